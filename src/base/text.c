@@ -1,0 +1,219 @@
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+#define REPLACEMENT 0xfffd
+
+static const char hex_digits[] = "0123456789abcdef";
+
+/* Makes room for `size` more bytes and returns where they go; settle() then says where they ended. */
+static inline char *reserve(GString *out, gsize size)
+{
+    gsize length = out->len;
+    if (G_UNLIKELY(length + size >= out->allocated_len)) {
+        g_string_set_size(out, length + size);
+        out->len = length;
+    }
+    return out->str + length;
+}
+
+static inline void settle(GString *out, char *end)
+{
+    *end = '\0';
+    out->len = (gsize)(end - out->str);
+}
+
+gsize tl_text_length(const guint8 *data, gsize size, guint unit)
+{
+    if (unit == 1)
+        return size > 0 ? strnlen((const char *)data, size) : 0;
+    gsize at = 0;
+    for (guint64 word; at + 8 <= size; at += 8) {
+        memcpy(&word, data + at, 8);
+        if (((word - 0x0001000100010001) & ~word & 0x8000800080008000) != 0)
+            break;
+    }
+    while (at + 2 <= size && (data[at] | data[at + 1]) != 0)
+        at += 2;
+    return at;
+}
+
+void tl_text_append_utf16(GString *out, const guint8 *data, gsize size)
+{
+    char *to = reserve(out, size / 2 * 3);
+    for (gsize at = 0; at + 2 <= size; at += 2) {
+        gunichar unit = data[at] | (gunichar)data[at + 1] << 8;
+        if (G_LIKELY(unit - 1 < 0x7f)) {
+            *to++ = (char)unit;
+            continue;
+        }
+        if ((unit & 0xfc00) == 0xd800 && at + 4 <= size && (data[at + 3] & 0xfc) == 0xdc) {
+            at += 2;
+            unit = 0x10000 + ((unit & 0x3ff) << 10) + (data[at] | (gunichar)(data[at + 1] & 3) << 8);
+        } else if (unit == 0 || (unit & 0xf800) == 0xd800) {
+            unit = REPLACEMENT;
+        }
+        to += g_unichar_to_utf8(unit, to);
+    }
+    settle(out, to);
+}
+
+char *tl_text_dup_utf16(const guint8 *data, gsize size)
+{
+    GString *out = g_string_new(NULL);
+    tl_text_append_utf16(out, data, size);
+    return g_string_free(out, FALSE);
+}
+
+void tl_text_append_8bit(GString *out, const guint8 *data, gsize size)
+{
+    const char *at = (const char *)data;
+    while (size > 0) {
+        const char *valid_end;
+        g_utf8_validate_len(at, size, &valid_end);
+        g_string_append_len(out, at, valid_end - at);
+        size -= (gsize)(valid_end - at);
+        if (size == 0)
+            break;
+        g_string_append_unichar(out, *valid_end != '\0' ? (guint8)*valid_end : REPLACEMENT);
+        at = valid_end + 1;
+        size--;
+    }
+}
+
+char *tl_text_dup_8bit(const guint8 *data, gsize size)
+{
+    GString *out = g_string_new(NULL);
+    tl_text_append_8bit(out, data, size);
+    return g_string_free(out, FALSE);
+}
+
+/* The control character (C0, DEL or C1) at text[*at], or -1. For C1, which takes two bytes, *at moves on by one. */
+static inline int take_control(const char *text, gsize size, gsize *at)
+{
+    guint8 byte = (guint8)text[*at];
+    if (byte < 0x20 || byte == 0x7f)
+        return byte;
+    if (byte == 0xc2 && *at + 1 < size && (guint8)text[*at + 1] < 0xa0)
+        return (guint8)text[++*at];
+    return -1;
+}
+
+static char *put_control(char *to, int control, const char *numeric_prefix)
+{
+    if (control == '\n' || control == '\r' || control == '\t')
+        return g_stpcpy(to, control == '\n' ? "\\n" : control == '\r' ? "\\r" : "\\t");
+    to = g_stpcpy(to, numeric_prefix);
+    *to++ = hex_digits[control >> 4];
+    *to++ = hex_digits[control & 15];
+    return to;
+}
+
+void tl_text_append_json(GString *out, const char *text, gssize size)
+{
+    gsize length = size < 0 ? strlen(text) : (gsize)size;
+    char *to = reserve(out, length * 6 + 2);
+    *to++ = '"';
+    for (gsize at = 0; at < length; at++) {
+        int control = take_control(text, length, &at);
+        if (G_UNLIKELY(control >= 0)) {
+            to = put_control(to, control, "\\u00");
+            continue;
+        }
+        if (text[at] == '"' || text[at] == '\\')
+            *to++ = '\\';
+        *to++ = text[at];
+    }
+    *to++ = '"';
+    settle(out, to);
+}
+
+void tl_text_append_visible(GString *out, const char *text, gssize size)
+{
+    gsize length = size < 0 ? strlen(text) : (gsize)size;
+    char *to = reserve(out, length * 4);
+    for (gsize at = 0; at < length; at++) {
+        int control = take_control(text, length, &at);
+        if (G_UNLIKELY(control >= 0))
+            to = put_control(to, control, "\\x");
+        else
+            *to++ = text[at];
+    }
+    settle(out, to);
+}
+
+static inline void append_digits(GString *out, guint64 value, guint base)
+{
+    char digits[20];
+    char *first = digits + sizeof digits;
+    do {
+        *--first = hex_digits[value % base];
+        value /= base;
+    } while (value != 0);
+    gsize count = (gsize)(digits + sizeof digits - first);
+    settle(out, mempcpy(reserve(out, count), first, count));
+}
+
+void tl_text_append_uint(GString *out, guint64 value)
+{
+    append_digits(out, value, 10);
+}
+
+void tl_text_append_int(GString *out, gint64 value)
+{
+    if (value < 0)
+        g_string_append_c(out, '-');
+    append_digits(out, value < 0 ? 0 - (guint64)value : (guint64)value, 10);
+}
+
+void tl_text_append_address(GString *out, guint64 value)
+{
+    g_string_append_len(out, "0x", 2);
+    append_digits(out, value, 16);
+}
+
+void tl_text_append_hex(GString *out, const guint8 *data, gsize size)
+{
+    char *to = reserve(out, size * 2);
+    for (gsize at = 0; at < size; at++) {
+        *to++ = hex_digits[data[at] >> 4];
+        *to++ = hex_digits[data[at] & 15];
+    }
+    settle(out, to);
+}
+
+static void append_real(GString *out, double value, gboolean single)
+{
+    static const char *const formats[2][4] = {{"%.15g", "%.16g", "%.17g"}, {"%.6g", "%.7g", "%.8g", "%.9g"}};
+    if (!isfinite(value)) {
+        g_string_append(out, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
+        return;
+    }
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    for (guint i = 0; i < 4 && formats[single][i] != NULL; i++) {
+        double back = g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, formats[single][i], value), NULL);
+        if (single ? (float)back == (float)value : back == value)
+            break;
+    }
+    g_string_append(out, digits);
+}
+
+void tl_text_append_double(GString *out, double value)
+{
+    append_real(out, value, FALSE);
+}
+
+void tl_text_append_float(GString *out, float value)
+{
+    append_real(out, value, TRUE);
+}
+
+char *tl_text_dup_count(guint64 value)
+{
+    GString *out = g_string_new(NULL);
+    tl_text_append_uint(out, value);
+    for (gssize at = (gssize)out->len - 3; at > 0; at -= 3)
+        g_string_insert_c(out, at, ',');
+    return g_string_free(out, FALSE);
+}

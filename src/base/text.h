@@ -1,0 +1,34 @@
+/* Text from traces, made safe for where it goes. Every function gives valid UTF-8, whatever it is fed, and none
+ * depends on the locale. */
+#pragma once
+
+#include <glib.h>
+
+/* Bytes before the first zero unit (of 1 or 2 bytes), or all whole units. */
+gsize tl_text_length(const guint8 *data, gsize size, guint unit);
+
+/* Little-endian UTF-16. Lone surrogates and zero units become U+FFFD. */
+void tl_text_append_utf16(GString *out, const guint8 *data, gsize size);
+char *tl_text_dup_utf16(const guint8 *data, gsize size);
+
+/* 8-bit text: UTF-8 where it is that, and Latin-1 for the other bytes. Zero bytes become U+FFFD. */
+void tl_text_append_8bit(GString *out, const guint8 *data, gsize size);
+char *tl_text_dup_8bit(const guint8 *data, gsize size);
+
+/* A quoted JSON string of valid UTF-8 `text`, with every control character escaped. `size` may be -1. */
+void tl_text_append_json(GString *out, const char *text, gssize size);
+
+/* Valid UTF-8 `text` on one line and harmless to a terminal: control characters are spelled \n, \t or \x1b. */
+void tl_text_append_visible(GString *out, const char *text, gssize size);
+
+void tl_text_append_uint(GString *out, guint64 value);
+void tl_text_append_int(GString *out, gint64 value);
+void tl_text_append_address(GString *out, guint64 value); /* 0x7f3a */
+void tl_text_append_hex(GString *out, const guint8 *data, gsize size);
+
+/* The shortest digits that read back as the same number; NaN, Infinity and -Infinity are spelled so. */
+void tl_text_append_double(GString *out, double value);
+void tl_text_append_float(GString *out, float value);
+
+/* 179,474: for sentences and labels. */
+char *tl_text_dup_count(guint64 value);

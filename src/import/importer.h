@@ -1,0 +1,31 @@
+/* What every trace format provides. */
+#pragma once
+
+#include "base/task.h"
+#include "model/sink.h"
+
+/* A trace's bytes: a file, or a member of a container unpacked to scratch space. Read it with tl_file_read_at(), never
+ * by mapping it: a file may shrink under us, and mapped pages would count as our memory. */
+typedef struct {
+    const char *name; /* for people and for TlSource.name; never a path to open */
+    int fd;
+    guint64 size;
+} TlInput;
+
+#define TL_SNIFF_SIZE 4096
+
+typedef struct {
+    const char *format; /* as in TlSource */
+
+    /* Whether a file that starts so is of this format. `size` is below TL_SNIFF_SIZE only for a smaller file. */
+    gboolean (*sniff)(const guint8 *head, gsize size);
+
+    /* Reads all of a trace's files of this format, as one source each, into a sink that may hold other formats' too.
+     * Damage goes into the catalog's faults. A file that yields nothing at all is a TL_FAULT_WARNING that names it, or
+     * the error if that is so of every file. */
+    gboolean (*import)(const TlInput *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error);
+} TlImporter;
+
+extern const TlImporter tl_importer_etl;
+extern const TlImporter tl_importer_nettrace;
+extern const TlImporter tl_importer_perf;

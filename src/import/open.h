@@ -1,0 +1,20 @@
+/* From the files that a user names to an open trace. */
+#pragma once
+
+#include "store/trace.h"
+
+typedef struct {
+    const char *const *paths; /* ends in NULL; "-" is standard input. Several are merged on one UTC axis */
+    const char *member;       /* of a container, to open that trace alone; NULL for all of them */
+    TlSchemas *schemas;       /* the user's layouts, or NULL */
+} TlOpenRequest;
+
+/* A lone .tlark is opened where it is. Anything else is recognised by content and imported into the cache, unless it
+ * is there already. The error is one sentence that names the file and the cause. */
+TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError **error);
+
+/* The names of the traces inside a container, for TlOpenRequest.member; none for a plain trace. */
+GStrv tl_open_list_members(const char *path, const TlTask *task, GError **error);
+
+/* Whether a folder's listing should offer this file: by its name or, failing that, its first bytes. */
+gboolean tl_open_looks_like_trace(const char *path);

@@ -1,0 +1,23 @@
+gio = dependency('gio-2.0', version: '>= 2.74')
+libm = cc.find_library('m')
+threads = dependency('threads')
+
+# The layers, lowest first. Each is a static library that may use only the ones before it.
+below = declare_dependency(include_directories: includes, dependencies: [gio, libm, threads])
+foreach layer : ['base', 'model', 'store', 'import', 'symbols', 'query', 'analysis', 'collect']
+  sources = []
+  needs = []
+  subdir(layer)
+  if sources.length() > 0
+    library = static_library('tl-' + layer, sources, dependencies: [below, needs], implicit_include_directories: false)
+    below = declare_dependency(link_with: library, dependencies: [below, needs])
+    # Linking every object of the layer against the lower ones alone fails if it calls upwards.
+    executable('link-' + layer, '../build-aux/link-check.c', link_whole: library, dependencies: below)
+  endif
+endforeach
+core = below
+
+subdir('cli')
+if get_option('gui')
+  subdir('app')
+endif

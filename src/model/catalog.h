@@ -1,0 +1,193 @@
+/* The small tables of a trace: its sources, event types, processes, threads and faults.
+ *
+ * Entries are allocated one by one, so a pointer to one lasts as long as the catalog. Whoever is writing the trace may
+ * change an entry in place until the end; its strings must then come from tl_catalog_intern(). The add functions
+ * copy what they are given. Unless said otherwise a string is NULL, an id -1 and a time TL_NO_TIME when the trace does
+ * not tell.
+ */
+#pragma once
+
+#include "base/timestamp.h"
+#include "model/layout.h"
+
+/* A file that was imported, or a collection. */
+typedef struct {
+    const char *name;    /* for people: a file's or member's base name */
+    const char *format;  /* "etl", "nettrace", "perf" or "collection" */
+    const char *machine; /* its host name */
+    guint32 host;        /* sources with the same number share processors: the index of the first of them */
+    gint64 start;        /* where its own time zero lies on the trace's axis */
+    gint64 end;          /* when recording ended; events may lie after it */
+    gint64 start_utc;    /* the date at `start` */
+    gint32 utc_offset;   /* of the recorder's zone, in minutes east, or TL_NO_OFFSET */
+    guint32 n_cpus;      /* 0 if not known, like the next two */
+    guint32 pointer_size;
+    gint64 sample_interval;
+} TlSource;
+
+#define TL_NO_OFFSET G_MININT32
+
+/* Something more that Trace Info lists about a source, such as "OS Build". The key is English, marked with N_(). */
+typedef struct {
+    guint32 source;
+    const char *key;
+    const char *value;
+} TlFact;
+
+typedef enum {
+    TL_TYPE_SAMPLE = 1 << 0,       /* a profiler's sample of any kind, or a perf sample record */
+    TL_TYPE_CPU_SAMPLE = 1 << 1,   /* and taken of running code only, at an even rate of time or cycles */
+    TL_TYPE_WALL_SAMPLE = 1 << 2,  /* and taken of every thread, running or not */
+    TL_TYPE_STACK_RECORD = 1 << 3, /* it holds a part of another event's stack, and so never owns one */
+} TlTypeFlags;
+
+/* A kind of event as stored. Each version and pointer size is a type of its own, so several may share a name. */
+typedef struct {
+    TlKeyKind kind;       /* whether `id` or `opcode` finds its layout */
+    TlGuid guid;          /* as stored; none where the format has only names */
+    const char *provider; /* as stored */
+    const char *name;     /* Task[/Opcode], if stored without a layout */
+    gint32 id;
+    gint32 opcode;
+    guint32 version;
+    gint32 level;
+    guint64 keywords;
+    guint32 pointer_size;
+    TlTypeFlags flags;
+    const char *layout; /* text that defines one layout, if the type describes itself; no other is then sought */
+
+    /* Kept by the writer. */
+    guint64 n_with_stack;
+    guint64 payload_bytes;
+} TlEventType;
+
+/* One life of a process id. Entry 0 stands for no process. */
+typedef struct {
+    gint64 pid;
+    gint64 parent_pid;
+    guint32 source;
+    const char *name; /* without folder or .exe */
+    const char *command_line;
+    gint64 start; /* TL_NO_TIME too if it began before the trace, or outlived it */
+    gint64 end;
+    gboolean has_exit_code;
+    gint64 exit_code;
+    guint32 pointer_size; /* 0 if not known */
+} TlProcess;
+
+/* One life of a thread id. Entry 0 stands for no thread, and one with a tid of -1 for "some thread of the process". */
+typedef struct {
+    gint64 tid;
+    guint32 process;
+    const char *name;
+    gint64 start;
+    gint64 end;
+} TlThread;
+
+/* Stored by number: add at the end only. */
+typedef enum {
+    TL_FAULT_LOST_EVENTS,      /* `count` events that the recorder dropped */
+    TL_FAULT_LOST_BUFFERS,     /* `count` buffers that it dropped, of an unknown number of events */
+    TL_FAULT_CUT,              /* the file ends before its data does */
+    TL_FAULT_UNCLOSED,         /* the recorder never finished the file */
+    TL_FAULT_DAMAGED,          /* `count` buffers, blocks or records were skipped */
+    TL_FAULT_WRAPPED,          /* older events were overwritten; all is complete from `end` on */
+    TL_FAULT_STACK_UNRESOLVED, /* `count` stack keys that nothing defines */
+    TL_FAULT_STACK_ORPHANED,   /* `count` stack records whose event is not in the trace */
+    TL_FAULT_WARNING,          /* anything else that the user must know; `detail` is the sentence */
+    TL_FAULT_NOTE,             /* the same, but no reason to distrust the trace */
+    TL_N_FAULT_KINDS,
+} TlFaultKind;
+
+typedef struct {
+    TlFaultKind kind;
+    guint32 source;
+    guint64 count;
+    gint64 start; /* the stretch that it concerns */
+    gint64 end;
+    const char *detail; /* a phrase such as "the buffer at byte 65536 does not decompress" */
+} TlFault;
+
+/* Where layouts that a trace carries came from. Stored by number. */
+typedef enum {
+    TL_ORIGIN_PROVIDER, /* the provider's own manifest, or what a saved view used: it goes before built-in layouts */
+    TL_ORIGIN_MERGE,    /* the machine's registry, added by a merge: it serves where none is built in */
+} TlLayoutOrigin;
+
+typedef struct {
+    TlLayoutOrigin origin;
+    const char *text;
+} TlLayoutText;
+
+typedef struct {
+    GPtrArray *sources;   /* TlSource */
+    GPtrArray *facts;     /* TlFact */
+    GPtrArray *types;     /* TlEventType */
+    GPtrArray *processes; /* TlProcess */
+    GPtrArray *threads;   /* TlThread */
+    GPtrArray *faults;    /* TlFault */
+    GPtrArray *layouts;   /* TlLayoutText */
+    GStringChunk *strings;
+    guint n_faults[TL_N_FAULT_KINDS];
+} TlCatalog;
+
+TlCatalog *tl_catalog_new(void);
+void tl_catalog_free(TlCatalog *catalog);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlCatalog, tl_catalog_free)
+
+/* A copy, made valid UTF-8, that lasts as long as the catalog. NULL stays NULL. */
+const char *tl_catalog_intern(TlCatalog *catalog, const char *text);
+
+/* Adds a source whose time zero is `start_utc`, and returns its index. The catalog sets `start`, so that all sources
+ * share one UTC axis: add it to every time of this source. One with no date starts with the first. It is its own
+ * `host`, and the rest is unknown until the caller fills it in. */
+guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *format, gint64 start_utc);
+
+/* Replaces an earlier value of the key. */
+void tl_catalog_set_fact(TlCatalog *catalog, guint32 source, const char *key, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+const char *tl_catalog_get_fact(const TlCatalog *catalog, guint32 source, const char *key);
+
+/* Each returns the new index. Callers stay within TL_MAX_TYPES; past TL_MAX_THREADS the other two give 0. */
+guint32 tl_catalog_add_type(TlCatalog *catalog, const TlEventType *type);
+guint32 tl_catalog_add_process(TlCatalog *catalog, guint32 source, gint64 pid);
+guint32 tl_catalog_add_thread(TlCatalog *catalog, guint32 process, gint64 tid);
+
+/* After a thousand of one kind, further ones are added into the last. */
+void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault);
+
+/* A fault of no particular time. `detail` may be NULL. */
+void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
+    G_GNUC_PRINTF(5, 6);
+
+/* Text that is there already is not added again. */
+void tl_catalog_add_layouts(TlCatalog *catalog, TlLayoutOrigin origin, const char *text);
+
+static inline TlSource *tl_catalog_get_source(const TlCatalog *catalog, guint32 index)
+{
+    return g_ptr_array_index(catalog->sources, index);
+}
+
+static inline TlEventType *tl_catalog_get_type(const TlCatalog *catalog, guint32 index)
+{
+    return g_ptr_array_index(catalog->types, index);
+}
+
+static inline TlProcess *tl_catalog_get_process(const TlCatalog *catalog, guint32 index)
+{
+    return g_ptr_array_index(catalog->processes, index);
+}
+
+static inline TlThread *tl_catalog_get_thread(const TlCatalog *catalog, guint32 index)
+{
+    return g_ptr_array_index(catalog->threads, index);
+}
+
+static inline TlProcess *tl_catalog_get_process_of(const TlCatalog *catalog, guint32 thread)
+{
+    return tl_catalog_get_process(catalog, tl_catalog_get_thread(catalog, thread)->process);
+}
+
+/* "w3wp (1240)", "Process(1240) (1240)" for one without a name, and nothing for entry 0. */
+void tl_process_append_label(GString *out, const TlProcess *process);

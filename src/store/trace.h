@@ -1,0 +1,124 @@
+/* An open archive, with each event type bound to a layout.
+ *
+ * A trace never changes and any thread may use it. Other layouts, or more of a running collection, give a new one.
+ * Its times, the catalog's too, count from the start of its earliest source. Every index in the catalog and in a
+ * loaded block has been checked, so it can be used as it is.
+ */
+#pragma once
+
+#include "base/task.h"
+#include "model/catalog.h"
+#include "model/code.h"
+#include "model/event.h"
+#include "model/record.h"
+#include "model/schemas.h"
+
+typedef struct TlTrace TlTrace;
+
+/* What a type of the catalog is called and how it decodes. */
+typedef struct {
+    const TlEventType *stored;
+    const TlLayout *layout; /* NULL if none is known */
+    const char *name;       /* Provider/Task[/Opcode]; with no layout, Provider(GUID)/EventID(7) or the like */
+    const char *provider;
+    const char *event_name; /* Task[/Opcode] */
+    gint32 opcode;          /* as stored or else from the layout; -1 if not known */
+    guint32 name_index;     /* among the trace's names */
+    guint64 count;
+} TlType;
+
+/* The types that share a name, which is what users call an event type. */
+typedef struct {
+    const char *name;
+    const char *provider;
+    guint64 count; /* never 0 */
+    guint n_types;
+    const guint32 *types;
+} TlTypeName;
+
+#define TL_NO_NAME G_MAXUINT32 /* the name_index of a type with no events */
+
+typedef struct {
+    guint32 type;
+    guint32 count;
+} TlTypeCount;
+
+/* What is known of a block without reading it. Blocks are in time order and do not overlap. */
+typedef struct {
+    guint64 first_event; /* the position in the whole trace of its first event */
+    guint32 n_events;    /* 1 to TL_BLOCK_EVENTS */
+    gint64 start;        /* the times of its first and last events */
+    gint64 end;
+    guint n_counts;
+    const TlTypeCount *counts;
+} TlBlockSummary;
+
+#define TL_BLOCK_EVENTS 65536
+
+/* Layouts are sought in this order: the type's own, `schemas` (the user's; may be NULL), the provider's manifest in
+ * the trace, built-in ones, those that a merge added. The first with the exact version wins, or else the first. */
+TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error);
+
+/* The same events, blocks and indexes under other user layouts. Reads nothing. */
+TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas);
+
+/* The archive as it is now. Catalog indexes and stack ids keep their meaning; positions and name indexes may not. */
+TlTrace *tl_trace_refresh(TlTrace *trace, GError **error);
+
+TlTrace *tl_trace_ref(TlTrace *trace);
+void tl_trace_unref(TlTrace *trace);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTrace, tl_trace_unref)
+
+const char *tl_trace_get_path(const TlTrace *trace); /* of the archive */
+const TlCatalog *tl_trace_get_catalog(const TlTrace *trace);
+guint64 tl_trace_get_n_events(const TlTrace *trace);
+gint64 tl_trace_get_start_utc(const TlTrace *trace); /* the date at time 0, or TL_NO_TIME */
+gint64 tl_trace_get_start(const TlTrace *trace);     /* 0, or the first event's time if that is earlier */
+gint64 tl_trace_get_end(const TlTrace *trace);       /* the last event, or the end of recording if later */
+
+/* FALSE while a collector is writing it, and for good if that was killed. */
+gboolean tl_trace_is_finished(const TlTrace *trace);
+
+guint tl_trace_get_n_types(const TlTrace *trace);
+const TlType *tl_trace_get_type(const TlTrace *trace, guint32 type);
+
+/* Sorted, ignoring case. */
+guint tl_trace_get_n_names(const TlTrace *trace);
+const TlTypeName *tl_trace_get_name(const TlTrace *trace, guint index);
+const TlTypeName *tl_trace_find_name(const TlTrace *trace, const char *name); /* or NULL */
+
+guint tl_trace_get_n_blocks(const TlTrace *trace);
+const TlBlockSummary *tl_trace_get_block(const TlTrace *trace, guint index);
+
+/* The block that holds the event at `position`, and the first that ends at or after `time`; or the number of blocks. */
+guint tl_trace_find_block(const TlTrace *trace, guint64 position);
+guint tl_trace_find_block_at(const TlTrace *trace, gint64 time);
+
+/* How many blocks and chunks of stacks or names have failed to load so far. Their contents are missing from results,
+ * so whoever shows results asks this afterwards. */
+guint tl_trace_get_n_damaged(const TlTrace *trace);
+
+void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *record);
+
+/* Stack ids run from 1 to this. */
+guint32 tl_trace_get_n_stacks(const TlTrace *trace);
+
+/* Replaces the guint64s of `frames` with the stack's addresses, innermost first. Ascending ids are read fastest. */
+void tl_trace_read_stack(TlTrace *trace, guint32 stack, GArray *frames);
+
+/* In the order added. What the function gets is lent for the call. */
+void tl_trace_read_modules(TlTrace *trace, void (*func)(const TlModule *, gpointer), gpointer data);
+void tl_trace_read_symbols(TlTrace *trace, void (*func)(const TlSymbol *, gpointer), gpointer data);
+
+/* Something that is worked out from a trace once and then kept with it. Each kind is one static constant. */
+typedef struct {
+    gpointer (*build)(TlTrace *trace, const TlTask *task, GError **error); /* keeps no reference to the trace */
+    GDestroyNotify free;
+} TlMemo;
+
+/* Lends the result, building it if need be. A second caller waits for the first; a failure is not remembered. */
+gpointer tl_trace_get_memo(TlTrace *trace, const TlMemo *memo, const TlTask *task, GError **error);
+
+/* The result if it is there, or NULL. Never waits. */
+gpointer tl_trace_peek_memo(TlTrace *trace, const TlMemo *memo);

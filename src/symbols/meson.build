@@ -1,0 +1,1 @@
+sources = files(run_command(list_sources, check: true).stdout().split())
