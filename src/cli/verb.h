@@ -1,0 +1,67 @@
+/* A verb of the command line. src/cli/verbs/NAME.c defines `const TlVerb tl_verb_NAME`, and the build finds it.
+ *
+ * The frame parses the options, opens the trace, prints its warnings, runs the verb, and turns the error into a
+ * message and an exit code: 2 for TL_ERROR_USAGE, 0 and no message for G_IO_ERROR_BROKEN_PIPE, and else 1.
+ */
+#pragma once
+
+#include "query/table-output.h"
+#include "store/trace.h"
+
+typedef struct TlFilter TlFilter;
+
+/* All of it is lent. The members from `trace` on are NULL unless the verb reads traces. */
+typedef struct {
+    const char *const *operands; /* the words that are no options, ending in NULL, like the two lists below */
+    const char *const *command;  /* the words after "--", for TL_VERB_COMMAND; NULL if there are none */
+    const char *argument;        /* for TL_VERB_ARGUMENT */
+    TlFormat format;
+    const char *own_format; /* the one of the verb's `formats` that was chosen, or NULL */
+    const TlTask *task;     /* shows progress on a terminal. Ctrl+C or SIGTERM cancels it; a second one kills */
+
+    TlTrace *trace;
+    TlFilter *filter; /* of the shared options; it lets everything through if none was given */
+    const char *const *symbol_paths;
+} TlRun;
+
+typedef enum {
+    TL_VERB_READS = 1 << 0,    /* its operands are traces, and it takes the options of every reading verb */
+    TL_VERB_ARGUMENT = 1 << 1, /* but the last operand is `argument`, as in sql FILE QUERY */
+    TL_VERB_PRINTS = 1 << 2,   /* it takes --format, though it reads no trace */
+    TL_VERB_COMMAND = 1 << 3,  /* the words after "--" are `command`, not operands */
+} TlVerbFlags;
+
+typedef struct {
+    const char *name;
+    const char *operands;    /* for --help: "FILE..." */
+    const char *summary;     /* one line, marked with N_() like the next and the options' descriptions */
+    const char *description; /* more for the verb's own --help, or NULL */
+    TlVerbFlags flags;
+
+    /* Its own options, or NULL. They point to statics of its file. Declare text as G_OPTION_ARG_FILENAME, which is
+     * taken as typed whatever the locale. */
+    const GOptionEntry *options;
+    const char *const *formats; /* further values of --format, ending in NULL; or NULL */
+
+    /* May be NULL. Checks the options before any trace is opened, so that a slip costs no import. */
+    gboolean (*check)(TlRun *run, GError **error);
+    gboolean (*run)(TlRun *run, GError **error);
+} TlVerb;
+
+/* These write to standard output, and take the progress line away first. */
+gboolean tl_run_print_table(TlRun *run, const TlTable *table, GError **error);
+gboolean tl_run_print(TlRun *run, const char *text, GError **error); /* as it is: make trace text visible first */
+
+/* For rows that are streamed. */
+TlTableOutput *tl_run_new_output(TlRun *run, const TlTableColumn *columns, guint n_columns);
+
+/* Call it before writing to standard output by other means. If that is a terminal, progress is shown no more. */
+void tl_run_begin_output(TlRun *run);
+
+/* One line on standard error, with control characters spelled: "tracelark-cli: warning: ..." and the same without
+ * "warning". */
+void tl_run_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void tl_run_tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The verb has dealt with Ctrl+C, as a collection does by stopping: renews run->task for the work that is left. */
+void tl_run_resume(TlRun *run);
