@@ -1,0 +1,33 @@
+/* Everything about one event, for the detail pane and Dump Event. */
+#pragma once
+
+#include "query/event-column.h"
+
+typedef struct {
+    char *label; /* a field's own name, or [2] for an element */
+    char *value; /* whole; may hold control characters */
+    char *name;  /* of the column that shows it, or NULL */
+    guint depth; /* 1 and up inside a struct or an array of structs */
+} TlDetailLine;
+
+typedef struct {
+    guint64 position;
+    TlEvent event; /* its pointers last as long as the detail */
+    char *name;
+    char *message;     /* or NULL */
+    GPtrArray *fields; /* TlDetailLine: the payload, depth first, with bytes that no field covers last */
+    GPtrArray *header; /* TlDetailLine: time, process, thread, activity, ids, level, keywords and so on */
+    gboolean cut;      /* the payload ended before its layout did */
+} TlEventDetail;
+
+/* `style` may be NULL. Computed columns are left out, as they could take long. */
+TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTimeStyle *style, GError **error);
+void tl_event_detail_free(TlEventDetail *detail);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventDetail, tl_event_detail_free)
+
+/* The payload, 16 bytes to a line: offset, hex and characters. */
+char *tl_event_detail_dup_bytes(const TlEventDetail *detail);
+
+/* Header, fields and bytes as plain text. */
+char *tl_event_detail_dup_dump(const TlEventDetail *detail);

@@ -1,0 +1,54 @@
+/* Faults in what the user typed. Their errors are TL_ERROR_USAGE and name the box and the place. A function that takes
+ * a TlInputPlace, which may be NULL, also says there what to mark. */
+#pragma once
+
+#include "base/errors.h"
+
+typedef enum {
+    TL_INPUT_NONE, /* the failure has another cause */
+    TL_INPUT_TYPE,
+    TL_INPUT_PROCESS,
+    TL_INPUT_TEXT,
+    TL_INPUT_WHERE,
+    TL_INPUT_START,
+    TL_INPUT_END,
+    TL_INPUT_ACTIVITY,
+    TL_INPUT_COLUMNS,
+    TL_INPUT_SORT,
+    TL_INPUT_GROUP,
+    TL_INPUT_MEASURE,
+    TL_INPUT_FIND,
+    TL_INPUT_PATTERN, /* any other regular expression */
+} TlInputBox;
+
+/* Starts out zeroed. */
+typedef struct {
+    TlInputBox box;
+    guint start; /* in characters of the box's text, as GtkEditable counts; equal where something is missing */
+    guint end;
+} TlInputPlace;
+
+/* The whole text of a box, for a parser that works on a part of it. */
+typedef struct {
+    TlInputBox box;
+    const char *text;
+    TlInputPlace *place; /* may be NULL */
+} TlInput;
+
+/* Fails with "Text Filter, at character 5 of “(abc”: REASON". `at` and `size` are bytes of the input's text. */
+gboolean tl_input_fail(const TlInput *input, gsize at, gsize size, GError **error, const char *reason, ...)
+    G_GNUC_PRINTF(5, 6);
+
+/* Fails unless the text is valid UTF-8. */
+gboolean tl_input_check_encoding(const TlInput *input, GError **error);
+
+/* Whether `text` is NULL or only white space. */
+gboolean tl_input_is_blank(const char *text);
+
+/* Reads the quoted text that starts at `*at` and steps over it. A backslash before the quote, a backslash, n, r or t
+ * is an escape; any other stays, so that a regular expression needs no doubling. */
+char *tl_input_read_quoted(const TlInput *input, gsize *at, GError **error);
+
+/* The reverse; and a name as it must be typed, quoted only if need be. */
+void tl_input_append_quoted(GString *out, const char *text);
+void tl_input_append_name(GString *out, const char *name);

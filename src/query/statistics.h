@@ -1,0 +1,36 @@
+/* Sums of columns, over all rows of a set or a selection of them. */
+#pragma once
+
+#include "query/event-columns.h"
+#include "query/row-set.h"
+
+/* Of the cells that hold a number, NaN aside. Spans are in milliseconds. Starts out zeroed. */
+typedef struct {
+    guint64 count;
+    long double sum;
+    long double min;
+    long double max;
+    __extension__ __int128 whole_sum; /* exact: of the integers, and of spans in nanoseconds */
+    gboolean has_real;                /* whether some were of each kind */
+    gboolean has_span;
+    gboolean has_integer;
+    gboolean has_hex;
+} TlStatistics;
+
+void tl_statistics_add(TlStatistics *statistics, const TlDatum *datum);
+void tl_statistics_merge(TlStatistics *into, const TlStatistics *other);
+
+/* Fills one result for each of `columns`, over rows `first` to `first + count - 1`. */
+gboolean tl_statistics_compute(TlRowSet *rows, guint64 first, guint64 count, TlEventColumn *const *columns,
+                               guint n_columns, TlStatistics *results, const TlTask *task, GError **error);
+
+/* The sum, exact for integers and spans; and another of its figures, such as the minimum. */
+void tl_statistics_append_sum(GString *out, const TlStatistics *statistics);
+void tl_statistics_append_figure(GString *out, long double figure);
+
+/* For the status line: sum, mean, minimum, maximum and count; for two cells their difference and both ratios; for
+ * hexadecimal ones the sum in hex too. Merge the results of the selected columns first. NULL for a count of 0. */
+char *tl_statistics_dup_summary(const TlStatistics *statistics);
+
+/* "total 1,240.5   count 77": the sum of each summable column over all rows. Empty if there is none. */
+char *tl_statistics_dup_sums(TlRowSet *rows, TlEventColumns *columns, const TlTask *task, GError **error);
