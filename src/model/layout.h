@@ -71,7 +71,7 @@ typedef struct TlField TlField;
 /* A length or a count. */
 typedef struct {
     TlExtentKind kind;
-    guint32 number;       /* of FIXED */
+    guint32 number;       /* of FIXED; for FIELD, that field's slot */
     const TlField *field; /* of FIELD */
 } TlExtent;
 
@@ -124,6 +124,7 @@ typedef struct {
     const char *flags;
     guint n_fields;
     const TlField *fields;
+    guint n_slots;
 } TlLayout;
 
 /* The field at `path`: a name, or names joined by dots to reach into structs. Letter case matters only where it

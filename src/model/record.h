@@ -36,6 +36,7 @@ typedef struct {
     gboolean cut; /* the payload ended before the layout did */
 
     guint capacity;
+    guint n_slots;
     guint64 *slots;
 } TlRecord;
 

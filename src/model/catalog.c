@@ -1,0 +1,175 @@
+#include "model/catalog.h"
+
+#include "base/bounds.h"
+#include "base/text.h"
+
+#define MAX_FAULTS_OF_A_KIND 1000
+
+static guint32 append(GPtrArray *table, gconstpointer entry, gsize size)
+{
+    g_ptr_array_add(table, g_memdup2(entry, size));
+    return table->len - 1;
+}
+
+TlCatalog *tl_catalog_new(void)
+{
+    TlCatalog *catalog = g_new0(TlCatalog, 1);
+    GPtrArray **tables[] = {&catalog->sources, &catalog->facts,  &catalog->types,  &catalog->processes,
+                            &catalog->threads, &catalog->faults, &catalog->layouts};
+    for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
+        *tables[i] = g_ptr_array_new_with_free_func(g_free);
+    catalog->strings = g_string_chunk_new(16384);
+    tl_catalog_add_process(catalog, 0, -1);
+    tl_catalog_add_thread(catalog, 0, -1);
+    return catalog;
+}
+
+void tl_catalog_free(TlCatalog *catalog)
+{
+    GPtrArray *tables[] = {catalog->sources, catalog->facts,  catalog->types,  catalog->processes,
+                           catalog->threads, catalog->faults, catalog->layouts};
+    for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_ptr_array_unref(tables[i]);
+    g_string_chunk_free(catalog->strings);
+    g_free(catalog);
+}
+
+const char *tl_catalog_intern(TlCatalog *catalog, const char *text)
+{
+    if (text == NULL)
+        return NULL;
+    g_autofree char *valid =
+        g_utf8_validate(text, -1, NULL) ? NULL : tl_text_dup_8bit((const guint8 *)text, strlen(text));
+    return g_string_chunk_insert_const(catalog->strings, valid != NULL ? valid : text);
+}
+
+guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *format, gint64 start_utc)
+{
+    TlSource source = {
+        .name = tl_catalog_intern(catalog, name),
+        .format = tl_catalog_intern(catalog, format),
+        .host = catalog->sources->len,
+        .end = TL_NO_TIME,
+        .start_utc = start_utc > -2 * TL_MAX_TIME && start_utc < 2 * TL_MAX_TIME ? start_utc : TL_NO_TIME,
+        .utc_offset = TL_NO_OFFSET,
+    };
+    for (guint i = 0; source.start_utc != TL_NO_TIME && i < catalog->sources->len; i++) {
+        const TlSource *dated = tl_catalog_get_source(catalog, i);
+        if (dated->start_utc != TL_NO_TIME) {
+            source.start = dated->start + CLAMP(source.start_utc - dated->start_utc, -TL_MAX_TIME, TL_MAX_TIME);
+            break;
+        }
+    }
+    return append(catalog->sources, &source, sizeof source);
+}
+
+static TlFact *find_fact(const TlCatalog *catalog, guint32 source, const char *key)
+{
+    for (guint i = catalog->facts->len; i-- > 0;) {
+        TlFact *fact = g_ptr_array_index(catalog->facts, i);
+        if (fact->source == source && g_str_equal(fact->key, key))
+            return fact;
+    }
+    return NULL;
+}
+
+void tl_catalog_set_fact(TlCatalog *catalog, guint32 source, const char *key, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *value = g_strdup_vprintf(format, args);
+    va_end(args);
+    TlFact fact = {source, tl_catalog_intern(catalog, key), tl_catalog_intern(catalog, value)};
+    TlFact *earlier = find_fact(catalog, source, fact.key);
+    if (earlier != NULL)
+        *earlier = fact;
+    else
+        append(catalog->facts, &fact, sizeof fact);
+}
+
+const char *tl_catalog_get_fact(const TlCatalog *catalog, guint32 source, const char *key)
+{
+    const TlFact *fact = find_fact(catalog, source, key);
+    return fact != NULL ? fact->value : NULL;
+}
+
+guint32 tl_catalog_add_type(TlCatalog *catalog, const TlEventType *type)
+{
+    TlEventType copy = *type;
+    copy.provider = tl_catalog_intern(catalog, type->provider);
+    copy.name = tl_catalog_intern(catalog, type->name);
+    copy.layout = tl_catalog_intern(catalog, type->layout);
+    copy.n_with_stack = copy.payload_bytes = 0;
+    return append(catalog->types, &copy, sizeof copy);
+}
+
+guint32 tl_catalog_add_process(TlCatalog *catalog, guint32 source, gint64 pid)
+{
+    TlProcess process = {.pid = pid, .parent_pid = -1, .source = source, .start = TL_NO_TIME, .end = TL_NO_TIME};
+    return catalog->processes->len < TL_MAX_THREADS ? append(catalog->processes, &process, sizeof process) : 0;
+}
+
+guint32 tl_catalog_add_thread(TlCatalog *catalog, guint32 process, gint64 tid)
+{
+    TlThread thread = {.tid = tid, .process = process, .start = TL_NO_TIME, .end = TL_NO_TIME};
+    return catalog->threads->len < TL_MAX_THREADS ? append(catalog->threads, &thread, sizeof thread) : 0;
+}
+
+static gboolean fold_into_last(TlCatalog *catalog, const TlFault *fault)
+{
+    for (guint i = catalog->faults->len; i-- > 0;) {
+        TlFault *last = g_ptr_array_index(catalog->faults, i);
+        if (last->kind != fault->kind || last->source != fault->source)
+            continue;
+        if (!g_uint64_checked_add(&last->count, last->count, fault->count))
+            last->count = G_MAXUINT64;
+        last->start = MIN(last->start, fault->start);
+        last->end = MAX(last->end, fault->end);
+        return TRUE;
+    }
+    return FALSE;
+}
+
+void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault)
+{
+    if (catalog->n_faults[fault->kind] >= MAX_FAULTS_OF_A_KIND && fold_into_last(catalog, fault))
+        return;
+    TlFault copy = *fault;
+    copy.detail = tl_catalog_intern(catalog, fault->detail);
+    append(catalog->faults, &copy, sizeof copy);
+    catalog->n_faults[fault->kind]++;
+}
+
+void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
+{
+    va_list args;
+    va_start(args, detail);
+    g_autofree char *text = detail != NULL ? g_strdup_vprintf(detail, args) : NULL;
+    va_end(args);
+    tl_catalog_add_fault(catalog, &(TlFault){kind, source, count, TL_NO_TIME, TL_NO_TIME, text});
+}
+
+void tl_catalog_add_layouts(TlCatalog *catalog, TlLayoutOrigin origin, const char *text)
+{
+    TlLayoutText entry = {origin, tl_catalog_intern(catalog, text)};
+    for (guint i = 0; i < catalog->layouts->len; i++) {
+        const TlLayoutText *earlier = g_ptr_array_index(catalog->layouts, i);
+        if (earlier->text == entry.text && earlier->origin == origin)
+            return;
+    }
+    append(catalog->layouts, &entry, sizeof entry);
+}
+
+void tl_process_append_label(GString *out, const TlProcess *process)
+{
+    if (process->pid < 0)
+        return;
+    if (process->name != NULL) {
+        g_string_append(out, process->name);
+    } else {
+        tl_text_append_int(g_string_append(out, "Process("), process->pid);
+        g_string_append_c(out, ')');
+    }
+    tl_text_append_int(g_string_append(out, " ("), process->pid);
+    g_string_append_c(out, ')');
+}
