@@ -1,0 +1,21 @@
+/* Telling and asking the user. `widget` is anything in the window concerned. All text is plain, never markup. */
+#pragma once
+
+#include <gtk/gtk.h>
+
+/* A passing note, such as "Saved 1,204 events". */
+void tl_show_toast(GtkWidget *widget, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A message that stays until it is dismissed. `widget` and `heading` may be NULL. */
+void tl_show_error(GtkWidget *widget, const char *heading, const char *message);
+
+/* Called only if something was chosen and `widget` is still in its window. `paths` is lent, and ends in NULL. */
+typedef void (*TlChosenFunc)(GtkWidget *widget, const char *const *paths);
+
+/* One path, which starts as `name`. The chooser has asked before giving that of an existing file. */
+void tl_choose_save_path(GtkWidget *widget, const char *title, const char *name, TlChosenFunc chosen);
+
+/* `patterns` ("*.man", any case) are offered as `kind`, beside all files. Both may be NULL, like `folder`. */
+void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, const char *kind,
+                     const char *const *patterns, TlChosenFunc chosen);
+void tl_choose_folder(GtkWidget *widget, const char *title, TlChosenFunc chosen);

@@ -1,0 +1,353 @@
+#include "app/document.h"
+
+#include "app/dialogs.h"
+#include "app/job.h"
+
+#define REFRESH_MS 500
+
+struct _TlDocument {
+    GObject parent;
+    TlTrace *trace;
+    char *title;
+    guint refresher; /* a timeout, while it is live */
+    gint64 start;
+    gint64 end;
+    gint64 cursor;
+    gint64 time_zero;
+    TlClockZone zone;
+    GStrv types;
+    GArray *marks;
+    GArray *plots;
+};
+
+G_DEFINE_FINAL_TYPE(TlDocument, tl_document, G_TYPE_OBJECT)
+
+enum {
+    LIVE,
+    SELECTION,
+    CURSOR,
+    TYPES,
+    CLOCK,
+    MARKS,
+    PLOTS,
+    TRACE,
+    SHOW_VIEW,
+    N_SIGNALS,
+};
+
+static guint signals[N_SIGNALS];
+
+TlDocument *tl_document_new(TlTrace *trace, const char *title)
+{
+    TlDocument *self = g_object_new(TL_TYPE_DOCUMENT, NULL);
+    self->trace = tl_trace_ref(trace);
+    self->title = g_strdup(title);
+    return self;
+}
+
+TlTrace *tl_document_get_trace(TlDocument *self)
+{
+    return self->trace;
+}
+
+const char *tl_document_get_title(TlDocument *self)
+{
+    return self->title;
+}
+
+/* Takes `trace`. The old one lasts until every view has heard. */
+static void replace_trace(TlDocument *self, TlTrace *trace, TlTraceChange change)
+{
+    TlTrace *old = self->trace;
+    self->trace = trace;
+    g_signal_emit(self, signals[TRACE], 0, change);
+    tl_trace_unref(old);
+}
+
+static gpointer refresh(gpointer trace, const TlTask *task, GError **error)
+{
+    return tl_trace_refresh(trace, error);
+}
+
+static void stop_following(TlDocument *self)
+{
+    if (self->refresher) {
+        g_clear_handle_id(&self->refresher, g_source_remove);
+        g_signal_emit(self, signals[LIVE], 0);
+    }
+}
+
+static void refreshed(gpointer owner, gpointer result, gpointer input)
+{
+    TlDocument *self = owner;
+    g_autoptr(TlTrace) trace = result;
+    if (tl_trace_get_n_events(trace) != tl_trace_get_n_events(self->trace) ||
+        tl_trace_get_end(trace) != tl_trace_get_end(self->trace) ||
+        tl_trace_is_finished(trace) != tl_trace_is_finished(self->trace))
+        replace_trace(self, tl_trace_ref(trace), TL_TRACE_GROWN);
+    if (tl_trace_is_finished(trace))
+        stop_following(self);
+}
+
+static void refresh_failed(gpointer owner, const GError *error, gpointer input)
+{
+    stop_following(owner);
+    tl_show_error(NULL, _("Cannot Follow the Collection"), error->message);
+}
+
+static const TlJobKind refresh_job = {refresh, refreshed, refresh_failed, (GDestroyNotify)tl_trace_unref,
+                                      (GDestroyNotify)tl_trace_unref};
+
+static void start_refresh(TlDocument *self)
+{
+    tl_job_start(self, &refresh_job, NULL, tl_trace_ref(self->trace));
+}
+
+static gboolean refresh_when_idle(gpointer self)
+{
+    if (!tl_job_is_running(self, &refresh_job))
+        start_refresh(self);
+    return G_SOURCE_CONTINUE;
+}
+
+void tl_document_set_schemas(TlDocument *self, TlSchemas *schemas)
+{
+    replace_trace(self, tl_trace_rebind(self->trace, schemas), TL_TRACE_REBOUND);
+    /* A refresh under way would bring the old layouts back. */
+    if (tl_job_is_running(self, &refresh_job))
+        start_refresh(self);
+}
+
+gboolean tl_document_is_live(TlDocument *self)
+{
+    return self->refresher != 0;
+}
+
+void tl_document_set_live(TlDocument *self, gboolean live)
+{
+    if (live && !self->refresher) {
+        self->refresher = g_timeout_add(REFRESH_MS, refresh_when_idle, self);
+        g_signal_emit(self, signals[LIVE], 0);
+    } else if (!live && self->refresher) {
+        start_refresh(self);
+        stop_following(self);
+    }
+}
+
+gboolean tl_document_get_selection(TlDocument *self, gint64 *start, gint64 *end)
+{
+    *start = self->start != TL_NO_TIME ? self->start : tl_trace_get_start(self->trace);
+    *end = self->end != TL_NO_TIME ? self->end : tl_trace_get_end(self->trace);
+    return self->start != TL_NO_TIME || self->end != TL_NO_TIME;
+}
+
+void tl_document_set_selection(TlDocument *self, gint64 start, gint64 end)
+{
+    if (end != TL_NO_TIME && start > end) {
+        tl_document_set_selection(self, end, start);
+    } else if (start != self->start || end != self->end) {
+        self->start = start;
+        self->end = end;
+        g_signal_emit(self, signals[SELECTION], 0);
+    }
+}
+
+gint64 tl_document_get_cursor(TlDocument *self)
+{
+    return self->cursor;
+}
+
+void tl_document_set_cursor(TlDocument *self, gint64 time)
+{
+    if (time != self->cursor) {
+        self->cursor = time;
+        g_signal_emit(self, signals[CURSOR], 0);
+    }
+}
+
+const char *const *tl_document_get_types(TlDocument *self)
+{
+    return (const char *const *)self->types;
+}
+
+void tl_document_set_types(TlDocument *self, const char *const *names)
+{
+    g_auto(GStrv) old = self->types;
+    self->types = names ? g_strdupv((GStrv)names) : g_new0(char *, 1);
+    if (!g_strv_equal((const char *const *)old, tl_document_get_types(self)))
+        g_signal_emit(self, signals[TYPES], 0);
+}
+
+gint64 tl_document_get_time_zero(TlDocument *self)
+{
+    return self->time_zero;
+}
+
+void tl_document_set_time_zero(TlDocument *self, gint64 time)
+{
+    if (time != self->time_zero) {
+        self->time_zero = time;
+        g_signal_emit(self, signals[CLOCK], 0);
+    }
+}
+
+TlClockZone tl_document_get_zone(TlDocument *self)
+{
+    return self->zone;
+}
+
+void tl_document_set_zone(TlDocument *self, TlClockZone zone)
+{
+    if (zone != self->zone) {
+        self->zone = zone;
+        g_signal_emit(self, signals[CLOCK], 0);
+    }
+}
+
+int tl_document_get_utc_offset(TlDocument *self)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(self->trace);
+    gint64 utc = tl_trace_get_start_utc(self->trace);
+    if (self->zone == TL_CLOCK_VIEWER && utc != TL_NO_TIME) {
+        g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(utc / TL_NS_PER_SECOND);
+        return date ? (int)(g_date_time_get_utc_offset(date) / G_TIME_SPAN_MINUTE) : 0;
+    }
+    for (guint i = 0; self->zone == TL_CLOCK_RECORDER && i < catalog->sources->len; i++) {
+        if (tl_catalog_get_source(catalog, i)->utc_offset != TL_NO_OFFSET)
+            return tl_catalog_get_source(catalog, i)->utc_offset;
+    }
+    return 0;
+}
+
+const GArray *tl_document_get_marks(TlDocument *self)
+{
+    return self->marks;
+}
+
+/* Sets `index` to where the mark is or belongs. */
+static gboolean find_mark(TlDocument *self, gint64 time, guint64 position, guint *index)
+{
+    for (*index = 0; *index < self->marks->len; ++*index) {
+        const TlMark *mark = &g_array_index(self->marks, TlMark, *index);
+        if (mark->time > time || (mark->time == time && mark->position >= position))
+            return mark->time == time && mark->position == position;
+    }
+    return FALSE;
+}
+
+gboolean tl_document_has_mark(TlDocument *self, gint64 time, guint64 position)
+{
+    guint index;
+    return find_mark(self, time, position, &index);
+}
+
+void tl_document_add_mark(TlDocument *self, gint64 time, guint64 position, const char *label)
+{
+    TlMark mark = {time, position, g_strdup(label)};
+    guint index;
+    if (find_mark(self, time, position, &index))
+        g_array_remove_index(self->marks, index);
+    g_array_insert_val(self->marks, index, mark);
+    g_signal_emit(self, signals[MARKS], 0);
+}
+
+void tl_document_remove_mark(TlDocument *self, gint64 time, guint64 position)
+{
+    guint index;
+    if (find_mark(self, time, position, &index)) {
+        g_array_remove_index(self->marks, index);
+        g_signal_emit(self, signals[MARKS], 0);
+    }
+}
+
+const GArray *tl_document_get_plots(TlDocument *self)
+{
+    return self->plots;
+}
+
+static gboolean find_plot(TlDocument *self, const char *type_name, const char *field, guint *index)
+{
+    for (*index = 0; *index < self->plots->len; ++*index) {
+        const TlPlot *plot = &g_array_index(self->plots, TlPlot, *index);
+        if (g_strcmp0(plot->type_name, type_name) == 0 && g_strcmp0(plot->field, field) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void tl_document_add_plot(TlDocument *self, const char *type_name, const char *field)
+{
+    guint index;
+    if (!find_plot(self, type_name, field, &index)) {
+        TlPlot plot = {g_strdup(type_name), g_strdup(field)};
+        g_array_append_val(self->plots, plot);
+        g_signal_emit(self, signals[PLOTS], 0);
+    }
+}
+
+void tl_document_remove_plot(TlDocument *self, const char *type_name, const char *field)
+{
+    guint index;
+    if (find_plot(self, type_name, field, &index)) {
+        g_array_remove_index(self->plots, index);
+        g_signal_emit(self, signals[PLOTS], 0);
+    }
+}
+
+void tl_document_show_view(TlDocument *self, const char *id, const TlTarget *target)
+{
+    if (target && target->has_range)
+        tl_document_set_selection(self, target->start, target->end);
+    g_signal_emit(self, signals[SHOW_VIEW], 0, id, target);
+}
+
+static void clear_mark(gpointer data)
+{
+    g_free(((TlMark *)data)->label);
+}
+
+static void clear_plot(gpointer data)
+{
+    TlPlot *plot = data;
+    g_free(plot->type_name);
+    g_free(plot->field);
+}
+
+static void tl_document_finalize(GObject *object)
+{
+    TlDocument *self = TL_DOCUMENT(object);
+    g_clear_handle_id(&self->refresher, g_source_remove);
+    tl_trace_unref(self->trace);
+    g_free(self->title);
+    g_strfreev(self->types);
+    g_array_unref(self->marks);
+    g_array_unref(self->plots);
+    G_OBJECT_CLASS(tl_document_parent_class)->finalize(object);
+}
+
+static void tl_document_class_init(TlDocumentClass *class)
+{
+    static const char *const plain[] = {
+        [LIVE] = "live-changed",   [SELECTION] = "selection-changed", [CURSOR] = "cursor-changed",
+        [TYPES] = "types-changed", [CLOCK] = "clock-changed",         [MARKS] = "marks-changed",
+        [PLOTS] = "plots-changed",
+    };
+    GType type = G_TYPE_FROM_CLASS(class);
+    G_OBJECT_CLASS(class)->finalize = tl_document_finalize;
+    for (guint i = 0; i < G_N_ELEMENTS(plain); i++)
+        signals[i] = g_signal_new(plain[i], type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+    signals[TRACE] =
+        g_signal_new("trace-changed", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_INT);
+    signals[SHOW_VIEW] = g_signal_new("show-view", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 2,
+                                      G_TYPE_STRING, G_TYPE_POINTER);
+}
+
+static void tl_document_init(TlDocument *self)
+{
+    self->start = self->end = self->cursor = TL_NO_TIME;
+    self->types = g_new0(char *, 1);
+    self->marks = g_array_new(FALSE, FALSE, sizeof(TlMark));
+    self->plots = g_array_new(FALSE, FALSE, sizeof(TlPlot));
+    g_array_set_clear_func(self->marks, clear_mark);
+    g_array_set_clear_func(self->plots, clear_plot);
+}

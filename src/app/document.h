@@ -1,0 +1,105 @@
+/* An open trace, and what its views share.
+ *
+ * Signals, without arguments unless said; a setter that changes nothing emits nothing:
+ *   trace-changed (TlTraceChange)   tl_document_get_trace() gives a new trace
+ *   live-changed, selection-changed, cursor-changed, types-changed, clock-changed, marks-changed, plots-changed
+ *   show-view (id, TlTarget *)      for the window
+ * Connect with g_signal_connect_object(): a document outlives its views.
+ */
+#pragma once
+
+#include "store/trace.h"
+
+#define TL_TYPE_DOCUMENT (tl_document_get_type())
+G_DECLARE_FINAL_TYPE(TlDocument, tl_document, TL, DOCUMENT, GObject)
+
+typedef enum {
+    TL_TRACE_REBOUND, /* the same events under other layouts: type names and fields may differ */
+    TL_TRACE_GROWN,   /* more of a live collection: positions may differ too */
+} TlTraceChange;
+
+TlDocument *tl_document_new(TlTrace *trace, const char *title);
+
+/* Lent until the next trace-changed: a job takes its own reference. */
+TlTrace *tl_document_get_trace(TlDocument *self);
+const char *tl_document_get_title(TlDocument *self);
+void tl_document_set_schemas(TlDocument *self, TlSchemas *schemas);
+
+/* A live document reads its archive again twice a second, until that is finished, and once more on being told so. */
+gboolean tl_document_is_live(TlDocument *self);
+void tl_document_set_live(TlDocument *self, gboolean live);
+
+/* The time selection, both ends included. With none, the getter gives the whole trace and FALSE. In the setter, one
+ * TL_NO_TIME leaves that end open, and two select nothing. */
+gboolean tl_document_get_selection(TlDocument *self, gint64 *start, gint64 *end);
+void tl_document_set_selection(TlDocument *self, gint64 start, gint64 end);
+
+/* The time of the chosen event, or TL_NO_TIME. */
+gint64 tl_document_get_cursor(TlDocument *self);
+void tl_document_set_cursor(TlDocument *self, gint64 time);
+
+/* The names of the selected event types. Never NULL. */
+const char *const *tl_document_get_types(TlDocument *self);
+void tl_document_set_types(TlDocument *self, const char *const *names);
+
+typedef enum {
+    TL_CLOCK_RECORDER,
+    TL_CLOCK_UTC,
+    TL_CLOCK_VIEWER,
+} TlClockZone;
+
+/* The time that is shown as 0 ms, and the zone of clock times. Both emit clock-changed. */
+gint64 tl_document_get_time_zero(TlDocument *self);
+void tl_document_set_time_zero(TlDocument *self, gint64 time);
+TlClockZone tl_document_get_zone(TlDocument *self);
+void tl_document_set_zone(TlDocument *self, TlClockZone zone);
+
+/* That zone in minutes east of UTC, when the trace began; 0 for a recorder's that is not known. */
+int tl_document_get_utc_offset(TlDocument *self);
+
+#define TL_NO_POSITION G_MAXUINT64
+
+/* A moment that the user has marked, or a bookmarked event. */
+typedef struct {
+    gint64 time;
+    guint64 position; /* of the event in the trace, or TL_NO_POSITION */
+    char *label;      /* may be NULL */
+} TlMark;
+
+/* TlMark, in time order. Adding replaces a mark of the same time and position. */
+const GArray *tl_document_get_marks(TlDocument *self);
+gboolean tl_document_has_mark(TlDocument *self, gint64 time, guint64 position);
+void tl_document_add_mark(TlDocument *self, gint64 time, guint64 position, const char *label);
+void tl_document_remove_mark(TlDocument *self, gint64 time, guint64 position);
+
+/* A numeric field that the user wants drawn over time. */
+typedef struct {
+    char *type_name;
+    char *field;
+} TlPlot;
+
+/* TlPlot, in the order added. */
+const GArray *tl_document_get_plots(TlDocument *self);
+void tl_document_add_plot(TlDocument *self, const char *type_name, const char *field);
+void tl_document_remove_plot(TlDocument *self, const char *type_name, const char *field);
+
+/* What a view is asked to show. A member left zero asks nothing, and a view uses those that mean something to it.
+ * All of it is lent for the call. */
+typedef struct {
+    gboolean has_range; /* it has become the time selection by the time that the view hears of it */
+    gint64 start;
+    gint64 end;
+    guint32 process; /* indexes of the catalog */
+    guint32 thread;
+    const TlGuid *activity;
+    gboolean has_event;
+    guint64 position; /* of that event in the trace */
+    const char *const *type_names;
+    const char *query; /* a field query */
+    const char *frame; /* the name of a stack frame */
+    gboolean has_request;
+    guint64 request; /* its index among the trace's requests */
+} TlTarget;
+
+/* Brings the view with this id to the front, opening it if need be. `target` may be NULL. */
+void tl_document_show_view(TlDocument *self, const char *id, const TlTarget *target);
