@@ -1,5 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/tracelark/Tracelark/layouts">
+    <file>kernel.layout</file>
+    <file>merge.layout</file>
   </gresource>
 </gresources>
