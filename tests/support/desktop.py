@@ -1,0 +1,287 @@
+"""Drives the real window, on a display and a message bus of its own.
+
+    with Desktop() as desktop, desktop.launch("/tmp/try", "x.etl", dark=True) as app:
+        app.open_view("Events")
+        app.find("push button", "Update").click()
+        app.find("label", re.compile("of 179,474 events"))
+        app.screenshot("events.png")
+
+Tests get the same from the `launch` fixture. accessible.py has what can be done with a widget; app.dump() lists them.
+"""
+
+import ctypes
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from gi.repository import Gio, GLib
+
+from accessible import ATSPI, ROOT, TIMEOUT, Node, call, wait_until
+from programs import BUILD, private_environment
+
+APP = BUILD / "src/app/tracelark"
+APP_ID = "org.tracelark.Tracelark"
+DOUBLE_CLICK_SECONDS = 0.45
+COMPLAINT = re.compile(r"-(WARNING|CRITICAL|ERROR) \*\*|\*\* \(.*\): (WARNING|CRITICAL|ERROR)|runtime error:")
+
+# With no service folders, nothing is started that the tests did not ask for.
+BUS_CONFIG = """<busconfig><type>session</type><listen>unix:dir={folder}</listen>
+<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>
+</busconfig>"""
+GTK_SETTINGS = """[Settings]
+gtk-enable-animations=0
+gtk-cursor-blink=0
+gtk-font-name=Cantarell 11
+gtk-decoration-layout=:close
+gtk-hint-font-metrics=1
+"""
+
+
+def die_with_parent():
+    set_parent_death_signal = 1
+    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGTERM)
+
+
+def stop(process):
+    process.terminate()
+    try:
+        process.wait(10)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+class Desktop:
+    """Xvfb, a compositor, and one bus that serves as both the session's and accessibility's."""
+
+    def __init__(self):
+        self.folder = tempfile.TemporaryDirectory(prefix="desktop-")
+        self.processes = []
+        self.env = {"PATH": os.environ["PATH"], "GSETTINGS_BACKEND": "memory"}
+        self.env["DISPLAY"] = ":" + self._announced("Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24",
+                                                    "-noreset", "-nolisten", "tcp")
+        config = Path(self.folder.name, "bus.conf")
+        config.write_text(BUS_CONFIG.format(folder=self.folder.name))
+        address = self._announced("dbus-daemon", "--nofork", "--print-address", f"--config-file={config}")
+        self.env.update(DBUS_SESSION_BUS_ADDRESS=address, AT_SPI_BUS_ADDRESS=address)
+        flags = Gio.DBusConnectionFlags.AUTHENTICATION_CLIENT | Gio.DBusConnectionFlags.MESSAGE_BUS_CONNECTION
+        self.bus = Gio.DBusConnection.new_for_address_sync(address, flags, None, None)
+        self.start("xcompmgr", "-n")
+        self.start("/usr/libexec/at-spi2-registryd")
+        wait_until(lambda: self.ask_bus("NameHasOwner", ATSPI + "Registry"), "the accessibility registry")
+
+    def start(self, *command, **options):
+        """Starts a program that ends with the desktop."""
+        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": self.env, **options}
+        self.processes.append(subprocess.Popen(command, preexec_fn=die_with_parent, **options))
+        return self.processes[-1]
+
+    def _announced(self, *command):
+        line = self.start(*command, stdout=subprocess.PIPE, text=True).stdout.readline().strip()
+        assert line, f"{command[0]} did not start"
+        return line
+
+    def ask_bus(self, method, name):
+        return call(self.bus, "org.freedesktop.DBus", "/", "org.freedesktop.DBus", method, "(s)", name)[0]
+
+    def launch(self, root, *args, **options):
+        return App(self, Path(root), args, **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.bus.close_sync()
+        for process in reversed(self.processes):
+            stop(process)
+        self.folder.cleanup()
+
+
+class App(Node):
+    """The running program, and the root of its widgets. Its home and settings are under `root`."""
+
+    def __init__(self, desktop, root, args, *, dark=False, size=None, cwd=None, env=None, program=APP):
+        super().__init__(self, ROOT)
+        self.desktop, self.bus, self.peer, self.last_click = desktop, desktop.bus, None, (None, 0)
+        self.env = {**private_environment(root), **desktop.env, "GDK_BACKEND": "x11", "GSK_RENDERER": "cairo",
+                    "GIO_USE_VFS": "local", "GDK_DEBUG": "gl-disable", "GTK_IM_MODULE": "simple",
+                    "ADW_DEBUG_COLOR_SCHEME": "prefer-dark" if dark else "default", "ADW_DISABLE_PORTAL": "1",
+                    "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('toolkit-leaks.txt')}", **(env or {})}
+        self.home = Path(self.env["HOME"])
+        self._configure("gtk-4.0", GTK_SETTINGS)
+        if size:
+            self._configure("tracelark", "[window]\nwidth={}\nheight={}\n".format(*size))
+        self.log = root / "stderr.txt"
+        with self.log.open("w") as log:
+            self.process = desktop.start(program, *map(str, args), env=self.env, cwd=cwd or self.home, stderr=log)
+        try:
+            self.peer = self.wait(self._find_peer, "the program to reach the bus")
+            self.window = self.find("frame")
+            self.focus(self.window)
+        except BaseException:
+            stop(self.process)
+            raise
+
+    def _configure(self, name, text):
+        path = self.home / ".config" / name / "settings.ini"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+    def _find_peer(self):
+        peers = call(self.bus, ATSPI + "Registry", ROOT, ATSPI + "Accessible", "GetChildren")[0]
+        return next((peer for peer, _ in peers
+                     if self.desktop.ask_bus("GetConnectionUnixProcessID", peer) == self.process.pid), None)
+
+    def _check_alive(self):
+        assert self.process.poll() is None, f"it ended with {self.process.returncode}:\n{self.log.read_text()}"
+
+    def wait(self, condition, what="a condition", timeout=float(os.environ.get("TRACELARK_PATIENCE", TIMEOUT))):
+        """Returns the first true value of condition(). It fails with the widget tree, and at once on a crash."""
+        return wait_until(condition, lambda: f"{what}, in:\n{self.dump() if self.peer else ''}", timeout,
+                          self._check_alive)
+
+    def _run(self, *command, check=True, **options):
+        return subprocess.run(list(map(str, command)), env=self.env, check=check, timeout=TIMEOUT, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options).stdout
+
+    def xdotool(self, *args, **options):
+        return self._run("xdotool", *args, **options)
+
+    def locate(self, frame):
+        """The X window of a frame or dialog, and where on the screen its content starts. The nearest in size is it."""
+        def nearest():
+            _, _, width, height = frame.extents
+            text = self.xdotool("search", "--onlyvisible", "--pid", self.process.pid, "getwindowgeometry", "--shell",
+                                "%@", check=False)
+            found = re.findall(r"WINDOW=(\d+)\nX=(-?\d+)\nY=(-?\d+)\nWIDTH=(\d+)\nHEIGHT=(\d+)", text)
+            fits = [(w - width + h - height, window, x + (w - width) // 2, y + (h - height) // 2)
+                    for window, x, y, w, h in (map(int, each) for each in found)
+                    if 0 <= w - width < 160 and 0 <= h - height < 160]
+            return width > 0 and fits and min(fits)[1:]
+        return self.wait(nearest, "the window to appear")
+
+    def focus(self, frame):
+        """Gives a frame or dialog the keyboard, as a window manager would."""
+        self.xdotool("windowfocus", self.locate(frame)[0])
+        return frame
+
+    def _focus_newest(self):
+        def focused():
+            window = self.locate(self.children[-1])[0]
+            if self.xdotool("getwindowfocus", "-f", check=False).strip() == str(window):
+                return True
+            self.xdotool("windowfocus", window, check=False)
+        self.wait(focused, "a window to take the keyboard")
+
+    def key(self, *keys):
+        """Presses keys in the newest window: app.key("ctrl+l", "Return")."""
+        self._focus_newest()
+        self.xdotool("key", *keys)
+
+    def type(self, text):
+        """Types ASCII text. Other text is for Node.fill()."""
+        self._focus_newest()
+        self.xdotool("type", "--delay", 2, "--", text)
+
+    def _holding(self, key, *commands):
+        self.xdotool(*(("keydown", key, *commands, "keyup", key) if key else commands))
+
+    def click_at(self, point, *, button=1, count=1, hold=None):
+        x, y = point
+        place, when = self.last_click
+        if button == 1 and place and abs(place[0] - x) < 8 and abs(place[1] - y) < 8:
+            # Any sooner, and the two clicks would be one double click.
+            time.sleep(max(0, when + DOUBLE_CLICK_SECONDS - time.monotonic()))
+        self._holding(hold, "mousemove", x + 1, y + 1, "mousemove", x, y, "click", "--repeat", count, "--delay", 10,
+                      button)
+        self.last_click = (point, time.monotonic())
+
+    def drag_between(self, start, end, *, hold=None):
+        moves = []
+        for step in range(1, 7):
+            moves += ["sleep", 0.03, "mousemove", *(a + (b - a) * step // 6 for a, b in zip(start, end))]
+        self._holding(hold, "mousemove", *start, "mousedown", 1, *moves, "sleep", 0.03, "mouseup", 1)
+
+    def menu(self, name):
+        """Chooses an item of the menu that is open."""
+        self.find("menu item", name).activate()
+
+    def open_view(self, title):
+        """Double-clicks a view of the first open trace, and returns its tab's content."""
+        self.find(name="Traces").find("label", title).double_click()
+        return self.view(title)
+
+    def view(self, title):
+        """The content of the tab in front, with its warning and status line, once that is the view named."""
+        return self.find(name=f"{title} View")
+
+    def choose_file(self, path):
+        """Answers the file chooser that is opening, whether for opening or for saving."""
+        chooser = self.wait(lambda: next((each for each in self.children if each.role in ("dialog", "file chooser")
+                                          and each.find_all("push button", re.compile("^_?(Open|Save|Select)$"))),
+                                         None), "a file chooser")
+        saving = chooser.find_all("push button", re.compile("^_?Save$"))
+        if not saving:
+            self.key("ctrl+l")
+        entry = self.wait(lambda: next((each for each in chooser.find_all("text") if each.has_state("focused")), None),
+                          "the chooser's entry")
+        entry.set_text(str(path))
+
+        def accepted():
+            # The chooser ignores the key until it has read the folder.
+            if chooser.path not in [each.path for each in self.children]:
+                return True
+            chooser.find_all("push button", re.compile("^_?(Open|Save|Select)$"))[0]._call("Action", "DoAction", "(i)", 0)
+            time.sleep(0.3)
+        self.wait(accepted, "the chooser to close")
+
+    def clipboard(self):
+        """Its text now; wait on it with app.wait(lambda: "x" in app.clipboard())."""
+        return self._run("xclip", "-selection", "clipboard", "-out", check=False)
+
+    def set_clipboard(self, text):
+        owner = self.desktop.start("xclip", "-quiet", "-selection", "clipboard", "-in", stdin=subprocess.PIPE)
+        with owner.stdin:
+            owner.stdin.write(text.encode())
+        self.wait(lambda: self.clipboard() == text, "the clipboard")
+
+    def screenshot(self, path):
+        """Saves the main window, with whatever lies over it, once two looks in a row agree."""
+        _, x, y = self.locate(self.window)
+        _, _, width, height = self.window.extents
+        last = None
+        for _ in range(10):
+            time.sleep(0.2)
+            self._run("import", "-silent", "-window", "root", "-crop", f"{width}x{height}+{x}+{y}", "+repage", "-strip",
+                      path)
+            last, before = Path(path).read_bytes(), last
+            if last == before:
+                break
+
+    def action(self, name, parameter=None):
+        """Activates "app.NAME" or "win.NAME". The parameter is a string."""
+        scope, name = name.split(".", 1)
+        path = "/" + APP_ID.replace(".", "/") + ("/window/1" if scope == "win" else "")
+        call(self.bus, APP_ID, path, "org.gtk.Actions", "Activate", "(sava{sv})", name,
+             [] if parameter is None else [GLib.Variant("s", parameter)], {})
+
+    def quit(self):
+        """Ends it, and fails if it crashed, leaked under ASan, or logged a warning at any time."""
+        try:
+            if self.process.poll() is None:
+                self.process.terminate()
+            status = self.process.wait(TIMEOUT)
+        finally:
+            stop(self.process)
+        log = self.log.read_text(errors="replace")
+        assert status == 0 and not COMPLAINT.search(log), f"it ended with {status}:\n{log}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.quit()
