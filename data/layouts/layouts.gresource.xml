@@ -1,6 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/tracelark/Tracelark/layouts">
+    <file>clr-private.layout</file>
+    <file>clr-rundown.layout</file>
+    <file>clr.layout</file>
     <file>kernel.layout</file>
     <file>merge.layout</file>
   </gresource>
