@@ -1,0 +1,291 @@
+/* The columns of a grid: their order, widths and sort arrow. */
+#include "app/grid/grid-private.h"
+
+enum {
+    MAX_AUTOMATIC_WIDTH = 340,
+    MAX_RESERVED_WIDTH = 220, /* of an expanding column */
+    MAX_WIDTH = 8000,
+};
+
+static void free_track(gpointer data)
+{
+    TlGridTrack *track = data;
+
+    gtk_widget_unparent(track->heading);
+    g_free(track->title);
+    g_free(track);
+}
+
+void tl_grid_init_columns(TlGrid *self)
+{
+    self->tracks = g_ptr_array_new_with_free_func(free_track);
+    self->order = g_ptr_array_new();
+    self->shown = g_ptr_array_new();
+    self->user_widths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->sort_column = TL_GRID_NO_COLUMN;
+}
+
+/* Selections are kept by place, so one of cells shrinks to the cursor, which stays with its column. */
+static void list_shown(TlGrid *self)
+{
+    gpointer current = self->cursor.place < self->shown->len ? tl_grid_get_track(self, self->cursor.place) : NULL;
+    g_autoptr(GArray) bands = tl_cell_ranges_to_bands(self->selection);
+
+    g_ptr_array_set_size(self->shown, 0);
+    for (guint i = 0; i < self->order->len; i++) {
+        TlGridTrack *track = g_ptr_array_index(self->order, i);
+
+        gtk_widget_set_visible(track->heading, !track->hidden);
+        gtk_widget_insert_before(track->heading, self->header, NULL);
+        if (!track->hidden)
+            g_ptr_array_add(self->shown, track);
+    }
+    if (!g_ptr_array_find(self->shown, current, &self->cursor.place))
+        self->cursor.place = MIN(self->cursor.place, MAX(self->shown->len, 1) - 1);
+    self->anchor.place = self->cursor.place;
+    g_array_set_size(self->selection, 0);
+    g_array_set_size(self->settled, 0);
+    tl_grid_refresh(self);
+    if (self->selects_rows) {
+        for (guint i = 0; i < bands->len; i++) {
+            const TlCellBand *band = &g_array_index(bands, TlCellBand, i);
+
+            tl_grid_select_rows(self, band->first_row, band->n_rows);
+        }
+    } else if (bands->len > 0) {
+        tl_grid_move_cursor(self, self->cursor, TL_GRID_REPLACE);
+    }
+}
+
+static gboolean has_titles(TlGrid *self, const TlGridColumn *columns, guint n_columns)
+{
+    if (n_columns != self->tracks->len)
+        return FALSE;
+    for (guint i = 0; i < n_columns; i++) {
+        const TlGridTrack *track = g_ptr_array_index(self->tracks, i);
+
+        if (!g_str_equal(track->title, columns[i].title) || track->flags != columns[i].flags)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void tl_grid_set_columns(TlGrid *self, const TlGridColumn *columns, guint n_columns)
+{
+    if (has_titles(self, columns, n_columns))
+        return;
+    g_ptr_array_set_size(self->shown, 0);
+    g_ptr_array_set_size(self->order, 0);
+    g_ptr_array_set_size(self->tracks, 0);
+    for (guint i = 0; i < n_columns; i++) {
+        TlGridTrack *track = g_new0(TlGridTrack, 1);
+
+        track->number = i;
+        track->title = g_strdup(columns[i].title);
+        track->flags = columns[i].flags;
+        track->given_width = columns[i].width;
+        track->user_width = GPOINTER_TO_INT(g_hash_table_lookup(self->user_widths, track->title));
+        track->hidden = (track->flags & TL_GRID_HIDDEN) != 0;
+        tl_grid_header_add(self->header, track, columns[i].tooltip);
+        g_ptr_array_add(self->tracks, track);
+        g_ptr_array_add(self->order, track);
+    }
+    self->needs_fit = TRUE;
+    self->sort_column = TL_GRID_NO_COLUMN;
+    gtk_adjustment_set_value(self->adjustments[GTK_ORIENTATION_HORIZONTAL], 0);
+    list_shown(self);
+}
+
+static int measure_heading(const TlGridTrack *track)
+{
+    int width;
+
+    gtk_widget_measure(track->heading, GTK_ORIENTATION_HORIZONTAL, -1, NULL, &width, NULL, NULL);
+    return width;
+}
+
+static int get_least_width(const TlGridTrack *track)
+{
+    if (track->user_width > 0)
+        return track->user_width;
+    if (track->given_width > 0)
+        return track->given_width;
+
+    int width = MAX(track->content_width, measure_heading(track));
+    return CLAMP(width, TL_GRID_MIN_WIDTH, track->flags & TL_GRID_EXPAND ? MAX_RESERVED_WIDTH : MAX_AUTOMATIC_WIDTH);
+}
+
+static gboolean expands(const TlGridTrack *track)
+{
+    return track->flags & TL_GRID_EXPAND && track->user_width == 0;
+}
+
+gboolean tl_grid_place_columns(TlGrid *self, int width, int *total)
+{
+    int spare = width, n_expanding = 0;
+    gboolean moved = FALSE;
+
+    for (guint i = 0; i < self->shown->len; i++) {
+        spare -= get_least_width(tl_grid_get_track(self, i));
+        n_expanding += expands(tl_grid_get_track(self, i));
+    }
+    *total = 0;
+    for (guint i = 0; i < self->shown->len; i++) {
+        TlGridTrack *track = tl_grid_get_track(self, i);
+        int track_width = get_least_width(track);
+
+        if (spare > 0 && expands(track))
+            track_width += spare / n_expanding;
+        moved |= track->x != *total || track->width != track_width;
+        track->x = *total;
+        track->width = track_width;
+        *total += track_width;
+    }
+    return moved;
+}
+
+guint tl_grid_find_place(TlGrid *self, double x)
+{
+    guint place = 0;
+
+    x += tl_grid_get_scroll_x(self);
+    while (place + 1 < self->shown->len && tl_grid_get_track(self, place + 1)->x <= x)
+        place++;
+    return place;
+}
+
+void tl_grid_resize_column(TlGrid *self, TlGridTrack *track, int width)
+{
+    track->user_width = width == 0 ? 0 : CLAMP(width, TL_GRID_MIN_WIDTH, MAX_WIDTH);
+    g_hash_table_insert(self->user_widths, g_strdup(track->title), GINT_TO_POINTER(track->user_width));
+    gtk_widget_queue_allocate(GTK_WIDGET(self));
+}
+
+void tl_grid_fit_column(TlGrid *self, TlGridTrack *track)
+{
+    int width = measure_heading(track);
+
+    for (guint i = 0; i < self->rows->len; i++) {
+        int cell = tl_grid_row_measure_cell(g_ptr_array_index(self->rows, i), track);
+
+        width = MAX(width, cell);
+    }
+    tl_grid_resize_column(self, track, width);
+    g_signal_emit_by_name(self, "columns-changed");
+}
+
+void tl_grid_move_column(TlGrid *self, TlGridTrack *track, guint place)
+{
+    guint index;
+
+    if (place >= self->shown->len || !g_ptr_array_find(self->order, tl_grid_get_track(self, place), &index))
+        return;
+    g_ptr_array_remove(self->order, track);
+    g_ptr_array_insert(self->order, (int)index, track);
+    list_shown(self);
+    g_signal_emit_by_name(self, "columns-changed");
+}
+
+void tl_grid_set_column_hidden(TlGrid *self, guint column, gboolean hidden)
+{
+    g_return_if_fail(column < self->tracks->len);
+
+    TlGridTrack *track = g_ptr_array_index(self->tracks, column);
+    if (track->hidden == hidden || (hidden && self->shown->len == 1))
+        return;
+    track->hidden = hidden;
+    self->needs_fit = TRUE;
+    list_shown(self);
+}
+
+GArray *tl_grid_dup_shown_columns(TlGrid *self)
+{
+    GArray *columns = g_array_new(FALSE, FALSE, sizeof(guint));
+
+    for (guint i = 0; i < self->shown->len; i++)
+        g_array_append_val(columns, tl_grid_get_track(self, i)->number);
+    return columns;
+}
+
+void tl_grid_set_sort(TlGrid *self, guint column, gboolean descending)
+{
+    GtkAccessibleSort direction = descending ? GTK_ACCESSIBLE_SORT_DESCENDING : GTK_ACCESSIBLE_SORT_ASCENDING;
+
+    self->sort_column = column;
+    self->sort_descending = descending;
+    for (guint i = 0; i < self->tracks->len; i++) {
+        TlGridTrack *track = g_ptr_array_index(self->tracks, i);
+
+        gtk_widget_set_visible(track->arrow, i == column);
+        gtk_image_set_from_icon_name(GTK_IMAGE(track->arrow), descending ? "pan-down-symbolic" : "pan-up-symbolic");
+        gtk_accessible_update_property(GTK_ACCESSIBLE(track->heading), GTK_ACCESSIBLE_PROPERTY_SORT,
+                                       i == column ? direction : GTK_ACCESSIBLE_SORT_NONE, -1);
+    }
+}
+
+guint tl_grid_get_sort(TlGrid *self, gboolean *descending)
+{
+    *descending = self->sort_descending;
+    return self->sort_column;
+}
+
+void tl_grid_choose_sort(TlGrid *self, guint column, gboolean descending)
+{
+    tl_grid_set_sort(self, column, descending);
+    g_signal_emit_by_name(self, "sort-changed");
+}
+
+GVariant *tl_grid_save_arrangement(TlGrid *self)
+{
+    GVariantBuilder builder;
+
+    g_variant_builder_init(&builder, G_VARIANT_TYPE(TL_GRID_ARRANGEMENT_TYPE));
+    for (guint i = 0; i < self->order->len; i++) {
+        const TlGridTrack *track = g_ptr_array_index(self->order, i);
+
+        g_variant_builder_add(&builder, "(sib)", track->title, track->user_width, track->hidden);
+    }
+    return g_variant_builder_end(&builder);
+}
+
+static gboolean has_title(gconstpointer track, gconstpointer title)
+{
+    return g_str_equal(((const TlGridTrack *)track)->title, title);
+}
+
+void tl_grid_restore_arrangement(TlGrid *self, GVariant *arrangement)
+{
+    g_autoptr(GPtrArray) left = g_ptr_array_new();
+    gboolean any_shown = FALSE;
+
+    g_ptr_array_extend(left, self->tracks, NULL, NULL);
+    g_ptr_array_set_size(self->order, 0);
+    for (gsize i = 0; arrangement && i < g_variant_n_children(arrangement); i++) {
+        const char *title;
+        int width;
+        gboolean hidden;
+        guint index;
+
+        g_variant_get_child(arrangement, i, "(&sib)", &title, &width, &hidden);
+        if (!g_ptr_array_find_with_equal_func(left, title, has_title, &index))
+            continue;
+
+        TlGridTrack *track = g_ptr_array_steal_index(left, index);
+        track->hidden = hidden;
+        any_shown |= !hidden;
+        tl_grid_resize_column(self, track, width);
+        g_ptr_array_add(self->order, track);
+    }
+    for (guint i = 0; i < left->len; i++) {
+        TlGridTrack *track = g_ptr_array_index(left, i);
+
+        track->hidden = (track->flags & TL_GRID_HIDDEN) != 0;
+        any_shown |= !track->hidden;
+        tl_grid_resize_column(self, track, 0);
+        g_ptr_array_insert(self->order, (int)MIN(track->number, self->order->len), track);
+    }
+    if (!any_shown && self->order->len > 0)
+        ((TlGridTrack *)g_ptr_array_index(self->order, 0))->hidden = FALSE;
+    self->needs_fit = TRUE;
+    list_shown(self);
+}

@@ -1,0 +1,30 @@
+/* The rows of a TlTable that pass a filter, in sorted order, and the columns that people see. It never changes, and
+ * any thread may use it. */
+#pragma once
+
+#include "base/task.h"
+#include "query/table.h"
+
+typedef struct {
+    TlTable *table;
+    GArray *rows;    /* guint32 */
+    GArray *columns; /* guint */
+} TlTableRows;
+
+/* `filter` is a regular expression against any cell, inverted by a leading !; an unfinished one is taken literally.
+ * `sort` is a column of the table, or -1. */
+TlTableRows *tl_table_rows_new(TlTable *table, const char *filter, int sort, gboolean descending, const TlTask *task,
+                               GError **error);
+TlTableRows *tl_table_rows_ref(TlTableRows *rows);
+void tl_table_rows_unref(TlTableRows *rows);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTableRows, tl_table_rows_unref)
+
+/* The guint numbers of the table's columns that are not hidden. */
+GArray *tl_table_rows_list_columns(const TlTable *table);
+
+/* `row` and `column` count among those of `rows`. */
+void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, GString *out);
+
+/* As CSV, with every column. The file appears whole or not at all. */
+gboolean tl_table_rows_save(const TlTableRows *rows, const char *path, const TlTask *task, GError **error);
