@@ -1,0 +1,139 @@
+#include "import/perf/order.h"
+
+#define MAX_BYTES (48 << 20)
+#define MAX_ENTRIES (1 << 19)
+
+typedef struct {
+    guint64 time;
+    guint32 offset;
+    guint16 size;
+    guint16 misc;
+    guint32 type;
+} Entry;
+
+/* The arrays are allocated at their full size, and cost only the pages that get used. */
+struct TlPerfOrder {
+    TlPerfRecordFunc deliver;
+    gpointer data;
+    Entry *entries;
+    Entry *spare_entries;
+    gsize n_entries;
+    guint8 *bytes;
+    guint8 *spare_bytes;
+    gsize n_bytes;
+    guint64 last;
+    guint64 earliest;
+    guint64 newest_of_round;
+    guint64 newest_of_last_round;
+};
+
+TlPerfOrder *tl_perf_order_new(TlPerfRecordFunc deliver, gpointer data)
+{
+    TlPerfOrder *order = g_new0(TlPerfOrder, 1);
+    order->deliver = deliver;
+    order->data = data;
+    order->entries = g_new(Entry, MAX_ENTRIES);
+    order->spare_entries = g_new(Entry, MAX_ENTRIES);
+    order->bytes = g_malloc(MAX_BYTES);
+    order->spare_bytes = g_malloc(MAX_BYTES);
+    return order;
+}
+
+void tl_perf_order_free(TlPerfOrder *order)
+{
+    g_free(order->entries);
+    g_free(order->spare_entries);
+    g_free(order->bytes);
+    g_free(order->spare_bytes);
+    g_free(order);
+}
+
+static gsize find_run_end(const Entry *entries, gsize start, gsize count)
+{
+    gsize end = MIN(start + 1, count);
+    while (end < count && entries[end - 1].time <= entries[end].time)
+        end++;
+    return end;
+}
+
+/* Each ring's records are in order already, so merging the runs takes few passes. */
+static void sort(TlPerfOrder *order)
+{
+    gsize count = order->n_entries;
+    while (find_run_end(order->entries, 0, count) < count) {
+        Entry *from = order->entries, *to = order->spare_entries;
+        for (gsize out = 0; out < count;) {
+            gsize left = out, middle = find_run_end(from, left, count);
+            gsize right = middle, end = find_run_end(from, middle, count);
+            while (out < end) {
+                gboolean take_left = right == end || (left < middle && from[left].time <= from[right].time);
+                to[out++] = from[take_left ? left++ : right++];
+            }
+        }
+        order->entries = to;
+        order->spare_entries = from;
+    }
+}
+
+static void deliver_first(TlPerfOrder *order, gsize count)
+{
+    for (gsize i = 0; i < count; i++) {
+        const Entry *entry = &order->entries[i];
+        order->deliver((TlPerfRecord){entry->type, entry->misc, tl_cursor(order->bytes + entry->offset, entry->size)},
+                       order->data);
+    }
+
+    guint8 *kept = order->spare_bytes;
+    order->n_bytes = 0;
+    order->n_entries -= count;
+    for (gsize i = 0; i < order->n_entries; i++) {
+        Entry entry = order->entries[count + i];
+        memcpy(kept + order->n_bytes, order->bytes + entry.offset, entry.size);
+        entry.offset = (guint32)order->n_bytes;
+        order->n_bytes += entry.size;
+        order->entries[i] = entry;
+    }
+    order->spare_bytes = order->bytes;
+    order->bytes = kept;
+}
+
+void tl_perf_order_flush(TlPerfOrder *order, guint64 time)
+{
+    sort(order);
+    gsize count = 0;
+    while (count < order->n_entries && order->entries[count].time <= time)
+        count++;
+    if (count > 0)
+        deliver_first(order, count);
+}
+
+void tl_perf_order_push(TlPerfOrder *order, const TlPerfRecord *record, guint64 time)
+{
+    gsize size = tl_cursor_left(&record->body);
+    while (order->n_entries == MAX_ENTRIES || order->n_bytes + size > MAX_BYTES) {
+        sort(order);
+        deliver_first(order, (order->n_entries + 1) / 2);
+    }
+    if (time != 0) {
+        order->last = time;
+        order->earliest = order->earliest != 0 ? MIN(order->earliest, time) : time;
+    }
+    order->newest_of_round = MAX(order->newest_of_round, order->last);
+    order->entries[order->n_entries++] =
+        (Entry){order->last, (guint32)order->n_bytes, (guint16)size, record->misc, record->type};
+    memcpy(order->bytes + order->n_bytes, record->body.at, size);
+    order->n_bytes += size;
+}
+
+void tl_perf_order_end_round(TlPerfOrder *order)
+{
+    if (order->newest_of_last_round != 0)
+        tl_perf_order_flush(order, order->newest_of_last_round);
+    order->newest_of_last_round = order->newest_of_round;
+    order->newest_of_round = 0;
+}
+
+guint64 tl_perf_order_get_earliest(const TlPerfOrder *order)
+{
+    return order->earliest;
+}

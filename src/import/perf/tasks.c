@@ -1,0 +1,285 @@
+#include "import/perf/tasks.h"
+
+#include "base/text.h"
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define MAX_INHERITED 4096 /* the newest mappings of a parent */
+
+/* Each process has a list of mappings, newest first, whose older end it shares with its parent. */
+typedef struct {
+    guint32 older; /* index + 1, or 0 */
+    guint64 address;
+    guint64 size;
+    guint64 file_offset;
+    const char *path;
+    const char *build_id;
+} Mapping;
+
+typedef struct {
+    guint32 newest;     /* index + 1, or 0 */
+    gboolean unwritten; /* its mappings are all inherited, and the sink has not had them */
+} Space;
+
+struct TlPerfTasks {
+    const TlPerfSetup *setup;
+    TlSink *sink;
+    TlCatalog *catalog;
+    guint32 source;
+    TlTracker *tracker;
+    GArray *mappings; /* Mapping */
+    GArray *spaces;   /* Space, by process */
+    GStringChunk *strings;
+};
+
+TlPerfTasks *tl_perf_tasks_new(const TlPerfSetup *setup, TlSink *sink, guint32 source, TlTracker *tracker)
+{
+    TlPerfTasks *tasks = g_new(TlPerfTasks, 1);
+    *tasks = (TlPerfTasks){
+        .setup = setup,
+        .sink = sink,
+        .catalog = sink->catalog,
+        .source = source,
+        .tracker = tracker,
+        .mappings = g_array_new(FALSE, FALSE, sizeof(Mapping)),
+        .spaces = g_array_new(FALSE, TRUE, sizeof(Space)),
+        .strings = g_string_chunk_new(4096),
+    };
+    return tasks;
+}
+
+void tl_perf_tasks_free(TlPerfTasks *tasks)
+{
+    g_array_unref(tasks->mappings);
+    g_array_unref(tasks->spaces);
+    g_string_chunk_free(tasks->strings);
+    g_free(tasks);
+}
+
+static Space *get_space(TlPerfTasks *tasks, guint32 process)
+{
+    if (process >= tasks->spaces->len)
+        g_array_set_size(tasks->spaces, process + 1);
+    return &g_array_index(tasks->spaces, Space, process);
+}
+
+static gint32 read_id(TlCursor *body)
+{
+    gint32 id = (gint32)tl_cursor_u32(body);
+    return MAX(id, -1);
+}
+
+static guint32 get_thread(TlPerfTasks *tasks, gint32 pid, gint32 tid)
+{
+    guint32 index = tl_tracker_get_thread(tasks->tracker, MAX(pid, -1), MAX(tid, -1));
+    if (pid == 0 && tid == 0 && index != 0) {
+        /* No record names the idle task. */
+        TlThread *thread = tl_catalog_get_thread(tasks->catalog, index);
+        if (thread->name == NULL && thread->process != 0) {
+            thread->name = tl_catalog_intern(tasks->catalog, "swapper");
+            tl_catalog_get_process(tasks->catalog, thread->process)->name = thread->name;
+        }
+    }
+    return index;
+}
+
+static void write_module(TlPerfTasks *tasks, guint32 process, gint64 start, const Mapping *mapping)
+{
+    TlModule module = {tasks->source, process,          start, mapping->address, mapping->size, mapping->file_offset,
+                       mapping->path, mapping->build_id};
+    tl_sink_add_module(tasks->sink, &module);
+}
+
+static void write_inherited(TlPerfTasks *tasks, guint32 process)
+{
+    Space *space = get_space(tasks, process);
+    if (G_LIKELY(!space->unwritten))
+        return;
+    space->unwritten = FALSE;
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
+    for (guint32 at = space->newest; at != 0 && list->len < MAX_INHERITED;) {
+        Mapping *mapping = &g_array_index(tasks->mappings, Mapping, at - 1);
+        g_ptr_array_add(list, mapping);
+        at = mapping->older;
+    }
+    for (guint i = list->len; i-- > 0;)
+        write_module(tasks, process, tl_catalog_get_process(tasks->catalog, process)->start, list->pdata[i]);
+}
+
+static const char *keep(TlPerfTasks *tasks, const char *text)
+{
+    return text != NULL ? g_string_chunk_insert_const(tasks->strings, text) : NULL;
+}
+
+static Mapping read_mapping(TlPerfTasks *tasks, const TlPerfRecord *record, TlCursor body)
+{
+    Mapping mapping = {0};
+    mapping.address = tl_cursor_u64(&body);
+    mapping.size = tl_cursor_u64(&body);
+    mapping.size = MIN(mapping.size, G_MAXUINT64 - mapping.address);
+    mapping.file_offset = tl_cursor_u64(&body);
+    TlCursor identity = tl_cursor_sub(&body, record->type == PERF_RECORD_MMAP2 ? 32 : 0);
+    g_autofree char *path = tl_cursor_dup_astr(&body);
+    mapping.path = keep(tasks, path);
+
+    /* The kernel's name ends in that of a symbol, whose address is the offset. Old recorders began it far too low. */
+    if (g_str_has_prefix(path, KERNEL_PATH)) {
+        mapping.path = KERNEL_PATH;
+        if (mapping.file_offset - mapping.address < mapping.size) {
+            mapping.size -= mapping.file_offset - mapping.address;
+            mapping.address = mapping.file_offset;
+        }
+    }
+    if (record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        g_autoptr(GString) hex = g_string_new(NULL);
+        guint8 size = (guint8)tl_cursor_u32(&identity);
+        tl_text_append_hex(hex, identity.at, MIN(MIN(size, 20), tl_cursor_left(&identity)));
+        mapping.build_id = hex->len > 0 ? keep(tasks, hex->str) : NULL;
+    } else {
+        mapping.build_id = keep(tasks, tl_perf_setup_find_build_id(tasks->setup, mapping.path));
+    }
+    return mapping;
+}
+
+static guint32 follow_mmap(TlPerfTasks *tasks, const TlPerfRecord *record, gint64 time)
+{
+    TlCursor body = record->body;
+    gint32 pid = read_id(&body);
+    gint32 tid = read_id(&body);
+    guint mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+        return 0;
+    gboolean in_kernel = mode == PERF_RECORD_MISC_KERNEL || pid == -1;
+    guint32 thread = in_kernel ? 0 : get_thread(tasks, pid, tid);
+    guint32 process = tl_catalog_get_thread(tasks->catalog, thread)->process;
+    if (record->misc & PERF_RECORD_MISC_MMAP_DATA || (process == 0 && !in_kernel))
+        return thread;
+
+    Mapping mapping = read_mapping(tasks, record, body);
+    if (!in_kernel) {
+        write_inherited(tasks, process);
+        mapping.older = get_space(tasks, process)->newest;
+        g_array_append_val(tasks->mappings, mapping);
+        get_space(tasks, process)->newest = tasks->mappings->len;
+    }
+    write_module(tasks, process, time, &mapping);
+    return thread;
+}
+
+static guint32 follow_comm(TlPerfTasks *tasks, const TlPerfRecord *record)
+{
+    TlCursor body = record->body;
+    gint32 pid = read_id(&body);
+    gint32 tid = read_id(&body);
+    guint32 index = get_thread(tasks, pid, tid);
+    TlThread *thread = tl_catalog_get_thread(tasks->catalog, index);
+    if (thread->process == 0)
+        return index;
+
+    g_autofree char *name = tl_cursor_dup_astr(&body);
+    TlProcess *process = tl_catalog_get_process(tasks->catalog, thread->process);
+    thread->name = tl_catalog_intern(tasks->catalog, name);
+    if (pid == tid)
+        process->name = thread->name;
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        *get_space(tasks, thread->process) = (Space){0};
+        /* When another thread calls exec, the main one exits and that thread takes over its id. */
+        thread->end = process->end = TL_NO_TIME;
+    }
+    return index;
+}
+
+static void start_process(TlPerfTasks *tasks, gint32 pid, const TlThread *parent, gint64 time)
+{
+    guint32 index = tl_tracker_start_process(tasks->tracker, pid, time);
+    if (index == 0 || parent->process == 0)
+        return;
+    const TlProcess *parent_process = tl_catalog_get_process(tasks->catalog, parent->process);
+    tl_catalog_get_process(tasks->catalog, index)->name = parent_process->name;
+    guint32 newest = get_space(tasks, parent->process)->newest;
+    *get_space(tasks, index) = (Space){newest, TRUE};
+}
+
+static guint32 follow_fork(TlPerfTasks *tasks, const TlPerfRecord *record, gint64 time)
+{
+    TlCursor body = record->body;
+    gint32 pid = read_id(&body);
+    gint32 parent_pid = read_id(&body);
+    gint32 tid = read_id(&body);
+    gint32 parent_tid = read_id(&body);
+    gboolean is_new = time != TL_NO_TIME && !(record->misc & PERF_RECORD_MISC_FORK_EXEC) && pid > 0 && tid > 0;
+    guint32 owner = is_new ? get_thread(tasks, parent_pid, parent_tid) : get_thread(tasks, pid, tid);
+
+    if (is_new) {
+        const TlThread *parent = tl_catalog_get_thread(tasks->catalog, owner);
+        if (pid == tid)
+            start_process(tasks, pid, parent, time);
+        guint32 child = tl_tracker_start_thread(tasks->tracker, pid, tid, time);
+        if (child != 0)
+            tl_catalog_get_thread(tasks->catalog, child)->name = parent->name;
+    }
+    guint32 process = tl_tracker_get_process(tasks->tracker, pid);
+    if (process != 0 && pid == tid && parent_pid != pid)
+        tl_catalog_get_process(tasks->catalog, process)->parent_pid = parent_pid;
+    return owner;
+}
+
+static guint32 follow_exit(TlPerfTasks *tasks, const TlPerfRecord *record, gint64 time)
+{
+    TlCursor body = record->body;
+    gint32 pid = read_id(&body);
+    tl_cursor_take(&body, 4);
+    gint32 tid = read_id(&body);
+    guint32 index = get_thread(tasks, pid, tid);
+    TlThread *thread = tl_catalog_get_thread(tasks->catalog, index);
+    if (thread->process == 0 || time == TL_NO_TIME)
+        return index;
+
+    /* A process lasts until the last of the threads that outlive its main one. */
+    TlProcess *process = tl_catalog_get_process(tasks->catalog, thread->process);
+    thread->end = time;
+    if (pid == tid || process->end != TL_NO_TIME)
+        process->end = time;
+    return index;
+}
+
+static void follow_kernel_symbol(TlPerfTasks *tasks, TlCursor body, gint64 time)
+{
+    TlSymbol symbol = {.source = tasks->source, .start = time};
+    symbol.address = tl_cursor_u64(&body);
+    symbol.size = tl_cursor_u32(&body);
+    symbol.module = tl_cursor_u16(&body) == PERF_RECORD_KSYMBOL_TYPE_BPF ? "bpf" : "kernel";
+    if (tl_cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+        return;
+    g_autofree char *name = tl_cursor_dup_astr(&body);
+    symbol.name = name;
+    tl_sink_add_symbol(tasks->sink, &symbol);
+}
+
+guint32 tl_perf_tasks_follow(TlPerfTasks *tasks, const TlPerfRecord *record, const TlPerfOrigin *origin, gint64 time)
+{
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return follow_mmap(tasks, record, time);
+    case PERF_RECORD_COMM:
+        return follow_comm(tasks, record);
+    case PERF_RECORD_FORK:
+        return follow_fork(tasks, record, time);
+    case PERF_RECORD_EXIT:
+        return follow_exit(tasks, record, time);
+    case PERF_RECORD_KSYMBOL:
+        follow_kernel_symbol(tasks, record->body, time);
+        break;
+    default:
+        break;
+    }
+    return get_thread(tasks, origin->pid, origin->tid);
+}
+
+guint32 tl_perf_tasks_note_sample(TlPerfTasks *tasks, const TlPerfOrigin *origin, gboolean has_stack)
+{
+    guint32 thread = get_thread(tasks, origin->pid, origin->tid);
+    if (has_stack)
+        write_inherited(tasks, tl_catalog_get_thread(tasks->catalog, thread)->process);
+    return thread;
+}
