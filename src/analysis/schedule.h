@@ -1,0 +1,110 @@
+/* What each thread and processor was doing, from whatever a trace has: ETW's CSwitch (plain or batched) and
+ * ReadyThread, perf's switch records, sched_switch and sched_waking; failing those, CPU samples or the CPU counters of
+ * /proc.
+ *
+ *     const TlSchedule *schedule = tl_schedule_get(trace, task, error);
+ *     TlSpanIter iter = tl_track_seek(tl_schedule_get_thread_track(schedule, thread), start);
+ *     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < end;)
+ *         ...
+ *
+ * Threads and processes are catalog indexes. A schedule never changes, and any thread may use it.
+ */
+#pragma once
+
+#include "store/trace.h"
+
+typedef struct TlSchedule TlSchedule;
+
+/* Lends the trace's schedule, working it out on first use. Peeking never waits, and gives NULL until then. */
+const TlSchedule *tl_schedule_get(TlTrace *trace, const TlTask *task, GError **error);
+const TlSchedule *tl_schedule_peek(TlTrace *trace);
+
+/* Where a figure for CPU time comes from, worst first. */
+typedef enum {
+    TL_BASIS_NONE,     /* nowhere. NetTrace's samples count sleeping threads too, so they are never CPU time */
+    TL_BASIS_COUNTERS, /* readings about a second apart, spread evenly between them. There are no spans */
+    TL_BASIS_SAMPLES,  /* an estimate: each sample is one interval of running, and nothing else is known */
+    TL_BASIS_SWITCHES, /* measured */
+} TlCpuBasis;
+
+/* For programs: "counters", "samples" or "switches". For people: "estimated from CPU samples". NULL for none. */
+const char *tl_cpu_basis_get_word(TlCpuBasis basis);
+const char *tl_cpu_basis_get_label(TlCpuBasis basis);
+
+/* The best that any thread has. */
+TlCpuBasis tl_schedule_get_basis(const TlSchedule *schedule);
+
+/* In ns, or TL_NO_TIME for what the trace cannot tell. */
+typedef struct {
+    TlCpuBasis basis;
+    gint64 cpu;
+    gint64 ready; /* where a wake-up was not recorded, the wait for a processor after it counts as blocked */
+    gint64 blocked;
+} TlUsage;
+
+/* From `start` up to `end`, which may be G_MININT64 and G_MAXINT64. The cost does not grow with the range. The idle
+ * thread has no usage, and a process has the worst basis among its threads that ran. */
+TlUsage tl_schedule_get_thread_usage(const TlSchedule *schedule, guint32 thread, gint64 start, gint64 end);
+TlUsage tl_schedule_get_process_usage(const TlSchedule *schedule, guint32 process, gint64 start, gint64 end);
+
+/* Lends the threads of a process. */
+const guint32 *tl_schedule_get_threads(const TlSchedule *schedule, guint32 process, guint *n_threads);
+
+typedef enum {
+    TL_SPAN_UNKNOWN, /* switches were lost or not recorded: not to be shown as idle */
+    TL_SPAN_RUNNING,
+    TL_SPAN_READY, /* of a thread, like the next: it waits for a processor */
+    TL_SPAN_BLOCKED,
+    TL_SPAN_IDLE, /* of a processor */
+    TL_N_SPAN_STATES,
+} TlSpanState;
+
+typedef struct {
+    gint64 start;
+    gint64 end; /* after `start`, and where the next span starts */
+    TlSpanState state;
+    guint32 thread;     /* whose it is. On a processor, who runs: 0 if that is no thread of the catalog */
+    guint16 cpu;        /* where it runs, or TL_NO_CPU */
+    gboolean preempted; /* READY because it lost its processor, not because it was woken */
+    guint32 waker;      /* who ended a BLOCKED span and began a READY one; 0 if not known, or an interrupt */
+    guint32 stack;      /* the one that it blocked or was preempted with, or 0 */
+    const char *reason; /* why it is BLOCKED, as the system has it: "UserRequest", "Uninterruptible"; or NULL */
+} TlSpan;
+
+/* The spans of one thread or processor, in time order and without gaps. Nothing is known before or after them. */
+typedef struct TlTrack TlTrack;
+
+/* Never NULL, but it may be empty. */
+const TlTrack *tl_schedule_get_thread_track(const TlSchedule *schedule, guint32 thread);
+
+/* The processors that have spans, ordered by host and number. */
+typedef struct {
+    guint32 host; /* as in TlSource */
+    guint16 number;
+    const TlTrack *track;
+} TlProcessor;
+
+const TlProcessor *tl_schedule_get_processors(const TlSchedule *schedule, guint *n_processors);
+
+/* SWITCHES or SAMPLES, or NONE if it is empty. */
+TlCpuBasis tl_track_get_basis(const TlTrack *track);
+
+/* FALSE if it is empty. */
+gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end);
+
+/* The span that holds `time`; FALSE if there is none. */
+gboolean tl_track_find(const TlTrack *track, gint64 time, TlSpan *span);
+
+/* The ns in each state from `start` up to `end`. It takes a binary search and a few dozen steps whatever the range, so
+ * it can be asked once for each column of pixels. Time before and after the track counts in no state. */
+void tl_track_get_totals(const TlTrack *track, gint64 start, gint64 end, gint64 totals[TL_N_SPAN_STATES]);
+
+typedef struct {
+    const TlTrack *track;
+    guint32 chunk;
+    guint32 mark;
+} TlSpanIter;
+
+/* Starts at the first span that ends after `time`. */
+TlSpanIter tl_track_seek(const TlTrack *track, gint64 time);
+gboolean tl_span_iter_next(TlSpanIter *iter, TlSpan *span);
