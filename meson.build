@@ -19,7 +19,7 @@ add_project_arguments(
   cc.get_supported_arguments(
     '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wshadow', '-Wmissing-prototypes',
     '-Wstrict-prototypes', '-Wformat=2', '-Wvla', '-Wundef', '-Werror=implicit-function-declaration',
-    '-Werror=deprecated-declarations',
+    '-Werror=deprecated-declarations', '-ftree-vectorize',
   ),
   language: 'c',
 )

@@ -51,3 +51,12 @@ void tl_id_map_clear(TlIdMap *map)
     g_free(map->slots);
     *map = (TlIdMap){0};
 }
+
+void tl_id_map_empty(TlIdMap *map)
+{
+    if (map->mask >= 64)
+        tl_id_map_clear(map);
+    else if (map->count > 0)
+        memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
+    map->count = 0;
+}

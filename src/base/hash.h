@@ -47,6 +47,9 @@ static inline guint32 tl_id_map_get(const TlIdMap *map, guint64 key)
 
 /* A value of 0 removes the key. */
 void tl_id_map_set(TlIdMap *map, guint64 key, guint32 value);
+
+/* Removes all keys. Emptying keeps a small map's memory for its next use. */
+void tl_id_map_empty(TlIdMap *map);
 void tl_id_map_clear(TlIdMap *map);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlIdMap, tl_id_map_clear)

@@ -110,6 +110,12 @@ static inline void take_number(TlValue *value, TlValueKind kind, guint64 number)
     value->number = number;
 }
 
+static inline void take_pointer(TlValue *value, TlCursor *cursor, guint size)
+{
+    take_number(value, TL_VALUE_UINT, tl_cursor_pointer(cursor, size));
+    value->size = size;
+}
+
 static inline void take_scalar(Decoder *decoder, TlValue *value, TlCursor *cursor)
 {
     const TlField *field = value->field;
@@ -127,7 +133,7 @@ static inline void take_scalar(Decoder *decoder, TlValue *value, TlCursor *curso
     case TL_FIELD_VARUINT:  take_number(value, TL_VALUE_UINT, tl_cursor_varuint(cursor)); break;
     case TL_FIELD_PORT:     take_number(value, TL_VALUE_UINT, bswap_16(tl_cursor_u16(cursor))); break;
     case TL_FIELD_SIZE:
-    case TL_FIELD_PTR:      take_number(value, TL_VALUE_UINT, tl_cursor_pointer(cursor, decoder->pointer_size)); break;
+    case TL_FIELD_PTR:      take_pointer(value, cursor, decoder->pointer_size); break;
     case TL_FIELD_BOOL8:    take_number(value, TL_VALUE_BOOL, tl_cursor_u8(cursor) != 0); break;
     case TL_FIELD_BOOL32:   take_number(value, TL_VALUE_BOOL, tl_cursor_u32(cursor) != 0); break;
     case TL_FIELD_F32:

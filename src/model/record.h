@@ -18,7 +18,8 @@ typedef enum {
 typedef struct {
     const TlField *field;
     TlValueKind kind;
-    guint32 size; /* bytes at `data`; for an array or struct, how many of the values that follow are inside it */
+    guint32 size; /* bytes at `data`, or of a pointer; for an array or struct, how many of the values that follow are
+                     inside it */
     union {
         guint64 number;
         double real;

@@ -56,7 +56,8 @@ typedef struct {
 #define TL_BLOCK_EVENTS 65536
 
 /* Layouts are sought in this order: the type's own, `schemas` (the user's; may be NULL), the provider's manifest in
- * the trace, built-in ones, those that a merge added. The first with the exact version wins, or else the first. */
+ * the trace, built-in ones, those that a merge added. The first with the exact version wins, or else the first.
+ * An event that has a built-in layout keeps the name of that. */
 TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error);
 
 /* The same events, blocks and indexes under other user layouts. Reads nothing. */

@@ -1,0 +1,102 @@
+/* A TlBlock as the store fills, sorts, stores and fetches it. Private to store/. */
+#pragma once
+
+#include "base/hash.h"
+#include "store/block.h"
+#include "store/codec.h"
+#include "store/database.h"
+
+/* A block takes no further event once its payloads reach this. */
+#define TL_BLOCK_BYTES (4 << 20)
+#define TL_BLOCK_GUIDS (2 * TL_BLOCK_EVENTS + 1)
+#define TL_RECENT_GUIDS 1024
+
+typedef struct {
+    TlBlock block;
+    TlCodec codec;
+    gsize payload_capacity;
+    guint32 *scratch;                /* TL_BLOCK_EVENTS numbers */
+    GArray *tally;                   /* a guint32 for each type, zero between uses */
+    guint32 recent[TL_RECENT_GUIDS]; /* by hash: where a GUID may already stand in `guids` */
+    guint64 holds;                   /* which stored block, as told by whoever loads it */
+} TlFullBlock;
+
+static inline TlFullBlock *tl_block_full(TlBlock *block)
+{
+    return (TlFullBlock *)block;
+}
+
+/* A stored block. Its times are as stored. */
+typedef struct {
+    gint64 id;
+    gint64 start;
+    gint64 end;
+    guint32 n_events;
+} TlBlockEntry;
+
+void tl_block_reset(TlBlock *block);
+void tl_block_reserve_payload(TlBlock *block, gsize size);
+
+static inline gboolean tl_block_is_full(const TlBlock *block)
+{
+    return block->n_events == TL_BLOCK_EVENTS || block->offset[block->n_events] >= TL_BLOCK_BYTES;
+}
+
+static inline guint32 tl_block_add_guid(TlBlock *block, const TlGuid *guid)
+{
+    if (guid == NULL || tl_guid_is_none(guid))
+        return 0;
+    guint32 *recent = &tl_block_full(block)->recent[tl_hash_bytes(guid, sizeof *guid) % TL_RECENT_GUIDS];
+    if (*recent >= block->n_guids || !tl_guid_equal(&block->guids[*recent], guid)) {
+        *recent = block->n_guids++;
+        block->guids[*recent] = *guid;
+    }
+    return *recent;
+}
+
+/* The block has been reset, and has fewer than TL_BLOCK_EVENTS. */
+static inline void tl_block_add(TlBlock *block, const TlEvent *event)
+{
+    guint32 row = block->n_events++, offset = block->offset[row];
+    block->time[row] = CLAMP(event->time, -TL_MAX_STORED_TIME, TL_MAX_STORED_TIME);
+    block->type[row] = event->type;
+    block->thread[row] = event->thread;
+    block->cpu[row] = event->cpu < TL_MAX_CPUS ? event->cpu : TL_NO_CPU;
+    block->source[row] = event->source;
+    block->stack[row] = event->stack;
+    block->activity[row] = tl_block_add_guid(block, event->activity);
+    block->related[row] = tl_block_add_guid(block, event->related);
+    block->offset[row + 1] = offset + event->size;
+    if (G_UNLIKELY(offset + event->size > tl_block_full(block)->payload_capacity))
+        tl_block_reserve_payload(block, offset + event->size);
+    if (event->size > 0)
+        memcpy(block->payload + offset, event->payload, event->size);
+}
+
+static inline void tl_block_add_row(TlBlock *block, const TlBlock *from, guint row)
+{
+    TlEvent event;
+    tl_block_get_event(from, row, &event);
+    tl_block_add(block, &event);
+}
+
+/* Replaces `sorted` with the events of `block` that lie before `limit`, in time order, with ties as they were. */
+void tl_block_sort(const TlBlock *block, gint64 limit, TlBlock *sorted);
+
+/* Replaces the TlTypeCounts of `counts`, in the order in which types first appear. */
+void tl_block_count_types(TlBlock *block, guint n_types, GArray *counts);
+
+/* Stores a sorted block that is not empty under entry->id, and fills in the rest of the entry. */
+gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entry, GError **error);
+gboolean tl_block_store_stacks(TlBlock *block, TlDatabase *database, gint64 id, GError **error);
+gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error);
+
+/* Adds `columns` to those loaded. Activities and payload offsets are checked, but other indexes are not. */
+TlFetch tl_block_fetch(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns);
+
+/* For a writer: loads just `columns` of a block that it has stored. */
+gboolean tl_block_read_back(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns,
+                            GError **error);
+
+/* The order of blocks in a trace, for qsort. */
+int tl_block_entry_compare(gconstpointer first, gconstpointer second);

@@ -1,0 +1,47 @@
+/* Gathers events into blocks, which other threads sort, compress and store. Private to store/. */
+#pragma once
+
+#include "store/block-private.h"
+
+/* The stored blocks of an archive that is being written. */
+typedef struct {
+    TlDatabase *database; /* lent */
+    GArray *entries;      /* TlBlockEntry, in no order */
+    gint64 next_id;
+} TlShelf;
+
+typedef struct {
+    TlBlock *filling;
+    gboolean disordered; /* some event so far came before an earlier one */
+    gint64 latest;
+
+    TlShelf *shelf; /* lent; others may touch it only after tl_block_queue_drain() */
+    GThreadPool *workers;
+    GAsyncQueue *idle;   /* blocks to fill */
+    GAsyncQueue *spares; /* blocks to sort into */
+    guint n_blocks;
+    GMutex mutex; /* for the shelf's entries and the two below */
+    GCond drained;
+    guint n_busy;
+    GError *error;
+} TlBlockQueue;
+
+TlBlockQueue *tl_block_queue_new(TlShelf *shelf);
+void tl_block_queue_free(TlBlockQueue *queue);
+
+/* Sends off most of a full block. */
+void tl_block_queue_rotate(TlBlockQueue *queue);
+
+static inline void tl_block_queue_add(TlBlockQueue *queue, const TlEvent *event)
+{
+    if (G_UNLIKELY(tl_block_is_full(queue->filling)))
+        tl_block_queue_rotate(queue);
+    queue->disordered |= event->time < queue->latest;
+    queue->latest = event->time;
+    tl_block_add(queue->filling, event);
+}
+
+/* Sends off the events before `limit`, and waits until all that was sent is stored. */
+gboolean tl_block_queue_drain(TlBlockQueue *queue, gint64 limit, GError **error);
+
+gboolean tl_block_queue_check(TlBlockQueue *queue, GError **error);

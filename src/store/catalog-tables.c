@@ -1,0 +1,286 @@
+#include "store/catalog-tables.h"
+
+#include "base/hash.h"
+
+typedef enum {
+    CELL_I32,
+    CELL_U32,
+    CELL_I64,
+    CELL_TIME, /* on the trace's axis; NULL for TL_NO_TIME */
+    CELL_UTC,
+    CELL_TEXT,
+    CELL_NAME, /* text that is never NULL */
+    CELL_GUID,
+    CELL_SOURCE, /* indexes */
+    CELL_PROCESS,
+} CellType;
+
+typedef struct {
+    const char *name;
+    CellType type;
+    gsize offset;
+    guint32 limit; /* if not 0, a U32 is below it */
+} Column;
+
+typedef struct {
+    const char *name;
+    gsize array; /* its offset in TlCatalog */
+    gsize entry_size;
+    guint max_rows;
+    Column columns[14];
+} Table;
+
+// clang-format off
+#define AT G_STRUCT_OFFSET
+static const Table tables[TL_N_CATALOG_TABLES] = {
+    {"sources", AT(TlCatalog, sources), sizeof(TlSource), TL_MAX_SOURCES, {
+        {"name", CELL_NAME, AT(TlSource, name)},
+        {"format", CELL_NAME, AT(TlSource, format)},
+        {"machine", CELL_TEXT, AT(TlSource, machine)},
+        {"host", CELL_SOURCE, AT(TlSource, host)},
+        {"start_ns", CELL_TIME, AT(TlSource, start)},
+        {"end_ns", CELL_TIME, AT(TlSource, end)},
+        {"start_utc_ns", CELL_UTC, AT(TlSource, start_utc)},
+        {"utc_offset", CELL_I32, AT(TlSource, utc_offset)},
+        {"cpus", CELL_U32, AT(TlSource, n_cpus)},
+        {"pointer_size", CELL_U32, AT(TlSource, pointer_size)},
+        {"sample_interval_ns", CELL_I64, AT(TlSource, sample_interval)}}},
+    {"facts", AT(TlCatalog, facts), sizeof(TlFact), G_MAXINT, {
+        {"source", CELL_SOURCE, AT(TlFact, source)},
+        {"name", CELL_NAME, AT(TlFact, key)},
+        {"value", CELL_NAME, AT(TlFact, value)}}},
+    {"types", AT(TlCatalog, types), sizeof(TlEventType), 2 * TL_MAX_TYPES, {
+        {"kind", CELL_U32, AT(TlEventType, kind), TL_KEY_MESSAGE + 1},
+        {"guid", CELL_GUID, AT(TlEventType, guid)},
+        {"provider", CELL_TEXT, AT(TlEventType, provider)},
+        {"name", CELL_TEXT, AT(TlEventType, name)},
+        {"event_id", CELL_I32, AT(TlEventType, id)},
+        {"opcode", CELL_I32, AT(TlEventType, opcode)},
+        {"version", CELL_U32, AT(TlEventType, version)},
+        {"level", CELL_I32, AT(TlEventType, level)},
+        {"keywords", CELL_I64, AT(TlEventType, keywords)},
+        {"pointer_size", CELL_U32, AT(TlEventType, pointer_size)},
+        {"flags", CELL_U32, AT(TlEventType, flags)},
+        {"layout", CELL_TEXT, AT(TlEventType, layout)},
+        {"with_stack", CELL_I64, AT(TlEventType, n_with_stack)},
+        {"payload_bytes", CELL_I64, AT(TlEventType, payload_bytes)}}},
+    {"processes", AT(TlCatalog, processes), sizeof(TlProcess), TL_MAX_THREADS, {
+        {"pid", CELL_I64, AT(TlProcess, pid)},
+        {"parent_pid", CELL_I64, AT(TlProcess, parent_pid)},
+        {"source", CELL_SOURCE, AT(TlProcess, source)},
+        {"name", CELL_TEXT, AT(TlProcess, name)},
+        {"command_line", CELL_TEXT, AT(TlProcess, command_line)},
+        {"start_ns", CELL_TIME, AT(TlProcess, start)},
+        {"end_ns", CELL_TIME, AT(TlProcess, end)},
+        {"has_exit_code", CELL_I32, AT(TlProcess, has_exit_code)},
+        {"exit_code", CELL_I64, AT(TlProcess, exit_code)},
+        {"pointer_size", CELL_U32, AT(TlProcess, pointer_size)}}},
+    {"threads", AT(TlCatalog, threads), sizeof(TlThread), TL_MAX_THREADS, {
+        {"tid", CELL_I64, AT(TlThread, tid)},
+        {"process", CELL_PROCESS, AT(TlThread, process)},
+        {"name", CELL_TEXT, AT(TlThread, name)},
+        {"start_ns", CELL_TIME, AT(TlThread, start)},
+        {"end_ns", CELL_TIME, AT(TlThread, end)}}},
+    {"faults", AT(TlCatalog, faults), sizeof(TlFault), G_MAXINT, {
+        {"kind", CELL_U32, AT(TlFault, kind), TL_N_FAULT_KINDS},
+        {"source", CELL_SOURCE, AT(TlFault, source)},
+        {"count", CELL_I64, AT(TlFault, count)},
+        {"start_ns", CELL_TIME, AT(TlFault, start)},
+        {"end_ns", CELL_TIME, AT(TlFault, end)},
+        {"detail", CELL_TEXT, AT(TlFault, detail)}}},
+    {"layouts", AT(TlCatalog, layouts), sizeof(TlLayoutText), G_MAXINT, {
+        {"origin", CELL_U32, AT(TlLayoutText, origin), TL_ORIGIN_MERGE + 1},
+        {"text", CELL_NAME, AT(TlLayoutText, text)}}},
+};
+// clang-format on
+
+static GPtrArray *get_entries(const TlCatalog *catalog, const Table *table)
+{
+    return G_STRUCT_MEMBER(GPtrArray *, catalog, table->array);
+}
+
+static int count_columns(const Table *table)
+{
+    guint count = 0;
+    while (count < G_N_ELEMENTS(table->columns) && table->columns[count].name != NULL)
+        count++;
+    return (int)count;
+}
+
+void tl_catalog_tables_define(GPtrArray *statements)
+{
+    for (const Table *table = tables; table < tables + TL_N_CATALOG_TABLES; table++) {
+        GString *sql = g_string_new(NULL);
+        g_string_printf(sql, "CREATE TABLE %s(id INTEGER PRIMARY KEY", table->name);
+        for (int i = 0; i < count_columns(table); i++)
+            g_string_append_printf(sql, ", %s", table->columns[i].name);
+        g_ptr_array_add(statements, g_string_free(g_string_append_c(sql, ')'), FALSE));
+    }
+}
+
+static void bind_cell(sqlite3_stmt *statement, int position, const Column *column, const void *cell)
+{
+    switch (column->type) {
+    case CELL_I32:
+        sqlite3_bind_int(statement, position, *(const gint32 *)cell);
+        break;
+    case CELL_I64:
+    case CELL_TIME:
+    case CELL_UTC:
+        if (column->type == CELL_I64 || *(const gint64 *)cell != TL_NO_TIME)
+            sqlite3_bind_int64(statement, position, *(const gint64 *)cell);
+        break;
+    case CELL_TEXT:
+    case CELL_NAME:
+        sqlite3_bind_text(statement, position, *(const char *const *)cell, -1, SQLITE_STATIC);
+        break;
+    case CELL_GUID:
+        if (!tl_guid_is_none(cell))
+            sqlite3_bind_blob(statement, position, cell, sizeof(TlGuid), SQLITE_STATIC);
+        break;
+    default:
+        sqlite3_bind_int64(statement, position, *(const guint32 *)cell);
+    }
+}
+
+static gboolean write_table(TlDatabase *database, const Table *table, const GPtrArray *entries, GArray *hashes,
+                            GError **error)
+{
+    int n_columns = count_columns(table);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_string_printf(sql, "REPLACE INTO %s VALUES(?", table->name);
+    for (int i = 0; i < n_columns; i++)
+        g_string_append(sql, ",?");
+    g_autoptr(sqlite3_stmt) statement = tl_database_prepare(database, g_string_append_c(sql, ')')->str, error);
+    if (statement == NULL)
+        return FALSE;
+
+    g_array_set_size(hashes, entries->len);
+    for (guint row = 0; row < entries->len; row++) {
+        /* Strings are interned, so a changed one has another address. */
+        guint64 hash = tl_hash_bytes(entries->pdata[row], table->entry_size) | 1;
+        if (hash == g_array_index(hashes, guint64, row))
+            continue;
+        g_array_index(hashes, guint64, row) = hash;
+        sqlite3_reset(statement);
+        sqlite3_clear_bindings(statement);
+        sqlite3_bind_int64(statement, 1, row);
+        for (int i = 0; i < n_columns; i++)
+            bind_cell(statement, i + 2, &table->columns[i], (char *)entries->pdata[row] + table->columns[i].offset);
+        if (sqlite3_step(statement) != SQLITE_DONE)
+            return tl_database_fail(database, error);
+    }
+    return TRUE;
+}
+
+gboolean tl_catalog_tables_write(TlDatabase *database, const TlCatalog *catalog, TlCatalogShadow *shadow,
+                                 GError **error)
+{
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(database);
+    for (guint i = 0; i < TL_N_CATALOG_TABLES; i++) {
+        if (shadow->hashes[i] == NULL)
+            shadow->hashes[i] = g_array_new(FALSE, TRUE, sizeof(guint64));
+        if (!write_table(database, &tables[i], get_entries(catalog, &tables[i]), shadow->hashes[i], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void tl_catalog_shadow_clear(TlCatalogShadow *shadow)
+{
+    for (guint i = 0; i < TL_N_CATALOG_TABLES; i++)
+        g_clear_pointer(&shadow->hashes[i], g_array_unref);
+}
+
+/* FALSE for an index that is out of range. */
+static gboolean read_cell(TlCatalog *catalog, sqlite3_stmt *statement, int position, const Column *column, void *cell,
+                          gint64 origin)
+{
+    gboolean null = sqlite3_column_type(statement, position) == SQLITE_NULL;
+    if (column->type == CELL_TEXT || column->type == CELL_NAME) {
+        const char *text = (const char *)sqlite3_column_text(statement, position);
+        *(const char **)cell = tl_catalog_intern(catalog, text == NULL && column->type == CELL_NAME ? "" : text);
+        return TRUE;
+    }
+    if (column->type == CELL_GUID) {
+        const void *blob = sqlite3_column_blob(statement, position);
+        TlCursor cursor = tl_cursor(blob, (gsize)sqlite3_column_bytes(statement, position));
+        *(TlGuid *)cell = tl_cursor_guid(&cursor);
+        return TRUE;
+    }
+    gint64 number = sqlite3_column_int64(statement, position);
+    if (column->type == CELL_I64)
+        *(gint64 *)cell = number;
+    else if (column->type == CELL_TIME)
+        *(gint64 *)cell = null ? TL_NO_TIME : CLAMP(number, -TL_MAX_STORED_TIME, TL_MAX_STORED_TIME) - origin;
+    else if (column->type == CELL_UTC)
+        *(gint64 *)cell = null || number <= -2 * TL_MAX_TIME || number >= 2 * TL_MAX_TIME ? TL_NO_TIME : number;
+    else
+        *(guint32 *)cell = (guint32)number;
+    guint32 limit = column->type == CELL_SOURCE    ? MAX(catalog->sources->len, 1)
+                    : column->type == CELL_PROCESS ? catalog->processes->len
+                                                   : column->limit;
+    return limit == 0 || (guint32)number < limit;
+}
+
+static gboolean read_table(TlDatabase *database, TlCatalog *catalog, const Table *table, gint64 origin, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf("SELECT * FROM %s ORDER BY id", table->name);
+    g_autoptr(sqlite3_stmt) statement = tl_database_prepare(database, sql, error);
+    if (statement == NULL)
+        return FALSE;
+    GPtrArray *entries = get_entries(catalog, table);
+    guint fixed = entries->len; /* the entry that stands for none */
+    int code, n_columns = count_columns(table);
+    for (guint row = 0; (code = sqlite3_step(statement)) == SQLITE_ROW; row++) {
+        gboolean sound = sqlite3_column_int64(statement, 0) == row && row < table->max_rows;
+        if (sound && row < fixed)
+            continue;
+        char *entry = g_malloc0(table->entry_size);
+        g_ptr_array_add(entries, entry);
+        for (int i = 0; sound && i < n_columns; i++)
+            sound = read_cell(catalog, statement, i + 1, &table->columns[i], entry + table->columns[i].offset, origin);
+        if (!sound)
+            return tl_fail(error, TL_ERROR_DAMAGED, _("%s is damaged: row %u of its table “%s” is not valid"),
+                           database->name, row, table->name);
+    }
+    return code == SQLITE_DONE || tl_database_fail(database, error);
+}
+
+static void mend_sources(TlCatalog *catalog)
+{
+    if (catalog->sources->len == 0)
+        tl_catalog_add_source(catalog, "", "collection", TL_NO_TIME);
+    for (guint i = 0; i < catalog->sources->len; i++) {
+        TlSource *source = tl_catalog_get_source(catalog, i);
+        if (source->start == TL_NO_TIME)
+            source->start = 0;
+        if (source->utc_offset < -24 * 60 || source->utc_offset > 24 * 60)
+            source->utc_offset = TL_NO_OFFSET;
+        source->n_cpus = MIN(source->n_cpus, TL_MAX_CPUS);
+        source->sample_interval = CLAMP(source->sample_interval, 0, 3600 * TL_NS_PER_SECOND);
+    }
+}
+
+TlCatalog *tl_catalog_tables_read(TlDatabase *database, gint64 *origin, GError **error)
+{
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(database);
+    g_autoptr(sqlite3_stmt) earliest = tl_database_prepare(database, "SELECT min(start_ns) FROM sources", error);
+    if (earliest == NULL)
+        return NULL;
+    *origin = sqlite3_step(earliest) == SQLITE_ROW ? sqlite3_column_int64(earliest, 0) : 0;
+    *origin = CLAMP(*origin, -TL_MAX_STORED_TIME, TL_MAX_STORED_TIME);
+
+    g_autoptr(TlCatalog) catalog = tl_catalog_new();
+    for (guint i = 0; i < TL_N_CATALOG_TABLES; i++)
+        if (!read_table(database, catalog, &tables[i], *origin, error))
+            return NULL;
+    mend_sources(catalog);
+    for (guint i = 0; i < catalog->faults->len; i++) {
+        TlFault *fault = g_ptr_array_index(catalog->faults, i);
+        if (fault->kind >= TL_FAULT_WARNING && fault->detail == NULL)
+            fault->detail = "";
+        catalog->n_faults[fault->kind]++;
+    }
+    return g_steal_pointer(&catalog);
+}

@@ -1,0 +1,23 @@
+/* The catalog as SQL tables, a row for each entry. Private to store/. */
+#pragma once
+
+#include "model/catalog.h"
+#include "store/database.h"
+
+#define TL_N_CATALOG_TABLES 7
+
+/* A hash of each row as last written, so that a commit writes only what has changed. Starts out zeroed. */
+typedef struct {
+    GArray *hashes[TL_N_CATALOG_TABLES];
+} TlCatalogShadow;
+
+void tl_catalog_shadow_clear(TlCatalogShadow *shadow);
+
+/* Adds the CREATE TABLE statements. */
+void tl_catalog_tables_define(GPtrArray *statements);
+
+gboolean tl_catalog_tables_write(TlDatabase *database, const TlCatalog *catalog, TlCatalogShadow *shadow,
+                                 GError **error);
+
+/* Checks every index, and makes times count from the earliest source's start, which is stored as `*origin`. */
+TlCatalog *tl_catalog_tables_read(TlDatabase *database, gint64 *origin, GError **error);

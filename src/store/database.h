@@ -1,0 +1,56 @@
+/* The SQLite side of an archive (docs/format.md): its tables, and how it is opened. Private to store/. */
+#pragma once
+
+#include "base/bounds.h"
+#include "base/errors.h"
+
+#include <sqlite3.h>
+
+#define TL_ARCHIVE_APPLICATION_ID 0x544c524b
+#define TL_ARCHIVE_VERSION 1
+
+/* Stored times lie within this, so that those of an open trace lie within TL_MAX_TIME. */
+#define TL_MAX_STORED_TIME (TL_MAX_TIME / 2)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+/* Threads share it: each holds tl_database_lock() for as long as it has a statement running. */
+typedef struct {
+    sqlite3 *handle;
+    char *name; /* for errors */
+    GRecMutex mutex;
+} TlDatabase;
+
+/* Makes the tables in an empty file, and begins a transaction. */
+TlDatabase *tl_database_create(const char *path, const char *name, gboolean live, GError **error);
+
+/* Read-only. Refuses anything but our own tables in a version that we know. */
+TlDatabase *tl_database_open(const char *path, GError **error);
+
+void tl_database_free(TlDatabase *database);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlDatabase, tl_database_free)
+
+static inline GRecMutexLocker *tl_database_lock(TlDatabase *database)
+{
+    return g_rec_mutex_locker_new(&database->mutex);
+}
+
+/* Sets the error from SQLite's last one. Always FALSE. */
+gboolean tl_database_fail(TlDatabase *database, GError **error);
+
+gboolean tl_database_run(TlDatabase *database, const char *sql, GError **error);
+sqlite3_stmt *tl_database_prepare(TlDatabase *database, const char *sql, GError **error);
+
+/* Runs a statement that takes `n_numbers` integers and then, unless it is NULL, a blob. */
+gboolean tl_database_put(TlDatabase *database, const char *sql, const gint64 *numbers, guint n_numbers,
+                         const GByteArray *blob, GError **error);
+
+typedef enum {
+    TL_FETCH_OK,
+    TL_FETCH_ABSENT,
+    TL_FETCH_FAILED,
+} TlFetch;
+
+/* Replaces `blob` with the `data` of a row of `table`. */
+TlFetch tl_database_fetch(TlDatabase *database, const char *table, gint64 id, GByteArray *blob);

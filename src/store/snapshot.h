@@ -1,0 +1,32 @@
+/* What an archive held at one moment: all of a trace that does not depend on layouts. Private to store/. */
+#pragma once
+
+#include "store/block-private.h"
+#include "store/stack-table.h"
+
+typedef struct {
+    char *path;
+    TlDatabase *database;
+    guint32 serial; /* tells it from every other snapshot of this process */
+    gboolean finished;
+    gint64 origin; /* the stored time that is the trace's 0 */
+    TlCatalog *catalog;
+    TlStackReader *stacks;
+    guint64 n_events;
+    guint64 *type_counts;
+    GArray *blocks;         /* TlBlockSummary */
+    GArray *block_ids;      /* gint64 */
+    guint n_unlisted;       /* blocks whose summary is damaged */
+    gint *damaged;          /* atomic; a flag for each block */
+    gint n_damaged;         /* atomic; how many of those are set */
+    gint n_damaged_code[2]; /* atomic; chunks of modules, and of symbols */
+} TlSnapshot;
+
+TlSnapshot *tl_snapshot_open(const char *path, GError **error);
+TlSnapshot *tl_snapshot_ref(TlSnapshot *snapshot);
+void tl_snapshot_unref(TlSnapshot *snapshot);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSnapshot, tl_snapshot_unref)
+
+/* As tl_block_load(). */
+gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, TlBlock *block);

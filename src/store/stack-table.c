@@ -1,0 +1,199 @@
+#include "store/stack-table.h"
+
+#include "base/cursor.h"
+#include "base/hash.h"
+#include "store/codec.h"
+
+#define CHUNK_STACKS 4096
+#define CHUNK_BYTES (64 << 10)
+#define MAX_CHUNK_BYTES (CHUNK_BYTES + 2 + 8 * TL_MAX_STACK_DEPTH)
+#define CACHED_CHUNKS 512
+#define MAX_STACKS G_MAXINT32
+
+/* Past this many, the writer forgets which stacks it has seen. Some are then stored twice, which harms nothing. */
+#define REMEMBERED_STACKS 1300000
+
+struct TlStackWriter {
+    TlDatabase *database; /* lent */
+    TlCodec codec;
+    TlIdMap known; /* 64-bit hash of the frames -> id */
+    GByteArray *chunk;
+    guint32 n_stored;
+    guint32 n_stacks;
+    GError *error;
+};
+
+typedef struct {
+    guint32 first;
+    guint32 count;
+    gboolean damaged;
+} Chunk;
+
+typedef struct {
+    const Chunk *chunk;
+    guint8 *bytes;
+    guint32 *offsets; /* of each stack's count of frames */
+} Slot;
+
+struct TlStackReader {
+    TlDatabase *database; /* lent */
+    GArray *chunks;
+    guint32 n_stacks;
+    GMutex mutex; /* for what follows */
+    TlCodec codec;
+    guint n_damaged;
+    Slot slots[CACHED_CHUNKS];
+};
+
+TlStackWriter *tl_stack_writer_new(TlDatabase *database)
+{
+    TlStackWriter *writer = g_new0(TlStackWriter, 1);
+    writer->database = database;
+    writer->chunk = g_byte_array_new();
+    return writer;
+}
+
+void tl_stack_writer_free(TlStackWriter *writer)
+{
+    tl_codec_clear(&writer->codec);
+    tl_id_map_clear(&writer->known);
+    g_byte_array_unref(writer->chunk);
+    g_clear_error(&writer->error);
+    g_free(writer);
+}
+
+gboolean tl_stack_writer_flush(TlStackWriter *writer, GError **error)
+{
+    if (writer->error == NULL && writer->n_stacks > writer->n_stored) {
+        tl_codec_pack_bytes(&writer->codec, writer->chunk->data, writer->chunk->len);
+        tl_database_put(writer->database, "INSERT INTO stacks VALUES(?, ?, ?)",
+                        (gint64[]){writer->n_stored + 1, writer->n_stacks - writer->n_stored}, 2, writer->codec.packed,
+                        &writer->error);
+    }
+    g_byte_array_set_size(writer->chunk, 0);
+    writer->n_stored = writer->n_stacks;
+    if (writer->error != NULL)
+        g_propagate_error(error, g_error_copy(writer->error));
+    return writer->error == NULL;
+}
+
+guint32 tl_stack_writer_add(TlStackWriter *writer, const guint64 *frames, guint n_frames)
+{
+    if (n_frames == 0)
+        return 0;
+    n_frames = MIN(n_frames, TL_MAX_STACK_DEPTH);
+    guint64 hash = tl_hash_bytes(frames, n_frames * sizeof *frames);
+    guint32 known = tl_id_map_get(&writer->known, hash);
+    if (known != 0 || writer->n_stacks == MAX_STACKS)
+        return known;
+
+    if (writer->known.count >= REMEMBERED_STACKS)
+        tl_id_map_clear(&writer->known);
+    tl_id_map_set(&writer->known, hash, ++writer->n_stacks);
+    tl_bytes_put_uint(writer->chunk, n_frames, 2);
+    guint size = writer->chunk->len;
+    guint8 *to = g_byte_array_set_size(writer->chunk, size + 8 * n_frames)->data + size;
+    for (gsize i = 0; i < n_frames; i++)
+        memcpy(to + 8 * i, &(guint64){GUINT64_TO_LE(frames[i])}, 8);
+    if (writer->chunk->len >= CHUNK_BYTES || writer->n_stacks - writer->n_stored == CHUNK_STACKS)
+        tl_stack_writer_flush(writer, NULL);
+    return writer->n_stacks;
+}
+
+TlStackReader *tl_stack_reader_new(TlDatabase *database, GError **error)
+{
+    g_autoptr(TlStackReader) reader = g_new0(TlStackReader, 1);
+    reader->database = database;
+    reader->chunks = g_array_new(FALSE, FALSE, sizeof(Chunk));
+    g_mutex_init(&reader->mutex);
+
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(database);
+    g_autoptr(sqlite3_stmt) statement =
+        tl_database_prepare(database, "SELECT id, count FROM stacks ORDER BY id", error);
+    if (statement == NULL)
+        return NULL;
+    int code;
+    while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
+        gint64 first = sqlite3_column_int64(statement, 0), count = sqlite3_column_int64(statement, 1);
+        if (first != reader->n_stacks + 1 || count < 1 || count > CHUNK_STACKS || first + count - 1 > MAX_STACKS)
+            break;
+        g_array_append_vals(reader->chunks, &(Chunk){(guint32)first, (guint32)count}, 1);
+        reader->n_stacks += (guint32)count;
+    }
+    reader->n_damaged = code != SQLITE_DONE;
+    return g_steal_pointer(&reader);
+}
+
+void tl_stack_reader_free(TlStackReader *reader)
+{
+    for (guint i = 0; i < CACHED_CHUNKS; i++) {
+        g_free(reader->slots[i].bytes);
+        g_free(reader->slots[i].offsets);
+    }
+    tl_codec_clear(&reader->codec);
+    g_array_unref(reader->chunks);
+    g_mutex_clear(&reader->mutex);
+    g_free(reader);
+}
+
+guint32 tl_stack_reader_get_count(const TlStackReader *reader)
+{
+    return reader->n_stacks;
+}
+
+guint tl_stack_reader_get_n_damaged(TlStackReader *reader)
+{
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&reader->mutex);
+    return reader->n_damaged;
+}
+
+static gboolean fill_slot(TlStackReader *reader, Slot *slot, const Chunk *chunk)
+{
+    slot->chunk = NULL;
+    if (tl_database_fetch(reader->database, "stacks", chunk->first, tl_codec_get_packed(&reader->codec)) != TL_FETCH_OK)
+        return FALSE;
+    gssize size = tl_codec_get_size(&reader->codec, MAX_CHUNK_BYTES);
+    if (size <= 0)
+        return FALSE;
+    slot->bytes = g_realloc(slot->bytes, (gsize)size);
+    slot->offsets = g_renew(guint32, slot->offsets, chunk->count);
+    if (!tl_codec_unpack_bytes(&reader->codec, slot->bytes, (gsize)size))
+        return FALSE;
+    TlCursor cursor = tl_cursor(slot->bytes, (gsize)size);
+    for (guint i = 0; i < chunk->count; i++) {
+        slot->offsets[i] = (guint32)(cursor.at - slot->bytes);
+        guint n_frames = tl_cursor_u16(&cursor);
+        if (n_frames > TL_MAX_STACK_DEPTH || tl_cursor_take(&cursor, 8 * n_frames) == NULL || cursor.failed)
+            return FALSE;
+    }
+    slot->chunk = chunk;
+    return TRUE;
+}
+
+static int locate_stack(gconstpointer key, gconstpointer element)
+{
+    guint32 stack = *(const guint32 *)key;
+    const Chunk *chunk = element;
+    return stack < chunk->first ? -1 : stack - chunk->first >= chunk->count;
+}
+
+void tl_stack_reader_append(TlStackReader *reader, guint32 stack, GArray *frames)
+{
+    if (stack == 0 || stack > reader->n_stacks)
+        return;
+    Chunk *chunk = bsearch(&stack, reader->chunks->data, reader->chunks->len, sizeof(Chunk), locate_stack);
+    Slot *slot = &reader->slots[(chunk - (Chunk *)reader->chunks->data) % CACHED_CHUNKS];
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&reader->mutex);
+    if (chunk->damaged)
+        return;
+    if (slot->chunk != chunk && !fill_slot(reader, slot, chunk)) {
+        chunk->damaged = TRUE;
+        reader->n_damaged++;
+        return;
+    }
+    const guint8 *stored = slot->bytes + slot->offsets[stack - chunk->first];
+    guint n_frames = stored[0] | (guint)stored[1] << 8, first = frames->len;
+    g_array_append_vals(frames, stored + 2, n_frames);
+    for (guint i = first; i < frames->len; i++)
+        g_array_index(frames, guint64, i) = GUINT64_FROM_LE(g_array_index(frames, guint64, i));
+}

@@ -1,0 +1,265 @@
+#include "store/trace.h"
+
+#include "store/binding.h"
+#include "store/code-tables.h"
+#include "store/snapshot.h"
+
+/* How soon a task that waits for another's memo notices that it was cancelled. */
+#define MEMO_POLL_US (20 * G_TIME_SPAN_MILLISECOND)
+
+typedef struct {
+    const TlMemo *memo;
+    gpointer result;
+} Kept;
+
+struct TlTrace {
+    TlSnapshot *snapshot;
+    TlBinding binding;
+    GMutex mutex; /* for the two arrays */
+    GCond memo_ended;
+    GArray *kept;        /* Kept, in the order finished: a memo comes after those that it was built from */
+    GPtrArray *building; /* TlMemo */
+};
+
+static TlTrace *bind_snapshot(TlSnapshot *snapshot, TlSchemas *schemas)
+{
+    TlTrace *trace = g_atomic_rc_box_new0(TlTrace);
+    trace->snapshot = tl_snapshot_ref(snapshot);
+    tl_binding_init(&trace->binding, snapshot->catalog, snapshot->type_counts, schemas);
+    g_mutex_init(&trace->mutex);
+    g_cond_init(&trace->memo_ended);
+    trace->kept = g_array_new(FALSE, FALSE, sizeof(Kept));
+    trace->building = g_ptr_array_new();
+    return trace;
+}
+
+TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error)
+{
+    g_autoptr(TlSnapshot) snapshot = tl_snapshot_open(path, error);
+    return snapshot != NULL ? bind_snapshot(snapshot, schemas) : NULL;
+}
+
+TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
+{
+    return bind_snapshot(trace->snapshot, schemas);
+}
+
+TlTrace *tl_trace_refresh(TlTrace *trace, GError **error)
+{
+    return tl_trace_open(trace->snapshot->path, trace->binding.user, error);
+}
+
+TlTrace *tl_trace_ref(TlTrace *trace)
+{
+    return g_atomic_rc_box_acquire(trace);
+}
+
+static void clear_trace(gpointer data)
+{
+    TlTrace *trace = data;
+    for (guint i = trace->kept->len; i-- > 0;)
+        g_array_index(trace->kept, Kept, i).memo->free(g_array_index(trace->kept, Kept, i).result);
+    g_array_unref(trace->kept);
+    g_ptr_array_unref(trace->building);
+    g_mutex_clear(&trace->mutex);
+    g_cond_clear(&trace->memo_ended);
+    tl_binding_clear(&trace->binding);
+    tl_snapshot_unref(trace->snapshot);
+}
+
+void tl_trace_unref(TlTrace *trace)
+{
+    g_atomic_rc_box_release_full(trace, clear_trace);
+}
+
+const char *tl_trace_get_path(const TlTrace *trace)
+{
+    return trace->snapshot->path;
+}
+
+const TlCatalog *tl_trace_get_catalog(const TlTrace *trace)
+{
+    return trace->snapshot->catalog;
+}
+
+guint64 tl_trace_get_n_events(const TlTrace *trace)
+{
+    return trace->snapshot->n_events;
+}
+
+gint64 tl_trace_get_start_utc(const TlTrace *trace)
+{
+    const TlCatalog *catalog = trace->snapshot->catalog;
+    for (guint i = 0; i < catalog->sources->len; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        if (source->start_utc != TL_NO_TIME)
+            return CLAMP(source->start_utc - source->start, -2 * TL_MAX_TIME, 2 * TL_MAX_TIME);
+    }
+    return TL_NO_TIME;
+}
+
+gint64 tl_trace_get_start(const TlTrace *trace)
+{
+    return tl_trace_get_n_blocks(trace) > 0 ? MIN(tl_trace_get_block(trace, 0)->start, 0) : 0;
+}
+
+gint64 tl_trace_get_end(const TlTrace *trace)
+{
+    guint n_blocks = tl_trace_get_n_blocks(trace);
+    gint64 end = n_blocks > 0 ? MAX(tl_trace_get_block(trace, n_blocks - 1)->end, 0) : 0;
+    const TlCatalog *catalog = trace->snapshot->catalog;
+    for (guint i = 0; i < catalog->sources->len; i++)
+        end = MAX(end, tl_catalog_get_source(catalog, i)->end);
+    return end;
+}
+
+gboolean tl_trace_is_finished(const TlTrace *trace)
+{
+    return trace->snapshot->finished;
+}
+
+guint tl_trace_get_n_types(const TlTrace *trace)
+{
+    return trace->snapshot->catalog->types->len;
+}
+
+const TlType *tl_trace_get_type(const TlTrace *trace, guint32 type)
+{
+    return &trace->binding.types[type];
+}
+
+guint tl_trace_get_n_names(const TlTrace *trace)
+{
+    return trace->binding.names->len;
+}
+
+const TlTypeName *tl_trace_get_name(const TlTrace *trace, guint index)
+{
+    return &g_array_index(trace->binding.names, TlTypeName, index);
+}
+
+static int locate_name(gconstpointer name, gconstpointer element)
+{
+    return tl_binding_compare_names(name, ((const TlTypeName *)element)->name);
+}
+
+const TlTypeName *tl_trace_find_name(const TlTrace *trace, const char *name)
+{
+    const GArray *names = trace->binding.names;
+    return names->len > 0 ? bsearch(name, names->data, names->len, sizeof(TlTypeName), locate_name) : NULL;
+}
+
+guint tl_trace_get_n_blocks(const TlTrace *trace)
+{
+    return trace->snapshot->blocks->len;
+}
+
+const TlBlockSummary *tl_trace_get_block(const TlTrace *trace, guint index)
+{
+    return &g_array_index(trace->snapshot->blocks, TlBlockSummary, index);
+}
+
+/* The first block that reaches both `position` and `time`. */
+static guint find_block(const TlTrace *trace, guint64 position, gint64 time)
+{
+    guint low = 0, high = tl_trace_get_n_blocks(trace);
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        const TlBlockSummary *block = tl_trace_get_block(trace, middle);
+        if (block->first_event + block->n_events <= position || block->end < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+guint tl_trace_find_block(const TlTrace *trace, guint64 position)
+{
+    return find_block(trace, position, G_MININT64);
+}
+
+guint tl_trace_find_block_at(const TlTrace *trace, gint64 time)
+{
+    return find_block(trace, 0, time);
+}
+
+gboolean tl_block_load(TlBlock *block, TlTrace *trace, guint index, TlBlockColumns columns)
+{
+    return tl_snapshot_load_block(trace->snapshot, index, columns, block);
+}
+
+guint tl_trace_get_n_damaged(const TlTrace *trace)
+{
+    TlSnapshot *snapshot = trace->snapshot;
+    return snapshot->n_unlisted + tl_stack_reader_get_n_damaged(snapshot->stacks) +
+           (guint)(g_atomic_int_get(&snapshot->n_damaged) + g_atomic_int_get(&snapshot->n_damaged_code[0]) +
+                   g_atomic_int_get(&snapshot->n_damaged_code[1]));
+}
+
+void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *record)
+{
+    const TlType *type = &trace->binding.types[event->type];
+    tl_record_decode(record, type->layout, type->stored->pointer_size, event->payload, event->size);
+}
+
+guint32 tl_trace_get_n_stacks(const TlTrace *trace)
+{
+    return tl_stack_reader_get_count(trace->snapshot->stacks);
+}
+
+void tl_trace_read_stack(TlTrace *trace, guint32 stack, GArray *frames)
+{
+    tl_stack_reader_append(trace->snapshot->stacks, stack, g_array_set_size(frames, 0));
+}
+
+void tl_trace_read_modules(TlTrace *trace, void (*func)(const TlModule *, gpointer), gpointer data)
+{
+    TlSnapshot *snapshot = trace->snapshot;
+    guint n_damaged = tl_code_read_modules(snapshot->database, snapshot->catalog, snapshot->origin, func, data);
+    g_atomic_int_set(&snapshot->n_damaged_code[0], (gint)n_damaged);
+}
+
+void tl_trace_read_symbols(TlTrace *trace, void (*func)(const TlSymbol *, gpointer), gpointer data)
+{
+    TlSnapshot *snapshot = trace->snapshot;
+    guint n_damaged = tl_code_read_symbols(snapshot->database, snapshot->catalog, snapshot->origin, func, data);
+    g_atomic_int_set(&snapshot->n_damaged_code[1], (gint)n_damaged);
+}
+
+static gpointer find_kept(const TlTrace *trace, const TlMemo *memo)
+{
+    for (guint i = 0; i < trace->kept->len; i++)
+        if (g_array_index(trace->kept, Kept, i).memo == memo)
+            return g_array_index(trace->kept, Kept, i).result;
+    return NULL;
+}
+
+gpointer tl_trace_peek_memo(TlTrace *trace, const TlMemo *memo)
+{
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&trace->mutex);
+    return find_kept(trace, memo);
+}
+
+gpointer tl_trace_get_memo(TlTrace *trace, const TlMemo *memo, const TlTask *task, GError **error)
+{
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&trace->mutex);
+    while (g_ptr_array_find(trace->building, memo, NULL)) {
+        g_cond_wait_until(&trace->memo_ended, &trace->mutex, g_get_monotonic_time() + MEMO_POLL_US);
+        if (!tl_task_check(task, error))
+            return NULL;
+    }
+    gpointer result = find_kept(trace, memo);
+    if (result != NULL)
+        return result;
+
+    g_ptr_array_add(trace->building, (gpointer)memo);
+    g_mutex_unlock(&trace->mutex);
+    result = memo->build(trace, task, error);
+    g_mutex_lock(&trace->mutex);
+    g_ptr_array_remove(trace->building, (gpointer)memo);
+    if (result != NULL)
+        g_array_append_vals(trace->kept, &(Kept){memo, result}, 1);
+    g_cond_broadcast(&trace->memo_ended);
+    return result;
+}
