@@ -14,6 +14,7 @@ write_shop_trace() makes a whole trace.
 
 import hashlib
 import struct
+import zlib
 from datetime import datetime, timedelta, timezone
 from uuid import UUID
 from xml.sax.saxutils import quoteattr
@@ -62,7 +63,8 @@ def stack_item(frames, bits=64, match=0):
 
 class EtlWriter:
     """`clock` is 1 (a counter of `frequency`), 2 (FILETIMEs) or 3 (cycles of `mhz`). With `closed` false the header
-    stays as a recorder that was killed leaves it. `offsets` lists where the buffers went."""
+    stays as a recorder that was killed leaves it. Files with the same `boot` are of one machine. `offsets` lists
+    where the buffers went."""
 
     def __init__(self, path, *, cpus=2, bits=64, compress=False, buffer_size=8192, start=START, boot=BOOT, clock=1,
                  frequency=10_000_000, mhz=2500, mode=0, lost_events=0, lost_buffers=0, closed=True, session="Test",
@@ -323,6 +325,7 @@ def write_shop_trace(path, orders=20, *, machine="SHOP-01", samples=False, **opt
 
     With `samples` there is a CPU sample of the shop thread, with a stack, at +0.5 ms. Kernel records that name the
     machine, processes and threads, and the manifest, lie before 1 ms. Returns the number of events in the file."""
+    options.setdefault("boot", BOOT - timedelta(seconds=zlib.crc32(machine.encode()) % 100_000))
     with EtlWriter(path, **options) as etl:
         etl.machine(0.1, machine)
         for name, (pid, tids) in SHOP_PROCESSES.items():

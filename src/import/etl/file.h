@@ -1,0 +1,58 @@
+/* One ETL file of a trace: what its logfile header says, where its clock lies on the trace's axis, and what it lost. */
+#pragma once
+
+#include "import/importer.h"
+
+#define TL_ETL_BUFFER_HEADER 72
+#define TL_ETL_MAX_BUFFER (16 << 20) /* the most that Windows allows */
+
+typedef struct {
+    guint64 count;   /* by the logfile header */
+    guint64 n_marks; /* records and buffer flags that tell of a loss, of one or more each */
+    gint64 start;    /* the stretch that those cover */
+    gint64 end;
+} TlEtlLoss;
+
+typedef struct {
+    const TlInput *input;
+    TlCatalog *catalog;
+    guint32 source;
+    guint32 host;
+
+    guint32 buffer_size; /* no buffer is larger */
+    guint32 n_buffers;   /* by the header, like the next */
+    guint32 n_start_buffers;
+    guint64 max_size; /* in bytes; 0 for no limit */
+    gboolean circular;
+    gboolean closed;
+    guint32 first_state; /* of the first buffer, which may name the compression */
+
+    guint32 build; /* these three tell machines apart */
+    guint32 n_cpus;
+    guint64 boot;
+
+    guint32 clock;
+    guint64 frequency;
+    guint64 first_ticks; /* of the logfile header */
+    guint64 zero_ticks;  /* a reading of the clock, and its time */
+    gint64 zero_time;
+
+    TlEtlLoss lost_events;
+    TlEtlLoss lost_buffers;
+} TlEtlFile;
+
+gboolean tl_etl_file_sniff(const guint8 *head, gsize size);
+
+/* Reads the logfile header and adds the file to the catalog as a source. If one of the `earlier` TlEtlFiles is from the
+ * same boot of the same machine, they share a host and a clock. Free the result with g_free(). */
+TlEtlFile *tl_etl_file_open(const TlInput *input, const GPtrArray *earlier, TlCatalog *catalog, GError **error);
+
+static inline gint64 tl_etl_file_get_time(const TlEtlFile *file, guint64 ticks)
+{
+    return file->zero_time + tl_time_from_ticks((gint64)(ticks - file->zero_ticks), file->frequency);
+}
+
+void tl_etl_loss_mark(TlEtlLoss *loss, gint64 start, gint64 end);
+
+/* Once all records are read: adds the faults for what the recorder lost. */
+void tl_etl_file_report_losses(const TlEtlFile *file);

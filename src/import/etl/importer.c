@@ -1,0 +1,208 @@
+/* The ETL importer: every stored record becomes an event, in time order, and those with a role also feed the
+ * machine's tables, the stacks and the layouts. */
+#include "import/importer.h"
+
+#include "base/bounds.h"
+#include "import/clr-code.h"
+#include "import/etl/event-info.h"
+#include "import/etl/machine.h"
+#include "import/etl/manifests.h"
+#include "import/etl/stacks.h"
+#include "import/etl/types.h"
+
+#define CHECK_EVERY 16384 /* records */
+
+typedef struct {
+    TlEtlMachine *machine; /* NULL for a source that is not a host of ours */
+    TlEtlStacks *stacks;
+} Host;
+
+typedef struct {
+    TlSink *sink;
+    GPtrArray *files;
+    GArray *hosts; /* by source */
+    TlEtlMerge *merge;
+    TlEtlTypes *types;
+    TlEtlManifests *manifests;
+    TlEtlEventInfo *event_info;
+    TlClrCode *code;
+} Import;
+
+static void clear_import(Import *import)
+{
+    for (guint i = 0; i < import->hosts->len; i++) {
+        Host *host = &g_array_index(import->hosts, Host, i);
+        g_clear_pointer(&host->machine, tl_etl_machine_free);
+        g_clear_pointer(&host->stacks, tl_etl_stacks_free);
+    }
+    g_array_unref(import->hosts);
+    tl_etl_merge_free(import->merge);
+    tl_etl_types_free(import->types);
+    tl_etl_manifests_free(import->manifests);
+    tl_etl_event_info_free(import->event_info);
+    tl_clr_code_free(import->code);
+    g_ptr_array_unref(import->files);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, clear_import)
+
+static gboolean add_file(Import *import, TlEtlFile *file, const TlTask *task, GError **error)
+{
+    g_ptr_array_add(import->files, file);
+    g_array_set_size(import->hosts, file->source + 1);
+    if (file->host == file->source)
+        g_array_index(import->hosts, Host, file->host) =
+            (Host){tl_etl_machine_new(import->sink, file->host), tl_etl_stacks_new(import->sink)};
+    return tl_etl_merge_add_file(import->merge, file, task, error);
+}
+
+static gboolean open_files(Import *import, const TlInput *inputs, guint n_inputs, const TlTask *task, GError **error)
+{
+    TlCatalog *catalog = import->sink->catalog;
+    g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    if (catalog->sources->len + (guint64)n_inputs > TL_MAX_SOURCES)
+        return tl_fail(error, TL_ERROR_LIMIT, _("A trace can be made of at most %d files"), TL_MAX_SOURCES);
+    for (guint i = 0; i < n_inputs; i++) {
+        GError *failure = NULL;
+        TlEtlFile *file = tl_etl_file_open(&inputs[i], import->files, catalog, &failure);
+        if (file == NULL)
+            g_ptr_array_add(failures, failure);
+        else if (!add_file(import, file, task, error))
+            return FALSE;
+    }
+
+    if (import->files->len == 0 && failures->len > 0) {
+        g_propagate_error(error, g_ptr_array_steal_index(failures, 0));
+        return FALSE;
+    }
+    for (guint i = 0; i < failures->len; i++)
+        tl_catalog_note_fault(catalog, TL_FAULT_WARNING, ((TlEtlFile *)import->files->pdata[0])->source, 0, "%s.",
+                              ((GError *)failures->pdata[i])->message);
+    return TRUE;
+}
+
+/* The roles that need the event as it was added. */
+static void follow_up(Import *import, const Host *host, const TlEtlEntry *entry, TlEtlRole role, const TlEvent *event)
+{
+    switch (role) {
+    case TL_ETL_ROLE_STACK:
+        tl_etl_stacks_add_frames(host->stacks, entry, event);
+        break;
+    case TL_ETL_ROLE_STACK_KEY:
+        tl_etl_stacks_add_key(host->stacks, entry, event);
+        break;
+    case TL_ETL_ROLE_KEY_DEFINITION:
+        tl_etl_stacks_define_key(host->stacks, entry);
+        break;
+    case TL_ETL_ROLE_CLR_STACK:
+        tl_etl_stacks_add_clr_stack(host->stacks, entry, event);
+        break;
+    case TL_ETL_ROLE_CLR:
+        tl_etl_stacks_note_clr_event(host->stacks, event);
+        break;
+    case TL_ETL_ROLE_MANIFEST:
+        tl_etl_manifests_add_chunk(import->manifests, entry);
+        break;
+    case TL_ETL_ROLE_EVENT_INFO:
+        tl_etl_event_info_add_event(import->event_info, entry->record.payload);
+        break;
+    case TL_ETL_ROLE_MAP_INFO:
+        tl_etl_event_info_add_map(import->event_info, entry->record.payload);
+        break;
+    case TL_ETL_ROLE_LOST_EVENT:
+        tl_etl_loss_mark(&entry->file->lost_events, entry->time, entry->time);
+        break;
+    case TL_ETL_ROLE_LOST_BUFFER:
+        tl_etl_loss_mark(&entry->file->lost_buffers, entry->time, entry->time);
+        break;
+    default:
+        break;
+    }
+}
+
+static void add_record(Import *import, const TlEtlEntry *entry, const TlEtlType *type)
+{
+    const Host *host = &g_array_index(import->hosts, Host, entry->file->host);
+    const TlEtlRecord *record = &entry->record;
+    TlEtlRole role = type->meaning.role;
+    if (tl_etl_role_describes_machine(role))
+        tl_etl_machine_learn(host->machine, entry, &type->meaning);
+
+    TlEvent event = {.time = entry->time,
+                     .type = type->index,
+                     .thread = tl_etl_machine_get_subject(host->machine, record, &type->meaning),
+                     .cpu = entry->cpu,
+                     .source = (guint16)entry->file->source,
+                     .activity = record->activity,
+                     .payload = record->payload.data,
+                     .size = record->payload.size};
+    if (tl_etl_record_has_item(record, TL_ETL_ITEM_RELATED)) {
+        TlCursor item = tl_etl_bytes_read(tl_etl_record_find_item(record, TL_ETL_ITEM_RELATED));
+        event.related = (const TlGuid *)tl_cursor_take(&item, sizeof(TlGuid));
+    }
+    if (record->item_types != 0 && role != TL_ETL_ROLE_CLR_STACK)
+        tl_etl_stacks_read_items(host->stacks, entry, &event);
+    tl_sink_add_event(import->sink, &event);
+
+    if (type->meaning.subject != TL_ETL_SUBJECT_HEADER && record->tid != TL_ETL_NO_ID &&
+        tl_catalog_get_thread(import->sink->catalog, event.thread)->tid != record->tid)
+        tl_etl_stacks_note_moved(host->stacks, entry, &event);
+    if (type->tells_code)
+        tl_clr_code_add_event(import->code, &event);
+    if (role != TL_ETL_ROLE_NONE)
+        follow_up(import, host, entry, role, &event);
+}
+
+static gboolean read_records(Import *import, const TlTask *task, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    guint64 count = 0;
+    for (const TlEtlEntry *entry; (entry = tl_etl_merge_next(import->merge, task, &failure)) != NULL;) {
+        const TlEtlType *type = tl_etl_types_get(import->types, &entry->record);
+        if (G_UNLIKELY(type == NULL))
+            return tl_fail(error, TL_ERROR_LIMIT, _("%s has more types of event than a trace can hold"),
+                           entry->file->input->name);
+        add_record(import, entry, type);
+        if (++count % CHECK_EVERY == 0 && !tl_sink_check(import->sink, error))
+            return FALSE;
+    }
+    if (failure != NULL) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    return TRUE;
+}
+
+static void finish(Import *import)
+{
+    tl_clr_code_flush(import->code);
+    tl_etl_manifests_finish(import->manifests);
+    tl_etl_event_info_finish(import->event_info, import->sink->catalog);
+    for (guint i = 0; i < import->files->len; i++)
+        tl_etl_file_report_losses(import->files->pdata[i]);
+    for (guint i = 0; i < import->hosts->len; i++) {
+        const Host *host = &g_array_index(import->hosts, Host, i);
+        if (host->machine != NULL) {
+            tl_etl_machine_finish(host->machine);
+            tl_etl_stacks_finish(host->stacks, i);
+        }
+    }
+}
+
+static gboolean import_etl(const TlInput *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error)
+{
+    g_auto(Import) import = {.sink = sink,
+                             .files = g_ptr_array_new_with_free_func(g_free),
+                             .hosts = g_array_new(FALSE, TRUE, sizeof(Host)),
+                             .merge = tl_etl_merge_new(),
+                             .types = tl_etl_types_new(sink->catalog),
+                             .manifests = tl_etl_manifests_new(sink->catalog),
+                             .event_info = tl_etl_event_info_new(),
+                             .code = tl_clr_code_new(sink)};
+    if (!open_files(&import, inputs, n_inputs, task, error) || !read_records(&import, task, error))
+        return FALSE;
+    finish(&import);
+    return tl_sink_check(sink, error);
+}
+
+const TlImporter tl_importer_etl = {"etl", tl_etl_file_sniff, import_etl};

@@ -1,0 +1,256 @@
+#include "import/etl/merge.h"
+
+#include "base/files.h"
+#include "import/etl/buffers.h"
+#include "import/etl/xpress.h"
+
+/* A plain buffer is read through a window, since a server may have hundreds of processors with 1 MiB each. */
+#define WINDOW_SIZE (3 * TL_ETL_MAX_RECORD)
+#define MAX_HELD_MIB 1024
+
+typedef struct {
+    TlEtlEntry entry;
+    const TlEtlBuffer *buffer; /* the one being read, or NULL */
+    const TlEtlBuffer *next;
+    const TlEtlBuffer *end;
+    gint64 next_time; /* of `next` */
+    gint64 opened;    /* the time of the last record before `buffer` */
+
+    guint8 *window;
+    gsize capacity;
+    gsize at;
+    gsize filled;
+    guint32 loaded; /* how much of the buffer has been through the window */
+    guint32 unread; /* and how much is still to come */
+} Cursor;
+
+typedef struct {
+    gint64 time;
+    guint64 order; /* among equal times */
+    Cursor *cursor;
+} Place;
+
+struct TlEtlMerge {
+    GPtrArray *buffers; /* a GArray for each file */
+    GArray *heap;       /* Place */
+    gboolean started;
+    gboolean lent; /* the top cursor's record has been given out */
+    GByteArray *packed;
+    guint64 held;
+    guint64 bytes_done;
+    guint64 bytes_total;
+};
+
+typedef enum {
+    STEP_RECORD,
+    STEP_END,
+    STEP_FAILED
+} Step;
+
+TlEtlMerge *tl_etl_merge_new(void)
+{
+    TlEtlMerge *merge = g_new0(TlEtlMerge, 1);
+    merge->buffers = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    merge->heap = g_array_new(FALSE, FALSE, sizeof(Place));
+    merge->packed = g_byte_array_new();
+    return merge;
+}
+
+static void free_cursor(TlEtlMerge *merge, Cursor *cursor)
+{
+    merge->held -= cursor->capacity;
+    g_free(cursor->window);
+    g_free(cursor);
+}
+
+void tl_etl_merge_free(TlEtlMerge *merge)
+{
+    for (guint i = 0; i < merge->heap->len; i++)
+        free_cursor(merge, g_array_index(merge->heap, Place, i).cursor);
+    g_array_unref(merge->heap);
+    g_ptr_array_unref(merge->buffers);
+    g_byte_array_unref(merge->packed);
+    g_free(merge);
+}
+
+static guint64 get_order(const TlEtlFile *file, const TlEtlBuffer *buffer)
+{
+    return (guint64)file->source << 48 | buffer->offset;
+}
+
+gboolean tl_etl_merge_add_file(TlEtlMerge *merge, TlEtlFile *file, const TlTask *task, GError **error)
+{
+    GArray *buffers = tl_etl_buffers_find(file, task, error);
+    if (buffers == NULL)
+        return FALSE;
+    g_ptr_array_add(merge->buffers, buffers);
+
+    Cursor *cursor = NULL;
+    for (guint i = 0; i < buffers->len; i++) {
+        const TlEtlBuffer *buffer = &g_array_index(buffers, TlEtlBuffer, i);
+        if (cursor == NULL || cursor->entry.cpu != buffer->cpu) {
+            cursor = g_new0(Cursor, 1);
+            cursor->entry = (TlEtlEntry){.file = file, .time = buffer->time, .cpu = buffer->cpu};
+            cursor->next = buffer;
+            g_array_append_vals(merge->heap, &(Place){buffer->time, get_order(file, buffer), cursor}, 1);
+        }
+        cursor->end = buffer + 1;
+        merge->bytes_total += buffer->stored;
+    }
+    return TRUE;
+}
+
+static gboolean read_stored(const Cursor *cursor, guint8 *data, gsize size, guint32 from, GError **error)
+{
+    const TlInput *input = cursor->entry.file->input;
+    return tl_file_read_at(input->fd, data, size, cursor->buffer->offset + TL_ETL_BUFFER_HEADER + from) ||
+           tl_fail_errno(error, _("Cannot read %s"), input->name);
+}
+
+static gboolean slide_window(Cursor *cursor, GError **error)
+{
+    gsize kept = cursor->filled - cursor->at, size = MIN(cursor->capacity - kept, cursor->unread);
+    memmove(cursor->window, cursor->window + cursor->at, kept);
+    if (!read_stored(cursor, cursor->window + kept, size, cursor->loaded, error))
+        return FALSE;
+    cursor->at = 0;
+    cursor->filled = kept + size;
+    cursor->loaded += size;
+    cursor->unread -= size;
+    return TRUE;
+}
+
+/* Gives up what is left of the buffer. The end of a cut one is no damage: the cut has been reported. */
+static void abandon_buffer(Cursor *cursor, const char *reason)
+{
+    const TlEtlFile *file = cursor->entry.file;
+    cursor->at = cursor->filled;
+    cursor->unread = 0;
+    if (cursor->buffer->flags & TL_ETL_BUFFER_CUT)
+        return;
+    g_autofree char *detail =
+        g_strdup_printf(_("the buffer at byte %" G_GUINT64_FORMAT " %s"), cursor->buffer->offset, reason);
+    gint64 start = MAX(cursor->entry.time, cursor->buffer->time);
+    gint64 end = cursor->next != cursor->end ? MAX(start, cursor->next_time) : TL_NO_TIME;
+    tl_catalog_add_fault(file->catalog, &(TlFault){TL_FAULT_DAMAGED, file->source, 1, start, end, detail});
+}
+
+static gboolean expand_buffer(TlEtlMerge *merge, Cursor *cursor, GError **error)
+{
+    const TlEtlBuffer *buffer = cursor->buffer;
+    g_byte_array_set_size(merge->packed, buffer->stored);
+    if (!read_stored(cursor, merge->packed->data, buffer->stored, 0, error))
+        return FALSE;
+    cursor->filled = tl_xpress_expand(merge->packed->data, buffer->stored, cursor->window, buffer->used);
+    if (cursor->filled < buffer->used && !(buffer->flags & TL_ETL_BUFFER_CUT))
+        abandon_buffer(cursor, _("does not decompress"));
+    return TRUE;
+}
+
+static gboolean open_next_buffer(TlEtlMerge *merge, Cursor *cursor, GError **error)
+{
+    const TlEtlBuffer *buffer = cursor->buffer = cursor->next++;
+    gboolean compressed = (buffer->flags & TL_ETL_BUFFER_COMPRESSED) != 0;
+    cursor->next_time = cursor->next != cursor->end ? cursor->next->time : G_MAXINT64;
+    cursor->opened = cursor->entry.time;
+    cursor->at = cursor->filled = cursor->loaded = cursor->unread = 0;
+    merge->bytes_done += buffer->stored;
+
+    gsize needed = compressed ? buffer->used : MIN(buffer->used, WINDOW_SIZE);
+    if (needed > cursor->capacity) {
+        merge->held += needed - cursor->capacity;
+        cursor->capacity = needed;
+        if (merge->held >> 20 >= MAX_HELD_MIB)
+            return tl_fail(error, TL_ERROR_LIMIT, _("%s has more than %d MiB of buffers in use at one time"),
+                           cursor->entry.file->input->name, MAX_HELD_MIB);
+        g_free(cursor->window);
+        cursor->window = g_malloc(needed);
+    }
+    if (compressed)
+        return expand_buffer(merge, cursor, error);
+    cursor->unread = MIN(buffer->used, buffer->stored);
+    return TRUE;
+}
+
+/* A flag says that something was lost since the processor's buffer before this one. */
+static void close_buffer(const Cursor *cursor)
+{
+    TlEtlFile *file = cursor->entry.file;
+    if (cursor->buffer->flags & TL_ETL_BUFFER_LOST_EVENTS)
+        tl_etl_loss_mark(&file->lost_events, cursor->opened, cursor->entry.time);
+    if (cursor->buffer->flags & TL_ETL_BUFFER_LOST_BUFFER)
+        tl_etl_loss_mark(&file->lost_buffers, cursor->opened, cursor->entry.time);
+}
+
+static Step advance(TlEtlMerge *merge, Cursor *cursor, const TlTask *task, GError **error)
+{
+    for (TlEtlEntry *entry = &cursor->entry;;) {
+        if (cursor->unread > 0 && cursor->filled - cursor->at < TL_ETL_MAX_RECORD && !slide_window(cursor, error))
+            return STEP_FAILED;
+        if (G_LIKELY(cursor->at < cursor->filled)) {
+            gsize size = tl_etl_record_parse(&entry->record, cursor->window + cursor->at, cursor->filled - cursor->at);
+            if (G_LIKELY(size != 0)) {
+                cursor->at = MIN(cursor->at + ((size + 7) & ~(gsize)7), cursor->filled);
+                if (G_LIKELY(entry->record.has_time))
+                    entry->time = tl_etl_file_get_time(entry->file, entry->record.ticks);
+                return STEP_RECORD;
+            }
+            abandon_buffer(cursor, _("has a record that cannot be read"));
+        }
+        if (cursor->buffer != NULL)
+            close_buffer(cursor);
+        if (cursor->next == cursor->end)
+            return STEP_END;
+        if (!tl_task_step(task, merge->bytes_done, merge->bytes_total, error) ||
+            !open_next_buffer(merge, cursor, error))
+            return STEP_FAILED;
+    }
+}
+
+static inline gboolean comes_before(const Place *a, const Place *b)
+{
+    return a->time < b->time || (a->time == b->time && a->order < b->order);
+}
+
+static inline void sift_down(Place *heap, guint size, guint at)
+{
+    Place moving = heap[at];
+    for (guint child; (child = 2 * at + 1) < size; at = child) {
+        child += child + 1 < size && comes_before(&heap[child + 1], &heap[child]);
+        if (!comes_before(&heap[child], &moving))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moving;
+}
+
+const TlEtlEntry *tl_etl_merge_next(TlEtlMerge *merge, const TlTask *task, GError **error)
+{
+    Place *heap = &g_array_index(merge->heap, Place, 0);
+    for (guint i = merge->started ? 0 : merge->heap->len / 2; i > 0; i--)
+        sift_down(heap, merge->heap->len, i - 1);
+    merge->started = TRUE;
+
+    while (merge->heap->len > 0) {
+        Cursor *cursor = heap->cursor;
+        if (!merge->lent && cursor->buffer != NULL) {
+            merge->lent = TRUE;
+            return &cursor->entry;
+        }
+        merge->lent = FALSE;
+        Step step = advance(merge, cursor, task, error);
+        if (G_UNLIKELY(step == STEP_FAILED))
+            return NULL;
+        if (G_LIKELY(step == STEP_RECORD)) {
+            /* A damaged time far ahead must not hold back all the rest of its processor. */
+            heap->time = MIN(cursor->entry.time, cursor->next_time);
+            heap->order = get_order(cursor->entry.file, cursor->buffer);
+        } else {
+            free_cursor(merge, cursor);
+            g_array_remove_index_fast(merge->heap, 0);
+        }
+        if (merge->heap->len > 1)
+            sift_down(heap, merge->heap->len, 0);
+    }
+    return NULL;
+}
