@@ -1,10 +1,12 @@
 /* The processes of a trace: their lives and their use of the processors. */
 #pragma once
 
+#include "query/filter.h"
 #include "query/table.h"
 #include "store/trace.h"
 
-typedef struct TlFilter TlFilter;
-
-/* A row for each process that passes `filter` (NULL for all). A row's id is its index in the catalog. */
-TlTable *tl_processes_list(TlTrace *trace, TlFilter *filter, const TlTask *task, GError **error);
+/* A row for each process that passes the filter's process test and lives within its times; if the filter asks more,
+ * only for those with events that pass it. `filter` may be NULL. The busiest come first, and a row's id is its index in
+ * the catalog. The keys: process, pid, parent_pid, bits, cpu_ms, average_cpus, events, start_ms, end_ms, duration_ms
+ * (within the trace), exit_code, machine, file, command_line. */
+TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);

@@ -5,10 +5,9 @@
  */
 #pragma once
 
+#include "query/filter.h"
 #include "query/table-output.h"
 #include "store/trace.h"
-
-typedef struct TlFilter TlFilter;
 
 /* All of it is lent. The members from `trace` on are NULL unless the verb reads traces. */
 typedef struct {

@@ -18,3 +18,7 @@ GStrv tl_open_list_members(const char *path, const TlTask *task, GError **error)
 
 /* Whether a folder's listing should offer this file: by its name or, failing that, its first bytes. */
 gboolean tl_open_looks_like_trace(const char *path);
+
+/* Call it when blocks have failed to load. If the trace came from the cache, that entry goes, so that the next open
+ * imports the file again; the result says so. */
+gboolean tl_open_forget(const TlTrace *trace);

@@ -1,0 +1,147 @@
+#include "import/cache.h"
+
+#include "import/version.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_LIMIT_MB 4096
+#define KEY_LENGTH 40
+#define SUFFIX ".tlark"
+#define TEMPORARY_PREFIX ".tracelark-"
+#define STALE_SECONDS 3600
+
+typedef struct {
+    char *path;
+    guint64 size;
+    struct timespec used;
+} Entry;
+
+static guint64 get_limit(void)
+{
+    guint64 megabytes = DEFAULT_LIMIT_MB;
+    const char *text = g_getenv("TRACELARK_CACHE_MB");
+    if (text != NULL)
+        g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64 >> 20, &megabytes, NULL);
+    return megabytes << 20;
+}
+
+/* In even seconds, which every file system can store. */
+static time_t get_seal(const struct stat *status)
+{
+    return 1000000000 + 2 * (status->st_size % 99999989);
+}
+
+char *tl_cache_dup_path(const char *identity)
+{
+    if (identity == NULL || get_limit() == 0)
+        return NULL;
+    g_autofree char *text = g_strconcat(TL_VERSION "\n" TL_IMPORT_VERSION "\n", identity, NULL);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    g_autofree char *folder = tl_file_dup_cache_folder();
+    return g_strdup_printf("%s/%.*s" SUFFIX, folder, KEY_LENGTH, hash);
+}
+
+TlTrace *tl_cache_open(const char *path, TlSchemas *schemas)
+{
+    struct stat status;
+    if (path == NULL || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_mtime != get_seal(&status))
+        return NULL;
+    TlTrace *trace = tl_trace_open(path, schemas, NULL);
+    if (trace != NULL && (!tl_trace_is_finished(trace) || tl_trace_get_n_damaged(trace) > 0))
+        g_clear_pointer(&trace, tl_trace_unref);
+    if (trace != NULL)
+        utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
+    return trace;
+}
+
+static gboolean is_entry_name(const char *name)
+{
+    return strspn(name, "0123456789abcdef") == KEY_LENGTH && strcmp(name + KEY_LENGTH, SUFFIX) == 0;
+}
+
+static gboolean is_entry(const char *path)
+{
+    g_autofree char *folder = tl_file_dup_cache_folder();
+    gsize length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && path[length] == '/' && is_entry_name(path + length + 1);
+}
+
+gboolean tl_cache_forget(const char *path)
+{
+    return is_entry(path) && g_unlink(path) == 0;
+}
+
+static void clear_entry(gpointer entry)
+{
+    g_free(((Entry *)entry)->path);
+}
+
+static int compare_newest_first(gconstpointer left, gconstpointer right)
+{
+    const struct timespec *a = &((const Entry *)left)->used, *b = &((const Entry *)right)->used;
+    return a->tv_sec != b->tv_sec ? (a->tv_sec < b->tv_sec ? 1 : -1) : (int)(b->tv_nsec - a->tv_nsec);
+}
+
+/* Removes on the way what killed imports left. Files of other names are not ours to touch. */
+static GArray *list_entries(void)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_array_set_clear_func(entries, clear_entry);
+    g_autofree char *folder = tl_file_dup_cache_folder();
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; dir != NULL && (name = g_dir_read_name(dir)) != NULL;) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status;
+        if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
+            continue;
+        if (is_entry_name(name))
+            g_array_append_vals(entries, &(Entry){g_steal_pointer(&path), (guint64)status.st_size, status.st_atim}, 1);
+        else if (g_str_has_prefix(name, TEMPORARY_PREFIX) && status.st_mtime < time(NULL) - STALE_SECONDS)
+            g_unlink(path);
+    }
+    return entries;
+}
+
+/* The newest entry stays whatever its size. */
+static void trim(const char *newest, guint64 total)
+{
+    g_autoptr(GArray) entries = list_entries();
+    g_array_sort(entries, compare_newest_first);
+    guint64 limit = get_limit();
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = &g_array_index(entries, Entry, i);
+        if (strcmp(entry->path, newest) != 0 && (total += entry->size) > limit)
+            g_unlink(entry->path);
+    }
+}
+
+TlNewFile *tl_cache_begin(const char *path, GError **error)
+{
+    g_autofree char *folder = tl_file_dup_cache_folder();
+    g_autofree char *unkept = g_build_filename(folder, TEMPORARY_PREFIX "index", NULL);
+    TlNewFile *file = NULL;
+    if (g_mkdir_with_parents(folder, 0700) == 0)
+        file = tl_new_file_create(path != NULL ? path : unkept, 0600, TRUE, NULL);
+    if (file != NULL)
+        return file;
+    g_autofree char *elsewhere = g_build_filename(g_get_tmp_dir(), TEMPORARY_PREFIX "index", NULL);
+    file = tl_new_file_create(elsewhere, 0600, TRUE, NULL);
+    if (file == NULL)
+        tl_fail_errno(error, _("Cannot make a temporary file in %s or %s"), folder, g_get_tmp_dir());
+    return file;
+}
+
+TlTrace *tl_cache_end(TlNewFile *file, gboolean keep, TlSchemas *schemas, GError **error)
+{
+    struct stat status;
+    keep = keep && is_entry(file->path) && fstat(file->fd, &status) == 0 &&
+           futimens(file->fd, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_sec = get_seal(&status)}}) == 0 &&
+           tl_new_file_commit(file, FALSE, NULL);
+    TlTrace *trace = tl_trace_open(keep ? file->path : file->temporary, schemas, error);
+    if (keep)
+        trim(file->path, (guint64)status.st_size);
+    return trace;
+}

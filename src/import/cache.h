@@ -1,0 +1,25 @@
+/* The archives that were made from foreign files, kept under $XDG_CACHE_HOME/tracelark for the next time.
+ *
+ * An entry is named by a hash of what it was made from and by which importers. Its access time says when it was last
+ * used. Its modification time is a seal, a date that only its size explains, so that any later write shows. Past
+ * TRACELARK_CACHE_MB (4,096 unless set) the least recently used go; with 0 nothing is kept.
+ */
+#pragma once
+
+#include "base/files.h"
+#include "store/trace.h"
+
+/* The path of the entry for `identity`; NULL if that is NULL or the cache is off. */
+char *tl_cache_dup_path(const char *identity);
+
+/* NULL if there is no sound entry. */
+TlTrace *tl_cache_open(const char *path, TlSchemas *schemas);
+
+/* A private file that will become `path`. If that is NULL or the cache cannot be written, it is a temporary one. */
+TlNewFile *tl_cache_begin(const char *path, GError **error);
+
+/* Opens the finished archive. It becomes an entry if `keep` and if that can be done; else it goes with the trace. */
+TlTrace *tl_cache_end(TlNewFile *file, gboolean keep, TlSchemas *schemas, GError **error);
+
+/* Removes the archive if it is an entry, and says whether it was. */
+gboolean tl_cache_forget(const char *path);

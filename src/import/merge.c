@@ -1,0 +1,171 @@
+#include "import/merge.h"
+
+#include "base/stage.h"
+#include "import/cache.h"
+#include "store/copy.h"
+
+#define COPY_CHUNK (1 << 20)
+
+typedef struct {
+    const TlParts *parts;
+    TlSink *sink;
+    const TlTask *task;
+    guint64 done; /* bytes, for progress */
+    guint64 total;
+    guint32 *sources;    /* of each part, or of one near it */
+    GPtrArray *failures; /* GError */
+} Merge;
+
+static gboolean copy_bytes(const TlInput *input, int to, const TlTask *task, GError **error)
+{
+    g_autofree guint8 *buffer = g_malloc(COPY_CHUNK);
+    for (guint64 at = 0; at < input->size; at += COPY_CHUNK) {
+        gsize count = MIN(COPY_CHUNK, input->size - at);
+        if (!tl_task_check(task, error))
+            return FALSE;
+        if (!tl_file_read_at(input->fd, buffer, count, at) || !tl_file_write_all(to, buffer, count))
+            return tl_fail_errno(error, _("Cannot copy %s to a temporary file"), input->name);
+    }
+    return TRUE;
+}
+
+static void replace_in_message(GError *error, const char *old, const char *new)
+{
+    GString *message = g_string_new(error->message);
+    g_string_replace(message, old, new, 0);
+    g_free(error->message);
+    error->message = g_string_free(message, FALSE);
+}
+
+TlTrace *tl_part_open_archive(const TlPart *part, TlSchemas *schemas, const TlTask *task, GError **error)
+{
+    if (part->member == NULL && part->file->path != NULL)
+        return tl_trace_open(part->file->path, schemas, error);
+    /* SQLite opens only files that have a name. */
+    g_autoptr(TlNewFile) copy = tl_cache_begin(NULL, error);
+    if (copy == NULL || !copy_bytes(&part->input, copy->fd, task, error))
+        return NULL;
+    TlTrace *trace = tl_cache_end(copy, FALSE, schemas, error);
+    if (trace == NULL && error != NULL)
+        replace_in_message(*error, copy->temporary, part->input.name);
+    return trace;
+}
+
+static const TlTask *begin_stage(Merge *merge, TlStage *stage, guint64 size)
+{
+    double from = (double)merge->done / (double)merge->total;
+    merge->done += size;
+    return tl_stage_begin(stage, merge->task, from, (double)merge->done / (double)merge->total);
+}
+
+static gboolean copy_archive(Merge *merge, guint index, GError **error)
+{
+    const TlPart *part = merge->parts->parts->pdata[index];
+    TlStage stage;
+    const TlTask *task = begin_stage(merge, &stage, part->input.size);
+    g_autoptr(TlTrace) trace = tl_part_open_archive(part, NULL, task, error);
+    merge->sources[index] = merge->sink->catalog->sources->len;
+    return trace != NULL && tl_copy_trace(trace, NULL, merge->sink, task, error);
+}
+
+/* Finds the source that was made of the part, and tells it where it came from. */
+static guint32 claim_source(TlCatalog *catalog, guint32 first, const TlPart *part)
+{
+    for (guint32 i = first; i < catalog->sources->len; i++) {
+        if (g_strcmp0(tl_catalog_get_source(catalog, i)->name, part->input.name) != 0)
+            continue;
+        if (part->member != NULL && part->member[0] != '\0') {
+            g_autofree char *container = g_path_get_basename(part->file->name);
+            tl_catalog_set_fact(catalog, i, N_("Container"), "%s", container);
+            tl_catalog_set_fact(catalog, i, N_("Member"), "%s", part->member);
+        }
+        return i;
+    }
+    return first;
+}
+
+static gboolean import_format(Merge *merge, const TlImporter *importer, GError **error)
+{
+    const GPtrArray *parts = merge->parts->parts;
+    g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(TlInput));
+    guint64 size = 0;
+    for (guint i = 0; i < parts->len; i++) {
+        const TlPart *part = parts->pdata[i];
+        if (part->importer == importer) {
+            g_array_append_val(inputs, part->input);
+            size += part->input.size;
+        }
+    }
+    TlStage stage;
+    guint32 first = merge->sink->catalog->sources->len;
+    gboolean ok = importer->import(&g_array_index(inputs, TlInput, 0), inputs->len, merge->sink,
+                                   begin_stage(merge, &stage, size), error);
+    for (guint i = 0; i < parts->len; i++) {
+        const TlPart *part = parts->pdata[i];
+        if (part->importer == importer)
+            merge->sources[i] = claim_source(merge->sink->catalog, first, part);
+    }
+    return ok;
+}
+
+static gboolean is_first_of_format(const GPtrArray *parts, guint index)
+{
+    const TlPart *part = parts->pdata[index];
+    for (guint i = 0; i < index && part->importer != NULL; i++)
+        if (((const TlPart *)parts->pdata[i])->importer == part->importer)
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean blames_file(const GError *error)
+{
+    return error->domain == TL_ERROR &&
+           (error->code == TL_ERROR_FORMAT || error->code == TL_ERROR_DAMAGED || error->code == TL_ERROR_UNSUPPORTED);
+}
+
+static void add_faults(const Merge *merge)
+{
+    TlCatalog *catalog = merge->sink->catalog;
+    for (guint i = 0; i < merge->failures->len; i++)
+        tl_catalog_note_fault(catalog, TL_FAULT_WARNING, 0, 0, "%s", ((GError *)merge->failures->pdata[i])->message);
+    for (guint i = 0; i < merge->parts->faults->len; i++) {
+        const TlPartFault *fault = merge->parts->faults->pdata[i];
+        guint32 source = MIN(merge->sources[fault->part], catalog->sources->len - 1);
+        tl_catalog_note_fault(catalog, fault->kind, source, 0, "%s", fault->detail);
+    }
+}
+
+gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, GError **error)
+{
+    g_autofree guint32 *sources = g_new0(guint32, parts->parts->len);
+    g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    Merge merge = {parts, sink, task, 0, 1, sources, failures};
+    for (guint i = 0; i < parts->parts->len; i++)
+        merge.total += ((const TlPart *)parts->parts->pdata[i])->input.size;
+
+    gboolean any = FALSE;
+    for (guint i = 0; i < parts->parts->len; i++) {
+        const TlPart *part = parts->parts->pdata[i];
+        GError *failure = NULL;
+        if (!is_first_of_format(parts->parts, i))
+            continue;
+        if (part->importer != NULL ? import_format(&merge, part->importer, &failure)
+                                   : copy_archive(&merge, i, &failure)) {
+            any = TRUE;
+            continue;
+        }
+        if (!blames_file(failure)) {
+            g_propagate_error(error, failure);
+            return FALSE;
+        }
+        if (part->member != NULL && part->member[0] != '\0')
+            g_prefix_error(&failure, "%s: ", part->file->name);
+        g_ptr_array_add(failures, failure);
+    }
+    if (!any) {
+        g_propagate_error(error, g_ptr_array_steal_index(failures, 0));
+        return FALSE;
+    }
+    add_faults(&merge);
+    return TRUE;
+}

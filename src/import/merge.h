@@ -1,0 +1,11 @@
+/* Imports the parts of a trace, whatever their formats, into one sink. */
+#pragma once
+
+#include "import/parts.h"
+#include "store/trace.h"
+
+/* A format that yields nothing is a warning, or the error if that is so of all. */
+gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, GError **error);
+
+/* Opens a part that is a .tlark. */
+TlTrace *tl_part_open_archive(const TlPart *part, TlSchemas *schemas, const TlTask *task, GError **error);

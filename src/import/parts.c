@@ -1,0 +1,218 @@
+#include "import/parts.h"
+
+#include "base/bounds.h"
+#include "import/container.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define MAX_FAULTS 100
+#define MANY_PARTS 256
+
+/* Of one container. */
+typedef struct {
+    TlParts *parts;
+    const TlGivenFile *file;
+    const char *wanted;
+    GError *excuse; /* the best reason so far why it may hold no trace */
+    gboolean excuse_is_damage;
+} Search;
+
+static void free_part(gpointer data)
+{
+    TlPart *part = data;
+    if (part->member != NULL)
+        close(part->input.fd);
+    g_free((char *)part->input.name);
+    g_free(part->member);
+    g_free(part);
+}
+
+static void free_fault(gpointer data)
+{
+    TlPartFault *fault = data;
+    g_free(fault->detail);
+    g_free(fault);
+}
+
+void tl_parts_free(TlParts *parts)
+{
+    g_ptr_array_unref(parts->parts);
+    g_ptr_array_unref(parts->faults);
+    g_free(parts);
+}
+
+static void add_fault(TlParts *parts, TlFaultKind kind, const char *detail)
+{
+    if (kind == TL_FAULT_NOTE && parts->faults->len >= MAX_FAULTS)
+        return;
+    TlPartFault fault = {kind, MAX(parts->parts->len, 1) - 1, g_strdup(detail)};
+    g_ptr_array_add(parts->faults, g_memdup2(&fault, sizeof fault));
+}
+
+/* Every part stays open until the import ends, and the usual limit is 1,024 descriptors. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, (rlim_t)4 * TL_MAX_SOURCES));
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void add_part(TlParts *parts, const TlPart *part)
+{
+    g_ptr_array_add(parts->parts, g_memdup2(part, sizeof *part));
+    if (parts->parts->len == MANY_PARTS)
+        allow_more_descriptors();
+}
+
+static gboolean is_wanted(const Search *search, const char *name)
+{
+    return search->wanted == NULL || strcmp(search->wanted, name) == 0 || tl_name_is_companion(search->wanted, name);
+}
+
+static void leave_out(Search *search, const TlMember *member)
+{
+    gboolean whole = member->name[0] == '\0';
+    /* macOS zips a file's attributes as __MACOSX/._NAME. */
+    g_autofree char *base = g_path_get_basename(member->name);
+    gboolean missed = tl_name_suggests_trace(base) && !g_str_has_prefix(base, "._");
+    if (!whole && !missed && !member->encrypted && member->content.kind != TL_CONTENT_FOREIGN)
+        return;
+    g_autofree char *name =
+        whole ? g_strdup(search->file->name) : g_strdup_printf(_("%s in %s"), member->name, search->file->name);
+    g_autoptr(GError) reason = NULL;
+    if (member->encrypted)
+        tl_fail(&reason, TL_ERROR_UNSUPPORTED, _("%s is in a password-protected zip, %s. Unpack it first"),
+                member->name, search->file->name);
+    else if (member->head_size == 0)
+        tl_fail(&reason, TL_ERROR_FORMAT, _("%s is empty"), name);
+    else
+        tl_content_refuse(&member->content, name, &reason);
+    add_fault(search->parts, missed ? TL_FAULT_WARNING : TL_FAULT_NOTE, reason->message);
+    if (search->excuse == NULL) {
+        search->excuse_is_damage = member->encrypted;
+        search->excuse = g_steal_pointer(&reason);
+        if (!whole && !member->encrypted)
+            g_prefix_error(&search->excuse, _("%s holds no trace: "), search->file->name);
+    }
+}
+
+static gboolean take_member(TlMember *member, gpointer data, GError **error)
+{
+    Search *search = data;
+    if (!is_wanted(search, member->name))
+        return TRUE;
+    if (!tl_content_is_trace(&member->content)) {
+        leave_out(search, member);
+        return TRUE;
+    }
+    if (search->parts->parts->len >= TL_MAX_SOURCES)
+        return tl_fail(error, TL_ERROR_LIMIT, _("%s holds more than the %d traces that can be opened as one"),
+                       search->file->name, TL_MAX_SOURCES);
+    TlPart part = {.file = search->file, .importer = member->content.importer};
+    part.input.fd = tl_member_unpack(member, &part.input.size, error);
+    if (part.input.fd < 0) {
+        g_prefix_error(error, "%s: ", search->file->name);
+        return FALSE;
+    }
+    part.member = g_strdup(member->name);
+    add_part(search->parts, &part);
+    return TRUE;
+}
+
+static void take_fault(const char *name, TlFaultKind kind, const char *detail, gpointer data)
+{
+    Search *search = data;
+    if (!is_wanted(search, name) && !g_str_has_prefix(search->wanted, name))
+        return;
+    add_fault(search->parts, kind, detail);
+    if (!search->excuse_is_damage) {
+        g_clear_error(&search->excuse);
+        tl_fail(&search->excuse, TL_ERROR_DAMAGED, _("No trace can be read from %s: %s"), search->file->name, detail);
+        search->excuse_is_damage = TRUE;
+    }
+}
+
+static gboolean search_container(TlParts *parts, const TlGivenFile *file, const char *member, const TlTask *task,
+                                 GError **error)
+{
+    guint before = parts->parts->len;
+    Search search = {parts, file, member};
+    TlInput input = {file->name, file->fd, (guint64)file->status.st_size};
+    gboolean ok = tl_container_walk(&input, &(TlContainerVisitor){take_member, take_fault, &search}, task, error);
+    g_autoptr(GError) excuse = search.excuse;
+    if (!ok || parts->parts->len > before)
+        return ok;
+    if (excuse != NULL)
+        g_propagate_error(error, g_steal_pointer(&excuse));
+    else if (member != NULL)
+        tl_fail(error, TL_ERROR_FORMAT, _("%s holds no trace named %s"), file->name, member);
+    else
+        tl_fail(error, TL_ERROR_FORMAT, _("%s holds no trace"), file->name);
+    return FALSE;
+}
+
+static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *member, const TlTask *task,
+                         GError **error)
+{
+    if (file->problem != NULL) {
+        add_fault(parts, TL_FAULT_WARNING, file->problem);
+        return TRUE;
+    }
+    if (tl_content_is_container(&file->content))
+        return search_container(parts, file, member, task, error);
+    if (member != NULL)
+        return tl_fail(error, TL_ERROR_FORMAT, _("%s is a single trace, with no member named %s"), file->name, member);
+    add_part(parts, &(TlPart){{NULL, file->fd, (guint64)file->status.st_size}, file, NULL, file->content.importer});
+    if (file->companion) {
+        g_autofree char *base = g_path_get_basename(file->name);
+        g_autofree char *note = g_strdup_printf(_("%s was found beside the trace, and is read as a part of it"), base);
+        add_fault(parts, TL_FAULT_NOTE, note);
+    }
+    return TRUE;
+}
+
+/* The last `n_steps` steps of the way to the part. */
+static char *dup_name(const TlPart *part, guint n_steps)
+{
+    const TlGivenFile *file = part->file;
+    g_autofree char *absolute = file->path != NULL ? g_canonicalize_filename(file->path, NULL) : g_strdup(file->name);
+    g_autofree char *way = g_build_filename(absolute, part->member, NULL);
+    const char *start = way + strlen(way);
+    while (start > way && (start[-1] != '/' || --n_steps > 0))
+        start--;
+    return g_utf8_make_valid(start, -1);
+}
+
+static void name_parts(GPtrArray *parts)
+{
+    g_autoptr(GPtrArray) unsettled = g_ptr_array_new();
+    g_ptr_array_extend(unsettled, parts, NULL, NULL);
+    for (guint n_steps = 1; unsettled->len > 0 && n_steps <= 32; n_steps++) {
+        g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+        for (guint i = 0; i < unsettled->len; i++) {
+            TlPart *part = unsettled->pdata[i];
+            g_free((char *)part->input.name);
+            char *name = dup_name(part, n_steps);
+            part->input.name = name;
+            g_hash_table_insert(counts, name,
+                                GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, name)) + 1));
+        }
+        for (guint i = unsettled->len; i-- > 0;)
+            if (GPOINTER_TO_UINT(g_hash_table_lookup(counts, ((TlPart *)unsettled->pdata[i])->input.name)) == 1)
+                g_ptr_array_remove_index_fast(unsettled, i);
+    }
+}
+
+TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTask *task, GError **error)
+{
+    g_autoptr(TlParts) parts = g_new(TlParts, 1);
+    *parts = (TlParts){g_ptr_array_new_with_free_func(free_part), g_ptr_array_new_with_free_func(free_fault)};
+    for (guint i = 0; i < files->len; i++)
+        if (!add_file(parts, files->pdata[i], member, task, error))
+            return NULL;
+    name_parts(parts->parts);
+    return g_steal_pointer(&parts);
+}

@@ -1,0 +1,29 @@
+/* The traces within some given files, ready to import: each file itself, or its members unpacked to scratch space. */
+#pragma once
+
+#include "import/given-files.h"
+
+typedef struct {
+    TlInput input; /* its name is a base name, unless it takes more to tell it from another part */
+    const TlGivenFile *file;
+    char *member;               /* NULL if the part is the file itself */
+    const TlImporter *importer; /* NULL for a .tlark */
+} TlPart;
+
+typedef struct {
+    TlFaultKind kind;
+    guint part; /* the one that it concerns, or the last before it */
+    char *detail;
+} TlPartFault;
+
+typedef struct {
+    GPtrArray *parts;  /* TlPart; never empty */
+    GPtrArray *faults; /* TlPartFault: what was wrong with the containers, or left out of them */
+} TlParts;
+
+/* `files` is lent. With `member`, only that one is taken, with the rest of its unmerged set. A file that yields no
+ * trace is the error, which says what it holds instead. */
+TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTask *task, GError **error);
+void tl_parts_free(TlParts *parts);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlParts, tl_parts_free)
