@@ -54,7 +54,7 @@ static inline void tl_sink_define_stack(TlSink *sink, guint32 reserved, guint32 
 
 /* Adds `owner->stack` to the outer end of the stack of the event with `owner`'s time and thread, however long ago or
  * far ahead that event is added; of the rest of `owner` only `source` is read. Among several such events a sample wins,
- * and else the last that is no stack record; with none, an event of that time that has no thread is taken. Pieces join
+ * and else the last that is no stack record; with none, an event of that time that has no tid is taken. Pieces join
  * in the order attached, when the archive is finished. Those with no owner are counted as a fault. */
 static inline void tl_sink_attach_stack(TlSink *sink, const TlEvent *owner)
 {

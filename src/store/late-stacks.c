@@ -143,17 +143,19 @@ static gboolean gather(TlLateStacks *late, gint64 end, GError **error)
     return TRUE;
 }
 
-/* For each thread, the row that owns its stacks among the rows from `first` on that share one time; plus 1. */
+/* For each thread, the row that owns its stacks among the rows from `first` on that share one time; plus 1.
+ * Events with no tid count as thread 0's. */
 static void choose_owners(const Pass *pass, guint first, TlIdMap *owners)
 {
     const TlBlock *block = pass->block;
     for (guint row = first; row < block->n_events && block->time[row] == block->time[first]; row++) {
         TlTypeFlags flags = tl_catalog_get_type(pass->catalog, block->type[row])->flags;
-        guint32 rival = tl_id_map_get(owners, block->thread[row]);
+        guint32 thread = tl_catalog_get_thread(pass->catalog, block->thread[row])->tid < 0 ? 0 : block->thread[row];
+        guint32 rival = tl_id_map_get(owners, thread);
         gboolean rival_is_sample =
             rival != 0 && (tl_catalog_get_type(pass->catalog, block->type[rival - 1])->flags & TL_TYPE_SAMPLE);
         if (!(flags & TL_TYPE_STACK_RECORD) && ((flags & TL_TYPE_SAMPLE) || !rival_is_sample))
-            tl_id_map_set(owners, block->thread[row], row + 1);
+            tl_id_map_set(owners, thread, row + 1);
     }
 }
 

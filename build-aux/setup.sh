@@ -1,0 +1,65 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts of this folder share: installing what is missing, and building. Source it from the project's root.
+
+build_packages=(
+    gcc libc6-dev g++ meson ninja-build pkg-config gettext libxml2-utils libglib2.0-dev libsqlite3-dev libzstd-dev
+    libarchive-dev libxml2-dev libpcre2-dev libtraceevent-dev libdw-dev libelf-dev libiberty-dev libjson-glib-dev
+    libsoup-3.0-dev libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common fonts-dejavu-core
+    desktop-file-utils shared-mime-info
+)
+test_packages=(
+    python3 python3-pytest python3-pytest-xdist python3-pyatspi xvfb dbus at-spi2-core xdotool xclip xcompmgr
+    imagemagick fonts-cantarell libglib2.0-bin libgtk-4-bin appstream linux-perf util-linux zstd xz-utils zip time
+    clang lld llvm
+)
+lint_packages=(git clang-format clang-tidy shellcheck flake8 mypy)
+
+# Debian's own, which sees the python3-* packages whatever else is on the PATH.
+python=/usr/bin/python3
+
+install_missing() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu. If the build fails, install the equivalents of: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing ${missing[*]}" >&2
+    if [ "$(id -u)" != 0 ]; then
+        if ! command -v sudo >/dev/null; then
+            echo "There is no sudo. Install those packages as root, then run this again." >&2
+            return 1
+        fi
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# configure FOLDER [MESON-OPTION...]
+configure() {
+    local folder=$1
+    shift
+    if [ ! -e "$folder/build.ninja" ]; then
+        meson setup "$folder" "$@"
+    elif [ $# -gt 0 ]; then
+        meson configure "$folder" "$@"
+    fi
+}
+
+# Exports DOTNET_ROOT and succeeds if there is a .NET 10 SDK with ASP.NET Core, or micromamba can fetch one.
+find_dotnet() {
+    local fetched=${XDG_CACHE_HOME:-$HOME/.cache}/tracelark-build/dotnet root
+    for root in "${DOTNET_ROOT:-}" "$(dirname "$(readlink -f "$(command -v dotnet || echo /)")")" "$fetched/lib/dotnet"; do
+        if compgen -G "$root/sdk/10.*" >/dev/null && compgen -G "$root/shared/Microsoft.AspNetCore.App/10.*" >/dev/null; then
+            export DOTNET_ROOT=$root
+            return
+        fi
+    done
+    command -v micromamba >/dev/null &&
+        micromamba create -y -q -p "$fetched" -c conda-forge 'dotnet-sdk=10' 'dotnet-aspnetcore=10' 'dotnet-runtime=10' &&
+        export DOTNET_ROOT=$fetched/lib/dotnet
+}
