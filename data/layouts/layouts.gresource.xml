@@ -7,6 +7,7 @@
     <file>clr.layout</file>
     <file>http-sys.layout</file>
     <file>iis.layout</file>
+    <file>kernel-process.layout</file>
     <file>kernel.layout</file>
     <file>merge.layout</file>
   </gresource>
