@@ -1,1 +1,1 @@
-
+i18n.gettext('tracelark', preset: 'glib')

@@ -51,7 +51,7 @@ static void owner_disposed(gpointer data, GObject *owner)
 
 static void drop(Job *job)
 {
-    if (job && job->owner) {
+    if (job->owner) {
         g_object_weak_unref(job->owner, owner_disposed, job);
         owner_disposed(job, job->owner);
     }
@@ -115,9 +115,8 @@ static void finished(GObject *source, GAsyncResult *result, gpointer data)
     tell_watchers();
 }
 
-void tl_job_start(gpointer owner, const TlJobKind *kind, const char *label, gpointer input)
+void tl_job_add(gpointer owner, const TlJobKind *kind, const char *label, gpointer input)
 {
-    drop(find(owner, kind));
     Job *job = g_new0(Job, 1);
     job->owner = owner;
     job->kind = kind;
@@ -141,7 +140,14 @@ void tl_job_start(gpointer owner, const TlJobKind *kind, const char *label, gpoi
 
 void tl_job_drop(gpointer owner, const TlJobKind *kind)
 {
-    drop(find(owner, kind));
+    for (Job *job; (job = find(owner, kind));)
+        drop(job);
+}
+
+void tl_job_start(gpointer owner, const TlJobKind *kind, const char *label, gpointer input)
+{
+    tl_job_drop(owner, kind);
+    tl_job_add(owner, kind, label, input);
 }
 
 gboolean tl_job_is_running(gpointer owner, const TlJobKind *kind)

@@ -28,7 +28,10 @@ typedef struct {
  * one shows its progress in that view's status line, and Esc cancels it; with NULL it runs unseen. */
 void tl_job_start(gpointer owner, const TlJobKind *kind, const char *label, gpointer input);
 
-/* Cancels the job, if there is one, and drops its result. */
+/* The same, but older jobs of the kind run on: for work that a later request does not replace, such as an export. */
+void tl_job_add(gpointer owner, const TlJobKind *kind, const char *label, gpointer input);
+
+/* Cancels the owner's jobs of this kind, and drops their results. */
 void tl_job_drop(gpointer owner, const TlJobKind *kind);
 
 gboolean tl_job_is_running(gpointer owner, const TlJobKind *kind);

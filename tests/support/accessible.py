@@ -3,7 +3,10 @@
 import re
 import time
 
-from gi.repository import Gio, GLib
+import gi
+
+gi.require_version("Atspi", "2.0")
+from gi.repository import Atspi, Gio, GLib  # noqa: E402
 
 TIMEOUT = 90
 ATSPI = "org.a11y.atspi."
@@ -67,7 +70,7 @@ class Node:
 
     @property
     def role(self):
-        return self._call("Accessible", "GetRoleName")[0]
+        return Atspi.role_get_name(self._call("Accessible", "GetRole")[0])
 
     @property
     def text(self):

@@ -155,8 +155,8 @@ class App(Node):
         """The X window of a frame or dialog, and where on the screen its content starts. The nearest in size is it."""
         def nearest():
             _, _, width, height = frame.extents
-            text = self.xdotool("search", "--onlyvisible", "--pid", self.process.pid, "getwindowgeometry", "--shell",
-                                "%@", check=False)
+            windows = self.xdotool("search", "--onlyvisible", "--pid", self.process.pid, check=False).split()
+            text = "".join(self.xdotool("getwindowgeometry", "--shell", each, check=False) for each in windows)
             found = re.findall(r"WINDOW=(\d+)\nX=(-?\d+)\nY=(-?\d+)\nWIDTH=(\d+)\nHEIGHT=(\d+)", text)
             fits = [(w - width + h - height, window, x + (w - width) // 2, y + (h - height) // 2)
                     for window, x, y, w, h in (map(int, each) for each in found)

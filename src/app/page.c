@@ -1,0 +1,84 @@
+#include "app/page.h"
+
+#include "analysis/health.h"
+#include "app/job-bar.h"
+#include "app/job.h"
+#include "app/widgets.h"
+
+struct _TlPage {
+    GtkBox parent;
+    TlView *view;
+    guint n_damaged; /* when the warning was written */
+    GtkWidget *banner;
+    GtkLabel *warning;
+    GtkBox *status_line;
+    GtkWidget *live;
+    GtkLabel *status;
+};
+
+G_DEFINE_FINAL_TYPE(TlPage, tl_page, GTK_TYPE_BOX)
+
+static void update_health(TlPage *self)
+{
+    TlDocument *document = tl_view_get_document(self->view);
+    TlTrace *trace = tl_document_get_trace(document);
+    self->n_damaged = tl_trace_get_n_damaged(trace);
+    /* Trace Info says all of it at length. */
+    g_autofree char *text = g_str_equal(tl_view_get_info(self->view)->id, "info") ? NULL : tl_health_dup_banner(trace);
+    gtk_label_set_text(self->warning, text ? text : "");
+    gtk_widget_set_tooltip_text(GTK_WIDGET(self->warning), text);
+    gtk_widget_set_visible(self->banner, text != NULL);
+    gtk_widget_set_visible(self->live, tl_document_is_live(document));
+}
+
+/* Damage in the archive comes to light only when a job reads that part. */
+static void look_for_damage(gpointer data)
+{
+    TlPage *self = data;
+    if (tl_trace_get_n_damaged(tl_view_get_trace(self->view)) != self->n_damaged)
+        update_health(self);
+}
+
+static void show_info(GtkWidget *widget, const char *action, GVariant *unused)
+{
+    tl_document_show_view(tl_view_get_document(TL_PAGE(widget)->view), "info", NULL);
+}
+
+TlPage *tl_page_new(TlView *view)
+{
+    TlPage *self = g_object_new(TL_TYPE_PAGE, NULL);
+    TlDocument *document = tl_view_get_document(view);
+    g_autofree char *label = g_strdup_printf(_("%s View"), _(tl_view_get_info(view)->title));
+    self->view = view;
+    tl_widget_set_label(self, label);
+    gtk_box_insert_child_after(GTK_BOX(self), GTK_WIDGET(view), self->banner);
+    gtk_box_append(self->status_line, tl_job_bar_new(self));
+    g_object_bind_property(view, "status", self->status, "label", G_BINDING_SYNC_CREATE);
+    g_signal_connect_object(document, "trace-changed", G_CALLBACK(update_health), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(document, "live-changed", G_CALLBACK(update_health), self, G_CONNECT_SWAPPED);
+    tl_job_watch(self, look_for_damage);
+    update_health(self);
+    return self;
+}
+
+TlView *tl_page_get_view(TlPage *self)
+{
+    return self->view;
+}
+
+static void tl_page_class_init(TlPageClass *class)
+{
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
+    gtk_widget_class_set_template_from_resource(widget_class, TL_UI("page.ui"));
+    gtk_widget_class_bind_template_child(widget_class, TlPage, banner);
+    gtk_widget_class_bind_template_child(widget_class, TlPage, warning);
+    gtk_widget_class_bind_template_child(widget_class, TlPage, status_line);
+    gtk_widget_class_bind_template_child(widget_class, TlPage, live);
+    gtk_widget_class_bind_template_child(widget_class, TlPage, status);
+    gtk_widget_class_install_action(widget_class, "page.show-info", NULL, show_info);
+}
+
+static void tl_page_init(TlPage *self)
+{
+    gtk_widget_init_template(GTK_WIDGET(self));
+}

@@ -1,0 +1,43 @@
+#include "app/widgets.h"
+
+void tl_widget_set_label(gpointer widget, const char *label)
+{
+    gtk_accessible_update_property(widget, GTK_ACCESSIBLE_PROPERTY_LABEL, label, -1);
+}
+
+GtkWidget *tl_icon_button_new(const char *icon, const char *label)
+{
+    GtkWidget *button = gtk_button_new_from_icon_name(icon);
+    gtk_widget_add_css_class(button, "flat");
+    gtk_widget_set_valign(button, GTK_ALIGN_CENTER);
+    gtk_widget_set_tooltip_text(button, label);
+    tl_widget_set_label(button, label);
+    return button;
+}
+
+GtkWidget *tl_text_row_new(const char *title, const char *subtitle)
+{
+    /* Escaped, because turning markup off does not reach the subtitle in every version of libadwaita. */
+    g_autofree char *title_markup = g_markup_escape_text(title, -1);
+    g_autofree char *subtitle_markup = g_markup_escape_text(subtitle ? subtitle : "", -1);
+    return g_object_new(ADW_TYPE_ACTION_ROW, "title", title_markup, "subtitle", subtitle_markup, "title-lines", 1,
+                        "subtitle-lines", 1, NULL);
+}
+
+GtkWidget *tl_paragraph_new(const char *text)
+{
+    GtkWidget *label = g_object_new(GTK_TYPE_LABEL, "label", text, "xalign", 0.0f, "wrap", TRUE, "wrap-mode",
+                                    PANGO_WRAP_WORD_CHAR, "selectable", TRUE, "hexpand", TRUE, NULL);
+    gtk_widget_set_focusable(label, FALSE);
+    return label;
+}
+
+void tl_widget_remove_children(gpointer widget)
+{
+    for (GtkWidget *child; (child = gtk_widget_get_first_child(widget));) {
+        if (GTK_IS_LIST_BOX(widget))
+            gtk_list_box_remove(widget, child);
+        else
+            gtk_box_remove(widget, child);
+    }
+}

@@ -1,0 +1,19 @@
+/* Small things that many parts of the window do to plain widgets. */
+#pragma once
+
+#include <adwaita.h>
+
+/* The name that a screen reader says. */
+void tl_widget_set_label(gpointer widget, const char *label);
+
+/* A flat button whose tooltip is its name too. */
+GtkWidget *tl_icon_button_new(const char *icon, const char *label);
+
+/* A row of plain text. `subtitle` may be NULL. */
+GtkWidget *tl_text_row_new(const char *title, const char *subtitle);
+
+/* Plain text that wraps and can be selected with the pointer. */
+GtkWidget *tl_paragraph_new(const char *text);
+
+/* Empties a GtkBox or a GtkListBox. */
+void tl_widget_remove_children(gpointer widget);

@@ -1,0 +1,30 @@
+/* Shared by the window's layout (window.c) and its commands (window-actions.c). */
+#pragma once
+
+#include "app/sidebar.h"
+#include "app/tabs.h"
+#include "app/window.h"
+
+struct _TlWindow {
+    AdwApplicationWindow parent;
+    TlSchemaList *schemas;
+    TlLibrary *library;
+    TlTree *tree; /* the library's */
+    TlSidebar *sidebar;
+
+    AdwHeaderBar *header;
+    AdwWindowTitle *heading;
+    GtkPaned *paned;
+    AdwStatusPage *welcome;
+    GtkBox *welcome_buttons;
+    GtkListBox *recent_list;
+    TlTabs *tabs;
+    GtkBox *openings;
+    GMenu *recent_menu;
+    GMenu *extension_menu;
+};
+
+extern const TlShortcut tl_window_shortcuts[];
+
+void tl_window_add_actions(TlWindow *self);
+void tl_window_update_recent(TlWindow *self);
