@@ -13,6 +13,13 @@
 #define HTTP_SYS "dd5ef90a-6398-47a4-ad34-4dcecdef795f"
 #define CLR "e13c0d23-ccbc-4e12-931b-d9cc2eee27e4"
 
+#define THREAD_BYTES                                                                                                   \
+    "04000000 08000000 10000000 10000000 10000000 10000000 03000000 10000000 10000000 00000000 08 05 02 00"
+#define THREAD_PAIRS                                                                                                   \
+    "ProcessID=\"4\" ThreadID=\"8\" StackBase=\"0x10\" StackLimit=\"0x10\" UserStackBase=\"0x10\" "                    \
+    "UserStackLimit=\"0x10\" Affinity=\"0x3\" Win32StartAddr=\"0x10\" TebBase=\"0x10\" SubProcessTag=\"0\" "           \
+    "BasePriority=\"8\" PagePriority=\"5\" IoPriority=\"2\" ThreadFlags=\"0x0\" "
+
 typedef struct {
     const char *test;
     TlKeyKind kind;
@@ -34,6 +41,10 @@ static const Sample samples[] = {
     {"ready-thread", TL_KEY_OPCODE, THREAD, 50, 2, 8, "e8030000 01 ff 01 00", "Dispatcher/ReadyThread",
      "AwakenedThreadID=\"1000\" AdjustReason=\"Unwait\" AdjustIncrement=\"-1\" Flags=\"ReadiedFromDPC\" "
      "Reserved=\"0\""},
+    {"thread-of-windows-7", TL_KEY_OPCODE, THREAD, 1, 3, 4, THREAD_BYTES, "Thread/Start",
+     THREAD_PAIRS "ThreadName=\"\""},
+    {"thread-of-windows-10", TL_KEY_OPCODE, THREAD, 1, 3, 4, THREAD_BYTES " 470043000000", "Thread/Start",
+     THREAD_PAIRS "ThreadName=\"GC\""},
     {"file-close-v2", TL_KEY_OPCODE, FILE_IO, 66, 2, 8,
      "1000000000000000 0700000000000000 2000000000000000 3000000000000000", "FileIO/Close",
      "IrpPtr=\"0x10\" ThreadID=\"7\" FileObject=\"0x20\" FileKey=\"0x30\""},
