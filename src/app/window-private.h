@@ -14,6 +14,7 @@ struct _TlWindow {
 
     AdwHeaderBar *header;
     AdwWindowTitle *heading;
+    GtkWidget *open_button;
     GtkPaned *paned;
     AdwStatusPage *welcome;
     GtkBox *welcome_buttons;

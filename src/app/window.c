@@ -5,6 +5,7 @@
 #include "app/job-bar.h"
 #include "app/recent.h"
 #include "app/settings.h"
+#include "app/widgets.h"
 
 G_DEFINE_FINAL_TYPE(TlWindow, tl_window, ADW_TYPE_APPLICATION_WINDOW)
 
@@ -206,6 +207,7 @@ static void tl_window_class_init(TlWindowClass *class)
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("window.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlWindow, header);
     gtk_widget_class_bind_template_child(widget_class, TlWindow, heading);
+    gtk_widget_class_bind_template_child(widget_class, TlWindow, open_button);
     gtk_widget_class_bind_template_child(widget_class, TlWindow, paned);
     gtk_widget_class_bind_template_child(widget_class, TlWindow, welcome);
     gtk_widget_class_bind_template_child(widget_class, TlWindow, welcome_buttons);
@@ -227,6 +229,7 @@ static void follow(TlWindow *self, gpointer source, const char *signal, GCallbac
 static void tl_window_init(TlWindow *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    tl_widget_set_label(gtk_widget_get_last_child(self->open_button), _("Recent Traces"));
     self->schemas = tl_schema_list_new();
     self->library = tl_library_new(self->schemas);
     self->tree = tl_library_get_tree(self->library);

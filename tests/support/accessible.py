@@ -62,7 +62,10 @@ class Node:
 
     @property
     def name(self):
-        return self._get("Accessible", "Name")
+        # GTK 4.8 names a button with a mnemonic twice over: "_Open Open".
+        name = self._get("Accessible", "Name")
+        doubled = "_" in name and re.fullmatch(r"([^_]*)_(.*) (\1\2)", name)
+        return doubled[3] if doubled else name
 
     @property
     def description(self):

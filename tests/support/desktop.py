@@ -104,7 +104,7 @@ class Desktop:
 class App(Node):
     """The running program, and the root of its widgets. Its home and settings are under `root`."""
 
-    def __init__(self, desktop, root, args, *, dark=False, size=None, cwd=None, env=None, program=APP):
+    def __init__(self, desktop, root, args, *, dark=False, size=None, cwd=None, env=None, stdin=None, program=APP):
         super().__init__(self, ROOT)
         self.desktop, self.bus, self.peer, self.last_click = desktop, desktop.bus, None, (None, 0)
         self.env = {**private_environment(root), **desktop.env, "GDK_BACKEND": "x11", "GSK_RENDERER": "cairo",
@@ -117,7 +117,8 @@ class App(Node):
             self._configure("tracelark", "[window]\nwidth={}\nheight={}\n".format(*size))
         self.log = root / "stderr.txt"
         with self.log.open("w") as log:
-            self.process = desktop.start(program, *map(str, args), env=self.env, cwd=cwd or self.home, stderr=log)
+            self.process = desktop.start(program, *map(str, args), env=self.env, cwd=cwd or self.home, stderr=log,
+                                         stdin=stdin or subprocess.DEVNULL)
         try:
             self.peer = self.wait(self._find_peer, "the program to reach the bus")
             self.window = self.find("frame")
@@ -206,6 +207,11 @@ class App(Node):
             moves += ["sleep", 0.03, "mousemove", *(a + (b - a) * step // 6 for a, b in zip(start, end))]
         self._holding(hold, "mousemove", *start, "mousedown", 1, *moves, "sleep", 0.03, "mouseup", 1)
 
+    def dialog(self, name):
+        """Waits for another window of the program's, by its title or heading."""
+        return self.wait(lambda: next((each for each in self.children[1:] if each.find_all("label", name)), None),
+                         f"the dialog {name!r}")
+
     def menu(self, name):
         """Chooses an item of the menu that is open."""
         self.find("menu item", name).activate()
@@ -221,22 +227,23 @@ class App(Node):
 
     def choose_file(self, path):
         """Answers the file chooser that is opening, whether for opening or for saving."""
-        chooser = self.wait(lambda: next((each for each in self.children if each.role in ("dialog", "file chooser")
-                                          and each.find_all("push button", re.compile("^_?(Open|Save|Select)$"))),
-                                         None), "a file chooser")
-        saving = chooser.find_all("push button", re.compile("^_?Save$"))
-        if not saving:
+        def find_button():
+            windows = self.children
+            buttons = windows[-1].find_all("push button", re.compile("^(Open|Save|Select)$"))
+            return len(windows) > 1 and buttons and (windows[-1], buttons[-1])
+        chooser, button = self.wait(find_button, "a file chooser")
+        if button.name != "Save":
             self.key("ctrl+l")
-        entry = self.wait(lambda: next((each for each in chooser.find_all("text") if each.has_state("focused")), None),
-                          "the chooser's entry")
-        entry.set_text(str(path))
+        self.wait(lambda: next((each for each in chooser.find_all("text") if each.extents[2] > 0), None),
+                  "the chooser's entry").set_text(str(path))
 
         def accepted():
-            # The chooser ignores the key until it has read the folder.
+            # The chooser ignores its button until it has read the folder.
             if chooser.path not in [each.path for each in self.children]:
                 return True
-            chooser.find_all("push button", re.compile("^_?(Open|Save|Select)$"))[0]._call("Action", "DoAction", "(i)", 0)
-            time.sleep(0.3)
+            if button.has_state("sensitive"):
+                button.activate()
+                time.sleep(0.2)
         self.wait(accepted, "the chooser to close")
 
     def clipboard(self):
