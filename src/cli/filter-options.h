@@ -12,7 +12,7 @@ gboolean tl_filter_options_check(GError **error);
 /* After that: the filter that they describe, checked against the trace. */
 TlFilter *tl_filter_options_dup_filter(TlTrace *trace, GError **error);
 
-/* The view of --view, or an empty one; its zone is that of --zone if given. */
+/* The view of --view, or an empty one, with the other options but --start and --end laid over it. */
 const TlSavedView *tl_filter_options_get_view(void);
 
 /* Puts the option that `place` stands for before the message, and returns FALSE. */

@@ -46,5 +46,10 @@ void tl_datum_append_json(GString *out, const TlDatum *datum);
  * No key is the start of another. With `any_case`, ASCII letters count as lower case. */
 void tl_datum_append_key(GString *out, const TlDatum *datum, gboolean descending, gboolean any_case);
 
+/* The number in an ascending key, which then takes TL_NUMBER_KEY_SIZE bytes; and the key of a bare number. */
+#define TL_NUMBER_KEY_SIZE 11
+long double tl_number_from_key(const guint8 *key);
+void tl_number_append_key(GString *out, long double number);
+
 /* The query that holds for just the events whose column `name` has this value. */
 void tl_datum_append_query(GString *out, const TlDatum *datum, const char *name);

@@ -76,3 +76,14 @@ TlDatum tl_event_column_get(const TlEventColumn *column, TlEventReader *reader);
 
 /* Makes a Rest column leave out the fields that `other` shows. */
 void tl_event_column_leave_out(TlEventColumn *rest, const TlEventColumn *other);
+
+/* Before it is shared. */
+void tl_event_column_set_style(TlEventColumn *column, const TlTimeStyle *style);
+
+#define TL_FIELD_PREFIX "fields."
+
+/* The name of a kind before TL_EVENT_COLUMN_FIELD. */
+const char *tl_event_column_get_built_in_name(TlEventColumnKind kind);
+
+/* Whether a payload field of this name must be written with TL_FIELD_PREFIX to be sure of meaning it. */
+gboolean tl_event_column_is_reserved(const char *name);

@@ -49,6 +49,13 @@ gboolean tl_input_is_blank(const char *text);
  * is an escape; any other stays, so that a regular expression needs no doubling. */
 char *tl_input_read_quoted(const TlInput *input, gsize *at, GError **error);
 
-/* The reverse; and a name as it must be typed, quoted only if need be. */
+/* The same for a name: quoted, one of the built-in columns whose names hold a space, or all up to white space, "::"
+ * or one of `stops`. It may be empty. */
+char *tl_input_read_name(const TlInput *input, gsize *at, const char *stops, GError **error);
+
+/* 1240, 1,240, -12.5, 1e6 or 0x4d8, and nothing else. Integers of 64 bits are exact. */
+gboolean tl_input_parse_number(const char *text, long double *number);
+
+/* Text in quotes; and a name as it must be typed, quoted only if need be. */
 void tl_input_append_quoted(GString *out, const char *text);
 void tl_input_append_name(GString *out, const char *name);

@@ -36,3 +36,6 @@ guint tl_matcher_match_block(const TlMatcher *matcher, TlEventReader *reader, gu
 
 /* Fails if a regular expression gave up, which makes the matches so far worthless. */
 gboolean tl_matcher_check(const TlMatcher *matcher, GError **error);
+
+/* The flags of tl_matcher_get_types() alone. `filter` may be NULL. */
+guint8 *tl_filter_dup_types(const TlFilter *filter, TlTrace *trace, TlInputPlace *place, GError **error);

@@ -59,6 +59,6 @@ typedef gboolean (*TlRowsFunc)(TlEventReader *reader, const guint16 *block_rows,
 gboolean tl_row_set_scan(TlRowSet *rows, TlBlockColumns columns, TlRowsFunc func, gpointer data, const TlTask *task,
                          GError **error);
 
-/* The same for rows `first` to `first + count - 1` alone. A block of a sorted set may come more than once. */
+/* The same for rows `first` to `first + count - 1` alone, as far as they exist. */
 gboolean tl_row_set_scan_range(TlRowSet *rows, guint64 first, guint64 count, TlBlockColumns columns, TlRowsFunc func,
                                gpointer data, const TlTask *task, GError **error);
