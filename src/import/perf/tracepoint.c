@@ -8,6 +8,7 @@
 
 #define MAX_FORMAT_SIZE (1 << 18)
 #define MAX_FIELDS 512
+#define COMMON_FLAGS_OFFSET 2
 
 typedef enum {
     PLACE_FIXED,
@@ -140,6 +141,11 @@ static TlPerfTracepoint *translate(const struct tep_event *event, const char *sy
     tracepoint->fields_text = g_string_new(NULL);
     for (const struct tep_format_field *field = event->format.fields; field != NULL; field = field->next)
         add_field(tracepoint, field, print_format);
+
+    /* Of the common header, only this is not in the sample already: it tells whether an interrupt was being served. */
+    Field flags = {PLACE_FIXED, COMMON_FLAGS_OFFSET, 1, 1, FALSE};
+    g_array_append_val(tracepoint->fields, flags);
+    g_string_append(tracepoint->fields_text, " common_flags:u8/hex");
     return tracepoint;
 }
 

@@ -19,7 +19,7 @@ const char *tl_perf_tracepoint_get_fields(const TlPerfTracepoint *tracepoint);
 
 #define TL_PERF_MAX_PACKED (1 << 17)
 
-/* Writes the fields of a sample's raw data as the layout has them: end to end, without the common header, padding or
- * the stale bytes after a string, so that more fields can follow. Returns the next free byte, at most
+/* Writes the fields of a sample's raw data as the layout has them: end to end, without most of the common header,
+ * padding or the stale bytes after a string, so that more fields can follow. Returns the next free byte, at most
  * TL_PERF_MAX_PACKED on, or NULL if a field lies outside `raw`. */
 guint8 *tl_perf_tracepoint_pack(const TlPerfTracepoint *tracepoint, TlCursor raw, guint8 *out);
