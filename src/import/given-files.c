@@ -114,7 +114,8 @@ static gboolean add_file(GPtrArray *files, const char *path, gboolean companion,
         return tl_fail(error, TL_ERROR_LIMIT, _("At most %d files can be opened as one trace"), TL_MAX_SOURCES);
     g_autoptr(TlGivenFile) file = g_new0(TlGivenFile, 1);
     file->path = standard ? NULL : g_strdup(path);
-    file->name = standard ? g_strdup(_("standard input")) : g_utf8_make_valid(path, -1);
+    g_autofree char *shown = companion ? g_path_get_basename(path) : g_strdup(path);
+    file->name = standard ? g_strdup(_("standard input")) : g_utf8_make_valid(shown, -1);
     file->companion = companion;
     g_autoptr(GError) failure = NULL;
     if (!open_file(file, task, &failure)) {
@@ -187,13 +188,14 @@ char *tl_given_files_dup_identity(const GPtrArray *files)
         if (file->path == NULL)
             return NULL;
         /* Folders show in a trace only where they tell two files of one name apart. */
-        g_autofree char *base = g_path_get_basename(file->name);
+        g_autofree char *name =
+            files->len > 1 ? g_canonicalize_filename(file->path, NULL) : g_path_get_basename(file->path);
         const struct stat *status = &file->status;
         guint64 facts[] = {status->st_dev,           status->st_ino,           status->st_size, file->companion,
                            get_us(&status->st_mtim), get_us(&status->st_ctim), hash_ends(file)};
         for (guint k = 0; k < G_N_ELEMENTS(facts); k++)
             g_string_append_printf(identity, "%" G_GUINT64_FORMAT " ", facts[k]);
-        g_string_append_printf(identity, "%s\n", base);
+        g_string_append_printf(identity, "%s\n", name);
     }
     return g_strdup(identity->str);
 }

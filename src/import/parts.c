@@ -13,6 +13,7 @@
 typedef struct {
     TlParts *parts;
     const TlGivenFile *file;
+    const char *base_name; /* for faults, which are stored and so should not tell where the file was */
     const char *wanted;
     GError *excuse; /* the best reason so far why it may hold no trace */
     gboolean excuse_is_damage;
@@ -81,11 +82,10 @@ static void leave_out(Search *search, const TlMember *member)
     if (!whole && !missed && !member->encrypted && member->content.kind != TL_CONTENT_FOREIGN)
         return;
     g_autofree char *name =
-        whole ? g_strdup(search->file->name) : g_strdup_printf(_("%s in %s"), member->name, search->file->name);
+        whole ? g_strdup(search->file->name) : g_strdup_printf(_("%s in %s"), member->name, search->base_name);
     g_autoptr(GError) reason = NULL;
     if (member->encrypted)
-        tl_fail(&reason, TL_ERROR_UNSUPPORTED, _("%s is in a password-protected zip, %s. Unpack it first"),
-                member->name, search->file->name);
+        tl_fail(&reason, TL_ERROR_UNSUPPORTED, _("%s is password-protected. Unpack the zip first"), name);
     else if (member->head_size == 0)
         tl_fail(&reason, TL_ERROR_FORMAT, _("%s is empty"), name);
     else
@@ -94,7 +94,9 @@ static void leave_out(Search *search, const TlMember *member)
     if (search->excuse == NULL) {
         search->excuse_is_damage = member->encrypted;
         search->excuse = g_steal_pointer(&reason);
-        if (!whole && !member->encrypted)
+        if (member->encrypted)
+            g_prefix_error(&search->excuse, _("Cannot read %s: "), search->file->name);
+        else if (!whole)
             g_prefix_error(&search->excuse, _("%s holds no trace: "), search->file->name);
     }
 }
@@ -139,8 +141,9 @@ static gboolean search_container(TlParts *parts, const TlGivenFile *file, const 
                                  GError **error)
 {
     guint before = parts->parts->len;
-    Search search = {parts, file, member};
-    TlInput input = {file->name, file->fd, (guint64)file->status.st_size};
+    g_autofree char *base_name = g_path_get_basename(file->name);
+    Search search = {parts, file, base_name, member};
+    TlInput input = {base_name, file->fd, (guint64)file->status.st_size};
     gboolean ok = tl_container_walk(&input, &(TlContainerVisitor){take_member, take_fault, &search}, task, error);
     g_autoptr(GError) excuse = search.excuse;
     if (!ok || parts->parts->len > before)
@@ -167,8 +170,8 @@ static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *me
         return tl_fail(error, TL_ERROR_FORMAT, _("%s is a single trace, with no member named %s"), file->name, member);
     add_part(parts, &(TlPart){{NULL, file->fd, (guint64)file->status.st_size}, file, NULL, file->content.importer});
     if (file->companion) {
-        g_autofree char *base = g_path_get_basename(file->name);
-        g_autofree char *note = g_strdup_printf(_("%s was found beside the trace, and is read as a part of it"), base);
+        g_autofree char *note =
+            g_strdup_printf(_("%s was found beside the trace, and is read as a part of it"), file->name);
         add_fault(parts, TL_FAULT_NOTE, note);
     }
     return TRUE;

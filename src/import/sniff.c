@@ -12,6 +12,7 @@
 
 static const TlImporter *const importers[] = {
     &tl_importer_etl,
+    &tl_importer_nettrace,
     &tl_importer_perf,
     NULL,
 };

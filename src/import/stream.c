@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define CHUNK_SIZE (128 << 10)
+#define GZIP_TRAILER_SIZE 8
 
 struct TlStream {
     gsize (*fill)(TlStream *stream, const void **data);
@@ -234,8 +235,11 @@ static gsize fill_gzip(TlStream *stream, const void **data)
             return 0;
         g_autoptr(GError) error = NULL;
         const guint8 *input = stream->pending_size > 0 ? stream->pending : "";
-        GConverterResult result = g_converter_convert(stream->gzip, input, stream->pending_size, stream->buffer,
-                                                      CHUNK_SIZE, G_CONVERTER_NO_FLAGS, &used, &made, &error);
+        /* A call that fails gives no output, so what may be the checksum is offered apart, byte by byte. */
+        gsize offered = stream->pending_size > GZIP_TRAILER_SIZE ? stream->pending_size - GZIP_TRAILER_SIZE
+                                                                 : MIN(stream->pending_size, 1);
+        GConverterResult result = g_converter_convert(stream->gzip, input, offered, stream->buffer, CHUNK_SIZE,
+                                                      G_CONVERTER_NO_FLAGS, &used, &made, &error);
         if (result == G_CONVERTER_ERROR) {
             stream->failure = g_strdup(error->message);
             return 0;

@@ -1,0 +1,93 @@
+#include "base/files.h"
+#include "query/table-output.h"
+
+#include <math.h>
+#include <unistd.h>
+
+static char *dup_output(const TlTable *table, TlFormat format)
+{
+    int fd = tl_file_open_scratch(NULL);
+    g_assert_true(tl_table_write(table, fd, "scratch", format, NULL, NULL));
+    gsize size = (gsize)lseek(fd, 0, SEEK_END);
+    char *text = g_malloc0(size + 1);
+    g_assert_true(tl_file_read_at(fd, text, size, 0));
+    close(fd);
+    return text;
+}
+
+static void test_formats(void)
+{
+    const TlTableColumn columns[] = {
+        {"name", "Name", TL_CELL_TEXT},           {"n", NULL, TL_CELL_COUNT},     {"ms", "MSec", TL_CELL_MS},
+        {"x", "X", TL_CELL_REAL, .hidden = TRUE}, {"tags", "Tags", TL_CELL_LIST},
+    };
+    g_autoptr(TlTable) table = tl_table_new(columns, G_N_ELEMENTS(columns));
+    tl_table_add_row(table, 0,
+                     (TlCell[]){tl_cell_text("李雷"), tl_cell_count(1234567), tl_cell_ms(-1234567890),
+                                tl_cell_real(-0.5), tl_cell_list((const char *[]){"a", "b", NULL})});
+    tl_table_add_row(table, 1,
+                     (TlCell[]){tl_cell_text("=1\t2"), tl_cell_count(5), tl_cell_ms(TL_NO_TIME), tl_cell_real(NAN),
+                                tl_cell_list(NULL)});
+    g_autofree char *aligned = dup_output(table, TL_FORMAT_TABLE);
+    g_assert_cmpstr(aligned, ==,
+                    "Name           n        MSec  Tags\n"
+                    "李雷   1,234,567  -1,234.568  a; b\n"
+                    "=1\\t2          5\n");
+    g_autofree char *csv = dup_output(table, TL_FORMAT_CSV);
+    g_assert_cmpstr(csv, ==,
+                    "name,n,ms,x,tags\r\n"
+                    "李雷,1234567,-1234.56789,-0.5,\"[\"\"a\"\",\"\"b\"\"]\"\r\n"
+                    "\"'=1\t2\",5,,NaN,[]\r\n");
+    g_autofree char *json = dup_output(table, TL_FORMAT_JSONL);
+    g_assert_cmpstr(json, ==,
+                    "{\"name\":\"李雷\",\"n\":1234567,\"ms\":-1234.56789,\"x\":-0.5,\"tags\":[\"a\",\"b\"]}\n"
+                    "{\"name\":\"=1\\t2\",\"n\":5,\"ms\":null,\"x\":\"NaN\",\"tags\":[]}\n");
+}
+
+static void test_long_table(void)
+{
+    g_autoptr(TlTable) table = tl_table_new(&(TlTableColumn){"id", NULL, TL_CELL_INTEGER}, 1);
+    g_autoptr(GString) expected = g_string_new(" id\n");
+    for (int i = 0; i < 30000; i++) {
+        tl_table_add_row(table, 0, (TlCell[]){tl_cell_integer(i)});
+        g_string_append_printf(expected, "%3d\n", i);
+    }
+    g_autofree char *text = dup_output(table, TL_FORMAT_TABLE);
+    g_assert_true(strcmp(text, expected->str) == 0);
+}
+
+static void assert_ids(const TlTable *table, const char *expected)
+{
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (guint row = 0; row < tl_table_get_n_rows(table); row++)
+        g_string_append_c(ids, (char)tl_table_get_id(table, row));
+    g_assert_cmpstr(ids->str, ==, expected);
+}
+
+static void test_sort(void)
+{
+    const TlCell cells[] = {
+        tl_cell_null(),    tl_cell_count(G_MAXUINT64), tl_cell_count(G_MAXUINT64 - 1),
+        tl_cell_text("b"), tl_cell_real(-1),           tl_cell_integer(-1),
+        tl_cell_text("C"),
+    };
+    g_autoptr(TlTable) table = tl_table_new(&(TlTableColumn){"any"}, 1);
+    for (guint i = 0; i < G_N_ELEMENTS(cells); i++)
+        tl_table_add_row(table, '0' + i, &cells[i]);
+    tl_table_sort(table, 0, FALSE);
+    assert_ids(table, "4521360");
+    tl_table_sort(table, 0, TRUE);
+    assert_ids(table, "6312450");
+    tl_table_truncate(table, 2);
+    assert_ids(table, "63");
+    g_assert_cmpstr(tl_table_get_cell(table, 0, 0).text, ==, "C");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_add_func("/table/formats", test_formats);
+    g_test_add_func("/table/long", test_long_table);
+    g_test_add_func("/table/sort", test_sort);
+    return g_test_run();
+}
