@@ -94,16 +94,20 @@ static void append_heading(GString *out, const TlEventType *type, const char *na
         append_message(out, message);
 }
 
-/* Whether the layout covers the payload exactly, with booleans that are 0 or 1. */
+/* Whether the layout covers the payload exactly, with booleans that are 0 or 1. To see those as they are stored,
+ * they are read as hex numbers, which metadata has no other way to ask for. */
 static gboolean fits(const char *text, const TlEvent *event)
 {
     g_autoptr(TlSchemas) schemas = tl_schemas_new();
-    if (!tl_schemas_add_text(schemas, text, NULL) || tl_schemas_get_n_layouts(schemas) != 1)
+    g_autoptr(GString) probe = g_string_new(text);
+    g_string_replace(probe, ":bool32", ":u32/hex", 0);
+    if (!tl_schemas_add_text(schemas, probe->str, NULL) || tl_schemas_get_n_layouts(schemas) != 1)
         return FALSE;
     g_auto(TlRecord) record = {0};
     tl_record_decode(&record, tl_schemas_get_layout(schemas, 0), 8, event->payload, event->size);
     for (guint i = 0; i < record.n_values; i++)
-        if (record.values[i].kind == TL_VALUE_BOOL && record.values[i].number > 1)
+        if (record.values[i].kind == TL_VALUE_UINT && record.values[i].field->style == TL_STYLE_HEX &&
+            record.values[i].number > 1)
             return FALSE;
     return !record.cut && record.rest_size == 0;
 }
