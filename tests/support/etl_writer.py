@@ -176,13 +176,14 @@ class EtlWriter:
     # Kernel events. DC_START, the default, lists what was there when the trace began.
 
     def process(self, at, pid, image, command_line="", *, opcode=DC_START, parent=0, exit_code=259, wow64=False,
-                sid=True, **options):
+                sid=True, caller=(-1, -1), **options):
+        """`caller` is the pid and tid of the header."""
         bits = options.get("bits")
         user = self.pointers(1, 0, bits=bits) + bytes.fromhex("010100000000000512000000") if sid else bytes(4)
         payload = self.pointers(0x1000 + pid, bits=bits) + struct.pack("<IIIi", pid, parent, 1, exit_code)
         payload += self.pointers(0, bits=bits) + struct.pack("<I", 2 * wow64) + user
         self.kernel(at, PROCESS, opcode, payload + astr(image) + wstr(command_line) + wstr("") * 2, version=4,
-                    **options)
+                    pid=caller[0], tid=caller[1], **options)
 
     def thread(self, at, pid, tid, *, name="", opcode=DC_START, **options):
         payload = struct.pack("<II", pid, tid) + self.pointers(*[0] * 7, bits=options.get("bits"))
