@@ -117,7 +117,10 @@ static char *dup_base_name(const char *path)
     const char *dot = strrchr(path, '.');
     gboolean is_file = dot != NULL && (g_ascii_strcasecmp(dot, ".dll") == 0 || g_ascii_strcasecmp(dot, ".exe") == 0 ||
                                        g_ascii_strcasecmp(dot, ".winmd") == 0);
-    return is_file ? g_strndup(path, (gsize)(dot - path)) : g_strdup(path);
+    if (!is_file)
+        return g_strdup(path);
+    gboolean is_native_image = dot - path > 3 && g_ascii_strncasecmp(dot - 3, ".ni", 3) == 0;
+    return g_strndup(path, (gsize)(dot - path) - (is_native_image ? 3 : 0));
 }
 
 static void add_module(TlClrCode *code, guint32 process, TlCursor *payload, Role role)

@@ -8,7 +8,7 @@
         trace.module(9, "/srv/shop.dll")
         trace.process_info(9, "/srv/shop --quiet")
 
-The first argument of an event is its time in ms from the start. Every event takes the options of NettraceWriter.event().
+The first argument of an event is its time in ms from the start. Each takes the options of NettraceWriter.event().
 Fields are "name:type ..." or a dict of names to types. A type is a key of SCALARS, a dict (an object), [type] (an
 array) or, in version 6, Fixed(type, count). write_shop_trace() makes a whole trace.
 """
@@ -81,7 +81,8 @@ def activity_id(path, pid):
         if number <= 10:
             nibbles.append(number)
         else:
-            nibbles += [0xD, *[0] * (1 - len(nibbles) % 2), number >> 4 & 15, number & 15, number >> 12, number >> 8 & 15]
+            nibbles += [0xD] if len(nibbles) % 2 else [0xD, 0]
+            nibbles += [number >> shift & 15 for shift in (4, 0, 12, 8)]
     data = bytes.fromhex("".join(f"{nibble:x}" for nibble in nibbles).ljust(24, "0"))
     return UUID(bytes_le=data + struct.pack("<I", (sum(struct.unpack("<3I", data)) + 0x599D99AD & 0xFFFFFFFF) ^ pid))
 
@@ -272,10 +273,12 @@ class NettraceWriter:
         if self.version == 6:
             options = struct.pack("<BQ4B", 3, keywords, 8, level, 9, version) + b"\4" + _string(message)
             row = varuint(number) + _string(provider) + varuint(id) + _string(name) + _describe_fields(fields, 6)
-            self.block(METADATA, counted(b"") + counted(row + counted(options + (bytes([1, opcode]) if opcode else b""))))
+            options += bytes([1, opcode]) if opcode else b""
+            self.block(METADATA, counted(b"") + counted(row + counted(options)))
         else:
             row = struct.pack("<I", number) + wstr(provider) + struct.pack("<I", id) + wstr(name)
-            row += struct.pack("<QII", keywords, version, level) + _describe_fields({} if _has_array(fields) else fields, 1)
+            row += struct.pack("<QII", keywords, version, level)
+            row += _describe_fields({} if _has_array(fields) else fields, 1)
             if opcode and self.version > 3:
                 row += struct.pack("<IBB", 1, 1, opcode)
             if _has_array(fields):
@@ -334,7 +337,7 @@ class NettraceWriter:
 
 def write_shop_trace(path, orders=20, **options):
     """A deterministic trace of the process shop (100); `options` go to NettraceWriter, which is returned. Order i (from
-    0) has the orderId 1000 + i, the activity //1/(i + 1)/ and the thread 101 + i % 2, and from 10 * (i + 1) ms on gives:
+    0) has the orderId 1000 + i, the activity //1/(i + 1)/ and the thread 101 + i % 2, and gives, from 10 * (i + 1) ms:
 
         +0 ms  Demo-Shop/Order/Start  with the customer "Zoë i" and the stack Cart.Add, Program.Main
         +1 ms  a sample with that stack

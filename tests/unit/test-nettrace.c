@@ -117,7 +117,7 @@ static GByteArray *make_stream(void)
             i < 2 ? "instance void  (int32,class System.String)" : "method void *(int32)  ()");
         put_event(out, i == 0 ? 2 : 3, 8 + i, 40, part);
     }
-    put(part, "8844w", 9, 0, 0, 0, "C:\\srv\\My.Shop.dll");
+    put(part, "8844w", 9, 0, 0, 0, "C:\\srv\\My.Shop.ni.dll");
     put_event(out, 4, 11, 50, part);
     put(out, "1", 1);
     return out;
@@ -160,7 +160,7 @@ static void test_pieces_of_any_size(void)
                         "event at=40 type=1 pid=1 tid=7 stack=55 size=150\n"
                         "event at=40 type=2 pid=1 tid=7 stack=55 size=150\n"
                         "event at=40 type=2 pid=1 tid=7 stack=55 size=118\n"
-                        "event at=50 type=3 pid=1 tid=7 stack=55 size=62\n"
+                        "event at=50 type=3 pid=1 tid=7 stack=55 size=68\n"
                         "symbol My.Shop!Shop.Cart.Add(int32,class System.String) at=1000 loaded\n"
                         "symbol My.Shop!Shop.Cart..ctor() at=2000 always\n"
                         "fault kind=0 count=4 from=20 to=30\n");
