@@ -15,7 +15,7 @@ static GtkWindow *window_of(GtkWidget *widget)
 /* The overlay around the widget, or else the content of its window or of one that this is a dialog of. */
 static AdwToastOverlay *find_overlay(GtkWidget *widget)
 {
-    GtkWidget *overlay = gtk_widget_get_ancestor(widget, ADW_TYPE_TOAST_OVERLAY);
+    GtkWidget *overlay = widget ? gtk_widget_get_ancestor(widget, ADW_TYPE_TOAST_OVERLAY) : NULL;
     for (GtkWindow *window = window_of(widget); window && !ADW_IS_TOAST_OVERLAY(overlay);
          window = gtk_window_get_transient_for(window)) {
         if (ADW_IS_APPLICATION_WINDOW(window))

@@ -1,4 +1,5 @@
-/* Telling and asking the user. `widget` is anything in the window concerned. All text is plain, never markup. */
+/* Telling and asking the user. `widget` is anything in the window concerned, or NULL for the active one.
+ * All text is plain, never markup. */
 #pragma once
 
 #include <gtk/gtk.h>
@@ -6,7 +7,7 @@
 /* A passing note, such as "Saved 1,204 events". */
 void tl_show_toast(GtkWidget *widget, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* A message that stays until it is dismissed. `widget` and `heading` may be NULL. */
+/* A message that stays until it is dismissed. `heading` may be NULL. */
 void tl_show_error(GtkWidget *widget, const char *heading, const char *message);
 
 /* Called only if something was chosen and `widget` is still in its window. `paths` is lent, and ends in NULL. */

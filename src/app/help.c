@@ -1,10 +1,8 @@
 #include "app/help.h"
 
 #include "app/extension.h"
+#include "app/widgets.h"
 #include "app/window-private.h"
-
-/* GTK cannot break a group across columns, so long ones are cut to fit a small screen. */
-#define GROUP_LINES 9
 
 void tl_help_show_about(GtkWindow *parent)
 {
@@ -14,59 +12,45 @@ void tl_help_show_about(GtkWindow *parent)
                           NULL);
 }
 
-static void append_markup(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-static void append_markup(GString *out, const char *format, ...)
+static void add_group(AdwPreferencesPage *page, const char *title, const TlShortcut *shortcuts)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *markup = g_markup_vprintf_escaped(format, args);
-    va_end(args);
-    g_string_append(out, markup);
-}
-
-static void append_group(GString *ui, const char *title, const TlShortcut *shortcuts)
-{
-    guint count = 0;
+    AdwPreferencesGroup *group = NULL;
     for (const TlShortcut *entry = shortcuts; entry && entry->keys; entry++) {
         if (!entry->title)
             continue;
-        if (count > 0 && count % GROUP_LINES == 0)
-            g_string_append(ui, "</object></child>");
-        if (count++ % GROUP_LINES == 0)
-            append_markup(ui, "<child><object class='GtkShortcutsGroup'><property name='title'>%s</property>", title);
-        append_markup(ui,
-                      "<child><object class='GtkShortcutsShortcut'><property name='title'>%s</property>"
-                      "<property name='accelerator'>%s</property></object></child>",
-                      _(entry->title), entry->keys);
+        if (!group) {
+            group = g_object_new(ADW_TYPE_PREFERENCES_GROUP, "title", title, NULL);
+            adw_preferences_page_add(page, group);
+        }
+        GtkWidget *row = tl_text_row_new(_(entry->title), NULL);
+        GtkWidget *keys = gtk_shortcut_label_new(entry->keys);
+        gtk_widget_set_valign(keys, GTK_ALIGN_CENTER);
+        adw_action_row_add_suffix(ADW_ACTION_ROW(row), keys);
+        adw_preferences_group_add(group, row);
     }
-    if (count > 0)
-        g_string_append(ui, "</object></child>");
 }
 
-/* In GTK 4.8 only a builder can fill a shortcuts window. */
+/* Not a GtkShortcutsWindow, which cannot scroll and so would not fit a small screen. */
 void tl_help_show_shortcuts(GtkWindow *parent, const TlViewInfo *current)
 {
-    g_autoptr(GString) ui = g_string_new("<interface><object class='GtkShortcutsWindow' id='window'><child>"
-                                         "<object class='GtkShortcutsSection'>");
-    append_markup(ui, "<property name='max-height'>%d</property>", GROUP_LINES + 1);
+    AdwPreferencesPage *page = ADW_PREFERENCES_PAGE(adw_preferences_page_new());
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     if (current && g_hash_table_add(listed, (gpointer)current->shortcuts))
-        append_group(ui, _(current->title), current->shortcuts);
-    append_group(ui, _("Window"), tl_window_shortcuts);
-    append_group(ui, _("Tree"), tl_tree_list_shortcuts);
+        add_group(page, _(current->title), current->shortcuts);
+    add_group(page, _("Window"), tl_window_shortcuts);
+    add_group(page, _("Tree"), tl_tree_list_shortcuts);
     for (const TlExtension *const *extension = tl_extensions; *extension; extension++) {
         if ((*extension)->title)
-            append_group(ui, _((*extension)->title), (*extension)->shortcuts);
+            add_group(page, _((*extension)->title), (*extension)->shortcuts);
     }
     for (const TlViewInfo *const *info = tl_view_info_get_all(); *info; info++) {
         if (g_hash_table_add(listed, (gpointer)(*info)->shortcuts))
-            append_group(ui, _((*info)->title), (*info)->shortcuts);
+            add_group(page, _((*info)->title), (*info)->shortcuts);
     }
-    g_string_append(ui, "</object></child></object></interface>");
 
-    g_autoptr(GtkBuilder) builder = gtk_builder_new_from_string(ui->str, -1);
-    GtkWindow *window = GTK_WINDOW(gtk_builder_get_object(builder, "window"));
-    g_object_set(window, "transient-for", parent, "modal", TRUE, "destroy-with-parent", TRUE, NULL);
-    gtk_window_present(window);
+    GtkWidget *window = g_object_new(ADW_TYPE_PREFERENCES_WINDOW, "title", _("Keyboard Shortcuts"), "transient-for",
+                                     parent, "destroy-with-parent", TRUE, "default-height", 560, NULL);
+    gtk_widget_add_css_class(window, "key-list");
+    adw_preferences_window_add(ADW_PREFERENCES_WINDOW(window), page);
+    gtk_window_present(GTK_WINDOW(window));
 }

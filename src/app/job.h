@@ -50,8 +50,8 @@ typedef struct {
 /* Describes the oldest job of the scope, or returns FALSE. */
 gboolean tl_job_get_progress(gpointer scope, TlJobProgress *progress);
 
-/* Until the GObject `watcher` is disposed, calls `func` when any job starts or ends, and ten times a second between. */
-void tl_job_watch(gpointer watcher, void (*func)(gpointer watcher));
+/* Until the GObject `object` is disposed, calls `func` when any job starts or ends, and ten times a second between. */
+void tl_job_watch(gpointer object, void (*func)(gpointer watcher));
 
 /* Drops every job and waits for the workers, so that none leaves a file half written. */
 void tl_job_finish_all(void);

@@ -64,7 +64,7 @@ static void filter_changed(TlSidebar *self)
 
 static void filter_entered(TlSidebar *self)
 {
-    gtk_widget_grab_focus(self->list);
+    tl_tree_list_take_focus(TL_TREE_LIST(self->list));
 }
 
 static void filter_stopped(TlSidebar *self)

@@ -245,10 +245,10 @@ GtkWidget *tl_tree_list_new(TlLibrary *library)
     return GTK_WIDGET(self);
 }
 
-static gboolean tl_tree_list_grab_focus(GtkWidget *widget)
+void tl_tree_list_take_focus(TlTreeList *self)
 {
-    return gtk_widget_get_focus_child(widget) ||
-           gtk_widget_child_focus(TL_TREE_LIST(widget)->list, GTK_DIR_TAB_FORWARD);
+    if (!gtk_widget_get_focus_child(GTK_WIDGET(self)))
+        gtk_widget_child_focus(self->list, GTK_DIR_TAB_FORWARD);
 }
 
 static void tl_tree_list_finalize(GObject *object)
@@ -261,7 +261,6 @@ static void tl_tree_list_class_init(TlTreeListClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
     G_OBJECT_CLASS(class)->finalize = tl_tree_list_finalize;
-    widget_class->grab_focus = tl_tree_list_grab_focus;
     gtk_widget_class_install_action(widget_class, "tree.open", NULL, open_each);
     gtk_widget_class_install_action(widget_class, "tree.open-as-one", NULL, open_as_one);
     gtk_widget_class_install_action(widget_class, "tree.close", NULL, close_selected);

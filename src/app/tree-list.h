@@ -8,6 +8,8 @@ G_DECLARE_FINAL_TYPE(TlTreeList, tl_tree_list, TL, TREE_LIST, AdwBin)
 
 GtkWidget *tl_tree_list_new(TlLibrary *library);
 
+void tl_tree_list_take_focus(TlTreeList *self);
+
 /* Selects the row of a view, if that shows. */
 void tl_tree_list_select_view(TlTreeList *self, TlView *view);
 

@@ -112,9 +112,16 @@ void tl_view_go_to(TlView *self, const TlTarget *target)
         TL_VIEW_GET_CLASS(self)->go_to(self, target);
 }
 
+/* The inherited way goes through grab_focus, which would keep Shift+Tab from ever leaving the view. */
+static gboolean tl_view_focus(GtkWidget *widget, GtkDirectionType direction)
+{
+    GtkWidget *child = adw_bin_get_child(ADW_BIN(widget));
+    return child && gtk_widget_child_focus(child, direction);
+}
+
 static gboolean tl_view_grab_focus(GtkWidget *widget)
 {
-    return gtk_widget_get_focus_child(widget) || gtk_widget_child_focus(widget, GTK_DIR_TAB_FORWARD);
+    return gtk_widget_get_focus_child(widget) || tl_view_focus(widget, GTK_DIR_TAB_FORWARD);
 }
 
 static void tl_view_get_property(GObject *object, guint id, GValue *value, GParamSpec *spec)
@@ -136,6 +143,7 @@ static void tl_view_class_init(TlViewClass *class)
     GObjectClass *object_class = G_OBJECT_CLASS(class);
     object_class->get_property = tl_view_get_property;
     object_class->finalize = tl_view_finalize;
+    GTK_WIDGET_CLASS(class)->focus = tl_view_focus;
     GTK_WIDGET_CLASS(class)->grab_focus = tl_view_grab_focus;
     status_property = g_param_spec_string("status", NULL, NULL, "", G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
     g_object_class_install_property(object_class, 1, status_property);

@@ -148,8 +148,7 @@ static void switch_focus(GSimpleAction *action, GVariant *unused, gpointer data)
     if (gtk_widget_get_focus_child(list) && tl_tabs_get_current(self->tabs)) {
         gtk_widget_grab_focus(GTK_WIDGET(tl_tabs_get_current(self->tabs)));
     } else {
-        show_sidebar(self);
-        gtk_widget_grab_focus(list);
+        tl_tree_list_take_focus(tl_sidebar_get_list(show_sidebar(self)));
     }
 }
 

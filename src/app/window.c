@@ -105,7 +105,7 @@ static void tabs_changed(TlWindow *self)
     if (view)
         tl_tree_list_select_view(tl_sidebar_get_list(self->sidebar), view);
     else
-        gtk_widget_grab_focus(GTK_WIDGET(tl_sidebar_get_list(self->sidebar)));
+        tl_tree_list_take_focus(tl_sidebar_get_list(self->sidebar));
 }
 
 static void opening(TlWindow *self, TlNode *node)
