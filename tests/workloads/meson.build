@@ -1,0 +1,6 @@
+# Programs for tests to record. They keep their frame pointers, and are built without sanitizers.
+executable('threads', 'threads.c',
+  dependencies: dependency('threads'),
+  c_args: ['-fno-omit-frame-pointer'],
+  override_options: ['b_sanitize=none'],
+)
