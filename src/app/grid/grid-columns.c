@@ -3,7 +3,7 @@
 
 enum {
     MAX_AUTOMATIC_WIDTH = 340,
-    MAX_RESERVED_WIDTH = 220, /* of an expanding column */
+    MAX_RESERVED_WIDTH = 230, /* of a column that expands, or whose end is enough */
     MAX_WIDTH = 8000,
 };
 
@@ -112,7 +112,8 @@ static int get_least_width(const TlGridTrack *track)
         return track->given_width;
 
     int width = MAX(track->content_width, measure_heading(track));
-    return CLAMP(width, TL_GRID_MIN_WIDTH, track->flags & TL_GRID_EXPAND ? MAX_RESERVED_WIDTH : MAX_AUTOMATIC_WIDTH);
+    gboolean yields = (track->flags & (TL_GRID_EXPAND | TL_GRID_KEEP_END)) != 0;
+    return CLAMP(width, TL_GRID_MIN_WIDTH, yields ? MAX_RESERVED_WIDTH : MAX_AUTOMATIC_WIDTH);
 }
 
 static gboolean expands(const TlGridTrack *track)

@@ -14,8 +14,8 @@ void tl_grid_focus_cursor(TlGrid *self)
 
 static void announce(TlGrid *self)
 {
-    for (guint i = 0; i < self->rows->len; i++)
-        tl_grid_row_show_selection(g_ptr_array_index(self->rows, i));
+    self->selection_changed = TRUE;
+    gtk_widget_queue_allocate(GTK_WIDGET(self));
     g_signal_emit_by_name(self, "selection-changed");
 }
 

@@ -72,6 +72,7 @@ static void on_reset(GtkWidget *widget, const char *name, GVariant *parameter)
 {
     tl_grid_restore_arrangement(TL_GRID(widget), NULL);
     g_signal_emit_by_name(widget, "columns-changed");
+    g_signal_emit_by_name(widget, "columns-reset");
 }
 
 void tl_grid_install_actions(GtkWidgetClass *widget_class)

@@ -59,8 +59,9 @@ struct _TlGrid {
     guint64 row_to_reveal; /* at the next allocation */
 
     gboolean selects_rows;
-    GArray *selection; /* TlCellRange */
-    GArray *settled;   /* the part of it that stays while the range from `anchor` to `cursor` changes */
+    gboolean selection_changed; /* since the last allocation */
+    GArray *selection;          /* TlCellRange */
+    GArray *settled;            /* the part of it that stays while the range from `anchor` to `cursor` changes */
     TlGridCell anchor;
     TlGridCell cursor;
     graphene_point_t pointer; /* during a drag that selects */

@@ -61,6 +61,17 @@ static int measure_text(TlGridRow *self, const TlGridTrack *track)
     return width + 2 * TL_GRID_PADDING + 1;
 }
 
+static void lay_out_time_of_day(TlGridRow *self, const TlGridTrack *track)
+{
+    const char *text = get_text(self, track);
+    const char *time = strchr(text, 'T');
+
+    if (time)
+        pango_layout_set_text(self->grid->layout, time + 1, (int)strcspn(time + 1, "Z+-"));
+    else
+        pango_layout_set_text(self->grid->layout, text, -1);
+}
+
 int tl_grid_row_measure_cell(GtkWidget *widget, const TlGridTrack *track)
 {
     return measure_text(TL_GRID_ROW(widget), track) + get_marks_width(TL_GRID_ROW(widget), track, G_MAXINT16);
@@ -80,6 +91,11 @@ void tl_grid_row_widen_columns(GtkWidget *widget, gboolean all)
         if (all || (grows && length > track->longest)) {
             int width = tl_grid_row_measure_cell(widget, track);
 
+            if (track->flags & TL_GRID_TIMESTAMP) {
+                lay_out_time_of_day(self, track);
+                pango_layout_get_pixel_size(self->grid->layout, &width, NULL);
+                width += 2 * TL_GRID_PADDING + 1;
+            }
             track->content_width = MAX(track->content_width, width);
             track->longest = MAX(track->longest, length);
         }
@@ -217,7 +233,10 @@ static void draw_text(TlGridRow *self, const TlGridTrack *track, const TlGridCan
     const graphene_rect_t *box = &canvas->bounds;
     int height;
 
-    pango_layout_set_text(layout, get_text(self, track), -1);
+    if (track->flags & TL_GRID_TIMESTAMP && measure_text(self, track) > track->width)
+        lay_out_time_of_day(self, track);
+    else
+        pango_layout_set_text(layout, get_text(self, track), -1);
     pango_layout_set_width(layout, (int)box->size.width * PANGO_SCALE);
     pango_layout_set_alignment(layout, track->flags & TL_GRID_NUMBER ? PANGO_ALIGN_RIGHT : PANGO_ALIGN_LEFT);
     pango_layout_set_ellipsize(layout, track->flags & TL_GRID_KEEP_END ? PANGO_ELLIPSIZE_START : PANGO_ELLIPSIZE_END);

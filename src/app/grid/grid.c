@@ -135,9 +135,12 @@ static void bind_rows(TlGrid *self, guint64 first)
             tl_grid_row_widen_columns(widget, self->needs_fit);
         else
             complete = FALSE;
+        if (self->selection_changed)
+            tl_grid_row_show_selection(widget);
         /* Assistive tools read children in order. */
         gtk_widget_insert_before(widget, GTK_WIDGET(self), self->header);
     }
+    self->selection_changed = FALSE;
     if (complete)
         self->needs_fit = FALSE;
 }
@@ -296,7 +299,8 @@ static void finalize(GObject *object)
 
 static void add_signals(GType type)
 {
-    static const char *const plain[] = {"selection-changed", "sort-changed", "columns-changed", "menu-opening"};
+    static const char *const plain[] = {"selection-changed", "sort-changed", "columns-changed", "columns-reset",
+                                        "menu-opening"};
 
     for (guint i = 0; i < G_N_ELEMENTS(plain); i++)
         g_signal_new(plain[i], type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);

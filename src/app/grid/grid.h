@@ -10,6 +10,7 @@
  *   row-toggled (guint64 row)                  the user wants its children shown or hidden
  *   sort-changed ()                            the user chose a sort; the owner does the sorting
  *   columns-changed ()                         the user moved, hid, showed or resized a column
+ *   columns-reset ()                           the user undid all of that
  *   menu-opening ()                            the cursor is on the cell whose context menu is about to show
  */
 #pragma once
@@ -28,9 +29,10 @@ typedef enum {
     TL_GRID_NUMBER = 1 << 0, /* aligned to the right, and widened so that no digit is cut */
     TL_GRID_SORTABLE = 1 << 1,
     TL_GRID_DESCENDING_FIRST = 1 << 2,
-    TL_GRID_EXPAND = 1 << 3,   /* takes the width that is left over */
-    TL_GRID_KEEP_END = 1 << 4, /* text that does not fit loses its start */
-    TL_GRID_HIDDEN = 1 << 5,   /* until the user shows it */
+    TL_GRID_EXPAND = 1 << 3,    /* takes the width that is left over */
+    TL_GRID_KEEP_END = 1 << 4,  /* text that does not fit loses its start */
+    TL_GRID_HIDDEN = 1 << 5,    /* until the user shows it */
+    TL_GRID_TIMESTAMP = 1 << 6, /* ISO 8601 text, of which only the time of day shows until the user widens it */
 } TlGridColumnFlags;
 
 typedef struct {

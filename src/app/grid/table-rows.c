@@ -1,0 +1,114 @@
+#include "app/grid/table-rows.h"
+
+#include "base/files.h"
+#include "query/regex.h"
+#include "query/table-output.h"
+
+static void clear_rows(gpointer data)
+{
+    TlTableRows *rows = data;
+
+    tl_table_unref(rows->table);
+    g_array_unref(rows->rows);
+    g_array_unref(rows->columns);
+}
+
+TlTableRows *tl_table_rows_ref(TlTableRows *rows)
+{
+    return g_atomic_rc_box_acquire(rows);
+}
+
+void tl_table_rows_unref(TlTableRows *rows)
+{
+    g_atomic_rc_box_release_full(rows, clear_rows);
+}
+
+GArray *tl_table_rows_list_columns(const TlTable *table)
+{
+    GArray *columns = g_array_new(FALSE, FALSE, sizeof(guint));
+
+    for (guint i = 0; i < tl_table_get_n_columns(table); i++) {
+        if (!tl_table_get_columns(table)[i].hidden)
+            g_array_append_val(columns, i);
+    }
+    return columns;
+}
+
+static TlRegex *compile(const char *pattern, GError **error)
+{
+    TlRegex *regex = tl_regex_new(pattern, TL_INPUT_PATTERN, NULL, NULL);
+    g_autofree char *literal = g_regex_escape_string(pattern, -1);
+
+    return regex ? regex : tl_regex_new(literal, TL_INPUT_PATTERN, NULL, error);
+}
+
+static gboolean matches(const TlTableRows *rows, guint row, TlRegex *regex, GString *text)
+{
+    for (guint i = 0; i < rows->columns->len; i++) {
+        TlCell cell = tl_table_get_cell(rows->table, row, g_array_index(rows->columns, guint, i));
+
+        tl_cell_append_text(g_string_truncate(text, 0), &cell);
+        if (tl_regex_match(regex, text->str, (gssize)text->len))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+TlTableRows *tl_table_rows_new(TlTable *table, const char *filter, int sort, gboolean descending, const TlTask *task,
+                               GError **error)
+{
+    gboolean inverted = filter[0] == '!';
+    g_autoptr(TlRegex) regex = NULL;
+
+    if (filter[inverted] != '\0') {
+        regex = compile(filter + inverted, error);
+        if (!regex)
+            return NULL;
+    }
+
+    g_autofree guint32 *order = sort >= 0 ? tl_table_dup_order(table, sort, descending) : NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(TlTableRows) rows = g_atomic_rc_box_new(TlTableRows);
+    guint count = tl_table_get_n_rows(table);
+
+    *rows = (TlTableRows){tl_table_ref(table), g_array_new(FALSE, FALSE, sizeof(guint32)),
+                          tl_table_rows_list_columns(table)};
+    for (guint i = 0; i < count; i++) {
+        guint32 row = order ? order[i] : i;
+
+        if (i % 1024 == 0 && !tl_task_step(task, i, count, error))
+            return NULL;
+        if (!regex || matches(rows, row, regex, text) != inverted)
+            g_array_append_val(rows->rows, row);
+    }
+    return tl_regex_check(regex, error) ? g_steal_pointer(&rows) : NULL;
+}
+
+void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, GString *out)
+{
+    TlCell cell = tl_table_get_cell(rows->table, g_array_index(rows->rows, guint32, row),
+                                    g_array_index(rows->columns, guint, column));
+
+    tl_cell_append_text(out, &cell);
+}
+
+gboolean tl_table_rows_save(const TlTableRows *rows, const char *path, const TlTask *task, GError **error)
+{
+    g_autoptr(TlNewFile) file = tl_new_file_create(path, 0666, TRUE, error);
+
+    if (!file)
+        return FALSE;
+
+    guint n_columns = tl_table_get_n_columns(rows->table);
+    g_autofree TlCell *cells = g_new(TlCell, n_columns);
+    g_autoptr(TlTableOutput) output =
+        tl_table_output_new(file->fd, path, TL_FORMAT_CSV, tl_table_get_columns(rows->table), n_columns);
+
+    for (guint i = 0; i < rows->rows->len; i++) {
+        for (guint column = 0; column < n_columns; column++)
+            cells[column] = tl_table_get_cell(rows->table, g_array_index(rows->rows, guint32, i), column);
+        if (!tl_task_step(task, i, rows->rows->len, error) || !tl_table_output_add_row(output, cells, error))
+            return FALSE;
+    }
+    return tl_table_output_finish(output, error) && tl_new_file_commit(file, TRUE, error);
+}

@@ -1,0 +1,451 @@
+#include "app/grid/table-view.h"
+
+#include "app/dialogs.h"
+#include "app/grid/table-rows.h"
+#include "app/job.h"
+#include "app/view.h"
+#include "base/text.h"
+
+struct _TlTableView {
+    AdwBin parent_instance;
+
+    GtkEditable *filter;
+    GtkBox *controls;
+    GtkLabel *count;
+    TlGrid *grid;
+
+    char *title;
+    TlTable *table;
+    TlTableRows *rows; /* those on show, which may still be of the table before */
+    int sort;          /* a column of `table`, or -1 */
+    gboolean descending;
+    gboolean has_wanted_id;
+    guint64 wanted_id;
+    const TlTablePainter *painter;
+    gpointer painter_data;
+};
+
+G_DEFINE_FINAL_TYPE(TlTableView, tl_table_view, ADW_TYPE_BIN)
+
+static guint get_table_row(TlTableView *self, guint64 row)
+{
+    return g_array_index(self->rows->rows, guint32, row);
+}
+
+static gboolean append_cell(gpointer data, guint64 row, guint column, GString *out)
+{
+    tl_table_rows_append_cell(TL_TABLE_VIEW(data)->rows, row, column, out);
+    return TRUE;
+}
+
+static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
+{
+    TlTableView *self = data;
+
+    if (self->painter && self->painter->style_row)
+        self->painter->style_row(self->painter_data, self->rows->table, get_table_row(self, row), style);
+}
+
+static gboolean draw_cell(gpointer data, guint64 row, guint column, const TlGridCanvas *canvas)
+{
+    TlTableView *self = data;
+
+    return self->painter && self->painter->draw_cell &&
+           self->painter->draw_cell(self->painter_data, self->rows->table, get_table_row(self, row),
+                                    g_array_index(self->rows->columns, guint, column), canvas);
+}
+
+static gpointer open_reader(gpointer data)
+{
+    return tl_table_rows_ref(TL_TABLE_VIEW(data)->rows);
+}
+
+static gboolean read_cell(gpointer reader, guint64 row, guint column, GString *out, GError **error)
+{
+    tl_table_rows_append_cell(reader, row, column, out);
+    return TRUE;
+}
+
+static const TlGridModel model = {
+    .append_cell = append_cell,
+    .style_row = style_row,
+    .draw_cell = draw_cell,
+    .open_reader = open_reader,
+    .read_cell = read_cell,
+    .close_reader = (GDestroyNotify)tl_table_rows_unref,
+};
+
+typedef struct {
+    TlTable *table;
+    char *filter;
+    int sort;
+    gboolean descending;
+    gboolean keeps_place;
+} Arrangement;
+
+static void free_arrangement(gpointer data)
+{
+    Arrangement *arrangement = data;
+
+    tl_table_unref(arrangement->table);
+    g_free(arrangement->filter);
+    g_free(arrangement);
+}
+
+static gpointer run_arrangement(gpointer input, const TlTask *task, GError **error)
+{
+    const Arrangement *arrangement = input;
+
+    return tl_table_rows_new(arrangement->table, arrangement->filter, arrangement->sort, arrangement->descending, task,
+                             error);
+}
+
+static guint64 find_id(TlTableView *self, guint64 id)
+{
+    for (guint row = 0; row < self->rows->rows->len; row++) {
+        if (tl_table_get_id(self->rows->table, get_table_row(self, row)) == id)
+            return row;
+    }
+    return TL_GRID_NO_ROW;
+}
+
+static void show_count(TlTableView *self)
+{
+    guint total = tl_table_get_n_rows(self->table);
+    g_autofree char *shown = tl_text_dup_count(self->rows->rows->len);
+    g_autofree char *all = tl_text_dup_count(total);
+    g_autofree char *text = g_strdup_printf(ngettext("%s of %s row", "%s of %s rows", total), shown, all);
+
+    gtk_label_set_text(self->count, self->rows->rows->len < total ? text : "");
+}
+
+static void finish_arrangement(gpointer owner, gpointer result, gpointer input)
+{
+    TlTableView *self = owner;
+    int current = tl_table_view_get_current_row(self);
+    g_autoptr(TlTableRows) old = self->rows;
+    guint64 top = tl_grid_get_top_row(self->grid);
+
+    self->rows = result;
+    if (((const Arrangement *)input)->keeps_place && old) {
+        guint64 row = current >= 0 ? find_id(self, tl_table_get_id(old->table, current)) : TL_GRID_NO_ROW;
+
+        if (row != tl_grid_get_cursor_row(self->grid)) {
+            tl_grid_reset(self->grid, self->rows->rows->len);
+            if (row != TL_GRID_NO_ROW)
+                tl_grid_set_cursor(self->grid, row, TL_GRID_NO_COLUMN);
+        }
+        tl_grid_set_n_rows(self->grid, self->rows->rows->len);
+        tl_grid_set_top_row(self->grid, top);
+    } else {
+        tl_grid_reset(self->grid, self->rows->rows->len);
+    }
+
+    guint64 wanted = self->has_wanted_id ? find_id(self, self->wanted_id) : TL_GRID_NO_ROW;
+    self->has_wanted_id = FALSE;
+    if (wanted != TL_GRID_NO_ROW)
+        tl_grid_set_cursor(self->grid, wanted, TL_GRID_NO_COLUMN);
+    gtk_widget_action_set_enabled(GTK_WIDGET(self), "table.export", TRUE);
+    show_count(self);
+}
+
+static const TlJobKind arrange_job = {
+    .run = run_arrangement,
+    .done = finish_arrangement,
+    .free_input = free_arrangement,
+    .free_result = (GDestroyNotify)tl_table_rows_unref,
+};
+
+static void arrange(TlTableView *self, gboolean keeps_place)
+{
+    if (!self->table)
+        return;
+
+    Arrangement *arrangement = g_new(Arrangement, 1);
+    *arrangement = (Arrangement){tl_table_ref(self->table), g_strdup(gtk_editable_get_text(self->filter)), self->sort,
+                                 self->descending, keeps_place};
+    tl_job_start(self, &arrange_job, _("Sorting…"), arrangement);
+}
+
+static void on_filter_changed(TlTableView *self)
+{
+    arrange(self, FALSE);
+}
+
+static void on_sort_changed(TlTableView *self)
+{
+    guint column = tl_grid_get_sort(self->grid, &self->descending);
+    g_autoptr(GArray) columns = tl_table_rows_list_columns(self->table);
+
+    self->sort = column < columns->len ? (int)g_array_index(columns, guint, column) : -1;
+    arrange(self, FALSE);
+}
+
+static void on_row_activated(TlTableView *self, guint64 row, guint column)
+{
+    g_signal_emit_by_name(self, "row-activated", get_table_row(self, row));
+}
+
+static void on_selection_changed(TlTableView *self)
+{
+    g_signal_emit_by_name(self, "selection-changed");
+}
+
+typedef struct {
+    TlTableRows *rows;
+    char *path;
+} Export;
+
+static void free_export(gpointer data)
+{
+    Export *export = data;
+
+    tl_table_rows_unref(export->rows);
+    g_free(export->path);
+    g_free(export);
+}
+
+static gpointer run_export(gpointer input, const TlTask *task, GError **error)
+{
+    const Export *export = input;
+
+    tl_table_rows_save(export->rows, export->path, task, error);
+    return NULL;
+}
+
+static void finish_export(gpointer owner, gpointer result, gpointer input)
+{
+    guint n_rows = ((const Export *)input)->rows->rows->len;
+    g_autofree char *count = tl_text_dup_count(n_rows);
+
+    tl_show_toast(owner, ngettext("Saved %s row", "Saved %s rows", n_rows), count);
+}
+
+static const TlJobKind export_job = {.run = run_export, .done = finish_export, .free_input = free_export};
+
+static void on_path_chosen(GtkWidget *widget, const char *const *paths)
+{
+    TlTableView *self = TL_TABLE_VIEW(widget);
+
+    if (!self->rows)
+        return;
+
+    Export *export = g_new(Export, 1);
+    *export = (Export){tl_table_rows_ref(self->rows), g_strdup(paths[0])};
+    tl_job_start(self, &export_job, _("Saving…"), export);
+}
+
+static void on_export(GtkWidget *widget, const char *action, GVariant *parameter)
+{
+    g_autofree char *name = g_strconcat(TL_TABLE_VIEW(widget)->title, ".csv", NULL);
+
+    tl_choose_save_path(widget, _("Save View as CSV"), name, on_path_chosen);
+}
+
+static void on_find(GtkWidget *widget, const char *action, GVariant *parameter)
+{
+    gtk_widget_grab_focus(GTK_WIDGET(TL_TABLE_VIEW(widget)->filter));
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    return gtk_widget_grab_focus(GTK_WIDGET(TL_TABLE_VIEW(widget)->grid));
+}
+
+static void dispose(GObject *object)
+{
+    TlTableView *self = TL_TABLE_VIEW(object);
+
+    if (self->grid)
+        tl_grid_set_model(self->grid, NULL, NULL);
+    gtk_widget_dispose_template(GTK_WIDGET(self), TL_TYPE_TABLE_VIEW);
+    g_clear_pointer(&self->title, g_free);
+    g_clear_pointer(&self->table, tl_table_unref);
+    g_clear_pointer(&self->rows, tl_table_rows_unref);
+    G_OBJECT_CLASS(tl_table_view_parent_class)->dispose(object);
+}
+
+static void tl_table_view_class_init(TlTableViewClass *klass)
+{
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+    G_OBJECT_CLASS(klass)->dispose = dispose;
+    widget_class->grab_focus = grab_focus;
+    g_type_ensure(TL_TYPE_GRID);
+    g_signal_new("row-activated", TL_TYPE_TABLE_VIEW, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1,
+                 G_TYPE_UINT);
+    g_signal_new("selection-changed", TL_TYPE_TABLE_VIEW, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+    gtk_widget_class_set_template_from_resource(widget_class, TL_UI("grid-table-view.ui"));
+    gtk_widget_class_bind_template_child(widget_class, TlTableView, filter);
+    gtk_widget_class_bind_template_child(widget_class, TlTableView, controls);
+    gtk_widget_class_bind_template_child(widget_class, TlTableView, count);
+    gtk_widget_class_bind_template_child(widget_class, TlTableView, grid);
+    gtk_widget_class_install_action(widget_class, "table.export", NULL, on_export);
+    gtk_widget_class_install_action(widget_class, "table.find", NULL, on_find);
+    gtk_widget_class_add_binding_action(widget_class, GDK_KEY_s, GDK_CONTROL_MASK, "table.export", NULL);
+    gtk_widget_class_add_binding_action(widget_class, GDK_KEY_f, GDK_CONTROL_MASK, "table.find", NULL);
+}
+
+static void tl_table_view_init(TlTableView *self)
+{
+    gtk_widget_init_template(GTK_WIDGET(self));
+    self->sort = -1;
+    tl_table_view_set_title(self, _("Table"));
+    tl_grid_set_model(self->grid, &model, self);
+    tl_grid_set_empty_text(self->grid, _("No Rows"), NULL);
+    gtk_widget_action_set_enabled(GTK_WIDGET(self), "table.export", FALSE);
+    g_signal_connect_swapped(self->filter, "changed", G_CALLBACK(on_filter_changed), self);
+    g_signal_connect_swapped(self->filter, "activate", G_CALLBACK(gtk_widget_grab_focus), self);
+    g_signal_connect_swapped(self->grid, "sort-changed", G_CALLBACK(on_sort_changed), self);
+    g_signal_connect_swapped(self->grid, "row-activated", G_CALLBACK(on_row_activated), self);
+    g_signal_connect_swapped(self->grid, "selection-changed", G_CALLBACK(on_selection_changed), self);
+}
+
+GtkWidget *tl_table_view_new(void)
+{
+    return g_object_new(TL_TYPE_TABLE_VIEW, NULL);
+}
+
+void tl_table_view_set_title(TlTableView *self, const char *title)
+{
+    g_free(self->title);
+    self->title = g_strdup(title);
+    gtk_accessible_update_property(GTK_ACCESSIBLE(self->grid), GTK_ACCESSIBLE_PROPERTY_LABEL, title, -1);
+}
+
+static gboolean have_same_columns(const TlTable *a, const TlTable *b)
+{
+    if (!a || !b || tl_table_get_n_columns(a) != tl_table_get_n_columns(b))
+        return FALSE;
+    for (guint i = 0; i < tl_table_get_n_columns(a); i++) {
+        const TlTableColumn *left = &tl_table_get_columns(a)[i], *right = &tl_table_get_columns(b)[i];
+
+        if (!g_str_equal(left->key, right->key) || left->kind != right->kind || left->hidden != right->hidden)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* A column of any kind, as SQL gives, goes by its first value. */
+static TlCellKind guess_kind(const TlTable *table, guint column)
+{
+    TlCellKind kind = tl_table_get_columns(table)[column].kind;
+
+    for (guint row = 0; kind == TL_CELL_NULL && row < MIN(tl_table_get_n_rows(table), 1000); row++)
+        kind = tl_table_get_cell(table, row, column).kind;
+    return kind;
+}
+
+static void show_columns(TlTableView *self)
+{
+    g_autoptr(GArray) numbers = tl_table_rows_list_columns(self->table);
+    g_autofree TlGridColumn *columns = g_new0(TlGridColumn, numbers->len);
+    TlGridColumn *last_text = NULL;
+
+    for (guint i = 0; i < numbers->len; i++) {
+        guint number = g_array_index(numbers, guint, i);
+        TlCellKind kind = guess_kind(self->table, number);
+
+        columns[i].title = tl_table_column_get_title(&tl_table_get_columns(self->table)[number]);
+        columns[i].flags = TL_GRID_SORTABLE;
+        if (tl_cell_kind_is_numeric(kind))
+            columns[i].flags |= TL_GRID_NUMBER | (kind != TL_CELL_INTEGER ? TL_GRID_DESCENDING_FIRST : 0);
+        else if (kind != TL_CELL_BOOLEAN)
+            last_text = &columns[i];
+    }
+    if (last_text)
+        last_text->flags |= TL_GRID_EXPAND;
+    tl_grid_set_columns(self->grid, columns, numbers->len);
+}
+
+void tl_table_view_set_table(TlTableView *self, TlTable *table)
+{
+    g_autoptr(TlTable) old = self->table;
+    gboolean alike = have_same_columns(old, table);
+
+    self->table = table ? tl_table_ref(table) : NULL;
+    if (!alike) {
+        tl_job_drop(self, &arrange_job);
+        tl_grid_reset(self->grid, 0);
+        g_clear_pointer(&self->rows, tl_table_rows_unref);
+        gtk_widget_action_set_enabled(GTK_WIDGET(self), "table.export", FALSE);
+        gtk_label_set_text(self->count, "");
+        self->sort = -1;
+        tl_grid_set_columns(self->grid, NULL, 0);
+    }
+    if (table && (!alike || tl_table_get_n_rows(old) == 0)) {
+        show_columns(self);
+        tl_table_view_sort(self, self->sort >= 0 ? tl_table_get_columns(table)[self->sort].key : NULL,
+                           self->descending);
+    } else {
+        arrange(self, TRUE);
+    }
+}
+
+TlTable *tl_table_view_get_table(TlTableView *self)
+{
+    return self->rows ? self->rows->table : self->table;
+}
+
+void tl_table_view_sort(TlTableView *self, const char *key, gboolean descending)
+{
+    g_return_if_fail(self->table != NULL);
+
+    g_autoptr(GArray) columns = tl_table_rows_list_columns(self->table);
+    guint shown = TL_GRID_NO_COLUMN;
+
+    self->sort = key ? tl_table_find_column(self->table, key) : -1;
+    self->descending = descending;
+    for (guint i = 0; i < columns->len; i++) {
+        if ((int)g_array_index(columns, guint, i) == self->sort)
+            shown = i;
+    }
+    tl_grid_set_sort(self->grid, shown, descending);
+    arrange(self, FALSE);
+}
+
+int tl_table_view_get_current_row(TlTableView *self)
+{
+    guint64 row = tl_grid_get_cursor_row(self->grid);
+
+    return self->rows && row < self->rows->rows->len ? (int)get_table_row(self, row) : -1;
+}
+
+void tl_table_view_select_id(TlTableView *self, guint64 id)
+{
+    self->has_wanted_id = TRUE;
+    self->wanted_id = id;
+    if (self->rows && find_id(self, id) == TL_GRID_NO_ROW)
+        gtk_editable_set_text(self->filter, "");
+    arrange(self, TRUE);
+}
+
+GArray *tl_table_view_dup_selected_rows(TlTableView *self)
+{
+    g_autoptr(GArray) bands = tl_grid_dup_selection(self->grid);
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(guint));
+
+    for (guint i = 0; i < bands->len; i++) {
+        const TlCellBand *band = &g_array_index(bands, TlCellBand, i);
+
+        g_array_append_vals(rows, &g_array_index(self->rows->rows, guint32, band->first_row), band->n_rows);
+    }
+    return rows;
+}
+
+TlGrid *tl_table_view_get_grid(TlTableView *self)
+{
+    return self->grid;
+}
+
+void tl_table_view_add_control(TlTableView *self, GtkWidget *control)
+{
+    gtk_box_append(self->controls, control);
+}
+
+void tl_table_view_set_painter(TlTableView *self, const TlTablePainter *painter, gpointer data)
+{
+    self->painter = painter;
+    self->painter_data = data;
+    tl_grid_refresh(self->grid);
+}
