@@ -1,0 +1,155 @@
+#include "cli/filter-options.h"
+
+#include "query/event-columns.h"
+#include "query/matcher.h"
+#include "query/query-syntax.h"
+#include "query/regex.h"
+
+static GStrv types, queries;
+static char *process, *text, *start, *end, *thread, *activity, *zone, *view_name;
+static TlSavedView *view;
+
+static const GOptionEntry entries[] = {
+    {"type", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &types, N_("Only event types whose names match; may be repeated"),
+     "REGEX"},
+    {"process", 0, 0, G_OPTION_ARG_FILENAME, &process, N_("Only processes whose “name (pid)” matches; ! inverts"),
+     "REGEX"},
+    {"text", 0, 0, G_OPTION_ARG_FILENAME, &text, N_("Only events with a match in any field; ! inverts"), "REGEX"},
+    {"where", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &queries, N_("Only events for which this holds, as in 'Depth > 1'"),
+     "QUERY"},
+    {"start", 0, 0, G_OPTION_ARG_FILENAME, &start, N_("From this time on: milliseconds, or a clock time"), "TIME"},
+    {"end", 0, 0, G_OPTION_ARG_FILENAME, &end, N_("Up to and including this time"), "TIME"},
+    {"thread", 0, 0, G_OPTION_ARG_FILENAME, &thread, N_("Only the thread with this id"), "TID"},
+    {"activity", 0, 0, G_OPTION_ARG_FILENAME, &activity, N_("Only this activity and its children"), "ID"},
+    {"zone", 0, 0, G_OPTION_ARG_FILENAME, &zone, N_("The zone of clock times: recorder (the default), utc or local"),
+     "ZONE"},
+    {"view", 0, 0, G_OPTION_ARG_FILENAME, &view_name, N_("Start from the view saved under this name"), "NAME"},
+    {NULL},
+};
+
+const GOptionEntry *tl_filter_options_get_entries(void)
+{
+    return entries;
+}
+
+gboolean tl_filter_options_blame(const TlInputPlace *place, GError **error)
+{
+    static const char *const options[TL_INPUT_PATTERN + 1] = {
+        [TL_INPUT_TYPE] = "type",         [TL_INPUT_PROCESS] = "process", [TL_INPUT_TEXT] = "text",
+        [TL_INPUT_WHERE] = "where",       [TL_INPUT_START] = "start",     [TL_INPUT_END] = "end",
+        [TL_INPUT_ACTIVITY] = "activity", [TL_INPUT_COLUMNS] = "columns", [TL_INPUT_SORT] = "sort",
+        [TL_INPUT_GROUP] = "group-by",    [TL_INPUT_MEASURE] = "measure",
+    };
+    if (options[place->box] != NULL)
+        g_prefix_error(error, "--%s: ", options[place->box]);
+    return FALSE;
+}
+
+static gboolean check_pattern(const TlInput *input, gboolean invertible, GError **error)
+{
+    if (input->text == NULL)
+        return TRUE;
+    gsize at = invertible && input->text[0] == '!' ? 1 : 0;
+    g_autoptr(TlRegex) regex = tl_regex_new_within(input->text + at, input, at, error);
+    return regex != NULL;
+}
+
+static gboolean check_syntax(TlInputPlace *place, GError **error)
+{
+    for (char **type = types; type != NULL && *type != NULL; type++)
+        if (!check_pattern(&(TlInput){TL_INPUT_TYPE, *type, place}, FALSE, error))
+            return FALSE;
+    for (char **query = queries; query != NULL && *query != NULL; query++) {
+        if (tl_input_is_blank(*query))
+            continue;
+        g_autoptr(TlQueryNode) syntax = tl_query_parse(&(TlInput){TL_INPUT_WHERE, *query, place}, error);
+        if (syntax == NULL)
+            return FALSE;
+    }
+    return check_pattern(&(TlInput){TL_INPUT_PROCESS, process, place}, TRUE, error) &&
+           check_pattern(&(TlInput){TL_INPUT_TEXT, text, place}, TRUE, error);
+}
+
+static gboolean read_thread(gint64 *tid, GError **error)
+{
+    long double number;
+    if (!tl_input_parse_number(thread, &number) || number < 0 || number > G_MAXINT64 || number != (gint64)number)
+        return tl_fail(error, TL_ERROR_USAGE, _("--thread takes a thread's id, not “%s”"), thread);
+    *tid = (gint64)number;
+    return TRUE;
+}
+
+static void override(char **member, const char *option)
+{
+    if (option == NULL)
+        return;
+    g_free(*member);
+    *member = g_strdup(option);
+}
+
+gboolean tl_filter_options_check(GError **error)
+{
+    TlInputPlace place = {0};
+    if (!check_syntax(&place, error))
+        return tl_filter_options_blame(&place, error);
+    tl_saved_view_free(view);
+    view = view_name != NULL ? tl_saved_view_load(view_name, error) : tl_saved_view_new();
+    if (view == NULL || (thread != NULL && !read_thread(&view->filter->tid, error)))
+        return FALSE;
+    if (zone != NULL && !tl_zone_parse(zone, &view->zone))
+        return tl_fail(error, TL_ERROR_USAGE, _("--zone takes recorder, utc or local, not “%s”"), zone);
+
+    TlFilter *filter = view->filter;
+    if (types != NULL) {
+        g_clear_pointer(&filter->type_names, g_strfreev);
+        g_strfreev(filter->type_patterns);
+        filter->type_patterns = g_strdupv(types);
+    }
+    override(&filter->process, process);
+    override(&filter->text, text);
+    override(&filter->activity, activity);
+    for (char **query = queries; query != NULL && *query != NULL; query++)
+        tl_filter_add_query(filter, *query);
+    return TRUE;
+}
+
+static gboolean read_times(TlFilter *filter, TlTrace *trace, TlInputPlace *place, GError **error)
+{
+    gint64 from, to;
+    if (!tl_time_input_parse_range(trace, start, end, view->zone, &from, &to, place, error))
+        return FALSE;
+    if (start != NULL)
+        filter->start = from;
+    if (end != NULL || to != TL_NO_TIME)
+        filter->end = to;
+    return TRUE;
+}
+
+TlFilter *tl_filter_options_dup_filter(TlTrace *trace, GError **error)
+{
+    TlInputPlace place = {0};
+    g_autoptr(TlFilter) filter = tl_filter_copy(view->filter);
+    g_autofree char *query = tl_event_columns_dup_query(view->columns);
+    tl_filter_add_query(filter, query);
+    g_autoptr(TlMatcher) matcher =
+        read_times(filter, trace, &place, error) ? tl_matcher_new(trace, filter, &place, error) : NULL;
+    if (matcher != NULL)
+        return g_steal_pointer(&filter);
+    tl_filter_options_blame(&place, error);
+    return NULL;
+}
+
+const TlSavedView *tl_filter_options_get_view(void)
+{
+    return view;
+}
+
+void tl_filter_options_clear(void)
+{
+    char **texts[] = {&process, &text, &start, &end, &thread, &activity, &zone, &view_name};
+    for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_clear_pointer(texts[i], g_free);
+    g_clear_pointer(&types, g_strfreev);
+    g_clear_pointer(&queries, g_strfreev);
+    g_clear_pointer(&view, tl_saved_view_free);
+}

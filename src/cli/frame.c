@@ -1,0 +1,172 @@
+#include "cli/frame.h"
+
+#include "analysis/health.h"
+#include "cli/console.h"
+#include "cli/filter-options.h"
+#include "import/open.h"
+#include "import/user-schemas.h"
+
+#define MAX_WARNINGS 20
+
+static char *format_name;
+static char *member;
+static char **schema_paths;
+static char **symbol_paths;
+
+static const GOptionEntry reading_options[] = {
+    {"member", 0, 0, G_OPTION_ARG_FILENAME, &member, N_("Of an archive of several traces, read this one alone"),
+     N_("NAME")},
+    {"schemas", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &schema_paths,
+     N_("Decode with these manifests or TMF files: a file or a folder; repeatable"), N_("PATH")},
+    {"symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbol_paths, N_("Look for symbols here; repeatable"), N_("PATH")},
+    G_OPTION_ENTRY_NULL,
+};
+
+static char *dup_formats(const TlVerb *verb)
+{
+    GString *formats = g_string_new("table|csv|jsonl");
+    for (guint i = 0; verb->formats != NULL && verb->formats[i] != NULL; i++)
+        g_string_append_printf(formats, "|%s", verb->formats[i]);
+    return g_string_free(formats, FALSE);
+}
+
+/* Leaves the operands in `words`, after the program's name. */
+static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
+{
+    g_autofree char *usage = g_strjoin(" ", verb->name, verb->operands, NULL);
+    g_autofree char *formats = dup_formats(verb);
+    const GOptionEntry format_options[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, N_("How to print the result"), formats},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(usage);
+    g_option_context_set_translation_domain(context, GETTEXT_PACKAGE);
+    g_option_context_set_summary(context, verb->summary);
+    g_option_context_set_description(context, verb->description);
+    if (verb->options != NULL)
+        g_option_context_add_main_entries(context, verb->options, GETTEXT_PACKAGE);
+    if (verb->flags & (TL_VERB_READS | TL_VERB_PRINTS))
+        g_option_context_add_main_entries(context, format_options, GETTEXT_PACKAGE);
+    if (verb->flags & TL_VERB_READS) {
+        g_option_context_add_main_entries(context, tl_filter_options_get_entries(), GETTEXT_PACKAGE);
+        g_option_context_add_main_entries(context, reading_options, GETTEXT_PACKAGE);
+    }
+    g_autoptr(GError) fault = NULL;
+    return g_option_context_parse_strv(context, words, &fault) ||
+           tl_fail(error, TL_ERROR_USAGE, _("%s. See tracelark-cli %s --help"), fault->message, verb->name);
+}
+
+static gboolean choose_format(const TlVerb *verb, TlRun *run, GError **error)
+{
+    if (format_name == NULL || tl_format_parse(format_name, &run->format))
+        return TRUE;
+    if (verb->formats != NULL && g_strv_contains(verb->formats, format_name)) {
+        run->own_format = format_name;
+        return TRUE;
+    }
+    g_autofree char *formats = dup_formats(verb);
+    return tl_fail(error, TL_ERROR_USAGE, _("--format takes %s, not “%s”"), formats, format_name);
+}
+
+/* The result owns the operands. */
+static GStrv parse(const TlVerb *verb, char *const *words, TlRun *run, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, g_get_prgname());
+    for (; *words != NULL && strcmp(*words, "--") != 0; words++)
+        g_strv_builder_add(builder, *words);
+    const char **rest = (const char **)words + (*words != NULL);
+    g_auto(GStrv) before = g_strv_builder_end(builder);
+    if (!parse_options(verb, &before, error) || !choose_format(verb, run, error))
+        return NULL;
+    g_strv_builder_addv(builder, (const char **)before + 1);
+    if (!(verb->flags & TL_VERB_COMMAND))
+        g_strv_builder_addv(builder, rest);
+    else if (*rest != NULL)
+        run->command = rest;
+    return g_strv_builder_end(builder);
+}
+
+static gboolean check_operands(const TlVerb *verb, GStrv operands, GError **error)
+{
+    guint needed = !!(verb->flags & TL_VERB_READS) + !!(verb->flags & TL_VERB_ARGUMENT), n_standard = 0;
+    if (g_strv_length(operands) < needed)
+        return tl_fail(error, TL_ERROR_USAGE, _("Something is missing: the usage is tracelark-cli %s %s"), verb->name,
+                       verb->operands);
+    for (guint i = 0; operands[i] != NULL; i++)
+        n_standard += strcmp(operands[i], "-") == 0;
+    return n_standard < 2 || tl_fail(error, TL_ERROR_USAGE, _("Standard input, “-”, can be read only once"));
+}
+
+static TlTrace *open_trace(const TlRun *run, GError **error)
+{
+    tl_console_set_label(_("Opening"));
+    g_autoptr(GPtrArray) problems = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(TlSchemas) schemas = tl_user_schemas_load((const char *const *)schema_paths, problems, run->task, error);
+    if (schemas == NULL)
+        return NULL;
+    for (guint i = 0; i < problems->len; i++)
+        tl_run_warn("%s", (const char *)problems->pdata[i]);
+    return tl_open_trace(&(TlOpenRequest){run->operands, member, schemas}, run->task, error);
+}
+
+static void warn_of_health(const TlTrace *trace)
+{
+    g_autoptr(TlHealth) health = tl_health_new(trace);
+    guint count = g_strv_length(health->warnings);
+    for (guint i = 0; i < MIN(count, MAX_WARNINGS); i++)
+        tl_run_warn("%s", health->warnings[i]);
+    if (count > MAX_WARNINGS)
+        tl_run_warn(_("tracelark-cli info lists all %u warnings."), count);
+}
+
+static void warn_of_damage(const TlTrace *trace)
+{
+    g_autofree char *damage = tl_health_dup_damage(trace);
+    tl_run_warn("%s", damage);
+    if (tl_open_forget(trace))
+        tl_run_warn(_("The damage was in the cached index, not in the trace. Run the command again to rebuild it."));
+}
+
+static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
+{
+    g_autoptr(TlTrace) trace = open_trace(run, error);
+    g_autoptr(TlFilter) filter = trace != NULL ? tl_filter_options_dup_filter(trace, error) : NULL;
+    if (filter == NULL)
+        return FALSE;
+    warn_of_health(trace);
+    guint n_damaged = tl_trace_get_n_damaged(trace);
+    run->trace = trace;
+    run->filter = filter;
+    run->symbol_paths = (const char *const *)symbol_paths;
+    tl_console_set_label(_("Working"));
+    gboolean ok = verb->run(run, error);
+    if (tl_trace_get_n_damaged(trace) > n_damaged)
+        warn_of_damage(trace);
+    return ok;
+}
+
+static gboolean run_verb(const TlVerb *verb, char *const *words, const TlTask *task, GError **error)
+{
+    TlRun run = {.task = task};
+    g_auto(GStrv) operands = parse(verb, words, &run, error);
+    if (operands == NULL || !check_operands(verb, operands, error))
+        return FALSE;
+    g_autofree char *argument = NULL;
+    if (verb->flags & TL_VERB_ARGUMENT)
+        argument = g_steal_pointer(&operands[g_strv_length(operands) - 1]);
+    run.operands = (const char *const *)operands;
+    run.argument = argument;
+    gboolean reads = (verb->flags & TL_VERB_READS) != 0;
+    if ((reads && !tl_filter_options_check(error)) || (verb->check != NULL && !verb->check(&run, error)))
+        return FALSE;
+    tl_console_set_label(_("Working"));
+    return reads ? run_on_trace(verb, &run, error) : verb->run(&run, error);
+}
+
+gboolean tl_frame_run(const TlVerb *verb, char *const *words, const TlTask *task, GError **error)
+{
+    gboolean ok = run_verb(verb, words, task, error);
+    tl_filter_options_clear();
+    return ok;
+}

@@ -1,0 +1,89 @@
+#include "cli/console.h"
+#include "cli/frame.h"
+#include "verb-list.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <unistd.h>
+
+#define EXIT_USAGE 2
+
+#define TL_VERB(name) extern const TlVerb tl_verb_##name;
+TL_VERBS
+#undef TL_VERB
+
+#define TL_VERB(name) &tl_verb_##name,
+static const TlVerb *const verbs[] = {TL_VERBS};
+#undef TL_VERB
+
+static char *dup_help(void)
+{
+    GString *help = g_string_new(_("Usage:\n"
+                                   "  tracelark-cli VERB [FILE...] [OPTION...]\n\n"
+                                   "Reads ETW, .NET and perf traces, also from zip, tar, gzip, zstd and xz files.\n"
+                                   "Several files are merged on one time axis, and - is standard input.\n\n"
+                                   "Verbs:\n"));
+    for (guint i = 0; i < G_N_ELEMENTS(verbs); i++)
+        g_string_append_printf(help, "  %-11s %s\n", verbs[i]->name, _(verbs[i]->summary));
+    g_string_append(help, _("\ntracelark-cli VERB --help lists a verb's options, and --version gives the version.\n"));
+    return g_string_free(help, FALSE);
+}
+
+static const TlVerb *find_verb(const char *name, GError **error)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (strcmp(verbs[i]->name, name) == 0)
+            return verbs[i];
+    if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        tl_fail(error, TL_ERROR_USAGE, _("A verb must come first, as in: tracelark-cli info %s"), name);
+    else
+        tl_fail(error, TL_ERROR_USAGE, _("“%s” is not a verb. See tracelark-cli --help"), name);
+    return NULL;
+}
+
+static gboolean dispatch(char *const *words, const TlTask *task, GError **error)
+{
+    TlRun run = {.task = task};
+    g_autofree char *help = dup_help();
+    if (words[0] == NULL) {
+        tl_console_write(help);
+        return tl_fail(error, TL_ERROR_USAGE, _("No verb was given"));
+    }
+    if (strcmp(words[0], "--version") == 0)
+        return tl_run_print(&run, "tracelark-cli " TL_VERSION "\n", error);
+    gboolean helps = g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, words[0]);
+    if (helps && words[1] == NULL)
+        return tl_run_print(&run, help, error);
+    const TlVerb *verb = find_verb(words[helps], error);
+    return verb != NULL && tl_frame_run(verb, helps ? (char *[]){"--help", NULL} : words + 1, task, error);
+}
+
+/* Or a file of ours would take the number of a closed one, and results be written into it. */
+static void fill_standard_descriptors(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+}
+
+static int report(const GError *error)
+{
+    if (error == NULL || g_error_matches(error, G_IO_ERROR, G_IO_ERROR_BROKEN_PIPE))
+        return EXIT_SUCCESS;
+    tl_run_tell("%s", g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED) ? _("Cancelled") : error->message);
+    return g_error_matches(error, TL_ERROR, TL_ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    /* Output is UTF-8 and English whatever the locale, so that scripts can rely on it. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    g_set_prgname("tracelark-cli");
+    g_autoptr(GError) error = NULL;
+    dispatch(argv + (argc > 0), tl_console_start(), &error);
+    tl_console_stop();
+    return report(error);
+}

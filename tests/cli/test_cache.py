@@ -1,0 +1,129 @@
+"""The cache of imported traces: used when it is right, and never when it is not."""
+
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from etl_writer import write_shop_trace
+from programs import CLI
+
+
+@pytest.fixture
+def cache(cli):
+    return Path(cli.env["XDG_CACHE_HOME"]) / "tracelark"
+
+
+@pytest.fixture
+def trace(tmp_path):
+    (tmp_path / "traces").mkdir()
+    write_shop_trace(tmp_path / "traces/shop.etl")
+    return tmp_path / "traces/shop.etl"
+
+
+def test_second_open_uses_the_private_entry(cli, cache, trace):
+    first = cli.rows("events", trace)
+    [entry] = cache.iterdir()
+    made = entry.stat()
+    assert (made.st_mode & 0o777, cache.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert cli.rows("events", trace.name, cwd=trace.parent) == first
+    assert [path.stat().st_ino for path in cache.iterdir()] == [made.st_ino]
+    assert list(trace.parent.iterdir()) == [trace]
+
+
+def test_rewritten_file_of_the_same_size_and_date_is_imported_again(cli, trace):
+    assert cli.rows("types", trace, "--text=Eve") == []
+    before = trace.stat()
+    trace.write_bytes(trace.read_bytes().replace("Ada".encode("utf-16-le"), "Eve".encode("utf-16-le")))
+    os.utime(trace, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert cli.rows("types", trace, "--text=Eve") != []
+
+
+def spoil_events(entry):
+    data = bytearray(entry.read_bytes())
+    at = -1
+    while (at := data.find(b"\x28\xb5\x2f\xfd", at + 1)) >= 0:
+        data[at] = 0
+    entry.write_bytes(data)
+
+
+@pytest.mark.parametrize("spoil", [lambda entry: entry.write_bytes(b""), lambda entry: os.truncate(entry, 20000),
+                                   spoil_events])
+def test_damaged_entry_is_rebuilt(cli, cache, trace, spoil):
+    expected = cli.run("events", trace).stdout
+    spoil(*cache.iterdir())
+    done = cli.run("events", trace)
+    assert (done.stdout, done.stderr) == (expected, "")
+
+
+def test_damage_that_left_no_mark_is_told_and_then_mended(cli, cache, trace):
+    expected = cli.run("events", trace).stdout
+    [entry] = cache.iterdir()
+    before = entry.stat()
+    spoil_events(entry)
+    os.utime(entry, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "cached index" in cli.run("events", trace).stderr
+    assert cli.run("events", trace).stdout == expected
+
+
+def test_least_recently_used_go_first(cli, cache, tmp_path):
+    cli.env["TRACELARK_CACHE_MB"] = "1"
+    entries = []
+    while all(entry.exists() for entry in entries):
+        assert len(entries) < 50
+        path = tmp_path / f"{len(entries)}.etl"
+        write_shop_trace(path, orders=1)
+        cli.info(path)
+        entries += set(cache.iterdir()) - set(entries)
+        os.utime(entries[-1], ns=(len(entries) * 10**9, entries[-1].stat().st_mtime_ns))
+        cli.info(tmp_path / "0.etl")
+    assert [entry for entry in entries if not entry.exists()] == [entries[1]]
+    assert sum(entry.stat().st_size for entry in cache.iterdir()) <= 1 << 20
+
+
+def test_only_our_stale_temporaries_are_removed(cli, cache, trace):
+    cache.mkdir()
+    for name in ".tracelark-stale", ".tracelark-fresh", "mine.tlark":
+        (cache / name).write_text("x")
+        if "fresh" not in name:
+            os.utime(cache / name, (0, 0))
+    cli.info(trace)
+    assert {path.name for path in cache.iterdir() if len(path.name) < 40} == {".tracelark-fresh", "mine.tlark"}
+
+
+@pytest.mark.parametrize("setting", [{"XDG_CACHE_HOME": "/dev/null/cache"}, {"TRACELARK_CACHE_MB": "0"}])
+def test_opening_needs_no_cache(cli, tmp_path, trace, setting):
+    cli.env.update(setting)
+    assert len(cli.rows("events", trace, "--type=Order/Start")) == 20
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [trace]
+
+
+def test_simultaneous_opens_agree(cli, cache, trace):
+    children = [subprocess.Popen([CLI, "types", trace], env=cli.env, stdout=subprocess.PIPE) for _ in range(4)]
+    outputs = {child.communicate(timeout=120)[0].decode() for child in children}
+    assert outputs == {cli.run("types", trace).stdout} and len(list(cache.iterdir())) == 1
+
+
+def test_file_that_changes_while_it_is_read_is_not_kept(cli, cache, trace):
+    stop = threading.Event()
+
+    def touch():
+        while not stop.wait(0.001):
+            os.utime(trace)
+
+    toucher = threading.Thread(target=touch)
+    toucher.start()
+    try:
+        for _ in range(50):
+            before = set(cache.glob("*"))
+            if "changed while it was being read" in cli.run("info", trace).stderr:
+                break
+        else:
+            pytest.fail("no change was noticed")
+    finally:
+        stop.set()
+        toucher.join()
+    assert set(cache.glob("*")) == before
+    assert cli.info(trace)["warnings"] == []
