@@ -34,11 +34,11 @@ def test_second_open_uses_the_private_entry(cli, cache, trace):
 
 
 def test_rewritten_file_of_the_same_size_and_date_is_imported_again(cli, trace):
-    assert cli.rows("types", trace, "--text=Eve") == []
+    assert cli.rows("types", trace, "--text=Uxa") == []
     before = trace.stat()
-    trace.write_bytes(trace.read_bytes().replace("Ada".encode("utf-16-le"), "Eve".encode("utf-16-le")))
+    trace.write_bytes(trace.read_bytes().replace("Ada".encode("utf-16-le"), "Uxa".encode("utf-16-le")))
     os.utime(trace, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert cli.rows("types", trace, "--text=Eve") != []
+    assert cli.rows("types", trace, "--text=Uxa") != []
 
 
 def spoil_events(entry):

@@ -92,7 +92,7 @@ def test_processes(cli, path):
     assert (rows["old"]["command_line"], rows["old"]["cpu_ms"]) == ("old --run", None)
 
     def names(*filters):
-        return {row["process"] for row in cli.rows("processes", path, *filters)} - {None}
+        return {row["process"] for row in cli.rows("processes", path, *filters)} - {"System"}
 
     assert names("--process=first|old") == {"first", "old"}
     assert names("--start=35") == {"old", "second"}
