@@ -1,0 +1,19 @@
+#include "analysis/registry.h"
+
+#include "analysis/activity-query.h"
+#include "analysis/processes.h"
+#include "analysis/types.h"
+
+const TlSqlTable tl_analysis_tables[] = {
+    {"types", tl_types_list},
+    {"processes", tl_processes_list},
+    {NULL},
+};
+
+void tl_analysis_register(void)
+{
+    static const TlComputedColumn *const columns[] = {&tl_column_duration, &tl_column_activity_label,
+                                                      &tl_column_activity_chain, NULL};
+    static const TlQueryExtensions extensions = {columns, &tl_activity_provider};
+    tl_query_set_extensions(&extensions);
+}

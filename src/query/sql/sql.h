@@ -1,0 +1,31 @@
+/* One read-only SQL statement over a trace (docs/queries.md). It runs in a database of its own that has nothing but
+ * virtual tables, and can reach no file. One thread at a time uses it. */
+#pragma once
+
+#include "query/filter.h"
+#include "query/table.h"
+#include "store/trace.h"
+
+/* A table besides `events`. It is worked out when a statement names it. */
+typedef struct {
+    const char *name;
+    TlTable *(*list)(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
+} TlSqlTable;
+
+typedef struct TlSql TlSql;
+
+/* `tables` ends in one with no name. `filter`, which may be NULL, narrows every table. All are lent, like `task`.
+ * A fault in the text is TL_ERROR_USAGE, and `*fault_at`, if given, is then its byte offset or -1. */
+TlSql *tl_sql_new(TlTrace *trace, const TlSqlTable *tables, const TlFilter *filter, const char *text, int *fault_at,
+                  const TlTask *task, GError **error);
+void tl_sql_free(TlSql *sql);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSql, tl_sql_free)
+
+const TlTableColumn *tl_sql_get_columns(const TlSql *sql, guint *n_columns);
+
+/* Lends the next row's cells until the next call; `*cells` is NULL after the last. */
+gboolean tl_sql_step(TlSql *sql, const TlCell **cells, GError **error);
+
+/* All the rows that are left. */
+TlTable *tl_sql_collect(TlSql *sql, GError **error);
