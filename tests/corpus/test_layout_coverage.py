@@ -1,4 +1,4 @@
-"""The built-in layouts, held against the manifests of the corpus."""
+"""The built-in layouts, held against the manifests and traces of the corpus."""
 
 import re
 import xml.etree.ElementTree as ElementTree
@@ -70,3 +70,16 @@ def test_every_layout_file_is_built_in():
     folder = SOURCE / "data/layouts"
     listed = {file.text for file in ElementTree.parse(folder / "layouts.gresource.xml").iter("file")}
     assert listed == {path.name for path in folder.glob("*.layout")}
+
+
+TRACES = sorted(path for kind in ("etl", "nettrace") for path in (SHARED / "corpus" / kind).iterdir()
+                if path.suffix in (".etl", ".nettrace", ".zip"))
+BUILT_IN = r"^(Windows Kernel|KernelTraceControl|Microsoft-Windows-(DotNETRuntime|Http|IIS)|IIS_|ASP_|AspNetTrace)"
+# No manifest describes what follows the generations in this one.
+PARTLY_KNOWN = {"Microsoft-Windows-DotNETRuntimePrivate/GC/PerHeapHistory"}
+
+
+@pytest.mark.parametrize("trace", TRACES, ids=lambda path: path.name)
+def test_built_in_layouts_cover_whole_payloads(cli, trace):
+    events = cli.rows("events", trace, f"--type={BUILT_IN}", "--text=_bytes=")
+    assert {event["name"] for event in events} == (PARTLY_KNOWN if trace.name.startswith("net.4.5") else set())
