@@ -1,5 +1,6 @@
 #include "analysis/processes.h"
 
+#include "analysis/schedule.h"
 #include "query/row-set.h"
 
 static const TlTableColumn columns[] = {
@@ -9,6 +10,9 @@ static const TlTableColumn columns[] = {
     {"bits", N_("Bitness"), TL_CELL_INTEGER},
     {"cpu_ms", N_("CPU MSec"), TL_CELL_MS},
     {"average_cpus", N_("Average CPUs"), TL_CELL_REAL},
+    {"cpu_basis", N_("CPU From"), TL_CELL_TEXT},
+    {"ready_ms", N_("Ready MSec"), TL_CELL_MS},
+    {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS},
     {"events", N_("Events"), TL_CELL_COUNT},
     {"start_ms", N_("Start MSec"), TL_CELL_MS},
     {"end_ms", N_("End MSec"), TL_CELL_MS, .hidden = TRUE},
@@ -36,7 +40,7 @@ static gboolean count_block(TlEventReader *reader, const guint16 *rows, guint co
     return TRUE;
 }
 
-static gboolean asks_for_events(const TlFilter *filter)
+gboolean tl_processes_filter_asks_for_events(const TlFilter *filter)
 {
     if (filter == NULL)
         return FALSE;
@@ -52,8 +56,8 @@ static gboolean lives_within(const TlProcess *process, const TlMatcher *matcher)
            (process->end == TL_NO_TIME || process->end >= tl_matcher_get_start(matcher));
 }
 
-/* The part of its life that its machine's recordings cover. */
-static gint64 get_duration(TlTrace *trace, const TlProcess *process)
+/* The part of its life that its machine's recordings cover, between `from` and `to`. */
+static gint64 get_duration(TlTrace *trace, const TlProcess *process, gint64 from, gint64 to)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     guint32 host = tl_catalog_get_source(catalog, process->source)->host;
@@ -67,15 +71,18 @@ static gint64 get_duration(TlTrace *trace, const TlProcess *process)
             MAX(last, source->end != TL_NO_TIME && catalog->sources->len > 1 ? source->end : tl_trace_get_end(trace));
     }
     gint64 start = MAX(process->start, first), end = process->end != TL_NO_TIME ? process->end : last, duration;
-    return __builtin_sub_overflow(end, start, &duration) ? TL_NO_TIME : MAX(duration, 0);
+    return __builtin_sub_overflow(MIN(end, to), MAX(start, from), &duration) ? TL_NO_TIME : MAX(duration, 0);
 }
 
-static void add_process(TlTable *table, TlTrace *trace, guint32 index, guint64 n_events, gint64 cpu)
+static void add_process(TlTable *table, TlTrace *trace, const TlSchedule *schedule, const TlMatcher *matcher,
+                        guint32 index, guint64 n_events)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     const TlProcess *process = tl_catalog_get_process(catalog, index);
     const TlSource *source = tl_catalog_get_source(catalog, process->source);
-    gint64 duration = get_duration(trace, process);
+    gint64 from = tl_matcher_get_start(matcher), to = tl_matcher_get_end(matcher);
+    TlUsage usage = tl_schedule_get_process_usage(schedule, index, from, to);
+    gint64 in_range = get_duration(trace, process, from, to);
     tl_table_add_row(
         table, index,
         (TlCell[]){
@@ -83,12 +90,16 @@ static void add_process(TlTable *table, TlTrace *trace, guint32 index, guint64 n
             tl_cell_id(process->pid),
             tl_cell_id(process->parent_pid),
             process->pointer_size != 0 ? tl_cell_integer((gint64)process->pointer_size * 8) : tl_cell_null(),
-            tl_cell_ms(cpu),
-            cpu != TL_NO_TIME && duration > 0 ? tl_cell_real((double)cpu / (double)duration) : tl_cell_null(),
+            tl_cell_ms(usage.cpu),
+            usage.cpu != TL_NO_TIME && in_range > 0 ? tl_cell_real((double)usage.cpu / (double)in_range)
+                                                    : tl_cell_null(),
+            tl_cell_text(tl_cpu_basis_get_word(usage.basis)),
+            tl_cell_ms(usage.ready),
+            tl_cell_ms(usage.blocked),
             tl_cell_count(n_events),
             tl_cell_ms(process->start),
             tl_cell_ms(process->end),
-            tl_cell_ms(duration),
+            tl_cell_ms(get_duration(trace, process, G_MININT64, G_MAXINT64)),
             process->has_exit_code ? tl_cell_integer(process->exit_code) : tl_cell_null(),
             tl_cell_text(source->machine),
             tl_cell_text(source->name),
@@ -96,13 +107,17 @@ static void add_process(TlTable *table, TlTrace *trace, guint32 index, guint64 n
         });
 }
 
-static TlTable *new_table(const TlCatalog *catalog)
+static TlTable *new_table(const TlCatalog *catalog, TlCpuBasis basis)
 {
     TlTableColumn shown[G_N_ELEMENTS(columns)];
     for (guint i = 0; i < G_N_ELEMENTS(columns); i++) {
         shown[i] = columns[i];
         if (strcmp(columns[i].key, "machine") == 0 || strcmp(columns[i].key, "file") == 0)
             shown[i].hidden = catalog->sources->len < 2;
+        else if (strcmp(columns[i].key, "ready_ms") == 0 || strcmp(columns[i].key, "blocked_ms") == 0)
+            shown[i].hidden = basis != TL_BASIS_SWITCHES;
+        else if (strcmp(columns[i].key, "cpu_basis") == 0)
+            shown[i].hidden = basis == TL_BASIS_NONE;
     }
     return tl_table_new(shown, G_N_ELEMENTS(shown));
 }
@@ -114,13 +129,16 @@ TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask 
     g_autoptr(TlRowSet) rows = tl_row_set_new(trace, filter, NULL, task, error);
     if (rows == NULL || !tl_row_set_scan(rows, TL_BLOCK_THREAD, count_block, counts, task, error))
         return NULL;
+    const TlSchedule *schedule = tl_schedule_get(trace, task, error);
+    if (schedule == NULL)
+        return NULL;
     const TlMatcher *matcher = tl_row_set_get_matcher(rows);
-    gboolean needs_events = asks_for_events(filter);
-    TlTable *table = new_table(catalog);
+    gboolean needs_events = tl_processes_filter_asks_for_events(filter);
+    TlTable *table = new_table(catalog, tl_schedule_get_basis(schedule));
     for (guint32 i = 1; i < catalog->processes->len; i++)
         if (tl_matcher_get_processes(matcher)[i] &&
             (counts[i] > 0 || (!needs_events && lives_within(tl_catalog_get_process(catalog, i), matcher))))
-            add_process(table, trace, i, counts[i], TL_NO_TIME);
+            add_process(table, trace, schedule, matcher, i, counts[i]);
     tl_table_sort(table, (guint)tl_table_find_column(table, "events"), TRUE);
     tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
     return table;

@@ -10,3 +10,6 @@
  * the catalog. The keys: process, pid, parent_pid, bits, cpu_ms, average_cpus, events, start_ms, end_ms, duration_ms
  * (within the trace), exit_code, machine, file, command_line. */
 TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
+
+/* Whether it has parts other than process and time. Then only what has a matching event is listed. */
+gboolean tl_processes_filter_asks_for_events(const TlFilter *filter);

@@ -173,6 +173,9 @@ static guint32 intern_wait(TlStates *states, const Thread *thread)
  * since this one's records came through. */
 static void write_span(const Host *host, TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail)
 {
+    /* Before a wrapped recording is complete, a thread may have run on a processor whose records are gone. */
+    if (kind != TL_MARK_RUNNING && kind != TL_MARK_IDLE)
+        start = MAX(start, host->start);
     const GArray *losses = host->losses;
     guint low = 0, high = losses != NULL ? losses->len : 0;
     while (low < high) {

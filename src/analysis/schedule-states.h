@@ -7,7 +7,7 @@
 
 #include "analysis/schedule-data.h"
 
-/* In place of a thread. 0 is some thread that the catalog does not have. */
+/* Threads are given by their index in the catalog, or as this. 0 is some thread that the catalog does not have. */
 #define TL_IDLE_THREAD G_MAXUINT32
 
 typedef enum {
@@ -44,12 +44,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStates, tl_states_free)
 void tl_states_trust_entries(TlStates *states, guint32 host);
 
 /* FALSE if this switch has been told already. `reason` may be NULL, and lasts for ever. */
-gboolean tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 thread, TlLeave how, const char *reason);
-void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 thread);
-void tl_states_wake(TlStates *states, gint64 time, guint32 thread, guint32 waker);
+gboolean tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index, TlLeave how, const char *reason);
+void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 index);
+void tl_states_wake(TlStates *states, gint64 time, guint32 index, guint32 waker);
 
 /* The stack of a thread's wait: that of the present one, or of the next while it runs. */
-void tl_states_set_stack(TlStates *states, guint32 thread, guint32 stack);
+void tl_states_set_stack(TlStates *states, guint32 index, guint32 stack);
 
 /* Ends the spans that are still open, and gives the threads their basis. */
 void tl_states_finish(TlStates *states);

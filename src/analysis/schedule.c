@@ -192,23 +192,23 @@ static TlUsage use_counters(const GArray *readings, gint64 start, gint64 end)
                      after.ready != TL_NO_TIME ? after.ready - before.ready : TL_NO_TIME, TL_NO_TIME};
 }
 
-TlUsage tl_schedule_get_thread_usage(const TlSchedule *schedule, guint32 index, gint64 start, gint64 end)
+TlUsage tl_schedule_get_thread_usage(const TlSchedule *schedule, guint32 thread, gint64 start, gint64 end)
 {
-    const TlScheduleThread *thread = &schedule->threads[index];
+    const TlScheduleThread *own = &schedule->threads[thread];
     TlUsage usage = no_usage;
-    usage.basis = thread->basis;
-    if (thread->basis == TL_BASIS_COUNTERS)
-        return use_counters(thread->readings, start, end);
+    usage.basis = own->basis;
+    if (own->basis == TL_BASIS_COUNTERS)
+        return use_counters(own->readings, start, end);
 
-    if (thread->basis == TL_BASIS_SAMPLES) {
-        guint64 count = thread->samples != NULL ? tl_track_count_moments(thread->samples, start, end) : 0;
-        gint64 interval = schedule->hosts[thread->host].sample_interval;
+    if (own->basis == TL_BASIS_SAMPLES) {
+        guint64 count = own->samples != NULL ? tl_track_count_moments(own->samples, start, end) : 0;
+        gint64 interval = schedule->hosts[own->host].sample_interval;
         usage.cpu = (gint64)MIN(count, (guint64)(TL_MAX_TIME / interval)) * interval;
-    } else if (thread->basis == TL_BASIS_SWITCHES && thread->track == NULL) {
+    } else if (own->basis == TL_BASIS_SWITCHES && own->track == NULL) {
         usage.cpu = 0;
-    } else if (thread->basis == TL_BASIS_SWITCHES) {
+    } else if (own->basis == TL_BASIS_SWITCHES) {
         gint64 totals[TL_N_SPAN_STATES];
-        tl_track_get_totals(thread->track, start, end, totals);
+        tl_track_get_totals(own->track, start, end, totals);
         usage = (TlUsage){TL_BASIS_SWITCHES, totals[TL_SPAN_RUNNING], totals[TL_SPAN_READY], totals[TL_SPAN_BLOCKED]};
     }
     return usage;

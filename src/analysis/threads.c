@@ -1,8 +1,9 @@
 #include "analysis/threads.h"
 
+#include "analysis/processes.h"
 #include "analysis/schedule.h"
 #include "base/hash.h"
-#include "query/matcher.h"
+#include "query/row-set.h"
 
 static const TlTableColumn columns[] = {
     {"process", N_("Process"), TL_CELL_TEXT},       {"pid", N_("Process ID"), TL_CELL_INTEGER},
@@ -66,7 +67,16 @@ static void add_row(TlTable *table, const TlCatalog *catalog, const TlSchedule *
                      });
 }
 
-TlTable *tl_threads_list(TlTrace *trace, TlFilter *filter, const TlTask *task, GError **error)
+static gboolean mark_threads(TlEventReader *reader, const guint16 *rows, guint count, guint worker, gpointer data,
+                             GError **error)
+{
+    guint8 *marks = data;
+    for (guint i = 0; i < count; i++)
+        __atomic_store_n(&marks[reader->block->thread[rows[i]]], TRUE, __ATOMIC_RELAXED);
+    return TRUE;
+}
+
+TlTable *tl_threads_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
 {
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, filter, NULL, error);
     const TlSchedule *schedule = matcher != NULL ? tl_schedule_get(trace, task, error) : NULL;
@@ -75,6 +85,13 @@ TlTable *tl_threads_list(TlTrace *trace, TlFilter *filter, const TlTask *task, G
 
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     const guint8 *passes = tl_matcher_get_threads(matcher);
+    g_autofree guint8 *has_event = NULL;
+    if (tl_processes_filter_asks_for_events(filter)) {
+        passes = has_event = g_new0(guint8, catalog->threads->len);
+        g_autoptr(TlRowSet) rows = tl_row_set_new(trace, filter, NULL, task, error);
+        if (rows == NULL || !tl_row_set_scan(rows, TL_BLOCK_THREAD, mark_threads, has_event, task, error))
+            return NULL;
+    }
     gint64 start = tl_matcher_get_start(matcher), end = tl_matcher_get_end(matcher);
     g_autoptr(TlTable) table = tl_table_new(columns, G_N_ELEMENTS(columns));
     for (guint32 i = 1; i < catalog->threads->len; i++) {

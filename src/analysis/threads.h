@@ -7,5 +7,6 @@
 typedef struct TlFilter TlFilter;
 
 /* A row for each thread that passes `filter` (NULL for all) and lives within its times, busiest first. Times are those
- * within the filter's. A row's id is the thread's index in the catalog. */
-TlTable *tl_threads_list(TlTrace *trace, TlFilter *filter, const TlTask *task, GError **error);
+ * within the filter's. If it chooses events, only the threads that have one are listed. A row's id is the thread's
+ * index in the catalog. */
+TlTable *tl_threads_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);

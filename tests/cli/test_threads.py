@@ -79,12 +79,14 @@ def test_processes_sum_their_threads(cli, tmp_path):
     assert (times(processes[100]), times(processes[200])) == ((75, 15, 25), (15.5, 0.5, 10))
     assert [times(row) for row in cli.rows("processes", path, "--process=shop", "--start=20", "--end=40")] == [
         (25, 5, 10)]
+    assert cli.rows("processes", path, "--process=shop", "--start=20", "--end=40")[0]["average_cpus"] == 1.25
     assert set(by_tid(cli, path, "--process=billing")) == {C}
+    assert set(by_tid(cli, path, "--type=ReadyThread")) == {A}
 
 
 def test_literal_cswitch_records(cli, tmp_path):
-    """WMI_CONTEXTSWAP: new and old thread, two priorities, two spare bytes, then the old thread's wait reason, wait mode,
-    state and ideal processor, then the new thread's wait time and a reserved word."""
+    """WMI_CONTEXTSWAP: new and old thread, two priorities, two spare bytes, then the old thread's wait reason, wait
+    mode, state and ideal processor, then the new thread's wait time and a reserved word."""
     path = tmp_path / "literal.etl"
     with new_trace(path) as etl:
         for at, payload in ((10, "65000000 00000000 08 00 00 00 00 00 02 00 00000000 00000000"),
@@ -97,7 +99,7 @@ def test_literal_cswitch_records(cli, tmp_path):
 
 
 def test_a_literal_batch(cli, tmp_path):
-    """The clock has 10,000 ticks to the ms, and reads 36,000,000,000 at the start. Bit fields are listed from the lowest."""
+    """The clock reads 36,000,000,000 at the start, and gains 10,000 a ms. Bit fields are listed lowest first."""
     batch = bytes.fromhex(
         "a0eec56108000000"  # FirstTimeStamp: 36,000,100,000, which is 10 ms
         "65000000 66000000" + "00000000" * 14 + "08" * 16  # TidTable and ThreadBasePriority

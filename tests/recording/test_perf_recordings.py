@@ -106,7 +106,8 @@ def test_threads_have_the_cpu_time_that_they_measured(cli, tmp_path, options):
         thread = threads[worker["name"]]
         assert (thread["tid"], thread["cpu_basis"], thread["unknown_ms"]) == (worker["tid"], "switches", 0)
         assert thread["cpu_ms"] == pytest.approx(worker["cpu_ms"], rel=0.05)
-        assert thread["cpu_ms"] + thread["ready_ms"] + thread["blocked_ms"] <= thread["end_ms"] - thread["start_ms"] + 1e-3
+        life = thread["end_ms"] - thread["start_ms"]
+        assert thread["cpu_ms"] + thread["ready_ms"] + thread["blocked_ms"] <= life + 1e-3
     assert threads["sleeper"]["blocked_ms"] > 190 and threads["spinner"]["blocked_ms"] < 100
     if "sched:sched_waking" in options:
         assert (threads["ping"]["waker"], threads["pong"]["waker"]) == (threads["pong"]["tid"], threads["ping"]["tid"])

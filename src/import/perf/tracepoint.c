@@ -173,16 +173,17 @@ TlPerfTracepoint *tl_perf_tracepoint_new(const char *system, const char *text, g
         return NULL;
     g_autofree char *safe = g_strconcat(declarations, "print fmt: \"\"\n", NULL);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parser_lock);
     struct tep_handle *parser = tep_alloc();
     struct tep_event *event = NULL;
     TlPerfTracepoint *tracepoint = NULL;
     if (parser == NULL)
         return NULL;
+    g_mutex_lock(&parser_lock);
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_long_size(parser, (int)long_size);
     if (tep_parse_format(parser, &event, safe, strlen(safe), "any") == 0 && event != NULL && is_sound(event))
         tracepoint = translate(event, system, print_format);
+    g_mutex_unlock(&parser_lock);
     tep_free(parser);
     return tracepoint;
 }
