@@ -6,6 +6,7 @@
 
 struct _TlTabs {
     GtkBox parent;
+    GtkWidget *bar;
     AdwTabView *pages;
 };
 
@@ -61,6 +62,15 @@ static void present(TlTabs *self, AdwTabPage *tab, const TlTarget *target)
     tl_view_go_to(view_of(tab), target);
 }
 
+/* libadwaita 1.2 leaves them without a name. */
+static void name_close_buttons(GtkWidget *widget)
+{
+    if (gtk_widget_has_css_class(widget, "tab-close-button"))
+        tl_widget_set_label(widget, _("Close Tab"));
+    for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child))
+        name_close_buttons(child);
+}
+
 static void open_another(TlView *view, const TlTarget *target, TlTabs *self);
 
 static AdwTabPage *add_tab(TlTabs *self, const TlViewInfo *info, TlDocument *document)
@@ -69,6 +79,7 @@ static AdwTabPage *add_tab(TlTabs *self, const TlViewInfo *info, TlDocument *doc
     AdwTabPage *tab = adw_tab_view_append(self->pages, GTK_WIDGET(tl_page_new(view)));
     g_autoptr(GIcon) icon = g_themed_icon_new(info->icon);
     adw_tab_page_set_icon(tab, icon);
+    name_close_buttons(self->bar);
     g_signal_connect_object(view, "open-another", G_CALLBACK(open_another), self, G_CONNECT_DEFAULT);
     tl_view_start(view);
     return tab;
@@ -141,10 +152,10 @@ static void tl_tabs_init(TlTabs *self)
     adw_tab_view_remove_shortcuts(self->pages, ADW_TAB_VIEW_SHORTCUT_CONTROL_HOME | ADW_TAB_VIEW_SHORTCUT_CONTROL_END |
                                                    ADW_TAB_VIEW_SHORTCUT_CONTROL_SHIFT_HOME |
                                                    ADW_TAB_VIEW_SHORTCUT_CONTROL_SHIFT_END);
-    GtkWidget *bar = g_object_new(ADW_TYPE_TAB_BAR, "view", self->pages, "autohide", FALSE, "expand-tabs", FALSE, NULL);
-    tl_widget_set_label(bar, _("Tabs"));
+    self->bar = g_object_new(ADW_TYPE_TAB_BAR, "view", self->pages, "autohide", FALSE, "expand-tabs", FALSE, NULL);
+    tl_widget_set_label(self->bar, _("Tabs"));
     gtk_orientable_set_orientation(GTK_ORIENTABLE(self), GTK_ORIENTATION_VERTICAL);
-    gtk_box_append(GTK_BOX(self), bar);
+    gtk_box_append(GTK_BOX(self), self->bar);
     gtk_box_append(GTK_BOX(self), GTK_WIDGET(self->pages));
     g_signal_connect_swapped(self->pages, "notify::selected-page", G_CALLBACK(selection_changed), self);
     g_signal_connect_swapped(self->pages, "notify::n-pages", G_CALLBACK(update_titles), self);

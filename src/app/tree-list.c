@@ -83,10 +83,8 @@ static void open_as_one(GtkWidget *widget, const char *action, GVariant *unused)
 {
     TlTreeList *self = TL_TREE_LIST(widget);
     g_auto(GStrv) paths = dup_selected_paths(self, FALSE);
-    if (paths[0]) {
+    if (paths[0])
         open_node(self, tl_tree_pin(self->tree, (const char *const *)paths, NULL));
-        gtk_widget_activate_action(self->list, "list.scroll-to-item", "u", 0);
-    }
 }
 
 static void activated(TlTreeList *self, guint position)
@@ -206,6 +204,18 @@ void tl_tree_list_select_view(TlTreeList *self, TlView *view)
     }
 }
 
+static void scroll_to(TlTreeList *self, guint position)
+{
+    if (node_at(self, position))
+        gtk_widget_activate_action(self->list, "list.scroll-to-item", "u", position);
+}
+
+static void reveal_views(TlTreeList *self, TlNode *node)
+{
+    guint position = position_of(self, node);
+    scroll_to(self, position == 0 ? 0 : position + node->views->len);
+}
+
 static void set_up_row(TlTreeList *self, GtkListItem *item)
 {
     GtkWidget *row = g_object_new(TL_TYPE_TREE_ROW, NULL);
@@ -241,6 +251,7 @@ GtkWidget *tl_tree_list_new(TlLibrary *library)
     g_signal_connect_swapped(self->list, "activate", G_CALLBACK(activated), self);
     adw_bin_set_child(ADW_BIN(self), g_object_new(GTK_TYPE_SCROLLED_WINDOW, "hscrollbar-policy", GTK_POLICY_NEVER,
                                                   "child", self->list, NULL));
+    g_signal_connect_object(library, "opened", G_CALLBACK(reveal_views), self, G_CONNECT_SWAPPED);
     tl_context_menu_attach(GTK_WIDGET(self), menu_at, NULL);
     return GTK_WIDGET(self);
 }

@@ -61,7 +61,7 @@ static void update(TlTreeRow *self)
     gtk_widget_set_visible(GTK_WIDGET(self->note), note != NULL);
     gtk_widget_set_visible(GTK_WIDGET(self->spinner), node->opening);
     gtk_spinner_set_spinning(self->spinner, node->opening);
-    gtk_widget_set_tooltip_text(GTK_WIDGET(self), tooltip);
+    gtk_widget_set_tooltip_text(GTK_WIDGET(self->icon), tooltip);
     if (expands && node->document)
         gtk_widget_add_css_class(GTK_WIDGET(self), "open");
     else
@@ -99,6 +99,12 @@ static void arrow_pressed(GtkGesture *gesture, int n_presses, double x, double y
     }
 }
 
+static gboolean show_whole_title(GtkLabel *title, int x, int y, gboolean by_keyboard, GtkTooltip *tooltip)
+{
+    gtk_tooltip_set_text(tooltip, gtk_label_get_text(title));
+    return pango_layout_is_ellipsized(gtk_label_get_layout(title));
+}
+
 static void tl_tree_row_dispose(GObject *object)
 {
     tl_tree_row_set_node(TL_TREE_ROW(object), NULL);
@@ -129,6 +135,8 @@ static void tl_tree_row_init(TlTreeRow *self)
         g_object_new(GTK_TYPE_LABEL, "xalign", 0.0f, "hexpand", TRUE, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL));
     self->note = append(self, "note", gtk_label_new(NULL));
     self->spinner = append(self, "note", gtk_spinner_new());
+    gtk_widget_set_has_tooltip(GTK_WIDGET(self->title), TRUE);
+    g_signal_connect(self->title, "query-tooltip", G_CALLBACK(show_whole_title), NULL);
 
     GtkGesture *click = gtk_gesture_click_new();
     g_signal_connect(click, "pressed", G_CALLBACK(arrow_pressed), self);

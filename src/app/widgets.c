@@ -32,6 +32,20 @@ GtkWidget *tl_paragraph_new(const char *text)
     return label;
 }
 
+static void update_hidden_states(GtkStack *stack)
+{
+    for (GtkWidget *child = gtk_widget_get_first_child(GTK_WIDGET(stack)); child;
+         child = gtk_widget_get_next_sibling(child))
+        gtk_accessible_update_state(GTK_ACCESSIBLE(child), GTK_ACCESSIBLE_STATE_HIDDEN,
+                                    child != gtk_stack_get_visible_child(stack), -1);
+}
+
+void tl_stack_hide_unseen_pages(GtkStack *stack)
+{
+    g_signal_connect(stack, "notify::visible-child", G_CALLBACK(update_hidden_states), NULL);
+    update_hidden_states(stack);
+}
+
 void tl_widget_remove_children(gpointer widget)
 {
     for (GtkWidget *child; (child = gtk_widget_get_first_child(widget));) {

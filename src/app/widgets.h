@@ -15,5 +15,8 @@ GtkWidget *tl_text_row_new(const char *title, const char *subtitle);
 /* Plain text that wraps and can be selected with the pointer. */
 GtkWidget *tl_paragraph_new(const char *text);
 
+/* Keeps a screen reader to the page that shows, which GTK 4.8 does not. Call it once the pages are added. */
+void tl_stack_hide_unseen_pages(GtkStack *stack);
+
 /* Empties a GtkBox or a GtkListBox. */
 void tl_widget_remove_children(gpointer widget);

@@ -142,7 +142,7 @@ class App(Node):
 
     def wait(self, condition, what="a condition", timeout=float(os.environ.get("TRACELARK_PATIENCE", TIMEOUT))):
         """Returns the first true value of condition(). It fails with the widget tree, and at once on a crash."""
-        return wait_until(condition, lambda: f"{what}, in:\n{self.dump() if self.peer else ''}", timeout,
+        return wait_until(condition, lambda: f"{what() if callable(what) else what}, in:\n{self.dump() if self.peer else ''}", timeout,
                           self._check_alive)
 
     def _run(self, *command, check=True, **options):
@@ -197,8 +197,13 @@ class App(Node):
         if button == 1 and place and abs(place[0] - x) < 8 and abs(place[1] - y) < 8:
             # Any sooner, and the two clicks would be one double click.
             time.sleep(max(0, when + DOUBLE_CLICK_SECONDS - time.monotonic()))
-        self._holding(hold, "mousemove", x + 1, y + 1, "mousemove", x, y, "click", "--repeat", count, "--delay", 10,
-                      button)
+        # Halted, it receives the clicks together: on a busy machine a frame between them could part a double click.
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            self._holding(hold, "mousemove", x + 1, y + 1, "mousemove", x, y, "click", "--repeat", count, "--delay", 5,
+                          button)
+        finally:
+            self.process.send_signal(signal.SIGCONT)
         self.last_click = (point, time.monotonic())
 
     def drag_between(self, start, end, *, hold=None):
