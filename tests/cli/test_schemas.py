@@ -168,6 +168,14 @@ def test_a_template_ends_before_its_faulty_field(cli, trace, tmp_path):
     assert read(cli, trace, manifest)[0]["fields"] == {"id": 255, "who": "Zoë", "_bytes": "010500"}
 
 
+@pytest.mark.parametrize("extent", ['count="EventDataLength-4"', 'length="EventDataLength-4"', 'count="11"'])
+def test_binary_data_as_manifests_made_from_mof_size_it(cli, trace, tmp_path, extent):
+    fields = MANIFEST[MANIFEST.index('<data name="who"'):MANIFEST.index("</template>")]
+    manifest = MANIFEST.replace(fields, f'<data name="rest" inType="win:Binary" {extent}/>')
+    assert read(cli, trace, save(tmp_path / "shop.man", manifest))[0]["fields"] == {
+        "id": 255, "rest": wstr("Zoë").hex() + "010500"}
+
+
 def pack(letter, value):
     return struct.pack("<" + letter, value)
 

@@ -35,10 +35,12 @@ def test_wpp_strings(cli):
 
 
 def test_wpp_emitter(cli):
-    got = messages(cli, "wppemitter")
-    assert got == [
-        f"WppEmitter detail seq={i} note=processing-record value={i} category=Detail" if i % 3 == 2 else
-        f"WppEmitter work item id={i} status=0x{i:x} phase=startup provider=WppEmitter" for i in range(45)]
+    expected = []
+    for i in range(30):
+        expected.append(f"WppEmitter work item id={i} status=0x{i:x} phase=startup provider=WppEmitter")
+        if i % 2 == 0:
+            expected.append(f"WppEmitter detail seq={i} note=processing-record value={i} category=Detail")
+    assert messages(cli, "wppemitter") == expected
 
 
 def test_every_manifest_loads_without_complaint(cli):

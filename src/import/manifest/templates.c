@@ -108,6 +108,11 @@ static gboolean append_extent(Writer *writer, const xmlNode *node, const char *a
     gboolean fixed = tl_xml_parse_number(text, &number);
     if (text == NULL || (fixed && number == 0))
         return TRUE;
+    /* Manifests made from MOF classes say "the rest of the payload" as EventDataLength-16. */
+    if (g_str_has_prefix(text, "EventDataLength") && !g_hash_table_contains(writer->integers, text)) {
+        g_string_append(writer->out, *brackets == '[' ? "[*]" : "");
+        return TRUE;
+    }
     if (fixed ? number > G_MAXUINT16 : !g_hash_table_contains(writer->integers, text))
         return tl_manifest_report(writer->manifest, node, _("%s=\"%s\" is neither a size nor an earlier integer field"),
                                   attribute, text);
@@ -129,6 +134,8 @@ static gboolean append_data(Writer *writer, const xmlNode *node, const char *nam
 
     gboolean sized =
         in.type == TL_FIELD_WSTR || in.type == TL_FIELD_ASTR || in.type == TL_FIELD_BIN || in.type == TL_FIELD_SOCKADDR;
+    if (in.type == TL_FIELD_BIN && tl_xml_get(node, "length") == NULL) /* then the count is one of bytes */
+        return append_extent(writer, node, "count", "()");
     if ((sized && !append_extent(writer, node, "length", "()")) || !append_extent(writer, node, "count", "[]"))
         return FALSE;
 

@@ -94,8 +94,20 @@ static void append_heading(GString *out, const TlEventType *type, const char *na
         append_message(out, message);
 }
 
-/* Whether the layout covers the payload exactly, with booleans that are 0 or 1. To see those as they are stored,
- * they are read as hex numbers, which metadata has no other way to ask for. */
+/* A boolean (see below) is 0 or 1, and a date has a month and a day. */
+static gboolean is_plausible(const TlValue *value)
+{
+    if (value->kind == TL_VALUE_UINT && value->field->style == TL_STYLE_HEX)
+        return value->number <= 1;
+    if (value->kind != TL_VALUE_BYTES || value->field->type != TL_FIELD_SYSTEMTIME)
+        return TRUE;
+    TlCursor date = tl_cursor(value->data + 2, value->size - 2);
+    guint month = tl_cursor_u16(&date), weekday = tl_cursor_u16(&date), day = tl_cursor_u16(&date);
+    return month <= 12 && weekday <= 7 && day <= 31;
+}
+
+/* Whether the layout covers the payload exactly, with plausible values. To see booleans as they are stored, they are
+ * read as hex numbers, which metadata has no other way to ask for. */
 static gboolean fits(const char *text, const TlEvent *event)
 {
     g_autoptr(TlSchemas) schemas = tl_schemas_new();
@@ -106,8 +118,7 @@ static gboolean fits(const char *text, const TlEvent *event)
     g_auto(TlRecord) record = {0};
     tl_record_decode(&record, tl_schemas_get_layout(schemas, 0), 8, event->payload, event->size);
     for (guint i = 0; i < record.n_values; i++)
-        if (record.values[i].kind == TL_VALUE_UINT && record.values[i].field->style == TL_STYLE_HEX &&
-            record.values[i].number > 1)
+        if (!is_plausible(&record.values[i]))
             return FALSE;
     return !record.cut && record.rest_size == 0;
 }
