@@ -30,6 +30,7 @@ struct TlEtlMachine {
     guint32 host;
     TlTracker *tracker;
     TlEtlImages *images;
+    GHashTable *programs; /* a TlProcess with no name -> the last program that it loaded */
     TlRecord record; /* scratch */
 
     const char *name;
@@ -46,6 +47,7 @@ TlEtlMachine *tl_etl_machine_new(TlSink *sink, guint32 host)
     machine->host = host;
     machine->tracker = tl_tracker_new(sink->catalog, host);
     machine->images = tl_etl_images_new(sink, host);
+    machine->programs = g_hash_table_new(NULL, NULL);
     return machine;
 }
 
@@ -53,6 +55,7 @@ void tl_etl_machine_free(TlEtlMachine *machine)
 {
     tl_tracker_free(machine->tracker);
     tl_etl_images_free(machine->images);
+    g_hash_table_unref(machine->programs);
     tl_record_clear(&machine->record);
     g_free(machine);
 }
@@ -161,8 +164,18 @@ static void learn_thread(TlEtlMachine *machine, const TlEtlEntry *entry, TlEtlRo
         thread->end = entry->time;
 }
 
-/* A process with no record of its own is named after its first program. Before Windows 8, only wow64.dll shows that
- * one is 32-bit. */
+/* A rundown lists a process's own program first. But a process also loads the programs that it is about to start, so
+ * one that is loaded counts only when ntdll.dll follows, as it does in a new process alone. */
+static void name_after_image(TlEtlMachine *machine, TlProcess *process, TlEtlRole role, char *name)
+{
+    if (role == TL_ETL_ROLE_IMAGE_LISTED && strip_exe(name))
+        process->name = tl_catalog_intern(machine->catalog, name);
+    else if (role == TL_ETL_ROLE_IMAGE_LOAD && strip_exe(name))
+        g_hash_table_insert(machine->programs, process, (char *)tl_catalog_intern(machine->catalog, name));
+    else if (role == TL_ETL_ROLE_IMAGE_LOAD && g_ascii_strcasecmp(name, "ntdll.dll") == 0)
+        process->name = g_hash_table_lookup(machine->programs, process);
+}
+
 static void learn_image(TlEtlMachine *machine, const TlEtlEntry *entry, TlEtlRole role, gint64 pid)
 {
     guint32 index = tl_tracker_get_process(machine->tracker, pid != TL_ETL_NO_ID ? pid : entry->record.pid);
@@ -173,10 +186,10 @@ static void learn_image(TlEtlMachine *machine, const TlEtlEntry *entry, TlEtlRol
     if (path == NULL || process->pid <= 4)
         return;
     char *name = skip_folders(path);
-    if (g_ascii_strcasecmp(name, "wow64.dll") == 0)
+    if (g_ascii_strcasecmp(name, "wow64.dll") == 0) /* before Windows 8, nothing else shows this */
         process->pointer_size = 4;
-    else if (process->name == NULL && strip_exe(name))
-        process->name = tl_catalog_intern(machine->catalog, name);
+    else if (process->name == NULL)
+        name_after_image(machine, process, role, name);
 }
 
 static void learn_hardware(TlEtlMachine *machine)
