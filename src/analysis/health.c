@@ -262,6 +262,18 @@ static void note_stacks(TlHealth *health, const TlTrace *trace, GPtrArray *notes
                                                count, share));
 }
 
+static void note_undated(const TlCatalog *catalog, GPtrArray *notes)
+{
+    for (guint i = 0; catalog->sources->len > 1 && i < catalog->sources->len; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        if (source->start_utc == TL_NO_TIME && source->name != NULL)
+            g_ptr_array_add(
+                notes,
+                g_strdup_printf(_("%s has no date, so its times cannot be compared with those of the other files."),
+                                source->name));
+    }
+}
+
 static GPtrArray *list_notes(TlHealth *health, const TlTrace *trace)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
@@ -271,6 +283,7 @@ static GPtrArray *list_notes(TlHealth *health, const TlTrace *trace)
         g_autofree char *from = dup_ms(health->complete_from);
         g_ptr_array_add(notes, g_strdup_printf(_("All files are complete from %s ms on."), from));
     }
+    note_undated(catalog, notes);
     note_missing_layouts(health, trace, notes);
     note_stacks(health, trace, notes);
     add_sentences(notes, catalog, TL_FAULT_STACK_UNRESOLVED);

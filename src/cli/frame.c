@@ -30,16 +30,17 @@ static char *dup_formats(const TlVerb *verb)
     return g_string_free(formats, FALSE);
 }
 
-/* Leaves the operands in `words`, after the program's name. */
+/* Leaves the operands in `words`, after the verb's name. */
 static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
 {
-    g_autofree char *usage = g_strjoin(" ", verb->name, verb->operands, NULL);
+    g_autofree char *program = g_strconcat("tracelark-cli ", verb->name, NULL);
+    g_set_prgname(program);
     g_autofree char *formats = dup_formats(verb);
     const GOptionEntry format_options[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, N_("How to print the result"), formats},
         G_OPTION_ENTRY_NULL,
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(usage);
+    g_autoptr(GOptionContext) context = g_option_context_new(verb->operands);
     g_option_context_set_translation_domain(context, GETTEXT_PACKAGE);
     g_option_context_set_summary(context, verb->summary);
     g_option_context_set_description(context, verb->description);
@@ -72,7 +73,7 @@ static gboolean choose_format(const TlVerb *verb, TlRun *run, GError **error)
 static GStrv parse(const TlVerb *verb, char *const *words, TlRun *run, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, g_get_prgname());
+    g_strv_builder_add(builder, verb->name);
     for (; *words != NULL && strcmp(*words, "--") != 0; words++)
         g_strv_builder_add(builder, *words);
     const char **rest = (const char **)words + (*words != NULL);

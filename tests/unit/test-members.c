@@ -2,13 +2,24 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <unistd.h>
 
 #define TRACE "PERFILE2\x10\0\0\0\0\0\0"
 
+static char *folder;
+
+static void remove_file(gpointer path)
+{
+    unlink(path);
+    g_free(path);
+}
+
+/* The file goes when the test ends. */
 static char *dup_path(const char *name)
 {
-    g_assert_cmpint(g_mkdir_with_parents(g_get_home_dir(), 0700), ==, 0);
-    return g_build_filename(g_get_home_dir(), name, NULL);
+    char *path = g_build_filename(folder, name, NULL);
+    g_test_queue_destroy(remove_file, g_strdup(path));
+    return path;
 }
 
 /* A member whose name starts with + is a trace. */
@@ -73,8 +84,12 @@ static void test_offered(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    folder = g_dir_make_tmp("tracelark-test-XXXXXX", NULL);
+    g_assert_nonnull(folder);
     g_test_add_func("/members/list", test_list);
     g_test_add_func("/members/offered", test_offered);
-    return g_test_run();
+    int status = g_test_run();
+    rmdir(folder);
+    return status;
 }

@@ -2,11 +2,12 @@
 #include "query/table-output.h"
 
 #include <math.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static char *dup_output(const TlTable *table, TlFormat format)
 {
-    int fd = tl_file_open_scratch(NULL);
+    int fd = memfd_create("output", MFD_CLOEXEC);
     g_assert_true(tl_table_write(table, fd, "scratch", format, NULL, NULL));
     gsize size = (gsize)lseek(fd, 0, SEEK_END);
     char *text = g_malloc0(size + 1);
@@ -85,7 +86,7 @@ static void test_sort(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/table/formats", test_formats);
     g_test_add_func("/table/long", test_long_table);
     g_test_add_func("/table/sort", test_sort);
