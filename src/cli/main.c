@@ -1,3 +1,4 @@
+#include "analysis/registry.h"
 #include "cli/console.h"
 #include "cli/frame.h"
 #include "verb-list.h"
@@ -81,6 +82,7 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     /* Output is UTF-8 and English whatever the locale, so that scripts can rely on it. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    tl_analysis_register();
     g_autoptr(GError) error = NULL;
     dispatch(argv + (argc > 0), tl_console_start(), &error);
     tl_console_stop();
