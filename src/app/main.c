@@ -1,4 +1,5 @@
 /* The program: one window, which later launches hand their files to. */
+#include "analysis/registry.h"
 #include "app/dialogs.h"
 #include "app/job.h"
 #include "app/settings.h"
@@ -102,6 +103,7 @@ int main(int argc, char **argv)
     bind_textdomain_codeset(GETTEXT_PACKAGE, "UTF-8");
     textdomain(GETTEXT_PACKAGE);
     g_set_application_name("Tracelark");
+    tl_analysis_register();
 
     GApplicationFlags flags = G_APPLICATION_HANDLES_OPEN;
     if (g_strv_contains((const char *const *)argv, "-")) {
