@@ -22,6 +22,9 @@ typedef struct {
 
 /* `style` may be NULL. Computed columns are left out, as they could take long. */
 TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTimeStyle *style, GError **error);
+
+/* The same for the reader's event, whose block is loaded whole. */
+TlEventDetail *tl_event_detail_new(TlEventReader *reader, const TlTimeStyle *style);
 void tl_event_detail_free(TlEventDetail *detail);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventDetail, tl_event_detail_free)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/row-set.h"
+#include "query/table.h"
 
 #define TL_MAX_BUCKETS 100000
 
@@ -29,3 +30,6 @@ gint64 tl_histogram_get_bucket_start(const TlHistogram *histogram, guint bucket)
 
 /* The bucket of a time, or the nearest. */
 guint tl_histogram_find_bucket(const TlHistogram *histogram, gint64 time);
+
+/* A row for each bucket: `start_ms`, `end_ms` (the next one's start), `count` and `by_type`. */
+TlTable *tl_histogram_new_table(const TlHistogram *histogram, TlTrace *trace);
