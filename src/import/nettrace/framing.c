@@ -37,8 +37,9 @@ static TlFrame partial(gsize size)
 
 static guint32 peek_u32(const guint8 *data)
 {
-    TlCursor cursor = tl_cursor(data, 4);
-    return tl_cursor_u32(&cursor);
+    guint32 value;
+    memcpy(&value, data, sizeof value);
+    return GUINT32_FROM_LE(value);
 }
 
 static gboolean is_begin(guint8 tag)
