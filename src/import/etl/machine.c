@@ -31,7 +31,7 @@ struct TlEtlMachine {
     TlTracker *tracker;
     TlEtlImages *images;
     GHashTable *programs; /* a TlProcess with no name -> the last program that it loaded */
-    TlRecord record; /* scratch */
+    TlRecord record;      /* scratch */
 
     const char *name;
     const char *facts[G_N_ELEMENTS(facts)];
