@@ -2,6 +2,7 @@
 
 import pytest
 
+import damage
 from etl_schedule import BATCH, READY, TERMINATED, Switch, Wake, write_schedule
 from etl_writer import START_OP, STOP_OP, THREAD, EtlWriter, write_shop_trace
 from perf_writer import PerfWriter
@@ -163,3 +164,18 @@ def test_events_alone_tell_no_times(cli, tmp_path):
     write_shop_trace(tmp_path / "shop.etl")
     for verb in ("threads", "processes"):
         assert {(*times(row), row["cpu_basis"]) for row in cli.rows(verb, tmp_path / "shop.etl")} == {(None,) * 4}
+
+
+@pytest.mark.parametrize("batch_size", [0, 4])
+def test_changed_bytes_never_give_negative_times(cli, tmp_path, batch_size):
+    path = tmp_path / "switches.etl"
+    with new_trace(path, buffer_size=1024) as etl:
+        write_schedule(etl, STEPS, batch_size)
+    n_timed = 0
+    for label, data in damage.flips(path.read_bytes(), 24):
+        copy = tmp_path / f"{label}.etl"
+        copy.write_bytes(data)
+        for row in cli.rows("threads", copy, status=(0, 1)):
+            assert all(value is None or value >= 0 for value in (*times(row), row["unknown_ms"])), label
+            n_timed += bool(row["cpu_ms"])
+    assert n_timed > 24
