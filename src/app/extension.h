@@ -8,7 +8,8 @@
 
 #include "app/window.h"
 
-/* Any member may be NULL. */
+/* SIGINT and SIGTERM end the program without a "close-request": clean up on the window's "destroy".
+ * Any member may be NULL. */
 typedef struct {
     const char *title;           /* of its keys in the shortcuts window; marked with N_() */
     const TlShortcut *shortcuts; /* installed on the window */

@@ -104,6 +104,7 @@ def test_files_on_the_command_line_open_as_one(launch, cli, traces):
 
 def test_dropped_files_open_as_one(launch, desktop, cli, traces):
     app = launch()
+    app.checks_leaks = False
     files = traces / "web2.etl", traces / "web10.etl"
     source = desktop.start(sys.executable, SOURCE / "tests/support/drag_source.py", *files, stdout=subprocess.PIPE,
                            env={**app.env, "GTK_A11Y": "none"}, text=True)
@@ -200,3 +201,21 @@ def test_every_button_and_box_has_a_name(launch, traces):
     app.view("Trace Info")
     names = [node.name for node in app.walk() if node.role in ("push button", "toggle button", "text", "entry", "list")]
     assert "Folder" in names and not [name for name in names if re.match("(Gtk|Adw|Tl)[A-Z]|$", name)]
+
+
+def test_the_keyboard_alone_reaches_a_view_and_leaves_it(launch, traces):
+    app = launch(traces)
+    row(app, "web2.etl")
+    app.key("ctrl+shift+l")
+    app.type("web2")
+    wait_for_files(app, "web2.etl")
+    app.key("Return", "Return")
+    app.view("Trace Info")
+    app.key("F6", "Home", "Down", "Down", "Return")
+    app.view("Processes").find(name=re.compile("^billing\t"))
+    app.key("F6", "Home", "Left")
+    app.find(name="Traces").wait_gone("list item", "Processes")
+    app.key("Right", "shift+F10")
+    row(app, "Processes")
+    app.menu("Copy Path")
+    app.wait(lambda: app.clipboard() == str(traces / "web2.etl"), "the path")

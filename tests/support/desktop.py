@@ -21,12 +21,15 @@ from pathlib import Path
 from gi.repository import Gio, GLib
 
 from accessible import ATSPI, ROOT, TIMEOUT, Node, call, wait_until
-from programs import BUILD, private_environment
+from programs import BUILD, SANITIZER_EXIT, private_environment
 
 APP = BUILD / "src/app/tracelark"
 APP_ID = "org.tracelark.Tracelark"
 DOUBLE_CLICK_SECONDS = 0.45
 COMPLAINT = re.compile(r"-(WARNING|CRITICAL|ERROR) \*\*|\*\* \(.*\): (WARNING|CRITICAL|ERROR)|runtime error:")
+LEAKED = re.compile(r"SUMMARY: AddressSanitizer: (\d+) byte\(s\) leaked")
+# GLib abandons its table of quarks each time that it outgrows it.
+QUARK_TABLES = (16384, 16384 + 32768)
 
 # With no service folders, nothing is started that the tests did not ask for.
 BUS_CONFIG = """<busconfig><type>session</type><listen>unix:dir={folder}</listen>
@@ -111,6 +114,8 @@ class App(Node):
                     "GIO_USE_VFS": "local", "GDK_DEBUG": "gl-disable", "GTK_IM_MODULE": "simple",
                     "ADW_DEBUG_COLOR_SCHEME": "prefer-dark" if dark else "default", "ADW_DISABLE_PORTAL": "1",
                     "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('toolkit-leaks.txt')}", **(env or {})}
+        # GTK's file chooser and its drops leak, from stacks too short to suppress. What uses them clears this.
+        self.checks_leaks = True
         self.home = Path(self.env["HOME"])
         self._configure("gtk-4.0", GTK_SETTINGS)
         if size:
@@ -236,6 +241,7 @@ class App(Node):
             windows = self.children
             buttons = windows[-1].find_all("push button", re.compile("^(Open|Save|Select)$"))
             return len(windows) > 1 and buttons and (windows[-1], buttons[-1])
+        self.checks_leaks = False
         chooser, button = self.wait(find_button, "a file chooser")
         if button.name != "Save":
             self.key("ctrl+l")
@@ -290,6 +296,9 @@ class App(Node):
         finally:
             stop(self.process)
         log = self.log.read_text(errors="replace")
+        leaked = LEAKED.search(log)
+        if status == SANITIZER_EXIT and leaked and (not self.checks_leaks or int(leaked[1]) in QUARK_TABLES):
+            status = 0
         assert status == 0 and not COMPLAINT.search(log), f"it ended with {status}:\n{log}"
 
     def __enter__(self):
