@@ -1,0 +1,79 @@
+/* All that a collection needs rights for. Each call tries with the caller's own rights and, if the system refuses,
+ * through the privileged helper (collect/helper/protocol.h). The helper is started by the first call that needs it and
+ * at most once, so that call lasts as long as the user takes over the password. Descriptors are close-on-exec and the
+ * caller's to close. One thread at a time uses an access.
+ *
+ * Errors are in the domain G_IO_ERROR: PERMISSION_DENIED where rights lack even so, NOT_FOUND where the thing or the
+ * process does not exist. */
+#pragma once
+
+#include "base/errors.h"
+
+#include <sys/types.h>
+
+typedef struct TlAccess TlAccess;
+
+typedef enum {
+    TL_ACCESS_OWN_RIGHTS, /* never asks for a password */
+    TL_ACCESS_MAY_ASK,    /* runs the helper through pkexec */
+} TlAccessMode;
+
+/* In either mode, $TRACELARK_HELPER_FD may name an inherited socket whose other end a running helper holds. */
+TlAccess *tl_access_new(TlAccessMode mode);
+
+/* The helper ends with it. */
+void tl_access_free(TlAccess *access);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlAccess, tl_access_free)
+
+/* After PERMISSION_DENIED: a sentence on why the helper did not help and how to get the rights. */
+const char *tl_access_get_advice(const TlAccess *access);
+
+/* The kinds of perf event. All stamp their records with CLOCK_MONOTONIC. */
+typedef enum {
+    TL_PERF_EVENT_RING,       /* counts nothing: it owns a processor's ring buffer */
+    TL_PERF_EVENT_TASKS,      /* forks, exits, names and executable maps */
+    TL_PERF_EVENT_CPU,        /* samples of running code; `config` is the nanoseconds between them */
+    TL_PERF_EVENT_SWITCHES,   /* switch records, which need no tracefs */
+    TL_PERF_EVENT_BLOCKING,   /* a sample whenever a thread leaves a processor, which needs none either */
+    TL_PERF_EVENT_TRACEPOINT, /* `config` is its id */
+    TL_N_PERF_EVENT_KINDS,
+} TlPerfEventKind;
+
+typedef enum {
+    TL_PERF_EVENT_STACKS = 1 << 0,
+    TL_PERF_EVENT_USER_ONLY = 1 << 1, /* nothing of the kernel's code, which takes fewer rights */
+    TL_PERF_EVENT_ON_EXEC = 1 << 2,   /* enables itself when the thread calls exec */
+    TL_PERF_EVENT_CYCLES = 1 << 3,    /* sample on the cycle counter instead of cpu-clock */
+    TL_PERF_EVENT_ALL_FLAGS = (1 << 4) - 1,
+} TlPerfEventFlags;
+
+typedef struct {
+    guint32 kind;  /* TlPerfEventKind */
+    guint32 flags; /* TlPerfEventFlags */
+    guint64 config;
+    gint32 tid; /* with the threads and processes that it goes on to start; -1 for all */
+    gint32 cpu;
+} TlPerfEventSpec;
+
+/* A disabled event. `cgroup_fd`, unless -1, narrows one for all threads to a cgroup. */
+int tl_access_open_perf_event(TlAccess *access, const TlPerfEventSpec *spec, int cgroup_fd, GError **error);
+
+/* A new, non-blocking connection to the diagnostics socket of a .NET process. The socket is sought in the process's
+ * own TMPDIR, under its own root and by its pid in its own namespace, and the peer is checked to be that process.
+ * NOT_FOUND if it has none (yet); WOULD_BLOCK if it is stalled and its backlog is full. The helper is asked only about
+ * a process that may be .NET, so trying every member of a target costs no needless password. */
+int tl_access_connect_diagnostics(TlAccess *access, pid_t pid, GError **error);
+
+/* The text of /proc/PID/maps. */
+char *tl_access_read_maps(TlAccess *access, pid_t pid, GError **error);
+
+/* The text of events/SYSTEM/NAME/format in tracefs, which is mounted out of sight if need be. NOT_SUPPORTED if there
+ * is no tracefs to be had. */
+char *tl_access_read_tracepoint_format(TlAccess *access, const char *system, const char *name, GError **error);
+
+/* Every "system:name", sorted. */
+GStrv tl_access_list_tracepoints(TlAccess *access, GError **error);
+
+/* /proc/kallsyms, with its addresses showing. */
+int tl_access_open_kallsyms(TlAccess *access, GError **error);
