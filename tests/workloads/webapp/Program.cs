@@ -1,0 +1,191 @@
+// A small web service to trace. Listens on 127.0.0.1 only.
+// Usage: dotnet webapp.dll [PORT]   (0 or nothing: any free port)
+// Prints "ready PID PORT" once it serves. SIGINT or SIGTERM stops it cleanly.
+using System.Diagnostics.Tracing;
+using System.Net;
+using System.Runtime.CompilerServices;
+
+int port = args.Length > 0 ? int.Parse(args[0]) : 0;
+// Routes that hold their threads must not make the others wait for the pool to grow.
+ThreadPool.SetMinThreads(32, 32);
+var builder = WebApplication.CreateBuilder();
+// No console output; log messages stay available to a trace (Microsoft-Extensions-Logging).
+builder.Logging.ClearProviders().AddEventSourceLogger();
+builder.WebHost.ConfigureKestrel(k => k.Listen(IPAddress.Loopback, port));
+var app = builder.Build();
+var log = ShopEvents.Log;
+var rich = new RichEvents();
+string[] customers = ["Alice", "Zoë Müller", "Дмитрий", "山田太郎", "rocket 🚀"];
+int orders = 0, lookups = 0, failures = 0;
+
+// Every field is a function of the call number n (from 1), so a test can predict it.
+app.MapGet("/fast", () =>
+{
+    int n = Interlocked.Increment(ref orders);
+    log.OrderStart(n, customers[n % 5]);
+    log.OrderPriced(n, n * 1.25, n % 2 == 0, new Guid(n, 0x1234, 0x5678, 1, 2, 3, 4, 5, 6, 7, 8),
+        new DateTime(2024, 1, 2, 3, 4, 5, DateTimeKind.Utc).AddSeconds(n), (Tier)(n % 3), 5_000_000_000L + n);
+    if (n % 10 == 0)
+    {
+        int[] quantities = [n, n + 1, n + 2];
+        rich.Basket(n, quantities, new Address { City = "Zürich", Zip = 8000 + n % 100 }, "end");
+        // Write<T> events. The runtime describes the last two badly.
+        var info = new EventSourceOptions { Level = EventLevel.Informational };
+        rich.Write("Parcel", info, new { OrderId = n, Size = new { Width = 30, Height = 1.5 }, Note = "end" });
+        rich.Write("AnonymousBool", info, new { OrderId = n, Fragile = n % 20 == 0, Note = "end" });
+        rich.Write("AnonymousArray", info, new { OrderId = n, Quantities = quantities });
+    }
+    log.OrderStop(n, "ok");
+    return "ok";
+});
+
+// Every 50th call waits 2 s without holding a thread. With ?ms=N, this call waits that long.
+app.MapGet("/slow", async (int? ms) =>
+{
+    int n = Interlocked.Increment(ref lookups);
+    log.LookupStart(n, $"key-{n}");
+    int wait = ms ?? (n % 50 == 0 ? 2000 : 0);
+    if (wait > 0)
+    {
+        log.CacheMiss($"key-{n}");
+        await Task.Delay(wait);
+    }
+    log.LookupStop(n);
+    return "ok";
+});
+
+app.MapGet("/cpu", (int limit = 200_000) => Work.CountPrimes(limit).ToString());
+
+app.MapGet("/fail", () =>
+{
+    int n = Interlocked.Increment(ref failures);
+    try { Work.Charge(n); }
+    catch (InvalidOperationException e) { log.PaymentFailed(n, e.Message); }
+    return Results.StatusCode(500);
+});
+
+// Holds its thread for 1 s and uses no CPU: tells wall-clock samples from CPU samples.
+app.MapGet("/block", (int ms = 1000) => { Work.Block(ms); return "ok"; });
+
+// Waits for a lock that another thread holds.
+app.MapGet("/lock", (int ms = 300) => { Work.TakeHeldLock(ms); return "ok"; });
+
+// Forces full collections of a large heap until they have paused the process for that long.
+app.MapGet("/gc", (int ms = 100) => Work.Collect(ms).ToString());
+
+// Calls /delay of this same process, and waits for the answer.
+var client = new Lazy<HttpClient>(() => new HttpClient(new SocketsHttpHandler { UseProxy = false }));
+app.MapGet("/call", (int ms = 300) => client.Value.GetStringAsync($"{app.Urls.First()}/delay?ms={ms}"));
+
+// Waits without a thread and without an event of its own.
+app.MapGet("/delay", async (int ms = 300) => { await Task.Delay(ms); return "ok"; });
+
+// Writes many CacheMiss events with keys that do not compress, to fill a trace quickly.
+app.MapGet("/noise", (int count = 1000) =>
+{
+    for (int i = 0; i < count; i++) log.CacheMiss(Random.Shared.GetHexString(256));
+    return "ok";
+});
+
+// An unhandled exception, which also gives 500.
+app.MapGet("/throw", () => Work.Charge(0));
+
+app.Start();
+Console.WriteLine($"ready {Environment.ProcessId} {new Uri(app.Urls.First()).Port}");
+app.WaitForShutdown();
+
+static class Work
+{
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static int CountPrimes(int limit)
+    {
+        int count = 0;
+        for (int n = 2; n < limit; n++)
+        {
+            int d = 2;
+            while (d * d <= n && n % d != 0) d++;
+            if (d * d > n) count++;
+        }
+        return count;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Charge(int n) => throw new InvalidOperationException($"card declined: \"€{n}\"\nretry later");
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Block(int ms) => Thread.Sleep(ms);
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void TakeHeldLock(int ms)
+    {
+        var gate = new object();
+        var held = new ManualResetEventSlim();
+        new Thread(() => { lock (gate) { held.Set(); Thread.Sleep(ms); } }).Start();
+        held.Wait();
+        lock (gate) { }
+    }
+
+    static readonly Lazy<object[][]> heap = new(() => [.. Enumerable.Range(0, 500_000).Select(_ => new[] { new object() })]);
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static int Collect(int ms)
+    {
+        GC.KeepAlive(heap.Value);
+        int count = 0;
+        for (TimeSpan before = GC.GetTotalPauseDuration(); (GC.GetTotalPauseDuration() - before).TotalMilliseconds < ms; count++)
+            GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+        return count;
+    }
+}
+
+enum Tier { Basic, Silver, Gold }
+
+[EventData]
+sealed class Address
+{
+    public string City { get; set; } = "";
+    public int Zip { get; set; }
+}
+
+[EventSource(Name = "Demo-Shop-Rich")]
+sealed class RichEvents() : EventSource(EventSourceSettings.EtwSelfDescribingEventFormat)
+{
+    [Event(1)]
+    public void Basket(int orderId, int[] quantities, Address address, string note) =>
+        WriteEvent(1, new object[] { orderId, quantities, address, note });
+}
+
+[EventSource(Name = "Demo-Shop")]
+sealed class ShopEvents : EventSource
+{
+    public static readonly ShopEvents Log = new();
+
+    public static class Keywords
+    {
+        public const EventKeywords Orders = (EventKeywords)1, Cache = (EventKeywords)2;
+    }
+
+    [Event(1, Keywords = Keywords.Orders)]
+    public void OrderStart(int orderId, string customer) => WriteEvent(1, orderId, customer);
+
+    [Event(2, Keywords = Keywords.Orders)]
+    public void OrderStop(int orderId, string outcome) => WriteEvent(2, orderId, outcome);
+
+    [Event(3, Keywords = Keywords.Orders, Level = EventLevel.Verbose)]
+    public void OrderPriced(int orderId, double total, bool express, Guid cart, DateTime placed, Tier tier, long points)
+    {
+        if (IsEnabled()) WriteEvent(3, new object[] { orderId, total, express, cart, placed, tier, points });
+    }
+
+    [Event(4, Keywords = Keywords.Cache)]
+    public void LookupStart(int call, string key) => WriteEvent(4, call, key);
+
+    [Event(5, Keywords = Keywords.Cache)]
+    public void LookupStop(int call) => WriteEvent(5, call);
+
+    [Event(6, Keywords = Keywords.Cache, Level = EventLevel.Warning, Message = "Cache miss for {0}")]
+    public void CacheMiss(string key) => WriteEvent(6, key);
+
+    [Event(7, Keywords = Keywords.Orders, Level = EventLevel.Error)]
+    public void PaymentFailed(int attempt, string reason) => WriteEvent(7, attempt, reason);
+}
