@@ -159,7 +159,7 @@ void tl_grid_resize_column(TlGrid *self, TlGridTrack *track, int width)
 {
     track->user_width = width == 0 ? 0 : CLAMP(width, TL_GRID_MIN_WIDTH, MAX_WIDTH);
     g_hash_table_insert(self->user_widths, g_strdup(track->title), GINT_TO_POINTER(track->user_width));
-    gtk_widget_queue_allocate(GTK_WIDGET(self));
+    tl_grid_queue_layout(self);
 }
 
 void tl_grid_fit_column(TlGrid *self, TlGridTrack *track)

@@ -15,7 +15,7 @@ void tl_grid_focus_cursor(TlGrid *self)
 static void announce(TlGrid *self)
 {
     self->selection_changed = TRUE;
-    gtk_widget_queue_allocate(GTK_WIDGET(self));
+    tl_grid_queue_layout(self);
     g_signal_emit_by_name(self, "selection-changed");
 }
 

@@ -204,6 +204,7 @@ static void tl_grid_header_init(TlGridHeader *self)
     gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(drag));
     gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(click));
     gtk_widget_add_controller(GTK_WIDGET(self), motion);
+    gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_LABEL, _("Column Titles"), -1);
 }
 
 GtkWidget *tl_grid_header_new(TlGrid *grid)

@@ -76,6 +76,12 @@ static inline TlGridTrack *tl_grid_get_track(TlGrid *self, guint place)
     return g_ptr_array_index(self->shown, place);
 }
 
+/* Laying out can show or hide a scrollbar, which GTK allows only while the ancestors are being laid out too. */
+static inline void tl_grid_queue_layout(TlGrid *self)
+{
+    gtk_widget_queue_resize(GTK_WIDGET(self));
+}
+
 /* grid.c */
 int tl_grid_get_scroll_x(TlGrid *self);
 double tl_grid_get_row_y(TlGrid *self, guint64 row);

@@ -65,7 +65,7 @@ void tl_grid_redraw_rows(TlGrid *self)
 void tl_grid_reveal_cursor(TlGrid *self)
 {
     self->row_to_reveal = self->cursor.row;
-    gtk_widget_queue_allocate(GTK_WIDGET(self));
+    tl_grid_queue_layout(self);
     if (self->selects_rows || self->cursor.place >= self->shown->len)
         return;
 
@@ -230,7 +230,7 @@ static void on_scrolled(GtkAdjustment *adjustment, TlGrid *self)
     if (adjustment == self->adjustments[GTK_ORIENTATION_HORIZONTAL])
         tl_grid_redraw_rows(self);
     if (!self->allocating)
-        gtk_widget_queue_allocate(GTK_WIDGET(self));
+        tl_grid_queue_layout(self);
 }
 
 static void drop_adjustment(TlGrid *self, GtkOrientation orientation)
@@ -246,7 +246,7 @@ static void set_adjustment(TlGrid *self, GtkOrientation orientation, GtkAdjustme
     drop_adjustment(self, orientation);
     self->adjustments[orientation] = adjustment;
     g_signal_connect(adjustment, "value-changed", G_CALLBACK(on_scrolled), self);
-    gtk_widget_queue_allocate(GTK_WIDGET(self));
+    tl_grid_queue_layout(self);
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec)
@@ -392,7 +392,7 @@ void tl_grid_refresh(TlGrid *self)
 {
     for (guint i = 0; i < self->rows->len; i++)
         tl_grid_row_forget(g_ptr_array_index(self->rows, i));
-    gtk_widget_queue_allocate(GTK_WIDGET(self));
+    tl_grid_queue_layout(self);
 }
 
 void tl_grid_set_n_rows(TlGrid *self, guint64 n_rows)

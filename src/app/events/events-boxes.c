@@ -1,0 +1,138 @@
+/* Between the boxes of the Events view and a query. */
+#include "app/events/events-private.h"
+
+static const TlInputBox inputs[TL_N_BOXES] = {
+    [TL_BOX_START] = TL_INPUT_START, [TL_BOX_END] = TL_INPUT_END,         [TL_BOX_PROCESS] = TL_INPUT_PROCESS,
+    [TL_BOX_TEXT] = TL_INPUT_TEXT,   [TL_BOX_WHERE] = TL_INPUT_WHERE,     [TL_BOX_COLUMNS] = TL_INPUT_COLUMNS,
+    [TL_BOX_GROUP] = TL_INPUT_GROUP, [TL_BOX_MEASURE] = TL_INPUT_MEASURE, [TL_BOX_FIND] = TL_INPUT_FIND,
+};
+
+void tl_events_show_fault(TlEventsView *self, const char *message, const TlInputPlace *place)
+{
+    gtk_label_set_text(self->fault, message ? message : "");
+    gtk_widget_set_visible(GTK_WIDGET(self->fault), message != NULL);
+    for (TlEventsBox box = 0; box < TL_N_BOXES; box++) {
+        if (place && place->box == inputs[box])
+            tl_history_box_mark_fault(self->boxes[box], place->start, place->end);
+        else
+            tl_history_box_clear_fault(self->boxes[box]);
+    }
+}
+
+static char *dup_text(TlEventsView *self, TlEventsBox box)
+{
+    const char *text = tl_events_get_text(self, box);
+
+    return tl_input_is_blank(text) ? NULL : g_strdup(text);
+}
+
+static TlZone get_zone(TlEventsView *self)
+{
+    return (TlZone)tl_document_get_zone(tl_events_get_document(self));
+}
+
+static gboolean check_query(TlEventsView *self, TlSavedView *query, TlInputPlace *place, GError **error)
+{
+    TlTrace *trace = tl_view_get_trace(TL_VIEW(self));
+    TlFilter *filter = query->filter;
+
+    if (filter->type_names && !filter->type_names[0])
+        return tl_fail(error, TL_ERROR_USAGE, _("Select one or more event types first. Ctrl+A in the list takes all."));
+    if (!tl_time_input_parse_range(trace, tl_events_get_text(self, TL_BOX_START), tl_events_get_text(self, TL_BOX_END),
+                                   get_zone(self), &filter->start, &filter->end, place, error))
+        return FALSE;
+
+    g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, filter, place, error);
+    return matcher != NULL;
+}
+
+TlSavedView *tl_events_read_boxes(TlEventsView *self)
+{
+    g_autoptr(TlSavedView) query = tl_saved_view_copy(self->query);
+    g_autoptr(GError) error = NULL;
+    TlInputPlace place = {0};
+    gboolean groups = gtk_widget_get_visible(self->group_bar);
+
+    g_clear_pointer(&query->filter->type_patterns, g_strfreev);
+    g_strfreev(query->filter->type_names);
+    query->filter->type_names = tl_type_list_dup_selected(self->types);
+    tl_events_replace_text(&query->filter->process, dup_text(self, TL_BOX_PROCESS));
+    tl_events_replace_text(&query->filter->text, dup_text(self, TL_BOX_TEXT));
+    tl_events_replace_text(&query->filter->where, dup_text(self, TL_BOX_WHERE));
+    tl_events_replace_text(&query->columns, dup_text(self, TL_BOX_COLUMNS));
+    tl_events_replace_text(&query->group_by, groups ? dup_text(self, TL_BOX_GROUP) : NULL);
+    tl_events_replace_text(&query->measure, groups ? dup_text(self, TL_BOX_MEASURE) : NULL);
+    query->zone = get_zone(self);
+    if (g_strcmp0(query->group_by, self->query->group_by) != 0 || g_strcmp0(query->measure, self->query->measure) != 0)
+        g_clear_pointer(&query->sort, g_free);
+    if (check_query(self, query, &place, &error))
+        return g_steal_pointer(&query);
+    tl_events_show_fault(self, error->message, &place);
+    return NULL;
+}
+
+/* A clock time that the user typed stays as typed. */
+static void fill_time(TlEventsView *self, TlEventsBox box, gint64 time)
+{
+    TlInput input = {inputs[box], tl_events_get_text(self, box)};
+    g_autofree char *text = tl_time_input_dup_text(time);
+    gint64 shown;
+
+    if (!tl_time_input_parse(tl_view_get_trace(TL_VIEW(self)), &input, get_zone(self), &shown, NULL) || shown != time)
+        tl_history_box_set_text(self->boxes[box], text);
+}
+
+void tl_events_fill_range(TlEventsView *self, gint64 start, gint64 end)
+{
+    fill_time(self, TL_BOX_START, start);
+    fill_time(self, TL_BOX_END, end);
+}
+
+void tl_events_fill_boxes(TlEventsView *self, const TlSavedView *query)
+{
+    tl_type_list_select(self->types, (const char *const *)query->filter->type_names);
+    tl_events_fill_range(self, query->filter->start, query->filter->end);
+    tl_history_box_set_text(self->boxes[TL_BOX_PROCESS], query->filter->process);
+    tl_history_box_set_text(self->boxes[TL_BOX_TEXT], query->filter->text);
+    tl_history_box_set_text(self->boxes[TL_BOX_WHERE], query->filter->where);
+    tl_history_box_set_text(self->boxes[TL_BOX_COLUMNS], query->columns);
+    tl_history_box_set_text(self->boxes[TL_BOX_GROUP], query->group_by);
+    if (query->group_by) {
+        tl_history_box_set_text(self->boxes[TL_BOX_MEASURE], query->measure);
+        gtk_widget_set_visible(self->group_bar, TRUE);
+    }
+}
+
+/* Takes `text`, which is NULL to hide the chip. */
+static gboolean show_chip(GtkButton *chip, char *text)
+{
+    g_autofree char *owned = text;
+
+    gtk_widget_set_visible(GTK_WIDGET(chip), text != NULL);
+    if (!text)
+        return FALSE;
+    adw_button_content_set_label(ADW_BUTTON_CONTENT(gtk_button_get_child(chip)), text);
+    gtk_accessible_update_property(GTK_ACCESSIBLE(chip), GTK_ACCESSIBLE_PROPERTY_LABEL, text, -1);
+    return TRUE;
+}
+
+static char *describe_thread(TlEventsView *self)
+{
+    const TlFilter *filter = self->query->filter;
+    const TlCatalog *catalog = tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self)));
+    gint64 tid = filter->thread != 0 ? tl_catalog_get_thread(catalog, filter->thread)->tid : filter->tid;
+
+    return filter->thread != 0 || tid != -1 ? g_strdup_printf(_("Only thread %lld"), (long long)tid) : NULL;
+}
+
+void tl_events_show_chips(TlEventsView *self)
+{
+    const char *activity = self->query->filter->activity;
+    gint64 zero = tl_document_get_time_zero(tl_events_get_document(self));
+    g_autofree char *zero_text = tl_time_input_dup_text(zero);
+    gboolean any = show_chip(self->thread_chip, describe_thread(self));
+
+    any |= show_chip(self->activity_chip, activity ? g_strdup_printf(_("Only activity %s"), activity) : NULL);
+    any |= show_chip(self->zero_chip, zero != 0 ? g_strdup_printf(_("Time zero at %s ms"), zero_text) : NULL);
+    gtk_widget_set_visible(gtk_widget_get_parent(GTK_WIDGET(self->zero_chip)), any);
+}

@@ -1,0 +1,123 @@
+/* Writes all rows of an Events view to a file: as CSV, as JSON lines, or as an archive. */
+#include "app/events/events-private.h"
+
+#include "app/dialogs.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "query/export.h"
+#include "query/save.h"
+
+typedef struct {
+    TlEventsResult *result;
+    char *path;
+    gboolean as_archive;
+    TlFormat format;
+} Export;
+
+static void free_export(gpointer data)
+{
+    Export *export = data;
+
+    tl_events_result_unref(export->result);
+    g_free(export->path);
+    g_free(export);
+}
+
+static gboolean save_groups(const Export *export, const TlTask *task, GError **error)
+{
+    g_autoptr(TlNewFile) file = tl_new_file_create(export->path, 0666, TRUE, error);
+
+    return file &&
+           tl_groups_write(export->result->groups, TL_NO_LIMIT, export->format, file->fd, export->path, task, error) &&
+           tl_new_file_commit(file, TRUE, error);
+}
+
+static gpointer run_export(gpointer input, const TlTask *task, GError **error)
+{
+    const Export *export = input;
+    const TlEventsResult *result = export->result;
+
+    if (export->as_archive)
+        tl_save_rows(result->matched, export->path, TRUE, task, error);
+    else if (result->groups)
+        save_groups(export, task, error);
+    else
+        tl_export_save(&(TlExport){result->rows, result->columns, export->format, TL_NO_LIMIT}, export->path, TRUE,
+                       task, error);
+    return NULL;
+}
+
+static void finish_export(gpointer owner, gpointer unused, gpointer input)
+{
+    const Export *export = input;
+    gboolean has_groups = export->result->groups && !export->as_archive;
+    guint64 count =
+        has_groups ? tl_groups_get_count(export->result->groups) : tl_row_set_get_count(export->result->rows);
+    g_autofree char *number = tl_text_dup_count(count);
+    g_autofree char *name = g_filename_display_basename(export->path);
+
+    if (has_groups)
+        tl_show_toast(owner, ngettext("Saved %s group to %s", "Saved %s groups to %s", count), number, name);
+    else
+        tl_show_toast(owner, ngettext("Saved %s event to %s", "Saved %s events to %s", count), number, name);
+}
+
+static const TlJobKind export_job = {.run = run_export, .done = finish_export, .free_input = free_export};
+
+static void start(GtkWidget *widget, const char *path, gboolean as_archive, TlFormat format)
+{
+    Export export = {tl_events_result_ref(TL_EVENTS_VIEW(widget)->result), g_strdup(path), as_archive, format};
+
+    tl_job_start(widget, &export_job, _("Saving…"), g_memdup2(&export, sizeof export));
+}
+
+static void on_csv_chosen(GtkWidget *widget, const char *const *paths)
+{
+    start(widget, paths[0], FALSE, TL_FORMAT_CSV);
+}
+
+static void on_json_chosen(GtkWidget *widget, const char *const *paths)
+{
+    start(widget, paths[0], FALSE, TL_FORMAT_JSONL);
+}
+
+static void on_archive_chosen(GtkWidget *widget, const char *const *paths)
+{
+    start(widget, paths[0], TRUE, 0);
+}
+
+static void choose(TlEventsView *self, const char *title, const char *extension, TlChosenFunc chosen)
+{
+    const char *trace = tl_document_get_title(tl_events_get_document(self));
+    const char *dot = strrchr(trace, '.');
+    g_autofree char *stem = g_strndup(trace, dot ? (gsize)(dot - trace) : strlen(trace));
+    g_autofree char *name = g_strdup_printf("%s.events.%s", g_strdelimit(stem, "/", '-'), extension);
+
+    /* A second job of the kind would silently cancel the first. */
+    if (tl_job_is_running(self, &export_job))
+        tl_show_toast(GTK_WIDGET(self), _("Another file is still being saved"));
+    else
+        tl_choose_save_path(GTK_WIDGET(self), title, name, chosen);
+}
+
+static void export_csv(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    choose(self, _("Save View as CSV"), "csv", on_csv_chosen);
+}
+
+static void export_json(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    choose(self, _("Save View as JSON Lines"), "jsonl", on_json_chosen);
+}
+
+static void save_as(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    choose(self, _("Save Matching Events As"), "tlark", on_archive_chosen);
+}
+
+void tl_events_init_export(TlEventsView *self)
+{
+    static const GActionEntry entries[] = {{"export", export_csv}, {"export-json", export_json}, {"save-as", save_as}};
+
+    tl_events_add_actions(self, entries, G_N_ELEMENTS(entries));
+}

@@ -1,0 +1,292 @@
+/* The table of the Events view: the grid's model, which reads a result page by page, and the chosen event. */
+#include "app/events/events-private.h"
+
+#define MARGIN_ROWS 100
+#define SORTED_MARGIN_ROWS 20 /* each row of a sorted set may cost a block */
+#define COPY_ROWS 4096
+
+typedef struct {
+    TlEventsResult *result;
+    guint64 first;
+    guint count;
+    TlEventsPage *page; /* for a reader */
+} Fetch;
+
+static Fetch *new_fetch(TlEventsResult *result, guint64 first, guint count)
+{
+    return g_memdup2(&(Fetch){tl_events_result_ref(result), first, count}, sizeof(Fetch));
+}
+
+static void free_fetch(gpointer data)
+{
+    Fetch *fetch = data;
+
+    g_clear_pointer(&fetch->page, tl_events_page_free);
+    tl_events_result_unref(fetch->result);
+    g_free(fetch);
+}
+
+static gpointer run_fetch(gpointer input, const TlTask *task, GError **error)
+{
+    const Fetch *fetch = input;
+
+    return tl_events_page_read(fetch->result, fetch->first, fetch->count, task, error);
+}
+
+static void finish_fetch(gpointer owner, gpointer page, gpointer input)
+{
+    TlEventsView *self = owner;
+
+    g_clear_pointer(&self->page, tl_events_page_free);
+    self->page = page;
+    tl_grid_refresh(self->grid);
+    if (!self->has_current)
+        tl_events_sync_current(self);
+}
+
+static void fail_fetch(gpointer owner, const GError *error, gpointer input)
+{
+    tl_events_show_fault(owner, error->message, NULL);
+}
+
+static const TlJobKind page_job = {run_fetch, finish_fetch, fail_fetch, free_fetch,
+                                   (GDestroyNotify)tl_events_page_free};
+
+/* A fetch is never replaced by a newer one, so that rows keep coming while the scrollbar is dragged. */
+static void prepare(gpointer data, guint64 first, guint count)
+{
+    TlEventsView *self = data;
+    guint margin = tl_row_set_get_sort(self->result->rows) ? SORTED_MARGIN_ROWS : MARGIN_ROWS;
+    guint64 last = MIN(first + count + margin / 4, tl_events_result_count_lines(self->result)) - 1;
+
+    if (tl_events_page_has(self->page, first - MIN(first, margin / 4)) && tl_events_page_has(self->page, last))
+        return;
+    if (!tl_job_is_running(self, &page_job))
+        tl_job_start(self, &page_job, NULL, new_fetch(self->result, first - MIN(first, margin), count + 2 * margin));
+}
+
+static gboolean append_cell(gpointer data, guint64 row, guint column, GString *out)
+{
+    TlEventsView *self = data;
+
+    if (!tl_events_page_has(self->page, row))
+        return FALSE;
+    tl_events_page_append_cell(self->page, row, column, out);
+    return TRUE;
+}
+
+const TlEventRow *tl_events_get_row(TlEventsView *self, guint64 row)
+{
+    if (!tl_events_page_has(self->page, row) || !self->page->events)
+        return NULL;
+
+    const TlEventRow *event = &self->page->events->rows[row - self->page->first];
+    return event->damaged ? NULL : event;
+}
+
+static const TlGroup *get_group(TlEventsView *self, guint64 row)
+{
+    return tl_events_page_has(self->page, row) && self->page->groups
+               ? g_ptr_array_index(self->page->groups, row - self->page->first)
+               : NULL;
+}
+
+static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
+{
+    TlEventsView *self = data;
+    const TlEventRow *event = tl_events_get_row(self, row);
+
+    if (!event)
+        return;
+    style->swatch =
+        tl_palette_get(tl_type_colors_find(&self->colors, tl_trace_get_type(self->result->trace, event->type)->name));
+    style->bookmarked = tl_document_has_mark(tl_events_get_document(self), event->time, event->position);
+}
+
+/* Under a group's count lies a bar of its share. */
+static gboolean draw_cell(gpointer data, guint64 row, guint column, const TlGridCanvas *canvas)
+{
+    TlEventsView *self = data;
+    const TlGroup *group = get_group(self, row);
+
+    if (group && column == tl_groups_get_n_columns(self->result->groups) + TL_FIGURE_COUNT) {
+        graphene_rect_t bar = canvas->bounds;
+        GdkRGBA color = canvas->accent;
+
+        graphene_rect_inset(&bar, 0, 4);
+        bar.size.width *= (float)group->count / (float)tl_row_set_get_count(self->result->rows);
+        color.alpha = 0.35F;
+        gtk_snapshot_append_color(canvas->snapshot, &color, &bar);
+    }
+    return FALSE;
+}
+
+static gpointer open_reader(gpointer data)
+{
+    return new_fetch(TL_EVENTS_VIEW(data)->result, 0, 1);
+}
+
+/* Pages start at one row and grow, so that copying a cell reads no more than its event. */
+static gboolean read_cell(gpointer reader, guint64 row, guint column, GString *out, GError **error)
+{
+    Fetch *fetch = reader;
+
+    if (!tl_events_page_has(fetch->page, row)) {
+        fetch->count = fetch->page && row == fetch->page->first + fetch->count ? MIN(fetch->count * 4, COPY_ROWS) : 1;
+        g_clear_pointer(&fetch->page, tl_events_page_free);
+        fetch->page = tl_events_page_read(fetch->result, row, fetch->count, NULL, error);
+        if (!fetch->page)
+            return FALSE;
+    }
+    tl_events_page_append_cell(fetch->page, row, column, out);
+    return TRUE;
+}
+
+static const TlGridModel model = {
+    .append_cell = append_cell,
+    .prepare = prepare,
+    .style_row = style_row,
+    .draw_cell = draw_cell,
+    .open_reader = open_reader,
+    .read_cell = read_cell,
+    .close_reader = free_fetch,
+};
+
+static TlGridColumn describe_column(const TlEventsResult *result, guint index)
+{
+    static const char *const figures[TL_N_FIGURES] = {N_("Count"), N_("Sum"), N_("Mean"), N_("p50"),
+                                                      N_("p95"),   N_("p99"), N_("Max")};
+    const TlEventColumn *source = tl_events_result_get_column(result, index);
+
+    if (!source) {
+        TlFigure figure = index - tl_groups_get_n_columns(result->groups);
+
+        return (TlGridColumn){_(figures[figure]), TL_GRID_SORTABLE | TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST,
+                              figure == TL_FIGURE_COUNT ? 130 : 0};
+    }
+
+    TlGridColumn column = {source->title, TL_GRID_SORTABLE | (source->numeric ? TL_GRID_NUMBER : 0)};
+    if (source->kind == TL_EVENT_COLUMN_NAME)
+        column.flags |= TL_GRID_KEEP_END;
+    if (source->kind == TL_EVENT_COLUMN_TIMESTAMP)
+        column.flags |= TL_GRID_TIMESTAMP;
+    if (!source->numeric && !result->groups && index + 1 == result->columns->n_columns)
+        column.flags |= TL_GRID_EXPAND;
+    return column;
+}
+
+static void show_columns(TlEventsView *self)
+{
+    const TlEventsResult *result = self->result;
+    guint count = tl_events_result_count_columns(result);
+    g_autofree TlGridColumn *columns = g_new(TlGridColumn, count);
+    const char *sort = result->groups && !result->query->sort ? "-count" : result->query->sort;
+
+    for (guint i = 0; i < count; i++)
+        columns[i] = describe_column(result, i);
+    tl_grid_set_columns(self->grid, columns, count);
+    tl_grid_set_sort(self->grid, TL_GRID_NO_COLUMN, FALSE);
+    for (guint i = 0; sort && i < count; i++) {
+        g_autofree char *text = tl_events_result_dup_sort(result, i, sort[0] == '-');
+
+        if (g_str_equal(text, sort))
+            tl_grid_set_sort(self->grid, i, sort[0] == '-');
+    }
+}
+
+void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsPage *page)
+{
+    tl_job_drop(self, &page_job);
+    g_clear_pointer(&self->page, tl_events_page_free);
+    g_clear_pointer(&self->result, tl_events_result_unref);
+    self->result = result;
+    self->page = page;
+    show_columns(self);
+    tl_grid_set_empty_text(self->grid, _("No Matching Events"), _("Loosen a filter, or go back with Alt+Left."));
+    tl_histogram_view_set_zero(self->histogram, result->style.zero);
+    gtk_widget_set_visible(GTK_WIDGET(self->histogram), TRUE);
+}
+
+void tl_events_sync_current(TlEventsView *self)
+{
+    guint64 row = tl_grid_get_cursor_row(self->grid);
+    const TlEventRow *event = tl_events_get_row(self, row);
+    const TlEventsResult *result = self->result;
+
+    if (event) {
+        gboolean is_new = !self->has_current || event->position != self->current.position || self->detail_is_stale;
+
+        self->current = *event;
+        self->detail_is_stale = FALSE;
+        if (is_new)
+            tl_detail_pane_show(self->detail, result->trace, event->position, &result->style);
+        tl_document_set_cursor(tl_events_get_document(self), event->time);
+    } else if (row == TL_GRID_NO_ROW || tl_events_page_has(self->page, row)) {
+        tl_detail_pane_clear(self->detail);
+    }
+    /* A cursor that has only scrolled out of the page keeps its event. */
+    self->has_current = event || (self->has_current && row == self->current_row && row != TL_GRID_NO_ROW);
+    self->current_row = row;
+    tl_histogram_view_set_cursor(self->histogram, self->has_current ? self->current.time : TL_NO_TIME);
+    tl_events_enable_actions(self);
+}
+
+static void on_selection_changed(TlEventsView *self)
+{
+    if (self->is_swapping)
+        return;
+    tl_events_sync_current(self);
+    tl_events_measure_selection(self);
+}
+
+static void on_row_activated(TlEventsView *self, guint64 row)
+{
+    const TlGroup *group = get_group(self, row);
+
+    if (group)
+        tl_events_narrow(self, group->query, TRUE);
+    else
+        gtk_widget_set_visible(GTK_WIDGET(self->detail), TRUE);
+}
+
+/* Moving and hiding are written into the Columns box, so that they are remembered, saved and exported. */
+static void on_columns_changed(TlEventsView *self)
+{
+    if (!self->result || self->result->groups)
+        return;
+
+    g_autoptr(GArray) shown = tl_grid_dup_shown_columns(self->grid);
+    g_autofree const char **names = g_new0(const char *, shown->len + 1);
+    gboolean differs = shown->len != self->result->columns->n_columns;
+
+    for (guint i = 0; i < shown->len; i++) {
+        names[i] = self->result->columns->columns[g_array_index(shown, guint, i)]->name;
+        differs |= g_array_index(shown, guint, i) != i;
+    }
+    if (differs) {
+        g_autofree char *text = tl_event_columns_dup_text(names, self->query->columns);
+
+        tl_events_set_columns(self, text);
+    }
+}
+
+static void on_columns_reset(TlEventsView *self)
+{
+    g_autofree char *query = tl_event_columns_dup_query(self->query->columns ? self->query->columns : "");
+    g_autofree char *text = query ? g_strdup_printf("[%s]", query) : NULL;
+
+    tl_events_set_columns(self, text);
+}
+
+void tl_events_init_table(TlEventsView *self)
+{
+    tl_grid_set_model(self->grid, &model, self);
+    tl_grid_set_empty_text(self->grid, _("Choose Event Types"),
+                           _("Double-click a type, or select several with Ctrl or Shift and press Update."));
+    g_signal_connect_swapped(self->grid, "selection-changed", G_CALLBACK(on_selection_changed), self);
+    g_signal_connect_swapped(self->grid, "row-activated", G_CALLBACK(on_row_activated), self);
+    g_signal_connect_swapped(self->grid, "columns-changed", G_CALLBACK(on_columns_changed), self);
+    g_signal_connect_swapped(self->grid, "columns-reset", G_CALLBACK(on_columns_reset), self);
+    g_signal_connect_object(tl_events_get_document(self), "marks-changed", G_CALLBACK(tl_grid_refresh), self->grid,
+                            G_CONNECT_SWAPPED);
+}

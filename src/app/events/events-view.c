@@ -1,0 +1,308 @@
+/* The Events view: its widgets, its keys, and how it follows the document. */
+#include "app/events/events-private.h"
+
+#include "app/settings.h"
+
+G_DEFINE_FINAL_TYPE(TlEventsView, tl_events_view, TL_TYPE_VIEW)
+
+static const TlShortcut shortcuts[] = {
+    {N_("Update"), "F5", "events.update"},
+    {N_("Back"), "<Alt>Left", "events.back"},
+    {N_("Forward"), "<Alt>Right", "events.forward"},
+    {N_("Find"), "<Control>f", "events.find"},
+    {N_("Find next"), "F3", "events.find-next(false)"},
+    {N_("Find previous"), "<Shift>F3", "events.find-next(true)"},
+    {N_("Go to Event Types"), "<Alt>e", "events.focus::types"},
+    {N_("Go to Where"), "<Alt>w", "events.focus::where"},
+    {N_("Go to the table"), "<Alt>g", "events.focus::table"},
+    {N_("Past entries of a box"), "Down", NULL},
+    {N_("Group By"), "<Control><Shift>g", "events.group-bar"},
+    {N_("Show or hide the event’s details"), "F2", "events.details"},
+    {N_("Only This Value"), "<Alt>v", "events.only-value"},
+    {N_("Exclude This Value"), "<Alt>x", "events.exclude-value"},
+    {N_("Only This Activity"), "<Alt>a", "events.only-activity"},
+    {N_("Set Process Filter"), "<Control>p", "events.set-process-filter"},
+    {N_("Set Range Filter"), "<Alt>r", "events.set-range-filter"},
+    {N_("Clear Start and End"), "<Alt>Home", "events.clear-range"},
+    {N_("Clear all filters"), "<Alt>BackSpace", "events.clear-filters"},
+    {N_("Copy Time Range"), "<Alt>t", "events.copy-time-range"},
+    {N_("Highlight In Histogram"), "<Alt>h", "events.highlight"},
+    {N_("Make the row time zero"), "<Alt>z", "events.set-time-zero"},
+    {N_("Add or remove a bookmark"), "<Control>b", "events.bookmark"},
+    {N_("Next bookmark"), "F4", "events.next-bookmark(false)"},
+    {N_("Previous bookmark"), "<Shift>F4", "events.next-bookmark(true)"},
+    {N_("Dump Event"), "<Alt>d", "events.dump"},
+    {N_("Open Any Stacks"), "<Alt>s", "events.open-any-stacks"},
+    {N_("Show EventCounter Graph"), "<Control>g", "events.open-counters"},
+    {N_("Save View as CSV"), "<Control>s", "events.export"},
+    {N_("Save the matching events as an archive"), "<Control><Shift>s", "events.save-as"},
+    {N_("New Window: another Events tab"), "<Control>n", "events.new-window"},
+    {N_("Select all"), "<Control>a", NULL},
+    {N_("Copy the selected cells"), "<Control>c", NULL},
+    {N_("Menu of a cell and its column"), "<Shift>F10", NULL},
+    {0},
+};
+
+TL_DEFINE_VIEWS(events) = {
+    {.id = "events",
+     .title = N_("Events"),
+     .icon = "tl-events-symbolic",
+     .order = 30,
+     .get_type = tl_events_view_get_type,
+     .shortcuts = shortcuts},
+    {0},
+};
+
+void tl_events_add_actions(TlEventsView *self, const GActionEntry *entries, guint count)
+{
+    g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, (int)count, self);
+}
+
+static GSimpleAction *find_action(TlEventsView *self, const char *name)
+{
+    return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));
+}
+
+void tl_events_enable_action(TlEventsView *self, const char *name, gboolean enabled)
+{
+    g_simple_action_set_enabled(find_action(self, name), enabled);
+}
+
+static void add_toggle(TlEventsView *self, const char *name, gpointer widget)
+{
+    g_autoptr(GPropertyAction) action = g_property_action_new(name, widget, "visible");
+
+    g_action_map_add_action(G_ACTION_MAP(self->actions), G_ACTION(action));
+}
+
+static void focus_part(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+    TlEventsView *self = data;
+    const char *part = g_variant_get_string(parameter, NULL);
+
+    if (g_str_equal(part, "types"))
+        gtk_widget_grab_focus(GTK_WIDGET(self->types));
+    else
+        gtk_widget_grab_focus(g_str_equal(part, "where") ? GTK_WIDGET(self->boxes[TL_BOX_WHERE])
+                                                         : GTK_WIDGET(self->grid));
+}
+
+static void open_another(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+    TlEventsView *self = data;
+
+    tl_view_open_another(data, &(TlTarget){.type_names = (const char *const *)self->query->filter->type_names});
+}
+
+static void change_zone(GSimpleAction *action, GVariant *word, gpointer self)
+{
+    TlZone zone;
+
+    if (tl_zone_parse(g_variant_get_string(word, NULL), &zone))
+        tl_document_set_zone(tl_events_get_document(self), (TlClockZone)zone);
+}
+
+static void change_timestamp(GSimpleAction *action, GVariant *shown, gpointer self)
+{
+    g_simple_action_set_state(action, shown);
+    tl_settings_set_int(TL_EVENTS_SETTINGS, "show-timestamp", g_variant_get_boolean(shown));
+    tl_events_refresh(self);
+}
+
+static void on_clock_changed(TlEventsView *self)
+{
+    TlZone zone = (TlZone)tl_document_get_zone(tl_events_get_document(self));
+
+    g_simple_action_set_state(find_action(self, "zone"), g_variant_new_string(tl_zone_get_word(zone)));
+    tl_events_show_chips(self);
+    tl_events_refresh(self);
+}
+
+static void on_picker_shown(TlEventsView *self)
+{
+    g_autoptr(TlFilter) filter = tl_filter_new();
+    g_autoptr(GPtrArray) picked = g_ptr_array_new();
+    const TlEventColumns *columns = self->result ? self->result->columns : NULL;
+
+    filter->type_names = tl_type_list_dup_selected(self->types);
+    for (guint i = 0; columns && !columns->automatic && i < columns->n_columns; i++) {
+        if (columns->columns[i]->kind > TL_EVENT_COLUMN_PROCESS)
+            g_ptr_array_add(picked, columns->columns[i]->name);
+    }
+    g_ptr_array_add(picked, NULL);
+
+    g_auto(GStrv) names = tl_event_columns_list(tl_view_get_trace(TL_VIEW(self)), filter);
+    tl_column_picker_offer(self->picker, (const char *const *)names, (const char *const *)picked->pdata);
+}
+
+static void on_columns_picked(TlEventsView *self, const char *names, gboolean applies)
+{
+    g_autofree char *query = tl_event_columns_dup_query(tl_events_get_text(self, TL_BOX_COLUMNS));
+    g_autofree char *text = query ? g_strdup_printf("[%s] %s", query, names) : g_strdup(names);
+
+    tl_history_box_set_text(self->boxes[TL_BOX_COLUMNS], text);
+    gtk_widget_grab_focus(GTK_WIDGET(self->boxes[TL_BOX_COLUMNS]));
+    if (applies)
+        tl_events_update(self);
+}
+
+static void trace_changed(TlView *view, TlTraceChange change)
+{
+    TlEventsView *self = TL_EVENTS_VIEW(view);
+
+    tl_type_list_set_trace(self->types, tl_view_get_trace(view));
+    self->detail_is_stale |= change == TL_TRACE_REBOUND;
+    if (self->result)
+        tl_events_refresh(self);
+    else
+        tl_events_show_status(self);
+}
+
+static void start(TlView *view)
+{
+    static const GActionEntry entries[] = {
+        {"focus", focus_part, "s"},
+        {"new-window", open_another},
+        {"zone", NULL, "s", "'recorder'", change_zone},
+        {"timestamp", NULL, NULL, "true", change_timestamp},
+    };
+    TlEventsView *self = TL_EVENTS_VIEW(view);
+    TlDocument *document = tl_view_get_document(view);
+
+    tl_events_add_actions(self, entries, G_N_ELEMENTS(entries));
+    add_toggle(self, "details", self->detail);
+    add_toggle(self, "group-bar", self->group_bar);
+    add_toggle(self, "find-bar", self->find_bar);
+    g_simple_action_set_state(find_action(self, "timestamp"),
+                              g_variant_new_boolean(tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", TRUE)));
+    tl_type_list_set_trace(self->types, tl_view_get_trace(view));
+    tl_events_init_table(self);
+    tl_events_init_query(self);
+    tl_events_init_actions(self);
+    tl_events_init_find(self);
+    tl_events_init_export(self);
+    tl_events_init_saved(self);
+    tl_events_enable_actions(self);
+    gtk_widget_insert_action_group(GTK_WIDGET(self), "events", G_ACTION_GROUP(self->actions));
+
+    g_signal_connect_object(document, "clock-changed", G_CALLBACK(on_clock_changed), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(document, "live-changed", G_CALLBACK(tl_events_show_status), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(self->grid)), "value-changed",
+                            G_CALLBACK(tl_events_show_status), self, G_CONNECT_SWAPPED);
+    g_signal_connect_swapped(self->picker, "show", G_CALLBACK(on_picker_shown), self);
+    g_signal_connect_swapped(self->picker, "picked", G_CALLBACK(on_columns_picked), self);
+    on_clock_changed(self);
+    tl_events_show_status(self);
+}
+
+static void map(GtkWidget *widget)
+{
+    TlEventsView *self = TL_EVENTS_VIEW(widget);
+
+    GTK_WIDGET_CLASS(tl_events_view_parent_class)->map(widget);
+    tl_events_list_saved(self);
+    if (self->is_stale)
+        tl_events_refresh(self);
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    TlEventsView *self = TL_EVENTS_VIEW(widget);
+
+    return gtk_widget_get_focus_child(widget) ||
+           gtk_widget_grab_focus(self->result ? GTK_WIDGET(self->grid) : GTK_WIDGET(self->types));
+}
+
+static void dispose(GObject *object)
+{
+    TlEventsView *self = TL_EVENTS_VIEW(object);
+
+    if (self->grid) {
+        tl_grid_set_model(self->grid, NULL, NULL);
+        g_signal_handlers_disconnect_by_data(self->grid, self);
+        g_signal_handlers_disconnect_by_data(tl_events_get_document(self), self);
+        g_signal_handlers_disconnect_by_data(gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(self->grid)), self);
+    }
+    gtk_widget_insert_action_group(GTK_WIDGET(self), "events", NULL);
+    g_clear_object(&self->actions);
+    gtk_widget_dispose_template(GTK_WIDGET(self), TL_TYPE_EVENTS_VIEW);
+    G_OBJECT_CLASS(tl_events_view_parent_class)->dispose(object);
+}
+
+static void finalize(GObject *object)
+{
+    TlEventsView *self = TL_EVENTS_VIEW(object);
+
+    g_clear_pointer(&self->page, tl_events_page_free);
+    g_clear_pointer(&self->result, tl_events_result_unref);
+    tl_saved_view_free(self->query);
+    g_ptr_array_unref(self->history);
+    tl_type_colors_clear(&self->colors);
+    g_free(self->sums);
+    g_free(self->statistics);
+    g_strfreev(self->saved_names);
+    G_OBJECT_CLASS(tl_events_view_parent_class)->finalize(object);
+}
+
+static void bind_children(GtkWidgetClass *widget_class)
+{
+    static const char *const boxes[TL_N_BOXES] = {
+        [TL_BOX_START] = "start", [TL_BOX_END] = "end",         [TL_BOX_PROCESS] = "process",
+        [TL_BOX_TEXT] = "text",   [TL_BOX_WHERE] = "where",     [TL_BOX_COLUMNS] = "columns",
+        [TL_BOX_GROUP] = "group", [TL_BOX_MEASURE] = "measure", [TL_BOX_FIND] = "find",
+    };
+
+    for (TlEventsBox box = 0; box < TL_N_BOXES; box++)
+        gtk_widget_class_bind_template_child_full(
+            widget_class, boxes[box], FALSE, (gssize)(G_STRUCT_OFFSET(TlEventsView, boxes) + box * sizeof(gpointer)));
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, group_bar);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, find_bar);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, fault);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, thread_chip);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, activity_chip);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, zero_chip);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, sideways);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, types);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, timeline_box);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, histogram);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, grid);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, detail);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, picker);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, menu_button);
+}
+
+static void tl_events_view_class_init(TlEventsViewClass *klass)
+{
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+    G_OBJECT_CLASS(klass)->dispose = dispose;
+    G_OBJECT_CLASS(klass)->finalize = finalize;
+    widget_class->map = map;
+    widget_class->grab_focus = grab_focus;
+    TL_VIEW_CLASS(klass)->start = start;
+    TL_VIEW_CLASS(klass)->trace_changed = trace_changed;
+    TL_VIEW_CLASS(klass)->go_to = tl_events_go_to;
+    g_type_ensure(TL_TYPE_COLUMN_PICKER);
+    g_type_ensure(TL_TYPE_DETAIL_PANE);
+    g_type_ensure(TL_TYPE_GRID);
+    g_type_ensure(TL_TYPE_HISTOGRAM_VIEW);
+    g_type_ensure(TL_TYPE_HISTORY_BOX);
+    g_type_ensure(TL_TYPE_TYPE_LIST);
+    gtk_widget_class_set_template_from_resource(widget_class, TL_UI("events-view.ui"));
+    bind_children(widget_class);
+}
+
+static void tl_events_view_init(TlEventsView *self)
+{
+    g_autoptr(GtkBuilder) menus = gtk_builder_new_from_resource(TL_UI("events-menus.ui"));
+
+    gtk_widget_init_template(GTK_WIDGET(self));
+    self->actions = g_simple_action_group_new();
+    self->query = tl_saved_view_new();
+    self->history = g_ptr_array_new_with_free_func((GDestroyNotify)tl_saved_view_free);
+    self->saved_views = G_MENU(gtk_builder_get_object(menus, "saved_views"));
+    gtk_menu_button_set_menu_model(self->menu_button, G_MENU_MODEL(gtk_builder_get_object(menus, "view_menu")));
+    tl_grid_set_menu(self->grid, G_MENU_MODEL(gtk_builder_get_object(menus, "row_menu")));
+    tl_settings_bind(TL_EVENTS_SETTINGS, "types-width", self->sideways, "position");
+    tl_settings_bind(TL_EVENTS_SETTINGS, "show-details", self->detail, "visible");
+}

@@ -1,0 +1,213 @@
+#include "app/events/result.h"
+
+#include "base/text.h"
+
+static void clear_result(gpointer data)
+{
+    TlEventsResult *result = data;
+
+    g_clear_pointer(&result->groups, tl_groups_unref);
+    g_clear_pointer(&result->columns, tl_event_columns_unref);
+    g_clear_pointer(&result->rows, tl_row_set_unref);
+    g_clear_pointer(&result->matched, tl_row_set_unref);
+    tl_saved_view_free(result->query);
+    tl_trace_unref(result->trace);
+}
+
+TlEventsResult *tl_events_result_ref(TlEventsResult *result)
+{
+    return g_atomic_rc_box_acquire(result);
+}
+
+void tl_events_result_unref(TlEventsResult *result)
+{
+    g_atomic_rc_box_release_full(result, clear_result);
+}
+
+static TlEventColumns *make_columns(const TlEventsRequest *request, const char *text, TlInputPlace *place,
+                                    GError **error)
+{
+    const TlFilter *filter = request->query->filter;
+    g_autoptr(TlEventColumns) columns =
+        tl_event_columns_new(request->trace, filter, text, &request->style, place, error);
+
+    if (!columns || !request->hides_timestamp)
+        return g_steal_pointer(&columns);
+
+    /* In a second step, so that a fault is reported in the user's own text. */
+    g_autofree char *without = g_strconcat(text ? text : "", " -TimeStamp", NULL);
+    TlEventColumns *fewer = tl_event_columns_new(request->trace, filter, without, &request->style, NULL, NULL);
+    return fewer ? fewer : g_steal_pointer(&columns);
+}
+
+/* Columns remembered from another trace may name fields that this one lacks, and are then passed over. */
+static void recall_columns(TlEventsResult *result, const TlEventsRequest *request)
+{
+    const char *const *types = (const char *const *)result->query->filter->type_names;
+    g_autofree char *text = types ? tl_remembered_columns_dup(types) : NULL;
+
+    result->columns = text ? make_columns(request, text, NULL, NULL) : NULL;
+    if (result->columns) {
+        g_free(result->query->columns);
+        result->query->columns = g_steal_pointer(&text);
+    }
+}
+
+static gboolean match_rows(TlEventsResult *result, TlEventsRequest *request, const TlTask *task, GError **error)
+{
+    const TlEventsResult *previous = request->previous;
+    g_autoptr(TlFilter) filter = tl_filter_copy(result->query->filter);
+    g_autofree char *bracketed = tl_event_columns_dup_query(result->query->columns ? result->query->columns : "");
+
+    tl_filter_add_query(filter, bracketed);
+    if (previous && previous->trace == result->trace &&
+        tl_filter_equal(tl_row_set_get_filter(previous->matched), filter))
+        result->matched = tl_row_set_ref(previous->matched);
+    else
+        result->matched = tl_row_set_new(result->trace, filter, &request->place, task, error);
+    return result->matched != NULL;
+}
+
+static gboolean shows_sorted_column(const TlEventsResult *result)
+{
+    for (guint i = 0; i < result->columns->n_columns * 2; i++) {
+        g_autofree char *sort = tl_events_result_dup_sort(result, i / 2, i % 2 == 1);
+
+        if (g_strcmp0(sort, result->query->sort) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean sort_rows(TlEventsResult *result, TlEventsRequest *request, const TlTask *task, GError **error)
+{
+    const TlEventsResult *previous = request->previous;
+
+    if (!shows_sorted_column(result))
+        g_clear_pointer(&result->query->sort, g_free);
+    if (!result->query->sort)
+        result->rows = tl_row_set_ref(result->matched);
+    else if (previous && previous->matched == result->matched && !previous->groups &&
+             g_strcmp0(previous->query->sort, result->query->sort) == 0)
+        result->rows = tl_row_set_ref(previous->rows);
+    else
+        result->rows = tl_row_set_sort(result->matched, result->query->sort, &request->place, task, error);
+    return result->rows && tl_event_columns_prepare(result->columns, task, error);
+}
+
+static gboolean group_rows(TlEventsResult *result, TlEventsRequest *request, const TlTask *task, GError **error)
+{
+    const TlSavedView *query = result->query;
+
+    result->rows = tl_row_set_ref(result->matched);
+    result->groups = tl_groups_new(result->matched, &(TlGroupRequest){query->group_by, query->measure, query->sort},
+                                   &request->place, task, error);
+    return result->groups != NULL;
+}
+
+TlEventsResult *tl_events_result_new(TlEventsRequest *request, const TlTask *task, GError **error)
+{
+    g_autoptr(TlEventsResult) result = g_atomic_rc_box_new0(TlEventsResult);
+
+    result->trace = tl_trace_ref(request->trace);
+    result->query = tl_saved_view_copy(request->query);
+    result->style = request->style;
+    if (request->recalls_columns)
+        recall_columns(result, request);
+    if (!result->columns)
+        result->columns = make_columns(request, result->query->columns, &request->place, error);
+    if (!result->columns || !match_rows(result, request, task, error))
+        return NULL;
+    if (!(tl_input_is_blank(result->query->group_by) ? sort_rows : group_rows)(result, request, task, error))
+        return NULL;
+    return g_steal_pointer(&result);
+}
+
+guint64 tl_events_result_count_lines(const TlEventsResult *result)
+{
+    return result->groups ? tl_groups_get_count(result->groups) : tl_row_set_get_count(result->rows);
+}
+
+guint tl_events_result_count_columns(const TlEventsResult *result)
+{
+    if (!result->groups)
+        return result->columns->n_columns;
+    return tl_groups_get_n_columns(result->groups) + (tl_groups_get_measure(result->groups) ? TL_N_FIGURES : 1);
+}
+
+const TlEventColumn *tl_events_result_get_column(const TlEventsResult *result, guint column)
+{
+    if (result->groups)
+        return column < tl_groups_get_n_columns(result->groups) ? tl_groups_get_column(result->groups, column) : NULL;
+    return column < result->columns->n_columns ? result->columns->columns[column] : NULL;
+}
+
+char *tl_events_result_dup_sort(const TlEventsResult *result, guint column, gboolean descending)
+{
+    const TlEventColumn *source = tl_events_result_get_column(result, column);
+    GString *sort = g_string_new(descending ? "-" : "");
+
+    if (source)
+        tl_input_append_name(sort, source->name);
+    else
+        g_string_append(sort, tl_figure_get_word(column - tl_groups_get_n_columns(result->groups)));
+    return g_string_free(sort, FALSE);
+}
+
+void tl_events_page_free(TlEventsPage *page)
+{
+    g_clear_pointer(&page->events, tl_event_page_free);
+    g_clear_pointer(&page->groups, g_ptr_array_unref);
+    g_free(page);
+}
+
+TlEventsPage *tl_events_page_read(TlEventsResult *result, guint64 first, guint count, const TlTask *task,
+                                  GError **error)
+{
+    g_autoptr(TlEventsPage) page = g_new0(TlEventsPage, 1);
+    guint64 total = tl_events_result_count_lines(result);
+
+    page->first = MIN(first, total);
+    page->count = MIN(count, total - page->first);
+    if (page->count > 0 && !result->groups) {
+        page->events = tl_event_page_read(result->rows, result->columns, page->first, page->count, task, error);
+        return page->events ? g_steal_pointer(&page) : NULL;
+    }
+    page->groups = g_ptr_array_new_with_free_func((GDestroyNotify)tl_group_free);
+    for (guint i = 0; i < page->count; i++) {
+        TlGroup *group = tl_groups_read(result->groups, page->first + i, error);
+
+        if (!group)
+            return NULL;
+        g_ptr_array_add(page->groups, group);
+    }
+    return g_steal_pointer(&page);
+}
+
+gboolean tl_events_page_has(const TlEventsPage *page, guint64 line)
+{
+    return page && line >= page->first && line - page->first < page->count;
+}
+
+void tl_events_page_append_cell(const TlEventsPage *page, guint64 line, guint column, GString *out)
+{
+    guint index = line - page->first;
+
+    if (page->events) {
+        gboolean explains = page->events->rows[index].damaged && column == 0;
+
+        g_string_append(out, explains ? _("(cannot be read)") : tl_event_page_get_cell(page->events, index, column));
+        return;
+    }
+
+    const TlGroup *group = g_ptr_array_index(page->groups, index);
+    guint n_keys = g_strv_length(group->texts);
+    g_autofree char *count = tl_text_dup_count(group->count);
+
+    if (column < n_keys)
+        g_string_append(out, g_str_equal(group->json[column], "null") ? _("(none)") : group->texts[column]);
+    else if (column == n_keys + TL_FIGURE_COUNT)
+        g_string_append(out, count);
+    else if (group->figures[column - n_keys])
+        g_string_append(out, group->figures[column - n_keys]);
+}

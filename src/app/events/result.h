@@ -1,0 +1,61 @@
+/* What one Update gives: the rows of a query, or their groups, ready to be read page by page. A result never changes
+ * and any thread may use it. Nothing here touches a widget. */
+#pragma once
+
+#include "query/event-page.h"
+#include "query/groups.h"
+#include "query/saved-view.h"
+
+typedef struct {
+    TlTrace *trace;
+    TlSavedView *query; /* as it was run: remembered columns put in, and a sort that no column has taken out */
+    TlTimeStyle style;
+    TlRowSet *matched; /* in time order */
+    TlRowSet *rows;    /* the same, sorted */
+    TlEventColumns *columns;
+    TlGroups *groups; /* NULL unless the query groups */
+} TlEventsResult;
+
+typedef struct {
+    TlTrace *trace;
+    TlSavedView *query;
+    TlTimeStyle style;
+    TlEventsResult *previous; /* may be NULL; what it shares with this query is not worked out again */
+    gboolean recalls_columns; /* use those remembered for the types, if there are any */
+    gboolean hides_timestamp;
+    TlInputPlace place; /* set on failure */
+} TlEventsRequest;
+
+TlEventsResult *tl_events_result_new(TlEventsRequest *request, const TlTask *task, GError **error);
+TlEventsResult *tl_events_result_ref(TlEventsResult *result);
+void tl_events_result_unref(TlEventsResult *result);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventsResult, tl_events_result_unref)
+
+/* The lines of the table, which are events or groups, and its columns. */
+guint64 tl_events_result_count_lines(const TlEventsResult *result);
+guint tl_events_result_count_columns(const TlEventsResult *result);
+
+/* The column of events that a column of the table shows; NULL for a figure of the groups, or past the last. */
+const TlEventColumn *tl_events_result_get_column(const TlEventsResult *result, guint column);
+
+/* The query's `sort` for a column of the table. */
+char *tl_events_result_dup_sort(const TlEventsResult *result, guint column, gboolean descending);
+
+typedef struct {
+    guint64 first;
+    guint count;
+    TlEventPage *events; /* one of the two is NULL */
+    GPtrArray *groups;   /* TlGroup */
+} TlEventsPage;
+
+/* Up to `count` lines. */
+TlEventsPage *tl_events_page_read(TlEventsResult *result, guint64 first, guint count, const TlTask *task,
+                                  GError **error);
+void tl_events_page_free(TlEventsPage *page);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventsPage, tl_events_page_free)
+
+/* `page` may be NULL. Lines count from the table's first. */
+gboolean tl_events_page_has(const TlEventsPage *page, guint64 line);
+void tl_events_page_append_cell(const TlEventsPage *page, guint64 line, guint column, GString *out);
