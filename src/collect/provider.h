@@ -16,3 +16,21 @@ typedef struct {
     char *arguments;  /* key=value;key=value as the runtime takes them, or NULL */
     gboolean stacks;
 } TlProviderSpec;
+
+TlProviderSpec *tl_provider_spec_copy(const TlProviderSpec *spec);
+void tl_provider_spec_free(TlProviderSpec *spec);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlProviderSpec, tl_provider_spec_free)
+
+/* An empty list of TlProviderSpec, which owns them. */
+GPtrArray *tl_provider_list_new(void);
+
+/* Adds the providers of `text` (docs/collecting.md), which are joined by commas:
+ *
+ *     [*]name[:keywords[:level[:stacks]]][:key=value;key=value]       system:tracepoint[:stacks]
+ *
+ * One that the list has already is widened to what both ask for. Errors are TL_ERROR_USAGE. */
+gboolean tl_provider_list_parse(GPtrArray *list, const char *text, GError **error);
+
+/* Adds a copy in the same way, and lends the list's entry. */
+const TlProviderSpec *tl_provider_list_add(GPtrArray *list, const TlProviderSpec *spec);

@@ -1,0 +1,36 @@
+/* A profile says what to record (docs/collecting.md). It is a key file: one of data/profiles, which are built in, or a
+ * .tlprofile. It can name neither a command, nor a target, nor a file to write, so loading one is harmless. */
+#pragma once
+
+#include "base/errors.h"
+
+/* What both a profile and the user may set. 0 and NULL leave it to the profile, and then to the default. */
+typedef struct {
+    double duration;   /* seconds */
+    guint circular_mb; /* a megabyte is 1,000,000 bytes */
+    guint max_mb;      /* of a collection that is not circular */
+    GStrv stop_on;     /* rules, of which any one suffices */
+    double after;      /* seconds to go on after a rule fires; negative if not set, since 0 is a choice */
+} TlLimits;
+
+typedef struct {
+    char *name; /* for people, like the description; untrusted text if from a file */
+    char *description;
+    GStrv providers;        /* each as -p takes it; never NULL */
+    gint64 sample_interval; /* nanoseconds between CPU samples, or 0 for none */
+    gboolean switches;      /* context switches */
+    gboolean thread_time;   /* and their stacks, and wakeups */
+    TlLimits limits;
+} TlProfile;
+
+/* "default", "events", "full", "web" and "gc", ending in NULL. */
+const char *const *tl_profile_get_builtin_names(void);
+
+/* A built-in name, which reads no file, or else a path. NULL is "default". All of it has been checked. */
+TlProfile *tl_profile_load(const char *name_or_path, GError **error);
+
+/* `shown_name` stands for the text in errors. */
+TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name, GError **error);
+void tl_profile_free(TlProfile *profile);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlProfile, tl_profile_free)
