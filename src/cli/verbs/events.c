@@ -1,41 +1,303 @@
+#include "base/files.h"
 #include "cli/filter-options.h"
 #include "cli/verb.h"
+#include "query/event-detail.h"
 #include "query/export.h"
+#include "query/groups.h"
+#include "query/histogram.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
-static gboolean count_only;
-static gint64 limit = -1;
-static char *columns_text, *sort;
+#define DEFAULT_BUCKETS 100
+#define HISTOGRAM_SERIES 32
+#define DUMPED_AT_ONCE 1024
+
+static gboolean count_only, histogram_wanted, stats_wanted, dump_wanted, list_wanted, overwrite;
+static char *limit_text, *buckets_text, *columns_text, *sort, *group_by, *measure, *zero, *output_path, *view_name;
 
 static const GOptionEntry options[] = {
-    {"count", 0, 0, G_OPTION_ARG_NONE, &count_only, N_("Print just the number of matching events"), NULL},
-    {"limit", 0, 0, G_OPTION_ARG_INT64, &limit, N_("Print at most this many rows"), "N"},
-    {"columns", 0, 0, G_OPTION_ARG_FILENAME, &columns_text, N_("The fields to show"), "NAMES"},
+    {"count", 0, 0, G_OPTION_ARG_NONE, &count_only, N_("Print just the number of matching events, or of groups"), NULL},
+    {"limit", 0, 0, G_OPTION_ARG_FILENAME, &limit_text, N_("Print at most this many rows"), "N"},
+    {"columns", 0, 0, G_OPTION_ARG_FILENAME, &columns_text, N_("The fields to show; * is all, and -NAME hides one"),
+     "NAMES"},
+    {"list-columns", 0, 0, G_OPTION_ARG_NONE, &list_wanted, N_("List the columns that the chosen types have"), NULL},
     {"sort", 0, 0, G_OPTION_ARG_FILENAME, &sort, N_("Sort by these columns; -NAME for descending"), "NAMES"},
+    {"group-by", 0, 0, G_OPTION_ARG_FILENAME, &group_by, N_("Count the events by these columns"), "NAMES"},
+    {"measure", 0, 0, G_OPTION_ARG_FILENAME, &measure, N_("Give each group this column's sum, mean and percentiles"),
+     "NAME"},
+    {"stats", 0, 0, G_OPTION_ARG_NONE, &stats_wanted, N_("Sum up the numeric columns"), NULL},
+    {"histogram", 0, 0, G_OPTION_ARG_NONE, &histogram_wanted, N_("Count the events over time"), NULL},
+    {"buckets", 0, 0, G_OPTION_ARG_FILENAME, &buckets_text, N_("The histogram's number of rows; 100 by default"), "N"},
+    {"dump", 0, 0, G_OPTION_ARG_NONE, &dump_wanted, N_("Print each event in full, with its bytes"), NULL},
+    {"zero", 0, 0, G_OPTION_ARG_FILENAME, &zero, N_("Count Time MSec from this time"), "TIME"},
+    {"save-view", 0, 0, G_OPTION_ARG_FILENAME, &view_name, N_("Also save these choices, for --view and the window"),
+     "NAME"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, N_("Write to this file"), "FILE"},
+    {"overwrite", 0, 0, G_OPTION_ARG_NONE, &overwrite, N_("Replace the file or the saved view if it exists"), NULL},
     {NULL},
 };
 
-static gboolean run_events(TlRun *run, GError **error)
+/* What was asked for, and where it goes. */
+typedef struct {
+    TlRun *run;
+    TlSavedView *view;
+    TlTimeStyle style;
+    TlEventColumns *columns;
+    TlRowSet *rows;
+    guint64 limit;
+    guint64 n_buckets;
+    TlFormat format;
+    int fd;
+    const char *name;
+    TlInputPlace place;
+} Job;
+
+/* Leaves `number` as it is if `text` is NULL. */
+static gboolean read_number(const char *text, guint64 least, guint64 most, guint64 *number)
 {
-    g_autoptr(TlRowSet) rows = tl_row_set_new(run->trace, run->filter, NULL, run->task, error);
+    long double value;
+    if (text == NULL)
+        return TRUE;
+    if (!tl_input_parse_number(text, &value) || value < least || value > most || value != (guint64)value)
+        return FALSE;
+    *number = (guint64)value;
+    return TRUE;
+}
+
+static gboolean read_numbers(Job *job, GError **error)
+{
+    job->limit = TL_NO_LIMIT;
+    job->n_buckets = DEFAULT_BUCKETS;
+    if (!read_number(limit_text, 0, G_MAXUINT64, &job->limit))
+        return tl_fail(error, TL_ERROR_USAGE, _("--limit takes a number of rows, not “%s”"), limit_text);
+    return read_number(buckets_text, 1, TL_MAX_BUCKETS, &job->n_buckets) ||
+           tl_fail(error, TL_ERROR_USAGE, _("--buckets takes a number from 1 to %d, not “%s”"), TL_MAX_BUCKETS,
+                   buckets_text);
+}
+
+static gboolean check_output(const TlRun *run, GError **error)
+{
+    struct stat output, input;
+    if (output_path == NULL || stat(output_path, &output) != 0)
+        return TRUE;
+    for (const char *const *path = run->operands; *path != NULL; path++)
+        if (stat(*path, &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return tl_fail(error, TL_ERROR_USAGE, _("%s is the trace that is being read"), output_path);
+    return overwrite || tl_fail(error, TL_ERROR_IO, _("%s exists already; --overwrite replaces it"), output_path);
+}
+
+static gboolean check_view_name(GError **error)
+{
+    if (view_name == NULL || overwrite)
+        return TRUE;
+    g_auto(GStrv) names = tl_saved_view_list();
+    return !g_strv_contains((const char *const *)names, view_name) ||
+           tl_fail(error, TL_ERROR_IO, _("A view is saved as “%s” already; --overwrite replaces it"), view_name);
+}
+
+static gboolean check_events(TlRun *run, GError **error)
+{
+    if ((count_only || group_by != NULL) + histogram_wanted + stats_wanted + dump_wanted + list_wanted > 1)
+        return tl_fail(error, TL_ERROR_USAGE,
+                       _("--histogram, --stats, --dump and --list-columns go neither together nor with --count or "
+                         "--group-by"));
+    if (buckets_text != NULL && !histogram_wanted)
+        return tl_fail(error, TL_ERROR_USAGE, _("--buckets needs --histogram"));
+    if (dump_wanted && run->format != TL_FORMAT_TABLE)
+        return tl_fail(error, TL_ERROR_USAGE, _("--dump prints plain text, and takes no --format"));
+    return read_numbers(&(Job){0}, error) && check_output(run, error) && check_view_name(error);
+}
+
+static void override(char **member, const char *option)
+{
+    if (option == NULL)
+        return;
+    g_free(*member);
+    *member = g_strdup(option);
+}
+
+static TlSavedView *dup_view(const TlRun *run)
+{
+    TlSavedView *view = tl_saved_view_copy(tl_filter_options_get_view());
+    view->filter->start = run->filter->start;
+    view->filter->end = run->filter->end;
+    /* A saved order is of other rows than these. */
+    if (group_by != NULL)
+        g_clear_pointer(&view->sort, g_free);
+    override(&view->columns, columns_text);
+    override(&view->sort, sort);
+    override(&view->group_by, group_by);
+    override(&view->measure, measure);
+    return view;
+}
+
+static gboolean write_count(const Job *job, guint64 count, GError **error)
+{
+    g_autofree char *line = g_strdup_printf("%" G_GUINT64_FORMAT "\n", count);
+    return tl_output_write(job->fd, job->name, line, strlen(line), error);
+}
+
+/* Takes the table, which is NULL after a failure. */
+static gboolean write_table(const Job *job, TlTable *made, GError **error)
+{
+    g_autoptr(TlTable) table = made;
+    if (table != NULL && job->limit < tl_table_get_n_rows(table))
+        tl_table_truncate(table, (guint)job->limit);
+    return table != NULL && tl_table_write(table, job->fd, job->name, job->format, job->run->task, error);
+}
+
+static TlTable *list_columns(const Job *job)
+{
+    g_auto(GStrv) names = tl_event_columns_list(job->run->trace, job->run->filter);
+    TlTable *table = tl_table_new(&(TlTableColumn){"name", N_("Name"), TL_CELL_TEXT}, 1);
+    for (guint i = 0; names[i] != NULL; i++)
+        tl_table_add_row(table, i, (TlCell[]){tl_cell_text(names[i])});
+    return table;
+}
+
+static gboolean write_histogram(const Job *job, GError **error)
+{
+    g_autoptr(TlHistogram) histogram = tl_histogram_new(job->rows, TL_NO_TIME, TL_NO_TIME, (guint)job->n_buckets,
+                                                        HISTOGRAM_SERIES, job->run->task, error);
+    return histogram != NULL && write_table(job, tl_histogram_new_table(histogram, job->run->trace), error);
+}
+
+static gboolean write_groups(Job *job, GError **error)
+{
+    TlGroupRequest request = {job->view->group_by, job->view->measure, job->view->sort};
+    g_autoptr(TlGroups) groups = tl_groups_new(job->rows, &request, &job->place, job->run->task, error);
+    if (groups == NULL)
+        return FALSE;
+    return count_only ? write_count(job, tl_groups_get_count(groups), error)
+                      : tl_groups_write(groups, job->limit, job->format, job->fd, job->name, job->run->task, error);
+}
+
+static gboolean write_dumps(Job *job, GError **error)
+{
+    const TlTask *task = job->run->task;
+    const char *order = tl_input_is_blank(job->view->group_by) ? job->view->sort : NULL;
+    g_autoptr(TlRowSet) rows = tl_row_set_sort(job->rows, order, &job->place, task, error);
     if (rows == NULL)
         return FALSE;
-    if (count_only) {
-        g_autofree char *line = g_strdup_printf("%" G_GUINT64_FORMAT "\n", tl_row_set_get_count(rows));
-        return tl_run_print(run, line, error);
+    g_autoptr(TlEventReader) reader = tl_event_reader_new(job->run->trace);
+    guint64 total = MIN(tl_row_set_get_count(rows), job->limit), positions[DUMPED_AT_ONCE];
+    for (guint64 row = 0; row < total; row++) {
+        if (!tl_task_step(task, row, total, error) ||
+            (row % DUMPED_AT_ONCE == 0 &&
+             !tl_row_set_read_positions(rows, row, MIN(total - row, DUMPED_AT_ONCE), positions, task, error)))
+            return FALSE;
+        if (!tl_event_reader_seek(reader, positions[row % DUMPED_AT_ONCE], TL_BLOCK_ALL))
+            continue;
+        g_autoptr(TlEventDetail) detail = tl_event_detail_new(reader, &job->style);
+        g_autofree char *dump = tl_event_detail_dup_dump(detail);
+        g_autofree char *text = g_strconcat(row > 0 ? "\n" : "", dump, NULL);
+        if (!tl_output_write(job->fd, job->name, text, strlen(text), error))
+            return FALSE;
     }
-    g_autoptr(TlEventColumns) columns = tl_event_columns_new(run->trace, run->filter, columns_text, NULL, NULL, error);
-    tl_run_begin_output(run);
-    return columns != NULL && tl_export_write(&(TlExport){rows, columns, run->format, (guint64)limit, sort},
-                                              STDOUT_FILENO, _("Standard output"), run->task, error);
+    return TRUE;
+}
+
+static gboolean write_result(Job *job, GError **error)
+{
+    if (list_wanted)
+        return write_table(job, list_columns(job), error);
+    if (histogram_wanted)
+        return write_histogram(job, error);
+    if (stats_wanted)
+        return write_table(job, tl_statistics_new_table(job->rows, job->columns, job->run->task, error), error);
+    if (dump_wanted)
+        return write_dumps(job, error);
+    if (!tl_input_is_blank(job->view->group_by))
+        return write_groups(job, error);
+    if (count_only)
+        return write_count(job, tl_row_set_get_count(job->rows), error);
+    TlExport export = {job->rows, job->columns, job->format, job->limit, job->view->sort};
+    return tl_export_write(&export, job->fd, job->name, job->run->task, error);
+}
+
+/* A file named .csv or .jsonl gets that, and not a table. */
+static TlFormat choose_format(TlFormat format)
+{
+    const char *extension = output_path != NULL ? strrchr(output_path, '.') : NULL;
+    TlFormat named;
+    return format == TL_FORMAT_TABLE && extension != NULL && tl_format_parse(extension + 1, &named) ? named : format;
+}
+
+static gboolean deliver(Job *job, GError **error)
+{
+    job->format = choose_format(job->run->format);
+    if (output_path == NULL) {
+        job->fd = STDOUT_FILENO;
+        job->name = _("Standard output");
+        tl_run_begin_output(job->run);
+        return write_result(job, error);
+    }
+    g_autoptr(TlNewFile) file = tl_new_file_create(output_path, 0666, overwrite, error);
+    if (file == NULL)
+        return FALSE;
+    job->fd = file->fd;
+    job->name = output_path;
+    return write_result(job, error) && tl_task_check(job->run->task, error) && tl_new_file_commit(file, TRUE, error);
+}
+
+/* Finds a slip in --sort before a long scan does. */
+static gboolean check_sort(Job *job, GError **error)
+{
+    if (!tl_input_is_blank(job->view->group_by))
+        return TRUE;
+    if (measure != NULL)
+        return tl_fail(error, TL_ERROR_USAGE, _("--measure needs --group-by"));
+    g_autoptr(GArray) descending = g_array_new(FALSE, FALSE, sizeof(gboolean));
+    g_autoptr(GPtrArray) columns = tl_event_columns_parse_list(
+        job->run->trace, NULL, &(TlInput){TL_INPUT_SORT, job->view->sort, &job->place}, descending, error);
+    return columns != NULL;
+}
+
+static gboolean read_style(Job *job, GError **error)
+{
+    job->style.zone = job->view->zone;
+    if (tl_input_is_blank(zero) ||
+        tl_time_input_parse(job->run->trace, &(TlInput){TL_INPUT_NONE, zero}, job->style.zone, &job->style.zero, error))
+        return TRUE;
+    g_prefix_error(error, "--zero: ");
+    return FALSE;
+}
+
+static gboolean run_job(Job *job, GError **error)
+{
+    TlRun *run = job->run;
+    if (!read_numbers(job, error) || !read_style(job, error) || !check_sort(job, error))
+        return FALSE;
+    g_autoptr(TlEventColumns) columns =
+        tl_event_columns_new(run->trace, run->filter, job->view->columns, &job->style, &job->place, error);
+    if (columns == NULL)
+        return FALSE;
+
+    g_autoptr(TlFilter) filter = tl_filter_copy(run->filter);
+    g_autofree char *query = tl_event_columns_dup_query(columns_text);
+    tl_filter_add_query(filter, query);
+    g_autoptr(TlRowSet) rows = tl_row_set_new(run->trace, filter, &job->place, run->task, error);
+    job->columns = columns;
+    job->rows = rows;
+    return rows != NULL && deliver(job, error) &&
+           (view_name == NULL || tl_saved_view_save(job->view, view_name, overwrite, error));
+}
+
+static gboolean run_events(TlRun *run, GError **error)
+{
+    g_autoptr(TlSavedView) view = dup_view(run);
+    Job job = {.run = run, .view = view};
+    return run_job(&job, error) || tl_filter_options_blame(&job.place, error);
 }
 
 const TlVerb tl_verb_events = {
     .name = "events",
     .operands = "FILE...",
-    .summary = N_("List the events"),
+    .summary = N_("List, count, sort, group or export events"),
+    .description = N_("A query compares fields, as in --where 'customer == \"Zoë\" && DURATION_MSEC > 1,500'."),
     .flags = TL_VERB_READS,
     .options = options,
+    .check = check_events,
     .run = run_events,
 };
