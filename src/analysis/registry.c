@@ -2,11 +2,13 @@
 
 #include "analysis/activity-query.h"
 #include "analysis/processes.h"
+#include "analysis/threads.h"
 #include "analysis/types.h"
 
 const TlSqlTable tl_analysis_tables[] = {
     {"types", tl_types_list},
     {"processes", tl_processes_list},
+    {"threads", tl_threads_list},
     {NULL},
 };
 

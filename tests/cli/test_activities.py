@@ -9,7 +9,7 @@ def path(*numbers):
 
 @pytest.fixture
 def trace(tmp_path):
-    """Two slow requests overlap, hop between threads and share their ids. A third lacks its Start, a fourth its Stop."""
+    """Two slow requests overlap, hop between threads and share ids. A third lacks its Start, a fourth its Stop."""
     with NettraceWriter(tmp_path / "web.nettrace") as out:
         request_start = out.event_type("Web", 1, "RequestStart", "url:string", opcode=1)
         request_stop = out.event_type("Web", 2, "RequestStop", opcode=2)

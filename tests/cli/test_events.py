@@ -30,7 +30,8 @@ def odd(tmp_path_factory):
     """Texts that are hard to write out, nested fields, and an event without a layout."""
     path = tmp_path_factory.mktemp("odd") / "odd.etl"
     with EtlWriter(path) as etl:
-        source = etl.event_source("Odd", {"Text": "text:UnicodeString delta:Int32 ratio:Float", "Own": "File:AnsiString"})
+        source = etl.event_source("Odd", {"Text": "text:UnicodeString delta:Int32 ratio:Float",
+                                          "Own": "File:AnsiString"})
         source.manifest(0.5)
         for i, text in enumerate([*AWKWARD, *FORMULAS, "a" * 60 + "!"]):
             source.write(1 + i, "Text", text, -i, -0.1, pid=7, tid=8)
@@ -60,8 +61,9 @@ def count(cli, *args):
 def test_a_json_line_has_every_key(cli, shop):
     assert cli.rows("events", shop, ORDERS, "--start=20", "--limit=1") == [{
         "time_ms": 20, "time_utc": "2024-03-01T12:00:00.0200000Z", "name": "Demo-Shop/Order/Start",
-        "provider": "Demo-Shop", "guid": str(provider_guid("Demo-Shop")), "id": 1, "opcode": 1, "pid": 1200, "tid": 1202,
-        "cpu": 1, "process": "shop", "sample": False, "activity": str(UUID(int=2)), "related_activity": None,
+        "provider": "Demo-Shop", "guid": str(provider_guid("Demo-Shop")), "id": 1, "opcode": 1, "pid": 1200,
+        "tid": 1202, "cpu": 1, "process": "shop", "sample": False, "activity": str(UUID(int=2)),
+        "related_activity": None,
         "machine": "SHOP-01", "file": "shop.etl", "fields": {"orderId": 1001, "customer": "Zoë", "tier": 1},
         "message": None,
     }]
@@ -153,15 +155,20 @@ def test_nested_fields_and_arrays(cli, odd):
     assert [row["fields"] for row in rows] == [
         {"order.city": f"Town {i}", "items.sku": [f"A{i}", f"B{i}"], "sizes": [i, i + 10], "HasStack": False}
         for i in (2, 1)]
-    assert [count(cli, odd, f"--where={query}") for query in ("items.sku == b1", "sizes > 10", "sizes != 10")] == [1, 2, 2]
+    queries = "items.sku == b1", "sizes > 10", "sizes != 10"
+    assert [count(cli, odd, f"--where={query}") for query in queries] == [1, 2, 2]
     assert count(cli, odd, "--text=^town [01]$") == 2
     assert "did you mean “order.city”" in cli.run("events", odd, "--where=city == x", status=2).stderr
-    assert {"order.total", "items.sku", "ThreadID"} <= {row["name"] for row in cli.rows("events", odd, "--list-columns")}
+    offered = {row["name"] for row in cli.rows("events", odd, "--list-columns")}
+    assert {"order.total", "items.sku", "ThreadID"} <= offered
 
 
 def test_a_field_named_like_a_built_in_column(cli, odd):
-    rows = cli.rows("events", odd, "--start=12", "--end=20", "--columns=File fields.File")
-    assert [row["fields"] for row in rows] == [{"File": "odd.etl", "fields.File": None}, {"File": "its own", "fields.File": "its own"}]
+    def fields(column):
+        return [row["fields"] for row in cli.rows("events", odd, "--start=12", "--end=20", f"--columns={column}")]
+
+    assert fields("File") == [{"File": "odd.etl"}, {"File": "its own"}]
+    assert fields("fields.File") == [{"File": None}, {"File": "its own"}]
 
 
 def test_an_event_without_a_layout(cli, odd):
@@ -225,5 +232,6 @@ def test_a_saved_view_applies_to_another_trace(cli, shop, tmp_path):
     other = tmp_path / "other.etl"
     write_shop_trace(other, orders=9, utc_offset=60)
     assert table(cli, other, "--view=Gold / ../best") == table(cli, other, *options)
-    assert [row[-1] for row in table(cli, other, "--view=Gold / ../best", "--where=orderId < 1008")[1:]] == ["1005", "1002"]
+    narrowed = table(cli, other, "--view=Gold / ../best", "--where=orderId < 1008")
+    assert [row[-1] for row in narrowed[1:]] == ["1005", "1002"]
     assert "--overwrite" in cli.run("events", shop, "--save-view=Gold / ../best", status=1).stderr

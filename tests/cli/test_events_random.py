@@ -1,4 +1,4 @@
-"""Random filters, sorts and groups against a naive evaluation."""
+"""Random filters, sorts, groups and SQL against a naive evaluation."""
 
 import random
 from collections import Counter
@@ -62,6 +62,26 @@ def test_filters_and_sorts(small):
         assert small.numbers(*case.options, f"--sort={' '.join(sort)}") == numbers_of(expected), (case.options, sort)
         sizes.add(len(expected))
     assert len(sizes) > 30
+
+
+def test_sql_agrees_with_the_same_filters(small):
+    rng, sizes = random.Random(3), []
+    names = {column: f'"{column}"' for column in (*naive.COLUMNS, *naive.VALUES, *naive.NUMBER_FIELDS)}
+    while len(sizes) < 40:
+        query = naive.random_query(rng, small.events)
+        if query.sql is None:
+            continue
+        tasks = [f"{naive.PROVIDER}/{task}" for task in rng.sample(list(naive.LAYOUTS), 3)]
+        start, end = sorted(rng.choice(small.events).time_ms for _ in range(2))
+        expected = numbers_of(event for event in small.events
+                              if event.name in tasks and start <= event.time_ms <= end and query.test(event))
+        statement = (f"SELECT n FROM events WHERE name IN {tuple(tasks)} AND time_ms BETWEEN {float(start)} AND "
+                     f"{float(end)} AND {query.sql.format_map(names)} ORDER BY time_ms")
+        assert [row["n"] for row in small.cli.rows("sql", small.path, statement)] == expected, statement
+        assert small.numbers(*(f"--type=^{task}$" for task in tasks), f"--start={float(start)}", f"--end={float(end)}",
+                             f"--where={query.text}") == expected, query.text
+        sizes.append(len(expected))
+    assert len(set(sizes)) > 15
 
 
 def test_every_text_pattern(small):

@@ -69,7 +69,8 @@ def test_it_only_reads(cli, shop, tmp_path, statement):
 
 
 def test_a_fault_names_its_place(cli, shop):
-    assert "no such column: nope, at character 14" in cli.run("sql", shop, "SELECT name, nope FROM events", status=2).stderr
+    done = cli.run("sql", shop, "SELECT name, nope FROM events", status=2)
+    assert "no such column: nope, at character 14" in done.stderr
 
 
 def test_ctrl_c_stops_an_endless_statement(cli, shop):

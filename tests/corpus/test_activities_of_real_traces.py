@@ -19,7 +19,8 @@ def test_slow_lookups_and_their_own_events(cli):
 
 def test_every_request_has_its_duration(cli):
     def durations(name, trace):
-        return cli.rows("sql", trace, f"SELECT count(DURATION_MSEC) AS n FROM events WHERE name REGEXP '{name}'")[0]["n"]
+        statement = f"SELECT count(DURATION_MSEC) AS n FROM events WHERE name REGEXP '{name}'"
+        return cli.rows("sql", trace, statement)[0]["n"]
 
     assert durations("Hosting/Request/Stop", WEB) == 520
     assert durations("GENERAL_REQUEST_END", SHARED / "corpus/etl/iis-freb2.etl") == 5

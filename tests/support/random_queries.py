@@ -41,8 +41,9 @@ VALUES = {
 TEXT_FIELDS = ["who", "note"]
 NUMBER_FIELDS = ["qty", "price", "big", "n", "ThreadID", "ProcessorNumber"]
 COLUMNS = [*TEXT_FIELDS, "qty", "price", "big", "tier", "paid", "ThreadID", "EventName", "ProcessName"]
-PATTERNS = ["ada", "MÜLLER", "李", "ë", "gold", "true", "fals", "124", "-7", "beef", "^42$", "shop", "pay", "a.a", "zo|tick",
-            r"\bl\w+e\b", "(ada|zoë)$", "ne?ak", "x*da", "[a-c]eef", "😀", "9007199254740993", r"\\c", "ler|ilve|sic"]
+PATTERNS = ["ada", "MÜLLER", "李", "ë", "gold", "true", "fals", "124", "-7", "beef", "^42$", "shop", "pay", "a.a",
+            "zo|tick", r"\bl\w+e\b", "(ada|zoë)$", "rb?eak", "x*da", "[a-c]eef", "😀",
+            "9007199254740993", r"\\c", "ler|ilve|sic"]
 COMPARISONS = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
@@ -119,7 +120,8 @@ def shown(column, value):
 
 def _term(column, operator, literal, test, sql=None):
     """A missing field makes a term false, in SQL too."""
-    return Query(f"{column} {operator} {literal}", lambda event: (value := event.get(column)) is not None and test(value),
+    return Query(f"{column} {operator} {literal}",
+                 lambda event: (value := event.get(column)) is not None and test(value),
                  sql and f"coalesce({{{column}}} {sql}, 0)")
 
 
