@@ -151,7 +151,7 @@ static void append_arguments(GString *out, TlCursor *payload)
 
 static void add_method(TlClrCode *code, guint32 process, const TlEvent *event, TlCursor *payload, Role role)
 {
-    Method method = {{event->source, process, role == ROLE_METHOD_LOAD ? event->time : TL_NO_TIME}};
+    Method method = {{event->source, process, role == ROLE_METHOD_LOAD ? event->time : TL_NO_TIME, .managed = TRUE}};
     guint64 id = tl_cursor_u64(payload);
     method.module_id = tl_cursor_u64(payload);
     method.symbol.address = tl_cursor_u64(payload);

@@ -2,7 +2,7 @@
  *
  * A member's name is only ever a label. Nothing is unpacked unless the visitor asks, and then to a nameless scratch
  * file. Nesting and the bytes unpacked are bounded. To get at a trace's other members, such as its PDBs, walk the
- * paths of its TlOpenRequest with tl_container_walk_path().
+ * paths of tl_trace_get_origins() with tl_container_walk_path().
  */
 #pragma once
 

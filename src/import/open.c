@@ -63,9 +63,8 @@ static char *dup_entry(const GPtrArray *files, const char *member)
     return tl_cache_dup_path(whole);
 }
 
-TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError **error)
+static TlTrace *open_trace(const TlOpenRequest *request, const TlTask *task, GError **error)
 {
-    g_return_val_if_fail(request->paths[0] != NULL, NULL);
     g_autoptr(GPtrArray) files = tl_given_files_open(request->paths, task, error);
     if (files == NULL)
         return NULL;
@@ -84,6 +83,15 @@ TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError 
     if (is_lone_archive(parts))
         return tl_part_open_archive(parts->parts->pdata[0], request->schemas, task, error);
     return import(files, parts, entry, request->schemas, tl_stage_begin(&stage, task, unpacked_at, 1), error);
+}
+
+TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError **error)
+{
+    g_return_val_if_fail(request->paths[0] != NULL, NULL);
+    TlTrace *trace = open_trace(request, task, error);
+    if (trace != NULL)
+        tl_trace_set_origins(trace, request->paths);
+    return trace;
 }
 
 gboolean tl_open_forget(const TlTrace *trace)

@@ -26,4 +26,9 @@ typedef struct {
     guint64 size;
     const char *module; /* without folder or extension */
     const char *name;   /* Namespace.Method(arguments), or a function */
+    gboolean managed;
+
+    /* If set, this is a function of the module with that build id or, for one that has none, that path, wherever and
+     * whenever it is mapped. `address` is then an offset in an ELF file or from the base of a PE image. */
+    const char *file;
 } TlSymbol;

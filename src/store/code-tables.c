@@ -16,7 +16,7 @@ typedef enum {
 
 static const char *const table_names[N_TABLES] = {"modules", "symbols"};
 
-/* What both tables store. A symbol has no file offset, and only two texts. */
+/* What both tables store. In place of a file offset, a symbol has 1 if it is managed. */
 typedef struct {
     guint32 source;
     guint32 process;
@@ -92,7 +92,7 @@ void tl_code_writer_add_symbol(TlCodeWriter *writer, const TlSymbol *symbol)
 {
     add_record(writer, SYMBOLS,
                &(Record){symbol->source, symbol->process, symbol->start, symbol->address, symbol->size,
-                         .texts = {symbol->module, symbol->name}});
+                         symbol->managed != FALSE, .texts = {symbol->module, symbol->name, symbol->file}});
 }
 
 gboolean tl_code_writer_flush(TlCodeWriter *writer, GError **error)
@@ -133,7 +133,8 @@ static gboolean read_record(Reading *reading, TlCursor *cursor)
         reading->on_module(&(TlModule){source, process, start, address, size, offset, texts[0], texts[1], texts[2]},
                            reading->data);
     else
-        reading->on_symbol(&(TlSymbol){source, process, start, address, size, texts[0], texts[1]}, reading->data);
+        reading->on_symbol(&(TlSymbol){source, process, start, address, size, texts[0], texts[1], offset & 1, texts[2]},
+                           reading->data);
     return TRUE;
 }
 

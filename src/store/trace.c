@@ -15,6 +15,7 @@ typedef struct {
 struct TlTrace {
     TlSnapshot *snapshot;
     TlBinding binding;
+    GStrv origins;
     GMutex mutex; /* for the two arrays */
     GCond memo_ended;
     GArray *kept;        /* Kept, in the order finished: a memo comes after those that it was built from */
@@ -41,12 +42,29 @@ TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error)
 
 TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
 {
-    return bind_snapshot(trace->snapshot, schemas);
+    TlTrace *rebound = bind_snapshot(trace->snapshot, schemas);
+    rebound->origins = g_strdupv(trace->origins);
+    return rebound;
 }
 
 TlTrace *tl_trace_refresh(TlTrace *trace, GError **error)
 {
-    return tl_trace_open(trace->snapshot->path, trace->binding.user, error);
+    TlTrace *fresh = tl_trace_open(trace->snapshot->path, trace->binding.user, error);
+    if (fresh != NULL)
+        fresh->origins = g_strdupv(trace->origins);
+    return fresh;
+}
+
+void tl_trace_set_origins(TlTrace *trace, const char *const *paths)
+{
+    g_strfreev(trace->origins);
+    trace->origins = g_strdupv((GStrv)paths);
+}
+
+const char *const *tl_trace_get_origins(const TlTrace *trace)
+{
+    static const char *const none[] = {NULL};
+    return trace->origins != NULL ? (const char *const *)trace->origins : none;
 }
 
 TlTrace *tl_trace_ref(TlTrace *trace)
@@ -59,6 +77,7 @@ static void clear_trace(gpointer data)
     TlTrace *trace = data;
     for (guint i = trace->kept->len; i-- > 0;)
         g_array_index(trace->kept, Kept, i).memo->free(g_array_index(trace->kept, Kept, i).result);
+    g_strfreev(trace->origins);
     g_array_unref(trace->kept);
     g_ptr_array_unref(trace->building);
     g_mutex_clear(&trace->mutex);

@@ -71,6 +71,11 @@ void tl_trace_unref(TlTrace *trace);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTrace, tl_trace_unref)
 
+/* The user's files that it was made from, which may hold symbol files too. Whoever opens it sets them, before anyone
+ * else has it; rebinding and refreshing keep them. The list may be empty. */
+void tl_trace_set_origins(TlTrace *trace, const char *const *paths);
+const char *const *tl_trace_get_origins(const TlTrace *trace);
+
 const char *tl_trace_get_path(const TlTrace *trace); /* of the archive */
 const TlCatalog *tl_trace_get_catalog(const TlTrace *trace);
 guint64 tl_trace_get_n_events(const TlTrace *trace);

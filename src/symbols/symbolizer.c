@@ -1,0 +1,198 @@
+#include "symbols/symbolizer.h"
+
+#include "base/hash.h"
+#include "symbols/broken.h"
+#include "symbols/code-map.h"
+#include "symbols/frames.h"
+
+struct TlSymbolizer {
+    TlTrace *trace; /* lent, like the map */
+    const TlCodeMap *map;
+    GMutex mutex; /* for what follows */
+    TlFrames *frames;
+    guint n_spaces;
+    TlIdMap *known; /* by space: address -> frame, where time plays no part */
+};
+
+/* What a trace keeps. */
+typedef struct {
+    TlSymbolizer *current;
+    guint paths_version;
+} Slot;
+
+static GMutex slots_mutex; /* for every slot, and the next two */
+static GStrv default_paths;
+static guint paths_version;
+
+void tl_symbols_set_paths(const char *const *paths)
+{
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&slots_mutex);
+    g_strfreev(default_paths);
+    default_paths = g_strdupv((GStrv)paths);
+    paths_version++;
+}
+
+static TlSymbolizer *create(TlTrace *trace, const TlCodeMap *map)
+{
+    TlSymbolizer *symbolizer = g_atomic_rc_box_new0(TlSymbolizer);
+    symbolizer->trace = trace;
+    symbolizer->map = map;
+    g_mutex_init(&symbolizer->mutex);
+    symbolizer->frames = tl_frames_new();
+    symbolizer->n_spaces = map->spaces->len;
+    symbolizer->known = g_new0(TlIdMap, map->spaces->len);
+    return symbolizer;
+}
+
+static void clear_symbolizer(gpointer data)
+{
+    TlSymbolizer *symbolizer = data;
+    for (guint i = 0; i < symbolizer->n_spaces; i++)
+        tl_id_map_clear(&symbolizer->known[i]);
+    g_free(symbolizer->known);
+    tl_frames_free(symbolizer->frames);
+    g_mutex_clear(&symbolizer->mutex);
+}
+
+TlSymbolizer *tl_symbolizer_ref(TlSymbolizer *symbolizer)
+{
+    return g_atomic_rc_box_acquire(symbolizer);
+}
+
+void tl_symbolizer_unref(TlSymbolizer *symbolizer)
+{
+    g_atomic_rc_box_release_full(symbolizer, clear_symbolizer);
+}
+
+static gpointer build_slot(TlTrace *trace, const TlTask *task, GError **error)
+{
+    return g_new0(Slot, 1);
+}
+
+static void free_slot(gpointer data)
+{
+    Slot *slot = data;
+    g_clear_pointer(&slot->current, tl_symbolizer_unref);
+    g_free(slot);
+}
+
+static const TlMemo slot_memo = {build_slot, free_slot};
+
+TlSymbolizer *tl_symbolizer_obtain(TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlCodeMap *map = tl_code_map_get(trace, task, error);
+    Slot *slot = map != NULL ? tl_trace_get_memo(trace, &slot_memo, task, error) : NULL;
+    if (slot == NULL)
+        return NULL;
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&slots_mutex);
+    if (slot->paths_version != paths_version)
+        g_clear_pointer(&slot->current, tl_symbolizer_unref);
+    if (slot->current == NULL)
+        *slot = (Slot){create(trace, map), paths_version};
+    return tl_symbolizer_ref(slot->current);
+}
+
+void tl_symbolizer_forget(TlTrace *trace)
+{
+    Slot *slot = tl_trace_peek_memo(trace, &slot_memo);
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&slots_mutex);
+    if (slot != NULL)
+        g_clear_pointer(&slot->current, tl_symbolizer_unref);
+}
+
+guint32 tl_symbolizer_get_context(const TlSymbolizer *symbolizer, guint32 source, guint32 thread, gint64 time)
+{
+    return tl_code_map_get_context(symbolizer->map, source, thread, time);
+}
+
+static guint32 look_up(TlSymbolizer *symbolizer, const TlSpace *space, gint64 time, guint64 address, gboolean *timed)
+{
+    const TlCodeMap *map = symbolizer->map;
+    const TlRange *method = tl_ranges_find(&space->methods, address, time, timed);
+    const TlRange *module = tl_ranges_find(&space->modules, address, time, timed);
+    TlFrameFlags flags = address >> 63 ? TL_FRAME_KERNEL : 0;
+    if (method == NULL && module == NULL) {
+        method = tl_ranges_find(&space->kernel->methods, address, time, timed);
+        module = tl_ranges_find(&space->kernel->modules, address, time, timed);
+        flags |= method != NULL || module != NULL ? TL_FRAME_KERNEL : 0;
+    }
+    guint32 file = module != NULL ? module->item : 0;
+    const TlImage *image = &g_array_index(map->images, TlImage, file);
+    if (method != NULL) {
+        const TlMethod *named = &g_array_index(map->methods, TlMethod, method->item);
+        return tl_frames_intern(symbolizer->frames, named->module != NULL ? named->module : image->name, named->name,
+                                flags | (named->managed ? TL_FRAME_MANAGED : 0), file);
+    }
+    flags |= image->managed ? TL_FRAME_MANAGED : 0;
+    const TlName *name = file != 0 ? tl_names_find(g_hash_table_lookup(map->stored, tl_image_get_identity(image)),
+                                                   address + module->bias)
+                                   : NULL;
+    if (name != NULL)
+        return tl_frames_intern(symbolizer->frames, image->name, name->name, flags, file);
+    return tl_frames_intern(symbolizer->frames, image->name, "?", flags | TL_FRAME_UNRESOLVED, file);
+}
+
+static guint32 resolve(TlSymbolizer *symbolizer, const TlSpace *space, gint64 time, guint64 address)
+{
+    TlIdMap *known = &symbolizer->known[space->index];
+    guint32 frame = tl_id_map_get(known, address);
+    if (frame == 0) {
+        gboolean timed = FALSE;
+        frame = look_up(symbolizer, space, time, address, &timed);
+        if (!timed || space->changes == NULL)
+            tl_id_map_set(known, address, frame);
+    }
+    return frame;
+}
+
+guint32 tl_symbolizer_resolve(TlSymbolizer *symbolizer, guint32 context, guint64 address)
+{
+    gint64 time;
+    const TlSpace *space = tl_code_map_open_context(symbolizer->map, context, &time);
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&symbolizer->mutex);
+    return resolve(symbolizer, space, time, address);
+}
+
+gboolean tl_symbolizer_resolve_stack(TlSymbolizer *symbolizer, guint32 context, guint32 stack, GArray *frames)
+{
+    g_autoptr(GArray) addresses = g_array_sized_new(FALSE, FALSE, sizeof(guint64), 64);
+    if (stack != 0)
+        tl_trace_read_stack(symbolizer->trace, stack, addresses);
+    guint depth = addresses->len;
+    guint32 *ids = (guint32 *)(gpointer)g_array_set_size(frames, depth)->data;
+    gint64 time;
+    const TlSpace *space = tl_code_map_open_context(symbolizer->map, context, &time);
+
+    /* A return address may lie past the end of a function whose last instruction is a call. The first address, and the
+     * first outside the kernel, are where the thread was stopped. */
+    g_mutex_lock(&symbolizer->mutex);
+    for (guint i = 0; i < depth; i++) {
+        const guint64 *address = &g_array_index(addresses, guint64, i);
+        gboolean exact = i == 0 || address[-1] >> 63 > address[0] >> 63;
+        ids[i] = resolve(symbolizer, space, time, *address - !exact);
+    }
+    g_mutex_unlock(&symbolizer->mutex);
+
+    const TlCatalog *catalog = symbolizer->map->catalog;
+    return depth > 1 && tl_stack_is_broken(tl_catalog_get_source(catalog, space->source),
+                                           tl_catalog_get_process(catalog, space->process),
+                                           tl_frames_get(symbolizer->frames, ids[depth - 1]),
+                                           tl_frames_get(symbolizer->frames, ids[depth - 2]), depth);
+}
+
+const TlFrame *tl_symbolizer_get_frame(const TlSymbolizer *symbolizer, guint32 frame)
+{
+    return tl_frames_get(symbolizer->frames, frame);
+}
+
+guint32 tl_symbolizer_get_n_frames(const TlSymbolizer *symbolizer)
+{
+    return tl_frames_get_count(symbolizer->frames);
+}
+
+TlCodeFile tl_symbolizer_describe_file(TlSymbolizer *symbolizer, guint32 file)
+{
+    const TlImage *image = &g_array_index(symbolizer->map->images, TlImage, file);
+    return (TlCodeFile){image->name,        image->path, image->build_id,
+                        TL_SYMBOLS_MISSING, NULL,        _("The trace has no name for these addresses.")};
+}
