@@ -1,6 +1,6 @@
 #include "import/cache.h"
 
-#include "import/version.h"
+#include "src/import/import-version.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>

@@ -1,0 +1,8 @@
+fuzz_sources = files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; ls *.c | grep -vE "^(replay|libfuzzer)"', check: true).stdout().split())
+fuzz_targets = static_library('fuzz-targets', fuzz_sources, 'libfuzzer.c', include_directories: '../unit', dependencies: core)
+executable('replay', 'replay.c', link_with: [fuzz_targets, support], dependencies: core)
+
+# fuzz.py makes the build that has this flag.
+if get_option('c_args').contains('-fsanitize=fuzzer-no-link')
+  executable('fuzzer', link_whole: fuzz_targets, link_with: support, link_args: '-fsanitize=fuzzer', dependencies: core)
+endif

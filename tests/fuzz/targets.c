@@ -1,0 +1,49 @@
+#include "targets.h"
+
+#include "analysis/registry.h"
+
+#include <glib/gstdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    TlFuzzFunc func;
+} targets[] = {
+    {"etl", tl_fuzz_etl},   {"xpress", tl_fuzz_xpress},   {"nettrace", tl_fuzz_nettrace},
+    {"perf", tl_fuzz_perf}, {"payload", tl_fuzz_payload}, {"manifest", tl_fuzz_manifest},
+    {"tmf", tl_fuzz_tmf},   {"query", tl_fuzz_query},     {"archive", tl_fuzz_archive},
+};
+
+static char *scratch;
+
+TlFuzzFunc tl_fuzz_find(const char *name)
+{
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    tl_analysis_register();
+    for (guint i = 0; i < G_N_ELEMENTS(targets); i++)
+        if (g_strcmp0(targets[i].name, name) == 0)
+            return targets[i].func;
+    return NULL;
+}
+
+void tl_fuzz_print_names(void)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(targets); i++)
+        g_print("%s\n", targets[i].name);
+}
+
+static void remove_scratch(void)
+{
+    g_unlink(scratch);
+}
+
+const char *tl_fuzz_get_scratch(void)
+{
+    if (scratch == NULL) {
+        g_close(g_file_open_tmp("tracelark-fuzz-XXXXXX", &scratch, NULL), NULL);
+        atexit(remove_scratch);
+    }
+    g_assert_no_errno(truncate(scratch, 0));
+    return scratch;
+}

@@ -1,0 +1,33 @@
+/* The fuzz targets: each takes any bytes, and must neither crash, leak nor take long. fuzz.py runs them. */
+#pragma once
+
+#include "store/trace.h"
+
+typedef void (*TlFuzzFunc)(const guint8 *data, gsize size);
+
+/* NULL if there is none of this name. */
+TlFuzzFunc tl_fuzz_find(const char *name);
+void tl_fuzz_print_names(void);
+
+/* importers.c */
+void tl_fuzz_etl(const guint8 *data, gsize size);
+void tl_fuzz_nettrace(const guint8 *data, gsize size);
+void tl_fuzz_perf(const guint8 *data, gsize size);
+void tl_fuzz_xpress(const guint8 *data, gsize size);
+
+/* layouts.c: text, a zero byte, and a payload to decode with each layout that the text gives. */
+void tl_fuzz_payload(const guint8 *data, gsize size);
+void tl_fuzz_manifest(const guint8 *data, gsize size);
+void tl_fuzz_tmf(const guint8 *data, gsize size);
+
+/* typed.c: what users type, one box to a line. */
+void tl_fuzz_query(const guint8 *data, gsize size);
+
+/* archive.c */
+void tl_fuzz_archive(const guint8 *data, gsize size);
+
+/* examine.c: all that the programs do with an open trace. */
+void tl_fuzz_examine(TlTrace *trace);
+
+/* The name of an empty file, which is the same at each call and is removed at exit. */
+const char *tl_fuzz_get_scratch(void);
