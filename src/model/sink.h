@@ -27,6 +27,10 @@ typedef struct {
 struct TlSink {
     const TlSinkClass *class;
     TlCatalog *catalog; /* owned by the sink */
+
+    /* NULL if stack ids last for ever. A circular sink deletes old stacks: whenever this number has changed, which
+     * adding an event may bring about, add a stack again before using it. */
+    const guint32 *stack_epoch;
 };
 
 /* Its payload is at most TL_MAX_PAYLOAD bytes. */

@@ -83,6 +83,12 @@ static inline void tl_block_add_row(TlBlock *block, const TlBlock *from, guint r
 /* Replaces `sorted` with the events of `block` that lie before `limit`, in time order, with ties as they were. */
 void tl_block_sort(const TlBlock *block, gint64 limit, TlBlock *sorted);
 
+/* The same, and `*block` keeps only the others. It may change places with `*spare`, which is left empty. */
+void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock *sorted, TlBlock **spare);
+
+/* Just after the latest of the first half of the rows. The block is not empty. */
+gint64 tl_block_get_middle(const TlBlock *block);
+
 /* Replaces the TlTypeCounts of `counts`, in the order in which types first appear. */
 void tl_block_count_types(TlBlock *block, guint n_types, GArray *counts);
 

@@ -103,6 +103,27 @@ void tl_block_sort(const TlBlock *block, gint64 limit, TlBlock *sorted)
         tl_block_add_row(sorted, block, order[i]);
 }
 
+void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock *sorted, TlBlock **spare)
+{
+    TlBlock *all = *block;
+    tl_block_sort(all, limit, sorted);
+    tl_block_reset(*spare);
+    for (guint row = 0; row < all->n_events; row++)
+        if (all->time[row] >= limit)
+            tl_block_add_row(*spare, all, row);
+    tl_block_reset(all);
+    *block = *spare;
+    *spare = all;
+}
+
+gint64 tl_block_get_middle(const TlBlock *block)
+{
+    gint64 latest = block->time[0];
+    for (guint row = 1; row < block->n_events / 2; row++)
+        latest = MAX(latest, block->time[row]);
+    return latest + 1;
+}
+
 void tl_block_count_types(TlBlock *block, guint n_types, GArray *counts)
 {
     GArray *array = tl_block_full(block)->tally;

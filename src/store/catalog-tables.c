@@ -143,6 +143,19 @@ static void bind_cell(sqlite3_stmt *statement, int position, const Column *colum
     }
 }
 
+/* At most what writing the row adds to the file or, if it is there already, to the journal. */
+static gsize measure_row(const Table *table, const char *entry, gboolean is_new)
+{
+    gsize size = is_new ? 2 * table->entry_size : TL_LIVE_PAGE_SIZE;
+    for (int i = 0; i < count_columns(table); i++) {
+        const Column *column = &table->columns[i];
+        gboolean is_text = column->type == CELL_TEXT || column->type == CELL_NAME;
+        const char *text = is_text ? G_STRUCT_MEMBER(const char *, entry, column->offset) : NULL;
+        size += text != NULL ? 2 * strlen(text) : 0;
+    }
+    return size;
+}
+
 static gboolean write_table(TlDatabase *database, const Table *table, const GPtrArray *entries, GArray *hashes,
                             GError **error)
 {
@@ -156,13 +169,16 @@ static gboolean write_table(TlDatabase *database, const Table *table, const GPtr
         return FALSE;
 
     g_array_set_size(hashes, entries->len);
-    for (guint row = 0; row < entries->len; row++) {
+    for (guint row = 0; row < hashes->len; row++) {
         /* Strings are interned, so a changed one has another address. */
         guint64 hash = tl_hash_bytes(entries->pdata[row], table->entry_size) | 1;
         if (hash == g_array_index(hashes, guint64, row))
             continue;
-        g_array_index(hashes, guint64, row) = hash;
         sqlite3_reset(statement);
+        if (database->make_room != NULL)
+            tl_database_make_room(database,
+                                  measure_row(table, entries->pdata[row], g_array_index(hashes, guint64, row) == 0));
+        g_array_index(hashes, guint64, row) = hash;
         sqlite3_clear_bindings(statement);
         sqlite3_bind_int64(statement, 1, row);
         for (int i = 0; i < n_columns; i++)

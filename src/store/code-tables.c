@@ -7,6 +7,7 @@
 #define MAX_TEXT_BYTES (64 << 10)
 #define MAX_CHUNK_BYTES (4 << 20)
 #define N_TEXTS 3
+#define PRUNED_AT_ONCE 3 /* chunks of each table; a commit usually adds one */
 
 typedef enum {
     MODULES,
@@ -31,6 +32,7 @@ struct TlCodeWriter {
     TlDatabase *database; /* lent */
     TlCodec codec;
     GByteArray *chunks[N_TABLES];
+    gint64 pruned[N_TABLES]; /* the id of the chunk that was looked at last */
     GError *error;
 };
 
@@ -58,6 +60,7 @@ static void store_chunk(TlCodeWriter *writer, Table table)
     if (writer->error == NULL && chunk->len > 0) {
         g_autofree char *sql = g_strdup_printf("INSERT INTO %s(data) VALUES(?)", table_names[table]);
         tl_codec_pack_bytes(&writer->codec, chunk->data, chunk->len);
+        tl_database_make_room(writer->database, writer->codec.packed->len + TL_LIVE_PAGE_SIZE);
         tl_database_put(writer->database, sql, NULL, 0, writer->codec.packed, &writer->error);
     }
     g_byte_array_set_size(chunk, 0);
@@ -102,6 +105,53 @@ gboolean tl_code_writer_flush(TlCodeWriter *writer, GError **error)
     if (writer->error != NULL)
         g_propagate_error(error, g_error_copy(writer->error));
     return writer->error == NULL;
+}
+
+/* Copies the records of the processes that outlived `time`. */
+static void sift_records(TlCursor cursor, const TlCatalog *catalog, gint64 time, GByteArray *kept)
+{
+    while (tl_cursor_left(&cursor) > 0 && !cursor.failed) {
+        const guint8 *start = cursor.at;
+        tl_cursor_varuint(&cursor);
+        guint64 process = tl_cursor_varuint(&cursor);
+        for (guint i = 0; i < 4; i++)
+            tl_cursor_varuint(&cursor);
+        for (guint i = 0; i < N_TEXTS; i++)
+            tl_cursor_text(&cursor, 1, &(gsize){0});
+        gint64 end = process < catalog->processes->len ? tl_catalog_get_process(catalog, process)->end : TL_NO_TIME;
+        if (end == TL_NO_TIME || end > time)
+            g_byte_array_append(kept, start, (guint)(cursor.at - start));
+    }
+}
+
+static void prune_chunk(TlCodeWriter *writer, Table table, const TlCatalog *catalog, gint64 time)
+{
+    const char *name = table_names[table];
+    gint64 *id = &writer->pruned[table];
+    g_autofree char *next = g_strdup_printf("SELECT min(id) FROM %s WHERE id > %" G_GINT64_FORMAT, name, *id);
+    if (!tl_database_read_number(writer->database, next, id, &writer->error) ||
+        tl_database_fetch(writer->database, name, *id, tl_codec_get_packed(&writer->codec)) != TL_FETCH_OK)
+        return;
+    gsize packed_size = writer->codec.packed->len;
+    gssize size = tl_codec_get_size(&writer->codec, MAX_CHUNK_BYTES);
+    g_autofree guint8 *bytes = g_malloc((gsize)MAX(size, 1));
+    if (size < 0 || !tl_codec_unpack_bytes(&writer->codec, bytes, (gsize)size))
+        return;
+    g_autoptr(GByteArray) kept = g_byte_array_new();
+    sift_records(tl_cursor(bytes, (gsize)size), catalog, time, kept);
+    if (kept->len == size)
+        return;
+    tl_database_make_room(writer->database, packed_size + TL_LIVE_PAGE_SIZE);
+    tl_codec_pack_bytes(&writer->codec, kept->data, kept->len);
+    g_autofree char *sql = kept->len > 0 ? g_strdup_printf("REPLACE INTO %s VALUES(?, ?)", name)
+                                         : g_strdup_printf("DELETE FROM %s WHERE id = ?", name);
+    tl_database_put(writer->database, sql, id, 1, kept->len > 0 ? writer->codec.packed : NULL, &writer->error);
+}
+
+void tl_code_writer_prune(TlCodeWriter *writer, const TlCatalog *catalog, gint64 time)
+{
+    for (guint i = 0; i < PRUNED_AT_ONCE * N_TABLES && writer->error == NULL; i++)
+        prune_chunk(writer, i % N_TABLES, catalog, time);
 }
 
 typedef struct {
@@ -172,7 +222,7 @@ static guint read_table(TlDatabase *database, Table table, Reading *reading)
     for (guint i = 0; i < ids->len; i++) {
         TlFetch result =
             tl_database_fetch(database, table_names[table], g_array_index(ids, gint64, i), tl_codec_get_packed(&codec));
-        n_damaged += result != TL_FETCH_OK || !read_chunk(reading, &codec);
+        n_damaged += result == TL_FETCH_FAILED || (result == TL_FETCH_OK && !read_chunk(reading, &codec));
     }
     for (guint i = 0; i < N_TEXTS; i++)
         g_string_free(reading->texts[i], TRUE);

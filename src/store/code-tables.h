@@ -15,6 +15,9 @@ void tl_code_writer_add_module(TlCodeWriter *writer, const TlModule *module);
 void tl_code_writer_add_symbol(TlCodeWriter *writer, const TlSymbol *symbol);
 gboolean tl_code_writer_flush(TlCodeWriter *writer, GError **error);
 
+/* Deletes the records of processes that had ended by `time` from the next few chunks, going round and round. */
+void tl_code_writer_prune(TlCodeWriter *writer, const TlCatalog *catalog, gint64 time);
+
 /* These pass over records of processes that `catalog` lacks, which a live archive may have gained since. They return
  * how many chunks are damaged. */
 guint tl_code_read_modules(TlDatabase *database, const TlCatalog *catalog, gint64 origin,

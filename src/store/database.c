@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "store/catalog-tables.h"
+#include "store/duplicate.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -103,7 +104,8 @@ TlDatabase *tl_database_create(const char *path, const char *name, gboolean live
 {
     /* A live archive has a rollback journal, not a write-ahead log: it is then one file between commits, opens from
      * a read-only folder after a crash, and can be closed while readers have it open. */
-    static const char live_settings[] = "PRAGMA page_size=4096; PRAGMA journal_mode=DELETE; PRAGMA cache_spill=OFF;";
+    static const char live_settings[] =
+        "PRAGMA page_size=" G_STRINGIFY(TL_LIVE_PAGE_SIZE) "; PRAGMA journal_mode=DELETE; PRAGMA cache_spill=OFF;";
     static const char batch_settings[] = "PRAGMA page_size=16384; PRAGMA journal_mode=OFF;";
     g_autoptr(TlDatabase) database = connect_to(path, name, SQLITE_OPEN_READWRITE, error);
     g_autoptr(GString) sql = g_string_new(live ? live_settings : batch_settings);
@@ -118,7 +120,7 @@ TlDatabase *tl_database_create(const char *path, const char *name, gboolean live
     return database != NULL && tl_database_run(database, sql->str, error) ? g_steal_pointer(&database) : NULL;
 }
 
-static gboolean read_pragma(TlDatabase *database, const char *sql, gint64 *value, GError **error)
+gboolean tl_database_read_number(TlDatabase *database, const char *sql, gint64 *value, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement = tl_database_prepare(database, sql, error);
     if (statement == NULL)
@@ -159,8 +161,8 @@ static gboolean check_archive(TlDatabase *database, GError **error)
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, 4 * TL_MAX_PAYLOAD);
     gint64 id = 0, version = 0;
-    if (!read_pragma(database, "PRAGMA application_id", &id, error) ||
-        !read_pragma(database, "PRAGMA user_version", &version, error))
+    if (!tl_database_read_number(database, "PRAGMA application_id", &id, error) ||
+        !tl_database_read_number(database, "PRAGMA user_version", &version, error))
         return FALSE;
     if (id != TL_ARCHIVE_APPLICATION_ID || version < 1)
         return tl_fail(error, TL_ERROR_FORMAT, _("%s is a SQLite database, but not a Tracelark archive"),
@@ -208,6 +210,23 @@ TlDatabase *tl_database_open(const char *path, GError **error)
         sqlite3_extended_errcode(database->handle) == SQLITE_READONLY_ROLLBACK)
         return open_recovered(path, error);
     return check_archive(database, error) ? g_steal_pointer(&database) : NULL;
+}
+
+gboolean tl_archive_duplicate(const char *from, const char *to, const char *shown_name, GError **error)
+{
+    g_autoptr(TlDatabase) original = tl_database_open(from, error);
+    g_autoptr(TlDatabase) copy = original != NULL ? connect_to(to, shown_name, SQLITE_OPEN_READWRITE, error) : NULL;
+    if (copy == NULL || !tl_database_run(copy, "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF", error))
+        return FALSE;
+    sqlite3_backup *backup = sqlite3_backup_init(copy->handle, "main", original->handle, "main");
+    if (backup == NULL)
+        return tl_database_fail(copy, error);
+    int code = sqlite3_backup_step(backup, -1);
+    if (sqlite3_backup_finish(backup) != SQLITE_OK)
+        return tl_database_fail(copy, error);
+    if (code != SQLITE_DONE)
+        return tl_fail(error, TL_ERROR_IO, _("Cannot open %s: %s"), from, sqlite3_errstr(code));
+    return tl_database_run(copy, "UPDATE state SET finished = 1", error);
 }
 
 void tl_database_free(TlDatabase *database)

@@ -8,6 +8,7 @@
 
 #define TL_ARCHIVE_APPLICATION_ID 0x544c524b
 #define TL_ARCHIVE_VERSION 1
+#define TL_LIVE_PAGE_SIZE 4096
 
 /* Stored times lie within this, so that those of an open trace lie within TL_MAX_TIME. */
 #define TL_MAX_STORED_TIME (TL_MAX_TIME / 2)
@@ -19,6 +20,8 @@ typedef struct {
     sqlite3 *handle;
     char *name; /* for errors */
     GRecMutex mutex;
+    void (*make_room)(gpointer data, gsize size); /* NULL unless the archive is circular */
+    gpointer room_data;
 } TlDatabase;
 
 /* Makes the tables in an empty file, and begins a transaction. */
@@ -36,11 +39,19 @@ static inline GRecMutexLocker *tl_database_lock(TlDatabase *database)
     return g_rec_mutex_locker_new(&database->mutex);
 }
 
+/* Call it before storing `size` bytes in any table but those of blocks, with no statement running. It may commit. */
+static inline void tl_database_make_room(TlDatabase *database, gsize size)
+{
+    if (database->make_room != NULL)
+        database->make_room(database->room_data, size);
+}
+
 /* Sets the error from SQLite's last one. Always FALSE. */
 gboolean tl_database_fail(TlDatabase *database, GError **error);
 
 gboolean tl_database_run(TlDatabase *database, const char *sql, GError **error);
 sqlite3_stmt *tl_database_prepare(TlDatabase *database, const char *sql, GError **error);
+gboolean tl_database_read_number(TlDatabase *database, const char *sql, gint64 *value, GError **error);
 
 /* Runs a statement that takes `n_numbers` integers and then, unless it is NULL, a blob. */
 gboolean tl_database_put(TlDatabase *database, const char *sql, const gint64 *numbers, guint n_numbers,

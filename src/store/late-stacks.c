@@ -258,7 +258,7 @@ gboolean tl_late_stacks_apply(TlLateStacks *late, TlShelf *shelf, TlStackWriter 
         return TRUE;
     if (!tl_stack_writer_flush(stacks, error))
         return FALSE;
-    g_autoptr(TlStackReader) reader = tl_stack_reader_new(shelf->database, error);
+    g_autoptr(TlStackReader) reader = tl_stack_reader_new(shelf->database, FALSE, error);
     if (reader == NULL)
         return FALSE;
 

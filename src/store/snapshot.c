@@ -88,14 +88,37 @@ static gboolean read_state(TlSnapshot *snapshot, GError **error)
     return code == SQLITE_ROW || code == SQLITE_DONE || tl_database_fail(snapshot->database, error);
 }
 
-TlSnapshot *tl_snapshot_open(const char *path, GError **error)
+static TlSnapshot *new_snapshot(const char *path)
 {
     static gint last_serial;
-    g_autoptr(TlSnapshot) snapshot = g_atomic_rc_box_new0(TlSnapshot);
+    TlSnapshot *snapshot = g_atomic_rc_box_new0(TlSnapshot);
     snapshot->path = g_strdup(path);
     snapshot->serial = (guint32)g_atomic_int_add(&last_serial, 1) + 1;
     snapshot->blocks = g_array_new(FALSE, FALSE, sizeof(TlBlockSummary));
     snapshot->block_ids = g_array_new(FALSE, FALSE, sizeof(gint64));
+    return snapshot;
+}
+
+TlSnapshot *tl_snapshot_new_in_memory(TlCatalog *catalog, TlBlock *sorted)
+{
+    TlSnapshot *snapshot = new_snapshot("");
+    snapshot->catalog = catalog;
+    snapshot->held = sorted;
+    snapshot->stacks = tl_stack_reader_new(NULL, FALSE, NULL);
+    snapshot->type_counts = g_new0(guint64, catalog->types->len);
+    GArray *counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
+    tl_block_count_types(sorted, catalog->types->len, counts);
+    Listed listed = {{0, sorted->time[0], sorted->time[sorted->n_events - 1], sorted->n_events}, counts->len};
+    listed.counts = (TlTypeCount *)g_array_free(counts, FALSE);
+    accept_block(snapshot, &listed);
+    for (guint i = 0; i < catalog->types->len; i++)
+        snapshot->type_counts[i] = MAX(snapshot->type_counts[i], 1);
+    return snapshot;
+}
+
+TlSnapshot *tl_snapshot_open(const char *path, GError **error)
+{
+    g_autoptr(TlSnapshot) snapshot = new_snapshot(path);
 
     /* One transaction, so that a collector's commit cannot fall between two tables. */
     TlDatabase *database = snapshot->database = tl_database_open(path, error);
@@ -104,7 +127,8 @@ TlSnapshot *tl_snapshot_open(const char *path, GError **error)
     snapshot->catalog = tl_catalog_tables_read(database, &snapshot->origin, error);
     if (snapshot->catalog == NULL || !read_blocks(snapshot, error))
         return NULL;
-    snapshot->stacks = tl_stack_reader_new(database, error);
+    gboolean circular = !snapshot->finished || snapshot->catalog->n_faults[TL_FAULT_WRAPPED] > 0;
+    snapshot->stacks = tl_stack_reader_new(database, circular, error);
     if (snapshot->stacks == NULL)
         return NULL;
     tl_database_run(database, "ROLLBACK", NULL);
@@ -124,7 +148,8 @@ static void clear_snapshot(gpointer data)
     g_array_unref(snapshot->blocks);
     g_array_unref(snapshot->block_ids);
     g_clear_pointer(&snapshot->stacks, tl_stack_reader_free);
-    g_clear_pointer(&snapshot->catalog, tl_catalog_free);
+    if (snapshot->held == NULL)
+        g_clear_pointer(&snapshot->catalog, tl_catalog_free);
     g_clear_pointer(&snapshot->database, tl_database_free);
     g_free(snapshot->type_counts);
     g_free(snapshot->damaged);
@@ -178,6 +203,12 @@ static gboolean check_indexes(const TlSnapshot *snapshot, const TlBlockSummary *
 gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, TlBlock *block)
 {
     guint64 identity = (guint64)snapshot->serial << 32 | index;
+    if (snapshot->held != NULL) {
+        if (tl_block_full(block)->holds != identity)
+            tl_block_sort(snapshot->held, G_MAXINT64, block);
+        tl_block_full(block)->holds = identity;
+        return TRUE;
+    }
     if (tl_block_full(block)->holds != identity)
         block->loaded = 0;
     tl_block_full(block)->holds = identity;

@@ -7,7 +7,8 @@
 typedef struct {
     char *path;
     TlDatabase *database;
-    guint32 serial; /* tells it from every other snapshot of this process */
+    const TlBlock *held; /* instead of a database; lent, as the catalog then is */
+    guint32 serial;      /* tells it from every other snapshot of this process */
     gboolean finished;
     gint64 origin; /* the stored time that is the trace's 0 */
     TlCatalog *catalog;
@@ -23,6 +24,7 @@ typedef struct {
 } TlSnapshot;
 
 TlSnapshot *tl_snapshot_open(const char *path, GError **error);
+TlSnapshot *tl_snapshot_new_in_memory(TlCatalog *catalog, TlBlock *sorted);
 TlSnapshot *tl_snapshot_ref(TlSnapshot *snapshot);
 void tl_snapshot_unref(TlSnapshot *snapshot);
 
@@ -30,3 +32,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSnapshot, tl_snapshot_unref)
 
 /* As tl_block_load(). */
 gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, TlBlock *block);
+
+/* `schemas` may be NULL. */
+TlTrace *tl_snapshot_bind(TlSnapshot *snapshot, TlSchemas *schemas);

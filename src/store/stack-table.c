@@ -9,17 +9,32 @@
 #define MAX_CHUNK_BYTES (CHUNK_BYTES + 2 + 8 * TL_MAX_STACK_DEPTH)
 #define CACHED_CHUNKS 512
 #define MAX_STACKS G_MAXINT32
+#define MAX_GAP (1 << 27) /* the ids that a circular archive may lack in all */
 
 /* Past this many, the writer forgets which stacks it has seen. Some are then stored twice, which harms nothing. */
 #define REMEMBERED_STACKS 1300000
+
+#define STACKS_OF_AN_EPOCH 150000
+
+/* Readers keep arrays by id, so past this a circular archive starts again at 1 if the lower half is free. */
+#define WRAP_AFTER_STACKS (1 << 21)
+
+typedef struct {
+    guint32 first;
+    guint32 count;
+    gint64 used_until;
+} Written;
 
 struct TlStackWriter {
     TlDatabase *database; /* lent */
     TlCodec codec;
     TlIdMap known; /* 64-bit hash of the frames -> id */
     GByteArray *chunk;
-    guint32 n_stored;
-    guint32 n_stacks;
+    guint32 n_stored; /* the id before the chunk's first */
+    guint32 n_stacks; /* its last */
+    GArray *written;  /* Written, oldest first */
+    gint64 epoch_size;
+    gboolean has_deleted;
     GError *error;
 };
 
@@ -39,6 +54,7 @@ struct TlStackReader {
     TlDatabase *database; /* lent */
     GArray *chunks;
     guint32 n_stacks;
+    gboolean circular;
     GMutex mutex; /* for what follows */
     TlCodec codec;
     guint n_damaged;
@@ -50,6 +66,7 @@ TlStackWriter *tl_stack_writer_new(TlDatabase *database)
     TlStackWriter *writer = g_new0(TlStackWriter, 1);
     writer->database = database;
     writer->chunk = g_byte_array_new();
+    writer->written = g_array_new(FALSE, FALSE, sizeof(Written));
     return writer;
 }
 
@@ -58,14 +75,35 @@ void tl_stack_writer_free(TlStackWriter *writer)
     tl_codec_clear(&writer->codec);
     tl_id_map_clear(&writer->known);
     g_byte_array_unref(writer->chunk);
+    g_array_unref(writer->written);
     g_clear_error(&writer->error);
     g_free(writer);
+}
+
+/* The id after which a whole chunk's worth is free. */
+static guint32 find_free_ids(const TlStackWriter *writer)
+{
+    guint32 last = writer->n_stacks, lowest = G_MAXUINT32, highest = 0;
+    gboolean taken = FALSE;
+    for (guint i = 0; writer->has_deleted && i < writer->written->len; i++) {
+        const Written *chunk = &g_array_index(writer->written, Written, i);
+        lowest = MIN(lowest, chunk->first);
+        highest = MAX(highest, chunk->first + chunk->count - 1);
+        taken |= chunk->first > last && chunk->first - last <= CHUNK_STACKS;
+    }
+    if (writer->has_deleted && last > WRAP_AFTER_STACKS && lowest > last / 2)
+        return 0;
+    return taken ? highest : last;
 }
 
 gboolean tl_stack_writer_flush(TlStackWriter *writer, GError **error)
 {
     if (writer->error == NULL && writer->n_stacks > writer->n_stored) {
         tl_codec_pack_bytes(&writer->codec, writer->chunk->data, writer->chunk->len);
+        tl_database_make_room(writer->database, writer->codec.packed->len + TL_LIVE_PAGE_SIZE);
+        writer->epoch_size += writer->codec.packed->len;
+        g_array_append_vals(writer->written,
+                            &(Written){writer->n_stored + 1, writer->n_stacks - writer->n_stored, G_MAXINT64}, 1);
         tl_database_put(writer->database, "INSERT INTO stacks VALUES(?, ?, ?)",
                         (gint64[]){writer->n_stored + 1, writer->n_stacks - writer->n_stored}, 2, writer->codec.packed,
                         &writer->error);
@@ -87,6 +125,8 @@ guint32 tl_stack_writer_add(TlStackWriter *writer, const guint64 *frames, guint 
     if (known != 0 || writer->n_stacks == MAX_STACKS)
         return known;
 
+    if (writer->n_stacks == writer->n_stored)
+        writer->n_stacks = writer->n_stored = find_free_ids(writer);
     if (writer->known.count >= REMEMBERED_STACKS)
         tl_id_map_clear(&writer->known);
     tl_id_map_set(&writer->known, hash, ++writer->n_stacks);
@@ -100,12 +140,43 @@ guint32 tl_stack_writer_add(TlStackWriter *writer, const guint64 *frames, guint 
     return writer->n_stacks;
 }
 
-TlStackReader *tl_stack_reader_new(TlDatabase *database, GError **error)
+gboolean tl_stack_writer_is_epoch_due(const TlStackWriter *writer, gint64 size)
+{
+    return writer->epoch_size >= size || writer->known.count >= STACKS_OF_AN_EPOCH;
+}
+
+void tl_stack_writer_end_epoch(TlStackWriter *writer, gint64 time)
+{
+    tl_stack_writer_flush(writer, NULL);
+    for (guint i = writer->written->len;
+         i-- > 0 && g_array_index(writer->written, Written, i).used_until == G_MAXINT64;)
+        g_array_index(writer->written, Written, i).used_until = time;
+    tl_id_map_clear(&writer->known);
+    writer->epoch_size = 0;
+}
+
+gint64 tl_stack_writer_get_oldest_use(const TlStackWriter *writer)
+{
+    return writer->written->len > 0 ? g_array_index(writer->written, Written, 0).used_until : G_MAXINT64;
+}
+
+gboolean tl_stack_writer_delete_oldest(TlStackWriter *writer, GError **error)
+{
+    gint64 id = g_array_index(writer->written, Written, 0).first;
+    g_array_remove_index(writer->written, 0);
+    writer->has_deleted = TRUE;
+    return tl_database_put(writer->database, "DELETE FROM stacks WHERE id = ?", &id, 1, NULL, error);
+}
+
+TlStackReader *tl_stack_reader_new(TlDatabase *database, gboolean circular, GError **error)
 {
     g_autoptr(TlStackReader) reader = g_new0(TlStackReader, 1);
     reader->database = database;
     reader->chunks = g_array_new(FALSE, FALSE, sizeof(Chunk));
+    reader->circular = circular;
     g_mutex_init(&reader->mutex);
+    if (database == NULL)
+        return g_steal_pointer(&reader);
 
     g_autoptr(GRecMutexLocker) lock = tl_database_lock(database);
     g_autoptr(sqlite3_stmt) statement =
@@ -113,12 +184,16 @@ TlStackReader *tl_stack_reader_new(TlDatabase *database, GError **error)
     if (statement == NULL)
         return NULL;
     int code;
+    gint64 n_skipped = 0;
     while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
         gint64 first = sqlite3_column_int64(statement, 0), count = sqlite3_column_int64(statement, 1);
-        if (first != reader->n_stacks + 1 || count < 1 || count > CHUNK_STACKS || first + count - 1 > MAX_STACKS)
+        gint64 gap = first > reader->n_stacks ? first - 1 - reader->n_stacks : 0;
+        if (first <= reader->n_stacks || gap > (circular ? MAX_GAP : 0) - n_skipped || count < 1 ||
+            count > CHUNK_STACKS || first + count - 1 > MAX_STACKS)
             break;
         g_array_append_vals(reader->chunks, &(Chunk){(guint32)first, (guint32)count}, 1);
-        reader->n_stacks += (guint32)count;
+        reader->n_stacks = (guint32)(first + count - 1);
+        n_skipped += gap;
     }
     reader->n_damaged = code != SQLITE_DONE;
     return g_steal_pointer(&reader);
@@ -150,8 +225,6 @@ guint tl_stack_reader_get_n_damaged(TlStackReader *reader)
 static gboolean fill_slot(TlStackReader *reader, Slot *slot, const Chunk *chunk)
 {
     slot->chunk = NULL;
-    if (tl_database_fetch(reader->database, "stacks", chunk->first, tl_codec_get_packed(&reader->codec)) != TL_FETCH_OK)
-        return FALSE;
     gssize size = tl_codec_get_size(&reader->codec, MAX_CHUNK_BYTES);
     if (size <= 0)
         return FALSE;
@@ -182,14 +255,20 @@ void tl_stack_reader_append(TlStackReader *reader, guint32 stack, GArray *frames
     if (stack == 0 || stack > reader->n_stacks)
         return;
     Chunk *chunk = bsearch(&stack, reader->chunks->data, reader->chunks->len, sizeof(Chunk), locate_stack);
+    if (chunk == NULL)
+        return;
     Slot *slot = &reader->slots[(chunk - (Chunk *)reader->chunks->data) % CACHED_CHUNKS];
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&reader->mutex);
     if (chunk->damaged)
         return;
-    if (slot->chunk != chunk && !fill_slot(reader, slot, chunk)) {
-        chunk->damaged = TRUE;
-        reader->n_damaged++;
-        return;
+    if (slot->chunk != chunk) {
+        TlFetch result =
+            tl_database_fetch(reader->database, "stacks", chunk->first, tl_codec_get_packed(&reader->codec));
+        if (result != TL_FETCH_OK || !fill_slot(reader, slot, chunk)) {
+            chunk->damaged = TRUE;
+            reader->n_damaged += !(result == TL_FETCH_ABSENT && reader->circular);
+            return;
+        }
     }
     const guint8 *stored = slot->bytes + slot->offsets[stack - chunk->first];
     guint n_frames = stored[0] | (guint)stored[1] << 8, first = frames->len;

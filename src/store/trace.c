@@ -22,7 +22,7 @@ struct TlTrace {
     GPtrArray *building; /* TlMemo */
 };
 
-static TlTrace *bind_snapshot(TlSnapshot *snapshot, TlSchemas *schemas)
+TlTrace *tl_snapshot_bind(TlSnapshot *snapshot, TlSchemas *schemas)
 {
     TlTrace *trace = g_atomic_rc_box_new0(TlTrace);
     trace->snapshot = tl_snapshot_ref(snapshot);
@@ -37,12 +37,12 @@ static TlTrace *bind_snapshot(TlSnapshot *snapshot, TlSchemas *schemas)
 TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error)
 {
     g_autoptr(TlSnapshot) snapshot = tl_snapshot_open(path, error);
-    return snapshot != NULL ? bind_snapshot(snapshot, schemas) : NULL;
+    return snapshot != NULL ? tl_snapshot_bind(snapshot, schemas) : NULL;
 }
 
 TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
 {
-    TlTrace *rebound = bind_snapshot(trace->snapshot, schemas);
+    TlTrace *rebound = tl_snapshot_bind(trace->snapshot, schemas);
     rebound->origins = g_strdupv(trace->origins);
     return rebound;
 }
@@ -235,6 +235,8 @@ void tl_trace_read_stack(TlTrace *trace, guint32 stack, GArray *frames)
 void tl_trace_read_modules(TlTrace *trace, void (*func)(const TlModule *, gpointer), gpointer data)
 {
     TlSnapshot *snapshot = trace->snapshot;
+    if (snapshot->database == NULL)
+        return;
     guint n_damaged = tl_code_read_modules(snapshot->database, snapshot->catalog, snapshot->origin, func, data);
     g_atomic_int_set(&snapshot->n_damaged_code[0], (gint)n_damaged);
 }
@@ -242,6 +244,8 @@ void tl_trace_read_modules(TlTrace *trace, void (*func)(const TlModule *, gpoint
 void tl_trace_read_symbols(TlTrace *trace, void (*func)(const TlSymbol *, gpointer), gpointer data)
 {
     TlSnapshot *snapshot = trace->snapshot;
+    if (snapshot->database == NULL)
+        return;
     guint n_damaged = tl_code_read_symbols(snapshot->database, snapshot->catalog, snapshot->origin, func, data);
     g_atomic_int_set(&snapshot->n_damaged_code[1], (gint)n_damaged);
 }

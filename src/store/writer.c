@@ -3,31 +3,79 @@
 #include "store/catalog-tables.h"
 #include "store/code-tables.h"
 #include "store/late-stacks.h"
+#include "store/live-blocks.h"
 #include "store/reorder.h"
 
 struct TlWriter {
     TlSink sink;
     TlDatabase *database;
     TlShelf shelf;
-    TlBlockQueue *queue;
+    TlBlockQueue *queue; /* NULL if it is live */
     TlStackWriter *stacks;
     TlLateStacks *late_stacks;
     TlCodeWriter *code;
     TlCatalogShadow shadow;
+
+    TlRing ring; /* this and the rest are for a live one */
+    TlLiveBlocks live;
+    gint64 latest;
+    guint32 stack_epoch;
+    gboolean (*observer)(const TlEvent *, gpointer);
+    gpointer observer_data;
 };
+
+#define EPOCHS_IN_A_RING 16
 
 static TlWriter *writer_of(TlSink *sink)
 {
     return (TlWriter *)sink;
 }
 
-static void add_event(TlSink *sink, const TlEvent *event)
+static gboolean write_tables(TlWriter *writer, GError **error)
+{
+    return tl_stack_writer_flush(writer->stacks, error) && tl_code_writer_flush(writer->code, error) &&
+           tl_catalog_tables_write(writer->database, writer->sink.catalog, &writer->shadow, error);
+}
+
+/* Tables go first, since the ring may commit after any block. */
+static void store_live(TlWriter *writer, gint64 limit)
+{
+    g_autoptr(GError) error = NULL;
+    if (writer->ring.error == NULL && !write_tables(writer, &error) && writer->ring.error == NULL)
+        writer->ring.error = g_steal_pointer(&error);
+    tl_live_blocks_store(&writer->live, limit);
+}
+
+static void count_event(TlSink *sink, const TlEvent *event)
 {
     g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
     TlEventType *type = tl_catalog_get_type(sink->catalog, event->type);
     type->n_with_stack += event->stack != 0;
     type->payload_bytes += event->size;
+}
+
+static void add_event(TlSink *sink, const TlEvent *event)
+{
+    count_event(sink, event);
     tl_block_queue_add(writer_of(sink)->queue, event);
+}
+
+static void add_live_event(TlSink *sink, const TlEvent *event)
+{
+    TlWriter *writer = writer_of(sink);
+    if (writer->observer != NULL && !writer->observer(event, writer->observer_data))
+        return;
+    count_event(sink, event);
+    tl_block_add(writer->live.waiting, event);
+    writer->latest = MAX(writer->latest, event->time);
+    while (G_UNLIKELY(tl_block_is_full(writer->live.waiting)))
+        store_live(writer, tl_block_get_middle(writer->live.waiting));
+
+    gint64 limit = writer->ring.limit;
+    if (tl_stack_writer_is_epoch_due(writer->stacks, limit != 0 ? limit / EPOCHS_IN_A_RING : G_MAXINT64)) {
+        tl_stack_writer_end_epoch(writer->stacks, writer->latest);
+        writer->stack_epoch++;
+    }
 }
 
 static guint32 add_stack(TlSink *sink, const guint64 *frames, guint n_frames)
@@ -62,30 +110,44 @@ static void add_symbol(TlSink *sink, const TlSymbol *symbol)
 
 static gboolean check(TlSink *sink, GError **error)
 {
-    return tl_block_queue_check(writer_of(sink)->queue, error);
+    TlWriter *writer = writer_of(sink);
+    if (writer->queue != NULL)
+        return tl_block_queue_check(writer->queue, error);
+    if (writer->ring.error != NULL)
+        g_propagate_error(error, g_error_copy(writer->ring.error));
+    return writer->ring.error == NULL;
 }
 
 TlWriter *tl_writer_new(const char *path, const char *shown_name, TlWriterMode mode, GError **error)
 {
     static const TlSinkClass class = {add_event,    add_stack,  reserve_stack, define_stack,
                                       attach_stack, add_module, add_symbol,    check};
+    static const TlSinkClass live_class = {add_live_event, add_stack,  reserve_stack, define_stack,
+                                           attach_stack,   add_module, add_symbol,    check};
     TlDatabase *database = tl_database_create(path, shown_name, mode == TL_WRITER_LIVE, error);
     if (database == NULL)
         return NULL;
     TlWriter *writer = g_new0(TlWriter, 1);
-    writer->sink = (TlSink){&class, tl_catalog_new()};
+    writer->sink = (TlSink){mode == TL_WRITER_LIVE ? &live_class : &class, tl_catalog_new()};
     writer->database = database;
     writer->shelf = (TlShelf){database, g_array_new(FALSE, FALSE, sizeof(TlBlockEntry)), 1};
-    writer->queue = tl_block_queue_new(&writer->shelf);
     writer->stacks = tl_stack_writer_new(database);
     writer->late_stacks = tl_late_stacks_new();
     writer->code = tl_code_writer_new(database);
+    if (mode == TL_WRITER_LIVE) {
+        tl_ring_init(&writer->ring, &writer->shelf, writer->stacks, writer->sink.catalog);
+        tl_live_blocks_init(&writer->live, &writer->ring);
+    } else {
+        writer->queue = tl_block_queue_new(&writer->shelf);
+    }
     return writer;
 }
 
 void tl_writer_free(TlWriter *writer)
 {
-    tl_block_queue_free(writer->queue);
+    g_clear_pointer(&writer->queue, tl_block_queue_free);
+    tl_live_blocks_clear(&writer->live);
+    tl_ring_clear(&writer->ring);
     tl_stack_writer_free(writer->stacks);
     tl_late_stacks_free(writer->late_stacks);
     tl_code_writer_free(writer->code);
@@ -101,29 +163,63 @@ TlSink *tl_writer_get_sink(TlWriter *writer)
     return &writer->sink;
 }
 
-static gboolean write_events(TlWriter *writer, gint64 limit, const TlTask *task, GError **error)
-{
-    return tl_block_queue_drain(writer->queue, limit, error) && tl_shelf_reorder(&writer->shelf, task, error);
-}
-
-static gboolean write_tables(TlWriter *writer, GError **error)
-{
-    return tl_stack_writer_flush(writer->stacks, error) && tl_code_writer_flush(writer->code, error) &&
-           tl_catalog_tables_write(writer->database, writer->sink.catalog, &writer->shadow, error);
-}
-
 gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
 {
-    if (!write_events(writer, MIN(until, G_MAXINT64 - 1) + 1, NULL, error) || !write_tables(writer, error))
+    TlRing *ring = &writer->ring;
+    ring->blocked = FALSE;
+    if (ring->wrapped_at != TL_NO_TIME)
+        tl_code_writer_prune(writer->code, writer->sink.catalog, ring->wrapped_at);
+    store_live(writer, MIN(until, G_MAXINT64 - 1) + 1);
+    /* Storing may have moved the wrap. */
+    if (!check(&writer->sink, error) || (ring->limit != 0 && !write_tables(writer, error)))
         return FALSE;
-    /* A reader that is stuck with its lock must not end the collection: the next commit tries again. */
-    int code = sqlite3_exec(writer->database->handle, "COMMIT; BEGIN", NULL, NULL, NULL);
-    return code == SQLITE_OK || code == SQLITE_BUSY || tl_database_fail(writer->database, error);
+    tl_ring_commit(ring);
+    return check(&writer->sink, error);
+}
+
+gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error)
+{
+    writer->sink.stack_epoch = &writer->stack_epoch;
+    return tl_ring_set_limit(&writer->ring, limit, error);
+}
+
+void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until)
+{
+    writer->ring.keep_from = from;
+    writer->ring.keep_until = until;
+}
+
+gint64 tl_writer_get_cut(const TlWriter *writer)
+{
+    return writer->ring.cut_at;
+}
+
+gboolean tl_writer_is_crowded(const TlWriter *writer)
+{
+    return writer->ring.crowded;
+}
+
+guint64 tl_writer_get_n_lost(const TlWriter *writer)
+{
+    return writer->live.losses != NULL ? writer->live.losses->count : 0;
+}
+
+void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(const TlEvent *, gpointer), gpointer data)
+{
+    writer->observer = func;
+    writer->observer_data = data;
+}
+
+static gboolean write_events(TlWriter *writer, const TlTask *task, GError **error)
+{
+    if (writer->queue == NULL)
+        return tl_writer_commit(writer, G_MAXINT64, error);
+    return tl_block_queue_drain(writer->queue, G_MAXINT64, error) && tl_shelf_reorder(&writer->shelf, task, error);
 }
 
 gboolean tl_writer_finish(TlWriter *writer, const TlTask *task, GError **error)
 {
-    if (!write_events(writer, G_MAXINT64, task, error) ||
+    if (!write_events(writer, task, error) ||
         !tl_late_stacks_apply(writer->late_stacks, &writer->shelf, writer->stacks, writer->sink.catalog, task, error) ||
         !write_tables(writer, error) ||
         !tl_database_run(writer->database, "UPDATE state SET finished = 1; COMMIT", error))

@@ -1,4 +1,4 @@
-/* Writes a .tlark archive (docs/format.md). Blocks are compressed and stored on other threads. */
+/* Writes a .tlark archive (docs/format.md). In batch mode, blocks are compressed and stored on other threads. */
 #pragma once
 
 #include "base/task.h"
@@ -22,6 +22,26 @@ TlSink *tl_writer_get_sink(TlWriter *writer);
 /* Live only: makes the catalog and the events up to `until` visible to readers. Later ones wait for the next commit,
  * so that a slower source can still add events before them cheaply. */
 gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error);
+
+/* Live only, like all that follows but the last, and before anything is added: the file and its journal together will
+ * never exceed `limit`, which is at least a million bytes. The oldest events and their stacks make way, and so do the
+ * modules and symbols of processes that ended before them. */
+gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error);
+
+/* Rather than lose events of this stretch, a circular archive gives up those after it. */
+void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until);
+
+/* The time from which it has given them up, or G_MAXINT64. */
+gint64 tl_writer_get_cut(const TlWriter *writer);
+
+/* Whether a circular archive is so full of names that events find no room. */
+gboolean tl_writer_is_crowded(const TlWriter *writer);
+
+/* The events that it had to drop, which the catalog counts too. */
+guint64 tl_writer_get_n_lost(const TlWriter *writer);
+
+/* `func` sees each event as it is added, and says whether to store it. */
+void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(const TlEvent *, gpointer), gpointer data);
 
 /* Puts everything in order and closes the file. Only tl_writer_free() may follow. */
 gboolean tl_writer_finish(TlWriter *writer, const TlTask *task, GError **error);
