@@ -491,8 +491,9 @@ static gboolean append_from(GString *out, const Run *runs, gsize n_runs, const c
     const char *name = runs[n_runs - 1].names;
     for (guint32 at = runs[n_runs - 1].first; at < code; at++) {
         name = strchr(name, ' ');
-        if (name++ == NULL)
+        if (name == NULL)
             return FALSE;
+        name++;
     }
     g_string_append(out, prefix);
     g_string_append_len(out, name, (gssize)strcspn(name, " "));

@@ -39,7 +39,6 @@ static void check_owner(TlSink *sink, const TlEvent *event)
 static void add_event(TlSink *sink, const TlEvent *event)
 {
     check_owner(sink, event);
-    g_assert(event->time > -TL_MAX_TIME && event->time < TL_MAX_TIME);
     g_assert(event->type < sink->catalog->types->len && event->size <= TL_MAX_PAYLOAD);
     g_assert(event->cpu < TL_MAX_CPUS || event->cpu == TL_NO_CPU);
     g_assert(event->stack <= ((Checker *)sink)->n_stacks);

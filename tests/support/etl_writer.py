@@ -125,6 +125,15 @@ class EtlWriter:
             self.offsets.append(self._file.tell())
             self._file.write(self._buffer(records, cpu, flags))
 
+    def take_records(self, cpu=0):
+        """Gives this processor's records since its last buffer, which are then not written."""
+        return bytes(self._open.pop(cpu))
+
+    def lend_file(self):
+        """The file, for adding buffers at its end."""
+        self._file.flush()
+        return open(self._file.name, "ab")
+
     def raw(self, at, record, cpu=0):
         record += bytes(-len(record) % 8)
         assert BUFFER_HEADER + len(record) <= self.buffer_size, "the record needs a larger buffer_size"

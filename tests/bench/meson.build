@@ -1,0 +1,1 @@
+executable('stamp-etl', 'stamp-etl.c', dependencies: gio)
