@@ -1,6 +1,7 @@
 #include "query/event-column.h"
 
 #include "base/text.h"
+#include "model/activity-path.h"
 #include "model/message.h"
 #include "model/value-text.h"
 #include "query/column-names.h"
@@ -39,8 +40,8 @@ static const BuiltIn built_ins[] = {
     [TL_EVENT_COLUMN_CPU] = {"ProcessorNumber", "cpu", TL_BLOCK_CPU, TRUE},
     [TL_EVENT_COLUMN_PROVIDER] = {"Provider", NULL, TL_BLOCK_TYPE},
     [TL_EVENT_COLUMN_HAS_STACK] = {"HasStack", NULL, TL_BLOCK_STACK},
-    [TL_EVENT_COLUMN_ACTIVITY] = {"ActivityID", "activity", TL_BLOCK_ACTIVITY},
-    [TL_EVENT_COLUMN_RELATED] = {"RelatedActivityID", "related_activity", TL_BLOCK_ACTIVITY},
+    [TL_EVENT_COLUMN_ACTIVITY] = {"ActivityID", "activity", TL_BLOCK_ACTIVITY | TL_BLOCK_THREAD},
+    [TL_EVENT_COLUMN_RELATED] = {"RelatedActivityID", "related_activity", TL_BLOCK_ACTIVITY | TL_BLOCK_THREAD},
     [TL_EVENT_COLUMN_MESSAGE] = {"FormattedMessage", "message", TL_BLOCK_PAYLOAD},
     [TL_EVENT_COLUMN_LENGTH] = {"DataLength", NULL, TL_BLOCK_PAYLOAD, TRUE},
     [TL_EVENT_COLUMN_MACHINE] = {"Machine", NULL, TL_BLOCK_SOURCE},
@@ -331,11 +332,14 @@ static TlDatum get_id(gint64 id)
     return id != -1 ? (TlDatum){TL_DATUM_INT, .ns = id} : (TlDatum){0};
 }
 
-static TlDatum get_guid(const TlBlock *block, guint32 index, GString *text)
+static TlDatum get_activity(const TlEventReader *reader, guint32 index, GString *text)
 {
     if (index == 0)
         return (TlDatum){0};
-    tl_guid_append(text, &block->guids[index]);
+    const TlBlock *block = reader->block;
+    const TlProcess *process =
+        tl_catalog_get_process_of(tl_trace_get_catalog(reader->trace), block->thread[reader->row]);
+    tl_activity_id_append(text, &block->guids[index], process->pid);
     return lend_text(text);
 }
 
@@ -377,9 +381,9 @@ static TlDatum get_built_in(const Column *column, TlEventReader *reader, GString
     case TL_EVENT_COLUMN_HAS_STACK:
         return (TlDatum){TL_DATUM_BOOL, .number = block->stack[row] != 0};
     case TL_EVENT_COLUMN_ACTIVITY:
-        return get_guid(block, block->activity[row], text);
+        return get_activity(reader, block->activity[row], text);
     case TL_EVENT_COLUMN_RELATED:
-        return get_guid(block, block->related[row], text);
+        return get_activity(reader, block->related[row], text);
     case TL_EVENT_COLUMN_MESSAGE:
         return tl_event_column_applies(&column->shown, block->type[row]) &&
                        tl_record_append_message(text, tl_event_reader_decode(reader))

@@ -117,6 +117,24 @@ static void offer_computed(const Choice *choice, GPtrArray *columns)
             offer_if_applies(choice, columns, (*each)->name);
 }
 
+/* In a trace of several files, what tells them apart: the machine if it can, and else the file. */
+static void offer_origin(const Choice *choice, GPtrArray *columns)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(choice->trace);
+    const char *machine = NULL, *file = NULL;
+    gboolean machines_differ = FALSE, files_differ = FALSE;
+    for (guint i = 0; i < catalog->sources->len; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        machine = machine != NULL ? machine : source->machine;
+        file = file != NULL ? file : source->name;
+        machines_differ |= source->machine != NULL && strcmp(source->machine, machine) != 0;
+        files_differ |= source->name != NULL && strcmp(source->name, file) != 0;
+    }
+    if (machines_differ || files_differ)
+        offer(choice, columns,
+              tl_event_column_get_built_in_name(machines_differ ? TL_EVENT_COLUMN_MACHINE : TL_EVENT_COLUMN_FILE));
+}
+
 /* All the fields if they fit, and else those that every selected type has. */
 static void offer_automatic(const Choice *choice, GPtrArray *columns)
 {
@@ -126,10 +144,13 @@ static void offer_automatic(const Choice *choice, GPtrArray *columns)
         g_ptr_array_unref(names);
         names = tl_column_names_list_fields(choice->trace, choice->types, FALSE, TRUE);
     }
+    offer_origin(choice, columns);
     if (fit || names->len > 0)
         offer_computed(choice, columns);
     for (guint i = 0; i < MIN(names->len, MAX_AUTOMATIC); i++)
-        offer(choice, columns, names->pdata[i]);
+        /* Every event of the CLR has this one, which would only push Rest out of sight. */
+        if (fit || strcmp(names->pdata[i], "ClrInstanceID") != 0)
+            offer(choice, columns, names->pdata[i]);
     if (fit)
         offer_if_applies(choice, columns, tl_event_column_get_built_in_name(TL_EVENT_COLUMN_MESSAGE));
 }

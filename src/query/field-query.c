@@ -19,6 +19,8 @@ struct TlFieldQuery {
     TlRegex *regex; /* for the operators that compare text in any case */
     gboolean is_number;
     gboolean is_hex;
+    gboolean is_activity; /* the value is the GUID `activity`, which the column may show as a path */
+    TlGuid activity;
     long double number;
     long double ns; /* the value as a span or, against a date, as that */
     int truth;      /* 1 or 0 for true and false, or else -1 */
@@ -127,6 +129,9 @@ static gboolean bind_value(TlFieldQuery *term, TlTrace *trace, const TlInput *in
     if (term->column->kind == TL_EVENT_COLUMN_TIMESTAMP || term->column->kind == TL_EVENT_COLUMN_TIME)
         return bind_time(term, trace, input, value, error);
 
+    term->is_activity =
+        (term->column->kind == TL_EVENT_COLUMN_ACTIVITY || term->column->kind == TL_EVENT_COLUMN_RELATED) &&
+        !is_ordering(term->op) && tl_guid_parse(term->text, &term->activity);
     term->is_number = tl_input_parse_number(term->text, &term->number);
     term->is_hex = g_ascii_strncasecmp(term->text, "0x", 2) == 0;
     term->ns = roundl(term->number * TL_NS_PER_MS);
@@ -328,6 +333,12 @@ static gboolean test_term(const TlFieldQuery *term, TlEventReader *reader)
         return datum.kind != TL_DATUM_NONE;
 
     const TlField *field = datum.kind == TL_DATUM_TEXT ? tl_event_column_get_field(term->column, type) : NULL;
+    if (term->is_activity && tl_event_column_get_field(term->column, type) == NULL) {
+        const TlBlock *block = reader->block;
+        guint32 index =
+            (term->column->kind == TL_EVENT_COLUMN_ACTIVITY ? block->activity : block->related)[reader->row];
+        return tl_guid_equal(&block->guids[index], &term->activity) != (term->negated != FALSE);
+    }
     gboolean list = field != NULL && (datum.value == NULL || datum.value->kind == TL_VALUE_ARRAY);
     gboolean holds = !(list && is_ordering(term->op)) && test_datum(term, &datum, reader->text);
     if (!holds && list && term->op != TL_QUERY_IDENTICAL)

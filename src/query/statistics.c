@@ -203,6 +203,12 @@ static TlStatistics *compute_chosen(TlRowSet *rows, const TlEventColumns *column
     return g_steal_pointer(&results);
 }
 
+static gboolean names_an_id(const char *title)
+{
+    return g_str_has_suffix(title, "ID") || g_str_has_suffix(title, "Id") || g_str_has_suffix(title, "_id") ||
+           g_str_has_suffix(title, "pid") || strcmp(title, "id") == 0;
+}
+
 char *tl_statistics_dup_sums(TlRowSet *rows, TlEventColumns *columns, const TlTask *task, GError **error)
 {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -212,8 +218,9 @@ char *tl_statistics_dup_sums(TlRowSet *rows, TlEventColumns *columns, const TlTa
     GString *out = g_string_new(NULL);
     for (guint i = 0; i < chosen->len; i++) {
         g_autofree char *sum = dup_sum(&results[i]);
-        if (results[i].count > 0)
-            append_labelled(out, ((TlEventColumn *)chosen->pdata[i])->title, sum);
+        const char *title = ((TlEventColumn *)chosen->pdata[i])->title;
+        if (results[i].count > 0 && !(columns->automatic && names_an_id(title)))
+            append_labelled(out, title, sum);
     }
     return g_string_free(out, FALSE);
 }

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from uuid import UUID
 
 import pytest
 
@@ -49,8 +50,16 @@ def test_from_a_folder_to_the_fields_of_an_event(launch, shop):
     app.key("Return")
     view.wait_count(70)
     view.filter_types("log|stock")
-    view.types.wait_column("Event Types", ["Demo-Shop/Log", "Demo-Shop/Stock"])
-    view.types.wait_column("Count", [4, 10])
+    view.types.wait_column("Event Types", ["Demo-Shop", "Demo-Shop/Log", "Demo-Shop/Stock"])
+    view.types.wait_column("Count", [14, 4, 10])
+    view.type_row("Demo-Shop").double_click()
+    view.wait_count(14)
+    view.type_row("Demo-Shop/Log").click(hold="ctrl")
+    update.click()
+    view.wait_count(10)
+    view.type_row("Demo-Shop").click(hold="ctrl")
+    update.click()
+    view.wait_count(14)
     view.filter_types("log|(")
     view.type_row("Demo-Shop/Payment")
     view.type_row("Demo-Shop/Log").double_click()
@@ -101,7 +110,7 @@ def test_time_ranges(view):
     app, table = view.app, view.table
     view.show("Order/Start", 20)
     histogram = view.node.find("image", "Histogram")
-    view.wait_status("Sums")
+    app.wait(lambda: "20 events" in histogram.description, "the histogram")
     histogram.drag((0.26, 0.4), (0.52, 0.4))
     view.wait_count(5)
     table.wait_column("Time MSec", ["60.000"])
@@ -124,7 +133,7 @@ def test_time_ranges(view):
     app.key("alt+t")
     app.wait(lambda: app.clipboard() == "20 50", "the time range")
     app.key("alt+h")
-    app.wait(lambda: "4 events" in histogram.description, "the highlight")
+    app.wait(lambda: ": 4 events" in histogram.description, "the highlight")
     app.key("alt+r")
     view.wait_count(4)
     table.click(1, "Time MSec")
@@ -137,7 +146,7 @@ def test_time_ranges(view):
 def test_sorting_and_arranging_columns(launch, view, shop):
     app, table = view.app, view.table
     view.show("Payment", 20)
-    table.wait_titles(FIXED + ["orderId", "amount", "approved"])
+    table.wait_titles(FIXED + ["orderId", "amount", "approved", "Rest"])
     view.wait_status("amount 400")
     table.heading("amount").click()
     table.heading("amount").click()
@@ -151,14 +160,14 @@ def test_sorting_and_arranging_columns(launch, view, shop):
     app.wait(lambda: table.heading("orderId").extents[2] == narrow, "a fitted column")
 
     app.drag_between(table.heading("amount").point(), table.heading("orderId").point())
-    table.wait_titles(FIXED + ["amount", "orderId", "approved"])
+    table.wait_titles(FIXED + ["amount", "orderId", "approved", "Rest"])
     table.heading("approved").right_click()
     app.menu("Hide Column")
-    table.wait_titles(FIXED + ["amount", "orderId"])
+    table.wait_titles(FIXED + ["amount", "orderId", "Rest"])
     view.show("Stock", 10)
-    table.wait_titles(FIXED + ["sku", "left"])
+    table.wait_titles(FIXED + ["sku", "left", "Rest"])
 
-    view.node.find("toggle button", "Cols").click()
+    view.node.find("push button", "Cols").click()
     app.type("ThreadID")
     app.key("Down", "space", "Return")
     table.wait_titles(FIXED + ["ThreadID"])
@@ -169,7 +178,7 @@ def test_sorting_and_arranging_columns(launch, view, shop):
 
     again = EventsView(launch(shop, size=(1500, 900)))
     again.show("Payment", 20)
-    again.table.wait_titles(FIXED + ["amount", "orderId"])
+    again.table.wait_titles(FIXED + ["amount", "orderId", "Rest"])
 
 
 def test_keys_find_bookmarks_and_copying(view):
@@ -188,7 +197,9 @@ def test_keys_find_bookmarks_and_copying(view):
     table.wait_selected("1019")
 
     app.key("ctrl+f")
-    app.type("brien\n")
+    view.box("Find").point()
+    app.type("brien")
+    app.key("Return")
     table.wait_selected("1003")
     app.key("F3")
     table.wait_selected("1008")
@@ -218,7 +229,8 @@ def test_groups_and_saved_views(launch, view, shop):
 
     view.menu("Saved Views", "Name This View…")
     app.find("text", "View Name")
-    app.type("Refused\n")
+    app.type("Refused")
+    app.key("Return")
     app.find("label", re.compile("Saved the view"))
     app.quit()
 
@@ -266,6 +278,28 @@ def test_exports_hold_every_row_and_no_formula(launch, cli, tmp_path):
     app.choose_file(tmp_path / "notes.tlark")
     app.find("label", "Saved 3 events to notes.tlark")
     assert cli.rows("events", tmp_path / "notes.tlark") == lines
+
+
+def test_added_schemas_rename_and_decode_the_rows_shown(launch, tmp_path):
+    provider = UUID("6f1c0d2e-3b4a-4c5d-8e9f-0a1b2c3d4e5f")
+    with EtlWriter(tmp_path / "lift.etl") as etl:
+        for floor in (3, 7):
+            etl.event(floor, provider, 1, payload=bytes([floor]), pid=10, tid=11)
+    (tmp_path / "schemas").mkdir()
+    (tmp_path / "schemas/lift.man").write_text(f"""<instrumentationManifest><instrumentation><events>
+        <provider name="Demo-Lift" guid="{{{provider}}}"><tasks><task name="Arrive" value="1"/></tasks>
+        <events><event value="1" task="Arrive" template="t"/></events>
+        <templates><template tid="t"><data name="floor" inType="win:UInt8"/></template></templates>
+        </provider></events></instrumentation></instrumentationManifest>""")
+    view = EventsView(launch(tmp_path / "lift.etl", size=(1500, 900)))
+    view.show("6f1c0d2e", 2)
+    view.table.click(1, "Time MSec")
+    view.app.key("ctrl+shift+o")
+    view.app.dialog("Schemas").find("push button", "Add Folder…").click()
+    view.app.choose_file(tmp_path / "schemas")
+    view.table.wait_column("Event Name", ["Demo-Lift/Arrive"] * 2)
+    view.table.wait_column("floor", [3, 7])
+    view.wait_detail("floor\t7")
 
 
 def test_a_table_sorts_filters_and_exports(launch, shop, tmp_path):

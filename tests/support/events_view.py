@@ -102,6 +102,6 @@ class EventsView:
         self.app.wait(lambda: all(text in pane.text for text in texts), f"{texts} among the details")
 
     def menu(self, *items):
-        self.node.find("toggle button", "Events Menu").click()
+        self.node.find("push button", "Events Menu").click()
         for item in items:
             self.app.menu(item)

@@ -9,6 +9,7 @@
 /* The views that the menu leads to, each under the action "open-ID". */
 static const char *const destinations[] = {
     "timeline",
+    "requests",
     "counters",
     "cpu-stacks",
     "thread-time-stacks",
@@ -149,7 +150,8 @@ static void open_view(GSimpleAction *action, GVariant *parameter, gpointer data)
     TlEventsView *self = data;
     const char *id = tl_view_info_find(g_action_get_name(G_ACTION(action)) + strlen("open-"))->id;
 
-    if (self->has_current || gtk_widget_is_focus(GTK_WIDGET(self->histogram)))
+    /* A request is that of the chosen event, whatever else is selected. */
+    if (!g_str_equal(id, "requests") && (self->has_current || gtk_widget_is_focus(GTK_WIDGET(self->histogram))))
         with_span(self, open_span, id);
     else
         open_span(self, &(Span){.view_id = id});

@@ -1,6 +1,8 @@
 /* Between the boxes of the Events view and a query. */
 #include "app/events/events-private.h"
 
+#include "model/activity-path.h"
+
 static const TlInputBox inputs[TL_N_BOXES] = {
     [TL_BOX_START] = TL_INPUT_START, [TL_BOX_END] = TL_INPUT_END,         [TL_BOX_PROCESS] = TL_INPUT_PROCESS,
     [TL_BOX_TEXT] = TL_INPUT_TEXT,   [TL_BOX_WHERE] = TL_INPUT_WHERE,     [TL_BOX_COLUMNS] = TL_INPUT_COLUMNS,
@@ -112,7 +114,6 @@ static gboolean show_chip(GtkButton *chip, char *text)
     if (!text)
         return FALSE;
     adw_button_content_set_label(ADW_BUTTON_CONTENT(gtk_button_get_child(chip)), text);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(chip), GTK_ACCESSIBLE_PROPERTY_LABEL, text, -1);
     return TRUE;
 }
 
@@ -125,6 +126,17 @@ static char *describe_thread(TlEventsView *self)
     return filter->thread != 0 || tid != -1 ? g_strdup_printf(_("Only thread %lld"), (long long)tid) : NULL;
 }
 
+static char *describe_activity(const char *key)
+{
+    g_autofree char *id = g_strndup(key, strcspn(key, "@"));
+    g_autoptr(GString) path = g_string_new(NULL);
+    TlGuid guid;
+
+    if (tl_guid_parse(id, &guid))
+        tl_activity_id_append(path, &guid, -1);
+    return g_strdup_printf(_("Only activity %s"), path->len > 0 ? path->str : id);
+}
+
 void tl_events_show_chips(TlEventsView *self)
 {
     const char *activity = self->query->filter->activity;
@@ -132,7 +144,7 @@ void tl_events_show_chips(TlEventsView *self)
     g_autofree char *zero_text = tl_time_input_dup_text(zero);
     gboolean any = show_chip(self->thread_chip, describe_thread(self));
 
-    any |= show_chip(self->activity_chip, activity ? g_strdup_printf(_("Only activity %s"), activity) : NULL);
+    any |= show_chip(self->activity_chip, activity ? describe_activity(activity) : NULL);
     any |= show_chip(self->zero_chip, zero != 0 ? g_strdup_printf(_("Time zero at %s ms"), zero_text) : NULL);
     gtk_widget_set_visible(gtk_widget_get_parent(GTK_WIDGET(self->zero_chip)), any);
 }

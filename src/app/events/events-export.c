@@ -68,7 +68,7 @@ static void start(GtkWidget *widget, const char *path, gboolean as_archive, TlFo
 {
     Export export = {tl_events_result_ref(TL_EVENTS_VIEW(widget)->result), g_strdup(path), as_archive, format};
 
-    tl_job_start(widget, &export_job, _("Saving…"), g_memdup2(&export, sizeof export));
+    tl_job_add(widget, &export_job, _("Saving…"), g_memdup2(&export, sizeof export));
 }
 
 static void on_csv_chosen(GtkWidget *widget, const char *const *paths)
@@ -93,11 +93,7 @@ static void choose(TlEventsView *self, const char *title, const char *extension,
     g_autofree char *stem = g_strndup(trace, dot ? (gsize)(dot - trace) : strlen(trace));
     g_autofree char *name = g_strdup_printf("%s.events.%s", g_strdelimit(stem, "/", '-'), extension);
 
-    /* A second job of the kind would silently cancel the first. */
-    if (tl_job_is_running(self, &export_job))
-        tl_show_toast(GTK_WIDGET(self), _("Another file is still being saved"));
-    else
-        tl_choose_save_path(GTK_WIDGET(self), title, name, chosen);
+    tl_choose_save_path(GTK_WIDGET(self), title, name, chosen);
 }
 
 static void export_csv(GSimpleAction *action, GVariant *parameter, gpointer self)

@@ -47,13 +47,16 @@ struct _TlEventsView {
     TlTypeList *types;
     GtkBox *timeline_box; /* above the rows, for a compact timeline */
     TlHistogramView *histogram;
+    GtkPaned *upright;
     TlGrid *grid;
+    GtkWidget *follow_button;
     TlDetailPane *detail;
     TlColumnPicker *picker;
     GtkMenuButton *menu_button;
     GMenu *saved_views; /* a section of the button's menu */
     GSimpleActionGroup *actions;
 
+    TlTrace *trace;         /* whose type names the query and the history hold */
     TlSavedView *query;     /* the last that was started, or an empty one */
     GPtrArray *history;     /* TlSavedView */
     guint history_length;   /* how many of them lie behind us, with the present one */
@@ -71,6 +74,7 @@ struct _TlEventsView {
     char *sums;
     char *statistics; /* of the selected cells */
     GStrv saved_names;
+    guint scroll_idle;
 };
 
 static inline TlDocument *tl_events_get_document(TlEventsView *self)
@@ -122,6 +126,9 @@ void tl_events_run(TlEventsView *self, TlSavedView *query, TlEventsRun how);
 /* Runs the last query again on the document as it is now, leaving the boxes alone; later, if we are hidden or busy. */
 void tl_events_refresh(TlEventsView *self);
 void tl_events_retrace(TlEventsView *self, int step);
+
+/* Whether the last row is the newest event of a running collection. */
+gboolean tl_events_has_tail(TlEventsView *self);
 
 /* events-query.c */
 void tl_events_init_query(TlEventsView *self);

@@ -253,6 +253,12 @@ void tl_events_refresh(TlEventsView *self)
     start(self, (TlEventsRun){.place = is_same ? TL_PLACE_SAME : TL_PLACE_CURRENT});
 }
 
+gboolean tl_events_has_tail(TlEventsView *self)
+{
+    return self->result && !self->result->query->sort && !self->result->groups &&
+           tl_document_is_live(tl_events_get_document(self));
+}
+
 void tl_events_retrace(TlEventsView *self, int step)
 {
     guint length = self->history_length + step;

@@ -164,14 +164,15 @@ static void append_counts(TlEventsView *self, GString *status)
 void tl_events_show_status(TlEventsView *self)
 {
     g_autoptr(GString) status = g_string_new(NULL);
-    gboolean has_tail = self->result && !self->result->query->sort && !self->result->groups &&
-                        tl_document_is_live(tl_events_get_document(self));
+    gboolean has_tail = tl_events_has_tail(self);
+    gboolean is_paused = has_tail && !tl_grid_is_at_end(self->grid);
 
     append_counts(self, status);
     if (has_tail)
         g_string_append_printf(status, SEPARATOR "%s",
-                               tl_grid_is_at_end(self->grid) ? _("Following new events")
-                                                             : _("Paused: press End to follow new events"));
+                               is_paused ? _("Not following new events") : _("Following new events"));
+    gtk_widget_set_visible(self->follow_button, is_paused);
+    tl_events_enable_action(self, "follow", is_paused);
     if (self->statistics) {
         g_string_append_printf(status, SEPARATOR "%s", self->statistics);
     } else if (self->sums && self->sums[0]) {

@@ -4,6 +4,7 @@
 #define MARGIN_ROWS 100
 #define SORTED_MARGIN_ROWS 20 /* each row of a sorted set may cost a block */
 #define COPY_ROWS 4096
+#define MAX_DETAIL_HEIGHT 240
 
 typedef struct {
     TlEventsResult *result;
@@ -167,7 +168,9 @@ static TlGridColumn describe_column(const TlEventsResult *result, guint index)
 
     TlGridColumn column = {source->title, TL_GRID_SORTABLE | (source->numeric ? TL_GRID_NUMBER : 0)};
     if (source->kind == TL_EVENT_COLUMN_NAME)
-        column.flags |= TL_GRID_KEEP_END;
+        column.flags |= TL_GRID_KEEP_END | TL_GRID_PATH;
+    if (source->kind == TL_EVENT_COLUMN_REST)
+        column.flags |= TL_GRID_PAIRS;
     if (source->kind == TL_EVENT_COLUMN_TIMESTAMP)
         column.flags |= TL_GRID_TIMESTAMP;
     if (!source->numeric && !result->groups && index + 1 == result->columns->n_columns)
@@ -194,8 +197,20 @@ static void show_columns(TlEventsView *self)
     }
 }
 
+/* By itself the pane would give the details no more than their least height. */
+static void share_height(TlEventsView *self)
+{
+    int height = gtk_widget_get_height(GTK_WIDGET(self->upright));
+    gboolean is_set;
+
+    g_object_get(self->upright, "position-set", &is_set, NULL);
+    if (!is_set && height > 0)
+        gtk_paned_set_position(self->upright, height - MIN(height / 4, MAX_DETAIL_HEIGHT));
+}
+
 void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsPage *page)
 {
+    share_height(self);
     tl_job_drop(self, &page_job);
     g_clear_pointer(&self->page, tl_events_page_free);
     g_clear_pointer(&self->result, tl_events_result_unref);

@@ -15,6 +15,7 @@ static const TlShortcut shortcuts[] = {
     {N_("Go to Event Types"), "<Alt>e", "events.focus::types"},
     {N_("Go to Where"), "<Alt>w", "events.focus::where"},
     {N_("Go to the table"), "<Alt>g", "events.focus::table"},
+    {N_("Follow new events"), "<Alt>End", "events.follow"},
     {N_("Past entries of a box"), "Down", NULL},
     {N_("Group By"), "<Control><Shift>g", "events.group-bar"},
     {N_("Show or hide the event’s details"), "F2", "events.details"},
@@ -33,6 +34,8 @@ static const TlShortcut shortcuts[] = {
     {N_("Previous bookmark"), "<Shift>F4", "events.next-bookmark(true)"},
     {N_("Dump Event"), "<Alt>d", "events.dump"},
     {N_("Open Any Stacks"), "<Alt>s", "events.open-any-stacks"},
+    {N_("Show in Timeline"), "<Alt>l", "events.open-timeline"},
+    {N_("Show the event’s request"), "<Alt>q", "events.open-requests"},
     {N_("Show EventCounter Graph"), "<Control>g", "events.open-counters"},
     {N_("Save View as CSV"), "<Control>s", "events.export"},
     {N_("Save the matching events as an archive"), "<Control><Shift>s", "events.save-as"},
@@ -85,6 +88,13 @@ static void focus_part(GSimpleAction *action, GVariant *parameter, gpointer data
     else
         gtk_widget_grab_focus(g_str_equal(part, "where") ? GTK_WIDGET(self->boxes[TL_BOX_WHERE])
                                                          : GTK_WIDGET(self->grid));
+}
+
+static void follow(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+    TlEventsView *self = data;
+
+    tl_grid_set_top_row(self->grid, tl_grid_get_n_rows(self->grid));
 }
 
 static void open_another(GSimpleAction *action, GVariant *parameter, gpointer data)
@@ -146,22 +156,66 @@ static void on_columns_picked(TlEventsView *self, const char *names, gboolean ap
         tl_events_update(self);
 }
 
+static void rename_types(TlSavedView *query, TlTrace *from, TlTrace *to)
+{
+    g_auto(GStrv) old = query->filter->type_names;
+
+    query->filter->type_names = tl_type_names_rebind((const char *const *)old, from, to);
+}
+
+/* A running collection is worth watching before any type has been chosen, as soon as it has any. */
+static void watch_collection(TlEventsView *self)
+{
+    g_auto(GStrv) chosen = tl_type_list_dup_selected(self->types);
+
+    if (tl_document_is_live(tl_events_get_document(self)) && !self->result && chosen && !chosen[0] &&
+        tl_trace_get_n_names(self->trace) > 0)
+        tl_events_run(self, tl_saved_view_copy(self->query), (TlEventsRun){.place = TL_PLACE_TOP});
+}
+
+static void on_live_changed(TlEventsView *self)
+{
+    watch_collection(self);
+    tl_events_show_status(self);
+}
+
+static gboolean show_following(gpointer data)
+{
+    TlEventsView *self = data;
+
+    self->scroll_idle = 0;
+    tl_events_show_status(self);
+    return G_SOURCE_REMOVE;
+}
+
+/* The table also scrolls while it is being laid out, when no other widget may change. */
+static void on_scrolled(TlEventsView *self)
+{
+    if (!self->scroll_idle && tl_events_has_tail(self))
+        self->scroll_idle = g_idle_add(show_following, self);
+}
+
 static void trace_changed(TlView *view, TlTraceChange change)
 {
     TlEventsView *self = TL_EVENTS_VIEW(view);
+    g_autoptr(TlTrace) old = self->trace;
 
-    tl_type_list_set_trace(self->types, tl_view_get_trace(view));
+    self->trace = tl_trace_ref(tl_view_get_trace(view));
+    tl_type_list_set_trace(self->types, self->trace);
+    rename_types(self->query, old, self->trace);
+    for (guint i = 0; i < self->history->len; i++)
+        rename_types(g_ptr_array_index(self->history, i), old, self->trace);
     self->detail_is_stale |= change == TL_TRACE_REBOUND;
-    if (self->result)
-        tl_events_refresh(self);
-    else
-        tl_events_show_status(self);
+    tl_events_refresh(self);
+    watch_collection(self);
+    tl_events_show_status(self);
 }
 
 static void start(TlView *view)
 {
     static const GActionEntry entries[] = {
         {"focus", focus_part, "s"},
+        {"follow", follow},
         {"new-window", open_another},
         {"zone", NULL, "s", "'recorder'", change_zone},
         {"timestamp", NULL, NULL, "true", change_timestamp},
@@ -175,7 +229,8 @@ static void start(TlView *view)
     add_toggle(self, "find-bar", self->find_bar);
     g_simple_action_set_state(find_action(self, "timestamp"),
                               g_variant_new_boolean(tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", TRUE)));
-    tl_type_list_set_trace(self->types, tl_view_get_trace(view));
+    self->trace = tl_trace_ref(tl_view_get_trace(view));
+    tl_type_list_set_trace(self->types, self->trace);
     tl_events_init_table(self);
     tl_events_init_query(self);
     tl_events_init_actions(self);
@@ -186,13 +241,13 @@ static void start(TlView *view)
     gtk_widget_insert_action_group(GTK_WIDGET(self), "events", G_ACTION_GROUP(self->actions));
 
     g_signal_connect_object(document, "clock-changed", G_CALLBACK(on_clock_changed), self, G_CONNECT_SWAPPED);
-    g_signal_connect_object(document, "live-changed", G_CALLBACK(tl_events_show_status), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(document, "live-changed", G_CALLBACK(on_live_changed), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(self->grid)), "value-changed",
-                            G_CALLBACK(tl_events_show_status), self, G_CONNECT_SWAPPED);
+                            G_CALLBACK(on_scrolled), self, G_CONNECT_SWAPPED);
     g_signal_connect_swapped(self->picker, "show", G_CALLBACK(on_picker_shown), self);
     g_signal_connect_swapped(self->picker, "picked", G_CALLBACK(on_columns_picked), self);
     on_clock_changed(self);
-    tl_events_show_status(self);
+    on_live_changed(self);
 }
 
 static void map(GtkWidget *widget)
@@ -223,6 +278,7 @@ static void dispose(GObject *object)
         g_signal_handlers_disconnect_by_data(tl_events_get_document(self), self);
         g_signal_handlers_disconnect_by_data(gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(self->grid)), self);
     }
+    g_clear_handle_id(&self->scroll_idle, g_source_remove);
     gtk_widget_insert_action_group(GTK_WIDGET(self), "events", NULL);
     g_clear_object(&self->actions);
     gtk_widget_dispose_template(GTK_WIDGET(self), TL_TYPE_EVENTS_VIEW);
@@ -235,6 +291,7 @@ static void finalize(GObject *object)
 
     g_clear_pointer(&self->page, tl_events_page_free);
     g_clear_pointer(&self->result, tl_events_result_unref);
+    g_clear_pointer(&self->trace, tl_trace_unref);
     tl_saved_view_free(self->query);
     g_ptr_array_unref(self->history);
     tl_type_colors_clear(&self->colors);
@@ -265,7 +322,9 @@ static void bind_children(GtkWidgetClass *widget_class)
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, types);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, timeline_box);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, histogram);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, upright);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, grid);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, follow_button);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, detail);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, picker);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, menu_button);

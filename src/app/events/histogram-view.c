@@ -8,6 +8,7 @@ enum {
     BARS_HEIGHT = 44,
     MARGIN = 8,
     BUCKET_WIDTH = 6,
+    TICK_SPACING = 100, /* at least */
 };
 
 struct _TlHistogramView {
@@ -91,8 +92,10 @@ static void select_buckets(TlHistogramView *self, guint anchor, guint reach)
 
 static void unselect(TlHistogramView *self)
 {
+    g_autofree char *text = describe(self, 0, self->histogram->n_buckets - 1);
+
     self->has_selection = FALSE;
-    gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, "", -1);
+    gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, text, -1);
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
@@ -145,20 +148,44 @@ static void draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char 
     gtk_snapshot_restore(snapshot);
 }
 
+/* The least of 1, 2, 5, 10, 20… ns that is at least `least`. */
+static gint64 round_step(double least)
+{
+    gint64 power = 1;
+
+    while ((double)power * 10 <= least && power < G_MAXINT64 / 100)
+        power *= 10;
+    return power * (least <= (double)power ? 1 : least <= (double)power * 2 ? 2 : least <= (double)power * 5 ? 5 : 10);
+}
+
 static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
 {
-    const TlHistogram *histogram = self->histogram;
-    guint n_labels = (guint)CLAMP(get_plot_width(self) / 220, 1, 6) + 1;
+    double width = get_plot_width(self), span = (double)(self->histogram->end - self->histogram->start) + 1;
+    gint64 step = round_step(span * TICK_SPACING / width), first = self->histogram->start - self->zero;
+    GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), 0.6F);
+    int decimals = 0;
 
-    for (guint i = 0; i < n_labels; i++) {
-        double share = (double)i / (n_labels - 1);
-        g_autofree char *time =
-            dup_time(self, histogram->start + (gint64)(share * (double)(histogram->end - histogram->start)));
-        g_autofree char *text = g_strdup_printf(_("%s ms"), time);
+    for (gint64 unit = TL_NS_PER_MS; unit > step; unit /= 10)
+        decimals++;
+    for (gint64 tick = first - first % step; (double)(tick - first) < span; tick += step) {
+        float x = (float)round(MARGIN + (double)(tick - first) / span * (width - 1));
+        g_autoptr(GString) time = g_string_new(NULL);
+        int text_width;
 
-        draw_label(self, snapshot, text, (float)share, 0.6F);
-        fill(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F),
-             (float)round(MARGIN + share * (get_plot_width(self) - 1)), MARGIN + BARS_HEIGHT, 1, 4);
+        if (tick < first)
+            continue;
+        tl_time_append_ms(time, tick, decimals);
+
+        g_autofree char *text = g_strdup_printf(_("%s ms"), time->str);
+        g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
+        pango_layout_get_pixel_size(layout, &text_width, NULL);
+        fill(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, MARGIN + BARS_HEIGHT, 1, 7);
+        if (x + 3 + (float)text_width > width + 2 * MARGIN)
+            break;
+        gtk_snapshot_save(snapshot);
+        gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT(x + 3, MARGIN + BARS_HEIGHT + 3));
+        gtk_snapshot_append_layout(snapshot, layout, &color);
+        gtk_snapshot_restore(snapshot);
     }
 }
 

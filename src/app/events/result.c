@@ -1,6 +1,7 @@
 #include "app/events/result.h"
 
 #include "base/text.h"
+#include "query/histogram.h"
 
 static void clear_result(gpointer data)
 {
@@ -24,10 +25,10 @@ void tl_events_result_unref(TlEventsResult *result)
     g_atomic_rc_box_release_full(result, clear_result);
 }
 
-static TlEventColumns *make_columns(const TlEventsRequest *request, const char *text, TlInputPlace *place,
-                                    GError **error)
+/* `filter` says whose fields are wanted. */
+static TlEventColumns *make_columns(const TlEventsRequest *request, const TlFilter *filter, const char *text,
+                                    TlInputPlace *place, GError **error)
 {
-    const TlFilter *filter = request->query->filter;
     g_autoptr(TlEventColumns) columns =
         tl_event_columns_new(request->trace, filter, text, &request->style, place, error);
 
@@ -46,7 +47,7 @@ static void recall_columns(TlEventsResult *result, const TlEventsRequest *reques
     const char *const *types = (const char *const *)result->query->filter->type_names;
     g_autofree char *text = types ? tl_remembered_columns_dup(types) : NULL;
 
-    result->columns = text ? make_columns(request, text, NULL, NULL) : NULL;
+    result->columns = text ? make_columns(request, result->query->filter, text, NULL, NULL) : NULL;
     if (result->columns) {
         g_free(result->query->columns);
         result->query->columns = g_steal_pointer(&text);
@@ -66,6 +67,34 @@ static gboolean match_rows(TlEventsResult *result, TlEventsRequest *request, con
     else
         result->matched = tl_row_set_new(result->trace, filter, &request->place, task, error);
     return result->matched != NULL;
+}
+
+/* An activity is sought among all types but has only a few, whose fields then fit in columns. */
+static gboolean fit_columns_to_activity(TlEventsResult *result, const TlEventsRequest *request, const TlTask *task,
+                                        GError **error)
+{
+    if (!result->query->filter->activity || tl_row_set_get_count(result->matched) == 0)
+        return TRUE;
+
+    g_autoptr(TlHistogram) counts = tl_histogram_new(result->matched, TL_NO_TIME, TL_NO_TIME, 1,
+                                                     tl_trace_get_n_names(result->trace) + 1, task, error);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(TlFilter) filter = tl_filter_new();
+
+    if (!counts)
+        return FALSE;
+    for (guint i = 0; i < counts->n_series; i++) {
+        if (counts->names[i] != TL_NO_NAME && counts->counts[i] > 0)
+            g_strv_builder_add(names, tl_trace_get_name(result->trace, counts->names[i])->name);
+    }
+    filter->type_names = g_strv_builder_end(names);
+
+    TlEventColumns *columns = make_columns(request, filter, result->query->columns, NULL, NULL);
+    if (columns) {
+        tl_event_columns_unref(result->columns);
+        result->columns = columns;
+    }
+    return TRUE;
 }
 
 static gboolean shows_sorted_column(const TlEventsResult *result)
@@ -115,8 +144,9 @@ TlEventsResult *tl_events_result_new(TlEventsRequest *request, const TlTask *tas
     if (request->recalls_columns)
         recall_columns(result, request);
     if (!result->columns)
-        result->columns = make_columns(request, result->query->columns, &request->place, error);
-    if (!result->columns || !match_rows(result, request, task, error))
+        result->columns = make_columns(request, result->query->filter, result->query->columns, &request->place, error);
+    if (!result->columns || !match_rows(result, request, task, error) ||
+        !fit_columns_to_activity(result, request, task, error))
         return NULL;
     if (!(tl_input_is_blank(result->query->group_by) ? sort_rows : group_rows)(result, request, task, error))
         return NULL;

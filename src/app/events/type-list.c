@@ -10,6 +10,14 @@ enum {
     COLUMN_COUNT,
 };
 
+/* A type, or the heading of a provider's types. */
+typedef struct {
+    const TlTypeName *type; /* the first of them, for a heading */
+    guint n_members;        /* the lines under a heading; 0 for a type */
+    guint64 count;
+    guint skip; /* the length of "Provider/", under a heading */
+} Line;
+
 struct _TlTypeList {
     AdwBin parent_instance;
 
@@ -19,33 +27,57 @@ struct _TlTypeList {
 
     TlTrace *trace;
     const TlTypeColors *colors;
-    GPtrArray *shown;     /* TlTypeName */
-    GHashTable *selected; /* the same */
+    GArray *shown;        /* Line */
+    GHashTable *selected; /* TlTypeName */
     gboolean filling;     /* the grid's selection is being set from ours */
     gboolean adding;      /* a click with Ctrl is under way */
+    gboolean extending;   /* or a click or key with Shift */
 };
 
 G_DEFINE_FINAL_TYPE(TlTypeList, tl_type_list, ADW_TYPE_BIN)
 
+static Line *get_line(TlTypeList *self, guint64 row)
+{
+    return &g_array_index(self->shown, Line, row);
+}
+
+/* NULL for a heading. */
 static const TlTypeName *get_shown(TlTypeList *self, guint64 row)
 {
-    return g_ptr_array_index(self->shown, row);
+    return get_line(self, row)->n_members == 0 ? get_line(self, row)->type : NULL;
+}
+
+/* A heading is selected when all its types are. */
+static gboolean is_selected(TlTypeList *self, guint64 row)
+{
+    guint n_members = get_line(self, row)->n_members;
+
+    for (guint64 i = row + (n_members > 0); i <= row + n_members; i++) {
+        if (!g_hash_table_contains(self->selected, get_shown(self, i)))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean append_cell(gpointer data, guint64 row, guint column, GString *out)
 {
-    const TlTypeName *type = get_shown(data, row);
-    g_autofree char *count = column == COLUMN_COUNT ? tl_text_dup_count(type->count) : NULL;
+    const Line *line = get_line(data, row);
+    g_autofree char *count = column == COLUMN_COUNT ? tl_text_dup_count(line->count) : NULL;
 
-    g_string_append(out, count ? count : type->name);
+    g_string_append(out, count ? count : line->n_members > 0 ? line->type->provider : line->type->name);
     return TRUE;
 }
 
 static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
 {
     TlTypeList *self = data;
-    TlHue hue = self->colors ? tl_type_colors_find(self->colors, get_shown(self, row)->name) : TL_HUE_SLATE;
+    const Line *line = get_line(self, row);
+    TlHue hue = self->colors ? tl_type_colors_find(self->colors, line->type->name) : TL_HUE_SLATE;
 
+    style->bold = line->n_members > 0;
+    if (style->bold)
+        return;
+    style->skip = line->skip;
     style->swatch = tl_palette_get(hue);
     if (hue == TL_HUE_SLATE)
         style->swatch.alpha = 0.25F;
@@ -70,7 +102,7 @@ static void show_selection(TlTypeList *self)
     self->filling = TRUE;
     tl_grid_unselect_all(self->grid);
     for (guint row = 0, first = 0; row <= self->shown->len; row++) {
-        if (row < self->shown->len && g_hash_table_contains(self->selected, get_shown(self, row)))
+        if (row < self->shown->len && is_selected(self, row))
             continue;
         tl_grid_select_rows(self->grid, first, row - first);
         first = row + 1;
@@ -81,9 +113,28 @@ static void show_selection(TlTypeList *self)
 
 static int compare_counts(gconstpointer a, gconstpointer b, gpointer descending)
 {
-    guint64 left = (*(const TlTypeName *const *)a)->count, right = (*(const TlTypeName *const *)b)->count;
+    guint64 left = ((const Line *)a)->count, right = ((const Line *)b)->count;
 
     return ((left > right) - (left < right)) * (*(const gboolean *)descending ? -1 : 1);
+}
+
+/* `heading` is the row of the last one, or -1. */
+static void add_under_heading(TlTypeList *self, const TlTypeName *type, int *heading)
+{
+    gsize length = type->provider ? strlen(type->provider) : 0;
+    gboolean has_prefix = length > 0 && g_str_has_prefix(type->name, type->provider) && type->name[length] == '/';
+
+    if (!has_prefix) {
+        *heading = -1;
+    } else if (*heading == -1 || !g_str_equal(get_line(self, *heading)->type->provider, type->provider)) {
+        *heading = (int)self->shown->len;
+        g_array_append_vals(self->shown, &(Line){type}, 1);
+    }
+    if (has_prefix) {
+        get_line(self, *heading)->n_members++;
+        get_line(self, *heading)->count += type->count;
+    }
+    g_array_append_vals(self->shown, &((Line){type, .count = type->count, .skip = has_prefix ? length + 1 : 0}), 1);
 }
 
 static void list_types(TlTypeList *self)
@@ -92,16 +143,21 @@ static void list_types(TlTypeList *self)
     guint count = tl_trace_get_n_names(self->trace);
     gboolean descending;
     guint sort = tl_grid_get_sort(self->grid, &descending);
+    int heading = -1;
 
-    g_ptr_array_set_size(self->shown, 0);
+    g_array_set_size(self->shown, 0);
     for (guint i = 0; i < count; i++) {
         const TlTypeName *type = tl_trace_get_name(self->trace, sort == COLUMN_NAME && descending ? count - 1 - i : i);
 
-        if (!regex || tl_regex_match(regex, type->name, -1))
-            g_ptr_array_add(self->shown, (gpointer)type);
+        if (regex && !tl_regex_match(regex, type->name, -1))
+            continue;
+        if (sort == COLUMN_COUNT)
+            g_array_append_vals(self->shown, &((Line){type, .count = type->count}), 1);
+        else
+            add_under_heading(self, type, &heading);
     }
     if (sort == COLUMN_COUNT)
-        g_ptr_array_sort_with_data(self->shown, compare_counts, &descending);
+        g_array_sort_with_data(self->shown, compare_counts, &descending);
 }
 
 static void refill(TlTypeList *self)
@@ -112,12 +168,27 @@ static void refill(TlTypeList *self)
     show_selection(self);
 }
 
+static void select_members(TlTypeList *self, guint64 heading, gboolean selects)
+{
+    for (guint64 row = heading + 1; row <= heading + get_line(self, heading)->n_members; row++) {
+        if (selects)
+            g_hash_table_add(self->selected, (gpointer)get_shown(self, row));
+        else
+            g_hash_table_remove(self->selected, get_shown(self, row));
+    }
+}
+
 static void on_selection_changed(TlTypeList *self)
 {
     if (self->filling || !self->trace)
         return;
 
+    guint64 cursor = tl_grid_get_cursor_row(self->grid);
+    gboolean on_heading = cursor < self->shown->len && !get_shown(self, cursor) && !self->extending;
+    gboolean drops = on_heading && self->adding && is_selected(self, cursor);
     g_autoptr(GArray) bands = tl_grid_dup_selection(self->grid);
+    gboolean takes = FALSE;
+
     if (!self->adding)
         g_hash_table_remove_all(self->selected);
     for (guint row = 0; self->adding && row < self->shown->len; row++)
@@ -126,10 +197,19 @@ static void on_selection_changed(TlTypeList *self)
     for (guint i = 0; i < bands->len; i++) {
         const TlCellBand *band = &g_array_index(bands, TlCellBand, i);
 
-        for (guint64 row = band->first_row; row < band->first_row + band->n_rows; row++)
-            g_hash_table_add(self->selected, (gpointer)get_shown(self, row));
+        for (guint64 row = band->first_row; row < band->first_row + band->n_rows; row++) {
+            takes |= on_heading && row == cursor;
+            if (get_shown(self, row))
+                g_hash_table_add(self->selected, (gpointer)get_shown(self, row));
+        }
     }
-    show_summary(self);
+    if (takes || drops)
+        select_members(self, cursor, !drops);
+    /* A range that is being extended is left to the grid, which must be able to shrink it again. */
+    if (self->extending)
+        show_summary(self);
+    else
+        show_selection(self);
 }
 
 static gboolean on_event(GtkEventController *controller, GdkEvent *event, TlTypeList *self)
@@ -137,8 +217,12 @@ static gboolean on_event(GtkEventController *controller, GdkEvent *event, TlType
     GdkEventType type = gdk_event_get_event_type(event);
     gboolean is_space = type == GDK_KEY_PRESS && gdk_key_event_get_keyval(event) == GDK_KEY_space;
 
-    if (type == GDK_BUTTON_PRESS || type == GDK_KEY_PRESS)
+    if (type == GDK_BUTTON_PRESS || type == GDK_KEY_PRESS) {
         self->adding = gdk_event_get_modifier_state(event) & GDK_CONTROL_MASK && (type == GDK_BUTTON_PRESS || is_space);
+        self->extending = (gdk_event_get_modifier_state(event) & GDK_SHIFT_MASK) != 0;
+    } else if (type == GDK_MOTION_NOTIFY && gdk_event_get_modifier_state(event) & GDK_BUTTON1_MASK) {
+        self->extending = TRUE;
+    }
     return GDK_EVENT_PROPAGATE;
 }
 
@@ -150,7 +234,7 @@ static void on_activate(TlTypeList *self)
 /* Typing a filter and pressing Enter means its types, unless some of them have been picked. */
 static void on_filter_activate(TlTypeList *self)
 {
-    self->adding = FALSE;
+    self->adding = self->extending = FALSE;
     if (tl_grid_count_selected_cells(self->grid) == 0)
         tl_grid_select_all(self->grid);
     on_activate(self);
@@ -168,7 +252,7 @@ static void dispose(GObject *object)
     if (self->grid)
         tl_grid_set_model(self->grid, NULL, NULL);
     gtk_widget_dispose_template(GTK_WIDGET(self), TL_TYPE_TYPE_LIST);
-    g_clear_pointer(&self->shown, g_ptr_array_unref);
+    g_clear_pointer(&self->shown, g_array_unref);
     g_clear_pointer(&self->selected, g_hash_table_unref);
     g_clear_pointer(&self->trace, tl_trace_unref);
     G_OBJECT_CLASS(tl_type_list_parent_class)->dispose(object);
@@ -197,7 +281,7 @@ static void tl_type_list_init(TlTypeList *self)
     GtkEventController *events = gtk_event_controller_legacy_new();
 
     gtk_widget_init_template(GTK_WIDGET(self));
-    self->shown = g_ptr_array_new();
+    self->shown = g_array_new(FALSE, FALSE, sizeof(Line));
     self->selected = g_hash_table_new(NULL, NULL);
     tl_grid_set_selects_rows(self->grid, TRUE);
     tl_grid_set_columns(self->grid, columns, G_N_ELEMENTS(columns));
@@ -224,13 +308,39 @@ static void set_selected(TlTypeList *self, const char *const *names)
     }
 }
 
+GStrv tl_type_names_rebind(const char *const *names, TlTrace *from, TlTrace *to)
+{
+    if (!names)
+        return NULL;
+
+    g_autofree guint8 *chosen = g_malloc0(tl_trace_get_n_names(to) + 1);
+    g_autoptr(GStrvBuilder) renamed = g_strv_builder_new();
+    for (; *names; names++) {
+        const TlTypeName *old = tl_trace_find_name(from, *names);
+
+        if (!old)
+            g_strv_builder_add(renamed, *names);
+        for (guint i = 0; old && i < old->n_types; i++) {
+            guint32 index = old->types[i] < tl_trace_get_n_types(to) ? tl_trace_get_type(to, old->types[i])->name_index
+                                                                     : TL_NO_NAME;
+
+            if (index != TL_NO_NAME && !chosen[index]) {
+                chosen[index] = TRUE;
+                g_strv_builder_add(renamed, tl_trace_get_name(to, index)->name);
+            }
+        }
+    }
+    return g_strv_builder_end(renamed);
+}
+
 void tl_type_list_set_trace(TlTypeList *self, TlTrace *trace)
 {
     g_auto(GStrv) names = self->trace ? tl_type_list_dup_selected(self) : g_new0(char *, 1);
     g_autoptr(TlTrace) old = self->trace;
+    g_auto(GStrv) renamed = tl_type_names_rebind((const char *const *)names, old, trace);
 
     self->trace = tl_trace_ref(trace);
-    set_selected(self, (const char *const *)names);
+    set_selected(self, (const char *const *)renamed);
     list_types(self);
     self->filling = TRUE;
     tl_grid_set_n_rows(self->grid, self->shown->len);

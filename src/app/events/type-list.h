@@ -1,5 +1,6 @@
-/* The Event Types list, with its filter box. Types stay selected while the filter hides them, until a click without
- * Ctrl, or a key, selects others.
+/* The Event Types list, with its filter box. Types stand under their provider, which selects them all, unless they are
+ * sorted by count. They stay selected while the filter hides them, until a click without Ctrl, or a key, selects
+ * others.
  *
  * Signal: activate ()   Enter, or a double click
  */
@@ -11,6 +12,9 @@
 
 #define TL_TYPE_TYPE_LIST (tl_type_list_get_type())
 G_DECLARE_FINAL_TYPE(TlTypeList, tl_type_list, TL, TYPE_LIST, AdwBin)
+
+/* The names that the same types have in a later reading of the trace, where a layout may have arrived. NULL stays. */
+GStrv tl_type_names_rebind(const char *const *names, TlTrace *from, TlTrace *to);
 
 /* Keeps the place and the selection. If every type was selected, new ones are too. */
 void tl_type_list_set_trace(TlTypeList *self, TlTrace *trace);

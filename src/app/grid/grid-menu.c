@@ -146,6 +146,16 @@ void tl_grid_show_column_menu(TlGrid *self, guint column, double x, double y)
     tl_context_menu_show(GTK_WIDGET(self), menu, x, y);
 }
 
+/* Item by item, because GTK draws no lines between the sections of a section. */
+static void copy_items(GMenu *to, GMenuModel *from)
+{
+    for (int i = 0; i < g_menu_model_get_n_items(from); i++) {
+        g_autoptr(GMenuItem) item = g_menu_item_new_from_model(from, i);
+
+        g_menu_append_item(to, item);
+    }
+}
+
 void tl_grid_show_cell_menu(TlGrid *self, double x, double y)
 {
     g_autoptr(GMenu) menu = g_menu_new();
@@ -153,7 +163,7 @@ void tl_grid_show_cell_menu(TlGrid *self, double x, double y)
     self->menu_column = tl_grid_get_cursor_column(self);
     g_signal_emit_by_name(self, "menu-opening");
     if (self->menu)
-        g_menu_append_section(menu, NULL, self->menu);
+        copy_items(menu, self->menu);
 
     GMenu *section = add_section(menu);
     g_autoptr(GMenuModel) columns = build_column_menu(self);

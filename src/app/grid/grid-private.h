@@ -113,6 +113,9 @@ int tl_grid_row_measure_cell(GtkWidget *widget, const TlGridTrack *track);
 void tl_grid_row_widen_columns(GtkWidget *widget, gboolean all);
 gboolean tl_grid_row_has_expander_at(GtkWidget *widget, double x);
 
+/* grid-text.c: sets the layout's text and attributes for a cell of that width */
+void tl_grid_lay_out_text(PangoLayout *layout, const char *text, TlGridColumnFlags flags, gboolean bold, int width);
+
 /* grid-cursor.c */
 typedef enum {
     TL_GRID_REPLACE, /* select this cell alone */

@@ -33,7 +33,7 @@ static const char *get_text(TlGridRow *self, const TlGridTrack *track)
 {
     const char *text = track->number < self->cells->len ? g_ptr_array_index(self->cells, track->number) : NULL;
 
-    return text ? text : "";
+    return text ? text + (track->number == 0 ? strnlen(text, self->style.skip) : 0) : "";
 }
 
 /* However deep a row is, some of its text stays in sight. */
@@ -56,8 +56,9 @@ static int measure_text(TlGridRow *self, const TlGridTrack *track)
 {
     int width;
 
-    pango_layout_set_text(self->grid->layout, get_text(self, track), -1);
+    tl_grid_lay_out_text(self->grid->layout, get_text(self, track), 0, self->style.bold, G_MAXINT);
     pango_layout_get_pixel_size(self->grid->layout, &width, NULL);
+    pango_layout_set_attributes(self->grid->layout, NULL);
     return width + 2 * TL_GRID_PADDING + 1;
 }
 
@@ -236,7 +237,7 @@ static void draw_text(TlGridRow *self, const TlGridTrack *track, const TlGridCan
     if (track->flags & TL_GRID_TIMESTAMP && measure_text(self, track) > track->width)
         lay_out_time_of_day(self, track);
     else
-        pango_layout_set_text(layout, get_text(self, track), -1);
+        tl_grid_lay_out_text(layout, get_text(self, track), track->flags, self->style.bold, (int)box->size.width);
     pango_layout_set_width(layout, (int)box->size.width * PANGO_SCALE);
     pango_layout_set_alignment(layout, track->flags & TL_GRID_NUMBER ? PANGO_ALIGN_RIGHT : PANGO_ALIGN_LEFT);
     pango_layout_set_ellipsize(layout, track->flags & TL_GRID_KEEP_END ? PANGO_ELLIPSIZE_START : PANGO_ELLIPSIZE_END);
@@ -247,6 +248,7 @@ static void draw_text(TlGridRow *self, const TlGridTrack *track, const TlGridCan
     gtk_snapshot_append_layout(canvas->snapshot, layout, &canvas->foreground);
     gtk_snapshot_restore(canvas->snapshot);
     pango_layout_set_width(layout, -1);
+    pango_layout_set_attributes(layout, NULL);
 }
 
 static void draw_cell(TlGridRow *self, const TlGridTrack *track, TlGridCanvas *canvas, float x)

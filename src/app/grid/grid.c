@@ -121,6 +121,21 @@ static void set_n_row_widgets(TlGrid *self, guint count)
     }
 }
 
+/* Assistive tools read children in order. Moving one asks for a new layout, so those in place are left alone: a menu
+ * that opens has the grid laid out without its ancestors. */
+static void order_rows(TlGrid *self, guint64 first)
+{
+    GtkWidget *next = self->header;
+
+    for (guint i = self->rows->len; i > 0; i--) {
+        GtkWidget *widget = g_ptr_array_index(self->rows, (first + i - 1) % self->rows->len);
+
+        if (gtk_widget_get_next_sibling(widget) != next)
+            gtk_widget_insert_before(widget, GTK_WIDGET(self), next);
+        next = widget;
+    }
+}
+
 static void bind_rows(TlGrid *self, guint64 first)
 {
     guint count = self->rows->len;
@@ -137,9 +152,8 @@ static void bind_rows(TlGrid *self, guint64 first)
             complete = FALSE;
         if (self->selection_changed)
             tl_grid_row_show_selection(widget);
-        /* Assistive tools read children in order. */
-        gtk_widget_insert_before(widget, GTK_WIDGET(self), self->header);
     }
+    order_rows(self, first);
     self->selection_changed = FALSE;
     if (complete)
         self->needs_fit = FALSE;

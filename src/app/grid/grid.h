@@ -30,9 +30,11 @@ typedef enum {
     TL_GRID_SORTABLE = 1 << 1,
     TL_GRID_DESCENDING_FIRST = 1 << 2,
     TL_GRID_EXPAND = 1 << 3,    /* takes the width that is left over */
-    TL_GRID_KEEP_END = 1 << 4,  /* text that does not fit loses its start */
+    TL_GRID_KEEP_END = 1 << 4,  /* text that does not fit loses its start, up to a slash if it can */
     TL_GRID_HIDDEN = 1 << 5,    /* until the user shows it */
     TL_GRID_TIMESTAMP = 1 << 6, /* ISO 8601 text, of which only the time of day shows until the user widens it */
+    TL_GRID_PATH = 1 << 7,      /* what comes up to the first slash is dimmed */
+    TL_GRID_PAIRS = 1 << 8,     /* Name="value" pairs, of which all but the values is dimmed */
 } TlGridColumnFlags;
 
 typedef struct {
@@ -55,6 +57,8 @@ typedef struct {
     GdkRGBA swatch; /* none if its alpha is 0 */
     gboolean bookmarked;
     gboolean dim;
+    gboolean bold;
+    guint skip; /* bytes at the start of the text that are not drawn, as a row above says them */
 } TlGridRowStyle;
 
 typedef struct {

@@ -1,0 +1,76 @@
+/* How the text of a cell is shortened and shaded. */
+#include "app/grid/grid-private.h"
+
+#define DIM_ALPHA 0x9c00
+
+static void dim(PangoAttrList *attributes, gsize start, gsize end)
+{
+    PangoAttribute *attribute = pango_attr_foreground_alpha_new(DIM_ALPHA);
+
+    attribute->start_index = start;
+    attribute->end_index = end;
+    pango_attr_list_insert(attributes, attribute);
+}
+
+/* A value ends at a quote that is last, or that the next name follows. */
+static const char *find_closing_quote(const char *value)
+{
+    const char *quote = value;
+
+    for (; (quote = strchr(quote, '"')) != NULL; quote++) {
+        if (quote[1] == '\0' || (quote[1] == ' ' && g_str_has_prefix(quote + 2 + strcspn(quote + 2, "=\""), "=\"")))
+            break;
+    }
+    return quote;
+}
+
+static void dim_names(PangoAttrList *attributes, const char *text)
+{
+    for (const char *at = text; at && *at;) {
+        const char *equals = strstr(at, "=\"");
+
+        dim(attributes, at - text, equals ? (gsize)(equals + 2 - text) : strlen(text));
+        at = equals ? find_closing_quote(equals + 2) : NULL;
+    }
+}
+
+static gboolean fits(PangoLayout *layout, const char *text, int width)
+{
+    int needed;
+
+    pango_layout_set_text(layout, text, -1);
+    pango_layout_get_pixel_size(layout, &needed, NULL);
+    return needed <= width;
+}
+
+/* "…/GC/Start" reads better than "…ime/GC/Start". */
+static char *dup_end(PangoLayout *layout, const char *text, int width)
+{
+    char *end = g_strdup(text);
+
+    for (const char *slash = text; !fits(layout, end, width) && *slash && (slash = strchr(slash + 1, '/')) != NULL;) {
+        g_free(end);
+        end = g_strconcat("…", slash, NULL);
+    }
+    return end;
+}
+
+void tl_grid_lay_out_text(PangoLayout *layout, const char *text, TlGridColumnFlags flags, gboolean bold, int width)
+{
+    g_autoptr(PangoAttrList) attributes = pango_attr_list_new();
+
+    if (bold)
+        pango_attr_list_insert(attributes, pango_attr_weight_new(PANGO_WEIGHT_BOLD));
+    pango_layout_set_attributes(layout, attributes);
+
+    g_autofree char *end = flags & TL_GRID_KEEP_END ? dup_end(layout, text, width) : NULL;
+    const char *shown = end ? end : text, *slash = strchr(shown, '/');
+    g_autoptr(PangoAttrList) shaded = pango_attr_list_copy(attributes);
+
+    if (flags & TL_GRID_PATH && slash)
+        dim(shaded, 0, slash + 1 - shown);
+    if (flags & TL_GRID_PAIRS)
+        dim_names(shaded, shown);
+    pango_layout_set_text(layout, shown, -1);
+    pango_layout_set_attributes(layout, shaded);
+}
