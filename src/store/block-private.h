@@ -80,6 +80,9 @@ static inline void tl_block_add_row(TlBlock *block, const TlBlock *from, guint r
     tl_block_add(block, &event);
 }
 
+/* The same for a run of rows, which must fit. */
+void tl_block_add_rows(TlBlock *block, const TlBlock *from, guint first, guint count);
+
 /* Replaces `sorted` with the events of `block` that lie before `limit`, in time order, with ties as they were. */
 void tl_block_sort(const TlBlock *block, gint64 limit, TlBlock *sorted);
 

@@ -46,7 +46,6 @@ TlBlockQueue *tl_block_queue_new(TlShelf *shelf)
 {
     TlBlockQueue *queue = g_new0(TlBlockQueue, 1);
     queue->shelf = shelf;
-    queue->latest = TL_NO_TIME;
     queue->filling = tl_block_new();
     queue->workers = g_thread_pool_new(run_job, queue, (int)MIN(tl_task_get_n_workers(), MAX_WORKERS), FALSE, NULL);
     queue->idle = g_async_queue_new_full((GDestroyNotify)tl_block_free);
@@ -95,9 +94,12 @@ static void send_before(TlBlockQueue *queue, gint64 limit)
     if (n_kept == block->n_events)
         return;
     queue->filling = take_idle_block(queue);
-    for (guint row = 0; n_kept > 0 && row < block->n_events; row++)
-        if (block->time[row] >= limit)
-            tl_block_add_row(queue->filling, block, row);
+    for (guint first = 0, row = 0; n_kept > 0 && row < block->n_events; first = ++row) {
+        while (row < block->n_events && block->time[row] >= limit)
+            row++;
+        if (row > first)
+            tl_block_add_rows(queue->filling, block, first, row - first);
+    }
 
     g_mutex_lock(&queue->mutex);
     queue->n_busy++;
@@ -105,15 +107,26 @@ static void send_before(TlBlockQueue *queue, gint64 limit)
     g_thread_pool_push(queue->workers, g_memdup2(&(Job){block, queue->shelf->next_id++, limit}, sizeof(Job)), NULL);
 }
 
+/* Where events come out of order, the next ones may reach back as far as recent ones did. Keeping that stretch for the
+ * next block spares the two a merge at the end. */
+static gint64 choose_limit(TlBlockQueue *queue)
+{
+    const TlBlock *block = queue->filling;
+    gint64 latest = block->time[0], lag = queue->lag - queue->lag / 16;
+    for (gsize row = 0; row < block->n_events; row++) {
+        latest = MAX(latest, block->time[row]);
+        lag = MAX(lag, latest - block->time[row]);
+    }
+    queue->lag = lag;
+    for (gint64 kept = lag + lag / 2; kept > 0; kept /= 2)
+        if (count_from(block, latest - kept) <= block->n_events - block->n_events / 4)
+            return latest - kept;
+    return G_MAXINT64;
+}
+
 void tl_block_queue_rotate(TlBlockQueue *queue)
 {
-    /* Where events come out of order, the next ones may still reach back as far as the latest did. Keeping that
-     * stretch for the next block spares the two a merge at the end. */
-    const TlBlock *block = queue->filling;
-    gint64 limit = G_MAXINT64;
-    for (guint row = block->n_events - block->n_events / 8; queue->disordered && row < block->n_events; row++)
-        limit = MIN(limit, block->time[row]);
-    send_before(queue, count_from(block, limit) <= block->n_events / 2 ? limit : G_MAXINT64);
+    send_before(queue, choose_limit(queue));
     if (tl_block_is_full(queue->filling))
         send_before(queue, G_MAXINT64);
 }

@@ -12,8 +12,7 @@ typedef struct {
 
 typedef struct {
     TlBlock *filling;
-    gboolean disordered; /* some event so far came before an earlier one */
-    gint64 latest;
+    gint64 lag; /* how far events have lately reached back behind later ones */
 
     TlShelf *shelf; /* lent; others may touch it only after tl_block_queue_drain() */
     GThreadPool *workers;
@@ -36,8 +35,6 @@ static inline void tl_block_queue_add(TlBlockQueue *queue, const TlEvent *event)
 {
     if (G_UNLIKELY(tl_block_is_full(queue->filling)))
         tl_block_queue_rotate(queue);
-    queue->disordered |= event->time < queue->latest;
-    queue->latest = event->time;
     tl_block_add(queue->filling, event);
 }
 

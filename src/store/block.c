@@ -64,6 +64,34 @@ guint tl_block_find_time(const TlBlock *block, gint64 time)
     return low;
 }
 
+static void copy_guids(TlBlock *block, guint32 *indexes, const TlBlock *from, const guint32 *old, guint count)
+{
+    for (guint32 i = 0, last_old = 0, last = 0; i < count; i++) {
+        if (old[i] != 0 && old[i] != last_old)
+            last = tl_block_add_guid(block, &from->guids[last_old = old[i]]);
+        indexes[i] = old[i] != 0 ? last : 0;
+    }
+}
+
+void tl_block_add_rows(TlBlock *block, const TlBlock *from, guint first, guint count)
+{
+    guint row = block->n_events;
+    block->n_events += count;
+    memcpy(block->time + row, from->time + first, count * sizeof *block->time);
+    guint32 *const to[] = {block->type, block->thread, block->cpu, block->source, block->stack};
+    const guint32 *const of[] = {from->type, from->thread, from->cpu, from->source, from->stack};
+    for (guint i = 0; i < G_N_ELEMENTS(to); i++)
+        memcpy(to[i] + row, of[i] + first, count * sizeof(guint32));
+    copy_guids(block, block->activity + row, from, from->activity + first, count);
+    copy_guids(block, block->related + row, from, from->related + first, count);
+
+    guint32 start = block->offset[row], shift = start - from->offset[first];
+    for (gsize i = 1; i <= count; i++)
+        block->offset[row + i] = from->offset[first + i] + shift;
+    tl_block_reserve_payload(block, block->offset[row + count]);
+    memcpy(block->payload + start, from->payload + from->offset[first], block->offset[row + count] - start);
+}
+
 static guint find_run_end(const gint64 *time, const guint32 *rows, guint at, guint count)
 {
     for (at++; at < count && time[rows[at - 1]] <= time[rows[at]];)
@@ -99,8 +127,14 @@ void tl_block_sort(const TlBlock *block, gint64 limit, TlBlock *sorted)
             rows[count++] = row;
     const guint32 *order = sort_rows(block->time, rows, tl_block_full(sorted)->scratch, count);
     tl_block_reset(sorted);
-    for (guint i = 0; i < count; i++)
-        tl_block_add_row(sorted, block, order[i]);
+    for (guint first = 0, next; first < count; first = next) {
+        for (next = first + 1; next < count && order[next] == order[next - 1] + 1;)
+            next++;
+        if (next - first == 1)
+            tl_block_add_row(sorted, block, order[first]);
+        else
+            tl_block_add_rows(sorted, block, order[first], next - first);
+    }
 }
 
 void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock *sorted, TlBlock **spare)

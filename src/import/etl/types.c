@@ -126,9 +126,19 @@ static const TlEtlType *add_type(TlEtlTypes *types, const TlEtlRecord *record, T
     return &entry->type;
 }
 
+/* The parser has only just stored the members one by one, and a wider load would have to wait for them all. */
+static inline guint64 hash_key(const TlEtlKey *key)
+{
+    guint64 guid;
+    memcpy(&guid, &key->guid, sizeof guid);
+    const volatile TlEtlKey *members = key;
+    return tl_hash_mix(guid + key->keywords, (guint64)members->id << 32 | (guint64)members->version << 16 |
+                                                 members->opcode << 8 | members->group);
+}
+
 const TlEtlType *tl_etl_types_get(TlEtlTypes *types, const TlEtlRecord *record)
 {
-    guint64 hash = tl_hash_bytes(&record->key, sizeof record->key);
+    guint64 hash = hash_key(&record->key);
     TlEtlBytes metadata = {0};
     if (tl_etl_record_has_item(record, TL_ETL_ITEM_METADATA)) {
         metadata = tl_etl_record_find_item(record, TL_ETL_ITEM_METADATA);
