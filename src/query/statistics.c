@@ -206,7 +206,7 @@ static TlStatistics *compute_chosen(TlRowSet *rows, const TlEventColumns *column
 static gboolean names_an_id(const char *title)
 {
     return g_str_has_suffix(title, "ID") || g_str_has_suffix(title, "Id") || g_str_has_suffix(title, "_id") ||
-           g_str_has_suffix(title, "pid") || strcmp(title, "id") == 0;
+           g_str_has_suffix(title, "pid") || g_str_has_suffix(title, "tid") || strcmp(title, "id") == 0;
 }
 
 char *tl_statistics_dup_sums(TlRowSet *rows, TlEventColumns *columns, const TlTask *task, GError **error)

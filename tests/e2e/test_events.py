@@ -302,6 +302,18 @@ def test_added_schemas_rename_and_decode_the_rows_shown(launch, tmp_path):
     view.wait_detail("floor\t7")
 
 
+def test_other_views_lead_here(view):
+    app = view.app
+    view.show("Order/Start", 20)
+    app.open_view("Processes").find("table row", re.compile("warehouse")).double_click()
+    view.wait_text("Process Filter", "warehouse (1400)")
+    app.wait(lambda: set(view.table.column("Process Name")) == {"warehouse (1400)"}, "the rows of that process")
+    app.open_view("Trace Info").find("page tab", "Event Statistics").click()
+    app.view("Trace Info").find("table row", re.compile("^Demo-Shop/Log\t")).double_click()
+    view.wait_count(4)
+    view.wait_text("Process Filter", "")
+
+
 def test_a_table_sorts_filters_and_exports(launch, shop, tmp_path):
     app = launch(shop, size=(1500, 900))
     view = app.open_view("Processes")

@@ -147,6 +147,8 @@ static void tl_column_picker_init(TlColumnPicker *self)
     GtkEventController *keys = gtk_event_controller_key_new();
 
     gtk_widget_init_template(GTK_WIDGET(self));
+    gtk_widget_set_halign(GTK_WIDGET(self), GTK_ALIGN_END);
+    gtk_popover_set_has_arrow(GTK_POPOVER(self), FALSE);
     self->picked = g_ptr_array_new();
     self->names = g_new0(char *, 1);
     gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);

@@ -8,14 +8,9 @@
 
 /* The views that the menu leads to, each under the action "open-ID". */
 static const char *const destinations[] = {
-    "timeline",
-    "requests",
-    "counters",
-    "cpu-stacks",
-    "thread-time-stacks",
-    "any-stacks",
-    "any-start-stop-stacks",
-    "any-task-tree-stacks",
+    "timeline",   "requests",
+
+    "cpu-stacks", "thread-time-stacks", "any-stacks", "any-start-stop-stacks", "any-task-tree-stacks",
 };
 
 static const TlEventColumn *get_current_column(TlEventsView *self)
@@ -270,6 +265,20 @@ static void plot(GSimpleAction *action, GVariant *parameter, gpointer data)
     tl_document_show_view(document, "timeline", NULL);
 }
 
+static gboolean has_counters(TlTrace *trace)
+{
+    for (guint i = 0; i < tl_trace_get_n_names(trace); i++) {
+        if (g_str_has_suffix(tl_trace_get_name(trace, i)->name, "/EventCounters"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void open_counters(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    open_span(self, &(Span){.view_id = "timeline"});
+}
+
 void tl_events_enable_actions(TlEventsView *self)
 {
     static const char *const need_result[] = {"set-range-filter", "copy-time-range", "highlight",
@@ -291,6 +300,7 @@ void tl_events_enable_actions(TlEventsView *self)
 
         tl_events_enable_action(self, name, self->result && tl_view_is_offered(destinations[i], trace));
     }
+    tl_events_enable_action(self, "open-counters", tl_view_is_offered("timeline", trace) && has_counters(trace));
     tl_events_enable_action(self, "only-value", is_value);
     tl_events_enable_action(self, "exclude-value", is_value);
     tl_events_enable_action(self, "group-by-column", is_value);
@@ -313,6 +323,7 @@ void tl_events_init_actions(TlEventsView *self)
         {"clear-time-zero", clear_time_zero},
         {"dump", dump},
         {"plot", plot},
+        {"open-counters", open_counters},
     };
 
     tl_events_add_actions(self, entries, G_N_ELEMENTS(entries));

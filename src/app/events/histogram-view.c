@@ -8,6 +8,7 @@ enum {
     BARS_HEIGHT = 44,
     MARGIN = 8,
     BUCKET_WIDTH = 6,
+    SPIKE_RATIO = 12,
     TICK_SPACING = 100, /* at least */
 };
 
@@ -105,9 +106,39 @@ static void fill(GtkSnapshot *snapshot, GdkRGBA color, float x, float y, float w
         gtk_snapshot_append_color(snapshot, &color, &GRAPHENE_RECT_INIT(x, y, width, height));
 }
 
+/* A burst, such as the rundown at the end of most traces, would flatten everything else. */
+static gboolean has_spike(const TlHistogram *histogram)
+{
+    guint n_low = 0, n_filled = 0;
+
+    for (guint bucket = 0; bucket < histogram->n_buckets; bucket++) {
+        n_filled += histogram->totals[bucket] > 0;
+        n_low += histogram->totals[bucket] > 0 && histogram->totals[bucket] < histogram->highest / SPIKE_RATIO;
+    }
+    return n_low > n_filled / 2;
+}
+
+static void draw_scale_note(TlHistogramView *self, GtkSnapshot *snapshot)
+{
+    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), _("square-root scale"));
+    GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), 0.5F);
+    int width;
+
+    pango_layout_get_pixel_size(layout, &width, NULL);
+    gtk_snapshot_save(snapshot);
+    gtk_snapshot_translate(snapshot,
+                           &GRAPHENE_POINT_INIT(roundf(MARGIN + (float)(get_plot_width(self) - width) / 2), 2));
+    gtk_snapshot_append_layout(snapshot, layout, &color);
+    gtk_snapshot_restore(snapshot);
+}
+
 static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     const TlHistogram *histogram = self->histogram;
+    gboolean is_rooted = has_spike(histogram);
+
+    if (is_rooted)
+        draw_scale_note(self, snapshot);
 
     g_autofree GdkRGBA *colors = g_new(GdkRGBA, histogram->n_series);
     for (guint series = 0; series < histogram->n_series; series++)
@@ -120,7 +151,8 @@ static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
             continue;
 
         /* A lone event stays visible beside a million. */
-        double height = MAX(2, (double)total / (double)histogram->highest * BARS_HEIGHT);
+        double share = (double)total / (double)histogram->highest;
+        double height = MAX(2, (is_rooted ? sqrt(share) : share) * BARS_HEIGHT);
         for (guint series = 0; series < histogram->n_series; series++) {
             sum += histogram->counts[(gsize)bucket * histogram->n_series + series];
 

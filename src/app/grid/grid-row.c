@@ -85,11 +85,12 @@ void tl_grid_row_widen_columns(GtkWidget *widget, gboolean all)
     for (guint i = 0; i < self->grid->shown->len; i++) {
         TlGridTrack *track = tl_grid_get_track(self->grid, i);
         gsize length = strlen(get_text(self, track));
-        gboolean grows = track->flags & TL_GRID_NUMBER || track->longest == 0;
+        gboolean grows = track->flags & (TL_GRID_NUMBER | TL_GRID_KEEP_END) || track->longest == 0;
 
         if (length == 0 || track->user_width > 0 || track->given_width > 0)
             continue;
-        if (all || (grows && length > track->longest)) {
+        if (all || (grows && length > track->longest) ||
+            (track->flags & TL_GRID_KEEP_END && length + 2 >= track->longest)) {
             int width = tl_grid_row_measure_cell(widget, track);
 
             if (track->flags & TL_GRID_TIMESTAMP) {
