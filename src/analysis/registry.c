@@ -2,6 +2,7 @@
 
 #include "analysis/activity-query.h"
 #include "analysis/processes.h"
+#include "analysis/stacks/event-stack.h"
 #include "analysis/threads.h"
 #include "analysis/types.h"
 
@@ -15,7 +16,7 @@ const TlSqlTable tl_analysis_tables[] = {
 void tl_analysis_register(void)
 {
     static const TlComputedColumn *const columns[] = {&tl_column_duration, &tl_column_activity_label,
-                                                      &tl_column_activity_chain, NULL};
+                                                      &tl_column_activity_chain, &tl_column_call_stack, NULL};
     static const TlQueryExtensions extensions = {columns, &tl_activity_provider};
     tl_query_set_extensions(&extensions);
 }

@@ -99,11 +99,12 @@ static gboolean check_operands(const TlVerb *verb, GStrv operands, GError **erro
     return n_standard < 2 || tl_fail(error, TL_ERROR_USAGE, _("Standard input, “-”, can be read only once"));
 }
 
-static TlTrace *open_trace(const TlRun *run, GError **error)
+static TlTrace *open_trace(TlRun *run, GError **error)
 {
     tl_console_set_label(_("Opening"));
     g_autoptr(GPtrArray) problems = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(TlSchemas) schemas = tl_user_schemas_load((const char *const *)schema_paths, problems, run->task, error);
+    TlSchemas *schemas = run->schemas =
+        tl_user_schemas_load((const char *const *)schema_paths, problems, run->task, error);
     if (schemas == NULL)
         return NULL;
     for (guint i = 0; i < problems->len; i++)
@@ -132,6 +133,7 @@ static void warn_of_damage(const TlTrace *trace)
 static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
 {
     g_autoptr(TlTrace) trace = open_trace(run, error);
+    g_autoptr(TlSchemas) schemas = run->schemas;
     g_autoptr(TlFilter) filter = trace != NULL ? tl_filter_options_dup_filter(trace, error) : NULL;
     if (filter == NULL)
         return FALSE;

@@ -19,7 +19,8 @@ typedef struct {
     const TlTask *task;     /* shows progress on a terminal. Ctrl+C or SIGTERM cancels it; a second one kills */
 
     TlTrace *trace;
-    TlFilter *filter; /* of the shared options; it lets everything through if none was given */
+    TlSchemas *schemas; /* the user's, for any other trace that the verb opens */
+    TlFilter *filter;   /* of the shared options; it lets everything through if none was given */
     const char *const *symbol_paths;
 } TlRun;
 

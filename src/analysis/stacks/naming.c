@@ -1,0 +1,205 @@
+/* From tallied keys to paths of named frames. */
+#include "analysis/stacks/scan.h"
+
+#define MAX_PATHS (1 << 29)
+
+char *tl_stacks_dup_process_frame(const TlCatalog *catalog, guint32 index)
+{
+    const TlProcess *process = tl_catalog_get_process(catalog, index);
+    const char *name = process->name != NULL ? process->name : "?";
+    if (index == 0 || process->pid == -1)
+        return g_strconcat("Process ", name, NULL);
+    return g_strdup_printf("Process %s (%" G_GINT64_FORMAT ")", name, process->pid);
+}
+
+char *tl_stacks_dup_thread_frame(const TlCatalog *catalog, guint32 index)
+{
+    const TlThread *thread = tl_catalog_get_thread(catalog, index);
+    if (index == 0 || thread->tid == -1)
+        return g_strdup("Thread (?)");
+    gboolean is_named = thread->name != NULL && *thread->name != '\0';
+    return g_strdup_printf("Thread (%" G_GINT64_FORMAT ")%s%s", thread->tid, is_named ? " " : "",
+                           is_named ? thread->name : "");
+}
+
+static const char *keep(TlStackSamples *samples, const char *text)
+{
+    return text != NULL ? g_string_chunk_insert_const(samples->strings, text) : NULL;
+}
+
+static guint32 add_frame(TlStackBuilder *builder, const TlStackFrame *frame)
+{
+    TlStackSamples *samples = builder->samples;
+    guint32 id = GPOINTER_TO_UINT(g_hash_table_lookup(builder->frame_ids, frame->full_name));
+    if (id != 0)
+        return id;
+    char *full_name = g_string_chunk_insert(samples->strings, frame->full_name);
+    TlStackFrame kept = {
+        .name = full_name + strlen(full_name) - strlen(frame->name),
+        .full_name = full_name,
+        .module = keep(samples, frame->module),
+        .path = keep(samples, frame->path),
+        .reason = keep(samples, frame->reason),
+        .kind = frame->kind,
+    };
+    id = samples->frames->len;
+    g_array_append_val(samples->frames, kept);
+    g_hash_table_insert(builder->frame_ids, full_name, GUINT_TO_POINTER(id));
+    return id;
+}
+
+guint32 tl_stack_scan_add_label(TlStackScan *scan, TlStackFrameKind kind, const char *text)
+{
+    return add_frame(scan->builder, &(TlStackFrame){.name = text, .full_name = text, .kind = kind});
+}
+
+static guint32 add_code_frame(TlStackScan *scan, guint32 id)
+{
+    const TlFrame *code = tl_symbolizer_get_frame(scan->symbolizer, id);
+    TlCodeFile file = tl_symbolizer_describe_file(scan->symbolizer, code->file);
+    gsize folder = file.path != NULL ? strlen(file.path) : 0;
+    while (folder > 0 && file.path[folder - 1] != '/' && file.path[folder - 1] != '\\')
+        folder--;
+    g_autoptr(GString) full_name = g_string_append(g_string_new_len(file.path, (gssize)folder), code->text);
+    TlStackFrame frame = {code->text, full_name->str, code->module};
+    if (code->flags & TL_FRAME_UNRESOLVED) {
+        frame.kind = TL_STACK_FRAME_UNRESOLVED;
+        frame.path = file.path;
+        frame.reason = file.reason;
+    } else {
+        frame.kind = code->flags & TL_FRAME_KERNEL    ? TL_STACK_FRAME_KERNEL
+                     : code->flags & TL_FRAME_MANAGED ? TL_STACK_FRAME_MANAGED
+                                                      : TL_STACK_FRAME_NATIVE;
+    }
+    return add_frame(scan->builder, &frame);
+}
+
+static inline guint32 get_code_frame(TlStackScan *scan, guint32 id)
+{
+    if (id >= scan->code_frames->len)
+        g_array_set_size(scan->code_frames, id + 1);
+    guint32 *frame = &g_array_index(scan->code_frames, guint32, id);
+    if (*frame == 0)
+        *frame = add_code_frame(scan, id);
+    return *frame;
+}
+
+static guint32 add_chain(TlStackScan *scan, guint32 path, guint32 chain)
+{
+    if (chain == 0)
+        return path;
+    TlPathNode node = tl_thread_activities_get_chains(scan->activities)->nodes[chain];
+    const TlPairKind *kind = tl_activities_get_kind(tl_thread_activities_get_all(scan->activities), node.label);
+    g_autofree char *text = g_strconcat("Activity ", kind->name, NULL);
+    path = add_chain(scan, path, node.parent);
+    return tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, text));
+}
+
+/* As far as the thread's frame. */
+static guint32 get_root_path(TlStackScan *scan, const TlTallyKey *key)
+{
+    guint64 id = (guint64)key->thread << 32 | key->chain;
+    guint32 path = tl_id_map_get(&scan->root_paths, id);
+    if (path != 0)
+        return path;
+    const TlCatalog *catalog = tl_trace_get_catalog(scan->trace);
+    guint32 index = tl_catalog_get_thread(catalog, key->thread)->process;
+    const char *name = tl_catalog_get_process(catalog, index)->name;
+    gboolean is_diff = scan->request->baseline != NULL;
+    g_autofree char *process = is_diff ? g_strconcat("Process ", name != NULL ? name : "?", NULL)
+                                       : tl_stacks_dup_process_frame(catalog, index);
+    g_autofree char *thread = is_diff ? g_strdup("Threads") : tl_stacks_dup_thread_frame(catalog, key->thread);
+
+    path = tl_stack_scan_extend(scan, 0, tl_stack_scan_add_label(scan, TL_STACK_FRAME_PROCESS, process));
+    if (scan->request->by_activity && key->chain == 0)
+        path = tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, "(No Activity)"));
+    path = add_chain(scan, path, key->chain);
+    path = tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, thread));
+    tl_id_map_set(&scan->root_paths, id, path);
+    return path;
+}
+
+/* The stack that was resolved last. Sums are sorted so that the threads which share one follow each other. */
+typedef struct {
+    guint32 stack;
+    guint32 context;
+    GArray *frames; /* guint32: ours, innermost first */
+} Resolved;
+
+static void resolve(TlStackScan *scan, const TlTally *tally, const TlTallyKey *key, Resolved *resolved)
+{
+    GArray *frames = g_array_set_size(resolved->frames, 0);
+    gboolean is_broken = FALSE;
+    if (key->stack & TL_TALLY_ADDRESS) {
+        guint64 address = g_array_index(tally->addresses, guint64, key->stack & ~TL_TALLY_ADDRESS);
+        g_array_append_vals(frames, &(guint32){tl_symbolizer_resolve(scan->symbolizer, key->context, address)}, 1);
+    } else if (key->stack != 0) {
+        is_broken = tl_symbolizer_resolve_stack(scan->symbolizer, key->context, key->stack, frames);
+    }
+    for (guint i = 0; i < frames->len; i++)
+        g_array_index(frames, guint32, i) = get_code_frame(scan, g_array_index(frames, guint32, i));
+    if (is_broken)
+        g_array_append_vals(frames, &(guint32){tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, TL_STACK_BROKEN)},
+                            1);
+    resolved->stack = key->stack;
+    resolved->context = key->context;
+}
+
+static guint32 get_path(TlStackScan *scan, const TlTally *tally, const TlTallyKey *key, Resolved *resolved)
+{
+    guint64 hash = tl_hash_bytes(key, 4 * sizeof(guint32));
+    gboolean is_lasting = !(key->stack & TL_TALLY_ADDRESS);
+    guint32 path = is_lasting ? tl_id_map_get(&scan->known_paths, hash) : 0;
+    if (path != 0)
+        return path;
+    if (key->stack != resolved->stack || key->context != resolved->context)
+        resolve(scan, tally, key, resolved);
+    path = get_root_path(scan, key);
+    for (guint i = resolved->frames->len; i-- > 0;)
+        path = tl_stack_scan_extend(scan, path, g_array_index(resolved->frames, guint32, i));
+    /* A full tally has others after it, with many of the same stacks. */
+    if (is_lasting && tl_tally_is_full(tally))
+        tl_id_map_set(&scan->known_paths, hash, path);
+    return path;
+}
+
+static void add_entry(TlStackScan *scan, guint32 path, const TlTallySum *sum)
+{
+    GArray *entries = scan->builder->samples->entries;
+    guint64 key = (guint64)path << 8 | (guint64)sum->key.bucket << 1 | (guint64)scan->is_baseline;
+    guint32 id = tl_id_map_get(&scan->builder->entry_ids, key);
+    if (id == 0) {
+        TlStackEntry entry = {path, sum->key.bucket, scan->is_baseline, sum->count, sum->metric, sum->first, sum->last};
+        g_array_append_val(entries, entry);
+        tl_id_map_set(&scan->builder->entry_ids, key, entries->len);
+        return;
+    }
+    TlStackEntry *entry = &g_array_index(entries, TlStackEntry, id - 1);
+    entry->count += sum->count;
+    entry->metric += sum->metric;
+    entry->first = MIN(entry->first, sum->first);
+    entry->last = MAX(entry->last, sum->last);
+}
+
+gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error)
+{
+    tl_tally_sort(tally);
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&scan->mutex);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint32));
+    Resolved resolved = {.frames = frames};
+    const TlStackSamples *samples = scan->builder->samples;
+    guint32 path = 0;
+    for (guint32 i = 0; i < tally->count; i++) {
+        const TlTallyKey *key = &tally->sums[i].key;
+        if (i % 256 == 0 && !tl_task_check(scan->task, error))
+            return FALSE;
+        if (samples->paths.count > MAX_PATHS || samples->entries->len > MAX_PATHS)
+            return tl_fail(error, TL_ERROR_LIMIT,
+                           _("There are too many different stacks: choose a shorter time range"));
+        if (i == 0 || memcmp(key, &tally->sums[i - 1].key, 4 * sizeof(guint32)) != 0)
+            path = get_path(scan, tally, key, &resolved);
+        add_entry(scan, key->leaf != 0 ? scan->add_leaf(scan, path, key->leaf) : path, &tally->sums[i]);
+    }
+    tl_tally_clear(tally);
+    return TRUE;
+}

@@ -1,0 +1,241 @@
+#include "analysis/schedule.h"
+#include "analysis/stacks/scan.h"
+#include "query/row-set.h"
+
+#include <math.h>
+
+gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind)
+{
+    static const char *const words[] = {"samples", "thread-time", "events"};
+    for (guint i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (g_str_equal(word, words[i])) {
+            *kind = i;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+/* The flags of all types that have events, and that `types` lets through if it is not NULL. */
+static TlTypeFlags collect_flags(TlTrace *trace, const guint8 *types)
+{
+    TlTypeFlags flags = 0;
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++)
+        if (tl_trace_get_type(trace, i)->count > 0 && (types == NULL || types[i]))
+            flags |= tl_trace_get_type(trace, i)->stored->flags;
+    return flags;
+}
+
+/* A lone sched_switch of one process may still give no times, which only the schedule can tell. */
+static gboolean has_switches(TlTrace *trace)
+{
+    static const char *const names[] = {"Windows Kernel/Thread/CSwitch", "Windows Kernel/Thread/CompCS",
+                                        "sched/sched_switch", "perf/Switch/Out"};
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
+        if (tl_trace_find_name(trace, names[i]) != NULL)
+            return TRUE;
+    return FALSE;
+}
+
+gboolean tl_stacks_is_offered(TlTrace *trace, TlStacksKind kind)
+{
+    if (kind == TL_STACKS_SAMPLES)
+        return (collect_flags(trace, NULL) & TL_TYPE_CPU_SAMPLE) != 0;
+    if (kind == TL_STACKS_THREAD_TIME)
+        return collect_flags(trace, NULL) & TL_TYPE_WALL_SAMPLE || has_switches(trace);
+    return tl_trace_get_n_stacks(trace) > 0;
+}
+
+TlStackSamples *tl_stack_samples_new_empty(void)
+{
+    TlStackSamples *samples = g_atomic_rc_box_new0(TlStackSamples);
+    samples->entries = g_array_new(FALSE, FALSE, sizeof(TlStackEntry));
+    samples->frames = g_array_new(FALSE, FALSE, sizeof(TlStackFrame));
+    samples->strings = g_string_chunk_new(1 << 16);
+    g_array_append_vals(samples->frames, &(TlStackFrame){TL_STACK_ROOT, TL_STACK_ROOT}, 1);
+    tl_paths_init(&samples->paths);
+    return samples;
+}
+
+TlStackSamples *tl_stack_samples_new_subset(TlStackSamples *whole, const guint8 *keep)
+{
+    TlStackSamples *samples = g_atomic_rc_box_dup(sizeof *whole, whole);
+    samples->whole = tl_stack_samples_ref(whole->whole != NULL ? whole->whole : whole);
+    samples->entries = g_array_new(FALSE, FALSE, sizeof(TlStackEntry));
+    for (guint i = 0; i < whole->entries->len; i++)
+        if (keep[i])
+            g_array_append_val(samples->entries, g_array_index(whole->entries, TlStackEntry, i));
+    return samples;
+}
+
+TlStackSamples *tl_stack_samples_ref(TlStackSamples *samples)
+{
+    return g_atomic_rc_box_acquire(samples);
+}
+
+static void clear_samples(gpointer data)
+{
+    TlStackSamples *samples = data;
+    g_array_unref(samples->entries);
+    if (samples->whole != NULL) {
+        tl_stack_samples_unref(samples->whole);
+        return;
+    }
+    g_array_unref(samples->frames);
+    g_string_chunk_free(samples->strings);
+    tl_paths_clear(&samples->paths);
+}
+
+void tl_stack_samples_unref(TlStackSamples *samples)
+{
+    if (samples != NULL)
+        g_atomic_rc_box_release_full(samples, clear_samples);
+}
+
+const TlStackFacts *tl_stack_samples_get_facts(const TlStackSamples *samples)
+{
+    return &samples->facts;
+}
+
+gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket)
+{
+    if (bucket >= TL_WHEN_BUCKETS)
+        return facts->end;
+    return facts->start + (gint64)ceil((double)(facts->end - facts->start) * bucket / TL_WHEN_BUCKETS);
+}
+
+static gboolean mark_activities(TlEventReader *reader, const guint16 *rows, guint count, guint worker, gpointer data,
+                                GError **error)
+{
+    TlStackScan *scan = data;
+    const TlActivities *all = tl_thread_activities_get_all(scan->activities);
+    for (guint i = 0; i < count; i++) {
+        guint32 number = tl_activities_find(all, reader->first_event + rows[i]);
+        __atomic_store_n(&scan->chosen[number], number != 0, __ATOMIC_RELAXED);
+    }
+    return TRUE;
+}
+
+/* Samples and waits carry no activity id, so the filter's activity is looked for on their threads. */
+static gboolean prepare_activities(TlStackScan *scan, GError **error)
+{
+    gboolean is_filtered = scan->request->kind != TL_STACKS_EVENTS && !tl_input_is_blank(scan->filter->activity);
+    if (!is_filtered && !scan->request->by_activity)
+        return TRUE;
+    scan->activities = tl_thread_activities_get(scan->trace, scan->task, error);
+    if (scan->activities == NULL || !is_filtered)
+        return scan->activities != NULL;
+    g_autoptr(TlFilter) filter = tl_filter_new();
+    filter->activity = g_strdup(scan->filter->activity);
+    g_autoptr(TlRowSet) rows = tl_row_set_new(scan->trace, filter, scan->place, scan->task, error);
+    scan->chosen = g_new0(guint8, tl_activities_get_count(tl_thread_activities_get_all(scan->activities)) + 1);
+    return rows != NULL && tl_row_set_scan(rows, 0, mark_activities, scan, scan->task, error);
+}
+
+static gboolean scan_samples(TlStackScan *scan, GError **error)
+{
+    g_autofree guint8 *types = tl_filter_dup_types(scan->filter, scan->trace, scan->place, error);
+    if (types == NULL)
+        return FALSE;
+    if (!(collect_flags(scan->trace, NULL) & TL_TYPE_SAMPLE))
+        return tl_fail(error, TL_ERROR_UNSUPPORTED, "%s",
+                       tl_stacks_is_offered(scan->trace, TL_STACKS_EVENTS)
+                           ? _("The trace has no samples. Its events have stacks, which the kind “events” shows")
+                           : _("The trace has no samples, and none of its events has a stack"));
+    TlTypeFlags flags = collect_flags(scan->trace, types);
+    return tl_stack_scan_samples(scan,
+                                 flags & TL_TYPE_CPU_SAMPLE    ? TL_TYPE_CPU_SAMPLE
+                                 : flags & TL_TYPE_WALL_SAMPLE ? TL_TYPE_WALL_SAMPLE
+                                                               : TL_TYPE_SAMPLE,
+                                 error);
+}
+
+static gboolean scan_thread_time(TlStackScan *scan, GError **error)
+{
+    if (has_switches(scan->trace)) {
+        const TlSchedule *schedule = tl_schedule_get(scan->trace, scan->task, error);
+        if (schedule == NULL)
+            return FALSE;
+        if (tl_schedule_get_basis(schedule) == TL_BASIS_SWITCHES)
+            return tl_stack_scan_schedule(scan, error);
+    }
+    if (collect_flags(scan->trace, NULL) & TL_TYPE_WALL_SAMPLE)
+        return tl_stack_scan_samples(scan, TL_TYPE_WALL_SAMPLE, error);
+    return tl_fail(error, TL_ERROR_UNSUPPORTED,
+                   _("Thread time needs context switches or the samples of .NET's own profiler, and the trace has "
+                     "neither. Record with the profile “full”, with PerfView's /ThreadTime, or with perf record "
+                     "--switch-events -e sched:sched_switch -g"));
+}
+
+/* Takes a scan whose first members are set. */
+static gboolean scan_side(TlStackScan *scan, GError **error)
+{
+    gint64 start = tl_trace_get_start(scan->trace), end = MAX(start, tl_trace_get_end(scan->trace));
+    scan->facts.start = scan->filter->start != TL_NO_TIME ? CLAMP(scan->filter->start, start, end) : start;
+    scan->facts.end = scan->filter->end != TL_NO_TIME ? CLAMP(scan->filter->end, scan->facts.start, end) : end;
+    scan->bucket_scale = TL_WHEN_BUCKETS / (double)MAX(scan->facts.end - scan->facts.start, 1);
+    g_autoptr(TlSymbolizer) symbolizer = scan->symbolizer = tl_symbolizer_obtain(scan->trace, scan->task, error);
+    g_autoptr(GArray) code_frames = scan->code_frames = g_array_new(FALSE, TRUE, sizeof(guint32));
+    g_mutex_init(&scan->mutex);
+
+    TlStacksKind kind = scan->request->kind;
+    gboolean ok = symbolizer != NULL && prepare_activities(scan, error) &&
+                  (kind == TL_STACKS_EVENTS    ? tl_stack_scan_events(scan, error)
+                   : kind == TL_STACKS_SAMPLES ? scan_samples(scan, error)
+                                               : scan_thread_time(scan, error));
+    g_mutex_clear(&scan->mutex);
+    g_free(scan->chosen);
+    tl_id_map_clear(&scan->root_paths);
+    tl_id_map_clear(&scan->known_paths);
+    return ok;
+}
+
+static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everything, GError **error)
+{
+    const TlStackRequest *request = test->request;
+    TlStackSamples *samples = test->builder->samples;
+    guint n_own = samples->entries->len;
+    TlStackScan scan = {request,
+                        request->baseline,
+                        request->baseline_filter ? request->baseline_filter : everything,
+                        TRUE,
+                        test->place,
+                        test->task,
+                        .builder = test->builder};
+    if (!scan_side(&scan, error)) {
+        g_prefix_error(error, _("In the baseline: "));
+        return FALSE;
+    }
+    samples->facts.is_diff = TRUE;
+    if (samples->entries->len == n_own)
+        return TRUE;
+    if (n_own > 0 && scan.facts.basis != test->facts.basis)
+        return tl_fail(error, TL_ERROR_UNSUPPORTED,
+                       _("The baseline was measured in another way than the trace, so they cannot be compared"));
+    if (n_own == 0 || scan.facts.metric == TL_METRIC_COUNT)
+        samples->facts.metric = scan.facts.metric;
+    return TRUE;
+}
+
+TlStackSamples *tl_stack_samples_new(const TlStackRequest *request, TlInputPlace *place, const TlTask *task,
+                                     GError **error)
+{
+    g_autoptr(TlStackSamples) samples = tl_stack_samples_new_empty();
+    g_autoptr(GHashTable) frame_ids = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(TlFilter) everything = tl_filter_new();
+    TlStackBuilder builder = {samples, frame_ids};
+    TlStackScan scan = {request, request->trace,     request->filter ? request->filter : everything, FALSE, place,
+                        task,    .builder = &builder};
+    gboolean ok = scan_side(&scan, error);
+    samples->facts = scan.facts;
+    ok = ok && (request->baseline == NULL || scan_baseline(&scan, everything, error));
+    tl_id_map_clear(&builder.entry_ids);
+    if (!ok)
+        return NULL;
+    tl_paths_seal(&samples->paths);
+    for (guint i = 0; samples->facts.metric == TL_METRIC_COUNT && i < samples->entries->len; i++) {
+        TlStackEntry *entry = &g_array_index(samples->entries, TlStackEntry, i);
+        entry->metric = (double)entry->count;
+    }
+    return g_steal_pointer(&samples);
+}

@@ -1,0 +1,97 @@
+/* The first step of every stack view: what was measured, summed by named stack and by a 32nd of the time range.
+ * Nothing is kept for a single sample. tree.h then applies patterns to the result, as often as the user likes.
+ *
+ * From the outside in, a stack is: "Process NAME (PID)", any "Activity NAME", "Thread (TID) NAME", "BROKEN" if its
+ * walk fell short, its code, and frames that say what was measured: "Event NAME", or "WAIT REASON", "READIED BY THREAD"
+ * and one of CPU_TIME, READY_TIME, BLOCKED_TIME and UNKNOWN_TIME. A comparison leaves ids and threads' names out, so
+ * that the two sides meet.
+ *
+ * Samples never change, hold no reference to a trace, and any thread may use them.
+ */
+#pragma once
+
+#include "query/filter.h"
+#include "query/input.h"
+#include "store/trace.h"
+
+#define TL_WHEN_BUCKETS 32
+
+typedef enum {
+    TL_STACKS_SAMPLES,     /* CPU samples; failing those, samples of every thread; failing those, any samples */
+    TL_STACKS_THREAD_TIME, /* from context switches; failing those, from samples of every thread */
+    TL_STACKS_EVENTS,
+} TlStacksKind;
+
+/* "samples", "thread-time" or "events". */
+gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind);
+
+/* Whether the trace has CPU samples, the makings of thread time, or an event with a stack. Reads only the catalog. */
+gboolean tl_stacks_is_offered(TlTrace *trace, TlStacksKind kind);
+
+/* All of it is lent. */
+typedef struct {
+    TlStacksKind kind;
+    TlTrace *trace;
+    const TlFilter *filter; /* may be NULL, like the pointers below */
+    const char *weight;     /* for events: a numeric column to sum. Events without it are left out */
+    gboolean by_activity;
+    gboolean has_event; /* for events: only the one at `position` */
+    guint64 position;
+    TlTrace *baseline; /* what it measures counts negatively */
+    const TlFilter *baseline_filter;
+} TlStackRequest;
+
+typedef enum {
+    TL_METRIC_COUNT,
+    TL_METRIC_TIME, /* in ns */
+    TL_METRIC_WEIGHT,
+} TlStackMetric;
+
+/* What the figures were taken from. */
+typedef enum {
+    TL_STACK_BASIS_CPU_SAMPLES,
+    TL_STACK_BASIS_WALL_SAMPLES, /* waiting threads count too, so this is never CPU time */
+    TL_STACK_BASIS_OTHER_SAMPLES,
+    TL_STACK_BASIS_SWITCHES,
+    TL_STACK_BASIS_EVENTS,
+} TlStackBasis;
+
+typedef struct {
+    TlStackBasis basis;
+    TlStackMetric metric;
+    gboolean is_diff;
+    gint64 start; /* the range that the buckets divide; a baseline has its own */
+    gint64 end;
+} TlStackFacts;
+
+typedef struct TlStackSamples TlStackSamples;
+
+/* A trace without the events for this kind fails with TL_ERROR_UNSUPPORTED, and says what to record. */
+TlStackSamples *tl_stack_samples_new(const TlStackRequest *request, TlInputPlace *place, const TlTask *task,
+                                     GError **error);
+TlStackSamples *tl_stack_samples_ref(TlStackSamples *samples);
+void tl_stack_samples_unref(TlStackSamples *samples);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStackSamples, tl_stack_samples_unref)
+
+const TlStackFacts *tl_stack_samples_get_facts(const TlStackSamples *samples);
+
+/* Where a bucket starts. TL_WHEN_BUCKETS gives the end of the range. */
+gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket);
+
+/* The frames that stand for a process and a thread of the catalog. */
+char *tl_stacks_dup_process_frame(const TlCatalog *catalog, guint32 process);
+char *tl_stacks_dup_thread_frame(const TlCatalog *catalog, guint32 thread);
+
+typedef enum {
+    TL_STACK_FRAME_LABEL, /* no code: a thread, an event, a group and so on */
+    TL_STACK_FRAME_PROCESS,
+    TL_STACK_FRAME_NATIVE,
+    TL_STACK_FRAME_MANAGED,
+    TL_STACK_FRAME_KERNEL,
+    TL_STACK_FRAME_UNRESOLVED,
+    TL_STACK_FRAME_WAIT, /* the labels of a thread that does not run */
+} TlStackFrameKind;
+
+#define TL_STACK_ROOT "ROOT"
+#define TL_STACK_BROKEN "BROKEN"

@@ -1,0 +1,261 @@
+/* Thread time from context switches. A wait has the stack that it began with. Running time has no stack of its own, so
+ * each CPU sample takes what its thread has run since the sample before; the totals then equal the schedule's. */
+#include "analysis/schedule.h"
+#include "analysis/stacks/scan.h"
+#include "query/matcher.h"
+
+/* A sample says nothing of what ran more than this many intervals before it. That time stays without a stack. */
+#define SAMPLE_REACH 4
+#define USUAL_INTERVAL TL_NS_PER_MS
+
+typedef struct {
+    TlSpanState state;
+    guint32 waker;
+    const char *reason;
+    guint32 labels[3]; /* once made; those that it lacks are 0 */
+} Leaf;
+
+typedef struct {
+    gint64 start;
+    gint64 end;
+} Run;
+
+typedef struct {
+    gboolean is_wanted;
+    TlSpanIter iter;
+    TlSpan span; /* what is left of the current one */
+    gboolean is_begun;
+    GArray *runs; /* Run: since the last sample, the newest last; or NULL */
+    gint64 run_time;
+} Thread;
+
+typedef struct {
+    TlStackScan *scan;
+    const TlCatalog *catalog;
+    Thread *threads;
+    GArray *leaves; /* Leaf, from 1 */
+    TlIdMap leaf_ids;
+    gint64 reach;
+    TlTally tally;
+} Pass;
+
+static guint32 get_leaf(Pass *pass, TlSpanState state, guint32 waker, const char *reason)
+{
+    guint64 key = tl_hash_mix(tl_hash_mix(0, (guint64)waker << 8 | state), (guintptr)reason);
+    if (tl_id_map_get(&pass->leaf_ids, key) == 0) {
+        g_array_append_vals(pass->leaves, &(Leaf){state, waker, reason}, 1);
+        tl_id_map_set(&pass->leaf_ids, key, pass->leaves->len);
+    }
+    return tl_id_map_get(&pass->leaf_ids, key);
+}
+
+static char *dup_waker_label(const Pass *pass, guint32 waker)
+{
+    guint32 index = tl_catalog_get_thread(pass->catalog, waker)->process;
+    const char *name = tl_catalog_get_process(pass->catalog, index)->name;
+    if (pass->scan->request->baseline != NULL)
+        return g_strconcat("READIED BY ", name != NULL ? name : "?", NULL);
+    /* Not spelled like the frames of threads and processes, or a pattern for those would take what they wake too. */
+    const TlThread *thread = tl_catalog_get_thread(pass->catalog, waker);
+    return g_strdup_printf("READIED BY TID(%" G_GINT64_FORMAT ") %s%s%s", thread->tid,
+                           thread->name != NULL ? thread->name : "", thread->name != NULL ? " in " : "in ",
+                           name != NULL ? name : "?");
+}
+
+static guint32 add_leaf(TlStackScan *scan, guint32 path, guint32 id)
+{
+    static const char *const states[TL_N_SPAN_STATES] = {
+        [TL_SPAN_UNKNOWN] = "UNKNOWN_TIME", [TL_SPAN_RUNNING] = "CPU_TIME", [TL_SPAN_READY] = "READY_TIME",
+        [TL_SPAN_BLOCKED] = "BLOCKED_TIME", [TL_SPAN_IDLE] = "IDLE_TIME",
+    };
+    Pass *pass = scan->data;
+    Leaf *leaf = &g_array_index(pass->leaves, Leaf, id - 1);
+    if (leaf->labels[2] == 0) {
+        TlStackFrameKind kind = leaf->state == TL_SPAN_RUNNING ? TL_STACK_FRAME_LABEL : TL_STACK_FRAME_WAIT;
+        g_autofree char *reason = leaf->reason != NULL ? g_strconcat("WAIT ", leaf->reason, NULL) : NULL;
+        g_autofree char *waker = leaf->waker != 0 ? dup_waker_label(pass, leaf->waker) : NULL;
+        leaf->labels[0] = reason != NULL ? tl_stack_scan_add_label(scan, kind, reason) : 0;
+        leaf->labels[1] = waker != NULL ? tl_stack_scan_add_label(scan, kind, waker) : 0;
+        leaf->labels[2] = tl_stack_scan_add_label(scan, kind, states[leaf->state]);
+    }
+    for (guint i = 0; i < G_N_ELEMENTS(leaf->labels); i++)
+        if (leaf->labels[i] != 0)
+            path = tl_stack_scan_extend(scan, path, leaf->labels[i]);
+    return path;
+}
+
+/* Cuts the stretch where a bucket or an activity ends. Only the first piece that is kept gets the count. */
+static void add_time(Pass *pass, TlTallyKey key, gint64 start, gint64 end, guint32 *count)
+{
+    TlStackScan *scan = pass->scan;
+    for (gint64 until; start < end; start = until) {
+        until = G_MAXINT64;
+        gboolean is_kept = scan->activities == NULL ||
+                           tl_stack_scan_takes_activity(
+                               scan, tl_thread_activities_find(scan->activities, key.thread, start, &until), &key);
+        guint bucket = tl_stack_scan_get_bucket(scan, start);
+        while (bucket < TL_WHEN_BUCKETS - 1 && tl_stack_facts_get_bucket_start(&scan->facts, bucket + 1) <= start)
+            bucket++;
+        if (bucket < TL_WHEN_BUCKETS - 1)
+            until = MIN(until, tl_stack_facts_get_bucket_start(&scan->facts, bucket + 1));
+        until = MIN(until, end);
+        key.bucket = bucket;
+        if (is_kept) {
+            tl_tally_add(&pass->tally, key, *count, (double)(until - start), start, until);
+            *count = 0;
+        }
+    }
+}
+
+/* Gives all but the newest `keep` ns of the thread's runs to the key. */
+static void spend_runs(Pass *pass, TlTallyKey key, gint64 keep, guint32 count)
+{
+    Thread *thread = &pass->threads[key.thread];
+    key.leaf = get_leaf(pass, TL_SPAN_RUNNING, 0, NULL);
+    guint spent = 0;
+    while (thread->run_time > keep) {
+        Run *run = &g_array_index(thread->runs, Run, spent);
+        gint64 length = MIN(run->end - run->start, thread->run_time - keep);
+        add_time(pass, key, run->start, run->start + length, &count);
+        run->start += length;
+        thread->run_time -= length;
+        spent += run->start == run->end;
+    }
+    if (spent > 0)
+        g_array_remove_range(thread->runs, 0, spent);
+}
+
+static void add_wait(Pass *pass, guint32 index, const TlSpan *span, gint64 end, guint32 count)
+{
+    gboolean is_blocked = span->state == TL_SPAN_BLOCKED;
+    TlTallyKey key = {
+        .stack = span->stack,
+        .thread = index,
+        .leaf = get_leaf(pass, span->state, is_blocked ? span->waker : 0, is_blocked ? span->reason : NULL),
+    };
+    if (key.stack != 0)
+        key.context = tl_symbolizer_get_context(
+            pass->scan->symbolizer, tl_catalog_get_process_of(pass->catalog, index)->source, index, span->start);
+    add_time(pass, key, span->start, end, &count);
+}
+
+/* Deals with the thread's spans up to `time`. */
+static gboolean advance(Pass *pass, guint32 index, gint64 time, GError **error)
+{
+    Thread *thread = &pass->threads[index];
+    TlSpan *span = &thread->span;
+    for (guint step = 1;; step++) {
+        if (span->start >= span->end) {
+            if (!tl_span_iter_next(&thread->iter, span)) {
+                *span = (TlSpan){0};
+                return TRUE;
+            }
+            span->start = MAX(span->start, pass->scan->facts.start);
+            thread->is_begun = FALSE;
+        }
+        if (span->start >= time)
+            return TRUE;
+        gint64 end = MIN(span->end, time);
+        if (span->state != TL_SPAN_RUNNING) {
+            add_wait(pass, index, span, end, !thread->is_begun);
+        } else {
+            if (thread->runs == NULL)
+                thread->runs = g_array_new(FALSE, FALSE, sizeof(Run));
+            g_array_append_vals(thread->runs, &(Run){span->start, end}, 1);
+            thread->run_time += end - span->start;
+            if (thread->run_time > 2 * pass->reach)
+                spend_runs(pass, (TlTallyKey){.thread = index}, pass->reach, 0);
+        }
+        span->start = end;
+        thread->is_begun = TRUE;
+        if ((step % 4096 == 0 && !tl_task_check(pass->scan->task, error)) ||
+            (tl_tally_is_full(&pass->tally) && !tl_stack_scan_flush(pass->scan, &pass->tally, error)))
+            return FALSE;
+    }
+}
+
+static gboolean add_sample(Pass *pass, TlEventReader *reader, GError **error)
+{
+    const TlBlock *block = reader->block;
+    guint32 index = block->thread[reader->row];
+    gint64 time = block->time[reader->row];
+    if (!advance(pass, index, time, error))
+        return FALSE;
+    TlTallyKey key = {.thread = index};
+    spend_runs(pass, key, pass->reach, 0);
+    key.stack = tl_stack_scan_get_sample_stack(reader, &pass->tally);
+    key.context = tl_symbolizer_get_context(pass->scan->symbolizer, block->source[reader->row], index, time);
+    spend_runs(pass, key, 0, 1);
+    return TRUE;
+}
+
+static gboolean add_samples(Pass *pass, GError **error)
+{
+    TlStackScan *scan = pass->scan;
+    g_autoptr(TlEventReader) reader = tl_event_reader_new(scan->trace);
+    guint first = tl_trace_find_block_at(scan->trace, scan->facts.start), count = tl_trace_get_n_blocks(scan->trace);
+    for (guint i = first; i < count && tl_trace_get_block(scan->trace, i)->start <= scan->facts.end; i++) {
+        const TlBlockSummary *summary = tl_trace_get_block(scan->trace, i);
+        gboolean has_samples = FALSE;
+        for (guint j = 0; j < summary->n_counts; j++)
+            has_samples |= !!(tl_catalog_get_type(pass->catalog, summary->counts[j].type)->flags & TL_TYPE_CPU_SAMPLE);
+        if (!tl_task_step(scan->task, i - first, count - first, error))
+            return FALSE;
+        if (!has_samples ||
+            !tl_event_reader_load(reader, i, TL_BLOCK_TIME | TL_BLOCK_THREAD | TL_BLOCK_SOURCE | TL_BLOCK_STACK))
+            continue;
+        const TlBlock *block = reader->block;
+        for (guint row = tl_block_find_time(block, scan->facts.start);
+             row < block->n_events && block->time[row] <= scan->facts.end; row++) {
+            tl_event_reader_set_row(reader, row);
+            if (tl_catalog_get_type(pass->catalog, block->type[row])->flags & TL_TYPE_CPU_SAMPLE &&
+                pass->threads[block->thread[row]].is_wanted && !add_sample(pass, reader, error))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
+{
+    const TlFilter *filter = scan->filter;
+    if (filter->type_names != NULL || filter->type_patterns != NULL || !tl_input_is_blank(filter->text) ||
+        !tl_input_is_blank(filter->where))
+        return tl_fail(error, TL_ERROR_USAGE,
+                       _("Thread time is not made of events, so no type, text or query can filter it. Choose by "
+                         "process, thread, activity or time"));
+    g_autoptr(TlMatcher) matcher = tl_matcher_new(scan->trace, filter, scan->place, error);
+    const TlSchedule *schedule = matcher != NULL ? tl_schedule_get(scan->trace, scan->task, error) : NULL;
+    if (schedule == NULL)
+        return FALSE;
+
+    const TlCatalog *catalog = tl_trace_get_catalog(scan->trace);
+    g_autofree Thread *threads = g_new0(Thread, catalog->threads->len);
+    g_autoptr(GArray) leaves = g_array_new(FALSE, FALSE, sizeof(Leaf));
+    Pass pass = {scan, catalog, threads, leaves, .reach = SAMPLE_REACH * USUAL_INTERVAL};
+    for (guint32 i = 0; i < catalog->sources->len; i++)
+        pass.reach = MAX(pass.reach, SAMPLE_REACH * tl_catalog_get_source(catalog, i)->sample_interval);
+    for (guint32 i = 1; i < catalog->threads->len; i++) {
+        const TlTrack *track = tl_schedule_get_thread_track(schedule, i);
+        threads[i].is_wanted = tl_matcher_get_threads(matcher)[i] && tl_track_get_basis(track) == TL_BASIS_SWITCHES;
+        threads[i].iter = tl_track_seek(track, scan->facts.start);
+    }
+    scan->facts.basis = TL_STACK_BASIS_SWITCHES;
+    scan->facts.metric = TL_METRIC_TIME;
+    scan->add_leaf = add_leaf;
+    scan->data = &pass;
+
+    gboolean ok = add_samples(&pass, error);
+    for (guint32 i = 1; i < catalog->threads->len; i++) {
+        if (ok && threads[i].is_wanted) {
+            ok = tl_task_check(scan->task, error) && advance(&pass, i, scan->facts.end, error);
+            spend_runs(&pass, (TlTallyKey){.thread = i}, 0, 0);
+        }
+        g_clear_pointer(&threads[i].runs, g_array_unref);
+    }
+    ok = ok && tl_stack_scan_flush(scan, &pass.tally, error);
+    tl_tally_clear(&pass.tally);
+    tl_id_map_clear(&pass.leaf_ids);
+    scan->data = NULL;
+    return ok;
+}

@@ -1,0 +1,73 @@
+/* One pass over one side of a request: it tallies raw stacks and has them named. Private to this folder. */
+#pragma once
+
+#include "analysis/stacks/samples-private.h"
+#include "analysis/stacks/tally.h"
+#include "analysis/stacks/thread-activities.h"
+#include "query/event-reader.h"
+#include "symbols/symbolizer.h"
+
+/* What both sides share while the samples are made. */
+typedef struct {
+    TlStackSamples *samples;
+    GHashTable *frame_ids; /* from a full name */
+    TlIdMap entry_ids;     /* to an index + 1, from path, bucket and side */
+} TlStackBuilder;
+
+typedef struct TlStackScan TlStackScan;
+
+struct TlStackScan {
+    const TlStackRequest *request;
+    TlTrace *trace;
+    const TlFilter *filter; /* never NULL */
+    gboolean is_baseline;
+    TlInputPlace *place;
+    const TlTask *task;
+
+    TlStackFacts facts; /* the scan sets the basis and the metric */
+    double bucket_scale;
+    TlSymbolizer *symbolizer;
+    const TlThreadActivities *activities; /* NULL unless the request or the filter needs them */
+    guint8 *chosen;                       /* a flag for each activity; NULL unless the filter names one */
+
+    /* Set by the scan: extends a path by the labels of a key's leaf. Never called for leaf 0. */
+    guint32 (*add_leaf)(TlStackScan *scan, guint32 path, guint32 leaf);
+    gpointer data;
+
+    GMutex mutex; /* for naming, and so for what follows */
+    TlStackBuilder *builder;
+    GArray *code_frames; /* guint32: for each of the symbolizer's, ours or 0 */
+    TlIdMap root_paths;  /* from thread and chain */
+    TlIdMap known_paths; /* from a hash of all of a key but leaf and bucket */
+};
+
+gboolean tl_stack_scan_events(TlStackScan *scan, GError **error);
+gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **error);
+gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error);
+
+static inline guint tl_stack_scan_get_bucket(const TlStackScan *scan, gint64 time)
+{
+    double bucket = (double)(time - scan->facts.start) * scan->bucket_scale;
+    return (guint)CLAMP(bucket, 0, TL_WHEN_BUCKETS - 1);
+}
+
+/* Whether the filter keeps what happens in this activity, which may be 0. If so, sets the key's chain. */
+static inline gboolean tl_stack_scan_takes_activity(const TlStackScan *scan, guint32 activity, TlTallyKey *key)
+{
+    key->chain = scan->request->by_activity ? tl_thread_activities_get_chain(scan->activities, activity) : 0;
+    return scan->chosen == NULL || scan->chosen[activity];
+}
+
+/* The stack of the reader's sample. One that has none, but tells where it was taken, gets that address. */
+guint32 tl_stack_scan_get_sample_stack(TlEventReader *reader, TlTally *tally);
+
+/* Names what the tally holds, adds that to the samples and clears the tally. Any thread may call it. */
+gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error);
+
+/* For `add_leaf`. */
+guint32 tl_stack_scan_add_label(TlStackScan *scan, TlStackFrameKind kind, const char *text);
+
+static inline guint32 tl_stack_scan_extend(TlStackScan *scan, guint32 path, guint32 frame)
+{
+    return tl_paths_extend(&scan->builder->samples->paths, path, frame);
+}

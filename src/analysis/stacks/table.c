@@ -1,0 +1,117 @@
+/* Rows for the command line and for CSV files. */
+#include "analysis/stacks/rows.h"
+
+#include <math.h>
+
+double tl_stack_tree_get_percent(const TlStackTree *tree, double metric)
+{
+    double whole = tl_stack_tree_get_summary(tree)->whole;
+    return whole > 0 ? metric / whole * 100 : 0;
+}
+
+static char spell_share(double share)
+{
+    if (share == 0)
+        return '_';
+    if (share < 0)
+        return share > -2.6 ? (char)('a' + (int)(-share * 10)) : 'z';
+    if (share < 0.01)
+        return share < 0.001 ? '.' : 'o';
+    /* Buckets are floats, which put a thread that is busy throughout a hair under 100%. */
+    double tenths = share * 10 + 1e-4;
+    return tenths < 10 ? (char)('0' + (int)tenths) : tenths < 36 ? (char)('A' + (int)tenths - 10) : '*';
+}
+
+void tl_stack_row_append_when(const TlStackTree *tree, const TlStackRow *row, GString *out)
+{
+    const TlStackFacts *facts = tl_stack_tree_get_facts(tree);
+    /* 100% is one thread throughout; or, of what is no time, all of it at an even rate. */
+    double whole =
+        facts->metric == TL_METRIC_TIME ? (double)(facts->end - facts->start) : tl_stack_tree_get_summary(tree)->whole;
+    for (guint i = 0; i < TL_WHEN_BUCKETS; i++)
+        g_string_append_c(out, spell_share(row->when[i] / MAX(whole, 1e-30) * TL_WHEN_BUCKETS));
+}
+
+typedef struct {
+    const TlStackTree *tree;
+    const TlStackFacts *facts;
+    TlTableColumn columns[32];
+    TlCell cells[32];
+    guint count;
+} Line;
+
+static void put(Line *line, TlTableColumn column, TlCell cell)
+{
+    line->columns[line->count] = column;
+    line->cells[line->count++] = cell;
+}
+
+static void put_metric(Line *line, const char *ms_key, const char *weight_key, const char *title, double metric)
+{
+    gboolean is_time = line->facts->metric == TL_METRIC_TIME;
+    put(line, (TlTableColumn){ms_key, title, TL_CELL_MS, !is_time || title == NULL},
+        is_time ? tl_cell_ms((gint64)CLAMP(metric, -9e18, 9e18)) : tl_cell_null());
+    if (line->facts->metric == TL_METRIC_WEIGHT)
+        put(line, (TlTableColumn){weight_key, title, TL_CELL_REAL, title == NULL},
+            metric == floor(metric) && fabs(metric) < 9e18 ? tl_cell_integer((gint64)metric) : tl_cell_real(metric));
+}
+
+static void put_count(Line *line, const char *key, const char *title, gint64 count)
+{
+    gboolean is_diff = line->facts->is_diff;
+    put(line, (TlTableColumn){key, title, is_diff ? TL_CELL_INTEGER : TL_CELL_COUNT, title == NULL},
+        is_diff ? tl_cell_integer(count) : tl_cell_count((guint64)count));
+}
+
+static void put_percent(Line *line, const char *key, const char *title, double metric)
+{
+    put(line, (TlTableColumn){key, title, TL_CELL_REAL},
+        tl_cell_real(round(tl_stack_tree_get_percent(line->tree, metric) * 100) / 100 + 0.0));
+}
+
+/* People get the name last, since one long name would push every figure off the screen. */
+static void fill(Line *line, const TlStackRow *row, gboolean is_outline, gboolean for_people, GString *name,
+                 GString *when)
+{
+    line->count = 0;
+    g_string_printf(name, "%*s%s", for_people ? (int)row->depth : 0, "",
+                    tl_stack_tree_get_name(line->tree, row->name)->text);
+    tl_stack_row_append_when(line->tree, row, g_string_truncate(when, 0));
+    TlTableColumn name_column = {"name", N_("Name"), TL_CELL_TEXT};
+    if (!for_people)
+        put(line, name_column, tl_cell_text(name->str));
+    if (is_outline)
+        put(line, (TlTableColumn){"depth", NULL, TL_CELL_INTEGER, for_people}, tl_cell_integer(row->depth));
+    put_percent(line, "exclusive_percent", N_("Exc %"), row->exclusive.metric);
+    put_metric(line, "exclusive_ms", "exclusive_weight", N_("Exc"), row->exclusive.metric);
+    put_count(line, "exclusive_count", N_("Exc Ct"), row->exclusive.count);
+    put_percent(line, "inclusive_percent", N_("Inc %"), row->inclusive.metric);
+    put_metric(line, "inclusive_ms", "inclusive_weight", N_("Inc"), row->inclusive.metric);
+    put_count(line, "inclusive_count", N_("Inc Ct"), row->inclusive.count);
+    put_metric(line, "folded_ms", "folded_weight", NULL, row->folded.metric);
+    put_count(line, "folded_count", NULL, row->folded.count);
+    if (line->facts->is_diff) {
+        put_percent(line, "baseline_exclusive_percent", N_("Base Exc %"), row->baseline_exclusive);
+        put_percent(line, "baseline_inclusive_percent", N_("Base Inc %"), row->baseline_inclusive);
+    }
+    put(line, (TlTableColumn){"when", N_("When"), TL_CELL_TEXT}, tl_cell_text(when->str));
+    put(line, (TlTableColumn){"first_ms", NULL, TL_CELL_MS, TRUE}, tl_cell_ms(row->first));
+    put(line, (TlTableColumn){"last_ms", NULL, TL_CELL_MS, TRUE}, tl_cell_ms(row->last));
+    if (for_people)
+        put(line, name_column, tl_cell_text(name->str));
+}
+
+TlTable *tl_stack_rows_to_table(const TlStackTree *tree, const GArray *rows, guint limit, gboolean is_outline,
+                                gboolean for_people)
+{
+    Line line = {tree, tl_stack_tree_get_facts(tree)};
+    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) when = g_string_new(NULL);
+    fill(&line, &(TlStackRow){0}, is_outline, for_people, name, when);
+    TlTable *table = tl_table_new(line.columns, line.count);
+    for (guint i = 0; i < MIN(rows->len, limit); i++) {
+        fill(&line, &g_array_index(rows, TlStackRow, i), is_outline, for_people, name, when);
+        tl_table_add_row(table, i, line.cells);
+    }
+    return table;
+}

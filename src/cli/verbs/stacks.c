@@ -1,0 +1,228 @@
+#include "analysis/health.h"
+#include "analysis/stacks/export.h"
+#include "analysis/stacks/rows.h"
+#include "cli/filter-options.h"
+#include "cli/verb.h"
+#include "import/open.h"
+
+#include <unistd.h>
+
+/* The share of unnamed code or broken stacks from which the user is told of it. */
+#define NOTABLE_SHARE 0.05
+#define MODULES_TOLD 3
+
+static char *kind_word, *weight, *fold_percent, *callers, *callees, *baseline_start, *baseline_end;
+static GStrv groups, folds, includes, excludes, baseline_paths;
+static gboolean by_activity, as_tree, unresolved;
+static int depth = -1, limit = -1;
+
+static const GOptionEntry options[] = {
+    {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind_word, N_("What to add up; samples is the default"),
+     "samples|thread-time|events"},
+    {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight, N_("For events: sum this field"), N_("FIELD")},
+    {"by-activity", 0, 0, G_OPTION_ARG_NONE, &by_activity, N_("Put each stack under its activity"), NULL},
+    {"group", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &groups, N_("GroupPats, as in '{%}!=>module $1'"), N_("PATTERNS")},
+    {"fold", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folds, N_("FoldPats: give these frames' cost to their callers"),
+     N_("PATTERNS")},
+    {"fold-percent", 0, 0, G_OPTION_ARG_FILENAME, &fold_percent, N_("Fold the names with a smaller inclusive share"),
+     "N"},
+    {"include", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &includes, N_("IncPats: keep the stacks that match every pattern"),
+     N_("PATTERNS")},
+    {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &excludes, N_("ExcPats: drop the stacks that match any"),
+     N_("PATTERNS")},
+    {"baseline", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &baseline_paths,
+     N_("Subtract this trace, or this range of the same one"), N_("FILE|START..END")},
+    {"baseline-start", 0, 0, G_OPTION_ARG_FILENAME, &baseline_start, N_("The baseline from this time on"), N_("TIME")},
+    {"baseline-end", 0, 0, G_OPTION_ARG_FILENAME, &baseline_end, N_("The baseline up to this time"), N_("TIME")},
+    {"tree", 0, 0, G_OPTION_ARG_NONE, &as_tree, N_("Print the call tree"), NULL},
+    {"callers", 0, 0, G_OPTION_ARG_FILENAME, &callers, N_("Print the callers of this frame"), N_("NAME")},
+    {"callees", 0, 0, G_OPTION_ARG_FILENAME, &callees, N_("Print what this frame calls"), N_("NAME")},
+    {"depth", 0, 0, G_OPTION_ARG_INT, &depth, N_("Print this many levels of a tree"), "N"},
+    {"unresolved", 0, 0, G_OPTION_ARG_NONE, &unresolved, N_("List the modules with unnamed code, and why"), NULL},
+    {"limit", 0, 0, G_OPTION_ARG_INT, &limit, N_("Print at most this many rows"), "N"},
+    G_OPTION_ENTRY_NULL,
+};
+
+static const char *const formats[] = {"folded", "speedscope", "svg", NULL};
+
+static char *dup_joined(GStrv parts)
+{
+    return parts != NULL ? g_strjoinv(";", parts) : NULL;
+}
+
+static TlStackPatterns *dup_patterns(GError **error)
+{
+    static const char *const names[TL_N_PATTERN_BOXES] = {"group", "fold-percent", "fold", "include", "exclude"};
+    g_autofree char *group = dup_joined(groups);
+    g_autofree char *fold = dup_joined(folds);
+    g_autofree char *include = dup_joined(includes);
+    g_autofree char *exclude = dup_joined(excludes);
+    TlPatternBox culprit = 0;
+    TlStackPatterns *patterns =
+        tl_stack_patterns_new((const char *[]){group, fold_percent, fold, include, exclude}, &culprit, error);
+    if (patterns == NULL)
+        g_prefix_error(error, "--%s: ", names[culprit]);
+    return patterns;
+}
+
+static gboolean check_stacks(TlRun *run, GError **error)
+{
+    TlStacksKind kind = TL_STACKS_SAMPLES;
+    if (kind_word != NULL && !tl_stacks_kind_parse(kind_word, &kind))
+        return tl_fail(error, TL_ERROR_USAGE, _("--kind takes samples, thread-time or events, not “%s”"), kind_word);
+    if (weight != NULL && kind != TL_STACKS_EVENTS)
+        return tl_fail(error, TL_ERROR_USAGE, _("--weight needs --kind=events"));
+    int n_outlines = as_tree + (callers != NULL) + (callees != NULL);
+    if (n_outlines + unresolved + (run->own_format != NULL) > 1)
+        return tl_fail(error, TL_ERROR_USAGE,
+                       _("Give only one of --tree, --callers, --callees, --unresolved and a format of whole stacks"));
+    if (depth != -1 && (depth < 1 || n_outlines == 0))
+        return tl_fail(error, TL_ERROR_USAGE, _("--depth takes 1 or more, and needs --tree, --callers or --callees"));
+    if (limit != -1 && (limit < 0 || run->own_format != NULL))
+        return tl_fail(error, TL_ERROR_USAGE, _("--limit takes 0 or more, and applies only to tables"));
+    g_autoptr(TlStackPatterns) patterns = dup_patterns(error);
+    return patterns != NULL;
+}
+
+static gboolean is_range(GStrv paths)
+{
+    return paths[1] == NULL && !g_file_test(paths[0], G_FILE_TEST_EXISTS) &&
+           g_regex_match_simple("^[-0-9][^/]*[.][.][^/]+$", paths[0], G_REGEX_RAW, 0);
+}
+
+/* The filter holds for the baseline too, but for its times. */
+static TlTrace *open_baseline(TlRun *run, TlFilter *filter, GError **error)
+{
+    const char *start = baseline_start;
+    g_autoptr(TlTrace) trace = NULL;
+    if (baseline_paths == NULL || is_range(baseline_paths)) {
+        start = baseline_paths != NULL ? baseline_paths[0] : start;
+        trace = tl_trace_ref(run->trace);
+    } else {
+        trace =
+            tl_open_trace(&(TlOpenRequest){(const char *const *)baseline_paths, NULL, run->schemas}, run->task, error);
+        if (trace == NULL)
+            return NULL;
+        g_autofree char *warning = tl_health_dup_banner(trace);
+        if (warning != NULL)
+            tl_run_warn("%s%s", _("In the baseline: "), warning);
+    }
+    if (tl_time_input_parse_range(trace, start, baseline_end, tl_filter_options_get_view()->zone, &filter->start,
+                                  &filter->end, NULL, error))
+        return g_steal_pointer(&trace);
+    g_prefix_error(error, "--baseline: ");
+    return NULL;
+}
+
+static TlStackTree *dup_tree(TlRun *run, GError **error)
+{
+    TlStackRequest request = {TL_STACKS_SAMPLES, run->trace, run->filter, weight, by_activity};
+    if (kind_word != NULL)
+        tl_stacks_kind_parse(kind_word, &request.kind);
+    g_autoptr(TlFilter) baseline_filter = tl_filter_copy(run->filter);
+    g_autoptr(TlTrace) baseline = NULL;
+    if ((baseline_paths != NULL || baseline_start != NULL || baseline_end != NULL) &&
+        (baseline = open_baseline(run, baseline_filter, error)) == NULL)
+        return NULL;
+    request.baseline = baseline;
+    request.baseline_filter = baseline_filter;
+
+    TlInputPlace place = {0};
+    g_autoptr(TlStackSamples) samples = tl_stack_samples_new(&request, &place, run->task, error);
+    if (samples == NULL && place.box == TL_INPUT_MEASURE)
+        g_prefix_error(error, "--weight: ");
+    g_autoptr(TlStackPatterns) patterns = samples != NULL ? dup_patterns(error) : NULL;
+    return patterns != NULL ? tl_stack_tree_new(samples, patterns, run->task, error) : NULL;
+}
+
+static void warn_of_gaps(const TlStackTree *tree)
+{
+    const TlStackSummary *summary = tl_stack_tree_get_summary(tree);
+    if (tl_stack_tree_get_facts(tree)->basis == TL_STACK_BASIS_WALL_SAMPLES && g_strcmp0(kind_word, "thread-time") != 0)
+        tl_run_tell(_("These samples were taken of waiting threads too: they show thread time, not CPU time."));
+    if (summary->broken >= NOTABLE_SHARE)
+        tl_run_warn(_("%.1f%% of the stacks end before the start of their thread, and are under BROKEN."),
+                    summary->broken * 100);
+    if (summary->unresolved < NOTABLE_SHARE || unresolved)
+        return;
+    g_autoptr(TlTable) modules = tl_stack_tree_list_unresolved(tree);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < MIN(tl_table_get_n_rows(modules), MODULES_TOLD); i++)
+        if (tl_table_get_cell(modules, i, 1).real > 0)
+            g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", tl_table_get_cell(modules, i, 0).text);
+    tl_run_warn(_("%.1f%% is in code without names, chiefly in %s. --unresolved says why."), summary->unresolved * 100,
+                names->str);
+}
+
+/* The frame of that name, or else the one with the largest inclusive share that matches it as a regular expression. */
+static gboolean find_frame(TlRun *run, const TlStackTree *tree, const char *text, guint32 *name, GError **error)
+{
+    *name = tl_stack_tree_find_name(tree, text);
+    if (*name != TL_NO_STACK_NAME)
+        return TRUE;
+    g_autofree guint8 *matches = tl_stack_tree_dup_matches(tree, text, error);
+    g_autoptr(GArray) rows = matches != NULL ? tl_stack_rows_by_name(tree, run->task, error) : NULL;
+    if (rows == NULL)
+        return FALSE;
+    double largest = -1;
+    for (guint i = 0; i < rows->len; i++) {
+        const TlStackRow *row = &g_array_index(rows, TlStackRow, i);
+        if (matches[row->name] && ABS(row->inclusive.metric) > largest) {
+            largest = ABS(row->inclusive.metric);
+            *name = row->name;
+        }
+    }
+    return *name != TL_NO_STACK_NAME ||
+           tl_fail(error, TL_ERROR_USAGE, _("No frame of these stacks matches “%s”"), text);
+}
+
+static TlTable *dup_table(TlRun *run, const TlStackTree *tree, GError **error)
+{
+    if (unresolved) {
+        TlTable *table = tl_stack_tree_list_unresolved(tree);
+        tl_table_truncate(table, MIN((guint)limit, tl_table_get_n_rows(table)));
+        return table;
+    }
+    const char *frame = callers != NULL ? callers : callees;
+    gboolean is_outline = as_tree || frame != NULL;
+    TlStackOutline outline = {tree, callers != NULL ? TL_STACK_CALLERS : TL_STACK_CALLEES, 0,
+                              depth != -1 || as_tree ? (guint)depth : 1};
+    if (frame != NULL && !find_frame(run, tree, frame, &outline.name, error))
+        return NULL;
+    g_autoptr(GArray) rows =
+        is_outline ? tl_stack_outline_list(&outline, run->task, error) : tl_stack_rows_by_name(tree, run->task, error);
+    return rows != NULL ? tl_stack_rows_to_table(tree, rows, (guint)limit, is_outline, run->format == TL_FORMAT_TABLE)
+                        : NULL;
+}
+
+static gboolean run_stacks(TlRun *run, GError **error)
+{
+    g_autoptr(TlStackTree) tree = dup_tree(run, error);
+    if (tree == NULL)
+        return FALSE;
+    warn_of_gaps(tree);
+    if (run->own_format == NULL) {
+        g_autoptr(TlTable) table = dup_table(run, tree, error);
+        return table != NULL && tl_run_print_table(run, table, error);
+    }
+    g_autofree char *title = g_filename_display_basename(run->operands[0]);
+    TlStackExport export = {tree, .title = title};
+    while (!g_str_equal(run->own_format, formats[export.format]))
+        export.format++;
+    tl_run_begin_output(run);
+    return tl_stack_export_write(&export, STDOUT_FILENO, _("standard output"), run->task, error);
+}
+
+const TlVerb tl_verb_stacks = {
+    .name = "stacks",
+    .operands = "FILE...",
+    .summary = N_("Show where time went, or where events came from, by stack frame"),
+    .description = N_("Patterns are PerfView's: * is any text, % a word, ^ the start, | or, {} a capture, and ; "
+                      "separates them. A leading @ makes one a regular expression. Nothing is grouped or folded "
+                      "unless asked."),
+    .flags = TL_VERB_READS,
+    .options = options,
+    .formats = formats,
+    .check = check_stacks,
+    .run = run_stacks,
+};
