@@ -118,6 +118,11 @@ void tl_document_set_schemas(TlDocument *self, TlSchemas *schemas)
         start_refresh(self);
 }
 
+void tl_document_complete(TlDocument *self, TlTrace *trace)
+{
+    replace_trace(self, tl_trace_ref(trace), TL_TRACE_GROWN);
+}
+
 gboolean tl_document_is_live(TlDocument *self)
 {
     return self->refresher != 0;

@@ -15,7 +15,7 @@ G_DECLARE_FINAL_TYPE(TlDocument, tl_document, TL, DOCUMENT, GObject)
 
 typedef enum {
     TL_TRACE_REBOUND, /* the same events under other layouts: type names and fields may differ */
-    TL_TRACE_GROWN,   /* more of a live collection: positions may differ too */
+    TL_TRACE_GROWN,   /* more of a live collection, or of a file that was being read: positions may differ too */
 } TlTraceChange;
 
 TlDocument *tl_document_new(TlTrace *trace, const char *title);
@@ -24,6 +24,9 @@ TlDocument *tl_document_new(TlTrace *trace, const char *title);
 TlTrace *tl_document_get_trace(TlDocument *self);
 const char *tl_document_get_title(TlDocument *self);
 void tl_document_set_schemas(TlDocument *self, TlSchemas *schemas);
+
+/* Goes from a file's beginning to all of it. Its catalog is no smaller. */
+void tl_document_complete(TlDocument *self, TlTrace *trace);
 
 /* A live document reads its archive again twice a second, until that is finished, and once more on being told so. */
 gboolean tl_document_is_live(TlDocument *self);

@@ -4,6 +4,8 @@
 #include "app/job.h"
 #include "import/open.h"
 
+#define PREVIEW_POLL_MS 25
+
 struct _TlLibrary {
     GObject parent;
     TlTree *tree;
@@ -28,6 +30,9 @@ typedef struct {
     TlSchemas *schemas; /* or NULL */
     char *view;
     gboolean live;
+    TlNode *node;     /* weak */
+    TlTrace *preview; /* atomic: from the worker */
+    guint poller;     /* a timeout that looks for it */
 } Opening;
 
 static Opening *new_opening(TlLibrary *self, TlNode *node, const char *view, gboolean live)
@@ -42,12 +47,16 @@ static Opening *new_opening(TlLibrary *self, TlNode *node, const char *view, gbo
         .view = g_strdup(view ? view : "info"),
         .live = live,
     };
+    g_set_weak_pointer(&opening->node, node);
     return opening;
 }
 
 static void free_opening(gpointer data)
 {
     Opening *opening = data;
+    g_clear_handle_id(&opening->poller, g_source_remove);
+    g_clear_weak_pointer(&opening->node);
+    g_clear_pointer(&opening->preview, tl_trace_unref);
     g_object_unref(opening->library);
     g_strfreev(opening->paths);
     g_free(opening->member);
@@ -106,23 +115,31 @@ static void update_views(TlLibrary *self)
     }
 }
 
+static void take_preview(TlTrace *preview, gpointer opening)
+{
+    g_atomic_pointer_set(&((Opening *)opening)->preview, preview);
+}
+
 static gpointer open_trace(gpointer input, const TlTask *task, GError **error)
 {
     Opening *opening = input;
-    TlOpenRequest request = {(const char *const *)opening->paths, opening->member, opening->schemas};
+    TlOpenRequest request = {(const char *const *)opening->paths, opening->member, opening->schemas, take_preview,
+                             opening};
     return tl_open_trace(&request, task, error);
 }
 
-static void opened(gpointer owner, gpointer result, gpointer input)
+static void apply_newer_schemas(TlNode *node, const Opening *opening)
 {
-    TlNode *node = owner;
-    Opening *opening = input;
+    TlSchemas *schemas = tl_schema_list_get_schemas(opening->library->schemas);
+    if (schemas != opening->schemas)
+        tl_document_set_schemas(node->document, schemas);
+}
+
+static void add_document(TlNode *node, TlTrace *trace, const Opening *opening)
+{
     TlLibrary *self = opening->library;
-    g_autoptr(TlTrace) trace = result;
-    node->opening = FALSE;
     node->document = tl_document_new(trace, node->title);
-    if (tl_schema_list_get_schemas(self->schemas) != opening->schemas)
-        tl_document_set_schemas(node->document, tl_schema_list_get_schemas(self->schemas));
+    apply_newer_schemas(node, opening);
     tl_document_set_live(node->document, opening->live);
     g_signal_connect_object(node->document, "trace-changed", G_CALLBACK(update_views), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(node->document, "live-changed", G_CALLBACK(tl_node_changed), node, G_CONNECT_SWAPPED);
@@ -130,15 +147,60 @@ static void opened(gpointer owner, gpointer result, gpointer input)
     tl_tree_set_expanded(self->tree, node, TRUE);
     g_signal_emit(self, signals[OPENED], 0, node);
     tl_document_show_view(node->document, opening->view, NULL);
+}
+
+static void remove_document(TlLibrary *self, TlNode *node)
+{
+    if (node->document)
+        g_signal_emit(self, signals[CLOSING], 0, node);
+    g_clear_object(&node->document);
+}
+
+static gboolean show_preview(gpointer data)
+{
+    Opening *opening = data;
+    TlNode *node = opening->node;
+    TlTrace *preview = g_atomic_pointer_get(&opening->preview);
+    if (preview && node && node->opening && !node->document)
+        add_document(node, preview, opening);
+    opening->poller = preview ? 0 : opening->poller;
+    return preview ? G_SOURCE_REMOVE : G_SOURCE_CONTINUE;
+}
+
+/* Whether the indexes that views hold of the beginning are also indexes of the whole. */
+static gboolean can_follow(const TlTrace *beginning, const TlTrace *whole)
+{
+    const TlCatalog *a = tl_trace_get_catalog(beginning), *b = tl_trace_get_catalog(whole);
+    return a->sources->len <= b->sources->len && a->types->len <= b->types->len &&
+           a->processes->len <= b->processes->len && a->threads->len <= b->threads->len;
+}
+
+static void opened(gpointer owner, gpointer result, gpointer input)
+{
+    TlNode *node = owner;
+    Opening *opening = input;
+    g_autoptr(TlTrace) trace = result;
+    node->opening = FALSE;
+    if (node->document && can_follow(tl_document_get_trace(node->document), trace)) {
+        tl_document_complete(node->document, trace);
+        apply_newer_schemas(node, opening);
+        tl_node_changed(node);
+    } else {
+        remove_document(opening->library, node);
+        add_document(node, trace, opening);
+    }
     if (may_have_members(node) && tl_trace_get_catalog(trace)->sources->len > 1)
-        tl_library_look_inside(self, node);
+        tl_library_look_inside(opening->library, node);
 }
 
 static void opening_failed(gpointer owner, const GError *error, gpointer input)
 {
     TlNode *node = owner;
+    TlLibrary *library = ((Opening *)input)->library;
     node->opening = FALSE;
-    tl_tree_update(((Opening *)input)->library->tree, node);
+    if (node->document)
+        tl_library_close(library, node);
+    tl_tree_update(library->tree, node);
     if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
         tl_show_toast(NULL, _("Opening was cancelled"));
     else
@@ -158,7 +220,9 @@ void tl_library_open(TlLibrary *self, TlNode *node, const char *view, gboolean l
         g_autofree char *label = g_strdup_printf(_("Opening %s…"), node->title);
         node->opening = TRUE;
         tl_job_drop(node, &members_job);
-        tl_job_start(node, &open_job, label, new_opening(self, node, view, live));
+        Opening *opening = new_opening(self, node, view, live);
+        opening->poller = g_timeout_add(PREVIEW_POLL_MS, show_preview, opening);
+        tl_job_start(node, &open_job, label, opening);
         tl_tree_update(self->tree, node);
         g_signal_emit(self, signals[OPENING], 0, node);
     }
@@ -169,9 +233,7 @@ void tl_library_close(TlLibrary *self, TlNode *node)
     g_autoptr(TlNode) held = g_object_ref(node);
     tl_job_drop(held, &open_job);
     tl_job_drop(held, &members_job);
-    if (held->document)
-        g_signal_emit(self, signals[CLOSING], 0, held);
-    g_clear_object(&held->document);
+    remove_document(self, held);
     held->opening = FALSE;
     tl_node_update_views(held);
     tl_tree_set_expanded(self->tree, held, held->expanded && held->children->len > 0);

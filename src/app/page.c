@@ -1,9 +1,11 @@
 #include "app/page.h"
 
 #include "analysis/health.h"
+#include "app/dialogs.h"
 #include "app/job-bar.h"
 #include "app/job.h"
 #include "app/widgets.h"
+#include "import/open.h"
 
 struct _TlPage {
     GtkBox parent;
@@ -35,8 +37,12 @@ static void update_health(TlPage *self)
 static void look_for_damage(gpointer data)
 {
     TlPage *self = data;
-    if (tl_trace_get_n_damaged(tl_view_get_trace(self->view)) != self->n_damaged)
-        update_health(self);
+    TlTrace *trace = tl_view_get_trace(self->view);
+    if (tl_trace_get_n_damaged(trace) == self->n_damaged)
+        return;
+    update_health(self);
+    if (tl_open_forget(trace))
+        tl_show_toast(GTK_WIDGET(self), _("Only the cached index is damaged. Close the trace and open it again."));
 }
 
 static void show_info(GtkWidget *widget, const char *action, GVariant *unused)

@@ -5,6 +5,7 @@
 #include "import/cache.h"
 #include "import/container.h"
 #include "import/merge.h"
+#include "import/preview.h"
 #include "store/writer.h"
 
 #include <fcntl.h>
@@ -82,6 +83,9 @@ static TlTrace *open_trace(const TlOpenRequest *request, const TlTask *task, GEr
         return NULL;
     if (is_lone_archive(parts))
         return tl_part_open_archive(parts->parts->pdata[0], request->schemas, task, error);
+    TlTrace *preview = request->take_preview != NULL ? tl_preview_import(parts, request->schemas, task) : NULL;
+    if (preview != NULL)
+        request->take_preview(preview, request->data);
     return import(files, parts, entry, request->schemas, tl_stage_begin(&stage, task, unpacked_at, 1), error);
 }
 

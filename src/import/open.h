@@ -7,6 +7,10 @@ typedef struct {
     const char *const *paths; /* ends in NULL; "-" is standard input. Several are merged on one UTC axis */
     const char *member;       /* of a container, to open that trace alone; NULL for all of them */
     TlSchemas *schemas;       /* the user's layouts, or NULL */
+
+    /* May be NULL. Before a long import it is given the trace's beginning (preview.h), on the calling thread. */
+    void (*take_preview)(TlTrace *preview, gpointer data);
+    gpointer data;
 } TlOpenRequest;
 
 /* A lone .tlark is opened where it is. Anything else is recognised by content and imported into the cache, unless it

@@ -149,6 +149,12 @@ void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source,
     tl_catalog_add_fault(catalog, &(TlFault){kind, source, count, TL_NO_TIME, TL_NO_TIME, text});
 }
 
+void tl_catalog_clear_faults(TlCatalog *catalog)
+{
+    g_ptr_array_set_size(catalog->faults, 0);
+    memset(catalog->n_faults, 0, sizeof catalog->n_faults);
+}
+
 void tl_catalog_add_layouts(TlCatalog *catalog, TlLayoutOrigin origin, const char *text)
 {
     TlLayoutText entry = {origin, tl_catalog_intern(catalog, text)};

@@ -161,6 +161,9 @@ void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault);
 void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
     G_GNUC_PRINTF(5, 6);
 
+/* Only before any are stored. */
+void tl_catalog_clear_faults(TlCatalog *catalog);
+
 /* Text that is there already is not added again. */
 void tl_catalog_add_layouts(TlCatalog *catalog, TlLayoutOrigin origin, const char *text);
 

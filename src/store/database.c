@@ -35,6 +35,9 @@ gboolean tl_database_fail(TlDatabase *database, GError **error)
     int number = code == SQLITE_FULL                               ? ENOSPC
                  : code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(database->handle)
                                                                    : 0;
+    /* A failed COMMIT leaves its cause with the file alone. */
+    if (code == SQLITE_IOERR && number == 0)
+        sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_LAST_ERRNO, &number);
     const char *cause = number != 0 ? g_strerror(number) : sqlite3_errstr(code);
     if (sqlite3_db_readonly(database->handle, "main") == 0)
         return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: %s"), database->name, cause);

@@ -27,11 +27,16 @@ import seeds  # noqa: E402
 BUILD = programs.SOURCE / "build-fuzz"
 RUNS = BUILD / "runs"
 
+# An empty GArray has no data, and clang reports adding 0 to that, which is harmless. So reports on pointer arithmetic
+# do not end a run, and the log is searched for all the others.
+FLAGS = "-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -fsanitize-recover=pointer-overflow"
+REPORT = re.compile("runtime error: (?!applying zero offset to null)")
+
 
 def build():
     if not (BUILD / "build.ninja").exists():
         subprocess.run(["meson", "setup", BUILD, "-Dgui=false", "-Doptimization=1", "-Db_sanitize=address,undefined",
-                        "-Db_lundef=false", "-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all"],
+                        "-Db_lundef=false", f"-Dc_args={FLAGS}"],
                        cwd=programs.SOURCE, env={"CC": "clang", **os.environ}, check=True)
     subprocess.run(["ninja", "-C", BUILD, "tests/fuzz/fuzzer", "tests/fuzz/replay"], check=True)
     return subprocess.run([BUILD / "tests/fuzz/replay"], capture_output=True, text=True, check=True).stdout.split()
@@ -57,7 +62,8 @@ def fuzz(target, seconds):
     """Prints a line about the run, and returns whether it found nothing."""
     folder, used = RUNS / target, 0
     with tempfile.TemporaryDirectory() as scratch, open(folder / "log", "w") as log:
-        env = {**programs.private_environment(scratch), "TRACELARK_FUZZ": target, "TRACELARK_THREADS": "1"}
+        env = {**programs.private_environment(scratch), "TRACELARK_FUZZ": target, "TRACELARK_THREADS": "1",
+               "UBSAN_OPTIONS": "print_stacktrace=1"}
         with subprocess.Popen([BUILD / "tests/fuzz/fuzzer", folder / "inputs", f"-artifact_prefix={folder}/",
                                f"-max_len={seeds.LARGEST}", "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=512",
                                "-print_final_stats=1"], env=env, stderr=log) as child:
@@ -66,9 +72,10 @@ def fuzz(target, seconds):
             child.send_signal(signal.SIGUSR1)
     text = (folder / "log").read_text(errors="replace")
     runs, edges = (re.findall(pattern, text) or ["0"] for pattern in (r"executed_units: (\d+)", r" cov: (\d+)"))
-    outcome = "nothing found" if child.returncode == 0 else f"FINDING: see {folder}/log"
+    clean = child.returncode == 0 and not REPORT.search(text)
+    outcome = "nothing found" if clean else f"FINDING: see {folder}/log"
     print(f"{target:<10} {used:5.0f} s {int(runs[-1]):>12,} inputs {int(edges[-1]):>7,} edges  {outcome}", flush=True)
-    return child.returncode == 0
+    return clean
 
 
 def main():

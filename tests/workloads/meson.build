@@ -4,3 +4,4 @@ executable('threads', 'threads.c',
   c_args: ['-fno-omit-frame-pointer'],
   override_options: ['b_sanitize=none'],
 )
+shared_module('hold-reads', 'hold-reads.c', name_prefix: '', override_options: ['b_sanitize=none'])

@@ -1,0 +1,56 @@
+#include "import/preview.h"
+
+#include "import/cache.h"
+#include "import/merge.h"
+#include "store/writer.h"
+
+#define DEFAULT_HEAD_KB 16384
+#define HEADS_IN_A_LARGE_TRACE 8
+
+static guint64 get_head_size(void)
+{
+    guint64 kilobytes = DEFAULT_HEAD_KB;
+    const char *text = g_getenv("TRACELARK_PREVIEW_KB");
+    if (text != NULL)
+        g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT32, &kilobytes, NULL);
+    return kilobytes << 10;
+}
+
+/* Importers take a shorter size for a cut file. Archives cannot be read in part, and are left out. */
+static GPtrArray *list_heads(const TlParts *parts)
+{
+    GPtrArray *heads = g_ptr_array_new_with_free_func(g_free);
+    guint64 total = 0, size = get_head_size();
+    for (guint i = 0; i < parts->parts->len; i++) {
+        const TlPart *part = parts->parts->pdata[i];
+        if (part->importer == NULL)
+            continue;
+        TlPart *head = g_memdup2(part, sizeof *part);
+        head->input.size = MIN(part->input.size, size / parts->parts->len);
+        g_ptr_array_add(heads, head);
+        total += part->input.size;
+    }
+    if (total < HEADS_IN_A_LARGE_TRACE * size)
+        g_ptr_array_set_size(heads, 0);
+    return heads;
+}
+
+TlTrace *tl_preview_import(const TlParts *parts, TlSchemas *schemas, const TlTask *task)
+{
+    g_autoptr(GPtrArray) heads = list_heads(parts);
+    g_autoptr(GPtrArray) no_faults = g_ptr_array_new();
+    g_autoptr(TlNewFile) file = heads->len > 0 ? tl_cache_begin(NULL, NULL) : NULL;
+    g_autoptr(TlWriter) writer = file != NULL ? tl_writer_new(file->temporary, "", TL_WRITER_BATCH, NULL) : NULL;
+    TlTask unseen = {task != NULL ? task->cancellable : NULL};
+    if (writer == NULL || !tl_merge_parts(&(TlParts){heads, no_faults}, tl_writer_get_sink(writer), &unseen, NULL))
+        return NULL;
+
+    TlCatalog *catalog = tl_writer_get_sink(writer)->catalog;
+    tl_catalog_clear_faults(catalog);
+    tl_catalog_note_fault(catalog, TL_FAULT_WARNING, 0, 0,
+                          _("This is only the beginning of the trace: the rest is still being read."));
+    if (!tl_writer_finish(writer, &unseen, NULL))
+        return NULL;
+    g_clear_pointer(&writer, tl_writer_free);
+    return tl_cache_end(file, FALSE, schemas, NULL);
+}

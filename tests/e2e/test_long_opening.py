@@ -1,0 +1,66 @@
+"""What the window does while a file is still being read."""
+
+import re
+
+import pytest
+
+from etl_writer import write_shop_trace
+from events_view import EventsView
+from held_reads import Hold
+
+ORDERS = 3000
+BEGINNING = re.compile("only the beginning")
+
+
+@pytest.fixture
+def half_read(launch, tmp_path):
+    path = tmp_path / "large.etl"
+    write_shop_trace(path, ORDERS)
+    hold = Hold(tmp_path, 8192 * 100 + 4000)
+    app = launch(path, env={**hold.env, "TRACELARK_PREVIEW_KB": "100"})
+    hold.wait()
+    yield app, hold, path
+    hold.release()
+
+
+def test_first_rows_show_before_the_end_is_read(half_read):
+    app, hold, _ = half_read
+    events = EventsView(app)
+    events.node.find("label", BEGINNING)
+    events.filter_types("Order/Start")
+    app.key("Tab", "ctrl+a", "F5")
+    events.table.wait_column("orderId", [1000, 1001, 1002])
+    assert 0 < int(events.wait_status("^[0-9]+ of [0-9,]+ events").split()[0]) < ORDERS / 8
+
+    hold.release()
+    events.wait_count(ORDERS)
+    events.node.wait_gone("label", BEGINNING)
+    events.table.wait_column("orderId", [1000, 1001, 1002])
+
+
+def test_cancelling_takes_the_beginning_away(half_read):
+    app, hold, _ = half_read
+    app.view("Trace Info").find("label", BEGINNING)
+    app.key("Escape", "ctrl+question")
+    app.dialog("Open traces")
+    hold.release()
+    app.find("label", "Opening was cancelled")
+    app.wait_gone("label", BEGINNING)
+    assert not list(app.home.parent.glob("xdg_cache_home/tracelark/*.tlark"))
+
+
+def test_a_trace_that_vanishes_is_still_read_to_its_end(half_read):
+    app, hold, path = half_read
+    path.unlink()
+    hold.release()
+    app.wait_gone("label", BEGINNING)
+    EventsView(app).show("Order/Start", ORDERS)
+
+
+def test_the_window_closes_in_mid_task_and_leaves_nothing(half_read):
+    app, hold, _ = half_read
+    app.view("Trace Info")
+    app.key("ctrl+q")
+    hold.release()
+    app.quit()
+    assert not list(app.home.parent.glob("xdg_cache_home/tracelark/.*"))

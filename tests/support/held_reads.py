@@ -1,0 +1,24 @@
+"""Stops a program under test in the middle of reading a trace, for as long as a test wants."""
+
+import time
+
+from programs import BUILD, SANITIZER_EXIT
+
+
+class Hold:
+    """Add `env` to the program's. It stops at the read of the byte at `offset`, of whichever file."""
+
+    def __init__(self, folder, offset):
+        self.gate = folder / "gate"
+        self.gate.touch()
+        self.env = {"LD_PRELOAD": str(BUILD / "tests/workloads/hold-reads.so"), "HOLD_AT": str(offset),
+                    "HOLD_WHILE": str(self.gate), "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:verify_asan_link_order=0"}
+
+    def wait(self):
+        deadline = time.monotonic() + 120
+        while not self.gate.read_text():
+            assert time.monotonic() < deadline, "the program never read that far"
+            time.sleep(0.01)
+
+    def release(self):
+        self.gate.unlink(missing_ok=True)
