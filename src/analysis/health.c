@@ -186,7 +186,7 @@ char *tl_health_dup_damage(const TlTrace *trace)
         n);
 }
 
-static GPtrArray *list_warnings(const TlTrace *trace)
+static GPtrArray *list_warnings(const TlTrace *trace, gboolean live)
 {
     static const TlFaultKind order[] = {TL_FAULT_CUT,         TL_FAULT_UNCLOSED,     TL_FAULT_DAMAGED,
                                         TL_FAULT_LOST_EVENTS, TL_FAULT_LOST_BUFFERS, TL_FAULT_WRAPPED,
@@ -196,7 +196,7 @@ static GPtrArray *list_warnings(const TlTrace *trace)
     char *damage = tl_health_dup_damage(trace);
     if (damage != NULL)
         g_ptr_array_add(warnings, damage);
-    if (!tl_trace_is_finished(trace) && !has_fault(trace, TL_FAULT_UNCLOSED))
+    if (!live && !tl_trace_is_finished(trace) && !has_fault(trace, TL_FAULT_UNCLOSED))
         g_ptr_array_add(warnings, g_strdup(_("The archive was not closed: its collector was killed or is still "
                                              "running, so the last events may be missing.")));
     for (guint i = 0; i < G_N_ELEMENTS(order); i++)
@@ -316,7 +316,7 @@ TlHealth *tl_health_new(const TlTrace *trace)
     health->complete = tl_trace_is_finished(trace) && tl_trace_get_n_damaged(trace) == 0 &&
                        !has_fault(trace, TL_FAULT_CUT) && !has_fault(trace, TL_FAULT_UNCLOSED) &&
                        !has_fault(trace, TL_FAULT_DAMAGED);
-    health->warnings = (GStrv)g_ptr_array_free(list_warnings(trace), FALSE);
+    health->warnings = (GStrv)g_ptr_array_free(list_warnings(trace, FALSE), FALSE);
     health->notes = (GStrv)g_ptr_array_free(list_notes(health, trace), FALSE);
     health->level = !health->complete             ? TL_HEALTH_DAMAGED
                     : health->warnings[0] != NULL ? TL_HEALTH_WARNING
@@ -333,9 +333,9 @@ void tl_health_free(TlHealth *health)
     g_free(health);
 }
 
-char *tl_health_dup_banner(const TlTrace *trace)
+char *tl_health_dup_banner(const TlTrace *trace, gboolean live)
 {
-    g_autoptr(GPtrArray) warnings = list_warnings(trace);
+    g_autoptr(GPtrArray) warnings = list_warnings(trace, live);
     if (warnings->len == 0)
         return NULL;
     GString *banner = g_string_new(NULL);

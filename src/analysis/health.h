@@ -29,8 +29,9 @@ void tl_health_free(TlHealth *health);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlHealth, tl_health_free)
 
-/* The one line that every view shows above its results, or NULL if there is nothing to warn of. */
-char *tl_health_dup_banner(const TlTrace *trace);
+/* The one line that every view shows above its results, or NULL if there is nothing to warn of. A `live` archive is
+ * known to be still growing. */
+char *tl_health_dup_banner(const TlTrace *trace, gboolean live);
 
 /* The sentence about blocks that have failed to load so far, or NULL. It is among the warnings too. */
 char *tl_health_dup_damage(const TlTrace *trace);

@@ -26,7 +26,9 @@ static void update_health(TlPage *self)
     TlTrace *trace = tl_document_get_trace(document);
     self->n_damaged = tl_trace_get_n_damaged(trace);
     /* Trace Info says all of it at length. */
-    g_autofree char *text = g_str_equal(tl_view_get_info(self->view)->id, "info") ? NULL : tl_health_dup_banner(trace);
+    g_autofree char *text = g_str_equal(tl_view_get_info(self->view)->id, "info")
+                                ? NULL
+                                : tl_health_dup_banner(trace, tl_document_is_live(document));
     gtk_label_set_text(self->warning, text ? text : "");
     gtk_widget_set_tooltip_text(GTK_WIDGET(self->warning), text);
     gtk_widget_set_visible(self->banner, text != NULL);

@@ -49,6 +49,6 @@ void tl_fuzz_examine(TlTrace *trace)
         print_table(fd, table->list(trace, NULL, NULL, NULL));
     print_table(fd, tl_info_list_facts(trace));
     print_table(fd, tl_info_summarize(trace));
-    g_free(tl_health_dup_banner(trace));
+    g_free(tl_health_dup_banner(trace, FALSE));
     close(fd);
 }

@@ -103,7 +103,7 @@ static TlTrace *open_baseline(TlRun *run, TlFilter *filter, GError **error)
             tl_open_trace(&(TlOpenRequest){(const char *const *)baseline_paths, NULL, run->schemas}, run->task, error);
         if (trace == NULL)
             return NULL;
-        g_autofree char *warning = tl_health_dup_banner(trace);
+        g_autofree char *warning = tl_health_dup_banner(trace, FALSE);
         if (warning != NULL)
             tl_run_warn("%s%s", _("In the baseline: "), warning);
     }
