@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/errors.h"
+#include "collect/helper/protocol.h"
 
 #include <sys/types.h>
 
@@ -18,7 +19,12 @@ typedef enum {
     TL_ACCESS_MAY_ASK,    /* runs the helper through pkexec */
 } TlAccessMode;
 
-/* In either mode, $TRACELARK_HELPER_FD may name an inherited socket whose other end a running helper holds. */
+/* In either mode, this may name an inherited socket whose other end a running helper holds. */
+#define TL_HELPER_FD_VARIABLE "TRACELARK_HELPER_FD"
+
+/* That socket, or -1. A launched command must not get it. */
+int tl_access_get_inherited_fd(void);
+
 TlAccess *tl_access_new(TlAccessMode mode);
 
 /* The helper ends with it. */
@@ -29,33 +35,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlAccess, tl_access_free)
 /* After PERMISSION_DENIED: a sentence on why the helper did not help and how to get the rights. */
 const char *tl_access_get_advice(const TlAccess *access);
 
-/* The kinds of perf event. All stamp their records with CLOCK_MONOTONIC. */
-typedef enum {
-    TL_PERF_EVENT_RING,       /* counts nothing: it owns a processor's ring buffer */
-    TL_PERF_EVENT_TASKS,      /* forks, exits, names and executable maps */
-    TL_PERF_EVENT_CPU,        /* samples of running code; `config` is the nanoseconds between them */
-    TL_PERF_EVENT_SWITCHES,   /* switch records, which need no tracefs */
-    TL_PERF_EVENT_BLOCKING,   /* a sample whenever a thread leaves a processor, which needs none either */
-    TL_PERF_EVENT_TRACEPOINT, /* `config` is its id */
-    TL_N_PERF_EVENT_KINDS,
-} TlPerfEventKind;
-
-typedef enum {
-    TL_PERF_EVENT_STACKS = 1 << 0,
-    TL_PERF_EVENT_USER_ONLY = 1 << 1, /* nothing of the kernel's code, which takes fewer rights */
-    TL_PERF_EVENT_ON_EXEC = 1 << 2,   /* enables itself when the thread calls exec */
-    TL_PERF_EVENT_CYCLES = 1 << 3,    /* sample on the cycle counter instead of cpu-clock */
-    TL_PERF_EVENT_ALL_FLAGS = (1 << 4) - 1,
-} TlPerfEventFlags;
-
-typedef struct {
-    guint32 kind;  /* TlPerfEventKind */
-    guint32 flags; /* TlPerfEventFlags */
-    guint64 config;
-    gint32 tid; /* with the threads and processes that it goes on to start; -1 for all */
-    gint32 cpu;
-} TlPerfEventSpec;
-
 /* A disabled event. `cgroup_fd`, unless -1, narrows one for all threads to a cgroup. */
 int tl_access_open_perf_event(TlAccess *access, const TlPerfEventSpec *spec, int cgroup_fd, GError **error);
 
@@ -64,6 +43,9 @@ int tl_access_open_perf_event(TlAccess *access, const TlPerfEventSpec *spec, int
  * NOT_FOUND if it has none (yet); WOULD_BLOCK if it is stalled and its backlog is full. The helper is asked only about
  * a process that may be .NET, so trying every member of a target costs no needless password. */
 int tl_access_connect_diagnostics(TlAccess *access, pid_t pid, GError **error);
+
+/* Whether the process listens on a diagnostics socket. It needs no rights, whoever runs the process. */
+gboolean tl_access_has_diagnostics(TlAccess *access, pid_t pid);
 
 /* The text of /proc/PID/maps. */
 char *tl_access_read_maps(TlAccess *access, pid_t pid, GError **error);

@@ -1,0 +1,303 @@
+#include "collect/target.h"
+
+#include "collect/proc/procfs.h"
+#include "collect/target-command.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define LISTING_LIFE_US 50000
+#define MAX_DEPTH 256 /* of processes or cgroups below one another */
+
+struct TlTarget {
+    TlTargetKind kind;
+    char *description;
+    TlHeldCommand *command;
+    int cgroup_fd;
+
+    /* Of a tree of processes. A process is judged once, when it is first listed. */
+    GHashTable *members;   /* pid -> its start time (guint64 *), which tells it from a later one with that pid */
+    GHashTable *outsiders; /* a set of pids */
+
+    GArray *listing; /* pid_t, or NULL */
+    gint64 listed_at;
+};
+
+static TlTarget *target_new(TlTargetKind kind, char *description)
+{
+    TlTarget *target = g_new0(TlTarget, 1);
+    target->kind = kind;
+    target->description = g_utf8_make_valid(description, -1);
+    target->cgroup_fd = -1;
+    target->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    target->outsiders = g_hash_table_new(NULL, NULL);
+    g_free(description);
+    return target;
+}
+
+static void add_member(TlTarget *target, pid_t pid, const TlProcStat *stat)
+{
+    g_hash_table_insert(target->members, GINT_TO_POINTER(pid), g_memdup2(&stat->start_ns, sizeof stat->start_ns));
+}
+
+TlTarget *tl_target_new_pids(const pid_t *pids, guint n_pids, GError **error)
+{
+    GString *description = g_string_new("pid");
+    for (guint i = 0; i < n_pids; i++)
+        g_string_append_printf(description, "%s %d", i > 0 ? "," : "", pids[i]);
+    g_autoptr(TlTarget) target = target_new(TL_TARGET_PIDS, g_string_free(description, FALSE));
+    for (guint i = 0; i < n_pids; i++) {
+        TlProcStat stat;
+        pid_t process = tl_procfs_read_process_of(pids[i]);
+        if (process < 0 || !tl_procfs_read_stat(pids[i], -1, &stat) || stat.has_ended) {
+            tl_fail(error, TL_ERROR_IO, _("There is no process %d"), pids[i]);
+            return NULL;
+        }
+        if (process != pids[i]) {
+            tl_fail(error, TL_ERROR_USAGE, _("%d is a thread of process %d, not a process"), pids[i], process);
+            return NULL;
+        }
+        add_member(target, pids[i], &stat);
+    }
+    return g_steal_pointer(&target);
+}
+
+TlTarget *tl_target_new_command(const char *const *argv, GError **error)
+{
+    TlHeldCommand *command = tl_held_command_new(argv, error);
+    if (command == NULL)
+        return NULL;
+    TlTarget *target = target_new(TL_TARGET_COMMAND, tl_procfs_join_arguments(argv));
+    target->command = command;
+    tl_target_add_descendant(target, tl_held_command_get_pid(command));
+    return target;
+}
+
+static int open_cgroup(const char *path)
+{
+    struct statfs info;
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 ||
+        (fstatfs(fd, &info) == 0 && (info.f_type == CGROUP2_SUPER_MAGIC || info.f_type == CGROUP_SUPER_MAGIC)))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* Seeks the path in each hierarchy that perf events can follow. */
+static int find_cgroup(const char *path)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    struct mntent mount;
+    char buffer[4096];
+    int fd = -1;
+    while (fd < 0 && mounts != NULL && getmntent_r(mounts, &mount, buffer, sizeof buffer) != NULL) {
+        g_autofree char *whole = g_build_filename(mount.mnt_dir, path, NULL);
+        if (g_str_equal(mount.mnt_type, "cgroup2") ||
+            (g_str_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, "perf_event") != NULL))
+            fd = open_cgroup(whole);
+    }
+    if (mounts != NULL)
+        endmntent(mounts);
+    return fd;
+}
+
+TlTarget *tl_target_new_cgroup(const char *path, GError **error)
+{
+    int fd = open_cgroup(path);
+    if (fd < 0 && path[0] != '\0')
+        fd = find_cgroup(path);
+    if (fd < 0) {
+        tl_fail(error, TL_ERROR_IO, _("There is no cgroup %s"), path);
+        return NULL;
+    }
+    TlTarget *target = target_new(TL_TARGET_CGROUP, g_strdup(path));
+    target->cgroup_fd = fd;
+    return target;
+}
+
+TlTarget *tl_target_new_machine(void)
+{
+    return target_new(TL_TARGET_MACHINE, g_strdup(_("whole machine")));
+}
+
+void tl_target_free(TlTarget *target)
+{
+    g_clear_pointer(&target->command, tl_held_command_free);
+    g_clear_pointer(&target->listing, g_array_unref);
+    if (target->cgroup_fd >= 0)
+        close(target->cgroup_fd);
+    g_hash_table_unref(target->members);
+    g_hash_table_unref(target->outsiders);
+    g_free(target->description);
+    g_free(target);
+}
+
+TlTargetKind tl_target_get_kind(const TlTarget *target)
+{
+    return target->kind;
+}
+
+const char *tl_target_get_description(const TlTarget *target)
+{
+    return target->description;
+}
+
+int tl_target_get_cgroup_fd(const TlTarget *target)
+{
+    return target->cgroup_fd;
+}
+
+pid_t tl_target_get_command_pid(const TlTarget *target)
+{
+    return target->command != NULL ? tl_held_command_get_pid(target->command) : -1;
+}
+
+gboolean tl_target_is_held(const TlTarget *target)
+{
+    return target->command != NULL && tl_held_command_is_held(target->command);
+}
+
+void tl_target_setenv(TlTarget *target, const char *name, const char *value)
+{
+    g_assert(tl_target_is_held(target));
+    tl_held_command_setenv(target->command, name, value);
+}
+
+gboolean tl_target_release(TlTarget *target, GError **error)
+{
+    return !tl_target_is_held(target) || tl_held_command_release(target->command, error);
+}
+
+static gboolean is_tree(const TlTarget *target)
+{
+    return target->kind == TL_TARGET_PIDS || target->kind == TL_TARGET_COMMAND;
+}
+
+/* Climbs to a known member. The collector cuts the line: it may well have been started from a chosen shell. */
+static gboolean descends(TlTarget *target, pid_t pid, guint depth)
+{
+    TlProcStat stat;
+    if (pid <= 0 || pid == getpid() || depth > MAX_DEPTH || !tl_procfs_read_stat(pid, -1, &stat))
+        return FALSE;
+    const guint64 *start = g_hash_table_lookup(target->members, GINT_TO_POINTER(pid));
+    if (start != NULL && *start == stat.start_ns)
+        return !stat.has_ended;
+    if (stat.has_ended || !descends(target, stat.parent, depth + 1))
+        return FALSE;
+    add_member(target, pid, &stat);
+    return TRUE;
+}
+
+static gboolean has_left(gpointer pid, gpointer start, gpointer listing)
+{
+    return !g_array_binary_search(listing, &(pid_t){GPOINTER_TO_INT(pid)}, tl_pid_compare, NULL);
+}
+
+static GArray *list_tree(TlTarget *target)
+{
+    g_autoptr(GArray) all = tl_procfs_list_processes();
+    GArray *listing = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (guint i = 0; i < all->len; i++) {
+        pid_t pid = g_array_index(all, pid_t, i);
+        if (g_hash_table_contains(target->outsiders, GINT_TO_POINTER(pid)) &&
+            !g_hash_table_contains(target->members, GINT_TO_POINTER(pid)))
+            continue;
+        if (descends(target, pid, 0))
+            g_array_append_val(listing, pid);
+        else
+            g_hash_table_add(target->outsiders, GINT_TO_POINTER(pid));
+    }
+    g_hash_table_foreach_remove(target->members, has_left, listing);
+    g_hash_table_foreach_remove(target->outsiders, has_left, all);
+    return listing;
+}
+
+static void list_cgroup(int parent, const char *name, guint depth, GArray *listing)
+{
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
+    if (folder == NULL)
+        return;
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/self/fd/%d/cgroup.procs", fd);
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    for (char *at = text; at != NULL && g_ascii_isdigit(*at); at += *at != '\0') {
+        /* A process outside our pid namespace is listed as 0. */
+        pid_t pid = (pid_t)strtol(at, &at, 10);
+        if (pid > 0)
+            g_array_append_val(listing, pid);
+    }
+    for (const struct dirent *entry; depth < MAX_DEPTH && (entry = readdir(folder)) != NULL;) {
+        if (entry->d_type == DT_DIR && !g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
+            list_cgroup(fd, entry->d_name, depth + 1, listing);
+    }
+    closedir(folder);
+}
+
+static void refresh(TlTarget *target)
+{
+    g_clear_pointer(&target->listing, g_array_unref);
+    if (is_tree(target)) {
+        target->listing = list_tree(target);
+    } else if (target->kind == TL_TARGET_MACHINE) {
+        target->listing = tl_procfs_list_processes();
+    } else {
+        GArray *listing = target->listing = g_array_new(FALSE, FALSE, sizeof(pid_t));
+        list_cgroup(target->cgroup_fd, ".", 0, listing);
+        g_array_sort(listing, tl_pid_compare);
+        /* One that moves while it is being listed shows twice. */
+        for (guint i = listing->len; i-- > 1;) {
+            if (g_array_index(listing, pid_t, i) == g_array_index(listing, pid_t, i - 1))
+                g_array_remove_index(listing, i);
+        }
+    }
+    target->listed_at = g_get_monotonic_time();
+}
+
+GArray *tl_target_list_members(TlTarget *target)
+{
+    if (target->listing == NULL || g_get_monotonic_time() - target->listed_at >= LISTING_LIFE_US)
+        refresh(target);
+    return g_array_copy(target->listing);
+}
+
+gboolean tl_target_contains(TlTarget *target, pid_t pid)
+{
+    if (is_tree(target))
+        return descends(target, pid, 0);
+    if (target->kind == TL_TARGET_MACHINE)
+        return tl_procfs_read_process_of(pid) == pid;
+    refresh(target);
+    return g_array_binary_search(target->listing, &pid, tl_pid_compare, NULL);
+}
+
+void tl_target_add_descendant(TlTarget *target, pid_t pid)
+{
+    TlProcStat stat;
+    if (is_tree(target) && pid != getpid() && tl_procfs_read_stat(pid, -1, &stat))
+        add_member(target, pid, &stat);
+}
+
+gboolean tl_target_has_ended(TlTarget *target)
+{
+    if (target->command != NULL)
+        return tl_held_command_poll(target->command) != -1;
+    if (!is_tree(target))
+        return FALSE;
+    g_autoptr(GArray) members = tl_target_list_members(target);
+    if (members->len == 0)
+        refresh(target); /* a descendant may have been told of since */
+    return target->listing->len == 0;
+}
+
+int tl_target_get_wait_status(const TlTarget *target)
+{
+    return target->command != NULL ? tl_held_command_poll(target->command) : -1;
+}
