@@ -57,28 +57,28 @@ TlEventColumn *tl_event_column_find(TlTrace *trace, const char *name, const guin
 /* The same for a name typed at bytes `at` to `at + size` of an input. The error offers the nearest name. */
 TlEventColumn *tl_event_column_resolve(TlTrace *trace, const char *name, const guint8 *types, const TlInput *input,
                                        gsize at, gsize size, GError **error);
-void tl_event_column_free(TlEventColumn *column);
+void tl_event_column_free(TlEventColumn *shown);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventColumn, tl_event_column_free)
 
 /* Works out a computed column, once. The functions of this folder that take a column and a task call it themselves. */
-gboolean tl_event_column_prepare(TlEventColumn *column, const TlTask *task, GError **error);
+gboolean tl_event_column_prepare(TlEventColumn *shown, const TlTask *task, GError **error);
 
 /* Whether events of this type can have a value. */
-gboolean tl_event_column_applies(const TlEventColumn *column, guint32 type);
+gboolean tl_event_column_applies(const TlEventColumn *shown, guint32 type);
 
 /* The payload field that it shows for this type, or NULL. */
-const TlField *tl_event_column_get_field(const TlEventColumn *column, guint32 type);
+const TlField *tl_event_column_get_field(const TlEventColumn *shown, guint32 type);
 
 /* The value of the reader's event, whose block has `needs` loaded. Lent until the reader is used again. A field
  * inside an array of structs gives the text of a list. */
-TlDatum tl_event_column_get(const TlEventColumn *column, TlEventReader *reader);
+TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader);
 
 /* Makes a Rest column leave out the fields that `other` shows. */
 void tl_event_column_leave_out(TlEventColumn *rest, const TlEventColumn *other);
 
 /* Before it is shared. */
-void tl_event_column_set_style(TlEventColumn *column, const TlTimeStyle *style);
+void tl_event_column_set_style(TlEventColumn *shown, const TlTimeStyle *style);
 
 #define TL_FIELD_PREFIX "fields."
 

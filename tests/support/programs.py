@@ -10,6 +10,7 @@ BUILD = Path(os.environ.get("TRACELARK_BUILD", SOURCE / "build")).resolve()
 CLI = BUILD / "src/cli/tracelark-cli"
 SHARED = SOURCE.parent / "shared"
 SANITIZER_EXIT = 99
+SANITIZED = CLI.exists() and b"__asan_init" in CLI.read_bytes()
 
 
 def private_environment(root):
