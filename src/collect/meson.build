@@ -1,3 +1,4 @@
+needs = [dependency('libelf')]
 foreach name : run_command(list_sources, check: true).stdout().split()
   if name != 'helper/main.c'
     sources += files(name)

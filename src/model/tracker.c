@@ -9,6 +9,7 @@ struct TlTracker {
     TlIdMap threads;   /* tid -> the current thread */
     TlIdMap stand_ins; /* process -> its thread with no tid */
     TlIdMap zero_tids; /* process -> its thread with a tid of 0 */
+    gboolean allows_late_starts;
 };
 
 TlTracker *tl_tracker_new(TlCatalog *catalog, guint32 source)
@@ -78,11 +79,23 @@ guint32 tl_tracker_get_thread(TlTracker *tracker, gint64 pid, gint64 tid)
     return process == 0 || entry->process == process ? thread : add_thread(tracker, process, tid);
 }
 
+void tl_tracker_allow_late_starts(TlTracker *tracker)
+{
+    tracker->allows_late_starts = TRUE;
+}
+
+static gboolean is_earlier_life(const TlTracker *tracker, const char *name, gint64 start, gint64 end, gint64 time)
+{
+    if (tracker->allows_late_starts)
+        return end != TL_NO_TIME && end < time;
+    return name != NULL || start != TL_NO_TIME || end != TL_NO_TIME;
+}
+
 guint32 tl_tracker_start_process(TlTracker *tracker, gint64 pid, gint64 time)
 {
     guint32 process = tl_tracker_get_process(tracker, pid);
     const TlProcess *entry = tl_catalog_get_process(tracker->catalog, process);
-    if (entry->name != NULL || entry->start != TL_NO_TIME || entry->end != TL_NO_TIME)
+    if (is_earlier_life(tracker, entry->name, entry->start, entry->end, time))
         process = add_process(tracker, pid);
     if (process != 0)
         tl_catalog_get_process(tracker->catalog, process)->start = time;
@@ -95,7 +108,7 @@ guint32 tl_tracker_start_thread(TlTracker *tracker, gint64 pid, gint64 tid, gint
     if (tid <= 0)
         return thread;
     const TlThread *entry = tl_catalog_get_thread(tracker->catalog, thread);
-    if (entry->name != NULL || entry->start != TL_NO_TIME || entry->end != TL_NO_TIME)
+    if (is_earlier_life(tracker, entry->name, entry->start, entry->end, time))
         thread = add_thread(tracker, tl_tracker_get_process(tracker, pid), tid);
     if (thread != 0)
         tl_catalog_get_thread(tracker->catalog, thread)->start = time;

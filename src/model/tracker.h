@@ -22,3 +22,7 @@ guint32 tl_tracker_get_thread(TlTracker *tracker, gint64 pid, gint64 tid);
 /* A new life. An entry that was only mentioned so far, and has neither name nor start nor end, becomes it. */
 guint32 tl_tracker_start_process(TlTracker *tracker, gint64 pid, gint64 time);
 guint32 tl_tracker_start_thread(TlTracker *tracker, gint64 pid, gint64 tid, gint64 time);
+
+/* For several sources that watch one machine, each with its own delay: from now on a start also takes over an entry
+ * that has a name or a start, unless that had ended before. */
+void tl_tracker_allow_late_starts(TlTracker *tracker);

@@ -69,7 +69,8 @@ static gboolean read_formats(TlPerfSetup *setup, TlCursor *section, const char *
     gboolean sound = TRUE;
     for (guint32 left = tl_cursor_u32(section); left > 0 && !section->failed; left--) {
         TlCursor text = take_sized(section, 8);
-        sound &= tl_perf_setup_add_format(setup, system, (const char *)text.at, tl_cursor_left(&text), long_size);
+        sound &=
+            tl_perf_setup_add_format(setup, system, (const char *)text.at, tl_cursor_left(&text), long_size) != NULL;
     }
     return sound;
 }

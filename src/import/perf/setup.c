@@ -85,18 +85,19 @@ void tl_perf_attr_set_name(TlPerfAttr *attr, TlCursor name)
     attr->given_name = tl_cursor_dup_astr(&name);
 }
 
-gboolean tl_perf_setup_add_format(TlPerfSetup *setup, const char *system, const char *text, gsize size, guint long_size)
+const TlPerfTracepoint *tl_perf_setup_add_format(TlPerfSetup *setup, const char *system, const char *text, gsize size,
+                                                 guint long_size)
 {
     TlPerfTracepoint *tracepoint = tl_perf_tracepoint_new(system, text, size, long_size);
     if (tracepoint == NULL)
-        return FALSE;
+        return NULL;
     /* The first stays, since a decoder may be using it. */
     gpointer key = GUINT_TO_POINTER(tl_perf_tracepoint_get_id(tracepoint));
     if (g_hash_table_contains(setup->tracepoints, key))
         tl_perf_tracepoint_free(tracepoint);
     else
         g_hash_table_insert(setup->tracepoints, key, tracepoint);
-    return TRUE;
+    return g_hash_table_lookup(setup->tracepoints, key);
 }
 
 void tl_perf_setup_add_build_id(TlPerfSetup *setup, const char *path, TlCursor id)

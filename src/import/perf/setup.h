@@ -34,9 +34,9 @@ TlPerfAttr *tl_perf_setup_add_attr(TlPerfSetup *setup, const void *data, gsize s
 void tl_perf_setup_add_id(TlPerfSetup *setup, const TlPerfAttr *attr, guint64 id);
 void tl_perf_attr_set_name(TlPerfAttr *attr, TlCursor name);
 
-/* The text of events/SYSTEM/NAME/format. FALSE if it is not one. */
-gboolean tl_perf_setup_add_format(TlPerfSetup *setup, const char *system, const char *text, gsize size,
-                                  guint long_size);
+/* The text of events/SYSTEM/NAME/format. Lends the tracepoint, or gives NULL if it is not one. */
+const TlPerfTracepoint *tl_perf_setup_add_format(TlPerfSetup *setup, const char *system, const char *text, gsize size,
+                                                 guint long_size);
 void tl_perf_setup_add_build_id(TlPerfSetup *setup, const char *path, TlCursor id);
 
 /* These lend, and give NULL for what is not there. */

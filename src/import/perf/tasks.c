@@ -4,10 +4,9 @@
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MAX_INHERITED 4096 /* the newest mappings of a parent */
+#define N_LINGERING 1024   /* ended processes that keep their mappings, for threads that outlive the main one */
 
-/* Each process has a list of mappings, newest first, whose older end it shares with its parent. */
 typedef struct {
-    guint32 older; /* index + 1, or 0 */
     guint64 address;
     guint64 size;
     guint64 file_offset;
@@ -16,7 +15,8 @@ typedef struct {
 } Mapping;
 
 typedef struct {
-    guint32 newest;     /* index + 1, or 0 */
+    GArray *mappings;   /* Mapping, oldest first */
+    gboolean is_shared; /* with a parent or child, and so copied before a change */
     gboolean unwritten; /* its mappings are all inherited, and the sink has not had them */
 } Space;
 
@@ -26,10 +26,16 @@ struct TlPerfTasks {
     TlCatalog *catalog;
     guint32 source;
     TlTracker *tracker;
-    GArray *mappings; /* Mapping */
-    GArray *spaces;   /* Space, by process */
+    GHashTable *spaces; /* a process -> its Space */
+    GQueue ended;       /* processes, the latest last */
     GStringChunk *strings;
 };
+
+static void space_free(gpointer data)
+{
+    g_array_unref(((Space *)data)->mappings);
+    g_free(data);
+}
 
 TlPerfTasks *tl_perf_tasks_new(const TlPerfSetup *setup, TlSink *sink, guint32 source, TlTracker *tracker)
 {
@@ -40,8 +46,7 @@ TlPerfTasks *tl_perf_tasks_new(const TlPerfSetup *setup, TlSink *sink, guint32 s
         .catalog = sink->catalog,
         .source = source,
         .tracker = tracker,
-        .mappings = g_array_new(FALSE, FALSE, sizeof(Mapping)),
-        .spaces = g_array_new(FALSE, TRUE, sizeof(Space)),
+        .spaces = g_hash_table_new_full(NULL, NULL, NULL, space_free),
         .strings = g_string_chunk_new(4096),
     };
     return tasks;
@@ -49,17 +54,49 @@ TlPerfTasks *tl_perf_tasks_new(const TlPerfSetup *setup, TlSink *sink, guint32 s
 
 void tl_perf_tasks_free(TlPerfTasks *tasks)
 {
-    g_array_unref(tasks->mappings);
-    g_array_unref(tasks->spaces);
+    g_hash_table_unref(tasks->spaces);
+    g_queue_clear(&tasks->ended);
     g_string_chunk_free(tasks->strings);
     g_free(tasks);
 }
 
 static Space *get_space(TlPerfTasks *tasks, guint32 process)
 {
-    if (process >= tasks->spaces->len)
-        g_array_set_size(tasks->spaces, process + 1);
-    return &g_array_index(tasks->spaces, Space, process);
+    Space *space = g_hash_table_lookup(tasks->spaces, GUINT_TO_POINTER(process));
+    if (space == NULL) {
+        space = g_new0(Space, 1);
+        space->mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
+        g_hash_table_insert(tasks->spaces, GUINT_TO_POINTER(process), space);
+    }
+    return space;
+}
+
+static guint get_first_inherited(const Space *space)
+{
+    return space->mappings->len - MIN(space->mappings->len, MAX_INHERITED);
+}
+
+static void add_mapping(Space *space, const Mapping *mapping)
+{
+    if (space->is_shared || space->mappings->len >= 2 * MAX_INHERITED) {
+        guint first = get_first_inherited(space);
+        g_autoptr(GArray) old = space->mappings;
+        space->mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
+        if (old->len > 0)
+            g_array_append_vals(space->mappings, &g_array_index(old, Mapping, first), old->len - first);
+        space->is_shared = FALSE;
+    }
+    g_array_append_vals(space->mappings, mapping, 1);
+}
+
+static void retire_space(TlPerfTasks *tasks, guint32 process)
+{
+    g_queue_push_tail(&tasks->ended, GUINT_TO_POINTER(process));
+    if (tasks->ended.length <= N_LINGERING)
+        return;
+    gpointer oldest = g_queue_pop_head(&tasks->ended);
+    if (tl_catalog_get_process(tasks->catalog, GPOINTER_TO_UINT(oldest))->end != TL_NO_TIME)
+        g_hash_table_remove(tasks->spaces, oldest);
 }
 
 static gint32 read_id(TlCursor *body)
@@ -91,18 +128,13 @@ static void write_module(TlPerfTasks *tasks, guint32 process, gint64 start, cons
 
 static void write_inherited(TlPerfTasks *tasks, guint32 process)
 {
-    Space *space = get_space(tasks, process);
-    if (G_LIKELY(!space->unwritten))
+    Space *space = g_hash_table_lookup(tasks->spaces, GUINT_TO_POINTER(process));
+    if (G_LIKELY(space == NULL || !space->unwritten))
         return;
     space->unwritten = FALSE;
-    g_autoptr(GPtrArray) list = g_ptr_array_new();
-    for (guint32 at = space->newest; at != 0 && list->len < MAX_INHERITED;) {
-        Mapping *mapping = &g_array_index(tasks->mappings, Mapping, at - 1);
-        g_ptr_array_add(list, mapping);
-        at = mapping->older;
-    }
-    for (guint i = list->len; i-- > 0;)
-        write_module(tasks, process, tl_catalog_get_process(tasks->catalog, process)->start, list->pdata[i]);
+    for (guint i = get_first_inherited(space); i < space->mappings->len; i++)
+        write_module(tasks, process, tl_catalog_get_process(tasks->catalog, process)->start,
+                     &g_array_index(space->mappings, Mapping, i));
 }
 
 static const char *keep(TlPerfTasks *tasks, const char *text)
@@ -157,9 +189,7 @@ static guint32 follow_mmap(TlPerfTasks *tasks, const TlPerfRecord *record, gint6
     Mapping mapping = read_mapping(tasks, record, body);
     if (!in_kernel) {
         write_inherited(tasks, process);
-        mapping.older = get_space(tasks, process)->newest;
-        g_array_append_val(tasks->mappings, mapping);
-        get_space(tasks, process)->newest = tasks->mappings->len;
+        add_mapping(get_space(tasks, process), &mapping);
     }
     write_module(tasks, process, time, &mapping);
     return thread;
@@ -181,7 +211,7 @@ static guint32 follow_comm(TlPerfTasks *tasks, const TlPerfRecord *record)
     if (pid == tid)
         process->name = thread->name;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
-        *get_space(tasks, thread->process) = (Space){0};
+        g_hash_table_remove(tasks->spaces, GUINT_TO_POINTER(thread->process));
         /* When another thread calls exec, the main one exits and that thread takes over its id. */
         thread->end = process->end = TL_NO_TIME;
     }
@@ -195,8 +225,10 @@ static void start_process(TlPerfTasks *tasks, gint32 pid, const TlThread *parent
         return;
     const TlProcess *parent_process = tl_catalog_get_process(tasks->catalog, parent->process);
     tl_catalog_get_process(tasks->catalog, index)->name = parent_process->name;
-    guint32 newest = get_space(tasks, parent->process)->newest;
-    *get_space(tasks, index) = (Space){newest, TRUE};
+    Space *space = get_space(tasks, parent->process), *inherited = g_new(Space, 1);
+    space->is_shared = TRUE;
+    *inherited = (Space){g_array_ref(space->mappings), TRUE, TRUE};
+    g_hash_table_insert(tasks->spaces, GUINT_TO_POINTER(index), inherited);
 }
 
 static guint32 follow_fork(TlPerfTasks *tasks, const TlPerfRecord *record, gint64 time)
@@ -239,6 +271,8 @@ static guint32 follow_exit(TlPerfTasks *tasks, const TlPerfRecord *record, gint6
     thread->end = time;
     if (pid == tid || process->end != TL_NO_TIME)
         process->end = time;
+    if (pid == tid)
+        retire_space(tasks, thread->process);
     return index;
 }
 

@@ -29,7 +29,8 @@ struct TlPerfTracepoint {
     guint32 id;
     char *system;
     char *name;
-    GArray *fields; /* Field */
+    GArray *fields;   /* Field */
+    GPtrArray *names; /* of the fields, but for the last, which is common_flags */
     GString *maps_text;
     GString *fields_text;
 };
@@ -118,6 +119,7 @@ static void add_field(TlPerfTracepoint *tracepoint, const struct tep_format_fiel
     else
         g_string_append_printf(text, ":%c%u", sign, field.unit * 8);
     g_array_append_val(tracepoint->fields, field);
+    g_ptr_array_add(tracepoint->names, g_steal_pointer(&name));
 }
 
 static gboolean is_sound(const struct tep_event *event)
@@ -137,6 +139,7 @@ static TlPerfTracepoint *translate(const struct tep_event *event, const char *sy
     tracepoint->system = g_utf8_make_valid(system, -1);
     tracepoint->name = g_utf8_make_valid(event->name, -1);
     tracepoint->fields = g_array_new(FALSE, FALSE, sizeof(Field));
+    tracepoint->names = g_ptr_array_new_with_free_func(g_free);
     tracepoint->maps_text = g_string_new(NULL);
     tracepoint->fields_text = g_string_new(NULL);
     for (const struct tep_format_field *field = event->format.fields; field != NULL; field = field->next)
@@ -193,6 +196,7 @@ void tl_perf_tracepoint_free(TlPerfTracepoint *tracepoint)
     g_free(tracepoint->system);
     g_free(tracepoint->name);
     g_array_unref(tracepoint->fields);
+    g_ptr_array_unref(tracepoint->names);
     g_string_free(tracepoint->maps_text, TRUE);
     g_string_free(tracepoint->fields_text, TRUE);
     g_free(tracepoint);
@@ -237,6 +241,14 @@ static TlCursor locate(const Field *field, TlCursor raw)
         at = raw;
     tl_cursor_take(&at, offset);
     return tl_cursor_sub(&at, size);
+}
+
+TlCursor tl_perf_tracepoint_find_field(const TlPerfTracepoint *tracepoint, const char *name, TlCursor raw)
+{
+    guint index;
+    if (!g_ptr_array_find_with_equal_func(tracepoint->names, name, g_str_equal, &index))
+        return (TlCursor){.failed = TRUE};
+    return locate(&g_array_index(tracepoint->fields, Field, index), raw);
 }
 
 guint8 *tl_perf_tracepoint_pack(const TlPerfTracepoint *tracepoint, TlCursor raw, guint8 *out)

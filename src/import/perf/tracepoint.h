@@ -17,6 +17,9 @@ const char *tl_perf_tracepoint_get_name(const TlPerfTracepoint *tracepoint);
 const char *tl_perf_tracepoint_get_maps(const TlPerfTracepoint *tracepoint);
 const char *tl_perf_tracepoint_get_fields(const TlPerfTracepoint *tracepoint);
 
+/* The bytes of a field within a sample's raw data; failed if there is no such field. */
+TlCursor tl_perf_tracepoint_find_field(const TlPerfTracepoint *tracepoint, const char *name, TlCursor raw);
+
 #define TL_PERF_MAX_PACKED (1 << 17)
 
 /* Writes the fields of a sample's raw data as the layout has them: end to end, without most of the common header,

@@ -1,0 +1,148 @@
+#include "collect/kernel/events.h"
+
+#include "collect/helper/operations.h"
+
+#include <sys/ioctl.h>
+
+static void event_free(gpointer data)
+{
+    TlKernelEvent *event = data;
+    for (guint i = 0; i < event->fds->len; i++)
+        close(g_array_index(event->fds, int, i));
+    g_array_unref(event->fds);
+    g_free(event->name);
+    g_free(event);
+}
+
+void tl_kernel_events_init(TlKernelEvents *events, TlAccess *access)
+{
+    *events = (TlKernelEvents){
+        .access = access,
+        .setup = tl_perf_setup_new(),
+        .list = g_ptr_array_new_with_free_func(event_free),
+        .by_attr = g_ptr_array_new(),
+    };
+}
+
+void tl_kernel_events_clear(TlKernelEvents *events)
+{
+    g_ptr_array_unref(events->by_attr);
+    g_ptr_array_unref(events->list);
+    g_clear_pointer(&events->rings, tl_rings_free);
+    tl_perf_setup_free(events->setup);
+    tl_id_map_clear(&events->roots);
+}
+
+TlKernelEvent *tl_kernel_events_add(TlKernelEvents *events, TlPerfEventKind kind, guint32 flags, guint64 config)
+{
+    TlKernelEvent *event = g_new0(TlKernelEvent, 1);
+    event->spec = (TlPerfEventSpec){kind, flags, config};
+    event->fds = g_array_new(FALSE, FALSE, sizeof(int));
+    g_ptr_array_add(events->list, event);
+    return event;
+}
+
+static TlKernelRole get_role(const char *name)
+{
+    static const char *const wakeups[] = {"sched:sched_waking", "sched:sched_wakeup", "sched:sched_wakeup_new", NULL};
+    return g_str_equal(name, "sched:sched_switch") ? TL_ROLE_SWITCH
+           : g_strv_contains(wakeups, name)        ? TL_ROLE_WAKEUP
+                                                   : TL_ROLE_OTHER;
+}
+
+TlKernelEvent *tl_kernel_events_add_tracepoint(TlKernelEvents *events, const char *name, GError **error)
+{
+    for (guint i = 0; i < events->list->len; i++) {
+        TlKernelEvent *event = g_ptr_array_index(events->list, i);
+        if (g_strcmp0(event->name, name) == 0)
+            return event;
+    }
+    const char *colon = strchrnul(name, ':');
+    g_autofree char *system = g_strndup(name, (gsize)(colon - name));
+    g_autofree char *format = tl_access_read_tracepoint_format(events->access, system, colon + (*colon != '\0'), error);
+    if (format == NULL)
+        return NULL;
+    const TlPerfTracepoint *tracepoint =
+        tl_perf_setup_add_format(events->setup, system, format, strlen(format), sizeof(long));
+    if (tracepoint == NULL) {
+        tl_fail(error, TL_ERROR_UNSUPPORTED, _("The format of the tracepoint %s is not understood"), name);
+        return NULL;
+    }
+    TlKernelEvent *event =
+        tl_kernel_events_add(events, TL_PERF_EVENT_TRACEPOINT, 0, tl_perf_tracepoint_get_id(tracepoint));
+    event->role = get_role(name);
+    event->name = g_strdup(name);
+    event->tracepoint = tracepoint;
+    return event;
+}
+
+static gboolean register_attr(TlKernelEvents *events, TlKernelEvent *event, GError **error)
+{
+    struct perf_event_attr attr;
+    if (event->attr != NULL)
+        return TRUE;
+    tl_helper_describe_event(&event->spec, &attr);
+    event->attr = tl_perf_setup_add_attr(events->setup, &attr, sizeof attr);
+    if (event->attr == NULL)
+        return tl_fail(error, TL_ERROR_LIMIT, _("Too many kernel events were asked for"));
+    g_ptr_array_add(events->by_attr, event);
+    return TRUE;
+}
+
+static gboolean open_on_ring(TlKernelEvents *events, TlKernelEvent *event, const TlRing *ring, pid_t tid, int cgroup_fd,
+                             GError **error)
+{
+    TlPerfEventSpec spec = event->spec;
+    spec.tid = tid;
+    spec.cpu = ring->cpu;
+    int fd = tl_access_open_perf_event(events->access, &spec, cgroup_fd, error);
+    if (fd < 0)
+        return FALSE;
+    g_array_append_val(event->fds, fd);
+    guint64 id;
+    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+        return tl_fail_errno(error, _("Cannot give a perf event its buffer"));
+    if (!register_attr(events, event, error))
+        return FALSE;
+    tl_perf_setup_add_id(events->setup, event->attr, id);
+    if (tid > 0)
+        tl_id_map_set(&events->roots, id, (guint32)tid);
+    return TRUE;
+}
+
+gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, GError **error)
+{
+    guint n_before = event->fds->len;
+    for (guint i = 0; i < events->rings->rings->len; i++) {
+        if (open_on_ring(events, event, tl_rings_get(events->rings, i), tid, cgroup_fd, error))
+            continue;
+        for (guint f = n_before; f < event->fds->len; f++)
+            close(g_array_index(event->fds, int, f));
+        g_array_set_size(event->fds, n_before);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+void tl_kernel_event_set_enabled(const TlKernelEvent *event, gboolean enabled)
+{
+    if (enabled && event->spec.flags & TL_PERF_EVENT_ON_EXEC)
+        return;
+    for (guint i = 0; i < event->fds->len; i++)
+        ioctl(g_array_index(event->fds, int, i), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+gboolean tl_kernel_events_count_lost(const TlKernelEvents *events, guint64 *count)
+{
+    *count = 0;
+    for (guint e = 0; e < events->list->len; e++) {
+        const TlKernelEvent *event = g_ptr_array_index(events->list, e);
+        for (guint i = 0; i < event->fds->len; i++) {
+            guint64 values[2];
+            if (read(g_array_index(event->fds, int, i), values, sizeof values) != sizeof values)
+                return FALSE;
+            *count += values[1];
+        }
+    }
+    return TRUE;
+}

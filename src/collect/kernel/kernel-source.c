@@ -1,0 +1,430 @@
+/* Records travel from the rings through a TlPerfOrder, then past the members' judgement, into the perf decoder. */
+#include "collect/kernel/kernel-source.h"
+
+#include "collect/kernel/attach.h"
+#include "collect/kernel/existing.h"
+#include "collect/kernel/kernel-names.h"
+#include "collect/proc/procfs.h"
+#include "import/perf/order.h"
+
+/* A record is stamped just before it shows in its ring, so those this young may still have elders on the way. */
+#define SETTLE_NS (5 * 1000 * 1000)
+#define PRUNE_INTERVAL_NS (10 * TL_NS_PER_SECOND)
+
+/* The session's loop also turns for other sources, far more often than it pays to look at every ring. */
+#define MIN_READ_INTERVAL_NS (20 * 1000 * 1000)
+
+typedef struct {
+    TlLiveSource base;
+    TlKernelOptions options;
+    TlKernelEvents events;
+    TlAttachment attachment;
+    TlPerfOrder *order;
+    TlPerfDecoder *decoder;
+    TlExisting *existing;
+    TlKernelNames *names; /* or NULL */
+    gboolean has_sought_names;
+    GByteArray *described; /* by process of the catalog: whether its maps are known */
+
+    gboolean is_started;
+    gboolean is_recording;
+    gint64 read_at;
+    gint64 pruned_at;
+    gint64 stopped_at;
+    guint64 n_lost;
+    gint64 last_record;
+} Kernel;
+
+static gboolean has_stacks(const TlKernelEvent *event)
+{
+    return event->spec.flags & TL_PERF_EVENT_STACKS && !(event->spec.flags & TL_PERF_EVENT_USER_ONLY) &&
+           event->fds->len > 0;
+}
+
+static void seek_names(Kernel *kernel, const TlKernelEvent *event)
+{
+    if (kernel->has_sought_names || !has_stacks(event))
+        return;
+    kernel->has_sought_names = TRUE;
+    g_autoptr(GError) error = NULL;
+    kernel->names = tl_kernel_names_new(kernel->base.context, &error);
+    if (kernel->names == NULL)
+        tl_source_context_warn(kernel->base.context, TL_FAULT_NOTE,
+                               _("The kernel's functions have no names (see the setting kernel.kptr_restrict). %s."),
+                               error->message);
+}
+
+/* Returns whether it had been so already. */
+static gboolean mark_described(Kernel *kernel, pid_t pid)
+{
+    guint32 process = tl_tracker_get_process(kernel->base.context->tracker, pid);
+    while (kernel->described->len <= process)
+        g_byte_array_append(kernel->described, &(guint8){FALSE}, 1);
+    gboolean was_described = kernel->described->data[process];
+    kernel->described->data[process] = TRUE;
+    return was_described;
+}
+
+static void describe(Kernel *kernel, pid_t pid)
+{
+    g_autoptr(GError) error = NULL;
+    if (pid > 0 && !mark_described(kernel, pid) && !tl_existing_describe(kernel->existing, pid, &error) &&
+        g_error_matches(error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED))
+        tl_attachment_warn(&kernel->attachment, _("Some processes' maps cannot be read, so their code has no names."),
+                           error);
+}
+
+static void name_waker(Kernel *kernel, const TlPerfOrigin *origin)
+{
+    TlCatalog *catalog = kernel->base.context->sink->catalog;
+    guint32 index = tl_tracker_get_thread(kernel->base.context->tracker, origin->pid, origin->tid);
+    TlThread *thread = tl_catalog_get_thread(catalog, index);
+    TlProcStat stat;
+    if (index == 0 || thread->name != NULL || !tl_procfs_read_stat(origin->pid, origin->tid, &stat))
+        return;
+    thread->name = tl_catalog_intern(catalog, stat.name);
+    if (thread->process != 0 && tl_procfs_read_stat(origin->pid, origin->pid, &stat))
+        tl_catalog_get_process(catalog, thread->process)->name = tl_catalog_intern(catalog, stat.name);
+}
+
+static void follow_exec(Kernel *kernel, const TlPerfOrigin *origin, gboolean is_first)
+{
+    const TlSourceContext *context = kernel->base.context;
+    TlCatalog *catalog = context->sink->catalog;
+    TlThread *thread =
+        tl_catalog_get_thread(catalog, tl_tracker_get_thread(context->tracker, origin->pid, origin->tid));
+    if (thread->process == 0)
+        return;
+    TlProcess *process = tl_catalog_get_process(catalog, thread->process);
+    if (is_first && origin->pid == tl_target_get_command_pid(context->target)) {
+        /* Until now it was only being held. */
+        process->start = thread->start = (gint64)(origin->time - context->origin);
+        return;
+    }
+    g_autofree char *command_line = tl_procfs_dup_command_line(origin->pid);
+    process->command_line = tl_catalog_intern(catalog, command_line);
+}
+
+static void follow_fork(Kernel *kernel, TlCursor body)
+{
+    pid_t pid = (pid_t)tl_cursor_u32(&body), parent = (pid_t)tl_cursor_u32(&body);
+    if (pid <= 0 || pid == parent)
+        return;
+    mark_described(kernel, pid);
+    tl_target_add_descendant(kernel->base.context->target, pid);
+}
+
+static void deliver(TlPerfRecord record, gpointer data)
+{
+    Kernel *kernel = data;
+    TlPerfRecord trimmed = record;
+    TlPerfOrigin origin;
+    if (!tl_perf_setup_read_origin(kernel->events.setup, &trimmed, &origin)) {
+        tl_perf_decoder_add(kernel->decoder, record);
+        return;
+    }
+    TlKernelEvent *event = g_ptr_array_index(kernel->events.by_attr, origin.attr->index);
+    kernel->last_record = (gint64)(origin.time - kernel->base.context->origin);
+    TlVerdict verdict = tl_members_judge(kernel->attachment.members, event, &origin, &record);
+    if (verdict == TL_VERDICT_DROP)
+        return;
+
+    /* A process can be moved into a cgroup at any time. What an exec replaces is of no interest. */
+    gboolean is_exec = record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC;
+    gboolean is_first_exec = is_exec && !mark_described(kernel, origin.pid);
+    if (verdict == TL_VERDICT_KEEP_OUTSIDER)
+        name_waker(kernel, &origin);
+    else if (event->role != TL_ROLE_WAKEUP && record.type != PERF_RECORD_LOST &&
+             origin.pid != tl_target_get_command_pid(kernel->base.context->target))
+        describe(kernel, origin.pid);
+    tl_perf_decoder_add(kernel->decoder, record);
+
+    if (record.type == PERF_RECORD_SAMPLE) {
+        event->has_spoken = TRUE;
+        if (kernel->names != NULL)
+            tl_kernel_names_note(kernel->names, tl_kernel_event_get_stack(event, &record));
+    } else if (record.type == PERF_RECORD_LOST) {
+        tl_cursor_take(&record.body, 8);
+        kernel->n_lost += tl_cursor_u64(&record.body);
+    } else if (record.type == PERF_RECORD_FORK) {
+        follow_fork(kernel, record.body);
+    } else if (is_exec) {
+        follow_exec(kernel, &origin, is_first_exec);
+    }
+}
+
+static void take(TlPerfRecord record, gpointer data)
+{
+    Kernel *kernel = data;
+    TlPerfRecord trimmed = record;
+    TlPerfOrigin origin;
+    tl_perf_setup_read_origin(kernel->events.setup, &trimmed, &origin);
+    tl_perf_order_push(kernel->order, &record, origin.time);
+}
+
+static gboolean is_usable(const TlKernelEvent *event)
+{
+    return event->fds->len > 0;
+}
+
+static gboolean fail_for_rights(const Kernel *kernel, const GError *cause, const char *name, GError **error)
+{
+    gboolean is_denied = g_error_matches(cause, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED);
+    return tl_fail(error, TL_ERROR_IO, _("Cannot record %s. %s"), name,
+                   is_denied ? tl_access_get_advice(kernel->base.context->access) : cause->message);
+}
+
+static gboolean fail_for_spelling(const Kernel *kernel, const GError *cause, const char *name, GError **error)
+{
+    g_auto(GStrv) known = tl_access_list_tracepoints(kernel->base.context->access, NULL);
+    for (guint i = 0; known != NULL && known[i] != NULL; i++) {
+        if (g_ascii_strcasecmp(known[i], name) == 0)
+            return tl_fail(error, TL_ERROR_USAGE, _("%s, but it has %s"), cause->message, known[i]);
+    }
+    return tl_fail(error, TL_ERROR_USAGE, "%s", cause->message);
+}
+
+static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, GError **error)
+{
+    Kernel *kernel = (Kernel *)source;
+    if (kernel->is_started && !kernel->is_recording)
+        return tl_fail(error, TL_ERROR_IO, _("Cannot record %s: this collection has no kernel events"), spec->name);
+    g_autoptr(GError) failure = NULL;
+    TlKernelEvent *event = tl_kernel_events_add_tracepoint(&kernel->events, spec->name, &failure);
+    if (g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_NOT_FOUND))
+        return fail_for_spelling(kernel, failure, spec->name, error);
+    if (event == NULL && kernel->is_started)
+        return fail_for_rights(kernel, failure, spec->name, error);
+    if (event == NULL) {
+        g_autofree char *lack = g_strdup_printf(_("The tracepoint %s is missing."), spec->name);
+        tl_attachment_warn(&kernel->attachment, lack, failure);
+        return TRUE;
+    }
+
+    if (spec->stacks && event->attr == NULL)
+        event->spec.flags |= TL_PERF_EVENT_STACKS;
+    if (spec->stacks && !(event->spec.flags & TL_PERF_EVENT_STACKS))
+        return tl_fail(error, TL_ERROR_USAGE, _("%s is being recorded already, and stacks cannot be added"),
+                       spec->name);
+    if (kernel->is_started && !is_usable(event)) {
+        if (!tl_attachment_open_late(&kernel->attachment, event, &failure))
+            return fail_for_rights(kernel, failure, spec->name, error);
+        seek_names(kernel, event);
+        tl_kernel_event_set_enabled(event, TRUE);
+    }
+    event->is_provider = TRUE;
+    return TRUE;
+}
+
+/* Switch records give the times in any case. Tracepoints add why a thread left, and who woke it. */
+static void add_scheduling(Kernel *kernel)
+{
+    guint32 stacks = kernel->options.switch_stacks ? TL_PERF_EVENT_STACKS : 0;
+    g_autoptr(GError) error = NULL;
+    TlKernelEvent *change = tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_switch", &error);
+    if (change != NULL)
+        change->spec.flags |= stacks;
+    else if (stacks != 0)
+        tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_BLOCKING, stacks, 0);
+
+    if (change == NULL || tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_waking", &error) == NULL)
+        tl_attachment_warn(&kernel->attachment,
+                           _("Wakers are missing, and the wait for a processor counts as blocked."), error);
+    else
+        tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_wakeup_new", NULL);
+}
+
+static gboolean open_events(Kernel *kernel, GError **error)
+{
+    const TlKernelOptions *options = &kernel->options;
+    kernel->events.rings = tl_rings_new(kernel->base.context->access, options->buffer_kb, error);
+    if (kernel->events.rings == NULL)
+        return FALSE;
+
+    guint32 flags = TL_PERF_EVENT_TASKS | (options->switches ? TL_PERF_EVENT_SWITCHES : 0);
+    TlKernelEvent *first =
+        options->sample_hz == 0
+            ? tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_QUIET, flags, 0)
+            : tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_CPU, flags | TL_PERF_EVENT_STACKS,
+                                   TL_NS_PER_SECOND / MIN(options->sample_hz, TL_KERNEL_MAX_SAMPLE_HZ));
+    if (options->switches)
+        add_scheduling(kernel);
+    if (!tl_attachment_open(&kernel->attachment, first, error))
+        return FALSE;
+    if (kernel->attachment.is_user_only && options->sample_hz != 0)
+        tl_source_context_warn(kernel->base.context, TL_FAULT_WARNING, "%s %s",
+                               _("Time spent in the kernel has no CPU samples."),
+                               tl_access_get_advice(kernel->base.context->access));
+    return TRUE;
+}
+
+static void set_enabled(Kernel *kernel, gboolean enabled)
+{
+    for (guint i = 0; i < kernel->events.list->len; i++)
+        tl_kernel_event_set_enabled(g_ptr_array_index(kernel->events.list, i), enabled);
+    kernel->is_recording = enabled;
+}
+
+static gboolean start(TlLiveSource *source, GError **error)
+{
+    Kernel *kernel = (Kernel *)source;
+    const TlSourceContext *context = source->context;
+    g_autoptr(GError) failure = NULL;
+    kernel->is_started = TRUE;
+    if (!open_events(kernel, &failure)) {
+        tl_attachment_warn(&kernel->attachment,
+                           _("The kernel's events are missing: there are no CPU samples, switches or tracepoints."),
+                           failure);
+        return TRUE;
+    }
+    for (guint i = 0; i < kernel->events.list->len; i++)
+        seek_names(kernel, g_ptr_array_index(kernel->events.list, i));
+    kernel->order = tl_perf_order_new(deliver, kernel);
+    kernel->decoder =
+        tl_perf_decoder_new(kernel->events.setup, context->sink, context->source, context->tracker, context->origin);
+    kernel->existing = tl_existing_new(context, kernel->decoder);
+
+    /* First the events, so that no change falls between the two. */
+    set_enabled(kernel, TRUE);
+    if (kernel->attachment.reach != TL_REACH_THREADS && tl_target_get_kind(context->target) != TL_TARGET_MACHINE)
+        tl_attachment_list_members(&kernel->attachment);
+    g_autoptr(GArray) pids = tl_target_list_members(context->target);
+    for (guint i = 0; i < pids->len && !tl_target_is_held(context->target); i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (kernel->attachment.reach != TL_REACH_THREADS || tl_members_has(kernel->attachment.members, pid))
+            describe(kernel, pid);
+        tl_rings_drain(kernel->events.rings, take, kernel);
+    }
+    return TRUE;
+}
+
+static void add_fds(TlLiveSource *source, GArray *fds)
+{
+    Kernel *kernel = (Kernel *)source;
+    for (guint i = 0; kernel->is_recording && i < kernel->events.rings->rings->len; i++)
+        g_array_append_vals(fds, &(struct pollfd){tl_rings_get(kernel->events.rings, i)->fd, POLLIN}, 1);
+}
+
+static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds)
+{
+    Kernel *kernel = (Kernel *)source;
+    const TlSourceContext *context = source->context;
+    gint64 now = tl_source_context_get_now(context);
+    gboolean is_due = now - kernel->read_at >= MIN_READ_INTERVAL_NS;
+    for (guint i = 0; i < n_fds; i++)
+        is_due |= fds[i].revents != 0;
+    if (!kernel->is_recording || !is_due)
+        return;
+    kernel->read_at = now;
+    tl_rings_drain(kernel->events.rings, take, kernel);
+    tl_perf_order_flush(kernel->order, context->origin + (guint64)now - SETTLE_NS);
+
+    if (now - kernel->pruned_at >= PRUNE_INTERVAL_NS) {
+        kernel->pruned_at = now;
+        g_autoptr(GArray) pids =
+            tl_target_get_cgroup_fd(context->target) >= 0 ? tl_target_list_members(context->target) : NULL;
+        tl_members_prune(kernel->attachment.members, pids);
+    }
+}
+
+static gint64 get_complete_time(TlLiveSource *source)
+{
+    const Kernel *kernel = (Kernel *)source;
+    return kernel->is_started && !kernel->is_recording ? G_MAXINT64 : kernel->read_at - SETTLE_NS;
+}
+
+static guint64 get_n_lost(TlLiveSource *source)
+{
+    return ((Kernel *)source)->n_lost;
+}
+
+static void list_silent(TlLiveSource *source, GPtrArray *names)
+{
+    const Kernel *kernel = (Kernel *)source;
+    for (guint i = 0; i < kernel->events.list->len; i++) {
+        const TlKernelEvent *event = g_ptr_array_index(kernel->events.list, i);
+        if (event->is_provider && is_usable(event) && !event->has_spoken)
+            g_ptr_array_add(names, g_strdup(event->name));
+    }
+}
+
+/* The kernel reports a loss with the next record that fits, and for the last loss there may be none. */
+static void count_last_losses(Kernel *kernel)
+{
+    const TlSourceContext *context = kernel->base.context;
+    TlFault fault = {TL_FAULT_LOST_EVENTS,
+                     context->source,
+                     0,
+                     MIN(kernel->last_record, kernel->stopped_at),
+                     kernel->stopped_at,
+                     _("a ring buffer was full")};
+    guint64 total;
+    if (tl_kernel_events_count_lost(&kernel->events, &total)) {
+        fault.count = total - MIN(total, kernel->n_lost);
+        kernel->n_lost += fault.count;
+    } else {
+        fault.kind = TL_FAULT_LOST_BUFFERS;
+        for (guint i = 0; i < kernel->events.rings->rings->len; i++)
+            fault.count += tl_rings_get(kernel->events.rings, i)->was_full;
+    }
+    if (fault.count > 0)
+        tl_catalog_add_fault(context->sink->catalog, &fault);
+}
+
+static void begin_stop(TlLiveSource *source)
+{
+    Kernel *kernel = (Kernel *)source;
+    if (!kernel->is_recording)
+        return;
+    set_enabled(kernel, FALSE);
+    kernel->stopped_at = tl_source_context_get_now(source->context);
+    tl_rings_drain(kernel->events.rings, take, kernel);
+    tl_perf_order_flush(kernel->order, G_MAXUINT64);
+    count_last_losses(kernel);
+}
+
+static void finish(TlLiveSource *source)
+{
+    Kernel *kernel = (Kernel *)source;
+    begin_stop(source);
+    if (kernel->decoder != NULL)
+        tl_perf_decoder_finish(kernel->decoder);
+}
+
+static void kernel_free(TlLiveSource *source)
+{
+    Kernel *kernel = (Kernel *)source;
+    g_clear_pointer(&kernel->names, tl_kernel_names_free);
+    g_clear_pointer(&kernel->existing, tl_existing_free);
+    g_clear_pointer(&kernel->decoder, tl_perf_decoder_free);
+    g_clear_pointer(&kernel->order, tl_perf_order_free);
+    tl_members_free(kernel->attachment.members);
+    tl_kernel_events_clear(&kernel->events);
+    g_byte_array_unref(kernel->described);
+    g_free(kernel);
+}
+
+TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKernelOptions *options)
+{
+    static const TlLiveSourceClass class = {
+        .add_provider = add_provider,
+        .start = start,
+        .add_fds = add_fds,
+        .dispatch = dispatch,
+        .get_complete_time = get_complete_time,
+        .get_n_lost = get_n_lost,
+        .list_silent = list_silent,
+        .begin_stop = begin_stop,
+        .finish = finish,
+        .free = kernel_free,
+    };
+    Kernel *kernel = g_new0(Kernel, 1);
+    kernel->base = (TlLiveSource){&class, context};
+    kernel->options = *options;
+    kernel->described = g_byte_array_new();
+    tl_kernel_events_init(&kernel->events, context->access);
+    TlMembers *members = tl_members_new(&kernel->events, tl_target_get_kind(context->target) == TL_TARGET_MACHINE);
+    kernel->attachment = (TlAttachment){context, &kernel->events, members};
+    tl_tracker_allow_late_starts(context->tracker);
+    return &kernel->base;
+}

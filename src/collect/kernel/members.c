@@ -1,0 +1,293 @@
+#include "collect/kernel/members.h"
+
+#include "collect/proc/procfs.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIRST_PID_NAMESPACE 0xEFFFFFFC /* its inode, which is the same everywhere */
+#define IN_INTERRUPT 0x58              /* common_flags: hard, soft or non-maskable */
+
+/* Offsets in a record's body, as tl_helper_describe_event() has the kernel write it, and in a tracepoint's data. */
+#define SAMPLE_IDS 8 /* but for CPU samples */
+#define TRAILER_SIZE 32
+#define COMMON_FLAGS 2
+#define COMMON_PID 4
+
+typedef struct {
+    pid_t pid;
+    pid_t root;      /* the thread through whose events it is heard, or 0 until that is known */
+    pid_t kernel_id; /* or 0 */
+} Member;
+
+struct TlMembers {
+    const TlKernelEvents *events;
+    gboolean is_everyone;
+    GHashTable *threads; /* tid -> Member */
+
+    /* In a container, tracepoints name threads by other ids than records do. Each that a member fires tells its pair.
+     */
+    gboolean has_own_ids;
+    TlIdMap by_kernel_id;
+
+    guint8 copy[TL_PERF_MAX_RECORD];
+};
+
+TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_everyone)
+{
+    struct stat info;
+    TlMembers *members = g_new0(TlMembers, 1);
+    members->events = events;
+    members->is_everyone = is_everyone;
+    members->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    members->has_own_ids = stat("/proc/self/ns/pid", &info) == 0 && info.st_ino != FIRST_PID_NAMESPACE;
+    return members;
+}
+
+void tl_members_free(TlMembers *members)
+{
+    g_hash_table_unref(members->threads);
+    tl_id_map_clear(&members->by_kernel_id);
+    g_free(members);
+}
+
+static Member *find(const TlMembers *members, pid_t tid)
+{
+    return g_hash_table_lookup(members->threads, GINT_TO_POINTER(tid));
+}
+
+static Member *add(TlMembers *members, pid_t pid, pid_t tid, pid_t root)
+{
+    Member *member = find(members, tid);
+    if (member == NULL) {
+        member = g_new0(Member, 1);
+        g_hash_table_insert(members->threads, GINT_TO_POINTER(tid), member);
+    }
+    member->pid = pid;
+    member->root = root;
+    return member;
+}
+
+static void forget_kernel_id(TlMembers *members, const Member *member)
+{
+    if (member->kernel_id != 0)
+        tl_id_map_set(&members->by_kernel_id, (guint32)member->kernel_id, 0);
+}
+
+void tl_members_add(TlMembers *members, pid_t pid, pid_t tid, gboolean is_root)
+{
+    add(members, pid, tid, is_root ? tid : 0);
+}
+
+gboolean tl_members_has(const TlMembers *members, pid_t tid)
+{
+    return find(members, tid) != NULL;
+}
+
+void tl_members_prune(TlMembers *members, GArray *pids)
+{
+    GHashTableIter iter;
+    gpointer tid, value;
+    g_hash_table_iter_init(&iter, members->threads);
+    while (g_hash_table_iter_next(&iter, &tid, &value)) {
+        Member *member = value;
+        char path[64];
+        g_snprintf(path, sizeof path, "/proc/%d/task/%d", member->pid, GPOINTER_TO_INT(tid));
+        if (access(path, F_OK) == 0 &&
+            (pids == NULL || g_array_binary_search(pids, &member->pid, tl_pid_compare, NULL)))
+            continue;
+        forget_kernel_id(members, member);
+        g_hash_table_iter_remove(&iter);
+    }
+}
+
+static guint32 read_u32(TlCursor bytes, gsize offset)
+{
+    tl_cursor_take(&bytes, offset);
+    return tl_cursor_u32(&bytes);
+}
+
+static TlCursor skip_fixed_parts(const TlKernelEvent *event, const TlPerfRecord *sample)
+{
+    TlCursor rest = sample->body;
+    tl_cursor_take(&rest, event->spec.kind == TL_PERF_EVENT_BLOCKING ? 32 : 40);
+    return rest;
+}
+
+static TlCursor take_stack(TlCursor *rest)
+{
+    guint64 depth = tl_cursor_u64(rest);
+    return tl_cursor_sub(rest, MIN(depth, TL_PERF_MAX_RECORD) * 8);
+}
+
+TlCursor tl_kernel_event_get_stack(const TlKernelEvent *event, const TlPerfRecord *sample)
+{
+    TlCursor rest = skip_fixed_parts(event, sample);
+    return event->spec.flags & TL_PERF_EVENT_STACKS ? take_stack(&rest) : (TlCursor){.failed = TRUE};
+}
+
+static TlCursor get_data(const TlKernelEvent *event, const TlPerfRecord *sample)
+{
+    TlCursor rest = skip_fixed_parts(event, sample);
+    if (event->spec.flags & TL_PERF_EVENT_STACKS)
+        take_stack(&rest);
+    return tl_cursor_sub(&rest, tl_cursor_u32(&rest));
+}
+
+/* Whether a field of a tracepoint's data names a member. */
+static gboolean names_member(const TlMembers *members, const TlKernelEvent *event, TlCursor data, const char *field)
+{
+    guint32 id = read_u32(tl_perf_tracepoint_find_field(event->tracepoint, field, data), 0);
+    return members->has_own_ids ? tl_id_map_get(&members->by_kernel_id, id) != 0 : tl_members_has(members, (pid_t)id);
+}
+
+static void make_copy(TlMembers *members, TlPerfRecord *record)
+{
+    gsize size = tl_cursor_left(&record->body);
+    memmove(members->copy, record->body.at, size);
+    record->body = tl_cursor(members->copy, size);
+}
+
+/* `part` lies in the copy. */
+static void fill(TlMembers *members, TlCursor part, int byte)
+{
+    if (!part.failed)
+        memset(members->copy + (part.at - members->copy), byte, tl_cursor_left(&part));
+}
+
+/* Makes the pid and tid at `offset` of the copy -1. */
+static void blank_ids(TlMembers *members, const TlPerfRecord *record, gsize offset)
+{
+    TlCursor body = record->body;
+    tl_cursor_take(&body, offset);
+    fill(members, tl_cursor_sub(&body, 8), 0xff);
+}
+
+static void drop_stack(TlMembers *members, const TlKernelEvent *event, TlPerfRecord *record)
+{
+    TlCursor stack = tl_kernel_event_get_stack(event, record);
+    if (stack.failed)
+        return;
+    gsize start = (gsize)(stack.at - members->copy), size = tl_cursor_left(&stack);
+    gsize left = tl_cursor_left(&record->body) - size;
+    memset(members->copy + start - 8, 0, 8);
+    memmove(members->copy + start, members->copy + start + size, left - start);
+    record->body = tl_cursor(members->copy, left);
+}
+
+static TlVerdict judge_wakeup(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                              TlPerfRecord *record)
+{
+    TlCursor data = get_data(event, record);
+    if (!names_member(members, event, data, "pid"))
+        return TL_VERDICT_DROP;
+    if (tl_members_has(members, origin->tid))
+        return TL_VERDICT_KEEP;
+    gboolean is_bystander = read_u32(data, COMMON_FLAGS) & IN_INTERRUPT || origin->tid <= 0;
+    make_copy(members, record);
+    drop_stack(members, event, record);
+    if (is_bystander)
+        blank_ids(members, record, SAMPLE_IDS);
+    return is_bystander ? TL_VERDICT_KEEP : TL_VERDICT_KEEP_OUTSIDER;
+}
+
+static void follow_tracepoint(TlMembers *members, const TlKernelEvent *event, pid_t tid, Member *member,
+                              TlPerfRecord *record)
+{
+    TlCursor data = get_data(event, record);
+    if (members->has_own_ids && member != NULL) {
+        member->kernel_id = (pid_t)read_u32(data, COMMON_PID);
+        tl_id_map_set(&members->by_kernel_id, (guint32)member->kernel_id, (guint32)tid);
+    }
+    if (event->role != TL_ROLE_SWITCH || names_member(members, event, data, "next_pid") ||
+        read_u32(tl_perf_tracepoint_find_field(event->tracepoint, "next_pid", data), 0) == 0)
+        return;
+    make_copy(members, record);
+    data = get_data(event, record);
+    fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "next_comm", data), 0);
+    fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "next_prio", data), 0);
+    fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "next_pid", data), 0xff);
+}
+
+static pid_t get_root(const TlMembers *members, const TlPerfRecord *record)
+{
+    TlCursor body = record->body;
+    if (record->type != PERF_RECORD_SAMPLE)
+        tl_cursor_take(&body, tl_cursor_left(&body) - 8);
+    return (pid_t)tl_id_map_get(&members->events->roots, tl_cursor_u64(&body));
+}
+
+static void follow_side_band(TlMembers *members, const Member *member, pid_t tid, TlPerfRecord *record)
+{
+    if (record->type == PERF_RECORD_FORK) {
+        /* One that has events of its own keeps to those. */
+        pid_t child = (pid_t)read_u32(record->body, 8);
+        if (child > 0 && (!tl_members_has(members, child) || find(members, child)->root != child))
+            add(members, (pid_t)read_u32(record->body, 0), child, member != NULL ? member->root : 0);
+    } else if (record->type == PERF_RECORD_EXIT && member != NULL) {
+        forget_kernel_id(members, member);
+        g_hash_table_remove(members->threads, GINT_TO_POINTER(tid));
+    } else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+        pid_t other = (pid_t)read_u32(record->body, 4);
+        if (other != 0 && !tl_members_has(members, other)) {
+            make_copy(members, record);
+            blank_ids(members, record, 0);
+        }
+    }
+}
+
+/* When a thread other than the first calls exec, it takes over the id of the first, which has just ended. */
+static Member *follow_takeover(TlMembers *members, const TlPerfOrigin *origin)
+{
+    GHashTableIter iter;
+    gpointer member;
+    g_hash_table_iter_init(&iter, members->threads);
+    while (g_hash_table_iter_next(&iter, NULL, &member)) {
+        if (((Member *)member)->pid == origin->pid) {
+            g_hash_table_iter_steal(&iter);
+            g_hash_table_insert(members->threads, GINT_TO_POINTER(origin->tid), member);
+            return member;
+        }
+    }
+    return NULL;
+}
+
+TlVerdict tl_members_judge(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                           TlPerfRecord *record)
+{
+    if (members->is_everyone)
+        return TL_VERDICT_KEEP;
+    if (record->type == PERF_RECORD_LOST) {
+        make_copy(members, record);
+        blank_ids(members, record, tl_cursor_left(&record->body) - TRAILER_SIZE);
+        return TL_VERDICT_KEEP;
+    }
+    if (event->role == TL_ROLE_WAKEUP)
+        return record->type == PERF_RECORD_SAMPLE ? judge_wakeup(members, event, origin, record) : TL_VERDICT_DROP;
+
+    Member *member = find(members, origin->tid);
+    if (member == NULL && record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        member = follow_takeover(members, origin);
+    if (member == NULL && (event->sees_outsiders || origin->tid == 0))
+        return TL_VERDICT_DROP;
+
+    /* A thread's last switch comes after its exit, so leaving a processor does not make one a member. */
+    gboolean is_leaving = event->role == TL_ROLE_SWITCH || event->spec.kind == TL_PERF_EVENT_BLOCKING ||
+                          ((record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) &&
+                           record->misc & PERF_RECORD_MISC_SWITCH_OUT);
+    if (member == NULL && origin->tid > 0 && !is_leaving)
+        member = add(members, origin->pid, origin->tid, 0);
+    pid_t root = get_root(members, record);
+    if (member != NULL && root != 0 && !event->is_late) {
+        if (member->root == 0)
+            member->root = root;
+        if (member->root != root)
+            return TL_VERDICT_DROP;
+    }
+
+    if (record->type != PERF_RECORD_SAMPLE)
+        follow_side_band(members, member, origin->tid, record);
+    else if (event->tracepoint != NULL)
+        follow_tracepoint(members, event, origin->tid, member, record);
+    return TL_VERDICT_KEEP;
+}

@@ -1,0 +1,38 @@
+/* Which threads a collection records, followed through the kernel's own records, so that it is right for the moment of
+ * each one. It decides which records are kept, and blanks what they tell of threads outside the target:
+ *
+ * - A wakeup is kept if the woken thread is a member. Of a waker outside, only its ids remain, and if the wakeup came
+ *   from an interrupt not even those.
+ * - A switch does not say which outsider ran before or next.
+ * - A thread that starts while events are being opened may both inherit them and get its own. It is heard through one
+ *   set only.
+ */
+#pragma once
+
+#include "collect/kernel/events.h"
+
+typedef struct TlMembers TlMembers;
+
+/* `events` is lent. With `is_everyone`, for the whole machine, all records pass unchanged. */
+TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_everyone);
+void tl_members_free(TlMembers *members);
+
+/* `is_root` says that events were opened on this very thread at the start. */
+void tl_members_add(TlMembers *members, pid_t pid, pid_t tid, gboolean is_root);
+gboolean tl_members_has(const TlMembers *members, pid_t tid);
+
+/* Forgets the threads whose end was missed, and those of processes that are not among `pids`, unless that is NULL. */
+void tl_members_prune(TlMembers *members, GArray *pids);
+
+typedef enum {
+    TL_VERDICT_DROP,
+    TL_VERDICT_KEEP,
+    TL_VERDICT_KEEP_OUTSIDER, /* the thread that was running is no member */
+} TlVerdict;
+
+/* Takes records in time order. It may point `record` at a changed copy, which lasts until the next call. */
+TlVerdict tl_members_judge(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                           TlPerfRecord *record);
+
+/* The stack of a sample, with the kernel's marks in it; failed if the event takes none. */
+TlCursor tl_kernel_event_get_stack(const TlKernelEvent *event, const TlPerfRecord *sample);

@@ -1,0 +1,135 @@
+#include "collect/kernel/rings.h"
+
+#include "base/bounds.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SIZE_OF_ALL (16 << 20)
+#define MIN_DEFAULT_SIZE (512 << 10) /* what the kernel lets anyone lock for each processor */
+#define MAX_DEFAULT_SIZE (4 << 20)
+#define MAX_SIZE (1 << 30)
+#define LARGE_RECORD 2048
+
+static gsize get_page_size(void)
+{
+    return (gsize)sysconf(_SC_PAGESIZE);
+}
+
+/* The file lists ranges: "0-3,6". */
+static GArray *list_processors(void)
+{
+    GArray *cpus = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/sys/devices/system/cpu/online", &text, NULL, NULL))
+        text = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+    for (char *at = text; g_ascii_isdigit(*at); at += *at == ',') {
+        int cpu = (int)strtol(at, &at, 10);
+        int last = *at == '-' ? (int)strtol(at + 1, &at, 10) : cpu;
+        for (; cpu <= last && cpu < TL_MAX_CPUS; cpu++)
+            g_array_append_val(cpus, cpu);
+    }
+    return cpus;
+}
+
+static void unmap_all(TlRings *rings)
+{
+    for (guint i = 0; i < rings->rings->len; i++) {
+        TlRing *ring = tl_rings_get(rings, i);
+        if (ring->page != NULL)
+            munmap(ring->page, get_page_size() + ring->size);
+        ring->page = NULL;
+    }
+}
+
+static gboolean map_all(TlRings *rings, gsize size)
+{
+    for (guint i = 0; i < rings->rings->len; i++) {
+        TlRing *ring = tl_rings_get(rings, i);
+        void *memory = mmap(NULL, get_page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+        if (memory == MAP_FAILED) {
+            int number = errno;
+            unmap_all(rings);
+            errno = number;
+            return FALSE;
+        }
+        madvise(memory, get_page_size() + size, MADV_DONTFORK);
+        ring->page = memory;
+        ring->size = size;
+    }
+    return TRUE;
+}
+
+/* Owned by events on our own process, the rings take the least rights, and outlast every target. */
+static gboolean open_owners(TlRings *rings, TlAccess *access, GError **error)
+{
+    g_autoptr(GArray) cpus = list_processors();
+    for (guint i = 0; i < cpus->len; i++) {
+        TlPerfEventSpec spec = {TL_PERF_EVENT_RING, TL_PERF_EVENT_USER_ONLY, 0, getpid(), g_array_index(cpus, int, i)};
+        TlRing ring = {spec.cpu, tl_access_open_perf_event(access, &spec, -1, error)};
+        if (ring.fd < 0)
+            return FALSE;
+        g_array_append_val(rings->rings, ring);
+    }
+    return cpus->len > 0 || tl_fail(error, TL_ERROR_IO, _("The kernel lists no processor"));
+}
+
+TlRings *tl_rings_new(TlAccess *access, guint size_kb, GError **error)
+{
+    TlRings *rings = g_new(TlRings, 1);
+    rings->rings = g_array_new(FALSE, FALSE, sizeof(TlRing));
+    if (open_owners(rings, access, error)) {
+        guint64 wanted = size_kb != 0 ? (guint64)size_kb << 10
+                                      : CLAMP(SIZE_OF_ALL / rings->rings->len, MIN_DEFAULT_SIZE, MAX_DEFAULT_SIZE);
+        gsize size = get_page_size();
+        while (size * 2 <= MIN(wanted, MAX_SIZE))
+            size *= 2;
+        for (; size >= get_page_size(); size /= 2) {
+            if (map_all(rings, size))
+                return rings;
+        }
+        tl_fail_errno(error, _("Cannot lock memory for the kernel's buffers (see ulimit -l)"));
+    }
+    tl_rings_free(rings);
+    return NULL;
+}
+
+void tl_rings_free(TlRings *rings)
+{
+    unmap_all(rings);
+    for (guint i = 0; i < rings->rings->len; i++)
+        close(tl_rings_get(rings, i)->fd);
+    g_array_unref(rings->rings);
+    g_free(rings);
+}
+
+void tl_rings_drain(TlRings *rings, void (*take)(TlPerfRecord record, gpointer data), gpointer data)
+{
+    for (guint i = 0; i < rings->rings->len; i++) {
+        TlRing *ring = tl_rings_get(rings, i);
+        guint64 head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE), tail = ring->page->data_tail;
+        if (head == tail)
+            continue;
+        const guint8 *bytes = (const guint8 *)ring->page + get_page_size();
+        ring->was_full = head - tail + LARGE_RECORD > ring->size;
+
+        /* Records are multiples of 8 bytes, so a header never wraps. */
+        while (tail < head) {
+            gsize offset = tail & (ring->size - 1), before_end = ring->size - offset;
+            struct perf_event_header header;
+            memcpy(&header, bytes + offset, sizeof header);
+            if (header.size < sizeof header || header.size > head - tail)
+                break;
+            TlCursor cursor =
+                tl_cursor(header.size <= before_end ? bytes + offset : (guint8 *)rings->joined, header.size);
+            if (header.size > before_end) {
+                memcpy(rings->joined, bytes + offset, before_end);
+                memcpy((guint8 *)rings->joined + before_end, bytes, header.size - before_end);
+            }
+            take(tl_perf_record_read(&cursor), data);
+            tail += header.size;
+        }
+        __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+    }
+}

@@ -1,0 +1,30 @@
+/* The ring buffers that all perf events of a collection write to, one for each processor. */
+#pragma once
+
+#include "collect/access.h"
+#include "import/perf/records.h"
+
+typedef struct {
+    int cpu;
+    int fd; /* of the event that owns it; readable when the ring is filling */
+    struct perf_event_mmap_page *page;
+    gsize size;        /* of the data that follows the page; a power of two */
+    gboolean was_full; /* when last found with anything in it */
+} TlRing;
+
+typedef struct {
+    GArray *rings;                              /* TlRing */
+    guint64 joined[TL_PERF_MAX_RECORD / 8 + 1]; /* for a record that wraps around the end */
+} TlRings;
+
+/* With a `size_kb` of 0 they get a size that suits the machine. They are smaller if locked memory is short. */
+TlRings *tl_rings_new(TlAccess *access, guint size_kb, GError **error);
+void tl_rings_free(TlRings *rings);
+
+static inline TlRing *tl_rings_get(const TlRings *rings, guint index)
+{
+    return &g_array_index(rings->rings, TlRing, index);
+}
+
+/* Gives up what each ring holds now, one ring after another. A record is lent for the call. */
+void tl_rings_drain(TlRings *rings, void (*take)(TlPerfRecord record, gpointer data), gpointer data);
