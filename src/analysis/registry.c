@@ -1,6 +1,7 @@
 #include "analysis/registry.h"
 
 #include "analysis/activity-query.h"
+#include "analysis/gc.h"
 #include "analysis/processes.h"
 #include "analysis/stacks/event-stack.h"
 #include "analysis/threads.h"
@@ -10,6 +11,7 @@ const TlSqlTable tl_analysis_tables[] = {
     {"types", tl_types_list},
     {"processes", tl_processes_list},
     {"threads", tl_threads_list},
+    {"gc", tl_gc_list},
     {NULL},
 };
 
