@@ -1,5 +1,13 @@
 subdir('layouts')
 
+configure_file(
+  input: app_id + '.policy.in',
+  output: app_id + '.policy',
+  configuration: {'libexecdir': prefix / get_option('libexecdir')},
+  install: true,
+  install_dir: get_option('datadir') / 'polkit-1/actions',
+)
+
 if not get_option('gui')
   subdir_done()
 endif

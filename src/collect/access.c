@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#define HELPER_PATH TL_LIBEXECDIR "/tracelark-helper"
+#define HELPER_NAME "tracelark-helper"
+#define HELPER_PATH TL_LIBEXECDIR "/" HELPER_NAME
 #define PKEXEC_DISMISSED 126
 #define ANSWER_TIMEOUT_MS 5000
 #define SOCKET_TABLE_LIFE_US 200000
@@ -122,15 +123,31 @@ static gboolean exchange(TlAccess *access, const TlHelperRequest *request, int c
     return TRUE;
 }
 
+/* The one that was built beside this program, or else the installed one; NULL if there is neither. */
+static char *find_helper(void)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = program != NULL ? g_path_get_dirname(program) : NULL;
+    if (folder != NULL && (g_str_has_suffix(folder, "/src/cli") || g_str_has_suffix(folder, "/src/app"))) {
+        g_autofree char *built = g_canonicalize_filename("../collect/" HELPER_NAME, folder);
+        if (g_file_test(built, G_FILE_TEST_IS_EXECUTABLE))
+            return g_steal_pointer(&built);
+    }
+    return g_file_test(HELPER_PATH, G_FILE_TEST_EXISTS) ? g_strdup(HELPER_PATH) : NULL;
+}
+
 static HelperState run_pkexec(TlAccess *access)
 {
+    g_autofree char *helper = find_helper();
     g_autofree char *pkexec = g_find_program_in_path("pkexec");
     int ends[2];
     if (pkexec == NULL)
         return HELPER_NO_POLKIT;
+    if (helper == NULL)
+        return HELPER_NOT_INSTALLED;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return HELPER_BROKEN;
-    const char *argv[] = {pkexec, HELPER_PATH, NULL};
+    const char *argv[] = {pkexec, helper, NULL};
     gboolean is_started = g_spawn_async_with_fds(
         NULL, (char **)argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
         NULL, NULL, &access->pkexec, ends[1], -1, -1, NULL);
@@ -147,9 +164,7 @@ static HelperState explain_silence(TlAccess *access)
     shutdown(access->channel, SHUT_RDWR);
     TEMP_FAILURE_RETRY(waitpid(access->pkexec, &status, 0));
     access->pkexec = 0;
-    if (WIFEXITED(status) && WEXITSTATUS(status) == PKEXEC_DISMISSED)
-        return HELPER_DECLINED;
-    return g_file_test(HELPER_PATH, G_FILE_TEST_EXISTS) ? HELPER_NOT_AUTHORIZED : HELPER_NOT_INSTALLED;
+    return WIFEXITED(status) && WEXITSTATUS(status) == PKEXEC_DISMISSED ? HELPER_DECLINED : HELPER_NOT_AUTHORIZED;
 }
 
 static void start_helper(TlAccess *access)

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import helper
 import xpress
 from programs import SOURCE, Cli
 
@@ -74,6 +75,8 @@ def from_files(paths, scratch):
 
 
 def from_text():
+    yield "helper", helper.request(helper.FORMAT, system=b"sched", name=b"sched_switch")
+    yield "helper", helper.request(helper.PERF_EVENT, helper.CPU, config=1_000_000, tid=-1)
     for target, texts in TYPED.items():
         for text in texts:
             yield target, text.encode()

@@ -26,6 +26,9 @@ void tl_fuzz_query(const guint8 *data, gsize size);
 /* archive.c */
 void tl_fuzz_archive(const guint8 *data, gsize size);
 
+/* helper.c: a message to the privileged helper. */
+void tl_fuzz_helper(const guint8 *data, gsize size);
+
 /* examine.c: all that the programs do with an open trace. */
 void tl_fuzz_examine(TlTrace *trace);
 

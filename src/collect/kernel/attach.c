@@ -99,7 +99,9 @@ static gboolean attach_thread(TlAttachment *attachment, TlKernelEvent *first, co
 {
     if (!open_on_thread(attachment, first, thread->tid, error))
         return FALSE;
-    tl_members_add(attachment->members, thread->pid, thread->tid, TRUE);
+    /* A held command joins with its first record, so that its release is not taken for a wakeup. */
+    if (!tl_target_is_held(attachment->context->target))
+        tl_members_add(attachment->members, thread->pid, thread->tid, TRUE);
     for (guint i = 0; i < attachment->events->list->len; i++) {
         TlKernelEvent *event = g_ptr_array_index(attachment->events->list, i);
         g_autoptr(GError) failure = NULL;
