@@ -1,6 +1,7 @@
 #include "analysis/registry.h"
 
 #include "analysis/activity-query.h"
+#include "analysis/blocking-stack.h"
 #include "analysis/gc.h"
 #include "analysis/processes.h"
 #include "analysis/stacks/event-stack.h"
@@ -17,8 +18,9 @@ const TlSqlTable tl_analysis_tables[] = {
 
 void tl_analysis_register(void)
 {
-    static const TlComputedColumn *const columns[] = {&tl_column_duration, &tl_column_activity_label,
-                                                      &tl_column_activity_chain, &tl_column_call_stack, NULL};
+    static const TlComputedColumn *const columns[] = {&tl_column_duration,       &tl_column_activity_label,
+                                                      &tl_column_activity_chain, &tl_column_call_stack,
+                                                      &tl_column_blocking_stack, NULL};
     static const TlQueryExtensions extensions = {columns, &tl_activity_provider};
     tl_query_set_extensions(&extensions);
 }

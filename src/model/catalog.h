@@ -72,7 +72,8 @@ typedef struct {
     gint64 end;
     gboolean has_exit_code;
     gint64 exit_code;
-    guint32 pointer_size; /* 0 if not known */
+    guint32 pointer_size;  /* 0 if not known */
+    const char *container; /* the id of the one that it runs in */
 } TlProcess;
 
 /* One life of a thread id. Entry 0 stands for no thread, and one with a tid of -1 for "some thread of the process". */

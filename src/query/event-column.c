@@ -46,6 +46,7 @@ static const BuiltIn built_ins[] = {
     [TL_EVENT_COLUMN_LENGTH] = {"DataLength", NULL, TL_BLOCK_PAYLOAD, TRUE},
     [TL_EVENT_COLUMN_MACHINE] = {"Machine", NULL, TL_BLOCK_SOURCE},
     [TL_EVENT_COLUMN_FILE] = {"File", NULL, TL_BLOCK_SOURCE},
+    [TL_EVENT_COLUMN_CONTAINER] = {"ContainerID", NULL, TL_BLOCK_THREAD},
 };
 
 const char *tl_event_column_get_built_in_name(TlEventColumnKind kind)
@@ -395,6 +396,8 @@ static TlDatum get_built_in(const Column *column, TlEventReader *reader, GString
         return tl_datum_from_text(tl_catalog_get_source(catalog, block->source[row])->machine);
     case TL_EVENT_COLUMN_FILE:
         return tl_datum_from_text(tl_catalog_get_source(catalog, block->source[row])->name);
+    case TL_EVENT_COLUMN_CONTAINER:
+        return tl_datum_from_text(tl_catalog_get_process_of(catalog, block->thread[row])->container);
     case TL_EVENT_COLUMN_REST:
         return get_rest(column, tl_event_reader_decode(reader), text);
     default:

@@ -2,7 +2,7 @@
  *
  * Built in: "Event Name", TimeStamp, "Time MSec", "Process Name" (with the pid), ProcessName (without), ProcessID,
  * ThreadID, ThreadName, ProcessorNumber, Provider, HasStack, ActivityID, RelatedActivityID, FormattedMessage,
- * DataLength, Machine, File and Rest. Any other name is a payload field, with dots to reach into structs;
+ * DataLength, Machine, File, ContainerID and Rest. Any other name is a payload field, with dots to reach into structs;
  * fields.NAME is always one.
  */
 #pragma once
@@ -30,6 +30,7 @@ typedef enum {
     TL_EVENT_COLUMN_LENGTH,
     TL_EVENT_COLUMN_MACHINE,
     TL_EVENT_COLUMN_FILE,
+    TL_EVENT_COLUMN_CONTAINER,
     TL_EVENT_COLUMN_FIELD,
     TL_EVENT_COLUMN_COMPUTED,
 } TlEventColumnKind;

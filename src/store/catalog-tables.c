@@ -74,7 +74,8 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"end_ns", CELL_TIME, AT(TlProcess, end)},
         {"has_exit_code", CELL_I32, AT(TlProcess, has_exit_code)},
         {"exit_code", CELL_I64, AT(TlProcess, exit_code)},
-        {"pointer_size", CELL_U32, AT(TlProcess, pointer_size)}}},
+        {"pointer_size", CELL_U32, AT(TlProcess, pointer_size)},
+        {"container", CELL_TEXT, AT(TlProcess, container)}}},
     {"threads", AT(TlCatalog, threads), sizeof(TlThread), TL_MAX_THREADS, {
         {"tid", CELL_I64, AT(TlThread, tid)},
         {"process", CELL_PROCESS, AT(TlThread, process)},

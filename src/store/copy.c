@@ -128,6 +128,7 @@ static void copy_processes(Copy *copy)
         process.source += copy->first_source;
         process.name = tl_catalog_intern(copy->to, process.name);
         process.command_line = tl_catalog_intern(copy->to, process.command_line);
+        process.container = tl_catalog_intern(copy->to, process.container);
         process.start = move(copy, process.start);
         process.end = move(copy, process.end);
         copy->processes[i] = tl_catalog_add_process(copy->to, process.source, process.pid);

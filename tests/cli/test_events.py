@@ -102,6 +102,22 @@ def test_a_context_switch_belongs_to_both_processes(cli, tmp_path):
     assert [row["time_ms"] for row in rows] == [1, 2]
 
 
+def test_blocking_stacks_and_containers(cli, tmp_path):
+    container = "2f1c0a52-6a0b-4d0e-9d53-0123456789ab"
+    with EtlWriter(tmp_path / "a.etl") as etl:
+        for pid in (1, 2):
+            etl.process(0.1, pid, f"app{pid}.exe")
+            etl.thread(0.1, pid, 10 * pid)
+        for at, (old, new) in enumerate([(20, 10), (10, 20), (20, 10), (10, 20)], 1):
+            etl.switch(at, old, new)
+        etl.stack(3.1, 3, 1, 10, [0x1000, 0x2000])  # Windows takes it when the thread runs again
+        etl.event(5, UUID(int=9), 5, items=[(16, container.encode())], pid=1, tid=10)
+        etl.event(6, UUID(int=9), 5, pid=2, tid=20)
+    assert [row["time_ms"] for row in cli.rows("events", tmp_path / "a.etl", "--where=HasBlockingStack == true")] == [2]
+    rows = cli.rows("events", tmp_path / "a.etl", "--start=5", "--columns=ContainerID")
+    assert [row["fields"].get("ContainerID") for row in rows] == [container, None]
+
+
 @pytest.mark.parametrize("option, words", [
     ("--text=ab(c", ["--text", "character 5", "missing closing parenthesis"]),
     ("--process=![a", ["--process", "character 4"]),

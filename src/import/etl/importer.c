@@ -120,6 +120,17 @@ static void follow_up(Import *import, const Host *host, const TlEtlEntry *entry,
     }
 }
 
+/* The item is a GUID in ASCII. */
+static void note_container(TlCatalog *catalog, const TlEtlRecord *record, guint32 thread)
+{
+    TlProcess *process = tl_catalog_get_process_of(catalog, thread);
+    if (process->pid < 0 || process->container != NULL)
+        return;
+    TlCursor item = tl_etl_bytes_read(tl_etl_record_find_item(record, TL_ETL_ITEM_CONTAINER));
+    g_autofree char *id = tl_cursor_dup_astr(&item);
+    process->container = tl_catalog_intern(catalog, id);
+}
+
 static void add_record(Import *import, const TlEtlEntry *entry, const TlEtlType *type)
 {
     const Host *host = &g_array_index(import->hosts, Host, entry->file->host);
@@ -140,6 +151,8 @@ static void add_record(Import *import, const TlEtlEntry *entry, const TlEtlType 
         TlCursor item = tl_etl_bytes_read(tl_etl_record_find_item(record, TL_ETL_ITEM_RELATED));
         event.related = (const TlGuid *)tl_cursor_take(&item, sizeof(TlGuid));
     }
+    if (tl_etl_record_has_item(record, TL_ETL_ITEM_CONTAINER))
+        note_container(import->sink->catalog, record, event.thread);
     if (record->item_types != 0 && role != TL_ETL_ROLE_CLR_STACK)
         tl_etl_stacks_read_items(host->stacks, entry, &event);
     tl_sink_add_event(import->sink, &event);

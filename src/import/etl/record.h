@@ -56,6 +56,7 @@ typedef enum {
     TL_ETL_ITEM_STACK64 = 6,
     TL_ETL_ITEM_METADATA = 11,
     TL_ETL_ITEM_TRAITS = 12,
+    TL_ETL_ITEM_CONTAINER = 16,
     TL_ETL_ITEM_KEY32 = 17,
     TL_ETL_ITEM_KEY64 = 18,
 } TlEtlItemType;

@@ -11,16 +11,17 @@ typedef struct {
     guint32 type;
 } Entry;
 
-/* The arrays are allocated at their full size, and cost only the pages that get used. */
 struct TlPerfOrder {
     TlPerfRecordFunc deliver;
     gpointer data;
     Entry *entries;
     Entry *spare_entries;
     gsize n_entries;
+    gsize room_for_entries;
     guint8 *bytes;
     guint8 *spare_bytes;
     gsize n_bytes;
+    gsize room_for_bytes;
     guint64 last;
     guint64 earliest;
     guint64 newest_of_round;
@@ -32,10 +33,6 @@ TlPerfOrder *tl_perf_order_new(TlPerfRecordFunc deliver, gpointer data)
     TlPerfOrder *order = g_new0(TlPerfOrder, 1);
     order->deliver = deliver;
     order->data = data;
-    order->entries = g_new(Entry, MAX_ENTRIES);
-    order->spare_entries = g_new(Entry, MAX_ENTRIES);
-    order->bytes = g_malloc(MAX_BYTES);
-    order->spare_bytes = g_malloc(MAX_BYTES);
     return order;
 }
 
@@ -107,6 +104,20 @@ void tl_perf_order_flush(TlPerfOrder *order, guint64 time)
         deliver_first(order, count);
 }
 
+static void make_room(TlPerfOrder *order, gsize size)
+{
+    if (G_UNLIKELY(order->n_entries == order->room_for_entries)) {
+        order->room_for_entries = MIN(2 * order->n_entries + 64, MAX_ENTRIES);
+        order->entries = g_renew(Entry, order->entries, order->room_for_entries);
+        order->spare_entries = g_renew(Entry, order->spare_entries, order->room_for_entries);
+    }
+    if (G_UNLIKELY(order->n_bytes + size >= order->room_for_bytes)) {
+        order->room_for_bytes = MIN(2 * (order->n_bytes + size) + 4096, MAX_BYTES);
+        order->bytes = g_realloc(order->bytes, order->room_for_bytes);
+        order->spare_bytes = g_realloc(order->spare_bytes, order->room_for_bytes);
+    }
+}
+
 void tl_perf_order_push(TlPerfOrder *order, const TlPerfRecord *record, guint64 time)
 {
     gsize size = tl_cursor_left(&record->body);
@@ -114,6 +125,7 @@ void tl_perf_order_push(TlPerfOrder *order, const TlPerfRecord *record, guint64 
         sort(order);
         deliver_first(order, (order->n_entries + 1) / 2);
     }
+    make_room(order, size);
     if (time != 0) {
         order->last = time;
         order->earliest = order->earliest != 0 ? MIN(order->earliest, time) : time;
