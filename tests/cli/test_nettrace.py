@@ -101,9 +101,12 @@ def test_names_are_those_of_perfview(cli, path):
 
 
 @pytest.mark.parametrize("command_line, name", [
-    ("/usr/bin/dotnet app.dll tool.exe", "dotnet"),
+    ("/usr/bin/dotnet app.dll tool.exe", "app"),
+    ("/usr/bin/dotnet exec --depsfile a.json /srv/x.dll.d/Shop.Web.dll -v b.dll", "Shop.Web"),
+    ("/usr/bin/dotnet --info", "dotnet"),
+    ("/usr/bin/tool app.dll", "tool"),
     (r'"C:\Program Files\My App\shop.EXE" -v', "shop"),
-    (r"C:\Program Files\dotnet\dotnet.exe app.dll", "dotnet")])
+    (r'C:\Program Files\dotnet\dotnet.exe "C:\My Apps\My App.dll"', "My App")])
 def test_the_command_line_names_the_process(cli, path, command_line, name):
     with NettraceWriter(path) as trace:
         trace.process_info(1, command_line)

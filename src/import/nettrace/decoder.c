@@ -199,6 +199,18 @@ gboolean tl_nettrace_decoder_finish(TlNettraceDecoder *decoder, GError **error)
     return TRUE;
 }
 
+void tl_nettrace_decoder_abandon(TlNettraceDecoder *decoder)
+{
+    if (decoder->stream.version != 0)
+        tl_stream_finish(&decoder->stream);
+}
+
+void tl_nettrace_decoder_set_span(TlNettraceDecoder *decoder, gint64 from, gint64 until)
+{
+    decoder->stream.from = from;
+    decoder->stream.until = until;
+}
+
 gboolean tl_nettrace_decoder_has_ended(const TlNettraceDecoder *decoder)
 {
     return decoder->ended;
@@ -209,7 +221,16 @@ gint64 tl_nettrace_decoder_get_latest_time(const TlNettraceDecoder *decoder)
     return decoder->stream.latest;
 }
 
-void tl_nettrace_decoder_flush_code(TlNettraceDecoder *decoder)
+guint64 tl_nettrace_decoder_get_n_lost(const TlNettraceDecoder *decoder)
 {
-    tl_clr_code_flush(decoder->stream.code);
+    return decoder->stream.n_lost;
+}
+
+void tl_nettrace_decoder_list_providers(const TlNettraceDecoder *decoder, GHashTable *names)
+{
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, decoder->stream.metadata);
+    for (TlNettraceMetadata *metadata; g_hash_table_iter_next(&iter, NULL, (gpointer *)&metadata);)
+        if (!g_hash_table_contains(names, metadata->provider))
+            g_hash_table_add(names, g_strdup(metadata->provider));
 }

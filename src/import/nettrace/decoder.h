@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "import/clr-code.h"
 #include "import/nettrace/types.h"
 #include "model/tracker.h"
 
@@ -22,6 +23,8 @@ typedef struct {
     /* May be NULL. Gives the id that the tracker knows a thread by. Called whenever the thread changes. */
     gint64 (*map_tid)(gint64 tid, gpointer data);
     gpointer data;
+
+    TlClrCode *code; /* lent, or NULL: one for all streams of a process, so that no rundown repeats a method */
 } TlNettraceTarget;
 
 /* `types` is lent. Without a `target`, the stream becomes a source of its own called `name`; with one, `name` stands
@@ -40,10 +43,19 @@ gboolean tl_nettrace_decoder_feed(TlNettraceDecoder *decoder, const guint8 *data
 /* No more bytes will come. Without its end tag the stream is a TL_FAULT_CUT; without a whole header, an error. */
 gboolean tl_nettrace_decoder_finish(TlNettraceDecoder *decoder, GError **error);
 
+/* The same for a caller that says in its own words why a stream has no end. */
+void tl_nettrace_decoder_abandon(TlNettraceDecoder *decoder);
+
+/* Events before `from`, or from `until` on, are left out: another stream has them. */
+void tl_nettrace_decoder_set_span(TlNettraceDecoder *decoder, gint64 from, gint64 until);
+
 gboolean tl_nettrace_decoder_has_ended(const TlNettraceDecoder *decoder);
 
 /* The time of the latest event so far, or TL_NO_TIME. */
 gint64 tl_nettrace_decoder_get_latest_time(const TlNettraceDecoder *decoder);
 
-/* Gives the sink the methods that still wait for their module's name. Finishing does so too. */
-void tl_nettrace_decoder_flush_code(TlNettraceDecoder *decoder);
+guint64 tl_nettrace_decoder_get_n_lost(const TlNettraceDecoder *decoder);
+
+/* Adds to a set, which frees its strings, the providers that have described an event. A runtime describes one when
+ * it first writes it. */
+void tl_nettrace_decoder_list_providers(const TlNettraceDecoder *decoder, GHashTable *names);

@@ -152,6 +152,8 @@ static inline gboolean resolve(Reader *reader)
         reader->event.thread = resolve_thread(stream, reader->row.thread);
     if ((reader->stale & HAS_STACK) != 0) {
         guint32 stack = tl_id_map_get(&stream->stacks, reader->row.stack);
+        if (G_UNLIKELY(stack == 0 && reader->row.stack != 0))
+            stack = tl_stream_renew_stack(stream, reader->row.stack);
         reader->lacks_stack = stack == 0 && reader->row.stack != 0;
         reader->event.stack = stack - (stack != 0);
     }
@@ -198,7 +200,7 @@ static inline gboolean add_event(Reader *reader)
 
     if (G_UNLIKELY(reader->type.use != TL_USE_NONE))
         use_event(reader);
-    if (G_LIKELY(!stream->target.code_only))
+    if (G_LIKELY(!stream->target.code_only && event->time >= stream->from && event->time < stream->until))
         tl_sink_add_event(stream->sink, event);
     return TRUE;
 }
@@ -294,6 +296,7 @@ gboolean tl_stream_read_events(TlStream *stream, TlCursor block)
 {
     Reader reader = {stream, .stale = HAS_ALL, .event.source = (guint16)stream->target.source};
     gboolean compressed = FALSE;
+    tl_stream_expire_stacks(stream);
     if (stream->version > 3) {
         guint16 header_size = tl_cursor_u16(&block);
         compressed = (tl_cursor_u16(&block) & BLOCK_COMPRESSED) != 0;

@@ -30,9 +30,12 @@ void tl_stream_init(TlStream *stream, TlNettraceTypes *types, const char *name, 
         .target = target != NULL ? *target : (TlNettraceTarget){.pid = -1},
         .metadata = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tl_nettrace_metadata_free),
         .frames = g_new(guint64, TL_MAX_STACK_DEPTH),
+        .kept_stacks = g_byte_array_new(),
+        .from = G_MININT64,
+        .until = G_MAXINT64,
         .latest = TL_NO_TIME,
     };
-    stream->code = tl_clr_code_new(stream->sink);
+    stream->code = stream->target.code != NULL ? stream->target.code : tl_clr_code_new(stream->sink);
     stream->universal = tl_universal_new(stream->sink);
     init_table(&stream->stream_types, sizeof(TlStreamType));
     init_table(&stream->captures, sizeof(TlCaptureThread));
@@ -48,7 +51,10 @@ void tl_stream_clear(TlStream *stream)
     clear_table(&stream->labels);
     tl_id_map_clear(&stream->stacks);
     g_clear_pointer(&stream->own_tracker, tl_tracker_free);
-    tl_clr_code_free(stream->code);
+    tl_id_map_clear(&stream->kept_places);
+    g_byte_array_unref(stream->kept_stacks);
+    if (stream->target.code == NULL)
+        tl_clr_code_free(stream->code);
     tl_universal_free(stream->universal);
     g_hash_table_unref(stream->metadata);
     g_free(stream->frames);
@@ -155,6 +161,21 @@ gboolean tl_stream_read_header(TlStream *stream, guint version, TlCursor *header
     return TRUE;
 }
 
+/* "shop" for the arguments of `dotnet shop.dll`. A path may hold spaces, quoted or not. */
+static char *dup_app_name(const char *arguments)
+{
+    g_autofree char *lower = g_ascii_strdown(arguments, -1);
+    const char *dll = strstr(lower, ".dll");
+    while (dll != NULL && dll[4] != '\0' && dll[4] != ' ' && dll[4] != '"')
+        dll = strstr(dll + 1, ".dll");
+    if (dll == NULL)
+        return NULL;
+    const char *end = arguments + (dll - lower), *start = end;
+    while (start > arguments && strchr(dll[4] == '"' ? "/\\\"" : "/\\ ", start[-1]) == NULL)
+        start--;
+    return start < end ? g_strndup(start, (gsize)(end - start)) : NULL;
+}
+
 /* Windows does not always quote a path that holds spaces. */
 static char *dup_program_name(const char *command_line)
 {
@@ -167,7 +188,8 @@ static char *dup_program_name(const char *command_line)
     for (const char *at = start; at < end; at++)
         if (*at == '/' || *at == '\\')
             start = at + 1;
-    return start < end ? g_strndup(start, (gsize)(end - start)) : NULL;
+    char *app = end - start == 6 && g_ascii_strncasecmp(start, "dotnet", 6) == 0 ? dup_app_name(end) : NULL;
+    return app == NULL && start < end ? g_strndup(start, (gsize)(end - start)) : app;
 }
 
 void tl_stream_read_process_info(TlStream *stream, const TlEvent *event)
@@ -211,7 +233,8 @@ static TlFault total(TlFaultKind kind, guint64 count)
 
 void tl_stream_finish(TlStream *stream)
 {
-    tl_clr_code_flush(stream->code);
+    if (stream->target.code == NULL)
+        tl_clr_code_flush(stream->code);
     if (stream->own_tracker != NULL)
         tl_catalog_get_source(stream->sink->catalog, stream->target.source)->end = MAX(stream->latest, stream->start);
     if (stream->n_unresolved_stacks > 0)

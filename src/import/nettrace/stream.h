@@ -59,7 +59,7 @@ typedef struct {
     char *name;
     TlNettraceTarget target;
     TlTracker *own_tracker; /* NULL if the caller gave the target */
-    TlClrCode *code;
+    TlClrCode *code;        /* the target's, if it has one */
     TlUniversal *universal;
 
     guint version; /* 0 until the header is read */
@@ -69,6 +69,7 @@ typedef struct {
     gint64 ns_per_tick; /* 0 unless it is a whole number */
     gint64 max_ticks;   /* that `ns_per_tick` may be applied to */
     gint64 start;
+    gint64 from, until; /* the times of the events that are kept */
 
     GHashTable *metadata;       /* number -> TlNettraceMetadata */
     TlStreamTable stream_types; /* TlStreamType, by metadata number and the labels that change it */
@@ -78,9 +79,15 @@ typedef struct {
     TlIdMap stacks;             /* number -> the sink's id + 1 */
     guint64 *frames;            /* room for one stack */
 
+    /* Only for a sink whose stack ids expire. */
+    GByteArray *kept_stacks; /* as stored, each after its size */
+    TlIdMap kept_places;     /* number -> offset + 1 */
+    guint32 stack_epoch;     /* of the ids in `stacks` */
+
     gint64 latest;       /* time of an event */
     gint64 checked_time; /* of the last sequence point */
     gboolean damaged;    /* since that point */
+    guint64 n_lost;
     guint64 n_unresolved_stacks;
     guint64 n_undescribed;
     guint64 n_with_other_labels;
@@ -114,6 +121,8 @@ void tl_stream_finish(TlStream *stream);
 gpointer tl_stream_table_set(TlStreamTable *table, guint64 number, gconstpointer row);
 gboolean tl_stream_add_metadata(TlStream *stream, TlNettraceMetadata *metadata); /* takes it; FALSE for NULL */
 guint32 tl_stream_add_stack(TlStream *stream, TlCursor addresses);
+void tl_stream_expire_stacks(TlStream *stream);
+guint32 tl_stream_renew_stack(TlStream *stream, guint32 number); /* as `stacks` has it */
 TlCaptureThread *tl_stream_get_capture(TlStream *stream, guint64 number);
 void tl_stream_account(TlStream *stream, TlCaptureThread *capture, guint32 sequence, gint64 time);
 gboolean tl_stream_read_metadata_rows(TlStream *stream, TlCursor block);

@@ -4,6 +4,7 @@
 #define FORGET_THREADS 1
 #define FORGET_METADATA 2
 #define LAST_LABEL 0x80
+#define MAX_KEPT_BYTES (32 << 20) /* a runtime writes a sequence point after every 10 MB */
 
 enum {
     THREAD_NAME = 1,
@@ -74,14 +75,45 @@ guint32 tl_stream_add_stack(TlStream *stream, TlCursor addresses)
     return n_frames > 0 && !stream->target.code_only ? tl_sink_add_stack(stream->sink, stream->frames, n_frames) : 0;
 }
 
+void tl_stream_expire_stacks(TlStream *stream)
+{
+    const guint32 *epoch = stream->sink->stack_epoch;
+    if (epoch != NULL && *epoch != stream->stack_epoch) {
+        stream->stack_epoch = *epoch;
+        tl_id_map_clear(&stream->stacks);
+    }
+}
+
+static void keep_stack(TlStream *stream, guint32 number, TlCursor addresses)
+{
+    if (stream->sink->stack_epoch == NULL || stream->kept_stacks->len > MAX_KEPT_BYTES)
+        return;
+    tl_id_map_set(&stream->kept_places, number, stream->kept_stacks->len + 1);
+    tl_bytes_put_uint(stream->kept_stacks, tl_cursor_left(&addresses), 4);
+    g_byte_array_append(stream->kept_stacks, addresses.at, (guint)tl_cursor_left(&addresses));
+}
+
+guint32 tl_stream_renew_stack(TlStream *stream, guint32 number)
+{
+    guint32 place = tl_id_map_get(&stream->kept_places, number);
+    if (place == 0)
+        return 0;
+    TlCursor kept = tl_cursor(stream->kept_stacks->data + place - 1, stream->kept_stacks->len - (place - 1));
+    guint32 stack = tl_stream_add_stack(stream, tl_cursor_sub(&kept, tl_cursor_u32(&kept))) + 1;
+    tl_id_map_set(&stream->stacks, number, stack);
+    return stack;
+}
+
 gboolean tl_stream_read_stacks(TlStream *stream, TlCursor block)
 {
+    tl_stream_expire_stacks(stream);
     guint32 number = tl_cursor_u32(&block), count = tl_cursor_u32(&block);
     for (; count > 0; count--, number++) {
         TlCursor addresses = tl_cursor_sub(&block, tl_cursor_u32(&block));
         if (block.failed || tl_cursor_left(&addresses) % stream->pointer_size != 0)
             return FALSE;
         tl_id_map_set(&stream->stacks, number, tl_stream_add_stack(stream, addresses) + 1);
+        keep_stack(stream, number, addresses);
     }
     return !block.failed && tl_cursor_left(&block) == 0;
 }
@@ -101,6 +133,7 @@ void tl_stream_account(TlStream *stream, TlCaptureThread *capture, guint32 seque
     gint32 missing = (gint32)(sequence - capture->sequence);
     if (missing <= 0)
         return;
+    stream->n_lost += (guint64)missing;
     TlFault fault = {TL_FAULT_LOST_EVENTS, .count = (guint64)missing, .start = MIN(capture->time, time), .end = time};
     if (stream->damaged)
         tl_stream_add_fault(stream, fault, _("they were in a damaged block, or the runtime's buffer was full"));
@@ -124,6 +157,8 @@ gboolean tl_stream_read_sequence_point(TlStream *stream, TlCursor block)
     gint64 time = tl_stream_get_time(stream, tl_cursor_u64(&block));
     guint32 flags = v6 ? tl_cursor_u32(&block) : 0, count = tl_cursor_u32(&block);
     tl_id_map_clear(&stream->stacks);
+    tl_id_map_clear(&stream->kept_places);
+    g_byte_array_set_size(stream->kept_stacks, 0);
     empty_table(&stream->labels);
     if (block.failed || !(v6 ? holds_varint_pairs(block, count) : tl_cursor_left(&block) / 12 >= count))
         return FALSE;

@@ -1,0 +1,367 @@
+#include "collect/dotnet/dotnet-source.h"
+
+#include "collect/dotnet/app.h"
+#include "collect/dotnet/port.h"
+#include "collect/dotnet/runtime.h"
+#include "collect/proc/procfs.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#define TICK (TL_SOURCE_TICK_MS * TL_NS_PER_MS)
+#define USUAL_DELAY (250 * TL_NS_PER_MS)
+#define LONGEST_DELAY (400 * TL_NS_PER_MS)
+#define LONGEST_RETRY (2 * TL_NS_PER_SECOND)
+#define MAX_FAILURES 3
+#define MAX_FOLDERS 16
+
+/* Events have activity ids only while this provider is on with this keyword. */
+#define ACTIVITY_PROVIDER "System.Threading.Tasks.TplEventSource"
+#define ACTIVITY_KEYWORD 0x80
+#define ACTIVITY_LEVEL 4
+
+/* A process of the target. Any may turn out to be .NET, or become so by an exec, and a young one is likelier to. */
+typedef struct {
+    gint64 birth;
+    gint64 next_try; /* G_MAXINT64 once it is given up */
+    guint n_failures;
+    gboolean was_counted;
+    gboolean is_listed;
+} Member;
+
+typedef struct {
+    TlLiveSource base;
+    TlRuntimeCommons commons;
+    gboolean wants_activity_events; /* the user asked for ACTIVITY_PROVIDER */
+    gboolean started;
+    gboolean must_look;  /* the members have not been tried since the last provider was added */
+    GHashTable *members; /* pid -> Member */
+    GPtrArray *runtimes;
+    GArray *folders; /* int */
+    TlPort *port;
+    guint n_processes;
+    gint64 next_tick;
+    gint64 complete_time;
+} Source;
+
+static gboolean has_work(const Source *source)
+{
+    return source->commons.names || source->commons.groups->len > 0;
+}
+
+static gboolean add_provider(TlLiveSource *base, const TlProviderSpec *spec, GError **error)
+{
+    Source *source = (Source *)base;
+    GPtrArray *groups = source->commons.groups;
+    TlProviderSpec wanted = *spec;
+    if (g_str_equal(spec->name, ACTIVITY_PROVIDER)) {
+        source->wants_activity_events = TRUE;
+        wanted.keywords |= ACTIVITY_KEYWORD;
+        wanted.level = MAX(wanted.level, ACTIVITY_LEVEL);
+    }
+    /* It goes first, so that it is on before any event is written. */
+    TlProviderSpec activities = {
+        .name = ACTIVITY_PROVIDER,
+        .keywords = ACTIVITY_KEYWORD,
+        .level = ACTIVITY_LEVEL,
+        .stacks = spec->stacks,
+    };
+    if ((groups->len == 0 && !tl_provider_groups_add(groups, &activities, error)) ||
+        !tl_provider_groups_add(groups, &wanted, error))
+        return FALSE;
+    source->commons.names |= spec->stacks;
+    source->must_look = TRUE;
+    return TRUE;
+}
+
+static Member *get_member(Source *source, pid_t pid)
+{
+    Member *member = g_hash_table_lookup(source->members, GINT_TO_POINTER(pid));
+    if (member != NULL)
+        return member;
+    member = g_new0(Member, 1);
+    member->birth = tl_source_context_get_now(source->base.context);
+    TlProcStat stat;
+    struct timespec now;
+    if (tl_procfs_read_stat(pid, -1, &stat) && clock_gettime(CLOCK_BOOTTIME, &now) == 0)
+        member->birth -= MAX(0, now.tv_sec * TL_NS_PER_SECOND + now.tv_nsec - (gint64)stat.start_ns);
+    g_hash_table_insert(source->members, GINT_TO_POINTER(pid), member);
+    if (source->port != NULL)
+        tl_port_add_heir(source->port, pid);
+    return member;
+}
+
+static TlRuntime *find_runtime(const Source *source, pid_t pid)
+{
+    for (guint i = source->runtimes->len; i-- > 0;)
+        if (tl_runtime_get_pid(source->runtimes->pdata[i]) == pid)
+            return source->runtimes->pdata[i];
+    return NULL;
+}
+
+static TlRuntime *add_runtime(Source *source, pid_t pid, int connection, gboolean recorded)
+{
+    gint64 age = 0;
+    if (recorded) {
+        Member *member = get_member(source, pid);
+        age = tl_source_context_get_now(source->base.context) - member->birth;
+        int folder = !member->was_counted && source->folders->len < MAX_FOLDERS ? tl_dotnet_app_open_folder(pid) : -1;
+        if (folder >= 0)
+            g_array_append_val(source->folders, folder);
+        source->n_processes += !member->was_counted;
+        member->was_counted = TRUE;
+    }
+    TlRuntime *runtime = tl_runtime_new(&source->commons, pid, connection, age, recorded);
+    g_ptr_array_add(source->runtimes, runtime);
+    return runtime;
+}
+
+static void try_member(Source *source, pid_t pid, Member *member, gint64 now)
+{
+    const TlSourceContext *context = source->base.context;
+    g_autoptr(GError) error = NULL;
+    member->next_try = now + MIN((now - member->birth) / 16, LONGEST_RETRY);
+    int connection = tl_access_connect_diagnostics(context->access, pid, &error);
+    if (connection >= 0 || g_error_matches(error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK)) {
+        add_runtime(source, pid, connection, TRUE);
+    } else if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED)) {
+        member->next_try = G_MAXINT64;
+        tl_source_context_warn(context, TL_FAULT_WARNING,
+                               _("The .NET events and method names of process %d are missing, since its diagnostics "
+                                 "socket belongs to another user. %s"),
+                               pid, tl_access_get_advice(context->access));
+    }
+}
+
+static gboolean has_left(gpointer pid, gpointer value, gpointer data)
+{
+    Member *member = value;
+    TlRuntime *runtime = member->is_listed ? NULL : find_runtime(data, GPOINTER_TO_INT(pid));
+    TlProcStat stat;
+    /* One that has only moved to another cgroup, or is newer than the listing, still has sessions to stop. */
+    if (runtime != NULL && tl_procfs_read_stat(GPOINTER_TO_INT(pid), -1, &stat) && !stat.has_ended)
+        return FALSE;
+    if (runtime != NULL)
+        tl_runtime_let_go(runtime);
+    gboolean left = !member->is_listed;
+    member->is_listed = FALSE;
+    return left;
+}
+
+static void look_for_runtimes(Source *source)
+{
+    const TlSourceContext *context = source->base.context;
+    g_autoptr(GArray) pids = tl_target_list_members(context->target);
+    gint64 now = tl_source_context_get_now(context);
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        Member *member = get_member(source, pid);
+        member->is_listed = TRUE;
+        if (now >= member->next_try && source->commons.stop_time == G_MAXINT64 && find_runtime(source, pid) == NULL)
+            try_member(source, pid, member, now);
+    }
+    g_hash_table_foreach_remove(source->members, has_left, source);
+    source->must_look = FALSE;
+}
+
+static void accept_arrivals(Source *source)
+{
+    TlTarget *target = source->base.context->target;
+    struct ucred peer;
+    TlIpcGreeting greeting;
+    for (int connection; (connection = tl_port_accept(source->port, &peer, &greeting)) >= 0;) {
+        TlRuntime *runtime = find_runtime(source, peer.pid);
+        if (runtime != NULL && tl_runtime_offer(runtime, connection, &greeting))
+            continue;
+        if (runtime != NULL)
+            tl_runtime_let_go(runtime);
+        /* It knows of the port, so it descends from the command even if its parent ended unseen. */
+        if (peer.uid == geteuid())
+            tl_target_add_descendant(target, peer.pid);
+        tl_runtime_offer(add_runtime(source, peer.pid, -1, tl_target_contains(target, peer.pid)), connection,
+                         &greeting);
+    }
+}
+
+static void remove_runtime(Source *source, guint index)
+{
+    TlRuntime *runtime = source->runtimes->pdata[index];
+    pid_t pid = tl_runtime_get_pid(runtime);
+    Member *member = g_hash_table_lookup(source->members, GINT_TO_POINTER(pid));
+    if (member != NULL && member->next_try != G_MAXINT64) {
+        member->next_try = tl_source_context_get_now(source->base.context) + LONGEST_RETRY / 4;
+        if (!tl_runtime_has_answered(runtime) && ++member->n_failures == MAX_FAILURES) {
+            member->next_try = G_MAXINT64;
+            tl_source_context_warn(source->base.context, TL_FAULT_WARNING,
+                                   _("The diagnostics socket of process %d does not answer as .NET does, so its .NET "
+                                     "events are missing."),
+                                   pid);
+        }
+    }
+    tl_runtime_finish(runtime);
+    g_ptr_array_remove_index(source->runtimes, index);
+}
+
+static void dispatch(TlLiveSource *base, const struct pollfd *fds, guint n_fds)
+{
+    Source *source = (Source *)base;
+    if (!source->started || !has_work(source))
+        return;
+    gint64 now = tl_source_context_get_now(base->context);
+    gboolean tick = now >= source->next_tick;
+    if (tick)
+        source->next_tick = now + TICK * 9 / 10;
+    g_autoptr(GHashTable) ready = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < n_fds; i++)
+        if (fds[i].revents != 0)
+            g_hash_table_add(ready, GINT_TO_POINTER(fds[i].fd));
+    if (source->port != NULL && g_hash_table_size(ready) > 0)
+        accept_arrivals(source);
+    if (tick || source->must_look)
+        look_for_runtimes(source);
+    for (guint i = source->runtimes->len; i-- > 0;) {
+        tl_runtime_dispatch(source->runtimes->pdata[i], ready, tick);
+        if (tl_runtime_is_over(source->runtimes->pdata[i]))
+            remove_runtime(source, i);
+    }
+}
+
+static gboolean start(TlLiveSource *base, GError **error)
+{
+    Source *source = (Source *)base;
+    const TlSourceContext *context = base->context;
+    g_autoptr(GError) refusal = NULL;
+    if (has_work(source) && tl_target_is_held(context->target))
+        source->port = tl_port_new(context->target, &refusal);
+    if (refusal != NULL)
+        tl_source_context_warn(context, TL_FAULT_WARNING,
+                               _("The first .NET events of the command may be missing, since no socket can be made in "
+                                 "%s."),
+                               refusal->message);
+    source->started = TRUE;
+    dispatch(base, NULL, 0);
+    return TRUE;
+}
+
+static void add_fds(TlLiveSource *base, GArray *fds)
+{
+    const Source *source = (Source *)base;
+    if (source->port != NULL)
+        tl_port_add_fds(source->port, fds);
+    for (guint i = 0; i < source->runtimes->len; i++)
+        tl_runtime_add_fds(source->runtimes->pdata[i], fds);
+}
+
+static gint64 get_complete_time(TlLiveSource *base)
+{
+    Source *source = (Source *)base;
+    gint64 now = tl_source_context_get_now(base->context), time = now - USUAL_DELAY;
+    for (guint i = 0; i < source->runtimes->len; i++)
+        time = MIN(time, tl_runtime_get_backlog_time(source->runtimes->pdata[i]));
+    time = MAX(time, now - LONGEST_DELAY);
+    return source->complete_time = MAX(source->complete_time, time);
+}
+
+static guint64 get_n_lost(TlLiveSource *base)
+{
+    return ((Source *)base)->commons.n_lost;
+}
+
+static void list_silent(TlLiveSource *base, GPtrArray *names)
+{
+    const Source *source = (Source *)base;
+    for (guint i = 0; i < source->runtimes->len; i++)
+        tl_runtime_note_heard(source->runtimes->pdata[i]);
+    for (guint i = 0; i < source->commons.groups->len; i++) {
+        const TlProviderGroup *group = source->commons.groups->pdata[i];
+        for (guint j = 0; j < group->providers->len; j++) {
+            const char *name = ((TlProviderSpec *)group->providers->pdata[j])->name;
+            if (!g_hash_table_contains(source->commons.heard, name) && !g_str_equal(name, "*") &&
+                (source->wants_activity_events || !g_str_equal(name, ACTIVITY_PROVIDER)))
+                g_ptr_array_add(names, g_strdup(name));
+        }
+    }
+}
+
+static void begin_stop(TlLiveSource *base)
+{
+    Source *source = (Source *)base;
+    source->commons.stop_time = MIN(source->commons.stop_time, tl_source_context_get_now(base->context));
+    dispatch(base, NULL, 0);
+}
+
+static gboolean is_drained(TlLiveSource *base)
+{
+    const Source *source = (Source *)base;
+    for (guint i = 0; i < source->runtimes->len; i++)
+        if (!tl_runtime_is_over(source->runtimes->pdata[i]))
+            return FALSE;
+    return TRUE;
+}
+
+static void finish(TlLiveSource *base)
+{
+    Source *source = (Source *)base;
+    for (guint i = 0; i < source->runtimes->len; i++)
+        tl_runtime_finish(source->runtimes->pdata[i]);
+    g_ptr_array_set_size(source->runtimes, 0);
+    g_clear_pointer(&source->port, tl_port_free);
+}
+
+static void free_source(TlLiveSource *base)
+{
+    Source *source = (Source *)base;
+    g_ptr_array_unref(source->runtimes);
+    g_clear_pointer(&source->port, tl_port_free);
+    for (guint i = 0; i < source->folders->len; i++)
+        close(g_array_index(source->folders, int, i));
+    g_array_unref(source->folders);
+    g_hash_table_unref(source->members);
+    g_hash_table_unref(source->commons.heard);
+    g_ptr_array_unref(source->commons.groups);
+    tl_nettrace_types_free(source->commons.types);
+    g_free(source);
+}
+
+static const TlLiveSourceClass source_class = {
+    add_provider, start,      add_fds,    dispatch, get_complete_time, get_n_lost,
+    list_silent,  begin_stop, is_drained, finish,   free_source,
+};
+
+TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean names)
+{
+    Source *source = g_new(Source, 1);
+    *source = (Source){
+        .base = {&source_class, context},
+        .commons = {context, tl_nettrace_types_new(context->sink), tl_provider_groups_new(), names, G_MAXINT64,
+                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+        .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .runtimes = g_ptr_array_new_with_free_func((GDestroyNotify)tl_runtime_free),
+        .folders = g_array_new(FALSE, FALSE, sizeof(int)),
+        .complete_time = G_MININT64,
+    };
+    return &source->base;
+}
+
+gboolean tl_dotnet_source_is_settled(TlLiveSource *base)
+{
+    const Source *source = (Source *)base;
+    for (guint i = 0; i < source->runtimes->len; i++)
+        if (!tl_runtime_is_settled(source->runtimes->pdata[i]))
+            return FALSE;
+    return !source->must_look;
+}
+
+guint tl_dotnet_source_get_n_processes(TlLiveSource *base)
+{
+    return ((Source *)base)->n_processes;
+}
+
+char *tl_dotnet_source_dup_spelling(TlLiveSource *base, const char *name)
+{
+    const Source *source = (Source *)base;
+    char *found = NULL;
+    for (guint i = 0; found == NULL && i < source->folders->len; i++)
+        found = tl_dotnet_app_dup_spelling(g_array_index(source->folders, int, i), name);
+    return found;
+}

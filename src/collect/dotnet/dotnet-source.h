@@ -1,0 +1,24 @@
+/* EventSource events and method names from every .NET process of the target, through their diagnostics sockets.
+ *
+ * Processes that start later are picked up. A held command, and what it starts, waits before its first event until it
+ * is being recorded. Activity ids are turned on with the first provider. A provider that is added again, under the
+ * same name, replaces the earlier one. Method names go into the sink as symbols, not as events: all that exist at the
+ * start, then each method as it is compiled, and the rest at the stop. */
+#pragma once
+
+#include "collect/source.h"
+
+/* `names` asks for method names although no provider has stacks: for the stacks that the kernel records. */
+TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean names);
+
+/* Whether each process found so far has answered the request for the providers added so far, so that what it writes
+ * from now on is recorded. Keep dispatching until then before saying "started" or "updated", but not for ever: a
+ * stalled process does not answer. */
+gboolean tl_dotnet_source_is_settled(TlLiveSource *source);
+
+/* How many .NET processes it has been in touch with. */
+guint tl_dotnet_source_get_n_processes(TlLiveSource *source);
+
+/* For a silent provider: a name that differs from it in letter case only, among .NET's own providers and those in the
+ * recorded apps' assemblies, or NULL. It reads files, and works until the source is freed. */
+char *tl_dotnet_source_dup_spelling(TlLiveSource *source, const char *name);

@@ -1,0 +1,489 @@
+#include "collect/dotnet/runtime.h"
+
+#include "collect/dotnet/app.h"
+#include "collect/dotnet/namespaces.h"
+#include "import/nettrace/decoder.h"
+
+#include <unistd.h>
+
+/* A runtime takes this memory only as far as we fall behind. */
+#define EVENTS_BUFFER_MB 256
+#define CODE_BUFFER_MB 64
+
+#define LOADER_AND_JIT 0x18
+#define READ_SIZE (128 << 10)
+#define READS_PER_DISPATCH 8
+#define CATCHING_UP (150 * TL_NS_PER_MS) /* a runtime sends what it has every 100 ms */
+#define RUNDOWN_MIN_GAP (3 * TL_NS_PER_SECOND)
+#define RUNDOWN_GROWTH 8
+
+typedef enum {
+    DO_NOTHING,
+    DO_START_EVENTS,
+    DO_START_CODE,
+    DO_START_RUNDOWN,
+    DO_RESUME,
+    DO_STOP,
+} Deed;
+
+typedef struct {
+    Deed purpose; /* which start made it */
+    guint group;
+    guint64 id;
+    int fd;
+    TlNettraceDecoder *decoder;
+    gint64 from, until;
+    gint64 last_read;
+    guint64 n_lost;
+    gboolean stop_sent;
+} Session;
+
+typedef struct {
+    Deed deed;
+    guint group;
+    guint generation;
+    Session *session; /* to stop */
+} Step;
+
+struct TlRuntime {
+    TlRuntimeCommons *commons; /* lent */
+    pid_t pid;
+    guint32 process;
+    char *app_name;
+    char *label;
+    TlNettraceTarget target; /* owns `code`, and the TlInnerIds in `data` */
+    gboolean recorded;
+
+    int spare; /* a connection for the next command, or -1 */
+    TlIpcCall call;
+    Step step; /* of `call` */
+    TlIpcCollectForm form;
+    TlIpcGreeting greeting;
+    gboolean uses_port;
+    gboolean waits; /* to be resumed */
+    gboolean unreachable;
+    gboolean has_answered;
+
+    GPtrArray *sessions;
+    GArray *asked; /* for each group, the generation that was last asked for */
+    gboolean asked_code;
+    gint64 birth;
+    gint64 rundown_due;
+    gboolean has_new_code;
+};
+
+static gint64 get_now(const TlRuntime *runtime)
+{
+    return tl_source_context_get_now(runtime->commons->context);
+}
+
+static gboolean is_stopping(const TlRuntime *runtime)
+{
+    return runtime->commons->stop_time != G_MAXINT64;
+}
+
+static void close_spare(TlRuntime *runtime)
+{
+    if (runtime->spare >= 0)
+        close(runtime->spare);
+    runtime->spare = -1;
+}
+
+static void free_session(Session *session)
+{
+    close(session->fd);
+    tl_nettrace_decoder_free(session->decoder);
+    g_free(session);
+}
+
+/* The other sources call it "dotnet", and may do so again when they come to its exec. */
+static void name_process(const TlRuntime *runtime)
+{
+    TlCatalog *catalog = runtime->commons->context->sink->catalog;
+    TlProcess *process = tl_catalog_get_process(catalog, runtime->process);
+    if (runtime->process != 0 && runtime->app_name != NULL &&
+        (process->name == NULL || (g_str_equal(process->name, "dotnet") && !g_str_equal(runtime->app_name, "dotnet"))))
+        process->name = tl_catalog_intern(catalog, runtime->app_name);
+}
+
+TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, gboolean recorded)
+{
+    const TlSourceContext *context = commons->context;
+    TlInnerIds *ids = tl_inner_ids_new(pid);
+    TlRuntime *runtime = g_new(TlRuntime, 1);
+    *runtime = (TlRuntime){
+        .commons = commons,
+        .pid = pid,
+        .process = recorded ? tl_tracker_get_process(context->tracker, pid) : 0,
+        .app_name = tl_dotnet_app_dup_name(pid),
+        .target = {context->source, context->tracker, pid,
+                   (gint64)context->origin + tl_namespaces_read_clock_offset(pid),
+                   .map_tid = ids != NULL ? tl_inner_ids_map : NULL, .data = ids,
+                   .code = tl_clr_code_new(context->sink)},
+        .recorded = recorded,
+        .spare = connection,
+        .form = TL_IPC_COLLECT_NEWEST,
+        .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)free_session),
+        .asked = g_array_new(FALSE, TRUE, sizeof(guint)),
+        .birth = tl_source_context_get_now(context) - age,
+        .has_new_code = TRUE,
+    };
+    name_process(runtime);
+    const char *name = tl_catalog_get_process(context->sink->catalog, runtime->process)->name;
+    runtime->label = g_strdup_printf("%s (%d)", name != NULL ? name : ".NET", pid);
+    return runtime;
+}
+
+void tl_runtime_free(TlRuntime *runtime)
+{
+    g_ptr_array_unref(runtime->sessions);
+    g_array_unref(runtime->asked);
+    tl_ipc_call_clear(&runtime->call);
+    close_spare(runtime);
+    tl_clr_code_free(runtime->target.code);
+    g_clear_pointer(&runtime->target.data, tl_inner_ids_free);
+    g_free(runtime->app_name);
+    g_free(runtime->label);
+    g_free(runtime);
+}
+
+pid_t tl_runtime_get_pid(const TlRuntime *runtime)
+{
+    return runtime->pid;
+}
+
+gboolean tl_runtime_offer(TlRuntime *runtime, int connection, const TlIpcGreeting *greeting)
+{
+    if (runtime->uses_port && memcmp(runtime->greeting.cookie, greeting->cookie, sizeof greeting->cookie) != 0)
+        return FALSE;
+    if (!runtime->uses_port) {
+        runtime->waits = runtime->uses_port = TRUE;
+        runtime->greeting = *greeting;
+        runtime->rundown_due = get_now(runtime) + RUNDOWN_MIN_GAP;
+    }
+    close_spare(runtime);
+    runtime->spare = connection;
+    runtime->unreachable = FALSE;
+    return TRUE;
+}
+
+void tl_runtime_let_go(TlRuntime *runtime)
+{
+    runtime->unreachable = TRUE;
+    close_spare(runtime);
+}
+
+static Session *find_session(const TlRuntime *runtime, Deed purpose, guint group)
+{
+    for (guint i = 0; i < runtime->sessions->len; i++) {
+        Session *session = runtime->sessions->pdata[i];
+        if (session->purpose == purpose && session->group == group && !session->stop_sent)
+            return session;
+    }
+    return NULL;
+}
+
+static guint get_asked(const TlRuntime *runtime, guint group)
+{
+    return group < runtime->asked->len ? g_array_index(runtime->asked, guint, group) : 0;
+}
+
+static Step choose_start(const TlRuntime *runtime)
+{
+    const GPtrArray *groups = runtime->commons->groups;
+    for (guint i = 0; i < groups->len; i++) {
+        const TlProviderGroup *group = groups->pdata[i];
+        Session *old = find_session(runtime, DO_START_EVENTS, i);
+        if (get_asked(runtime, i) == group->generation)
+            continue;
+        /* Were the old one stopped later, the provider would forget its new arguments. */
+        if (old != NULL && (group->has_arguments || group->providers->len == 0))
+            return (Step){DO_STOP, .session = old};
+        if (group->providers->len > 0)
+            return (Step){DO_START_EVENTS, i, group->generation};
+    }
+    return (Step){runtime->commons->names && !runtime->asked_code ? DO_START_CODE : DO_NOTHING};
+}
+
+static Step choose_step(const TlRuntime *runtime)
+{
+    gboolean running = runtime->recorded && !is_stopping(runtime);
+    Step start = running ? choose_start(runtime) : (Step){DO_NOTHING};
+    if (start.deed != DO_NOTHING)
+        return start;
+    if (runtime->waits)
+        return (Step){DO_RESUME};
+    for (guint i = 0; i < runtime->sessions->len; i++) {
+        Session *session = runtime->sessions->pdata[i];
+        if (!session->stop_sent && (session->purpose == DO_START_RUNDOWN || session->until != G_MAXINT64))
+            return (Step){DO_STOP, .session = session};
+    }
+    Session *code = find_session(runtime, DO_START_CODE, 0);
+    if (code != NULL && !running)
+        return (Step){DO_STOP, .session = code};
+    gboolean due = code != NULL && runtime->has_new_code && get_now(runtime) >= runtime->rundown_due;
+    return (Step){due ? DO_START_RUNDOWN : DO_NOTHING};
+}
+
+static GBytes *build_request(const TlRuntime *runtime, const Step *step)
+{
+    if (step->deed == DO_RESUME)
+        return tl_ipc_build_resume();
+    if (step->deed == DO_STOP)
+        return tl_ipc_build_stop(step->session->id);
+    if (step->deed == DO_START_EVENTS) {
+        TlProviderGroup *group = runtime->commons->groups->pdata[step->group];
+        group->in_use = TRUE;
+        return tl_ipc_build_collect(&(TlIpcSession){group->providers, EVENTS_BUFFER_MB, group->stacks}, runtime->form);
+    }
+    /* A session must name a provider, but that need not exist. */
+    TlProviderSpec spec = {
+        .name = step->deed == DO_START_CODE ? "Microsoft-Windows-DotNETRuntime" : "Tracelark-Rundown",
+        .keywords = LOADER_AND_JIT,
+        .level = 5,
+    };
+    g_autoptr(GPtrArray) providers = g_ptr_array_new();
+    g_ptr_array_add(providers, &spec);
+    return tl_ipc_build_collect(&(TlIpcSession){providers, CODE_BUFFER_MB, .rundown = TRUE}, runtime->form);
+}
+
+static gboolean begin_call(TlRuntime *runtime)
+{
+    Step step = runtime->unreachable ? (Step){DO_NOTHING} : choose_step(runtime);
+    if (step.deed == DO_NOTHING)
+        return FALSE;
+    if (runtime->spare < 0 && !runtime->uses_port) {
+        g_autoptr(GError) error = NULL;
+        runtime->spare = tl_access_connect_diagnostics(runtime->commons->context->access, runtime->pid, &error);
+        runtime->unreachable = error != NULL && !g_error_matches(error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK);
+    }
+    if (runtime->spare < 0)
+        return FALSE;
+    runtime->call = (TlIpcCall){runtime->spare, build_request(runtime, &step)};
+    runtime->spare = -1;
+    if (step.deed == DO_STOP)
+        g_steal_pointer(&step.session)->stop_sent = TRUE;
+    runtime->step = step;
+    return TRUE;
+}
+
+static void end_span(Session *session, gint64 time)
+{
+    session->until = MIN(session->until, time);
+    tl_nettrace_decoder_set_span(session->decoder, session->from, session->until);
+}
+
+static void add_session(TlRuntime *runtime)
+{
+    const Step *step = &runtime->step;
+    TlNettraceTarget target = runtime->target;
+    target.code_only = step->deed != DO_START_EVENTS;
+    Session *session = g_new(Session, 1);
+    *session = (Session){
+        .purpose = step->deed,
+        .group = step->group,
+        .id = runtime->call.value,
+        .fd = g_steal_fd(&runtime->call.fd),
+        .decoder = tl_nettrace_decoder_new(runtime->commons->types, runtime->label, &target),
+        .from = G_MININT64,
+        .until = G_MAXINT64,
+    };
+    for (guint i = 0; !target.code_only && i < runtime->sessions->len; i++) {
+        Session *old = runtime->sessions->pdata[i];
+        if (old->purpose == DO_START_EVENTS && old->group == step->group && old->until == G_MAXINT64 && !old->stop_sent)
+            end_span(old, session->from = get_now(runtime));
+    }
+    end_span(session, G_MAXINT64);
+    g_ptr_array_add(runtime->sessions, session);
+}
+
+static void note_asked(TlRuntime *runtime)
+{
+    const Step *step = &runtime->step;
+    if (step->deed == DO_START_EVENTS) {
+        g_array_set_size(runtime->asked, runtime->commons->groups->len);
+        g_array_index(runtime->asked, guint, step->group) = step->generation;
+    } else if (step->deed == DO_START_CODE) {
+        runtime->asked_code = TRUE;
+    } else {
+        gint64 now = get_now(runtime), age = MIN(now - runtime->birth, G_MAXINT64 / 2 / RUNDOWN_GROWTH);
+        runtime->rundown_due = now + MAX(RUNDOWN_MIN_GAP, age * (RUNDOWN_GROWTH - 1));
+        runtime->has_new_code = FALSE;
+    }
+}
+
+static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
+{
+    Deed deed = runtime->step.deed;
+    runtime->has_answered |= outcome != TL_IPC_BROKEN;
+    if (outcome == TL_IPC_BROKEN) {
+        runtime->unreachable = TRUE;
+    } else if (deed == DO_RESUME || deed == DO_STOP) {
+        runtime->waits &= deed != DO_RESUME;
+    } else if (outcome == TL_IPC_ACCEPTED) {
+        note_asked(runtime);
+        add_session(runtime);
+    } else if ((guint32)runtime->call.value == TL_IPC_UNKNOWN_COMMAND && runtime->form > TL_IPC_COLLECT_OLDEST) {
+        runtime->form--;
+    } else {
+        note_asked(runtime);
+        tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING,
+                               deed == DO_START_EVENTS
+                                   ? _("%s refused a session with the error 0x%08x, so events of it are missing.")
+                                   : _("%s refused a session with the error 0x%08x, so its methods may lack names."),
+                               runtime->label, (guint32)runtime->call.value);
+    }
+    tl_ipc_call_clear(&runtime->call);
+}
+
+static void close_session(TlRuntime *runtime, guint index)
+{
+    Session *session = runtime->sessions->pdata[index];
+    tl_runtime_note_heard(runtime);
+    tl_nettrace_decoder_abandon(session->decoder);
+    if (session->purpose != DO_START_EVENTS)
+        tl_clr_code_flush(runtime->target.code);
+    g_ptr_array_remove_index(runtime->sessions, index);
+}
+
+static void note_end(TlRuntime *runtime, const Session *session)
+{
+    if (!tl_nettrace_decoder_has_ended(session->decoder) && session->purpose == DO_START_EVENTS)
+        tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING,
+                               _("%s ended abruptly. The .NET events of its last 100 ms or so may be missing."),
+                               runtime->label);
+    if (!session->stop_sent && runtime->sessions->len == 1)
+        runtime->unreachable = TRUE;
+}
+
+/* Returns whether more may come. */
+static gboolean read_session(TlRuntime *runtime, Session *session)
+{
+    g_autofree guint8 *buffer = g_malloc(READ_SIZE);
+    for (guint i = 0; i < READS_PER_DISPATCH; i++) {
+        ssize_t size = read(session->fd, buffer, READ_SIZE);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            break;
+        if (size <= 0) {
+            note_end(runtime, session);
+            return FALSE;
+        }
+        g_autoptr(GError) error = NULL;
+        if (!tl_nettrace_decoder_feed(session->decoder, buffer, (gsize)size, &error)) {
+            tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING, _("What %s sends cannot be read: %s."),
+                                   runtime->label, error->message);
+            return FALSE;
+        }
+        guint64 n_lost = tl_nettrace_decoder_get_n_lost(session->decoder);
+        if (session->purpose == DO_START_EVENTS)
+            runtime->commons->n_lost += n_lost - session->n_lost;
+        session->n_lost = n_lost;
+        session->last_read = get_now(runtime);
+        runtime->has_new_code |=
+            session->purpose == DO_START_CODE && tl_nettrace_decoder_get_latest_time(session->decoder) != TL_NO_TIME;
+    }
+    return TRUE;
+}
+
+static gboolean is_in_rundown(const TlRuntime *runtime)
+{
+    for (guint i = 0; i < runtime->sessions->len; i++) {
+        const Session *session = runtime->sessions->pdata[i];
+        if (session->purpose == DO_START_RUNDOWN || (session->purpose == DO_START_CODE && session->stop_sent))
+            return TRUE;
+    }
+    return runtime->rundown_due == 0;
+}
+
+void tl_runtime_add_fds(const TlRuntime *runtime, GArray *fds)
+{
+    for (guint i = 0; i < runtime->sessions->len; i++)
+        g_array_append_vals(fds, &(struct pollfd){((Session *)runtime->sessions->pdata[i])->fd, POLLIN}, 1);
+    if (runtime->call.request != NULL)
+        g_array_append_vals(fds, &(struct pollfd){runtime->call.fd, tl_ipc_call_get_poll_events(&runtime->call)}, 1);
+}
+
+void tl_runtime_dispatch(TlRuntime *runtime, GHashTable *ready, gboolean tick)
+{
+    if (tick && runtime->target.data != NULL)
+        tl_inner_ids_refresh(runtime->target.data);
+    for (guint i = runtime->sessions->len; i-- > 0;) {
+        Session *session = runtime->sessions->pdata[i];
+        if (session->purpose == DO_START_EVENTS)
+            end_span(session, runtime->commons->stop_time);
+        if (g_hash_table_contains(ready, GINT_TO_POINTER(session->fd)) && !read_session(runtime, session))
+            close_session(runtime, i);
+    }
+    if (runtime->call.request != NULL || begin_call(runtime)) {
+        TlIpcOutcome outcome = tl_ipc_call_step(&runtime->call);
+        if (outcome != TL_IPC_PENDING) {
+            end_call(runtime, outcome);
+            begin_call(runtime);
+        }
+    }
+    if (tick)
+        name_process(runtime);
+    /* A rundown names the modules after their methods. */
+    if (tick && !is_in_rundown(runtime))
+        tl_clr_code_flush(runtime->target.code);
+}
+
+void tl_runtime_note_heard(const TlRuntime *runtime)
+{
+    for (guint i = 0; i < runtime->sessions->len; i++) {
+        const Session *session = runtime->sessions->pdata[i];
+        if (session->purpose == DO_START_EVENTS)
+            tl_nettrace_decoder_list_providers(session->decoder, runtime->commons->heard);
+    }
+}
+
+gint64 tl_runtime_get_backlog_time(const TlRuntime *runtime)
+{
+    gint64 time = G_MAXINT64, now = get_now(runtime);
+    for (guint i = 0; i < runtime->sessions->len; i++) {
+        const Session *session = runtime->sessions->pdata[i];
+        gint64 latest = tl_nettrace_decoder_get_latest_time(session->decoder);
+        if (session->purpose == DO_START_EVENTS && latest != TL_NO_TIME && now - session->last_read < CATCHING_UP)
+            time = MIN(time, latest);
+    }
+    return time;
+}
+
+gboolean tl_runtime_is_settled(const TlRuntime *runtime)
+{
+    return runtime->unreachable || !runtime->recorded || choose_start(runtime).deed == DO_NOTHING;
+}
+
+gboolean tl_runtime_has_answered(const TlRuntime *runtime)
+{
+    return runtime->has_answered;
+}
+
+gboolean tl_runtime_is_over(const TlRuntime *runtime)
+{
+    return runtime->sessions->len == 0 &&
+           (runtime->unreachable || (is_stopping(runtime) && runtime->call.request == NULL));
+}
+
+void tl_runtime_finish(TlRuntime *runtime)
+{
+    const TlSourceContext *context = runtime->commons->context;
+    gboolean lacks_events = !tl_runtime_is_settled(runtime) && runtime->call.request != NULL;
+    gboolean lacks_names = runtime->sessions->len > 0;
+    while (runtime->sessions->len > 0) {
+        lacks_events |= ((Session *)runtime->sessions->pdata[0])->purpose == DO_START_EVENTS;
+        close_session(runtime, 0);
+    }
+    if (lacks_events)
+        tl_source_context_warn(context, TL_FAULT_WARNING,
+                               _("%s did not answer in time, so .NET events of it may be missing."), runtime->label);
+    else if (lacks_names)
+        tl_source_context_warn(context, TL_FAULT_NOTE,
+                               _("%s did not list its methods in time, so some may lack names."), runtime->label);
+    if (runtime->target.data != NULL && tl_inner_ids_has_missed(runtime->target.data))
+        tl_source_context_warn(context, TL_FAULT_NOTE,
+                               _("%s is in a container, and some of its threads ended before their ids on this machine "
+                                 "could be read. Their .NET events have no thread."),
+                               runtime->label);
+    name_process(runtime);
+}

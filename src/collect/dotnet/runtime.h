@@ -1,0 +1,57 @@
+/* The sessions of one .NET process. It sends one command at a time, as a runtime answers no more, and never waits.
+ *
+ * Each group of providers has a session. When a group changes, a new session starts before the old one stops, and one
+ * moment divides their events. For method names, one more session hears of each method that is compiled and ends in a
+ * rundown, and a short one is run just for its rundown at the start. Precompiled methods show in rundowns only, so
+ * that is repeated at growing intervals while a young process goes on finding new code to run. */
+#pragma once
+
+#include "collect/dotnet/groups.h"
+#include "collect/dotnet/ipc.h"
+#include "collect/source.h"
+#include "import/nettrace/types.h"
+
+/* What the runtimes of a source share. */
+typedef struct {
+    const TlSourceContext *context;
+    TlNettraceTypes *types;
+    GPtrArray *groups; /* TlProviderGroup */
+    gboolean names;
+    gint64 stop_time;  /* G_MAXINT64 until the stop */
+    GHashTable *heard; /* the names of the providers that have spoken */
+    guint64 n_lost;
+} TlRuntimeCommons;
+
+typedef struct TlRuntime TlRuntime;
+
+/* `connection` is taken, and may be -1. `age` is in nanoseconds. One that is not `recorded` is only ever resumed. */
+TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, gboolean recorded);
+
+/* Gives the sink what it holds, and warns of sessions that have not ended. */
+void tl_runtime_finish(TlRuntime *runtime);
+void tl_runtime_free(TlRuntime *runtime);
+
+pid_t tl_runtime_get_pid(const TlRuntime *runtime);
+
+/* Takes a connection that the process made to our port, unless the greeting is of another runtime, as after an exec.
+ * From the first one on, the process is taken to wait for us, and all commands go this way. */
+gboolean tl_runtime_offer(TlRuntime *runtime, int connection, const TlIpcGreeting *greeting);
+
+/* The process has ended: send it nothing more. */
+void tl_runtime_let_go(TlRuntime *runtime);
+
+void tl_runtime_add_fds(const TlRuntime *runtime, GArray *fds);
+
+/* `ready` is the set of descriptors that have something to say, and `tick` is true every TL_SOURCE_TICK_MS. */
+void tl_runtime_dispatch(TlRuntime *runtime, GHashTable *ready, gboolean tick);
+
+void tl_runtime_note_heard(const TlRuntime *runtime);
+
+/* The time of the last event of a session that is catching up, or else G_MAXINT64. */
+gint64 tl_runtime_get_backlog_time(const TlRuntime *runtime);
+
+gboolean tl_runtime_is_settled(const TlRuntime *runtime);
+gboolean tl_runtime_has_answered(const TlRuntime *runtime);
+
+/* Whether nothing more will come from it. */
+gboolean tl_runtime_is_over(const TlRuntime *runtime);

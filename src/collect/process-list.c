@@ -1,0 +1,94 @@
+#include "collect/process-list.h"
+
+#include "collect/access.h"
+#include "collect/dotnet/app.h"
+#include "collect/proc/procfs.h"
+
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    NAME,
+    RANK = 5
+};
+
+static const TlTableColumn columns[] = {
+    {"process", N_("Process"), TL_CELL_TEXT},           {"pid", N_("ID"), TL_CELL_INTEGER},
+    {"runtime", N_("Runtime"), TL_CELL_TEXT},           {"user", N_("User"), TL_CELL_TEXT},
+    {"command_line", N_("Command Line"), TL_CELL_TEXT}, {"rank", NULL, TL_CELL_INTEGER, TRUE},
+};
+
+static const char *get_user_name(GHashTable *names, uid_t uid)
+{
+    char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(uid));
+    if (name == NULL) {
+        char buffer[4096];
+        struct passwd entry, *found = NULL;
+        getpwuid_r(uid, &entry, buffer, sizeof buffer, &found);
+        name = found != NULL ? g_utf8_make_valid(found->pw_name, -1) : g_strdup_printf("%u", uid);
+        g_hash_table_insert(names, GUINT_TO_POINTER(uid), name);
+    }
+    return name;
+}
+
+static void add_process(TlTable *table, pid_t pid, TlAccess *access, GHashTable *users)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", pid), *raw_line = tl_procfs_dup_command_line(pid);
+    TlProcStat process;
+    struct stat owner;
+    if (raw_line == NULL || !tl_procfs_read_stat(pid, -1, &process) || stat(path, &owner) != 0)
+        return;
+    gboolean is_dotnet = tl_access_has_diagnostics(access, pid);
+    g_autofree char *app = is_dotnet ? tl_dotnet_app_dup_name(pid) : NULL;
+    g_autofree char *name = g_utf8_make_valid(process.name, -1), *line = g_utf8_make_valid(raw_line, -1);
+    tl_table_add_row(table, (guint64)pid,
+                     (TlCell[]){
+                         tl_cell_text(app != NULL ? app : name),
+                         tl_cell_integer(pid),
+                         tl_cell_text(is_dotnet ? ".NET" : NULL),
+                         tl_cell_text(get_user_name(users, owner.st_uid)),
+                         tl_cell_text(line),
+                         tl_cell_integer(is_dotnet ? 0 : 1 + (owner.st_uid != geteuid())),
+                     });
+}
+
+TlTable *tl_process_list_read(void)
+{
+    g_autoptr(TlAccess) access = tl_access_new(TL_ACCESS_OWN_RIGHTS);
+    g_autoptr(GHashTable) users = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GArray) pids = tl_procfs_list_processes();
+    TlTable *table = tl_table_new(columns, G_N_ELEMENTS(columns));
+    for (guint i = 0; i < pids->len; i++)
+        add_process(table, g_array_index(pids, pid_t, i), access, users);
+    tl_table_sort(table, NAME, FALSE);
+    tl_table_sort(table, RANK, FALSE);
+    return table;
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GStrv tl_process_list_event_sources(const GArray *pids)
+{
+    g_autoptr(TlAccess) access = tl_access_new(TL_ACCESS_OWN_RIGHTS);
+    g_autoptr(GArray) all = pids->len == 0 ? tl_procfs_list_processes() : NULL;
+    const GArray *chosen = all != NULL ? all : pids;
+    GPtrArray *found = g_ptr_array_new();
+    for (guint i = 0; i < chosen->len; i++) {
+        pid_t pid = g_array_index(chosen, pid_t, i);
+        int folder = tl_access_has_diagnostics(access, pid) ? tl_dotnet_app_open_folder(pid) : -1;
+        if (folder < 0)
+            continue;
+        g_auto(GStrv) names = tl_dotnet_app_list_event_sources(folder);
+        close(folder);
+        for (GStrv name = names; *name != NULL; name++)
+            if (!g_ptr_array_find_with_equal_func(found, *name, g_str_equal, NULL))
+                g_ptr_array_add(found, g_strdup(*name));
+    }
+    g_ptr_array_sort(found, compare_names);
+    g_ptr_array_add(found, NULL);
+    return (GStrv)g_ptr_array_free(found, FALSE);
+}

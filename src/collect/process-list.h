@@ -1,0 +1,12 @@
+/* The processes that a user may choose to record. */
+#pragma once
+
+#include "query/table.h"
+
+/* Columns: process, pid, runtime (".NET" or null), user and command_line; a row's id is its pid. .NET processes come
+ * first, then the caller's own, each by name. Kernel threads are left out. It reads files, and needs no rights. */
+TlTable *tl_process_list_read(void);
+
+/* The EventSources that the apps among these processes (pid_t) declare in their own assemblies, sorted. With none
+ * given, those of every .NET process whose folder the caller may read. */
+GStrv tl_process_list_event_sources(const GArray *pids);
