@@ -1,4 +1,5 @@
 subdir('layouts')
+subdir('profiles')
 
 configure_file(
   input: app_id + '.policy.in',

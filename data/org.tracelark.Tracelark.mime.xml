@@ -11,6 +11,12 @@
       </match>
     </magic>
   </mime-type>
+  <mime-type type="application/x-tracelark-profile">
+    <comment>Tracelark collection profile</comment>
+    <sub-class-of type="text/plain"/>
+    <generic-icon name="org.tracelark.Tracelark"/>
+    <glob pattern="*.tlprofile"/>
+  </mime-type>
   <mime-type type="application/x-etl">
     <comment>Windows event trace</comment>
     <generic-icon name="org.tracelark.Tracelark"/>

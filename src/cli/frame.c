@@ -169,7 +169,8 @@ static gboolean run_verb(const TlVerb *verb, char *const *words, const TlTask *t
 
 gboolean tl_frame_run(const TlVerb *verb, char *const *words, const TlTask *task, GError **error)
 {
-    gboolean ok = run_verb(verb, words, task, error);
+    g_auto(GStrv) respelled = verb->respell != NULL ? verb->respell(words) : NULL;
+    gboolean ok = run_verb(verb, respelled != NULL ? respelled : words, task, error);
     tl_filter_options_clear();
     return ok;
 }

@@ -43,6 +43,9 @@ typedef struct {
     const GOptionEntry *options;
     const char *const *formats; /* further values of --format, ending in NULL; or NULL */
 
+    /* May be NULL. Gives the words that are parsed in place of those typed after the verb. */
+    GStrv (*respell)(char *const *words);
+
     /* May be NULL. Checks the options before any trace is opened, so that a slip costs no import. */
     gboolean (*check)(TlRun *run, GError **error);
     gboolean (*run)(TlRun *run, GError **error);

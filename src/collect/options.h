@@ -6,6 +6,7 @@
 #define TL_DEFAULT_MAX_MB 2000
 #define TL_DEFAULT_CIRCULAR_MB 500 /* with a stop rule and no size */
 #define TL_DEFAULT_AFTER 5.0
+#define TL_MAX_REPEAT 100000
 
 typedef struct {
     char *name;   /* of the session; NULL for "collect-PID" */

@@ -17,11 +17,21 @@ typedef struct {
     char *name; /* for people, like the description; untrusted text if from a file */
     char *description;
     GStrv providers;        /* each as -p takes it; never NULL */
+    guint n_builtin;        /* so many of the first come from a built-in profile, and may well stay silent */
     gint64 sample_interval; /* nanoseconds between CPU samples, or 0 for none */
     gboolean switches;      /* context switches */
     gboolean thread_time;   /* and their stacks, and wakeups */
     TlLimits limits;
 } TlProfile;
+
+#define TL_MAX_SECONDS 1e9
+#define TL_MAX_MB 100000000
+
+/* Errors are TL_ERROR_USAGE. */
+gboolean tl_limits_check(const TlLimits *limits, GError **error);
+
+/* Lends a file of data/profiles, or NULL. */
+const char *tl_profile_get_resource(const char *name);
 
 /* "default", "events", "full", "web" and "gc", ending in NULL. */
 const char *const *tl_profile_get_builtin_names(void);

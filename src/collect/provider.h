@@ -8,6 +8,17 @@ typedef enum {
     TL_PROVIDER_TRACEPOINT,   /* of the kernel */
 } TlProviderKind;
 
+/* PerfView's @ keys that narrow what is kept of a provider. */
+typedef enum {
+    TL_PROVIDER_PIDS,
+    TL_PROVIDER_PROCESS_NAMES,
+    TL_PROVIDER_IDS,
+    TL_PROVIDER_NOT_IDS,
+    TL_PROVIDER_STACK_IDS,
+    TL_PROVIDER_NOT_STACK_IDS,
+    TL_N_PROVIDER_FILTERS,
+} TlProviderFilter;
+
 typedef struct {
     TlProviderKind kind;
     char *name;       /* "Demo-Shop", or "sched:sched_switch" */
@@ -15,6 +26,7 @@ typedef struct {
     guint level;      /* 1 critical to 5 verbose */
     char *arguments;  /* key=value;key=value as the runtime takes them, or NULL */
     gboolean stacks;
+    GStrv filters[TL_N_PROVIDER_FILTERS]; /* each NULL unless given. The session applies them, not the source */
 } TlProviderSpec;
 
 TlProviderSpec *tl_provider_spec_copy(const TlProviderSpec *spec);

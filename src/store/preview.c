@@ -22,10 +22,14 @@ void tl_preview_free(TlPreview *preview)
     g_free(preview);
 }
 
-gboolean tl_preview_add(TlPreview *preview, const TlEvent *event)
+void tl_preview_add(TlPreview *preview, const TlEvent *event)
 {
     tl_block_add(preview->waiting, event);
-    return !tl_block_is_full(preview->waiting);
+}
+
+gboolean tl_preview_is_full(const TlPreview *preview)
+{
+    return tl_block_is_full(preview->waiting);
 }
 
 gint64 tl_preview_get_middle(const TlPreview *preview)

@@ -9,8 +9,9 @@ typedef struct TlPreview TlPreview;
 TlPreview *tl_preview_new(TlCatalog *catalog);
 void tl_preview_free(TlPreview *preview);
 
-/* Events come in any order. Returns FALSE when it has become full: take some before adding another. */
-gboolean tl_preview_add(TlPreview *preview, const TlEvent *event);
+/* Events come in any order. When it has become full, take some before adding another. */
+void tl_preview_add(TlPreview *preview, const TlEvent *event);
+gboolean tl_preview_is_full(const TlPreview *preview);
 
 /* A time before which about half of the events lie, or more; there are some. */
 gint64 tl_preview_get_middle(const TlPreview *preview);

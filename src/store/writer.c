@@ -21,7 +21,7 @@ struct TlWriter {
     TlLiveBlocks live;
     gint64 latest;
     guint32 stack_epoch;
-    gboolean (*observer)(const TlEvent *, gpointer);
+    gboolean (*observer)(TlEvent *, gpointer);
     gpointer observer_data;
 };
 
@@ -61,9 +61,10 @@ static void add_event(TlSink *sink, const TlEvent *event)
     tl_block_queue_add(writer_of(sink)->queue, event);
 }
 
-static void add_live_event(TlSink *sink, const TlEvent *event)
+static void add_live_event(TlSink *sink, const TlEvent *given)
 {
     TlWriter *writer = writer_of(sink);
+    TlEvent copy = *given, *event = &copy;
     if (writer->observer != NULL && !writer->observer(event, writer->observer_data))
         return;
     count_event(sink, event);
@@ -209,7 +210,7 @@ guint64 tl_writer_get_n_lost(const TlWriter *writer)
     return writer->live.losses != NULL ? writer->live.losses->count : 0;
 }
 
-void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(const TlEvent *, gpointer), gpointer data)
+void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(TlEvent *, gpointer), gpointer data)
 {
     writer->observer = func;
     writer->observer_data = data;

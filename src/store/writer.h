@@ -40,8 +40,8 @@ gboolean tl_writer_is_crowded(const TlWriter *writer);
 /* The events that it had to drop, which the catalog counts too. */
 guint64 tl_writer_get_n_lost(const TlWriter *writer);
 
-/* `func` sees each event as it is added, and says whether to store it. */
-void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(const TlEvent *, gpointer), gpointer data);
+/* `func` sees each event as it is added, may change it, and says whether to store it. */
+void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(TlEvent *, gpointer), gpointer data);
 
 /* Puts everything in order and closes the file. Only tl_writer_free() may follow. */
 gboolean tl_writer_finish(TlWriter *writer, const TlTask *task, GError **error);
