@@ -1,0 +1,30 @@
+/* What the collecting verbs share: their options, logman's spelling, and the words for a session's status. */
+#pragma once
+
+#include "cli/verb.h"
+#include "collect/control.h"
+
+/* The options of collect and start, and what they were given. `name` may be NULL. */
+extern const GOptionEntry tl_collecting_options[];
+TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, GError **error);
+
+/* The value of start's hidden --serve, or NULL. */
+const char *tl_collecting_get_serve_mode(void);
+
+/* Turns logman's words into ours. */
+GStrv tl_collecting_respell(char *const *words);
+
+/* Fails unless there are from `least` to `most` operands. */
+gboolean tl_collecting_check_operands(const TlRun *run, const TlVerb *verb, guint least, guint most, GError **error);
+
+/* Adds the advice on --overwrite to a G_IO_ERROR_EXISTS. Always FALSE. */
+gboolean tl_collecting_fail(GError **error);
+
+/* "12,345 events, 1.2 MB, 3 lost". */
+char *tl_collecting_dup_figures(const TlSessionStatus *status);
+
+/* Tells on standard error why a file ended, and what it holds. */
+void tl_collecting_tell_end(const TlSessionStatus *status);
+
+/* What providers and `query providers` print: the known providers, and those of the processes in `pids` (or NULL). */
+gboolean tl_collecting_print_providers(TlRun *run, char *const *pids, GError **error);
