@@ -7,6 +7,7 @@
 #include "analysis/stacks/event-stack.h"
 #include "analysis/threads.h"
 #include "analysis/types.h"
+#include "symbols/unwinder.h"
 
 const TlSqlTable tl_analysis_tables[] = {
     {"types", tl_types_list},
@@ -23,4 +24,5 @@ void tl_analysis_register(void)
                                                       &tl_column_blocking_stack, NULL};
     static const TlQueryExtensions extensions = {columns, &tl_activity_provider};
     tl_query_set_extensions(&extensions);
+    tl_open_set_step(&tl_unwinding_step);
 }

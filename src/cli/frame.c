@@ -3,6 +3,7 @@
 #include "analysis/health.h"
 #include "cli/console.h"
 #include "cli/filter-options.h"
+#include "cli/symbol-options.h"
 #include "import/open.h"
 #include "import/user-schemas.h"
 
@@ -11,14 +12,12 @@
 static char *format_name;
 static char *member;
 static char **schema_paths;
-static char **symbol_paths;
 
 static const GOptionEntry reading_options[] = {
     {"member", 0, 0, G_OPTION_ARG_FILENAME, &member, N_("Of an archive of several traces, read this one alone"),
      N_("NAME")},
     {"schemas", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &schema_paths,
      N_("Decode with these manifests or TMF files: a file or a folder; repeatable"), N_("PATH")},
-    {"symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &symbol_paths, N_("Look for symbols here; repeatable"), N_("PATH")},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -51,6 +50,7 @@ static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
     if (verb->flags & TL_VERB_READS) {
         g_option_context_add_main_entries(context, tl_filter_options_get_entries(), GETTEXT_PACKAGE);
         g_option_context_add_main_entries(context, reading_options, GETTEXT_PACKAGE);
+        g_option_context_add_main_entries(context, tl_symbol_options_get_entries(), GETTEXT_PACKAGE);
     }
     g_autoptr(GError) fault = NULL;
     return g_option_context_parse_strv(context, words, &fault) ||
@@ -109,7 +109,7 @@ static TlTrace *open_trace(TlRun *run, GError **error)
         return NULL;
     for (guint i = 0; i < problems->len; i++)
         tl_run_warn("%s", (const char *)problems->pdata[i]);
-    return tl_open_trace(&(TlOpenRequest){run->operands, member, schemas}, run->task, error);
+    return tl_run_open_trace(run, run->operands, member, error);
 }
 
 static void warn_of_health(const TlTrace *trace)
@@ -141,9 +141,9 @@ static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
     guint n_damaged = tl_trace_get_n_damaged(trace);
     run->trace = trace;
     run->filter = filter;
-    run->symbol_paths = (const char *const *)symbol_paths;
     tl_console_set_label(_("Working"));
     gboolean ok = verb->run(run, error);
+    tl_symbol_options_warn(trace);
     if (tl_trace_get_n_damaged(trace) > n_damaged)
         warn_of_damage(trace);
     return ok;
@@ -161,7 +161,8 @@ static gboolean run_verb(const TlVerb *verb, char *const *words, const TlTask *t
     run.operands = (const char *const *)operands;
     run.argument = argument;
     gboolean reads = (verb->flags & TL_VERB_READS) != 0;
-    if ((reads && !tl_filter_options_check(error)) || (verb->check != NULL && !verb->check(&run, error)))
+    if ((reads && !(tl_filter_options_check(error) && tl_symbol_options_apply(error))) ||
+        (verb->check != NULL && !verb->check(&run, error)))
         return FALSE;
     tl_console_set_label(_("Working"));
     return reads ? run_on_trace(verb, &run, error) : verb->run(&run, error);

@@ -11,7 +11,7 @@
 
 /* All of it is lent. The members from `trace` on are NULL unless the verb reads traces. */
 typedef struct {
-    const char *const *operands; /* the words that are no options, ending in NULL, like the two lists below */
+    const char *const *operands; /* the words that are no options, ending in NULL, like the next */
     const char *const *command;  /* the words after "--", for TL_VERB_COMMAND; NULL if there are none */
     const char *argument;        /* for TL_VERB_ARGUMENT */
     TlFormat format;
@@ -21,7 +21,6 @@ typedef struct {
     TlTrace *trace;
     TlSchemas *schemas; /* the user's, for any other trace that the verb opens */
     TlFilter *filter;   /* of the shared options; it lets everything through if none was given */
-    const char *const *symbol_paths;
 } TlRun;
 
 typedef enum {
@@ -54,6 +53,9 @@ typedef struct {
 /* These write to standard output, and take the progress line away first. */
 gboolean tl_run_print_table(TlRun *run, const TlTable *table, GError **error);
 gboolean tl_run_print(TlRun *run, const char *text, GError **error); /* as it is: make trace text visible first */
+
+/* For any other trace that the verb opens: also downloads its symbols, if the user asked for that. */
+TlTrace *tl_run_open_trace(TlRun *run, const char *const *files, const char *member, GError **error);
 
 /* For rows that are streamed. */
 TlTableOutput *tl_run_new_output(TlRun *run, const TlTableColumn *columns, guint n_columns);

@@ -18,6 +18,13 @@
 #define MEMBERS_TO_GLANCE_AT 64
 #define STEPS_TO_GLANCE_AT 32
 
+static const TlImportStep *import_step;
+
+void tl_open_set_step(const TlImportStep *step)
+{
+    import_step = step;
+}
+
 static gboolean has_container(const GPtrArray *files)
 {
     for (guint i = 0; i < files->len; i++)
@@ -31,7 +38,7 @@ static gboolean is_lone_archive(const TlParts *parts)
     return parts->parts->len == 1 && parts->faults->len == 0 && ((TlPart *)parts->parts->pdata[0])->importer == NULL;
 }
 
-static TlTrace *import(const GPtrArray *files, const TlParts *parts, const char *entry, TlSchemas *schemas,
+static TlTrace *import(const GPtrArray *files, const TlParts *parts, const char *entry, const TlOpenRequest *request,
                        const TlTask *task, GError **error)
 {
     g_autoptr(TlNewFile) file = tl_cache_begin(entry, error);
@@ -45,7 +52,11 @@ static TlTrace *import(const GPtrArray *files, const TlParts *parts, const char 
         return NULL;
     TlStage stage;
     TlSink *sink = tl_writer_get_sink(writer);
-    if (!tl_merge_parts(parts, sink, tl_stage_begin(&stage, task, 0, IMPORTED_AT), error))
+    TlSink *first = import_step != NULL ? import_step->begin(sink, request->paths) : sink;
+    gboolean merged = tl_merge_parts(parts, first, tl_stage_begin(&stage, task, 0, IMPORTED_AT), error);
+    if (import_step != NULL)
+        import_step->end(first);
+    if (!merged)
         return NULL;
     const TlGivenFile *changed = tl_given_files_find_changed(files);
     if (changed != NULL)
@@ -54,7 +65,7 @@ static TlTrace *import(const GPtrArray *files, const TlParts *parts, const char 
     if (!tl_writer_finish(writer, tl_stage_begin(&stage, task, IMPORTED_AT, 1), error))
         return NULL;
     g_clear_pointer(&writer, tl_writer_free);
-    return tl_cache_end(file, changed == NULL, schemas, error);
+    return tl_cache_end(file, changed == NULL, request->schemas, error);
 }
 
 static char *dup_entry(const GPtrArray *files, const char *member)
@@ -71,8 +82,12 @@ static TlTrace *open_trace(const TlOpenRequest *request, const TlTask *task, GEr
         return NULL;
     g_autofree char *entry = dup_entry(files, request->member);
     TlTrace *trace = tl_cache_open(entry, request->schemas);
-    if (trace != NULL)
-        return trace;
+    if (trace != NULL) {
+        tl_trace_set_origins(trace, request->paths);
+        if (import_step == NULL || !import_step->is_outdated(trace))
+            return trace;
+        tl_trace_unref(trace);
+    }
 
     TlStage stage;
     double unpacked_at = has_container(files) ? UNPACKED_AT : 0;
@@ -86,7 +101,7 @@ static TlTrace *open_trace(const TlOpenRequest *request, const TlTask *task, GEr
     TlTrace *preview = request->take_preview != NULL ? tl_preview_import(parts, request->schemas, task) : NULL;
     if (preview != NULL)
         request->take_preview(preview, request->data);
-    return import(files, parts, entry, request->schemas, tl_stage_begin(&stage, task, unpacked_at, 1), error);
+    return import(files, parts, entry, request, tl_stage_begin(&stage, task, unpacked_at, 1), error);
 }
 
 TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError **error)

@@ -1,6 +1,7 @@
 /* From the files that a user names to an open trace. */
 #pragma once
 
+#include "model/sink.h"
 #include "store/trace.h"
 
 typedef struct {
@@ -12,6 +13,16 @@ typedef struct {
     void (*take_preview)(TlTrace *preview, gpointer data);
     gpointer data;
 } TlOpenRequest;
+
+/* What a higher layer does to events on their way into the index. */
+typedef struct {
+    TlSink *(*begin)(TlSink *next, const char *const *paths); /* the sink that importers are to fill */
+    void (*end)(TlSink *sink);
+    gboolean (*is_outdated)(TlTrace *cached); /* whether it would do better now */
+} TlImportStep;
+
+/* A program calls this once, with a static constant, before it opens a trace. */
+void tl_open_set_step(const TlImportStep *step);
 
 /* A lone .tlark is opened where it is. Anything else is recognised by content and imported into the cache, unless it
  * is there already. The error is one sentence that names the file and the cause. */

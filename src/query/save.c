@@ -4,8 +4,10 @@
 #include "base/stage.h"
 #include "store/copy.h"
 #include "store/writer.h"
+#include "symbols/usage.h"
 
-#define COPIED_AT 0.95
+#define COPIED_AT 0.8
+#define NAMED_AT 0.95
 
 typedef struct {
     TlRowSet *rows;
@@ -28,7 +30,9 @@ static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, const TlTas
     return writer != NULL &&
            tl_copy_trace(trace, &selection, tl_writer_get_sink(writer), tl_stage_begin(&stage, task, 0, COPIED_AT),
                          error) &&
-           tl_writer_finish(writer, tl_stage_begin(&stage, task, COPIED_AT, 1), error);
+           tl_usage_keep_names(trace, &selection, tl_writer_get_sink(writer),
+                               tl_stage_begin(&stage, task, COPIED_AT, NAMED_AT), error) &&
+           tl_writer_finish(writer, tl_stage_begin(&stage, task, NAMED_AT, 1), error);
 }
 
 gboolean tl_save_rows(TlRowSet *rows, const char *path, gboolean overwrite, const TlTask *task, GError **error)

@@ -95,7 +95,9 @@ static void add_module(const TlModule *module, gpointer data)
 {
     Reading *reading = data;
     TlCodeMap *map = reading->map;
-    guint64 key = hash_texts(module->path, module->build_id);
+    /* Windows spells one path in several ways. */
+    guint64 key = hash_texts(module->pdb_name != NULL && module->build_id != NULL ? module->pdb_name : module->path,
+                             module->build_id);
     if (module->build_id == NULL) /* only a path, which means something else on another machine */
         key = tl_hash_mix(key, get_kernel(map, module->source)->index);
     guint32 index = tl_id_map_get(&reading->images, key);
@@ -105,8 +107,13 @@ static void add_module(const TlModule *module, gpointer data)
         g_array_append_val(map->images, image);
         tl_id_map_set(&reading->images, key, index);
     }
-    tl_ranges_add(&get_space(map, module->source, module->process)->modules, module->address, module->size,
-                  module->start, index, index != 0 ? module->file_offset - module->address : 0);
+    const TlImage *image = &g_array_index(map->images, TlImage, index);
+    TlSpace *space = get_space(map, module->source, module->process);
+    if (image->kind == TL_IMAGE_LINUX && strcmp(image->name, "kernel") == 0)
+        space->kernel_address = module->address;
+    guint64 offset = image->kind == TL_IMAGE_LINUX ? 0 : module->file_offset;
+    tl_ranges_add(&space->modules, module->address, module->size, module->start, index,
+                  index != 0 ? offset - module->address : 0);
 }
 
 static void add_stored_name(TlCodeMap *map, const TlSymbol *symbol)
@@ -188,6 +195,10 @@ static gpointer build_map(TlTrace *trace, const TlTask *task, GError **error)
     tl_id_map_clear(&reading.images);
     tl_id_map_clear(&reading.methods);
     g_hash_table_foreach(map->stored, sort_names, NULL);
+    for (guint i = 1; i < map->images->len; i++) {
+        TlImage *image = &g_array_index(map->images, TlImage, i);
+        image->kernel_address = get_kernel(map, image->source)->kernel_address;
+    }
 
     g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(gint64));
     for (guint32 i = 0, n_contexts = 0; i < map->spaces->len; i++) {

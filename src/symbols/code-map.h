@@ -17,6 +17,7 @@ typedef struct TlSpace {
     TlRanges methods; /* and `methods` */
     GArray *changes;  /* gint64: when each of its contexts but the first begins. NULL if it has one */
     guint32 first_context;
+    guint64 kernel_address; /* of a Linux kernel: where it began, or 0 */
 } TlSpace;
 
 typedef struct {

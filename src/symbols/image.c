@@ -67,6 +67,9 @@ TlImage tl_image_from_module(const TlModule *module, GStringChunk *strings)
     TlImage image = {tl_image_get_kind(module), module->source, "?"};
     if (image.kind == TL_IMAGE_NONE)
         return image;
+    image.address = module->address;
+    image.size = module->size;
+    image.file_offset = module->file_offset;
     image.path = keep(strings, module->path);
     image.build_id = keep(strings, module->build_id);
     image.pdb_name = keep(strings, module->pdb_name);

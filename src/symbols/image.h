@@ -19,6 +19,10 @@ typedef struct {
     const char *build_id;
     const char *pdb_name;
     gboolean managed; /* it holds precompiled .NET code */
+    guint64 address;  /* these three of its first mapping */
+    guint64 size;
+    guint64 file_offset;
+    guint64 kernel_address; /* of LINUX: where the kernel itself began, or 0 */
 } TlImage;
 
 /* The strings go into `strings`. */

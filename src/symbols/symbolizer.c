@@ -1,15 +1,18 @@
-#include "symbols/symbolizer.h"
+#include "symbols/symbolizer-private.h"
 
 #include "base/hash.h"
 #include "symbols/broken.h"
-#include "symbols/code-map.h"
+#include "symbols/demangle.h"
 #include "symbols/frames.h"
+#include "symbols/listings.h"
 
 struct TlSymbolizer {
     TlTrace *trace; /* lent, like the map */
     const TlCodeMap *map;
+    guint paths_version;
     GMutex mutex; /* for what follows */
     TlFrames *frames;
+    TlFileNames *files;
     guint n_spaces;
     TlIdMap *known; /* by space: address -> frame, where time plays no part */
 };
@@ -17,28 +20,19 @@ struct TlSymbolizer {
 /* What a trace keeps. */
 typedef struct {
     TlSymbolizer *current;
-    guint paths_version;
 } Slot;
 
-static GMutex slots_mutex; /* for every slot, and the next two */
-static GStrv default_paths;
-static guint paths_version;
+static GMutex slots_mutex;
 
-void tl_symbols_set_paths(const char *const *paths)
-{
-    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&slots_mutex);
-    g_strfreev(default_paths);
-    default_paths = g_strdupv((GStrv)paths);
-    paths_version++;
-}
-
-static TlSymbolizer *create(TlTrace *trace, const TlCodeMap *map)
+TlSymbolizer *tl_symbolizer_new(TlTrace *trace, const TlCodeMap *map, TlSink *keep)
 {
     TlSymbolizer *symbolizer = g_atomic_rc_box_new0(TlSymbolizer);
     symbolizer->trace = trace;
     symbolizer->map = map;
+    symbolizer->paths_version = tl_search_path_get_version();
     g_mutex_init(&symbolizer->mutex);
     symbolizer->frames = tl_frames_new();
+    symbolizer->files = tl_file_names_new(map, tl_trace_get_origins(trace), keep);
     symbolizer->n_spaces = map->spaces->len;
     symbolizer->known = g_new0(TlIdMap, map->spaces->len);
     return symbolizer;
@@ -50,6 +44,7 @@ static void clear_symbolizer(gpointer data)
     for (guint i = 0; i < symbolizer->n_spaces; i++)
         tl_id_map_clear(&symbolizer->known[i]);
     g_free(symbolizer->known);
+    tl_file_names_free(symbolizer->files);
     tl_frames_free(symbolizer->frames);
     g_mutex_clear(&symbolizer->mutex);
 }
@@ -85,10 +80,10 @@ TlSymbolizer *tl_symbolizer_obtain(TlTrace *trace, const TlTask *task, GError **
     if (slot == NULL)
         return NULL;
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&slots_mutex);
-    if (slot->paths_version != paths_version)
+    if (slot->current != NULL && slot->current->paths_version != tl_search_path_get_version())
         g_clear_pointer(&slot->current, tl_symbolizer_unref);
     if (slot->current == NULL)
-        *slot = (Slot){create(trace, map), paths_version};
+        slot->current = tl_symbolizer_new(trace, map, NULL);
     return tl_symbolizer_ref(slot->current);
 }
 
@@ -110,26 +105,36 @@ static guint32 look_up(TlSymbolizer *symbolizer, const TlSpace *space, gint64 ti
     const TlCodeMap *map = symbolizer->map;
     const TlRange *method = tl_ranges_find(&space->methods, address, time, timed);
     const TlRange *module = tl_ranges_find(&space->modules, address, time, timed);
-    TlFrameFlags flags = address >> 63 ? TL_FRAME_KERNEL : 0;
-    if (method == NULL && module == NULL) {
+    gboolean in_kernel = address >> 63 != 0;
+    if (space->process == 0 || (method == NULL && module == NULL)) {
         method = tl_ranges_find(&space->kernel->methods, address, time, timed);
         module = tl_ranges_find(&space->kernel->modules, address, time, timed);
-        flags |= method != NULL || module != NULL ? TL_FRAME_KERNEL : 0;
+        if (module != NULL && module->address == 0 && !in_kernel) /* a kernel whose place was hidden */
+            module = NULL;
+        in_kernel |= method != NULL || module != NULL;
     }
+    TlFrameFlags flags = in_kernel ? TL_FRAME_KERNEL : 0;
     guint32 file = module != NULL ? module->item : 0;
     const TlImage *image = &g_array_index(map->images, TlImage, file);
     if (method != NULL) {
         const TlMethod *named = &g_array_index(map->methods, TlMethod, method->item);
-        return tl_frames_intern(symbolizer->frames, named->module != NULL ? named->module : image->name, named->name,
-                                flags | (named->managed ? TL_FRAME_MANAGED : 0), file);
+        g_autofree char *name = named->managed ? NULL : tl_demangle(named->name, FALSE);
+        return tl_frames_intern(symbolizer->frames, named->module != NULL ? named->module : image->name,
+                                name != NULL ? name : named->name, flags | (named->managed ? TL_FRAME_MANAGED : 0),
+                                file);
+    }
+    const char *module_name = image->name, *stored = NULL;
+    if (file != 0)
+        stored = tl_file_names_find(symbolizer->files, file, address + module->bias);
+    if (stored == NULL && !in_kernel && space->process != 0 && (file == 0 || image->managed)) {
+        stored = tl_file_names_find_compiled(symbolizer->files, space, address);
+        module_name = stored != NULL && file == 0 ? TL_COMPILED_MODULE : module_name;
     }
     flags |= image->managed ? TL_FRAME_MANAGED : 0;
-    const TlName *name = file != 0 ? tl_names_find(g_hash_table_lookup(map->stored, tl_image_get_identity(image)),
-                                                   address + module->bias)
-                                   : NULL;
-    if (name != NULL)
-        return tl_frames_intern(symbolizer->frames, image->name, name->name, flags, file);
-    return tl_frames_intern(symbolizer->frames, image->name, "?", flags | TL_FRAME_UNRESOLVED, file);
+    if (stored == NULL)
+        return tl_frames_intern(symbolizer->frames, module_name, "?", flags | TL_FRAME_UNRESOLVED, file);
+    g_autofree char *name = tl_demangle(stored, image->managed);
+    return tl_frames_intern(symbolizer->frames, module_name, name, flags, file);
 }
 
 static guint32 resolve(TlSymbolizer *symbolizer, const TlSpace *space, gint64 time, guint64 address)
@@ -192,7 +197,25 @@ guint32 tl_symbolizer_get_n_frames(const TlSymbolizer *symbolizer)
 
 TlCodeFile tl_symbolizer_describe_file(TlSymbolizer *symbolizer, guint32 file)
 {
-    const TlImage *image = &g_array_index(symbolizer->map->images, TlImage, file);
-    return (TlCodeFile){image->name,        image->path, image->build_id,
-                        TL_SYMBOLS_MISSING, NULL,        _("The trace has no name for these addresses.")};
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&symbolizer->mutex);
+    return tl_file_names_describe(symbolizer->files, file);
+}
+
+const TlFound *tl_symbolizer_get_found(TlSymbolizer *symbolizer, guint32 file)
+{
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&symbolizer->mutex);
+    return tl_file_names_get_found(symbolizer->files, file);
+}
+
+GStrv tl_symbolizer_dup_refusals(TlTrace *trace)
+{
+    const Slot *slot = tl_trace_peek_memo(trace, &slot_memo);
+    g_mutex_lock(&slots_mutex);
+    g_autoptr(TlSymbolizer) symbolizer =
+        slot != NULL && slot->current != NULL ? tl_symbolizer_ref(slot->current) : NULL;
+    g_mutex_unlock(&slots_mutex);
+    if (symbolizer == NULL)
+        return g_new0(char *, 1);
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&symbolizer->mutex);
+    return tl_file_names_dup_refusals(symbolizer->files);
 }

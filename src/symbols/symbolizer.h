@@ -53,6 +53,9 @@ typedef struct {
  * file, a folder, a server's URL, or a list in the syntax of _NT_SYMBOL_PATH. NULL is none. */
 void tl_symbols_set_paths(const char *const *paths);
 
+/* Why one such entry is of no use, as a sentence; or NULL. */
+char *tl_symbols_dup_path_problem(const char *entry);
+
 /* A reference to the trace's symbolizer. It is the same one until the paths change or tl_symbolizer_forget() is
  * called, so whoever keeps frame ids keeps the reference too, and starts again when this gives another. */
 TlSymbolizer *tl_symbolizer_obtain(TlTrace *trace, const TlTask *task, GError **error);
@@ -79,6 +82,9 @@ guint32 tl_symbolizer_resolve(TlSymbolizer *symbolizer, guint32 context, guint64
  * A frame lasts as long as the symbolizer, and these two never wait. */
 const TlFrame *tl_symbolizer_get_frame(const TlSymbolizer *symbolizer, guint32 frame);
 guint32 tl_symbolizer_get_n_frames(const TlSymbolizer *symbolizer);
+
+/* A sentence for each symbol file that the trace's symbolizer has refused so far. */
+GStrv tl_symbolizer_dup_refusals(TlTrace *trace);
 
 /* The strings last as long as the symbolizer. File 0 explains ?!?. */
 TlCodeFile tl_symbolizer_describe_file(TlSymbolizer *symbolizer, guint32 file);

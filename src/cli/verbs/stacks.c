@@ -3,7 +3,6 @@
 #include "analysis/stacks/rows.h"
 #include "cli/filter-options.h"
 #include "cli/verb.h"
-#include "import/open.h"
 
 #include <unistd.h>
 
@@ -99,8 +98,7 @@ static TlTrace *open_baseline(TlRun *run, TlFilter *filter, GError **error)
         start = baseline_paths != NULL ? baseline_paths[0] : start;
         trace = tl_trace_ref(run->trace);
     } else {
-        trace =
-            tl_open_trace(&(TlOpenRequest){(const char *const *)baseline_paths, NULL, run->schemas}, run->task, error);
+        trace = tl_run_open_trace(run, (const char *const *)baseline_paths, NULL, error);
         if (trace == NULL)
             return NULL;
         g_autofree char *warning = tl_health_dup_banner(trace, FALSE);

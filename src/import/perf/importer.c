@@ -186,6 +186,8 @@ static void deliver(TlPerfRecord record, gpointer data)
         guint64 zero = tl_perf_order_get_earliest(import->order);
         import->source = tl_catalog_add_source(catalog, import->input->name, "perf",
                                                tl_perf_features_get_utc(&import->features, zero));
+        /* Unwinding needs to know the machine now. A piped recording may tell more by its end. */
+        tl_perf_features_describe(&import->features, import->setup, catalog, import->source);
         import->tracker = tl_tracker_new(catalog, import->source);
         import->decoder = tl_perf_decoder_new(import->setup, import->sink, import->source, import->tracker, zero);
     }
