@@ -1,6 +1,7 @@
 #include "analysis/pair-rules.h"
 
 #define CLR "Microsoft-Windows-DotNETRuntime"
+#define TASKS "System.Threading.Tasks.TplEventSource"
 #define KERNEL "Windows Kernel"
 #define HTTP "Microsoft-Windows-HttpService"
 #define HTTP_TASK "HTTP Request Trace Task/"
@@ -21,6 +22,8 @@ static const struct Special {
     {KERNEL, "Process/Stop", TL_ROLE_STOP, "Process", ""},
     {KERNEL, "Thread/Start", TL_ROLE_START, "Thread", "ThreadID"},
     {KERNEL, "Thread/Stop", TL_ROLE_STOP, "Thread", "ThreadID"},
+    {"IIS_IsapiTrace", "W3Isapi/ISAPI_CALL_EXTENSION", TL_ROLE_START, "W3Isapi/ISAPI_EXTENSION"},
+    {"IIS_IsapiTrace", "W3Isapi/ISAPI_EXTENSION_DONE", TL_ROLE_STOP, "W3Isapi/ISAPI_EXTENSION"},
     {HTTP, HTTP_TASK "Parse", TL_ROLE_START, "Request"},
     {HTTP, HTTP_TASK "FastSend", TL_ROLE_STOP, "Request"},
     {HTTP, HTTP_TASK "SendComplete", TL_ROLE_STOP, "Request"},
@@ -49,6 +52,9 @@ static char *remove_word(const char *name, const char *word)
         length -= size;
         return g_strndup(name, length - (length > 0 && strchr("/_ .", name[length - 1]) != NULL));
     }
+    /* Classic ASP has it in the middle: ASP_START_COMPILE. */
+    if (g_str_has_prefix(last, "ASP_") && g_str_has_prefix(last + 4, word) && last[4 + size] == '_')
+        return g_strdup_printf("%.*s%s", (int)(last + 3 - name), name, last + 4 + size);
     if (g_str_has_prefix(last, word) && g_ascii_isupper(last[size]) && g_ascii_islower(word[1]))
         return g_strdup_printf("%.*s%s", (int)(last - name), name, last + size);
     return NULL;
@@ -64,6 +70,9 @@ static char *classify(const TlType *type, TlPairRole *role)
     }
     /* The kernel's DCStart and the rundown's list what already exists. */
     if (g_str_equal(type->provider, KERNEL) || strstr(type->event_name, "DCSt") || strstr(type->event_name, "DCEnd"))
+        return NULL;
+    /* The task library's pairs are awaits, which are no pieces of work and keep no id from start to end. */
+    if (g_str_equal(type->provider, TASKS))
         return NULL;
     for (guint i = 0; i < 2 * G_N_ELEMENTS(words); i++) {
         char *stem = remove_word(type->event_name, words[i / 2][i % 2]);

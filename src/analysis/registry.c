@@ -4,17 +4,16 @@
 #include "analysis/blocking-stack.h"
 #include "analysis/gc.h"
 #include "analysis/processes.h"
+#include "analysis/requests/list.h"
+#include "analysis/requests/step-tables.h"
 #include "analysis/stacks/event-stack.h"
 #include "analysis/threads.h"
 #include "analysis/types.h"
 #include "symbols/unwinder.h"
 
 const TlSqlTable tl_analysis_tables[] = {
-    {"types", tl_types_list},
-    {"processes", tl_processes_list},
-    {"threads", tl_threads_list},
-    {"gc", tl_gc_list},
-    {NULL},
+    {"types", tl_types_list},       {"processes", tl_processes_list}, {"threads", tl_threads_list}, {"gc", tl_gc_list},
+    {"requests", tl_requests_list}, {"request_steps", tl_steps_list}, {"calls", tl_calls_list},     {NULL},
 };
 
 void tl_analysis_register(void)

@@ -1,0 +1,158 @@
+#include "analysis/requests/groups.h"
+
+#include "analysis/requests/store.h"
+#include "base/bounds.h"
+
+TlRequestTotals tl_requests_get_totals(const TlRequests *requests, const guint32 *numbers, guint count)
+{
+    TlRequestTotals totals = {count, .first = G_MAXINT64, .last = TL_NO_TIME, .total = TL_NO_TIME, .max = TL_NO_TIME};
+    g_autofree gint64 *durations = g_new(gint64, count + 1);
+    guint n_timed = 0;
+    for (guint i = 0; i < count; i++) {
+        const TlRequest *request = tl_requests_get_one(requests, numbers[i]);
+        gint64 duration = tl_request_get_duration(request);
+        totals.outcomes[request->outcome]++;
+        totals.classes[request->status < 600 ? request->status / 100 : 0]++;
+        totals.causes[request->cause]++;
+        totals.first = MIN(totals.first, request->start);
+        totals.last = MAX(totals.last, request->end);
+        if (duration == TL_NO_TIME)
+            continue;
+        durations[n_timed++] = duration;
+        totals.total = CLAMP(totals.total, 0, TL_MAX_TIME) + duration;
+        totals.slowest = duration > totals.max ? numbers[i] : totals.slowest;
+        totals.max = MAX(totals.max, duration);
+    }
+    qsort(durations, n_timed, sizeof *durations, tl_compare_times);
+    totals.p50 = tl_percentile(durations, n_timed, 50);
+    totals.p95 = tl_percentile(durations, n_timed, 95);
+    totals.p99 = tl_percentile(durations, n_timed, 99);
+    totals.first = count > 0 ? totals.first : TL_NO_TIME;
+    if (totals.last > totals.first)
+        totals.per_second = count * (double)TL_NS_PER_SECOND / (double)(totals.last - totals.first);
+    return totals;
+}
+
+static const TlTableColumn all_columns[] = {
+    {"url", N_("URL"), TL_CELL_TEXT},
+    {"machine", N_("Machine"), TL_CELL_TEXT},
+    {"count", N_("Count"), TL_CELL_COUNT},
+    {"per_second", N_("Per Second"), TL_CELL_REAL},
+    {"failed", N_("Failed"), TL_CELL_COUNT},
+    {"incomplete", N_("Incomplete"), TL_CELL_COUNT},
+    {"status_1xx", N_("1xx"), TL_CELL_COUNT, TRUE},
+    {"status_2xx", N_("2xx"), TL_CELL_COUNT},
+    {"status_3xx", N_("3xx"), TL_CELL_COUNT},
+    {"status_4xx", N_("4xx"), TL_CELL_COUNT},
+    {"status_5xx", N_("5xx"), TL_CELL_COUNT},
+    {"p50_ms", N_("p50 MSec"), TL_CELL_MS},
+    {"p95_ms", N_("p95 MSec"), TL_CELL_MS},
+    {"p99_ms", N_("p99 MSec"), TL_CELL_MS},
+    {"max_ms", N_("Max MSec"), TL_CELL_MS},
+    {"total_ms", N_("Total MSec"), TL_CELL_MS},
+    {"slowest_id", N_("Slowest"), TL_CELL_INTEGER},
+    {"slowest_cause", N_("Its Cause"), TL_CELL_TEXT},
+};
+
+typedef struct {
+    gint64 key;
+    guint32 number;
+} Member;
+
+typedef struct {
+    gint64 weight; /* minus the time of its URL on all machines, so that those rows stay together */
+    guint first;
+    guint count;
+} Group;
+
+/* `period` is the time over which its machine served the requests of the list. */
+static void add_row(TlTable *table, const TlRequests *requests, const guint32 *numbers, guint count,
+                    TlRequestGrouping grouping, gint64 period)
+{
+    TlRequestTotals totals = tl_requests_get_totals(requests, numbers, count);
+    guint32 id = totals.slowest != 0 ? totals.slowest : numbers[0];
+    const TlRequest *request = tl_requests_get_one(requests, id);
+    TlCell cells[] = {
+        tl_cell_text(tl_requests_get_path(requests, request->path)->text),
+        tl_cell_text(grouping == TL_REQUESTS_BY_CAUSE ? tl_cause_get_word(request->cause)
+                                                      : tl_requests_get_machine(requests, request->machine)),
+        tl_cell_count(count),
+        period > 0 ? tl_cell_real(count * (double)TL_NS_PER_SECOND / (double)period) : tl_cell_null(),
+        tl_cell_count(totals.outcomes[TL_OUTCOME_FAILURE]),
+        tl_cell_count(totals.outcomes[TL_OUTCOME_INCOMPLETE]),
+        tl_cell_count(totals.classes[1]),
+        tl_cell_count(totals.classes[2]),
+        tl_cell_count(totals.classes[3]),
+        tl_cell_count(totals.classes[4]),
+        tl_cell_count(totals.classes[5]),
+        tl_cell_ms(totals.p50),
+        tl_cell_ms(totals.p95),
+        tl_cell_ms(totals.p99),
+        tl_cell_ms(totals.max),
+        tl_cell_ms(totals.total),
+        totals.slowest != 0 ? tl_cell_integer(totals.slowest) : tl_cell_null(),
+        tl_cell_text(totals.slowest != 0 ? tl_cause_get_word(request->cause) : NULL),
+    };
+    tl_table_add_row(table, id, cells + (grouping != TL_REQUESTS_BY_URL));
+}
+
+static TlTable *new_table(const TlRequests *requests, TlRequestGrouping grouping)
+{
+    TlTableColumn columns[G_N_ELEMENTS(all_columns)];
+    memcpy(columns, all_columns, sizeof columns);
+    columns[1].hidden = grouping == TL_REQUESTS_BY_URL && tl_requests_get_n_machines(requests) < 2;
+    if (grouping == TL_REQUESTS_BY_CAUSE)
+        columns[1] = (TlTableColumn){"cause", N_("Cause"), TL_CELL_TEXT};
+    guint skipped = grouping != TL_REQUESTS_BY_URL;
+    return tl_table_new(columns + skipped, G_N_ELEMENTS(columns) - skipped);
+}
+
+TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestGrouping grouping)
+{
+    /* A key is a path, a machine or a cause, above 16 bits that hold the machine where paths are split by it. */
+    g_autoptr(GArray) members = g_array_sized_new(FALSE, FALSE, sizeof(Member), count);
+    g_autofree gint64 *firsts = g_new(gint64, tl_requests_get_n_machines(requests) + 1);
+    g_autofree gint64 *lasts = g_new(gint64, tl_requests_get_n_machines(requests) + 1);
+    for (guint i = 0; i <= tl_requests_get_n_machines(requests); i++) {
+        firsts[i] = G_MAXINT64;
+        lasts[i] = G_MININT64;
+    }
+    for (guint i = 0; i < count; i++) {
+        const TlRequest *request = tl_requests_get_one(requests, numbers[i]);
+        gint64 key = grouping == TL_REQUESTS_BY_URL       ? (gint64)request->path << 16 | request->machine
+                     : grouping == TL_REQUESTS_BY_MACHINE ? (gint64)request->machine << 16
+                                                          : (gint64)request->cause << 16;
+        guint machine = grouping == TL_REQUESTS_BY_CAUSE ? 0 : request->machine;
+        firsts[machine] = MIN(firsts[machine], request->start);
+        lasts[machine] = MAX(lasts[machine], request->end);
+        g_array_append_vals(members, &(Member){key, numbers[i]}, 1);
+    }
+    g_array_sort(members, tl_compare_times);
+
+    const Member *sorted = (const Member *)members->data;
+    g_autofree guint32 *ordered = g_new(guint32, count + 1);
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(Group));
+    for (guint i = 0; i < count; i++) {
+        if (i == 0 || sorted[i].key >> 16 != sorted[i - 1].key >> 16)
+            g_array_append_vals(groups, &(Group){.first = i}, 1);
+        Group *group = &g_array_index(groups, Group, groups->len - 1);
+        ordered[i] = sorted[i].number;
+        group->weight = MAX(group->weight, -TL_MAX_TIME) -
+                        MAX(tl_request_get_duration(tl_requests_get_one(requests, ordered[i])), 0);
+        group->count++;
+    }
+    g_array_sort(groups, tl_compare_times);
+
+    TlTable *table = new_table(requests, grouping);
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *group = &g_array_index(groups, Group, i);
+        for (guint first = group->first, end = first; first < group->first + group->count; first = end) {
+            while (end < group->first + group->count && sorted[end].key == sorted[first].key)
+                end++;
+            guint machine =
+                grouping == TL_REQUESTS_BY_CAUSE ? 0 : tl_requests_get_one(requests, ordered[first])->machine;
+            add_row(table, requests, ordered + first, end - first, grouping, lasts[machine] - firsts[machine]);
+        }
+    }
+    return table;
+}

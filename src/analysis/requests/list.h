@@ -1,0 +1,92 @@
+/* Choosing and ordering requests, and giving them as rows. A list is a GArray of request numbers, as guint32. */
+#pragma once
+
+#include "analysis/requests/verdict.h"
+#include "query/filter.h"
+#include "query/input.h"
+#include "query/table.h"
+
+/* A request must pass every part. Starts out zeroed, which passes all. */
+typedef struct {
+    /* May be NULL. Its times keep the requests that overlap them; its text is sought in method, URL, status, cause and
+     * machine; and its query names the columns below. One with types, a thread or an activity is refused. */
+    const TlFilter *filter;
+
+    /* A rectangle of the scatter: by start, and by the time for which it was seen. Ends are included. */
+    gboolean has_box;
+    gint64 first_start, last_start;
+    gint64 shortest, longest;
+
+    gboolean has_path;
+    guint32 path;
+    gboolean has_machine;
+    guint machine;
+    guint outcomes; /* a bit for each TlOutcome to keep, or 0 for all */
+    guint causes;   /* likewise */
+} TlRequestQuery;
+
+/* In order of their starts. `query` and `place` may be NULL. */
+GArray *tl_requests_select(TlTrace *trace, const TlRequestQuery *query, TlInputPlace *place, const TlTask *task,
+                           GError **error);
+
+typedef enum {
+    TL_REQUEST_COLUMN_ID,
+    TL_REQUEST_COLUMN_MACHINE,
+    TL_REQUEST_COLUMN_START,
+    TL_REQUEST_COLUMN_DURATION,
+    TL_REQUEST_COLUMN_METHOD,
+    TL_REQUEST_COLUMN_URL,
+    TL_REQUEST_COLUMN_STATUS,
+    TL_REQUEST_COLUMN_OUTCOME,
+    TL_REQUEST_COLUMN_CAUSE,
+    TL_REQUEST_COLUMN_SUBSTATUS,
+    TL_REQUEST_COLUMN_PATH,
+    TL_REQUEST_COLUMN_MEDIAN,
+    TL_REQUEST_COLUMN_MISSING,
+    TL_REQUEST_COLUMN_SEEN,
+    TL_REQUEST_COLUMN_PROCESS,
+    TL_REQUEST_COLUMN_PID,
+    TL_REQUEST_COLUMN_TID,
+    TL_REQUEST_COLUMN_BYTES_SENT,
+    TL_REQUEST_COLUMN_BYTES_RECEIVED,
+    TL_REQUEST_COLUMN_VERDICT, /* this and those after it need a judge */
+    TL_REQUEST_COLUMN_CULPRIT,
+    TL_REQUEST_COLUMN_SPLIT,
+    TL_REQUEST_COLUMN_STACK,
+    TL_REQUEST_COLUMN_FAILED_IN,
+    TL_REQUEST_COLUMN_EXCEPTION,
+    TL_REQUEST_COLUMN_ADVICE,
+    TL_REQUEST_COLUMN_LAYERS,
+    TL_N_REQUEST_COLUMNS,
+} TlRequestColumn;
+
+/* The machine is hidden unless there are several. */
+void tl_requests_get_columns(const TlRequests *requests, TlTableColumn columns[TL_N_REQUEST_COLUMNS]);
+
+/* By key, in any case; or -1. */
+int tl_requests_find_column(const char *key);
+
+/* For the columns before the verdict. It reads nothing, so the main thread may call it. */
+TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlRequestColumn column);
+
+/* Whole rows, for one thread at a time. */
+typedef struct TlRequestReader TlRequestReader;
+
+TlRequestReader *tl_request_reader_new(TlTrace *trace, const TlTask *task, GError **error);
+void tl_request_reader_free(TlRequestReader *reader);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlRequestReader, tl_request_reader_free)
+
+/* Lends a cell for each column until the next call. */
+const TlCell *tl_request_reader_read(TlRequestReader *reader, guint32 number, GError **error);
+
+/* Sorts a list in place. Ties keep their order, and nulls come last in either direction. */
+gboolean tl_requests_sort(TlTrace *trace, GArray *numbers, TlRequestColumn column, gboolean descending,
+                          const TlTask *task, GError **error);
+
+/* The rows of a list, or of a page of one. A row's id is its number. A million rows take some 400 MB, so a view asks
+ * for those on screen. */
+TlTable *tl_requests_dup_table(TlTrace *trace, const guint32 *numbers, guint count, const TlTask *task, GError **error);
+
+/* The same for all that pass `filter`, which may be NULL: the SQL table. */
+TlTable *tl_requests_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);

@@ -1,0 +1,126 @@
+/* The web requests of a trace, from HTTP.sys, IIS with its ASP.NET, ASP and ISAPI, the IIS log, and ASP.NET Core.
+ *
+ * One pass over the events follows each request while it is open. When it ends, its time is split among causes, and
+ * its steps go to a scratch store, so that what stays in memory is one small record for each request.
+ *
+ * waterfall.h has the steps of one request, verdict.h its sentence, and list.h and groups.h the tables.
+ * Threads and processes are catalog indexes. The result never changes, and any thread may use it.
+ */
+#pragma once
+
+#include "store/trace.h"
+
+/* What a request's time went to. */
+typedef enum {
+    TL_CAUSE_MODULE, /* a module, stage or queue of IIS, ASP.NET or ASP */
+    TL_CAUSE_ACTIVITY,
+    TL_CAUSE_SQL,
+    TL_CAUSE_OUTGOING_CALL,
+    TL_CAUSE_CPU,
+    TL_CAUSE_BLOCKED,
+    TL_CAUSE_CPU_WAIT,
+    TL_CAUSE_GC,
+    TL_CAUSE_UNEXPLAINED,
+    TL_N_CAUSES,
+} TlCause;
+
+/* For programs: "outgoing_call". For people, translated: "Outgoing call". */
+const char *tl_cause_get_word(TlCause cause);
+const char *tl_cause_get_label(TlCause cause);
+
+typedef enum {
+    TL_OUTCOME_SUCCESS,    /* seen whole, with a status under 400 */
+    TL_OUTCOME_FAILURE,    /* a status from 400 up, an unhandled exception, or refused by HTTP.sys */
+    TL_OUTCOME_INCOMPLETE, /* not known to have failed, but the trace lacks its start or end */
+    TL_OUTCOME_UNKNOWN,    /* seen whole, but its status was not recorded */
+    TL_N_OUTCOMES,
+} TlOutcome;
+
+const char *tl_outcome_get_word(TlOutcome outcome);
+
+/* Who told of a request, outermost first. */
+typedef enum {
+    TL_LAYER_HTTP_SYS,
+    TL_LAYER_IIS,
+    TL_LAYER_ASP_NET,
+    TL_LAYER_ASP,
+    TL_LAYER_HOSTING, /* this and the next two are ASP.NET Core */
+    TL_LAYER_DIAGNOSTIC_SOURCE,
+    TL_LAYER_KESTREL,
+    TL_LAYER_IIS_LOG,
+    TL_N_LAYERS,
+} TlLayer;
+
+const char *tl_layer_get_name(TlLayer layer);
+
+typedef enum {
+    TL_REQUEST_NO_START = 1 << 0,  /* `start` is merely when it was first heard of */
+    TL_REQUEST_NO_END = 1 << 1,    /* `end` is merely the last time that it is known to have been open */
+    TL_REQUEST_UNPAIRED = 1 << 2,  /* and that because it overlapped others in a trace without activity ids */
+    TL_REQUEST_SHARED_ID = 1 << 3, /* another open request had the same id, so steps may be that one's */
+    TL_REQUEST_LOSSY = 1 << 4,     /* events were lost while it ran */
+    TL_REQUEST_ABORTED = 1 << 5,   /* it failed, whatever its status */
+    TL_REQUEST_TRUNCATED = 1 << 6, /* it had more steps than are kept */
+} TlRequestFlags;
+
+typedef struct {
+    gint64 start; /* never after `end`. One known only from the IIS log ends when it was logged */
+    gint64 end;
+    guint64 first_event; /* a position in the trace */
+    const char *method;  /* or NULL, like the next */
+    const char *url;
+    gint64 bytes_sent; /* or -1, like the next */
+    gint64 bytes_received;
+    guint32 path;    /* for tl_requests_get_path() */
+    guint32 process; /* that served it */
+    guint32 thread;  /* that began it */
+    guint16 machine; /* for tl_requests_get_machine() */
+    guint16 status;  /* 0 if not known */
+    guint16 substatus;
+    guint8 layers;  /* a bit for each TlLayer */
+    guint8 flags;   /* TlRequestFlags */
+    guint8 outcome; /* TlOutcome */
+    guint8 cause;   /* TlCause: the one with the most time */
+
+    /* For this folder's own use. */
+    guint32 culprit;
+    guint32 detail_size;
+    guint64 detail;
+    gint64 usual;
+} TlRequest;
+
+/* TL_NO_TIME unless the trace has both its ends. */
+static inline gint64 tl_request_get_duration(const TlRequest *request)
+{
+    return request->flags & (TL_REQUEST_NO_START | TL_REQUEST_NO_END) ? TL_NO_TIME : request->end - request->start;
+}
+
+/* A URL less its query string. */
+typedef struct {
+    const char *text; /* NULL for entry 0, which stands for unknown URLs */
+    guint32 n_timed;  /* requests with a duration, on all machines */
+    gint64 median;    /* of those, or TL_NO_TIME */
+} TlRequestPath;
+
+typedef struct TlRequests TlRequests;
+
+/* Whether it has the event types of any layer. Reads no events. */
+gboolean tl_requests_has_data(const TlTrace *trace);
+
+/* Lends the trace's requests, working them out on first use. Peeking never waits, and gives NULL until then. */
+const TlRequests *tl_requests_get(TlTrace *trace, const TlTask *task, GError **error);
+const TlRequests *tl_requests_peek(TlTrace *trace);
+
+/* Requests are numbered from 1 in order of their starts. */
+guint32 tl_requests_get_count(const TlRequests *requests);
+const TlRequest *tl_requests_get_one(const TlRequests *requests, guint32 number);
+
+/* The first request that ends at or after `time`, or the count plus 1. So those in a stretch of time lie from there to
+ * the last that starts within it, though some between may have ended earlier. */
+guint32 tl_requests_find_first(const TlRequests *requests, gint64 time);
+
+const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path);
+
+/* Each machine of the trace has a name of its own: its host name, or else that of its file. */
+guint tl_requests_get_n_machines(const TlRequests *requests);
+const char *tl_requests_get_machine(const TlRequests *requests, guint machine);

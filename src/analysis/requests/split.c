@@ -1,0 +1,362 @@
+/* Shares out a request's time. Steps, thread states and GC pauses each lay claim to stretches of it, and at every
+ * moment the claim of the highest rank wins; within a rank, the latest to begin. So the shares add up exactly.
+ *
+ * A GC pause delays only a request that wants to run. It takes nothing from one that sleeps or waits for an answer all
+ * through it, unless that wait ends as soon as the pause does.
+ */
+#include "analysis/requests/builder.h"
+
+#include "symbols/symbolizer.h"
+
+#define RESUME_SLACK TL_NS_PER_MS /* and a fiftieth of the pause */
+#define MAX_SLACK (20 * TL_NS_PER_MS)
+
+typedef enum {
+    RANK_STEP,
+    RANK_PAUSED, /* the process was, and nothing is known of the request's threads */
+    RANK_WAIT,
+    RANK_BLOCKED,
+    RANK_READY,
+    RANK_RUNNING,
+    RANK_SUSPENDED,
+    RANK_CALL,
+    RANK_HELD_UP,
+    N_RANKS,
+} Rank;
+
+typedef struct {
+    gint64 start;
+    gint64 end;
+    Rank rank;
+    TlCause cause;
+    guint32 step;
+    guint32 stack;
+    guint32 thread;
+    guint32 below; /* in the pile of its rank, by index plus 1 */
+} Claim;
+
+typedef struct {
+    gint64 length;
+    TlCause cause;
+    guint32 step; /* the call, wait or innermost step */
+    TlStackAt at;
+} Slice;
+
+typedef struct {
+    gint64 total;
+    gint64 longest;
+    const Slice *slice; /* the longest */
+} Tally;
+
+typedef enum {
+    UNSEEN,
+    IDLE,
+    IN_MANAGED_CODE,
+    UNCLEAR
+} StackKind;
+
+struct TlSplitter {
+    TlTrace *trace;
+    const TlRequests *requests;
+    const TlTask *task;
+    TlSymbolizer *symbolizer; /* NULL until it is needed */
+    TlIdMap stack_kinds;
+    GArray *frames;
+    GArray *claims;
+    GArray *slices;
+    GArray *stints;
+    GArray *tallies;
+    TlIdMap tally_numbers;
+
+    const TlRequest *request;
+    const TlProcessState *process;
+};
+
+TlSplitter *tl_splitter_new(TlTrace *trace, const TlRequests *requests, const TlTask *task)
+{
+    TlSplitter splitter = {
+        .trace = trace,
+        .requests = requests,
+        .task = task,
+        .frames = g_array_new(FALSE, FALSE, sizeof(guint32)),
+        .claims = g_array_new(FALSE, FALSE, sizeof(Claim)),
+        .slices = g_array_new(FALSE, FALSE, sizeof(Slice)),
+        .stints = g_array_new(FALSE, FALSE, sizeof(TlStint)),
+        .tallies = g_array_new(FALSE, TRUE, sizeof(Tally)),
+    };
+    return g_memdup2(&splitter, sizeof splitter);
+}
+
+void tl_splitter_free(TlSplitter *splitter)
+{
+    g_clear_pointer(&splitter->symbolizer, tl_symbolizer_unref);
+    tl_id_map_clear(&splitter->stack_kinds);
+    tl_id_map_clear(&splitter->tally_numbers);
+    g_array_unref(splitter->frames);
+    g_array_unref(splitter->claims);
+    g_array_unref(splitter->slices);
+    g_array_unref(splitter->stints);
+    g_array_unref(splitter->tallies);
+    g_free(splitter);
+}
+
+gboolean tl_frame_is_idle(const char *function)
+{
+    static const char *const names[] = {"LowLevelLifoSemaphore", "UnfairSemaphore", "GetQueuedCompletionStatus",
+                                        "NtRemoveIoCompletion", "NtWaitForWorkViaWorkerFactory"};
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
+        if (strstr(function, names[i]) != NULL)
+            return TRUE;
+    return FALSE;
+}
+
+static StackKind classify_stack(TlSplitter *splitter, const TlSpan *span)
+{
+    if (span->stack != 0 && splitter->symbolizer == NULL)
+        splitter->symbolizer = tl_symbolizer_obtain(splitter->trace, splitter->task, NULL);
+    if (span->stack == 0 || splitter->symbolizer == NULL)
+        return UNCLEAR;
+    guint32 source = tl_catalog_get_process_of(splitter->requests->catalog, span->thread)->source;
+    guint32 context = tl_symbolizer_get_context(splitter->symbolizer, source, span->thread, span->start);
+    guint64 key = (guint64)context << 32 | span->stack;
+    StackKind kind = tl_id_map_get(&splitter->stack_kinds, key);
+    if (kind != UNSEEN)
+        return kind;
+    kind = UNCLEAR;
+    tl_symbolizer_resolve_stack(splitter->symbolizer, context, span->stack, splitter->frames);
+    for (guint i = 0; i < splitter->frames->len && kind != IDLE; i++) {
+        const TlFrame *frame =
+            tl_symbolizer_get_frame(splitter->symbolizer, g_array_index(splitter->frames, guint32, i));
+        if (tl_frame_is_idle(frame->function))
+            kind = IDLE;
+        else if (frame->flags == TL_FRAME_MANAGED && strstr(frame->function, "ThreadPool") == NULL)
+            kind = IN_MANAGED_CODE;
+    }
+    tl_id_map_set(&splitter->stack_kinds, key, kind);
+    return kind;
+}
+
+/* A thread can leave a request at an await, wait for work, and be given the same request again. */
+static gboolean is_blocked_in_request(TlSplitter *splitter, const TlSpan *span)
+{
+    gboolean is_core = (splitter->request->layers & TL_CORE_LAYERS) != 0;
+    if (g_strcmp0(span->reason, "WrQueue") == 0)
+        return FALSE;
+    if (is_core && splitter->process->tells_idling)
+        return TRUE;
+    StackKind kind = classify_stack(splitter, span);
+    return kind == IN_MANAGED_CODE || (kind == UNCLEAR && (!is_core || splitter->process->tells_awaits));
+}
+
+static void add_claim(TlSplitter *splitter, Claim claim)
+{
+    claim.start = MAX(claim.start, splitter->request->start);
+    claim.end = MIN(claim.end, splitter->request->end);
+    if (claim.start < claim.end)
+        g_array_append_val(splitter->claims, claim);
+}
+
+static const TlGcPause *get_pauses(const TlSplitter *splitter, gint64 start, gint64 end, guint *count)
+{
+    return tl_gc_get_pauses(splitter->requests->gc, splitter->request->process, start, end, count);
+}
+
+static void claim_pauses(TlSplitter *splitter, gint64 start, gint64 end, Rank rank)
+{
+    guint count;
+    const TlGcPause *pauses = get_pauses(splitter, start, end, &count);
+    for (guint i = 0; i < count; i++)
+        add_claim(splitter, (Claim){MAX(start, pauses[i].start), MIN(end, pauses[i].end), rank, TL_CAUSE_GC});
+}
+
+/* The pause that holds `time` or ended just before it, or NULL. */
+static const TlGcPause *find_pause_before(const TlSplitter *splitter, gint64 time)
+{
+    guint count;
+    const TlGcPause *pauses = get_pauses(splitter, time - MAX_SLACK, time, &count);
+    const TlGcPause *last = count > 0 ? &pauses[count - 1] : NULL;
+    return last != NULL && time - last->end <= RESUME_SLACK + (last->end - last->start) / 50 ? last : NULL;
+}
+
+/* A wait of the request's ended at `time`. */
+static void claim_hold_up(TlSplitter *splitter, gint64 time)
+{
+    const TlGcPause *pause = find_pause_before(splitter, time);
+    if (pause != NULL)
+        add_claim(splitter, (Claim){pause->start, MIN(pause->end, time), RANK_HELD_UP, TL_CAUSE_GC});
+}
+
+static void claim_blocked(TlSplitter *splitter, const TlSpan *span, gint64 start, gint64 end)
+{
+    add_claim(splitter, (Claim){start, end, RANK_BLOCKED, TL_CAUSE_BLOCKED, 0, span->stack, span->thread});
+    /* A thread that the runtime suspends blocks within a pause, and is woken at the end of that or a later one. */
+    guint count;
+    const TlGcPause *pause = get_pauses(splitter, span->start, span->start, &count);
+    if (count > 0)
+        claim_pauses(splitter, start, find_pause_before(splitter, span->end) != NULL ? end : MIN(end, pause->end),
+                     RANK_SUSPENDED);
+}
+
+static void claim_stint(TlSplitter *splitter, TlWaterfall *waterfall, TlStint stint)
+{
+    const TlTrack *track = tl_schedule_get_thread_track(splitter->requests->schedule, stint.thread);
+    gint64 first = stint.start;
+    waterfall->basis = MAX(waterfall->basis, tl_track_get_basis(track));
+    claim_pauses(splitter, stint.start, stint.end, RANK_PAUSED);
+    TlSpanIter iter = tl_track_seek(track, stint.start);
+    for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < stint.end;) {
+        gint64 start = MAX(span.start, first), end = MIN(span.end, stint.end);
+        if (span.state == TL_SPAN_RUNNING || span.state == TL_SPAN_READY) {
+            gboolean runs = span.state == TL_SPAN_RUNNING;
+            add_claim(splitter,
+                      (Claim){start, end, runs ? RANK_RUNNING : RANK_READY, runs ? TL_CAUSE_CPU : TL_CAUSE_CPU_WAIT});
+            claim_pauses(splitter, start, end, RANK_SUSPENDED);
+        } else if (span.state == TL_SPAN_BLOCKED && is_blocked_in_request(splitter, &span)) {
+            claim_blocked(splitter, &span, start, end);
+        } else if (span.state == TL_SPAN_BLOCKED) {
+            if (start > stint.start)
+                g_array_append_vals(splitter->stints, &(TlStint){stint.start, start, stint.thread}, 1);
+            stint.start = end;
+        }
+    }
+    if (stint.start < stint.end)
+        g_array_append_val(splitter->stints, stint);
+}
+
+static void claim_steps(TlSplitter *splitter, const TlWaterfall *waterfall)
+{
+    for (guint32 number = 1; number <= waterfall->steps->len; number++) {
+        const TlStep *step = tl_waterfall_get_step(waterfall, number);
+        Claim claim = {step->start, step->end, RANK_STEP, TL_CAUSE_MODULE, number};
+        if (step->kind == TL_STEP_SQL || step->kind == TL_STEP_OUTGOING_CALL) {
+            claim.rank = RANK_CALL;
+            claim.cause = step->kind == TL_STEP_SQL ? TL_CAUSE_SQL : TL_CAUSE_OUTGOING_CALL;
+            if (!(step->flags & TL_STEP_NO_END))
+                claim_hold_up(splitter, step->end);
+        } else if (step->kind == TL_STEP_WAIT) {
+            claim =
+                (Claim){step->start, step->end, RANK_WAIT, TL_CAUSE_BLOCKED, number, step->stack, step->start_thread};
+        } else if (step->kind == TL_STEP_ACTIVITY || !(splitter->request->layers & TL_NATIVE_LAYERS)) {
+            claim.cause = TL_CAUSE_ACTIVITY;
+        }
+        if (step->kind != TL_STEP_LAYER)
+            add_claim(splitter, claim);
+    }
+}
+
+/* Of claims that begin together, the shorter is the inner one. */
+static int compare_claims(gconstpointer first, gconstpointer second)
+{
+    const Claim *a = first, *b = second;
+    return a->start != b->start ? tl_compare_times(&a->start, &b->start) : tl_compare_times(&b->end, &a->end);
+}
+
+static void add_slice(TlSplitter *splitter, TlWaterfall *waterfall, Claim *const *tops, gint64 start, gint64 end)
+{
+    const Claim *winner = NULL;
+    for (Rank rank = 0; rank < N_RANKS; rank++)
+        winner = tops[rank] != NULL ? tops[rank] : winner;
+    const Claim *inner = tops[RANK_CALL] != NULL ? tops[RANK_CALL] : tops[RANK_STEP];
+    Slice slice = {end - start, winner != NULL ? winner->cause : TL_CAUSE_UNEXPLAINED, inner != NULL ? inner->step : 0};
+    if (slice.step != 0)
+        g_array_index(waterfall->steps, TlStep, slice.step - 1).own += slice.length;
+    if (winner != NULL && slice.cause == TL_CAUSE_BLOCKED) {
+        /* The runtime's own stack of a wait is whole, where the kernel's may not be. */
+        const Claim *wait =
+            tops[RANK_WAIT] != NULL && tops[RANK_WAIT]->thread == winner->thread ? tops[RANK_WAIT] : NULL;
+        slice.step = wait != NULL ? wait->step : slice.step;
+        slice.at = (TlStackAt){wait != NULL && wait->stack != 0 ? wait->stack : winner->stack, winner->thread, start};
+    }
+    waterfall->split[slice.cause] += slice.length;
+    g_array_append_val(splitter->slices, slice);
+}
+
+static void sweep(TlSplitter *splitter, TlWaterfall *waterfall)
+{
+    g_array_sort(splitter->claims, compare_claims);
+    Claim *claims = (Claim *)splitter->claims->data, *tops[N_RANKS] = {NULL};
+    guint next = 0;
+    for (gint64 now = splitter->request->start, until; now < splitter->request->end; now = until) {
+        for (; next < splitter->claims->len && claims[next].start <= now; next++) {
+            Claim **top = &tops[claims[next].rank];
+            claims[next].below = *top != NULL ? (guint32)(*top - claims) + 1 : 0;
+            *top = &claims[next];
+        }
+        until = next < splitter->claims->len ? claims[next].start : splitter->request->end;
+        for (Rank rank = 0; rank < N_RANKS; rank++) {
+            while (tops[rank] != NULL && tops[rank]->end <= now)
+                tops[rank] = tops[rank]->below != 0 ? &claims[tops[rank]->below - 1] : NULL;
+            until = tops[rank] != NULL ? MIN(until, tops[rank]->end) : until;
+        }
+        add_slice(splitter, waterfall, tops, now, until);
+    }
+}
+
+typedef enum {
+    BY_NAME,
+    BY_STEP,
+    BY_STACK
+} Grouping;
+
+/* Adds up the slices of a cause, and gives the largest sum. */
+static Tally find_largest(TlSplitter *splitter, const TlWaterfall *waterfall, TlCause cause, Grouping grouping)
+{
+    Tally best = {0};
+    g_array_set_size(splitter->tallies, 0);
+    tl_id_map_empty(&splitter->tally_numbers);
+    for (guint i = 0; i < splitter->slices->len; i++) {
+        const Slice *slice = &g_array_index(splitter->slices, Slice, i);
+        if (slice->cause != cause)
+            continue;
+        guint64 key = grouping == BY_STACK ? slice->at.stack
+                      : grouping == BY_STEP || slice->step == 0
+                          ? slice->step
+                          : (guintptr)tl_waterfall_get_step(waterfall, slice->step)->name;
+        if (tl_id_map_get(&splitter->tally_numbers, key) == 0)
+            tl_id_map_set(&splitter->tally_numbers, key,
+                          g_array_set_size(splitter->tallies, splitter->tallies->len + 1)->len);
+        Tally *tally = &g_array_index(splitter->tallies, Tally, tl_id_map_get(&splitter->tally_numbers, key) - 1);
+        tally->total += slice->length;
+        if (slice->length > tally->longest)
+            *tally = (Tally){tally->total, slice->length, slice};
+        best = tally->total > best.total ? *tally : best;
+    }
+    return best;
+}
+
+void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *request, const TlProcessState *process)
+{
+    splitter->request = request;
+    splitter->process = process;
+    g_array_set_size(splitter->claims, 0);
+    g_array_set_size(splitter->slices, 0);
+    g_array_set_size(splitter->stints, 0);
+    waterfall->follows_awaits = process->tells_awaits;
+    waterfall->basis = tl_track_get_basis(tl_schedule_get_thread_track(splitter->requests->schedule, request->thread));
+
+    claim_steps(splitter, waterfall);
+    for (guint i = 0; i < waterfall->stints->len; i++) {
+        claim_stint(splitter, waterfall, g_array_index(waterfall->stints, TlStint, i));
+        claim_hold_up(splitter, g_array_index(waterfall->stints, TlStint, i).start);
+    }
+    g_array_append_vals(g_array_set_size(waterfall->stints, 0), splitter->stints->data, splitter->stints->len);
+    if (!process->tells_awaits)
+        claim_pauses(splitter, request->start, request->end, RANK_PAUSED);
+    sweep(splitter, waterfall);
+
+    TlCause cause = TL_CAUSE_UNEXPLAINED;
+    for (TlCause other = 0; other < TL_N_CAUSES; other++)
+        cause = waterfall->split[other] > waterfall->split[cause] ? other : cause;
+    gboolean is_call = cause == TL_CAUSE_SQL || cause == TL_CAUSE_OUTGOING_CALL;
+    Tally culprit = find_largest(splitter, waterfall, cause, is_call ? BY_STEP : BY_NAME);
+    waterfall->culprit = culprit.slice != NULL ? culprit.slice->step : 0;
+    waterfall->culprit_time = culprit.total;
+    if (cause == TL_CAUSE_BLOCKED)
+        waterfall->waiting = find_largest(splitter, waterfall, cause, BY_STACK).slice->at;
+    else if (cause != TL_CAUSE_UNEXPLAINED || waterfall->waiting.time > request->end)
+        waterfall->waiting = (TlStackAt){0};
+    request->cause = (guint8)cause;
+    if (waterfall->culprit != 0)
+        request->culprit =
+            tl_requests_find_name(splitter->requests, tl_waterfall_get_step(waterfall, waterfall->culprit)->name);
+}

@@ -1,0 +1,218 @@
+#include "analysis/requests/store.h"
+
+#include "analysis/machine.h"
+
+#define DETAIL_MEMORY (16 << 20)
+
+static const char *const causes[TL_N_CAUSES][2] = {
+    {"module", N_("Module")},
+    {"activity", N_("Activity")},
+    {"sql", N_("SQL")},
+    {"outgoing_call", N_("Outgoing call")},
+    {"cpu", N_("CPU")},
+    {"blocked", N_("Blocked")},
+    {"cpu_wait", N_("Waiting for a CPU")},
+    {"gc", N_("Garbage collection")},
+    {"unexplained", N_("Unexplained")},
+};
+
+const char *tl_cause_get_word(TlCause cause)
+{
+    return causes[cause][0];
+}
+
+const char *tl_cause_get_label(TlCause cause)
+{
+    return _(causes[cause][1]);
+}
+
+const char *tl_outcome_get_word(TlOutcome outcome)
+{
+    static const char *const words[TL_N_OUTCOMES] = {"success", "failure", "incomplete", "unknown"};
+    return words[outcome];
+}
+
+const char *tl_layer_get_name(TlLayer layer)
+{
+    static const char *const names[TL_N_LAYERS] = {"HTTP.sys",         "IIS",     "ASP.NET",    "ASP", "ASP.NET Core",
+                                                   "DiagnosticSource", "Kestrel", "IIS-Logging"};
+    return names[layer];
+}
+
+/* Files with one host name are one machine. Files with none are told apart even if they are called alike. */
+static void name_machines(TlRequests *requests)
+{
+    const TlCatalog *catalog = requests->catalog;
+    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint32 i = 0; i < catalog->sources->len; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        const char *label = tl_machine_get_label(catalog, i);
+        label = label != NULL ? label : "";
+        gpointer number;
+        gboolean is_taken = g_hash_table_lookup_extended(numbers, label, NULL, &number);
+        if (source->host < i && source->machine == NULL) {
+            requests->source_machines[i] = requests->source_machines[source->host];
+        } else if (is_taken && source->machine != NULL) {
+            requests->source_machines[i] = (guint16)GPOINTER_TO_UINT(number);
+        } else {
+            g_autofree char *name = is_taken ? g_strdup_printf("%s (%u)", label, i + 1) : g_strdup(label);
+            char *kept = g_string_chunk_insert(requests->strings, name);
+            requests->source_machines[i] = (guint16)requests->machines->len;
+            g_hash_table_insert(numbers, kept, GUINT_TO_POINTER(requests->machines->len));
+            g_ptr_array_add(requests->machines, kept);
+        }
+    }
+}
+
+TlRequests *tl_requests_new(const TlCatalog *catalog)
+{
+    TlRequests *requests = g_new(TlRequests, 1);
+    *requests = (TlRequests){
+        .catalog = catalog,
+        .list = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
+        .reach = g_array_new(FALSE, FALSE, sizeof(gint64)),
+        .loose_calls = g_array_new(FALSE, FALSE, sizeof(TlLooseCall)),
+        .paths = g_array_new(FALSE, FALSE, sizeof(TlRequestPath)),
+        .path_numbers = g_hash_table_new(g_str_hash, g_str_equal),
+        .names = g_ptr_array_new(),
+        .name_numbers = g_hash_table_new(g_str_hash, g_str_equal),
+        .machines = g_ptr_array_new(),
+        .source_machines = g_new0(guint16, catalog->sources->len + 1),
+        .strings = g_string_chunk_new(1 << 16),
+        .details = tl_spill_new(MIN(DETAIL_MEMORY, tl_spill_get_budget())),
+    };
+    g_array_append_vals(requests->paths, &(TlRequestPath){.median = TL_NO_TIME}, 1);
+    g_ptr_array_add(requests->names, NULL);
+    name_machines(requests);
+    return requests;
+}
+
+void tl_requests_free(TlRequests *requests)
+{
+    g_array_unref(requests->list);
+    g_array_unref(requests->reach);
+    g_array_unref(requests->loose_calls);
+    g_array_unref(requests->paths);
+    g_hash_table_unref(requests->path_numbers);
+    g_ptr_array_unref(requests->names);
+    g_hash_table_unref(requests->name_numbers);
+    g_ptr_array_unref(requests->machines);
+    g_free(requests->source_machines);
+    g_string_chunk_free(requests->strings);
+    tl_spill_free(requests->details);
+    g_free(requests);
+}
+
+guint32 tl_requests_find_name(const TlRequests *requests, const char *name)
+{
+    return name != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(requests->name_numbers, name)) : 0;
+}
+
+guint32 tl_requests_add_name(TlRequests *requests, const char *name)
+{
+    guint32 number = tl_requests_find_name(requests, name);
+    if (number != 0 || name == NULL)
+        return number;
+    char *kept = g_string_chunk_insert(requests->strings, name);
+    g_hash_table_insert(requests->name_numbers, kept, GUINT_TO_POINTER(requests->names->len));
+    g_ptr_array_add(requests->names, kept);
+    return requests->names->len - 1;
+}
+
+const char *tl_requests_intern(TlRequests *requests, const char *text)
+{
+    guint32 number = tl_requests_add_name(requests, text);
+    return g_ptr_array_index(requests->names, number);
+}
+
+void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *url)
+{
+    if (url == NULL)
+        return;
+    gsize length = strcspn(url, "?");
+    g_autofree char *cut = url[length] != '\0' ? g_strndup(url, length) : NULL;
+    request->path = GPOINTER_TO_UINT(g_hash_table_lookup(requests->path_numbers, cut != NULL ? cut : url));
+    if (request->path == 0) {
+        char *kept = g_string_chunk_insert_len(requests->strings, url, (gssize)length);
+        request->path = requests->paths->len;
+        g_hash_table_insert(requests->path_numbers, kept, GUINT_TO_POINTER(request->path));
+        g_array_append_vals(requests->paths, &(TlRequestPath){kept, .median = TL_NO_TIME}, 1);
+    }
+    request->url = cut != NULL ? g_string_chunk_insert(requests->strings, url)
+                               : tl_requests_get_path(requests, request->path)->text;
+}
+
+const char *tl_url_find_path(const char *url, gsize *length)
+{
+    const char *slash = url + strcspn(url, "/?");
+    if (slash > url && g_str_has_prefix(slash - 1, "://"))
+        url = slash + 2 + strcspn(slash + 2, "/?");
+    *length = strcspn(url, "?");
+    return url;
+}
+
+static int compare_requests(const void *first, const void *second)
+{
+    const TlRequest *a = first, *b = second;
+    return a->start != b->start ? tl_compare_times(&a->start, &b->start)
+                                : (a->first_event > b->first_event) - (a->first_event < b->first_event);
+}
+
+gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error)
+{
+    g_array_sort(requests->list, compare_requests);
+    g_array_sort(requests->loose_calls, tl_compare_times);
+    gint64 reach = G_MININT64;
+    for (guint i = 0; i < requests->list->len; i++) {
+        TlRequest *request = &g_array_index(requests->list, TlRequest, i);
+        request->outcome = request->status >= 400 || request->flags & TL_REQUEST_ABORTED ? TL_OUTCOME_FAILURE
+                           : tl_request_get_duration(request) == TL_NO_TIME              ? TL_OUTCOME_INCOMPLETE
+                           : request->status == 0                                        ? TL_OUTCOME_UNKNOWN
+                                                                                         : TL_OUTCOME_SUCCESS;
+        reach = MAX(reach, request->end);
+        if ((i + 1) % TL_REQUESTS_RUN == 0 || i + 1 == requests->list->len)
+            g_array_append_val(requests->reach, reach);
+    }
+    return tl_requests_find_medians(requests, task, error);
+}
+
+guint32 tl_requests_get_count(const TlRequests *requests)
+{
+    return requests->list->len;
+}
+
+const TlRequest *tl_requests_get_one(const TlRequests *requests, guint32 number)
+{
+    return &g_array_index(requests->list, TlRequest, number - 1);
+}
+
+guint32 tl_requests_find_first(const TlRequests *requests, gint64 time)
+{
+    guint low = 0, high = requests->reach->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(requests->reach, gint64, middle) < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    guint32 number = MIN(low * TL_REQUESTS_RUN, requests->list->len) + 1;
+    while (number <= requests->list->len && tl_requests_get_one(requests, number)->end < time)
+        number++;
+    return number;
+}
+
+const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path)
+{
+    return &g_array_index(requests->paths, TlRequestPath, path);
+}
+
+guint tl_requests_get_n_machines(const TlRequests *requests)
+{
+    return requests->machines->len;
+}
+
+const char *tl_requests_get_machine(const TlRequests *requests, guint machine)
+{
+    return g_ptr_array_index(requests->machines, machine);
+}

@@ -1,0 +1,87 @@
+/* The inside of TlRequests, for the files of this folder. */
+#pragma once
+
+#include "analysis/gc.h"
+#include "analysis/requests/waterfall.h"
+#include "query/spill.h"
+
+/* Where the encoded waterfall of a call outside any request lies. */
+typedef struct {
+    gint64 start;
+    guint64 detail;
+    guint32 detail_size;
+} TlLooseCall;
+
+struct TlRequests {
+    const TlCatalog *catalog;
+    const TlSchedule *schedule; /* NULL if the trace has no requests or calls, like the next */
+    const TlGc *gc;
+    GArray *list;        /* TlRequest */
+    GArray *reach;       /* for each run of TL_REQUESTS_RUN requests, the latest end up to and in it */
+    GArray *loose_calls; /* TlLooseCall, in order of their starts */
+    GArray *paths;       /* TlRequestPath */
+    GHashTable *path_numbers;
+    GPtrArray *names; /* of steps; entry 0 is NULL */
+    GHashTable *name_numbers;
+    GPtrArray *machines;
+    guint16 *source_machines;
+    GStringChunk *strings;
+    TlSpill *details;
+};
+
+#define TL_REQUESTS_RUN 64
+#define TL_MIN_FOR_MEDIAN 3 /* with fewer requests for a URL, nothing is usual */
+
+TlRequests *tl_requests_new(const TlCatalog *catalog);
+void tl_requests_free(TlRequests *requests);
+
+/* The number of a name in `names`, adding it if need be. Looking one up changes nothing, and gives 0 if it is absent.
+ */
+guint32 tl_requests_add_name(TlRequests *requests, const char *name);
+guint32 tl_requests_find_name(const TlRequests *requests, const char *name);
+
+/* A copy that lasts as long as the requests. NULL stays NULL. */
+const char *tl_requests_intern(TlRequests *requests, const char *text);
+
+/* Sets `url` and `path`. */
+void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *url);
+
+/* The part of a URL between its host and its query string. */
+const char *tl_url_find_path(const char *url, gsize *length);
+
+/* Sorts them, and works out outcomes and medians. */
+gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error);
+
+/* An empty one, and the same again after use. */
+TlWaterfall *tl_waterfall_new_empty(void);
+void tl_waterfall_empty(TlWaterfall *waterfall);
+
+/* Appends it to `details`, and says where in `request`. Its steps' names must be among `names`. */
+gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, TlRequest *request, GByteArray *scratch,
+                            GError **error);
+
+/* Fills it as it was stored: without GC pauses and depths. */
+gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, const TlRequest *request,
+                           GError **error);
+
+/* The same as tl_waterfall_new() gives. */
+gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *requests, guint32 number, GError **error);
+
+/* Joins the records of the IIS log, given as TlRequests in time order, to the requests that they tell of, and adds the
+ * others. */
+void tl_requests_add_logged(TlRequests *requests, const GArray *logged);
+
+/* Fills in each path's median and each request's `usual`. */
+gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error);
+
+/* By nearest rank, of `count` sorted values; TL_NO_TIME if there are none. */
+static inline gint64 tl_percentile(const gint64 *sorted, guint count, guint percent)
+{
+    return count > 0 ? sorted[MAX(((guint64)count * percent + 99) / 100, 1) - 1] : TL_NO_TIME;
+}
+
+static inline int tl_compare_times(gconstpointer first, gconstpointer second)
+{
+    gint64 a = *(const gint64 *)first, b = *(const gint64 *)second;
+    return (a > b) - (a < b);
+}

@@ -1,0 +1,397 @@
+/* A sentence is made of clauses, joined by semicolons: how it failed, what the trace lacks of it, where most of its
+ * time went, where much of the rest did, what is usual, and what to collect. */
+#include "analysis/requests/verdict.h"
+
+#include "analysis/requests/builder.h"
+#include "analysis/requests/stack-names.h"
+#include "base/bounds.h"
+#include "base/text.h"
+
+#define MAX_QUOTED 120 /* characters */
+#define NOTABLE_PERCENT 20
+
+struct TlJudge {
+    TlTrace *trace;
+    const TlRequests *requests;
+    TlStackNames *names;
+    TlWaterfall *waterfall;
+    GString *sentence;
+    GPtrArray *pieces; /* the strings made for the verdict at hand */
+    TlVerdict verdict;
+};
+
+TlJudge *tl_judge_new(TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlRequests *requests = tl_requests_get(trace, task, error);
+    TlStackNames *names = requests != NULL ? tl_stack_names_new(trace, task, error) : NULL;
+    if (names == NULL)
+        return NULL;
+    TlJudge judge = {tl_trace_ref(trace),      requests,           names,
+                     tl_waterfall_new_empty(), g_string_new(NULL), g_ptr_array_new_with_free_func(g_free)};
+    return g_memdup2(&judge, sizeof judge);
+}
+
+void tl_judge_free(TlJudge *judge)
+{
+    if (judge == NULL)
+        return;
+    tl_stack_names_free(judge->names);
+    tl_waterfall_free(judge->waterfall);
+    g_string_free(judge->sentence, TRUE);
+    g_ptr_array_unref(judge->pieces);
+    tl_trace_unref(judge->trace);
+    g_free(judge);
+}
+
+const TlRequests *tl_judge_get_requests(const TlJudge *judge)
+{
+    return judge->requests;
+}
+
+char *tl_verdict_dup_ms(gint64 ns)
+{
+    if (ns >= 100 * TL_NS_PER_MS)
+        return tl_text_dup_count((guint64)((ns + TL_NS_PER_MS / 2) / TL_NS_PER_MS));
+    GString *text = g_string_new(NULL);
+    tl_time_append_ms(text, ns, ns >= TL_NS_PER_MS ? 1 : 3);
+    while (text->str[text->len - 1] == '0')
+        g_string_truncate(text, text->len - 1);
+    if (text->str[text->len - 1] == '.')
+        g_string_truncate(text, text->len - 1);
+    return g_string_free(text, FALSE);
+}
+
+static const char *keep(TlJudge *judge, char *piece)
+{
+    g_ptr_array_add(judge->pieces, piece);
+    return piece;
+}
+
+#define SAY(judge, ...) keep(judge, g_strdup_printf(__VA_ARGS__))
+
+static const char *say_ms(TlJudge *judge, gint64 ns)
+{
+    return keep(judge, tl_verdict_dup_ms(ns));
+}
+
+/* Trace text on one short line. */
+static const char *quote(TlJudge *judge, const char *text)
+{
+    GString *line = g_string_new(NULL);
+    for (guint length = 0; *text != '\0' && length < MAX_QUOTED; text = g_utf8_next_char(text)) {
+        gunichar character = g_utf8_get_char(text);
+        gboolean is_blank = g_unichar_isspace(character) || g_unichar_iscntrl(character);
+        if (is_blank && (line->len == 0 || line->str[line->len - 1] == ' '))
+            continue;
+        g_string_append_unichar(line, is_blank ? ' ' : character);
+        length++;
+    }
+    if (*text != '\0')
+        g_string_append(line, "…");
+    return keep(judge, g_strchomp(g_string_free(line, FALSE)));
+}
+
+static void add_clause(TlJudge *judge, const char *clause)
+{
+    if (clause != NULL)
+        g_string_append(g_string_append(judge->sentence, judge->sentence->len > 0 ? _("; ") : ""), clause);
+}
+
+static const char *say_failure(TlJudge *judge)
+{
+    const TlRequest *request = judge->waterfall->request;
+    if (request->outcome != TL_OUTCOME_FAILURE)
+        return NULL;
+    const char *status = request->substatus != 0 ? SAY(judge, "%u.%u", request->status, request->substatus)
+                                                 : SAY(judge, "%u", request->status);
+    const char *clause = request->status >= 400 ? SAY(judge, _("failed with status %s"), status) : _("failed");
+    if (judge->waterfall->failed_in != NULL)
+        clause = SAY(judge, request->status >= 400 ? _("%s, set by %s") : _("%s in %s"), clause,
+                     quote(judge, judge->waterfall->failed_in));
+    if (judge->verdict.exception != NULL)
+        return SAY(judge, _("%s, after “%s”"), clause, quote(judge, judge->verdict.exception));
+    if (request->flags & TL_REQUEST_ABORTED && judge->waterfall->failed_in == NULL)
+        return SAY(judge, _("%s, after an unhandled exception that was not recorded"), clause);
+    return clause;
+}
+
+static const char *say_gaps(const TlRequest *request)
+{
+    if (request->flags & TL_REQUEST_NO_START && request->flags & TL_REQUEST_NO_END)
+        return _("the trace lacks both its start and its end");
+    if (request->flags & TL_REQUEST_NO_START)
+        return _("the trace lacks its start");
+    if (request->flags & TL_REQUEST_UNPAIRED)
+        return _("its end cannot be told from those of the requests that it overlapped");
+    return request->flags & TL_REQUEST_NO_END ? _("the trace lacks its end") : NULL;
+}
+
+static const char *say_doubts(const TlRequest *request)
+{
+    if (request->flags & TL_REQUEST_SHARED_ID)
+        return _("another request had the same id at the time, so the two may be confused");
+    if (request->flags & TL_REQUEST_TRUNCATED)
+        return _("it has too many steps for all to be counted");
+    return request->flags & TL_REQUEST_LOSSY ? _("some of its events may be among those that the trace lost") : NULL;
+}
+
+/* "HttpHandler of ManagedPipelineHandler". */
+static const char *say_step(TlJudge *judge, const TlStep *step)
+{
+    const TlStep *module = step;
+    while (module != NULL && module->kind != TL_STEP_MODULE)
+        module = tl_waterfall_get_step(judge->waterfall, module->parent);
+    if (step->kind == TL_STEP_QUEUE)
+        return SAY(judge, _("the %s"), step->name);
+    if (step->kind == TL_STEP_STAGE && module != NULL)
+        return SAY(judge, _("%s of %s"), quote(judge, step->name), quote(judge, module->name));
+    return quote(judge, step->name);
+}
+
+/* Adds what is usual for a step, or for calls. */
+static const char *say_usual(TlJudge *judge, const char *clause, guint count)
+{
+    gint64 usual = judge->waterfall->request->usual;
+    if (usual == TL_NO_TIME)
+        return clause;
+    if (usual == 0)
+        return SAY(judge, _("%s, where this URL usually spends no time"), clause);
+    return SAY(judge, count == 1 ? _("%s, which usually takes %s ms") : _("%s, which usually take %s ms in all"),
+               clause, say_ms(judge, usual));
+}
+
+static const char *say_calls(TlJudge *judge, const char *share, const TlStep *longest)
+{
+    guint count = 0;
+    for (guint32 number = 1; number <= judge->waterfall->steps->len; number++)
+        count += tl_waterfall_get_step(judge->waterfall, number)->kind == longest->kind;
+    gboolean is_sql = longest->kind == TL_STEP_SQL;
+    const char *text = longest->text != NULL ? quote(judge, longest->text) : NULL, *clause;
+    judge->verdict.culprit = longest->text;
+    if (count == 1 && text != NULL)
+        clause = SAY(judge, is_sql ? _("%s in the SQL command “%s”") : _("%s in an outgoing call to %s"), share, text);
+    else if (count == 1)
+        clause = SAY(judge, is_sql ? _("%s in a SQL command") : _("%s in an outgoing call"), share);
+    else
+        clause = SAY(judge,
+                     is_sql ? ngettext("%s in %s SQL command", "%s in %s SQL commands", count)
+                            : ngettext("%s in %s outgoing call", "%s in %s outgoing calls", count),
+                     share, keep(judge, tl_text_dup_count(count)));
+    clause = say_usual(judge, clause, count);
+    if (count == 1 || text == NULL)
+        return clause;
+    return SAY(judge, _("%s; the longest, “%s”, took %s ms"), clause, text,
+               say_ms(judge, longest->end - longest->start));
+}
+
+static const char *say_cpu(TlJudge *judge, const char *share)
+{
+    guint percent;
+    const char *method = judge->waterfall->has_wall_samples
+                             ? NULL
+                             : tl_stack_names_find_hottest(judge->names, judge->waterfall, &percent);
+    const char *clause =
+        SAY(judge,
+            judge->waterfall->basis == TL_BASIS_SAMPLES ? _("%s on a CPU, as samples estimate it") : _("%s on a CPU"),
+            share);
+    judge->verdict.culprit = method;
+    if (method == NULL)
+        return clause;
+    return percent > 50 ? SAY(judge, _("%s, mostly in %s"), clause, quote(judge, method))
+                        : SAY(judge, _("%s, with %u%% of its samples in %s"), clause, percent, quote(judge, method));
+}
+
+/* "Thread.Sleep, called from Work.Block"; or NULL. */
+static const char *say_place(TlJudge *judge)
+{
+    const TlStackName *name = tl_stack_names_get(judge->names, judge->waterfall->waiting);
+    const char *method = name->caller != NULL ? name->caller : name->innermost;
+    judge->verdict.culprit = method;
+    if (name->api != NULL && judge->waterfall->request->cause == TL_CAUSE_BLOCKED)
+        return SAY(judge, _("%s, called from %s"), quote(judge, name->api), quote(judge, method));
+    return method != NULL ? quote(judge, method) : NULL;
+}
+
+static const char *say_blocked(TlJudge *judge, const char *share, const TlStep *step)
+{
+    const char *wait = step != NULL && step->kind == TL_STEP_WAIT ? step->name : "", *place = say_place(judge);
+    const char *clause = SAY(judge,
+                             g_str_equal(wait, "Lock")   ? _("%s blocked on a lock")
+                             : g_str_equal(wait, "Task") ? _("%s blocked on a task")
+                                                         : _("%s blocked"),
+                             share);
+    return place != NULL ? SAY(judge, _("%s in %s"), clause, place) : clause;
+}
+
+static const char *say_unexplained(TlJudge *judge, const char *share)
+{
+    const TlWaterfall *waterfall = judge->waterfall;
+    const char *clause = SAY(judge, _("the trace does not explain %s"), share);
+    gint64 on_threads = 0;
+    for (guint i = 0; i < waterfall->stints->len && on_threads < TL_MAX_TIME; i++)
+        on_threads +=
+            g_array_index(waterfall->stints, TlStint, i).end - g_array_index(waterfall->stints, TlStint, i).start;
+    gboolean held_a_thread =
+        on_threads > waterfall->split[TL_CAUSE_UNEXPLAINED] / 2 && waterfall->basis != TL_BASIS_SWITCHES;
+    guint percent = 0;
+    const char *method = held_a_thread && waterfall->has_wall_samples
+                             ? tl_stack_names_find_hottest(judge->names, waterfall, &percent)
+                             : NULL;
+    if (method != NULL && percent > 50) {
+        judge->verdict.culprit = method;
+        return SAY(judge, _("%s, though its thread was mostly sampled in %s, running or not"), clause,
+                   quote(judge, method));
+    }
+    const TlStackName *name = tl_stack_names_get(judge->names, waterfall->waiting);
+    if (held_a_thread || name->caller == NULL)
+        return clause;
+    return SAY(judge, _("%s, but its longest await was in %s"), clause, say_place(judge));
+}
+
+static const char *say_cause(TlJudge *judge)
+{
+    const TlWaterfall *waterfall = judge->waterfall;
+    const TlRequest *request = waterfall->request;
+    const TlStep *step = tl_waterfall_get_step(waterfall, waterfall->culprit);
+    gboolean is_named = request->cause == TL_CAUSE_MODULE || request->cause == TL_CAUSE_ACTIVITY;
+    const char *share =
+        SAY(judge, tl_request_get_duration(request) != TL_NO_TIME ? _("%s of %s ms") : _("%s of the %s ms seen"),
+            say_ms(judge, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
+            say_ms(judge, request->end - request->start));
+    const char *clause;
+    switch (request->cause) {
+    case TL_CAUSE_MODULE:
+    case TL_CAUSE_ACTIVITY:
+        judge->verdict.culprit = step->name;
+        return say_usual(judge, SAY(judge, _("%s in %s"), share, say_step(judge, step)), 1);
+    case TL_CAUSE_SQL:
+    case TL_CAUSE_OUTGOING_CALL:
+        return say_calls(judge, share, step);
+    case TL_CAUSE_CPU:
+        clause = say_cpu(judge, share);
+        break;
+    case TL_CAUSE_BLOCKED:
+        clause = say_blocked(judge, share, step);
+        break;
+    case TL_CAUSE_CPU_WAIT:
+        return SAY(judge, _("%s waiting for a CPU"), share);
+    case TL_CAUSE_GC:
+        return SAY(judge, _("%s in garbage collection pauses"), share);
+    default:
+        return say_unexplained(judge, share);
+    }
+    if (step == NULL || step->kind == TL_STEP_WAIT || waterfall->culprit_time <= waterfall->split[request->cause] / 2)
+        return clause;
+    return SAY(judge, _("%s, during %s"), clause, say_step(judge, step));
+}
+
+static const char *say_rest(TlJudge *judge)
+{
+    static const char *const places[TL_N_CAUSES] = {
+        N_("in modules"),
+        N_("in activities"),
+        N_("in SQL"),
+        N_("in outgoing calls"),
+        N_("on a CPU"),
+        N_("blocked"),
+        N_("waiting for a CPU"),
+        N_("in garbage collection pauses"),
+        N_("unexplained"),
+    };
+    const TlWaterfall *waterfall = judge->waterfall;
+    const TlRequest *request = waterfall->request;
+    gint64 rest[TL_N_CAUSES];
+    memcpy(rest, waterfall->split, sizeof rest);
+    rest[request->cause] = request->cause <= TL_CAUSE_ACTIVITY ? rest[request->cause] - waterfall->culprit_time : 0;
+    TlCause next = 0;
+    for (TlCause cause = 1; cause < TL_N_CAUSES; cause++)
+        next = rest[cause] > rest[next] ? cause : next;
+    if (rest[next] == 0 || rest[next] < (request->end - request->start) / 100 * NOTABLE_PERCENT)
+        return NULL;
+    return SAY(judge, _("another %s ms %s"), say_ms(judge, rest[next]), _(places[next]));
+}
+
+static const char *say_median(TlJudge *judge)
+{
+    const TlRequest *request = judge->waterfall->request;
+    const TlRequestPath *path = tl_requests_get_path(judge->requests, request->path);
+    if (path->n_timed < TL_MIN_FOR_MEDIAN || request->usual != TL_NO_TIME)
+        return NULL;
+    return SAY(judge, _("this URL usually takes %s ms"), say_ms(judge, path->median));
+}
+
+static const char *find_advice(TlJudge *judge)
+{
+    const TlWaterfall *waterfall = judge->waterfall;
+    const TlRequest *request = waterfall->request;
+    gboolean is_core = (request->layers & TL_CORE_LAYERS) != 0, has_modules = FALSE;
+    for (guint32 number = 1; number <= waterfall->steps->len; number++)
+        has_modules |= tl_waterfall_get_step(waterfall, number)->kind == TL_STEP_MODULE;
+
+    if (request->flags & TL_REQUEST_UNPAIRED)
+        return _("next time collect activity ids too (System.Threading.Tasks.TplEventSource, keyword 0x80)");
+    if (request->flags & TL_REQUEST_NO_START && request->start == request->end)
+        return request->flags & TL_REQUEST_LOSSY ? _("next time collect with larger buffers")
+                                                 : _("next time start collecting earlier");
+    if (request->cause == TL_CAUSE_CPU && (waterfall->samples->len == 0 || waterfall->has_wall_samples) &&
+        waterfall->split[TL_CAUSE_CPU] > 10 * TL_NS_PER_MS)
+        return _("next time collect CPU samples with stacks too");
+    if (request->cause == TL_CAUSE_BLOCKED && waterfall->waiting.stack == 0)
+        return _("next time collect the stacks of context switches too");
+    if (request->cause > TL_CAUSE_ACTIVITY && request->cause != TL_CAUSE_UNEXPLAINED)
+        return NULL;
+    if (!(request->layers & ~(TL_LAYER_BIT(TL_LAYER_HTTP_SYS) | TL_LAYER_BIT(TL_LAYER_IIS_LOG))))
+        return _("next time collect the server's own events too (IIS: WWW Server, or Microsoft.AspNetCore.Hosting)");
+    if (!is_core && !has_modules)
+        return _("next time collect module notifications too (IIS: WWW Server, keyword 0x100, level 5)");
+    if (waterfall->basis != TL_BASIS_SWITCHES)
+        return is_core ? _("next time collect context switches and CPU samples too (--profile=web, or PerfView's "
+                           "/ThreadTime)")
+                       : _("next time collect context switches and CPU samples too (PerfView's /ThreadTime)");
+    if (is_core && !waterfall->follows_awaits)
+        return _("next time collect awaits too (System.Threading.Tasks.TplEventSource, keywords 0xC3, level 5)");
+    return request->cause == TL_CAUSE_UNEXPLAINED
+               ? _("next time collect the EventSource of what it waits for, or give that Start and Stop events")
+               : NULL;
+}
+
+/* Capitalised, and with a full stop. */
+static const char *finish_sentence(TlJudge *judge, const char *clauses)
+{
+    char first[8] = {0};
+    g_unichar_to_utf8(g_unichar_totitle(g_utf8_get_char(clauses)), first);
+    return SAY(judge, _("%s."), SAY(judge, "%s%s", first, g_utf8_next_char(clauses)));
+}
+
+const TlVerdict *tl_judge_get_verdict(TlJudge *judge, guint32 number, GError **error)
+{
+    TlWaterfall *waterfall = judge->waterfall;
+    if (!tl_waterfall_load_whole(waterfall, judge->requests, number, error))
+        return NULL;
+    const TlRequest *request = waterfall->request;
+    g_ptr_array_set_size(judge->pieces, 0);
+    g_string_truncate(judge->sentence, 0);
+    judge->verdict = (TlVerdict){waterfall};
+    const TlStep *thrown = tl_waterfall_get_step(waterfall, waterfall->exception);
+    if (thrown != NULL)
+        judge->verdict.exception =
+            thrown->text != NULL ? SAY(judge, "%s: %s", thrown->name, thrown->text) : thrown->name;
+
+    const char *advice = find_advice(judge);
+    gboolean was_seen = request->end > request->start || tl_request_get_duration(request) != TL_NO_TIME;
+    add_clause(judge, say_failure(judge));
+    add_clause(judge, say_gaps(request));
+    if (was_seen) {
+        add_clause(judge,
+                   request->end > request->start ? say_cause(judge) : _("it took no time that the trace can measure"));
+        add_clause(judge, say_rest(judge));
+        add_clause(judge, say_median(judge));
+        add_clause(judge, say_doubts(request));
+    }
+    if (request->cause == TL_CAUSE_UNEXPLAINED)
+        add_clause(judge, advice);
+    judge->verdict.sentence = finish_sentence(judge, judge->sentence->str);
+    judge->verdict.advice = advice != NULL ? finish_sentence(judge, advice) : NULL;
+    judge->verdict.stack = tl_stack_names_get(judge->names, waterfall->waiting)->frames;
+    return &judge->verdict;
+}

@@ -1,0 +1,307 @@
+#include "analysis/requests/store.h"
+
+#define MAX_DEPTH 64
+
+const char *tl_step_kind_get_word(TlStepKind kind)
+{
+    static const char *const words[TL_N_STEP_KINDS] = {"layer", "queue",         "module", "stage",     "activity",
+                                                       "sql",   "outgoing_call", "wait",   "exception", "gc"};
+    return words[kind];
+}
+
+TlWaterfall *tl_waterfall_new_empty(void)
+{
+    TlWaterfall waterfall = {
+        .steps = g_array_new(FALSE, FALSE, sizeof(TlStep)),
+        .stints = g_array_new(FALSE, FALSE, sizeof(TlStint)),
+        .samples = g_array_new(FALSE, FALSE, sizeof(TlStackCount)),
+        .strings = g_string_chunk_new(1024),
+    };
+    return g_memdup2(&waterfall, sizeof waterfall);
+}
+
+void tl_waterfall_empty(TlWaterfall *waterfall)
+{
+    g_string_chunk_clear(waterfall->strings);
+    *waterfall = (TlWaterfall){
+        .steps = g_array_set_size(waterfall->steps, 0),
+        .stints = g_array_set_size(waterfall->stints, 0),
+        .samples = g_array_set_size(waterfall->samples, 0),
+        .strings = waterfall->strings,
+    };
+}
+
+void tl_waterfall_free(TlWaterfall *waterfall)
+{
+    if (waterfall == NULL)
+        return;
+    g_array_unref(waterfall->steps);
+    g_array_unref(waterfall->stints);
+    g_array_unref(waterfall->samples);
+    g_string_chunk_free(waterfall->strings);
+    g_free(waterfall);
+}
+
+/* The stored form is all LEB128, with times and positions as differences. Text is 0 for none, an odd number for one of
+ * the names, or else twice its length plus 2 and then its bytes. */
+
+static void put_text(GByteArray *out, const TlRequests *requests, const char *text)
+{
+    guint32 name = tl_requests_find_name(requests, text);
+    gsize length = text != NULL && name == 0 ? strlen(text) : 0;
+    tl_bytes_put_varuint(out, text == NULL ? 0 : name != 0 ? 2 * (guint64)name + 1 : 2 * length + 2);
+    if (length > 0)
+        g_byte_array_append(out, (const guint8 *)text, (guint)length);
+}
+
+static const char *take_text(TlCursor *in, const TlRequests *requests, GStringChunk *strings)
+{
+    guint64 code = tl_cursor_varuint(in);
+    if (code == 0 || code % 2 == 1)
+        return g_ptr_array_index(requests->names, code / 2);
+    gsize length = code / 2 - 1;
+    return g_string_chunk_insert_len(strings, (const char *)tl_cursor_take(in, length), (gssize)length);
+}
+
+static void put_position(GByteArray *out, guint64 position, guint64 base)
+{
+    tl_bytes_put_varuint(out, position != TL_NO_EVENT ? position - base + 1 : 0);
+}
+
+static guint64 take_position(TlCursor *in, guint64 base)
+{
+    guint64 code = tl_cursor_varuint(in);
+    return code != 0 ? base + code - 1 : TL_NO_EVENT;
+}
+
+static void put_numbers(GByteArray *out, const guint64 *numbers, guint count)
+{
+    for (guint i = 0; i < count; i++)
+        tl_bytes_put_varuint(out, numbers[i]);
+}
+
+#define PUT(out, ...) put_numbers(out, (guint64[]){__VA_ARGS__}, sizeof((guint64[]){__VA_ARGS__}) / sizeof(guint64))
+
+static guint32 take_u32(TlCursor *in)
+{
+    return (guint32)tl_cursor_varuint(in);
+}
+
+static gint64 take_time(TlCursor *in)
+{
+    return (gint64)tl_cursor_varuint(in);
+}
+
+gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, TlRequest *request, GByteArray *scratch,
+                            GError **error)
+{
+    GByteArray *out = g_byte_array_set_size(scratch, 0);
+    put_numbers(out, (const guint64 *)waterfall->split, TL_N_CAUSES);
+    PUT(out, waterfall->culprit, (guint64)waterfall->culprit_time, waterfall->waiting.stack, waterfall->waiting.thread,
+        waterfall->waiting.stack != 0 ? (guint64)(waterfall->waiting.time - request->start) : 0,
+        (guint64)waterfall->has_wall_samples, (guint64)waterfall->follows_awaits, waterfall->basis,
+        waterfall->steps->len, waterfall->stints->len, waterfall->samples->len);
+    put_text(out, requests, waterfall->failed_in);
+    for (guint i = 0; i < waterfall->steps->len; i++) {
+        const TlStep *step = &g_array_index(waterfall->steps, TlStep, i);
+        PUT(out, (guint64)(step->start - request->start), (guint64)(step->end - step->start), (guint64)step->own,
+            step->start_thread, step->stop_thread, step->stack, step->parent, (guint64)step->kind << 3 | step->flags);
+        put_position(out, step->start_event, request->first_event);
+        put_position(out, step->stop_event, request->first_event);
+        put_text(out, requests, step->name);
+        put_text(out, requests, step->text);
+    }
+    for (guint i = 0; i < waterfall->stints->len; i++) {
+        const TlStint *stint = &g_array_index(waterfall->stints, TlStint, i);
+        PUT(out, (guint64)(stint->start - request->start), (guint64)(stint->end - stint->start), stint->thread);
+    }
+    for (guint i = 0; i < waterfall->samples->len; i++) {
+        const TlStackCount *sample = &g_array_index(waterfall->samples, TlStackCount, i);
+        PUT(out, sample->stack, sample->count);
+    }
+    request->detail = tl_spill_get_size(requests->details);
+    request->detail_size = out->len;
+    return tl_spill_append(requests->details, out->data, out->len, error);
+}
+
+static void take_step(TlCursor *in, TlWaterfall *waterfall, const TlRequests *requests)
+{
+    TlStep step = {.start = waterfall->request->start + take_time(in)};
+    step.end = step.start + take_time(in);
+    step.own = take_time(in);
+    step.start_thread = take_u32(in);
+    step.stop_thread = take_u32(in);
+    step.stack = take_u32(in);
+    step.parent = take_u32(in);
+    guint32 bits = take_u32(in);
+    step.kind = (guint8)(bits >> 3);
+    step.flags = bits & 7;
+    step.start_event = take_position(in, waterfall->request->first_event);
+    step.stop_event = take_position(in, waterfall->request->first_event);
+    step.name = take_text(in, requests, waterfall->strings);
+    step.text = take_text(in, requests, waterfall->strings);
+    g_array_append_val(waterfall->steps, step);
+}
+
+gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, const TlRequest *request, GError **error)
+{
+    tl_waterfall_empty(waterfall);
+    waterfall->request = request;
+    if (request->detail_size == 0) {
+        waterfall->split[TL_CAUSE_UNEXPLAINED] = request->end - request->start;
+        return TRUE;
+    }
+    g_autofree guint8 *bytes = g_malloc(request->detail_size);
+    if (!tl_spill_read(requests->details, request->detail, bytes, request->detail_size, error))
+        return FALSE;
+    TlCursor cursor = tl_cursor(bytes, request->detail_size), *in = &cursor;
+    for (TlCause cause = 0; cause < TL_N_CAUSES; cause++)
+        waterfall->split[cause] = take_time(in);
+    waterfall->culprit = take_u32(in);
+    waterfall->culprit_time = take_time(in);
+    waterfall->waiting.stack = take_u32(in);
+    waterfall->waiting.thread = take_u32(in);
+    waterfall->waiting.time = request->start + take_time(in);
+    waterfall->has_wall_samples = take_u32(in) != 0;
+    waterfall->follows_awaits = take_u32(in) != 0;
+    waterfall->basis = take_u32(in);
+    guint n_steps = take_u32(in), n_stints = take_u32(in), n_samples = take_u32(in);
+    waterfall->failed_in = take_text(in, requests, waterfall->strings);
+    for (guint i = 0; i < n_steps; i++)
+        take_step(in, waterfall, requests);
+    for (guint i = 0; i < n_stints; i++) {
+        TlStint stint = {.start = request->start + take_time(in)};
+        stint.end = stint.start + take_time(in);
+        stint.thread = take_u32(in);
+        g_array_append_val(waterfall->stints, stint);
+    }
+    for (guint i = 0; i < n_samples; i++) {
+        TlStackCount sample = {.stack = take_u32(in)};
+        sample.count = take_u32(in);
+        g_array_append_val(waterfall->samples, sample);
+    }
+    return TRUE;
+}
+
+/* Where a step stood before sorting. */
+typedef struct {
+    gint64 start;
+    guint32 number;
+} Place;
+
+static void sort_steps(TlWaterfall *waterfall)
+{
+    guint count = waterfall->steps->len;
+    if (count == 0)
+        return;
+    g_autoptr(GArray) order = g_array_sized_new(FALSE, FALSE, sizeof(Place), count);
+    for (guint32 number = 1; number <= count; number++)
+        g_array_append_vals(order, &(Place){tl_waterfall_get_step(waterfall, number)->start, number}, 1);
+    g_array_sort(order, tl_compare_times);
+
+    g_autofree guint32 *moved_to = g_new0(guint32, count + 1);
+    g_autofree TlStep *before = g_memdup2(waterfall->steps->data, count * sizeof(TlStep));
+    for (guint i = 0; i < count; i++)
+        moved_to[g_array_index(order, Place, i).number] = i + 1;
+    for (guint i = 0; i < count; i++) {
+        before[i].parent = moved_to[before[i].parent];
+        g_array_index(waterfall->steps, TlStep, moved_to[i + 1] - 1) = before[i];
+    }
+    waterfall->culprit = moved_to[waterfall->culprit];
+}
+
+static void add_pauses(TlWaterfall *waterfall, const TlRequests *requests)
+{
+    const TlRequest *request = waterfall->request;
+    guint count, n_collections;
+    const TlGcCollection *collections = tl_gc_get_collections(requests->gc, &n_collections);
+    const TlGcPause *pauses = tl_gc_get_pauses(requests->gc, request->process, request->start, request->end, &count);
+    for (guint i = 0; i < count; i++) {
+        const TlGcCollection *one =
+            pauses[i].collection != TL_NO_COLLECTION ? &collections[pauses[i].collection] : NULL;
+        g_autofree char *text = one != NULL && one->generation >= 0 && one->reason != NULL
+                                    ? g_strdup_printf(_("generation %d, %s"), one->generation, one->reason)
+                                    : NULL;
+        TlStep step = {
+            .start = MAX(pauses[i].start, request->start),
+            .end = MIN(pauses[i].end, request->end),
+            .start_event = one != NULL ? one->start_event : TL_NO_EVENT,
+            .stop_event = TL_NO_EVENT,
+            .name = _("GC pause"),
+            .text = text != NULL ? g_string_chunk_insert_const(waterfall->strings, text) : NULL,
+            .start_thread = pauses[i].thread,
+            .stop_thread = pauses[i].thread,
+            .kind = TL_STEP_GC,
+        };
+        g_array_append_val(waterfall->steps, step);
+    }
+}
+
+/* An activity's id names its parent. Any other step lies in the latest one that holds it, but calls that overlap are
+ * side by side. */
+static void nest_steps(TlWaterfall *waterfall)
+{
+    guint32 holders[MAX_DEPTH];
+    guint n_holders = 0;
+    for (guint32 number = 1; number <= waterfall->steps->len; number++) {
+        TlStep *step = &g_array_index(waterfall->steps, TlStep, number - 1);
+        if (step->kind == TL_STEP_EXCEPTION)
+            waterfall->exception = number;
+        if (step->kind == TL_STEP_GC)
+            continue;
+        guint kept = 0, holder = 0;
+        for (guint i = 0; i < n_holders; i++) {
+            const TlStep *other = tl_waterfall_get_step(waterfall, holders[i]);
+            if (other->end >= step->end && other->end > step->start &&
+                (other->kind != TL_STEP_ACTIVITY || step->kind != TL_STEP_ACTIVITY))
+                holder = holders[i];
+            if (other->end > step->start)
+                holders[kept++] = holders[i];
+        }
+        n_holders = kept;
+        if (step->parent == 0 || step->parent >= number)
+            step->parent = holder;
+        if (step->parent != 0)
+            step->depth = (guint16)MIN(tl_waterfall_get_step(waterfall, step->parent)->depth + 1, MAX_DEPTH);
+        if (step->kind <= TL_STEP_ACTIVITY && n_holders < MAX_DEPTH)
+            holders[n_holders++] = number;
+    }
+}
+
+gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *requests, guint32 number, GError **error)
+{
+    if (!tl_waterfall_load(waterfall, requests, tl_requests_get_one(requests, number), error))
+        return FALSE;
+    if (waterfall->request->detail_size > 0)
+        add_pauses(waterfall, requests);
+    sort_steps(waterfall);
+    nest_steps(waterfall);
+    return TRUE;
+}
+
+TlWaterfall *tl_waterfall_new(const TlRequests *requests, guint32 number, GError **error)
+{
+    g_autoptr(TlWaterfall) waterfall = tl_waterfall_new_empty();
+    return tl_waterfall_load_whole(waterfall, requests, number, error) ? g_steal_pointer(&waterfall) : NULL;
+}
+
+GArray *tl_waterfall_dup_spans(const TlWaterfall *waterfall, const TlRequests *requests)
+{
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(TlSpan));
+    for (guint i = 0; i < waterfall->stints->len; i++) {
+        const TlStint *stint = &g_array_index(waterfall->stints, TlStint, i);
+        TlSpan gap = {.start = stint->start, .state = TL_SPAN_UNKNOWN, .thread = stint->thread, .cpu = TL_NO_CPU};
+        TlSpanIter iter = tl_track_seek(tl_schedule_get_thread_track(requests->schedule, stint->thread), stint->start);
+        for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < stint->end;) {
+            gap.end = span.start = MAX(span.start, stint->start);
+            if (gap.end > gap.start)
+                g_array_append_val(spans, gap);
+            gap.start = span.end = MIN(span.end, stint->end);
+            g_array_append_val(spans, span);
+        }
+        gap.end = stint->end;
+        if (gap.end > gap.start)
+            g_array_append_val(spans, gap);
+    }
+    return spans;
+}
