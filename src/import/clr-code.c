@@ -8,6 +8,8 @@
 #define RUNTIME "Microsoft-Windows-DotNETRuntime"
 #define RUNDOWN "Microsoft-Windows-DotNETRuntimeRundown"
 
+#define METHOD_IS_JIT_HELPER 0x10
+
 static const TlGuid runtime_guid = TL_GUID(0xe13c0d23, 0xccbc, 0x4e12, 0x931b, 0xd9cc2eee27e4);
 static const TlGuid rundown_guid = TL_GUID(0xa669021c, 0xc450, 0x4609, 0xa035, 0x5af59af4df18);
 
@@ -156,7 +158,8 @@ static void add_method(TlClrCode *code, guint32 process, const TlEvent *event, T
     method.module_id = tl_cursor_u64(payload);
     method.symbol.address = tl_cursor_u64(payload);
     method.symbol.size = tl_cursor_u32(payload);
-    tl_cursor_take(payload, 8); /* token and flags */
+    tl_cursor_take(payload, 4); /* token */
+    gboolean is_helper = (tl_cursor_u32(payload) & METHOD_IS_JIT_HELPER) != 0;
     if (payload->failed || method.symbol.size == 0)
         return;
     guint64 hash = tl_hash_mix(tl_hash_mix(tl_hash_mix(0, process), id), method.symbol.address);
@@ -166,12 +169,14 @@ static void add_method(TlClrCode *code, guint32 process, const TlEvent *event, T
 
     GString *name = g_string_truncate(code->name, 0);
     append_wstr(name, payload);
-    if (name->len > 0)
+    if (is_helper) /* a stub of the runtime's own, whose namespace is spelled NULL */
+        g_string_truncate(name, 0);
+    else if (name->len > 0)
         g_string_append_c(name, '.');
     append_wstr(name, payload);
     append_arguments(name, payload);
 
-    method.symbol.module = find_module(code, &method);
+    method.symbol.module = is_helper ? "clr" : find_module(code, &method);
     if (method.symbol.module != NULL) {
         method.symbol.name = name->str;
         tl_sink_add_symbol(code->sink, &method.symbol);

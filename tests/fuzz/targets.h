@@ -23,6 +23,9 @@ void tl_fuzz_tmf(const guint8 *data, gsize size);
 /* typed.c: what users type, one box to a line. */
 void tl_fuzz_query(const guint8 *data, gsize size);
 
+/* symbols.c: a PDB, and the demangling of its names. */
+void tl_fuzz_pdb(const guint8 *data, gsize size);
+
 /* archive.c */
 void tl_fuzz_archive(const guint8 *data, gsize size);
 
