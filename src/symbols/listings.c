@@ -65,8 +65,7 @@ static void add_kernel_symbol(char *line, gpointer data)
         kallsyms->text = address;
     if (strchr("tTwW", line[0]) == NULL || name[0] == '$' || g_str_has_prefix(name, "__pfx_"))
         return;
-    guint32 rank = (guint32)(g_ascii_tolower(line[0]) == 't') << 19 | (guint32)(line[0] == 'T') << 18 |
-                   (15 - (guint32)MIN(strspn(name, "_"), 15)) << 12 | (guint32)MIN(strlen(name), 4095);
+    guint32 rank = tl_names_get_count(kallsyms->names); /* of aliases, perf shows the last */
     tl_names_add(kallsyms->names, &(TlName){address, address + MIN(MAX_KERNEL_FUNCTION, G_MAXUINT64 - address), name,
                                             module != NULL ? module : "kernel", rank, TRUE});
 }

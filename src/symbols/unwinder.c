@@ -210,6 +210,8 @@ static guint32 unwind(Unwinder *unwinder, guint32 process, TlFrameState *state)
         if ((mapping->file != NULL && cfi == NULL) ||
             !tl_cfi_step(cfi, state->pc - !state->exact + mapping->bias, state))
             break;
+        if (state->exact && count > unwinder->n_frames + 1) /* a handler returns to the start of the signal's stub */
+            unwinder->frames[count - 1]++;
         mapping = find_mapping(unwinder, process, state->pc - !state->exact);
         if (mapping != NULL) /* readers take it for a return address */
             unwinder->frames[count++] = state->pc + (guint64)state->exact;

@@ -48,17 +48,17 @@ def test_exclusive_counts_equal_perf_report(cli, tmp_path, graph, flag):
     for name, count in count_names(cli, data).items():
         ours[name.startswith("calls!"), name.split("!")[1]] += count
 
-    # Outside the program, perf may choose another of the names that one function has.
+    # Of the several names of some functions in the C library, perf's choice hangs on their order in the file.
     assert {key: n for key, n in ours.items() if key[0]} == {key: n for key, n in theirs.items() if key[0]}
-    assert ours[True, "spin"] > 50 and ours.total() == theirs.total()
-    assert ours[False, "getppid"] == theirs[False, "getppid"]
-    assert ours[False, "do_syscall_64"] == theirs[False, "do_syscall_64"]
+    assert sorted(ours.values()) == sorted(theirs.values())
+    assert ours[True, "spin"] > 50 and ours[False, "do_syscall_64"] == theirs[False, "do_syscall_64"] > 0
+    print(ours - theirs, theirs - ours)
 
     stacks = list_stacks(cli, data)
     assert any(re.search("getppid .*do_syscall_64", stack) for stack in stacks)
     if graph == "dwarf":
         assert_chains(stacks)
-        assert any(re.match("_start .* main repeat ask_kernel getppid .*do_syscall_64", stack) for stack in stacks)
+        assert any(re.match("_start .* main repeat ask_kernel [_GI]*getppid .*do_syscall_64", stack) for stack in stacks)
     else:
         assert any(re.fullmatch(r"\S+ main repeat recurse( descend){4} spin", stack) for stack in stacks)
 
