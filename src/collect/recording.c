@@ -99,6 +99,9 @@ static gboolean start_sources(TlRecording *recording, GError **error)
     for (guint i = 0; i < TL_N_RECORDING_SOURCES; i++)
         if (!tl_live_source_start(recording->sources[i], error))
             return FALSE;
+    int kallsyms = kernel_stacks ? tl_access_open_kallsyms(context->access, NULL) : -1;
+    if (kallsyms >= 0)
+        tl_name_keeper_set_kallsyms(recording->keeper, kallsyms);
     list_providers(recording);
     return TRUE;
 }
@@ -124,7 +127,8 @@ TlRecording *tl_recording_new(const char *path, gboolean overwrite, TlPlan *plan
     TlSink *sink = tl_writer_get_sink(recording->writer);
     TlSourceContext *context = &recording->context;
     describe(recording, sink->catalog);
-    context->sink = sink;
+    recording->keeper = tl_name_keeper_new(sink, context->source);
+    context->sink = tl_name_keeper_get_sink(recording->keeper);
     context->tracker = tl_tracker_new(sink->catalog, context->source);
     recording->filters = (TlProviderFilters){plan->providers, sink->catalog};
     recording->watch = plan->rules->len > 0 ? tl_watch_new(plan->rules, sink->catalog) : NULL;
@@ -144,6 +148,7 @@ void tl_recording_free(TlRecording *recording)
     g_clear_pointer(&recording->watch, tl_watch_free);
     tl_provider_filters_clear(&recording->filters);
     g_clear_pointer(&recording->context.tracker, tl_tracker_free);
+    g_clear_pointer(&recording->keeper, tl_name_keeper_free);
     g_clear_pointer(&recording->writer, tl_writer_free);
     g_clear_pointer(&recording->output, tl_output_free);
     g_free(recording);
@@ -225,6 +230,7 @@ gboolean tl_recording_commit(TlRecording *recording, GError **error)
     }
     gint64 until = MAX(complete, now - MAX_HOLD);
     tl_catalog_get_source(context->sink->catalog, context->source)->end = MAX(until, 0);
+    tl_name_keeper_flush(recording->keeper, FALSE);
     recording->complete = complete;
     return tl_writer_commit(recording->writer, until, error);
 }
@@ -301,6 +307,7 @@ gboolean tl_recording_finish(TlRecording *recording, GError **error)
     for (guint i = 0; i < TL_N_RECORDING_SOURCES; i++)
         tl_live_source_finish(recording->sources[i]);
     report_what_was_idle(recording);
+    tl_name_keeper_flush(recording->keeper, TRUE);
     if (!tl_writer_commit(recording->writer, G_MAXINT64, error))
         return FALSE;
     count_losses(recording);

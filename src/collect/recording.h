@@ -6,6 +6,7 @@
 #include "collect/provider-filter.h"
 #include "collect/watch.h"
 #include "store/writer.h"
+#include "symbols/keeper.h"
 
 typedef enum {
     TL_RECORDING_KERNEL,
@@ -19,6 +20,7 @@ typedef struct {
     TlPlan *plan; /* lent */
     TlOutput *output;
     TlWriter *writer;
+    TlNameKeeper *keeper;
     TlSourceContext context;
     TlLiveSource *sources[TL_N_RECORDING_SOURCES];
     guint first_fd[TL_N_RECORDING_SOURCES + 1];

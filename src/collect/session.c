@@ -282,6 +282,7 @@ static gboolean commit(Session *session, GError **error)
     if (round->flush_asked != TL_NO_TIME &&
         (recording->complete > round->flush_asked || now >= round->flush_asked + ANSWER_PATIENCE)) {
         round->flush_asked = TL_NO_TIME;
+        tl_name_keeper_flush(recording->keeper, TRUE);
         if (!tl_writer_commit(recording->writer, TL_NO_TIME, error))
             return FALSE;
         answer(session, TL_REQUEST_FLUSH);

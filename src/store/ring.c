@@ -45,6 +45,12 @@ gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
     return tl_database_run(database, sql, error);
 }
 
+void tl_ring_set_patience(TlRing *ring, int ms)
+{
+    sqlite3_busy_timeout(ring->shelf->database->handle, ms);
+    ring->blocked = FALSE;
+}
+
 gboolean tl_ring_commit(TlRing *ring)
 {
     if (ring->error != NULL || ring->blocked)

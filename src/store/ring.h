@@ -42,5 +42,9 @@ static inline void tl_ring_charge(TlRing *ring, gint64 size)
     ring->credit -= size;
 }
 
+/* From now on, waits so long for readers to let go of their lock; and if one does not, no more until this is called
+ * again. */
+void tl_ring_set_patience(TlRing *ring, int ms);
+
 /* FALSE if it failed, or if a reader is stuck with its lock, which the next commit tries again. */
 gboolean tl_ring_commit(TlRing *ring);

@@ -27,6 +27,11 @@ struct TlWriter {
 
 #define EPOCHS_IN_A_RING 16
 
+/* With readers. The sources' buffers fill meanwhile, so it is short as long as the events can wait here. */
+#define PATIENCE_MS 200
+#define PRESSED_PATIENCE_MS 2000
+#define LAST_PATIENCE_MS 20000
+
 static TlWriter *writer_of(TlSink *sink)
 {
     return (TlWriter *)sink;
@@ -70,8 +75,10 @@ static void add_live_event(TlSink *sink, const TlEvent *given)
     count_event(sink, event);
     tl_block_add(writer->live.waiting, event);
     writer->latest = MAX(writer->latest, event->time);
-    while (G_UNLIKELY(tl_block_is_full(writer->live.waiting)))
+    while (G_UNLIKELY(tl_block_is_full(writer->live.waiting))) {
+        tl_ring_set_patience(&writer->ring, PRESSED_PATIENCE_MS);
         store_live(writer, tl_block_get_middle(writer->live.waiting));
+    }
 
     gint64 limit = writer->ring.limit;
     if (tl_stack_writer_is_epoch_due(writer->stacks, limit != 0 ? limit / EPOCHS_IN_A_RING : G_MAXINT64)) {
@@ -169,10 +176,10 @@ TlSink *tl_writer_get_sink(TlWriter *writer)
     return &writer->sink;
 }
 
-gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
+static gboolean commit(TlWriter *writer, gint64 until, int patience_ms, GError **error)
 {
     TlRing *ring = &writer->ring;
-    ring->blocked = FALSE;
+    tl_ring_set_patience(ring, patience_ms);
     if (ring->wrapped_at != TL_NO_TIME)
         tl_code_writer_prune(writer->code, writer->sink.catalog, ring->wrapped_at);
     store_live(writer, MIN(until, G_MAXINT64 - 1) + 1);
@@ -181,6 +188,11 @@ gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
         return FALSE;
     tl_ring_commit(ring);
     return check(&writer->sink, error);
+}
+
+gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
+{
+    return commit(writer, until, PATIENCE_MS, error);
 }
 
 gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error)
@@ -219,7 +231,10 @@ void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(TlEvent *, gpoint
 static gboolean write_events(TlWriter *writer, const TlTask *task, GError **error)
 {
     if (writer->queue == NULL)
-        return tl_writer_commit(writer, G_MAXINT64, error);
+        return commit(writer, G_MAXINT64, LAST_PATIENCE_MS, error) &&
+               (!writer->ring.blocked ||
+                tl_fail(error, TL_ERROR_IO, _("Cannot write %s: another program keeps it locked"),
+                        writer->database->name));
     return tl_block_queue_drain(writer->queue, G_MAXINT64, error) && tl_shelf_reorder(&writer->shelf, task, error);
 }
 
