@@ -101,7 +101,9 @@ typedef struct {
     const char *query; /* a field query */
     const char *frame; /* the name of a stack frame */
     gboolean has_request;
-    guint64 request; /* its index among the trace's requests */
+    guint64 request;               /* its index among the trace's requests */
+    const struct TlFilter *filter; /* of the events that it comes from; it has their types and query too */
+    gboolean by_activity;          /* stacks are to go under their activities */
 } TlTarget;
 
 /* Brings the view with this id to the front, opening it if need be. `target` may be NULL. */

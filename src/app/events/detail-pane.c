@@ -1,5 +1,6 @@
 #include "app/events/detail-pane.h"
 
+#include "analysis/stacks/event-stack.h"
 #include "app/job.h"
 #include "app/palette.h"
 #include "app/view.h"
@@ -16,9 +17,11 @@ struct _TlDetailPane {
     GtkStack *pages;
     GtkTextView *fields;
     GtkTextView *header;
+    GtkTextView *stack;
     GtkTextView *bytes;
 
     TlEventDetail *detail;
+    GStrv frames; /* NULL until they are read, which can take a search for symbols */
 };
 
 G_DEFINE_FINAL_TYPE(TlDetailPane, tl_detail_pane, ADW_TYPE_BIN)
@@ -98,11 +101,26 @@ static void add_note(GtkTextView *view, const char *note)
     insert(view, note, "dim");
 }
 
+static void fill_stack(TlDetailPane *self)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    gtk_text_buffer_set_text(gtk_text_view_get_buffer(self->stack), "", 0);
+    for (char **frame = self->frames; frame && *frame; frame++)
+        tl_text_append_visible(g_string_append(text, text->len > 0 ? "\n" : ""), *frame, -1);
+    if (!self->detail)
+        add_note(self->stack, _("Select an event to see all of it."));
+    else if (text->len > 0)
+        insert(self->stack, text->str, NULL);
+    else
+        add_note(self->stack, self->frames ? _("This event was recorded without a stack.") : _("Reading the stack…"));
+}
+
 static void fill(GtkWidget *widget)
 {
     TlDetailPane *self = TL_DETAIL_PANE(widget);
     const TlEventDetail *detail = self->detail;
-    GtkTextView *views[] = {self->fields, self->header, self->bytes};
+    GtkTextView *views[] = {self->fields, self->header, self->stack, self->bytes};
     GdkRGBA dim = adw_style_manager_get_dark(adw_style_manager_get_default()) ? (GdkRGBA){0.68F, 0.68F, 0.68F, 1}
                                                                               : (GdkRGBA){0.4F, 0.4F, 0.4F, 1};
 
@@ -115,6 +133,7 @@ static void fill(GtkWidget *widget)
         if (!detail)
             add_note(views[i], _("Select an event to see all of it."));
     }
+    fill_stack(self);
     gtk_label_set_text(self->title, detail ? detail->name : "");
     if (!detail)
         return;
@@ -170,6 +189,22 @@ static void show_failure(gpointer owner, const GError *error, gpointer input)
     gtk_label_set_text(TL_DETAIL_PANE(owner)->title, error->message);
 }
 
+static gpointer read_stack(gpointer input, const TlTask *task, GError **error)
+{
+    const Request *request = input;
+
+    return tl_event_stack_dup_frames(request->trace, request->position, task, error);
+}
+
+static void show_stack(gpointer owner, gpointer frames, gpointer input)
+{
+    TlDetailPane *self = owner;
+
+    g_strfreev(self->frames);
+    self->frames = frames;
+    fill_stack(self);
+}
+
 static void show_dump(gpointer owner, gpointer result, gpointer input)
 {
     g_autoptr(TlEventDetail) detail = result;
@@ -185,11 +220,14 @@ static void show_dump(gpointer owner, gpointer result, gpointer input)
 
 static const TlJobKind detail_job = {read_detail, show_detail, show_failure, free_request,
                                      (GDestroyNotify)tl_event_detail_free};
+static const TlJobKind stack_job = {read_stack, show_stack, show_failure, free_request, (GDestroyNotify)g_strfreev};
 static const TlJobKind dump_job = {read_detail, show_dump, NULL, free_request, (GDestroyNotify)tl_event_detail_free};
 
 void tl_detail_pane_show(TlDetailPane *self, TlTrace *trace, guint64 position, const TlTimeStyle *style)
 {
     tl_job_start(self, &detail_job, NULL, new_request(trace, position, style));
+    tl_job_start(self, &stack_job, NULL, new_request(trace, position, style));
+    g_clear_pointer(&self->frames, g_strfreev);
 }
 
 void tl_detail_pane_dump(TlDetailPane *self, TlTrace *trace, guint64 position, const TlTimeStyle *style)
@@ -200,6 +238,7 @@ void tl_detail_pane_dump(TlDetailPane *self, TlTrace *trace, guint64 position, c
 void tl_detail_pane_clear(TlDetailPane *self)
 {
     tl_job_drop(self, &detail_job);
+    tl_job_drop(self, &stack_job);
     show_detail(self, NULL, NULL);
 }
 
@@ -207,6 +246,7 @@ static void dispose(GObject *object)
 {
     gtk_widget_dispose_template(GTK_WIDGET(object), TL_TYPE_DETAIL_PANE);
     g_clear_pointer(&TL_DETAIL_PANE(object)->detail, tl_event_detail_free);
+    g_clear_pointer(&TL_DETAIL_PANE(object)->frames, g_strfreev);
     G_OBJECT_CLASS(tl_detail_pane_parent_class)->dispose(object);
 }
 
@@ -220,6 +260,7 @@ static void tl_detail_pane_class_init(TlDetailPaneClass *klass)
     gtk_widget_class_bind_template_child(widget_class, TlDetailPane, pages);
     gtk_widget_class_bind_template_child(widget_class, TlDetailPane, fields);
     gtk_widget_class_bind_template_child(widget_class, TlDetailPane, header);
+    gtk_widget_class_bind_template_child(widget_class, TlDetailPane, stack);
     gtk_widget_class_bind_template_child(widget_class, TlDetailPane, bytes);
 }
 
@@ -237,6 +278,7 @@ static void tl_detail_pane_init(TlDetailPane *self)
     gtk_widget_init_template(GTK_WIDGET(self));
     gtk_text_view_set_wrap_mode(set_up(self->fields), GTK_WRAP_WORD_CHAR);
     gtk_text_view_set_wrap_mode(set_up(self->header), GTK_WRAP_WORD_CHAR);
+    set_up(self->stack);
     gtk_text_view_set_monospace(set_up(self->bytes), TRUE);
     tl_palette_watch(GTK_WIDGET(self), fill);
     fill(GTK_WIDGET(self));

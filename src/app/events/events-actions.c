@@ -10,8 +10,15 @@
 static const char *const destinations[] = {
     "timeline",   "requests",
 
-    "cpu-stacks", "thread-time-stacks", "any-stacks", "any-start-stop-stacks", "any-task-tree-stacks",
+    "cpu-stacks", "thread-time-stacks", "any-stacks", "any-start-stop-stacks",
 };
+
+#define BY_ACTIVITY "any-start-stop-stacks"
+
+static const char *get_view_id(const char *destination)
+{
+    return g_str_equal(destination, BY_ACTIVITY) ? "any-stacks" : destination;
+}
 
 static const TlEventColumn *get_current_column(TlEventsView *self)
 {
@@ -114,6 +121,8 @@ static void open_span(TlEventsView *self, const Span *span)
         .start = span->start,
         .end = span->end,
         .type_names = (const char *const *)self->query->filter->type_names,
+        .filter = self->query->filter,
+        .by_activity = g_str_equal(span->view_id, BY_ACTIVITY),
     };
 
     if (self->has_current && !target.has_range) {
@@ -122,7 +131,7 @@ static void open_span(TlEventsView *self, const Span *span)
         target.thread = self->current.thread;
         target.process = tl_catalog_get_thread(tl_trace_get_catalog(self->result->trace), target.thread)->process;
     }
-    tl_document_show_view(tl_events_get_document(self), span->view_id, &target);
+    tl_document_show_view(tl_events_get_document(self), get_view_id(span->view_id), &target);
 }
 
 static void set_range_filter(GSimpleAction *action, GVariant *parameter, gpointer self)
@@ -143,7 +152,7 @@ static void highlight(GSimpleAction *action, GVariant *parameter, gpointer self)
 static void open_view(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
     TlEventsView *self = data;
-    const char *id = tl_view_info_find(g_action_get_name(G_ACTION(action)) + strlen("open-"))->id;
+    const char *id = g_intern_string(g_action_get_name(G_ACTION(action)) + strlen("open-"));
 
     /* A request is that of the chosen event, whatever else is selected. */
     if (!g_str_equal(id, "requests") && (self->has_current || gtk_widget_is_focus(GTK_WIDGET(self->histogram))))
@@ -298,7 +307,7 @@ void tl_events_enable_actions(TlEventsView *self)
     for (guint i = 0; i < G_N_ELEMENTS(destinations); i++) {
         g_autofree char *name = g_strconcat("open-", destinations[i], NULL);
 
-        tl_events_enable_action(self, name, self->result && tl_view_is_offered(destinations[i], trace));
+        tl_events_enable_action(self, name, self->result && tl_view_is_offered(get_view_id(destinations[i]), trace));
     }
     tl_events_enable_action(self, "open-counters", tl_view_is_offered("timeline", trace) && has_counters(trace));
     tl_events_enable_action(self, "only-value", is_value);

@@ -1,0 +1,294 @@
+/* What can be done with the selected frames: patterns made from them, Drill Into, ranges and Open Events. */
+#include "app/stacks/stacks-private.h"
+
+#include "analysis/stacks/event-stack.h"
+#include "app/dialogs.h"
+#include "query/matcher.h"
+#include "query/time-input.h"
+
+#define FOLD_FACTOR 1.6
+
+static void add_pattern(TlStacksSettings *settings, TlPatternBox box, const char *pattern, const char *tail)
+{
+    g_autofree char *whole = g_strconcat(pattern, tail, NULL);
+    tl_stacks_settings_take_pattern(
+        settings, box, tl_stack_pattern_dup_added(settings->patterns[box], whole, box == TL_PATTERNS_GROUP));
+}
+
+/* One pattern for all the chosen names, or with `ungrouped` for the frames behind them; NULL if there are none. */
+static char *dup_names_pattern(const TlStacksChoice *choice, gboolean ungrouped)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    for (guint i = 0; i < choice->names->len; i++) {
+        const TlStackName *name = choice->names->pdata[i];
+        if (name->frame || (!ungrouped && !g_str_equal(name->text, TL_STACK_ROOT)))
+            g_ptr_array_add(texts, (gpointer)(ungrouped ? name->frame : name->text));
+    }
+    g_ptr_array_add(texts, NULL);
+    return texts->len > 1 ? tl_stack_pattern_dup_for_names((const char *const *)texts->pdata) : NULL;
+}
+
+static void edit_by_names(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    const char *how = g_variant_get_string(parameter, NULL);
+    gboolean ungroups = g_str_equal(how, "ungroup");
+    g_auto(TlStacksChoice) choice;
+    if (!tl_stacks_get_choice(self, &choice, TRUE))
+        return;
+    g_autofree char *pattern = dup_names_pattern(&choice, ungroups);
+    if (!pattern) {
+        tl_show_toast(self, "%s",
+                      ungroups ? _("This is no single frame: ungroup its module, or edit GroupPats")
+                               : _("The root is in every stack"));
+        return;
+    }
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
+    TlPatternBox box = ungroups                      ? TL_PATTERNS_GROUP
+                       : g_str_equal(how, "include") ? TL_PATTERNS_INCLUDE
+                       : g_str_equal(how, "exclude") ? TL_PATTERNS_EXCLUDE
+                                                     : TL_PATTERNS_FOLD;
+    if (settings)
+        add_pattern(settings, box, pattern, ungroups ? "->" : "");
+    tl_stacks_apply(self, settings);
+}
+
+static void edit_module(TlStacksSettings *settings, const char *module, const char *how)
+{
+    gboolean folds = g_str_equal(how, "fold");
+    g_autofree char *pattern = tl_stack_pattern_dup_for_module(module, folds);
+    if (folds) {
+        add_pattern(settings, TL_PATTERNS_FOLD, pattern, "");
+        return;
+    }
+    /* The name of a group is a template, and ends at a semicolon. */
+    g_autofree char *name = g_strdelimit(g_strdup(module), ";$>", '_');
+    const char *ways[] = {"group", "group-entries", "ungroup"};
+    g_auto(GStrv) rules = g_new0(char *, G_N_ELEMENTS(ways) + 1);
+    rules[0] = g_strconcat(pattern, "->module ", name, NULL);
+    rules[1] = g_strconcat(pattern, "=>module ", name, NULL);
+    rules[2] = g_strconcat(pattern, "->", NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(ways); i++) {
+        const char *text = settings->patterns[TL_PATTERNS_GROUP];
+        tl_stacks_settings_take_pattern(settings, TL_PATTERNS_GROUP,
+                                        g_str_equal(how, ways[i]) ? tl_stack_pattern_dup_added(text, rules[i], TRUE)
+                                                                  : tl_stack_pattern_dup_removed(text, rules[i]));
+    }
+}
+
+static void edit_by_modules(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    g_auto(TlStacksChoice) choice;
+    g_autoptr(TlStacksSettings) settings =
+        tl_stacks_get_choice(self, &choice, TRUE) ? tl_stacks_read_boxes(self) : NULL;
+    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; settings && i < choice.names->len; i++) {
+        const TlStackName *name = choice.names->pdata[i];
+        if (name->module && g_hash_table_add(done, (gpointer)name->module))
+            edit_module(settings, name->module, g_variant_get_string(parameter, NULL));
+    }
+    if (g_hash_table_size(done) > 0)
+        tl_stacks_apply(self, g_steal_pointer(&settings));
+    else if (settings)
+        tl_show_toast(self, _("This frame is in no one module"));
+}
+
+static void clear_folding(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
+    tl_stacks_settings_take_pattern(settings, TL_PATTERNS_FOLD, g_strdup(""));
+    tl_stacks_settings_take_pattern(settings, TL_PATTERNS_FOLD_PERCENT, g_strdup(""));
+    tl_stacks_apply(self, settings);
+}
+
+static void scale_fold_percent(GSimpleAction *action, GVariant *more, gpointer self)
+{
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
+    if (!settings)
+        return;
+    double percent = g_ascii_strtod(settings->patterns[TL_PATTERNS_FOLD_PERCENT], NULL);
+    if (g_variant_get_boolean(more))
+        percent = percent > 0 ? MIN(percent * FOLD_FACTOR, 100) : 1;
+    else
+        percent /= FOLD_FACTOR;
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
+    if (percent >= 0.01)
+        g_ascii_formatd(text, sizeof text, "%.3g", percent);
+    tl_stacks_settings_take_pattern(settings, TL_PATTERNS_FOLD_PERCENT, g_strdup(text));
+    tl_stacks_apply(self, settings);
+}
+
+static void choose_process(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    const char *frame = g_variant_get_string(parameter, NULL);
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
+    if (settings)
+        tl_stacks_settings_set_process(settings, *frame ? frame : NULL);
+    tl_stacks_apply(self, settings);
+}
+
+static void drill(GSimpleAction *action, GVariant *exclusive, gpointer data)
+{
+    TlStacksView *self = data;
+    g_auto(TlStacksChoice) choice;
+    if (!tl_stacks_get_choice(self, &choice, TRUE) || !self->shown)
+        return;
+    const char *name = ((const TlStackName *)choice.names->pdata[0])->text;
+    g_autofree char *names = choice.names->len > 1 ? g_strconcat(name, ", …", NULL) : g_strdup(name);
+    TlDrill step = {
+        tl_stack_patterns_new((const char *const *)self->shown->patterns, NULL, NULL),
+        g_ptr_array_ref(choice.chains),
+        g_variant_get_boolean(exclusive),
+        g_strdup_printf(g_variant_get_boolean(exclusive) ? _("Samples ending in %s") : _("Samples with %s"), names),
+    };
+    /* The drill has done the choosing, so the new tab is free to regroup. */
+    TlStacksSettings *settings = tl_stacks_settings_copy(self->shown);
+    tl_stacks_settings_add_drill(settings, step);
+    tl_stacks_settings_take_pattern(settings, TL_PATTERNS_INCLUDE, g_strdup(""));
+    tl_stacks_settings_take_pattern(settings, TL_PATTERNS_EXCLUDE, g_strdup(""));
+    tl_stacks_open_tab(self, settings);
+}
+
+static void new_tab(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    tl_stacks_open_tab(self, tl_stacks_settings_copy(tl_stacks_get_settings(self)));
+}
+
+/* The range selected in When, or else from First to Last of the selected rows. */
+static gboolean get_range(TlStacksView *self, gint64 *start, gint64 *end)
+{
+    if (tl_stacks_get_when(self, start, end))
+        return TRUE;
+    g_auto(TlStacksChoice) choice;
+    tl_stacks_get_choice(self, &choice, FALSE);
+    *start = choice.first;
+    *end = choice.last;
+    if (*start == TL_NO_TIME)
+        tl_show_toast(GTK_WIDGET(self), _("Drag over the When column, or select a row, first"));
+    return *start != TL_NO_TIME;
+}
+
+static void set_range(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    gint64 start, end;
+    TlStacksSettings *settings = get_range(self, &start, &end) ? tl_stacks_read_boxes(self) : NULL;
+    if (settings) {
+        settings->filter->start = start;
+        settings->filter->end = end;
+    }
+    tl_stacks_apply(self, settings);
+}
+
+static void copy_range(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    gint64 start, end;
+    if (!get_range(self, &start, &end))
+        return;
+    g_autofree char *from = tl_time_input_dup_text(start);
+    g_autofree char *to = tl_time_input_dup_text(end);
+    g_autofree char *text = g_strconcat(from, " ", to, NULL);
+    gdk_clipboard_set_text(gtk_widget_get_clipboard(self), text);
+    tl_show_toast(self, _("Copied “%s”"), text);
+}
+
+static void set_range_as_baseline(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
+    if (!settings)
+        return;
+    gint64 start, end;
+    if (!tl_stacks_get_when(self, &start, &end)) {
+        tl_document_get_selection(tl_stacks_get_document(self), &start, &end);
+        tl_show_toast(self, _("Now choose the range to compare with it"));
+    }
+    g_autofree char *title =
+        g_strdup_printf(_("%.3f to %.3f ms"), (double)start / TL_NS_PER_MS, (double)end / TL_NS_PER_MS);
+    tl_stacks_settings_set_baseline(settings, title, NULL, start, end);
+    tl_stacks_apply(self, settings);
+}
+
+/* The types that the samples were taken from. */
+static GStrv dup_source_types(TlStacksView *self)
+{
+    TlStackBasis basis = tl_stack_tree_get_facts(self->tree)->basis;
+    TlTypeFlags flag = basis == TL_STACK_BASIS_CPU_SAMPLES    ? TL_TYPE_CPU_SAMPLE
+                       : basis == TL_STACK_BASIS_WALL_SAMPLES ? TL_TYPE_WALL_SAMPLE
+                                                              : 0;
+    g_autofree guint8 *chosen = tl_filter_dup_types(self->shown->filter, self->shown_trace, NULL, NULL);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; chosen && i < tl_trace_get_n_names(self->shown_trace); i++) {
+        const TlTypeName *name = tl_trace_get_name(self->shown_trace, i);
+        if (chosen[name->types[0]] &&
+            (!flag || tl_trace_get_type(self->shown_trace, name->types[0])->stored->flags & flag))
+            g_strv_builder_add(names, name->name);
+    }
+    return g_strv_builder_end(names);
+}
+
+/* Narrows the target by one name of a chain. */
+static void aim_at(TlStacksView *self, const TlStackName *name, TlTarget *target, TlFilter *scratch)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(self->shown_trace);
+    if (name->frame && (name->module || g_str_equal(name->frame, TL_STACK_BROKEN))) {
+        g_autofree char *query = tl_event_stack_dup_query(name->frame);
+        tl_filter_add_query(scratch, query);
+    } else if (name->frame && g_str_has_prefix(name->frame, "Event ")) {
+        g_strfreev(scratch->type_names);
+        scratch->type_names = g_strdupv((char *[]){(char *)name->frame + strlen("Event "), NULL});
+    }
+    gboolean is_thread = name->frame && g_str_has_prefix(name->frame, "Thread (");
+    guint count = name->kind == TL_STACK_FRAME_PROCESS ? catalog->processes->len
+                  : is_thread                          ? catalog->threads->len
+                                                       : 0;
+    for (guint32 i = 1; i < count; i++) {
+        g_autofree char *frame =
+            is_thread ? tl_stacks_dup_thread_frame(catalog, i) : tl_stacks_dup_process_frame(catalog, i);
+        if (g_strcmp0(frame, name->frame) == 0)
+            *(is_thread ? &target->thread : &target->process) = i;
+    }
+}
+
+/* The events that have the frame, within the process and thread that its chain names. */
+static void open_events(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+    TlStacksView *self = data;
+    if (!self->tree)
+        return;
+    g_autoptr(TlFilter) scratch = tl_filter_copy(self->shown->filter);
+    g_strfreev(scratch->type_names);
+    scratch->type_names = dup_source_types(self);
+    TlTarget target = {.thread = scratch->thread};
+    g_auto(TlStacksChoice) choice;
+    if (tl_stacks_get_choice(self, &choice, FALSE)) {
+        const TlStackName *chosen = choice.names->pdata[0];
+        for (GStrv text = choice.chains->pdata[0]; *text; text++) {
+            const TlStackName *name = tl_stack_tree_get_name(choice.tree, tl_stack_tree_find_name(choice.tree, *text));
+            if (!name->module)
+                aim_at(self, name, &target, scratch);
+        }
+        if (chosen->module)
+            aim_at(self, chosen, &target, scratch);
+    }
+    target.has_range = tl_stacks_get_when(self, &target.start, &target.end) ||
+                       tl_document_get_selection(tl_stacks_get_document(self), &target.start, &target.end);
+    target.type_names = (const char *const *)scratch->type_names;
+    target.query = scratch->where;
+    tl_document_show_view(tl_stacks_get_document(self), "events", &target);
+}
+
+void tl_stacks_init_actions(TlStacksView *self)
+{
+    static const GActionEntry entries[] = {
+        {"item", edit_by_names, "s"},
+        {"module", edit_by_modules, "s"},
+        {"clear-folding", clear_folding},
+        {"fold-more", scale_fold_percent, "b"},
+        {"choose-process", choose_process, "s"},
+        {"drill", drill, "b"},
+        {"new-tab", new_tab},
+        {"set-range", set_range},
+        {"copy-range", copy_range},
+        {"baseline-range", set_range_as_baseline},
+        {"open-events", open_events},
+    };
+    g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);
+}

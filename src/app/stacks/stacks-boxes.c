@@ -1,0 +1,194 @@
+/* The boxes above the pages, and chips for the settings that have no box. */
+#include "app/stacks/stacks-private.h"
+
+#include "app/widgets.h"
+#include "base/text.h"
+#include "query/time-input.h"
+
+void tl_stacks_show_fault(TlStacksView *self, TlHistoryBox *box, const char *message)
+{
+    gtk_label_set_text(self->fault, message ? message : "");
+    gtk_widget_set_visible(GTK_WIDGET(self->fault), message != NULL);
+    if (box)
+        tl_history_box_mark_fault(box, 0, g_utf8_strlen(tl_history_box_get_text(box), -1));
+}
+
+void tl_stacks_show_input_fault(TlStacksView *self, const TlInputPlace *place, const char *message)
+{
+    TlHistoryBox *boxes[TL_INPUT_PATTERN + 1] = {
+        [TL_INPUT_START] = self->start, [TL_INPUT_END] = self->end,        [TL_INPUT_TYPE] = self->types,
+        [TL_INPUT_WHERE] = self->where, [TL_INPUT_MEASURE] = self->weight,
+    };
+    tl_stacks_show_fault(self, NULL, message);
+    if (boxes[place->box])
+        tl_history_box_mark_fault(boxes[place->box], place->start, place->end);
+}
+
+static char *dup_text(TlHistoryBox *box)
+{
+    const char *text = tl_history_box_get_text(box);
+    return tl_input_is_blank(text) ? NULL : g_strdup(text);
+}
+
+TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
+{
+    static const TlZone zones[] = {
+        [TL_CLOCK_RECORDER] = TL_ZONE_RECORDER, [TL_CLOCK_UTC] = TL_ZONE_UTC, [TL_CLOCK_VIEWER] = TL_ZONE_LOCAL};
+    g_autoptr(TlStacksSettings) settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
+    g_autoptr(GError) error = NULL;
+    TlFilter *filter = settings->filter;
+    TlInputPlace place = {0};
+    if (!tl_time_input_parse_range(
+            tl_view_get_trace(TL_VIEW(self)), tl_history_box_get_text(self->start), tl_history_box_get_text(self->end),
+            zones[tl_document_get_zone(tl_stacks_get_document(self))], &filter->start, &filter->end, &place, &error)) {
+        tl_stacks_show_input_fault(self, &place, error->message);
+        return NULL;
+    }
+    for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
+        tl_stacks_settings_take_pattern(settings, box, g_strdup(tl_history_box_get_text(self->patterns[box])));
+    TlPatternBox culprit;
+    g_autoptr(TlStackPatterns) patterns =
+        tl_stack_patterns_new((const char *const *)settings->patterns, &culprit, &error);
+    if (!patterns) {
+        tl_stacks_show_fault(self, self->patterns[culprit], error->message);
+        return NULL;
+    }
+
+    g_autofree char *types = dup_text(self->types);
+    g_strfreev(filter->type_patterns);
+    filter->type_patterns = types ? g_strdupv((char *[]){types, NULL}) : NULL;
+    if (types)
+        g_clear_pointer(&filter->type_names, g_strfreev);
+    g_free(filter->where);
+    filter->where = dup_text(self->where);
+    g_free(settings->weight);
+    settings->weight = dup_text(self->weight);
+    return g_steal_pointer(&settings);
+}
+
+G_GNUC_PRINTF(3, 4)
+static void add_chip(TlStacksView *self, const char *id, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GString) visible = g_string_new(NULL);
+    tl_text_append_visible(visible, text, -1);
+    g_autofree char *tooltip = g_strdup_printf(_("Remove “%s”"), visible->str);
+
+    GtkBox *content = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 6));
+    gtk_box_append(content, gtk_image_new_from_icon_name("window-close-symbolic"));
+    gtk_box_append(content,
+                   g_object_new(GTK_TYPE_LABEL, "label", visible->str, "ellipsize", PANGO_ELLIPSIZE_END, NULL));
+    GtkWidget *chip = g_object_new(GTK_TYPE_BUTTON, "child", content, "tooltip-text", tooltip, NULL);
+    gtk_actionable_set_action_target(GTK_ACTIONABLE(chip), "s", id);
+    gtk_actionable_set_action_name(GTK_ACTIONABLE(chip), "stacks.remove");
+    gtk_widget_add_css_class(chip, "chip");
+    tl_widget_set_label(chip, tooltip);
+    gtk_box_append(self->chips, chip);
+}
+
+static void fill_chips(TlStacksView *self, const TlStacksSettings *settings)
+{
+    const TlFilter *filter = settings->filter;
+    tl_widget_remove_children(self->chips);
+    guint n_types = filter->type_names ? g_strv_length(filter->type_names) : 0;
+    if (settings->has_event)
+        add_chip(self, "event", _("One event"));
+    else if (n_types == 1)
+        add_chip(self, "types", "%s", filter->type_names[0]);
+    else if (filter->type_names)
+        add_chip(self, "types", ngettext("%u event type", "%u event types", n_types), n_types);
+    if (!tl_input_is_blank(filter->process))
+        add_chip(self, "process", _("Process Filter: %s"), filter->process);
+    if (!tl_input_is_blank(filter->text))
+        add_chip(self, "text", _("Text Filter: %s"), filter->text);
+    if (filter->thread || filter->tid != -1) {
+        const TlCatalog *catalog = tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self)));
+        g_autofree char *tid = g_strdup_printf(
+            "%" G_GINT64_FORMAT, filter->thread ? tl_catalog_get_thread(catalog, filter->thread)->tid : filter->tid);
+        add_chip(self, "thread", _("Thread %s"), tid);
+    }
+    if (filter->activity)
+        add_chip(self, "activity", _("Activity %s"), filter->activity);
+    if (settings->drills->len > 0)
+        add_chip(self, "drill", "%s", ((const TlDrill *)settings->drills->pdata[settings->drills->len - 1])->label);
+    if (settings->baseline_title)
+        add_chip(self, "baseline", _("Baseline: %s"), settings->baseline_title);
+    gtk_widget_set_visible(GTK_WIDGET(self->chips), gtk_widget_get_first_child(GTK_WIDGET(self->chips)) != NULL);
+}
+
+static void set_text(TlHistoryBox *box, const char *text)
+{
+    tl_history_box_clear_fault(box);
+    if (!g_str_equal(tl_history_box_get_text(box), text ? text : ""))
+        tl_history_box_set_text(box, text);
+}
+
+void tl_stacks_fill_boxes(TlStacksView *self)
+{
+    const TlStacksSettings *settings = tl_stacks_get_settings(self);
+    g_autofree char *start = tl_time_input_dup_text(settings->filter->start);
+    g_autofree char *end = tl_time_input_dup_text(settings->filter->end);
+    g_autofree char *types = settings->filter->type_patterns ? g_strjoinv("|", settings->filter->type_patterns) : NULL;
+    set_text(self->start, start);
+    set_text(self->end, end);
+    set_text(self->types, types);
+    set_text(self->where, settings->filter->where);
+    set_text(self->weight, settings->weight);
+    for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
+        set_text(self->patterns[box], settings->patterns[box]);
+    gtk_widget_set_visible(self->event_row, settings->kind == TL_STACKS_EVENTS);
+    fill_chips(self, settings);
+    tl_stacks_show_fault(self, NULL, NULL);
+}
+
+static void remove_setting(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    const char *id = g_variant_get_string(parameter, NULL);
+    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
+    TlFilter *filter = settings->filter;
+    if (g_str_equal(id, "event")) {
+        settings->has_event = FALSE;
+    } else if (g_str_equal(id, "types")) {
+        g_clear_pointer(&filter->type_names, g_strfreev);
+    } else if (g_str_equal(id, "process")) {
+        g_clear_pointer(&filter->process, g_free);
+    } else if (g_str_equal(id, "text")) {
+        g_clear_pointer(&filter->text, g_free);
+    } else if (g_str_equal(id, "activity")) {
+        g_clear_pointer(&filter->activity, g_free);
+    } else if (g_str_equal(id, "thread")) {
+        filter->thread = 0;
+        filter->tid = -1;
+    } else if (g_str_equal(id, "range")) {
+        filter->start = filter->end = TL_NO_TIME;
+    } else if (g_str_equal(id, "baseline")) {
+        tl_stacks_settings_set_baseline(settings, NULL, NULL, 0, 0);
+    } else if (g_str_equal(id, "drill") && settings->drills->len > 0) {
+        g_ptr_array_set_size(settings->drills, (int)settings->drills->len - 1);
+    }
+    /* The chip that has the focus is about to go. */
+    gtk_widget_grab_focus(self);
+    tl_stacks_apply(self, settings);
+}
+
+static void enter(TlStacksView *self, TlHistoryBox *box)
+{
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
+    if (settings)
+        tl_history_box_remember(box);
+    tl_stacks_apply(self, settings);
+}
+
+void tl_stacks_init_boxes(TlStacksView *self)
+{
+    TlHistoryBox *boxes[] = {self->start, self->end, self->types, self->where, self->weight};
+    for (guint i = 0; i < G_N_ELEMENTS(boxes); i++)
+        g_signal_connect_swapped(boxes[i], "activate", G_CALLBACK(enter), self);
+    for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
+        g_signal_connect_swapped(self->patterns[box], "activate", G_CALLBACK(enter), self);
+    g_action_map_add_action_entries(G_ACTION_MAP(self->actions), &(GActionEntry){"remove", remove_setting, "s"}, 1,
+                                    self);
+}

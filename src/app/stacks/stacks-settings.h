@@ -1,0 +1,53 @@
+/* All that decides what a stack view shows: one step of Back and Forward. */
+#pragma once
+
+#include "analysis/stacks/tree.h"
+
+/* One Drill Into. It never changes, and is counted with g_atomic_rc_box. */
+typedef struct {
+    TlStackPatterns *patterns; /* under which the chains were chosen */
+    GPtrArray *chains;
+    gboolean exclusive;
+    char *label;
+} TlDrill;
+
+typedef struct {
+    TlStacksKind kind;
+    TlFilter *filter;
+    char *weight;
+    gboolean by_activity;
+    gboolean has_event;
+    guint64 position;
+
+    char *baseline_title; /* NULL without a baseline */
+    TlTrace *baseline;    /* NULL for the view's own trace */
+    gint64 baseline_start;
+    gint64 baseline_end;
+
+    GPtrArray *drills;                  /* TlDrill */
+    char *patterns[TL_N_PATTERN_BOXES]; /* never NULL */
+} TlStacksSettings;
+
+/* What a view of this trace starts with. */
+TlStacksSettings *tl_stacks_settings_new(TlStacksKind kind, TlTrace *trace);
+TlStacksSettings *tl_stacks_settings_copy(const TlStacksSettings *settings);
+void tl_stacks_settings_free(TlStacksSettings *settings);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStacksSettings, tl_stacks_settings_free)
+
+/* Whether they differ at most in patterns and drills, and whether they do not differ. */
+gboolean tl_stacks_settings_share_samples(const TlStacksSettings *a, const TlStacksSettings *b);
+gboolean tl_stacks_settings_equal(const TlStacksSettings *a, const TlStacksSettings *b);
+
+/* Takes `text`. */
+void tl_stacks_settings_take_pattern(TlStacksSettings *settings, TlPatternBox box, char *text);
+
+/* Makes IncPats name this process's frame and no other's; with NULL, none. */
+void tl_stacks_settings_set_process(TlStacksSettings *settings, const char *frame);
+
+/* `trace` is referenced, or NULL. A NULL `title` ends the comparison. */
+void tl_stacks_settings_set_baseline(TlStacksSettings *settings, const char *title, TlTrace *trace, gint64 start,
+                                     gint64 end);
+
+/* Takes what `drill` holds. */
+void tl_stacks_settings_add_drill(TlStacksSettings *settings, TlDrill drill);

@@ -1,0 +1,238 @@
+/* From settings to a tree, in a job; and Back and Forward. The trace is read again only if more than patterns changed.
+ */
+#include "app/stacks/stacks-private.h"
+
+#include "app/context-menu.h"
+#include "app/job.h"
+
+#define MAX_STEPS 200
+#define MAX_PROCESSES 30
+
+typedef struct {
+    TlStacksSettings *settings;
+    TlTrace *trace;
+    guint symbols_age;
+    TlStackSamples *samples; /* to use again; or else made by the job, like what follows */
+    TlStackTree *tree;
+    GArray *by_name;
+    TlFlame *flame;
+    TlTable *unresolved;
+    GArray *processes;
+    TlInputPlace place;
+} Update;
+
+static void free_update(gpointer data)
+{
+    Update *update = data;
+    tl_stacks_settings_free(update->settings);
+    g_clear_pointer(&update->trace, tl_trace_unref);
+    tl_stack_samples_unref(update->samples);
+    tl_stack_tree_unref(update->tree);
+    tl_flame_free(update->flame);
+    g_clear_pointer(&update->by_name, g_array_unref);
+    g_clear_pointer(&update->unresolved, tl_table_unref);
+    g_clear_pointer(&update->processes, g_array_unref);
+    g_free(update);
+}
+
+static TlStackSamples *read_samples(Update *update, const TlTask *task, GError **error)
+{
+    const TlStacksSettings *settings = update->settings;
+    TlStackRequest request = {settings->kind,        update->trace,       settings->filter,  settings->weight,
+                              settings->by_activity, settings->has_event, settings->position};
+    g_autoptr(TlFilter) baseline_filter = tl_filter_copy(settings->filter);
+    if (settings->baseline_title) {
+        request.baseline = settings->baseline ? settings->baseline : update->trace;
+        request.baseline_filter = baseline_filter;
+        baseline_filter->start = settings->baseline_start;
+        baseline_filter->end = settings->baseline_end;
+    }
+    /* These mean something in the view's own trace alone. */
+    if (settings->baseline) {
+        baseline_filter->thread = 0;
+        baseline_filter->tid = -1;
+        g_clear_pointer(&baseline_filter->activity, g_free);
+    }
+    return tl_stack_samples_new(&request, &update->place, task, error);
+}
+
+static gpointer run_update(gpointer input, const TlTask *task, GError **error)
+{
+    Update *update = input;
+    if (!update->samples) {
+        if (!(update->samples = read_samples(update, task, error)))
+            return NULL;
+        update->processes = tl_stack_samples_list_processes(update->samples);
+    }
+    g_autoptr(TlStackSamples) samples = tl_stack_samples_ref(update->samples);
+    for (guint i = 0; i < update->settings->drills->len; i++) {
+        const TlDrill *drill = update->settings->drills->pdata[i];
+        g_autoptr(TlStackTree) tree = tl_stack_tree_new(samples, drill->patterns, task, error);
+        if (!tree)
+            return NULL;
+        tl_stack_samples_unref(samples);
+        samples = tl_stack_tree_drill(tree, drill->chains, drill->exclusive);
+    }
+    g_autoptr(TlStackPatterns) patterns =
+        tl_stack_patterns_new((const char *const *)update->settings->patterns, NULL, error);
+    if (!patterns || !(update->tree = tl_stack_tree_new(samples, patterns, task, error)) ||
+        !(update->by_name = tl_stack_rows_by_name(update->tree, task, error)))
+        return NULL;
+    update->flame = tl_flame_new(update->tree);
+    update->unresolved = tl_stack_tree_list_unresolved(update->tree);
+    return NULL;
+}
+
+static void add_process_item(GMenu *menu, const char *label, const char *frame)
+{
+    g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
+    g_menu_item_set_action_and_target(item, "stacks.choose-process", "s", frame);
+    g_menu_append_item(menu, item);
+}
+
+static void fill_process_menu(TlStacksView *self, const GArray *processes)
+{
+    g_menu_remove_all(self->process_menu);
+    add_process_item(self->process_menu, _("All Processes"), "");
+    for (guint i = 0; i < MIN(processes->len, MAX_PROCESSES); i++) {
+        const TlStackProcess *process = &g_array_index(processes, TlStackProcess, i);
+        g_autofree char *name = tl_context_menu_dup_label(process->frame + strlen("Process "));
+        g_autofree char *label = g_strdup_printf("%s · %.1f%%", name, process->share * 100);
+        add_process_item(self->process_menu, label, process->frame);
+    }
+}
+
+static void keep_result(TlStacksView *self, Update *update)
+{
+    tl_stacks_settings_free(self->shown);
+    g_clear_pointer(&self->shown_trace, tl_trace_unref);
+    tl_stack_samples_unref(self->samples);
+    tl_stack_tree_unref(self->tree);
+    g_clear_pointer(&self->by_name, g_array_unref);
+    self->shown = g_steal_pointer(&update->settings);
+    self->shown_trace = g_steal_pointer(&update->trace);
+    self->symbols_age = update->symbols_age;
+    self->samples = g_steal_pointer(&update->samples);
+    self->tree = g_steal_pointer(&update->tree);
+    self->by_name = g_steal_pointer(&update->by_name);
+}
+
+static void updated(gpointer owner, gpointer result, gpointer input)
+{
+    Update *update = input;
+    keep_result(owner, update);
+    if (update->processes)
+        fill_process_menu(owner, update->processes);
+    tl_stacks_fill_pages(owner, g_steal_pointer(&update->flame), update->unresolved, NULL);
+}
+
+/* The old result goes, since it is not what the boxes say. */
+static void failed(gpointer owner, const GError *error, gpointer input)
+{
+    Update *update = input;
+    gboolean is_cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+    if (!is_cancelled && !g_error_matches(error, TL_ERROR, TL_ERROR_UNSUPPORTED))
+        tl_stacks_show_input_fault(owner, &update->place, error->message);
+    /* A cancelled job may still be running, so nothing is taken from it. */
+    keep_result(owner, &(Update){0});
+    tl_stacks_fill_pages(owner, NULL, NULL, is_cancelled ? _("Cancelled. Press F5 to try again.") : error->message);
+}
+
+static const TlJobKind update_job = {run_update, updated, failed, free_update};
+
+void tl_stacks_refresh(TlStacksView *self)
+{
+    self->is_stale = !gtk_widget_get_mapped(GTK_WIDGET(self));
+    if (self->is_stale) {
+        tl_job_drop(self, &update_job);
+        return;
+    }
+    Update update = {tl_stacks_settings_copy(tl_stacks_get_settings(self)),
+                     tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), tl_stacks_get_symbols_age()};
+    if (self->samples && self->shown_trace == update.trace && self->symbols_age == update.symbols_age &&
+        tl_stacks_settings_share_samples(self->shown, update.settings))
+        update.samples = tl_stack_samples_ref(self->samples);
+    tl_job_start(self, &update_job, update.samples ? _("Applying the patterns…") : _("Reading the stacks…"),
+                 g_memdup2(&update, sizeof update));
+}
+
+gboolean tl_stacks_is_updating(TlStacksView *self)
+{
+    return tl_job_is_running(self, &update_job);
+}
+
+static GSimpleAction *get_action(TlStacksView *self, const char *name)
+{
+    return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));
+}
+
+static void show_step(TlStacksView *self)
+{
+    const TlStacksSettings *settings = tl_stacks_get_settings(self);
+    g_simple_action_set_enabled(get_action(self, "back"), self->step > 0);
+    g_simple_action_set_enabled(get_action(self, "forward"), self->step + 1 < self->history->len);
+    g_simple_action_set_state(get_action(self, "by-activity"), g_variant_new_boolean(settings->by_activity));
+    tl_stacks_fill_boxes(self);
+    if (!self->is_moving) {
+        self->is_moving = TRUE;
+        tl_document_set_selection(tl_stacks_get_document(self), settings->filter->start, settings->filter->end);
+        self->is_moving = FALSE;
+    }
+    tl_stacks_refresh(self);
+}
+
+void tl_stacks_apply(TlStacksView *self, TlStacksSettings *settings)
+{
+    if (!settings)
+        return;
+    if (self->history->len > 0 && tl_stacks_settings_equal(settings, tl_stacks_get_settings(self))) {
+        tl_stacks_settings_free(settings);
+    } else {
+        /* A step that was never seen is not worth going back to. */
+        g_ptr_array_set_size(self->history, (int)MIN(self->history->len, self->step + !self->is_stale));
+        if (self->history->len == MAX_STEPS)
+            g_ptr_array_remove_index(self->history, 0);
+        g_ptr_array_add(self->history, settings);
+        self->step = self->history->len - 1;
+    }
+    show_step(self);
+}
+
+static void update_now(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+    tl_stacks_apply(self, tl_stacks_read_boxes(self));
+}
+
+static void take_step(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+    TlStacksView *self = data;
+    self->step += action == get_action(self, "back") ? -1 : 1;
+    show_step(self);
+}
+
+static void set_by_activity(GSimpleAction *action, GVariant *state, gpointer self)
+{
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
+    if (settings)
+        settings->by_activity = g_variant_get_boolean(state);
+    tl_stacks_apply(self, settings);
+}
+
+static void mapped(TlStacksView *self)
+{
+    if (self->history->len > 0 && (self->is_stale || (self->tree && self->symbols_age != tl_stacks_get_symbols_age())))
+        tl_stacks_refresh(self);
+}
+
+void tl_stacks_init_updating(TlStacksView *self)
+{
+    static const GActionEntry entries[] = {
+        {"update", update_now},
+        {"back", take_step},
+        {"forward", take_step},
+        {"by-activity", NULL, NULL, "false", set_by_activity},
+    };
+    self->history = g_ptr_array_new_with_free_func((GDestroyNotify)tl_stacks_settings_free);
+    g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);
+    g_signal_connect(self, "map", G_CALLBACK(mapped), NULL);
+}

@@ -1,0 +1,297 @@
+/* CPU Stacks, Thread Time Stacks and Any Stacks: one viewer, and how it follows its document. */
+#include "app/stacks/stacks-private.h"
+
+G_DEFINE_FINAL_TYPE(TlStacksView, tl_stacks_view, TL_TYPE_VIEW)
+
+/* For the view that is opened during tl_stacks_open_tab(). */
+static TlStacksSettings *heirloom;
+
+void tl_stacks_open_tab(TlStacksView *self, TlStacksSettings *settings)
+{
+    heirloom = settings;
+    tl_view_open_another(TL_VIEW(self), NULL);
+    g_clear_pointer(&heirloom, tl_stacks_settings_free);
+}
+
+/* Takes the settings and gives them the document's time selection, which it leaves alone. */
+static void apply_in_selection(TlStacksView *self, TlStacksSettings *settings)
+{
+    TlFilter *filter = settings->filter;
+    if (!tl_document_get_selection(tl_stacks_get_document(self), &filter->start, &filter->end))
+        filter->start = filter->end = TL_NO_TIME;
+    self->is_moving = TRUE;
+    tl_stacks_apply(self, settings);
+    self->is_moving = FALSE;
+}
+
+static void selection_changed(TlStacksView *self)
+{
+    if (self->is_moving)
+        return;
+    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
+    /* One drag over the timeline is many selections, and one step. */
+    self->is_stale |= tl_stacks_is_updating(self) && self->step > 0;
+    apply_in_selection(self, settings);
+}
+
+static void set_types(TlStacksSettings *settings, const char *const *names)
+{
+    g_clear_pointer(&settings->filter->type_patterns, g_strfreev);
+    g_strfreev(settings->filter->type_names);
+    settings->filter->type_names = names && *names ? g_strdupv((GStrv)names) : NULL;
+}
+
+static void types_changed(TlStacksView *self)
+{
+    if (tl_stacks_get_settings(self)->drills->len > 0)
+        return;
+    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
+    settings->has_event = FALSE;
+    set_types(settings, tl_document_get_types(tl_stacks_get_document(self)));
+    apply_in_selection(self, settings);
+}
+
+static void start(TlView *view)
+{
+    TlStacksView *self = TL_STACKS_VIEW(view);
+    TlDocument *document = tl_view_get_document(view);
+    const char *id = tl_view_get_info(view)->id;
+    TlStacksKind kind = g_str_equal(id, "cpu-stacks")   ? TL_STACKS_SAMPLES
+                        : g_str_equal(id, "any-stacks") ? TL_STACKS_EVENTS
+                                                        : TL_STACKS_THREAD_TIME;
+    TlStacksSettings *settings = g_steal_pointer(&heirloom);
+    if (!settings) {
+        settings = tl_stacks_settings_new(kind, tl_view_get_trace(view));
+        set_types(settings, kind == TL_STACKS_EVENTS ? tl_document_get_types(document) : NULL);
+    }
+    apply_in_selection(self, settings);
+    g_signal_connect_object(document, "selection-changed", G_CALLBACK(selection_changed), self, G_CONNECT_SWAPPED);
+    if (kind == TL_STACKS_EVENTS)
+        g_signal_connect_object(document, "types-changed", G_CALLBACK(types_changed), self, G_CONNECT_SWAPPED);
+}
+
+/* Were each growth to restart the job, that of a large collection might never end. */
+static void trace_changed(TlView *view, TlTraceChange change)
+{
+    if (change != TL_TRACE_GROWN || !tl_stacks_is_updating(TL_STACKS_VIEW(view)) ||
+        tl_trace_is_finished(tl_view_get_trace(view)))
+        tl_stacks_refresh(TL_STACKS_VIEW(view));
+}
+
+static void aim_at_events(TlStacksSettings *settings, const TlTarget *target)
+{
+    if (target->filter) {
+        tl_filter_free(settings->filter);
+        settings->filter = tl_filter_copy(target->filter);
+    } else {
+        set_types(settings, target->type_names);
+        settings->filter->where = g_strdup(target->query);
+    }
+    settings->has_event = target->has_event;
+    settings->position = target->position;
+    g_clear_pointer(&settings->weight, g_free);
+}
+
+/* A target says anew which stacks are wanted. How they are grouped and folded stays. */
+static void go_to(TlView *view, const TlTarget *target)
+{
+    TlStacksView *self = TL_STACKS_VIEW(view);
+    if (!target->process && !target->thread && !target->activity && !target->has_event && !target->type_names &&
+        !target->query && !target->filter && !target->frame)
+        return;
+    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
+    tl_filter_free(settings->filter);
+    settings->filter = tl_filter_new();
+    settings->by_activity = target->by_activity;
+    g_ptr_array_set_size(settings->drills, 0);
+    tl_stacks_settings_set_baseline(settings, NULL, NULL, 0, 0);
+    tl_stacks_settings_take_pattern(settings, TL_PATTERNS_INCLUDE, g_strdup(""));
+    if (settings->kind == TL_STACKS_EVENTS)
+        aim_at_events(settings, target);
+
+    if (target->thread && !settings->has_event) {
+        settings->filter->thread = target->thread;
+    } else if (target->process && !settings->has_event) {
+        g_autofree char *frame =
+            tl_stacks_dup_process_frame(tl_trace_get_catalog(tl_view_get_trace(view)), target->process);
+        tl_stacks_settings_set_process(settings, frame);
+    }
+    if (target->activity && !tl_guid_is_none(target->activity)) {
+        GString *key = g_string_new(NULL);
+        tl_guid_append(key, target->activity);
+        if (target->has_range && target->end != TL_NO_TIME)
+            tl_time_append_ms(g_string_append_c(key, '@'), target->end, -1);
+        g_free(settings->filter->activity);
+        settings->filter->activity = g_string_free(key, FALSE);
+    }
+    g_free(self->wanted_frame);
+    self->wanted_frame = g_strdup(target->frame);
+    /* What the view was about to show on its own is no step. */
+    self->is_stale |= tl_stacks_is_updating(self);
+    if (settings->has_event)
+        gtk_stack_set_visible_child_name(self->pages, "call-tree");
+    apply_in_selection(self, settings);
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    TlStacksView *self = TL_STACKS_VIEW(widget);
+    if (tl_stacks_get_table(self))
+        return gtk_widget_grab_focus(GTK_WIDGET(tl_stacks_get_table(self)));
+    return gtk_widget_grab_focus(g_str_equal(self->page, "flame")
+                                     ? GTK_WIDGET(self->flame)
+                                     : GTK_WIDGET(tl_table_view_get_grid(self->unresolved)));
+}
+
+static void dispose(GObject *object)
+{
+    TlStacksView *self = TL_STACKS_VIEW(object);
+    if (self->actions) {
+        g_signal_handlers_disconnect_by_data(self->pages, self);
+        if (tl_stacks_get_document(self))
+            g_signal_handlers_disconnect_by_data(tl_stacks_get_document(self), self);
+        gtk_widget_insert_action_group(GTK_WIDGET(self), "stacks", NULL);
+    }
+    g_clear_object(&self->actions);
+    G_OBJECT_CLASS(tl_stacks_view_parent_class)->dispose(object);
+}
+
+static void finalize(GObject *object)
+{
+    TlStacksView *self = TL_STACKS_VIEW(object);
+    g_ptr_array_unref(self->history);
+    tl_stacks_settings_free(self->shown);
+    g_clear_pointer(&self->shown_trace, tl_trace_unref);
+    tl_stack_samples_unref(self->samples);
+    tl_stack_tree_unref(self->tree);
+    g_clear_pointer(&self->by_name, g_array_unref);
+    g_free(self->page);
+    g_free(self->focus);
+    g_free(self->wanted_frame);
+    G_OBJECT_CLASS(tl_stacks_view_parent_class)->finalize(object);
+}
+
+static void bind_children(GtkWidgetClass *class, const char *const *ids, gssize offset)
+{
+    for (; *ids; ids++, offset += sizeof(gpointer))
+        gtk_widget_class_bind_template_child_full(class, *ids, FALSE, offset);
+}
+
+static void tl_stacks_view_class_init(TlStacksViewClass *class)
+{
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
+    G_OBJECT_CLASS(class)->dispose = dispose;
+    G_OBJECT_CLASS(class)->finalize = finalize;
+    widget_class->grab_focus = grab_focus;
+    TL_VIEW_CLASS(class)->start = start;
+    TL_VIEW_CLASS(class)->trace_changed = trace_changed;
+    TL_VIEW_CLASS(class)->go_to = go_to;
+    g_type_ensure(TL_TYPE_HISTORY_BOX);
+    g_type_ensure(TL_TYPE_STACK_TABLE);
+    g_type_ensure(TL_TYPE_FLAME_VIEW);
+    g_type_ensure(TL_TYPE_TABLE_VIEW);
+    gtk_widget_class_set_template_from_resource(widget_class, TL_UI("stacks-view.ui"));
+    bind_children(widget_class, (const char *[]){"group", "fold_percent", "fold", "include", "exclude", NULL},
+                  G_STRUCT_OFFSET(TlStacksView, patterns));
+    bind_children(widget_class,
+                  (const char *[]){"by_name", "call_tree", "callers", "callees", "near_callers", "near_callees", NULL},
+                  G_STRUCT_OFFSET(TlStacksView, tables));
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, start);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, end);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, find);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, types);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, where);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, weight);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, event_row);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, chips);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, fault);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, pages);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, flame);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, flame_label);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, legend);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, unresolved);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, frame_menu);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, preset_menu);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, process_menu);
+}
+
+static void tl_stacks_view_init(TlStacksView *self)
+{
+    self->actions = g_simple_action_group_new();
+    gtk_widget_init_template(GTK_WIDGET(self));
+    tl_stacks_init_updating(self);
+    tl_stacks_init_boxes(self);
+    tl_stacks_init_pages(self);
+    tl_stacks_init_actions(self);
+    tl_stacks_init_presets(self);
+    tl_stacks_init_files(self);
+    tl_stacks_init_symbols(self);
+    gtk_widget_insert_action_group(GTK_WIDGET(self), "stacks", G_ACTION_GROUP(self->actions));
+}
+
+static gboolean has_cpu_samples(TlTrace *trace)
+{
+    return tl_stacks_is_offered(trace, TL_STACKS_SAMPLES);
+}
+
+static gboolean has_thread_time(TlTrace *trace)
+{
+    return tl_stacks_is_offered(trace, TL_STACKS_THREAD_TIME);
+}
+
+static gboolean has_stacks(TlTrace *trace)
+{
+    return tl_stacks_is_offered(trace, TL_STACKS_EVENTS);
+}
+
+static const TlShortcut shortcuts[] = {
+    {N_("Update"), "F5", "stacks.update"},
+    {N_("Back"), "<Alt>Left", "stacks.back"},
+    {N_("Forward"), "<Alt>Right", "stacks.forward"},
+    {N_("Find"), "<Control>f", "stacks.find"},
+    {N_("Find next"), "F3", "stacks.find-next"},
+    {N_("Show in By Name"), "<Alt>n", "stacks.page::by-name"},
+    {N_("Show in Caller-Callee"), "<Alt>c", "stacks.page::caller-callee"},
+    {N_("Show in CallTree"), "<Alt>t", "stacks.page::call-tree"},
+    {N_("Show the callers"), "<Alt>Up", "stacks.page::callers"},
+    {N_("Show the callees"), "<Alt>Down", "stacks.page::callees"},
+    {N_("Show in the flame graph"), "<Alt>l", "stacks.page::flame"},
+    {N_("Open a row, or step into it"), "space", NULL},
+    {N_("Close a row, or step out of it"), "<Shift>space", NULL},
+    {N_("Expand the hot path"), "<Control>e", "stacks.expand::hot"},
+    {N_("Expand all"), "<Control><Shift>e", "stacks.expand::all"},
+    {N_("Zoom the flame graph out"), "BackSpace Home", NULL},
+    {N_("Include the item"), "<Alt>i", "stacks.item::include"},
+    {N_("Exclude the item"), "<Alt>e", "stacks.item::exclude"},
+    {N_("Fold the item"), "<Control><Alt>f", "stacks.item::fold"},
+    {N_("Fold its module"), "<Alt>m", "stacks.module::fold"},
+    {N_("Raise Fold%"), "F7", "stacks.fold-more(true)"},
+    {N_("Lower Fold%"), "<Shift>F7", "stacks.fold-more(false)"},
+    {N_("Clear all folding"), "<Alt>x", "stacks.clear-folding"},
+    {N_("Group its module"), "<Alt>g", "stacks.module::group"},
+    {N_("Group its module’s entries"), "<Alt>h", "stacks.module::group-entries"},
+    {N_("Ungroup the item"), "<Alt>u", "stacks.item::ungroup"},
+    {N_("Ungroup its module"), "<Alt>w", "stacks.module::ungroup"},
+    {N_("Put stacks under their activities"), "<Alt>y", "stacks.by-activity"},
+    {N_("Drill into its samples"), "<Control>d", "stacks.drill(false)"},
+    {N_("Drill into its exclusive samples"), "<Control><Shift>d", "stacks.drill(true)"},
+    {N_("Zoom to the selected range"), "<Alt>r", "stacks.set-range"},
+    {N_("Show the whole trace"), "<Alt><Shift>r", "stacks.remove::range"},
+    {N_("Copy the time range"), "<Alt><Shift>t", "stacks.copy-range"},
+    {N_("Use this range as the baseline"), "<Control>b", "stacks.baseline-range"},
+    {N_("Compare with another trace"), "<Control><Shift>b", "stacks.baseline-trace"},
+    {N_("Open the events"), "<Alt>v", "stacks.open-events"},
+    {N_("Look up symbols"), "<Alt>s <Control><Alt>s", "stacks.look-up-symbols"},
+    {N_("Set the symbol path"), "<Control><Alt>p", "stacks.edit-symbol-path"},
+    {N_("Save the table or the flame graph"), "<Control>s", "stacks.save::page"},
+    {N_("Open another tab"), "<Control>n", "stacks.new-tab"},
+    {0},
+};
+
+TL_DEFINE_VIEWS(stacks) = {
+    {"cpu-stacks", N_("CPU Stacks"), "tl-cpu-stacks-symbolic", 50, has_cpu_samples, tl_stacks_view_get_type, shortcuts},
+    {"thread-time-stacks", N_("Thread Time Stacks"), "tl-thread-time-stacks-symbolic", 60, has_thread_time,
+     tl_stacks_view_get_type, shortcuts},
+    {"any-stacks", N_("Any Stacks"), "tl-any-stacks-symbolic", 70, has_stacks, tl_stacks_view_get_type, shortcuts},
+    {0},
+};
