@@ -19,12 +19,37 @@ static guint64 make_key(guint32 host, guint32 tid)
     return (guint64)host << 32 | tid;
 }
 
-/* The catalog has the lives of an id in the order in which they began. */
+static int compare_starts(gconstpointer a, gconstpointer b, gpointer catalog)
+{
+    gint64 first = tl_catalog_get_thread(catalog, *(const guint32 *)a)->start;
+    gint64 second = tl_catalog_get_thread(catalog, *(const guint32 *)b)->start;
+    return (first > second) - (first < second);
+}
+
+/* The catalog has the lives of an id in the order in which they began, unless a circular collection reused its rows. */
+static guint32 *order_lives(const TlCatalog *catalog)
+{
+    guint32 *order = g_new(guint32, catalog->threads->len);
+    for (guint32 i = 0; i < catalog->threads->len; i++)
+        order[i] = i;
+    gboolean reused = FALSE;
+    for (guint i = 0; i < catalog->faults->len; i++) {
+        const TlFault *fault = catalog->faults->pdata[i];
+        reused |= fault->kind == TL_FAULT_WRAPPED &&
+                  g_str_equal(tl_catalog_get_source(catalog, fault->source)->format, "collection");
+    }
+    if (reused)
+        g_qsort_with_data(order, (int)catalog->threads->len, sizeof *order, compare_starts, (gpointer)catalog);
+    return order;
+}
+
 TlThreadIds *tl_thread_ids_new(const TlCatalog *catalog)
 {
     TlThreadIds *ids = g_new0(TlThreadIds, 1);
     ids->lives = g_new0(Life, catalog->threads->len);
-    for (guint32 i = catalog->threads->len; i-- > 1;) {
+    g_autofree guint32 *order = order_lives(catalog);
+    for (guint32 position = catalog->threads->len; position-- > 0;) {
+        guint32 i = order[position];
         const TlThread *thread = tl_catalog_get_thread(catalog, i);
         if (thread->tid <= 0 || thread->tid > G_MAXUINT32)
             continue;

@@ -14,6 +14,10 @@
 /* A slow source holds the others' events back for this long at most. Its own are then merged in. */
 #define MAX_HOLD (450 * TL_NS_PER_MS)
 
+/* A source may still speak of a thread for a while after its end. */
+#define AFTERLIFE (3 * TL_NS_PER_SECOND)
+#define FEW_THREADS 1000 /* so many are not worth retiring */
+
 static gboolean observe(TlEvent *event, gpointer data)
 {
     TlRecording *recording = data;
@@ -228,6 +232,10 @@ gboolean tl_recording_commit(TlRecording *recording, GError **error)
             add_stop_event(recording, recording->trigger);
         }
     }
+    gint64 forgotten = tl_writer_get_forgotten_time(recording->writer);
+    if (forgotten > recording->forgotten && context->sink->catalog->threads->len > FEW_THREADS)
+        tl_tracker_retire(context->tracker, forgotten - AFTERLIFE);
+    recording->forgotten = MAX(forgotten, 0);
     gint64 until = MAX(complete, now - MAX_HOLD);
     tl_catalog_get_source(context->sink->catalog, context->source)->end = MAX(until, 0);
     tl_name_keeper_flush(recording->keeper, FALSE);

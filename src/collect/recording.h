@@ -29,8 +29,9 @@ typedef struct {
     const TlTrigger *trigger; /* the watch's, once a rule has fired */
     guint64 n_events;
     guint64 n_lost;
-    gint64 complete; /* the events before this time are all committed */
-    gint64 end;      /* TL_NO_TIME until it begins to stop */
+    gint64 complete;  /* the events before this time are all committed */
+    gint64 forgotten; /* the writer's time of that name, as of the last commit */
+    gint64 end;       /* TL_NO_TIME until it begins to stop */
     guint32 mark_type;
     guint32 stop_type;
 } TlRecording;

@@ -10,6 +10,8 @@ struct TlTracker {
     TlIdMap stand_ins; /* process -> its thread with no tid */
     TlIdMap zero_tids; /* process -> its thread with a tid of 0 */
     gboolean allows_late_starts;
+    GArray *spare_processes; /* guint32: retired entries */
+    GArray *spare_threads;
 };
 
 TlTracker *tl_tracker_new(TlCatalog *catalog, guint32 source)
@@ -17,6 +19,8 @@ TlTracker *tl_tracker_new(TlCatalog *catalog, guint32 source)
     TlTracker *tracker = g_new0(TlTracker, 1);
     tracker->catalog = catalog;
     tracker->source = source;
+    tracker->spare_processes = g_array_new(FALSE, FALSE, sizeof(guint32));
+    tracker->spare_threads = g_array_new(FALSE, FALSE, sizeof(guint32));
     return tracker;
 }
 
@@ -26,19 +30,39 @@ void tl_tracker_free(TlTracker *tracker)
     tl_id_map_clear(&tracker->threads);
     tl_id_map_clear(&tracker->stand_ins);
     tl_id_map_clear(&tracker->zero_tids);
+    g_array_unref(tracker->spare_processes);
+    g_array_unref(tracker->spare_threads);
     g_free(tracker);
+}
+
+/* Moves the entry just added, `index`, into the place of a spare one if there is any. */
+static guint32 settle(GPtrArray *entries, GArray *spares, guint32 index)
+{
+    if (spares->len == 0 || index == 0)
+        return index;
+    guint32 spare = g_array_index(spares, guint32, spares->len - 1);
+    g_array_set_size(spares, spares->len - 1);
+    g_ptr_array_remove_index_fast(entries, spare);
+    return spare;
+}
+
+static guint32 new_thread(TlTracker *tracker, guint32 process, gint64 tid)
+{
+    return settle(tracker->catalog->threads, tracker->spare_threads,
+                  tl_catalog_add_thread(tracker->catalog, process, tid));
 }
 
 static guint32 add_process(TlTracker *tracker, gint64 pid)
 {
     guint32 process = tl_catalog_add_process(tracker->catalog, tracker->source, pid);
+    process = settle(tracker->catalog->processes, tracker->spare_processes, process);
     tl_id_map_set(&tracker->processes, (guint64)pid, process);
     return process;
 }
 
 static guint32 add_thread(TlTracker *tracker, guint32 process, gint64 tid)
 {
-    guint32 thread = tl_catalog_add_thread(tracker->catalog, process, tid);
+    guint32 thread = new_thread(tracker, process, tid);
     tl_id_map_set(&tracker->threads, (guint64)tid, thread);
     return thread;
 }
@@ -56,7 +80,7 @@ static guint32 get_own_thread(TlTracker *tracker, TlIdMap *map, guint32 process,
 {
     guint32 thread = tl_id_map_get(map, process);
     if (thread == 0) {
-        thread = tl_catalog_add_thread(tracker->catalog, process, tid);
+        thread = new_thread(tracker, process, tid);
         tl_id_map_set(map, process, thread);
     }
     return thread;
@@ -113,4 +137,49 @@ guint32 tl_tracker_start_thread(TlTracker *tracker, gint64 pid, gint64 tid, gint
     if (thread != 0)
         tl_catalog_get_thread(tracker->catalog, thread)->start = time;
     return thread;
+}
+
+static void forget(TlIdMap *map, guint64 key, guint32 index)
+{
+    if (tl_id_map_get(map, key) == index)
+        tl_id_map_set(map, key, 0);
+}
+
+static gboolean ended_before(gint64 end, gint64 time)
+{
+    return end != TL_NO_TIME && end < time;
+}
+
+/* A retired entry keeps its end until it is reused, so each call finds all the spare ones anew. */
+void tl_tracker_retire(TlTracker *tracker, gint64 time)
+{
+    const TlCatalog *catalog = tracker->catalog;
+    g_autofree guint8 *stays = g_new(guint8, catalog->processes->len);
+    for (guint32 i = 0; i < catalog->processes->len; i++)
+        stays[i] = !ended_before(tl_catalog_get_process(catalog, i)->end, time);
+    /* Threads may outlive the main one, whose end was taken for the process's. */
+    for (guint32 i = 1; i < catalog->threads->len; i++) {
+        const TlThread *thread = tl_catalog_get_thread(catalog, i);
+        stays[thread->process] |= thread->tid > 0 && !ended_before(thread->end, time);
+    }
+
+    g_array_set_size(tracker->spare_threads, 0);
+    for (guint32 i = catalog->threads->len; i-- > 1;) {
+        TlThread *thread = tl_catalog_get_thread(catalog, i);
+        if (stays[thread->process] && (thread->tid == 0 || !ended_before(thread->end, time)))
+            continue;
+        forget(&tracker->threads, (guint64)thread->tid, i);
+        forget(&tracker->stand_ins, thread->process, i);
+        forget(&tracker->zero_tids, thread->process, i);
+        if (!stays[thread->process])
+            *thread = (TlThread){-1, 0, NULL, TL_NO_TIME, tl_catalog_get_process(catalog, thread->process)->end};
+        g_array_append_val(tracker->spare_threads, i);
+    }
+    g_array_set_size(tracker->spare_processes, 0);
+    for (guint32 i = catalog->processes->len; i-- > 1;) {
+        if (stays[i])
+            continue;
+        forget(&tracker->processes, (guint64)tl_catalog_get_process(catalog, i)->pid, i);
+        g_array_append_val(tracker->spare_processes, i);
+    }
 }

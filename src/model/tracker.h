@@ -26,3 +26,7 @@ guint32 tl_tracker_start_thread(TlTracker *tracker, gint64 pid, gint64 tid, gint
 /* For several sources that watch one machine, each with its own delay: from now on a start also takes over an entry
  * that has a name or a start, unless that had ended before. */
 void tl_tracker_allow_late_starts(TlTracker *tracker);
+
+/* For a circular collection, in which nothing refers to them any more: the entries of the threads and processes that
+ * ended before `time` will be given to new ones. */
+void tl_tracker_retire(TlTracker *tracker, gint64 time);

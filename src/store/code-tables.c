@@ -32,7 +32,9 @@ struct TlCodeWriter {
     TlDatabase *database; /* lent */
     TlCodec codec;
     GByteArray *chunks[N_TABLES];
-    gint64 pruned[N_TABLES]; /* the id of the chunk that was looked at last */
+    gint64 pruned[N_TABLES];      /* the id of the chunk that was looked at last */
+    gint64 round_began[N_TABLES]; /* the time that was given when this round of the chunks began */
+    gint64 clean_until[N_TABLES]; /* and when the last whole one did */
     GError *error;
 };
 
@@ -40,8 +42,10 @@ TlCodeWriter *tl_code_writer_new(TlDatabase *database)
 {
     TlCodeWriter *writer = g_new0(TlCodeWriter, 1);
     writer->database = database;
-    for (Table table = 0; table < N_TABLES; table++)
+    for (Table table = 0; table < N_TABLES; table++) {
         writer->chunks[table] = g_byte_array_new();
+        writer->round_began[table] = writer->clean_until[table] = TL_NO_TIME;
+    }
     return writer;
 }
 
@@ -150,8 +154,19 @@ static void prune_chunk(TlCodeWriter *writer, Table table, const TlCatalog *cata
 
 void tl_code_writer_prune(TlCodeWriter *writer, const TlCatalog *catalog, gint64 time)
 {
-    for (guint i = 0; i < PRUNED_AT_ONCE * N_TABLES && writer->error == NULL; i++)
-        prune_chunk(writer, i % N_TABLES, catalog, time);
+    for (guint i = 0; i < PRUNED_AT_ONCE * N_TABLES && writer->error == NULL; i++) {
+        Table table = i % N_TABLES;
+        if (writer->pruned[table] == 0) {
+            writer->clean_until[table] = writer->round_began[table];
+            writer->round_began[table] = time;
+        }
+        prune_chunk(writer, table, catalog, time);
+    }
+}
+
+gint64 tl_code_writer_get_pruned_time(const TlCodeWriter *writer)
+{
+    return MIN(writer->clean_until[MODULES], writer->clean_until[SYMBOLS]);
 }
 
 typedef struct {

@@ -18,6 +18,9 @@ gboolean tl_code_writer_flush(TlCodeWriter *writer, GError **error);
 /* Deletes the records of processes that had ended by `time` from the next few chunks, going round and round. */
 void tl_code_writer_prune(TlCodeWriter *writer, const TlCatalog *catalog, gint64 time);
 
+/* No record is left of a process that had ended by this time. TL_NO_TIME at first. */
+gint64 tl_code_writer_get_pruned_time(const TlCodeWriter *writer);
+
 /* These pass over records of processes that `catalog` lacks, which a live archive may have gained since. They return
  * how many chunks are damaged. */
 guint tl_code_read_modules(TlDatabase *database, const TlCatalog *catalog, gint64 origin,

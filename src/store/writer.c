@@ -212,6 +212,11 @@ gint64 tl_writer_get_cut(const TlWriter *writer)
     return writer->ring.cut_at;
 }
 
+gint64 tl_writer_get_forgotten_time(const TlWriter *writer)
+{
+    return tl_code_writer_get_pruned_time(writer->code);
+}
+
 gboolean tl_writer_is_crowded(const TlWriter *writer)
 {
     return writer->ring.crowded;

@@ -34,6 +34,9 @@ void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until);
 /* The time from which it has given them up, or G_MAXINT64. */
 gint64 tl_writer_get_cut(const TlWriter *writer);
 
+/* Neither events nor names are left of the processes that had ended by this time. TL_NO_TIME until it has wrapped. */
+gint64 tl_writer_get_forgotten_time(const TlWriter *writer);
+
 /* Whether a circular archive is so full of names that events find no room. */
 gboolean tl_writer_is_crowded(const TlWriter *writer);
 

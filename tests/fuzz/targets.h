@@ -32,6 +32,10 @@ void tl_fuzz_archive(const guint8 *data, gsize size);
 /* helper.c: a message to the privileged helper. */
 void tl_fuzz_helper(const guint8 *data, gsize size);
 
+/* session.c: what reaches a session, or its clients. */
+void tl_fuzz_control(const guint8 *data, gsize size);
+void tl_fuzz_profile(const guint8 *data, gsize size);
+
 /* examine.c: all that the programs do with an open trace. */
 void tl_fuzz_examine(TlTrace *trace);
 

@@ -1,5 +1,6 @@
 /* Live and circular archives. The sizes are taken whenever SQLite removes a journal, which is when both files are at
  * their largest. */
+#include "model/tracker.h"
 #include "store/duplicate.h"
 #include "store/walk.h"
 #include "support/archive.h"
@@ -180,6 +181,45 @@ static void test_crowded(void)
     g_assert_cmpint(peak, <=, MB);
 }
 
+static void check_owner(const TlSymbol *symbol, gpointer trace)
+{
+    g_assert_cmpint(tl_catalog_get_process(tl_trace_get_catalog(trace), symbol->process)->pid, ==, symbol->address);
+}
+
+/* Far more processes come and go than would fit. */
+static void test_rows_of_the_dead_are_reused(void)
+{
+    g_autoptr(TlTestArchive) archive = new_archive(MB);
+    g_autoptr(TlTracker) tracker = tl_tracker_new(archive->catalog, 0);
+    for (gint64 n = 100; n < 30000; n++) {
+        guint32 process = tl_tracker_start_process(tracker, n, n);
+        guint32 threads[] = {tl_tracker_start_thread(tracker, n, n, n), tl_tracker_get_thread(tracker, n, -1)};
+        tl_catalog_get_process(archive->catalog, process)->end =
+            tl_catalog_get_thread(archive->catalog, threads[0])->end = n;
+        tl_sink_add_symbol(archive->sink, &(TlSymbol){0, process, n, (guint64)n, 16, "job", "Run()"});
+        for (guint i = 0; i < 2; i++) {
+            guint64 noise[8];
+            for (guint k = 0; k < G_N_ELEMENTS(noise); k++)
+                noise[k] = scramble((guint64)n * 16 + i * 8 + k);
+            tl_sink_add_event(archive->sink,
+                              &(TlEvent){n, 0, threads[i], .payload = (guint8 *)noise, .size = sizeof noise});
+        }
+        if (n % 200 == 0) {
+            commit(archive);
+            tl_tracker_retire(tracker, tl_writer_get_forgotten_time(archive->writer));
+        }
+    }
+    g_assert_false(tl_writer_is_crowded(archive->writer));
+    g_assert_cmpuint(archive->catalog->processes->len, <, 8000);
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    g_assert_cmpuint(tl_trace_get_n_events(trace), >, 400);
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, NULL, TL_BLOCK_THREAD, NULL);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;)
+        g_assert_cmpint(tl_catalog_get_process_of(tl_trace_get_catalog(trace), event->thread)->pid, ==, event->time);
+    tl_trace_read_symbols(trace, check_owner, trace);
+    g_assert_cmpint(peak, <=, MB);
+}
+
 static void test_stack_ids_start_again(void)
 {
     g_autoptr(TlTestArchive) archive = new_archive(MB);
@@ -240,6 +280,7 @@ int main(int argc, char **argv)
     g_test_add_func("/ring/kept-stretch", test_kept_stretch);
     g_test_add_func("/ring/names-of-the-living-survive", test_names_of_the_living_survive);
     g_test_add_func("/ring/crowded", test_crowded);
+    g_test_add_func("/ring/rows-of-the-dead-are-reused", test_rows_of_the_dead_are_reused);
     g_test_add_func("/ring/stack-ids-start-again", test_stack_ids_start_again);
     g_test_add_func("/ring/stuck-reader", test_stuck_reader);
     return g_test_run();

@@ -1,0 +1,71 @@
+"""The figures of docs/collecting.md: loss, slowdown, the collector's memory, and the time from Stop to an open file.
+
+    TRACELARK_BUILD=build-fast bench_collect.py [--seconds 20] [--pairs 9] [loss|slowdown|endurance]...
+
+It needs root and the .NET SDK. Endurance floods a circular file for three times as long, while processes come and go.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measure import programs
+
+import dotnet
+import sessions
+
+RATE = 200_000
+MEMORY_LIMIT, STOP_LIMIT = 100, 2
+
+
+def read_mib(pid, key):
+    lines = Path(f"/proc/{pid}/status").read_text().split("\n")
+    return next(int(line.split()[1]) for line in lines if line.startswith(key)) / 1024
+
+
+def endure(seconds):
+    churn = ["sh", "-c", "while /bin/sleep 0.005; do :; done"]
+    with tempfile.TemporaryDirectory() as folder, dotnet.Flood(RATE * (seconds + 60), RATE) as flood, \
+            subprocess.Popen(churn) as forker:
+        cli, out = programs.Cli(Path(folder) / "private"), Path(folder) / "out.tlark"
+        try:
+            with sessions.session(cli, "s", "-o", out, "--pid", flood.pid, "--pid", forker.pid, "-p", "Demo-Flood",
+                                  "--circular-mb=10", "--stop-on=activity:Job>10s") as collector:
+                sizes = [time.sleep(seconds / 6) or read_mib(collector, "VmRSS") for _ in range(6)]
+                peak, running = read_mib(collector, "VmHWM"), sessions.status(cli, "s")
+                asked = time.monotonic()
+                cli.run("stop", "s")
+                info = cli.info(out)
+                stopping = time.monotonic() - asked
+        finally:
+            forker.kill()
+        print(f"endurance: {running['events']:,} events, {info['lost']:,} lost, {info['events']:,} kept in "
+              f"{out.stat().st_size / 1e6:.1f} MB, {running['cpu_percent']}% CPU\n"
+              f"memory: {', '.join(f'{size:.0f}' for size in sizes)} MiB, peak {peak:.0f} (limit {MEMORY_LIMIT})\n"
+              f"stop to an open file: {stopping:.2f} s (limit {STOP_LIMIT})")
+    return peak <= MEMORY_LIMIT and stopping <= STOP_LIMIT and info["complete"] and info["lost"] == 0
+
+
+def run_script(name, *options):
+    return subprocess.run([sys.executable, Path(__file__).with_name(name), *map(str, options)]).returncode == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=20)
+    parser.add_argument("--pairs", type=int, default=9)
+    parser.add_argument("jobs", nargs="*")
+    options = parser.parse_args()
+    jobs = {
+        "loss": lambda: run_script("bench_dotnet.py", options.seconds, RATE),
+        "slowdown": lambda: run_script("bench_overhead.py", "--pairs", options.pairs),
+        "endurance": lambda: endure(3 * options.seconds),
+    }
+    return 0 if all([jobs[name]() for name in options.jobs or jobs]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
