@@ -3,9 +3,12 @@
 
 #include "model/catalog.h"
 
-/* The host name of a source or, as many files record none, the name of the file. */
+/* The host name that any file of the source's machine records, or else the name of its first file. */
 static inline const char *tl_machine_get_label(const TlCatalog *catalog, guint32 source)
 {
-    const TlSource *own = tl_catalog_get_source(catalog, source), *host = tl_catalog_get_source(catalog, own->host);
-    return own->machine != NULL ? own->machine : host->machine != NULL ? host->machine : host->name;
+    guint32 host = tl_catalog_get_source(catalog, source)->host;
+    for (guint32 i = host; i < catalog->sources->len; i++)
+        if (tl_catalog_get_source(catalog, i)->host == host && tl_catalog_get_source(catalog, i)->machine != NULL)
+            return tl_catalog_get_source(catalog, i)->machine;
+    return tl_catalog_get_source(catalog, host)->name;
 }

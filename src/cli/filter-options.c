@@ -125,14 +125,16 @@ static gboolean read_times(TlFilter *filter, TlTrace *trace, TlInputPlace *place
     return TRUE;
 }
 
-TlFilter *tl_filter_options_dup_filter(TlTrace *trace, GError **error)
+TlFilter *tl_filter_options_dup_filter(TlTrace *trace, gboolean check_query, GError **error)
 {
     TlInputPlace place = {0};
     g_autoptr(TlFilter) filter = tl_filter_copy(view->filter);
     g_autofree char *query = tl_event_columns_dup_query(view->columns);
     tl_filter_add_query(filter, query);
+    char *where = check_query ? NULL : g_steal_pointer(&filter->where);
     g_autoptr(TlMatcher) matcher =
         read_times(filter, trace, &place, error) ? tl_matcher_new(trace, filter, &place, error) : NULL;
+    filter->where = check_query ? filter->where : where;
     if (matcher != NULL)
         return g_steal_pointer(&filter);
     tl_filter_options_blame(&place, error);

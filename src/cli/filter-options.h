@@ -9,8 +9,8 @@ const GOptionEntry *tl_filter_options_get_entries(void);
 /* Finds the faults that need no trace, so that a slip costs no import. */
 gboolean tl_filter_options_check(GError **error);
 
-/* After that: the filter that they describe, checked against the trace. */
-TlFilter *tl_filter_options_dup_filter(TlTrace *trace, GError **error);
+/* After that: the filter that they describe, checked against the trace; its query only with `check_query`. */
+TlFilter *tl_filter_options_dup_filter(TlTrace *trace, gboolean check_query, GError **error);
 
 /* The view of --view, or an empty one, with the other options but --start and --end laid over it. */
 const TlSavedView *tl_filter_options_get_view(void);

@@ -134,7 +134,8 @@ static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
 {
     g_autoptr(TlTrace) trace = open_trace(run, error);
     g_autoptr(TlSchemas) schemas = run->schemas;
-    g_autoptr(TlFilter) filter = trace != NULL ? tl_filter_options_dup_filter(trace, error) : NULL;
+    g_autoptr(TlFilter) filter =
+        trace != NULL ? tl_filter_options_dup_filter(trace, !(verb->flags & TL_VERB_OWN_QUERY), error) : NULL;
     if (filter == NULL)
         return FALSE;
     warn_of_health(trace);

@@ -28,6 +28,8 @@ typedef enum {
     TL_VERB_ARGUMENT = 1 << 1, /* but the last operand is `argument`, as in sql FILE QUERY */
     TL_VERB_PRINTS = 1 << 2,   /* it takes --format, though it reads no trace */
     TL_VERB_COMMAND = 1 << 3,  /* the words after "--" are `command`, not operands */
+    TL_VERB_OWN_QUERY =
+        1 << 4, /* --where names the columns of its rows, so the frame does not check it against events */
 } TlVerbFlags;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "symbols/symbolizer.h"
 
 #define MAX_KEPT 65536
+#define MIN_SAMPLES 3 /* fewer could be anywhere by chance */
 
 struct TlStackNames {
     const TlCatalog *catalog;
@@ -49,6 +50,14 @@ void tl_stack_names_free(TlStackNames *names)
 static const char *get_method(TlStackNames *names, const TlFrame *frame)
 {
     g_autofree char *method = g_strndup(frame->function, MAX(strcspn(frame->function, "("), 1));
+    /* The compiler turns an async Shop.Cart.Add into Shop.Cart+<Add>d__3.MoveNext. */
+    char *open = g_str_has_suffix(method, ".MoveNext") ? strstr(method, "+<") : NULL;
+    char *close = open != NULL ? open + 2 + strcspn(open + 2, "<>") : NULL;
+    if (close != NULL && close > open + 2 && g_str_has_prefix(close, ">d__")) {
+        *close = '\0';
+        *open = '.';
+        memmove(open + 1, open + 2, (gsize)(close - open - 1));
+    }
     return g_string_chunk_insert_const(names->strings, method);
 }
 
@@ -137,5 +146,5 @@ const char *tl_stack_names_find_hottest(TlStackNames *names, const TlWaterfall *
         most = MAX(most, count);
     }
     *percent = total > 0 ? (guint)((guint64)most * 100 / total) : 0;
-    return hottest;
+    return most >= MIN_SAMPLES ? hottest : NULL;
 }

@@ -50,9 +50,9 @@ static void name_machines(TlRequests *requests)
         label = label != NULL ? label : "";
         gpointer number;
         gboolean is_taken = g_hash_table_lookup_extended(numbers, label, NULL, &number);
-        if (source->host < i && source->machine == NULL) {
+        if (source->host < i) {
             requests->source_machines[i] = requests->source_machines[source->host];
-        } else if (is_taken && source->machine != NULL) {
+        } else if (is_taken && label != source->name) {
             requests->source_machines[i] = (guint16)GPOINTER_TO_UINT(number);
         } else {
             g_autofree char *name = is_taken ? g_strdup_printf("%s (%u)", label, i + 1) : g_strdup(label);

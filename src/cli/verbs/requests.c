@@ -119,7 +119,7 @@ const TlVerb tl_verb_requests = {
     .description =
         N_("--where takes the columns of the rows, as in 'duration_ms > 1000 && status >= 500'. --text is "
            "sought in method, URL, status and cause. --start and --end keep the requests that overlap them."),
-    .flags = TL_VERB_READS,
+    .flags = TL_VERB_READS | TL_VERB_OWN_QUERY,
     .options = options,
     .check = check_requests,
     .run = run_requests,

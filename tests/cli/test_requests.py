@@ -1,0 +1,393 @@
+"""The request model and its verdicts, on generated traces."""
+
+import random
+import struct
+from contextlib import contextmanager
+from datetime import timedelta
+
+import pytest
+
+from etl_writer import BOOT, EtlWriter, astr, provider_guid, wstr
+from nettrace_writer import NettraceWriter
+from request_scenes import Core, Iis
+
+
+@pytest.fixture
+def iis(tmp_path):
+    @contextmanager
+    def write(name="iis.etl", machine=None, **options):
+        with EtlWriter(tmp_path / name, **options) as etl:
+            yield Iis(etl, machine)
+    write.path = tmp_path / "iis.etl"
+    return write
+
+
+@pytest.fixture
+def core(tmp_path):
+    @contextmanager
+    def write():
+        with NettraceWriter(write.path) as out:
+            web = Core(out)
+            web.out = out
+            yield web
+    write.path = tmp_path / "core.nettrace"
+    return write
+
+
+def requests(cli, *args):
+    """The rows, each checked for what must hold of any."""
+    rows = cli.rows("requests", *args)
+    for row in rows:
+        assert row["seen_ms"] >= 0 and min(row["split_ms"].values()) >= 0
+        assert sum(row["split_ms"].values()) == pytest.approx(row["seen_ms"], abs=1e-6)
+        assert row["split_ms"][row["cause"]] == max(row["split_ms"].values())
+        assert row["duration_ms"] == (None if row["missing"] else row["seen_ms"])
+        assert not (row["missing"] and row["outcome"] == "success")
+    return rows
+
+
+def pick(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]
+
+
+def shares(row):
+    return {cause: ms for cause, ms in row["split_ms"].items() if ms}
+
+
+def test_layers_count_once(cli, iis):
+    with iis() as web:
+        web.parse(10, 1, "http://shop:80/cart.aspx?id=7")
+        web.start(40, 1, "http://shop:80/cart.aspx?id=7")
+        web.asp_net(41, 1, 1, astr("GET") + astr("/cart.aspx") + astr("id=7"))
+        web.asp_net(141, 1, 7, wstr("domain"), tid=102)
+        web.send(150, 1)
+        web.end(151, 1, tid=102)
+        web.asp_net(152, 1, 2, tid=102)
+        web.send(153, 1, id=10)
+        web.log(900, "/cart.aspx", 141)
+        web.log(901, "/cart.aspx", 5)
+    rows = requests(cli, iis.path)
+    assert pick(rows, "duration_ms", "status", "layers") == [
+        (141, 200, ["HTTP.sys", "IIS", "ASP.NET", "IIS-Logging"]), (5, 200, ["IIS-Logging"])]
+    assert rows[0]["verdict"].startswith("100 of 141 ms in the ASP.NET thread pool queue")
+    assert (rows[0]["url"], rows[0]["path"], rows[0]["pid"]) == ("http://shop:80/cart.aspx?id=7", "http://shop:80/cart.aspx", 100)
+    assert pick(cli.rows("requests", iis.path, "--waterfall", "--limit=1"), "kind", "name", "duration_ms") == [
+        ("queue", "HTTP.sys queue", 30), ("layer", "IIS", 111), ("layer", "ASP.NET", None),
+        ("queue", "ASP.NET thread pool queue", 100)]
+
+
+def test_layers_in_two_files_of_one_machine(cli, iis, tmp_path):
+    with iis("http.etl") as web:
+        web.parse(10, 1, "http://shop:80/a")
+        web.send(30, 1)
+    with iis(machine="WEB1") as web:
+        web.request(15, 1, "http://shop:80/a", 10)
+    assert pick(requests(cli, tmp_path / "http.etl", iis.path), "machine", "duration_ms", "layers") == [
+        ("WEB1", 20, ["HTTP.sys", "IIS"])]
+
+
+def test_asp_net_core_inside_iis(cli, iis):
+    with iis() as web:
+        hosting = web.etl.event_source("Microsoft.AspNetCore.Hosting", {
+            "Request/Start": "method:UnicodeString path:UnicodeString", "Request/Stop": ""})
+        hosting.manifest(1, pid=100, tid=102)
+        ids = {"activity": provider_guid("any id"), "pid": 100, "tid": 102}
+        web.start(10, 1, "http://shop:80/app/cart")
+        web.start(11, 2, "http://shop:80/logo.png")
+        hosting.write(12, "Request/Start", "GET", "/cart", **ids)
+        hosting.write(50, "Request/Stop", **ids)
+        web.end(51, 1)
+        web.end(52, 2)
+    assert pick(requests(cli, iis.path), "duration_ms", "layers") == [(41, ["IIS", "ASP.NET Core"]), (41, ["IIS"])]
+
+
+def test_verdict_compares_with_the_url(cli, iis):
+    with iis() as web:
+        for number in range(1, 6):
+            web.request(number * 10, number, f"/a?n={number}", 1.2, "Auth")
+            web.request(number * 10 + 2, number + 10, "/b", 7.2, "Auth")
+        web.request(100, 6, "/a", 2004.2, "Auth")
+        web.request(3000, 7, "/a", 500.2, "Rewrite")
+    rows = requests(cli, iis.path, "--sort=-duration_ms", "--limit=2")
+    assert pick(rows, "cause", "culprit", "median_ms", "verdict") == [
+        ("module", "Auth", 1.2, "2,004 of 2,004 ms in Auth, which usually takes 1 ms."),
+        ("module", "Rewrite", 1.2, "500 of 500 ms in Rewrite, where this URL usually spends no time.")]
+    assert "context switches" in rows[0]["advice"]
+
+
+def test_sql_under_iis(cli, iis):
+    with iis() as web:
+        web.start(10, 1, "/orders")
+        web.enter(11, 1, "ManagedPipelineHandler")
+        web.sql(12, 7, "SELECT *\r\n  FROM Orders")
+        web.sql(13, 8, "DELETE FROM Sessions", tid=102)
+        web.sql(20, 8, tid=102)
+        web.sql(912, 7, tid=102)
+        web.leave(914, 1, "ManagedPipelineHandler", tid=102)
+        web.end(915, 1, tid=102)
+    [row] = requests(cli, iis.path)
+    assert (row["cause"], shares(row)) == ("sql", {"sql": 900, "module": 3, "unexplained": 2})
+    assert row["verdict"] == "900 of 905 ms in the SQL command “SELECT * FROM Orders”."
+    assert pick(cli.rows("requests", iis.path, "--calls"), "request", "duration_ms", "text") == [
+        (1, 900, "SELECT *\r\n  FROM Orders"), (None, 7, "DELETE FROM Sessions")]
+    assert pick(cli.rows("requests", iis.path, "--calls", "--text=delete"), "duration_ms") == [(7,)]
+
+
+def test_failure_names_module_and_exception(cli, iis):
+    with iis() as web:
+        web.start(10, 1, "/pay")
+        web.throw(11, "System.IO.IOException", "someone else's", tid=102)
+        web.throw(12, "System.InvalidOperationException", "card\ndeclined")
+        web.set_error(13, 1, "ManagedPipelineHandler", 500)
+        web.end(14, 1, 500, 19)
+    [row] = requests(cli, iis.path)
+    assert pick([row], "outcome", "failed_in", "exception") == [
+        ("failure", "ManagedPipelineHandler", "System.InvalidOperationException: card\ndeclined")]
+    assert row["verdict"].startswith("Failed with status 500.19, set by ManagedPipelineHandler, after "
+                                     "“System.InvalidOperationException: card declined”; the trace does not explain")
+    assert "next time collect module notifications" in row["verdict"]
+
+
+@pytest.mark.parametrize("reason, split", [
+    (6, {"cpu": 35, "blocked": 300, "cpu_wait": 65}),
+    (15, {"cpu": 35, "module": 300, "cpu_wait": 65}),  # WrQueue: the thread had left the request, and waited for work
+])
+def test_thread_states(cli, iis, reason, split):
+    with iis() as web:
+        web.etl.switch(5, 0, 101)
+        web.start(10, 1, "/a")
+        web.enter(10, 1, "Handler")
+        web.etl.switch(30, 101, 0, wait_reason=reason)
+        web.etl.ready(330, 101)
+        web.etl.switch(395, 0, 101)
+        web.leave(410, 1, "Handler")
+        web.end(410, 1)
+        web.etl.switch(420, 101, 0)
+    [row] = requests(cli, iis.path)
+    assert shares(row) == split
+
+
+def test_gc_delays_only_those_that_want_to_run(cli, iis):
+    with iis() as web:
+        for number, at in enumerate((0, 2000, 4000, 6000), 1):
+            web.start(at + 10, number, "/a")
+            if number in (2, 3):
+                web.sql(at + 10, number, "SELECT 1")
+            if number == 4:
+                web.suspend(at + 100, reason=0)
+                web.restart(at + 900)
+            else:
+                web.collect(at + 100, at + 900, number)
+            if number in (2, 3):
+                web.sql(at + (1010 if number == 2 else 901), number)
+            web.end(at + 1010, number)
+    assert [shares(row) for row in requests(cli, iis.path)] == [
+        {"gc": 800, "unexplained": 200}, {"sql": 1000}, {"gc": 800, "sql": 91, "unexplained": 109}, {"unexplained": 1000}]
+    assert pick(cli.rows("requests", iis.path, "--waterfall", "--where=id == 2"), "kind", "offset_ms", "duration_ms") == [
+        ("sql", 0, 1000), ("gc", 90, 800)]
+
+
+def test_missing_ends_and_reused_ids_under_iis(cli, iis):
+    with iis() as web:
+        web.leave(5, 1, "Old")
+        web.end(6, 1)
+        web.start(10, 2, "/lost-end")
+        web.start(500, 2, "/same-id")
+        web.end(510, 2)
+        web.end(520, 2, 503)
+        web.start(600, 3, "/hung")
+        web.enter(601, 3, "Session")
+        web.request(700, 4, "/last", 300)
+    rows = requests(cli, iis.path)
+    assert pick(rows, "url", "duration_ms", "missing", "outcome") == [
+        (None, None, "start", "incomplete"), ("/lost-end", None, "end", "incomplete"), ("/same-id", 10, None, "success"),
+        (None, None, "start", "failure"), ("/hung", None, "end", "incomplete"), ("/last", 300, None, "success")]
+    assert rows[1]["seen_ms"] == 0
+    assert rows[4]["verdict"] == "The trace lacks its end; 399 of the 400 ms seen in Session."
+
+
+def test_times_out_of_order(cli, iis):
+    with iis() as web:
+        web.start(100, 1, "/a")
+        web.end(90, 1)
+    assert sorted(pick(requests(cli, iis.path), "missing", "duration_ms")) == [("end", None), ("start", None)]
+
+
+def test_activities_and_calls_follow_a_request_across_threads(cli, core):
+    with core() as web:
+        web.start(10, 1, "/a", "A")
+        web.write("begin", 11, (1, 1), 1, parent=1)
+        web.write("call", 12, (1, 1, 1), "https", "pay", 443, "/charge", parent=(1, 1))
+        web.start(13, 2, "/b", "B")
+        web.write("begin", 14, (2, 1), 2, parent=2)
+        web.write("answer", 712, (1, 1, 1), 200, tid=102)
+        web.write("finish", 714, (2, 1), 2, tid=102)
+        web.stop(715, 2, "B", tid=102)
+        web.write("finish", 811, (1, 1), 1, tid=103)
+        web.stop(812, 1, "A", 404, tid=103)
+    rows = requests(cli, core.path)
+    assert pick(rows, "status", "cause", "culprit") == [(404, "outgoing_call", "https://pay:443/charge"), (200, "activity", "Work")]
+    assert shares(rows[0]) == {"outgoing_call": 700, "activity": 100, "unexplained": 2}
+    assert pick(cli.rows("requests", core.path, "--waterfall"), "request", "depth", "name", "own_ms") == [
+        (1, 0, "Work", 100), (1, 1, "HTTP", 700), (2, 0, "Work", 700)]
+
+
+def test_many_sql_commands_and_a_blocking_wait(cli, core):
+    command = "Microsoft.EntityFrameworkCore.Database.Command.Command"
+    with core() as web:
+        web.start(0, 1, "/list")
+        for n in range(30):
+            web.details(1 + 10 * n, 1, command + "Executing", {"CommandId": n, "CommandText": f"SELECT {n}"})
+            web.details(1 + 10 * n + (9 if n == 7 else 8), 1, command + "Executed", {"CommandId": n})
+        web.stop(301, 1)
+        web.start(400, 2, "/result")
+        web.write("await", 401, 2, 0, 0, 55, 1, stack=[0x1010])
+        web.write("resume", 701, None, 0, 0, 55)
+        web.write("unhandled", 702, 2)
+        web.stop(702, 2)
+        web.out.method(800, 0x1000, 0x100, "Shop.Cart+<Total>d__3", "MoveNext")
+    rows = requests(cli, core.path)
+    assert pick(rows, "status", "outcome", "cause") == [(None, "unknown", "sql"), (None, "failure", "blocked")]
+    assert rows[0]["verdict"].startswith("241 of 301 ms in 30 SQL commands; the longest, “SELECT 7”, took 9 ms")
+    assert "300 of 302 ms blocked on a task in Shop.Cart.Total" in rows[1]["verdict"]
+    assert len(rows[1]["stack"]) == 1
+
+
+def test_overlapping_requests_with_one_id(cli, core):
+    with core() as web:
+        web.start(10, 3, "/first", "A")
+        web.start(20, 3, "/second", "B")
+        web.stop(100, 3, "A", 201, tid=102)
+        web.stop(300, 3, "B", 202, tid=102)
+    rows = requests(cli, core.path)
+    assert pick(rows, "url", "duration_ms", "status") == [("/first", 90, 201), ("/second", 280, 202)]
+    assert all("same id" in row["verdict"] for row in rows)
+
+
+def test_a_lost_stop_and_start_join_nothing(cli, core):
+    with core() as web:
+        web.start(10, 3, "/a", "A")
+        web.out.lose(4)
+        web.stop(900, 3, "B")
+        web.start(1000, 4, "/c")
+        web.out.lose(1)
+        web.start(1500, 4, "/d")
+        web.stop(1510, 4)
+    assert pick(requests(cli, core.path), "url", "duration_ms", "missing") == [
+        ("/a", None, "end"), (None, None, "start"), ("/c", None, "end"), ("/d", 10, None)]
+
+
+def test_without_activity_ids(cli, core):
+    with core() as web:
+        for at, name in ((10, "A"), (20, "B")):
+            web.start(at, None, f"/{name}", name)
+        web.stop(30, None, "A")
+        web.stop(50, None, "B", tid=102)
+        web.start(100, None, "/alone")
+        web.stop(105, None, tid=102)
+        web.start(200, None, "/x")
+        web.start(210, None, "/y", tid=102)
+        web.stop(220, None, tid=102)
+        web.stop(230, None)
+        web.start(300, None, "/after")
+        web.stop(307, None)
+    rows = requests(cli, core.path)
+    assert pick(rows, "url", "duration_ms") == [("/A", 20), ("/B", 30), ("/alone", 5), ("/x", None), ("/y", None), ("/after", 7)]
+    assert "cannot be told" in rows[3]["verdict"] and "keyword 0x80" in rows[3]["verdict"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lost_events_never_make_a_wrong_duration(cli, iis, core, seed):
+    """Requests overlap and reuse ids, and a fifth of their events are dropped."""
+    chance, events, truth = random.Random(seed), [], {}
+    for lane in range(1, 9):
+        at = chance.randrange(1, 50)
+        for turn in range(25):
+            name, length = f"/{lane}/{turn}", chance.randrange(4, 90)
+            truth[name] = length
+            events += [(at + offset, step, lane, turn, name) for step, offset in enumerate((0, 1, length - 1, length))]
+            at += length + chance.randrange(1, 9)
+    kept = [event for event in sorted(events) if chance.random() > 0.2]
+    with iis() as native, core() as web:
+        for at, step, lane, turn, name in kept:
+            tid, number = chance.choice((101, 102)), lane * 100 + turn
+            [lambda: native.start(at, number, name, tid=tid), lambda: native.enter(at, number, "M", tid=tid),
+             lambda: native.leave(at, number, "M", tid=tid), lambda: native.end(at, number, tid=tid)][step]()
+            [lambda: web.start(at, lane, name, name, tid=tid), lambda: web.write("begin", at, (lane, 1), turn, parent=lane, tid=tid),
+             lambda: web.write("finish", at, (lane, 1), turn, tid=tid), lambda: web.stop(at, lane, name, tid=tid)][step]()
+    whole = {event[4] for event in kept if event[1] == 0} & {event[4] for event in kept if event[1] == 3}
+    for path in (iis.path, core.path):
+        timed = {row["url"]: row["duration_ms"] for row in requests(cli, path) if row["duration_ms"] is not None}
+        assert timed == {name: truth[name] for name in whole}
+
+
+def test_short_payloads_and_a_scratch_file(cli, iis):
+    with iis() as web:
+        for number in range(1, 400):
+            web.request(number * 2, number, "/a", 1.2)
+        for opcode in (1, 2):
+            for size in range(0, 40, 3):
+                web.etl.classic(1000 + size, provider_guid("x"), opcode, bytes(size), pid=100, tid=101)
+                web.asp_net(1000 + size, 900 + size, opcode, b"x" * size)
+                web.clr(1000 + size, opcode, struct.pack("<I", size)[:size])
+    rows = requests(cli, iis.path)
+    cli.env["TRACELARK_SORT_MEMORY"] = "4096"
+    assert requests(cli, iis.path) == rows and len(rows) >= 399
+
+
+@pytest.fixture
+def farm(iis, tmp_path):
+    """Two servers with the same request ids. /slow takes 1 to 100 ms on one, and ten times that on the other."""
+    for name, factor in (("WEB1", 1), ("WEB2", 10)):
+        with iis(f"{name}.etl", name, boot=BOOT - timedelta(hours=factor)) as web:
+            for n in range(1, 101):
+                web.request(n * 2000, n, f"/slow?n={n}", n * factor, status=500 if n == 3 else 200)
+            web.request(300_000, 200, "/gone", 2, status=404)
+    return tmp_path / "WEB1.etl", tmp_path / "WEB2.etl"
+
+
+def test_groups_compare_machines(cli, farm):
+    keys = "count", "failed", "status_2xx", "status_4xx", "status_5xx", "p50_ms", "p95_ms", "p99_ms", "max_ms"
+    assert pick(cli.rows("requests", *farm, "--group-by", "url"), "url", "machine", *keys) == [
+        ("/slow", "WEB1", 100, 1, 99, 0, 1, 50, 95, 99, 100), ("/slow", "WEB2", 100, 1, 99, 0, 1, 500, 950, 990, 1000),
+        ("/gone", "WEB1", 1, 1, 0, 1, 0, 2, 2, 2, 2), ("/gone", "WEB2", 1, 1, 0, 1, 0, 2, 2, 2, 2)]
+    assert pick(cli.rows("requests", *farm, "--group-by=machine"), "machine", "count", "total_ms") == [
+        ("WEB2", 101, 50502), ("WEB1", 101, 5052)]
+    assert pick(cli.rows("requests", *farm, "--group-by=cause"), "cause", "count") == [("module", 202)]
+    assert "Machine" in cli.run("requests", *farm).stdout and "Machine" not in cli.run("requests", farm[0]).stdout
+
+
+@pytest.mark.parametrize("options, count", [
+    (["--where=duration_ms > 990"], 1),
+    (["--where=status >= 400 && !(path == /GONE)"], 2),
+    (["--where=verdict Contains failed || machine == WEB1"], 103),
+    (["--where=missing Exists"], 0),
+    (["--text=gone|500"], 4),
+    (["--text=!slow"], 2),
+    (["--start=200500", "--end=200600"], 1),
+    (["--process=!w3wp"], 0),
+])
+def test_filters(cli, farm, options, count):
+    assert len(requests(cli, *farm, *options)) == count
+
+
+@pytest.mark.parametrize("option, words", [
+    ("--where=speed > 1", "no such column"), ("--where=status > high", "holds numbers"), ("--sort=speed", "no column"),
+    ("--group-by=day", "takes url"), ("--type=IIS", "not by event type"), ("--limit=-1", "negative"),
+])
+def test_wrong_usage(cli, farm, option, words):
+    assert words in cli.run("requests", farm[0], option, status=2).stderr
+
+
+def test_sql_tables(cli, farm):
+    [row] = cli.rows("sql", *farm, """SELECT machine, split_ms ->> 'module' AS ms, name FROM requests
+                                      JOIN request_steps ON request = id ORDER BY requests.duration_ms DESC LIMIT 1""")
+    assert row == {"machine": "WEB2", "ms": 999.8, "name": "Handler"}
+    assert cli.rows("sql", *farm, "SELECT count(*) AS n FROM calls") == [{"n": 0}]
+
+
+def test_no_requests(cli, iis):
+    with iis():
+        pass
+    done = cli.run("requests", iis.path, "--format=jsonl")
+    assert done.stdout == "" and "no web requests" in done.stderr
