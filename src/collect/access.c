@@ -30,6 +30,7 @@ typedef enum {
 struct TlAccess {
     TlAccessMode mode;
     HelperState state;
+    gboolean is_held_back;
     int channel; /* or -1 */
     GPid pkexec; /* or 0 */
 
@@ -79,6 +80,11 @@ void tl_access_free(TlAccess *access)
     drop_helper(access, HELPER_UNTRIED);
     g_hash_table_unref(access->socket_tables);
     g_free(access);
+}
+
+void tl_access_hold_back(TlAccess *access, gboolean is_held_back)
+{
+    access->is_held_back = is_held_back;
 }
 
 const char *tl_access_get_advice(const TlAccess *access)
@@ -194,7 +200,7 @@ static gboolean is_refusal(int result)
 static int ask_helper(TlAccess *access, const TlHelperRequest *request, int cgroup_fd)
 {
     int result = -EACCES;
-    if (access->state == HELPER_UNTRIED)
+    if (access->state == HELPER_UNTRIED && (!access->is_held_back || tl_access_get_inherited_fd() >= 0))
         start_helper(access);
     if (access->state == HELPER_RUNNING && !exchange(access, request, cgroup_fd, ANSWER_TIMEOUT_MS, &result))
         drop_helper(access, HELPER_BROKEN);

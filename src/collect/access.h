@@ -32,6 +32,9 @@ void tl_access_free(TlAccess *access);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlAccess, tl_access_free)
 
+/* While it is held back, nobody is asked for a password: for what is good to have, but was not asked for. */
+void tl_access_hold_back(TlAccess *access, gboolean is_held_back);
+
 /* After PERMISSION_DENIED: a sentence on why the helper did not help and how to get the rights. */
 const char *tl_access_get_advice(const TlAccess *access);
 

@@ -1,4 +1,3 @@
-needs = [dependency('libelf')]
 sources += profile_resources
 foreach name : run_command(list_sources, check: true).stdout().split()
   if name != 'helper/main.c'

@@ -5,3 +5,9 @@ executable('threads', 'threads.c',
   override_options: ['b_sanitize=none'],
 )
 shared_module('hold-reads', 'hold-reads.c', name_prefix: '', override_options: ['b_sanitize=none'])
+executable('no-perf', 'no-perf.c', override_options: ['b_sanitize=none'])
+executable('busy', 'busy.c',
+  dependencies: dependency('threads'),
+  c_args: ['-fno-omit-frame-pointer'],
+  override_options: ['b_sanitize=none', 'optimization=1'],
+)

@@ -32,13 +32,19 @@ static gboolean is_denied(const GError *error)
     return g_error_matches(error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED);
 }
 
-void tl_attachment_warn(const TlAttachment *attachment, const char *lack, const GError *error)
+void tl_attachment_warn(TlAttachment *attachment, const char *lack, const GError *error)
 {
     const TlSourceContext *context = attachment->context;
-    if (is_denied(error))
-        tl_source_context_warn(context, TL_FAULT_WARNING, "%s %s", lack, tl_access_get_advice(context->access));
-    else
+    if (attachment->is_optional || !g_hash_table_add(attachment->lacks, g_strdup(lack)))
+        return;
+    if (error != NULL && !is_denied(error)) {
         tl_source_context_warn(context, TL_FAULT_WARNING, "%s %s.", lack, error->message);
+        return;
+    }
+    tl_source_context_warn(context, TL_FAULT_WARNING, "%s %s", lack,
+                           attachment->has_advised ? _("That too needs more rights.")
+                                                   : tl_access_get_advice(context->access));
+    attachment->has_advised = TRUE;
 }
 
 void tl_attachment_list_members(TlAttachment *attachment)
@@ -74,7 +80,7 @@ static gboolean open_wide(TlAttachment *attachment, TlKernelEvent *event, GError
                               error);
 }
 
-static void warn_of_event(const TlAttachment *attachment, const TlKernelEvent *event, const GError *error)
+static void warn_of_event(TlAttachment *attachment, const TlKernelEvent *event, const GError *error)
 {
     g_autofree char *lack = event->is_provider ? g_strdup_printf(_("The tracepoint %s is missing."), event->name)
                             : event->role == TL_ROLE_WAKEUP
@@ -146,20 +152,25 @@ static gboolean attach_threads(TlAttachment *attachment, TlKernelEvent *first, G
     return TRUE;
 }
 
-/* Takes all the descriptors that we may have. */
-static gboolean do_threads_fit(const TlAttachment *attachment)
+/* Returns the new limit. */
+static guint64 raise_descriptor_limit(void)
 {
     struct rlimit limit = {0};
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+    return limit.rlim_cur;
+}
+
+static gboolean do_threads_fit(const TlAttachment *attachment, guint64 limit)
+{
     guint64 n_events = 0;
     for (guint i = 0; i < attachment->events->list->len; i++)
         n_events += ((TlKernelEvent *)g_ptr_array_index(attachment->events->list, i))->role != TL_ROLE_WAKEUP;
     g_autoptr(GArray) threads = list_threads(attachment);
     guint64 needed = n_events * threads->len * attachment->events->rings->rings->len;
-    return needed <= MAX_DESCRIPTORS && needed + SPARE_DESCRIPTORS <= limit.rlim_cur;
+    return needed <= MAX_DESCRIPTORS && needed + SPARE_DESCRIPTORS <= limit;
 }
 
 /* Asks about our own process, so that the answer does not depend on whose the target is. */
@@ -176,8 +187,9 @@ static gboolean may_see_kernel(const TlAttachment *attachment)
 static TlReach choose_reach(TlAttachment *attachment, TlKernelEvent *first)
 {
     TlTargetKind kind = tl_target_get_kind(attachment->context->target);
+    guint64 limit = raise_descriptor_limit();
     if (kind == TL_TARGET_PIDS || kind == TL_TARGET_COMMAND) {
-        return !do_threads_fit(attachment) && open_on_processors(attachment, first, TL_REACH_FILTERED, NULL)
+        return !do_threads_fit(attachment, limit) && open_on_processors(attachment, first, TL_REACH_FILTERED, NULL)
                    ? TL_REACH_FILTERED
                    : TL_REACH_THREADS;
     }
@@ -187,14 +199,12 @@ static TlReach choose_reach(TlAttachment *attachment, TlKernelEvent *first)
     tl_attachment_warn(attachment,
                        _("The kernel's events cover only processes that were there at the start, and their children."),
                        error);
-    do_threads_fit(attachment);
     return TL_REACH_THREADS;
 }
 
 gboolean tl_attachment_open(TlAttachment *attachment, TlKernelEvent *first, GError **error)
 {
-    attachment->is_user_only = !may_see_kernel(attachment);
-    if (attachment->is_user_only)
+    if (!(first->spec.flags & TL_PERF_EVENT_USER_ONLY) && !may_see_kernel(attachment))
         first->spec.flags |= TL_PERF_EVENT_USER_ONLY;
     attachment->reach = choose_reach(attachment, first);
     if (attachment->reach == TL_REACH_THREADS && !attach_threads(attachment, first, error))

@@ -20,11 +20,14 @@ typedef struct {
     const TlSourceContext *context; /* these three are lent */
     TlKernelEvents *events;
     TlMembers *members;
+    GHashTable *lacks; /* the sentences that have been warned of */
     TlReach reach;
-    gboolean is_user_only; /* the kernel's own code is out of bounds */
+    gboolean is_optional; /* what fails is not warned of */
+    gboolean has_advised;
 } TlAttachment;
 
-/* Opens all events, disabled. `first` is the one that follows tasks. FALSE if not even that can be had for any thread.
+/* Opens all events, disabled. `first` is the one that follows tasks, and becomes user-only if it must. FALSE if not
+ * even that can be had for any thread.
  */
 gboolean tl_attachment_open(TlAttachment *attachment, TlKernelEvent *first, GError **error);
 
@@ -34,5 +37,6 @@ gboolean tl_attachment_open_late(TlAttachment *attachment, TlKernelEvent *event,
 /* Makes members of the threads that the target has now. */
 void tl_attachment_list_members(TlAttachment *attachment);
 
-/* Warns that `lack`, a sentence, is so because of `error`, and how to mend that. */
-void tl_attachment_warn(const TlAttachment *attachment, const char *lack, const GError *error);
+/* Warns once that `lack`, a sentence, is so because of `error`, or if that is NULL for want of rights. The first such
+ * warning says how to get them. */
+void tl_attachment_warn(TlAttachment *attachment, const char *lack, const GError *error);

@@ -1,10 +1,9 @@
 #include "collect/kernel/existing.h"
 
 #include "collect/proc/procfs.h"
+#include "symbols/elf-file.h"
 
 #include <fcntl.h>
-#include <gelf.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,7 +40,6 @@ TlExisting *tl_existing_new(const TlSourceContext *context, TlPerfDecoder *decod
 {
     TlExisting *existing = g_new(TlExisting, 1);
     *existing = (TlExisting){context, decoder, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    elf_version(EV_CURRENT);
     return existing;
 }
 
@@ -49,27 +47,6 @@ void tl_existing_free(TlExisting *existing)
 {
     g_hash_table_unref(existing->build_ids);
     g_free(existing);
-}
-
-static void find_build_id(Elf *elf, BuildId *id)
-{
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment) != NULL; i++) {
-        if (segment.p_type != PT_NOTE || segment.p_filesz > G_MAXUINT16)
-            continue;
-        Elf_Data *notes = elf_getdata_rawchunk(elf, (gint64)segment.p_offset, segment.p_filesz,
-                                               segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-        GElf_Nhdr note;
-        for (size_t at = 0, name, value; notes != NULL && (at = gelf_getnote(notes, at, &note, &name, &value)) != 0;) {
-            const char *bytes = notes->d_buf;
-            if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-                memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0 && note.n_descsz <= MAX_BUILD_ID) {
-                id->size = (guint8)note.n_descsz;
-                memcpy(id->bytes, bytes + value, id->size);
-                return;
-            }
-        }
-    }
 }
 
 /* The path may lead to another file by now, or to a device, which must not even be opened. */
@@ -97,14 +74,10 @@ static void read_build_id(pid_t pid, const Mapping *mapping, BuildId *id)
     int fd = -1;
     for (guint i = 0; i < G_N_ELEMENTS(paths) && fd < 0; i++)
         fd = open_if_same(paths[i], mapping);
-    if (fd < 0)
-        return;
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (elf != NULL) {
-        find_build_id(elf, id);
-        elf_end(elf);
-    }
-    close(fd);
+    g_autoptr(TlElf) file = fd >= 0 ? tl_elf_new(fd, mapping->path, NULL) : NULL;
+    for (const char *hex = file != NULL ? file->build_id : NULL; hex != NULL && *hex != '\0' && id->size < MAX_BUILD_ID;
+         hex += 2)
+        id->bytes[id->size++] = (guint8)(g_ascii_xdigit_value(hex[0]) << 4 | g_ascii_xdigit_value(hex[1]));
 }
 
 static const BuildId *get_build_id(TlExisting *existing, pid_t pid, const Mapping *mapping)

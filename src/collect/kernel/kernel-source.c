@@ -3,9 +3,10 @@
 
 #include "collect/kernel/attach.h"
 #include "collect/kernel/existing.h"
-#include "collect/kernel/kernel-names.h"
 #include "collect/proc/procfs.h"
 #include "import/perf/order.h"
+
+#include <unistd.h>
 
 /* A record is stamped just before it shows in its ring, so those this young may still have elders on the way. */
 #define SETTLE_NS (5 * 1000 * 1000)
@@ -19,11 +20,10 @@ typedef struct {
     TlKernelOptions options;
     TlKernelEvents events;
     TlAttachment attachment;
+    TlKernelEvent *first; /* the one that follows tasks */
     TlPerfOrder *order;
     TlPerfDecoder *decoder;
     TlExisting *existing;
-    TlKernelNames *names; /* or NULL */
-    gboolean has_sought_names;
     GByteArray *described; /* by process of the catalog: whether its maps are known */
 
     gboolean is_started;
@@ -34,25 +34,6 @@ typedef struct {
     guint64 n_lost;
     gint64 last_record;
 } Kernel;
-
-static gboolean has_stacks(const TlKernelEvent *event)
-{
-    return event->spec.flags & TL_PERF_EVENT_STACKS && !(event->spec.flags & TL_PERF_EVENT_USER_ONLY) &&
-           event->fds->len > 0;
-}
-
-static void seek_names(Kernel *kernel, const TlKernelEvent *event)
-{
-    if (kernel->has_sought_names || !has_stacks(event))
-        return;
-    kernel->has_sought_names = TRUE;
-    g_autoptr(GError) error = NULL;
-    kernel->names = tl_kernel_names_new(kernel->base.context, &error);
-    if (kernel->names == NULL)
-        tl_source_context_warn(kernel->base.context, TL_FAULT_NOTE,
-                               _("The kernel's functions have no names (see the setting kernel.kptr_restrict). %s."),
-                               error->message);
-}
 
 /* Returns whether it had been so already. */
 static gboolean mark_described(Kernel *kernel, pid_t pid)
@@ -141,8 +122,6 @@ static void deliver(TlPerfRecord record, gpointer data)
 
     if (record.type == PERF_RECORD_SAMPLE) {
         event->has_spoken = TRUE;
-        if (kernel->names != NULL)
-            tl_kernel_names_note(kernel->names, tl_kernel_event_get_stack(event, &record));
     } else if (record.type == PERF_RECORD_LOST) {
         tl_cursor_take(&record.body, 8);
         kernel->n_lost += tl_cursor_u64(&record.body);
@@ -160,6 +139,105 @@ static void take(TlPerfRecord record, gpointer data)
     TlPerfOrigin origin;
     tl_perf_setup_read_origin(kernel->events.setup, &trimmed, &origin);
     tl_perf_order_push(kernel->order, &record, origin.time);
+}
+
+static void set_enabled(Kernel *kernel, gboolean enabled)
+{
+    for (guint i = 0; i < kernel->events.list->len; i++)
+        tl_kernel_event_set_enabled(g_ptr_array_index(kernel->events.list, i), enabled);
+    kernel->is_recording = enabled;
+}
+
+static gboolean begin_recording(Kernel *kernel, GError **error)
+{
+    const TlSourceContext *context = kernel->base.context;
+    if (kernel->events.rings == NULL)
+        kernel->events.rings = tl_rings_new(context->access, kernel->options.buffer_kb, error);
+    if (kernel->events.rings == NULL || !tl_attachment_open(&kernel->attachment, kernel->first, error))
+        return FALSE;
+    kernel->order = tl_perf_order_new(deliver, kernel);
+    kernel->decoder =
+        tl_perf_decoder_new(kernel->events.setup, context->sink, context->source, context->tracker, context->origin);
+    kernel->existing = tl_existing_new(context, kernel->decoder);
+
+    /* First the events, so that no change falls between the two. */
+    set_enabled(kernel, TRUE);
+    if (kernel->attachment.reach != TL_REACH_THREADS && tl_target_get_kind(context->target) != TL_TARGET_MACHINE)
+        tl_attachment_list_members(&kernel->attachment);
+    g_autoptr(GArray) pids = tl_target_list_members(context->target);
+    for (guint i = 0; i < pids->len && !tl_target_is_held(context->target); i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (kernel->attachment.reach != TL_REACH_THREADS || tl_members_has(kernel->attachment.members, pid))
+            describe(kernel, pid);
+        tl_rings_drain(kernel->events.rings, take, kernel);
+    }
+    return TRUE;
+}
+
+/* Switch records give the times in any case. Tracepoints add why a thread left, and who woke it. */
+static gboolean add_scheduling(Kernel *kernel, GError **error)
+{
+    guint32 stacks = kernel->options.switch_stacks ? TL_PERF_EVENT_STACKS : 0;
+    TlKernelEvent *change = tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_switch", error);
+    if (change != NULL)
+        change->spec.flags |= stacks;
+    else if (stacks != 0)
+        tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_BLOCKING, stacks, 0);
+    return change != NULL && tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_waking", error) != NULL &&
+           tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_wakeup_new", error) != NULL;
+}
+
+static void check_samples(Kernel *kernel)
+{
+    const TlSourceContext *context = kernel->base.context;
+    g_autoptr(GError) error = NULL;
+    if (kernel->first->spec.flags & TL_PERF_EVENT_USER_ONLY) {
+        tl_attachment_warn(&kernel->attachment, _("Time spent in the kernel has no CPU samples."), NULL);
+        return;
+    }
+    int kallsyms = tl_access_open_kallsyms(context->access, &error);
+    if (kallsyms >= 0)
+        close(kallsyms);
+    else
+        tl_source_context_warn(context, TL_FAULT_NOTE,
+                               _("The kernel's functions have no names (see the setting kernel.kptr_restrict). %s."),
+                               error->message);
+}
+
+static gboolean start(TlLiveSource *source, GError **error)
+{
+    Kernel *kernel = (Kernel *)source;
+    const TlKernelOptions *options = &kernel->options;
+    TlAttachment *attachment = &kernel->attachment;
+    kernel->is_started = TRUE;
+
+    /* Forks and maps alone are not worth a password, or a warning: /proc tells of most of them. */
+    attachment->is_optional = options->sample_hz == 0 && !options->switches && kernel->events.list->len == 0;
+    guint32 flags = TL_PERF_EVENT_TASKS | (options->switches ? TL_PERF_EVENT_SWITCHES : 0);
+    if (options->sample_hz == 0)
+        kernel->first = tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_QUIET, flags | TL_PERF_EVENT_USER_ONLY, 0);
+    else
+        kernel->first = tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_CPU, flags | TL_PERF_EVENT_STACKS,
+                                             TL_NS_PER_SECOND / MIN(options->sample_hz, TL_KERNEL_MAX_SAMPLE_HZ));
+    g_autoptr(GError) no_wakers = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (options->switches)
+        add_scheduling(kernel, &no_wakers);
+    tl_access_hold_back(source->context->access, attachment->is_optional);
+    begin_recording(kernel, &failure);
+    tl_access_hold_back(source->context->access, FALSE);
+
+    if (failure != NULL)
+        tl_attachment_warn(attachment,
+                           _("The kernel's events are missing: there are no CPU samples, switches or tracepoints."),
+                           failure);
+    if (failure == NULL && no_wakers != NULL)
+        tl_attachment_warn(attachment, _("Wakers are missing, and the wait for a processor counts as blocked."),
+                           no_wakers);
+    if (failure == NULL && options->sample_hz != 0)
+        check_samples(kernel);
+    attachment->is_optional = FALSE;
+    return TRUE;
 }
 
 static gboolean is_usable(const TlKernelEvent *event)
@@ -187,8 +265,6 @@ static gboolean fail_for_spelling(const Kernel *kernel, const GError *cause, con
 static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, GError **error)
 {
     Kernel *kernel = (Kernel *)source;
-    if (kernel->is_started && !kernel->is_recording)
-        return tl_fail(error, TL_ERROR_IO, _("Cannot record %s: this collection has no kernel events"), spec->name);
     g_autoptr(GError) failure = NULL;
     TlKernelEvent *event = tl_kernel_events_add_tracepoint(&kernel->events, spec->name, &failure);
     if (g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_NOT_FOUND))
@@ -206,95 +282,14 @@ static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, G
     if (spec->stacks && !(event->spec.flags & TL_PERF_EVENT_STACKS))
         return tl_fail(error, TL_ERROR_USAGE, _("%s is being recorded already, and stacks cannot be added"),
                        spec->name);
+    if (kernel->is_started && !kernel->is_recording && !begin_recording(kernel, &failure))
+        return fail_for_rights(kernel, failure, spec->name, error);
     if (kernel->is_started && !is_usable(event)) {
         if (!tl_attachment_open_late(&kernel->attachment, event, &failure))
             return fail_for_rights(kernel, failure, spec->name, error);
-        seek_names(kernel, event);
         tl_kernel_event_set_enabled(event, TRUE);
     }
     event->is_provider = TRUE;
-    return TRUE;
-}
-
-/* Switch records give the times in any case. Tracepoints add why a thread left, and who woke it. */
-static void add_scheduling(Kernel *kernel)
-{
-    guint32 stacks = kernel->options.switch_stacks ? TL_PERF_EVENT_STACKS : 0;
-    g_autoptr(GError) error = NULL;
-    TlKernelEvent *change = tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_switch", &error);
-    if (change != NULL)
-        change->spec.flags |= stacks;
-    else if (stacks != 0)
-        tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_BLOCKING, stacks, 0);
-
-    if (change == NULL || tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_waking", &error) == NULL)
-        tl_attachment_warn(&kernel->attachment,
-                           _("Wakers are missing, and the wait for a processor counts as blocked."), error);
-    else
-        tl_kernel_events_add_tracepoint(&kernel->events, "sched:sched_wakeup_new", NULL);
-}
-
-static gboolean open_events(Kernel *kernel, GError **error)
-{
-    const TlKernelOptions *options = &kernel->options;
-    kernel->events.rings = tl_rings_new(kernel->base.context->access, options->buffer_kb, error);
-    if (kernel->events.rings == NULL)
-        return FALSE;
-
-    guint32 flags = TL_PERF_EVENT_TASKS | (options->switches ? TL_PERF_EVENT_SWITCHES : 0);
-    TlKernelEvent *first =
-        options->sample_hz == 0
-            ? tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_QUIET, flags, 0)
-            : tl_kernel_events_add(&kernel->events, TL_PERF_EVENT_CPU, flags | TL_PERF_EVENT_STACKS,
-                                   TL_NS_PER_SECOND / MIN(options->sample_hz, TL_KERNEL_MAX_SAMPLE_HZ));
-    if (options->switches)
-        add_scheduling(kernel);
-    if (!tl_attachment_open(&kernel->attachment, first, error))
-        return FALSE;
-    if (kernel->attachment.is_user_only && options->sample_hz != 0)
-        tl_source_context_warn(kernel->base.context, TL_FAULT_WARNING, "%s %s",
-                               _("Time spent in the kernel has no CPU samples."),
-                               tl_access_get_advice(kernel->base.context->access));
-    return TRUE;
-}
-
-static void set_enabled(Kernel *kernel, gboolean enabled)
-{
-    for (guint i = 0; i < kernel->events.list->len; i++)
-        tl_kernel_event_set_enabled(g_ptr_array_index(kernel->events.list, i), enabled);
-    kernel->is_recording = enabled;
-}
-
-static gboolean start(TlLiveSource *source, GError **error)
-{
-    Kernel *kernel = (Kernel *)source;
-    const TlSourceContext *context = source->context;
-    g_autoptr(GError) failure = NULL;
-    kernel->is_started = TRUE;
-    if (!open_events(kernel, &failure)) {
-        tl_attachment_warn(&kernel->attachment,
-                           _("The kernel's events are missing: there are no CPU samples, switches or tracepoints."),
-                           failure);
-        return TRUE;
-    }
-    for (guint i = 0; i < kernel->events.list->len; i++)
-        seek_names(kernel, g_ptr_array_index(kernel->events.list, i));
-    kernel->order = tl_perf_order_new(deliver, kernel);
-    kernel->decoder =
-        tl_perf_decoder_new(kernel->events.setup, context->sink, context->source, context->tracker, context->origin);
-    kernel->existing = tl_existing_new(context, kernel->decoder);
-
-    /* First the events, so that no change falls between the two. */
-    set_enabled(kernel, TRUE);
-    if (kernel->attachment.reach != TL_REACH_THREADS && tl_target_get_kind(context->target) != TL_TARGET_MACHINE)
-        tl_attachment_list_members(&kernel->attachment);
-    g_autoptr(GArray) pids = tl_target_list_members(context->target);
-    for (guint i = 0; i < pids->len && !tl_target_is_held(context->target); i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
-        if (kernel->attachment.reach != TL_REACH_THREADS || tl_members_has(kernel->attachment.members, pid))
-            describe(kernel, pid);
-        tl_rings_drain(kernel->events.rings, take, kernel);
-    }
     return TRUE;
 }
 
@@ -394,11 +389,11 @@ static void finish(TlLiveSource *source)
 static void kernel_free(TlLiveSource *source)
 {
     Kernel *kernel = (Kernel *)source;
-    g_clear_pointer(&kernel->names, tl_kernel_names_free);
     g_clear_pointer(&kernel->existing, tl_existing_free);
     g_clear_pointer(&kernel->decoder, tl_perf_decoder_free);
     g_clear_pointer(&kernel->order, tl_perf_order_free);
     tl_members_free(kernel->attachment.members);
+    g_hash_table_unref(kernel->attachment.lacks);
     tl_kernel_events_clear(&kernel->events);
     g_byte_array_unref(kernel->described);
     g_free(kernel);
@@ -424,7 +419,8 @@ TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKerne
     kernel->described = g_byte_array_new();
     tl_kernel_events_init(&kernel->events, context->access);
     TlMembers *members = tl_members_new(&kernel->events, tl_target_get_kind(context->target) == TL_TARGET_MACHINE);
-    kernel->attachment = (TlAttachment){context, &kernel->events, members};
+    kernel->attachment =
+        (TlAttachment){context, &kernel->events, members, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     tl_tracker_allow_late_starts(context->tracker);
     return &kernel->base;
 }

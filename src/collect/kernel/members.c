@@ -9,7 +9,8 @@
 #define IN_INTERRUPT 0x58              /* common_flags: hard, soft or non-maskable */
 
 /* Offsets in a record's body, as tl_helper_describe_event() has the kernel write it, and in a tracepoint's data. */
-#define SAMPLE_IDS 8 /* but for CPU samples */
+#define SAMPLE_IDS 8 /* this and the next in that of a tracepoint */
+#define SAMPLE_STACK 40
 #define TRAILER_SIZE 32
 #define COMMON_FLAGS 2
 #define COMMON_PID 4
@@ -107,28 +108,16 @@ static guint32 read_u32(TlCursor bytes, gsize offset)
     return tl_cursor_u32(&bytes);
 }
 
-static TlCursor skip_fixed_parts(const TlKernelEvent *event, const TlPerfRecord *sample)
-{
-    TlCursor rest = sample->body;
-    tl_cursor_take(&rest, event->spec.kind == TL_PERF_EVENT_BLOCKING ? 32 : 40);
-    return rest;
-}
-
 static TlCursor take_stack(TlCursor *rest)
 {
     guint64 depth = tl_cursor_u64(rest);
     return tl_cursor_sub(rest, MIN(depth, TL_PERF_MAX_RECORD) * 8);
 }
 
-TlCursor tl_kernel_event_get_stack(const TlKernelEvent *event, const TlPerfRecord *sample)
-{
-    TlCursor rest = skip_fixed_parts(event, sample);
-    return event->spec.flags & TL_PERF_EVENT_STACKS ? take_stack(&rest) : (TlCursor){.failed = TRUE};
-}
-
 static TlCursor get_data(const TlKernelEvent *event, const TlPerfRecord *sample)
 {
-    TlCursor rest = skip_fixed_parts(event, sample);
+    TlCursor rest = sample->body;
+    tl_cursor_take(&rest, SAMPLE_STACK);
     if (event->spec.flags & TL_PERF_EVENT_STACKS)
         take_stack(&rest);
     return tl_cursor_sub(&rest, tl_cursor_u32(&rest));
@@ -165,8 +154,10 @@ static void blank_ids(TlMembers *members, const TlPerfRecord *record, gsize offs
 
 static void drop_stack(TlMembers *members, const TlKernelEvent *event, TlPerfRecord *record)
 {
-    TlCursor stack = tl_kernel_event_get_stack(event, record);
-    if (stack.failed)
+    TlCursor rest = record->body;
+    tl_cursor_take(&rest, SAMPLE_STACK);
+    TlCursor stack = take_stack(&rest);
+    if (!(event->spec.flags & TL_PERF_EVENT_STACKS) || stack.failed)
         return;
     gsize start = (gsize)(stack.at - members->copy), size = tl_cursor_left(&stack);
     gsize left = tl_cursor_left(&record->body) - size;

@@ -33,6 +33,3 @@ typedef enum {
 /* Takes records in time order. It may point `record` at a changed copy, which lasts until the next call. */
 TlVerdict tl_members_judge(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
                            TlPerfRecord *record);
-
-/* The stack of a sample, with the kernel's marks in it; failed if the event takes none. */
-TlCursor tl_kernel_event_get_stack(const TlKernelEvent *event, const TlPerfRecord *sample);
