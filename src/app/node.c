@@ -128,6 +128,14 @@ char *tl_path_dup_display(const char *path)
     return g_strconcat("~", rest, NULL);
 }
 
+char *tl_path_dup_typed(const char *text, const char *folder)
+{
+    g_autofree char *bare = g_strstrip(g_strdup(text));
+    gboolean at_home = g_str_equal(bare, "~") || g_str_has_prefix(bare, "~/");
+    g_autofree char *path = at_home ? g_strconcat(g_get_home_dir(), bare + 1, NULL) : g_strdup(bare);
+    return g_canonicalize_filename(path, folder);
+}
+
 static void tl_node_finalize(GObject *object)
 {
     TlNode *self = TL_NODE(object);

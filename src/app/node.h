@@ -44,3 +44,6 @@ GPtrArray *tl_node_list_folder(const char *path, const TlTask *task, GError **er
 
 /* A path for people, with ~ for the home folder. */
 char *tl_path_dup_display(const char *path);
+
+/* The reverse: the absolute path for what the user typed, which may be relative to `folder`. */
+char *tl_path_dup_typed(const char *text, const char *folder);

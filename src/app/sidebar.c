@@ -48,10 +48,7 @@ static void listed(TlSidebar *self)
 
 static void folder_entered(TlSidebar *self)
 {
-    g_autofree char *text = g_strstrip(g_strdup(gtk_editable_get_text(self->folder)));
-    gboolean at_home = g_str_equal(text, "~") || g_str_has_prefix(text, "~/");
-    g_autofree char *typed = at_home ? g_strconcat(g_get_home_dir(), text + 1, NULL) : g_strdup(text);
-    g_autofree char *path = g_canonicalize_filename(typed, self->shown_folder);
+    g_autofree char *path = tl_path_dup_typed(gtk_editable_get_text(self->folder), self->shown_folder);
     show_folder(self);
     g_signal_emit(self, path_entered_signal, 0, path);
 }

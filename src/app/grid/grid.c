@@ -88,6 +88,10 @@ static void configure_rows(TlGrid *self, int height)
     double upper = MAX(page, (double)self->n_rows);
     double top = get_top(self);
 
+    /* One that is scrolled to its end stays there when it gets less room, or it would stop following a live trace. */
+    if (top > 0 && page < gtk_adjustment_get_page_size(self->adjustments[GTK_ORIENTATION_VERTICAL]) &&
+        tl_grid_is_at_end(self))
+        top = upper;
     if (self->row_to_reveal != TL_GRID_NO_ROW)
         top = scroll_to_show(top, page, (double)self->row_to_reveal);
     self->row_to_reveal = TL_GRID_NO_ROW;

@@ -3,6 +3,7 @@
 #include "collect/dotnet/app.h"
 #include "collect/dotnet/port.h"
 #include "collect/dotnet/runtime.h"
+#include "collect/known-providers.h"
 #include "collect/proc/procfs.h"
 
 #include <time.h>
@@ -102,8 +103,10 @@ static TlRuntime *find_runtime(const Source *source, pid_t pid)
 static TlRuntime *add_runtime(Source *source, pid_t pid, int connection, gboolean recorded)
 {
     gint64 age = 0;
+    TlRuntimeRole role = TL_RUNTIME_STRANGER;
     if (recorded) {
         Member *member = get_member(source, pid);
+        role = member->was_counted && member->n_failures == 0 ? TL_RUNTIME_AGAIN : TL_RUNTIME_NEW;
         age = tl_source_context_get_now(source->base.context) - member->birth;
         int folder = !member->was_counted && source->folders->len < MAX_FOLDERS ? tl_dotnet_app_open_folder(pid) : -1;
         if (folder >= 0)
@@ -111,7 +114,7 @@ static TlRuntime *add_runtime(Source *source, pid_t pid, int connection, gboolea
         source->n_processes += !member->was_counted;
         member->was_counted = TRUE;
     }
-    TlRuntime *runtime = tl_runtime_new(&source->commons, pid, connection, age, recorded);
+    TlRuntime *runtime = tl_runtime_new(&source->commons, pid, connection, age, role);
     g_ptr_array_add(source->runtimes, runtime);
     return runtime;
 }
@@ -360,6 +363,12 @@ guint tl_dotnet_source_get_n_processes(TlLiveSource *base)
 char *tl_dotnet_source_dup_spelling(TlLiveSource *base, const char *name)
 {
     const Source *source = (Source *)base;
+    g_autoptr(TlTable) known = tl_known_providers_list(NULL, NULL);
+    for (guint row = 0; row < tl_table_get_n_rows(known); row++) {
+        const char *spelling = tl_table_get_cell(known, row, (guint)tl_table_find_column(known, "name")).text;
+        if (g_ascii_strcasecmp(spelling, name) == 0)
+            return g_str_equal(spelling, name) ? NULL : g_strdup(spelling);
+    }
     char *found = NULL;
     for (guint i = 0; found == NULL && i < source->folders->len; i++)
         found = tl_dotnet_app_dup_spelling(g_array_index(source->folders, int, i), name);

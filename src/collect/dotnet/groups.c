@@ -2,14 +2,6 @@
 
 #include "collect/dotnet/ipc.h"
 
-static void free_spec(gpointer data)
-{
-    TlProviderSpec *spec = data;
-    g_free(spec->name);
-    g_free(spec->arguments);
-    g_free(spec);
-}
-
 static void free_group(TlProviderGroup *group)
 {
     g_ptr_array_unref(group->providers);
@@ -79,13 +71,9 @@ gboolean tl_provider_groups_add(GPtrArray *groups, const TlProviderSpec *spec, G
             group = groups->pdata[i];
     if (group == NULL) {
         group = g_new(TlProviderGroup, 1);
-        *group = (TlProviderGroup){g_ptr_array_new_with_free_func(free_spec), spec->stacks, spec->arguments != NULL,
-                                   FALSE, 1};
+        *group = (TlProviderGroup){tl_provider_list_new(), spec->stacks, spec->arguments != NULL, FALSE, 1};
         g_ptr_array_add(groups, group);
     }
-    TlProviderSpec *copy = g_memdup2(spec, sizeof *spec);
-    copy->name = g_strdup(spec->name);
-    copy->arguments = g_strdup(spec->arguments);
-    g_ptr_array_add(group->providers, copy);
+    g_ptr_array_add(group->providers, tl_provider_spec_copy(spec));
     return TRUE;
 }

@@ -52,7 +52,7 @@ struct TlRuntime {
     char *app_name;
     char *label;
     TlNettraceTarget target; /* owns `code`, and the TlInnerIds in `data` */
-    gboolean recorded;
+    TlRuntimeRole role;
 
     int spare; /* a connection for the next command, or -1 */
     TlIpcCall call;
@@ -106,7 +106,7 @@ static void name_process(const TlRuntime *runtime)
         process->name = tl_catalog_intern(catalog, runtime->app_name);
 }
 
-TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, gboolean recorded)
+TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, TlRuntimeRole role)
 {
     const TlSourceContext *context = commons->context;
     TlInnerIds *ids = tl_inner_ids_new(pid);
@@ -114,13 +114,13 @@ TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, 
     *runtime = (TlRuntime){
         .commons = commons,
         .pid = pid,
-        .process = recorded ? tl_tracker_get_process(context->tracker, pid) : 0,
+        .process = role != TL_RUNTIME_STRANGER ? tl_tracker_get_process(context->tracker, pid) : 0,
         .app_name = tl_dotnet_app_dup_name(pid),
         .target = {context->source, context->tracker, pid,
                    (gint64)context->origin + tl_namespaces_read_clock_offset(pid),
                    .map_tid = ids != NULL ? tl_inner_ids_map : NULL, .data = ids,
                    .code = tl_clr_code_new(context->sink)},
-        .recorded = recorded,
+        .role = role,
         .spare = connection,
         .form = TL_IPC_COLLECT_NEWEST,
         .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)free_session),
@@ -207,7 +207,7 @@ static Step choose_start(const TlRuntime *runtime)
 
 static Step choose_step(const TlRuntime *runtime)
 {
-    gboolean running = runtime->recorded && !is_stopping(runtime);
+    gboolean running = runtime->role != TL_RUNTIME_STRANGER && !is_stopping(runtime);
     Step start = running ? choose_start(runtime) : (Step){DO_NOTHING};
     if (start.deed != DO_NOTHING)
         return start;
@@ -325,6 +325,8 @@ static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
         add_session(runtime);
     } else if ((guint32)runtime->call.value == TL_IPC_UNKNOWN_COMMAND && runtime->form > TL_IPC_COLLECT_OLDEST) {
         runtime->form--;
+    } else if (runtime->role == TL_RUNTIME_AGAIN) {
+        note_asked(runtime);
     } else {
         note_asked(runtime);
         tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING,
@@ -451,7 +453,7 @@ gint64 tl_runtime_get_backlog_time(const TlRuntime *runtime)
 
 gboolean tl_runtime_is_settled(const TlRuntime *runtime)
 {
-    return runtime->unreachable || !runtime->recorded || choose_start(runtime).deed == DO_NOTHING;
+    return runtime->unreachable || runtime->role == TL_RUNTIME_STRANGER || choose_start(runtime).deed == DO_NOTHING;
 }
 
 gboolean tl_runtime_has_answered(const TlRuntime *runtime)

@@ -24,8 +24,14 @@ typedef struct {
 
 typedef struct TlRuntime TlRuntime;
 
-/* `connection` is taken, and may be -1. `age` is in nanoseconds. One that is not `recorded` is only ever resumed. */
-TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, gboolean recorded);
+typedef enum {
+    TL_RUNTIME_NEW,
+    TL_RUNTIME_AGAIN, /* its earlier sessions have ended: it has called exec, or it is shutting down and will refuse */
+    TL_RUNTIME_STRANGER, /* not of the target, and only ever resumed */
+} TlRuntimeRole;
+
+/* `connection` is taken, and may be -1. `age` is in nanoseconds. */
+TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, TlRuntimeRole role);
 
 /* Gives the sink what it holds, and warns of sessions that have not ended. */
 void tl_runtime_finish(TlRuntime *runtime);

@@ -1,0 +1,197 @@
+/* Collecting, as the main window has it: the commands, the header's buttons, and the question before closing. */
+#include "app/extension.h"
+
+#include "app/collect/dialog.h"
+#include "app/collect/stop-moment.h"
+#include "app/dialogs.h"
+#include "app/widgets.h"
+
+#define KEY "tl-collecting"
+
+typedef struct {
+    TlWindow *window;
+    TlSessions *sessions;
+    TlCollectDialog *dialog; /* made when first needed */
+    GtkWidget *indicator;
+    GtkLabel *indicator_text;
+    GtkWidget *stop_button;
+    gboolean closes_when_ended;
+} Collecting;
+
+static const TlShortcut shortcuts[] = {
+    {N_("Collect"), "<Alt>c <Control><Shift>c", "win.collect"},
+    {N_("Run a command and collect"), "<Alt>r <Control><Shift>r", "win.run"},
+    {N_("Write a mark into the collection"), "<Control><Shift>k", "win.mark-collection"},
+    {N_("Stop the collection"), "<Control><Shift>x", "win.stop-collection"},
+    {0},
+};
+
+static TlCollectDialog *get_dialog(Collecting *self)
+{
+    if (!self->dialog)
+        self->dialog = tl_collect_dialog_new(self->window, self->sessions);
+    return self->dialog;
+}
+
+static void collect(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_collect_dialog_present(get_dialog(self), FALSE, NULL);
+}
+
+static void run(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_collect_dialog_present(get_dialog(self), TRUE, NULL);
+}
+
+static void mark(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_collect_dialog_mark(get_dialog(self));
+}
+
+static void stop(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_sessions_stop_own(((Collecting *)self)->sessions);
+}
+
+static void open_session(GSimpleAction *action, GVariant *name, gpointer data)
+{
+    Collecting *self = data;
+    tl_sessions_open_other(self->sessions, g_variant_get_string(name, NULL));
+    if (self->dialog)
+        gtk_widget_hide(GTK_WIDGET(self->dialog));
+}
+
+static void stop_session(GSimpleAction *action, GVariant *name, gpointer self)
+{
+    tl_sessions_stop_other(((Collecting *)self)->sessions, g_variant_get_string(name, NULL));
+}
+
+/* NULL while nothing is being recorded. */
+static char *dup_indication(TlSessions *sessions)
+{
+    const GPtrArray *others = tl_sessions_get_others(sessions);
+    const TlSessionStatus *own = tl_sessions_get_own(sessions), *other = NULL;
+    guint n_running = 0;
+    for (guint i = 0; i < others->len; i++) {
+        if (!tl_session_status_has_ended(others->pdata[i])) {
+            other = others->pdata[i];
+            n_running++;
+        }
+    }
+    if (!own && n_running != 1)
+        return other ? g_strdup_printf(ngettext("%u Session", "%u Sessions", n_running), n_running) : NULL;
+    g_autofree char *elapsed = tl_session_status_dup_elapsed(own ? own : other);
+    g_autofree char *name = g_utf8_make_valid(own ? _("Collecting") : other->name, -1);
+    return g_strdup_printf("%s %s", name, elapsed);
+}
+
+static void update(Collecting *self)
+{
+    gboolean runs = tl_sessions_get_own_state(self->sessions) == TL_OWN_RUNNING;
+    GActionMap *actions = G_ACTION_MAP(self->window);
+    g_simple_action_set_enabled(G_SIMPLE_ACTION(g_action_map_lookup_action(actions, "mark-collection")), runs);
+    g_simple_action_set_enabled(G_SIMPLE_ACTION(g_action_map_lookup_action(actions, "stop-collection")), runs);
+    gtk_widget_set_visible(self->stop_button, tl_sessions_get_own(self->sessions) != NULL);
+    g_autofree char *text = dup_indication(self->sessions);
+    gtk_widget_set_visible(gtk_widget_get_parent(self->indicator), text != NULL);
+    if (text) {
+        gtk_label_set_text(self->indicator_text, text);
+        tl_widget_set_label(self->indicator, text);
+    }
+}
+
+static void ended(Collecting *self, const TlSessionStatus *status)
+{
+    if (status && status->state == TL_SESSION_FAILED)
+        tl_show_error(GTK_WIDGET(self->window), _("The Collection Failed"), status->reason ? status->reason : "");
+    else if (status && status->state == TL_SESSION_DEAD)
+        tl_show_error(GTK_WIDGET(self->window), _("The Collector Was Killed"),
+                      _("The trace holds all but about its last second."));
+    else if (self->closes_when_ended)
+        gtk_window_close(GTK_WINDOW(self->window));
+    self->closes_when_ended = FALSE;
+}
+
+static void stop_and_close(TlWindow *window)
+{
+    Collecting *self = g_object_get_data(G_OBJECT(window), KEY);
+    self->closes_when_ended = TRUE;
+    if (tl_sessions_get_own_state(self->sessions) == TL_OWN_NONE)
+        gtk_window_close(GTK_WINDOW(window));
+    else
+        tl_sessions_stop_own(self->sessions);
+}
+
+static gboolean close_requested(Collecting *self)
+{
+    if (tl_sessions_get_own_state(self->sessions) == TL_OWN_NONE)
+        return GDK_EVENT_PROPAGATE;
+    AdwMessageDialog *dialog = ADW_MESSAGE_DIALOG(
+        adw_message_dialog_new(GTK_WINDOW(self->window), _("Stop the Collection?"),
+                               _("Closing the window stops it. What has been recorded is kept in its file.")));
+    adw_message_dialog_add_responses(dialog, "cancel", _("_Keep Collecting"), "stop", _("_Stop and Close"), NULL);
+    adw_message_dialog_set_response_appearance(dialog, "stop", ADW_RESPONSE_DESTRUCTIVE);
+    adw_message_dialog_set_default_response(dialog, "cancel");
+    g_signal_connect_object(dialog, "response::stop", G_CALLBACK(stop_and_close), self->window, G_CONNECT_SWAPPED);
+    gtk_window_present(GTK_WINDOW(dialog));
+    return GDK_EVENT_STOP;
+}
+
+/* The dialog holds the window's actions, and so the window: it has to go first. */
+static void window_removed(Collecting *self)
+{
+    if (!self->sessions)
+        return;
+    if (self->dialog)
+        gtk_window_destroy(GTK_WINDOW(g_steal_pointer(&self->dialog)));
+    g_object_run_dispose(G_OBJECT(self->sessions));
+    g_clear_object(&self->sessions);
+}
+
+static void add_buttons(Collecting *self)
+{
+    g_autoptr(GtkBuilder) builder = gtk_builder_new_from_resource(TL_UI("collect-header.ui"));
+    GtkWidget *button = GTK_WIDGET(gtk_builder_get_object(builder, "collect_button"));
+    tl_widget_set_label(gtk_widget_get_last_child(button), _("More Ways to Collect"));
+    self->indicator = GTK_WIDGET(gtk_builder_get_object(builder, "indicator"));
+    self->indicator_text = GTK_LABEL(gtk_builder_get_object(builder, "indicator_text"));
+    self->stop_button = GTK_WIDGET(gtk_builder_get_object(builder, "stop_button"));
+    tl_window_add_header_widget(self->window, button);
+    tl_window_add_header_widget(self->window, gtk_widget_get_parent(self->indicator));
+    tl_window_add_welcome_button(self->window, _("_Collect…"), "win.collect");
+}
+
+static void add_to_window(TlWindow *window)
+{
+    static const GActionEntry entries[] = {
+        {"collect", collect},
+        {"run", run},
+        {"mark-collection", mark},
+        {"stop-collection", stop},
+        {"open-session", open_session, "s"},
+        {"stop-session", stop_session, "s"},
+    };
+    Collecting *self = g_new0(Collecting, 1);
+    self->window = window;
+    self->sessions = tl_sessions_new(window);
+    g_object_set_data_full(G_OBJECT(window), KEY, self, g_free);
+    g_action_map_add_action_entries(G_ACTION_MAP(window), entries, G_N_ELEMENTS(entries), self);
+    add_buttons(self);
+    update(self);
+    g_signal_connect_swapped(self->sessions, "changed", G_CALLBACK(update), self);
+    g_signal_connect_swapped(self->sessions, "ended", G_CALLBACK(ended), self);
+    g_signal_connect_swapped(window, "close-request", G_CALLBACK(close_requested), self);
+    g_signal_connect_swapped(window, "unrealize", G_CALLBACK(window_removed), self);
+    g_signal_connect(window, "document-opened", G_CALLBACK(tl_stop_moment_watch), NULL);
+}
+
+static gboolean open_file(TlWindow *window, const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    if (!g_str_has_suffix(lower, ".tlprofile"))
+        return FALSE;
+    tl_collect_dialog_present(get_dialog(g_object_get_data(G_OBJECT(window), KEY)), FALSE, path);
+    return TRUE;
+}
+
+TL_DEFINE_EXTENSION(collect) = {N_("Collecting"), shortcuts, add_to_window, open_file};
