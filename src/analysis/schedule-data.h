@@ -5,12 +5,6 @@
 #include "base/hash.h"
 
 typedef struct {
-    gint64 time;
-    gint64 cpu;
-    gint64 ready; /* or TL_NO_TIME */
-} TlCounterReading;
-
-typedef struct {
     TlTrack *track;   /* NULL if there is none, like the next two */
     TlTrack *samples; /* moments */
     GArray *readings; /* TlCounterReading */

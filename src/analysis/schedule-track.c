@@ -140,6 +140,11 @@ TlCpuBasis tl_track_get_basis(const TlTrack *track)
     return track->n_marks > 0 ? track->basis : TL_BASIS_NONE;
 }
 
+guint32 tl_track_get_size(const TlTrack *track)
+{
+    return track->n_marks;
+}
+
 gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end)
 {
     if (track->n_marks == 0)

@@ -84,9 +84,23 @@ static void settle_processors(TlSchedule *schedule)
     g_array_sort(schedule->processors, compare_processors);
 }
 
+/* A collection reads the counters of every process that it records. Any other merely woke one of those. */
+static guint8 *find_outsiders(const TlSchedule *schedule, const TlCatalog *catalog)
+{
+    g_autofree guint8 *has_readings = g_new0(guint8, catalog->sources->len + 1);
+    guint8 *outsiders = g_new0(guint8, schedule->n_processes);
+    for (guint32 i = 1; i < schedule->n_processes; i++)
+        has_readings[tl_catalog_get_process(catalog, i)->source] |= schedule->process_readings[i] != NULL;
+    for (guint32 i = 1; i < schedule->n_processes; i++)
+        outsiders[i] =
+            has_readings[tl_catalog_get_process(catalog, i)->source] && schedule->process_readings[i] == NULL;
+    return outsiders;
+}
+
 /* A thread that no switch or sample names used no CPU time, if any that it used would have shown. */
 static void settle_threads(TlSchedule *schedule, const TlCatalog *catalog)
 {
+    g_autofree guint8 *outsiders = find_outsiders(schedule, catalog);
     for (guint32 i = 1; i < schedule->n_threads; i++) {
         const TlThread *entry = tl_catalog_get_thread(catalog, i);
         TlScheduleThread *thread = &schedule->threads[i];
@@ -94,9 +108,9 @@ static void settle_threads(TlSchedule *schedule, const TlCatalog *catalog)
         tl_track_trim(thread->track);
         tl_track_trim(thread->samples);
         if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0)
-            thread->basis = host->sees_all               ? TL_BASIS_SWITCHES
-                            : host->sample_interval != 0 ? TL_BASIS_SAMPLES
-                                                         : TL_BASIS_NONE;
+            thread->basis = host->sees_all                                             ? TL_BASIS_SWITCHES
+                            : host->sample_interval != 0 && !outsiders[entry->process] ? TL_BASIS_SAMPLES
+                                                                                       : TL_BASIS_NONE;
         schedule->basis = MAX(schedule->basis, thread->basis);
     }
     for (guint32 i = 1; i < schedule->n_processes; i++) {
@@ -162,6 +176,16 @@ const TlProcessor *tl_schedule_get_processors(const TlSchedule *schedule, guint 
 {
     *n_processors = schedule->processors->len;
     return (const TlProcessor *)(gpointer)schedule->processors->data;
+}
+
+const GArray *tl_schedule_get_thread_readings(const TlSchedule *schedule, guint32 thread)
+{
+    return schedule->threads[thread].basis == TL_BASIS_COUNTERS ? schedule->threads[thread].readings : NULL;
+}
+
+const GArray *tl_schedule_get_process_readings(const TlSchedule *schedule, guint32 process)
+{
+    return schedule->process_readings[process];
 }
 
 static TlCounterReading read_counters_at(const GArray *readings, gint64 time)

@@ -47,6 +47,17 @@ typedef struct {
 TlUsage tl_schedule_get_thread_usage(const TlSchedule *schedule, guint32 thread, gint64 start, gint64 end);
 TlUsage tl_schedule_get_process_usage(const TlSchedule *schedule, guint32 process, gint64 start, gint64 end);
 
+/* What TL_BASIS_COUNTERS rests on. */
+typedef struct {
+    gint64 time;
+    gint64 cpu;   /* ns so far; it never falls */
+    gint64 ready; /* or TL_NO_TIME */
+} TlCounterReading;
+
+/* TlCounterReading in time order, or NULL. */
+const GArray *tl_schedule_get_thread_readings(const TlSchedule *schedule, guint32 thread);
+const GArray *tl_schedule_get_process_readings(const TlSchedule *schedule, guint32 process);
+
 /* Lends the threads of a process. */
 const guint32 *tl_schedule_get_threads(const TlSchedule *schedule, guint32 process, guint *n_threads);
 
@@ -88,6 +99,9 @@ const TlProcessor *tl_schedule_get_processors(const TlSchedule *schedule, guint 
 
 /* SWITCHES or SAMPLES, or NONE if it is empty. */
 TlCpuBasis tl_track_get_basis(const TlTrack *track);
+
+/* How many spans it has at most. */
+guint32 tl_track_get_size(const TlTrack *track);
 
 /* FALSE if it is empty. */
 gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end);

@@ -45,7 +45,7 @@ struct _TlEventsView {
     GtkButton *zero_chip;
     GtkPaned *sideways;
     TlTypeList *types;
-    GtkBox *timeline_box; /* above the rows, for a compact timeline */
+    GtkPaned *above_rows; /* it starts with the compact timeline */
     TlHistogramView *histogram;
     GtkPaned *upright;
     TlGrid *grid;
@@ -152,6 +152,9 @@ void tl_events_show_status(TlEventsView *self);
 /* events-actions.c */
 void tl_events_init_actions(TlEventsView *self);
 void tl_events_enable_actions(TlEventsView *self);
+
+/* events-timeline.c */
+void tl_events_init_timeline(TlEventsView *self);
 
 /* events-find.c */
 void tl_events_init_find(TlEventsView *self);

@@ -19,6 +19,7 @@ static const TlShortcut shortcuts[] = {
     {N_("Past entries of a box"), "Down", NULL},
     {N_("Group By"), "<Control><Shift>g", "events.group-bar"},
     {N_("Show or hide the event’s details"), "F2", "events.details"},
+    {N_("Show or hide the timeline"), "F7", "events.timeline"},
     {N_("Only This Value"), "<Alt>v", "events.only-value"},
     {N_("Exclude This Value"), "<Alt>x", "events.exclude-value"},
     {N_("Only This Activity"), "<Alt>a", "events.only-activity"},
@@ -235,6 +236,7 @@ static void start(TlView *view)
     tl_events_init_query(self);
     tl_events_init_actions(self);
     tl_events_init_find(self);
+    tl_events_init_timeline(self);
     tl_events_init_export(self);
     tl_events_init_saved(self);
     tl_events_enable_actions(self);
@@ -320,7 +322,7 @@ static void bind_children(GtkWidgetClass *widget_class)
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, zero_chip);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, sideways);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, types);
-    gtk_widget_class_bind_template_child(widget_class, TlEventsView, timeline_box);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, above_rows);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, histogram);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, upright);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, grid);

@@ -1,0 +1,89 @@
+/* Start/Stop activities as bars, each below its parent. */
+#include "analysis/timeline/timeline-data.h"
+
+#include "analysis/activities.h"
+
+#define NO_LANE G_MAXUINT8
+
+static void dress(gconstpointer activities, guint32 number, TlPiece *piece)
+{
+    /* Red is kept for what failed. */
+    static const guint8 hues[] = {3, 5, 7, 8, 0, 6, 2, 1};
+    guint32 kind = tl_activities_get_one(activities, number)->kind;
+    piece->label = tl_activities_get_kind(activities, kind)->name;
+    piece->hue = hues[kind % G_N_ELEMENTS(hues)];
+}
+
+static void describe(const TlTimeline *timeline, gconstpointer activities, guint32 number, TlPick *pick)
+{
+    const TlActivity *activity = tl_activities_get_one(activities, number);
+    GString *label = g_string_new(NULL);
+    tl_activities_append_label(activities, number, label);
+    pick->title = g_string_free(label, FALSE);
+    if (activity->start == TL_NO_TIME)
+        tl_pick_add(pick, _("Incomplete"), g_strdup(_("Its Start is not in the trace")));
+    else if (activity->end == TL_NO_TIME)
+        tl_pick_add(pick, _("Incomplete"), g_strdup(_("Its Stop is not in the trace")));
+    tl_pick_add(pick, _("Provider"), g_strdup(tl_activities_get_kind(activities, activity->kind)->provider));
+    tl_pick_set_thread(pick, timeline, activity->start_thread);
+    pick->activity = activity->id;
+    /* With an id, its events are found by that, on whatever thread they happen. */
+    if (!tl_guid_is_none(&activity->id) || activity->start_thread != activity->stop_thread)
+        pick->thread = 0;
+}
+
+/* One that lacks an end is drawn as far as it is known to have lasted: to the last time heard of inside it. */
+static void measure(const TlActivities *activities, TlStretch *extents, guint8 *heights)
+{
+    guint32 count = tl_activities_get_count(activities);
+    for (guint32 i = 1; i <= count; i++) {
+        const TlActivity *one = tl_activities_get_one(activities, i);
+        extents[i] = (TlStretch){one->start != TL_NO_TIME ? one->start : one->end, MAX(one->start, one->end)};
+        heights[i] = 1;
+    }
+    for (guint32 i = count; i > 0; i--) {
+        guint32 parent = tl_activities_get_one(activities, i)->parent;
+        if (parent == 0)
+            continue;
+        heights[parent] = CLAMP(heights[i] + 1, heights[parent], TL_MAX_LANES);
+        if (tl_activities_get_one(activities, parent)->end == TL_NO_TIME)
+            extents[parent].end = MAX(extents[parent].end, extents[i].end);
+    }
+}
+
+gboolean tl_bar_sets_read_activities(TlBarSets *sets, TlTrace *trace, const TlTask *task, GError **error)
+{
+    static const TlBarKind kind = {dress, describe};
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    const TlActivities *activities = tl_activities_get(trace, task, error);
+    if (activities == NULL)
+        return FALSE;
+    guint32 count = tl_activities_get_count(activities);
+    g_autofree TlStretch *extents = g_new0(TlStretch, count + 1);
+    g_autofree guint8 *heights = g_new0(guint8, count + 1);
+    g_autofree guint8 *lanes = g_new0(guint8, count + 1);
+    measure(activities, extents, heights);
+    lanes[0] = NO_LANE;
+
+    for (guint32 i = 1; i <= count; i++) {
+        const TlActivity *one = tl_activities_get_one(activities, i);
+        lanes[i] = NO_LANE;
+        if (tl_activities_get_kind(activities, one->kind)->flags & TL_PAIR_LIFETIME)
+            continue;
+        guint32 process = tl_catalog_get_thread(catalog, one->start_thread)->process;
+        TlBarSet *set = g_hash_table_lookup(sets->activities, GUINT_TO_POINTER(process));
+        if (set == NULL) {
+            set = g_new(TlBarSet, 1);
+            *set = (TlBarSet){&kind, activities};
+            g_hash_table_insert(sets->activities, GUINT_TO_POINTER(process), set);
+        }
+        TlBar bar = {extents[i].start, extents[i].end, i};
+        gboolean is_nested =
+            lanes[one->parent] != NO_LANE &&
+            tl_catalog_get_thread(catalog, tl_activities_get_one(activities, one->parent)->start_thread)->process ==
+                process;
+        lanes[i] = is_nested ? tl_lanes_add_below(&set->lanes, bar, lanes[one->parent])
+                             : tl_lanes_add(&set->lanes, bar, heights[i]);
+    }
+    return tl_task_check(task, error);
+}

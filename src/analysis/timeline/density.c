@@ -1,0 +1,101 @@
+#include "analysis/timeline/density.h"
+
+#include "analysis/schedule.h"
+#include "store/block.h"
+
+/* Each of the three sets of summaries shares this many cells. */
+#define CELLS (1u << 20)
+#define MOST_CELLS 32768
+#define FEWEST_CELLS 32
+
+static void density_free(TlDensity *density)
+{
+    tl_summary_clear(&density->all);
+    for (guint i = 0; i < density->n_names; i++)
+        tl_summary_clear(&density->names[i]);
+    for (guint i = 0; i < density->n_processes + density->n_threads; i++) {
+        tl_summary_clear(&density->processes[i].events);
+        tl_summary_clear(&density->processes[i].samples);
+    }
+    g_free(density->names);
+    g_free(density->processes);
+    g_free(density);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlDensity, density_free)
+
+static TlSummary share_cells(guint among)
+{
+    return (TlSummary){.limit = CLAMP(CELLS / MAX(among, 1), FEWEST_CELLS, MOST_CELLS)};
+}
+
+/* A summary that is not wanted keeps a limit of 0. */
+static TlDensity *density_new(TlTrace *trace, const TlSchedule *schedule)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    TlDensity *density = g_new0(TlDensity, 1);
+    density->all.limit = 4 * MOST_CELLS;
+    density->n_names = tl_trace_get_n_names(trace);
+    density->names = g_new(TlSummary, density->n_names + 1);
+    density->n_processes = catalog->processes->len;
+    density->n_threads = catalog->threads->len;
+    density->processes = g_new0(TlOwnDensity, density->n_processes + density->n_threads);
+    density->threads = density->processes + density->n_processes;
+    for (guint i = 0; i < density->n_names; i++)
+        density->names[i] = share_cells(density->n_names);
+    for (guint32 i = 1; i < density->n_processes; i++) {
+        if (tl_schedule_get_process_usage(schedule, i, G_MININT64, G_MAXINT64).cpu <= 0)
+            density->processes[i].events = density->processes[i].samples = share_cells(density->n_processes);
+    }
+    for (guint32 i = 1; i < density->n_threads; i++) {
+        if (tl_track_get_basis(tl_schedule_get_thread_track(schedule, i)) == TL_BASIS_NONE &&
+            tl_schedule_get_thread_usage(schedule, i, G_MININT64, G_MAXINT64).cpu <= 0)
+            density->threads[i].events = density->threads[i].samples = share_cells(density->n_threads);
+    }
+    return density;
+}
+
+static void add_own(TlOwnDensity *own, gint64 time, gboolean is_sample)
+{
+    if (own->events.limit != 0)
+        tl_summary_add(is_sample ? &own->samples : &own->events, time);
+}
+
+static void add_block(TlDensity *density, TlTrace *trace, const TlBlock *block)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    for (guint32 row = 0; row < block->n_events; row++) {
+        const TlType *type = tl_trace_get_type(trace, block->type[row]);
+        gboolean is_sample = (type->stored->flags & TL_TYPE_WALL_SAMPLE) != 0;
+        gint64 time = block->time[row];
+        guint32 thread = block->thread[row];
+        density->has_samples |= is_sample;
+        tl_summary_add(&density->all, time);
+        if (type->name_index != TL_NO_NAME)
+            tl_summary_add(&density->names[type->name_index], time);
+        add_own(&density->threads[thread], time, is_sample);
+        add_own(&density->processes[tl_catalog_get_thread(catalog, thread)->process], time, is_sample);
+    }
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlSchedule *schedule = tl_schedule_get(trace, task, error);
+    if (schedule == NULL)
+        return NULL;
+    g_autoptr(TlDensity) density = density_new(trace, schedule);
+    g_autoptr(TlBlock) block = tl_block_new();
+    for (guint i = 0; i < tl_trace_get_n_blocks(trace); i++) {
+        if (!tl_task_step(task, i, tl_trace_get_n_blocks(trace), error))
+            return NULL;
+        if (tl_block_load(block, trace, i, TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD))
+            add_block(density, trace, block);
+    }
+    return g_steal_pointer(&density);
+}
+
+const TlDensity *tl_density_get(TlTrace *trace, const TlTask *task, GError **error)
+{
+    static const TlMemo memo = {build, (GDestroyNotify)density_free};
+    return tl_trace_get_memo(trace, &memo, task, error);
+}

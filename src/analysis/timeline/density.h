@@ -1,0 +1,30 @@
+/* When events happened: all of them, those of each type, and those of the processes and threads that have no CPU time
+ * to show. One pass over the trace gives them all. */
+#pragma once
+
+#include "analysis/timeline/summary.h"
+#include "store/trace.h"
+
+typedef struct {
+    TlSummary events;
+    TlSummary samples; /* those that count sleeping threads too; they are left out of `events` */
+} TlOwnDensity;
+
+typedef struct {
+    TlSummary all;
+    guint n_names;
+    TlSummary *names;
+    guint n_processes;
+    TlOwnDensity *processes;
+    guint n_threads;
+    TlOwnDensity *threads;
+    gboolean has_samples;
+} TlDensity;
+
+/* Lends the trace's, working it out on first use. */
+const TlDensity *tl_density_get(TlTrace *trace, const TlTask *task, GError **error);
+
+static inline gboolean tl_type_is_thread_time(TlTrace *trace, guint32 type)
+{
+    return (tl_trace_get_type(trace, type)->stored->flags & TL_TYPE_WALL_SAMPLE) != 0;
+}

@@ -1,0 +1,74 @@
+#include "analysis/timeline/lanes.h"
+
+#define LAST_LANE (TL_MAX_LANES - 1)
+
+static TlBar *get_last(const TlLanes *lanes, guint lane)
+{
+    GArray *bars = lanes->bars[lane];
+    return bars != NULL && bars->len > 0 ? &g_array_index(bars, TlBar, bars->len - 1) : NULL;
+}
+
+static gboolean is_free(const TlLanes *lanes, guint lane, gint64 time)
+{
+    return get_last(lanes, lane) == NULL || get_last(lanes, lane)->end <= time;
+}
+
+static guint put(TlLanes *lanes, guint lane, TlBar bar)
+{
+    for (; lanes->n_lanes <= lane; lanes->n_lanes++)
+        lanes->bars[lanes->n_lanes] = g_array_new(FALSE, FALSE, sizeof(TlBar));
+    lanes->count++;
+    bar.count = 1;
+    if (is_free(lanes, lane, bar.start)) {
+        g_array_append_val(lanes->bars[lane], bar);
+    } else {
+        TlBar *last = get_last(lanes, lane);
+        last->end = MAX(last->end, bar.end);
+        last->count++;
+    }
+    return lane;
+}
+
+guint tl_lanes_add(TlLanes *lanes, TlBar bar, guint height)
+{
+    if (lanes->count == 0) {
+        for (guint i = 0; i < TL_MAX_LANES; i++)
+            lanes->reserved[i] = G_MININT64;
+    }
+    guint lane = 0;
+    for (guint i = 0; i < MIN(lane + height, LAST_LANE); i++) {
+        if (!is_free(lanes, i, bar.start) || lanes->reserved[i] > bar.start)
+            lane = i + 1;
+    }
+    for (guint i = lane; i < MIN(lane + height, LAST_LANE); i++)
+        lanes->reserved[i] = bar.end;
+    return put(lanes, lane, bar);
+}
+
+guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane)
+{
+    guint lane = MIN(parent_lane + 1, LAST_LANE);
+    while (lane < LAST_LANE && !is_free(lanes, lane, bar.start))
+        lane++;
+    return put(lanes, lane, bar);
+}
+
+void tl_lanes_clear(TlLanes *lanes)
+{
+    for (guint i = 0; i < lanes->n_lanes; i++)
+        g_array_unref(lanes->bars[i]);
+    *lanes = (TlLanes){0};
+}
+
+guint tl_lanes_seek(const TlLanes *lanes, guint lane, gint64 time)
+{
+    guint low = 0, high = lanes->bars[lane]->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(lanes->bars[lane], TlBar, middle).end < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

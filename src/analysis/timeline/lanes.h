@@ -1,0 +1,31 @@
+/* Bars that may overlap, laid out in lanes in which they do not. */
+#pragma once
+
+#include "analysis/timeline/timeline.h"
+
+/* In the last lane, bars that overlap become one. */
+#define TL_MAX_LANES 32
+
+typedef struct {
+    gint64 start;
+    gint64 end;
+    guint32 id;    /* its owner's number for it, or for the first of several */
+    guint32 count; /* more than 1 if it stands for several */
+} TlBar;
+
+/* Starts out zeroed. */
+typedef struct {
+    guint n_lanes;
+    guint64 count;
+    GArray *bars[TL_MAX_LANES];    /* TlBar, in time order */
+    gint64 reserved[TL_MAX_LANES]; /* until when */
+} TlLanes;
+
+/* Both take bars in the order of their starts, and return the lane. The first keeps the lanes below the bar, `height`
+ * with its own, from other such bars; the second puts a bar in the first free lane below its parent's. */
+guint tl_lanes_add(TlLanes *lanes, TlBar bar, guint height);
+guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane);
+void tl_lanes_clear(TlLanes *lanes);
+
+/* The index of the lane's first bar that ends at or after `time`, or the number of its bars. */
+guint tl_lanes_seek(const TlLanes *lanes, guint lane, gint64 time);

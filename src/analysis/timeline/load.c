@@ -1,0 +1,258 @@
+#include "analysis/timeline/load.h"
+
+#include <stdlib.h>
+
+#define N_BUCKETS 65536
+#define FEW_SPANS 32768
+#define MOST_STEPS 64 /* of a column, in which its peak is sought */
+
+struct TlLoad {
+    GPtrArray *tracks;   /* TlTrack, lent */
+    GPtrArray *readings; /* GArray, lent */
+    guint64 n_spans;
+    TlColumns grid; /* of the buckets */
+    float *buckets; /* NULL if it has few spans */
+};
+
+static TlLoad *load_new(TlTrace *trace)
+{
+    TlLoad *load = g_new0(TlLoad, 1);
+    load->tracks = g_ptr_array_new();
+    load->readings = g_ptr_array_new();
+    load->grid = (TlColumns){tl_trace_get_start(trace), tl_trace_get_end(trace) + 1, N_BUCKETS};
+    return load;
+}
+
+static void load_free(TlLoad *load)
+{
+    if (load == NULL)
+        return;
+    g_ptr_array_unref(load->tracks);
+    g_ptr_array_unref(load->readings);
+    g_free(load->buckets);
+    g_free(load);
+}
+
+static void add_readings(TlLoad *load, const GArray *readings)
+{
+    g_ptr_array_add(load->readings, (gpointer)readings);
+    load->n_spans += readings->len;
+}
+
+static void add_process(TlLoad *load, const TlSchedule *schedule, const TlProcessLoad *process)
+{
+    guint n_threads;
+    const guint32 *threads = tl_schedule_get_threads(schedule, process->process, &n_threads);
+    const GArray *own = tl_schedule_get_process_readings(schedule, process->process);
+    guint n_tracks = load->tracks->len;
+    for (guint i = 0; i < n_threads; i++) {
+        const TlTrack *track = tl_schedule_get_thread_track(schedule, threads[i]);
+        if (tl_track_get_basis(track) != TL_BASIS_NONE) {
+            g_ptr_array_add(load->tracks, (gpointer)track);
+            load->n_spans += tl_track_get_size(track);
+        }
+    }
+    if (own != NULL && load->tracks->len == n_tracks) {
+        add_readings(load, own);
+        return;
+    }
+    for (guint i = 0; i < n_threads; i++) {
+        if (tl_schedule_get_thread_readings(schedule, threads[i]) != NULL)
+            add_readings(load, tl_schedule_get_thread_readings(schedule, threads[i]));
+    }
+}
+
+/* Whole columns go into `steps` as differences, so that a long span costs no more than a short one. */
+static void add_stretch(const TlColumns *columns, float *values, double *steps, TlStretch stretch, double weight)
+{
+    double left = MAX(tl_columns_place(columns, stretch.start), 0);
+    double right = MIN(tl_columns_place(columns, stretch.end), columns->count);
+    if (right - left > 2) {
+        steps[(int)left + 1] += weight;
+        steps[(int)right] -= weight;
+        tl_columns_spread(columns, values, left, floor(left) + 1, weight);
+        left = floor(right);
+    }
+    if (left < right)
+        tl_columns_spread(columns, values, left, right, weight);
+}
+
+static void read_spans(const TlLoad *load, const TlColumns *columns, float *values)
+{
+    g_autofree double *steps = g_new0(double, columns->count + 1);
+    for (guint i = 0; i < load->tracks->len; i++) {
+        TlSpanIter iter = tl_track_seek(g_ptr_array_index(load->tracks, i), columns->start);
+        for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < columns->end;) {
+            if (span.state == TL_SPAN_RUNNING)
+                add_stretch(columns, values, steps, (TlStretch){span.start, span.end}, 1);
+        }
+    }
+    for (guint i = 0; i < load->readings->len; i++) {
+        const GArray *readings = g_ptr_array_index(load->readings, i);
+        for (guint j = 1; j < readings->len; j++) {
+            const TlCounterReading *after = &g_array_index(readings, TlCounterReading, j), *before = after - 1;
+            if (after->cpu > before->cpu && after->time > MAX(before->time, columns->start) &&
+                before->time < columns->end)
+                add_stretch(columns, values, steps, (TlStretch){before->time, after->time},
+                            (double)(after->cpu - before->cpu) / (double)(after->time - before->time));
+        }
+    }
+    double level = 0;
+    for (int x = 0; x < columns->count; x++) {
+        level += steps[x];
+        values[x] += level > 1e-9 ? (float)level : 0;
+    }
+}
+
+static void read_buckets(const TlLoad *load, const TlColumns *columns, float *values)
+{
+    double width = tl_columns_get_ns(&load->grid) / tl_columns_get_ns(columns);
+    double origin = tl_columns_place(columns, load->grid.start);
+    int last = tl_columns_find(&load->grid, columns->end);
+    for (int i = tl_columns_find(&load->grid, columns->start); i <= last; i++) {
+        if (load->buckets[i] > 0)
+            tl_columns_spread(columns, values, origin + i * width, origin + (i + 1) * width, load->buckets[i]);
+    }
+}
+
+void tl_loads_reduce(const TlLoad *const *loads, guint n_loads, const TlColumns *columns, float *means, float *peaks)
+{
+    double buckets_each = 0;
+    for (guint i = 0; i < n_loads; i++) {
+        if (loads[i] != NULL)
+            buckets_each = tl_columns_get_ns(columns) / tl_columns_get_ns(&loads[i]->grid);
+    }
+    int n_steps = (int)CLAMP(buckets_each, 1, MOST_STEPS);
+    TlColumns fine = {columns->start, columns->end, columns->count * n_steps};
+    g_autofree float *sums = g_new0(float, fine.count);
+    for (guint i = 0; i < n_loads; i++) {
+        if (loads[i] == NULL)
+            continue;
+        g_autofree float *values = g_new0(float, fine.count);
+        if (loads[i]->buckets != NULL && buckets_each >= 1)
+            read_buckets(loads[i], &fine, values);
+        else
+            read_spans(loads[i], &fine, values);
+        for (int x = 0, at = 0; x < columns->count; x++) {
+            float sum = 0;
+            for (int step = 0; step < n_steps; step++, at++) {
+                sum += values[at];
+                sums[at] += values[at];
+                peaks[x] = MAX(peaks[x], sums[at]);
+            }
+            means[(gsize)i * columns->count + x] = sum / (float)n_steps;
+        }
+    }
+}
+
+static void summarize(TlLoad *load)
+{
+    if (load != NULL && load->n_spans > FEW_SPANS) {
+        load->buckets = g_new0(float, N_BUCKETS);
+        read_spans(load, &load->grid, load->buckets);
+    }
+}
+
+static void loads_free(TlLoads *loads)
+{
+    for (guint i = 0; i < loads->n_processes; i++)
+        load_free(loads->processes[i].load);
+    load_free(loads->stack[TL_OTHER_HUE]);
+    g_hash_table_unref(loads->threads);
+    g_free(loads->processes);
+    g_free(loads->ranking);
+    g_free(loads);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlLoads, loads_free)
+
+static int compare_loads(const void *a, const void *b)
+{
+    const TlProcessLoad *x = *(const TlProcessLoad *const *)a, *y = *(const TlProcessLoad *const *)b;
+    return x->usage.cpu != y->usage.cpu ? (x->usage.cpu < y->usage.cpu ? 1 : -1) : (x > y) - (x < y);
+}
+
+static void widen(TlStretch *known, gint64 start, gint64 end)
+{
+    *known = (TlStretch){MIN(known->start, start), MAX(known->end, end)};
+}
+
+static void widen_by_load(TlStretch *known, const TlLoad *load)
+{
+    gint64 start, end;
+    for (guint i = 0; i < load->tracks->len; i++) {
+        if (tl_track_get_range(g_ptr_array_index(load->tracks, i), &start, &end))
+            widen(known, start, end);
+    }
+    for (guint i = 0; i < load->readings->len; i++) {
+        const GArray *readings = g_ptr_array_index(load->readings, i);
+        widen(known, g_array_index(readings, TlCounterReading, 0).time,
+              g_array_index(readings, TlCounterReading, readings->len - 1).time);
+    }
+}
+
+static TlLoads *loads_new(TlTrace *trace, const TlSchedule *schedule)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    TlLoads *loads = g_new0(TlLoads, 1);
+    loads->n_processes = catalog->processes->len;
+    loads->processes = g_new(TlProcessLoad, loads->n_processes);
+    loads->ranking = g_new(const TlProcessLoad *, loads->n_processes);
+    loads->threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)load_free);
+    for (guint32 i = 0; i < loads->n_processes; i++) {
+        loads->processes[i] =
+            (TlProcessLoad){i, tl_schedule_get_process_usage(schedule, i, G_MININT64, G_MAXINT64), TL_OTHER_HUE};
+        loads->ranking[i] = &loads->processes[i];
+    }
+    qsort(loads->ranking, loads->n_processes, sizeof(gpointer), compare_loads);
+    for (guint32 i = 1; i < catalog->threads->len; i++) {
+        if (tl_schedule_get_thread_readings(schedule, i) != NULL) {
+            TlLoad *load = load_new(trace);
+            add_readings(load, tl_schedule_get_thread_readings(schedule, i));
+            g_hash_table_insert(loads->threads, GUINT_TO_POINTER(i), load);
+        }
+    }
+
+    guint n_processors;
+    const TlProcessor *processors = tl_schedule_get_processors(schedule, &n_processors);
+    loads->known = (TlStretch){G_MAXINT64, G_MININT64};
+    for (guint i = 0; i < n_processors; i++) {
+        gint64 start, end;
+        if (tl_track_get_range(processors[i].track, &start, &end))
+            widen(&loads->known, start, end);
+    }
+    return loads;
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlSchedule *schedule = tl_schedule_get(trace, task, error);
+    if (schedule == NULL)
+        return NULL;
+    g_autoptr(TlLoads) loads = loads_new(trace, schedule);
+    for (guint rank = 0; rank < loads->n_processes && loads->ranking[rank]->usage.cpu > 0; rank++) {
+        if (!tl_task_check(task, error))
+            return NULL;
+        TlProcessLoad *process = &loads->processes[loads->ranking[rank]->process];
+        process->hue = MIN(rank, TL_OTHER_HUE);
+        process->load = load_new(trace);
+        add_process(process->load, schedule, process);
+        summarize(process->load);
+        widen_by_load(&loads->known, process->load);
+        loads->total += MIN(process->usage.cpu, G_MAXINT64 - loads->total);
+        if (rank <= TL_OTHER_HUE)
+            loads->stack[rank] = rank < TL_OTHER_HUE ? process->load : load_new(trace);
+        if (rank >= TL_OTHER_HUE)
+            add_process(loads->stack[TL_OTHER_HUE], schedule, process);
+    }
+    summarize(loads->stack[TL_OTHER_HUE]);
+    if (loads->known.start > loads->known.end)
+        loads->known = (TlStretch){0, 0};
+    return g_steal_pointer(&loads);
+}
+
+const TlLoads *tl_loads_get(TlTrace *trace, const TlTask *task, GError **error)
+{
+    static const TlMemo memo = {build, (GDestroyNotify)loads_free};
+    return tl_trace_get_memo(trace, &memo, task, error);
+}

@@ -1,0 +1,282 @@
+#include "analysis/timeline/timeline-data.h"
+
+#include "base/text.h"
+
+struct TlTimelineOptions {
+    GStrv type_names;
+    GPtrArray *plots; /* a type's name and a field, in turn */
+    GArray *marks;    /* TlMoment */
+};
+
+TlTimelineOptions *tl_timeline_options_new(const char *const *type_names)
+{
+    TlTimelineOptions *options = g_new(TlTimelineOptions, 1);
+    *options =
+        (TlTimelineOptions){g_strdupv((GStrv)type_names), g_ptr_array_new_with_free_func(g_free), tl_moments_new()};
+    return options;
+}
+
+void tl_timeline_options_add_plot(TlTimelineOptions *options, const char *type_name, const char *field)
+{
+    g_ptr_array_add(options->plots, g_strdup(type_name));
+    g_ptr_array_add(options->plots, g_strdup(field));
+}
+
+void tl_timeline_options_add_mark(TlTimelineOptions *options, gint64 time, guint64 position, const char *label)
+{
+    const char *fallback = position != G_MAXUINT64 ? _("Bookmark") : _("Mark");
+    TlMoment mark = {time, position, g_strdup(label != NULL ? label : fallback)};
+    g_array_append_val(options->marks, mark);
+}
+
+void tl_timeline_options_free(TlTimelineOptions *options)
+{
+    g_strfreev(options->type_names);
+    g_ptr_array_unref(options->plots);
+    g_array_unref(options->marks);
+    g_free(options);
+}
+
+/* Of TlStretch and TlMoment, which both begin with a time. */
+static int compare_times(gconstpointer a, gconstpointer b)
+{
+    gint64 x = *(const gint64 *)a, y = *(const gint64 *)b;
+    return (x > y) - (x < y);
+}
+
+/* A fault that names no time cannot be drawn. The banner above the view tells of it. */
+static gboolean get_gap(const TlTimeline *timeline, const TlFault *fault, TlStretch *gap)
+{
+    *gap = (TlStretch){fault->start, fault->end};
+    if (fault->kind == TL_FAULT_WRAPPED && gap->start == TL_NO_TIME)
+        gap->start = timeline->range.start;
+    if (fault->kind == TL_FAULT_CUT && gap->end == TL_NO_TIME)
+        gap->end = timeline->range.end;
+    if (fault->kind > TL_FAULT_WRAPPED || gap->start == TL_NO_TIME)
+        return FALSE;
+    if (gap->end == TL_NO_TIME && fault->kind == TL_FAULT_WRAPPED)
+        return FALSE;
+    gap->end = MAX(gap->end, gap->start + 1);
+    return TRUE;
+}
+
+static void find_gaps(TlTimeline *timeline)
+{
+    GArray *gaps = timeline->gaps;
+    for (guint i = 0; i < timeline->catalog->faults->len; i++) {
+        TlStretch gap;
+        if (get_gap(timeline, g_ptr_array_index(timeline->catalog->faults, i), &gap))
+            g_array_append_val(gaps, gap);
+    }
+    g_array_sort(gaps, compare_times);
+    guint kept = 0;
+    for (guint i = 0; i < gaps->len; i++) {
+        TlStretch *all = &g_array_index(gaps, TlStretch, 0);
+        if (kept > 0 && all[i].start <= all[kept - 1].end)
+            all[kept - 1].end = MAX(all[kept - 1].end, all[i].end);
+        else
+            all[kept++] = all[i];
+    }
+    g_array_set_size(gaps, kept);
+}
+
+static void select_types(TlTimeline *timeline, char **names)
+{
+    TlTrace *trace = timeline->trace;
+    g_autofree guint8 *selected = g_new0(guint8, tl_trace_get_n_names(trace) + 1);
+    guint count = 0;
+    for (; names != NULL && *names != NULL; names++) {
+        const TlTypeName *name = tl_trace_find_name(trace, *names);
+        if (name != NULL && !selected[tl_trace_get_type(trace, name->types[0])->name_index]) {
+            selected[tl_trace_get_type(trace, name->types[0])->name_index] = TRUE;
+            count++;
+        }
+    }
+    if (count > 0 && count < tl_trace_get_n_names(trace))
+        timeline->selected = g_steal_pointer(&selected);
+}
+
+static void add_moments(TlTimeline *timeline, const GArray *moments)
+{
+    for (guint i = 0; i < moments->len; i++) {
+        TlMoment moment = g_array_index(moments, TlMoment, i);
+        moment.label = g_strdup(moment.label);
+        g_array_append_val(timeline->moments, moment);
+    }
+}
+
+static gboolean add_plot(TlTimeline *timeline, const char *type_name, const char *field, const TlTimeline *previous,
+                         const TlTask *task, GError **error)
+{
+    for (guint i = 0; previous != NULL && previous->trace == timeline->trace && i < previous->plots->len; i++) {
+        TlPlotSeries *old = g_ptr_array_index(previous->plots, i);
+        if (g_str_equal(old->type_name, type_name) && g_str_equal(old->field, field)) {
+            g_ptr_array_add(timeline->plots, tl_plot_series_ref(old));
+            return TRUE;
+        }
+    }
+    TlPlotSeries *plot = tl_plot_series_new(timeline->trace, type_name, field, timeline->range, task, error);
+    if (plot != NULL)
+        g_ptr_array_add(timeline->plots, plot);
+    return plot != NULL;
+}
+
+TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, const TlTimeline *previous,
+                            const TlTask *task, GError **error)
+{
+    g_autoptr(TlTimeline) timeline = g_atomic_rc_box_new0(TlTimeline);
+    timeline->trace = tl_trace_ref(trace);
+    timeline->catalog = tl_trace_get_catalog(trace);
+    timeline->range.start = tl_trace_get_start(trace);
+    timeline->range.end = MAX(tl_trace_get_end(trace), timeline->range.start) + 1;
+    timeline->gaps = g_array_new(FALSE, FALSE, sizeof(TlStretch));
+    timeline->plots = g_ptr_array_new_with_free_func((GDestroyNotify)tl_plot_series_unref);
+    timeline->moments = tl_moments_new();
+    timeline->tracks = g_ptr_array_new_with_free_func(g_free);
+    timeline->of_process = g_new0(const TlTimelineTrack *, timeline->catalog->processes->len);
+    timeline->of_thread = g_new0(const TlTimelineTrack *, timeline->catalog->threads->len);
+    timeline->strings = g_string_chunk_new(4096);
+    if ((timeline->schedule = tl_schedule_get(trace, task, error)) == NULL ||
+        (timeline->density = tl_density_get(trace, task, error)) == NULL ||
+        (timeline->loads = tl_loads_get(trace, task, error)) == NULL ||
+        (timeline->bars = tl_bar_sets_get(trace, task, error)) == NULL ||
+        (timeline->readings = tl_reading_set_get(trace, task, error)) == NULL)
+        return NULL;
+
+    for (guint i = 0; options != NULL && i < options->plots->len; i += 2) {
+        if (!add_plot(timeline, options->plots->pdata[i], options->plots->pdata[i + 1], previous, task, error))
+            return NULL;
+    }
+    add_moments(timeline, timeline->readings->marks);
+    if (options != NULL) {
+        add_moments(timeline, options->marks);
+        select_types(timeline, options->type_names);
+    }
+    g_array_sort(timeline->moments, compare_times);
+    tl_bar_set_init_marks(&timeline->marks, timeline->moments);
+    find_gaps(timeline);
+    tl_timeline_add_tracks(timeline);
+    return g_steal_pointer(&timeline);
+}
+
+TlTimeline *tl_timeline_ref(TlTimeline *timeline)
+{
+    return g_atomic_rc_box_acquire(timeline);
+}
+
+static void clear_timeline(gpointer data)
+{
+    TlTimeline *timeline = data;
+    g_array_unref(timeline->gaps);
+    g_free(timeline->selected);
+    g_ptr_array_unref(timeline->plots);
+    g_array_unref(timeline->moments);
+    tl_lanes_clear(&timeline->marks.lanes);
+    g_ptr_array_unref(timeline->tracks);
+    g_free(timeline->of_process);
+    g_free(timeline->of_thread);
+    g_string_chunk_free(timeline->strings);
+    tl_trace_unref(timeline->trace);
+}
+
+void tl_timeline_unref(TlTimeline *timeline)
+{
+    g_atomic_rc_box_release_full(timeline, clear_timeline);
+}
+
+TlTrace *tl_timeline_get_trace(const TlTimeline *timeline)
+{
+    return timeline->trace;
+}
+
+TlStretch tl_timeline_get_range(const TlTimeline *timeline)
+{
+    return timeline->range;
+}
+
+guint tl_timeline_get_n_tracks(const TlTimeline *timeline)
+{
+    return timeline->tracks->len;
+}
+
+const TlTimelineTrack *tl_timeline_get_track(const TlTimeline *timeline, guint index)
+{
+    return g_ptr_array_index(timeline->tracks, index);
+}
+
+const TlTimelineTrack *tl_timeline_find_owner(const TlTimeline *timeline, guint32 process, guint32 thread)
+{
+    if (thread != 0 && thread < timeline->catalog->threads->len) {
+        if (timeline->of_thread[thread] != NULL)
+            return timeline->of_thread[thread];
+        process = tl_catalog_get_thread(timeline->catalog, thread)->process;
+    }
+    return process < timeline->catalog->processes->len ? timeline->of_process[process] : NULL;
+}
+
+const TlTimelineTrack *tl_timeline_get_overview(const TlTimeline *timeline)
+{
+    return timeline->overview;
+}
+
+const char *tl_timeline_get_thread_name(const TlTimeline *timeline, guint32 thread)
+{
+    return timeline->of_thread[thread] != NULL ? timeline->of_thread[thread]->name : _("Unknown thread");
+}
+
+const char *tl_timeline_get_process_name(const TlTimeline *timeline, guint32 process)
+{
+    return timeline->of_process[process] != NULL ? timeline->of_process[process]->name : _("Unknown process");
+}
+
+const char *tl_timeline_get_legend(const TlTimeline *timeline, guint hue)
+{
+    if (hue > TL_OTHER_HUE || timeline->loads->stack[hue] == NULL)
+        return NULL;
+    return hue == TL_OTHER_HUE ? _("Other processes")
+                               : tl_timeline_get_process_name(timeline, timeline->loads->ranking[hue]->process);
+}
+
+TlCpuBasis tl_timeline_get_basis(const TlTimeline *timeline)
+{
+    return timeline->loads->total > 0 ? tl_schedule_get_basis(timeline->schedule) : TL_BASIS_NONE;
+}
+
+gboolean tl_timeline_has_thread_time(const TlTimeline *timeline)
+{
+    return timeline->density->has_samples;
+}
+
+const char *tl_timeline_describe(const TlTimeline *timeline)
+{
+    TlCpuBasis basis = tl_timeline_get_basis(timeline);
+    if (basis == TL_BASIS_SWITCHES)
+        return _("CPU use is measured from context switches.");
+    if (basis == TL_BASIS_SAMPLES)
+        return _("CPU use is estimated from CPU samples. Thread states need context switches.");
+    if (basis == TL_BASIS_COUNTERS)
+        return _("CPU use is read from counters about once a second. Thread states need context switches.");
+    if (timeline->density->has_samples)
+        return _(
+            "Tracks show events and thread time. The samples count sleeping threads too, so they are not CPU use.");
+    return _("Tracks show event density. CPU use needs context switches or CPU samples.");
+}
+
+char *tl_timeline_dup_number(double value)
+{
+    double size = fabs(value);
+    if (size >= 1e15 || (size < 1000 && size != floor(size)))
+        return g_strdup_printf("%.4g", value);
+    g_autofree char *digits = tl_text_dup_count((guint64)round(size));
+    return g_strconcat(value < 0 ? "-" : "", digits, NULL);
+}
+
+char *tl_timeline_dup_duration(gint64 ns)
+{
+    gint64 unit = ns >= TL_NS_PER_SECOND ? TL_NS_PER_SECOND : ns >= TL_NS_PER_MS || ns == 0 ? TL_NS_PER_MS : 1000;
+    g_autofree char *number = tl_timeline_dup_number((double)ns / (double)unit);
+    return g_strdup_printf(unit == TL_NS_PER_SECOND ? _("%s s")
+                           : unit == TL_NS_PER_MS   ? _("%s ms")
+                                                    : _("%s µs"),
+                           number);
+}

@@ -1,0 +1,108 @@
+/* A trace as a tree of tracks over time.
+ *
+ * strip.h reduces tracks to columns of pixels, pick.h says what lies at a point, and top.h lists who was busy in a
+ * range. What is costly to work out is kept with the trace, so a timeline with other options is made quickly.
+ * A timeline never changes, and any thread may use it.
+ */
+#pragma once
+
+#include "analysis/schedule.h"
+
+typedef struct TlTimeline TlTimeline;
+
+/* From `start` up to `end`. */
+typedef struct {
+    gint64 start;
+    gint64 end;
+} TlStretch;
+
+typedef enum {
+    TL_TRACK_HEADING,   /* it only holds others */
+    TL_TRACK_TOTAL,     /* CPU use, stacked by process */
+    TL_TRACK_PROCESSOR, /* who ran on one */
+    TL_TRACK_LOAD,      /* the CPU use of a process, or of a thread that has only counters */
+    TL_TRACK_STATES,    /* of a thread */
+    TL_TRACK_DENSITY,   /* the events of a process or thread whose CPU use is not known, and its thread time */
+    TL_TRACK_EVENTS,    /* those of one type, or of the selected ones */
+    TL_TRACK_COUNTER,
+    TL_TRACK_PLOT,
+    TL_TRACK_MARKS,
+    TL_TRACK_PAUSES,
+    TL_TRACK_REQUESTS,
+    TL_TRACK_ACTIVITIES,
+} TlTrackKind;
+
+/* The busiest processes have a hue each, from 0 up, and the rest share this one. */
+#define TL_OTHER_HUE 9
+
+typedef struct TlTimelineTrack TlTimelineTrack;
+
+struct TlTimelineTrack {
+    TlTrackKind kind;
+    guint64 key; /* the same in every timeline of this trace, as it grows too */
+    const char *name;
+    const char *note; /* such as "1.204 s CPU"; never NULL */
+    const TlTimelineTrack *parent;
+    guint index;
+    guint depth;
+    guint n_below; /* how many of the tracks that follow are inside it */
+    gboolean starts_unfolded;
+    guint hue;
+    guint n_lanes;   /* of bars; 0 for other kinds */
+    guint32 process; /* catalog indexes, or 0 */
+    guint32 thread;
+    const char *type_name; /* of a single type's events, a plot or a counter; or NULL */
+    const char *field;     /* of a plot */
+    gconstpointer data;    /* private */
+};
+
+typedef struct TlTimelineOptions TlTimelineOptions;
+
+/* `type_names` are the selected event types; NULL or none stands for all. Everything is copied. */
+TlTimelineOptions *tl_timeline_options_new(const char *const *type_names);
+void tl_timeline_options_add_plot(TlTimelineOptions *options, const char *type_name, const char *field);
+
+/* `position` is that of an event or G_MAXUINT64, and `label` may be NULL. */
+void tl_timeline_options_add_mark(TlTimelineOptions *options, gint64 time, guint64 position, const char *label);
+void tl_timeline_options_free(TlTimelineOptions *options);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTimelineOptions, tl_timeline_options_free)
+
+/* Both `options` and `previous`, whose plots are used again if it is of the same trace, may be NULL. */
+TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, const TlTimeline *previous,
+                            const TlTask *task, GError **error);
+TlTimeline *tl_timeline_ref(TlTimeline *timeline);
+void tl_timeline_unref(TlTimeline *timeline);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTimeline, tl_timeline_unref)
+
+TlTrace *tl_timeline_get_trace(const TlTimeline *timeline);
+
+/* All that there is to see. Never empty. */
+TlStretch tl_timeline_get_range(const TlTimeline *timeline);
+
+/* Depth first. */
+guint tl_timeline_get_n_tracks(const TlTimeline *timeline);
+const TlTimelineTrack *tl_timeline_get_track(const TlTimeline *timeline, guint index);
+
+/* That of the thread or, if that is 0 or has none, of the process. NULL if there is none. */
+const TlTimelineTrack *tl_timeline_find_owner(const TlTimeline *timeline, guint32 process, guint32 thread);
+
+/* The track that best sums up the trace: total CPU, or else events. */
+const TlTimelineTrack *tl_timeline_get_overview(const TlTimeline *timeline);
+
+/* The name of what a TL_TRACK_TOTAL stacks in this hue, or NULL. */
+const char *tl_timeline_get_legend(const TlTimeline *timeline, guint hue);
+
+/* What its CPU use rests on; and whether it has samples that count sleeping threads too. */
+TlCpuBasis tl_timeline_get_basis(const TlTimeline *timeline);
+gboolean tl_timeline_has_thread_time(const TlTimeline *timeline);
+
+/* A sentence on where the picture comes from, and so what it cannot show. */
+const char *tl_timeline_describe(const TlTimeline *timeline);
+
+/* "12.35 ms", in the unit that suits it. */
+char *tl_timeline_dup_duration(gint64 ns);
+
+/* "1,240", "0.125" or "3.1e+20". */
+char *tl_timeline_dup_number(double value);

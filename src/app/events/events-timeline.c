@@ -1,0 +1,83 @@
+/* The compact timeline above the rows of an Events view. */
+#include "app/events/events-private.h"
+
+#include "app/settings.h"
+#include "app/timeline/area.h"
+
+/* In a lower window it starts hidden, unless the user has chosen. */
+#define LEAST_WINDOW_HEIGHT 700
+
+typedef struct {
+    TlEventsResult *result;
+    guint64 position;
+    GStrv type_names;
+    guint64 row;
+    gboolean is_listed;
+} Search;
+
+static void free_search(gpointer data)
+{
+    Search *search = data;
+
+    tl_events_result_unref(search->result);
+    g_strfreev(search->type_names);
+    g_free(search);
+}
+
+static gpointer find_row(gpointer input, const TlTask *task, GError **error)
+{
+    Search *search = input;
+
+    tl_row_set_find_position(search->result->rows, search->position, &search->row, &search->is_listed, task, error);
+    return NULL;
+}
+
+static void found_row(gpointer owner, gpointer unused, gpointer input)
+{
+    TlEventsView *self = owner;
+    const Search *search = input;
+
+    if (search->is_listed && search->row != TL_NO_ROW && search->result == self->result)
+        tl_grid_set_cursor(self->grid, search->row, TL_GRID_NO_COLUMN);
+    else
+        tl_events_go_to(owner, &(TlTarget){.has_event = TRUE,
+                                           .position = search->position,
+                                           .type_names = (const char *const *)search->type_names});
+}
+
+static const TlJobKind search_job = {find_row, found_row, NULL, free_search};
+
+/* The filters stay if they let the event through. */
+static void on_event_chosen(TlEventsView *self, const TlTarget *target)
+{
+    if (!self->result || self->result->groups) {
+        tl_events_go_to(TL_VIEW(self), target);
+        return;
+    }
+
+    Search search = {tl_events_result_ref(self->result), target->position, g_strdupv((GStrv)target->type_names)};
+    tl_job_start(self, &search_job, _("Finding…"), g_memdup2(&search, sizeof search));
+}
+
+static void change_shown(GSimpleAction *action, GVariant *shown, gpointer data)
+{
+    TlEventsView *self = data;
+
+    g_simple_action_set_state(action, shown);
+    tl_settings_set_int(TL_EVENTS_SETTINGS, "show-timeline", g_variant_get_boolean(shown));
+    gtk_widget_set_visible(gtk_paned_get_start_child(self->above_rows), g_variant_get_boolean(shown));
+}
+
+void tl_events_init_timeline(TlEventsView *self)
+{
+    GtkWidget *area = tl_timeline_area_new(tl_events_get_document(self), TRUE);
+    int width, height;
+
+    gtk_window_get_default_size(GTK_WINDOW(gtk_widget_get_root(GTK_WIDGET(self))), &width, &height);
+
+    gboolean shown = tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timeline", height >= LEAST_WINDOW_HEIGHT);
+    gtk_widget_set_visible(area, shown);
+    gtk_paned_set_start_child(self->above_rows, area);
+    tl_events_add_actions(self, &(GActionEntry){"timeline", NULL, NULL, shown ? "true" : "false", change_shown}, 1);
+    g_signal_connect_object(area, "event-chosen", G_CALLBACK(on_event_chosen), self, G_CONNECT_SWAPPED);
+}

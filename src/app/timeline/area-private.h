@@ -1,0 +1,165 @@
+/* What the files of a TlTimelineArea share. */
+#pragma once
+
+#include "app/job.h"
+#include "app/timeline/area.h"
+#include "app/timeline/painter.h"
+#include "app/timeline/ruler.h"
+
+#define TL_RULER_HEIGHT 22
+#define TL_INDENT 14
+#define TL_ICON_SPACE 22
+
+typedef struct {
+    const TlTimelineTrack *track;
+    int top; /* from that of the first row */
+    int height;
+} TlAreaRow;
+
+/* A track as it was last painted. */
+typedef struct {
+    guint64 key;
+    TlTimeline *timeline; /* a reference */
+    const TlTimelineTrack *track;
+    int height;
+    guint style_serial;
+    TlStrip *strip;
+    GdkTexture *texture;
+} TlRowPicture;
+
+typedef enum {
+    TL_DRAG_NONE,
+    TL_DRAG_SELECT,
+    TL_DRAG_PAN,
+    TL_DRAG_FRAME,    /* the overview's frame is moved */
+    TL_DRAG_OVERVIEW, /* a new one is drawn */
+    TL_DRAG_NAMES,    /* the edge of the names */
+} TlDragKind;
+
+struct _TlTimelineArea {
+    GtkWidget parent;
+    TlDocument *document;
+    gboolean is_compact;
+    GSimpleActionGroup *actions;
+
+    TlTimeline *timeline;
+    gboolean is_stale;
+    char *fault;       /* why there is no timeline */
+    gboolean has_goal; /* a target is waiting for one */
+    TlTarget goal;
+    guint goal_idle;
+    guint n_plots; /* of the timeline */
+
+    TlStretch range; /* in sight */
+    TlStretch aim;   /* where that is gliding to */
+    guint glide;     /* a tick callback */
+    gint64 glide_time;
+    guint rest; /* a timeout */
+    gboolean shows_clock;
+
+    GArray *rows; /* TlAreaRow: the pinned ones, then the tree */
+    guint n_pinned;
+    guint n_fixed;     /* of the pinned ones, those that fit above the rows that scroll */
+    GArray *pins;      /* keys, in the order pinned */
+    GHashTable *folds; /* from a key to 1 + whether the user has unfolded it */
+    char *search;      /* case-folded, or NULL */
+    int current;       /* the row of the keyboard, or -1 */
+    int names_width;   /* as the user wants it */
+    GtkAdjustment *scroll;
+    gulong scroll_handler;
+    GtkWidget *scrollbar;
+    GPtrArray *proxies; /* a widget for each row in sight, for screen readers */
+
+    GHashTable *pictures; /* TlRowPicture by key */
+    TlRowPicture *overview;
+    guint style_serial;
+    GskRenderNode *names; /* or NULL */
+
+    TlPick *pick;
+    double pointer_x; /* below 0 while it is elsewhere */
+    double pointer_y;
+    int hovered;      /* a row, or -1 */
+    gint64 menu_time; /* where the menu was opened, or TL_NO_TIME */
+    TlDragKind drag;
+    gboolean has_dragged;
+    gint64 anchor;
+    gint64 reach;
+    TlStretch range_before; /* a drag or a pinch */
+    double scroll_before;
+};
+
+/* area.c */
+void tl_area_update(TlTimelineArea *self);
+void tl_area_set_pick(TlTimelineArea *self, TlPick *pick); /* takes it; may be NULL */
+
+/* area-range.c */
+TlColumns tl_area_get_columns(TlTimelineArea *self);
+double tl_area_get_x(TlTimelineArea *self, gint64 time);
+gint64 tl_area_get_time(TlTimelineArea *self, double x);
+void tl_area_set_range(TlTimelineArea *self, TlStretch range, gboolean glides);
+void tl_area_zoom(TlTimelineArea *self, TlStretch from, double factor, double share, gboolean glides);
+void tl_area_pan(TlTimelineArea *self, TlStretch from, double share, gboolean glides);
+void tl_area_frame(TlTimelineArea *self, gint64 start, gint64 end);
+void tl_area_reveal_time(TlTimelineArea *self, gint64 time);
+gboolean tl_area_is_at_end(TlTimelineArea *self);
+void tl_area_follow(TlTimelineArea *self, TlStretch old_whole);
+
+/* area-rows.c. The plot is the rectangle of the rows' pictures. */
+GdkRectangle tl_area_get_plot(TlTimelineArea *self);
+void tl_area_list_rows(TlTimelineArea *self);
+void tl_area_place_rows(TlTimelineArea *self);
+int tl_area_get_row_y(TlTimelineArea *self, int row);
+int tl_area_get_scroll_top(TlTimelineArea *self);
+int tl_area_find_row_at(TlTimelineArea *self, double y);                /* or -1 */
+int tl_area_find_row(TlTimelineArea *self, guint64 key);                /* or -1 */
+GArray *tl_area_dup_rows_in_sight(TlTimelineArea *self, int margin);    /* of int */
+const TlTimelineTrack *tl_area_get_current_track(TlTimelineArea *self); /* or NULL */
+void tl_area_set_current(TlTimelineArea *self, int row, gboolean scrolls);
+void tl_area_reveal_track(TlTimelineArea *self, const TlTimelineTrack *track);
+gboolean tl_area_is_unfolded(TlTimelineArea *self, const TlTimelineTrack *track);
+void tl_area_set_unfolded(TlTimelineArea *self, const TlTimelineTrack *track, gboolean unfolded);
+gboolean tl_area_is_pinned(TlTimelineArea *self, const TlTimelineTrack *track);
+void tl_area_toggle_pin(TlTimelineArea *self, const TlTimelineTrack *track);
+
+static inline const TlAreaRow *tl_area_get_row(TlTimelineArea *self, int row)
+{
+    return &g_array_index(self->rows, TlAreaRow, row);
+}
+
+static inline gboolean tl_area_can_fold(const TlTimelineTrack *track)
+{
+    return track->n_below > 0 || track->n_lanes > 1;
+}
+
+static inline int tl_area_get_overview_height(TlTimelineArea *self)
+{
+    return self->is_compact ? 0 : 36;
+}
+
+/* area-pictures.c */
+void tl_row_picture_free(TlRowPicture *picture); /* takes NULL */
+void tl_area_repaint(TlTimelineArea *self);
+
+/* area-draw.c. Pictures go between the other two. */
+void tl_area_draw_ground(TlTimelineArea *self, GtkSnapshot *snapshot);
+void tl_area_draw_pictures(TlTimelineArea *self, GtkSnapshot *snapshot);
+void tl_area_draw_overlay(TlTimelineArea *self, GtkSnapshot *snapshot, gboolean with_pointer);
+void tl_area_fill(GtkSnapshot *snapshot, GdkRGBA color, double x, double y, double width, double height);
+void tl_area_write(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y, int height);
+PangoLayout *tl_area_new_layout(TlTimelineArea *self, const char *text, gboolean is_small);
+
+/* area-names.c */
+void tl_area_draw_names(TlTimelineArea *self, GtkSnapshot *snapshot);
+void tl_area_redraw_names(TlTimelineArea *self);
+
+/* area-input.c */
+void tl_area_init_input(TlTimelineArea *self);
+TlPick *tl_area_pick_at(TlTimelineArea *self, double x, double y); /* or NULL */
+
+/* area-actions.c and area-menu.c */
+void tl_area_init_actions(TlTimelineArea *self);
+void tl_area_update_actions(TlTimelineArea *self);
+void tl_area_init_menu(TlTimelineArea *self);
+
+/* area-export.c */
+void tl_area_export(TlTimelineArea *self, gboolean as_svg);

@@ -1,0 +1,366 @@
+#include "app/timeline/area-private.h"
+
+#include "app/widgets.h"
+
+G_DEFINE_FINAL_TYPE(TlTimelineArea, tl_timeline_area, GTK_TYPE_WIDGET)
+
+typedef struct {
+    TlTrace *trace;
+    TlTimelineOptions *options;
+    TlTimeline *previous;
+    guint n_plots;
+} Order;
+
+static void order_free(gpointer data)
+{
+    Order *order = data;
+    tl_trace_unref(order->trace);
+    tl_timeline_options_free(order->options);
+    g_clear_pointer(&order->previous, tl_timeline_unref);
+    g_free(order);
+}
+
+static gpointer build(gpointer input, const TlTask *task, GError **error)
+{
+    const Order *order = input;
+    return tl_timeline_new(order->trace, order->options, order->previous, task, error);
+}
+
+/* Once the rows have their places. */
+static gboolean reach_goal(gpointer data)
+{
+    TlTimelineArea *self = data;
+    const TlTarget *goal = &self->goal;
+    const TlTimelineTrack *track = tl_timeline_find_owner(self->timeline, goal->process, goal->thread);
+    self->has_goal = FALSE;
+    self->goal_idle = 0;
+    if (goal->has_range)
+        tl_area_frame(self, goal->start, goal->end);
+    else if (tl_document_get_cursor(self->document) != TL_NO_TIME && goal->has_event)
+        tl_area_reveal_time(self, tl_document_get_cursor(self->document));
+    if (track != NULL) {
+        if (track->thread == 0)
+            tl_area_set_unfolded(self, track, TRUE);
+        tl_area_reveal_track(self, track);
+    }
+    return G_SOURCE_REMOVE;
+}
+
+static void reveal_last_plot(TlTimelineArea *self)
+{
+    for (guint i = tl_timeline_get_n_tracks(self->timeline); i-- > 0;) {
+        if (tl_timeline_get_track(self->timeline, i)->kind == TL_TRACK_PLOT) {
+            tl_area_reveal_track(self, tl_timeline_get_track(self->timeline, i));
+            return;
+        }
+    }
+}
+
+static void built(gpointer owner, gpointer result, gpointer input)
+{
+    TlTimelineArea *self = owner;
+    const Order *order = input;
+    g_autoptr(TlTimeline) old = self->timeline;
+    self->timeline = result;
+    g_clear_pointer(&self->fault, g_free);
+    tl_area_list_rows(self);
+    tl_area_follow(self, old != NULL ? tl_timeline_get_range(old) : self->range);
+    if (order->n_plots > self->n_plots && !self->is_compact)
+        reveal_last_plot(self);
+    self->n_plots = order->n_plots;
+    tl_area_update_actions(self);
+    g_signal_emit_by_name(self, "timeline-changed");
+    if (self->is_stale)
+        tl_area_update(self);
+}
+
+static void build_failed(gpointer owner, const GError *error, gpointer input)
+{
+    TlTimelineArea *self = owner;
+    gboolean cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+    g_free(self->fault);
+    self->fault = g_strdup(cancelled ? _("Cancelled. Press F5 to draw the timeline.") : error->message);
+    tl_area_update_actions(self);
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static const TlJobKind build_job = {build, built, build_failed, order_free, (GDestroyNotify)tl_timeline_unref};
+
+/* A build under way is left to finish: were each change to restart it, that of a growing trace might never end. */
+void tl_area_update(TlTimelineArea *self)
+{
+    self->is_stale = !gtk_widget_get_mapped(GTK_WIDGET(self)) || tl_job_is_running(self, &build_job);
+    if (self->is_stale)
+        return;
+    const GArray *plots = tl_document_get_plots(self->document), *marks = tl_document_get_marks(self->document);
+    Order *order = g_new(Order, 1);
+    *order = (Order){tl_trace_ref(tl_document_get_trace(self->document)),
+                     tl_timeline_options_new(tl_document_get_types(self->document)),
+                     self->timeline != NULL ? tl_timeline_ref(self->timeline) : NULL, plots->len};
+    for (guint i = 0; i < plots->len; i++) {
+        const TlPlot *plot = &g_array_index(plots, TlPlot, i);
+        tl_timeline_options_add_plot(order->options, plot->type_name, plot->field);
+    }
+    for (guint i = 0; i < marks->len; i++) {
+        const TlMark *mark = &g_array_index(marks, TlMark, i);
+        tl_timeline_options_add_mark(order->options, mark->time, mark->position, mark->label);
+    }
+    gboolean is_quiet = self->is_compact || (self->timeline != NULL && tl_document_is_live(self->document));
+    g_clear_pointer(&self->fault, g_free);
+    tl_job_start(self, &build_job, is_quiet ? NULL : _("Building the timeline…"), order);
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+void tl_area_set_pick(TlTimelineArea *self, TlPick *pick)
+{
+    if (pick == NULL && self->pick == NULL)
+        return;
+    g_clear_pointer(&self->pick, tl_pick_free);
+    self->pick = pick;
+    tl_area_update_actions(self);
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+    g_signal_emit_by_name(self, "pick-changed");
+}
+
+static void trace_changed(TlTimelineArea *self, TlTraceChange change)
+{
+    /* Positions and the numbers of requests do not last. */
+    if (self->pick != NULL && (change == TL_TRACE_REBOUND || self->pick->has_event || self->pick->has_request))
+        tl_area_set_pick(self, NULL);
+    tl_area_update(self);
+}
+
+static void cursor_changed(TlTimelineArea *self)
+{
+    if (self->timeline != NULL && tl_document_get_cursor(self->document) != TL_NO_TIME &&
+        !tl_document_is_live(self->document))
+        tl_area_reveal_time(self, tl_document_get_cursor(self->document));
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static void selection_changed(TlTimelineArea *self)
+{
+    tl_area_update_actions(self);
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static void clock_changed(TlTimelineArea *self)
+{
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+    g_signal_emit_by_name(self, "range-changed");
+    g_signal_emit_by_name(self, "pick-changed");
+}
+
+static void restyle(GtkWidget *widget)
+{
+    TlTimelineArea *self = TL_TIMELINE_AREA(widget);
+    self->style_serial++;
+    tl_area_redraw_names(self);
+    gtk_widget_queue_allocate(widget);
+}
+
+GtkWidget *tl_timeline_area_new(TlDocument *document, gboolean is_compact)
+{
+    static const struct {
+        const char *signal;
+        GCallback callback;
+    } handlers[] = {
+        {"trace-changed", G_CALLBACK(trace_changed)},   {"types-changed", G_CALLBACK(tl_area_update)},
+        {"marks-changed", G_CALLBACK(tl_area_update)},  {"plots-changed", G_CALLBACK(tl_area_update)},
+        {"cursor-changed", G_CALLBACK(cursor_changed)}, {"selection-changed", G_CALLBACK(selection_changed)},
+        {"clock-changed", G_CALLBACK(clock_changed)},   {"live-changed", G_CALLBACK(selection_changed)},
+    };
+    TlTimelineArea *self = g_object_new(TL_TYPE_TIMELINE_AREA, NULL);
+    self->document = g_object_ref(document);
+    self->is_compact = is_compact;
+    self->names_width = is_compact ? 200 : 270;
+    for (guint i = 0; i < G_N_ELEMENTS(handlers); i++)
+        g_signal_connect_object(document, handlers[i].signal, handlers[i].callback, self, G_CONNECT_SWAPPED);
+    if (is_compact)
+        tl_shortcuts_install(GTK_WIDGET(self), tl_timeline_shortcuts);
+    tl_area_update_actions(self);
+    return GTK_WIDGET(self);
+}
+
+GActionGroup *tl_timeline_area_get_actions(TlTimelineArea *self)
+{
+    return G_ACTION_GROUP(self->actions);
+}
+
+TlTimeline *tl_timeline_area_get_timeline(TlTimelineArea *self)
+{
+    return self->timeline;
+}
+
+const TlPick *tl_timeline_area_get_pick(TlTimelineArea *self)
+{
+    return self->pick;
+}
+
+TlStretch tl_timeline_area_get_range(TlTimelineArea *self)
+{
+    return self->range;
+}
+
+char *tl_timeline_area_dup_time(TlTimelineArea *self, gint64 time, gint64 precision)
+{
+    TlColumns columns = tl_area_get_columns(self);
+    TlRuler ruler = tl_ruler_new(self->document, self->shows_clock, &columns, 1);
+    return tl_ruler_dup_text(&ruler, time, precision);
+}
+
+GStrv tl_timeline_area_list_facts(TlTimelineArea *self, const TlPick *pick)
+{
+    g_autoptr(GStrvBuilder) facts = g_strv_builder_new();
+    g_autofree char *start = tl_timeline_area_dup_time(self, pick->start, 1000);
+    g_autofree char *duration = tl_timeline_dup_duration(pick->end - pick->start);
+    g_strv_builder_add_many(facts, pick->end > pick->start ? _("Start") : _("Time"), start, NULL);
+    if (pick->end > pick->start)
+        g_strv_builder_add_many(facts, _("Duration"), duration, NULL);
+    for (guint i = 0; i < pick->facts->len; i++) {
+        const TlPickFact *fact = &g_array_index(pick->facts, TlPickFact, i);
+        g_strv_builder_add_many(facts, fact->name, fact->value, NULL);
+    }
+    return g_strv_builder_end(facts);
+}
+
+void tl_timeline_area_search(TlTimelineArea *self, const char *text)
+{
+    g_free(self->search);
+    self->search = *text != '\0' ? g_utf8_casefold(text, -1) : NULL;
+    gtk_adjustment_set_value(self->scroll, 0);
+    if (self->timeline != NULL)
+        tl_area_list_rows(self);
+}
+
+void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target)
+{
+    self->goal = (TlTarget){target->has_range, 0, 0, target->process, target->thread, .has_event = target->has_event};
+    tl_document_get_selection(self->document, &self->goal.start, &self->goal.end);
+    self->has_goal = TRUE;
+    gtk_widget_queue_allocate(GTK_WIDGET(self));
+}
+
+static void tl_timeline_area_measure(GtkWidget *widget, GtkOrientation orientation, int for_size, int *minimum,
+                                     int *natural, int *minimum_baseline, int *natural_baseline)
+{
+    gboolean is_compact = TL_TIMELINE_AREA(widget)->is_compact;
+    *minimum = *natural = orientation == GTK_ORIENTATION_HORIZONTAL ? 300 : is_compact ? 70 : 130;
+}
+
+static void tl_timeline_area_size_allocate(GtkWidget *widget, int width, int height, int baseline)
+{
+    TlTimelineArea *self = TL_TIMELINE_AREA(widget);
+    tl_area_place_rows(self);
+    if (self->has_goal && self->timeline != NULL && self->goal_idle == 0)
+        self->goal_idle = g_idle_add(reach_goal, self);
+    for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child)) {
+        if (GTK_IS_POPOVER(child))
+            gtk_popover_present(GTK_POPOVER(child));
+    }
+}
+
+static void tl_timeline_area_snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
+{
+    TlTimelineArea *self = TL_TIMELINE_AREA(widget);
+    tl_area_draw_ground(self, snapshot);
+    if (self->timeline != NULL) {
+        tl_area_draw_pictures(self, snapshot);
+        tl_area_draw_overlay(self, snapshot, TRUE);
+    }
+    if (gtk_adjustment_get_upper(self->scroll) > gtk_adjustment_get_page_size(self->scroll))
+        gtk_widget_snapshot_child(widget, self->scrollbar, snapshot);
+}
+
+static void tl_timeline_area_map(GtkWidget *widget)
+{
+    GTK_WIDGET_CLASS(tl_timeline_area_parent_class)->map(widget);
+    if (TL_TIMELINE_AREA(widget)->is_stale)
+        tl_area_update(TL_TIMELINE_AREA(widget));
+}
+
+static void tl_timeline_area_state_flags_changed(GtkWidget *widget, GtkStateFlags before)
+{
+    GTK_WIDGET_CLASS(tl_timeline_area_parent_class)->state_flags_changed(widget, before);
+    tl_area_redraw_names(TL_TIMELINE_AREA(widget));
+}
+
+static void tl_timeline_area_dispose(GObject *object)
+{
+    TlTimelineArea *self = TL_TIMELINE_AREA(object);
+    g_clear_handle_id(&self->rest, g_source_remove);
+    g_clear_handle_id(&self->goal_idle, g_source_remove);
+    for (GtkWidget *child; (child = gtk_widget_get_first_child(GTK_WIDGET(self))) != NULL;)
+        gtk_widget_unparent(child);
+    G_OBJECT_CLASS(tl_timeline_area_parent_class)->dispose(object);
+}
+
+static void tl_timeline_area_finalize(GObject *object)
+{
+    TlTimelineArea *self = TL_TIMELINE_AREA(object);
+    g_clear_object(&self->document);
+    g_object_unref(self->actions);
+    g_object_unref(self->scroll);
+    g_clear_pointer(&self->timeline, tl_timeline_unref);
+    g_clear_pointer(&self->names, gsk_render_node_unref);
+    g_clear_pointer(&self->pick, tl_pick_free);
+    tl_row_picture_free(self->overview);
+    g_hash_table_unref(self->pictures);
+    g_hash_table_unref(self->folds);
+    g_array_unref(self->rows);
+    g_array_unref(self->pins);
+    g_ptr_array_unref(self->proxies);
+    g_free(self->search);
+    g_free(self->fault);
+    G_OBJECT_CLASS(tl_timeline_area_parent_class)->finalize(object);
+}
+
+static void tl_timeline_area_class_init(TlTimelineAreaClass *class)
+{
+    static const char *const plain[] = {"timeline-changed", "range-changed", "pick-changed"};
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
+    GType type = G_TYPE_FROM_CLASS(class);
+    G_OBJECT_CLASS(class)->dispose = tl_timeline_area_dispose;
+    G_OBJECT_CLASS(class)->finalize = tl_timeline_area_finalize;
+    widget_class->measure = tl_timeline_area_measure;
+    widget_class->size_allocate = tl_timeline_area_size_allocate;
+    widget_class->snapshot = tl_timeline_area_snapshot;
+    widget_class->map = tl_timeline_area_map;
+    widget_class->state_flags_changed = tl_timeline_area_state_flags_changed;
+    gtk_widget_class_set_css_name(widget_class, "timeline");
+    gtk_widget_class_set_accessible_role(widget_class, GTK_ACCESSIBLE_ROLE_LIST);
+    for (guint i = 0; i < G_N_ELEMENTS(plain); i++)
+        g_signal_new(plain[i], type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
+    g_signal_new("event-chosen", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
+}
+
+static void tl_timeline_area_init(TlTimelineArea *self)
+{
+    GtkWidget *widget = GTK_WIDGET(self);
+    self->is_stale = TRUE;
+    self->range = self->aim = (TlStretch){0, 1};
+    self->current = self->hovered = -1;
+    self->pointer_x = -1;
+    self->menu_time = TL_NO_TIME;
+    self->rows = g_array_new(FALSE, FALSE, sizeof(TlAreaRow));
+    self->pins = g_array_new(FALSE, FALSE, sizeof(guint64));
+    self->folds = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    self->pictures = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)tl_row_picture_free);
+    self->proxies = g_ptr_array_new();
+    self->scroll = g_object_ref_sink(gtk_adjustment_new(0, 0, 0, 44, 0, 0));
+    self->scrollbar = gtk_scrollbar_new(GTK_ORIENTATION_VERTICAL, self->scroll);
+    gtk_widget_set_parent(self->scrollbar, widget);
+    gtk_widget_set_cursor_from_name(self->scrollbar, "default");
+    tl_widget_set_label(self->scrollbar, _("Scroll the Tracks"));
+    tl_widget_set_label(self, _("Tracks"));
+    self->scroll_handler = g_signal_connect_object(self->scroll, "value-changed", G_CALLBACK(gtk_widget_queue_allocate),
+                                                   self, G_CONNECT_SWAPPED);
+    g_signal_connect(self, "notify::scale-factor", G_CALLBACK(restyle), NULL);
+    gtk_widget_add_css_class(widget, "view");
+    gtk_widget_set_focusable(widget, TRUE);
+    gtk_widget_set_overflow(widget, GTK_OVERFLOW_HIDDEN);
+    tl_palette_watch(widget, restyle);
+    tl_area_init_actions(self);
+    tl_area_init_input(self);
+    tl_area_init_menu(self);
+}

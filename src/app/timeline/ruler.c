@@ -1,0 +1,67 @@
+#include "app/timeline/ruler.h"
+
+#include "base/text.h"
+
+#define SECONDS_PER_DAY 86400
+
+static gint64 choose_step(double least, gboolean is_clock)
+{
+    static const gint64 seconds[] = {10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400};
+    for (guint i = 0; is_clock && least > 5e9 && i < G_N_ELEMENTS(seconds); i++) {
+        if ((double)(seconds[i] * TL_NS_PER_SECOND) >= least)
+            return seconds[i] * TL_NS_PER_SECOND;
+    }
+    gint64 power = 1;
+    while ((double)power * 5 < MIN(least, 1e18))
+        power *= 10;
+    return (double)power >= least ? power : (double)power * 2 >= least ? power * 2 : power * 5;
+}
+
+TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, const TlColumns *columns, int spacing)
+{
+    gint64 utc = tl_trace_get_start_utc(tl_document_get_trace(document));
+    TlRuler ruler = {tl_document_get_time_zero(document), wants_clock && utc != TL_NO_TIME};
+    if (ruler.is_clock) {
+        gint64 day = SECONDS_PER_DAY * TL_NS_PER_SECOND;
+        ruler.origin = -(utc % day + (gint64)tl_document_get_utc_offset(document) * 60 * TL_NS_PER_SECOND);
+    }
+    ruler.step = choose_step(tl_columns_get_ns(columns) * spacing, ruler.is_clock);
+    return ruler;
+}
+
+static gint64 get_remainder(gint64 value, gint64 divisor)
+{
+    return (value % divisor + divisor) % divisor;
+}
+
+gint64 tl_ruler_get_tick(const TlRuler *ruler, gint64 time)
+{
+    return time - get_remainder(time - ruler->origin, ruler->step);
+}
+
+static void append_fraction(GString *out, gint64 rest, gint64 unit, gint64 precision)
+{
+    if (unit > precision)
+        g_string_append_c(out, '.');
+    for (; unit > MAX(precision, 1); rest %= unit) {
+        unit /= 10;
+        g_string_append_c(out, (char)('0' + rest / unit));
+    }
+}
+
+char *tl_ruler_dup_text(const TlRuler *ruler, gint64 time, gint64 precision)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    gint64 ns = time - ruler->origin;
+    if (ruler->is_clock) {
+        ns = get_remainder(ns, SECONDS_PER_DAY * TL_NS_PER_SECOND);
+        int seconds = (int)(ns / TL_NS_PER_SECOND);
+        g_string_printf(out, "%02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+        append_fraction(out, ns % TL_NS_PER_SECOND, TL_NS_PER_SECOND, precision);
+        return g_strdup(out->str);
+    }
+    g_autofree char *whole = tl_text_dup_count((guint64)(ABS(ns) / TL_NS_PER_MS));
+    g_string_printf(out, "%s%s", ns < 0 ? "−" : "", whole);
+    append_fraction(out, ABS(ns) % TL_NS_PER_MS, TL_NS_PER_MS, precision);
+    return g_strdup_printf(_("%s ms"), out->str);
+}

@@ -1,0 +1,335 @@
+#include "analysis/timeline/lanes.h"
+#include "analysis/timeline/pick.h"
+#include "analysis/timeline/summary.h"
+#include "analysis/timeline/top.h"
+#include "model/tracker.h"
+#include "support/archive.h"
+
+#define MS TL_NS_PER_MS
+
+enum {
+    SWITCH,
+    WAKING,
+    SAMPLE,
+    WALL_SAMPLE,
+    READING,
+    PROCESS,
+    TICK,
+    COUNTER,
+    MARK,
+    N_TYPES
+};
+enum {
+    SLEEPING = 1,
+    N_THREADS = 3
+};
+
+/* Thread i has the id i, and 0 is the idle one. The last is of a second process. */
+typedef struct {
+    TlTestArchive *archive;
+    guint32 types[N_TYPES];
+    guint32 threads[N_THREADS + 1];
+    TlTimelineOptions *options;
+    TlTimeline *timeline;
+} Fixture;
+
+static void set_up(Fixture *f, gconstpointer data)
+{
+    static const char *const layouts[N_TYPES] = {
+        "provider sched\nevent 1 v0 sched_switch prev_pid:u64 prev_state:u64 next_pid:u64",
+        "provider sched\nevent 2 v0 sched_waking pid:u64 common_flags:u64",
+        "provider perf\nevent 9 v0 cpu-clock",
+        "provider Profiler\nevent 0 v0 Sample",
+        "provider Demo\nevent 1 v0 Reading level:i64",
+        "provider proc\nevent 2 v0 Process cpu_ns:u64 rss_bytes:u64 threads:u64",
+        "provider Demo\nevent 2 v0 Tick",
+        "provider System.Runtime\nevent 3 v0 EventCounters Increment:u64 IntervalSec:u64 Name:astr",
+        "provider Tracelark\nevent 1 v0 Mark text:astr",
+    };
+    f->archive = tl_test_archive_new(TL_WRITER_BATCH);
+    for (guint i = 0; i < N_TYPES; i++)
+        f->types[i] = tl_test_archive_add_type(f->archive, layouts[i],
+                                               i == SAMPLE        ? TL_TYPE_SAMPLE | TL_TYPE_CPU_SAMPLE
+                                               : i == WALL_SAMPLE ? TL_TYPE_SAMPLE | TL_TYPE_WALL_SAMPLE
+                                                                  : 0);
+    g_autoptr(TlTracker) tracker = tl_tracker_new(f->archive->catalog, 0);
+    for (guint i = 0; i <= N_THREADS; i++)
+        f->threads[i] = tl_tracker_get_thread(tracker, i == N_THREADS ? i : i != 0, i);
+    tl_catalog_get_source(f->archive->catalog, 0)->sample_interval = MS;
+    f->options = tl_timeline_options_new(NULL);
+}
+
+static void tear_down(Fixture *f, gconstpointer data)
+{
+    g_clear_pointer(&f->timeline, tl_timeline_unref);
+    tl_timeline_options_free(f->options);
+    tl_test_archive_free(f->archive);
+}
+
+static void add(Fixture *f, guint type, gint64 time, guint tid, const guint64 values[3])
+{
+    guint64 payload[3] = {GUINT64_TO_LE(values[0]), GUINT64_TO_LE(values[1]), GUINT64_TO_LE(values[2])};
+    tl_sink_add_event(f->archive->sink, &(TlEvent){time, f->types[type], f->threads[tid],
+                                                   .payload = (const guint8 *)payload, .size = sizeof payload});
+}
+
+#define ADD(f, type, time, tid, ...) add(f, type, time, tid, (const guint64[3]){__VA_ARGS__})
+
+static void run(Fixture *f, guint tid, gint64 start, gint64 end)
+{
+    ADD(f, SWITCH, start, 0, 0, 0, tid);
+    ADD(f, SWITCH, end, tid, tid, SLEEPING, 0);
+}
+
+static void finish(Fixture *f)
+{
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(f->archive);
+    f->timeline = tl_timeline_new(trace, f->options, NULL, NULL, NULL);
+    g_assert_nonnull(f->timeline);
+    g_autoptr(GHashTable) keys = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < tl_timeline_get_n_tracks(f->timeline); i++)
+        g_assert_true(g_hash_table_add(keys, (gpointer)&tl_timeline_get_track(f->timeline, i)->key));
+}
+
+static const TlTimelineTrack *find(Fixture *f, const char *name)
+{
+    for (guint i = 0; i < tl_timeline_get_n_tracks(f->timeline); i++) {
+        if (g_str_equal(tl_timeline_get_track(f->timeline, i)->name, name))
+            return tl_timeline_get_track(f->timeline, i);
+    }
+    return NULL;
+}
+
+static TlStrip *reduce(Fixture *f, const char *name, gint64 start, gint64 end, int count)
+{
+    const TlTimelineTrack *track = find(f, name);
+    g_assert_nonnull(track);
+    g_autoptr(GPtrArray) strips =
+        tl_timeline_reduce(f->timeline, &track, 1, &(TlColumns){start, end, count}, NULL, NULL);
+    return g_ptr_array_steal_index(strips, 0);
+}
+
+/* A character for each column: that of its foremost piece. */
+static char *sketch(Fixture *f, const char *name, gint64 start, gint64 end, int count)
+{
+    static const char inks[] = "#^Rrbt/*";
+    g_autoptr(TlStrip) strip = reduce(f, name, start, end, count);
+    char *text = g_strnfill(count, '.');
+    for (guint i = 0; i < strip->pieces->len; i++) {
+        const TlPiece *piece = &g_array_index(strip->pieces, TlPiece, i);
+        g_assert_true(piece->left >= 0 && piece->left < piece->right && piece->right <= count);
+        g_assert_true(piece->bottom >= 0 && piece->top >= piece->bottom && piece->top > 0 && piece->top <= 1);
+        memset(text + piece->left, inks[piece->ink], piece->ink == TL_INK_MARK ? 1 : piece->right - piece->left);
+    }
+    return text;
+}
+
+static void assert_sketch(Fixture *f, const char *name, gint64 start, gint64 end, const char *expected)
+{
+    g_autofree char *text = sketch(f, name, start, end, (int)strlen(expected));
+    g_assert_cmpstr(text, ==, expected);
+}
+
+static void test_states(Fixture *f, gconstpointer data)
+{
+    run(f, 1, 0, 4 * MS);
+    ADD(f, SWITCH, 6 * MS, 0, 0, 0, 2);
+    ADD(f, WAKING, 9 * MS, 2, 1, 0);
+    ADD(f, SWITCH, 12 * MS, 2, 2, SLEEPING, 1);
+    ADD(f, SWITCH, 16 * MS, 1, 1, SLEEPING, 0);
+    ADD(f, TICK, 20 * MS, 1, 0);
+    finish(f);
+    assert_sketch(f, "Thread 1", 0, 20 * MS, "RRRRbbbbbrrrRRRR.///");
+    assert_sketch(f, "CPU 0", 0, 20 * MS, "####..##########.///");
+    assert_sketch(f, "CPU", 0, 20 * MS, "####..##########.///");
+
+    g_autoptr(TlStrip) strip = reduce(f, "Thread 1", 0, 20 * MS, 2000);
+    for (gint64 time = 5 * MS; time < 16 * MS; time += 5 * MS) {
+        g_autoptr(TlPick) pick = tl_timeline_pick(f->timeline, find(f, "Thread 1"), strip, 0, time);
+        g_assert_cmpstr(pick->title, ==, time == 5 * MS ? "Blocked" : time == 10 * MS ? "Ready" : "Running");
+        g_assert_cmpuint(pick->waker, ==, f->threads[2]);
+        g_assert_cmpint(pick->woken, ==, 9 * MS);
+        g_assert_cmpint(pick->resumed, ==, 12 * MS);
+    }
+    g_autoptr(TlPick) next = tl_timeline_step(f->timeline, find(f, "Thread 1"), 0, 4 * MS, FALSE);
+    g_autoptr(TlPick) previous = tl_timeline_step(f->timeline, find(f, "Thread 1"), 0, 4 * MS, TRUE);
+    g_assert_cmpint(next->start, ==, 9 * MS);
+    g_assert_cmpint(previous->end, ==, 4 * MS);
+
+    g_autoptr(TlTable) top = tl_timeline_list_top(f->timeline, (TlStretch){3 * MS, 13 * MS}, TRUE, NULL, NULL);
+    guint cpu = tl_table_find_column(top, "cpu_ms");
+    g_assert_cmpuint(tl_table_get_id(top, 0), ==, f->threads[2]);
+    g_assert_cmpint(tl_table_get_cell(top, 0, cpu).integer, ==, 6 * MS);
+    g_assert_cmpint(tl_table_get_cell(top, 1, cpu).integer, ==, 2 * MS);
+}
+
+/* One microsecond of work, and one outlying value, amid enough else that summaries are used. */
+static void test_spike(Fixture *f, gconstpointer data)
+{
+    const gint64 spike = 70000 * MS + MS / 2, length = 140000 * MS;
+    run(f, 3, -2, -1);
+    for (gint64 time = 0; time < length; time += MS) {
+        if (time % (4 * MS) == 0)
+            run(f, 1, time, time + MS / 4);
+        if (time == 70000 * MS) {
+            run(f, 3, spike, spike + 1000);
+            ADD(f, TICK, spike, 3, 0);
+            ADD(f, READING, spike, 3, 9000);
+        }
+        ADD(f, READING, time + 3 * MS / 4, 1, time / MS % 7);
+    }
+    tl_timeline_options_add_plot(f->options, "Demo/Reading", "level");
+    finish(f);
+
+    for (gint64 reach = length / 2; reach > 500; reach /= 7) {
+        TlColumns columns = {spike - reach, spike + reach, 333};
+        int x = tl_columns_find(&columns, spike + 500);
+        g_autofree char *thread = sketch(f, "Thread 3", columns.start, columns.end, columns.count);
+        g_autofree char *process = sketch(f, "Process(3) (3)", columns.start, columns.end, columns.count);
+        g_autofree char *marks = sketch(f, "Demo/Tick", columns.start, columns.end, columns.count);
+        g_assert_cmpint(thread[x], ==, 'R');
+        g_assert_cmpint(process[x], ==, '#');
+        g_assert_cmpint(marks[tl_columns_find(&columns, spike)], ==, '*');
+
+        g_autoptr(TlStrip) plot = reduce(f, "level of Reading", columns.start, columns.end, columns.count);
+        g_assert_cmpstr(plot->scale, ==, "9,000");
+        g_assert_cmpuint(plot->line->len, <=, 4 * (columns.count + 4));
+
+        /* Whether from summaries or from events, the sums are those of the range. */
+        g_autoptr(TlStrip) load = reduce(f, "Process(1) (1)", columns.start, columns.end, columns.count);
+        g_autoptr(TlStrip) events = reduce(f, "Demo/Reading", columns.start, columns.end, columns.count);
+        double busy = 0, count = 0;
+        for (int i = 0; i < columns.count; i++) {
+            busy += load->values[i] * tl_columns_get_ns(&columns);
+            count += events->values[i];
+        }
+        g_assert_cmpfloat_with_epsilon(busy, (double)reach / 8, MS / 2.0);
+        g_assert_cmpfloat_with_epsilon(count, 2.0 * (double)reach / MS + 1, 2);
+        g_assert_cmpuint(load->pieces->len, <=, 2 * columns.count + 2);
+    }
+    assert_sketch(f, "Demo/Reading", 10 * MS, 13 * MS, "...#...#...#");
+    g_autoptr(TlPick) pick =
+        tl_timeline_pick_event(f->timeline, find(f, "Demo/Tick"), (TlStretch){0, length}, 0, NULL, NULL);
+    g_assert_cmpint(pick->start, ==, spike);
+}
+
+static void test_samples(Fixture *f, gconstpointer data)
+{
+    for (gint64 i = 1; i <= 10; i++)
+        ADD(f, SAMPLE, i * MS, i > 3 && i < 8 ? 0 : 1, 0);
+    finish(f);
+    g_assert_cmpint(tl_timeline_get_basis(f->timeline), ==, TL_BASIS_SAMPLES);
+    g_assert_cmpstr(find(f, "CPU (sampled)")->note, ==, "≈ 6 ms");
+    assert_sketch(f, "Thread 1", 0, 10 * MS, "RRR....RRR");
+    assert_sketch(f, "CPU 0", 0, 10 * MS, "###....###");
+}
+
+static void test_thread_time_and_losses(Fixture *f, gconstpointer data)
+{
+    for (gint64 i = 0; i < 6; i++)
+        ADD(f, WALL_SAMPLE, i * MS, 1, 0);
+    ADD(f, TICK, 2 * MS, 1, 0);
+    ADD(f, TICK, 12 * MS, 2, 0);
+    tl_catalog_add_fault(f->archive->catalog, &(TlFault){TL_FAULT_LOST_EVENTS, 0, 5, 8 * MS, 11 * MS});
+    finish(f);
+    g_assert_cmpint(tl_timeline_get_basis(f->timeline), ==, TL_BASIS_NONE);
+    g_assert_null(find(f, "CPU"));
+    assert_sketch(f, "Thread 1", 0, 13 * MS, "tt#ttt..///..");
+    assert_sketch(f, "Thread 2", 0, 13 * MS, "........///.#");
+    g_autoptr(TlTable) top = tl_timeline_list_top(f->timeline, (TlStretch){0, 13 * MS}, TRUE, NULL, NULL);
+    g_assert_cmpint(tl_table_find_column(top, "cpu_ms"), ==, -1);
+    g_assert_cmpuint(tl_table_get_cell(top, 0, tl_table_find_column(top, "samples")).count, ==, 6);
+}
+
+static void test_counters_and_marks(Fixture *f, gconstpointer data)
+{
+    const guint64 hi = 'h' | 'i' << 8;
+    for (guint64 i = 0; i < 3; i++) {
+        ADD(f, PROCESS, (gint64)i * 1000 * MS, 1, i * i * 250 * MS, (i + 1) << 20, 4);
+        ADD(f, COUNTER, (gint64)i * 1000 * MS, 1, 10 * i, 2, hi);
+    }
+    ADD(f, MARK, 2000 * MS, 1, hi);
+    ADD(f, WAKING, 2000 * MS, 3, 1, 0);
+    tl_timeline_options_add_mark(f->options, 500 * MS, G_MAXUINT64, NULL);
+    tl_timeline_options_add_plot(f->options, "Demo/Gone", "nothing");
+    finish(f);
+    g_autoptr(TlStrip) load = reduce(f, "Process(1) (1)", 0, 2000 * MS, 2);
+    g_assert_cmpfloat_with_epsilon(load->values[0], 0.25, 1e-4);
+    g_assert_cmpfloat_with_epsilon(load->values[1], 0.75, 1e-4);
+    g_autoptr(TlStrip) memory = reduce(f, "Resident Memory", 0, 2001 * MS, 100);
+    g_assert_cmpstr(memory->scale, ==, "3 MiB");
+    g_autoptr(TlStrip) rate = reduce(f, "hi", 0, 2001 * MS, 100);
+    g_assert_cmpstr(rate->scale, ==, "10 /s");
+    assert_sketch(f, "nothing of Gone", 0, 2500 * MS, ".....");
+    assert_sketch(f, "Marks", 0, 2500 * MS, ".*..*");
+    g_autoptr(TlPick) mark = tl_timeline_step(f->timeline, find(f, "Marks"), 0, 500 * MS, FALSE);
+    g_assert_cmpstr(mark->title, ==, "hi");
+    g_assert_true(mark->has_event);
+}
+
+static void test_summary(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    TlSummary summary = {.limit = 64};
+    gint64 time = -1000000;
+    for (int i = 0; i < 10000; i++) {
+        time += g_rand_int_range(random, 0, 1 << g_rand_int_range(random, 1, 20));
+        tl_summary_add_value(&summary, time, i == 4321 ? -5 : i);
+        g_assert_cmpuint(summary.n_cells, <=, 64);
+    }
+    guint64 count = 0;
+    double low = 0;
+    for (guint i = 0; i < summary.n_cells; i++) {
+        g_assert_true(i == 0 || summary.cells[i - 1].last < summary.cells[i].first);
+        count += summary.cells[i].count;
+        low = MIN(low, summary.values[i].low);
+    }
+    g_assert_cmpuint(count, ==, 10000);
+    g_assert_cmpfloat(low, ==, -5);
+    tl_summary_clear(&summary);
+}
+
+static void test_lanes(void)
+{
+    TlLanes lanes = {0};
+    g_assert_cmpuint(tl_lanes_add(&lanes, (TlBar){0, 100}, 2), ==, 0);
+    g_assert_cmpuint(tl_lanes_add(&lanes, (TlBar){5, 50}, 1), ==, 2);
+    g_assert_cmpuint(tl_lanes_add_below(&lanes, (TlBar){10, 20}, 0), ==, 1);
+    g_assert_cmpuint(tl_lanes_add(&lanes, (TlBar){100, 110}, 1), ==, 0);
+
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (gint64 start = 200; start < 2200; start++)
+        tl_lanes_add(&lanes, (TlBar){start, start + g_rand_int_range(random, 0, 100)}, g_rand_int_range(random, 1, 4));
+    guint count = 0;
+    for (guint lane = 0; lane < lanes.n_lanes; lane++) {
+        for (guint i = 0; i < lanes.bars[lane]->len; i++) {
+            const TlBar *bar = &g_array_index(lanes.bars[lane], TlBar, i);
+            g_assert_true(i == 0 || bar[-1].end <= bar->start);
+            count += bar->count;
+        }
+    }
+    g_assert_cmpuint(lanes.n_lanes, ==, TL_MAX_LANES);
+    g_assert_cmpuint(count, ==, 2004);
+    tl_lanes_clear(&lanes);
+}
+
+static void test_empty(Fixture *f, gconstpointer data)
+{
+    finish(f);
+    TlStretch range = tl_timeline_get_range(f->timeline);
+    assert_sketch(f, "All Events", range.start, range.end, "....");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/timeline/summary", test_summary);
+    g_test_add_func("/timeline/lanes", test_lanes);
+    g_test_add("/timeline/states", Fixture, NULL, set_up, test_states, tear_down);
+    g_test_add("/timeline/spike", Fixture, NULL, set_up, test_spike, tear_down);
+    g_test_add("/timeline/samples", Fixture, NULL, set_up, test_samples, tear_down);
+    g_test_add("/timeline/thread-time-and-losses", Fixture, NULL, set_up, test_thread_time_and_losses, tear_down);
+    g_test_add("/timeline/counters-and-marks", Fixture, NULL, set_up, test_counters_and_marks, tear_down);
+    g_test_add("/timeline/empty", Fixture, NULL, set_up, test_empty, tear_down);
+    return g_test_run();
+}
