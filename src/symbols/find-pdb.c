@@ -128,10 +128,10 @@ static void search_everywhere(Search *search)
 void tl_finder_load_pdb(TlFinder *finder, const TlImage *image, TlFound *found)
 {
     if (image->pdb_name == NULL || !tl_build_id_is_sound(image->build_id)) {
-        found->reason = g_strdup(image->path[0] == '/'
-                                     ? _("This is precompiled .NET code, and the trace has no rundown that names it.")
-                                     : _("The trace does not say which PDB belongs to it. Merge the trace on the "
-                                         "machine that recorded it."));
+        found->reason =
+            g_strdup(image->path[0] == '/' ? _("This is precompiled .NET code that no method event or rundown names.")
+                                           : _("The trace does not say which PDB belongs to it. Merge the trace on the "
+                                               "machine that recorded it."));
         return;
     }
     const char *spelled = tl_path_get_last_step(image->pdb_name);

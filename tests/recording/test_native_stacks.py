@@ -30,6 +30,10 @@ def list_stacks(cli, *args):
     return [" ".join(frame.split("!")[-1] for frame in line.rsplit(" ", 1)[0].split(";")[2:]) for line in lines]
 
 
+def select(counts, modules):
+    return {name: count for name, count in counts.items() if re.match(f"({modules})!", name)}
+
+
 def assert_chains(stacks):
     """All that reach spin do so from main, in one of the three ways that the program has."""
     ways = ["recurse descend descend descend descend", "sort .+ compare", "interrupt .+ handle"]
@@ -42,17 +46,14 @@ def assert_chains(stacks):
 def test_exclusive_counts_equal_perf_report(cli, tmp_path, graph, flag):
     data = sample(tmp_path, build(tmp_path, flag), graph)
     report = perf(data, "report", "--stdio", "--no-children", "-g", "none", "-F", "sample,dso,sym", "-q", "-w", "9,99,99")
-    theirs, ours = Counter(), Counter()
-    for count, module, name in re.findall(r"^ *(\d+) +(\S+) +\[.\] (\S+)", report, re.MULTILINE):
-        theirs[module == "calls", "?" if name.startswith("0x") else name.split("@@")[0]] += int(count)
-    for name, count in count_names(cli, data).items():
-        ours[name.startswith("calls!"), name.split("!")[1]] += count
-
+    theirs = Counter()
+    for count, module, name in re.findall(r"^ *(\d+) +\[?([\w-]+)\S* +\[.\] (\S+)", report, re.MULTILINE):
+        theirs[f"{module}!{'?' if name.startswith('0x') else name.split('@@')[0]}"] += int(count)
+    ours = count_names(cli, data)
+    assert ours["calls!spin"] > 50 and ours["kernel!do_syscall_64"] > 0 and ours.total() == theirs.total()
+    assert select(ours, "calls|kernel") == select(theirs, "calls|kernel")
     # Of the several names of some functions in the C library, perf's choice hangs on their order in the file.
-    assert {key: n for key, n in ours.items() if key[0]} == {key: n for key, n in theirs.items() if key[0]}
-    assert sorted(ours.values()) == sorted(theirs.values())
-    assert ours[True, "spin"] > 50 and ours[False, "do_syscall_64"] == theirs[False, "do_syscall_64"] > 0
-    print(ours - theirs, theirs - ours)
+    assert sorted(select(ours, "libc").values()) == sorted(select(theirs, "libc").values())
 
     stacks = list_stacks(cli, data)
     assert any(re.search("getppid .*do_syscall_64", stack) for stack in stacks)
