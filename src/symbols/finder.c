@@ -80,12 +80,12 @@ static gint64 get_date(const TlSource *source, gint64 time)
 }
 
 /* Many perf recordings have no date, and none has an end while it is being imported. Its file has a date. */
-gboolean tl_finder_predates(const TlFinder *finder, guint32 index, gint64 date)
+gboolean tl_finder_predates(const TlFinder *finder, guint32 source, gint64 date)
 {
-    const TlSource *source = tl_catalog_get_source(finder->catalog, index);
+    const TlSource *entry = tl_catalog_get_source(finder->catalog, source);
     struct stat status;
-    if (source->start_utc != TL_NO_TIME && source->end > source->start)
-        return date <= get_date(source, source->end) + 2;
+    if (entry->start_utc != TL_NO_TIME && entry->end > entry->start)
+        return date <= get_date(entry, entry->end) + 2;
     return finder->origins[0] == NULL || stat(finder->origins[0], &status) != 0 || date <= status.st_mtime;
 }
 

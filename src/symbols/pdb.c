@@ -235,7 +235,8 @@ static gboolean read_symbols(Pdb *pdb)
         guint stream = tl_cursor_u16(&modules);
         guint32 size = tl_cursor_u32(&modules);
         tl_cursor_take(&modules, 24);
-        if (take_name(&modules) == NULL || take_name(&modules) == NULL)
+        take_name(&modules); /* the object file, then its library */
+        if (take_name(&modules) == NULL)
             return FALSE;
         tl_cursor_take(&modules, (gsize)(pdb->modules.at - modules.at) % 4);
         if (stream == NO_STREAM || size == 0)

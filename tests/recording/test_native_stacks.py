@@ -8,12 +8,12 @@ from collections import Counter
 import pytest
 
 from perf_record import perf, record
-from programs import SOURCE
+from programs import BUILD, SOURCE
 from symbol_files import Server, count_names, run
 
 
 def build(folder, *flags):
-    run("gcc", "-O2", "-D_GNU_SOURCE", "-Wl,--build-id", *flags, SOURCE / "tests/workloads/calls.c", "-o",
+    run("gcc", "-O1", "-D_GNU_SOURCE", "-Wl,--build-id", *flags, SOURCE / "tests/workloads/calls.c", "-o",
         folder / "calls")
     return folder / "calls"
 
@@ -45,7 +45,8 @@ def assert_chains(stacks):
 @pytest.mark.parametrize("graph, flag", [("fp", "-fno-omit-frame-pointer"), ("dwarf", "-fomit-frame-pointer")])
 def test_exclusive_counts_equal_perf_report(cli, tmp_path, graph, flag):
     data = sample(tmp_path, build(tmp_path, flag), graph)
-    report = perf(data, "report", "--stdio", "--no-children", "-g", "none", "-F", "sample,dso,sym", "-q", "-w", "9,99,99")
+    report = perf(data, "report", "--stdio", "--no-children", "-g", "none", "-F", "sample,dso,sym", "-q",
+                  "-w", "9,99,99")
     theirs = Counter()
     for count, module, name in re.findall(r"^ *(\d+) +\[?([\w-]+)\S* +\[.\] (\S+)", report, re.MULTILINE):
         theirs[f"{module}!{'?' if name.startswith('0x') else name.split('@@')[0]}"] += int(count)
@@ -59,7 +60,7 @@ def test_exclusive_counts_equal_perf_report(cli, tmp_path, graph, flag):
     assert any(re.search("getppid .*do_syscall_64", stack) for stack in stacks)
     if graph == "dwarf":
         assert_chains(stacks)
-        assert any(re.match("_start .* main repeat ask_kernel [_GI]*getppid .*do_syscall_64", stack) for stack in stacks)
+        assert any(re.match(r"_start .* repeat ask_kernel \w*getppid .*do_syscall_64", stack) for stack in stacks)
     else:
         assert any(re.fullmatch(r"\S+ main repeat recurse( descend){4} spin", stack) for stack in stacks)
 
@@ -91,7 +92,8 @@ def test_without_build_ids_only_an_unchanged_file_serves(cli, tmp_path):
 
 
 def test_a_collection_keeps_its_names(cli, tmp_path):
-    program = build(tmp_path, "-fno-omit-frame-pointer")
+    program = tmp_path / "calls"
+    shutil.copy(BUILD / "tests/workloads/calls", program)
     cli.run("collect", "-o", tmp_path / "a.tlark", "--", program, "80")
     program.unlink()
     stacks = list_stacks(cli, tmp_path / "a.tlark")

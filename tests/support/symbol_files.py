@@ -79,8 +79,8 @@ def write_pdb(path, guid, publics, section_sizes, omap=None):
         directory += struct.pack("<I", 1 + len(blocks))
         blocks.append(stream)
     blocks += [directory, struct.pack("<I", 1 + len(blocks))]
-    head = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0" + struct.pack("<6I", 512, 1, 1 + len(blocks), len(directory), 0,
-                                                                    len(blocks))
+    head = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0"
+    head += struct.pack("<6I", 512, 1, 1 + len(blocks), len(directory), 0, len(blocks))
     assert max(map(len, blocks)) <= 512
     path.write_bytes(b"".join(block.ljust(512, b"\0") for block in [head, *blocks]))
     return path

@@ -74,7 +74,7 @@ static void test_demangling(void)
 
     /* Each argument is the one before it twice over. */
     g_autoptr(GString) vast = g_string_new("_Z1fI1aIiiE");
-    for (char step = '1'; step <= 'Z'; step = step == '9' ? 'A' : (char)(step + 1))
+    for (int step = '1'; step <= 'Z'; step = step == '9' ? 'A' : step + 1)
         g_string_append_printf(vast, "S0_IS%c_S%c_E", step, step);
     g_string_append(vast, "Evv");
     g_autofree char *name = tl_demangle(vast->str, FALSE);

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noinline, noipa))
+#define KEPT __attribute__((noinline))
 
 static volatile unsigned long sink;
 static clock_t budget;

@@ -11,3 +11,4 @@ executable('busy', 'busy.c',
   c_args: ['-fno-omit-frame-pointer'],
   override_options: ['b_sanitize=none', 'optimization=1'],
 )
+executable('calls', 'calls.c', c_args: ['-O1', '-fno-omit-frame-pointer'], override_options: ['b_sanitize=none'])
