@@ -60,7 +60,7 @@ def test_start_watch_mark_stop_and_find_the_events(launch, cli, webapp, path):
     live.show("^Demo-Shop", 15)
     webapp.load(["/fast"] * 35, clients=1)
     live.wait_count(120)
-    app.wait(lambda: any("orderId=40" in cell for cell in live.table.column("Rest")), "the rows to follow the tail")
+    app.wait(lambda: live.table.column("orderId")[-1:] == ["40"], "the rows to follow the tail")
 
     press(app, re.compile(r"^Collecting \d+:\d\d"))
     press(app.dialog("Collect"), "Stop Collection")

@@ -1,6 +1,8 @@
 """What a collection gets from .NET processes: those that run, come later, are launched, stall or die."""
 
 import os
+import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -222,15 +224,33 @@ def test_a_command_can_start_dotnet_after_its_collector_is_killed(session):
 
 
 @contextmanager
-def fake_runtime(manner, newest=5):
+def fake_runtime(manner, newest=5, app=SOURCE / "tests/support/fake_runtime.py"):
+    env = {"PYTHONHOME": sys.base_prefix, "PYTHONPATH": str(SOURCE / "tests/support")}
     with tempfile.TemporaryDirectory(prefix="net-") as folder, subprocess.Popen(
-            [sys.executable, SOURCE / "tests/support/fake_runtime.py", manner, str(newest)], env={"TMPDIR": folder},
+            ["dotnet", app, manner, str(newest)], executable=sys.executable, env={**env, "TMPDIR": folder},
             stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline() == "ready\n"
             yield process
         finally:
             process.kill()
+
+
+def test_damaged_assemblies_do_not_hide_the_sound_ones(cli, tmp_path):
+    sound, chance = dotnet.build("flood").read_bytes(), random.Random(1)
+    for number in range(500):
+        damaged = bytearray(sound[:chance.choice([len(sound), chance.randrange(1, len(sound))])])
+        for _ in range(30):
+            damaged[chance.randrange(len(damaged))] = chance.choice([0, 0xFF, chance.randrange(256)])
+        (tmp_path / f"{number}.dll").write_bytes(damaged)
+    os.mkfifo(tmp_path / "pipe.dll")
+    shutil.copy(dotnet.build("webapp"), tmp_path)
+    # It is precompiled, and so large that its tables have wide columns.
+    shutil.copy(next(dotnet.ROOT.glob("shared/Microsoft.NETCore.App/*/System.Net.Http.dll")), tmp_path)
+    app = shutil.copy(SOURCE / "tests/support/fake_runtime.py", tmp_path / "app.dll")
+    with fake_runtime("sound", app=app) as fake:
+        names = {row["name"] for row in cli.rows("providers", f"--pid={fake.pid}")}
+    assert {"Demo-Shop", "Private.InternalDiagnostics.System.Net.Http"} <= names
 
 
 def test_an_old_runtime_is_asked_in_its_own_words_and_its_losses_are_counted(session):

@@ -7,6 +7,7 @@
 #include "app/widgets.h"
 
 #define KEY "tl-collecting"
+#define MAX_NAME_LENGTH 16
 
 typedef struct {
     TlWindow *window;
@@ -82,7 +83,8 @@ static char *dup_indication(TlSessions *sessions)
         return other ? g_strdup_printf(ngettext("%u Session", "%u Sessions", n_running), n_running) : NULL;
     g_autofree char *elapsed = tl_session_status_dup_elapsed(own ? own : other);
     g_autofree char *name = g_utf8_make_valid(own ? _("Collecting") : other->name, -1);
-    return g_strdup_printf("%s %s", name, elapsed);
+    g_autofree char *head = g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), MAX_NAME_LENGTH));
+    return g_strdup_printf("%s%s %s", head, g_str_equal(head, name) ? "" : "…", elapsed);
 }
 
 static void update(Collecting *self)

@@ -7,11 +7,14 @@
 
 #define FORM_WIDTH 900
 #define PROGRESS_WIDTH 480
+#define BARS_HEIGHT 120
+#define LEAST_BODY_HEIGHT 420
 
 struct _TlCollectDialog {
     AdwWindow parent;
     TlSessions *sessions;
     AdwWindowTitle *heading;
+    GtkScrolledWindow *scroller;
     TlCollectForm *form;
     TlCollectProgress *progress;
     GtkListBox *others;
@@ -19,6 +22,7 @@ struct _TlCollectDialog {
     GtkSpinner *spinner;
     GtkButton *button;
     TlOwnState shown;
+    guint n_rows; /* of other sessions and of warnings, when it was last fitted */
     char *output; /* of the last start */
 };
 
@@ -30,6 +34,15 @@ static void say(TlCollectDialog *self, const char *text, gboolean is_error)
     gtk_label_set_text(self->message, valid);
     gtk_widget_set_tooltip_text(GTK_WIDGET(self->message), is_error ? valid : NULL);
     gtk_widget_set_css_classes(GTK_WIDGET(self->message), (const char *[]){is_error ? "error" : "dim-label", NULL});
+}
+
+/* As high as its content, but no higher than the main window. */
+static void fit(TlCollectDialog *self)
+{
+    int room = gtk_widget_get_height(GTK_WIDGET(gtk_window_get_transient_for(GTK_WINDOW(self)))) - BARS_HEIGHT;
+    gtk_scrolled_window_set_max_content_height(self->scroller, MAX(room, LEAST_BODY_HEIGHT));
+    gtk_window_set_default_size(GTK_WINDOW(self),
+                                gtk_widget_get_visible(GTK_WIDGET(self->form)) ? FORM_WIDTH : PROGRESS_WIDTH, -1);
 }
 
 static void show_state(TlCollectDialog *self, TlOwnState state)
@@ -54,7 +67,7 @@ static void show_state(TlCollectDialog *self, TlOwnState state)
     if (runs != gtk_widget_get_visible(GTK_WIDGET(self->progress))) {
         gtk_widget_set_visible(GTK_WIDGET(self->form), !runs);
         gtk_widget_set_visible(GTK_WIDGET(self->progress), runs);
-        gtk_window_set_default_size(GTK_WINDOW(self), runs ? PROGRESS_WIDTH : FORM_WIDTH, -1);
+        fit(self);
     }
     if (!runs)
         tl_collect_progress_set_status(self->progress, NULL);
@@ -68,11 +81,16 @@ static void update(TlCollectDialog *self)
         gtk_widget_hide(GTK_WIDGET(self));
     if (state != self->shown)
         show_state(self, state);
-    if (tl_sessions_get_own(self->sessions))
-        tl_collect_progress_set_status(self->progress, tl_sessions_get_own(self->sessions));
+    const TlSessionStatus *own = tl_sessions_get_own(self->sessions);
+    if (own)
+        tl_collect_progress_set_status(self->progress, own);
     const GPtrArray *others = tl_sessions_get_others(self->sessions);
     tl_session_list_update(self->others, others);
     gtk_widget_set_visible(GTK_WIDGET(self->others), others->len > 0);
+    guint n_rows = others->len + (own ? g_strv_length(own->warnings) : 0);
+    if (n_rows != self->n_rows)
+        fit(self);
+    self->n_rows = n_rows;
 }
 
 static void start(TlCollectDialog *self, gboolean overwrite)
@@ -146,7 +164,7 @@ TlCollectDialog *tl_collect_dialog_new(TlWindow *window, TlSessions *sessions)
     TlCollectDialog *self = g_object_new(TL_TYPE_COLLECT_DIALOG, "transient-for", window, NULL);
     self->sessions = g_object_ref(sessions);
     gtk_widget_insert_action_group(GTK_WIDGET(self), "win", G_ACTION_GROUP(window));
-    gtk_window_set_default_size(GTK_WINDOW(self), FORM_WIDTH, -1);
+    fit(self);
     g_signal_connect_object(sessions, "changed", G_CALLBACK(update), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(sessions, "start-failed", G_CALLBACK(start_failed), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(self->progress, "mark", G_CALLBACK(tl_sessions_mark_own), sessions, G_CONNECT_SWAPPED);
@@ -171,6 +189,7 @@ static void tl_collect_dialog_class_init(TlCollectDialogClass *class)
     g_type_ensure(TL_TYPE_COLLECT_PROGRESS);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("collect-dialog.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlCollectDialog, heading);
+    gtk_widget_class_bind_template_child(widget_class, TlCollectDialog, scroller);
     gtk_widget_class_bind_template_child(widget_class, TlCollectDialog, form);
     gtk_widget_class_bind_template_child(widget_class, TlCollectDialog, progress);
     gtk_widget_class_bind_template_child(widget_class, TlCollectDialog, others);

@@ -83,6 +83,16 @@ static void show_limit(GtkEntry *entry, const char *value, const char *none, gbo
     gtk_entry_set_placeholder_text(entry, value ? value : none);
 }
 
+/* A stop rule makes a file circular even if no size is given. */
+static void explain_no_size(TlCollectForm *self)
+{
+    const TlLimits *limits = &get_choice(self)->profile->limits;
+    gboolean has_rule = *get_text(self->rule) || (limits->stop_on && limits->stop_on[0]);
+    g_autofree char *size = g_strdup_printf(_("%d, for the rule"), TL_DEFAULT_CIRCULAR_MB);
+    if (limits->circular_mb == 0)
+        gtk_entry_set_placeholder_text(self->circular, has_rule && limits->max_mb == 0 ? size : _("Not circular"));
+}
+
 static void profile_changed(TlCollectForm *self)
 {
     const Choice *choice = get_choice(self);
@@ -101,9 +111,10 @@ static void profile_changed(TlCollectForm *self)
     g_autofree char *circular = limits->circular_mb > 0 ? g_strdup_printf("%u", limits->circular_mb) : NULL;
     g_autofree char *duration = limits->duration > 0 ? g_strdup_printf("%.10g", limits->duration) : NULL;
     g_autofree char *rules = n_rules > 0 ? g_strjoinv(_(" or "), limits->stop_on) : NULL;
-    show_limit(self->circular, circular, _("Keep all"), TRUE);
+    show_limit(self->circular, circular, NULL, TRUE);
     show_limit(self->duration, duration, _("None"), TRUE);
     show_limit(self->rule, rules, _("None"), n_rules == 1);
+    explain_no_size(self);
 }
 
 static gpointer load_profile(gpointer path, const TlTask *task, GError **error)
@@ -328,6 +339,7 @@ static void tl_collect_form_init(TlCollectForm *self)
     set_text(self->providers, providers);
     profile_changed(self);
     g_signal_connect_object(self->profile, "notify::selected", G_CALLBACK(profile_changed), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(self->rule, "changed", G_CALLBACK(explain_no_size), self, G_CONNECT_SWAPPED);
     GtkEntry *entries[] = {self->providers, self->file, self->circular, self->duration, self->rule};
     for (guint i = 0; i < G_N_ELEMENTS(entries); i++)
         g_signal_connect(entries[i], "changed", G_CALLBACK(clear_slip), NULL);
