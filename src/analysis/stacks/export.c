@@ -191,7 +191,8 @@ static void append_box(GString *out, const TlFlame *flame, const TlFlameBox *box
         const TlStackName *name = tl_stack_tree_get_name(tl_flame_get_tree(flame), tl_flame_get_name(flame, box->node));
         append_length(g_string_append(out, "<text"), "x", left + 3);
         g_string_append_printf(out, " y=\"%u\">", top + 12);
-        append_xml(out, g_utf8_strlen(name->text, -1) > room ? tl_stack_name_get_short(name) : name->text, room);
+        g_autofree char *label = tl_stack_name_dup_short(name, room);
+        append_xml(out, label, room);
         g_string_append(out, "</text>");
     }
     g_string_append(out, "</g>\n");

@@ -183,14 +183,24 @@ double tl_flame_get_matched_share(const TlFlame *flame, const guint8 *matches)
     return flame->widths[0] > 0 ? sum / flame->widths[0] : 0;
 }
 
+static gboolean comes_before(const TlFlame *flame, guint32 a, guint32 b)
+{
+    return flame->widths[a] != flame->widths[b] ? flame->widths[a] > flame->widths[b] : a < b;
+}
+
 gboolean tl_flame_find(const TlFlame *flame, const guint8 *matches, guint32 *node)
 {
-    for (guint32 step = 1; step <= flame->tree->n_nodes; step++) {
-        guint32 other = (*node + step) % flame->tree->n_nodes;
-        if (matches[flame->tree->nodes[other].name]) {
-            *node = other;
-            return TRUE;
-        }
+    const TlTreeNode *nodes = flame->tree->nodes;
+    guint32 none = flame->tree->n_nodes, widest = none, next = none;
+    for (guint32 i = 0; i < none; i++) {
+        if (!matches[nodes[i].name])
+            continue;
+        if (widest == none || comes_before(flame, i, widest))
+            widest = i;
+        if (matches[nodes[*node].name] && comes_before(flame, *node, i) &&
+            (next == none || comes_before(flame, i, next)))
+            next = i;
     }
-    return FALSE;
+    *node = next != none ? next : widest != none ? widest : *node;
+    return widest != none;
 }

@@ -43,5 +43,5 @@ guint32 tl_flame_follow_chain(const TlFlame *flame, const char *const *chain);
 /* The share, from 0 to 1, of the stacks that hold a name flagged in `matches`. */
 double tl_flame_get_matched_share(const TlFlame *flame, const guint8 *matches);
 
-/* The next node after `node` with such a name, wrapping round; FALSE if there is none. */
+/* Of the nodes with such a name, the next narrower than `node`, or else the widest; FALSE if there is none. */
 gboolean tl_flame_find(const TlFlame *flame, const guint8 *matches, guint32 *node);

@@ -139,21 +139,30 @@ static void add_wait(Pass *pass, guint32 index, const TlSpan *span, gint64 end, 
     add_time(pass, key, span->start, end, &count);
 }
 
+/* A thread that was woken, and has not run yet, is still in the stack that it blocked with. */
+static gboolean take_span(Thread *thread, gint64 start)
+{
+    TlSpan *span = &thread->span, before = *span;
+    if (!tl_span_iter_next(&thread->iter, span)) {
+        *span = (TlSpan){0};
+        return FALSE;
+    }
+    if (span->state == TL_SPAN_READY && span->stack == 0 &&
+        (before.state != TL_SPAN_UNKNOWN || tl_track_find(thread->iter.track, span->start - 1, &before)) &&
+        before.state == TL_SPAN_BLOCKED)
+        span->stack = before.stack;
+    span->start = MAX(span->start, start);
+    thread->is_begun = FALSE;
+    return TRUE;
+}
+
 /* Deals with the thread's spans up to `time`. */
 static gboolean advance(Pass *pass, guint32 index, gint64 time, GError **error)
 {
     Thread *thread = &pass->threads[index];
     TlSpan *span = &thread->span;
     for (guint step = 1;; step++) {
-        if (span->start >= span->end) {
-            if (!tl_span_iter_next(&thread->iter, span)) {
-                *span = (TlSpan){0};
-                return TRUE;
-            }
-            span->start = MAX(span->start, pass->scan->facts.start);
-            thread->is_begun = FALSE;
-        }
-        if (span->start >= time)
+        if ((span->start >= span->end && !take_span(thread, pass->scan->facts.start)) || span->start >= time)
             return TRUE;
         gint64 end = MIN(span->end, time);
         if (span->state != TL_SPAN_RUNNING) {

@@ -309,11 +309,24 @@ guint32 tl_stack_tree_find_name(const TlStackTree *tree, const char *text)
     return GPOINTER_TO_UINT(g_hash_table_lookup(tree->name_ids, text)) - 1;
 }
 
-const char *tl_stack_name_get_short(const TlStackName *name)
+char *tl_stack_name_dup_short(const TlStackName *name, glong room)
 {
-    if (name->text != name->frame || name->module == NULL || name->kind == TL_STACK_FRAME_UNRESOLVED)
-        return name->text;
-    return name->text + strlen(name->module) + 1;
+    if (name->text != name->frame || name->module == NULL || name->kind == TL_STACK_FRAME_UNRESOLVED ||
+        g_utf8_strlen(name->text, -1) <= room)
+        return g_strdup(name->text);
+    const char *start = name->text + strlen(name->module) + 1;
+    if (g_utf8_strlen(start, -1) <= room || *start == '\0')
+        return g_strdup(start);
+    const char *end = start + 1 + strcspn(start + 1, "(");
+    int nesting = 0;
+    for (const char *at = start; at + 2 < end && g_utf8_strlen(start, end - start) > room; at++) {
+        nesting += (*at == '<' || *at == '[') - (*at == '>' || *at == ']');
+        if (nesting == 0 && name->kind == TL_STACK_FRAME_MANAGED && at[0] == '.' && at > start)
+            start = at + 1;
+        else if (nesting == 0 && at[0] == ':' && at[1] == ':')
+            start = at + 2;
+    }
+    return g_strndup(start, (gsize)(end - start));
 }
 
 guint8 *tl_stack_tree_dup_matches(const TlStackTree *tree, const char *text, GError **error)

@@ -47,8 +47,9 @@ guint32 tl_stack_tree_get_n_names(const TlStackTree *tree);
 const TlStackName *tl_stack_tree_get_name(const TlStackTree *tree, guint32 name);
 guint32 tl_stack_tree_find_name(const TlStackTree *tree, const char *text); /* or TL_NO_STACK_NAME */
 
-/* For where there is little room: a function without its module. */
-const char *tl_stack_name_get_short(const TlStackName *name);
+/* For where there is little room: as much of the name as fits, dropping in turn the module, the arguments and the
+ * namespaces. It may still be longer than `room` characters. */
+char *tl_stack_name_dup_short(const TlStackName *name, glong room);
 
 /* A flag for each name that the regular expression matches. */
 guint8 *tl_stack_tree_dup_matches(const TlStackTree *tree, const char *regex, GError **error);

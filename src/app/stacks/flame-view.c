@@ -9,7 +9,9 @@
 
 #define ROW 20
 #define PADDING 4
-#define LEAST_LABELLED 28
+#define FIRST_WIDTH 600 /* assumed until there is one */
+#define LEAST_LABELLED 34
+#define USUAL_LETTER 6.5F
 
 struct _TlFlameView {
     GtkWidget parent;
@@ -36,7 +38,7 @@ static void redraw(GtkWidget *widget)
 
 static GArray *dup_boxes(TlFlameView *self, int width)
 {
-    return self->flame ? tl_flame_lay_out(self->flame, self->zoom, 1.0 / MAX(width, 1))
+    return self->flame ? tl_flame_lay_out(self->flame, self->zoom, 1.0 / (width > 0 ? width : FIRST_WIDTH))
                        : g_array_new(FALSE, FALSE, sizeof(TlFlameBox));
 }
 
@@ -84,8 +86,7 @@ static void draw_label(GtkSnapshot *snapshot, PangoLayout *layout, const TlStack
 {
     /* Few letters are narrower than this, so the rest need not be shaped. */
     glong room = (glong)bounds->size.width / 3;
-    const char *text =
-        (float)g_utf8_strlen(name->text, -1) * 7 > bounds->size.width ? tl_stack_name_get_short(name) : name->text;
+    g_autofree char *text = tl_stack_name_dup_short(name, (glong)((bounds->size.width - 2 * PADDING) / USUAL_LETTER));
     g_autoptr(GString) visible = g_string_new(NULL);
     tl_text_append_visible(visible, text,
                            g_utf8_strlen(text, -1) > room ? g_utf8_offset_to_pointer(text, room) - text : -1);

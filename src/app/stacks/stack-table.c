@@ -15,6 +15,7 @@ struct _TlStackTable {
     GArray *rows;
     TlStackFacts facts; /* that the columns were set for */
     gboolean has_columns;
+    gboolean keeps_place;
 
     TlStackTree *wanted; /* of the outline to show */
     TlStackDirection direction;
@@ -99,6 +100,8 @@ static void move_cursor_to(TlStackTable *self, guint64 key)
 /* Takes `rows`. */
 static void show_rows(TlStackTable *self, TlStackTree *tree, GArray *rows, guint64 cursor_key)
 {
+    gboolean stays = self->keeps_place && tree != self->tree && rows;
+    guint64 top = tl_grid_get_top_row(self->grid);
     gboolean is_same = tree == self->tree && self->name && rows && rows->len > 0 && get_row(self, 0) &&
                        get_row(self, 0)->key == g_array_index(rows, TlStackRow, 0).key;
     TlStackTree *old = g_steal_pointer(&self->tree);
@@ -120,33 +123,47 @@ static void show_rows(TlStackTable *self, TlStackTree *tree, GArray *rows, guint
         tl_grid_reset(self->grid, rows ? rows->len : 0);
     }
     move_cursor_to(self, cursor_key);
+    if (stays)
+        tl_grid_set_top_row(self->grid, top);
 }
+
+typedef struct {
+    const TlStackTree *tree;
+    guint column;
+    gboolean descending;
+} Order;
 
 static int compare_rows(gconstpointer a, gconstpointer b, gpointer data)
 {
-    TlStackTable *self = data;
-    gboolean descending;
-    guint column = tl_grid_get_sort(self->grid, &descending);
-    return tl_stack_cell_compare(self->tree, descending ? b : a, descending ? a : b, column);
+    const Order *order = data;
+    return tl_stack_cell_compare(order->tree, order->descending ? b : a, order->descending ? a : b, order->column);
+}
+
+static GArray *dup_sorted(TlStackTable *self, const TlStackTree *tree, GArray *rows)
+{
+    Order order = {tree};
+    order.column = tl_grid_get_sort(self->grid, &order.descending);
+    if (!rows || order.column == TL_GRID_NO_COLUMN)
+        return rows ? g_array_ref(rows) : NULL;
+    /* A copy, because an export may be reading the rows. */
+    GArray *sorted = g_array_copy(rows);
+    g_array_sort_with_data(sorted, compare_rows, &order);
+    return sorted;
 }
 
 static void sort(TlStackTable *self)
 {
-    gboolean descending;
-    if (!self->rows || tl_grid_get_sort(self->grid, &descending) == TL_GRID_NO_COLUMN)
-        return;
-    /* A copy, because an export may be reading the rows. */
-    GArray *rows = g_array_copy(self->rows);
-    g_array_sort_with_data(rows, compare_rows, self);
-    show_rows(self, self->tree, rows, 0);
+    show_rows(self, self->tree, dup_sorted(self, self->tree, self->rows), 0);
 }
 
 void tl_stack_table_set_list(TlStackTable *self, TlStackTree *tree, GArray *rows)
 {
-    guint64 key = get_cursor_key(self);
-    show_rows(self, tree, rows ? g_array_ref(rows) : NULL, 0);
-    sort(self);
-    move_cursor_to(self, key);
+    show_rows(self, tree, dup_sorted(self, tree, rows), get_cursor_key(self));
+}
+
+void tl_stack_table_set_keeps_place(TlStackTable *self, gboolean keeps_place)
+{
+    self->keeps_place = keeps_place;
 }
 
 typedef struct {
@@ -278,7 +295,7 @@ static gboolean press_key(TlStackTable *self, guint key, guint code, GdkModifier
     guint64 index = tl_grid_get_cursor_row(self->grid);
     const TlStackRow *row = get_row(self, index);
     if (key != GDK_KEY_space || state & (GDK_CONTROL_MASK | GDK_ALT_MASK) || !row || !self->name || self->max_depth ||
-        !gtk_widget_is_focus(GTK_WIDGET(self->grid)))
+        GTK_IS_POPOVER(gtk_widget_get_last_child(GTK_WIDGET(self->grid))))
         return GDK_EVENT_PROPAGATE;
     if (state & GDK_SHIFT_MASK && row->is_open)
         set_row_state(self, index, TL_ROW_CLOSED);

@@ -22,6 +22,9 @@ void tl_stack_table_set_list(TlStackTable *self, TlStackTree *tree, GArray *rows
 void tl_stack_table_set_outline(TlStackTable *self, TlStackTree *tree, TlStackDirection direction, const char *name,
                                 guint max_depth);
 
+/* Whether new rows leave the table scrolled as it is: for the same settings on a trace that grows. */
+void tl_stack_table_set_keeps_place(TlStackTable *self, gboolean keeps_place);
+
 /* What shows now, which may lag behind what was set. Either may be NULL. */
 TlStackTree *tl_stack_table_get_tree(TlStackTable *self);
 GArray *tl_stack_table_get_rows(TlStackTable *self);

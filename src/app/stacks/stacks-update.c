@@ -119,7 +119,11 @@ static void keep_result(TlStacksView *self, Update *update)
 
 static void updated(gpointer owner, gpointer result, gpointer input)
 {
+    TlStacksView *self = owner;
     Update *update = input;
+    for (guint i = 0; i < TL_N_STACK_TABLES; i++)
+        tl_stack_table_set_keeps_place(self->tables[i],
+                                       self->shown && tl_stacks_settings_equal(self->shown, update->settings));
     keep_result(owner, update);
     if (update->processes)
         fill_process_menu(owner, update->processes);

@@ -1,0 +1,49 @@
+"""Traces whose stacks are spelled out by name."""
+
+from nettrace_writer import NettraceWriter
+
+MAIN, CART, PRICE, LOCK, SORT = ("shop!Shop.Main()", "shop!Shop.Cart()", "shop!Shop.Price()", "core!Core.Lock()",
+                                 "core!Core.Sort()")
+
+
+class NamedTrace(NettraceWriter):
+    """Frames are "module!Type.Method()", outermost first. The process is shop (100)."""
+
+    def __init__(self, path, **options):
+        super().__init__(path, **options)
+        self.path, self.addresses, self.end = path, {}, 0
+        self.allocation = self.event_type("Demo", 1, "Allocation", "bytes:i32 kind:string")
+
+    def stack(self, at, frames):
+        self.end = max(self.end, at)
+        return [self.addresses.setdefault(frame, 0x1000 * (len(self.addresses) + 1)) + 8 for frame in frames][::-1]
+
+    def visit(self, at, *frames, tid=101):
+        self.sample(at, self.stack(at, frames), tid=tid)
+
+    def allocate(self, at, size, *frames, tid=101, **options):
+        self.allocation.write(at, size, "big" if size >= 100 else "small", stack=self.stack(at, frames), tid=tid,
+                              **options)
+
+    def __exit__(self, *exception):
+        modules = {}
+        for frame, address in self.addresses.items():
+            module, method = frame.split("!", 1)
+            number = modules.setdefault(module, len(modules) + 1)
+            self.method(self.end, address, 0x100, *method.removesuffix("()").rsplit(".", 1), module=number)
+        for module, number in modules.items():
+            self.module(self.end, f"/srv/shop/{module}.dll", number)
+        self.process_info(self.end, "/srv/shop/shop")
+        return super().__exit__(*exception)
+
+
+def write_till_trace(path, locks=10):
+    """One sample a millisecond from 1 ms on: 60 in Price, 30 in Sort under it, and `locks` in Lock. At 10.5, 20.5 and
+    70.5 ms there are allocations: 10 and 20 bytes in Price, and 500 in Sort."""
+    with NamedTrace(path) as trace:
+        stacks = [(MAIN, CART, PRICE)] * 60 + [(MAIN, CART, PRICE, SORT)] * 30 + [(MAIN, LOCK)] * locks
+        for at, frames in enumerate(stacks, 1):
+            trace.visit(at, *frames)
+            if at in (10, 20, 70):
+                trace.allocate(at + 0.5, 500 if at == 70 else at, *frames)
+    return path
