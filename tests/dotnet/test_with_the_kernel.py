@@ -35,6 +35,15 @@ def test_a_threads_events_fall_inside_its_running_spans(cli, webapp):
         assert cli.info(collector.trace)["lost"] == 0
 
 
+def test_a_wait_in_the_c_library_keeps_its_managed_callers(cli, webapp):
+    webapp.get("/block?ms=1")
+    with Collector() as collector:
+        with collector.recording("--pid", webapp.pid, "--profile=web"):
+            webapp.get("/block?ms=300")
+        waits = {row["name"]: row["inclusive_ms"] for row in cli.rows("stacks", collector.trace, "--kind=thread-time")}
+        assert max(ms for name, ms in waits.items() if name.startswith("webapp!Work.Block(")) > 290
+
+
 def test_one_user_records_anothers_web_app_through_the_helper(cli):
     with Helper() as helper, WebApp(user=BOB) as web:
         with Collector(user=ALICE) as alone:

@@ -67,7 +67,7 @@ def test_refuses_all_else_and_goes_on(helper, tmp_path):
         request(FORMAT, system=b"..", name=b"sched"), request(FORMAT, system=b"sched", name=b"a/b"),
         request(FORMAT, system=b"sched"), request(FORMAT, system=b"sched", name=b"x" * 128),
         request(FORMAT, system=b"sched", name=b"sched_switch\0more"),
-        request(PERF_EVENT, 5, tid=me), request(PERF_EVENT, QUIET, flags=32, tid=me), request(PERF_EVENT, QUIET),
+        request(PERF_EVENT, 6, tid=me), request(PERF_EVENT, QUIET, flags=32, tid=me), request(PERF_EVENT, QUIET),
         request(PERF_EVENT, QUIET, config=1, tid=me), request(PERF_EVENT, QUIET, tid=me, cpu=-1),
         request(PERF_EVENT, CPU, config=1000, tid=me), request(PERF_EVENT, TRACEPOINT, config=2**32, tid=me),
     ]

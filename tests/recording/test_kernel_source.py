@@ -81,6 +81,7 @@ def test_a_command_from_its_first_instruction(cli, collector):
     assert 400 < samples["threads!spin"] < 1000 and any(name.startswith("kernel!") for name in samples)
     waits = inclusive(cli, collector.trace, "--kind=thread-time")
     assert waits["kernel!do_nanosleep"] > 150
+    assert waits["threads!main"] > 150, "lost under pthread_join"
     assert cli.info(collector.trace)["lost"] == 0 and "warning" not in collector.said
 
 
@@ -170,6 +171,22 @@ def test_wakers_from_inside_a_pid_namespace(cli):
     with Collector(prefix=["unshare", "--pid", "--fork", "--mount-proc"]) as collector:
         threads = check_workload(cli, collector.trace, collector.run("--", THREADS))
         assert (threads["ping"]["waker_name"], threads["pong"]["waker_name"]) == ("pong", "ping")
+
+
+def test_the_whole_machine_is_a_containers_own_processes(cli):
+    """The workload starts once the collector says that it is recording, and stops it afterwards."""
+    script = f'"$@" & until /bin/grep -q Recording said; do /bin/sleep 0.05; done; {THREADS}; kill $!; wait $!'
+    with Puppet() as neighbour, \
+            Collector(prefix=["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh"]) as collector:
+        neighbour.run("rename('neighbour')")
+        neighbour.send("spin(1)")
+        threads = check_workload(cli, collector.trace, collector.run("--all"))
+        assert threads["ping"]["waker_name"] == "pong" and "threads!spin" in inclusive(cli, collector.trace)
+        processes = cli.rows("processes", collector.trace)
+        # One that ends just as the recording begins has no name.
+        assert {row["process"] for row in processes} - {"grep", "sleep", None} == {"sh", "tracelark-cli", "threads"}
+        assert all(row["pid"] > 0 for row in processes)
+        assert "neighbour" not in cli.run("events", collector.trace, "--format=jsonl").stdout
 
 
 @pytest.mark.parametrize("resumes", [True, False], ids=["in the middle", "at the end"])

@@ -15,6 +15,13 @@
 #define TRACEFS "/sys/kernel/tracing"
 #define FORMAT_LOST (1 << 4) /* newer than the oldest kernel headers that we build with */
 #define WAKE_AT_BYTES (128 << 10)
+#define COPIED_STACK_BYTES 8192
+
+#if defined(__aarch64__)
+#define COPIED_REGISTERS (0xfULL << 29) /* x29, lr, sp and pc */
+#else
+#define COPIED_REGISTERS 0x1c2 /* on x86: bx, bp, sp and ip */
+#endif
 
 void tl_helper_describe_event(const TlPerfEventSpec *spec, struct perf_event_attr *attr)
 {
@@ -53,6 +60,11 @@ void tl_helper_describe_event(const TlPerfEventSpec *spec, struct perf_event_att
         attr->exclude_idle = 1;
     } else if (spec->kind == TL_PERF_EVENT_BLOCKING) {
         attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    } else if (spec->kind == TL_PERF_EVENT_STACK_COPY) {
+        attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = COPIED_REGISTERS;
+        attr->sample_stack_user = COPIED_STACK_BYTES;
     } else if (spec->kind == TL_PERF_EVENT_TRACEPOINT) {
         /* Without the period, a tracepoint that counts (sched_stat_runtime) writes a sample for each unit. */
         attr->type = PERF_TYPE_TRACEPOINT;

@@ -34,6 +34,7 @@ static bool is_event_allowed(const TlPerfEventSpec *event, unsigned n_fds)
     case TL_PERF_EVENT_RING:
     case TL_PERF_EVENT_QUIET:
     case TL_PERF_EVENT_BLOCKING:
+    case TL_PERF_EVENT_STACK_COPY:
         return event->config == 0;
     case TL_PERF_EVENT_CPU:
         return event->config >= TL_PERF_MIN_PERIOD_NS && event->config <= TL_PERF_MAX_PERIOD_NS;

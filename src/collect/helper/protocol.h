@@ -25,6 +25,7 @@ typedef enum {
     TL_PERF_EVENT_CPU,        /* samples running code; `config` is the nanoseconds between samples */
     TL_PERF_EVENT_BLOCKING,   /* takes a sample whenever a thread leaves a processor, without tracefs */
     TL_PERF_EVENT_TRACEPOINT, /* `config` is its id */
+    TL_PERF_EVENT_STACK_COPY, /* at the same times as BLOCKING: the top of the stack, and the registers to unwind it */
     TL_N_PERF_EVENT_KINDS,
 } TlPerfEventKind;
 

@@ -113,8 +113,9 @@ static gboolean open_on_ring(TlKernelEvents *events, TlKernelEvent *event, const
 gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, GError **error)
 {
     guint n_before = event->fds->len;
-    for (guint i = 0; i < events->rings->rings->len; i++) {
-        if (open_on_ring(events, event, tl_rings_get(events->rings, i), tid, cgroup_fd, error))
+    const TlRings *rings = event->own_rings != NULL ? event->own_rings : events->rings;
+    for (guint i = 0; i < rings->rings->len; i++) {
+        if (open_on_ring(events, event, tl_rings_get(rings, i), tid, cgroup_fd, error))
             continue;
         for (guint f = n_before; f < event->fds->len; f++)
             close(g_array_index(event->fds, int, f));
@@ -137,7 +138,7 @@ gboolean tl_kernel_events_count_lost(const TlKernelEvents *events, guint64 *coun
     *count = 0;
     for (guint e = 0; e < events->list->len; e++) {
         const TlKernelEvent *event = g_ptr_array_index(events->list, e);
-        for (guint i = 0; i < event->fds->len; i++) {
+        for (guint i = 0; i < event->fds->len && event->own_rings == NULL; i++) {
             guint64 values[2];
             if (read(g_array_index(event->fds, int, i), values, sizeof values) != sizeof values)
                 return FALSE;

@@ -22,7 +22,8 @@ typedef struct {
     gboolean sees_outsiders;            /* it covers whole processors, though the target does not */
     gboolean is_late;                   /* it was opened after the start, on the threads of that time */
     gboolean has_spoken;
-    GArray *fds; /* int */
+    TlRings *own_rings; /* lent; or NULL for the common ones */
+    GArray *fds;        /* int */
 } TlKernelEvent;
 
 typedef struct {
@@ -47,5 +48,5 @@ gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid
 /* Enabling leaves alone an event that waits for an exec. */
 void tl_kernel_event_set_enabled(const TlKernelEvent *event, gboolean enabled);
 
-/* All records that found their ring full. FALSE on a kernel before 6.0, which does not tell. */
+/* All records that found a common ring full. FALSE on a kernel before 6.0, which does not tell. */
 gboolean tl_kernel_events_count_lost(const TlKernelEvents *events, guint64 *count);

@@ -3,6 +3,7 @@
 
 #include "collect/kernel/attach.h"
 #include "collect/kernel/existing.h"
+#include "collect/kernel/wait-stacks.h"
 #include "collect/proc/procfs.h"
 #include "import/perf/order.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     TlPerfOrder *order;
     TlPerfDecoder *decoder;
     TlExisting *existing;
+    TlWaitStacks *waits;   /* or NULL */
     GByteArray *described; /* by process of the catalog: whether its maps are known */
 
     gboolean is_started;
@@ -118,6 +120,9 @@ static void deliver(TlPerfRecord record, gpointer data)
     else if (event->role != TL_ROLE_WAKEUP && record.type != PERF_RECORD_LOST &&
              origin.pid != tl_target_get_command_pid(kernel->base.context->target))
         describe(kernel, origin.pid);
+    if (kernel->waits != NULL && record.type == PERF_RECORD_SAMPLE &&
+        (event->role == TL_ROLE_SWITCH || event->spec.kind == TL_PERF_EVENT_BLOCKING))
+        tl_wait_stacks_mend(kernel->waits, event, &origin, &record);
     tl_perf_decoder_add(kernel->decoder, record);
 
     if (record.type == PERF_RECORD_SAMPLE) {
@@ -152,17 +157,21 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
 {
     const TlSourceContext *context = kernel->base.context;
     if (kernel->events.rings == NULL)
-        kernel->events.rings = tl_rings_new(context->access, kernel->options.buffer_kb, error);
+        kernel->events.rings =
+            tl_rings_new(context->access, kernel->options.buffer_kb, kernel->options.switch_stacks ? 2 : 1, error);
+    if (kernel->events.rings != NULL && kernel->options.switch_stacks && kernel->waits == NULL)
+        kernel->waits = tl_wait_stacks_new(context, &kernel->events);
     if (kernel->events.rings == NULL || !tl_attachment_open(&kernel->attachment, kernel->first, error))
         return FALSE;
+    TlSink *sink = kernel->waits != NULL ? tl_wait_stacks_get_sink(kernel->waits) : context->sink;
     kernel->order = tl_perf_order_new(deliver, kernel);
     kernel->decoder =
-        tl_perf_decoder_new(kernel->events.setup, context->sink, context->source, context->tracker, context->origin);
+        tl_perf_decoder_new(kernel->events.setup, sink, context->source, context->tracker, context->origin);
     kernel->existing = tl_existing_new(context, kernel->decoder);
 
     /* First the events, so that no change falls between the two. */
     set_enabled(kernel, TRUE);
-    if (kernel->attachment.reach != TL_REACH_THREADS && tl_target_get_kind(context->target) != TL_TARGET_MACHINE)
+    if (kernel->attachment.reach != TL_REACH_THREADS)
         tl_attachment_list_members(&kernel->attachment);
     g_autoptr(GArray) pids = tl_target_list_members(context->target);
     for (guint i = 0; i < pids->len && !tl_target_is_held(context->target); i++) {
@@ -313,12 +322,16 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
     kernel->read_at = now;
     tl_rings_drain(kernel->events.rings, take, kernel);
     tl_perf_order_flush(kernel->order, context->origin + (guint64)now - SETTLE_NS);
+    if (kernel->waits != NULL)
+        tl_wait_stacks_skip(kernel->waits, context->origin + (guint64)now - SETTLE_NS);
 
     if (now - kernel->pruned_at >= PRUNE_INTERVAL_NS) {
         kernel->pruned_at = now;
         g_autoptr(GArray) pids =
             tl_target_get_cgroup_fd(context->target) >= 0 ? tl_target_list_members(context->target) : NULL;
         tl_members_prune(kernel->attachment.members, pids);
+        if (kernel->waits != NULL)
+            tl_wait_stacks_prune(kernel->waits);
     }
 }
 
@@ -384,6 +397,8 @@ static void finish(TlLiveSource *source)
     begin_stop(source);
     if (kernel->decoder != NULL)
         tl_perf_decoder_finish(kernel->decoder);
+    if (kernel->waits != NULL)
+        tl_wait_stacks_finish(kernel->waits);
 }
 
 static void kernel_free(TlLiveSource *source)
@@ -395,6 +410,7 @@ static void kernel_free(TlLiveSource *source)
     tl_members_free(kernel->attachment.members);
     g_hash_table_unref(kernel->attachment.lacks);
     tl_kernel_events_clear(&kernel->events);
+    g_clear_pointer(&kernel->waits, tl_wait_stacks_free);
     g_byte_array_unref(kernel->described);
     g_free(kernel);
 }

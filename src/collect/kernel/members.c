@@ -34,14 +34,14 @@ struct TlMembers {
     guint8 copy[TL_PERF_MAX_RECORD];
 };
 
-TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_everyone)
+TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_machine)
 {
     struct stat info;
     TlMembers *members = g_new0(TlMembers, 1);
     members->events = events;
-    members->is_everyone = is_everyone;
     members->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     members->has_own_ids = stat("/proc/self/ns/pid", &info) == 0 && info.st_ino != FIRST_PID_NAMESPACE;
+    members->is_everyone = is_machine && !members->has_own_ids;
     return members;
 }
 
@@ -77,7 +77,8 @@ static void forget_kernel_id(TlMembers *members, const Member *member)
 
 void tl_members_add(TlMembers *members, pid_t pid, pid_t tid, gboolean is_root)
 {
-    add(members, pid, tid, is_root ? tid : 0);
+    if (!members->is_everyone)
+        add(members, pid, tid, is_root ? tid : 0);
 }
 
 gboolean tl_members_has(const TlMembers *members, pid_t tid)
@@ -259,7 +260,8 @@ TlVerdict tl_members_judge(TlMembers *members, const TlKernelEvent *event, const
     Member *member = find(members, origin->tid);
     if (member == NULL && record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
         member = follow_takeover(members, origin);
-    if (member == NULL && (event->sees_outsiders || origin->tid == 0))
+    /* A thread outside our pid namespace has the id 0, and any thread -1 at its very end. */
+    if (member == NULL && (event->sees_outsiders || origin->tid == 0 || (origin->tid < 0 && members->has_own_ids)))
         return TL_VERDICT_DROP;
 
     /* A thread's last switch comes after its exit, so leaving a processor does not make one a member. */

@@ -13,8 +13,9 @@
 
 typedef struct TlMembers TlMembers;
 
-/* `events` is lent. With `is_everyone`, for the whole machine, all records pass unchanged. */
-TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_everyone);
+/* `events` is lent. For the whole machine all records pass unchanged, unless the collector is in a container: then all
+ * that it can see are members. */
+TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_machine);
 void tl_members_free(TlMembers *members);
 
 /* `is_root` says that events were opened on this very thread at the start. */

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define SIZE_OF_ALL (16 << 20)
@@ -75,13 +76,21 @@ static gboolean open_owners(TlRings *rings, TlAccess *access, GError **error)
     return cpus->len > 0 || tl_fail(error, TL_ERROR_IO, _("The kernel lists no processor"));
 }
 
-TlRings *tl_rings_new(TlAccess *access, guint size_kb, GError **error)
+static guint64 get_default_size(guint n_cpus, guint n_sets)
+{
+    struct rlimit limit;
+    guint64 total = SIZE_OF_ALL;
+    if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
+        total = MIN(total, limit.rlim_cur / n_sets);
+    return CLAMP(total / n_cpus, MIN_DEFAULT_SIZE, MAX_DEFAULT_SIZE);
+}
+
+TlRings *tl_rings_new(TlAccess *access, guint size_kb, guint n_sets, GError **error)
 {
     TlRings *rings = g_new(TlRings, 1);
     rings->rings = g_array_new(FALSE, FALSE, sizeof(TlRing));
     if (open_owners(rings, access, error)) {
-        guint64 wanted = size_kb != 0 ? (guint64)size_kb << 10
-                                      : CLAMP(SIZE_OF_ALL / rings->rings->len, MIN_DEFAULT_SIZE, MAX_DEFAULT_SIZE);
+        guint64 wanted = size_kb != 0 ? (guint64)size_kb << 10 : get_default_size(rings->rings->len, n_sets);
         gsize size = get_page_size();
         while (size * 2 <= MIN(wanted, MAX_SIZE))
             size *= 2;
@@ -104,32 +113,65 @@ void tl_rings_free(TlRings *rings)
     g_free(rings);
 }
 
+TlRing *tl_rings_find(const TlRings *rings, int cpu)
+{
+    for (guint i = MIN((guint)cpu + 1, rings->rings->len); i-- > 0;) {
+        if (tl_rings_get(rings, i)->cpu == cpu)
+            return tl_rings_get(rings, i);
+    }
+    return NULL;
+}
+
+/* Records are multiples of 8 bytes, so a header never wraps. */
+static gboolean read_record(TlRings *rings, const TlRing *ring, guint64 tail, guint64 head, TlPerfRecord *record)
+{
+    const guint8 *bytes = (const guint8 *)ring->page + ring->page->data_offset;
+    gsize offset = tail & (ring->size - 1), before_end = ring->size - offset;
+    struct perf_event_header header;
+    if (tail == head)
+        return FALSE;
+    memcpy(&header, bytes + offset, sizeof header);
+    if (header.size < sizeof header || header.size > head - tail)
+        return FALSE;
+    TlCursor cursor = tl_cursor(header.size <= before_end ? bytes + offset : (guint8 *)rings->joined, header.size);
+    if (header.size > before_end) {
+        memcpy(rings->joined, bytes + offset, before_end);
+        memcpy((guint8 *)rings->joined + before_end, bytes, header.size - before_end);
+    }
+    *record = tl_perf_record_read(&cursor);
+    return TRUE;
+}
+
+static guint64 get_head(const TlRing *ring)
+{
+    return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+static gsize get_size(const TlPerfRecord *record)
+{
+    return TL_PERF_HEADER_SIZE + tl_cursor_left(&record->body);
+}
+
+gboolean tl_rings_peek(TlRings *rings, const TlRing *ring, TlPerfRecord *record)
+{
+    return read_record(rings, ring, ring->page->data_tail, get_head(ring), record);
+}
+
+void tl_ring_pop(TlRing *ring, const TlPerfRecord *peeked)
+{
+    __atomic_store_n(&ring->page->data_tail, ring->page->data_tail + get_size(peeked), __ATOMIC_RELEASE);
+}
+
 void tl_rings_drain(TlRings *rings, void (*take)(TlPerfRecord record, gpointer data), gpointer data)
 {
     for (guint i = 0; i < rings->rings->len; i++) {
         TlRing *ring = tl_rings_get(rings, i);
-        guint64 head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE), tail = ring->page->data_tail;
+        guint64 head = get_head(ring), tail = ring->page->data_tail;
         if (head == tail)
             continue;
-        const guint8 *bytes = (const guint8 *)ring->page + get_page_size();
         ring->was_full = head - tail + LARGE_RECORD > ring->size;
-
-        /* Records are multiples of 8 bytes, so a header never wraps. */
-        while (tail < head) {
-            gsize offset = tail & (ring->size - 1), before_end = ring->size - offset;
-            struct perf_event_header header;
-            memcpy(&header, bytes + offset, sizeof header);
-            if (header.size < sizeof header || header.size > head - tail)
-                break;
-            TlCursor cursor =
-                tl_cursor(header.size <= before_end ? bytes + offset : (guint8 *)rings->joined, header.size);
-            if (header.size > before_end) {
-                memcpy(rings->joined, bytes + offset, before_end);
-                memcpy((guint8 *)rings->joined + before_end, bytes, header.size - before_end);
-            }
-            take(tl_perf_record_read(&cursor), data);
-            tail += header.size;
-        }
+        for (TlPerfRecord record; read_record(rings, ring, tail, head, &record); tail += get_size(&record))
+            take(record, data);
         __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
     }
 }

@@ -17,14 +17,22 @@ typedef struct {
     guint64 joined[TL_PERF_MAX_RECORD / 8 + 1]; /* for a record that wraps around the end */
 } TlRings;
 
-/* With a `size_kb` of 0 they get a size that suits the machine. They are smaller if locked memory is short. */
-TlRings *tl_rings_new(TlAccess *access, guint size_kb, GError **error);
+/* With a `size_kb` of 0 they get a size that suits the machine, and take only their share of what the user may lock if
+ * there are to be `n_sets` of them. They are smaller if locked memory is short. */
+TlRings *tl_rings_new(TlAccess *access, guint size_kb, guint n_sets, GError **error);
 void tl_rings_free(TlRings *rings);
 
 static inline TlRing *tl_rings_get(const TlRings *rings, guint index)
 {
     return &g_array_index(rings->rings, TlRing, index);
 }
+
+/* That of a processor, or NULL. */
+TlRing *tl_rings_find(const TlRings *rings, int cpu);
+
+/* Lends a ring's oldest record until the next call. FALSE if it is empty. */
+gboolean tl_rings_peek(TlRings *rings, const TlRing *ring, TlPerfRecord *record);
+void tl_ring_pop(TlRing *ring, const TlPerfRecord *peeked);
 
 /* Gives up what each ring holds now, one ring after another. A record is lent for the call. */
 void tl_rings_drain(TlRings *rings, void (*take)(TlPerfRecord record, gpointer data), gpointer data);
