@@ -41,7 +41,8 @@ def pick(rows, *keys):
 
 
 def test_collections(cli, trace):
-    assert pick(cli.rows("gc", trace), "start_ms", "generation", "kind", "reason", "pause_ms", "duration_ms", "after_bytes") == [
+    rows = cli.rows("gc", trace)
+    assert pick(rows, "start_ms", "generation", "kind", "reason", "pause_ms", "duration_ms", "after_bytes") == [
         (11, 0, "blocking", "Induced", 5, 3, 1000),
         (101, 2, "background", "AllocLarge", 23, 300, 5000),
         (201, 1, "foreground", "AllocSmall", 7, 5, 10),

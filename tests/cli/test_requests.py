@@ -9,7 +9,7 @@ import pytest
 
 from etl_writer import BOOT, EtlWriter, astr, provider_guid, wstr
 from nettrace_writer import NettraceWriter
-from request_scenes import Core, Iis
+from request_scenes import GENERAL, Core, Iis
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_layers_count_once(cli, iis):
     assert pick(rows, "duration_ms", "status", "layers") == [
         (141, 200, ["HTTP.sys", "IIS", "ASP.NET", "IIS-Logging"]), (5, 200, ["IIS-Logging"])]
     assert rows[0]["verdict"].startswith("100 of 141 ms in the ASP.NET thread pool queue")
-    assert (rows[0]["url"], rows[0]["path"], rows[0]["pid"]) == ("http://shop:80/cart.aspx?id=7", "http://shop:80/cart.aspx", 100)
+    assert pick(rows, "url", "path", "pid")[0] == ("http://shop:80/cart.aspx?id=7", "http://shop:80/cart.aspx", 100)
     assert pick(cli.rows("requests", iis.path, "--waterfall", "--limit=1"), "kind", "name", "duration_ms") == [
         ("queue", "HTTP.sys queue", 30), ("layer", "IIS", 111), ("layer", "ASP.NET", None),
         ("queue", "ASP.NET thread pool queue", 100)]
@@ -167,6 +167,29 @@ def test_thread_states(cli, iis, reason, split):
     assert shares(row) == split
 
 
+def test_other_work_of_an_idle_thread_is_not_counted(cli, iis):
+    with iis() as web:
+        web.etl.switch(5, 0, 101)
+        web.start(10, 1, "/a")
+        for leaves, returns in ((20, 100), (800, 900)):
+            web.etl.switch(leaves, 101, 0, wait_reason=15)
+            web.etl.switch(returns, 0, 101)
+        web.end(910, 1)
+        web.etl.switch(920, 101, 0)
+    assert shares(requests(cli, iis.path)[0]) == {"cpu": 20, "unexplained": 880}
+
+
+def test_cpu_from_samples_alone(cli, iis):
+    with iis() as web:
+        web.etl.sampling(0, 1)
+        web.start(10, 1, "/a")
+        for at in range(11, 100):
+            web.etl.sample(at, 101, 0x1000)
+        web.end(110, 1)
+    [row] = requests(cli, iis.path)
+    assert row["split_ms"]["cpu"] == pytest.approx(89, abs=1) and "on a CPU, as samples estimate it" in row["verdict"]
+
+
 def test_gc_delays_only_those_that_want_to_run(cli, iis):
     with iis() as web:
         for number, at in enumerate((0, 2000, 4000, 6000), 1):
@@ -182,9 +205,30 @@ def test_gc_delays_only_those_that_want_to_run(cli, iis):
                 web.sql(at + (1010 if number == 2 else 901), number)
             web.end(at + 1010, number)
     assert [shares(row) for row in requests(cli, iis.path)] == [
-        {"gc": 800, "unexplained": 200}, {"sql": 1000}, {"gc": 800, "sql": 91, "unexplained": 109}, {"unexplained": 1000}]
-    assert pick(cli.rows("requests", iis.path, "--waterfall", "--where=id == 2"), "kind", "offset_ms", "duration_ms") == [
-        ("sql", 0, 1000), ("gc", 90, 800)]
+        {"gc": 800, "unexplained": 200}, {"sql": 1000}, {"gc": 800, "sql": 91, "unexplained": 109},
+        {"unexplained": 1000}]
+    steps = cli.rows("requests", iis.path, "--waterfall", "--where=id == 2")
+    assert pick(steps, "kind", "offset_ms", "duration_ms") == [("sql", 0, 1000), ("gc", 90, 800)]
+
+
+@pytest.mark.parametrize("blocks, wakes, split", [
+    (101, 200, {"cpu": 900, "gc": 100}),
+    (50, 900, {"cpu": 150, "blocked": 850}),
+    (101, 900, {"cpu": 200, "gc": 1, "blocked": 799}),
+])
+def test_suspended_or_asleep(cli, iis, blocks, wakes, split):
+    """There are pauses from 100 to 200 ms and, where the thread sleeps that long, from 800 to 900 ms."""
+    with iis() as web:
+        web.etl.switch(5, 0, 101, cpu=1)
+        web.start(10, 1, "/a")
+        web.etl.switch(blocks, 101, 0, cpu=1)
+        web.collect(100, 200)
+        if wakes == 900:
+            web.collect(800, 900, 2)
+        web.etl.switch(wakes, 0, 101, cpu=1)
+        web.end(1010, 1)
+        web.etl.switch(1020, 101, 0, cpu=1)
+    assert shares(requests(cli, iis.path)[0]) == split
 
 
 def test_missing_ends_and_reused_ids_under_iis(cli, iis):
@@ -200,8 +244,9 @@ def test_missing_ends_and_reused_ids_under_iis(cli, iis):
         web.request(700, 4, "/last", 300)
     rows = requests(cli, iis.path)
     assert pick(rows, "url", "duration_ms", "missing", "outcome") == [
-        (None, None, "start", "incomplete"), ("/lost-end", None, "end", "incomplete"), ("/same-id", 10, None, "success"),
-        (None, None, "start", "failure"), ("/hung", None, "end", "incomplete"), ("/last", 300, None, "success")]
+        (None, None, "start", "incomplete"), ("/lost-end", None, "end", "incomplete"),
+        ("/same-id", 10, None, "success"), (None, None, "start", "failure"),
+        ("/hung", None, "end", "incomplete"), ("/last", 300, None, "success")]
     assert rows[1]["seen_ms"] == 0
     assert rows[4]["verdict"] == "The trace lacks its end; 399 of the 400 ms seen in Session."
 
@@ -226,7 +271,8 @@ def test_activities_and_calls_follow_a_request_across_threads(cli, core):
         web.write("finish", 811, (1, 1), 1, tid=103)
         web.stop(812, 1, "A", 404, tid=103)
     rows = requests(cli, core.path)
-    assert pick(rows, "status", "cause", "culprit") == [(404, "outgoing_call", "https://pay:443/charge"), (200, "activity", "Work")]
+    assert pick(rows, "status", "cause", "culprit") == [
+        (404, "outgoing_call", "https://pay:443/charge"), (200, "activity", "Work")]
     assert shares(rows[0]) == {"outgoing_call": 700, "activity": 100, "unexplained": 2}
     assert pick(cli.rows("requests", core.path, "--waterfall"), "request", "depth", "name", "own_ms") == [
         (1, 0, "Work", 100), (1, 1, "HTTP", 700), (2, 0, "Work", 700)]
@@ -292,7 +338,8 @@ def test_without_activity_ids(cli, core):
         web.start(300, None, "/after")
         web.stop(307, None)
     rows = requests(cli, core.path)
-    assert pick(rows, "url", "duration_ms") == [("/A", 20), ("/B", 30), ("/alone", 5), ("/x", None), ("/y", None), ("/after", 7)]
+    assert pick(rows, "url", "duration_ms") == [
+        ("/A", 20), ("/B", 30), ("/alone", 5), ("/x", None), ("/y", None), ("/after", 7)]
     assert "cannot be told" in rows[3]["verdict"] and "keyword 0x80" in rows[3]["verdict"]
 
 
@@ -313,21 +360,61 @@ def test_lost_events_never_make_a_wrong_duration(cli, iis, core, seed):
             tid, number = chance.choice((101, 102)), lane * 100 + turn
             [lambda: native.start(at, number, name, tid=tid), lambda: native.enter(at, number, "M", tid=tid),
              lambda: native.leave(at, number, "M", tid=tid), lambda: native.end(at, number, tid=tid)][step]()
-            [lambda: web.start(at, lane, name, name, tid=tid), lambda: web.write("begin", at, (lane, 1), turn, parent=lane, tid=tid),
-             lambda: web.write("finish", at, (lane, 1), turn, tid=tid), lambda: web.stop(at, lane, name, tid=tid)][step]()
+            [lambda: web.start(at, lane, name, name, tid=tid),
+             lambda: web.write("begin", at, (lane, 1), turn, parent=lane, tid=tid),
+             lambda: web.write("finish", at, (lane, 1), turn, tid=tid),
+             lambda: web.stop(at, lane, name, tid=tid)][step]()
     whole = {event[4] for event in kept if event[1] == 0} & {event[4] for event in kept if event[1] == 3}
     for path in (iis.path, core.path):
         timed = {row["url"]: row["duration_ms"] for row in requests(cli, path) if row["duration_ms"] is not None}
         assert timed == {name: truth[name] for name in whole}
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_events_in_any_order(cli, iis, core, seed):
+    chance = random.Random(seed)
+    one = chance.choice
+    command = "Microsoft.EntityFrameworkCore.Database.Command.Command"
+    with iis() as native, core() as web:
+        for at in sorted(chance.randrange(1, 2000) for _ in range(3000)):
+            n, tid, name = one((1, 2, 3, 4)), one((101, 102)), one((None, "A", "B", "C"))
+            id, parent = one((None, n, n, (n, 1))), one((None, n))
+            one([
+                lambda: native.parse(at, n, "/a"), lambda: native.send(at, n), lambda: native.log(at, "/a", n),
+                lambda: native.start(at, n, "/a", tid=tid), lambda: native.end(at, n, tid=tid),
+                lambda: native.enter(at, n, name or "", tid=tid), lambda: native.leave(at, n, name or "", tid=tid),
+                lambda: native.asp_net(at, n, one((1, 2, 3, 4, 7, 18, 19)), bytes(4), tid),
+                lambda: native.sql(at, n, name, tid), lambda: native.throw(at, "E", "", tid),
+                lambda: native.suspend(at, one((0, 1, 6)), tid=tid), lambda: native.restart(at, tid=tid),
+                lambda: native.gc_start(at, n, kind=n - 1), lambda: native.gc_stop(at, n),
+                lambda: native.clr(at, one((57, 81, 91)), bytes(16), tid),
+                lambda: native.etl.switch(at, *one(((tid, 0), (0, tid))), wait_reason=one((6, 15)), cpu=tid - 101),
+            ])()
+            one([
+                lambda: web.start(at, id, "/a", name, tid=tid), lambda: web.stop(at, id, name, tid=tid),
+                lambda: web.write(one(("begin", "finish", "answer")), at, id, n, parent=parent, tid=tid),
+                lambda: web.write("call", at, id, "http", "a", 1, "/", parent=parent, tid=tid),
+                lambda: web.write("await", at, id, 0, 0, n, one((1, 2)), tid=tid, stack=[n]),
+                lambda: web.write("resume", at, id, 0, 0, n, tid=tid), lambda: web.write("unhandled", at, id, tid=tid),
+                lambda: web.details(at, id, command + one(("Executing", "Executed")), {name or "CommandId": n}),
+                lambda: web.out.lose(seed, tid), lambda: web.out.sample(at, [n], tid=tid),
+            ])()
+    for paths in ([iis.path], [core.path], [iis.path, core.path]):
+        seen = {row["id"]: row["seen_ms"] for row in requests(cli, *paths)}
+        steps = cli.rows("requests", *paths, "--waterfall")
+        assert len(seen) > 100 and len(steps) > 50 and cli.rows("requests", *paths, "--calls")
+        for step in steps:
+            assert 0 <= step["offset_ms"] <= step["offset_ms"] + (step["duration_ms"] or 0) <= seen[step["request"]]
+            assert (step["parent"] or 0) < step["step"]
+
+
 def test_short_payloads_and_a_scratch_file(cli, iis):
     with iis() as web:
         for number in range(1, 400):
             web.request(number * 2, number, "/a", 1.2)
-        for opcode in (1, 2):
-            for size in range(0, 40, 3):
-                web.etl.classic(1000 + size, provider_guid("x"), opcode, bytes(size), pid=100, tid=101)
+        for size in range(0, 40, 3):
+            for opcode in (1, 2):
+                web.etl.classic(1000 + size, GENERAL, opcode, b"x" * size, version=1, pid=100, tid=101)
                 web.asp_net(1000 + size, 900 + size, opcode, b"x" * size)
                 web.clr(1000 + size, opcode, struct.pack("<I", size)[:size])
     rows = requests(cli, iis.path)

@@ -35,7 +35,8 @@ class Iis:
         self.etl.classic(at, guid, opcode, context(number).bytes_le + payload, version=1, pid=100, tid=tid)
 
     def start(self, at, number, url, **options):
-        self._write(at, GENERAL, 1, number, struct.pack("<I", 1) + wstr("Pool") + bytes(16) + wstr(url) + astr("GET"), **options)
+        payload = struct.pack("<I", 1) + wstr("Pool") + bytes(16) + wstr(url) + astr("GET")
+        self._write(at, GENERAL, 1, number, payload, **options)
 
     def end(self, at, number, status=200, substatus=0, **options):
         self._write(at, GENERAL, 2, number, struct.pack("<IIIH", 500, 300, status, substatus), **options)
@@ -68,14 +69,16 @@ class Iis:
 
     def log(self, at, path, taken, status=200):
         payload = bytes(4) + wstr("-") * 7 + astr("GET") + wstr(path) + astr("-")
-        payload += struct.pack("<HIQQQH", status, 0, 500, 300, taken, 80) + astr("-") * 3 + wstr("-") + astr("-") + bytes(4)
+        payload += struct.pack("<HIQQQH", status, 0, 500, 300, taken, 80) + astr("-") * 3
+        payload += wstr("-") + astr("-") + bytes(4)
         self.etl.event(at, IIS_LOG, 6200, payload, pid=200, tid=201)
 
     def sql(self, at, command, text=None, tid=101):
         """BeginExecute with a `text`, and else EndExecute."""
         if self.ado_net is None:
             self.ado_net = self.etl.event_source("Microsoft-AdoNet-SystemData", {
-                "BeginExecute": "objectId:Int32 dataSource:UnicodeString database:UnicodeString commandText:UnicodeString",
+                "BeginExecute": "objectId:Int32 dataSource:UnicodeString database:UnicodeString "
+                                "commandText:UnicodeString",
                 "EndExecute": "objectId:Int32 compositeState:Int32 sqlExceptionNumber:Int32"})
             self.ado_net.manifest(at, pid=100, tid=tid)
         values = ("BeginExecute", command, "db", "shop", text) if text is not None else ("EndExecute", command, 1, 0)
@@ -133,13 +136,15 @@ class Core:
         self.types[event].write(at, *values, **ids, **options)
 
     def details(self, at, id, name, arguments, **options):
-        self.write("details", at, id, "Source", name, [{"Key": k, "Value": str(v)} for k, v in arguments.items()], **options)
+        pairs = [{"Key": key, "Value": str(value)} for key, value in arguments.items()]
+        self.write("details", at, id, "Source", name, pairs, **options)
 
     def start(self, at, id, path, name=None, **options):
         """With a `name`, DiagnosticSource tells of the request too."""
         self.write("start", at, id, "GET", path, **options)
         if name:
-            self.details(at, id, "Microsoft.AspNetCore.Hosting.HttpRequestIn.Start", {"TraceIdentifier": name}, **options)
+            self.details(at, id, "Microsoft.AspNetCore.Hosting.HttpRequestIn.Start",
+                         {"TraceIdentifier": name}, **options)
 
     def stop(self, at, id, name=None, status=200, **options):
         if name:

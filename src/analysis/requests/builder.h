@@ -221,5 +221,5 @@ void tl_splitter_free(TlSplitter *splitter);
  * threads turn out to have been idle. */
 void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *request, const TlProcessState *process);
 
-/* Whether a thread with these frames is waiting for work. */
+/* Whether a thread with this function in its stack is waiting for work. */
 gboolean tl_frame_is_idle(const char *function);

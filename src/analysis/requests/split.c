@@ -186,41 +186,66 @@ static void claim_hold_up(TlSplitter *splitter, gint64 time)
         add_claim(splitter, (Claim){pause->start, MIN(pause->end, time), RANK_HELD_UP, TL_CAUSE_GC});
 }
 
+/* A thread that the runtime suspends blocks within a pause. It is woken when that ends, unless another follows at once.
+ */
+static gboolean is_suspended(const TlSplitter *splitter, const TlSpan *span)
+{
+    guint count;
+    const TlGcPause *pauses = get_pauses(splitter, span->start, span->end, &count);
+    if (count == 0 || pauses[0].start > span->start || find_pause_before(splitter, span->end) == NULL)
+        return FALSE;
+    for (guint i = 1; i < count; i++)
+        if (pauses[i].start - pauses[i - 1].end > RESUME_SLACK)
+            return FALSE;
+    return TRUE;
+}
+
 static void claim_blocked(TlSplitter *splitter, const TlSpan *span, gint64 start, gint64 end)
 {
     add_claim(splitter, (Claim){start, end, RANK_BLOCKED, TL_CAUSE_BLOCKED, 0, span->stack, span->thread});
-    /* A thread that the runtime suspends blocks within a pause, and is woken at the end of that or a later one. */
-    guint count;
-    const TlGcPause *pause = get_pauses(splitter, span->start, span->start, &count);
-    if (count > 0)
-        claim_pauses(splitter, start, find_pause_before(splitter, span->end) != NULL ? end : MIN(end, pause->end),
-                     RANK_SUSPENDED);
+    if (is_suspended(splitter, span))
+        claim_pauses(splitter, start, end, RANK_SUSPENDED);
 }
 
-static void claim_stint(TlSplitter *splitter, TlWaterfall *waterfall, TlStint stint)
+static void claim_stint(TlSplitter *splitter, TlStint stint)
 {
-    const TlTrack *track = tl_schedule_get_thread_track(splitter->requests->schedule, stint.thread);
-    gint64 first = stint.start;
-    waterfall->basis = MAX(waterfall->basis, tl_track_get_basis(track));
+    if (stint.start >= stint.end)
+        return;
+    g_array_append_val(splitter->stints, stint);
     claim_pauses(splitter, stint.start, stint.end, RANK_PAUSED);
-    TlSpanIter iter = tl_track_seek(track, stint.start);
+    TlSpanIter iter =
+        tl_track_seek(tl_schedule_get_thread_track(splitter->requests->schedule, stint.thread), stint.start);
     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < stint.end;) {
-        gint64 start = MAX(span.start, first), end = MIN(span.end, stint.end);
+        gint64 start = MAX(span.start, stint.start), end = MIN(span.end, stint.end);
         if (span.state == TL_SPAN_RUNNING || span.state == TL_SPAN_READY) {
             gboolean runs = span.state == TL_SPAN_RUNNING;
             add_claim(splitter,
                       (Claim){start, end, runs ? RANK_RUNNING : RANK_READY, runs ? TL_CAUSE_CPU : TL_CAUSE_CPU_WAIT});
             claim_pauses(splitter, start, end, RANK_SUSPENDED);
-        } else if (span.state == TL_SPAN_BLOCKED && is_blocked_in_request(splitter, &span)) {
-            claim_blocked(splitter, &span, start, end);
         } else if (span.state == TL_SPAN_BLOCKED) {
-            if (start > stint.start)
-                g_array_append_vals(splitter->stints, &(TlStint){stint.start, start, stint.thread}, 1);
-            stint.start = end;
+            claim_blocked(splitter, &span, start, end);
         }
     }
-    if (stint.start < stint.end)
-        g_array_append_val(splitter->stints, stint);
+}
+
+/* What a thread did between its first and last waits for work was for others. */
+static void claim_busy_parts(TlSplitter *splitter, TlWaterfall *waterfall, TlStint stint)
+{
+    const TlTrack *track = tl_schedule_get_thread_track(splitter->requests->schedule, stint.thread);
+    gint64 left = stint.end, returned = stint.end;
+    waterfall->basis = MAX(waterfall->basis, tl_track_get_basis(track));
+    TlSpanIter iter = tl_track_seek(track, stint.start);
+    for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < stint.end;) {
+        if (span.state == TL_SPAN_BLOCKED && !is_blocked_in_request(splitter, &span)) {
+            left = MIN(left, span.start);
+            returned = span.end;
+        }
+    }
+    claim_hold_up(splitter, stint.start);
+    claim_stint(splitter, (TlStint){stint.start, left, stint.thread});
+    /* No event shows that it came back to a request that has no end. */
+    if (!(splitter->request->flags & TL_REQUEST_NO_END) || stint.end < splitter->request->end)
+        claim_stint(splitter, (TlStint){returned, stint.end, stint.thread});
 }
 
 static void claim_steps(TlSplitter *splitter, const TlWaterfall *waterfall)
@@ -335,10 +360,8 @@ void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *re
     waterfall->basis = tl_track_get_basis(tl_schedule_get_thread_track(splitter->requests->schedule, request->thread));
 
     claim_steps(splitter, waterfall);
-    for (guint i = 0; i < waterfall->stints->len; i++) {
-        claim_stint(splitter, waterfall, g_array_index(waterfall->stints, TlStint, i));
-        claim_hold_up(splitter, g_array_index(waterfall->stints, TlStint, i).start);
-    }
+    for (guint i = 0; i < waterfall->stints->len; i++)
+        claim_busy_parts(splitter, waterfall, g_array_index(waterfall->stints, TlStint, i));
     g_array_append_vals(g_array_set_size(waterfall->stints, 0), splitter->stints->data, splitter->stints->len);
     if (!process->tells_awaits)
         claim_pauses(splitter, request->start, request->end, RANK_PAUSED);
