@@ -202,9 +202,10 @@ static void add_stop_event(TlRecording *recording, const TlTrigger *why)
     union {
         double ms;
         guint64 bits;
-    } start = {(double)why->start / TL_NS_PER_MS};
+    } start = {(double)why->cause.time / TL_NS_PER_MS};
     g_string_append_len(payload, (const char *)&(guint64){GUINT64_TO_LE(start.bits)}, sizeof start);
-    add_own_event(recording, (TlEvent){why->time, recording->stop_type, why->thread, .activity = &why->activity},
+    add_own_event(recording,
+                  (TlEvent){why->time, recording->stop_type, why->cause.thread, .activity = why->cause.activity},
                   payload);
 }
 
@@ -228,7 +229,7 @@ gboolean tl_recording_commit(TlRecording *recording, GError **error)
     if (recording->watch != NULL && recording->trigger == NULL && recording->end == TL_NO_TIME) {
         recording->trigger = tl_watch_advance(recording->watch, complete, lost);
         if (recording->trigger != NULL) {
-            tl_writer_keep(recording->writer, recording->trigger->start, recording->trigger->time);
+            tl_writer_keep(recording->writer, recording->trigger->cause.time, recording->trigger->time);
             add_stop_event(recording, recording->trigger);
         }
     }
@@ -261,7 +262,7 @@ void tl_recording_begin_stop(TlRecording *recording, const char *reason)
 {
     recording->end = tl_source_context_get_now(&recording->context);
     if (recording->trigger == NULL)
-        add_stop_event(recording, &(TlTrigger){NULL, recording->end, recording->end, .reason = (char *)reason});
+        add_stop_event(recording, &(TlTrigger){NULL, {recording->end}, recording->end, (char *)reason});
     for (guint i = 0; i < TL_N_RECORDING_SOURCES; i++)
         tl_live_source_begin_stop(recording->sources[i]);
 }
@@ -319,6 +320,10 @@ gboolean tl_recording_finish(TlRecording *recording, GError **error)
     if (!tl_writer_commit(recording->writer, G_MAXINT64, error))
         return FALSE;
     count_losses(recording);
+    if (recording->trigger != NULL && tl_writer_restore(recording->writer, &recording->trigger->cause))
+        tl_source_context_warn(context, TL_FAULT_WARNING,
+                               _("The circular file was too small for all of what fired the rule. Of its beginning, "
+                                 "only the first event is kept."));
     gint64 cut = tl_writer_get_cut(recording->writer);
     if (cut != G_MAXINT64)
         tl_source_context_warn(context, TL_FAULT_NOTE,

@@ -15,15 +15,15 @@
 #define SUSPEND_FOR_GC 1
 #define SUSPEND_FOR_GC_PREP 6
 #define MAX_DETAIL_CHARS 300
-#define MAX_OPEN 200000 /* of one rule */
+#define MAX_OPEN 100000 /* of one rule */
 
-/* Something that has started and not stopped. */
+/* Something that has started and not stopped, with a copy of its event. */
 typedef struct {
     guint64 key;
-    gint64 start;
-    guint32 thread;
-    TlGuid activity;
+    TlEvent event;
     char *what;
+    TlGuid guids[2];
+    guint8 payload[];
 } Open;
 
 typedef struct {
@@ -42,6 +42,7 @@ struct TlWatch {
     guint n_guards;
     GByteArray *wanted; /* a flag for each type that has been looked at */
     TlTrigger trigger;  /* its rule is NULL until one fires */
+    Open *cause;        /* holds the trigger's event */
 };
 
 static void free_open(gpointer data)
@@ -76,38 +77,50 @@ void tl_watch_free(TlWatch *watch)
     tl_preview_free(watch->preview);
     g_byte_array_unref(watch->wanted);
     g_free(watch->guards);
+    g_free(watch->cause);
     g_free(watch->trigger.reason);
     g_free(watch);
 }
 
-/* Of several that are found together, the earliest counts. */
-static void fire(TlWatch *watch, const TlRule *rule, const Open *cause)
+/* Takes `what`, which may be NULL. */
+static Open *new_open(guint64 key, const TlEvent *event, char *what)
 {
-    gint64 time = cause->start + rule->threshold;
-    if (watch->trigger.rule != NULL && watch->trigger.time <= time)
-        return;
+    Open *open = g_malloc0(sizeof(Open) + event->size);
+    open->key = key;
+    open->what = what;
+    open->event = *event;
+    open->event.activity = event->activity != NULL ? memcpy(&open->guids[0], event->activity, sizeof(TlGuid)) : NULL;
+    open->event.related = event->related != NULL ? memcpy(&open->guids[1], event->related, sizeof(TlGuid)) : NULL;
+    open->event.payload = memcpy(open->payload, event->payload, event->size);
+    return open;
+}
+
+static char *dup_reason(const TlWatch *watch, const TlRule *rule, const TlEvent *cause, const char *detail)
+{
     const TlThread *thread = tl_catalog_get_thread(watch->catalog, cause->thread);
     g_autoptr(GString) who = g_string_new(NULL);
     tl_process_append_label(who, tl_catalog_get_process(watch->catalog, thread->process));
-    g_autofree char *what =
-        cause->what != NULL ? g_utf8_substring(cause->what, 0, MIN(g_utf8_strlen(cause->what, -1), MAX_DETAIL_CHARS))
-        : rule->kind == TL_RULE_GC
-            ? g_strdup(_("a pause for garbage collection"))
-            : g_strdup_printf(_("thread %s (%d)"), thread->name != NULL ? thread->name : "", (int)thread->tid);
-    g_free(watch->trigger.reason);
-    watch->trigger =
-        (TlTrigger){rule,
-                    cause->start,
-                    time,
-                    cause->thread,
-                    cause->activity,
-                    who->len > 0 ? g_strdup_printf(_("The rule %s fired on %s in %s"), rule->text, what, who->str)
-                                 : g_strdup_printf(_("The rule %s fired on %s"), rule->text, what)};
+    g_autofree char *what = NULL;
+    if (detail != NULL)
+        what = g_utf8_substring(detail, 0, MIN(g_utf8_strlen(detail, -1), MAX_DETAIL_CHARS));
+    else if (rule->kind == TL_RULE_GC)
+        what = g_strdup(_("a pause for garbage collection"));
+    else
+        what = g_strdup_printf(_("thread %s (%d)"), thread->name != NULL ? thread->name : "", (int)thread->tid);
+    return who->len > 0 ? g_strdup_printf(_("The rule %s fired on %s in %s"), rule->text, what, who->str)
+                        : g_strdup_printf(_("The rule %s fired on %s"), rule->text, what);
 }
 
-static Open describe(const TlEvent *event, char *what)
+/* Of several that are found together, the earliest counts. */
+static void fire(TlWatch *watch, const TlRule *rule, const TlEvent *cause, const char *detail)
 {
-    return (Open){0, event->time, event->thread, event->activity != NULL ? *event->activity : (TlGuid){{0}}, what};
+    gint64 time = cause->time + rule->threshold;
+    if (watch->trigger.rule != NULL && watch->trigger.time <= time)
+        return;
+    g_free(watch->trigger.reason);
+    g_free(watch->cause);
+    watch->cause = new_open(0, cause, NULL);
+    watch->trigger = (TlTrigger){rule, watch->cause->event, time, dup_reason(watch, rule, cause, detail)};
 }
 
 static char *dup_event_text(TlEventReader *reader)
@@ -200,15 +213,14 @@ static void follow_pair(TlWatch *watch, Guard *guard, TlPairRole role, TlEventRe
     guint64 key = find_key(watch, rule, reader, event);
     if (role == TL_ROLE_STOP) {
         const Open *open = g_hash_table_lookup(guard->open, &key);
-        if (open != NULL && event->time - open->start > rule->threshold)
-            fire(watch, rule, open);
+        if (open != NULL && event->time - open->event.time > rule->threshold)
+            fire(watch, rule, &open->event, open->what);
         g_hash_table_remove(guard->open, &key);
     } else if (key != 0 && g_hash_table_size(guard->open) < MAX_OPEN && is_true_start(watch, guard, reader, event)) {
-        Open open = describe(event, rule->kind == TL_RULE_REQUEST    ? dup_two_fields(reader, "method", " ", "path")
-                                    : rule->kind == TL_RULE_ACTIVITY ? dup_event_text(reader)
-                                                                     : NULL);
-        open.key = key;
-        g_hash_table_add(guard->open, g_memdup2(&open, sizeof open));
+        char *what = rule->kind == TL_RULE_REQUEST    ? dup_two_fields(reader, "method", " ", "path")
+                     : rule->kind == TL_RULE_ACTIVITY ? dup_event_text(reader)
+                                                      : NULL;
+        g_hash_table_add(guard->open, new_open(key, event, what));
         guard->has_seen = TRUE;
     }
 }
@@ -216,9 +228,8 @@ static void follow_pair(TlWatch *watch, Guard *guard, TlPairRole role, TlEventRe
 static void follow_exception(TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
 {
     g_autofree char *text = dup_two_fields(reader, "ExceptionType", ": ", "ExceptionMessage");
-    Open cause = describe(event, text);
     if (tl_regex_match(guard->regex, text, -1))
-        fire(watch, guard->rule, &cause);
+        fire(watch, guard->rule, event, text);
 }
 
 static void follow_query(TlWatch *watch, Guard *guard, TlEventReader *reader)
@@ -233,8 +244,7 @@ static void follow_query(TlWatch *watch, Guard *guard, TlEventReader *reader)
     tl_event_reader_set_row(reader, (guint)(first - flags));
     tl_block_get_event(reader->block, reader->row, &event);
     g_autofree char *text = dup_event_text(reader);
-    Open cause = describe(&event, text);
-    fire(watch, guard->rule, &cause);
+    fire(watch, guard->rule, &event, text);
 }
 
 static void follow_types(TlWatch *watch, Guard *guard, TlEventReader *reader)
@@ -295,11 +305,11 @@ void tl_watch_add_event(TlWatch *watch, const TlEvent *event)
 /* What ended along with its process, or a wait with its thread, was never slow. */
 static gboolean was_cut_short(const TlWatch *watch, const TlRule *rule, const Open *open)
 {
-    const TlThread *thread = tl_catalog_get_thread(watch->catalog, open->thread);
+    const TlThread *thread = tl_catalog_get_thread(watch->catalog, open->event.thread);
     gint64 end = rule->kind == TL_RULE_BLOCKED && thread->end != TL_NO_TIME
                      ? thread->end
                      : tl_catalog_get_process(watch->catalog, thread->process)->end;
-    return end != TL_NO_TIME && end - open->start <= rule->threshold;
+    return end != TL_NO_TIME && end - open->event.time <= rule->threshold;
 }
 
 const TlTrigger *tl_watch_advance(TlWatch *watch, gint64 time, gboolean lost)
@@ -310,10 +320,10 @@ const TlTrigger *tl_watch_advance(TlWatch *watch, gint64 time, gboolean lost)
         GHashTableIter iter;
         g_hash_table_iter_init(&iter, guard->open);
         for (Open *open; g_hash_table_iter_next(&iter, (gpointer *)&open, NULL);) {
-            if (!lost && time - open->start <= guard->rule->threshold)
+            if (!lost && time - open->event.time <= guard->rule->threshold)
                 continue;
             if (!lost && !was_cut_short(watch, guard->rule, open))
-                fire(watch, guard->rule, open);
+                fire(watch, guard->rule, &open->event, open->what);
             g_hash_table_iter_remove(&iter);
         }
     }

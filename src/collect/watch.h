@@ -12,10 +12,8 @@ typedef struct TlWatch TlWatch;
 
 typedef struct {
     const TlRule *rule;
-    gint64 start; /* of what fired it */
-    gint64 time;  /* when that had become too long; for an event, its own */
-    guint32 thread;
-    TlGuid activity;
+    TlEvent cause; /* the event that fired it, or the Start of what became too long */
+    gint64 time;   /* when it did */
     char *reason;
 } TlTrigger;
 

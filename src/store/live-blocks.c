@@ -124,6 +124,21 @@ static guint place_rows(TlLiveBlocks *blocks, guint row)
     return end;
 }
 
+gboolean tl_live_blocks_restore(TlLiveBlocks *blocks, const TlEvent *event)
+{
+    TlRing *ring = blocks->ring;
+    const GArray *entries = ring->shelf->entries;
+    gboolean fits = tl_ring_make_room(ring, event->size + 2 * BLOCK_OVERHEAD, TL_NO_TIME);
+    if (event->time > ring->wrapped_at ||
+        (entries->len > 0 && event->time >= g_array_index(entries, TlBlockEntry, 0).start))
+        return FALSE;
+    if (fits) {
+        tl_block_add(blocks->piece, event);
+        store_piece(blocks, 0);
+    }
+    return TRUE;
+}
+
 void tl_live_blocks_store(TlLiveBlocks *blocks, gint64 limit)
 {
     blocks->pressed = tl_block_is_full(blocks->waiting);

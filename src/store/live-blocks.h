@@ -19,5 +19,8 @@ typedef struct {
 void tl_live_blocks_init(TlLiveBlocks *blocks, TlRing *ring);
 void tl_live_blocks_clear(TlLiveBlocks *blocks);
 
+/* Stores one event again if the ring has passed over it, and tells whether it had. It stays until room is next made. */
+gboolean tl_live_blocks_restore(TlLiveBlocks *blocks, const TlEvent *event);
+
 /* Stores the waiting events before `limit`, whose types, threads and stacks are stored. A failure is the ring's. */
 void tl_live_blocks_store(TlLiveBlocks *blocks, gint64 limit);

@@ -1,6 +1,6 @@
 #include "store/ring.h"
 
-#define STEPS 16
+#define STEPS 32
 #define MIN_STEP (66 << 10) /* the largest live event fits */
 #define JOURNAL_SLACK (16 * TL_LIVE_PAGE_SIZE)
 

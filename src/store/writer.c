@@ -207,6 +207,13 @@ void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until)
     writer->ring.keep_until = until;
 }
 
+gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event)
+{
+    TlEvent bare = *event;
+    bare.stack = 0;
+    return tl_live_blocks_restore(&writer->live, &bare);
+}
+
 gint64 tl_writer_get_cut(const TlWriter *writer)
 {
     return writer->ring.cut_at;

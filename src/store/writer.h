@@ -31,6 +31,10 @@ gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error);
 /* Rather than lose events of this stretch, a circular archive gives up those after it. */
 void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until);
 
+/* Between the last commit and the finish: puts back one event, without its stack, if it has been overwritten. Tells
+ * whether it had been. */
+gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event);
+
 /* The time from which it has given them up, or G_MAXINT64. */
 gint64 tl_writer_get_cut(const TlWriter *writer);
 

@@ -136,6 +136,19 @@ static void test_kept_stretch(void)
     g_assert_cmpint(peak, <=, MB);
 }
 
+static void test_restored_event(void)
+{
+    g_autoptr(TlTestArchive) archive = new_archive(MB);
+    for (guint32 n = 0; n < 20000; n++)
+        add_tick(archive, n);
+    commit(archive);
+    g_assert_false(tl_writer_restore(archive->writer, &(TlEvent){19000, 0, 1}));
+    g_assert_true(tl_writer_restore(archive->writer, &(TlEvent){7, 0, 1}));
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    g_assert_true(tl_trace_get_block(trace, 0)->end == 7 && tl_trace_get_block(trace, 1)->start > 10000);
+    g_assert_cmpint(peak, <=, MB);
+}
+
 static void count_symbol(const TlSymbol *symbol, gpointer counts)
 {
     ((guint *)counts)[symbol->process == 1]++;
@@ -278,6 +291,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/ring/larger", &(Load){3 * MB, 5000, 8000}, test_bound);
     g_test_add_data_func("/ring/no-limit", &(Load){0, 3000, 10000}, test_bound);
     g_test_add_func("/ring/kept-stretch", test_kept_stretch);
+    g_test_add_func("/ring/restored-event", test_restored_event);
     g_test_add_func("/ring/names-of-the-living-survive", test_names_of_the_living_survive);
     g_test_add_func("/ring/crowded", test_crowded);
     g_test_add_func("/ring/rows-of-the-dead-are-reused", test_rows_of_the_dead_are_reused);
