@@ -9,6 +9,13 @@ guint64 tl_source_read_clock(void)
     return (guint64)now.tv_sec * 1000000000 + (guint64)now.tv_nsec;
 }
 
+void tl_source_context_restart_clock(const TlSourceContext *context)
+{
+    gint64 now = tl_source_context_get_now(context);
+    ((TlSourceContext *)context)->origin += (guint64)now;
+    tl_catalog_get_source(context->sink->catalog, context->source)->start_utc += now;
+}
+
 void tl_source_context_warn(const TlSourceContext *context, TlFaultKind kind, const char *format, ...)
 {
     va_list arguments;

@@ -40,6 +40,10 @@ static inline gint64 tl_source_context_get_now(const TlSourceContext *context)
     return (gint64)(tl_source_read_clock() - context->origin);
 }
 
+/* Moves time 0 to the present, so that the wait for a password is no part of the trace. It is the one change that a
+ * source makes to the context: the kernel source does it while it starts, before any source has read the clock. */
+void tl_source_context_restart_clock(const TlSourceContext *context);
+
 /* Says what the trace will lack and how to get it, in the trace and to the user. `kind` is TL_FAULT_WARNING or
  * TL_FAULT_NOTE. A sentence is said once, however often it is given. */
 void tl_source_context_warn(const TlSourceContext *context, TlFaultKind kind, const char *format, ...)

@@ -104,7 +104,8 @@ def test_a_running_process_and_nothing_of_its_neighbours(cli, target, descriptor
         neighbour.run("rename('neighbour')")
         target.run("go = threading.Event()\n"
                    "old = threading.Thread(target=lambda: (rename('old'), go.wait(), spin(0.1)))\n"
-                   "old.start()")
+                   "old.start()\n"
+                   "for _ in range(40): threading.Thread(target=time.sleep, args=[600]).start()")
         with collector.recording("--pid", target.pid, "-p", "sched:sched_waking:stacks"):
             neighbour.send("spin(0.3)")
             target.run("go.set(); old.join()\n"

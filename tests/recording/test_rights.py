@@ -3,6 +3,8 @@
 import socket
 import stat
 import subprocess
+import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -22,7 +24,8 @@ def row_of(cli, collector, tid):
 def put_pkexec(collector, body):
     """It notes its arguments in the file "asked"."""
     script = collector.programs / "pkexec"
-    script.write_text(f"#!{PYTHON}\nimport socket, sys\nprint(*sys.argv[1:], file=open('asked', 'a'), flush=True)\n{body}\n")
+    script.write_text(f"#!{PYTHON}\nimport socket, sys\n"
+                      f"print(*sys.argv[1:], file=open('asked', 'a'), flush=True)\n{body}\n")
     script.chmod(0o755)
     return collector.folder / "asked"
 
@@ -42,6 +45,15 @@ def test_a_user_records_her_own_command(cli):
         spinner = next(row for row in cli.rows("threads", collector.trace) if row["name"] == "spinner")
         assert spinner["cpu_basis"] == "switches" and spinner["cpu_ms"] > 180
         assert "threads!spin" in [row["name"] for row in cli.rows("stacks", collector.trace)]
+
+
+def test_more_threads_than_descriptors_leave_the_collector_working(cli):
+    with Puppet(user=ALICE) as target, Collector(user=ALICE, prefix=["prlimit", "--nofile=100"]) as collector:
+        target.run("for _ in range(120): threading.Thread(target=time.sleep, args=[600]).start()")
+        with collector.recording("--pid", target.pid):
+            target.run("spin(0.1)")
+        assert "The kernel's events are missing" in collector.said
+        assert len(cli.rows("threads", collector.trace)) == 121 and row_of(cli, collector, target.pid)["cpu_ms"] > 90
 
 
 @pytest.mark.parametrize("options", [{"user": ALICE}, {"prefix": [NO_PERF]}], ids=["other user", "no perf events"])
@@ -68,7 +80,8 @@ def test_proc_follows_children_until_the_last_has_ended(cli):
     with Puppet() as target, Collector(prefix=[NO_PERF]) as collector:
         with collector.recording("--pid", target.pid):
             child = target.get("os.fork() or os.execv('/bin/sleep', ['sleep', '600'])")
-            wait_until(lambda: "sleep" in [row["process"] for row in cli.rows("processes", collector.trace)], "the child")
+            wait_until(lambda: "sleep" in [row["process"] for row in cli.rows("processes", collector.trace)],
+                       "the child")
             target.process.kill()
             wait_until(lambda: any(row["duration_ms"] for row in cli.rows("processes", collector.trace)
                                    if row["pid"] == target.pid), "the parent's end")
@@ -118,10 +131,12 @@ def test_pkexec_is_asked_once_for_the_helper_alone(cli):
                                       "socket.send_fds(s, [b'x'], [0])")
         collector.start("--pid", target.pid)
         with polkit.accept()[0] as connection, socket.socket(fileno=socket.recv_fds(connection, 1, 1)[1][0]) as channel:
+            granted = time.time()
             helper = subprocess.Popen([HELPER], stdin=channel)
         with collector.watching():
             exercise(target)
         assert helper.wait(120) == 0
+        assert datetime.fromisoformat(cli.info(collector.trace)["start_utc"]).timestamp() > granted
         assert asked.read_text() == f"{collector.folder}/src/collect/tracelark-helper\n"
         check_full_trace(cli, collector, target)
 

@@ -91,6 +91,11 @@ static void warn_of_event(TlAttachment *attachment, const TlKernelEvent *event, 
 
 static gboolean open_on_thread(TlAttachment *attachment, TlKernelEvent *event, pid_t tid, GError **error)
 {
+    guint64 n_descriptors = attachment->events->rings->rings->len;
+    for (guint i = 0; i < attachment->events->list->len; i++)
+        n_descriptors += ((TlKernelEvent *)g_ptr_array_index(attachment->events->list, i))->fds->len;
+    if (n_descriptors > attachment->max_descriptors)
+        return tl_fail(error, TL_ERROR_LIMIT, _("There are more threads than ulimit -n leaves descriptors for"));
     if (tl_target_is_held(attachment->context->target))
         event->spec.flags |= TL_PERF_EVENT_ON_EXEC;
     return tl_kernel_events_open(attachment->events, event, tid, -1, error);
@@ -145,9 +150,10 @@ static gboolean attach_threads(TlAttachment *attachment, TlKernelEvent *first, G
         return FALSE;
     }
     guint count = g_hash_table_size(refused);
-    g_autofree char *lack = g_strdup_printf(ngettext("The kernel's events are missing for %u process.",
-                                                     "The kernel's events are missing for %u processes.", count),
-                                            count);
+    g_autofree char *lack =
+        g_strdup_printf(ngettext("The kernel's events are missing for threads of %u process.",
+                                 "The kernel's events are missing for threads of %u processes.", count),
+                        count);
     tl_attachment_warn(attachment, lack, refusal);
     return TRUE;
 }
@@ -163,14 +169,14 @@ static guint64 raise_descriptor_limit(void)
     return limit.rlim_cur;
 }
 
-static gboolean do_threads_fit(const TlAttachment *attachment, guint64 limit)
+static gboolean do_threads_fit(const TlAttachment *attachment)
 {
     guint64 n_events = 0;
     for (guint i = 0; i < attachment->events->list->len; i++)
         n_events += ((TlKernelEvent *)g_ptr_array_index(attachment->events->list, i))->role != TL_ROLE_WAKEUP;
     g_autoptr(GArray) threads = list_threads(attachment);
     guint64 needed = n_events * threads->len * attachment->events->rings->rings->len;
-    return needed <= MAX_DESCRIPTORS && needed + SPARE_DESCRIPTORS <= limit;
+    return needed <= MIN(MAX_DESCRIPTORS, attachment->max_descriptors);
 }
 
 /* Asks about our own process, so that the answer does not depend on whose the target is. */
@@ -187,9 +193,8 @@ static gboolean may_see_kernel(const TlAttachment *attachment)
 static TlReach choose_reach(TlAttachment *attachment, TlKernelEvent *first)
 {
     TlTargetKind kind = tl_target_get_kind(attachment->context->target);
-    guint64 limit = raise_descriptor_limit();
     if (kind == TL_TARGET_PIDS || kind == TL_TARGET_COMMAND) {
-        return !do_threads_fit(attachment, limit) && open_on_processors(attachment, first, TL_REACH_FILTERED, NULL)
+        return !do_threads_fit(attachment) && open_on_processors(attachment, first, TL_REACH_FILTERED, NULL)
                    ? TL_REACH_FILTERED
                    : TL_REACH_THREADS;
     }
@@ -206,6 +211,8 @@ gboolean tl_attachment_open(TlAttachment *attachment, TlKernelEvent *first, GErr
 {
     if (!(first->spec.flags & TL_PERF_EVENT_USER_ONLY) && !may_see_kernel(attachment))
         first->spec.flags |= TL_PERF_EVENT_USER_ONLY;
+    guint64 limit = raise_descriptor_limit();
+    attachment->max_descriptors = limit - MIN(SPARE_DESCRIPTORS, limit / 2);
     attachment->reach = choose_reach(attachment, first);
     if (attachment->reach == TL_REACH_THREADS && !attach_threads(attachment, first, error))
         return FALSE;

@@ -22,7 +22,8 @@ typedef struct {
     TlMembers *members;
     GHashTable *lacks; /* the sentences that have been warned of */
     TlReach reach;
-    gboolean is_optional; /* what fails is not warned of */
+    guint64 max_descriptors; /* which leaves some for the rest of the collector */
+    gboolean is_optional;    /* what fails is not warned of */
     gboolean has_advised;
 } TlAttachment;
 

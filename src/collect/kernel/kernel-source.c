@@ -163,6 +163,8 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
         kernel->waits = tl_wait_stacks_new(context, &kernel->events);
     if (kernel->events.rings == NULL || !tl_attachment_open(&kernel->attachment, kernel->first, error))
         return FALSE;
+    if (!kernel->is_started)
+        tl_source_context_restart_clock(context);
     TlSink *sink = kernel->waits != NULL ? tl_wait_stacks_get_sink(kernel->waits) : context->sink;
     kernel->order = tl_perf_order_new(deliver, kernel);
     kernel->decoder =
@@ -218,7 +220,6 @@ static gboolean start(TlLiveSource *source, GError **error)
     Kernel *kernel = (Kernel *)source;
     const TlKernelOptions *options = &kernel->options;
     TlAttachment *attachment = &kernel->attachment;
-    kernel->is_started = TRUE;
 
     /* Forks and maps alone are not worth a password, or a warning: /proc tells of most of them. */
     attachment->is_optional = options->sample_hz == 0 && !options->switches && kernel->events.list->len == 0;
@@ -233,7 +234,9 @@ static gboolean start(TlLiveSource *source, GError **error)
     if (options->switches)
         add_scheduling(kernel, &no_wakers);
     tl_access_hold_back(source->context->access, attachment->is_optional);
-    begin_recording(kernel, &failure);
+    if (!begin_recording(kernel, &failure))
+        tl_source_context_restart_clock(source->context);
+    kernel->is_started = TRUE;
     tl_access_hold_back(source->context->access, FALSE);
 
     if (failure != NULL)

@@ -1,6 +1,6 @@
 /* The kernel's events, through perf_event_open(2). Whatever the options, it follows processes, threads and their
  * executable maps, those that exist already too. Its providers are tracepoints; one that does not exist is a
- * TL_ERROR_USAGE. */
+ * TL_ERROR_USAGE. It is the first source to be started, and the trace begins when it is ready. */
 #pragma once
 
 #include "collect/source.h"
