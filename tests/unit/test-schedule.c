@@ -294,6 +294,18 @@ static void test_totals(void)
     tl_track_free(track);
 }
 
+static void test_outsider(Fixture *f, gconstpointer data)
+{
+    g_autoptr(TlTracker) tracker = tl_tracker_new(f->archive->catalog, 0);
+    f->threads[N_THREADS] = tl_tracker_get_thread(tracker, 77, 77);
+    ADD(f, PROCESS_COUNTERS, 100, 0, 1, 0);
+    ADD(f, SAMPLE, 200, 0, 1, 0);
+    ADD(f, WAKING, 300, 0, N_THREADS, 1, 0);
+    finish(f);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[2], 0, 1000).cpu, ==, 0);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[N_THREADS], 0, 1000).cpu, ==, TL_NO_TIME);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -306,5 +318,6 @@ int main(int argc, char **argv)
     g_test_add("/schedule/wall-samples", Fixture, NULL, set_up, test_wall_samples, tear_down);
     g_test_add("/schedule/counters", Fixture, NULL, set_up, test_counters, tear_down);
     g_test_add_func("/schedule/totals", test_totals);
-    return g_test_run();
+    g_test_add("/schedule/outsider", Fixture, NULL, set_up, test_outsider, tear_down);
+return g_test_run();
 }

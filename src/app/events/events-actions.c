@@ -274,18 +274,20 @@ static void plot(GSimpleAction *action, GVariant *parameter, gpointer data)
     tl_document_show_view(document, "timeline", NULL);
 }
 
-static gboolean has_counters(TlTrace *trace)
+static const char *find_counters(TlTrace *trace)
 {
     for (guint i = 0; i < tl_trace_get_n_names(trace); i++) {
         if (g_str_has_suffix(tl_trace_get_name(trace, i)->name, "/EventCounters"))
-            return TRUE;
+            return tl_trace_get_name(trace, i)->name;
     }
-    return FALSE;
+    return NULL;
 }
 
 static void open_counters(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    open_span(self, &(Span){.view_id = "timeline"});
+    const char *names[] = {find_counters(tl_view_get_trace(self)), NULL};
+
+    tl_document_show_view(tl_events_get_document(self), "timeline", &(TlTarget){.type_names = names});
 }
 
 void tl_events_enable_actions(TlEventsView *self)
@@ -309,7 +311,8 @@ void tl_events_enable_actions(TlEventsView *self)
 
         tl_events_enable_action(self, name, self->result && tl_view_is_offered(get_view_id(destinations[i]), trace));
     }
-    tl_events_enable_action(self, "open-counters", tl_view_is_offered("timeline", trace) && has_counters(trace));
+    tl_events_enable_action(self, "open-counters",
+                            tl_view_is_offered("timeline", trace) && find_counters(trace) != NULL);
     tl_events_enable_action(self, "only-value", is_value);
     tl_events_enable_action(self, "exclude-value", is_value);
     tl_events_enable_action(self, "group-by-column", is_value);

@@ -47,6 +47,7 @@ struct _TlTimelineArea {
     char *fault;       /* why there is no timeline */
     gboolean has_goal; /* a target is waiting for one */
     TlTarget goal;
+gboolean seeks_counters;
     guint goal_idle;
     guint n_plots; /* of the timeline */
 

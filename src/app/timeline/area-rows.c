@@ -233,13 +233,21 @@ static void fit_scroll(TlTimelineArea *self)
                              2 * LINE, page * 0.9, page);
 }
 
+static void scroll_to_current(TlTimelineArea *self)
+{
+    if (self->current >= (int)self->n_fixed) {
+        const TlAreaRow *row = tl_area_get_row(self, self->current);
+        double top = row->top - get_rows_height(self, self->n_fixed);
+        gtk_adjustment_clamp_page(self->scroll, top, top + row->height);
+    }
+}
+
 void tl_area_set_current(TlTimelineArea *self, int row, gboolean scrolls)
 {
     self->current = row;
-    if (scrolls && row >= (int)self->n_fixed && tl_area_get_plot(self).height > 0) {
+    if (scrolls && tl_area_get_plot(self).height > 0) {
         fit_scroll(self);
-        double top = tl_area_get_row(self, row)->top - get_rows_height(self, self->n_fixed);
-        gtk_adjustment_clamp_page(self->scroll, top, top + tl_area_get_row(self, row)->height);
+scroll_to_current(self);
     }
     tl_area_update_actions(self);
     tl_area_redraw_names(self);
@@ -282,8 +290,12 @@ static void place_proxy(TlTimelineArea *self, GtkWidget *proxy, int row)
 void tl_area_place_rows(TlTimelineArea *self)
 {
     GtkWidget *widget = GTK_WIDGET(self);
-    g_signal_handler_block(self->scroll, self->scroll_handler);
+    double page = gtk_adjustment_get_page_size(self->scroll);
+g_signal_handler_block(self->scroll, self->scroll_handler);
     fit_scroll(self);
+/* The details that open below must not hide what they are of. */
+if (self->pick != NULL && gtk_adjustment_get_page_size(self->scroll) < page)
+ scroll_to_current(self);
     g_signal_handler_unblock(self->scroll, self->scroll_handler);
     g_autoptr(GArray) rows = tl_area_dup_rows_in_sight(self, 0);
     for (guint i = 0; i < self->proxies->len; i++) {

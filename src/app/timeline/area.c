@@ -2,6 +2,8 @@
 
 #include "app/widgets.h"
 
+#define EVENT_COUNTERS "/EventCounters"
+
 G_DEFINE_FINAL_TYPE(TlTimelineArea, tl_timeline_area, GTK_TYPE_WIDGET)
 
 typedef struct {
@@ -26,13 +28,25 @@ static gpointer build(gpointer input, const TlTask *task, GError **error)
     return tl_timeline_new(order->trace, order->options, order->previous, task, error);
 }
 
+static const TlTimelineTrack *find_event_counter(const TlTimeline *timeline)
+{
+    for (guint i = 0; i < tl_timeline_get_n_tracks(timeline); i++) {
+        const TlTimelineTrack *track = tl_timeline_get_track(timeline, i);
+        if (track->kind == TL_TRACK_COUNTER && g_str_has_suffix(track->type_name, EVENT_COUNTERS))
+            return track;
+    }
+    return NULL;
+}
+
 /* Once the rows have their places. */
 static gboolean reach_goal(gpointer data)
 {
     TlTimelineArea *self = data;
     const TlTarget *goal = &self->goal;
     const TlTimelineTrack *track = tl_timeline_find_owner(self->timeline, goal->process, goal->thread);
-    self->has_goal = FALSE;
+    if (self->seeks_counters && find_event_counter(self->timeline) != NULL)
+track = find_event_counter(self->timeline);
+self->has_goal = FALSE;
     self->goal_idle = 0;
     if (goal->has_range)
         tl_area_frame(self, goal->start, goal->end);
@@ -237,7 +251,8 @@ void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target)
 {
     self->goal = (TlTarget){target->has_range, 0, 0, target->process, target->thread, .has_event = target->has_event};
     tl_document_get_selection(self->document, &self->goal.start, &self->goal.end);
-    self->has_goal = TRUE;
+    self->seeks_counters = target->type_names != NULL && target->type_names[0] != NULL && g_str_has_suffix(target->type_names[0], EVENT_COUNTERS);
+self->has_goal = TRUE;
     gtk_widget_queue_allocate(GTK_WIDGET(self));
 }
 

@@ -39,5 +39,6 @@ GStrv tl_timeline_area_list_facts(TlTimelineArea *self, const TlPick *pick);
 /* Shows only the tracks whose names hold this text, and what they contain. */
 void tl_timeline_area_search(TlTimelineArea *self, const char *text);
 
-/* Brings the target's range and its thread or process into sight, as soon as there is a timeline. */
+/* Brings the target's range and its thread or process into sight, as soon as there is a timeline. If its first type is
+ * EventCounters, their tracks are brought instead. */
 void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target);

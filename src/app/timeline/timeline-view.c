@@ -271,10 +271,26 @@ static gboolean tl_timeline_view_grab_focus(GtkWidget *widget)
     return self->area != NULL && gtk_widget_grab_focus(GTK_WIDGET(self->area));
 }
 
+/* A double click in the tree takes the focus back once it has opened the tab, which would leave W, A, S and D dead. */
+static gboolean take_focus(gpointer data)
+{
+    GtkWidget *widget = data;
+    if (gtk_widget_get_mapped(widget) && !(gtk_widget_get_state_flags(widget) & GTK_STATE_FLAG_FOCUS_WITHIN))
+        gtk_widget_grab_focus(widget);
+    return G_SOURCE_REMOVE;
+}
+
+static void tl_timeline_view_map(GtkWidget *widget)
+{
+    GTK_WIDGET_CLASS(tl_timeline_view_parent_class)->map(widget);
+    g_idle_add_full(G_PRIORITY_DEFAULT_IDLE, take_focus, g_object_ref(widget), g_object_unref);
+}
+
 static void tl_timeline_view_class_init(TlTimelineViewClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
-    widget_class->grab_focus = tl_timeline_view_grab_focus;
+    widget_class->map = tl_timeline_view_map;
+widget_class->grab_focus = tl_timeline_view_grab_focus;
     TL_VIEW_CLASS(class)->start = start;
     TL_VIEW_CLASS(class)->go_to = go_to;
     g_type_ensure(TL_TYPE_TABLE_VIEW);

@@ -1,0 +1,85 @@
+"""Pans and zooms the timeline of the real window, on a trace of 2,000 threads and on one a hundredth its size.
+
+    TRACELARK_BUILD=build-fast python3 tests/bench/bench_timeline.py [--switches=N]
+
+A step is one key, and lasts until the program is idle again. It takes up to two frames: one with the old pictures moved,
+and one with the new. Its whole cost is held against the target for a frame. It fails if a target is missed.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+from bench_schedule import write_switches  # noqa: E402
+from desktop import Desktop  # noqa: E402
+from timeline_view import Tracks  # noqa: E402
+
+MOST_MS, MOST_RATIO = 16, 2
+KEYS = "wwdwwa" * 6 + "dddaaa" + "ssdssa" * 6
+IDLE_SECONDS = 0.06
+
+
+def read_cpu(pid):
+    """The ms that the main thread and all the others have run, and whether any wants to."""
+    times, busy = {}, False
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        try:
+            times[int(task.name)] = int((task / "schedstat").read_text().split()[0]) / 1e6
+            busy |= (task / "stat").read_text().rpartition(")")[2].split()[0] == "R"
+        except OSError:
+            pass
+    return times, busy
+
+
+def wait_idle(pid):
+    last = None
+    while (now := read_cpu(pid)) != last or now[1]:
+        last = now
+        time.sleep(IDLE_SECONDS)
+    return now[0]
+
+
+def measure(desktop, folder, switches):
+    path = folder / f"{switches}.etl"
+    write_switches(path, switches)
+    with desktop.launch(folder / "home", path, size=(1400, 900)) as app:
+        pid, main, others = app.process.pid, [], []
+        app.view("Trace Info")
+        before = wait_idle(pid)
+        tracks = Tracks(app.open_view("Timeline"))
+        opening = sum(ms - before.get(tid, 0) for tid, ms in wait_idle(pid).items())
+        app.xdotool("mousemove", 0, 0)
+        app.key("0")
+        before = wait_idle(pid)
+        for key in KEYS:
+            app.xdotool("key", key)
+            after = wait_idle(pid)
+            main.append(after[pid] - before[pid])
+            others.append(sum(ms - before.get(tid, 0) for tid, ms in after.items() if tid != pid))
+            before = after
+        app.key("0", "w")
+        tracks.wait_range(lambda start, end: start > 0)
+        peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+        print(f"{switches:,} switches, {len(tracks.names())} tracks in sight: built in {opening:.0f} ms of CPU, "
+              f"{peak} MiB. A step takes {statistics.median(main):.1f} ms of the main thread (at most {max(main):.1f}) "
+              f"and {statistics.median(others):.1f} ms of workers (at most {max(others):.1f})")
+    return statistics.median(main)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--switches", type=int, default=5_000_000)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name, Desktop() as desktop:
+        small, large = (measure(desktop, Path(name), count) for count in (args.switches // 100, args.switches))
+    print(f"median {large:.1f} ms (target {MOST_MS}), {large / small:.2f} times the small trace's (target {MOST_RATIO})")
+    sys.exit(large > MOST_MS or large > MOST_RATIO * small)
+
+
+if __name__ == "__main__":
+    main()
