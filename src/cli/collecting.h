@@ -26,5 +26,5 @@ char *tl_collecting_dup_figures(const TlSessionStatus *status);
 /* Tells on standard error why a file ended, and what it holds. */
 void tl_collecting_tell_end(const TlSessionStatus *status);
 
-/* What providers and `query providers` print: the known providers, and those of the processes in `pids` (or NULL). */
-gboolean tl_collecting_print_providers(TlRun *run, char *const *pids, GError **error);
+/* What providers and `query providers` print: the known providers, and those of the pids in `texts` (or NULL). */
+gboolean tl_collecting_print_providers(TlRun *run, char *const *texts, GError **error);

@@ -7,7 +7,9 @@
 #define MAX_TEXT_BYTES (64 << 10)
 #define MAX_CHUNK_BYTES (4 << 20)
 #define N_TEXTS 3
-#define PRUNED_AT_ONCE 3 /* chunks of each table; a commit usually adds one */
+#define PRUNING_EFFORT (512 << 10)      /* bytes of each table at a commit, */
+#define CHUNK_EFFORT (16 << 10)         /* with so many more for each chunk */
+#define LATE_END (3 * TL_NS_PER_SECOND) /* how long after it a process's end, or its last record, may be told */
 
 typedef enum {
     MODULES,
@@ -128,40 +130,62 @@ static void sift_records(TlCursor cursor, const TlCatalog *catalog, gint64 time,
     }
 }
 
-static void prune_chunk(TlCodeWriter *writer, Table table, const TlCatalog *catalog, gint64 time)
+/* The next chunk, or after the last none. Returns how many bytes it went through. */
+static gsize prune_chunk(TlCodeWriter *writer, Table table, const TlCatalog *catalog, gint64 time)
 {
     const char *name = table_names[table];
     gint64 *id = &writer->pruned[table];
     g_autofree char *next = g_strdup_printf("SELECT min(id) FROM %s WHERE id > %" G_GINT64_FORMAT, name, *id);
     if (!tl_database_read_number(writer->database, next, id, &writer->error) ||
         tl_database_fetch(writer->database, name, *id, tl_codec_get_packed(&writer->codec)) != TL_FETCH_OK)
-        return;
+        return 0;
     gsize packed_size = writer->codec.packed->len;
     gssize size = tl_codec_get_size(&writer->codec, MAX_CHUNK_BYTES);
     g_autofree guint8 *bytes = g_malloc((gsize)MAX(size, 1));
     if (size < 0 || !tl_codec_unpack_bytes(&writer->codec, bytes, (gsize)size))
-        return;
+        return 0;
     g_autoptr(GByteArray) kept = g_byte_array_new();
     sift_records(tl_cursor(bytes, (gsize)size), catalog, time, kept);
     if (kept->len == size)
-        return;
+        return (gsize)size;
     tl_database_make_room(writer->database, packed_size + TL_LIVE_PAGE_SIZE);
     tl_codec_pack_bytes(&writer->codec, kept->data, kept->len);
     g_autofree char *sql = kept->len > 0 ? g_strdup_printf("REPLACE INTO %s VALUES(?, ?)", name)
                                          : g_strdup_printf("DELETE FROM %s WHERE id = ?", name);
     tl_database_put(writer->database, sql, id, 1, kept->len > 0 ? writer->codec.packed : NULL, &writer->error);
+    return (gsize)size;
+}
+
+static gboolean has_any_ended(const TlCatalog *catalog, gint64 after, gint64 until)
+{
+    for (guint32 i = 1; i < catalog->processes->len; i++)
+        if (tl_catalog_get_process(catalog, i)->end > after && tl_catalog_get_process(catalog, i)->end <= until)
+            return TRUE;
+    return FALSE;
+}
+
+static void prune_table(TlCodeWriter *writer, Table table, const TlCatalog *catalog, gint64 time)
+{
+    if (writer->pruned[table] == 0) {
+        writer->round_began[table] = time;
+        gint64 clean = writer->clean_until[table];
+        if (!has_any_ended(catalog, clean != TL_NO_TIME ? clean - LATE_END : clean, time)) {
+            writer->clean_until[table] = time;
+            return;
+        }
+    }
+    gsize effort = 0;
+    do
+        effort += CHUNK_EFFORT + prune_chunk(writer, table, catalog, time);
+    while (writer->pruned[table] != 0 && effort < PRUNING_EFFORT && writer->error == NULL);
+    if (writer->pruned[table] == 0)
+        writer->clean_until[table] = writer->round_began[table];
 }
 
 void tl_code_writer_prune(TlCodeWriter *writer, const TlCatalog *catalog, gint64 time)
 {
-    for (guint i = 0; i < PRUNED_AT_ONCE * N_TABLES && writer->error == NULL; i++) {
-        Table table = i % N_TABLES;
-        if (writer->pruned[table] == 0) {
-            writer->clean_until[table] = writer->round_began[table];
-            writer->round_began[table] = time;
-        }
-        prune_chunk(writer, table, catalog, time);
-    }
+    for (Table table = 0; table < N_TABLES && writer->error == NULL; table++)
+        prune_table(writer, table, catalog, time);
 }
 
 gint64 tl_code_writer_get_pruned_time(const TlCodeWriter *writer)

@@ -69,7 +69,8 @@ def test_the_slow_request_is_caught_within_the_bound(cli, tmp_path, web):
     info, stop = cli.info(out), stop_event(cli, out)
     assert info["complete"] and info["lost"] == 0 and "wrapped" in info["warnings"][0]
     assert fields(cli, out, "Tracelark/Mark") == []
-    assert "GET /slow" in stop["fields"]["reason"] and stop["time_ms"] == pytest.approx(stop["fields"]["start_ms"] + 1500)
+    assert "GET /slow" in stop["fields"]["reason"]
+    assert stop["time_ms"] == pytest.approx(stop["fields"]["start_ms"] + 1500)
     (start,) = cli.rows("events", out, "--type=Hosting/Request/Start", "--text=/slow")
     assert start["activity"] == stop["activity"] and start["pid"] == web.pid and start["process"] == "webapp"
     noise = cli.rows("events", out, "--type=Demo-Shop/CacheMiss")
@@ -101,7 +102,7 @@ def test_perfviews_keys_narrow_a_provider(cli, tmp_path, web):
                  "-p", "Microsoft.AspNetCore.Hosting:@ProcessNameFilter=other.exe"):
         web.get("/fast")
         cli.run("stop", "s")
-    kept = cli.rows("sql", out, "SELECT id, HasStack AS has_stack FROM events WHERE provider LIKE 'Demo%' OR provider LIKE '%Hosting'")
+    kept = cli.rows("sql", out, "SELECT id, HasStack AS has_stack FROM events WHERE provider REGEXP 'Demo|Hosting'")
     assert sorted((row["id"], bool(row["has_stack"])) for row in kept) == [(1, True), (2, False)]
 
 
