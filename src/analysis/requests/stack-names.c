@@ -76,13 +76,14 @@ static gboolean is_framework(const TlFrame *frame)
     return FALSE;
 }
 
-static TlStackName make_name(TlStackNames *names)
+static TlStackName make_name(TlStackNames *names, gboolean is_broken)
 {
-    TlStackName name = {.frames = g_new0(const char *, names->frames->len + 1)};
+    TlStackName name = {.is_cut = is_broken, .frames = g_new0(const char *, names->frames->len + 1)};
     const char *api = NULL;
     for (guint i = 0; i < names->frames->len; i++) {
         const TlFrame *frame = tl_symbolizer_get_frame(names->symbolizer, g_array_index(names->frames, guint32, i));
         name.frames[i] = frame->text;
+        name.is_cut &= !(frame->flags & TL_FRAME_MANAGED);
         name.is_idle |= tl_frame_is_idle(frame->function);
         if (frame->flags & (TL_FRAME_KERNEL | TL_FRAME_UNRESOLVED))
             continue;
@@ -111,9 +112,9 @@ const TlStackName *tl_stack_names_get(TlStackNames *names, TlStackAt at)
             tl_id_map_empty(&names->numbers);
         }
         g_array_set_size(names->frames, 0);
-        if (at.stack != 0)
-            tl_symbolizer_resolve_stack(names->symbolizer, context, at.stack, names->frames);
-        TlStackName name = make_name(names);
+        gboolean is_broken =
+            at.stack != 0 && tl_symbolizer_resolve_stack(names->symbolizer, context, at.stack, names->frames);
+        TlStackName name = make_name(names, is_broken);
         tl_id_map_set(&names->numbers, key, g_array_append_val(names->kept, name)->len);
     }
     return &g_array_index(names->kept, TlStackName, tl_id_map_get(&names->numbers, key) - 1);

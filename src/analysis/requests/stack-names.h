@@ -9,6 +9,7 @@ typedef struct {
     const char *caller;    /* the innermost that is not of .NET or the system, if there is managed code */
     const char *api;       /* the method of .NET that `caller` called */
     gboolean is_idle;      /* it is that of a thread that waits for work */
+    gboolean is_cut;       /* its walk ended before any managed code, and before the start of the thread */
     const char **frames;   /* ends in NULL */
 } TlStackName;
 

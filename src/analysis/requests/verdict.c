@@ -184,21 +184,25 @@ static const char *say_calls(TlJudge *judge, const char *share, const TlStep *lo
                say_ms(judge, longest->end - longest->start));
 }
 
-static const char *say_cpu(TlJudge *judge, const char *share)
+static const char *say_hot_method(TlJudge *judge, const char *clause)
 {
+    const TlWaterfall *waterfall = judge->waterfall;
     guint percent;
-    const char *method = judge->waterfall->has_wall_samples
-                             ? NULL
-                             : tl_stack_names_find_hottest(judge->names, judge->waterfall, &percent);
-    const char *clause =
-        SAY(judge,
-            judge->waterfall->basis == TL_BASIS_SAMPLES ? _("%s on a CPU, as samples estimate it") : _("%s on a CPU"),
-            share);
-    judge->verdict.culprit = method;
+    const char *method =
+        waterfall->has_wall_samples ? NULL : tl_stack_names_find_hottest(judge->names, waterfall, &percent);
     if (method == NULL)
         return clause;
+    if (waterfall->request->cause == TL_CAUSE_CPU)
+        judge->verdict.culprit = method;
     return percent > 50 ? SAY(judge, _("%s, mostly in %s"), clause, quote(judge, method))
                         : SAY(judge, _("%s, with %u%% of its samples in %s"), clause, percent, quote(judge, method));
+}
+
+static const char *say_cpu(TlJudge *judge, const char *share)
+{
+    gboolean is_estimate = judge->waterfall->basis == TL_BASIS_SAMPLES;
+    return say_hot_method(judge,
+                          SAY(judge, is_estimate ? _("%s on a CPU, as samples estimate it") : _("%s on a CPU"), share));
 }
 
 /* "Thread.Sleep, called from Work.Block"; or NULL. */
@@ -209,6 +213,8 @@ static const char *say_place(TlJudge *judge)
     judge->verdict.culprit = method;
     if (name->api != NULL && judge->waterfall->request->cause == TL_CAUSE_BLOCKED)
         return SAY(judge, _("%s, called from %s"), quote(judge, name->api), quote(judge, method));
+    if (method != NULL && name->is_cut)
+        return SAY(judge, _("%s, whose callers the trace lacks"), quote(judge, method));
     return method != NULL ? quote(judge, method) : NULL;
 }
 
@@ -308,7 +314,8 @@ static const char *say_rest(TlJudge *judge)
         next = rest[cause] > rest[next] ? cause : next;
     if (rest[next] == 0 || rest[next] < (request->end - request->start) / 100 * NOTABLE_PERCENT)
         return NULL;
-    return SAY(judge, _("another %s ms %s"), say_ms(judge, rest[next]), _(places[next]));
+    const char *clause = SAY(judge, _("another %s ms %s"), say_ms(judge, rest[next]), _(places[next]));
+    return next == TL_CAUSE_CPU ? say_hot_method(judge, clause) : clause;
 }
 
 static const char *say_median(TlJudge *judge)
