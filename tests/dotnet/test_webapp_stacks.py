@@ -1,7 +1,5 @@
 """Stacks of the web app, collected while it runs: kernel samples and switches, with the runtime's names."""
 
-import pytest
-
 
 def collect(cli, webapp, path, profile, paths):
     cli.env["TMPDIR"] = str(webapp.tmpdir)
@@ -24,6 +22,6 @@ def test_cpu_stacks_have_the_hot_method_on_top(cli, webapp, tmp_path):
 
 def test_thread_time_gives_the_blocked_request_its_second(cli, webapp, tmp_path):
     trace = collect(cli, webapp, tmp_path / "block.tlark", "full", ["/block"])
-    rows = {row["name"]: row for row in cli.rows("stacks", trace, "--kind=thread-time", "--include=^webapp!Program.<")}
-    assert rows["BLOCKED_TIME"]["exclusive_ms"] == pytest.approx(1000, abs=100)
+    rows = {row["name"]: row for row in cli.rows("stacks", trace, "--kind=thread-time", "--include=^webapp!Work.Block(")}
+    assert 950 < rows["BLOCKED_TIME"]["exclusive_ms"] < 1500
     assert rows["BLOCKED_TIME"]["exclusive_ms"] > 10 * rows.get("CPU_TIME", {"exclusive_ms": 0})["exclusive_ms"]

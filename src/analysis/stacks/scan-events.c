@@ -90,7 +90,7 @@ static gboolean tally_rows(TlEventReader *reader, const guint16 *rows, guint cou
         key.stack = pass->are_samples ? tl_stack_scan_get_sample_stack(reader, tally) : block->stack[row];
         if (key.stack != 0)
             key.context = tl_symbolizer_get_context(scan->symbolizer, block->source[row], key.thread, time);
-        tl_tally_add(tally, key, 1, metric, time, time);
+        tl_tally_add(tally, &key, 1, metric, time, time);
     }
     return !tl_tally_is_full(tally) || tl_stack_scan_flush(scan, tally, error);
 }
@@ -154,7 +154,7 @@ static gboolean run(Pass *pass, GError **error)
         if (tallies[i].addresses != NULL || tl_tally_is_full(&tallies[0]))
             continue;
         for (const TlTallySum *sum = tallies[i].sums; tallies[i].count > 0; sum++, tallies[i].count--)
-            tl_tally_add(&tallies[0], sum->key, sum->count, sum->metric, sum->first, sum->last);
+            tl_tally_add(&tallies[0], &sum->key, sum->count, sum->metric, sum->first, sum->last);
         tl_tally_clear(&tallies[i]);
     }
     for (guint i = 0; i < tl_task_get_n_workers(); i++) {

@@ -101,7 +101,7 @@ static void add_time(Pass *pass, TlTallyKey key, gint64 start, gint64 end, guint
         until = MIN(until, end);
         key.bucket = bucket;
         if (is_kept) {
-            tl_tally_add(&pass->tally, key, *count, (double)(until - start), start, until);
+            tl_tally_add(&pass->tally, &key, *count, (double)(until - start), start, until);
             *count = 0;
         }
     }

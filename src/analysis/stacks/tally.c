@@ -1,12 +1,19 @@
 #include "analysis/stacks/tally.h"
 
+/* Not memcmp(), whose wide loads stall on a key that was just written member by member. */
+static inline gboolean is_same(const TlTallyKey *a, const TlTallyKey *b)
+{
+    return ((a->stack ^ b->stack) | (a->thread ^ b->thread) | (a->context ^ b->context) | (a->chain ^ b->chain) |
+            (guint32)(a->leaf ^ b->leaf) | (guint32)(a->bucket ^ b->bucket)) == 0;
+}
+
 static inline gsize find_slot(const TlTally *tally, const TlTallyKey *key)
 {
     guint64 hash = tl_hash_mix((guint64)key->stack << 32 | key->thread, 0);
     hash = tl_hash_mix(hash, ((guint64)key->leaf << 37 | (guint64)key->bucket << 32 | key->context) +
                                  ((guint64)key->chain << 16));
     gsize at = hash & tally->mask;
-    while (tally->slots[at] != 0 && memcmp(&tally->sums[tally->slots[at] - 1].key, key, sizeof *key) != 0)
+    while (tally->slots[at] != 0 && !is_same(&tally->sums[tally->slots[at] - 1].key, key))
         at = (at + 1) & tally->mask;
     return at;
 }
@@ -22,13 +29,13 @@ static void grow(TlTally *tally)
         tally->slots[find_slot(tally, &tally->sums[i].key)] = i + 1;
 }
 
-void tl_tally_add(TlTally *tally, TlTallyKey key, guint32 count, double metric, gint64 first, gint64 last)
+void tl_tally_add(TlTally *tally, const TlTallyKey *key, guint32 count, double metric, gint64 first, gint64 last)
 {
     if (G_UNLIKELY(tally->count >= tally->mask / 2))
         grow(tally);
-    gsize at = find_slot(tally, &key);
+    gsize at = find_slot(tally, key);
     if (tally->slots[at] == 0) {
-        tally->sums[tally->count] = (TlTallySum){key, count, metric, first, last};
+        tally->sums[tally->count] = (TlTallySum){*key, count, metric, first, last};
         tally->slots[at] = ++tally->count;
         return;
     }

@@ -34,7 +34,7 @@ typedef struct {
     TlIdMap address_ids;
 } TlTally;
 
-void tl_tally_add(TlTally *tally, TlTallyKey key, guint32 count, double metric, gint64 first, gint64 last);
+void tl_tally_add(TlTally *tally, const TlTallyKey *key, guint32 count, double metric, gint64 first, gint64 last);
 
 /* A key's stack for this one address. */
 guint32 tl_tally_add_address(TlTally *tally, guint64 address);
