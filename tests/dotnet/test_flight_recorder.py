@@ -10,7 +10,7 @@ import pytest
 from dotnet import WebApp
 from sessions import collecting, fields, finish, session, stop_event, wait_for
 
-NOISE_BYTES = 100  # at least so many of each /noise event do not compress
+NOISE_BYTES = 128  # at least so many of each /noise event do not compress
 
 
 @pytest.fixture(scope="module")
