@@ -53,7 +53,10 @@ void tl_helper_describe_event(const TlPerfEventSpec *spec, struct perf_event_att
         .watermark = 1,
         .wakeup_watermark = WAKE_AT_BYTES,
     };
-    if (spec->kind == TL_PERF_EVENT_CPU) {
+    if (spec->kind == TL_PERF_EVENT_RING && spec->flags & TL_PERF_EVENT_STACKS) {
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+        attr->wakeup_watermark = 0; /* half of the ring */
+    } else if (spec->kind == TL_PERF_EVENT_CPU) {
         attr->config = PERF_COUNT_SW_CPU_CLOCK;
         attr->sample_period = spec->config;
         attr->sample_type |= PERF_SAMPLE_IP;

@@ -20,10 +20,10 @@
 
 /* All stamp their records with CLOCK_MONOTONIC. */
 typedef enum {
-    TL_PERF_EVENT_RING,       /* owns a processor's ring buffer, and writes nothing */
-    TL_PERF_EVENT_QUIET,      /* takes no samples: it is there for its flags */
-    TL_PERF_EVENT_CPU,        /* samples running code; `config` is the nanoseconds between samples */
-    TL_PERF_EVENT_BLOCKING,   /* takes a sample whenever a thread leaves a processor, without tracefs */
+    TL_PERF_EVENT_RING,     /* owns a processor's ring buffer. With STACKS it is one for copies, and wakes less often */
+    TL_PERF_EVENT_QUIET,    /* takes no samples: it is there for its flags */
+    TL_PERF_EVENT_CPU,      /* samples running code; `config` is the nanoseconds between samples */
+    TL_PERF_EVENT_BLOCKING, /* takes a sample whenever a thread leaves a processor, without tracefs */
     TL_PERF_EVENT_TRACEPOINT, /* `config` is its id */
     TL_PERF_EVENT_STACK_COPY, /* at the same times as BLOCKING: the top of the stack, and the registers to unwind it */
     TL_N_PERF_EVENT_KINDS,

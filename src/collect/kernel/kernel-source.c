@@ -158,7 +158,8 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
     const TlSourceContext *context = kernel->base.context;
     if (kernel->events.rings == NULL)
         kernel->events.rings =
-            tl_rings_new(context->access, kernel->options.buffer_kb, kernel->options.switch_stacks ? 2 : 1, error);
+            tl_rings_new(context->access, kernel->options.buffer_kb,
+                         kernel->options.switch_stacks ? TL_RINGS_BESIDE_COPIES : TL_RINGS_ALONE, error);
     if (kernel->events.rings != NULL && kernel->options.switch_stacks && kernel->waits == NULL)
         kernel->waits = tl_wait_stacks_new(context, &kernel->events);
     if (kernel->events.rings == NULL || !tl_attachment_open(&kernel->attachment, kernel->first, error))
@@ -305,11 +306,19 @@ static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, G
     return TRUE;
 }
 
+static void add_rings(const TlRings *rings, GArray *fds)
+{
+    for (guint i = 0; i < rings->rings->len; i++)
+        g_array_append_vals(fds, &(struct pollfd){tl_rings_get(rings, i)->fd, POLLIN}, 1);
+}
+
 static void add_fds(TlLiveSource *source, GArray *fds)
 {
     Kernel *kernel = (Kernel *)source;
-    for (guint i = 0; kernel->is_recording && i < kernel->events.rings->rings->len; i++)
-        g_array_append_vals(fds, &(struct pollfd){tl_rings_get(kernel->events.rings, i)->fd, POLLIN}, 1);
+    if (kernel->is_recording)
+        add_rings(kernel->events.rings, fds);
+    if (kernel->is_recording && kernel->waits != NULL)
+        add_rings(tl_wait_stacks_get_rings(kernel->waits), fds);
 }
 
 static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds)

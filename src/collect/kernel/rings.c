@@ -63,11 +63,12 @@ static gboolean map_all(TlRings *rings, gsize size)
 }
 
 /* Owned by events on our own process, the rings take the least rights, and outlast every target. */
-static gboolean open_owners(TlRings *rings, TlAccess *access, GError **error)
+static gboolean open_owners(TlRings *rings, TlAccess *access, TlRingsUse use, GError **error)
 {
+    guint32 flags = TL_PERF_EVENT_USER_ONLY | (use == TL_RINGS_FOR_COPIES ? TL_PERF_EVENT_STACKS : 0);
     g_autoptr(GArray) cpus = list_processors();
     for (guint i = 0; i < cpus->len; i++) {
-        TlPerfEventSpec spec = {TL_PERF_EVENT_RING, TL_PERF_EVENT_USER_ONLY, 0, getpid(), g_array_index(cpus, int, i)};
+        TlPerfEventSpec spec = {TL_PERF_EVENT_RING, flags, 0, getpid(), g_array_index(cpus, int, i)};
         TlRing ring = {spec.cpu, tl_access_open_perf_event(access, &spec, -1, error)};
         if (ring.fd < 0)
             return FALSE;
@@ -76,21 +77,21 @@ static gboolean open_owners(TlRings *rings, TlAccess *access, GError **error)
     return cpus->len > 0 || tl_fail(error, TL_ERROR_IO, _("The kernel lists no processor"));
 }
 
-static guint64 get_default_size(guint n_cpus, guint n_sets)
+static guint64 get_default_size(guint n_cpus, TlRingsUse use)
 {
     struct rlimit limit;
     guint64 total = SIZE_OF_ALL;
     if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
-        total = MIN(total, limit.rlim_cur / n_sets);
-    return CLAMP(total / n_cpus, MIN_DEFAULT_SIZE, MAX_DEFAULT_SIZE);
+        total = MIN(total, limit.rlim_cur / (use == TL_RINGS_ALONE ? 1 : 2));
+    return CLAMP(total / n_cpus, MIN_DEFAULT_SIZE, use == TL_RINGS_FOR_COPIES ? SIZE_OF_ALL : MAX_DEFAULT_SIZE);
 }
 
-TlRings *tl_rings_new(TlAccess *access, guint size_kb, guint n_sets, GError **error)
+TlRings *tl_rings_new(TlAccess *access, guint size_kb, TlRingsUse use, GError **error)
 {
     TlRings *rings = g_new(TlRings, 1);
     rings->rings = g_array_new(FALSE, FALSE, sizeof(TlRing));
-    if (open_owners(rings, access, error)) {
-        guint64 wanted = size_kb != 0 ? (guint64)size_kb << 10 : get_default_size(rings->rings->len, n_sets);
+    if (open_owners(rings, access, use, error)) {
+        guint64 wanted = size_kb != 0 ? (guint64)size_kb << 10 : get_default_size(rings->rings->len, use);
         gsize size = get_page_size();
         while (size * 2 <= MIN(wanted, MAX_SIZE))
             size *= 2;

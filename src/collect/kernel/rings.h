@@ -17,9 +17,14 @@ typedef struct {
     guint64 joined[TL_PERF_MAX_RECORD / 8 + 1]; /* for a record that wraps around the end */
 } TlRings;
 
-/* With a `size_kb` of 0 they get a size that suits the machine, and take only their share of what the user may lock if
- * there are to be `n_sets` of them. They are smaller if locked memory is short. */
-TlRings *tl_rings_new(TlAccess *access, guint size_kb, guint n_sets, GError **error);
+typedef enum {
+    TL_RINGS_ALONE,
+    TL_RINGS_BESIDE_COPIES, /* this and the next each take half of what the user may lock */
+    TL_RINGS_FOR_COPIES,
+} TlRingsUse;
+
+/* With a `size_kb` of 0 they get a size that suits the machine. They are smaller if locked memory is short. */
+TlRings *tl_rings_new(TlAccess *access, guint size_kb, TlRingsUse use, GError **error);
 void tl_rings_free(TlRings *rings);
 
 static inline TlRing *tl_rings_get(const TlRings *rings, guint index)

@@ -67,7 +67,8 @@ static void add_module(TlTap *tap, const TlModule *module)
 
 TlWaitStacks *tl_wait_stacks_new(const TlSourceContext *context, TlKernelEvents *events)
 {
-    TlRings *rings = architecture.machine != EM_NONE ? tl_rings_new(context->access, 0, 2, NULL) : NULL;
+    TlRings *rings =
+        architecture.machine != EM_NONE ? tl_rings_new(context->access, 0, TL_RINGS_FOR_COPIES, NULL) : NULL;
     if (rings == NULL)
         return NULL;
     tl_kernel_events_add(events, TL_PERF_EVENT_STACK_COPY, 0, 0)->own_rings = rings;
@@ -90,6 +91,11 @@ void tl_wait_stacks_free(TlWaitStacks *stacks)
     g_hash_table_unref(stacks->files);
     g_string_chunk_free(stacks->strings);
     g_free(stacks);
+}
+
+const TlRings *tl_wait_stacks_get_rings(const TlWaitStacks *stacks)
+{
+    return stacks->rings;
 }
 
 TlSink *tl_wait_stacks_get_sink(TlWaitStacks *stacks)
@@ -276,7 +282,7 @@ void tl_wait_stacks_prune(TlWaitStacks *stacks)
 void tl_wait_stacks_finish(TlWaitStacks *stacks)
 {
     guint percent = stacks->n_switches > 0 ? (guint)(100 * stacks->n_missed / stacks->n_switches) : 0;
-    if (percent >= 5 && stacks->n_missed >= 100)
+    if (percent >= 1 && stacks->n_missed >= 100)
         tl_catalog_note_fault(stacks->tap.sink.catalog, TL_FAULT_NOTE, stacks->context->source, 1,
                               _("Threads switched so often that %u%% of their waits were not unwound. Those stacks may "
                                 "end in the C library."),

@@ -18,6 +18,9 @@ typedef struct TlWaitStacks TlWaitStacks;
 TlWaitStacks *tl_wait_stacks_new(const TlSourceContext *context, TlKernelEvents *events);
 void tl_wait_stacks_free(TlWaitStacks *stacks);
 
+/* To poll: when one is half full, it is time to decode switches. */
+const TlRings *tl_wait_stacks_get_rings(const TlWaitStacks *stacks);
+
 /* For the decoder to write to: it passes everything on, and so learns where code is mapped. */
 TlSink *tl_wait_stacks_get_sink(TlWaitStacks *stacks);
 
