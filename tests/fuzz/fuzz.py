@@ -29,7 +29,7 @@ RUNS = BUILD / "runs"
 
 # An empty GArray has no data, and clang reports adding 0 to that, which is harmless. So reports on pointer arithmetic
 # do not end a run, and the log is searched for all the others.
-FLAGS = "-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -fsanitize-recover=pointer-overflow"
+FLAGS = "-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -fsanitize-recover=pointer-overflow -Wno-unused-variable"
 REPORT = re.compile("runtime error: (?!applying zero offset to null)")
 
 
