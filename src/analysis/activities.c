@@ -2,6 +2,7 @@
 
 #include "analysis/pair-rules.h"
 #include "base/hash.h"
+#include "base/long-array.h"
 #include "model/activity-path.h"
 #include "store/walk.h"
 
@@ -9,14 +10,18 @@
 #define MAX_CANDIDATES 64
 #define MAX_DEPTH 64
 
+/* A thread that has read through this many events, in this many questions or more, lets go of their pages. */
+#define EVENTS_KEPT_RESIDENT (1 << 20)
+#define FEW_QUESTIONS 256
+
 struct TlActivities {
     const TlCatalog *catalog;
     const TlPairRules *rules;
-    GArray *list; /* TlActivity */
+    TlLongArray list; /* TlActivity */
 
     /* Runs of events that belong to one activity: where each begins, and whose it is. */
-    GArray *run_starts;
-    GArray *run_owners;
+    TlLongArray run_starts;
+    TlLongArray run_owners;
 };
 
 /* The open activities hang in two sets of chains, latest first. */
@@ -38,7 +43,7 @@ typedef struct {
 typedef struct {
     TlActivities *activities;
     TlWalk *walk;
-    GArray *progress; /* for each activity */
+    TlLongArray *progress; /* for each activity */
     TlIdMap heads[N_CHAINS];
 
     /* Of the event at hand. */
@@ -51,12 +56,12 @@ typedef struct {
 
 static TlActivity *activity_of(const TlActivities *activities, guint32 number)
 {
-    return &g_array_index(activities->list, TlActivity, number);
+    return &tl_long_array_index(&activities->list, TlActivity, number);
 }
 
 static Progress *progress_of(const Builder *builder, guint32 number)
 {
-    return &g_array_index(builder->progress, Progress, number);
+    return &tl_long_array_index(builder->progress, Progress, number);
 }
 
 static guint64 hash_value(guint64 hash, const TlValue *value)
@@ -137,8 +142,8 @@ static guint32 add_activity(Builder *builder, guint32 parent)
     TlActivity activity = {TL_NO_TIME,          TL_NO_TIME, TL_NO_EVENT, TL_NO_EVENT, builder->id,
                            builder->rule->kind, parent,     thread,      thread};
     Progress progress = {.depth = progress_of(builder, parent)->depth + 1};
-    g_array_append_val(builder->progress, progress);
-    return g_array_append_val(builder->activities->list, activity)->len - 1;
+    tl_long_array_append(builder->progress, &progress);
+    return (guint32)tl_long_array_append(&builder->activities->list, &activity);
 }
 
 static guint32 start(Builder *builder, const TlRecord *record)
@@ -207,25 +212,30 @@ static guint32 attribute(Builder *builder, const TlEvent *event)
 static void free_activities(gpointer data)
 {
     TlActivities *activities = data;
-    g_array_unref(activities->list);
-    g_array_unref(activities->run_starts);
-    g_array_unref(activities->run_owners);
+    tl_long_array_clear(&activities->list);
+    tl_long_array_clear(&activities->run_starts);
+    tl_long_array_clear(&activities->run_owners);
     g_free(activities);
 }
 
 static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 {
     TlActivities *activities = g_new(TlActivities, 1);
-    *activities = (TlActivities){tl_trace_get_catalog(trace), tl_pair_rules_get(trace),
-                                 g_array_set_size(g_array_new(FALSE, TRUE, sizeof(TlActivity)), 1),
-                                 g_array_set_size(g_array_new(FALSE, TRUE, sizeof(guint64)), 1),
-                                 g_array_set_size(g_array_new(FALSE, TRUE, sizeof(guint32)), 1)};
+    *activities = (TlActivities){tl_trace_get_catalog(trace),
+                                 tl_pair_rules_get(trace),
+                                 {sizeof(TlActivity)},
+                                 {sizeof(guint64)},
+                                 {sizeof(guint32)}};
+    tl_long_array_append(&activities->list, &(TlActivity){0});
+    tl_long_array_append(&activities->run_starts, &(guint64){0});
+    tl_long_array_append(&activities->run_owners, &(guint32){0});
     if (activities->rules->kinds->len == 0)
         return activities;
 
     g_autoptr(TlWalk) walk = tl_walk_new(trace, NULL, TL_BLOCK_THREAD | TL_BLOCK_ACTIVITY | TL_BLOCK_PAYLOAD, task);
-    g_autoptr(GArray) progress = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Progress)), 1);
-    Builder builder = {activities, walk, progress};
+    g_auto(TlLongArray) progress = {sizeof(Progress)};
+    tl_long_array_append(&progress, &(Progress){0});
+    Builder builder = {activities, walk, &progress};
     guint32 run_owner = 0;
     for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
         guint32 owner = attribute(&builder, event);
@@ -233,8 +243,8 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         for (guint32 number = owner; number != 0; number = activity_of(activities, number)->parent)
             progress_of(&builder, number)->last_heard = position;
         if (owner != run_owner) {
-            g_array_append_val(activities->run_starts, position);
-            g_array_append_val(activities->run_owners, owner);
+            tl_long_array_append(&activities->run_starts, &position);
+            tl_long_array_append(&activities->run_owners, &owner);
             run_owner = owner;
         }
     }
@@ -253,7 +263,7 @@ const TlActivities *tl_activities_get(TlTrace *trace, const TlTask *task, GError
 
 guint32 tl_activities_get_count(const TlActivities *activities)
 {
-    return activities->list->len - 1;
+    return (guint32)activities->list.len - 1;
 }
 
 const TlActivity *tl_activities_get_one(const TlActivities *activities, guint32 number)
@@ -271,15 +281,28 @@ const TlPairKind *tl_activities_get_kind(const TlActivities *activities, guint32
     return &g_array_index(activities->rules->kinds, TlPairKind, kind);
 }
 
+static void shed_when_due(const TlActivities *activities, guint64 position)
+{
+    static _Thread_local guint64 stretch, n_questions;
+    if (++n_questions < FEW_QUESTIONS || stretch == position / EVENTS_KEPT_RESIDENT)
+        return;
+    stretch = position / EVENTS_KEPT_RESIDENT;
+    n_questions = 0;
+    tl_long_array_shed(&activities->list);
+    tl_long_array_shed(&activities->run_starts);
+    tl_long_array_shed(&activities->run_owners);
+}
+
 guint32 tl_activities_find(const TlActivities *activities, guint64 position)
 {
-    const guint64 *starts = (const guint64 *)activities->run_starts->data;
-    guint low = 0, high = activities->run_starts->len;
+    shed_when_due(activities, position);
+    const guint64 *starts = &tl_long_array_index(&activities->run_starts, guint64, 0);
+    gsize low = 0, high = activities->run_starts.len;
     while (high - low > 1) {
-        guint middle = low + (high - low) / 2;
+        gsize middle = low + (high - low) / 2;
         *(starts[middle] <= position ? &low : &high) = middle;
     }
-    return g_array_index(activities->run_owners, guint32, low);
+    return tl_long_array_index(&activities->run_owners, guint32, low);
 }
 
 gboolean tl_activities_is_within(const TlActivities *activities, guint32 inner, guint32 outer)

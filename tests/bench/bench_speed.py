@@ -28,6 +28,7 @@ SIZE_LIMITS, MEMORY_LIMITS = (0.25, 0.12), (300, 150)
 SCALED_JOBS = {
     **{name: options for name, (options, _, _) in JOBS.items()},
     "field query": ["events", "--where=weight == 131600", "--count"],
+    "by duration": ["events", "--type=Job/Stop", "--where=DURATION_MSEC > 0.01", "--count"],
     "sort": ["events", "--sort=-weight,job", "--limit=10000"],
     "group": ["events", "--group-by=job", "--measure=weight", "--limit=10000"],
     "export": ["events", "--format=csv"],
