@@ -3,6 +3,10 @@
 #include "analysis/health.h"
 #include "analysis/info.h"
 #include "analysis/registry.h"
+#include "analysis/stacks/export.h"
+#include "analysis/stacks/rows.h"
+#include "analysis/timeline/pick.h"
+#include "analysis/timeline/top.h"
 #include "query/event-detail.h"
 #include "query/export.h"
 #include "query/histogram.h"
@@ -11,6 +15,7 @@
 #include <unistd.h>
 
 #define EVENTS_TO_PRINT 200
+#define TRACKS_TO_DRAW 24
 
 /* Takes the table, which may be NULL. */
 static void print_table(int fd, TlTable *made)
@@ -41,12 +46,49 @@ static void print_events(int fd, TlTrace *trace)
     g_autoptr(TlRowSet) found = tl_row_set_new(trace, filter, NULL, NULL, NULL);
 }
 
+static void print_stacks(int fd, TlTrace *trace, TlStacksKind kind)
+{
+    g_autoptr(TlStackSamples) samples = tl_stack_samples_new(
+        &(TlStackRequest){kind, trace, NULL, NULL, kind == TL_STACKS_THREAD_TIME}, NULL, NULL, NULL);
+    g_autoptr(TlStackPatterns) patterns =
+        tl_stack_patterns_new((const char *[TL_N_PATTERN_BOXES]){NULL, "1"}, NULL, NULL);
+    g_autoptr(TlStackTree) tree = samples != NULL ? tl_stack_tree_new(samples, patterns, NULL, NULL) : NULL;
+    g_autoptr(GArray) rows = tree != NULL ? tl_stack_rows_by_name(tree, NULL, NULL) : NULL;
+    if (rows == NULL)
+        return;
+    print_table(fd, tl_stack_rows_to_table(tree, rows, EVENTS_TO_PRINT, FALSE, TRUE));
+    tl_stack_export_write(&(TlStackExport){tree, .format = (TlStackFormat)kind, .title = "input"}, fd, "output", NULL,
+                          NULL);
+}
+
+static void draw_timeline(int fd, TlTrace *trace)
+{
+    g_autoptr(TlTimeline) timeline = tl_timeline_new(trace, NULL, NULL, NULL, NULL);
+    if (timeline == NULL)
+        return;
+    const TlTimelineTrack *tracks[TRACKS_TO_DRAW];
+    guint count = MIN(tl_timeline_get_n_tracks(timeline), TRACKS_TO_DRAW);
+    for (guint i = 0; i < count; i++)
+        tracks[i] = tl_timeline_get_track(timeline, i);
+    TlStretch range = tl_timeline_get_range(timeline);
+    g_autoptr(GPtrArray) strips =
+        tl_timeline_reduce(timeline, tracks, count, &(TlColumns){range.start, range.end, 16}, NULL, NULL);
+    for (guint i = 0; strips != NULL && i < count; i++) {
+        g_autoptr(TlPick) pick =
+            tl_timeline_pick(timeline, tracks[i], strips->pdata[i], 0, range.start / 2 + range.end / 2);
+    }
+    print_table(fd, tl_timeline_list_top(timeline, range, TRUE, NULL, NULL));
+}
+
 void tl_fuzz_examine(TlTrace *trace)
 {
     int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
     print_events(fd, trace);
     for (const TlSqlTable *table = tl_analysis_tables; table->name != NULL; table++)
         print_table(fd, table->list(trace, NULL, NULL, NULL));
+    for (TlStacksKind kind = TL_STACKS_SAMPLES; kind <= TL_STACKS_EVENTS; kind++)
+        print_stacks(fd, trace, kind);
+    draw_timeline(fd, trace);
     print_table(fd, tl_info_list_facts(trace));
     print_table(fd, tl_info_summarize(trace));
     g_free(tl_health_dup_banner(trace, FALSE));

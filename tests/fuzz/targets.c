@@ -10,11 +10,11 @@ static const struct {
     const char *name;
     TlFuzzFunc func;
 } targets[] = {
-    {"etl", tl_fuzz_etl},         {"xpress", tl_fuzz_xpress},   {"nettrace", tl_fuzz_nettrace},
-    {"perf", tl_fuzz_perf},       {"payload", tl_fuzz_payload}, {"manifest", tl_fuzz_manifest},
-    {"tmf", tl_fuzz_tmf},         {"query", tl_fuzz_query},     {"archive", tl_fuzz_archive},
-    {"pdb", tl_fuzz_pdb},         {"helper", tl_fuzz_helper},   {"control", tl_fuzz_control},
-    {"profile", tl_fuzz_profile},
+    {"etl", tl_fuzz_etl},         {"xpress", tl_fuzz_xpress},     {"nettrace", tl_fuzz_nettrace},
+    {"perf", tl_fuzz_perf},       {"payload", tl_fuzz_payload},   {"manifest", tl_fuzz_manifest},
+    {"tmf", tl_fuzz_tmf},         {"query", tl_fuzz_query},       {"archive", tl_fuzz_archive},
+    {"pdb", tl_fuzz_pdb},         {"helper", tl_fuzz_helper},     {"control", tl_fuzz_control},
+    {"profile", tl_fuzz_profile}, {"patterns", tl_fuzz_patterns},
 };
 
 static char *scratch;

@@ -22,6 +22,7 @@ void tl_fuzz_tmf(const guint8 *data, gsize size);
 
 /* typed.c: what users type, one box to a line. */
 void tl_fuzz_query(const guint8 *data, gsize size);
+void tl_fuzz_patterns(const guint8 *data, gsize size);
 
 /* symbols.c: a PDB, and the demangling of its names. */
 void tl_fuzz_pdb(const guint8 *data, gsize size);

@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include "analysis/stacks/patterns.h"
 #include "query/export.h"
 #include "query/find.h"
 #include "query/groups.h"
@@ -92,4 +93,19 @@ void tl_fuzz_query(const guint8 *data, gsize size)
     if (columns != NULL)
         tl_export_write(&(TlExport){rows, columns, TL_FORMAT_CSV, TL_NO_LIMIT, boxes[SORT]}, fd, "output", NULL, NULL);
     close(fd);
+}
+
+/* The line after the boxes is a frame's name. */
+void tl_fuzz_patterns(const guint8 *data, gsize size)
+{
+    g_auto(GStrv) boxes = split_boxes(data, size);
+    g_autoptr(TlStackPatterns) patterns = tl_stack_patterns_new((const char *const *)boxes, NULL, NULL);
+    g_autofree char *frame = g_utf8_make_valid(boxes[TL_N_PATTERN_BOXES], -1);
+    g_auto(TlStackVerdict) verdict = {0};
+    if (patterns == NULL)
+        return;
+    tl_stack_patterns_judge(patterns, frame, frame, &verdict, NULL);
+    g_autofree char *exact = tl_stack_pattern_dup_for_names((const char *[]){frame, NULL});
+    g_autofree char *added = tl_stack_pattern_dup_added(boxes[TL_PATTERNS_GROUP], exact, TRUE);
+    g_free(tl_stack_pattern_dup_removed(added, exact));
 }
