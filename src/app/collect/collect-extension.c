@@ -104,14 +104,15 @@ static void update(Collecting *self)
 
 static void ended(Collecting *self, const TlSessionStatus *status)
 {
+    gboolean closes = self->closes_when_ended;
+    self->closes_when_ended = FALSE;
     if (status && status->state == TL_SESSION_FAILED)
         tl_show_error(GTK_WIDGET(self->window), _("The Collection Failed"), status->reason ? status->reason : "");
     else if (status && status->state == TL_SESSION_DEAD)
         tl_show_error(GTK_WIDGET(self->window), _("The Collector Was Killed"),
                       _("The trace holds all but about its last second."));
-    else if (self->closes_when_ended)
-        gtk_window_close(GTK_WINDOW(self->window));
-    self->closes_when_ended = FALSE;
+    else if (closes)
+        gtk_window_close(GTK_WINDOW(self->window)); /* which frees `self` */
 }
 
 static void stop_and_close(TlWindow *window)

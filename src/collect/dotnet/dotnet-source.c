@@ -102,19 +102,19 @@ static TlRuntime *find_runtime(const Source *source, pid_t pid)
 
 static TlRuntime *add_runtime(Source *source, pid_t pid, int connection, gboolean recorded)
 {
-    gint64 age = 0;
     TlRuntimeRole role = TL_RUNTIME_STRANGER;
     if (recorded) {
         Member *member = get_member(source, pid);
-        role = member->was_counted && member->n_failures == 0 ? TL_RUNTIME_AGAIN : TL_RUNTIME_NEW;
-        age = tl_source_context_get_now(source->base.context) - member->birth;
+        role = member->was_counted && member->n_failures == 0 ? TL_RUNTIME_AGAIN
+               : source->started                              ? TL_RUNTIME_LATER
+                                                              : TL_RUNTIME_PRESENT;
         int folder = !member->was_counted && source->folders->len < MAX_FOLDERS ? tl_dotnet_app_open_folder(pid) : -1;
         if (folder >= 0)
             g_array_append_val(source->folders, folder);
         source->n_processes += !member->was_counted;
         member->was_counted = TRUE;
     }
-    TlRuntime *runtime = tl_runtime_new(&source->commons, pid, connection, age, role);
+    TlRuntime *runtime = tl_runtime_new(&source->commons, pid, connection, role);
     g_ptr_array_add(source->runtimes, runtime);
     return runtime;
 }
@@ -241,6 +241,8 @@ static gboolean start(TlLiveSource *base, GError **error)
                                _("The first .NET events of the command may be missing, since no socket can be made in "
                                  "%s."),
                                refusal->message);
+    if (has_work(source))
+        look_for_runtimes(source);
     source->started = TRUE;
     dispatch(base, NULL, 0);
     return TRUE;

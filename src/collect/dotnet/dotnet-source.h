@@ -14,11 +14,11 @@ TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean name
 /* Whether each process found so far has answered the request for the providers added so far, so that what it writes
  * from now on is recorded. Keep dispatching until then before saying "started" or "updated", but not for ever: a
  * stalled process does not answer. */
-gboolean tl_dotnet_source_is_settled(TlLiveSource *source);
+gboolean tl_dotnet_source_is_settled(TlLiveSource *base);
 
 /* How many .NET processes it has been in touch with. */
-guint tl_dotnet_source_get_n_processes(TlLiveSource *source);
+guint tl_dotnet_source_get_n_processes(TlLiveSource *base);
 
 /* For a silent provider: a name that differs from it in letter case only, among .NET's own providers and those in the
  * recorded apps' assemblies, or NULL. It reads files, and works until the source is freed. */
-char *tl_dotnet_source_dup_spelling(TlLiveSource *source, const char *name);
+char *tl_dotnet_source_dup_spelling(TlLiveSource *base, const char *name);

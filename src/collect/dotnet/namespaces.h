@@ -15,7 +15,7 @@ void tl_inner_ids_free(TlInnerIds *ids);
 void tl_inner_ids_refresh(TlInnerIds *ids);
 
 /* -1 for a thread that was never seen. It suits TlNettraceTarget's `map_tid`. */
-gint64 tl_inner_ids_map(gint64 inner, gpointer ids);
+gint64 tl_inner_ids_map(gint64 inner, gpointer data);
 
 /* Whether that has happened. */
 gboolean tl_inner_ids_has_missed(const TlInnerIds *ids);

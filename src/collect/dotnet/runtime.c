@@ -13,9 +13,8 @@
 #define LOADER_AND_JIT 0x18
 #define READ_SIZE (128 << 10)
 #define READS_PER_DISPATCH 8
-#define CATCHING_UP (150 * TL_NS_PER_MS) /* a runtime sends what it has every 100 ms */
-#define RUNDOWN_MIN_GAP (3 * TL_NS_PER_SECOND)
-#define RUNDOWN_GROWTH 8
+#define CATCHING_UP (150 * TL_NS_PER_MS)   /* a runtime sends what it has every 100 ms */
+#define STARTING_UP (3 * TL_NS_PER_SECOND) /* a process that waits for us has no code to list yet */
 
 typedef enum {
     DO_NOTHING,
@@ -67,9 +66,7 @@ struct TlRuntime {
     GPtrArray *sessions;
     GArray *asked; /* for each group, the generation that was last asked for */
     gboolean asked_code;
-    gint64 birth;
-    gint64 rundown_due;
-    gboolean has_new_code;
+    gint64 rundown_due; /* G_MAXINT64 once it has been asked for */
 };
 
 static gint64 get_now(const TlRuntime *runtime)
@@ -106,7 +103,7 @@ static void name_process(const TlRuntime *runtime)
         process->name = tl_catalog_intern(catalog, runtime->app_name);
 }
 
-TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, TlRuntimeRole role)
+TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, TlRuntimeRole role)
 {
     const TlSourceContext *context = commons->context;
     TlInnerIds *ids = tl_inner_ids_new(pid);
@@ -125,8 +122,6 @@ TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, 
         .form = TL_IPC_COLLECT_NEWEST,
         .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)free_session),
         .asked = g_array_new(FALSE, TRUE, sizeof(guint)),
-        .birth = tl_source_context_get_now(context) - age,
-        .has_new_code = TRUE,
     };
     name_process(runtime);
     const char *name = tl_catalog_get_process(context->sink->catalog, runtime->process)->name;
@@ -159,7 +154,7 @@ gboolean tl_runtime_offer(TlRuntime *runtime, int connection, const TlIpcGreetin
     if (!runtime->uses_port) {
         runtime->waits = runtime->uses_port = TRUE;
         runtime->greeting = *greeting;
-        runtime->rundown_due = get_now(runtime) + RUNDOWN_MIN_GAP;
+        runtime->rundown_due = get_now(runtime) + STARTING_UP;
     }
     close_spare(runtime);
     runtime->spare = connection;
@@ -188,7 +183,19 @@ static guint get_asked(const TlRuntime *runtime, guint group)
     return group < runtime->asked->len ? g_array_index(runtime->asked, guint, group) : 0;
 }
 
-static Step choose_start(const TlRuntime *runtime)
+static Step choose_names(const TlRuntime *runtime)
+{
+    if (!runtime->commons->names)
+        return (Step){DO_NOTHING};
+    if (!runtime->asked_code)
+        return (Step){DO_START_CODE};
+    Session *rundown = find_session(runtime, DO_START_RUNDOWN, 0);
+    if (rundown != NULL)
+        return (Step){DO_STOP, .session = rundown};
+    return (Step){get_now(runtime) >= runtime->rundown_due ? DO_START_RUNDOWN : DO_NOTHING};
+}
+
+static Step choose_events(const TlRuntime *runtime)
 {
     const GPtrArray *groups = runtime->commons->groups;
     for (guint i = 0; i < groups->len; i++) {
@@ -202,7 +209,14 @@ static Step choose_start(const TlRuntime *runtime)
         if (group->providers->len > 0)
             return (Step){DO_START_EVENTS, i, group->generation};
     }
-    return (Step){runtime->commons->names && !runtime->asked_code ? DO_START_CODE : DO_NOTHING};
+    return (Step){DO_NOTHING};
+}
+
+static Step choose_start(const TlRuntime *runtime)
+{
+    Step names = choose_names(runtime), events = choose_events(runtime);
+    gboolean names_first = runtime->role == TL_RUNTIME_PRESENT && names.deed != DO_NOTHING;
+    return names_first || events.deed == DO_NOTHING ? names : events;
 }
 
 static Step choose_step(const TlRuntime *runtime)
@@ -219,10 +233,7 @@ static Step choose_step(const TlRuntime *runtime)
             return (Step){DO_STOP, .session = session};
     }
     Session *code = find_session(runtime, DO_START_CODE, 0);
-    if (code != NULL && !running)
-        return (Step){DO_STOP, .session = code};
-    gboolean due = code != NULL && runtime->has_new_code && get_now(runtime) >= runtime->rundown_due;
-    return (Step){due ? DO_START_RUNDOWN : DO_NOTHING};
+    return code != NULL && !running ? (Step){DO_STOP, .session = code} : (Step){DO_NOTHING};
 }
 
 static GBytes *build_request(const TlRuntime *runtime, const Step *step)
@@ -306,9 +317,7 @@ static void note_asked(TlRuntime *runtime)
     } else if (step->deed == DO_START_CODE) {
         runtime->asked_code = TRUE;
     } else {
-        gint64 now = get_now(runtime), age = MIN(now - runtime->birth, G_MAXINT64 / 2 / RUNDOWN_GROWTH);
-        runtime->rundown_due = now + MAX(RUNDOWN_MIN_GAP, age * (RUNDOWN_GROWTH - 1));
-        runtime->has_new_code = FALSE;
+        runtime->rundown_due = G_MAXINT64;
     }
 }
 
@@ -381,8 +390,6 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
             runtime->commons->n_lost += n_lost - session->n_lost;
         session->n_lost = n_lost;
         session->last_read = get_now(runtime);
-        runtime->has_new_code |=
-            session->purpose == DO_START_CODE && tl_nettrace_decoder_get_latest_time(session->decoder) != TL_NO_TIME;
     }
     return TRUE;
 }
@@ -470,7 +477,8 @@ gboolean tl_runtime_is_over(const TlRuntime *runtime)
 void tl_runtime_finish(TlRuntime *runtime)
 {
     const TlSourceContext *context = runtime->commons->context;
-    gboolean lacks_events = !tl_runtime_is_settled(runtime) && runtime->call.request != NULL;
+    gboolean lacks_events = runtime->role != TL_RUNTIME_STRANGER && runtime->call.request != NULL &&
+                            choose_events(runtime).deed != DO_NOTHING;
     gboolean lacks_names = runtime->sessions->len > 0;
     while (runtime->sessions->len > 0) {
         lacks_events |= ((Session *)runtime->sessions->pdata[0])->purpose == DO_START_EVENTS;

@@ -2,8 +2,8 @@
  *
  * Each group of providers has a session. When a group changes, a new session starts before the old one stops, and one
  * moment divides their events. For method names, one more session hears of each method that is compiled and ends in a
- * rundown, and a short one is run just for its rundown at the start. Precompiled methods show in rundowns only, so
- * that is repeated at growing intervals while a young process goes on finding new code to run. */
+ * rundown, and a short one is run just for its rundown. That holds up any thread which writes a kind of event for the
+ * first time. So it is done only once, and before the events begin if the process was there at the start. */
 #pragma once
 
 #include "collect/dotnet/groups.h"
@@ -25,13 +25,14 @@ typedef struct {
 typedef struct TlRuntime TlRuntime;
 
 typedef enum {
-    TL_RUNTIME_NEW,
+    TL_RUNTIME_PRESENT, /* at the start of the collection */
+    TL_RUNTIME_LATER,
     TL_RUNTIME_AGAIN, /* its earlier sessions have ended: it has called exec, or it is shutting down and will refuse */
     TL_RUNTIME_STRANGER, /* not of the target, and only ever resumed */
 } TlRuntimeRole;
 
-/* `connection` is taken, and may be -1. `age` is in nanoseconds. */
-TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, gint64 age, TlRuntimeRole role);
+/* `connection` is taken, and may be -1.  */
+TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, TlRuntimeRole role);
 
 /* Gives the sink what it holds, and warns of sessions that have not ended. */
 void tl_runtime_finish(TlRuntime *runtime);
