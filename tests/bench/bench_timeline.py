@@ -2,8 +2,8 @@
 
     TRACELARK_BUILD=build-fast python3 tests/bench/bench_timeline.py [--switches=N]
 
-A step is one key, and lasts until the program is idle again. It takes up to two frames: one with the old pictures moved,
-and one with the new. Its whole cost is held against the target for a frame. It fails if a target is missed.
+A step is one key, and lasts until the program is idle again. Its whole cost is held against the target for a frame,
+though the status line takes a frame of its own. It fails if a target is missed.
 """
 
 import argparse
@@ -20,8 +20,8 @@ from desktop import Desktop  # noqa: E402
 from timeline_view import Tracks  # noqa: E402
 
 MOST_MS, MOST_RATIO = 16, 2
-KEYS = "wwdwwa" * 6 + "dddaaa" + "ssdssa" * 6
-IDLE_SECONDS = 0.06
+KEYS = "wwwdwwwa" * 3 + "ddaa" + "sssdsssa" * 3
+IDLE_SECONDS = 0.2  # longer than the status line waits
 
 
 def read_cpu(pid):

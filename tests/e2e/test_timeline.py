@@ -146,7 +146,7 @@ def test_event_counters_are_tracks(launch, tmp_path):
             for name in ("CPU Usage", "GC Heap Size", "Working Set"):
                 counters.write(1000 * second, [[name.lower(), name, 10.0 * second, "MB"]])
     app = launch(tmp_path / "counters.nettrace")
-    EventsView(app)
+    EventsView(app).filter_types("Counters")
     app.key("ctrl+g")
     tracks = Tracks(app.view("Timeline"))
     tracks.wait_current("CPU Usage")

@@ -1,5 +1,7 @@
 """The timeline of a collection that is running."""
 
+import re
+
 from sessions import session
 from timeline_view import Tracks
 
@@ -8,7 +10,7 @@ def test_it_follows_the_tail_until_it_is_panned_back(launch, cli, tmp_path):
     app = launch()
     sleeper = app.desktop.start("sleep", "600")
     with session(cli, "Live", "-o", tmp_path / "live.tlark", "--pid", sleeper.pid, "--profile=events"):
-        app.find("push button", "1 Session").click()
+        app.find("push button", re.compile(r"^Live \d+:\d\d")).click()
         app.dialog("Collect").find("push button", "Open Live").click()
         app.view("Events")
         app.wait(lambda: len(app.children) == 1 or app.key("Escape"), "the dialog to hide")

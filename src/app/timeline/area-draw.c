@@ -152,9 +152,14 @@ static void draw_picture(GtkSnapshot *snapshot, const TlRowPicture *picture, con
         return;
     double left = round(tl_columns_place(columns, picture->strip->columns.start));
     double right = round(tl_columns_place(columns, picture->strip->columns.end));
-    if (right > MAX(left, 0) && left < columns->count && right - left < MOST_STRETCH * columns->count)
-        gtk_snapshot_append_texture(snapshot, picture->texture,
-                                    &GRAPHENE_RECT_INIT((float)(x + left), y, (float)(right - left), height));
+    if (right <= MAX(left, 0) || left >= columns->count || right - left >= MOST_STRETCH * columns->count)
+        return;
+    gtk_snapshot_save(snapshot);
+    gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT((float)(x + left), y));
+    gtk_snapshot_scale(snapshot, (float)((right - left) / picture->strip->columns.count),
+                       (float)height / (float)picture->height);
+    gtk_snapshot_append_node(snapshot, picture->node);
+    gtk_snapshot_restore(snapshot);
 }
 
 static TlColumns get_overview_columns(TlTimelineArea *self)

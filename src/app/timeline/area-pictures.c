@@ -19,7 +19,7 @@ void tl_row_picture_free(TlRowPicture *picture)
         return;
     tl_timeline_unref(picture->timeline);
     g_clear_pointer(&picture->strip, tl_strip_free);
-    g_clear_object(&picture->texture);
+    g_clear_pointer(&picture->node, gsk_render_node_unref);
     g_free(picture);
 }
 
@@ -43,7 +43,7 @@ static gboolean paint_pictures(const Batch *batch, TlRowPicture *const *pictures
         TlStrip *strip = pictures[i]->strip = g_ptr_array_steal_index(strips, 0);
         if (!has_scale)
             g_clear_pointer(&strip->scale, g_free);
-        pictures[i]->texture = tl_paint_texture(strip, tracks[i]->n_lanes, pictures[i]->height, &batch->style);
+        pictures[i]->node = tl_paint_node(strip, tracks[i]->n_lanes, pictures[i]->height, &batch->style);
     }
     return strips != NULL;
 }
@@ -72,6 +72,7 @@ static void painted(gpointer owner, gpointer result, gpointer input)
         tl_row_picture_free(self->overview);
         self->overview = g_steal_pointer(&batch->overview);
     }
+    tl_area_arrive(self, (TlStretch){batch->columns.start, batch->columns.end});
     gtk_widget_queue_draw(GTK_WIDGET(self));
     tl_area_repaint(self);
 }
@@ -102,14 +103,15 @@ void tl_area_repaint(TlTimelineArea *self)
     if (self->timeline == NULL || gtk_widget_get_width(GTK_WIDGET(self)) == 0 || tl_job_is_running(self, &paint_job))
         return;
     Batch *batch = g_new(Batch, 1);
-    *batch = (Batch){tl_timeline_ref(self->timeline), tl_area_get_columns(self),
+    *batch = (Batch){tl_timeline_ref(self->timeline),
+                     {self->next.start, self->next.end, tl_area_get_plot(self).width},
                      .pictures = g_ptr_array_new_with_free_func((GDestroyNotify)tl_row_picture_free)};
     g_autoptr(GArray) rows = tl_area_dup_rows_in_sight(self, MARGIN);
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < rows->len; i++) {
         const TlAreaRow *row = tl_area_get_row(self, g_array_index(rows, int, i));
         if (g_hash_table_add(wanted, (gpointer)&row->track->key) &&
-            !is_fresh(self, g_hash_table_lookup(self->pictures, &row->track->key), self->range, row->height))
+            !is_fresh(self, g_hash_table_lookup(self->pictures, &row->track->key), self->next, row->height))
             g_ptr_array_add(batch->pictures, picture_new(self, row->track, row->height));
     }
     g_hash_table_foreach_remove(self->pictures, is_unwanted, wanted);
@@ -121,6 +123,7 @@ void tl_area_repaint(TlTimelineArea *self)
         batch_free(batch);
         return;
     }
+    self->is_overtaken = FALSE;
     tl_paint_style_init(&batch->style, GTK_WIDGET(self));
     tl_job_start(self, &paint_job, NULL, batch);
 }

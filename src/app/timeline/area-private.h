@@ -24,7 +24,7 @@ typedef struct {
     int height;
     guint style_serial;
     TlStrip *strip;
-    GdkTexture *texture;
+    GskRenderNode *node;
 } TlRowPicture;
 
 typedef enum {
@@ -47,13 +47,16 @@ struct _TlTimelineArea {
     char *fault;       /* why there is no timeline */
     gboolean has_goal; /* a target is waiting for one */
     TlTarget goal;
-gboolean seeks_counters;
+    gboolean seeks_counters;
     guint goal_idle;
     guint n_plots; /* of the timeline */
 
-    TlStretch range; /* in sight */
-    TlStretch aim;   /* where that is gliding to */
-    guint glide;     /* a tick callback */
+    TlStretch range;       /* in sight */
+    TlStretch next;        /* what is being painted, and comes into sight when that is done */
+    TlStretch aim;         /* where that is gliding to */
+    guint patience;        /* a timeout, after which `next` is shown with the old pictures */
+    gboolean is_overtaken; /* the pictures under way are then of an older range */
+    guint glide;           /* a tick callback */
     gint64 glide_time;
     guint rest; /* a timeout */
     gboolean shows_clock;
@@ -98,6 +101,7 @@ TlColumns tl_area_get_columns(TlTimelineArea *self);
 double tl_area_get_x(TlTimelineArea *self, gint64 time);
 gint64 tl_area_get_time(TlTimelineArea *self, double x);
 void tl_area_set_range(TlTimelineArea *self, TlStretch range, gboolean glides);
+void tl_area_arrive(TlTimelineArea *self, TlStretch painted);
 void tl_area_zoom(TlTimelineArea *self, TlStretch from, double factor, double share, gboolean glides);
 void tl_area_pan(TlTimelineArea *self, TlStretch from, double share, gboolean glides);
 void tl_area_frame(TlTimelineArea *self, gint64 start, gint64 end);

@@ -3,6 +3,7 @@
 
 #define SHORTEST_NS 2000
 #define GLIDE_US 45000.0 /* in which it goes two thirds of the way */
+#define PATIENCE_MS 50
 #define REST_MS 150
 #define FRAME_MARGIN 0.08
 
@@ -37,13 +38,35 @@ static gboolean come_to_rest(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
+static gboolean show_next(gpointer data)
+{
+    TlTimelineArea *self = data;
+    self->patience = 0;
+    self->is_overtaken = TRUE;
+    self->range = self->next;
+    gtk_widget_queue_draw(GTK_WIDGET(self));
+    return G_SOURCE_REMOVE;
+}
+
+void tl_area_arrive(TlTimelineArea *self, TlStretch painted)
+{
+    if (self->is_overtaken)
+        return;
+    self->range = painted;
+    g_clear_handle_id(&self->patience, g_source_remove);
+    if (painted.start != self->next.start || painted.end != self->next.end)
+        self->patience = g_timeout_add(PATIENCE_MS, show_next, self);
+}
+
+/* Pictures nearly always come within a frame, and waiting for them spares one that shows the old ones stretched. */
 static void show_range(TlTimelineArea *self, TlStretch range)
 {
-    self->range = range;
+    self->next = range;
     g_clear_handle_id(&self->rest, g_source_remove);
     self->rest = g_timeout_add(REST_MS, come_to_rest, self);
+    if (self->patience == 0)
+        self->patience = g_timeout_add(PATIENCE_MS, show_next, self);
     tl_area_repaint(self);
-    gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
 static gboolean glide(GtkWidget *widget, GdkFrameClock *clock, gpointer unused)
@@ -51,8 +74,8 @@ static gboolean glide(GtkWidget *widget, GdkFrameClock *clock, gpointer unused)
     TlTimelineArea *self = TL_TIMELINE_AREA(widget);
     gint64 now = gdk_frame_clock_get_frame_time(clock);
     double left = exp((double)MIN(self->glide_time - now, 0) / GLIDE_US);
-    double start = (double)(self->range.start - self->aim.start) * left;
-    double end = (double)(self->range.end - self->aim.end) * left;
+    double start = (double)(self->next.start - self->aim.start) * left;
+    double end = (double)(self->next.end - self->aim.end) * left;
     self->glide_time = now;
     if (MAX(fabs(start), fabs(end)) > (double)get_length(self->aim) / 400) {
         gint64 first = self->aim.start + (gint64)start;
@@ -131,5 +154,5 @@ void tl_area_follow(TlTimelineArea *self, TlStretch old_whole)
     if (range.end >= old_whole.end && self->drag == TL_DRAG_NONE)
         range = (TlStretch){range.start <= old_whole.start ? whole.start : whole.end - get_length(range), whole.end};
     tl_area_set_range(self, range, self->glide != 0);
-    tl_area_repaint(self);
+    self->range = self->next;
 }

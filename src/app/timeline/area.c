@@ -45,8 +45,8 @@ static gboolean reach_goal(gpointer data)
     const TlTarget *goal = &self->goal;
     const TlTimelineTrack *track = tl_timeline_find_owner(self->timeline, goal->process, goal->thread);
     if (self->seeks_counters && find_event_counter(self->timeline) != NULL)
-track = find_event_counter(self->timeline);
-self->has_goal = FALSE;
+        track = find_event_counter(self->timeline);
+    self->has_goal = FALSE;
     self->goal_idle = 0;
     if (goal->has_range)
         tl_area_frame(self, goal->start, goal->end);
@@ -213,7 +213,7 @@ const TlPick *tl_timeline_area_get_pick(TlTimelineArea *self)
 
 TlStretch tl_timeline_area_get_range(TlTimelineArea *self)
 {
-    return self->range;
+    return self->next;
 }
 
 char *tl_timeline_area_dup_time(TlTimelineArea *self, gint64 time, gint64 precision)
@@ -251,8 +251,9 @@ void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target)
 {
     self->goal = (TlTarget){target->has_range, 0, 0, target->process, target->thread, .has_event = target->has_event};
     tl_document_get_selection(self->document, &self->goal.start, &self->goal.end);
-    self->seeks_counters = target->type_names != NULL && target->type_names[0] != NULL && g_str_has_suffix(target->type_names[0], EVENT_COUNTERS);
-self->has_goal = TRUE;
+    self->seeks_counters = target->type_names != NULL && target->type_names[0] != NULL &&
+                           g_str_has_suffix(target->type_names[0], EVENT_COUNTERS);
+    self->has_goal = TRUE;
     gtk_widget_queue_allocate(GTK_WIDGET(self));
 }
 
@@ -304,6 +305,7 @@ static void tl_timeline_area_dispose(GObject *object)
 {
     TlTimelineArea *self = TL_TIMELINE_AREA(object);
     g_clear_handle_id(&self->rest, g_source_remove);
+    g_clear_handle_id(&self->patience, g_source_remove);
     g_clear_handle_id(&self->goal_idle, g_source_remove);
     for (GtkWidget *child; (child = gtk_widget_get_first_child(GTK_WIDGET(self))) != NULL;)
         gtk_widget_unparent(child);
@@ -353,7 +355,7 @@ static void tl_timeline_area_init(TlTimelineArea *self)
 {
     GtkWidget *widget = GTK_WIDGET(self);
     self->is_stale = TRUE;
-    self->range = self->aim = (TlStretch){0, 1};
+    self->range = self->next = self->aim = (TlStretch){0, 1};
     self->current = self->hovered = -1;
     self->pointer_x = -1;
     self->menu_time = TL_NO_TIME;

@@ -1,7 +1,7 @@
 /* The drawn part of a timeline: overview, ruler, and tracks with their names. It follows its document by itself.
  *
- * Tracks are reduced and painted by a worker, a picture for each row in sight. Until new pictures come, the main
- * thread moves and stretches the old ones, so the cost of a frame does not depend on the trace.
+ * Tracks are reduced and painted by a worker, a picture for each row in sight. The main thread only places them, or
+ * stretches the old ones if new ones are slow to come, so the cost of a frame does not depend on the trace.
  *
  * Signals:
  *   timeline-changed ()

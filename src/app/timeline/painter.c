@@ -40,6 +40,8 @@ void tl_paint_style_init(TlPaintStyle *style, GtkWidget *widget)
     *style = (TlPaintStyle){.foreground = tl_palette_get_foreground(widget, 1),
                             .background = tl_palette_get_named(widget, "view_bg_color", 1),
                             .scale = gtk_widget_get_scale_factor(widget)};
+    GtkNative *native = gtk_widget_get_native(widget);
+    style->has_gpu = native != NULL && !GSK_IS_CAIRO_RENDERER(gtk_native_get_renderer(native));
     for (guint i = 0; i < TL_N_HUES; i++)
         style->hues[i] = tl_palette_get(i);
     g_snprintf(style->font, sizeof style->font, "%s, %dpx", pango_font_description_get_family(own),
@@ -287,19 +289,43 @@ void tl_paint_strip(cairo_t *cr, const TlStrip *strip, guint n_lanes, int height
     cairo_restore(cr);
 }
 
-GdkTexture *tl_paint_texture(const TlStrip *strip, guint n_lanes, int height, const TlPaintStyle *style)
+static GskRenderNode *wrap_in_cairo_node(cairo_surface_t *surface, const graphene_rect_t *bounds)
 {
-    int across = strip->columns.count * style->scale, down = height * style->scale;
-    guint32 *pixels = g_new0(guint32, (gsize)across * down);
+    GskRenderNode *node = gsk_cairo_node_new(bounds);
+    cairo_t *cr = gsk_cairo_node_get_draw_context(node);
+    cairo_set_source_surface(cr, surface, 0, 0);
+    cairo_paint(cr);
+    cairo_destroy(cr);
+    return node;
+}
+
+static GskRenderNode *wrap_in_texture_node(cairo_surface_t *surface, const graphene_rect_t *bounds)
+{
+    int stride = cairo_image_surface_get_stride(surface), height = cairo_image_surface_get_height(surface);
+    g_autoptr(GBytes) bytes = g_bytes_new(cairo_image_surface_get_data(surface), (gsize)stride * height);
+    g_autoptr(GdkTexture) texture =
+        gdk_memory_texture_new(cairo_image_surface_get_width(surface), height, GDK_MEMORY_DEFAULT, bytes, stride);
+    return gsk_texture_node_new(texture, bounds);
+}
+
+GskRenderNode *tl_paint_node(const TlStrip *strip, guint n_lanes, int height, const TlPaintStyle *style)
+{
+    int width = strip->columns.count;
     cairo_surface_t *surface =
-        cairo_image_surface_create_for_data((guchar *)pixels, CAIRO_FORMAT_ARGB32, across, down, across * 4);
+        cairo_image_surface_create(CAIRO_FORMAT_ARGB32, width * style->scale, height * style->scale);
     cairo_surface_set_device_scale(surface, style->scale, style->scale);
     cairo_t *cr = cairo_create(surface);
-    paint(&(Canvas){cr, pixels, strip->columns.count, height, style}, strip, n_lanes);
+    paint(&(Canvas){cr, (guint32 *)(gpointer)cairo_image_surface_get_data(surface), width, height, style}, strip,
+          n_lanes);
     cairo_destroy(cr);
+    cairo_surface_flush(surface);
+    /* Without a GPU, GTK converts every pixel of a texture in every frame. */
+    graphene_rect_t bounds = GRAPHENE_RECT_INIT(0, 0, width, height);
+    GskRenderNode *node = style->has_gpu && cairo_surface_status(surface) == CAIRO_STATUS_SUCCESS
+                              ? wrap_in_texture_node(surface, &bounds)
+                              : wrap_in_cairo_node(surface, &bounds);
     cairo_surface_destroy(surface);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(pixels, (gsize)across * down * 4);
-    return gdk_memory_texture_new(across, down, GDK_MEMORY_DEFAULT, bytes, (gsize)across * 4);
+    return node;
 }
 
 void tl_paint_swatch(cairo_t *cr, TlInk ink, int width, int height, const TlPaintStyle *style)

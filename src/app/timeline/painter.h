@@ -11,6 +11,7 @@ typedef struct {
     GdkRGBA background;
     char font[120];
     int scale;
+    gboolean has_gpu;
 } TlPaintStyle;
 
 /* On the main thread. */
@@ -21,7 +22,7 @@ void tl_paint_style_init(TlPaintStyle *style, GtkWidget *widget);
 
 /* With its top left corner at the origin. */
 void tl_paint_strip(cairo_t *cr, const TlStrip *strip, guint n_lanes, int height, const TlPaintStyle *style);
-GdkTexture *tl_paint_texture(const TlStrip *strip, guint n_lanes, int height, const TlPaintStyle *style);
+GskRenderNode *tl_paint_node(const TlStrip *strip, guint n_lanes, int height, const TlPaintStyle *style);
 
 /* A sample of an ink, for a legend. */
 void tl_paint_swatch(cairo_t *cr, TlInk ink, int width, int height, const TlPaintStyle *style);
