@@ -1,5 +1,6 @@
 #include "cli/verb.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/console.h"
 
@@ -63,4 +64,23 @@ void tl_run_tell(const char *format, ...)
 void tl_run_resume(TlRun *run)
 {
     tl_console_resume();
+}
+
+static gboolean is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+gboolean tl_run_check_output(TlRun *run, const char *output, gboolean overwrite, GError **error)
+{
+    for (guint i = 0; run->operands[i] != NULL; i++)
+        if (is_same_file(run->operands[i], output))
+            return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: it is the trace that is being read"), output);
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(TlNewFile) trial = tl_new_file_create(output, 0600, overwrite, &refusal);
+    if (g_error_matches(refusal, G_IO_ERROR, G_IO_ERROR_EXISTS))
+        return tl_fail(error, TL_ERROR_IO, _("%s exists already. Add --overwrite to replace it"), output);
+    return trial != NULL || tl_fail(error, TL_ERROR_IO, "%s", refusal->message);
 }

@@ -1,10 +1,7 @@
 #include "query/save.h"
 
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/verb.h"
-
-#include <sys/stat.h>
 
 static char *output;
 static gboolean overwrite;
@@ -15,25 +12,11 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
-static gboolean is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static gboolean check_save(TlRun *run, GError **error)
 {
     if (output == NULL || output[0] == '\0' || strcmp(output, "-") == 0)
         return tl_fail(error, TL_ERROR_USAGE, _("save needs a file to write: -o OUT.tlark"));
-    for (guint i = 0; run->operands[i] != NULL; i++)
-        if (is_same_file(run->operands[i], output))
-            return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: it is the trace that is being read"), output);
-    g_autoptr(GError) refusal = NULL;
-    g_autoptr(TlNewFile) trial = tl_new_file_create(output, 0600, overwrite, &refusal);
-    if (g_error_matches(refusal, G_IO_ERROR, G_IO_ERROR_EXISTS))
-        return tl_fail(error, TL_ERROR_IO, _("%s exists already. Add --overwrite to replace it"), output);
-    return trial != NULL || tl_fail(error, TL_ERROR_IO, "%s", refusal->message);
+    return tl_run_check_output(run, output, overwrite, error);
 }
 
 static gboolean run_save(TlRun *run, GError **error)

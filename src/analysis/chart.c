@@ -1,0 +1,164 @@
+#include "analysis/chart.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+
+#include <math.h>
+
+#define SHORTEST 1000.0 /* ns: anything quicker lies on the axis */
+
+TlChart *tl_chart_new(TlChartScale scale, gint64 start, gint64 end)
+{
+    TlChart chart = {scale, start, MAX(end, start + 1), .points = g_array_new(FALSE, FALSE, sizeof(TlChartPoint))};
+    return g_memdup2(&chart, sizeof chart);
+}
+
+void tl_chart_free(TlChart *chart)
+{
+    g_array_unref(chart->points);
+    g_free(chart);
+}
+
+void tl_chart_add(TlChart *chart, gint64 time, gint64 value, TlChartShape shape, guint32 id)
+{
+    TlChartPoint point = {time, value, id, .shape = shape};
+    g_array_append_val(chart->points, point);
+    chart->counts[shape]++;
+}
+
+/* The least of 1, 2, 5, 10, 20… that is at least `least`. */
+static gint64 round_step(double least)
+{
+    gint64 power = 1;
+    while ((double)power * 10 <= least && power < G_MAXINT64 / 100)
+        power *= 10;
+    return power * (least <= (double)power ? 1 : least <= (double)power * 2 ? 2 : least <= (double)power * 5 ? 5 : 10);
+}
+
+void tl_chart_finish(TlChart *chart)
+{
+    TlChartPoint *points = (TlChartPoint *)chart->points->data;
+    gint64 least = chart->points->len > 0 ? G_MAXINT64 : TL_NS_PER_MS, most = 1;
+    for (guint i = 0; i < chart->points->len; i++) {
+        least = MIN(least, points[i].value);
+        most = MAX(most, points[i].value);
+        chart->start = MIN(chart->start, points[i].time);
+        chart->end = MAX(chart->end, points[i].time);
+    }
+    if (chart->scale == TL_CHART_DURATIONS) {
+        chart->low = pow(10, floor(log10(MAX((double)least, SHORTEST))));
+        chart->high = MAX((double)most * 1.5, chart->low * 10);
+    } else {
+        chart->high = (double)most * 1.1;
+    }
+    for (guint i = 0; i < chart->points->len; i++)
+        points[i].height = (float)tl_chart_get_height(chart, points[i].value);
+}
+
+double tl_chart_get_height(const TlChart *chart, gint64 value)
+{
+    double held = CLAMP((double)value, chart->low, chart->high);
+    return chart->scale == TL_CHART_DURATIONS ? log(held / chart->low) / log(chart->high / chart->low)
+                                              : held / chart->high;
+}
+
+gint64 tl_chart_get_value(const TlChart *chart, double height)
+{
+    double value =
+        chart->scale == TL_CHART_DURATIONS ? chart->low * pow(chart->high / chart->low, height) : chart->high * height;
+    return (gint64)CLAMP(value, 0, 9e18);
+}
+
+GArray *tl_chart_reduce(const TlChart *chart, gint64 start, gint64 end, guint n_columns, guint n_rows)
+{
+    gsize n_squares = (gsize)(n_columns + 1) * (n_rows + 1);
+    g_autofree const TlChartPoint **squares = g_new0(const TlChartPoint *, n_squares);
+    double per_ns = n_columns / MAX((double)end - (double)start, 1);
+    for (guint i = 0; i < chart->points->len; i++) {
+        const TlChartPoint *point = &g_array_index(chart->points, TlChartPoint, i);
+        if (point->time < start || point->time > end)
+            continue;
+        gsize column = MIN((gsize)(((double)point->time - (double)start) * per_ns), n_columns);
+        const TlChartPoint **held = &squares[column * (n_rows + 1) + (gsize)(point->height * (float)n_rows)];
+        if (*held == NULL || point->shape > (*held)->shape ||
+            (point->shape == (*held)->shape && point->value > (*held)->value))
+            *held = point;
+    }
+    GArray *kept = g_array_new(FALSE, FALSE, sizeof(TlChartPoint));
+    for (TlChartShape shape = 0; shape < TL_N_SHAPES; shape++)
+        for (gsize i = 0; i < n_squares; i++)
+            if (squares[i] != NULL && squares[i]->shape == shape)
+                g_array_append_vals(kept, squares[i], 1);
+    return kept;
+}
+
+static void add_tick(GArray *ticks, double place, const char *label)
+{
+    TlChartTick tick = {place};
+    g_strlcpy(tick.label, label, sizeof tick.label);
+    g_array_append_val(ticks, tick);
+}
+
+/* With the thousands set off, and `decimals` as for tl_time_append_ms(). */
+static char *dup_ms(gint64 ns, int decimals)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    tl_time_append_ms(text, ns, decimals);
+    for (gssize at = (gssize)strcspn(text->str, ".") - 3; at > (text->str[0] == '-'); at -= 3)
+        g_string_insert_c(text, at, ',');
+    return g_strdup_printf(_("%s ms"), text->str);
+}
+
+GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most)
+{
+    GArray *ticks = g_array_new(FALSE, FALSE, sizeof(TlChartTick));
+    if (chart->scale == TL_CHART_DURATIONS) {
+        int first = (int)round(log10(chart->low)), last = MIN((int)floor(log10(chart->high)), 18);
+        for (int power = last; power >= first; power -= (last - first) / (int)MAX(most, 1) + 1) {
+            gint64 value = llround(pow(10, power));
+            g_autofree char *label = dup_ms(value, -1);
+            g_autofree char *between = dup_ms(3 * value, -1);
+            add_tick(ticks, tl_chart_get_height(chart, value), label);
+            if (2 * (last - first + 1) <= (int)most && 3 * (double)value <= chart->high)
+                add_tick(ticks, tl_chart_get_height(chart, 3 * value), between);
+        }
+        return ticks;
+    }
+    gint64 step = round_step(chart->high / MAX(most, 1));
+    for (double value = 0; value <= MIN(chart->high, 9e18); value += (double)step) {
+        g_autofree char *label = value > 0 ? g_format_size((guint64)value) : g_strdup("0");
+        add_tick(ticks, value / chart->high, label);
+    }
+    return ticks;
+}
+
+GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most)
+{
+    GArray *ticks = g_array_new(FALSE, FALSE, sizeof(TlChartTick));
+    double span = MAX((double)end - (double)start, 1);
+    gint64 step = round_step(span / MAX(most, 1));
+    for (gint64 i = start / step; i <= end / step; i++) {
+        g_autofree char *label = dup_ms(i * step, -1);
+        if (i * step >= start && i * step <= end)
+            add_tick(ticks, ((double)(i * step) - (double)start) / span, label);
+    }
+    return ticks;
+}
+
+char *tl_chart_dup_duration(gint64 ns)
+{
+    if (ns == TL_NO_TIME)
+        return g_strdup("–");
+    return dup_ms(ns, ns == 0 || ns >= 100 * TL_NS_PER_MS ? 0
+                      : ns >= 10 * TL_NS_PER_MS           ? 1
+                      : ns >= TL_NS_PER_MS                ? 2
+                                                          : 3);
+}
+
+char *tl_chart_dup_number(double value)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    if (value >= 99.95)
+        return tl_text_dup_count((guint64)llround(MIN(value, 1e18)));
+    return g_strdup(g_ascii_formatd(text, sizeof text, value >= 1 || value == 0 ? "%.1f" : "%.2g", value));
+}

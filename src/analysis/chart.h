@@ -1,0 +1,68 @@
+/* Values over time, and what it takes to draw them, for the window and the report alike.
+ *
+ * However many points there are, a drawing costs no more than its pixels: tl_chart_reduce() keeps one point for each
+ * small square. A finished chart never changes, and any thread may use it.
+ */
+#pragma once
+
+#include "base/timestamp.h"
+
+typedef enum {
+    TL_CHART_DURATIONS, /* ns, on a logarithmic scale */
+    TL_CHART_BYTES,     /* on a linear one from 0 */
+} TlChartScale;
+
+/* Each series has a shape as well as a colour. */
+typedef enum {
+    TL_SHAPE_DOT,
+    TL_SHAPE_RING,
+    TL_SHAPE_TRIANGLE,
+    TL_SHAPE_CROSS,
+    TL_N_SHAPES,
+} TlChartShape;
+
+typedef struct {
+    gint64 time;
+    gint64 value;
+    guint32 id;
+    float height; /* from 0 at the bottom to 1 */
+    TlChartShape shape;
+} TlChartPoint;
+
+typedef struct {
+    TlChartScale scale;
+    gint64 start; /* the ends of the two axes; start < end and low < high */
+    gint64 end;
+    double low;
+    double high;
+    GArray *points;                  /* TlChartPoint */
+    const char *series[TL_N_SHAPES]; /* translated names, lent */
+    guint counts[TL_N_SHAPES];
+} TlChart;
+
+TlChart *tl_chart_new(TlChartScale scale, gint64 start, gint64 end);
+void tl_chart_add(TlChart *chart, gint64 time, gint64 value, TlChartShape shape, guint32 id);
+void tl_chart_finish(TlChart *chart); /* fits the axes to the points */
+void tl_chart_free(TlChart *chart);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlChart, tl_chart_free)
+
+double tl_chart_get_height(const TlChart *chart, gint64 value);
+gint64 tl_chart_get_value(const TlChart *chart, double height);
+
+/* The TlChartPoints to draw from `start` to `end` on so many squares, in the order to draw them. Where points share a
+ * square the later shape wins, so that a failure is never hidden, and then the greater value. */
+GArray *tl_chart_reduce(const TlChart *chart, gint64 start, gint64 end, guint n_columns, guint n_rows);
+
+typedef struct {
+    double place; /* from 0 to 1 along its axis */
+    char label[40];
+} TlChartTick;
+
+/* TlChartTicks at round numbers: no more than about `most`. Times are labelled in ms, as given. */
+GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most);
+GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most);
+
+/* Short forms for people: "2,004 ms", "12.3 ms", "0.042 ms", or a dash for TL_NO_TIME; and "12.5", "1,204". */
+char *tl_chart_dup_duration(gint64 ns);
+char *tl_chart_dup_number(double value);

@@ -1,0 +1,222 @@
+#include "analysis/report/report.h"
+
+#include "analysis/gc-overview.h"
+#include "analysis/health.h"
+#include "analysis/report/html.h"
+#include "analysis/requests/overview.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "query/table-output.h"
+
+enum {
+    MOST_GROUPS = 100,
+    MOST_CHARTED_PROCESSES = 5,
+    OPEN_REQUESTS = 5,
+    PAGE_WIDTH = 1086,
+};
+
+typedef struct {
+    GString *out;
+    TlTrace *trace;
+    const TlReportOptions *options;
+    const TlTask *task;
+} Report;
+
+static char *dup_title(const TlCatalog *catalog)
+{
+    GString *title = g_string_new(NULL);
+    for (guint i = 0; i < catalog->sources->len; i++)
+        g_string_append(g_string_append(title, i > 0 ? ", " : ""), tl_catalog_get_source(catalog, i)->name);
+    return g_string_free(title, FALSE);
+}
+
+static void append_head(const Report *report)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 digest[32];
+    gsize size = sizeof digest;
+    g_checksum_update(checksum, (const guchar *)tl_html_style, -1);
+    g_checksum_get_digest(checksum, digest, &size);
+    g_autofree char *hash = g_base64_encode(digest, size);
+    g_autofree char *title = dup_title(tl_trace_get_catalog(report->trace));
+    g_string_append_printf(report->out,
+                           "<!DOCTYPE html>\n<html><head><meta charset=\"utf-8\">\n"
+                           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                           "style-src 'sha256-%s'; base-uri 'none'; form-action 'none'\">\n"
+                           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
+                           hash);
+    tl_html_take_element(report->out, "title", NULL, g_strdup_printf(_("%s – Tracelark Report"), title));
+    g_string_append_printf(report->out, "\n<style>%s</style></head><body>\n", tl_html_style);
+    tl_html_append_element(report->out, "h1", NULL, title);
+}
+
+static void append_health(const Report *report)
+{
+    static const char *const levels[] = {"good", "doubtful", "damaged"};
+    g_autoptr(TlHealth) health = tl_health_new(report->trace);
+    guint64 n_events = tl_trace_get_n_events(report->trace);
+    g_autofree char *events = tl_text_dup_count(n_events);
+    g_autofree char *length =
+        tl_chart_dup_duration(tl_trace_get_end(report->trace) - tl_trace_get_start(report->trace));
+    g_autoptr(GString) facts = g_string_new(NULL);
+    g_string_printf(facts, ngettext("%s event in %s", "%s events in %s", n_events), events, length);
+    if (tl_trace_get_start_utc(report->trace) != TL_NO_TIME)
+        tl_time_append_iso(g_string_append(facts, " · "), tl_trace_get_start_utc(report->trace), 0, 0);
+    const char *machine = tl_catalog_get_source(tl_trace_get_catalog(report->trace), 0)->machine;
+    if (machine != NULL && tl_trace_get_catalog(report->trace)->sources->len == 1)
+        g_string_append(g_string_append(facts, " · "), machine);
+    tl_html_append_element(report->out, "p", "dim", facts->str);
+
+    g_string_append_printf(report->out, "\n<div class=\"card health %s\">", levels[health->level]);
+    tl_html_append_element(report->out, "b", NULL, health->verdict);
+    for (char **warning = health->warnings; *warning != NULL; warning++)
+        tl_html_append_element(report->out, "p", NULL, *warning);
+    for (char **note = health->notes; *note != NULL; note++)
+        tl_html_append_element(report->out, "p", "dim", *note);
+    g_string_append(report->out, "</div>\n");
+}
+
+static void append_figure(gpointer out, const char *caption, char *value, gboolean is_alarming)
+{
+    tl_html_take_element(g_string_append(out, "<div>"), "b", is_alarming ? "bad" : NULL, value);
+    tl_html_append_element(out, "span", "dim", caption);
+    g_string_append(out, "</div>");
+}
+
+/* `numbers` has the slowest first. */
+static gboolean append_details(const Report *report, const char *heading, const GArray *numbers, GError **error)
+{
+    guint count = MIN(numbers->len, report->options->top);
+    if (count == 0)
+        return TRUE;
+    g_autoptr(TlJudge) judge = tl_judge_new(report->trace, report->task, error);
+    if (judge == NULL)
+        return FALSE;
+    g_autofree char *shown = tl_text_dup_count(count);
+    g_autofree char *all = tl_text_dup_count(numbers->len);
+    tl_html_append_element(report->out, "h2", NULL, heading);
+    if (count < numbers->len)
+        tl_html_take_element(report->out, "p", "dim", g_strdup_printf(_("%s of %s, the slowest first."), shown, all));
+    for (guint i = 0; i < count; i++) {
+        g_autoptr(TlOutline) outline = tl_outline_new(report->trace, judge, g_array_index(numbers, guint32, i), error);
+        if (outline == NULL || !tl_task_step(report->task, i, count, error))
+            return FALSE;
+        tl_html_append_request(report->out, outline, i < OPEN_REQUESTS);
+    }
+    return TRUE;
+}
+
+static void append_overview(const Report *report, const TlRequestOverview *overview)
+{
+    g_string_append(report->out, "<div class=\"card figures\">");
+    tl_request_overview_tell_figures(overview, append_figure, report->out);
+    g_string_append(report->out, "</div>\n");
+    tl_html_append_chart(report->out, overview->chart,
+                         overview->chart->points->len > overview->numbers->len
+                             ? _("Duration by Start Time, With the Requests Around the Selection")
+                             : _("Duration by Start Time"),
+                         PAGE_WIDTH);
+    if (tl_requests_get_n_machines(overview->requests) > 1) {
+        tl_html_append_element(report->out, "h3", NULL, _("By Machine"));
+        tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_MACHINE], MOST_GROUPS);
+    }
+    tl_html_append_element(report->out, "h3", NULL, _("By URL"));
+    tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_URL], MOST_GROUPS);
+    tl_html_append_element(report->out, "h3", NULL, _("By Cause"));
+    tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_CAUSE], MOST_GROUPS);
+}
+
+static gboolean append_requests(const Report *report, GError **error)
+{
+    g_autoptr(TlRequestOverview) overview =
+        tl_request_overview_new(report->trace, &report->options->query, report->task, error);
+    if (overview == NULL)
+        return FALSE;
+    GArray *numbers = overview->numbers;
+    guint32 total = tl_requests_get_count(overview->requests);
+    g_autofree char *shown = tl_text_dup_count(numbers->len);
+    g_autofree char *all = tl_text_dup_count(total);
+    tl_html_append_element(report->out, "h2", NULL, _("Requests"));
+    if (total == 0)
+        tl_html_append_element(report->out, "p", NULL,
+                               _("This trace has no web requests. They come from IIS, HTTP.sys or ASP.NET Core."));
+    else if (numbers->len < total)
+        tl_html_take_element(report->out, "p", NULL,
+                             g_strdup_printf(ngettext("This is a selection: %s of the trace’s %s request.",
+                                                      "This is a selection: %s of the trace’s %s requests.", total),
+                                             shown, all));
+    if (numbers->len == 0)
+        return TRUE;
+    append_overview(report, overview);
+
+    /* By the time for which they were seen, as one that never ended may be the worst. */
+    if (!tl_requests_sort(report->trace, numbers, TL_REQUEST_COLUMN_SEEN, TRUE, report->task, error))
+        return FALSE;
+    g_autoptr(GArray) failed = g_array_new(FALSE, FALSE, sizeof(guint32));
+    for (guint i = 0; i < numbers->len; i++)
+        if (tl_requests_get_one(overview->requests, g_array_index(numbers, guint32, i))->outcome == TL_OUTCOME_FAILURE)
+            g_array_append_val(failed, g_array_index(numbers, guint32, i));
+    return append_details(report, _("Slowest Requests"), numbers, error) &&
+           append_details(report, _("Failed Requests"), failed, error);
+}
+
+static gboolean append_process(const Report *report, const TlTable *processes, guint row, const TlFilter *filter,
+                               GError **error)
+{
+    g_autoptr(TlGcOverview) overview =
+        tl_gc_overview_new(report->trace, (guint32)tl_table_get_id(processes, row), filter, report->task, error);
+    if (overview == NULL)
+        return FALSE;
+    tl_html_take_element(report->out, "h3", NULL, tl_gc_overview_dup_name(processes, row));
+    g_string_append(report->out, "<div class=\"pair\">");
+    tl_html_append_chart(report->out, overview->pauses, _("Pauses"), PAGE_WIDTH / 2 - 22);
+    tl_html_append_chart(report->out, overview->heap, _("Heap Afterwards"), PAGE_WIDTH / 2 - 22);
+    g_string_append(report->out, "</div>\n");
+    tl_html_append_table(report->out, overview->generations, MOST_GROUPS);
+    return TRUE;
+}
+
+static gboolean append_collections(const Report *report, GError **error)
+{
+    const TlRequestQuery *query = &report->options->query;
+    g_autoptr(TlFilter) filter = tl_filter_new();
+    if (query->filter != NULL) {
+        filter->process = g_strdup(query->filter->process);
+        filter->start = query->filter->start;
+        filter->end = query->filter->end;
+    }
+    if (query->has_box) {
+        filter->start = MAX(filter->start, query->first_start);
+        filter->end = filter->end != TL_NO_TIME ? MIN(filter->end, query->last_start) : query->last_start;
+    }
+    g_autoptr(TlGcOverview) overview = tl_gc_overview_new(report->trace, 0, filter, report->task, error);
+    if (overview == NULL)
+        return FALSE;
+    guint count = tl_table_get_n_rows(overview->processes);
+    if (count == 0)
+        return TRUE;
+    tl_html_append_element(report->out, "h2", NULL, _("Garbage Collection"));
+    tl_html_append_table(report->out, overview->processes, MOST_GROUPS);
+    for (guint row = 0; row < MIN(count, MOST_CHARTED_PROCESSES); row++)
+        if (!append_process(report, overview->processes, row, filter, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean tl_report_save(TlTrace *trace, const TlReportOptions *options, const char *path, const TlTask *task,
+                        GError **error)
+{
+    g_autoptr(TlNewFile) file = tl_new_file_create(path, 0666, options->overwrite, error);
+    g_autoptr(GString) findings = g_string_new(NULL);
+    g_autoptr(GString) page = g_string_new(NULL);
+    Report report = {findings, trace, options, task};
+    if (file == NULL || !append_requests(&report, error) || !append_collections(&report, error))
+        return FALSE;
+
+    /* Only now does the health know of every block that could not be read. */
+    report.out = page;
+    append_head(&report);
+    append_health(&report);
+    g_string_append(g_string_append(page, findings->str), "</body></html>\n");
+    return tl_output_write(file->fd, path, page->str, page->len, error) && tl_new_file_commit(file, TRUE, error);
+}

@@ -1,0 +1,20 @@
+/* One page of HTML about a trace, for someone without Tracelark: health, requests and garbage collections.
+ *
+ * It has no script and refers to nothing outside itself, and its content security policy allows only its own style
+ * sheet. Text from the trace reaches the page through tl_html_append_text() alone.
+ */
+#pragma once
+
+#include "analysis/requests/list.h"
+
+#define TL_REPORT_DEFAULT_TOP 20
+
+typedef struct {
+    TlRequestQuery query; /* collections heed its process and times */
+    guint top;            /* how many of the slowest requests, and of the failed ones, are shown in full */
+    gboolean overwrite;
+} TlReportOptions;
+
+/* The file appears whole or not at all. */
+gboolean tl_report_save(TlTrace *trace, const TlReportOptions *options, const char *path, const TlTask *task,
+                        GError **error);

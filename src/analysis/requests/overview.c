@@ -1,0 +1,125 @@
+#include "analysis/requests/overview.h"
+
+#include "analysis/excerpt.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "query/table-output.h"
+
+/* What says how slow a group is comes first, and so stays in sight in a narrow window. */
+#define GROUP_KEYS                                                                                                     \
+    "count failed p50_ms p95_ms p99_ms max_ms slowest_cause total_ms per_second status_1xx status_2xx status_3xx "     \
+    "status_4xx status_5xx incomplete"
+
+static TlChartShape get_shape(const TlRequest *request)
+{
+    if (request->outcome == TL_OUTCOME_FAILURE)
+        return request->status / 100 == 4 ? TL_SHAPE_TRIANGLE : TL_SHAPE_CROSS;
+    return request->outcome == TL_OUTCOME_INCOMPLETE ? TL_SHAPE_RING : TL_SHAPE_DOT;
+}
+
+static TlChart *new_chart(TlTrace *trace, const TlRequestQuery *query, const TlTask *task, GError **error)
+{
+    g_autoptr(TlFilter) filter = query->filter != NULL ? tl_filter_copy(query->filter) : tl_filter_new();
+    TlRequestQuery wider = *query;
+    wider.filter = filter;
+    wider.has_box = FALSE;
+    filter->start = filter->end = TL_NO_TIME;
+    g_autoptr(GArray) numbers = tl_requests_select(trace, &wider, NULL, task, error);
+    if (numbers == NULL)
+        return NULL;
+    const TlRequests *requests = tl_requests_peek(trace);
+    TlChart *chart = tl_chart_new(TL_CHART_DURATIONS, tl_trace_get_start(trace), tl_trace_get_end(trace));
+    chart->series[TL_SHAPE_DOT] = _("Completed");
+    chart->series[TL_SHAPE_RING] = _("Incomplete");
+    chart->series[TL_SHAPE_TRIANGLE] = _("Status 4xx");
+    chart->series[TL_SHAPE_CROSS] = _("Server failure");
+    for (guint i = 0; i < numbers->len; i++) {
+        guint32 number = g_array_index(numbers, guint32, i);
+        const TlRequest *request = tl_requests_get_one(requests, number);
+        tl_chart_add(chart, request->start, request->end - request->start, get_shape(request), number);
+    }
+    tl_chart_finish(chart);
+    return chart;
+}
+
+/* Puts labels in place of the words that programs read. A row has the cause of the request that is its id. */
+static void label_causes(TlTable *table, const TlRequests *requests, const char *key)
+{
+    int column = tl_table_find_column(table, key);
+    for (guint row = 0; column >= 0 && row < tl_table_get_n_rows(table); row++) {
+        TlCause cause = tl_requests_get_one(requests, (guint32)tl_table_get_id(table, row))->cause;
+        if (tl_table_get_cell(table, row, column).kind != TL_CELL_NULL)
+            tl_table_set_cell(table, row, column, tl_cell_text(tl_cause_get_label(cause)));
+    }
+}
+
+TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery *query, const TlTask *task,
+                                           GError **error)
+{
+    static const char *const keys[TL_N_REQUEST_GROUPINGS] = {
+        [TL_REQUESTS_BY_URL] = "url machine " GROUP_KEYS,
+        [TL_REQUESTS_BY_MACHINE] = "machine " GROUP_KEYS,
+        [TL_REQUESTS_BY_CAUSE] = "cause count failed p50_ms p95_ms p99_ms max_ms total_ms incomplete",
+    };
+    g_autoptr(TlRequestOverview) overview = g_new0(TlRequestOverview, 1);
+    overview->trace = tl_trace_ref(trace);
+    if ((overview->requests = tl_requests_get(trace, task, error)) == NULL ||
+        (overview->numbers = tl_requests_select(trace, query, NULL, task, error)) == NULL ||
+        (overview->chart = new_chart(trace, query, task, error)) == NULL)
+        return NULL;
+    const guint32 *numbers = (const guint32 *)overview->numbers->data;
+    overview->totals = tl_requests_get_totals(overview->requests, numbers, overview->numbers->len);
+    for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
+        if (!tl_task_check(task, error))
+            return NULL;
+        g_autoptr(TlTable) groups = tl_requests_group(overview->requests, numbers, overview->numbers->len, grouping);
+        overview->groups[grouping] = tl_table_dup_excerpt(groups, keys[grouping], NULL, NULL);
+        label_causes(overview->groups[grouping], overview->requests,
+                     grouping == TL_REQUESTS_BY_CAUSE ? "cause" : "slowest_cause");
+    }
+    return g_steal_pointer(&overview);
+}
+
+void tl_request_overview_free(TlRequestOverview *overview)
+{
+    for (guint i = 0; i < TL_N_REQUEST_GROUPINGS; i++)
+        g_clear_pointer(&overview->groups[i], tl_table_unref);
+    g_clear_pointer(&overview->chart, tl_chart_free);
+    g_clear_pointer(&overview->numbers, g_array_unref);
+    tl_trace_unref(overview->trace);
+    g_free(overview);
+}
+
+void tl_request_overview_tell_figures(const TlRequestOverview *overview, TlFigureFunc func, gpointer data)
+{
+    const TlRequestTotals *totals = &overview->totals;
+    guint failed = totals->outcomes[TL_OUTCOME_FAILURE], incomplete = totals->outcomes[TL_OUTCOME_INCOMPLETE];
+    func(data, _("Requests"), tl_text_dup_count(totals->count), FALSE);
+    func(data, _("Per second"), totals->count > 1 ? tl_chart_dup_number(totals->per_second) : g_strdup("–"), FALSE);
+    func(data, _("Failed"), tl_text_dup_count(failed), failed > 0);
+    if (incomplete > 0)
+        func(data, _("Incomplete"), tl_text_dup_count(incomplete), FALSE);
+    func(data, _("Median"), tl_chart_dup_duration(totals->p50), FALSE);
+    func(data, _("p95"), tl_chart_dup_duration(totals->p95), FALSE);
+    func(data, _("p99"), tl_chart_dup_duration(totals->p99), FALSE);
+    func(data, _("Slowest"), tl_chart_dup_duration(totals->max), FALSE);
+}
+
+gboolean tl_requests_save_csv(TlTrace *trace, const GArray *numbers, const char *path, const TlTask *task,
+                              GError **error)
+{
+    g_autoptr(TlRequestReader) reader = tl_request_reader_new(trace, task, error);
+    g_autoptr(TlNewFile) file = reader != NULL ? tl_new_file_create(path, 0666, TRUE, error) : NULL;
+    if (file == NULL)
+        return FALSE;
+    TlTableColumn columns[TL_N_REQUEST_COLUMNS];
+    tl_requests_get_columns(tl_requests_peek(trace), columns);
+    g_autoptr(TlTableOutput) output = tl_table_output_new(file->fd, path, TL_FORMAT_CSV, columns, TL_N_REQUEST_COLUMNS);
+    for (guint i = 0; i < numbers->len; i++) {
+        const TlCell *cells = tl_request_reader_read(reader, g_array_index(numbers, guint32, i), error);
+        if (cells == NULL || !tl_task_step(task, i, numbers->len, error) ||
+            !tl_table_output_add_row(output, cells, error))
+            return FALSE;
+    }
+    return tl_table_output_finish(output, error) && tl_new_file_commit(file, TRUE, error);
+}

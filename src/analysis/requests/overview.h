@@ -1,0 +1,35 @@
+/* The requests that a query keeps, with all that the view and the report say of them together. */
+#pragma once
+
+#include "analysis/chart.h"
+#include "analysis/requests/groups.h"
+#include "analysis/requests/list.h"
+
+#define TL_N_REQUEST_GROUPINGS (TL_REQUESTS_BY_CAUSE + 1)
+
+typedef struct {
+    TlTrace *trace; /* a reference */
+    const TlRequests *requests;
+    GArray *numbers; /* a list, in order of their starts until the owner sorts it */
+    TlRequestTotals totals;
+    TlTable *groups[TL_N_REQUEST_GROUPINGS];
+
+    /* Start and time seen, with a series for each outcome. It also has those that only the query's times or box leave
+     * out, so that a selection is seen among its neighbours. A point's id is its number. The owner may take it. */
+    TlChart *chart;
+} TlRequestOverview;
+
+TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery *query, const TlTask *task,
+                                           GError **error);
+void tl_request_overview_free(TlRequestOverview *overview);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlRequestOverview, tl_request_overview_free)
+
+/* Gets each headline figure, translated, and takes `value`. */
+typedef void (*TlFigureFunc)(gpointer data, const char *caption, char *value, gboolean is_alarming);
+
+void tl_request_overview_tell_figures(const TlRequestOverview *overview, TlFigureFunc func, gpointer data);
+
+/* Writes every column of a list as CSV, replacing any file at `path`. */
+gboolean tl_requests_save_csv(TlTrace *trace, const GArray *numbers, const char *path, const TlTask *task,
+                              GError **error);

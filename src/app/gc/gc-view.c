@@ -1,0 +1,391 @@
+/* GC: the collections of one process within the time selection, as totals, charts and tables. */
+#include "analysis/excerpt.h"
+#include "analysis/gc-overview.h"
+#include "app/chart/figures.h"
+#include "app/chart/scatter.h"
+#include "app/destinations.h"
+#include "app/job.h"
+#include "app/settings.h"
+#include "app/widgets.h"
+#include "base/text.h"
+
+G_DECLARE_FINAL_TYPE(TlGcView, tl_gc_view, TL, GC_VIEW, TlView)
+
+struct _TlGcView {
+    TlView parent;
+    GtkPaned *panes;
+    GtkBox *figures;
+    GtkDropDown *chooser;
+    GtkBox *charts;
+    GtkBox *chips;
+    GtkStack *pages;
+    TlScatter *pauses;
+    TlScatter *heap;
+    TlTableView *collections;
+    TlTableView *generations;
+    TlTableView *processes;
+    GMenu *menu;
+
+    TlTrace *trace; /* that `overview` is of */
+    TlGcOverview *overview;
+    guint32 process;
+    gint64 start; /* of the selection, or TL_NO_TIME */
+    gint64 end;
+    gint64 wanted;       /* a collection to go to once it is listed, or -1 */
+    gboolean is_filling; /* the chooser */
+    gboolean is_leading; /* to another view, which sets a selection that would leave one collection here */
+};
+
+G_DEFINE_FINAL_TYPE(TlGcView, tl_gc_view, TL_TYPE_VIEW)
+
+typedef struct {
+    TlTrace *trace;
+    guint32 process;
+    TlFilter *filter;
+} Question;
+
+static void free_question(gpointer data)
+{
+    Question *question = data;
+
+    tl_trace_unref(question->trace);
+    tl_filter_free(question->filter);
+    g_free(question);
+}
+
+static gpointer list(gpointer input, const TlTask *task, GError **error)
+{
+    const Question *question = input;
+
+    return tl_gc_overview_new(question->trace, question->process, question->filter, task, error);
+}
+
+static void fill_chooser(TlGcView *self)
+{
+    const TlTable *choices = self->overview->choices;
+    GtkStringList *names = GTK_STRING_LIST(gtk_drop_down_get_model(self->chooser));
+    guint count = tl_table_get_n_rows(choices);
+
+    self->is_filling = TRUE;
+    for (guint row = 0; row < count; row++) {
+        g_autofree char *name = tl_gc_overview_dup_name(choices, row);
+        const char *old = gtk_string_list_get_string(names, row);
+
+        if (g_strcmp0(old, name) != 0)
+            gtk_string_list_splice(names, row, old != NULL, (const char *[]){name, NULL});
+    }
+    gtk_string_list_splice(names, count, g_list_model_get_n_items(G_LIST_MODEL(names)) - count, NULL);
+    gtk_drop_down_set_selected(self->chooser, (guint)tl_table_find_id(choices, self->process));
+    self->is_filling = FALSE;
+}
+
+static void fill_figures(TlGcView *self)
+{
+    const TlTable *totals = self->overview->processes;
+    int row = tl_table_find_id(totals, self->process);
+    TlCell share = tl_table_look_up(totals, row, "paused_percent"), peak = tl_table_look_up(totals, row, "peak_bytes");
+    g_autofree char *percent = tl_chart_dup_number(share.real);
+
+    tl_widget_remove_children(self->figures);
+    tl_figures_add(self->figures, _("Collections"), tl_text_dup_count(tl_table_look_up(totals, row, "count").count),
+                   FALSE);
+    tl_figures_add(self->figures, _("Paused"), tl_chart_dup_duration(tl_table_look_up_time(totals, row, "pause_ms")),
+                   FALSE);
+    tl_figures_add(self->figures, _("Of the time"),
+                   share.kind != TL_CELL_NULL ? g_strdup_printf(_("%s%%"), percent) : g_strdup("–"), FALSE);
+    tl_figures_add(self->figures, _("Longest pause"),
+                   tl_chart_dup_duration(tl_table_look_up_time(totals, row, "max_pause_ms")), FALSE);
+    tl_figures_add(self->figures, _("Peak heap"), peak.kind != TL_CELL_NULL ? g_format_size(peak.count) : g_strdup("–"),
+                   FALSE);
+}
+
+static void listed(gpointer owner, gpointer result, gpointer input)
+{
+    TlGcView *self = owner;
+    TlGcOverview *overview = result;
+    guint count = tl_table_get_n_rows(overview->collections), total;
+
+    g_clear_pointer(&self->overview, tl_gc_overview_free);
+    g_clear_pointer(&self->trace, tl_trace_unref);
+    self->overview = overview;
+    self->trace = tl_trace_ref(((const Question *)input)->trace);
+    self->process = overview->process;
+    fill_chooser(self);
+    fill_figures(self);
+    tl_scatter_set_chart(self->pauses, g_steal_pointer(&overview->pauses));
+    tl_scatter_set_chart(self->heap, g_steal_pointer(&overview->heap));
+    tl_table_view_set_table(self->collections, overview->collections);
+    tl_table_view_set_table(self->generations, overview->generations);
+    tl_table_view_set_table(self->processes, overview->processes);
+    if (self->wanted >= 0)
+        tl_table_view_select_id(self->collections, self->wanted);
+    self->wanted = -1;
+    tl_gc_get_collections(tl_gc_peek(self->trace), &total);
+    tl_grid_set_empty_text(tl_table_view_get_grid(self->collections), _("No Collections"),
+                           total > 0 ? _("None of this process matches the time selection and the filter.")
+                                     : _("The trace has no whole collection. Collect with the gc profile."));
+
+    g_autofree char *shown = tl_text_dup_count(count);
+    g_autofree char *all = tl_text_dup_count(total);
+    g_autofree char *status =
+        g_strdup_printf(ngettext("%s of %s collection", "%s of %s collections", total), shown, all);
+    tl_view_set_status(owner, status);
+}
+
+static void failed(gpointer self, const GError *error, gpointer input)
+{
+    gboolean cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+
+    tl_view_set_status(self, cancelled ? _("Cancelled. Press F5 to list the collections.") : error->message);
+}
+
+static const TlJobKind list_job = {list, listed, failed, free_question, (GDestroyNotify)tl_gc_overview_free};
+
+static void update(TlGcView *self)
+{
+    Question question = {tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), self->process, tl_filter_new()};
+    TlScatterBox box = {self->start, self->end, TL_NO_TIME, TL_NO_TIME};
+
+    question.filter->start = self->start;
+    question.filter->end = self->end;
+    tl_scatter_set_box(self->pauses, &box);
+    tl_scatter_set_box(self->heap, &box);
+    tl_chips_clear(self->chips);
+    if (self->start != TL_NO_TIME)
+        tl_chips_add_times(self->chips, self->start, self->end, "gc.clear-selection");
+    tl_job_start(self, &list_job, _("Listing the collections…"), g_memdup2(&question, sizeof question));
+}
+
+static void follow_selection(TlGcView *self)
+{
+    if (self->is_leading)
+        return;
+    if (!tl_document_get_selection(tl_view_get_document(TL_VIEW(self)), &self->start, &self->end))
+        self->start = self->end = TL_NO_TIME;
+    update(self);
+}
+
+static void on_box_chosen(TlGcView *self, const TlScatterBox *box)
+{
+    tl_document_set_selection(tl_view_get_document(TL_VIEW(self)), box->start, box->end);
+    follow_selection(self);
+}
+
+static const TlGcCollection *get_collection(TlGcView *self, guint64 id)
+{
+    guint count;
+    const TlGcCollection *collections = tl_gc_get_collections(tl_gc_peek(self->trace), &count);
+
+    return id < count ? &collections[id] : NULL;
+}
+
+static gint64 get_current_id(TlTableView *table)
+{
+    int row = tl_table_view_get_current_row(table);
+
+    return row >= 0 ? (gint64)tl_table_get_id(tl_table_view_get_table(table), row) : -1;
+}
+
+static void on_point_chosen(TlGcView *self, guint id)
+{
+    gtk_stack_set_visible_child_name(self->pages, "collections");
+    if (tl_table_find_id(self->overview->collections, id) >= 0) {
+        tl_table_view_select_id(self->collections, id);
+    } else {
+        self->wanted = id;
+        on_box_chosen(self, &TL_SCATTER_NO_BOX);
+    }
+}
+
+static char *describe_point(TlGcView *self, guint id)
+{
+    const TlGcCollection *one = get_collection(self, id);
+    g_autofree char *pause = tl_chart_dup_duration(one->pause);
+    g_autofree char *size = one->size_after >= 0 ? g_format_size(one->size_after) : g_strdup("–");
+
+    return g_strdup_printf(_("Collection %u: %s\nPause: %s\nHeap after it: %s"), one->number,
+                           one->reason ? one->reason : "–", pause, size);
+}
+
+static void on_collection_chosen(TlGcView *self)
+{
+    tl_scatter_set_chosen(self->pauses, get_current_id(self->collections));
+    tl_scatter_set_chosen(self->heap, get_current_id(self->collections));
+    tl_destinations_fill_menu(self->menu, tl_view_get_trace(TL_VIEW(self)), "gc.show");
+    if (tl_view_is_offered("requests", tl_view_get_trace(TL_VIEW(self))))
+        g_menu_append(self->menu, _("Open Requests"), "gc.show::requests");
+}
+
+static void show_collection(TlGcView *self, const char *id)
+{
+    const TlGcCollection *one = self->trace ? get_collection(self, get_current_id(self->collections)) : NULL;
+
+    if (!one || !tl_view_is_offered(id, self->trace))
+        return;
+
+    TlTarget target = {.has_range = TRUE, one->start, MAX(one->end, one->start + 1), one->process};
+    guint count;
+    const TlGcPause *pauses = tl_gc_get_pauses(tl_gc_peek(self->trace), one->process, target.start, target.end, &count);
+    if (count > 0) {
+        target.start = MIN(target.start, pauses[0].start);
+        target.end = MAX(target.end, pauses[count - 1].end);
+    }
+    self->is_leading = TRUE;
+    tl_document_show_view(tl_view_get_document(TL_VIEW(self)), id, &target);
+    self->is_leading = FALSE;
+}
+
+static void on_collection_activated(TlGcView *self)
+{
+    show_collection(self, "events");
+}
+
+static void on_process_activated(TlGcView *self)
+{
+    self->process = (guint32)get_current_id(self->processes);
+    gtk_stack_set_visible_child_name(self->pages, "collections");
+    update(self);
+}
+
+static void on_process_chosen(TlGcView *self)
+{
+    if (!self->is_filling && self->overview) {
+        self->process = tl_table_get_id(self->overview->choices, gtk_drop_down_get_selected(self->chooser));
+        update(self);
+    }
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    return gtk_widget_grab_focus(gtk_stack_get_visible_child(TL_GC_VIEW(widget)->pages));
+}
+
+static void on_action(GtkWidget *widget, const char *action, GVariant *parameter)
+{
+    TlGcView *self = TL_GC_VIEW(widget);
+
+    if (g_str_equal(action, "gc.update")) {
+        update(self);
+    } else if (g_str_equal(action, "gc.clear-selection")) {
+        on_box_chosen(self, &TL_SCATTER_NO_BOX);
+    } else if (g_str_equal(action, "gc.show")) {
+        show_collection(self, g_variant_get_string(parameter, NULL));
+    } else {
+        gtk_stack_set_visible_child_name(self->pages, g_variant_get_string(parameter, NULL));
+        grab_focus(widget);
+    }
+}
+
+static void start(TlView *view)
+{
+    g_signal_connect_object(tl_view_get_document(view), "selection-changed", G_CALLBACK(follow_selection), view,
+                            G_CONNECT_SWAPPED);
+    follow_selection(TL_GC_VIEW(view));
+}
+
+/* Were each growth to restart the job, that of a large collection might never end. */
+static void trace_changed(TlView *view, TlTraceChange change)
+{
+    if (change != TL_TRACE_GROWN || !tl_job_is_running(view, &list_job) ||
+        tl_trace_is_finished(tl_view_get_trace(view)))
+        update(TL_GC_VIEW(view));
+}
+
+static void go_to(TlView *view, const TlTarget *target)
+{
+    if (target->process) {
+        TL_GC_VIEW(view)->process = target->process;
+        update(TL_GC_VIEW(view));
+    }
+}
+
+static void finalize(GObject *object)
+{
+    TlGcView *self = TL_GC_VIEW(object);
+
+    g_clear_pointer(&self->overview, tl_gc_overview_free);
+    g_clear_pointer(&self->trace, tl_trace_unref);
+    g_object_unref(self->menu);
+    G_OBJECT_CLASS(tl_gc_view_parent_class)->finalize(object);
+}
+
+static void tl_gc_view_class_init(TlGcViewClass *klass)
+{
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+    G_OBJECT_CLASS(klass)->finalize = finalize;
+    widget_class->grab_focus = grab_focus;
+    TL_VIEW_CLASS(klass)->start = start;
+    TL_VIEW_CLASS(klass)->trace_changed = trace_changed;
+    TL_VIEW_CLASS(klass)->go_to = go_to;
+    gtk_widget_class_set_template_from_resource(widget_class, TL_UI("gc-view.ui"));
+    gtk_widget_class_bind_template_child(widget_class, TlGcView, panes);
+    gtk_widget_class_bind_template_child(widget_class, TlGcView, figures);
+    gtk_widget_class_bind_template_child(widget_class, TlGcView, chooser);
+    gtk_widget_class_bind_template_child(widget_class, TlGcView, charts);
+    gtk_widget_class_bind_template_child(widget_class, TlGcView, chips);
+    gtk_widget_class_bind_template_child(widget_class, TlGcView, pages);
+    gtk_widget_class_install_action(widget_class, "gc.update", NULL, on_action);
+    gtk_widget_class_install_action(widget_class, "gc.clear-selection", NULL, on_action);
+    gtk_widget_class_install_action(widget_class, "gc.show", "s", on_action);
+    gtk_widget_class_install_action(widget_class, "gc.page", "s", on_action);
+}
+
+static void listen(TlGcView *self, gpointer object, const char *signal, GCallback callback)
+{
+    g_signal_connect_object(object, signal, callback, self, G_CONNECT_SWAPPED);
+}
+
+static TlScatter *add_chart(TlGcView *self, const char *title)
+{
+    GtkWidget *chart = tl_scatter_new(title, FALSE);
+
+    listen(self, chart, "box-chosen", G_CALLBACK(on_box_chosen));
+    listen(self, chart, "point-chosen", G_CALLBACK(on_point_chosen));
+    listen(self, chart, "describe-point", G_CALLBACK(describe_point));
+    gtk_box_append(self->charts, chart);
+    return TL_SCATTER(chart);
+}
+
+static void tl_gc_view_init(TlGcView *self)
+{
+    g_autoptr(GtkStringList) names = gtk_string_list_new(NULL);
+
+    gtk_widget_init_template(GTK_WIDGET(self));
+    self->menu = g_menu_new();
+    self->wanted = -1;
+    self->pauses = add_chart(self, _("Pauses"));
+    self->heap = add_chart(self, _("Heap Afterwards"));
+    self->collections = tl_pages_add_table(self->pages, "collections", _("Collections"), _("Collections"));
+    self->generations = tl_pages_add_table(self->pages, "generations", _("By Generation"), _("Totals by Generation"));
+    self->processes = tl_pages_add_table(self->pages, "processes", _("By Process"), _("Totals by Process"));
+    tl_stack_hide_unseen_pages(self->pages);
+    tl_grid_set_menu(tl_table_view_get_grid(self->collections), G_MENU_MODEL(self->menu));
+    gtk_drop_down_set_model(self->chooser, G_LIST_MODEL(names));
+    tl_settings_bind("gc", "chart-height", self->panes, "position");
+    listen(self, self->chooser, "notify::selected", G_CALLBACK(on_process_chosen));
+    listen(self, self->collections, "selection-changed", G_CALLBACK(on_collection_chosen));
+    listen(self, self->collections, "row-activated", G_CALLBACK(on_collection_activated));
+    listen(self, self->processes, "row-activated", G_CALLBACK(on_process_activated));
+}
+
+static gboolean has_data(TlTrace *trace)
+{
+    return tl_gc_has_data(trace);
+}
+
+static const TlShortcut shortcuts[] = {
+    {N_("Open the events of the collection"), "Return", NULL},
+    {N_("Show the collection on the timeline"), "<Alt>l", "gc.show::timeline"},
+    {N_("Collections"), "<Control>1", "gc.page::collections"},
+    {N_("Totals by generation"), "<Control>2", "gc.page::generations"},
+    {N_("Totals by process"), "<Control>3", "gc.page::processes"},
+    {N_("Clear the time selection"), "<Alt>BackSpace", "gc.clear-selection"},
+    {N_("Update"), "F5", "gc.update"},
+    {0},
+};
+
+TL_DEFINE_VIEWS(gc) = {
+    {"gc", N_("GC"), "tl-gc-symbolic", 90, has_data, tl_gc_view_get_type, shortcuts},
+    {0},
+};

@@ -1,0 +1,277 @@
+/* Requests: totals and a scatter, above tables of the requests, above the chosen one. */
+#include "app/requests/requests-private.h"
+
+#include "analysis/requests/outline.h"
+#include "app/widgets.h"
+#include "base/text.h"
+
+#define WINDOW_BARS_HEIGHT 115 /* the header, the tabs and the status line */
+#define MAX_TOOLTIP_CHARACTERS 120
+
+G_DEFINE_FINAL_TYPE(TlRequestsView, tl_requests_view, TL_TYPE_VIEW)
+
+static void listen(TlRequestsView *self, gpointer object, const char *signal, GCallback callback)
+{
+    g_signal_connect_object(object, signal, callback, self, G_CONNECT_SWAPPED);
+}
+
+static char *describe_point(TlRequestsView *self, guint number)
+{
+    const TlRequest *request = tl_requests_get_one(self->overview->requests, number);
+    g_autofree char *title = tl_request_dup_title(request);
+    g_autofree char *start = g_utf8_substring(title, 0, MIN(g_utf8_strlen(title, -1), MAX_TOOLTIP_CHARACTERS));
+    g_autofree char *status = tl_request_dup_status(request);
+    g_autofree char *length = tl_chart_dup_duration(request->end - request->start);
+    GString *text = g_string_new(NULL);
+
+    tl_text_append_visible(text, start, -1);
+    g_string_append_printf(text, "\n%s%s · %s · %s", tl_request_get_duration(request) == TL_NO_TIME ? "≥ " : "", length,
+                           status ? status : _("No status"), tl_cause_get_label(request->cause));
+    return g_string_free(text, FALSE);
+}
+
+static void on_row_chosen(TlRequestsView *self)
+{
+    guint32 number = tl_request_list_get_chosen(self->list);
+
+    if (number != 0)
+        tl_requests_view_choose(self, number);
+}
+
+static gboolean grab_focus(GtkWidget *widget)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(widget);
+    GtkWidget *page = gtk_stack_get_visible_child(self->pages);
+
+    if (!gtk_widget_get_visible(GTK_WIDGET(self->inner)))
+        return gtk_widget_grab_focus(GTK_WIDGET(self->pane));
+    return gtk_widget_grab_focus(TL_IS_TABLE_VIEW(page) ? page : GTK_WIDGET(self->list));
+}
+
+static void set_enlarged(TlRequestsView *self, gboolean is_enlarged)
+{
+    gtk_widget_set_visible(GTK_WIDGET(self->inner), !is_enlarged);
+    tl_request_pane_set_enlarged(self->pane, is_enlarged);
+    grab_focus(GTK_WIDGET(self));
+}
+
+static void on_row_activated(TlRequestsView *self)
+{
+    set_enlarged(self, TRUE);
+}
+
+/* The request that stands for the group under the cursor; or 0, as also while that table is of an earlier trace. */
+static guint32 get_group_member(TlRequestsView *self, TlTableView *table, TlRequestGrouping *grouping)
+{
+    int row = tl_table_view_get_current_row(table);
+
+    for (*grouping = 0; self->groups[*grouping] != table;)
+        ++*grouping;
+    if (row < 0 || self->is_quiet || tl_table_view_get_table(table) != self->overview->groups[*grouping])
+        return 0;
+    return (guint32)tl_table_get_id(tl_table_view_get_table(table), row);
+}
+
+static void on_group_chosen(TlRequestsView *self, TlTableView *table)
+{
+    TlRequestGrouping grouping;
+    guint32 number = get_group_member(self, table, &grouping);
+
+    if (number != 0 && gtk_stack_get_visible_child(self->pages) == GTK_WIDGET(table))
+        tl_request_list_choose(self->list, number);
+}
+
+static void on_group_activated(TlRequestsView *self, guint row, TlTableView *table)
+{
+    TlRequestGrouping grouping;
+    guint32 number = get_group_member(self, table, &grouping);
+
+    if (number != 0) {
+        tl_requests_view_narrow(self, number, grouping);
+        grab_focus(GTK_WIDGET(self));
+    }
+}
+
+void tl_requests_view_add_groups(TlRequestsView *self, TlRequestGrouping grouping)
+{
+    static const char *const words[TL_N_REQUEST_GROUPINGS][3] = {
+        [TL_REQUESTS_BY_URL] = {"url", N_("By URL"), N_("Requests by URL")},
+        [TL_REQUESTS_BY_MACHINE] = {"machine", N_("By Machine"), N_("Requests by Machine")},
+        [TL_REQUESTS_BY_CAUSE] = {"cause", N_("By Cause"), N_("Requests by Cause")},
+    };
+    TlTableView *table =
+        tl_pages_add_table(self->pages, words[grouping][0], _(words[grouping][1]), _(words[grouping][2]));
+
+    self->groups[grouping] = table;
+    gtk_accessible_update_state(GTK_ACCESSIBLE(table), GTK_ACCESSIBLE_STATE_HIDDEN, TRUE, -1);
+    listen(self, table, "selection-changed", G_CALLBACK(on_group_chosen));
+    listen(self, table, "row-activated", G_CALLBACK(on_group_activated));
+}
+
+/* The range becomes the time selection, which this once is not followed: coming back, the user finds the same list. */
+static void on_show_view(TlRequestsView *self, const char *id, const TlTarget *target)
+{
+    self->is_quiet = TRUE;
+    tl_document_show_view(tl_view_get_document(TL_VIEW(self)), id, target);
+    self->is_quiet = FALSE;
+}
+
+static void show_page(TlRequestsView *self, const char *name)
+{
+    if (gtk_stack_get_child_by_name(self->pages, name))
+        gtk_stack_set_visible_child_name(self->pages, name);
+    set_enlarged(self, FALSE);
+}
+
+static void on_action(GtkWidget *widget, const char *action, GVariant *parameter)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(widget);
+    const char *name = strchr(action, '.') + 1, *word = parameter ? g_variant_get_string(parameter, NULL) : "";
+
+    if (g_str_equal(name, "update")) {
+        tl_requests_view_update(self);
+    } else if (g_str_equal(name, "clear")) {
+        tl_requests_view_clear(self, word);
+    } else if (g_str_equal(name, "page")) {
+        show_page(self, word);
+    } else if (g_str_equal(name, "find")) {
+        show_page(self, "list");
+        gtk_widget_grab_focus(GTK_WIDGET(self->search));
+    } else if (g_str_equal(name, "only-failed")) {
+        gtk_toggle_button_set_active(self->only_failed, !gtk_toggle_button_get_active(self->only_failed));
+    } else if (g_str_equal(name, "only-url") && self->chosen != 0) {
+        tl_requests_view_narrow(self, self->chosen, TL_REQUESTS_BY_URL);
+    } else if (g_str_equal(name, "show") || g_str_equal(name, "show-bar")) {
+        tl_request_pane_lead(self->pane, word, g_str_equal(name, "show-bar"));
+    } else if (g_str_equal(name, "enlarge")) {
+        set_enlarged(self, self->chosen != 0 && gtk_widget_get_visible(GTK_WIDGET(self->inner)));
+    } else if (g_str_equal(name, "all-steps")) {
+        tl_request_pane_toggle_all_steps(self->pane);
+    } else if (g_str_equal(name, "copy-verdict")) {
+        tl_request_pane_copy_verdict(self->pane);
+    } else if (g_str_equal(name, "export")) {
+        tl_requests_view_export_rows(self);
+    } else if (g_str_equal(name, "export-report")) {
+        tl_requests_view_export_report(self);
+    }
+}
+
+static void start(TlView *view)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(view);
+    GtkRoot *window = gtk_widget_get_root(GTK_WIDGET(view));
+    int height = window ? gtk_widget_get_height(GTK_WIDGET(window)) : 0;
+
+    if (window && height == 0)
+        gtk_window_get_default_size(GTK_WINDOW(window), NULL, &height);
+    height -= WINDOW_BARS_HEIGHT;
+    gtk_paned_set_position(self->outer, MAX(height * 60 / 100, 0));
+    gtk_paned_set_position(self->inner, MAX(height * 28 / 100, 0));
+    listen(self, tl_view_get_document(view), "selection-changed", G_CALLBACK(tl_requests_view_follow_selection));
+    tl_requests_view_follow_selection(self);
+}
+
+static void finalize(GObject *object)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(object);
+
+    g_clear_pointer(&self->overview, tl_request_overview_free);
+    g_object_unref(self->destinations);
+    g_free(self->group_label);
+    G_OBJECT_CLASS(tl_requests_view_parent_class)->finalize(object);
+}
+
+static void tl_requests_view_class_init(TlRequestsViewClass *klass)
+{
+    static const char *const actions[][2] = {
+        {"requests.update"},        {"requests.clear", "s"}, {"requests.page", "s"},    {"requests.find"},
+        {"requests.only-failed"},   {"requests.only-url"},   {"requests.show", "s"},    {"requests.show-bar", "s"},
+        {"requests.enlarge"},       {"requests.all-steps"},  {"requests.copy-verdict"}, {"requests.export"},
+        {"requests.export-report"},
+    };
+    GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+    G_OBJECT_CLASS(klass)->finalize = finalize;
+    widget_class->grab_focus = grab_focus;
+    TL_VIEW_CLASS(klass)->start = start;
+    TL_VIEW_CLASS(klass)->trace_changed = tl_requests_view_trace_changed;
+    TL_VIEW_CLASS(klass)->go_to = tl_requests_view_go_to;
+    g_type_ensure(TL_TYPE_REQUEST_LIST);
+    g_type_ensure(TL_TYPE_REQUEST_PANE);
+    gtk_widget_class_set_template_from_resource(widget_class, TL_UI("requests-view.ui"));
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, outer);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, inner);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, figures);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, chart_place);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, chips);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, pages);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, search);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, only_failed);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, list);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, pane);
+    for (guint i = 0; i < G_N_ELEMENTS(actions); i++)
+        gtk_widget_class_install_action(widget_class, actions[i][0], actions[i][1], on_action);
+}
+
+static void tl_requests_view_init(TlRequestsView *self)
+{
+    g_autoptr(GMenu) menu = g_menu_new();
+
+    gtk_widget_init_template(GTK_WIDGET(self));
+    self->box = TL_SCATTER_NO_BOX;
+    self->scatter = TL_SCATTER(tl_scatter_new(_("Duration by Start Time"), TRUE));
+    adw_bin_set_child(self->chart_place, GTK_WIDGET(self->scatter));
+    tl_requests_view_add_groups(self, TL_REQUESTS_BY_URL);
+    tl_requests_view_add_groups(self, TL_REQUESTS_BY_CAUSE);
+    tl_stack_hide_unseen_pages(self->pages);
+
+    self->destinations = g_menu_new();
+    g_menu_append(menu, _("Only This URL"), "requests.only-url");
+    g_menu_append(menu, _("Copy Verdict"), "requests.copy-verdict");
+    g_menu_prepend_section(menu, NULL, G_MENU_MODEL(self->destinations));
+    tl_grid_set_menu(tl_request_list_get_grid(self->list), G_MENU_MODEL(menu));
+
+    listen(self, self->scatter, "box-chosen", G_CALLBACK(tl_requests_view_set_box));
+    listen(self, self->scatter, "point-chosen", G_CALLBACK(tl_requests_view_reveal));
+    listen(self, self->scatter, "describe-point", G_CALLBACK(describe_point));
+    listen(self, self->search, "changed", G_CALLBACK(tl_requests_view_update));
+    listen(self, self->search, "activate", G_CALLBACK(grab_focus));
+    listen(self, self->only_failed, "toggled", G_CALLBACK(tl_requests_view_update));
+    listen(self, self->list, "sort-changed", G_CALLBACK(tl_requests_view_update));
+    listen(self, self->list, "chosen", G_CALLBACK(on_row_chosen));
+    listen(self, self->list, "activated", G_CALLBACK(on_row_activated));
+    listen(self, self->pane, "show-view", G_CALLBACK(on_show_view));
+}
+
+static gboolean has_data(TlTrace *trace)
+{
+    return tl_requests_has_data(trace);
+}
+
+static const TlShortcut shortcuts[] = {
+    {N_("Filter the requests"), "<Control>f", "requests.find"},
+    {N_("Only failed requests"), "<Alt>f", "requests.only-failed"},
+    {N_("Only This URL"), "<Alt>u", "requests.only-url"},
+    {N_("Clear the filters and the time selection"), "<Alt>BackSpace", "requests.clear::all"},
+    {N_("All requests"), "<Control>1", "requests.page::list"},
+    {N_("By URL"), "<Control>2", "requests.page::url"},
+    {N_("By cause"), "<Control>3", "requests.page::cause"},
+    {N_("By machine"), "<Control>4", "requests.page::machine"},
+    {N_("Enlarge the request, or go back"), "F2", "requests.enlarge"},
+    {N_("Show all steps, or the longest"), "<Alt>a", "requests.all-steps"},
+    {N_("Copy Verdict"), "<Alt>v", "requests.copy-verdict"},
+    {N_("Open the events of the bar or request"), "<Alt>e", "requests.show-bar::events"},
+    {N_("Show it on the timeline"), "<Alt>l", "requests.show-bar::timeline"},
+    {N_("Open its CPU stacks"), "<Alt>c", "requests.show-bar::cpu-stacks"},
+    {N_("Open its thread time stacks"), "<Alt>t", "requests.show-bar::thread-time-stacks"},
+    {N_("Open the stacks of its events"), "<Alt>s", "requests.show-bar::any-stacks"},
+    {N_("Save View as CSV"), "<Control>s", "requests.export"},
+    {N_("Export a report of the matching requests"), "<Control>e", "requests.export-report"},
+    {N_("Update"), "F5", "requests.update"},
+    {0},
+};
+
+TL_DEFINE_VIEWS(requests) = {
+    {"requests", N_("Requests"), "tl-requests-symbolic", 80, has_data, tl_requests_view_get_type, shortcuts},
+    {0},
+};
