@@ -147,7 +147,7 @@ def test_event_counters_are_tracks(launch, tmp_path):
                 counters.write(1000 * second, [[name.lower(), name, 10.0 * second, "MB"]])
     app = launch(tmp_path / "counters.nettrace")
     EventsView(app).filter_types("Counters")
-    app.key("ctrl+g")
+    app.key("Tab", "ctrl+g")
     tracks = Tracks(app.view("Timeline"))
     tracks.wait_current("CPU Usage")
     app.wait(lambda: tracks.row("Working Set").click(0.76) and tracks.view.find_all("label", "30 MB"), "the reading")

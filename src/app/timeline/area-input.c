@@ -251,8 +251,8 @@ static gboolean scroll(GtkEventControllerScroll *controller, double dx, double d
     if (self->timeline == NULL)
         return FALSE;
     if (state & (GDK_CONTROL_MASK | GDK_SHIFT_MASK))
- gtk_widget_grab_focus(GTK_WIDGET(self));
-if (state & GDK_CONTROL_MASK)
+        gtk_widget_grab_focus(GTK_WIDGET(self));
+    if (state & GDK_CONTROL_MASK)
         tl_area_zoom(self, self->aim, pow(WHEEL_ZOOM, -dy / notch), get_share(self, self->pointer_x), is_wheel);
     else if (state & GDK_SHIFT_MASK || fabs(dx) > fabs(dy))
         tl_area_pan(self, self->aim, (fabs(dx) > fabs(dy) ? dx : dy) / notch * WHEEL_PAN, is_wheel);
