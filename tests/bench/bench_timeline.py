@@ -77,7 +77,7 @@ def main():
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, Desktop() as desktop:
         small, large = (measure(desktop, Path(name), count) for count in (args.switches // 100, args.switches))
-    print(f"median {large:.1f} ms (target {MOST_MS}), {large / small:.2f} times the small trace's (target {MOST_RATIO})")
+    print(f"median {large:.1f} ms (target {MOST_MS}), {large / small:.2f} times the small one (target {MOST_RATIO})")
     sys.exit(large > MOST_MS or large > MOST_RATIO * small)
 
 

@@ -132,8 +132,7 @@ def test_tracks_are_found_pinned_and_exported(launch, tmp_path):
         app.choose_file(path)
         app.wait(path.exists, path.name)
     running = "#26A269"
-    assert running in subprocess.run(["convert", tmp_path / "out.png", "-unique-colors", "txt:-"], check=True, text=True,
-                                     stdout=subprocess.PIPE).stdout
+    assert running in subprocess.check_output(["convert", tmp_path / "out.png", "-unique-colors", "txt:-"], text=True)
     shapes = ElementTree.parse(tmp_path / "out.svg").findall(".//{*}path")
     assert sum("14.9" in shape.get("style", "") + shape.get("fill", "") for shape in shapes) > 20
 

@@ -247,7 +247,7 @@ void tl_area_set_current(TlTimelineArea *self, int row, gboolean scrolls)
     self->current = row;
     if (scrolls && tl_area_get_plot(self).height > 0) {
         fit_scroll(self);
-scroll_to_current(self);
+        scroll_to_current(self);
     }
     tl_area_update_actions(self);
     tl_area_redraw_names(self);
@@ -291,11 +291,11 @@ void tl_area_place_rows(TlTimelineArea *self)
 {
     GtkWidget *widget = GTK_WIDGET(self);
     double page = gtk_adjustment_get_page_size(self->scroll);
-g_signal_handler_block(self->scroll, self->scroll_handler);
+    g_signal_handler_block(self->scroll, self->scroll_handler);
     fit_scroll(self);
-/* The details that open below must not hide what they are of. */
-if (self->pick != NULL && gtk_adjustment_get_page_size(self->scroll) < page)
- scroll_to_current(self);
+    /* The details that open below must not hide what they are of. */
+    if (self->pick != NULL && gtk_adjustment_get_page_size(self->scroll) < page)
+        scroll_to_current(self);
     g_signal_handler_unblock(self->scroll, self->scroll_handler);
     g_autoptr(GArray) rows = tl_area_dup_rows_in_sight(self, 0);
     for (guint i = 0; i < self->proxies->len; i++) {

@@ -290,7 +290,7 @@ static void tl_timeline_view_class_init(TlTimelineViewClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
     widget_class->map = tl_timeline_view_map;
-widget_class->grab_focus = tl_timeline_view_grab_focus;
+    widget_class->grab_focus = tl_timeline_view_grab_focus;
     TL_VIEW_CLASS(class)->start = start;
     TL_VIEW_CLASS(class)->go_to = go_to;
     g_type_ensure(TL_TYPE_TABLE_VIEW);
