@@ -3,6 +3,7 @@
 #include "app/dialogs.h"
 #include "app/job.h"
 #include "app/settings.h"
+#include "app/symbol-path.h"
 #include "app/window.h"
 
 #include <glib-unix.h>
@@ -34,6 +35,7 @@ static gboolean signalled(gpointer application)
 static void start_up(GApplication *application)
 {
     load_styles();
+    tl_symbol_path_load();
     gtk_window_set_default_icon_name(TL_APP_ID);
     AdwStyleManager *styles = adw_style_manager_get_default();
     g_autoptr(GPropertyAction) style = g_property_action_new("style", styles, "color-scheme");

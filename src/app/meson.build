@@ -25,10 +25,12 @@ endforeach
 configure_file(output: 'part-list.h', configuration: {'TL_ALL_VIEWS': ' '.join(views), 'TL_ALL_EXTENSIONS': ' '.join(extensions)})
 
 entries = []
-foreach name : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT" && find ui data/icons -type f | sort', check: false).stdout().split()
+foreach name : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT" && find ui data/icons data/sample docs CONTRIBUTING.md -type f | sort', check: false).stdout().split()
   if name.endswith('.svg')
     entries += '<file alias="icons/scalable/actions/@0@">@1@</file>'.format(fs.name(name), name)
-  elif name.endswith('.ui') or name.endswith('.css')
+  elif name.endswith('.md')
+    entries += '<file compressed="true" alias="docs/@0@">@1@</file>'.format(fs.name(name), name)
+  elif fs.name(name).split('.')[-1] in ['ui', 'css', 'png', 'tlark']
     entries += '<file>@0@</file>'.format(name)
   endif
 endforeach
@@ -38,8 +40,4 @@ resources = gnome.compile_resources('resources',
   c_name: 'tl_app',
 )
 
-if names.contains('main.c')
-  app = executable('tracelark', files(names), resources, dependencies: [core, gtk], install: true)
-else
-  static_library('tl-app', files(names), resources, dependencies: [core, gtk])
-endif
+app = executable('tracelark', files(names), resources, dependencies: [core, gtk, dependency('md4c')], install: true)

@@ -4,10 +4,14 @@
 #include "app/extension.h"
 #include "app/help.h"
 #include "app/job.h"
+#include "app/manual.h"
+#include "app/preferences.h"
+#include "app/sample.h"
 #include "app/schemas-window.h"
 
 const TlShortcut tl_window_shortcuts[] = {
     {N_("Open traces"), "<Control>o", "win.open"},
+    {N_("Open the sample trace"), "<Control><Alt>o", "win.open-sample"},
     {N_("Add schemas"), "<Control><Shift>o", "win.add-schemas"},
     {N_("Type a folder or file name"), "<Control>l", "win.edit-folder"},
     {N_("Filter the files"), "<Control><Shift>l", "win.edit-filter"},
@@ -19,6 +23,10 @@ const TlShortcut tl_window_shortcuts[] = {
     {N_("Previous tab"), "<Control>Page_Up", NULL},
     {N_("Close the tab"), "<Control>w", "win.close-tab"},
     {N_("Close the trace"), "<Control><Shift>w", "win.close-trace"},
+    {N_("Main menu"), "F10", NULL},
+    {N_("Context menu"), "<Shift>F10 Menu", NULL},
+    {N_("Preferences"), "<Control>comma", "win.preferences"},
+    {N_("Manual"), "F1", "win.manual"},
     {N_("Keyboard shortcuts"), "<Control>question", "win.shortcuts"},
     {N_("Quit"), "<Control>q", "window.close"},
     {0},
@@ -120,6 +128,11 @@ static void open_path(GSimpleAction *action, GVariant *path, gpointer self)
     tl_window_open_paths(self, (const char *[]){absolute, NULL});
 }
 
+static void open_sample(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_sample_open(self);
+}
+
 static void add_schemas(GSimpleAction *action, GVariant *unused, gpointer self)
 {
     tl_schemas_window_show(self, TL_WINDOW(self)->schemas);
@@ -187,6 +200,17 @@ static void show_shortcuts(GSimpleAction *action, GVariant *unused, gpointer sel
     tl_help_show_shortcuts(self, view ? tl_view_get_info(view) : NULL);
 }
 
+static void show_manual(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    TlView *view = tl_tabs_get_current(TL_WINDOW(self)->tabs);
+    tl_manual_show(self, view ? tl_view_get_info(view) : NULL);
+}
+
+static void show_preferences(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_preferences_show(self, TL_WINDOW(self)->schemas);
+}
+
 static void show_about(GSimpleAction *action, GVariant *unused, gpointer self)
 {
     tl_help_show_about(self);
@@ -201,6 +225,8 @@ void tl_window_add_actions(TlWindow *self)
         {"refresh", refresh},          {"cancel", cancel},
         {"close-tab", close_tab},      {"close-trace", close_trace},
         {"shortcuts", show_shortcuts}, {"about", show_about},
+        {"manual", show_manual},       {"preferences", show_preferences},
+        {"open-sample", open_sample},
     };
     g_autoptr(GPropertyAction) sidebar = g_property_action_new("show-sidebar", self->sidebar, "visible");
     g_action_map_add_action(G_ACTION_MAP(self), G_ACTION(sidebar));

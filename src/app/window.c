@@ -3,7 +3,9 @@
 #include "app/dialogs.h"
 #include "app/extension.h"
 #include "app/job-bar.h"
+#include "app/preferences.h"
 #include "app/recent.h"
+#include "app/sample.h"
 #include "app/settings.h"
 #include "app/widgets.h"
 
@@ -122,7 +124,8 @@ static void opening(TlWindow *self, TlNode *node)
 static void opened(TlWindow *self, TlNode *node)
 {
     g_signal_connect_object(node->document, "show-view", G_CALLBACK(tl_tabs_show), self->tabs, G_CONNECT_SWAPPED);
-    if (!node->paths[1] && g_path_is_absolute(node->paths[0])) {
+    tl_document_set_zone(node->document, tl_preferences_get_zone());
+    if (!node->paths[1] && g_path_is_absolute(node->paths[0]) && !tl_sample_is_at(node->paths[0])) {
         tl_recent_add(node->paths[0]);
         tl_window_update_recent(self);
     }
@@ -186,6 +189,7 @@ TlWindow *tl_window_new(GtkApplication *application)
         if ((*extension)->add_to_window)
             (*extension)->add_to_window(self);
     }
+    tl_window_add_welcome_button(self, _("Open _Sample Trace"), "win.open-sample");
     tabs_changed(self);
     gtk_window_set_focus(GTK_WINDOW(self), gtk_widget_get_first_child(GTK_WIDGET(self->welcome_buttons)));
     return self;

@@ -105,6 +105,22 @@ static GArray *list_entries(void)
     return entries;
 }
 
+TlCacheUse tl_cache_measure(void)
+{
+    g_autoptr(GArray) entries = list_entries();
+    TlCacheUse use = {entries->len, 0, get_limit()};
+    for (guint i = 0; i < entries->len; i++)
+        use.size += g_array_index(entries, Entry, i).size;
+    return use;
+}
+
+void tl_cache_clear(void)
+{
+    g_autoptr(GArray) entries = list_entries();
+    for (guint i = 0; i < entries->len; i++)
+        g_unlink(g_array_index(entries, Entry, i).path);
+}
+
 /* The newest entry stays whatever its size. */
 static void trim(const char *newest, guint64 total)
 {

@@ -21,5 +21,16 @@ TlNewFile *tl_cache_begin(const char *path, GError **error);
 /* Opens the finished archive. It becomes an entry if `keep` and if that can be done; else it goes with the trace. */
 TlTrace *tl_cache_end(TlNewFile *file, gboolean keep, TlSchemas *schemas, GError **error);
 
+typedef struct {
+    guint count;
+    guint64 size; /* both in bytes */
+    guint64 limit;
+} TlCacheUse;
+
+TlCacheUse tl_cache_measure(void);
+
+/* Removes every entry. Traces that are open stay readable. */
+void tl_cache_clear(void);
+
 /* Removes the archive if it is an entry, and says whether it was. */
 gboolean tl_cache_forget(const char *path);
