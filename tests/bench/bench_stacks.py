@@ -28,7 +28,8 @@ def write_program(path):
             callees = [f"f{layer + 1}_{rng.randrange(WIDTH)}" for _ in range(FAN_OUT)]
             call = (f"switch ((STEP) % 8) {{ case 0: {callees[2]}(); break; case 1: case 2: {callees[1]}(); break; "
                     f"default: {callees[0]}(); }}") if layer < LAYERS - 1 else ""
-            lines.append(f"void f{layer}_{i}(void) {{ for (int n = 0; n < {rng.randrange(5, 60)}; n++) state++; {call} }}")
+            work = f"for (int n = 0; n < {rng.randrange(5, 60)}; n++) state++;"
+            lines.append(f"void f{layer}_{i}(void) {{ {work} {call} }}")
     lines.append("int main(int count, char **words) { while (clock() < atof(words[1]) * CLOCKS_PER_SEC) "
                  "for (int n = 0; n < 1000; n++) f0_0(); }")
     path.write_text("\n".join(lines))

@@ -53,7 +53,8 @@ def evaluate(samples, groups, folds, includes, excludes, percent):
     for frames, weight in kept:
         inclusive.update({name: weight for name, _ in frames})
     for frames, weight in kept:
-        stacks["ROOT", *(name for name, _ in fold(frames, lambda name: inclusive[name] * 100 < total * percent))] += weight
+        left = fold(frames, lambda name: inclusive[name] * 100 < total * percent)
+        stacks[("ROOT", *(name for name, _ in left))] += weight
     return stacks
 
 
@@ -61,7 +62,8 @@ def sum_chain(stacks, chain):
     """The exclusive and inclusive weight of names that call one another."""
     size = len(chain)
     return (sum(weight for stack, weight in stacks.items() if stack[-size:] == chain),
-            sum(weight for stack, weight in stacks.items() if any(stack[i:i + size] == chain for i in range(len(stack)))))
+            sum(weight for stack, weight in stacks.items()
+                if any(stack[i:i + size] == chain for i in range(len(stack)))))
 
 
 def read_outline(rows, step):
@@ -82,8 +84,8 @@ def test_against_a_naive_evaluation(cli, tmp_path, seed):
             samples.append((["Process shop (100)", f"Thread ({tid})", *frames, "Event Demo/Allocation"], weight))
 
     for _ in range(6):
-        groups, includes, excludes = (rng.sample(GROUPS, rng.randrange(4)), rng.sample(OTHERS, rng.choice((0, 0, 1, 2))),
-                                      rng.sample(OTHERS, rng.choice((0, 0, 1))))
+        groups, includes = rng.sample(GROUPS, rng.randrange(4)), rng.sample(OTHERS, rng.choice((0, 0, 1, 2)))
+        excludes = rng.sample(OTHERS, rng.choice((0, 0, 1)))
         folds, percent = ["^Event", *rng.sample(OTHERS, rng.randrange(2))], rng.choice((0, 0, 10, 25))
         options = ["stacks", trace.path, "--kind=events", "--weight=bytes", f"--group=[label] {';'.join(groups)}",
                    f"--fold={';'.join(folds)}", f"--exclude={';'.join(excludes)}", f"--fold-percent={percent}",

@@ -189,7 +189,8 @@ def test_exports_keep_hostile_names_as_text(cli, tmp_path):
 
 def test_an_empty_result(cli, till):
     assert cli.rows("stacks", till, "--include=nothing") == cli.rows("stacks", till, "--tree", "--process=none") == []
-    assert json.loads(cli.run("stacks", till, "--exclude=*", "--format=speedscope").stdout)["profiles"][0]["samples"] == []
+    document = json.loads(cli.run("stacks", till, "--exclude=*", "--format=speedscope").stdout)
+    assert document["profiles"][0]["samples"] == []
 
 
 @pytest.mark.parametrize("options, words", [

@@ -22,6 +22,7 @@ def test_cpu_stacks_have_the_hot_method_on_top(cli, webapp, tmp_path):
 
 def test_thread_time_gives_the_blocked_request_its_second(cli, webapp, tmp_path):
     trace = collect(cli, webapp, tmp_path / "block.tlark", "full", ["/block"])
-    rows = {row["name"]: row for row in cli.rows("stacks", trace, "--kind=thread-time", "--include=^webapp!Work.Block(")}
+    found = cli.rows("stacks", trace, "--kind=thread-time", "--include=^webapp!Work.Block(")
+    rows = {row["name"]: row for row in found}
     assert 950 < rows["BLOCKED_TIME"]["exclusive_ms"] < 1500
     assert rows["BLOCKED_TIME"]["exclusive_ms"] > 10 * rows.get("CPU_TIME", {"exclusive_ms": 0})["exclusive_ms"]

@@ -166,15 +166,23 @@ static guint32 get_path(TlStackScan *scan, const TlTally *tally, const TlTallyKe
 static void add_entry(TlStackScan *scan, guint32 path, const TlTallySum *sum)
 {
     GArray *entries = scan->builder->samples->entries;
-    guint64 key = (guint64)path << 8 | (guint64)sum->key.bucket << 1 | (guint64)scan->is_baseline;
-    guint32 id = tl_id_map_get(&scan->builder->entry_ids, key);
+    GArray *newest = scan->builder->newest, *earlier = scan->builder->earlier;
+    if (path >= newest->len)
+        g_array_set_size(newest, path + 4096);
+    TlStackEntry *entry = NULL;
+    guint32 id = g_array_index(newest, guint32, path);
+    for (; id != 0; id = g_array_index(earlier, guint32, id - 1)) {
+        entry = &g_array_index(entries, TlStackEntry, id - 1);
+        if (entry->bucket == sum->key.bucket && entry->is_baseline == scan->is_baseline)
+            break;
+    }
     if (id == 0) {
-        TlStackEntry entry = {path, sum->key.bucket, scan->is_baseline, sum->count, sum->metric, sum->first, sum->last};
-        g_array_append_val(entries, entry);
-        tl_id_map_set(&scan->builder->entry_ids, key, entries->len);
+        TlStackEntry added = {path, sum->key.bucket, scan->is_baseline, sum->count, sum->metric, sum->first, sum->last};
+        g_array_append_val(entries, added);
+        g_array_append_val(earlier, g_array_index(newest, guint32, path));
+        g_array_index(newest, guint32, path) = entries->len;
         return;
     }
-    TlStackEntry *entry = &g_array_index(entries, TlStackEntry, id - 1);
     entry->count += sum->count;
     entry->metric += sum->metric;
     entry->first = MIN(entry->first, sum->first);

@@ -21,8 +21,8 @@ static const char *const box_names[TL_N_PATTERN_BOXES] = {"GroupPats", "Fold%", 
 
 const char *const tl_stack_group_presets[] = {
     "[no grouping]",
-    "[Just My App] System.%!=>OTHER;Microsoft.%!=>OTHER;mscorlib%!=>OTHER;\\Windows\\*!=>OTHER;/usr/lib*!=>OTHER;"
-    "^/lib*!=>OTHER;/Microsoft.NETCore.App/*!=>OTHER;^kernel!=>OTHER;^?!=>OTHER",
+    ("[Just My App] System.%!=>OTHER;Microsoft.%!=>OTHER;mscorlib%!=>OTHER;\\Windows\\*!=>OTHER;/usr/lib*!=>OTHER;"
+     "^/lib*!=>OTHER;/Microsoft.NETCore.App/*!=>OTHER;^kernel!=>OTHER;^?!=>OTHER"),
     "[group module entries] {%}!=>module $1",
     "[group modules] {%}!->module $1",
     "[group full path module entries] {*}!=>module $1",

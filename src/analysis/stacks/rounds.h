@@ -10,4 +10,5 @@ typedef struct TlRounds TlRounds;
 /* Lends the trace's, working them out on first use. Any thread may use them. */
 const TlRounds *tl_rounds_get(TlTrace *trace, const TlTask *task, GError **error);
 
-gint64 tl_rounds_get_length(const TlRounds *rounds, guint32 process, gint64 time);
+/* Of the round at `time` in the process with this index. */
+gint64 tl_rounds_get_length(const TlRounds *rounds, guint32 index, gint64 time);

@@ -60,7 +60,7 @@ gboolean tl_stack_outline_find(TlStackOutline *outline, const guint8 *matches, c
 int tl_stack_rows_find_parent(const GArray *rows, guint row);
 
 /* The row's chain, from caller to callee, as tl_stack_tree_drill() takes it. */
-GStrv tl_stack_rows_dup_chain(const TlStackTree *tree, const GArray *rows, guint row, TlStackDirection direction);
+GStrv tl_stack_rows_dup_chain(const TlStackTree *tree, const GArray *rows, guint index, TlStackDirection direction);
 
 /* The histogram in PerfView's characters. */
 void tl_stack_row_append_when(const TlStackTree *tree, const TlStackRow *row, GString *out);

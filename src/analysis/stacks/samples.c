@@ -223,13 +223,14 @@ TlStackSamples *tl_stack_samples_new(const TlStackRequest *request, TlInputPlace
     g_autoptr(TlStackSamples) samples = tl_stack_samples_new_empty();
     g_autoptr(GHashTable) frame_ids = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(TlFilter) everything = tl_filter_new();
-    TlStackBuilder builder = {samples, frame_ids};
+    g_autoptr(GArray) newest = g_array_new(FALSE, TRUE, sizeof(guint32));
+    g_autoptr(GArray) earlier = g_array_new(FALSE, FALSE, sizeof(guint32));
+    TlStackBuilder builder = {samples, frame_ids, newest, earlier};
     TlStackScan scan = {request, request->trace,     request->filter ? request->filter : everything, FALSE, place,
                         task,    .builder = &builder};
     gboolean ok = scan_side(&scan, error);
     samples->facts = scan.facts;
     ok = ok && (request->baseline == NULL || scan_baseline(&scan, everything, error));
-    tl_id_map_clear(&builder.entry_ids);
     if (!ok)
         return NULL;
     tl_paths_seal(&samples->paths);

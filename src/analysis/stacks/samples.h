@@ -80,8 +80,8 @@ const TlStackFacts *tl_stack_samples_get_facts(const TlStackSamples *samples);
 gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket);
 
 /* The frames that stand for a process and a thread of the catalog. */
-char *tl_stacks_dup_process_frame(const TlCatalog *catalog, guint32 process);
-char *tl_stacks_dup_thread_frame(const TlCatalog *catalog, guint32 thread);
+char *tl_stacks_dup_process_frame(const TlCatalog *catalog, guint32 index);
+char *tl_stacks_dup_thread_frame(const TlCatalog *catalog, guint32 index);
 
 typedef enum {
     TL_STACK_FRAME_LABEL, /* no code: a thread, an event, a group and so on */

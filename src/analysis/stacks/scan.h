@@ -11,7 +11,8 @@
 typedef struct {
     TlStackSamples *samples;
     GHashTable *frame_ids; /* from a full name */
-    TlIdMap entry_ids;     /* to an index + 1, from path, bucket and side */
+    GArray *newest;        /* guint32: for each path, the index + 1 of its latest entry, or 0 */
+    GArray *earlier;       /* the same for each entry: the one before it on its path */
 } TlStackBuilder;
 
 typedef struct TlStackScan TlStackScan;

@@ -52,7 +52,7 @@ guint32 tl_stack_tree_find_name(const TlStackTree *tree, const char *text); /* o
 char *tl_stack_name_dup_short(const TlStackName *name, glong room);
 
 /* A flag for each name that the regular expression matches. */
-guint8 *tl_stack_tree_dup_matches(const TlStackTree *tree, const char *regex, GError **error);
+guint8 *tl_stack_tree_dup_matches(const TlStackTree *tree, const char *text, GError **error);
 
 /* Drill Into: the samples that have, anywhere, one of the `chains`, each a GStrv of names that call one another.
  * With `exclusive`, the samples that end in one. */
