@@ -96,7 +96,8 @@ def test_it_says_what_the_command_line_says(report, cli, shop):
     assert page.texts("h2") == ["Requests", "Slowest Requests", "Failed Requests", "Garbage Collection"]
     assert figures(page).items() >= {"Requests": "45", "Failed": "2", "Incomplete": "1", "Slowest": "5,000 ms"}.items()
     rows = cli.rows("requests", shop, "--sort=-duration_ms")
-    assert page.texts("span", "verdict") == [row["verdict"] for row in rows[:2] + [r for r in rows if r["status"] in (404, 500)]]
+    failed = [row for row in rows if row["status"] in (404, 500)]
+    assert page.texts("span", "verdict") == [row["verdict"] for row in rows[:2] + failed]
     chart = next(next(page.all("figure")).all("svg"))
     marks = {path.attributes["class"]: path.attributes["d"].count("M") for path in chart.all("path")}
     assert marks.pop("dot") > 30 and marks == {"ring": 1, "triangle": 1, "cross": 1}

@@ -85,7 +85,7 @@ def test_filters_groups_and_the_scatter(launch, shop, tmp_path):
     assert scatter.description == "Completed: 84, Incomplete: 2, Status 4xx: 2, Server failure: 2"
     scatter.drag((0.6, 0.5), (0.9, 0.5))
     view.wait_count(6)
-    scatter.drag((0.01, 2), (0.5, 0.5))
+    scatter.drag((0.04, 12), (0.5, 0.5))
     view.wait_count(2)
     scatter.click(0.5, 0.6)
     view.wait_count(90)

@@ -83,7 +83,7 @@ static void draw_shape(cairo_t *cr, TlChartShape shape, graphene_point_t at, dou
         cairo_line_to(cr, at.x + 1.2 * radius, at.y + radius);
         cairo_line_to(cr, at.x - 1.2 * radius, at.y + radius);
     } else if (shape == TL_SHAPE_DOT && radius < 2) {
-        cairo_rectangle(cr, round(at.x) - 1, round(at.y) - 1, 2, 2);
+        cairo_rectangle(cr, roundf(at.x) - 1, roundf(at.y) - 1, 2, 2);
     } else {
         cairo_arc(cr, at.x, at.y, radius, 0, 2 * G_PI);
     }
@@ -166,12 +166,21 @@ static void draw_box(TlScatter *self, GtkSnapshot *snapshot, const TlScatterBox 
     float right = ceilf(get_x(self, box->end != TL_NO_TIME ? box->end : self->end));
     float top = roundf(get_y(self, box->high != TL_NO_TIME ? tl_chart_get_height(self->chart, box->high) : 1));
     float bottom = roundf(get_y(self, box->low != TL_NO_TIME ? tl_chart_get_height(self->chart, box->low) : 0));
-    GdkRGBA edge = tl_palette_get_named(GTK_WIDGET(self), "accent_color", 0.8F);
+    GdkRGBA edge = tl_palette_get_foreground(GTK_WIDGET(self), 0.6F);
     GskRoundedRect outline;
 
     gsk_rounded_rect_init_from_rect(&outline,
                                     &GRAPHENE_RECT_INIT(left, top, MAX(right - left, 2), MAX(bottom - top, 2)), 0);
-    fill(snapshot, tl_palette_get_named(GTK_WIDGET(self), "accent_bg_color", 0.15F), left, top, right - left,
+
+    /* What lies outside is veiled, as a tint would be lost among many points. */
+    GdkRGBA veil = tl_palette_get_named(GTK_WIDGET(self), "window_bg_color", 0.65F);
+    graphene_rect_t all;
+    graphene_rect_inset_r(&self->plot, -4, -4, &all);
+    fill(snapshot, veil, all.origin.x, all.origin.y, left - all.origin.x, all.size.height);
+    fill(snapshot, veil, right, all.origin.y, all.origin.x + all.size.width - right, all.size.height);
+    fill(snapshot, veil, left, all.origin.y, right - left, top - all.origin.y);
+    fill(snapshot, veil, left, bottom, right - left, all.origin.y + all.size.height - bottom);
+    fill(snapshot, tl_palette_get_named(GTK_WIDGET(self), "accent_bg_color", 0.08F), left, top, right - left,
          bottom - top);
     gtk_snapshot_append_border(snapshot, &outline, (float[]){1, 1, 1, 1}, (GdkRGBA[]){edge, edge, edge, edge});
 }
@@ -184,8 +193,8 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
         return;
     if (!self->picture)
         self->picture = draw_picture(self);
-    draw_box(self, snapshot, self->drafting ? &self->draft : &self->box);
     gtk_snapshot_append_node(snapshot, self->picture);
+    draw_box(self, snapshot, self->drafting ? &self->draft : &self->box);
     if (self->chosen && self->chosen->time >= self->start && self->chosen->time <= self->end) {
         graphene_point_t at = tl_scatter_locate(self, self->chosen);
         GdkRGBA color = tl_palette_get_foreground(widget, 1);

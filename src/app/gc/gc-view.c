@@ -291,11 +291,23 @@ static void trace_changed(TlView *view, TlTraceChange change)
         update(TL_GC_VIEW(view));
 }
 
+/* A range that is one pause, as the timeline gives, leads to its collection among all the others. */
 static void go_to(TlView *view, const TlTarget *target)
 {
+    TlGcView *self = TL_GC_VIEW(view);
+    const TlGc *gc = tl_gc_peek(tl_view_get_trace(view));
+    guint count = 0;
+    const TlGcPause *pause =
+        gc && target->has_range ? tl_gc_get_pauses(gc, target->process, target->start, target->end, &count) : NULL;
+
+    if (count == 1 && pause->start == target->start && pause->collection != TL_NO_COLLECTION) {
+        self->start = self->end = TL_NO_TIME;
+        self->wanted = pause->collection;
+        gtk_stack_set_visible_child_name(self->pages, "collections");
+    }
     if (target->process) {
-        TL_GC_VIEW(view)->process = target->process;
-        update(TL_GC_VIEW(view));
+        self->process = target->process;
+        update(self);
     }
 }
 
