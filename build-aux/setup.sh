@@ -2,7 +2,7 @@
 # What the scripts of this folder share: installing what is missing, and building. Source it from the project's root.
 
 build_packages=(
-    gcc libc6-dev g++ meson ninja-build pkg-config gettext libxml2-utils libglib2.0-dev libsqlite3-dev libzstd-dev
+    gcc libc6-dev g++ meson ninja-build pkg-config gettext libxml2-utils libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
     libarchive-dev libxml2-dev libpcre2-dev libtraceevent-dev libdw-dev libelf-dev libiberty-dev libjson-glib-dev
     libsoup-3.0-dev libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common fonts-dejavu-core
     desktop-file-utils shared-mime-info

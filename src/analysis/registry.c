@@ -3,6 +3,7 @@
 #include "analysis/activity-query.h"
 #include "analysis/blocking-stack.h"
 #include "analysis/gc.h"
+#include "analysis/kernel-columns.h"
 #include "analysis/processes.h"
 #include "analysis/requests/list.h"
 #include "analysis/requests/step-tables.h"
@@ -18,9 +19,20 @@ const TlSqlTable tl_analysis_tables[] = {
 
 void tl_analysis_register(void)
 {
-    static const TlComputedColumn *const columns[] = {&tl_column_duration,       &tl_column_activity_label,
-                                                      &tl_column_activity_chain, &tl_column_call_stack,
-                                                      &tl_column_blocking_stack, NULL};
+    static const TlComputedColumn *const columns[] = {&tl_column_duration,
+                                                      &tl_column_activity_label,
+                                                      &tl_column_activity_chain,
+                                                      &tl_column_call_stack,
+                                                      &tl_column_blocking_stack,
+                                                      &tl_column_file_name,
+                                                      &tl_column_elapsed,
+                                                      &tl_column_old_process_name,
+                                                      &tl_column_old_process_id,
+                                                      &tl_column_new_process_name,
+                                                      &tl_column_new_process_id,
+                                                      &tl_column_awakened_process_name,
+                                                      &tl_column_awakened_process_id,
+                                                      NULL};
     static const TlQueryExtensions extensions = {columns, &tl_activity_provider};
     tl_query_set_extensions(&extensions);
     tl_open_set_step(&tl_unwinding_step);

@@ -1,9 +1,11 @@
 #include "cli/filter-options.h"
 
+#include "cli/verb.h"
 #include "query/event-columns.h"
 #include "query/matcher.h"
 #include "query/query-syntax.h"
 #include "query/regex.h"
+#include "query/text-search.h"
 
 static GStrv types, queries;
 static char *process, *text, *start, *end, *thread, *activity, *zone, *view_name;
@@ -50,7 +52,9 @@ static gboolean check_pattern(const TlInput *input, gboolean invertible, GError 
     if (input->text == NULL)
         return TRUE;
     gsize at = invertible && input->text[0] == '!' ? 1 : 0;
-    g_autoptr(TlRegex) regex = tl_regex_new_within(input->text + at, input, at, error);
+    g_autofree char *pattern =
+        input->box == TL_INPUT_TEXT ? tl_text_search_dup_pattern(input->text + at) : g_strdup(input->text + at);
+    g_autoptr(TlRegex) regex = tl_regex_new_within(pattern, input, at, error);
     return regex != NULL;
 }
 
@@ -125,6 +129,30 @@ static gboolean read_times(TlFilter *filter, TlTrace *trace, TlInputPlace *place
     return TRUE;
 }
 
+/* A slip in a name or a time would otherwise look like a trace in which nothing happened. */
+static void tell_of_misses(TlTrace *trace, const TlMatcher *matcher)
+{
+    for (char **type = types; type != NULL && *type != NULL; type++) {
+        g_autofree guint8 *flags =
+            tl_filter_dup_types(&(TlFilter){.type_patterns = (char *[]){*type, NULL}}, trace, NULL, NULL);
+        if (flags != NULL && memchr(flags, 1, tl_trace_get_n_types(trace)) == NULL)
+            tl_run_tell(_("No event type matches “%s”. tracelark-cli types lists them."), *type);
+    }
+    guint n_processes = tl_trace_get_catalog(trace)->processes->len;
+    if (process != NULL && memchr(tl_matcher_get_processes(matcher), 1, n_processes) == NULL)
+        tl_run_tell(_("No process matches “%s”. tracelark-cli processes lists them."), process);
+
+    gint64 first = tl_trace_get_start(trace), last = tl_trace_get_end(trace);
+    if (tl_matcher_get_start(matcher) <= last && tl_matcher_get_end(matcher) >= first)
+        return;
+    g_autoptr(GString) from = g_string_new(NULL), to = g_string_new(NULL);
+    tl_time_append_ms(from, first, 3);
+    tl_time_append_ms(to, last, 3);
+    tl_run_tell(_("The chosen time lies outside the trace, which runs from %s to %s ms. tracelark-cli info gives its "
+                  "clock times."),
+                from->str, to->str);
+}
+
 TlFilter *tl_filter_options_dup_filter(TlTrace *trace, gboolean check_query, GError **error)
 {
     TlInputPlace place = {0};
@@ -135,10 +163,12 @@ TlFilter *tl_filter_options_dup_filter(TlTrace *trace, gboolean check_query, GEr
     g_autoptr(TlMatcher) matcher =
         read_times(filter, trace, &place, error) ? tl_matcher_new(trace, filter, &place, error) : NULL;
     filter->where = check_query ? filter->where : where;
-    if (matcher != NULL)
-        return g_steal_pointer(&filter);
-    tl_filter_options_blame(&place, error);
-    return NULL;
+    if (matcher == NULL) {
+        tl_filter_options_blame(&place, error);
+        return NULL;
+    }
+    tell_of_misses(trace, matcher);
+    return g_steal_pointer(&filter);
 }
 
 const TlSavedView *tl_filter_options_get_view(void)

@@ -139,9 +139,10 @@ static gboolean add_companions(GPtrArray *files, const char *path, GError **erro
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *base = g_path_get_basename(path);
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *main_name = tl_name_dup_main(base);
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
     for (const char *other; dir != NULL && (other = g_dir_read_name(dir)) != NULL;)
-        if (tl_name_is_companion(base, other))
+        if (tl_name_is_companion(main_name, other) || strcmp(main_name, other) == 0)
             g_ptr_array_add(found, g_strdup_printf("%.*s%s", (int)(strlen(path) - strlen(base)), path, other));
     g_ptr_array_sort(found, compare_paths);
     for (guint i = 0; i < found->len; i++)

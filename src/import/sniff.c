@@ -8,6 +8,7 @@
 #define SQLITE_ID_OFFSET 68
 #define ARCHIVE_ID "TLRK"
 #define FAST_SERIALIZATION "\x14\0\0\0!FastSerialization.1"
+#define COMPANION_END "\\.(kernel|clr|user)\\w*(\\.etl)$"
 #define UNPACK_FIRST N_("Unpack it first")
 
 static const TlImporter *const importers[] = {
@@ -145,5 +146,11 @@ gboolean tl_name_is_companion(const char *name, const char *other)
 {
     gsize stem = strlen(name) - MIN(strlen(name), strlen(".etl"));
     return g_ascii_strcasecmp(name + stem, ".etl") == 0 && strncmp(name, other, stem) == 0 &&
-           g_regex_match_simple("^\\.(kernel|clr|user)\\w*\\.etl$", other + stem, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+           g_regex_match_simple("^" COMPANION_END, other + stem, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+char *tl_name_dup_main(const char *name)
+{
+    g_autoptr(GRegex) end = g_regex_new(COMPANION_END, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    return g_regex_replace(end, name, -1, 0, "\\2", 0, NULL);
 }

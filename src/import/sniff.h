@@ -49,3 +49,6 @@ gboolean tl_name_suggests_trace(const char *name);
 /* Whether PerfView writes `other` beside `name` before it merges them: X.kernel.etl, X.clrRundown.etl or
  * X.userHeap.etl for X.etl. */
 gboolean tl_name_is_companion(const char *name, const char *other);
+
+/* The X.etl whose companion `name` would be, or else `name` itself. */
+char *tl_name_dup_main(const char *name);

@@ -1,6 +1,9 @@
 #include "import/stream.h"
 
+#include "base/cursor.h"
+#include "base/files.h"
 #include "base/text.h"
+#include "import/deflate64.h"
 
 #include <archive.h>
 #include <errno.h>
@@ -8,6 +11,9 @@
 
 #define CHUNK_SIZE (128 << 10)
 #define GZIP_TRAILER_SIZE 8
+#define ZIP_HEADER_SIZE 30 /* of a local header, before its name and extra field */
+#define ZIP_HAS_DESCRIPTOR 0x8
+#define ZIP_DEFLATE64 9
 
 struct TlStream {
     gsize (*fill)(TlStream *stream, const void **data);
@@ -29,6 +35,8 @@ struct TlStream {
     struct archive *reader;
     gboolean owns_reader;
     GConverter *gzip;
+    TlDeflate64 *deflate64;
+    TlStream *packed;     /* its own place in the file */
     gboolean at_boundary; /* between two gzip members, or after the reader's last block */
     const void *pending;
     gsize pending_size;
@@ -47,6 +55,8 @@ void tl_stream_free(TlStream *stream)
     if (stream->owns_reader)
         archive_read_free(stream->reader);
     g_clear_object(&stream->gzip);
+    g_clear_pointer(&stream->deflate64, tl_deflate64_free);
+    g_clear_pointer(&stream->packed, tl_stream_free);
     g_byte_array_unref(stream->head);
     g_free(stream->failure);
     g_free(stream->buffer);
@@ -215,10 +225,53 @@ static gsize fill_entry(TlStream *stream, const void **data)
     return size;
 }
 
+static gsize fill_deflate64(TlStream *stream, const void **data)
+{
+    gboolean cut;
+    gsize size = tl_deflate64_read(stream->deflate64, data);
+    if (size == 0) {
+        stream->failure = g_strdup(tl_deflate64_get_failure(stream->deflate64, &cut));
+        stream->parent->ended |= cut;
+    }
+    return size;
+}
+
+/* libarchive lists such a member but gives neither its bytes nor its checksum. It has just read the local header,
+ * which is found again from its end. */
+static void take_over_deflate64(TlStream *stream)
+{
+    const TlStream *file = stream->parent;
+    guint64 end = (guint64)archive_filter_bytes(stream->reader, 0);
+    gsize size = MIN(end, ZIP_HEADER_SIZE + 2 * G_MAXUINT16);
+    g_autofree guint8 *before = g_malloc(size);
+    if (!tl_file_read_at(file->fd, before, size, end - size))
+        return;
+    for (gsize back = ZIP_HEADER_SIZE; back <= size; back++) {
+        if (memcmp(before + size - back, "PK\3\4", 4) != 0)
+            continue;
+        TlCursor header = tl_cursor(before + size - back + 6, back - 6);
+        guint flags = tl_cursor_u16(&header), method = tl_cursor_u16(&header);
+        tl_cursor_u32(&header); /* its date */
+        guint32 crc = tl_cursor_u32(&header);
+        tl_cursor_u64(&header); /* its sizes */
+        gsize name_size = tl_cursor_u16(&header), extra_size = tl_cursor_u16(&header);
+        if (method != ZIP_DEFLATE64 || name_size + extra_size != tl_cursor_left(&header))
+            continue;
+        stream->packed = tl_stream_new_file(file->unpacking, file->fd, file->size, file->name);
+        stream->packed->position = end;
+        stream->deflate64 = tl_deflate64_new(stream->packed, flags & ZIP_HAS_DESCRIPTOR ? NULL : &crc);
+        stream->fill = fill_deflate64;
+        return;
+    }
+}
+
 TlStream *tl_stream_new_entry(TlStream *parent, struct archive *reader)
 {
     TlStream *stream = new_stream(parent->unpacking, parent, fill_entry);
     stream->reader = reader;
+    const char *format = archive_format_name(reader);
+    if (parent->parent == NULL && format != NULL && strstr(format, "deflation-64") != NULL)
+        take_over_deflate64(stream);
     return stream;
 }
 

@@ -1,7 +1,6 @@
 #include "query/column-names.h"
 
 #include "query/event-column.h"
-#include "query/extensions.h"
 
 #define MAX_COMPARED 64
 
@@ -79,16 +78,21 @@ GPtrArray *tl_column_names_list_fields(TlTrace *trace, const guint8 *types, gboo
     return names;
 }
 
+gboolean tl_column_names_applies(const TlComputedColumn *column, TlTrace *trace, const guint8 *types)
+{
+    gboolean applies = column->applies == NULL;
+    for (guint type = 0; !applies && type < tl_trace_get_n_types(trace); type++)
+        applies = is_selected(trace, types, type) && column->applies(trace, type);
+    return applies;
+}
+
 GPtrArray *tl_column_names_list_all(TlTrace *trace, const guint8 *types)
 {
     GPtrArray *names = tl_column_names_list_fields(trace, types, TRUE, FALSE);
-    for (const TlComputedColumn *const *column = tl_query_get_extensions()->columns; *column != NULL; column++) {
-        gboolean applies = (*column)->applies == NULL;
-        for (guint type = 0; !applies && type < tl_trace_get_n_types(trace); type++)
-            applies = is_selected(trace, types, type) && (*column)->applies(trace, type);
-        if (applies)
+    for (const TlComputedColumn *const *column = tl_query_get_extensions()->columns; *column != NULL; column++)
+        if (tl_column_names_applies(*column, trace, types) &&
+            !g_ptr_array_find_with_equal_func(names, (*column)->name, g_str_equal, NULL))
             g_ptr_array_add(names, g_strdup((*column)->name));
-    }
     for (guint kind = TL_EVENT_COLUMN_REST + 1; kind < TL_EVENT_COLUMN_FIELD; kind++)
         g_ptr_array_add(names, g_strdup(tl_event_column_get_built_in_name(kind)));
     for (guint kind = 0; kind <= TL_EVENT_COLUMN_REST; kind++)
@@ -120,7 +124,7 @@ char *tl_column_names_dup_nearest(TlTrace *trace, const guint8 *types, const cha
     g_autoptr(GPtrArray) names = tl_column_names_list_all(trace, types);
     g_ptr_array_extend_and_steal(names, tl_column_names_list_all(trace, NULL));
     const char *nearest = NULL;
-    gsize least = strlen(typed) / 2 + 2;
+    gsize least = strlen(typed) / 3 + 2;
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *known = g_ascii_strdown(names->pdata[i], -1);
         /* A part of a name, such as the member without its struct, is as near as two slips. */

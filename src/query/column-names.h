@@ -1,7 +1,7 @@
 /* The names that columns can have in a trace. `types` flags the selected types, or is NULL for all. */
 #pragma once
 
-#include "store/trace.h"
+#include "query/extensions.h"
 
 /* Column names (owned) for the types' payload fields, in the order met and each once. With `nested`, struct members
  * too; with `shared`, only the fields that all the types have. */
@@ -15,3 +15,6 @@ char *tl_column_names_dup_nearest(TlTrace *trace, const guint8 *types, const cha
 
 /* The column name for the field at `path`. */
 char *tl_column_names_dup_for_field(const char *path);
+
+/* Whether some selected type can have a value in the column. */
+gboolean tl_column_names_applies(const TlComputedColumn *column, TlTrace *trace, const guint8 *types);

@@ -16,6 +16,7 @@ typedef struct {
 
     const TlComputedColumn *computed;
     gconstpointer state; /* atomic */
+    guint8 *stood_in;    /* if it stands in for a field: for which types */
 
     GHashTable *left_out; /* of Rest: TlField, and the column itself for the message */
 } Column;
@@ -77,7 +78,7 @@ static gboolean become_named(Column *column, const char *name, gboolean exact)
     }
     for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++) {
         const TlComputedColumn *known = *each;
-        if (same_name(name, known->name, exact)) {
+        if (!known->stands_in && same_name(name, known->name, exact)) {
             column->computed = known;
             column->shown = (TlEventColumn){TL_EVENT_COLUMN_COMPUTED, g_strdup(known->name), g_strdup(known->name),
                                             known->numeric,           known->numeric,        known->needs};
@@ -151,6 +152,25 @@ static const TlField *describe_fields(Column *column, const guint8 *types)
     return first;
 }
 
+/* Whether a computed column stands in for the field in some selected type. */
+static gboolean bind_stand_in(Column *column, const char *name, const guint8 *types)
+{
+    const TlComputedColumn *const *each = tl_query_get_extensions()->columns;
+    while (*each != NULL && !((*each)->stands_in && same_name(name, (*each)->name, FALSE)))
+        each++;
+    gboolean selected = FALSE;
+    for (guint type = 0, n_types = tl_trace_get_n_types(column->trace); *each != NULL && type < n_types; type++) {
+        if (!(*each)->applies(column->trace, type))
+            continue;
+        if (column->stood_in == NULL)
+            column->stood_in = g_malloc0(n_types);
+        column->computed = *each;
+        column->stood_in[type] = TRUE;
+        selected |= types == NULL || types[type];
+    }
+    return selected;
+}
+
 static gboolean become_field(Column *column, const char *name, const guint8 *types)
 {
     gboolean forced = g_str_has_prefix(name, TL_FIELD_PREFIX);
@@ -163,14 +183,21 @@ static gboolean become_field(Column *column, const char *name, const guint8 *typ
         g_clear_pointer(&column->fields, g_free);
         return TRUE;
     }
-    if (field == NULL)
+    gboolean stood_in = !forced && bind_stand_in(column, name, types);
+    if (field == NULL && !stood_in)
         field = describe_fields(column, NULL);
-    if (field == NULL)
+    if (field == NULL && column->computed == NULL)
         return FALSE;
-    column->shown.kind = TL_EVENT_COLUMN_FIELD;
-    column->shown.name = g_strdup(name);
-    column->shown.title = g_strdup(strchr(path, '.') == NULL ? field->name : path);
-    column->shown.needs = TL_BLOCK_PAYLOAD;
+    if (field == NULL) {
+        column->shown.numeric = column->computed->numeric;
+        column->shown.summable = column->computed->numeric && column->computed->automatic;
+    }
+    column->shown.kind = column->fields != NULL ? TL_EVENT_COLUMN_FIELD : TL_EVENT_COLUMN_COMPUTED;
+    column->shown.name = g_strdup(field == NULL ? column->computed->name : name);
+    column->shown.title = g_strdup(field == NULL               ? column->computed->name
+                                   : strchr(path, '.') == NULL ? field->name
+                                                               : path);
+    column->shown.needs = TL_BLOCK_PAYLOAD | (column->computed != NULL ? column->computed->needs : 0);
     return TRUE;
 }
 
@@ -214,6 +241,7 @@ void tl_event_column_free(TlEventColumn *shown)
     g_clear_pointer(&column->left_out, g_hash_table_unref);
     g_free(column->fields);
     g_free(column->repeated);
+    g_free(column->stood_in);
     g_free(shown->name);
     g_free(shown->title);
     tl_trace_unref(column->trace);
@@ -248,6 +276,8 @@ gboolean tl_event_column_applies(const TlEventColumn *shown, guint32 type)
     const TlLayout *layout = tl_trace_get_type(column->trace, type)->layout;
     if (tl_event_column_get_field(shown, type) != NULL)
         return TRUE;
+    if (column->stood_in != NULL)
+        return column->stood_in[type];
     if (column->computed != NULL)
         return column->computed->applies == NULL || column->computed->applies(column->trace, type);
     if (shown->kind == TL_EVENT_COLUMN_MESSAGE)
@@ -415,7 +445,7 @@ TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader)
         return column->repeated[type] ? get_list(record, field, reader->text)
                                       : tl_datum_from_value(tl_record_get(record, field), reader->text);
     }
-    if (shown->kind == TL_EVENT_COLUMN_FIELD)
+    if (column->stood_in != NULL ? !column->stood_in[type] : shown->kind == TL_EVENT_COLUMN_FIELD)
         return (TlDatum){0};
     g_string_truncate(reader->text, 0);
     if (column->computed != NULL)

@@ -94,7 +94,8 @@ static gboolean is_among(const Choice *choice, const GPtrArray *columns, const T
 static void offer(const Choice *choice, GPtrArray *columns, const char *name)
 {
     g_autoptr(TlEventColumn) column = tl_event_column_find(choice->trace, name, choice->types, NULL);
-    if (column != NULL && !is_among(choice, choice->named, column) && !is_among(choice, choice->hidden, column))
+    if (column != NULL && !is_among(choice, choice->named, column) && !is_among(choice, choice->hidden, column) &&
+        !is_among(choice, columns, column))
         g_ptr_array_add(columns, g_steal_pointer(&column));
 }
 
@@ -113,8 +114,8 @@ static void offer_if_applies(const Choice *choice, GPtrArray *columns, const cha
 static void offer_computed(const Choice *choice, GPtrArray *columns)
 {
     for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++)
-        if ((*each)->automatic)
-            offer_if_applies(choice, columns, (*each)->name);
+        if ((*each)->automatic && tl_column_names_applies(*each, choice->trace, choice->types))
+            offer(choice, columns, (*each)->name);
 }
 
 /* In a trace of several files, what tells them apart: the machine if it can, and else the file. */

@@ -73,6 +73,22 @@ static void add_built_ins(GPtrArray *lines, TlEventReader *reader, const TlTimeS
     }
 }
 
+static void add_stand_ins(GPtrArray *lines, TlEventReader *reader)
+{
+    for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++) {
+        const TlComputedColumn *column = *each;
+        if (!column->stands_in || !column->applies(reader->trace, tl_event_reader_get_type(reader)))
+            continue;
+        gconstpointer state = column->prepare(reader->trace, NULL, NULL);
+        TlDatum datum = state != NULL ? column->get(state, reader) : (TlDatum){0};
+        if (datum.kind == TL_DATUM_NONE)
+            continue;
+        GString *text = g_string_new(NULL);
+        tl_datum_append_text(text, &datum);
+        add_line(lines, column->name, g_string_free(text, FALSE), g_strdup(column->name), 0);
+    }
+}
+
 static void add_number(GPtrArray *lines, const char *label, gint64 number)
 {
     if (number != -1)
@@ -128,6 +144,7 @@ TlEventDetail *tl_event_detail_new(TlEventReader *reader, const TlTimeStyle *sty
     detail->fields = g_ptr_array_new_with_free_func(free_line);
     detail->header = g_ptr_array_new_with_free_func(free_line);
     add_fields(detail, tl_event_reader_decode(reader));
+    add_stand_ins(detail->fields, reader);
     add_built_ins(detail->header, reader, style);
     add_type(detail->header, type);
     return detail;

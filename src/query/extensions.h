@@ -21,6 +21,10 @@ typedef struct {
     /* The value of the reader's event. Called on many threads at once, in any order. Text may be appended to
      * `reader->text`, which is empty. */
     TlDatum (*get)(gconstpointer state, TlEventReader *reader);
+
+    /* It passes for a payload field of the types that it applies to, which are all that `get` is asked about, and
+     * leaves other types their own fields of its name. */
+    gboolean stands_in;
 } TlComputedColumn;
 
 /* Only This Activity. A key is text that a user can type and that names one activity: a path, a GUID or the like. */

@@ -90,11 +90,13 @@ gboolean tl_find_row(TlRowSet *rows, const char *pattern, guint64 from, gboolean
     g_autoptr(TlFieldQuery) query = NULL;
     g_autoptr(TlTextSearch) text = NULL;
     *found = TL_NO_ROW;
+    const guint8 *types = tl_matcher_get_types(tl_row_set_get_matcher(rows));
     if (looks_like_query(pattern))
-        query = tl_field_query_new(trace, tl_matcher_get_types(tl_row_set_get_matcher(rows)), &input, NULL, error);
+        query = tl_field_query_new(trace, types, &input, NULL, error);
     else
-        text = tl_text_search_new(trace, &input, error);
-    if (text == NULL && (query == NULL || !tl_field_query_prepare(query, task, error)))
+        text = tl_text_search_new(trace, types, &input, error);
+    if (text != NULL ? !tl_text_search_prepare(text, task, error)
+                     : query == NULL || !tl_field_query_prepare(query, task, error))
         return FALSE;
 
     g_autofree guint *hits = g_new0(guint, tl_trace_get_n_events(trace) / 32 + 1);

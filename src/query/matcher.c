@@ -52,7 +52,8 @@ guint8 *tl_filter_dup_types(const TlFilter *filter, TlTrace *trace, TlInputPlace
 static gboolean compile_content(TlMatcher *matcher, const TlFilter *filter, TlInputPlace *place, GError **error)
 {
     if (!tl_input_is_blank(filter->text)) {
-        matcher->text = tl_text_search_new(matcher->trace, &(TlInput){TL_INPUT_TEXT, filter->text, place}, error);
+        matcher->text =
+            tl_text_search_new(matcher->trace, matcher->types, &(TlInput){TL_INPUT_TEXT, filter->text, place}, error);
         if (matcher->text == NULL)
             return FALSE;
     }
@@ -150,7 +151,8 @@ gboolean tl_matcher_prepare(TlMatcher *matcher, const TlTask *task, GError **err
         matcher->start = MAX(matcher->start, start);
         matcher->end = MIN(matcher->end, end);
     }
-    return matcher->query == NULL || tl_field_query_prepare(matcher->query, task, error);
+    return tl_text_search_prepare(matcher->text, task, error) &&
+           (matcher->query == NULL || tl_field_query_prepare(matcher->query, task, error));
 }
 
 gboolean tl_matcher_check(const TlMatcher *matcher, GError **error)

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "model/message.h"
 #include "model/value-text.h"
+#include "query/column-names.h"
+#include "query/event-column.h"
 #include "query/needles.h"
 #include "query/regex.h"
 
@@ -12,11 +14,13 @@
 typedef enum {
     BY_BYTES,  /* only an event whose bytes hold a needle can match */
     BY_VALUES, /* every event must be decoded */
+    BY_COLUMN, /* as the last, and it has a value in `stand_in` */
     BY_NAME,   /* every event matches */
 } Method;
 
 struct TlTextSearch {
     TlRegex *regex;
+    TlEventColumn *stand_in; /* text that shows as a field and is not stored; may be NULL */
     gboolean inverted;
     gboolean pairs;
     gboolean time;
@@ -132,10 +136,33 @@ static guint8 *match_threads(TlRegex *regex, const TlCatalog *catalog)
     return threads;
 }
 
-TlTextSearch *tl_text_search_new(TlTrace *trace, const TlInput *input, GError **error)
+static void add_stand_in(TlTextSearch *search, TlTrace *trace, const guint8 *types)
+{
+    const TlComputedColumn *const *each = tl_query_get_extensions()->columns;
+    while (*each != NULL && !((*each)->stands_in && (*each)->automatic && !(*each)->numeric &&
+                              tl_column_names_applies(*each, trace, types)))
+        each++;
+    if (*each == NULL)
+        return;
+    search->stand_in = tl_event_column_find(trace, (*each)->name, types, NULL);
+    for (guint type = 0; type < tl_trace_get_n_types(trace); type++)
+        if (search->methods[type] != BY_NAME && (*each)->applies(trace, type))
+            search->methods[type] = BY_COLUMN;
+}
+
+char *tl_text_search_dup_pattern(const char *typed)
+{
+    const char *path = "^(?i:[a-z]:|\\\\(Device|SystemRoot|Registry|Windows|Users|Program Files|\\?\\?))"
+                       "(\\\\[\\w $~{][^\\\\*+?|[^]*)+\\\\?$";
+    gboolean is_path =
+        g_regex_match_simple(path, typed, 0, 0) && !g_regex_match_simple("\\\\[dsw](\\W|$)", typed, 0, 0);
+    return is_path ? g_regex_escape_string(typed, -1) : g_strdup(typed);
+}
+
+TlTextSearch *tl_text_search_new(TlTrace *trace, const guint8 *types, const TlInput *input, GError **error)
 {
     gboolean inverted = input->text[0] == '!';
-    const char *pattern = input->text + (inverted ? 1 : 0);
+    g_autofree char *pattern = tl_text_search_dup_pattern(input->text + (inverted ? 1 : 0));
     TlRegex *regex = tl_regex_new_within(pattern, input, inverted ? 1 : 0, error);
     if (regex == NULL)
         return NULL;
@@ -155,7 +182,13 @@ TlTextSearch *tl_text_search_new(TlTrace *trace, const TlInput *input, GError **
     for (guint type = 0; type < tl_trace_get_n_types(trace); type++)
         search->methods[type] = choose_method(search, tl_trace_get_type(trace, type));
     search->threads = match_threads(regex, tl_trace_get_catalog(trace));
+    add_stand_in(search, trace, types);
     return search;
+}
+
+gboolean tl_text_search_prepare(TlTextSearch *search, const TlTask *task, GError **error)
+{
+    return search == NULL || search->stand_in == NULL || tl_event_column_prepare(search->stand_in, task, error);
 }
 
 void tl_text_search_free(TlTextSearch *search)
@@ -163,6 +196,7 @@ void tl_text_search_free(TlTextSearch *search)
     if (search == NULL)
         return;
     tl_regex_free(search->regex);
+    tl_event_column_free(search->stand_in);
     tl_needles_clear(&search->needles);
     g_free(search->methods);
     g_free(search->threads);
@@ -214,6 +248,17 @@ static gboolean match_event(const TlTextSearch *search, TlEventReader *reader, g
     return text->len > 0 && match_and_clear(search, text);
 }
 
+static gboolean match_stand_in(const TlTextSearch *search, TlEventReader *reader)
+{
+    TlDatum datum = tl_event_column_get(search->stand_in, reader);
+    if (datum.kind != TL_DATUM_TEXT)
+        return FALSE;
+    g_autofree char *pair =
+        search->pairs ? g_strdup_printf("%s=\"%.*s\"", search->stand_in->title, (int)datum.size, datum.text) : NULL;
+    return tl_regex_match(search->regex, datum.text, (gssize)datum.size) ||
+           (pair != NULL && tl_regex_match(search->regex, pair, -1));
+}
+
 /* The first offset from `from` on where any needle stands. `found` keeps each one's last place, plus 1. */
 static gsize find_needle(const TlNeedles *needles, const TlBlock *block, gsize from, gsize end, gsize *found)
 {
@@ -228,8 +273,9 @@ static gsize find_needle(const TlNeedles *needles, const TlBlock *block, gsize f
 
 guint tl_text_search_keep(const TlTextSearch *search, TlEventReader *reader, guint16 *rows, guint count)
 {
-    TlBlockColumns needs =
-        TL_BLOCK_PAYLOAD | (search->threads != NULL ? TL_BLOCK_THREAD : 0) | (search->time ? TL_BLOCK_TIME : 0);
+    TlBlockColumns needs = TL_BLOCK_PAYLOAD | (search->threads != NULL ? TL_BLOCK_THREAD : 0) |
+                           (search->time ? TL_BLOCK_TIME : 0) |
+                           (search->stand_in != NULL ? search->stand_in->needs : 0);
     if (count == 0 || !tl_event_reader_load(reader, reader->index, needs))
         return 0;
 
@@ -243,7 +289,9 @@ guint tl_text_search_keep(const TlTextSearch *search, TlEventReader *reader, gui
         gboolean matches = method == BY_NAME || (search->threads != NULL && search->threads[block->thread[row]]);
         if (!matches && method == BY_BYTES && next < block->offset[row])
             next = find_needle(&search->needles, block, block->offset[row], end, found);
-        if (!matches && (method == BY_VALUES || next < block->offset[row + 1]))
+        if (!matches && method == BY_COLUMN)
+            matches = match_event(search, reader, row) || match_stand_in(search, reader);
+        else if (!matches && (method == BY_VALUES || next < block->offset[row + 1]))
             matches = match_event(search, reader, row);
         rows[kept] = (guint16)row;
         kept += matches != search->inverted;

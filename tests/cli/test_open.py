@@ -198,7 +198,8 @@ def test_unmerged_set_is_found(cli, tmp_path):
             etl.event_source("Demo", {"Tick": "n:Int32"}).manifest(9, pid=100, tid=101)
     archive = put(tmp_path / "set.zip", zipped({path.name: path.read_bytes() for path in tmp_path.glob("*.etl")}))
     main = tmp_path / "Run.etl"
-    for words in [main], [main, tmp_path / "Run.kernel.etl"], [archive, "--member=Run.etl"]:
+    kernel = tmp_path / "Run.kernel.etl"
+    for words in [main], [kernel], [main, kernel], [archive, "--member=Run.etl"]:
         assert {s["file"] for s in cli.info(*words)["sources"]} == {"Run.etl", "Run.kernel.etl", "Run.clrRundown.etl"}
         [tick] = cli.rows("events", *words, "--type=Tick")
         assert (tick["name"], tick["process"], tick["fields"]) == ("Demo/Tick", "shop", {"n": 7})

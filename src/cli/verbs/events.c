@@ -229,7 +229,7 @@ static gboolean deliver(Job *job, GError **error)
     job->format = choose_format(job->run->format);
     if (output_path == NULL) {
         job->fd = STDOUT_FILENO;
-        job->name = _("Standard output");
+        job->name = _("standard output");
         tl_run_begin_output(job->run);
         return write_result(job, error);
     }
