@@ -7,6 +7,7 @@ project('tracelark', 'c',
 
 app_id = 'org.tracelark.Tracelark'
 prefix = get_option('prefix')
+docdir = get_option('datadir') / 'doc/tracelark'
 cc = meson.get_compiler('c')
 gnome = import('gnome')
 i18n = import('i18n')
@@ -42,4 +43,9 @@ subdir('src')
 if get_option('gui')
   subdir('po')
 endif
-subdir('tests')
+subdir('data/man')
+if get_option('tests')
+  subdir('tests')
+endif
+
+install_subdir('docs', strip_directory: true, install_dir: docdir)

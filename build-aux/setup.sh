@@ -1,17 +1,20 @@
 # shellcheck shell=bash disable=SC2034
 # What the scripts of this folder share: installing what is missing, and building. Source it from the project's root.
 
-build_packages=(
+cli_packages=(
     gcc libc6-dev g++ meson ninja-build pkg-config gettext libxml2-utils libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
-    libarchive-dev libxml2-dev libpcre2-dev libtraceevent-dev libdw-dev libelf-dev libiberty-dev libjson-glib-dev
-    libsoup-3.0-dev libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common fonts-dejavu-core
+    libarchive-dev libxml2-dev libpcre2-dev libtraceevent-dev libdw-dev libelf-dev libiberty-dev libsoup-3.0-dev
+)
+build_packages=(
+    "${cli_packages[@]}" libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common fonts-dejavu-core
     desktop-file-utils shared-mime-info
 )
 test_packages=(
     python3 python3-pytest python3-pytest-xdist python3-pyatspi xvfb dbus at-spi2-core xdotool xclip xcompmgr
     imagemagick fonts-cantarell libglib2.0-bin libgtk-4-bin appstream linux-perf util-linux zstd xz-utils zip time
-    clang lld llvm
+    clang lld llvm flatpak-builder librsvg2-bin bash-completion man-db systemd
 )
+debian_packages=(build-essential debhelper)
 lint_packages=(git clang-format clang-tidy shellcheck flake8 mypy)
 
 # Debian's own, which sees the python3-* packages whatever else is on the PATH.

@@ -9,6 +9,9 @@ configure_file(
   install_dir: get_option('datadir') / 'polkit-1/actions',
 )
 
+install_data('tracelark-cli.bash', rename: 'tracelark-cli', install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('tracelark-recorder@.service', install_dir: docdir / 'examples')
+
 if not get_option('gui')
   subdir_done()
 endif

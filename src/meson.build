@@ -12,7 +12,9 @@ foreach layer : ['base', 'model', 'store', 'import', 'symbols', 'query', 'analys
     library = static_library('tl-' + layer, sources, dependencies: [below, needs], implicit_include_directories: false)
     below = declare_dependency(link_with: library, dependencies: [below, needs])
     # Linking every object of the layer against the lower ones alone fails if it calls upwards.
-    executable('link-' + layer, '../build-aux/link-check.c', link_whole: library, dependencies: below)
+    if get_option('tests')
+      executable('link-' + layer, '../build-aux/link-check.c', link_whole: library, dependencies: below)
+    endif
   endif
 endforeach
 core = below

@@ -1,6 +1,7 @@
 #include "cli/collecting.h"
 
 #include "base/text.h"
+#include "collect/host.h"
 #include "collect/known-providers.h"
 #include "collect/process-list.h"
 
@@ -101,6 +102,11 @@ static gboolean read_provider_file(const char *path, GStrvBuilder *providers, GE
 
 TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, GError **error)
 {
+    if (tl_host_is_sandboxed()) {
+        tl_fail(error, TL_ERROR_UNSUPPORTED,
+                _("The Flatpak's tracelark-cli only reads traces. To record, install the package tracelark-cli."));
+        return NULL;
+    }
     g_autoptr(TlCollectOptions) options = tl_collect_options_new();
     options->name = g_strdup(name);
     options->output = g_strdup(given.output);

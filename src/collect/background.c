@@ -2,6 +2,7 @@
  * back, and for a tethered one the socket then stays open. */
 #include "collect/access.h"
 #include "collect/control.h"
+#include "collect/host.h"
 #include "collect/message.h"
 #include "collect/session.h"
 
@@ -42,11 +43,17 @@ static gboolean spawn(const TlCollectOptions *options, int fd, gboolean tethered
         g_subprocess_launcher_take_fd(launcher, helper, HELPER_FD);
         g_subprocess_launcher_setenv(launcher, HELPER_VARIABLE, G_STRINGIFY(HELPER_FD), TRUE);
     }
-    if (options->folder != NULL)
-        g_subprocess_launcher_set_cwd(launcher, options->folder);
-    g_autofree char *program = find_program();
-    g_autoptr(GSubprocess) process = g_subprocess_launcher_spawn(
-        launcher, error, program, "start", tethered ? "--serve=" TETHERED : "--serve=" DETACHED, NULL);
+    g_autoptr(GSubprocess) process = NULL;
+    if (tl_host_is_sandboxed()) {
+        g_auto(GStrv) command = tl_host_dup_serve_command(tethered ? TETHERED : DETACHED, options->folder, STARTER_FD);
+        process = g_subprocess_launcher_spawnv(launcher, (const char *const *)command, error);
+    } else {
+        if (options->folder != NULL)
+            g_subprocess_launcher_set_cwd(launcher, options->folder);
+        g_autofree char *program = find_program();
+        process = g_subprocess_launcher_spawn(launcher, error, program, "start",
+                                              tethered ? "--serve=" TETHERED : "--serve=" DETACHED, NULL);
+    }
     return process != NULL;
 }
 
@@ -54,6 +61,8 @@ TlSessionStatus *tl_control_start(const TlCollectOptions *options, int *tether, 
 {
     int ends[2];
     if (!tl_collect_options_check(options, error))
+        return NULL;
+    if (tl_host_is_sandboxed() && (!tl_host_check(error) || !tl_host_check_output(options->output, error)))
         return NULL;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
         tl_fail_errno(error, _("Cannot start the collector"));

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import zipfile
+from urllib.parse import urlparse
+from xml.etree import ElementTree
 
 import pytest
 
@@ -65,7 +67,29 @@ def test_types_go_by_name_or_content_and_plain_zips_are_left_alone(paths, files)
 def test_metadata_is_valid(prefix):
     assert run("desktop-file-validate", prefix / f"share/applications/{APP_ID}.desktop") == ""
     run("appstreamcli", "validate", "--no-net", prefix / f"share/metainfo/{APP_ID}.metainfo.xml")
-    assert (prefix / f"share/icons/hicolor/scalable/apps/{APP_ID}.svg").is_file()
+
+
+@pytest.mark.parametrize("icon, size", [(f"scalable/apps/{APP_ID}.svg", 128),
+                                        (f"symbolic/apps/{APP_ID}-symbolic.svg", 16)])
+def test_icons_are_square_and_draw_something(prefix, tmp_path, icon, size):
+    run("rsvg-convert", "-o", tmp_path / "icon.png", prefix / "share/icons/hicolor" / icon)
+    width, height, cover = run("identify", "-format", "%w %h %[fx:mean.a]", tmp_path / "icon.png").split()
+    assert (int(width), int(height)) == (size, size) and 0.2 < float(cover) < 0.9
+
+
+def test_the_screenshots_exist_in_their_stated_sizes(prefix):
+    images = ElementTree.parse(prefix / f"share/metainfo/{APP_ID}.metainfo.xml").findall(".//screenshot/image")
+    assert images
+    for image in images:
+        path = SOURCE / urlparse(image.text).path.lstrip("/")
+        assert run("identify", "-format", "%w %h", path).split() == [image.get("width"), image.get("height")]
+
+
+def test_every_stated_version_is_the_programs(prefix, cli):
+    version = cli.run("--version").stdout.split()[-1]
+    metainfo = ElementTree.parse(prefix / f"share/metainfo/{APP_ID}.metainfo.xml")
+    assert metainfo.find(".//release").get("version") == version
+    assert (SOURCE / "debian/changelog").read_text().startswith(f"tracelark ({version}) ")
 
 
 def test_every_file_with_text_to_translate_is_listed():

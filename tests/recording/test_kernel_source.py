@@ -31,19 +31,6 @@ def target():
         yield running
 
 
-@pytest.fixture
-def cgroup():
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    root = next(Path(mount[1]) for mount in mounts if mount[2] == "cgroup2")
-    own = Path("/proc/self/cgroup").read_text().split("0::/")[1].strip()
-    folder = root / own / f"tracelark-test-{os.getpid()}"
-    (folder / "below").mkdir(parents=True)
-    yield folder
-    wait_until(lambda: "populated 0" in (folder / "cgroup.events").read_text(), "the cgroup to empty")
-    (folder / "below").rmdir()
-    folder.rmdir()
-
-
 def count(cli, trace, pattern):
     return int(cli.run("events", trace, f"--type={pattern}", "--count").stdout)
 

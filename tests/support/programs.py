@@ -27,12 +27,12 @@ def private_environment(root):
 
 
 class Cli:
-    def __init__(self, root):
-        self.env = private_environment(root)
+    def __init__(self, root, program=CLI):
+        self.env, self.program = private_environment(root), program
 
     def run(self, *args, status=0, stdin=None, timeout=120, **options):
         """Runs it and checks the exit code against `status`, a number or a tuple. Output must be valid UTF-8."""
-        done = subprocess.run([CLI, *map(str, args)], env=self.env, input=stdin or b"", capture_output=True,
+        done = subprocess.run([self.program, *map(str, args)], env=self.env, input=stdin or b"", capture_output=True,
                               timeout=timeout, **options)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert done.returncode in (status if isinstance(status, tuple) else (status,)), done.stderr

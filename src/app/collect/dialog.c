@@ -4,6 +4,7 @@
 #include "app/collect/progress.h"
 #include "app/collect/session-list.h"
 #include "app/dialogs.h"
+#include "collect/host.h"
 
 #define FORM_WIDTH 900
 #define PROGRESS_WIDTH 480
@@ -125,11 +126,30 @@ static void ask_to_replace(TlCollectDialog *self)
     gtk_window_present(GTK_WINDOW(dialog));
 }
 
+static void copy_override(GtkWidget *widget)
+{
+    gdk_clipboard_set_text(gtk_widget_get_clipboard(widget), TL_HOST_OVERRIDE);
+}
+
+static void explain_sandbox(TlCollectDialog *self, const char *advice)
+{
+    AdwMessageDialog *dialog =
+        ADW_MESSAGE_DIALOG(adw_message_dialog_new(GTK_WINDOW(self), _("Cannot Record Yet"), advice));
+    adw_message_dialog_add_response(dialog, "close", _("_Close"));
+    if (g_str_has_suffix(advice, TL_HOST_OVERRIDE))
+        adw_message_dialog_add_response(dialog, "copy", _("C_opy Command"));
+    adw_message_dialog_set_default_response(dialog, "close");
+    g_signal_connect_object(dialog, "response::copy", G_CALLBACK(copy_override), self, G_CONNECT_SWAPPED);
+    gtk_window_present(GTK_WINDOW(dialog));
+}
+
 static void start_failed(TlCollectDialog *self, const GError *error)
 {
     gtk_window_present(GTK_WINDOW(self));
     if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_EXISTS))
         ask_to_replace(self);
+    else if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_NOT_SUPPORTED))
+        explain_sandbox(self, error->message);
     else
         say(self, error->message, TRUE);
 }

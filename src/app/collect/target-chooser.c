@@ -26,7 +26,7 @@ static gboolean shows(TlTargetChooser *self, const char *page)
 
 static gpointer read_processes(gpointer unused, const TlTask *task, GError **error)
 {
-    return tl_process_list_read();
+    return tl_process_list_read(error);
 }
 
 static void processes_read(gpointer owner, gpointer result, gpointer input)
@@ -38,7 +38,14 @@ static void processes_read(gpointer owner, gpointer result, gpointer input)
     tl_table_view_set_table(view, table);
 }
 
-static const TlJobKind read_job = {read_processes, processes_read, .free_result = (GDestroyNotify)tl_table_unref};
+static void reading_failed(gpointer owner, const GError *error, gpointer input)
+{
+    TlTableView *view = TL_TARGET_CHOOSER(owner)->processes;
+    tl_grid_set_empty_text(tl_table_view_get_grid(view), _("Cannot List the Processes"), error->message);
+}
+
+static const TlJobKind read_job = {read_processes, processes_read, reading_failed,
+                                   .free_result = (GDestroyNotify)tl_table_unref};
 
 static void refresh(GtkWidget *widget, const char *action, GVariant *unused)
 {

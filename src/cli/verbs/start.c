@@ -1,11 +1,18 @@
 #include "cli/collecting.h"
+#include "collect/process-list.h"
 
 extern const TlVerb tl_verb_start;
+
+static gboolean serve(TlRun *run, const char *mode, GError **error)
+{
+    g_autofree char *answer = tl_process_list_dup_answer(mode);
+    return answer != NULL ? tl_run_print(run, answer, error) : tl_control_serve(mode, error);
+}
 
 static gboolean run_start(TlRun *run, GError **error)
 {
     if (tl_collecting_get_serve_mode() != NULL)
-        return tl_control_serve(tl_collecting_get_serve_mode(), error);
+        return serve(run, tl_collecting_get_serve_mode(), error);
     g_autoptr(TlCollectOptions) options = tl_collecting_check_operands(run, &tl_verb_start, 1, 1, error)
                                               ? tl_collecting_dup_options(run, run->operands[0], error)
                                               : NULL;
