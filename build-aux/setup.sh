@@ -7,7 +7,7 @@ cli_packages=(
 )
 build_packages=(
     "${cli_packages[@]}" libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common fonts-dejavu-core
-    desktop-file-utils shared-mime-info
+    desktop-file-utils shared-mime-info libmd4c-dev
 )
 test_packages=(
     python3 python3-pytest python3-pytest-xdist python3-pyatspi xvfb dbus at-spi2-core xdotool xclip xcompmgr

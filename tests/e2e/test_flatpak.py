@@ -34,7 +34,7 @@ def test_the_manifest_pins_its_sources_and_asks_only_for_a_display():
     manifest = json.loads(MANIFEST.read_text())
     assert set(manifest["finish-args"]) == {"--socket=wayland", "--socket=fallback-x11", "--share=ipc", "--device=dri"}
     *libraries, own = manifest["modules"]
-    assert {module["buildsystem"] for module in manifest["modules"]} <= {"meson", "autotools", "simple"}
+    assert {module["buildsystem"] for module in manifest["modules"]} <= {"meson", "autotools", "cmake-ninja", "simple"}
     for source in (source for module in libraries for source in module["sources"]):
         assert source["url"].startswith("https://") and re.fullmatch("[0-9a-f]{64}", source["sha256"])
     assert (MANIFEST.parent / own["sources"][0]["path"]).resolve() == SOURCE
