@@ -1,6 +1,7 @@
 #include "symbols/code-map.h"
 
 #include "base/hash.h"
+#include "symbols/listings.h"
 
 /* A process past this share of the 32-bit context ids keeps evenly spread ones of its changes. */
 #define MAX_CONTEXTS (1u << 31)
@@ -16,6 +17,7 @@ static void free_space(gpointer data)
     TlSpace *space = data;
     tl_ranges_clear(&space->modules);
     tl_ranges_clear(&space->methods);
+    tl_ranges_clear(&space->listed);
     g_clear_pointer(&space->changes, g_array_unref);
     g_free(space);
 }
@@ -143,8 +145,10 @@ static void add_symbol(const TlSymbol *symbol, gpointer data)
         position = map->methods->len;
         tl_id_map_set(&reading->methods, key, position);
     }
-    tl_ranges_add(&get_space(map, symbol->source, symbol->process)->methods, symbol->address, symbol->size,
-                  symbol->start, position - 1, 0);
+    TlSpace *space = get_space(map, symbol->source, symbol->process);
+    gboolean is_listed = symbol->process != 0 && g_strcmp0(symbol->module, TL_COMPILED_MODULE) == 0;
+    tl_ranges_add(is_listed ? &space->listed : &space->methods, symbol->address, symbol->size, symbol->start,
+                  position - 1, 0);
 }
 
 static int compare_times(gconstpointer a, gconstpointer b)
@@ -157,6 +161,7 @@ static void sort_space(TlSpace *space, GArray *times, guint most)
 {
     tl_ranges_sort(&space->modules, g_array_set_size(times, 0));
     tl_ranges_sort(&space->methods, times);
+    tl_ranges_sort(&space->listed, times);
     if (space->process != 0 && space->kernel->changes != NULL)
         g_array_append_vals(times, space->kernel->changes->data, space->kernel->changes->len);
     if (times->len == 0)

@@ -100,3 +100,19 @@ void tl_perf_map_read(int fd, guint64 *offset, guint64 most, TlPerfMapFunc func,
     if (lseek(fd, (off_t)*offset, SEEK_SET) >= 0)
         *offset += read_lines(fd, most, add_compiled, &(PerfMap){func, data});
 }
+
+/* "instance class [System.Runtime]System.Uri [shop] Shop.Cart::Find(int32)[OptimizedTier1]". The tier is left out, so
+ * that all the compilations of a method are one frame. */
+char *tl_perf_map_dup_managed(const char *name, char **assembly)
+{
+    const char *open = strstr(name, " ["), *close = NULL;
+    while (open != NULL && (close = strchr(open, ']')) != NULL && close[1] != ' ')
+        open = strstr(close, " [");
+    const char *colons = open != NULL && close != NULL && close > open + 2 ? strstr(close, "::") : NULL;
+    const char *end = colons != NULL ? strrchr(colons, ')') : NULL;
+    /* A demangled C++ name can have the same marks, but starts with its scope. */
+    if (end == NULL || (end[1] != '\0' && end[1] != '[') || strstr(name, "::") != colons)
+        return NULL;
+    *assembly = g_strndup(open + 2, (gsize)(close - open - 2));
+    return g_strdup_printf("%.*s.%.*s", (int)(colons - close - 2), close + 2, (int)(end - colons - 1), colons + 2);
+}

@@ -15,3 +15,6 @@ typedef void (*TlPerfMapFunc)(guint64 address, guint64 size, const char *name, g
 
 /* Reads the whole lines of a perf-PID.map from `*offset`, about `most` bytes of them, and moves the offset on. */
 void tl_perf_map_read(int fd, guint64 *offset, guint64 most, TlPerfMapFunc func, gpointer data);
+
+/* If a perf map's name is that of a .NET method, gives Namespace.Method(arguments) and its assembly. Else NULL. */
+char *tl_perf_map_dup_managed(const char *name, char **assembly);

@@ -100,11 +100,27 @@ guint32 tl_symbolizer_get_context(const TlSymbolizer *symbolizer, guint32 source
     return tl_code_map_get_context(symbolizer->map, source, thread, time);
 }
 
+/* A line of a perf map. */
+static guint32 intern_listed(TlSymbolizer *symbolizer, const char *text, const char *module, TlFrameFlags flags,
+                             guint32 file)
+{
+    g_autofree char *assembly = NULL;
+    g_autofree char *method = tl_perf_map_dup_managed(text, &assembly);
+    if (method != NULL)
+        return tl_frames_intern(symbolizer->frames, assembly, method, TL_FRAME_MANAGED, file);
+    g_autofree char *name = tl_demangle(text, FALSE);
+    return tl_frames_intern(symbolizer->frames, module, name, flags, file);
+}
+
 static guint32 look_up(TlSymbolizer *symbolizer, const TlSpace *space, gint64 time, guint64 address, gboolean *timed)
 {
     const TlCodeMap *map = symbolizer->map;
     const TlRange *method = tl_ranges_find(&space->methods, address, time, timed);
     const TlRange *module = tl_ranges_find(&space->modules, address, time, timed);
+    const TlRange *listed = method == NULL ? tl_ranges_find(&space->listed, address, time, timed) : NULL;
+    if (listed != NULL)
+        return intern_listed(symbolizer, g_array_index(map->methods, TlMethod, listed->item).name, TL_COMPILED_MODULE,
+                             0, module != NULL ? module->item : 0);
     gboolean in_kernel = address >> 63 != 0;
     if (space->process == 0 || (method == NULL && module == NULL)) {
         method = tl_ranges_find(&space->kernel->methods, address, time, timed);
@@ -123,18 +139,19 @@ static guint32 look_up(TlSymbolizer *symbolizer, const TlSpace *space, gint64 ti
                                 name != NULL ? name : named->name, flags | (named->managed ? TL_FRAME_MANAGED : 0),
                                 file);
     }
-    const char *module_name = image->name, *stored = NULL;
+    const char *stored = NULL;
+    flags |= image->managed ? TL_FRAME_MANAGED : 0;
     if (file != 0)
         stored = tl_file_names_find(symbolizer->files, file, address + module->bias);
     if (stored == NULL && !in_kernel && space->process != 0 && (file == 0 || image->managed)) {
         stored = tl_file_names_find_compiled(symbolizer->files, space, address);
-        module_name = stored != NULL && file == 0 ? TL_COMPILED_MODULE : module_name;
+        if (stored != NULL)
+            return intern_listed(symbolizer, stored, file == 0 ? TL_COMPILED_MODULE : image->name, flags, file);
     }
-    flags |= image->managed ? TL_FRAME_MANAGED : 0;
     if (stored == NULL)
-        return tl_frames_intern(symbolizer->frames, module_name, "?", flags | TL_FRAME_UNRESOLVED, file);
+        return tl_frames_intern(symbolizer->frames, image->name, "?", flags | TL_FRAME_UNRESOLVED, file);
     g_autofree char *name = tl_demangle(stored, image->managed);
-    return tl_frames_intern(symbolizer->frames, module_name, name, flags, file);
+    return tl_frames_intern(symbolizer->frames, image->name, name, flags, file);
 }
 
 static guint32 resolve(TlSymbolizer *symbolizer, const TlSpace *space, gint64 time, guint64 address)

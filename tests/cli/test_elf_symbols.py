@@ -156,3 +156,21 @@ def test_a_perf_map(cli, tmp_path):
     assert count_names(cli, tmp_path / "a.data", "--symbols", tmp_path) == expected
     cli.run("save", tmp_path / "a.data", "--symbols", tmp_path, "-o", tmp_path / "a.tlark")
     assert count_names(cli, tmp_path / "a.tlark") == expected
+
+
+def test_the_perf_map_of_dotnet(cli, tmp_path):
+    lines = {
+        "int32 [shop] Work::Count(int32)[QuickJitted]": "shop!Work.Count(int32)",
+        "int32 [shop] Work::Count(int32)[OptimizedTier1]": "shop!Work.Count(int32)",
+        "instance class [System.Runtime]System.Uri[] [Shop.Web] Shop.Cart`1[System.__Canon]::.ctor(uint8[])":
+            "Shop.Web!Shop.Cart`1[System.__Canon]..ctor(uint8[])",
+        "stub CreateHelper<DynamicHelper>": "jit!stub CreateHelper<DynamicHelper>",
+        "LazyCompile:*add [native] app.js:3": "jit!LazyCompile:*add [native] app.js:3",
+    }
+    with PerfWriter(tmp_path / "a.data") as perf:
+        perf.mmap(None, PID, BASE, 0x1000, "//anon")
+        for i in range(len(lines)):
+            perf.sample(1 + i, PID, PID, [BASE + 16 * i])
+    (tmp_path / f"perf-{PID}.map").write_text("".join(f"{BASE + 16 * i:#x} 10 {line}\n" for i, line in enumerate(lines)))
+    names = list(lines.values())
+    assert count_names(cli, tmp_path / "a.data", "--symbols", tmp_path) == {name: names.count(name) for name in names}

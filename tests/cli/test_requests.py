@@ -9,7 +9,7 @@ import pytest
 
 from etl_writer import BOOT, EtlWriter, astr, provider_guid, wstr
 from nettrace_writer import NettraceWriter
-from request_scenes import GENERAL, Core, Iis
+from request_scenes import GENERAL, Core, Iis, context
 
 
 @pytest.fixture
@@ -101,6 +101,110 @@ def test_asp_net_core_inside_iis(cli, iis):
     assert pick(requests(cli, iis.path), "duration_ms", "layers") == [(41, ["IIS", "ASP.NET Core"]), (41, ["IIS"])]
 
 
+def write_parent_and_child(web, skipped=()):
+    """The order is that of Microsoft's KB 2901671."""
+    events = {
+        "start": lambda: web.start(10, 1, "/"),
+        "script": lambda: web.asp_net(11, 1, 1, astr("GET") + astr("/") + astr("")),
+        "enter": lambda: web.enter(12, 1, "DefaultDocumentModule"),
+        "open": lambda: web.child_start(13, 1, "/home.aspx"),
+        "inner start": lambda: web.start(14, 1, "/home.aspx"),
+        "inner script": lambda: web.asp_net(15, 1, 1, astr("GET") + astr("/home.aspx") + astr("")),
+        "inner enter": lambda: web.enter(16, 1, "Handler"),
+        "inner leave": lambda: web.leave(916, 1, "Handler"),
+        "inner end": lambda: web.end(917, 1, 404),
+        "close": lambda: web.child_end(918, 1),
+        "inner script end": lambda: web.asp_net(919, 1, 2),
+        "leave": lambda: web.leave(920, 1, "DefaultDocumentModule"),
+        "end": lambda: web.end(930, 1),
+        "script end": lambda: web.asp_net(931, 1, 2),
+    }
+    for name, write in events.items():
+        if not (skipped(name) if callable(skipped) else name in skipped):
+            write()
+
+
+@pytest.mark.parametrize("lost", [(), ["inner start"], ["inner end"], ["close"], ["inner start", "inner end"]])
+def test_a_child_request_is_part_of_its_parent(cli, iis, lost):
+    with iis() as web:
+        write_parent_and_child(web, lost)
+    assert pick(requests(cli, iis.path), "url", "duration_ms", "status", "culprit") == [("/", 920, 200, "Handler")]
+    assert ("Child request", "/home.aspx") in pick(cli.rows("requests", iis.path, "--waterfall"), "name", "text")
+    ends = cli.rows("events", iis.path, "--type=GENERAL_REQUEST_END", "--where=DURATION_MSEC > 910")
+    assert lost or pick(ends, "time_ms") == [(930,)]
+
+
+def test_child_requests_seen_in_part(cli, iis):
+    with iis() as web:
+        write_parent_and_child(web, lambda name: "script" not in name)
+    assert pick(requests(cli, iis.path), "url", "duration_ms") == [("/", 920)]
+    with iis("late.etl") as web:
+        write_parent_and_child(web, ["start", "script", "enter", "open", "inner start", "inner script", "inner enter"])
+    assert pick(requests(cli, iis.path.with_name("late.etl")), "missing") == [("start",)]
+
+
+def test_asp_net_has_an_id_of_its_own(cli, iis):
+    """A call that goes on from another request's thread, and fails."""
+    with iis() as web:
+        source = web.etl.event_source("Microsoft-Windows-ASPNET", {"RequestSend": "", "Request/Start": "",
+                                                                   "Request/Stop": ""})
+        source.manifest(1, pid=100, tid=101)
+        ids = {"activity": provider_guid("ASP.NET's"), "pid": 100}
+        web.start(10, 1, "/a")
+        source.write(11, "RequestSend", activity=context(1), related=ids["activity"], pid=100, tid=101)
+        source.write(12, "Request/Start", tid=101, **ids)
+        web.start(15, 2, "/b", tid=102)
+        web.sql(20, 7, "SELECT 1", tid=102, activity=ids["activity"])
+        web.sql(320, 7, tid=102, activity=ids["activity"])
+        source.write(329, "Request/Stop", tid=101, **ids)
+        web.end(330, 1)
+        web.end(340, 2)
+    assert [shares(row) for row in requests(cli, iis.path)] == [{"sql": 300, "unexplained": 20}, {"unexplained": 325}]
+
+
+def test_the_endings_of_http_sys(cli, iis):
+    cached, refusal = struct.pack("<QII", 0, 1, 700), bytes(8) + astr("QueueFull") + wstr("Pool")
+    with iis() as web:
+        for number, (id, payload) in enumerate([(16, cached), (17, cached), (64, refusal), (65, refusal),
+                                                (14, struct.pack("<QH", 0, 200))], 1):
+            web.parse(10 * number, number, "/a")
+            web.http_sys(10 * number + 5, number, id, payload)
+    assert pick(requests(cli, iis.path), "duration_ms", "status", "bytes_sent", "outcome", "failed_in") == [
+        (5, None, 700, "unknown", None), (5, 304, 700, "success", None),
+        *[(5, None, None, "failure", "HTTP.sys (QueueFull)")] * 2, (5, 200, None, "failure", "HTTP.sys (SendError)")]
+
+
+def test_the_queue_of_fast_cgi(cli, iis):
+    with iis() as web:
+        web.start(10, 1, "/a.php")
+        web.enter(11, 1, "FastCgiModule")
+        web.fast_cgi(12, 1, 16, bytes(8))
+        web.fast_cgi(812, 1, 17, wstr("php-cgi.exe") + bytes(12))
+        web.leave(900, 1, "FastCgiModule")
+        web.end(910, 1)
+    assert requests(cli, iis.path)[0]["verdict"] == "800 of 900 ms in the FastCGI queue."
+
+
+@pytest.mark.parametrize("provider, id, start, fields, values, stop, stop_fields, stop_values, cause", [
+    ("Npgsql.Sql", 3, "CommandStart", "sql:string", ["text"], "CommandStop", "", [], "sql"),
+    ("Microsoft.Data.SqlClient.EventSource", 1, "BeginExecute",
+     "objectId:i32 dataSource:string database:string commandText:string", [7, "db", "shop", "text"],
+     "EndExecute", "objectId:i32 compositeState:i32 sqlExceptionNumber:i32", [7, 1, 0], "sql"),
+    ("System.Diagnostics.Eventing.FrameworkEventSource", 140, "GetResponseStart", "id:i64 uri:string", [7, "text"],
+     "GetResponseStop", "id:i64", [7], "outgoing_call"),
+])
+def test_calls_of_other_libraries(cli, core, provider, id, start, fields, values, stop, stop_fields, stop_values, cause):
+    with core() as web:
+        web.types["out"] = web.out.event_type(provider, id, start, fields, opcode=1)
+        web.types["back"] = web.out.event_type(provider, id + 1, stop, stop_fields, opcode=2)
+        web.start(10, 1, "/a")
+        web.write("out", 20, (1, 1), *values, parent=1)
+        web.write("back", 320, (1, 1), *stop_values, tid=102)
+        web.stop(330, 1, tid=102)
+    [row] = requests(cli, core.path)
+    assert (shares(row), row["culprit"]) == ({cause: 300, "unexplained": 20}, "text")
+
+
 def test_verdict_compares_with_the_url(cli, iis):
     with iis() as web:
         for number in range(1, 6):
@@ -165,6 +269,37 @@ def test_thread_states(cli, iis, reason, split):
         web.etl.switch(420, 101, 0)
     [row] = requests(cli, iis.path)
     assert shares(row) == split
+
+
+@pytest.mark.parametrize("modules, cause", [
+    (["ntdll", "KernelBase", "clr", "kernel32", "ntdll"], "unexplained"),
+    (["ntdll", "KernelBase", "clr", "System.Web.ni", "clr", "kernel32", "ntdll"], "blocked"),
+    (["ntdll", "KernelBase", "clr"], "blocked"),
+])
+def test_an_idle_thread_without_symbols(cli, iis, modules, cause):
+    """The last stack is broken, so managed code may lie beyond its end."""
+    bases = {module: 0x10000 * (i + 1) for i, module in enumerate(set(modules))}
+    with iis() as web:
+        for module, base in bases.items():
+            web.etl.image(0, 100, base, 0x1000, f"C:\\Windows\\{module}.dll")
+        web.etl.switch(5, 0, 101)
+        web.start(10, 1, "/a")
+        web.etl.switch(20, 101, 0)
+        web.etl.switch(900, 0, 101)
+        web.etl.stack(900, 900, 100, 101, [bases[module] + 8 for module in modules])
+        web.end(910, 1)
+        web.etl.switch(920, 101, 0)
+    assert shares(requests(cli, iis.path)[0]) == {"cpu": 20, cause: 880}
+
+
+def test_kestrel_tells_of_a_request_that_began_before_the_trace(cli, core):
+    with core() as web:
+        web.types["done"] = web.out.event_type("Microsoft-AspNetCore-Server-Kestrel", 4, "RequestStop",
+                                               "requestId:string path:string method:string", opcode=2)
+        web.write("done", 5, None, "A:1", "/early", "GET")
+        web.start(10, 1, "/a")
+        web.stop(30, 1)
+    assert pick(requests(cli, core.path), "url", "missing", "duration_ms") == [("/early", "start", None), ("/a", None, 20)]
 
 
 def test_other_work_of_an_idle_thread_is_not_counted(cli, iis):
@@ -382,6 +517,7 @@ def test_events_in_any_order(cli, iis, core, seed):
             one([
                 lambda: native.parse(at, n, "/a"), lambda: native.send(at, n), lambda: native.log(at, "/a", n),
                 lambda: native.start(at, n, "/a", tid=tid), lambda: native.end(at, n, tid=tid),
+                lambda: native.child_start(at, n, "/b"), lambda: native.child_end(at, n),
                 lambda: native.enter(at, n, name or "", tid=tid), lambda: native.leave(at, n, name or "", tid=tid),
                 lambda: native.asp_net(at, n, one((1, 2, 3, 4, 7, 18, 19)), bytes(4), tid),
                 lambda: native.sql(at, n, name, tid), lambda: native.throw(at, "E", "", tid),

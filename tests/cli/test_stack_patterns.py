@@ -22,13 +22,15 @@ def compile_pattern(text):
 
 def group_frame(frame, rules):
     """Its name, and its group or None."""
+    group = None
     for rule in rules:
         pattern, arrow, template = (re.fullmatch("(.*)([-=]>)(.*)", rule) or re.fullmatch(
             "(.*)(=>)(.*)", rule + "=>$&")).groups()
-        if match := compile_pattern(pattern).search(frame):
+        if match := compile_pattern(pattern).search(group or frame):
             group = re.sub(r"\$([&\d])", lambda m: match[0 if m[1] == "&" else int(m[1])], template)
-            return (frame, None) if not group else (group if arrow == "->" else f"{group} <<{frame}>>", group)
-    return frame, None
+            if not group or arrow == "=>":
+                return (f"{group} <<{frame}>>", group) if group else (frame, None)
+    return group or frame, group
 
 
 def fold(frames, is_folded):
@@ -102,3 +104,17 @@ def test_against_a_naive_evaluation(cli, tmp_path, seed):
                       for size in (1, 2, 3) if stack[::step][i] == name}
             assert read_outline(cli.rows(*options, f"--{option}={name}", "--depth=2"), step) == {
                 chain: sum_chain(stacks, chain) for chain in chains}, (options, option, name)
+
+
+@pytest.mark.parametrize("option, names", [
+    ("--group={%}!->module $1;module lib->LIBS", {"module app", "LIBS"}),
+    ("--group={%}!->module $1;module app=>MINE", {"MINE <<app!Main.Run()>>", "module lib-2", "module libc"}),
+    ("--group={%}!=>M $1;M lib->LIBS", {"M app <<app!Main.Run()>>", "M lib-2 <<lib-2!A.B()>>", "M libc <<libc!C.D()>>"}),
+    ("--group={%}!->module $1;module lib->", {"module app", "lib-2!A.B()", "libc!C.D()"}),
+    ("--fold=^lib%!", {"app!Main.Run()", "lib-2!A.B()"}),
+])
+def test_groups_of_groups_and_the_end_of_a_word(cli, tmp_path, option, names):
+    with NamedTrace(tmp_path / "a.nettrace") as trace:
+        trace.allocate(1, 1, "app!Main.Run()", "lib-2!A.B()", "libc!C.D()")
+    rows = cli.rows("stacks", trace.path, "--kind=events", "--fold=^Event;^Thread;^Process", option)
+    assert {row["name"] for row in rows} == {"ROOT", *names}

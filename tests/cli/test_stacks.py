@@ -120,7 +120,7 @@ def test_cpu_samples_and_what_has_no_name(cli, switches):
     assert [(row["module"], row["exclusive_percent"], row["inclusive_percent"]) for row in modules] == [
         ("work", 100, 100), ("ntdll", 0, 75)]
     assert all(row["reason"] for row in modules)
-    assert "100.0% is in code without names, chiefly in work." in cli.run("stacks", switches).stderr
+    assert "100.0% is in code without names, chiefly in work!?." in cli.run("stacks", switches).stderr
     assert "work!?" in by_name(cli, switches, r"--include=\shop\work!", "--include=^ntdll!")
 
 

@@ -8,6 +8,7 @@ from nettrace_writer import activity_id
 
 GENERAL = UUID("d42cf7ef-de92-473e-8b6c-621ea663113a")
 NOTIFICATIONS = UUID("002e91e3-e7ae-44ab-8e07-99230ffa6ade")
+FAST_CGI = UUID("e3642acc-3627-42b0-8372-867baa033b07")
 ASP_NET = UUID("06a01367-79d3-4594-8eb3-c721603c4679")
 HTTP_SYS = UUID("dd5ef90a-6398-47a4-ad34-4dcecdef795f")
 IIS_LOG = UUID("7e8ad27f-b271-4ea2-a783-a47bde29143b")
@@ -41,6 +42,15 @@ class Iis:
     def end(self, at, number, status=200, substatus=0, **options):
         self._write(at, GENERAL, 2, number, struct.pack("<IIIH", 500, 300, status, substatus), **options)
 
+    def child_start(self, at, number, url):
+        self._write(at, GENERAL, 31, number, struct.pack("<I", 1) + wstr(url) + astr("GET") + struct.pack("<I", 1))
+
+    def child_end(self, at, number):
+        self._write(at, GENERAL, 32, number, struct.pack("<IIH", 500, 200, 0))
+
+    def fast_cgi(self, at, number, opcode, payload=b""):
+        self._write(at, FAST_CGI, opcode, number, payload)
+
     def enter(self, at, number, module, **options):
         self._write(at, NOTIFICATIONS, 1, number, wstr(module) + struct.pack("<II", EXECUTE_HANDLER, 0), **options)
 
@@ -67,13 +77,16 @@ class Iis:
     def send(self, at, number, status=200, id=12):
         self.etl.event(at, HTTP_SYS, id, struct.pack("<QH", number, status), activity=context(number), pid=100, tid=101)
 
+    def http_sys(self, at, number, id, payload):
+        self.etl.event(at, HTTP_SYS, id, payload, activity=context(number), pid=4, tid=8)
+
     def log(self, at, path, taken, status=200):
         payload = bytes(4) + wstr("-") * 7 + astr("GET") + wstr(path) + astr("-")
         payload += struct.pack("<HIQQQH", status, 0, 500, 300, taken, 80) + astr("-") * 3
         payload += wstr("-") + astr("-") + bytes(4)
         self.etl.event(at, IIS_LOG, 6200, payload, pid=200, tid=201)
 
-    def sql(self, at, command, text=None, tid=101):
+    def sql(self, at, command, text=None, tid=101, **options):
         """BeginExecute with a `text`, and else EndExecute."""
         if self.ado_net is None:
             self.ado_net = self.etl.event_source("Microsoft-AdoNet-SystemData", {
@@ -82,7 +95,7 @@ class Iis:
                 "EndExecute": "objectId:Int32 compositeState:Int32 sqlExceptionNumber:Int32"})
             self.ado_net.manifest(at, pid=100, tid=tid)
         values = ("BeginExecute", command, "db", "shop", text) if text is not None else ("EndExecute", command, 1, 0)
-        self.ado_net.write(at, *values, pid=100, tid=tid)
+        self.ado_net.write(at, *values, pid=100, tid=tid, **options)
 
     def clr(self, at, id, payload, tid=102, version=1):
         self.etl.event(at, CLR, id, payload, version=version, pid=100, tid=tid)

@@ -1,7 +1,8 @@
 /* The state of the pass over the events, for the files of this folder.
  *
- * builder.c runs the pass, owners.c finds whose an event or a thread is, layers.c begins and ends requests, steps.c
- * pairs what happens within them, diagnostics.c reads DiagnosticSource, and split.c shares out a finished one's time.
+ * builder.c runs the pass, owners.c finds whose an event or a thread is, layers.c begins and ends requests,
+ * children.c keeps IIS's child requests within them, steps.c pairs what happens there, diagnostics.c reads
+ * DiagnosticSource, and split.c shares out a finished one's time.
  */
 #pragma once
 
@@ -48,6 +49,9 @@ typedef struct {
     char *url;
     const char *failed_in;
     guint32 layer_steps[TL_N_LAYERS];
+    guint32 child_step;   /* the innermost child request of IIS's that is running; `previous` has the one around it */
+    guint child_events;   /* how many of its own start and end have been seen */
+    guint n_inner_starts; /* of ASP.NET or ASP, still without an end, where only they tell of child requests */
     guint32 queue_step;
     const char *queued; /* the queue that it went into at `queued_at`, if a later event shows that it did */
     gint64 queued_at;
@@ -187,6 +191,13 @@ void tl_builder_on_layer(TlBuilder *builder);
 
 /* The native request of the event. One that is not open began before the trace, unless it has just finished. */
 TlOpenRequest *tl_builder_need_native(TlBuilder *builder);
+
+/* children.c */
+
+/* Whether the start or end of a native layer is that of a child request, and has been dealt with as such. */
+gboolean tl_builder_begin_child(TlBuilder *builder, TlLayer layer);
+gboolean tl_builder_end_child(TlBuilder *builder, TlLayer layer);
+void tl_builder_on_child(TlBuilder *builder);
 
 /* steps.c */
 

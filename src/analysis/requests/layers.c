@@ -151,6 +151,8 @@ static void learn(TlOpenRequest *open, const TlLayerNews *news)
 void tl_builder_begin(TlBuilder *builder, const TlLayerNews *news)
 {
     TlLayer layer = news->layer;
+    if (BIT(layer) & TL_NATIVE_LAYERS && tl_builder_begin_child(builder, layer))
+        return;
     TlOpenRequest *open = BIT(layer) & TL_NATIVE_LAYERS ? begin_native(builder, layer) : begin_core(builder, news);
     tl_builder_touch(builder, open);
     if (open == NULL)
@@ -273,6 +275,8 @@ static void end_layer(TlBuilder *builder, TlOpenRequest *open, const TlLayerNews
 
 void tl_builder_end(TlBuilder *builder, const TlLayerNews *news)
 {
+    if (BIT(news->layer) & TL_NATIVE_LAYERS && tl_builder_end_child(builder, news->layer))
+        return;
     TlOpenRequest *open =
         BIT(news->layer) & TL_NATIVE_LAYERS ? end_native(builder, news->layer) : end_core(builder, news);
     if (open != NULL)
@@ -320,8 +324,8 @@ static void on_logged(TlBuilder *builder)
     g_array_append_val(builder->logged, request);
 }
 
-/* What only HTTP.sys says: who answers, and that it turned a request away. */
-static void on_answer(TlBuilder *builder, const TlLayerNews *news)
+/* What only HTTP.sys says: who answers, and that it turned a request away or could not send the answer. */
+static void on_answer(TlBuilder *builder, TlLayerNews *news)
 {
     TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open == NULL)
@@ -334,6 +338,8 @@ static void on_answer(TlBuilder *builder, const TlLayerNews *news)
         return;
     }
     const char *reason = tl_builder_get_text(builder, tl_builder_get_value(builder, 0));
+    reason = reason != NULL ? reason : builder->rule->name;
+    news->status = (guint)tl_value_get_uint(tl_builder_get_value(builder, 1), 0);
     g_autofree char *who = reason != NULL ? g_strdup_printf("HTTP.sys (%s)", reason) : g_strdup("HTTP.sys");
     open->failed_in = tl_requests_intern(builder->requests, who);
     open->request.flags |= TL_REQUEST_ABORTED;
@@ -350,6 +356,14 @@ void tl_builder_on_layer(TlBuilder *builder)
         on_logged(builder);
     } else if (act == TL_ACT_RESPONSE || act == TL_ACT_REFUSED) {
         on_answer(builder, &news);
+    } else if (act == TL_ACT_CHILD_START || act == TL_ACT_CHILD_END) {
+        tl_builder_on_child(builder);
+    } else if (act == TL_ACT_TRANSFER) {
+        const TlHolder *holder = tl_builder_get_holder(builder, builder->id);
+        if (holder != NULL) {
+            tl_builder_touch(builder, holder->open);
+            tl_builder_hold(builder, builder->related, holder->open, 0);
+        }
     } else if (act == TL_ACT_BEGIN) {
         g_autofree char *url = dup_url(builder, tl_builder_get_value(builder, 1), tl_builder_get_value(builder, 2));
         news.url = url;

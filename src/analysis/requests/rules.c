@@ -7,6 +7,7 @@
 #define HTTP_TASK "HTTP Request Trace Task/"
 #define IIS "IIS_Trace"
 #define ASP_NET "AspNetTrace"
+#define SYSTEM_WEB "Microsoft-Windows-ASPNET"
 #define ASP "ASP_Trace"
 #define HOSTING "Microsoft.AspNetCore.Hosting"
 #define KESTREL "Microsoft-AspNetCore-Server-Kestrel"
@@ -34,7 +35,7 @@ static const struct Known {
     {HTTP, HTTP_TASK "CachedAndSend", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
     {HTTP, HTTP_TASK "FastSend", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
     {HTTP, HTTP_TASK "ZeroSend", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
-    {HTTP, HTTP_TASK "LastSndError", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
+    {HTTP, HTTP_TASK "LastSndError", TL_ACT_REFUSED, TL_LAYER_HTTP_SYS, {NULL, "HttpStatus"}, "SendError"},
     {HTTP, HTTP_TASK "SrvdFrmCache", TL_ACT_END, TL_LAYER_HTTP_SYS, {NULL, NULL, "BytesSent"}},
     {HTTP, HTTP_TASK "CachedNotModified", TL_ACT_NOT_MODIFIED, TL_LAYER_HTTP_SYS, {NULL, NULL, "BytesSent"}},
     {HTTP, HTTP_TASK "RequestRejected", TL_ACT_REFUSED, TL_LAYER_HTTP_SYS, {"Reason"}},
@@ -47,6 +48,8 @@ static const struct Known {
      TL_ACT_END,
      TL_LAYER_IIS,
      {"HttpStatus", "HttpSubStatus", "BytesSent", "BytesReceived"}},
+    {IIS, "IISGeneral/GENERAL_CHILD_REQUEST_START", TL_ACT_CHILD_START, 0, {"RequestURL"}},
+    {IIS, "IISGeneral/GENERAL_CHILD_REQUEST_END", TL_ACT_CHILD_END},
     {IIS, "RequestNotifications/MODULE_SET_RESPONSE_ERROR_STATUS", TL_ACT_SET_STATUS, 0, {"ModuleName"}},
     {IIS, "IISFastCGI/FASTCGI_QUEUE_REQUEST", TL_ACT_ENQUEUE, .name = "FastCGI queue"},
     {IIS, "IISFastCGI/FASTCGI_ASSIGN_PROCESS", TL_ACT_DEQUEUE},
@@ -60,6 +63,9 @@ static const struct Known {
     /* These two bracket the whole managed pipeline, and so would explain nothing. */
     {ASP_NET, "AspNetReq/StartHandler", TL_ACT_PLAIN},
     {ASP_NET, "AspNetReq/EndHandler", TL_ACT_PLAIN},
+    /* Managed code runs under an id of ASP.NET's making. This source's own Start and Stop explain nothing either. */
+    {SYSTEM_WEB, "#1", TL_ACT_TRANSFER},
+    {SYSTEM_WEB, NULL, TL_ACT_PLAIN},
 
     {ASP, "AspReq/ASP_START_REQUEST", TL_ACT_BEGIN, TL_LAYER_ASP, {NULL, "PhysicalPath"}},
     {ASP, "AspReq/ASP_END_REQUEST", TL_ACT_END, TL_LAYER_ASP},

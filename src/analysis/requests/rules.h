@@ -15,8 +15,11 @@ typedef enum {
     TL_ACT_END,          /* status, substatus, bytes sent, bytes received */
     TL_ACT_KESTREL_END,  /* request id */
     TL_ACT_NOT_MODIFIED, /* an end with status 304 */
-    TL_ACT_REFUSED,      /* reason */
-    TL_ACT_RESPONSE,     /* status */
+    TL_ACT_REFUSED,      /* reason, status */
+    TL_ACT_CHILD_START,  /* URL */
+    TL_ACT_CHILD_END,
+    TL_ACT_TRANSFER, /* from here on the request goes by the related id too */
+    TL_ACT_RESPONSE, /* status */
     TL_ACT_LOGGED,
     TL_ACT_DIAGNOSTIC, /* event name, arguments */
     TL_ACT_SET_STATUS, /* module */

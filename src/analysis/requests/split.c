@@ -110,6 +110,16 @@ gboolean tl_frame_is_idle(const char *function)
     return FALSE;
 }
 
+/* All that a thread of the runtime's pool has in its stack on Windows while it runs nobody's code. */
+static gboolean is_runtime_or_system(const TlFrame *frame, gboolean *has_runtime)
+{
+    static const char *const runtimes[] = {"clr", "coreclr", "mscorwks", NULL};
+    static const char *const systems[] = {"ntdll", "kernel32", "kernelbase", "wow64", "wow64cpu", NULL};
+    g_autofree char *module = g_ascii_strdown(frame->module, -1);
+    *has_runtime |= g_strv_contains(runtimes, module);
+    return frame->flags & TL_FRAME_KERNEL || g_strv_contains(runtimes, module) || g_strv_contains(systems, module);
+}
+
 static StackKind classify_stack(TlSplitter *splitter, const TlSpan *span)
 {
     if (span->stack != 0 && splitter->symbolizer == NULL)
@@ -123,15 +133,19 @@ static StackKind classify_stack(TlSplitter *splitter, const TlSpan *span)
     if (kind != UNSEEN)
         return kind;
     kind = UNCLEAR;
-    tl_symbolizer_resolve_stack(splitter->symbolizer, context, span->stack, splitter->frames);
+    /* Names tell an idle thread, but Windows has none without a symbol server. Then the modules must. */
+    gboolean is_bare = !tl_symbolizer_resolve_stack(splitter->symbolizer, context, span->stack, splitter->frames);
+    gboolean has_runtime = FALSE;
     for (guint i = 0; i < splitter->frames->len && kind != IDLE; i++) {
         const TlFrame *frame =
             tl_symbolizer_get_frame(splitter->symbolizer, g_array_index(splitter->frames, guint32, i));
+        is_bare = is_bare && is_runtime_or_system(frame, &has_runtime);
         if (tl_frame_is_idle(frame->function))
             kind = IDLE;
         else if (frame->flags == TL_FRAME_MANAGED && strstr(frame->function, "ThreadPool") == NULL)
             kind = IN_MANAGED_CODE;
     }
+    kind = is_bare && has_runtime ? IDLE : kind;
     tl_id_map_set(&splitter->stack_kinds, key, kind);
     return kind;
 }

@@ -57,6 +57,14 @@ static const char *get_method(TlStackNames *names, const TlFrame *frame)
         *close = '\0';
         *open = '.';
         memmove(open + 1, open + 2, (gsize)(close - open - 1));
+    } else if (open != NULL && g_str_has_suffix(method, ">d.MoveNext") && strstr(open, "+<<") != NULL) {
+        /* And an async lambda in that method into Shop.Cart+<>c+<<Add>b__3_0>d.MoveNext. */
+        const char *outer = strstr(open, "+<<") + 1;
+        outer += strspn(outer, "<");
+        g_autofree char *owner =
+            g_strdup_printf("%.*s.%.*s", (int)(open - method), method, (int)strcspn(outer, ">"), outer);
+        g_autofree char *text = g_strdup_printf(_("a lambda of %s"), owner);
+        return g_string_chunk_insert_const(names->strings, text);
     }
     return g_string_chunk_insert_const(names->strings, method);
 }

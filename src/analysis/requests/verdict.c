@@ -314,7 +314,10 @@ static const char *say_rest(TlJudge *judge)
         next = rest[cause] > rest[next] ? cause : next;
     if (rest[next] == 0 || rest[next] < (request->end - request->start) / 100 * NOTABLE_PERCENT)
         return NULL;
-    const char *clause = SAY(judge, _("another %s ms %s"), say_ms(judge, rest[next]), _(places[next]));
+    const char *place = next != request->cause    ? _(places[next])
+                        : next == TL_CAUSE_MODULE ? _("in other modules")
+                                                  : _("in other activities");
+    const char *clause = SAY(judge, _("another %s ms %s"), say_ms(judge, rest[next]), place);
     return next == TL_CAUSE_CPU ? say_hot_method(judge, clause) : clause;
 }
 

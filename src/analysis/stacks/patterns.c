@@ -56,13 +56,14 @@ static char *dup_regex(const char *text)
 {
     if (*text == '@')
         return g_strdup(text + 1);
+    /* The stock groupings must capture all of libglib-2.0 or libstdc++. What they match is the same either way. */
+    const char *module = g_str_has_prefix(text, "{%}!") || g_str_has_prefix(text, "{%!") ? text + 1 : NULL;
     GString *out = g_string_new(NULL);
     for (; *text != '\0'; text++) {
         if (*text == '*')
             g_string_append(out, ".*");
-        /* Linux has modules such as ld-linux-x86-64 and libstdc++. */
         else if (*text == '%')
-            g_string_append(out, text[1] == '!' || g_str_has_prefix(text + 1, "}!") ? "[\\w.?+-]*" : "[\\w.?]*");
+            g_string_append(out, text == module ? "[\\w.?+-]*" : "[\\w.?]*");
         else if (*text == '{' || *text == '}')
             g_string_append_c(out, *text == '{' ? '(' : ')');
         else if (*text == '^' || *text == '|')
@@ -242,13 +243,18 @@ gboolean tl_stack_patterns_judge(const TlStackPatterns *patterns, const char *na
         g_autoptr(GMatchInfo) info = match(pattern, &subject);
         if (info == NULL)
             continue;
-        verdict->group = dup_group(pattern->group, info);
-        if (verdict->group != NULL) {
-            verdict->name =
-                pattern->is_entry ? g_strdup_printf("%s <<%s>>", verdict->group, name) : g_strdup(verdict->group);
-            subject.name = subject.full_name = verdict->name;
+        char *group = dup_group(pattern->group, info);
+        tl_stack_verdict_clear(verdict);
+        verdict->group = group;
+        if (group == NULL) {
+            subject = (Subject){name, full_name};
+            break;
         }
-        break;
+        verdict->name = pattern->is_entry ? g_strdup_printf("%s <<%s>>", group, name) : g_strdup(group);
+        subject.name = subject.full_name = verdict->name;
+        /* A plain group's name is put to the later patterns, which can gather groups into larger ones. */
+        if (pattern->is_entry)
+            break;
     }
     verdict->is_folded = match_list(patterns->lists[TL_PATTERNS_FOLD], &subject) != 0;
     verdict->is_excluded = match_list(patterns->lists[TL_PATTERNS_EXCLUDE], &subject) != 0;

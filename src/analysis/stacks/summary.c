@@ -43,6 +43,11 @@ void tl_stack_tree_summarize(TlStackTree *tree)
         broken = g_str_equal(tl_stack_samples_get_frame(samples, i)->name, TL_STACK_BROKEN) ? i : 0;
     for (guint32 i = 1; i < samples->paths.count; i++)
         summary->broken += samples->paths.nodes[i].label == broken ? sizes[i] : 0;
+    for (guint32 i = 1; i < samples->paths.count && sizes[0] > 0; i++) {
+        TlPathNode node = samples->paths.nodes[i];
+        if (node.parent == 0 && g_str_has_suffix(tl_stack_samples_get_frame(samples, node.label)->name, " (0)"))
+            summary->idle += sizes[i] / sizes[0];
+    }
     summary->whole = fabs(summary->baseline != 0 ? summary->baseline : summary->total.metric);
     summary->broken = sizes[0] > 0 ? summary->broken / sizes[0] : 0;
     summary->unresolved = sizes[0] > 0 ? summary->unresolved / sizes[0] : 0;

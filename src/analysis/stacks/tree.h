@@ -27,6 +27,7 @@ typedef struct {
     double whole;    /* what shares are of: the total, or in a comparison the baseline's */
     double broken;   /* shares from 0 to 1: of stacks whose walk fell short, and of those that end in unnamed code */
     double unresolved;
+    double idle; /* the share of process 0, which runs when nothing else does */
 } TlStackSummary;
 
 TlStackTree *tl_stack_tree_new(TlStackSamples *samples, const TlStackPatterns *patterns, const TlTask *task,

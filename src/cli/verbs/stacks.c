@@ -138,6 +138,9 @@ static void warn_of_gaps(const TlStackTree *tree)
     const TlStackSummary *summary = tl_stack_tree_get_summary(tree);
     if (tl_stack_tree_get_facts(tree)->basis == TL_STACK_BASIS_WALL_SAMPLES && g_strcmp0(kind_word, "thread-time") != 0)
         tl_run_tell(_("These samples were taken of waiting threads too: they show thread time, not CPU time."));
+    if (summary->idle >= NOTABLE_SHARE)
+        tl_run_tell(_("%.1f%% is of idle processors. To leave it out, as PerfView does: --exclude='^Process*(0)'"),
+                    summary->idle * 100);
     if (summary->broken >= NOTABLE_SHARE)
         tl_run_warn(_("%.1f%% of the stacks end before the start of their thread, and are under BROKEN."),
                     summary->broken * 100);
@@ -147,7 +150,7 @@ static void warn_of_gaps(const TlStackTree *tree)
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < MIN(tl_table_get_n_rows(modules), MODULES_TOLD); i++)
         if (tl_table_get_cell(modules, i, 1).real > 0)
-            g_string_append_printf(names, "%s%s", i > 0 ? ", " : "", tl_table_get_cell(modules, i, 0).text);
+            g_string_append_printf(names, "%s%s!?", i > 0 ? ", " : "", tl_table_get_cell(modules, i, 0).text);
     tl_run_warn(_("%.1f%% is in code without names, chiefly in %s. --unresolved says why."), summary->unresolved * 100,
                 names->str);
 }
