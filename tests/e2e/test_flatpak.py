@@ -51,6 +51,11 @@ def fill(dialog, name, text):
     dialog.find("text", re.compile("^" + name)).set_text(str(text))
 
 
+def third_window(app):
+    """The one over the Collect dialog. Seeking it by name would walk that whole dialog."""
+    return app.wait(lambda: app.children[2:], "a window over the dialog")[0]
+
+
 def test_the_window_says_what_is_missing_until_it_can_run_a_command(launch, cli, host, tmp_path):
     trace, work = tmp_path / "own.tlark", tmp_path / "work"
     work.mkdir()
@@ -60,13 +65,14 @@ def test_the_window_says_what_is_missing_until_it_can_run_a_command(launch, cli,
     fill(dialog, "Command", "sh -c 'echo \"[$FLATPAK_ID]\" > ran'")
     fill(dialog, "Current", work)
     fill(dialog, "Data File", trace)
+    start = dialog.find("push button", "Start Collection")
 
     def refused(pattern, answer="Close"):
-        dialog.find("push button", "Start Collection").activate()
-        advice = app.dialog("Cannot Record Yet")
+        start.activate()
+        advice = third_window(app)
         advice.find("label", re.compile(pattern))
         advice.find("push button", answer).click()
-        app.wait_gone("label", "Cannot Record Yet")
+        app.wait(lambda: len(app.children) == 2, "the advice to close")
 
     refused("cannot record from inside its sandbox", "Copy Command")
     override = app.wait(app.clipboard, "the command")
@@ -84,7 +90,7 @@ def test_the_window_says_what_is_missing_until_it_can_run_a_command(launch, cli,
     assert not trace.exists()
 
     host.allow()
-    dialog.find("push button", "Start Collection").activate()
+    start.activate()
     app.find("frame", trace.name)
     app.wait(lambda: cli.info(trace)["complete"], "the collection to end")
     assert (work / "ran").read_text() == "[]\n"
@@ -106,11 +112,11 @@ def test_the_hosts_processes_are_listed_and_a_collection_ends_with_the_window(la
     assert "--serve=processes" in host.commands and table.column("Command Line") == ["sleep 600"]
     table.click(0, "Process")
     dialog.find("push button", "Browse…").activate()
-    browser = app.dialog("Provider Browser")
+    browser = third_window(app)
     browser.find("table row", re.compile("^System.Runtime\t"))
     assert f"--serve=sources:[{target.pid}]" in host.commands
     browser.find("push button", "Close").click()
-    app.wait_gone("label", "Provider Browser")
+    app.wait(lambda: len(app.children) == 2, "the browser to close")
     fill(dialog, "Data File", trace)
     dialog.find("push button", "Start Collection").activate()
     dialog.find("push button", "Stop Collection")
