@@ -12,6 +12,27 @@ void tl_help_show_about(GtkWindow *parent)
                           NULL);
 }
 
+/* Without its own translations, GTK shows a key by its name in X: "Page_Down". */
+static void tidy_keys(GtkWidget *keys)
+{
+    for (GtkWidget *key = gtk_widget_get_first_child(keys); key; key = gtk_widget_get_next_sibling(key)) {
+        if (GTK_IS_LABEL(key) && strlen(gtk_label_get_label(GTK_LABEL(key))) > 1) {
+            g_autofree char *name = g_strdup(gtk_label_get_label(GTK_LABEL(key)));
+            gtk_label_set_label(GTK_LABEL(key), g_strdelimit(name, "_", ' '));
+        }
+    }
+}
+
+/* libadwaita 1.2 leaves them without a name. */
+static void name_search(GtkWidget *widget)
+{
+    if (GTK_IS_SEARCH_ENTRY(widget) ||
+        (GTK_IS_BUTTON(widget) && g_strcmp0(gtk_button_get_icon_name(GTK_BUTTON(widget)), "edit-find-symbolic") == 0))
+        tl_widget_set_label(widget, _("Search"));
+    for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child))
+        name_search(child);
+}
+
 static void add_group(AdwPreferencesPage *page, const char *title, const TlShortcut *shortcuts)
 {
     AdwPreferencesGroup *group = NULL;
@@ -24,6 +45,7 @@ static void add_group(AdwPreferencesPage *page, const char *title, const TlShort
         }
         GtkWidget *row = tl_text_row_new(_(entry->title), NULL);
         GtkWidget *keys = gtk_shortcut_label_new(entry->keys);
+        tidy_keys(keys);
         gtk_widget_set_valign(keys, GTK_ALIGN_CENTER);
         adw_action_row_add_suffix(ADW_ACTION_ROW(row), keys);
         adw_preferences_group_add(group, row);
@@ -34,6 +56,7 @@ static void add_group(AdwPreferencesPage *page, const char *title, const TlShort
 void tl_help_show_shortcuts(GtkWindow *parent, const TlViewInfo *current)
 {
     AdwPreferencesPage *page = ADW_PREFERENCES_PAGE(adw_preferences_page_new());
+    adw_preferences_page_set_title(page, _("Keyboard Shortcuts"));
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     if (current && g_hash_table_add(listed, (gpointer)current->shortcuts))
         add_group(page, _(current->title), current->shortcuts);
@@ -52,5 +75,6 @@ void tl_help_show_shortcuts(GtkWindow *parent, const TlViewInfo *current)
                                      parent, "destroy-with-parent", TRUE, "default-height", 560, NULL);
     gtk_widget_add_css_class(window, "key-list");
     adw_preferences_window_add(ADW_PREFERENCES_WINDOW(window), page);
+    name_search(window);
     gtk_window_present(GTK_WINDOW(window));
 }

@@ -70,6 +70,7 @@ static gboolean scroll_to_anchor(GtkWidget *widget, GdkFrameClock *clock, gpoint
         return G_SOURCE_CONTINUE;
     GtkWidget *heading = self->anchor ? tl_markdown_find_heading(page, self->anchor) : NULL;
     double y = 0;
+    gtk_widget_grab_focus(heading ? heading : gtk_widget_get_first_child(page));
     if (heading)
         gtk_widget_translate_coordinates(heading, page, 0, 0, NULL, &y);
     gtk_adjustment_set_value(gtk_scrolled_window_get_vadjustment(self->scroller), y);
@@ -87,8 +88,7 @@ static void show(TlManual *self, const char *target)
         return;
     g_ptr_array_add(self->history, g_strdup(target));
     gtk_widget_action_set_enabled(GTK_WIDGET(self), "manual.back", self->history->len > 1);
-    if (gtk_widget_get_focus_child(GTK_WIDGET(self->scroller)))
-        gtk_widget_grab_focus(GTK_WIDGET(self->scroller));
+    gtk_window_set_focus(GTK_WINDOW(self), GTK_WIDGET(self->scroller));
     gtk_list_box_select_row(self->pages, row);
     adw_window_title_set_subtitle(self->heading, gtk_label_get_text(GTK_LABEL(gtk_list_box_row_get_child(row))));
     adw_clamp_set_child(self->clamp, tl_markdown_new(get_text(row), FOLDER, follow, self));
@@ -113,7 +113,6 @@ static void follow(gpointer data, const char *target)
 static void row_activated(TlManual *self, GtkListBoxRow *row)
 {
     show(self, get_file(row));
-    gtk_widget_grab_focus(GTK_WIDGET(self->scroller));
 }
 
 static void go_back(GtkWidget *widget, const char *action, GVariant *unused)
@@ -124,20 +123,35 @@ static void go_back(GtkWidget *widget, const char *action, GVariant *unused)
     show(self, target);
 }
 
+static void scroll(GtkWidget *widget, const char *action, GVariant *unused)
+{
+    GtkScrollType step = g_str_has_suffix(action, "up") ? GTK_SCROLL_STEP_UP : GTK_SCROLL_STEP_DOWN;
+    gboolean handled;
+    g_signal_emit_by_name(TL_MANUAL(widget)->scroller, "scroll-child", step, FALSE, &handled);
+}
+
 static void start_search(GtkWidget *widget, const char *action, GVariant *unused)
 {
     gtk_widget_grab_focus(GTK_WIDGET(TL_MANUAL(widget)->search));
 }
 
-static gboolean has_words(GtkListBoxRow *row, gpointer data)
+static gboolean has_words(TlManual *self, GtkListBoxRow *row)
 {
-    g_autofree char *wanted = g_utf8_casefold(gtk_editable_get_text(TL_MANUAL(data)->search), -1);
+    g_autofree char *wanted = g_utf8_casefold(gtk_editable_get_text(self->search), -1);
     g_autofree char *text = g_utf8_casefold(get_text(row), -1);
     g_auto(GStrv) words = g_strsplit(wanted, " ", -1);
     GStrv word = words;
     while (*word && strstr(text, *word))
         word++;
     return *word == NULL;
+}
+
+/* Not a filter of the list's, whose rows a screen reader would still find. */
+static void search_changed(TlManual *self)
+{
+    GtkListBoxRow *row;
+    for (int i = 0; (row = gtk_list_box_get_row_at_index(self->pages, i)); i++)
+        gtk_widget_set_visible(GTK_WIDGET(row), has_words(self, row));
 }
 
 static guint get_rank(const char *file)
@@ -179,7 +193,6 @@ void tl_manual_show(GtkWindow *parent, const TlViewInfo *view)
     if (!instance)
         g_set_weak_pointer(&instance, g_object_new(tl_manual_get_type(), "transient-for", parent, NULL));
     show(instance, file);
-    gtk_window_set_focus(GTK_WINDOW(instance), GTK_WIDGET(instance->scroller));
     gtk_window_present(GTK_WINDOW(instance));
 }
 
@@ -207,6 +220,8 @@ static void tl_manual_class_init(TlManualClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlManual, scroller);
     gtk_widget_class_bind_template_child(widget_class, TlManual, clamp);
     gtk_widget_class_install_action(widget_class, "manual.back", NULL, go_back);
+    gtk_widget_class_install_action(widget_class, "manual.scroll-up", NULL, scroll);
+    gtk_widget_class_install_action(widget_class, "manual.scroll-down", NULL, scroll);
     gtk_widget_class_install_action(widget_class, "manual.search", NULL, start_search);
     gtk_widget_class_add_binding_action(widget_class, GDK_KEY_Left, GDK_ALT_MASK, "manual.back", NULL);
     gtk_widget_class_add_binding_action(widget_class, GDK_KEY_f, GDK_CONTROL_MASK, "manual.search", NULL);
@@ -219,15 +234,13 @@ static void tl_manual_init(TlManual *self)
     gtk_widget_init_template(GTK_WIDGET(self));
     self->history = g_ptr_array_new_with_free_func(g_free);
     gtk_list_box_set_sort_func(self->pages, compare_rows, NULL, NULL);
-    gtk_list_box_set_filter_func(self->pages, has_words, self, NULL);
     g_auto(GStrv) files = g_resources_enumerate_children(FOLDER, G_RESOURCE_LOOKUP_FLAGS_NONE, NULL);
     for (GStrv file = files; *file; file++) {
         if (g_str_has_suffix(*file, ".md"))
             add_page(self, *file);
     }
     g_signal_connect_swapped(self->pages, "row-activated", G_CALLBACK(row_activated), self);
-    g_signal_connect_object(self->search, "search-changed", G_CALLBACK(gtk_list_box_invalidate_filter), self->pages,
-                            G_CONNECT_SWAPPED);
+    g_signal_connect_swapped(self->search, "changed", G_CALLBACK(search_changed), self);
     g_signal_connect_swapped(self->search, "stop-search", G_CALLBACK(gtk_window_close), self);
     g_signal_connect(self, "unrealize", G_CALLBACK(forget), NULL);
 }

@@ -70,6 +70,7 @@ static void end_heading(Builder *self, guint level)
             g_string_append_c(anchor, *c == ' ' ? '-' : g_ascii_tolower(*c));
     }
     GtkWidget *label = take_label(self, level == 1 ? "title-1" : level == 2 ? "title-3" : "heading");
+    g_object_set(label, "selectable", FALSE, "focusable", TRUE, NULL);
     g_object_set_data_full(G_OBJECT(label), "anchor", g_string_free(anchor, FALSE), g_free);
     gtk_box_append(self->box, label);
 }

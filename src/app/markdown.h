@@ -9,5 +9,5 @@ typedef void (*TlLinkFunc)(gpointer data, const char *target);
 /* Pictures are the resources under `folder`, which ends in a slash. */
 GtkWidget *tl_markdown_new(const char *text, const char *folder, TlLinkFunc follow, gpointer data);
 
-/* The heading that "#anchor" leads to, or NULL. */
+/* The heading that "#anchor" leads to, or NULL. Headings can take the focus. */
 GtkWidget *tl_markdown_find_heading(GtkWidget *markdown, const char *anchor);

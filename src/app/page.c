@@ -10,6 +10,7 @@
 struct _TlPage {
     GtkBox parent;
     TlView *view;
+    char *hidden;    /* the warning that the user has put away; another one shows again */
     guint n_damaged; /* when the warning was written */
     GtkWidget *banner;
     GtkLabel *warning;
@@ -31,7 +32,7 @@ static void update_health(TlPage *self)
                                 : tl_health_dup_banner(trace, tl_document_is_live(document));
     gtk_label_set_text(self->warning, text ? text : "");
     gtk_widget_set_tooltip_text(GTK_WIDGET(self->warning), text);
-    gtk_widget_set_visible(self->banner, text != NULL);
+    gtk_widget_set_visible(self->banner, text && g_strcmp0(text, self->hidden) != 0);
     gtk_widget_set_visible(self->live, tl_document_is_live(document));
 }
 
@@ -50,6 +51,15 @@ static void look_for_damage(gpointer data)
 static void show_info(GtkWidget *widget, const char *action, GVariant *unused)
 {
     tl_document_show_view(tl_view_get_document(TL_PAGE(widget)->view), "info", NULL);
+}
+
+static void hide_warning(GtkWidget *widget, const char *action, GVariant *unused)
+{
+    TlPage *self = TL_PAGE(widget);
+    g_free(self->hidden);
+    self->hidden = g_strdup(gtk_label_get_text(self->warning));
+    gtk_widget_grab_focus(GTK_WIDGET(self->view));
+    update_health(self);
 }
 
 TlPage *tl_page_new(TlView *view)
@@ -74,9 +84,17 @@ TlView *tl_page_get_view(TlPage *self)
     return self->view;
 }
 
+static void tl_page_finalize(GObject *object)
+{
+    g_free(TL_PAGE(object)->hidden);
+    G_OBJECT_CLASS(tl_page_parent_class)->finalize(object);
+}
+
 static void tl_page_class_init(TlPageClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
+    G_OBJECT_CLASS(class)->finalize = tl_page_finalize;
+    gtk_widget_class_install_action(widget_class, "page.hide-warning", NULL, hide_warning);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("page.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlPage, banner);
     gtk_widget_class_bind_template_child(widget_class, TlPage, warning);

@@ -3,23 +3,24 @@
 #include "app/job.h"
 #include "app/schemas-window.h"
 #include "app/settings.h"
+#include "app/stock-widgets.h"
 #include "app/symbol-path.h"
 #include "import/cache.h"
 #include "symbols/symbolizer.h"
 
-G_DECLARE_FINAL_TYPE(TlPreferences, tl_preferences, TL, PREFERENCES, AdwPreferencesWindow)
+G_DECLARE_FINAL_TYPE(TlPreferences, tl_preferences, TL, PREFERENCES, AdwWindow)
 
 struct _TlPreferences {
-    AdwPreferencesWindow parent;
+    AdwWindow parent;
     TlSchemaList *schemas;
-    AdwComboRow *zone;
+    GtkDropDown *zone;
     AdwActionRow *schemas_row;
     GtkEditable *symbol_path;
     GtkLabel *symbol_problem;
     AdwActionRow *cache;
 };
 
-G_DEFINE_FINAL_TYPE(TlPreferences, tl_preferences, ADW_TYPE_PREFERENCES_WINDOW)
+G_DEFINE_FINAL_TYPE(TlPreferences, tl_preferences, ADW_TYPE_WINDOW)
 
 TlClockZone tl_preferences_get_zone(void)
 {
@@ -29,7 +30,7 @@ TlClockZone tl_preferences_get_zone(void)
 
 static void zone_chosen(TlPreferences *self)
 {
-    tl_settings_set_int("window", "time-zone", (int)adw_combo_row_get_selected(self->zone));
+    tl_settings_set_int("window", "time-zone", (int)gtk_drop_down_get_selected(self->zone));
     g_autoptr(GPtrArray) documents = tl_window_dup_documents(TL_WINDOW(gtk_window_get_transient_for(GTK_WINDOW(self))));
     for (guint i = 0; i < documents->len; i++)
         tl_document_set_zone(documents->pdata[i], tl_preferences_get_zone());
@@ -132,14 +133,16 @@ static void tl_preferences_class_init(TlPreferencesClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlPreferences, cache);
     gtk_widget_class_install_action(widget_class, "preferences.edit-schemas", NULL, edit_schemas);
     gtk_widget_class_install_action(widget_class, "preferences.clear-cache", NULL, clear_cache);
+    gtk_widget_class_add_binding_action(widget_class, GDK_KEY_Escape, 0, "window.close", NULL);
 }
 
 static void tl_preferences_init(TlPreferences *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    tl_stock_widgets_adapt(GTK_WIDGET(self));
     g_autofree char *path = tl_symbol_path_dup();
     gtk_editable_set_text(self->symbol_path, path);
-    adw_combo_row_set_selected(self->zone, tl_preferences_get_zone());
+    gtk_drop_down_set_selected(self->zone, tl_preferences_get_zone());
     g_signal_connect_swapped(self->zone, "notify::selected", G_CALLBACK(zone_chosen), self);
     g_signal_connect_swapped(self->symbol_path, "activate", G_CALLBACK(apply_symbol_path), self);
     g_signal_connect(self, "close-request", G_CALLBACK(closing), NULL);

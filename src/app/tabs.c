@@ -2,12 +2,14 @@
 
 #include "app/dialogs.h"
 #include "app/page.h"
+#include "app/stock-widgets.h"
 #include "app/widgets.h"
 
 struct _TlTabs {
     GtkBox parent;
     GtkWidget *bar;
     AdwTabView *pages;
+    guint focuser; /* an idle */
 };
 
 G_DEFINE_FINAL_TYPE(TlTabs, tl_tabs, GTK_TYPE_BOX)
@@ -55,11 +57,23 @@ static void selection_changed(TlTabs *self)
     g_signal_emit(self, changed_signal, 0);
 }
 
+/* A row of the tree takes the focus back after the double click that opened a view. */
+static gboolean keep_focus(gpointer data)
+{
+    TlTabs *self = data;
+    self->focuser = 0;
+    if (tl_tabs_get_current(self) && !gtk_widget_get_focus_child(GTK_WIDGET(self)))
+        gtk_widget_grab_focus(GTK_WIDGET(tl_tabs_get_current(self)));
+    return G_SOURCE_REMOVE;
+}
+
 static void present(TlTabs *self, AdwTabPage *tab, const TlTarget *target)
 {
     adw_tab_view_set_selected_page(self->pages, tab);
     gtk_widget_grab_focus(GTK_WIDGET(view_of(tab)));
     tl_view_go_to(view_of(tab), target);
+    if (!self->focuser)
+        self->focuser = g_idle_add_full(G_PRIORITY_HIGH, keep_focus, self, NULL);
 }
 
 /* libadwaita 1.2 leaves them without a name. */
@@ -82,6 +96,7 @@ static AdwTabPage *add_tab(TlTabs *self, const TlViewInfo *info, TlDocument *doc
     name_close_buttons(self->bar);
     g_signal_connect_object(view, "open-another", G_CALLBACK(open_another), self, G_CONNECT_DEFAULT);
     tl_view_start(view);
+    tl_stock_widgets_adapt(GTK_WIDGET(view));
     return tab;
 }
 
@@ -132,6 +147,7 @@ void tl_tabs_close_document(TlTabs *self, TlDocument *document)
 static void tl_tabs_dispose(GObject *object)
 {
     TlTabs *self = TL_TABS(object);
+    g_clear_handle_id(&self->focuser, g_source_remove);
     if (self->pages)
         g_signal_handlers_disconnect_by_data(g_steal_pointer(&self->pages), self);
     G_OBJECT_CLASS(tl_tabs_parent_class)->dispose(object);

@@ -16,7 +16,7 @@ const TlShortcut tl_window_shortcuts[] = {
     {N_("Type a folder or file name"), "<Control>l", "win.edit-folder"},
     {N_("Filter the files"), "<Control><Shift>l", "win.edit-filter"},
     {N_("Read the folder again"), "F5", "win.refresh"},
-    {N_("Go to the tree, or back to the tab"), "F6", "win.switch-focus"},
+    {N_("Go to the tree, or back to the tab"), "F6", NULL},
     {N_("Show or hide the sidebar"), "F9", "win.show-sidebar"},
     {N_("Cancel running work"), "Escape", "win.cancel"},
     {N_("Next tab"), "<Control>Page_Down", NULL},
@@ -25,6 +25,7 @@ const TlShortcut tl_window_shortcuts[] = {
     {N_("Close the trace"), "<Control><Shift>w", "win.close-trace"},
     {N_("Main menu"), "F10", NULL},
     {N_("Context menu"), "<Shift>F10 Menu", NULL},
+    {N_("Go to a divider, which the arrow keys move"), "F8", NULL},
     {N_("Preferences"), "<Control>comma", "win.preferences"},
     {N_("Manual"), "F1", "win.manual"},
     {N_("Keyboard shortcuts"), "<Control>question", "win.shortcuts"},
@@ -232,4 +233,12 @@ void tl_window_add_actions(TlWindow *self)
     g_action_map_add_action(G_ACTION_MAP(self), G_ACTION(sidebar));
     g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);
     tl_shortcuts_install(GTK_WIDGET(self), tl_window_shortcuts);
+
+    /* Any GtkPaned around the focus would take this key first. */
+    GtkEventController *keys = gtk_shortcut_controller_new();
+    gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);
+    gtk_shortcut_controller_add_shortcut(
+        GTK_SHORTCUT_CONTROLLER(keys),
+        gtk_shortcut_new(gtk_keyval_trigger_new(GDK_KEY_F6, 0), gtk_named_action_new("win.switch-focus")));
+    gtk_widget_add_controller(GTK_WIDGET(self), keys);
 }

@@ -30,6 +30,7 @@ from programs import CLI, SOURCE  # noqa: E402
 SAMPLE = SOURCE / "data/sample/sample.tlark"
 USER = 61000
 PORT = 8080
+NOTE = 9  # TL_FAULT_NOTE
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 USUAL = ["/fast", "/slow", "/fast", "/cpu?limit=60000"]
 # For each client: when it asks, in seconds, and for what.
@@ -98,8 +99,8 @@ def record() -> Path:
 def clean(trace: Path) -> None:
     database = sqlite3.connect(trace, isolation_level=None)
     database.execute("UPDATE facts SET value = 'Linux' WHERE name = 'Operating System'")
-    database.execute("UPDATE faults SET detail = ? WHERE detail LIKE 'Wakers are missing%'",
-                     ["This sample leaves out wakers, so the wait for a processor after a wakeup counts as blocked."])
+    database.execute("UPDATE faults SET kind = ?, detail = ? WHERE detail LIKE 'Wakers are missing%'",
+                     [NOTE, "This sample leaves out wakers, so a woken thread that waits to run counts as blocked."])
     database.execute("VACUUM")
     database.close()
 

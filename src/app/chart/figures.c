@@ -68,6 +68,7 @@ TlTableView *tl_pages_add_table(GtkStack *pages, const char *name, const char *t
 {
     TlTableView *table = TL_TABLE_VIEW(tl_table_view_new());
     GtkWidget *switcher = g_object_new(GTK_TYPE_STACK_SWITCHER, "stack", pages, NULL);
+    tl_widget_set_label(switcher, _("Pages"));
 
     gtk_widget_add_css_class(switcher, "page-switcher");
     gtk_widget_set_hexpand(switcher, FALSE);

@@ -4,6 +4,7 @@
 #include "app/collect/progress.h"
 #include "app/collect/session-list.h"
 #include "app/dialogs.h"
+#include "app/stock-widgets.h"
 #include "collect/host.h"
 
 #define FORM_WIDTH 900
@@ -224,4 +225,5 @@ static void tl_collect_dialog_class_init(TlCollectDialogClass *class)
 static void tl_collect_dialog_init(TlCollectDialog *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    tl_stock_widgets_adapt(GTK_WIDGET(self));
 }

@@ -2,6 +2,7 @@
 
 #include "app/grid/table-view.h"
 #include "app/job.h"
+#include "app/stock-widgets.h"
 #include "app/view.h"
 #include "app/widgets.h"
 #include "collect/known-providers.h"
@@ -189,6 +190,7 @@ static void tl_provider_browser_class_init(TlProviderBrowserClass *class)
 static void tl_provider_browser_init(TlProviderBrowser *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    tl_stock_widgets_adapt(GTK_WIDGET(self));
     tl_table_view_set_title(self->table, _("Providers"));
     tl_grid_set_empty_text(tl_table_view_get_grid(self->table), _("Looking for Providers…"), NULL);
     g_signal_connect_object(self->table, "selection-changed", G_CALLBACK(chosen_changed), self, G_CONNECT_SWAPPED);

@@ -5,7 +5,7 @@
 #include "app/timeline/area.h"
 
 /* In a lower window it starts hidden, unless the user has chosen. */
-#define LEAST_WINDOW_HEIGHT 700
+#define LEAST_WINDOW_HEIGHT 760
 
 typedef struct {
     TlEventsResult *result;

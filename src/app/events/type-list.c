@@ -375,6 +375,11 @@ void tl_type_list_select(TlTypeList *self, const char *const *names)
     if (old && names ? g_strv_equal((const char *const *)old, names) : !old && !names)
         return;
     set_selected(self, names);
+    gboolean is_hidden = names && *names;
+    for (guint row = 0; is_hidden && row < self->shown->len; row++)
+        is_hidden = !g_hash_table_contains(self->selected, get_shown(self, row));
+    if (is_hidden)
+        gtk_editable_set_text(self->filter, "");
     self->filling = TRUE;
     for (guint row = 0; names && row < self->shown->len; row++) {
         if (g_hash_table_contains(self->selected, get_shown(self, row))) {

@@ -25,5 +25,5 @@ void tl_type_list_set_colors(TlTypeList *self, const TlTypeColors *colors);
 /* In the trace's order; NULL if all are selected. */
 GStrv tl_type_list_dup_selected(TlTypeList *self);
 
-/* NULL selects all. Names that the trace lacks are passed over. */
+/* NULL selects all. Names that the trace lacks are passed over. A filter that would hide them all is emptied. */
 void tl_type_list_select(TlTypeList *self, const char *const *names);

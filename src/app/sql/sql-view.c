@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #define FIRST_STATEMENT                                                                                                \
-    "SELECT name, count(*) AS count, min(time_ms) AS first_ms, max(time_ms) AS last_ms\n"                              \
+    "SELECT name, count(*) AS count, min(time_ms) AS first_ms\n"                                                       \
     "FROM events\nGROUP BY name\nORDER BY count DESC"
 
 G_DECLARE_FINAL_TYPE(TlSqlView, tl_sql_view, TL, SQL_VIEW, TlView)

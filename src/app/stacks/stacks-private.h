@@ -134,7 +134,3 @@ void tl_stacks_ask(TlStacksView *self, const char *heading, const char *body, co
 /* stacks-symbols.c */
 
 void tl_stacks_init_symbols(TlStacksView *self);
-void tl_stacks_load_symbol_paths(void);
-
-/* Grows whenever names may have changed. */
-guint tl_stacks_get_symbols_age(void);

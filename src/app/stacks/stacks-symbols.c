@@ -3,26 +3,12 @@
 
 #include "app/dialogs.h"
 #include "app/job.h"
-#include "app/settings.h"
+#include "app/symbol-path.h"
 #include "symbols/download.h"
 #include "symbols/symbolizer.h"
 #include "symbols/unwinder.h"
 
 #define MAX_PROBLEMS 8
-
-static guint age;
-
-guint tl_stacks_get_symbols_age(void)
-{
-    return age;
-}
-
-void tl_stacks_load_symbol_paths(void)
-{
-    g_auto(GStrv) paths = tl_settings_dup_paths("symbols", "paths");
-    if (*paths || age > 0)
-        tl_symbols_set_paths((const char *const *)paths);
-}
 
 typedef struct {
     TlTrace *trace;
@@ -73,7 +59,8 @@ static void looked_up(gpointer self, gpointer result, gpointer input)
         tl_show_toast(self, "%s", outcome);
     if (lookup->can_unwind_more)
         tl_show_toast(self, _("Close the trace and open it again to unwind its stacks with these files"));
-    age += !lookup->path;
+    if (!lookup->path)
+        tl_symbol_path_outdate();
     tl_stacks_refresh(self);
 }
 
@@ -83,7 +70,7 @@ static void lookup_failed(gpointer self, const GError *error, gpointer input)
     if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
         tl_show_error(self, _("Lookup Symbols"), error->message);
     tl_symbolizer_forget(((Lookup *)input)->trace);
-    age++;
+    tl_symbol_path_outdate();
     tl_stacks_refresh(self);
 }
 
@@ -104,9 +91,7 @@ static void look_up_symbols(GSimpleAction *action, GVariant *parameter, gpointer
 
 static void edit_path(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    g_auto(GStrv) paths = tl_settings_dup_paths("symbols", "paths");
-    g_autofree char *joined = g_strjoinv(";", paths);
-    g_autofree char *text = g_utf8_make_valid(joined, -1);
+    g_autofree char *text = tl_symbol_path_dup();
     tl_stacks_ask(self, _("Symbol Path"),
                   _("Folders, files and the URLs of symbol servers, with semicolons between. They are searched before "
                     "_NT_SYMBOL_PATH. A server is contacted only by Lookup Symbols."),
@@ -116,9 +101,7 @@ static void edit_path(GSimpleAction *action, GVariant *parameter, gpointer self)
 static void set_path(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
     g_autofree char *path = g_strstrip(g_variant_dup_string(parameter, NULL));
-    tl_settings_set_paths("symbols", "paths", (const char *[]){*path ? path : NULL, NULL});
-    age++;
-    tl_stacks_load_symbol_paths();
+    tl_symbol_path_set(path);
     start_lookup(self, path, _("Checking the symbol path…"));
 }
 

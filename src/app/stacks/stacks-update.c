@@ -4,6 +4,7 @@
 
 #include "app/context-menu.h"
 #include "app/job.h"
+#include "app/symbol-path.h"
 
 #define MAX_STEPS 200
 #define MAX_PROCESSES 30
@@ -152,7 +153,7 @@ void tl_stacks_refresh(TlStacksView *self)
         return;
     }
     Update update = {tl_stacks_settings_copy(tl_stacks_get_settings(self)),
-                     tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), tl_stacks_get_symbols_age()};
+                     tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), tl_symbol_path_get_age()};
     if (self->samples && self->shown_trace == update.trace && self->symbols_age == update.symbols_age &&
         tl_stacks_settings_share_samples(self->shown, update.settings))
         update.samples = tl_stack_samples_ref(self->samples);
@@ -222,9 +223,10 @@ static void set_by_activity(GSimpleAction *action, GVariant *state, gpointer sel
     tl_stacks_apply(self, settings);
 }
 
-static void mapped(TlStacksView *self)
+static void catch_up(TlStacksView *self)
 {
-    if (self->history->len > 0 && (self->is_stale || (self->tree && self->symbols_age != tl_stacks_get_symbols_age())))
+    if (gtk_widget_get_mapped(GTK_WIDGET(self)) && self->history->len > 0 &&
+        (self->is_stale || (self->tree && self->symbols_age != tl_symbol_path_get_age())))
         tl_stacks_refresh(self);
 }
 
@@ -238,5 +240,6 @@ void tl_stacks_init_updating(TlStacksView *self)
     };
     self->history = g_ptr_array_new_with_free_func((GDestroyNotify)tl_stacks_settings_free);
     g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);
-    g_signal_connect(self, "map", G_CALLBACK(mapped), NULL);
+    g_signal_connect(self, "map", G_CALLBACK(catch_up), NULL);
+    tl_symbol_path_watch(self, G_CALLBACK(catch_up));
 }

@@ -250,12 +250,20 @@ static void paint_line(const Canvas *canvas, const TlStrip *strip)
     }
 }
 
+/* Bars that are each narrower than a column, side by side. They must not pass for one long bar. */
+static gboolean is_crowd(const TlPiece *piece)
+{
+    return piece->ink == TL_INK_HUE && piece->label != NULL && !piece->is_whole && piece->right - piece->left > 2;
+}
+
 static void paint(const Canvas *canvas, const TlStrip *strip, guint n_lanes)
 {
     for (guint i = 0; i < strip->pieces->len; i++) {
         const TlPiece *piece = &g_array_index(strip->pieces, TlPiece, i);
         GdkRGBA color = get_color(canvas->style, piece);
         GdkRectangle box = place(canvas, piece, n_lanes);
+        if (is_crowd(piece))
+            color = fade(color, 0.4f);
         if (piece->ink != TL_INK_MARK)
             fill(canvas, box, &color, piece->ink == TL_INK_UNKNOWN);
         if (piece->is_flagged && box.height > 2 * LEAST_HEIGHT)
@@ -268,7 +276,7 @@ static void paint(const Canvas *canvas, const TlStrip *strip, guint n_lanes)
         const TlPiece *piece = &g_array_index(strip->pieces, TlPiece, i);
         if (piece->ink == TL_INK_MARK)
             paint_mark(canvas, piece);
-        if (piece->label != NULL)
+        if (piece->label != NULL && !is_crowd(piece))
             paint_label(canvas, piece, n_lanes);
     }
     if (strip->line->len > 0)

@@ -1,0 +1,8 @@
+/* What GTK's own widgets do that does not suit the window, put right in one place. */
+#pragma once
+
+#include <gtk/gtk.h>
+
+/* For a view or a dialog, once it is built. Search boxes let Ctrl+G through, and Esc too when they are empty, and the
+ * button inside a drop-down has the drop-down's name. */
+void tl_stock_widgets_adapt(GtkWidget *root);
