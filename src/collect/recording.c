@@ -14,10 +14,6 @@
 /* A slow source holds the others' events back for this long at most. Its own are then merged in. */
 #define MAX_HOLD (450 * TL_NS_PER_MS)
 
-/* A source may still speak of a thread for a while after its end. */
-#define AFTERLIFE (3 * TL_NS_PER_SECOND)
-#define FEW_THREADS 1000 /* so many are not worth retiring */
-
 static gboolean observe(TlEvent *event, gpointer data)
 {
     TlRecording *recording = data;
@@ -134,6 +130,10 @@ TlRecording *tl_recording_new(const char *path, gboolean overwrite, TlPlan *plan
     recording->keeper = tl_name_keeper_new(sink, context->source);
     context->sink = tl_name_keeper_get_sink(recording->keeper);
     context->tracker = tl_tracker_new(sink->catalog, context->source);
+    recording->upkeep =
+        (TlUpkeep){recording->writer, context->tracker, plan->circular ? plan->size_limit : 0, TL_UPKEEP_MAX_ENDED};
+    for (guint i = 0; i < plan->rules->len; i++)
+        recording->upkeep.look_back = MAX(recording->upkeep.look_back, ((TlRule *)plan->rules->pdata[i])->threshold);
     recording->filters = (TlProviderFilters){plan->providers, sink->catalog};
     recording->watch = plan->rules->len > 0 ? tl_watch_new(plan->rules, sink->catalog) : NULL;
     tl_writer_set_observer(recording->writer, observe, recording);
@@ -233,15 +233,17 @@ gboolean tl_recording_commit(TlRecording *recording, GError **error)
             add_stop_event(recording, recording->trigger);
         }
     }
-    gint64 forgotten = tl_writer_get_forgotten_time(recording->writer);
-    if (forgotten > recording->forgotten && context->sink->catalog->threads->len > FEW_THREADS)
-        tl_tracker_retire(context->tracker, forgotten - AFTERLIFE);
-    recording->forgotten = MAX(forgotten, 0);
     gint64 until = MAX(complete, now - MAX_HOLD);
     tl_catalog_get_source(context->sink->catalog, context->source)->end = MAX(until, 0);
     tl_name_keeper_flush(recording->keeper, FALSE);
     recording->complete = complete;
-    return tl_writer_commit(recording->writer, until, error);
+    if (!tl_writer_commit(recording->writer, until, error))
+        return FALSE;
+    if (tl_upkeep_run(&recording->upkeep, now))
+        tl_source_context_warn(
+            context, TL_FAULT_NOTE,
+            _("So many processes and threads come and go that the circular file wraps before it is full."));
+    return TRUE;
 }
 
 gboolean tl_recording_add_provider(TlRecording *recording, const TlProviderSpec *spec, GError **error)

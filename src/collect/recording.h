@@ -4,6 +4,7 @@
 #include "collect/output.h"
 #include "collect/plan.h"
 #include "collect/provider-filter.h"
+#include "collect/upkeep.h"
 #include "collect/watch.h"
 #include "store/writer.h"
 #include "symbols/keeper.h"
@@ -24,14 +25,14 @@ typedef struct {
     TlSourceContext context;
     TlLiveSource *sources[TL_N_RECORDING_SOURCES];
     guint first_fd[TL_N_RECORDING_SOURCES + 1];
+    TlUpkeep upkeep;
     TlProviderFilters filters;
     TlWatch *watch;           /* NULL without rules */
     const TlTrigger *trigger; /* the watch's, once a rule has fired */
     guint64 n_events;
     guint64 n_lost;
-    gint64 complete;  /* the events before this time are all committed */
-    gint64 forgotten; /* the writer's time of that name, as of the last commit */
-    gint64 end;       /* TL_NO_TIME until it begins to stop */
+    gint64 complete; /* the events before this time are all committed */
+    gint64 end;      /* TL_NO_TIME until it begins to stop */
     guint32 mark_type;
     guint32 stop_type;
 } TlRecording;

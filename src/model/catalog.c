@@ -5,6 +5,20 @@
 
 #define MAX_FAULTS_OF_A_KIND 1000
 
+static TlProcess dropped_process = {.pid = -1, .parent_pid = -1, .start = TL_NO_TIME};
+static TlThread dropped_thread = {.tid = -1, .start = TL_NO_TIME};
+
+gboolean tl_catalog_is_dropped(gconstpointer entry)
+{
+    return entry == &dropped_process || entry == &dropped_thread;
+}
+
+static void free_entry(gpointer entry)
+{
+    if (!tl_catalog_is_dropped(entry))
+        g_free(entry);
+}
+
 static guint32 append(GPtrArray *table, gconstpointer entry, gsize size)
 {
     g_ptr_array_add(table, g_memdup2(entry, size));
@@ -17,8 +31,9 @@ TlCatalog *tl_catalog_new(void)
     GPtrArray **tables[] = {&catalog->sources, &catalog->facts,  &catalog->types,  &catalog->processes,
                             &catalog->threads, &catalog->faults, &catalog->layouts};
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
-        *tables[i] = g_ptr_array_new_with_free_func(g_free);
+        *tables[i] = g_ptr_array_new_with_free_func(free_entry);
     catalog->strings = g_string_chunk_new(16384);
+    catalog->labels = g_string_chunk_new(16384);
     tl_catalog_add_process(catalog, 0, -1);
     tl_catalog_add_thread(catalog, 0, -1);
     return catalog;
@@ -31,16 +46,69 @@ void tl_catalog_free(TlCatalog *catalog)
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_string_chunk_free(catalog->strings);
+    g_string_chunk_free(catalog->labels);
     g_free(catalog);
 }
 
-const char *tl_catalog_intern(TlCatalog *catalog, const char *text)
+static const char *intern(GStringChunk *chunk, const char *text)
 {
     if (text == NULL)
         return NULL;
     g_autofree char *valid =
         g_utf8_validate(text, -1, NULL) ? NULL : tl_text_dup_8bit((const guint8 *)text, strlen(text));
-    return g_string_chunk_insert_const(catalog->strings, valid != NULL ? valid : text);
+    return g_string_chunk_insert_const(chunk, valid != NULL ? valid : text);
+}
+
+const char *tl_catalog_intern(TlCatalog *catalog, const char *text)
+{
+    return intern(catalog->strings, text);
+}
+
+const char *tl_catalog_intern_label(TlCatalog *catalog, const char *text)
+{
+    return intern(catalog->labels, text);
+}
+
+void tl_catalog_compact_labels(TlCatalog *catalog)
+{
+    GStringChunk *labels = g_string_chunk_new(16384);
+    dropped_process.name = dropped_process.command_line = dropped_thread.name = NULL;
+    for (guint32 i = 1; i < catalog->processes->len; i++) {
+        TlProcess *process = tl_catalog_get_process(catalog, i);
+        process->name = intern(labels, process->name);
+        process->command_line = intern(labels, process->command_line);
+    }
+    for (guint32 i = 1; i < catalog->threads->len; i++)
+        tl_catalog_get_thread(catalog, i)->name = intern(labels, tl_catalog_get_thread(catalog, i)->name);
+    g_string_chunk_free(catalog->labels);
+    catalog->labels = labels;
+}
+
+void tl_catalog_drop_process(TlCatalog *catalog, guint32 index)
+{
+    free_entry(catalog->processes->pdata[index]);
+    catalog->processes->pdata[index] = &dropped_process;
+}
+
+void tl_catalog_drop_thread(TlCatalog *catalog, guint32 index)
+{
+    free_entry(catalog->threads->pdata[index]);
+    catalog->threads->pdata[index] = &dropped_thread;
+}
+
+guint8 *tl_catalog_find_living(const TlCatalog *catalog, gint64 time)
+{
+    guint8 *lives = g_new(guint8, catalog->processes->len);
+    for (guint32 i = 0; i < catalog->processes->len; i++) {
+        gint64 end = tl_catalog_get_process(catalog, i)->end;
+        lives[i] = end == TL_NO_TIME || end >= time;
+    }
+    /* Threads may outlive the main one, whose end was taken for the process's. */
+    for (guint32 i = 1; i < catalog->threads->len; i++) {
+        const TlThread *thread = tl_catalog_get_thread(catalog, i);
+        lives[thread->process] |= thread->tid > 0 && (thread->end == TL_NO_TIME || thread->end >= time);
+    }
+    return lives;
 }
 
 guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *format, gint64 start_utc)

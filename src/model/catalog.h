@@ -1,6 +1,7 @@
 /* The small tables of a trace: its sources, event types, processes, threads and faults.
  *
- * Entries are allocated one by one, so a pointer to one lasts as long as the catalog. Whoever is writing the trace may
+ * Entries are allocated one by one, so a pointer to one lasts as long as the catalog, unless a collection drops it.
+ * Whoever is writing the trace may
  * change an entry in place until the end; its strings must then come from tl_catalog_intern(). The add functions
  * copy what they are given. Unless said otherwise a string is NULL, an id -1 and a time TL_NO_TIME when the trace does
  * not tell.
@@ -129,6 +130,7 @@ typedef struct {
     GPtrArray *faults;    /* TlFault */
     GPtrArray *layouts;   /* TlLayoutText */
     GStringChunk *strings;
+    GStringChunk *labels;
     guint n_faults[TL_N_FAULT_KINDS];
 } TlCatalog;
 
@@ -139,6 +141,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlCatalog, tl_catalog_free)
 
 /* A copy, made valid UTF-8, that lasts as long as the catalog. NULL stays NULL. */
 const char *tl_catalog_intern(TlCatalog *catalog, const char *text);
+
+/* The same for the name or command line of a process or thread. Nothing but such entries may keep it, since a live
+ * writer moves these texts (tl_writer_shed_labels()). */
+const char *tl_catalog_intern_label(TlCatalog *catalog, const char *text);
+
+/* Moves the labels that entries have now, and frees all others. */
+void tl_catalog_compact_labels(TlCatalog *catalog);
+
+/* A new array that says of each process whether it had not ended before `time`. */
+guint8 *tl_catalog_find_living(const TlCatalog *catalog, gint64 time);
+
+/* Frees an entry that a live writer has stored for good. Its index then gives a blank one, which ended at time 0. */
+void tl_catalog_drop_process(TlCatalog *catalog, guint32 index);
+void tl_catalog_drop_thread(TlCatalog *catalog, guint32 index);
+gboolean tl_catalog_is_dropped(gconstpointer entry);
 
 /* Adds a source whose time zero is `start_utc`, and returns its index. The catalog sets `start`, so that all sources
  * share one UTC axis: add it to every time of this source. One with no date starts with the first. It is its own

@@ -150,36 +150,49 @@ static gboolean ended_before(gint64 end, gint64 time)
     return end != TL_NO_TIME && end < time;
 }
 
-/* A retired entry keeps its end until it is reused, so each call finds all the spare ones anew. */
-void tl_tracker_retire(TlTracker *tracker, gint64 time)
+/* Forgets the ids of what had ended, and makes spares of the entries or drops them. A retired entry keeps its end until
+ * it is reused, so each call finds all the spare ones anew. */
+static void release(TlTracker *tracker, gint64 time, gboolean drops)
 {
-    const TlCatalog *catalog = tracker->catalog;
-    g_autofree guint8 *stays = g_new(guint8, catalog->processes->len);
-    for (guint32 i = 0; i < catalog->processes->len; i++)
-        stays[i] = !ended_before(tl_catalog_get_process(catalog, i)->end, time);
-    /* Threads may outlive the main one, whose end was taken for the process's. */
-    for (guint32 i = 1; i < catalog->threads->len; i++) {
-        const TlThread *thread = tl_catalog_get_thread(catalog, i);
-        stays[thread->process] |= thread->tid > 0 && !ended_before(thread->end, time);
-    }
+    TlCatalog *catalog = tracker->catalog;
+    g_autofree guint8 *stays = tl_catalog_find_living(catalog, time);
 
     g_array_set_size(tracker->spare_threads, 0);
     for (guint32 i = catalog->threads->len; i-- > 1;) {
         TlThread *thread = tl_catalog_get_thread(catalog, i);
-        if (stays[thread->process] && (thread->tid == 0 || !ended_before(thread->end, time)))
+        if (tl_catalog_is_dropped(thread) ||
+            (stays[thread->process] && (thread->tid == 0 || !ended_before(thread->end, time))))
             continue;
         forget(&tracker->threads, (guint64)thread->tid, i);
         forget(&tracker->stand_ins, thread->process, i);
         forget(&tracker->zero_tids, thread->process, i);
+        if (drops) {
+            tl_catalog_drop_thread(catalog, i);
+            continue;
+        }
         if (!stays[thread->process])
             *thread = (TlThread){-1, 0, NULL, TL_NO_TIME, tl_catalog_get_process(catalog, thread->process)->end};
         g_array_append_val(tracker->spare_threads, i);
     }
     g_array_set_size(tracker->spare_processes, 0);
     for (guint32 i = catalog->processes->len; i-- > 1;) {
-        if (stays[i])
+        const TlProcess *process = tl_catalog_get_process(catalog, i);
+        if (stays[i] || tl_catalog_is_dropped(process))
             continue;
-        forget(&tracker->processes, (guint64)tl_catalog_get_process(catalog, i)->pid, i);
-        g_array_append_val(tracker->spare_processes, i);
+        forget(&tracker->processes, (guint64)process->pid, i);
+        if (drops)
+            tl_catalog_drop_process(catalog, i);
+        else
+            g_array_append_val(tracker->spare_processes, i);
     }
+}
+
+void tl_tracker_retire(TlTracker *tracker, gint64 time)
+{
+    release(tracker, time, FALSE);
+}
+
+void tl_tracker_drop(TlTracker *tracker, gint64 time)
+{
+    release(tracker, time, TRUE);
 }

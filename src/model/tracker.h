@@ -30,3 +30,6 @@ void tl_tracker_allow_late_starts(TlTracker *tracker);
 /* For a circular collection, in which nothing refers to them any more: the entries of the threads and processes that
  * ended before `time` will be given to new ones. */
 void tl_tracker_retire(TlTracker *tracker, gint64 time);
+
+/* For any other collection, directly after a commit: such entries are from now on in the file alone. */
+void tl_tracker_drop(TlTracker *tracker, gint64 time);

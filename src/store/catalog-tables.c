@@ -157,6 +157,12 @@ static gsize measure_row(const Table *table, const char *entry, gboolean is_new)
     return size;
 }
 
+/* Strings are interned, so a changed one has another address. */
+static guint64 hash_row(const Table *table, gconstpointer entry)
+{
+    return tl_hash_bytes(entry, table->entry_size) | 1;
+}
+
 static gboolean write_table(TlDatabase *database, const Table *table, const GPtrArray *entries, GArray *hashes,
                             GError **error)
 {
@@ -171,8 +177,9 @@ static gboolean write_table(TlDatabase *database, const Table *table, const GPtr
 
     g_array_set_size(hashes, entries->len);
     for (guint row = 0; row < hashes->len; row++) {
-        /* Strings are interned, so a changed one has another address. */
-        guint64 hash = tl_hash_bytes(entries->pdata[row], table->entry_size) | 1;
+        if (tl_catalog_is_dropped(entries->pdata[row]))
+            continue;
+        guint64 hash = hash_row(table, entries->pdata[row]);
         if (hash == g_array_index(hashes, guint64, row))
             continue;
         sqlite3_reset(statement);
@@ -201,6 +208,18 @@ gboolean tl_catalog_tables_write(TlDatabase *database, const TlCatalog *catalog,
             return FALSE;
     }
     return TRUE;
+}
+
+void tl_catalog_shadow_renew(TlCatalogShadow *shadow, const TlCatalog *catalog)
+{
+    for (guint i = 0; i < TL_N_CATALOG_TABLES; i++) {
+        const GPtrArray *entries = get_entries(catalog, &tables[i]);
+        if (entries != catalog->processes && entries != catalog->threads)
+            continue;
+        for (guint row = 0; row < shadow->hashes[i]->len; row++)
+            if (!tl_catalog_is_dropped(entries->pdata[row]))
+                g_array_index(shadow->hashes[i], guint64, row) = hash_row(&tables[i], entries->pdata[row]);
+    }
 }
 
 void tl_catalog_shadow_clear(TlCatalogShadow *shadow)

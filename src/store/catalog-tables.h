@@ -11,6 +11,9 @@ typedef struct {
     GArray *hashes[TL_N_CATALOG_TABLES];
 } TlCatalogShadow;
 
+/* Takes every process and thread for written as it is now. */
+void tl_catalog_shadow_renew(TlCatalogShadow *shadow, const TlCatalog *catalog);
+
 void tl_catalog_shadow_clear(TlCatalogShadow *shadow);
 
 /* Adds the CREATE TABLE statements. */

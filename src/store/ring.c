@@ -19,6 +19,7 @@ void tl_ring_init(TlRing *ring, TlShelf *shelf, TlStackWriter *stacks, TlCatalog
                      .step = TL_BLOCK_BYTES,
                      .keep_from = G_MAXINT64,
                      .keep_until = G_MAXINT64,
+                     .expired = TL_NO_TIME,
                      .wrapped_at = TL_NO_TIME,
                      .cut_at = G_MAXINT64};
 }
@@ -117,6 +118,12 @@ static gboolean delete_something(TlRing *ring, gint64 time)
     return delete_block(ring, 0);
 }
 
+static gboolean has_expired_block(const TlRing *ring)
+{
+    GArray *entries = ring->shelf->entries;
+    return entries->len > 1 && g_array_index(entries, TlBlockEntry, 0).end <= MIN(ring->expired, ring->keep_from - 1);
+}
+
 gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time)
 {
     if (ring->limit == 0 || ring->credit >= size)
@@ -124,7 +131,7 @@ gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time)
     if (!tl_ring_commit(ring))
         return FALSE;
     gint64 room = get_file_room(ring), wanted = size + ring->step / 2, used = measure_used(ring), committed = used;
-    while (ring->error == NULL && used + wanted > room && delete_something(ring, time)) {
+    while (ring->error == NULL && (used + wanted > room || has_expired_block(ring)) && delete_something(ring, time)) {
         used = measure_used(ring);
         if (committed - used >= ring->step / 2) {
             committed = used;

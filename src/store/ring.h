@@ -19,6 +19,7 @@ typedef struct {
 
     gint64 keep_from; /* a stretch that is deleted last */
     gint64 keep_until;
+    gint64 expired;    /* blocks up to this time go even if there is room */
     gint64 wrapped_at; /* events up to this time are gone */
     gint64 cut_at;     /* and so are those from this time on, to spare the stretch */
 

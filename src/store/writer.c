@@ -207,6 +207,29 @@ void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until)
     writer->ring.keep_until = until;
 }
 
+void tl_writer_expire(TlWriter *writer, gint64 time)
+{
+    writer->ring.expired = time;
+    writer->ring.credit = 0;
+}
+
+void tl_writer_shed_labels(TlWriter *writer, gint64 time)
+{
+    TlCatalog *catalog = writer->sink.catalog;
+    g_autoptr(GError) error = NULL;
+    if (!tl_catalog_tables_write(writer->database, catalog, &writer->shadow, &error)) {
+        if (writer->ring.error == NULL)
+            writer->ring.error = g_steal_pointer(&error);
+        return;
+    }
+    g_autofree guint8 *lives = tl_catalog_find_living(catalog, time);
+    for (guint32 i = 1; i < catalog->processes->len; i++)
+        if (!lives[i])
+            tl_catalog_get_process(catalog, i)->command_line = NULL;
+    tl_catalog_compact_labels(catalog);
+    tl_catalog_shadow_renew(&writer->shadow, catalog);
+}
+
 gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event)
 {
     TlEvent bare = *event;

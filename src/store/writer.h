@@ -31,6 +31,13 @@ gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error);
 /* Rather than lose events of this stretch, a circular archive gives up those after it. */
 void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until);
 
+/* Lets a circular archive's events up to `time` go at its next write, though there is room for them. */
+void tl_writer_expire(TlWriter *writer, gint64 time);
+
+/* Frees the labels (tl_catalog_intern_label()) that no entry has any more. The command lines of the processes that
+ * ended before `time` go too, and stay in the file. */
+void tl_writer_shed_labels(TlWriter *writer, gint64 time);
+
 /* Between the last commit and the finish: puts back one event, without its stack, if it has been overwritten. Tells
  * whether it had been. */
 gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event);

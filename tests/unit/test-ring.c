@@ -1,6 +1,6 @@
 /* Live and circular archives. The sizes are taken whenever SQLite removes a journal, which is when both files are at
  * their largest. */
-#include "model/tracker.h"
+#include "collect/upkeep.h"
 #include "store/duplicate.h"
 #include "store/walk.h"
 #include "support/archive.h"
@@ -233,6 +233,75 @@ static void test_rows_of_the_dead_are_reused(void)
     g_assert_cmpint(peak, <=, MB);
 }
 
+#define NO_SUCH_PID (1 << 23)
+
+/* A process each 10 ms, with a command line of its own. The end of every other one is never told. */
+static void test_the_dead_leave_memory(gconstpointer limit)
+{
+    const gint64 count = 20000, period = 10 * TL_NS_PER_MS;
+    g_autoptr(TlTestArchive) archive = new_archive(GPOINTER_TO_INT(limit));
+    TlCatalog *catalog = archive->catalog;
+    g_autoptr(TlTracker) tracker = tl_tracker_new(catalog, 0);
+    TlUpkeep upkeep = {archive->writer, tracker, GPOINTER_TO_INT(limit), .max_ended = 1500};
+    guint32 own = tl_tracker_get_process(tracker, getpid());
+    tl_catalog_get_process(catalog, own)->command_line = tl_catalog_intern_label(catalog, "lives on");
+    for (gint64 n = 0; n < count; n++) {
+        gint64 pid = NO_SUCH_PID + n, time = n * period;
+        TlProcess *process = tl_catalog_get_process(catalog, tl_tracker_start_process(tracker, pid, time));
+        guint32 thread = tl_tracker_start_thread(tracker, pid, pid, time);
+        g_autofree char *line = g_strdup_printf("job %d", (int)n);
+        process->command_line = tl_catalog_get_thread(catalog, thread)->name = tl_catalog_intern_label(catalog, line);
+        if (n % 2 == 0)
+            process->end = tl_catalog_get_thread(catalog, thread)->end = time;
+        guint64 noise[32] = {0};
+        tl_sink_add_event(archive->sink, &(TlEvent){time, 0, thread, .payload = (guint8 *)noise, .size = sizeof noise});
+        if (n % 200 == 0) {
+            commit(archive);
+            tl_upkeep_run(&upkeep, time);
+        }
+    }
+    guint n_entries = 0, n_lines = 0;
+    for (guint32 i = 0; i < catalog->processes->len; i++) {
+        n_entries += !tl_catalog_is_dropped(tl_catalog_get_process(catalog, i));
+        n_lines += tl_catalog_get_process(catalog, i)->command_line != NULL;
+    }
+    g_assert_cmpuint(n_entries, <, count / 2);
+    g_assert_cmpuint(n_lines, <, count / 10);
+    g_assert_cmpstr(tl_catalog_get_process(catalog, own)->command_line, ==, "lives on");
+
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    g_assert_cmpuint(tl_trace_get_n_events(trace), >=, limit != NULL ? 1000 : count);
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, NULL, TL_BLOCK_THREAD, NULL);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
+        g_autofree char *line = g_strdup_printf("job %d", (int)(event->time / period));
+        g_assert_cmpstr(tl_catalog_get_thread(tl_trace_get_catalog(trace), event->thread)->name, ==, line);
+        g_assert_cmpstr(tl_catalog_get_process_of(tl_trace_get_catalog(trace), event->thread)->command_line, ==, line);
+    }
+}
+
+static void test_long_command_lines_do_not_crowd(void)
+{
+    g_autoptr(TlTestArchive) archive = new_archive((gint64)2 * MB);
+    g_autoptr(TlTracker) tracker = tl_tracker_new(archive->catalog, 0);
+    TlUpkeep upkeep = {archive->writer, tracker, (gint64)2 * MB, TL_UPKEEP_MAX_ENDED};
+    g_autofree char *line = g_strnfill(8000, 'x');
+    for (gint64 n = 1; n < 600; n++) {
+        gint64 time = n * 200 * TL_NS_PER_MS;
+        TlProcess *process = tl_catalog_get_process(archive->catalog, tl_tracker_start_process(tracker, n, time));
+        guint32 thread = tl_tracker_start_thread(tracker, n, n, time);
+        process->command_line = tl_catalog_intern_label(archive->catalog, line);
+        process->end = tl_catalog_get_thread(archive->catalog, thread)->end = time;
+        tl_sink_add_event(archive->sink, &(TlEvent){time, 0, thread});
+        if (n % 5 == 0) {
+            commit(archive);
+            tl_upkeep_run(&upkeep, time);
+        }
+    }
+    g_assert_false(tl_writer_is_crowded(archive->writer));
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    g_assert_cmpuint(tl_trace_get_n_events(trace), >, 20);
+}
+
 static void test_stack_ids_start_again(void)
 {
     g_autoptr(TlTestArchive) archive = new_archive(MB);
@@ -295,6 +364,9 @@ int main(int argc, char **argv)
     g_test_add_func("/ring/names-of-the-living-survive", test_names_of_the_living_survive);
     g_test_add_func("/ring/crowded", test_crowded);
     g_test_add_func("/ring/rows-of-the-dead-are-reused", test_rows_of_the_dead_are_reused);
+    g_test_add_data_func("/ring/the-dead-leave-memory/growing", NULL, test_the_dead_leave_memory);
+    g_test_add_data_func("/ring/the-dead-leave-memory/circular", GINT_TO_POINTER(8 * MB), test_the_dead_leave_memory);
+    g_test_add_func("/ring/long-command-lines-do-not-crowd", test_long_command_lines_do_not_crowd);
     g_test_add_func("/ring/stack-ids-start-again", test_stack_ids_start_again);
     g_test_add_func("/ring/stuck-reader", test_stuck_reader);
     return g_test_run();

@@ -100,7 +100,7 @@ static void name_process(const TlRuntime *runtime)
     TlProcess *process = tl_catalog_get_process(catalog, runtime->process);
     if (runtime->process != 0 && runtime->app_name != NULL &&
         (process->name == NULL || (g_str_equal(process->name, "dotnet") && !g_str_equal(runtime->app_name, "dotnet"))))
-        process->name = tl_catalog_intern(catalog, runtime->app_name);
+        process->name = tl_catalog_intern_label(catalog, runtime->app_name);
 }
 
 TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, TlRuntimeRole role)

@@ -25,8 +25,8 @@ typedef struct {
     TlPerfOrder *order;
     TlPerfDecoder *decoder;
     TlExisting *existing;
-    TlWaitStacks *waits;   /* or NULL */
-    GByteArray *described; /* by process of the catalog: whether its maps are known */
+    TlWaitStacks *waits; /* or NULL */
+    GArray *described;   /* by process of the catalog, whose rows may be reused: the pid whose maps are known */
 
     gboolean is_started;
     gboolean is_recording;
@@ -41,10 +41,10 @@ typedef struct {
 static gboolean mark_described(Kernel *kernel, pid_t pid)
 {
     guint32 process = tl_tracker_get_process(kernel->base.context->tracker, pid);
-    while (kernel->described->len <= process)
-        g_byte_array_append(kernel->described, &(guint8){FALSE}, 1);
-    gboolean was_described = kernel->described->data[process];
-    kernel->described->data[process] = TRUE;
+    if (kernel->described->len <= process)
+        g_array_set_size(kernel->described, process + 1);
+    gboolean was_described = g_array_index(kernel->described, pid_t, process) == pid;
+    g_array_index(kernel->described, pid_t, process) = pid;
     return was_described;
 }
 
@@ -65,9 +65,9 @@ static void name_waker(Kernel *kernel, const TlPerfOrigin *origin)
     TlProcStat stat;
     if (index == 0 || thread->name != NULL || !tl_procfs_read_stat(origin->pid, origin->tid, &stat))
         return;
-    thread->name = tl_catalog_intern(catalog, stat.name);
+    thread->name = tl_catalog_intern_label(catalog, stat.name);
     if (thread->process != 0 && tl_procfs_read_stat(origin->pid, origin->pid, &stat))
-        tl_catalog_get_process(catalog, thread->process)->name = tl_catalog_intern(catalog, stat.name);
+        tl_catalog_get_process(catalog, thread->process)->name = tl_catalog_intern_label(catalog, stat.name);
 }
 
 static void follow_exec(Kernel *kernel, const TlPerfOrigin *origin, gboolean is_first)
@@ -85,7 +85,7 @@ static void follow_exec(Kernel *kernel, const TlPerfOrigin *origin, gboolean is_
         return;
     }
     g_autofree char *command_line = tl_procfs_dup_command_line(origin->pid);
-    process->command_line = tl_catalog_intern(catalog, command_line);
+    process->command_line = tl_catalog_intern_label(catalog, command_line);
 }
 
 static void follow_fork(Kernel *kernel, TlCursor body)
@@ -423,7 +423,7 @@ static void kernel_free(TlLiveSource *source)
     g_hash_table_unref(kernel->attachment.lacks);
     tl_kernel_events_clear(&kernel->events);
     g_clear_pointer(&kernel->waits, tl_wait_stacks_free);
-    g_byte_array_unref(kernel->described);
+    g_array_unref(kernel->described);
     g_free(kernel);
 }
 
@@ -444,7 +444,7 @@ TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKerne
     Kernel *kernel = g_new0(Kernel, 1);
     kernel->base = (TlLiveSource){&class, context};
     kernel->options = *options;
-    kernel->described = g_byte_array_new();
+    kernel->described = g_array_new(FALSE, TRUE, sizeof(pid_t));
     tl_kernel_events_init(&kernel->events, context->access);
     TlMembers *members = tl_members_new(&kernel->events, tl_target_get_kind(context->target) == TL_TARGET_MACHINE);
     kernel->attachment =

@@ -176,7 +176,7 @@ static void read_thread(Proc *proc, Process *process, pid_t pid, pid_t tid)
         if (thread == NULL)
             thread = add_thread(proc, process, pid, tid, &stat);
         if (thread->index != 0)
-            tl_catalog_get_thread(catalog, thread->index)->name = tl_catalog_intern(catalog, stat.name);
+            tl_catalog_get_thread(catalog, thread->index)->name = tl_catalog_intern_label(catalog, stat.name);
         if (!proc->has_schedstat)
             counters[0] = stat.cpu_ns;
     }
@@ -232,10 +232,10 @@ static void name_process(Proc *proc, Process *process, pid_t pid, const TlProcSt
         return;
     gboolean has_changed = process->name[0] != '\0';
     if (entry->name == NULL || g_str_equal(entry->name, process->name))
-        entry->name = tl_catalog_intern(catalog, stat->name);
+        entry->name = tl_catalog_intern_label(catalog, stat->name);
     g_autofree char *command_line = has_changed || entry->command_line == NULL ? tl_procfs_dup_command_line(pid) : NULL;
     if (command_line != NULL)
-        entry->command_line = tl_catalog_intern(catalog, command_line);
+        entry->command_line = tl_catalog_intern_label(catalog, command_line);
     g_strlcpy(process->name, stat->name, sizeof process->name);
 }
 
@@ -325,7 +325,7 @@ static void add_command(Proc *proc, pid_t pid)
         return;
     Process *process = add_process(proc, pid, &stat, proc->started_at);
     tl_catalog_get_process(catalog, process->index)->command_line =
-        tl_catalog_intern(catalog, tl_target_get_description(context->target));
+        tl_catalog_intern_label(catalog, tl_target_get_description(context->target));
     tl_tracker_start_thread(context->tracker, pid, pid, proc->started_at);
 }
 

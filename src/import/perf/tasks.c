@@ -112,7 +112,7 @@ static guint32 get_thread(TlPerfTasks *tasks, gint32 pid, gint32 tid)
         /* No record names the idle task. */
         TlThread *thread = tl_catalog_get_thread(tasks->catalog, index);
         if (thread->name == NULL && thread->process != 0) {
-            thread->name = tl_catalog_intern(tasks->catalog, "swapper");
+            thread->name = tl_catalog_intern_label(tasks->catalog, "swapper");
             tl_catalog_get_process(tasks->catalog, thread->process)->name = thread->name;
         }
     }
@@ -207,7 +207,7 @@ static guint32 follow_comm(TlPerfTasks *tasks, const TlPerfRecord *record)
 
     g_autofree char *name = tl_cursor_dup_astr(&body);
     TlProcess *process = tl_catalog_get_process(tasks->catalog, thread->process);
-    thread->name = tl_catalog_intern(tasks->catalog, name);
+    thread->name = tl_catalog_intern_label(tasks->catalog, name);
     if (pid == tid)
         process->name = thread->name;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
