@@ -107,10 +107,10 @@ static void settle_threads(TlSchedule *schedule, const TlCatalog *catalog)
         const TlScheduleHost *host = &schedule->hosts[thread->host];
         tl_track_trim(thread->track);
         tl_track_trim(thread->samples);
-        if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0)
-            thread->basis = host->sees_all                                             ? TL_BASIS_SWITCHES
-                            : host->sample_interval != 0 && !outsiders[entry->process] ? TL_BASIS_SAMPLES
-                                                                                       : TL_BASIS_NONE;
+        if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0 && !outsiders[entry->process])
+            thread->basis = host->sees_all               ? TL_BASIS_SWITCHES
+                            : host->sample_interval != 0 ? TL_BASIS_SAMPLES
+                                                         : TL_BASIS_NONE;
         schedule->basis = MAX(schedule->basis, thread->basis);
     }
     for (guint32 i = 1; i < schedule->n_processes; i++) {

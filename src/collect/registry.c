@@ -126,6 +126,22 @@ void tl_registry_remove(TlRegistry *registry)
         remove_file(registry, suffixes[i]);
 }
 
+gboolean tl_registry_is_found(const TlRegistry *registry)
+{
+    g_autofree char *folder = dup_folder();
+    g_autofree char *path = g_strdup_printf("%s/%s.lock", folder, registry->name);
+    struct stat ours, there;
+    return fstat(registry->lock, &ours) == 0 && stat(path, &there) == 0 && ours.st_dev == there.st_dev &&
+           ours.st_ino == there.st_ino;
+}
+
+gboolean tl_registry_is_same(const TlRegistry *a, const TlRegistry *b)
+{
+    struct stat first, second;
+    return fstat(a->folder, &first) == 0 && fstat(b->folder, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 gboolean tl_registry_is_alive(TlRegistry *registry, const char *name)
 {
     g_autofree char *path = dup_path(registry, name, ".lock");

@@ -25,6 +25,12 @@ gboolean tl_registry_claim(TlRegistry *registry, const char *name, GError **erro
 void tl_registry_publish(TlRegistry *registry, const TlSessionStatus *status);
 void tl_registry_remove(TlRegistry *registry);
 
+/* Whether a client would still come to the name that it has claimed. */
+gboolean tl_registry_is_found(const TlRegistry *registry);
+
+/* Whether they are one folder. */
+gboolean tl_registry_is_same(const TlRegistry *a, const TlRegistry *b);
+
 gboolean tl_registry_is_alive(TlRegistry *registry, const char *name);
 TlSessionStatus *tl_registry_read(TlRegistry *registry, const char *name, GError **error);
 

@@ -16,6 +16,7 @@
 #define ANSWER_PATIENCE (5 * TL_NS_PER_SECOND) /* with a target that does not take up its providers */
 #define QUIET_PATIENCE (1200 * TL_NS_PER_MS)   /* with one that sends nothing after the stop */
 #define DRAIN_PATIENCE (10 * TL_NS_PER_SECOND) /* and with one that never finishes sending */
+#define BUSY_PATIENCE (20 * TL_NS_PER_SECOND)  /* in place of the first, with one that is at least running */
 #define MAX_WARNINGS 100
 #define MAX_WARNING_BYTES 1000
 
@@ -35,6 +36,9 @@ typedef struct {
     gint64 update_asked;
     gint64 flush_asked;
     gint64 last_heard; /* from a source */
+    gint64 last_ran;   /* a runtime from which something is awaited */
+    guint64 awaited_cpu;
+    gint64 opened;
     Meter meter;
 } Round;
 
@@ -227,16 +231,31 @@ static char *dup_target_end(const TlTarget *target)
                                     : g_strdup_printf(_("The command ended with exit code %d"), WEXITSTATUS(status));
 }
 
+/* On an overloaded machine, a target may be silent for long without being stalled. */
+static void follow_awaited(Round *round, gint64 now)
+{
+    guint64 cpu = tl_dotnet_source_read_awaited_cpu(round->recording->sources[TL_RECORDING_DOTNET]);
+    if (cpu != round->awaited_cpu)
+        round->last_ran = now;
+    round->awaited_cpu = cpu;
+}
+
+static gboolean is_overdue(const Round *round, gint64 asked, gint64 now)
+{
+    return now >= asked + (now >= round->last_ran + QUIET_PATIENCE ? ANSWER_PATIENCE : BUSY_PATIENCE);
+}
+
 static void follow_time(Session *session)
 {
     Round *round = &session->round;
     gint64 now = get_now(session);
+    follow_awaited(round, now);
     gboolean settled = tl_dotnet_source_is_settled(round->recording->sources[TL_RECORDING_DOTNET]);
-    if (round->began == TL_NO_TIME && (settled || now >= round->meter.time + ANSWER_PATIENCE)) {
+    if (round->began == TL_NO_TIME && (settled || is_overdue(round, round->opened, now))) {
         round->began = now;
         tell_host(session, session->host->on_start);
     }
-    if (round->update_asked != TL_NO_TIME && (settled || now >= round->update_asked + ANSWER_PATIENCE)) {
+    if (round->update_asked != TL_NO_TIME && (settled || is_overdue(round, round->update_asked, now))) {
         round->update_asked = TL_NO_TIME;
         publish(session);
         answer(session, TL_REQUEST_UPDATE);
@@ -266,6 +285,37 @@ static void follow_room(Session *session)
         begin_stop(session, room == TL_ROOM_DISK, reason);
 }
 
+static gboolean enrol(Session *session, GError **error)
+{
+    const char *name = session->status->name;
+    g_autoptr(TlRegistry) registry = tl_registry_open(error);
+    if (registry == NULL || !tl_registry_claim(registry, name, error))
+        return FALSE;
+    TlServer *server = tl_server_new(registry, name, error);
+    if (server == NULL) {
+        tl_registry_remove(registry);
+        return FALSE;
+    }
+    g_clear_pointer(&session->server, tl_server_free);
+    if (session->registry != NULL && !tl_registry_is_same(session->registry, registry))
+        tl_registry_remove(session->registry);
+    g_clear_pointer(&session->registry, tl_registry_free);
+    session->server = server;
+    session->registry = g_steal_pointer(&registry);
+    return TRUE;
+}
+
+/* systemd removes $XDG_RUNTIME_DIR at the last logout, and makes a new one at the next login. */
+static void follow_registry(Session *session)
+{
+    const Round *round = &session->round;
+    gboolean owes_answer = session->status->state == TL_SESSION_STOPPING || round->update_asked != TL_NO_TIME ||
+                           round->flush_asked != TL_NO_TIME;
+    if (session->registry == NULL || owes_answer || tl_registry_is_found(session->registry))
+        return;
+    enrol(session, NULL);
+}
+
 static gboolean commit(Session *session, GError **error)
 {
     Round *round = &session->round;
@@ -288,6 +338,7 @@ static gboolean commit(Session *session, GError **error)
         answer(session, TL_REQUEST_FLUSH);
     }
     follow_room(session);
+    follow_registry(session);
     tell_host(session, session->host->on_progress);
     return TRUE;
 }
@@ -297,7 +348,8 @@ static gboolean is_over(Session *session)
     Round *round = &session->round;
     gint64 now = get_now(session);
     return session->status->state == TL_SESSION_STOPPING &&
-           (tl_recording_is_drained(round->recording) || now >= round->last_heard + QUIET_PATIENCE ||
+           (tl_recording_is_drained(round->recording) ||
+            now >= MAX(round->last_heard, round->last_ran) + QUIET_PATIENCE ||
             now >= round->recording->end + DRAIN_PATIENCE);
 }
 
@@ -309,6 +361,7 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     Round *round = &session->round;
     *round = (Round){recording, TL_NO_TIME, 0, TL_NO_TIME, TL_NO_TIME, TL_NO_TIME};
     round->meter = read_meter(session);
+    round->opened = round->meter.time;
     TlSessionStatus *status = session->status;
     status->round++;
     status->state = TL_SESSION_RUNNING;
@@ -345,16 +398,8 @@ static TlTarget *open_target(const TlCollectOptions *options, GError **error)
 /* Only a session that was given a name must be found by it. */
 static gboolean register_session(Session *session, gboolean must, GError **error)
 {
-    const char *name = session->status->name;
     g_autoptr(GError) fault = NULL;
-    g_autoptr(TlRegistry) registry = tl_registry_open(&fault);
-    if (registry != NULL && tl_registry_claim(registry, name, &fault)) {
-        session->server = tl_server_new(registry, name, &fault);
-        if (session->server != NULL)
-            session->registry = g_steal_pointer(&registry);
-        else
-            tl_registry_remove(registry);
-    }
+    enrol(session, &fault);
     if (fault != NULL && !must)
         take_warning(fault->message, session);
     else if (fault != NULL)

@@ -223,6 +223,18 @@ def test_a_command_can_start_dotnet_after_its_collector_is_killed(session):
     wait_until(lambda: not port.parent.exists())
 
 
+def test_a_daemon_that_the_collector_never_saw_can_start_dotnet(session):
+    """The command forks it after the collection, and ends. It outwaits the usher's look at the command."""
+    script = 'echo "$DOTNET_DiagnosticPorts"; read go; (setsid sh -c \'sleep 1.2; exec "$@"\' sh "$@" &)'
+    with subprocess.Popen([CLI, "collect", "-o", session.path, "--profile=gc", "--duration=0.1", "--", "sh", "-c",
+                           script, "sh", "timeout", "-sKILL", "60", *dotnet.command("flood", "emit", 10)],
+                          env=session.cli.env, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as collector:
+        port = Path(collector.stdout.readline().decode().split(",")[0])
+        assert collector.wait(dotnet.PATIENCE) == 0
+        assert b"done 10 events" in collector.communicate(b"go\n", timeout=dotnet.PATIENCE)[0]
+    wait_until(lambda: not port.parent.exists())
+
+
 @contextmanager
 def fake_runtime(manner, newest=5, app=SOURCE / "tests/support/fake_runtime.py"):
     env = {"PYTHONHOME": sys.base_prefix, "PYTHONPATH": str(SOURCE / "tests/support")}

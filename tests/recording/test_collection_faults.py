@@ -114,6 +114,7 @@ def test_every_lost_event_is_counted(cli, target, out, options):
     written = 300_000
     with collecting(cli, *options) as collector:
         collector.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, collector.pid, os.WSTOPPED)
         target.get(f"call({written})")
         collector.send_signal(signal.SIGCONT)
         collector.terminate()

@@ -14,6 +14,7 @@ from collector import Collector, wait_until
 from perf_record import THREADS
 from programs import CLI
 from puppet import Puppet
+from sessions import session
 
 CALL = "syscalls:sys_enter_getppid"
 WITHOUT_TRACEFS = ["unshare", "-m", "sh", "-c", '/bin/mount -t tmpfs none /sys/kernel && exec "$@"', "sh"]
@@ -123,6 +124,7 @@ def test_a_running_process_and_nothing_of_its_neighbours(cli, target, descriptor
             assert names and any("!" in name for name in names) == has_frames
         assert [row["command_line"] for row in cli.rows("processes", collector.trace)
                 if row["pid"] == os.getpid()] == [None]
+        assert {row["cpu_ms"] for row in threads if row["pid"] == os.getpid()} == {None}
 
 
 def test_threads_that_start_while_it_attaches_are_heard_once(cli, collector, target):
@@ -152,7 +154,23 @@ def test_a_cgroup_with_a_process_that_joins_later(cli, collector, cgroup):
     for puppet in early, late:
         assert any(name.startswith("python3") for name in inclusive(cli, collector.trace, f"--process={puppet.pid}"))
     busy = [row for row in cli.rows("threads", collector.trace) if row["pid"] in (early.pid, late.pid)]
+    assert {row["cpu_ms"] for row in cli.rows("threads", collector.trace) if row["pid"] == os.getpid()} == {None}
     assert len(busy) == 2 and all(90 < row["cpu_ms"] < 250 for row in busy)
+
+
+def test_a_named_session_on_a_cgroup_as_proc_spells_it(cli, tmp_path, cgroup, target):
+    (cgroup / "cgroup.procs").write_text(str(target.pid))
+    spelling = Path(f"/proc/{target.pid}/cgroup").read_text().split("0::")[1].strip()
+    out, copy = tmp_path / "out.tlark", tmp_path / "copy.tlark"
+    with Puppet() as outside, session(cli, "s", "-o", out, "--cgroup", spelling, "--profile=events"):
+        cli.run("update", "s", "-p", CALL)
+        for puppet in target, outside:
+            puppet.get("os.getppid()")
+        cli.run("snapshot", "s", "-o", copy)
+        assert cli.rows("query", "s")[0]["target"] == spelling
+        cli.run("stop", "s")
+    for trace in out, copy:
+        assert [event["pid"] for event in cli.rows("events", trace, "--type=getppid")] == [target.pid]
 
 
 def test_wakers_from_inside_a_pid_namespace(cli):
@@ -220,7 +238,9 @@ def test_targets_and_tracepoints_that_do_not_exist(collector, target):
 
 def test_a_command_keeps_its_environment_out_of_the_trace(cli, collector):
     collector.env["TOKEN"] = "swordfish-17"
-    assert collector.run("--", "/bin/sh", "-c", "echo $TOKEN") == "swordfish-17\n"
+    line = ["/usr/bin/env", "Shop.Key=swordfish 18", "/bin/sh", "-c", "echo $TOKEN"]
+    assert collector.run("--", *line) == "swordfish-17\n"
+    assert "env Shop.Key=... /bin/sh" in cli.run("info", collector.trace).stdout
     with closing(sqlite3.connect(collector.trace)) as database:
         assert "swordfish" not in "".join(database.iterdump())
     assert "swordfish" not in subprocess.check_output([CLI, "events", collector.trace], env=cli.env, text=True)

@@ -1,6 +1,7 @@
 """Named sessions, profiles and limits, on processes that the tests start."""
 
 import os
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -45,6 +46,20 @@ def test_a_session_from_start_to_stop(cli, tmp_path, target):
         assert fields(cli, path, "Tracelark/Mark") == [{"text": "Zoë's turn"}]
     assert stop_event(cli, out)["fields"]["rule"] == ""
     assert os.listdir(Path(cli.env["XDG_RUNTIME_DIR"], "tracelark")) == []
+
+
+def test_a_session_is_found_after_a_logout_and_a_new_login(cli, tmp_path, target):
+    runtime, fallback = Path(cli.env["XDG_RUNTIME_DIR"]), Path(cli.env["TMPDIR"], f"tracelark-{os.geteuid()}")
+    with session(cli, "s", "-o", tmp_path / "out.tlark", "--pid", target.pid, "--profile=events"):
+        gone = runtime.rename(tmp_path / "gone")
+        wait_for(lambda: cli.rows("query"))
+        shutil.rmtree(gone)
+        cli.run("mark", "s", "logged out")
+        runtime.mkdir(0o700)
+        wait_for(lambda: cli.rows("query"))
+        cli.run("stop", "s")
+    assert fields(cli, tmp_path / "out.tlark", "Tracelark/Mark") == [{"text": "logged out"}]
+    assert os.listdir(fallback) == []
 
 
 def test_logman_spelling(cli, tmp_path, target):

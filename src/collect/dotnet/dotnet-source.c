@@ -357,6 +357,21 @@ gboolean tl_dotnet_source_is_settled(TlLiveSource *base)
     return !source->must_look;
 }
 
+guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base)
+{
+    const Source *source = (Source *)base;
+    guint64 sum = 0;
+    for (guint i = 0; i < source->runtimes->len; i++) {
+        const TlRuntime *runtime = source->runtimes->pdata[i];
+        clockid_t clock;
+        struct timespec time;
+        if ((source->commons.stop_time != G_MAXINT64 || !tl_runtime_is_settled(runtime)) &&
+            clock_getcpuclockid(tl_runtime_get_pid(runtime), &clock) == 0 && clock_gettime(clock, &time) == 0)
+            sum += (guint64)(time.tv_sec * TL_NS_PER_SECOND + time.tv_nsec);
+    }
+    return sum;
+}
+
 guint tl_dotnet_source_get_n_processes(TlLiveSource *base)
 {
     return ((Source *)base)->n_processes;

@@ -16,6 +16,9 @@ TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean name
  * stalled process does not answer. */
 gboolean tl_dotnet_source_is_settled(TlLiveSource *base);
 
+/* The CPU time, in all, of the processes that have yet to answer or, after the stop, to finish. */
+guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base);
+
 /* How many .NET processes it has been in touch with. */
 guint tl_dotnet_source_get_n_processes(TlLiveSource *base);
 

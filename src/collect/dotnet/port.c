@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -41,6 +42,17 @@ static int listen_in(const char *parent, char **folder, struct sockaddr_un *addr
     return -1;
 }
 
+/* Linux does not enforce this limit. Unlike a descriptor or a parent, it stays with a daemon, and unlike the variable
+ * itself, anyone may read it. */
+static guint mark_command(pid_t pid)
+{
+    struct rlimit limit;
+    guint mark = (guint)g_random_int_range(1 << 30, G_MAXINT32);
+    if (prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0)
+        prlimit(pid, RLIMIT_LOCKS, &(struct rlimit){mark, limit.rlim_max}, NULL);
+    return mark;
+}
+
 TlPort *tl_port_new(TlTarget *target, GError **error)
 {
     g_autofree char *folder = NULL;
@@ -48,7 +60,8 @@ TlPort *tl_port_new(TlTarget *target, GError **error)
     int listener = listen_in("/tmp", &folder, &address);
     if (listener < 0)
         listener = listen_in(g_get_tmp_dir(), &folder, &address);
-    int usher = listener >= 0 ? tl_usher_start(listener, address.sun_path, folder) : -1;
+    guint mark = mark_command(tl_target_get_command_pid(target));
+    int usher = listener >= 0 ? tl_usher_start(listener, address.sun_path, folder, mark) : -1;
     if (usher < 0) {
         tl_fail_errno(error, "%s", g_get_tmp_dir());
         if (listener >= 0) {

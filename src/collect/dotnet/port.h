@@ -2,7 +2,7 @@
  *
  * The variable that tells them of it is inherited, and a runtime that finds nobody there waits for ever. So a small
  * process, the usher, stands by. Once the port is freed or the collector dies, it waves each runtime on, until the
- * command and all its known descendants have ended. Then it removes the socket. */
+ * command and all its descendants have ended. Then it removes the socket. */
 #pragma once
 
 #include "collect/dotnet/ipc.h"

@@ -3,10 +3,12 @@
 
 #include "collect/dotnet/ipc.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -16,6 +18,7 @@
 #define MAX_HEIRS 4096
 #define MAX_GUESTS 256
 #define CHECK_MS 500
+#define LISTINGS 3
 
 enum {
     LISTENER,
@@ -63,6 +66,48 @@ static void add_heir(pid_t pid)
         heirs[n_heirs++] = pid;
 }
 
+static gboolean bears(pid_t pid, guint mark)
+{
+    static const char key[] = "Max file locks";
+    char text[4096];
+    snprintf(text, sizeof text, "/proc/%d/limits", pid);
+    int fd = open(text, O_RDONLY);
+    if (fd < 0)
+        return FALSE;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[MAX(size, 0)] = '\0';
+    const char *line = strstr(text, key);
+    return line != NULL && strtoull(line + strlen(key), NULL, 10) == mark;
+}
+
+static void seek_heirs(guint mark)
+{
+    _Alignas(struct dirent64) char entries[8192];
+    int proc = open("/proc", O_RDONLY | O_DIRECTORY);
+    if (proc < 0)
+        return;
+    for (ssize_t size; (size = getdents64(proc, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+            if (pid > 0 && bears(pid, mark) && is_alive(pid))
+                add_heir(pid);
+            at += entry->d_reclen;
+        }
+    }
+    close(proc);
+}
+
+/* A daemon may fork and end while the processes are being listed, so one empty listing proves nothing. */
+static gboolean has_heirs(guint mark)
+{
+    forget_the_dead();
+    for (guint i = 0; i < LISTINGS && n_heirs == 0; i++)
+        seek_heirs(mark);
+    return n_heirs > 0;
+}
+
 static void greet(int fd)
 {
     TlIpcGreeting greeting;
@@ -102,18 +147,19 @@ static void detach(int listener, int collector)
     closefrom(FIRST_FREE_FD);
     setsid();
     prctl(PR_SET_NAME, "tracelark-usher");
+    /* What is meant for the collector, by its name, must not leave runtimes waiting. */
     sigset_t none;
     sigemptyset(&none);
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        signal(number, number == SIGTERM || number == SIGHUP || number == SIGINT ? SIG_IGN : SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static G_NORETURN void serve(const char *path, const char *folder)
+static G_NORETURN void serve(const char *path, const char *folder, guint mark)
 {
     for (pid_t pid; recv(COLLECTOR, &pid, sizeof pid, 0) == sizeof pid;)
         add_heir(pid);
-    for (forget_the_dead(); n_heirs > 0; forget_the_dead()) {
+    while (has_heirs(mark)) {
         int fd = poll(&(struct pollfd){LISTENER, POLLIN}, 1, CHECK_MS) > 0 ? accept(LISTENER, NULL, NULL) : -1;
         if (fd >= 0)
             greet(fd);
@@ -122,7 +168,7 @@ static G_NORETURN void serve(const char *path, const char *folder)
     _exit(rmdir(folder) != 0);
 }
 
-int tl_usher_start(int listener, const char *path, const char *folder)
+int tl_usher_start(int listener, const char *path, const char *folder, guint mark)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -132,7 +178,7 @@ int tl_usher_start(int listener, const char *path, const char *folder)
         detach(listener, ends[1]);
         pid_t usher = chdir("/") == 0 ? fork() : -1;
         if (usher == 0)
-            serve(path, folder);
+            serve(path, folder, mark);
         _exit(usher < 0);
     }
     int status = child < 0;

@@ -108,10 +108,31 @@ GArray *tl_procfs_list_threads(pid_t pid)
     return list_ids(path);
 }
 
+static gboolean takes_variables(const char *word)
+{
+    static const char *const programs[] = {"env", "sudo", NULL};
+    const char *slash = strrchr(word, '/');
+    return g_strv_contains(programs, slash != NULL ? slash + 1 : word);
+}
+
+/* The length of "NAME=" at the start of a word, or 0. */
+static gsize measure_assignment(const char *word)
+{
+    gsize length = word[0] != '-' ? strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.:-") : 0;
+    return length > 0 && word[length] == '=' ? length + 1 : 0;
+}
+
 char *tl_procfs_join_arguments(const char *const *argv)
 {
     GString *line = g_string_new(NULL);
+    gboolean hides = FALSE;
     for (guint i = 0; argv[i] != NULL; i++) {
+        gsize name_length = hides ? measure_assignment(argv[i]) : 0;
+        hides |= takes_variables(argv[i]);
+        if (name_length > 0) {
+            g_string_append_printf(line, " %.*s...", (int)name_length, argv[i]);
+            continue;
+        }
         gboolean is_plain = argv[i][0] != '\0' && argv[i][strspn(argv[i], PLAIN_CHARACTERS)] == '\0';
         g_autofree char *quoted = is_plain ? NULL : g_shell_quote(argv[i]);
         g_string_append_printf(line, "%s%s", i > 0 ? " " : "", is_plain ? argv[i] : quoted);

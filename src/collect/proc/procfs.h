@@ -25,7 +25,8 @@ gboolean tl_procfs_read_schedstat(pid_t pid, pid_t tid, guint64 *cpu_ns, guint64
 GArray *tl_procfs_list_processes(void);
 GArray *tl_procfs_list_threads(pid_t pid);
 
-/* The arguments as a shell would take them. NULL for a kernel thread. */
+/* The arguments as a shell would take them, but for the values of the variables that env or sudo is given.
+ * NULL for a kernel thread. */
 char *tl_procfs_dup_command_line(pid_t pid);
 char *tl_procfs_join_arguments(const char *const *argv);
 
