@@ -156,7 +156,8 @@ static TlPerfTracepoint *translate(const struct tep_event *event, const char *sy
  * given what has the shape that the kernel writes. */
 static gboolean has_kernel_shape(const char *declarations)
 {
-    return g_regex_match_simple("\\Aname: [\\w-]+\\nID: \\d{1,9}\\nformat:\\n"
+    return g_str_is_ascii(declarations) &&
+           g_regex_match_simple("\\Aname: [\\w-]+\\nID: \\d{1,9}\\nformat:\\n"
                                 "(?:\\tfield:(?:__(?:data|rel)_loc (?:\\w++ )*+\\w++\\[\\] |(?:\\w++[ *]++)++)"
                                 "\\w++(?:\\[[\\w +*/()<>-]*+\\])*+;"
                                 "\\toffset:\\d{1,5};\\tsize:\\d{1,5};(?:\\tsigned:[01];)?\\n\\n?)++\\n?\\z",
