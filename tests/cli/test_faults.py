@@ -99,7 +99,8 @@ def test_a_trace_that_changes_under_the_import(cli, large, tmp_path, change):
 def test_results_do_not_depend_on_the_number_of_cores(cli, large):
     cli.env["TRACELARK_CACHE_MB"] = "0"
     for command in (["events", "--text=zoë", "--sort=-total,customer", "--format=csv"],
-                    ["events", "--group-by=approved", "--measure=amount", "--format=csv"], ["threads"]):
+                    ["events", "--group-by=approved", "--measure=amount", "--format=csv"], ["threads"],
+                    ["stacks"], ["events", "--histogram"], ["events", "--type=Order", "--stats"]):
         outputs = set()
         for cores in ("1", "5"):
             cli.env["TRACELARK_THREADS"] = cores

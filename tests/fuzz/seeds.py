@@ -19,10 +19,11 @@ TYPED = {
     "control": ["s", "f", "mZoë", 'u*Shop:0x1:Verbose:stacks:a="b,c";@EventIDsToEnable=1 2,sched:sched_switch'],
     "profile": ["[Profile]\nBase=web\nSampleMSec=0.5\nCircularMB=9\n[Providers]\nA=Shop:1:2\n[StopOn]\nA=gc>1.5s\n"
                 "B=event:Order::id > 5\nC=exception~a|b\nD=activity:Order>1ms\n"],
-    "patterns": ["[group modules] {%}!->module $1;System.*!=>LIB;app!->\n1.5\nntoskrnl!%Int;^Thread\nMain|Run\n@Id(le)?\n"
-                 "System.Core!List`1.Add(int32)"],
+    "patterns": ["[group modules] {%}!->module $1;System.*!=>LIB;app!->\n1.5\nntoskrnl!%Int;^Thread\nMain|Run\n"
+                 "@Id(le)?\nSystem.Core!List`1.Add(int32)"],
     "query": [
-        'who == "Zoë" && (id > 0x10 || !(tier == Gold))\nzo|ë\n!idle\nOrder\n1\n22:13:20.005\n* -id [sizes > 7]\n-id,who',
+        'who == "Zoë" && (id > 0x10 || !(tier == Gold))\nzo|ë\n!idle\nOrder\n1\n22:13:20.005\n'
+        '* -id [sizes > 7]\n-id,who',
         "Order/Stop::DURATION_MSEC >= 1,000 || order.total Exists\n\n\n\n2023-11-14T22:13:20Z\n\n\n\nwho tier\nid",
         "who ~ '^z.*$' && TimeStamp < '10:13:21 PM'\n\n\n\n14/Nov/2023:22:13:20 +0000\n\n\n\n\n\n//1/2/\n[id === 42]",
     ],
