@@ -156,6 +156,27 @@ static gboolean parse_time(const char *text, gint64 *time)
     return end != text && *end == '\0' && *time != TL_NO_TIME;
 }
 
+static gboolean has_key(TlTrace *trace, const TlActivity *activity, const char *id, const TlGuid *guid,
+                        GString *scratch)
+{
+    return tl_guid_is_none(guid) ? has_id(trace, activity, id, scratch) : tl_guid_equal(guid, &activity->id);
+}
+
+guint tl_activity_key_count_owners(TlTrace *trace, const char *key, const TlTask *task)
+{
+    TlGuid guid;
+    g_autofree char *typed = g_strdup(key);
+    g_autofree char *id = parse_id(g_strstrip(typed), &guid);
+    const TlActivities *activities = id != NULL ? tl_activities_get(trace, task, NULL) : NULL;
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    guint count = 0;
+    for (guint32 number = 1; activities != NULL && number <= tl_activities_get_count(activities); number++) {
+        const TlActivity *activity = tl_activities_get_one(activities, number);
+        count += has_key(trace, activity, id, &guid, scratch) && owns_id(activities, activity);
+    }
+    return count;
+}
+
 static gpointer select_activity(TlTrace *trace, const char *key, gint64 *start, gint64 *end, const TlTask *task,
                                 GError **error)
 {
@@ -177,7 +198,7 @@ static gpointer select_activity(TlTrace *trace, const char *key, gint64 *start, 
     g_autoptr(GString) scratch = g_string_new(NULL);
     for (guint32 number = 1; number <= count; number++) {
         const TlActivity *activity = tl_activities_get_one(activities, number);
-        if (tl_guid_is_none(&guid) ? !has_id(trace, activity, id, scratch) : !tl_guid_equal(&guid, &activity->id))
+        if (!has_key(trace, activity, id, &guid, scratch))
             continue;
         if (time == TL_NO_TIME)
             chosen[number] = TRUE;

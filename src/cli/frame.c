@@ -1,5 +1,6 @@
 #include "cli/frame.h"
 
+#include "analysis/activity-query.h"
 #include "analysis/health.h"
 #include "cli/console.h"
 #include "cli/filter-options.h"
@@ -130,6 +131,18 @@ static void warn_of_damage(const TlTrace *trace)
         tl_run_warn(_("The damage was in the cached index, not in the trace. Run the command again to rebuild it."));
 }
 
+static void warn_of_reused_id(const TlRun *run)
+{
+    const char *key = run->filter->activity;
+    guint count = key != NULL ? tl_activity_key_count_owners(run->trace, key, run->task) : 0;
+    if (count > 1)
+        tl_run_warn(
+            ngettext("%u activity has the id %s. For one alone, add @ and a time in ms just after its start.",
+                     "%u activities have the id %s. For one alone, add @ and a time in ms just after its start.",
+                     count),
+            count, key);
+}
+
 static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
 {
     g_autoptr(TlTrace) trace = open_trace(run, error);
@@ -143,6 +156,7 @@ static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
     run->trace = trace;
     run->filter = filter;
     tl_console_set_label(_("Working"));
+    warn_of_reused_id(run);
     gboolean ok = verb->run(run, error);
     tl_symbol_options_warn(trace);
     if (tl_trace_get_n_damaged(trace) > n_damaged)

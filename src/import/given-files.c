@@ -81,7 +81,8 @@ static gboolean open_file(TlGivenFile *file, const TlTask *task, GError **error)
     if (file->fd < 0 || fstat(file->fd, &file->status) != 0)
         return tl_fail_errno(error, _("Cannot open %s"), file->name);
     if (S_ISDIR(file->status.st_mode))
-        return tl_fail(error, TL_ERROR_FORMAT, _("%s is a folder, not a trace"), file->name);
+        return tl_fail(error, TL_ERROR_FORMAT,
+                       _("%s is a folder, not a trace. Name the files in it to open them as one"), file->name);
     if ((!S_ISREG(file->status.st_mode) || lseek(file->fd, 0, SEEK_CUR) != 0) && !spool(file, task, error))
         return FALSE;
     if (file->status.st_size == 0)
@@ -152,12 +153,27 @@ static gboolean add_companions(GPtrArray *files, const char *path, GError **erro
     return TRUE;
 }
 
+/* With --kcore or --threads, perf record writes a folder. NULL if the path is no such thing. */
+static char *dup_perf_data_inside(const char *path)
+{
+    g_autofree char *inside = g_build_filename(path, "data", NULL);
+    int fd =
+        strcmp(path, "-") != 0 && g_file_test(inside, G_FILE_TEST_IS_REGULAR) ? open(inside, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return NULL;
+    TlContent content = tl_sniff_file(fd);
+    close(fd);
+    return content.importer == &tl_importer_perf ? g_steal_pointer(&inside) : NULL;
+}
+
 GPtrArray *tl_given_files_open(const char *const *paths, const TlTask *task, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)free_file);
-    for (guint i = 0; paths[i] != NULL; i++)
-        if (!add_file(files, paths[i], FALSE, task, error))
+    for (guint i = 0; paths[i] != NULL; i++) {
+        g_autofree char *inside = dup_perf_data_inside(paths[i]);
+        if (!add_file(files, inside != NULL ? inside : paths[i], FALSE, task, error))
             return NULL;
+    }
     for (guint i = 0, n_named = files->len; i < n_named; i++) {
         const TlGivenFile *file = files->pdata[i];
         if (file->path != NULL && file->content.kind == TL_CONTENT_TRACE && !add_companions(files, file->path, error))

@@ -1,6 +1,8 @@
 #include "import/parts.h"
 
 #include "base/bounds.h"
+#include "base/files.h"
+#include "base/hash.h"
 #include "import/container.h"
 
 #include <sys/resource.h>
@@ -8,6 +10,7 @@
 
 #define MAX_FAULTS 100
 #define MANY_PARTS 256
+#define COMPARED_AT_ONCE (64 << 10)
 
 /* Of one container. */
 typedef struct {
@@ -209,6 +212,41 @@ static void name_parts(GPtrArray *parts)
     }
 }
 
+/* `buffer` has room for twice COMPARED_AT_ONCE. */
+static gboolean have_same_bytes(const TlInput *a, const TlInput *b, guint8 *buffer, const TlTask *task)
+{
+    for (guint64 at = 0; a->size == b->size && at < a->size; at += COMPARED_AT_ONCE) {
+        gsize count = MIN(COMPARED_AT_ONCE, a->size - at);
+        if (!tl_task_check(task, NULL) || !tl_file_read_at(a->fd, buffer, count, at) ||
+            !tl_file_read_at(b->fd, buffer + count, count, at) || memcmp(buffer, buffer + count, count) != 0)
+            return FALSE;
+    }
+    return a->size == b->size;
+}
+
+static void warn_of_copies(TlParts *parts, const TlTask *task)
+{
+    g_autofree guint8 *buffer = g_malloc(2 * COMPARED_AT_ONCE);
+    g_auto(TlIdMap) seen = {0}; /* size and first bytes -> 1 + the index of a part */
+    for (guint i = 0; parts->parts->len > 1 && i < parts->parts->len; i++) {
+        const TlInput *input = &((const TlPart *)parts->parts->pdata[i])->input;
+        gsize count = MIN(COMPARED_AT_ONCE, input->size);
+        if (!tl_file_read_at(input->fd, buffer, count, 0))
+            continue;
+        guint64 key = tl_hash_mix(tl_hash_bytes(buffer, count), input->size);
+        guint32 found = tl_id_map_get(&seen, key);
+        const TlPart *first = found != 0 ? parts->parts->pdata[found - 1] : NULL;
+        if (first == NULL || !have_same_bytes(&first->input, input, buffer, task)) {
+            tl_id_map_set(&seen, key, i + 1);
+            continue;
+        }
+        g_autofree char *detail =
+            g_strdup_printf(_("%s is a copy of %s, so their events count twice"), input->name, first->input.name);
+        add_fault(parts, TL_FAULT_WARNING, detail);
+        ((TlPartFault *)parts->faults->pdata[parts->faults->len - 1])->part = i;
+    }
+}
+
 TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTask *task, GError **error)
 {
     g_autoptr(TlParts) parts = g_new(TlParts, 1);
@@ -217,5 +255,6 @@ TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTas
         if (!add_file(parts, files->pdata[i], member, task, error))
             return NULL;
     name_parts(parts->parts);
+    warn_of_copies(parts, task);
     return g_steal_pointer(&parts);
 }

@@ -57,6 +57,11 @@ def test_only_this_activity(cli, trace, key, times):
     assert [row["time_ms"] for row in cli.rows("events", trace, f"--activity={key}")] == times
 
 
+def test_a_reused_id_is_told(cli, trace):
+    assert "2 activities have the id //1/3/" in cli.run("events", trace, "--activity=//1/3/").stderr
+    assert [cli.run("events", trace, f"--activity={key}").stderr for key in ("//1/3/@10", "//1/1000/")] == ["", ""]
+
+
 def test_bad_key(cli, trace):
     assert "is no activity" in cli.run("events", trace, "--activity=//1/x/", status=2).stderr
 

@@ -207,6 +207,14 @@ def test_unmerged_set_is_found(cli, tmp_path):
     assert "Run.kernel.etl is empty" in cli.info(tmp_path / "Run.etl")["warnings"][0]
 
 
+def test_a_copy_is_told(cli, tmp_path, shop):
+    data, count = shop(orders=500)
+    other = data[:-1] + b"\0"
+    info = cli.info(put(tmp_path / "folder.zip", zipped({"x.etl": data, "x.zip": zipped({"y.etl": data})})))
+    assert info["events"] == 2 * count and "y.etl is a copy of x.etl" in info["warnings"][0]
+    assert cli.info(put(tmp_path / "a.etl", data), put(tmp_path / "b.etl", other))["warnings"] == []
+
+
 def test_what_an_archive_leaves_out_is_told(cli, tmp_path, shop):
     members = {"good.etl": shop()[0], "bad.etl": b"not one", "app.evtx": b"ElfFile\0"}
     info = cli.info(put(tmp_path / "mixed.zip", zipped(members)))

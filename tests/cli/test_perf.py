@@ -27,6 +27,12 @@ def write_shop(path, **options):
     return path
 
 
+def test_a_folder_that_perf_wrote_opens(cli, tmp_path):
+    (tmp_path / "perf.data").mkdir()
+    inside = write_shop(tmp_path / "perf.data" / "data")
+    assert cli.rows("events", inside.parent) == cli.rows("events", inside)
+
+
 def named(events, name):
     return [event for event in events if event["name"] == name]
 

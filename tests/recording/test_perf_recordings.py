@@ -50,6 +50,9 @@ def test_tracepoint_fields_match(cli, tmp_path, pipe):
         for name, value in event["fields"].items():
             if name not in ("prev_state", "common_flags"):
                 assert re.search(rf"\b{name}=0*{re.escape(str(value))}( |$)", sample.rest), (name, value, sample)
+    states = [re.search(r"prev_state=(\S+)", s.rest)[1] for s in samples if s.event == "sched:sched_switch"]
+    shown = cli.run("events", path, "--type=sched_switch", "--columns=prev_state").stdout.splitlines()[1:]
+    assert [line.split()[-1] for line in shown] == states
 
 
 def test_every_record_is_an_event(cli, tmp_path):

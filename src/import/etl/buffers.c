@@ -11,11 +11,6 @@
 #define PROBE_SIZE (TL_ETL_BUFFER_HEADER + 2 * TL_ETL_PEEK_SIZE)
 #define SEARCH_SIZE 65536
 
-enum {
-    STATE_LZNT1 = 2,
-    STATE_XPRESS_HUFFMAN = 4
-};
-
 typedef enum {
     PROBE_NOTHING,
     PROBE_EMPTY,      /* a sound header with no records */
@@ -216,11 +211,11 @@ static void report(const Scan *scan)
         tl_catalog_note_fault(file->catalog, TL_FAULT_CUT, file->source, 0, NULL);
     if (!file->closed)
         tl_catalog_note_fault(file->catalog, TL_FAULT_UNCLOSED, file->source, 0, NULL);
-    if (scan->n_unreadable_compressed > scan->buffers->len / 2 &&
-        (file->first_state == STATE_LZNT1 || file->first_state == STATE_XPRESS_HUFFMAN))
-        tl_catalog_note_fault(file->catalog, TL_FAULT_WARNING, file->source, 0,
-                              _("%s seems to be compressed with %s, which Tracelark does not read."), file->input->name,
-                              file->first_state == STATE_LZNT1 ? "LZNT1" : "Xpress Huffman");
+    if (scan->n_unreadable_compressed > scan->buffers->len)
+        tl_catalog_note_fault(
+            file->catalog, TL_FAULT_WARNING, file->source, 0,
+            _("Most buffers of %s do not expand as Xpress, the only compression that Tracelark reads."),
+            file->input->name);
 }
 
 GArray *tl_etl_buffers_find(const TlEtlFile *file, const TlTask *task, GError **error)

@@ -67,8 +67,6 @@ static gboolean parse_header(TlEtlFile *file, Details *details, const guint8 *he
 
     TlCursor cursor = tl_cursor(head, size);
     guint32 first_size = tl_cursor_u32(&cursor);
-    tl_cursor_take(&cursor, 40);
-    file->first_state = tl_cursor_u32(&cursor);
 
     cursor = tl_etl_bytes_read(record.payload);
     guint32 buffer_size = tl_cursor_u32(&cursor);

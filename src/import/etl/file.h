@@ -25,7 +25,6 @@ typedef struct {
     guint64 max_size; /* in bytes; 0 for no limit */
     gboolean circular;
     gboolean closed;
-    guint32 first_state; /* of the first buffer, which may name the compression */
 
     guint32 build; /* these three tell machines apart */
     guint32 n_cpus;

@@ -80,12 +80,17 @@ static gboolean add_map(TlPerfTracepoint *tracepoint, const char *name, const ch
         return FALSE;
     g_string_append_printf(tracepoint->maps_text, "%s Names%u", g_str_equal(kind, "flags") ? "bits" : "map",
                            tracepoint->fields->len);
+    guint64 highest = 0;
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *value = g_match_info_fetch(match, 1);
         g_autofree char *label = g_match_info_fetch(match, 2);
         g_string_append_printf(tracepoint->maps_text, " %" G_GUINT64_FORMAT "=", g_ascii_strtoull(value, NULL, 0));
         tl_layout_append_word(tracepoint->maps_text, label);
+        highest = MAX(highest, g_ascii_strtoull(value, NULL, 0));
     }
+    /* sched_switch prints these two by conditions outside its list: runnable, and the next bit for preempted. */
+    if (g_str_equal(name, "prev_state") && strstr(print_format, "\"+\"") != NULL)
+        g_string_append_printf(tracepoint->maps_text, " 0=R %" G_GUINT64_FORMAT "=R+", highest << 1);
     g_string_append_c(tracepoint->maps_text, '\n');
     return TRUE;
 }
