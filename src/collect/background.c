@@ -17,11 +17,14 @@
 #define TETHERED "tethered"
 #define DETACHED "detached"
 
-/* Beside this program when installed, and in a sister folder when built. */
+/* This very program, under whatever name; else beside it when installed, and in a sister folder when built. */
 static char *find_program(void)
 {
     static const char *const places[] = {PROGRAM, "../cli/" PROGRAM};
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    if (g_get_prgname() != NULL && g_str_has_prefix(g_get_prgname(), PROGRAM) && self != NULL &&
+        g_file_test(self, G_FILE_TEST_IS_EXECUTABLE))
+        return g_steal_pointer(&self);
     g_autofree char *folder = self != NULL ? g_path_get_dirname(self) : NULL;
     for (guint i = 0; folder != NULL && i < G_N_ELEMENTS(places); i++) {
         g_autofree char *path = g_build_filename(folder, places[i], NULL);

@@ -386,10 +386,10 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     return TRUE;
 }
 
-static TlTarget *open_target(const TlCollectOptions *options, GError **error)
+static TlTarget *open_target(const TlCollectOptions *options, gboolean is_in_background, GError **error)
 {
     if (options->command != NULL)
-        return tl_target_new_command((const char *const *)options->command, error);
+        return tl_target_new_command((const char *const *)options->command, is_in_background, error);
     if (options->pids->len > 0)
         return tl_target_new_pids((const pid_t *)options->pids->data, options->pids->len, error);
     return options->cgroup != NULL ? tl_target_new_cgroup(options->cgroup, error) : tl_target_new_machine();
@@ -455,7 +455,7 @@ static void leave_registry(Session *session, const GError *failure)
 gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *host, GError **error)
 {
     g_autoptr(TlPlan) plan = tl_plan_new(options, error);
-    g_autoptr(TlTarget) target = plan != NULL ? open_target(options, error) : NULL;
+    g_autoptr(TlTarget) target = plan != NULL ? open_target(options, host->leaves_status, error) : NULL;
     if (target == NULL)
         return FALSE;
     take_over_signals();

@@ -28,6 +28,7 @@ typedef struct {
     char **environment;
     gsize n_variables;
     int helper_fd;
+    gboolean detaches;
 } Child;
 
 static gboolean receive(int fd, void *data, gsize size)
@@ -57,7 +58,10 @@ static gboolean transmit(int fd, const void *data, gsize size)
 static G_GNUC_NORETURN void run_child(const Child *child, int channel)
 {
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        if (signal(number, SIG_DFL) == SIG_IGN && number == SIGHUP)
+            signal(number, SIG_IGN); /* nohup is meant for the command too */
+    if (child->detaches)
+        setsid();
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -83,14 +87,15 @@ static GString *pack_environment(GStrv environment)
     return text;
 }
 
-TlHeldCommand *tl_held_command_new(const char *const *argv, GError **error)
+TlHeldCommand *tl_held_command_new(const char *const *argv, gboolean detaches, GError **error)
 {
     g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), TL_HELPER_FD_VARIABLE);
     g_autoptr(GString) packed = pack_environment(environment);
     gsize n_variables = g_strv_length(environment) + MAX_ADDED;
     g_autofree char *text = g_malloc(packed->len + ROOM_FOR_ADDED);
     g_autofree char **pointers = g_new0(char *, n_variables + 1);
-    Child child = {argv, text, packed->len + ROOM_FOR_ADDED, pointers, n_variables, tl_access_get_inherited_fd()};
+    Child child = {argv,    text, packed->len + ROOM_FOR_ADDED, pointers, n_variables, tl_access_get_inherited_fd(),
+                   detaches};
 
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {

@@ -7,7 +7,7 @@
 
 typedef struct TlHeldCommand TlHeldCommand;
 
-TlHeldCommand *tl_held_command_new(const char *const *argv, GError **error);
+TlHeldCommand *tl_held_command_new(const char *const *argv, gboolean detaches, GError **error);
 void tl_held_command_free(TlHeldCommand *command);
 
 pid_t tl_held_command_get_pid(const TlHeldCommand *command);

@@ -11,7 +11,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+/* A listing's cost follows the number of processes on the machine. Once the sources have started, and until a fork is
+ * told of, it lasts so many times as long as it took. */
 #define LISTING_LIFE_US 50000
+#define LONGEST_LISTING_LIFE_US 500000
+#define LIFE_PER_COST 500
+#define FIRST_LISTINGS 20
 #define MAX_DEPTH 256 /* of processes or cgroups below one another */
 
 struct TlTarget {
@@ -26,6 +31,8 @@ struct TlTarget {
 
     GArray *listing; /* pid_t, or NULL */
     gint64 listed_at;
+    gint64 listing_life;
+    guint64 n_listings;
 };
 
 static TlTarget *target_new(TlTargetKind kind, char *description)
@@ -67,9 +74,9 @@ TlTarget *tl_target_new_pids(const pid_t *pids, guint n_pids, GError **error)
     return g_steal_pointer(&target);
 }
 
-TlTarget *tl_target_new_command(const char *const *argv, GError **error)
+TlTarget *tl_target_new_command(const char *const *argv, gboolean detaches, GError **error)
 {
-    TlHeldCommand *command = tl_held_command_new(argv, error);
+    TlHeldCommand *command = tl_held_command_new(argv, detaches, error);
     if (command == NULL)
         return NULL;
     TlTarget *target = target_new(TL_TARGET_COMMAND, tl_procfs_join_arguments(argv));
@@ -243,6 +250,7 @@ static void list_cgroup(int parent, const char *name, guint depth, GArray *listi
 
 static void refresh(TlTarget *target)
 {
+    gint64 began = g_get_monotonic_time();
     g_clear_pointer(&target->listing, g_array_unref);
     if (is_tree(target)) {
         target->listing = list_tree(target);
@@ -259,11 +267,13 @@ static void refresh(TlTarget *target)
         }
     }
     target->listed_at = g_get_monotonic_time();
+    gint64 earned = ++target->n_listings > FIRST_LISTINGS ? (target->listed_at - began) * LIFE_PER_COST : 0;
+    target->listing_life = CLAMP(earned, LISTING_LIFE_US, LONGEST_LISTING_LIFE_US);
 }
 
 GArray *tl_target_list_members(TlTarget *target)
 {
-    if (target->listing == NULL || g_get_monotonic_time() - target->listed_at >= LISTING_LIFE_US)
+    if (target->listing == NULL || g_get_monotonic_time() - target->listed_at >= target->listing_life)
         refresh(target);
     return g_array_copy(target->listing);
 }
@@ -281,6 +291,7 @@ gboolean tl_target_contains(TlTarget *target, pid_t pid)
 void tl_target_add_descendant(TlTarget *target, pid_t pid)
 {
     TlProcStat stat;
+    target->listing_life = LISTING_LIFE_US;
     if (is_tree(target) && pid != getpid() && tl_procfs_read_stat(pid, -1, &stat))
         add_member(target, pid, &stat);
 }

@@ -19,8 +19,9 @@ typedef struct TlTarget TlTarget;
 TlTarget *tl_target_new_pids(const pid_t *pids, guint n_pids, GError **error);
 
 /* Forks, and holds the child before its exec until tl_target_release(). It has our standard streams, folder and
- * environment, and default signal handling. A child that is never released ends without running anything. */
-TlTarget *tl_target_new_command(const char *const *argv, GError **error);
+ * environment, and default signal handling. A child that is never released ends without running anything.
+ * One that `detaches` leaves our terminal. */
+TlTarget *tl_target_new_command(const char *const *argv, gboolean detaches, GError **error);
 
 /* A folder of the cgroup file system, or a path as /proc/PID/cgroup spells it. */
 TlTarget *tl_target_new_cgroup(const char *path, GError **error);
@@ -52,7 +53,8 @@ void tl_target_setenv(TlTarget *target, const char *name, const char *value);
 gboolean tl_target_release(TlTarget *target, GError **error);
 
 /* The pids (pid_t) of the processes that belong now, ascending. The collector is among them only for a cgroup or the
- * machine. A descendant stays a member when its parent ends. The answer may be 50 ms old, so asking often is cheap. */
+ * machine. A descendant stays a member when its parent ends. The answer may be 50 ms old, or 500 ms unless
+ * a fork was told of, so asking often is cheap. */
 GArray *tl_target_list_members(TlTarget *target);
 
 /* The same for one process, and never stale. */

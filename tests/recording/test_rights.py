@@ -1,5 +1,7 @@
 """Collecting as a user without rights: alone, with the helper, and with each answer of a stand-in for pkexec."""
 
+import json
+import os
 import socket
 import stat
 import subprocess
@@ -45,6 +47,27 @@ def test_a_user_records_her_own_command(cli):
         spinner = next(row for row in cli.rows("threads", collector.trace) if row["name"] == "spinner")
         assert spinner["cpu_basis"] == "switches" and spinner["cpu_ms"] > 180
         assert "threads!spin" in [row["name"] for row in cli.rows("stacks", collector.trace)]
+
+
+def test_a_users_session_and_its_command_outlive_a_hangup():
+    """Her collector stays on the terminal while it starts, in case it must ask for a password."""
+    with Collector(user=ALICE) as collector:
+        def run(*words):
+            return subprocess.run([*collector.line, *words], env=collector.env, cwd=collector.folder, check=True,
+                                  capture_output=True, text=True, timeout=120, start_new_session=True)
+
+        script = "echo $$ >pid; while [ -e pid ]; do /bin/sleep 0.05; done"
+        with subprocess.Popen([*collector.line, "start", "s", "-o", "out.tlark", "--", "/bin/sh", "-c", script],
+                              env=collector.env, cwd=collector.folder, start_new_session=True) as terminal:
+            assert terminal.wait(120) == 0
+        pid = collector.folder / "pid"
+        try:
+            wait_until(lambda: pid.exists() and pid.read_text(), "the command")
+            collecting = json.loads(run("query", "s", "--format=jsonl").stdout)["pid"]
+            assert terminal.pid not in (os.getsid(collecting), os.getsid(int(pid.read_text())))
+        finally:
+            run("stop", "s")
+            pid.unlink()
 
 
 def test_more_threads_than_descriptors_leave_the_collector_working(cli):

@@ -142,3 +142,16 @@ def test_a_time_limit_leaves_the_command_running(cli, tmp_path):
         assert collector.wait(120) == 0
         assert collector.communicate(b"alive")[0] == b"alive\n"
     assert "time limit" in stop_event(cli, out)["fields"]["reason"] and cli.info(out)["duration_ms"] >= 300
+
+
+def test_nohup_covers_the_command(cli, tmp_path):
+    done = subprocess.run(["nohup", CLI, "collect", "-o", tmp_path / "out.tlark", "--profile=events", "--", "sh", "-c",
+                           "kill -HUP $$; echo alive"], env=cli.env, capture_output=True, timeout=120)
+    assert done.stdout == b"alive\n"
+
+
+def test_a_renamed_copy_starts_sessions(cli, tmp_path):
+    copy = shutil.copy(CLI, tmp_path / "collector-0.1")
+    subprocess.run([copy, "start", "s", "-o", tmp_path / "out.tlark", "--", "true"], env=cli.env, check=True)
+    cli.run("stop", "s")
+    assert cli.info(tmp_path / "out.tlark")["complete"]
