@@ -70,7 +70,7 @@ static gboolean scroll_to_anchor(GtkWidget *widget, GdkFrameClock *clock, gpoint
         return G_SOURCE_CONTINUE;
     GtkWidget *heading = self->anchor ? tl_markdown_find_heading(page, self->anchor) : NULL;
     double y = 0;
-    gtk_widget_grab_focus(heading ? heading : gtk_widget_get_first_child(page));
+    gtk_widget_grab_focus(page);
     if (heading)
         gtk_widget_translate_coordinates(heading, page, 0, 0, NULL, &y);
     gtk_adjustment_set_value(gtk_scrolled_window_get_vadjustment(self->scroller), y);
@@ -92,6 +92,7 @@ static void show(TlManual *self, const char *target)
     gtk_list_box_select_row(self->pages, row);
     adw_window_title_set_subtitle(self->heading, gtk_label_get_text(GTK_LABEL(gtk_list_box_row_get_child(row))));
     adw_clamp_set_child(self->clamp, tl_markdown_new(get_text(row), FOLDER, follow, self));
+    tl_widget_set_label(adw_clamp_get_child(self->clamp), adw_window_title_get_subtitle(self->heading));
     g_free(self->anchor);
     self->anchor = g_strdup(parts[1]);
     gtk_widget_add_tick_callback(GTK_WIDGET(self), scroll_to_anchor, NULL, NULL);

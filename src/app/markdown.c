@@ -70,7 +70,6 @@ static void end_heading(Builder *self, guint level)
             g_string_append_c(anchor, *c == ' ' ? '-' : g_ascii_tolower(*c));
     }
     GtkWidget *label = take_label(self, level == 1 ? "title-1" : level == 2 ? "title-3" : "heading");
-    g_object_set(label, "selectable", FALSE, "focusable", TRUE, NULL);
     g_object_set_data_full(G_OBJECT(label), "anchor", g_string_free(anchor, FALSE), g_free);
     gtk_box_append(self->box, label);
 }
@@ -196,6 +195,7 @@ GtkWidget *tl_markdown_new(const char *text, const char *folder, TlLinkFunc foll
     };
     GtkWidget *box = gtk_box_new(GTK_ORIENTATION_VERTICAL, 10);
     gtk_widget_add_css_class(box, "markdown");
+    gtk_widget_set_focusable(box, TRUE);
     g_autoptr(GString) markup = g_string_new(NULL);
     g_autoptr(GString) plain = g_string_new(NULL);
     Builder *builder = g_new(Builder, 1);

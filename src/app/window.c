@@ -167,6 +167,15 @@ static gboolean dropped(TlWindow *self, const GValue *value)
     return paths[0] != NULL;
 }
 
+/* For our own CSS, which cannot ask. */
+static void follow_contrast(GtkWidget *window)
+{
+    if (adw_style_manager_get_high_contrast(adw_style_manager_get_default()))
+        gtk_widget_add_css_class(window, "high-contrast");
+    else
+        gtk_widget_remove_css_class(window, "high-contrast");
+}
+
 static void restore_state(TlWindow *self)
 {
     g_auto(GStrv) folder = tl_settings_dup_paths("window", "folder");
@@ -242,6 +251,8 @@ static void tl_window_init(TlWindow *self)
 
     GtkDropTarget *drop = gtk_drop_target_new(GDK_TYPE_FILE_LIST, GDK_ACTION_COPY);
     gtk_widget_add_controller(GTK_WIDGET(self->paned), GTK_EVENT_CONTROLLER(drop));
+    follow(self, adw_style_manager_get_default(), "notify::high-contrast", G_CALLBACK(follow_contrast));
+    follow_contrast(GTK_WIDGET(self));
     follow(self, drop, "drop", G_CALLBACK(dropped));
     follow(self, self->schemas, "changed", G_CALLBACK(report_remembered_schemas));
     follow(self, self->library, "opening", G_CALLBACK(opening));

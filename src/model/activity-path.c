@@ -57,3 +57,14 @@ void tl_activity_id_append(GString *out, const TlGuid *id, gint64 pid)
     }
     g_string_append_c(out, '/');
 }
+
+char *tl_activity_key_dup_text(const char *key)
+{
+    g_autofree char *text = g_strndup(key, strcspn(key, "@"));
+    TlGuid id;
+    if (!tl_guid_parse(text, &id))
+        return g_steal_pointer(&text);
+    GString *out = g_string_new(NULL);
+    tl_activity_id_append(out, &id, -1);
+    return g_string_free(out, FALSE);
+}

@@ -128,13 +128,9 @@ static char *describe_thread(TlEventsView *self)
 
 static char *describe_activity(const char *key)
 {
-    g_autofree char *id = g_strndup(key, strcspn(key, "@"));
-    g_autoptr(GString) path = g_string_new(NULL);
-    TlGuid guid;
+    g_autofree char *text = tl_activity_key_dup_text(key);
 
-    if (tl_guid_parse(id, &guid))
-        tl_activity_id_append(path, &guid, -1);
-    return g_strdup_printf(_("Only activity %s"), path->len > 0 ? path->str : id);
+    return g_strdup_printf(_("Only activity %s"), text);
 }
 
 void tl_events_show_chips(TlEventsView *self)

@@ -2,6 +2,7 @@
 #include "app/grid/grid-private.h"
 
 #define DIM_ALPHA 0x9c00
+#define MOST_TRIES 4 /* each lays the text out */
 
 static void dim(PangoAttrList *attributes, gsize start, gsize end)
 {
@@ -55,6 +56,36 @@ static char *dup_end(PangoLayout *layout, const char *text, int width)
     return end;
 }
 
+/* Gives up the arguments, then the namespaces one by one, then the module. Type and method stay. */
+static char *dup_frame(PangoLayout *layout, const char *text, int width)
+{
+    const char *name = strchr(text, '!');
+
+    if (!name || fits(layout, text, width))
+        return NULL;
+    name++;
+
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    const char *end = name;
+    g_ptr_array_add(parts, (char *)name);
+    for (int depth = 0; *end && (*end != '(' || depth > 0 || end == name); end++) {
+        depth += (*end == '[' || *end == '<') - (*end == ']' || *end == '>');
+        if (depth == 0 && end > name && ((*end == '.' && end[-1] != '.') || g_str_has_prefix(end - 1, "::")))
+            g_ptr_array_add(parts, (char *)end + 1);
+    }
+
+    guint last = MAX(parts->len, 2) - 2;
+    for (guint i = last > MOST_TRIES ? last - MOST_TRIES : 0;; i++) {
+        const char *from = parts->pdata[MIN(i, last)];
+        char *shorter = g_strdup_printf("%.*s%s%.*s%s", i <= last ? (int)(name - text) : 0, text, i > 0 ? "…" : "",
+                                        (int)(end - from), from, *end ? "(…)" : "");
+
+        if (fits(layout, shorter, width) || i > last)
+            return shorter;
+        g_free(shorter);
+    }
+}
+
 void tl_grid_lay_out_text(PangoLayout *layout, const char *text, TlGridColumnFlags flags, gboolean bold, int width)
 {
     g_autoptr(PangoAttrList) attributes = pango_attr_list_new();
@@ -63,7 +94,9 @@ void tl_grid_lay_out_text(PangoLayout *layout, const char *text, TlGridColumnFla
         pango_attr_list_insert(attributes, pango_attr_weight_new(PANGO_WEIGHT_BOLD));
     pango_layout_set_attributes(layout, attributes);
 
-    g_autofree char *end = flags & TL_GRID_KEEP_END ? dup_end(layout, text, width) : NULL;
+    g_autofree char *end = flags & TL_GRID_KEEP_END ? dup_end(layout, text, width)
+                           : flags & TL_GRID_FRAME  ? dup_frame(layout, text, width)
+                                                    : NULL;
     const char *shown = end ? end : text, *slash = strchr(shown, '/');
     g_autoptr(PangoAttrList) shaded = pango_attr_list_copy(attributes);
 

@@ -35,6 +35,7 @@ typedef enum {
     TL_GRID_TIMESTAMP = 1 << 6, /* ISO 8601 text, of which only the time of day shows until the user widens it */
     TL_GRID_PATH = 1 << 7,      /* what comes up to the first slash is dimmed */
     TL_GRID_PAIRS = 1 << 8,     /* Name="value" pairs, of which all but the values is dimmed */
+    TL_GRID_FRAME = 1 << 9,     /* module!Name.Space.Method(arguments), which keeps its method if it does not fit */
 } TlGridColumnFlags;
 
 typedef struct {

@@ -36,7 +36,7 @@ void tl_stack_cells_install(TlGrid *grid, const TlStackFacts *facts, gboolean is
     for (guint i = 0; i < TL_N_STACK_CELLS; i++)
         columns[i] = (TlGridColumn){_(headings[i].title), TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST | sort, 0,
                                     headings[i].tooltip ? _(headings[i].tooltip) : NULL};
-    columns[TL_STACK_CELL_NAME].flags = TL_GRID_EXPAND | sort;
+    columns[TL_STACK_CELL_NAME].flags = TL_GRID_EXPAND | TL_GRID_FRAME | sort;
     columns[TL_STACK_CELL_NAME].width = is_outline ? NAME_WIDTH * 5 / 4 : NAME_WIDTH;
     columns[TL_STACK_CELL_WHEN].flags = 0;
     columns[TL_STACK_CELL_WHEN].width = WHEN_WIDTH;

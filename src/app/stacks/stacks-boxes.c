@@ -3,6 +3,7 @@
 
 #include "app/widgets.h"
 #include "base/text.h"
+#include "model/activity-path.h"
 #include "query/time-input.h"
 
 void tl_stacks_show_fault(TlStacksView *self, TlHistoryBox *box, const char *message)
@@ -110,8 +111,10 @@ static void fill_chips(TlStacksView *self, const TlStacksSettings *settings)
             "%" G_GINT64_FORMAT, filter->thread ? tl_catalog_get_thread(catalog, filter->thread)->tid : filter->tid);
         add_chip(self, "thread", _("Thread %s"), tid);
     }
-    if (filter->activity)
-        add_chip(self, "activity", _("Activity %s"), filter->activity);
+    if (filter->activity) {
+        g_autofree char *activity = tl_activity_key_dup_text(filter->activity);
+        add_chip(self, "activity", _("Activity %s"), activity);
+    }
     if (settings->drills->len > 0)
         add_chip(self, "drill", "%s", ((const TlDrill *)settings->drills->pdata[settings->drills->len - 1])->label);
     if (settings->baseline_title)
