@@ -72,7 +72,7 @@ def test_layers_count_once(cli, iis):
     assert rows[0]["verdict"].startswith("100 of 141 ms in the ASP.NET thread pool queue")
     assert pick(rows, "url", "path", "pid")[0] == ("http://shop:80/cart.aspx?id=7", "http://shop:80/cart.aspx", 100)
     assert pick(cli.rows("requests", iis.path, "--waterfall", "--limit=1"), "kind", "name", "duration_ms") == [
-        ("queue", "HTTP.sys queue", 30), ("layer", "IIS", 111), ("layer", "ASP.NET", None),
+        ("queue", "HTTP.sys queue", 30), ("layer", "IIS", 111), ("layer", "ASP.NET", 110),
         ("queue", "ASP.NET thread pool queue", 100)]
 
 
@@ -86,19 +86,24 @@ def test_layers_in_two_files_of_one_machine(cli, iis, tmp_path):
         ("WEB1", 20, ["HTTP.sys", "IIS"])]
 
 
-def test_asp_net_core_inside_iis(cli, iis):
+@pytest.mark.parametrize("outer, inner, has_managed_modules", [
+    ("/cart", "/cart", False), ("/caf\xe9 au lait", "/caf%C3%A9%20au%20lait", False), ("/cart", "/cart", True)])
+def test_asp_net_core_inside_iis(cli, iis, outer, inner, has_managed_modules):
     with iis() as web:
         hosting = web.etl.event_source("Microsoft.AspNetCore.Hosting", {
             "Request/Start": "method:UnicodeString path:UnicodeString", "Request/Stop": ""})
         hosting.manifest(1, pid=100, tid=102)
         ids = {"activity": provider_guid("any id"), "pid": 100, "tid": 102}
-        web.start(10, 1, "http://shop:80/app/cart")
+        web.start(10, 1, "http://shop:80/app" + outer)
+        if has_managed_modules:
+            web.asp_net(10.5, 1, 1, astr("GET") + astr("/app/cart") + astr(""))
         web.start(11, 2, "http://shop:80/logo.png")
-        hosting.write(12, "Request/Start", "GET", "/cart", **ids)
+        hosting.write(12, "Request/Start", "GET", inner, **ids)
         hosting.write(50, "Request/Stop", **ids)
         web.end(51, 1)
         web.end(52, 2)
-    assert pick(requests(cli, iis.path), "duration_ms", "layers") == [(41, ["IIS", "ASP.NET Core"]), (41, ["IIS"])]
+    assert pick(requests(cli, iis.path), "duration_ms", "layers") == [
+        (41, ["IIS", *["ASP.NET"] * has_managed_modules, "ASP.NET Core"]), (41, ["IIS"])]
 
 
 def write_parent_and_child(web, skipped=()):

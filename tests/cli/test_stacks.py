@@ -1,6 +1,7 @@
 """The stacks verb: its three kinds, comparisons and exports."""
 
 import json
+import re
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -112,6 +113,20 @@ def test_thread_time_equals_the_schedule(cli, switches, limits):
     for state in ("cpu", "ready", "blocked"):
         total = rows.get(f"{state.upper()}_TIME", {"exclusive_ms": 0})["exclusive_ms"]
         assert total == pytest.approx(sum(thread[f"{state}_ms"] or 0 for thread in threads))
+
+
+def test_idle_processors_are_pointed_out(cli, tmp_path):
+    with EtlWriter(tmp_path / "a.etl") as etl:
+        for pid, name in ((0, "Idle"), (100, "shop.exe")):
+            etl.process(0, pid, name)
+            etl.thread(0, pid, pid)
+        for at, tid in enumerate((0, 0, 0, 100), 1):
+            etl.sample(at, tid, 0x1000)
+    note = cli.run("stacks", tmp_path / "a.etl").stderr
+    assert "75.0% is of idle processors" in note
+    option = re.search(r"--exclude='(.*)'", note)[1]
+    assert by_name(cli, tmp_path / "a.etl", f"--exclude={option}").keys() >= {"Process shop (100)"}
+    assert "idle" not in cli.run("stacks", tmp_path / "a.etl", f"--exclude={option}").stderr
 
 
 def test_cpu_samples_and_what_has_no_name(cli, switches):

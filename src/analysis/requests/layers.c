@@ -53,11 +53,19 @@ static TlOpenRequest *begin_native(TlBuilder *builder, TlLayer layer)
     return open;
 }
 
-static gboolean is_same_path(const char *outer, const char *inner)
+/* Layers differ in whether they escape a path. */
+static char *dup_plain_path(const char *url)
 {
-    gsize outer_size, inner_size;
-    outer = tl_url_find_path(outer, &outer_size);
-    inner = tl_url_find_path(inner, &inner_size);
+    gsize size;
+    const char *path = tl_url_find_path(url, &size);
+    char *plain = g_uri_unescape_segment(path, path + size, NULL);
+    return plain != NULL ? plain : g_strndup(path, size);
+}
+
+static gboolean is_same_path(const char *outer_url, const char *inner)
+{
+    g_autofree char *outer = dup_plain_path(outer_url);
+    gsize outer_size = strlen(outer), inner_size = strlen(inner);
     /* The inner one lacks the folder of the application. */
     return inner_size <= outer_size && (inner_size > 1 || outer_size == 0 || outer[outer_size - 1] == '/') &&
            g_ascii_strncasecmp(outer + outer_size - inner_size, inner, inner_size) == 0;
@@ -68,13 +76,14 @@ static TlOpenRequest *find_host(TlBuilder *builder, const TlLayerNews *news)
 {
     if (!(builder->layers & TL_NATIVE_LAYERS) || news->url == NULL)
         return NULL;
+    g_autofree char *path = dup_plain_path(news->url);
     TlOpenRequest *host = NULL;
     guint count = 0, n_seen = 0;
     for (const GList *link = builder->open.tail; link != NULL && n_seen < MAX_HOSTS; link = link->prev, n_seen++) {
         TlOpenRequest *open = link->data;
-        if (open->context != 0 && open->begun < BIT(TL_LAYER_ASP_NET) && open->ended == 0 && open->url != NULL &&
+        if (open->context != 0 && open->begun < BIT(TL_LAYER_ASP) && open->ended == 0 && open->url != NULL &&
             open->request.machine == builder->requests->source_machines[builder->event->source] &&
-            open->request.method == news->method && is_same_path(open->url, news->url)) {
+            open->request.method == news->method && is_same_path(open->url, path)) {
             host = open;
             count++;
         }
@@ -254,6 +263,17 @@ static TlOpenRequest *end_core(TlBuilder *builder, const TlLayerNews *news)
     return open;
 }
 
+/* ASP.NET writes its Stop just after IIS has ended the request. */
+static void end_asp_net(TlBuilder *builder, TlOpenRequest *open)
+{
+    for (guint32 number = 1; open->steps != NULL && number <= open->steps->len; number++) {
+        const TlStep *step = &tl_open_request_get_step(open, number)->step;
+        if (step->kind == TL_STEP_LAYER && step->flags & TL_STEP_NO_END &&
+            g_str_equal(step->name, tl_layer_get_name(TL_LAYER_ASP_NET)))
+            tl_builder_end_step(builder, open, number);
+    }
+}
+
 static void end_layer(TlBuilder *builder, TlOpenRequest *open, const TlLayerNews *news)
 {
     TlRequest *request = &open->request;
@@ -267,6 +287,8 @@ static void end_layer(TlBuilder *builder, TlOpenRequest *open, const TlLayerNews
     request->bytes_received = news->bytes_received >= 0 ? news->bytes_received : request->bytes_received;
     tl_builder_end_step(builder, open, open->layer_steps[news->layer]);
     open->layer_steps[news->layer] = 0;
+    if (news->layer == TL_LAYER_IIS && open->begun & BIT(TL_LAYER_ASP_NET))
+        end_asp_net(builder, open);
     open->ended |= BIT(news->layer);
     open->ended_at = builder->event->time;
     if ((open->ended & open->awaited) == open->awaited)
