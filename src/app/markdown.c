@@ -37,9 +37,7 @@ static GtkWidget *take_label(Builder *self, const char *style)
     gtk_widget_add_css_class(label, style);
     /* Tab stops only at links, which a label that can be selected would not offer. */
     if (strstr(self->markup->str, "<a href"))
-        g_object_set(label, "selectable", FALSE, "focusable", TRUE, NULL);
-    else
-        gtk_widget_set_focusable(label, FALSE);
+        g_object_set(label, "selectable", FALSE, "can-focus", TRUE, "focusable", TRUE, NULL);
     g_signal_connect(label, "activate-link", G_CALLBACK(link_activated), self);
     g_string_truncate(self->markup, 0);
     g_string_truncate(self->plain, 0);

@@ -28,7 +28,8 @@ GtkWidget *tl_paragraph_new(const char *text)
 {
     GtkWidget *label = g_object_new(GTK_TYPE_LABEL, "label", text, "xalign", 0.0f, "wrap", TRUE, "wrap-mode",
                                     PANGO_WRAP_WORD_CHAR, "selectable", TRUE, "hexpand", TRUE, NULL);
-    gtk_widget_set_focusable(label, FALSE);
+    /* A selectable label that is merely not focusable swallows Tab. */
+    gtk_widget_set_can_focus(label, FALSE);
     return label;
 }
 

@@ -1,6 +1,6 @@
-"""Takes the pictures of docs/images, which the metainfo lists. Give it a trace of tests/workloads/webapp.
+"""Takes the pictures of docs/images, which the metainfo lists. Give it a trace of the web app.
 
-    PYTHONPATH=tests/support /usr/bin/python3 tests/e2e/screenshots.py TRACE
+    PYTHONPATH=tests/support /usr/bin/python3 tests/e2e/screenshots.py data/sample/sample.tlark
 """
 
 import re

@@ -226,4 +226,6 @@ static void tl_collect_dialog_init(TlCollectDialog *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
     tl_stock_widgets_adapt(GTK_WIDGET(self));
+    /* Shown again on its old X window with content of another size, GTK 4.8 would draw it before laying it out. */
+    g_signal_connect_after(self, "hide", G_CALLBACK(gtk_widget_unrealize), NULL);
 }
