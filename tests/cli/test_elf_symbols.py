@@ -171,6 +171,7 @@ def test_the_perf_map_of_dotnet(cli, tmp_path):
         perf.mmap(None, PID, BASE, 0x1000, "//anon")
         for i in range(len(lines)):
             perf.sample(1 + i, PID, PID, [BASE + 16 * i])
-    (tmp_path / f"perf-{PID}.map").write_text("".join(f"{BASE + 16 * i:#x} 10 {line}\n" for i, line in enumerate(lines)))
+    text = "".join(f"{BASE + 16 * i:#x} 10 {line}\n" for i, line in enumerate(lines))
+    (tmp_path / f"perf-{PID}.map").write_text(text)
     names = list(lines.values())
     assert count_names(cli, tmp_path / "a.data", "--symbols", tmp_path) == {name: names.count(name) for name in names}

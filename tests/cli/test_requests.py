@@ -198,7 +198,8 @@ def test_the_queue_of_fast_cgi(cli, iis):
     ("System.Diagnostics.Eventing.FrameworkEventSource", 140, "GetResponseStart", "id:i64 uri:string", [7, "text"],
      "GetResponseStop", "id:i64", [7], "outgoing_call"),
 ])
-def test_calls_of_other_libraries(cli, core, provider, id, start, fields, values, stop, stop_fields, stop_values, cause):
+def test_calls_of_other_libraries(cli, core, provider, id, start, fields, values, stop, stop_fields, stop_values,
+                                  cause):
     with core() as web:
         web.types["out"] = web.out.event_type(provider, id, start, fields, opcode=1)
         web.types["back"] = web.out.event_type(provider, id + 1, stop, stop_fields, opcode=2)
@@ -304,7 +305,8 @@ def test_kestrel_tells_of_a_request_that_began_before_the_trace(cli, core):
         web.write("done", 5, None, "A:1", "/early", "GET")
         web.start(10, 1, "/a")
         web.stop(30, 1)
-    assert pick(requests(cli, core.path), "url", "missing", "duration_ms") == [("/early", "start", None), ("/a", None, 20)]
+    assert pick(requests(cli, core.path), "url", "missing", "duration_ms") == [
+        ("/early", "start", None), ("/a", None, 20)]
 
 
 def test_other_work_of_an_idle_thread_is_not_counted(cli, iis):

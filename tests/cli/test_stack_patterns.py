@@ -109,7 +109,8 @@ def test_against_a_naive_evaluation(cli, tmp_path, seed):
 @pytest.mark.parametrize("option, names", [
     ("--group={%}!->module $1;module lib->LIBS", {"module app", "LIBS"}),
     ("--group={%}!->module $1;module app=>MINE", {"MINE <<app!Main.Run()>>", "module lib-2", "module libc"}),
-    ("--group={%}!=>M $1;M lib->LIBS", {"M app <<app!Main.Run()>>", "M lib-2 <<lib-2!A.B()>>", "M libc <<libc!C.D()>>"}),
+    ("--group={%}!=>M $1;M lib->LIBS",
+     {"M app <<app!Main.Run()>>", "M lib-2 <<lib-2!A.B()>>", "M libc <<libc!C.D()>>"}),
     ("--group={%}!->module $1;module lib->", {"module app", "lib-2!A.B()", "libc!C.D()"}),
     ("--fold=^lib%!", {"app!Main.Run()", "lib-2!A.B()"}),
 ])
