@@ -1,4 +1,4 @@
-"""Records data/sample/sample.tlark, which Open Sample Trace shows. It needs root, the .NET SDK and a built command line.
+"""Records the trace that Open Sample Trace shows. It needs root, the .NET SDK and a built command line.
 
     sudo /usr/bin/python3 tests/workloads/record_sample.py
 
