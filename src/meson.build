@@ -4,8 +4,12 @@ threads = dependency('threads')
 
 # The layers, lowest first. Each is a static library that may use only the ones before it.
 below = declare_dependency(include_directories: includes, dependencies: [gio, libm, threads])
+wrappers = static_library('glib-for-tsan', '../build-aux/glib-for-tsan.c',
+  dependencies: gio,
+  override_options: ['b_sanitize=none'],
+  build_by_default: false,
+)
 if get_option('b_sanitize') == 'thread'
-  wrappers = static_library('glib-for-tsan', '../build-aux/glib-for-tsan.c', dependencies: gio, override_options: ['b_sanitize=none'])
   below = declare_dependency(link_with: wrappers, dependencies: below)
 endif
 foreach layer : ['base', 'model', 'store', 'import', 'symbols', 'query', 'analysis', 'collect']

@@ -5,6 +5,7 @@
 #include "model/message.h"
 #include "model/value-text.h"
 #include "query/column-names.h"
+#include "query/derived-values.h"
 #include "query/extensions.h"
 
 typedef struct {
@@ -448,6 +449,9 @@ TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader)
     if (column->stood_in != NULL ? !column->stood_in[type] : shown->kind == TL_EVENT_COLUMN_FIELD)
         return (TlDatum){0};
     g_string_truncate(reader->text, 0);
+    TlDatum kept;
+    if (column->computed != NULL && tl_derived_values_find(reader, column->computed->name, &kept))
+        return kept;
     if (column->computed != NULL)
         return column->computed->get(__atomic_load_n(&column->state, __ATOMIC_ACQUIRE), reader);
     return get_built_in(column, reader, reader->text);

@@ -7,7 +7,7 @@
 typedef struct TlEventFormat TlEventFormat;
 
 /* Works out the computed columns that will be written. */
-TlEventFormat *tl_event_format_new(TlTrace *trace, TlEventColumns *columns, TlFormat format, const TlTask *task,
+TlEventFormat *tl_event_format_new(TlTrace *trace, TlEventColumns *columns, TlFormat kind, const TlTask *task,
                                    GError **error);
 void tl_event_format_free(TlEventFormat *format);
 

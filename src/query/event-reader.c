@@ -15,6 +15,8 @@ void tl_event_reader_free(TlEventReader *reader)
         return;
     tl_record_clear(&reader->record);
     g_string_free(reader->text, TRUE);
+    g_clear_pointer(&reader->derived_bytes, g_byte_array_unref);
+    g_clear_pointer(&reader->derived_values, g_array_unref);
     tl_block_free(reader->block);
     tl_trace_unref(reader->trace);
     g_free(reader);

@@ -12,6 +12,11 @@ typedef struct {
     TlRecord record;
     gboolean decoded;
     GString *text; /* holds the text of the last datum */
+
+    /* For derived-values.c: the chunk last read. */
+    guint64 derived_chunk;
+    GByteArray *derived_bytes;
+    GArray *derived_values;
 } TlEventReader;
 
 TlEventReader *tl_event_reader_new(TlTrace *trace);

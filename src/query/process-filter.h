@@ -16,7 +16,7 @@ typedef struct {
     GArray *lives;                 /* of all threads, ordered by id */
 } TlProcessFilter;
 
-TlProcessFilter *tl_process_filter_new(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, GError **error);
+TlProcessFilter *tl_process_filter_new(TlTrace *trace, const TlFilter *wanted, TlInputPlace *place, GError **error);
 void tl_process_filter_free(TlProcessFilter *filter);
 
 /* Keeps those of the `count` rows of the reader's block that pass, and returns their number. */

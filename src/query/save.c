@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/stage.h"
+#include "query/derived-values.h"
 #include "store/copy.h"
 #include "store/writer.h"
 #include "symbols/usage.h"
@@ -32,6 +33,7 @@ static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, const TlTas
                          error) &&
            tl_usage_keep_names(trace, &selection, tl_writer_get_sink(writer),
                                tl_stage_begin(&stage, task, COPIED_AT, NAMED_AT), error) &&
+           tl_derived_values_write(rows, writer, task, error) &&
            tl_writer_finish(writer, tl_stage_begin(&stage, task, NAMED_AT, 1), error);
 }
 

@@ -15,6 +15,7 @@ static const char *const bulk_tables[] = {
     "CREATE TABLE columns(id INTEGER PRIMARY KEY, data)",
     "CREATE TABLE stacks(id INTEGER PRIMARY KEY, count, data)",
     "CREATE TABLE modules(id INTEGER PRIMARY KEY, data)",
+    "CREATE TABLE derived(id INTEGER PRIMARY KEY, data)",
     "CREATE TABLE symbols(id INTEGER PRIMARY KEY, data)",
 };
 

@@ -80,11 +80,13 @@ static gboolean read_blocks(TlSnapshot *snapshot, GError **error)
 
 static gboolean read_state(TlSnapshot *snapshot, GError **error)
 {
-    g_autoptr(sqlite3_stmt) statement = tl_database_prepare(snapshot->database, "SELECT finished FROM state", error);
+    g_autoptr(sqlite3_stmt) statement =
+        tl_database_prepare(snapshot->database, "SELECT finished, EXISTS(SELECT id FROM derived) FROM state", error);
     if (statement == NULL)
         return FALSE;
     int code = sqlite3_step(statement);
     snapshot->finished = code == SQLITE_ROW && sqlite3_column_int(statement, 0) != 0;
+    snapshot->has_derived = code == SQLITE_ROW && sqlite3_column_int(statement, 1) != 0;
     return code == SQLITE_ROW || code == SQLITE_DONE || tl_database_fail(snapshot->database, error);
 }
 

@@ -10,17 +10,19 @@ typedef struct {
     const TlBlock *held; /* instead of a database; lent, as the catalog then is */
     guint32 serial;      /* tells it from every other snapshot of this process */
     gboolean finished;
+    gboolean has_derived;
     gint64 origin; /* the stored time that is the trace's 0 */
     TlCatalog *catalog;
     TlStackReader *stacks;
     guint64 n_events;
     guint64 *type_counts;
-    GArray *blocks;         /* TlBlockSummary */
-    GArray *block_ids;      /* gint64 */
-    guint n_unlisted;       /* blocks whose summary is damaged */
-    gint *damaged;          /* atomic; a flag for each block */
-    gint n_damaged;         /* atomic; how many of those are set */
-    gint n_damaged_code[2]; /* atomic; chunks of modules, and of symbols */
+    GArray *blocks;          /* TlBlockSummary */
+    GArray *block_ids;       /* gint64 */
+    guint n_unlisted;        /* blocks whose summary is damaged */
+    gint *damaged;           /* atomic; a flag for each block */
+    gint n_damaged;          /* atomic; how many of those are set */
+    gint n_damaged_code[2];  /* atomic; chunks of modules, and of symbols */
+    gint derived_is_damaged; /* atomic */
 } TlSnapshot;
 
 TlSnapshot *tl_snapshot_open(const char *path, GError **error);

@@ -2,6 +2,7 @@
 
 #include "store/binding.h"
 #include "store/code-tables.h"
+#include "store/derived.h"
 #include "store/snapshot.h"
 
 /* How soon a task that waits for another's memo notices that it was cancelled. */
@@ -212,8 +213,8 @@ guint tl_trace_get_n_damaged(const TlTrace *trace)
 {
     TlSnapshot *snapshot = trace->snapshot;
     return snapshot->n_unlisted + tl_stack_reader_get_n_damaged(snapshot->stacks) +
-           (guint)(g_atomic_int_get(&snapshot->n_damaged) + g_atomic_int_get(&snapshot->n_damaged_code[0]) +
-                   g_atomic_int_get(&snapshot->n_damaged_code[1]));
+           (guint)(g_atomic_int_get(&snapshot->n_damaged) + (guint)g_atomic_int_get(&snapshot->derived_is_damaged) +
+                   g_atomic_int_get(&snapshot->n_damaged_code[0]) + g_atomic_int_get(&snapshot->n_damaged_code[1]));
 }
 
 void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *record)
@@ -230,6 +231,23 @@ guint32 tl_trace_get_n_stacks(const TlTrace *trace)
 void tl_trace_read_stack(TlTrace *trace, guint32 stack, GArray *frames)
 {
     tl_stack_reader_append(trace->snapshot->stacks, stack, g_array_set_size(frames, 0));
+}
+
+gboolean tl_trace_has_derived(const TlTrace *trace)
+{
+    return trace->snapshot->has_derived;
+}
+
+void tl_trace_read_derived(TlTrace *trace, guint64 chunk, GByteArray *bytes)
+{
+    g_auto(TlCodec) codec = {0};
+    TlFetch found = tl_database_fetch(trace->snapshot->database, "derived", (gint64)chunk, tl_codec_get_packed(&codec));
+    gssize size = found == TL_FETCH_OK ? tl_codec_get_size(&codec, TL_MAX_DERIVED_BYTES) : -1;
+    if (size >= 0 && tl_codec_unpack_bytes(&codec, g_byte_array_set_size(bytes, (guint)size)->data, (gsize)size))
+        return;
+    g_byte_array_set_size(bytes, 0);
+    if (found != TL_FETCH_ABSENT)
+        g_atomic_int_set(&trace->snapshot->derived_is_damaged, 1);
 }
 
 void tl_trace_read_modules(TlTrace *trace, void (*func)(const TlModule *, gpointer), gpointer data)

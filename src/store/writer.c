@@ -2,6 +2,7 @@
 
 #include "store/catalog-tables.h"
 #include "store/code-tables.h"
+#include "store/derived.h"
 #include "store/late-stacks.h"
 #include "store/live-blocks.h"
 #include "store/reorder.h"
@@ -271,6 +272,14 @@ static gboolean write_events(TlWriter *writer, const TlTask *task, GError **erro
                 tl_fail(error, TL_ERROR_IO, _("Cannot write %s: another program keeps it locked"),
                         writer->database->name));
     return tl_block_queue_drain(writer->queue, G_MAXINT64, error) && tl_shelf_reorder(&writer->shelf, task, error);
+}
+
+gboolean tl_writer_add_derived(TlWriter *writer, guint64 chunk, const GByteArray *bytes, GError **error)
+{
+    g_auto(TlCodec) codec = {0};
+    tl_codec_pack_bytes(&codec, bytes->data, bytes->len);
+    return tl_database_put(writer->database, "INSERT INTO derived VALUES(?, ?)", &(gint64){(gint64)chunk}, 1,
+                           codec.packed, error);
 }
 
 gboolean tl_writer_finish(TlWriter *writer, const TlTask *task, GError **error)

@@ -81,3 +81,16 @@ def test_archive_opens_from_a_pipe_and_a_container(cli, shop, out):
     for data in out.read_bytes(), gzip.compress(out.read_bytes()):
         assert cli.rows("events", "-", stdin=data) == cli.rows("events", shop)
     assert "standard input" in cli.run("info", "-", stdin=out.read_bytes()[:200], status=1).stderr
+
+
+def test_durations_survive_without_their_start_events(cli, tmp_path, out):
+    write_shop_trace(tmp_path / "long.etl", orders=12_000)
+    stops = ["--type=Order/Stop", "--where=DURATION_MSEC > 3.5"]
+    view = cli.run("events", tmp_path / "long.etl", *stops, "--format=csv").stdout
+    assert "DURATION_MSEC" in view and view.count("\n") == 1 + 9600
+    cli.run("save", tmp_path / "long.etl", *stops, "-o", out)
+    assert cli.run("events", out, "--format=csv").stdout == view
+
+    cli.run("save", out, "--where=DURATION_MSEC == 7", "-o", tmp_path / "again.tlark")
+    rows = cli.rows("events", tmp_path / "again.tlark", "--columns=DURATION_MSEC")
+    assert [row["fields"]["DURATION_MSEC"] for row in rows] == [7] * 2400

@@ -319,5 +319,5 @@ int main(int argc, char **argv)
     g_test_add("/schedule/counters", Fixture, NULL, set_up, test_counters, tear_down);
     g_test_add_func("/schedule/totals", test_totals);
     g_test_add("/schedule/outsider", Fixture, NULL, set_up, test_outsider, tear_down);
-return g_test_run();
+    return g_test_run();
 }
