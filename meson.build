@@ -36,7 +36,6 @@ config.set_quoted('GETTEXT_PACKAGE', 'tracelark')
 configure_file(output: 'config.h', configuration: config)
 
 includes = include_directories('.', 'src')
-list_sources = ['sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR" && find . -name "*.c" | cut -c3- | sort']
 
 subdir('data')
 subdir('src')

@@ -13,16 +13,13 @@ if get_option('b_sanitize') == 'thread'
   below = declare_dependency(link_with: wrappers, dependencies: below)
 endif
 foreach layer : ['base', 'model', 'store', 'import', 'symbols', 'query', 'analysis', 'collect']
-  sources = []
   needs = []
   subdir(layer)
-  if sources.length() > 0
-    library = static_library('tl-' + layer, sources, dependencies: [below, needs], implicit_include_directories: false)
-    below = declare_dependency(link_with: library, dependencies: [below, needs])
-    # Linking every object of the layer against the lower ones alone fails if it calls upwards.
-    if get_option('tests')
-      executable('link-' + layer, '../build-aux/link-check.c', link_whole: library, dependencies: below)
-    endif
+  library = static_library('tl-' + layer, sources, dependencies: [below, needs], implicit_include_directories: false)
+  below = declare_dependency(link_with: library, dependencies: [below, needs])
+  # Linking every object of the layer against the lower ones alone fails if it calls upwards.
+  if get_option('tests')
+    executable('link-' + layer, '../build-aux/link-check.c', link_whole: library, dependencies: below)
   endif
 endforeach
 core = below

@@ -2,7 +2,7 @@
  *
  *     TL_DEFINE_EXTENSION(NAME) = {.title = N_("Collecting"), .add_to_window = ...};
  *
- * The build finds it by that file name.
+ * List it in src/app/meson.build, which goes by that file name.
  */
 #pragma once
 

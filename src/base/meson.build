@@ -1,1 +1,3 @@
-sources = files(run_command(list_sources, check: true).stdout().split())
+sources = files(
+  'cursor.c', 'errors.c', 'files.c', 'guid.c', 'hash.c', 'long-array.c', 'task.c', 'text.c', 'timestamp.c',
+)

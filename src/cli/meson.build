@@ -1,13 +1,17 @@
-sources = files(run_command(list_sources, check: true).stdout().split())
-verbs = run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; ls verbs 2>/dev/null | sed -n "s/[.]c$//p"', check: true).stdout().split()
+sources = files(
+  'collecting.c', 'console.c', 'filter-options.c', 'frame.c', 'logman.c', 'main.c', 'symbol-options.c', 'verb.c',
+)
+verbs = [
+  'collect', 'events', 'gc', 'info', 'mark', 'processes', 'providers', 'query', 'report', 'requests', 'save',
+  'snapshot', 'sql', 'stacks', 'start', 'stop', 'threads', 'types', 'update',
+]
 
 # verbs/NAME.c defines tl_verb_NAME. The list reaches the code as TL_VERBS, one TL_VERB(NAME) each.
 entries = []
 foreach verb : verbs
+  sources += files('verbs' / verb + '.c')
   entries += 'TL_VERB(@0@)'.format(verb.underscorify())
 endforeach
 configure_file(output: 'verb-list.h', configuration: {'TL_VERBS': ' '.join(entries)})
 
-if sources.length() > 0
 cli = executable('tracelark-cli', sources, dependencies: core, install: true)
-endif

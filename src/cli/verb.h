@@ -1,4 +1,5 @@
-/* A verb of the command line. src/cli/verbs/NAME.c defines `const TlVerb tl_verb_NAME`, and the build finds it.
+/* A verb of the command line. src/cli/verbs/NAME.c defines `const TlVerb tl_verb_NAME`, and src/cli/meson.build lists
+ * it.
  *
  * The frame parses the options, opens the trace, prints its warnings, runs the verb, and turns the error into a
  * message and an exit code: 2 for TL_ERROR_USAGE, 0 and no message for G_IO_ERROR_BROKEN_PIPE, and else 1.

@@ -1,2 +1,5 @@
-sources = files(run_command(list_sources, check: true).stdout().split())
+sources = files(
+  'activity-path.c', 'catalog.c', 'layout-lexer.c', 'layout-parser.c', 'layout-print.c', 'layout.c', 'message-spec.c',
+  'message.c', 'record.c', 'schemas.c', 'tracker.c', 'value-text.c', 'wpp-format.c', 'wpp-status.c',
+)
 sources += layout_resources

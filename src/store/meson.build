@@ -1,2 +1,6 @@
-sources = files(run_command(list_sources, check: true).stdout().split())
+sources = files(
+  'binding.c', 'block-columns.c', 'block-queue.c', 'block.c', 'catalog-tables.c', 'code-tables.c', 'codec.c', 'copy.c',
+  'database.c', 'late-stacks.c', 'live-blocks.c', 'preview.c', 'reorder.c', 'ring.c', 'snapshot.c', 'stack-table.c',
+  'trace.c', 'walk.c', 'writer.c',
+)
 needs = [dependency('sqlite3', version: '>= 3.38'), dependency('libzstd', version: '>= 1.4')]

@@ -1,4 +1,6 @@
-fuzz_sources = files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; ls *.c | grep -vE "^(replay|libfuzzer)"', check: true).stdout().split())
+fuzz_sources = files(
+  'archive.c', 'examine.c', 'helper.c', 'importers.c', 'layouts.c', 'session.c', 'symbols.c', 'targets.c', 'typed.c',
+)
 fuzz_targets = static_library('fuzz-targets', fuzz_sources, 'libfuzzer.c', include_directories: '../unit', dependencies: core)
 executable('replay', 'replay.c', link_with: [fuzz_targets, support], dependencies: core)
 

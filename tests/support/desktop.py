@@ -147,8 +147,9 @@ class App(Node):
 
     def wait(self, condition, what="a condition", timeout=float(os.environ.get("TRACELARK_PATIENCE", TIMEOUT))):
         """Returns the first true value of condition(). It fails with the widget tree, and at once on a crash."""
-        return wait_until(condition, lambda: f"{what() if callable(what) else what}, in:\n{self.dump() if self.peer else ''}", timeout,
-                          self._check_alive)
+        def describe():
+            return f"{what() if callable(what) else what}, in:\n{self.dump() if self.peer else ''}"
+        return wait_until(condition, describe, timeout, self._check_alive)
 
     def _run(self, *command, check=True, **options):
         return subprocess.run(list(map(str, command)), env=self.env, check=check, timeout=TIMEOUT, text=True,

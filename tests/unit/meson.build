@@ -1,5 +1,8 @@
-support_sources = files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; find support -name "*.c" | sort', check: true).stdout().split())
-names = run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR"; ls | sed -n "s/^test-\(.*\)[.]c$/\\1/p"', check: true).stdout().split()
+support_sources = files('support/archive.c')
+names = [
+  'builtin-layouts', 'collect', 'decode', 'etl', 'long-array', 'many-stacks', 'members', 'nettrace', 'perf', 'ring',
+  'schedule', 'store', 'symbols', 'table', 'timeline', 'xpress',
+]
 
 support = static_library('test-support', support_sources, dependencies: core)
 foreach name : names
