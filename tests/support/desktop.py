@@ -197,6 +197,20 @@ class App(Node):
     def _holding(self, key, *commands):
         self.xdotool(*(("keydown", key, *commands, "keyup", key) if key else commands))
 
+    def _halt(self):
+        """GTK grabs the X server for a moment whenever a tooltip changes. Halted just then, it would block xdotool."""
+        for patience in (0.5, 1, 2, 4, 8, 16, TIMEOUT):
+            self.process.send_signal(signal.SIGSTOP)
+            if self.process.returncode is None:
+                os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            try:
+                subprocess.run(["xdotool", "getmouselocation"], env=self.env, capture_output=True, timeout=patience)
+                return
+            except subprocess.TimeoutExpired:
+                self.process.send_signal(signal.SIGCONT)
+                self.xdotool("getmouselocation", check=False)
+        raise AssertionError("the X server does not answer while the program is halted")
+
     def click_at(self, point, *, button=1, count=1, hold=None):
         x, y = point
         place, when = self.last_click
@@ -204,7 +218,7 @@ class App(Node):
             # Any sooner, and the two clicks would be one double click.
             time.sleep(max(0, when + DOUBLE_CLICK_SECONDS - time.monotonic()))
         # Halted, it receives the clicks together: on a busy machine a frame between them could part a double click.
-        self.process.send_signal(signal.SIGSTOP)
+        self._halt()
         try:
             self._holding(hold, "mousemove", x + 1, y + 1, "mousemove", x, y, "click", "--repeat", count, "--delay", 5,
                           button)
