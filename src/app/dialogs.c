@@ -24,6 +24,15 @@ static AdwToastOverlay *find_overlay(GtkWidget *widget)
     return ADW_IS_TOAST_OVERLAY(overlay) ? ADW_TOAST_OVERLAY(overlay) : NULL;
 }
 
+static guint get_toast_seconds(void)
+{
+    guint64 seconds = 3;
+    const char *text = g_getenv("TRACELARK_NOTICE_SECONDS");
+    if (text != NULL)
+        g_ascii_string_to_unsigned(text, 10, 0, 3600, &seconds, NULL);
+    return (guint)seconds;
+}
+
 void tl_show_toast(GtkWidget *widget, const char *format, ...)
 {
     va_list args;
@@ -36,7 +45,7 @@ void tl_show_toast(GtkWidget *widget, const char *format, ...)
     if (overlay) {
         AdwToast *toast = adw_toast_new(markup);
         adw_toast_set_priority(toast, ADW_TOAST_PRIORITY_HIGH);
-        adw_toast_set_timeout(toast, 3);
+        adw_toast_set_timeout(toast, get_toast_seconds());
         adw_toast_overlay_add_toast(overlay, toast);
     }
 }

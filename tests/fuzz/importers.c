@@ -4,6 +4,7 @@
 
 #include "base/bounds.h"
 #include "base/files.h"
+#include "import/container.h"
 #include "import/etl/xpress.h"
 #include "import/importer.h"
 #include "store/writer.h"
@@ -141,6 +142,24 @@ void tl_fuzz_nettrace(const guint8 *data, gsize size)
 void tl_fuzz_perf(const guint8 *data, gsize size)
 {
     import(&tl_importer_perf, data, size);
+}
+
+static gboolean unpack(TlMember *member, gpointer data, GError **error)
+{
+    guint64 size;
+    int fd = member->encrypted ? -1 : tl_member_unpack(member, &size, NULL);
+    if (fd >= 0)
+        close(fd);
+    return TRUE;
+}
+
+/* Chiefly for Deflate64, which is our own. */
+void tl_fuzz_container(const guint8 *data, gsize size)
+{
+    TlInput input = {"input", memfd_create("input", 0), size};
+    g_assert(tl_file_write_all(input.fd, data, size));
+    tl_container_walk(&input, &(TlContainerVisitor){unpack}, NULL, NULL);
+    close(input.fd);
 }
 
 /* Two bytes give the size of the text. Half of the stream must give a prefix of it. */

@@ -13,7 +13,8 @@ import xpress
 from programs import SOURCE, Cli
 
 LARGEST = 40_000
-MAGICS = {"nettrace": (b"Nettrace", b"\x14\0\0\0!FastS"), "perf": (b"PERFILE2",), "pdb": (b"Microsoft C/C++",)}
+MAGICS = {"container": (b"PK\3\4",),
+          "nettrace": (b"Nettrace", b"\x14\0\0\0!FastS"), "perf": (b"PERFILE2",), "pdb": (b"Microsoft C/C++",)}
 PAYLOAD = b"\n\0" + b"\2\0\0\0h\0i\0\0\0" + bytes(range(40))
 TYPED = {
     "control": ["s", "f", "mZoë", 'u*Shop:0x1:Verbose:stacks:a="b,c";@EventIDsToEnable=1 2,sched:sched_switch'],

@@ -14,7 +14,7 @@ static const struct {
     {"perf", tl_fuzz_perf},       {"payload", tl_fuzz_payload},   {"manifest", tl_fuzz_manifest},
     {"tmf", tl_fuzz_tmf},         {"query", tl_fuzz_query},       {"archive", tl_fuzz_archive},
     {"pdb", tl_fuzz_pdb},         {"helper", tl_fuzz_helper},     {"control", tl_fuzz_control},
-    {"profile", tl_fuzz_profile}, {"patterns", tl_fuzz_patterns},
+    {"profile", tl_fuzz_profile}, {"patterns", tl_fuzz_patterns}, {"container", tl_fuzz_container},
 };
 
 static char *scratch;

@@ -112,6 +112,7 @@ class App(Node):
         self.desktop, self.bus, self.peer, self.last_click = desktop, desktop.bus, None, (None, 0)
         self.env = {**private_environment(root), **desktop.env, "GDK_BACKEND": "x11", "GSK_RENDERER": "cairo",
                     "GIO_USE_VFS": "local", "GDK_DEBUG": "gl-disable", "GTK_IM_MODULE": "simple",
+                    "TRACELARK_NOTICE_SECONDS": "60",
                     "ADW_DEBUG_COLOR_SCHEME": "prefer-dark" if dark else "default", "ADW_DISABLE_PORTAL": "1",
                     "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('toolkit-leaks.txt')}", **(env or {})}
         # GTK's file chooser and its drops leak, from stacks too short to suppress. What uses them clears this.
