@@ -116,7 +116,7 @@ class App(Node):
                     "ADW_DEBUG_COLOR_SCHEME": "prefer-dark" if dark else "default", "ADW_DISABLE_PORTAL": "1",
                     "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('toolkit-leaks.txt')}", **(env or {})}
         # GTK's file chooser and its drops leak, from stacks too short to suppress. What uses them clears this.
-        self.checks_leaks = True
+        self.checks_leaks, self.has_quit = True, False
         self.home = Path(self.env["HOME"])
         self._configure("gtk-4.0", GTK_SETTINGS)
         if size:
@@ -305,6 +305,9 @@ class App(Node):
 
     def quit(self):
         """Ends it, and fails if it crashed, leaked under ASan, or logged a warning at any time."""
+        if self.has_quit:  # a later launch has taken over its log
+            return
+        self.has_quit = True
         try:
             if self.process.poll() is None:
                 self.process.terminate()

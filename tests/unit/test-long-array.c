@@ -30,7 +30,7 @@ static void test_keeps_items(gconstpointer room)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/long-array/on-disk", NULL, test_keeps_items);
     g_test_add_data_func("/long-array/no-room", GSIZE_TO_POINTER(1000000), test_keeps_items);
     g_test_add_data_func("/long-array/room-runs-out", GSIZE_TO_POINTER(15000000), test_keeps_items);

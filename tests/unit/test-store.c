@@ -197,7 +197,7 @@ static void test_refusals(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/store/in-order", GUINT_TO_POINTER(0), test_any_order);
     g_test_add_data_func("/store/nearly-in-order", GUINT_TO_POINTER(500), test_any_order);
     g_test_add_data_func("/store/far-from-order", GUINT_TO_POINTER(40000), test_any_order);
