@@ -26,6 +26,20 @@ def read_mib(pid, key):
     return next(int(line.split()[1]) for line in lines if line.startswith(key)) / 1024
 
 
+def lose_nothing(seconds):
+    with tempfile.TemporaryDirectory() as folder, dotnet.Flood(RATE * seconds, RATE) as flood:
+        cli, out = programs.Cli(Path(folder) / "private"), Path(folder) / "out.tlark"
+        with sessions.session(cli, "s", "-o", out, "--pid", flood.pid, "-p", "Demo-Flood") as collector:
+            took, peak = flood.wait_done(), read_mib(collector, "VmHWM")
+            asked = time.monotonic()
+            cli.run("stop", "s")
+            lost, stopping = cli.info(out)["lost"], time.monotonic() - asked
+        kept = int(cli.run("events", out, "--type=^Demo-Flood/", "--count").stdout)
+    print(f"loss: {kept:,} of {RATE * seconds:,} events, written in {took:.1f} s; {lost:,} lost; {peak:.0f} MiB; "
+          f"stop to an open file: {stopping:.2f} s")
+    return (kept, lost) == (RATE * seconds, 0) and took <= 1.05 * seconds and stopping <= STOP_LIMIT
+
+
 def endure(seconds):
     churn = ["sh", "-c", "while /bin/sleep 0.005; do :; done"]
     with tempfile.TemporaryDirectory() as folder, dotnet.Flood(RATE * (seconds + 60), RATE) as flood, \
@@ -60,7 +74,7 @@ def main():
     parser.add_argument("jobs", nargs="*")
     options = parser.parse_args()
     jobs = {
-        "loss": lambda: run_script("bench_dotnet.py", options.seconds, RATE),
+        "loss": lambda: lose_nothing(options.seconds),
         "slowdown": lambda: run_script("bench_overhead.py", "--pairs", options.pairs),
         "endurance": lambda: endure(3 * options.seconds),
     }

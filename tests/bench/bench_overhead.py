@@ -8,12 +8,14 @@ It needs root. Each pair is a run alone and a recorded one, in alternating order
 import argparse
 import statistics
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from measure import programs
 
 BUSY = programs.BUILD / "tests/workloads/busy"
+MOST_PERCENT = 2  # for computing, under the default profile
 SIZES = {"compute": 2000, "switch": 300, "threads": 100}
 
 
@@ -36,9 +38,12 @@ def main():
 
     with tempfile.TemporaryDirectory() as folder:
         cli, out = programs.Cli(Path(folder) / "private"), Path(folder) / "out"
+        collect = ["collect", f"--profile={options.profile}", "--overwrite", "-o", out, "--"]
+        cli.run(*collect, BUSY, "compute", 20)
+        period = round(cli.info(out)["sources"][0]["sample_interval_ms"] * 1e6)
         recorders = {
-            "perf record -g": ["perf", "record", "-q", "-N", "-g", "-e", "cpu-clock", "-c", "1000000", "-o", out, "--"],
-            "tracelark": [programs.CLI, "collect", f"--profile={options.profile}", "--overwrite", "-o", out, "--"],
+            "perf record -g": ["perf", "record", "-q", "-N", "-g", "-e", "cpu-clock", "-c", period, "-o", out, "--"],
+            "tracelark": [programs.CLI, *collect],
         }
         for name, recorder in recorders.items():
             pairs = []
@@ -53,7 +58,8 @@ def main():
                   f"{max(with_it[3] for _, with_it in pairs):.0f} MiB")
         info = cli.info(out)
         print(f"last trace: {info['events']:,} events, {info['lost']:,} lost, {out.stat().st_size / 1e6:.1f} MB")
+    return (options.work, options.profile) == ("compute", "default") and statistics.median(wall) > MOST_PERCENT
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
