@@ -9,7 +9,8 @@ void tl_help_show_about(GtkWindow *parent)
     adw_show_about_window(parent, "application-name", g_get_application_name(), "application-icon", TL_APP_ID,
                           "version", TL_VERSION, "license-type", GTK_LICENSE_MIT_X11, "comments",
                           _("Reads Windows ETW traces, .NET traces and perf recordings, and records this machine."),
-                          NULL);
+                          /* Translators: say who or what made the translation. */
+                          "translator-credits", _("translator-credits"), NULL);
 }
 
 /* Without its own translations, GTK shows a key by its name in X: "Page_Down". */

@@ -98,12 +98,24 @@ static int handle_options(GApplication *application, GVariantDict *options)
     return EXIT_SUCCESS;
 }
 
-int main(int argc, char **argv)
+static void set_up_language(void)
 {
     setlocale(LC_ALL, "");
-    bindtextdomain(GETTEXT_PACKAGE, TL_LOCALEDIR);
+    /* Numbers are written as queries and files spell them, so that any can be copied into a box. */
+    setlocale(LC_NUMERIC, "C");
+    gtk_disable_setlocale();
+
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    gboolean in_build_folder = program != NULL && g_str_has_suffix(program, "/src/app/tracelark");
+    g_autofree char *built = in_build_folder ? g_canonicalize_filename("../../../po", program) : NULL;
+    bindtextdomain(GETTEXT_PACKAGE, built != NULL ? built : TL_LOCALEDIR);
     bind_textdomain_codeset(GETTEXT_PACKAGE, "UTF-8");
     textdomain(GETTEXT_PACKAGE);
+}
+
+int main(int argc, char **argv)
+{
+    set_up_language();
     g_set_application_name("Tracelark");
     tl_analysis_register();
 

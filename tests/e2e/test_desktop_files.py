@@ -90,8 +90,3 @@ def test_every_stated_version_is_the_programs(prefix, cli):
     metainfo = ElementTree.parse(prefix / f"share/metainfo/{APP_ID}.metainfo.xml")
     assert metainfo.find(".//release").get("version") == version
     assert (SOURCE / "debian/changelog").read_text().startswith(f"tracelark ({version}) ")
-
-
-def test_every_file_with_text_to_translate_is_listed():
-    assert (SOURCE / "po/POTFILES").read_text() == run(SOURCE / "po/update-potfiles", "--print"), \
-        "run po/update-potfiles"

@@ -255,11 +255,11 @@ class App(Node):
         """Answers the file chooser that is opening, whether for opening or for saving."""
         def find_button():
             windows = self.children
-            buttons = windows[-1].find_all("push button", re.compile("^(Open|Save|Select)$"))
+            buttons = windows[-1].find_all("push button", re.compile("^(Open|Save|Select|Speichern)$"))
             return len(windows) > 1 and buttons and (windows[-1], buttons[-1])
         self.checks_leaks = False
         chooser, button = self.wait(find_button, "a file chooser")
-        if button.name != "Save":
+        if button.name not in ("Save", "Speichern"):
             self.key("ctrl+l")
         self.wait(lambda: next((each for each in chooser.find_all("text") if each.extents[2] > 0), None),
                   "the chooser's entry").set_text(str(path))

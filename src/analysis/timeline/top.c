@@ -19,6 +19,7 @@ static const TlTableColumn all_columns[N_COLUMNS] = {
     {"thread", N_("Thread"), TL_CELL_TEXT},
     {"process", N_("Process"), TL_CELL_TEXT},
     {"cpu_ms", N_("CPU MSec"), TL_CELL_MS},
+    /* xgettext:no-c-format */
     {"cpu_percent", N_("% of a CPU"), TL_CELL_REAL},
     {"ready_ms", N_("Ready MSec"), TL_CELL_MS},
     {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS},

@@ -86,7 +86,9 @@ static void use_preset(GSimpleAction *action, GVariant *key, gpointer data)
 
 static void name_preset(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    tl_stacks_ask(self, _("Preset Name"), _("The preset keeps GroupPats, Fold% and FoldPats."), "", "save-preset");
+    /* xgettext:no-c-format */
+    const char *body = _("The preset keeps GroupPats, Fold% and FoldPats.");
+    tl_stacks_ask(self, _("Preset Name"), body, "", "save-preset");
 }
 
 static void save_preset(GSimpleAction *action, GVariant *name, gpointer data)

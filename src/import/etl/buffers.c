@@ -99,7 +99,7 @@ static void note_damage(Scan *scan, guint64 offset, guint64 size)
 {
     guint64 count = MAX(1, size / MAX(scan->file->buffer_size, 1));
     tl_catalog_note_fault(scan->file->catalog, TL_FAULT_DAMAGED, scan->file->source, count,
-                          _("the buffer at byte %" G_GUINT64_FORMAT " cannot be read"), offset);
+                          _("the buffer at byte %llu cannot be read"), (unsigned long long)offset);
     scan->n_found += count;
     scan->damaged = TRUE;
 }

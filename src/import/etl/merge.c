@@ -129,7 +129,8 @@ static void abandon_buffer(Cursor *cursor, const char *reason)
     if (cursor->buffer->flags & TL_ETL_BUFFER_CUT)
         return;
     g_autofree char *detail =
-        g_strdup_printf(_("the buffer at byte %" G_GUINT64_FORMAT " %s"), cursor->buffer->offset, reason);
+        /* Translators: %s is "does not decompress" or "has a record that cannot be read". */
+        g_strdup_printf(_("the buffer at byte %llu %s"), (unsigned long long)cursor->buffer->offset, reason);
     gint64 start = MAX(cursor->entry.time, cursor->buffer->time);
     gint64 end = cursor->next != cursor->end ? MAX(start, cursor->next_time) : TL_NO_TIME;
     tl_catalog_add_fault(file->catalog, &(TlFault){TL_FAULT_DAMAGED, file->source, 1, start, end, detail});
