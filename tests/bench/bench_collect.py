@@ -1,6 +1,6 @@
-"""The figures of docs/collecting.md: loss, slowdown, the collector's memory, and the time from Stop to an open file.
+"""The figures of collecting: loss, slowdown, the collector's memory, and the time from Stop to an open file.
 
-    TRACELARK_BUILD=build-fast bench_collect.py [--seconds 20] [--pairs 9] [loss|slowdown|endurance]...
+    bench_collect.py [--seconds 20] [--pairs 9] [loss|slowdown|endurance]...
 
 It needs root and the .NET SDK. Endurance floods a circular file for three times as long, while processes come and go.
 """

@@ -1,6 +1,6 @@
 """How much a collection slows a program, beside `perf record -g` at the same rate, and what the collector itself takes.
 
-    TRACELARK_BUILD=build-fast python3 tests/bench/bench_overhead.py [--work=compute|switch|threads] [--size=N]
+    bench_overhead.py [--work=compute|switch|threads] [--size=N]
 
 It needs root. Each pair is a run alone and a recorded one, in alternating order.
 """

@@ -1,6 +1,6 @@
 """Times the analysis of many IIS requests, each with its own query string, some modules and a SQL command.
 
-    TRACELARK_BUILD=build-fast python3 tests/bench/bench_requests.py [--requests=N] [--modules=N]
+    bench_requests.py [--requests=N] [--modules=N]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Times the import of perf samples with call chains, and the analysis of context switches.
 
-    TRACELARK_BUILD=build-fast python3 tests/bench/bench_schedule.py [--samples=N] [--switches=N]
+    bench_schedule.py [--samples=N] [--switches=N]
 """
 
 import argparse

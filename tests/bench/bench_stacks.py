@@ -1,6 +1,6 @@
 """Records a generated C program with perf, and times the by-name table against `perf report --stdio`.
 
-    TRACELARK_BUILD=build-fast python3 tests/bench/bench_stacks.py [--samples=N] [--runs=N]
+    bench_stacks.py [--samples=N] [--runs=N]
 
 It needs cc, perf and the right to record. A million samples take about a minute of CPU to record.
 """

@@ -1,6 +1,6 @@
 """Pans and zooms the timeline of the real window, on a trace of 2,000 threads and on one a hundredth its size.
 
-    TRACELARK_BUILD=build-fast python3 tests/bench/bench_timeline.py [--switches=N]
+    bench_timeline.py [--switches=N]
 
 A step is one key, and lasts until the program is idle again. Its whole cost is held against the target for a frame,
 though the status line takes a frame of its own. It fails if a target is missed.
