@@ -117,6 +117,7 @@ class App(Node):
                     "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('toolkit-leaks.txt')}", **(env or {})}
         # GTK's file chooser and its drops leak, from stacks too short to suppress. What uses them clears this.
         self.checks_leaks, self.has_quit = True, False
+        self.expected_warning = None
         self.home = Path(self.env["HOME"])
         self._configure("gtk-4.0", GTK_SETTINGS)
         if size:
@@ -318,7 +319,9 @@ class App(Node):
         leaked = LEAKED.search(log)
         if status == SANITIZER_EXIT and leaked and (not self.checks_leaks or int(leaked[1]) in QUARK_TABLES):
             status = 0
-        assert status == 0 and not COMPLAINT.search(log), f"it ended with {status}:\n{log}"
+        complaints = [line for line in log.splitlines()
+                      if COMPLAINT.search(line) and not (self.expected_warning and self.expected_warning in line)]
+        assert status == 0 and not complaints, f"it ended with {status}:\n{log}"
 
     def __enter__(self):
         return self
