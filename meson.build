@@ -38,6 +38,7 @@ configure_file(output: 'config.h', configuration: config)
 includes = include_directories('.', 'src')
 
 subdir('data')
+subdir('ui')
 subdir('src')
 if get_option('gui')
   subdir('po')

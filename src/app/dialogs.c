@@ -1,5 +1,6 @@
 #include "app/dialogs.h"
 
+#include "base/environment.h"
 #include "base/errors.h"
 
 #include <adwaita.h>
@@ -26,11 +27,7 @@ static AdwToastOverlay *find_overlay(GtkWidget *widget)
 
 static guint get_toast_seconds(void)
 {
-    guint64 seconds = 3;
-    const char *text = g_getenv("TRACELARK_NOTICE_SECONDS");
-    if (text != NULL)
-        g_ascii_string_to_unsigned(text, 10, 0, 3600, &seconds, NULL);
-    return (guint)seconds;
+    return (guint)tl_environment_get_number("TRACELARK_NOTICE_SECONDS", 0, 3600, 3);
 }
 
 void tl_show_toast(GtkWidget *widget, const char *format, ...)

@@ -14,7 +14,7 @@ struct _TlDocument {
     gint64 end;
     gint64 cursor;
     gint64 time_zero;
-    TlClockZone zone;
+    TlZone zone;
     GStrv types;
     GArray *marks;
     GArray *plots;
@@ -196,12 +196,12 @@ void tl_document_set_time_zero(TlDocument *self, gint64 time)
     }
 }
 
-TlClockZone tl_document_get_zone(TlDocument *self)
+TlZone tl_document_get_zone(TlDocument *self)
 {
     return self->zone;
 }
 
-void tl_document_set_zone(TlDocument *self, TlClockZone zone)
+void tl_document_set_zone(TlDocument *self, TlZone zone)
 {
     if (zone != self->zone) {
         self->zone = zone;
@@ -213,11 +213,11 @@ int tl_document_get_utc_offset(TlDocument *self)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(self->trace);
     gint64 utc = tl_trace_get_start_utc(self->trace);
-    if (self->zone == TL_CLOCK_VIEWER && utc != TL_NO_TIME) {
+    if (self->zone == TL_ZONE_LOCAL && utc != TL_NO_TIME) {
         g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(utc / TL_NS_PER_SECOND);
         return date ? (int)(g_date_time_get_utc_offset(date) / G_TIME_SPAN_MINUTE) : 0;
     }
-    for (guint i = 0; self->zone == TL_CLOCK_RECORDER && i < catalog->sources->len; i++) {
+    for (guint i = 0; self->zone == TL_ZONE_RECORDER && i < catalog->sources->len; i++) {
         if (tl_catalog_get_source(catalog, i)->utc_offset != TL_NO_OFFSET)
             return tl_catalog_get_source(catalog, i)->utc_offset;
     }

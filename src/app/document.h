@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "query/time-input.h"
 #include "store/trace.h"
 
 #define TL_TYPE_DOCUMENT (tl_document_get_type())
@@ -45,17 +46,11 @@ void tl_document_set_cursor(TlDocument *self, gint64 time);
 const char *const *tl_document_get_types(TlDocument *self);
 void tl_document_set_types(TlDocument *self, const char *const *names);
 
-typedef enum {
-    TL_CLOCK_RECORDER,
-    TL_CLOCK_UTC,
-    TL_CLOCK_VIEWER,
-} TlClockZone;
-
 /* The time that is shown as 0 ms, and the zone of clock times. Both emit clock-changed. */
 gint64 tl_document_get_time_zero(TlDocument *self);
 void tl_document_set_time_zero(TlDocument *self, gint64 time);
-TlClockZone tl_document_get_zone(TlDocument *self);
-void tl_document_set_zone(TlDocument *self, TlClockZone zone);
+TlZone tl_document_get_zone(TlDocument *self);
+void tl_document_set_zone(TlDocument *self, TlZone zone);
 
 /* That zone in minutes east of UTC, when the trace began; 0 for a recorder's that is not known. */
 int tl_document_get_utc_offset(TlDocument *self);

@@ -2,7 +2,7 @@
  *
  *     TL_DEFINE_EXTENSION(NAME) = {.title = N_("Collecting"), .add_to_window = ...};
  *
- * List it in src/app/meson.build, which goes by that file name.
+ * Name it in its folder's meson.build.
  */
 #pragma once
 

@@ -22,10 +22,10 @@ struct _TlPreferences {
 
 G_DEFINE_FINAL_TYPE(TlPreferences, tl_preferences, ADW_TYPE_WINDOW)
 
-TlClockZone tl_preferences_get_zone(void)
+TlZone tl_preferences_get_zone(void)
 {
-    int zone = tl_settings_get_int("window", "time-zone", TL_CLOCK_RECORDER);
-    return zone == TL_CLOCK_UTC || zone == TL_CLOCK_VIEWER ? (TlClockZone)zone : TL_CLOCK_RECORDER;
+    int zone = tl_settings_get_int("window", "time-zone", TL_ZONE_RECORDER);
+    return zone == TL_ZONE_UTC || zone == TL_ZONE_LOCAL ? (TlZone)zone : TL_ZONE_RECORDER;
 }
 
 static void zone_chosen(TlPreferences *self)

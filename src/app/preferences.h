@@ -7,4 +7,4 @@
 void tl_preferences_show(TlWindow *parent, TlSchemaList *schemas);
 
 /* The zone of clock times in a trace that has just been opened. */
-TlClockZone tl_preferences_get_zone(void);
+TlZone tl_preferences_get_zone(void);

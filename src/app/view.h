@@ -4,7 +4,7 @@
  *
  *     TL_DEFINE_VIEWS(NAME) = {{.id = "events", .title = N_("Events"), ...}, {0}};
  *
- * List it in src/app/meson.build, which goes by that file name. The window lists it under each trace that it has data
+ * Name it in its folder's meson.build. The window lists it under each trace that it has data
  * for, and surrounds it with the trace's health warning and a status line, which also shows the progress of its jobs
  * (job.h). ui/FILE.ui is the resource TL_UI("FILE.ui"), every .css file there is loaded, and ui/icons holds named
  * icons.

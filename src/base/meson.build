@@ -1,3 +1,4 @@
 sources = files(
-  'cursor.c', 'errors.c', 'files.c', 'guid.c', 'hash.c', 'long-array.c', 'task.c', 'text.c', 'timestamp.c',
+  'cursor.c', 'environment.c', 'errors.c', 'files.c', 'guid.c', 'hash.c', 'long-array.c', 'task.c', 'text.c',
+  'timestamp.c',
 )

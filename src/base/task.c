@@ -1,5 +1,7 @@
 #include "base/task.h"
 
+#include "base/environment.h"
+
 #include <sched.h>
 
 #define MAX_WORKERS 16
@@ -30,11 +32,11 @@ guint tl_task_get_n_workers(void)
 {
     static gsize workers;
     if (g_once_init_enter(&workers)) {
-        const char *wanted = g_getenv("TRACELARK_THREADS");
         cpu_set_t allowed;
-        gint64 count = wanted != NULL ? g_ascii_strtoll(wanted, NULL, 10) : 0;
-        if (count <= 0)
-            count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : g_get_num_processors();
+        guint count = (guint)tl_environment_get_number("TRACELARK_THREADS", 0, MAX_WORKERS, 0);
+        if (count == 0)
+            count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (guint)CPU_COUNT(&allowed)
+                                                                        : g_get_num_processors();
         g_once_init_leave(&workers, (gsize)CLAMP(count, 1, MAX_WORKERS));
     }
     return (guint)workers;

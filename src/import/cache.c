@@ -1,5 +1,6 @@
 #include "import/cache.h"
 
+#include "base/environment.h"
 #include "src/import/import-version.h"
 
 #include <fcntl.h>
@@ -21,11 +22,7 @@ typedef struct {
 
 static guint64 get_limit(void)
 {
-    guint64 megabytes = DEFAULT_LIMIT_MB;
-    const char *text = g_getenv("TRACELARK_CACHE_MB");
-    if (text != NULL)
-        g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64 >> 20, &megabytes, NULL);
-    return megabytes << 20;
+    return tl_environment_get_number("TRACELARK_CACHE_MB", 0, G_MAXUINT64 >> 20, DEFAULT_LIMIT_MB) << 20;
 }
 
 /* In even seconds, which every file system can store. */

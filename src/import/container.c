@@ -183,7 +183,8 @@ static void walk_stream(Walk *walk, TlStream *stream, const char *name, guint de
     }
 }
 
-gboolean tl_container_walk(const TlInput *file, const TlContainerVisitor *visitor, const TlTask *task, GError **error)
+gboolean tl_container_walk(const TlTraceFile *file, const TlContainerVisitor *visitor, const TlTask *task,
+                           GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     guint64 budget = FREE_BYTES + MIN(file->size, G_MAXINT64 / MAX_RATIO) * MAX_RATIO;
@@ -218,7 +219,7 @@ gboolean tl_container_walk_path(const char *path, const TlContainerVisitor *visi
         return TRUE;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     gboolean ok = fd >= 0 && fstat(fd, &status) == 0
-                      ? tl_container_walk(&(TlInput){name, fd, (guint64)status.st_size}, visitor, task, error)
+                      ? tl_container_walk(&(TlTraceFile){name, fd, (guint64)status.st_size}, visitor, task, error)
                       : tl_fail_errno(error, _("Cannot open %s"), name);
     if (fd >= 0)
         close(fd);

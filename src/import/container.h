@@ -29,7 +29,8 @@ typedef struct {
 } TlContainerVisitor;
 
 /* A file that is no container has no members. Damage is no failure: the walk goes as far as it can. */
-gboolean tl_container_walk(const TlInput *file, const TlContainerVisitor *visitor, const TlTask *task, GError **error);
+gboolean tl_container_walk(const TlTraceFile *file, const TlContainerVisitor *visitor, const TlTask *task,
+                           GError **error);
 
 /* The same for a path. Only a regular file has members, since a pipe can be read but once. */
 gboolean tl_container_walk_path(const char *path, const TlContainerVisitor *visitor, const TlTask *task,

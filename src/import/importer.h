@@ -10,7 +10,7 @@ typedef struct {
     const char *name; /* for people and for TlSource.name; never a path to open */
     int fd;
     guint64 size;
-} TlInput;
+} TlTraceFile;
 
 #define TL_SNIFF_SIZE 4096
 
@@ -23,7 +23,7 @@ typedef struct {
     /* Reads all of a trace's files of this format, as one source each, into a sink that may hold other formats' too.
      * Damage goes into the catalog's faults. A file that yields nothing at all is a TL_FAULT_WARNING that names it, or
      * the error if that is so of every file. */
-    gboolean (*import)(const TlInput *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error);
+    gboolean (*import)(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error);
 } TlImporter;
 
 extern const TlImporter tl_importer_etl;

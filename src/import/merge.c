@@ -16,7 +16,7 @@ typedef struct {
     GPtrArray *failures; /* GError */
 } Merge;
 
-static gboolean copy_bytes(const TlInput *input, int to, const TlTask *task, GError **error)
+static gboolean copy_bytes(const TlTraceFile *input, int to, const TlTask *task, GError **error)
 {
     g_autofree guint8 *buffer = g_malloc(COPY_CHUNK);
     for (guint64 at = 0; at < input->size; at += COPY_CHUNK) {
@@ -87,7 +87,7 @@ static guint32 claim_source(TlCatalog *catalog, guint32 first, const TlPart *par
 static gboolean import_format(Merge *merge, const TlImporter *importer, GError **error)
 {
     const GPtrArray *parts = merge->parts->parts;
-    g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(TlInput));
+    g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(TlTraceFile));
     guint64 size = 0;
     for (guint i = 0; i < parts->len; i++) {
         const TlPart *part = parts->pdata[i];
@@ -98,7 +98,7 @@ static gboolean import_format(Merge *merge, const TlImporter *importer, GError *
     }
     TlStage stage;
     guint32 first = merge->sink->catalog->sources->len;
-    gboolean ok = importer->import(&g_array_index(inputs, TlInput, 0), inputs->len, merge->sink,
+    gboolean ok = importer->import(&g_array_index(inputs, TlTraceFile, 0), inputs->len, merge->sink,
                                    begin_stage(merge, &stage, size), error);
     for (guint i = 0; i < parts->len; i++) {
         const TlPart *part = parts->pdata[i];

@@ -146,7 +146,7 @@ static gboolean search_container(TlParts *parts, const TlGivenFile *file, const 
     guint before = parts->parts->len;
     g_autofree char *base_name = g_path_get_basename(file->name);
     Search search = {parts, file, base_name, member};
-    TlInput input = {base_name, file->fd, (guint64)file->status.st_size};
+    TlTraceFile input = {base_name, file->fd, (guint64)file->status.st_size};
     gboolean ok = tl_container_walk(&input, &(TlContainerVisitor){take_member, take_fault, &search}, task, error);
     g_autoptr(GError) excuse = search.excuse;
     if (!ok || parts->parts->len > before)
@@ -213,7 +213,7 @@ static void name_parts(GPtrArray *parts)
 }
 
 /* `buffer` has room for twice COMPARED_AT_ONCE. */
-static gboolean have_same_bytes(const TlInput *a, const TlInput *b, guint8 *buffer, const TlTask *task)
+static gboolean have_same_bytes(const TlTraceFile *a, const TlTraceFile *b, guint8 *buffer, const TlTask *task)
 {
     for (guint64 at = 0; a->size == b->size && at < a->size; at += COMPARED_AT_ONCE) {
         gsize count = MIN(COMPARED_AT_ONCE, a->size - at);
@@ -229,7 +229,7 @@ static void warn_of_copies(TlParts *parts, const TlTask *task)
     g_autofree guint8 *buffer = g_malloc(2 * COMPARED_AT_ONCE);
     g_auto(TlIdMap) seen = {0}; /* size and first bytes -> 1 + the index of a part */
     for (guint i = 0; parts->parts->len > 1 && i < parts->parts->len; i++) {
-        const TlInput *input = &((const TlPart *)parts->parts->pdata[i])->input;
+        const TlTraceFile *input = &((const TlPart *)parts->parts->pdata[i])->input;
         gsize count = MIN(COMPARED_AT_ONCE, input->size);
         if (!tl_file_read_at(input->fd, buffer, count, 0))
             continue;

@@ -4,7 +4,7 @@
 #include "import/given-files.h"
 
 typedef struct {
-    TlInput input; /* its name is a base name, unless it takes more to tell it from another part */
+    TlTraceFile input; /* its name is a base name, unless it takes more to tell it from another part */
     const TlGivenFile *file;
     char *member;               /* NULL if the part is the file itself */
     const TlImporter *importer; /* NULL for a .tlark */

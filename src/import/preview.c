@@ -1,5 +1,6 @@
 #include "import/preview.h"
 
+#include "base/environment.h"
 #include "import/cache.h"
 #include "import/merge.h"
 #include "store/writer.h"
@@ -9,11 +10,7 @@
 
 static guint64 get_head_size(void)
 {
-    guint64 kilobytes = DEFAULT_HEAD_KB;
-    const char *text = g_getenv("TRACELARK_PREVIEW_KB");
-    if (text != NULL)
-        g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT32, &kilobytes, NULL);
-    return kilobytes << 10;
+    return tl_environment_get_number("TRACELARK_PREVIEW_KB", 1, G_MAXUINT32, DEFAULT_HEAD_KB) << 10;
 }
 
 /* Importers take a shorter size for a cut file. Archives cannot be read in part, and are left out. */

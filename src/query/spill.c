@@ -1,5 +1,6 @@
 #include "query/spill.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 
 #include <unistd.h>
@@ -16,9 +17,7 @@ struct TlSpill {
 
 gsize tl_spill_get_budget(void)
 {
-    const char *wanted = g_getenv("TRACELARK_SORT_MEMORY");
-    guint64 budget = wanted != NULL ? g_ascii_strtoull(wanted, NULL, 10) : 0;
-    return budget != 0 ? CLAMP(budget, 4096, 1 << 30) : DEFAULT_BUDGET;
+    return tl_environment_get_number("TRACELARK_SORT_MEMORY", 4096, 1 << 30, DEFAULT_BUDGET);
 }
 
 TlSpill *tl_spill_new(gsize memory)

@@ -87,7 +87,7 @@ static gboolean check(TlSink *sink, GError **error)
 static gboolean import_into(TlSink *sink, const TlImporter *importer, const guint8 *data, gsize size)
 {
     g_autoptr(GError) error = NULL;
-    TlInput input = {"input", memfd_create("input", 0), size};
+    TlTraceFile input = {"input", memfd_create("input", 0), size};
     g_assert(tl_file_write_all(input.fd, data, size));
     gboolean ok = importer->import(&input, 1, sink, NULL, &error);
     g_assert(ok == (error == NULL));
@@ -156,7 +156,7 @@ static gboolean unpack(TlMember *member, gpointer data, GError **error)
 /* Chiefly for Deflate64, which is our own. */
 void tl_fuzz_container(const guint8 *data, gsize size)
 {
-    TlInput input = {"input", memfd_create("input", 0), size};
+    TlTraceFile input = {"input", memfd_create("input", 0), size};
     g_assert(tl_file_write_all(input.fd, data, size));
     tl_container_walk(&input, &(TlContainerVisitor){unpack}, NULL, NULL);
     close(input.fd);

@@ -29,14 +29,14 @@ static TlTrace *import_scene(const char *scene)
     g_autofree char *folder = g_dir_make_tmp("tracelark-etl-XXXXXX", NULL);
     write_scene(scene, folder);
 
-    TlInput inputs[MAX_FILES];
+    TlTraceFile inputs[MAX_FILES];
     guint count = 0;
     for (; count < MAX_FILES; count++) {
         g_autofree char *path = g_strdup_printf("%s/%u.etl", folder, count);
         int fd = open(path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
             break;
-        inputs[count] = (TlInput){scene, fd, (guint64)lseek(fd, 0, SEEK_END)};
+        inputs[count] = (TlTraceFile){scene, fd, (guint64)lseek(fd, 0, SEEK_END)};
         g_unlink(path);
     }
     g_rmdir(folder);

@@ -30,7 +30,7 @@ static char *dup_text(TlEventsView *self, TlEventsBox box)
 
 static TlZone get_zone(TlEventsView *self)
 {
-    return (TlZone)tl_document_get_zone(tl_events_get_document(self));
+    return tl_document_get_zone(tl_events_get_document(self));
 }
 
 static gboolean check_query(TlEventsView *self, TlSavedView *query, TlInputPlace *place, GError **error)

@@ -241,8 +241,7 @@ static void on_start_left(TlEventsView *self)
     gint64 start, end;
 
     if (tl_time_input_parse_range(tl_view_get_trace(TL_VIEW(self)), tl_events_get_text(self, TL_BOX_START), "",
-                                  (TlZone)tl_document_get_zone(tl_events_get_document(self)), &start, &end, NULL,
-                                  NULL) &&
+                                  tl_document_get_zone(tl_events_get_document(self)), &start, &end, NULL, NULL) &&
         end != TL_NO_TIME)
         tl_events_fill_range(self, start, end);
 }

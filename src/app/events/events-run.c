@@ -220,7 +220,7 @@ static void start(TlEventsView *self, TlEventsRun how)
     run->request = (TlEventsRequest){
         .trace = tl_trace_ref(tl_document_get_trace(document)),
         .query = tl_saved_view_copy(self->query),
-        .style = {(TlZone)tl_document_get_zone(document), tl_document_get_time_zero(document)},
+        .style = {tl_document_get_zone(document), tl_document_get_time_zero(document)},
         .previous = self->result ? tl_events_result_ref(self->result) : NULL,
         .recalls_columns = how.recalls_columns,
         .hides_timestamp = !tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", TRUE),

@@ -92,7 +92,7 @@ static void use_view(gpointer owner, gpointer result, gpointer input)
 {
     TlSavedView *view = result;
 
-    tl_document_set_zone(tl_events_get_document(owner), (TlClockZone)view->zone);
+    tl_document_set_zone(tl_events_get_document(owner), view->zone);
     tl_events_run(owner, view, (TlEventsRun){.place = TL_PLACE_TOP});
 }
 
@@ -125,7 +125,7 @@ static void on_save_confirmed(AdwMessageDialog *dialog, const char *response, Tl
     g_autofree char *name = dup_typed_name(dialog);
     Errand *errand = new_errand(name, self->query);
 
-    errand->view->zone = (TlZone)tl_document_get_zone(tl_events_get_document(self));
+    errand->view->zone = tl_document_get_zone(tl_events_get_document(self));
     tl_job_start(self, &write_job, NULL, errand);
 }
 

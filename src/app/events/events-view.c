@@ -110,7 +110,7 @@ static void change_zone(GSimpleAction *action, GVariant *word, gpointer self)
     TlZone zone;
 
     if (tl_zone_parse(g_variant_get_string(word, NULL), &zone))
-        tl_document_set_zone(tl_events_get_document(self), (TlClockZone)zone);
+        tl_document_set_zone(tl_events_get_document(self), (TlZone)zone);
 }
 
 static void change_timestamp(GSimpleAction *action, GVariant *shown, gpointer self)
@@ -122,7 +122,7 @@ static void change_timestamp(GSimpleAction *action, GVariant *shown, gpointer se
 
 static void on_clock_changed(TlEventsView *self)
 {
-    TlZone zone = (TlZone)tl_document_get_zone(tl_events_get_document(self));
+    TlZone zone = tl_document_get_zone(tl_events_get_document(self));
 
     g_simple_action_set_state(find_action(self, "zone"), g_variant_new_string(tl_zone_get_word(zone)));
     tl_events_show_chips(self);

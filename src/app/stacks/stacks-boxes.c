@@ -33,15 +33,13 @@ static char *dup_text(TlHistoryBox *box)
 
 TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
 {
-    static const TlZone zones[] = {
-        [TL_CLOCK_RECORDER] = TL_ZONE_RECORDER, [TL_CLOCK_UTC] = TL_ZONE_UTC, [TL_CLOCK_VIEWER] = TL_ZONE_LOCAL};
     g_autoptr(TlStacksSettings) settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
     g_autoptr(GError) error = NULL;
     TlFilter *filter = settings->filter;
     TlInputPlace place = {0};
     if (!tl_time_input_parse_range(
             tl_view_get_trace(TL_VIEW(self)), tl_history_box_get_text(self->start), tl_history_box_get_text(self->end),
-            zones[tl_document_get_zone(tl_stacks_get_document(self))], &filter->start, &filter->end, &place, &error)) {
+            tl_document_get_zone(tl_stacks_get_document(self)), &filter->start, &filter->end, &place, &error)) {
         tl_stacks_show_input_fault(self, &place, error->message);
         return NULL;
     }

@@ -68,7 +68,7 @@ static Probe probe(Scan *scan, const guint8 *data, gsize size, TlEtlBuffer *buff
 /* Reads as much of `*size` bytes as the file has. */
 static gboolean read_some(const Scan *scan, guint8 *data, gsize *size, guint64 offset, GError **error)
 {
-    const TlInput *input = scan->file->input;
+    const TlTraceFile *input = scan->file->input;
     *size = MIN(*size, input->size - offset);
     if (!tl_task_check(scan->task, error))
         return FALSE;

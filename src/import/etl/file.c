@@ -228,7 +228,7 @@ static void add_source(TlEtlFile *file, const Details *details, const GPtrArray 
     source->pointer_size = details->pointer_size;
 }
 
-TlEtlFile *tl_etl_file_open(const TlInput *input, const GPtrArray *earlier, TlCatalog *catalog, GError **error)
+TlEtlFile *tl_etl_file_open(const TlTraceFile *input, const GPtrArray *earlier, TlCatalog *catalog, GError **error)
 {
     gsize size = MIN(input->size, TL_ETL_BUFFER_HEADER + TL_ETL_MAX_RECORD);
     g_autofree guint8 *head = g_malloc(size);

@@ -14,7 +14,7 @@ typedef struct {
 } TlEtlLoss;
 
 typedef struct {
-    const TlInput *input;
+    const TlTraceFile *input;
     TlCatalog *catalog;
     guint32 source;
     guint32 host;
@@ -44,7 +44,7 @@ gboolean tl_etl_file_sniff(const guint8 *head, gsize size);
 
 /* Reads the logfile header and adds the file to the catalog as a source. If one of the `earlier` TlEtlFiles is from the
  * same boot of the same machine, they share a host and a clock. Free the result with g_free(). */
-TlEtlFile *tl_etl_file_open(const TlInput *input, const GPtrArray *earlier, TlCatalog *catalog, GError **error);
+TlEtlFile *tl_etl_file_open(const TlTraceFile *input, const GPtrArray *earlier, TlCatalog *catalog, GError **error);
 
 static inline gint64 tl_etl_file_get_time(const TlEtlFile *file, guint64 ticks)
 {

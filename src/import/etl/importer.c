@@ -56,7 +56,8 @@ static gboolean add_file(Import *import, TlEtlFile *file, const TlTask *task, GE
     return tl_etl_merge_add_file(import->merge, file, task, error);
 }
 
-static gboolean open_files(Import *import, const TlInput *inputs, guint n_inputs, const TlTask *task, GError **error)
+static gboolean open_files(Import *import, const TlTraceFile *inputs, guint n_inputs, const TlTask *task,
+                           GError **error)
 {
     TlCatalog *catalog = import->sink->catalog;
     g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
@@ -202,7 +203,7 @@ static void finish(Import *import)
     }
 }
 
-static gboolean import_etl(const TlInput *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error)
+static gboolean import_etl(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error)
 {
     g_auto(Import) import = {.sink = sink,
                              .files = g_ptr_array_new_with_free_func(g_free),

@@ -102,7 +102,7 @@ gboolean tl_etl_merge_add_file(TlEtlMerge *merge, TlEtlFile *file, const TlTask 
 
 static gboolean read_stored(const Cursor *cursor, guint8 *data, gsize size, guint32 from, GError **error)
 {
-    const TlInput *input = cursor->entry.file->input;
+    const TlTraceFile *input = cursor->entry.file->input;
     return tl_file_read_at(input->fd, data, size, cursor->buffer->offset + TL_ETL_BUFFER_HEADER + from) ||
            tl_fail_errno(error, _("Cannot read %s"), input->name);
 }

@@ -17,7 +17,7 @@ typedef struct {
 } Import;
 
 /* `refusal` is for a file that yields nothing, and `error` for what ends the whole import. */
-static gboolean import_file(Import *import, const TlInput *input, GError **refusal, GError **error)
+static gboolean import_file(Import *import, const TlTraceFile *input, GError **refusal, GError **error)
 {
     if (import->sink->catalog->sources->len >= TL_MAX_SOURCES)
         return tl_fail(error, TL_ERROR_LIMIT, _("A trace can have at most %d files"), TL_MAX_SOURCES);
@@ -36,7 +36,8 @@ static gboolean import_file(Import *import, const TlInput *input, GError **refus
     return TRUE;
 }
 
-static gboolean import_files(const TlInput *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error)
+static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task,
+                             GError **error)
 {
     g_autoptr(TlNettraceTypes) types = tl_nettrace_types_new(sink);
     g_autofree guint8 *piece = g_malloc(PIECE_SIZE);

@@ -24,7 +24,7 @@ typedef struct {
 } Section;
 
 typedef struct {
-    const TlInput *input;
+    const TlTraceFile *input;
     TlSink *sink;
     TlPerfSetup *setup;
     TlPerfFeatures features;
@@ -128,7 +128,7 @@ static void read_features(Import *import, guint64 present)
 
 static gboolean read_file_header(Import *import, TlCursor header, GError **error)
 {
-    const TlInput *input = import->input;
+    const TlTraceFile *input = import->input;
     guint64 attr_size = tl_cursor_u64(&header);
     Section attrs = read_section(&header);
     import->data = read_section(&header);
@@ -156,7 +156,7 @@ static gboolean read_file_header(Import *import, TlCursor header, GError **error
 
 static gboolean read_header(Import *import, GError **error)
 {
-    const TlInput *input = import->input;
+    const TlTraceFile *input = import->input;
     guint8 bytes[FILE_HEADER_SIZE] = {0};
     gsize size = MIN(input->size, sizeof bytes);
     if (!tl_file_read_at(input->fd, bytes, size, 0))
@@ -263,7 +263,7 @@ static void note_faults(const Import *import)
                               _("The recording holds a hardware trace, such as Intel PT, which is not decoded."));
 }
 
-static gboolean import_file(const TlInput *input, TlSink *sink, const TlTask *task, GError **error)
+static gboolean import_file(const TlTraceFile *input, TlSink *sink, const TlTask *task, GError **error)
 {
     if (sink->catalog->sources->len >= TL_MAX_SOURCES)
         return tl_fail(error, TL_ERROR_LIMIT, _("%s is one file too many for one trace."), input->name);
@@ -280,7 +280,7 @@ static gboolean import_file(const TlInput *input, TlSink *sink, const TlTask *ta
     return TRUE;
 }
 
-static gboolean import_all(const TlInput *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error)
+static gboolean import_all(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error)
 {
     g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     for (guint i = 0; i < n_inputs; i++) {

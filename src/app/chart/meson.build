@@ -1,0 +1,1 @@
+app_sources += files('figures.c', 'scatter-input.c', 'scatter.c')

@@ -1,0 +1,2 @@
+app_sources += files('gc-view.c')
+views += 'TL_VIEWS(gc)'

@@ -1,0 +1,2 @@
+app_sources += files('processes-view.c')
+views += 'TL_VIEWS(processes)'

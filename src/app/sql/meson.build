@@ -1,0 +1,2 @@
+app_sources += files('sql-view.c')
+views += 'TL_VIEWS(sql)'
