@@ -143,6 +143,16 @@ void tl_text_append_visible(GString *out, const char *text, gssize size)
     settle(out, to);
 }
 
+char *tl_text_dup_line(const char *text, glong most)
+{
+    const char *end = text;
+    for (; *end != '\0' && most > 0; most--)
+        end = g_utf8_find_next_char(end, NULL);
+    GString *out = g_string_new(NULL);
+    tl_text_append_visible(out, text, end - text);
+    return g_string_free(*end != '\0' ? g_string_append(out, "…") : out, FALSE);
+}
+
 static inline void append_digits(GString *out, guint64 value, guint base)
 {
     char digits[20];

@@ -21,6 +21,9 @@ void tl_text_append_json(GString *out, const char *text, gssize size);
 /* Valid UTF-8 `text` on one line and harmless to a terminal: control characters are spelled \n, \t or \x1b. */
 void tl_text_append_visible(GString *out, const char *text, gssize size);
 
+/* The same, but text of more than `most` characters is cut there and ends in an ellipsis. */
+char *tl_text_dup_line(const char *text, glong most);
+
 void tl_text_append_uint(GString *out, guint64 value);
 void tl_text_append_int(GString *out, gint64 value);
 void tl_text_append_address(GString *out, guint64 value); /* 0x7f3a */
