@@ -47,36 +47,11 @@ const char *tl_collecting_get_serve_mode(void)
     return given.serve;
 }
 
-/* These leave the value as it is if `text` is NULL. */
-static gboolean read_count(const char *option, const char *text, guint max, guint *value, GError **error)
-{
-    guint64 number = *value;
-    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 1, max, &number, NULL))
-        return tl_fail(error, TL_ERROR_USAGE, _("%s takes a whole number from 1 to %u, not “%s”"), option, max, text);
-    *value = (guint)number;
-    return TRUE;
-}
-
-/* Seconds, or [hh:]mm:ss. */
-static gboolean read_seconds(const char *option, const char *text, gboolean may_be_zero, double *value, GError **error)
-{
-    if (text == NULL)
-        return TRUE;
-    *value = 0;
-    if (g_regex_match_simple("^([0-9]+:){0,2}[0-9]*\\.?[0-9]+$", text, 0, 0)) {
-        for (char *at = (char *)text; *at != '\0'; at += *at == ':')
-            *value = *value * 60 + g_ascii_strtod(at, &at);
-        if (*value > 0 || may_be_zero)
-            return TRUE;
-    }
-    return tl_fail(error, TL_ERROR_USAGE, _("%s takes a number of seconds, not “%s”"), option, text);
-}
-
 static gboolean read_pids(char *const *texts, GArray *pids, GError **error)
 {
     for (; texts != NULL && *texts != NULL; texts++) {
         guint pid = 0;
-        if (!read_count("--pid", *texts, G_MAXINT32, &pid, error))
+        if (!tl_limit_parse_count("--pid", *texts, G_MAXINT32, &pid, error))
             return FALSE;
         g_array_append_vals(pids, &(pid_t){(pid_t)pid}, 1);
     }
@@ -90,7 +65,7 @@ static gboolean read_provider_file(const char *path, GStrvBuilder *providers, GE
     if (!g_file_get_contents(path, &text, NULL, error))
         return FALSE;
     g_autoptr(GRegex) logman = g_regex_new("^\"?([^\"\\s:]+)\"?(?:\\s+(\\w+))?(?:\\s+(\\w+))?$", 0, 0, NULL);
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *valid = g_utf8_make_valid(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), -1);
     g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
     for (char **line = lines; *line != NULL; line++) {
         g_autofree char *spec = g_regex_replace(logman, g_strstrip(*line), -1, 0, "\\1:\\2:\\3", 0, NULL);
@@ -132,11 +107,11 @@ TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, 
         return NULL;
     }
     gboolean sound = read_pids(given.pids, options->pids, error) &&
-                     read_seconds("--duration", given.duration, FALSE, &limits->duration, error) &&
-                     read_seconds("--after", given.after, TRUE, &limits->after, error) &&
-                     read_count("--circular-mb", given.circular_mb, TL_MAX_MB, &limits->circular_mb, error) &&
-                     read_count("--max-mb", given.max_mb, TL_MAX_MB, &limits->max_mb, error) &&
-                     read_count("--repeat", given.repeat, TL_MAX_REPEAT, &options->repeat, error) &&
+                     tl_limit_parse_seconds("--duration", given.duration, FALSE, &limits->duration, error) &&
+                     tl_limit_parse_seconds("--after", given.after, TRUE, &limits->after, error) &&
+                     tl_limit_parse_count("--circular-mb", given.circular_mb, TL_MAX_MB, &limits->circular_mb, error) &&
+                     tl_limit_parse_count("--max-mb", given.max_mb, TL_MAX_MB, &limits->max_mb, error) &&
+                     tl_limit_parse_count("--repeat", given.repeat, TL_MAX_REPEAT, &options->repeat, error) &&
                      tl_collect_options_check(options, error);
     return sound ? g_steal_pointer(&options) : NULL;
 }

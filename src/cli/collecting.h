@@ -20,7 +20,7 @@ gboolean tl_collecting_check_operands(const TlRun *run, const TlVerb *verb, guin
 /* Adds the advice on --overwrite to a G_IO_ERROR_EXISTS. Always FALSE. */
 gboolean tl_collecting_fail(GError **error);
 
-/* "12,345 events, 1.2 MB, 3 lost". */
+/* "12,345 events in 4.0 s, 3 lost, 1.2 MB". */
 char *tl_collecting_dup_figures(const TlSessionStatus *status);
 
 /* Tells on standard error why a file ended, and what it holds. */

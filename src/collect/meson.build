@@ -1,8 +1,8 @@
 sources = files(
-  'access.c', 'background.c', 'control.c', 'host.c', 'known-providers.c', 'message.c', 'options.c', 'output.c',
-  'plan.c', 'process-list.c', 'profile.c', 'provider-filter.c', 'provider.c', 'recording.c', 'registry.c', 'rule.c',
-  'server.c', 'session.c', 'source.c', 'status.c', 'stop-reason.c', 'target-command.c', 'target.c', 'upkeep.c',
-  'watch-query.c', 'watch.c',
+  'access.c', 'background.c', 'control.c', 'host.c', 'known-providers.c', 'limit.c', 'message.c', 'options.c',
+  'output.c', 'plan.c', 'process-list.c', 'profile.c', 'provider-filter.c', 'provider.c', 'recording.c', 'registry.c',
+  'rule.c', 'server.c', 'session.c', 'source.c', 'status.c', 'stop-reason.c', 'target-command.c', 'target.c',
+  'upkeep.c', 'watch-query.c', 'watch.c',
   'dotnet/app.c', 'dotnet/assembly.c', 'dotnet/dotnet-source.c', 'dotnet/groups.c', 'dotnet/ipc.c',
   'dotnet/namespaces.c', 'dotnet/port.c', 'dotnet/runtime.c', 'dotnet/usher.c',
   'helper/diagnostics.c', 'helper/operations.c', 'helper/protocol.c',

@@ -1,8 +1,8 @@
 #include "collect/profile.h"
 
+#include "base/files.h"
 #include "base/timestamp.h"
 #include "collect/kernel/kernel-source.h"
-#include "collect/rule.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,6 +10,8 @@
 
 #define RESOURCE_FOLDER "/org/tracelark/Tracelark/profiles/"
 #define MAX_PROFILE_BYTES (64 << 10)
+#define MIN_SAMPLE_MS (1000.0 / TL_KERNEL_MAX_SAMPLE_HZ)
+#define MAX_SAMPLE_MS 1000
 #define MAIN "Profile"
 #define PROVIDERS "Providers"
 #define RULES "StopOn"
@@ -17,8 +19,9 @@
 void tl_profiles_register_resource(void);
 
 static const char *const builtin_names[] = {"default", "events", "full", "web", "gc", NULL};
-static const char *const main_keys[] = {"Name",     "Description", "Base",  "SampleMSec", "Switches", "ThreadTime",
-                                        "Duration", "CircularMB",  "MaxMB", "After",      NULL};
+static const char *const translated_keys[] = {"Name", "Description", NULL};
+static const char *const plain_keys[] = {"Base",       "SampleMSec", "Switches", "ThreadTime", "Duration",
+                                         "CircularMB", "MaxMB",      "After",    NULL};
 
 const char *const *tl_profile_get_builtin_names(void)
 {
@@ -37,22 +40,6 @@ const char *tl_profile_get_resource(const char *name)
     return bytes != NULL ? g_bytes_get_data(bytes, NULL) : NULL;
 }
 
-gboolean tl_limits_check(const TlLimits *limits, GError **error)
-{
-    if (!(limits->duration >= 0 && limits->duration <= TL_MAX_SECONDS && limits->after <= TL_MAX_SECONDS))
-        return tl_fail(error, TL_ERROR_USAGE, _("A time limit is out of range"));
-    if (limits->circular_mb > TL_MAX_MB || limits->max_mb > TL_MAX_MB)
-        return tl_fail(error, TL_ERROR_USAGE, _("A size limit is out of range"));
-    if (limits->circular_mb != 0 && limits->max_mb != 0)
-        return tl_fail(error, TL_ERROR_USAGE, _("A collection either is circular or stops at a size, not both"));
-    for (guint i = 0; limits->stop_on != NULL && limits->stop_on[i] != NULL; i++) {
-        g_autoptr(TlRule) rule = tl_rule_parse(limits->stop_on[i], error);
-        if (rule == NULL)
-            return FALSE;
-    }
-    return TRUE;
-}
-
 void tl_profile_free(TlProfile *profile)
 {
     g_free(profile->name);
@@ -62,33 +49,59 @@ void tl_profile_free(TlProfile *profile)
     g_free(profile);
 }
 
-/* A slip of the pen must not pass as a recording that lacks something. X- keys are the vendor's own. */
+static gboolean is_main_key(const char *key)
+{
+    g_autofree char *untranslated = g_strndup(key, strcspn(key, "["));
+    return g_strv_contains(plain_keys, key) || g_strv_contains(translated_keys, untranslated) ||
+           g_str_has_prefix(key, "X-");
+}
+
+static gboolean check_group(GKeyFile *file, const char *group, GError **error)
+{
+    if (!g_strv_contains((const char *[]){MAIN, PROVIDERS, RULES, NULL}, group))
+        return tl_fail(error, TL_ERROR_FORMAT, _("[%s] is not a group of profiles"), group);
+    g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char **key = keys; *key != NULL; key++) {
+        if (g_str_equal(group, MAIN) && !is_main_key(*key))
+            return tl_fail(error, TL_ERROR_FORMAT, _("“%s” is not a key of profiles"), *key);
+        if (!g_hash_table_add(seen, *key))
+            return tl_fail(error, TL_ERROR_FORMAT, _("[%s] has the key “%s” twice"), group, *key);
+    }
+    return TRUE;
+}
+
+/* A slip of the pen must not pass as a recording that lacks something. What begins with X- is the vendor's own. */
 static gboolean check_keys(GKeyFile *file, GError **error)
 {
     if (!g_key_file_has_group(file, MAIN))
         return tl_fail(error, TL_ERROR_FORMAT, _("it has no [Profile] group"));
     g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
     for (char **group = groups; *group != NULL; group++)
-        if (!g_strv_contains((const char *[]){MAIN, PROVIDERS, RULES, NULL}, *group) && !g_str_has_prefix(*group, "X-"))
-            return tl_fail(error, TL_ERROR_FORMAT, _("[%s] is not a group of profiles"), *group);
-    g_auto(GStrv) keys = g_key_file_get_keys(file, MAIN, NULL, NULL);
-    for (char **key = keys; *key != NULL; key++) {
-        (*key)[strcspn(*key, "[")] = '\0';
-        if (!g_strv_contains(main_keys, *key) && !g_str_has_prefix(*key, "X-"))
-            return tl_fail(error, TL_ERROR_FORMAT, _("“%s” is not a key of profiles"), *key);
-    }
+        if (!g_str_has_prefix(*group, "X-") && !check_group(file, *group, error))
+            return FALSE;
     return TRUE;
 }
 
-/* These leave the value as it is if the key is absent. */
-static gboolean read_number(GKeyFile *file, const char *key, double max, double *value, GError **error)
+/* NULL if the key is absent. */
+static char *dup_setting(GKeyFile *file, const char *key)
 {
-    if (!g_key_file_has_key(file, MAIN, key, NULL))
+    char *text = g_key_file_get_value(file, MAIN, key, NULL);
+    return text != NULL ? g_strstrip(text) : NULL;
+}
+
+/* These leave the value as it is if the key is absent. */
+static gboolean read_sample_interval(GKeyFile *file, gint64 *interval, GError **error)
+{
+    g_autofree char *text = dup_setting(file, "SampleMSec");
+    if (text == NULL)
         return TRUE;
-    g_autoptr(GError) fault = NULL;
-    *value = g_key_file_get_double(file, MAIN, key, &fault);
-    return (fault == NULL && *value >= 0 && *value <= max) ||
-           tl_fail(error, TL_ERROR_FORMAT, _("%s takes a number from 0 to %.0f"), key, max);
+    char *end;
+    double ms = g_ascii_strtod(text, &end);
+    if (end == text || *end != '\0' || !(ms == 0 || (ms >= MIN_SAMPLE_MS && ms <= MAX_SAMPLE_MS)))
+        return tl_fail(error, TL_ERROR_FORMAT, _("SampleMSec takes 0, or a number from 0.05 to 1000"));
+    *interval = (gint64)(ms * TL_NS_PER_MS + 0.5);
+    return TRUE;
 }
 
 static gboolean read_flag(GKeyFile *file, const char *key, gboolean *value, GError **error)
@@ -97,6 +110,27 @@ static gboolean read_flag(GKeyFile *file, const char *key, gboolean *value, GErr
     if (g_key_file_has_key(file, MAIN, key, NULL))
         *value = g_key_file_get_boolean(file, MAIN, key, &fault);
     return fault == NULL || tl_fail(error, TL_ERROR_FORMAT, _("%s takes true or false"), key);
+}
+
+static gboolean read_switches(GKeyFile *file, TlProfile *profile, GError **error)
+{
+    if (!read_flag(file, "Switches", &profile->switches, error))
+        return FALSE;
+    profile->thread_time &= profile->switches;
+    if (!read_flag(file, "ThreadTime", &profile->thread_time, error))
+        return FALSE;
+    profile->switches |= profile->thread_time;
+    return TRUE;
+}
+
+static gboolean read_limits(GKeyFile *file, TlLimits *limits, GError **error)
+{
+    g_autofree char *duration = dup_setting(file, "Duration"), *after = dup_setting(file, "After");
+    g_autofree char *circular_mb = dup_setting(file, "CircularMB"), *max_mb = dup_setting(file, "MaxMB");
+    return tl_limit_parse_seconds("Duration", duration, FALSE, &limits->duration, error) &&
+           tl_limit_parse_seconds("After", after, TRUE, &limits->after, error) &&
+           tl_limit_parse_count("CircularMB", circular_mb, TL_MAX_MB, &limits->circular_mb, error) &&
+           tl_limit_parse_count("MaxMB", max_mb, TL_MAX_MB, &limits->max_mb, error);
 }
 
 /* Values are as typed, since regular expressions are full of backslashes; but in a provider, \n is a line break. */
@@ -120,20 +154,9 @@ static void append_values(GKeyFile *file, const char *group, GStrv *list)
 static gboolean read_settings(GKeyFile *file, TlProfile *profile, GError **error)
 {
     TlLimits *limits = &profile->limits;
-    double sample_ms = (double)profile->sample_interval / TL_NS_PER_MS, circular_mb = 0, max_mb = 0;
-    if (!read_number(file, "SampleMSec", 1000, &sample_ms, error) ||
-        !read_flag(file, "Switches", &profile->switches, error) ||
-        !read_flag(file, "ThreadTime", &profile->thread_time, error) ||
-        !read_number(file, "Duration", TL_MAX_SECONDS, &limits->duration, error) ||
-        !read_number(file, "After", TL_MAX_SECONDS, &limits->after, error) ||
-        !read_number(file, "CircularMB", TL_MAX_MB, &circular_mb, error) ||
-        !read_number(file, "MaxMB", TL_MAX_MB, &max_mb, error))
+    if (!read_sample_interval(file, &profile->sample_interval, error) || !read_switches(file, profile, error) ||
+        !read_limits(file, limits, error))
         return FALSE;
-    profile->sample_interval =
-        sample_ms > 0 ? MAX((gint64)(sample_ms * TL_NS_PER_MS), TL_NS_PER_SECOND / TL_KERNEL_MAX_SAMPLE_HZ) : 0;
-    profile->switches |= profile->thread_time;
-    limits->circular_mb = (guint)(circular_mb > 0 ? MAX(circular_mb, 1) : 0);
-    limits->max_mb = (guint)(max_mb > 0 ? MAX(max_mb, 1) : 0);
     append_values(file, PROVIDERS, &profile->providers);
     append_values(file, RULES, &limits->stop_on);
 
@@ -146,7 +169,7 @@ static gboolean read_settings(GKeyFile *file, TlProfile *profile, GError **error
 
 static TlProfile *load_base(GKeyFile *file, GError **error)
 {
-    g_autofree char *base = g_key_file_get_string(file, MAIN, "Base", NULL);
+    g_autofree char *base = dup_setting(file, "Base");
     if (base == NULL)
         return g_memdup2(&(TlProfile){.limits.after = -1}, sizeof(TlProfile));
     if (g_strv_contains(builtin_names, base))
@@ -164,7 +187,8 @@ TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name
     g_autoptr(TlProfile) profile = NULL;
     if (!g_utf8_validate_len(text, size, NULL))
         tl_fail(&fault, TL_ERROR_FORMAT, _("it is not UTF-8 text"));
-    else if (g_key_file_load_from_data(file, text + skipped, size - skipped, 0, &fault) && check_keys(file, &fault))
+    else if (g_key_file_load_from_data(file, text + skipped, size - skipped, G_KEY_FILE_KEEP_TRANSLATIONS, &fault) &&
+             check_keys(file, &fault))
         profile = load_base(file, &fault);
     if (profile == NULL || !read_settings(file, profile, &fault)) {
         tl_fail(error, TL_ERROR_FORMAT, _("%s is not a valid profile: %s"), shown_name, fault->message);
@@ -181,22 +205,38 @@ TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name
     return g_steal_pointer(&profile);
 }
 
+static TlProfile *read_file(int fd, const char *path, GError **error)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+        tl_fail(error, TL_ERROR_IO, _("%s is not a regular file"), path);
+        return NULL;
+    }
+    if (status.st_size > MAX_PROFILE_BYTES) {
+        tl_fail(error, TL_ERROR_FORMAT, _("%s is too large to be a profile"), path);
+        return NULL;
+    }
+    g_autofree char *text = g_malloc0((gsize)status.st_size + 1);
+    if (tl_file_read_at(fd, text, (gsize)status.st_size, 0))
+        return tl_profile_parse(text, (gsize)status.st_size, path, error);
+    tl_fail_errno(error, _("Cannot open %s"), path);
+    return NULL;
+}
+
 static TlProfile *load_file(const char *path, GError **error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 && strpbrk(path, "/.") == NULL) {
-        tl_fail(error, TL_ERROR_USAGE, _("The profile is default, events, full, web, gc or a file, not “%s”"), path);
+    if (fd < 0) {
+        if (strpbrk(path, "/.") == NULL)
+            tl_fail(error, TL_ERROR_USAGE, _("The profile is default, events, full, web, gc or a file, not “%s”"),
+                    path);
+        else
+            tl_fail_errno(error, _("Cannot open %s"), path);
         return NULL;
     }
-    g_autofree char *text = g_malloc(MAX_PROFILE_BYTES + 1);
-    gssize size = fd >= 0 ? read(fd, text, MAX_PROFILE_BYTES + 1) : -1;
-    if (size < 0)
-        tl_fail_errno(error, _("Cannot open %s"), path);
-    else if (size > MAX_PROFILE_BYTES)
-        tl_fail(error, TL_ERROR_FORMAT, _("%s is too large to be a profile"), path);
-    if (fd >= 0)
-        close(fd);
-    return size >= 0 && size <= MAX_PROFILE_BYTES ? tl_profile_parse(text, (gsize)size, path, error) : NULL;
+    TlProfile *profile = read_file(fd, path, error);
+    close(fd);
+    return profile;
 }
 
 TlProfile *tl_profile_load(const char *name_or_path, GError **error)

@@ -2,16 +2,7 @@
  * .tlprofile. It can name neither a command, nor a target, nor a file to write, so loading one is harmless. */
 #pragma once
 
-#include "base/errors.h"
-
-/* What both a profile and the user may set. 0 and NULL leave it to the profile, and then to the default. */
-typedef struct {
-    double duration;   /* seconds */
-    guint circular_mb; /* a megabyte is 1,000,000 bytes */
-    guint max_mb;      /* of a collection that is not circular */
-    GStrv stop_on;     /* rules, of which any one suffices */
-    double after;      /* seconds to go on after a rule fires; negative if not set, since 0 is a choice */
-} TlLimits;
+#include "collect/limit.h"
 
 typedef struct {
     char *name; /* for people, like the description; untrusted text if from a file */
@@ -19,16 +10,10 @@ typedef struct {
     GStrv providers;        /* each as -p takes it; never NULL */
     guint n_builtin;        /* so many of the first come from a built-in profile, and may well stay silent */
     gint64 sample_interval; /* nanoseconds between CPU samples, or 0 for none */
-    gboolean switches;      /* context switches */
-    gboolean thread_time;   /* and their stacks, and wakeups */
+    gboolean switches;      /* context switches and wakeups */
+    gboolean thread_time;   /* and their stacks */
     TlLimits limits;
 } TlProfile;
-
-#define TL_MAX_SECONDS 1e9
-#define TL_MAX_MB 100000000
-
-/* Errors are TL_ERROR_USAGE. */
-gboolean tl_limits_check(const TlLimits *limits, GError **error);
 
 /* Lends a file of data/profiles, or NULL. */
 const char *tl_profile_get_resource(const char *name);

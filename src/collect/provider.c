@@ -5,6 +5,7 @@
 
 #define LEVEL_VERBOSE 5
 #define MAX_NAME_BYTES 256
+#define MAX_ARGUMENTS 64
 #define MAX_PARTS 4 /* before the arguments */
 #define MERGED_KEY "FilterAndPayloadSpecs="
 
@@ -62,10 +63,22 @@ static char *dup_unquoted_value(const char *pair)
     return g_strjoinv("", pieces);
 }
 
+static GPtrArray *split_arguments(const TlProviderSpec *spec)
+{
+    return split_unquoted(spec->arguments != NULL ? spec->arguments : "", ';');
+}
+
+static gboolean check_argument_count(const TlProviderSpec *spec, GError **error)
+{
+    g_autoptr(GPtrArray) pairs = split_arguments(spec);
+    return pairs->len <= MAX_ARGUMENTS ||
+           tl_fail(error, TL_ERROR_USAGE, _("a provider takes %d arguments at most"), MAX_ARGUMENTS);
+}
+
 /* A later value replaces an earlier one; but DiagnosticSource's is a list of lines, and gains the new ones. */
 static void add_argument(TlProviderSpec *spec, const char *pair)
 {
-    g_autoptr(GPtrArray) pairs = split_unquoted(spec->arguments != NULL ? spec->arguments : "", ';');
+    g_autoptr(GPtrArray) pairs = split_arguments(spec);
     char *added = g_strdup(pair);
     for (guint i = 0; i < pairs->len; i++) {
         if (strncmp(pairs->pdata[i], pair, strcspn(pair, "=") + 1) != 0)
@@ -92,7 +105,7 @@ const TlProviderSpec *tl_provider_list_add(GPtrArray *list, const TlProviderSpec
         known->keywords |= spec->keywords;
         known->level = MAX(known->level, spec->level);
         known->stacks |= spec->stacks;
-        g_autoptr(GPtrArray) pairs = split_unquoted(spec->arguments != NULL ? spec->arguments : "", ';');
+        g_autoptr(GPtrArray) pairs = split_arguments(spec);
         for (guint k = 0; k < pairs->len; k++)
             add_argument(known, pairs->pdata[k]);
         for (guint k = 0; k < TL_N_PROVIDER_FILTERS; k++) {
@@ -170,7 +183,7 @@ static gboolean parse_pair(TlProviderSpec *spec, const char *pair, GError **erro
     if (*key == '@')
         return tl_fail(error, TL_ERROR_USAGE, _("“%s” is not one of the @ keys"), key);
     add_argument(spec, pair);
-    return TRUE;
+    return check_argument_count(spec, error);
 }
 
 static gboolean parse_name(TlProviderSpec *spec, const char *word, GError **error)
@@ -241,11 +254,11 @@ gboolean tl_provider_list_parse(GPtrArray *list, const char *text, GError **erro
     g_autoptr(GPtrArray) texts = split_unquoted(text, ',');
     for (guint i = 0; i < texts->len; i++) {
         g_autoptr(TlProviderSpec) spec = g_new0(TlProviderSpec, 1);
-        if (!parse_spec(spec, texts->pdata[i], error)) {
+        if (!parse_spec(spec, texts->pdata[i], error) ||
+            !check_argument_count(tl_provider_list_add(list, spec), error)) {
             g_prefix_error(error, _("Provider “%s”: "), (char *)texts->pdata[i]);
             return FALSE;
         }
-        tl_provider_list_add(list, spec);
     }
     return texts->len > 0 || tl_fail(error, TL_ERROR_USAGE, _("A provider's name is missing"));
 }

@@ -1,7 +1,7 @@
 #include "collect/rule.h"
 
 #include "base/timestamp.h"
-#include "collect/profile.h"
+#include "collect/limit.h"
 #include "query/query-syntax.h"
 #include "query/regex.h"
 
@@ -94,7 +94,7 @@ static gboolean parse_rule(TlRule *rule, GError **error)
         return check_regex(rule->subject, error);
     }
     if (rule->kind == TL_RULE_EVENT && *rest == ':')
-        return parse_query(rule, rest + 1, error);
+        return parse_query(rule, rest + 1 + strspn(rest + 1, " "), error);
     return tl_fail(error, TL_ERROR_USAGE,
                    _("the rules are request>5000ms, gc>200ms, blocked>1000ms, activity:NAME>100ms, exception~REGEX and "
                      "event:QUERY"));

@@ -47,6 +47,7 @@ static inline gboolean tl_session_status_has_ended(const TlSessionStatus *status
 /* "running", "triggered", "stopping", "finished", "failed" or "dead". */
 const char *tl_session_state_get_key(TlSessionState state);
 
-/* Any bytes unpack to some status. */
+/* Any bytes unpack to some status. A session may outlive an upgrade, so a later release that packs it otherwise must
+ * mark its own form, and still read this one. */
 GBytes *tl_session_status_pack(const TlSessionStatus *status);
 TlSessionStatus *tl_session_status_unpack(GBytes *bytes);

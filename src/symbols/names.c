@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define MAX_NAME_BYTES 4096
+#define LONG_NAME_BYTES 256
 #define MAX_NESTED 16 /* functions that may lie between an offset and the start of the one that encloses them */
 
 struct TlNames {
@@ -26,12 +27,22 @@ void tl_names_free(TlNames *names)
     g_free(names);
 }
 
+/* A file can give one name to any number of pieces, at a few bytes each. So a long one is kept only once. */
+static const char *keep_name(TlNames *names, const char *name)
+{
+    gsize length = strnlen(name, MAX_NAME_BYTES);
+    if (length < LONG_NAME_BYTES)
+        return g_string_chunk_insert_len(names->strings, name, (gssize)length);
+    g_autofree char *cut = g_strndup(name, length);
+    return g_string_chunk_insert_const(names->strings, cut);
+}
+
 void tl_names_add(TlNames *names, const TlName *name)
 {
     if (name->end <= name->start || name->name == NULL || name->name[0] == '\0')
         return;
     TlName copy = *name;
-    copy.name = g_string_chunk_insert_len(names->strings, name->name, (gssize)strnlen(name->name, MAX_NAME_BYTES));
+    copy.name = keep_name(names, name->name);
     copy.module = name->module != NULL ? g_string_chunk_insert_const(names->strings, name->module) : NULL;
     g_array_append_val(names->all, copy);
 }

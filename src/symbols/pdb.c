@@ -11,7 +11,6 @@
 #define MACHINE_X86 0x14c
 #define SECTION_EXECUTES 0x20000000
 #define PUBLIC_IS_CODE 3
-#define MAX_PIECES (1 << 22)
 
 enum {
     S_PUB32 = 0x110e,
@@ -251,14 +250,16 @@ static gboolean read_symbols(Pdb *pdb)
     return pdb->records_stream == NO_STREAM || read_records(pdb, get_cursor(publics));
 }
 
-/* Windows' own binaries were rearranged after linking. The OMAP lists where each piece of the image came from. */
+/* Windows' own binaries were rearranged after linking. The OMAP lists where each piece of the image came from.
+ * An entry or a name begins each piece, so there are far more only if the entries claim the same code over and over. */
 static TlNames *rearrange(const TlNames *linked, TlCursor omap)
 {
+    guint64 most = 2 * (tl_cursor_left(&omap) / 8 + tl_names_get_count(linked));
     g_autoptr(TlNames) names = tl_names_new();
     guint64 start = tl_cursor_u32(&omap), from = tl_cursor_u32(&omap);
     while (tl_cursor_left(&omap) > 0) {
         guint64 end = tl_cursor_u32(&omap);
-        if (end < start || tl_names_get_count(names) > MAX_PIECES)
+        if (end < start || tl_names_get_count(names) > most)
             return NULL;
         for (const TlName *name; from != 0 && start < end && (name = tl_names_find(linked, from)) != NULL;) {
             guint64 size = MIN(end - start, name->end - from);

@@ -16,6 +16,7 @@ from programs import SOURCE
     (["--stop-on=slow>1s"], "the rules are"), (["--stop-on=activity>1s"], "name"), (["--stop-on=gc:2>1s"], "follow"),
     (["--stop-on=exception~("], "character"), (["--stop-on=event:a >"], "character"),
     (["--duration=0"], "seconds"), (["--duration=-1"], "seconds"), (["--after=1e3"], "seconds"),
+    (["--duration=5\n"], "seconds"), ([os.fsdecode(b"--after=\xff")], "seconds"),
     (["--circular-mb=0"], "whole number"), (["--circular-mb=5", "--max-mb=5"], "not both"),
     (["--circular-mb=5", "--repeat=2"], "stop rule"), (["--pid=me"], "--pid"), (["--all"], "one kind"),
     (["--cgroup="], "path"), (["extra"], "too many"),
@@ -31,12 +32,21 @@ def test_slips_are_named_and_nothing_runs(cli, tmp_path, options, words):
     (b"[Profile]\n[Provider]", "[Provider]"), (b"[Profile]\nBase=/etc/passwd", "Base is"), (b"\xff\xfe[", "UTF-8"),
     (b"[Profile]\nSampleMSec=-1", "SampleMSec"), (b"[Profile]\nSwitches=perhaps", "true or false"),
     (b"[Profile]\n[Providers]\nA=Shop:zz", "hexadecimal"), (b"[Profile]\n[StopOn]\nA=soon", "the rules are"),
+    (b"[Profile]\n[Providers]\nA=Shop\nA=Cart", "“A” twice"), (b"[Profile]\nDuration[fr]=5", "not a key"),
+    (b"[Profile]\n[StopOn]\nA=gc>1s\n[StopOn]\nA=gc>2s", "“A” twice"), (b"[Profile]\nBase=\\q", "Base is"),
+    (b"[Profile]\nSampleMSec=0.01", "0.05"), (b"[Profile]\nCircularMB=1.5", "whole number"),
     (b"#" * 70_000, "too large"),
 ], ids=lambda value: str(value[:30]))
 def test_a_faulty_profile_is_refused(cli, tmp_path, text, words):
     (tmp_path / "a.tlprofile").write_bytes(text)
     done = cli.run("collect", "-o", "out.tlark", "--profile=a.tlprofile", "--", "true", cwd=tmp_path, status=1)
     assert "a.tlprofile" in done.stderr and words in done.stderr
+
+
+def test_a_profile_is_not_read_from_a_pipe_where_it_might_end_early(cli, tmp_path):
+    os.mkfifo(tmp_path / "a.tlprofile")
+    done = cli.run("collect", "-o", "out.tlark", "--profile=a.tlprofile", "--", "true", cwd=tmp_path, status=1)
+    assert "not a regular file" in done.stderr
 
 
 def test_sessions_that_do_not_exist(cli, tmp_path):

@@ -113,6 +113,13 @@ def test_rearranged_images(cli, tmp_path):
     assert count_names(cli, trace) == {"shop!second": 2, "shop!first": 1, "shop!?": 2}
 
 
+def test_an_image_that_claims_to_repeat_its_code_is_refused(cli, tmp_path):
+    omap = [(0x1000 + 0x100 * number, 0x1000) for number in range(60)]
+    write_pdb(tmp_path / "shop.pdb", GUID, [(f"f{at}", 1, at) for at in range(0, 0x100, 0x10)], [0x200], omap)
+    trace = write_windows_trace(tmp_path / "a.etl", [0x1000], ("shop.pdb", GUID, 1))
+    assert "damaged" in cli.rows("stacks", trace, "--unresolved")[0]["reason"]
+
+
 def test_damage_crashes_nothing(cli, tmp_path, pdb):
     small = write_pdb(tmp_path / "small.pdb", GUID, [("?a@b@@X", 1, 0)], [0x200], [(0x1000, 0x1000), (0x1100, 0)])
     chance, paths = random.Random(7), []

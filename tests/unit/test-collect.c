@@ -3,6 +3,8 @@
 #include "collect/plan.h"
 #include "collect/watch.h"
 
+#include <unistd.h>
+
 #define MS TL_NS_PER_MS
 #define HOSTING "provider Microsoft.AspNetCore.Hosting\n"
 #define CLR "provider Microsoft-Windows-DotNETRuntime\n"
@@ -60,6 +62,113 @@ static void test_plan(void)
     g_assert_true(plan->circular && plan->kernel.switches && plan->after == 5000 * MS);
     g_assert_cmpint(((TlRule *)plan->rules->pdata[1])->threshold, ==, 2500000);
     g_assert_cmpstr(((TlProviderSpec *)plan->providers->pdata[2])->name, ==, "Microsoft.AspNetCore.Hosting");
+}
+
+static void test_many_arguments(void)
+{
+    static const char *const joints[] = {";", ",Shop:"};
+    for (guint i = 0; i < G_N_ELEMENTS(joints); i++) {
+        g_autoptr(GString) text = g_string_new("Shop:");
+        for (guint count = 1; count <= 65; count++) {
+            g_string_append_printf(text, "a%u=1%s", count, joints[i]);
+            g_autoptr(GPtrArray) list = tl_provider_list_new();
+            g_assert_cmpint(tl_provider_list_parse(list, text->str, NULL), ==, count <= 64);
+        }
+    }
+}
+
+static char *dup_providers_text(const GPtrArray *providers)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < providers->len; i++) {
+        const TlProviderSpec *spec = providers->pdata[i];
+        g_string_append_printf(text, "%s %x %u %d %s", spec->name, (guint)spec->keywords, spec->level, spec->stacks,
+                               spec->arguments != NULL ? spec->arguments : "-");
+        for (guint k = 0; k < TL_N_PROVIDER_FILTERS; k++)
+            for (GStrv word = spec->filters[k]; word != NULL && *word != NULL; word++)
+                g_string_append_printf(text, " %u=%s", k, *word);
+        g_string_append_c(text, '|');
+    }
+    return g_string_free(text, FALSE);
+}
+
+/* Every key and form of the first release's profiles. Later releases must read this text as it is. */
+static const char first_release_profile[] =
+    "[Profile]\n"
+    "Name=Shop: slow checkouts\n"
+    "Name[de]=Shop: langsame Bestellungen\n"
+    "Description=Leave this running.\\nThen send us the file.\n"
+    "Description[de]=Bitte laufen lassen.\n"
+    "Base=gc\n"
+    "SampleMSec=0.5\n"
+    "Switches=true\n"
+    "ThreadTime=true\n"
+    "Duration=1:00:00.5\n"
+    "CircularMB=200\n"
+    "After=0\n"
+    "X-Shop-Ticket=4711\n"
+    "[Providers]\n"
+    "Orders=*Demo-Shop:0xff:Informational:stacks:mode=\"a;b\";@EventIDsToEnable=1 2;@EventIDStacksToEnable=1\n"
+    "Others=Demo-Cart:@StacksEnabled=true;@EventIDsToDisable=3;@EventIDStacksToDisable=4,Demo-Till::2\n"
+    "Chosen[1]=Demo-Till:@ProcessIDFilter=40;@ProcessNameFilter=shop till.exe\n"
+    "Lines=Microsoft-Diagnostics-DiagnosticSource:FilterAndPayloadSpecs=\"A/One\\nA/Two\"\n"
+    "Disk=block:block_rq_issue:stacks\n"
+    "[StopOn]\n"
+    "Slow=request>5s\n"
+    "Pause=gc>200\n"
+    "Stuck=blocked:^work\\d>1min\n"
+    "Idle=blocked>1500ms\n"
+    "Order=activity:Demo-Shop/Order>900us\n"
+    "Thrown=exception~Timeout\\w+\n"
+    "Dear=event:Order::total > 500\n"
+    "Failed=event: PaymentFailed\n"
+    "[X-Shop]\n"
+    "Anything=goes\n";
+
+static void test_first_release_profile(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(TlCollectOptions) options = tl_collect_options_new();
+    options->output = g_strdup("out.tlark");
+    close(g_file_open_tmp(NULL, &options->profile, NULL));
+    g_assert_true(g_file_set_contents(options->profile, first_release_profile, -1, NULL));
+    g_autoptr(TlPlan) plan = tl_plan_new(options, &error);
+    unlink(options->profile);
+    g_assert_no_error(error);
+    g_assert_cmpstr(plan->profile, ==, "Shop: slow checkouts");
+    g_assert_true(plan->kernel.sample_hz == 2000 && plan->kernel.switches && plan->kernel.switch_stacks);
+    g_assert_true(plan->duration == 3600500 * MS && plan->after == 0);
+    g_assert_true(plan->circular && plan->size_limit == 200000000);
+    g_autofree char *providers = dup_providers_text(plan->providers);
+    g_assert_cmpstr(providers, ==,
+                    "Microsoft-Windows-DotNETRuntime 8001 4 0 -|Demo-Shop ff 4 1 mode=\"a;b\" 2=1 2=2 4=1|"
+                    "Demo-Cart ffffffff 5 1 - 3=3 5=4|Demo-Till ffffffff 5 0 - 0=40 1=shop 1=till.exe|"
+                    "Microsoft-Diagnostics-DiagnosticSource ffffffff 5 0 FilterAndPayloadSpecs=\"A/One\nA/Two\"|"
+                    "block:block_rq_issue 0 0 1 -|Microsoft.AspNetCore.Hosting 0 4 0 -|");
+
+    static const TlRule rules[] = {
+        {TL_RULE_REQUEST, .threshold = 5000 * MS},
+        {TL_RULE_GC, .threshold = 200 * MS},
+        {TL_RULE_BLOCKED, .subject = "^work\\d", .threshold = 60000 * MS},
+        {TL_RULE_BLOCKED, .threshold = 1500 * MS},
+        {TL_RULE_ACTIVITY, .subject = "Demo-Shop/Order", .threshold = 900000},
+        {TL_RULE_EXCEPTION, .subject = "Timeout\\w+"},
+        {TL_RULE_EVENT, .subject = "Order::total > 500"},
+        {TL_RULE_EVENT, .subject = "PaymentFailed::Provider Exists"},
+    };
+    g_assert_cmpuint(plan->rules->len, ==, G_N_ELEMENTS(rules));
+    for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
+        const TlRule *rule = plan->rules->pdata[i];
+        g_assert_cmpstr(rule->subject, ==, rules[i].subject);
+        g_assert_true(rule->kind == rules[i].kind && rule->threshold == rules[i].threshold);
+    }
+
+    /* The one key that cannot stand beside CircularMB, in a file as Notepad writes it. */
+    const char *text = "\xef\xbb\xbf[Profile]\r\nBase=web \r\nMaxMB=30\r\nSwitches=false\r\nSampleMSec=0\r\n";
+    g_autoptr(TlProfile) profile = tl_profile_parse(text, strlen(text), "other", &error);
+    g_assert_no_error(error);
+    g_assert_true(profile->limits.max_mb == 30 && profile->providers[0] != NULL);
+    g_assert_true(!profile->switches && !profile->thread_time && profile->sample_interval == 0);
 }
 
 static void test_requests(void)
@@ -225,6 +334,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/collect/providers", test_providers);
     g_test_add_func("/collect/plan", test_plan);
+    g_test_add_func("/collect/many-arguments", test_many_arguments);
+    g_test_add_func("/collect/first-release-profile", test_first_release_profile);
     g_test_add_func("/collect/requests", test_requests);
     g_test_add_func("/collect/rules/request", test_request_rule);
     g_test_add_func("/collect/rules/death-is-not-slowness", test_death_is_not_slowness);

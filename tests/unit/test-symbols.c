@@ -1,6 +1,7 @@
 #include "support/archive.h"
 #include "symbols/demangle.h"
 #include "symbols/keeper.h"
+#include "symbols/names.h"
 #include "symbols/ranges.h"
 #include "symbols/symbolizer.h"
 
@@ -51,6 +52,16 @@ static void test_ranges(void)
         }
         tl_ranges_clear(&ranges);
     }
+}
+
+static void test_long_names_are_shared(void)
+{
+    g_autofree char *text = g_strnfill(5000, 'x');
+    g_autoptr(TlNames) names = tl_names_new();
+    tl_names_add(names, &(TlName){0, 8, text});
+    tl_names_add(names, &(TlName){8, 16, text + 1});
+    g_assert_cmpuint(strlen(tl_names_get(names, 0)->name), ==, 4096);
+    g_assert_true(tl_names_get(names, 0)->name == tl_names_get(names, 1)->name);
 }
 
 static void test_demangling(void)
@@ -157,6 +168,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/symbols/ranges", test_ranges);
+    g_test_add_func("/symbols/long-names-are-shared", test_long_names_are_shared);
     g_test_add_func("/symbols/demangling", test_demangling);
     g_test_add_func("/symbols/keeper", test_keeper);
     g_test_add_func("/symbols/merged-processes", test_merged_processes);
