@@ -13,7 +13,6 @@
 #define PROGRAM "tracelark-cli"
 #define STARTER_FD 3
 #define HELPER_FD 4
-#define HELPER_VARIABLE "TRACELARK_HELPER_FD"
 #define TETHERED "tethered"
 #define DETACHED "detached"
 
@@ -44,7 +43,7 @@ static gboolean spawn(const TlCollectOptions *options, int fd, gboolean tethered
     int helper = inherited >= 0 ? fcntl(inherited, F_DUPFD_CLOEXEC, HELPER_FD + 1) : -1;
     if (helper >= 0) {
         g_subprocess_launcher_take_fd(launcher, helper, HELPER_FD);
-        g_subprocess_launcher_setenv(launcher, HELPER_VARIABLE, G_STRINGIFY(HELPER_FD), TRUE);
+        g_subprocess_launcher_setenv(launcher, TL_HELPER_FD_VARIABLE, G_STRINGIFY(HELPER_FD), TRUE);
     }
     g_autoptr(GSubprocess) process = NULL;
     if (tl_host_is_sandboxed()) {

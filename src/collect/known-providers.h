@@ -9,5 +9,5 @@
  * left out, and `*lack` (may be NULL) is a sentence that says so. It reads files. */
 TlTable *tl_known_providers_list(TlAccess *access, char **lack);
 
-/* Adds a row for each name, such as those of tl_dotnet_app_list_event_sources(). `description` may be NULL. */
+/* Adds a row for each name, such as those of tl_process_list_event_sources(). `description` may be NULL. */
 void tl_known_providers_add(TlTable *table, const char *const *names, const char *kind, const char *description);

@@ -91,7 +91,7 @@ static gboolean start_sources(TlRecording *recording, GError **error)
         kernel_stacks |= spec->kind == TL_PROVIDER_TRACEPOINT && spec->stacks;
     }
     recording->sources[TL_RECORDING_KERNEL] = tl_kernel_source_new(context, &plan->kernel);
-    recording->sources[TL_RECORDING_PROC] = tl_proc_source_new(context, TL_PROC_DEFAULT_INTERVAL_MS);
+    recording->sources[TL_RECORDING_PROC] = tl_proc_source_new(context);
     recording->sources[TL_RECORDING_DOTNET] = tl_dotnet_source_new(context, kernel_stacks);
     for (guint i = 0; i < plan->providers->len; i++)
         if (!enable(recording, plan->providers->pdata[i], error))

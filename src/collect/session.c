@@ -18,7 +18,7 @@
 #define DRAIN_PATIENCE (10 * TL_NS_PER_SECOND) /* and with one that never finishes sending */
 #define BUSY_PATIENCE (20 * TL_NS_PER_SECOND)  /* in place of the first, with one that is at least running */
 #define MAX_WARNINGS 100
-#define MAX_WARNING_BYTES 1000
+#define MAX_TEXT_BYTES 1000 /* of each text in a status, which must fit in one message */
 
 /* A reading from which rates are worked out. */
 typedef struct {
@@ -87,7 +87,7 @@ static void append_text(GStrv *list, const char *text)
 {
     guint length = g_strv_length(*list);
     *list = g_renew(char *, *list, length + 2);
-    (*list)[length] = g_strndup(text, MAX_WARNING_BYTES);
+    (*list)[length] = g_strndup(text, MAX_TEXT_BYTES);
     (*list)[length + 1] = NULL;
 }
 
@@ -463,8 +463,8 @@ gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *ho
     g_autoptr(TlSessionStatus) status = tl_session_status_new();
     status->name = options->name != NULL ? g_strdup(options->name) : g_strdup_printf("collect-%d", (int)getpid());
     status->pid = getpid();
-    status->target = g_strndup(tl_target_get_description(target), MAX_WARNING_BYTES);
-    status->profile = g_strndup(plan->profile, MAX_WARNING_BYTES);
+    status->target = g_strndup(tl_target_get_description(target), MAX_TEXT_BYTES);
+    status->profile = g_strndup(plan->profile, MAX_TEXT_BYTES);
     status->size_limit = (guint64)plan->size_limit;
     status->circular = plan->circular;
     Session session = {host,

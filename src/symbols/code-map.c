@@ -6,6 +6,9 @@
 /* A process past this share of the 32-bit context ids keeps evenly spread ones of its changes. */
 #define MAX_CONTEXTS (1u << 31)
 
+/* Each process gets a copy of its kernel's changes, so a kernel has a share of far fewer. */
+#define MAX_COPIED_CHANGES (1u << 22)
+
 typedef struct {
     TlCodeMap *map;
     TlIdMap images;  /* a hash of path and build id -> index */
@@ -208,7 +211,8 @@ static gpointer build_map(TlTrace *trace, const TlTask *task, GError **error)
     g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(gint64));
     for (guint32 i = 0, n_contexts = 0; i < map->spaces->len; i++) {
         TlSpace *space = map->spaces->pdata[i];
-        sort_space(space, times, MAX_CONTEXTS / map->spaces->len);
+        guint budget = space->process != 0 ? MAX_CONTEXTS : MAX_COPIED_CHANGES;
+        sort_space(space, times, MAX(budget / map->spaces->len, 1));
         space->first_context = n_contexts;
         n_contexts += 1 + (space->changes != NULL ? space->changes->len : 0);
     }

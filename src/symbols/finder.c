@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define NS_PER_SECOND G_GINT64_CONSTANT(1000000000)
-
 void tl_found_clear(TlFound *found)
 {
     tl_names_free(found->names);
@@ -76,7 +74,7 @@ gboolean tl_finder_is_recorded_here(const TlFinder *finder, guint32 source)
 
 static gint64 get_date(const TlSource *source, gint64 time)
 {
-    return source->start_utc / NS_PER_SECOND + time / NS_PER_SECOND - source->start / NS_PER_SECOND;
+    return source->start_utc / TL_NS_PER_SECOND + time / TL_NS_PER_SECOND - source->start / TL_NS_PER_SECOND;
 }
 
 /* Many perf recordings have no date, and none has an end while it is being imported. Its file has a date. */

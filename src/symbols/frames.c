@@ -8,7 +8,7 @@
 
 struct TlFrames {
     TlFrame *chunks[N_CHUNKS];
-    gint count; /* atomic */
+    guint32 count;
     TlIdMap by_hash;
     GStringChunk *strings;
     GString *text;
@@ -38,11 +38,6 @@ const TlFrame *tl_frames_get(const TlFrames *frames, guint32 id)
     return &frames->chunks[chunk][id - (1u << chunk)];
 }
 
-guint32 tl_frames_get_count(const TlFrames *frames)
-{
-    return (guint32)g_atomic_int_get(&frames->count);
-}
-
 guint32 tl_frames_intern(TlFrames *frames, const char *module, const char *function, TlFrameFlags flags, guint32 file)
 {
     GString *text = g_string_truncate(frames->text, 0);
@@ -58,7 +53,7 @@ guint32 tl_frames_intern(TlFrames *frames, const char *module, const char *funct
         if (strcmp(tl_frames_get(frames, id)->text, text->str) == 0)
             return id;
 
-    id = tl_frames_get_count(frames) + 1;
+    id = ++frames->count;
     guint chunk = g_bit_storage(id) - 1;
     if (frames->chunks[chunk] == NULL)
         frames->chunks[chunk] = g_new(TlFrame, (gsize)1 << chunk);
@@ -66,6 +61,5 @@ guint32 tl_frames_intern(TlFrames *frames, const char *module, const char *funct
     const char *kept_module = g_string_chunk_insert_const(frames->strings, g_string_truncate(text, module_size)->str);
     frames->chunks[chunk][id - (1u << chunk)] = (TlFrame){whole, kept_module, whole + module_size + 1, flags, file};
     tl_id_map_set(&frames->by_hash, hash, id);
-    g_atomic_int_set(&frames->count, (gint)id);
     return id;
 }

@@ -12,4 +12,3 @@ void tl_frames_free(TlFrames *frames);
 guint32 tl_frames_intern(TlFrames *frames, const char *module, const char *function, TlFrameFlags flags, guint32 file);
 
 const TlFrame *tl_frames_get(const TlFrames *frames, guint32 id);
-guint32 tl_frames_get_count(const TlFrames *frames);

@@ -2,7 +2,8 @@
  *
  * Sources write to the keeper's sink, which passes everything on. It gives modules their build ids, notes the addresses
  * in stacks, and has a thread of its own look them up: in ELF files, which it reaches through each process's own root,
- * in kallsyms and in perf maps. Its memory is bounded however long it runs. Process ids are the caller's.
+ * in kallsyms and in perf maps. Its memory follows the files that were mapped, not the time that it runs.
+ * Process ids are the caller's.
  */
 #pragma once
 

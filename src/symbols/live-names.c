@@ -32,6 +32,7 @@ struct TlLiveNames {
     guint32 source;
     guint round;
     GArray *mappings; /* TlLiveMapping */
+    guint n_distinct; /* how many were left when repeats were last dropped */
     GArray *waiting[WAITING_ROUNDS];
     GHashTable *files;     /* identity -> File */
     GHashTable *perf_maps; /* process -> PerfMap, for those seen to run code outside files */
@@ -361,6 +362,31 @@ static void forget_processes(TlLiveNames *live, const GArray *ended)
     g_array_set_size(live->mappings, kept);
 }
 
+/* The kernel reports a mapping anew whenever it becomes executable, which a JIT compiler does to its pages all day. */
+static void drop_repeats(TlLiveNames *live)
+{
+    g_auto(TlIdMap) seen = {0};
+    guint kept = 0;
+    for (guint i = 0; i < live->mappings->len; i++) {
+        const TlLiveMapping *mapping = &g_array_index(live->mappings, TlLiveMapping, i);
+        const TlModule *module = &mapping->module;
+        const guint64 parts[] = {module->process,
+                                 (guint64)mapping->pid,
+                                 module->address,
+                                 module->size,
+                                 module->file_offset,
+                                 GPOINTER_TO_SIZE(module->path),
+                                 GPOINTER_TO_SIZE(module->build_id),
+                                 mapping->inode};
+        guint64 hash = tl_hash_bytes(parts, sizeof parts);
+        if (tl_id_map_get(&seen, hash) == 0)
+            g_array_index(live->mappings, TlLiveMapping, kept++) = *mapping;
+        tl_id_map_set(&seen, hash, 1);
+    }
+    g_array_set_size(live->mappings, kept);
+    live->n_distinct = kept;
+}
+
 void tl_live_names_look_up(TlLiveNames *live, TlLiveBatch *batch)
 {
     live->batch = batch;
@@ -381,4 +407,6 @@ void tl_live_names_look_up(TlLiveNames *live, TlLiveBatch *batch)
                         MIN(n_user, MAX_WAITING));
     g_hash_table_foreach(live->perf_maps, follow_perf_map, live);
     forget_processes(live, batch->ended);
+    if (live->mappings->len > 2 * live->n_distinct)
+        drop_repeats(live);
 }

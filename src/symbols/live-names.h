@@ -7,7 +7,7 @@
 #include "symbols/image.h"
 
 typedef struct {
-    TlModule module; /* its strings last as long as the TlLiveNames */
+    TlModule module; /* its strings are interned, and last as long as the TlLiveNames */
     TlImageKind kind;
     gint64 pid;
     guint64 inode; /* of the file that was mapped, or 0 */

@@ -103,7 +103,6 @@ TlSearchPath *tl_search_path_new(void)
     TlSearchPath *path = g_new(TlSearchPath, 1);
     g_mutex_lock(&mutex);
     g_auto(GStrv) entries = g_strdupv(given);
-    path->version = version;
     g_mutex_unlock(&mutex);
     path->files = g_ptr_array_new_with_free_func(g_free);
     path->folders = g_ptr_array_new_with_free_func(g_free);

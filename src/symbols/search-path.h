@@ -5,7 +5,6 @@
 
 /* All hold strings. */
 typedef struct {
-    guint version; /* of the paths that were set */
     GPtrArray *files;
     GPtrArray *folders;
     GPtrArray *symbol_servers; /* URLs without a last slash, like the next */

@@ -1,3 +1,4 @@
+/* What the rest of symbols/ may do with a symbolizer. */
 #pragma once
 
 #include "symbols/file-names.h"

@@ -207,11 +207,6 @@ const TlFrame *tl_symbolizer_get_frame(const TlSymbolizer *symbolizer, guint32 f
     return tl_frames_get(symbolizer->frames, frame);
 }
 
-guint32 tl_symbolizer_get_n_frames(const TlSymbolizer *symbolizer)
-{
-    return tl_frames_get_count(symbolizer->frames);
-}
-
 TlCodeFile tl_symbolizer_describe_file(TlSymbolizer *symbolizer, guint32 file)
 {
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&symbolizer->mutex);

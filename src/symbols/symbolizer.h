@@ -78,10 +78,9 @@ gboolean tl_symbolizer_resolve_stack(TlSymbolizer *symbolizer, guint32 context, 
 /* The frame of the instruction at `address`. */
 guint32 tl_symbolizer_resolve(TlSymbolizer *symbolizer, guint32 context, guint64 address);
 
-/* Ids run from 1 to the count, which grows as addresses are resolved. Frames with the same text and flags have one id.
- * A frame lasts as long as the symbolizer, and these two never wait. */
+/* Ids count from 1, in the order in which they are first met. Frames with the same text and flags have one id.
+ * A frame lasts as long as the symbolizer, and this never waits. */
 const TlFrame *tl_symbolizer_get_frame(const TlSymbolizer *symbolizer, guint32 frame);
-guint32 tl_symbolizer_get_n_frames(const TlSymbolizer *symbolizer);
 
 /* A sentence for each symbol file that the trace's symbolizer has refused so far. */
 GStrv tl_symbolizer_dup_refusals(TlTrace *trace);

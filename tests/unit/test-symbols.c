@@ -1,11 +1,14 @@
 #include "support/archive.h"
+#include "symbols/code-map.h"
 #include "symbols/demangle.h"
 #include "symbols/keeper.h"
+#include "symbols/live-names.h"
 #include "symbols/names.h"
 #include "symbols/ranges.h"
 #include "symbols/symbolizer.h"
 
 #include <glib/gstdio.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #define N_RANGES 40
@@ -141,6 +144,44 @@ static void test_keeper(void)
     g_assert_cmpstr(stored->str, ==, "fat!fat_read file!test_ranges jit!compiled ");
 }
 
+static gsize measure_heap(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+static void test_repeated_mappings_take_no_room(void)
+{
+    TlLiveNames *live = tl_live_names_new(0);
+    TlLiveMapping page = {{0, 1, TL_NO_TIME, 0x1000, 0x1000, 0, "//anon"}, TL_IMAGE_NONE, getpid()};
+    gsize before = measure_heap();
+    for (guint round = 0; round < 100; round++) {
+        TlLiveBatch *batch = tl_live_batch_new();
+        for (guint i = 0; i < 500; i++)
+            g_array_append_val(batch->mappings, page);
+        tl_live_names_look_up(live, batch);
+        tl_live_batch_free(batch);
+    }
+    g_assert_cmpuint(measure_heap(), <, before + 5000 * sizeof page);
+    tl_live_names_free(live);
+}
+
+static void test_a_restless_kernel_is_not_multiplied_by_its_processes(void)
+{
+    const guint count = 4000;
+    g_autoptr(TlTestArchive) archive = tl_test_archive_new(TL_WRITER_BATCH);
+    guint32 thread = 0;
+    for (guint i = 1; i <= count; i++) {
+        thread = tl_catalog_add_thread(archive->catalog, tl_catalog_add_process(archive->catalog, 0, i), i);
+        tl_sink_add_module(archive->sink, &(TlModule){0, 0, i, 0xffffffffc0000000, 0x1000, 0, i % 2 ? "a.ko" : "b.ko"});
+    }
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    const TlCodeMap *map = tl_code_map_get(trace, NULL, NULL);
+    guint32 last = tl_code_map_get_context(map, 0, thread, count);
+    g_assert_cmpuint(last, >, tl_code_map_get_context(map, 0, thread, 1));
+    g_assert_cmpuint(last, <, count * count / 3);
+}
+
 /* One process as two recorders saw it, and another with its id in a second trace of the same kind. */
 static void test_merged_processes(void)
 {
@@ -171,6 +212,8 @@ int main(int argc, char **argv)
     g_test_add_func("/symbols/long-names-are-shared", test_long_names_are_shared);
     g_test_add_func("/symbols/demangling", test_demangling);
     g_test_add_func("/symbols/keeper", test_keeper);
+    g_test_add_func("/symbols/repeated-mappings", test_repeated_mappings_take_no_room);
+    g_test_add_func("/symbols/restless-kernel", test_a_restless_kernel_is_not_multiplied_by_its_processes);
     g_test_add_func("/symbols/merged-processes", test_merged_processes);
     return g_test_run();
 }

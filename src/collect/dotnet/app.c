@@ -83,18 +83,11 @@ static void search_folder(int folder, GHashTable *declared, const char *wanted, 
     closedir(entries);
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv tl_dotnet_app_list_event_sources(int folder)
 {
     g_autoptr(GHashTable) declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     search_folder(folder, declared, NULL, NULL);
-    guint count;
-    g_autofree gpointer *names = g_hash_table_get_keys_as_array(declared, &count);
-    qsort(names, count, sizeof *names, compare_names);
+    g_autofree gpointer *names = g_hash_table_get_keys_as_array(declared, NULL);
     return g_strdupv((GStrv)names);
 }
 

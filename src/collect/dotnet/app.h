@@ -11,7 +11,7 @@ char *tl_dotnet_app_dup_name(pid_t pid);
 /* The folder that holds the app's assemblies, which stays readable after the process has ended, or -1. */
 int tl_dotnet_app_open_folder(pid_t pid);
 
-/* The names of the EventSources that the assemblies in that folder declare, sorted. */
+/* The names of the EventSources that the assemblies in that folder declare, in no order. */
 GStrv tl_dotnet_app_list_event_sources(int folder);
 
 /* One of those, or a string in the code of an assembly that uses EventSource, which differs from `name` in letter

@@ -6,6 +6,9 @@
 
 #define HEADERS_SIZE 1024
 #define MAX_METADATA (32 << 20)
+#define MAX_PROPERTIES 8 /* of an EventSource attribute, which has three */
+#define MAX_NAME_BYTES 256
+#define MAX_DECLARED 4096
 #define CLI_DIRECTORY 14
 #define PE32_PLUS 0x20b
 #define METADATA_MAGIC 0x424a5342
@@ -181,9 +184,11 @@ static gboolean is_named(const Metadata *metadata, const Table *types, guint32 r
 static void read_attribute(TlCursor value, GHashTable *declared)
 {
     tl_cursor_take(&value, 2);
-    for (guint count = tl_cursor_u16(&value); count > 0 && tl_cursor_take(&value, 2) != NULL; count--) {
+    guint count = tl_cursor_u16(&value);
+    for (count = MIN(count, MAX_PROPERTIES); count > 0 && tl_cursor_take(&value, 2) != NULL; count--) {
         TlCursor key = take_counted(&value), text = take_counted(&value);
-        if (tl_cursor_left(&key) == 4 && memcmp(key.at, "Name", 4) == 0 && tl_cursor_left(&text) > 0)
+        if (tl_cursor_left(&key) == 4 && memcmp(key.at, "Name", 4) == 0 && tl_cursor_left(&text) > 0 &&
+            tl_cursor_left(&text) <= MAX_NAME_BYTES && g_hash_table_size(declared) < MAX_DECLARED)
             g_hash_table_add(declared, tl_text_dup_8bit(text.at, tl_cursor_left(&text)));
     }
 }

@@ -24,13 +24,6 @@ static TlProviderGroup *locate(const GPtrArray *groups, const char *name, guint 
     return NULL;
 }
 
-const TlProviderSpec *tl_provider_groups_find(const GPtrArray *groups, const char *name)
-{
-    guint index;
-    const TlProviderGroup *group = locate(groups, name, &index);
-    return group != NULL ? group->providers->pdata[index] : NULL;
-}
-
 static gboolean fits(const TlProviderGroup *group, const TlProviderSpec *spec)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new();

@@ -20,5 +20,3 @@ GPtrArray *tl_provider_groups_new(void);
 
 /* Replaces an earlier provider of the name. Fails if it is too long for a runtime to be told of it. */
 gboolean tl_provider_groups_add(GPtrArray *groups, const TlProviderSpec *spec, GError **error);
-
-const TlProviderSpec *tl_provider_groups_find(const GPtrArray *groups, const char *name);

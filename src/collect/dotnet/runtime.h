@@ -31,7 +31,7 @@ typedef enum {
     TL_RUNTIME_STRANGER, /* not of the target, and only ever resumed */
 } TlRuntimeRole;
 
-/* `connection` is taken, and may be -1.  */
+/* `connection` is taken, and may be -1. */
 TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, TlRuntimeRole role);
 
 /* Gives the sink what it holds, and warns of sessions that have not ended. */

@@ -2,8 +2,8 @@
 
 #include "collect/proc/procfs.h"
 #include "symbols/elf-file.h"
+#include "symbols/regular-file.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,20 +49,15 @@ void tl_existing_free(TlExisting *existing)
     g_free(existing);
 }
 
-/* The path may lead to another file by now, or to a device, which must not even be opened. */
+/* The path may lead to another file by now. */
 static int open_if_same(const char *path, const Mapping *mapping)
 {
     struct stat info;
-    int place = open(path, O_PATH | O_CLOEXEC), fd = -1;
-    if (place < 0)
-        return -1;
-    if (fstat(place, &info) == 0 && S_ISREG(info.st_mode) && info.st_ino == mapping->inode) {
-        char again[32];
-        g_snprintf(again, sizeof again, "/proc/self/fd/%d", place);
-        fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    }
-    close(place);
-    return fd;
+    int fd = tl_regular_file_open(path);
+    if (fd < 0 || (fstat(fd, &info) == 0 && info.st_ino == mapping->inode))
+        return fd;
+    close(fd);
+    return -1;
 }
 
 static void read_build_id(pid_t pid, const Mapping *mapping, BuildId *id)

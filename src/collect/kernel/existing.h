@@ -10,5 +10,5 @@ typedef struct TlExisting TlExisting;
 TlExisting *tl_existing_new(const TlSourceContext *context, TlPerfDecoder *decoder);
 void tl_existing_free(TlExisting *existing);
 
-/* Its threads' names, its parent, its command line and its executable maps. FALSE if the maps are out of bounds. */
+/* Its threads' names, its parent, its command line and its executable maps. FALSE if the maps cannot be read. */
 gboolean tl_existing_describe(TlExisting *existing, pid_t pid, GError **error);

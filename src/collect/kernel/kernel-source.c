@@ -157,9 +157,8 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
 {
     const TlSourceContext *context = kernel->base.context;
     if (kernel->events.rings == NULL)
-        kernel->events.rings =
-            tl_rings_new(context->access, kernel->options.buffer_kb,
-                         kernel->options.switch_stacks ? TL_RINGS_BESIDE_COPIES : TL_RINGS_ALONE, error);
+        kernel->events.rings = tl_rings_new(
+            context->access, kernel->options.switch_stacks ? TL_RINGS_BESIDE_COPIES : TL_RINGS_ALONE, error);
     if (kernel->events.rings != NULL && kernel->options.switch_stacks && kernel->waits == NULL)
         kernel->waits = tl_wait_stacks_new(context, &kernel->events);
     if (kernel->events.rings == NULL || !tl_attachment_open(&kernel->attachment, kernel->first, error))

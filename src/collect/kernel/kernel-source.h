@@ -5,14 +5,12 @@
 
 #include "collect/source.h"
 
-#define TL_KERNEL_DEFAULT_SAMPLE_HZ 1000
 #define TL_KERNEL_MAX_SAMPLE_HZ 20000
 
 typedef struct {
     guint sample_hz;        /* CPU samples with stacks, per second of running; 0 for none */
     gboolean switches;      /* context switches and wakeups */
     gboolean switch_stacks; /* and the stack with which each thread left the processor */
-    guint buffer_kb;        /* of each processor's ring; 0 for a size that suits the machine */
 } TlKernelOptions;
 
 TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKernelOptions *options);

@@ -8,9 +8,8 @@
 #include <unistd.h>
 
 #define SIZE_OF_ALL (16 << 20)
-#define MIN_DEFAULT_SIZE (512 << 10) /* what the kernel lets anyone lock for each processor */
-#define MAX_DEFAULT_SIZE (4 << 20)
-#define MAX_SIZE (1 << 30)
+#define MIN_SIZE (512 << 10) /* what the kernel lets anyone lock for each processor */
+#define MAX_SIZE (4 << 20)
 #define LARGE_RECORD 2048
 
 static gsize get_page_size(void)
@@ -77,23 +76,23 @@ static gboolean open_owners(TlRings *rings, TlAccess *access, TlRingsUse use, GE
     return cpus->len > 0 || tl_fail(error, TL_ERROR_IO, _("The kernel lists no processor"));
 }
 
-static guint64 get_default_size(guint n_cpus, TlRingsUse use)
+static guint64 choose_size(guint n_cpus, TlRingsUse use)
 {
     struct rlimit limit;
     guint64 total = SIZE_OF_ALL;
     if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
         total = MIN(total, limit.rlim_cur / (use == TL_RINGS_ALONE ? 1 : 2));
-    return CLAMP(total / n_cpus, MIN_DEFAULT_SIZE, use == TL_RINGS_FOR_COPIES ? SIZE_OF_ALL : MAX_DEFAULT_SIZE);
+    return CLAMP(total / n_cpus, MIN_SIZE, use == TL_RINGS_FOR_COPIES ? SIZE_OF_ALL : MAX_SIZE);
 }
 
-TlRings *tl_rings_new(TlAccess *access, guint size_kb, TlRingsUse use, GError **error)
+TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error)
 {
     TlRings *rings = g_new(TlRings, 1);
     rings->rings = g_array_new(FALSE, FALSE, sizeof(TlRing));
     if (open_owners(rings, access, use, error)) {
-        guint64 wanted = size_kb != 0 ? (guint64)size_kb << 10 : get_default_size(rings->rings->len, use);
+        guint64 wanted = choose_size(rings->rings->len, use);
         gsize size = get_page_size();
-        while (size * 2 <= MIN(wanted, MAX_SIZE))
+        while (size * 2 <= wanted)
             size *= 2;
         for (; size >= get_page_size(); size /= 2) {
             if (map_all(rings, size))

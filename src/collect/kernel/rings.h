@@ -23,8 +23,8 @@ typedef enum {
     TL_RINGS_FOR_COPIES,
 } TlRingsUse;
 
-/* With a `size_kb` of 0 they get a size that suits the machine. They are smaller if locked memory is short. */
-TlRings *tl_rings_new(TlAccess *access, guint size_kb, TlRingsUse use, GError **error);
+/* They get a size that suits the machine, or a smaller one if locked memory is short. */
+TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error);
 void tl_rings_free(TlRings *rings);
 
 static inline TlRing *tl_rings_get(const TlRings *rings, guint index)

@@ -67,8 +67,7 @@ static void add_module(TlTap *tap, const TlModule *module)
 
 TlWaitStacks *tl_wait_stacks_new(const TlSourceContext *context, TlKernelEvents *events)
 {
-    TlRings *rings =
-        architecture.machine != EM_NONE ? tl_rings_new(context->access, 0, TL_RINGS_FOR_COPIES, NULL) : NULL;
+    TlRings *rings = architecture.machine != EM_NONE ? tl_rings_new(context->access, TL_RINGS_FOR_COPIES, NULL) : NULL;
     if (rings == NULL)
         return NULL;
     tl_kernel_events_add(events, TL_PERF_EVENT_STACK_COPY, 0, 0)->own_rings = rings;

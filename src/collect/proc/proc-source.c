@@ -8,9 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NS_PER_MS 1000000
-#define DISPATCH_BUDGET_NS (20 * NS_PER_MS)
-#define STOP_BUDGET_NS (200 * NS_PER_MS)
+#define INTERVAL_NS (500 * TL_NS_PER_MS)
+#define DISPATCH_BUDGET_NS (20 * TL_NS_PER_MS)
+#define STOP_BUDGET_NS (200 * TL_NS_PER_MS)
 #define NAME_PASSES 8 /* a running thread's name is read again after this many */
 
 /* Among more threads than this, one that has not run is only written every so many passes. */
@@ -47,7 +47,6 @@ typedef struct {
 
 typedef struct {
     TlLiveSource base;
-    gint64 interval;
     gint64 next_pass;
     gboolean is_stopped;
     gboolean has_schedstat;
@@ -308,7 +307,7 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
     if (proc->is_stopped || tl_target_is_held(source->context->target))
         return;
     if (proc->members == NULL && now >= proc->next_pass) {
-        proc->next_pass = MAX(proc->next_pass + proc->interval, now + proc->interval / 2);
+        proc->next_pass = MAX(proc->next_pass + INTERVAL_NS, now + INTERVAL_NS / 2);
         begin_pass(proc);
     }
     if (proc->members != NULL)
@@ -369,7 +368,7 @@ static void proc_free(TlLiveSource *source)
     g_free(proc);
 }
 
-TlLiveSource *tl_proc_source_new(const TlSourceContext *context, guint interval_ms)
+TlLiveSource *tl_proc_source_new(const TlSourceContext *context)
 {
     static const TlLiveSourceClass class = {
         .start = start,
@@ -379,7 +378,6 @@ TlLiveSource *tl_proc_source_new(const TlSourceContext *context, guint interval_
     };
     Proc *proc = g_new0(Proc, 1);
     proc->base = (TlLiveSource){&class, context};
-    proc->interval = (gint64)interval_ms * NS_PER_MS;
     proc->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
     tl_tracker_allow_late_starts(context->tracker);
     return &proc->base;

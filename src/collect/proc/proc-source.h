@@ -5,6 +5,4 @@
 
 #include "collect/source.h"
 
-#define TL_PROC_DEFAULT_INTERVAL_MS 500
-
-TlLiveSource *tl_proc_source_new(const TlSourceContext *context, guint interval_ms);
+TlLiveSource *tl_proc_source_new(const TlSourceContext *context);
