@@ -13,6 +13,7 @@
 /* A thread that has read through this many events, in this many questions or more, lets go of their pages. */
 #define EVENTS_KEPT_RESIDENT (1 << 20)
 #define FEW_QUESTIONS 256
+#define ACTIVITIES_PER_STEP 65536
 
 struct TlActivities {
     const TlCatalog *catalog;
@@ -271,14 +272,24 @@ const TlActivity *tl_activities_get_one(const TlActivities *activities, guint32 
     return activity_of(activities, number);
 }
 
-guint tl_activities_get_n_kinds(const TlActivities *activities)
-{
-    return activities->rules->kinds->len;
-}
-
 const TlPairKind *tl_activities_get_kind(const TlActivities *activities, guint32 kind)
 {
     return &g_array_index(activities->rules->kinds, TlPairKind, kind);
+}
+
+void tl_activities_shed(const TlActivities *activities)
+{
+    tl_long_array_shed(&activities->list);
+    tl_long_array_shed(&activities->run_starts);
+    tl_long_array_shed(&activities->run_owners);
+}
+
+gboolean tl_activities_step(const TlActivities *activities, guint32 number, const TlTask *task, GError **error)
+{
+    if (number % ACTIVITIES_PER_STEP != 0)
+        return TRUE;
+    tl_activities_shed(activities);
+    return tl_task_check(task, error);
 }
 
 static void shed_when_due(const TlActivities *activities, guint64 position)
@@ -288,9 +299,7 @@ static void shed_when_due(const TlActivities *activities, guint64 position)
         return;
     stretch = position / EVENTS_KEPT_RESIDENT;
     n_questions = 0;
-    tl_long_array_shed(&activities->list);
-    tl_long_array_shed(&activities->run_starts);
-    tl_long_array_shed(&activities->run_owners);
+    tl_activities_shed(activities);
 }
 
 guint32 tl_activities_find(const TlActivities *activities, guint64 position)

@@ -45,7 +45,12 @@ const TlActivities *tl_activities_get(TlTrace *trace, const TlTask *task, GError
 guint32 tl_activities_get_count(const TlActivities *activities);
 const TlActivity *tl_activities_get_one(const TlActivities *activities, guint32 number);
 
-guint tl_activities_get_n_kinds(const TlActivities *activities);
+/* They may lie in a mapped file. Whoever reads many gives their memory back now and then. */
+void tl_activities_shed(const TlActivities *activities);
+
+/* For a loop over them all, to call with each number: now and then it sheds, and checks the task. */
+gboolean tl_activities_step(const TlActivities *activities, guint32 number, const TlTask *task, GError **error);
+
 const TlPairKind *tl_activities_get_kind(const TlActivities *activities, guint32 kind);
 
 /* The activity that the event at `position` starts or stops, or else the innermost one whose id it carries. */

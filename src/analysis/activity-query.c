@@ -101,7 +101,7 @@ static char *dup_key(TlTrace *trace, guint64 position, const TlTask *task, GErro
                   "collected with keyword 0x80"));
         return NULL;
     }
-    GString *key = g_string_new(NULL);
+    g_autoptr(GString) key = g_string_new(NULL);
     append_id(key, trace, &id, reader->block->thread[reader->row]);
 
     guint32 number = tl_activities_find(activities, position);
@@ -109,6 +109,8 @@ static char *dup_key(TlTrace *trace, guint64 position, const TlTask *task, GErro
         number = tl_activities_get_one(activities, number)->parent;
     g_autoptr(GString) scratch = g_string_new(NULL);
     for (guint32 other = 1; number != 0 && other <= tl_activities_get_count(activities); other++) {
+        if (!tl_activities_step(activities, other, task, error))
+            return NULL;
         const TlActivity *activity = tl_activities_get_one(activities, other);
         /* Ids that spell the same path differ only in their checksum. */
         if (other != number && memcmp(&activity->id, &id, 12) == 0 && owns_id(activities, activity) &&
@@ -118,7 +120,7 @@ static char *dup_key(TlTrace *trace, guint64 position, const TlTask *task, GErro
             break;
         }
     }
-    return g_string_free(key, FALSE);
+    return g_strdup(key->str);
 }
 
 typedef struct {
@@ -171,6 +173,8 @@ guint tl_activity_key_count_owners(TlTrace *trace, const char *key, const TlTask
     g_autoptr(GString) scratch = g_string_new(NULL);
     guint count = 0;
     for (guint32 number = 1; activities != NULL && number <= tl_activities_get_count(activities); number++) {
+        if (!tl_activities_step(activities, number, task, NULL))
+            return 0;
         const TlActivity *activity = tl_activities_get_one(activities, number);
         count += has_key(trace, activity, id, &guid, scratch) && owns_id(activities, activity);
     }
@@ -194,9 +198,11 @@ static gpointer select_activity(TlTrace *trace, const char *key, gint64 *start, 
         return NULL;
 
     guint32 count = tl_activities_get_count(activities), latest = 0;
-    guint8 *chosen = g_new0(guint8, count + 1);
+    g_autofree guint8 *chosen = g_new0(guint8, count + 1);
     g_autoptr(GString) scratch = g_string_new(NULL);
     for (guint32 number = 1; number <= count; number++) {
+        if (!tl_activities_step(activities, number, task, error))
+            return NULL;
         const TlActivity *activity = tl_activities_get_one(activities, number);
         if (!has_key(trace, activity, id, &guid, scratch))
             continue;
@@ -206,12 +212,15 @@ static gpointer select_activity(TlTrace *trace, const char *key, gint64 *start, 
             latest = number;
     }
     chosen[latest] = latest != 0;
-    for (guint32 number = 1; number <= count; number++)
+    for (guint32 number = 1; number <= count; number++) {
+        if (!tl_activities_step(activities, number, task, error))
+            return NULL;
         chosen[number] |= chosen[tl_activities_get_one(activities, number)->parent];
+    }
     if (latest != 0)
         *start = MAX(*start, get_first_time(tl_activities_get_one(activities, latest)));
 
-    Selection selection = {activities, tl_pair_rules_get(trace), chosen};
+    Selection selection = {activities, tl_pair_rules_get(trace), g_steal_pointer(&chosen)};
     if (time == TL_NO_TIME) {
         selection.guid = guid;
         selection.path = tl_guid_is_none(&guid) ? g_steal_pointer(&id) : NULL;

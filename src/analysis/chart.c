@@ -26,8 +26,7 @@ void tl_chart_add(TlChart *chart, gint64 time, gint64 value, TlChartShape shape,
     chart->counts[shape]++;
 }
 
-/* The least of 1, 2, 5, 10, 20… that is at least `least`. */
-static gint64 round_step(double least)
+gint64 tl_chart_round_step(double least)
 {
     gint64 power = 1;
     while ((double)power * 10 <= least && power < G_MAXINT64 / 100)
@@ -124,7 +123,7 @@ GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most)
         }
         return ticks;
     }
-    gint64 step = round_step(chart->high / MAX(most, 1));
+    gint64 step = tl_chart_round_step(chart->high / MAX(most, 1));
     for (double value = 0; value <= MIN(chart->high, 9e18); value += (double)step) {
         g_autofree char *label = value > 0 ? g_format_size((guint64)value) : g_strdup("0");
         add_tick(ticks, value / chart->high, label);
@@ -136,7 +135,7 @@ GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most)
 {
     GArray *ticks = g_array_new(FALSE, FALSE, sizeof(TlChartTick));
     double span = MAX((double)end - (double)start, 1);
-    gint64 step = round_step(span / MAX(most, 1));
+    gint64 step = tl_chart_round_step(span / MAX(most, 1));
     for (gint64 i = start / step; i <= end / step; i++) {
         g_autofree char *label = dup_ms(i * step, -1);
         if (i * step >= start && i * step <= end)

@@ -59,6 +59,9 @@ typedef struct {
     char label[40];
 } TlChartTick;
 
+/* The least of 1, 2, 5, 10, 20… that is at least `least`. */
+gint64 tl_chart_round_step(double least);
+
 /* TlChartTicks at round numbers: no more than about `most`. Times are labelled in ms, as given. */
 GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most);
 GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most);

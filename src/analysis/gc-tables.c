@@ -1,7 +1,7 @@
 #include "analysis/gc.h"
 
-#include "analysis/machine.h"
 #include "analysis/processes.h"
+#include "analysis/sources.h"
 #include "base/hash.h"
 #include "query/matcher.h"
 
@@ -72,7 +72,7 @@ static TlTable *new_table(const TlCatalog *catalog, const TlTableColumn *columns
 
 static TlCell machine_cell(const TlCatalog *catalog, const TlProcess *process)
 {
-    return tl_cell_text(tl_machine_get_label(catalog, process->source));
+    return tl_cell_text(tl_source_get_machine_label(catalog, process->source));
 }
 
 TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
@@ -83,12 +83,14 @@ TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, 
     if (gc == NULL)
         return NULL;
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    TlTable *table = new_table(catalog, collection_columns, G_N_ELEMENTS(collection_columns));
+    g_autoptr(TlTable) table = new_table(catalog, collection_columns, G_N_ELEMENTS(collection_columns));
     guint count;
     const TlGcCollection *collections = tl_gc_get_collections(gc, &count);
     for (guint i = 0; i < count; i++) {
         const TlGcCollection *one = &collections[i];
         const TlProcess *process = tl_catalog_get_process(catalog, one->process);
+        if (i % 4096 == 0 && !tl_task_check(task, error))
+            return NULL;
         if (!passes(matcher, one))
             continue;
         tl_table_add_row(table, i,
@@ -113,7 +115,7 @@ TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, 
                              size_cell(one->heap_sizes[4]),
                          });
     }
-    return table;
+    return g_steal_pointer(&table);
 }
 
 typedef struct {
@@ -135,10 +137,7 @@ static void add_total_row(TlTable *table, TlTrace *trace, const TlMatcher *match
     const TlProcess *process = tl_catalog_get_process(catalog, total->process);
     const TlSource *source = tl_catalog_get_source(catalog, process->source);
     gint64 start = MAX(MAX(source->start, process->start), tl_matcher_get_start(matcher));
-    gint64 end = process->end != TL_NO_TIME                               ? process->end
-                 : catalog->sources->len > 1 && source->end != TL_NO_TIME ? source->end
-                                                                          : tl_trace_get_end(trace);
-    end = MIN(end, tl_matcher_get_end(matcher));
+    gint64 end = MIN(tl_process_get_horizon(trace, process), tl_matcher_get_end(matcher));
     gboolean paused = total->n_paused > 0;
     tl_table_add_row(table, total->process,
                      (TlCell[]){

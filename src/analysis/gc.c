@@ -1,5 +1,6 @@
 #include "analysis/gc.h"
 
+#include "analysis/sort.h"
 #include "base/hash.h"
 #include "model/value-text.h"
 #include "store/walk.h"
@@ -247,8 +248,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         else if (runtime->stopped != 0)
             read_heap_stats(collection_of(gc, runtime->stopped), tl_walk_decode(walk));
     }
-    g_array_sort(gc->pauses, compare_pauses);
-    if (!tl_task_check(task, error))
+    if (!tl_sort_array(gc->pauses, compare_pauses, task, error))
         g_clear_pointer(&gc, free_gc);
     return gc;
 }
@@ -291,4 +291,16 @@ const TlGcPause *tl_gc_get_pauses(const TlGc *gc, guint32 process, gint64 start,
     guint first = find_pause(gc, process, start, FALSE), last = find_pause(gc, process, end, TRUE);
     *count = last > first ? last - first : 0;
     return &g_array_index(gc->pauses, TlGcPause, first);
+}
+
+void tl_gc_get_extent(const TlGc *gc, const TlGcCollection *one, gint64 *start, gint64 *end)
+{
+    guint count;
+    *start = one->start;
+    *end = MAX(one->end, one->start + 1);
+    const TlGcPause *pauses = tl_gc_get_pauses(gc, one->process, *start, *end, &count);
+    if (count > 0) {
+        *start = MIN(*start, pauses[0].start);
+        *end = MAX(*end, pauses[count - 1].end);
+    }
 }

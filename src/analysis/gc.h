@@ -64,6 +64,9 @@ const TlGcCollection *tl_gc_get_collections(const TlGc *gc, guint *count);
  * and never overlap each other. It costs two binary searches. */
 const TlGcPause *tl_gc_get_pauses(const TlGc *gc, guint32 process, gint64 start, gint64 end, guint *count);
 
+/* From the collection's start to its end, widened to the pauses that it touches. Never empty. */
+void tl_gc_get_extent(const TlGc *gc, const TlGcCollection *one, gint64 *start, gint64 *end);
+
 /* The tables heed the filter's process and times, and refuse one that asks more. `filter` may be NULL.
  *
  * A row for each collection, whose id is its index: process, pid, machine, number, start_ms, generation, kind, reason,

@@ -1,5 +1,7 @@
 #include "analysis/kernel-columns.h"
 
+#include "analysis/sort.h"
+#include "analysis/sources.h"
 #include "base/hash.h"
 #include "model/value-text.h"
 #include "store/walk.h"
@@ -131,11 +133,8 @@ static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
         g_array_append_val(names->namings, naming);
         tl_id_map_set(&latest, key, names->namings->len);
     }
-    if (!tl_task_check(task, error)) {
-        free_names(names);
-        return NULL;
-    }
-    g_array_sort(names->namings, compare_namings);
+    if (!tl_sort_array(names->namings, compare_namings, task, error))
+        g_clear_pointer(&names, free_names);
     return names;
 }
 
@@ -165,18 +164,13 @@ typedef struct {
     guint64 ticks_at_start;
 } Clock;
 
-static guint64 read_fact(const TlCatalog *catalog, guint32 source, const char *key)
-{
-    const char *value = tl_catalog_get_fact(catalog, source, key);
-    return value != NULL ? g_ascii_strtoull(value + strcspn(value, "0123456789"), NULL, 10) : 0;
-}
-
 static gpointer build_clocks(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     Clock *clocks = g_new0(Clock, catalog->sources->len + 1);
     for (guint i = 0; i < catalog->sources->len; i++)
-        clocks[i] = (Clock){read_fact(catalog, i, "Clock"), read_fact(catalog, i, "Clock at Start")};
+        clocks[i] = (Clock){tl_source_get_fact_number(catalog, i, "Clock"),
+                            tl_source_get_fact_number(catalog, i, "Clock at Start")};
     return clocks;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/processes.h"
 
 #include "analysis/schedule.h"
+#include "analysis/sources.h"
 #include "query/row-set.h"
 
 static const TlTableColumn columns[] = {
@@ -67,8 +68,7 @@ static gint64 get_duration(TlTrace *trace, const TlProcess *process, gint64 from
         if (source->host != host)
             continue;
         first = MIN(first, source->start);
-        last =
-            MAX(last, source->end != TL_NO_TIME && catalog->sources->len > 1 ? source->end : tl_trace_get_end(trace));
+        last = MAX(last, tl_source_get_horizon(trace, i));
     }
     gint64 start = MAX(process->start, first), end = process->end != TL_NO_TIME ? process->end : last, duration;
     return __builtin_sub_overflow(MIN(end, to), MAX(start, from), &duration) ? TL_NO_TIME : MAX(duration, 0);

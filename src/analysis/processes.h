@@ -7,8 +7,7 @@
 
 /* A row for each process that passes the filter's process test and lives within its times; if the filter asks more,
  * only for those with events that pass it. `filter` may be NULL. The busiest come first, and a row's id is its index in
- * the catalog. The keys: process, pid, parent_pid, bits, cpu_ms, average_cpus, events, start_ms, end_ms, duration_ms
- * (within the trace), exit_code, machine, file, command_line. */
+ * the catalog. docs/command-line.md has the keys. */
 TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
 
 /* Whether it has parts other than process and time. Then only what has a matching event is listed. */

@@ -1,11 +1,14 @@
 #include "analysis/schedule-batches.h"
 
+#include "analysis/sources.h"
 #include "base/bounds.h"
 #include "base/cursor.h"
 #include "base/hash.h"
+#include "base/long-array.h"
 #include "store/walk.h"
 
 #define TABLE_SIZE 16
+#define DEPARTURES_KEPT_RESIDENT 65536
 
 /* The low two bits of a record. */
 enum {
@@ -32,8 +35,8 @@ typedef struct {
 typedef struct {
     guint32 host;
     guint16 cpu;
-    GArray *departures;
-    guint next;
+    TlLongArray departures;
+    gsize next;
 } Queue;
 
 struct TlBatches {
@@ -42,7 +45,7 @@ struct TlBatches {
 
 static void queue_free(gpointer data)
 {
-    g_array_unref(((Queue *)data)->departures);
+    tl_long_array_clear(&((Queue *)data)->departures);
     g_free(data);
 }
 
@@ -50,12 +53,6 @@ void tl_batches_free(TlBatches *batches)
 {
     g_ptr_array_unref(batches->heap);
     g_free(batches);
-}
-
-static guint64 read_fact(const TlCatalog *catalog, guint32 source, const char *key)
-{
-    const char *value = tl_catalog_get_fact(catalog, source, key);
-    return value != NULL ? g_ascii_strtoull(value + strcspn(value, "0123456789"), NULL, 10) : 0;
 }
 
 /* One field holds the wait reason or, above the last of those, the state. Windows has gained reasons over time. Being
@@ -69,14 +66,14 @@ static Recorder describe_recorder(const TlCatalog *catalog, guint32 source)
 {
     gboolean has_clock = tl_catalog_get_fact(catalog, source, "Clock at Start") != NULL;
     return (Recorder){
-        .frequency = has_clock ? read_fact(catalog, source, "Clock") : 0,
-        .ticks_at_start = read_fact(catalog, source, "Clock at Start"),
+        .frequency = has_clock ? tl_source_get_fact_number(catalog, source, "Clock") : 0,
+        .ticks_at_start = tl_source_get_fact_number(catalog, source, "Clock at Start"),
         .start = tl_catalog_get_source(catalog, source)->start,
-        .n_wait_reasons = count_wait_reasons(read_fact(catalog, source, "OS Build")),
+        .n_wait_reasons = count_wait_reasons(tl_source_get_fact_number(catalog, source, "OS Build")),
     };
 }
 
-static void read_batch(const Recorder *recorder, const TlEvent *event, GArray *departures)
+static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArray *departures)
 {
     TlCursor cursor = tl_cursor(event->payload, event->size);
     guint64 ticks = tl_cursor_u64(&cursor);
@@ -105,15 +102,16 @@ static void read_batch(const Recorder *recorder, const TlEvent *event, GArray *d
         /* A damaged time must not hold back the batches after it. */
         if (departure.time > event->time + TL_NS_PER_SECOND)
             return;
-        if (departures->len == 0 || departure.time >= g_array_index(departures, Departure, departures->len - 1).time)
-            g_array_append_val(departures, departure);
+        if (departures->len == 0 ||
+            departure.time >= tl_long_array_index(departures, Departure, departures->len - 1).time)
+            tl_long_array_append(departures, &departure);
     }
 }
 
 static gint64 get_next_time(const GPtrArray *heap, guint index)
 {
     const Queue *queue = g_ptr_array_index(heap, index);
-    return g_array_index(queue->departures, Departure, queue->next).time;
+    return tl_long_array_index(&queue->departures, Departure, queue->next).time;
 }
 
 static void sift_down(GPtrArray *heap, guint at)
@@ -147,15 +145,15 @@ TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *t
         guint32 host = tl_catalog_get_source(catalog, event->source)->host;
         guint64 key = (guint64)host << 16 | event->cpu;
         if (tl_id_map_get(&queues, key) == 0) {
-            Queue queue = {host, event->cpu, g_array_new(FALSE, FALSE, sizeof(Departure))};
+            Queue queue = {host, event->cpu, {sizeof(Departure)}};
             g_ptr_array_add(heap, g_memdup2(&queue, sizeof queue));
             tl_id_map_set(&queues, key, heap->len);
         }
-        read_batch(recorder, event, ((Queue *)heap->pdata[tl_id_map_get(&queues, key) - 1])->departures);
+        read_batch(recorder, event, &((Queue *)heap->pdata[tl_id_map_get(&queues, key) - 1])->departures);
     }
 
     for (guint i = heap->len; i-- > 0;) {
-        if (((Queue *)heap->pdata[i])->departures->len == 0)
+        if (((Queue *)heap->pdata[i])->departures.len == 0)
             g_ptr_array_remove_index_fast(heap, i);
     }
     for (guint i = heap->len / 2; i-- > 0;)
@@ -169,8 +167,8 @@ gboolean tl_batches_take(TlBatches *batches, gint64 time, TlWindowsSwitch *next)
     if (heap->len == 0 || get_next_time(heap, 0) >= time)
         return FALSE;
     Queue *queue = g_ptr_array_index(heap, 0);
-    const Departure *departure = &g_array_index(queue->departures, Departure, queue->next++);
-    gboolean has_more = queue->next < queue->departures->len;
+    const Departure *departure = &tl_long_array_index(&queue->departures, Departure, queue->next++);
+    gboolean has_more = queue->next < queue->departures.len;
     *next = (TlWindowsSwitch){
         .time = departure->time,
         .host = queue->host,
@@ -183,6 +181,8 @@ gboolean tl_batches_take(TlBatches *batches, gint64 time, TlWindowsSwitch *next)
     };
     if (!has_more)
         g_ptr_array_remove_index_fast(heap, 0);
+    else if (queue->next % DEPARTURES_KEPT_RESIDENT == 0)
+        tl_long_array_shed(&queue->departures);
     sift_down(heap, 0);
     return TRUE;
 }

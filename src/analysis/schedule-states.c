@@ -1,19 +1,16 @@
 #include "analysis/schedule-states.h"
 
+#include "analysis/stretch.h"
+
 /* Linux reports a wake-up that comes while the thread is still on its way off the processor before the switch. */
 #define EARLY_WAKE_NS 50000
 
 typedef struct {
     gint64 start;
     gint64 end;
-} Loss;
-
-typedef struct {
-    gint64 start;
-    gint64 end;
     gint64 last_switch;
     gboolean trusts_entries;
-    GArray *losses; /* Loss, in order and apart; or NULL */
+    GArray *losses; /* TlStretch, in order and apart; or NULL */
 } Host;
 
 typedef struct {
@@ -52,26 +49,6 @@ struct TlStates {
     TlIdMap wait_ids; /* to an index, from its stack and the low half of its reason's address */
 };
 
-static int compare_losses(gconstpointer a, gconstpointer b)
-{
-    gint64 first = ((const Loss *)a)->start, second = ((const Loss *)b)->start;
-    return (first > second) - (first < second);
-}
-
-static void join_losses(GArray *losses)
-{
-    g_array_sort(losses, compare_losses);
-    Loss *list = &g_array_index(losses, Loss, 0);
-    guint last = 0;
-    for (guint i = 1; i < losses->len; i++) {
-        if (list[i].start <= list[last].end)
-            list[last].end = MAX(list[last].end, list[i].end);
-        else
-            list[++last] = list[i];
-    }
-    g_array_set_size(losses, last + 1);
-}
-
 static void read_fault(TlStates *states, const TlFault *fault)
 {
     if (fault->source >= states->catalog->sources->len || fault->end == TL_NO_TIME)
@@ -84,8 +61,8 @@ static void read_fault(TlStates *states, const TlFault *fault)
         fault->start == TL_NO_TIME || fault->start >= fault->end)
         return;
     if (host->losses == NULL)
-        host->losses = g_array_new(FALSE, FALSE, sizeof(Loss));
-    g_array_append_vals(host->losses, &(Loss){fault->start, fault->end}, 1);
+        host->losses = g_array_new(FALSE, FALSE, sizeof(TlStretch));
+    g_array_append_vals(host->losses, &(TlStretch){fault->start, fault->end}, 1);
 }
 
 TlStates *tl_states_new(TlSchedule *schedule, TlTrace *trace)
@@ -111,7 +88,7 @@ TlStates *tl_states_new(TlSchedule *schedule, TlTrace *trace)
         read_fault(states, g_ptr_array_index(catalog->faults, i));
     for (guint i = 0; i < catalog->sources->len; i++) {
         if (states->hosts[i].losses != NULL)
-            join_losses(states->hosts[i].losses);
+            tl_stretches_join(states->hosts[i].losses);
     }
     return states;
 }
@@ -180,14 +157,14 @@ static void write_span(const Host *host, TlTrack *track, gint64 start, gint64 en
     guint low = 0, high = losses != NULL ? losses->len : 0;
     while (low < high) {
         guint middle = (low + high) / 2;
-        if (g_array_index(losses, Loss, middle).start < start)
+        if (g_array_index(losses, TlStretch, middle).start < start)
             low = middle + 1;
         else
             high = middle;
     }
-    for (; losses != NULL && low < losses->len && g_array_index(losses, Loss, low).end <= end; low++) {
-        tl_track_add(track, start, g_array_index(losses, Loss, low).start, kind, detail);
-        start = g_array_index(losses, Loss, low).end;
+    for (; losses != NULL && low < losses->len && g_array_index(losses, TlStretch, low).end <= end; low++) {
+        tl_track_add(track, start, g_array_index(losses, TlStretch, low).start, kind, detail);
+        start = g_array_index(losses, TlStretch, low).end;
     }
     tl_track_add(track, start, end, kind, detail);
 }
@@ -255,8 +232,8 @@ static void assume_entry(TlStates *states, const TlSwitchPlace *place, guint32 i
         return;
     gint64 since = MAX(host->start, tl_catalog_get_thread(states->catalog, index)->start);
     for (guint i = 0; host->losses != NULL && i < host->losses->len; i++) {
-        if (g_array_index(host->losses, Loss, i).start < place->time)
-            since = MAX(since, g_array_index(host->losses, Loss, i).end);
+        if (g_array_index(host->losses, TlStretch, i).start < place->time)
+            since = MAX(since, g_array_index(host->losses, TlStretch, i).end);
     }
     if (cpu != NULL)
         since = MAX(since, cpu->since);
@@ -273,12 +250,12 @@ static gboolean is_echo(const TlSwitchPlace *place, Thread *thread, Cpu *cpu)
     return awaited && place->told == TL_TOLD_BY_RECORD;
 }
 
-gboolean tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index, TlLeave how, const char *reason)
+void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index, TlLeave how, const char *reason)
 {
     Cpu *cpu = get_cpu(states, place);
     Thread *thread = get_thread(states, index);
     if (is_echo(place, thread, cpu))
-        return FALSE;
+        return;
     states->hosts[place->host].last_switch = place->time;
     states->schedule->hosts[place->host].sees_all |= index == TL_IDLE_THREAD;
     /* A Linux thread has lost its id by its last switch. */
@@ -296,7 +273,7 @@ gboolean tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 i
     if (cpu != NULL)
         cpu->since = place->time;
     if (thread == NULL)
-        return TRUE;
+        return;
 
     states->schedule->threads[index].host = place->host;
     if (thread->cpu != NULL && thread->cpu != cpu)
@@ -316,7 +293,6 @@ gboolean tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 i
     thread->since = place->time;
     thread->reason = how == TL_LEAVE_BLOCKED ? reason : NULL;
     thread->cpu = NULL;
-    return TRUE;
 }
 
 void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 index)

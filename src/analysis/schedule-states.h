@@ -43,8 +43,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStates, tl_states_free)
  * is first seen leaving one has run since recording began. */
 void tl_states_trust_entries(TlStates *states, guint32 host);
 
-/* FALSE if this switch has been told already. `reason` may be NULL, and lasts for ever. */
-gboolean tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index, TlLeave how, const char *reason);
+/* `reason` may be NULL, and lasts for ever. */
+void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index, TlLeave how, const char *reason);
 void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 index);
 void tl_states_wake(TlStates *states, gint64 time, guint32 index, guint32 waker);
 

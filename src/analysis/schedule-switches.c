@@ -5,6 +5,7 @@
 #include "store/walk.h"
 
 #define MAX_FIELDS 4
+#define SWITCHES_PER_CHECK 16384
 #define WINDOWS_READY_IN_DPC 0x01
 #define LINUX_IN_INTERRUPT 0x58 /* common_flags: hard, soft or non-maskable */
 #define LINUX_STATES 0xff       /* the bit above them marks a preemption */
@@ -67,6 +68,7 @@ typedef struct {
     TlThreadIds *ids;
     TlIdMap own_ids; /* from a host and the kernel's id */
     const char *wait_reasons[256];
+    guint n_batched; /* switches taken from batches so far */
 } Reader;
 
 static void reader_clear(Reader *reader)
@@ -91,6 +93,19 @@ static Type classify(const TlType *type)
         return known.fields[0] != NULL || known_types[i].fields[0] == NULL ? known : (Type){ROLE_NONE};
     }
     return (Type){ROLE_NONE};
+}
+
+static gboolean is_switch(Role role)
+{
+    return role != ROLE_NONE && role < ROLE_READY_THREAD;
+}
+
+gboolean tl_schedule_has_switch_events(const TlTrace *trace)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(known_types); i++)
+        if (is_switch(known_types[i].role) && tl_trace_find_name(trace, known_types[i].name) != NULL)
+            return TRUE;
+    return FALSE;
 }
 
 static void name_wait_reasons(Reader *reader)
@@ -213,7 +228,7 @@ static void survey(Reader *reader, TlTrace *trace, const TlTask *task)
 {
     g_autofree guint8 *wanted = g_new0(guint8, tl_trace_get_n_types(trace));
     for (guint i = 0; i < tl_trace_get_n_types(trace); i++)
-        wanted[i] = reader->types[i].role != ROLE_NONE && reader->types[i].role < ROLE_READY_THREAD;
+        wanted[i] = is_switch(reader->types[i].role);
 
     /* With one source, the first event of each type says it all. */
     gboolean is_alone = reader->catalog->sources->len == 1;
@@ -227,10 +242,20 @@ static void survey(Reader *reader, TlTrace *trace, const TlTask *task)
     }
 }
 
+static gboolean follow_batches(Reader *reader, TlBatches *batches, gint64 until, const TlTask *task, GError **error)
+{
+    TlWindowsSwitch batched;
+    while (tl_batches_take(batches, until, &batched)) {
+        if (++reader->n_batched % SWITCHES_PER_CHECK == 0 && !tl_task_check(task, error))
+            return FALSE;
+        follow_windows_switch(reader, &batched, 0);
+    }
+    return TRUE;
+}
+
 static gboolean read_events(Reader *reader, TlTrace *trace, const guint8 *wanted, TlBatches *batches,
                             const TlTask *task, GError **error)
 {
-    TlWindowsSwitch batched;
     g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_ALL & ~TL_BLOCK_ACTIVITY, task);
     for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
         const Type *type = &reader->types[event->type];
@@ -239,19 +264,15 @@ static gboolean read_events(Reader *reader, TlTrace *trace, const guint8 *wanted
         if (!reader->schedule->hosts[host].has_switches ||
             (record != NULL && tl_record_get(record, type->fields[0]) == NULL))
             continue;
-        while (tl_batches_take(batches, event->time, &batched))
-            follow_windows_switch(reader, &batched, 0);
+        if (!follow_batches(reader, batches, event->time, task, error))
+            return FALSE;
 
         guint64 values[MAX_FIELDS] = {0};
         for (guint i = 0; i < MAX_FIELDS && type->fields[i] != NULL; i++)
             values[i] = tl_value_get_uint(tl_record_get(record, type->fields[i]), 0);
         follow(reader, event, host, type->role, values);
     }
-    if (!tl_task_check(task, error))
-        return FALSE;
-    while (tl_batches_take(batches, G_MAXINT64, &batched))
-        follow_windows_switch(reader, &batched, 0);
-    return TRUE;
+    return tl_task_check(task, error) && follow_batches(reader, batches, G_MAXINT64, task, error);
 }
 
 gboolean tl_schedule_read_switches(TlSchedule *schedule, TlTrace *trace, const TlTask *task, GError **error)
@@ -266,7 +287,7 @@ gboolean tl_schedule_read_switches(TlSchedule *schedule, TlTrace *trace, const T
         Role role = reader.types[i].role;
         is_batch[i] = role == ROLE_BATCH;
         is_other[i] = role != ROLE_BATCH && role != ROLE_NONE;
-        has_switches |= role != ROLE_NONE && role < ROLE_READY_THREAD;
+        has_switches |= is_switch(role);
         has_windows |= role == ROLE_CSWITCH || role == ROLE_BATCH;
     }
     if (!has_switches)

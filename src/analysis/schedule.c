@@ -131,29 +131,16 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     return g_steal_pointer(&schedule);
 }
 
-static const TlMemo memo = {build, (GDestroyNotify)schedule_free};
-
 const TlSchedule *tl_schedule_get(TlTrace *trace, const TlTask *task, GError **error)
 {
+    static const TlMemo memo = {build, (GDestroyNotify)schedule_free};
     return tl_trace_get_memo(trace, &memo, task, error);
-}
-
-const TlSchedule *tl_schedule_peek(TlTrace *trace)
-{
-    return tl_trace_peek_memo(trace, &memo);
 }
 
 const char *tl_cpu_basis_get_word(TlCpuBasis basis)
 {
     static const char *const words[] = {NULL, "counters", "samples", "switches"};
     return words[basis];
-}
-
-const char *tl_cpu_basis_get_label(TlCpuBasis basis)
-{
-    static const char *const labels[] = {NULL, N_("read from CPU counters"), N_("estimated from CPU samples"),
-                                         N_("measured from context switches")};
-    return basis != TL_BASIS_NONE ? _(labels[basis]) : NULL;
 }
 
 TlCpuBasis tl_schedule_get_basis(const TlSchedule *schedule)

@@ -15,9 +15,11 @@
 
 typedef struct TlSchedule TlSchedule;
 
-/* Lends the trace's schedule, working it out on first use. Peeking never waits, and gives NULL until then. */
+/* Reads no events. A lone sched_switch of one process may still give no times, which only the schedule can tell. */
+gboolean tl_schedule_has_switch_events(const TlTrace *trace);
+
+/* Lends the trace's schedule, working it out on first use. */
 const TlSchedule *tl_schedule_get(TlTrace *trace, const TlTask *task, GError **error);
-const TlSchedule *tl_schedule_peek(TlTrace *trace);
 
 /* Where a figure for CPU time comes from, worst first. */
 typedef enum {
@@ -27,9 +29,8 @@ typedef enum {
     TL_BASIS_SWITCHES, /* measured */
 } TlCpuBasis;
 
-/* For programs: "counters", "samples" or "switches". For people: "estimated from CPU samples". NULL for none. */
+/* For programs: "counters", "samples" or "switches".  NULL for none. */
 const char *tl_cpu_basis_get_word(TlCpuBasis basis);
-const char *tl_cpu_basis_get_label(TlCpuBasis basis);
 
 /* The best that any thread has. */
 TlCpuBasis tl_schedule_get_basis(const TlSchedule *schedule);

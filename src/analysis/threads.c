@@ -5,6 +5,8 @@
 #include "base/hash.h"
 #include "query/row-set.h"
 
+#define SPANS_PER_CHECK 65536
+
 static const TlTableColumn columns[] = {
     {"process", N_("Process"), TL_CELL_TEXT},       {"pid", N_("Process ID"), TL_CELL_INTEGER},
     {"tid", N_("Thread ID"), TL_CELL_INTEGER},      {"name", N_("Name"), TL_CELL_TEXT},
@@ -15,14 +17,16 @@ static const TlTableColumn columns[] = {
     {"end_ms", N_("End MSec"), TL_CELL_MS},
 };
 
-/* The thread that most often woke it, or 0. */
-static guint32 find_waker(const TlTrack *track, gint64 start, gint64 end)
+/* The thread that most often woke it, or 0. It gives up once the task is cancelled. */
+static guint32 find_waker(const TlTrack *track, gint64 start, gint64 end, const TlTask *task)
 {
     g_auto(TlIdMap) counts = {0};
-    guint32 best = 0, best_count = 0;
+    guint32 best = 0, best_count = 0, n_spans = 0;
     gboolean is_counted = FALSE; /* a blocked span and the ready one after it name the same wake-up */
     TlSpanIter iter = tl_track_seek(track, start);
     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < end;) {
+        if (++n_spans % SPANS_PER_CHECK == 0 && !tl_task_check(task, NULL))
+            break;
         gint64 woken = span.state == TL_SPAN_BLOCKED ? span.end : span.start;
         if (span.waker != 0 && !(is_counted && span.state == TL_SPAN_READY) && woken >= start && woken < end) {
             guint32 count = tl_id_map_get(&counts, span.waker) + 1;
@@ -36,7 +40,7 @@ static guint32 find_waker(const TlTrack *track, gint64 start, gint64 end)
 }
 
 static void add_row(TlTable *table, const TlCatalog *catalog, const TlSchedule *schedule, guint32 index, gint64 start,
-                    gint64 end)
+                    gint64 end, const TlTask *task)
 {
     const TlThread *thread = tl_catalog_get_thread(catalog, index);
     const TlProcess *process = tl_catalog_get_process(catalog, thread->process);
@@ -46,7 +50,7 @@ static void add_row(TlTable *table, const TlCatalog *catalog, const TlSchedule *
         return;
 
     gboolean is_measured = tl_track_get_basis(track) == TL_BASIS_SWITCHES;
-    const TlThread *waker = tl_catalog_get_thread(catalog, is_measured ? find_waker(track, start, end) : 0);
+    const TlThread *waker = tl_catalog_get_thread(catalog, is_measured ? find_waker(track, start, end, task) : 0);
     gint64 totals[TL_N_SPAN_STATES];
     tl_track_get_totals(track, start, end, totals);
     tl_table_add_row(table, index,
@@ -96,10 +100,10 @@ TlTable *tl_threads_list(TlTrace *trace, const TlFilter *filter, const TlTask *t
     g_autoptr(TlTable) table = tl_table_new(columns, G_N_ELEMENTS(columns));
     for (guint32 i = 1; i < catalog->threads->len; i++) {
         const TlThread *thread = tl_catalog_get_thread(catalog, i);
+        if (passes[i] && thread->start <= end && (thread->end == TL_NO_TIME || thread->end >= start))
+            add_row(table, catalog, schedule, i, start, end, task);
         if (!tl_task_check(task, error))
             return NULL;
-        if (passes[i] && thread->start <= end && (thread->end == TL_NO_TIME || thread->end >= start))
-            add_row(table, catalog, schedule, i, start, end);
     }
     tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
     return g_steal_pointer(&table);

@@ -89,11 +89,8 @@ static void handle(int number, int flags)
     sigaction(number, &(struct sigaction){.sa_handler = take_signal, .sa_flags = SA_RESTART | flags}, NULL);
 }
 
-void tl_console_resume(void)
+static void handle_cancelling_signals(void)
 {
-    g_cancellable_reset(console.task.cancellable);
-    if (console.thread == NULL)
-        return;
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         handle(SIGHUP, SA_RESETHAND);
@@ -111,7 +108,8 @@ const TlTask *tl_console_start(void)
     /* These become errors of write(). Ignoring them would do that too, but be inherited. */
     handle(SIGPIPE, 0);
     handle(SIGXFSZ, 0);
-    tl_console_resume();
+    if (console.thread != NULL)
+        handle_cancelling_signals();
     return &console.task;
 }
 

@@ -7,9 +7,6 @@
 const TlTask *tl_console_start(void);
 void tl_console_stop(void);
 
-/* Makes the task good again after a signal. */
-void tl_console_resume(void);
-
 /* Takes the line away. Progress that is reported from now on shows under `label`, a constant, or with NULL not at all.
  */
 void tl_console_set_label(const char *label);

@@ -61,11 +61,6 @@ void tl_run_tell(const char *format, ...)
     va_end(arguments);
 }
 
-void tl_run_resume(TlRun *run)
-{
-    tl_console_resume();
-}
-
 static gboolean is_same_file(const char *a, const char *b)
 {
     struct stat first, second;

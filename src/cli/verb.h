@@ -71,8 +71,5 @@ void tl_run_begin_output(TlRun *run);
 void tl_run_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void tl_run_tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* The verb has dealt with Ctrl+C, as a collection does by stopping: renews run->task for the work that is left. */
-void tl_run_resume(TlRun *run);
-
 /* For `check`: fails if the file is one of the operands, cannot be made, or exists and is not to be replaced. */
 gboolean tl_run_check_output(TlRun *run, const char *output, gboolean overwrite, GError **error);

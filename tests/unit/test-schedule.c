@@ -1,85 +1,39 @@
 #include "analysis/schedule-track.h"
 #include "model/tracker.h"
-#include "support/archive.h"
+#include "support/scene.h"
 
-enum {
-    SWITCH,
-    WAKING,
-    OUT,
-    IN,
-    SAMPLE,
-    WALL_SAMPLE,
-    THREAD_COUNTERS,
-    PROCESS_COUNTERS,
-    N_TYPES
-};
-enum {
-    RUNNABLE = 0x100,
-    SLEEPING = 1,
-    UNINTERRUPTIBLE = 2,
-    HARD_IRQ = 8,
-    N_THREADS = 5
-};
+#define N_THREADS 5
 
-/* Thread i has the id i, and 0 is the idle one. */
 typedef struct {
-    TlTestArchive *archive;
-    guint32 types[N_TYPES];
-    guint32 threads[N_THREADS + 1];
+    TlScene scene;
     TlTrace *trace;
     const TlSchedule *schedule;
 } Fixture;
 
 static void set_up(Fixture *f, gconstpointer data)
 {
-    static const char *const layouts[N_TYPES] = {
-        "provider sched\nevent 1 v0 sched_switch prev_pid:u64 prev_state:u64 next_pid:u64",
-        "provider sched\nevent 2 v0 sched_waking pid:u64 common_flags:u64",
-        "provider perf\nevent 14 v0 Switch/Out preempted:u64",
-        "provider perf\nevent 14 v0 Switch/In",
-        "provider perf\nevent 9 v0 cpu-clock",
-        "provider Profiler\nevent 0 v0 Sample",
-        "provider proc\nevent 1 v0 Thread cpu_ns:u64 ready_ns:u64",
-        "provider proc\nevent 2 v0 Process cpu_ns:u64",
-    };
-    f->archive = tl_test_archive_new(TL_WRITER_BATCH);
-    for (guint i = 0; i < N_TYPES; i++)
-        f->types[i] = tl_test_archive_add_type(f->archive, layouts[i],
-                                               i == SAMPLE        ? TL_TYPE_SAMPLE | TL_TYPE_CPU_SAMPLE
-                                               : i == WALL_SAMPLE ? TL_TYPE_SAMPLE | TL_TYPE_WALL_SAMPLE
-                                                                  : 0);
-    g_autoptr(TlTracker) tracker = tl_tracker_new(f->archive->catalog, 0);
-    for (guint i = 0; i <= N_THREADS; i++)
-        f->threads[i] = tl_tracker_get_thread(tracker, i != 0 ? 1 : 0, i);
-    tl_catalog_get_source(f->archive->catalog, 0)->sample_interval = 100;
+    tl_scene_init(&f->scene, N_THREADS, 0, 100);
 }
 
 static void tear_down(Fixture *f, gconstpointer data)
 {
     g_clear_pointer(&f->trace, tl_trace_unref);
-    tl_test_archive_free(f->archive);
+    tl_scene_clear(&f->scene);
 }
 
-static void add(Fixture *f, guint type, gint64 time, guint16 cpu, guint tid, guint32 stack, const guint64 values[3])
-{
-    guint64 payload[3] = {GUINT64_TO_LE(values[0]), GUINT64_TO_LE(values[1]), GUINT64_TO_LE(values[2])};
-    tl_sink_add_event(f->archive->sink, &(TlEvent){time, f->types[type], f->threads[tid], stack, cpu,
-                                                   .payload = (const guint8 *)payload, .size = sizeof payload});
-}
-
-#define ADD(f, type, time, cpu, tid, ...) add(f, type, time, cpu, tid, 0, (const guint64[3]){__VA_ARGS__})
+#define ADD(f, type, time, cpu, tid, ...)                                                                              \
+    tl_scene_add(&(f)->scene, type, time, cpu, tid, 0, (const guint64[3]){__VA_ARGS__})
 
 static void finish(Fixture *f)
 {
-    f->trace = tl_test_archive_finish(f->archive);
-    g_assert_null(tl_schedule_peek(f->trace));
+    f->trace = tl_test_archive_finish(f->scene.archive);
     f->schedule = tl_schedule_get(f->trace, NULL, NULL);
     g_assert_nonnull(f->schedule);
 }
 
 static const TlTrack *thread_track(Fixture *f, guint tid)
 {
-    return tl_schedule_get_thread_track(f->schedule, f->threads[tid]);
+    return tl_schedule_get_thread_track(f->schedule, f->scene.threads[tid]);
 }
 
 static const TlTrack *cpu_track(Fixture *f, guint16 number)
@@ -116,7 +70,7 @@ static void assert_spans(Fixture *f, const TlTrack *track, const char *expected)
 static void add_switch(Fixture *f, gint64 time, guint16 cpu, guint from, guint64 state, guint to, guint32 stack,
                        gboolean with_records)
 {
-    add(f, SWITCH, time, cpu, from, stack, (const guint64[]){from, state, to});
+    tl_scene_add(&f->scene, SWITCH, time, cpu, from, stack, (const guint64[]){from, state, to});
     if (with_records) {
         ADD(f, OUT, time + 1, cpu, from, state == RUNNABLE);
         ADD(f, IN, time + 2, cpu, to, 0);
@@ -126,7 +80,7 @@ static void add_switch(Fixture *f, gint64 time, guint16 cpu, guint from, guint64
 static void test_whole_machine(Fixture *f, gconstpointer with_records)
 {
     gboolean both = with_records != NULL;
-    guint32 stack = tl_sink_add_stack(f->archive->sink, (guint64[]){7, 8}, 2);
+    guint32 stack = tl_sink_add_stack(f->scene.archive->sink, (guint64[]){7, 8}, 2);
     g_assert_cmpuint(stack, ==, 1);
     add_switch(f, 10, 0, 0, RUNNABLE, 1, 0, both);
     add_switch(f, 20, 1, 0, RUNNABLE, 2, 0, both);
@@ -145,14 +99,14 @@ static void test_whole_machine(Fixture *f, gconstpointer with_records)
     assert_spans(f, thread_track(f, 2), "20-50 run 2@1, 50-60 preempted in 1, 60-90 run 2@1");
     assert_spans(f, cpu_track(f, 0), "10-30 run 1@0, 30-80 idle, 80-90 run 1@0");
     assert_spans(f, cpu_track(f, 1), "20-50 run 2@1, 50-60 run 1@1, 60-90 run 2@1");
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[3], 0, 100).cpu, ==, 0);
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[0], 0, 100).cpu, ==, TL_NO_TIME);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[3], 0, 100).cpu, ==, 0);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[0], 0, 100).cpu, ==, TL_NO_TIME);
 }
 
 /* The recorder is in a container, so the kernel knows its threads 1 and 2 as 501 and 502. */
 static void test_one_process(Fixture *f, gconstpointer data)
 {
-    tl_catalog_get_source(f->archive->catalog, 0)->end = 100;
+    tl_catalog_get_source(f->scene.archive->catalog, 0)->end = 100;
     ADD(f, SWITCH, 10, 0, 1, 501, SLEEPING, 0);
     ADD(f, OUT, 11, 0, 1, FALSE);
     ADD(f, IN, 20, 1, 2, 0);
@@ -166,7 +120,7 @@ static void test_one_process(Fixture *f, gconstpointer data)
     assert_spans(f, thread_track(f, 1), "0-10 run 1@0, 10-30 blocked Sleeping by 2, 30-40 ready by 2, 40-100 run 1@0");
     assert_spans(f, cpu_track(f, 0), "0-10 run 1@0, 10-40 unknown, 40-100 run 1@0");
     assert_spans(f, cpu_track(f, 1), "20-50 run 2@1, 50-60 unknown, 60-100 run 2@1");
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[3], 0, 100).basis, ==, TL_BASIS_NONE);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[3], 0, 100).basis, ==, TL_BASIS_NONE);
 }
 
 static void test_early_wake(Fixture *f, gconstpointer data)
@@ -228,8 +182,8 @@ static void test_samples(Fixture *f, gconstpointer data)
 
     assert_spans(f, cpu_track(f, 0), "0-201 run 1@0, 201-302 idle, 302-403 run 2@0, 403-900 unknown, 900-1000 run 1@0");
     g_assert_cmpint(tl_track_get_basis(cpu_track(f, 0)), ==, TL_BASIS_SAMPLES);
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[1], 100, 1000).cpu, ==, 200);
-    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(f->trace), f->threads[1])->process;
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[1], 100, 1000).cpu, ==, 200);
+    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(f->trace), f->scene.threads[1])->process;
     TlUsage usage = tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64);
     g_assert_true(usage.basis == TL_BASIS_SAMPLES && usage.cpu == 400 && usage.blocked == TL_NO_TIME);
 }
@@ -239,12 +193,12 @@ static void test_wall_samples(Fixture *f, gconstpointer data)
     ADD(f, WALL_SAMPLE, 100, 0, 1, 0);
     finish(f);
     g_assert_cmpint(tl_schedule_get_basis(f->schedule), ==, TL_BASIS_NONE);
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[1], 0, 200).cpu, ==, TL_NO_TIME);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[1], 0, 200).cpu, ==, TL_NO_TIME);
 }
 
 static void test_counters(Fixture *f, gconstpointer data)
 {
-    tl_catalog_get_thread(f->archive->catalog, f->threads[2])->start = 1500;
+    tl_catalog_get_thread(f->scene.archive->catalog, f->scene.threads[2])->start = 1500;
     ADD(f, THREAD_COUNTERS, 1000, 0, 1, 9000, 50);
     ADD(f, PROCESS_COUNTERS, 1000, 0, 1, 20000);
     ADD(f, THREAD_COUNTERS, 2000, 0, 1, 9400, 70);
@@ -252,11 +206,12 @@ static void test_counters(Fixture *f, gconstpointer data)
     ADD(f, PROCESS_COUNTERS, 2000, 0, 1, 20600);
     finish(f);
 
-    TlUsage usage = tl_schedule_get_thread_usage(f->schedule, f->threads[1], 1500, G_MAXINT64);
+    TlUsage usage = tl_schedule_get_thread_usage(f->schedule, f->scene.threads[1], 1500, G_MAXINT64);
     g_assert_true(usage.basis == TL_BASIS_COUNTERS && usage.cpu == 200 && usage.ready == 10);
     g_assert_cmpint(usage.blocked, ==, TL_NO_TIME);
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[2], G_MININT64, G_MAXINT64).cpu, ==, 100);
-    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(f->trace), f->threads[1])->process;
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[2], G_MININT64, G_MAXINT64).cpu, ==,
+                    100);
+    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(f->trace), f->scene.threads[1])->process;
     g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64).cpu, ==, 600);
 }
 
@@ -296,14 +251,15 @@ static void test_totals(void)
 
 static void test_outsider(Fixture *f, gconstpointer data)
 {
-    g_autoptr(TlTracker) tracker = tl_tracker_new(f->archive->catalog, 0);
-    f->threads[N_THREADS] = tl_tracker_get_thread(tracker, 77, 77);
+    g_autoptr(TlTracker) tracker = tl_tracker_new(f->scene.archive->catalog, 0);
+    f->scene.threads[N_THREADS] = tl_tracker_get_thread(tracker, 77, 77);
     ADD(f, PROCESS_COUNTERS, 100, 0, 1, 0);
     ADD(f, SAMPLE, 200, 0, 1, 0);
     ADD(f, WAKING, 300, 0, N_THREADS, 1, 0);
     finish(f);
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[2], 0, 1000).cpu, ==, 0);
-    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->threads[N_THREADS], 0, 1000).cpu, ==, TL_NO_TIME);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[2], 0, 1000).cpu, ==, 0);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[N_THREADS], 0, 1000).cpu, ==,
+                    TL_NO_TIME);
 }
 
 int main(int argc, char **argv)

@@ -2,60 +2,20 @@
 #include "analysis/timeline/pick.h"
 #include "analysis/timeline/summary.h"
 #include "analysis/timeline/top.h"
-#include "model/tracker.h"
-#include "support/archive.h"
+#include "support/scene.h"
 
 #define MS TL_NS_PER_MS
 
-enum {
-    SWITCH,
-    WAKING,
-    SAMPLE,
-    WALL_SAMPLE,
-    READING,
-    PROCESS,
-    TICK,
-    COUNTER,
-    MARK,
-    N_TYPES
-};
-enum {
-    SLEEPING = 1,
-    N_THREADS = 3
-};
-
-/* Thread i has the id i, and 0 is the idle one. The last is of a second process. */
 typedef struct {
-    TlTestArchive *archive;
-    guint32 types[N_TYPES];
-    guint32 threads[N_THREADS + 1];
+    TlScene scene;
     TlTimelineOptions *options;
     TlTimeline *timeline;
 } Fixture;
 
+/* Thread 3 is of a second process. */
 static void set_up(Fixture *f, gconstpointer data)
 {
-    static const char *const layouts[N_TYPES] = {
-        "provider sched\nevent 1 v0 sched_switch prev_pid:u64 prev_state:u64 next_pid:u64",
-        "provider sched\nevent 2 v0 sched_waking pid:u64 common_flags:u64",
-        "provider perf\nevent 9 v0 cpu-clock",
-        "provider Profiler\nevent 0 v0 Sample",
-        "provider Demo\nevent 1 v0 Reading level:i64",
-        "provider proc\nevent 2 v0 Process cpu_ns:u64 rss_bytes:u64 threads:u64",
-        "provider Demo\nevent 2 v0 Tick",
-        "provider System.Runtime\nevent 3 v0 EventCounters Increment:u64 IntervalSec:u64 Name:astr",
-        "provider Tracelark\nevent 1 v0 Mark text:astr",
-    };
-    f->archive = tl_test_archive_new(TL_WRITER_BATCH);
-    for (guint i = 0; i < N_TYPES; i++)
-        f->types[i] = tl_test_archive_add_type(f->archive, layouts[i],
-                                               i == SAMPLE        ? TL_TYPE_SAMPLE | TL_TYPE_CPU_SAMPLE
-                                               : i == WALL_SAMPLE ? TL_TYPE_SAMPLE | TL_TYPE_WALL_SAMPLE
-                                                                  : 0);
-    g_autoptr(TlTracker) tracker = tl_tracker_new(f->archive->catalog, 0);
-    for (guint i = 0; i <= N_THREADS; i++)
-        f->threads[i] = tl_tracker_get_thread(tracker, i == N_THREADS ? i : i != 0, i);
-    tl_catalog_get_source(f->archive->catalog, 0)->sample_interval = MS;
+    tl_scene_init(&f->scene, 2, 1, MS);
     f->options = tl_timeline_options_new(NULL);
 }
 
@@ -63,17 +23,10 @@ static void tear_down(Fixture *f, gconstpointer data)
 {
     g_clear_pointer(&f->timeline, tl_timeline_unref);
     tl_timeline_options_free(f->options);
-    tl_test_archive_free(f->archive);
+    tl_scene_clear(&f->scene);
 }
 
-static void add(Fixture *f, guint type, gint64 time, guint tid, const guint64 values[3])
-{
-    guint64 payload[3] = {GUINT64_TO_LE(values[0]), GUINT64_TO_LE(values[1]), GUINT64_TO_LE(values[2])};
-    tl_sink_add_event(f->archive->sink, &(TlEvent){time, f->types[type], f->threads[tid],
-                                                   .payload = (const guint8 *)payload, .size = sizeof payload});
-}
-
-#define ADD(f, type, time, tid, ...) add(f, type, time, tid, (const guint64[3]){__VA_ARGS__})
+#define ADD(f, type, time, tid, ...) tl_scene_add(&(f)->scene, type, time, 0, tid, 0, (const guint64[3]){__VA_ARGS__})
 
 static void run(Fixture *f, guint tid, gint64 start, gint64 end)
 {
@@ -83,7 +36,7 @@ static void run(Fixture *f, guint tid, gint64 start, gint64 end)
 
 static void finish(Fixture *f)
 {
-    g_autoptr(TlTrace) trace = tl_test_archive_finish(f->archive);
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(f->scene.archive);
     f->timeline = tl_timeline_new(trace, f->options, NULL, NULL, NULL);
     g_assert_nonnull(f->timeline);
     g_autoptr(GHashTable) keys = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -147,7 +100,7 @@ static void test_states(Fixture *f, gconstpointer data)
     for (gint64 time = 5 * MS; time < 16 * MS; time += 5 * MS) {
         g_autoptr(TlPick) pick = tl_timeline_pick(f->timeline, find(f, "Thread 1"), strip, 0, time);
         g_assert_cmpstr(pick->title, ==, time == 5 * MS ? "Blocked" : time == 10 * MS ? "Ready" : "Running");
-        g_assert_cmpuint(pick->waker, ==, f->threads[2]);
+        g_assert_cmpuint(pick->waker, ==, f->scene.threads[2]);
         g_assert_cmpint(pick->woken, ==, 9 * MS);
         g_assert_cmpint(pick->resumed, ==, 12 * MS);
     }
@@ -158,7 +111,7 @@ static void test_states(Fixture *f, gconstpointer data)
 
     g_autoptr(TlTable) top = tl_timeline_list_top(f->timeline, (TlStretch){3 * MS, 13 * MS}, TRUE, NULL, NULL);
     guint cpu = tl_table_find_column(top, "cpu_ms");
-    g_assert_cmpuint(tl_table_get_id(top, 0), ==, f->threads[2]);
+    g_assert_cmpuint(tl_table_get_id(top, 0), ==, f->scene.threads[2]);
     g_assert_cmpint(tl_table_get_cell(top, 0, cpu).integer, ==, 6 * MS);
     g_assert_cmpint(tl_table_get_cell(top, 1, cpu).integer, ==, 2 * MS);
 }
@@ -230,7 +183,7 @@ static void test_thread_time_and_losses(Fixture *f, gconstpointer data)
         ADD(f, WALL_SAMPLE, i * MS, 1, 0);
     ADD(f, TICK, 2 * MS, 1, 0);
     ADD(f, TICK, 12 * MS, 2, 0);
-    tl_catalog_add_fault(f->archive->catalog, &(TlFault){TL_FAULT_LOST_EVENTS, 0, 5, 8 * MS, 11 * MS});
+    tl_catalog_add_fault(f->scene.archive->catalog, &(TlFault){TL_FAULT_LOST_EVENTS, 0, 5, 8 * MS, 11 * MS});
     finish(f);
     g_assert_cmpint(tl_timeline_get_basis(f->timeline), ==, TL_BASIS_NONE);
     g_assert_null(find(f, "CPU"));
@@ -245,7 +198,7 @@ static void test_counters_and_marks(Fixture *f, gconstpointer data)
 {
     const guint64 hi = 'h' | 'i' << 8;
     for (guint64 i = 0; i < 3; i++) {
-        ADD(f, PROCESS, (gint64)i * 1000 * MS, 1, i * i * 250 * MS, (i + 1) << 20, 4);
+        ADD(f, PROCESS_COUNTERS, (gint64)i * 1000 * MS, 1, i * i * 250 * MS, (i + 1) << 20, 4);
         ADD(f, COUNTER, (gint64)i * 1000 * MS, 1, 10 * i, 2, hi);
     }
     ADD(f, MARK, 2000 * MS, 1, hi);
@@ -265,6 +218,22 @@ static void test_counters_and_marks(Fixture *f, gconstpointer data)
     g_autoptr(TlPick) mark = tl_timeline_step(f->timeline, find(f, "Marks"), 0, 500 * MS, FALSE);
     g_assert_cmpstr(mark->title, ==, "hi");
     g_assert_true(mark->has_event);
+}
+
+/* Enough of them that the lane moves into a scratch file. */
+static void test_many_activities(Fixture *f, gconstpointer data)
+{
+    const gint64 count = 200000;
+    for (gint64 i = 0; i < count; i++) {
+        ADD(f, WORK_START, 10 * i, 1, i);
+        ADD(f, WORK_STOP, 10 * i + 4, 1, i);
+    }
+    finish(f);
+    const TlTimelineTrack *track = find(f, "Activities");
+    g_assert_cmpstr(track->note, ==, "200,000");
+    assert_sketch(f, "Activities", 10 * count - 20, 10 * count, "##...##...");
+    g_autoptr(TlPick) last = tl_timeline_step(f->timeline, track, 0, 10 * count, TRUE);
+    g_assert_cmpint(last->end, ==, 10 * count - 6);
 }
 
 static void test_summary(void)
@@ -302,8 +271,8 @@ static void test_lanes(void)
         tl_lanes_add(&lanes, (TlBar){start, start + g_rand_int_range(random, 0, 100)}, g_rand_int_range(random, 1, 4));
     guint count = 0;
     for (guint lane = 0; lane < lanes.n_lanes; lane++) {
-        for (guint i = 0; i < lanes.bars[lane]->len; i++) {
-            const TlBar *bar = &g_array_index(lanes.bars[lane], TlBar, i);
+        for (guint i = 0; i < lanes.bars[lane].len; i++) {
+            const TlBar *bar = tl_lanes_get(&lanes, lane, i);
             g_assert_true(i == 0 || bar[-1].end <= bar->start);
             count += bar->count;
         }
@@ -330,6 +299,7 @@ int main(int argc, char **argv)
     g_test_add("/timeline/samples", Fixture, NULL, set_up, test_samples, tear_down);
     g_test_add("/timeline/thread-time-and-losses", Fixture, NULL, set_up, test_thread_time_and_losses, tear_down);
     g_test_add("/timeline/counters-and-marks", Fixture, NULL, set_up, test_counters_and_marks, tear_down);
+    g_test_add("/timeline/many-activities", Fixture, NULL, set_up, test_many_activities, tear_down);
     g_test_add("/timeline/empty", Fixture, NULL, set_up, test_empty, tear_down);
     return g_test_run();
 }

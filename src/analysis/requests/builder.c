@@ -1,5 +1,7 @@
 #include "analysis/requests/builder.h"
 
+#include "analysis/sources.h"
+#include "analysis/stretch.h"
 #include "model/activity-path.h"
 #include "model/value-text.h"
 
@@ -70,48 +72,28 @@ TlOpenRequest *tl_builder_open(TlBuilder *builder)
 
 static void find_losses(TlBuilder *builder)
 {
-    GArray *losses = builder->losses;
     for (guint i = 0; i < builder->catalog->faults->len; i++) {
         const TlFault *fault = g_ptr_array_index(builder->catalog->faults, i);
-        gint64 range[2] = {fault->start, fault->end != TL_NO_TIME ? fault->end : G_MAXINT64};
+        TlStretch loss = {fault->start, fault->end != TL_NO_TIME ? fault->end : G_MAXINT64};
         if (fault->kind == TL_FAULT_LOST_EVENTS || fault->kind == TL_FAULT_LOST_BUFFERS ||
             fault->kind == TL_FAULT_DAMAGED || (fault->kind == TL_FAULT_WRAPPED && fault->end != TL_NO_TIME))
-            g_array_append_vals(losses, range, 1);
+            g_array_append_val(builder->losses, loss);
     }
-    g_array_sort(losses, tl_compare_times);
-    gint64(*ranges)[2] = (gint64(*)[2])losses->data;
-    guint kept = 0;
-    for (guint i = 0; i < losses->len; i++) {
-        if (kept > 0 && ranges[i][0] <= ranges[kept - 1][1])
-            ranges[kept - 1][1] = MAX(ranges[kept - 1][1], ranges[i][1]);
-        else
-            memmove(ranges[kept++], ranges[i], sizeof ranges[i]);
-    }
-    g_array_set_size(losses, kept);
+    tl_stretches_join(builder->losses);
 }
 
 gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end)
 {
-    const gint64(*ranges)[2] = (const gint64(*)[2])(const void *)builder->losses->data;
+    const TlStretch *losses = (const TlStretch *)builder->losses->data;
     guint low = 0, high = builder->losses->len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (ranges[middle][1] < start)
+        if (losses[middle].end < start)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < builder->losses->len && ranges[low][0] <= end;
-}
-
-/* How long the trace watched the request's process. */
-static gint64 get_horizon(const TlBuilder *builder, const TlRequest *request)
-{
-    const TlProcess *process = tl_catalog_get_process(builder->catalog, request->process);
-    gint64 recorded = tl_catalog_get_source(builder->catalog, process->source)->end;
-    return process->end != TL_NO_TIME                                     ? process->end
-           : builder->catalog->sources->len > 1 && recorded != TL_NO_TIME ? recorded
-                                                                          : tl_trace_get_end(builder->trace);
+    return low < builder->losses->len && losses[low].start <= end;
 }
 
 static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
@@ -127,7 +109,7 @@ static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
     }
     request->flags |= TL_REQUEST_NO_END;
     request->end = open->last_heard;
-    gint64 horizon = get_horizon(builder, request);
+    gint64 horizon = tl_process_get_horizon(builder->trace, tl_catalog_get_process(builder->catalog, request->process));
     if (!may_go_on || horizon <= request->end || (request->flags & TL_REQUEST_SHARED_ID) ||
         tl_builder_has_loss(builder, request->end, horizon))
         return;
@@ -325,7 +307,7 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
         .threads = g_new0(TlThreadState, catalog->threads->len),
         .processes = g_new0(TlProcessState, catalog->processes->len),
         .logged = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
-        .losses = g_array_new(FALSE, FALSE, 2 * sizeof(gint64)),
+        .losses = g_array_new(FALSE, FALSE, sizeof(TlStretch)),
         .splitter = tl_splitter_new(trace, requests, task),
         .waterfall = tl_waterfall_new_empty(),
         .bytes = g_byte_array_new(),
@@ -337,7 +319,8 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
         take_event(&builder, event, &rules[event->type]);
     while (builder.open.head != NULL && builder.error == NULL && tl_task_check(task, &builder.error))
         tl_builder_finish(&builder, builder.open.head->data, TRUE);
-    tl_requests_add_logged(requests, builder.logged);
+    if (builder.error == NULL)
+        tl_requests_add_logged(requests, builder.logged, task, &builder.error);
     clear_builder(&builder);
     if (builder.error == NULL)
         return tl_task_check(task, error);

@@ -108,7 +108,7 @@ typedef struct {
     TlProcessState *processes;
     TlIdMap finished[2]; /* the layers that lately finished requests had, by context; the second is the older */
     GArray *logged;      /* TlRequest */
-    GArray *losses;      /* pairs of times, in order and apart */
+    GArray *losses;      /* TlStretch, in order and apart */
     TlSplitter *splitter;
     TlWaterfall *waterfall;
     GByteArray *bytes;
@@ -231,6 +231,3 @@ void tl_splitter_free(TlSplitter *splitter);
 /* Fills in the split and what goes with it, and the request's cause. Drops from the stints any time in which their
  * threads turn out to have been idle. */
 void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *request, const TlProcessState *process);
-
-/* Whether a thread with this function in its stack is waiting for work. */
-gboolean tl_frame_is_idle(const char *function);

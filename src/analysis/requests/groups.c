@@ -3,7 +3,8 @@
 #include "analysis/requests/store.h"
 #include "base/bounds.h"
 
-TlRequestTotals tl_requests_get_totals(const TlRequests *requests, const guint32 *numbers, guint count)
+gboolean tl_requests_sum(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestTotals *result,
+                         const TlTask *task, GError **error)
 {
     TlRequestTotals totals = {count, .first = G_MAXINT64, .last = TL_NO_TIME, .total = TL_NO_TIME, .max = TL_NO_TIME};
     g_autofree gint64 *durations = g_new(gint64, count + 1);
@@ -23,14 +24,16 @@ TlRequestTotals tl_requests_get_totals(const TlRequests *requests, const guint32
         totals.slowest = duration > totals.max ? numbers[i] : totals.slowest;
         totals.max = MAX(totals.max, duration);
     }
-    qsort(durations, n_timed, sizeof *durations, tl_compare_times);
+    if (!tl_sort_plain(durations, n_timed, sizeof *durations, tl_compare_times, task, error))
+        return FALSE;
     totals.p50 = tl_percentile(durations, n_timed, 50);
     totals.p95 = tl_percentile(durations, n_timed, 95);
     totals.p99 = tl_percentile(durations, n_timed, 99);
     totals.first = count > 0 ? totals.first : TL_NO_TIME;
     if (totals.last > totals.first)
         totals.per_second = count * (double)TL_NS_PER_SECOND / (double)(totals.last - totals.first);
-    return totals;
+    *result = totals;
+    return TRUE;
 }
 
 static const TlTableColumn all_columns[] = {
@@ -66,10 +69,12 @@ typedef struct {
 } Group;
 
 /* `period` is the time over which its machine served the requests of the list. */
-static void add_row(TlTable *table, const TlRequests *requests, const guint32 *numbers, guint count,
-                    TlRequestGrouping grouping, gint64 period)
+static gboolean add_row(TlTable *table, const TlRequests *requests, const guint32 *numbers, guint count,
+                        TlRequestGrouping grouping, gint64 period, const TlTask *task, GError **error)
 {
-    TlRequestTotals totals = tl_requests_get_totals(requests, numbers, count);
+    TlRequestTotals totals;
+    if (!tl_requests_sum(requests, numbers, count, &totals, task, error))
+        return FALSE;
     guint32 id = totals.slowest != 0 ? totals.slowest : numbers[0];
     const TlRequest *request = tl_requests_get_one(requests, id);
     TlCell cells[] = {
@@ -94,6 +99,7 @@ static void add_row(TlTable *table, const TlRequests *requests, const guint32 *n
         tl_cell_text(totals.slowest != 0 ? tl_cause_get_word(request->cause) : NULL),
     };
     tl_table_add_row(table, id, cells + (grouping != TL_REQUESTS_BY_URL));
+    return TRUE;
 }
 
 static TlTable *new_table(const TlRequests *requests, TlRequestGrouping grouping)
@@ -107,7 +113,8 @@ static TlTable *new_table(const TlRequests *requests, TlRequestGrouping grouping
     return tl_table_new(columns + skipped, G_N_ELEMENTS(columns) - skipped);
 }
 
-TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestGrouping grouping)
+TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestGrouping grouping,
+                           const TlTask *task, GError **error)
 {
     /* A key is a path, a machine or a cause, above 16 bits that hold the machine where paths are split by it. */
     g_autoptr(GArray) members = g_array_sized_new(FALSE, FALSE, sizeof(Member), count);
@@ -127,7 +134,8 @@ TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, g
         lasts[machine] = MAX(lasts[machine], request->end);
         g_array_append_vals(members, &(Member){key, numbers[i]}, 1);
     }
-    g_array_sort(members, tl_compare_times);
+    if (!tl_sort_array(members, tl_compare_times, task, error))
+        return NULL;
 
     const Member *sorted = (const Member *)members->data;
     g_autofree guint32 *ordered = g_new(guint32, count + 1);
@@ -141,9 +149,10 @@ TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, g
                         MAX(tl_request_get_duration(tl_requests_get_one(requests, ordered[i])), 0);
         group->count++;
     }
-    g_array_sort(groups, tl_compare_times);
+    if (!tl_sort_array(groups, tl_compare_times, task, error))
+        return NULL;
 
-    TlTable *table = new_table(requests, grouping);
+    g_autoptr(TlTable) table = new_table(requests, grouping);
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = &g_array_index(groups, Group, i);
         for (guint first = group->first, end = first; first < group->first + group->count; first = end) {
@@ -151,8 +160,10 @@ TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, g
                 end++;
             guint machine =
                 grouping == TL_REQUESTS_BY_CAUSE ? 0 : tl_requests_get_one(requests, ordered[first])->machine;
-            add_row(table, requests, ordered + first, end - first, grouping, lasts[machine] - firsts[machine]);
+            if (!add_row(table, requests, ordered + first, end - first, grouping, lasts[machine] - firsts[machine],
+                         task, error))
+                return NULL;
         }
     }
-    return table;
+    return g_steal_pointer(&table);
 }

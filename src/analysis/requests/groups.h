@@ -16,7 +16,8 @@ typedef struct {
     guint32 slowest; /* a number, or 0 */
 } TlRequestTotals;
 
-TlRequestTotals tl_requests_get_totals(const TlRequests *requests, const guint32 *numbers, guint count);
+gboolean tl_requests_sum(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestTotals *result,
+                         const TlTask *task, GError **error);
 
 typedef enum {
     TL_REQUESTS_BY_URL, /* and by machine, so that the rows of one URL compare the servers */
@@ -27,4 +28,5 @@ typedef enum {
 /* The keys: url, machine or cause; count, per_second, failed, incomplete, status_1xx to status_5xx, p50_ms, p95_ms,
  * p99_ms, max_ms, total_ms, slowest_id and slowest_cause. Those with the most time come first. A row's id is the number
  * of one of its requests, the slowest if any has a duration; that gives its path, machine or cause. */
-TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestGrouping grouping);
+TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestGrouping grouping,
+                           const TlTask *task, GError **error);

@@ -59,18 +59,24 @@ static TlRequest *take_match(TlRequests *requests, Queues *queues, const TlReque
     return match;
 }
 
-void tl_requests_add_logged(TlRequests *requests, const GArray *logged)
+static gboolean goes_on(guint step, const TlTask *task)
+{
+    return step % 4096 != 0 || tl_task_check(task, NULL);
+}
+
+gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, const TlTask *task, GError **error)
 {
     if (logged->len == 0)
-        return;
-    g_array_sort(requests->list, compare_ends);
+        return TRUE;
+    if (!tl_sort_array(requests->list, compare_ends, task, error))
+        return FALSE;
     Queues queues = {.next = g_new0(guint32, requests->list->len + 1)};
-    for (guint32 number = requests->list->len; number > 0; number--) {
+    for (guint32 number = requests->list->len; number > 0 && goes_on(number, task); number--) {
         guint64 key = get_key(tl_requests_get_one(requests, number), TRUE);
         queues.next[number] = tl_id_map_get(&queues.heads, key);
         tl_id_map_set(&queues.heads, key, number);
     }
-    for (guint i = 0; i < logged->len; i++) {
+    for (guint i = 0; i < logged->len && goes_on(i, task); i++) {
         const TlRequest *record = &g_array_index(logged, TlRequest, i);
         TlRequest *match = take_match(requests, &queues, record, TRUE);
         /* One that began before the trace has no URL to go by. */
@@ -88,4 +94,5 @@ void tl_requests_add_logged(TlRequests *requests, const GArray *logged)
     }
     tl_id_map_clear(&queues.heads);
     g_free(queues.next);
+    return tl_task_check(task, error);
 }

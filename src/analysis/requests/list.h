@@ -84,9 +84,5 @@ const TlCell *tl_request_reader_read(TlRequestReader *reader, guint32 number, GE
 gboolean tl_requests_sort(TlTrace *trace, GArray *numbers, TlRequestColumn column, gboolean descending,
                           const TlTask *task, GError **error);
 
-/* The rows of a list, or of a page of one. A row's id is its number. A million rows take some 400 MB, so a view asks
- * for those on screen. */
-TlTable *tl_requests_dup_table(TlTrace *trace, const guint32 *numbers, guint count, const TlTask *task, GError **error);
-
-/* The same for all that pass `filter`, which may be NULL: the SQL table. */
+/* The SQL table: a row for each request that passes `filter`, which may be NULL. A row's id is its number. */
 TlTable *tl_requests_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);

@@ -80,6 +80,8 @@ guint32 tl_requests_locate_activity(TlTrace *trace, const TlGuid *id, gint64 tim
     if (activities == NULL)
         return 0;
     for (guint32 number = tl_activities_get_count(activities); number > 0; number--) {
+        if (!tl_activities_step(activities, number, task, error))
+            return 0;
         const TlActivity *activity = tl_activities_get_one(activities, number);
         if (!tl_guid_equal(&activity->id, id) || activity->start > time)
             continue;

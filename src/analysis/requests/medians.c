@@ -86,11 +86,11 @@ gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GErr
             if (duration != TL_NO_TIME)
                 g_array_append_val(durations, duration);
         }
-        g_array_sort(durations, tl_compare_times);
+        if (!tl_sort_array(durations, tl_compare_times, task, error))
+            return FALSE;
         path->n_timed = durations->len;
         path->median = tl_percentile((const gint64 *)durations->data, durations->len, 50);
-        if (!tl_task_check(task, error) ||
-            (path->n_timed >= TL_MIN_FOR_MEDIAN && !find_usual(requests, members + first, n_members, waterfall, error)))
+        if (path->n_timed >= TL_MIN_FOR_MEDIAN && !find_usual(requests, members + first, n_members, waterfall, error))
             return FALSE;
     }
     return TRUE;

@@ -68,11 +68,13 @@ TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery 
         (overview->chart = new_chart(trace, query, task, error)) == NULL)
         return NULL;
     const guint32 *numbers = (const guint32 *)overview->numbers->data;
-    overview->totals = tl_requests_get_totals(overview->requests, numbers, overview->numbers->len);
+    if (!tl_requests_sum(overview->requests, numbers, overview->numbers->len, &overview->totals, task, error))
+        return NULL;
     for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
-        if (!tl_task_check(task, error))
+        TlTable *groups = overview->group_rows[grouping] =
+            tl_requests_group(overview->requests, numbers, overview->numbers->len, grouping, task, error);
+        if (groups == NULL)
             return NULL;
-        g_autoptr(TlTable) groups = tl_requests_group(overview->requests, numbers, overview->numbers->len, grouping);
         overview->groups[grouping] = tl_table_dup_excerpt(groups, keys[grouping], NULL, NULL);
         label_causes(overview->groups[grouping], overview->requests,
                      grouping == TL_REQUESTS_BY_CAUSE ? "cause" : "slowest_cause");
@@ -82,8 +84,10 @@ TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery 
 
 void tl_request_overview_free(TlRequestOverview *overview)
 {
-    for (guint i = 0; i < TL_N_REQUEST_GROUPINGS; i++)
+    for (guint i = 0; i < TL_N_REQUEST_GROUPINGS; i++) {
         g_clear_pointer(&overview->groups[i], tl_table_unref);
+        g_clear_pointer(&overview->group_rows[i], tl_table_unref);
+    }
     g_clear_pointer(&overview->chart, tl_chart_free);
     g_clear_pointer(&overview->numbers, g_array_unref);
     tl_trace_unref(overview->trace);

@@ -13,6 +13,7 @@ typedef struct {
     GArray *numbers; /* a list, in order of their starts until the owner sorts it */
     TlRequestTotals totals;
     TlTable *groups[TL_N_REQUEST_GROUPINGS];
+    TlTable *group_rows[TL_N_REQUEST_GROUPINGS]; /* the same for programs: every column, and words in place of labels */
 
     /* Start and time seen, with a series for each outcome. It also has those that only the query's times or box leave
      * out, so that a selection is seen among its neighbours. A point's id is its number. The owner may take it. */

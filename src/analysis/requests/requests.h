@@ -119,7 +119,13 @@ const TlRequest *tl_requests_get_one(const TlRequests *requests, guint32 number)
  * the last that starts within it, though some between may have ended earlier. */
 guint32 tl_requests_find_first(const TlRequests *requests, gint64 time);
 
+/* The number that a request of an earlier state of the trace has now, or 0. */
+guint32 tl_requests_find_again(const TlRequests *requests, const TlRequest *old);
+
 const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path);
+
+/* The number of the path with this text, which is NULL for unknown URLs; or one that no request has. */
+guint32 tl_requests_find_path(const TlRequests *requests, const char *text);
 
 /* Each machine of the trace has a name of its own: its host name, or else that of its file. */
 guint tl_requests_get_n_machines(const TlRequests *requests);

@@ -181,26 +181,21 @@ gboolean tl_requests_sort(TlTrace *trace, GArray *numbers, TlRequestColumn colum
     return TRUE;
 }
 
-TlTable *tl_requests_dup_table(TlTrace *trace, const guint32 *numbers, guint count, const TlTask *task, GError **error)
+TlTable *tl_requests_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
 {
-    g_autoptr(TlRequestReader) reader = tl_request_reader_new(trace, task, error);
+    g_autoptr(GArray) numbers = tl_requests_select(trace, &(TlRequestQuery){filter}, NULL, task, error);
+    g_autoptr(TlRequestReader) reader = numbers != NULL ? tl_request_reader_new(trace, task, error) : NULL;
     if (reader == NULL)
         return NULL;
     TlTableColumn columns[TL_N_REQUEST_COLUMNS];
     tl_requests_get_columns(tl_judge_get_requests(reader->judge), columns);
     g_autoptr(TlTable) table = tl_table_new(columns, TL_N_REQUEST_COLUMNS);
-    for (guint i = 0; i < count; i++) {
-        const TlCell *cells = tl_request_reader_read(reader, numbers[i], error);
-        if (cells == NULL || (i % 1024 == 0 && !tl_task_step(task, i, count, error)))
+    for (guint i = 0; i < numbers->len; i++) {
+        guint32 number = g_array_index(numbers, guint32, i);
+        const TlCell *cells = tl_request_reader_read(reader, number, error);
+        if (cells == NULL || (i % 1024 == 0 && !tl_task_step(task, i, numbers->len, error)))
             return NULL;
-        tl_table_add_row(table, numbers[i], cells);
+        tl_table_add_row(table, number, cells);
     }
     return g_steal_pointer(&table);
-}
-
-TlTable *tl_requests_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
-{
-    g_autoptr(GArray) numbers = tl_requests_select(trace, &(TlRequestQuery){filter}, NULL, task, error);
-    return numbers != NULL ? tl_requests_dup_table(trace, (const guint32 *)numbers->data, numbers->len, task, error)
-                           : NULL;
 }

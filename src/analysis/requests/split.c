@@ -6,6 +6,7 @@
  */
 #include "analysis/requests/builder.h"
 
+#include "analysis/requests/stack-names.h"
 #include "symbols/symbolizer.h"
 
 #define RESUME_SLACK TL_NS_PER_MS /* and a fiftieth of the pause */
@@ -98,16 +99,6 @@ void tl_splitter_free(TlSplitter *splitter)
     g_array_unref(splitter->stints);
     g_array_unref(splitter->tallies);
     g_free(splitter);
-}
-
-gboolean tl_frame_is_idle(const char *function)
-{
-    static const char *const names[] = {"LowLevelLifoSemaphore", "UnfairSemaphore", "GetQueuedCompletionStatus",
-                                        "NtRemoveIoCompletion", "NtWaitForWorkViaWorkerFactory"};
-    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
-        if (strstr(function, names[i]) != NULL)
-            return TRUE;
-    return FALSE;
 }
 
 /* All that a thread of the runtime's pool has in its stack on Windows while it runs nobody's code. */

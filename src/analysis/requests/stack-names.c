@@ -1,6 +1,6 @@
 #include "analysis/requests/stack-names.h"
 
-#include "analysis/requests/builder.h"
+#include "base/hash.h"
 #include "symbols/symbolizer.h"
 
 #define MAX_KEPT 65536
@@ -10,14 +10,14 @@ struct TlStackNames {
     const TlCatalog *catalog;
     TlSymbolizer *symbolizer;
     TlIdMap numbers;
-    GArray *kept; /* TlStackName */
+    GArray *kept; /* TlNamedStack */
     GArray *frames;
     GStringChunk *strings;
 };
 
 static void clear_name(gpointer name)
 {
-    g_free(((TlStackName *)name)->frames);
+    g_free(((TlNamedStack *)name)->frames);
 }
 
 TlStackNames *tl_stack_names_new(TlTrace *trace, const TlTask *task, GError **error)
@@ -28,7 +28,7 @@ TlStackNames *tl_stack_names_new(TlTrace *trace, const TlTask *task, GError **er
     TlStackNames names = {tl_trace_get_catalog(trace),
                           symbolizer,
                           {0},
-                          g_array_new(FALSE, FALSE, sizeof(TlStackName)),
+                          g_array_new(FALSE, FALSE, sizeof(TlNamedStack)),
                           g_array_new(FALSE, FALSE, sizeof(guint32)),
                           g_string_chunk_new(4096)};
     g_array_set_clear_func(names.kept, clear_name);
@@ -69,6 +69,16 @@ static const char *get_method(TlStackNames *names, const TlFrame *frame)
     return g_string_chunk_insert_const(names->strings, method);
 }
 
+gboolean tl_frame_is_idle(const char *function)
+{
+    static const char *const names[] = {"LowLevelLifoSemaphore", "UnfairSemaphore", "GetQueuedCompletionStatus",
+                                        "NtRemoveIoCompletion", "NtWaitForWorkViaWorkerFactory"};
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
+        if (strstr(function, names[i]) != NULL)
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean is_framework(const TlFrame *frame)
 {
     static const char *const prefixes[] = {"System.",
@@ -84,9 +94,9 @@ static gboolean is_framework(const TlFrame *frame)
     return FALSE;
 }
 
-static TlStackName make_name(TlStackNames *names, gboolean is_broken)
+static TlNamedStack make_name(TlStackNames *names, gboolean is_broken)
 {
-    TlStackName name = {.is_cut = is_broken, .frames = g_new0(const char *, names->frames->len + 1)};
+    TlNamedStack name = {.is_cut = is_broken, .frames = g_new0(const char *, names->frames->len + 1)};
     const char *api = NULL;
     for (guint i = 0; i < names->frames->len; i++) {
         const TlFrame *frame = tl_symbolizer_get_frame(names->symbolizer, g_array_index(names->frames, guint32, i));
@@ -109,7 +119,7 @@ static TlStackName make_name(TlStackNames *names, gboolean is_broken)
     return name;
 }
 
-const TlStackName *tl_stack_names_get(TlStackNames *names, TlStackAt at)
+const TlNamedStack *tl_stack_names_get(TlStackNames *names, TlStackAt at)
 {
     guint32 source = tl_catalog_get_process_of(names->catalog, at.thread)->source;
     guint32 context = at.stack != 0 ? tl_symbolizer_get_context(names->symbolizer, source, at.thread, at.time) : 0;
@@ -122,10 +132,10 @@ const TlStackName *tl_stack_names_get(TlStackNames *names, TlStackAt at)
         g_array_set_size(names->frames, 0);
         gboolean is_broken =
             at.stack != 0 && tl_symbolizer_resolve_stack(names->symbolizer, context, at.stack, names->frames);
-        TlStackName name = make_name(names, is_broken);
+        TlNamedStack name = make_name(names, is_broken);
         tl_id_map_set(&names->numbers, key, g_array_append_val(names->kept, name)->len);
     }
-    return &g_array_index(names->kept, TlStackName, tl_id_map_get(&names->numbers, key) - 1);
+    return &g_array_index(names->kept, TlNamedStack, tl_id_map_get(&names->numbers, key) - 1);
 }
 
 const char *tl_stack_names_find_hottest(TlStackNames *names, const TlWaterfall *waterfall, guint *percent)
@@ -142,7 +152,7 @@ const char *tl_stack_names_find_hottest(TlStackNames *names, const TlWaterfall *
     }
     for (guint i = 0; i < waterfall->samples->len; i++) {
         const TlStackCount *sample = &g_array_index(waterfall->samples, TlStackCount, i);
-        const TlStackName *name =
+        const TlNamedStack *name =
             tl_stack_names_get(names, (TlStackAt){sample->stack, thread, waterfall->request->end});
         /* A wall-clock sample of a waiting thread ends in the same few methods of .NET, whoever waits. */
         const char *method = waterfall->has_wall_samples && name->caller != NULL ? name->caller : name->innermost;

@@ -11,7 +11,7 @@ typedef struct {
     gboolean is_idle;      /* it is that of a thread that waits for work */
     gboolean is_cut;       /* its walk ended before any managed code, and before the start of the thread */
     const char **frames;   /* ends in NULL */
-} TlStackName;
+} TlNamedStack;
 
 typedef struct TlStackNames TlStackNames;
 
@@ -20,7 +20,10 @@ TlStackNames *tl_stack_names_new(TlTrace *trace, const TlTask *task, GError **er
 void tl_stack_names_free(TlStackNames *names);
 
 /* Lent until the next call. Its strings last as long as `names`. */
-const TlStackName *tl_stack_names_get(TlStackNames *names, TlStackAt at);
+const TlNamedStack *tl_stack_names_get(TlStackNames *names, TlStackAt at);
 
 /* The method that most of a request's samples were in, or NULL, and its share of them in percent. */
 const char *tl_stack_names_find_hottest(TlStackNames *names, const TlWaterfall *waterfall, guint *percent);
+
+/* Whether a thread with this function in its stack is waiting for work. */
+gboolean tl_frame_is_idle(const char *function);

@@ -1,6 +1,6 @@
 #include "analysis/requests/store.h"
 
-#include "analysis/machine.h"
+#include "analysis/sources.h"
 
 #define DETAIL_MEMORY (16 << 20)
 
@@ -46,7 +46,7 @@ static void name_machines(TlRequests *requests)
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint32 i = 0; i < catalog->sources->len; i++) {
         const TlSource *source = tl_catalog_get_source(catalog, i);
-        const char *label = tl_machine_get_label(catalog, i);
+        const char *label = tl_source_get_machine_label(catalog, i);
         label = label != NULL ? label : "";
         gpointer number;
         gboolean is_taken = g_hash_table_lookup_extended(numbers, label, NULL, &number);
@@ -108,21 +108,15 @@ guint32 tl_requests_find_name(const TlRequests *requests, const char *name)
     return name != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(requests->name_numbers, name)) : 0;
 }
 
-guint32 tl_requests_add_name(TlRequests *requests, const char *name)
-{
-    guint32 number = tl_requests_find_name(requests, name);
-    if (number != 0 || name == NULL)
-        return number;
-    char *kept = g_string_chunk_insert(requests->strings, name);
-    g_hash_table_insert(requests->name_numbers, kept, GUINT_TO_POINTER(requests->names->len));
-    g_ptr_array_add(requests->names, kept);
-    return requests->names->len - 1;
-}
-
 const char *tl_requests_intern(TlRequests *requests, const char *text)
 {
-    guint32 number = tl_requests_add_name(requests, text);
-    return g_ptr_array_index(requests->names, number);
+    guint32 number = tl_requests_find_name(requests, text);
+    if (number != 0 || text == NULL)
+        return g_ptr_array_index(requests->names, number);
+    char *kept = g_string_chunk_insert(requests->strings, text);
+    g_hash_table_insert(requests->name_numbers, kept, GUINT_TO_POINTER(requests->names->len));
+    g_ptr_array_add(requests->names, kept);
+    return kept;
 }
 
 void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *url)
@@ -160,8 +154,9 @@ static int compare_requests(const void *first, const void *second)
 
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error)
 {
-    g_array_sort(requests->list, compare_requests);
-    g_array_sort(requests->loose_calls, tl_compare_times);
+    if (!tl_sort_array(requests->list, compare_requests, task, error) ||
+        !tl_sort_array(requests->loose_calls, tl_compare_times, task, error))
+        return FALSE;
     gint64 reach = G_MININT64;
     for (guint i = 0; i < requests->list->len; i++) {
         TlRequest *request = &g_array_index(requests->list, TlRequest, i);
@@ -200,6 +195,24 @@ guint32 tl_requests_find_first(const TlRequests *requests, gint64 time)
     while (number <= requests->list->len && tl_requests_get_one(requests, number)->end < time)
         number++;
     return number;
+}
+
+guint32 tl_requests_find_again(const TlRequests *requests, const TlRequest *old)
+{
+    for (guint32 number = tl_requests_find_first(requests, old->start); number <= requests->list->len; number++) {
+        const TlRequest *request = tl_requests_get_one(requests, number);
+        if (request->start > old->start)
+            break;
+        if (request->start == old->start && request->thread == old->thread)
+            return number;
+    }
+    return 0;
+}
+
+guint32 tl_requests_find_path(const TlRequests *requests, const char *text)
+{
+    guint32 path = text != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(requests->path_numbers, text)) : 0;
+    return text != NULL && path == 0 ? G_MAXUINT32 : path;
 }
 
 const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path)

@@ -3,6 +3,7 @@
 
 #include "analysis/gc.h"
 #include "analysis/requests/waterfall.h"
+#include "analysis/sort.h"
 #include "query/spill.h"
 
 /* Where the encoded waterfall of a call outside any request lies. */
@@ -35,12 +36,10 @@ struct TlRequests {
 TlRequests *tl_requests_new(const TlCatalog *catalog);
 void tl_requests_free(TlRequests *requests);
 
-/* The number of a name in `names`, adding it if need be. Looking one up changes nothing, and gives 0 if it is absent.
- */
-guint32 tl_requests_add_name(TlRequests *requests, const char *name);
+/* The number of a name in `names`, or 0 if it is absent. */
 guint32 tl_requests_find_name(const TlRequests *requests, const char *name);
 
-/* A copy that lasts as long as the requests. NULL stays NULL. */
+/* A copy among `names`, which lasts as long as the requests. NULL stays NULL. */
 const char *tl_requests_intern(TlRequests *requests, const char *text);
 
 /* Sets `url` and `path`. */
@@ -69,7 +68,7 @@ gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *reque
 
 /* Joins the records of the IIS log, given as TlRequests in time order, to the requests that they tell of, and adds the
  * others. */
-void tl_requests_add_logged(TlRequests *requests, const GArray *logged);
+gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, const TlTask *task, GError **error);
 
 /* Fills in each path's median and each request's `usual`. */
 gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error);
@@ -78,10 +77,4 @@ gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GErr
 static inline gint64 tl_percentile(const gint64 *sorted, guint count, guint percent)
 {
     return count > 0 ? sorted[MAX(((guint64)count * percent + 99) / 100, 1) - 1] : TL_NO_TIME;
-}
-
-static inline int tl_compare_times(gconstpointer first, gconstpointer second)
-{
-    gint64 a = *(const gint64 *)first, b = *(const gint64 *)second;
-    return (a > b) - (a < b);
 }

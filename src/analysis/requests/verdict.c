@@ -48,7 +48,8 @@ const TlRequests *tl_judge_get_requests(const TlJudge *judge)
     return judge->requests;
 }
 
-char *tl_verdict_dup_ms(gint64 ns)
+/* 2,004 or 12.3 or 0.085: a duration as sentences give it, without its unit. */
+static char *dup_ms(gint64 ns)
 {
     if (ns >= 100 * TL_NS_PER_MS)
         return tl_text_dup_count((guint64)((ns + TL_NS_PER_MS / 2) / TL_NS_PER_MS));
@@ -71,7 +72,7 @@ static const char *keep(TlJudge *judge, char *piece)
 
 static const char *say_ms(TlJudge *judge, gint64 ns)
 {
-    return keep(judge, tl_verdict_dup_ms(ns));
+    return keep(judge, dup_ms(ns));
 }
 
 /* Trace text on one short line. */
@@ -208,7 +209,7 @@ static const char *say_cpu(TlJudge *judge, const char *share)
 /* "Thread.Sleep, called from Work.Block"; or NULL. */
 static const char *say_place(TlJudge *judge)
 {
-    const TlStackName *name = tl_stack_names_get(judge->names, judge->waterfall->waiting);
+    const TlNamedStack *name = tl_stack_names_get(judge->names, judge->waterfall->waiting);
     const char *method = name->caller != NULL ? name->caller : name->innermost;
     judge->verdict.culprit = method;
     if (name->api != NULL && judge->waterfall->request->cause == TL_CAUSE_BLOCKED)
@@ -248,7 +249,7 @@ static const char *say_unexplained(TlJudge *judge, const char *share)
         return SAY(judge, _("%s, though its thread was mostly sampled in %s, running or not"), clause,
                    quote(judge, method));
     }
-    const TlStackName *name = tl_stack_names_get(judge->names, waterfall->waiting);
+    const TlNamedStack *name = tl_stack_names_get(judge->names, waterfall->waiting);
     if (held_a_thread || name->caller == NULL)
         return clause;
     return SAY(judge, _("%s, but its longest await was in %s"), clause, say_place(judge));

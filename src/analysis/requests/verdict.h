@@ -26,6 +26,3 @@ typedef struct {
 const TlVerdict *tl_judge_get_verdict(TlJudge *judge, guint32 number, GError **error);
 
 const TlRequests *tl_judge_get_requests(const TlJudge *judge);
-
-/* 2,004 or 12.3 or 0.085: a duration as sentences give it, without its unit. */
-char *tl_verdict_dup_ms(gint64 ns);

@@ -191,7 +191,8 @@ static void add_entry(TlStackScan *scan, guint32 path, const TlTallySum *sum)
 
 gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error)
 {
-    tl_tally_sort(tally);
+    if (!tl_tally_sort(tally, scan->task, error))
+        return FALSE;
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&scan->mutex);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint32));
     Resolved resolved = {.frames = frames};

@@ -155,11 +155,6 @@ TlStackPatterns *tl_stack_patterns_new(const char *const texts[TL_N_PATTERN_BOXE
     return g_steal_pointer(&patterns);
 }
 
-TlStackPatterns *tl_stack_patterns_ref(TlStackPatterns *patterns)
-{
-    return g_atomic_rc_box_acquire(patterns);
-}
-
 static void clear_patterns(gpointer data)
 {
     TlStackPatterns *patterns = data;

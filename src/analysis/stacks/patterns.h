@@ -19,7 +19,6 @@ typedef struct TlStackPatterns TlStackPatterns;
  * its box. */
 TlStackPatterns *tl_stack_patterns_new(const char *const texts[TL_N_PATTERN_BOXES], TlPatternBox *culprit,
                                        GError **error);
-TlStackPatterns *tl_stack_patterns_ref(TlStackPatterns *patterns);
 void tl_stack_patterns_unref(TlStackPatterns *patterns);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStackPatterns, tl_stack_patterns_unref)

@@ -1,5 +1,6 @@
 #include "analysis/stacks/rows.h"
 
+#include "analysis/sort.h"
 #include "analysis/stacks/tree-private.h"
 
 #include <math.h>
@@ -114,7 +115,8 @@ GArray *tl_stack_rows_by_name(const TlStackTree *tree, const TlTask *task, GErro
             g_array_set_size(sums, sums->len - 1);
         }
     }
-    g_array_sort_with_data(rows, compare_exclusive, (gpointer)tree);
+    if (!tl_sort(rows->data, rows->len, sizeof(TlStackRow), compare_exclusive, (gpointer)tree, task, error))
+        return NULL;
     return g_steal_pointer(&rows);
 }
 

@@ -33,8 +33,6 @@ struct TlStackSamples {
     GStringChunk *strings;
 };
 
-TlStackSamples *tl_stack_samples_new_empty(void);
-
 /* With the entries of `whole` whose flags are set. */
 TlStackSamples *tl_stack_samples_new_subset(TlStackSamples *whole, const guint8 *keep);
 

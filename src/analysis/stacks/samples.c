@@ -26,27 +26,16 @@ static TlTypeFlags collect_flags(TlTrace *trace, const guint8 *types)
     return flags;
 }
 
-/* A lone sched_switch of one process may still give no times, which only the schedule can tell. */
-static gboolean has_switches(TlTrace *trace)
-{
-    static const char *const names[] = {"Windows Kernel/Thread/CSwitch", "Windows Kernel/Thread/CompCS",
-                                        "sched/sched_switch", "perf/Switch/Out"};
-    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
-        if (tl_trace_find_name(trace, names[i]) != NULL)
-            return TRUE;
-    return FALSE;
-}
-
 gboolean tl_stacks_is_offered(TlTrace *trace, TlStacksKind kind)
 {
     if (kind == TL_STACKS_SAMPLES)
         return (collect_flags(trace, NULL) & TL_TYPE_CPU_SAMPLE) != 0;
     if (kind == TL_STACKS_THREAD_TIME)
-        return collect_flags(trace, NULL) & TL_TYPE_WALL_SAMPLE || has_switches(trace);
+        return collect_flags(trace, NULL) & TL_TYPE_WALL_SAMPLE || tl_schedule_has_switch_events(trace);
     return tl_trace_get_n_stacks(trace) > 0;
 }
 
-TlStackSamples *tl_stack_samples_new_empty(void)
+static TlStackSamples *new_empty(void)
 {
     TlStackSamples *samples = g_atomic_rc_box_new0(TlStackSamples);
     samples->entries = g_array_new(FALSE, FALSE, sizeof(TlStackEntry));
@@ -90,11 +79,6 @@ void tl_stack_samples_unref(TlStackSamples *samples)
 {
     if (samples != NULL)
         g_atomic_rc_box_release_full(samples, clear_samples);
-}
-
-const TlStackFacts *tl_stack_samples_get_facts(const TlStackSamples *samples)
-{
-    return &samples->facts;
 }
 
 gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket)
@@ -152,7 +136,7 @@ static gboolean scan_samples(TlStackScan *scan, GError **error)
 
 static gboolean scan_thread_time(TlStackScan *scan, GError **error)
 {
-    if (has_switches(scan->trace)) {
+    if (tl_schedule_has_switch_events(scan->trace)) {
         const TlSchedule *schedule = tl_schedule_get(scan->trace, scan->task, error);
         if (schedule == NULL)
             return FALSE;
@@ -220,7 +204,7 @@ static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everythin
 TlStackSamples *tl_stack_samples_new(const TlStackRequest *request, TlInputPlace *place, const TlTask *task,
                                      GError **error)
 {
-    g_autoptr(TlStackSamples) samples = tl_stack_samples_new_empty();
+    g_autoptr(TlStackSamples) samples = new_empty();
     g_autoptr(GHashTable) frame_ids = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(TlFilter) everything = tl_filter_new();
     g_autoptr(GArray) newest = g_array_new(FALSE, TRUE, sizeof(guint32));

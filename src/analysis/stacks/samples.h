@@ -74,8 +74,6 @@ void tl_stack_samples_unref(TlStackSamples *samples);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStackSamples, tl_stack_samples_unref)
 
-const TlStackFacts *tl_stack_samples_get_facts(const TlStackSamples *samples);
-
 /* Where a bucket starts. TL_WHEN_BUCKETS gives the end of the range. */
 gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket);
 

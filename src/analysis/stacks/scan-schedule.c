@@ -2,6 +2,7 @@
  * each CPU sample takes what its thread has run since the sample before; the totals then equal the schedule's. */
 #include "analysis/schedule.h"
 #include "analysis/stacks/scan.h"
+#include "analysis/stretch.h"
 #include "query/matcher.h"
 
 /* A sample says nothing of what ran more than this many intervals before it. That time stays without a stack. */
@@ -16,16 +17,11 @@ typedef struct {
 } Leaf;
 
 typedef struct {
-    gint64 start;
-    gint64 end;
-} Run;
-
-typedef struct {
     gboolean is_wanted;
     TlSpanIter iter;
     TlSpan span; /* what is left of the current one */
     gboolean is_begun;
-    GArray *runs; /* Run: since the last sample, the newest last; or NULL */
+    GArray *runs; /* TlStretch: since the last sample, the newest last; or NULL */
     gint64 run_time;
 } Thread;
 
@@ -114,7 +110,7 @@ static void spend_runs(Pass *pass, TlTallyKey key, gint64 keep, guint32 count)
     key.leaf = get_leaf(pass, TL_SPAN_RUNNING, 0, NULL);
     guint spent = 0;
     while (thread->run_time > keep) {
-        Run *run = &g_array_index(thread->runs, Run, spent);
+        TlStretch *run = &g_array_index(thread->runs, TlStretch, spent);
         gint64 length = MIN(run->end - run->start, thread->run_time - keep);
         add_time(pass, key, run->start, run->start + length, &count);
         run->start += length;
@@ -169,8 +165,8 @@ static gboolean advance(Pass *pass, guint32 index, gint64 time, GError **error)
             add_wait(pass, index, span, end, !thread->is_begun);
         } else {
             if (thread->runs == NULL)
-                thread->runs = g_array_new(FALSE, FALSE, sizeof(Run));
-            g_array_append_vals(thread->runs, &(Run){span->start, end}, 1);
+                thread->runs = g_array_new(FALSE, FALSE, sizeof(TlStretch));
+            g_array_append_vals(thread->runs, &(TlStretch){span->start, end}, 1);
             thread->run_time += end - span->start;
             if (thread->run_time > 2 * pass->reach)
                 spend_runs(pass, (TlTallyKey){.thread = index}, pass->reach, 0);

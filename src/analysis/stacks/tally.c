@@ -1,5 +1,7 @@
 #include "analysis/stacks/tally.h"
 
+#include "analysis/sort.h"
+
 /* Not memcmp(), whose wide loads stall on a key that was just written member by member. */
 static inline gboolean is_same(const TlTallyKey *a, const TlTallyKey *b)
 {
@@ -69,11 +71,10 @@ static int compare_sums(const void *one, const void *other)
     return (a->thread > b->thread) - (a->thread < b->thread);
 }
 
-void tl_tally_sort(TlTally *tally)
+gboolean tl_tally_sort(TlTally *tally, const TlTask *task, GError **error)
 {
     g_clear_pointer(&tally->slots, g_free);
-    if (tally->count > 1)
-        qsort(tally->sums, tally->count, sizeof *tally->sums, compare_sums);
+    return tl_sort_plain(tally->sums, tally->count, sizeof *tally->sums, compare_sums, task, error);
 }
 
 void tl_tally_clear(TlTally *tally)

@@ -46,7 +46,7 @@ static inline gboolean tl_tally_is_full(const TlTally *tally)
 }
 
 /* Orders the sums by stack. Nothing can be added until it is cleared. */
-void tl_tally_sort(TlTally *tally);
+gboolean tl_tally_sort(TlTally *tally, const TlTask *task, GError **error);
 void tl_tally_clear(TlTally *tally);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlTally, tl_tally_clear)

@@ -36,12 +36,14 @@ static void free_all(gpointer data)
     g_free(self);
 }
 
-static void find_places(TlThreadActivities *self)
+static gboolean find_places(TlThreadActivities *self, const TlTask *task, GError **error)
 {
     guint32 count = tl_activities_get_count(self->activities);
     self->places = g_new0(Place, count + 1);
     tl_paths_init(&self->chains);
     for (guint32 i = 1; i <= count; i++) {
+        if (!tl_activities_step(self->activities, i, task, error))
+            return FALSE;
         const TlActivity *activity = tl_activities_get_one(self->activities, i);
         Place outer = self->places[activity->parent];
         TlPairFlags flags = tl_activities_get_kind(self->activities, activity->kind)->flags;
@@ -51,6 +53,7 @@ static void find_places(TlThreadActivities *self)
             self->places[i] = (Place){i, tl_paths_extend(&self->chains, outer.chain, activity->kind), outer.depth + 1};
     }
     tl_paths_seal(&self->chains);
+    return TRUE;
 }
 
 static guint32 get_outer(const TlThreadActivities *self, guint32 work)
@@ -89,7 +92,10 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     self->activities = activities;
     self->n_threads = tl_trace_get_catalog(trace)->threads->len;
     self->stretches = g_new0(GArray *, self->n_threads);
-    find_places(self);
+    if (!find_places(self, task, error)) {
+        free_all(self);
+        return NULL;
+    }
 
     g_autofree Stretch *open = g_new0(Stretch, self->n_threads);
     g_autoptr(TlWalk) walk = tl_walk_new(trace, NULL, TL_BLOCK_THREAD, task);

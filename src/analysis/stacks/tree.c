@@ -5,6 +5,7 @@
 
 /* A place is a path of the tree being built, with TL_ENTRY_FOLDED if frames were folded into its end; or else this. */
 #define DROPPED G_MAXUINT32
+#define PATHS_PER_CHECK 65536
 
 typedef struct {
     gboolean is_known;
@@ -117,7 +118,7 @@ static gboolean apply_rules(TlStackTree *tree, const Rule *rules, TlPaths *paths
     g_autofree guint32 *moved = g_new0(guint32, samples->paths.count);
     for (guint32 i = 1; i < samples->paths.count; i++) {
         TlPathNode node = samples->paths.nodes[i];
-        if (i % 65536 == 0 && !tl_task_step(task, i, samples->paths.count, error))
+        if (i % PATHS_PER_CHECK == 0 && !tl_task_step(task, i, samples->paths.count, error))
             return FALSE;
         if (needed[i])
             moved[i] = descend(tree, paths, moved[node.parent], rules[node.label].name, rules[node.label].is_folded);
@@ -155,7 +156,7 @@ static guint32 *dup_paths_by_name(TlStackTree *tree, const TlPaths *paths)
     return order;
 }
 
-static void lay_out(TlStackTree *tree, TlPaths *paths, const guint32 *places)
+static gboolean lay_out(TlStackTree *tree, TlPaths *paths, const guint32 *places, const TlTask *task, GError **error)
 {
     tl_paths_seal(paths);
     guint32 count = paths->count, n_entries = tree->samples->entries->len;
@@ -167,6 +168,8 @@ static void lay_out(TlStackTree *tree, TlPaths *paths, const guint32 *places)
         g_autofree guint32 *order = dup_paths_by_name(tree, paths);
         g_autofree guint32 *taken = g_new0(guint32, count);
         for (guint32 i = 0; i + 1 < count; i++) {
+            if (i % PATHS_PER_CHECK == 0 && !tl_task_check(task, error))
+                return FALSE;
             guint32 path = order[i], parent = paths->nodes[path].parent;
             number[path] = taken[parent] + 1;
             taken[parent] += below[path] + 1;
@@ -176,6 +179,8 @@ static void lay_out(TlStackTree *tree, TlPaths *paths, const guint32 *places)
     TlTreeNode *nodes = tree->nodes = g_new0(TlTreeNode, count + 1);
     tree->n_nodes = nodes[0].end = count;
     for (guint32 i = 1; i < count; i++) {
+        if (i % PATHS_PER_CHECK == 0 && !tl_task_check(task, error))
+            return FALSE;
         guint32 parent = number[paths->nodes[i].parent];
         number[i] += parent;
         nodes[number[i]] = (TlTreeNode){parent, paths->nodes[i].label, number[i] + below[i] + 1};
@@ -191,6 +196,7 @@ static void lay_out(TlStackTree *tree, TlPaths *paths, const guint32 *places)
         if (places[i] != DROPPED)
             tree->entries[--nodes[number[places[i] & ~TL_ENTRY_FOLDED]].first_entry] =
                 i | (places[i] & TL_ENTRY_FOLDED);
+    return tl_task_check(task, error);
 }
 
 /* Flags the names whose inclusive share is below `percent`; in a comparison, on both sides. */
@@ -221,7 +227,7 @@ static guint8 *dup_small_names(const TlStackTree *tree, double percent)
     return is_small;
 }
 
-static void fold_small_names(TlStackTree *tree, double percent, guint32 *places)
+static gboolean fold_small_names(TlStackTree *tree, double percent, guint32 *places, const TlTask *task, GError **error)
 {
     g_autofree guint8 *is_small = dup_small_names(tree, percent);
     g_autofree guint32 *moved = g_new0(guint32, tree->n_nodes);
@@ -229,12 +235,14 @@ static void fold_small_names(TlStackTree *tree, double percent, guint32 *places)
     tl_paths_init(&paths);
     for (guint32 i = 0; i < tree->n_nodes; i++) {
         const TlTreeNode *node = &tree->nodes[i];
+        if (i % PATHS_PER_CHECK == 0 && !tl_task_check(task, error))
+            return FALSE;
         if (i > 0)
             moved[i] = descend(tree, &paths, moved[node->parent], node->name, is_small[node->name]);
         for (guint32 at = node->first_entry; at < tl_stack_tree_get_own_end(tree, i); at++)
             places[tree->entries[at] & ~TL_ENTRY_FOLDED] = moved[i] | (tree->entries[at] & TL_ENTRY_FOLDED);
     }
-    lay_out(tree, &paths, places);
+    return lay_out(tree, &paths, places, task, error);
 }
 
 TlStackTree *tl_stack_tree_new(TlStackSamples *samples, const TlStackPatterns *patterns, const TlTask *task,
@@ -252,12 +260,12 @@ TlStackTree *tl_stack_tree_new(TlStackSamples *samples, const TlStackPatterns *p
     g_auto(TlPaths) paths;
     tl_paths_init(&paths);
     if (!choose_entries(tree, patterns, rules, places, task, error) ||
-        !apply_rules(tree, rules, &paths, places, task, error))
+        !apply_rules(tree, rules, &paths, places, task, error) || !lay_out(tree, &paths, places, task, error))
         return NULL;
-    lay_out(tree, &paths, places);
     tl_paths_clear(&paths);
-    if (tl_stack_patterns_get_fold_percent(patterns) > 0)
-        fold_small_names(tree, tl_stack_patterns_get_fold_percent(patterns), places);
+    double percent = tl_stack_patterns_get_fold_percent(patterns);
+    if (percent > 0 && !fold_small_names(tree, percent, places, task, error))
+        return NULL;
     tl_stack_tree_summarize(tree);
     return tl_task_check(task, error) ? g_steal_pointer(&tree) : NULL;
 }
@@ -292,11 +300,6 @@ const TlStackFacts *tl_stack_tree_get_facts(const TlStackTree *tree)
 gboolean tl_stack_tree_is_empty(const TlStackTree *tree)
 {
     return tl_stack_tree_get_entries_end(tree, 0) == 0;
-}
-
-guint32 tl_stack_tree_get_n_names(const TlStackTree *tree)
-{
-    return tree->names->len;
 }
 
 const TlStackName *tl_stack_tree_get_name(const TlStackTree *tree, guint32 name)

@@ -44,7 +44,6 @@ gboolean tl_stack_tree_is_empty(const TlStackTree *tree);
 #define TL_NO_STACK_NAME G_MAXUINT32
 
 /* Name 0 is the root's. Some names may be in no stack. */
-guint32 tl_stack_tree_get_n_names(const TlStackTree *tree);
 const TlStackName *tl_stack_tree_get_name(const TlStackTree *tree, guint32 name);
 guint32 tl_stack_tree_find_name(const TlStackTree *tree, const char *text); /* or TL_NO_STACK_NAME */
 

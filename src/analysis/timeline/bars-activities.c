@@ -32,40 +32,55 @@ static void describe(const TlTimeline *timeline, gconstpointer activities, guint
         pick->thread = 0;
 }
 
-/* One that lacks an end is drawn as far as it is known to have lasted: to the last time heard of inside it. */
-static void measure(const TlActivities *activities, TlStretch *extents, guint8 *heights)
+static void shed(gconstpointer activities)
 {
-    guint32 count = tl_activities_get_count(activities);
-    for (guint32 i = 1; i <= count; i++) {
-        const TlActivity *one = tl_activities_get_one(activities, i);
-        extents[i] = (TlStretch){one->start != TL_NO_TIME ? one->start : one->end, MAX(one->start, one->end)};
-        heights[i] = 1;
-    }
-    for (guint32 i = count; i > 0; i--) {
+    tl_activities_shed(activities);
+}
+
+static gint64 get_end(const TlActivities *activities, const guint64 *overruns, guint32 number)
+{
+    const TlActivity *one = tl_activities_get_one(activities, number);
+    return (gint64)((guint64)MAX(one->start, one->end) + overruns[number]);
+}
+
+/* One that lacks an end is drawn as far as it is known to have lasted: to the last time heard of inside it. Only those
+ * have their overrun written, so the pages of the others take no memory. */
+static gboolean measure(const TlActivities *activities, guint64 *overruns, guint8 *heights, const TlTask *task,
+                        GError **error)
+{
+    for (guint32 i = tl_activities_get_count(activities); i > 0; i--) {
+        if (!tl_activities_step(activities, i, task, error))
+            return FALSE;
         guint32 parent = tl_activities_get_one(activities, i)->parent;
+        heights[i] = MAX(heights[i], 1);
         if (parent == 0)
             continue;
         heights[parent] = CLAMP(heights[i] + 1, heights[parent], TL_MAX_LANES);
-        if (tl_activities_get_one(activities, parent)->end == TL_NO_TIME)
-            extents[parent].end = MAX(extents[parent].end, extents[i].end);
+        gint64 end = get_end(activities, overruns, i), known = get_end(activities, overruns, parent);
+        if (tl_activities_get_one(activities, parent)->end == TL_NO_TIME && end > known)
+            overruns[parent] += (guint64)end - (guint64)known;
     }
+    return TRUE;
 }
 
 gboolean tl_bar_sets_read_activities(TlBarSets *sets, TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlBarKind kind = {dress, describe};
+    static const TlBarKind kind = {dress, describe, shed};
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     const TlActivities *activities = tl_activities_get(trace, task, error);
     if (activities == NULL)
         return FALSE;
     guint32 count = tl_activities_get_count(activities);
-    g_autofree TlStretch *extents = g_new0(TlStretch, count + 1);
+    g_autofree guint64 *overruns = g_new0(guint64, count + 1);
     g_autofree guint8 *heights = g_new0(guint8, count + 1);
     g_autofree guint8 *lanes = g_new0(guint8, count + 1);
-    measure(activities, extents, heights);
+    if (!measure(activities, overruns, heights, task, error))
+        return FALSE;
     lanes[0] = NO_LANE;
 
     for (guint32 i = 1; i <= count; i++) {
+        if (!tl_activities_step(activities, i, task, error))
+            return FALSE;
         const TlActivity *one = tl_activities_get_one(activities, i);
         lanes[i] = NO_LANE;
         if (tl_activities_get_kind(activities, one->kind)->flags & TL_PAIR_LIFETIME)
@@ -77,7 +92,7 @@ gboolean tl_bar_sets_read_activities(TlBarSets *sets, TlTrace *trace, const TlTa
             *set = (TlBarSet){&kind, activities};
             g_hash_table_insert(sets->activities, GUINT_TO_POINTER(process), set);
         }
-        TlBar bar = {extents[i].start, extents[i].end, i};
+        TlBar bar = {one->start != TL_NO_TIME ? one->start : one->end, get_end(activities, overruns, i), i};
         gboolean is_nested =
             lanes[one->parent] != NO_LANE &&
             tl_catalog_get_thread(catalog, tl_activities_get_one(activities, one->parent)->start_thread)->process ==

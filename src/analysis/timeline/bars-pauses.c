@@ -2,6 +2,7 @@
 #include "analysis/timeline/timeline-data.h"
 
 #include "analysis/gc.h"
+#include "analysis/sort.h"
 
 #define PAUSE_HUE 1
 #define FULL_PAUSE_HUE 4
@@ -43,12 +44,6 @@ static void describe(const TlTimeline *timeline, gconstpointer pauses, guint32 i
     tl_pick_add(pick, _("Process"), g_strdup(tl_timeline_get_process_name(timeline, pick->process)));
 }
 
-static int compare_pauses(gconstpointer a, gconstpointer b)
-{
-    gint64 x = ((const Pause *)a)->pause.start, y = ((const Pause *)b)->pause.start;
-    return (x > y) - (x < y);
-}
-
 gboolean tl_bar_sets_read_pauses(TlBarSets *sets, TlTrace *trace, const TlTask *task, GError **error)
 {
     static const TlBarKind kind = {dress, describe};
@@ -66,7 +61,8 @@ gboolean tl_bar_sets_read_pauses(TlBarSets *sets, TlTrace *trace, const TlTask *
             g_array_append_val(all, pause);
         }
     }
-    g_array_sort(all, compare_pauses);
+    if (!tl_sort_array(all, tl_compare_times, task, error))
+        return FALSE;
     sets->pauses = (TlBarSet){&kind, all};
     for (guint i = 0; i < all->len; i++) {
         const TlGcPause *pause = &g_array_index(all, Pause, i).pause;

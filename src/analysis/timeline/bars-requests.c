@@ -43,6 +43,8 @@ gboolean tl_bar_sets_read_requests(TlBarSets *sets, TlTrace *trace, const TlTask
     const TlRequests *requests = tl_requests_get(trace, task, error);
     sets->requests = (TlBarSet){&kind, requests};
     for (guint32 i = 1; requests != NULL && i <= tl_requests_get_count(requests); i++) {
+        if (i % 65536 == 0 && !tl_task_check(task, error))
+            return FALSE;
         const TlRequest *request = tl_requests_get_one(requests, i);
         tl_lanes_add(&sets->requests.lanes, (TlBar){request->start, request->end, i}, 1);
     }

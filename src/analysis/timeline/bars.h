@@ -8,6 +8,8 @@ typedef struct {
     /* Sets the label, hue and shade. */
     void (*dress)(gconstpointer source, guint32 id, TlPiece *piece);
     void (*describe)(const TlTimeline *timeline, gconstpointer source, guint32 id, TlPick *pick);
+    /* Gives back the memory that `dress` has brought in. May be NULL. */
+    void (*shed)(gconstpointer source);
 } TlBarKind;
 
 typedef struct {

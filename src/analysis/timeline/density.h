@@ -23,8 +23,3 @@ typedef struct {
 
 /* Lends the trace's, working it out on first use. */
 const TlDensity *tl_density_get(TlTrace *trace, const TlTask *task, GError **error);
-
-static inline gboolean tl_type_is_thread_time(TlTrace *trace, guint32 type)
-{
-    return (tl_trace_get_type(trace, type)->stored->flags & TL_TYPE_WALL_SAMPLE) != 0;
-}

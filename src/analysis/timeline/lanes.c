@@ -4,8 +4,8 @@
 
 static TlBar *get_last(const TlLanes *lanes, guint lane)
 {
-    GArray *bars = lanes->bars[lane];
-    return bars != NULL && bars->len > 0 ? &g_array_index(bars, TlBar, bars->len - 1) : NULL;
+    const TlLongArray *bars = &lanes->bars[lane];
+    return bars->len > 0 ? &tl_long_array_index(bars, TlBar, bars->len - 1) : NULL;
 }
 
 static gboolean is_free(const TlLanes *lanes, guint lane, gint64 time)
@@ -16,11 +16,11 @@ static gboolean is_free(const TlLanes *lanes, guint lane, gint64 time)
 static guint put(TlLanes *lanes, guint lane, TlBar bar)
 {
     for (; lanes->n_lanes <= lane; lanes->n_lanes++)
-        lanes->bars[lanes->n_lanes] = g_array_new(FALSE, FALSE, sizeof(TlBar));
+        lanes->bars[lanes->n_lanes] = (TlLongArray){sizeof(TlBar)};
     lanes->count++;
     bar.count = 1;
     if (is_free(lanes, lane, bar.start)) {
-        g_array_append_val(lanes->bars[lane], bar);
+        tl_long_array_append(&lanes->bars[lane], &bar);
     } else {
         TlBar *last = get_last(lanes, lane);
         last->end = MAX(last->end, bar.end);
@@ -56,16 +56,16 @@ guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane)
 void tl_lanes_clear(TlLanes *lanes)
 {
     for (guint i = 0; i < lanes->n_lanes; i++)
-        g_array_unref(lanes->bars[i]);
+        tl_long_array_clear(&lanes->bars[i]);
     *lanes = (TlLanes){0};
 }
 
 guint tl_lanes_seek(const TlLanes *lanes, guint lane, gint64 time)
 {
-    guint low = 0, high = lanes->bars[lane]->len;
+    guint low = 0, high = (guint)lanes->bars[lane].len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (g_array_index(lanes->bars[lane], TlBar, middle).end < time)
+        if (tl_lanes_get(lanes, lane, middle)->end < time)
             low = middle + 1;
         else
             high = middle;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/timeline.h"
+#include "base/long-array.h"
 
 /* In the last lane, bars that overlap become one. */
 #define TL_MAX_LANES 32
@@ -17,8 +18,8 @@ typedef struct {
 typedef struct {
     guint n_lanes;
     guint64 count;
-    GArray *bars[TL_MAX_LANES];    /* TlBar, in time order */
-    gint64 reserved[TL_MAX_LANES]; /* until when */
+    TlLongArray bars[TL_MAX_LANES]; /* TlBar, in time order */
+    gint64 reserved[TL_MAX_LANES];  /* until when */
 } TlLanes;
 
 /* Both take bars in the order of their starts, and return the lane. The first keeps the lanes below the bar, `height`
@@ -26,6 +27,11 @@ typedef struct {
 guint tl_lanes_add(TlLanes *lanes, TlBar bar, guint height);
 guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane);
 void tl_lanes_clear(TlLanes *lanes);
+
+static inline const TlBar *tl_lanes_get(const TlLanes *lanes, guint lane, guint index)
+{
+    return index < lanes->bars[lane].len ? &tl_long_array_index(&lanes->bars[lane], TlBar, index) : NULL;
+}
 
 /* The index of the lane's first bar that ends at or after `time`, or the number of its bars. */
 guint tl_lanes_seek(const TlLanes *lanes, guint lane, gint64 time);

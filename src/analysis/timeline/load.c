@@ -4,6 +4,7 @@
 
 #define N_BUCKETS 65536
 #define FEW_SPANS 32768
+#define SPANS_PER_CHECK 65536
 #define MOST_STEPS 64 /* of a column, in which its peak is sought */
 
 struct TlLoad {
@@ -77,12 +78,16 @@ static void add_stretch(const TlColumns *columns, float *values, double *steps, 
         tl_columns_spread(columns, values, left, right, weight);
 }
 
-static void read_spans(const TlLoad *load, const TlColumns *columns, float *values)
+/* It gives up once the task is cancelled. */
+static void read_spans(const TlLoad *load, const TlColumns *columns, float *values, const TlTask *task)
 {
+    guint n_spans = 0;
     g_autofree double *steps = g_new0(double, columns->count + 1);
     for (guint i = 0; i < load->tracks->len; i++) {
         TlSpanIter iter = tl_track_seek(g_ptr_array_index(load->tracks, i), columns->start);
         for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < columns->end;) {
+            if (++n_spans % SPANS_PER_CHECK == 0 && !tl_task_check(task, NULL))
+                return;
             if (span.state == TL_SPAN_RUNNING)
                 add_stretch(columns, values, steps, (TlStretch){span.start, span.end}, 1);
         }
@@ -132,7 +137,7 @@ void tl_loads_reduce(const TlLoad *const *loads, guint n_loads, const TlColumns 
         if (loads[i]->buckets != NULL && buckets_each >= 1)
             read_buckets(loads[i], &fine, values);
         else
-            read_spans(loads[i], &fine, values);
+            read_spans(loads[i], &fine, values, NULL);
         for (int x = 0, at = 0; x < columns->count; x++) {
             float sum = 0;
             for (int step = 0; step < n_steps; step++, at++) {
@@ -145,11 +150,11 @@ void tl_loads_reduce(const TlLoad *const *loads, guint n_loads, const TlColumns 
     }
 }
 
-static void summarize(TlLoad *load)
+static void summarize(TlLoad *load, const TlTask *task)
 {
     if (load != NULL && load->n_spans > FEW_SPANS) {
         load->buckets = g_new0(float, N_BUCKETS);
-        read_spans(load, &load->grid, load->buckets);
+        read_spans(load, &load->grid, load->buckets, task);
     }
 }
 
@@ -237,7 +242,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         process->hue = MIN(rank, TL_OTHER_HUE);
         process->load = load_new(trace);
         add_process(process->load, schedule, process);
-        summarize(process->load);
+        summarize(process->load, task);
         widen_by_load(&loads->known, process->load);
         loads->total += MIN(process->usage.cpu, G_MAXINT64 - loads->total);
         if (rank <= TL_OTHER_HUE)
@@ -245,10 +250,10 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         if (rank >= TL_OTHER_HUE)
             add_process(loads->stack[TL_OTHER_HUE], schedule, process);
     }
-    summarize(loads->stack[TL_OTHER_HUE]);
+    summarize(loads->stack[TL_OTHER_HUE], task);
     if (loads->known.start > loads->known.end)
         loads->known = (TlStretch){0, 0};
-    return g_steal_pointer(&loads);
+    return tl_task_check(task, error) ? g_steal_pointer(&loads) : NULL;
 }
 
 const TlLoads *tl_loads_get(TlTrace *trace, const TlTask *task, GError **error)

@@ -116,9 +116,9 @@ static TlPick *pick_spans(const TlTimeline *timeline, const TlTimelineTrack *tra
 static TlPick *pick_bar(const TlTimeline *timeline, const TlTimelineTrack *track, guint lane, guint index)
 {
     const TlBarSet *set = track->data;
-    if (index >= set->lanes.bars[lane]->len)
+    const TlBar *bar = tl_lanes_get(&set->lanes, lane, index);
+    if (bar == NULL)
         return NULL;
-    const TlBar *bar = &g_array_index(set->lanes.bars[lane], TlBar, index);
     TlPick *pick = pick_new(track, bar->start, bar->end);
     pick->is_item = TRUE;
     pick->lane = lane;
@@ -135,10 +135,9 @@ static TlPick *pick_bars(const TlTimeline *timeline, const TlTimelineTrack *trac
                          gint64 reach)
 {
     const TlLanes *lanes = &((const TlBarSet *)track->data)->lanes;
-    const GArray *bars = lanes->bars[lane];
     guint index = tl_lanes_seek(lanes, lane, time);
-    gint64 ahead = index < bars->len ? g_array_index(bars, TlBar, index).start - time : G_MAXINT64;
-    gint64 behind = index > 0 ? time - g_array_index(bars, TlBar, index - 1).end : G_MAXINT64;
+    gint64 ahead = index < lanes->bars[lane].len ? tl_lanes_get(lanes, lane, index)->start - time : G_MAXINT64;
+    gint64 behind = index > 0 ? time - tl_lanes_get(lanes, lane, index - 1)->end : G_MAXINT64;
     return MIN(ahead, behind) <= reach ? pick_bar(timeline, track, lane, index - (behind < ahead)) : NULL;
 }
 
@@ -259,9 +258,8 @@ TlPick *tl_timeline_step(const TlTimeline *timeline, const TlTimelineTrack *trac
     if (lane >= track->n_lanes)
         return NULL;
     const TlLanes *lanes = &((const TlBarSet *)track->data)->lanes;
-    const GArray *bars = lanes->bars[lane];
     guint index = tl_lanes_seek(lanes, lane, time);
-    while (index < bars->len && g_array_index(bars, TlBar, index).start < time + !backwards)
+    while (index < lanes->bars[lane].len && tl_lanes_get(lanes, lane, index)->start < time + !backwards)
         index++;
     return pick_bar(timeline, track, lane, index - backwards);
 }

@@ -23,7 +23,7 @@ void tl_strip_add(TlStrip *strip, TlPiece piece)
         g_array_append_val(strip->pieces, piece);
 }
 
-void tl_strip_add_unknown(TlStrip *strip, gint64 start, gint64 end)
+static void add_unknown(TlStrip *strip, gint64 start, gint64 end)
 {
     const TlColumns *columns = &strip->columns;
     if (MAX(start, columns->start) < MIN(end, columns->end))
@@ -35,8 +35,8 @@ void tl_strip_add_unknown(TlStrip *strip, gint64 start, gint64 end)
 void tl_strip_add_unknown_ends(TlStrip *strip, TlStretch whole, TlStretch known)
 {
     gint64 column = (gint64)tl_columns_get_ns(&strip->columns);
-    tl_strip_add_unknown(strip, whole.start, known.start - column);
-    tl_strip_add_unknown(strip, known.end + column + 1, whole.end);
+    add_unknown(strip, whole.start, known.start - column);
+    add_unknown(strip, known.end + column + 1, whole.end);
 }
 
 static void fill_load(TlStrip *strip, const TlTimeline *timeline, const TlTimelineTrack *track)
@@ -80,17 +80,15 @@ static void fill_load(TlStrip *strip, const TlTimeline *timeline, const TlTimeli
 static void fill_lane(TlStrip *strip, const TlBarSet *set, guint lane)
 {
     const TlColumns *columns = &strip->columns;
-    const GArray *bars = set->lanes.bars[lane];
     guint first_piece = strip->pieces->len, drawn = G_MAXUINT;
     for (int x = 0; x < columns->count;) {
         gint64 time = tl_columns_get_time(columns, x);
         guint index = tl_lanes_seek(&set->lanes, lane, time);
         /* What is left of a bar that has been drawn must not hide the next. */
-        if (index < bars->len && index == drawn)
-            index++;
-        if (index == bars->len || g_array_index(bars, TlBar, index).start >= columns->end)
+        index += index == drawn;
+        const TlBar *bar = tl_lanes_get(&set->lanes, lane, index);
+        if (bar == NULL || bar->start >= columns->end)
             break;
-        const TlBar *bar = &g_array_index(bars, TlBar, index);
         TlPiece piece = {MAX(x, tl_columns_find(columns, bar->start)), 0, 0, 1, TL_INK_HUE, .lane = lane};
         piece.right = (int)CLAMP(tl_columns_place(columns, bar->end), piece.left + 1, columns->count);
         piece.is_whole = piece.right - piece.left > 1;
@@ -107,6 +105,9 @@ static void fill_lane(TlStrip *strip, const TlBarSet *set, guint lane)
         }
         tl_strip_add(strip, piece);
     }
+    tl_long_array_shed(&set->lanes.bars[lane]);
+    if (set->kind->shed != NULL)
+        set->kind->shed(set->source);
 }
 
 static TlStrip *strip_new(const TlTimeline *timeline, const TlTimelineTrack *track, const TlColumns *columns)
@@ -117,7 +118,7 @@ static TlStrip *strip_new(const TlTimeline *timeline, const TlTimelineTrack *tra
     gboolean is_of_events = track->kind != TL_TRACK_HEADING && track->kind != TL_TRACK_MARKS;
     for (guint i = 0; is_of_events && i < timeline->gaps->len; i++) {
         const TlStretch *gap = &g_array_index(timeline->gaps, TlStretch, i);
-        tl_strip_add_unknown(strip, gap->start, gap->end);
+        add_unknown(strip, gap->start, gap->end);
     }
     return strip;
 }

@@ -40,7 +40,6 @@ const char *tl_timeline_get_process_name(const TlTimeline *timeline, guint32 pro
 
 /* strip.c. Joins the piece to the last if they are alike. */
 void tl_strip_add(TlStrip *strip, TlPiece piece);
-void tl_strip_add_unknown(TlStrip *strip, gint64 start, gint64 end);
 void tl_strip_add_unknown_ends(TlStrip *strip, TlStretch whole, TlStretch known);
 
 /* strip-spans.c */

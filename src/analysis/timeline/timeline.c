@@ -1,5 +1,6 @@
 #include "analysis/timeline/timeline-data.h"
 
+#include "analysis/sort.h"
 #include "base/text.h"
 
 struct TlTimelineOptions {
@@ -37,13 +38,6 @@ void tl_timeline_options_free(TlTimelineOptions *options)
     g_free(options);
 }
 
-/* Of TlStretch and TlMoment, which both begin with a time. */
-static int compare_times(gconstpointer a, gconstpointer b)
-{
-    gint64 x = *(const gint64 *)a, y = *(const gint64 *)b;
-    return (x > y) - (x < y);
-}
-
 /* A fault that names no time cannot be drawn. The banner above the view tells of it. */
 static gboolean get_gap(const TlTimeline *timeline, const TlFault *fault, TlStretch *gap)
 {
@@ -68,16 +62,7 @@ static void find_gaps(TlTimeline *timeline)
         if (get_gap(timeline, g_ptr_array_index(timeline->catalog->faults, i), &gap))
             g_array_append_val(gaps, gap);
     }
-    g_array_sort(gaps, compare_times);
-    guint kept = 0;
-    for (guint i = 0; i < gaps->len; i++) {
-        TlStretch *all = &g_array_index(gaps, TlStretch, 0);
-        if (kept > 0 && all[i].start <= all[kept - 1].end)
-            all[kept - 1].end = MAX(all[kept - 1].end, all[i].end);
-        else
-            all[kept++] = all[i];
-    }
-    g_array_set_size(gaps, kept);
+    tl_stretches_join(gaps);
 }
 
 static void select_types(TlTimeline *timeline, char **names)
@@ -152,7 +137,7 @@ TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, co
         add_moments(timeline, options->marks);
         select_types(timeline, options->type_names);
     }
-    g_array_sort(timeline->moments, compare_times);
+    g_array_sort(timeline->moments, tl_compare_times);
     tl_bar_set_init_marks(&timeline->marks, timeline->moments);
     find_gaps(timeline);
     tl_timeline_add_tracks(timeline);
@@ -182,11 +167,6 @@ static void clear_timeline(gpointer data)
 void tl_timeline_unref(TlTimeline *timeline)
 {
     g_atomic_rc_box_release_full(timeline, clear_timeline);
-}
-
-TlTrace *tl_timeline_get_trace(const TlTimeline *timeline)
-{
-    return timeline->trace;
 }
 
 TlStretch tl_timeline_get_range(const TlTimeline *timeline)

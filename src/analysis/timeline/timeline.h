@@ -7,14 +7,9 @@
 #pragma once
 
 #include "analysis/schedule.h"
+#include "analysis/stretch.h"
 
 typedef struct TlTimeline TlTimeline;
-
-/* From `start` up to `end`. */
-typedef struct {
-    gint64 start;
-    gint64 end;
-} TlStretch;
 
 typedef enum {
     TL_TRACK_HEADING,   /* it only holds others */
@@ -75,8 +70,6 @@ TlTimeline *tl_timeline_ref(TlTimeline *timeline);
 void tl_timeline_unref(TlTimeline *timeline);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTimeline, tl_timeline_unref)
-
-TlTrace *tl_timeline_get_trace(const TlTimeline *timeline);
 
 /* All that there is to see. Never empty. */
 TlStretch tl_timeline_get_range(const TlTimeline *timeline);

@@ -50,7 +50,8 @@ static gboolean count_rows(TlEventReader *reader, const guint16 *rows, guint cou
             owner = tl_catalog_get_thread(counting->timeline->catalog, owner)->process;
         tallies[owner].events++;
         if (counting->timeline->density->has_samples)
-            tallies[owner].samples += tl_type_is_thread_time(reader->trace, reader->block->type[rows[i]]);
+            tallies[owner].samples += (tl_trace_get_type(reader->trace, reader->block->type[rows[i]])->stored->flags &
+                                       TL_TYPE_WALL_SAMPLE) != 0;
     }
     return TRUE;
 }

@@ -48,7 +48,10 @@ static gboolean print_groups(TlRun *run, const TlRequests *requests, const GArra
     TlRequestGrouping grouping = 0;
     while (!g_str_equal(groupings[grouping], group_by))
         grouping++;
-    g_autoptr(TlTable) table = tl_requests_group(requests, (const guint32 *)numbers->data, numbers->len, grouping);
+    g_autoptr(TlTable) table =
+        tl_requests_group(requests, (const guint32 *)numbers->data, numbers->len, grouping, run->task, error);
+    if (table == NULL)
+        return FALSE;
     if (sort != NULL && tl_table_find_column(table, get_sort_key()) < 0)
         return refuse_sort(error);
     if (sort != NULL)
