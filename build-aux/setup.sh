@@ -53,6 +53,17 @@ configure() {
     fi
 }
 
+can_record() {
+    [ "$(id -u)" = 0 ] && perf record -q -e cpu-clock -o - true >/dev/null 2>&1 && unshare -m true
+}
+
+# report_left_out [TESTS...]: names them, and with CI=true fails if there are any.
+report_left_out() {
+    [ $# -gt 0 ] || return 0
+    printf 'Left out: %s.\n' "$@"
+    [ "${CI:-}" != true ]
+}
+
 # Exports DOTNET_ROOT and succeeds if there is a .NET 10 SDK with ASP.NET Core, or micromamba can fetch one.
 find_dotnet() {
     local fetched=${XDG_CACHE_HOME:-$HOME/.cache}/tracelark-build/dotnet root

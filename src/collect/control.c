@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "collect/message.h"
+#include "collect/output.h"
 #include "collect/registry.h"
 #include "store/duplicate.h"
 
@@ -79,8 +80,11 @@ gboolean tl_control_snapshot(const char *name, const char *path, gboolean overwr
         return FALSE;
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
     g_autoptr(TlSessionStatus) status = file != NULL ? ask(name, TL_REQUEST_FLUSH, "", task, error) : NULL;
-    return status != NULL && tl_archive_duplicate(status->output, file->temporary, path, error) &&
-           tl_new_file_commit(file, TRUE, error);
+    if (status == NULL || !tl_archive_duplicate(status->output, file->temporary, path, error) ||
+        !tl_new_file_commit(file, TRUE, error))
+        return FALSE;
+    tl_output_remove_journal(path);
+    return TRUE;
 }
 
 TlSessionStatus *tl_control_stop(const char *name, const TlTask *task, GError **error)

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define EXTENSION ".tlark"
+#define JOURNAL "-journal"
 #define MAX_MARGIN (8 << 20)
 #define MIN_DISK_RESERVE (1 << 20)
 #define MAX_DISK_RESERVE (64 << 20)
@@ -25,6 +26,22 @@ char *tl_output_dup_round_path(const char *path, guint round)
     return g_strdup_printf("%.*s.%u%s", (int)stem, path, round, path + stem);
 }
 
+void tl_output_remove_journal(const char *path)
+{
+    g_autofree char *journal = g_strconcat(path, JOURNAL, NULL);
+    unlink(journal);
+}
+
+/* A killed collector's file may be whole only with its journal. */
+static gboolean move_with_journal(const char *from, const char *to)
+{
+    if (rename(from, to) != 0)
+        return FALSE;
+    g_autofree char *old_journal = g_strconcat(from, JOURNAL, NULL), *new_journal = g_strconcat(to, JOURNAL, NULL);
+    rename(old_journal, new_journal);
+    return TRUE;
+}
+
 TlOutput *tl_output_create(const char *path, gboolean overwrite, GError **error)
 {
     /* SQLite must know the file by its final name, so it is the old one that takes the temporary name. */
@@ -35,7 +52,7 @@ TlOutput *tl_output_create(const char *path, gboolean overwrite, GError **error)
     TlOutput *output = g_new0(TlOutput, 1);
     output->path = g_strdup(path);
     g_autofree char *replaced = g_strconcat(aside->temporary, ".old", NULL);
-    if (overwrite && rename(path, replaced) == 0)
+    if (overwrite && move_with_journal(path, replaced))
         output->replaced = g_steal_pointer(&replaced);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0) {
@@ -50,14 +67,16 @@ TlOutput *tl_output_create(const char *path, gboolean overwrite, GError **error)
 
 void tl_output_keep(TlOutput *output)
 {
-    if (output->replaced != NULL)
+    if (output->replaced != NULL) {
         unlink(output->replaced);
+        tl_output_remove_journal(output->replaced);
+    }
     output->kept = TRUE;
 }
 
 void tl_output_free(TlOutput *output)
 {
-    if (!output->kept && (output->replaced == NULL || rename(output->replaced, output->path) != 0))
+    if (!output->kept && (output->replaced == NULL || !move_with_journal(output->replaced, output->path)))
         unlink(output->path);
     g_free(output->path);
     g_free(output->replaced);

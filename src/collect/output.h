@@ -18,6 +18,10 @@ TlOutput *tl_output_create(const char *path, gboolean overwrite, GError **error)
 void tl_output_keep(TlOutput *output);
 void tl_output_free(TlOutput *output);
 
+/* For a path that has just been given to a finished archive. A journal that a killed collector left there would be
+ * rolled back into it. */
+void tl_output_remove_journal(const char *path);
+
 typedef enum {
     TL_ROOM_ENOUGH,
     TL_ROOM_LIMIT, /* the file is about to reach its limit, or the system's */

@@ -5,28 +5,19 @@ import random
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
-import time
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 import dotnet
 from dotnet import Flood, WebApp
+from fake_runtime import fake_runtime
 from programs import CLI, SOURCE
+from sessions import wait_for
 
 ORDER = ["Demo-Shop/Order/Start", "Demo-Shop/OrderPriced", "Demo-Shop/Order/Stop"]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + dotnet.PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return value
 
 
 class Session:
@@ -81,7 +72,7 @@ def test_keywords_level_arguments_stacks_and_activities(session, shared_app):
     session.start(f"--pid={shared_app.pid}", "-p", "Demo-Shop:0x1:4:stacks", "-p", "Microsoft.AspNetCore.Hosting", "-p",
                   "System.Runtime:0:4:EventCounterIntervalSec=1")
     shared_app.load(["/fast", "/slow", "/fail"] * 3, clients=1)
-    wait_until(lambda: session.count("EventCounters"))
+    wait_for(lambda: session.count("EventCounters"))
     session.stop()
 
     events = session.events("^Demo-Shop/")
@@ -102,13 +93,13 @@ def test_an_update_neither_loses_nor_repeats_an_event(session, shared_app):
     with Flood(10**9, rate=5000) as flood:
         session.start(f"--pid={flood.pid}", f"--pid={shared_app.pid}", "-p", "Demo-Flood:1:4", "-p", "Demo-Shop:1:4",
                       "-p", f"Microsoft-Diagnostics-DiagnosticSource:2:4:{details}")
-        wait_until(lambda: session.count("Demo-Flood"))
+        wait_for(lambda: session.count("Demo-Flood"))
         shared_app.get("/fast")
         session.cli.run("update", "test", "-p", "Demo-Flood:3:5", "-p", "Demo-Shop:1:5", "-p",
                         "Microsoft.AspNetCore.Hosting")
         shared_app.get("/fast")
         seen = session.count("Demo-Flood")
-        wait_until(lambda: session.count("Demo-Flood") > seen + 5000)
+        wait_for(lambda: session.count("Demo-Flood") > seen + 5000)
         shared_app.get("/fast")
         session.stop()
     jobs = [event["fields"]["job"] for event in session.events("Demo-Flood/Job/Start")]
@@ -139,7 +130,7 @@ def test_names_outlive_the_collector_and_the_target_runs_on(session, shared_app)
     # The first was compiled before the session, and the second is compiled during it.
     shared_app.load(["/fail", "/noise?count=1"])
     wanted = ["webapp!ShopEvents.PaymentFailed(", "webapp!ShopEvents.CacheMiss("]
-    wait_until(lambda: all(has_frame(session.frames("Demo-Shop"), part) for part in wanted))
+    wait_for(lambda: all(has_frame(session.frames("Demo-Shop"), part) for part in wanted))
     session.kill()
     assert all(has_frame(session.frames("Demo-Shop"), part) for part in wanted)
     assert shared_app.get("/fast") == 200
@@ -148,8 +139,8 @@ def test_names_outlive_the_collector_and_the_target_runs_on(session, shared_app)
 def test_a_circular_file_keeps_stacks_and_names(session, shared_app):
     session.start(f"--pid={shared_app.pid}", "-p", "Demo-Shop:*:5:stacks", "--circular-mb=4")
     shared_app.get("/fail")
-    wait_until(lambda: session.count("PaymentFailed"))
-    wait_until(lambda: shared_app.get("/noise?count=10000") and not session.count("PaymentFailed"))
+    wait_for(lambda: session.count("PaymentFailed"))
+    wait_for(lambda: shared_app.get("/noise?count=10000") and not session.count("PaymentFailed"))
     shared_app.load(["/noise?count=10000", "/fail"], clients=1)
     session.stop()
     assert has_frame(session.frames("PaymentFailed"), "webapp!ShopEvents.PaymentFailed(")
@@ -160,7 +151,7 @@ def test_a_circular_file_keeps_stacks_and_names(session, shared_app):
 def test_a_stalled_target_does_not_hang_the_stop(session, shared_app):
     session.start(f"--pid={shared_app.pid}", "-p", "Demo-Shop")
     shared_app.get("/fast")
-    wait_until(lambda: session.count("Demo-Shop") == 3)
+    wait_for(lambda: session.count("Demo-Shop") == 3)
     shared_app.process.send_signal(signal.SIGSTOP)
     try:
         session.stop()
@@ -173,7 +164,7 @@ def test_a_stalled_target_does_not_hang_the_stop(session, shared_app):
 def test_a_target_that_is_killed_keeps_its_events_and_names(session):
     with Flood(1000) as flood:
         session.start(f"--pid={flood.pid}", "-p", "Demo-Flood:*:5:stacks")
-        wait_until(lambda: session.count("Demo-Flood") == 1000 and has_frame(session.frames("Query"), "flood!Jobs.Run"))
+        wait_for(lambda: session.count("Demo-Flood") == 1000 and has_frame(session.frames("Query"), "flood!Jobs.Run"))
     session.stop()
     assert session.count("Demo-Flood") == 1000 and has_frame(session.frames("Query"), "flood!Jobs.Query(")
     assert f"flood ({flood.pid}) ended abruptly" in session.warnings()
@@ -190,7 +181,7 @@ def test_a_later_process_in_a_container_meets_the_kernels_events(session):
         try:
             session.start(f"--pid={shell.pid}", "-p", "Demo-Flood", profile="default")
             shell.stdin.write(b"go\n")
-            wait_until(lambda: session.count("Demo-Flood") == 1000)
+            wait_for(lambda: session.count("Demo-Flood") == 1000)
             pid = int(Path(f"/proc/{shell.pid}/task/{shell.pid}/children").read_text())
             session.stop()
         finally:
@@ -220,7 +211,7 @@ def test_a_command_can_start_dotnet_after_its_collector_is_killed(session):
         collector.kill()
         collector.wait()
         assert collector.communicate(b"go\n", timeout=dotnet.PATIENCE)[0].count(b"done 10 events") == 2
-    wait_until(lambda: not port.parent.exists())
+    wait_for(lambda: not port.parent.exists())
 
 
 def test_a_daemon_that_the_collector_never_saw_can_start_dotnet(session):
@@ -232,20 +223,7 @@ def test_a_daemon_that_the_collector_never_saw_can_start_dotnet(session):
         port = Path(collector.stdout.readline().decode().split(",")[0])
         assert collector.wait(dotnet.PATIENCE) == 0
         assert b"done 10 events" in collector.communicate(b"go\n", timeout=dotnet.PATIENCE)[0]
-    wait_until(lambda: not port.parent.exists())
-
-
-@contextmanager
-def fake_runtime(manner, newest=5, app=SOURCE / "tests/support/fake_runtime.py"):
-    env = {"PYTHONHOME": sys.base_prefix, "PYTHONPATH": str(SOURCE / "tests/support")}
-    with tempfile.TemporaryDirectory(prefix="net-") as folder, subprocess.Popen(
-            ["dotnet", app, manner, str(newest)], executable=sys.executable, env={**env, "TMPDIR": folder},
-            stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout.readline() == "ready\n"
-            yield process
-        finally:
-            process.kill()
+    wait_for(lambda: not port.parent.exists())
 
 
 def test_damaged_assemblies_do_not_hide_the_sound_ones(cli, tmp_path):
@@ -263,23 +241,3 @@ def test_damaged_assemblies_do_not_hide_the_sound_ones(cli, tmp_path):
     with fake_runtime("sound", app=app) as fake:
         names = {row["name"] for row in cli.rows("providers", f"--pid={fake.pid}")}
     assert {"Demo-Shop", "Private.InternalDiagnostics.System.Net.Http"} <= names
-
-
-def test_an_old_runtime_is_asked_in_its_own_words_and_its_losses_are_counted(session):
-    with fake_runtime("sound", newest=3) as fake:
-        session.start(f"--pid={fake.pid}", "-p", "Fake")
-        wait_until(lambda: session.cli.rows("query", "test")[0]["lost"] == 12)
-        session.stop()
-        assert [int(fake.stdout.readline()) for _ in range(4)] == [5, 4, 3, 1]
-    assert session.count("Fake/Tick") == 3 and session.cli.info(session.path)["lost"] == 12
-
-
-@pytest.mark.parametrize("manner, warning", [("refusing", "refused a session with the error 0x80004005"),
-                                             ("garbled", "sends cannot be read"),
-                                             ("rude", "does not answer as .NET does")])
-def test_a_runtime_that_misbehaves_is_reported(session, manner, warning):
-    with fake_runtime(manner) as fake:
-        session.start(f"--pid={fake.pid}", "-p", "Fake")
-        wait_until(lambda: warning in session.warnings())
-        session.stop()
-    assert warning in session.warnings()

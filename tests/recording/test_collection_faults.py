@@ -1,13 +1,17 @@
 """What goes wrong during a collection, and what is left."""
 
+import errno
 import os
+import random
 import signal
+import subprocess
 import time
 
 import pytest
 
+from programs import BUILD, CLI
 from puppet import Puppet
-from sessions import collecting, finish, session, status, stop_event, wait_for
+from sessions import PATIENCE, collecting, fields, finish, session, status, stop_event, wait_for
 
 PROVIDER, EVENT = "syscalls:sys_enter_close", "syscalls/sys_enter_close"
 
@@ -23,6 +27,10 @@ def call_for_ever():
     while True:
         call(500)
         time.sleep(0.01)
+def count_for_ever():
+    for serial in range(1 << 30, 1 << 31):
+        close(number, ctypes.c_ulong(random.getrandbits(32) << 32 | serial))
+        serial % 50 or time.sleep(0.01)
 """
 
 
@@ -73,6 +81,59 @@ def test_a_killed_collector_loses_only_its_last_second(cli, target, out, options
     assert "was dead" in cli.run("stop", "s").stderr and cli.rows("query") == []
 
 
+def collect_until_write(cli, options, **variables):
+    env = {**cli.env, **variables, "LD_PRELOAD": str(BUILD / "tests/workloads/kill-at-write.so"),
+           "ASAN_OPTIONS": cli.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+    return subprocess.run([CLI, "collect", *map(str, options)], env=env, capture_output=True, text=True,
+                          timeout=PATIENCE)
+
+
+@pytest.mark.parametrize("kind", ["--max-mb=100", "--circular-mb=1"])
+def test_a_kill_at_any_write_leaves_the_old_file_or_an_unbroken_run_of_events(cli, tmp_path, target, kind):
+    def collect(name, **variables):
+        (tmp_path / name).mkdir()
+        out = tmp_path / name / "out.tlark"
+        out.write_text("precious")
+        options = ["-o", out, "--overwrite", "--pid", target.pid, "--profile=events", "-p", PROVIDER, kind]
+        return out, collect_until_write(cli, [*options, "--duration=0.8"], **variables)
+
+    target.send("count_for_ever()")
+    assert collect("whole", KILL_TALLY=str(tmp_path / "tally"))[1].returncode == 0
+    n_writes, chance, n_cut = (tmp_path / "tally").stat().st_size, random.Random(kind), 0
+    for part in range(8):
+        point = 1 + int(n_writes * (part + chance.random()) / 8)
+        out, done = collect(f"{part}-at-{point}", KILL_AT=str(point))
+        assert done.returncode in (0, -signal.SIGKILL), done.stderr
+        if "Recording" not in done.stderr and any(path.read_bytes() == b"precious" for path in out.parent.iterdir()):
+            continue
+        left = {path: path.read_bytes() for path in out.parent.iterdir()}
+        serials = [int(str(event["fd"]), 0) & 0xFFFFFFFF for event in fields(cli, out, EVENT)]
+        assert [serial - serials[0] for serial in serials] == list(range(len(serials)))
+        if cli.info(out)["complete"]:
+            assert "time limit" in stop_event(cli, out)["fields"]["reason"]
+        else:
+            n_cut += len(serials) > 0
+        assert left == {path: path.read_bytes() for path in out.parent.iterdir()}
+    assert n_cut > 0 and target.process.poll() is None
+
+
+def test_a_killed_collectors_journal_stays_with_its_file_and_goes_with_it(cli, tmp_path, target, out, options):
+    target.send("count_for_ever()")
+    journal = tmp_path / "out.tlark-journal"
+    for point in range(100, 400, 11):
+        collect_until_write(cli, [*options, "--overwrite"], KILL_AT=str(point))
+        # A hot one, with pages to put back.
+        if journal.exists() and any(journal.read_bytes()[:8]) and journal.stat().st_size > 6000:
+            break
+    left = out.read_bytes(), journal.read_bytes()
+    cli.run("collect", "-o", out, "--overwrite", "--", "/no-such", status=1)
+    assert left == (out.read_bytes(), journal.read_bytes())
+    with Puppet() as other, session(cli, "s", "-o", tmp_path / "other.tlark", "--pid", other.pid, "--profile=events"):
+        cli.run("mark", "s", "mine")
+        cli.run("snapshot", "s", "-o", out, "--overwrite")
+    assert fields(cli, out, "Tracelark/Mark") == [{"text": "mine"}]
+
+
 def test_a_target_that_dies_keeps_its_events(cli, target, out, options):
     with collecting(cli, *options) as collector:
         target.send("call(100) or os.kill(os.getpid(), 9)")
@@ -97,6 +158,48 @@ def test_it_stops_before_the_disk_is_full(cli, tmp_path, target):
         assert "disk is nearly full" in finish(collector)
     assert cli.info(tmp_path / "out.tlark")["complete"] and count(cli, tmp_path / "out.tlark") > 1000
     assert int((tmp_path / "free").read_text()) > 0
+
+
+def test_a_disk_that_fills_at_once_is_an_error_and_keeps_what_was_committed(cli, tmp_path, target):
+    (tmp_path / "disk").mkdir()
+    script = 'cd "$0" && mount -t tmpfs -o size=4m none disk && "$@"; ended=$?; cp disk/out.tlark* .; exit $ended'
+    with collecting(cli, "-o", "disk/out.tlark", "--pid", target.pid, "--profile=events", "-p", PROVIDER,
+                    prefix=["unshare", "-m", "sh", "-c", script, tmp_path]) as collector:
+        target.get("call(100)")
+        written_ms = cli.rows("query")[0]["elapsed_ms"]
+        wait_for(lambda: cli.rows("query")[0]["elapsed_ms"] > written_ms + 1500)
+        with open(f"/proc/{collector.pid}/cwd/disk/filler", "wb", buffering=0) as filler:
+            while collector.poll() is None:
+                try:
+                    filler.write(bytes(1 << 20))
+                except OSError as error:
+                    assert error.errno == errno.ENOSPC
+                    target.get("call(500)")
+        said = collector.communicate(timeout=PATIENCE)[1]
+    assert collector.returncode == 1 and "out.tlark" in said and "No space left" in said
+    assert not cli.info(tmp_path / "out.tlark")["complete"] and count(cli, tmp_path / "out.tlark") >= 100
+
+
+def test_a_file_that_is_deleted_ends_the_collection_with_an_error(cli, target, out, options):
+    with collecting(cli, *options) as collector:
+        out.unlink()
+        target.send("call_for_ever()")
+        said = collector.communicate(timeout=PATIENCE)[1]
+    assert collector.returncode == 1 and str(out) in said and os.listdir(out.parent) == ["private"]
+
+
+def test_a_closed_pipe_ends_neither_a_collection_nor_a_verb_badly(cli, target, out, options):
+    with collecting(cli, *options, "-p", "Never-Heard") as collector:
+        collector.stderr.close()
+        target.get("call(100)")
+        for words in (["query"], ["query", collector.name], ["providers"], ["stop", collector.name]):
+            reading, writing = os.pipe()
+            os.close(reading)
+            done = subprocess.run([CLI, *words], env=cli.env, stdout=writing, stderr=writing, timeout=PATIENCE)
+            os.close(writing)
+            assert done.returncode == 0, words
+        assert collector.wait(PATIENCE) == 0
+    assert cli.info(out)["complete"] and count(cli, out) == 100
 
 
 def test_an_existing_output_is_replaced_only_if_asked_and_only_by_a_collection(cli, tmp_path, out):

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from collector import Collector, wait_until
+from collector import Collector
 from perf_record import THREADS
 from programs import CLI
 from puppet import Puppet
-from sessions import session
+from sessions import session, wait_for
 
 CALL = "syscalls:sys_enter_getppid"
 WITHOUT_TRACEFS = ["unshare", "-m", "sh", "-c", '/bin/mount -t tmpfs none /sys/kernel && exec "$@"', "sh"]
@@ -41,7 +41,7 @@ def inclusive(cli, trace, *options):
 
 
 def asleep(pid):
-    wait_until(lambda: "State:\tS" in Path(f"/proc/{pid}/status").read_text(), "the target to block")
+    wait_for(lambda: "State:\tS" in Path(f"/proc/{pid}/status").read_text(), "the target to block")
 
 
 def check_workload(cli, trace, output):
@@ -205,7 +205,7 @@ def test_every_lost_event_is_counted(cli, collector, target, resumes):
         target.run(f"for _ in range({calls}): os.getppid()")
         if resumes:
             collector.process.send_signal(signal.SIGCONT)
-            wait_until(lambda: count(cli, collector.trace, "getppid") > 0, "the ring to be read")
+            wait_for(lambda: count(cli, collector.trace, "getppid") > 0, "the ring to be read")
             target.run("os.getppid()")
     kept, lost = count(cli, collector.trace, "getppid"), cli.info(collector.trace)["lost"]
     assert lost > 0 and kept + lost == calls + resumes

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from collector import NO_PERF, Collector, wait_until
+from collector import NO_PERF, Collector
 from helper import HELPER, Helper
 from perf_record import THREADS
 from puppet import PYTHON, Puppet
+from sessions import wait_for
 
 ALICE, BOB = 61001, 61002
 
@@ -62,7 +63,7 @@ def test_a_users_session_and_its_command_outlive_a_hangup():
             assert terminal.wait(120) == 0
         pid = collector.folder / "pid"
         try:
-            wait_until(lambda: pid.exists() and pid.read_text(), "the command")
+            wait_for(lambda: pid.exists() and pid.read_text(), "the command")
             collecting = json.loads(run("query", "s", "--format=jsonl").stdout)["pid"]
             assert terminal.pid not in (os.getsid(collecting), os.getsid(int(pid.read_text())))
         finally:
@@ -103,11 +104,11 @@ def test_proc_follows_children_until_the_last_has_ended(cli):
     with Puppet() as target, Collector(prefix=[NO_PERF]) as collector:
         with collector.recording("--pid", target.pid):
             child = target.get("os.fork() or os.execv('/bin/sleep', ['sleep', '600'])")
-            wait_until(lambda: "sleep" in [row["process"] for row in cli.rows("processes", collector.trace)],
-                       "the child")
+            wait_for(lambda: "sleep" in [row["process"] for row in cli.rows("processes", collector.trace)],
+                     "the child")
             target.process.kill()
-            wait_until(lambda: any(row["duration_ms"] for row in cli.rows("processes", collector.trace)
-                                   if row["pid"] == target.pid), "the parent's end")
+            wait_for(lambda: any(row["duration_ms"] for row in cli.rows("processes", collector.trace)
+                                 if row["pid"] == target.pid), "the parent's end")
             assert collector.process.poll() is None
             subprocess.run(["/bin/sh", "-c", f"kill {child}"], check=True)
             collector.process.wait(120)
@@ -126,7 +127,7 @@ def check_full_trace(cli, collector, target):
 
 def exercise(target):
     target.run("spin(0.1); os.urandom(20_000_000)")
-    wait_until(lambda: "State:\tS" in Path(f"/proc/{target.pid}/status").read_text(), "the target to block")
+    wait_for(lambda: "State:\tS" in Path(f"/proc/{target.pid}/status").read_text(), "the target to block")
     target.get("1")
 
 

@@ -12,21 +12,14 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from helper import HELPER
 from programs import BUILD, CLI, private_environment
 from puppet import as_user
+from sessions import wait_for
 
 NO_PERF = BUILD / "tests/workloads/no-perf"
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.01)
 
 
 class Collector:
@@ -95,7 +88,7 @@ class Collector:
     def watching(self):
         """Waits until it is recording, and stops it afterwards."""
         try:
-            wait_until(lambda: "Ctrl+C stops" in self.said or self.process.poll() is not None, "the start")
+            wait_for(lambda: "Ctrl+C stops" in self.said or self.process.poll() is not None, "the start")
             assert self.process.returncode is None, self.said
             yield
         finally:

@@ -9,13 +9,30 @@ lose twelve. MANNER is "sound", "refusing", "garbled" or "rude".
 import os
 import socket
 import struct
+import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from nettrace_writer import NettraceWriter
 
 STOP, UNKNOWN_COMMAND, FAILED = 1, 0x80131385, 0x80004005
+
+
+@contextmanager
+def fake_runtime(manner, newest=5, app=__file__):
+    """Runs this program as `dotnet APP`, where `app` is this file or a copy of it."""
+    env = {"PYTHONHOME": sys.base_prefix, "PYTHONPATH": str(Path(__file__).parent)}
+    with tempfile.TemporaryDirectory(prefix="net-") as folder, subprocess.Popen(
+            ["dotnet", app, manner, str(newest)], executable=sys.executable, env={**env, "TMPDIR": folder},
+            stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            yield process
+        finally:
+            process.kill()
 
 
 def reply(connection, status, payload):

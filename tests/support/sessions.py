@@ -11,11 +11,11 @@ from programs import CLI
 PATIENCE = 120
 
 
-def wait_for(condition):
+def wait_for(condition, what="a condition"):
     """The first true value of `condition`."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.03)
     return value
 

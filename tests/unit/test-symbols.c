@@ -205,6 +205,35 @@ static void test_merged_processes(void)
     }
 }
 
+#define N_METHODS 3000
+
+static gboolean resolve_one(guint item, guint worker, gpointer trace, GError **error)
+{
+    g_autoptr(TlSymbolizer) symbolizer = tl_symbolizer_obtain(trace, NULL, NULL);
+    guint method = item / 2;
+    guint32 context = tl_symbolizer_get_context(symbolizer, 0, 1, 0);
+    guint32 frame = tl_symbolizer_resolve(symbolizer, context, 0x1000 + 16 * (guint64)method);
+    g_autofree char *expected = g_strdup_printf("App!M%u", method);
+    g_assert_cmpstr(tl_symbolizer_get_frame(symbolizer, frame)->text, ==, expected);
+    if (item % 1000 == 999)
+        tl_symbolizer_forget(trace);
+    return TRUE;
+}
+
+static void test_threads_share_a_symbolizer(void)
+{
+    g_autoptr(TlTestArchive) archive = tl_test_archive_new(TL_WRITER_BATCH);
+    guint32 process = tl_catalog_add_process(archive->catalog, 0, 40);
+    tl_catalog_add_thread(archive->catalog, process, 41);
+    for (guint i = 0; i < N_METHODS; i++) {
+        g_autofree char *name = g_strdup_printf("M%u", i);
+        tl_sink_add_symbol(archive->sink,
+                           &(TlSymbol){0, process, TL_NO_TIME, 0x1000 + 16 * (guint64)i, 16, "App", name, TRUE});
+    }
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    g_assert_true(tl_task_parallel(NULL, 2 * N_METHODS, resolve_one, trace, NULL));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -215,5 +244,6 @@ int main(int argc, char **argv)
     g_test_add_func("/symbols/repeated-mappings", test_repeated_mappings_take_no_room);
     g_test_add_func("/symbols/restless-kernel", test_a_restless_kernel_is_not_multiplied_by_its_processes);
     g_test_add_func("/symbols/merged-processes", test_merged_processes);
+    g_test_add_func("/symbols/threads", test_threads_share_a_symbolizer);
     return g_test_run();
 }
