@@ -299,6 +299,15 @@ void tl_document_remove_plot(TlDocument *self, const char *type_name, const char
     }
 }
 
+char *tl_target_dup_activity_key(const TlTarget *target)
+{
+    GString *key = g_string_new(NULL);
+    tl_guid_append(key, target->activity);
+    if (target->has_range && target->end != TL_NO_TIME)
+        tl_time_append_ms(g_string_append_c(key, '@'), target->end, -1);
+    return g_string_free(key, FALSE);
+}
+
 void tl_document_show_view(TlDocument *self, const char *id, const TlTarget *target)
 {
     if (target && target->has_range)

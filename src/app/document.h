@@ -101,5 +101,8 @@ typedef struct {
     gboolean by_activity;          /* stacks are to go under their activities */
 } TlTarget;
 
+/* The target's activity, as TlFilter takes it. An id can be used again, so a range picks the one that had it then. */
+char *tl_target_dup_activity_key(const TlTarget *target);
+
 /* Brings the view with this id to the front, opening it if need be. `target` may be NULL. */
 void tl_document_show_view(TlDocument *self, const char *id, const TlTarget *target);

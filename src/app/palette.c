@@ -18,11 +18,6 @@ GdkRGBA tl_palette_get(guint index)
     return (GdkRGBA){(rgb >> 16) / 255.0f, (rgb >> 8 & 0xff) / 255.0f, (rgb & 0xff) / 255.0f, 1};
 }
 
-GdkRGBA tl_palette_get_for_name(const char *name)
-{
-    return tl_palette_get(g_str_hash(name));
-}
-
 GdkRGBA tl_palette_get_text_on(const GdkRGBA *fill)
 {
     float luminance =

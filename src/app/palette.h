@@ -20,9 +20,6 @@ typedef enum {
 /* The colour of a category: a TlHue, or any index, which wraps round. Neighbours differ clearly. */
 GdkRGBA tl_palette_get(guint index);
 
-/* The same colour for the same name, in every view and run. */
-GdkRGBA tl_palette_get_for_name(const char *name);
-
 /* Black or white, whichever reads better on `fill`. */
 GdkRGBA tl_palette_get_text_on(const GdkRGBA *fill);
 

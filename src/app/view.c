@@ -82,6 +82,11 @@ void tl_view_set_status(TlView *self, const char *text)
         g_object_notify_by_pspec(G_OBJECT(self), status_property);
 }
 
+gboolean tl_view_spares_job(TlView *self, TlTraceChange change, const TlJobKind *kind)
+{
+    return change == TL_TRACE_GROWN && tl_job_is_running(self, kind) && !tl_trace_is_finished(tl_view_get_trace(self));
+}
+
 void tl_view_open_another(TlView *self, const TlTarget *target)
 {
     g_signal_emit(self, open_another_signal, 0, target);

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "app/document.h"
+#include "app/job.h"
 #include "app/shortcuts.h"
 
 #include <adwaita.h>
@@ -64,6 +65,10 @@ const TlViewInfo *tl_view_get_info(TlView *self);
 
 /* The status line, as plain text: "1,204 of 179,474 events". It is the property "status". */
 void tl_view_set_status(TlView *self, const char *text);
+
+/* For trace_changed: whether a job of this kind is running and should be left to finish. Were each growth to restart
+ * it, that of a large collection might never end. */
+gboolean tl_view_spares_job(TlView *self, TlTraceChange change, const TlJobKind *kind);
 
 /* Opens one more tab of this kind, even if there is one. `target` may be NULL. */
 void tl_view_open_another(TlView *self, const TlTarget *target);

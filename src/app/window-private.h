@@ -28,4 +28,3 @@ struct _TlWindow {
 extern const TlShortcut tl_window_shortcuts[];
 
 void tl_window_add_actions(TlWindow *self);
-void tl_window_update_recent(TlWindow *self);

@@ -80,7 +80,7 @@ void tl_window_add_menu_item(TlWindow *self, const char *label, const char *acti
     g_menu_append(self->extension_menu, label, action);
 }
 
-void tl_window_update_recent(TlWindow *self)
+static void update_recent(TlWindow *self)
 {
     tl_recent_fill_menu(self->recent_menu);
     tl_recent_fill_list(self->recent_list);
@@ -91,7 +91,7 @@ void tl_window_update_recent(TlWindow *self)
 static void clear_recent(GtkWidget *widget, const char *action, GVariant *unused)
 {
     tl_recent_clear();
-    tl_window_update_recent(TL_WINDOW(widget));
+    update_recent(TL_WINDOW(widget));
 }
 
 static void tabs_changed(TlWindow *self)
@@ -127,7 +127,7 @@ static void opened(TlWindow *self, TlNode *node)
     tl_document_set_zone(node->document, tl_preferences_get_zone());
     if (!node->paths[1] && g_path_is_absolute(node->paths[0]) && !tl_sample_is_at(node->paths[0])) {
         tl_recent_add(node->paths[0]);
-        tl_window_update_recent(self);
+        update_recent(self);
     }
     g_signal_emit(self, document_opened_signal, 0, node->document);
 }
@@ -185,7 +185,7 @@ static void restore_state(TlWindow *self)
     tl_settings_bind("window", "height", self, "default-height");
     tl_settings_bind("window", "maximized", self, "maximized");
     tl_settings_bind("window", "sidebar-width", self->paned, "position");
-    tl_window_update_recent(self);
+    update_recent(self);
 }
 
 TlWindow *tl_window_new(GtkApplication *application)

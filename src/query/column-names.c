@@ -12,7 +12,7 @@ typedef struct {
     gboolean nested;
 } Listing;
 
-char *tl_column_names_dup_for_field(const char *path)
+static char *dup_column_name(const char *path)
 {
     return g_strconcat(tl_event_column_is_reserved(path) ? TL_FIELD_PREFIX : "", path, NULL);
 }
@@ -74,7 +74,7 @@ GPtrArray *tl_column_names_list_fields(TlTrace *trace, const guint8 *types, gboo
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < paths->len; i++)
         if (!shared || g_array_index(counts, guint, i) >= n_selected)
-            g_ptr_array_add(names, tl_column_names_dup_for_field(paths->pdata[i]));
+            g_ptr_array_add(names, dup_column_name(paths->pdata[i]));
     return names;
 }
 

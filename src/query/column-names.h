@@ -13,8 +13,5 @@ GPtrArray *tl_column_names_list_all(TlTrace *trace, const guint8 *types);
 /* The name that `name` is most likely a slip for, or NULL. */
 char *tl_column_names_dup_nearest(TlTrace *trace, const guint8 *types, const char *name);
 
-/* The column name for the field at `path`. */
-char *tl_column_names_dup_for_field(const char *path);
-
 /* Whether some selected type can have a value in the column. */
 gboolean tl_column_names_applies(const TlComputedColumn *column, TlTrace *trace, const guint8 *types);

@@ -286,6 +286,15 @@ gboolean tl_event_column_applies(const TlEventColumn *shown, guint32 type)
     return shown->kind != TL_EVENT_COLUMN_FIELD;
 }
 
+gboolean tl_event_column_applies_to_any(const TlEventColumn *shown, const guint8 *types)
+{
+    const TlTrace *trace = ((const Column *)shown)->trace;
+    for (guint type = 0; type < tl_trace_get_n_types(trace); type++)
+        if (types[type] && tl_trace_get_type(trace, type)->count > 0 && tl_event_column_applies(shown, type))
+            return TRUE;
+    return FALSE;
+}
+
 void tl_event_column_leave_out(TlEventColumn *rest, const TlEventColumn *other)
 {
     Column *column = (Column *)rest;

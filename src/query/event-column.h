@@ -68,6 +68,9 @@ gboolean tl_event_column_prepare(TlEventColumn *shown, const TlTask *task, GErro
 /* Whether events of this type can have a value. */
 gboolean tl_event_column_applies(const TlEventColumn *shown, guint32 type);
 
+/* The same for any of the flagged types that has events. */
+gboolean tl_event_column_applies_to_any(const TlEventColumn *shown, const guint8 *types);
+
 /* The payload field that it shows for this type, or NULL. */
 const TlField *tl_event_column_get_field(const TlEventColumn *shown, guint32 type);
 

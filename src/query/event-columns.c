@@ -102,13 +102,8 @@ static void offer(const Choice *choice, GPtrArray *columns, const char *name)
 static void offer_if_applies(const Choice *choice, GPtrArray *columns, const char *name)
 {
     g_autoptr(TlEventColumn) column = tl_event_column_find(choice->trace, name, choice->types, NULL);
-    for (guint type = 0; type < tl_trace_get_n_types(choice->trace); type++) {
-        if (choice->types[type] && tl_trace_get_type(choice->trace, type)->count > 0 &&
-            tl_event_column_applies(column, type)) {
-            offer(choice, columns, name);
-            return;
-        }
-    }
+    if (tl_event_column_applies_to_any(column, choice->types))
+        offer(choice, columns, name);
 }
 
 static void offer_computed(const Choice *choice, GPtrArray *columns)

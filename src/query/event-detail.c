@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "model/message.h"
 #include "model/value-text.h"
-#include "query/column-names.h"
+#include "query/extensions.h"
 
 #define BYTES_PER_LINE 16
 #define MAX_ELEMENTS 1000 /* of an array of structs that get lines of their own; the array's line has them all */
@@ -13,44 +13,47 @@ static void free_line(gpointer data)
     TlDetailLine *line = data;
     g_free(line->label);
     g_free(line->value);
-    g_free(line->name);
     g_free(line);
 }
 
-/* Takes `value` and `name`. */
-static void add_line(GPtrArray *lines, const char *label, char *value, char *name, guint depth)
+/* Takes `value`. */
+static void add_line(GPtrArray *lines, const char *label, char *value, guint depth)
 {
-    g_ptr_array_add(lines, g_memdup2(&(TlDetailLine){g_strdup(label), value, name, depth}, sizeof(TlDetailLine)));
+    g_ptr_array_add(lines, g_memdup2(&(TlDetailLine){g_strdup(label), value, depth}, sizeof(TlDetailLine)));
 }
 
-/* `path` leads to `first`'s struct, and is NULL inside an array, where no column shows one value. */
-static void add_values(GPtrArray *lines, const TlValue *first, const TlValue *end, gboolean elements, const char *path,
-                       guint depth)
+static void add_values(GPtrArray *lines, const TlValue *first, const TlValue *end, gboolean elements, guint depth)
 {
     guint index = 0;
     for (const TlValue *value = first; value != end && !(elements && index == MAX_ELEMENTS);
          value = tl_value_next(value), index++) {
         g_autofree char *label = elements ? g_strdup_printf("[%u]", index) : g_strdup(value->field->name);
-        g_autofree char *full = path != NULL ? g_strconcat(path, depth > 0 ? "." : "", label, NULL) : NULL;
-        add_line(lines, label, tl_value_dup_text(value), full != NULL ? tl_column_names_dup_for_field(full) : NULL,
-                 depth);
-        gboolean array = value->kind == TL_VALUE_ARRAY;
+        add_line(lines, label, tl_value_dup_text(value), depth);
         if (value->field->type == TL_FIELD_STRUCT)
-            add_values(lines, value + 1, tl_value_next(value), array, array ? NULL : full, depth + 1);
+            add_values(lines, value + 1, tl_value_next(value), value->kind == TL_VALUE_ARRAY, depth + 1);
     }
 }
 
 static void add_fields(TlEventDetail *detail, const TlRecord *record)
 {
-    add_values(detail->fields, record->values, tl_record_end(record), FALSE, "", 0);
+    add_values(detail->fields, record->values, tl_record_end(record), FALSE, 0);
     if (record->rest_size > 0) {
         GString *hex = g_string_new(NULL);
         tl_text_append_hex(hex, record->rest, record->rest_size);
-        add_line(detail->fields, TL_REST_FIELD_NAME, g_string_free(hex, FALSE), NULL, 0);
+        add_line(detail->fields, TL_REST_FIELD_NAME, g_string_free(hex, FALSE), 0);
     }
     detail->cut = record->cut;
     GString *message = g_string_new(NULL);
     detail->message = g_string_free(message, !(record->layout != NULL && tl_record_append_message(message, record)));
+}
+
+static void add_datum(GPtrArray *lines, const char *label, const TlDatum *datum)
+{
+    if (datum->kind == TL_DATUM_NONE)
+        return;
+    GString *text = g_string_new(NULL);
+    tl_datum_append_text(text, datum);
+    add_line(lines, label, g_string_free(text, FALSE), 0);
 }
 
 static void add_built_ins(GPtrArray *lines, TlEventReader *reader, const TlTimeStyle *style)
@@ -65,11 +68,7 @@ static void add_built_ins(GPtrArray *lines, TlEventReader *reader, const TlTimeS
         g_autofree char *loose = g_ascii_strdown(name, -1);
         g_autoptr(TlEventColumn) column = tl_event_column_find(reader->trace, loose, no_types, style);
         TlDatum datum = tl_event_column_get(column, reader);
-        if (datum.kind == TL_DATUM_NONE)
-            continue;
-        GString *text = g_string_new(NULL);
-        tl_datum_append_text(text, &datum);
-        add_line(lines, name, g_string_free(text, FALSE), g_strdup(name), 0);
+        add_datum(lines, name, &datum);
     }
 }
 
@@ -81,18 +80,14 @@ static void add_stand_ins(GPtrArray *lines, TlEventReader *reader)
             continue;
         gconstpointer state = column->prepare(reader->trace, NULL, NULL);
         TlDatum datum = state != NULL ? column->get(state, reader) : (TlDatum){0};
-        if (datum.kind == TL_DATUM_NONE)
-            continue;
-        GString *text = g_string_new(NULL);
-        tl_datum_append_text(text, &datum);
-        add_line(lines, column->name, g_string_free(text, FALSE), g_strdup(column->name), 0);
+        add_datum(lines, column->name, &datum);
     }
 }
 
 static void add_number(GPtrArray *lines, const char *label, gint64 number)
 {
     if (number != -1)
-        add_line(lines, label, g_strdup_printf("%" G_GINT64_FORMAT, number), NULL, 0);
+        add_line(lines, label, g_strdup_printf("%" G_GINT64_FORMAT, number), 0);
 }
 
 static void add_type(GPtrArray *lines, const TlType *type)
@@ -100,13 +95,13 @@ static void add_type(GPtrArray *lines, const TlType *type)
     const TlEventType *stored = type->stored;
     const TlLayout *layout = type->layout;
     if (!tl_guid_is_none(&stored->guid))
-        add_line(lines, "ProviderGUID", tl_guid_dup_text(&stored->guid), NULL, 0);
+        add_line(lines, "ProviderGUID", tl_guid_dup_text(&stored->guid), 0);
     add_number(lines, "EventID", stored->id);
     add_number(lines, "Opcode", type->opcode);
     add_number(lines, "Version", stored->version);
     add_number(lines, "Level", stored->level);
     if (stored->keywords != 0)
-        add_line(lines, "Keywords", g_strdup_printf("0x%" G_GINT64_MODIFIER "x", stored->keywords), NULL, 0);
+        add_line(lines, "Keywords", g_strdup_printf("0x%" G_GINT64_MODIFIER "x", stored->keywords), 0);
     add_number(lines, "PointerSize", stored->pointer_size != 0 ? (gint64)stored->pointer_size : -1);
     if (layout == NULL)
         return;
@@ -116,7 +111,7 @@ static void add_type(GPtrArray *lines, const TlType *type)
                                   {"Flags", layout->flags}};
     for (guint i = 0; i < G_N_ELEMENTS(wpp); i++)
         if (wpp[i][1] != NULL)
-            add_line(lines, wpp[i][0], g_strdup(wpp[i][1]), NULL, 0);
+            add_line(lines, wpp[i][0], g_strdup(wpp[i][1]), 0);
 }
 
 TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTimeStyle *style, GError **error)
@@ -139,7 +134,6 @@ TlEventDetail *tl_event_detail_new(TlEventReader *reader, const TlTimeStyle *sty
     event->payload = g_memdup2(event->payload, event->size);
 
     const TlType *type = tl_trace_get_type(reader->trace, event->type);
-    detail->position = tl_event_reader_get_position(reader);
     detail->name = g_strdup(type->name);
     detail->fields = g_ptr_array_new_with_free_func(free_line);
     detail->header = g_ptr_array_new_with_free_func(free_line);

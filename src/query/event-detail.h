@@ -6,12 +6,10 @@
 typedef struct {
     char *label; /* a field's own name, or [2] for an element */
     char *value; /* whole; may hold control characters */
-    char *name;  /* of the column that shows it, or NULL */
     guint depth; /* 1 and up inside a struct or an array of structs */
 } TlDetailLine;
 
 typedef struct {
-    guint64 position;
     TlEvent event; /* its pointers last as long as the detail */
     char *name;
     char *message;     /* or NULL */

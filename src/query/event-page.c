@@ -22,7 +22,7 @@ static void read_row(const Reading *reading, TlEventRow *row, TlWorker *own, GSt
 {
     TlEventPage *page = reading->page;
     const char **cells = page->cells + (row - page->rows) * page->n_columns;
-    TlBlockColumns needs = reading->columns->needs | TL_BLOCK_TIME | TL_BLOCK_THREAD | TL_BLOCK_STACK;
+    TlBlockColumns needs = reading->columns->needs | TL_BLOCK_TIME | TL_BLOCK_THREAD;
     row->damaged = row->damaged || !tl_event_reader_seek(own->reader, row->position, needs);
     for (guint i = 0; i < page->n_columns; i++) {
         TlDatum datum = row->damaged ? (TlDatum){0} : tl_event_column_get(reading->columns->columns[i], own->reader);
@@ -32,7 +32,7 @@ static void read_row(const Reading *reading, TlEventRow *row, TlWorker *own, GSt
     if (!row->damaged) {
         TlEvent event;
         tl_block_get_event(own->reader->block, own->reader->row, &event);
-        *row = (TlEventRow){row->position, event.time, event.type, event.thread, event.stack};
+        *row = (TlEventRow){row->position, event.time, event.type, event.thread};
     }
 }
 
@@ -120,7 +120,7 @@ char *tl_event_dup_value_query(TlTrace *trace, guint64 position, const char *nam
     if (column == NULL || !tl_event_column_prepare(column, task, error))
         return NULL;
     if (column->kind == TL_EVENT_COLUMN_REST) {
-        tl_fail(error, TL_ERROR_USAGE, _("Rest holds several fields; choose one of them among the event's details"));
+        tl_fail(error, TL_ERROR_USAGE, _("Rest holds several fields; give one of them a column first"));
         return NULL;
     }
 

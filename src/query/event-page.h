@@ -1,4 +1,4 @@
-/* What the window shows of a row set: the text of some rows, and one event in full. Text is valid UTF-8. */
+/* What the window shows of a row set: the text of some rows. Text is valid UTF-8. */
 #pragma once
 
 #include "query/event-columns.h"
@@ -9,7 +9,6 @@ typedef struct {
     gint64 time;
     guint32 type;
     guint32 thread;
-    guint32 stack;
     gboolean damaged; /* its block cannot be read: the cells are empty, and only `position` holds */
 } TlEventRow;
 
@@ -36,6 +35,6 @@ static inline const char *tl_event_page_get_cell(const TlEventPage *page, guint 
 }
 
 /* The query for Only This Value, or Exclude This Value, on a cell: add it with tl_filter_add_query(). `name` is a
- * column's, or a TlDetailLine's. */
+ * column's. */
 char *tl_event_dup_value_query(TlTrace *trace, guint64 position, const char *name, gboolean exclude, const TlTask *task,
                                GError **error);

@@ -41,6 +41,11 @@ const char *tl_figure_get_word(TlFigure figure)
     return figures[figure].word;
 }
 
+const char *tl_figure_get_title(TlFigure figure)
+{
+    return _(figures[figure].title);
+}
+
 static void append_figures(const Folding *folding, GString *out)
 {
     for (guint i = 0; i < TL_N_FIGURES; i++) {
@@ -208,7 +213,7 @@ static gboolean read_request(TlGroups *groups, TlRowSet *rows, const TlGroupRequ
 TlGroups *tl_groups_new(TlRowSet *rows, const TlGroupRequest *request, TlInputPlace *place, const TlTask *task,
                         GError **error)
 {
-    g_autoptr(TlGroups) groups = g_atomic_rc_box_new0(TlGroups);
+    g_autoptr(TlGroups) groups = g_new0(TlGroups, 1);
     const TlGrouping *grouping = &groups->grouping;
     groups->texts = tl_spill_new(tl_spill_get_budget() / 4);
     groups->ends = tl_spill_new(tl_spill_get_budget() / 16);
@@ -225,24 +230,13 @@ TlGroups *tl_groups_new(TlRowSet *rows, const TlGroupRequest *request, TlInputPl
     return g_steal_pointer(&groups);
 }
 
-TlGroups *tl_groups_ref(TlGroups *groups)
+void tl_groups_free(TlGroups *groups)
 {
-    return g_atomic_rc_box_acquire(groups);
-}
-
-static void clear_groups(gpointer data)
-{
-    TlGroups *groups = data;
     g_clear_pointer(&groups->grouping.columns, g_ptr_array_unref);
     tl_event_column_free(groups->grouping.measure);
     tl_spill_free(groups->texts);
     tl_spill_free(groups->ends);
-}
-
-void tl_groups_unref(TlGroups *groups)
-{
-    if (groups != NULL)
-        g_atomic_rc_box_release_full(groups, clear_groups);
+    g_free(groups);
 }
 
 guint64 tl_groups_get_count(const TlGroups *groups)

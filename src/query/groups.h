@@ -18,6 +18,7 @@ typedef enum {
 
 /* "count", "sum", "mean", "p50", "p95", "p99" and "max". */
 const char *tl_figure_get_word(TlFigure figure);
+const char *tl_figure_get_title(TlFigure figure); /* translated */
 
 typedef struct {
     const char *by;      /* column names, written like the Columns box */
@@ -41,10 +42,9 @@ typedef struct TlGroups TlGroups;
 
 TlGroups *tl_groups_new(TlRowSet *rows, const TlGroupRequest *request, TlInputPlace *place, const TlTask *task,
                         GError **error);
-TlGroups *tl_groups_ref(TlGroups *groups);
-void tl_groups_unref(TlGroups *groups);
+void tl_groups_free(TlGroups *groups);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlGroups, tl_groups_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlGroups, tl_groups_free)
 
 guint64 tl_groups_get_count(const TlGroups *groups);
 guint tl_groups_get_n_columns(const TlGroups *groups); /* of `by` */

@@ -4,8 +4,6 @@
 #include "query/sorter.h"
 #include "query/workers.h"
 
-#define POSITIONS_AT_ONCE 65536
-
 typedef struct {
     const TlSortOrder *order;
     TlSorter *sorter;
@@ -117,10 +115,10 @@ static guint64 count_rows_before(TlRowSet *rows, guint64 position)
 
 static gboolean find_in_order(TlRowSet *rows, guint64 position, guint64 *row, const TlTask *task, GError **error)
 {
-    g_autofree guint64 *positions = g_new(guint64, POSITIONS_AT_ONCE);
+    g_autofree guint64 *positions = g_new(guint64, TL_POSITIONS_AT_ONCE);
     guint64 total = tl_row_set_get_count(rows);
-    for (guint64 first = 0; first < total; first += POSITIONS_AT_ONCE) {
-        guint count = MIN(total - first, POSITIONS_AT_ONCE);
+    for (guint64 first = 0; first < total; first += TL_POSITIONS_AT_ONCE) {
+        guint count = MIN(total - first, TL_POSITIONS_AT_ONCE);
         if (!tl_task_step(task, first, total, error) ||
             !tl_row_set_read_positions(rows, first, count, positions, task, error))
             return FALSE;

@@ -4,6 +4,8 @@
 #include "query/row-set.h"
 #include "query/spill.h"
 
+#define TL_POSITIONS_AT_ONCE 65536
+
 /* Which events are in a set. Shared by its sorted forms. */
 typedef struct {
     TlTrace *trace;

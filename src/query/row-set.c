@@ -3,7 +3,6 @@
 #include "query/workers.h"
 
 #define BITMAP_WORDS (TL_BLOCK_EVENTS / 64)
-#define POSITIONS_AT_ONCE 65536
 
 typedef struct {
     TlRowSet *rows;
@@ -208,9 +207,9 @@ static gboolean scan_block(guint item, guint worker, gpointer data, GError **err
 static gboolean flag_sorted_rows(Scan *scan, const TlTask *task, GError **error)
 {
     TlTrace *trace = tl_row_set_get_trace(scan->rows);
-    g_autofree guint64 *positions = g_new(guint64, POSITIONS_AT_ONCE);
-    for (guint64 row = scan->first; row < scan->end; row += POSITIONS_AT_ONCE) {
-        guint count = MIN(scan->end - row, POSITIONS_AT_ONCE);
+    g_autofree guint64 *positions = g_new(guint64, TL_POSITIONS_AT_ONCE);
+    for (guint64 row = scan->first; row < scan->end; row += TL_POSITIONS_AT_ONCE) {
+        guint count = MIN(scan->end - row, TL_POSITIONS_AT_ONCE);
         if (!tl_task_check(task, error) || !tl_row_set_read_positions(scan->rows, row, count, positions, task, error))
             return FALSE;
         for (guint i = 0; i < count; i++) {

@@ -27,7 +27,7 @@ void tl_statistics_add_number(TlStatistics *statistics, TlDatumKind kind, long d
     statistics->count++;
 }
 
-void tl_statistics_add(TlStatistics *statistics, const TlDatum *datum)
+static void add_datum(TlStatistics *statistics, const TlDatum *datum)
 {
     long double number;
     if (!tl_datum_get_number(datum, &number) || isnan(number))
@@ -61,7 +61,7 @@ static gboolean sum_block(TlEventReader *reader, const guint16 *block_rows, guin
         tl_event_reader_set_row(reader, block_rows[i]);
         for (guint j = 0; j < summing->n_columns; j++) {
             TlDatum datum = tl_event_column_get(summing->columns[j], reader);
-            tl_statistics_add(&results[j], &datum);
+            add_datum(&results[j], &datum);
         }
     }
     return TRUE;

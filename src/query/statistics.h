@@ -18,9 +18,7 @@ typedef struct {
     gboolean has_hex;
 } TlStatistics;
 
-void tl_statistics_add(TlStatistics *statistics, const TlDatum *datum);
-
-/* The same for a number of a datum of this kind, as tl_datum_get_number() gives it. */
+/* Adds the number of a datum of this kind, as tl_datum_get_number() gives it. */
 void tl_statistics_add_number(TlStatistics *statistics, TlDatumKind kind, long double number);
 void tl_statistics_merge(TlStatistics *into, const TlStatistics *other);
 

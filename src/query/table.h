@@ -1,8 +1,8 @@
 /* The small typed table that every analysis returns: the command line prints it, the window shows it and SQL reads it.
  *
- *     static const TlTableColumn columns[] = {{"name", N_("Name"), TL_CELL_TEXT}, {"cpu_ms", N_("CPU MSec"),
- * TL_CELL_MS}}; TlTable *table = tl_table_new(columns, G_N_ELEMENTS(columns)); tl_table_add_row(table, id,
- * (TlCell[]){tl_cell_text(name), tl_cell_ms(ns)});
+ *     static const TlTableColumn columns[] = {{"name", N_("Name"), TL_CELL_TEXT}, {"ms", NULL, TL_CELL_MS}};
+ *     TlTable *table = tl_table_new(columns, G_N_ELEMENTS(columns));
+ *     tl_table_add_row(table, id, (TlCell[]){tl_cell_text(name), tl_cell_ms(ns)});
  *
  * A cell takes 9 bytes and equal texts are stored once, so a million rows are fine. Many threads may read a table
  * that none is changing.

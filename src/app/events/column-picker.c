@@ -1,6 +1,7 @@
 #include "app/events/column-picker.h"
 
 #include "app/view.h"
+#include "app/widgets.h"
 #include "base/text.h"
 #include "query/input.h"
 
@@ -67,10 +68,7 @@ static void refill(TlColumnPicker *self)
 {
     g_autofree char *wanted = g_utf8_casefold(gtk_editable_get_text(self->filter), -1);
     guint count = 0;
-    GtkWidget *row;
-
-    while ((row = gtk_widget_get_first_child(GTK_WIDGET(self->list))))
-        gtk_box_remove(self->list, row);
+    tl_widget_remove_children(self->list);
     for (guint i = 0; self->names[i]; i++) {
         g_autofree char *name = g_utf8_casefold(self->names[i], -1);
 

@@ -6,14 +6,14 @@
 
 #include <math.h>
 
+#define BY_ACTIVITY "any-start-stop-stacks"
+
 /* The views that the menu leads to, each under the action "open-ID". */
 static const char *const destinations[] = {
     "timeline",   "requests",
 
-    "cpu-stacks", "thread-time-stacks", "any-stacks", "any-start-stop-stacks",
+    "cpu-stacks", "thread-time-stacks", "any-stacks", BY_ACTIVITY,
 };
-
-#define BY_ACTIVITY "any-start-stop-stacks"
 
 static const char *get_view_id(const char *destination)
 {

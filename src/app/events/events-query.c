@@ -83,17 +83,6 @@ static char *dup_process_pattern(TlTrace *trace, guint32 index)
     return g_strchug(g_strdup_printf("%s (%" G_GINT64_FORMAT ")", name, process->pid));
 }
 
-/* An id can be used again, so a range picks the activity that had it then. */
-static char *dup_activity_key(const TlTarget *target)
-{
-    GString *key = g_string_new(NULL);
-
-    tl_guid_append(key, target->activity);
-    if (target->has_range && target->end != TL_NO_TIME)
-        tl_time_append_ms(g_string_append_c(key, '@'), target->end, -1);
-    return g_string_free(key, FALSE);
-}
-
 void tl_events_go_to(TlView *view, const TlTarget *target)
 {
     TlEventsView *self = TL_EVENTS_VIEW(view);
@@ -112,7 +101,7 @@ void tl_events_go_to(TlView *view, const TlTarget *target)
     if (target->process)
         filter->process = dup_process_pattern(tl_view_get_trace(view), target->process);
     if (target->activity)
-        filter->activity = dup_activity_key(target);
+        filter->activity = tl_target_dup_activity_key(target);
     if (target->has_range || !target->has_event) {
         filter->start = self->query->filter->start;
         filter->end = self->query->filter->end;

@@ -3,6 +3,7 @@
 
 #include "app/context-menu.h"
 #include "app/dialogs.h"
+#include "app/widgets.h"
 
 typedef struct {
     char *name;
@@ -143,7 +144,7 @@ static void save_view(GSimpleAction *action, GVariant *parameter, gpointer self)
         self, _("Name This View"), _("Its types, filters, columns, sort and groups can then be applied to any trace."));
     GtkWidget *entry = g_object_new(GTK_TYPE_ENTRY, "activates-default", TRUE, NULL);
 
-    gtk_accessible_update_property(GTK_ACCESSIBLE(entry), GTK_ACCESSIBLE_PROPERTY_LABEL, _("View Name"), -1);
+    tl_widget_set_label(entry, _("View Name"));
     adw_message_dialog_set_extra_child(dialog, entry);
     adw_message_dialog_add_response(dialog, "save", _("_Save"));
     adw_message_dialog_set_default_response(dialog, "save");

@@ -155,14 +155,12 @@ static const TlGridModel model = {
 
 static TlGridColumn describe_column(const TlEventsResult *result, guint index)
 {
-    static const char *const figures[TL_N_FIGURES] = {N_("Count"), N_("Sum"), N_("Mean"), N_("p50"),
-                                                      N_("p95"),   N_("p99"), N_("Max")};
     const TlEventColumn *source = tl_events_result_get_column(result, index);
 
     if (!source) {
         TlFigure figure = index - tl_groups_get_n_columns(result->groups);
 
-        return (TlGridColumn){_(figures[figure]), TL_GRID_SORTABLE | TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST,
+        return (TlGridColumn){tl_figure_get_title(figure), TL_GRID_SORTABLE | TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST,
                               figure == TL_FIGURE_COUNT ? 130 : 0};
     }
 

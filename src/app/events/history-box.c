@@ -1,6 +1,7 @@
 #include "app/events/history-box.h"
 
 #include "app/settings.h"
+#include "app/widgets.h"
 #include "base/errors.h"
 
 #define GROUP "history"
@@ -46,10 +47,7 @@ static void update_arrow(TlHistoryBox *self)
 static gboolean show_entries(TlHistoryBox *self)
 {
     g_auto(GStrv) entries = dup_entries(self);
-    GtkWidget *row;
-
-    while ((row = gtk_widget_get_first_child(self->list)))
-        gtk_list_box_remove(GTK_LIST_BOX(self->list), row);
+    tl_widget_remove_children(self->list);
     for (guint i = 0; entries[i] && i < MAX_ENTRIES; i++)
         gtk_list_box_append(GTK_LIST_BOX(self->list),
                             g_object_new(GTK_TYPE_LABEL, "label", entries[i], "xalign", 0.0, "single-line-mode", TRUE,
@@ -95,8 +93,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
     switch (id) {
     case PROP_LABEL:
         gtk_label_set_text(GTK_LABEL(self->label), g_value_get_string(value));
-        gtk_accessible_update_property(GTK_ACCESSIBLE(self->entry), GTK_ACCESSIBLE_PROPERTY_LABEL,
-                                       g_value_get_string(value), -1);
+        tl_widget_set_label(self->entry, g_value_get_string(value));
         break;
     case PROP_HINT:
         gtk_entry_set_placeholder_text(GTK_ENTRY(self->entry), g_value_get_string(value));

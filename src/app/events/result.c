@@ -7,7 +7,7 @@ static void clear_result(gpointer data)
 {
     TlEventsResult *result = data;
 
-    g_clear_pointer(&result->groups, tl_groups_unref);
+    g_clear_pointer(&result->groups, tl_groups_free);
     g_clear_pointer(&result->columns, tl_event_columns_unref);
     g_clear_pointer(&result->rows, tl_row_set_unref);
     g_clear_pointer(&result->matched, tl_row_set_unref);

@@ -236,57 +236,15 @@ void tl_grid_choose_sort(TlGrid *self, guint column, gboolean descending)
     g_signal_emit_by_name(self, "sort-changed");
 }
 
-GVariant *tl_grid_save_arrangement(TlGrid *self)
+void tl_grid_reset_columns(TlGrid *self)
 {
-    GVariantBuilder builder;
-
-    g_variant_builder_init(&builder, G_VARIANT_TYPE(TL_GRID_ARRANGEMENT_TYPE));
-    for (guint i = 0; i < self->order->len; i++) {
-        const TlGridTrack *track = g_ptr_array_index(self->order, i);
-
-        g_variant_builder_add(&builder, "(sib)", track->title, track->user_width, track->hidden);
-    }
-    return g_variant_builder_end(&builder);
-}
-
-static gboolean has_title(gconstpointer track, gconstpointer title)
-{
-    return g_str_equal(((const TlGridTrack *)track)->title, title);
-}
-
-void tl_grid_restore_arrangement(TlGrid *self, GVariant *arrangement)
-{
-    g_autoptr(GPtrArray) left = g_ptr_array_new();
-    gboolean any_shown = FALSE;
-
-    g_ptr_array_extend(left, self->tracks, NULL, NULL);
     g_ptr_array_set_size(self->order, 0);
-    for (gsize i = 0; arrangement && i < g_variant_n_children(arrangement); i++) {
-        const char *title;
-        int width;
-        gboolean hidden;
-        guint index;
-
-        g_variant_get_child(arrangement, i, "(&sib)", &title, &width, &hidden);
-        if (!g_ptr_array_find_with_equal_func(left, title, has_title, &index))
-            continue;
-
-        TlGridTrack *track = g_ptr_array_steal_index(left, index);
-        track->hidden = hidden;
-        any_shown |= !hidden;
-        tl_grid_resize_column(self, track, width);
+    for (guint i = 0; i < self->tracks->len; i++) {
+        TlGridTrack *track = g_ptr_array_index(self->tracks, i);
+        track->hidden = (track->flags & TL_GRID_HIDDEN) != 0;
+        tl_grid_resize_column(self, track, 0);
         g_ptr_array_add(self->order, track);
     }
-    for (guint i = 0; i < left->len; i++) {
-        TlGridTrack *track = g_ptr_array_index(left, i);
-
-        track->hidden = (track->flags & TL_GRID_HIDDEN) != 0;
-        any_shown |= !track->hidden;
-        tl_grid_resize_column(self, track, 0);
-        g_ptr_array_insert(self->order, (int)MIN(track->number, self->order->len), track);
-    }
-    if (!any_shown && self->order->len > 0)
-        ((TlGridTrack *)g_ptr_array_index(self->order, 0))->hidden = FALSE;
     self->needs_fit = TRUE;
     list_shown(self);
 }

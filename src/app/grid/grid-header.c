@@ -1,6 +1,8 @@
 /* The row of column titles: a click sorts, a drag moves a column, and a drag of an edge resizes it. */
 #include "app/grid/grid-private.h"
 
+#include "app/widgets.h"
+
 #include <math.h>
 
 enum {
@@ -204,7 +206,7 @@ static void tl_grid_header_init(TlGridHeader *self)
     gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(drag));
     gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(click));
     gtk_widget_add_controller(GTK_WIDGET(self), motion);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_LABEL, _("Column Titles"), -1);
+    tl_widget_set_label(self, _("Column Titles"));
 }
 
 GtkWidget *tl_grid_header_new(TlGrid *grid)
@@ -229,6 +231,6 @@ void tl_grid_header_add(GtkWidget *header, TlGridTrack *track, const char *toolt
     gtk_box_append(GTK_BOX(track->heading), is_number ? label : track->arrow);
     if (track->flags & TL_GRID_SORTABLE)
         gtk_widget_add_css_class(track->heading, "sortable");
-    gtk_accessible_update_property(GTK_ACCESSIBLE(track->heading), GTK_ACCESSIBLE_PROPERTY_LABEL, track->title, -1);
+    tl_widget_set_label(track->heading, track->title);
     gtk_widget_set_parent(track->heading, header);
 }

@@ -70,7 +70,7 @@ static void on_show(GtkWidget *widget, const char *name, GVariant *column)
 
 static void on_reset(GtkWidget *widget, const char *name, GVariant *parameter)
 {
-    tl_grid_restore_arrangement(TL_GRID(widget), NULL);
+    tl_grid_reset_columns(TL_GRID(widget));
     g_signal_emit_by_name(widget, "columns-changed");
     g_signal_emit_by_name(widget, "columns-reset");
 }

@@ -88,7 +88,6 @@ double tl_grid_get_row_y(TlGrid *self, guint64 row);
 guint64 tl_grid_find_row(TlGrid *self, double y);              /* may be past the last */
 GtkWidget *tl_grid_find_row_widget(TlGrid *self, guint64 row); /* or NULL */
 void tl_grid_reveal_cursor(TlGrid *self);
-void tl_grid_redraw_rows(TlGrid *self);
 
 /* grid-columns.c */
 void tl_grid_init_columns(TlGrid *self);
@@ -97,6 +96,7 @@ guint tl_grid_find_place(TlGrid *self, double x);                    /* the near
 void tl_grid_resize_column(TlGrid *self, TlGridTrack *track, int width);
 void tl_grid_fit_column(TlGrid *self, TlGridTrack *track);
 void tl_grid_move_column(TlGrid *self, TlGridTrack *track, guint place);
+void tl_grid_reset_columns(TlGrid *self);
 void tl_grid_choose_sort(TlGrid *self, guint column, gboolean descending);
 
 /* grid-header.c */
@@ -127,6 +127,9 @@ typedef enum {
 void tl_grid_move_cursor(TlGrid *self, TlGridCell cell, TlGridSelect how);
 void tl_grid_trim_selection(TlGrid *self);
 void tl_grid_focus_cursor(TlGrid *self);
+
+/* grid-copy.c: puts the selection on the clipboard, under its titles if it spans both rows and columns */
+void tl_grid_copy(TlGrid *self);
 
 /* grid-input.c */
 void tl_grid_init_input(TlGrid *self);

@@ -56,7 +56,7 @@ GtkWidget *tl_grid_find_row_widget(TlGrid *self, guint64 row)
     return tl_grid_row_get_index(widget) == row ? widget : NULL;
 }
 
-void tl_grid_redraw_rows(TlGrid *self)
+static void redraw_rows(TlGrid *self)
 {
     for (guint i = 0; i < self->rows->len; i++)
         gtk_widget_queue_draw(g_ptr_array_index(self->rows, i));
@@ -104,7 +104,7 @@ static void configure_columns(TlGrid *self, int width)
     int total;
 
     if (tl_grid_place_columns(self, width, &total))
-        tl_grid_redraw_rows(self);
+        redraw_rows(self);
     total = MAX(total, width);
     gtk_adjustment_configure(self->adjustments[GTK_ORIENTATION_HORIZONTAL],
                              MIN(tl_grid_get_scroll_x(self), total - width), 0, total, 40, width * 0.9, width);
@@ -239,14 +239,14 @@ static gboolean focus(GtkWidget *widget, GtkDirectionType direction)
 static void state_flags_changed(GtkWidget *widget, GtkStateFlags previous)
 {
     if ((previous ^ gtk_widget_get_state_flags(widget)) & GTK_STATE_FLAG_FOCUS_WITHIN && TL_GRID(widget)->rows)
-        tl_grid_redraw_rows(TL_GRID(widget));
+        redraw_rows(TL_GRID(widget));
     GTK_WIDGET_CLASS(tl_grid_parent_class)->state_flags_changed(widget, previous);
 }
 
 static void on_scrolled(GtkAdjustment *adjustment, TlGrid *self)
 {
     if (adjustment == self->adjustments[GTK_ORIENTATION_HORIZONTAL])
-        tl_grid_redraw_rows(self);
+        redraw_rows(self);
     if (!self->allocating)
         tl_grid_queue_layout(self);
 }

@@ -140,9 +140,6 @@ guint64 tl_grid_count_selected_cells(TlGrid *self);
 /* TlCellBands, which hold the model's column numbers in the order shown. */
 GArray *tl_grid_dup_selection(TlGrid *self);
 
-/* Puts the selection on the clipboard as tab-separated text, under its titles if it spans both rows and columns. */
-void tl_grid_copy(TlGrid *self);
-
 guint64 tl_grid_get_top_row(TlGrid *self);
 void tl_grid_set_top_row(TlGrid *self, guint64 row); /* or as near as the last page allows */
 gboolean tl_grid_is_at_end(TlGrid *self);
@@ -150,9 +147,3 @@ gboolean tl_grid_is_at_end(TlGrid *self);
 /* The guint numbers of the columns that are not hidden, from left to right. */
 GArray *tl_grid_dup_shown_columns(TlGrid *self);
 void tl_grid_set_column_hidden(TlGrid *self, guint column, gboolean hidden);
-
-/* The user's arrangement, to keep in settings: each column's title, width (0 if automatic) and whether it is hidden,
- * from left to right. Unknown titles are passed over, and NULL undoes every change. */
-#define TL_GRID_ARRANGEMENT_TYPE "a(sib)"
-GVariant *tl_grid_save_arrangement(TlGrid *self); /* floating */
-void tl_grid_restore_arrangement(TlGrid *self, GVariant *arrangement);

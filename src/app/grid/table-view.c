@@ -4,6 +4,7 @@
 #include "app/grid/table-rows.h"
 #include "app/job.h"
 #include "app/view.h"
+#include "app/widgets.h"
 #include "base/text.h"
 
 struct _TlTableView {
@@ -21,8 +22,6 @@ struct _TlTableView {
     gboolean descending;
     gboolean has_wanted_id;
     guint64 wanted_id;
-    const TlTablePainter *painter;
-    gpointer painter_data;
 };
 
 G_DEFINE_FINAL_TYPE(TlTableView, tl_table_view, ADW_TYPE_BIN)
@@ -38,23 +37,6 @@ static gboolean append_cell(gpointer data, guint64 row, guint column, GString *o
     return TRUE;
 }
 
-static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
-{
-    TlTableView *self = data;
-
-    if (self->painter && self->painter->style_row)
-        self->painter->style_row(self->painter_data, self->rows->table, get_table_row(self, row), style);
-}
-
-static gboolean draw_cell(gpointer data, guint64 row, guint column, const TlGridCanvas *canvas)
-{
-    TlTableView *self = data;
-
-    return self->painter && self->painter->draw_cell &&
-           self->painter->draw_cell(self->painter_data, self->rows->table, get_table_row(self, row),
-                                    g_array_index(self->rows->columns, guint, column), canvas);
-}
-
 static gpointer open_reader(gpointer data)
 {
     return tl_table_rows_ref(TL_TABLE_VIEW(data)->rows);
@@ -68,8 +50,6 @@ static gboolean read_cell(gpointer reader, guint64 row, guint column, GString *o
 
 static const TlGridModel model = {
     .append_cell = append_cell,
-    .style_row = style_row,
-    .draw_cell = draw_cell,
     .open_reader = open_reader,
     .read_cell = read_cell,
     .close_reader = (GDestroyNotify)tl_table_rows_unref,
@@ -310,7 +290,7 @@ void tl_table_view_set_title(TlTableView *self, const char *title)
 {
     g_free(self->title);
     self->title = g_strdup(title);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(self->grid), GTK_ACCESSIBLE_PROPERTY_LABEL, title, -1);
+    tl_widget_set_label(self->grid, title);
 }
 
 static gboolean have_same_columns(const TlTable *a, const TlTable *b)
@@ -341,6 +321,7 @@ static void show_columns(TlTableView *self)
     g_autoptr(GArray) numbers = tl_table_rows_list_columns(self->table);
     g_autofree TlGridColumn *columns = g_new0(TlGridColumn, numbers->len);
     TlGridColumn *last_text = NULL;
+    guint sorted = TL_GRID_NO_COLUMN;
 
     for (guint i = 0; i < numbers->len; i++) {
         guint number = g_array_index(numbers, guint, i);
@@ -348,6 +329,8 @@ static void show_columns(TlTableView *self)
 
         columns[i].title = tl_table_column_get_title(&tl_table_get_columns(self->table)[number]);
         columns[i].flags = TL_GRID_SORTABLE;
+        if ((int)number == self->sort)
+            sorted = i;
         if (tl_cell_kind_is_numeric(kind))
             columns[i].flags |= TL_GRID_NUMBER | (kind != TL_CELL_INTEGER ? TL_GRID_DESCENDING_FIRST : 0);
         else if (kind != TL_CELL_BOOLEAN)
@@ -356,6 +339,7 @@ static void show_columns(TlTableView *self)
     if (last_text)
         last_text->flags |= TL_GRID_EXPAND;
     tl_grid_set_columns(self->grid, columns, numbers->len);
+    tl_grid_set_sort(self->grid, sorted, self->descending);
 }
 
 void tl_table_view_set_table(TlTableView *self, TlTable *table)
@@ -375,8 +359,7 @@ void tl_table_view_set_table(TlTableView *self, TlTable *table)
     }
     if (table && (!alike || tl_table_get_n_rows(old) == 0)) {
         show_columns(self);
-        tl_table_view_sort(self, self->sort >= 0 ? tl_table_get_columns(table)[self->sort].key : NULL,
-                           self->descending);
+        arrange(self, FALSE);
     } else {
         arrange(self, TRUE);
     }
@@ -385,23 +368,6 @@ void tl_table_view_set_table(TlTableView *self, TlTable *table)
 TlTable *tl_table_view_get_table(TlTableView *self)
 {
     return self->rows ? self->rows->table : self->table;
-}
-
-void tl_table_view_sort(TlTableView *self, const char *key, gboolean descending)
-{
-    g_return_if_fail(self->table != NULL);
-
-    g_autoptr(GArray) columns = tl_table_rows_list_columns(self->table);
-    guint shown = TL_GRID_NO_COLUMN;
-
-    self->sort = key ? tl_table_find_column(self->table, key) : -1;
-    self->descending = descending;
-    for (guint i = 0; i < columns->len; i++) {
-        if ((int)g_array_index(columns, guint, i) == self->sort)
-            shown = i;
-    }
-    tl_grid_set_sort(self->grid, shown, descending);
-    arrange(self, FALSE);
 }
 
 int tl_table_view_get_current_row(TlTableView *self)
@@ -441,11 +407,4 @@ TlGrid *tl_table_view_get_grid(TlTableView *self)
 void tl_table_view_add_control(TlTableView *self, GtkWidget *control)
 {
     gtk_box_append(self->controls, control);
-}
-
-void tl_table_view_set_painter(TlTableView *self, const TlTablePainter *painter, gpointer data)
-{
-    self->painter = painter;
-    self->painter_data = data;
-    tl_grid_refresh(self->grid);
 }

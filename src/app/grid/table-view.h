@@ -29,9 +29,6 @@ void tl_table_view_set_table(TlTableView *self, TlTable *table);
 /* The table that row numbers refer to: the last one, until a new one has been sorted. */
 TlTable *tl_table_view_get_table(TlTableView *self);
 
-/* By a column's key, which the table that is set must have; NULL gives the table's own order. */
-void tl_table_view_sort(TlTableView *self, const char *key, gboolean descending);
-
 /* The row of the cursor, or -1. */
 int tl_table_view_get_current_row(TlTableView *self);
 
@@ -45,11 +42,3 @@ TlGrid *tl_table_view_get_grid(TlTableView *self);
 
 /* Puts a control of the owner's in the bar, after the filter box. */
 void tl_table_view_add_control(TlTableView *self, GtkWidget *control);
-
-/* As in TlGridModel. Either function may be NULL, and `data` is lent. */
-typedef struct {
-    void (*style_row)(gpointer data, const TlTable *table, guint row, TlGridRowStyle *style);
-    gboolean (*draw_cell)(gpointer data, const TlTable *table, guint row, guint column, const TlGridCanvas *canvas);
-} TlTablePainter;
-
-void tl_table_view_set_painter(TlTableView *self, const TlTablePainter *painter, gpointer data);

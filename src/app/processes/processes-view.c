@@ -1,5 +1,6 @@
 /* Processes: a table of them, from which each other view can be opened on one. */
 #include "analysis/processes.h"
+#include "app/destinations.h"
 #include "app/grid/table-view.h"
 #include "app/job.h"
 #include "app/view.h"
@@ -50,11 +51,9 @@ static void update_action(GtkWidget *widget, const char *action, GVariant *unuse
     update(TL_VIEW(widget));
 }
 
-/* Were each growth to restart the job, that of a large collection might never end. */
 static void trace_changed(TlView *view, TlTraceChange change)
 {
-    if (change != TL_TRACE_GROWN || !tl_job_is_running(view, &list_job) ||
-        tl_trace_is_finished(tl_view_get_trace(view)))
+    if (!tl_view_spares_job(view, change, &list_job))
         update(view);
 }
 
@@ -85,17 +84,10 @@ static void row_activated(TlProcessesView *self, guint row)
 
 static void fill_menu(TlProcessesView *self)
 {
-    static const char *const ids[] = {"events",     "timeline", "cpu-stacks", "thread-time-stacks",
-                                      "any-stacks", "requests", "gc"};
-    g_menu_remove_all(self->menu);
-    for (guint i = 0; i < G_N_ELEMENTS(ids); i++) {
-        if (tl_view_is_offered(ids[i], tl_view_get_trace(TL_VIEW(self)))) {
-            /* Translators: %s is a view, such as Events. */
-            g_autofree char *label = g_strdup_printf(_("Open %s"), _(tl_view_info_find(ids[i])->title));
-            g_autofree char *action = g_strconcat("processes.show::", ids[i], NULL);
-            g_menu_append(self->menu, label, action);
-        }
-    }
+    TlTrace *trace = tl_view_get_trace(TL_VIEW(self));
+    tl_destinations_fill_menu(self->menu, trace, "processes.show");
+    tl_destinations_add(self->menu, trace, "processes.show", "requests");
+    tl_destinations_add(self->menu, trace, "processes.show", "gc");
 }
 
 static gboolean tl_processes_view_grab_focus(GtkWidget *widget)

@@ -1,4 +1,4 @@
-/* One read-only SQL statement over a trace (docs/queries.md). It runs in a database of its own that has nothing but
+/* One read-only SQL statement over a trace (docs/sql.md). It runs in a database of its own that has nothing but
  * virtual tables, and can reach no file. One thread at a time uses it. */
 #pragma once
 
