@@ -83,29 +83,40 @@ static char *dup_process_pattern(TlTrace *trace, guint32 index)
     return g_strchug(g_strdup_printf("%s (%" G_GINT64_FORMAT ")", name, process->pid));
 }
 
+static TlFilter *new_filter(TlTrace *trace, const TlTarget *target)
+{
+    TlFilter *filter = target->filter ? tl_filter_copy(target->filter) : tl_filter_new();
+    if (target->type_names) {
+        g_strfreev(filter->type_names);
+        filter->type_names = g_strdupv((GStrv)target->type_names);
+    }
+    if (target->query)
+        tl_events_replace_text(&filter->where, g_strdup(target->query));
+    if (target->thread)
+        filter->thread = target->thread;
+    if (target->process)
+        tl_events_replace_text(&filter->process, dup_process_pattern(trace, target->process));
+    if (target->activity)
+        tl_events_replace_text(&filter->activity, tl_target_dup_activity_key(target));
+    return filter;
+}
+
 void tl_events_go_to(TlView *view, const TlTarget *target)
 {
     TlEventsView *self = TL_EVENTS_VIEW(view);
     gboolean asks_more = target->process || target->thread || target->activity || target->has_event ||
-                         target->type_names || target->query;
+                         target->type_names || target->query || target->filter;
 
     /* A range alone has come through the document already. */
     if (!asks_more && (self->result || !target->has_range))
         return;
 
     TlSavedView *query = tl_saved_view_new();
-    TlFilter *filter = query->filter;
-    filter->type_names = g_strdupv((GStrv)target->type_names);
-    filter->where = g_strdup(target->query);
-    filter->thread = target->thread;
-    if (target->process)
-        filter->process = dup_process_pattern(tl_view_get_trace(view), target->process);
-    if (target->activity)
-        filter->activity = tl_target_dup_activity_key(target);
-    if (target->has_range || !target->has_event) {
-        filter->start = self->query->filter->start;
-        filter->end = self->query->filter->end;
-    }
+    tl_filter_free(query->filter);
+    query->filter = new_filter(tl_view_get_trace(view), target);
+    gboolean keeps_range = target->has_range || !target->has_event;
+    query->filter->start = keeps_range ? self->query->filter->start : TL_NO_TIME;
+    query->filter->end = keeps_range ? self->query->filter->end : TL_NO_TIME;
     tl_events_run(
         self, query,
         (TlEventsRun){target->has_event ? TL_PLACE_EVENT : TL_PLACE_TOP, target->position, .recalls_columns = TRUE});
