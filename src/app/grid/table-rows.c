@@ -9,6 +9,7 @@ static void clear_rows(gpointer data)
     TlTableRows *rows = data;
 
     tl_table_unref(rows->table);
+    tl_table_unref(rows->for_programs);
     g_array_unref(rows->rows);
     g_array_unref(rows->columns);
 }
@@ -54,8 +55,8 @@ static gboolean matches(const TlTableRows *rows, guint row, TlRegex *regex, GStr
     return FALSE;
 }
 
-TlTableRows *tl_table_rows_new(TlTable *table, const char *filter, int sort, gboolean descending, const TlTask *task,
-                               GError **error)
+TlTableRows *tl_table_rows_new(TlTable *table, TlTable *for_programs, const char *filter, int sort, gboolean descending,
+                               const TlTask *task, GError **error)
 {
     gboolean inverted = filter[0] == '!';
     g_autoptr(TlRegex) regex = NULL;
@@ -71,7 +72,7 @@ TlTableRows *tl_table_rows_new(TlTable *table, const char *filter, int sort, gbo
     g_autoptr(TlTableRows) rows = g_atomic_rc_box_new(TlTableRows);
     guint count = tl_table_get_n_rows(table);
 
-    *rows = (TlTableRows){tl_table_ref(table), g_array_new(FALSE, FALSE, sizeof(guint32)),
+    *rows = (TlTableRows){tl_table_ref(table), tl_table_ref(for_programs), g_array_new(FALSE, FALSE, sizeof(guint32)),
                           tl_table_rows_list_columns(table)};
     for (guint i = 0; i < count; i++) {
         guint32 row = order ? order[i] : i;
@@ -99,14 +100,14 @@ gboolean tl_table_rows_save(const TlTableRows *rows, const char *path, const TlT
     if (!file)
         return FALSE;
 
-    guint n_columns = tl_table_get_n_columns(rows->table);
+    guint n_columns = tl_table_get_n_columns(rows->for_programs);
     g_autofree TlCell *cells = g_new(TlCell, n_columns);
     g_autoptr(TlTableOutput) output =
-        tl_table_output_new(file->fd, path, TL_FORMAT_CSV, tl_table_get_columns(rows->table), n_columns);
+        tl_table_output_new(file->fd, path, TL_FORMAT_CSV, tl_table_get_columns(rows->for_programs), n_columns);
 
     for (guint i = 0; i < rows->rows->len; i++) {
         for (guint column = 0; column < n_columns; column++)
-            cells[column] = tl_table_get_cell(rows->table, g_array_index(rows->rows, guint32, i), column);
+            cells[column] = tl_table_get_cell(rows->for_programs, g_array_index(rows->rows, guint32, i), column);
         if (!tl_task_step(task, i, rows->rows->len, error) || !tl_table_output_add_row(output, cells, error))
             return FALSE;
     }

@@ -7,14 +7,15 @@
 
 typedef struct {
     TlTable *table;
-    GArray *rows;    /* guint32 */
-    GArray *columns; /* guint */
+    TlTable *for_programs; /* the same rows, as they are saved */
+    GArray *rows;          /* guint32 */
+    GArray *columns;       /* guint */
 } TlTableRows;
 
 /* `filter` is a regular expression against any cell, inverted by a leading !; an unfinished one is taken literally.
  * `sort` is a column of the table, or -1. */
-TlTableRows *tl_table_rows_new(TlTable *table, const char *filter, int sort, gboolean descending, const TlTask *task,
-                               GError **error);
+TlTableRows *tl_table_rows_new(TlTable *table, TlTable *for_programs, const char *filter, int sort, gboolean descending,
+                               const TlTask *task, GError **error);
 TlTableRows *tl_table_rows_ref(TlTableRows *rows);
 void tl_table_rows_unref(TlTableRows *rows);
 

@@ -17,6 +17,7 @@ struct _TlTableView {
 
     char *title;
     TlTable *table;
+    TlTable *for_programs;
     TlTableRows *rows; /* those on show, which may still be of the table before */
     int sort;          /* a column of `table`, or -1 */
     gboolean descending;
@@ -57,6 +58,7 @@ static const TlGridModel model = {
 
 typedef struct {
     TlTable *table;
+    TlTable *for_programs;
     char *filter;
     int sort;
     gboolean descending;
@@ -68,6 +70,7 @@ static void free_arrangement(gpointer data)
     Arrangement *arrangement = data;
 
     tl_table_unref(arrangement->table);
+    tl_table_unref(arrangement->for_programs);
     g_free(arrangement->filter);
     g_free(arrangement);
 }
@@ -76,8 +79,8 @@ static gpointer run_arrangement(gpointer input, const TlTask *task, GError **err
 {
     const Arrangement *arrangement = input;
 
-    return tl_table_rows_new(arrangement->table, arrangement->filter, arrangement->sort, arrangement->descending, task,
-                             error);
+    return tl_table_rows_new(arrangement->table, arrangement->for_programs, arrangement->filter, arrangement->sort,
+                             arrangement->descending, task, error);
 }
 
 static guint64 find_id(TlTableView *self, guint64 id)
@@ -142,8 +145,12 @@ static void arrange(TlTableView *self, gboolean keeps_place)
         return;
 
     Arrangement *arrangement = g_new(Arrangement, 1);
-    *arrangement = (Arrangement){tl_table_ref(self->table), g_strdup(gtk_editable_get_text(self->filter)), self->sort,
-                                 self->descending, keeps_place};
+    *arrangement = (Arrangement){tl_table_ref(self->table),
+                                 tl_table_ref(self->for_programs),
+                                 g_strdup(gtk_editable_get_text(self->filter)),
+                                 self->sort,
+                                 self->descending,
+                                 keeps_place};
     tl_job_start(self, &arrange_job, _("Sorting…"), arrangement);
 }
 
@@ -241,6 +248,7 @@ static void dispose(GObject *object)
     gtk_widget_dispose_template(GTK_WIDGET(self), TL_TYPE_TABLE_VIEW);
     g_clear_pointer(&self->title, g_free);
     g_clear_pointer(&self->table, tl_table_unref);
+    g_clear_pointer(&self->for_programs, tl_table_unref);
     g_clear_pointer(&self->rows, tl_table_rows_unref);
     G_OBJECT_CLASS(tl_table_view_parent_class)->dispose(object);
 }
@@ -344,10 +352,17 @@ static void show_columns(TlTableView *self)
 
 void tl_table_view_set_table(TlTableView *self, TlTable *table)
 {
+    tl_table_view_set_tables(self, table, table);
+}
+
+void tl_table_view_set_tables(TlTableView *self, TlTable *table, TlTable *for_programs)
+{
     g_autoptr(TlTable) old = self->table;
+    g_autoptr(TlTable) old_for_programs = self->for_programs;
     gboolean alike = have_same_columns(old, table);
 
     self->table = table ? tl_table_ref(table) : NULL;
+    self->for_programs = table ? tl_table_ref(for_programs) : NULL;
     if (!alike) {
         tl_job_drop(self, &arrange_job);
         tl_grid_reset(self->grid, 0);

@@ -26,6 +26,9 @@ void tl_table_view_set_title(TlTableView *self, const char *title);
  * and the place stay, and the cursor stays on the row with the same id. */
 void tl_table_view_set_table(TlTableView *self, TlTable *table);
 
+/* The same, but Save as CSV writes `for_programs`, which has the same rows and no translated labels. */
+void tl_table_view_set_tables(TlTableView *self, TlTable *table, TlTable *for_programs);
+
 /* The table that row numbers refer to: the last one, until a new one has been sorted. */
 TlTable *tl_table_view_get_table(TlTableView *self);
 
