@@ -72,11 +72,16 @@ static void add_built_ins(GPtrArray *lines, TlEventReader *reader, const TlTimeS
     }
 }
 
+static gboolean stands_in(const TlComputedColumn *column, const TlEventReader *reader)
+{
+    return column->stands_in && column->applies(reader->trace, tl_event_reader_get_type(reader));
+}
+
 static void add_stand_ins(GPtrArray *lines, TlEventReader *reader)
 {
     for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++) {
         const TlComputedColumn *column = *each;
-        if (!column->stands_in || !column->applies(reader->trace, tl_event_reader_get_type(reader)))
+        if (!stands_in(column, reader))
             continue;
         gconstpointer state = column->prepare(reader->trace, NULL, NULL);
         TlDatum datum = state != NULL ? column->get(state, reader) : (TlDatum){0};
@@ -114,13 +119,17 @@ static void add_type(GPtrArray *lines, const TlType *type)
             add_line(lines, wpp[i][0], g_strdup(wpp[i][1]), 0);
 }
 
-TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTimeStyle *style, GError **error)
+TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTimeStyle *style, const TlTask *task,
+                                    GError **error)
 {
     g_autoptr(TlEventReader) reader = tl_event_reader_new(trace);
     if (!tl_event_reader_seek(reader, position, TL_BLOCK_ALL)) {
         tl_fail(error, TL_ERROR_DAMAGED, _("This event lies in a damaged part of the trace"));
         return NULL;
     }
+    for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++)
+        if (stands_in(*each, reader) && (*each)->prepare(trace, task, error) == NULL)
+            return NULL;
     return tl_event_detail_new(reader, style);
 }
 

@@ -18,8 +18,9 @@ typedef struct {
     gboolean cut;      /* the payload ended before its layout did */
 } TlEventDetail;
 
-/* `style` may be NULL. Computed columns are left out, as they could take long. */
-TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTimeStyle *style, GError **error);
+/* `style` may be NULL. Of the computed columns it has only those that stand in for a field. */
+TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTimeStyle *style, const TlTask *task,
+                                    GError **error);
 
 /* The same for the reader's event, whose block is loaded whole. */
 TlEventDetail *tl_event_detail_new(TlEventReader *reader, const TlTimeStyle *style);

@@ -139,13 +139,13 @@ static gboolean write_sorted(Writing *writing, const char *sort, guint64 limit, 
         if (rows == NULL)
             return FALSE;
     }
-    g_autoptr(TlSorter) sorter = tl_sorter_new();
+    g_autoptr(TlSorter) sorter = tl_sorter_new(writing->task);
     g_autoptr(GString) pending = g_string_new(NULL);
     writing->sorter = sorter;
     writing->pending = pending;
     return tl_row_set_scan_range(rows, 0, limit, writing->order->needs | tl_event_format_get_needs(writing->format),
                                  add_records, writing, writing->task, error) &&
-           tl_sorter_drain(sorter, write_record, writing, writing->task, error) &&
+           tl_sorter_drain(sorter, write_record, writing, error) &&
            tl_table_output_add_formatted(writing->output, pending, error);
 }
 

@@ -125,13 +125,13 @@ static gboolean fold_record(const guint8 *record, gsize size, gpointer data, GEr
 static gboolean fold_groups(const TlGroups *groups, TlRowSet *rows, TlSorter *ordered, const TlTask *task,
                             GError **error)
 {
-    g_autoptr(TlSorter) sorter = tl_sorter_new();
+    g_autoptr(TlSorter) sorter = tl_sorter_new(task);
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) order = g_string_new(NULL);
     g_autoptr(GString) texts = g_string_new(NULL);
     Folding folding = {groups, ordered, key, order, texts};
     return tl_group_scan(rows, &groups->grouping, sorter, task, error) &&
-           tl_sorter_drain(sorter, fold_record, &folding, task, error) && end_group(&folding, error);
+           tl_sorter_drain(sorter, fold_record, &folding, error) && end_group(&folding, error);
 }
 
 static gboolean keep_group(const guint8 *record, gsize size, gpointer data, GError **error)
@@ -224,8 +224,8 @@ TlGroups *tl_groups_new(TlRowSet *rows, const TlGroupRequest *request, TlInputPl
         if (!tl_event_column_prepare(grouping->columns->pdata[i], task, error))
             return NULL;
 
-    g_autoptr(TlSorter) ordered = tl_sorter_new();
-    if (!fold_groups(groups, rows, ordered, task, error) || !tl_sorter_drain(ordered, keep_group, groups, task, error))
+    g_autoptr(TlSorter) ordered = tl_sorter_new(task);
+    if (!fold_groups(groups, rows, ordered, task, error) || !tl_sorter_drain(ordered, keep_group, groups, error))
         return NULL;
     return g_steal_pointer(&groups);
 }

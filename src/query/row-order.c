@@ -61,12 +61,12 @@ TlRowSet *tl_row_set_sort(TlRowSet *rows, const char *sort, TlInputPlace *place,
     if (tl_sort_order_is_time(order))
         return g_steal_pointer(&sorted);
 
-    g_autoptr(TlSorter) sorter = tl_sorter_new();
+    g_autoptr(TlSorter) sorter = tl_sorter_new(task);
     if (!tl_row_set_scan(rows, order->needs, add_keys, &(Sorting){order, sorter}, task, error))
         return NULL;
     sorted->sort = g_strdup(sort);
     sorted->order = tl_spill_new(tl_spill_get_budget() / 4);
-    if (!tl_sorter_drain(sorter, keep_position, sorted->order, task, error) ||
+    if (!tl_sorter_drain(sorter, keep_position, sorted->order, error) ||
         !append_unreadable(sorted, order->needs, task, error))
         return NULL;
     return g_steal_pointer(&sorted);

@@ -5,7 +5,7 @@
 
 #define READ_SIZE (32 << 10)
 #define SMALL_SORT 12
-#define STEP_RECORDS 65536
+#define STEP_RECORDS 16384
 
 typedef struct {
     guint64 word; /* eight bytes of the record, as a number */
@@ -22,6 +22,7 @@ typedef struct {
 } Buffer;
 
 struct TlSorter {
+    const TlTask *task;
     guint n_buffers;
     Buffer *buffers;
     gsize budget; /* of each */
@@ -39,9 +40,10 @@ typedef struct {
     gsize used;      /* of `window` */
 } Run;
 
-TlSorter *tl_sorter_new(void)
+TlSorter *tl_sorter_new(const TlTask *task)
 {
     TlSorter *sorter = g_new(TlSorter, 1);
+    sorter->task = task;
     sorter->n_buffers = tl_task_get_n_workers();
     sorter->buffers = g_new(Buffer, sorter->n_buffers);
     sorter->budget = tl_spill_get_budget() / sorter->n_buffers;
@@ -117,10 +119,13 @@ static gboolean load_words(Entry *entries, gsize count, const guint8 *bytes, gsi
     return any;
 }
 
-/* Multikey quicksort, a word at a time. Only the smaller parts are recursed into, which bounds the stack. */
-static void sort_entries(Entry *entries, gsize count, const guint8 *bytes, gsize depth)
+/* Multikey quicksort, a word at a time. Only the smaller parts are recursed into, which bounds the stack.
+ * A cancelled task leaves the entries unsorted. */
+static void sort_entries(Entry *entries, gsize count, const guint8 *bytes, gsize depth, const TlTask *task)
 {
     while (count > SMALL_SORT) {
+        if (count >= STEP_RECORDS && !tl_task_check(task, NULL))
+            return;
         guint64 pivot = entries[tl_hash_mix(count, (guintptr)entries) % count].word;
         gsize less = partition(entries, count, pivot, FALSE);
         gsize equal = partition(entries + less, count - less, pivot, TRUE);
@@ -137,7 +142,7 @@ static void sort_entries(Entry *entries, gsize count, const guint8 *bytes, gsize
         largest = parts[2].count > parts[largest].count ? 2 : largest;
         for (guint i = 0; i < G_N_ELEMENTS(parts); i++)
             if (i != largest && parts[i].count > 1)
-                sort_entries(parts[i].entries, parts[i].count, bytes, parts[i].depth);
+                sort_entries(parts[i].entries, parts[i].count, bytes, parts[i].depth, task);
         entries = parts[largest].entries;
         count = parts[largest].count;
         depth = parts[largest].depth;
@@ -147,16 +152,19 @@ static void sort_entries(Entry *entries, gsize count, const guint8 *bytes, gsize
 
 static gboolean sort_buffer(guint item, guint worker, gpointer data, GError **error)
 {
-    const Buffer *buffer = &((TlSorter *)data)->buffers[item];
-    sort_entries((Entry *)buffer->entries->data, buffer->entries->len, (const guint8 *)buffer->bytes->str, 0);
-    return TRUE;
+    const TlSorter *sorter = data;
+    const Buffer *buffer = &sorter->buffers[item];
+    sort_entries((Entry *)buffer->entries->data, buffer->entries->len, (const guint8 *)buffer->bytes->str, 0,
+                 sorter->task);
+    return tl_task_check(sorter->task, error);
 }
 
-static gboolean write_run(Buffer *buffer, GError **error)
+static gboolean write_run(Buffer *buffer, const TlTask *task, GError **error)
 {
     for (guint i = 0; i < buffer->entries->len; i++) {
         const Entry *entry = &g_array_index(buffer->entries, Entry, i);
-        if (!tl_spill_append(buffer->file, &entry->size, sizeof entry->size, error) ||
+        if ((i % STEP_RECORDS == 0 && !tl_task_check(task, error)) ||
+            !tl_spill_append(buffer->file, &entry->size, sizeof entry->size, error) ||
             !tl_spill_append(buffer->file, buffer->bytes->str + entry->offset, entry->size, error))
             return FALSE;
     }
@@ -176,7 +184,7 @@ gboolean tl_sorter_add(TlSorter *sorter, guint worker, const GString *record, GE
     g_array_append_val(buffer->entries, entry);
     g_string_append_len(buffer->bytes, record->str, (gssize)record->len);
     return buffer->bytes->len + buffer->entries->len * sizeof entry < sorter->budget ||
-           (sort_buffer(worker, worker, sorter, error) && write_run(buffer, error));
+           (sort_buffer(worker, worker, sorter, error) && write_run(buffer, sorter->task, error));
 }
 
 /* Makes the window hold `size` bytes that are not used yet. */
@@ -261,8 +269,9 @@ static guint64 list_runs(const Buffer *buffer, GPtrArray *runs)
     return start + buffer->bytes->len + buffer->entries->len * sizeof(guint32);
 }
 
-gboolean tl_sorter_drain(TlSorter *sorter, TlSortedFunc func, gpointer data, const TlTask *task, GError **error)
+gboolean tl_sorter_drain(TlSorter *sorter, TlSortedFunc func, gpointer data, GError **error)
 {
+    const TlTask *task = sorter->task;
     if (!tl_task_parallel(task, sorter->n_buffers, sort_buffer, sorter, error))
         return FALSE;
     g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(free_run);

@@ -9,7 +9,8 @@
 
 typedef struct TlSorter TlSorter;
 
-TlSorter *tl_sorter_new(void);
+/* `task` is lent. Adding and draining both fail soon after it is cancelled. */
+TlSorter *tl_sorter_new(const TlTask *task);
 void tl_sorter_free(TlSorter *sorter);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSorter, tl_sorter_free)
@@ -21,7 +22,7 @@ gboolean tl_sorter_add(TlSorter *sorter, guint worker, const GString *record, GE
 typedef gboolean (*TlSortedFunc)(const guint8 *record, gsize size, gpointer data, GError **error);
 
 /* Gives every record to `func` in order, on this thread. Only tl_sorter_free() may follow. */
-gboolean tl_sorter_drain(TlSorter *sorter, TlSortedFunc func, gpointer data, const TlTask *task, GError **error);
+gboolean tl_sorter_drain(TlSorter *sorter, TlSortedFunc func, gpointer data, GError **error);
 
 /* A number of 48 bits, such as an event's position, in bytes that sort as it does. */
 #define TL_ORDINAL_SIZE 6

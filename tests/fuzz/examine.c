@@ -34,9 +34,10 @@ static void print_events(int fd, TlTrace *trace)
     tl_export_write(&(TlExport){rows, columns, TL_FORMAT_TABLE, EVENTS_TO_PRINT, "DURATION_MSEC"}, fd, "output", NULL,
                     NULL);
     g_autoptr(TlHistogram) histogram = tl_histogram_new(rows, TL_NO_TIME, TL_NO_TIME, 7, 3, NULL, NULL);
-    g_autoptr(TlEventDetail) detail = tl_trace_get_n_events(trace) > 0
-                                          ? tl_event_detail_read(trace, tl_trace_get_n_events(trace) / 2, NULL, NULL)
-                                          : NULL;
+    g_autoptr(TlEventDetail) detail =
+        tl_trace_get_n_events(trace) > 0
+            ? tl_event_detail_read(trace, tl_trace_get_n_events(trace) / 2, NULL, NULL, NULL)
+            : NULL;
     if (detail != NULL)
         g_free(tl_event_detail_dup_dump(detail));
 

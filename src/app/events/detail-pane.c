@@ -171,7 +171,7 @@ static gpointer read_detail(gpointer input, const TlTask *task, GError **error)
 {
     const Request *request = input;
 
-    return tl_event_detail_read(request->trace, request->position, &request->style, error);
+    return tl_event_detail_read(request->trace, request->position, &request->style, task, error);
 }
 
 static void show_detail(gpointer owner, gpointer detail, gpointer input)
