@@ -16,7 +16,7 @@ static void update(gpointer data)
 {
     TlJobBar *self = data;
     TlJobProgress progress;
-    gboolean shown = self->scope && tl_job_get_progress(self->scope, &progress) && progress.slow;
+    gboolean shown = self->scope && tl_job_get_progress(self->scope, &progress);
     gtk_widget_set_visible(GTK_WIDGET(self), shown);
     if (!shown)
         return;

@@ -178,12 +178,10 @@ gboolean tl_job_cancel_within(gpointer scope)
 
 gboolean tl_job_get_progress(gpointer scope, TlJobProgress *progress)
 {
-    for (GList *link = jobs; link; link = link->next) {
+    for (GList *link = g_list_last(jobs); link; link = link->prev) {
         Job *job = link->data;
-        if (is_shown_within(job, scope)) {
-            progress->label = job->label;
-            progress->fraction = atomic_load_explicit(&job->fraction, memory_order_relaxed);
-            progress->slow = g_get_monotonic_time() - job->started >= SLOW_US;
+        if (is_shown_within(job, scope) && g_get_monotonic_time() - job->started >= SLOW_US) {
+            *progress = (TlJobProgress){job->label, atomic_load_explicit(&job->fraction, memory_order_relaxed)};
             return TRUE;
         }
     }

@@ -44,10 +44,9 @@ gboolean tl_job_cancel_within(gpointer scope);
 typedef struct {
     const char *label;
     double fraction; /* below 0 until the job reports */
-    gboolean slow;   /* it has run for long enough that showing it is no flicker */
 } TlJobProgress;
 
-/* Describes the oldest job of the scope, or returns FALSE. */
+/* Describes the scope's newest job that has run for long enough to be no flicker, or returns FALSE. */
 gboolean tl_job_get_progress(gpointer scope, TlJobProgress *progress);
 
 /* Until the GObject `object` is disposed, calls `func` when any job starts or ends, and ten times a second between. */

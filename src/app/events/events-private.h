@@ -155,6 +155,7 @@ void tl_events_enable_actions(TlEventsView *self);
 
 /* events-timeline.c */
 void tl_events_init_timeline(TlEventsView *self);
+void tl_events_retry_timeline(TlEventsView *self); /* if Esc has cancelled it */
 
 /* events-find.c */
 void tl_events_init_find(TlEventsView *self);

@@ -40,6 +40,7 @@ void tl_events_update(TlEventsView *self)
         if (!share_types(query->filter, self->query->filter))
             g_clear_pointer(&query->columns, g_free);
     }
+    tl_events_retry_timeline(self);
     tl_events_run(self, query, how);
     if (typed_columns)
         tl_events_remember_columns(self);

@@ -68,6 +68,12 @@ static void change_shown(GSimpleAction *action, GVariant *shown, gpointer data)
     gtk_widget_set_visible(gtk_paned_get_start_child(self->above_rows), g_variant_get_boolean(shown));
 }
 
+void tl_events_retry_timeline(TlEventsView *self)
+{
+    GtkWidget *area = gtk_paned_get_start_child(self->above_rows);
+    g_action_group_activate_action(tl_timeline_area_get_actions(TL_TIMELINE_AREA(area)), "update", NULL);
+}
+
 void tl_events_init_timeline(TlEventsView *self)
 {
     GtkWidget *area = tl_timeline_area_new(tl_events_get_document(self), TRUE);
