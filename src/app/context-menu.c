@@ -84,12 +84,8 @@ void tl_context_menu_attach(GtkWidget *widget, TlMenuFunc func, gpointer data)
 
 char *tl_context_menu_dup_label(const char *text)
 {
-    GString *label = g_string_new(NULL);
-    tl_text_append_visible(label, text, -1);
-    if (g_utf8_strlen(label->str, -1) > MAX_LABEL) {
-        g_string_truncate(label, g_utf8_offset_to_pointer(label->str, MAX_LABEL - 1) - label->str);
-        g_string_append(label, "…");
-    }
+    g_autofree char *line = tl_text_dup_line(text, MAX_LABEL);
+    GString *label = g_string_new(line);
     g_string_replace(label, "_", "__", 0);
     return g_string_free(label, FALSE);
 }

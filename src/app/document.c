@@ -213,15 +213,12 @@ int tl_document_get_utc_offset(TlDocument *self)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(self->trace);
     gint64 utc = tl_trace_get_start_utc(self->trace);
-    if (self->zone == TL_ZONE_LOCAL && utc != TL_NO_TIME) {
-        g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(utc / TL_NS_PER_SECOND);
-        return date ? (int)(g_date_time_get_utc_offset(date) / G_TIME_SPAN_MINUTE) : 0;
-    }
-    for (guint i = 0; self->zone == TL_ZONE_RECORDER && i < catalog->sources->len; i++) {
+    const TlSource *zoned = NULL;
+    for (guint i = 0; !zoned && i < catalog->sources->len; i++) {
         if (tl_catalog_get_source(catalog, i)->utc_offset != TL_NO_OFFSET)
-            return tl_catalog_get_source(catalog, i)->utc_offset;
+            zoned = tl_catalog_get_source(catalog, i);
     }
-    return 0;
+    return self->zone == TL_ZONE_LOCAL && utc == TL_NO_TIME ? 0 : tl_zone_get_offset(self->zone, zoned, utc);
 }
 
 const GArray *tl_document_get_marks(TlDocument *self)
