@@ -190,8 +190,13 @@ static gboolean read_measure(TlGrouping *grouping, TlTrace *trace, const guint8 
         const TlField *field = tl_event_column_get_field(grouping->measure, type);
         numeric |= field != NULL && tl_field_is_numeric(field) && field->count.kind == TL_EXTENT_NONE;
     }
-    return (numeric && columns->len == 0) ||
-           tl_input_fail(input, 0, strlen(input->text), error, _("the measure must be one column that holds numbers"));
+    if (!numeric || columns->len > 0)
+        return tl_input_fail(input, 0, strlen(input->text), error,
+                             _("the measure must be one column that holds numbers"));
+    gboolean any_type = memchr(types, TRUE, tl_trace_get_n_types(trace)) != NULL;
+    return !any_type || tl_event_column_applies_to_any(grouping->measure, types) ||
+           tl_input_fail(input, 0, strlen(input->text), error, _("none of the selected event types has %s"),
+                         grouping->measure->title);
 }
 
 static gboolean read_request(TlGroups *groups, TlRowSet *rows, const TlGroupRequest *request, TlInputPlace *place,

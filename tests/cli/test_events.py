@@ -222,6 +222,12 @@ def test_stats_and_groups(cli, shop):
     assert "holds numbers" in cli.run("events", shop, "--group-by=tier", "--measure=customer", status=2).stderr
 
 
+@pytest.mark.parametrize("measure", ["amount", "DURATION_MSEC"])
+def test_a_measure_that_the_selected_types_lack_is_refused(cli, shop, measure):
+    refusal = cli.run("events", shop, ORDERS, "--group-by=tier", f"--measure={measure}", status=2).stderr
+    assert f"none of the selected event types has {measure}" in refusal
+
+
 def test_an_export_never_harms_a_file(cli, shop, tmp_path):
     folder = tmp_path / "out"
     folder.mkdir()

@@ -94,7 +94,9 @@ def test_groups_and_the_queries_that_open_them(small):
     rng = random.Random(2)
     for _ in range(15):
         case = naive.random_filter(rng, small.events)
-        columns, measure = rng.sample(naive.COLUMNS, rng.randint(1, 2)), rng.choice(["qty", "price", "big", "n"])
+        layouts = " ".join(layout for task, layout in naive.LAYOUTS.items() if f"/{task}$" in "".join(case.options))
+        measure = rng.choice([name for name in ("qty", "price", "big", "n") if f"{name}:" in layouts])
+        columns = rng.sample(naive.COLUMNS, rng.randint(1, 2))
         rows = small.check_groups(list(filter(case.test, small.events)), case.options, columns, measure)
         for row in rng.sample(rows, min(len(rows), 2)):
             assert small.numbers(*case.options, f"--where={row['query']}") == numbers_of(row["members"]), row["query"]
