@@ -8,6 +8,10 @@
 #define BYTES_PER_LINE 16
 #define MAX_ELEMENTS 1000 /* of an array of structs that get lines of their own; the array's line has them all */
 
+#define MAX_SHOWN_BYTES 65536 /* of a value, and of the payload */
+#define MAX_SHOWN_TEXT (4 * MAX_SHOWN_BYTES)
+#define MAX_SHOWN_LINES 5000
+
 static void free_line(gpointer data)
 {
     TlDetailLine *line = data;
@@ -167,6 +171,32 @@ void tl_event_detail_free(TlEventDetail *detail)
     g_free(detail);
 }
 
+static gsize shorten_text(TlEventDetail *detail, char *text)
+{
+    gsize size = text != NULL ? strlen(text) : 0;
+    if (size <= MAX_SHOWN_BYTES)
+        return size;
+    detail->shortened = TRUE;
+    g_strlcpy(g_utf8_find_prev_char(text, text + MAX_SHOWN_BYTES - strlen("…")), "…", sizeof "…");
+    return MAX_SHOWN_BYTES;
+}
+
+void tl_event_detail_shorten(TlEventDetail *detail)
+{
+    gsize total = shorten_text(detail, detail->message);
+    guint count = 0;
+    while (count < MIN(detail->fields->len, MAX_SHOWN_LINES) && total < MAX_SHOWN_TEXT)
+        total += shorten_text(detail, ((TlDetailLine *)detail->fields->pdata[count++])->value);
+    detail->shortened |= count < detail->fields->len || detail->event.size > MAX_SHOWN_BYTES;
+    g_ptr_array_set_size(detail->fields, (int)count);
+    detail->event.size = MIN(detail->event.size, MAX_SHOWN_BYTES);
+}
+
+const char *tl_event_detail_get_shortened_note(void)
+{
+    return _("This event is too large to show whole. A copy or an export has all of it.");
+}
+
 char *tl_event_detail_dup_bytes(const TlEventDetail *detail)
 {
     GString *out = g_string_new(NULL);
@@ -206,6 +236,8 @@ static void append_lines(GString *out, const GPtrArray *lines, guint depth)
 char *tl_event_detail_dup_dump(const TlEventDetail *detail)
 {
     GString *out = g_string_new(NULL);
+    if (detail->shortened)
+        g_string_append_printf(out, "%s\n", tl_event_detail_get_shortened_note());
     append_lines(out, detail->header, 0);
     if (detail->message != NULL)
         append_line(out, 0, tl_event_column_get_built_in_name(TL_EVENT_COLUMN_MESSAGE), detail->message);

@@ -16,6 +16,7 @@ typedef struct {
     GPtrArray *fields; /* TlDetailLine: the payload, depth first, with bytes that no field covers last */
     GPtrArray *header; /* TlDetailLine: time, process, thread, activity, ids, level, keywords and so on */
     gboolean cut;      /* the payload ended before its layout did */
+    gboolean shortened;
 } TlEventDetail;
 
 /* `style` may be NULL. Of the computed columns it has only those that stand in for a field. */
@@ -27,6 +28,12 @@ TlEventDetail *tl_event_detail_new(TlEventReader *reader, const TlTimeStyle *sty
 void tl_event_detail_free(TlEventDetail *detail);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventDetail, tl_event_detail_free)
+
+/* Cuts values, lines and bytes down to what a text widget can lay out at once, and sets `shortened` if it had to. */
+void tl_event_detail_shorten(TlEventDetail *detail);
+
+/* The sentence that says so. */
+const char *tl_event_detail_get_shortened_note(void);
 
 /* The payload, 16 bytes to a line: offset, hex and characters. */
 char *tl_event_detail_dup_bytes(const TlEventDetail *detail);

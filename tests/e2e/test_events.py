@@ -9,6 +9,7 @@ import pytest
 
 from etl_writer import SHOP_CUSTOMERS, EtlWriter, write_shop_trace
 from events_view import EventsView, Grid
+from nettrace_writer import NettraceWriter
 
 FIXED = ["Event Name", "TimeStamp", "Time MSec", "Process Name"]
 
@@ -278,6 +279,19 @@ def test_exports_hold_every_row_and_no_formula(launch, cli, tmp_path):
     app.choose_file(tmp_path / "notes.tlark")
     app.find("label", "Saved 3 events to notes.tlark")
     assert cli.rows("events", tmp_path / "notes.tlark") == lines
+
+
+def test_a_huge_event_is_shown_in_part_and_copied_whole(launch, tmp_path):
+    text = "zoë " * 250_000
+    with NettraceWriter(tmp_path / "huge.nettrace") as trace:
+        trace.event_type("Demo-Huge", 1, "Essay", "text:string").write(1, text)
+    view = EventsView(launch(tmp_path / "huge.nettrace", size=(1500, 900)))
+    view.show("Essay", 1)
+    view.table.click(0, "text")
+    view.wait_detail("too large to show whole", "text\tzoë zoë", "…")
+    assert len(view.box("Fields").text) < 70_000
+    view.app.key("ctrl+c")
+    view.app.wait(lambda: view.app.clipboard() == text, "the whole text")
 
 
 def test_added_schemas_rename_and_decode_the_rows_shown(launch, tmp_path):

@@ -139,8 +139,13 @@ static void fill(GtkWidget *widget)
         return;
 
     g_autofree char *bytes = tl_event_detail_dup_bytes(detail);
+    if (detail->shortened) {
+        add_note(self->fields, tl_event_detail_get_shortened_note());
+        add_note(self->bytes, tl_event_detail_get_shortened_note());
+    }
     show_lines(self->fields, detail->message, detail->fields);
     show_lines(self->header, NULL, detail->header);
+    start_line(self->bytes);
     insert(self->bytes, bytes, NULL);
     if (detail->cut)
         add_note(self->fields, _("The payload ends before its last field."));
@@ -171,7 +176,10 @@ static gpointer read_detail(gpointer input, const TlTask *task, GError **error)
 {
     const Request *request = input;
 
-    return tl_event_detail_read(request->trace, request->position, &request->style, task, error);
+    TlEventDetail *detail = tl_event_detail_read(request->trace, request->position, &request->style, task, error);
+    if (detail)
+        tl_event_detail_shorten(detail);
+    return detail;
 }
 
 static void show_detail(gpointer owner, gpointer detail, gpointer input)
