@@ -38,6 +38,15 @@ def test_first_rows_show_before_the_end_is_read(half_read):
     events.table.wait_column("orderId", [1000, 1001, 1002])
 
 
+def test_sql_says_when_its_rows_are_only_of_the_beginning(half_read):
+    app, hold, _ = half_read
+    view = app.open_view("SQL")
+    view.find("push button", "Run").click()
+    view.find("label", re.compile(r"^\d+ rows$"))
+    hold.release()
+    view.find("label", re.compile("^The trace has changed since"))
+
+
 def test_cancelling_takes_the_beginning_away(half_read):
     app, hold, _ = half_read
     app.view("Trace Info").find("label", BEGINNING)

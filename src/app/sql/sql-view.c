@@ -43,6 +43,12 @@ static gpointer run_statement(gpointer data, const TlTask *task, GError **error)
     return sql != NULL ? tl_sql_collect(sql, error) : NULL;
 }
 
+static void trace_changed(TlView *view, TlTraceChange change)
+{
+    if (tl_table_view_get_table(TL_SQL_VIEW(view)->result))
+        tl_view_set_status(view, _("The trace has changed since these rows were found. Run the statement again."));
+}
+
 static void show_rows(gpointer owner, gpointer result, gpointer input)
 {
     TlSqlView *self = owner;
@@ -53,6 +59,8 @@ static void show_rows(gpointer owner, gpointer result, gpointer input)
     tl_grid_set_empty_text(tl_table_view_get_grid(self->result), _("No Rows"), _("The statement found nothing."));
     tl_table_view_set_table(self->result, table);
     tl_view_set_status(TL_VIEW(self), status);
+    if (((const Request *)input)->trace != tl_view_get_trace(TL_VIEW(self)))
+        trace_changed(TL_VIEW(self), TL_TRACE_GROWN);
 }
 
 static void show_fault(gpointer owner, const GError *error, gpointer input)
@@ -95,6 +103,7 @@ static gboolean tl_sql_view_grab_focus(GtkWidget *widget)
 static void tl_sql_view_class_init(TlSqlViewClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
+    TL_VIEW_CLASS(class)->trace_changed = trace_changed;
     widget_class->grab_focus = tl_sql_view_grab_focus;
     g_type_ensure(TL_TYPE_TABLE_VIEW);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("sql-view.ui"));

@@ -5,6 +5,7 @@
 #define NO_SUCH_COLUMN "no such column: "
 #define MAX_NAMED_COLUMNS 500
 #define MAX_VALUE_BYTES (64 << 20)
+#define MAX_COLLECTED_MB 256
 #define STEPS_BETWEEN_CHECKS 2000
 
 struct TlSql {
@@ -236,9 +237,17 @@ gboolean tl_sql_step(TlSql *sql, const TlCell **cells, GError **error)
 TlTable *tl_sql_collect(TlSql *sql, GError **error)
 {
     g_autoptr(TlTable) table = tl_table_new(sql->columns, sql->n_columns);
+    gsize size = 0;
     for (const TlCell *cells; tl_sql_step(sql, &cells, error);) {
         if (cells == NULL)
             return g_steal_pointer(&table);
+        for (guint i = 0; i < sql->n_columns; i++)
+            size += sizeof *cells + (cells[i].kind == TL_CELL_TEXT ? strlen(cells[i].text) : 0);
+        if (size > (gsize)MAX_COLLECTED_MB << 20) {
+            tl_fail(error, TL_ERROR_LIMIT, _("The result is over %d MB. Add a LIMIT, or use tracelark-cli sql."),
+                    MAX_COLLECTED_MB);
+            break;
+        }
         tl_table_add_row(table, tl_table_get_n_rows(table), cells);
     }
     return NULL;

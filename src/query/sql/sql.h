@@ -27,5 +27,5 @@ const TlTableColumn *tl_sql_get_columns(const TlSql *sql, guint *n_columns);
 /* Lends the next row's cells until the next call; `*cells` is NULL after the last. */
 gboolean tl_sql_step(TlSql *sql, const TlCell **cells, GError **error);
 
-/* All the rows that are left. */
+/* All the rows that are left, or TL_ERROR_LIMIT if they are too many to hold. */
 TlTable *tl_sql_collect(TlSql *sql, GError **error);
