@@ -34,6 +34,9 @@ static void show_failure(gpointer owner, const GError *error, gpointer input)
         tl_events_show_fault(owner, error->message, NULL);
 }
 
+static void start_histogram(TlEventsView *self);
+static void start_sums(TlEventsView *self);
+
 static gpointer run_histogram(gpointer input, const TlTask *task, GError **error)
 {
     const Summary *summary = input;
@@ -51,6 +54,8 @@ static void finish_histogram(gpointer owner, gpointer histogram, gpointer input)
     tl_histogram_view_set(self->histogram, histogram, trace, &self->colors);
     tl_type_list_set_colors(self->types, &self->colors);
     tl_grid_refresh(self->grid);
+    if (((const Summary *)input)->result != self->result)
+        start_histogram(self);
 }
 
 static gpointer run_sums(gpointer input, const TlTask *task, GError **error)
@@ -62,8 +67,11 @@ static gpointer run_sums(gpointer input, const TlTask *task, GError **error)
 
 static void finish_sums(gpointer owner, gpointer sums, gpointer input)
 {
-    tl_events_replace_text(&TL_EVENTS_VIEW(owner)->sums, sums);
-    tl_events_show_status(owner);
+    TlEventsView *self = owner;
+    tl_events_replace_text(&self->sums, sums);
+    tl_events_show_status(self);
+    if (((const Summary *)input)->result != self->result)
+        start_sums(self);
 }
 
 static gboolean add_band(const TlEventsResult *result, const TlCellBand *band, TlStatistics *total, const TlTask *task,
@@ -110,7 +118,20 @@ static const TlJobKind histogram_job = {run_histogram, finish_histogram, show_fa
 static const TlJobKind sums_job = {run_sums, finish_sums, show_failure, free_summary, g_free};
 static const TlJobKind statistics_job = {run_statistics, finish_statistics, show_failure, free_summary, g_free};
 
-/* A live trace grows faster than a long job ends, so without `restarts` one that is running is left to finish. */
+static void start_histogram(TlEventsView *self)
+{
+    if (!tl_job_is_running(self, &histogram_job))
+        tl_job_start(self, &histogram_job, _("Drawing the histogram…"), new_summary(self, NULL));
+}
+
+static void start_sums(TlEventsView *self)
+{
+    if (!tl_job_is_running(self, &sums_job) && !self->result->groups)
+        tl_job_start(self, &sums_job, _("Adding up the columns…"), new_summary(self, NULL));
+}
+
+/* A live trace grows faster than a long job ends, so without `restarts` one that is running is left to finish, and
+ * then starts again. */
 void tl_events_summarize(TlEventsView *self, gboolean restarts)
 {
     if (restarts) {
@@ -119,10 +140,8 @@ void tl_events_summarize(TlEventsView *self, gboolean restarts)
         g_clear_pointer(&self->sums, g_free);
         tl_events_measure_selection(self);
     }
-    if (!tl_job_is_running(self, &histogram_job))
-        tl_job_start(self, &histogram_job, _("Drawing the histogram…"), new_summary(self, NULL));
-    if (!tl_job_is_running(self, &sums_job) && !self->result->groups)
-        tl_job_start(self, &sums_job, _("Adding up the columns…"), new_summary(self, NULL));
+    start_histogram(self);
+    start_sums(self);
     tl_events_show_status(self);
 }
 
