@@ -127,7 +127,7 @@ static void on_save_confirmed(AdwMessageDialog *dialog, const char *response, Tl
     Errand *errand = new_errand(name, self->query);
 
     errand->view->zone = tl_document_get_zone(tl_events_get_document(self));
-    tl_job_start(self, &write_job, NULL, errand);
+    tl_job_add(self, &write_job, NULL, errand);
 }
 
 static AdwMessageDialog *new_dialog(TlEventsView *self, const char *heading, const char *body)
@@ -157,7 +157,7 @@ static void save_view(GSimpleAction *action, GVariant *parameter, gpointer self)
 
 static void on_delete_confirmed(AdwMessageDialog *dialog, const char *response, TlEventsView *self)
 {
-    tl_job_start(self, &write_job, NULL, new_errand(adw_message_dialog_get_body(dialog), NULL));
+    tl_job_add(self, &write_job, NULL, new_errand(adw_message_dialog_get_body(dialog), NULL));
 }
 
 static void delete_view(GSimpleAction *action, GVariant *name, gpointer self)

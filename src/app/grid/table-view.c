@@ -219,7 +219,7 @@ static void on_path_chosen(GtkWidget *widget, const char *const *paths)
 
     Export *export = g_new(Export, 1);
     *export = (Export){tl_table_rows_ref(self->rows), g_strdup(paths[0])};
-    tl_job_start(self, &export_job, _("Saving…"), export);
+    tl_job_add(self, &export_job, _("Saving…"), export);
 }
 
 static void on_export(GtkWidget *widget, const char *action, GVariant *parameter)
