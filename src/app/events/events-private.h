@@ -142,6 +142,7 @@ void tl_events_go_to(TlView *view, const TlTarget *target);
 void tl_events_init_table(TlEventsView *self);
 void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsPage *page); /* takes both */
 const TlEventRow *tl_events_get_row(TlEventsView *self, guint64 row);                       /* NULL unless loaded */
+void tl_events_show_sort(TlEventsView *self);
 void tl_events_sync_current(TlEventsView *self);
 
 /* events-summary.c */

@@ -186,6 +186,7 @@ static void fail_query(gpointer owner, const GError *error, gpointer input)
         tl_saved_view_free(self->query);
         self->query = tl_saved_view_copy(self->result->query);
         tl_events_show_chips(self);
+        tl_events_show_sort(self);
     }
 }
 

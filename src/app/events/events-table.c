@@ -176,23 +176,29 @@ static TlGridColumn describe_column(const TlEventsResult *result, guint index)
     return column;
 }
 
-static void show_columns(TlEventsView *self)
+void tl_events_show_sort(TlEventsView *self)
 {
     const TlEventsResult *result = self->result;
-    guint count = tl_events_result_count_columns(result);
-    g_autofree TlGridColumn *columns = g_new(TlGridColumn, count);
     const char *sort = result->groups && !result->query->sort ? "-count" : result->query->sort;
 
-    for (guint i = 0; i < count; i++)
-        columns[i] = describe_column(result, i);
-    tl_grid_set_columns(self->grid, columns, count);
     tl_grid_set_sort(self->grid, TL_GRID_NO_COLUMN, FALSE);
-    for (guint i = 0; sort && i < count; i++) {
+    for (guint i = 0; sort && i < tl_events_result_count_columns(result); i++) {
         g_autofree char *text = tl_events_result_dup_sort(result, i, sort[0] == '-');
 
         if (g_str_equal(text, sort))
             tl_grid_set_sort(self->grid, i, sort[0] == '-');
     }
+}
+
+static void show_columns(TlEventsView *self)
+{
+    guint count = tl_events_result_count_columns(self->result);
+    g_autofree TlGridColumn *columns = g_new(TlGridColumn, count);
+
+    for (guint i = 0; i < count; i++)
+        columns[i] = describe_column(self->result, i);
+    tl_grid_set_columns(self->grid, columns, count);
+    tl_events_show_sort(self);
 }
 
 /* By itself the pane would give the details no more than their least height. */
