@@ -191,7 +191,8 @@ GtkWidget *tl_markdown_new(const char *text, const char *folder, TlLinkFunc foll
         .leave_span = leave_span,
         .text = add_text,
     };
-    GtkWidget *box = gtk_box_new(GTK_ORIENTATION_VERTICAL, 10);
+    GtkWidget *box = g_object_new(GTK_TYPE_BOX, "orientation", GTK_ORIENTATION_VERTICAL, "spacing", 10,
+                                  "accessible-role", GTK_ACCESSIBLE_ROLE_GROUP, NULL);
     gtk_widget_add_css_class(box, "markdown");
     gtk_widget_set_focusable(box, TRUE);
     g_autoptr(GString) markup = g_string_new(NULL);

@@ -94,6 +94,8 @@ static void tl_page_class_init(TlPageClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
     G_OBJECT_CLASS(class)->finalize = tl_page_finalize;
+    /* From GTK 4.12 on a plain box is "generic", and that role has no name. */
+    gtk_widget_class_set_accessible_role(widget_class, GTK_ACCESSIBLE_ROLE_GROUP);
     gtk_widget_class_install_action(widget_class, "page.hide-warning", NULL, hide_warning);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("page.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlPage, banner);

@@ -40,7 +40,7 @@ static GtkWidget *new_verdict(const TlHealth *health)
         [TL_HEALTH_WARNING] = {"dialog-warning-symbolic", "doubtful", N_("Warning")},
         [TL_HEALTH_DAMAGED] = {"dialog-error-symbolic", "damaged", N_("Damaged")},
     };
-    GtkWidget *card = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 14);
+    GtkWidget *card = g_object_new(GTK_TYPE_BOX, "spacing", 14, "accessible-role", GTK_ACCESSIBLE_ROLE_GROUP, NULL);
     gtk_widget_add_css_class(card, "verdict");
     gtk_widget_add_css_class(card, levels[health->level].style);
     tl_widget_set_label(card, _("Verdict"));
