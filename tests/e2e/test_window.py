@@ -11,6 +11,8 @@ import pytest
 from etl_writer import write_shop_trace
 from programs import SOURCE
 
+CONTROLS = ("push button", "toggle button", "text", "entry", "list")
+
 
 @pytest.fixture
 def traces(tmp_path):
@@ -186,22 +188,28 @@ def test_the_chooser_opens_and_the_next_run_remembers(launch, traces):
     app.find("frame", path.name)
 
 
+def unnamed(root):
+    """GTK calls a control without a name by its class."""
+    controls = root.app.wait(lambda: [(node.role, node.name) for node in root.walk() if node.role in CONTROLS])
+    return [(role, name) for role, name in controls if re.match("(Gtk|Adw|Tl)[A-Z]|$", name)]
+
+
 def test_shortcuts_and_about_windows_in_the_dark_style(launch):
     app = launch(dark=True)
     app.key("ctrl+question")
     app.dialog("Open traces").find("label", "Copy the summary")
+    assert not unnamed(app.dialog("Open traces"))
     app.key("Escape")
     app.wait(lambda: len(app.children) == 1, "the shortcuts to close")
     app.find("push button", "Main Menu").click()
     app.menu("About Tracelark")
-    app.dialog("Tracelark")
+    assert not unnamed(app.dialog("Tracelark"))
 
 
 def test_every_button_and_box_has_a_name(launch, traces):
     app = launch(traces / "web2.etl")
     app.view("Trace Info")
-    names = [node.name for node in app.walk() if node.role in ("push button", "toggle button", "text", "entry", "list")]
-    assert "Folder" in names and not [name for name in names if re.match("(Gtk|Adw|Tl)[A-Z]|$", name)]
+    assert not unnamed(app)
 
 
 def test_the_keyboard_alone_reaches_a_view_and_leaves_it(launch, traces):

@@ -10,9 +10,13 @@ class Hold:
 
     def __init__(self, folder, offset):
         self.gate = folder / "gate"
-        self.gate.touch()
+        self.arm()
         self.env = {"LD_PRELOAD": str(BUILD / "tests/workloads/hold-reads.so"), "HOLD_AT": str(offset),
                     "HOLD_WHILE": str(self.gate), "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:verify_asan_link_order=0"}
+
+    def arm(self):
+        """It starts out armed, and is so until it is released."""
+        self.gate.write_text("")
 
     def wait(self):
         deadline = time.monotonic() + 120
