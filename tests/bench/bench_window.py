@@ -3,6 +3,7 @@
     bench_window.py [--events 100000000] FOLDER
 
 The main loop answers accessibility calls, so a stall is the longest wait for one, asked every 2 ms from outside.
+Esc has taken effect when the progress bar has gone and no worker uses a processor any more.
 FOLDER is that of bench_speed.py.
 """
 
@@ -21,37 +22,53 @@ import big_etl
 from desktop import Desktop
 from events_view import EventsView
 
-MOST_STALL_MS, MOST_ESCAPE_MS = 50, 200
+MOST_STALL_MS, MOST_ESCAPE_MS, MOST_MIB = 50, 200, 400
+LEAST_WORK_NS = 500_000
 
 
-def workers_cpu(app):
-    """The ns that all threads but the main one have run."""
-    total = 0
-    for task in Path(f"/proc/{app.process.pid}/task").iterdir():
-        try:
-            if task.name != str(app.process.pid) and (task / "comm").read_text().strip() != "gdbus":
-                total += int((task / "schedstat").read_text().split()[0])
-        except OSError:
-            pass
-    return total
+class Workers:
+    """Watches all threads but the main one and that of the bus."""
+
+    def __init__(self, app):
+        self.pid = str(app.process.pid)
+        self.times = self._read()
+
+    def _read(self):
+        times = {}
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            try:
+                if task.name != self.pid and (task / "comm").read_text().strip() != "gdbus":
+                    times[task.name] = int((task / "schedstat").read_text().split()[0])
+            except OSError:
+                pass
+        return times
+
+    def have_worked(self):
+        """Since the last call. An idle thread of GLib's pool wakes half a second after its last job, which is no work."""
+        before, self.times = self.times, self._read()
+        return sum(ns - before.get(thread, 0) for thread, ns in self.times.items()) > LEAST_WORK_NS
 
 
-def wait_rest(app, quiet=0.5):
-    """Returns when the workers last ran."""
-    last, since = workers_cpu(app), time.monotonic()
+def wait_rest(app, quiet=1.0, is_busy=lambda: False):
+    """Returns when the workers last worked, or is_busy() was last true."""
+    workers, since = Workers(app), time.monotonic()
     while time.monotonic() - since < quiet:
         time.sleep(0.005)
-        if (now := workers_cpu(app)) != last:
-            last, since = now, time.monotonic()
+        if workers.have_worked() or is_busy():
+            since = time.monotonic()
     return since
+
+
+def read_peak(app):
+    return int(Path(f"/proc/{app.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
 
 
 class Results:
     passed = True
 
-    def tell(self, what, ms, most):
-        self.passed &= ms <= most
-        print(f"  {what:<44}{ms:7.0f} ms {'' if ms <= most else 'MISSED'}", flush=True)
+    def tell(self, what, figure, most, unit="ms"):
+        self.passed &= figure <= most
+        print(f"  {what:<44}{figure:7.0f} {unit} {'' if figure <= most else 'MISSED'}", flush=True)
 
     @contextmanager
     def stalls(self, app, job):
@@ -72,15 +89,21 @@ class Results:
             done.set()
             asker.join()
         self.tell(f"longest stall in {ended - started:.1f} s of {job}", 1000 * max(waits), MOST_STALL_MS)
+        self.tell("peak memory so far", read_peak(app), MOST_MIB, "MiB")
 
-    def escape(self, app, job):
-        time.sleep(1)
-        before = workers_cpu(app)
-        time.sleep(0.05)
-        assert workers_cpu(app) != before, f"{job} ended before Esc"
+    def escape(self, app, job, after=1):
+        """A worker may also wait for the disk, so the job's progress bar must have gone too."""
+        started = time.monotonic()
+        bar = app.find("progress bar", "Progress").parent
+        time.sleep(max(0, started + after - time.monotonic()))
+
+        def shows_progress():
+            return bar.path in [each.path for each in bar.parent.children]
+        assert shows_progress(), f"{job} ended before Esc"
         pressed = time.monotonic()
         app.xdotool("key", "Escape")
-        self.tell(f"Esc during {job}", 1000 * (wait_rest(app) - pressed), MOST_ESCAPE_MS)
+        self.tell(f"Esc {pressed - started:.1f} s into {job}", 1000 * (wait_rest(app, is_busy=shows_progress) - pressed),
+                  MOST_ESCAPE_MS)
 
 
 def export(app, path):
@@ -124,9 +147,7 @@ def main():
             export(app, folder / "whole.csv")
             with results.stalls(app, "export"):
                 pass
-            status = Path(f"/proc/{app.process.pid}/status").read_text()
-            print(f"{(folder / 'whole.csv').stat().st_size / 1e6:,.0f} MB exported; "
-                  f"{int(status.split('VmHWM:')[1].split()[0]) // 1024} MiB at the peak")
+            print(f"{(folder / 'whole.csv').stat().st_size / 1e6:,.0f} MB exported")
     return 0 if results.passed else 1
 
 
