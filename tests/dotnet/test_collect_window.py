@@ -78,6 +78,32 @@ def test_start_watch_mark_stop_and_find_the_events(launch, cli, webapp, path):
     assert cli.info(path)["complete"]
 
 
+def test_requests_and_collections_are_listed_as_they_happen(launch, webapp, path):
+    app = launch()
+    dialog = open_dialog(app)
+    choose_process(dialog, webapp.pid)
+    fill(dialog, Data_File=path)
+    press(dialog, "Start Collection")
+    dialog.find("push button", "Stop Collection")
+    app.key("Escape")
+    webapp.load(["/fast", "/fast", "/gc"], clients=1)
+    requests = app.open_view("Requests")
+    requests.find("label", "3 of 3 requests")
+    requests.find("table row", re.compile("\t/fast\t")).click(40)
+    requests.find("label", "GET /fast")
+    app.key("alt+u")
+    requests.find("label", "2 of 3 requests")
+    webapp.load(["/fail", "/fast"], clients=1)
+    requests.find("label", "3 of 5 requests")
+
+    status = app.open_view("GC").find("label", re.compile(r"^[1-9]\d* of \d+ collections?$"))
+    before = int(status.name.split()[0])
+    webapp.get("/gc")
+    app.wait(lambda: int(status.name.split()[0]) > before, "more collections")
+    app.key("ctrl+shift+x")
+    app.wait_gone("push button", re.compile("^Collecting"))
+
+
 def test_run_says_what_is_wrong_and_asks_before_replacing(launch, cli, path):
     path.write_text("precious")
     app = launch()

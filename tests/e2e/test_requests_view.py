@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from events_view import Grid
+from events_view import EventsView, Grid
 from shop_scene import HOSTILE_SQL, HOSTILE_URL, N_REQUESTS, write_shop
 
 
@@ -65,7 +65,7 @@ def test_filters_groups_and_the_scatter(launch, shop, tmp_path):
     view.wait_count(4)
     app.key("alt+BackSpace", "alt+f")
     view.list.wait_column("Status", [500, 500, 404, 404])
-    view.node.find("push button", "Failed only").click()
+    view.node.find("push button", "Remove “Failed only”").click()
     view.wait_count(90)
 
     app.key("ctrl+4")
@@ -77,7 +77,7 @@ def test_filters_groups_and_the_scatter(launch, shop, tmp_path):
     view.wait_chosen("/cart")
     app.key("Return")
     view.wait_count(21)
-    view.node.find("push button", "/cart on web2").click()
+    view.node.find("push button", "Remove “/cart on web2”").click()
     view.wait_count(90)
 
     # A flat drag chooses times, and a box durations too: here those that are not quick.
@@ -92,6 +92,60 @@ def test_filters_groups_and_the_scatter(launch, shop, tmp_path):
     app.key(*["shift+Right"] * 6, "Return")
     view.wait_count(80)
     app.open_view("GC").find("label", "0 of 4 collections")
+
+
+def test_the_scatter_zooms_pans_and_chooses_a_point(launch, shop):
+    app = launch(shop)
+    view = RequestsView(app)
+    scatter = view.node.find(name="Duration by Start Time")
+    scatter.click(0.5, 0.6)
+
+    def select_all_in_sight(chip):
+        app.key("Home", "shift+End", "Return")
+        view.node.find("push button", f"Remove “{chip}”")
+    app.key("plus")
+    select_all_in_sight("From 2500 to 7500 ms")
+    app.key("Page_Down")
+    select_all_in_sight("From 5000 to 10000 ms")
+    view.wait_count(4)
+    scatter.scroll(-2, hold="shift")
+    select_all_in_sight("From 4000 to 9000 ms")
+    view.wait_count(3)
+    view.wait_chosen("/cart")
+
+    # The quickest request, which is the 404, lies on the axis.
+    _, _, width, height = scatter.extents
+    scatter.click(88 + round((width - 100) * (8100 - 4000) / 5000), height - 25)
+    view.wait_chosen("/gone")
+    view.list.wait_selected("/gone")
+
+
+def test_charts_count_from_the_time_zero(launch, shop):
+    app = launch(shop)
+    events = EventsView(app)
+    events.enter("Start", "7100")
+    events.table.wait_column("Time MSec", ["7100.000"])
+    events.table.click(0, "Time MSec")
+    app.key("alt+z")
+    events.table.wait_column("Time MSec", ["0.000"])
+    for title in "Requests", "GC":
+        view = app.open_view(title)
+        view.find("push button", "Remove “From 0 to 2900 ms”")
+    view.find("push button", "Remove “Time zero at 7100 ms”").click()
+    view.find("push button", "Remove “From 7100 to 10000 ms”")
+
+
+def test_the_panes_stay_as_they_were_dragged(launch, shop):
+    def open_scatter():
+        app = launch(shop)
+        return app, RequestsView(app).node.find(name="Duration by Start Time")
+    app, scatter = open_scatter()
+    height = scatter.extents[3]
+    scatter.drag((0.5, height), (0.5, height + 40))
+    app.wait(lambda: scatter.extents[3] == height + 40, "the pane to grow")
+    app.quit()
+    app, scatter = open_scatter()
+    app.wait(lambda: scatter.extents[3] == height + 40, "the same height")
 
 
 def test_bars_lead_to_events_and_events_back(launch, shop):

@@ -159,6 +159,39 @@ def test_ranges_and_comparisons(view, tmp_path):
     view.wait_label("100.000 ms in 100")
 
 
+def test_a_range_in_when_is_chosen_by_keys(view):
+    """A bucket is a 32nd of the 100 ms, and Price runs alone until 60."""
+    app, table = view.app, view.table()
+    app.key("Down", *["Right"] * table.titles().index("When"), "shift+Left")
+    view.wait_label("96.875 to 100.000 ms")
+    app.key("Escape")
+    view.wait_label("100.000 ms in 100")
+    app.key("shift+Right", *["Right"] * 8, *["shift+Right"] * 7)
+    view.wait_label("25.000 to 50.000 ms")
+    app.key("Return")
+    view.wait_text("Start", "25")
+    app.wait(lambda: table.column("Name") == [PRICE], "that quarter alone")
+
+
+def test_the_events_of_a_thread_are_those_of_its_own_process(launch, tmp_path):
+    with EtlWriter(tmp_path / "reused.etl") as etl:
+        etl.sampling(1)
+        for start, pid, name, count in ((1, 100, "first", 3), (20, 200, "second", 2)):
+            etl.process(start, pid, f"{name}.exe", opcode=1)
+            etl.thread(start, pid, 7, opcode=1)
+            for at in range(count):
+                etl.sample(start + 1 + at, 7, 1 << 20)
+            etl.thread(start + 10, pid, 7, opcode=2)
+    app = launch(tmp_path / "reused.etl")
+    view = Stacks(app, app.open_view("CPU Stacks"))
+    view.enter("IncPats", "first")
+    view.wait_label("in 3 ")
+    view.node.find("page tab", "CallTree").click()
+    view.select("Thread (7)", "CallTree")
+    app.key("alt+v")
+    Grid(app.view("Events").find("table", "Matching Events")).wait_column("Process Name", ["first (100)"] * 3)
+
+
 def test_to_events_and_back(view):
     app = view.app
     view.select(SORT)

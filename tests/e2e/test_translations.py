@@ -82,6 +82,13 @@ def test_the_german_window_exports_the_same_keys_numbers_and_words(launch, cli, 
     english = read(cli.run("requests", shop, "--format=csv").stdout)
     assert len(english) == N_REQUESTS and read((tmp_path / "all.csv").read_text()) == english
 
+    app.key("ctrl+3")
+    app.find("table row", re.compile("^Ungeklärt\t|^Modul\t"))
+    app.key("ctrl+s")
+    app.choose_file(tmp_path / "causes.csv")
+    app.wait((tmp_path / "causes.csv").exists, "the file")
+    assert (tmp_path / "causes.csv").read_text() == cli.run("requests", shop, "--by=cause", "--format=csv").stdout
+
 
 def test_the_cache_keeps_languages_apart(launch, cli, shop, german):
     def faults():

@@ -3,6 +3,9 @@
 #include "app/widgets.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "query/time-input.h"
+
+#define MAX_CHIP_CHARACTERS 300
 
 static GtkWidget *new_label(const char *text, const char *style)
 {
@@ -17,7 +20,8 @@ void tl_figures_add(gpointer row, const char *caption, char *value, gboolean is_
 {
     g_autofree char *owned = value;
     g_autofree char *name = g_strdup_printf(_("%s: %s"), caption, value);
-    GtkWidget *figure = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0);
+    GtkWidget *figure = g_object_new(GTK_TYPE_BOX, "orientation", GTK_ORIENTATION_VERTICAL, "accessible-role",
+                                     GTK_ACCESSIBLE_ROLE_GROUP, NULL);
 
     gtk_box_append(GTK_BOX(figure), new_label(owned, "value"));
     gtk_box_append(GTK_BOX(figure), new_label(caption, "caption"));
@@ -28,34 +32,58 @@ void tl_figures_add(gpointer row, const char *caption, char *value, gboolean is_
     gtk_box_append(row, figure);
 }
 
-void tl_chips_add(GtkBox *row, const char *text, const char *detailed_action)
+static GtkWidget *add_chip(GtkBox *row, const char *text)
 {
     GtkWidget *button = gtk_button_new(), *content = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 4);
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autofree char *line = tl_text_dup_line(text, MAX_CHIP_CHARACTERS);
+    g_autofree char *name = g_strdup_printf(_("Remove “%s”"), line);
 
-    tl_text_append_visible(line, text, -1);
-    gtk_box_append(GTK_BOX(content), new_label(line->str, "numeric"));
+    gtk_box_append(GTK_BOX(content), new_label(line, "numeric"));
     gtk_box_append(GTK_BOX(content), gtk_image_new_from_icon_name("window-close-symbolic"));
     gtk_button_set_child(GTK_BUTTON(button), content);
-    gtk_actionable_set_detailed_action_name(GTK_ACTIONABLE(button), detailed_action);
     gtk_widget_set_focus_on_click(button, FALSE);
-    gtk_widget_set_tooltip_text(button, _("Drop This Bound"));
-    tl_widget_set_label(button, line->str);
+    gtk_widget_set_tooltip_text(button, name);
+    tl_widget_set_label(button, name);
     gtk_box_append(row, button);
     gtk_widget_set_visible(GTK_WIDGET(row), TRUE);
+    return button;
 }
 
-void tl_chips_add_times(GtkBox *row, gint64 start, gint64 end, const char *detailed_action)
+void tl_chips_add(GtkBox *row, const char *detailed_action, const char *format, ...)
 {
-    g_autoptr(GString) from = g_string_new(NULL);
-    g_autoptr(GString) to = g_string_new(NULL);
-    int decimals = end - start >= TL_NS_PER_SECOND ? 0 : 3;
+    va_list arguments;
 
-    tl_time_append_ms(from, start, decimals);
-    tl_time_append_ms(to, end, decimals);
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    gtk_actionable_set_detailed_action_name(GTK_ACTIONABLE(add_chip(row, text)), detailed_action);
+}
 
-    g_autofree char *text = g_strdup_printf(_("From %s to %s ms"), from->str, to->str);
-    tl_chips_add(row, text, detailed_action);
+static void clear_time_zero(TlDocument *document)
+{
+    tl_document_set_time_zero(document, 0);
+}
+
+void tl_chips_add_times(GtkBox *row, const char *detailed_action, TlDocument *document, gint64 start, gint64 end)
+{
+    gint64 zero = tl_document_get_time_zero(document);
+
+    if (zero != 0) {
+        g_autofree char *time = tl_time_input_dup_text(zero);
+        g_autofree char *text = g_strdup_printf(_("Time zero at %s ms"), time);
+
+        g_signal_connect_object(add_chip(row, text), "clicked", G_CALLBACK(clear_time_zero), document,
+                                G_CONNECT_SWAPPED);
+    }
+    if (start != TL_NO_TIME) {
+        g_autoptr(GString) from = g_string_new(NULL);
+        g_autoptr(GString) to = g_string_new(NULL);
+        int decimals = end - start >= TL_NS_PER_SECOND ? 0 : 3;
+
+        tl_time_append_ms(from, start - zero, decimals);
+        tl_time_append_ms(to, end - zero, decimals);
+        tl_chips_add(row, detailed_action, _("From %s to %s ms"), from->str, to->str);
+    }
 }
 
 void tl_chips_clear(GtkBox *row)

@@ -15,9 +15,14 @@ static double get_share(TlScatter *self, double x)
     return CLAMP((x - self->plot.origin.x) / self->plot.size.width, 0, 1);
 }
 
+static double get_span(TlScatter *self)
+{
+    return (double)self->end - (double)self->start;
+}
+
 static gint64 get_time(TlScatter *self, double share)
 {
-    return share >= 1 ? self->end : self->start + (gint64)(share * ((double)self->end - (double)self->start));
+    return share >= 1 ? self->end : self->start + (gint64)(share * get_span(self));
 }
 
 /* Beyond the plot there is no bound. */
@@ -115,23 +120,31 @@ static void on_drag_end(GtkGestureDrag *drag, double dx, double dy, TlScatter *s
         choose_box(self, TL_SCATTER_NO_BOX);
 }
 
-/* Multiplies the span in sight by `factor`, keeping the time at `share` of the width in place. */
-static void zoom(TlScatter *self, double share, double factor)
+/* As near to that as the chart reaches. */
+static void show_times(TlScatter *self, gint64 start, double span)
 {
-    double whole = (double)self->chart->end - (double)self->chart->start;
-    double span = MAX(((double)self->end - (double)self->start) * factor, NARROWEST);
-
-    if (span >= whole) {
+    if (span >= (double)self->chart->end - (double)self->chart->start) {
         self->start = self->chart->start;
         self->end = self->chart->end;
     } else {
-        gint64 start = get_time(self, share) - (gint64)(share * span);
-
         self->start = CLAMP(start, self->chart->start, self->chart->end - (gint64)span);
         self->end = self->start + (gint64)span;
     }
     self->drafting = FALSE;
     tl_scatter_redraw(GTK_WIDGET(self));
+}
+
+/* Multiplies the span in sight by `factor`, keeping the time at `share` of the width in place. */
+static void zoom(TlScatter *self, double share, double factor)
+{
+    double span = MIN(MAX(get_span(self) * factor, NARROWEST), (double)self->chart->end - (double)self->chart->start);
+
+    show_times(self, get_time(self, share) - (gint64)(share * span), span);
+}
+
+static void pan(TlScatter *self, double share)
+{
+    show_times(self, self->start + (gint64)(share * get_span(self)), get_span(self));
 }
 
 static void on_motion(TlScatter *self, double x, double y)
@@ -141,10 +154,15 @@ static void on_motion(TlScatter *self, double x, double y)
 
 static gboolean on_scroll(GtkEventController *wheel, double dx, double dy, TlScatter *self)
 {
-    if (!self->chart || !(gtk_event_controller_get_current_event_state(wheel) & GDK_CONTROL_MASK))
+    GdkModifierType state = gtk_event_controller_get_current_event_state(wheel);
+
+    if (!self->chart || !(state & (GDK_CONTROL_MASK | GDK_SHIFT_MASK)))
         return GDK_EVENT_PROPAGATE;
     gtk_widget_grab_focus(GTK_WIDGET(self));
-    zoom(self, get_share(self, self->pointer_x), pow(1.4, CLAMP(dy, -4, 4)));
+    if (state & GDK_CONTROL_MASK)
+        zoom(self, get_share(self, self->pointer_x), pow(1.4, CLAMP(dy, -4, 4)));
+    else
+        pan(self, CLAMP(dy, -4, 4) / 10);
     return GDK_EVENT_STOP;
 }
 
@@ -161,10 +179,13 @@ static gboolean on_key(GtkEventControllerKey *keys, guint key, guint code, GdkMo
         double moved = CLAMP(reach + step, 0, 1);
 
         draft_times(self, !(state & GDK_SHIFT_MASK) ? moved : self->drafting ? self->anchor : 0, moved);
-    } else if (key == GDK_KEY_Return && self->drafting && self->draft.start < self->draft.end) {
+    } else if ((key == GDK_KEY_Return || key == GDK_KEY_KP_Enter) && self->drafting &&
+               self->draft.start < self->draft.end) {
         choose_box(self, self->draft);
     } else if (key == GDK_KEY_Escape && self->drafting) {
         drop_draft(self);
+    } else if (key == GDK_KEY_Page_Up || key == GDK_KEY_Page_Down) {
+        pan(self, key == GDK_KEY_Page_Up ? -0.5 : 0.5);
     } else if (key == GDK_KEY_plus || key == GDK_KEY_equal || key == GDK_KEY_minus || key == GDK_KEY_0) {
         zoom(self, self->drafting ? reach : 0.5, key == GDK_KEY_0 ? INFINITY : key == GDK_KEY_minus ? 2 : 0.5);
     } else {

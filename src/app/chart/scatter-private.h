@@ -10,6 +10,7 @@ struct _TlScatter {
     TlChart *chart;
     gint64 start; /* what is in sight */
     gint64 end;
+    gint64 zero; /* the time that the axis calls 0 */
     TlScatterBox box;
     TlScatterBox draft; /* while `drafting` */
     gboolean drafting;

@@ -1,5 +1,6 @@
 #include "app/chart/scatter-private.h"
 
+#include "app/chart/draw.h"
 #include "app/palette.h"
 #include "app/widgets.h"
 #include "base/errors.h"
@@ -45,11 +46,6 @@ graphene_point_t tl_scatter_locate(TlScatter *self, const TlChartPoint *point)
     return GRAPHENE_POINT_INIT(get_x(self, point->time), get_y(self, point->height));
 }
 
-static void fill(GtkSnapshot *snapshot, GdkRGBA color, float x, float y, float width, float height)
-{
-    gtk_snapshot_append_color(snapshot, &color, &GRAPHENE_RECT_INIT(roundf(x), roundf(y), width, height));
-}
-
 /* `anchor` is the point of the text, in shares of its size, that goes at x and y. Returns its width. */
 static float draw_text(TlScatter *self, GtkSnapshot *snapshot, const char *text, float x, float y,
                        graphene_point_t anchor, float alpha)
@@ -60,10 +56,7 @@ static float draw_text(TlScatter *self, GtkSnapshot *snapshot, const char *text,
 
     pango_layout_get_pixel_size(layout, &width, &height);
     x = MIN(x - anchor.x * (float)width, (float)(gtk_widget_get_width(GTK_WIDGET(self)) - width - 2));
-    gtk_snapshot_save(snapshot);
-    gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT(roundf(x), roundf(y - anchor.y * (float)height)));
-    gtk_snapshot_append_layout(snapshot, layout, &color);
-    gtk_snapshot_restore(snapshot);
+    tl_draw_layout(snapshot, layout, color, x, roundf(y - anchor.y * (float)height));
     return (float)width;
 }
 
@@ -97,23 +90,24 @@ static void draw_axes(TlScatter *self, GtkSnapshot *snapshot)
 {
     const graphene_rect_t *plot = &self->plot;
     g_autoptr(GArray) values = tl_chart_list_value_ticks(self->chart, (guint)(plot->size.height / 20) + 1);
-    g_autoptr(GArray) times = tl_chart_list_time_ticks(self->start, self->end, (guint)plot->size.width / TICK_SPACING);
+    g_autoptr(GArray) times = tl_chart_list_time_ticks(self->start - self->zero, self->end - self->zero,
+                                                       (guint)plot->size.width / TICK_SPACING);
     GdkRGBA faint = tl_palette_get_foreground(GTK_WIDGET(self), 0.08F);
     GdkRGBA firm = tl_palette_get_foreground(GTK_WIDGET(self), 0.25F);
 
     for (guint i = 0; i < values->len; i++) {
         const TlChartTick *tick = &g_array_index(values, TlChartTick, i);
-        float y = get_y(self, tick->place);
+        float y = roundf(get_y(self, tick->place));
 
-        fill(snapshot, faint, plot->origin.x, y, plot->size.width, 1);
+        tl_draw_box(snapshot, faint, plot->origin.x, y, plot->size.width, 1);
         draw_text(self, snapshot, tick->label, plot->origin.x - 8, y, GRAPHENE_POINT_INIT(1, 0.5F), 0.6F);
     }
-    fill(snapshot, firm, plot->origin.x, get_y(self, 0), plot->size.width, 1);
+    tl_draw_box(snapshot, firm, plot->origin.x, get_y(self, 0), plot->size.width, 1);
     for (guint i = 0; i < times->len; i++) {
         const TlChartTick *tick = &g_array_index(times, TlChartTick, i);
-        float x = plot->origin.x + (float)tick->place * plot->size.width;
+        float x = roundf(plot->origin.x + (float)tick->place * plot->size.width);
 
-        fill(snapshot, firm, x, get_y(self, 0), 1, 4);
+        tl_draw_box(snapshot, firm, x, get_y(self, 0), 1, 4);
         draw_text(self, snapshot, tick->label, x, get_y(self, 0) + 5, GRAPHENE_POINT_INIT(0.5F, 0), 0.6F);
     }
 }
@@ -166,23 +160,19 @@ static void draw_box(TlScatter *self, GtkSnapshot *snapshot, const TlScatterBox 
     float right = ceilf(get_x(self, box->end != TL_NO_TIME ? box->end : self->end));
     float top = roundf(get_y(self, box->high != TL_NO_TIME ? tl_chart_get_height(self->chart, box->high) : 1));
     float bottom = roundf(get_y(self, box->low != TL_NO_TIME ? tl_chart_get_height(self->chart, box->low) : 0));
-    GdkRGBA edge = tl_palette_get_foreground(GTK_WIDGET(self), 0.6F);
-    GskRoundedRect outline;
-
-    gsk_rounded_rect_init_from_rect(&outline,
-                                    &GRAPHENE_RECT_INIT(left, top, MAX(right - left, 2), MAX(bottom - top, 2)), 0);
 
     /* What lies outside is veiled, as a tint would be lost among many points. */
     GdkRGBA veil = tl_palette_get_named(GTK_WIDGET(self), "window_bg_color", 0.65F);
     graphene_rect_t all;
     graphene_rect_inset_r(&self->plot, -4, -4, &all);
-    fill(snapshot, veil, all.origin.x, all.origin.y, left - all.origin.x, all.size.height);
-    fill(snapshot, veil, right, all.origin.y, all.origin.x + all.size.width - right, all.size.height);
-    fill(snapshot, veil, left, all.origin.y, right - left, top - all.origin.y);
-    fill(snapshot, veil, left, bottom, right - left, all.origin.y + all.size.height - bottom);
-    fill(snapshot, tl_palette_get_named(GTK_WIDGET(self), "accent_bg_color", 0.08F), left, top, right - left,
-         bottom - top);
-    gtk_snapshot_append_border(snapshot, &outline, (float[]){1, 1, 1, 1}, (GdkRGBA[]){edge, edge, edge, edge});
+    tl_draw_box(snapshot, veil, all.origin.x, all.origin.y, left - all.origin.x, all.size.height);
+    tl_draw_box(snapshot, veil, right, all.origin.y, all.origin.x + all.size.width - right, all.size.height);
+    tl_draw_box(snapshot, veil, left, all.origin.y, right - left, top - all.origin.y);
+    tl_draw_box(snapshot, veil, left, bottom, right - left, all.origin.y + all.size.height - bottom);
+    tl_draw_box(snapshot, tl_palette_get_named(GTK_WIDGET(self), "accent_bg_color", 0.08F), left, top, right - left,
+                bottom - top);
+    tl_draw_outline(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.6F),
+                    &GRAPHENE_RECT_INIT(left, top, MAX(right - left, 2), MAX(bottom - top, 2)), 1, 0);
 }
 
 static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
@@ -197,32 +187,21 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
     draw_box(self, snapshot, self->drafting ? &self->draft : &self->box);
     if (self->chosen && self->chosen->time >= self->start && self->chosen->time <= self->end) {
         graphene_point_t at = tl_scatter_locate(self, self->chosen);
-        GdkRGBA color = tl_palette_get_foreground(widget, 1);
-        GskRoundedRect ring;
 
-        gsk_rounded_rect_init_from_rect(&ring, &GRAPHENE_RECT_INIT(at.x - 7, at.y - 7, 14, 14), 7);
-        gtk_snapshot_append_border(snapshot, &ring, (float[]){2, 2, 2, 2}, (GdkRGBA[]){color, color, color, color});
+        tl_draw_outline(snapshot, tl_palette_get_foreground(widget, 1), &GRAPHENE_RECT_INIT(at.x - 7, at.y - 7, 14, 14),
+                        2, 7);
     }
-}
-
-static int get_line_height(GtkWidget *widget)
-{
-    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(widget, "0");
-    int height;
-
-    pango_layout_get_pixel_size(layout, NULL, &height);
-    return height;
 }
 
 static void measure(GtkWidget *widget, GtkOrientation orientation, int for_size, int *minimum, int *natural,
                     int *minimum_baseline, int *natural_baseline)
 {
-    *minimum = *natural = orientation == GTK_ORIENTATION_VERTICAL ? 2 * get_line_height(widget) + 56 : 240;
+    *minimum = *natural = orientation == GTK_ORIENTATION_VERTICAL ? 2 * tl_draw_get_line_height(widget) + 56 : 240;
 }
 
 static void size_allocate(GtkWidget *widget, int width, int height, int baseline)
 {
-    int line = get_line_height(widget), left = LABEL_WIDTH * MAX(line, 15) / 15 + 8;
+    int line = tl_draw_get_line_height(widget), left = LABEL_WIDTH * MAX(line, 15) / 15 + 8;
 
     TL_SCATTER(widget)->plot =
         GRAPHENE_RECT_INIT(left, line + 10, MAX(width - left - MARGIN, 1), MAX(height - 2 * line - 18, 1));
@@ -301,6 +280,14 @@ void tl_scatter_set_chart(TlScatter *self, TlChart *chart)
     gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, counts->str, -1);
     tl_scatter_set_chosen(self, self->chosen_id);
     tl_scatter_redraw(GTK_WIDGET(self));
+}
+
+void tl_scatter_set_time_zero(TlScatter *self, gint64 zero)
+{
+    if (zero != self->zero) {
+        self->zero = zero;
+        tl_scatter_redraw(GTK_WIDGET(self));
+    }
 }
 
 void tl_scatter_set_box(TlScatter *self, const TlScatterBox *box)

@@ -1,4 +1,5 @@
-/* Shows a TlChart, to drag a box on or to pick a point from. Ctrl and the wheel zoom its time axis.
+/* Shows a TlChart, to drag a box on or to pick a point from. The wheel zooms its time axis with Ctrl, and pans it with
+ * Shift.
  *
  * Signals:
  *   box-chosen (const TlScatterBox *)   it is shown only once the owner sets it
@@ -29,6 +30,7 @@ GtkWidget *tl_scatter_new(const char *title, gboolean bounds_values);
 
 void tl_scatter_set_chart(TlScatter *self, TlChart *chart); /* takes it */
 void tl_scatter_set_box(TlScatter *self, const TlScatterBox *box);
+void tl_scatter_set_time_zero(TlScatter *self, gint64 zero);
 
 /* Rings the point with this id; -1 for none. */
 void tl_scatter_set_chosen(TlScatter *self, gint64 id);

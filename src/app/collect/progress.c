@@ -108,7 +108,9 @@ static void tl_collect_progress_init(TlCollectProgress *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
     for (int i = 0; i < N_FIGURES; i++) {
-        GtkWidget *tile = gtk_box_new(GTK_ORIENTATION_VERTICAL, 0), *caption = gtk_label_new(_(captions[i]));
+        GtkWidget *tile = g_object_new(GTK_TYPE_BOX, "orientation", GTK_ORIENTATION_VERTICAL, "accessible-role",
+                                       GTK_ACCESSIBLE_ROLE_GROUP, NULL);
+        GtkWidget *caption = gtk_label_new(_(captions[i]));
         self->figures[i] = GTK_LABEL(gtk_label_new(NULL));
         gtk_widget_add_css_class(tile, "card");
         gtk_widget_add_css_class(GTK_WIDGET(self->figures[i]), "figure");

@@ -1,5 +1,6 @@
 #include "app/collect/provider-browser.h"
 
+#include "analysis/excerpt.h"
 #include "app/grid/table-view.h"
 #include "app/job.h"
 #include "app/stock-widgets.h"
@@ -55,11 +56,6 @@ static void free_listing(gpointer data)
     g_free(listing);
 }
 
-static TlCell get_known(const TlTable *known, guint row, const char *key)
-{
-    return tl_table_get_cell(known, row, (guint)tl_table_find_column(known, key));
-}
-
 static gpointer list(gpointer input, const TlTask *task, GError **error)
 {
     Listing *listing = input;
@@ -73,12 +69,13 @@ static gpointer list(gpointer input, const TlTask *task, GError **error)
                                     tl_cell_text(_("Declared by a running .NET app")), tl_cell_list(NULL),
                                     tl_cell_boolean(FALSE)});
     }
-    for (guint row = 0; row < tl_table_get_n_rows(known); row++) {
-        gboolean is_tracepoint = g_str_equal(get_known(known, row, "kind").text, "tracepoint");
+    for (int row = 0; row < (int)tl_table_get_n_rows(known); row++) {
+        gboolean is_tracepoint = g_str_equal(tl_table_look_up(known, row, "kind").text, "tracepoint");
         tl_table_add_row(table, tl_table_get_n_rows(table),
-                         (TlCell[]){get_known(known, row, "name"), tl_cell_text(is_tracepoint ? _("Kernel") : ".NET"),
-                                    get_known(known, row, "description"), get_known(known, row, "keywords"),
-                                    tl_cell_boolean(is_tracepoint)});
+                         (TlCell[]){tl_table_look_up(known, row, "name"),
+                                    tl_cell_text(is_tracepoint ? _("Kernel") : ".NET"),
+                                    tl_table_look_up(known, row, "description"),
+                                    tl_table_look_up(known, row, "keywords"), tl_cell_boolean(is_tracepoint)});
     }
     return table;
 }

@@ -141,18 +141,26 @@ static void failed(gpointer self, const GError *error, gpointer input)
 
 static const TlJobKind list_job = {list, listed, failed, free_question, (GDestroyNotify)tl_gc_overview_free};
 
+static void show_bounds(TlGcView *self)
+{
+    TlDocument *document = tl_view_get_document(TL_VIEW(self));
+    TlScatter *charts[] = {self->pauses, self->heap};
+
+    for (guint i = 0; i < G_N_ELEMENTS(charts); i++) {
+        tl_scatter_set_box(charts[i], &(TlScatterBox){self->start, self->end, TL_NO_TIME, TL_NO_TIME});
+        tl_scatter_set_time_zero(charts[i], tl_document_get_time_zero(document));
+    }
+    tl_chips_clear(self->chips);
+    tl_chips_add_times(self->chips, "gc.clear-selection", document, self->start, self->end);
+}
+
 static void update(TlGcView *self)
 {
     Question question = {tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), self->process, tl_filter_new()};
-    TlScatterBox box = {self->start, self->end, TL_NO_TIME, TL_NO_TIME};
 
     question.filter->start = self->start;
     question.filter->end = self->end;
-    tl_scatter_set_box(self->pauses, &box);
-    tl_scatter_set_box(self->heap, &box);
-    tl_chips_clear(self->chips);
-    if (self->start != TL_NO_TIME)
-        tl_chips_add_times(self->chips, self->start, self->end, "gc.clear-selection");
+    show_bounds(self);
     tl_job_start(self, &list_job, _("Listing the collections…"), g_memdup2(&question, sizeof question));
 }
 
@@ -223,13 +231,8 @@ static void show_collection(TlGcView *self, const char *id)
     if (!one || !tl_view_is_offered(id, self->trace))
         return;
 
-    TlTarget target = {.has_range = TRUE, one->start, MAX(one->end, one->start + 1), one->process};
-    guint count;
-    const TlGcPause *pauses = tl_gc_get_pauses(tl_gc_peek(self->trace), one->process, target.start, target.end, &count);
-    if (count > 0) {
-        target.start = MIN(target.start, pauses[0].start);
-        target.end = MAX(target.end, pauses[count - 1].end);
-    }
+    TlTarget target = {.has_range = TRUE, .process = one->process};
+    tl_gc_get_extent(tl_gc_peek(self->trace), one, &target.start, &target.end);
     self->is_leading = TRUE;
     tl_document_show_view(tl_view_get_document(TL_VIEW(self)), id, &target);
     self->is_leading = FALSE;
@@ -276,18 +279,21 @@ static void on_action(GtkWidget *widget, const char *action, GVariant *parameter
     }
 }
 
+static void listen(TlGcView *self, gpointer object, const char *signal, GCallback callback)
+{
+    g_signal_connect_object(object, signal, callback, self, G_CONNECT_SWAPPED);
+}
+
 static void start(TlView *view)
 {
-    g_signal_connect_object(tl_view_get_document(view), "selection-changed", G_CALLBACK(follow_selection), view,
-                            G_CONNECT_SWAPPED);
+    listen(TL_GC_VIEW(view), tl_view_get_document(view), "selection-changed", G_CALLBACK(follow_selection));
+    listen(TL_GC_VIEW(view), tl_view_get_document(view), "clock-changed", G_CALLBACK(show_bounds));
     follow_selection(TL_GC_VIEW(view));
 }
 
-/* Were each growth to restart the job, that of a large collection might never end. */
 static void trace_changed(TlView *view, TlTraceChange change)
 {
-    if (change != TL_TRACE_GROWN || !tl_job_is_running(view, &list_job) ||
-        tl_trace_is_finished(tl_view_get_trace(view)))
+    if (!tl_view_spares_job(view, change, &list_job))
         update(TL_GC_VIEW(view));
 }
 
@@ -341,11 +347,6 @@ static void tl_gc_view_class_init(TlGcViewClass *klass)
     gtk_widget_class_install_action(widget_class, "gc.clear-selection", NULL, on_action);
     gtk_widget_class_install_action(widget_class, "gc.show", "s", on_action);
     gtk_widget_class_install_action(widget_class, "gc.page", "s", on_action);
-}
-
-static void listen(TlGcView *self, gpointer object, const char *signal, GCallback callback)
-{
-    g_signal_connect_object(object, signal, callback, self, G_CONNECT_SWAPPED);
 }
 
 static TlScatter *add_chart(TlGcView *self, const char *title)

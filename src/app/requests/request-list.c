@@ -1,6 +1,7 @@
 #include "app/requests/request-list.h"
 
 #include "analysis/requests/outline.h"
+#include "app/chart/draw.h"
 #include "app/job.h"
 #include "app/palette.h"
 #include "app/requests/tones.h"
@@ -170,7 +171,7 @@ static gboolean draw_cell(gpointer data, guint64 row, guint column, const TlGrid
         graphene_rect_t box = canvas->bounds;
 
         color.alpha = 0.25F;
-        tl_tone_fill(canvas->snapshot, color, graphene_rect_inset(&box, -4, 2), 4);
+        tl_draw_rounded_box(canvas->snapshot, color, graphene_rect_inset(&box, -4, 2), 4);
     }
     return FALSE;
 }

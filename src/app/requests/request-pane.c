@@ -8,6 +8,7 @@
 #include "app/palette.h"
 #include "app/requests/tones.h"
 #include "app/requests/waterfall.h"
+#include "app/settings.h"
 #include "app/widgets.h"
 #include "base/text.h"
 
@@ -22,6 +23,7 @@ struct _TlRequestPane {
     GtkStack *pages;
     GtkLabel *title;
     GtkLabel *facts;
+    GtkPaned *panes;
     GtkLabel *sentence;
     GtkLabel *advice;
     GtkGrid *split;
@@ -45,12 +47,9 @@ G_DEFINE_FINAL_TYPE(TlRequestPane, tl_request_pane, ADW_TYPE_BIN)
 /* Hides the label for NULL. */
 static void set_line(GtkLabel *label, const char *text)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
-    gboolean is_long = text && g_utf8_strlen(text, -1) > MAX_LINE_CHARACTERS;
+    g_autofree char *line = tl_text_dup_line(text ? text : "", MAX_LINE_CHARACTERS);
 
-    if (text)
-        tl_text_append_visible(line, text, is_long ? g_utf8_offset_to_pointer(text, MAX_LINE_CHARACTERS) - text : -1);
-    gtk_label_set_text(label, g_string_append(line, is_long ? "…" : "")->str);
+    gtk_label_set_text(label, line);
     gtk_widget_set_visible(GTK_WIDGET(label), text != NULL);
 }
 
@@ -386,6 +385,7 @@ static void tl_request_pane_class_init(TlRequestPaneClass *klass)
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, pages);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, title);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, facts);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestPane, panes);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, sentence);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, advice);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, split);
@@ -407,6 +407,7 @@ static void tl_request_pane_init(TlRequestPane *self)
     tl_grid_set_menu(self->grid, G_MENU_MODEL(self->menu));
     gtk_menu_button_set_menu_model(self->open, G_MENU_MODEL(self->menu));
     tl_request_pane_set_enlarged(self, FALSE);
+    tl_settings_bind("requests", "verdict-width", self->panes, "position");
     tl_stack_hide_unseen_pages(self->pages);
     tl_palette_watch(GTK_WIDGET(self), restyle);
     g_signal_connect_swapped(self->all_steps, "toggled", G_CALLBACK(show_rows), self);

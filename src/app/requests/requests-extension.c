@@ -79,8 +79,10 @@ void tl_requests_view_export_rows(TlRequestsView *self)
 
 static void on_view_report_chosen(GtkWidget *widget, const char *const *paths)
 {
-    start(widget, tl_view_get_trace(TL_VIEW(widget)), paths[0],
-          (Export){.query = tl_requests_view_dup_query(TL_REQUESTS_VIEW(widget))});
+    TlRequestsView *self = TL_REQUESTS_VIEW(widget);
+
+    start(widget, self->overview ? self->overview->trace : tl_view_get_trace(TL_VIEW(self)), paths[0],
+          (Export){.query = tl_requests_view_dup_query(self)});
 }
 
 void tl_requests_view_export_report(TlRequestsView *self)

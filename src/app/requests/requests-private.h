@@ -32,8 +32,9 @@ struct _TlRequestsView {
     /* What is asked, besides the search box and the toggle. */
     TlScatterBox box;
     gboolean is_dragged;  /* the box keeps the requests that start in it; a time selection those that overlap it */
-    TlRequestQuery group; /* only its path, machine and causes */
-    char *group_label;    /* NULL if those ask nothing */
+    TlRequestQuery group; /* only its path, machine and causes, as the overview numbers them */
+    char *group_path;
+    char *group_label; /* NULL if those ask nothing */
     guint32 process;
     gboolean is_quiet; /* the view itself is changing the time selection or its controls */
 
@@ -43,6 +44,7 @@ struct _TlRequestsView {
 };
 
 void tl_requests_view_update(TlRequestsView *self);
+void tl_requests_view_show_bounds(TlRequestsView *self); /* on the scatter, and as chips */
 void tl_requests_view_follow_selection(TlRequestsView *self);
 void tl_requests_view_set_box(TlRequestsView *self, const TlScatterBox *box);
 void tl_requests_view_trace_changed(TlView *view, TlTraceChange change);

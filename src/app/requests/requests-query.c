@@ -45,6 +45,7 @@ TlRequestQuery tl_requests_view_dup_query(TlRequestsView *self)
 typedef struct {
     TlTrace *trace;
     TlRequestQuery query;
+    char *path; /* the text of the query's, whose number changes as a circular collection turns */
     TlRequestColumn sort;
     gboolean descending;
 } Question;
@@ -55,31 +56,24 @@ static void free_question(gpointer data)
 
     tl_trace_unref(question->trace);
     tl_filter_free((TlFilter *)question->query.filter);
+    g_free(question->path);
     g_free(question);
 }
 
 static gpointer list(gpointer input, const TlTask *task, GError **error)
 {
-    const Question *question = input;
-    g_autoptr(TlRequestOverview) overview = tl_request_overview_new(question->trace, &question->query, task, error);
+    Question *question = input;
+    const TlRequests *requests = tl_requests_get(question->trace, task, error);
 
+    if (!requests)
+        return NULL;
+    question->query.path = tl_requests_find_path(requests, question->path);
+
+    g_autoptr(TlRequestOverview) overview = tl_request_overview_new(question->trace, &question->query, task, error);
     if (!overview ||
         !tl_requests_sort(question->trace, overview->numbers, question->sort, question->descending, task, error))
         return NULL;
     return g_steal_pointer(&overview);
-}
-
-/* The number that a request of an earlier state of the trace has now, or 0. */
-static guint32 find_again(const TlRequests *requests, const TlRequest *old)
-{
-    for (guint32 number = tl_requests_find_first(requests, old->start);
-         number <= tl_requests_get_count(requests) && tl_requests_get_one(requests, number)->start <= old->start;
-         number++) {
-        if (tl_requests_get_one(requests, number)->start == old->start &&
-            tl_requests_get_one(requests, number)->thread == old->thread)
-            return number;
-    }
-    return 0;
 }
 
 static void show_status(TlRequestsView *self)
@@ -106,7 +100,8 @@ static void listed(gpointer owner, gpointer result, gpointer input)
     guint32 wanted = self->wanted;
 
     if (!wanted && self->chosen && is_renewed)
-        wanted = find_again(overview->requests, tl_requests_get_one(old->requests, self->chosen));
+        wanted = tl_requests_find_again(overview->requests, tl_requests_get_one(old->requests, self->chosen));
+    self->group.path = ((const Question *)input)->query.path;
     gtk_widget_remove_css_class(GTK_WIDGET(self->search), "error");
     tl_widget_remove_children(self->figures);
     tl_request_overview_tell_figures(overview, tl_figures_add, self->figures);
@@ -116,7 +111,8 @@ static void listed(gpointer owner, gpointer result, gpointer input)
     self->is_quiet = TRUE;
     for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
         if (self->groups[grouping])
-            tl_table_view_set_table(self->groups[grouping], overview->groups[grouping]);
+            tl_table_view_set_tables(self->groups[grouping], overview->groups[grouping],
+                                     overview->group_rows[grouping]);
     }
     self->is_quiet = FALSE;
     tl_request_list_set(self->list, overview->trace, overview->numbers);
@@ -141,41 +137,36 @@ static void failed(gpointer owner, const GError *error, gpointer input)
 
 static const TlJobKind list_job = {list, listed, failed, free_question, (GDestroyNotify)tl_request_overview_free};
 
-static void add_chip(TlRequestsView *self, char *text, const char *action)
-{
-    tl_chips_add(self->chips, text, action);
-    g_free(text);
-}
-
-static void show_chips(TlRequestsView *self)
+void tl_requests_view_show_bounds(TlRequestsView *self)
 {
     const TlScatterBox *box = &self->box;
-    const char *search = gtk_editable_get_text(self->search);
+    const char *search = gtk_editable_get_text(self->search), *durations = "requests.clear::durations";
     g_autofree char *low = tl_chart_dup_duration(box->low);
     g_autofree char *high = tl_chart_dup_duration(box->high);
 
+    tl_scatter_set_box(self->scatter, box);
+    tl_scatter_set_time_zero(self->scatter, tl_document_get_time_zero(get_document(self)));
     tl_chips_clear(self->chips);
-    if (box->start != TL_NO_TIME)
-        tl_chips_add_times(self->chips, box->start, box->end, "requests.clear::times");
-    if (box->low != TL_NO_TIME || box->high != TL_NO_TIME)
-        add_chip(self,
-                 box->high == TL_NO_TIME  ? g_strdup_printf(_("At least %s"), low)
-                 : box->low == TL_NO_TIME ? g_strdup_printf(_("At most %s"), high)
-                                          : g_strdup_printf(_("Lasting %s to %s"), low, high),
-                 "requests.clear::durations");
+    tl_chips_add_times(self->chips, "requests.clear::times", get_document(self), box->start, box->end);
+    if (box->low != TL_NO_TIME && box->high != TL_NO_TIME)
+        tl_chips_add(self->chips, durations, _("Lasting %s to %s"), low, high);
+    else if (box->low != TL_NO_TIME)
+        tl_chips_add(self->chips, durations, _("At least %s"), low);
+    else if (box->high != TL_NO_TIME)
+        tl_chips_add(self->chips, durations, _("At most %s"), high);
     if (self->group_label)
-        tl_chips_add(self->chips, self->group_label, "requests.clear::group");
+        tl_chips_add(self->chips, "requests.clear::group", "%s", self->group_label);
     if (self->process) {
         const TlCatalog *catalog = tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self)));
         g_autofree char *pid =
             g_strdup_printf("%" G_GINT64_FORMAT, tl_catalog_get_process(catalog, self->process)->pid);
 
-        add_chip(self, g_strdup_printf(_("Process %s"), pid), "requests.clear::process");
+        tl_chips_add(self->chips, "requests.clear::process", _("Process %s"), pid);
     }
     if (gtk_toggle_button_get_active(self->only_failed))
-        tl_chips_add(self->chips, _("Failed only"), "requests.clear::failed");
+        tl_chips_add(self->chips, "requests.clear::failed", _("Failed only"));
     if (search[0])
-        add_chip(self, g_strdup_printf(_("Matching “%s”"), search), "requests.clear::search");
+        tl_chips_add(self->chips, "requests.clear::search", _("Matching “%s”"), search);
 }
 
 void tl_requests_view_update(TlRequestsView *self)
@@ -183,10 +174,10 @@ void tl_requests_view_update(TlRequestsView *self)
     if (self->is_quiet)
         return;
 
-    Question question = {tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), tl_requests_view_dup_query(self)};
+    Question question = {tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), tl_requests_view_dup_query(self),
+                         g_strdup(self->group_path)};
     question.sort = tl_request_list_get_sort(self->list, &question.descending);
-    tl_scatter_set_box(self->scatter, &self->box);
-    show_chips(self);
+    tl_requests_view_show_bounds(self);
     tl_job_start(self, &list_job, _("Following the requests…"), g_memdup2(&question, sizeof question));
 }
 
@@ -226,6 +217,7 @@ static void drop_bounds(TlRequestsView *self, const char *which)
         self->box.low = self->box.high = TL_NO_TIME;
     if (is_named(which, "group")) {
         self->group = (TlRequestQuery){0};
+        g_clear_pointer(&self->group_path, g_free);
         g_clear_pointer(&self->group_label, g_free);
     }
     if (is_named(which, "process"))
@@ -261,6 +253,7 @@ void tl_requests_view_narrow(TlRequestsView *self, guint32 number, TlRequestGrou
         .machine = request->machine,
         .causes = grouping == TL_REQUESTS_BY_CAUSE ? 1U << request->cause : 0,
     };
+    self->group_path = g_strdup(path);
     path = path ? path : _("(unknown URL)");
     if (grouping == TL_REQUESTS_BY_URL)
         self->group_label =
@@ -291,13 +284,11 @@ void tl_requests_view_reveal(TlRequestsView *self, guint32 number)
     tl_requests_view_update(self);
 }
 
-/* Were each growth to restart the job, that of a large collection might never end. */
 void tl_requests_view_trace_changed(TlView *view, TlTraceChange change)
 {
     if (change == TL_TRACE_REBOUND)
         drop_bounds(TL_REQUESTS_VIEW(view), "group");
-    if (change != TL_TRACE_GROWN || !tl_job_is_running(view, &list_job) ||
-        tl_trace_is_finished(tl_view_get_trace(view)))
+    if (!tl_view_spares_job(view, change, &list_job))
         tl_requests_view_update(TL_REQUESTS_VIEW(view));
 }
 

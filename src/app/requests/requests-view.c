@@ -2,6 +2,7 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/requests/outline.h"
+#include "app/settings.h"
 #include "app/widgets.h"
 #include "base/text.h"
 
@@ -19,15 +20,22 @@ static char *describe_point(TlRequestsView *self, guint number)
 {
     const TlRequest *request = tl_requests_get_one(self->overview->requests, number);
     g_autofree char *title = tl_request_dup_title(request);
-    g_autofree char *start = g_utf8_substring(title, 0, MIN(g_utf8_strlen(title, -1), MAX_TOOLTIP_CHARACTERS));
+    g_autofree char *start = tl_text_dup_line(title, MAX_TOOLTIP_CHARACTERS);
     g_autofree char *status = tl_request_dup_status(request);
     g_autofree char *length = tl_chart_dup_duration(request->end - request->start);
-    GString *text = g_string_new(NULL);
 
-    tl_text_append_visible(text, start, -1);
-    g_string_append_printf(text, "\n%s%s · %s · %s", tl_request_get_duration(request) == TL_NO_TIME ? "≥ " : "", length,
-                           status ? status : _("No status"), tl_cause_get_label(request->cause));
-    return g_string_free(text, FALSE);
+    return g_strdup_printf("%s\n%s%s · %s · %s", start, tl_request_get_duration(request) == TL_NO_TIME ? "≥ " : "",
+                           length, status ? status : _("No status"), tl_cause_get_label(request->cause));
+}
+
+/* The scatter and the list are of one overview, even while a newer one is on its way. */
+static void on_point_chosen(TlRequestsView *self, guint number)
+{
+    gtk_stack_set_visible_child_name(self->pages, "list");
+    if (tl_request_list_choose(self->list, number))
+        tl_requests_view_choose(self, number);
+    else
+        tl_requests_view_reveal(self, number);
 }
 
 static void on_row_chosen(TlRequestsView *self)
@@ -167,6 +175,9 @@ static void start(TlView *view)
     height -= WINDOW_BARS_HEIGHT;
     gtk_paned_set_position(self->outer, MAX(height * 60 / 100, 0));
     gtk_paned_set_position(self->inner, MAX(height * 28 / 100, 0));
+    tl_settings_bind("requests", "overview-height", self->outer, "position");
+    tl_settings_bind("requests", "chart-height", self->inner, "position");
+    listen(self, tl_view_get_document(view), "clock-changed", G_CALLBACK(tl_requests_view_show_bounds));
     listen(self, tl_view_get_document(view), "selection-changed", G_CALLBACK(tl_requests_view_follow_selection));
     tl_requests_view_follow_selection(self);
 }
@@ -177,6 +188,7 @@ static void finalize(GObject *object)
 
     g_clear_pointer(&self->overview, tl_request_overview_free);
     g_object_unref(self->destinations);
+    g_free(self->group_path);
     g_free(self->group_label);
     G_OBJECT_CLASS(tl_requests_view_parent_class)->finalize(object);
 }
@@ -232,7 +244,7 @@ static void tl_requests_view_init(TlRequestsView *self)
     tl_grid_set_menu(tl_request_list_get_grid(self->list), G_MENU_MODEL(menu));
 
     listen(self, self->scatter, "box-chosen", G_CALLBACK(tl_requests_view_set_box));
-    listen(self, self->scatter, "point-chosen", G_CALLBACK(tl_requests_view_reveal));
+    listen(self, self->scatter, "point-chosen", G_CALLBACK(on_point_chosen));
     listen(self, self->scatter, "describe-point", G_CALLBACK(describe_point));
     listen(self, self->search, "changed", G_CALLBACK(tl_requests_view_update));
     listen(self, self->search, "activate", G_CALLBACK(grab_focus));

@@ -12,13 +12,3 @@ GdkRGBA tl_tone_get_color(GtkWidget *widget, TlCause cause)
 
     return cause == TL_CAUSE_UNEXPLAINED ? tl_palette_get_foreground(widget, 0.22F) : tl_palette_get(hues[cause]);
 }
-
-void tl_tone_fill(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float radius)
-{
-    GskRoundedRect shape;
-
-    gsk_rounded_rect_init_from_rect(&shape, box, MIN(radius, box->size.width / 3));
-    gtk_snapshot_push_rounded_clip(snapshot, &shape);
-    gtk_snapshot_append_color(snapshot, &color, box);
-    gtk_snapshot_pop(snapshot);
-}

@@ -6,4 +6,3 @@
 #include <gtk/gtk.h>
 
 GdkRGBA tl_tone_get_color(GtkWidget *widget, TlCause cause);
-void tl_tone_fill(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float radius);

@@ -1,6 +1,7 @@
 #include "app/requests/waterfall.h"
 
 #include "analysis/chart.h"
+#include "app/chart/draw.h"
 #include "app/palette.h"
 #include "app/requests/tones.h"
 #include "base/text.h"
@@ -89,22 +90,20 @@ static void draw_note(const TlWaterfallGrid *self, const char *note, const TlGri
     const graphene_rect_t *box = &canvas->bounds;
     float before = bar->origin.x - box->origin.x, after = box->size.width - before - bar->size.width;
     float room = MAX(MAX(before, after), fill ? bar->size.width : 0);
-    g_autofree char *start = g_utf8_substring(note, 0, MIN(g_utf8_strlen(note, -1), MAX_NOTE_CHARACTERS));
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *text = tl_text_dup_line(note, MAX_NOTE_CHARACTERS);
     GdkRGBA color = canvas->foreground;
-    int width, height;
+    int width;
 
     if (room < 8 * GAP)
         return;
-    tl_text_append_visible(text, start, -1);
 
-    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self->grid), text->str);
+    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self->grid), text);
     g_autoptr(PangoAttrList) small = pango_attr_list_new();
     pango_attr_list_insert(small, pango_attr_scale_new(0.88));
     pango_layout_set_attributes(layout, small);
     pango_layout_set_ellipsize(layout, PANGO_ELLIPSIZE_END);
     pango_layout_set_width(layout, (int)(room - 2 * GAP) * PANGO_SCALE);
-    pango_layout_get_pixel_size(layout, &width, &height);
+    pango_layout_get_pixel_size(layout, &width, NULL);
 
     float x = bar->origin.x + GAP;
     color.alpha *= 0.7F;
@@ -114,10 +113,7 @@ static void draw_note(const TlWaterfallGrid *self, const char *note, const TlGri
         x -= 2 * GAP + (float)width;
     else if (fill && fill->alpha == 1)
         color = tl_palette_get_text_on(fill);
-    gtk_snapshot_save(canvas->snapshot);
-    gtk_snapshot_translate(canvas->snapshot, &GRAPHENE_POINT_INIT(x, floorf((box->size.height - (float)height) / 2)));
-    gtk_snapshot_append_layout(canvas->snapshot, layout, &color);
-    gtk_snapshot_restore(canvas->snapshot);
+    tl_draw_layout_within(canvas->snapshot, layout, color, x, 0, box->size.height);
 }
 
 static gboolean draw_cell(gpointer data, guint64 index, guint column, const TlGridCanvas *canvas)
@@ -156,7 +152,7 @@ static gboolean draw_cell(gpointer data, guint64 index, guint column, const TlGr
         draw_moment(canvas, color, bar.origin.x + 1);
         graphene_rect_inset(&bar, -4, 0);
     } else {
-        tl_tone_fill(canvas->snapshot, color, &bar, 3);
+        tl_draw_rounded_box(canvas->snapshot, color, &bar, 3);
     }
     if (row->note)
         draw_note(self, row->note, canvas, &bar, row->kind != TL_OUTLINE_THREAD ? &color : NULL);

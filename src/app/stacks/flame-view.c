@@ -1,5 +1,6 @@
 #include "app/stacks/flame-view.h"
 
+#include "app/chart/draw.h"
 #include "app/context-menu.h"
 #include "app/palette.h"
 #include "base/text.h"
@@ -87,18 +88,10 @@ static void draw_label(GtkSnapshot *snapshot, PangoLayout *layout, const TlStack
     /* Few letters are narrower than this, so the rest need not be shaped. */
     glong room = (glong)bounds->size.width / 3;
     g_autofree char *text = tl_stack_name_dup_short(name, (glong)((bounds->size.width - 2 * PADDING) / USUAL_LETTER));
-    g_autoptr(GString) visible = g_string_new(NULL);
-    tl_text_append_visible(visible, text,
-                           g_utf8_strlen(text, -1) > room ? g_utf8_offset_to_pointer(text, room) - text : -1);
-    pango_layout_set_text(layout, visible->str, -1);
+    g_autofree char *line = tl_text_dup_line(text, room);
+    pango_layout_set_text(layout, line, -1);
     pango_layout_set_width(layout, ((int)bounds->size.width - 2 * PADDING) * PANGO_SCALE);
-    int height;
-    pango_layout_get_pixel_size(layout, NULL, &height);
-    gtk_snapshot_save(snapshot);
-    gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT(bounds->origin.x + PADDING,
-                                                          bounds->origin.y + floorf((float)(ROW - 1 - height) / 2)));
-    gtk_snapshot_append_layout(snapshot, layout, colour);
-    gtk_snapshot_restore(snapshot);
+    tl_draw_layout_within(snapshot, layout, *colour, bounds->origin.x + PADDING, bounds->origin.y, bounds->size.height);
 }
 
 static GskRenderNode *draw_boxes(TlFlameView *self)
@@ -133,10 +126,7 @@ static void draw_outline(TlFlameView *self, GtkSnapshot *snapshot, int index, fl
     if (!get_box(self, index))
         return;
     graphene_rect_t bounds = get_bounds(self, get_box(self, index));
-    GskRoundedRect outline;
-    gsk_rounded_rect_init_from_rect(&outline, &bounds, 0);
-    gtk_snapshot_append_border(snapshot, &outline, (float[]){width, width, width, width},
-                               (GdkRGBA[]){colour, colour, colour, colour});
+    tl_draw_outline(snapshot, colour, &bounds, width, 0);
 }
 
 static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)

@@ -22,7 +22,7 @@ static const struct {
     {N_("Inc Avg"), N_("Inc divided by Inc Ct")},
     {N_("Base Exc"), N_("The baseline’s Exc")},
     {N_("Base Inc"), N_("The baseline’s Inc")},
-    {N_("When"), N_("Inc from Start to End, scaled to the row’s peak. Drag to select a range, then press Alt+R")},
+    {N_("When"), N_("Inc from Start to End, scaled to the row’s peak. Drag or press Shift+Right to select a range")},
     {N_("Fold"), N_("The part of Exc that comes from folded frames")},
     {N_("Fold Ct"), N_("The part of Exc Ct that comes from folded frames")},
     {N_("First"), N_("The time of the first sample, in milliseconds")},

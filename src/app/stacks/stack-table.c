@@ -290,12 +290,11 @@ static void activate_row(TlStackTable *self, guint64 row)
 }
 
 /* Space opens a row, or steps into one that is open, so that holding it follows the largest calls. */
-static gboolean press_key(TlStackTable *self, guint key, guint code, GdkModifierType state)
+static gboolean press_space(TlStackTable *self, GdkModifierType state)
 {
     guint64 index = tl_grid_get_cursor_row(self->grid);
     const TlStackRow *row = get_row(self, index);
-    if (key != GDK_KEY_space || state & (GDK_CONTROL_MASK | GDK_ALT_MASK) || !row || !self->name || self->max_depth ||
-        GTK_IS_POPOVER(gtk_widget_get_last_child(GTK_WIDGET(self->grid))))
+    if (!row || !self->name || self->max_depth)
         return GDK_EVENT_PROPAGATE;
     if (state & GDK_SHIFT_MASK && row->is_open)
         set_row_state(self, index, TL_ROW_CLOSED);
@@ -306,6 +305,42 @@ static gboolean press_key(TlStackTable *self, guint key, guint code, GdkModifier
     else
         set_row_state(self, index, TL_ROW_OPEN);
     return GDK_EVENT_STOP;
+}
+
+static void select_when(TlStackTable *self, int from, int to)
+{
+    self->when_from = from;
+    self->when_to = to;
+    tl_grid_refresh(self->grid);
+    g_signal_emit(self, when_selected, 0);
+}
+
+/* Until a range is selected, the plain arrows still lead to the next column. */
+static gboolean press_when_key(TlStackTable *self, guint key, GdkModifierType state)
+{
+    int step = key == GDK_KEY_Right ? 1 : key == GDK_KEY_Left ? -1 : 0, last = TL_WHEN_BUCKETS - 1;
+    int reach = CLAMP(self->when_to + step, 0, last);
+    gboolean has_range = self->when_from >= 0, extends = state & GDK_SHIFT_MASK;
+    if (has_range && key == GDK_KEY_Escape)
+        select_when(self, -1, -1);
+    else if (has_range && (key == GDK_KEY_Return || key == GDK_KEY_KP_Enter))
+        gtk_widget_activate_action(GTK_WIDGET(self), "stacks.set-range", NULL);
+    else if (has_range && step != 0)
+        select_when(self, extends ? self->when_from : reach, reach);
+    else if (extends && step != 0)
+        select_when(self, step > 0 ? 0 : last, step > 0 ? 0 : last);
+    else
+        return GDK_EVENT_PROPAGATE;
+    return GDK_EVENT_STOP;
+}
+
+static gboolean press_key(TlStackTable *self, guint key, guint code, GdkModifierType state)
+{
+    if (state & (GDK_CONTROL_MASK | GDK_ALT_MASK) || GTK_IS_POPOVER(gtk_widget_get_last_child(GTK_WIDGET(self->grid))))
+        return GDK_EVENT_PROPAGATE;
+    if (key == GDK_KEY_space)
+        return press_space(self, state);
+    return tl_grid_get_cursor_column(self->grid) == TL_STACK_CELL_WHEN && press_when_key(self, key, state);
 }
 
 void tl_stack_table_find(TlStackTable *self, const char *regex, gboolean from_top)
@@ -334,11 +369,8 @@ static int find_bucket(TlStackTable *self, double x)
 
 static void begin_drag(TlStackTable *self)
 {
-    if (self->when_from < 0)
-        return;
-    self->when_from = -1;
-    tl_grid_refresh(self->grid);
-    g_signal_emit(self, when_selected, 0);
+    if (self->when_from >= 0)
+        select_when(self, -1, -1);
 }
 
 static void drag(TlStackTable *self, double dx, double dy, GtkGestureDrag *gesture)
@@ -350,10 +382,7 @@ static void drag(TlStackTable *self, double dx, double dy, GtkGestureDrag *gestu
         x > self->when_bounds.origin.x + self->when_bounds.size.width + 2 * LEAST_DRAG)
         return;
     gtk_gesture_set_state(GTK_GESTURE(gesture), GTK_EVENT_SEQUENCE_CLAIMED);
-    self->when_from = find_bucket(self, x);
-    self->when_to = find_bucket(self, x + dx);
-    tl_grid_refresh(self->grid);
-    g_signal_emit(self, when_selected, 0);
+    select_when(self, find_bucket(self, x), find_bucket(self, x + dx));
 }
 
 gboolean tl_stack_table_get_when(TlStackTable *self, guint *first, guint *last)

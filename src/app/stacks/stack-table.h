@@ -1,5 +1,5 @@
 /* The rows of a stack tree in a grid: a sortable list, or an outline that is worked out in a job while it shows.
- * Dragging over the When column selects buckets.
+ * In the When column, a drag or Shift and the arrows select buckets.
  *
  * Signals: name-activated (), when-selected ()
  */

@@ -1,9 +1,8 @@
 /* What can be done with the selected frames: patterns made from them, Drill Into, ranges and Open Events. */
 #include "app/stacks/stacks-private.h"
 
-#include "analysis/stacks/event-stack.h"
+#include "analysis/stacks/origin.h"
 #include "app/dialogs.h"
-#include "query/matcher.h"
 #include "query/time-input.h"
 
 #define FOLD_FACTOR 1.6
@@ -163,7 +162,7 @@ static gboolean get_range(TlStacksView *self, gint64 *start, gint64 *end)
     *start = choice.first;
     *end = choice.last;
     if (*start == TL_NO_TIME)
-        tl_show_toast(GTK_WIDGET(self), _("Drag over the When column, or select a row, first"));
+        tl_show_toast(GTK_WIDGET(self), _("Select a row, or a range in the When column, first"));
     return *start != TL_NO_TIME;
 }
 
@@ -206,72 +205,20 @@ static void set_range_as_baseline(GSimpleAction *action, GVariant *parameter, gp
     tl_stacks_apply(self, settings);
 }
 
-/* The types that the samples were taken from. */
-static GStrv dup_source_types(TlStacksView *self)
-{
-    TlStackBasis basis = tl_stack_tree_get_facts(self->tree)->basis;
-    TlTypeFlags flag = basis == TL_STACK_BASIS_CPU_SAMPLES    ? TL_TYPE_CPU_SAMPLE
-                       : basis == TL_STACK_BASIS_WALL_SAMPLES ? TL_TYPE_WALL_SAMPLE
-                                                              : 0;
-    g_autofree guint8 *chosen = tl_filter_dup_types(self->shown->filter, self->shown_trace, NULL, NULL);
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (guint i = 0; chosen && i < tl_trace_get_n_names(self->shown_trace); i++) {
-        const TlTypeName *name = tl_trace_get_name(self->shown_trace, i);
-        if (chosen[name->types[0]] &&
-            (!flag || tl_trace_get_type(self->shown_trace, name->types[0])->stored->flags & flag))
-            g_strv_builder_add(names, name->name);
-    }
-    return g_strv_builder_end(names);
-}
-
-/* Narrows the target by one name of a chain. */
-static void aim_at(TlStacksView *self, const TlStackName *name, TlTarget *target, TlFilter *scratch)
-{
-    const TlCatalog *catalog = tl_trace_get_catalog(self->shown_trace);
-    if (name->frame && (name->module || g_str_equal(name->frame, TL_STACK_BROKEN))) {
-        g_autofree char *query = tl_event_stack_dup_query(name->frame);
-        tl_filter_add_query(scratch, query);
-    } else if (name->frame && g_str_has_prefix(name->frame, "Event ")) {
-        g_strfreev(scratch->type_names);
-        scratch->type_names = g_strdupv((char *[]){(char *)name->frame + strlen("Event "), NULL});
-    }
-    gboolean is_thread = name->frame && g_str_has_prefix(name->frame, "Thread (");
-    guint count = name->kind == TL_STACK_FRAME_PROCESS ? catalog->processes->len
-                  : is_thread                          ? catalog->threads->len
-                                                       : 0;
-    for (guint32 i = 1; i < count; i++) {
-        g_autofree char *frame =
-            is_thread ? tl_stacks_dup_thread_frame(catalog, i) : tl_stacks_dup_process_frame(catalog, i);
-        if (g_strcmp0(frame, name->frame) == 0)
-            *(is_thread ? &target->thread : &target->process) = i;
-    }
-}
-
 /* The events that have the frame, within the process and thread that its chain names. */
 static void open_events(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
     TlStacksView *self = data;
     if (!self->tree)
         return;
-    g_autoptr(TlFilter) scratch = tl_filter_copy(self->shown->filter);
-    g_strfreev(scratch->type_names);
-    scratch->type_names = dup_source_types(self);
-    TlTarget target = {.thread = scratch->thread};
     g_auto(TlStacksChoice) choice;
-    if (tl_stacks_get_choice(self, &choice, FALSE)) {
-        const TlStackName *chosen = choice.names->pdata[0];
-        for (GStrv text = choice.chains->pdata[0]; *text; text++) {
-            const TlStackName *name = tl_stack_tree_get_name(choice.tree, tl_stack_tree_find_name(choice.tree, *text));
-            if (!name->module)
-                aim_at(self, name, &target, scratch);
-        }
-        if (chosen->module)
-            aim_at(self, chosen, &target, scratch);
-    }
+    gboolean has_frame = tl_stacks_get_choice(self, &choice, FALSE);
+    g_autoptr(TlFilter) filter = tl_stack_tree_dup_event_filter(
+        has_frame ? choice.tree : self->tree, self->shown_trace, self->shown->filter,
+        has_frame ? choice.chains->pdata[0] : NULL, has_frame ? choice.names->pdata[0] : NULL);
+    TlTarget target = {.type_names = (const char *const *)filter->type_names, .query = filter->where, .filter = filter};
     target.has_range = tl_stacks_get_when(self, &target.start, &target.end) ||
                        tl_document_get_selection(tl_stacks_get_document(self), &target.start, &target.end);
-    target.type_names = (const char *const *)scratch->type_names;
-    target.query = scratch->where;
     tl_document_show_view(tl_stacks_get_document(self), "events", &target);
 }
 

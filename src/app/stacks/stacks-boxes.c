@@ -1,8 +1,7 @@
 /* The boxes above the pages, and chips for the settings that have no box. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/widgets.h"
-#include "base/text.h"
+#include "app/chart/figures.h"
 #include "model/activity-path.h"
 #include "query/time-input.h"
 
@@ -65,59 +64,37 @@ TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
     return g_steal_pointer(&settings);
 }
 
-G_GNUC_PRINTF(3, 4)
-static void add_chip(TlStacksView *self, const char *id, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autoptr(GString) visible = g_string_new(NULL);
-    tl_text_append_visible(visible, text, -1);
-    g_autofree char *tooltip = g_strdup_printf(_("Remove “%s”"), visible->str);
-
-    GtkBox *content = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 6));
-    gtk_box_append(content, gtk_image_new_from_icon_name("window-close-symbolic"));
-    gtk_box_append(content,
-                   g_object_new(GTK_TYPE_LABEL, "label", visible->str, "ellipsize", PANGO_ELLIPSIZE_END, NULL));
-    GtkWidget *chip = g_object_new(GTK_TYPE_BUTTON, "child", content, "tooltip-text", tooltip, NULL);
-    gtk_actionable_set_action_target(GTK_ACTIONABLE(chip), "s", id);
-    gtk_actionable_set_action_name(GTK_ACTIONABLE(chip), "stacks.remove");
-    gtk_widget_add_css_class(chip, "chip");
-    tl_widget_set_label(chip, tooltip);
-    gtk_box_append(self->chips, chip);
-}
-
 static void fill_chips(TlStacksView *self, const TlStacksSettings *settings)
 {
     const TlFilter *filter = settings->filter;
-    tl_widget_remove_children(self->chips);
+    tl_chips_clear(self->chips);
     guint n_types = filter->type_names ? g_strv_length(filter->type_names) : 0;
     if (settings->has_event)
-        add_chip(self, "event", _("One event"));
+        tl_chips_add(self->chips, "stacks.remove::event", _("One event"));
     else if (n_types == 1)
-        add_chip(self, "types", "%s", filter->type_names[0]);
+        tl_chips_add(self->chips, "stacks.remove::types", "%s", filter->type_names[0]);
     else if (filter->type_names)
-        add_chip(self, "types", ngettext("%u event type", "%u event types", n_types), n_types);
+        tl_chips_add(self->chips, "stacks.remove::types", ngettext("%u event type", "%u event types", n_types),
+                     n_types);
     if (!tl_input_is_blank(filter->process))
-        add_chip(self, "process", _("Process Filter: %s"), filter->process);
+        tl_chips_add(self->chips, "stacks.remove::process", _("Process Filter: %s"), filter->process);
     if (!tl_input_is_blank(filter->text))
-        add_chip(self, "text", _("Text Filter: %s"), filter->text);
+        tl_chips_add(self->chips, "stacks.remove::text", _("Text Filter: %s"), filter->text);
     if (filter->thread || filter->tid != -1) {
         const TlCatalog *catalog = tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self)));
         g_autofree char *tid = g_strdup_printf(
             "%" G_GINT64_FORMAT, filter->thread ? tl_catalog_get_thread(catalog, filter->thread)->tid : filter->tid);
-        add_chip(self, "thread", _("Thread %s"), tid);
+        tl_chips_add(self->chips, "stacks.remove::thread", _("Thread %s"), tid);
     }
     if (filter->activity) {
         g_autofree char *activity = tl_activity_key_dup_text(filter->activity);
-        add_chip(self, "activity", _("Activity %s"), activity);
+        tl_chips_add(self->chips, "stacks.remove::activity", _("Activity %s"), activity);
     }
     if (settings->drills->len > 0)
-        add_chip(self, "drill", "%s", ((const TlDrill *)settings->drills->pdata[settings->drills->len - 1])->label);
+        tl_chips_add(self->chips, "stacks.remove::drill", "%s",
+                     ((const TlDrill *)settings->drills->pdata[settings->drills->len - 1])->label);
     if (settings->baseline_title)
-        add_chip(self, "baseline", _("Baseline: %s"), settings->baseline_title);
-    gtk_widget_set_visible(GTK_WIDGET(self->chips), gtk_widget_get_first_child(GTK_WIDGET(self->chips)) != NULL);
+        tl_chips_add(self->chips, "stacks.remove::baseline", _("Baseline: %s"), settings->baseline_title);
 }
 
 static void set_text(TlHistoryBox *box, const char *text)

@@ -44,7 +44,7 @@ static gpointer write_file(gpointer input, const TlTask *task, GError **error)
 static void written(gpointer owner, gpointer result, gpointer input)
 {
     g_autofree char *name = g_filename_display_basename(((const Saving *)input)->path);
-    tl_show_toast(owner, _("Saved “%s”"), name);
+    tl_show_toast(owner, _("Saved %s"), name);
 }
 
 static const TlJobKind save_job = {write_file, written, NULL, free_saving};
@@ -65,6 +65,10 @@ static void save(GSimpleAction *action, GVariant *parameter, gpointer data)
     static const char *const names[] = {"stacks.folded", "stacks.speedscope.json", "flame-graph.svg"};
     TlStacksView *self = data;
     const char *format = g_variant_get_string(parameter, NULL);
+    if (g_str_equal(format, "page") && g_str_equal(self->page, "unresolved")) {
+        gtk_widget_activate_action(GTK_WIDGET(self->unresolved), "table.export", NULL);
+        return;
+    }
     TlStackTable *table = g_str_equal(format, "page") ? tl_stacks_get_table(self) : NULL;
     TlStackTree *tree = table ? tl_stack_table_get_tree(table) : self->tree;
     if (!tree) {

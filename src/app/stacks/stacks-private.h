@@ -92,6 +92,7 @@ void tl_stacks_apply(TlStacksView *self, TlStacksSettings *settings);
 /* Works out the step in force again, as soon as the view is in sight. */
 void tl_stacks_refresh(TlStacksView *self);
 gboolean tl_stacks_is_updating(TlStacksView *self);
+void tl_stacks_trace_changed(TlView *view, TlTraceChange change);
 
 /* stacks-pages.c */
 

@@ -166,6 +166,12 @@ gboolean tl_stacks_is_updating(TlStacksView *self)
     return tl_job_is_running(self, &update_job);
 }
 
+void tl_stacks_trace_changed(TlView *view, TlTraceChange change)
+{
+    if (!tl_view_spares_job(view, change, &update_job))
+        tl_stacks_refresh(TL_STACKS_VIEW(view));
+}
+
 static GSimpleAction *get_action(TlStacksView *self, const char *name)
 {
     return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));

@@ -70,14 +70,6 @@ static void start(TlView *view)
         g_signal_connect_object(document, "types-changed", G_CALLBACK(types_changed), self, G_CONNECT_SWAPPED);
 }
 
-/* Were each growth to restart the job, that of a large collection might never end. */
-static void trace_changed(TlView *view, TlTraceChange change)
-{
-    if (change != TL_TRACE_GROWN || !tl_stacks_is_updating(TL_STACKS_VIEW(view)) ||
-        tl_trace_is_finished(tl_view_get_trace(view)))
-        tl_stacks_refresh(TL_STACKS_VIEW(view));
-}
-
 static void aim_at_events(TlStacksSettings *settings, const TlTarget *target)
 {
     if (target->filter) {
@@ -117,12 +109,8 @@ static void go_to(TlView *view, const TlTarget *target)
         tl_stacks_settings_set_process(settings, frame);
     }
     if (target->activity && !tl_guid_is_none(target->activity)) {
-        GString *key = g_string_new(NULL);
-        tl_guid_append(key, target->activity);
-        if (target->has_range && target->end != TL_NO_TIME)
-            tl_time_append_ms(g_string_append_c(key, '@'), target->end, -1);
         g_free(settings->filter->activity);
-        settings->filter->activity = g_string_free(key, FALSE);
+        settings->filter->activity = tl_target_dup_activity_key(target);
     }
     g_free(self->wanted_frame);
     self->wanted_frame = g_strdup(target->frame);
@@ -184,7 +172,7 @@ static void tl_stacks_view_class_init(TlStacksViewClass *class)
     G_OBJECT_CLASS(class)->finalize = finalize;
     widget_class->grab_focus = grab_focus;
     TL_VIEW_CLASS(class)->start = start;
-    TL_VIEW_CLASS(class)->trace_changed = trace_changed;
+    TL_VIEW_CLASS(class)->trace_changed = tl_stacks_trace_changed;
     TL_VIEW_CLASS(class)->go_to = go_to;
     g_type_ensure(TL_TYPE_HISTORY_BOX);
     g_type_ensure(TL_TYPE_STACK_TABLE);
@@ -275,6 +263,7 @@ static const TlShortcut shortcuts[] = {
     {N_("Put stacks under their activities"), "<Alt>y", "stacks.by-activity"},
     {N_("Drill into its samples"), "<Control>d", "stacks.drill(false)"},
     {N_("Drill into its exclusive samples"), "<Control><Shift>d", "stacks.drill(true)"},
+    {N_("Select a range in the When column"), "<Shift>Right <Shift>Left", NULL},
     {N_("Zoom to the selected range"), "<Alt>r", "stacks.set-range"},
     {N_("Show the whole trace"), "<Alt><Shift>r", "stacks.remove::range"},
     {N_("Copy the time range"), "<Alt><Shift>t", "stacks.copy-range"},

@@ -76,15 +76,10 @@ static void fit(GSimpleAction *action, GVariant *unused, gpointer data)
     tl_area_set_range(self, tl_timeline_get_range(self->timeline), TRUE);
 }
 
-static gboolean has_span(TlTimelineArea *self)
-{
-    return self->pick != NULL && self->pick->end > self->pick->start;
-}
-
 /* The chosen span, or else the selection. */
 static gboolean get_subject_range(TlTimelineArea *self, gint64 *start, gint64 *end)
 {
-    if (!has_span(self))
+    if (!tl_area_has_span(self))
         return tl_document_get_selection(self->document, start, end);
     *start = self->pick->start;
     *end = self->pick->end;
@@ -101,7 +96,7 @@ static void zoom_to_selection(GSimpleAction *action, GVariant *unused, gpointer 
 static void select_range(GSimpleAction *action, GVariant *unused, gpointer data)
 {
     TlTimelineArea *self = data;
-    if (has_span(self))
+    if (tl_area_has_span(self))
         tl_document_set_selection(self->document, self->pick->start, self->pick->end);
     else
         tl_document_set_selection(self->document, self->aim.start, self->aim.end - 1);
@@ -236,9 +231,7 @@ static void set_clock(GSimpleAction *action, GVariant *state, gpointer data)
     TlTimelineArea *self = data;
     g_simple_action_set_state(action, state);
     self->shows_clock = g_variant_get_boolean(state);
-    gtk_widget_queue_draw(GTK_WIDGET(self));
-    g_signal_emit_by_name(self, "range-changed");
-    g_signal_emit_by_name(self, "pick-changed");
+    tl_area_show_clock_anew(self);
 }
 
 static void export_picture(GSimpleAction *action, GVariant *unused, gpointer self)
@@ -296,7 +289,7 @@ void tl_area_update_actions(TlTimelineArea *self)
         track != NULL && (track->n_lanes > 0 || track->kind == TL_TRACK_STATES || track->kind == TL_TRACK_PROCESSOR);
     for (guint i = 0; i < G_N_ELEMENTS(plain_entries); i++)
         enable(self, plain_entries[i].name, is_ready);
-    enable(self, "zoom-to-selection", is_ready && (has_selection || has_span(self)));
+    enable(self, "zoom-to-selection", is_ready && (has_selection || tl_area_has_span(self)));
     enable(self, "clear", has_selection || self->pick != NULL);
     enable(self, "clear-selection", has_selection);
     enable(self, "pin", track != NULL);

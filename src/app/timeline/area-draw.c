@@ -1,27 +1,11 @@
 /* What the main thread draws: the ruler, the rows' pictures, and what lies over them. */
 #include "app/timeline/area-private.h"
 
+#include "app/chart/draw.h"
+
 #define TICK_SPACING 110
 #define MOST_STRETCH 24 /* beyond it an old picture shows nothing true */
 #define FAR 100         /* pixels out of sight */
-
-void tl_area_fill(GtkSnapshot *snapshot, GdkRGBA color, double x, double y, double width, double height)
-{
-    if (width > 0 && height > 0)
-        gtk_snapshot_append_color(snapshot, &color,
-                                  &GRAPHENE_RECT_INIT((float)x, (float)y, (float)width, (float)height));
-}
-
-/* In the middle of `height`. */
-void tl_area_write(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y, int height)
-{
-    int own;
-    pango_layout_get_pixel_size(layout, NULL, &own);
-    gtk_snapshot_save(snapshot);
-    gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT((float)round(x), (float)floor(y + (height - own) / 2.0)));
-    gtk_snapshot_append_layout(snapshot, layout, &color);
-    gtk_snapshot_restore(snapshot);
-}
 
 PangoLayout *tl_area_new_layout(TlTimelineArea *self, const char *text, gboolean is_small)
 {
@@ -74,12 +58,12 @@ static void draw_ruler(TlTimelineArea *self, GtkSnapshot *snapshot)
         g_autofree char *text = tl_ruler_dup_text(&ruler, tick, ruler.step);
         pango_layout_set_text(layout, text, -1);
         pango_layout_get_pixel_size(layout, &width, NULL);
-        tl_area_fill(snapshot, get_ink(self, 0.3f), floor(x), top + 5, 1, TL_RULER_HEIGHT - 5);
-        tl_area_fill(snapshot, get_ink(self, 0.07f), floor(x), plot.y, 1, plot.height);
+        tl_draw_box(snapshot, get_ink(self, 0.3f), floor(x), top + 5, 1, TL_RULER_HEIGHT - 5);
+        tl_draw_box(snapshot, get_ink(self, 0.07f), floor(x), plot.y, 1, plot.height);
         for (int i = 1; i < 5; i++)
-            tl_area_fill(snapshot, get_ink(self, 0.25f), floor(x + spacing * i / 5), plot.y - 4, 1, 3);
+            tl_draw_box(snapshot, get_ink(self, 0.25f), floor(x + spacing * i / 5), plot.y - 4, 1, 3);
         if (x >= plot.x && x + 4 + width <= plot.x + plot.width)
-            tl_area_write(snapshot, layout, get_ink(self, 0.75f), x + 4, top, TL_RULER_HEIGHT - 2);
+            tl_draw_layout_within(snapshot, layout, get_ink(self, 0.75f), x + 4, top, TL_RULER_HEIGHT - 2);
     }
     gtk_snapshot_pop(snapshot);
 
@@ -87,17 +71,17 @@ static void draw_ruler(TlTimelineArea *self, GtkSnapshot *snapshot)
     g_autofree char *text = g_strdup_printf(_("%s in view"), length);
     pango_layout_set_text(layout, text, -1);
     pango_layout_get_pixel_size(layout, &width, NULL);
-    tl_area_write(snapshot, layout, get_ink(self, 0.6f), plot.x - width - 8, top, TL_RULER_HEIGHT);
+    tl_draw_layout_within(snapshot, layout, get_ink(self, 0.6f), plot.x - width - 8, top, TL_RULER_HEIGHT);
     if (top > 0) {
         TlStretch whole = tl_timeline_get_range(self->timeline);
         g_autofree char *all = tl_timeline_dup_duration(whole.end - 1 - whole.start);
         g_autofree char *title = g_strdup_printf(_("%s in all"), all);
         pango_layout_set_text(layout, title, -1);
         pango_layout_get_pixel_size(layout, &width, NULL);
-        tl_area_write(snapshot, layout, get_ink(self, 0.6f), plot.x - width - 8, 0, top);
-        tl_area_fill(snapshot, get_ink(self, 0.15f), 0, top, gtk_widget_get_width(GTK_WIDGET(self)), 1);
+        tl_draw_layout_within(snapshot, layout, get_ink(self, 0.6f), plot.x - width - 8, 0, top);
+        tl_draw_box(snapshot, get_ink(self, 0.15f), 0, top, gtk_widget_get_width(GTK_WIDGET(self)), 1);
     }
-    tl_area_fill(snapshot, get_ink(self, 0.15f), 0, plot.y - 1, gtk_widget_get_width(GTK_WIDGET(self)), 1);
+    tl_draw_box(snapshot, get_ink(self, 0.15f), 0, plot.y - 1, gtk_widget_get_width(GTK_WIDGET(self)), 1);
 }
 
 static gboolean get_selection(TlTimelineArea *self, gint64 *start, gint64 *end)
@@ -116,8 +100,8 @@ static void tint_selection(TlTimelineArea *self, GtkSnapshot *snapshot)
     gint64 start, end;
     if (get_selection(self, &start, &end)) {
         double left = MAX(get_near_x(self, start), plot.x), right = MIN(get_near_x(self, end), plot.x + plot.width);
-        tl_area_fill(snapshot, get_named(self, "accent_bg_color", 0.14f), left, plot.y - TL_RULER_HEIGHT, right - left,
-                     plot.height + TL_RULER_HEIGHT);
+        tl_draw_box(snapshot, get_named(self, "accent_bg_color", 0.14f), left, plot.y - TL_RULER_HEIGHT, right - left,
+                    plot.height + TL_RULER_HEIGHT);
     }
 }
 
@@ -128,7 +112,7 @@ static void draw_notice(TlTimelineArea *self, GtkSnapshot *snapshot, const char 
     g_autoptr(PangoLayout) layout = tl_area_new_layout(self, text, FALSE);
     pango_layout_set_width(layout, (gtk_widget_get_width(widget) - left - 24) * PANGO_SCALE);
     pango_layout_set_alignment(layout, PANGO_ALIGN_CENTER);
-    tl_area_write(snapshot, layout, get_ink(self, 0.6f), left + 12, 0, gtk_widget_get_height(widget));
+    tl_draw_layout_within(snapshot, layout, get_ink(self, 0.6f), left + 12, 0, gtk_widget_get_height(widget));
 }
 
 void tl_area_draw_ground(TlTimelineArea *self, GtkSnapshot *snapshot)
@@ -196,20 +180,17 @@ static void draw_frame(TlTimelineArea *self, GtkSnapshot *snapshot)
     double left = floor(tl_columns_place(&whole, self->range.start));
     double right = MAX(ceil(tl_columns_place(&whole, self->range.end)), left + 2);
     gint64 start, end;
-    tl_area_fill(snapshot, get_named(self, "view_bg_color", 0.62f), plot.x, 0, left, height);
-    tl_area_fill(snapshot, get_named(self, "view_bg_color", 0.62f), plot.x + right, 0, plot.width - right, height);
+    tl_draw_box(snapshot, get_named(self, "view_bg_color", 0.62f), plot.x, 0, left, height);
+    tl_draw_box(snapshot, get_named(self, "view_bg_color", 0.62f), plot.x + right, 0, plot.width - right, height);
     if (get_selection(self, &start, &end)) {
         int first = tl_columns_find(&whole, start);
-        tl_area_fill(snapshot, get_named(self, "accent_bg_color", 1), plot.x + first, 0,
-                     tl_columns_find(&whole, end) + 1 - first, 3);
+        tl_draw_box(snapshot, get_named(self, "accent_bg_color", 1), plot.x + first, 0,
+                    tl_columns_find(&whole, end) + 1 - first, 3);
     }
     if (left <= 0 && right >= plot.width)
         return;
-    GdkRGBA colors[] = {get_ink(self, 0.75f), get_ink(self, 0.75f), get_ink(self, 0.75f), get_ink(self, 0.75f)};
-    GskRoundedRect frame;
-    gsk_rounded_rect_init_from_rect(
-        &frame, &GRAPHENE_RECT_INIT((float)(plot.x + left - 2), 0, (float)(right - left + 4), height), 3);
-    gtk_snapshot_append_border(snapshot, &frame, (float[]){1, 2, 1, 2}, colors);
+    tl_draw_outline(snapshot, get_ink(self, 0.75f),
+                    &GRAPHENE_RECT_INIT((float)(plot.x + left - 2), 0, (float)(right - left + 4), height), 2, 3);
 }
 
 /* A plate on the ruler, kept within the plot. */
@@ -221,12 +202,8 @@ static void draw_flag(TlTimelineArea *self, GtkSnapshot *snapshot, const char *t
     int width, top = plot.y - TL_RULER_HEIGHT + 2, height = TL_RULER_HEIGHT - 4;
     pango_layout_get_pixel_size(layout, &width, NULL);
     x = round(MAX(MIN(x - width / 2.0 - 6, plot.x + plot.width - width - 12), plot.x));
-    GskRoundedRect plate;
-    gsk_rounded_rect_init_from_rect(&plate, &GRAPHENE_RECT_INIT((float)x, top, width + 12, height), 5);
-    gtk_snapshot_push_rounded_clip(snapshot, &plate);
-    tl_area_fill(snapshot, fill, x, top, width + 12, height);
-    gtk_snapshot_pop(snapshot);
-    tl_area_write(snapshot, layout, ink, x + 6, top, height);
+    tl_draw_rounded_box(snapshot, fill, &GRAPHENE_RECT_INIT((float)x, top, width + 12, height), 5);
+    tl_draw_layout_within(snapshot, layout, ink, x + 6, top, height);
 }
 
 static void draw_selection(TlTimelineArea *self, GtkSnapshot *snapshot)
@@ -237,8 +214,8 @@ static void draw_selection(TlTimelineArea *self, GtkSnapshot *snapshot)
         return;
     double left = get_near_x(self, start), right = MAX(get_near_x(self, end), left + 1);
     int top = plot.y - TL_RULER_HEIGHT, height = plot.height + TL_RULER_HEIGHT;
-    tl_area_fill(snapshot, get_named(self, "accent_color", 1), left, top, 1, height);
-    tl_area_fill(snapshot, get_named(self, "accent_color", 1), right, top, 1, height);
+    tl_draw_box(snapshot, get_named(self, "accent_color", 1), left, top, 1, height);
+    tl_draw_box(snapshot, get_named(self, "accent_color", 1), right, top, 1, height);
     g_autofree char *length = tl_timeline_dup_duration(end - start);
     draw_flag(self, snapshot, length, (MAX(left, plot.x) + MIN(right, plot.x + plot.width)) / 2,
               get_named(self, "accent_bg_color", 1), get_named(self, "accent_fg_color", 1));
@@ -293,17 +270,15 @@ static void draw_pick(TlTimelineArea *self, GtkSnapshot *snapshot)
     if (index < 0)
         return;
     const TlAreaRow *row = tl_area_get_row(self, index);
-    int pitch = (row->height - 2 * TL_STRIP_PADDING) / (int)MAX(row->track->n_lanes, 1);
+    int pitch = tl_paint_get_pitch(row->height, row->track->n_lanes);
     int top = tl_area_get_row_y(self, index) + TL_STRIP_PADDING + (int)self->pick->lane * pitch;
     double left = get_near_x(self, self->pick->start), right = MAX(get_near_x(self, self->pick->end), left + 1);
     double pad = self->pick->has_event ? 6 : 1;
     if (index >= (int)self->n_fixed && top < tl_area_get_scroll_top(self))
         return;
-    GdkRGBA colors[] = {get_ink(self, 1), get_ink(self, 1), get_ink(self, 1), get_ink(self, 1)};
-    GskRoundedRect outline;
-    gsk_rounded_rect_init_from_rect(
-        &outline, &GRAPHENE_RECT_INIT((float)(left - pad), top - 1, (float)(right - left + 2 * pad), pitch + 2), 2);
-    gtk_snapshot_append_border(snapshot, &outline, (float[]){2, 2, 2, 2}, colors);
+    tl_draw_outline(snapshot, get_ink(self, 1),
+                    &GRAPHENE_RECT_INIT((float)(left - pad), top - 1, (float)(right - left + 2 * pad), pitch + 2), 2,
+                    2);
     if (self->pick->waker != 0 && top < gtk_widget_get_height(GTK_WIDGET(self)))
         draw_arrow(self, snapshot, top + pitch / 2.0);
 }
@@ -319,9 +294,9 @@ void tl_area_draw_overlay(TlTimelineArea *self, GtkSnapshot *snapshot, gboolean 
     draw_selection(self, snapshot);
     if (cursor != TL_NO_TIME) {
         double x = get_near_x(self, cursor);
-        tl_area_fill(snapshot, tl_palette_get(TL_HUE_RED), x, plot.y, 1, plot.height);
+        tl_draw_box(snapshot, tl_palette_get(TL_HUE_RED), x, plot.y, 1, plot.height);
         for (int i = 0; i < 5; i++)
-            tl_area_fill(snapshot, tl_palette_get(TL_HUE_RED), x - i, plot.y - 1 - i, 2 * i + 1, 1);
+            tl_draw_box(snapshot, tl_palette_get(TL_HUE_RED), x - i, plot.y - 1 - i, 2 * i + 1, 1);
     }
     if (self->pick != NULL)
         draw_pick(self, snapshot);
@@ -332,7 +307,7 @@ void tl_area_draw_overlay(TlTimelineArea *self, GtkSnapshot *snapshot, gboolean 
         g_autofree char *time = tl_timeline_area_dup_time(self, tl_area_get_time(self, self->pointer_x),
                                                           MAX((gint64)tl_columns_get_ns(&columns), 1));
         solid.alpha = 1;
-        tl_area_fill(snapshot, get_ink(self, 0.35f), floor(self->pointer_x), plot.y, 1, plot.height);
+        tl_draw_box(snapshot, get_ink(self, 0.35f), floor(self->pointer_x), plot.y, 1, plot.height);
         draw_flag(self, snapshot, time, self->pointer_x, solid, get_named(self, "view_bg_color", 1));
     }
     gtk_snapshot_pop(snapshot);

@@ -114,7 +114,7 @@ static gpointer write_file(gpointer input, const TlTask *task, GError **error)
 static void written(gpointer owner, gpointer result, gpointer input)
 {
     g_autofree char *name = g_filename_display_basename(((const Export *)input)->path);
-    tl_show_toast(owner, _("Exported %s"), name);
+    tl_show_toast(owner, _("Saved %s"), name);
 }
 
 static const TlJobKind export_job = {write_file, written, NULL, export_free, NULL};

@@ -13,7 +13,7 @@
 static guint get_lane(TlTimelineArea *self, int index, double y)
 {
     const TlAreaRow *row = tl_area_get_row(self, index);
-    int pitch = (row->height - 2 * TL_STRIP_PADDING) / (int)MAX(row->track->n_lanes, 1);
+    int pitch = tl_paint_get_pitch(row->height, row->track->n_lanes);
     return (guint)MAX((int)y - tl_area_get_row_y(self, index) - TL_STRIP_PADDING, 0) / (guint)pitch;
 }
 
@@ -197,8 +197,7 @@ static void drag_update(GtkGestureDrag *gesture, double dx, double dy, TlTimelin
         gint64 reach = get_overview_time(self, x + dx);
         tl_area_set_range(self, (TlStretch){MIN(self->anchor, reach), MAX(self->anchor, reach)}, FALSE);
     } else if (self->drag == TL_DRAG_NAMES) {
-        self->names_width = (int)(x + dx);
-        gtk_widget_queue_allocate(GTK_WIDGET(self));
+        tl_area_set_names_width(self, (int)(x + dx));
     }
 }
 
@@ -288,12 +287,8 @@ static void leave(TlTimelineArea *self)
 
 static void append_line(GString *tip, const char *text)
 {
-    gsize start = tip->len;
-    tl_text_append_visible(tip, text, -1);
-    if (g_utf8_strlen(tip->str + start, -1) > MAX_TIP_LINE) {
-        g_string_truncate(tip, g_utf8_offset_to_pointer(tip->str + start, MAX_TIP_LINE) - tip->str);
-        g_string_append(tip, "…");
-    }
+    g_autofree char *line = tl_text_dup_line(text, MAX_TIP_LINE);
+    g_string_append(tip, line);
 }
 
 static gboolean query_tooltip(TlTimelineArea *self, int x, int y, gboolean by_keyboard, GtkTooltip *tooltip)

@@ -59,7 +59,7 @@ static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer un
         *y = tl_area_get_row_y(self, self->current) + TL_RULER_HEIGHT;
     }
     const TlTimelineTrack *track = tl_area_get_current_track(self);
-    gboolean has_span = self->pick != NULL && self->pick->end > self->pick->start;
+    gboolean has_span = tl_area_has_span(self);
     GMenu *menu = g_menu_new(), *section = add_section(menu);
     if (self->pick != NULL && self->pick->has_request)
         g_menu_append(section, _("Show Request"), "timeline.show::requests");

@@ -1,7 +1,10 @@
 /* The column of names. It is drawn again only when the rows change, not as time is panned. */
 #include "app/timeline/area-private.h"
 
-#define LINE 22
+#include "app/chart/draw.h"
+
+#define TALL_ROW 36
+#define TALL_ROW_LINE 28 /* the name of a row taller than that stands in so much of its top */
 #define GAP 6
 #define LEAST_NAME_WIDTH 140 /* that a note must leave to a long name */
 
@@ -48,13 +51,13 @@ static void draw_texts(TlTimelineArea *self, GtkSnapshot *snapshot, const TlTime
     pango_layout_set_text(name, get_short_name(track, name, box.width - note_width - GAP), -1);
     pango_layout_get_pixel_size(name, &name_width, NULL);
     if (MIN(name_width, LEAST_NAME_WIDTH) + GAP + note_width <= box.width) {
-        tl_area_write(snapshot, note, tl_palette_get_foreground(widget, 0.6f), box.x + box.width - note_width, box.y,
-                      box.height);
+        tl_draw_layout_within(snapshot, note, tl_palette_get_foreground(widget, 0.6f), box.x + box.width - note_width,
+                              box.y, box.height);
         box.width -= note_width + GAP;
     }
     pango_layout_set_width(name, MAX(box.width, 1) * PANGO_SCALE);
     pango_layout_set_ellipsize(name, PANGO_ELLIPSIZE_MIDDLE);
-    tl_area_write(snapshot, name, tl_palette_get_foreground(widget, 1), box.x, box.y, box.height);
+    tl_draw_layout_within(snapshot, name, tl_palette_get_foreground(widget, 1), box.x, box.y, box.height);
 }
 
 static void draw_row(TlTimelineArea *self, GtkSnapshot *snapshot, int index)
@@ -64,15 +67,16 @@ static void draw_row(TlTimelineArea *self, GtkSnapshot *snapshot, int index)
     const TlTimelineTrack *track = row->track;
     gboolean is_pinned = index < (int)self->n_pinned;
     int y = tl_area_get_row_y(self, index), width = tl_area_get_plot(self).x;
-    int line = row->height <= 36 ? row->height : LINE + 6, x = 4 + (is_pinned ? 0 : (int)track->depth * TL_INDENT);
+    int line = row->height <= TALL_ROW ? row->height : TALL_ROW_LINE,
+        x = 4 + (is_pinned ? 0 : (int)track->depth * TL_INDENT);
     if (index == self->current)
-        tl_area_fill(snapshot,
-                     tl_palette_get_named(widget, "accent_bg_color", gtk_widget_is_focus(widget) ? 0.25f : 0.12f), 0, y,
-                     width, row->height);
+        tl_draw_box(snapshot,
+                    tl_palette_get_named(widget, "accent_bg_color", gtk_widget_is_focus(widget) ? 0.25f : 0.12f), 0, y,
+                    width, row->height);
     else if (index == self->hovered)
-        tl_area_fill(snapshot, tl_palette_get_foreground(widget, 0.05f), 0, y, width, row->height);
+        tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.05f), 0, y, width, row->height);
     if (track->process != 0 && track->depth == 0 && track->n_lanes == 0)
-        tl_area_fill(snapshot, tl_palette_get(track->hue), 0, y + 2, 3, row->height - 4);
+        tl_draw_box(snapshot, tl_palette_get(track->hue), 0, y + 2, 3, row->height - 4);
     if (tl_area_can_fold(track) && (!is_pinned || track->n_lanes > 0))
         draw_icon(self, snapshot, tl_area_is_unfolded(self, track) ? "pan-down-symbolic" : "pan-end-symbolic", x, y,
                   line, tl_palette_get_foreground(widget, 0.65f));
@@ -91,7 +95,7 @@ static GskRenderNode *draw_all(TlTimelineArea *self)
     GtkSnapshot *snapshot = gtk_snapshot_new();
     GdkRectangle plot = tl_area_get_plot(self);
     g_autoptr(GArray) rows = tl_area_dup_rows_in_sight(self, 0);
-    tl_area_fill(snapshot, tl_palette_get_foreground(widget, 0.03f), 0, 0, plot.x, plot.y + plot.height);
+    tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.03f), 0, 0, plot.x, plot.y + plot.height);
     for (guint i = 0; i < rows->len; i++) {
         int index = g_array_index(rows, int, i);
         int top = index < (int)self->n_fixed ? plot.y : tl_area_get_scroll_top(self);
@@ -101,13 +105,13 @@ static GskRenderNode *draw_all(TlTimelineArea *self)
         gtk_snapshot_push_clip(snapshot, &GRAPHENE_RECT_INIT(0, top, plot.x + plot.width, plot.y + plot.height - top));
         draw_row(self, snapshot, index);
         if (index + 1 == (int)self->n_pinned)
-            tl_area_fill(snapshot, tl_palette_get_foreground(widget, 0.4f), 0, bottom - 1, plot.x + plot.width, 1);
+            tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.4f), 0, bottom - 1, plot.x + plot.width, 1);
         else
-            tl_area_fill(snapshot, tl_palette_get_foreground(widget, ends_group ? 0.13f : 0.04f), 0, bottom - 1,
-                         plot.x + plot.width, 1);
+            tl_draw_box(snapshot, tl_palette_get_foreground(widget, ends_group ? 0.13f : 0.04f), 0, bottom - 1,
+                        plot.x + plot.width, 1);
         gtk_snapshot_pop(snapshot);
     }
-    tl_area_fill(snapshot, tl_palette_get_foreground(widget, 0.15f), plot.x - 1, 0, 1, plot.y + plot.height);
+    tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.15f), plot.x - 1, 0, 1, plot.y + plot.height);
     return gtk_snapshot_free_to_node(snapshot);
 }
 

@@ -95,6 +95,8 @@ struct _TlTimelineArea {
 /* area.c */
 void tl_area_update(TlTimelineArea *self);
 void tl_area_set_pick(TlTimelineArea *self, TlPick *pick); /* takes it; may be NULL */
+void tl_area_show_clock_anew(TlTimelineArea *self);
+void tl_area_set_names_width(TlTimelineArea *self, int width);
 
 /* area-range.c */
 TlColumns tl_area_get_columns(TlTimelineArea *self);
@@ -136,6 +138,11 @@ static inline gboolean tl_area_can_fold(const TlTimelineTrack *track)
     return track->n_below > 0 || track->n_lanes > 1;
 }
 
+static inline gboolean tl_area_has_span(TlTimelineArea *self)
+{
+    return self->pick != NULL && self->pick->end > self->pick->start;
+}
+
 static inline int tl_area_get_overview_height(TlTimelineArea *self)
 {
     return self->is_compact ? 0 : 36;
@@ -149,8 +156,6 @@ void tl_area_repaint(TlTimelineArea *self);
 void tl_area_draw_ground(TlTimelineArea *self, GtkSnapshot *snapshot);
 void tl_area_draw_pictures(TlTimelineArea *self, GtkSnapshot *snapshot);
 void tl_area_draw_overlay(TlTimelineArea *self, GtkSnapshot *snapshot, gboolean with_pointer);
-void tl_area_fill(GtkSnapshot *snapshot, GdkRGBA color, double x, double y, double width, double height);
-void tl_area_write(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y, int height);
 PangoLayout *tl_area_new_layout(TlTimelineArea *self, const char *text, gboolean is_small);
 
 /* area-names.c */

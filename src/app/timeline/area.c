@@ -1,5 +1,6 @@
 #include "app/timeline/area-private.h"
 
+#include "app/settings.h"
 #include "app/widgets.h"
 
 #define EVENT_COUNTERS "/EventCounters"
@@ -119,7 +120,7 @@ void tl_area_update(TlTimelineArea *self)
         const TlMark *mark = &g_array_index(marks, TlMark, i);
         tl_timeline_options_add_mark(order->options, mark->time, mark->position, mark->label);
     }
-    gboolean is_quiet = self->is_compact || (self->timeline != NULL && tl_document_is_live(self->document));
+    gboolean is_quiet = self->timeline != NULL && tl_document_is_live(self->document);
     g_clear_pointer(&self->fault, g_free);
     tl_job_start(self, &build_job, is_quiet ? NULL : _("Building the timeline…"), order);
     gtk_widget_queue_draw(GTK_WIDGET(self));
@@ -158,7 +159,7 @@ static void selection_changed(TlTimelineArea *self)
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
-static void clock_changed(TlTimelineArea *self)
+void tl_area_show_clock_anew(TlTimelineArea *self)
 {
     gtk_widget_queue_draw(GTK_WIDGET(self));
     g_signal_emit_by_name(self, "range-changed");
@@ -173,21 +174,33 @@ static void restyle(GtkWidget *widget)
     gtk_widget_queue_allocate(widget);
 }
 
+static const char *get_names_key(TlTimelineArea *self)
+{
+    return self->is_compact ? "compact-names-width" : "names-width";
+}
+
+void tl_area_set_names_width(TlTimelineArea *self, int width)
+{
+    self->names_width = width;
+    tl_settings_set_int("timeline", get_names_key(self), width);
+    gtk_widget_queue_allocate(GTK_WIDGET(self));
+}
+
 GtkWidget *tl_timeline_area_new(TlDocument *document, gboolean is_compact)
 {
     static const struct {
         const char *signal;
         GCallback callback;
     } handlers[] = {
-        {"trace-changed", G_CALLBACK(trace_changed)},   {"types-changed", G_CALLBACK(tl_area_update)},
-        {"marks-changed", G_CALLBACK(tl_area_update)},  {"plots-changed", G_CALLBACK(tl_area_update)},
-        {"cursor-changed", G_CALLBACK(cursor_changed)}, {"selection-changed", G_CALLBACK(selection_changed)},
-        {"clock-changed", G_CALLBACK(clock_changed)},   {"live-changed", G_CALLBACK(selection_changed)},
+        {"trace-changed", G_CALLBACK(trace_changed)},           {"types-changed", G_CALLBACK(tl_area_update)},
+        {"marks-changed", G_CALLBACK(tl_area_update)},          {"plots-changed", G_CALLBACK(tl_area_update)},
+        {"cursor-changed", G_CALLBACK(cursor_changed)},         {"selection-changed", G_CALLBACK(selection_changed)},
+        {"clock-changed", G_CALLBACK(tl_area_show_clock_anew)}, {"live-changed", G_CALLBACK(selection_changed)},
     };
     TlTimelineArea *self = g_object_new(TL_TYPE_TIMELINE_AREA, NULL);
     self->document = g_object_ref(document);
     self->is_compact = is_compact;
-    self->names_width = is_compact ? 200 : 270;
+    self->names_width = tl_settings_get_int("timeline", get_names_key(self), is_compact ? 200 : 270);
     for (guint i = 0; i < G_N_ELEMENTS(handlers); i++)
         g_signal_connect_object(document, handlers[i].signal, handlers[i].callback, self, G_CONNECT_SWAPPED);
     if (is_compact)

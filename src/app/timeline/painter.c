@@ -129,7 +129,7 @@ static GdkRectangle place(const Canvas *canvas, const TlPiece *piece, guint n_la
 {
     if (piece->ink == TL_INK_UNKNOWN)
         return (GdkRectangle){piece->left, 0, piece->right - piece->left, canvas->height};
-    int pitch = (canvas->height - 2 * TL_STRIP_PADDING) / (int)MAX(n_lanes, 1);
+    int pitch = tl_paint_get_pitch(canvas->height, n_lanes);
     int height = pitch - (n_lanes > 1 && pitch > 3);
     int base = TL_STRIP_PADDING + piece->lane * pitch + height;
     int bottom = (int)roundf(piece->bottom * (float)height), top = (int)roundf(piece->top * (float)height);
@@ -156,14 +156,11 @@ static PangoLayout *get_layout(const char *label, const TlPaintStyle *style)
     }
     PangoLayout *layout = g_hash_table_lookup(text.layouts, label);
     if (layout == NULL) {
-        g_autoptr(GString) visible = g_string_new(NULL);
-        tl_text_append_visible(visible, label, -1);
-        if (g_utf8_strlen(visible->str, -1) > MAX_LABEL_CHARS)
-            g_string_truncate(visible, g_utf8_offset_to_pointer(visible->str, MAX_LABEL_CHARS) - visible->str);
+        g_autofree char *line = tl_text_dup_line(label, MAX_LABEL_CHARS);
         if (g_hash_table_size(text.layouts) == MAX_LAYOUTS)
             g_hash_table_remove_all(text.layouts);
         layout = pango_layout_new(text.context);
-        pango_layout_set_text(layout, visible->str, -1);
+        pango_layout_set_text(layout, line, -1);
         g_hash_table_insert(text.layouts, g_strdup(label), layout);
     }
     return layout;

@@ -1,5 +1,6 @@
 #include "app/timeline/ruler.h"
 
+#include "analysis/chart.h"
 #include "base/text.h"
 
 #define SECONDS_PER_DAY 86400
@@ -11,10 +12,7 @@ static gint64 choose_step(double least, gboolean is_clock)
         if ((double)(seconds[i] * TL_NS_PER_SECOND) >= least)
             return seconds[i] * TL_NS_PER_SECOND;
     }
-    gint64 power = 1;
-    while ((double)power * 5 < MIN(least, 1e18))
-        power *= 10;
-    return (double)power >= least ? power : (double)power * 2 >= least ? power * 2 : power * 5;
+    return tl_chart_round_step(least);
 }
 
 TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, const TlColumns *columns, int spacing)

@@ -2,6 +2,7 @@
 #include "analysis/timeline/top.h"
 #include "app/grid/table-view.h"
 #include "app/job.h"
+#include "app/settings.h"
 #include "app/timeline/area.h"
 #include "app/timeline/painter.h"
 #include "app/widgets.h"
@@ -120,6 +121,7 @@ static void update_panel(TlTimelineView *self)
     if ((has_table || has_details) && !self->panel_has_opened && height > 0) {
         self->panel_has_opened = TRUE;
         gtk_paned_set_position(self->paned, height - MAX((int)(height * PANEL_SHARE), LEAST_PANEL_HEIGHT));
+        tl_settings_bind("timeline", "tracks-height", self->paned, "position");
     }
 }
 
@@ -271,25 +273,9 @@ static gboolean tl_timeline_view_grab_focus(GtkWidget *widget)
     return self->area != NULL && gtk_widget_grab_focus(GTK_WIDGET(self->area));
 }
 
-/* A double click in the tree takes the focus back once it has opened the tab, which would leave W, A, S and D dead. */
-static gboolean take_focus(gpointer data)
-{
-    GtkWidget *widget = data;
-    if (gtk_widget_get_mapped(widget) && !(gtk_widget_get_state_flags(widget) & GTK_STATE_FLAG_FOCUS_WITHIN))
-        gtk_widget_grab_focus(widget);
-    return G_SOURCE_REMOVE;
-}
-
-static void tl_timeline_view_map(GtkWidget *widget)
-{
-    GTK_WIDGET_CLASS(tl_timeline_view_parent_class)->map(widget);
-    g_idle_add_full(G_PRIORITY_DEFAULT_IDLE, take_focus, g_object_ref(widget), g_object_unref);
-}
-
 static void tl_timeline_view_class_init(TlTimelineViewClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
-    widget_class->map = tl_timeline_view_map;
     widget_class->grab_focus = tl_timeline_view_grab_focus;
     TL_VIEW_CLASS(class)->start = start;
     TL_VIEW_CLASS(class)->go_to = go_to;

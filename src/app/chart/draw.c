@@ -1,0 +1,50 @@
+#include "app/chart/draw.h"
+
+#include <math.h>
+
+void tl_draw_box(GtkSnapshot *snapshot, GdkRGBA color, double x, double y, double width, double height)
+{
+    if (width > 0 && height > 0)
+        gtk_snapshot_append_color(snapshot, &color,
+                                  &GRAPHENE_RECT_INIT((float)x, (float)y, (float)width, (float)height));
+}
+
+void tl_draw_rounded_box(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float radius)
+{
+    GskRoundedRect shape;
+    gsk_rounded_rect_init_from_rect(&shape, box, MIN(radius, box->size.width / 3));
+    gtk_snapshot_push_rounded_clip(snapshot, &shape);
+    gtk_snapshot_append_color(snapshot, &color, box);
+    gtk_snapshot_pop(snapshot);
+}
+
+void tl_draw_outline(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float thickness, float radius)
+{
+    GskRoundedRect shape;
+    gsk_rounded_rect_init_from_rect(&shape, box, radius);
+    gtk_snapshot_append_border(snapshot, &shape, (float[]){thickness, thickness, thickness, thickness},
+                               (GdkRGBA[]){color, color, color, color});
+}
+
+void tl_draw_layout(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y)
+{
+    gtk_snapshot_save(snapshot);
+    gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT((float)round(x), (float)floor(y)));
+    gtk_snapshot_append_layout(snapshot, layout, &color);
+    gtk_snapshot_restore(snapshot);
+}
+
+void tl_draw_layout_within(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y, double height)
+{
+    int own;
+    pango_layout_get_pixel_size(layout, NULL, &own);
+    tl_draw_layout(snapshot, layout, color, x, y + (height - own) / 2);
+}
+
+int tl_draw_get_line_height(GtkWidget *widget)
+{
+    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(widget, "0");
+    int height;
+    pango_layout_get_pixel_size(layout, NULL, &height);
+    return height;
+}

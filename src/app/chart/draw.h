@@ -1,0 +1,21 @@
+/* The boxes and the text that drawn views are made of. */
+#pragma once
+
+#include <gtk/gtk.h>
+
+/* Draws nothing if the box is empty. */
+void tl_draw_box(GtkSnapshot *snapshot, GdkRGBA color, double x, double y, double width, double height);
+
+/* The corners of a narrow box are rounded less. */
+void tl_draw_rounded_box(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float radius);
+
+/* It lies inside the box. */
+void tl_draw_outline(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float thickness, float radius);
+
+/* On whole pixels: with its top left corner there, or in the middle of the `height` that starts there. */
+void tl_draw_layout(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y);
+void tl_draw_layout_within(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y,
+                           double height);
+
+/* Of a line of the widget's text, in pixels. */
+int tl_draw_get_line_height(GtkWidget *widget);
