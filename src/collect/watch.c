@@ -6,7 +6,7 @@
 #include "model/activity-path.h"
 #include "model/value-text.h"
 #include "query/regex.h"
-#include "store/preview.h"
+#include "store/loose-events.h"
 
 #define CLR "Microsoft-Windows-DotNETRuntime/"
 #define HOSTING "Microsoft.AspNetCore.Hosting"
@@ -37,7 +37,7 @@ typedef struct {
 
 struct TlWatch {
     TlCatalog *catalog; /* lent */
-    TlPreview *preview;
+    TlLooseEvents *loose;
     Guard *guards;
     guint n_guards;
     GByteArray *wanted; /* a flag for each type that has been looked at */
@@ -54,7 +54,8 @@ static void free_open(gpointer data)
 TlWatch *tl_watch_new(const GPtrArray *rules, TlCatalog *catalog)
 {
     TlWatch *watch = g_new0(TlWatch, 1);
-    *watch = (TlWatch){catalog, tl_preview_new(catalog), g_new0(Guard, rules->len), rules->len, g_byte_array_new()};
+    *watch =
+        (TlWatch){catalog, tl_loose_events_new(catalog), g_new0(Guard, rules->len), rules->len, g_byte_array_new()};
     for (guint i = 0; i < rules->len; i++) {
         const TlRule *rule = rules->pdata[i];
         Guard *guard = &watch->guards[i];
@@ -74,7 +75,7 @@ void tl_watch_free(TlWatch *watch)
         g_clear_pointer(&guard->regex, tl_regex_free);
         g_clear_pointer(&guard->syntax, tl_query_node_free);
     }
-    tl_preview_free(watch->preview);
+    tl_loose_events_free(watch->loose);
     g_byte_array_unref(watch->wanted);
     g_free(watch->guards);
     g_free(watch->cause);
@@ -278,7 +279,7 @@ static void follow_types(TlWatch *watch, Guard *guard, TlEventReader *reader)
 
 static void follow_events(TlWatch *watch, gint64 limit)
 {
-    g_autoptr(TlTrace) trace = tl_preview_take(watch->preview, limit);
+    g_autoptr(TlTrace) trace = tl_loose_events_take(watch->loose, limit);
     if (trace == NULL)
         return;
     g_autoptr(TlEventReader) reader = tl_event_reader_new(trace);
@@ -297,9 +298,9 @@ void tl_watch_add_event(TlWatch *watch, const TlEvent *event)
 {
     if (watch->trigger.rule != NULL || (event->type < watch->wanted->len && !watch->wanted->data[event->type]))
         return;
-    tl_preview_add(watch->preview, event);
-    while (tl_preview_is_full(watch->preview))
-        follow_events(watch, tl_preview_get_middle(watch->preview));
+    tl_loose_events_add(watch->loose, event);
+    while (tl_loose_events_is_full(watch->loose))
+        follow_events(watch, tl_loose_events_get_middle(watch->loose));
 }
 
 /* What ended along with its process, or a wait with its thread, was never slow. */

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "import/stream.h"
+#include "import/byte-stream.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -15,10 +15,6 @@
 #define MAX_MEMBERS 200000
 #define MAX_NAME 1024
 
-/* Deflate reaches 1,032 to 1, as it does on a preallocated log, and a tar's bytes count again in its members. */
-#define FREE_BYTES ((guint64)512 << 20)
-#define MAX_RATIO 2100
-
 typedef struct {
     TlUnpacking unpacking;
     const char *file_name;
@@ -28,7 +24,7 @@ typedef struct {
     gboolean done;
 } Walk;
 
-static void walk_stream(Walk *walk, TlStream *stream, const char *name, guint depth);
+static void walk_stream(Walk *walk, TlByteStream *stream, const char *name, guint depth);
 
 static gboolean is_over(const Walk *walk)
 {
@@ -47,11 +43,11 @@ static void report(Walk *walk, const char *name, TlFaultKind kind, const char *f
 }
 
 /* A decoder that fails once its input has run out met a cut. If the input failed first, that is the cause to tell. */
-static void report_failure(Walk *walk, const TlStream *input, const char *name, const char *reason)
+static void report_failure(Walk *walk, const TlByteStream *input, const char *name, const char *reason)
 {
     const char *file = walk->file_name;
-    gboolean cut = tl_stream_has_ended(input);
-    if (is_over(walk) || (cut && tl_stream_get_failure(input) != NULL))
+    gboolean cut = tl_byte_stream_has_ended(input);
+    if (is_over(walk) || (cut && tl_byte_stream_get_failure(input) != NULL))
         return;
     if (cut && name[0] == '\0')
         report(walk, name, TL_FAULT_CUT, _("%s ends early"), file);
@@ -63,10 +59,10 @@ static void report_failure(Walk *walk, const TlStream *input, const char *name, 
         report(walk, name, TL_FAULT_DAMAGED, _("%s in %s does not unpack: %s"), name, file, reason);
 }
 
-static void drain(TlStream *stream)
+static void drain(TlByteStream *stream)
 {
     const void *data;
-    while (tl_stream_read(stream, &data) > 0)
+    while (tl_byte_stream_read(stream, &data) > 0)
         continue;
 }
 
@@ -99,7 +95,7 @@ static void visit(Walk *walk, TlMember *member)
 }
 
 /* FALSE if the entry's data failed. */
-static gboolean walk_entry(Walk *walk, TlStream *input, struct archive *reader, struct archive_entry *entry,
+static gboolean walk_entry(Walk *walk, TlByteStream *input, struct archive *reader, struct archive_entry *entry,
                            const char *parent, guint depth, gboolean seeking)
 {
     g_autofree char *name = dup_member_name(walk, parent, entry);
@@ -107,22 +103,22 @@ static gboolean walk_entry(Walk *walk, TlStream *input, struct archive *reader, 
         visit(walk, &(TlMember){.name = name, .head = (const guint8 *)"", .encrypted = TRUE});
         return TRUE;
     }
-    g_autoptr(TlStream) stream = tl_stream_new_entry(input, reader);
+    g_autoptr(TlByteStream) stream = tl_byte_stream_new_entry(input, reader);
     if (archive_entry_filetype(entry) == AE_IFREG)
         walk_stream(walk, stream, name, depth);
     /* libarchive would skip the rest by itself, but outside the budget. */
     if (!seeking && !is_over(walk))
         drain(stream);
-    if (tl_stream_get_failure(stream) != NULL)
-        report_failure(walk, input, name, tl_stream_get_failure(stream));
-    return tl_stream_get_failure(stream) == NULL;
+    if (tl_byte_stream_get_failure(stream) != NULL)
+        report_failure(walk, input, name, tl_byte_stream_get_failure(stream));
+    return tl_byte_stream_get_failure(stream) == NULL;
 }
 
 /* FALSE, with nothing visited, if `seeking` found no central directory to go by. */
-static gboolean walk_entries(Walk *walk, TlStream *input, TlContentKind kind, const char *name, guint depth,
+static gboolean walk_entries(Walk *walk, TlByteStream *input, TlContentKind kind, const char *name, guint depth,
                              gboolean seeking)
 {
-    struct archive *reader = tl_stream_open_reader(input, kind, seeking);
+    struct archive *reader = tl_byte_stream_open_reader(input, kind, seeking);
     struct archive_entry *entry;
     int status = archive_errno(reader) == 0 ? ARCHIVE_OK : ARCHIVE_FATAL;
     gboolean any = FALSE, sound = TRUE;
@@ -136,7 +132,7 @@ static gboolean walk_entries(Walk *walk, TlStream *input, TlContentKind kind, co
             any = TRUE;
             sound = walk_entry(walk, input, reader, entry, name, depth + 1, seeking);
         } else if (sound && (any || !seeking)) {
-            g_autofree char *reason = tl_stream_dup_reason(reader);
+            g_autofree char *reason = tl_byte_stream_dup_reason(reader);
             report_failure(walk, input, name, reason);
             sound = FALSE;
         } else if (!any && seeking) {
@@ -147,24 +143,24 @@ static gboolean walk_entries(Walk *walk, TlStream *input, TlContentKind kind, co
     return any || !seeking;
 }
 
-static void walk_compressed(Walk *walk, TlStream *input, TlContentKind kind, const char *name, guint depth)
+static void walk_compressed(Walk *walk, TlByteStream *input, TlContentKind kind, const char *name, guint depth)
 {
-    g_autoptr(TlStream) stream = tl_stream_new_inflated(input, kind);
+    g_autoptr(TlByteStream) stream = tl_byte_stream_new_inflated(input, kind);
     gsize size;
-    const guint8 *head = tl_stream_peek(stream, &size);
+    const guint8 *head = tl_byte_stream_peek(stream, &size);
     TlContent content = tl_sniff(head, MIN(size, TL_SNIFF_SIZE));
     walk_stream(walk, stream, name, depth + 1);
     /* A tar's reader stops short of the checksum that covers it. */
     if (tl_content_is_container(&content) && !is_over(walk))
         drain(stream);
-    if (tl_stream_get_failure(stream) != NULL)
-        report_failure(walk, input, name, tl_stream_get_failure(stream));
+    if (tl_byte_stream_get_failure(stream) != NULL)
+        report_failure(walk, input, name, tl_byte_stream_get_failure(stream));
 }
 
-static void walk_stream(Walk *walk, TlStream *stream, const char *name, guint depth)
+static void walk_stream(Walk *walk, TlByteStream *stream, const char *name, guint depth)
 {
     TlMember member = {.name = name, .stream = stream};
-    member.head = tl_stream_peek(stream, &member.head_size);
+    member.head = tl_byte_stream_peek(stream, &member.head_size);
     member.head_size = MIN(member.head_size, TL_SNIFF_SIZE);
     member.content = tl_sniff(member.head, member.head_size);
     TlContentKind kind = member.content.kind;
@@ -178,7 +174,7 @@ static void walk_stream(Walk *walk, TlStream *stream, const char *name, guint de
     } else if (kind == TL_CONTENT_TAR || depth > 0) {
         walk_entries(walk, stream, kind, name, depth, FALSE);
     } else if (!walk_entries(walk, stream, kind, name, depth, TRUE)) {
-        tl_stream_rewind(stream);
+        tl_byte_stream_rewind(stream);
         walk_entries(walk, stream, kind, name, depth, FALSE);
     }
 }
@@ -187,9 +183,9 @@ gboolean tl_container_walk(const TlTraceFile *file, const TlContainerVisitor *vi
                            GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    guint64 budget = FREE_BYTES + MIN(file->size, G_MAXINT64 / MAX_RATIO) * MAX_RATIO;
+    guint64 budget = tl_trace_file_get_expansion_limit(file);
     Walk walk = {.unpacking = {task, budget}, .file_name = file->name, .visitor = visitor, .names = names};
-    g_autoptr(TlStream) stream = tl_stream_new_file(&walk.unpacking, file->fd, file->size, file->name);
+    g_autoptr(TlByteStream) stream = tl_byte_stream_new_file(&walk.unpacking, file->fd, file->size, file->name);
 
     /* libarchive converts names to the locale's encoding, and drops those that it cannot. */
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
@@ -232,10 +228,10 @@ static gboolean is_zero(const guint8 *data, gsize size)
 }
 
 /* The unused part of a preallocated log becomes a hole. */
-static gboolean copy_sparsely(TlStream *stream, int fd, guint64 *size)
+static gboolean copy_sparsely(TlByteStream *stream, int fd, guint64 *size)
 {
     const void *data;
-    for (gsize count; stream != NULL && (count = tl_stream_read(stream, &data)) > 0; *size += count)
+    for (gsize count; stream != NULL && (count = tl_byte_stream_read(stream, &data)) > 0; *size += count)
         if (is_zero(data, count) ? lseek(fd, (off_t)count, SEEK_CUR) < 0 : !tl_file_write_all(fd, data, count))
             return FALSE;
     return ftruncate(fd, (off_t)*size) == 0;

@@ -15,7 +15,7 @@ typedef struct {
     gsize head_size; /* as for tl_sniff() */
     TlContent content;
     gboolean encrypted; /* it then has no bytes */
-    struct TlStream *stream;
+    struct TlByteStream *stream;
 } TlMember;
 
 typedef struct {

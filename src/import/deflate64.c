@@ -26,7 +26,7 @@ typedef enum {
 } Place;
 
 struct TlDeflate64 {
-    TlStream *input;
+    TlByteStream *input;
     const guint8 *next;
     gsize n_left;
     guint64 bits;
@@ -48,7 +48,7 @@ struct TlDeflate64 {
     guint8 out[WINDOW_SIZE + STEP_SIZE + MAX_MATCH];
 };
 
-TlDeflate64 *tl_deflate64_new(TlStream *input, const guint32 *crc)
+TlDeflate64 *tl_deflate64_new(TlByteStream *input, const guint32 *crc)
 {
     TlDeflate64 *self = g_new0(TlDeflate64, 1);
     self->input = input;
@@ -81,7 +81,7 @@ static void refill(TlDeflate64 *self)
     for (; self->n_bits <= 56; self->n_bits += 8, self->n_left--) {
         if (self->n_left == 0) {
             const void *data = NULL;
-            self->n_left = tl_stream_read(self->input, &data);
+            self->n_left = tl_byte_stream_read(self->input, &data);
             self->next = data;
         }
         if (self->n_left == 0)

@@ -12,6 +12,9 @@ typedef struct {
     guint64 size;
 } TlTraceFile;
 
+/* How many bytes whatever is compressed in the file may expand to. */
+guint64 tl_trace_file_get_expansion_limit(const TlTraceFile *file);
+
 #define TL_SNIFF_SIZE 4096
 
 typedef struct {
@@ -25,6 +28,9 @@ typedef struct {
      * the error if that is so of every file. */
     gboolean (*import)(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error);
 } TlImporter;
+
+/* Does that for `refusals`, the GErrors of the files that yielded nothing. */
+gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, guint n_inputs, GError **error);
 
 extern const TlImporter tl_importer_etl;
 extern const TlImporter tl_importer_nettrace;

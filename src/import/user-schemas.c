@@ -74,7 +74,7 @@ static void add_layouts(Loader *loader, const char *path, Kind kind, const GByte
     g_autoptr(GError) error = NULL;
     g_autofree char *layouts = NULL;
     if (kind == KIND_MANIFEST) {
-        layouts = tl_manifest_translate_full(bytes->data, bytes->len, faults, &error);
+        layouts = tl_manifest_translate(bytes->data, bytes->len, faults, &error);
     } else {
         g_autofree char *text = tl_text_file_decode(bytes->data, bytes->len);
         layouts = tl_tmf_translate(text, faults);

@@ -1,10 +1,9 @@
 /* The small tables of a trace: its sources, event types, processes, threads and faults.
  *
  * Entries are allocated one by one, so a pointer to one lasts as long as the catalog, unless a collection drops it.
- * Whoever is writing the trace may
- * change an entry in place until the end; its strings must then come from tl_catalog_intern(). The add functions
- * copy what they are given. Unless said otherwise a string is NULL, an id -1 and a time TL_NO_TIME when the trace does
- * not tell.
+ * Whoever is writing the trace may change an entry in place until the end; its strings must then come from
+ * tl_catalog_intern(). The add functions copy what they are given. Unless said otherwise a string is NULL, an id -1 and
+ * a time TL_NO_TIME when the trace does not tell.
  */
 #pragma once
 

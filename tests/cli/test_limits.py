@@ -8,6 +8,7 @@ from uuid import UUID
 import pytest
 
 from etl_writer import EtlWriter, provider_guid, write_shop_trace
+from perf_writer import COMPRESSED2, FINISHED_ROUND, PerfWriter
 from programs import SANITIZED
 
 MEMORY_MB, CPU_SECONDS = 400, 20
@@ -63,6 +64,26 @@ def test_a_compressed_bomb(capped, tmp_path):
     bomb = subprocess.run(["zstd", "-c"], input=head + zeros * 20_000, capture_output=True, check=True).stdout
     (tmp_path / "bomb.zst").write_bytes(bomb)
     assert "expands beyond reason" in capped("types", tmp_path / "bomb.zst", status=(0, 1)).stderr
+
+
+def test_xpress_buffers_that_expand_beyond_reason(capped, tmp_path):
+    with EtlWriter(tmp_path / "a.etl", compress=True, buffer_size=1 << 20) as etl:
+        for _ in range(12_000):
+            etl.event(1, UUID(int=1), 1)
+    data = (tmp_path / "a.etl").read_bytes()
+    (tmp_path / "a.etl").write_bytes(data + data[etl.offsets[-1]:] * 5000)
+    assert "a.etl expands beyond reason, to 4.8" in capped("types", tmp_path / "a.etl", status=1).stderr
+
+
+def test_perf_records_that_expand_beyond_reason(capped, tmp_path):
+    rounds = struct.pack("<IHH", FINISHED_ROUND, 0, 1024).ljust(1024, b"\0") * (1 << 16)
+    frame = subprocess.run(["zstd", "-c"], input=rounds, capture_output=True, check=True).stdout
+    with PerfWriter(tmp_path / "perf.data") as perf:
+        perf.sample(1, 7, 7, [0x1000])
+        for _ in range(200):
+            perf.raw(COMPRESSED2, (struct.pack("<Q", len(frame)) + frame).ljust(16 + len(frame) // 8 * 8, b"\0"))
+    done = capped("types", tmp_path / "perf.data")
+    assert "expand beyond reason" in done.stderr and "cpu-clock" in done.stdout
 
 
 def test_a_manifest_with_exploding_entities(capped, tmp_path):

@@ -52,7 +52,7 @@ void tl_fuzz_payload(const guint8 *data, gsize size)
 void tl_fuzz_manifest(const guint8 *data, gsize size)
 {
     g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *text = tl_manifest_translate_full(data, measure_text(data, size), faults, NULL);
+    g_autofree char *text = tl_manifest_translate(data, measure_text(data, size), faults, NULL);
     try_layouts(text, data, size);
 }
 

@@ -218,11 +218,23 @@ static void report(const Scan *scan)
             file->input->name);
 }
 
+static gboolean check_expansion(const Scan *scan, GError **error)
+{
+    const TlTraceFile *input = scan->file->input;
+    guint64 total = 0, limit = tl_trace_file_get_expansion_limit(input);
+    for (guint i = 0; i < scan->buffers->len; i++)
+        total += g_array_index(scan->buffers, TlEtlBuffer, i).used;
+    if (total <= limit)
+        return TRUE;
+    g_autofree char *size = g_format_size(total);
+    return tl_fail(error, TL_ERROR_LIMIT, _("%s expands beyond reason, to %s"), input->name, size);
+}
+
 GArray *tl_etl_buffers_find(const TlEtlFile *file, const TlTask *task, GError **error)
 {
     g_autoptr(GArray) buffers = g_array_new(FALSE, FALSE, sizeof(TlEtlBuffer));
     Scan scan = {.file = file, .task = task, .buffers = buffers, .ticks = file->first_ticks};
-    if (!walk(&scan, error))
+    if (!walk(&scan, error) || !check_expansion(&scan, error))
         return NULL;
     g_array_sort(buffers, compare_buffers);
     report(&scan);

@@ -71,15 +71,7 @@ static gboolean open_files(Import *import, const TlTraceFile *inputs, guint n_in
         else if (!add_file(import, file, task, error))
             return FALSE;
     }
-
-    if (import->files->len == 0 && failures->len > 0) {
-        g_propagate_error(error, g_ptr_array_steal_index(failures, 0));
-        return FALSE;
-    }
-    for (guint i = 0; i < failures->len; i++)
-        tl_catalog_note_fault(catalog, TL_FAULT_WARNING, ((TlEtlFile *)import->files->pdata[0])->source, 0, "%s.",
-                              ((GError *)failures->pdata[i])->message);
-    return TRUE;
+    return tl_importer_report_refusals(catalog, failures, n_inputs, error);
 }
 
 /* The roles that need the event as it was added. */

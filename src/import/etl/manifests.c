@@ -96,7 +96,7 @@ static void load(TlEtlManifests *manifests, Provider *provider, const GPtrArray 
     tl_id_map_set(&manifests->seen, hash, TRUE);
 
     g_autoptr(GError) error = NULL;
-    g_autofree char *layouts = tl_manifest_translate(xml->data, xml->len, &error);
+    g_autofree char *layouts = tl_manifest_translate(xml->data, xml->len, NULL, &error);
     if (layouts == NULL) {
         g_free(provider->problem);
         provider->problem = g_strdup(error->message);

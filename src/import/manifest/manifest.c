@@ -218,7 +218,7 @@ static void append_provider(GString *out, TlManifest *manifest, const xmlNode *r
     append_classic_events(&provider, events);
 }
 
-char *tl_manifest_translate_full(const guint8 *xml, gsize size, GPtrArray *faults, GError **error)
+char *tl_manifest_translate(const guint8 *xml, gsize size, GPtrArray *faults, GError **error)
 {
     g_autoptr(TlManifest) manifest = tl_manifest_parse(xml, size, faults, error);
     if (manifest == NULL)
@@ -237,9 +237,4 @@ char *tl_manifest_translate_full(const guint8 *xml, gsize size, GPtrArray *fault
         return NULL;
     }
     return g_string_free(g_steal_pointer(&out), FALSE);
-}
-
-char *tl_manifest_translate(const guint8 *xml, gsize size, GError **error)
-{
-    return tl_manifest_translate_full(xml, size, NULL, error);
 }

@@ -29,3 +29,8 @@ TlFieldListTraits tl_nettrace_append_fields(GString *out, TlCursor *cursor, TlFi
 
 /* A string of version 6, as new, valid UTF-8. */
 char *tl_nettrace_dup_string(TlCursor *cursor);
+
+static inline void tl_nettrace_skip_string(TlCursor *cursor)
+{
+    tl_cursor_take(cursor, tl_cursor_varuint(cursor));
+}

@@ -54,14 +54,7 @@ static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *
         if (refusal != NULL)
             g_ptr_array_add(refusals, g_steal_pointer(&refusal));
     }
-    if (n_inputs > 0 && refusals->len == n_inputs) {
-        g_propagate_error(error, g_ptr_array_steal_index(refusals, 0));
-        return FALSE;
-    }
-    for (guint i = 0; i < refusals->len; i++)
-        tl_catalog_note_fault(sink->catalog, TL_FAULT_WARNING, sink->catalog->sources->len - 1, 1, "%s",
-                              ((GError *)refusals->pdata[i])->message);
-    return tl_sink_check(sink, error);
+    return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error) && tl_sink_check(sink, error);
 }
 
 const TlImporter tl_importer_nettrace = {"nettrace", tl_nettrace_sniff, import_files};

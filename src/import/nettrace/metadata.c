@@ -64,11 +64,6 @@ TlNettraceMetadata *tl_nettrace_metadata_parse_event(TlCursor payload)
     return g_steal_pointer(&metadata);
 }
 
-static void skip_string(TlCursor *cursor)
-{
-    tl_cursor_take(cursor, tl_cursor_varuint(cursor));
-}
-
 static void take_option(TlNettraceMetadata *metadata, TlCursor *options)
 {
     switch (tl_cursor_u8(options)) {
@@ -83,11 +78,11 @@ static void take_option(TlNettraceMetadata *metadata, TlCursor *options)
         metadata->message = tl_nettrace_dup_string(options);
         break;
     case TAG_KEY_VALUE:
-        skip_string(options);
-        skip_string(options);
+        tl_nettrace_skip_string(options);
+        tl_nettrace_skip_string(options);
         break;
     case TAG_DESCRIPTION:
-        skip_string(options);
+        tl_nettrace_skip_string(options);
         break;
     case TAG_GUID:
         metadata->guid = tl_cursor_guid(options);

@@ -43,11 +43,6 @@ static void empty_table(TlStreamTable *table)
     g_array_set_size(table->rows, 0);
 }
 
-static void skip_string(TlCursor *cursor)
-{
-    tl_cursor_take(cursor, tl_cursor_varuint(cursor));
-}
-
 gboolean tl_stream_add_metadata(TlStream *stream, TlNettraceMetadata *metadata)
 {
     if (metadata == NULL)
@@ -197,8 +192,8 @@ static void read_thread_row(TlStream *stream, TlCursor *row)
         } else if (kind == THREAD_TID) {
             thread.tid = (gint64)(tl_cursor_varuint(row) & G_MAXINT64);
         } else if (kind == THREAD_KEY_VALUE) {
-            skip_string(row);
-            skip_string(row);
+            tl_nettrace_skip_string(row);
+            tl_nettrace_skip_string(row);
         } else {
             break; /* of a later minor version */
         }
@@ -242,8 +237,8 @@ static void read_label(TlLabelList *list, guint kind, TlCursor *block)
     case LABEL_RELATED:  list->related = tl_cursor_guid(block); break;
     case LABEL_TRACE_ID: tl_cursor_take(block, 16); break;
     case LABEL_SPAN_ID:  tl_cursor_take(block, 8); break;
-    case LABEL_TEXT:     skip_string(block); skip_string(block); break;
-    case LABEL_NUMBER:   skip_string(block); tl_cursor_varint(block); break;
+    case LABEL_TEXT:     tl_nettrace_skip_string(block); tl_nettrace_skip_string(block); break;
+    case LABEL_NUMBER:   tl_nettrace_skip_string(block); tl_cursor_varint(block); break;
     case LABEL_OPCODE:   list->opcode = tl_cursor_u8(block); break;
     case LABEL_KEYWORDS: list->keywords = tl_cursor_u64(block); break;
     case LABEL_LEVEL:    list->level = tl_cursor_u8(block); break;

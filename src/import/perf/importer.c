@@ -214,7 +214,8 @@ static void follow_tool_record(Import *import, TlPerfStream *stream, const TlPer
 static gboolean read_records(Import *import, const TlTask *task, GError **error)
 {
     g_autoptr(TlPerfStream) stream =
-        tl_perf_stream_new(import->input->fd, import->data.offset, import->data.offset + import->data.size);
+        tl_perf_stream_new(import->input->fd, import->data.offset, import->data.offset + import->data.size,
+                           tl_trace_file_get_expansion_limit(import->input));
     TlPerfRecord record;
     for (guint64 count = 0; tl_perf_stream_next(stream, &record); count++) {
         if (count % RECORDS_PER_STEP == 0 &&
@@ -242,7 +243,9 @@ static void note_faults(const Import *import)
     const TlPerfStreamHealth *health = &import->health;
     guint32 source = import->source;
 
-    if (import->is_unclosed)
+    if (health->is_too_large)
+        tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", _("its records expand beyond reason"));
+    else if (import->is_unclosed)
         tl_catalog_note_fault(catalog, TL_FAULT_UNCLOSED, source, 1, "%s", _("perf record did not end normally"));
     else if (health->error_number != 0)
         tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", g_strerror(health->error_number));
@@ -291,14 +294,7 @@ static gboolean import_all(const TlTraceFile *inputs, guint n_inputs, TlSink *si
         if (!tl_task_check(task, error) || !tl_sink_check(sink, error))
             return FALSE;
     }
-    if (n_inputs > 0 && failures->len == n_inputs) {
-        g_propagate_error(error, g_ptr_array_steal_index(failures, 0));
-        return FALSE;
-    }
-    for (guint i = 0; i < failures->len; i++)
-        tl_catalog_note_fault(sink->catalog, TL_FAULT_WARNING, sink->catalog->sources->len - 1, 1, "%s",
-                              ((GError *)failures->pdata[i])->message);
-    return TRUE;
+    return tl_importer_report_refusals(sink->catalog, failures, n_inputs, error);
 }
 
 const TlImporter tl_importer_perf = {"perf", sniff, import_all};

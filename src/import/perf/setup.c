@@ -107,11 +107,6 @@ void tl_perf_setup_add_build_id(TlPerfSetup *setup, const char *path, TlCursor i
     g_hash_table_insert(setup->build_ids, g_strdup(path), g_string_free(hex, FALSE));
 }
 
-guint tl_perf_setup_get_n_attrs(const TlPerfSetup *setup)
-{
-    return setup->attrs->len;
-}
-
 TlPerfAttr *tl_perf_setup_get_attr(const TlPerfSetup *setup, guint index)
 {
     return index < setup->attrs->len ? g_ptr_array_index(setup->attrs, index) : NULL;

@@ -40,7 +40,6 @@ const TlPerfTracepoint *tl_perf_setup_add_format(TlPerfSetup *setup, const char 
 void tl_perf_setup_add_build_id(TlPerfSetup *setup, const char *path, TlCursor id);
 
 /* These lend, and give NULL for what is not there. */
-guint tl_perf_setup_get_n_attrs(const TlPerfSetup *setup);
 TlPerfAttr *tl_perf_setup_get_attr(const TlPerfSetup *setup, guint index);
 TlPerfAttr *tl_perf_setup_find_id(const TlPerfSetup *setup, guint64 id);
 const TlPerfTracepoint *tl_perf_setup_find_tracepoint(const TlPerfSetup *setup, const TlPerfAttr *attr);

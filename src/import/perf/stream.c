@@ -27,16 +27,18 @@ struct TlPerfStream {
     ZSTD_inBuffer packed; /* points into `stored` */
     gboolean is_unpacking;
     Window unpacked;
+    guint64 budget; /* bytes that may still be unpacked */
 
     TlPerfStreamHealth health;
 };
 
-TlPerfStream *tl_perf_stream_new(int fd, guint64 start, guint64 end)
+TlPerfStream *tl_perf_stream_new(int fd, guint64 start, guint64 end, guint64 most_unpacked)
 {
     TlPerfStream *stream = g_new0(TlPerfStream, 1);
     stream->fd = fd;
     stream->offset = MIN(start, end);
     stream->end = end;
+    stream->budget = most_unpacked;
     stream->stored.bytes = g_malloc(WINDOW_SIZE);
     stream->unpacked.bytes = g_malloc(WINDOW_SIZE);
     return stream;
@@ -156,7 +158,9 @@ static void unpack_more(TlPerfStream *stream)
     Window *window = &stream->unpacked;
     window_compact(window);
     ZSTD_outBuffer out = {window->bytes, WINDOW_SIZE, window->size};
-    if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &out, &stream->packed))) {
+    gsize result = ZSTD_decompressStream(stream->zstd, &out, &stream->packed);
+    stream->budget -= MIN(stream->budget, out.pos - window->size);
+    if (ZSTD_isError(result)) {
         note_damage(stream);
         ZSTD_DCtx_reset(stream->zstd, ZSTD_reset_session_only);
         window->size = 0;
@@ -170,6 +174,10 @@ static void unpack_more(TlPerfStream *stream)
 gboolean tl_perf_stream_next(TlPerfStream *stream, TlPerfRecord *record)
 {
     while (!window_next(stream, &stream->unpacked, 0, record)) {
+        if (stream->budget == 0) {
+            stream->health.is_too_large = TRUE;
+            return FALSE;
+        }
         if (stream->is_unpacking) {
             unpack_more(stream);
         } else if (!next_stored(stream, record)) {

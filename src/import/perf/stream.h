@@ -9,10 +9,11 @@ typedef struct {
     guint64 n_damaged;     /* stretches skipped */
     guint64 first_damaged; /* the offset of the first */
     gboolean is_cut;       /* it ended within a record */
+    gboolean is_too_large; /* it was left at the limit of unpacked bytes */
     int error_number;      /* of a read that failed, or 0 */
 } TlPerfStreamHealth;
 
-TlPerfStream *tl_perf_stream_new(int fd, guint64 start, guint64 end);
+TlPerfStream *tl_perf_stream_new(int fd, guint64 start, guint64 end, guint64 most_unpacked);
 void tl_perf_stream_free(TlPerfStream *stream);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlPerfStream, tl_perf_stream_free)

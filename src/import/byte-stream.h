@@ -13,37 +13,37 @@ typedef struct {
     GError *error;      /* cancelled, or the file cannot be read: nothing goes on after it */
 } TlUnpacking;
 
-typedef struct TlStream TlStream;
+typedef struct TlByteStream TlByteStream;
 
-TlStream *tl_stream_new_file(TlUnpacking *unpacking, int fd, guint64 size, const char *name);
+TlByteStream *tl_byte_stream_new_file(TlUnpacking *unpacking, int fd, guint64 size, const char *name);
 
 /* What the compressed `parent` holds. Like the reader below, it borrows the parent. */
-TlStream *tl_stream_new_inflated(TlStream *parent, TlContentKind kind);
+TlByteStream *tl_byte_stream_new_inflated(TlByteStream *parent, TlContentKind kind);
 
 /* A libarchive reader of the zip or tar that `parent` is; free it with archive_read_free(). A zip is read by its
  * central directory if `seeking`, which only a file allows. A failure to open shows at the first header. */
-struct archive *tl_stream_open_reader(TlStream *parent, TlContentKind kind, gboolean seeking);
+struct archive *tl_byte_stream_open_reader(TlByteStream *parent, TlContentKind kind, gboolean seeking);
 
 /* The data of the reader's current entry. */
-TlStream *tl_stream_new_entry(TlStream *parent, struct archive *reader);
-void tl_stream_free(TlStream *stream);
+TlByteStream *tl_byte_stream_new_entry(TlByteStream *parent, struct archive *reader);
+void tl_byte_stream_free(TlByteStream *stream);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStream, tl_stream_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlByteStream, tl_byte_stream_free)
 
 /* Before the first read: lends at least TL_SNIFF_SIZE bytes if there are as many, without using them up. */
-const guint8 *tl_stream_peek(TlStream *stream, gsize *size);
+const guint8 *tl_byte_stream_peek(TlByteStream *stream, gsize *size);
 
 /* Lends the next bytes until the next call. 0 at the end, also an early one. */
-gsize tl_stream_read(TlStream *stream, const void **data);
+gsize tl_byte_stream_read(TlByteStream *stream, const void **data);
 
 /* Of a file: starts it again. */
-void tl_stream_rewind(TlStream *stream);
+void tl_byte_stream_rewind(TlByteStream *stream);
 
 /* Whether a read has met the end. */
-gboolean tl_stream_has_ended(const TlStream *stream);
+gboolean tl_byte_stream_has_ended(const TlByteStream *stream);
 
 /* Why it ended early, in the decompressor's words, or NULL. */
-const char *tl_stream_get_failure(const TlStream *stream);
+const char *tl_byte_stream_get_failure(const TlByteStream *stream);
 
 /* The same for a reader that has just failed. */
-char *tl_stream_dup_reason(struct archive *reader);
+char *tl_byte_stream_dup_reason(struct archive *reader);

@@ -1,4 +1,4 @@
-#include "import/stream.h"
+#include "import/byte-stream.h"
 
 #include "base/cursor.h"
 #include "base/files.h"
@@ -15,11 +15,11 @@
 #define ZIP_HAS_DESCRIPTOR 0x8
 #define ZIP_DEFLATE64 9
 
-struct TlStream {
-    gsize (*fill)(TlStream *stream, const void **data);
+struct TlByteStream {
+    gsize (*fill)(TlByteStream *stream, const void **data);
     TlUnpacking *unpacking;
-    TlStream *parent; /* NULL for a file */
-    GByteArray *head; /* peeked */
+    TlByteStream *parent; /* NULL for a file */
+    GByteArray *head;     /* peeked */
     gboolean head_pending;
     gboolean ended;
     char *failure;
@@ -36,41 +36,42 @@ struct TlStream {
     gboolean owns_reader;
     GConverter *gzip;
     TlDeflate64 *deflate64;
-    TlStream *packed;     /* its own place in the file */
+    TlByteStream *packed; /* its own place in the file */
     gboolean at_boundary; /* between two gzip members, or after the reader's last block */
     const void *pending;
     gsize pending_size;
     guint64 pending_at;
 };
 
-static TlStream *new_stream(TlUnpacking *unpacking, TlStream *parent, gsize (*fill)(TlStream *, const void **))
+static TlByteStream *new_stream(TlUnpacking *unpacking, TlByteStream *parent,
+                                gsize (*fill)(TlByteStream *, const void **))
 {
-    TlStream *stream = g_new(TlStream, 1);
-    *stream = (TlStream){.fill = fill, .unpacking = unpacking, .parent = parent, .head = g_byte_array_new()};
+    TlByteStream *stream = g_new(TlByteStream, 1);
+    *stream = (TlByteStream){.fill = fill, .unpacking = unpacking, .parent = parent, .head = g_byte_array_new()};
     return stream;
 }
 
-void tl_stream_free(TlStream *stream)
+void tl_byte_stream_free(TlByteStream *stream)
 {
     if (stream->owns_reader)
         archive_read_free(stream->reader);
     g_clear_object(&stream->gzip);
     g_clear_pointer(&stream->deflate64, tl_deflate64_free);
-    g_clear_pointer(&stream->packed, tl_stream_free);
+    g_clear_pointer(&stream->packed, tl_byte_stream_free);
     g_byte_array_unref(stream->head);
     g_free(stream->failure);
     g_free(stream->buffer);
     g_free(stream);
 }
 
-static guint8 *get_buffer(TlStream *stream)
+static guint8 *get_buffer(TlByteStream *stream)
 {
     if (stream->buffer == NULL)
         stream->buffer = g_malloc0(CHUNK_SIZE);
     return stream->buffer;
 }
 
-static gsize read_fresh(TlStream *stream, const void **data)
+static gsize read_fresh(TlByteStream *stream, const void **data)
 {
     TlUnpacking *unpacking = stream->unpacking;
     gboolean stopped =
@@ -85,7 +86,7 @@ static gsize read_fresh(TlStream *stream, const void **data)
     return size;
 }
 
-const guint8 *tl_stream_peek(TlStream *stream, gsize *size)
+const guint8 *tl_byte_stream_peek(TlByteStream *stream, gsize *size)
 {
     const void *data;
     for (gsize count; stream->head->len < TL_SNIFF_SIZE && (count = read_fresh(stream, &data)) > 0;)
@@ -95,7 +96,7 @@ const guint8 *tl_stream_peek(TlStream *stream, gsize *size)
     return *size > 0 ? stream->head->data : (const guint8 *)"";
 }
 
-gsize tl_stream_read(TlStream *stream, const void **data)
+gsize tl_byte_stream_read(TlByteStream *stream, const void **data)
 {
     if (!stream->head_pending)
         return read_fresh(stream, data);
@@ -104,17 +105,17 @@ gsize tl_stream_read(TlStream *stream, const void **data)
     return stream->head->len;
 }
 
-gboolean tl_stream_has_ended(const TlStream *stream)
+gboolean tl_byte_stream_has_ended(const TlByteStream *stream)
 {
     return stream->ended && !stream->head_pending;
 }
 
-const char *tl_stream_get_failure(const TlStream *stream)
+const char *tl_byte_stream_get_failure(const TlByteStream *stream)
 {
     return stream->failure;
 }
 
-char *tl_stream_dup_reason(struct archive *reader)
+char *tl_byte_stream_dup_reason(struct archive *reader)
 {
     const char *reason = archive_error_string(reader);
     if (reason == NULL)
@@ -122,7 +123,7 @@ char *tl_stream_dup_reason(struct archive *reader)
     return g_strchomp(tl_text_dup_8bit((const guint8 *)reason, strlen(reason)));
 }
 
-static gsize fill_file(TlStream *stream, const void **data)
+static gsize fill_file(TlByteStream *stream, const void **data)
 {
     TlUnpacking *unpacking = stream->unpacking;
     if (stream->position >= stream->size ||
@@ -136,16 +137,16 @@ static gsize fill_file(TlStream *stream, const void **data)
     return (gsize)MAX(size, 0);
 }
 
-TlStream *tl_stream_new_file(TlUnpacking *unpacking, int fd, guint64 size, const char *name)
+TlByteStream *tl_byte_stream_new_file(TlUnpacking *unpacking, int fd, guint64 size, const char *name)
 {
-    TlStream *stream = new_stream(unpacking, NULL, fill_file);
+    TlByteStream *stream = new_stream(unpacking, NULL, fill_file);
     stream->fd = fd;
     stream->size = size;
     stream->name = name;
     return stream;
 }
 
-void tl_stream_rewind(TlStream *stream)
+void tl_byte_stream_rewind(TlByteStream *stream)
 {
     stream->position = 0;
     stream->ended = stream->head_pending = FALSE;
@@ -153,16 +154,16 @@ void tl_stream_rewind(TlStream *stream)
 
 static la_ssize_t feed_reader(struct archive *reader, void *stream, const void **data)
 {
-    return (la_ssize_t)tl_stream_read(stream, data);
+    return (la_ssize_t)tl_byte_stream_read(stream, data);
 }
 
 static la_int64_t seek_file(struct archive *reader, void *data, la_int64_t offset, int whence)
 {
-    TlStream *stream = data;
+    TlByteStream *stream = data;
     gint64 base = (gint64)(whence == SEEK_SET ? 0 : whence == SEEK_CUR ? stream->position : stream->size), target;
     if (__builtin_add_overflow(base, offset, &target) || target < 0)
         return ARCHIVE_FATAL;
-    tl_stream_rewind(stream);
+    tl_byte_stream_rewind(stream);
     stream->position = (guint64)target;
     return target;
 }
@@ -175,7 +176,7 @@ static int get_filter(TlContentKind kind)
 }
 
 /* Each reader knows one layer, so that every byte between layers passes through the budget. */
-struct archive *tl_stream_open_reader(TlStream *parent, TlContentKind kind, gboolean seeking)
+struct archive *tl_byte_stream_open_reader(TlByteStream *parent, TlContentKind kind, gboolean seeking)
 {
     struct archive *reader = archive_read_new();
     if (kind == TL_CONTENT_TAR) {
@@ -188,7 +189,7 @@ struct archive *tl_stream_open_reader(TlStream *parent, TlContentKind kind, gboo
         archive_read_support_format_zip_seekable(reader);
         archive_read_set_options(reader, "zip:!mac-ext");
         archive_read_set_seek_callback(reader, seek_file);
-        tl_stream_rewind(parent);
+        tl_byte_stream_rewind(parent);
     } else {
         archive_read_support_format_zip_streamable(reader);
     }
@@ -197,21 +198,21 @@ struct archive *tl_stream_open_reader(TlStream *parent, TlContentKind kind, gboo
 }
 
 /* A wrong checksum comes with the last block, whose bytes are still worth having. */
-static void fetch_block(TlStream *stream)
+static void fetch_block(TlByteStream *stream)
 {
     la_int64_t offset = 0;
     stream->pending_size = 0;
     int status = archive_read_data_block(stream->reader, &stream->pending, &stream->pending_size, &offset);
     stream->at_boundary = status != ARCHIVE_OK;
     if (status < ARCHIVE_OK)
-        stream->failure = tl_stream_dup_reason(stream->reader);
+        stream->failure = tl_byte_stream_dup_reason(stream->reader);
     if (status < ARCHIVE_WARN || status == ARCHIVE_EOF || stream->pending == NULL)
         stream->pending_size = 0;
     gboolean sparse = (archive_format(stream->reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
     stream->pending_at = sparse && status >= ARCHIVE_OK && offset > 0 ? (guint64)offset : 0;
 }
 
-static gsize fill_entry(TlStream *stream, const void **data)
+static gsize fill_entry(TlByteStream *stream, const void **data)
 {
     while (stream->pending_size == 0 && stream->pending_at <= stream->position && !stream->at_boundary)
         fetch_block(stream);
@@ -225,7 +226,7 @@ static gsize fill_entry(TlStream *stream, const void **data)
     return size;
 }
 
-static gsize fill_deflate64(TlStream *stream, const void **data)
+static gsize fill_deflate64(TlByteStream *stream, const void **data)
 {
     gboolean cut;
     gsize size = tl_deflate64_read(stream->deflate64, data);
@@ -238,9 +239,9 @@ static gsize fill_deflate64(TlStream *stream, const void **data)
 
 /* libarchive lists such a member but gives neither its bytes nor its checksum. It has just read the local header,
  * which is found again from its end. */
-static void take_over_deflate64(TlStream *stream)
+static void take_over_deflate64(TlByteStream *stream)
 {
-    const TlStream *file = stream->parent;
+    const TlByteStream *file = stream->parent;
     guint64 end = (guint64)archive_filter_bytes(stream->reader, 0);
     gsize size = MIN(end, ZIP_HEADER_SIZE + 2 * G_MAXUINT16);
     g_autofree guint8 *before = g_malloc(size);
@@ -257,7 +258,7 @@ static void take_over_deflate64(TlStream *stream)
         gsize name_size = tl_cursor_u16(&header), extra_size = tl_cursor_u16(&header);
         if (method != ZIP_DEFLATE64 || name_size + extra_size != tl_cursor_left(&header))
             continue;
-        stream->packed = tl_stream_new_file(file->unpacking, file->fd, file->size, file->name);
+        stream->packed = tl_byte_stream_new_file(file->unpacking, file->fd, file->size, file->name);
         stream->packed->position = end;
         stream->deflate64 = tl_deflate64_new(stream->packed, flags & ZIP_HAS_DESCRIPTOR ? NULL : &crc);
         stream->fill = fill_deflate64;
@@ -265,9 +266,9 @@ static void take_over_deflate64(TlStream *stream)
     }
 }
 
-TlStream *tl_stream_new_entry(TlStream *parent, struct archive *reader)
+TlByteStream *tl_byte_stream_new_entry(TlByteStream *parent, struct archive *reader)
 {
-    TlStream *stream = new_stream(parent->unpacking, parent, fill_entry);
+    TlByteStream *stream = new_stream(parent->unpacking, parent, fill_entry);
     stream->reader = reader;
     const char *format = archive_format_name(reader);
     if (parent->parent == NULL && format != NULL && strstr(format, "deflation-64") != NULL)
@@ -276,13 +277,13 @@ TlStream *tl_stream_new_entry(TlStream *parent, struct archive *reader)
 }
 
 /* GIO's decoder, unlike libarchive's, verifies the checksum and gives all that precedes a cut. */
-static gsize fill_gzip(TlStream *stream, const void **data)
+static gsize fill_gzip(TlByteStream *stream, const void **data)
 {
     gsize used = 0, made = 0;
     *data = get_buffer(stream);
     while (made == 0 && stream->failure == NULL) {
         if (stream->pending_size == 0)
-            stream->pending_size = tl_stream_read(stream->parent, &stream->pending);
+            stream->pending_size = tl_byte_stream_read(stream->parent, &stream->pending);
         /* Members may be joined, and padding may follow the last. */
         if (stream->at_boundary && (stream->pending_size == 0 || *(const guint8 *)stream->pending != 0x1f))
             return 0;
@@ -306,19 +307,19 @@ static gsize fill_gzip(TlStream *stream, const void **data)
     return made;
 }
 
-TlStream *tl_stream_new_inflated(TlStream *parent, TlContentKind kind)
+TlByteStream *tl_byte_stream_new_inflated(TlByteStream *parent, TlContentKind kind)
 {
     if (kind == TL_CONTENT_GZIP) {
-        TlStream *stream = new_stream(parent->unpacking, parent, fill_gzip);
+        TlByteStream *stream = new_stream(parent->unpacking, parent, fill_gzip);
         stream->gzip = G_CONVERTER(g_zlib_decompressor_new(G_ZLIB_COMPRESSOR_FORMAT_GZIP));
         return stream;
     }
-    TlStream *stream = tl_stream_new_entry(parent, tl_stream_open_reader(parent, kind, FALSE));
+    TlByteStream *stream = tl_byte_stream_new_entry(parent, tl_byte_stream_open_reader(parent, kind, FALSE));
     stream->owns_reader = TRUE;
     struct archive_entry *entry;
     int status = archive_errno(stream->reader) == 0 ? archive_read_next_header(stream->reader, &entry) : ARCHIVE_FATAL;
     stream->at_boundary = status != ARCHIVE_OK;
     if (status < ARCHIVE_OK)
-        stream->failure = tl_stream_dup_reason(stream->reader);
+        stream->failure = tl_byte_stream_dup_reason(stream->reader);
     return stream;
 }
