@@ -159,27 +159,39 @@ gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error)
                            (gint64[]){id * COLUMN_STRIDE, (id + 1) * COLUMN_STRIDE}, 2, NULL, error);
 }
 
+static TlFetch fetch_column(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, Column column)
+{
+    TlFetch result = tl_database_fetch(database, "columns", entry->id * COLUMN_STRIDE + column,
+                                       tl_codec_get_packed(&tl_block_full(block)->codec));
+    return result == TL_FETCH_OK && !unpack(block, column, entry) ? TL_FETCH_FAILED : result;
+}
+
 TlFetch tl_block_fetch(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns)
 {
     block->n_events = entry->n_events;
     for (Column column = 0; column < N_COLUMNS; column++) {
-        if ((groups[column] & columns) == 0)
-            continue;
-        TlFetch result = tl_database_fetch(database, "columns", entry->id * COLUMN_STRIDE + column,
-                                           tl_codec_get_packed(&tl_block_full(block)->codec));
+        TlFetch result = groups[column] & columns ? fetch_column(block, database, entry, column) : TL_FETCH_OK;
         if (result != TL_FETCH_OK)
             return result;
-        if (!unpack(block, column, entry))
-            return TL_FETCH_FAILED;
     }
     block->loaded |= columns;
     return TL_FETCH_OK;
+}
+
+static gboolean fail_to_read_back(const TlDatabase *database, GError **error)
+{
+    return tl_fail(error, TL_ERROR_IO, _("Cannot read back what was written to %s"), database->name);
+}
+
+gboolean tl_block_read_back_totals(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, GError **error)
+{
+    return tl_block_read_back(block, database, entry, TL_BLOCK_TYPE | TL_BLOCK_STACK, error) &&
+           (fetch_column(block, database, entry, COLUMN_SIZE) == TL_FETCH_OK || fail_to_read_back(database, error));
 }
 
 gboolean tl_block_read_back(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns,
                             GError **error)
 {
     block->loaded = 0;
-    return tl_block_fetch(block, database, entry, columns) == TL_FETCH_OK ||
-           tl_fail(error, TL_ERROR_IO, _("Cannot read back what was written to %s"), database->name);
+    return tl_block_fetch(block, database, entry, columns) == TL_FETCH_OK || fail_to_read_back(database, error);
 }

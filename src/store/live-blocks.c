@@ -50,11 +50,8 @@ static guint find_entry(const GArray *entries, gint64 time)
 
 static void store_piece(TlLiveBlocks *blocks, guint index)
 {
-    TlRing *ring = blocks->ring;
-    TlBlockEntry entry = {ring->shelf->next_id++};
-    if (ring->error == NULL && tl_block_store(blocks->piece, ring->shelf->database, &entry, &ring->error))
-        g_array_insert_val(ring->shelf->entries, MIN(index, ring->shelf->entries->len), entry);
-    tl_ring_charge(ring, BLOCK_OVERHEAD);
+    tl_ring_store_block(blocks->ring, blocks->piece, index);
+    tl_ring_charge(blocks->ring, BLOCK_OVERHEAD);
     tl_block_reset(blocks->piece);
 }
 
@@ -114,12 +111,9 @@ static guint place_rows(TlLiveBlocks *blocks, guint row)
         return end;
     }
     tl_block_reset(blocks->stored);
-    if (merges) {
-        if (!tl_block_read_back(blocks->stored, ring->shelf->database, &next, TL_BLOCK_ALL, &ring->error) ||
-            !tl_block_delete(ring->shelf->database, next.id, &ring->error))
-            return end;
-        g_array_remove_index(entries, index);
-    }
+    if (merges && (!tl_block_read_back(blocks->stored, ring->shelf->database, &next, TL_BLOCK_ALL, &ring->error) ||
+                   !tl_ring_delete_block(ring, index)))
+        return end;
     store_merged(blocks, row, end, index);
     return end;
 }

@@ -16,6 +16,7 @@ void tl_ring_init(TlRing *ring, TlShelf *shelf, TlStackWriter *stacks, TlCatalog
     *ring = (TlRing){shelf,
                      stacks,
                      catalog,
+                     .doomed = tl_block_new(),
                      .step = TL_BLOCK_BYTES,
                      .keep_from = G_MAXINT64,
                      .keep_until = G_MAXINT64,
@@ -26,6 +27,7 @@ void tl_ring_init(TlRing *ring, TlShelf *shelf, TlStackWriter *stacks, TlCatalog
 
 void tl_ring_clear(TlRing *ring)
 {
+    g_clear_pointer(&ring->doomed, tl_block_free);
     g_clear_error(&ring->error);
 }
 
@@ -82,11 +84,32 @@ static void note_wrap(TlRing *ring, gint64 time)
     ring->fault->end = ring->wrapped_at;
 }
 
-static gboolean delete_block(TlRing *ring, guint index)
+static void change_totals(TlRing *ring, const TlBlock *block, gint64 sign)
 {
-    gint64 id = g_array_index(ring->shelf->entries, TlBlockEntry, index).id;
+    for (guint row = 0; row < block->n_events; row++) {
+        TlEventType *type = tl_catalog_get_type(ring->catalog, block->type[row]);
+        type->n_with_stack += sign * (block->stack[row] != 0);
+        type->payload_bytes += sign * (block->offset[row + 1] - block->offset[row]);
+    }
+}
+
+void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index)
+{
+    TlBlockEntry entry = {ring->shelf->next_id++};
+    if (ring->error != NULL || !tl_block_store(block, ring->shelf->database, &entry, &ring->error))
+        return;
+    g_array_insert_val(ring->shelf->entries, MIN(index, ring->shelf->entries->len), entry);
+    change_totals(ring, block, 1);
+}
+
+gboolean tl_ring_delete_block(TlRing *ring, guint index)
+{
+    TlBlockEntry entry = g_array_index(ring->shelf->entries, TlBlockEntry, index);
     g_array_remove_index(ring->shelf->entries, index);
-    return tl_block_delete(ring->shelf->database, id, &ring->error);
+    if (!tl_block_read_back_totals(ring->doomed, ring->shelf->database, &entry, &ring->error))
+        return FALSE;
+    change_totals(ring, ring->doomed, -1);
+    return tl_block_delete(ring->shelf->database, entry.id, &ring->error);
 }
 
 /* Deletes one thing for the sake of events from `time` on. FALSE if there is nothing that is worth less. */
@@ -111,11 +134,11 @@ static gboolean delete_something(TlRing *ring, gint64 time)
         }
         if (newest->start > ring->keep_until) {
             ring->cut_at = MIN(ring->cut_at, newest->start);
-            return delete_block(ring, entries->len - 1);
+            return tl_ring_delete_block(ring, entries->len - 1);
         }
     }
     note_wrap(ring, oldest->end);
-    return delete_block(ring, 0);
+    return tl_ring_delete_block(ring, 0);
 }
 
 static gboolean has_expired_block(const TlRing *ring)

@@ -14,8 +14,9 @@ typedef struct {
     TlShelf *shelf; /* lent, like the next two; its entries are in time order */
     TlStackWriter *stacks;
     TlCatalog *catalog;
-    gint64 limit; /* 0 for none, and then nothing is ever deleted */
-    gint64 step;  /* the most bytes that one block may hold before it is compressed */
+    TlBlock *doomed; /* for a look at one that is being deleted */
+    gint64 limit;    /* 0 for none, and then nothing is ever deleted */
+    gint64 step;     /* the most bytes that one block may hold before it is compressed */
 
     gint64 keep_from; /* a stretch that is deleted last */
     gint64 keep_until;
@@ -37,6 +38,10 @@ gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error);
 /* Makes room for `size` bytes, of events from `time` on or, with TL_NO_TIME, of tables. It may commit, and delete any
  * block. FALSE if there is no room to be had; a failure is kept in `error`. */
 gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time);
+
+/* These keep the totals of the catalog's types those of the blocks that are there. `index` is a place on the shelf. */
+void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index);
+gboolean tl_ring_delete_block(TlRing *ring, guint index);
 
 static inline void tl_ring_charge(TlRing *ring, gint64 size)
 {

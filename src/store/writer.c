@@ -53,17 +53,12 @@ static void store_live(TlWriter *writer, gint64 limit)
     tl_live_blocks_store(&writer->live, limit);
 }
 
-static void count_event(TlSink *sink, const TlEvent *event)
+static void add_event(TlSink *sink, const TlEvent *event)
 {
     g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
     TlEventType *type = tl_catalog_get_type(sink->catalog, event->type);
     type->n_with_stack += event->stack != 0;
     type->payload_bytes += event->size;
-}
-
-static void add_event(TlSink *sink, const TlEvent *event)
-{
-    count_event(sink, event);
     tl_block_queue_add(writer_of(sink)->queue, event);
 }
 
@@ -73,7 +68,7 @@ static void add_live_event(TlSink *sink, const TlEvent *given)
     TlEvent copy = *given, *event = &copy;
     if (writer->observer != NULL && !writer->observer(event, writer->observer_data))
         return;
-    count_event(sink, event);
+    g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
     tl_block_add(writer->live.waiting, event);
     writer->latest = MAX(writer->latest, event->time);
     while (G_UNLIKELY(tl_block_is_full(writer->live.waiting))) {
@@ -184,8 +179,8 @@ static gboolean commit(TlWriter *writer, gint64 until, int patience_ms, GError *
     if (ring->wrapped_at != TL_NO_TIME)
         tl_code_writer_prune(writer->code, writer->sink.catalog, ring->wrapped_at);
     store_live(writer, MIN(until, G_MAXINT64 - 1) + 1);
-    /* Storing may have moved the wrap. */
-    if (!check(&writer->sink, error) || (ring->limit != 0 && !write_tables(writer, error)))
+    /* Storing has changed the types' totals, and may have moved the wrap. */
+    if (!check(&writer->sink, error) || !write_tables(writer, error))
         return FALSE;
     tl_ring_commit(ring);
     return check(&writer->sink, error);

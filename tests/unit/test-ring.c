@@ -78,6 +78,9 @@ static void check_ticks(TlTrace *trace, gint64 *first, gint64 *last)
         g_assert_cmpmem(frames->data, frames->len * sizeof(guint64), expected, sizeof expected);
     }
     g_assert_cmpuint(tl_trace_get_n_damaged(trace), ==, 0);
+    const TlType *type = tl_trace_get_type(trace, 0);
+    g_assert_cmpuint(type->stored->n_with_stack, ==, type->count);
+    g_assert_cmpuint(type->stored->payload_bytes, ==, type->count * 6 * sizeof(guint64));
 }
 
 typedef struct {
