@@ -4,9 +4,9 @@ import struct
 from uuid import UUID
 
 import etl_writer as w
+from etl_merge import GUID, event_info, map_info
 from etl_writer import EtlWriter, astr, wstr
 
-GUID = UUID("11111111-2222-3333-4444-555555555555")
 SID = bytes.fromhex("010100000000000512000000")
 OUT, FIXED, COUNTED, CUSTOM = 0x80, 0x20, 0x40, 0x60
 
@@ -111,35 +111,6 @@ def test_a_manifest_that_cannot_be_read_is_reported(cli, tmp_path):
     warnings = cli.info(tmp_path / "a.etl")["warnings"]
     assert any(str(shop.guid) in text and "missing" in text for text in warnings)
     assert any(str(GUID) in text and "line 1" in text for text in warnings)
-
-
-class Strings:
-    """The texts at the end of a schema record, which are found by offset."""
-
-    def __init__(self, start):
-        self.start, self.data = start, b""
-
-    def add(self, text):
-        offset = self.start + len(self.data)
-        self.data += wstr(text)
-        return offset if text else 0
-
-
-def event_info(id, task, properties, top=None, opcode=0, message="", source=0):
-    """A property is (name, flags, in-type, out-type, map, count, length)."""
-    strings = Strings(112 + 24 * len(properties))
-    head = struct.pack("<16s16sH4B10xII12x3I20xII4x", GUID.bytes_le, UUID(int=9).bytes_le, id, 0, 0, 4, opcode, source,
-                       strings.add("Merged"), strings.add(task), strings.add("Own "), strings.add(message),
-                       len(properties), len(properties) if top is None else top)
-    return head + b"".join(struct.pack("<IIHHIHH4x", flags, strings.add(name), kind, out, strings.add(map), count, size)
-                           for name, flags, kind, out, map, count, size in properties) + strings.data
-
-
-def map_info(name, flags, labels):
-    strings = Strings(16 + 8 * len(labels))
-    head = struct.pack("<4I", strings.add(name), flags, len(labels), 0)
-    entries = b"".join(struct.pack("<II", strings.add(label + " "), value) for value, label in labels.items())
-    return GUID.bytes_le + head + entries + strings.data
 
 
 def test_schemas_of_a_merge(cli, tmp_path):

@@ -1,0 +1,1 @@
+executable('write-wrapped', 'write-wrapped.c', dependencies: core)
