@@ -1,8 +1,8 @@
 sources = files(
   'byte-stream.c', 'cache.c', 'clr-code.c', 'container.c', 'deflate64.c', 'given-files.c', 'importer.c', 'merge.c',
   'opcodes.c', 'open.c', 'parts.c', 'preview.c', 'sniff.c', 'text-file.c', 'user-schemas.c',
-  'etl/buffers.c', 'etl/event-info.c', 'etl/field-text.c', 'etl/file.c', 'etl/images.c', 'etl/importer.c',
-  'etl/machine.c', 'etl/manifests.c', 'etl/merge.c', 'etl/record.c', 'etl/roles.c', 'etl/stacks.c',
+  'etl/buffers.c', 'etl/event-info.c', 'etl/expander.c', 'etl/field-text.c', 'etl/file.c', 'etl/images.c',
+  'etl/importer.c', 'etl/machine.c', 'etl/manifests.c', 'etl/merge.c', 'etl/record.c', 'etl/roles.c', 'etl/stacks.c',
   'etl/tracelogging.c', 'etl/types.c', 'etl/xpress.c',
   'manifest/document.c', 'manifest/manifest.c', 'manifest/templates.c',
   'nettrace/decoder.c', 'nettrace/events.c', 'nettrace/fields.c', 'nettrace/framing.c', 'nettrace/importer.c',

@@ -66,6 +66,18 @@ def test_processors_merge_in_time_order_and_ties_stay(cli, tmp_path):
     assert pick(stored(cli, tmp_path / "a.etl"), "time_ms", "id", "cpu") == sorted(records)
 
 
+@pytest.mark.parametrize("cores", ["1", "4"])
+def test_buffers_that_are_expanded_ahead_keep_their_order(cli, tmp_path, cores):
+    cli.env["TRACELARK_THREADS"] = cores
+    with EtlWriter(tmp_path / "a.etl", cpus=5, compress=True) as etl:
+        for n in range(1500):
+            etl.event(n + 1, GUID, 1, struct.pack(">H", n) * (1 + n % 30), cpu=n * n % 5)
+            if n % 7 == 0:
+                etl.flush(n * n % 5)
+    assert [event["fields"]["_bytes"] for event in stored(cli, tmp_path / "a.etl")] == [
+        f"{n:04x}" * (1 + n % 30) for n in range(1500)]
+
+
 @pytest.mark.parametrize("compress", [False, True])
 def test_large_records_in_large_buffers(cli, tmp_path, compress):
     sizes = [65455, 1, 30001, 65455, 65000, 7, 65455, 40000, 0, 12345]

@@ -1,12 +1,19 @@
 #include "import/etl/merge.h"
 
 #include "base/files.h"
-#include "import/etl/buffers.h"
-#include "import/etl/xpress.h"
+#include "import/etl/expander.h"
+
+#include <errno.h>
 
 /* A plain buffer is read through a window, since a server may have hundreds of processors with 1 MiB each. */
 #define WINDOW_SIZE (3 * TL_ETL_MAX_RECORD)
 #define MAX_HELD_MIB 1024
+#define MAX_HELD_TO_READ_AHEAD_MIB 64
+
+typedef struct {
+    guint8 *data;
+    gsize capacity;
+} Window;
 
 typedef struct {
     TlEtlEntry entry;
@@ -16,12 +23,14 @@ typedef struct {
     gint64 next_time; /* of `next` */
     gint64 opened;    /* the time of the last record before `buffer` */
 
-    guint8 *window;
-    gsize capacity;
+    Window window;
     gsize at;
     gsize filled;
     guint32 loaded; /* how much of the buffer has been through the window */
     guint32 unread; /* and how much is still to come */
+
+    Window spare;
+    TlEtlExpansion expansion; /* of `next` into `spare`, if it has a buffer */
 } Cursor;
 
 typedef struct {
@@ -35,7 +44,7 @@ struct TlEtlMerge {
     GArray *heap;       /* Place */
     gboolean started;
     gboolean lent; /* the top cursor's record has been given out */
-    GByteArray *packed;
+    TlEtlExpander *expander;
     guint64 held;
     guint64 bytes_done;
     guint64 bytes_total;
@@ -52,14 +61,17 @@ TlEtlMerge *tl_etl_merge_new(void)
     TlEtlMerge *merge = g_new0(TlEtlMerge, 1);
     merge->buffers = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     merge->heap = g_array_new(FALSE, FALSE, sizeof(Place));
-    merge->packed = g_byte_array_new();
+    merge->expander = tl_etl_expander_new();
     return merge;
 }
 
 static void free_cursor(TlEtlMerge *merge, Cursor *cursor)
 {
-    merge->held -= cursor->capacity;
-    g_free(cursor->window);
+    if (cursor->expansion.buffer != NULL)
+        tl_etl_expander_cancel(merge->expander, &cursor->expansion);
+    merge->held -= cursor->window.capacity + cursor->spare.capacity;
+    g_free(cursor->window.data);
+    g_free(cursor->spare.data);
     g_free(cursor);
 }
 
@@ -69,7 +81,7 @@ void tl_etl_merge_free(TlEtlMerge *merge)
         free_cursor(merge, g_array_index(merge->heap, Place, i).cursor);
     g_array_unref(merge->heap);
     g_ptr_array_unref(merge->buffers);
-    g_byte_array_unref(merge->packed);
+    tl_etl_expander_free(merge->expander);
     g_free(merge);
 }
 
@@ -100,19 +112,18 @@ gboolean tl_etl_merge_add_file(TlEtlMerge *merge, TlEtlFile *file, const TlTask 
     return TRUE;
 }
 
-static gboolean read_stored(const Cursor *cursor, guint8 *data, gsize size, guint32 from, GError **error)
+static gboolean fail_to_read(const Cursor *cursor, GError **error)
 {
-    const TlTraceFile *input = cursor->entry.file->input;
-    return tl_file_read_at(input->fd, data, size, cursor->buffer->offset + TL_ETL_BUFFER_HEADER + from) ||
-           tl_fail_errno(error, _("Cannot read %s"), input->name);
+    return tl_fail_errno(error, _("Cannot read %s"), cursor->entry.file->input->name);
 }
 
 static gboolean slide_window(Cursor *cursor, GError **error)
 {
-    gsize kept = cursor->filled - cursor->at, size = MIN(cursor->capacity - kept, cursor->unread);
-    memmove(cursor->window, cursor->window + cursor->at, kept);
-    if (!read_stored(cursor, cursor->window + kept, size, cursor->loaded, error))
-        return FALSE;
+    gsize kept = cursor->filled - cursor->at, size = MIN(cursor->window.capacity - kept, cursor->unread);
+    memmove(cursor->window.data, cursor->window.data + cursor->at, kept);
+    if (!tl_file_read_at(cursor->entry.file->input->fd, cursor->window.data + kept, size,
+                         cursor->buffer->offset + TL_ETL_BUFFER_HEADER + cursor->loaded))
+        return fail_to_read(cursor, error);
     cursor->at = 0;
     cursor->filled = kept + size;
     cursor->loaded += size;
@@ -136,41 +147,64 @@ static void abandon_buffer(Cursor *cursor, const char *reason)
     tl_catalog_add_fault(file->catalog, &(TlFault){TL_FAULT_DAMAGED, file->source, 1, start, end, detail});
 }
 
+static gboolean reserve(TlEtlMerge *merge, const Cursor *cursor, Window *window, gsize size, GError **error)
+{
+    if (size <= window->capacity)
+        return TRUE;
+    merge->held += size - window->capacity;
+    window->capacity = size;
+    if (merge->held >> 20 >= MAX_HELD_MIB)
+        return tl_fail(error, TL_ERROR_LIMIT, _("%s has more than %d MiB of buffers in use at one time"),
+                       cursor->entry.file->input->name, MAX_HELD_MIB);
+    g_free(window->data);
+    window->data = g_malloc(size);
+    return TRUE;
+}
+
+static gboolean start_expanding(TlEtlMerge *merge, Cursor *cursor, const TlEtlBuffer *buffer, Window *window,
+                                GError **error)
+{
+    if (!reserve(merge, cursor, window, buffer->used, error))
+        return FALSE;
+    cursor->expansion = (TlEtlExpansion){buffer, cursor->entry.file->input->fd, window->data};
+    tl_etl_expander_start(merge->expander, &cursor->expansion);
+    return TRUE;
+}
+
 static gboolean expand_buffer(TlEtlMerge *merge, Cursor *cursor, GError **error)
 {
-    const TlEtlBuffer *buffer = cursor->buffer;
-    g_byte_array_set_size(merge->packed, buffer->stored);
-    if (!read_stored(cursor, merge->packed->data, buffer->stored, 0, error))
+    if (cursor->expansion.buffer != NULL) {
+        Window used = cursor->window;
+        cursor->window = cursor->spare;
+        cursor->spare = used;
+    } else if (!start_expanding(merge, cursor, cursor->buffer, &cursor->window, error)) {
         return FALSE;
-    cursor->filled = tl_xpress_expand(merge->packed->data, buffer->stored, cursor->window, buffer->used);
-    if (cursor->filled < buffer->used && !(buffer->flags & TL_ETL_BUFFER_CUT))
+    }
+    tl_etl_expander_finish(merge->expander, &cursor->expansion);
+    cursor->expansion.buffer = NULL;
+    if ((errno = cursor->expansion.error_number) != 0)
+        return fail_to_read(cursor, error);
+    cursor->filled = cursor->expansion.size;
+    if (cursor->filled < cursor->buffer->used && !(cursor->buffer->flags & TL_ETL_BUFFER_CUT))
         abandon_buffer(cursor, _("does not decompress"));
-    return TRUE;
+
+    if (cursor->next == cursor->end || !(cursor->next->flags & TL_ETL_BUFFER_COMPRESSED) ||
+        (merge->held + cursor->next->used) >> 20 >= MAX_HELD_TO_READ_AHEAD_MIB)
+        return TRUE;
+    return start_expanding(merge, cursor, cursor->next, &cursor->spare, error);
 }
 
 static gboolean open_next_buffer(TlEtlMerge *merge, Cursor *cursor, GError **error)
 {
     const TlEtlBuffer *buffer = cursor->buffer = cursor->next++;
-    gboolean compressed = (buffer->flags & TL_ETL_BUFFER_COMPRESSED) != 0;
     cursor->next_time = cursor->next != cursor->end ? cursor->next->time : G_MAXINT64;
     cursor->opened = cursor->entry.time;
     cursor->at = cursor->filled = cursor->loaded = cursor->unread = 0;
     merge->bytes_done += buffer->stored;
-
-    gsize needed = compressed ? buffer->used : MIN(buffer->used, WINDOW_SIZE);
-    if (needed > cursor->capacity) {
-        merge->held += needed - cursor->capacity;
-        cursor->capacity = needed;
-        if (merge->held >> 20 >= MAX_HELD_MIB)
-            return tl_fail(error, TL_ERROR_LIMIT, _("%s has more than %d MiB of buffers in use at one time"),
-                           cursor->entry.file->input->name, MAX_HELD_MIB);
-        g_free(cursor->window);
-        cursor->window = g_malloc(needed);
-    }
-    if (compressed)
+    if (buffer->flags & TL_ETL_BUFFER_COMPRESSED)
         return expand_buffer(merge, cursor, error);
     cursor->unread = MIN(buffer->used, buffer->stored);
-    return TRUE;
+    return reserve(merge, cursor, &cursor->window, MIN(buffer->used, WINDOW_SIZE), error);
 }
 
 /* A flag says that something was lost since the processor's buffer before this one. */
@@ -189,7 +223,8 @@ static Step advance(TlEtlMerge *merge, Cursor *cursor, const TlTask *task, GErro
         if (cursor->unread > 0 && cursor->filled - cursor->at < TL_ETL_MAX_RECORD && !slide_window(cursor, error))
             return STEP_FAILED;
         if (G_LIKELY(cursor->at < cursor->filled)) {
-            gsize size = tl_etl_record_parse(&entry->record, cursor->window + cursor->at, cursor->filled - cursor->at);
+            gsize size =
+                tl_etl_record_parse(&entry->record, cursor->window.data + cursor->at, cursor->filled - cursor->at);
             if (G_LIKELY(size != 0)) {
                 cursor->at = MIN(cursor->at + ((size + 7) & ~(gsize)7), cursor->filled);
                 if (G_LIKELY(entry->record.has_time))

@@ -73,7 +73,7 @@ static inline void read_classic(TlEtlRecord *record, TlCursor *cursor, gboolean 
     tl_cursor_take(cursor, CPU_TIMES + (instance ? 8 + sizeof(TlGuid) : 0));
 }
 
-static inline gboolean read_event(TlEtlRecord *record, TlCursor *cursor)
+G_ALWAYS_INLINE static inline gboolean read_event(TlEtlRecord *record, TlCursor *cursor)
 {
     guint flags = tl_cursor_u32(cursor) & 0xffff;
     record->key.family = flags & EVENT_IS_MESSAGE   ? TL_ETL_MESSAGE
@@ -93,7 +93,7 @@ static inline gboolean read_event(TlEtlRecord *record, TlCursor *cursor)
     return (flags & EVENT_HAS_ITEMS) != 0;
 }
 
-static void read_message(TlEtlRecord *record, TlCursor *cursor)
+static inline void read_message(TlEtlRecord *record, TlCursor *cursor)
 {
     record->key.family = TL_ETL_MESSAGE;
     record->key.id = tl_cursor_u16(cursor);
@@ -117,9 +117,15 @@ static void read_message(TlEtlRecord *record, TlCursor *cursor)
 }
 
 /* Returns the size that the header claims, or 0. */
-static inline guint read_header(TlEtlRecord *record, TlCursor *cursor, gboolean *has_items)
+G_ALWAYS_INLINE static inline guint read_header(TlEtlRecord *record, TlCursor *cursor, gboolean *has_items)
 {
-    *record = (TlEtlRecord){.has_time = TRUE, .pid = TL_ETL_NO_ID, .tid = TL_ETL_NO_ID};
+    /* Member by member: gcc clears the whole with a string instruction, which takes as long as all the parsing. */
+    record->key = (TlEtlKey){0};
+    record->has_time = TRUE;
+    record->ticks = record->item_types = 0;
+    record->pid = record->tid = TL_ETL_NO_ID;
+    record->activity = NULL;
+    record->items = (TlEtlBytes){0};
     guint size = tl_cursor_u16(cursor), kind = tl_cursor_u8(cursor), mark = tl_cursor_u8(cursor);
     if (mark == MARK_MESSAGE) {
         read_message(record, cursor);

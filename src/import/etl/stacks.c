@@ -25,6 +25,7 @@ struct TlEtlStacks {
     GArray *clr_events;  /* the last ClrEvent of each */
     guint64 n_orphans;
     Moved *moved;
+    guint64 latest_moved; /* in ticks. It spares most stacks a look into `moved`, which misses the processor's cache */
     guint64 *frames;
 };
 
@@ -135,6 +136,7 @@ void tl_etl_stacks_note_moved(TlEtlStacks *stacks, const TlEtlEntry *entry, cons
 {
     const TlEtlRecord *record = &entry->record;
     *get_moved(stacks, record->ticks, record->tid) = (Moved){record->ticks, record->tid, event->thread};
+    stacks->latest_moved = MAX(stacks->latest_moved, record->ticks);
 }
 
 static ClrEvent *find_clr_event(const TlEtlStacks *stacks, guint32 thread)
@@ -153,7 +155,7 @@ static TlEvent read_owner(TlEtlStacks *stacks, TlCursor *cursor, const TlEtlEntr
         .time = tl_etl_file_get_time(entry->file, ticks), .thread = event->thread, .source = event->source};
 
     const Moved *moved = get_moved(stacks, ticks, tid);
-    if (moved->ticks == ticks && moved->tid == tid && moved->thread != 0)
+    if (ticks <= stacks->latest_moved && moved->ticks == ticks && moved->tid == tid && moved->thread != 0)
         owner.thread = moved->thread;
     ClrEvent *clr = find_clr_event(stacks, owner.thread);
     if (clr != NULL && clr->time == owner.time)

@@ -28,7 +28,12 @@ static inline guint64 read_long_length(TlCursor *in, guint *pending)
 static inline void copy_match(guint8 *to, gsize distance, gsize length, gsize room)
 {
     const guint8 *from = to - distance;
-    if (distance >= 8 && room - length >= 8) {
+    if (distance >= 16 && room - length >= STRIDE) {
+        for (gsize i = 0; i < length; i += STRIDE) {
+            memcpy(to + i, from + i, 16);
+            memcpy(to + i + 16, from + i + 16, 16);
+        }
+    } else if (distance >= 8 && room - length >= 8) {
         for (gsize i = 0; i < length; i += 8)
             memcpy(to + i, from + i, 8);
     } else {
