@@ -58,7 +58,7 @@ static TlMatcher *new_matcher(TlTrace *trace, const TlFilter *filter, GError **e
     if (!tl_processes_filter_asks_for_events(filter))
         return tl_matcher_new(trace, filter, NULL, error);
     tl_fail(error, TL_ERROR_USAGE,
-            _("Collections are filtered by process and time only. For more, use SQL on the table gc"));
+            _("Collections are filtered by process and time only. For more, use a WHERE clause on the SQL table gc"));
     return NULL;
 }
 

@@ -245,9 +245,10 @@ static TlTable *list_sources(const TlCatalog *catalog)
 TlTable *tl_info_summarize(const TlTrace *trace)
 {
     static const TlTableColumn columns[] = {
-        {"format"},         {"events"},  {"lost"},      {"complete"}, {"start_utc"},        {"end_utc"},
-        {"duration_ms"},    {"verdict"}, {"warnings"},  {"notes"},    {"complete_from_ms"}, {"with_stack"},
-        {"without_layout"}, {"types"},   {"processes"}, {"threads"},  {"sources"},          {"faults"},
+        {"format"},           {"events"},      {"lost"},           {"complete"},        {"start_utc"},
+        {"end_utc"},          {"duration_ms"}, {"verdict"},        {"warnings"},        {"notes"},
+        {"complete_from_ms"}, {"with_stack"},  {"without_layout"}, {"types"},           {"processes"},
+        {"threads"},          {"sources"},     {"faults"},         {"matching_events"},
     };
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     g_autoptr(TlHealth) health = tl_health_new(trace);
@@ -279,6 +280,7 @@ TlTable *tl_info_summarize(const TlTrace *trace)
                          tl_cell_count(count_threads(catalog)),
                          tl_cell_json(sources_json),
                          tl_cell_json(faults_json),
+                         tl_cell_count(tl_trace_get_n_events(trace)),
                      });
     return table;
 }

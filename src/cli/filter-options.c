@@ -74,16 +74,7 @@ static gboolean check_syntax(TlInputPlace *place, GError **error)
            check_pattern(&(TlInput){TL_INPUT_TEXT, text, place}, TRUE, error);
 }
 
-static gboolean read_thread(gint64 *tid, GError **error)
-{
-    long double number;
-    if (!tl_input_parse_number(thread, &number) || number < 0 || number > G_MAXINT64 || number != (gint64)number)
-        return tl_fail(error, TL_ERROR_USAGE, _("--thread takes a thread's id, not “%s”"), thread);
-    *tid = (gint64)number;
-    return TRUE;
-}
-
-static void override(char **member, const char *option)
+void tl_filter_options_override(char **member, const char *option)
 {
     if (option == NULL)
         return;
@@ -98,8 +89,11 @@ gboolean tl_filter_options_check(GError **error)
         return tl_filter_options_blame(&place, error);
     tl_saved_view_free(view);
     view = view_name != NULL ? tl_saved_view_load(view_name, error) : tl_saved_view_new();
-    if (view == NULL || (thread != NULL && !read_thread(&view->filter->tid, error)))
+    guint64 tid = 0;
+    if (view == NULL || !tl_run_read_number("--thread", thread, 0, G_MAXINT64, &tid, error))
         return FALSE;
+    if (thread != NULL)
+        view->filter->tid = (gint64)tid;
     if (zone != NULL && !tl_zone_parse(zone, &view->zone))
         return tl_fail(error, TL_ERROR_USAGE, _("--zone takes recorder, utc or local, not “%s”"), zone);
 
@@ -109,9 +103,9 @@ gboolean tl_filter_options_check(GError **error)
         g_strfreev(filter->type_patterns);
         filter->type_patterns = g_strdupv(types);
     }
-    override(&filter->process, process);
-    override(&filter->text, text);
-    override(&filter->activity, activity);
+    tl_filter_options_override(&filter->process, process);
+    tl_filter_options_override(&filter->text, text);
+    tl_filter_options_override(&filter->activity, activity);
     for (char **query = queries; query != NULL && *query != NULL; query++)
         tl_filter_add_query(filter, *query);
     return TRUE;
@@ -141,6 +135,9 @@ static void tell_of_misses(TlTrace *trace, const TlMatcher *matcher)
     guint n_processes = tl_trace_get_catalog(trace)->processes->len;
     if (process != NULL && memchr(tl_matcher_get_processes(matcher), 1, n_processes) == NULL)
         tl_run_tell(_("No process matches “%s”. tracelark-cli processes lists them."), process);
+    else if (thread != NULL &&
+             memchr(tl_matcher_get_threads(matcher), 1, tl_trace_get_catalog(trace)->threads->len) == NULL)
+        tl_run_tell(_("No thread matches “%s”. tracelark-cli threads lists them."), thread);
 
     gint64 first = tl_trace_get_start(trace), last = tl_trace_get_end(trace);
     if (tl_matcher_get_start(matcher) <= last && tl_matcher_get_end(matcher) >= first)

@@ -15,6 +15,9 @@ TlFilter *tl_filter_options_dup_filter(TlTrace *trace, gboolean check_query, GEr
 /* The view of --view, or an empty one, with the other options but --start and --end laid over it. */
 const TlSavedView *tl_filter_options_get_view(void);
 
+/* Lays a copy of `option` over a view's `member`, if it was given. */
+void tl_filter_options_override(char **member, const char *option);
+
 /* Puts the option that `place` stands for before the message, and returns FALSE. */
 gboolean tl_filter_options_blame(const TlInputPlace *place, GError **error);
 

@@ -30,6 +30,47 @@ static char *dup_formats(const TlVerb *verb)
     return g_string_free(formats, FALSE);
 }
 
+/* GOption would keep the last of two values, and a filter would be dropped in silence. So they are gathered here. */
+typedef struct {
+    const GOptionEntry *entry;
+    GStrv values;
+} Single;
+
+static void free_single(gpointer data)
+{
+    Single *single = data;
+    g_strfreev(single->values);
+    g_free(single);
+}
+
+/* `singles` is NULL where the last value may win. */
+static void add_options(GOptionContext *context, const GOptionEntry *entries, GPtrArray *singles)
+{
+    for (; entries != NULL && entries->long_name != NULL; entries++) {
+        GOptionEntry one[] = {*entries, G_OPTION_ENTRY_NULL};
+        if (singles != NULL && entries->arg == G_OPTION_ARG_FILENAME) {
+            Single *single = g_memdup2(&(Single){entries}, sizeof(Single));
+            g_ptr_array_add(singles, single);
+            one->arg = G_OPTION_ARG_FILENAME_ARRAY;
+            one->arg_data = (gpointer)&single->values;
+        }
+        g_option_context_add_main_entries(context, one, GETTEXT_PACKAGE);
+    }
+}
+
+static gboolean take_singles(const GPtrArray *singles, GError **error)
+{
+    for (guint i = 0; i < singles->len; i++) {
+        const Single *single = singles->pdata[i];
+        if (single->values == NULL)
+            continue;
+        if (single->values[1] != NULL)
+            return tl_fail(error, TL_ERROR_USAGE, _("--%s can be given only once"), single->entry->long_name);
+        *(char **)single->entry->arg_data = g_strdup(single->values[0]);
+    }
+    return TRUE;
+}
+
 /* Leaves the operands in `words`, after the verb's name. */
 static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
 {
@@ -40,26 +81,28 @@ static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, N_("How to print the result"), formats},
         G_OPTION_ENTRY_NULL,
     };
+    g_autoptr(GPtrArray) singles = g_ptr_array_new_with_free_func(free_single);
     g_autoptr(GOptionContext) context = g_option_context_new(verb->operands);
     g_option_context_set_translation_domain(context, GETTEXT_PACKAGE);
     g_option_context_set_summary(context, verb->summary);
     g_option_context_set_description(context, verb->description);
-    if (verb->options != NULL)
-        g_option_context_add_main_entries(context, verb->options, GETTEXT_PACKAGE);
+    add_options(context, verb->options, verb->flags & TL_VERB_READS ? singles : NULL);
     if (verb->flags & (TL_VERB_READS | TL_VERB_PRINTS))
-        g_option_context_add_main_entries(context, format_options, GETTEXT_PACKAGE);
+        add_options(context, format_options, NULL);
     if (verb->flags & TL_VERB_READS) {
-        g_option_context_add_main_entries(context, tl_filter_options_get_entries(), GETTEXT_PACKAGE);
-        g_option_context_add_main_entries(context, reading_options, GETTEXT_PACKAGE);
-        g_option_context_add_main_entries(context, tl_symbol_options_get_entries(), GETTEXT_PACKAGE);
+        add_options(context, tl_filter_options_get_entries(), singles);
+        add_options(context, reading_options, singles);
+        add_options(context, tl_symbol_options_get_entries(), singles);
     }
     g_autoptr(GError) fault = NULL;
-    return g_option_context_parse_strv(context, words, &fault) ||
-           tl_fail(error, TL_ERROR_USAGE, _("%s. See tracelark-cli %s --help"), fault->message, verb->name);
+    if (!g_option_context_parse_strv(context, words, &fault))
+        return tl_fail(error, TL_ERROR_USAGE, _("%s. See tracelark-cli %s --help"), fault->message, verb->name);
+    return take_singles(singles, error);
 }
 
 static gboolean choose_format(const TlVerb *verb, TlRun *run, GError **error)
 {
+    run->has_format = format_name != NULL;
     if (format_name == NULL || tl_format_parse(format_name, &run->format))
         return TRUE;
     if (verb->formats != NULL && g_strv_contains(verb->formats, format_name)) {

@@ -11,7 +11,8 @@
 
 static char **paths;
 static gboolean download;
-static int seconds = TL_DOWNLOAD_SECONDS;
+static char *timeout;
+static guint64 seconds = TL_DOWNLOAD_SECONDS;
 
 const GOptionEntry *tl_symbol_options_get_entries(void)
 {
@@ -19,7 +20,7 @@ const GOptionEntry *tl_symbol_options_get_entries(void)
         {"symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths,
          N_("Look for symbols here: a file, a folder or a server's URL; repeatable"), N_("PATH")},
         {"download-symbols", 0, 0, G_OPTION_ARG_NONE, &download, N_("Fetch missing symbols from the named servers")},
-        {"download-timeout", 0, 0, G_OPTION_ARG_INT, &seconds, N_("Stop fetching after this long"), N_("SECONDS")},
+        {"download-timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout, N_("Stop fetching after this long"), N_("SECONDS")},
         G_OPTION_ENTRY_NULL,
     };
     return entries;
@@ -27,8 +28,10 @@ const GOptionEntry *tl_symbol_options_get_entries(void)
 
 gboolean tl_symbol_options_apply(GError **error)
 {
-    if (seconds <= 0)
-        return tl_fail(error, TL_ERROR_USAGE, _("--download-timeout takes a number of seconds above 0"));
+    if (!tl_run_read_number("--download-timeout", timeout, 1, G_MAXINT32, &seconds, error))
+        return FALSE;
+    if (timeout != NULL && !download)
+        return tl_fail(error, TL_ERROR_USAGE, _("--download-timeout needs --download-symbols"));
     tl_symbols_set_paths((const char *const *)paths);
     for (guint i = 0; paths != NULL && paths[i] != NULL; i++) {
         g_autofree char *problem = tl_symbols_dup_path_problem(paths[i]);
@@ -64,8 +67,8 @@ TlTrace *tl_run_open_trace(TlRun *run, const char *const *files, const char *mem
     if (trace == NULL || !download)
         return g_steal_pointer(&trace);
     g_auto(TlDownloads) downloads = {0};
-    gint64 deadline = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
-    for (gint64 left = seconds; left > 0; left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_SECOND) {
+    gint64 deadline = g_get_monotonic_time() + (gint64)seconds * G_TIME_SPAN_SECOND;
+    for (gint64 left = (gint64)seconds; left > 0; left = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_SECOND) {
         guint n_before = downloads.n_fetched;
         tl_console_set_label(_("Downloading symbols"));
         if (!tl_symbols_download(trace, (guint)left, &downloads, run->task, error))

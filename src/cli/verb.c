@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "query/input.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -59,6 +60,21 @@ void tl_run_tell(const char *format, ...)
     va_start(arguments, format);
     say("", format, arguments);
     va_end(arguments);
+}
+
+gboolean tl_run_read_number(const char *option, const char *text, guint64 least, guint64 most, guint64 *number,
+                            GError **error)
+{
+    long double value;
+    if (text == NULL)
+        return TRUE;
+    if (!tl_input_parse_number(text, &value) || value < least || value > G_MAXUINT64 || value != (guint64)value)
+        return tl_fail(error, TL_ERROR_USAGE, _("%s takes a whole number from %llu up, not “%s”"), option,
+                       (unsigned long long)least, text);
+    if (value > most)
+        return tl_fail(error, TL_ERROR_USAGE, _("%s takes %llu at most"), option, (unsigned long long)most);
+    *number = (guint64)value;
+    return TRUE;
 }
 
 static gboolean is_same_file(const char *a, const char *b)

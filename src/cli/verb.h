@@ -16,6 +16,7 @@ typedef struct {
     const char *const *command;  /* the words after "--", for TL_VERB_COMMAND; NULL if there are none */
     const char *argument;        /* for TL_VERB_ARGUMENT */
     TlFormat format;
+    gboolean has_format;    /* whether --format was given */
     const char *own_format; /* the one of the verb's `formats` that was chosen, or NULL */
     const TlTask *task;     /* shows progress on a terminal. Ctrl+C or SIGTERM cancels it; a second one kills */
 
@@ -40,8 +41,8 @@ typedef struct {
     const char *description; /* more for the verb's own --help, or NULL */
     TlVerbFlags flags;
 
-    /* Its own options, or NULL. They point to statics of its file. Declare text as G_OPTION_ARG_FILENAME, which is
-     * taken as typed whatever the locale. */
+    /* Its own options, or NULL. They point to statics of its file. Declare text and numbers as
+     * G_OPTION_ARG_FILENAME, which is taken as typed whatever the locale. A reading verb refuses a second one. */
     const GOptionEntry *options;
     const char *const *formats; /* further values of --format, ending in NULL; or NULL */
 
@@ -70,6 +71,10 @@ void tl_run_begin_output(TlRun *run);
  * "warning". */
 void tl_run_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void tl_run_tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* For `check`: reads an option's whole number, such as 1240 or 1,240. Leaves `number` as it is if `text` is NULL. */
+gboolean tl_run_read_number(const char *option, const char *text, guint64 least, guint64 most, guint64 *number,
+                            GError **error);
 
 /* For `check`: fails if the file is one of the operands, cannot be made, or exists and is not to be replaced. */
 gboolean tl_run_check_output(TlRun *run, const char *output, gboolean overwrite, GError **error);

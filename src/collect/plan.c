@@ -60,7 +60,7 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
     if (profile == NULL)
         return NULL;
     g_autoptr(TlPlan) plan = g_new0(TlPlan, 1);
-    plan->profile = g_strdup(profile->name);
+    plan->profile = g_strdup(profile->plain_name);
     plan->kernel = (TlKernelOptions){
         .sample_hz = profile->sample_interval > 0 ? (guint)(TL_NS_PER_SECOND / profile->sample_interval) : 0,
         .switches = profile->switches,
@@ -72,6 +72,10 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
     add_providers(plan, profile->providers, profile->n_builtin);
     add_providers(plan, options->providers, 0);
     set_limits(plan, &options->limits, &profile->limits);
+    if (options->limits.after >= 0 && plan->rules->len == 0) {
+        tl_fail(error, TL_ERROR_USAGE, _("To go on after a stop rule has fired, a collection needs such a rule"));
+        return NULL;
+    }
     if (options->repeat > 1 && plan->rules->len == 0 && plan->duration == 0 && plan->circular) {
         tl_fail(error, TL_ERROR_USAGE, _("To repeat, a circular collection needs a stop rule or a duration"));
         return NULL;

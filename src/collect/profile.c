@@ -43,6 +43,7 @@ const char *tl_profile_get_resource(const char *name)
 void tl_profile_free(TlProfile *profile)
 {
     g_free(profile->name);
+    g_free(profile->plain_name);
     g_free(profile->description);
     g_strfreev(profile->providers);
     g_strfreev(profile->limits.stop_on);
@@ -195,11 +196,15 @@ TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name
         return NULL;
     }
     g_free(profile->name);
+    g_free(profile->plain_name);
     g_free(profile->description);
+    profile->plain_name = g_key_file_get_string(file, MAIN, "Name", NULL);
     profile->name = g_key_file_get_locale_string(file, MAIN, "Name", NULL, NULL);
     profile->description = g_key_file_get_locale_string(file, MAIN, "Description", NULL, NULL);
+    if (profile->plain_name == NULL)
+        profile->plain_name = g_filename_display_basename(shown_name);
     if (profile->name == NULL)
-        profile->name = g_filename_display_basename(shown_name);
+        profile->name = g_strdup(profile->plain_name);
     if (profile->description == NULL)
         profile->description = g_strdup("");
     return g_steal_pointer(&profile);

@@ -7,6 +7,7 @@
 typedef struct {
     char *name; /* for people, like the description; untrusted text if from a file */
     char *description;
+    char *plain_name;       /* not translated: for the trace, and for programs */
     GStrv providers;        /* each as -p takes it; never NULL */
     guint n_builtin;        /* so many of the first come from a built-in profile, and may well stay silent */
     gint64 sample_interval; /* nanoseconds between CPU samples, or 0 for none */

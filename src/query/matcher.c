@@ -135,7 +135,8 @@ gint64 tl_matcher_get_end(const TlMatcher *matcher)
     return matcher->end;
 }
 
-gboolean tl_matcher_tests_content(const TlMatcher *matcher)
+/* Whether it has a text filter, a query or an activity, which a block's summary cannot answer. */
+static gboolean tests_content(const TlMatcher *matcher)
 {
     return matcher->text != NULL || matcher->query != NULL || matcher->activity_key != NULL;
 }
@@ -173,8 +174,7 @@ gboolean tl_matcher_count_block(const TlMatcher *matcher, guint index, guint *co
         return TRUE;
     for (guint i = 0; i < summary->n_counts; i++)
         *count += matcher->possible[summary->counts[i].type] ? summary->counts[i].count : 0;
-    return *count == 0 ||
-           (covers(matcher, summary) && matcher->processes->passes_all && !tl_matcher_tests_content(matcher));
+    return *count == 0 || (covers(matcher, summary) && matcher->processes->passes_all && !tests_content(matcher));
 }
 
 static guint select_by_time_and_type(const TlMatcher *matcher, TlEventReader *reader, guint index, guint16 *rows)

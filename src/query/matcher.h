@@ -20,9 +20,6 @@ const guint8 *tl_matcher_get_threads(const TlMatcher *matcher);   /* for each th
 gint64 tl_matcher_get_start(const TlMatcher *matcher);            /* G_MININT64 and G_MAXINT64 if there is no bound */
 gint64 tl_matcher_get_end(const TlMatcher *matcher);
 
-/* Whether it has a text filter, a query or an activity, which those tests leave out. */
-gboolean tl_matcher_tests_content(const TlMatcher *matcher);
-
 /* Works out the computed columns and the activity that it uses. Call it once, before the functions below. */
 gboolean tl_matcher_prepare(TlMatcher *matcher, const TlTask *task, GError **error);
 

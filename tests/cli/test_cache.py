@@ -1,5 +1,6 @@
 """The cache of imported traces: used when it is right, and never when it is not."""
 
+import ctypes
 import os
 import subprocess
 import threading
@@ -98,6 +99,27 @@ def test_opening_needs_no_cache(cli, tmp_path, trace, setting):
     cli.env.update(setting)
     assert len(cli.rows("events", trace, "--type=Order/Start")) == 20
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == [trace]
+
+
+def heed_permissions():
+    """Takes CAP_DAC_OVERRIDE from root's next program. For others it fails, and need not work."""
+    ctypes.CDLL(None).prctl(24, 1, 0, 0, 0)  # PR_CAPBSET_DROP
+
+
+@pytest.mark.parametrize("state", ["empty", "filled", "damaged"])
+def test_a_read_only_cache_is_left_as_it_is(cli, cache, trace, state):
+    expected = cli.run("events", trace).stdout
+    [entry] = cache.iterdir()
+    if state == "damaged":
+        os.truncate(entry, 20000)
+    entry.unlink() if state == "empty" else entry.chmod(0o400)
+    before = {path: path.read_bytes() for path in cache.iterdir()}
+    cache.chmod(0o500)
+    try:
+        assert cli.run("events", trace, preexec_fn=heed_permissions).stdout == expected
+    finally:
+        cache.chmod(0o700)
+    assert {path: path.read_bytes() for path in cache.iterdir()} == before
 
 
 def test_simultaneous_opens_agree(cli, cache, trace):

@@ -19,7 +19,7 @@ from programs import SOURCE
     (["--duration=5\n"], "seconds"), ([os.fsdecode(b"--after=\xff")], "seconds"),
     (["--circular-mb=0"], "whole number"), (["--circular-mb=5", "--max-mb=5"], "not both"),
     (["--circular-mb=5", "--repeat=2"], "stop rule"), (["--pid=me"], "--pid"), (["--all"], "one kind"),
-    (["--cgroup="], "path"), (["extra"], "too many"),
+    (["--cgroup="], "path"), (["extra"], "too many"), (["--after=3"], "such a rule"),
 ])
 def test_slips_are_named_and_nothing_runs(cli, tmp_path, options, words):
     done = cli.run("collect", "-o", tmp_path / "out.tlark", *options, "--", "touch", tmp_path / "ran", status=2)

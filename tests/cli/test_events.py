@@ -91,6 +91,12 @@ def test_filters(cli, shop, options, expected):
     assert count(cli, shop, *options) == expected
 
 
+def test_the_keys_of_a_json_line_stand_for_columns(cli, shop):
+    [row] = cli.rows("events", shop, "--type=Payment", "--limit=1")
+    keys = "time_ms", "time_utc", "name", "provider", "pid", "tid", "cpu", "process", "activity", "machine", "file"
+    assert cli.rows("events", shop, *(f"--where={key} == '{row[key]}'" for key in keys)) == [row]
+
+
 def test_a_context_switch_belongs_to_both_processes(cli, tmp_path):
     with EtlWriter(tmp_path / "a.etl") as etl:
         for pid, name in enumerate(["one", "two", "three"], 1):
@@ -234,7 +240,7 @@ def test_an_export_never_harms_a_file(cli, shop, tmp_path):
     target = folder / "events.jsonl"
     target.write_text("mine")
     assert "--overwrite" in cli.run("events", shop, "-o", target, status=1).stderr
-    assert "being read" in cli.run("events", shop, "-o", shop, "--overwrite", status=2).stderr
+    assert "being read" in cli.run("events", shop, "-o", shop, "--overwrite", status=1).stderr
     total = count(cli, shop)
 
     def fill_the_disk():

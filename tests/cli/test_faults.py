@@ -2,6 +2,7 @@
 
 import random
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 
 from etl_writer import write_shop_trace
 from held_reads import Hold
-from programs import CLI
+from programs import CLI, SOURCE, Cli
 
 ORDERS = 14_000  # two blocks
 
@@ -22,6 +23,17 @@ ORDERS = 14_000  # two blocks
 def large(tmp_path_factory):
     path = tmp_path_factory.mktemp("large") / "large.etl"
     return path, write_shop_trace(path, ORDERS, samples=True, buffer_size=65536)
+
+
+@pytest.fixture(scope="module")
+def spread(tmp_path_factory):
+    """The sample trace so often over that it fills several blocks."""
+    folder = tmp_path_factory.mktemp("spread")
+    copies = [shutil.copy(SOURCE / "data/sample/sample.tlark", folder / f"{i}.tlark") for i in range(26)]
+    cli = Cli(folder / "private")
+    cli.run("save", *copies, "-o", folder / "all.tlark")
+    assert count(cli, folder / "all.tlark") > 65536
+    return folder / "all.tlark"
 
 
 def count(cli, path, *options):
@@ -106,6 +118,19 @@ def test_results_do_not_depend_on_the_number_of_cores(cli, large):
             cli.env["TRACELARK_THREADS"] = cores
             outputs.add(cli.run(*command, large[0]).stdout)
         assert len(outputs) == 1 and outputs.pop().count("\n") > 2
+
+
+@pytest.mark.parametrize("command", [
+    ["requests"], ["requests", "--waterfall"], ["gc"], ["processes"], ["threads"], ["types", "--text=e"],
+    ["stacks", "--kind=thread-time", "--by-activity"], ["stacks", "--kind=events", "--tree"],
+    ["events", "--type=Stop", "--columns=DURATION_MSEC ActivityInfo CallStack"],
+], ids=" ".join)
+def test_analyses_do_not_depend_on_the_number_of_cores(cli, spread, command):
+    outputs = set()
+    for cores in ("1", "5"):
+        cli.env["TRACELARK_THREADS"] = cores
+        outputs.add(cli.run(*command, spread, "--format=jsonl").stdout)
+    assert len(outputs) == 1 and outputs.pop()
 
 
 @pytest.mark.parametrize("statement, words", [

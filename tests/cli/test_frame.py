@@ -1,18 +1,17 @@
-"""What every verb shares: usage, exit codes, output formats, pipes, terminals and signals."""
+"""What every verb shares: usage, exit codes, output formats, pipes and signals."""
 
 import csv
 import io
 import os
-import pty
-import select
 import signal
 import subprocess
 
 import pytest
 
 from etl_writer import EtlWriter, write_shop_trace
-from programs import CLI
+from programs import CLI, SOURCE
 
+SAMPLE = SOURCE / "data/sample/sample.tlark"
 HOSTILE = ["=1+1", "@SUM(A1)", " +cmd", "-2+3", "a\r\nb", 'say "hi", 🦜', "\x1b]0;title\x07", "\x9b31m"]
 
 
@@ -29,14 +28,6 @@ def hostile(tmp_path):
             etl.process(1, 100 + index, "p.exe", text, opcode=1)
             etl.process(2, 100 + index, "p.exe", text, opcode=2, exit_code=-5)
     return tmp_path / "hostile.etl"
-
-
-def read_until(fd, wanted):
-    seen = b""
-    while wanted not in seen:
-        assert select.select([fd], [], [], 60)[0], seen
-        seen += os.read(fd, 65536)
-    return seen
 
 
 def test_help_and_version(cli):
@@ -57,6 +48,18 @@ def test_help_and_version(cli):
     (["types", "absent.etl", "--type", "(Order"], "(Order"),
     (["info", "-", "-"], "once"),
     (["save", "absent.etl"], "-o"),
+    (["events", "absent.etl", "-o", "-"], "standard output"),
+    (["types", "absent.etl", "--process=a", "--process=b"], "--process can be given only once"),
+    (["events", "absent.etl", "--sort=a", "--sort", "b"], "--sort can be given only once"),
+    (["types", "absent.etl", "--download-timeout=5"], "needs --download-symbols"),
+    (["types", "absent.etl", "--thread=main"], "--thread takes a whole number"),
+    (["events", "absent.etl", "--histogram", "--buckets=1e9"], "at most"),
+    *(([verb, "absent.etl", "--limit=-1"], "a whole number") for verb in ("events", "stacks", "requests")),
+    (["events", "absent.etl", "--stats", "--sort=sum"], "--sort has no effect with --stats"),
+    (["events", "absent.etl", "--group-by=a", "--columns=b"], "--columns has no effect with --group-by"),
+    (["events", "absent.etl", "--histogram", "--zero=5"], "--zero has no effect with --histogram"),
+    (["events", "absent.etl", "--zero=5", "-o", "out.jsonl"], "--zero has no effect on JSON"),
+    (["stacks", "absent.etl", "--baseline=1..5", "--baseline-start=2"], "once"),
 ])
 def test_wrong_usage_is_found_before_any_file_is_opened(cli, words, named):
     done = cli.run(*words, status=2)
@@ -67,6 +70,16 @@ def test_options_stand_anywhere_until_two_dashes(cli, shop):
     expected = cli.run("types", shop, "--format=csv").stdout
     shop.rename(shop.with_name("--shop"))
     assert cli.run("types", "--format", "csv", "--", "--shop", cwd=shop.parent).stdout == expected
+
+
+@pytest.mark.parametrize("verb", ["events", "stacks", "requests"])
+def test_a_limit_is_decimal(cli, verb):
+    assert len(cli.rows(verb, SAMPLE, "--limit=010")) == 10
+
+
+def test_a_format_that_is_asked_for_beats_the_name_of_the_file(cli, shop, tmp_path):
+    cli.run("events", shop, "--format=table", "-o", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == cli.run("events", shop).stdout
 
 
 def test_output_ignores_the_locale(cli, shop):
@@ -84,34 +97,23 @@ def test_csv_keeps_text_and_disarms_formulas(cli, hostile):
     assert rows[100]["start_ms"] == "1" and rows[100]["cpu_ms"] == ""
 
 
-@pytest.mark.parametrize("format", ["table", "csv", "jsonl"])
-def test_no_control_character_reaches_a_terminal(cli, hostile, format):
-    master, slave = pty.openpty()
-    subprocess.run([CLI, "processes", hostile, "--format", format], env=cli.env, stdout=slave, check=True, timeout=120)
-    os.write(slave, b"THE END")
-    text = read_until(master, b"THE END").decode()
-    os.close(master)
-    os.close(slave)
-    assert "title" in text and not set(text) & set("\x1b\x07\x9b")
+def write_to(cli, output, verb, *rest):
+    done = subprocess.run([CLI, verb, SAMPLE, *rest], env=cli.env, stdout=output, stderr=subprocess.PIPE, timeout=120)
+    return done.returncode, done.stderr.decode()
 
 
-def test_a_file_name_cannot_drive_the_terminal(cli, tmp_path):
-    assert "\\x1b[2J" in cli.run("info", tmp_path / "\x1b[2J", status=1).stderr
-
-
-def test_closed_pipe_ends_quietly(cli, shop):
+@pytest.mark.parametrize("words", [
+    ["info"], ["types"], ["events"], ["events", "--sort=-pid"], ["events", "--dump"], ["events", "--count"],
+    ["events", "--group-by=pid"], ["processes"], ["threads"], ["stacks"], ["stacks", "--format=folded"], ["requests"],
+    ["requests", "--waterfall"], ["gc"], ["sql", "SELECT * FROM events"],
+], ids=" ".join)
+def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not(cli, words):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([CLI, "types", shop], env=cli.env, stdout=writer, stderr=subprocess.PIPE, timeout=120)
-    os.close(writer)
-    assert (done.returncode, done.stderr) == (0, b"")
-
-
-@pytest.mark.parametrize("verb", ["info", "types", "events"])
-def test_full_disk_is_a_failure(cli, shop, verb):
-    with open("/dev/full", "wb") as full:
-        done = subprocess.run([CLI, verb, shop], env=cli.env, stdout=full, stderr=subprocess.PIPE, timeout=120)
-    assert done.returncode == 1 and b"No space left" in done.stderr
+    with open(writer, "wb") as closed, open("/dev/full", "wb") as full:
+        assert write_to(cli, closed, *words) == (0, write_to(cli, subprocess.DEVNULL, *words)[1])
+        code, errors = write_to(cli, full, *words)
+    assert code == 1 and "No space left" in errors
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

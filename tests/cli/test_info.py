@@ -71,10 +71,12 @@ def test_types_without_a_layout(cli, path):
 
 @pytest.mark.parametrize("filters", [[], ["--type=Order", "--type=Stock"], ["--process=billing"], ["--text=Zoë"],
                                      ["--start=50", "--end=100"], ["--where=orderId > 1010"], ["--type=nothing"]])
-def test_types_agree_with_events(cli, path, filters):
+def test_types_and_info_agree_with_events(cli, path, filters):
     write_shop_trace(path)
     expected = Counter((event["name"], event["provider"]) for event in cli.rows("events", path, *filters))
     assert {(row["name"], row["provider"]): row["count"] for row in cli.rows("types", path, *filters)} == expected
+    assert cli.info(path, *filters) == {**cli.info(path), "matching_events": expected.total()}
+    assert cli.run("info", path, *filters).stdout.endswith(f"filters: {expected.total()}\n") == bool(filters)
 
 
 def test_processes(cli, path):

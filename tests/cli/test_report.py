@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import resource
 from html.parser import HTMLParser
 
 import pytest
@@ -128,6 +129,9 @@ def test_no_file_is_replaced_unasked(cli, shop, tmp_path):
     (out := tmp_path / "mine.html").write_text("mine")
     assert "--overwrite" in cli.run("report", shop, "-o", out, status=1).stderr
     assert "no such column" in cli.run("report", shop, "-o", out, "--overwrite", "--where=x > 1", status=2).stderr
+    full = cli.run("report", shop, "-o", out, "--overwrite", status=1,
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert "mine.html" in full.stderr and not list(tmp_path.glob(".tracelark-*"))
     assert out.read_text() == "mine"
     assert "being read" in cli.run("report", shop, "-o", shop, "--overwrite", status=1).stderr
     assert "-o OUT.html" in cli.run("report", shop, status=2).stderr

@@ -107,9 +107,12 @@ def test_a_session_that_ends_by_itself_waits_to_be_asked(cli, tmp_path):
 
 def test_a_vendors_profile_repeats_its_rule(cli, tmp_path, target):
     profile = tmp_path / "shop.tlprofile"
-    profile.write_text("\ufeff[Profile]\r\nName=Shop\r\nBase=gc\r\nCircularMB=3\r\nAfter=0\r\nX-Vendor=Shop\r\n"
+    profile.write_text("\ufeff[Profile]\r\nName=Shop\r\nName[de]=Laden\r\nBase=gc\r\nCircularMB=3\r\nAfter=0\r\n"
+                       "X-Vendor=Shop\r\n"
                        f"[Providers]\r\nCalls={GETPPID}\r\n[StopOn]\r\nAsked=event:Mark::text ~ '^now \\d$'\r\n")
+    cli.env["LANGUAGE"] = "de"
     with collecting(cli, "-o", tmp_path / "out.tlark", "--pid", target.pid, "--profile", profile, "--repeat=2") as run:
+        assert status(cli, run.name)["profile"] == "Shop"
         for number in (1, 2):
             wait_for(lambda: status(cli, run.name)["round"] == number)
             assert status(cli, run.name)["limit_bytes"] == 3_000_000

@@ -23,11 +23,12 @@ def context(number):
 class Iis:
     """The worker process w3wp (100) on an EtlWriter."""
 
-    def __init__(self, etl, machine=None, threads=(101, 102)):
+    def __init__(self, etl, machine=None, threads=(101, 102), process="w3wp.exe"):
         self.etl = etl
         if machine:
             etl.machine(0, machine)
-        etl.process(0, 100, "w3wp.exe")
+        if process:
+            etl.process(0, 100, process)
         for tid in threads:
             etl.thread(0, 100, tid)
         self.ado_net = None

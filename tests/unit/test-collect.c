@@ -163,6 +163,9 @@ static void test_first_release_profile(void)
         g_assert_true(rule->kind == rules[i].kind && rule->threshold == rules[i].threshold);
     }
 
+    g_autoptr(TlProfile) named = tl_profile_parse(first_release_profile, strlen(first_release_profile), "first", NULL);
+    g_assert_cmpstr(named->description, ==, "Leave this running.\nThen send us the file.");
+
     /* The one key that cannot stand beside CircularMB, in a file as Notepad writes it. */
     const char *text = "\xef\xbb\xbf[Profile]\r\nBase=web \r\nMaxMB=30\r\nSwitches=false\r\nSampleMSec=0\r\n";
     g_autoptr(TlProfile) profile = tl_profile_parse(text, strlen(text), "other", &error);

@@ -120,6 +120,28 @@ GArray *tl_stack_rows_by_name(const TlStackTree *tree, const TlTask *task, GErro
     return g_steal_pointer(&rows);
 }
 
+gboolean tl_stack_tree_choose_name(const TlStackTree *tree, const char *text, guint32 *name, const TlTask *task,
+                                   GError **error)
+{
+    *name = tl_stack_tree_find_name(tree, text);
+    if (*name != TL_NO_STACK_NAME)
+        return TRUE;
+    g_autofree guint8 *matches = tl_stack_tree_dup_matches(tree, text, error);
+    g_autoptr(GArray) rows = matches != NULL ? tl_stack_rows_by_name(tree, task, error) : NULL;
+    if (rows == NULL)
+        return FALSE;
+    double largest = -1;
+    for (guint i = 0; i < rows->len; i++) {
+        const TlStackRow *row = &g_array_index(rows, TlStackRow, i);
+        if (matches[row->name] && ABS(row->inclusive.metric) > largest) {
+            largest = ABS(row->inclusive.metric);
+            *name = row->name;
+        }
+    }
+    return *name != TL_NO_STACK_NAME ||
+           tl_fail(error, TL_ERROR_USAGE, _("No frame of these stacks matches “%s”"), text);
+}
+
 /* One occurrence of a chain. */
 typedef struct {
     guint32 innermost;

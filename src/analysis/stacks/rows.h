@@ -27,6 +27,10 @@ typedef struct {
 /* TlStackRow, the largest exclusive metric first. */
 GArray *tl_stack_rows_by_name(const TlStackTree *tree, const TlTask *task, GError **error);
 
+/* The name that is `text`, or else the one with the largest inclusive share that matches it as a regular expression. */
+gboolean tl_stack_tree_choose_name(const TlStackTree *tree, const char *text, guint32 *name, const TlTask *task,
+                                   GError **error);
+
 typedef enum {
     TL_STACK_CALLEES,
     TL_STACK_CALLERS,

@@ -6,7 +6,6 @@
 #include "query/groups.h"
 #include "query/histogram.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_BUCKETS 100
@@ -15,9 +14,11 @@
 
 static gboolean count_only, histogram_wanted, stats_wanted, dump_wanted, list_wanted, overwrite;
 static char *limit_text, *buckets_text, *columns_text, *sort, *group_by, *measure, *zero, *output_path, *view_name;
+static guint64 limit = TL_NO_LIMIT, n_buckets = DEFAULT_BUCKETS;
 
 static const GOptionEntry options[] = {
-    {"count", 0, 0, G_OPTION_ARG_NONE, &count_only, N_("Print just the number of matching events, or of groups"), NULL},
+    {"count", 0, 0, G_OPTION_ARG_NONE, &count_only, N_("Print just the number of all matching events, or of groups"),
+     NULL},
     {"limit", 0, 0, G_OPTION_ARG_FILENAME, &limit_text, N_("Print at most this many rows"), "N"},
     {"columns", 0, 0, G_OPTION_ARG_FILENAME, &columns_text, N_("The fields to show; * is all, and -NAME hides one"),
      "NAMES"},
@@ -45,47 +46,11 @@ typedef struct {
     TlTimeStyle style;
     TlEventColumns *columns;
     TlRowSet *rows;
-    guint64 limit;
-    guint64 n_buckets;
     TlFormat format;
     int fd;
     const char *name;
     TlInputPlace place;
 } Job;
-
-/* Leaves `number` as it is if `text` is NULL. */
-static gboolean read_number(const char *text, guint64 least, guint64 most, guint64 *number)
-{
-    long double value;
-    if (text == NULL)
-        return TRUE;
-    if (!tl_input_parse_number(text, &value) || value < least || value > most || value != (guint64)value)
-        return FALSE;
-    *number = (guint64)value;
-    return TRUE;
-}
-
-static gboolean read_numbers(Job *job, GError **error)
-{
-    job->limit = TL_NO_LIMIT;
-    job->n_buckets = DEFAULT_BUCKETS;
-    if (!read_number(limit_text, 0, G_MAXUINT64, &job->limit))
-        return tl_fail(error, TL_ERROR_USAGE, _("--limit takes a number of rows, not “%s”"), limit_text);
-    return read_number(buckets_text, 1, TL_MAX_BUCKETS, &job->n_buckets) ||
-           tl_fail(error, TL_ERROR_USAGE, _("--buckets takes a number from 1 to %d, not “%s”"), TL_MAX_BUCKETS,
-                   buckets_text);
-}
-
-static gboolean check_output(const TlRun *run, GError **error)
-{
-    struct stat output, input;
-    if (output_path == NULL || stat(output_path, &output) != 0)
-        return TRUE;
-    for (const char *const *path = run->operands; *path != NULL; path++)
-        if (stat(*path, &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return tl_fail(error, TL_ERROR_USAGE, _("%s is the trace that is being read"), output_path);
-    return overwrite || tl_fail(error, TL_ERROR_IO, _("%s exists already; --overwrite replaces it"), output_path);
-}
 
 static gboolean check_view_name(GError **error)
 {
@@ -96,6 +61,35 @@ static gboolean check_view_name(GError **error)
            tl_fail(error, TL_ERROR_IO, _("A view is saved as “%s” already; --overwrite replaces it"), view_name);
 }
 
+/* A file named .csv or .jsonl gets that, unless another format was asked for. */
+static TlFormat choose_format(const TlRun *run)
+{
+    const char *extension = output_path != NULL ? strrchr(output_path, '.') : NULL;
+    TlFormat named;
+    return !run->has_format && extension != NULL && tl_format_parse(extension + 1, &named) ? named : run->format;
+}
+
+static gboolean refuse_idle(const char *option, const char *output, GError **error)
+{
+    return tl_fail(error, TL_ERROR_USAGE, _("%s has no effect with %s"), option, output);
+}
+
+/* Refuses what the chosen output would ignore. A saved view keeps the columns and the order for another time. */
+static gboolean check_effects(const TlRun *run, GError **error)
+{
+    const char *fixed = histogram_wanted ? "--histogram" : list_wanted ? "--list-columns" : NULL;
+    const char *summed = group_by != NULL ? "--group-by" : fixed;
+    if (sort != NULL && view_name == NULL && (fixed != NULL || stats_wanted))
+        return refuse_idle("--sort", stats_wanted ? "--stats" : fixed, error);
+    if (columns_text != NULL && view_name == NULL && (summed != NULL || dump_wanted))
+        return refuse_idle("--columns", dump_wanted ? "--dump" : summed, error);
+    if (zero != NULL && summed != NULL)
+        return refuse_idle("--zero", summed, error);
+    if (zero != NULL && !stats_wanted && choose_format(run) == TL_FORMAT_JSONL)
+        return tl_fail(error, TL_ERROR_USAGE, _("--zero has no effect on JSON lines: time_ms counts from the start"));
+    return TRUE;
+}
+
 static gboolean check_events(TlRun *run, GError **error)
 {
     if ((count_only || group_by != NULL) + histogram_wanted + stats_wanted + dump_wanted + list_wanted > 1)
@@ -104,17 +98,13 @@ static gboolean check_events(TlRun *run, GError **error)
                          "--group-by"));
     if (buckets_text != NULL && !histogram_wanted)
         return tl_fail(error, TL_ERROR_USAGE, _("--buckets needs --histogram"));
-    if (dump_wanted && run->format != TL_FORMAT_TABLE)
-        return tl_fail(error, TL_ERROR_USAGE, _("--dump prints plain text, and takes no --format"));
-    return read_numbers(&(Job){0}, error) && check_output(run, error) && check_view_name(error);
-}
-
-static void override(char **member, const char *option)
-{
-    if (option == NULL)
-        return;
-    g_free(*member);
-    *member = g_strdup(option);
+    if (dump_wanted && choose_format(run) != TL_FORMAT_TABLE)
+        return tl_fail(error, TL_ERROR_USAGE, _("--dump prints plain text, and neither CSV nor JSON"));
+    if (output_path != NULL && (output_path[0] == '\0' || strcmp(output_path, "-") == 0))
+        return tl_fail(error, TL_ERROR_USAGE, _("-o takes a file. Leave it out for standard output"));
+    return check_effects(run, error) && tl_run_read_number("--limit", limit_text, 0, G_MAXUINT64, &limit, error) &&
+           tl_run_read_number("--buckets", buckets_text, 1, TL_MAX_BUCKETS, &n_buckets, error) &&
+           (output_path == NULL || tl_run_check_output(run, output_path, overwrite, error)) && check_view_name(error);
 }
 
 static TlSavedView *dup_view(const TlRun *run)
@@ -125,10 +115,10 @@ static TlSavedView *dup_view(const TlRun *run)
     /* A saved order is of other rows than these. */
     if (group_by != NULL)
         g_clear_pointer(&view->sort, g_free);
-    override(&view->columns, columns_text);
-    override(&view->sort, sort);
-    override(&view->group_by, group_by);
-    override(&view->measure, measure);
+    tl_filter_options_override(&view->columns, columns_text);
+    tl_filter_options_override(&view->sort, sort);
+    tl_filter_options_override(&view->group_by, group_by);
+    tl_filter_options_override(&view->measure, measure);
     return view;
 }
 
@@ -142,8 +132,8 @@ static gboolean write_count(const Job *job, guint64 count, GError **error)
 static gboolean write_table(const Job *job, TlTable *made, GError **error)
 {
     g_autoptr(TlTable) table = made;
-    if (table != NULL && job->limit < tl_table_get_n_rows(table))
-        tl_table_truncate(table, (guint)job->limit);
+    if (table != NULL && limit < tl_table_get_n_rows(table))
+        tl_table_truncate(table, (guint)limit);
     return table != NULL && tl_table_write(table, job->fd, job->name, job->format, job->run->task, error);
 }
 
@@ -158,8 +148,8 @@ static TlTable *list_columns(const Job *job)
 
 static gboolean write_histogram(const Job *job, GError **error)
 {
-    g_autoptr(TlHistogram) histogram = tl_histogram_new(job->rows, TL_NO_TIME, TL_NO_TIME, (guint)job->n_buckets,
-                                                        HISTOGRAM_SERIES, job->run->task, error);
+    g_autoptr(TlHistogram) histogram =
+        tl_histogram_new(job->rows, TL_NO_TIME, TL_NO_TIME, (guint)n_buckets, HISTOGRAM_SERIES, job->run->task, error);
     return histogram != NULL && write_table(job, tl_histogram_new_table(histogram, job->run->trace), error);
 }
 
@@ -170,7 +160,7 @@ static gboolean write_groups(Job *job, GError **error)
     if (groups == NULL)
         return FALSE;
     return count_only ? write_count(job, tl_groups_get_count(groups), error)
-                      : tl_groups_write(groups, job->limit, job->format, job->fd, job->name, job->run->task, error);
+                      : tl_groups_write(groups, limit, job->format, job->fd, job->name, job->run->task, error);
 }
 
 static gboolean write_dumps(Job *job, GError **error)
@@ -181,7 +171,7 @@ static gboolean write_dumps(Job *job, GError **error)
     if (rows == NULL)
         return FALSE;
     g_autoptr(TlEventReader) reader = tl_event_reader_new(job->run->trace);
-    guint64 total = MIN(tl_row_set_get_count(rows), job->limit), positions[DUMPED_AT_ONCE];
+    guint64 total = MIN(tl_row_set_get_count(rows), limit), positions[DUMPED_AT_ONCE];
     for (guint64 row = 0; row < total; row++) {
         if (!tl_task_step(task, row, total, error) ||
             (row % DUMPED_AT_ONCE == 0 &&
@@ -212,21 +202,13 @@ static gboolean write_result(Job *job, GError **error)
         return write_groups(job, error);
     if (count_only)
         return write_count(job, tl_row_set_get_count(job->rows), error);
-    TlExport export = {job->rows, job->columns, job->format, job->limit, job->view->sort};
+    TlExport export = {job->rows, job->columns, job->format, limit, job->view->sort};
     return tl_export_write(&export, job->fd, job->name, job->run->task, error);
-}
-
-/* A file named .csv or .jsonl gets that, and not a table. */
-static TlFormat choose_format(TlFormat format)
-{
-    const char *extension = output_path != NULL ? strrchr(output_path, '.') : NULL;
-    TlFormat named;
-    return format == TL_FORMAT_TABLE && extension != NULL && tl_format_parse(extension + 1, &named) ? named : format;
 }
 
 static gboolean deliver(Job *job, GError **error)
 {
-    job->format = choose_format(job->run->format);
+    job->format = choose_format(job->run);
     if (output_path == NULL) {
         job->fd = STDOUT_FILENO;
         job->name = _("standard output");
@@ -267,7 +249,7 @@ static gboolean read_style(Job *job, GError **error)
 static gboolean run_job(Job *job, GError **error)
 {
     TlRun *run = job->run;
-    if (!read_numbers(job, error) || !read_style(job, error) || !check_sort(job, error))
+    if (!read_style(job, error) || !check_sort(job, error))
         return FALSE;
     g_autoptr(TlEventColumns) columns =
         tl_event_columns_new(run->trace, run->filter, job->view->columns, &job->style, &job->place, error);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/verb.h"
+#include "query/row-set.h"
 
 enum {
     SECTION,
@@ -44,15 +45,24 @@ static void append_facts(GString *out, const TlTrace *trace)
 
 static gboolean run_info(TlRun *run, GError **error)
 {
-    if (!tl_filter_is_empty(run->filter))
-        tl_run_tell(_("info describes the whole trace, whatever the filters. events --count counts what they match."));
+    g_autoptr(TlRowSet) rows = NULL;
+    if (!tl_filter_is_empty(run->filter) &&
+        (rows = tl_row_set_new(run->trace, run->filter, NULL, run->task, error)) == NULL)
+        return FALSE;
     if (run->format != TL_FORMAT_TABLE) {
         g_autoptr(TlTable) summary = tl_info_summarize(run->trace);
+        if (rows != NULL)
+            tl_table_set_cell(summary, 0, (guint)tl_table_find_column(summary, "matching_events"),
+                              tl_cell_count(tl_row_set_get_count(rows)));
         return tl_run_print_table(run, summary, error);
     }
     g_autoptr(GString) text = g_string_new(NULL);
     append_health(text, run->trace);
     append_facts(text, run->trace);
+    if (rows != NULL) {
+        g_autofree char *count = tl_text_dup_count(tl_row_set_get_count(rows));
+        g_string_append_printf(text, _("\nThat is the whole trace. Events that match the filters: %s\n"), count);
+    }
     return tl_run_print(run, text->str, error);
 }
 
@@ -60,6 +70,7 @@ const TlVerb tl_verb_info = {
     .name = "info",
     .operands = "FILE...",
     .summary = N_("Say what a trace is, and how far it can be trusted"),
+    .description = N_("It describes the whole trace, and counts the events that match the filters."),
     .flags = TL_VERB_READS,
     .run = run_info,
 };

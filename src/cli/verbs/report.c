@@ -3,14 +3,15 @@
 #include "base/text.h"
 #include "cli/verb.h"
 
-static char *output;
+static char *output, *top_text;
 static gboolean overwrite;
-static int top = TL_REPORT_DEFAULT_TOP;
+static guint64 top = TL_REPORT_DEFAULT_TOP;
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, N_("The page to write"), N_("OUT.html")},
     {"overwrite", 0, 0, G_OPTION_ARG_NONE, &overwrite, N_("Replace it if it exists")},
-    {"top", 0, 0, G_OPTION_ARG_INT, &top, N_("How many slow, and how many failed, requests to show in full (20)"), "N"},
+    {"top", 0, 0, G_OPTION_ARG_FILENAME, &top_text,
+     N_("How many slow, and how many failed, requests to show in full (20)"), "N"},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -18,9 +19,8 @@ static gboolean check_report(TlRun *run, GError **error)
 {
     if (output == NULL || output[0] == '\0' || strcmp(output, "-") == 0)
         return tl_fail(error, TL_ERROR_USAGE, _("report needs a file to write: -o OUT.html"));
-    if (top < 0)
-        return tl_fail(error, TL_ERROR_USAGE, _("--top cannot be negative"));
-    return tl_run_check_output(run, output, overwrite, error);
+    return tl_run_read_number("--top", top_text, 0, G_MAXINT32, &top, error) &&
+           tl_run_check_output(run, output, overwrite, error);
 }
 
 static gboolean run_report(TlRun *run, GError **error)
@@ -42,7 +42,7 @@ static gboolean run_report(TlRun *run, GError **error)
 const TlVerb tl_verb_report = {
     .name = "report",
     .operands = "FILE... -o OUT.html",
-    .summary = N_("Write a web page about the health, requests and collections of a trace"),
+    .summary = N_("Write a web page about the health, requests and garbage collections of a trace"),
     .description =
         N_("The page stands alone and has no script. It quotes URLs, SQL commands and exception messages, so "
            "read it before passing it on. The filters choose requests, as those of the verb requests do."),

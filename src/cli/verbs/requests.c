@@ -1,11 +1,12 @@
 #include "analysis/requests/groups.h"
 #include "analysis/requests/list.h"
 #include "analysis/requests/step-tables.h"
+#include "cli/filter-options.h"
 #include "cli/verb.h"
 
-static char *group_by, *sort;
-static gint64 limit = G_MAXINT64;
-static gboolean waterfall, calls;
+static char *group_by, *sort, *limit_text;
+static guint64 limit = G_MAXUINT64;
+static gboolean waterfall, calls, descending;
 
 static const char *const groupings[] = {
     [TL_REQUESTS_BY_URL] = "url", [TL_REQUESTS_BY_MACHINE] = "machine", [TL_REQUESTS_BY_CAUSE] = "cause", NULL};
@@ -14,20 +15,28 @@ static const GOptionEntry options[] = {
     {"group-by", 0, 0, G_OPTION_ARG_FILENAME, &group_by,
      N_("Give counts and percentiles for each URL, machine or cause"), "url|machine|cause"},
     {"sort", 0, 0, G_OPTION_ARG_FILENAME, &sort, N_("Sort by this column; -NAME for descending"), "NAME"},
-    {"limit", 0, 0, G_OPTION_ARG_INT64, &limit, N_("Give at most this many requests or groups"), "N"},
+    {"limit", 0, 0, G_OPTION_ARG_FILENAME, &limit_text, N_("Give at most this many requests or groups"), "N"},
     {"waterfall", 0, 0, G_OPTION_ARG_NONE, &waterfall, N_("List the steps of each request"), NULL},
     {"calls", 0, 0, G_OPTION_ARG_NONE, &calls, N_("List SQL commands and outgoing calls, in requests or not"), NULL},
     {NULL},
 };
 
-static const char *get_sort_key(void)
+/* -NAME, NAME:desc or NAME:asc, as for events. It leaves the name alone in `sort`. */
+static void take_direction(void)
 {
-    return sort + (sort[0] == '-');
+    char *colon = strrchr(sort, ':');
+    descending = colon != NULL && g_ascii_strcasecmp(colon, ":desc") == 0;
+    if (descending || (colon != NULL && g_ascii_strcasecmp(colon, ":asc") == 0))
+        *colon = '\0';
+    if (sort[0] == '-') {
+        descending = TRUE;
+        memmove(sort, sort + 1, strlen(sort));
+    }
 }
 
 static gboolean refuse_sort(GError **error)
 {
-    return tl_fail(error, TL_ERROR_USAGE, _("--sort: there is no column “%s”"), get_sort_key());
+    return tl_fail(error, TL_ERROR_USAGE, _("--sort: there is no column “%s”"), sort);
 }
 
 static gboolean check_requests(TlRun *run, GError **error)
@@ -36,11 +45,13 @@ static gboolean check_requests(TlRun *run, GError **error)
         return tl_fail(error, TL_ERROR_USAGE, _("--group-by takes url, machine or cause"));
     if ((group_by != NULL) + waterfall + calls > 1)
         return tl_fail(error, TL_ERROR_USAGE, _("Give only one of --group-by, --waterfall and --calls"));
-    if (calls && (sort != NULL || limit != G_MAXINT64))
+    if (calls && (sort != NULL || limit_text != NULL))
         return tl_fail(error, TL_ERROR_USAGE, _("To sort or limit calls, use SQL on the table calls"));
-    if (limit < 0)
-        return tl_fail(error, TL_ERROR_USAGE, _("--limit cannot be negative"));
-    return sort == NULL || group_by != NULL || tl_requests_find_column(get_sort_key()) >= 0 || refuse_sort(error);
+    if (!tl_run_read_number("--limit", limit_text, 0, G_MAXUINT64, &limit, error))
+        return FALSE;
+    if (sort != NULL)
+        take_direction();
+    return sort == NULL || group_by != NULL || tl_requests_find_column(sort) >= 0 || refuse_sort(error);
 }
 
 static gboolean print_groups(TlRun *run, const TlRequests *requests, const GArray *numbers, GError **error)
@@ -52,10 +63,10 @@ static gboolean print_groups(TlRun *run, const TlRequests *requests, const GArra
         tl_requests_group(requests, (const guint32 *)numbers->data, numbers->len, grouping, run->task, error);
     if (table == NULL)
         return FALSE;
-    if (sort != NULL && tl_table_find_column(table, get_sort_key()) < 0)
+    if (sort != NULL && tl_table_find_column(table, sort) < 0)
         return refuse_sort(error);
     if (sort != NULL)
-        tl_table_sort(table, (guint)tl_table_find_column(table, get_sort_key()), sort[0] == '-');
+        tl_table_sort(table, (guint)tl_table_find_column(table, sort), descending);
     tl_table_truncate(table, (guint)MIN(limit, tl_table_get_n_rows(table)));
     return tl_run_print_table(run, table, error);
 }
@@ -99,17 +110,19 @@ static gboolean run_requests(TlRun *run, GError **error)
         return FALSE;
     if (calls)
         return print_steps(run, requests, NULL, error);
-    g_autoptr(GArray) numbers = tl_requests_select(run->trace, &(TlRequestQuery){run->filter}, NULL, run->task, error);
+    TlInputPlace place = {0};
+    g_autoptr(GArray) numbers =
+        tl_requests_select(run->trace, &(TlRequestQuery){run->filter}, &place, run->task, error);
     if (numbers == NULL)
-        return FALSE;
+        return tl_filter_options_blame(&place, error);
     if (tl_requests_get_count(requests) == 0)
         tl_run_tell(
             _("This trace has no web requests. They come from IIS, HTTP.sys or Microsoft.AspNetCore.Hosting, as in "
               "--profile=web. --calls lists SQL commands and HTTP calls made outside requests"));
     if (group_by != NULL)
         return print_groups(run, requests, numbers, error);
-    if (sort != NULL && !tl_requests_sort(run->trace, numbers, (TlRequestColumn)tl_requests_find_column(get_sort_key()),
-                                          sort[0] == '-', run->task, error))
+    if (sort != NULL && !tl_requests_sort(run->trace, numbers, (TlRequestColumn)tl_requests_find_column(sort),
+                                          descending, run->task, error))
         return FALSE;
     g_array_set_size(numbers, (guint)MIN(limit, numbers->len));
     return waterfall ? print_steps(run, requests, numbers, error) : print_rows(run, requests, numbers, error);

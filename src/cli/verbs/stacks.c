@@ -13,7 +13,8 @@
 static char *kind_word, *weight, *fold_percent, *callers, *callees, *baseline_start, *baseline_end;
 static GStrv groups, folds, includes, excludes, baseline_paths;
 static gboolean by_activity, as_tree, unresolved;
-static int depth = -1, limit = -1;
+static char *depth_text, *limit_text;
+static guint64 depth = G_MAXUINT64, limit = G_MAXUINT64;
 
 static const GOptionEntry options[] = {
     {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind_word, N_("What to add up; samples is the default"),
@@ -36,9 +37,9 @@ static const GOptionEntry options[] = {
     {"tree", 0, 0, G_OPTION_ARG_NONE, &as_tree, N_("Print the call tree"), NULL},
     {"callers", 0, 0, G_OPTION_ARG_FILENAME, &callers, N_("Print the callers of this frame"), N_("NAME")},
     {"callees", 0, 0, G_OPTION_ARG_FILENAME, &callees, N_("Print what this frame calls"), N_("NAME")},
-    {"depth", 0, 0, G_OPTION_ARG_INT, &depth, N_("Print this many levels of a tree"), "N"},
+    {"depth", 0, 0, G_OPTION_ARG_FILENAME, &depth_text, N_("Print this many levels of a tree"), "N"},
     {"unresolved", 0, 0, G_OPTION_ARG_NONE, &unresolved, N_("List the modules with unnamed code, and why"), NULL},
-    {"limit", 0, 0, G_OPTION_ARG_INT, &limit, N_("Print at most this many rows"), "N"},
+    {"limit", 0, 0, G_OPTION_ARG_FILENAME, &limit_text, N_("Print at most this many rows"), "N"},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -64,6 +65,12 @@ static TlStackPatterns *dup_patterns(GError **error)
     return patterns;
 }
 
+static gboolean is_range(GStrv paths)
+{
+    return paths[1] == NULL && !g_file_test(paths[0], G_FILE_TEST_EXISTS) &&
+           g_regex_match_simple("^[-0-9][^/]*[.][.][^/]+$", paths[0], G_REGEX_RAW, 0);
+}
+
 static gboolean check_stacks(TlRun *run, GError **error)
 {
     TlStacksKind kind = TL_STACKS_SAMPLES;
@@ -75,18 +82,17 @@ static gboolean check_stacks(TlRun *run, GError **error)
     if (n_outlines + unresolved + (run->own_format != NULL) > 1)
         return tl_fail(error, TL_ERROR_USAGE,
                        _("Give only one of --tree, --callers, --callees, --unresolved and a format of whole stacks"));
-    if (depth != -1 && (depth < 1 || n_outlines == 0))
-        return tl_fail(error, TL_ERROR_USAGE, _("--depth takes 1 or more, and needs --tree, --callers or --callees"));
-    if (limit != -1 && (limit < 0 || run->own_format != NULL))
-        return tl_fail(error, TL_ERROR_USAGE, _("--limit takes 0 or more, and applies only to tables"));
+    if (depth_text != NULL && n_outlines == 0)
+        return tl_fail(error, TL_ERROR_USAGE, _("--depth needs --tree, --callers or --callees"));
+    if (limit_text != NULL && run->own_format != NULL)
+        return tl_fail(error, TL_ERROR_USAGE, _("--limit applies only to tables"));
+    if (baseline_paths != NULL && is_range(baseline_paths) && (baseline_start != NULL || baseline_end != NULL))
+        return tl_fail(error, TL_ERROR_USAGE, _("Give the baseline's range once: in --baseline, or by its ends"));
+    if (!tl_run_read_number("--depth", depth_text, 1, G_MAXUINT64, &depth, error) ||
+        !tl_run_read_number("--limit", limit_text, 0, G_MAXUINT64, &limit, error))
+        return FALSE;
     g_autoptr(TlStackPatterns) patterns = dup_patterns(error);
     return patterns != NULL;
-}
-
-static gboolean is_range(GStrv paths)
-{
-    return paths[1] == NULL && !g_file_test(paths[0], G_FILE_TEST_EXISTS) &&
-           g_regex_match_simple("^[-0-9][^/]*[.][.][^/]+$", paths[0], G_REGEX_RAW, 0);
 }
 
 /* The filter holds for the baseline too, but for its times. */
@@ -133,11 +139,13 @@ static TlStackTree *dup_tree(TlRun *run, GError **error)
     return patterns != NULL ? tl_stack_tree_new(samples, patterns, run->task, error) : NULL;
 }
 
-static void warn_of_gaps(const TlStackTree *tree)
+static void warn_of_gaps(const TlRun *run, const TlStackTree *tree)
 {
     const TlStackSummary *summary = tl_stack_tree_get_summary(tree);
     if (tl_stack_tree_get_facts(tree)->basis == TL_STACK_BASIS_WALL_SAMPLES && g_strcmp0(kind_word, "thread-time") != 0)
         tl_run_tell(_("These samples were taken of waiting threads too: they show thread time, not CPU time."));
+    if (tl_stack_tree_is_empty(tree) && run->filter->type_patterns != NULL && kind_word == NULL)
+        tl_run_tell(_("No sample matches. For the stacks of other events, add --kind=events."));
     if (summary->idle >= NOTABLE_SHARE)
         tl_run_tell(_("%.1f%% is of idle processors. To leave it out, as PerfView does: --exclude='^Process*(0)'"),
                     summary->idle * 100);
@@ -155,44 +163,23 @@ static void warn_of_gaps(const TlStackTree *tree)
                 names->str);
 }
 
-/* The frame of that name, or else the one with the largest inclusive share that matches it as a regular expression. */
-static gboolean find_frame(TlRun *run, const TlStackTree *tree, const char *text, guint32 *name, GError **error)
-{
-    *name = tl_stack_tree_find_name(tree, text);
-    if (*name != TL_NO_STACK_NAME)
-        return TRUE;
-    g_autofree guint8 *matches = tl_stack_tree_dup_matches(tree, text, error);
-    g_autoptr(GArray) rows = matches != NULL ? tl_stack_rows_by_name(tree, run->task, error) : NULL;
-    if (rows == NULL)
-        return FALSE;
-    double largest = -1;
-    for (guint i = 0; i < rows->len; i++) {
-        const TlStackRow *row = &g_array_index(rows, TlStackRow, i);
-        if (matches[row->name] && ABS(row->inclusive.metric) > largest) {
-            largest = ABS(row->inclusive.metric);
-            *name = row->name;
-        }
-    }
-    return *name != TL_NO_STACK_NAME ||
-           tl_fail(error, TL_ERROR_USAGE, _("No frame of these stacks matches “%s”"), text);
-}
-
 static TlTable *dup_table(TlRun *run, const TlStackTree *tree, GError **error)
 {
     if (unresolved) {
         TlTable *table = tl_stack_tree_list_unresolved(tree);
-        tl_table_truncate(table, MIN((guint)limit, tl_table_get_n_rows(table)));
+        tl_table_truncate(table, (guint)MIN(limit, tl_table_get_n_rows(table)));
         return table;
     }
     const char *frame = callers != NULL ? callers : callees;
     gboolean is_outline = as_tree || frame != NULL;
     TlStackOutline outline = {tree, callers != NULL ? TL_STACK_CALLERS : TL_STACK_CALLEES, 0,
-                              depth != -1 || as_tree ? (guint)depth : 1};
-    if (frame != NULL && !find_frame(run, tree, frame, &outline.name, error))
+                              depth_text != NULL || as_tree ? (guint)MIN(depth, G_MAXUINT) : 1};
+    if (frame != NULL && !tl_stack_tree_choose_name(tree, frame, &outline.name, run->task, error))
         return NULL;
     g_autoptr(GArray) rows =
         is_outline ? tl_stack_outline_list(&outline, run->task, error) : tl_stack_rows_by_name(tree, run->task, error);
-    return rows != NULL ? tl_stack_rows_to_table(tree, rows, (guint)limit, is_outline, run->format == TL_FORMAT_TABLE)
+    return rows != NULL ? tl_stack_rows_to_table(tree, rows, (guint)MIN(limit, rows->len), is_outline,
+                                                 run->format == TL_FORMAT_TABLE)
                         : NULL;
 }
 
@@ -201,7 +188,7 @@ static gboolean run_stacks(TlRun *run, GError **error)
     g_autoptr(TlStackTree) tree = dup_tree(run, error);
     if (tree == NULL)
         return FALSE;
-    warn_of_gaps(tree);
+    warn_of_gaps(run, tree);
     if (run->own_format == NULL) {
         g_autoptr(TlTable) table = dup_table(run, tree, error);
         return table != NULL && tl_run_print_table(run, table, error);
