@@ -58,23 +58,6 @@ static gboolean read_pids(char *const *texts, GArray *pids, GError **error)
     return TRUE;
 }
 
-/* logman's lines are NAME [FLAGS [LEVEL]], with the name perhaps in quotes. */
-static gboolean read_provider_file(const char *path, GStrvBuilder *providers, GError **error)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error))
-        return FALSE;
-    g_autoptr(GRegex) logman = g_regex_new("^\"?([^\"\\s:]+)\"?(?:\\s+(\\w+))?(?:\\s+(\\w+))?$", 0, 0, NULL);
-    g_autofree char *valid = g_utf8_make_valid(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), -1);
-    g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
-    for (char **line = lines; *line != NULL; line++) {
-        g_autofree char *spec = g_regex_replace(logman, g_strstrip(*line), -1, 0, "\\1:\\2:\\3", 0, NULL);
-        if (**line != '\0' && **line != '#')
-            g_strv_builder_add(providers, spec);
-    }
-    return TRUE;
-}
-
 TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, GError **error)
 {
     if (tl_host_is_sandboxed()) {
@@ -96,7 +79,7 @@ TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, 
 
     g_autoptr(GStrvBuilder) providers = g_strv_builder_new();
     for (guint i = 0; given.provider_files != NULL && given.provider_files[i] != NULL; i++)
-        if (!read_provider_file(given.provider_files[i], providers, error))
+        if (!tl_collecting_read_provider_file(given.provider_files[i], providers, error))
             return NULL;
     if (given.providers != NULL)
         g_strv_builder_addv(providers, (const char **)given.providers);
@@ -114,16 +97,6 @@ TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, 
                      tl_limit_parse_count("--repeat", given.repeat, TL_MAX_REPEAT, &options->repeat, error) &&
                      tl_collect_options_check(options, error);
     return sound ? g_steal_pointer(&options) : NULL;
-}
-
-gboolean tl_collecting_check_operands(const TlRun *run, const TlVerb *verb, guint least, guint most, GError **error)
-{
-    guint count = g_strv_length((char **)run->operands);
-    if (count > most)
-        return tl_fail(error, TL_ERROR_USAGE, _("“%s” is one word too many: the usage is tracelark-cli %s %s"),
-                       run->operands[most], verb->name, verb->operands);
-    return count >= least || tl_fail(error, TL_ERROR_USAGE, _("Something is missing: the usage is tracelark-cli %s %s"),
-                                     verb->name, verb->operands);
 }
 
 gboolean tl_collecting_fail(GError **error)

@@ -14,8 +14,8 @@ const char *tl_collecting_get_serve_mode(void);
 /* Turns logman's words into ours. */
 GStrv tl_collecting_respell(char *const *words);
 
-/* Fails unless there are from `least` to `most` operands. */
-gboolean tl_collecting_check_operands(const TlRun *run, const TlVerb *verb, guint least, guint most, GError **error);
+/* Adds each line of the file, which is a provider as -p takes it or as logman's -pf does. */
+gboolean tl_collecting_read_provider_file(const char *path, GStrvBuilder *providers, GError **error);
 
 /* Adds the advice on --overwrite to a G_IO_ERROR_EXISTS. Always FALSE. */
 gboolean tl_collecting_fail(GError **error);

@@ -132,15 +132,14 @@ static GStrv parse(const TlVerb *verb, char *const *words, TlRun *run, GError **
     return g_strv_builder_end(builder);
 }
 
-static gboolean check_operands(const TlVerb *verb, GStrv operands, GError **error)
+static gboolean check_files(const TlRun *run, GError **error)
 {
-    guint needed = !!(verb->flags & TL_VERB_READS) + !!(verb->flags & TL_VERB_ARGUMENT), n_standard = 0;
-    if (g_strv_length(operands) < needed)
-        return tl_fail(error, TL_ERROR_USAGE, _("Something is missing: the usage is tracelark-cli %s %s"), verb->name,
-                       verb->operands);
-    for (guint i = 0; operands[i] != NULL; i++)
-        n_standard += strcmp(operands[i], "-") == 0;
-    return n_standard < 2 || tl_fail(error, TL_ERROR_USAGE, _("Standard input, “-”, can be read only once"));
+    guint n_standard = 0;
+    for (guint i = 0; run->operands[i] != NULL; i++)
+        n_standard += strcmp(run->operands[i], "-") == 0;
+    if (n_standard > 1)
+        return tl_fail(error, TL_ERROR_USAGE, _("Standard input, “-”, can be read only once"));
+    return tl_run_check_operands(run, run->verb->flags & TL_VERB_ARGUMENT ? 2 : 1, G_MAXUINT, error);
 }
 
 static TlTrace *open_trace(TlRun *run, GError **error)
@@ -153,7 +152,7 @@ static TlTrace *open_trace(TlRun *run, GError **error)
         return NULL;
     for (guint i = 0; i < problems->len; i++)
         tl_run_warn("%s", (const char *)problems->pdata[i]);
-    return tl_run_open_trace(run, run->operands, member, error);
+    return tl_symbol_options_open_trace(run, run->operands, member, error);
 }
 
 static void warn_of_health(const TlTrace *trace)
@@ -209,16 +208,16 @@ static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
 
 static gboolean run_verb(const TlVerb *verb, char *const *words, const TlTask *task, GError **error)
 {
-    TlRun run = {.task = task};
+    TlRun run = {.verb = verb, .task = task};
     g_auto(GStrv) operands = parse(verb, words, &run, error);
-    if (operands == NULL || !check_operands(verb, operands, error))
+    run.operands = (const char *const *)operands;
+    gboolean reads = (verb->flags & TL_VERB_READS) != 0;
+    if (operands == NULL || (reads && !check_files(&run, error)))
         return FALSE;
     g_autofree char *argument = NULL;
     if (verb->flags & TL_VERB_ARGUMENT)
         argument = g_steal_pointer(&operands[g_strv_length(operands) - 1]);
-    run.operands = (const char *const *)operands;
     run.argument = argument;
-    gboolean reads = (verb->flags & TL_VERB_READS) != 0;
     if ((reads && !(tl_filter_options_check(error) && tl_symbol_options_apply(error))) ||
         (verb->check != NULL && !verb->check(&run, error)))
         return FALSE;

@@ -1,4 +1,4 @@
-/* logman's spelling of the session verbs (docs/collecting.md). */
+/* logman's spelling of the session verbs, and its files of providers (docs/collecting.md). */
 #include "cli/collecting.h"
 
 static const struct {
@@ -84,4 +84,21 @@ GStrv tl_collecting_respell(char *const *words)
         words += respell_switch(words, circular, out);
     g_strv_builder_addv(out, (const char **)words);
     return g_strv_builder_end(out);
+}
+
+/* logman's lines are NAME [FLAGS [LEVEL]], with the name perhaps in quotes. */
+gboolean tl_collecting_read_provider_file(const char *path, GStrvBuilder *providers, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return FALSE;
+    g_autoptr(GRegex) logman = g_regex_new("^\"?([^\"\\s:]+)\"?(?:\\s+(\\w+))?(?:\\s+(\\w+))?$", 0, 0, NULL);
+    g_autofree char *valid = g_utf8_make_valid(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), -1);
+    g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        g_autofree char *spec = g_regex_replace(logman, g_strstrip(*line), -1, 0, "\\1:\\2:\\3", 0, NULL);
+        if (**line != '\0' && **line != '#')
+            g_strv_builder_add(providers, spec);
+    }
+    return TRUE;
 }

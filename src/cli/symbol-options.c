@@ -60,7 +60,7 @@ void tl_symbol_options_warn(TlTrace *trace)
 }
 
 /* A fetched library lets DWARF stacks unwind further, into modules that may need fetching in turn. */
-TlTrace *tl_run_open_trace(TlRun *run, const char *const *files, const char *member, GError **error)
+TlTrace *tl_symbol_options_open_trace(TlRun *run, const char *const *files, const char *member, GError **error)
 {
     const TlOpenRequest request = {files, member, run->schemas};
     g_autoptr(TlTrace) trace = tl_open_trace(&request, run->task, error);

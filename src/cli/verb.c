@@ -62,6 +62,17 @@ void tl_run_tell(const char *format, ...)
     va_end(arguments);
 }
 
+gboolean tl_run_check_operands(const TlRun *run, guint least, guint most, GError **error)
+{
+    const TlVerb *verb = run->verb;
+    guint count = g_strv_length((char **)run->operands);
+    if (count > most)
+        return tl_fail(error, TL_ERROR_USAGE, _("“%s” is one word too many: the usage is tracelark-cli %s %s"),
+                       run->operands[most], verb->name, verb->operands);
+    return count >= least || tl_fail(error, TL_ERROR_USAGE, _("Something is missing: the usage is tracelark-cli %s %s"),
+                                     verb->name, verb->operands);
+}
+
 gboolean tl_run_read_number(const char *option, const char *text, guint64 least, guint64 most, guint64 *number,
                             GError **error)
 {

@@ -10,8 +10,11 @@
 #include "query/table-output.h"
 #include "store/trace.h"
 
+typedef struct TlVerb TlVerb;
+
 /* All of it is lent. The members from `trace` on are NULL unless the verb reads traces. */
 typedef struct {
+    const TlVerb *verb;
     const char *const *operands; /* the words that are no options, ending in NULL, like the next */
     const char *const *command;  /* the words after "--", for TL_VERB_COMMAND; NULL if there are none */
     const char *argument;        /* for TL_VERB_ARGUMENT */
@@ -34,7 +37,7 @@ typedef enum {
         1 << 4, /* --where names the columns of its rows, so the frame does not check it against events */
 } TlVerbFlags;
 
-typedef struct {
+struct TlVerb {
     const char *name;
     const char *operands;    /* for --help: "FILE..." */
     const char *summary;     /* one line, marked with N_() like the next and the options' descriptions */
@@ -52,14 +55,11 @@ typedef struct {
     /* May be NULL. Checks the options before any trace is opened, so that a slip costs no import. */
     gboolean (*check)(TlRun *run, GError **error);
     gboolean (*run)(TlRun *run, GError **error);
-} TlVerb;
+};
 
 /* These write to standard output, and take the progress line away first. */
 gboolean tl_run_print_table(TlRun *run, const TlTable *table, GError **error);
 gboolean tl_run_print(TlRun *run, const char *text, GError **error); /* as it is: make trace text visible first */
-
-/* For any other trace that the verb opens: also downloads its symbols, if the user asked for that. */
-TlTrace *tl_run_open_trace(TlRun *run, const char *const *files, const char *member, GError **error);
 
 /* For rows that are streamed. */
 TlTableOutput *tl_run_new_output(TlRun *run, const TlTableColumn *columns, guint n_columns);
@@ -71,6 +71,9 @@ void tl_run_begin_output(TlRun *run);
  * "warning". */
 void tl_run_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void tl_run_tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Fails unless there are from `least` to `most` operands. The frame does this for a verb that reads. */
+gboolean tl_run_check_operands(const TlRun *run, guint least, guint most, GError **error);
 
 /* For `check`: reads an option's whole number, such as 1240 or 1,240. Leaves `number` as it is if `text` is NULL. */
 gboolean tl_run_read_number(const char *option, const char *text, guint64 least, guint64 most, guint64 *number,

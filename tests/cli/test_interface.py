@@ -8,7 +8,6 @@ import csv
 import json
 import re
 import shlex
-import shutil
 from configparser import ConfigParser
 from pathlib import Path
 
@@ -103,7 +102,7 @@ def test_named_columns(cli, traces):
 
 @pytest.mark.parametrize("command", LISTING["exit codes"])
 def test_exit_codes(cli, tmp_path, traces, command):
-    shutil.copy(traces[0], tmp_path)
+    write_full_traces(tmp_path)
     (tmp_path / "cut.etl").write_bytes(traces[0].read_bytes()[:-4000])
     (tmp_path / "plain.txt").write_text("Dear reader")
     cli.run(*shlex.split(command), cwd=tmp_path, status=LISTING["exit codes"].getint(command))

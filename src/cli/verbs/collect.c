@@ -4,8 +4,6 @@
 
 #include <unistd.h>
 
-extern const TlVerb tl_verb_collect;
-
 typedef struct {
     gboolean draws; /* a line of figures: on a terminal that no command is writing to */
     gboolean drawn;
@@ -59,9 +57,8 @@ static void show_finish(const TlSessionStatus *status, gpointer display)
 
 static gboolean run_collect(TlRun *run, GError **error)
 {
-    g_autoptr(TlCollectOptions) options = tl_collecting_check_operands(run, &tl_verb_collect, 0, 0, error)
-                                              ? tl_collecting_dup_options(run, NULL, error)
-                                              : NULL;
+    g_autoptr(TlCollectOptions) options =
+        tl_run_check_operands(run, 0, 0, error) ? tl_collecting_dup_options(run, NULL, error) : NULL;
     if (options == NULL)
         return FALSE;
     Display display = {options->command == NULL && g_strcmp0(g_getenv("TERM"), "dumb") != 0};

@@ -1,10 +1,8 @@
 #include "cli/collecting.h"
 
-extern const TlVerb tl_verb_mark;
-
 static gboolean run_mark(TlRun *run, GError **error)
 {
-    if (!tl_collecting_check_operands(run, &tl_verb_mark, 2, G_MAXUINT, error))
+    if (!tl_run_check_operands(run, 2, G_MAXUINT, error))
         return FALSE;
     g_autofree char *text = g_strjoinv(" ", (char **)run->operands + 1);
     return tl_control_mark(run->operands[0], text, error);

@@ -1,7 +1,5 @@
 #include "cli/collecting.h"
 
-extern const TlVerb tl_verb_providers;
-
 static GStrv pids;
 
 static const GOptionEntry options[] = {
@@ -12,8 +10,7 @@ static const GOptionEntry options[] = {
 
 static gboolean run_providers(TlRun *run, GError **error)
 {
-    return tl_collecting_check_operands(run, &tl_verb_providers, 0, 0, error) &&
-           tl_collecting_print_providers(run, pids, error);
+    return tl_run_check_operands(run, 0, 0, error) && tl_collecting_print_providers(run, pids, error);
 }
 
 const TlVerb tl_verb_providers = {

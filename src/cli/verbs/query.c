@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-extern const TlVerb tl_verb_query;
-
 static const TlTableColumn columns[] = {
     {"name", N_("Name"), TL_CELL_TEXT},
     {"state", N_("State"), TL_CELL_TEXT},
@@ -70,7 +68,7 @@ static gboolean print_details(TlRun *run, const TlTable *table, GError **error)
 
 static gboolean run_query(TlRun *run, GError **error)
 {
-    if (!tl_collecting_check_operands(run, &tl_verb_query, 0, 1, error))
+    if (!tl_run_check_operands(run, 0, 1, error))
         return FALSE;
     const char *name = run->operands[0];
     g_autoptr(TlTable) table = tl_table_new(columns, G_N_ELEMENTS(columns));

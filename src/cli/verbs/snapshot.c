@@ -1,7 +1,5 @@
 #include "cli/collecting.h"
 
-extern const TlVerb tl_verb_snapshot;
-
 static char *output;
 static gboolean overwrite;
 
@@ -13,7 +11,7 @@ static const GOptionEntry options[] = {
 
 static gboolean run_snapshot(TlRun *run, GError **error)
 {
-    if (!tl_collecting_check_operands(run, &tl_verb_snapshot, 1, 1, error))
+    if (!tl_run_check_operands(run, 1, 1, error))
         return FALSE;
     if (output == NULL || output[0] == '\0' || strcmp(output, "-") == 0)
         return tl_fail(error, TL_ERROR_USAGE, _("snapshot needs a file to write: -o OUT.tlark"));

@@ -2,6 +2,7 @@
 #include "analysis/stacks/export.h"
 #include "analysis/stacks/rows.h"
 #include "cli/filter-options.h"
+#include "cli/symbol-options.h"
 #include "cli/verb.h"
 
 #include <unistd.h>
@@ -104,7 +105,7 @@ static TlTrace *open_baseline(TlRun *run, TlFilter *filter, GError **error)
         start = baseline_paths != NULL ? baseline_paths[0] : start;
         trace = tl_trace_ref(run->trace);
     } else {
-        trace = tl_run_open_trace(run, (const char *const *)baseline_paths, NULL, error);
+        trace = tl_symbol_options_open_trace(run, (const char *const *)baseline_paths, NULL, error);
         if (trace == NULL)
             return NULL;
         g_autofree char *warning = tl_health_dup_banner(trace, FALSE);

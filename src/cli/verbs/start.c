@@ -1,8 +1,6 @@
 #include "cli/collecting.h"
 #include "collect/process-list.h"
 
-extern const TlVerb tl_verb_start;
-
 static gboolean serve(TlRun *run, const char *mode, GError **error)
 {
     g_autofree char *answer = tl_process_list_dup_answer(mode);
@@ -13,9 +11,8 @@ static gboolean run_start(TlRun *run, GError **error)
 {
     if (tl_collecting_get_serve_mode() != NULL)
         return serve(run, tl_collecting_get_serve_mode(), error);
-    g_autoptr(TlCollectOptions) options = tl_collecting_check_operands(run, &tl_verb_start, 1, 1, error)
-                                              ? tl_collecting_dup_options(run, run->operands[0], error)
-                                              : NULL;
+    g_autoptr(TlCollectOptions) options =
+        tl_run_check_operands(run, 1, 1, error) ? tl_collecting_dup_options(run, run->operands[0], error) : NULL;
     g_autoptr(TlSessionStatus) status = options != NULL ? tl_control_start(options, NULL, run->task, error) : NULL;
     if (status == NULL)
         return tl_collecting_fail(error);

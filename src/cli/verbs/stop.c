@@ -1,12 +1,9 @@
 #include "cli/collecting.h"
 
-extern const TlVerb tl_verb_stop;
-
 static gboolean run_stop(TlRun *run, GError **error)
 {
-    g_autoptr(TlSessionStatus) status = tl_collecting_check_operands(run, &tl_verb_stop, 1, 1, error)
-                                            ? tl_control_stop(run->operands[0], run->task, error)
-                                            : NULL;
+    g_autoptr(TlSessionStatus) status =
+        tl_run_check_operands(run, 1, 1, error) ? tl_control_stop(run->operands[0], run->task, error) : NULL;
     if (status == NULL)
         return FALSE;
     for (char **warning = status->warnings; *warning != NULL; warning++)

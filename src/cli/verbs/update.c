@@ -1,8 +1,6 @@
 #include "cli/collecting.h"
 #include "collect/provider.h"
 
-extern const TlVerb tl_verb_update;
-
 static GStrv providers;
 
 static const GOptionEntry options[] = {
@@ -16,7 +14,7 @@ static gboolean run_update(TlRun *run, GError **error)
     /* logman says: update trace NAME. */
     if (g_strcmp0(run->operands[0], "trace") == 0 && run->operands[1] != NULL)
         run->operands++;
-    if (!tl_collecting_check_operands(run, &tl_verb_update, 1, 1, error))
+    if (!tl_run_check_operands(run, 1, 1, error))
         return FALSE;
     if (providers == NULL)
         return tl_fail(error, TL_ERROR_USAGE, _("update needs a provider to add: -p SPEC"));
