@@ -1,8 +1,6 @@
 #include "app/context-menu.h"
 
-#include "base/text.h"
-
-#define MAX_LABEL 40
+#include "app/shortcuts.h"
 
 typedef struct {
     GtkWidget *widget;
@@ -75,17 +73,5 @@ void tl_context_menu_attach(GtkWidget *widget, TlMenuFunc func, gpointer data)
     g_signal_connect(hold, "pressed", G_CALLBACK(held), source);
     gtk_widget_add_controller(widget, GTK_EVENT_CONTROLLER(hold));
 
-    GtkEventController *keys = gtk_shortcut_controller_new();
-    gtk_shortcut_controller_add_shortcut(GTK_SHORTCUT_CONTROLLER(keys),
-                                         gtk_shortcut_new(gtk_shortcut_trigger_parse_string("<Shift>F10|Menu"),
-                                                          gtk_callback_action_new(key_pressed, source, g_free)));
-    gtk_widget_add_controller(widget, keys);
-}
-
-char *tl_context_menu_dup_label(const char *text)
-{
-    g_autofree char *line = tl_text_dup_line(text, MAX_LABEL);
-    GString *label = g_string_new(line);
-    g_string_replace(label, "_", "__", 0);
-    return g_string_free(label, FALSE);
+    tl_shortcuts_add(widget, "<Shift>F10|Menu", GTK_PHASE_BUBBLE, gtk_callback_action_new(key_pressed, source, g_free));
 }

@@ -11,6 +11,3 @@ void tl_context_menu_attach(GtkWidget *widget, TlMenuFunc func, gpointer data);
 
 /* Shows a menu now, with the actions that `widget` sees. */
 void tl_context_menu_show(GtkWidget *widget, GMenuModel *menu, double x, double y);
-
-/* Trace text as a label for a menu item: on one line, shortened, and with its underscores kept. */
-char *tl_context_menu_dup_label(const char *text);

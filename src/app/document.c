@@ -55,6 +55,13 @@ const char *tl_document_get_title(TlDocument *self)
     return self->title;
 }
 
+char *tl_document_dup_file_name(TlDocument *self, const char *ending)
+{
+    const char *dot = strrchr(self->title, '.');
+    return g_strdup_printf("%.*s%s", (int)(dot ? (gsize)(dot - self->title) : strlen(self->title)), self->title,
+                           ending);
+}
+
 /* Takes `trace`. The old one lasts until every view has heard. */
 static void replace_trace(TlDocument *self, TlTrace *trace, TlTraceChange change)
 {

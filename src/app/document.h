@@ -24,6 +24,9 @@ TlDocument *tl_document_new(TlTrace *trace, const char *title);
 /* Lent until the next trace-changed: a job takes its own reference. */
 TlTrace *tl_document_get_trace(TlDocument *self);
 const char *tl_document_get_title(TlDocument *self);
+/* A name for a file made from it: its title, with `ending` in place of the extension. */
+char *tl_document_dup_file_name(TlDocument *self, const char *ending);
+
 void tl_document_set_schemas(TlDocument *self, TlSchemas *schemas);
 
 /* Goes from a file's beginning to all of it. Its catalog is no smaller. */
@@ -93,11 +96,9 @@ typedef struct {
     gboolean has_event;
     guint64 position; /* of that event in the trace */
     const char *const *type_names;
-    const char *query; /* a field query */
-    const char *frame; /* the name of a stack frame */
     gboolean has_request;
     guint64 request;               /* its index among the trace's requests */
-    const struct TlFilter *filter; /* of the events that it comes from; it has their types and query too */
+    const struct TlFilter *filter; /* of the events that it comes from; it has their types too */
     gboolean by_activity;          /* stacks are to go under their activities */
 } TlTarget;
 

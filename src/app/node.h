@@ -41,9 +41,3 @@ void tl_node_changed(TlNode *self);
 
 /* The folders and traces in a folder, as new nodes, sorted with the folders first. It blocks. */
 GPtrArray *tl_node_list_folder(const char *path, const TlTask *task, GError **error);
-
-/* A path for people, with ~ for the home folder. */
-char *tl_path_dup_display(const char *path);
-
-/* The reverse: the absolute path for what the user typed, which may be relative to `folder`. */
-char *tl_path_dup_typed(const char *text, const char *folder);

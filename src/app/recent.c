@@ -1,7 +1,7 @@
 #include "app/recent.h"
 
-#include "app/context-menu.h"
-#include "app/node.h"
+#include "app/menus.h"
+#include "app/paths.h"
 #include "app/settings.h"
 #include "app/widgets.h"
 
@@ -35,10 +35,7 @@ void tl_recent_fill_menu(GMenu *menu)
     g_menu_remove_all(menu);
     for (GStrv path = paths; *path; path++) {
         g_autofree char *name = g_filename_display_basename(*path);
-        g_autofree char *label = tl_context_menu_dup_label(name);
-        g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
-        g_menu_item_set_action_and_target(item, "win.open-path", "^ay", *path);
-        g_menu_append_item(menu, item);
+        tl_menu_add_text(menu, name, "win.open-path", g_variant_new_bytestring(*path));
     }
 }
 

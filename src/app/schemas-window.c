@@ -1,7 +1,8 @@
 #include "app/schemas-window.h"
 
 #include "app/dialogs.h"
-#include "app/node.h"
+#include "app/paths.h"
+#include "app/view.h"
 #include "app/widgets.h"
 #include "base/text.h"
 

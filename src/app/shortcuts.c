@@ -24,3 +24,12 @@ void tl_shortcuts_install(GtkWidget *widget, const TlShortcut *shortcuts)
             add_shortcut(GTK_SHORTCUT_CONTROLLER(controller), entry);
     }
 }
+
+void tl_shortcuts_add(GtkWidget *widget, const char *keys, GtkPropagationPhase phase, GtkShortcutAction *action)
+{
+    GtkEventController *controller = gtk_shortcut_controller_new();
+    gtk_event_controller_set_propagation_phase(controller, phase);
+    gtk_shortcut_controller_add_shortcut(GTK_SHORTCUT_CONTROLLER(controller),
+                                         gtk_shortcut_new(gtk_shortcut_trigger_parse_string(keys), action));
+    gtk_widget_add_controller(widget, controller);
+}

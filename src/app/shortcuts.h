@@ -12,3 +12,7 @@ typedef struct {
 
 /* The keys work while the focus is inside `widget`, and win over those of the widgets around it. */
 void tl_shortcuts_install(GtkWidget *widget, const TlShortcut *shortcuts);
+
+/* One key, or several with | between, for what a table cannot say: a callback, or with GTK_PHASE_CAPTURE a key that
+ * wins over the widgets inside. Takes `action`. */
+void tl_shortcuts_add(GtkWidget *widget, const char *keys, GtkPropagationPhase phase, GtkShortcutAction *action);

@@ -1,6 +1,7 @@
 #include "app/sidebar.h"
 
 #include "app/dialogs.h"
+#include "app/paths.h"
 
 struct _TlSidebar {
     GtkBox parent;

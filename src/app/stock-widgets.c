@@ -1,5 +1,7 @@
 #include "app/stock-widgets.h"
 
+#include "app/shortcuts.h"
+
 static gboolean escape_search(GtkWidget *entry, GVariant *arguments, gpointer unused)
 {
     guint stop = g_signal_lookup("stop-search", GTK_TYPE_SEARCH_ENTRY);
@@ -20,11 +22,7 @@ static void adapt_search(GtkWidget *entry)
         if (GTK_IS_SHORTCUT_CONTROLLER(controller))
             gtk_event_controller_set_propagation_phase(GTK_EVENT_CONTROLLER(controller), GTK_PHASE_NONE);
     }
-    GtkEventController *keys = gtk_shortcut_controller_new();
-    gtk_shortcut_controller_add_shortcut(GTK_SHORTCUT_CONTROLLER(keys),
-                                         gtk_shortcut_new(gtk_keyval_trigger_new(GDK_KEY_Escape, 0),
-                                                          gtk_callback_action_new(escape_search, NULL, NULL)));
-    gtk_widget_add_controller(entry, keys);
+    tl_shortcuts_add(entry, "Escape", GTK_PHASE_BUBBLE, gtk_callback_action_new(escape_search, NULL, NULL));
 }
 
 void tl_stock_widgets_adapt(GtkWidget *root)

@@ -1,5 +1,6 @@
 #include "app/tree-row.h"
 
+#include "app/paths.h"
 #include "app/widgets.h"
 
 #define INDENT 14

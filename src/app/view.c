@@ -1,6 +1,8 @@
 #include "app/view.h"
 
+#include "app/dialogs.h"
 #include "part-list.h"
+#include "query/time-input.h"
 
 typedef struct {
     const TlViewInfo *info;
@@ -80,6 +82,15 @@ void tl_view_set_status(TlView *self, const char *text)
     priv->status = g_strdup(text);
     if (g_strcmp0(old, text) != 0)
         g_object_notify_by_pspec(G_OBJECT(self), status_property);
+}
+
+void tl_view_copy_range(TlView *self, gint64 start, gint64 end)
+{
+    g_autofree char *from = tl_time_input_dup_text(start);
+    g_autofree char *to = tl_time_input_dup_text(end);
+    g_autofree char *text = g_strconcat(from, " ", to, NULL);
+    gdk_clipboard_set_text(gtk_widget_get_clipboard(GTK_WIDGET(self)), text);
+    tl_show_toast(GTK_WIDGET(self), _("Copied “%s”"), text);
 }
 
 gboolean tl_view_spares_job(TlView *self, TlTraceChange change, const TlJobKind *kind)

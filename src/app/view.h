@@ -66,6 +66,9 @@ const TlViewInfo *tl_view_get_info(TlView *self);
 /* The status line, as plain text: "1,204 of 179,474 events". It is the property "status". */
 void tl_view_set_status(TlView *self, const char *text);
 
+/* Puts two times on the clipboard as a Start box takes them, and says so. */
+void tl_view_copy_range(TlView *self, gint64 start, gint64 end);
+
 /* For trace_changed: whether a job of this kind is running and should be left to finish. Were each growth to restart
  * it, that of a large collection might never end. */
 gboolean tl_view_spares_job(TlView *self, TlTraceChange change, const TlJobKind *kind);

@@ -235,10 +235,5 @@ void tl_window_add_actions(TlWindow *self)
     tl_shortcuts_install(GTK_WIDGET(self), tl_window_shortcuts);
 
     /* Any GtkPaned around the focus would take this key first. */
-    GtkEventController *keys = gtk_shortcut_controller_new();
-    gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);
-    gtk_shortcut_controller_add_shortcut(
-        GTK_SHORTCUT_CONTROLLER(keys),
-        gtk_shortcut_new(gtk_keyval_trigger_new(GDK_KEY_F6, 0), gtk_named_action_new("win.switch-focus")));
-    gtk_widget_add_controller(GTK_WIDGET(self), keys);
+    tl_shortcuts_add(GTK_WIDGET(self), "F6", GTK_PHASE_CAPTURE, gtk_named_action_new("win.switch-focus"));
 }

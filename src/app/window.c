@@ -3,6 +3,7 @@
 #include "app/dialogs.h"
 #include "app/extension.h"
 #include "app/job-bar.h"
+#include "app/menus.h"
 #include "app/preferences.h"
 #include "app/recent.h"
 #include "app/sample.h"
@@ -102,8 +103,7 @@ static void tabs_changed(TlWindow *self)
     gtk_widget_set_visible(GTK_WIDGET(self->welcome), view == NULL);
     gtk_window_set_title(GTK_WINDOW(self), title);
     adw_window_title_set_title(self->heading, title);
-    g_simple_action_set_enabled(G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self), "close-trace")),
-                                view != NULL);
+    tl_action_enable(self, "close-trace", view != NULL);
     if (view)
         tl_tree_list_select_view(tl_sidebar_get_list(self->sidebar), view);
     else

@@ -30,5 +30,5 @@ def test_only_this_activity_shows_one_slow_lookup(launch):
     view.table.wait_column("DURATION_MSEC", ["", "", "1998.690"])
     view.enter("Columns To Display", "ActivityID")
     view.table.wait_column("ActivityID", ["//1/1/17/"] * 3)
-    view.node.find("push button", "Only activity //1/1/17/").click()
+    view.node.find("push button", "Remove “Only activity //1/1/17/”").click()
     view.wait_count(52_210)

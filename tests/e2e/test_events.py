@@ -140,7 +140,7 @@ def test_time_ranges(view):
     table.click(1, "Time MSec")
     app.key("alt+z")
     table.wait_column("Time MSec", ["-10.000", "0.000", "10.000"])
-    view.node.find("push button", "Time zero at 30 ms").click()
+    view.node.find("push button", "Remove “Time zero at 30 ms”").click()
     table.wait_column("Time MSec", ["20.000"])
 
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define ICON_SIZE 16
+
 void tl_draw_box(GtkSnapshot *snapshot, GdkRGBA color, double x, double y, double width, double height)
 {
     if (width > 0 && height > 0)
@@ -39,6 +41,18 @@ void tl_draw_layout_within(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA c
     int own;
     pango_layout_get_pixel_size(layout, NULL, &own);
     tl_draw_layout(snapshot, layout, color, x, y + (height - own) / 2);
+}
+
+void tl_draw_icon(GtkSnapshot *snapshot, GtkWidget *widget, const char *name, GdkRGBA color, double x, double y,
+                  double height)
+{
+    g_autoptr(GtkIconPaintable) icon =
+        gtk_icon_theme_lookup_icon(gtk_icon_theme_get_for_display(gtk_widget_get_display(widget)), name, NULL,
+                                   ICON_SIZE, gtk_widget_get_scale_factor(widget), GTK_TEXT_DIR_LTR, 0);
+    gtk_snapshot_save(snapshot);
+    gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT((float)x, (float)(y + floor((height - ICON_SIZE) / 2))));
+    gtk_symbolic_paintable_snapshot_symbolic(GTK_SYMBOLIC_PAINTABLE(icon), snapshot, ICON_SIZE, ICON_SIZE, &color, 1);
+    gtk_snapshot_restore(snapshot);
 }
 
 int tl_draw_get_line_height(GtkWidget *widget)

@@ -17,5 +17,9 @@ void tl_draw_layout(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, d
 void tl_draw_layout_within(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y,
                            double height);
 
+/* A symbolic icon of 16 pixels, in the middle of that `height`. */
+void tl_draw_icon(GtkSnapshot *snapshot, GtkWidget *widget, const char *name, GdkRGBA color, double x, double y,
+                  double height);
+
 /* Of a line of the widget's text, in pixels. */
 int tl_draw_get_line_height(GtkWidget *widget);

@@ -1,5 +1,6 @@
 #include "app/chart/figures.h"
 
+#include "app/view.h"
 #include "app/widgets.h"
 #include "base/errors.h"
 #include "base/text.h"
@@ -88,6 +89,11 @@ void tl_chips_add_times(GtkBox *row, const char *detailed_action, TlDocument *do
 
 void tl_chips_clear(GtkBox *row)
 {
+    if (gtk_widget_get_focus_child(GTK_WIDGET(row))) {
+        gtk_root_set_focus(gtk_widget_get_root(GTK_WIDGET(row)), NULL);
+        gtk_widget_set_visible(GTK_WIDGET(row), FALSE);
+        gtk_widget_grab_focus(gtk_widget_get_ancestor(GTK_WIDGET(row), TL_TYPE_VIEW));
+    }
     tl_widget_remove_children(row);
     gtk_widget_set_visible(GTK_WIDGET(row), FALSE);
 }

@@ -4,6 +4,7 @@
 #include "app/collect/dialog.h"
 #include "app/collect/stop-moment.h"
 #include "app/dialogs.h"
+#include "app/menus.h"
 #include "app/widgets.h"
 
 #define KEY "tl-collecting"
@@ -90,9 +91,8 @@ static char *dup_indication(TlSessions *sessions)
 static void update(Collecting *self)
 {
     gboolean runs = tl_sessions_get_own_state(self->sessions) == TL_OWN_RUNNING;
-    GActionMap *actions = G_ACTION_MAP(self->window);
-    g_simple_action_set_enabled(G_SIMPLE_ACTION(g_action_map_lookup_action(actions, "mark-collection")), runs);
-    g_simple_action_set_enabled(G_SIMPLE_ACTION(g_action_map_lookup_action(actions, "stop-collection")), runs);
+    tl_action_enable(self->window, "mark-collection", runs);
+    tl_action_enable(self->window, "stop-collection", runs);
     gtk_widget_set_visible(self->stop_button, tl_sessions_get_own(self->sessions) != NULL);
     g_autofree char *text = dup_indication(self->sessions);
     gtk_widget_set_visible(gtk_widget_get_parent(self->indicator), text != NULL);

@@ -4,8 +4,9 @@
 #include "app/collect/target-chooser.h"
 #include "app/dialogs.h"
 #include "app/job.h"
-#include "app/node.h"
+#include "app/paths.h"
 #include "app/settings.h"
+#include "app/view.h"
 #include "collect/provider.h"
 #include "collect/rule.h"
 

@@ -2,7 +2,8 @@
 
 #include "app/grid/table-view.h"
 #include "app/job.h"
-#include "app/node.h"
+#include "app/paths.h"
+#include "app/view.h"
 #include "app/widgets.h"
 #include "collect/process-list.h"
 

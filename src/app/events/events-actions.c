@@ -2,6 +2,7 @@
 #include "app/events/events-private.h"
 
 #include "app/dialogs.h"
+#include "app/menus.h"
 #include "query/extensions.h"
 
 #include <math.h>
@@ -101,12 +102,7 @@ static void zoom_to_span(TlEventsView *self, const Span *span)
 
 static void copy_span(TlEventsView *self, const Span *span)
 {
-    g_autofree char *start = tl_time_input_dup_text(span->start);
-    g_autofree char *end = tl_time_input_dup_text(span->end);
-    g_autofree char *text = g_strconcat(start, " ", end, NULL);
-
-    gdk_clipboard_set_text(gtk_widget_get_clipboard(GTK_WIDGET(self)), text);
-    tl_show_toast(GTK_WIDGET(self), _("Copied “%s”"), text);
+    tl_view_copy_range(TL_VIEW(self), span->start, span->end);
 }
 
 static void highlight_span(TlEventsView *self, const Span *span)
@@ -252,11 +248,6 @@ static void set_time_zero(GSimpleAction *action, GVariant *parameter, gpointer s
     tl_document_set_time_zero(tl_events_get_document(self), TL_EVENTS_VIEW(self)->current.time);
 }
 
-static void clear_time_zero(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-    tl_document_set_time_zero(tl_events_get_document(self), 0);
-}
-
 static void dump(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
     TlEventsView *self = data;
@@ -303,22 +294,22 @@ void tl_events_enable_actions(TlEventsView *self)
     gboolean is_value = column && column->kind != TL_EVENT_COLUMN_REST;
 
     for (guint i = 0; i < G_N_ELEMENTS(need_result); i++)
-        tl_events_enable_action(self, need_result[i], self->result != NULL);
+        tl_action_enable(self->actions, need_result[i], self->result != NULL);
     for (guint i = 0; i < G_N_ELEMENTS(need_event); i++)
-        tl_events_enable_action(self, need_event[i], self->has_current);
+        tl_action_enable(self->actions, need_event[i], self->has_current);
     for (guint i = 0; i < G_N_ELEMENTS(destinations); i++) {
         g_autofree char *name = g_strconcat("open-", destinations[i], NULL);
 
-        tl_events_enable_action(self, name, self->result && tl_view_is_offered(get_view_id(destinations[i]), trace));
+        tl_action_enable(self->actions, name, self->result && tl_view_is_offered(get_view_id(destinations[i]), trace));
     }
-    tl_events_enable_action(self, "open-counters",
-                            tl_view_is_offered("timeline", trace) && find_counters(trace) != NULL);
-    tl_events_enable_action(self, "only-value", is_value);
-    tl_events_enable_action(self, "exclude-value", is_value);
-    tl_events_enable_action(self, "group-by-column", is_value);
-    tl_events_enable_action(self, "set-process-filter", thread->process != 0);
-    tl_events_enable_action(self, "only-thread", self->has_current && self->current.thread != 0 && thread->tid != -1);
-    tl_events_enable_action(self, "plot", column && column->summable && tl_view_is_offered("timeline", trace));
+    tl_action_enable(self->actions, "open-counters",
+                     tl_view_is_offered("timeline", trace) && find_counters(trace) != NULL);
+    tl_action_enable(self->actions, "only-value", is_value);
+    tl_action_enable(self->actions, "exclude-value", is_value);
+    tl_action_enable(self->actions, "group-by-column", is_value);
+    tl_action_enable(self->actions, "set-process-filter", thread->process != 0);
+    tl_action_enable(self->actions, "only-thread", self->has_current && self->current.thread != 0 && thread->tid != -1);
+    tl_action_enable(self->actions, "plot", column && column->summable && tl_view_is_offered("timeline", trace));
 }
 
 void tl_events_init_actions(TlEventsView *self)
@@ -332,7 +323,7 @@ void tl_events_init_actions(TlEventsView *self)
         {"only-activity", only_activity},
         {"bookmark", toggle_bookmark},
         {"set-time-zero", set_time_zero},
-        {"clear-time-zero", clear_time_zero},
+
         {"dump", dump},
         {"plot", plot},
         {"open-counters", open_counters},

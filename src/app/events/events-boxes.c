@@ -1,6 +1,7 @@
 /* Between the boxes of the Events view and a query. */
 #include "app/events/events-private.h"
 
+#include "app/chart/figures.h"
 #include "model/activity-path.h"
 
 static const TlInputBox inputs[TL_N_BOXES] = {
@@ -19,13 +20,6 @@ void tl_events_show_fault(TlEventsView *self, const char *message, const TlInput
         else
             tl_history_box_clear_fault(self->boxes[box]);
     }
-}
-
-static char *dup_text(TlEventsView *self, TlEventsBox box)
-{
-    const char *text = tl_events_get_text(self, box);
-
-    return tl_input_is_blank(text) ? NULL : g_strdup(text);
 }
 
 static TlZone get_zone(TlEventsView *self)
@@ -58,12 +52,12 @@ TlSavedView *tl_events_read_boxes(TlEventsView *self)
     g_clear_pointer(&query->filter->type_patterns, g_strfreev);
     g_strfreev(query->filter->type_names);
     query->filter->type_names = tl_type_list_dup_selected(self->types);
-    tl_events_replace_text(&query->filter->process, dup_text(self, TL_BOX_PROCESS));
-    tl_events_replace_text(&query->filter->text, dup_text(self, TL_BOX_TEXT));
-    tl_events_replace_text(&query->filter->where, dup_text(self, TL_BOX_WHERE));
-    tl_events_replace_text(&query->columns, dup_text(self, TL_BOX_COLUMNS));
-    tl_events_replace_text(&query->group_by, groups ? dup_text(self, TL_BOX_GROUP) : NULL);
-    tl_events_replace_text(&query->measure, groups ? dup_text(self, TL_BOX_MEASURE) : NULL);
+    tl_events_replace_text(&query->filter->process, tl_history_box_dup_text(self->boxes[TL_BOX_PROCESS]));
+    tl_events_replace_text(&query->filter->text, tl_history_box_dup_text(self->boxes[TL_BOX_TEXT]));
+    tl_events_replace_text(&query->filter->where, tl_history_box_dup_text(self->boxes[TL_BOX_WHERE]));
+    tl_events_replace_text(&query->columns, tl_history_box_dup_text(self->boxes[TL_BOX_COLUMNS]));
+    tl_events_replace_text(&query->group_by, groups ? tl_history_box_dup_text(self->boxes[TL_BOX_GROUP]) : NULL);
+    tl_events_replace_text(&query->measure, groups ? tl_history_box_dup_text(self->boxes[TL_BOX_MEASURE]) : NULL);
     query->zone = get_zone(self);
     if (g_strcmp0(query->group_by, self->query->group_by) != 0 || g_strcmp0(query->measure, self->query->measure) != 0)
         g_clear_pointer(&query->sort, g_free);
@@ -105,42 +99,17 @@ void tl_events_fill_boxes(TlEventsView *self, const TlSavedView *query)
     }
 }
 
-/* Takes `text`, which is NULL to hide the chip. */
-static gboolean show_chip(GtkButton *chip, char *text)
-{
-    g_autofree char *owned = text;
-
-    gtk_widget_set_visible(GTK_WIDGET(chip), text != NULL);
-    if (!text)
-        return FALSE;
-    adw_button_content_set_label(ADW_BUTTON_CONTENT(gtk_button_get_child(chip)), text);
-    return TRUE;
-}
-
-static char *describe_thread(TlEventsView *self)
+void tl_events_show_chips(TlEventsView *self)
 {
     const TlFilter *filter = self->query->filter;
     const TlCatalog *catalog = tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self)));
     gint64 tid = filter->thread != 0 ? tl_catalog_get_thread(catalog, filter->thread)->tid : filter->tid;
+    g_autofree char *activity = filter->activity ? tl_activity_key_dup_text(filter->activity) : NULL;
 
-    return filter->thread != 0 || tid != -1 ? g_strdup_printf(_("Only thread %lld"), (long long)tid) : NULL;
-}
-
-static char *describe_activity(const char *key)
-{
-    g_autofree char *text = tl_activity_key_dup_text(key);
-
-    return g_strdup_printf(_("Only activity %s"), text);
-}
-
-void tl_events_show_chips(TlEventsView *self)
-{
-    const char *activity = self->query->filter->activity;
-    gint64 zero = tl_document_get_time_zero(tl_events_get_document(self));
-    g_autofree char *zero_text = tl_time_input_dup_text(zero);
-    gboolean any = show_chip(self->thread_chip, describe_thread(self));
-
-    any |= show_chip(self->activity_chip, activity ? describe_activity(activity) : NULL);
-    any |= show_chip(self->zero_chip, zero != 0 ? g_strdup_printf(_("Time zero at %s ms"), zero_text) : NULL);
-    gtk_widget_set_visible(gtk_widget_get_parent(GTK_WIDGET(self->zero_chip)), any);
+    tl_chips_clear(self->chips);
+    if (activity)
+        tl_chips_add(self->chips, "events.clear-activity", _("Only activity %s"), activity);
+    if (filter->thread != 0 || tid != -1)
+        tl_chips_add(self->chips, "events.clear-thread", _("Only thread %lld"), (long long)tid);
+    tl_chips_add_times(self->chips, NULL, tl_events_get_document(self), TL_NO_TIME, TL_NO_TIME);
 }

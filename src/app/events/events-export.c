@@ -86,29 +86,26 @@ static void on_archive_chosen(GtkWidget *widget, const char *const *paths)
     start(widget, paths[0], TRUE, 0);
 }
 
-static void choose(TlEventsView *self, const char *title, const char *extension, TlChosenFunc chosen)
+static void choose(TlEventsView *self, const char *title, const char *ending, TlChosenFunc chosen)
 {
-    const char *trace = tl_document_get_title(tl_events_get_document(self));
-    const char *dot = strrchr(trace, '.');
-    g_autofree char *stem = g_strndup(trace, dot ? (gsize)(dot - trace) : strlen(trace));
-    g_autofree char *name = g_strdup_printf("%s.events.%s", g_strdelimit(stem, "/", '-'), extension);
+    g_autofree char *name = tl_document_dup_file_name(tl_events_get_document(self), ending);
 
     tl_choose_save_path(GTK_WIDGET(self), title, name, chosen);
 }
 
 static void export_csv(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    choose(self, _("Save View as CSV"), "csv", on_csv_chosen);
+    choose(self, _("Save View as CSV"), ".events.csv", on_csv_chosen);
 }
 
 static void export_json(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    choose(self, _("Save View as JSON Lines"), "jsonl", on_json_chosen);
+    choose(self, _("Save View as JSON Lines"), ".events.jsonl", on_json_chosen);
 }
 
 static void save_as(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    choose(self, _("Save Matching Events As"), "tlark", on_archive_chosen);
+    choose(self, _("Save Matching Events As"), ".events.tlark", on_archive_chosen);
 }
 
 void tl_events_init_export(TlEventsView *self)

@@ -182,14 +182,10 @@ void tl_events_init_find(TlEventsView *self)
         {"next-bookmark", go_to_bookmark, "b"},
     };
     static const TlShortcut shortcuts[] = {{NULL, "<Shift>Return", "events.find-next(true)"}, {0}};
-    GtkEventController *keys = gtk_shortcut_controller_new();
 
     tl_events_add_actions(self, entries, G_N_ELEMENTS(entries));
     tl_shortcuts_install(self->find_bar, shortcuts);
-    gtk_shortcut_controller_add_shortcut(
-        GTK_SHORTCUT_CONTROLLER(keys),
-        gtk_shortcut_new(gtk_keyval_trigger_new(GDK_KEY_Escape, 0), gtk_callback_action_new(on_escape, self, NULL)));
-    gtk_widget_add_controller(self->find_bar, keys);
+    tl_shortcuts_add(self->find_bar, "Escape", GTK_PHASE_BUBBLE, gtk_callback_action_new(on_escape, self, NULL));
     g_signal_connect_swapped(self->boxes[TL_BOX_FIND], "activate", G_CALLBACK(on_find_activated), self);
     g_signal_connect_object(self->find_bar, "notify::visible", G_CALLBACK(on_bar_toggled), self, G_CONNECT_SWAPPED);
     g_signal_connect_swapped(self->histogram, "time-chosen", G_CALLBACK(go_to_time), self);

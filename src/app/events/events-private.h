@@ -8,10 +8,10 @@
 #include "app/events/column-picker.h"
 #include "app/events/detail-pane.h"
 #include "app/events/histogram-view.h"
-#include "app/events/history-box.h"
 #include "app/events/result.h"
 #include "app/events/type-list.h"
 #include "app/grid/grid.h"
+#include "app/history-box.h"
 #include "app/job.h"
 #include "app/view.h"
 
@@ -40,9 +40,7 @@ struct _TlEventsView {
     GtkWidget *group_bar;
     GtkWidget *find_bar;
     GtkLabel *fault;
-    GtkButton *thread_chip;
-    GtkButton *activity_chip;
-    GtkButton *zero_chip;
+    GtkBox *chips;
     GtkPaned *sideways;
     TlTypeList *types;
     GtkPaned *above_rows; /* it starts with the compact timeline */
@@ -96,7 +94,6 @@ static inline void tl_events_replace_text(char **slot, char *text)
 
 /* events-view.c */
 void tl_events_add_actions(TlEventsView *self, const GActionEntry *entries, guint count);
-void tl_events_enable_action(TlEventsView *self, const char *name, gboolean enabled);
 
 /* events-boxes.c */
 TlSavedView *tl_events_read_boxes(TlEventsView *self); /* NULL, with the fault shown, if one is wrong */

@@ -1,6 +1,8 @@
 /* The ways in which the query of an Events view changes: Update, narrowing, sorting, and what other views ask. */
 #include "app/events/events-private.h"
 
+#include "app/menus.h"
+
 static gboolean have_same_types(const TlFilter *a, const TlFilter *b)
 {
     if (!a->type_names || !b->type_names)
@@ -91,8 +93,6 @@ static TlFilter *new_filter(TlTrace *trace, const TlTarget *target)
         g_strfreev(filter->type_names);
         filter->type_names = g_strdupv((GStrv)target->type_names);
     }
-    if (target->query)
-        tl_events_replace_text(&filter->where, g_strdup(target->query));
     if (target->thread)
         filter->thread = target->thread;
     if (target->process)
@@ -106,7 +106,7 @@ void tl_events_go_to(TlView *view, const TlTarget *target)
 {
     TlEventsView *self = TL_EVENTS_VIEW(view);
     gboolean asks_more = target->process || target->thread || target->activity || target->has_event ||
-                         target->type_names || target->query || target->filter;
+                         target->type_names || target->filter;
 
     /* A range alone has come through the document already. */
     if (!asks_more && (self->result || !target->has_range))
@@ -264,8 +264,8 @@ void tl_events_init_query(TlEventsView *self)
     GtkEventController *focus = gtk_event_controller_focus_new();
 
     tl_events_add_actions(self, entries, G_N_ELEMENTS(entries));
-    tl_events_enable_action(self, "back", FALSE);
-    tl_events_enable_action(self, "forward", FALSE);
+    tl_action_enable(self->actions, "back", FALSE);
+    tl_action_enable(self->actions, "forward", FALSE);
     for (TlEventsBox box = 0; box < TL_BOX_FIND; box++)
         g_signal_connect_swapped(self->boxes[box], "activate", G_CALLBACK(tl_events_update), self);
     g_signal_connect_object(focus, "leave", G_CALLBACK(on_start_left), self, G_CONNECT_SWAPPED);

@@ -1,6 +1,7 @@
 /* Runs a query in a job, finds the user's place among its rows, and keeps the trail for Back and Forward. */
 #include "app/events/events-private.h"
 
+#include "app/menus.h"
 #include "app/settings.h"
 
 #define MAX_HISTORY 200
@@ -98,8 +99,8 @@ static void record(TlEventsView *self, const TlEventsRun *how)
         g_ptr_array_add(history, tl_saved_view_copy(self->query));
         self->history_length = history->len;
     }
-    tl_events_enable_action(self, "back", self->history_length > 1);
-    tl_events_enable_action(self, "forward", self->history_length < history->len);
+    tl_action_enable(self->actions, "back", self->history_length > 1);
+    tl_action_enable(self->actions, "forward", self->history_length < history->len);
 }
 
 /* The user may have scrolled since the job began, so only the shift of the landmarks is applied. */

@@ -1,8 +1,8 @@
 /* Views that the user saved under a name, and the columns remembered for each set of types. */
 #include "app/events/events-private.h"
 
-#include "app/context-menu.h"
 #include "app/dialogs.h"
+#include "app/menus.h"
 #include "app/widgets.h"
 
 typedef struct {
@@ -29,15 +29,6 @@ static gpointer list_views(gpointer input, const TlTask *task, GError **error)
     return tl_saved_view_list();
 }
 
-static void append_item(GMenu *menu, const char *name, const char *action)
-{
-    g_autofree char *label = tl_context_menu_dup_label(name);
-    g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
-
-    g_menu_item_set_action_and_target(item, action, "s", name);
-    g_menu_append_item(menu, item);
-}
-
 static void show_views(gpointer owner, gpointer result, gpointer input)
 {
     TlEventsView *self = owner;
@@ -49,8 +40,10 @@ static void show_views(gpointer owner, gpointer result, gpointer input)
         return;
     g_menu_remove_all(self->saved_views);
     for (guint i = 0; self->saved_names[i]; i++) {
-        append_item(self->saved_views, self->saved_names[i], "events.apply-view");
-        append_item(removals, self->saved_names[i], "events.delete-view");
+        tl_menu_add_text(self->saved_views, self->saved_names[i], "events.apply-view",
+                         g_variant_new_string(self->saved_names[i]));
+        tl_menu_add_text(removals, self->saved_names[i], "events.delete-view",
+                         g_variant_new_string(self->saved_names[i]));
     }
     if (self->saved_names[0])
         g_menu_append_submenu(self->saved_views, _("_Delete"), G_MENU_MODEL(removals));

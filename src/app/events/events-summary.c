@@ -1,6 +1,7 @@
 /* What follows the rows of an Events view: the histogram, the sums, the figures of a selection, and the status line. */
 #include "app/events/events-private.h"
 
+#include "app/menus.h"
 #include "base/text.h"
 
 #define SEPARATOR "   ·   "
@@ -191,7 +192,7 @@ void tl_events_show_status(TlEventsView *self)
         g_string_append_printf(status, SEPARATOR "%s",
                                is_paused ? _("Not following new events") : _("Following new events"));
     gtk_widget_set_visible(self->follow_button, is_paused);
-    tl_events_enable_action(self, "follow", is_paused);
+    tl_action_enable(self->actions, "follow", is_paused);
     if (self->statistics) {
         g_string_append_printf(status, SEPARATOR "%s", self->statistics);
     } else if (self->sums && self->sums[0]) {

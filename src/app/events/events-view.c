@@ -67,11 +67,6 @@ static GSimpleAction *find_action(TlEventsView *self, const char *name)
     return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));
 }
 
-void tl_events_enable_action(TlEventsView *self, const char *name, gboolean enabled)
-{
-    g_simple_action_set_enabled(find_action(self, name), enabled);
-}
-
 static void add_toggle(TlEventsView *self, const char *name, gpointer widget)
 {
     g_autoptr(GPropertyAction) action = g_property_action_new(name, widget, "visible");
@@ -317,9 +312,7 @@ static void bind_children(GtkWidgetClass *widget_class)
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, group_bar);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, find_bar);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, fault);
-    gtk_widget_class_bind_template_child(widget_class, TlEventsView, thread_chip);
-    gtk_widget_class_bind_template_child(widget_class, TlEventsView, activity_chip);
-    gtk_widget_class_bind_template_child(widget_class, TlEventsView, zero_chip);
+    gtk_widget_class_bind_template_child(widget_class, TlEventsView, chips);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, sideways);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, types);
     gtk_widget_class_bind_template_child(widget_class, TlEventsView, above_rows);

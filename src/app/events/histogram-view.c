@@ -1,5 +1,7 @@
 #include "app/events/histogram-view.h"
 
+#include "analysis/chart.h"
+#include "app/chart/draw.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -7,6 +9,7 @@
 enum {
     BARS_HEIGHT = 44,
     MARGIN = 8,
+    LABELS_TOP = MARGIN + BARS_HEIGHT + 3,
     BUCKET_WIDTH = 6,
     SPIKE_RATIO = 12,
     TICK_SPACING = 100, /* at least */
@@ -100,12 +103,6 @@ static void unselect(TlHistogramView *self)
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
-static void fill(GtkSnapshot *snapshot, GdkRGBA color, float x, float y, float width, float height)
-{
-    if (height > 0)
-        gtk_snapshot_append_color(snapshot, &color, &GRAPHENE_RECT_INIT(x, y, width, height));
-}
-
 /* A burst, such as the rundown at the end of most traces, would flatten everything else. */
 static gboolean has_spike(const TlHistogram *histogram)
 {
@@ -118,18 +115,15 @@ static gboolean has_spike(const TlHistogram *histogram)
     return n_low > n_filled / 2;
 }
 
-static void draw_scale_note(TlHistogramView *self, GtkSnapshot *snapshot)
+/* `align` is 0 for the left and 1 for the right. */
+static void draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char *text, double align, int y, float alpha)
 {
-    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), _("square-root scale"));
-    GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), 0.5F);
+    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
     int width;
 
     pango_layout_get_pixel_size(layout, &width, NULL);
-    gtk_snapshot_save(snapshot);
-    gtk_snapshot_translate(snapshot,
-                           &GRAPHENE_POINT_INIT(roundf(MARGIN + (float)(get_plot_width(self) - width) / 2), 2));
-    gtk_snapshot_append_layout(snapshot, layout, &color);
-    gtk_snapshot_restore(snapshot);
+    tl_draw_layout(snapshot, layout, tl_palette_get_foreground(GTK_WIDGET(self), alpha),
+                   MARGIN + align * (get_plot_width(self) - width), y);
 }
 
 static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
@@ -138,7 +132,7 @@ static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
     gboolean is_rooted = has_spike(histogram);
 
     if (is_rooted)
-        draw_scale_note(self, snapshot);
+        draw_label(self, snapshot, _("square-root scale"), 0.5, 2, 0.5F);
 
     g_autofree GdkRGBA *colors = g_new(GdkRGBA, histogram->n_series);
     for (guint series = 0; series < histogram->n_series; series++)
@@ -157,43 +151,17 @@ static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
             sum += histogram->counts[(gsize)bucket * histogram->n_series + series];
 
             float top = (float)round(height * (double)sum / (double)total);
-            fill(snapshot, colors[series], x, MARGIN + BARS_HEIGHT - top, width > 3 ? width - 1 : MAX(width, 1),
-                 top - below);
+            tl_draw_box(snapshot, colors[series], x, MARGIN + BARS_HEIGHT - top, width > 3 ? width - 1 : MAX(width, 1),
+                        top - below);
             below = top;
         }
     }
 }
 
-/* `align` is 0 for the left and 1 for the right. */
-static void draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char *text, float align, float alpha)
-{
-    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
-    GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), alpha);
-    int width;
-
-    pango_layout_get_pixel_size(layout, &width, NULL);
-    gtk_snapshot_save(snapshot);
-    gtk_snapshot_translate(
-        snapshot,
-        &GRAPHENE_POINT_INIT(roundf(MARGIN + align * (float)(get_plot_width(self) - width)), MARGIN + BARS_HEIGHT + 3));
-    gtk_snapshot_append_layout(snapshot, layout, &color);
-    gtk_snapshot_restore(snapshot);
-}
-
-/* The least of 1, 2, 5, 10, 20… ns that is at least `least`. */
-static gint64 round_step(double least)
-{
-    gint64 power = 1;
-
-    while ((double)power * 10 <= least && power < G_MAXINT64 / 100)
-        power *= 10;
-    return power * (least <= (double)power ? 1 : least <= (double)power * 2 ? 2 : least <= (double)power * 5 ? 5 : 10);
-}
-
 static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     double width = get_plot_width(self), span = (double)(self->histogram->end - self->histogram->start) + 1;
-    gint64 step = round_step(span * TICK_SPACING / width), first = self->histogram->start - self->zero;
+    gint64 step = tl_chart_round_step(span * TICK_SPACING / width), first = self->histogram->start - self->zero;
     GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), 0.6F);
     int decimals = 0;
 
@@ -211,13 +179,10 @@ static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
         g_autofree char *text = g_strdup_printf(_("%s ms"), time->str);
         g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
         pango_layout_get_pixel_size(layout, &text_width, NULL);
-        fill(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, MARGIN + BARS_HEIGHT, 1, 7);
+        tl_draw_box(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, MARGIN + BARS_HEIGHT, 1, 7);
         if (x + 3 + (float)text_width > width + 2 * MARGIN)
             break;
-        gtk_snapshot_save(snapshot);
-        gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT(x + 3, MARGIN + BARS_HEIGHT + 3));
-        gtk_snapshot_append_layout(snapshot, layout, &color);
-        gtk_snapshot_restore(snapshot);
+        tl_draw_layout(snapshot, layout, color, x + 3, LABELS_TOP);
     }
 }
 
@@ -227,7 +192,7 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
     const TlHistogram *histogram = self->histogram;
     float width = (float)get_plot_width(self);
 
-    fill(snapshot, tl_palette_get_foreground(widget, 0.2F), MARGIN, MARGIN + BARS_HEIGHT, width, 1);
+    tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.2F), MARGIN, MARGIN + BARS_HEIGHT, width, 1);
     if (!histogram)
         return;
     draw_bars(self, snapshot);
@@ -236,10 +201,11 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
         g_autofree char *text = describe(self, first, last);
         float x = get_x(self, first), right = get_x(self, last + 1);
 
-        fill(snapshot, tl_palette_get_named(widget, "accent_bg_color", 0.25F), x, 0, right - x, MARGIN + BARS_HEIGHT);
-        fill(snapshot, tl_palette_get_named(widget, "accent_color", 1), x, 0, 1, MARGIN + BARS_HEIGHT);
-        fill(snapshot, tl_palette_get_named(widget, "accent_color", 1), right - 1, 0, 1, MARGIN + BARS_HEIGHT);
-        draw_label(self, snapshot, text, ((x + right) / 2 - MARGIN) / width, 1);
+        tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_bg_color", 0.25F), x, 0, right - x,
+                    MARGIN + BARS_HEIGHT);
+        tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_color", 1), x, 0, 1, MARGIN + BARS_HEIGHT);
+        tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_color", 1), right - 1, 0, 1, MARGIN + BARS_HEIGHT);
+        draw_label(self, snapshot, text, ((x + right) / 2 - MARGIN) / width, LABELS_TOP, 1);
     } else {
         draw_axis(self, snapshot);
     }
@@ -247,19 +213,16 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
         double share = (double)(self->cursor - histogram->start) / ((double)(histogram->end - histogram->start) + 1);
         float x = (float)floor(MARGIN + share * width);
 
-        fill(snapshot, tl_palette_get_foreground(widget, 0.9F), x, 3, 1, MARGIN + BARS_HEIGHT - 3);
-        fill(snapshot, tl_palette_get_foreground(widget, 0.9F), x - 2, 3, 5, 3);
+        tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.9F), x, 3, 1, MARGIN + BARS_HEIGHT - 3);
+        tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.9F), x - 2, 3, 5, 3);
     }
 }
 
 static void measure(GtkWidget *widget, GtkOrientation orientation, int for_size, int *minimum, int *natural,
                     int *minimum_baseline, int *natural_baseline)
 {
-    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(widget, "0");
-    int text_height;
-
-    pango_layout_get_pixel_size(layout, NULL, &text_height);
-    *minimum = *natural = orientation == GTK_ORIENTATION_VERTICAL ? MARGIN + BARS_HEIGHT + text_height + 6 : 100;
+    *minimum = *natural =
+        orientation == GTK_ORIENTATION_VERTICAL ? LABELS_TOP + tl_draw_get_line_height(widget) + 3 : 100;
 }
 
 static gboolean query_tooltip(GtkWidget *widget, int x, int y, gboolean by_keyboard, GtkTooltip *tooltip)

@@ -220,8 +220,7 @@ static void on_collection_chosen(TlGcView *self)
     tl_scatter_set_chosen(self->pauses, get_current_id(self->collections));
     tl_scatter_set_chosen(self->heap, get_current_id(self->collections));
     tl_destinations_fill_menu(self->menu, tl_view_get_trace(TL_VIEW(self)), "gc.show");
-    if (tl_view_is_offered("requests", tl_view_get_trace(TL_VIEW(self))))
-        g_menu_append(self->menu, _("Open Requests"), "gc.show::requests");
+    tl_destinations_add(self->menu, tl_view_get_trace(TL_VIEW(self)), "gc.show", "requests");
 }
 
 static void show_collection(TlGcView *self, const char *id)

@@ -2,6 +2,7 @@
 #include "app/grid/grid-private.h"
 
 #include "app/context-menu.h"
+#include "app/menus.h"
 
 static void on_copy(GtkWidget *widget, const char *name, GVariant *parameter)
 {
@@ -90,14 +91,6 @@ void tl_grid_install_actions(GtkWidgetClass *widget_class)
     gtk_widget_class_add_binding_action(widget_class, GDK_KEY_a, GDK_CONTROL_MASK, "grid.select-all", NULL);
 }
 
-static GMenu *add_section(GMenu *menu)
-{
-    g_autoptr(GMenu) section = g_menu_new();
-
-    g_menu_append_section(menu, NULL, G_MENU_MODEL(section));
-    return section;
-}
-
 static void add_hidden_columns(TlGrid *self, GMenu *section)
 {
     for (guint i = 0; i < self->order->len; i++) {
@@ -106,7 +99,7 @@ static void add_hidden_columns(TlGrid *self, GMenu *section)
         if (!track->hidden)
             continue;
 
-        g_autofree char *title = tl_context_menu_dup_label(track->title);
+        g_autofree char *title = tl_menu_dup_label(track->title);
         g_autofree char *label = g_strdup_printf(_("Show “%s”"), title);
         g_autofree char *action = g_strdup_printf("grid.show-column(%u)", track->number);
         g_menu_append(section, label, action);
@@ -117,7 +110,7 @@ static GMenuModel *build_column_menu(TlGrid *self)
 {
     GMenu *menu = g_menu_new();
     const TlGridTrack *track = get_menu_track(self);
-    GMenu *section = add_section(menu);
+    GMenu *section = tl_menu_add_section(menu);
 
     if (track && track->flags & TL_GRID_SORTABLE) {
         g_menu_append(section, _("Sort _Ascending"), "grid.sort(false)");
@@ -126,13 +119,13 @@ static GMenuModel *build_column_menu(TlGrid *self)
     if (self->sort_column != TL_GRID_NO_COLUMN)
         g_menu_append(section, _("_Unsorted"), "grid.unsort");
     if (track) {
-        section = add_section(menu);
+        section = tl_menu_add_section(menu);
         g_menu_append(section, _("_Fit to Contents"), "grid.fit-column");
         g_menu_append(section, _("Move _Left"), "grid.move-column(-1)");
         g_menu_append(section, _("Move _Right"), "grid.move-column(1)");
         g_menu_append(section, _("_Hide Column"), "grid.hide-column");
     }
-    section = add_section(menu);
+    section = tl_menu_add_section(menu);
     add_hidden_columns(self, section);
     g_menu_append(section, _("R_eset Columns"), "grid.reset-columns");
     return G_MENU_MODEL(menu);
@@ -165,7 +158,7 @@ void tl_grid_show_cell_menu(TlGrid *self, double x, double y)
     if (self->menu)
         copy_items(menu, self->menu);
 
-    GMenu *section = add_section(menu);
+    GMenu *section = tl_menu_add_section(menu);
     g_autoptr(GMenuModel) columns = build_column_menu(self);
     g_menu_append(section, _("_Copy"), "grid.copy");
     g_menu_append(section, _("Select _All"), "grid.select-all");

@@ -2,6 +2,7 @@
  */
 #include "app/grid/grid-private.h"
 
+#include "app/chart/draw.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -197,43 +198,10 @@ static GdkRGBA faded(GdkRGBA color, float alpha)
     return color;
 }
 
-static void fill(GtkSnapshot *snapshot, GdkRGBA color, float x, float width, float height)
-{
-    gtk_snapshot_append_color(snapshot, &color, &GRAPHENE_RECT_INIT(x, 0, width, height));
-}
-
-static void draw_expander(TlGridRow *self, const TlGridCanvas *canvas, float x)
-{
-    GtkWidget *widget = GTK_WIDGET(self);
-    g_autoptr(GtkIconPaintable) icon =
-        gtk_icon_theme_lookup_icon(gtk_icon_theme_get_for_display(gtk_widget_get_display(widget)),
-                                   self->style.expander == TL_GRID_EXPANDED ? "pan-down-symbolic" : "pan-end-symbolic",
-                                   NULL, MARK_WIDTH, gtk_widget_get_scale_factor(widget), GTK_TEXT_DIR_LTR, 0);
-
-    gtk_snapshot_save(canvas->snapshot);
-    gtk_snapshot_translate(canvas->snapshot,
-                           &GRAPHENE_POINT_INIT(x - 3, floorf((canvas->bounds.size.height - MARK_WIDTH) / 2)));
-    gtk_symbolic_paintable_snapshot_symbolic(GTK_SYMBOLIC_PAINTABLE(icon), canvas->snapshot, MARK_WIDTH, MARK_WIDTH,
-                                             &canvas->foreground, 1);
-    gtk_snapshot_restore(canvas->snapshot);
-}
-
-static void draw_swatch(TlGridRow *self, const TlGridCanvas *canvas, float x)
-{
-    float y = floorf((canvas->bounds.size.height - SWATCH_SIZE) / 2);
-    GskRoundedRect shape;
-
-    gsk_rounded_rect_init_from_rect(&shape, &GRAPHENE_RECT_INIT(x, y, SWATCH_SIZE, SWATCH_SIZE), 3);
-    gtk_snapshot_push_rounded_clip(canvas->snapshot, &shape);
-    gtk_snapshot_append_color(canvas->snapshot, &self->style.swatch, &shape.bounds);
-    gtk_snapshot_pop(canvas->snapshot);
-}
-
 static void draw_text(TlGridRow *self, const TlGridTrack *track, const TlGridCanvas *canvas)
 {
     PangoLayout *layout = self->grid->layout;
     const graphene_rect_t *box = &canvas->bounds;
-    int height;
 
     if (track->flags & TL_GRID_TIMESTAMP && measure_text(self, track) > track->width)
         lay_out_time_of_day(self, track);
@@ -242,12 +210,7 @@ static void draw_text(TlGridRow *self, const TlGridTrack *track, const TlGridCan
     pango_layout_set_width(layout, (int)box->size.width * PANGO_SCALE);
     pango_layout_set_alignment(layout, track->flags & TL_GRID_NUMBER ? PANGO_ALIGN_RIGHT : PANGO_ALIGN_LEFT);
     pango_layout_set_ellipsize(layout, track->flags & TL_GRID_KEEP_END ? PANGO_ELLIPSIZE_START : PANGO_ELLIPSIZE_END);
-    pango_layout_get_pixel_size(layout, NULL, &height);
-    gtk_snapshot_save(canvas->snapshot);
-    gtk_snapshot_translate(canvas->snapshot,
-                           &GRAPHENE_POINT_INIT(box->origin.x, floorf((box->size.height - (float)height) / 2)));
-    gtk_snapshot_append_layout(canvas->snapshot, layout, &canvas->foreground);
-    gtk_snapshot_restore(canvas->snapshot);
+    tl_draw_layout_within(canvas->snapshot, layout, canvas->foreground, box->origin.x, 0, box->size.height);
     pango_layout_set_width(layout, -1);
     pango_layout_set_attributes(layout, NULL);
 }
@@ -255,7 +218,7 @@ static void draw_text(TlGridRow *self, const TlGridTrack *track, const TlGridCan
 static void draw_cell(TlGridRow *self, const TlGridTrack *track, TlGridCanvas *canvas, float x)
 {
     const TlGridModel *model = self->grid->model;
-    float marks = (float)get_marks_width(self, track, track->width);
+    float marks = (float)get_marks_width(self, track, track->width), height = canvas->bounds.size.height;
 
     x += TL_GRID_PADDING;
     canvas->bounds.origin.x = x + marks;
@@ -263,9 +226,14 @@ static void draw_cell(TlGridRow *self, const TlGridTrack *track, TlGridCanvas *c
     if (canvas->bounds.size.width <= 0)
         return;
     if (track->number == 0 && model->is_tree && self->style.expander != TL_GRID_LEAF)
-        draw_expander(self, canvas, x + (float)get_indent(self, track->width));
+        tl_draw_icon(canvas->snapshot, GTK_WIDGET(self),
+                     self->style.expander == TL_GRID_EXPANDED ? "pan-down-symbolic" : "pan-end-symbolic",
+                     canvas->foreground, x + (float)get_indent(self, track->width) - 3, 0, height);
     if (track->number == 0 && self->style.swatch.alpha > 0)
-        draw_swatch(self, canvas, x + marks - MARK_WIDTH);
+        tl_draw_rounded_box(
+            canvas->snapshot, self->style.swatch,
+            &GRAPHENE_RECT_INIT(x + marks - MARK_WIDTH, floorf((height - SWATCH_SIZE) / 2), SWATCH_SIZE, SWATCH_SIZE),
+            3);
     if (model->draw_cell && model->draw_cell(self->grid->data, self->index, track->number, canvas))
         return;
     if (*get_text(self, track))
@@ -274,12 +242,8 @@ static void draw_cell(TlGridRow *self, const TlGridTrack *track, TlGridCanvas *c
 
 static void draw_cursor(const TlGridCanvas *canvas, float x, float width)
 {
-    GdkRGBA color = faded(canvas->accent, 0.8F);
-    GskRoundedRect shape;
-
-    gsk_rounded_rect_init_from_rect(&shape, &GRAPHENE_RECT_INIT(x, 0, width, canvas->bounds.size.height), 2);
-    gtk_snapshot_append_border(canvas->snapshot, &shape, (float[]){1, 1, 1, 1},
-                               (GdkRGBA[]){color, color, color, color});
+    tl_draw_outline(canvas->snapshot, faded(canvas->accent, 0.8F),
+                    &GRAPHENE_RECT_INIT(x, 0, width, canvas->bounds.size.height), 1, 2);
 }
 
 static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
@@ -296,14 +260,14 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
     gtk_style_context_get_color(context, &canvas.foreground);
     gtk_style_context_lookup_color(context, "accent_bg_color", &canvas.accent);
     if (self->index % 2 == 1)
-        fill(snapshot, faded(canvas.foreground, 0.03F), 0, width, height);
+        tl_draw_box(snapshot, faded(canvas.foreground, 0.03F), 0, 0, width, height);
     if (is_current && !grid->selects_rows)
-        fill(snapshot, faded(canvas.accent, 0.12F), 0, width, height);
+        tl_draw_box(snapshot, faded(canvas.accent, 0.12F), 0, 0, width, height);
     if (grid->selects_rows && tl_cell_ranges_touch_row(grid->selection, self->index))
-        fill(snapshot, faded(canvas.accent, 0.25F), 0, width, height);
+        tl_draw_box(snapshot, faded(canvas.accent, 0.25F), 0, 0, width, height);
     if (self->style.bookmarked && gtk_style_context_lookup_color(context, "warning_bg_color", &gold)) {
-        fill(snapshot, faded(gold, 0.15F), 0, width, height);
-        fill(snapshot, gold, 0, BOOKMARK_WIDTH, height);
+        tl_draw_box(snapshot, faded(gold, 0.15F), 0, 0, width, height);
+        tl_draw_box(snapshot, gold, 0, 0, BOOKMARK_WIDTH, height);
     }
     if (self->style.dim)
         canvas.foreground = faded(canvas.foreground, 0.6F);
@@ -314,7 +278,7 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
         if (x >= width || x + (float)track->width <= 0)
             continue;
         if (!grid->selects_rows && tl_cell_ranges_contain(grid->selection, self->index, i))
-            fill(snapshot, faded(canvas.accent, 0.22F), x, (float)track->width, height);
+            tl_draw_box(snapshot, faded(canvas.accent, 0.22F), x, 0, (float)track->width, height);
         if (self->loaded && grid->model)
             draw_cell(self, track, &canvas, x);
         if (has_focus && !grid->selects_rows && grid->cursor.place == i)

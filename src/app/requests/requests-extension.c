@@ -56,9 +56,7 @@ static void start(GtkWidget *owner, TlTrace *trace, const char *path, Export exp
 
 static void choose(GtkWidget *widget, TlDocument *document, const char *title, const char *ending, TlChosenFunc chosen)
 {
-    const char *trace = tl_document_get_title(document), *dot = strrchr(trace, '.');
-    g_autofree char *stem = g_strndup(trace, dot ? (gsize)(dot - trace) : strlen(trace));
-    g_autofree char *name = g_strconcat(g_strdelimit(stem, "/", '-'), ending, NULL);
+    g_autofree char *name = tl_document_dup_file_name(document, ending);
 
     tl_choose_save_path(widget, title, name, chosen);
 }

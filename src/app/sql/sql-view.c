@@ -129,12 +129,7 @@ static void tl_sql_view_init(TlSqlView *self)
     gtk_label_set_text(self->tables, hint);
 
     /* The editor would take Enter for a new line before the view saw it. */
-    GtkEventController *keys = gtk_shortcut_controller_new();
-    gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);
-    gtk_shortcut_controller_add_shortcut(
-        GTK_SHORTCUT_CONTROLLER(keys),
-        gtk_shortcut_new(gtk_keyval_trigger_new(GDK_KEY_Return, GDK_CONTROL_MASK), gtk_named_action_new("sql.run")));
-    gtk_widget_add_controller(GTK_WIDGET(self), keys);
+    tl_shortcuts_add(GTK_WIDGET(self), "<Control>Return", GTK_PHASE_CAPTURE, gtk_named_action_new("sql.run"));
 }
 
 static const TlShortcut shortcuts[] = {

@@ -180,13 +180,8 @@ static void set_range(GSimpleAction *action, GVariant *parameter, gpointer self)
 static void copy_range(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
     gint64 start, end;
-    if (!get_range(self, &start, &end))
-        return;
-    g_autofree char *from = tl_time_input_dup_text(start);
-    g_autofree char *to = tl_time_input_dup_text(end);
-    g_autofree char *text = g_strconcat(from, " ", to, NULL);
-    gdk_clipboard_set_text(gtk_widget_get_clipboard(self), text);
-    tl_show_toast(self, _("Copied “%s”"), text);
+    if (get_range(self, &start, &end))
+        tl_view_copy_range(self, start, end);
 }
 
 static void set_range_as_baseline(GSimpleAction *action, GVariant *parameter, gpointer self)
@@ -216,7 +211,7 @@ static void open_events(GSimpleAction *action, GVariant *parameter, gpointer dat
     g_autoptr(TlFilter) filter = tl_stack_tree_dup_event_filter(
         has_frame ? choice.tree : self->tree, self->shown_trace, self->shown->filter,
         has_frame ? choice.chains->pdata[0] : NULL, has_frame ? choice.names->pdata[0] : NULL);
-    TlTarget target = {.type_names = (const char *const *)filter->type_names, .query = filter->where, .filter = filter};
+    TlTarget target = {.type_names = (const char *const *)filter->type_names, .filter = filter};
     target.has_range = tl_stacks_get_when(self, &target.start, &target.end) ||
                        tl_document_get_selection(tl_stacks_get_document(self), &target.start, &target.end);
     tl_document_show_view(tl_stacks_get_document(self), "events", &target);

@@ -24,12 +24,6 @@ void tl_stacks_show_input_fault(TlStacksView *self, const TlInputPlace *place, c
         tl_history_box_mark_fault(boxes[place->box], place->start, place->end);
 }
 
-static char *dup_text(TlHistoryBox *box)
-{
-    const char *text = tl_history_box_get_text(box);
-    return tl_input_is_blank(text) ? NULL : g_strdup(text);
-}
-
 TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
 {
     g_autoptr(TlStacksSettings) settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
@@ -52,15 +46,15 @@ TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
         return NULL;
     }
 
-    g_autofree char *types = dup_text(self->types);
+    g_autofree char *types = tl_history_box_dup_text(self->types);
     g_strfreev(filter->type_patterns);
     filter->type_patterns = types ? g_strdupv((char *[]){types, NULL}) : NULL;
     if (types)
         g_clear_pointer(&filter->type_names, g_strfreev);
     g_free(filter->where);
-    filter->where = dup_text(self->where);
+    filter->where = tl_history_box_dup_text(self->where);
     g_free(settings->weight);
-    settings->weight = dup_text(self->weight);
+    settings->weight = tl_history_box_dup_text(self->weight);
     return g_steal_pointer(&settings);
 }
 
@@ -100,8 +94,7 @@ static void fill_chips(TlStacksView *self, const TlStacksSettings *settings)
 static void set_text(TlHistoryBox *box, const char *text)
 {
     tl_history_box_clear_fault(box);
-    if (!g_str_equal(tl_history_box_get_text(box), text ? text : ""))
-        tl_history_box_set_text(box, text);
+    tl_history_box_set_text(box, text);
 }
 
 void tl_stacks_fill_boxes(TlStacksView *self)
@@ -147,8 +140,6 @@ static void remove_setting(GSimpleAction *action, GVariant *parameter, gpointer 
     } else if (g_str_equal(id, "drill") && settings->drills->len > 0) {
         g_ptr_array_set_size(settings->drills, (int)settings->drills->len - 1);
     }
-    /* The chip that has the focus is about to go. */
-    gtk_widget_grab_focus(self);
     tl_stacks_apply(self, settings);
 }
 

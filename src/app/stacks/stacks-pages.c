@@ -209,14 +209,9 @@ void tl_stacks_fill_pages(TlStacksView *self, TlFlame *flame, TlTable *unresolve
     if (reason)
         gtk_label_set_text(self->flame_label, reason);
     tl_table_view_set_table(self->unresolved, unresolved);
-    g_autofree char *frame = self->tree ? g_steal_pointer(&self->wanted_frame) : NULL;
-    if (frame)
-        set_focus(self, frame);
     fill_outlines(self);
     fill_legend(GTK_WIDGET(self));
     highlight(self);
-    if (frame)
-        find_name(self, frame);
 }
 
 static void flame_changed(TlStacksView *self)

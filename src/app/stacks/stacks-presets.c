@@ -1,7 +1,7 @@
 /* The menu beside GroupPats: stock groupings, and the user's own sets of GroupPats, Fold% and FoldPats. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/context-menu.h"
+#include "app/menus.h"
 #include "app/settings.h"
 #include "app/widgets.h"
 
@@ -33,14 +33,6 @@ void tl_stacks_ask(TlStacksView *self, const char *heading, const char *body, co
     gtk_widget_grab_focus(entry);
 }
 
-static void add_item(GMenu *menu, const char *text, const char *action, const char *target)
-{
-    g_autofree char *label = tl_context_menu_dup_label(text);
-    g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
-    g_menu_item_set_action_and_target(item, action, "s", target);
-    g_menu_append_item(menu, item);
-}
-
 static void fill_menu(TlStacksView *self)
 {
     g_autoptr(GMenu) stock = g_menu_new();
@@ -48,14 +40,14 @@ static void fill_menu(TlStacksView *self)
     g_autoptr(GMenu) deletions = g_menu_new();
     for (const char *const *text = tl_stack_group_presets; *text; text++) {
         g_autofree char *label = g_strndup(*text + 1, strcspn(*text + 1, "]"));
-        add_item(stock, label, "stacks.set-groups", *text);
+        tl_menu_add_text(stock, label, "stacks.set-groups", g_variant_new_string(*text));
     }
     g_auto(GStrv) keys = g_key_file_get_keys(tl_settings_get(), GROUP, NULL, NULL);
     for (char **key = keys; key && *key; key++) {
         g_autofree char *name = g_uri_unescape_string(*key, NULL);
         if (name && g_utf8_validate(name, -1, NULL) && g_str_is_ascii(*key)) {
-            add_item(own, name, "stacks.use-preset", *key);
-            add_item(deletions, name, "stacks.delete-preset", *key);
+            tl_menu_add_text(own, name, "stacks.use-preset", g_variant_new_string(*key));
+            tl_menu_add_text(deletions, name, "stacks.delete-preset", g_variant_new_string(*key));
         }
     }
     g_menu_append(own, _("Save as Preset…"), "stacks.name-preset");

@@ -1,8 +1,8 @@
 /* What the files of the stack viewer share. */
 #pragma once
 
-#include "app/events/history-box.h"
 #include "app/grid/table-view.h"
+#include "app/history-box.h"
 #include "app/stacks/flame-view.h"
 #include "app/stacks/stack-table.h"
 #include "app/stacks/stacks-settings.h"
@@ -50,9 +50,8 @@ struct _TlStacksView {
     TlStackTree *tree;
     GArray *by_name;
 
-    char *page;         /* the name of the page in front */
-    char *focus;        /* the name whose callers and callees show */
-    char *wanted_frame; /* to select once there is a result */
+    char *page;  /* the name of the page in front */
+    char *focus; /* the name whose callers and callees show */
 };
 
 static inline const TlStacksSettings *tl_stacks_get_settings(TlStacksView *self)

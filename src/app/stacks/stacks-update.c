@@ -2,8 +2,8 @@
  */
 #include "app/stacks/stacks-private.h"
 
-#include "app/context-menu.h"
 #include "app/job.h"
+#include "app/menus.h"
 #include "app/symbol-path.h"
 
 #define MAX_STEPS 200
@@ -97,7 +97,7 @@ static void fill_process_menu(TlStacksView *self, const GArray *processes)
     add_process_item(self->process_menu, _("All Processes"), "");
     for (guint i = 0; i < MIN(processes->len, MAX_PROCESSES); i++) {
         const TlStackProcess *process = &g_array_index(processes, TlStackProcess, i);
-        g_autofree char *name = tl_context_menu_dup_label(process->frame + strlen("Process "));
+        g_autofree char *name = tl_menu_dup_label(process->frame + strlen("Process "));
         g_autofree char *label = g_strdup_printf("%s · %.1f%%", name, process->share * 100);
         add_process_item(self->process_menu, label, process->frame);
     }
@@ -180,8 +180,8 @@ static GSimpleAction *get_action(TlStacksView *self, const char *name)
 static void show_step(TlStacksView *self)
 {
     const TlStacksSettings *settings = tl_stacks_get_settings(self);
-    g_simple_action_set_enabled(get_action(self, "back"), self->step > 0);
-    g_simple_action_set_enabled(get_action(self, "forward"), self->step + 1 < self->history->len);
+    tl_action_enable(self->actions, "back", self->step > 0);
+    tl_action_enable(self->actions, "forward", self->step + 1 < self->history->len);
     g_simple_action_set_state(get_action(self, "by-activity"), g_variant_new_boolean(settings->by_activity));
     tl_stacks_fill_boxes(self);
     if (!self->is_moving) {

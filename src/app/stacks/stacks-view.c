@@ -77,7 +77,6 @@ static void aim_at_events(TlStacksSettings *settings, const TlTarget *target)
         settings->filter = tl_filter_copy(target->filter);
     } else {
         set_types(settings, target->type_names);
-        settings->filter->where = g_strdup(target->query);
     }
     settings->has_event = target->has_event;
     settings->position = target->position;
@@ -89,7 +88,7 @@ static void go_to(TlView *view, const TlTarget *target)
 {
     TlStacksView *self = TL_STACKS_VIEW(view);
     if (!target->process && !target->thread && !target->activity && !target->has_event && !target->type_names &&
-        !target->query && !target->filter && !target->frame)
+        !target->filter)
         return;
     TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
     tl_filter_free(settings->filter);
@@ -112,8 +111,6 @@ static void go_to(TlView *view, const TlTarget *target)
         g_free(settings->filter->activity);
         settings->filter->activity = tl_target_dup_activity_key(target);
     }
-    g_free(self->wanted_frame);
-    self->wanted_frame = g_strdup(target->frame);
     /* What the view was about to show on its own is no step. */
     self->is_stale |= tl_stacks_is_updating(self);
     if (settings->has_event)
@@ -155,7 +152,6 @@ static void finalize(GObject *object)
     g_clear_pointer(&self->by_name, g_array_unref);
     g_free(self->page);
     g_free(self->focus);
-    g_free(self->wanted_frame);
     G_OBJECT_CLASS(tl_stacks_view_parent_class)->finalize(object);
 }
 

@@ -1,6 +1,8 @@
 /* The commands of a timeline, and their keys. */
 #include "app/timeline/area-private.h"
 
+#include "app/menus.h"
+
 #define KEY_ZOOM 1.5
 #define KEY_PAN 0.15
 
@@ -273,12 +275,6 @@ static const GActionEntry entries[] = {
     {"update", update},
 };
 
-static void enable(TlTimelineArea *self, const char *name, gboolean enabled)
-{
-    g_simple_action_set_enabled(G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name)),
-                                enabled);
-}
-
 void tl_area_update_actions(TlTimelineArea *self)
 {
     const TlTimelineTrack *track = tl_area_get_current_track(self);
@@ -288,18 +284,19 @@ void tl_area_update_actions(TlTimelineArea *self)
     gboolean has_spans =
         track != NULL && (track->n_lanes > 0 || track->kind == TL_TRACK_STATES || track->kind == TL_TRACK_PROCESSOR);
     for (guint i = 0; i < G_N_ELEMENTS(plain_entries); i++)
-        enable(self, plain_entries[i].name, is_ready);
-    enable(self, "zoom-to-selection", is_ready && (has_selection || tl_area_has_span(self)));
-    enable(self, "clear", has_selection || self->pick != NULL);
-    enable(self, "clear-selection", has_selection);
-    enable(self, "pin", track != NULL);
-    enable(self, "previous", has_spans);
-    enable(self, "next", has_spans);
-    enable(self, "next-lane", track != NULL && track->n_lanes > 1);
-    enable(self, "waker", self->pick != NULL && self->pick->waker != 0);
-    enable(self, "remove", can_remove(self));
-    enable(self, "clock", tl_trace_get_start_utc(tl_document_get_trace(self->document)) != TL_NO_TIME);
-    enable(self, "update", self->fault != NULL);
+        tl_action_enable(self->actions, plain_entries[i].name, is_ready);
+    tl_action_enable(self->actions, "zoom-to-selection", is_ready && (has_selection || tl_area_has_span(self)));
+    tl_action_enable(self->actions, "clear", has_selection || self->pick != NULL);
+    tl_action_enable(self->actions, "clear-selection", has_selection);
+    tl_action_enable(self->actions, "pin", track != NULL);
+    tl_action_enable(self->actions, "previous", has_spans);
+    tl_action_enable(self->actions, "next", has_spans);
+    tl_action_enable(self->actions, "next-lane", track != NULL && track->n_lanes > 1);
+    tl_action_enable(self->actions, "waker", self->pick != NULL && self->pick->waker != 0);
+    tl_action_enable(self->actions, "remove", can_remove(self));
+    tl_action_enable(self->actions, "clock",
+                     tl_trace_get_start_utc(tl_document_get_trace(self->document)) != TL_NO_TIME);
+    tl_action_enable(self->actions, "update", self->fault != NULL);
 }
 
 void tl_area_init_actions(TlTimelineArea *self)

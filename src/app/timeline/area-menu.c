@@ -2,19 +2,13 @@
 #include "app/timeline/area-private.h"
 
 #include "app/context-menu.h"
+#include "app/menus.h"
 
 static void add_if_enabled(TlTimelineArea *self, GMenu *section, const char *label, const char *name)
 {
     g_autofree char *action = g_strconcat("timeline.", name, NULL);
     if (g_action_group_get_action_enabled(G_ACTION_GROUP(self->actions), name))
         g_menu_append(section, label, action);
-}
-
-static GMenu *add_section(GMenu *menu)
-{
-    g_autoptr(GMenu) section = g_menu_new();
-    g_menu_append_section(menu, NULL, G_MENU_MODEL(section));
-    return section;
 }
 
 static void add_view(TlTimelineArea *self, GMenu *section, const char *id)
@@ -60,7 +54,7 @@ static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer un
     }
     const TlTimelineTrack *track = tl_area_get_current_track(self);
     gboolean has_span = tl_area_has_span(self);
-    GMenu *menu = g_menu_new(), *section = add_section(menu);
+    GMenu *menu = g_menu_new(), *section = tl_menu_add_section(menu);
     if (self->pick != NULL && self->pick->has_request)
         g_menu_append(section, _("Show Request"), "timeline.show::requests");
     if (track != NULL && track->kind == TL_TRACK_PAUSES)
@@ -68,14 +62,14 @@ static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer un
     for (guint i = 0; i < G_N_ELEMENTS(views); i++)
         add_view(self, section, views[i]);
 
-    section = add_section(menu);
+    section = tl_menu_add_section(menu);
     add_if_enabled(self, section, _("Go to Waker"), "waker");
     add_if_enabled(self, section, has_span ? _("Select This Span") : _("Select All in View"), "select");
     add_if_enabled(self, section, has_span ? _("Zoom to This Span") : _("Zoom to Selection"), "zoom-to-selection");
     add_if_enabled(self, section, _("Clear Selection"), "clear-selection");
     add_if_enabled(self, section, _("Show Whole Trace"), "fit");
 
-    section = add_section(menu);
+    section = tl_menu_add_section(menu);
     add_if_enabled(self, section, _("Add Mark"), "mark");
     if (track != NULL) {
         add_if_enabled(self, section, tl_area_is_pinned(self, track) ? _("Unpin Track") : _("Pin Track"), "pin");

@@ -14,19 +14,6 @@ void tl_area_redraw_names(TlTimelineArea *self)
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
-static void draw_icon(TlTimelineArea *self, GtkSnapshot *snapshot, const char *name, int x, int y, int height,
-                      GdkRGBA color)
-{
-    GtkWidget *widget = GTK_WIDGET(self);
-    g_autoptr(GtkIconPaintable) icon =
-        gtk_icon_theme_lookup_icon(gtk_icon_theme_get_for_display(gtk_widget_get_display(widget)), name, NULL, 16,
-                                   gtk_widget_get_scale_factor(widget), GTK_TEXT_DIR_LTR, 0);
-    gtk_snapshot_save(snapshot);
-    gtk_snapshot_translate(snapshot, &GRAPHENE_POINT_INIT((float)x, (float)y + floorf((float)(height - 16) / 2)));
-    gtk_symbolic_paintable_snapshot_symbolic(GTK_SYMBOLIC_PAINTABLE(icon), snapshot, 16, 16, &color, 1);
-    gtk_snapshot_restore(snapshot);
-}
-
 /* The provider is what matters least in a type's name. */
 static const char *get_short_name(const TlTimelineTrack *track, PangoLayout *layout, int room)
 {
@@ -78,13 +65,14 @@ static void draw_row(TlTimelineArea *self, GtkSnapshot *snapshot, int index)
     if (track->process != 0 && track->depth == 0 && track->n_lanes == 0)
         tl_draw_box(snapshot, tl_palette_get(track->hue), 0, y + 2, 3, row->height - 4);
     if (tl_area_can_fold(track) && (!is_pinned || track->n_lanes > 0))
-        draw_icon(self, snapshot, tl_area_is_unfolded(self, track) ? "pan-down-symbolic" : "pan-end-symbolic", x, y,
-                  line, tl_palette_get_foreground(widget, 0.65f));
+        tl_draw_icon(snapshot, widget, tl_area_is_unfolded(self, track) ? "pan-down-symbolic" : "pan-end-symbolic",
+                     tl_palette_get_foreground(widget, 0.65f), x, y, line);
     gboolean has_pin = is_pinned || index == self->hovered;
     if (has_pin)
-        draw_icon(self, snapshot, "view-pin-symbolic", width - TL_ICON_SPACE, y, line,
-                  tl_area_is_pinned(self, track) ? tl_palette_get_named(widget, "accent_color", 1)
-                                                 : tl_palette_get_foreground(widget, 0.5f));
+        tl_draw_icon(snapshot, widget, "view-pin-symbolic",
+                     tl_area_is_pinned(self, track) ? tl_palette_get_named(widget, "accent_color", 1)
+                                                    : tl_palette_get_foreground(widget, 0.5f),
+                     width - TL_ICON_SPACE, y, line);
     x += TL_ICON_SPACE - 3;
     draw_texts(self, snapshot, track, (GdkRectangle){x, y, width - x - (has_pin ? TL_ICON_SPACE + 4 : 8), line});
 }

@@ -1,8 +1,10 @@
-#include "app/events/history-box.h"
+#include "app/history-box.h"
 
 #include "app/settings.h"
+#include "app/shortcuts.h"
 #include "app/widgets.h"
 #include "base/errors.h"
+#include "query/input.h"
 
 #define GROUP "history"
 #define MAX_ENTRIES 12
@@ -142,7 +144,6 @@ static void tl_history_box_class_init(TlHistoryBoxClass *klass)
 
 static void tl_history_box_init(TlHistoryBox *self)
 {
-    GtkEventController *keys = gtk_shortcut_controller_new();
     GtkGesture *click = gtk_gesture_click_new();
 
     self->label = gtk_label_new(NULL);
@@ -155,11 +156,7 @@ static void tl_history_box_init(TlHistoryBox *self)
     gtk_widget_set_parent(self->entry, GTK_WIDGET(self));
     gtk_widget_set_parent(self->popover, GTK_WIDGET(self));
 
-    gtk_shortcut_controller_add_shortcut(GTK_SHORTCUT_CONTROLLER(keys),
-                                         gtk_shortcut_new(gtk_shortcut_trigger_parse_string("Down|<Alt>Down"),
-                                                          gtk_callback_action_new(on_down, self, NULL)));
-    gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);
-    gtk_widget_add_controller(self->entry, keys);
+    tl_shortcuts_add(self->entry, "Down|<Alt>Down", GTK_PHASE_CAPTURE, gtk_callback_action_new(on_down, self, NULL));
     gtk_widget_add_controller(self->label, GTK_EVENT_CONTROLLER(click));
     g_signal_connect_swapped(click, "pressed", G_CALLBACK(gtk_widget_grab_focus), self);
     g_signal_connect_swapped(self->entry, "activate", G_CALLBACK(on_activate), self);
@@ -177,6 +174,11 @@ GtkEditable *tl_history_box_get_editable(TlHistoryBox *self)
 const char *tl_history_box_get_text(TlHistoryBox *self)
 {
     return gtk_editable_get_text(GTK_EDITABLE(self->entry));
+}
+
+char *tl_history_box_dup_text(TlHistoryBox *self)
+{
+    return tl_input_is_blank(tl_history_box_get_text(self)) ? NULL : g_strdup(tl_history_box_get_text(self));
 }
 
 void tl_history_box_set_text(TlHistoryBox *self, const char *text)

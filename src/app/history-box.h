@@ -13,6 +13,7 @@ G_DECLARE_FINAL_TYPE(TlHistoryBox, tl_history_box, TL, HISTORY_BOX, GtkWidget)
 
 GtkEditable *tl_history_box_get_editable(TlHistoryBox *self);
 const char *tl_history_box_get_text(TlHistoryBox *self);
+char *tl_history_box_dup_text(TlHistoryBox *self);                  /* NULL if it is blank */
 void tl_history_box_set_text(TlHistoryBox *self, const char *text); /* may be NULL */
 
 /* Puts the present text first among the past entries. */
