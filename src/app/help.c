@@ -1,16 +1,21 @@
 #include "app/help.h"
 
 #include "app/extension.h"
+#include "app/stock-widgets.h"
 #include "app/widgets.h"
 #include "app/window-private.h"
 
 void tl_help_show_about(GtkWindow *parent)
 {
-    adw_show_about_window(parent, "application-name", g_get_application_name(), "application-icon", TL_APP_ID,
-                          "version", TL_VERSION, "license-type", GTK_LICENSE_MIT_X11, "comments",
-                          _("Reads Windows ETW traces, .NET traces and perf recordings, and records this machine."),
-                          /* Translators: say who or what made the translation. */
-                          "translator-credits", _("translator-credits"), NULL);
+    GtkWindow *window =
+        g_object_new(ADW_TYPE_ABOUT_WINDOW, "transient-for", parent, "destroy-with-parent", TRUE, "application-name",
+                     g_get_application_name(), "application-icon", TL_APP_ID, "version", TL_VERSION, "license-type",
+                     GTK_LICENSE_MIT_X11, "comments",
+                     _("Reads Windows ETW traces, .NET traces and perf recordings, and records this machine."),
+                     /* Translators: say who or what made the translation. */
+                     "translator-credits", _("translator-credits"), NULL);
+    tl_stock_widgets_name(window);
+    gtk_window_present(window);
 }
 
 /* Without its own translations, GTK shows a key by its name in X: "Page_Down". */
@@ -22,16 +27,6 @@ static void tidy_keys(GtkWidget *keys)
             gtk_label_set_label(GTK_LABEL(key), g_strdelimit(name, "_", ' '));
         }
     }
-}
-
-/* libadwaita 1.2 leaves them without a name. */
-static void name_search(GtkWidget *widget)
-{
-    if (GTK_IS_SEARCH_ENTRY(widget) ||
-        (GTK_IS_BUTTON(widget) && g_strcmp0(gtk_button_get_icon_name(GTK_BUTTON(widget)), "edit-find-symbolic") == 0))
-        tl_widget_set_label(widget, _("Search"));
-    for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child))
-        name_search(child);
 }
 
 static void add_group(AdwPreferencesPage *page, const char *title, const TlShortcut *shortcuts)
@@ -76,6 +71,6 @@ void tl_help_show_shortcuts(GtkWindow *parent, const TlViewInfo *current)
                                      parent, "destroy-with-parent", TRUE, "default-height", 560, NULL);
     gtk_widget_add_css_class(window, "key-list");
     adw_preferences_window_add(ADW_PREFERENCES_WINDOW(window), page);
-    name_search(window);
+    tl_stock_widgets_name(GTK_WINDOW(window));
     gtk_window_present(GTK_WINDOW(window));
 }

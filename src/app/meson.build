@@ -10,11 +10,11 @@ gtk = declare_dependency(
 
 fs = import('fs')
 app_sources = files(
-  'context-menu.c', 'destinations.c', 'dialogs.c', 'document.c', 'extension.c', 'help.c', 'history-box.c', 'job-bar.c',
-  'job.c', 'library.c', 'main.c', 'manual.c', 'markdown.c', 'menus.c', 'node.c', 'page.c', 'palette.c', 'paths.c',
-  'preferences.c', 'recent.c', 'sample.c', 'schema-list.c', 'schemas-window.c', 'settings.c', 'shortcuts.c',
-  'sidebar.c', 'stock-widgets.c', 'symbol-path.c', 'tabs.c', 'tree-list.c', 'tree-row.c', 'tree.c', 'view.c',
-  'widgets.c', 'window-actions.c', 'window.c',
+  'chips.c', 'context-menu.c', 'destinations.c', 'dialogs.c', 'document.c', 'extension.c', 'help.c', 'history-box.c',
+  'job-bar.c', 'job.c', 'library.c', 'main.c', 'manual.c', 'markdown.c', 'menus.c', 'node.c', 'page.c', 'palette.c',
+  'paths.c', 'preferences.c', 'recent.c', 'sample.c', 'schema-list.c', 'schemas-window.c', 'settings.c',
+  'shortcuts.c', 'sidebar.c', 'stock-widgets.c', 'symbol-path.c', 'tabs.c', 'tree-list.c', 'tree-row.c', 'tree.c',
+  'view.c', 'widgets.c', 'window-actions.c', 'window.c',
 )
 
 # A folder adds its sources, and says whether it defines tl_views_NAME (view.h) or tl_extension_NAME (extension.h).

@@ -113,7 +113,7 @@ static void copy_path(GtkWidget *widget, const char *action, GVariant *unused)
     g_autofree char *lines = g_strjoinv("\n", paths);
     g_autofree char *text = g_utf8_make_valid(lines, -1);
     if (paths[0])
-        gdk_clipboard_set_text(gtk_widget_get_clipboard(widget), text);
+        tl_widget_copy_text(widget, text);
 }
 
 static void show_in_files(GtkWidget *widget, const char *action, GVariant *unused)

@@ -1,6 +1,7 @@
 #include "app/view.h"
 
 #include "app/dialogs.h"
+#include "app/widgets.h"
 #include "part-list.h"
 #include "query/time-input.h"
 
@@ -89,7 +90,7 @@ void tl_view_copy_range(TlView *self, gint64 start, gint64 end)
     g_autofree char *from = tl_time_input_dup_text(start);
     g_autofree char *to = tl_time_input_dup_text(end);
     g_autofree char *text = g_strconcat(from, " ", to, NULL);
-    gdk_clipboard_set_text(gtk_widget_get_clipboard(GTK_WIDGET(self)), text);
+    tl_widget_copy_text(self, text);
     tl_show_toast(GTK_WIDGET(self), _("Copied “%s”"), text);
 }
 

@@ -47,6 +47,16 @@ void tl_stack_hide_unseen_pages(GtkStack *stack)
     update_hidden_states(stack);
 }
 
+/* As bytes: on X11, GTK 4.8 hangs for good when another program pastes a string that is too long for one request. */
+void tl_widget_copy_text(gpointer widget, const char *text)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
+    GdkContentProvider *forms[] = {gdk_content_provider_new_for_bytes("text/plain;charset=utf-8", bytes),
+                                   gdk_content_provider_new_for_bytes("text/plain", bytes)};
+    g_autoptr(GdkContentProvider) content = gdk_content_provider_new_union(forms, G_N_ELEMENTS(forms));
+    gdk_clipboard_set_content(gtk_widget_get_clipboard(widget), content);
+}
+
 void tl_widget_remove_children(gpointer widget)
 {
     for (GtkWidget *child; (child = gtk_widget_get_first_child(widget));) {

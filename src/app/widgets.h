@@ -18,5 +18,8 @@ GtkWidget *tl_paragraph_new(const char *text);
 /* Keeps a screen reader to the page that shows, which GTK 4.8 does not. Call it once the pages are added. */
 void tl_stack_hide_unseen_pages(GtkStack *stack);
 
+/* Puts it on the clipboard. */
+void tl_widget_copy_text(gpointer widget, const char *text);
+
 /* Empties a GtkBox or a GtkListBox. */
 void tl_widget_remove_children(gpointer widget);

@@ -204,6 +204,13 @@ TlWindow *tl_window_new(GtkApplication *application)
     return self;
 }
 
+/* Before the window goes, so that no export replaces a file once the user has seen it close. */
+static gboolean tl_window_close_request(GtkWindow *window)
+{
+    tl_job_cancel_within(window);
+    return GTK_WINDOW_CLASS(tl_window_parent_class)->close_request(window);
+}
+
 static void tl_window_dispose(GObject *object)
 {
     TlWindow *self = TL_WINDOW(object);
@@ -216,6 +223,7 @@ static void tl_window_class_init(TlWindowClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
     G_OBJECT_CLASS(class)->dispose = tl_window_dispose;
+    GTK_WINDOW_CLASS(class)->close_request = tl_window_close_request;
     g_type_ensure(TL_TYPE_TABS);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("window.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlWindow, header);

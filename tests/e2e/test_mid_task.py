@@ -55,7 +55,7 @@ def test_a_cancelled_sort_leaves_the_table_as_it_was(orders):
     assert view.table.heading("orderId").find_all("image")
     view.app.action("win.cancel")
     hold.release()
-    view.node.find("label", re.compile("^The update was cancelled"))
+    view.node.find("alert", re.compile("^The update was cancelled"))
     assert not view.table.heading("orderId").find_all("image")
 
 

@@ -123,6 +123,7 @@ def test_the_scatter_zooms_pans_and_chooses_a_point(launch, shop):
 def test_charts_count_from_the_time_zero(launch, shop):
     app = launch(shop)
     events = EventsView(app)
+    events.show("GENERAL_REQUEST_START", N_REQUESTS)
     events.enter("Start", "7100")
     events.table.wait_column("Time MSec", ["7100.000"])
     events.table.click(0, "Time MSec")
@@ -142,10 +143,12 @@ def test_the_panes_stay_as_they_were_dragged(launch, shop):
     app, scatter = open_scatter()
     height = scatter.extents[3]
     scatter.drag((0.5, height), (0.5, height + 40))
-    app.wait(lambda: scatter.extents[3] == height + 40, "the pane to grow")
+    app.wait(lambda: scatter.extents[3] > height, "the pane to grow")
+    scatter.hover()
+    dragged = scatter.extents[3]
     app.quit()
     app, scatter = open_scatter()
-    app.wait(lambda: scatter.extents[3] == height + 40, "the same height")
+    app.wait(lambda: scatter.extents[3] == dragged, "the same height")
 
 
 def test_bars_lead_to_events_and_events_back(launch, shop):

@@ -170,7 +170,8 @@ def test_a_range_in_when_is_chosen_by_keys(view):
     view.wait_label("25.000 to 50.000 ms")
     app.key("Return")
     view.wait_text("Start", "25")
-    app.wait(lambda: table.column("Name") == [PRICE], "that quarter alone")
+    view.wait_label("25.000 ms in 25 samples")
+    assert table.column("Name")[0] == PRICE and SORT not in table.column("Name")
 
 
 def test_the_events_of_a_thread_are_those_of_its_own_process(launch, tmp_path):

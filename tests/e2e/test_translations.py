@@ -87,7 +87,8 @@ def test_the_german_window_exports_the_same_keys_numbers_and_words(launch, cli, 
     app.key("ctrl+s")
     app.choose_file(tmp_path / "causes.csv")
     app.wait((tmp_path / "causes.csv").exists, "the file")
-    assert (tmp_path / "causes.csv").read_text() == cli.run("requests", shop, "--group-by=cause", "--format=csv").stdout
+    english = cli.run("requests", shop, "--group-by=cause", "--format=csv").stdout
+    assert (tmp_path / "causes.csv").read_bytes().decode() == english
 
 
 def test_the_cache_keeps_languages_apart(launch, cli, shop, german):

@@ -203,7 +203,11 @@ def test_shortcuts_and_about_windows_in_the_dark_style(launch):
     app.wait(lambda: len(app.children) == 1, "the shortcuts to close")
     app.find("push button", "Main Menu").click()
     app.menu("About Tracelark")
-    assert not unnamed(app.dialog("Tracelark"))
+    about = app.dialog("Tracelark")
+    assert not unnamed(about) and not about.find_all("label", "Troubleshooting")
+    about.find("list item", "Legal").click()
+    about.find("push button", "Back")
+    assert not unnamed(about)
 
 
 def test_every_button_and_box_has_a_name(launch, traces):

@@ -95,7 +95,7 @@ class EventsView:
         return self.node.find("label", re.compile(pattern)).name
 
     def wait_count(self, count):
-        self.wait_status(f"^{count:,} of [0-9,]+ events")
+        self.wait_status(f"^{count:,} of [0-9,]+ events?")
 
     def wait_detail(self, *texts):
         pane = self.box("Fields")

@@ -5,6 +5,7 @@
 #include "app/collect/session-list.h"
 #include "app/dialogs.h"
 #include "app/stock-widgets.h"
+#include "app/widgets.h"
 #include "collect/host.h"
 
 #define FORM_WIDTH 900
@@ -129,7 +130,7 @@ static void ask_to_replace(TlCollectDialog *self)
 
 static void copy_override(GtkWidget *widget)
 {
-    gdk_clipboard_set_text(gtk_widget_get_clipboard(widget), TL_HOST_OVERRIDE);
+    tl_widget_copy_text(widget, TL_HOST_OVERRIDE);
 }
 
 static void explain_sandbox(TlCollectDialog *self, const char *advice)

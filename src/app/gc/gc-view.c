@@ -3,6 +3,7 @@
 #include "analysis/gc-overview.h"
 #include "app/chart/figures.h"
 #include "app/chart/scatter.h"
+#include "app/chips.h"
 #include "app/destinations.h"
 #include "app/job.h"
 #include "app/settings.h"

@@ -4,6 +4,7 @@
 #include "app/dialogs.h"
 #include "app/grid/tsv.h"
 #include "app/job.h"
+#include "app/widgets.h"
 #include "base/text.h"
 
 #define MAX_MEGABYTES 256
@@ -79,7 +80,7 @@ static void finish_copy(gpointer owner, gpointer result, gpointer input)
     guint64 n_rows = ((const Copy *)input)->n_rows;
     g_autofree char *count = tl_text_dup_count(n_rows);
 
-    gdk_clipboard_set_text(gtk_widget_get_clipboard(owner), text);
+    tl_widget_copy_text(owner, text);
     /* Many rows take a while, and the user must know when to paste. */
     if (n_rows > 1000)
         tl_show_toast(owner, ngettext("Copied %s row", "Copied %s rows", n_rows), count);

@@ -80,7 +80,7 @@ static void type_activated(TlInfoView *self, guint row)
 static void copy_summary(GtkWidget *widget, const char *action, GVariant *unused)
 {
     g_autofree char *text = tl_summary_dup_text(tl_view_get_trace(TL_VIEW(widget)));
-    gdk_clipboard_set_text(gtk_widget_get_clipboard(widget), text);
+    tl_widget_copy_text(widget, text);
     tl_show_toast(widget, _("Copied the summary"));
 }
 

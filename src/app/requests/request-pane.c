@@ -303,7 +303,7 @@ void tl_request_pane_copy_verdict(TlRequestPane *self)
         g_autofree char *text = g_strjoin("\n", gtk_label_get_text(self->title), gtk_label_get_text(self->facts),
                                           self->outline->sentence, self->outline->advice, NULL);
 
-        gdk_clipboard_set_text(gtk_widget_get_clipboard(GTK_WIDGET(self)), text);
+        tl_widget_copy_text(self, text);
         tl_show_toast(GTK_WIDGET(self), _("Copied the verdict"));
     }
 }

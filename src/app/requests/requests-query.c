@@ -1,6 +1,7 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/requests/locate.h"
+#include "app/chips.h"
 #include "app/destinations.h"
 #include "app/dialogs.h"
 #include "app/job.h"

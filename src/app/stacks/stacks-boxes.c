@@ -1,7 +1,7 @@
 /* The boxes above the pages, and chips for the settings that have no box. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/chart/figures.h"
+#include "app/chips.h"
 #include "model/activity-path.h"
 #include "query/time-input.h"
 
