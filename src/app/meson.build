@@ -34,8 +34,8 @@ resource_names = [
   'docs/limits.md', 'docs/performance.md', 'docs/queries.md', 'docs/requests.md', 'docs/rights.md',
   'docs/scheduling.md', 'docs/schemas.md',
   'docs/sql.md', 'docs/stacks.md', 'docs/symbols.md', 'docs/timeline.md', 'docs/window.md', 'docs/windows.md',
-  'docs/images/events.png', 'docs/images/main.png', 'docs/images/requests.png', 'docs/images/stacks.png',
-  'docs/images/timeline-dark.png', 'docs/images/timeline-light.png', 'docs/images/timeline.png',
+  'docs/images/events.png', 'docs/images/requests.png', 'docs/images/stacks.png', 'docs/images/timeline-dark.png',
+  'docs/images/timeline-light.png',
 ]
 foreach name : ui_names
   resource_names += 'ui' / name

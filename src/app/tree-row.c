@@ -106,6 +106,30 @@ static gboolean show_whole_title(GtkLabel *title, int x, int y, gboolean by_keyb
     return pango_layout_is_ellipsized(gtk_label_get_layout(title));
 }
 
+static void measure_texts(GtkWidget *texts, GtkOrientation orientation, int for_size, int *minimum, int *natural,
+                          int *minimum_baseline, int *natural_baseline)
+{
+    gtk_widget_measure(gtk_widget_get_first_child(texts), orientation, for_size, minimum, natural, NULL, NULL);
+}
+
+/* A file's size gives way to its name. "Live" does not. */
+static void allocate_texts(GtkWidget *texts, int width, int height, int baseline)
+{
+    TlTreeRow *self = TL_TREE_ROW(gtk_widget_get_parent(texts));
+    GtkWidget *title = GTK_WIDGET(self->title), *note = GTK_WIDGET(self->note);
+    int least, whole, note_width;
+    gtk_widget_measure(title, GTK_ORIENTATION_HORIZONTAL, -1, &least, &whole, NULL, NULL);
+    gtk_widget_measure(note, GTK_ORIENTATION_HORIZONTAL, -1, &note_width, NULL, NULL, NULL);
+    gboolean has_room = (self->node && self->node->document ? least : whole) + note_width <= width;
+    gboolean is_mirrored = gtk_widget_get_direction(texts) == GTK_TEXT_DIR_RTL;
+    int title_width = has_room ? width - note_width : width;
+    gtk_widget_set_child_visible(note, has_room);
+    gtk_widget_size_allocate(title, &(GtkAllocation){is_mirrored ? width - title_width : 0, 0, title_width, height},
+                             -1);
+    if (has_room && gtk_widget_get_visible(note))
+        gtk_widget_size_allocate(note, &(GtkAllocation){is_mirrored ? 0 : title_width, 0, note_width, height}, -1);
+}
+
 static void tl_tree_row_dispose(GObject *object)
 {
     tl_tree_row_set_node(TL_TREE_ROW(object), NULL);
@@ -120,10 +144,10 @@ static void tl_tree_row_class_init(TlTreeRowClass *class)
         g_signal_new("toggled", G_TYPE_FROM_CLASS(class), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
 }
 
-static gpointer append(TlTreeRow *self, const char *style, gpointer child)
+static gpointer append(gpointer box, const char *style, gpointer child)
 {
     gtk_widget_add_css_class(child, style);
-    gtk_box_append(GTK_BOX(self), child);
+    gtk_box_append(box, child);
     return child;
 }
 
@@ -131,10 +155,11 @@ static void tl_tree_row_init(TlTreeRow *self)
 {
     self->arrow = append(self, "arrow", gtk_image_new());
     self->icon = append(self, "kind", gtk_image_new());
-    self->title = append(
-        self, "name",
-        g_object_new(GTK_TYPE_LABEL, "xalign", 0.0f, "hexpand", TRUE, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL));
-    self->note = append(self, "note", gtk_label_new(NULL));
+    GtkWidget *texts = append(self, "texts", g_object_new(GTK_TYPE_BOX, "hexpand", TRUE, NULL));
+    gtk_widget_set_layout_manager(texts, gtk_custom_layout_new(NULL, measure_texts, allocate_texts));
+    self->title =
+        append(texts, "name", g_object_new(GTK_TYPE_LABEL, "xalign", 0.0f, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL));
+    self->note = append(texts, "note", gtk_label_new(NULL));
     self->spinner = append(self, "note", gtk_spinner_new());
     gtk_widget_set_has_tooltip(GTK_WIDGET(self->title), TRUE);
     g_signal_connect(self->title, "query-tooltip", G_CALLBACK(show_whole_title), NULL);

@@ -336,6 +336,8 @@ def test_a_table_sorts_filters_and_exports(launch, shop, tmp_path):
     view.find(name="Filter Rows").fill("shop.exe|billing|warehouse")
     grid.heading(name).click()
     grid.wait_column(name, ["billing", "shop", "warehouse"])
+    view.find(name="Filter Rows").fill("nothing of the kind")
+    view.find("label", "No Row Matches")
     view.find(name="Filter Rows").fill("warehouse|billing")
     grid.heading(name).click()
     grid.wait_column(name, ["warehouse", "billing"])

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from etl_writer import EtlWriter
 from events_view import EventsView, Grid
+from request_scenes import CLR, Iis
 from shop_scene import HOSTILE_SQL, HOSTILE_URL, N_REQUESTS, write_shop
 
 
@@ -206,3 +208,26 @@ def test_gc(launch, shop):
     collections.choose(0, "Reason", "Open Requests")
     app.view("Requests").find("label", f"1 of {N_REQUESTS} requests")
     assert app.window.extents[2] <= 1024 and app.window.extents[3] <= 600
+
+
+def test_gc_shows_the_process_chosen_in_processes_or_in_its_own_list(launch, tmp_path):
+    """Process 100 collects twice and 200 once. The trace names neither."""
+    with EtlWriter(tmp_path / "two.etl") as etl:
+        for pid, times in (100, [10, 50]), (200, [90]):
+            iis = Iis(etl, threads=(), process=None)
+            iis.clr = lambda at, id, payload, pid=pid: etl.event(at, CLR, id, payload, version=1, pid=pid, tid=pid + 1)
+            for count, at in enumerate(times, 1):
+                iis.collect(at, at + 5, count)
+    app = launch(tmp_path / "two.etl")
+    processes = app.open_view("Processes")
+    processes.find("label", re.compile("processes · A name is blank"))
+    table = Grid(processes.find("table", "Processes"))
+    table.choose(table.column("ID").index("200"), "ID", "Open GC")
+    view = app.view("GC")
+    collections = Grid(view.find("table", "Collections"))
+    collections.wait_column("Start MSec", ["90.000"])
+    view.find("combo box", "Process").click()
+    view.find("list item")
+    app.key("Home", "Return")
+    collections.wait_column("Start MSec", ["10.000", "50.000"])
+    view.find("label", "2 of 3 collections")

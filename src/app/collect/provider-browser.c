@@ -85,8 +85,8 @@ static void listed(gpointer owner, gpointer result, gpointer input)
     TlProviderBrowser *self = owner;
     g_autoptr(TlTable) table = result;
     const char *lack = ((Listing *)input)->lack;
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->table), _("No Such Provider"),
-                           _("Any EventSource can be recorded: type its name into Additional Providers."));
+    tl_table_view_set_unmatched_text(self->table, _("No Such Provider"),
+                                     _("Any EventSource can be recorded: type its name into Additional Providers."));
     tl_table_view_set_table(self->table, table);
     gtk_label_set_text(self->lack, lack ? lack : "");
     gtk_widget_set_visible(GTK_WIDGET(self->lack), lack != NULL);
@@ -189,7 +189,7 @@ static void tl_provider_browser_init(TlProviderBrowser *self)
     gtk_widget_init_template(GTK_WIDGET(self));
     tl_stock_widgets_adapt(GTK_WIDGET(self));
     tl_table_view_set_title(self->table, _("Providers"));
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->table), _("Looking for Providers…"), NULL);
+    tl_table_view_set_empty_text(self->table, _("Looking for Providers…"), NULL);
     g_signal_connect_object(self->table, "selection-changed", G_CALLBACK(chosen_changed), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(self->table, "row-activated", G_CALLBACK(add_chosen), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(self->level, "notify::selected", G_CALLBACK(update_spec), self, G_CONNECT_SWAPPED);

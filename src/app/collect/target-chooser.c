@@ -34,15 +34,14 @@ static void processes_read(gpointer owner, gpointer result, gpointer input)
 {
     TlTableView *view = TL_TARGET_CHOOSER(owner)->processes;
     g_autoptr(TlTable) table = result;
-    tl_grid_set_empty_text(tl_table_view_get_grid(view), _("No Such Process"),
-                           _("Change the filter, or press F5 to look again."));
+    tl_table_view_set_unmatched_text(view, _("No Such Process"), _("Change the filter, or press F5 to look again."));
     tl_table_view_set_table(view, table);
 }
 
 static void reading_failed(gpointer owner, const GError *error, gpointer input)
 {
     TlTableView *view = TL_TARGET_CHOOSER(owner)->processes;
-    tl_grid_set_empty_text(tl_table_view_get_grid(view), _("Cannot List the Processes"), error->message);
+    tl_table_view_set_empty_text(view, _("Cannot List the Processes"), error->message);
 }
 
 static const TlJobKind read_job = {read_processes, processes_read, reading_failed,
@@ -145,7 +144,7 @@ static void tl_target_chooser_init(TlTargetChooser *self)
     gtk_actionable_set_action_name(GTK_ACTIONABLE(button), "target.refresh");
     tl_table_view_add_control(self->processes, button);
     tl_table_view_set_title(self->processes, _("Running Processes"));
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->processes), _("Looking for Processes…"), NULL);
+    tl_table_view_set_empty_text(self->processes, _("Looking for Processes…"), NULL);
     g_signal_connect_object(self->processes, "selection-changed", G_CALLBACK(selection_changed), self,
                             G_CONNECT_SWAPPED);
     selection_changed(self);

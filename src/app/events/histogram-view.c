@@ -2,6 +2,7 @@
 
 #include "analysis/chart.h"
 #include "app/chart/draw.h"
+#include "app/chart/ruler.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -161,22 +162,18 @@ static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
 static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     double width = get_plot_width(self), span = (double)(self->histogram->end - self->histogram->start) + 1;
-    gint64 step = tl_chart_round_step(span * TICK_SPACING / width), first = self->histogram->start - self->zero;
+    TlRuler ruler = {.origin = self->zero, .step = tl_chart_round_step(span * TICK_SPACING / width)};
+    gint64 first = self->histogram->start;
     GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), 0.6F);
-    int decimals = 0;
 
-    for (gint64 unit = TL_NS_PER_MS; unit > step; unit /= 10)
-        decimals++;
-    for (gint64 tick = first - first % step; (double)(tick - first) < span; tick += step) {
+    for (gint64 tick = tl_ruler_get_tick(&ruler, first); (double)(tick - first) < span; tick += ruler.step) {
         float x = (float)round(MARGIN + (double)(tick - first) / span * (width - 1));
-        g_autoptr(GString) time = g_string_new(NULL);
         int text_width;
 
         if (tick < first)
             continue;
-        tl_time_append_ms(time, tick, decimals);
 
-        g_autofree char *text = g_strdup_printf(_("%s ms"), time->str);
+        g_autofree char *text = tl_ruler_dup_text(&ruler, tick, ruler.step);
         g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
         pango_layout_get_pixel_size(layout, &text_width, NULL);
         tl_draw_box(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, MARGIN + BARS_HEIGHT, 1, 7);

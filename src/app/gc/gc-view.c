@@ -122,8 +122,9 @@ static void listed(gpointer owner, gpointer result, gpointer input)
         tl_table_view_select_id(self->collections, self->wanted);
     self->wanted = -1;
     tl_gc_get_collections(tl_gc_peek(self->trace), &total);
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->collections), _("No Collections"),
-                           total > 0 ? _("None of this process matches the time selection and the filter.")
+    tl_table_view_set_empty_text(self->collections, _("No Collections"),
+                                 total > 0
+                                     ? _("This process has none in the time selection. Alt+Backspace clears that.")
                                      : _("The trace has no whole collection. Collect with the gc profile."));
 
     g_autofree char *shown = tl_text_dup_count(count);

@@ -56,12 +56,15 @@ static char *dup_end(PangoLayout *layout, const char *text, int width)
     return end;
 }
 
-/* Gives up the arguments, then the namespaces one by one, then the module. Type and method stay. */
+/* Gives up the arguments, then the namespaces one by one, then the module. Type and method stay, and so does
+ * the end of an event's name. */
 static char *dup_frame(PangoLayout *layout, const char *text, int width)
 {
     const char *name = strchr(text, '!');
 
-    if (!name || fits(layout, text, width))
+    if (!name)
+        return g_str_has_prefix(text, "Event ") ? dup_end(layout, text, width) : NULL;
+    if (fits(layout, text, width))
         return NULL;
     name++;
 

@@ -43,12 +43,23 @@ static TlRegex *compile(const char *pattern, GError **error)
     return regex ? regex : tl_regex_new(literal, TL_INPUT_PATTERN, NULL, error);
 }
 
+/* A column of reals keeps its decimal points in line, where 7.95e-05 would look like its greatest. */
+static void append_cell(const TlTableRows *rows, guint table_row, guint column, GString *out)
+{
+    guint number = g_array_index(rows->columns, guint, column);
+    TlCell cell = tl_table_get_cell(rows->table, table_row, number);
+
+    if (cell.kind == TL_CELL_REAL && tl_table_get_columns(rows->table)[number].kind == TL_CELL_REAL && cell.real > 0 &&
+        cell.real < 0.001)
+        g_string_append(out, "< 0.001");
+    else
+        tl_cell_append_text(out, &cell);
+}
+
 static gboolean matches(const TlTableRows *rows, guint row, TlRegex *regex, GString *text)
 {
     for (guint i = 0; i < rows->columns->len; i++) {
-        TlCell cell = tl_table_get_cell(rows->table, row, g_array_index(rows->columns, guint, i));
-
-        tl_cell_append_text(g_string_truncate(text, 0), &cell);
+        append_cell(rows, row, i, g_string_truncate(text, 0));
         if (tl_regex_match(regex, text->str, (gssize)text->len))
             return TRUE;
     }
@@ -87,10 +98,7 @@ TlTableRows *tl_table_rows_new(TlTable *table, TlTable *for_programs, const char
 
 void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, GString *out)
 {
-    TlCell cell = tl_table_get_cell(rows->table, g_array_index(rows->rows, guint32, row),
-                                    g_array_index(rows->columns, guint, column));
-
-    tl_cell_append_text(out, &cell);
+    append_cell(rows, g_array_index(rows->rows, guint32, row), column, out);
 }
 
 gboolean tl_table_rows_save(const TlTableRows *rows, const char *path, const TlTask *task, GError **error)

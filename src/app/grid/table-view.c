@@ -16,6 +16,8 @@ struct _TlTableView {
     TlGrid *grid;
 
     char *title;
+    GStrv empty_text; /* each is a title and a hint */
+    GStrv unmatched_text;
     TlTable *table;
     TlTable *for_programs;
     TlTableRows *rows; /* those on show, which may still be of the table before */
@@ -92,6 +94,13 @@ static guint64 find_id(TlTableView *self, guint64 id)
     return TL_GRID_NO_ROW;
 }
 
+static void explain_emptiness(TlTableView *self)
+{
+    GStrv text = self->rows && tl_table_get_n_rows(self->rows->table) > 0 ? self->unmatched_text : self->empty_text;
+
+    tl_grid_set_empty_text(self->grid, text[0], text[1]);
+}
+
 static void show_count(TlTableView *self)
 {
     guint total = tl_table_get_n_rows(self->table);
@@ -130,6 +139,7 @@ static void finish_arrangement(gpointer owner, gpointer result, gpointer input)
         tl_grid_set_cursor(self->grid, wanted, TL_GRID_NO_COLUMN);
     gtk_widget_action_set_enabled(GTK_WIDGET(self), "table.export", TRUE);
     show_count(self);
+    explain_emptiness(self);
 }
 
 static const TlJobKind arrange_job = {
@@ -247,6 +257,8 @@ static void dispose(GObject *object)
         tl_grid_set_model(self->grid, NULL, NULL);
     gtk_widget_dispose_template(GTK_WIDGET(self), TL_TYPE_TABLE_VIEW);
     g_clear_pointer(&self->title, g_free);
+    g_clear_pointer(&self->empty_text, g_strfreev);
+    g_clear_pointer(&self->unmatched_text, g_strfreev);
     g_clear_pointer(&self->table, tl_table_unref);
     g_clear_pointer(&self->for_programs, tl_table_unref);
     g_clear_pointer(&self->rows, tl_table_rows_unref);
@@ -280,7 +292,8 @@ static void tl_table_view_init(TlTableView *self)
     self->sort = -1;
     tl_table_view_set_title(self, _("Table"));
     tl_grid_set_model(self->grid, &model, self);
-    tl_grid_set_empty_text(self->grid, _("No Rows"), NULL);
+    tl_table_view_set_empty_text(self, _("No Rows"), NULL);
+    tl_table_view_set_unmatched_text(self, _("No Row Matches"), _("Change the filter, or empty it."));
     gtk_widget_action_set_enabled(GTK_WIDGET(self), "table.export", FALSE);
     g_signal_connect_swapped(self->filter, "changed", G_CALLBACK(on_filter_changed), self);
     g_signal_connect_swapped(self->filter, "activate", G_CALLBACK(gtk_widget_grab_focus), self);
@@ -299,6 +312,23 @@ void tl_table_view_set_title(TlTableView *self, const char *title)
     g_free(self->title);
     self->title = g_strdup(title);
     tl_widget_set_label(self->grid, title);
+}
+
+static void replace_text(TlTableView *self, GStrv *text, const char *title, const char *hint)
+{
+    g_strfreev(*text);
+    *text = g_strdupv((char *[]){(char *)title, (char *)hint, NULL});
+    explain_emptiness(self);
+}
+
+void tl_table_view_set_empty_text(TlTableView *self, const char *title, const char *hint)
+{
+    replace_text(self, &self->empty_text, title, hint);
+}
+
+void tl_table_view_set_unmatched_text(TlTableView *self, const char *title, const char *hint)
+{
+    replace_text(self, &self->unmatched_text, title, hint);
 }
 
 static gboolean have_same_columns(const TlTable *a, const TlTable *b)
@@ -369,6 +399,7 @@ void tl_table_view_set_tables(TlTableView *self, TlTable *table, TlTable *for_pr
         g_clear_pointer(&self->rows, tl_table_rows_unref);
         gtk_widget_action_set_enabled(GTK_WIDGET(self), "table.export", FALSE);
         gtk_label_set_text(self->count, "");
+        explain_emptiness(self);
         self->sort = -1;
         tl_grid_set_columns(self->grid, NULL, 0);
     }

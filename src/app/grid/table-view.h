@@ -5,7 +5,7 @@
  * Signals:
  *   row-activated (guint row)
  *   selection-changed ()
- * For the context menu, use tl_grid_set_menu() and "menu-opening" on its grid; for no rows, tl_grid_set_empty_text().
+ * For the context menu, use tl_grid_set_menu() and "menu-opening" on its grid.
  */
 #pragma once
 
@@ -21,6 +21,10 @@ GtkWidget *tl_table_view_new(void);
 
 /* The accessible name of the grid ("Processes"), which is also the name offered for an exported file. */
 void tl_table_view_set_title(TlTableView *self, const char *title);
+
+/* What shows in place of rows: while the table has none, and while the filter box leaves none. `hint` may be NULL. */
+void tl_table_view_set_empty_text(TlTableView *self, const char *title, const char *hint);
+void tl_table_view_set_unmatched_text(TlTableView *self, const char *title, const char *hint);
 
 /* Takes a reference to a table that no longer changes; NULL shows none. If its columns are those of the last, the sort
  * and the place stay, and the cursor stays on the row with the same id. */

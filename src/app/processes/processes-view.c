@@ -1,4 +1,5 @@
 /* Processes: a table of them, from which each other view can be opened on one. */
+#include "analysis/excerpt.h"
 #include "analysis/processes.h"
 #include "app/destinations.h"
 #include "app/grid/table-view.h"
@@ -21,15 +22,27 @@ static gpointer list(gpointer trace, const TlTask *task, GError **error)
     return tl_processes_list(trace, NULL, task, error);
 }
 
+static gboolean has_nameless(const TlTable *table)
+{
+    for (guint row = 0; row < tl_table_get_n_rows(table); row++) {
+        if (tl_table_look_up(table, (int)row, "process").kind == TL_CELL_NULL)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void listed(gpointer owner, gpointer result, gpointer input)
 {
     TlProcessesView *self = owner;
     g_autoptr(TlTable) table = result;
     guint n_rows = tl_table_get_n_rows(table);
     g_autofree char *count = tl_text_dup_count(n_rows);
-    g_autofree char *status = g_strdup_printf(ngettext("%s process", "%s processes", n_rows), count);
+    g_autoptr(GString) status = g_string_new(NULL);
+    g_string_printf(status, ngettext("%s process", "%s processes", n_rows), count);
+    if (has_nameless(table))
+        g_string_append_printf(status, " · %s", _("A name is blank where the trace has no event that gives it."));
     tl_table_view_set_table(self->table, table);
-    tl_view_set_status(TL_VIEW(self), status);
+    tl_view_set_status(TL_VIEW(self), status->str);
 }
 
 static void failed(gpointer self, const GError *error, gpointer input)

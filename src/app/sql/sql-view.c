@@ -56,7 +56,7 @@ static void show_rows(gpointer owner, gpointer result, gpointer input)
     guint n_rows = tl_table_get_n_rows(table);
     g_autofree char *count = tl_text_dup_count(n_rows);
     g_autofree char *status = g_strdup_printf(ngettext("%s row", "%s rows", n_rows), count);
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->result), _("No Rows"), _("The statement found nothing."));
+    tl_table_view_set_empty_text(self->result, _("No Rows"), _("The statement found nothing."));
     tl_table_view_set_table(self->result, table);
     tl_view_set_status(TL_VIEW(self), status);
     if (((const Request *)input)->trace != tl_view_get_trace(TL_VIEW(self)))
@@ -119,8 +119,7 @@ static void tl_sql_view_init(TlSqlView *self)
     gtk_widget_init_template(GTK_WIDGET(self));
     gtk_text_buffer_set_text(gtk_text_view_get_buffer(self->editor), FIRST_STATEMENT, -1);
     tl_table_view_set_title(self->result, _("Result"));
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->result), _("Ask in SQL"),
-                           _("Edit the statement and press Run."));
+    tl_table_view_set_empty_text(self->result, _("Ask in SQL"), _("Edit the statement and press Run."));
 
     g_autoptr(GString) names = g_string_new("events");
     for (const TlSqlTable *table = tl_analysis_tables; table->name != NULL; table++)

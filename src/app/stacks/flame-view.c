@@ -8,11 +8,11 @@
 #include <adwaita.h>
 #include <math.h>
 
-#define ROW 20
+#define LEAST_ROW_HEIGHT 20
 #define PADDING 4
 #define FIRST_WIDTH 600 /* assumed until there is one */
 #define LEAST_LABELLED 34
-#define USUAL_LETTER 6.5F
+#define USUAL_LETTER 0.325F /* of a row's height */
 
 struct _TlFlameView {
     GtkWidget parent;
@@ -24,6 +24,7 @@ struct _TlFlameView {
     int hovered; /* an index of `boxes`, or -1 */
     GArray *boxes;
     int width; /* that they were laid out for */
+    int row_height;
     GskRenderNode *drawing;
 };
 
@@ -37,6 +38,11 @@ static void redraw(GtkWidget *widget)
     gtk_widget_queue_draw(widget);
 }
 
+static int find_row_height(GtkWidget *widget)
+{
+    return MAX(LEAST_ROW_HEIGHT, tl_draw_get_line_height(widget) + 4);
+}
+
 static GArray *dup_boxes(TlFlameView *self, int width)
 {
     return self->flame ? tl_flame_lay_out(self->flame, self->zoom, 1.0 / (width > 0 ? width : FIRST_WIDTH))
@@ -48,6 +54,7 @@ static void lay_out(TlFlameView *self, int width)
     g_array_unref(self->boxes);
     self->boxes = dup_boxes(self, width);
     self->width = width;
+    self->row_height = find_row_height(GTK_WIDGET(self));
     self->hovered = -1;
     redraw(GTK_WIDGET(self));
 }
@@ -68,14 +75,15 @@ static int find_node(TlFlameView *self, guint32 node)
 static graphene_rect_t get_bounds(TlFlameView *self, const TlFlameBox *box)
 {
     float left = (float)round(box->left * self->width), right = (float)round((box->left + box->width) * self->width);
-    return GRAPHENE_RECT_INIT(left, (float)box->depth * ROW, MAX(1, right - left - (right - left > 2)), ROW - 1);
+    return GRAPHENE_RECT_INIT(left, (float)box->depth * self->row_height, MAX(1, right - left - (right - left > 2)),
+                              self->row_height - 1);
 }
 
 static int find_point(TlFlameView *self, double x, double y)
 {
     for (int i = 0; get_box(self, i); i++) {
         graphene_rect_t bounds = get_bounds(self, get_box(self, i));
-        if (get_box(self, i)->depth == floor(y / ROW) && x >= bounds.origin.x &&
+        if (get_box(self, i)->depth == floor(y / self->row_height) && x >= bounds.origin.x &&
             x < bounds.origin.x + bounds.size.width + 1)
             return i;
     }
@@ -87,7 +95,8 @@ static void draw_label(GtkSnapshot *snapshot, PangoLayout *layout, const TlStack
 {
     /* Few letters are narrower than this, so the rest need not be shaped. */
     glong room = (glong)bounds->size.width / 3;
-    g_autofree char *text = tl_stack_name_dup_short(name, (glong)((bounds->size.width - 2 * PADDING) / USUAL_LETTER));
+    float letter = USUAL_LETTER * (bounds->size.height + 1);
+    g_autofree char *text = tl_stack_name_dup_short(name, (glong)((bounds->size.width - 2 * PADDING) / letter));
     g_autofree char *line = tl_text_dup_line(text, room);
     pango_layout_set_text(layout, line, -1);
     pango_layout_set_width(layout, ((int)bounds->size.width - 2 * PADDING) * PANGO_SCALE);
@@ -154,14 +163,15 @@ static void measure(GtkWidget *widget, GtkOrientation orientation, int for_size,
     *minimum = *natural = 0;
     if (orientation == GTK_ORIENTATION_HORIZONTAL)
         return;
+    int height = find_row_height(widget);
     g_autoptr(GArray) boxes = dup_boxes(TL_FLAME_VIEW(widget), MAX(TL_FLAME_VIEW(widget)->width, 2000));
     for (guint i = 0; i < boxes->len; i++)
-        *minimum = *natural = MAX(*natural, (int)(g_array_index(boxes, TlFlameBox, i).depth + 1) * ROW);
+        *minimum = *natural = MAX(*natural, (int)(g_array_index(boxes, TlFlameBox, i).depth + 1) * height);
 }
 
 static void size_allocate(GtkWidget *widget, int width, int height, int baseline)
 {
-    if (width != TL_FLAME_VIEW(widget)->width)
+    if (width != TL_FLAME_VIEW(widget)->width || find_row_height(widget) != TL_FLAME_VIEW(widget)->row_height)
         lay_out(TL_FLAME_VIEW(widget), width);
     for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child))
         if (GTK_IS_POPOVER(child))
@@ -195,7 +205,7 @@ void tl_flame_view_select(TlFlameView *self, guint32 node)
     GtkWidget *scroller = gtk_widget_get_ancestor(GTK_WIDGET(self), GTK_TYPE_SCROLLED_WINDOW);
     if (box && scroller)
         gtk_adjustment_clamp_page(gtk_scrolled_window_get_vadjustment(GTK_SCROLLED_WINDOW(scroller)),
-                                  (double)box->depth * ROW, (box->depth + 2.0) * ROW);
+                                  (double)box->depth * self->row_height, (box->depth + 2.0) * self->row_height);
     announce(self);
 }
 
@@ -322,7 +332,7 @@ static GMenuModel *dup_menu(GtkWidget *widget, double *x, double *y, gpointer da
         return NULL;
     if (*x < 0) {
         *x = (box->left + box->width / 2) * self->width;
-        *y = (box->depth + 0.5) * ROW;
+        *y = (box->depth + 0.5) * self->row_height;
     }
     gtk_widget_grab_focus(widget);
     tl_flame_view_select(self, box->node);
@@ -358,6 +368,7 @@ static void tl_flame_view_init(TlFlameView *self)
 {
     GtkWidget *widget = GTK_WIDGET(self);
     self->boxes = dup_boxes(self, 0);
+    self->row_height = LEAST_ROW_HEIGHT;
     self->hovered = -1;
     gtk_widget_set_focusable(widget, TRUE);
     gtk_widget_set_has_tooltip(widget, TRUE);

@@ -2,7 +2,6 @@
 #include "app/stacks/stacks-private.h"
 
 #include "app/dialogs.h"
-#include "app/palette.h"
 #include "app/widgets.h"
 #include "query/regex.h"
 #include "query/time-input.h"
@@ -129,36 +128,6 @@ static void set_focus(TlStacksView *self, const char *name)
     fill_outlines(self);
 }
 
-static void add_key(TlStacksView *self, const char *label, const float rgb[3])
-{
-    g_autofree char *text = g_markup_printf_escaped("<span color=\"#%02x%02x%02x\">■</span> %s", (guint)(rgb[0] * 255),
-                                                    (guint)(rgb[1] * 255), (guint)(rgb[2] * 255), label);
-    gtk_box_append(self->legend, g_object_new(GTK_TYPE_LABEL, "label", text, "use-markup", TRUE, NULL));
-}
-
-static void fill_legend(GtkWidget *widget)
-{
-    static const char *const labels[] = {
-        [TL_STACK_FRAME_NATIVE] = N_("Native"), [TL_STACK_FRAME_MANAGED] = N_("Managed"),
-        [TL_STACK_FRAME_KERNEL] = N_("Kernel"), [TL_STACK_FRAME_UNRESOLVED] = N_("Unnamed"),
-        [TL_STACK_FRAME_WAIT] = N_("Waiting"),
-    };
-    TlStacksView *self = TL_STACKS_VIEW(widget);
-    gboolean dark = adw_style_manager_get_dark(adw_style_manager_get_default());
-    float rgb[3];
-    tl_widget_remove_children(self->legend);
-    const TlStackFacts *facts = self->tree ? tl_stack_tree_get_facts(self->tree) : NULL;
-    for (int change = 1; facts && facts->is_diff && change >= -1; change -= 2) {
-        tl_flame_get_change_colour(change, dark, rgb);
-        add_key(self, change > 0 ? _("More") : _("Less"), rgb);
-    }
-    for (guint kind = 0; facts && !facts->is_diff && kind < G_N_ELEMENTS(labels); kind++) {
-        tl_flame_get_kind_colour(kind, dark, rgb);
-        if (labels[kind] && (kind != TL_STACK_FRAME_WAIT || facts->basis == TL_STACK_BASIS_SWITCHES))
-            add_key(self, _(labels[kind]), rgb);
-    }
-}
-
 static void highlight(TlStacksView *self)
 {
     const char *text = tl_history_box_get_text(self->find);
@@ -202,23 +171,13 @@ void tl_stacks_fill_pages(TlStacksView *self, TlFlame *flame, TlTable *unresolve
     for (guint i = 0; i < TL_N_STACK_TABLES; i++)
         tl_grid_set_empty_text(tl_stack_table_get_grid(self->tables[i]), _("No Stacks"),
                                reason ? reason : _("That frame is no longer in the stacks. Choose one in By Name."));
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->unresolved), reason ? _("No Stacks") : _("Nothing Unresolved"),
-                           reason ? reason : _("Every frame of these stacks has a name."));
+    tl_table_view_set_empty_text(self->unresolved, reason ? _("No Stacks") : _("Nothing Unresolved"),
+                                 reason ? reason : _("Every frame of these stacks has a name."));
     tl_stack_table_set_list(self->tables[TL_TABLE_BY_NAME], self->tree, self->by_name);
-    tl_flame_view_set_flame(self->flame, flame);
-    if (reason)
-        gtk_label_set_text(self->flame_label, reason);
+    tl_stacks_show_flame(self, flame, reason);
     tl_table_view_set_table(self->unresolved, unresolved);
     fill_outlines(self);
-    fill_legend(GTK_WIDGET(self));
     highlight(self);
-}
-
-static void flame_changed(TlStacksView *self)
-{
-    const TlFlame *flame = tl_flame_view_get_flame(self->flame);
-    g_autofree char *text = flame ? tl_flame_dup_description(flame, tl_flame_view_get_selected(self->flame)) : NULL;
-    gtk_label_set_text(self->flame_label, text ? text : "");
 }
 
 /* The frame that is selected on the page left becomes the one whose callers and callees show. */
@@ -297,16 +256,23 @@ static void expand(GSimpleAction *action, GVariant *parameter, gpointer self)
                                  g_str_equal(how, "hot") ? TL_ROW_OPEN_HOT : TL_ROW_OPEN_ALL);
 }
 
-static void reset_zoom(GSimpleAction *action, GVariant *parameter, gpointer self)
+/* Seven titles in a wordy language, or in large text, would otherwise push the sidebar aside. */
+static void let_titles_shrink(GtkWidget *switcher)
 {
-    tl_flame_view_zoom(TL_STACKS_VIEW(self)->flame, 0);
+    for (GtkWidget *tab = gtk_widget_get_first_child(switcher); tab; tab = gtk_widget_get_next_sibling(tab)) {
+        GtkWidget *title = gtk_button_get_child(GTK_BUTTON(tab));
+        if (GTK_IS_LABEL(title))
+            gtk_label_set_ellipsize(GTK_LABEL(title), PANGO_ELLIPSIZE_END);
+    }
 }
 
 void tl_stacks_init_pages(TlStacksView *self)
 {
     static const GActionEntry entries[] = {
-        {"page", go_to_page, "s"}, {"find", edit_find},        {"find-next", find_next_action},
-        {"expand", expand, "s"},   {"reset-zoom", reset_zoom},
+        {"page", go_to_page, "s"},
+        {"find", edit_find},
+        {"find-next", find_next_action},
+        {"expand", expand, "s"},
     };
     g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);
     self->page = g_strdup("by-name");
@@ -320,10 +286,8 @@ void tl_stacks_init_pages(TlStacksView *self)
             g_signal_connect_object(grid, "selection-changed", G_CALLBACK(half_selected), self, G_CONNECT_SWAPPED);
     }
     tl_table_view_set_title(self->unresolved, _("Unresolved Modules"));
-    tl_flame_view_set_menu(self->flame, G_MENU_MODEL(self->frame_menu));
     tl_stack_hide_unseen_pages(self->pages);
-    tl_palette_watch(GTK_WIDGET(self), fill_legend);
-    g_signal_connect_swapped(self->flame, "changed", G_CALLBACK(flame_changed), self);
+    let_titles_shrink(self->switcher);
     g_signal_connect_object(self->pages, "notify::visible-child", G_CALLBACK(page_changed), self, G_CONNECT_SWAPPED);
     g_signal_connect_swapped(self->find, "activate", G_CALLBACK(find_next), self);
     g_signal_connect_object(tl_history_box_get_editable(self->find), "changed", G_CALLBACK(highlight), self,

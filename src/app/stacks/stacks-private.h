@@ -28,6 +28,7 @@ struct _TlStacksView {
     GtkWidget *event_row;
     GtkBox *chips;
     GtkLabel *fault;
+    GtkWidget *switcher;
     GtkStack *pages;
     TlStackTable *tables[TL_N_STACK_TABLES];
     TlFlameView *flame;
@@ -121,6 +122,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlStacksChoice, tl_stacks_choice_clear)
 
 /* The range that is selected in the When column. */
 gboolean tl_stacks_get_when(TlStacksView *self, gint64 *start, gint64 *end);
+
+/* stacks-flame.c */
+
+void tl_stacks_init_flame(TlStacksView *self);
+
+/* Takes `flame`, which is of self->tree. `reason` says why there is nothing to see, or is NULL. */
+void tl_stacks_show_flame(TlStacksView *self, TlFlame *flame, const char *reason);
 
 /* stacks-actions.c, stacks-presets.c, stacks-files.c */
 

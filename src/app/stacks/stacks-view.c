@@ -190,6 +190,7 @@ static void tl_stacks_view_class_init(TlStacksViewClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, chips);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, fault);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, pages);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, switcher);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, flame);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, flame_label);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, legend);
@@ -206,6 +207,7 @@ static void tl_stacks_view_init(TlStacksView *self)
     tl_stacks_init_updating(self);
     tl_stacks_init_boxes(self);
     tl_stacks_init_pages(self);
+    tl_stacks_init_flame(self);
     tl_stacks_init_actions(self);
     tl_stacks_init_presets(self);
     tl_stacks_init_files(self);

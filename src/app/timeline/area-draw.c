@@ -44,13 +44,14 @@ static void draw_ruler(TlTimelineArea *self, GtkSnapshot *snapshot)
 {
     GdkRectangle plot = tl_area_get_plot(self);
     TlColumns columns = tl_area_get_columns(self);
-    TlRuler ruler = tl_ruler_new(self->document, self->shows_clock, &columns, TICK_SPACING);
+    double ns = tl_columns_get_ns(&columns);
+    TlRuler ruler = tl_ruler_new(self->document, self->shows_clock, ns * TICK_SPACING);
     g_autofree char *last = tl_ruler_dup_text(&ruler, columns.end, ruler.step);
     g_autoptr(PangoLayout) layout = tl_area_new_layout(self, last, TRUE);
     int top = plot.y - TL_RULER_HEIGHT, width;
     pango_layout_get_pixel_size(layout, &width, NULL);
-    ruler = tl_ruler_new(self->document, self->shows_clock, &columns, MAX(width + 24, TICK_SPACING * 2 / 3));
-    double spacing = (double)ruler.step / tl_columns_get_ns(&columns);
+    ruler = tl_ruler_new(self->document, self->shows_clock, ns * MAX(width + 24, TICK_SPACING * 2 / 3));
+    double spacing = (double)ruler.step / ns;
 
     clip(snapshot, plot, top);
     for (gint64 tick = tl_ruler_get_tick(&ruler, columns.start); tick < columns.end; tick += ruler.step) {

@@ -1,10 +1,10 @@
 /* What the files of a TlTimelineArea share. */
 #pragma once
 
+#include "app/chart/ruler.h"
 #include "app/job.h"
 #include "app/timeline/area.h"
 #include "app/timeline/painter.h"
-#include "app/timeline/ruler.h"
 
 #define TL_RULER_HEIGHT 22
 #define TL_INDENT 14

@@ -231,8 +231,7 @@ TlStretch tl_timeline_area_get_range(TlTimelineArea *self)
 
 char *tl_timeline_area_dup_time(TlTimelineArea *self, gint64 time, gint64 precision)
 {
-    TlColumns columns = tl_area_get_columns(self);
-    TlRuler ruler = tl_ruler_new(self->document, self->shows_clock, &columns, 1);
+    TlRuler ruler = tl_ruler_new(self->document, self->shows_clock, 1);
     return tl_ruler_dup_text(&ruler, time, precision);
 }
 

@@ -303,8 +303,8 @@ static void tl_timeline_view_init(TlTimelineView *self)
     gtk_widget_init_template(GTK_WIDGET(self));
     tl_table_view_set_title(self->table, _("Busiest"));
     tl_table_view_add_control(self->table, self->table_controls);
-    tl_grid_set_empty_text(tl_table_view_get_grid(self->table), _("Nothing Happened Here"),
-                           _("Drag across the tracks to select another range."));
+    tl_table_view_set_empty_text(self->table, _("Nothing Happened Here"),
+                                 _("Drag across the tracks to select another range."));
     g_signal_connect_swapped(self->table, "row-activated", G_CALLBACK(row_activated), self);
     g_signal_connect_data(self->table, "map", G_CALLBACK(update_table), self, NULL,
                           G_CONNECT_SWAPPED | G_CONNECT_AFTER);

@@ -1,4 +1,4 @@
-#include "app/timeline/ruler.h"
+#include "app/chart/ruler.h"
 
 #include "analysis/chart.h"
 #include "base/text.h"
@@ -15,7 +15,7 @@ static gint64 choose_step(double least, gboolean is_clock)
     return tl_chart_round_step(least);
 }
 
-TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, const TlColumns *columns, int spacing)
+TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, double least_step)
 {
     gint64 utc = tl_trace_get_start_utc(tl_document_get_trace(document));
     TlRuler ruler = {tl_document_get_time_zero(document), wants_clock && utc != TL_NO_TIME};
@@ -23,7 +23,7 @@ TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, const TlColumns
         gint64 day = SECONDS_PER_DAY * TL_NS_PER_SECOND;
         ruler.origin = -(utc % day + (gint64)tl_document_get_utc_offset(document) * 60 * TL_NS_PER_SECOND);
     }
-    ruler.step = choose_step(tl_columns_get_ns(columns) * spacing, ruler.is_clock);
+    ruler.step = choose_step(least_step, ruler.is_clock);
     return ruler;
 }
 

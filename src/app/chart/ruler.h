@@ -1,7 +1,6 @@
 /* Where a ruler's ticks fall, and how times are written. */
 #pragma once
 
-#include "analysis/timeline/columns.h"
 #include "app/document.h"
 
 typedef struct {
@@ -10,8 +9,8 @@ typedef struct {
     gint64 step;
 } TlRuler;
 
-/* Ticks are at least `spacing` columns apart. A trace without a date has no clock. */
-TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, const TlColumns *columns, int spacing);
+/* Ticks are at least `least_step` ns apart. A trace without a date has no clock. */
+TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, double least_step);
 
 /* The last tick at or before `time`. */
 gint64 tl_ruler_get_tick(const TlRuler *ruler, gint64 time);
