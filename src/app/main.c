@@ -8,6 +8,7 @@
 
 #include <glib-unix.h>
 #include <locale.h>
+#include <malloc.h>
 
 /* What GApplication makes of the argument "-", if that was given. */
 static GFile *standard_input;
@@ -115,6 +116,8 @@ static void set_up_language(void)
 
 int main(int argc, char **argv)
 {
+    /* Left to itself, glibc raises this limit, and then keeps what each job's thread has freed: hundreds of MiB. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     set_up_language();
     g_set_application_name("Tracelark");
     tl_analysis_register();

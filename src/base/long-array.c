@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define STEP_BYTES ((gsize)8 << 20)
+#define STEP_BYTES ((gsize)2 << 20)
 
 /* The space is reserved first, since a mapped write to a full disk is a signal and not an error. */
 static gboolean map(TlLongArray *array, gsize size)

@@ -1,4 +1,4 @@
-/* An array that may outgrow memory. Past a few megabytes it moves into a mapped scratch file, of which only the parts
+/* An array that may outgrow memory. Past a megabyte or two it moves into a mapped scratch file, of which only the parts
  * in use are resident. Where the disk has no room for that, it stays in memory. */
 #pragma once
 

@@ -71,7 +71,7 @@ class Results:
         print(f"  {what:<44}{figure:7.0f} {unit} {'' if figure <= most else 'MISSED'}", flush=True)
 
     @contextmanager
-    def stalls(self, app, job):
+    def stalls(self, app, job, is_busy=lambda: False):
         waits, done = [], threading.Event()
 
         def ask():
@@ -84,7 +84,7 @@ class Results:
         asker.start()
         try:
             yield
-            ended = wait_rest(app)
+            ended = wait_rest(app, is_busy=is_busy)
         finally:
             done.set()
             asker.join()
@@ -145,7 +145,7 @@ def main():
             export(app, folder / "cancelled.csv")
             results.escape(app, "export")
             export(app, folder / "whole.csv")
-            with results.stalls(app, "export"):
+            with results.stalls(app, "export", lambda: not (folder / "whole.csv").exists()):
                 pass
             print(f"{(folder / 'whole.csv').stat().st_size / 1e6:,.0f} MB exported")
     return 0 if results.passed else 1
