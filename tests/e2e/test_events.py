@@ -308,6 +308,7 @@ def test_added_schemas_rename_and_decode_the_rows_shown(launch, tmp_path):
     view = EventsView(launch(tmp_path / "lift.etl", size=(1500, 900)))
     view.show("6f1c0d2e", 2)
     view.table.click(1, "Time MSec")
+    view.wait_detail("_bytes\t07", "No layout describes these bytes")
     view.app.key("ctrl+shift+o")
     view.app.dialog("Schemas").find("push button", "Add Folder…").click()
     view.app.choose_file(tmp_path / "schemas")

@@ -160,7 +160,7 @@ static void add_buttons(Collecting *self)
     self->indicator_text = GTK_LABEL(gtk_builder_get_object(builder, "indicator_text"));
     self->stop_button = GTK_WIDGET(gtk_builder_get_object(builder, "stop_button"));
     tl_window_add_header_widget(self->window, button);
-    tl_window_add_header_widget(self->window, gtk_widget_get_parent(self->indicator));
+    tl_window_add_header_widget(self->window, GTK_WIDGET(gtk_builder_get_object(builder, "indicators")));
     tl_window_add_welcome_button(self->window, _("_Collect…"), "win.collect");
 }
 

@@ -5,6 +5,7 @@
 #include "app/palette.h"
 #include "app/view.h"
 #include "base/text.h"
+#include "model/value-text.h"
 
 #define MAX_LABEL_WIDTH 220
 #define LABEL_GAP 18
@@ -116,6 +117,12 @@ static void fill_stack(TlDetailPane *self)
         add_note(self->stack, self->frames ? _("This event was recorded without a stack.") : _("Reading the stack…"));
 }
 
+static gboolean is_undecoded(const TlEventDetail *detail)
+{
+    return detail->fields->len == 1 && !detail->cut &&
+           g_str_equal(((const TlDetailLine *)detail->fields->pdata[0])->label, TL_REST_FIELD_NAME);
+}
+
 static void fill(GtkWidget *widget)
 {
     TlDetailPane *self = TL_DETAIL_PANE(widget);
@@ -147,6 +154,9 @@ static void fill(GtkWidget *widget)
     show_lines(self->header, NULL, detail->header);
     start_line(self->bytes);
     insert(self->bytes, bytes, NULL);
+    if (is_undecoded(detail))
+        add_note(self->fields,
+                 _("No layout describes these bytes. Give the provider’s manifest or TMF file to Add Schemas."));
     if (detail->cut)
         add_note(self->fields, _("The payload ends before its last field."));
     if (detail->event.size == 0) {

@@ -133,6 +133,14 @@ static void show_key(TlRequestPane *self)
                            self->outline->waterfall->basis != TL_BASIS_NONE && self->outline->spans->len > 0);
 }
 
+/* The first request can arrive before the pane is laid out. It will be as wide as what holds the tabs. */
+static int find_width(GtkWidget *widget)
+{
+    while (gtk_widget_get_width(widget) == 0 && gtk_widget_get_parent(widget))
+        widget = gtk_widget_get_parent(widget);
+    return gtk_widget_get_width(widget);
+}
+
 static void show_rows(TlRequestPane *self)
 {
     const TlOutline *outline = self->outline;
@@ -145,7 +153,7 @@ static void show_rows(TlRequestPane *self)
     gtk_widget_set_visible(GTK_WIDGET(self->all_steps), is_abridged);
     tl_waterfall_grid_show(&self->waterfall, outline,
                            gtk_toggle_button_get_active(self->all_steps) ? outline->rows : outline->brief,
-                           gtk_widget_get_width(GTK_WIDGET(self)));
+                           find_width(GTK_WIDGET(self)));
 }
 
 /* The first that leaves the step which the verdict names in sight. */

@@ -96,7 +96,7 @@ gboolean tl_stacks_get_when(TlStacksView *self, gint64 *start, gint64 *end)
     return TRUE;
 }
 
-void tl_stacks_update_status(TlStacksView *self)
+static void update_status(TlStacksView *self)
 {
     g_autofree char *description = self->tree ? tl_stack_tree_dup_description(self->tree) : NULL;
     g_autoptr(GString) status = g_string_new(description);
@@ -133,7 +133,7 @@ static void highlight(TlStacksView *self)
     const char *text = tl_history_box_get_text(self->find);
     gboolean wanted = self->tree && *text && is_on(self, "flame");
     tl_flame_view_set_matches(self->flame, wanted ? tl_stack_tree_dup_matches(self->tree, text, NULL) : NULL);
-    tl_stacks_update_status(self);
+    update_status(self);
 }
 
 static void find(TlStacksView *self, const char *regex, gboolean from_top)
@@ -281,7 +281,7 @@ void tl_stacks_init_pages(TlStacksView *self)
         tl_widget_set_label(grid, _(table_infos[i].label));
         tl_grid_set_menu(grid, G_MENU_MODEL(self->frame_menu));
         g_signal_connect_swapped(self->tables[i], "name-activated", G_CALLBACK(name_activated), self);
-        g_signal_connect_swapped(self->tables[i], "when-selected", G_CALLBACK(tl_stacks_update_status), self);
+        g_signal_connect_swapped(self->tables[i], "when-selected", G_CALLBACK(update_status), self);
         if (table_infos[i].max_depth)
             g_signal_connect_object(grid, "selection-changed", G_CALLBACK(half_selected), self, G_CONNECT_SWAPPED);
     }

@@ -100,7 +100,6 @@ void tl_stacks_init_pages(TlStacksView *self);
 
 /* Shows self->tree, which may be NULL for the reason given. Takes `flame`. */
 void tl_stacks_fill_pages(TlStacksView *self, TlFlame *flame, TlTable *unresolved, const char *reason);
-void tl_stacks_update_status(TlStacksView *self);
 
 /* NULL on a page without one. */
 TlStackTable *tl_stacks_get_table(TlStacksView *self);
