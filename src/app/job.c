@@ -3,8 +3,11 @@
 #include "app/dialogs.h"
 
 #include <stdatomic.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define TICK_MS 100
+#define NICER_BY 5
 #define SLOW_US (150 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
@@ -73,13 +76,19 @@ static void report(double fraction, gpointer data)
     atomic_store_explicit(&job->fraction, fraction, memory_order_relaxed);
 }
 
-static void work(GTask *gtask, gpointer source, gpointer data, GCancellable *unused)
+/* Long work takes every core, and must give way to the main loop. A thread cannot win its priority back, and hands it
+ * on to those it starts, so each job has a thread of its own. */
+static gpointer work(gpointer data)
 {
-    Job *job = data;
+    g_autoptr(GTask) gtask = data;
+    Job *job = g_task_get_task_data(gtask);
+    if (job->label)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, (id_t)gettid()) + NICER_BY);
     TlTask task = {.cancellable = job->cancellable, .progress = report, .data = job};
     if (tl_task_check(&task, &job->error))
         job->result = job->kind->run(job->input, &task, &job->error);
     g_task_return_boolean(gtask, TRUE);
+    return NULL;
 }
 
 static void deliver(Job *job)
@@ -128,9 +137,9 @@ void tl_job_add(gpointer owner, const TlJobKind *kind, const char *label, gpoint
     g_object_weak_ref(owner, owner_disposed, job);
     jobs = g_list_append(jobs, job);
 
-    g_autoptr(GTask) task = g_task_new(NULL, NULL, finished, job);
+    GTask *task = g_task_new(NULL, NULL, finished, job);
     g_task_set_task_data(task, job, NULL);
-    g_task_run_in_thread(task, work);
+    g_thread_unref(g_thread_new("tl-job", work, task));
     if (label) {
         if (!ticker)
             ticker = g_timeout_add(TICK_MS, tick, NULL);

@@ -25,7 +25,8 @@ typedef struct {
 } TlJobKind;
 
 /* `owner` is any GObject. Takes `input`. With a `label` ("Searching…"), a job whose owner is a view or a widget inside
- * one shows its progress in that view's status line, and Esc cancels it; with NULL it runs unseen. */
+ * one shows its progress in that view's status line, runs at a lower priority, and Esc cancels it; with NULL it runs
+ * unseen. */
 void tl_job_start(gpointer owner, const TlJobKind *kind, const char *label, gpointer input);
 
 /* The same, but older jobs of the kind run on: for work that a later request does not replace, such as an export. */

@@ -47,7 +47,8 @@ TlBlockQueue *tl_block_queue_new(TlShelf *shelf)
     TlBlockQueue *queue = g_new0(TlBlockQueue, 1);
     queue->shelf = shelf;
     queue->filling = tl_block_new();
-    queue->workers = g_thread_pool_new(run_job, queue, (int)MIN(tl_task_get_n_workers(), MAX_WORKERS), FALSE, NULL);
+    /* Threads of its own, which have the importer's priority. */
+    queue->workers = g_thread_pool_new(run_job, queue, (int)MIN(tl_task_get_n_workers(), MAX_WORKERS), TRUE, NULL);
     queue->idle = g_async_queue_new_full((GDestroyNotify)tl_block_free);
     queue->spares = g_async_queue_new_full((GDestroyNotify)tl_block_free);
     g_mutex_init(&queue->mutex);
