@@ -12,7 +12,7 @@ static const TlTableColumn columns[] = {
     {"tid", N_("Thread ID"), TL_CELL_INTEGER},      {"name", N_("Name"), TL_CELL_TEXT},
     {"cpu_ms", N_("CPU MSec"), TL_CELL_MS},         {"ready_ms", N_("Ready MSec"), TL_CELL_MS},
     {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS}, {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS},
-    {"waker", N_("Woken By"), TL_CELL_INTEGER},     {"waker_name", N_("Waker's Name"), TL_CELL_TEXT},
+    {"waker_tid", N_("Woken By"), TL_CELL_INTEGER}, {"waker_name", N_("Waker's Name"), TL_CELL_TEXT},
     {"cpu_basis", N_("CPU From"), TL_CELL_TEXT},    {"start_ms", N_("Start MSec"), TL_CELL_MS},
     {"end_ms", N_("End MSec"), TL_CELL_MS},
 };

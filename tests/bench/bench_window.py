@@ -44,7 +44,7 @@ class Workers:
         return times
 
     def have_worked(self):
-        """Since the last call. An idle thread of GLib's pool wakes half a second after its last job, which is no work."""
+        """Since the last call. An idle thread of GLib's pool wakes half a second later, which is no work."""
         before, self.times = self.times, self._read()
         return sum(ns - before.get(thread, 0) for thread, ns in self.times.items()) > LEAST_WORK_NS
 
@@ -102,8 +102,8 @@ class Results:
         assert shows_progress(), f"{job} ended before Esc"
         pressed = time.monotonic()
         app.xdotool("key", "Escape")
-        self.tell(f"Esc {pressed - started:.1f} s into {job}", 1000 * (wait_rest(app, is_busy=shows_progress) - pressed),
-                  MOST_ESCAPE_MS)
+        rested = wait_rest(app, is_busy=shows_progress)
+        self.tell(f"Esc {pressed - started:.1f} s into {job}", 1000 * (rested - pressed), MOST_ESCAPE_MS)
 
 
 def export(app, path):

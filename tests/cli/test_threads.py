@@ -67,7 +67,7 @@ def test_plain_and_batched_switches_give_the_known_spans(cli, tmp_path, batch_si
         write_schedule(etl, STEPS, batch_size)
     assert read_spans(cli, path, sorted({0, 80} | {step.at for step in STEPS})) == SPANS
     threads = by_tid(cli, path)
-    assert [(threads[tid]["waker"], threads[tid]["cpu_basis"]) for tid in (A, B, C)] == [
+    assert [(threads[tid]["waker_tid"], threads[tid]["cpu_basis"]) for tid in (A, B, C)] == [
         (None, "switches"), (A, "switches"), (A, "switches")]
     assert list(threads)[:3] == [A, B, C]
 

@@ -76,7 +76,7 @@ def test_a_command_from_its_first_instruction(cli, collector):
 def test_without_tracefs_only_wakers_are_missing(cli):
     with Collector(prefix=WITHOUT_TRACEFS) as collector:
         threads = check_workload(cli, collector.trace, collector.run("--profile=web", "--", THREADS))
-        assert threads["ping"]["waker"] is None and count(cli, collector.trace, "^sched/") == 0
+        assert threads["ping"]["waker_tid"] is None and count(cli, collector.trace, "^sched/") == 0
         assert inclusive(cli, collector.trace, "--kind=thread-time")["kernel!do_nanosleep"] > 150
         assert "Wakers are missing" in collector.said and "tracefs" in collector.said
         assert any("Wakers are missing" in warning for warning in cli.info(collector.trace)["warnings"])

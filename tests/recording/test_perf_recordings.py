@@ -118,7 +118,8 @@ def test_threads_have_the_cpu_time_that_they_measured(cli, tmp_path, options):
         assert thread["cpu_ms"] + thread["ready_ms"] + thread["blocked_ms"] <= life + 1e-3
     assert threads["sleeper"]["blocked_ms"] > 190 and threads["spinner"]["blocked_ms"] < 100
     if "sched:sched_waking" in options:
-        assert (threads["ping"]["waker"], threads["pong"]["waker"]) == (threads["pong"]["tid"], threads["ping"]["tid"])
+        assert threads["ping"]["waker_tid"] == threads["pong"]["tid"]
+        assert threads["pong"]["waker_tid"] == threads["ping"]["tid"]
 
 
 def test_sched_switch_on_one_process_is_not_taken_for_cpu_time(cli, tmp_path):

@@ -118,7 +118,7 @@ def test_proc_follows_children_until_the_last_has_ended(cli):
 
 def check_full_trace(cli, collector, target):
     row = row_of(cli, collector, target.pid)
-    assert row["cpu_basis"] == "switches" and row["cpu_ms"] > 90 and row["waker"] is not None
+    assert row["cpu_basis"] == "switches" and row["cpu_ms"] > 90 and row["waker_tid"] is not None
     names = [row["name"] for row in cli.rows("stacks", collector.trace)]
     assert any(name.startswith("python3") for name in names)
     assert any(name.startswith("kernel!") and name != "kernel!?" for name in names)
