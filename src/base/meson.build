@@ -1,4 +1,4 @@
 sources = files(
-  'cursor.c', 'environment.c', 'errors.c', 'files.c', 'guid.c', 'hash.c', 'long-array.c', 'task.c', 'text.c',
+  'cursor.c', 'environment.c', 'errors.c', 'files.c', 'guid.c', 'hash.c', 'key-file.c', 'long-array.c', 'task.c', 'text.c',
   'timestamp.c',
 )

@@ -1,6 +1,7 @@
 #include "collect/profile.h"
 
 #include "base/files.h"
+#include "base/key-file.h"
 #include "base/timestamp.h"
 #include "collect/kernel/kernel-source.h"
 
@@ -179,6 +180,25 @@ static TlProfile *load_base(GKeyFile *file, GError **error)
     return NULL;
 }
 
+static void read_names(GKeyFile *file, TlProfile *profile, const char *shown_name)
+{
+    g_auto(GStrv) keys = g_key_file_get_keys(file, MAIN, NULL, NULL);
+    for (char **key = keys; *key != NULL; key++)
+        tl_key_file_keep_backslashes(file, MAIN, *key, FALSE);
+    g_free(profile->name);
+    g_free(profile->plain_name);
+    g_free(profile->description);
+    profile->plain_name = g_key_file_get_string(file, MAIN, "Name", NULL);
+    profile->name = g_key_file_get_locale_string(file, MAIN, "Name", NULL, NULL);
+    profile->description = g_key_file_get_locale_string(file, MAIN, "Description", NULL, NULL);
+    if (profile->plain_name == NULL)
+        profile->plain_name = g_filename_display_basename(shown_name);
+    if (profile->name == NULL)
+        profile->name = g_strdup(profile->plain_name);
+    if (profile->description == NULL)
+        profile->description = g_strdup("");
+}
+
 TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name, GError **error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -195,18 +215,7 @@ TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name
         tl_fail(error, TL_ERROR_FORMAT, _("%s is not a valid profile: %s"), shown_name, fault->message);
         return NULL;
     }
-    g_free(profile->name);
-    g_free(profile->plain_name);
-    g_free(profile->description);
-    profile->plain_name = g_key_file_get_string(file, MAIN, "Name", NULL);
-    profile->name = g_key_file_get_locale_string(file, MAIN, "Name", NULL, NULL);
-    profile->description = g_key_file_get_locale_string(file, MAIN, "Description", NULL, NULL);
-    if (profile->plain_name == NULL)
-        profile->plain_name = g_filename_display_basename(shown_name);
-    if (profile->name == NULL)
-        profile->name = g_strdup(profile->plain_name);
-    if (profile->description == NULL)
-        profile->description = g_strdup("");
+    read_names(file, profile, shown_name);
     return g_steal_pointer(&profile);
 }
 

@@ -1,5 +1,7 @@
 #include "query/saved-view.h"
 
+#include "base/key-file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -112,6 +114,18 @@ static gint64 read_time(GKeyFile *keys, const char *key)
                                                            : TL_NO_TIME;
 }
 
+static char *read_text(GKeyFile *keys, const char *key)
+{
+    tl_key_file_keep_backslashes(keys, VIEW_GROUP, key, FALSE);
+    return g_key_file_get_string(keys, VIEW_GROUP, key, NULL);
+}
+
+static GStrv read_list(GKeyFile *keys, const char *key)
+{
+    tl_key_file_keep_backslashes(keys, VIEW_GROUP, key, TRUE);
+    return g_key_file_get_string_list(keys, VIEW_GROUP, key, NULL, NULL);
+}
+
 TlSavedView *tl_saved_view_load(const char *name, GError **error)
 {
     g_autofree char *path = dup_view_path(name);
@@ -128,12 +142,12 @@ TlSavedView *tl_saved_view_load(const char *name, GError **error)
 
     TlSavedView *view = tl_saved_view_new();
     for (guint i = 0; i < G_N_ELEMENTS(text_keys); i++)
-        *find_text(view, i) = g_key_file_get_string(keys, VIEW_GROUP, text_keys[i].key, NULL);
-    view->filter->type_names = g_key_file_get_string_list(keys, VIEW_GROUP, "Types", NULL, NULL);
-    view->filter->type_patterns = g_key_file_get_string_list(keys, VIEW_GROUP, "TypePatterns", NULL, NULL);
+        *find_text(view, i) = read_text(keys, text_keys[i].key);
+    view->filter->type_names = read_list(keys, "Types");
+    view->filter->type_patterns = read_list(keys, "TypePatterns");
     view->filter->start = read_time(keys, "StartNs");
     view->filter->end = read_time(keys, "EndNs");
-    g_autofree char *zone = g_key_file_get_string(keys, VIEW_GROUP, "Zone", NULL);
+    g_autofree char *zone = read_text(keys, "Zone");
     if (zone != NULL)
         tl_zone_parse(zone, &view->zone);
     return view;

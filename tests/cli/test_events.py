@@ -6,6 +6,7 @@ import json
 import resource
 import signal
 import struct
+from pathlib import Path
 from uuid import UUID
 
 import pytest
@@ -252,6 +253,13 @@ def test_an_export_never_harms_a_file(cli, shop, tmp_path):
     assert list(folder.iterdir()) == [target] and target.read_text() == "mine"
     cli.run("events", shop, "-o", target, "--overwrite")
     assert len([json.loads(line) for line in target.read_text().splitlines()]) == total
+
+
+def test_a_saved_view_that_was_edited_keeps_its_filter(cli, shop):
+    cli.run("events", shop, "--type=PATTERN", "--save-view=edited")
+    saved, = Path(cli.env["HOME"]).rglob("edited*")
+    saved.write_text(saved.read_text().replace("PATTERN", r"Order\WStart"))
+    assert {row["name"] for row in cli.rows("events", shop, "--view=edited")} == {"Demo-Shop/Order/Start"}
 
 
 def test_a_saved_view_applies_to_another_trace(cli, shop, tmp_path):

@@ -125,6 +125,14 @@ static const char first_release_profile[] =
     "[X-Shop]\n"
     "Anything=goes\n";
 
+static void test_stray_backslashes_stay(void)
+{
+    const char text[] = "[Profile]\nName=C:\\Logs\\\nDescription=a\\nb\\\\c\\;\n";
+    g_autoptr(TlProfile) profile = tl_profile_parse(text, strlen(text), "a.tlprofile", NULL);
+    g_assert_cmpstr(profile->name, ==, "C:\\Logs\\");
+    g_assert_cmpstr(profile->description, ==, "a\nb\\c\\;");
+}
+
 static void test_first_release_profile(void)
 {
     g_autoptr(GError) error = NULL;
@@ -338,6 +346,7 @@ int main(int argc, char **argv)
     g_test_add_func("/collect/providers", test_providers);
     g_test_add_func("/collect/plan", test_plan);
     g_test_add_func("/collect/many-arguments", test_many_arguments);
+    g_test_add_func("/collect/stray-backslashes-stay", test_stray_backslashes_stay);
     g_test_add_func("/collect/first-release-profile", test_first_release_profile);
     g_test_add_func("/collect/requests", test_requests);
     g_test_add_func("/collect/rules/request", test_request_rule);
