@@ -150,6 +150,7 @@ static const TlField *describe_fields(Column *column, const guint8 *types)
     }
     column->shown.numeric = first != NULL && numeric;
     column->shown.summable = column->shown.numeric && summable;
+    column->shown.hex = first != NULL && first->style == TL_STYLE_HEX;
     return first;
 }
 

@@ -48,6 +48,7 @@ typedef struct {
     char *title; /* for its header */
     gboolean numeric;
     gboolean summable; /* numeric, and neither a time, an id of ours, a pointer, a flag nor an enumeration */
+    gboolean hex;      /* shown so, as addresses and masks are */
     TlBlockColumns needs;
 } TlEventColumn;
 

@@ -218,9 +218,9 @@ char *tl_statistics_dup_sums(TlRowSet *rows, TlEventColumns *columns, const TlTa
     GString *out = g_string_new(NULL);
     for (guint i = 0; i < chosen->len; i++) {
         g_autofree char *sum = dup_sum(&results[i]);
-        const char *title = ((TlEventColumn *)chosen->pdata[i])->title;
-        if (results[i].count > 0 && !(columns->automatic && names_an_id(title)))
-            append_labelled(out, title, sum);
+        const TlEventColumn *column = chosen->pdata[i];
+        if (results[i].count > 0 && !(columns->automatic && (column->hex || names_an_id(column->title))))
+            append_labelled(out, column->title, sum);
     }
     return g_string_free(out, FALSE);
 }

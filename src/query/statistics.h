@@ -40,6 +40,6 @@ TlTable *tl_statistics_new_table(TlRowSet *rows, TlEventColumns *columns, const 
  * hexadecimal ones the sum in hex too. Merge the results of the selected columns first. NULL for a count of 0. */
 char *tl_statistics_dup_summary(const TlStatistics *statistics);
 
-/* "total 1,240.5   count 77": the sum of each summable column over all rows, less the ids that nobody named. Empty if
- * there is none. */
+/* "total 1,240.5   count 77": the sum of each summable column over all rows, less the ids and hexadecimal ones
+ * that nobody named. Empty if there is none. */
 char *tl_statistics_dup_sums(TlRowSet *rows, TlEventColumns *columns, const TlTask *task, GError **error);

@@ -1,5 +1,7 @@
 #include "base/files.h"
+#include "query/statistics.h"
 #include "query/table-output.h"
+#include "support/archive.h"
 
 #include <math.h>
 #include <sys/mman.h>
@@ -84,11 +86,31 @@ static void test_sort(void)
     g_assert_cmpstr(tl_table_get_cell(table, 0, 0).text, ==, "C");
 }
 
+static char *dup_sums(TlTrace *trace, const char *named)
+{
+    g_autoptr(TlRowSet) rows = tl_row_set_new(trace, NULL, NULL, NULL, NULL);
+    g_autoptr(TlEventColumns) columns = tl_event_columns_new(trace, NULL, named, NULL, NULL, NULL);
+    return tl_statistics_dup_sums(rows, columns, NULL, NULL);
+}
+
+static void test_ids_and_masks_are_summed_only_by_name(void)
+{
+    g_autoptr(TlTestArchive) archive = tl_test_archive_new(TL_WRITER_BATCH);
+    tl_test_archive_add_type(archive, "provider P\nevent 1 v0 E orderId:u8 mask:u8/hex size:u8", 0);
+    for (gint64 time = 1; time <= 2; time++)
+        tl_sink_add_event(archive->sink, &(TlEvent){time, .payload = (const guint8[]){1, 2, 3}, .size = 3});
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    g_autofree char *automatic = dup_sums(trace, NULL), *named = dup_sums(trace, "orderId mask");
+    g_assert_cmpstr(automatic, ==, "size 6");
+    g_assert_cmpstr(named, ==, "orderId 2   mask 4");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/table/formats", test_formats);
     g_test_add_func("/table/long", test_long_table);
     g_test_add_func("/table/sort", test_sort);
+    g_test_add_func("/table/ids-and-masks-are-summed-only-by-name", test_ids_and_masks_are_summed_only_by_name);
     return g_test_run();
 }
