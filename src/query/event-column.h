@@ -48,8 +48,8 @@ typedef struct {
     char *title; /* for its header */
     gboolean numeric;
     gboolean summable; /* numeric, and neither a time, an id of ours, a pointer, a flag nor an enumeration */
-    gboolean hex;      /* shown so, as addresses and masks are */
     TlBlockColumns needs;
+    gboolean hex; /* shown so, as addresses and masks are */
 } TlEventColumn;
 
 /* `types` flags the selected types, or is NULL for all; they decide the spelling and `numeric`. `style` may be NULL.
