@@ -71,9 +71,12 @@ static gboolean become_named(Column *column, const char *name, gboolean exact)
     for (guint i = 0; i < G_N_ELEMENTS(built_ins); i++) {
         const BuiltIn *known = &built_ins[i];
         if (same_name(name, known->name, exact) || (!exact && same_name(name, known->alias, FALSE))) {
-            column->shown = (TlEventColumn){
-                i,           g_strdup(known->name), g_strdup(known->name), known->numeric, i == TL_EVENT_COLUMN_LENGTH,
-                known->needs};
+            column->shown = (TlEventColumn){i,
+                                            g_strdup(known->name),
+                                            g_strdup(known->name),
+                                            .numeric = known->numeric,
+                                            .summable = i == TL_EVENT_COLUMN_LENGTH,
+                                            .needs = known->needs};
             return TRUE;
         }
     }
@@ -81,8 +84,9 @@ static gboolean become_named(Column *column, const char *name, gboolean exact)
         const TlComputedColumn *known = *each;
         if (!known->stands_in && same_name(name, known->name, exact)) {
             column->computed = known;
-            column->shown = (TlEventColumn){TL_EVENT_COLUMN_COMPUTED, g_strdup(known->name), g_strdup(known->name),
-                                            known->numeric,           known->numeric,        known->needs};
+            column->shown =
+                (TlEventColumn){TL_EVENT_COLUMN_COMPUTED,  g_strdup(known->name),      g_strdup(known->name),
+                                .numeric = known->numeric, .summable = known->numeric, .needs = known->needs};
             return TRUE;
         }
     }
