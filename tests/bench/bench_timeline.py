@@ -7,11 +7,13 @@ though the status line takes a frame of its own. It fails if a target is missed.
 """
 
 import argparse
+import ctypes
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
@@ -25,16 +27,23 @@ KEYS = "wwwdwwwa" * 3 + "ddaa" + "sssdsssa" * 3
 IDLE_SECONDS = 0.2  # longer than the status line waits
 
 
+class Cpu(NamedTuple):
+    main: float
+    whole: float
+
+
 def read_cpu(pid):
-    """The ms that the main thread and all the others have run, and whether any wants to."""
-    times, busy = {}, False
+    """The ms that the main thread and the whole process have run, ended threads too, and whether any wants to."""
+    busy = False
     for task in Path(f"/proc/{pid}/task").iterdir():
         try:
-            times[int(task.name)] = int((task / "schedstat").read_text().split()[0]) / 1e6
             busy |= (task / "stat").read_text().rpartition(")")[2].split()[0] == "R"
         except OSError:
             pass
-    return times, busy
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    main = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+    return Cpu(main / 1e6, time.clock_gettime_ns(clock.value) / 1e6), busy
 
 
 def wait_idle(pid):
@@ -54,15 +63,15 @@ def measure(desktop, folder, switches):
         app.view("Trace Info")
         before = wait_idle(pid)
         tracks = Tracks(app.open_view("Timeline"))
-        opening = sum(ms - before.get(tid, 0) for tid, ms in wait_idle(pid).items())
+        opening = wait_idle(pid).whole - before.whole
         app.xdotool("mousemove", 0, 0)
         app.key("0")
         before = wait_idle(pid)
         for key in KEYS:
             app.xdotool("key", key)
             after = wait_idle(pid)
-            main.append(after[pid] - before[pid])
-            others.append(sum(ms - before.get(tid, 0) for tid, ms in after.items() if tid != pid))
+            main.append(after.main - before.main)
+            others.append(after.whole - before.whole - main[-1])
             before = after
         app.key("0", "w")
         tracks.wait_range(lambda start, end: start > 0)
