@@ -1,7 +1,7 @@
 /* Parts of a table. */
 #pragma once
 
-#include "query/table.h"
+#include "query/table/table.h"
 
 /* The columns with these keys, which are parted by spaces, and the rows whose ids `keep` takes. It may be NULL. */
 TlTable *tl_table_dup_excerpt(const TlTable *table, const char *keys, gboolean (*keep)(guint64 id, gconstpointer data),

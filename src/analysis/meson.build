@@ -1,20 +1,9 @@
-sources = files(
-  'activities.c', 'activity-query.c', 'blocking-stack.c', 'chart.c', 'excerpt.c', 'gc-overview.c', 'gc-tables.c',
-  'gc.c', 'health.c', 'info.c', 'kernel-columns.c', 'pair-rules.c', 'processes.c', 'registry.c', 'schedule-batches.c',
-  'schedule-estimates.c', 'schedule-ids.c', 'schedule-states.c', 'schedule-switches.c', 'schedule-track.c',
-  'schedule.c', 'sort.c', 'sources.c', 'stretch.c', 'threads.c', 'types.c',
-  'report/drawings.c', 'report/html.c', 'report/report.c', 'report/style.c',
-  'requests/builder.c', 'requests/children.c', 'requests/diagnostics.c', 'requests/groups.c', 'requests/iis-log.c',
-  'requests/layers.c', 'requests/list.c', 'requests/locate.c', 'requests/medians.c', 'requests/outline.c',
-  'requests/overview.c', 'requests/owners.c', 'requests/rows.c', 'requests/rules.c', 'requests/split.c',
-  'requests/stack-names.c', 'requests/step-tables.c', 'requests/steps.c', 'requests/store.c', 'requests/verdict.c',
-  'requests/waterfall.c',
-  'stacks/event-stack.c', 'stacks/export.c', 'stacks/flame.c', 'stacks/naming.c', 'stacks/origin.c', 'stacks/paths.c',
-  'stacks/patterns.c', 'stacks/rounds.c', 'stacks/rows.c', 'stacks/samples.c', 'stacks/scan-events.c',
-  'stacks/scan-schedule.c', 'stacks/summary.c', 'stacks/table.c', 'stacks/tally.c', 'stacks/thread-activities.c',
-  'stacks/tree.c',
-  'timeline/bars-activities.c', 'timeline/bars-pauses.c', 'timeline/bars-requests.c', 'timeline/bars.c',
-  'timeline/density.c', 'timeline/lanes.c', 'timeline/load.c', 'timeline/pick.c', 'timeline/readings.c',
-  'timeline/strip-events.c', 'timeline/strip-line.c', 'timeline/strip-spans.c', 'timeline/strip.c',
-  'timeline/summary.c', 'timeline/timeline.c', 'timeline/top.c', 'timeline/tracks.c',
-)
+sources = files('chart.c', 'excerpt.c', 'registry.c', 'sort.c', 'sources.c', 'stretch.c')
+subdir('activities')
+subdir('gc')
+subdir('info')
+subdir('report')
+subdir('requests')
+subdir('schedule')
+subdir('stacks')
+subdir('timeline')

@@ -1,16 +1,16 @@
 #include "analysis/registry.h"
 
-#include "analysis/activity-query.h"
-#include "analysis/blocking-stack.h"
-#include "analysis/gc.h"
-#include "analysis/kernel-columns.h"
-#include "analysis/processes.h"
+#include "analysis/activities/query.h"
+#include "analysis/gc/gc.h"
+#include "analysis/info/types.h"
 #include "analysis/requests/list.h"
 #include "analysis/requests/step-tables.h"
+#include "analysis/schedule/blocking-stack.h"
+#include "analysis/schedule/kernel-columns.h"
+#include "analysis/schedule/processes.h"
+#include "analysis/schedule/threads.h"
 #include "analysis/stacks/event-stack.h"
-#include "analysis/threads.h"
-#include "analysis/types.h"
-#include "symbols/unwinder.h"
+#include "symbols/unwind/unwinder.h"
 
 const TlSqlTable tl_analysis_tables[] = {
     {"types", tl_types_list},       {"processes", tl_processes_list}, {"threads", tl_threads_list}, {"gc", tl_gc_list},

@@ -1,7 +1,7 @@
 #include "app/document.h"
 
-#include "app/dialogs.h"
 #include "app/job.h"
+#include "app/widgets/dialogs.h"
 
 #define REFRESH_MS 500
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "query/time-input.h"
+#include "query/filter/time-input.h"
 #include "store/trace.h"
 
 #define TL_TYPE_DOCUMENT (tl_document_get_type())

@@ -1,6 +1,6 @@
 #include "app/job.h"
 
-#include "app/dialogs.h"
+#include "app/widgets/dialogs.h"
 
 #include <stdatomic.h>
 #include <sys/resource.h>

@@ -10,17 +10,16 @@ gtk = declare_dependency(
 
 fs = import('fs')
 app_sources = files(
-  'chips.c', 'context-menu.c', 'destinations.c', 'dialogs.c', 'document.c', 'extension.c', 'help.c', 'history-box.c',
-  'job-bar.c', 'job.c', 'library.c', 'main.c', 'manual.c', 'markdown.c', 'menus.c', 'node.c', 'page.c', 'palette.c',
-  'paths.c', 'preferences.c', 'recent.c', 'sample.c', 'schema-list.c', 'schemas-window.c', 'settings.c',
-  'shortcuts.c', 'sidebar.c', 'stock-widgets.c', 'symbol-path.c', 'tabs.c', 'tree-list.c', 'tree-row.c', 'tree.c',
-  'view.c', 'widgets.c', 'window-actions.c', 'window.c',
+  'destinations.c', 'document.c', 'job.c', 'paths.c', 'schema-list.c', 'settings.c', 'symbol-path.c', 'view.c',
 )
 
 # A folder adds its sources, and says whether it defines tl_views_NAME (view.h) or tl_extension_NAME (extension.h).
 views = []
 extensions = []
-foreach folder : ['chart', 'collect', 'events', 'gc', 'grid', 'info', 'processes', 'requests', 'sql', 'stacks', 'timeline']
+foreach folder : [
+  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'processes', 'requests', 'shell', 'sidebar', 'sql',
+  'stacks', 'timeline', 'widgets',
+]
   subdir(folder)
 endforeach
 configure_file(output: 'part-list.h', configuration: {'TL_ALL_VIEWS': ' '.join(views), 'TL_ALL_EXTENSIONS': ' '.join(extensions)})

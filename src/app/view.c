@@ -1,9 +1,9 @@
 #include "app/view.h"
 
-#include "app/dialogs.h"
-#include "app/widgets.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/widgets.h"
 #include "part-list.h"
-#include "query/time-input.h"
+#include "query/filter/time-input.h"
 
 typedef struct {
     const TlViewInfo *info;

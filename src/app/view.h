@@ -13,7 +13,7 @@
 
 #include "app/document.h"
 #include "app/job.h"
-#include "app/shortcuts.h"
+#include "app/shell/shortcuts.h"
 
 #include <adwaita.h>
 

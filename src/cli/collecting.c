@@ -1,9 +1,9 @@
 #include "cli/collecting.h"
 
 #include "base/text.h"
-#include "collect/host.h"
-#include "collect/known-providers.h"
 #include "collect/process-list.h"
+#include "collect/profile/known-providers.h"
+#include "collect/session/host.h"
 
 static struct {
     char *output, *cgroup, *profile, *duration, *circular_mb, *max_mb, *after, *repeat, *serve;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "collect/control.h"
+#include "collect/session/control.h"
 
 /* The options of collect and start, and what they were given. `name` may be NULL. */
 extern const GOptionEntry tl_collecting_options[];

@@ -1,11 +1,11 @@
 #include "cli/filter-options.h"
 
 #include "cli/verb.h"
-#include "query/event-columns.h"
-#include "query/matcher.h"
-#include "query/query-syntax.h"
-#include "query/regex.h"
-#include "query/text-search.h"
+#include "query/events/event-columns.h"
+#include "query/filter/matcher.h"
+#include "query/filter/query-syntax.h"
+#include "query/filter/regex.h"
+#include "query/filter/text-search.h"
 
 static GStrv types, queries;
 static char *process, *text, *start, *end, *thread, *activity, *zone, *view_name;

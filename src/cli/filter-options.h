@@ -2,7 +2,7 @@
  * --thread, --activity, --zone and --view. */
 #pragma once
 
-#include "query/saved-view.h"
+#include "query/filter/saved-view.h"
 
 const GOptionEntry *tl_filter_options_get_entries(void);
 

@@ -1,7 +1,7 @@
 #include "cli/frame.h"
 
-#include "analysis/activity-query.h"
-#include "analysis/health.h"
+#include "analysis/activities/query.h"
+#include "analysis/info/health.h"
 #include "cli/console.h"
 #include "cli/filter-options.h"
 #include "cli/symbol-options.h"

@@ -3,9 +3,9 @@
 #include "cli/console.h"
 #include "cli/verb.h"
 #include "import/open.h"
-#include "symbols/download.h"
+#include "symbols/download/download.h"
 #include "symbols/symbolizer.h"
-#include "symbols/unwinder.h"
+#include "symbols/unwind/unwinder.h"
 
 #define MAX_WARNINGS 20
 

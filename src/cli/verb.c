@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/console.h"
-#include "query/input.h"
+#include "query/filter/input.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

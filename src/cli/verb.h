@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "query/filter.h"
-#include "query/table-output.h"
+#include "query/filter/filter.h"
+#include "query/table/table-output.h"
 #include "store/trace.h"
 
 typedef struct TlVerb TlVerb;

@@ -2,8 +2,8 @@
 
 #include "collect/access.h"
 #include "collect/dotnet/app.h"
-#include "collect/host.h"
 #include "collect/proc/procfs.h"
+#include "collect/session/host.h"
 
 #include <pwd.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* The processes that a user may choose to record. */
 #pragma once
 
-#include "query/table.h"
+#include "query/table/table.h"
 
 /* Columns: process, pid, runtime (".NET" or null), user and command_line; a row's id is its pid. .NET processes come
  * first, then the caller's own, each by name. Kernel threads are left out. It reads files, and needs no rights.

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "collect/access.h"
-#include "collect/provider.h"
+#include "collect/profile/provider.h"
 #include "collect/target.h"
 #include "model/sink.h"
 #include "model/tracker.h"

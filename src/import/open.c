@@ -6,7 +6,7 @@
 #include "import/container.h"
 #include "import/merge.h"
 #include "import/preview.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #include "base/environment.h"
 #include "import/cache.h"
 #include "import/merge.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 #define DEFAULT_HEAD_KB 16384
 #define HEADS_IN_A_LARGE_TRACE 8

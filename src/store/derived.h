@@ -1,9 +1,9 @@
 /* What a saved selection keeps of the columns that were worked out from events which it left behind. The store only
- * holds the chunks; query/derived-values.h knows what is in them. */
+ * holds the chunks; query/save/derived-values.h knows what is in them. */
 #pragma once
 
 #include "store/trace.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 /* Chunk N is about the events from position N times this. */
 #define TL_DERIVED_CHUNK_EVENTS 4096

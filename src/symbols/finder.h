@@ -7,7 +7,7 @@
 #pragma once
 
 #include "model/catalog.h"
-#include "symbols/elf-file.h"
+#include "symbols/elf/elf-file.h"
 #include "symbols/image.h"
 #include "symbols/search-path.h"
 

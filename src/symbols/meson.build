@@ -1,9 +1,12 @@
 sources = files(
-  'broken.c', 'cfi.c', 'code-map.c', 'demangle.c', 'download.c', 'elf-file.c', 'elf-names.c', 'file-names.c',
-  'find-elf.c', 'find-kernel.c', 'find-pdb.c', 'finder.c', 'frames.c', 'http.c', 'image.c', 'keeper.c', 'listings.c',
-  'live-names.c', 'msf.c', 'names.c', 'pdb.c', 'ranges.c', 'regular-file.c', 'search-path.c', 'symbolizer.c', 'tap.c',
-  'unwinder.c', 'usage.c',
+  'broken.c', 'code-map.c', 'file-names.c', 'finder.c', 'frames.c', 'image.c', 'listings.c', 'names.c', 'ranges.c',
+  'regular-file.c', 'search-path.c', 'symbolizer.c', 'usage.c',
 )
+subdir('download')
+subdir('elf')
+subdir('live')
+subdir('pdb')
+subdir('unwind')
 needs = [
   dependency('libdw'),
   dependency('libelf'),

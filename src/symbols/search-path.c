@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "import/sniff.h"
-#include "symbols/msf.h"
+#include "symbols/pdb/msf.h"
 #include "symbols/regular-file.h"
 #include "symbols/symbolizer.h"
 

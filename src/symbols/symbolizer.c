@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "symbols/broken.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 #include "symbols/frames.h"
 #include "symbols/listings.h"
 

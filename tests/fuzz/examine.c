@@ -1,15 +1,15 @@
 #include "targets.h"
 
-#include "analysis/health.h"
-#include "analysis/info.h"
+#include "analysis/info/health.h"
+#include "analysis/info/info.h"
 #include "analysis/registry.h"
 #include "analysis/stacks/export.h"
 #include "analysis/stacks/rows.h"
 #include "analysis/timeline/pick.h"
 #include "analysis/timeline/top.h"
-#include "query/event-detail.h"
-#include "query/export.h"
-#include "query/histogram.h"
+#include "query/events/event-detail.h"
+#include "query/events/export.h"
+#include "query/rows/histogram.h"
 
 #include <fcntl.h>
 #include <unistd.h>

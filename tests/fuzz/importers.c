@@ -7,7 +7,7 @@
 #include "import/container.h"
 #include "import/etl/xpress.h"
 #include "import/importer.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "targets.h"
 
-#include "collect/message.h"
-#include "collect/options.h"
-#include "collect/provider.h"
+#include "collect/profile/options.h"
+#include "collect/profile/provider.h"
+#include "collect/session/message.h"
 
 void tl_fuzz_control(const guint8 *data, gsize size)
 {

@@ -1,5 +1,5 @@
-#include "symbols/demangle.h"
-#include "symbols/pdb.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/pdb/pdb.h"
 #include "targets.h"
 
 void tl_fuzz_pdb(const guint8 *data, gsize size)

@@ -1,9 +1,9 @@
 #include "targets.h"
 
 #include "analysis/stacks/patterns.h"
-#include "query/export.h"
-#include "query/find.h"
-#include "query/groups.h"
+#include "query/events/export.h"
+#include "query/filter/find.h"
+#include "query/rows/groups.h"
 #include "support/archive.h"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  *
  * Tick n comes at n ms, in Step() under Main(). Its addresses do not compress, so that stacks fill an epoch soon. */
 #include "base/hash.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 #define TICKS 1400
 #define TICKS_KEPT 300

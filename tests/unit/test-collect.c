@@ -1,7 +1,7 @@
 /* Providers, profiles, stop rules and control messages. */
-#include "collect/message.h"
-#include "collect/plan.h"
-#include "collect/watch.h"
+#include "collect/profile/plan.h"
+#include "collect/rules/watch.h"
+#include "collect/session/message.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* Live and circular archives. The sizes are taken whenever SQLite removes a journal, which is when both files are at
  * their largest. */
-#include "collect/upkeep.h"
+#include "collect/session/upkeep.h"
 #include "store/duplicate.h"
 #include "store/walk.h"
 #include "support/archive.h"

@@ -1,4 +1,4 @@
-#include "analysis/schedule-track.h"
+#include "analysis/schedule/track.h"
 #include "model/tracker.h"
 #include "support/scene.h"
 

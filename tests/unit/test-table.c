@@ -1,6 +1,6 @@
 #include "base/files.h"
-#include "query/statistics.h"
-#include "query/table-output.h"
+#include "query/rows/statistics.h"
+#include "query/table/table-output.h"
 #include "support/archive.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "analysis/chart.h"
 #include "analysis/requests/outline.h"
-#include "query/table.h"
+#include "query/table/table.h"
 
 extern const char tl_html_style[];
 

@@ -1,12 +1,12 @@
 #include "analysis/report/report.h"
 
-#include "analysis/gc-overview.h"
-#include "analysis/health.h"
+#include "analysis/gc/overview.h"
+#include "analysis/info/health.h"
 #include "analysis/report/html.h"
 #include "analysis/requests/overview.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "query/table-output.h"
+#include "query/table/table-output.h"
 
 enum {
     MOST_GROUPS = 100,

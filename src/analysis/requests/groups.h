@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/requests/requests.h"
-#include "query/table.h"
+#include "query/table/table.h"
 
 typedef struct {
     guint count;

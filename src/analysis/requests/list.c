@@ -1,10 +1,10 @@
 /* Choosing requests. A query has the syntax of those on events, with the requests' columns for fields. */
 #include "analysis/requests/list.h"
 
-#include "analysis/processes.h"
-#include "query/matcher.h"
-#include "query/query-syntax.h"
-#include "query/regex.h"
+#include "analysis/schedule/processes.h"
+#include "query/filter/matcher.h"
+#include "query/filter/query-syntax.h"
+#include "query/filter/regex.h"
 
 #include <math.h>
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/requests/verdict.h"
-#include "query/filter.h"
-#include "query/input.h"
-#include "query/table.h"
+#include "query/filter/filter.h"
+#include "query/filter/input.h"
+#include "query/table/table.h"
 
 /* A request must pass every part. Starts out zeroed, which passes all. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "analysis/requests/locate.h"
 
-#include "query/event-reader.h"
+#include "query/events/event-reader.h"
 
 /* How surely an event is a request's, least first. */
 typedef enum {

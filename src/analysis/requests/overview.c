@@ -3,7 +3,7 @@
 #include "analysis/excerpt.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "query/table-output.h"
+#include "query/table/table-output.h"
 
 /* What says how slow a group is comes first, and so stays in sight in a narrow window. */
 #define GROUP_KEYS                                                                                                     \

@@ -1,8 +1,8 @@
 /* What each event type means to a request. Only the providers of web servers, the runtime and its libraries are known
- * by name. Any other Start and Stop is an activity, as analysis/pair-rules.h pairs them. */
+ * by name. Any other Start and Stop is an activity, as analysis/activities/pair-rules.h pairs them. */
 #pragma once
 
-#include "analysis/pair-rules.h"
+#include "analysis/activities/pair-rules.h"
 #include "analysis/requests/requests.h"
 
 /* The comments list a rule's fields. */

@@ -2,8 +2,8 @@
 
 #include "analysis/requests/list.h"
 #include "analysis/requests/store.h"
-#include "query/matcher.h"
-#include "query/regex.h"
+#include "query/filter/matcher.h"
+#include "query/filter/regex.h"
 
 static const TlTableColumn columns[] = {
     {"request", N_("Request"), TL_CELL_INTEGER},

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/requests/waterfall.h"
-#include "query/filter.h"
-#include "query/table.h"
+#include "query/filter/filter.h"
+#include "query/table/table.h"
 
 /* Gets each row, and returns FALSE with the error set to stop. */
 typedef gboolean (*TlStepRowFunc)(guint32 request, const TlCell *cells, gpointer data, GError **error);

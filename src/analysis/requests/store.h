@@ -1,10 +1,10 @@
 /* The inside of TlRequests, for the files of this folder. */
 #pragma once
 
-#include "analysis/gc.h"
+#include "analysis/gc/gc.h"
 #include "analysis/requests/waterfall.h"
 #include "analysis/sort.h"
-#include "query/spill.h"
+#include "query/rows/spill.h"
 
 /* Where the encoded waterfall of a call outside any request lies. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* All that is known of one request: its steps, its threads, and the split of its time. */
 #pragma once
 
-#include "analysis/activities.h"
+#include "analysis/activities/activities.h"
 #include "analysis/requests/requests.h"
-#include "analysis/schedule.h"
+#include "analysis/schedule/schedule.h"
 
 typedef enum {
     TL_STEP_LAYER, /* a layer within the outermost. It explains no time */

@@ -1,7 +1,7 @@
 /* The stack of a single event. */
 #pragma once
 
-#include "query/extensions.h"
+#include "query/events/extensions.h"
 
 /* The frames of the event at `position`, innermost first, and last BROKEN if its walk fell short. Empty without a
  * stack. */

@@ -3,7 +3,7 @@
 #include "analysis/stacks/flame.h"
 #include "analysis/stacks/tree-private.h"
 #include "base/text.h"
-#include "query/table-output.h"
+#include "query/table/table-output.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "analysis/stacks/origin.h"
 
 #include "analysis/stacks/event-stack.h"
-#include "query/matcher.h"
+#include "query/filter/matcher.h"
 
 #define EVENT_PREFIX "Event "
 #define THREAD_PREFIX "Thread ("

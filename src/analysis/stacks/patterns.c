@@ -1,6 +1,6 @@
 #include "analysis/stacks/patterns.h"
 
-#include "query/input.h"
+#include "query/filter/input.h"
 
 #define MAX_REQUIRED 32
 

@@ -1,6 +1,6 @@
-#include "analysis/schedule.h"
+#include "analysis/schedule/schedule.h"
 #include "analysis/stacks/scan.h"
-#include "query/row-set.h"
+#include "query/rows/row-set.h"
 
 #include <math.h>
 

@@ -10,8 +10,8 @@
  */
 #pragma once
 
-#include "query/filter.h"
-#include "query/input.h"
+#include "query/filter/filter.h"
+#include "query/filter/input.h"
 #include "store/trace.h"
 
 #define TL_WHEN_BUCKETS 32

@@ -1,8 +1,8 @@
 /* Samples and events, block by block on all cores. */
 #include "analysis/stacks/rounds.h"
 #include "analysis/stacks/scan.h"
-#include "query/event-column.h"
-#include "query/row-set.h"
+#include "query/events/event-column.h"
+#include "query/rows/row-set.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
 #include "analysis/stacks/samples-private.h"
 #include "analysis/stacks/tally.h"
 #include "analysis/stacks/thread-activities.h"
-#include "query/event-reader.h"
+#include "query/events/event-reader.h"
 #include "symbols/symbolizer.h"
 
 /* What both sides share while the samples are made. */

@@ -3,7 +3,7 @@
  * Private to this folder. */
 #pragma once
 
-#include "analysis/activities.h"
+#include "analysis/activities/activities.h"
 #include "analysis/stacks/paths.h"
 
 typedef struct TlThreadActivities TlThreadActivities;

@@ -1,5 +1,5 @@
 #include "analysis/stacks/tree-private.h"
-#include "query/regex.h"
+#include "query/filter/regex.h"
 
 #include <math.h>
 

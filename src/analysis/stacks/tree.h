@@ -4,7 +4,7 @@
 
 #include "analysis/stacks/patterns.h"
 #include "analysis/stacks/samples.h"
-#include "query/table.h"
+#include "query/table/table.h"
 
 typedef struct TlStackTree TlStackTree;
 

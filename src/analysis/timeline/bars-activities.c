@@ -1,7 +1,7 @@
 /* Start/Stop activities as bars, each below its parent. */
 #include "analysis/timeline/timeline-data.h"
 
-#include "analysis/activities.h"
+#include "analysis/activities/activities.h"
 
 #define NO_LANE G_MAXUINT8
 

@@ -1,7 +1,7 @@
 /* The pauses of the .NET garbage collector as bars. */
 #include "analysis/timeline/timeline-data.h"
 
-#include "analysis/gc.h"
+#include "analysis/gc/gc.h"
 #include "analysis/sort.h"
 
 #define PAUSE_HUE 1

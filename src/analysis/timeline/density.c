@@ -1,6 +1,6 @@
 #include "analysis/timeline/density.h"
 
-#include "analysis/schedule.h"
+#include "analysis/schedule/schedule.h"
 #include "store/block.h"
 
 /* Each of the three sets of summaries shares this many cells. */

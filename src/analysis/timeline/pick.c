@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "model/value-text.h"
-#include "query/event-reader.h"
+#include "query/events/event-reader.h"
 #include "store/walk.h"
 
 #define REACH 4 /* columns */

@@ -1,7 +1,7 @@
 #include "analysis/timeline/readings.h"
 
 #include "model/value-text.h"
-#include "query/event-column.h"
+#include "query/events/event-column.h"
 #include "store/walk.h"
 
 #include <math.h>

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analysis/schedule.h"
+#include "analysis/schedule/schedule.h"
 #include "analysis/stretch.h"
 
 typedef struct TlTimeline TlTimeline;

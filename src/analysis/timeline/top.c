@@ -1,7 +1,7 @@
 #include "analysis/timeline/top.h"
 
 #include "analysis/timeline/timeline-data.h"
-#include "query/row-set.h"
+#include "query/rows/row-set.h"
 
 enum {
     NAME,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/timeline.h"
-#include "query/table.h"
+#include "query/table/table.h"
 
 /* A row for each process, or each thread, that used CPU time, waited or has events, busiest first. Its id is the
  * catalog index. Columns that the trace cannot fill are left out. */

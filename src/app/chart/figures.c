@@ -1,6 +1,6 @@
 #include "app/chart/figures.h"
 
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 #include "base/errors.h"
 
 static GtkWidget *new_label(const char *text, const char *style)

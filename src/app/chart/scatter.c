@@ -1,8 +1,8 @@
 #include "app/chart/scatter-private.h"
 
 #include "app/chart/draw.h"
-#include "app/palette.h"
-#include "app/widgets.h"
+#include "app/widgets/palette.h"
+#include "app/widgets/widgets.h"
 #include "base/errors.h"
 #include "base/text.h"
 

@@ -1,11 +1,11 @@
 /* Collecting, as the main window has it: the commands, the header's buttons, and the question before closing. */
-#include "app/extension.h"
+#include "app/shell/extension.h"
 
 #include "app/collect/dialog.h"
 #include "app/collect/stop-moment.h"
-#include "app/dialogs.h"
-#include "app/menus.h"
-#include "app/widgets.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/menus.h"
+#include "app/widgets/widgets.h"
 
 #define KEY "tl-collecting"
 #define MAX_NAME_LENGTH 16

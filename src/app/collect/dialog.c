@@ -3,10 +3,10 @@
 #include "app/collect/form.h"
 #include "app/collect/progress.h"
 #include "app/collect/session-list.h"
-#include "app/dialogs.h"
-#include "app/stock-widgets.h"
-#include "app/widgets.h"
-#include "collect/host.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/stock-widgets.h"
+#include "app/widgets/widgets.h"
+#include "collect/session/host.h"
 
 #define FORM_WIDTH 900
 #define PROGRESS_WIDTH 480

@@ -2,13 +2,13 @@
 
 #include "app/collect/provider-browser.h"
 #include "app/collect/target-chooser.h"
-#include "app/dialogs.h"
 #include "app/job.h"
 #include "app/paths.h"
 #include "app/settings.h"
 #include "app/view.h"
-#include "collect/provider.h"
-#include "collect/rule.h"
+#include "app/widgets/dialogs.h"
+#include "collect/profile/provider.h"
+#include "collect/rules/rule.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Everything that the user says of a collection before it starts. */
 #pragma once
 
-#include "collect/options.h"
+#include "collect/profile/options.h"
 
 #include <adwaita.h>
 

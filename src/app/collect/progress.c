@@ -1,6 +1,6 @@
 #include "app/collect/progress.h"
 
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 enum {

@@ -3,11 +3,11 @@
 #include "analysis/excerpt.h"
 #include "app/grid/table-view.h"
 #include "app/job.h"
-#include "app/stock-widgets.h"
 #include "app/view.h"
-#include "app/widgets.h"
-#include "collect/known-providers.h"
+#include "app/widgets/stock-widgets.h"
+#include "app/widgets/widgets.h"
 #include "collect/process-list.h"
+#include "collect/profile/known-providers.h"
 
 #define VERBOSE 5
 

@@ -1,6 +1,6 @@
 #include "app/collect/session-list.h"
 
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 static const char *const state_names[] = {

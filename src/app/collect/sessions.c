@@ -1,7 +1,7 @@
 #include "app/collect/sessions.h"
 
-#include "app/dialogs.h"
 #include "app/job.h"
+#include "app/widgets/dialogs.h"
 
 #include <unistd.h>
 

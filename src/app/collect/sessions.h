@@ -4,8 +4,8 @@
  * Signals: changed (); start-failed (GError *); ended (TlSessionStatus *, or NULL if it was lost sight of). */
 #pragma once
 
-#include "app/window.h"
-#include "collect/control.h"
+#include "app/shell/window.h"
+#include "collect/session/control.h"
 
 #define TL_TYPE_SESSIONS (tl_sessions_get_type())
 G_DECLARE_FINAL_TYPE(TlSessions, tl_sessions, TL, SESSIONS, GObject)

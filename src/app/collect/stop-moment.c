@@ -1,8 +1,8 @@
 #include "app/collect/stop-moment.h"
 
-#include "app/dialogs.h"
 #include "app/job.h"
-#include "collect/stop-reason.h"
+#include "app/widgets/dialogs.h"
+#include "collect/rules/stop-reason.h"
 
 static gpointer find(gpointer trace, const TlTask *task, GError **error)
 {

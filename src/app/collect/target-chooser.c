@@ -4,7 +4,7 @@
 #include "app/job.h"
 #include "app/paths.h"
 #include "app/view.h"
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 #include "collect/process-list.h"
 
 #define NAMES_SHOWN 3

@@ -1,7 +1,7 @@
 /* What to record: chosen processes, a command, or the whole machine. */
 #pragma once
 
-#include "collect/options.h"
+#include "collect/profile/options.h"
 
 #include <adwaita.h>
 

@@ -1,9 +1,9 @@
 #include "app/events/column-picker.h"
 
 #include "app/view.h"
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
-#include "query/input.h"
+#include "query/filter/input.h"
 
 #define MAX_LISTED 200 /* all types together can have thousands of fields; the filter reaches the others */
 

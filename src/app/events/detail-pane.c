@@ -2,8 +2,8 @@
 
 #include "analysis/stacks/event-stack.h"
 #include "app/job.h"
-#include "app/palette.h"
 #include "app/view.h"
+#include "app/widgets/palette.h"
 #include "base/text.h"
 #include "model/value-text.h"
 

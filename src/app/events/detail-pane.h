@@ -1,7 +1,7 @@
 /* The chosen event in full: its fields and message, its header, and its raw bytes. */
 #pragma once
 
-#include "query/event-detail.h"
+#include "query/events/event-detail.h"
 
 #include <adwaita.h>
 

@@ -1,9 +1,9 @@
 /* What can be done with the chosen event, its cell, or the time span of the selected rows. */
 #include "app/events/events-private.h"
 
-#include "app/dialogs.h"
-#include "app/menus.h"
-#include "query/extensions.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/menus.h"
+#include "query/events/extensions.h"
 
 #include <math.h>
 

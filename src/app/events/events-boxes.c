@@ -1,7 +1,7 @@
 /* Between the boxes of the Events view and a query. */
 #include "app/events/events-private.h"
 
-#include "app/chips.h"
+#include "app/widgets/chips.h"
 #include "model/activity-path.h"
 
 static const TlInputBox inputs[TL_N_BOXES] = {

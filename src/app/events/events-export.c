@@ -1,11 +1,11 @@
 /* Writes all rows of an Events view to a file: as CSV, as JSON lines, or as an archive. */
 #include "app/events/events-private.h"
 
-#include "app/dialogs.h"
+#include "app/widgets/dialogs.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "query/export.h"
-#include "query/save.h"
+#include "query/events/export.h"
+#include "query/save/save.h"
 
 typedef struct {
     TlEventsResult *result;

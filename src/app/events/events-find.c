@@ -1,8 +1,8 @@
 /* Moves the cursor of an Events view: to what Find matches, to a bookmark, or to a time. */
 #include "app/events/events-private.h"
 
-#include "app/dialogs.h"
-#include "query/find.h"
+#include "app/widgets/dialogs.h"
+#include "query/filter/find.h"
 
 typedef struct {
     TlEventsResult *result;

@@ -11,9 +11,9 @@
 #include "app/events/result.h"
 #include "app/events/type-list.h"
 #include "app/grid/grid.h"
-#include "app/history-box.h"
 #include "app/job.h"
 #include "app/view.h"
+#include "app/widgets/history-box.h"
 
 #define TL_TYPE_EVENTS_VIEW (tl_events_view_get_type())
 G_DECLARE_FINAL_TYPE(TlEventsView, tl_events_view, TL, EVENTS_VIEW, TlView)

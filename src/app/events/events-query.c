@@ -1,7 +1,7 @@
 /* The ways in which the query of an Events view changes: Update, narrowing, sorting, and what other views ask. */
 #include "app/events/events-private.h"
 
-#include "app/menus.h"
+#include "app/widgets/menus.h"
 
 static gboolean have_same_types(const TlFilter *a, const TlFilter *b)
 {

@@ -1,8 +1,8 @@
 /* Runs a query in a job, finds the user's place among its rows, and keeps the trail for Back and Forward. */
 #include "app/events/events-private.h"
 
-#include "app/menus.h"
 #include "app/settings.h"
+#include "app/widgets/menus.h"
 
 #define MAX_HISTORY 200
 #define FIRST_PAGE 100

@@ -1,9 +1,9 @@
 /* Views that the user saved under a name, and the columns remembered for each set of types. */
 #include "app/events/events-private.h"
 
-#include "app/dialogs.h"
-#include "app/menus.h"
-#include "app/widgets.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/menus.h"
+#include "app/widgets/widgets.h"
 
 typedef struct {
     char *name;

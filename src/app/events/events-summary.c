@@ -1,7 +1,7 @@
 /* What follows the rows of an Events view: the histogram, the sums, the figures of a selection, and the status line. */
 #include "app/events/events-private.h"
 
-#include "app/menus.h"
+#include "app/widgets/menus.h"
 #include "base/text.h"
 
 #define SEPARATOR "   ·   "

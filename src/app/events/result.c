@@ -1,7 +1,7 @@
 #include "app/events/result.h"
 
 #include "base/text.h"
-#include "query/histogram.h"
+#include "query/rows/histogram.h"
 
 static void clear_result(gpointer data)
 {

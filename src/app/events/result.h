@@ -2,9 +2,9 @@
  * and any thread may use it. Nothing here touches a widget. */
 #pragma once
 
-#include "query/event-page.h"
-#include "query/groups.h"
-#include "query/saved-view.h"
+#include "query/events/event-page.h"
+#include "query/filter/saved-view.h"
+#include "query/rows/groups.h"
 
 typedef struct {
     TlTrace *trace;

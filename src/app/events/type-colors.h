@@ -2,8 +2,8 @@
  * as they stay in it; the others share grey. */
 #pragma once
 
-#include "app/palette.h"
-#include "query/histogram.h"
+#include "app/widgets/palette.h"
+#include "query/rows/histogram.h"
 
 /* Starts out zeroed. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include "app/grid/grid.h"
 #include "app/view.h"
 #include "base/text.h"
-#include "query/regex.h"
+#include "query/filter/regex.h"
 
 enum {
     COLUMN_NAME,

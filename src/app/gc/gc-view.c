@@ -1,13 +1,13 @@
 /* GC: the collections of one process within the time selection, as totals, charts and tables. */
 #include "analysis/excerpt.h"
-#include "analysis/gc-overview.h"
+#include "analysis/gc/overview.h"
 #include "app/chart/figures.h"
 #include "app/chart/scatter.h"
-#include "app/chips.h"
 #include "app/destinations.h"
 #include "app/job.h"
 #include "app/settings.h"
-#include "app/widgets.h"
+#include "app/widgets/chips.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 G_DECLARE_FINAL_TYPE(TlGcView, tl_gc_view, TL, GC_VIEW, TlView)

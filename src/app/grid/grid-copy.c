@@ -1,10 +1,10 @@
 /* Copies the selected cells of a grid to the clipboard. */
 #include "app/grid/grid-private.h"
 
-#include "app/dialogs.h"
 #include "app/grid/tsv.h"
 #include "app/job.h"
-#include "app/widgets.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 #define MAX_MEGABYTES 256

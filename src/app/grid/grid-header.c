@@ -1,7 +1,7 @@
 /* The row of column titles: a click sorts, a drag moves a column, and a drag of an edge resizes it. */
 #include "app/grid/grid-private.h"
 
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 
 #include <math.h>
 

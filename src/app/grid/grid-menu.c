@@ -1,8 +1,8 @@
 /* The actions of a grid, and the context menus of its cells and titles. */
 #include "app/grid/grid-private.h"
 
-#include "app/context-menu.h"
-#include "app/menus.h"
+#include "app/widgets/context-menu.h"
+#include "app/widgets/menus.h"
 
 static void on_copy(GtkWidget *widget, const char *name, GVariant *parameter)
 {

@@ -1,8 +1,8 @@
 #include "app/grid/table-rows.h"
 
 #include "base/files.h"
-#include "query/regex.h"
-#include "query/table-output.h"
+#include "query/filter/regex.h"
+#include "query/table/table-output.h"
 
 static void clear_rows(gpointer data)
 {

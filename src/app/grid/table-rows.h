@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/task.h"
-#include "query/table.h"
+#include "query/table/table.h"
 
 typedef struct {
     TlTable *table;

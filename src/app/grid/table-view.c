@@ -1,10 +1,10 @@
 #include "app/grid/table-view.h"
 
-#include "app/dialogs.h"
 #include "app/grid/table-rows.h"
 #include "app/job.h"
 #include "app/view.h"
-#include "app/widgets.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 struct _TlTableView {

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "app/grid/grid.h"
-#include "query/table.h"
+#include "query/table/table.h"
 
 #include <adwaita.h>
 

@@ -1,12 +1,12 @@
 /* Trace Info: the summary, and tables of the trace's event types and faults. */
-#include "analysis/health.h"
-#include "analysis/types.h"
-#include "app/dialogs.h"
+#include "analysis/info/health.h"
+#include "analysis/info/types.h"
 #include "app/grid/table-view.h"
 #include "app/info/summary.h"
 #include "app/job.h"
 #include "app/view.h"
-#include "app/widgets.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 G_DECLARE_FINAL_TYPE(TlInfoView, tl_info_view, TL, INFO_VIEW, TlView)

@@ -1,7 +1,7 @@
 #include "app/info/summary.h"
 
-#include "analysis/info.h"
-#include "app/widgets.h"
+#include "analysis/info/info.h"
+#include "app/widgets/widgets.h"
 
 /* With more sections than this, a file's facts are laid out only when the user unfolds them. */
 #define MAX_UNFOLDED 5

@@ -1,6 +1,6 @@
 /* Processes: a table of them, from which each other view can be opened on one. */
 #include "analysis/excerpt.h"
-#include "analysis/processes.h"
+#include "analysis/schedule/processes.h"
 #include "app/destinations.h"
 #include "app/grid/table-view.h"
 #include "app/job.h"

@@ -3,9 +3,9 @@
 #include "analysis/requests/outline.h"
 #include "app/chart/draw.h"
 #include "app/job.h"
-#include "app/palette.h"
 #include "app/requests/tones.h"
-#include "app/widgets.h"
+#include "app/widgets/palette.h"
+#include "app/widgets/widgets.h"
 
 #define SPARE_ROWS 40 /* above and below those in sight */
 #define NUMBER (TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST)

@@ -3,13 +3,13 @@
 #include "analysis/chart.h"
 #include "analysis/requests/locate.h"
 #include "app/destinations.h"
-#include "app/dialogs.h"
 #include "app/job.h"
-#include "app/palette.h"
 #include "app/requests/tones.h"
 #include "app/requests/waterfall.h"
 #include "app/settings.h"
-#include "app/widgets.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/palette.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 #define BARS_HEIGHT 80 /* this and the next are rough, and rather too large */

@@ -3,9 +3,9 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/report/report.h"
-#include "app/dialogs.h"
-#include "app/extension.h"
 #include "app/job.h"
+#include "app/shell/extension.h"
+#include "app/widgets/dialogs.h"
 
 typedef struct {
     TlTrace *trace;

@@ -7,7 +7,7 @@
 #include "app/chart/scatter.h"
 #include "app/requests/request-list.h"
 #include "app/requests/request-pane.h"
-#include "app/window.h"
+#include "app/shell/window.h"
 
 #define TL_TYPE_REQUESTS_VIEW (tl_requests_view_get_type())
 G_DECLARE_FINAL_TYPE(TlRequestsView, tl_requests_view, TL, REQUESTS_VIEW, TlView)

@@ -1,11 +1,11 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/requests/locate.h"
-#include "app/chips.h"
 #include "app/destinations.h"
-#include "app/dialogs.h"
 #include "app/job.h"
-#include "app/widgets.h"
+#include "app/widgets/chips.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 static TlDocument *get_document(TlRequestsView *self)

@@ -3,7 +3,7 @@
 
 #include "analysis/requests/outline.h"
 #include "app/settings.h"
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 #define WINDOW_BARS_HEIGHT 115 /* the header, the tabs and the status line */

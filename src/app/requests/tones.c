@@ -1,6 +1,6 @@
 #include "app/requests/tones.h"
 
-#include "app/palette.h"
+#include "app/widgets/palette.h"
 
 GdkRGBA tl_tone_get_color(GtkWidget *widget, TlCause cause)
 {

@@ -2,10 +2,10 @@
 
 #include "analysis/chart.h"
 #include "app/chart/draw.h"
-#include "app/palette.h"
 #include "app/requests/tones.h"
+#include "app/widgets/palette.h"
 #include "base/text.h"
-#include "query/table.h"
+#include "query/table/table.h"
 
 #include <math.h>
 

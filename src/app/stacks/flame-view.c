@@ -1,8 +1,8 @@
 #include "app/stacks/flame-view.h"
 
 #include "app/chart/draw.h"
-#include "app/context-menu.h"
-#include "app/palette.h"
+#include "app/widgets/context-menu.h"
+#include "app/widgets/palette.h"
 #include "base/text.h"
 
 #include <adwaita.h>

@@ -1,6 +1,6 @@
 #include "app/stacks/stack-cells.h"
 
-#include "app/palette.h"
+#include "app/widgets/palette.h"
 #include "base/text.h"
 
 #include <math.h>

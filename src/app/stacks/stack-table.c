@@ -1,9 +1,9 @@
 #include "app/stacks/stack-table.h"
 
 #include "analysis/stacks/flame.h"
-#include "app/dialogs.h"
 #include "app/job.h"
 #include "app/stacks/stack-cells.h"
+#include "app/widgets/dialogs.h"
 
 #define HEADER_HEIGHT 30
 #define LEAST_DRAG 3

@@ -2,8 +2,8 @@
 #include "app/stacks/stacks-private.h"
 
 #include "analysis/stacks/origin.h"
-#include "app/dialogs.h"
-#include "query/time-input.h"
+#include "app/widgets/dialogs.h"
+#include "query/filter/time-input.h"
 
 #define FOLD_FACTOR 1.6
 

@@ -1,9 +1,9 @@
 /* The boxes above the pages, and chips for the settings that have no box. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/chips.h"
+#include "app/widgets/chips.h"
 #include "model/activity-path.h"
-#include "query/time-input.h"
+#include "query/filter/time-input.h"
 
 void tl_stacks_show_fault(TlStacksView *self, TlHistoryBox *box, const char *message)
 {

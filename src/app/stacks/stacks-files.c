@@ -1,13 +1,13 @@
 /* Saving what a stack view shows, and opening a baseline. */
 #include "app/stacks/stacks-private.h"
 
-#include "analysis/health.h"
+#include "analysis/info/health.h"
 #include "analysis/stacks/export.h"
-#include "app/dialogs.h"
 #include "app/job.h"
+#include "app/widgets/dialogs.h"
 #include "base/files.h"
 #include "import/open.h"
-#include "query/table-output.h"
+#include "query/table/table-output.h"
 
 typedef struct {
     char *path;

@@ -1,9 +1,9 @@
 /* The Flame Graph page of a stack view: the graph, and the bar beneath it. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/menus.h"
-#include "app/palette.h"
-#include "app/widgets.h"
+#include "app/widgets/menus.h"
+#include "app/widgets/palette.h"
+#include "app/widgets/widgets.h"
 
 static void add_key(TlStacksView *self, const char *label, const float rgb[3])
 {

@@ -1,10 +1,10 @@
 /* The pages of a stack view: filling them, going between them, what is selected on them, and Find. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/dialogs.h"
-#include "app/widgets.h"
-#include "query/regex.h"
-#include "query/time-input.h"
+#include "app/widgets/dialogs.h"
+#include "app/widgets/widgets.h"
+#include "query/filter/regex.h"
+#include "query/filter/time-input.h"
 
 static const struct {
     const char *page;

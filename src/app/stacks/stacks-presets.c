@@ -1,9 +1,9 @@
 /* The menu beside GroupPats: stock groupings, and the user's own sets of GroupPats, Fold% and FoldPats. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/menus.h"
 #include "app/settings.h"
-#include "app/widgets.h"
+#include "app/widgets/menus.h"
+#include "app/widgets/widgets.h"
 
 /* A key is a preset's name, escaped as in a URI; its value lists the first boxes. */
 #define GROUP "stack-presets"

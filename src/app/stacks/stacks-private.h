@@ -2,11 +2,11 @@
 #pragma once
 
 #include "app/grid/table-view.h"
-#include "app/history-box.h"
 #include "app/stacks/flame-view.h"
 #include "app/stacks/stack-table.h"
 #include "app/stacks/stacks-settings.h"
 #include "app/view.h"
+#include "app/widgets/history-box.h"
 
 G_DECLARE_FINAL_TYPE(TlStacksView, tl_stacks_view, TL, STACKS_VIEW, TlView)
 

@@ -1,12 +1,12 @@
 /* The symbol path, and Lookup Symbols: the window's only use of the network. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/dialogs.h"
 #include "app/job.h"
 #include "app/symbol-path.h"
-#include "symbols/download.h"
+#include "app/widgets/dialogs.h"
+#include "symbols/download/download.h"
 #include "symbols/symbolizer.h"
-#include "symbols/unwinder.h"
+#include "symbols/unwind/unwinder.h"
 
 #define MAX_PROBLEMS 8
 

@@ -3,8 +3,8 @@
 #include "app/stacks/stacks-private.h"
 
 #include "app/job.h"
-#include "app/menus.h"
 #include "app/symbol-path.h"
+#include "app/widgets/menus.h"
 
 #define MAX_STEPS 200
 #define MAX_PROCESSES 30

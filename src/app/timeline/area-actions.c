@@ -1,7 +1,7 @@
 /* The commands of a timeline, and their keys. */
 #include "app/timeline/area-private.h"
 
-#include "app/menus.h"
+#include "app/widgets/menus.h"
 
 #define KEY_ZOOM 1.5
 #define KEY_PAN 0.15

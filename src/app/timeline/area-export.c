@@ -2,7 +2,7 @@
  * between those recordings, so that an SVG holds shapes rather than pixels. */
 #include "app/timeline/area-private.h"
 
-#include "app/dialogs.h"
+#include "app/widgets/dialogs.h"
 #include "base/files.h"
 
 #include <cairo-svg.h>

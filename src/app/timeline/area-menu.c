@@ -1,8 +1,8 @@
 /* The context menu. It is about the selection if it opens within that, and else about what lies under the pointer. */
 #include "app/timeline/area-private.h"
 
-#include "app/context-menu.h"
-#include "app/menus.h"
+#include "app/widgets/context-menu.h"
+#include "app/widgets/menus.h"
 
 static void add_if_enabled(TlTimelineArea *self, GMenu *section, const char *label, const char *name)
 {

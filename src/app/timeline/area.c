@@ -1,7 +1,7 @@
 #include "app/timeline/area-private.h"
 
 #include "app/settings.h"
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 
 #define EVENT_COUNTERS "/EventCounters"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/strip.h"
-#include "app/palette.h"
+#include "app/widgets/palette.h"
 
 /* All that painting needs to know of a widget's style. */
 typedef struct {

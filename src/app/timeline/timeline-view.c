@@ -5,7 +5,7 @@
 #include "app/settings.h"
 #include "app/timeline/area.h"
 #include "app/timeline/painter.h"
-#include "app/widgets.h"
+#include "app/widgets/widgets.h"
 #include "base/text.h"
 
 #define PANEL_SHARE 0.3

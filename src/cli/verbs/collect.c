@@ -1,6 +1,6 @@
 #include "cli/collecting.h"
 #include "cli/console.h"
-#include "collect/session.h"
+#include "collect/session/session.h"
 
 #include <unistd.h>
 

@@ -1,10 +1,10 @@
 #include "base/files.h"
 #include "cli/filter-options.h"
 #include "cli/verb.h"
-#include "query/event-detail.h"
-#include "query/export.h"
-#include "query/groups.h"
-#include "query/histogram.h"
+#include "query/events/event-detail.h"
+#include "query/events/export.h"
+#include "query/rows/groups.h"
+#include "query/rows/histogram.h"
 
 #include <unistd.h>
 

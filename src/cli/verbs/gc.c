@@ -1,4 +1,4 @@
-#include "analysis/gc.h"
+#include "analysis/gc/gc.h"
 #include "cli/verb.h"
 
 static char *group_by;

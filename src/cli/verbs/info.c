@@ -1,8 +1,8 @@
-#include "analysis/info.h"
+#include "analysis/info/info.h"
 
 #include "base/text.h"
 #include "cli/verb.h"
-#include "query/row-set.h"
+#include "query/rows/row-set.h"
 
 enum {
     SECTION,

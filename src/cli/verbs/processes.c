@@ -1,4 +1,4 @@
-#include "analysis/processes.h"
+#include "analysis/schedule/processes.h"
 
 #include "cli/verb.h"
 

@@ -1,4 +1,4 @@
-#include "query/save.h"
+#include "query/save/save.h"
 
 #include "base/text.h"
 #include "cli/verb.h"

@@ -1,4 +1,4 @@
-#include "analysis/health.h"
+#include "analysis/info/health.h"
 #include "analysis/stacks/export.h"
 #include "analysis/stacks/rows.h"
 #include "cli/filter-options.h"

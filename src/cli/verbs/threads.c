@@ -1,4 +1,4 @@
-#include "analysis/threads.h"
+#include "analysis/schedule/threads.h"
 #include "cli/verb.h"
 
 static gboolean run_threads(TlRun *run, GError **error)

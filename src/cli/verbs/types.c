@@ -1,4 +1,4 @@
-#include "analysis/types.h"
+#include "analysis/info/types.h"
 
 #include "cli/verb.h"
 

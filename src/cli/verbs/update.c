@@ -1,5 +1,5 @@
 #include "cli/collecting.h"
-#include "collect/provider.h"
+#include "collect/profile/provider.h"
 
 static GStrv providers;
 

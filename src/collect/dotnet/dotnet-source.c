@@ -3,8 +3,8 @@
 #include "collect/dotnet/app.h"
 #include "collect/dotnet/port.h"
 #include "collect/dotnet/runtime.h"
-#include "collect/known-providers.h"
 #include "collect/proc/procfs.h"
+#include "collect/profile/known-providers.h"
 
 #include <time.h>
 #include <unistd.h>

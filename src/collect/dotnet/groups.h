@@ -5,7 +5,7 @@
  * a group of its own, and one that is added later joins no group that is in use. */
 #pragma once
 
-#include "collect/provider.h"
+#include "collect/profile/provider.h"
 
 typedef struct {
     GPtrArray *providers; /* TlProviderSpec; it may have become empty */

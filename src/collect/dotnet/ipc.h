@@ -2,7 +2,7 @@
  * and gives one reply; after the reply to a collect command it carries the trace. */
 #pragma once
 
-#include "collect/provider.h"
+#include "collect/profile/provider.h"
 
 #define TL_IPC_HEADER_SIZE 20
 #define TL_IPC_UNKNOWN_COMMAND 0x80131385u

@@ -1,7 +1,7 @@
 #include "collect/kernel/existing.h"
 
 #include "collect/proc/procfs.h"
-#include "symbols/elf-file.h"
+#include "symbols/elf/elf-file.h"
 #include "symbols/regular-file.h"
 
 #include <sys/mman.h>

@@ -1,8 +1,8 @@
 #include "collect/kernel/wait-stacks.h"
 
-#include "symbols/cfi.h"
-#include "symbols/live-names.h"
-#include "symbols/tap.h"
+#include "symbols/live/live-names.h"
+#include "symbols/live/tap.h"
+#include "symbols/unwind/cfi.h"
 
 #define SAME_SWITCH_NS 200000 /* between a switch's two samples, at most */
 #define MAX_FRAMES 256

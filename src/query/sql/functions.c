@@ -1,4 +1,4 @@
-#include "query/regex.h"
+#include "query/filter/regex.h"
 #include "query/sql/modules.h"
 
 #include <math.h>

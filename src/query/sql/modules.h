@@ -1,8 +1,8 @@
 /* The virtual tables and functions of a statement. Private to this folder. */
 #pragma once
 
-#include "query/event-column.h"
-#include "query/matcher.h"
+#include "query/events/event-column.h"
+#include "query/filter/matcher.h"
 #include "query/sql/sql.h"
 
 #include <sqlite3.h>

@@ -2,8 +2,8 @@
  * virtual tables, and can reach no file. One thread at a time uses it. */
 #pragma once
 
-#include "query/filter.h"
-#include "query/table.h"
+#include "query/filter/filter.h"
+#include "query/table/table.h"
 #include "store/trace.h"
 
 /* A table besides `events`. It is worked out when a statement names it. */

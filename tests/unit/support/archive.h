@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/trace.h"
-#include "store/writer.h"
+#include "store/write/writer.h"
 
 typedef struct {
     char *path;

@@ -1,0 +1,1 @@
+sources += files('activities.c', 'pair-rules.c', 'query.c')

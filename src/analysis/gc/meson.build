@@ -1,0 +1,1 @@
+sources += files('gc.c', 'overview.c', 'tables.c')

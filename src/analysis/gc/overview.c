@@ -1,0 +1,105 @@
+#include "analysis/gc/overview.h"
+
+#include "analysis/excerpt.h"
+#include "base/text.h"
+
+static TlChart *chart_collections(TlTrace *trace, const TlGc *gc, guint32 process, TlChartScale scale)
+{
+    TlChart *chart = tl_chart_new(scale, tl_trace_get_start(trace), tl_trace_get_end(trace));
+    chart->series[TL_SHAPE_DOT] = _("Generation 0");
+    chart->series[TL_SHAPE_RING] = _("Generation 1");
+    chart->series[TL_SHAPE_TRIANGLE] = _("Generation 2");
+    chart->series[TL_SHAPE_CROSS] = _("Generation unknown");
+    guint count;
+    const TlGcCollection *collections = tl_gc_get_collections(gc, &count);
+    for (guint i = 0; i < count; i++) {
+        const TlGcCollection *one = &collections[i];
+        gint64 value = scale == TL_CHART_DURATIONS ? one->pause : one->size_after;
+        gboolean is_known = one->generation >= 0 && one->generation <= 2;
+        if (one->process == process && value >= 0)
+            tl_chart_add(chart, one->start, value, is_known ? (TlChartShape)one->generation : TL_SHAPE_CROSS, i);
+    }
+    tl_chart_finish(chart);
+    return chart;
+}
+
+static gboolean is_process(guint64 id, gconstpointer process)
+{
+    return id == *(const guint32 *)process;
+}
+
+typedef struct {
+    const TlGcCollection *collections;
+    guint32 process;
+} Wanted;
+
+static gboolean is_of_process(guint64 id, gconstpointer data)
+{
+    const Wanted *wanted = data;
+    return wanted->collections[id].process == wanted->process;
+}
+
+static TlTable *list_processes(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    g_autoptr(TlTable) totals = tl_gc_list_totals(trace, filter, FALSE, task, error);
+    if (totals == NULL)
+        return NULL;
+    tl_table_sort(totals, tl_table_find_column(totals, "pause_ms"), TRUE);
+    return tl_table_dup_excerpt(
+        totals, "process pid machine count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes", NULL,
+        NULL);
+}
+
+TlGcOverview *tl_gc_overview_new(TlTrace *trace, guint32 process, const TlFilter *filter, const TlTask *task,
+                                 GError **error)
+{
+    g_autoptr(TlGcOverview) overview = g_new0(TlGcOverview, 1);
+    g_autoptr(TlTable) generations = NULL;
+    g_autoptr(TlTable) collections = NULL;
+    const TlGc *gc = tl_gc_get(trace, task, error);
+    if (gc == NULL || (overview->choices = list_processes(trace, NULL, task, error)) == NULL ||
+        (overview->processes = list_processes(trace, filter, task, error)) == NULL ||
+        (generations = tl_gc_list_totals(trace, filter, TRUE, task, error)) == NULL ||
+        (collections = tl_gc_list(trace, filter, task, error)) == NULL)
+        return NULL;
+    if (tl_table_find_id(overview->choices, process) < 0)
+        process = tl_table_get_n_rows(overview->choices) > 0 ? tl_table_get_id(overview->choices, 0) : 0;
+    guint count;
+    Wanted wanted = {tl_gc_get_collections(gc, &count), process};
+    overview->process = process;
+    overview->generations = tl_table_dup_excerpt(
+        generations, "generation count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes",
+        is_process, &process);
+    overview->collections =
+        tl_table_dup_excerpt(collections,
+                             "number start_ms generation kind reason pause_ms duration_ms before_bytes after_bytes "
+                             "promoted_bytes gen0_bytes gen1_bytes gen2_bytes large_bytes pinned_bytes",
+                             is_of_process, &wanted);
+    overview->pauses = chart_collections(trace, gc, process, TL_CHART_DURATIONS);
+    overview->heap = chart_collections(trace, gc, process, TL_CHART_BYTES);
+    return g_steal_pointer(&overview);
+}
+
+void tl_gc_overview_free(TlGcOverview *overview)
+{
+    g_clear_pointer(&overview->choices, tl_table_unref);
+    g_clear_pointer(&overview->processes, tl_table_unref);
+    g_clear_pointer(&overview->generations, tl_table_unref);
+    g_clear_pointer(&overview->collections, tl_table_unref);
+    g_clear_pointer(&overview->pauses, tl_chart_free);
+    g_clear_pointer(&overview->heap, tl_chart_free);
+    g_free(overview);
+}
+
+char *tl_gc_overview_dup_name(const TlTable *processes, guint row)
+{
+    TlCell name = tl_table_look_up(processes, row, "process"), pid = tl_table_look_up(processes, row, "pid");
+    TlCell machine = tl_table_look_up(processes, row, "machine");
+    GString *text = g_string_new(NULL);
+
+    tl_text_append_visible(text, name.kind == TL_CELL_TEXT ? name.text : _("Process"), -1);
+    tl_cell_append_text(g_string_append(text, " ("), &pid);
+    if (!tl_table_get_columns(processes)[tl_table_find_column(processes, "machine")].hidden)
+        tl_cell_append_text(g_string_append(text, ", "), &machine);
+    return g_string_free(g_string_append_c(text, ')'), FALSE);
+}

@@ -1,0 +1,1 @@
+sources += files('health.c', 'info.c', 'types.c')

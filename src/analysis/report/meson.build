@@ -1,0 +1,1 @@
+sources += files('drawings.c', 'html.c', 'report.c', 'style.c')

@@ -1,0 +1,188 @@
+#include "analysis/schedule/batches.h"
+
+#include "analysis/sources.h"
+#include "base/bounds.h"
+#include "base/cursor.h"
+#include "base/hash.h"
+#include "base/long-array.h"
+#include "store/walk.h"
+
+#define TABLE_SIZE 16
+#define DEPARTURES_KEPT_RESIDENT 65536
+
+/* The low two bits of a record. */
+enum {
+    IDLE_SHORT,
+    IDLE,
+    LITE,
+    FULL
+};
+
+typedef struct {
+    guint64 frequency; /* 0 if the clock is not known */
+    guint64 ticks_at_start;
+    gint64 start;
+    guint n_wait_reasons;
+} Recorder;
+
+typedef struct {
+    gint64 time;
+    guint32 tid;
+    guint8 state;
+    guint8 wait_reason;
+} Departure;
+
+typedef struct {
+    guint32 host;
+    guint16 cpu;
+    TlLongArray departures;
+    gsize next;
+} Queue;
+
+struct TlBatches {
+    GPtrArray *heap; /* of the queues that are not used up, the one with the earliest switch first */
+};
+
+static void queue_free(gpointer data)
+{
+    tl_long_array_clear(&((Queue *)data)->departures);
+    g_free(data);
+}
+
+void tl_batches_free(TlBatches *batches)
+{
+    g_ptr_array_unref(batches->heap);
+    g_free(batches);
+}
+
+/* One field holds the wait reason or, above the last of those, the state. Windows has gained reasons over time. Being
+ * one too high here does little harm, as it turns Ready into Initialized, which is taken for ready too. */
+static guint count_wait_reasons(guint64 build)
+{
+    return build < 9200 ? 37 : build < 15063 ? 39 : build < 20348 ? 40 : build < 25000 ? 42 : 43;
+}
+
+static Recorder describe_recorder(const TlCatalog *catalog, guint32 source)
+{
+    gboolean has_clock = tl_catalog_get_fact(catalog, source, "Clock at Start") != NULL;
+    return (Recorder){
+        .frequency = has_clock ? tl_source_get_fact_number(catalog, source, "Clock") : 0,
+        .ticks_at_start = tl_source_get_fact_number(catalog, source, "Clock at Start"),
+        .start = tl_catalog_get_source(catalog, source)->start,
+        .n_wait_reasons = count_wait_reasons(tl_source_get_fact_number(catalog, source, "OS Build")),
+    };
+}
+
+static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArray *departures)
+{
+    TlCursor cursor = tl_cursor(event->payload, event->size);
+    guint64 ticks = tl_cursor_u64(&cursor);
+    guint32 tids[TABLE_SIZE];
+    for (guint i = 0; i < TABLE_SIZE; i++)
+        tids[i] = tl_cursor_u32(&cursor);
+    tl_cursor_take(&cursor, TABLE_SIZE); /* their base priorities */
+
+    while (tl_cursor_left(&cursor) >= 2) {
+        static const guint8 sizes[] = {[IDLE_SHORT] = 2, [IDLE] = 4, [LITE] = 4, [FULL] = 8};
+        guint type = cursor.at[0] & 3;
+        guint64 bits = tl_cursor_uint(&cursor, sizes[type]);
+        if (cursor.failed)
+            return;
+        ticks += type == LITE ? bits >> 15 : (guint32)bits >> 2;
+        gint64 time =
+            recorder->start + tl_time_from_ticks((gint64)(ticks - recorder->ticks_at_start), recorder->frequency);
+        Departure departure = {CLAMP(time, -TL_MAX_TIME, TL_MAX_TIME)};
+        if (type == LITE || type == FULL) {
+            guint code = bits >> (type == LITE ? 9 : 36) & 0x3f;
+            gboolean is_waiting = code < recorder->n_wait_reasons;
+            departure.tid = tids[bits >> (type == LITE ? 2 : 32) & 0xf];
+            departure.state = is_waiting ? TL_WINDOWS_WAITING : code - recorder->n_wait_reasons;
+            departure.wait_reason = is_waiting ? code : 0;
+        }
+        /* A damaged time must not hold back the batches after it. */
+        if (departure.time > event->time + TL_NS_PER_SECOND)
+            return;
+        if (departures->len == 0 ||
+            departure.time >= tl_long_array_index(departures, Departure, departures->len - 1).time)
+            tl_long_array_append(departures, &departure);
+    }
+}
+
+static gint64 get_next_time(const GPtrArray *heap, guint index)
+{
+    const Queue *queue = g_ptr_array_index(heap, index);
+    return tl_long_array_index(&queue->departures, Departure, queue->next).time;
+}
+
+static void sift_down(GPtrArray *heap, guint at)
+{
+    for (guint child; (child = 2 * at + 1) < heap->len; at = child) {
+        if (child + 1 < heap->len && get_next_time(heap, child + 1) < get_next_time(heap, child))
+            child++;
+        if (get_next_time(heap, at) <= get_next_time(heap, child))
+            return;
+        gpointer parent = heap->pdata[at];
+        heap->pdata[at] = heap->pdata[child];
+        heap->pdata[child] = parent;
+    }
+}
+
+TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *task, GError **error)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    g_autoptr(TlBatches) batches = g_new(TlBatches, 1);
+    GPtrArray *heap = batches->heap = g_ptr_array_new_with_free_func(queue_free);
+    g_auto(TlIdMap) queues = {0};
+    g_autofree Recorder *recorders = g_new0(Recorder, catalog->sources->len);
+
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_CPU | TL_BLOCK_SOURCE | TL_BLOCK_PAYLOAD, task);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
+        Recorder *recorder = &recorders[event->source];
+        if (recorder->n_wait_reasons == 0)
+            *recorder = describe_recorder(catalog, event->source);
+        if (recorder->frequency == 0 || event->cpu == TL_NO_CPU)
+            continue;
+        guint32 host = tl_catalog_get_source(catalog, event->source)->host;
+        guint64 key = (guint64)host << 16 | event->cpu;
+        if (tl_id_map_get(&queues, key) == 0) {
+            Queue queue = {host, event->cpu, {sizeof(Departure)}};
+            g_ptr_array_add(heap, g_memdup2(&queue, sizeof queue));
+            tl_id_map_set(&queues, key, heap->len);
+        }
+        read_batch(recorder, event, &((Queue *)heap->pdata[tl_id_map_get(&queues, key) - 1])->departures);
+    }
+
+    for (guint i = heap->len; i-- > 0;) {
+        if (((Queue *)heap->pdata[i])->departures.len == 0)
+            g_ptr_array_remove_index_fast(heap, i);
+    }
+    for (guint i = heap->len / 2; i-- > 0;)
+        sift_down(heap, i);
+    return tl_task_check(task, error) ? g_steal_pointer(&batches) : NULL;
+}
+
+gboolean tl_batches_take(TlBatches *batches, gint64 time, TlWindowsSwitch *next)
+{
+    GPtrArray *heap = batches->heap;
+    if (heap->len == 0 || get_next_time(heap, 0) >= time)
+        return FALSE;
+    Queue *queue = g_ptr_array_index(heap, 0);
+    const Departure *departure = &tl_long_array_index(&queue->departures, Departure, queue->next++);
+    gboolean has_more = queue->next < queue->departures.len;
+    *next = (TlWindowsSwitch){
+        .time = departure->time,
+        .host = queue->host,
+        .cpu = queue->cpu,
+        .old_state = departure->state,
+        .wait_reason = departure->wait_reason,
+        .old_tid = departure->tid,
+        .has_new_tid = has_more,
+        .new_tid = has_more ? departure[1].tid : 0,
+    };
+    if (!has_more)
+        g_ptr_array_remove_index_fast(heap, 0);
+    else if (queue->next % DEPARTURES_KEPT_RESIDENT == 0)
+        tl_long_array_shed(&queue->departures);
+    sift_down(heap, 0);
+    return TRUE;
+}

@@ -1,0 +1,285 @@
+#include "analysis/schedule/track.h"
+
+#define CHUNK_MARKS 32
+#define MAX_MARKS (1u << 31)
+
+typedef struct {
+    guint32 offset;
+    guint32 kind : 3;
+    guint32 detail : 29;
+} Mark;
+
+/* The states that are summed; the rest of the time is unknown. No track is both blocked and idle. */
+enum {
+    SUM_RUNNING,
+    SUM_READY,
+    SUM_RESTING,
+    N_SUMS
+};
+
+typedef struct {
+    gint64 time;
+    gint64 before[N_SUMS];
+    guint32 first;
+} Chunk;
+
+struct TlTrack {
+    Mark *marks;
+    Chunk *chunks;
+    guint32 n_marks;
+    guint32 n_chunks;
+    guint32 mark_room;
+    guint32 chunk_room;
+    gint64 end;
+    gint64 sums[N_SUMS];
+    TlCpuBasis basis;
+    guint32 thread;
+    guint16 cpu;
+    const GArray *waits;
+};
+
+static const guint8 sum_of_kind[] = {
+    [TL_MARK_UNKNOWN] = N_SUMS,      [TL_MARK_RUNNING] = SUM_RUNNING, [TL_MARK_WOKEN] = SUM_READY,
+    [TL_MARK_PREEMPTED] = SUM_READY, [TL_MARK_BLOCKED] = SUM_RESTING, [TL_MARK_IDLE] = SUM_RESTING,
+};
+
+TlTrack *tl_track_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits)
+{
+    TlTrack *track = g_new(TlTrack, 1);
+    *track = (TlTrack){.end = G_MININT64, .basis = basis, .thread = thread, .cpu = cpu, .waits = waits};
+    return track;
+}
+
+void tl_track_free(TlTrack *track)
+{
+    if (track == NULL)
+        return;
+    g_free(track->marks);
+    g_free(track->chunks);
+    g_free(track);
+}
+
+const TlTrack *tl_track_get_empty(void)
+{
+    static const TlTrack empty;
+    return &empty;
+}
+
+static gboolean needs_chunk(const TlTrack *track, gint64 time)
+{
+    if (track->n_chunks == 0)
+        return TRUE;
+    const Chunk *last = &track->chunks[track->n_chunks - 1];
+    return track->n_marks - last->first == CHUNK_MARKS || time - last->time > G_MAXUINT32;
+}
+
+static void add_mark(TlTrack *track, gint64 time, TlMarkKind kind, guint32 detail)
+{
+    if (needs_chunk(track, time)) {
+        if (track->n_chunks == track->chunk_room) {
+            track->chunk_room += track->chunk_room / 8 + 2;
+            track->chunks = g_renew(Chunk, track->chunks, track->chunk_room);
+        }
+        track->chunks[track->n_chunks++] =
+            (Chunk){time, {track->sums[0], track->sums[1], track->sums[2]}, track->n_marks};
+    }
+    if (track->n_marks == track->mark_room) {
+        track->mark_room += track->mark_room / 8 + 8;
+        track->marks = g_renew(Mark, track->marks, track->mark_room);
+    }
+    track->marks[track->n_marks++] = (Mark){(guint32)(time - track->chunks[track->n_chunks - 1].time), kind, detail};
+}
+
+static void lengthen(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind)
+{
+    if (sum_of_kind[kind] != N_SUMS)
+        track->sums[sum_of_kind[kind]] += end - start;
+    track->end = end;
+}
+
+void tl_track_add(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail)
+{
+    start = MAX(start, track->end);
+    /* A wake-up that takes no time is kept, since it names the waker of the span before it. */
+    gboolean names_waker = kind == TL_MARK_WOKEN && detail != 0 && end == track->end;
+    if ((end <= start && !names_waker) || track->n_marks >= MAX_MARKS)
+        return;
+    if (track->n_marks > 0 && start > track->end)
+        add_mark(track, track->end, TL_MARK_UNKNOWN, 0);
+    add_mark(track, start, kind, detail);
+    lengthen(track, start, end, kind);
+}
+
+void tl_track_add_joined(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail, gint64 slack)
+{
+    const Mark *last = track->n_marks > 0 ? &track->marks[track->n_marks - 1] : NULL;
+    gboolean is_near = last != NULL && start - track->end <= slack;
+    if (is_near && last->kind == kind && last->detail == detail)
+        lengthen(track, track->end, MAX(end, track->end), kind);
+    else
+        tl_track_add(track, is_near ? track->end : start, end, kind, detail);
+}
+
+void tl_track_add_moment(TlTrack *track, gint64 time)
+{
+    track->end = MAX(track->end, time);
+    if (track->n_marks < MAX_MARKS)
+        add_mark(track, track->end, TL_MARK_UNKNOWN, 0);
+}
+
+void tl_track_trim(TlTrack *track)
+{
+    if (track == NULL)
+        return;
+    track->marks = g_renew(Mark, track->marks, track->mark_room = track->n_marks);
+    track->chunks = g_renew(Chunk, track->chunks, track->chunk_room = track->n_chunks);
+}
+
+TlCpuBasis tl_track_get_basis(const TlTrack *track)
+{
+    return track->n_marks > 0 ? track->basis : TL_BASIS_NONE;
+}
+
+guint32 tl_track_get_size(const TlTrack *track)
+{
+    return track->n_marks;
+}
+
+gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end)
+{
+    if (track->n_marks == 0)
+        return FALSE;
+    *start = track->chunks[0].time;
+    *end = track->end;
+    return TRUE;
+}
+
+/* The last chunk that starts at or before `time`, or else the first. */
+static guint32 find_chunk(const TlTrack *track, gint64 time)
+{
+    guint32 low = 0, high = track->n_chunks;
+    while (high - low > 1) {
+        guint32 middle = low + (high - low) / 2;
+        if (track->chunks[middle].time <= time)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static guint32 get_chunk_end(const TlTrack *track, guint32 chunk)
+{
+    return chunk + 1 < track->n_chunks ? track->chunks[chunk + 1].first : track->n_marks;
+}
+
+/* The last mark at or before `time`, or else the first. The track is not empty. */
+static TlSpanIter find_mark(const TlTrack *track, gint64 time)
+{
+    guint32 index = find_chunk(track, time);
+    const Chunk *chunk = &track->chunks[index];
+    guint32 mark = chunk->first, end = get_chunk_end(track, index);
+    while (mark + 1 < end && chunk->time + track->marks[mark + 1].offset <= time)
+        mark++;
+    return (TlSpanIter){track, index, mark};
+}
+
+static gint64 get_time(const TlSpanIter *iter)
+{
+    const TlTrack *track = iter->track;
+    return iter->mark < track->n_marks ? track->chunks[iter->chunk].time + track->marks[iter->mark].offset : track->end;
+}
+
+static guint64 count_before(const TlTrack *track, gint64 time)
+{
+    return track->n_marks > 0 && track->chunks[0].time < time ? find_mark(track, time - 1).mark + 1 : 0;
+}
+
+guint64 tl_track_count_moments(const TlTrack *track, gint64 start, gint64 end)
+{
+    return start < end ? count_before(track, end) - count_before(track, start) : 0;
+}
+
+TlSpanIter tl_track_seek(const TlTrack *track, gint64 time)
+{
+    return track->n_marks > 0 && time < track->end ? find_mark(track, time) : (TlSpanIter){track, 0, track->n_marks};
+}
+
+static void describe(const TlTrack *track, const Mark *mark, TlSpan *span)
+{
+    static const TlSpanState states[] = {TL_SPAN_UNKNOWN, TL_SPAN_RUNNING, TL_SPAN_READY,
+                                         TL_SPAN_READY,   TL_SPAN_BLOCKED, TL_SPAN_IDLE};
+    span->state = states[mark->kind];
+    span->preempted = mark->kind == TL_MARK_PREEMPTED;
+    if (mark->kind == TL_MARK_RUNNING && track->thread != 0) {
+        span->cpu = (guint16)mark->detail;
+    } else if (mark->kind == TL_MARK_RUNNING) {
+        span->thread = mark->detail;
+    } else if (mark->kind == TL_MARK_WOKEN) {
+        span->waker = mark->detail;
+    } else if (mark->kind == TL_MARK_PREEMPTED || mark->kind == TL_MARK_BLOCKED) {
+        const TlWait *wait = &g_array_index(track->waits, TlWait, mark->detail);
+        span->stack = wait->stack;
+        span->reason = wait->reason;
+        if (mark->kind == TL_MARK_BLOCKED && mark + 1 < track->marks + track->n_marks && mark[1].kind == TL_MARK_WOKEN)
+            span->waker = mark[1].detail;
+    }
+}
+
+gboolean tl_span_iter_next(TlSpanIter *iter, TlSpan *span)
+{
+    const TlTrack *track = iter->track;
+    while (iter->mark < track->n_marks) {
+        const Mark *mark = &track->marks[iter->mark];
+        gint64 start = get_time(iter);
+        if (++iter->mark == get_chunk_end(track, iter->chunk))
+            iter->chunk++;
+        gint64 end = get_time(iter);
+        if (end > start) {
+            *span = (TlSpan){.start = start, .end = end, .thread = track->thread, .cpu = track->cpu};
+            describe(track, mark, span);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+gboolean tl_track_find(const TlTrack *track, gint64 time, TlSpan *span)
+{
+    TlSpanIter iter = tl_track_seek(track, time);
+    return tl_span_iter_next(&iter, span) && span->start <= time;
+}
+
+/* `time` is within the track. The last sum is scratch space for unknown marks. */
+static void sum_before(const TlTrack *track, gint64 time, gint64 sums[N_SUMS + 1])
+{
+    guint32 index = find_chunk(track, time);
+    const Chunk *chunk = &track->chunks[index];
+    const Mark *mark = track->marks + chunk->first, *end = track->marks + get_chunk_end(track, index);
+    gint64 offset = time - chunk->time;
+    memcpy(sums, chunk->before, sizeof chunk->before);
+    sums[N_SUMS] = 0;
+    for (; mark + 1 < end && mark[1].offset <= offset; mark++)
+        sums[sum_of_kind[mark->kind]] += mark[1].offset - mark->offset;
+    sums[sum_of_kind[mark->kind]] += offset - mark->offset;
+}
+
+void tl_track_get_totals(const TlTrack *track, gint64 start, gint64 end, gint64 totals[TL_N_SPAN_STATES])
+{
+    memset(totals, 0, TL_N_SPAN_STATES * sizeof *totals);
+    if (track->n_marks == 0)
+        return;
+    start = MAX(start, track->chunks[0].time);
+    end = MIN(end, track->end);
+    if (start >= end)
+        return;
+
+    gint64 before[N_SUMS + 1], after[N_SUMS + 1];
+    sum_before(track, start, before);
+    sum_before(track, end, after);
+    gint64 resting = after[SUM_RESTING] - before[SUM_RESTING];
+    totals[TL_SPAN_RUNNING] = after[SUM_RUNNING] - before[SUM_RUNNING];
+    totals[TL_SPAN_READY] = after[SUM_READY] - before[SUM_READY];
+    totals[track->thread != 0 ? TL_SPAN_BLOCKED : TL_SPAN_IDLE] = resting;
+    totals[TL_SPAN_UNKNOWN] = end - start - totals[TL_SPAN_RUNNING] - totals[TL_SPAN_READY] - resting;
+}

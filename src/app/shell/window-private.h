@@ -1,0 +1,30 @@
+/* Shared by the window's layout (window.c) and its commands (window-actions.c). */
+#pragma once
+
+#include "app/shell/tabs.h"
+#include "app/shell/window.h"
+#include "app/sidebar/sidebar.h"
+
+struct _TlWindow {
+    AdwApplicationWindow parent;
+    TlSchemaList *schemas;
+    TlLibrary *library;
+    TlTree *tree; /* the library's */
+    TlSidebar *sidebar;
+
+    AdwHeaderBar *header;
+    AdwWindowTitle *heading;
+    GtkWidget *open_button;
+    GtkPaned *paned;
+    AdwStatusPage *welcome;
+    GtkBox *welcome_buttons;
+    GtkListBox *recent_list;
+    TlTabs *tabs;
+    GtkBox *openings;
+    GMenu *recent_menu;
+    GMenu *extension_menu;
+};
+
+extern const TlShortcut tl_window_shortcuts[];
+
+void tl_window_add_actions(TlWindow *self);

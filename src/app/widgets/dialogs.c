@@ -1,0 +1,139 @@
+#include "app/widgets/dialogs.h"
+
+#include "base/environment.h"
+#include "base/errors.h"
+
+#include <adwaita.h>
+
+static GtkWindow *window_of(GtkWidget *widget)
+{
+    GtkRoot *root = widget ? gtk_widget_get_root(widget) : NULL;
+    if (GTK_IS_WINDOW(root))
+        return GTK_WINDOW(root);
+    return gtk_application_get_active_window(GTK_APPLICATION(g_application_get_default()));
+}
+
+/* The overlay around the widget, or else the content of its window or of one that this is a dialog of. */
+static AdwToastOverlay *find_overlay(GtkWidget *widget)
+{
+    GtkWidget *overlay = widget ? gtk_widget_get_ancestor(widget, ADW_TYPE_TOAST_OVERLAY) : NULL;
+    for (GtkWindow *window = window_of(widget); window && !ADW_IS_TOAST_OVERLAY(overlay);
+         window = gtk_window_get_transient_for(window)) {
+        if (ADW_IS_APPLICATION_WINDOW(window))
+            overlay = adw_application_window_get_content(ADW_APPLICATION_WINDOW(window));
+    }
+    return ADW_IS_TOAST_OVERLAY(overlay) ? ADW_TOAST_OVERLAY(overlay) : NULL;
+}
+
+static guint get_toast_seconds(void)
+{
+    return (guint)tl_environment_get_number("TRACELARK_NOTICE_SECONDS", 0, 3600, 3);
+}
+
+void tl_show_toast(GtkWidget *widget, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *markup = g_markup_escape_text(valid, -1);
+    AdwToastOverlay *overlay = find_overlay(widget);
+    if (overlay) {
+        AdwToast *toast = adw_toast_new(markup);
+        adw_toast_set_priority(toast, ADW_TOAST_PRIORITY_HIGH);
+        adw_toast_set_timeout(toast, get_toast_seconds());
+        adw_toast_overlay_add_toast(overlay, toast);
+    }
+}
+
+void tl_show_error(GtkWidget *widget, const char *heading, const char *message)
+{
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    GtkWidget *dialog = adw_message_dialog_new(window_of(widget), heading ? heading : _("That Did Not Work"), valid);
+    adw_message_dialog_add_response(ADW_MESSAGE_DIALOG(dialog), "close", _("_Close"));
+    adw_message_dialog_set_default_response(ADW_MESSAGE_DIALOG(dialog), "close");
+    gtk_window_present(GTK_WINDOW(dialog));
+}
+
+typedef struct {
+    GtkWidget *widget; /* weak */
+    TlChosenFunc chosen;
+} Choice;
+
+static void answered(GtkNativeDialog *dialog, int response, Choice *choice)
+{
+    if (response == GTK_RESPONSE_ACCEPT && choice->widget && gtk_widget_get_root(choice->widget)) {
+        g_autoptr(GListModel) files = gtk_file_chooser_get_files(GTK_FILE_CHOOSER(dialog));
+        g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+        for (guint i = 0; i < g_list_model_get_n_items(files); i++) {
+            g_autoptr(GFile) file = g_list_model_get_item(files, i);
+            if (g_file_peek_path(file))
+                g_strv_builder_add(builder, g_file_peek_path(file));
+        }
+        g_auto(GStrv) paths = g_strv_builder_end(builder);
+        if (paths[0])
+            choice->chosen(choice->widget, (const char *const *)paths);
+        else
+            tl_show_error(choice->widget, NULL, _("Only files on this computer or on a mounted share can be used."));
+    }
+    g_clear_weak_pointer(&choice->widget);
+    g_free(choice);
+    g_object_unref(dialog);
+}
+
+/* The chooser frees itself on being answered. */
+static GtkFileChooser *new_chooser(GtkWidget *widget, const char *title, GtkFileChooserAction action,
+                                   TlChosenFunc chosen)
+{
+    GtkFileChooserNative *dialog = gtk_file_chooser_native_new(title, window_of(widget), action, NULL, NULL);
+    Choice *choice = g_new0(Choice, 1);
+    choice->chosen = chosen;
+    g_set_weak_pointer(&choice->widget, widget);
+    gtk_native_dialog_set_modal(GTK_NATIVE_DIALOG(dialog), TRUE);
+    g_signal_connect(dialog, "response", G_CALLBACK(answered), choice);
+    return GTK_FILE_CHOOSER(dialog);
+}
+
+void tl_choose_save_path(GtkWidget *widget, const char *title, const char *name, TlChosenFunc chosen)
+{
+    GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SAVE, chosen);
+    g_autofree char *base = g_strdelimit(g_strdup(name), "/", '-');
+    gtk_file_chooser_set_current_name(chooser, base);
+    gtk_native_dialog_show(GTK_NATIVE_DIALOG(chooser));
+}
+
+static void add_filter(GtkFileChooser *chooser, const char *name, const char *const *patterns)
+{
+    g_autoptr(GtkFileFilter) filter = gtk_file_filter_new();
+    gtk_file_filter_set_name(filter, name);
+    for (; *patterns; patterns++) {
+        if (g_str_has_prefix(*patterns, "*."))
+            gtk_file_filter_add_suffix(filter, *patterns + 2);
+        else
+            gtk_file_filter_add_pattern(filter, *patterns);
+    }
+    gtk_file_chooser_add_filter(chooser, filter);
+}
+
+void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, const char *kind,
+                     const char *const *patterns, TlChosenFunc chosen)
+{
+    GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_OPEN, chosen);
+    gtk_file_chooser_set_select_multiple(chooser, TRUE);
+    if (folder) {
+        g_autoptr(GFile) file = g_file_new_for_path(folder);
+        gtk_file_chooser_set_current_folder(chooser, file, NULL);
+    }
+    if (patterns) {
+        add_filter(chooser, kind, patterns);
+        add_filter(chooser, _("All Files"), (const char *const[]){"*", NULL});
+    }
+    gtk_native_dialog_show(GTK_NATIVE_DIALOG(chooser));
+}
+
+void tl_choose_folder(GtkWidget *widget, const char *title, TlChosenFunc chosen)
+{
+    gtk_native_dialog_show(
+        GTK_NATIVE_DIALOG(new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, chosen)));
+}

@@ -1,0 +1,4 @@
+app_sources += files(
+  'chips.c', 'context-menu.c', 'dialogs.c', 'history-box.c', 'job-bar.c', 'menus.c', 'palette.c', 'stock-widgets.c',
+  'widgets.c',
+)

@@ -1,0 +1,83 @@
+#include "app/widgets/stock-widgets.h"
+
+#include "app/shell/shortcuts.h"
+#include "app/widgets/widgets.h"
+#include "base/errors.h"
+
+static gboolean escape_search(GtkWidget *entry, GVariant *arguments, gpointer unused)
+{
+    guint stop = g_signal_lookup("stop-search", GTK_TYPE_SEARCH_ENTRY);
+    if (g_signal_has_handler_pending(entry, stop, 0, FALSE))
+        g_signal_emit(entry, stop, 0);
+    else if (*gtk_editable_get_text(GTK_EDITABLE(entry)))
+        gtk_editable_set_text(GTK_EDITABLE(entry), "");
+    else
+        return FALSE;
+    return TRUE;
+}
+
+static void adapt_search(GtkWidget *entry)
+{
+    g_autoptr(GListModel) controllers = gtk_widget_observe_controllers(entry);
+    for (guint i = 0; i < g_list_model_get_n_items(controllers); i++) {
+        g_autoptr(GObject) controller = g_list_model_get_item(controllers, i);
+        if (GTK_IS_SHORTCUT_CONTROLLER(controller))
+            gtk_event_controller_set_propagation_phase(GTK_EVENT_CONTROLLER(controller), GTK_PHASE_NONE);
+    }
+    tl_shortcuts_add(entry, "Escape", GTK_PHASE_BUBBLE, gtk_callback_action_new(escape_search, NULL, NULL));
+}
+
+void tl_stock_widgets_adapt(GtkWidget *root)
+{
+    if (GTK_IS_SEARCH_ENTRY(root))
+        adapt_search(root);
+    else if (GTK_IS_DROP_DOWN(root))
+        gtk_accessible_update_relation(GTK_ACCESSIBLE(gtk_widget_get_first_child(root)),
+                                       GTK_ACCESSIBLE_RELATION_LABELLED_BY, root, NULL, -1);
+    for (GtkWidget *child = gtk_widget_get_first_child(root); child; child = gtk_widget_get_next_sibling(child))
+        tl_stock_widgets_adapt(child);
+}
+
+static void hide_while_unmapped(GtkWidget *page)
+{
+    gtk_accessible_update_state(GTK_ACCESSIBLE(page), GTK_ACCESSIBLE_STATE_HIDDEN, !gtk_widget_get_mapped(page), -1);
+}
+
+static const char *find_name(GtkWidget *widget, const char *title)
+{
+    if (GTK_IS_SEARCH_ENTRY(widget))
+        return _("Search");
+    if (GTK_IS_LIST_BOX(widget)) {
+        GtkWidget *group = gtk_widget_get_ancestor(widget, ADW_TYPE_PREFERENCES_GROUP);
+        return group && *adw_preferences_group_get_title(ADW_PREFERENCES_GROUP(group)) ? NULL : title;
+    }
+    if (!GTK_IS_BUTTON(widget))
+        return NULL;
+
+    const char *icon = gtk_button_get_icon_name(GTK_BUTTON(widget));
+    if (g_strcmp0(icon, "edit-find-symbolic") == 0)
+        return _("Search");
+    if (g_strcmp0(icon, "go-previous-symbolic") == 0)
+        return _("Back");
+    return gtk_widget_has_css_class(widget, "app-version") ? TL_VERSION : NULL;
+}
+
+static void name_within(GtkWidget *parent, const char *title)
+{
+    for (GtkWidget *child = gtk_widget_get_first_child(parent); child; child = gtk_widget_get_next_sibling(child)) {
+        const char *name = find_name(child, title);
+        if (name)
+            tl_widget_set_label(child, name);
+        if (ADW_IS_LEAFLET(parent) || GTK_IS_STACK(parent)) {
+            g_signal_connect_after(child, "map", G_CALLBACK(hide_while_unmapped), NULL);
+            g_signal_connect_after(child, "unmap", G_CALLBACK(hide_while_unmapped), NULL);
+            hide_while_unmapped(child);
+        }
+        name_within(child, title);
+    }
+}
+
+void tl_stock_widgets_name(GtkWindow *window)
+{
+    name_within(GTK_WIDGET(window), gtk_window_get_title(window));
+}

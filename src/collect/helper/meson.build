@@ -1,0 +1,1 @@
+sources += files('diagnostics.c', 'operations.c', 'protocol.c')

@@ -1,0 +1,1 @@
+sources += files('proc-source.c', 'procfs.c')

@@ -1,0 +1,32 @@
+/* A profile says what to record (docs/collecting.md). It is a key file: one of data/profiles, which are built in, or a
+ * .tlprofile. It can name neither a command, nor a target, nor a file to write, so loading one is harmless. */
+#pragma once
+
+#include "collect/profile/limit.h"
+
+typedef struct {
+    char *name; /* for people, like the description; untrusted text if from a file */
+    char *description;
+    char *plain_name;       /* not translated: for the trace, and for programs */
+    GStrv providers;        /* each as -p takes it; never NULL */
+    guint n_builtin;        /* so many of the first come from a built-in profile, and may well stay silent */
+    gint64 sample_interval; /* nanoseconds between CPU samples, or 0 for none */
+    gboolean switches;      /* context switches and wakeups */
+    gboolean thread_time;   /* and their stacks */
+    TlLimits limits;
+} TlProfile;
+
+/* Lends a file of data/profiles, or NULL. */
+const char *tl_profile_get_resource(const char *name);
+
+/* "default", "events", "full", "web" and "gc", ending in NULL. */
+const char *const *tl_profile_get_builtin_names(void);
+
+/* A built-in name, which reads no file, or else a path. NULL is "default". All of it has been checked. */
+TlProfile *tl_profile_load(const char *name_or_path, GError **error);
+
+/* `shown_name` stands for the text in errors. */
+TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name, GError **error);
+void tl_profile_free(TlProfile *profile);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlProfile, tl_profile_free)

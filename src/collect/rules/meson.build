@@ -1,0 +1,1 @@
+sources += files('rule.c', 'stop-reason.c', 'watch-query.c', 'watch.c')

@@ -1,0 +1,31 @@
+/* Holds a collection's events against its stop rules.
+ *
+ * The events that a rule may care for are held back until every source has caught up with them, and then gone through
+ * in time order. So something that has started, and not stopped by then, is truly still running. */
+#pragma once
+
+#include "collect/rules/rule.h"
+#include "model/catalog.h"
+#include "model/event.h"
+
+typedef struct TlWatch TlWatch;
+
+typedef struct {
+    const TlRule *rule;
+    TlEvent cause; /* the event that fired it, or the Start of what became too long */
+    gint64 time;   /* when it did */
+    char *reason;
+} TlTrigger;
+
+/* Both are lent. */
+TlWatch *tl_watch_new(const GPtrArray *rules, TlCatalog *catalog);
+void tl_watch_free(TlWatch *watch);
+
+void tl_watch_add_event(TlWatch *watch, const TlEvent *event);
+
+/* All events before `time` have been added. If `lost` some, whatever is running may have stopped unseen, and is
+ * forgotten. Lends the first trigger, from then on, or NULL. */
+const TlTrigger *tl_watch_advance(TlWatch *watch, gint64 time, gboolean lost);
+
+/* Appends a sentence, newly allocated, for each rule that has seen nothing that it could have fired on. */
+void tl_watch_list_idle(const TlWatch *watch, GPtrArray *sentences);

@@ -1,0 +1,117 @@
+#include "collect/session/control.h"
+
+#include "base/files.h"
+#include "collect/session/message.h"
+#include "collect/session/output.h"
+#include "collect/session/registry.h"
+#include "store/duplicate.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ANSWER_TIMEOUT_MS 30000
+#define END_POLL_US (20 * G_TIME_SPAN_MILLISECOND)
+
+TlSessionStatus *tl_control_query(const char *name, GError **error)
+{
+    g_autoptr(TlRegistry) registry = tl_registry_open(error);
+    return registry != NULL ? tl_registry_read(registry, name, error) : NULL;
+}
+
+GPtrArray *tl_control_list(GError **error)
+{
+    g_autoptr(TlRegistry) registry = tl_registry_open(error);
+    return registry != NULL ? tl_registry_list(registry) : NULL;
+}
+
+/* A session that has ended is G_IO_ERROR_CLOSED. */
+static TlSessionStatus *ask(const char *name, TlRequestKind kind, const char *text, const TlTask *task, GError **error)
+{
+    g_autoptr(TlRegistry) registry = tl_registry_open(error);
+    g_autoptr(TlSessionStatus) status = registry != NULL ? tl_registry_read(registry, name, error) : NULL;
+    if (status == NULL)
+        return NULL;
+    g_autofree char *words = g_strdup_printf("%c%s", kind, text);
+    g_autoptr(GBytes) request = g_bytes_new(words, MIN(strlen(words), TL_MAX_REQUEST_BYTES + 1));
+    g_autoptr(GBytes) reply = NULL;
+    struct sockaddr_un address = tl_registry_get_address(registry, name);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0 && tl_message_send(fd, request))
+        reply = tl_message_receive(fd, ANSWER_TIMEOUT_MS, task, error);
+    else if (status->reason != NULL)
+        g_set_error(error, G_IO_ERROR, G_IO_ERROR_CLOSED, _("The session “%s” has ended: %s"), name, status->reason);
+    else
+        g_set_error(error, G_IO_ERROR, G_IO_ERROR_CLOSED, _("Cannot reach the session “%s”"), name);
+    if (fd >= 0)
+        close(fd);
+    return reply != NULL ? tl_reply_parse(reply, error) : NULL;
+}
+
+gboolean tl_control_mark(const char *name, const char *text, GError **error)
+{
+    g_autoptr(TlSessionStatus) status = ask(name, TL_REQUEST_MARK, text, NULL, error);
+    return status != NULL;
+}
+
+gboolean tl_control_update(const char *name, const char *providers, GError **error)
+{
+    g_autoptr(TlSessionStatus) status = ask(name, TL_REQUEST_UPDATE, providers, NULL, error);
+    return status != NULL;
+}
+
+gboolean tl_control_check_unwritten(const char *path, GError **error)
+{
+    struct stat ours, theirs;
+    g_autoptr(GPtrArray) all = stat(path, &ours) == 0 ? tl_control_list(NULL) : NULL;
+    for (guint i = 0; all != NULL && i < all->len; i++) {
+        const TlSessionStatus *status = all->pdata[i];
+        if (!tl_session_status_has_ended(status) && stat(status->output, &theirs) == 0 &&
+            theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
+            return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: the session “%s” is writing it"), path,
+                           status->name);
+    }
+    return TRUE;
+}
+
+gboolean tl_control_snapshot(const char *name, const char *path, gboolean overwrite, const TlTask *task, GError **error)
+{
+    if (!tl_control_check_unwritten(path, error))
+        return FALSE;
+    g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
+    g_autoptr(TlSessionStatus) status = file != NULL ? ask(name, TL_REQUEST_FLUSH, "", task, error) : NULL;
+    if (status == NULL || !tl_archive_duplicate(status->output, file->temporary, path, error) ||
+        !tl_new_file_commit(file, TRUE, error))
+        return FALSE;
+    tl_output_remove_journal(path);
+    return TRUE;
+}
+
+TlSessionStatus *tl_control_stop(const char *name, const TlTask *task, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(TlSessionStatus) status = ask(name, TL_REQUEST_STOP, "", task, &fault);
+    if (status != NULL)
+        return g_steal_pointer(&status);
+    if (!g_error_matches(fault, G_IO_ERROR, G_IO_ERROR_CLOSED)) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return NULL;
+    }
+
+    /* It has ended by itself, or is just doing so. */
+    g_autoptr(TlRegistry) registry = tl_registry_open(error);
+    if (registry == NULL)
+        return NULL;
+    gint64 deadline = g_get_monotonic_time() + ANSWER_TIMEOUT_MS * G_TIME_SPAN_MILLISECOND;
+    while (tl_registry_is_alive(registry, name) && g_get_monotonic_time() < deadline && tl_task_check(task, NULL))
+        g_usleep(END_POLL_US);
+    status = tl_task_check(task, error) ? tl_registry_read(registry, name, error) : NULL;
+    if (status == NULL)
+        return NULL;
+    if (!tl_registry_claim(registry, name, NULL)) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return NULL;
+    }
+    tl_registry_remove(registry);
+    return g_steal_pointer(&status);
+}

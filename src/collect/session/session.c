@@ -1,0 +1,483 @@
+#include "collect/session/session.h"
+
+#include "collect/dotnet/dotnet-source.h"
+#include "collect/session/recording.h"
+#include "collect/session/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define COMMIT_INTERVAL (300 * TL_NS_PER_MS)
+#define RATE_INTERVAL TL_NS_PER_SECOND
+#define ANSWER_PATIENCE (5 * TL_NS_PER_SECOND) /* with a target that does not take up its providers */
+#define QUIET_PATIENCE (1200 * TL_NS_PER_MS)   /* with one that sends nothing after the stop */
+#define DRAIN_PATIENCE (10 * TL_NS_PER_SECOND) /* and with one that never finishes sending */
+#define BUSY_PATIENCE (20 * TL_NS_PER_SECOND)  /* in place of the first, with one that is at least running */
+#define MAX_WARNINGS 100
+#define MAX_TEXT_BYTES 1000 /* of each text in a status, which must fit in one message */
+
+/* A reading from which rates are worked out. */
+typedef struct {
+    gint64 time;
+    gint64 cpu;
+    guint64 n_events;
+} Meter;
+
+/* Times are on the recording's axis, and TL_NO_TIME where nothing is awaited. */
+typedef struct {
+    TlRecording *recording;
+    gint64 began; /* when its targets had all taken up their providers */
+    gint64 next_commit;
+    gint64 fired;
+    gint64 update_asked;
+    gint64 flush_asked;
+    gint64 last_heard; /* from a source */
+    gint64 last_ran;   /* a runtime from which something is awaited */
+    guint64 awaited_cpu;
+    gint64 opened;
+    Meter meter;
+} Round;
+
+typedef struct {
+    const TlSessionHost *host;
+    TlPlan *plan;
+    TlSourceContext shared;
+    TlRegistry *registry; /* NULL, like the server, if a nameless session has nowhere to register */
+    TlServer *server;
+    TlSessionStatus *status;
+    gboolean is_last;      /* no round follows this one */
+    gboolean is_dismissed; /* nobody will ask for its last status */
+    Round round;
+} Session;
+
+static int signalled = -1;
+
+static void take_signal(int number)
+{
+    int saved = errno;
+    eventfd_write(signalled, 1);
+    errno = saved;
+}
+
+static void take_over_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    if (signalled < 0)
+        signalled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    for (guint i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        struct sigaction before;
+        gboolean under_nohup =
+            numbers[i] == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler == SIG_IGN;
+        if (!under_nohup)
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = take_signal, .sa_flags = SA_RESTART}, NULL);
+    }
+}
+
+static void set_text(char **place, const char *text)
+{
+    g_free(*place);
+    *place = g_strdup(text);
+}
+
+static void append_text(GStrv *list, const char *text)
+{
+    guint length = g_strv_length(*list);
+    *list = g_renew(char *, *list, length + 2);
+    (*list)[length] = g_strndup(text, MAX_TEXT_BYTES);
+    (*list)[length + 1] = NULL;
+}
+
+static void take_warning(const char *sentence, gpointer data)
+{
+    Session *session = data;
+    GStrv *warnings = &session->status->warnings;
+    if (g_strv_contains((const char *const *)*warnings, sentence))
+        return;
+    if (g_strv_length(*warnings) < MAX_WARNINGS)
+        append_text(warnings, sentence);
+    if (session->host->on_warning != NULL)
+        session->host->on_warning(sentence, session->host->data);
+}
+
+static gint64 get_now(const Session *session)
+{
+    return tl_source_context_get_now(&session->round.recording->context);
+}
+
+static Meter read_meter(const Session *session)
+{
+    struct timespec cpu;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+    return (Meter){get_now(session), cpu.tv_sec * TL_NS_PER_SECOND + cpu.tv_nsec, session->round.recording->n_events};
+}
+
+static void publish(Session *session)
+{
+    Round *round = &session->round;
+    TlSessionStatus *status = session->status;
+    Meter meter = read_meter(session);
+    double span = (double)MAX(meter.time - round->meter.time, 1);
+    if (span >= RATE_INTERVAL) {
+        status->events_per_second = (double)(meter.n_events - round->meter.n_events) * TL_NS_PER_SECOND / span;
+        status->cpu_percent = 100 * (double)(meter.cpu - round->meter.cpu) / span;
+        round->meter = meter;
+    }
+    status->elapsed = round->recording->end != TL_NO_TIME ? round->recording->end : meter.time;
+    status->n_events = meter.n_events;
+    status->n_lost = round->recording->n_lost;
+    status->size = (guint64)round->recording->output->size;
+    for (guint i = g_strv_length(status->providers); i < session->plan->providers->len; i++)
+        append_text(&status->providers, ((TlProviderSpec *)session->plan->providers->pdata[i])->name);
+    if (session->registry != NULL)
+        tl_registry_publish(session->registry, status);
+}
+
+static void tell_host(Session *session, void (*func)(const TlSessionStatus *, gpointer))
+{
+    publish(session);
+    if (func != NULL)
+        func(session->status, session->host->data);
+}
+
+static void answer(Session *session, TlRequestKind kind)
+{
+    if (session->server != NULL)
+        tl_server_answer(session->server, kind, session->status);
+}
+
+/* The first reason stands. */
+static void begin_stop(Session *session, gboolean for_good, const char *reason)
+{
+    TlRecording *recording = session->round.recording;
+    session->is_last |= for_good;
+    if (session->status->state == TL_SESSION_STOPPING)
+        return;
+    session->status->state = TL_SESSION_STOPPING;
+    set_text(&session->status->reason, recording->trigger != NULL ? recording->trigger->reason : reason);
+    tl_recording_begin_stop(recording, reason);
+    session->round.last_heard = get_now(session);
+    tell_host(session, session->host->on_progress);
+}
+
+static gboolean add_providers(Session *session, const char *text, GError **error)
+{
+    g_autoptr(GPtrArray) specs = tl_provider_list_new();
+    if (!tl_provider_list_parse(specs, text, error))
+        return FALSE;
+    for (guint i = 0; i < specs->len; i++)
+        if (!tl_recording_add_provider(session->round.recording, specs->pdata[i], error))
+            return FALSE;
+    session->round.update_asked = get_now(session);
+    return TRUE;
+}
+
+static gboolean take_request(TlRequestKind kind, const char *text, gpointer data, GError **error)
+{
+    Session *session = data;
+    if (kind == TL_REQUEST_STOP) {
+        session->is_dismissed = TRUE;
+        begin_stop(session, TRUE, _("The session was stopped"));
+    } else if (session->status->state == TL_SESSION_STOPPING) {
+        return tl_fail(error, TL_ERROR_IO, _("The session “%s” is stopping"), session->status->name);
+    } else if (kind == TL_REQUEST_UPDATE) {
+        return add_providers(session, text, error);
+    } else if (kind == TL_REQUEST_MARK) {
+        tl_recording_mark(session->round.recording, text);
+    } else {
+        session->round.flush_asked = get_now(session);
+    }
+    return TRUE;
+}
+
+static void wait_and_dispatch(Session *session, GArray *fds)
+{
+    Round *round = &session->round;
+    gboolean listens = !session->is_last || session->status->state != TL_SESSION_STOPPING;
+    g_array_set_size(fds, 0);
+    g_array_append_vals(
+        fds, (struct pollfd[]){{listens ? signalled : -1, POLLIN}, {listens ? session->host->tether : -1, POLLIN}}, 2);
+    tl_recording_add_fds(round->recording, fds);
+    if (session->server != NULL)
+        tl_server_add_fds(session->server, fds);
+    gint64 until_commit = (round->next_commit - get_now(session)) / TL_NS_PER_MS + 1;
+    gboolean hurries = round->began == TL_NO_TIME || session->status->state == TL_SESSION_STOPPING;
+    poll((struct pollfd *)fds->data, fds->len, (int)CLAMP(until_commit, 0, TL_SOURCE_TICK_MS / (hurries ? 10 : 1)));
+
+    if (tl_recording_dispatch(round->recording, fds))
+        round->last_heard = get_now(session);
+    if (g_array_index(fds, struct pollfd, 0).revents != 0)
+        begin_stop(session, TRUE, _("The collector was interrupted"));
+    if (g_array_index(fds, struct pollfd, 1).revents != 0) {
+        session->is_dismissed = TRUE;
+        begin_stop(session, TRUE, _("Whatever started the collection ended or was interrupted"));
+    }
+    if (session->server != NULL)
+        tl_server_dispatch(session->server, take_request, session);
+    answer(session, TL_REQUEST_MARK);
+}
+
+static char *dup_target_end(const TlTarget *target)
+{
+    int status = tl_target_get_wait_status(target);
+    if (tl_target_get_kind(target) != TL_TARGET_COMMAND || status < 0)
+        return g_strdup(_("The recorded processes ended"));
+    if (WIFSIGNALED(status))
+        return g_strdup_printf(_("The command was ended by signal %d"), WTERMSIG(status));
+    return WEXITSTATUS(status) == 0 ? g_strdup(_("The command ended"))
+                                    : g_strdup_printf(_("The command ended with exit code %d"), WEXITSTATUS(status));
+}
+
+/* On an overloaded machine, a target may be silent for long without being stalled. */
+static void follow_awaited(Round *round, gint64 now)
+{
+    guint64 cpu = tl_dotnet_source_read_awaited_cpu(round->recording->sources[TL_RECORDING_DOTNET]);
+    if (cpu != round->awaited_cpu)
+        round->last_ran = now;
+    round->awaited_cpu = cpu;
+}
+
+static gboolean is_overdue(const Round *round, gint64 asked, gint64 now)
+{
+    return now >= asked + (now >= round->last_ran + QUIET_PATIENCE ? ANSWER_PATIENCE : BUSY_PATIENCE);
+}
+
+static void follow_time(Session *session)
+{
+    Round *round = &session->round;
+    gint64 now = get_now(session);
+    follow_awaited(round, now);
+    gboolean settled = tl_dotnet_source_is_settled(round->recording->sources[TL_RECORDING_DOTNET]);
+    if (round->began == TL_NO_TIME && (settled || is_overdue(round, round->opened, now))) {
+        round->began = now;
+        tell_host(session, session->host->on_start);
+    }
+    if (round->update_asked != TL_NO_TIME && (settled || is_overdue(round, round->update_asked, now))) {
+        round->update_asked = TL_NO_TIME;
+        publish(session);
+        answer(session, TL_REQUEST_UPDATE);
+    }
+    if (round->fired != TL_NO_TIME && now >= round->fired + session->plan->after)
+        begin_stop(session, FALSE, NULL);
+    if (session->plan->duration > 0 && round->began != TL_NO_TIME && now >= round->began + session->plan->duration)
+        begin_stop(session, FALSE, _("The time limit was reached"));
+    if (tl_target_has_ended(session->shared.target)) {
+        g_autofree char *reason = dup_target_end(session->shared.target);
+        begin_stop(session, TRUE, reason);
+    }
+}
+
+static void follow_room(Session *session)
+{
+    TlRecording *recording = session->round.recording;
+    TlRoom room = tl_output_measure(recording->output, session->plan->size_limit, session->plan->circular);
+    const char *reason = room == TL_ROOM_DISK    ? _("The disk is nearly full")
+                         : room == TL_ROOM_LIMIT ? _("The file reached its size limit")
+                         : tl_writer_is_crowded(recording->writer)
+                             ? _("The names of processes, threads and code filled the circular file")
+                             : NULL;
+    if (reason != NULL && session->status->state != TL_SESSION_STOPPING)
+        tl_source_context_warn(&recording->context, TL_FAULT_WARNING, _("%s, so the collection was stopped."), reason);
+    if (reason != NULL || tl_writer_get_cut(recording->writer) != G_MAXINT64)
+        begin_stop(session, room == TL_ROOM_DISK, reason);
+}
+
+static gboolean enrol(Session *session, GError **error)
+{
+    const char *name = session->status->name;
+    g_autoptr(TlRegistry) registry = tl_registry_open(error);
+    if (registry == NULL || !tl_registry_claim(registry, name, error))
+        return FALSE;
+    TlServer *server = tl_server_new(registry, name, error);
+    if (server == NULL) {
+        tl_registry_remove(registry);
+        return FALSE;
+    }
+    g_clear_pointer(&session->server, tl_server_free);
+    if (session->registry != NULL && !tl_registry_is_same(session->registry, registry))
+        tl_registry_remove(session->registry);
+    g_clear_pointer(&session->registry, tl_registry_free);
+    session->server = server;
+    session->registry = g_steal_pointer(&registry);
+    return TRUE;
+}
+
+/* systemd removes $XDG_RUNTIME_DIR at the last logout, and makes a new one at the next login. */
+static void follow_registry(Session *session)
+{
+    const Round *round = &session->round;
+    gboolean owes_answer = session->status->state == TL_SESSION_STOPPING || round->update_asked != TL_NO_TIME ||
+                           round->flush_asked != TL_NO_TIME;
+    if (session->registry == NULL || owes_answer || tl_registry_is_found(session->registry))
+        return;
+    enrol(session, NULL);
+}
+
+static gboolean commit(Session *session, GError **error)
+{
+    Round *round = &session->round;
+    TlRecording *recording = round->recording;
+    gint64 now = get_now(session);
+    round->next_commit = now + COMMIT_INTERVAL;
+    if (!tl_recording_commit(recording, error))
+        return FALSE;
+    if (recording->trigger != NULL && round->fired == TL_NO_TIME) {
+        round->fired = now;
+        session->status->state = TL_SESSION_TRIGGERED;
+        set_text(&session->status->reason, recording->trigger->reason);
+    }
+    if (round->flush_asked != TL_NO_TIME &&
+        (recording->complete > round->flush_asked || now >= round->flush_asked + ANSWER_PATIENCE)) {
+        round->flush_asked = TL_NO_TIME;
+        tl_name_keeper_flush(recording->keeper, TRUE);
+        if (!tl_writer_commit(recording->writer, TL_NO_TIME, error))
+            return FALSE;
+        answer(session, TL_REQUEST_FLUSH);
+    }
+    follow_room(session);
+    follow_registry(session);
+    tell_host(session, session->host->on_progress);
+    return TRUE;
+}
+
+static gboolean is_over(Session *session)
+{
+    Round *round = &session->round;
+    gint64 now = get_now(session);
+    return session->status->state == TL_SESSION_STOPPING &&
+           (tl_recording_is_drained(round->recording) ||
+            now >= MAX(round->last_heard, round->last_ran) + QUIET_PATIENCE ||
+            now >= round->recording->end + DRAIN_PATIENCE);
+}
+
+static gboolean run_round(Session *session, const char *path, gboolean overwrite, GError **error)
+{
+    g_autoptr(TlRecording) recording = tl_recording_new(path, overwrite, session->plan, &session->shared, error);
+    if (recording == NULL)
+        return FALSE;
+    Round *round = &session->round;
+    *round = (Round){recording, TL_NO_TIME, 0, TL_NO_TIME, TL_NO_TIME, TL_NO_TIME};
+    round->meter = read_meter(session);
+    round->opened = round->meter.time;
+    TlSessionStatus *status = session->status;
+    status->round++;
+    status->state = TL_SESSION_RUNNING;
+    set_text(&status->output, path);
+    set_text(&status->reason, NULL);
+
+    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
+    while (!is_over(session)) {
+        wait_and_dispatch(session, fds);
+        follow_time(session);
+        if (get_now(session) >= round->next_commit && !commit(session, error))
+            return FALSE;
+    }
+    if (round->began == TL_NO_TIME)
+        tell_host(session, session->host->on_start);
+    if (!tl_recording_finish(recording, error))
+        return FALSE;
+    tl_output_measure(recording->output, session->plan->size_limit, session->plan->circular);
+    tell_host(session, session->host->on_finish);
+    answer(session, TL_REQUEST_UPDATE);
+    answer(session, TL_REQUEST_FLUSH);
+    return TRUE;
+}
+
+static TlTarget *open_target(const TlCollectOptions *options, gboolean is_in_background, GError **error)
+{
+    if (options->command != NULL)
+        return tl_target_new_command((const char *const *)options->command, is_in_background, error);
+    if (options->pids->len > 0)
+        return tl_target_new_pids((const pid_t *)options->pids->data, options->pids->len, error);
+    return options->cgroup != NULL ? tl_target_new_cgroup(options->cgroup, error) : tl_target_new_machine();
+}
+
+/* Only a session that was given a name must be found by it. */
+static gboolean register_session(Session *session, gboolean must, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    enrol(session, &fault);
+    if (fault != NULL && !must)
+        take_warning(fault->message, session);
+    else if (fault != NULL)
+        g_propagate_error(error, g_steal_pointer(&fault));
+    return session->server != NULL || !must;
+}
+
+/* So that a flight recorder does not learn of it only when it has waited for days. */
+static gboolean check_later_outputs(const char *output, const TlCollectOptions *options, GError **error)
+{
+    for (guint round = 2; round <= options->repeat && !options->overwrite; round++) {
+        g_autofree char *path = tl_output_dup_round_path(output, round);
+        if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+            g_set_error(error, G_IO_ERROR, G_IO_ERROR_EXISTS, _("%s exists already"), path);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean run_rounds(Session *session, const TlCollectOptions *options, GError **error)
+{
+    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *output = g_path_is_absolute(options->output) ? g_strdup(options->output)
+                                                                  : g_build_filename(folder, options->output, NULL);
+    gboolean sound = check_later_outputs(output, options, error);
+    for (guint round = 1; sound && !session->is_last; round++) {
+        g_autofree char *path = tl_output_dup_round_path(output, round);
+        session->is_last = round >= options->repeat;
+        sound = run_round(session, path, options->overwrite, error);
+    }
+    return sound;
+}
+
+static void leave_registry(Session *session, const GError *failure)
+{
+    TlSessionStatus *status = session->status;
+    status->state = failure != NULL ? TL_SESSION_FAILED : TL_SESSION_FINISHED;
+    status->events_per_second = status->cpu_percent = 0;
+    if (failure != NULL)
+        set_text(&status->reason, failure->message);
+    if (session->registry == NULL)
+        return;
+    if (session->host->leaves_status && !session->is_dismissed && status->round > 0)
+        tl_registry_publish(session->registry, status);
+    else
+        tl_registry_remove(session->registry);
+    tl_registry_free(session->registry);
+    answer(session, TL_REQUEST_STOP);
+    tl_server_free(session->server);
+}
+
+gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *host, GError **error)
+{
+    g_autoptr(TlPlan) plan = tl_plan_new(options, error);
+    g_autoptr(TlTarget) target = plan != NULL ? open_target(options, host->leaves_status, error) : NULL;
+    if (target == NULL)
+        return FALSE;
+    take_over_signals();
+    g_autoptr(TlAccess) access = tl_access_new(options->may_ask ? TL_ACCESS_MAY_ASK : TL_ACCESS_OWN_RIGHTS);
+    g_autoptr(TlSessionStatus) status = tl_session_status_new();
+    status->name = options->name != NULL ? g_strdup(options->name) : g_strdup_printf("collect-%d", (int)getpid());
+    status->pid = getpid();
+    status->target = g_strndup(tl_target_get_description(target), MAX_TEXT_BYTES);
+    status->profile = g_strndup(plan->profile, MAX_TEXT_BYTES);
+    status->size_limit = (guint64)plan->size_limit;
+    status->circular = plan->circular;
+    Session session = {host,
+                       plan,
+                       {.target = target, .access = access, .on_warning = take_warning, .data = &session},
+                       .status = status};
+    if (!register_session(&session, options->name != NULL || host->leaves_status, error))
+        return FALSE;
+
+    g_autoptr(GError) failure = NULL;
+    gboolean sound = run_rounds(&session, options, &failure);
+    leave_registry(&session, failure);
+    if (!sound)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return sound;
+}

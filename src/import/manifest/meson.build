@@ -1,0 +1,1 @@
+sources += files('document.c', 'manifest.c', 'templates.c')

@@ -1,0 +1,1 @@
+sources += files('items.c', 'tmf.c')

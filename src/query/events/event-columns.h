@@ -1,0 +1,50 @@
+/* The columns of an Events table, from the text of the Columns box.
+ *
+ * The text is names, split by spaces or commas and quoted if they hold one. Event Name, TimeStamp, Time MSec and
+ * Process Name come first unless they are named, and then stand where they are named. -NAME hides a column. * stands
+ * for every field not named. With no field named, the selected types' fields become columns if they fit, and Rest
+ * holds the others. A [query] anywhere in the text is a filter.
+ */
+#pragma once
+
+#include "query/events/event-column.h"
+#include "query/filter/filter.h"
+
+/* Read-only, and shared between threads. */
+typedef struct {
+    guint n_columns;
+    TlEventColumn **columns;
+    gboolean automatic; /* the text named no field */
+    TlBlockColumns needs;
+} TlEventColumns;
+
+/* `filter` tells which types are selected; it, `text` and `style` may be NULL. Reads no events. */
+TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, const char *text, const TlTimeStyle *style,
+                                     TlInputPlace *place, GError **error);
+TlEventColumns *tl_event_columns_ref(TlEventColumns *columns);
+void tl_event_columns_unref(TlEventColumns *columns);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventColumns, tl_event_columns_unref)
+
+/* Works out the computed ones. Call it in the task that makes the rows, so that the first page is quick. */
+gboolean tl_event_columns_prepare(TlEventColumns *columns, const TlTask *task, GError **error);
+
+/* The index of the column with this name, or -1. */
+int tl_event_columns_find(const TlEventColumns *columns, const char *name);
+
+/* The [query] of the box without its brackets, or NULL: add it to the filter with tl_filter_add_query(). Its faults
+ * are found by tl_event_columns_new(). */
+char *tl_event_columns_dup_query(const char *text);
+
+/* Text that gives exactly the columns `names` in that order, after moving, hiding or picking some. It keeps the
+ * [query] of `old_text`, which may be NULL. */
+char *tl_event_columns_dup_text(const char *const *names, const char *old_text);
+
+/* The names that the Cols picker offers: the selected types' fields, nested ones too, then the computed and built-in
+ * columns. */
+GStrv tl_event_columns_list(TlTrace *trace, const TlFilter *filter);
+
+/* A list of columns for sorting or grouping, written like the Columns box. Where `descending` is given it gets a
+ * gboolean for each, which is set by -NAME, NAME:desc or NAME desc. Returns TlEventColumns, each owned. */
+GPtrArray *tl_event_columns_parse_list(TlTrace *trace, const guint8 *types, const TlInput *input, GArray *descending,
+                                       GError **error);

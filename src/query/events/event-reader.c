@@ -1,0 +1,55 @@
+#include "query/events/event-reader.h"
+
+TlEventReader *tl_event_reader_new(TlTrace *trace)
+{
+    TlEventReader *reader = g_new0(TlEventReader, 1);
+    reader->trace = tl_trace_ref(trace);
+    reader->block = tl_block_new();
+    reader->text = g_string_new(NULL);
+    return reader;
+}
+
+void tl_event_reader_free(TlEventReader *reader)
+{
+    if (reader == NULL)
+        return;
+    tl_record_clear(&reader->record);
+    g_string_free(reader->text, TRUE);
+    g_clear_pointer(&reader->derived_bytes, g_byte_array_unref);
+    g_clear_pointer(&reader->derived_values, g_array_unref);
+    tl_block_free(reader->block);
+    tl_trace_unref(reader->trace);
+    g_free(reader);
+}
+
+gboolean tl_event_reader_load(TlEventReader *reader, guint index, TlBlockColumns columns)
+{
+    reader->index = index;
+    reader->first_event = tl_trace_get_block(reader->trace, index)->first_event;
+    tl_event_reader_set_row(reader, 0);
+    return tl_block_load(reader->block, reader->trace, index, columns | TL_BLOCK_TYPE);
+}
+
+gboolean tl_event_reader_seek(TlEventReader *reader, guint64 position, TlBlockColumns columns)
+{
+    guint index = tl_trace_find_block(reader->trace, position);
+    if (index >= tl_trace_get_n_blocks(reader->trace) || !tl_event_reader_load(reader, index, columns))
+        return FALSE;
+    tl_event_reader_set_row(reader, (guint)(position - reader->first_event));
+    return TRUE;
+}
+
+const TlRecord *tl_event_reader_decode(TlEventReader *reader)
+{
+    if (!reader->decoded) {
+        const guint32 *offset = &reader->block->offset[reader->row];
+        TlEvent event = {
+            .type = tl_event_reader_get_type(reader),
+            .payload = reader->block->payload + offset[0],
+            .size = offset[1] - offset[0],
+        };
+        tl_trace_decode(reader->trace, &event, &reader->record);
+        reader->decoded = TRUE;
+    }
+    return &reader->record;
+}

@@ -1,0 +1,27 @@
+/* Writes all rows of a set, streamed: formatted on all cores, in order, with bounded memory.
+ *
+ * A table and CSV have the chosen columns. A JSON line always has the keys that docs/queries.md lists, and its `fields`
+ * holds the whole payload or, if any fields or further columns were named, those.
+ */
+#pragma once
+
+#include "query/events/event-columns.h"
+#include "query/rows/row-set.h"
+#include "query/table/table-output.h"
+
+#define TL_NO_LIMIT G_MAXUINT64
+
+typedef struct {
+    TlRowSet *rows;
+    TlEventColumns *columns;
+    TlFormat format;
+    guint64 limit;    /* the most rows to write, or TL_NO_LIMIT */
+    const char *sort; /* as for tl_row_set_sort(), and quicker than sorting first; NULL for the set's own order */
+} TlExport;
+
+/* `name` stands for the descriptor in errors. */
+gboolean tl_export_write(const TlExport *export, int fd, const char *name, const TlTask *task, GError **error);
+
+/* The file appears whole or not at all. Without `overwrite`, one that exists is refused. */
+gboolean tl_export_save(const TlExport *export, const char *path, gboolean overwrite, const TlTask *task,
+                        GError **error);

@@ -1,0 +1,1 @@
+sources += files('derived-values.c', 'save.c')

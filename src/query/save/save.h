@@ -1,0 +1,8 @@
+/* Saves a set of events as an archive that stands alone (store/copy.h says what it holds). */
+#pragma once
+
+#include "query/rows/row-set.h"
+
+/* Only its owner can read the file. It appears whole or not at all, and without `overwrite` an existing one is
+ * G_IO_ERROR_EXISTS. */
+gboolean tl_save_rows(TlRowSet *rows, const char *path, gboolean overwrite, const TlTask *task, GError **error);

@@ -1,0 +1,1 @@
+sources += files('events-table.c', 'functions.c', 'list-table.c', 'sql.c')

@@ -1,0 +1,1 @@
+sources += files('table-cell.c', 'table-output.c', 'table.c')

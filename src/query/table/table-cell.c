@@ -1,0 +1,168 @@
+#include "query/table/table.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+
+#include <math.h>
+
+static void group_digits(GString *out, gsize start)
+{
+    start += out->str[start] == '-';
+    gsize end = start + strspn(out->str + start, "0123456789");
+    for (; end > start + 3; end -= 3)
+        g_string_insert_c(out, (gssize)end - 3, ',');
+}
+
+/* Three decimals, unless that would hide the value or spell out noise. */
+static void append_rounded(GString *out, double value)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (!isfinite(value) || fabs(value) >= 1e15)
+        tl_text_append_double(out, value);
+    else if (value != 0 && fabs(value) < 0.001)
+        g_string_append(out, g_ascii_formatd(digits, sizeof digits, "%.3g", value));
+    else
+        g_string_append(out, g_ascii_formatd(digits, sizeof digits, "%.3f", value));
+}
+
+void tl_cell_append_text(GString *out, const TlCell *cell)
+{
+    gsize start = out->len;
+    switch (cell->kind) {
+    case TL_CELL_COUNT:
+        tl_text_append_uint(out, cell->count);
+        group_digits(out, start);
+        break;
+    case TL_CELL_REAL:
+        append_rounded(out, cell->real);
+        group_digits(out, start);
+        break;
+    case TL_CELL_MS:
+        tl_time_append_ms(out, cell->integer, 3);
+        group_digits(out, start);
+        break;
+    case TL_CELL_BOOLEAN:
+        g_string_append(out, cell->integer ? _("yes") : _("no"));
+        break;
+    case TL_CELL_LIST:
+        for (guint i = 0; cell->list[i] != NULL; i++)
+            g_string_append_printf(out, "%s%s", i > 0 ? "; " : "", cell->list[i]);
+        break;
+    default:
+        tl_cell_append_exact(out, cell);
+    }
+}
+
+static void append_json_list(GString *out, const char *const *list)
+{
+    g_string_append_c(out, '[');
+    for (guint i = 0; list[i] != NULL; i++) {
+        if (i > 0)
+            g_string_append_c(out, ',');
+        tl_text_append_json(out, list[i], -1);
+    }
+    g_string_append_c(out, ']');
+}
+
+void tl_cell_append_exact(GString *out, const TlCell *cell)
+{
+    switch (cell->kind) {
+    case TL_CELL_NULL:
+        break;
+    case TL_CELL_TEXT:
+    case TL_CELL_JSON:
+        g_string_append(out, cell->text);
+        break;
+    case TL_CELL_INTEGER:
+        tl_text_append_int(out, cell->integer);
+        break;
+    case TL_CELL_COUNT:
+        tl_text_append_uint(out, cell->count);
+        break;
+    case TL_CELL_REAL:
+        tl_text_append_double(out, cell->real);
+        break;
+    case TL_CELL_MS:
+        tl_time_append_ms(out, cell->integer, -1);
+        break;
+    case TL_CELL_BOOLEAN:
+        g_string_append(out, cell->integer ? "true" : "false");
+        break;
+    case TL_CELL_LIST:
+        append_json_list(out, cell->list);
+        break;
+    }
+}
+
+void tl_cell_append_json(GString *out, const TlCell *cell)
+{
+    if (cell->kind == TL_CELL_NULL) {
+        g_string_append(out, "null");
+    } else if (cell->kind == TL_CELL_TEXT) {
+        tl_text_append_json(out, cell->text, -1);
+    } else if (cell->kind == TL_CELL_REAL && !isfinite(cell->real)) {
+        g_string_append_c(out, '"');
+        tl_text_append_double(out, cell->real);
+        g_string_append_c(out, '"');
+    } else {
+        tl_cell_append_exact(out, cell);
+    }
+}
+
+/* A long double holds every 64-bit integer exactly. */
+static long double get_number(const TlCell *cell)
+{
+    switch (cell->kind) {
+    case TL_CELL_COUNT:
+        return cell->count;
+    case TL_CELL_REAL:
+        return isnan(cell->real) ? -INFINITY : cell->real;
+    case TL_CELL_MS:
+        return (long double)cell->integer / TL_NS_PER_MS;
+    default:
+        return cell->integer;
+    }
+}
+
+static int get_rank(TlCellKind kind)
+{
+    if (kind == TL_CELL_NULL)
+        return 0;
+    if (kind == TL_CELL_TEXT || kind == TL_CELL_JSON)
+        return 2;
+    return kind == TL_CELL_LIST ? 3 : 1;
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+    int order = g_ascii_strcasecmp(a, b);
+    return order != 0 ? order : strcmp(a, b);
+}
+
+static int compare_lists(const char *const *a, const char *const *b)
+{
+    for (; *a != NULL && *b != NULL; a++, b++) {
+        int order = compare_texts(*a, *b);
+        if (order != 0)
+            return order;
+    }
+    return (*a != NULL) - (*b != NULL);
+}
+
+int tl_cell_compare(const TlCell *a, const TlCell *b)
+{
+    int rank = get_rank(a->kind);
+    if (rank != get_rank(b->kind) || a->kind == TL_CELL_NULL)
+        return rank - get_rank(b->kind);
+    if (a->kind == TL_CELL_LIST)
+        return compare_lists(a->list, b->list);
+    if (a->kind == TL_CELL_TEXT || a->kind == TL_CELL_JSON)
+        return compare_texts(a->text, b->text);
+    long double left = get_number(a), right = get_number(b);
+    return (left > right) - (left < right);
+}
+
+const char *tl_table_column_get_title(const TlTableColumn *column)
+{
+    return column->title != NULL && column->title[0] != '\0' ? _(column->title) : column->key;
+}

@@ -1,0 +1,348 @@
+#include "query/table/table-output.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#define FLUSH_SIZE (64 << 10)
+#define SAMPLE_ROWS 1000
+#define SAMPLE_SIZE (4 << 20)
+#define MAX_WIDTH 100 /* a wider cell pushes the rest of its own row along, not every row */
+#define GAP 2
+
+typedef struct {
+    char *label; /* the title, the CSV heading or the JSON key with its colon */
+    gboolean shown;
+    gboolean right;
+    gboolean any_kind;
+    gsize width;
+} Column;
+
+/* A formatted row of a table is not aligned yet: each cell ends in a tab and the row in a line break, neither of which
+ * can occur in a cell. */
+struct TlTableOutput {
+    int fd;
+    char *name;
+    TlFormat format;
+    gboolean terminal;
+    Column *columns;
+    guint n_columns;
+    GString *row;
+    GString *sample; /* a table's first rows; NULL once the widths are settled */
+    guint n_sampled;
+    GString *pending;
+};
+
+gboolean tl_format_parse(const char *name, TlFormat *format)
+{
+    static const char *const names[] = {
+        [TL_FORMAT_TABLE] = "table", [TL_FORMAT_CSV] = "csv", [TL_FORMAT_JSONL] = "jsonl"};
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (strcmp(name, names[i]) == 0) {
+            *format = i;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+gboolean tl_output_write(int fd, const char *name, const char *data, gsize size, GError **error)
+{
+    for (gsize done = 0; done < size;) {
+        gssize count = write(fd, data + done, size - done);
+        if (count >= 0) {
+            done += (gsize)count;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno == EPIPE) {
+            g_set_error(error, G_IO_ERROR, G_IO_ERROR_BROKEN_PIPE, _("Nothing reads %s any more"), name);
+            return FALSE;
+        } else if (errno != EINTR) {
+            return tl_fail_errno(error, _("Cannot write %s"), name);
+        }
+    }
+    return TRUE;
+}
+
+/* Spreadsheets look past leading blanks. A sign before a plain number makes no formula. */
+static gboolean is_formula(const char *text)
+{
+    if (text[0] == '\t' || text[0] == '\r')
+        return TRUE;
+    while (g_ascii_isspace(*text))
+        text++;
+    if (*text != '+' && *text != '-')
+        return *text == '=' || *text == '@';
+    char *end;
+    g_ascii_strtod(text, &end);
+    return *text == '+' || !g_ascii_isdigit(text[1]) || *end != '\0';
+}
+
+static void append_csv_text(const TlTableOutput *output, GString *out, const char *text)
+{
+    g_autoptr(GString) visible = output->terminal ? g_string_new(NULL) : NULL;
+    if (visible != NULL) {
+        tl_text_append_visible(visible, text, -1);
+        text = visible->str;
+    }
+    /* Semicolons and tabs separate cells in some locales. An empty text is quoted to tell it from null. */
+    gboolean quoted = text[0] == '\0' || strpbrk(text, "\",;\t\r\n") != NULL;
+    if (quoted)
+        g_string_append_c(out, '"');
+    if (is_formula(text))
+        g_string_append_c(out, '\'');
+    for (const char *quote; (quote = strchr(text, '"')) != NULL; text = quote + 1) {
+        g_string_append_len(out, text, quote + 1 - text);
+        g_string_append_c(out, '"');
+    }
+    g_string_append(out, text);
+    if (quoted)
+        g_string_append_c(out, '"');
+}
+
+static void append_csv_cell(const TlTableOutput *output, GString *out, const TlCell *cell)
+{
+    if (cell->kind == TL_CELL_TEXT || cell->kind == TL_CELL_JSON) {
+        append_csv_text(output, out, cell->text);
+    } else if (cell->kind == TL_CELL_LIST) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        tl_cell_append_exact(text, cell);
+        append_csv_text(output, out, text->str);
+    } else {
+        tl_cell_append_exact(out, cell);
+    }
+}
+
+static void append_table_cell(GString *out, const TlCell *cell)
+{
+    if (cell->kind == TL_CELL_TEXT || cell->kind == TL_CELL_JSON) {
+        tl_text_append_visible(out, cell->text, -1);
+    } else if (cell->kind == TL_CELL_LIST) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        tl_cell_append_text(text, cell);
+        tl_text_append_visible(out, text->str, -1);
+    } else {
+        tl_cell_append_text(out, cell);
+    }
+    g_string_append_c(out, '\t');
+}
+
+void tl_table_output_format_row(const TlTableOutput *output, GString *rows, const TlCell *cells)
+{
+    gsize start = rows->len;
+    switch (output->format) {
+    case TL_FORMAT_TABLE:
+        for (guint i = 0; i < output->n_columns; i++)
+            if (output->columns[i].shown)
+                append_table_cell(rows, &cells[i]);
+        g_string_append_c(rows, '\n');
+        break;
+    case TL_FORMAT_CSV:
+        for (guint i = 0; i < output->n_columns; i++) {
+            if (i > 0)
+                g_string_append_c(rows, ',');
+            append_csv_cell(output, rows, &cells[i]);
+        }
+        /* Readers skip an empty line. */
+        g_string_append(rows, rows->len == start ? "\"\"\r\n" : "\r\n");
+        break;
+    case TL_FORMAT_JSONL:
+        g_string_append_c(rows, '{');
+        for (guint i = 0; i < output->n_columns; i++) {
+            g_string_append(rows, output->columns[i].label);
+            tl_cell_append_json(rows, &cells[i]);
+        }
+        g_string_append(rows, "}\n");
+        break;
+    }
+}
+
+static char *dup_label(const TlTableOutput *output, const TlTableColumn *column, guint index)
+{
+    GString *label = g_string_new(index > 0 && output->format != TL_FORMAT_TABLE ? "," : "");
+    if (output->format == TL_FORMAT_TABLE) {
+        tl_text_append_visible(label, tl_table_column_get_title(column), -1);
+    } else if (output->format == TL_FORMAT_CSV) {
+        append_csv_text(output, label, column->key);
+    } else {
+        tl_text_append_json(label, column->key, -1);
+        g_string_append_c(label, ':');
+    }
+    return g_string_free(label, FALSE);
+}
+
+static void add_heading(TlTableOutput *output)
+{
+    if (output->format == TL_FORMAT_CSV) {
+        for (guint i = 0; i < output->n_columns; i++)
+            g_string_append(output->pending, output->columns[i].label);
+        g_string_append(output->pending, "\r\n");
+    } else if (output->format == TL_FORMAT_TABLE) {
+        output->sample = g_string_new(NULL);
+        for (guint i = 0; i < output->n_columns; i++)
+            if (output->columns[i].shown)
+                g_string_append_printf(output->sample, "%s\t", output->columns[i].label);
+        g_string_append_c(output->sample, '\n');
+    }
+}
+
+TlTableOutput *tl_table_output_new(int fd, const char *name, TlFormat format, const TlTableColumn *columns,
+                                   guint n_columns)
+{
+    TlTableOutput *output = g_new(TlTableOutput, 1);
+    *output = (TlTableOutput){
+        .fd = fd,
+        .name = g_strdup(name),
+        .format = format,
+        .terminal = isatty(fd),
+        .columns = g_new(Column, n_columns),
+        .n_columns = n_columns,
+        .row = g_string_new(NULL),
+        .pending = g_string_new(NULL),
+    };
+    for (guint i = 0; i < n_columns; i++) {
+        output->columns[i] = (Column){
+            .label = dup_label(output, &columns[i], i),
+            .shown = !columns[i].hidden,
+            .right = tl_cell_kind_is_numeric(columns[i].kind),
+            .any_kind = columns[i].kind == TL_CELL_NULL,
+        };
+    }
+    add_heading(output);
+    return output;
+}
+
+void tl_table_output_free(TlTableOutput *output)
+{
+    for (guint i = 0; i < output->n_columns; i++)
+        g_free(output->columns[i].label);
+    g_free(output->columns);
+    g_free(output->name);
+    g_string_free(output->row, TRUE);
+    g_string_free(output->pending, TRUE);
+    if (output->sample != NULL)
+        g_string_free(output->sample, TRUE);
+    g_free(output);
+}
+
+/* In terminal cells. */
+static gsize get_width(const char *text, const char *end)
+{
+    gsize width = 0;
+    for (; text < end; text = g_utf8_next_char(text)) {
+        gunichar c = (guchar)*text < 0x80 ? 0 : g_utf8_get_char(text);
+        width += c == 0 ? 1 : g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+    }
+    return width;
+}
+
+static void append_blanks(GString *out, gsize count)
+{
+    gsize start = out->len;
+    memset(g_string_set_size(out, start + count)->str + start, ' ', count);
+}
+
+/* Blanks are owed until text follows them, so no line ends in any. */
+static void align_rows(TlTableOutput *output, const char *at)
+{
+    for (; *at != '\0'; at++) {
+        gsize owed = 0;
+        for (guint i = 0; i < output->n_columns; i++) {
+            const Column *column = &output->columns[i];
+            if (!column->shown)
+                continue;
+            const char *end = strchr(at, '\t');
+            gsize width = get_width(at, end);
+            gsize spare = column->width - MIN(column->width, width);
+            owed += column->right ? spare : 0;
+            if (end > at) {
+                append_blanks(output->pending, owed);
+                g_string_append_len(output->pending, at, end - at);
+                owed = 0;
+            }
+            owed += GAP + (column->right ? 0 : spare);
+            at = end + 1;
+        }
+        g_string_append_c(output->pending, '\n');
+    }
+}
+
+static void measure_column(Column *column, const char *text, const char *end, gboolean heading)
+{
+    gsize width = get_width(text, end);
+    column->width = MAX(column->width, MIN(width, MAX_WIDTH));
+    if (column->any_kind)
+        column->right = heading || (column->right && text + strspn(text, "0123456789,.-") == end);
+}
+
+static void settle_widths(TlTableOutput *output)
+{
+    g_autoptr(GString) sample = g_steal_pointer(&output->sample);
+    gboolean heading = TRUE;
+    for (const char *at = sample->str; *at != '\0'; at++, heading = FALSE) {
+        for (guint i = 0; i < output->n_columns; i++) {
+            if (output->columns[i].shown) {
+                const char *end = strchr(at, '\t');
+                measure_column(&output->columns[i], at, end, heading);
+                at = end + 1;
+            }
+        }
+    }
+    align_rows(output, sample->str);
+}
+
+static gboolean flush(TlTableOutput *output, GError **error)
+{
+    gboolean ok = tl_output_write(output->fd, output->name, output->pending->str, output->pending->len, error);
+    g_string_truncate(output->pending, 0);
+    return ok;
+}
+
+gboolean tl_table_output_add_formatted(TlTableOutput *output, const GString *rows, GError **error)
+{
+    if (output->sample != NULL) {
+        g_string_append_len(output->sample, rows->str, (gssize)rows->len);
+        for (const char *at = rows->str; (at = strchr(at, '\n')) != NULL; at++)
+            output->n_sampled++;
+        if (output->n_sampled >= SAMPLE_ROWS || output->sample->len >= SAMPLE_SIZE)
+            settle_widths(output);
+    } else if (output->format == TL_FORMAT_TABLE) {
+        align_rows(output, rows->str);
+    } else if (rows->len >= FLUSH_SIZE) {
+        return flush(output, error) && tl_output_write(output->fd, output->name, rows->str, rows->len, error);
+    } else {
+        g_string_append_len(output->pending, rows->str, (gssize)rows->len);
+    }
+    return output->pending->len < FLUSH_SIZE || flush(output, error);
+}
+
+gboolean tl_table_output_add_row(TlTableOutput *output, const TlCell *cells, GError **error)
+{
+    tl_table_output_format_row(output, g_string_truncate(output->row, 0), cells);
+    return tl_table_output_add_formatted(output, output->row, error);
+}
+
+gboolean tl_table_output_finish(TlTableOutput *output, GError **error)
+{
+    if (output->sample != NULL)
+        settle_widths(output);
+    return flush(output, error);
+}
+
+gboolean tl_table_write(const TlTable *table, int fd, const char *name, TlFormat format, const TlTask *task,
+                        GError **error)
+{
+    guint n_columns = tl_table_get_n_columns(table), n_rows = tl_table_get_n_rows(table);
+    g_autoptr(TlTableOutput) output = tl_table_output_new(fd, name, format, tl_table_get_columns(table), n_columns);
+    g_autofree TlCell *cells = g_new(TlCell, n_columns);
+    for (guint row = 0; row < n_rows; row++) {
+        for (guint i = 0; i < n_columns; i++)
+            cells[i] = tl_table_get_cell(table, row, i);
+        if ((row % 1024 == 0 && !tl_task_step(task, row, n_rows, error)) ||
+            !tl_table_output_add_row(output, cells, error))
+            return FALSE;
+    }
+    return tl_table_output_finish(output, error);
+}

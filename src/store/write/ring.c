@@ -1,0 +1,169 @@
+#include "store/write/ring.h"
+
+#define STEPS 32
+#define MIN_STEP (66 << 10) /* the largest live event fits */
+#define JOURNAL_SLACK (16 * TL_LIVE_PAGE_SIZE)
+
+static void make_room_for_table(gpointer ring, gsize size)
+{
+    /* Names are never left out for want of room: if need be, SQLite's own limit ends the collection. */
+    tl_ring_make_room(ring, (gint64)size, TL_NO_TIME);
+    tl_ring_charge(ring, (gint64)size);
+}
+
+void tl_ring_init(TlRing *ring, TlShelf *shelf, TlStackWriter *stacks, TlCatalog *catalog)
+{
+    *ring = (TlRing){shelf,
+                     stacks,
+                     catalog,
+                     .doomed = tl_block_new(),
+                     .step = TL_BLOCK_BYTES,
+                     .keep_from = G_MAXINT64,
+                     .keep_until = G_MAXINT64,
+                     .expired = TL_NO_TIME,
+                     .wrapped_at = TL_NO_TIME,
+                     .cut_at = G_MAXINT64};
+}
+
+void tl_ring_clear(TlRing *ring)
+{
+    g_clear_pointer(&ring->doomed, tl_block_free);
+    g_clear_error(&ring->error);
+}
+
+static gint64 get_file_room(const TlRing *ring)
+{
+    return ring->limit - 5 * ring->step / 2 - JOURNAL_SLACK;
+}
+
+gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
+{
+    TlDatabase *database = ring->shelf->database;
+    ring->limit = limit;
+    ring->step = CLAMP(limit / STEPS, MIN_STEP, TL_BLOCK_BYTES);
+    database->make_room = make_room_for_table;
+    database->room_data = ring;
+    g_autofree char *sql =
+        g_strdup_printf("PRAGMA max_page_count=%" G_GINT64_FORMAT, get_file_room(ring) / TL_LIVE_PAGE_SIZE);
+    return tl_database_run(database, sql, error);
+}
+
+void tl_ring_set_patience(TlRing *ring, int ms)
+{
+    sqlite3_busy_timeout(ring->shelf->database->handle, ms);
+    ring->blocked = FALSE;
+}
+
+gboolean tl_ring_commit(TlRing *ring)
+{
+    if (ring->error != NULL || ring->blocked)
+        return FALSE;
+    int code = sqlite3_exec(ring->shelf->database->handle, "COMMIT; BEGIN", NULL, NULL, NULL);
+    ring->blocked = code == SQLITE_BUSY;
+    if (code != SQLITE_OK && !ring->blocked)
+        tl_database_fail(ring->shelf->database, &ring->error);
+    return code == SQLITE_OK;
+}
+
+static gint64 measure_used(TlRing *ring)
+{
+    gint64 n_pages = 0, n_free = 0;
+    if (ring->error == NULL &&
+        tl_database_read_number(ring->shelf->database, "PRAGMA page_count", &n_pages, &ring->error))
+        tl_database_read_number(ring->shelf->database, "PRAGMA freelist_count", &n_free, &ring->error);
+    return (n_pages - n_free) * TL_LIVE_PAGE_SIZE;
+}
+
+static void note_wrap(TlRing *ring, gint64 time)
+{
+    ring->wrapped_at = MAX(ring->wrapped_at, time);
+    if (ring->fault == NULL) {
+        tl_catalog_add_fault(ring->catalog, &(TlFault){TL_FAULT_WRAPPED, .start = TL_NO_TIME});
+        ring->fault = g_ptr_array_index(ring->catalog->faults, ring->catalog->faults->len - 1);
+    }
+    ring->fault->end = ring->wrapped_at;
+}
+
+static void change_totals(TlRing *ring, const TlBlock *block, gint64 sign)
+{
+    for (guint row = 0; row < block->n_events; row++) {
+        TlEventType *type = tl_catalog_get_type(ring->catalog, block->type[row]);
+        type->n_with_stack += sign * (block->stack[row] != 0);
+        type->payload_bytes += sign * (block->offset[row + 1] - block->offset[row]);
+    }
+}
+
+void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index)
+{
+    TlBlockEntry entry = {ring->shelf->next_id++};
+    if (ring->error != NULL || !tl_block_store(block, ring->shelf->database, &entry, &ring->error))
+        return;
+    g_array_insert_val(ring->shelf->entries, MIN(index, ring->shelf->entries->len), entry);
+    change_totals(ring, block, 1);
+}
+
+gboolean tl_ring_delete_block(TlRing *ring, guint index)
+{
+    TlBlockEntry entry = g_array_index(ring->shelf->entries, TlBlockEntry, index);
+    g_array_remove_index(ring->shelf->entries, index);
+    if (!tl_block_read_back_totals(ring->doomed, ring->shelf->database, &entry, &ring->error))
+        return FALSE;
+    change_totals(ring, ring->doomed, -1);
+    return tl_block_delete(ring->shelf->database, entry.id, &ring->error);
+}
+
+/* Deletes one thing for the sake of events from `time` on. FALSE if there is nothing that is worth less. */
+static gboolean delete_something(TlRing *ring, gint64 time)
+{
+    GArray *entries = ring->shelf->entries;
+    const TlBlockEntry *oldest = entries->len > 0 ? &g_array_index(entries, TlBlockEntry, 0) : NULL;
+    gint64 stacks_used_until = tl_stack_writer_get_oldest_use(ring->stacks);
+    if (stacks_used_until < (oldest != NULL ? oldest->start : G_MAXINT64)) {
+        note_wrap(ring, stacks_used_until);
+        return tl_stack_writer_delete_oldest(ring->stacks, &ring->error);
+    }
+    if (oldest == NULL) {
+        ring->crowded = TRUE;
+        return FALSE;
+    }
+    if (oldest->end >= ring->keep_from) {
+        const TlBlockEntry *newest = oldest + entries->len - 1;
+        if (time > ring->keep_until && time >= newest->end) {
+            ring->cut_at = MIN(ring->cut_at, time);
+            return FALSE;
+        }
+        if (newest->start > ring->keep_until) {
+            ring->cut_at = MIN(ring->cut_at, newest->start);
+            return tl_ring_delete_block(ring, entries->len - 1);
+        }
+    }
+    note_wrap(ring, oldest->end);
+    return tl_ring_delete_block(ring, 0);
+}
+
+static gboolean has_expired_block(const TlRing *ring)
+{
+    GArray *entries = ring->shelf->entries;
+    return entries->len > 1 && g_array_index(entries, TlBlockEntry, 0).end <= MIN(ring->expired, ring->keep_from - 1);
+}
+
+gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time)
+{
+    if (ring->limit == 0 || ring->credit >= size)
+        return ring->error == NULL;
+    if (!tl_ring_commit(ring))
+        return FALSE;
+    gint64 room = get_file_room(ring), wanted = size + ring->step / 2, used = measure_used(ring), committed = used;
+    while (ring->error == NULL && (used + wanted > room || has_expired_block(ring)) && delete_something(ring, time)) {
+        used = measure_used(ring);
+        if (committed - used >= ring->step / 2) {
+            committed = used;
+            if (!tl_ring_commit(ring))
+                return FALSE;
+        }
+    }
+    if (!tl_ring_commit(ring))
+        return FALSE;
+    ring->credit = MIN(wanted, room - used);
+    return ring->credit >= size;
+}

@@ -1,0 +1,289 @@
+#include "store/write/writer.h"
+
+#include "store/catalog-tables.h"
+#include "store/code-tables.h"
+#include "store/derived.h"
+#include "store/write/late-stacks.h"
+#include "store/write/live-blocks.h"
+#include "store/write/reorder.h"
+
+struct TlWriter {
+    TlSink sink;
+    TlDatabase *database;
+    TlShelf shelf;
+    TlBlockQueue *queue; /* NULL if it is live */
+    TlStackWriter *stacks;
+    TlLateStacks *late_stacks;
+    TlCodeWriter *code;
+    TlCatalogShadow shadow;
+    guint64 n_deep_stacks;
+
+    TlRing ring; /* this and the rest are for a live one */
+    TlLiveBlocks live;
+    gint64 latest;
+    guint32 stack_epoch;
+    gboolean (*observer)(TlEvent *, gpointer);
+    gpointer observer_data;
+};
+
+#define EPOCHS_IN_A_RING 16
+
+/* With readers. The sources' buffers fill meanwhile, so it is short as long as the events can wait here. */
+#define PATIENCE_MS 200
+#define PRESSED_PATIENCE_MS 2000
+#define LAST_PATIENCE_MS 20000
+
+static TlWriter *writer_of(TlSink *sink)
+{
+    return (TlWriter *)sink;
+}
+
+static gboolean write_tables(TlWriter *writer, GError **error)
+{
+    return tl_stack_writer_flush(writer->stacks, error) && tl_code_writer_flush(writer->code, error) &&
+           tl_catalog_tables_write(writer->database, writer->sink.catalog, &writer->shadow, error);
+}
+
+/* Tables go first, since the ring may commit after any block. */
+static void store_live(TlWriter *writer, gint64 limit)
+{
+    g_autoptr(GError) error = NULL;
+    if (writer->ring.error == NULL && !write_tables(writer, &error) && writer->ring.error == NULL)
+        writer->ring.error = g_steal_pointer(&error);
+    tl_live_blocks_store(&writer->live, limit);
+}
+
+static void add_event(TlSink *sink, const TlEvent *event)
+{
+    g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
+    TlEventType *type = tl_catalog_get_type(sink->catalog, event->type);
+    type->n_with_stack += event->stack != 0;
+    type->payload_bytes += event->size;
+    tl_block_queue_add(writer_of(sink)->queue, event);
+}
+
+static void add_live_event(TlSink *sink, const TlEvent *given)
+{
+    TlWriter *writer = writer_of(sink);
+    TlEvent copy = *given, *event = &copy;
+    if (writer->observer != NULL && !writer->observer(event, writer->observer_data))
+        return;
+    g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
+    tl_block_add(writer->live.waiting, event);
+    writer->latest = MAX(writer->latest, event->time);
+    while (G_UNLIKELY(tl_block_is_full(writer->live.waiting))) {
+        tl_ring_set_patience(&writer->ring, PRESSED_PATIENCE_MS);
+        store_live(writer, tl_block_get_middle(writer->live.waiting));
+    }
+
+    gint64 limit = writer->ring.limit;
+    if (tl_stack_writer_is_epoch_due(writer->stacks, limit != 0 ? limit / EPOCHS_IN_A_RING : G_MAXINT64)) {
+        tl_stack_writer_end_epoch(writer->stacks, writer->latest);
+        writer->stack_epoch++;
+    }
+}
+
+static guint32 add_stack(TlSink *sink, const guint64 *frames, guint n_frames)
+{
+    if (G_UNLIKELY(n_frames >= TL_MAX_STACK_DEPTH) && writer_of(sink)->n_deep_stacks++ == 0)
+        tl_catalog_note_fault(sink->catalog, TL_FAULT_NOTE, 0, 0,
+                              _("Some stacks reach the limit of %d frames, and any further callers are left out."),
+                              TL_MAX_STACK_DEPTH);
+    return tl_stack_writer_add(writer_of(sink)->stacks, frames, n_frames);
+}
+
+static guint32 reserve_stack(TlSink *sink)
+{
+    return tl_late_stacks_reserve(writer_of(sink)->late_stacks);
+}
+
+static void define_stack(TlSink *sink, guint32 reserved, guint32 stack)
+{
+    tl_late_stacks_define(writer_of(sink)->late_stacks, reserved, stack);
+}
+
+static void attach_stack(TlSink *sink, const TlEvent *owner)
+{
+    tl_late_stacks_attach(writer_of(sink)->late_stacks, owner);
+}
+
+static void add_module(TlSink *sink, const TlModule *module)
+{
+    tl_code_writer_add_module(writer_of(sink)->code, module);
+}
+
+static void add_symbol(TlSink *sink, const TlSymbol *symbol)
+{
+    tl_code_writer_add_symbol(writer_of(sink)->code, symbol);
+}
+
+static gboolean check(TlSink *sink, GError **error)
+{
+    TlWriter *writer = writer_of(sink);
+    if (writer->queue != NULL)
+        return tl_block_queue_check(writer->queue, error);
+    if (writer->ring.error != NULL)
+        g_propagate_error(error, g_error_copy(writer->ring.error));
+    return writer->ring.error == NULL;
+}
+
+TlWriter *tl_writer_new(const char *path, const char *shown_name, TlWriterMode mode, GError **error)
+{
+    static const TlSinkClass class = {add_event,    add_stack,  reserve_stack, define_stack,
+                                      attach_stack, add_module, add_symbol,    check};
+    static const TlSinkClass live_class = {add_live_event, add_stack,  reserve_stack, define_stack,
+                                           attach_stack,   add_module, add_symbol,    check};
+    TlDatabase *database = tl_database_create(path, shown_name, mode == TL_WRITER_LIVE, error);
+    if (database == NULL)
+        return NULL;
+    TlWriter *writer = g_new0(TlWriter, 1);
+    writer->sink = (TlSink){mode == TL_WRITER_LIVE ? &live_class : &class, tl_catalog_new()};
+    writer->database = database;
+    writer->shelf = (TlShelf){database, g_array_new(FALSE, FALSE, sizeof(TlBlockEntry)), 1};
+    writer->stacks = tl_stack_writer_new(database);
+    writer->late_stacks = tl_late_stacks_new();
+    writer->code = tl_code_writer_new(database);
+    if (mode == TL_WRITER_LIVE) {
+        tl_ring_init(&writer->ring, &writer->shelf, writer->stacks, writer->sink.catalog);
+        tl_live_blocks_init(&writer->live, &writer->ring);
+    } else {
+        writer->queue = tl_block_queue_new(&writer->shelf);
+    }
+    return writer;
+}
+
+void tl_writer_free(TlWriter *writer)
+{
+    g_clear_pointer(&writer->queue, tl_block_queue_free);
+    tl_live_blocks_clear(&writer->live);
+    tl_ring_clear(&writer->ring);
+    tl_stack_writer_free(writer->stacks);
+    tl_late_stacks_free(writer->late_stacks);
+    tl_code_writer_free(writer->code);
+    tl_catalog_shadow_clear(&writer->shadow);
+    g_array_unref(writer->shelf.entries);
+    g_clear_pointer(&writer->database, tl_database_free);
+    tl_catalog_free(writer->sink.catalog);
+    g_free(writer);
+}
+
+TlSink *tl_writer_get_sink(TlWriter *writer)
+{
+    return &writer->sink;
+}
+
+static gboolean commit(TlWriter *writer, gint64 until, int patience_ms, GError **error)
+{
+    TlRing *ring = &writer->ring;
+    tl_ring_set_patience(ring, patience_ms);
+    if (ring->wrapped_at != TL_NO_TIME)
+        tl_code_writer_prune(writer->code, writer->sink.catalog, ring->wrapped_at);
+    store_live(writer, MIN(until, G_MAXINT64 - 1) + 1);
+    /* Storing has changed the types' totals, and may have moved the wrap. */
+    if (!check(&writer->sink, error) || !write_tables(writer, error))
+        return FALSE;
+    tl_ring_commit(ring);
+    return check(&writer->sink, error);
+}
+
+gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
+{
+    return commit(writer, until, PATIENCE_MS, error);
+}
+
+gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error)
+{
+    writer->sink.stack_epoch = &writer->stack_epoch;
+    return tl_ring_set_limit(&writer->ring, limit, error);
+}
+
+void tl_writer_keep(TlWriter *writer, gint64 from, gint64 until)
+{
+    writer->ring.keep_from = from;
+    writer->ring.keep_until = until;
+}
+
+void tl_writer_expire(TlWriter *writer, gint64 time)
+{
+    writer->ring.expired = time;
+    writer->ring.credit = 0;
+}
+
+void tl_writer_shed_labels(TlWriter *writer, gint64 time)
+{
+    TlCatalog *catalog = writer->sink.catalog;
+    g_autoptr(GError) error = NULL;
+    if (!tl_catalog_tables_write(writer->database, catalog, &writer->shadow, &error)) {
+        if (writer->ring.error == NULL)
+            writer->ring.error = g_steal_pointer(&error);
+        return;
+    }
+    g_autofree guint8 *lives = tl_catalog_find_living(catalog, time);
+    for (guint32 i = 1; i < catalog->processes->len; i++)
+        if (!lives[i])
+            tl_catalog_get_process(catalog, i)->command_line = NULL;
+    tl_catalog_compact_labels(catalog);
+    tl_catalog_shadow_renew(&writer->shadow, catalog);
+}
+
+gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event)
+{
+    TlEvent bare = *event;
+    bare.stack = 0;
+    return tl_live_blocks_restore(&writer->live, &bare);
+}
+
+gint64 tl_writer_get_cut(const TlWriter *writer)
+{
+    return writer->ring.cut_at;
+}
+
+gint64 tl_writer_get_forgotten_time(const TlWriter *writer)
+{
+    return tl_code_writer_get_pruned_time(writer->code);
+}
+
+gboolean tl_writer_is_crowded(const TlWriter *writer)
+{
+    return writer->ring.crowded;
+}
+
+guint64 tl_writer_get_n_lost(const TlWriter *writer)
+{
+    return writer->live.losses != NULL ? writer->live.losses->count : 0;
+}
+
+void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(TlEvent *, gpointer), gpointer data)
+{
+    writer->observer = func;
+    writer->observer_data = data;
+}
+
+static gboolean write_events(TlWriter *writer, const TlTask *task, GError **error)
+{
+    if (writer->queue == NULL)
+        return commit(writer, G_MAXINT64, LAST_PATIENCE_MS, error) &&
+               (!writer->ring.blocked ||
+                tl_fail(error, TL_ERROR_IO, _("Cannot write %s: another program keeps it locked"),
+                        writer->database->name));
+    return tl_block_queue_drain(writer->queue, G_MAXINT64, error) && tl_shelf_reorder(&writer->shelf, task, error);
+}
+
+gboolean tl_writer_add_derived(TlWriter *writer, guint64 chunk, const GByteArray *bytes, GError **error)
+{
+    g_auto(TlCodec) codec = {0};
+    tl_codec_pack_bytes(&codec, bytes->data, bytes->len);
+    return tl_database_put(writer->database, "INSERT INTO derived VALUES(?, ?)", &(gint64){(gint64)chunk}, 1,
+                           codec.packed, error);
+}
+
+gboolean tl_writer_finish(TlWriter *writer, const TlTask *task, GError **error)
+{
+    if (!write_events(writer, task, error) ||
+        !tl_late_stacks_apply(writer->late_stacks, &writer->shelf, writer->stacks, writer->sink.catalog, task, error) ||
+        !write_tables(writer, error) ||
+        !tl_database_run(writer->database, "UPDATE state SET finished = 1; COMMIT", error))
+        return FALSE;
+    g_clear_pointer(&writer->database, tl_database_free);
+    return TRUE;
+}

@@ -1,0 +1,225 @@
+#include "symbols/download/download.h"
+
+#include "base/files.h"
+#include "base/stage.h"
+#include "symbols/download/http.h"
+#include "symbols/pdb/pdb.h"
+#include "symbols/symbolizer-private.h"
+#include "symbols/usage.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/stat.h>
+
+#define SURVEYED_AT 0.1
+#define CACHE_BYTES (G_GUINT64_CONSTANT(8) << 30)
+#define STALE_SECONDS (24 * 3600)
+
+typedef struct {
+    TlDownloads *downloads;
+    const TlSearchPath *path;
+    TlHttp *http;
+    GHashTable *failed; /* servers that are asked no more */
+    const TlTask *task;
+    const TlImage *image;
+    const char *build_id;
+} Download;
+
+void tl_downloads_clear(TlDownloads *downloads)
+{
+    g_clear_pointer(&downloads->problems, g_ptr_array_unref);
+}
+
+static void add_problem(TlDownloads *downloads, char *sentence)
+{
+    if (g_ptr_array_find_with_equal_func(downloads->problems, sentence, g_str_equal, NULL))
+        g_free(sentence);
+    else
+        g_ptr_array_add(downloads->problems, sentence);
+}
+
+gboolean tl_symbols_check_servers(GError **error)
+{
+    g_autoptr(TlSearchPath) path = tl_search_path_new();
+    return path->symbol_servers->len + path->debuginfod_servers->len > 0 ||
+           tl_fail(error, TL_ERROR_USAGE,
+                   _("No symbol server is named. Add the URL of one to the symbol paths, such as "
+                     "https://msdl.microsoft.com/download/symbols, or set _NT_SYMBOL_PATH or DEBUGINFOD_URLS"));
+}
+
+static gboolean verify(const Download *download, const char *path, GError **error)
+{
+    struct stat status = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return tl_fail_errno(error, _("it cannot be stored"));
+    if (download->image->kind == TL_IMAGE_PE) {
+        fstat(fd, &status);
+        TlMsfInput input = {NULL, fd, (guint64)status.st_size};
+        g_autoptr(TlNames) names = tl_pdb_read_names(&input, download->build_id, download->image->size, error);
+        g_close(fd, NULL);
+        return names != NULL;
+    }
+    g_autoptr(TlElf) file = tl_elf_new(fd, path, error);
+    if (file != NULL && !tl_build_id_equal(download->build_id, file->build_id))
+        return tl_fail(error, TL_ERROR_FORMAT, _("it is of another build, %s"),
+                       file->build_id != NULL ? file->build_id : "?");
+    g_autoptr(TlNames) names = file != NULL ? tl_elf_read_names(NULL, file, error) : NULL;
+    return names != NULL;
+}
+
+static gboolean must_stop(const Download *download)
+{
+    return tl_http_is_out_of_time(download->http) || !tl_task_check(download->task, NULL);
+}
+
+/* Without the password that a URL may hold. */
+static char *dup_shown(const char *url)
+{
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
+    return uri != NULL ? g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO) : g_utf8_make_valid(url, -1);
+}
+
+static gboolean fetch_from(Download *download, const char *server, const char *tail, const char *target)
+{
+    g_autofree char *url = g_strconcat(server, "/", tail, NULL), *shown = dup_shown(url);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(TlNewFile) file = tl_new_file_create(target, 0600, TRUE, &error);
+    if (file != NULL && tl_http_get(download->http, url, file->fd, download->task, &error)) {
+        if (verify(download, file->temporary, &error) && tl_new_file_commit(file, FALSE, &error))
+            return TRUE;
+        add_problem(download->downloads,
+                    g_strdup_printf(_("%s is not used for %s: %s."), shown, download->image->name, error->message));
+    } else if (!must_stop(download) && !g_error_matches(error, G_IO_ERROR, G_IO_ERROR_NOT_FOUND)) {
+        add_problem(download->downloads, g_strdup_printf(_("Cannot download %s: %s."), shown, error->message));
+        if (!g_error_matches(error, TL_ERROR, TL_ERROR_DAMAGED))
+            g_hash_table_add(download->failed, (gpointer)server);
+    }
+    return FALSE;
+}
+
+static gboolean fetch(Download *download, const GPtrArray *servers, const char *tail, const char *suffix)
+{
+    g_autofree char *target = tl_symbol_cache_dup_path(download->build_id, suffix);
+    for (guint i = 0; i < servers->len && !must_stop(download); i++) {
+        if (!g_hash_table_contains(download->failed, servers->pdata[i]) &&
+            fetch_from(download, servers->pdata[i], tail, target)) {
+            download->downloads->n_fetched++;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean fetch_pdb(Download *download)
+{
+    const char *name = download->image->pdb_name != NULL ? tl_path_get_last_step(download->image->pdb_name) : "";
+    if (name[strspn(name, ".")] == '\0')
+        return FALSE;
+    g_autofree char *step = g_uri_escape_string(name, NULL, FALSE);
+    g_autofree char *tail = g_strjoin("/", step, download->build_id, step, NULL);
+    return fetch(download, download->path->symbol_servers, tail, ".pdb");
+}
+
+/* Symbol servers have ELF files too, such as those of .NET, under an id padded to 20 bytes. */
+static gboolean fetch_elf(Download *download, const TlFound *found)
+{
+    g_autofree char *id = g_ascii_strdown(download->build_id, -1);
+    g_autofree char *padding = g_strnfill(40 - MIN(strlen(id), 40), '0');
+    g_autofree char *debug = g_strdup_printf("buildid/%s/debuginfo", id),
+                    *code = g_strdup_printf("buildid/%s/executable", id);
+    g_autofree char *keyed = g_strdup_printf("_.debug/elf-buildid-sym-%s%s/_.debug", id, padding);
+    gboolean got = found->complete || fetch(download, download->path->debuginfod_servers, debug, ".debug") ||
+                   fetch(download, download->path->symbol_servers, keyed, ".debug");
+    if (!found->has_code && download->image->kind == TL_IMAGE_ELF)
+        got |= fetch(download, download->path->debuginfod_servers, code, ".elf");
+    return got;
+}
+
+typedef struct {
+    char *path;
+    struct stat status;
+} Entry;
+
+static int compare_newest_first(gconstpointer a, gconstpointer b)
+{
+    const struct stat *first = &((const Entry *)a)->status, *second = &((const Entry *)b)->status;
+    return (first->st_atime < second->st_atime) - (first->st_atime > second->st_atime);
+}
+
+/* Makes the folder, and takes out what was used least recently and what killed downloads left. */
+static void prepare_cache(void)
+{
+    g_autofree char *sample = tl_symbol_cache_dup_path("0000", ""), *folder = g_path_get_dirname(sample);
+    g_mkdir_with_parents(folder, 0700);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
+        Entry entry = {g_build_filename(folder, name, NULL)};
+        gboolean stale = lstat(entry.path, &entry.status) == 0 && g_str_has_prefix(name, ".tracelark-") &&
+                         entry.status.st_mtime < time(NULL) - STALE_SECONDS;
+        if (stale)
+            g_unlink(entry.path);
+        g_array_append_val(entries, entry);
+    }
+    g_array_sort(entries, compare_newest_first);
+    guint64 total = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        Entry *entry = &g_array_index(entries, Entry, i);
+        if ((total += (guint64)entry->status.st_size) > CACHE_BYTES)
+            g_unlink(entry->path);
+        g_free(entry->path);
+    }
+}
+
+/* The code too, since DWARF stacks cannot be unwound without it. */
+static gboolean is_wanted(const TlImage *image, const TlFound *found)
+{
+    if (found == NULL || (image->kind == TL_IMAGE_LINUX && strcmp(image->name, "kernel") != 0))
+        return FALSE;
+    return (!found->complete || (image->kind == TL_IMAGE_ELF && !found->has_code)) &&
+           tl_build_id_is_sound(image->build_id != NULL ? image->build_id : found->build_id);
+}
+
+gboolean tl_symbols_download(TlTrace *trace, guint seconds, TlDownloads *downloads, const TlTask *task, GError **error)
+{
+    if (downloads->problems == NULL)
+        downloads->problems = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(TlSymbolizer) symbolizer =
+        tl_symbols_check_servers(error) ? tl_symbolizer_obtain(trace, task, error) : NULL;
+    TlStage stage;
+    g_autoptr(GArray) uses = symbolizer != NULL ? tl_usage_measure(trace, symbolizer, NULL,
+                                                                   tl_stage_begin(&stage, task, 0, SURVEYED_AT), error)
+                                                : NULL;
+    const TlCodeMap *map = uses != NULL ? tl_code_map_get(trace, task, error) : NULL;
+    if (map == NULL)
+        return FALSE;
+
+    g_autoptr(TlSearchPath) path = tl_search_path_new();
+    g_autoptr(TlHttp) http = tl_http_new(task != NULL ? task->cancellable : NULL, seconds);
+    g_autoptr(GHashTable) failed = g_hash_table_new(g_str_hash, g_str_equal),
+                          asked = g_hash_table_new(g_str_hash, g_str_equal);
+    Download download = {downloads, path, http, failed, task};
+    guint n_before = downloads->n_fetched;
+    downloads->n_missing = 0;
+    prepare_cache();
+    for (guint i = 0; i < uses->len && !must_stop(&download); i++) {
+        const TlModuleUse *use = &g_array_index(uses, TlModuleUse, i);
+        const TlFound *found = tl_symbolizer_get_found(symbolizer, use->file);
+        download.image = &g_array_index(map->images, TlImage, use->file);
+        if (!is_wanted(download.image, found) || (use->unresolved == 0 && !found->complete))
+            continue;
+        download.build_id = download.image->build_id != NULL ? download.image->build_id : found->build_id;
+        double share = (1 - SURVEYED_AT) / uses->len;
+        download.task = tl_stage_begin(&stage, task, SURVEYED_AT + i * share, SURVEYED_AT + (i + 1) * share);
+        if (g_hash_table_add(asked, (gpointer)download.build_id))
+            downloads->n_missing +=
+                !(download.image->kind == TL_IMAGE_PE ? fetch_pdb(&download) : fetch_elf(&download, found));
+    }
+    if (tl_http_is_out_of_time(http))
+        add_problem(downloads,
+                    g_strdup(_("The time for downloading symbols ran out. Another try goes on from there.")));
+    if (downloads->n_fetched > n_before)
+        tl_symbolizer_forget(trace);
+    return tl_task_check(task, error);
+}

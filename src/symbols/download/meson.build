@@ -1,0 +1,1 @@
+sources += files('download.c', 'http.c')

@@ -1,0 +1,1 @@
+sources += files('keeper.c', 'live-names.c', 'tap.c')

@@ -1,0 +1,1 @@
+sources += files('find-pdb.c', 'msf.c', 'pdb.c')

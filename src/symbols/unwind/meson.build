@@ -1,0 +1,1 @@
+sources += files('cfi.c', 'unwinder.c')
