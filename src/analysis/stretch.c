@@ -15,3 +15,40 @@ void tl_stretches_join(GArray *stretches)
     }
     g_array_set_size(stretches, kept);
 }
+
+GArray *tl_stretches_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(TlStretch));
+}
+
+guint tl_stretches_find(const GArray *stretches, gint64 time)
+{
+    guint low = 0, high = stretches->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(stretches, TlStretch, middle).end <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+GArray *tl_stretches_subtract(const GArray *stretches, const GArray *holes)
+{
+    GArray *result = tl_stretches_new();
+    for (guint i = 0; i < stretches->len; i++) {
+        TlStretch rest = g_array_index(stretches, TlStretch, i);
+        for (guint k = tl_stretches_find(holes, rest.start); k < holes->len; k++) {
+            TlStretch hole = g_array_index(holes, TlStretch, k);
+            if (hole.start >= rest.end)
+                break;
+            if (hole.start > rest.start)
+                g_array_append_vals(result, &(TlStretch){rest.start, hole.start}, 1);
+            rest.start = hole.end;
+        }
+        if (rest.start < rest.end)
+            g_array_append_val(result, rest);
+    }
+    return result;
+}
