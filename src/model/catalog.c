@@ -28,8 +28,8 @@ static guint32 append(GPtrArray *table, gconstpointer entry, gsize size)
 TlCatalog *tl_catalog_new(void)
 {
     TlCatalog *catalog = g_new0(TlCatalog, 1);
-    GPtrArray **tables[] = {&catalog->sources, &catalog->facts,  &catalog->types,  &catalog->processes,
-                            &catalog->threads, &catalog->faults, &catalog->layouts};
+    GPtrArray **tables[] = {&catalog->sources, &catalog->facts,  &catalog->types,   &catalog->processes,
+                            &catalog->threads, &catalog->faults, &catalog->layouts, &catalog->gaps};
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
         *tables[i] = g_ptr_array_new_with_free_func(free_entry);
     catalog->strings = g_string_chunk_new(16384);
@@ -41,8 +41,8 @@ TlCatalog *tl_catalog_new(void)
 
 void tl_catalog_free(TlCatalog *catalog)
 {
-    GPtrArray *tables[] = {catalog->sources, catalog->facts,  catalog->types,  catalog->processes,
-                           catalog->threads, catalog->faults, catalog->layouts};
+    GPtrArray *tables[] = {catalog->sources, catalog->facts,  catalog->types,   catalog->processes,
+                           catalog->threads, catalog->faults, catalog->layouts, catalog->gaps};
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_string_chunk_free(catalog->strings);
@@ -111,6 +111,26 @@ guint8 *tl_catalog_find_living(const TlCatalog *catalog, gint64 time)
     return lives;
 }
 
+static void set_usual_traits(TlSource *source)
+{
+    static const TlSource usual[] = {
+        {.format = "etl", .system = TL_SYSTEM_WINDOWS, .stack_walkers = TL_WALKER_ETW},
+        {.format = "nettrace", .stack_walkers = TL_WALKER_EVENTPIPE},
+        {.format = "perf",
+         .system = TL_SYSTEM_LINUX,
+         .stack_walkers = TL_WALKER_PERF,
+         .flags = TL_SOURCE_NEEDS_PERF_MAPS},
+        {.format = "collection", .system = TL_SYSTEM_LINUX, .stack_walkers = TL_WALKER_PERF | TL_WALKER_EVENTPIPE},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(usual); i++) {
+        if (g_strcmp0(usual[i].format, source->format) != 0)
+            continue;
+        source->system = usual[i].system;
+        source->stack_walkers = usual[i].stack_walkers;
+        source->flags = usual[i].flags;
+    }
+}
+
 guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *format, gint64 start_utc)
 {
     TlSource source = {
@@ -120,7 +140,14 @@ guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *
         .end = TL_NO_TIME,
         .start_utc = start_utc > -2 * TL_MAX_TIME && start_utc < 2 * TL_MAX_TIME ? start_utc : TL_NO_TIME,
         .utc_offset = TL_NO_OFFSET,
+        .kept_start = TL_NO_TIME,
+        .kept_end = TL_NO_TIME,
+        .context_start = TL_NO_TIME,
+        .context_end = TL_NO_TIME,
     };
+    set_usual_traits(&source);
+    g_autofree char *origin = g_uuid_string_random();
+    tl_guid_parse(origin, &source.origin);
     for (guint i = 0; source.start_utc != TL_NO_TIME && i < catalog->sources->len; i++) {
         const TlSource *dated = tl_catalog_get_source(catalog, i);
         if (dated->start_utc != TL_NO_TIME) {
@@ -181,6 +208,12 @@ guint32 tl_catalog_add_thread(TlCatalog *catalog, guint32 process, gint64 tid)
 {
     TlThread thread = {.tid = tid, .process = process, .start = TL_NO_TIME, .end = TL_NO_TIME};
     return catalog->threads->len < TL_MAX_THREADS ? append(catalog->threads, &thread, sizeof thread) : 0;
+}
+
+TlGap *tl_catalog_add_gap(TlCatalog *catalog, const TlGap *gap)
+{
+    guint32 index = append(catalog->gaps, gap, sizeof *gap);
+    return g_ptr_array_index(catalog->gaps, index);
 }
 
 static gboolean fold_into_last(TlCatalog *catalog, const TlFault *fault)

@@ -10,10 +10,42 @@
 #include "base/timestamp.h"
 #include "model/layout.h"
 
+/* The enums of this file are stored by number: add at the end only. */
+
+typedef enum {
+    TL_SYSTEM_UNKNOWN,
+    TL_SYSTEM_WINDOWS,
+    TL_SYSTEM_LINUX,
+    TL_SYSTEM_MACOS,
+    TL_N_SYSTEMS,
+} TlSystem;
+
+/* What walked a source's stacks, which tells where a complete stack ends. A source may have several. */
+typedef enum {
+    TL_WALKER_ETW = 1 << 0,       /* ends in ntdll */
+    TL_WALKER_PERF = 1 << 1,      /* ends in the function that starts a Linux thread */
+    TL_WALKER_EVENTPIPE = 1 << 2, /* managed frames only, and at most 100 */
+} TlStackWalkers;
+
+typedef enum {
+    TL_SOURCE_NEEDS_PERF_MAPS = 1 << 0, /* the names of JIT code are not in it, but in perf-PID.map files */
+    TL_SOURCE_REUSES_ROWS = 1 << 1,     /* its processes and threads are not listed in the order of their starts */
+} TlSourceFlags;
+
+/* The filters by which a saved selection left events out. The flags of each type say what that type lost. */
+typedef enum {
+    TL_SELECTED_BY_TIME = 1 << 0,
+    TL_SELECTED_BY_TYPE = 1 << 1,
+    TL_SELECTED_BY_PROCESS = 1 << 2, /* the catalog then lacks the other processes */
+    TL_SELECTED_BY_THREAD = 1 << 3,
+    TL_SELECTED_BY_CONTENT = 1 << 4, /* a text, a field query or an activity */
+    TL_SELECTED_BY_UNKNOWN = 1 << 5, /* the file does not say which filters, nor what each type lost */
+} TlSelectedBy;
+
 /* A file that was imported, or a collection. */
 typedef struct {
     const char *name;    /* for people: a file's or member's base name */
-    const char *format;  /* "etl", "nettrace", "perf" or "collection" */
+    const char *format;  /* "etl", "nettrace", "perf" or "collection"; to be shown, not to be compared */
     const char *machine; /* its host name */
     guint32 host;        /* sources with the same number share processors: the index of the first of them */
     gint64 start;        /* where its own time zero lies on the trace's axis */
@@ -23,6 +55,29 @@ typedef struct {
     guint32 n_cpus;      /* 0 if not known, like the next two */
     guint32 pointer_size;
     gint64 sample_interval;
+
+    TlSystem system;
+    guint32 os_build;        /* of Windows; 0 if not known */
+    guint64 clock_frequency; /* in Hz, of the raw timestamps that payloads hold; 0 if not known */
+    guint64 clock_at_start;  /* that clock's value at `start` */
+    TlStackWalkers stack_walkers;
+    TlSourceFlags flags;
+
+    /* Identifies the recording: its snapshots, selections and copies have the same. None if not known. */
+    TlGuid origin;
+
+    /* The range that a time slice or a wrapped buffer kept, both ends included; TL_NO_TIME on a side where nothing was
+     * cut off. Results are limited to it. In an open trace, `kept_start` also reflects TL_FAULT_WRAPPED. */
+    gint64 kept_start;
+    gint64 kept_end;
+
+    /* The kept range, widened to where the events that analyses read are all present as context (TL_TYPE_CONTEXT).
+     * In an open trace it equals the kept range if there is no context. */
+    gint64 context_start;
+    gint64 context_end;
+
+    TlSelectedBy selected_by; /* 0 unless it is a saved selection */
+    guint64 n_left_out;       /* the events that the selection left out */
 } TlSource;
 
 #define TL_NO_OFFSET G_MININT32
@@ -39,6 +94,16 @@ typedef enum {
     TL_TYPE_CPU_SAMPLE = 1 << 1,   /* and taken of running code only, at an even rate of time or cycles */
     TL_TYPE_WALL_SAMPLE = 1 << 2,  /* and taken of every thread, running or not */
     TL_TYPE_STACK_RECORD = 1 << 3, /* it holds a part of another event's stack, and so never owns one */
+
+    /* The rest are set by a saved selection, which also lists the types of which it has no events. */
+
+    /* Its events lie outside the saved slice, and were kept because analyses need them: the switch before the slice,
+     * or the start of a request that reaches into it. Walks return them, but queries do not, and no TlTypeName counts
+     * them. The selected events of the same kind have a separate type. */
+    TL_TYPE_CONTEXT = 1 << 4,
+    TL_TYPE_THINNED = 1 << 5,         /* within the kept range, some or all events of the kept processes are left out */
+    TL_TYPE_OTHER_PROCESSES = 1 << 6, /* within it, there were events in processes that are left out */
+    TL_TYPE_OTHER_TIMES = 1 << 7,     /* there were events outside it */
 } TlTypeFlags;
 
 /* A kind of event as stored. Each version and pointer size is a type of its own, so several may share a name. */
@@ -74,6 +139,7 @@ typedef struct {
     gint64 exit_code;
     guint32 pointer_size;  /* 0 if not known */
     const char *container; /* the id of the one that it runs in */
+    gboolean defunct;      /* it had ended before the trace began, which only lists what is left of it */
 } TlProcess;
 
 /* One life of a thread id. Entry 0 stands for no thread, and one with a tid of -1 for "some thread of the process". */
@@ -85,7 +151,38 @@ typedef struct {
     gint64 end;
 } TlThread;
 
-/* Stored by number: add at the end only. */
+typedef enum {
+    TL_EVENTS_SCHEDULING = 1 << 0, /* switches and wake-ups */
+    TL_EVENTS_SAMPLES = 1 << 1,
+    TL_EVENTS_DOTNET = 1 << 2, /* all that comes from a .NET runtime and its event sources */
+    TL_EVENTS_OTHER = 1 << 3,
+    TL_EVENTS_KERNEL = TL_EVENTS_SCHEDULING | TL_EVENTS_SAMPLES | TL_EVENTS_OTHER,
+    TL_EVENTS_ALL = TL_EVENTS_KERNEL | TL_EVENTS_DOTNET,
+} TlEventKinds;
+
+typedef enum {
+    TL_GAP_NOT_STARTED,  /* recording of these events had not begun */
+    TL_GAP_STOPPED,      /* it had ended, or was paused */
+    TL_GAP_LOST,         /* the recorder dropped them, and no TL_FAULT_LOST_EVENTS says so as precisely */
+    TL_GAP_OVERWRITTEN,  /* a circular buffer reused their room */
+    TL_GAP_NOT_SELECTED, /* they lie between two saved slices that were opened together */
+    TL_GAP_DAMAGED,      /* their part of the file is missing or cannot be read */
+    TL_N_GAP_REASONS,
+} TlGapReason;
+
+/* A stretch of time in which a source lacks some events, so that their absence means nothing. "This process's .NET
+ * events are recorded only from T" is a gap from TL_NO_TIME to T. */
+typedef struct {
+    guint32 source;
+    gint32 cpu;      /* -1 for all processors */
+    guint32 process; /* 0 for all processes */
+    guint32 thread;  /* 0 for all threads */
+    gint64 start;    /* TL_NO_TIME: since before the trace */
+    gint64 end;      /* TL_NO_TIME: until after it */
+    TlEventKinds events;
+    TlGapReason reason;
+} TlGap;
+
 typedef enum {
     TL_FAULT_LOST_EVENTS,      /* `count` events that the recorder dropped */
     TL_FAULT_LOST_BUFFERS,     /* `count` buffers that it dropped, of an unknown number of events */
@@ -109,7 +206,7 @@ typedef struct {
     const char *detail; /* a phrase such as "the buffer at byte 65536 does not decompress" */
 } TlFault;
 
-/* Where layouts that a trace carries came from. Stored by number. */
+/* Where layouts that a trace carries came from. */
 typedef enum {
     TL_ORIGIN_PROVIDER, /* the provider's own manifest, or what a saved view used: it goes before built-in layouts */
     TL_ORIGIN_MERGE,    /* the machine's registry, added by a merge: it serves where none is built in */
@@ -128,6 +225,7 @@ typedef struct {
     GPtrArray *threads;   /* TlThread */
     GPtrArray *faults;    /* TlFault */
     GPtrArray *layouts;   /* TlLayoutText */
+    GPtrArray *gaps;      /* TlGap */
     GStringChunk *strings;
     GStringChunk *labels;
     guint n_faults[TL_N_FAULT_KINDS];
@@ -158,7 +256,8 @@ gboolean tl_catalog_is_dropped(gconstpointer entry);
 
 /* Adds a source whose time zero is `start_utc`, and returns its index. The catalog sets `start`, so that all sources
  * share one UTC axis: add it to every time of this source. One with no date starts with the first. It is its own
- * `host`, and the rest is unknown until the caller fills it in. */
+ * `host`, and has a random `origin` and the system, stack walkers and flags that are usual for `format`. The rest is
+ * unknown until the caller fills it in. */
 guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *format, gint64 start_utc);
 
 /* Replaces an earlier value of the key. */
@@ -170,6 +269,9 @@ const char *tl_catalog_get_fact(const TlCatalog *catalog, guint32 source, const 
 guint32 tl_catalog_add_type(TlCatalog *catalog, const TlEventType *type);
 guint32 tl_catalog_add_process(TlCatalog *catalog, guint32 source, gint64 pid);
 guint32 tl_catalog_add_thread(TlCatalog *catalog, guint32 process, gint64 tid);
+
+/* Returns the catalog's entry, whose `end` a collector may fill in later. */
+TlGap *tl_catalog_add_gap(TlCatalog *catalog, const TlGap *gap);
 
 /* After a thousand of one kind, further ones are added into the last. */
 void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault);

@@ -289,6 +289,7 @@ static void mend_sources(TlCatalog *catalog)
         tl_catalog_add_source(catalog, "", "collection", TL_NO_TIME);
     for (guint i = 0; i < catalog->sources->len; i++) {
         TlSource *source = tl_catalog_get_source(catalog, i);
+        source->kept_start = source->kept_end = source->context_start = source->context_end = TL_NO_TIME;
         if (source->start == TL_NO_TIME)
             source->start = 0;
         if (source->utc_offset < -24 * 60 || source->utc_offset > 24 * 60)

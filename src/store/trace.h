@@ -27,6 +27,12 @@ typedef struct {
     guint64 count;
 } TlType;
 
+/* Whether the recording had events of the type, even if this is a selection that has none of them. */
+static inline gboolean tl_type_was_recorded(const TlType *type)
+{
+    return type->count > 0 || type->stored->flags & (TL_TYPE_THINNED | TL_TYPE_OTHER_PROCESSES | TL_TYPE_OTHER_TIMES);
+}
+
 /* The types that share a name, which is what users call an event type. */
 typedef struct {
     const char *name;
