@@ -1,6 +1,7 @@
 #include "app/settings.h"
 
 #include "app/job.h"
+#include "base/key-file.h"
 
 #define SAVE_DELAY_MS 500
 
@@ -76,7 +77,7 @@ void tl_settings_set_int(const char *group, const char *key, int value)
 
 GStrv tl_settings_dup_paths(const char *group, const char *key)
 {
-    g_auto(GStrv) stored = g_key_file_get_string_list(tl_settings_get(), group, key, NULL, NULL);
+    g_auto(GStrv) stored = tl_key_file_dup_list(tl_settings_get(), group, key);
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     for (GStrv each = stored; each && *each; each++) {
         g_autofree char *path = g_uri_unescape_string(*each, NULL);

@@ -1,4 +1,5 @@
 sources = files(
   'cursor.c', 'environment.c', 'errors.c', 'files.c', 'guid.c', 'hash.c', 'key-file.c', 'long-array.c', 'task.c', 'text.c',
-  'timestamp.c',
+  'text-file.c', 'timestamp.c',
 )
+needs = [dependency('uchardet')]

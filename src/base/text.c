@@ -76,7 +76,7 @@ void tl_text_append_8bit(GString *out, const guint8 *data, gsize size)
         size -= (gsize)(valid_end - at);
         if (size == 0)
             break;
-        g_string_append_unichar(out, *valid_end != '\0' ? (guint8)*valid_end : REPLACEMENT);
+        g_string_append_unichar(out, REPLACEMENT);
         at = valid_end + 1;
         size--;
     }

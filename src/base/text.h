@@ -11,7 +11,7 @@ gsize tl_text_length(const guint8 *data, gsize size, guint unit);
 void tl_text_append_utf16(GString *out, const guint8 *data, gsize size);
 char *tl_text_dup_utf16(const guint8 *data, gsize size);
 
-/* 8-bit text: UTF-8 where it is that, and Latin-1 for the other bytes. Zero bytes become U+FFFD. */
+/* 8-bit text is always read as UTF-8. Invalid bytes and zero bytes become U+FFFD. */
 void tl_text_append_8bit(GString *out, const guint8 *data, gsize size);
 char *tl_text_dup_8bit(const guint8 *data, gsize size);
 

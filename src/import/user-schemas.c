@@ -1,8 +1,8 @@
 #include "import/user-schemas.h"
 
 #include "base/files.h"
+#include "base/text-file.h"
 #include "import/manifest/manifest.h"
-#include "import/text-file.h"
 #include "import/tmf/tmf.h"
 
 #include <fcntl.h>
@@ -44,7 +44,9 @@ static gboolean has_extension(const char *path, const char *extension)
 /* In a folder, other XML is none of our business. A name only decides for a file too damaged to tell. */
 static Kind recognise(const char *path, const GByteArray *head, gboolean named)
 {
-    g_autofree char *text = tl_text_file_decode(head->data, head->len);
+    g_autofree char *text = tl_text_file_to_utf8(head->data, head->len, NULL);
+    if (text == NULL)
+        return has_extension(path, ".man") ? KIND_MANIFEST : has_extension(path, ".tmf") ? KIND_TMF : KIND_OTHER;
     if (text[strspn(text, " \t\n")] == '<') {
         gboolean likely =
             strstr(text, "instrumentationManifest") != NULL || strstr(text, "/win/2004/08/events") != NULL;
@@ -76,8 +78,8 @@ static void add_layouts(Loader *loader, const char *path, Kind kind, const GByte
     if (kind == KIND_MANIFEST) {
         layouts = tl_manifest_translate(bytes->data, bytes->len, faults, &error);
     } else {
-        g_autofree char *text = tl_text_file_decode(bytes->data, bytes->len);
-        layouts = tl_tmf_translate(text, faults);
+        g_autofree char *text = tl_text_file_to_utf8(bytes->data, bytes->len, &error);
+        layouts = text != NULL ? tl_tmf_translate(text, faults) : NULL;
     }
     if (layouts != NULL && !tl_schemas_add_text(loader->schemas, layouts, &error))
         g_prefix_error(&error, _("in the layouts made from it, "));

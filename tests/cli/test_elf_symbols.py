@@ -151,7 +151,7 @@ def test_a_perf_map(cli, tmp_path):
             perf.sample(1 + at, PID, PID, [BASE + offset])
     (tmp_path / f"perf-{PID}.map").write_bytes(
         b"10000000 10 first one\n10000024 8 stale\n" + b"x" * 70000 + b"\n0x10000020 0x30 caf\xe9\n10000100 10 unfini")
-    expected = {"jit!first one": 1, "jit!café": 2, "?!?": 1}
+    expected = {"jit!first one": 1, "jit!caf\ufffd": 2, "?!?": 1}
     assert count_names(cli, tmp_path / "a.data") == {"?!?": 4}
     assert count_names(cli, tmp_path / "a.data", "--symbols", tmp_path) == expected
     cli.run("save", tmp_path / "a.data", "--symbols", tmp_path, "-o", tmp_path / "a.tlark")

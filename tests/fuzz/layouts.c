@@ -1,7 +1,7 @@
 #include "targets.h"
 
+#include "base/text-file.h"
 #include "import/manifest/manifest.h"
-#include "import/text-file.h"
 #include "import/tmf/tmf.h"
 #include "model/message.h"
 #include "model/value-text.h"
@@ -59,7 +59,7 @@ void tl_fuzz_manifest(const guint8 *data, gsize size)
 void tl_fuzz_tmf(const guint8 *data, gsize size)
 {
     g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *file = tl_text_file_decode(data, measure_text(data, size));
-    g_autofree char *text = tl_tmf_sniff(file) ? tl_tmf_translate(file, faults) : NULL;
+    g_autofree char *file = tl_text_file_to_utf8(data, measure_text(data, size), NULL);
+    g_autofree char *text = file != NULL && tl_tmf_sniff(file) ? tl_tmf_translate(file, faults) : NULL;
     try_layouts(text, data, size);
 }

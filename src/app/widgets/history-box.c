@@ -4,6 +4,7 @@
 #include "app/shell/shortcuts.h"
 #include "app/widgets/widgets.h"
 #include "base/errors.h"
+#include "base/key-file.h"
 #include "query/filter/input.h"
 
 #define GROUP "history"
@@ -30,7 +31,7 @@ G_DEFINE_FINAL_TYPE(TlHistoryBox, tl_history_box, GTK_TYPE_WIDGET)
 
 static GStrv dup_entries(TlHistoryBox *self)
 {
-    GStrv entries = g_key_file_get_string_list(tl_settings_get(), GROUP, self->key, NULL, NULL);
+    GStrv entries = tl_key_file_dup_list(tl_settings_get(), GROUP, self->key);
 
     return entries ? entries : g_new0(char *, 1);
 }

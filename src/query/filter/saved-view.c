@@ -114,18 +114,6 @@ static gint64 read_time(GKeyFile *keys, const char *key)
                                                            : TL_NO_TIME;
 }
 
-static char *read_text(GKeyFile *keys, const char *key)
-{
-    tl_key_file_keep_backslashes(keys, VIEW_GROUP, key, FALSE);
-    return g_key_file_get_string(keys, VIEW_GROUP, key, NULL);
-}
-
-static GStrv read_list(GKeyFile *keys, const char *key)
-{
-    tl_key_file_keep_backslashes(keys, VIEW_GROUP, key, TRUE);
-    return g_key_file_get_string_list(keys, VIEW_GROUP, key, NULL, NULL);
-}
-
 TlSavedView *tl_saved_view_load(const char *name, GError **error)
 {
     g_autofree char *path = dup_view_path(name);
@@ -142,12 +130,12 @@ TlSavedView *tl_saved_view_load(const char *name, GError **error)
 
     TlSavedView *view = tl_saved_view_new();
     for (guint i = 0; i < G_N_ELEMENTS(text_keys); i++)
-        *find_text(view, i) = read_text(keys, text_keys[i].key);
-    view->filter->type_names = read_list(keys, "Types");
-    view->filter->type_patterns = read_list(keys, "TypePatterns");
+        *find_text(view, i) = tl_key_file_dup_text(keys, VIEW_GROUP, text_keys[i].key);
+    view->filter->type_names = tl_key_file_dup_list(keys, VIEW_GROUP, "Types");
+    view->filter->type_patterns = tl_key_file_dup_list(keys, VIEW_GROUP, "TypePatterns");
     view->filter->start = read_time(keys, "StartNs");
     view->filter->end = read_time(keys, "EndNs");
-    g_autofree char *zone = read_text(keys, "Zone");
+    g_autofree char *zone = tl_key_file_dup_text(keys, VIEW_GROUP, "Zone");
     if (zone != NULL)
         tl_zone_parse(zone, &view->zone);
     return view;
@@ -209,7 +197,7 @@ char *tl_remembered_columns_dup(const char *const *type_names)
 {
     g_autofree char *path = dup_config_path("columns.ini"), *key = dup_types_key(type_names);
     g_autoptr(GKeyFile) keys = load_remembered(path);
-    return g_key_file_get_string(keys, COLUMNS_GROUP, key, NULL);
+    return tl_key_file_dup_text(keys, COLUMNS_GROUP, key);
 }
 
 gboolean tl_remembered_columns_set(const char *const *type_names, const char *columns, GError **error)
