@@ -1,49 +1,118 @@
 #include "analysis/coverage.h"
 
 #include "base/bounds.h"
+#include "base/hash.h"
+#include "store/block.h"
 
-typedef struct {
-    GArray *stretches;
-    GArray *lossless;
-} Covered;
+#define ALL_SOURCES G_MAXUINT32
 
-/* What is kept with a trace: an entry for each source, then one for each machine by its `host`, then one for all. */
+/* What is kept with a trace. Each scope is worked out when it is first asked for. */
 typedef struct {
-    guint n_sources;
-    Covered *entries;
+    TlStretch *recorded; /* by source */
+    TlIdMap has_gaps;    /* from owner_key() */
+    GMutex mutex;
+    GHashTable *scopes; /* from TlCoverageScope to TlCoverage */
 } Coverages;
 
 static const TlStretch all_time = {G_MININT64, G_MAXINT64};
 
-static guint count_entries(const Coverages *coverages)
+static guint hash_scope(gconstpointer scope)
 {
-    return 2 * coverages->n_sources + 1;
+    return (guint)tl_hash_bytes(scope, sizeof(TlCoverageScope));
+}
+
+static gboolean equal_scopes(gconstpointer first, gconstpointer second)
+{
+    return memcmp(first, second, sizeof(TlCoverageScope)) == 0;
+}
+
+static void free_union(gpointer coverage)
+{
+    tl_coverage_clear_union(coverage);
+    g_free(coverage);
 }
 
 static void coverages_free(Coverages *coverages)
 {
-    for (guint i = 0; i < count_entries(coverages); i++) {
-        g_array_unref(coverages->entries[i].stretches);
-        g_array_unref(coverages->entries[i].lossless);
-    }
-    g_free(coverages->entries);
+    g_free(coverages->recorded);
+    tl_id_map_clear(&coverages->has_gaps);
+    g_mutex_clear(&coverages->mutex);
+    g_hash_table_unref(coverages->scopes);
     g_free(coverages);
 }
 
-/* A lone source lasts as long as the trace, whose events may lie outside the times that the recorder noted. */
-static TlStretch find_recorded_time(const TlTrace *trace, guint32 index)
+static guint64 owner_key(guint32 process, guint32 thread)
+{
+    return thread != 0 ? (guint64)thread << 32 : process;
+}
+
+/* Sets the end of each flagged source to the time of its last event. */
+static void end_at_last_events(TlTrace *trace, guint8 *flagged, guint n_flagged, TlStretch *recorded)
+{
+    g_autoptr(TlBlock) block = tl_block_new();
+    for (guint index = tl_trace_get_n_blocks(trace); n_flagged > 0 && index-- > 0;) {
+        if (!tl_block_load(block, trace, index, TL_BLOCK_TIME | TL_BLOCK_SOURCE))
+            continue;
+        for (guint row = block->n_events; row-- > 0;) {
+            if (flagged[block->source[row]]) {
+                recorded[block->source[row]].end = block->time[row];
+                flagged[block->source[row]] = FALSE;
+                n_flagged--;
+            }
+        }
+    }
+}
+
+/* A lone source lasts as long as the trace, whose events may lie outside the times that the recorder noted. One that
+ * is cut short, or has no noted end, lasts until its last event. */
+static TlStretch *find_recorded_times(TlTrace *trace)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    const TlSource *source = tl_catalog_get_source(catalog, index);
-    gboolean is_alone = catalog->sources->len == 1;
-    TlStretch time = {is_alone ? tl_trace_get_start(trace) : source->start,
-                      is_alone || source->end == TL_NO_TIME ? tl_trace_get_end(trace) : source->end};
+    guint n_sources = catalog->sources->len, n_unended = 0;
+    TlStretch *recorded = g_new(TlStretch, n_sources);
+    g_autofree guint8 *is_unended = g_new0(guint8, n_sources);
+    for (guint i = 0; i < n_sources; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        is_unended[i] = n_sources > 1 && source->end == TL_NO_TIME;
+        recorded[i] = n_sources > 1 ? (TlStretch){source->start, MAX(source->start, source->end)}
+                                    : (TlStretch){tl_trace_get_start(trace), tl_trace_get_end(trace)};
+    }
     for (guint i = 0; i < catalog->faults->len; i++) {
         const TlFault *fault = catalog->faults->pdata[i];
-        if (fault->source == index && fault->kind == TL_FAULT_WRAPPED)
-            time.start = MAX(time.start, fault->end);
+        if (fault->kind == TL_FAULT_WRAPPED)
+            recorded[fault->source].start = MAX(recorded[fault->source].start, fault->end);
+        is_unended[fault->source] |= fault->kind == TL_FAULT_CUT;
     }
-    return (TlStretch){MAX(time.start, -TL_MAX_TIME), MIN(time.end, TL_MAX_TIME)};
+    for (guint i = 0; i < n_sources; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        /* The last event of a selection is not the last that was recorded. */
+        if (is_unended[i] && source->selected_by != 0) {
+            is_unended[i] = FALSE;
+            recorded[i].end = source->end != TL_NO_TIME ? recorded[i].end : tl_trace_get_end(trace);
+        }
+        n_unended += is_unended[i];
+    }
+    end_at_last_events(trace, is_unended, n_unended, recorded);
+    for (guint i = 0; i < n_sources; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        recorded[i].start = MAX(MAX(recorded[i].start, source->kept_start), -TL_MAX_TIME);
+        recorded[i].end = MIN(recorded[i].end, source->kept_end != TL_NO_TIME ? source->kept_end : TL_MAX_TIME);
+    }
+    return recorded;
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    Coverages *coverages = g_new0(Coverages, 1);
+    coverages->recorded = find_recorded_times(trace);
+    for (guint i = 0; i < catalog->gaps->len; i++) {
+        const TlGap *gap = catalog->gaps->pdata[i];
+        tl_id_map_set(&coverages->has_gaps, owner_key(gap->process, gap->thread), TRUE);
+    }
+    g_mutex_init(&coverages->mutex);
+    coverages->scopes = g_hash_table_new_full(hash_scope, equal_scopes, g_free, free_union);
+    return coverages;
 }
 
 static gboolean is_timed_loss(const TlFault *fault)
@@ -53,61 +122,98 @@ static gboolean is_timed_loss(const TlFault *fault)
            fault->start != TL_NO_TIME && fault->start < fault->end;
 }
 
-static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+static gboolean gap_concerns(const TlGap *gap, const TlCoverageScope *scope)
 {
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    Coverages *coverages = g_new(Coverages, 1);
-    guint n_sources = coverages->n_sources = catalog->sources->len;
-    Covered *entries = coverages->entries = g_new(Covered, count_entries(coverages));
-    g_autoptr(GPtrArray) losses = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < count_entries(coverages); i++) {
-        entries[i].stretches = tl_stretches_new();
-        g_ptr_array_add(losses, tl_stretches_new());
-    }
-    for (guint32 i = 0; i < n_sources; i++) {
-        TlStretch time = find_recorded_time(trace, i);
-        guint owners[] = {i, n_sources + tl_catalog_get_source(catalog, i)->host, 2 * n_sources};
-        for (guint k = 0; k < G_N_ELEMENTS(owners) && time.start <= time.end; k++)
-            g_array_append_val(entries[owners[k]].stretches, time);
+    gboolean has_owner =
+        gap->thread != 0 ? gap->thread == scope->thread : gap->process == 0 || gap->process == scope->process;
+    /* Any event that is lost is a loss, whatever else was recorded. */
+    gboolean has_events = gap->reason == TL_GAP_LOST ? (gap->events & scope->events) != 0
+                                                     : (gap->events & scope->events) == scope->events;
+    return has_owner && has_events && (gap->cpu < 0 || scope->cpu < 0 || gap->cpu == scope->cpu);
+}
+
+/* Adds what the source covers to `covered`, and its losses to `losses`. */
+static void add_source(const TlCatalog *catalog, const TlCoverageScope *scope, guint32 source, TlStretch recorded,
+                       GArray *covered, GArray *losses)
+{
+    g_autoptr(GArray) whole = tl_stretches_new();
+    g_autoptr(GArray) holes = tl_stretches_new();
+    if (recorded.start < recorded.end)
+        g_array_append_val(whole, recorded);
+    for (guint i = 0; i < catalog->gaps->len; i++) {
+        const TlGap *gap = catalog->gaps->pdata[i];
+        TlStretch time = {gap->start, gap->end != TL_NO_TIME ? gap->end : G_MAXINT64};
+        if (gap->source == source && time.start < time.end && gap_concerns(gap, scope))
+            g_array_append_val(gap->reason == TL_GAP_LOST ? losses : holes, time);
     }
     for (guint i = 0; i < catalog->faults->len; i++) {
         const TlFault *fault = catalog->faults->pdata[i];
-        if (!is_timed_loss(fault) || fault->source >= n_sources)
-            continue;
-        guint owners[] = {fault->source, n_sources + tl_catalog_get_source(catalog, fault->source)->host,
-                          2 * n_sources};
-        for (guint k = 0; k < G_N_ELEMENTS(owners); k++)
-            g_array_append_vals(losses->pdata[owners[k]], &(TlStretch){fault->start, fault->end}, 1);
+        if (fault->source == source && is_timed_loss(fault))
+            g_array_append_vals(losses, &(TlStretch){fault->start, fault->end}, 1);
     }
-    for (guint i = 0; i < count_entries(coverages); i++) {
-        tl_stretches_join(entries[i].stretches);
-        tl_stretches_join(losses->pdata[i]);
-        entries[i].lossless = tl_stretches_subtract(entries[i].stretches, losses->pdata[i]);
-    }
-    return coverages;
+    tl_stretches_join(holes);
+    g_autoptr(GArray) rest = tl_stretches_subtract(whole, holes);
+    g_array_append_vals(covered, rest->data, rest->len);
 }
 
-static TlCoverage get_entry(const TlTrace *trace, guint index)
+/* Takes `covered`. */
+static TlCoverage join(GArray *covered, GArray *losses)
+{
+    tl_stretches_join(covered);
+    tl_stretches_join(losses);
+    return (TlCoverage){covered, tl_stretches_subtract(covered, losses), all_time};
+}
+
+static TlCoverage work_out(const TlCatalog *catalog, const Coverages *coverages, const TlCoverageScope *scope)
+{
+    GArray *covered = tl_stretches_new();
+    g_autoptr(GArray) losses = tl_stretches_new();
+    for (guint32 i = 0; i < catalog->sources->len; i++) {
+        if (scope->source == ALL_SOURCES ||
+            scope->source == (scope->only_source ? i : tl_catalog_get_source(catalog, i)->host))
+            add_source(catalog, scope, i, coverages->recorded[i], covered, losses);
+    }
+    return join(covered, losses);
+}
+
+TlCoverage tl_coverage_of_scope(const TlTrace *trace, const TlCoverageScope *scope)
 {
     static const TlMemo memo = {build, (GDestroyNotify)coverages_free};
-    const Coverages *coverages = tl_trace_get_memo((TlTrace *)trace, &memo, NULL, NULL);
-    return (TlCoverage){coverages->entries[index].stretches, coverages->entries[index].lossless, all_time};
+    Coverages *coverages = tl_trace_get_memo((TlTrace *)trace, &memo, NULL, NULL);
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+
+    /* All processes and threads without gaps of their own share one result. */
+    TlCoverageScope key = *scope;
+    if (!key.only_source && key.source < catalog->sources->len)
+        key.source = tl_catalog_get_source(catalog, key.source)->host;
+    if (!tl_id_map_get(&coverages->has_gaps, owner_key(key.process, 0)))
+        key.process = 0;
+    if (!tl_id_map_get(&coverages->has_gaps, owner_key(0, key.thread)))
+        key.thread = 0;
+
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&coverages->mutex);
+    const TlCoverage *known = g_hash_table_lookup(coverages->scopes, &key);
+    if (known != NULL)
+        return *known;
+    TlCoverage coverage = work_out(catalog, coverages, &key);
+    g_hash_table_insert(coverages->scopes, g_memdup2(&key, sizeof key), g_memdup2(&coverage, sizeof coverage));
+    return coverage;
 }
 
 TlCoverage tl_coverage_of_trace(const TlTrace *trace)
 {
-    return get_entry(trace, 2 * tl_trace_get_catalog(trace)->sources->len);
+    return tl_coverage_of_machine(trace, ALL_SOURCES);
 }
 
 TlCoverage tl_coverage_of_source(const TlTrace *trace, guint32 source)
 {
-    return get_entry(trace, source);
+    return tl_coverage_of_scope(
+        trace, &(TlCoverageScope){.source = source, .only_source = TRUE, .events = TL_EVENTS_ALL, .cpu = -1});
 }
 
 TlCoverage tl_coverage_of_machine(const TlTrace *trace, guint32 source)
 {
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    return get_entry(trace, catalog->sources->len + tl_catalog_get_source(catalog, source)->host);
+    return tl_coverage_of_scope(trace, &(TlCoverageScope){.source = source, .events = TL_EVENTS_ALL, .cpu = -1});
 }
 
 /* TL_NO_TIME is the least of all times, so an unknown start needs no special case. */
@@ -116,17 +222,50 @@ static TlCoverage limit_to_life(TlCoverage coverage, gint64 start, gint64 end)
     return tl_coverage_within(&coverage, start, end != TL_NO_TIME ? end : G_MAXINT64);
 }
 
-TlCoverage tl_coverage_of_process(const TlTrace *trace, guint32 process)
+static TlCoverage cover_process(const TlTrace *trace, guint32 process, guint32 thread, TlEventKinds events)
 {
     const TlProcess *entry = tl_catalog_get_process(tl_trace_get_catalog(trace), process);
-    return process != 0 ? limit_to_life(tl_coverage_of_machine(trace, entry->source), entry->start, entry->end)
-                        : tl_coverage_of_trace(trace);
+    TlCoverageScope scope = {.source = process != 0 ? entry->source : ALL_SOURCES,
+                             .events = events,
+                             .cpu = -1,
+                             .process = process,
+                             .thread = thread};
+    return limit_to_life(tl_coverage_of_scope(trace, &scope), entry->defunct ? G_MAXINT64 : entry->start, entry->end);
+}
+
+TlCoverage tl_coverage_of_process_events(const TlTrace *trace, guint32 process, TlEventKinds events)
+{
+    return cover_process(trace, process, 0, events);
+}
+
+TlCoverage tl_coverage_of_process(const TlTrace *trace, guint32 process)
+{
+    return cover_process(trace, process, 0, TL_EVENTS_ALL);
 }
 
 TlCoverage tl_coverage_of_thread(const TlTrace *trace, guint32 thread)
 {
     const TlThread *entry = tl_catalog_get_thread(tl_trace_get_catalog(trace), thread);
-    return limit_to_life(tl_coverage_of_process(trace, entry->process), entry->start, entry->end);
+    return limit_to_life(cover_process(trace, entry->process, thread, TL_EVENTS_ALL), entry->start, entry->end);
+}
+
+TlCoverage tl_coverage_new_union(const TlCoverage *parts, guint n_parts)
+{
+    GArray *covered = tl_stretches_new();
+    g_autoptr(GArray) losses = tl_stretches_new();
+    for (const TlCoverage *part = parts; part < parts + n_parts; part++) {
+        g_autoptr(GArray) own_losses = tl_stretches_subtract(part->stretches, part->lossless);
+        g_array_append_vals(losses, own_losses->data, own_losses->len);
+        for (TlStretch stretch = {.end = G_MININT64}; tl_coverage_find(part, stretch.end, G_MAXINT64, &stretch);)
+            g_array_append_val(covered, stretch);
+    }
+    return join(covered, losses);
+}
+
+void tl_coverage_clear_union(TlCoverage *coverage)
+{
+    g_clear_pointer((GArray **)&coverage->stretches, g_array_unref);
+    g_clear_pointer((GArray **)&coverage->lossless, g_array_unref);
 }
 
 TlCoverage tl_coverage_within(const TlCoverage *coverage, gint64 start, gint64 end)
@@ -194,4 +333,14 @@ gboolean tl_coverage_has_gap(const TlCoverage *coverage, gint64 start, gint64 en
     TlCoverage lossless = tl_coverage_without_losses(coverage);
     TlStretch around;
     return !tl_coverage_find_around(&lossless, start, &around) || around.end < end;
+}
+
+gboolean tl_coverage_find_common(const TlCoverage *first, const TlCoverage *second, gint64 start, gint64 end,
+                                 TlStretch *part)
+{
+    for (TlStretch outer = {.end = start}; tl_coverage_find(first, outer.end, end, &outer);) {
+        if (tl_coverage_find(second, outer.start, outer.end, part))
+            return TRUE;
+    }
+    return FALSE;
 }

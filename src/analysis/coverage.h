@@ -1,8 +1,9 @@
 /* The stretches of time that a trace can speak about.
  *
- * A source covers the time from the start of its recording to the end, less what a circular buffer overwrote and what
- * a saved selection left out. A machine covers what any of its sources does, and a process or thread what its machine
- * covers during its life. Rates divide by covered time, and no span is extended beyond it.
+ * A source covers the time from the start of its recording to the end, less what a circular buffer overwrote, what a
+ * saved slice left out, and the gaps that the catalog lists. A machine covers what any of its sources does, and a
+ * process or thread what its machine covers during its life. Rates divide by covered time, and no span is extended
+ * beyond it.
  *
  *     TlCoverage coverage = tl_coverage_of_process(trace, process);
  *     gint64 covered = tl_coverage_get_time(&coverage, start, end);
@@ -10,7 +11,7 @@
  * Lost events and damaged parts are losses: stretches within the covered time in which some events are missing and
  * others are not. tl_coverage_without_losses() takes them out too.
  *
- * Nothing here reads events. Ranges run from `start` up to `end`, which may be G_MININT64 and G_MAXINT64.
+ * Ranges run from `start` up to `end`, which may be G_MININT64 and G_MAXINT64.
  */
 #pragma once
 
@@ -29,6 +30,26 @@ TlCoverage tl_coverage_of_source(const TlTrace *trace, guint32 source);
 TlCoverage tl_coverage_of_machine(const TlTrace *trace, guint32 source); /* all sources with the same `host` */
 TlCoverage tl_coverage_of_process(const TlTrace *trace, guint32 process);
 TlCoverage tl_coverage_of_thread(const TlTrace *trace, guint32 thread);
+
+/* A narrower question: when were these kinds of events recorded, of this processor, process or thread? A gap counts if
+ * it lacks all of `events`. The result is not limited to a life. */
+typedef struct {
+    guint32 source;
+    gboolean only_source; /* and not the other sources of its machine */
+    TlEventKinds events;
+    gint32 cpu; /* or -1 for all processors, so that a gap on any of them counts */
+    guint32 process;
+    guint32 thread;
+} TlCoverageScope;
+
+TlCoverage tl_coverage_of_scope(const TlTrace *trace, const TlCoverageScope *scope);
+
+/* The same for a process, during its life. */
+TlCoverage tl_coverage_of_process_events(const TlTrace *trace, guint32 process, TlEventKinds events);
+
+/* What several coverages cover together. Free it with tl_coverage_clear_union(). */
+TlCoverage tl_coverage_new_union(const TlCoverage *parts, guint n_parts);
+void tl_coverage_clear_union(TlCoverage *coverage);
 
 /* The part of a coverage within a range, and the part in which no events were lost. */
 TlCoverage tl_coverage_within(const TlCoverage *coverage, gint64 start, gint64 end);
@@ -53,3 +74,13 @@ gboolean tl_coverage_find_around(const TlCoverage *coverage, gint64 time, TlStre
 
 /* Whether events may be missing within a range, because some of it is not covered or has losses. */
 gboolean tl_coverage_has_gap(const TlCoverage *coverage, gint64 start, gint64 end);
+
+/* The same as tl_coverage_find(), for the time that both cover. */
+gboolean tl_coverage_find_common(const TlCoverage *first, const TlCoverage *second, gint64 start, gint64 end,
+                                 TlStretch *part);
+
+/* Whether this is a saved selection that left out events of the type from the time and processes that it kept. */
+static inline gboolean tl_coverage_lacks_type(const TlType *type)
+{
+    return (type->stored->flags & TL_TYPE_THINNED) != 0;
+}
