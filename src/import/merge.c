@@ -3,6 +3,7 @@
 #include "base/stage.h"
 #include "import/cache.h"
 #include "store/copy.h"
+#include "store/migrate.h"
 
 #define COPY_CHUNK (1 << 20)
 
@@ -37,15 +38,48 @@ static void replace_in_message(GError *error, const char *old, const char *new)
     error->message = g_string_free(message, FALSE);
 }
 
+char *tl_merge_dup_index_name(const TlGivenFile *given, const TlNewFile *index)
+{
+    g_autofree char *folder = g_path_get_dirname(index->path);
+    return g_strdup_printf(_("the index of %s in %s"), given->name, folder);
+}
+
+/* The result is kept in the cache if the archive is a file of the user's. */
+static TlTrace *open_migrated(const TlPart *part, const char *path, TlSchemas *schemas, const TlTask *task,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_ptr_array_add(files, (gpointer)part->file);
+    g_autofree char *identity = part->member == NULL ? tl_given_files_dup_identity(files) : NULL;
+    g_autofree char *key = identity != NULL ? g_strconcat("migrated\n", identity, NULL) : NULL;
+    g_autofree char *entry = tl_cache_dup_path(key);
+    TlTrace *trace = tl_cache_open(entry, schemas);
+    g_autoptr(TlNewFile) file = trace == NULL ? tl_cache_begin(entry, error) : NULL;
+    if (file == NULL)
+        return trace;
+    g_autofree char *shown = tl_merge_dup_index_name(part->file, file);
+    if (!tl_archive_migrate(path, file->temporary, shown, task, error))
+        return NULL;
+    trace = tl_cache_end(file, tl_given_files_find_changed(files) == NULL, schemas, error);
+    if (trace == NULL && error != NULL) {
+        replace_in_message(*error, file->temporary, path);
+        replace_in_message(*error, file->path, path);
+    }
+    return trace;
+}
+
 TlTrace *tl_part_open_archive(const TlPart *part, TlSchemas *schemas, const TlTask *task, GError **error)
 {
+    gboolean outdated = tl_archive_needs_migration(part->input.fd);
     if (part->member == NULL && part->file->path != NULL)
-        return tl_trace_open(part->file->path, schemas, error);
+        return outdated ? open_migrated(part, part->file->path, schemas, task, error)
+                        : tl_trace_open(part->file->path, schemas, error);
     /* SQLite opens only files that have a name. */
     g_autoptr(TlNewFile) copy = tl_cache_begin(NULL, error);
     if (copy == NULL || !copy_bytes(&part->input, copy->fd, task, error))
         return NULL;
-    TlTrace *trace = tl_cache_end(copy, FALSE, schemas, error);
+    TlTrace *trace = outdated ? open_migrated(part, copy->temporary, schemas, task, error)
+                              : tl_cache_end(copy, FALSE, schemas, error);
     if (trace == NULL && error != NULL)
         replace_in_message(*error, copy->temporary, part->input.name);
     return trace;

@@ -1,6 +1,7 @@
 /* Imports the parts of a trace, whatever their formats, into one sink. */
 #pragma once
 
+#include "base/files.h"
 #include "import/parts.h"
 #include "store/trace.h"
 
@@ -9,3 +10,6 @@ gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, 
 
 /* Opens a part that is a .tlark. */
 TlTrace *tl_part_open_archive(const TlPart *part, TlSchemas *schemas, const TlTask *task, GError **error);
+
+/* What errors call the file in the cache that is being made from `given`. */
+char *tl_merge_dup_index_name(const TlGivenFile *given, const TlNewFile *index);

@@ -44,9 +44,7 @@ static TlTrace *import(const GPtrArray *files, const TlParts *parts, const char 
     g_autoptr(TlNewFile) file = tl_cache_begin(entry, error);
     if (file == NULL)
         return NULL;
-    g_autofree char *folder = g_path_get_dirname(file->path);
-    g_autofree char *shown =
-        g_strdup_printf(_("the index of %s in %s"), ((TlGivenFile *)files->pdata[0])->name, folder);
+    g_autofree char *shown = tl_merge_dup_index_name(files->pdata[0], file);
     g_autoptr(TlWriter) writer = tl_writer_new(file->temporary, shown, TL_WRITER_BATCH, error);
     if (writer == NULL)
         return NULL;

@@ -1,6 +1,7 @@
 #include "model/catalog.h"
 
 #include "base/bounds.h"
+#include "base/errors.h"
 #include "base/text.h"
 
 #define MAX_FAULTS_OF_A_KIND 1000
@@ -142,8 +143,6 @@ guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *
         .utc_offset = TL_NO_OFFSET,
         .kept_start = TL_NO_TIME,
         .kept_end = TL_NO_TIME,
-        .context_start = TL_NO_TIME,
-        .context_end = TL_NO_TIME,
     };
     set_usual_traits(&source);
     g_autofree char *origin = g_uuid_string_random();
@@ -237,17 +236,68 @@ void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault)
         return;
     TlFault copy = *fault;
     copy.detail = tl_catalog_intern(catalog, fault->detail);
+    copy.code = tl_catalog_intern(catalog, fault->code);
+    copy.arguments = tl_catalog_intern(catalog, fault->arguments);
     append(catalog->faults, &copy, sizeof copy);
     catalog->n_faults[fault->kind]++;
 }
 
+/* The length of the printf conversion at `percent`, such as %s or %2$llu. */
+static gsize measure_conversion(const char *percent)
+{
+    gsize length = 1 + strspn(percent + 1, "0123456789$#+- '.*hlLzjt");
+    return length + (percent[length] != '\0');
+}
+
+/* A format that prints only the arguments of `format`. */
+static char *dup_conversions(const char *format)
+{
+    GString *out = g_string_new(NULL);
+    for (const char *at = format; (at = strchr(at, '%')) != NULL; at += measure_conversion(at))
+        if (at[1] != '%')
+            g_string_append(g_string_append_len(out, at, (gssize)measure_conversion(at)), TL_FAULT_ARGUMENT_END);
+    return g_string_free(out, FALSE);
+}
+
 void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
 {
+    g_autofree char *text = NULL, *arguments = NULL;
     va_list args;
-    va_start(args, detail);
-    g_autofree char *text = detail != NULL ? g_strdup_vprintf(detail, args) : NULL;
-    va_end(args);
-    tl_catalog_add_fault(catalog, &(TlFault){kind, source, count, TL_NO_TIME, TL_NO_TIME, text});
+    if (detail != NULL) {
+        va_start(args, detail);
+        text = g_strdup_vprintf(detail, args);
+        va_end(args);
+    }
+    if (detail != NULL && !g_str_equal(detail, "%s")) {
+        g_autofree char *conversions = dup_conversions(detail);
+        va_start(args, detail);
+        arguments = g_strdup_vprintf(conversions, args);
+        va_end(args);
+    }
+    const char *code = arguments != NULL ? detail : NULL;
+    tl_catalog_add_fault(catalog, &(TlFault){kind, source, count, TL_NO_TIME, TL_NO_TIME, text, code, arguments});
+}
+
+/* The code comes from a file, so it is never given to printf. */
+char *tl_fault_dup_translated_detail(const TlFault *fault)
+{
+    const char *format = fault->code != NULL && fault->code[0] != '\0' ? _(fault->code) : fault->code;
+    if (format == fault->code || fault->arguments == NULL)
+        return g_strdup(fault->detail != NULL ? fault->detail : "");
+    g_auto(GStrv) arguments = g_strsplit(fault->arguments, TL_FAULT_ARGUMENT_END, -1);
+    GString *out = g_string_new(NULL);
+    guint64 next = 0;
+    for (const char *at = format; *at != '\0'; at += *at == '%' ? measure_conversion(at) : 1) {
+        if (*at != '%' || at[1] == '%') {
+            g_string_append_c(out, *at);
+            continue;
+        }
+        char *after;
+        guint64 number = g_ascii_strtoull(at + 1, &after, 10);
+        guint64 index = *after == '$' ? number - 1 : next++;
+        g_string_append(out, index < g_strv_length(arguments) ? arguments[index] : "");
+    }
+    return g_string_free(out, FALSE);
 }
 
 void tl_catalog_clear_faults(TlCatalog *catalog)

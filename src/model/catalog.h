@@ -30,6 +30,7 @@ typedef enum {
 typedef enum {
     TL_SOURCE_NEEDS_PERF_MAPS = 1 << 0, /* the names of JIT code are not in it, but in perf-PID.map files */
     TL_SOURCE_REUSES_ROWS = 1 << 1,     /* its processes and threads are not listed in the order of their starts */
+    TL_SOURCE_HAS_CALL_CHAINS = 1 << 2, /* it was recorded with call chains, so a stack of one frame is cut short */
 } TlSourceFlags;
 
 /* The filters by which a saved selection left events out. The flags of each type say what that type lost. */
@@ -41,6 +42,13 @@ typedef enum {
     TL_SELECTED_BY_CONTENT = 1 << 4, /* a text, a field query or an activity */
     TL_SELECTED_BY_UNKNOWN = 1 << 5, /* the file does not say which filters, nor what each type lost */
 } TlSelectedBy;
+
+/* What was hidden when a source was stored. Each hides more than the one before. */
+typedef enum {
+    TL_MASKING_NONE,
+    TL_MASKING_SECRETS,
+    TL_MASKING_REDACTED,
+} TlMasking;
 
 /* A file that was imported, or a collection. */
 typedef struct {
@@ -55,6 +63,10 @@ typedef struct {
     guint32 n_cpus;      /* 0 if not known, like the next two */
     guint32 pointer_size;
     gint64 sample_interval;
+
+    /* 0 if every CPU sample stands for `sample_interval`. Otherwise the samples have uneven periods, and this is the
+     * period that does. */
+    guint64 sample_period;
 
     TlSystem system;
     guint32 os_build;        /* of Windows; 0 if not known */
@@ -71,13 +83,10 @@ typedef struct {
     gint64 kept_start;
     gint64 kept_end;
 
-    /* The kept range, widened to where the events that analyses read are all present as context (TL_TYPE_CONTEXT).
-     * In an open trace it equals the kept range if there is no context. */
-    gint64 context_start;
-    gint64 context_end;
-
     TlSelectedBy selected_by; /* 0 unless it is a saved selection */
-    guint64 n_left_out;       /* the events that the selection left out */
+
+    TlMasking masking;
+    guint64 n_masked; /* the values that were masked */
 } TlSource;
 
 #define TL_NO_OFFSET G_MININT32
@@ -204,12 +213,20 @@ typedef struct {
     gint64 start; /* the stretch that it concerns */
     gint64 end;
     const char *detail; /* a phrase such as "the buffer at byte 65536 does not decompress" */
+
+    /* What `detail` was made from, so that it can be translated when it is shown: the English printf format, and its
+     * arguments as text, each ending in TL_FAULT_ARGUMENT_END. Both may be NULL. */
+    const char *code;
+    const char *arguments;
 } TlFault;
+
+#define TL_FAULT_ARGUMENT_END "\x1f"
 
 /* Where layouts that a trace carries came from. */
 typedef enum {
     TL_ORIGIN_PROVIDER, /* the provider's own manifest, or what a saved view used: it goes before built-in layouts */
     TL_ORIGIN_MERGE,    /* the machine's registry, added by a merge: it serves where none is built in */
+    TL_ORIGIN_USER,     /* the user's own layouts, kept by a saved selection: they go before all others */
 } TlLayoutOrigin;
 
 typedef struct {
@@ -276,9 +293,12 @@ TlGap *tl_catalog_add_gap(TlCatalog *catalog, const TlGap *gap);
 /* After a thousand of one kind, further ones are added into the last. */
 void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault);
 
-/* A fault of no particular time. `detail` may be NULL. */
+/* A fault of no particular time. `detail` may be NULL. Mark it with N_(), and do not translate it. */
 void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
     G_GNUC_PRINTF(5, 6);
+
+/* The fault's detail in the user's language, or "". */
+char *tl_fault_dup_translated_detail(const TlFault *fault);
 
 /* Only before any are stored. */
 void tl_catalog_clear_faults(TlCatalog *catalog);

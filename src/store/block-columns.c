@@ -1,7 +1,7 @@
 /* A block as rows of the `blocks` and `columns` tables. */
 #include "store/block-private.h"
 
-/* A column's row is the block's id times COLUMN_STRIDE, plus one of these. */
+/* A column's row is the block's id times TL_COLUMNS_PER_BLOCK, plus one of these. */
 typedef enum {
     COLUMN_TIME,
     COLUMN_TYPE,
@@ -16,8 +16,6 @@ typedef enum {
     COLUMN_PAYLOAD,
     N_COLUMNS,
 } Column;
-
-#define COLUMN_STRIDE 16
 
 static const TlBlockColumns groups[N_COLUMNS] = {
     TL_BLOCK_TIME,     TL_BLOCK_TYPE,     TL_BLOCK_THREAD,   TL_BLOCK_CPU,     TL_BLOCK_SOURCE, TL_BLOCK_STACK,
@@ -122,8 +120,8 @@ static gboolean unpack(TlBlock *block, Column column, const TlBlockEntry *entry)
 static gboolean store_column(TlBlock *block, TlDatabase *database, gint64 id, Column column, GError **error)
 {
     pack(block, column);
-    return tl_database_put(database, "REPLACE INTO columns VALUES(?, ?)", &(gint64){id * COLUMN_STRIDE + column}, 1,
-                           tl_block_full(block)->codec.packed, error);
+    return tl_database_put(database, "REPLACE INTO columns VALUES(?, ?)", &(gint64){id * TL_COLUMNS_PER_BLOCK + column},
+                           1, tl_block_full(block)->codec.packed, error);
 }
 
 gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entry, GError **error)
@@ -156,12 +154,12 @@ gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error)
 {
     return tl_database_put(database, "DELETE FROM blocks WHERE id = ?", &id, 1, NULL, error) &&
            tl_database_put(database, "DELETE FROM columns WHERE id >= ? AND id < ?",
-                           (gint64[]){id * COLUMN_STRIDE, (id + 1) * COLUMN_STRIDE}, 2, NULL, error);
+                           (gint64[]){id * TL_COLUMNS_PER_BLOCK, (id + 1) * TL_COLUMNS_PER_BLOCK}, 2, NULL, error);
 }
 
 static TlFetch fetch_column(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, Column column)
 {
-    TlFetch result = tl_database_fetch(database, "columns", entry->id * COLUMN_STRIDE + column,
+    TlFetch result = tl_database_fetch(database, "columns", entry->id * TL_COLUMNS_PER_BLOCK + column,
                                        tl_codec_get_packed(&tl_block_full(block)->codec));
     return result == TL_FETCH_OK && !unpack(block, column, entry) ? TL_FETCH_FAILED : result;
 }

@@ -13,13 +13,15 @@ typedef enum {
     CELL_GUID,
     CELL_SOURCE, /* indexes */
     CELL_PROCESS,
+    CELL_THREAD,
 } CellType;
 
 typedef struct {
     const char *name;
     CellType type;
     gsize offset;
-    guint32 limit; /* if not 0, a U32 is below it */
+    guint32 limit;     /* if not 0, a U32 is below it */
+    gboolean verbatim; /* text that is Tracelark's own or describes events, and so is never edited */
 } Column;
 
 typedef struct {
@@ -27,7 +29,7 @@ typedef struct {
     gsize array; /* its offset in TlCatalog */
     gsize entry_size;
     guint max_rows;
-    Column columns[14];
+    Column columns[28];
 } Table;
 
 // clang-format off
@@ -35,7 +37,7 @@ typedef struct {
 static const Table tables[TL_N_CATALOG_TABLES] = {
     {"sources", AT(TlCatalog, sources), sizeof(TlSource), TL_MAX_SOURCES, {
         {"name", CELL_NAME, AT(TlSource, name)},
-        {"format", CELL_NAME, AT(TlSource, format)},
+        {"format", CELL_NAME, AT(TlSource, format), .verbatim = TRUE},
         {"machine", CELL_TEXT, AT(TlSource, machine)},
         {"host", CELL_SOURCE, AT(TlSource, host)},
         {"start_ns", CELL_TIME, AT(TlSource, start)},
@@ -44,16 +46,29 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"utc_offset", CELL_I32, AT(TlSource, utc_offset)},
         {"cpus", CELL_U32, AT(TlSource, n_cpus)},
         {"pointer_size", CELL_U32, AT(TlSource, pointer_size)},
-        {"sample_interval_ns", CELL_I64, AT(TlSource, sample_interval)}}},
+        {"sample_interval_ns", CELL_I64, AT(TlSource, sample_interval)},
+        {"sample_period", CELL_I64, AT(TlSource, sample_period)},
+        {"system", CELL_U32, AT(TlSource, system), TL_N_SYSTEMS},
+        {"os_build", CELL_U32, AT(TlSource, os_build)},
+        {"clock_frequency", CELL_I64, AT(TlSource, clock_frequency)},
+        {"clock_at_start", CELL_I64, AT(TlSource, clock_at_start)},
+        {"stack_walkers", CELL_U32, AT(TlSource, stack_walkers)},
+        {"flags", CELL_U32, AT(TlSource, flags)},
+        {"origin", CELL_GUID, AT(TlSource, origin)},
+        {"kept_start_ns", CELL_TIME, AT(TlSource, kept_start)},
+        {"kept_end_ns", CELL_TIME, AT(TlSource, kept_end)},
+        {"selected_by", CELL_U32, AT(TlSource, selected_by)},
+        {"masking", CELL_U32, AT(TlSource, masking), TL_MASKING_REDACTED + 1},
+        {"masked_values", CELL_I64, AT(TlSource, n_masked)}}},
     {"facts", AT(TlCatalog, facts), sizeof(TlFact), G_MAXINT, {
         {"source", CELL_SOURCE, AT(TlFact, source)},
-        {"name", CELL_NAME, AT(TlFact, key)},
+        {"name", CELL_NAME, AT(TlFact, key), .verbatim = TRUE},
         {"value", CELL_NAME, AT(TlFact, value)}}},
     {"types", AT(TlCatalog, types), sizeof(TlEventType), 2 * TL_MAX_TYPES, {
         {"kind", CELL_U32, AT(TlEventType, kind), TL_KEY_MESSAGE + 1},
         {"guid", CELL_GUID, AT(TlEventType, guid)},
-        {"provider", CELL_TEXT, AT(TlEventType, provider)},
-        {"name", CELL_TEXT, AT(TlEventType, name)},
+        {"provider", CELL_TEXT, AT(TlEventType, provider), .verbatim = TRUE},
+        {"name", CELL_TEXT, AT(TlEventType, name), .verbatim = TRUE},
         {"event_id", CELL_I32, AT(TlEventType, id)},
         {"opcode", CELL_I32, AT(TlEventType, opcode)},
         {"version", CELL_U32, AT(TlEventType, version)},
@@ -61,7 +76,7 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"keywords", CELL_I64, AT(TlEventType, keywords)},
         {"pointer_size", CELL_U32, AT(TlEventType, pointer_size)},
         {"flags", CELL_U32, AT(TlEventType, flags)},
-        {"layout", CELL_TEXT, AT(TlEventType, layout)},
+        {"layout", CELL_TEXT, AT(TlEventType, layout), .verbatim = TRUE},
         {"with_stack", CELL_I64, AT(TlEventType, n_with_stack)},
         {"payload_bytes", CELL_I64, AT(TlEventType, payload_bytes)}}},
     {"processes", AT(TlCatalog, processes), sizeof(TlProcess), TL_MAX_THREADS, {
@@ -75,7 +90,8 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"has_exit_code", CELL_I32, AT(TlProcess, has_exit_code)},
         {"exit_code", CELL_I64, AT(TlProcess, exit_code)},
         {"pointer_size", CELL_U32, AT(TlProcess, pointer_size)},
-        {"container", CELL_TEXT, AT(TlProcess, container)}}},
+        {"container", CELL_TEXT, AT(TlProcess, container)},
+        {"defunct", CELL_I32, AT(TlProcess, defunct)}}},
     {"threads", AT(TlCatalog, threads), sizeof(TlThread), TL_MAX_THREADS, {
         {"tid", CELL_I64, AT(TlThread, tid)},
         {"process", CELL_PROCESS, AT(TlThread, process)},
@@ -88,12 +104,28 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"count", CELL_I64, AT(TlFault, count)},
         {"start_ns", CELL_TIME, AT(TlFault, start)},
         {"end_ns", CELL_TIME, AT(TlFault, end)},
-        {"detail", CELL_TEXT, AT(TlFault, detail)}}},
+        {"detail", CELL_TEXT, AT(TlFault, detail)},
+        {"code", CELL_TEXT, AT(TlFault, code), .verbatim = TRUE},
+        {"arguments", CELL_TEXT, AT(TlFault, arguments)}}},
     {"layouts", AT(TlCatalog, layouts), sizeof(TlLayoutText), G_MAXINT, {
-        {"origin", CELL_U32, AT(TlLayoutText, origin), TL_ORIGIN_MERGE + 1},
-        {"text", CELL_NAME, AT(TlLayoutText, text)}}},
+        {"origin", CELL_U32, AT(TlLayoutText, origin), TL_ORIGIN_USER + 1},
+        {"text", CELL_NAME, AT(TlLayoutText, text), .verbatim = TRUE}}},
+    {"gaps", AT(TlCatalog, gaps), sizeof(TlGap), G_MAXINT, {
+        {"source", CELL_SOURCE, AT(TlGap, source)},
+        {"cpu", CELL_I32, AT(TlGap, cpu)},
+        {"process", CELL_PROCESS, AT(TlGap, process)},
+        {"thread", CELL_THREAD, AT(TlGap, thread)},
+        {"start_ns", CELL_TIME, AT(TlGap, start)},
+        {"end_ns", CELL_TIME, AT(TlGap, end)},
+        {"events", CELL_U32, AT(TlGap, events)},
+        {"reason", CELL_U32, AT(TlGap, reason), TL_N_GAP_REASONS}}},
 };
 // clang-format on
+
+const char *tl_catalog_tables_get_name(guint index)
+{
+    return tables[index].name;
+}
 
 static GPtrArray *get_entries(const TlCatalog *catalog, const Table *table)
 {
@@ -144,6 +176,29 @@ static void bind_cell(sqlite3_stmt *statement, int position, const Column *colum
     }
 }
 
+/* What the editor is told that a text is: see TlWriterEditor. */
+static const char *describe_text(const Table *table, const Column *column, gconstpointer entry)
+{
+    if (table->array == G_STRUCT_OFFSET(TlCatalog, facts))
+        return ((const TlFact *)entry)->key;
+    return g_str_equal(column->name, "machine") || g_str_equal(column->name, "command_line") ? column->name : "text";
+}
+
+static void bind_row(TlDatabase *database, sqlite3_stmt *statement, const Table *table, const char *entry)
+{
+    for (int i = 0, n_columns = count_columns(table); i < n_columns; i++) {
+        const Column *column = &table->columns[i];
+        char *edited = NULL;
+        if ((column->type == CELL_TEXT || column->type == CELL_NAME) && !column->verbatim)
+            edited = tl_database_edit_text(database, describe_text(table, column, entry),
+                                           G_STRUCT_MEMBER(const char *, entry, column->offset));
+        if (edited != NULL)
+            sqlite3_bind_text(statement, i + 2, edited, -1, g_free);
+        else
+            bind_cell(statement, i + 2, column, entry + column->offset);
+    }
+}
+
 /* At most what writing the row adds to the file or, if it is there already, to the journal. */
 static gsize measure_row(const Table *table, const char *entry, gboolean is_new)
 {
@@ -189,8 +244,7 @@ static gboolean write_table(TlDatabase *database, const Table *table, const GPtr
         g_array_index(hashes, guint64, row) = hash;
         sqlite3_clear_bindings(statement);
         sqlite3_bind_int64(statement, 1, row);
-        for (int i = 0; i < n_columns; i++)
-            bind_cell(statement, i + 2, &table->columns[i], (char *)entries->pdata[row] + table->columns[i].offset);
+        bind_row(database, statement, table, entries->pdata[row]);
         if (sqlite3_step(statement) != SQLITE_DONE)
             return tl_database_fail(database, error);
     }
@@ -255,6 +309,7 @@ static gboolean read_cell(TlCatalog *catalog, sqlite3_stmt *statement, int posit
         *(guint32 *)cell = (guint32)number;
     guint32 limit = column->type == CELL_SOURCE    ? MAX(catalog->sources->len, 1)
                     : column->type == CELL_PROCESS ? catalog->processes->len
+                    : column->type == CELL_THREAD  ? catalog->threads->len
                                                    : column->limit;
     return limit == 0 || (guint32)number < limit;
 }
@@ -289,7 +344,6 @@ static void mend_sources(TlCatalog *catalog)
         tl_catalog_add_source(catalog, "", "collection", TL_NO_TIME);
     for (guint i = 0; i < catalog->sources->len; i++) {
         TlSource *source = tl_catalog_get_source(catalog, i);
-        source->kept_start = source->kept_end = source->context_start = source->context_end = TL_NO_TIME;
         if (source->start == TL_NO_TIME)
             source->start = 0;
         if (source->utc_offset < -24 * 60 || source->utc_offset > 24 * 60)
@@ -318,6 +372,13 @@ TlCatalog *tl_catalog_tables_read(TlDatabase *database, gint64 *origin, GError *
         if (fault->kind >= TL_FAULT_WARNING && fault->detail == NULL)
             fault->detail = "";
         catalog->n_faults[fault->kind]++;
+        TlSource *source = tl_catalog_get_source(catalog, fault->source);
+        if (fault->kind == TL_FAULT_WRAPPED)
+            source->kept_start = MAX(source->kept_start, fault->end);
+    }
+    for (guint i = 0; i < catalog->gaps->len; i++) {
+        TlGap *gap = g_ptr_array_index(catalog->gaps, i);
+        gap->cpu = CLAMP(gap->cpu, -1, TL_MAX_CPUS - 1);
     }
     return g_steal_pointer(&catalog);
 }

@@ -4,7 +4,7 @@
 #include "model/catalog.h"
 #include "store/database.h"
 
-#define TL_N_CATALOG_TABLES 7
+#define TL_N_CATALOG_TABLES 8
 
 /* A hash of each row as last written, so that a commit writes only what has changed. Starts out zeroed. */
 typedef struct {
@@ -15,6 +15,8 @@ typedef struct {
 void tl_catalog_shadow_renew(TlCatalogShadow *shadow, const TlCatalog *catalog);
 
 void tl_catalog_shadow_clear(TlCatalogShadow *shadow);
+
+const char *tl_catalog_tables_get_name(guint index);
 
 /* Adds the CREATE TABLE statements. */
 void tl_catalog_tables_define(GPtrArray *statements);

@@ -82,7 +82,9 @@ static void add_record(TlCodeWriter *writer, Table table, const Record *record)
     tl_bytes_put_varuint(chunk, record->size);
     tl_bytes_put_varuint(chunk, record->file_offset);
     for (guint i = 0; i < N_TEXTS; i++) {
-        const char *text = record->texts[i] != NULL ? record->texts[i] : "";
+        gboolean is_path = i == N_TEXTS - 1 || (table == MODULES && i == 0);
+        g_autofree char *edited = is_path ? tl_database_edit_text(writer->database, "path", record->texts[i]) : NULL;
+        const char *text = edited != NULL ? edited : record->texts[i] != NULL ? record->texts[i] : "";
         g_byte_array_append(chunk, (const guint8 *)text, (guint)strnlen(text, MAX_TEXT_BYTES));
         tl_bytes_put_uint(chunk, 0, 1);
     }

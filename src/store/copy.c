@@ -111,6 +111,8 @@ static void copy_sources(Copy *copy)
         source.host += copy->first_source;
         source.start = move(copy, source.start);
         source.end = move(copy, source.end);
+        source.kept_start = move(copy, source.kept_start);
+        source.kept_end = move(copy, source.kept_end);
         *new = source;
     }
     for (guint i = 0; i < copy->from->facts->len; i++) {
@@ -246,6 +248,19 @@ static void copy_faults(Copy *copy)
         fault.start = move(copy, fault.start);
         fault.end = move(copy, fault.end);
         tl_catalog_add_fault(copy->to, &fault);
+    }
+    for (guint i = 0; i < copy->from->gaps->len; i++) {
+        const TlGap *old = copy->from->gaps->pdata[i];
+        TlGap gap = {old->source + copy->first_source,
+                     old->cpu,
+                     copy->processes[old->process],
+                     copy->threads[old->thread],
+                     move(copy, old->start),
+                     move(copy, old->end),
+                     old->events,
+                     old->reason};
+        if ((old->process == 0 || gap.process != 0) && (old->thread == 0 || gap.thread != 0))
+            tl_catalog_add_gap(copy->to, &gap);
     }
     guint32 source = copy->first_source;
     if (!tl_trace_is_finished(copy->trace) && copy->from->n_faults[TL_FAULT_UNCLOSED] == 0)

@@ -2,12 +2,14 @@
 
 #include "base/files.h"
 #include "store/catalog-tables.h"
-#include "store/duplicate.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib/gstdio.h>
+#include <sys/stat.h>
 
 #define BUSY_TIMEOUT_MS 2000
+#define OWN_PROCESS "/proc/self"
 
 static const char *const bulk_tables[] = {
     "CREATE TABLE state(id INTEGER PRIMARY KEY, finished)",
@@ -21,7 +23,7 @@ static const char *const bulk_tables[] = {
 
 static GPtrArray *list_tables(void)
 {
-    GPtrArray *statements = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *statements = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     for (guint i = 0; i < G_N_ELEMENTS(bulk_tables); i++)
         g_ptr_array_add(statements, g_strdup(bulk_tables[i]));
     tl_catalog_tables_define(statements);
@@ -31,6 +33,9 @@ static GPtrArray *list_tables(void)
 gboolean tl_database_fail(TlDatabase *database, GError **error)
 {
     int code = sqlite3_errcode(database->handle) & 0xff;
+    if (code == SQLITE_CORRUPT && database->cut)
+        return tl_fail(error, TL_ERROR_DAMAGED, _("%s is cut short, and the list of what it holds is missing"),
+                       database->name);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR || code == SQLITE_TOOBIG)
         return tl_fail(error, TL_ERROR_DAMAGED, _("%s is damaged: %s"), database->name, sqlite3_errstr(code));
     int number = code == SQLITE_FULL                               ? ENOSPC
@@ -88,8 +93,29 @@ TlFetch tl_database_fetch(TlDatabase *database, const char *table, gint64 id, GB
     return code == SQLITE_OK ? TL_FETCH_OK : TL_FETCH_FAILED;
 }
 
+static int open_own_descriptor(const char *path, int flags, int mode)
+{
+    return open(path, g_str_has_prefix(path, OWN_PROCESS) ? flags & ~O_NOFOLLOW : flags, mode);
+}
+
+static int stat_own_descriptor(const char *path, struct stat *status)
+{
+    return g_str_has_prefix(path, OWN_PROCESS) ? stat(path, status) : lstat(path, status);
+}
+
+/* A TlNewFile may have no name but /proc/self/fd/N. SQLite would resolve that link, and find no such file. */
+static gpointer allow_descriptor_paths(gpointer unused)
+{
+    sqlite3_vfs *vfs = sqlite3_vfs_find("unix");
+    vfs->xSetSystemCall(vfs, "open", (sqlite3_syscall_ptr)open_own_descriptor);
+    vfs->xSetSystemCall(vfs, "lstat", (sqlite3_syscall_ptr)stat_own_descriptor);
+    return NULL;
+}
+
 static TlDatabase *connect_to(const char *path, const char *name, int flags, GError **error)
 {
+    static GOnce once = G_ONCE_INIT;
+    g_once(&once, allow_descriptor_paths, NULL);
     g_autoptr(TlDatabase) database = g_new0(TlDatabase, 1);
     database->name = g_strdup(name);
     g_rec_mutex_init(&database->mutex);
@@ -104,15 +130,10 @@ static TlDatabase *connect_to(const char *path, const char *name, int flags, GEr
     return g_steal_pointer(&database);
 }
 
-TlDatabase *tl_database_create(const char *path, const char *name, gboolean live, GError **error)
+static TlDatabase *create(const char *path, const char *name, const char *settings, GError **error)
 {
-    /* A live archive has a rollback journal, not a write-ahead log: it is then one file between commits, opens from
-     * a read-only folder after a crash, and can be closed while readers have it open. */
-    static const char live_settings[] =
-        "PRAGMA page_size=" G_STRINGIFY(TL_LIVE_PAGE_SIZE) "; PRAGMA journal_mode=DELETE; PRAGMA cache_spill=OFF;";
-    static const char batch_settings[] = "PRAGMA page_size=16384; PRAGMA journal_mode=OFF;";
     g_autoptr(TlDatabase) database = connect_to(path, name, SQLITE_OPEN_READWRITE, error);
-    g_autoptr(GString) sql = g_string_new(live ? live_settings : batch_settings);
+    g_autoptr(GString) sql = g_string_new(settings);
     g_string_append_printf(sql,
                            "PRAGMA synchronous=OFF; PRAGMA secure_delete=OFF; BEGIN;"
                            "PRAGMA application_id=%d; PRAGMA user_version=%d;",
@@ -122,6 +143,21 @@ TlDatabase *tl_database_create(const char *path, const char *name, gboolean live
         g_string_append_printf(sql, "%s;", (char *)tables->pdata[i]);
     g_string_append(sql, "INSERT INTO state VALUES(0, 0); COMMIT; BEGIN");
     return database != NULL && tl_database_run(database, sql->str, error) ? g_steal_pointer(&database) : NULL;
+}
+
+TlDatabase *tl_database_create_live(const char *path, const char *name, GError **error)
+{
+    /* A live archive has a rollback journal, not a write-ahead log: it is then one file between commits, opens from
+     * a read-only folder after a crash, and can be closed while readers have it open. */
+    static const char settings[] =
+        "PRAGMA page_size=" G_STRINGIFY(TL_LIVE_PAGE_SIZE) "; PRAGMA journal_mode=DELETE; PRAGMA cache_spill=OFF;";
+    return create(path, name, settings, error);
+}
+
+TlDatabase *tl_database_create_batch(const char *path, const char *name, int page_size, GError **error)
+{
+    g_autofree char *settings = g_strdup_printf("PRAGMA page_size=%d; PRAGMA journal_mode=OFF;", page_size);
+    return create(path, name, settings, error);
 }
 
 gboolean tl_database_read_number(TlDatabase *database, const char *sql, gint64 *value, GError **error)
@@ -135,9 +171,11 @@ gboolean tl_database_read_number(TlDatabase *database, const char *sql, gint64 *
     return TRUE;
 }
 
-static gboolean check_tables(TlDatabase *database, GError **error)
+static gboolean check_tables(TlDatabase *database, const char *const *tables, GError **error)
 {
-    g_autoptr(GPtrArray) expected = list_tables();
+    g_autoptr(GPtrArray) expected = g_ptr_array_new();
+    for (const char *const *table = tables; *table != NULL; table++)
+        g_ptr_array_add(expected, (gpointer)*table);
     g_autoptr(sqlite3_stmt) statement = tl_database_prepare(database, "SELECT sql FROM sqlite_master", error);
     if (statement == NULL)
         return FALSE;
@@ -157,9 +195,13 @@ static gboolean check_tables(TlDatabase *database, GError **error)
            tl_fail(error, TL_ERROR_DAMAGED, _("%s is damaged: a table is missing"), database->name);
 }
 
-static gboolean check_archive(TlDatabase *database, GError **error)
+static gboolean check_archive(TlDatabase *database, int wanted_version, const char *const *tables, GError **error)
 {
-    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    /* SQLite reads a file that is shorter than its header says only if the schema is writable, which defensive mode
+     * forbids. Nothing can be written through these connections' statements in either case. */
+    database->cut = sqlite3_exec(database->handle, "PRAGMA schema_version", NULL, NULL, NULL) == SQLITE_CORRUPT;
+    sqlite3_db_config(database->handle, database->cut ? SQLITE_DBCONFIG_WRITABLE_SCHEMA : SQLITE_DBCONFIG_DEFENSIVE, 1,
+                      NULL);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
@@ -175,7 +217,10 @@ static gboolean check_archive(TlDatabase *database, GError **error)
         return tl_fail(error, TL_ERROR_UNSUPPORTED,
                        _("%s has archive format %d, which is newer than this Tracelark's format %d"), database->name,
                        (int)version, TL_ARCHIVE_VERSION);
-    return tl_database_run(database, "PRAGMA cell_size_check=ON", error) && check_tables(database, error);
+    if (version != wanted_version)
+        return tl_fail(error, TL_ERROR_UNSUPPORTED, _("%s has archive format %d, but this needs format %d"),
+                       database->name, (int)version, wanted_version);
+    return tl_database_run(database, "PRAGMA cell_size_check=ON", error) && check_tables(database, tables, error);
 }
 
 static gboolean copy_with_suffix(const char *from, const char *to, const char *suffix, GError **error)
@@ -188,7 +233,7 @@ static gboolean copy_with_suffix(const char *from, const char *to, const char *s
 }
 
 /* A collector that was killed in mid-commit leaves a journal to be rolled back. That is done to a copy. */
-static TlDatabase *open_recovered(const char *path, GError **error)
+static TlDatabase *open_recovered(const char *path, int version, const char *const *tables, GError **error)
 {
     g_autofree char *folder = g_dir_make_tmp("tracelark-XXXXXX", error);
     if (folder == NULL)
@@ -198,39 +243,28 @@ static TlDatabase *open_recovered(const char *path, GError **error)
     g_autoptr(TlDatabase) database = NULL;
     if (copy_with_suffix(path, copy, "", error) && copy_with_suffix(path, copy, "-journal", error))
         database = connect_to(copy, path, SQLITE_OPEN_READWRITE, error);
-    gboolean sound = database != NULL && check_archive(database, error);
+    gboolean sound = database != NULL && check_archive(database, version, tables, error);
     g_unlink(journal);
     g_unlink(copy);
     g_rmdir(folder);
     return sound ? g_steal_pointer(&database) : NULL;
 }
 
-TlDatabase *tl_database_open(const char *path, GError **error)
+TlDatabase *tl_database_open_version(const char *path, int version, const char *const *tables, GError **error)
 {
     g_autoptr(TlDatabase) database = connect_to(path, path, SQLITE_OPEN_READONLY, error);
     if (database == NULL)
         return NULL;
     if (sqlite3_exec(database->handle, "PRAGMA schema_version", NULL, NULL, NULL) != SQLITE_OK &&
         sqlite3_extended_errcode(database->handle) == SQLITE_READONLY_ROLLBACK)
-        return open_recovered(path, error);
-    return check_archive(database, error) ? g_steal_pointer(&database) : NULL;
+        return open_recovered(path, version, tables, error);
+    return check_archive(database, version, tables, error) ? g_steal_pointer(&database) : NULL;
 }
 
-gboolean tl_archive_duplicate(const char *from, const char *to, const char *shown_name, GError **error)
+TlDatabase *tl_database_open(const char *path, GError **error)
 {
-    g_autoptr(TlDatabase) original = tl_database_open(from, error);
-    g_autoptr(TlDatabase) copy = original != NULL ? connect_to(to, shown_name, SQLITE_OPEN_READWRITE, error) : NULL;
-    if (copy == NULL || !tl_database_run(copy, "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF", error))
-        return FALSE;
-    sqlite3_backup *backup = sqlite3_backup_init(copy->handle, "main", original->handle, "main");
-    if (backup == NULL)
-        return tl_database_fail(copy, error);
-    int code = sqlite3_backup_step(backup, -1);
-    if (sqlite3_backup_finish(backup) != SQLITE_OK)
-        return tl_database_fail(copy, error);
-    if (code != SQLITE_DONE)
-        return tl_fail(error, TL_ERROR_IO, _("Cannot open %s: %s"), from, sqlite3_errstr(code));
-    return tl_database_run(copy, "UPDATE state SET finished = 1", error);
+    g_autoptr(GPtrArray) tables = list_tables();
+    return tl_database_open_version(path, TL_ARCHIVE_VERSION, (const char *const *)tables->pdata, error);
 }
 
 void tl_database_free(TlDatabase *database)

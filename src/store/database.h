@@ -2,13 +2,17 @@
 #pragma once
 
 #include "base/bounds.h"
-#include "base/errors.h"
+#include "base/task.h"
 
 #include <sqlite3.h>
 
 #define TL_ARCHIVE_APPLICATION_ID 0x544c524b
-#define TL_ARCHIVE_VERSION 1
+#define TL_ARCHIVE_VERSION 2
 #define TL_LIVE_PAGE_SIZE 4096
+
+/* A column's row is its block's id times this, plus the column's number. */
+#define TL_COLUMNS_PER_BLOCK 16
+#define TL_MAX_BLOCK_ID ((gint64)1 << 56)
 
 /* Stored times lie within this, so that those of an open trace lie within TL_MAX_TIME. */
 #define TL_MAX_STORED_TIME (TL_MAX_TIME / 2)
@@ -22,13 +26,25 @@ typedef struct {
     GRecMutex mutex;
     void (*make_room)(gpointer data, gsize size); /* NULL unless the archive is circular */
     gpointer room_data;
+    char *(*edit_text)(const char *name, const char *text, gpointer data); /* NULL, or as in TlWriterEditor */
+    gpointer edit_data;
+    gboolean cut; /* the file is shorter than its header says */
 } TlDatabase;
 
-/* Makes the tables in an empty file, and begins a transaction. */
-TlDatabase *tl_database_create(const char *path, const char *name, gboolean live, GError **error);
+/* Both make the tables in an empty file, and begin a transaction. Only a live one has a journal. */
+TlDatabase *tl_database_create_live(const char *path, const char *name, GError **error);
+TlDatabase *tl_database_create_batch(const char *path, const char *name, int page_size, GError **error);
 
-/* Read-only. Refuses anything but our own tables in a version that we know. */
+/* Read-only. Refuses anything but our own tables in today's version. */
 TlDatabase *tl_database_open(const char *path, GError **error);
+
+/* The same for another version, whose CREATE TABLE statements are `tables`. */
+TlDatabase *tl_database_open_version(const char *path, int version, const char *const *tables, GError **error);
+
+/* Copies the rows of `from` into a new database, in the order that store/duplicate.h describes, and leaves the
+ * transaction open. Damage to the catalog is an error. So is other damage, unless `n_lost` is given to count it. */
+TlDatabase *tl_database_copy(TlDatabase *from, const char *path, const char *name, guint *n_lost, const TlTask *task,
+                             GError **error);
 
 void tl_database_free(TlDatabase *database);
 
@@ -44,6 +60,12 @@ static inline void tl_database_make_room(TlDatabase *database, gsize size)
 {
     if (database->make_room != NULL)
         database->make_room(database->room_data, size);
+}
+
+/* A new text to store instead of `text`, which may be NULL; or NULL to store that. */
+static inline char *tl_database_edit_text(const TlDatabase *database, const char *name, const char *text)
+{
+    return database->edit_text != NULL && text != NULL ? database->edit_text(name, text, database->edit_data) : NULL;
 }
 
 /* Sets the error from SQLite's last one. Always FALSE. */

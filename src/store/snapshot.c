@@ -2,8 +2,6 @@
 
 #include "store/catalog-tables.h"
 
-#define MAX_BLOCK_ID ((gint64)1 << 56)
-
 typedef struct {
     TlBlockEntry entry;
     guint n_counts;
@@ -14,7 +12,7 @@ static gboolean read_summary(sqlite3_stmt *statement, guint n_types, Listed *lis
 {
     TlBlockEntry entry = {sqlite3_column_int64(statement, 0), sqlite3_column_int64(statement, 1),
                           sqlite3_column_int64(statement, 2)};
-    if (entry.id < 0 || entry.id > MAX_BLOCK_ID || entry.start < -TL_MAX_STORED_TIME || entry.end < entry.start ||
+    if (entry.id < 0 || entry.id > TL_MAX_BLOCK_ID || entry.start < -TL_MAX_STORED_TIME || entry.end < entry.start ||
         entry.end > TL_MAX_STORED_TIME)
         return FALSE;
     const void *blob = sqlite3_column_blob(statement, 3);

@@ -107,6 +107,15 @@ guint64 tl_trace_get_n_events(const TlTrace *trace)
     return trace->snapshot->n_events;
 }
 
+guint64 tl_trace_get_n_listed(const TlTrace *trace)
+{
+    guint64 count = 0;
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++)
+        if (!(trace->binding.types[i].stored->flags & TL_TYPE_CONTEXT))
+            count += trace->binding.types[i].count;
+    return count;
+}
+
 gint64 tl_trace_get_start_utc(const TlTrace *trace)
 {
     const TlCatalog *catalog = trace->snapshot->catalog;
@@ -215,6 +224,11 @@ guint tl_trace_get_n_damaged(const TlTrace *trace)
     return snapshot->n_unlisted + tl_stack_reader_get_n_damaged(snapshot->stacks) +
            (guint)(g_atomic_int_get(&snapshot->n_damaged) + (guint)g_atomic_int_get(&snapshot->derived_is_damaged) +
                    g_atomic_int_get(&snapshot->n_damaged_code[0]) + g_atomic_int_get(&snapshot->n_damaged_code[1]));
+}
+
+gboolean tl_trace_is_block_damaged(const TlTrace *trace, guint index)
+{
+    return trace->snapshot->damaged != NULL && g_atomic_int_get(&trace->snapshot->damaged[index]);
 }
 
 void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *record)

@@ -25,6 +25,7 @@ typedef struct {
     gint32 opcode;          /* as stored or else from the layout; -1 if not known */
     guint32 name_index;     /* among the trace's names */
     guint64 count;
+    gboolean user_layout; /* the layout is the user's own */
 } TlType;
 
 /* Whether the recording had events of the type, even if this is a selection that has none of them. */
@@ -61,9 +62,7 @@ typedef struct {
 
 #define TL_BLOCK_EVENTS 65536
 
-/* Layouts are sought in this order: the type's own, `schemas` (the user's; may be NULL), the provider's manifest in
- * the trace, built-in ones, those that a merge added. The first with the exact version wins, or else the first.
- * An event that has a built-in layout keeps the name of that. */
+/* `schemas` are the user's, and may be NULL. store/binding.h tells which layout each type gets. */
 TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error);
 
 /* The same events, blocks and indexes under other user layouts. Reads nothing. */
@@ -84,7 +83,8 @@ const char *const *tl_trace_get_origins(const TlTrace *trace);
 
 const char *tl_trace_get_path(const TlTrace *trace); /* of the archive */
 const TlCatalog *tl_trace_get_catalog(const TlTrace *trace);
-guint64 tl_trace_get_n_events(const TlTrace *trace);
+guint64 tl_trace_get_n_events(const TlTrace *trace); /* the bound of positions: it includes TL_TYPE_CONTEXT */
+guint64 tl_trace_get_n_listed(const TlTrace *trace); /* the events that a query without a filter gives */
 gint64 tl_trace_get_start_utc(const TlTrace *trace); /* the date at time 0, or TL_NO_TIME */
 gint64 tl_trace_get_start(const TlTrace *trace);     /* 0, or the first event's time if that is earlier */
 gint64 tl_trace_get_end(const TlTrace *trace);       /* the last event, or the end of recording if later */
@@ -110,6 +110,9 @@ guint tl_trace_find_block_at(const TlTrace *trace, gint64 time);
 /* How many blocks and chunks of stacks or names have failed to load so far. Their contents are missing from results,
  * so whoever shows results asks this afterwards. */
 guint tl_trace_get_n_damaged(const TlTrace *trace);
+
+/* Whether this block is among them. */
+gboolean tl_trace_is_block_damaged(const TlTrace *trace, guint index);
 
 void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *record);
 

@@ -47,7 +47,7 @@ static void bind_value(sqlite3_stmt *insert, int position, TlCursor *cursor, TlC
 static void write_rows(const char *path, TlCursor cursor)
 {
     static TlCodec codec;
-    g_autoptr(TlDatabase) database = tl_database_create(path, path, FALSE, NULL);
+    g_autoptr(TlDatabase) database = tl_database_create_batch(path, path, TL_LIVE_PAGE_SIZE, NULL);
     g_autoptr(GArray) packs = g_array_new(FALSE, FALSE, sizeof(gboolean));
     g_autoptr(GPtrArray) inserts = prepare_inserts(database, packs);
     while (tl_cursor_left(&cursor) > 0) {

@@ -17,7 +17,7 @@ typedef struct {
     TlDatum datum;
 } Value;
 
-static void put_value(GByteArray *bytes, guint64 row, const char *column, const TlDatum *datum)
+static void put_value(TlWriter *writer, GByteArray *bytes, guint64 row, const char *column, const TlDatum *datum)
 {
     guint kind = G_N_ELEMENTS(kinds) - 1;
     while (kind > 0 && kinds[kind] != datum->kind)
@@ -29,7 +29,8 @@ static void put_value(GByteArray *bytes, guint64 row, const char *column, const 
     tl_bytes_put_uint(bytes, kind, 1);
     if (datum->kind == TL_DATUM_TEXT) {
         g_autofree char *text = g_strndup(datum->size > 0 ? datum->text : "", datum->size);
-        tl_bytes_put_astr(bytes, text);
+        g_autofree char *edited = tl_writer_edit_text(writer, column, text);
+        tl_bytes_put_astr(bytes, edited != NULL ? edited : text);
     } else if (kind > 0) {
         tl_bytes_put_varuint(bytes, datum->number);
     }
@@ -60,14 +61,14 @@ static GPtrArray *prepare_columns(TlRowSet *rows, const TlTask *task, GError **e
     return g_steal_pointer(&columns);
 }
 
-static void put_row(GByteArray *bytes, guint64 row, const GPtrArray *columns, TlEventReader *reader)
+static void put_row(TlWriter *writer, GByteArray *bytes, guint64 row, const GPtrArray *columns, TlEventReader *reader)
 {
     guint32 type = tl_event_reader_get_type(reader);
     for (guint i = 0; i < columns->len; i++) {
         const TlEventColumn *column = columns->pdata[i];
         if (tl_event_column_applies(column, type) && tl_event_column_get_field(column, type) == NULL) {
             TlDatum datum = tl_event_column_get(column, reader);
-            put_value(bytes, row, column->name, &datum);
+            put_value(writer, bytes, row, column->name, &datum);
         }
     }
 }
@@ -95,7 +96,7 @@ gboolean tl_derived_values_write(TlRowSet *rows, TlWriter *writer, const TlTask 
         guint count = tl_row_set_read_block(rows, reader, block, TL_BLOCK_ALL, block_rows);
         for (guint i = 0; i < count; i++, position++) {
             tl_event_reader_set_row(reader, block_rows[i]);
-            put_row(bytes, position % TL_DERIVED_CHUNK_EVENTS, columns, reader);
+            put_row(writer, bytes, position % TL_DERIVED_CHUNK_EVENTS, columns, reader);
             if ((position + 1) % TL_DERIVED_CHUNK_EVENTS == 0 && !flush(writer, position, bytes, error))
                 return FALSE;
         }

@@ -17,6 +17,7 @@ struct TlWriter {
     TlCodeWriter *code;
     TlCatalogShadow shadow;
     guint64 n_deep_stacks;
+    TlWriterEditor editor;
 
     TlRing ring; /* this and the rest are for a live one */
     TlLiveBlocks live;
@@ -26,6 +27,7 @@ struct TlWriter {
     gpointer observer_data;
 };
 
+#define BATCH_PAGE_SIZE 16384
 #define EPOCHS_IN_A_RING 16
 
 /* With readers. The sources' buffers fill meanwhile, so it is short as long as the events can wait here. */
@@ -53,8 +55,20 @@ static void store_live(TlWriter *writer, gint64 limit)
     tl_live_blocks_store(&writer->live, limit);
 }
 
+static void edit_event(const TlWriter *writer, TlEvent *event)
+{
+    if (writer->editor.edit_event != NULL)
+        writer->editor.edit_event(event, writer->editor.data);
+}
+
 static void add_event(TlSink *sink, const TlEvent *event)
 {
+    TlEvent edited;
+    if (writer_of(sink)->editor.edit_event != NULL) {
+        edited = *event;
+        edit_event(writer_of(sink), &edited);
+        event = &edited;
+    }
     g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
     TlEventType *type = tl_catalog_get_type(sink->catalog, event->type);
     type->n_with_stack += event->stack != 0;
@@ -68,6 +82,7 @@ static void add_live_event(TlSink *sink, const TlEvent *given)
     TlEvent copy = *given, *event = &copy;
     if (writer->observer != NULL && !writer->observer(event, writer->observer_data))
         return;
+    edit_event(writer, event);
     g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
     tl_block_add(writer->live.waiting, event);
     writer->latest = MAX(writer->latest, event->time);
@@ -133,7 +148,8 @@ TlWriter *tl_writer_new(const char *path, const char *shown_name, TlWriterMode m
                                       attach_stack, add_module, add_symbol,    check};
     static const TlSinkClass live_class = {add_live_event, add_stack,  reserve_stack, define_stack,
                                            attach_stack,   add_module, add_symbol,    check};
-    TlDatabase *database = tl_database_create(path, shown_name, mode == TL_WRITER_LIVE, error);
+    TlDatabase *database = mode == TL_WRITER_LIVE ? tl_database_create_live(path, shown_name, error)
+                                                  : tl_database_create_batch(path, shown_name, BATCH_PAGE_SIZE, error);
     if (database == NULL)
         return NULL;
     TlWriter *writer = g_new0(TlWriter, 1);
@@ -170,6 +186,18 @@ void tl_writer_free(TlWriter *writer)
 TlSink *tl_writer_get_sink(TlWriter *writer)
 {
     return &writer->sink;
+}
+
+void tl_writer_set_editor(TlWriter *writer, const TlWriterEditor *editor)
+{
+    writer->editor = *editor;
+    writer->database->edit_text = editor->edit_text;
+    writer->database->edit_data = editor->data;
+}
+
+char *tl_writer_edit_text(TlWriter *writer, const char *name, const char *text)
+{
+    return tl_database_edit_text(writer->database, name, text);
 }
 
 static gboolean commit(TlWriter *writer, gint64 until, int patience_ms, GError **error)
@@ -230,6 +258,7 @@ gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event)
 {
     TlEvent bare = *event;
     bare.stack = 0;
+    edit_event(writer, &bare);
     return tl_live_blocks_restore(&writer->live, &bare);
 }
 

@@ -19,6 +19,24 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlWriter, tl_writer_free)
 
 TlSink *tl_writer_get_sink(TlWriter *writer);
 
+/* Changes text on its way into the file. The catalog in memory, and what the observer sees, stay as they were given. */
+typedef struct {
+    /* May point `payload` and `size` at other bytes, which last until the next call. */
+    void (*edit_event)(TlEvent *event, gpointer data);
+
+    /* A new string to store instead, or NULL to store `text`. `name` says what the text is: "machine", "command_line",
+     * a fact's key, a derived value's column, "path" for the files of modules and symbols, or else "text". Layouts and
+     * the names of types and symbols are not edited. A live writer may ask about one text more than once. */
+    char *(*edit_text)(const char *name, const char *text, gpointer data);
+    gpointer data;
+} TlWriterEditor;
+
+/* Call it before anything is added. `editor` is copied. Its functions run on the thread that uses the writer. */
+void tl_writer_set_editor(TlWriter *writer, const TlWriterEditor *editor);
+
+/* Asks the editor about text that the caller packs itself. NULL if it stays as it is. */
+char *tl_writer_edit_text(TlWriter *writer, const char *name, const char *text);
+
 /* Live only: makes the catalog and the events up to `until` visible to readers. Later ones wait for the next commit,
  * so that a slower source can still add events before them cheaply. */
 gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error);

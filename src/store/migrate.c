@@ -1,0 +1,85 @@
+#include "store/migrate.h"
+
+#include "base/files.h"
+#include "model/catalog.h"
+#include "store/database.h"
+
+#define USER_VERSION_OFFSET 60 /* in a SQLite file's header */
+
+static const char *const format_1_tables[] = {
+    "CREATE TABLE state(id INTEGER PRIMARY KEY, finished)",
+    "CREATE TABLE blocks(id INTEGER PRIMARY KEY, start_ns, end_ns, counts)",
+    "CREATE TABLE columns(id INTEGER PRIMARY KEY, data)",
+    "CREATE TABLE stacks(id INTEGER PRIMARY KEY, count, data)",
+    "CREATE TABLE modules(id INTEGER PRIMARY KEY, data)",
+    "CREATE TABLE derived(id INTEGER PRIMARY KEY, data)",
+    "CREATE TABLE symbols(id INTEGER PRIMARY KEY, data)",
+    ("CREATE TABLE sources(id INTEGER PRIMARY KEY, name, format, machine, host, start_ns, end_ns, start_utc_ns, "
+     "utc_offset, cpus, pointer_size, sample_interval_ns)"),
+    "CREATE TABLE facts(id INTEGER PRIMARY KEY, source, name, value)",
+    ("CREATE TABLE types(id INTEGER PRIMARY KEY, kind, guid, provider, name, event_id, opcode, version, level, "
+     "keywords, pointer_size, flags, layout, with_stack, payload_bytes)"),
+    ("CREATE TABLE processes(id INTEGER PRIMARY KEY, pid, parent_pid, source, name, command_line, start_ns, end_ns, "
+     "has_exit_code, exit_code, pointer_size, container)"),
+    "CREATE TABLE threads(id INTEGER PRIMARY KEY, tid, process, name, start_ns, end_ns)",
+    "CREATE TABLE faults(id INTEGER PRIMARY KEY, kind, source, count, start_ns, end_ns, detail)",
+    "CREATE TABLE layouts(id INTEGER PRIMARY KEY, origin, text)",
+    NULL,
+};
+
+gboolean tl_archive_needs_migration(int fd)
+{
+    guint32 version;
+    return tl_file_read_at(fd, &version, sizeof version, USER_VERSION_OFFSET) && GUINT32_FROM_BE(version) == 1;
+}
+
+#define FACT(key) "(SELECT value FROM facts WHERE source = sources.id AND name = '" key "')"
+
+/* Format 1 has a source's traits only in the name of its format and in the facts of Trace Info. The fact "Clock" reads
+ * "performance counter, 10000000 Hz". An unsigned tick count of 2^63 or more does not occur. */
+static gboolean infer_traits(TlDatabase *database, GError **error)
+{
+    // clang-format off
+    g_autofree char *sql = g_strdup_printf(
+        "UPDATE sources SET system = %d, stack_walkers = %d,"
+        "  os_build = CAST(" FACT("OS Build") " AS INTEGER),"
+        "  clock_frequency = CAST(substr(" FACT("Clock") ", instr(" FACT("Clock") ", ',') + 1) AS INTEGER),"
+        "  clock_at_start = CAST(" FACT("Clock at Start") " AS INTEGER) WHERE format = 'etl';"
+        "UPDATE sources SET stack_walkers = %d WHERE format = 'nettrace';"
+        "UPDATE sources SET system = %d, stack_walkers = %d, flags = %d WHERE format = 'perf';"
+        "UPDATE sources SET system = %d, stack_walkers = %d,"
+        "  flags = %d * (id IN (SELECT source FROM faults WHERE kind = %d)) WHERE format = 'collection'",
+        TL_SYSTEM_WINDOWS, TL_WALKER_ETW,
+        TL_WALKER_EVENTPIPE,
+        TL_SYSTEM_LINUX, TL_WALKER_PERF, TL_SOURCE_NEEDS_PERF_MAPS,
+        TL_SYSTEM_LINUX, TL_WALKER_PERF | TL_WALKER_EVENTPIPE, TL_SOURCE_REUSES_ROWS, TL_FAULT_WRAPPED);
+    // clang-format on
+    return tl_database_run(database, sql, error);
+}
+
+/* A selection of format 1 says that it is one only in a note, in English or German, and says nothing of its filter. It
+ * may be a time slice, so it cannot speak for the time before its first event or after its last. */
+static gboolean infer_selection(TlDatabase *database, GError **error)
+{
+    g_autofree char *sql = g_strdup_printf(
+        "UPDATE sources SET selected_by = %d,"
+        "  kept_start_ns = (SELECT min(start_ns) FROM blocks), kept_end_ns = (SELECT max(end_ns) FROM blocks)"
+        "  WHERE EXISTS(SELECT id FROM faults WHERE kind = %d AND (detail LIKE 'This is a saved selection: %%'"
+        "                                                   OR detail LIKE 'Dies ist eine gespeicherte Auswahl: %%'))",
+        TL_SELECTED_BY_UNKNOWN, TL_FAULT_NOTE);
+    return tl_database_run(database, sql, error);
+}
+
+gboolean tl_archive_migrate(const char *from, const char *to, const char *shown_name, const TlTask *task,
+                            GError **error)
+{
+    g_autoptr(TlDatabase) old = tl_database_open_version(from, 1, format_1_tables, error);
+    guint n_lost = 0;
+    g_autoptr(TlDatabase) new = old != NULL ? tl_database_copy(old, to, shown_name, &n_lost, task, error) : NULL;
+    if (new == NULL || !infer_traits(new, error) || !infer_selection(new, error))
+        return FALSE;
+    if (n_lost > 0 && !tl_database_put(new, "INSERT INTO faults(id, kind, source) SELECT count(*), ?, 0 FROM faults",
+                                       &(gint64){old->cut ? TL_FAULT_CUT : TL_FAULT_DAMAGED}, 1, NULL, error))
+        return FALSE;
+    return tl_database_run(new, "COMMIT", error);
+}
