@@ -5,6 +5,7 @@
     <file>clr-private.layout</file>
     <file>clr-rundown.layout</file>
     <file>clr.layout</file>
+    <file>diagnostic-source.layout</file>
     <file>http-sys.layout</file>
     <file>iis.layout</file>
     <file>kernel-process.layout</file>

@@ -119,7 +119,7 @@ static TlFieldType read_type(TlLexer *lexer)
 static TlFieldStyle read_style(TlLexer *lexer)
 {
     const char *word = tl_lexer_word(lexer);
-    for (TlFieldStyle style = TL_STYLE_HEX; style <= TL_STYLE_TIMEDELTA; style++)
+    for (TlFieldStyle style = TL_STYLE_HEX; style <= TL_STYLE_WAITTIME; style++)
         if (g_str_equal(word, tl_field_style_get_word(style)))
             return style;
     tl_lexer_fail(lexer, _("“%s” is not a style"), word);
@@ -265,7 +265,8 @@ static void read_event(Parser *parser)
     TlLayout layout = parser->heading;
     if (layout.provider == NULL)
         tl_lexer_fail(lexer, _("an event comes before any provider"));
-    layout.number = (guint32)tl_lexer_number(lexer, tl_lexer_word(lexer), G_MAXUINT32);
+    const char *number = tl_lexer_word(lexer);
+    layout.number = g_str_equal(number, "*") ? TL_ANY_NUMBER : (guint32)tl_lexer_number(lexer, number, G_MAXUINT32);
     tl_lexer_expect(lexer, 'v');
     layout.version = (guint32)tl_lexer_number(lexer, tl_lexer_word(lexer), G_MAXUINT32);
     layout.name = intern(parser, tl_lexer_name(lexer));

@@ -9,7 +9,7 @@ static const char *const type_words[] = {
     "filetime", "systemtime", "sid",  "tokensid", "ipv4",   "ipv6",   "sockaddr", "pad",   "struct"};
 G_STATIC_ASSERT(G_N_ELEMENTS(type_words) == TL_FIELD_STRUCT + 1);
 
-static const char *const style_words[] = {"", "hex", "hresult", "ntstatus", "winerror", "timedelta"};
+static const char *const style_words[] = {"", "hex", "hresult", "ntstatus", "winerror", "timedelta", "waittime"};
 
 const char *tl_field_type_get_word(TlFieldType type)
 {
@@ -49,6 +49,11 @@ const TlField *tl_layout_find_field(const TlLayout *layout, const char *path)
         return NULL;
     const TlField *field = find_among(layout->fields, layout->n_fields, path, strncmp);
     return field != NULL ? field : find_among(layout->fields, layout->n_fields, path, g_ascii_strncasecmp);
+}
+
+guint64 tl_layout_get_distance(const TlLayout *layout, guint32 version)
+{
+    return layout->version <= version ? version - layout->version : (guint64)G_MAXUINT32 + layout->version;
 }
 
 void tl_layout_append_word(GString *out, const char *word)

@@ -53,6 +53,7 @@ typedef enum {
     TL_STYLE_NTSTATUS,
     TL_STYLE_WINERROR,
     TL_STYLE_TIMEDELTA,
+    TL_STYLE_WAITTIME, /* a date if positive, and else a time from now */
 } TlFieldStyle;
 
 typedef enum {
@@ -106,6 +107,9 @@ typedef enum {
     TL_KEY_MESSAGE, /* WPP */
 } TlKeyKind;
 
+/* The number of a layout that is found by its name, because its provider gives out ids at run time. */
+#define TL_ANY_NUMBER G_MAXUINT32
+
 #define TL_OPCODE_START 1
 #define TL_OPCODE_STOP 2
 
@@ -133,6 +137,9 @@ const TlField *tl_layout_find_field(const TlLayout *layout, const char *path);
 
 /* Whether its values are numbers (pointers and booleans too), leaving aside that it may be an array. */
 gboolean tl_field_is_numeric(const TlField *field);
+
+/* How badly it suits events of `version`: 0 if it is for that one, more for older layouts, and most for newer ones. */
+guint64 tl_layout_get_distance(const TlLayout *layout, guint32 version);
 
 /* Appends text that defines this layout, with its provider and maps. */
 void tl_layout_print(const TlLayout *layout, GString *out);

@@ -3,7 +3,7 @@
 
 #include "model/message-spec.h"
 #include "model/value-text.h"
-#include "model/wpp-format.h"
+#include "model/wpp/format.h"
 
 /* An insert that the payload has no value for stays as it is written. */
 static void append_insert(GString *out, const TlRecord *record, const char **text)

@@ -272,6 +272,13 @@ void tl_record_decode(TlRecord *record, const TlLayout *layout, guint pointer_si
     record->rest_size = (gsize)(cursor.end - record->rest);
 }
 
+const char *tl_record_get_mismatch(const TlRecord *record)
+{
+    if (record->cut)
+        return "too short";
+    return record->layout != NULL && record->rest_size > 0 ? "too long" : NULL;
+}
+
 void tl_record_clear(TlRecord *record)
 {
     g_free(record->values);

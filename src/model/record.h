@@ -42,6 +42,10 @@ typedef struct {
 } TlRecord;
 
 void tl_record_decode(TlRecord *record, const TlLayout *layout, guint pointer_size, const guint8 *payload, gsize size);
+
+/* How the payload does not fit its layout: "too short" or "too long". NULL if it fits, or has no layout. */
+const char *tl_record_get_mismatch(const TlRecord *record);
+
 void tl_record_clear(TlRecord *record);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlRecord, tl_record_clear)

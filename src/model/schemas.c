@@ -125,12 +125,6 @@ const TlLayout *tl_schemas_get_layout(const TlSchemas *schemas, guint index)
     return g_ptr_array_index(schemas->layouts, index);
 }
 
-/* Lower is better: the version itself, then older ones, then newer ones. */
-static guint64 rank(const TlLayout *layout, guint32 version)
-{
-    return layout->version <= version ? version - layout->version : (guint64)G_MAXUINT32 + layout->version;
-}
-
 const TlLayout *tl_schemas_find(const TlSchemas *schemas, TlKeyKind kind, const TlGuid *guid, const char *provider,
                                 guint32 number, guint32 version)
 {
@@ -143,10 +137,22 @@ const TlLayout *tl_schemas_find(const TlSchemas *schemas, TlKeyKind kind, const 
     const TlLayout *best = NULL;
     for (guint i = 0; versions != NULL && i < versions->len; i++) {
         const TlLayout *layout = g_ptr_array_index(versions, i);
-        if (best == NULL || rank(layout, version) <= rank(best, version))
+        if (best == NULL || tl_layout_get_distance(layout, version) <= tl_layout_get_distance(best, version))
             best = layout;
     }
     return best;
+}
+
+const TlLayout *tl_schemas_find_named(const TlSchemas *schemas, const char *provider, const char *name)
+{
+    const GPtrArray *named =
+        g_hash_table_lookup(schemas->versions, &(Key){TL_KEY_ID, TL_ANY_NUMBER, .provider = provider});
+    for (guint i = 0; named != NULL && i < named->len; i++) {
+        const TlLayout *layout = g_ptr_array_index(named, i);
+        if (g_strcmp0(layout->name, name) == 0)
+            return layout;
+    }
+    return NULL;
 }
 
 const char *tl_schemas_find_provider(const TlSchemas *schemas, const TlGuid *guid)

@@ -8,6 +8,7 @@
 
 #define WINDOWS_AF_INET 2
 #define WINDOWS_AF_INET6 23
+#define MIN_STRING_UNITS 2 /* nearly every number holds a byte that could be a character */
 
 static void append_ip(GString *out, int family, const guint8 *bytes)
 {
@@ -186,6 +187,11 @@ static void append_group_text(GString *out, const TlValue *group)
     g_string_append_c(out, is_struct ? '}' : ']');
 }
 
+gboolean tl_value_is_due_date(const TlValue *value)
+{
+    return value->field->style == TL_STYLE_WAITTIME && value->kind <= TL_VALUE_UINT && (gint64)value->number > 0;
+}
+
 void tl_value_append_text(GString *out, const TlValue *value)
 {
     TlFieldStyle style = value->field->style;
@@ -195,6 +201,8 @@ void tl_value_append_text(GString *out, const TlValue *value)
         return;
     else if (value->kind <= TL_VALUE_UINT && style >= TL_STYLE_HEX && style <= TL_STYLE_NTSTATUS)
         tl_text_append_address(out, value->number & get_width_mask(value->field));
+    else if (tl_value_is_due_date(value))
+        tl_time_append_filetime(out, value->number);
     else
         append_plain(out, value);
 }
@@ -289,4 +297,33 @@ void tl_record_append_pairs(GString *out, const TlRecord *record)
         tl_value_append_pair(out, value);
     }
     append_rest(out, record, ' ', TL_REST_FIELD_NAME "=\"");
+}
+
+static gboolean is_control(const guint8 *at, guint unit)
+{
+    return at[0] < ' ' && !g_ascii_isspace(at[0]) && (unit == 1 || at[1] == 0);
+}
+
+gboolean tl_record_find_rest_string(const TlRecord *record, GString *scratch, TlStringFunc func, gpointer data)
+{
+    static const struct {
+        guint unit;
+        gsize offset;
+    } readings[] = {{1, 0}, {2, 0}, {2, 1}};
+    gboolean found = FALSE;
+    for (guint i = 0; i < G_N_ELEMENTS(readings); i++) {
+        guint unit = readings[i].unit;
+        for (gsize start = readings[i].offset, end; !found && start < record->rest_size; start = end + unit) {
+            end = start;
+            while (end + unit <= record->rest_size && !is_control(record->rest + end, unit))
+                end += unit;
+            if ((end - start) / unit < MIN_STRING_UNITS)
+                continue;
+            g_string_truncate(scratch, 0);
+            (unit == 1 ? tl_text_append_8bit : tl_text_append_utf16)(scratch, record->rest + start, end - start);
+            found = func(scratch, data);
+        }
+    }
+    g_string_truncate(scratch, 0);
+    return found;
 }

@@ -8,6 +8,9 @@
 void tl_value_append_text(GString *out, const TlValue *value);
 char *tl_value_dup_text(const TlValue *value); /* NULL for NULL */
 
+/* Whether it is the timeout of a wait that ends at a date, and not after a time. */
+gboolean tl_value_is_due_date(const TlValue *value);
+
 /* Name="value", as in the Rest column. */
 void tl_value_append_pair(GString *out, const TlValue *value);
 
@@ -23,3 +26,8 @@ void tl_value_append_json(GString *out, const TlValue *value);
 /* The whole record as a JSON object, and as pairs with spaces between. */
 void tl_record_append_json(GString *out, const TlRecord *record);
 void tl_record_append_pairs(GString *out, const TlRecord *record);
+
+/* Calls `func` with each string that the bytes which no field covers may hold, as UTF-8 or UTF-16, until it returns
+ * TRUE. Returns whether it did. Each string is lent in `scratch`, which is left empty. */
+typedef gboolean (*TlStringFunc)(const GString *string, gpointer data);
+gboolean tl_record_find_rest_string(const TlRecord *record, GString *scratch, TlStringFunc func, gpointer data);

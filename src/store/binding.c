@@ -1,5 +1,9 @@
 #include "store/binding.h"
 
+#include "model/layout-choice.h"
+
+#define MANIFEST_EVENT_ID 65534
+
 static guint32 get_number(const TlEventType *stored)
 {
     return (guint32)(stored->kind == TL_KEY_OPCODE ? stored->opcode : stored->id);
@@ -7,9 +11,12 @@ static guint32 get_number(const TlEventType *stored)
 
 static const TlLayout *find_in(const TlSchemas *schemas, const TlEventType *stored)
 {
-    return schemas == NULL ? NULL
-                           : tl_schemas_find(schemas, stored->kind, &stored->guid, stored->provider, get_number(stored),
-                                             stored->version);
+    if (schemas == NULL)
+        return NULL;
+    const TlLayout *named = tl_schemas_find_named(schemas, stored->provider, stored->name);
+    return named != NULL ? named
+                         : tl_schemas_find(schemas, stored->kind, &stored->guid, stored->provider, get_number(stored),
+                                           stored->version);
 }
 
 static const TlLayout *parse_own_layout(TlBinding *binding, const char *text)
@@ -46,23 +53,67 @@ static void name_unknown_type(TlBinding *binding, TlType *type, const TlSchemas 
                            : keep_printf(binding, "%s(%u)", words[stored->kind], get_number(stored));
 }
 
-static void bind_type(TlBinding *binding, TlType *type)
+/* The better of two layouts, with the names of values and the message that only the other has. */
+static const TlLayout *combine(TlBinding *binding, const TlLayout *usual, const TlLayout *other, guint32 version)
+{
+    const TlLayout *chosen = tl_layout_choose(usual, other, version);
+    if (usual == NULL || other == NULL)
+        return chosen;
+    g_autofree char *text = tl_layout_dup_completed(chosen, chosen == usual ? other : usual);
+    const TlLayout *completed = text != NULL ? parse_own_layout(binding, text) : NULL;
+    return completed != NULL ? completed : chosen;
+}
+
+static gboolean has_version(const TlLayout *layout, const TlEventType *stored)
+{
+    return layout != NULL && layout->version == stored->version;
+}
+
+/* Among the built-in layouts and those that the trace carries. */
+static const TlLayout *find_best_layout(TlBinding *binding, const TlEventType *stored, const TlLayout *builtin)
+{
+    const TlSchemas *provided = binding->carried[TL_ORIGIN_PROVIDER];
+    const TlLayout *carried = find_in(provided, stored);
+    /* Without the provider's manifest in the trace, it is the layout that was in use when a selection was saved. That
+     * may have been the user's, so it wins a tie. */
+    gboolean from_manifest =
+        tl_schemas_find(provided, TL_KEY_ID, &stored->guid, stored->provider, MANIFEST_EVENT_ID, 0) != NULL;
+    const TlLayout *best = from_manifest ? combine(binding, builtin, carried, stored->version)
+                                         : combine(binding, carried, builtin, stored->version);
+    const TlLayout *merged = find_in(binding->carried[TL_ORIGIN_MERGE], stored);
+    gboolean merged_may_win = best == NULL || (has_version(merged, stored) && !has_version(best, stored));
+    return merged_may_win ? combine(binding, best, merged, stored->version) : best;
+}
+
+static void choose_layout(TlBinding *binding, TlType *type, const TlLayout *builtin)
 {
     const TlEventType *stored = type->stored;
-    const TlSchemas *sets[] = {binding->user, binding->carried[TL_ORIGIN_PROVIDER], tl_schemas_get_builtin(),
-                               binding->carried[TL_ORIGIN_MERGE]};
-    const TlLayout *namer = NULL;
+    const TlSchemas *users[] = {binding->carried[TL_ORIGIN_USER], binding->user};
+    type->layout = find_best_layout(binding, stored, builtin);
+    for (guint i = 0; i < G_N_ELEMENTS(users); i++) {
+        const TlLayout *found = find_in(users[i], stored);
+        if (has_version(found, stored) || (found != NULL && !has_version(type->layout, stored))) {
+            type->layout = found;
+            type->user_layout = TRUE;
+        }
+    }
+}
+
+void tl_binding_bind_type(TlBinding *binding, TlType *type)
+{
+    const TlEventType *stored = type->stored;
+    const TlSchemas *sets[] = {binding->user, binding->carried[TL_ORIGIN_USER], binding->carried[TL_ORIGIN_PROVIDER],
+                               tl_schemas_get_builtin(), binding->carried[TL_ORIGIN_MERGE]};
+    const TlLayout *builtin = find_in(tl_schemas_get_builtin(), stored), *namer = NULL;
     if (stored->layout != NULL) {
         type->layout = parse_own_layout(binding, stored->layout);
+        /* The .NET runtime describes the new versions of its events, but without their arrays and names of values. */
+        if (builtin != NULL && type->layout != NULL && g_str_equal(builtin->name, type->layout->name))
+            type->layout = combine(binding, type->layout, builtin, stored->version);
     } else {
-        for (guint i = 0; i < G_N_ELEMENTS(sets); i++) {
-            const TlLayout *found = find_in(sets[i], stored);
-            if (type->layout == NULL ||
-                (found != NULL && found->version == stored->version && type->layout->version != stored->version))
-                type->layout = found;
-        }
+        choose_layout(binding, type, builtin);
         /* An event that we know keeps PerfView's name, which filters and analyses rely on, whoever lays it out. */
-        namer = find_in(tl_schemas_get_builtin(), stored);
+        namer = builtin;
     }
     namer = namer != NULL ? namer : type->layout;
     if (namer != NULL) {
@@ -92,7 +143,7 @@ static void list_names(TlBinding *binding, guint n_types)
     guint32 *order = binding->types_by_name = g_new(guint32, n_types);
     guint n_used = 0;
     for (guint32 i = 0; i < n_types; i++)
-        if (binding->types[i].count > 0)
+        if (binding->types[i].count > 0 && !(binding->types[i].stored->flags & TL_TYPE_CONTEXT))
             order[n_used++] = i;
     g_qsort_with_data(order, (int)n_used, sizeof *order, compare_types, binding->types);
 
@@ -114,7 +165,7 @@ void tl_binding_init(TlBinding *binding, const TlCatalog *catalog, const guint64
         .types = g_new0(TlType, catalog->types->len),
         .user = user != NULL ? tl_schemas_ref(user) : NULL,
         .own = tl_schemas_new(),
-        .carried = {tl_schemas_new(), tl_schemas_new()},
+        .carried = {tl_schemas_new(), tl_schemas_new(), tl_schemas_new()},
         .strings = g_string_chunk_new(4096),
     };
     /* A faulty statement leaves its type without a layout, which Trace Info reports. */
@@ -124,7 +175,7 @@ void tl_binding_init(TlBinding *binding, const TlCatalog *catalog, const guint64
     }
     for (guint32 i = 0; i < catalog->types->len; i++) {
         binding->types[i] = (TlType){tl_catalog_get_type(catalog, i), .name_index = TL_NO_NAME, .count = counts[i]};
-        bind_type(binding, &binding->types[i]);
+        tl_binding_bind_type(binding, &binding->types[i]);
     }
     list_names(binding, catalog->types->len);
 }

@@ -1,4 +1,10 @@
-/* Gives each type of a catalog its layout and its name. Private to store/. */
+/* Gives each type of a catalog its layout and its name.
+ *
+ * A type that describes itself has its own layout. For the others the user's layouts go first, unless they are for
+ * another version and a layout of the right version is known. Then comes the better of the built-in layout and that of
+ * the provider's manifest in the trace (model/layout-choice.h). The layouts that a merge added serve for the events
+ * and versions that remain. An event that has a built-in layout always keeps the name of that.
+ */
 #pragma once
 
 #include "store/trace.h"
@@ -9,7 +15,7 @@ typedef struct {
 
     TlSchemas *user; /* or NULL */
     TlSchemas *own;
-    TlSchemas *carried[TL_ORIGIN_MERGE + 1];
+    TlSchemas *carried[TL_ORIGIN_USER + 1];
     GStringChunk *strings;
     guint32 *types_by_name;
 } TlBinding;
@@ -17,6 +23,9 @@ typedef struct {
 /* `catalog` must outlive the binding. */
 void tl_binding_init(TlBinding *binding, const TlCatalog *catalog, const guint64 *counts, TlSchemas *user);
 void tl_binding_clear(TlBinding *binding);
+
+/* Binds one more type, such as one that the catalog gained after tl_binding_init(). The caller sets `stored`. */
+void tl_binding_bind_type(TlBinding *binding, TlType *type);
 
 /* The order of names. */
 int tl_binding_compare_names(const char *a, const char *b);

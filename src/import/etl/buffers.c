@@ -19,7 +19,7 @@ typedef enum {
 } Probe;
 
 typedef struct {
-    const TlEtlFile *file;
+    TlEtlFile *file;
     const TlTask *task;
     GArray *buffers;
     guint64 ticks;   /* of the last buffer, for one whose first record has no time */
@@ -198,7 +198,7 @@ static gboolean goes_round(const Scan *scan, gint64 *complete_from)
 
 static void report(const Scan *scan)
 {
-    const TlEtlFile *file = scan->file;
+    TlEtlFile *file = scan->file;
     gboolean lacks_buffers = file->closed && scan->n_found < file->n_buffers;
     gboolean full = file->max_size != 0 && file->input->size + file->buffer_size > file->max_size;
     gint64 complete_from;
@@ -207,7 +207,8 @@ static void report(const Scan *scan)
         tl_catalog_add_fault(file->catalog, &(TlFault){TL_FAULT_WRAPPED, file->source, 0, TL_NO_TIME, complete_from});
 
     /* Damage hides how many buffers a compressed stretch held, and has been reported. */
-    if (scan->cut || (lacks_buffers && !(wrapped && (full || file->max_size == 0)) && !scan->damaged))
+    file->cut = scan->cut || (lacks_buffers && !(wrapped && (full || file->max_size == 0)) && !scan->damaged);
+    if (file->cut)
         tl_catalog_note_fault(file->catalog, TL_FAULT_CUT, file->source, 0, NULL);
     if (!file->closed)
         tl_catalog_note_fault(file->catalog, TL_FAULT_UNCLOSED, file->source, 0, NULL);
@@ -230,7 +231,7 @@ static gboolean check_expansion(const Scan *scan, GError **error)
     return tl_fail(error, TL_ERROR_LIMIT, _("%s expands beyond reason, to %s"), input->name, size);
 }
 
-GArray *tl_etl_buffers_find(const TlEtlFile *file, const TlTask *task, GError **error)
+GArray *tl_etl_buffers_find(TlEtlFile *file, const TlTask *task, GError **error)
 {
     g_autoptr(GArray) buffers = g_array_new(FALSE, FALSE, sizeof(TlEtlBuffer));
     Scan scan = {.file = file, .task = task, .buffers = buffers, .ticks = file->first_ticks};

@@ -22,4 +22,4 @@ typedef struct {
 /* The sound TlEtlBuffers that hold records, by processor and then by time. After a damaged stretch the next buffer is
  * sought byte by byte, because those of a compressed file lie anywhere. Damage, a cut, and whether the file has wrapped
  * or was never closed go into the catalog. */
-GArray *tl_etl_buffers_find(const TlEtlFile *file, const TlTask *task, GError **error);
+GArray *tl_etl_buffers_find(TlEtlFile *file, const TlTask *task, GError **error);

@@ -226,6 +226,9 @@ static void add_source(TlEtlFile *file, const Details *details, const GPtrArray 
     source->utc_offset = find_utc_offset(details->zone, start_utc);
     source->n_cpus = file->n_cpus <= TL_MAX_CPUS ? file->n_cpus : 0;
     source->pointer_size = details->pointer_size;
+    source->os_build = file->build;
+    source->clock_frequency = file->frequency;
+    source->clock_at_start = file->first_ticks;
 }
 
 TlEtlFile *tl_etl_file_open(const TlTraceFile *input, const GPtrArray *earlier, TlCatalog *catalog, GError **error)
@@ -262,6 +265,16 @@ void tl_etl_loss_mark(TlEtlLoss *loss, gint64 start, gint64 end)
     loss->start = loss->n_marks == 0 ? start : MIN(loss->start, start);
     loss->end = loss->n_marks == 0 ? end : MAX(loss->end, end);
     loss->n_marks++;
+}
+
+void tl_etl_file_add_gap(const TlEtlFile *file, guint cpu, gint64 start, gint64 end)
+{
+    tl_catalog_add_gap(file->catalog, &(TlGap){.source = file->source,
+                                               .cpu = cpu != TL_NO_CPU ? (gint32)cpu : -1,
+                                               .start = start,
+                                               .end = end,
+                                               .events = TL_EVENTS_ALL,
+                                               .reason = TL_GAP_LOST});
 }
 
 static void report_loss(const TlEtlFile *file, TlFaultKind kind, const TlEtlLoss *loss)

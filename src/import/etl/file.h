@@ -25,6 +25,7 @@ typedef struct {
     guint64 max_size; /* in bytes; 0 for no limit */
     gboolean circular;
     gboolean closed;
+    gboolean cut; /* it has fewer buffers than were written */
 
     guint32 build; /* these three tell machines apart */
     guint32 n_cpus;
@@ -52,6 +53,9 @@ static inline gint64 tl_etl_file_get_time(const TlEtlFile *file, guint64 ticks)
 }
 
 void tl_etl_loss_mark(TlEtlLoss *loss, gint64 start, gint64 end);
+
+/* Tells the catalog that events of one processor may be missing in this stretch. `end` may be TL_NO_TIME. */
+void tl_etl_file_add_gap(const TlEtlFile *file, guint cpu, gint64 start, gint64 end);
 
 /* Once all records are read: adds the faults for what the recorder lost. */
 void tl_etl_file_report_losses(const TlEtlFile *file);

@@ -4,9 +4,9 @@
 
 #include "base/bounds.h"
 #include "import/clr-code.h"
-#include "import/etl/event-info.h"
+#include "import/etl/layouts/event-info.h"
+#include "import/etl/layouts/manifests.h"
 #include "import/etl/machine.h"
-#include "import/etl/manifests.h"
 #include "import/etl/stacks.h"
 #include "import/etl/types.h"
 
@@ -75,9 +75,13 @@ static gboolean open_files(Import *import, const TlTraceFile *inputs, guint n_in
 }
 
 /* The roles that need the event as it was added. */
-static void follow_up(Import *import, const Host *host, const TlEtlEntry *entry, TlEtlRole role, const TlEvent *event)
+static void follow_up(Import *import, const Host *host, const TlEtlEntry *entry, const TlEtlMeaning *meaning,
+                      const TlEvent *event)
 {
-    switch (role) {
+    switch (meaning->role) {
+    case TL_ETL_ROLE_FILE_OPERATION:
+        tl_etl_machine_start_operation(host->machine, &entry->record, meaning, event->thread);
+        break;
     case TL_ETL_ROLE_STACK:
         tl_etl_stacks_add_frames(host->stacks, entry, event);
         break;
@@ -156,7 +160,7 @@ static void add_record(Import *import, const TlEtlEntry *entry, const TlEtlType 
     if (type->tells_code)
         tl_clr_code_add_event(import->code, &event);
     if (role != TL_ETL_ROLE_NONE)
-        follow_up(import, host, entry, role, &event);
+        follow_up(import, host, entry, &type->meaning, &event);
 }
 
 static gboolean read_records(Import *import, const TlTask *task, GError **error)

@@ -1,10 +1,15 @@
 #include "import/etl/machine.h"
 
+#include "base/bounds.h"
+#include "base/hash.h"
+#include "import/etl/drives.h"
 #include "import/etl/images.h"
 #include "model/tracker.h"
 #include "model/value-text.h"
+#include "model/volumes.h"
 
 #define FLAG_WOW64 0x2
+#define FLAG_READIED_FROM_DPC 0x1
 #define SOURCE_TIMER 0 /* among the sources of samples */
 #define DEFAULT_INTERVAL TL_NS_PER_MS
 #define CUT_NAME_LENGTH 14 /* the kernel keeps no more of an image's name */
@@ -31,7 +36,9 @@ struct TlEtlMachine {
     TlTracker *tracker;
     TlEtlImages *images;
     GHashTable *programs; /* a TlProcess with no name -> the last program that it loaded */
-    TlRecord record;      /* scratch */
+    TlEtlDrives *drives;
+    TlIdMap operations; /* IRP -> the thread that last began a file operation with it */
+    TlRecord record;    /* scratch */
 
     const char *name;
     const char *facts[G_N_ELEMENTS(facts)];
@@ -48,6 +55,7 @@ TlEtlMachine *tl_etl_machine_new(TlSink *sink, guint32 host)
     machine->tracker = tl_tracker_new(sink->catalog, host);
     machine->images = tl_etl_images_new(sink, host);
     machine->programs = g_hash_table_new(NULL, NULL);
+    machine->drives = tl_etl_drives_new();
     return machine;
 }
 
@@ -56,6 +64,8 @@ void tl_etl_machine_free(TlEtlMachine *machine)
     tl_tracker_free(machine->tracker);
     tl_etl_images_free(machine->images);
     g_hash_table_unref(machine->programs);
+    tl_etl_drives_free(machine->drives);
+    tl_id_map_clear(&machine->operations);
     tl_record_clear(&machine->record);
     g_free(machine);
 }
@@ -111,6 +121,25 @@ static gboolean has_just_started(gint64 start, gint64 end, gint64 now)
     return start != TL_NO_TIME && end == TL_NO_TIME && now < start + SAME_START;
 }
 
+/* A rundown lists a process as defunct if it has ended, but something still holds a handle to it. Call this before the
+ * record names the process: one that has a name by then was seen alive. */
+static void learn_defunct(TlEtlMachine *machine, const TlEtlEntry *entry, TlProcess *process)
+{
+    if (process->defunct || process->end != TL_NO_TIME)
+        return;
+    const TlSource *source = tl_catalog_get_source(machine->catalog, entry->file->source);
+    gint64 exit_utc = tl_time_utc_from_filetime(tl_value_get_uint(tl_record_find(&machine->record, "ExitTime"), 0));
+    gboolean has_exit_time = exit_utc != TL_NO_TIME && source->start_utc != TL_NO_TIME;
+    gboolean seen_alive = process->start != TL_NO_TIME || process->name != NULL;
+    if (has_exit_time && exit_utc >= source->start_utc)
+        process->end =
+            MAX(process->start, MIN(source->start + MIN(exit_utc - source->start_utc, TL_MAX_TIME), entry->time));
+    else if (seen_alive)
+        process->end = entry->time;
+    else
+        process->defunct = TRUE;
+}
+
 static void learn_process(TlEtlMachine *machine, const TlEtlEntry *entry, TlEtlRole role, gint64 pid)
 {
     guint32 index = tl_tracker_get_process(machine->tracker, pid);
@@ -121,6 +150,8 @@ static void learn_process(TlEtlMachine *machine, const TlEtlEntry *entry, TlEtlR
         return;
 
     process = tl_catalog_get_process(machine->catalog, index);
+    if (role == TL_ETL_ROLE_PROCESS_DEFUNCT)
+        learn_defunct(machine, entry, process);
     name_process(machine, process);
     const char *command_line = intern_field(machine, "CommandLine");
     if (process->command_line == NULL)
@@ -185,6 +216,7 @@ static void learn_image(TlEtlMachine *machine, const TlEtlEntry *entry, TlEtlRol
     g_autofree char *path = tl_etl_dup_image_path(&machine->record);
     if (path == NULL || process->pid <= 4)
         return;
+    tl_etl_drives_add_image(machine->drives, path, process->command_line);
     char *name = skip_folders(path);
     if (g_ascii_strcasecmp(name, "wow64.dll") == 0) /* before Windows 8, nothing else shows this */
         process->pointer_size = 4;
@@ -223,6 +255,9 @@ void tl_etl_machine_learn(TlEtlMachine *machine, const TlEtlEntry *entry, const 
         learn_image(machine, entry, meaning->role, pid);
     else if (meaning->role == TL_ETL_ROLE_MACHINE)
         learn_hardware(machine);
+    else if (meaning->role == TL_ETL_ROLE_VOLUME)
+        tl_volumes_add_event(machine->catalog, machine->host, meaning->layout, record->payload.data,
+                             record->payload.size);
     else
         learn_interval(machine);
 }
@@ -259,12 +294,40 @@ static guint32 get_header_thread(TlEtlMachine *machine, const TlEtlRecord *recor
     return thread;
 }
 
+static guint64 read_irp(const TlEtlRecord *record, const TlEtlMeaning *meaning)
+{
+    TlCursor cursor = tl_etl_bytes_read(record->payload);
+    tl_cursor_take(&cursor, meaning->irp_offset);
+    return tl_cursor_pointer(&cursor, record->key.pointer_size);
+}
+
+void tl_etl_machine_start_operation(TlEtlMachine *machine, const TlEtlRecord *record, const TlEtlMeaning *meaning,
+                                    guint32 thread)
+{
+    guint64 irp = read_irp(record, meaning);
+    if (irp != 0)
+        tl_id_map_set(&machine->operations, irp, thread);
+}
+
+static gboolean is_readied_from_dpc(const TlEtlRecord *record, const TlEtlMeaning *meaning)
+{
+    TlCursor cursor = tl_etl_bytes_read(record->payload);
+    tl_cursor_take(&cursor, meaning->flags_offset);
+    return (tl_cursor_u8(&cursor) & FLAG_READIED_FROM_DPC) != 0;
+}
+
 guint32 tl_etl_machine_get_subject(TlEtlMachine *machine, const TlEtlRecord *record, const TlEtlMeaning *meaning)
 {
     machine->pointer_size = MAX(machine->pointer_size, record->key.pointer_size);
     machine->has_samples |= meaning->role == TL_ETL_ROLE_CPU_SAMPLE;
     if (meaning->subject == TL_ETL_SUBJECT_HEADER)
         return get_header_thread(machine, record);
+    if (meaning->subject == TL_ETL_SUBJECT_NONE)
+        return 0;
+    if (meaning->subject == TL_ETL_SUBJECT_WAKER)
+        return is_readied_from_dpc(record, meaning) ? 0 : get_header_thread(machine, record);
+    if (meaning->subject == TL_ETL_SUBJECT_IRP_OWNER)
+        return tl_id_map_get(&machine->operations, read_irp(record, meaning));
 
     gint64 pid = tl_etl_record_get_id(record, meaning->pid_offset);
     gint64 tid = tl_etl_record_get_id(record, meaning->tid_offset);
@@ -295,6 +358,7 @@ void tl_etl_machine_finish(TlEtlMachine *machine)
 {
     TlCatalog *catalog = machine->catalog;
     tl_etl_images_flush(machine->images);
+    tl_etl_drives_finish(machine->drives, catalog, machine->host);
     if (machine->has_samples && machine->interval == 0) {
         machine->interval = DEFAULT_INTERVAL;
         tl_catalog_note_fault(catalog, TL_FAULT_NOTE, machine->host, 0, "%s",

@@ -17,5 +17,9 @@ void tl_etl_machine_learn(TlEtlMachine *machine, const TlEtlEntry *entry, const 
 /* After that: the catalog's thread that the record is about. */
 guint32 tl_etl_machine_get_subject(TlEtlMachine *machine, const TlEtlRecord *record, const TlEtlMeaning *meaning);
 
+/* Notes that the thread began the file operation of this record, so that its end is given to the same thread. */
+void tl_etl_machine_start_operation(TlEtlMachine *machine, const TlEtlRecord *record, const TlEtlMeaning *meaning,
+                                    guint32 thread);
+
 /* When the events end: gives all its sources what any of them told. */
 void tl_etl_machine_finish(TlEtlMachine *machine);

@@ -215,6 +215,8 @@ static void close_buffer(const Cursor *cursor)
         tl_etl_loss_mark(&file->lost_events, cursor->opened, cursor->entry.time);
     if (cursor->buffer->flags & TL_ETL_BUFFER_LOST_BUFFER)
         tl_etl_loss_mark(&file->lost_buffers, cursor->opened, cursor->entry.time);
+    if (cursor->buffer->flags & (TL_ETL_BUFFER_LOST_EVENTS | TL_ETL_BUFFER_LOST_BUFFER))
+        tl_etl_file_add_gap(file, cursor->entry.cpu, cursor->opened, cursor->entry.time);
 }
 
 static Step advance(TlEtlMerge *merge, Cursor *cursor, const TlTask *task, GError **error)
@@ -235,8 +237,12 @@ static Step advance(TlEtlMerge *merge, Cursor *cursor, const TlTask *task, GErro
         }
         if (cursor->buffer != NULL)
             close_buffer(cursor);
-        if (cursor->next == cursor->end)
+        if (cursor->next == cursor->end) {
+            /* Each processor fills its own buffers, so in an unfinished file each one stops at another time. */
+            if (entry->file->cut || !entry->file->closed)
+                tl_etl_file_add_gap(entry->file, entry->cpu, entry->time, TL_NO_TIME);
             return STEP_END;
+        }
         if (!tl_task_step(task, merge->bytes_done, merge->bytes_total, error) ||
             !open_next_buffer(merge, cursor, error))
             return STEP_FAILED;

@@ -1,4 +1,5 @@
 sources += files(
-  'buffers.c', 'event-info.c', 'expander.c', 'field-text.c', 'file.c', 'images.c', 'importer.c', 'machine.c',
-  'manifests.c', 'merge.c', 'record.c', 'roles.c', 'stacks.c', 'tracelogging.c', 'types.c', 'xpress.c',
+  'buffers.c', 'drives.c', 'expander.c', 'file.c', 'images.c', 'importer.c', 'layouts/event-info.c',
+  'layouts/field-text.c', 'layouts/manifests.c', 'layouts/tracelogging.c', 'machine.c', 'merge.c', 'record.c',
+  'roles.c', 'stacks.c', 'types.c', 'xpress.c',
 )

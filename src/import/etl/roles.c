@@ -4,6 +4,8 @@
 
 #define MANIFEST_ID 0xfffe
 #define OPCODE_IMAGE_LOAD 10
+#define FILE_READ_ID 15 /* of Microsoft-Windows-Kernel-File */
+#define FILE_WRITE_ID 16
 
 /* The kernel's groups by their numbers, and then the other classes and providers that have rules. */
 enum {
@@ -25,6 +27,9 @@ enum {
     BUILD_INFO,
     LOST,
     KERNEL_PROCESS, /* from here on, events go by id */
+    KERNEL_DISK,
+    KERNEL_FILE,
+    KERNEL_NETWORK,
     CLR,
     CLR_RUNDOWN,
     CLR_PRIVATE,
@@ -66,6 +71,9 @@ static const TlGuid guids[] = {
     [BUILD_INFO] = TL_GUID(0x9b79ee91, 0xb5fd, 0x41c0, 0xa243, 0x4248e266e9d0),
     [LOST] = TL_GUID(0x6a399ae0, 0x4bc6, 0x4de9, 0x870b, 0x3657f8947e7e),
     [KERNEL_PROCESS] = TL_GUID(0x22fb2cd6, 0x0e7b, 0x422b, 0xa0c7, 0x2fad1fd0e716),
+    [KERNEL_DISK] = TL_GUID(0xc7bde69a, 0xe1e0, 0x4177, 0xb6ef, 0x283ad1525271),
+    [KERNEL_FILE] = TL_GUID(0xedd08927, 0x9cc4, 0x4e65, 0xb970, 0xc2560fb5c289),
+    [KERNEL_NETWORK] = TL_GUID(0x7dd42a49, 0x5329, 0x4832, 0x8dfd, 0x43d979153a88),
     [CLR] = TL_GUID(0xe13c0d23, 0xccbc, 0x4e12, 0x931b, 0xd9cc2eee27e4),
     [CLR_RUNDOWN] = TL_GUID(0xa669021c, 0xc450, 0x4609, 0xa035, 0x5af59af4df18),
     [CLR_PRIVATE] = TL_GUID(0x763fd754, 0x7086, 0x4dfe, 0x95eb, 0xc01a46faf4ca),
@@ -93,6 +101,7 @@ static const struct {
     {THREAD, 3, 4, TL_ETL_ROLE_THREAD_LISTED, TL_ETL_SUBJECT_THREAD},
     {THREAD, 72, 72, TL_ETL_ROLE_THREAD_LISTED, TL_ETL_SUBJECT_THREAD},
     {THREAD, 36, 36, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_THREAD, "NewThreadID"},
+    {THREAD, 50, 50, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_WAKER},
     {THREAD, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_HEADER_OR_TID},
     {IMAGE, OPCODE_IMAGE_LOAD, OPCODE_IMAGE_LOAD, TL_ETL_ROLE_IMAGE_LOAD, TL_ETL_SUBJECT_IN_PROCESS},
     {IMAGE, 2, 2, TL_ETL_ROLE_IMAGE_UNLOAD, TL_ETL_SUBJECT_IN_PROCESS},
@@ -100,18 +109,25 @@ static const struct {
     {PERFINFO, 46, 46, TL_ETL_ROLE_CPU_SAMPLE, TL_ETL_SUBJECT_THREAD},
     {PERFINFO, 47, 47, TL_ETL_ROLE_COUNTER_SAMPLE, TL_ETL_SUBJECT_THREAD},
     {PERFINFO, 72, 74, TL_ETL_ROLE_INTERVAL},
+    {PERFINFO, 50, 50, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE}, /* interrupts, DPCs and timers */
+    {PERFINFO, 67, 70, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE},
+    {PERFINFO, 92, 92, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE},
+    {PERFINFO, 96, 96, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE},
+    {PERFINFO, 98, 98, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE},
+    {PERFINFO, 105, 105, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE},
     {STACK_WALK, 32, 32, TL_ETL_ROLE_STACK, TL_ETL_SUBJECT_RUNNING},
     {STACK_WALK, 35, 36, TL_ETL_ROLE_KEY_DEFINITION},
     {STACK_WALK, 37, 38, TL_ETL_ROLE_STACK_KEY, TL_ETL_SUBJECT_RUNNING},
-    {DISK, 12, 13, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_HEADER_OR_TID, "IssuingThreadID"},
-    {DISK, 15, 15, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_HEADER_OR_TID, "IssuingThreadID"},
+    /* Before Windows 8 these lack the field, and the kernel puts the issuing thread in the header. */
     {DISK, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_THREAD, "IssuingThreadID"},
     {MEMORY, 32, 32, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_THREAD},
     {MEMORY, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_IN_PROCESS},
     {FILE_IO, 37, 40, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_IN_PROCESS},
+    {FILE_IO, 76, 76, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_IRP_OWNER},
+    {FILE_IO, 64, 81, TL_ETL_ROLE_FILE_OPERATION, TL_ETL_SUBJECT_HEADER_OR_TID},
     {FILE_IO, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_HEADER_OR_TID},
-    {TCP, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_IN_PROCESS},
-    {UDP, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_IN_PROCESS},
+    {TCP, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_PROCESS}, /* written when a packet arrives, on any thread */
+    {UDP, ALL, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_PROCESS},
     {CONFIG, 10, 10, TL_ETL_ROLE_MACHINE},
     {CONFIG, 25, 25, TL_ETL_ROLE_MACHINE},
     {CONFIG, 15, 15, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_IN_PROCESS},
@@ -120,6 +136,8 @@ static const struct {
     {METADATA, 32, 32, TL_ETL_ROLE_EVENT_INFO},
     {METADATA, 33, 33, TL_ETL_ROLE_MAP_INFO},
     {BUILD_INFO, 32, 32, TL_ETL_ROLE_MACHINE},
+    {BUILD_INFO, 33, 33, TL_ETL_ROLE_VOLUME},
+    {BUILD_INFO, 35, 35, TL_ETL_ROLE_VOLUME},
     {LOST, 32, 32, TL_ETL_ROLE_LOST_EVENT},
     {LOST, 33, 34, TL_ETL_ROLE_LOST_BUFFER},
     {KERNEL_PROCESS, 1, 1, TL_ETL_ROLE_PROCESS_START},
@@ -129,6 +147,13 @@ static const struct {
     {KERNEL_PROCESS, 5, 5, TL_ETL_ROLE_IMAGE_LOAD},
     {KERNEL_PROCESS, 6, 6, TL_ETL_ROLE_IMAGE_UNLOAD},
     {KERNEL_PROCESS, 15, 15, TL_ETL_ROLE_PROCESS_LISTED},
+    {KERNEL_DISK, 10, 14, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE}, /* completions, which do not name their issuer */
+    {KERNEL_FILE, 12, 23, TL_ETL_ROLE_FILE_OPERATION},
+    {KERNEL_FILE, 24, 24, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_IRP_OWNER},
+    {KERNEL_FILE, 25, 34, TL_ETL_ROLE_FILE_OPERATION},
+    {KERNEL_NETWORK, 17, 17, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE}, /* failures, which name no process */
+    {KERNEL_NETWORK, 49, 49, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_NONE},
+    {KERNEL_NETWORK, 10, 59, TL_ETL_ROLE_NONE, TL_ETL_SUBJECT_PROCESS},
     {CLR, 82, 82, TL_ETL_ROLE_CLR_STACK},
     {CLR, ALL, TL_ETL_ROLE_CLR},
     {CLR_RUNDOWN, 0, 0, TL_ETL_ROLE_CLR_STACK},
@@ -150,6 +175,7 @@ static guint get_field_size(const TlField *field, guint pointer_size)
     if (field->count.kind != TL_EXTENT_NONE)
         return 0;
     switch (field->type) {
+    case TL_FIELD_I8:
     case TL_FIELD_U8:
         return 1;
     case TL_FIELD_U16:
@@ -187,7 +213,10 @@ static guint32 find_offset(const TlLayout *layout, const char *name, guint point
 
 TlEtlMeaning tl_etl_get_meaning(const TlEventType *type)
 {
-    TlEtlMeaning meaning = {.pid_offset = TL_ETL_NO_OFFSET, .tid_offset = TL_ETL_NO_OFFSET};
+    TlEtlMeaning meaning = {.pid_offset = TL_ETL_NO_OFFSET,
+                            .tid_offset = TL_ETL_NO_OFFSET,
+                            .irp_offset = TL_ETL_NO_OFFSET,
+                            .flags_offset = TL_ETL_NO_OFFSET};
     guint number = (guint)(type->kind == TL_KEY_OPCODE ? type->opcode : type->id);
     if (type->kind == TL_KEY_MESSAGE || type->layout != NULL)
         return meaning;
@@ -207,6 +236,13 @@ TlEtlMeaning tl_etl_get_meaning(const TlEventType *type)
             tl_schemas_find(tl_schemas_get_builtin(), type->kind, &type->guid, NULL, number, type->version);
         meaning.pid_offset = find_offset(meaning.layout, "ProcessID", type->pointer_size);
         meaning.tid_offset = find_offset(meaning.layout, tid_field, type->pointer_size);
+        meaning.irp_offset = find_offset(meaning.layout, "IrpPtr", type->pointer_size);
+        meaning.flags_offset = find_offset(meaning.layout, "Flags", type->pointer_size);
+        /* These two providers have no built-in layouts. Only an offset in the file ever comes before the IRP. */
+        if (rules[i].source == KERNEL_NETWORK)
+            meaning.pid_offset = 0;
+        if (rules[i].source == KERNEL_FILE)
+            meaning.irp_offset = number == FILE_READ_ID || number == FILE_WRITE_ID ? sizeof(guint64) : 0;
         break;
     }
     return meaning;

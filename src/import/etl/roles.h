@@ -19,9 +19,11 @@ typedef enum {
     TL_ETL_ROLE_IMAGE_LISTED,
     TL_ETL_ROLE_IMAGE_PDB,
     TL_ETL_ROLE_MACHINE, /* facts for Trace Info */
+    TL_ETL_ROLE_VOLUME,
     TL_ETL_ROLE_INTERVAL,
     TL_ETL_ROLE_CPU_SAMPLE,
     TL_ETL_ROLE_COUNTER_SAMPLE,
+    TL_ETL_ROLE_FILE_OPERATION, /* its start */
     TL_ETL_ROLE_STACK,
     TL_ETL_ROLE_STACK_KEY,
     TL_ETL_ROLE_KEY_DEFINITION,
@@ -47,6 +49,9 @@ typedef enum {
     TL_ETL_SUBJECT_THREAD,        /* the payload's thread, and its process if that is there too */
     TL_ETL_SUBJECT_RUNNING,       /* the payload's thread, whose process matters only if it is not known yet */
     TL_ETL_SUBJECT_HEADER_OR_TID, /* the payload's thread if the header has none */
+    TL_ETL_SUBJECT_NONE,          /* it is written in an interrupt or DPC, and the header's thread is a bystander */
+    TL_ETL_SUBJECT_WAKER,         /* the header's thread, unless the payload's flags say that a DPC wrote it */
+    TL_ETL_SUBJECT_IRP_OWNER,     /* the thread that began the file operation with the payload's IRP */
 } TlEtlSubject;
 
 #define TL_ETL_NO_OFFSET G_MAXUINT32
@@ -56,6 +61,8 @@ typedef struct {
     TlEtlSubject subject;
     guint32 pid_offset; /* in the payload, or TL_ETL_NO_OFFSET */
     guint32 tid_offset;
+    guint32 irp_offset;
+    guint32 flags_offset;
     const TlLayout *layout; /* the built-in one, or NULL */
 } TlEtlMeaning;
 

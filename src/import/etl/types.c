@@ -3,8 +3,8 @@
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "import/clr-code.h"
-#include "import/etl/field-text.h"
-#include "import/etl/tracelogging.h"
+#include "import/etl/layouts/field-text.h"
+#include "import/etl/layouts/tracelogging.h"
 
 #define MAX_METADATA_IN_ALL (64 << 20)
 

@@ -1,6 +1,6 @@
 #include "import/manifest/document.h"
 
-#include "import/text-file.h"
+#include "base/text-file.h"
 
 #include <errno.h>
 #include <libxml/parser.h>
@@ -127,7 +127,8 @@ static void on_entity(void *data, const xmlChar *name, int type, const xmlChar *
     xmlStopParser(parser);
 }
 
-static xmlDoc *parse_xml(const char *text, FirstError *first)
+/* NULL if there was any error. */
+static xmlDoc *parse_xml(const char *data, gsize size, FirstError *first)
 {
     static gsize ready;
     if (g_once_init_enter(&ready)) {
@@ -138,11 +139,29 @@ static xmlDoc *parse_xml(const char *text, FirstError *first)
     parser->_private = first;
     parser->sax->serror = (xmlStructuredErrorFunc)on_error; /* its parameter is const only from libxml2 2.12 */
     parser->sax->entityDecl = on_entity;
-    /* The declaration often names an encoding that the file lost when it was saved again. */
-    int options = XML_PARSE_NONET | XML_PARSE_IGNORE_ENC | XML_PARSE_BIG_LINES | XML_PARSE_NOBLANKS;
-    xmlDoc *xml = xmlCtxtReadDoc(parser, (const xmlChar *)text, NULL, "UTF-8", options);
+    int options = XML_PARSE_NONET | XML_PARSE_BIG_LINES | XML_PARSE_NOBLANKS;
+    /* The declaration often names an encoding that the file lost when it was saved again as UTF-8. */
+    if (g_utf8_validate_len(data, size, NULL))
+        options |= XML_PARSE_IGNORE_ENC;
+    xmlDoc *xml = xmlCtxtReadMemory(parser, data, (int)MIN(size, G_MAXINT), NULL, NULL, options);
     xmlFreeParserCtxt(parser);
+    if (first->message != NULL)
+        g_clear_pointer(&xml, xmlFreeDoc);
     return xml;
+}
+
+/* Editors leave files that are text but not quite XML: with a declaration that names the wrong encoding or follows an
+ * empty line, or with zeros at the end. */
+static void parse_as_text(TlManifest *manifest, const guint8 *data, gsize size, FirstError *first)
+{
+    g_autofree char *text = tl_text_file_to_utf8(data, size, NULL);
+    if (text == NULL)
+        return;
+    const char *start = text;
+    for (; g_ascii_isspace(*start); start++)
+        manifest->skipped_lines += *start == '\n';
+    g_clear_pointer(&first->message, g_free);
+    manifest->xml = parse_xml(start, strlen(start), first);
 }
 
 TlManifest *tl_manifest_parse(const guint8 *data, gsize size, GPtrArray *faults, GError **error)
@@ -151,15 +170,12 @@ TlManifest *tl_manifest_parse(const guint8 *data, gsize size, GPtrArray *faults,
     manifest->faults = faults;
     manifest->strings = g_hash_table_new(g_str_hash, g_str_equal);
 
-    g_autofree char *text = tl_text_file_decode(data, size);
-    const char *start = text;
-    for (; g_ascii_isspace(*start); start++)
-        manifest->skipped_lines += *start == '\n';
-
     FirstError first = {NULL, 1};
-    manifest->xml = parse_xml(start, &first);
+    manifest->xml = parse_xml((const char *)data, size, &first);
+    if (manifest->xml == NULL)
+        parse_as_text(manifest, data, size, &first);
     g_autofree char *message = first.message;
-    if (manifest->xml == NULL || message != NULL) {
+    if (manifest->xml == NULL) {
         tl_fail(error, TL_ERROR_DAMAGED, _("line %ld: %s"), first.line + manifest->skipped_lines,
                 message != NULL ? message : _("this is not XML"));
         return NULL;

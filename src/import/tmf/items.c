@@ -50,7 +50,7 @@ static const TlItem items[] = {
     {"WINERROR", "u32/winerror"},
     {"Timestamp", "filetime"},
     {"TimeDelta", "i64/timedelta"},
-    {"WaitTime", "i64/timedelta"},
+    {"WaitTime", "i64/waittime"},
     {"ListByte", "u8", TL_ITEM_LIST},
     {"ListShort", "u16", TL_ITEM_LIST},
     {"ListLong", "u32", TL_ITEM_LIST},

@@ -109,7 +109,7 @@ void tl_datum_append_text(GString *out, const TlDatum *datum)
 
 void tl_datum_append_json(GString *out, const TlDatum *datum)
 {
-    if (datum->value != NULL) {
+    if (datum->value != NULL && !datum->has_drive) {
         tl_value_append_json(out, datum->value);
     } else if (datum->kind == TL_DATUM_NONE) {
         g_string_append(out, "null");

@@ -24,6 +24,7 @@ typedef struct {
     };
     gsize size;
     int offset;           /* minutes east of UTC */
+    gboolean has_drive;   /* the text is a path whose device was replaced by its drive letter */
     const TlValue *value; /* the payload value that it came from, or NULL */
 } TlDatum;
 
@@ -39,7 +40,7 @@ gboolean tl_datum_get_number(const TlDatum *datum, long double *number);
 /* As a table shows it: enumerations by name, spans with three decimals. Text may hold control characters. */
 void tl_datum_append_text(GString *out, const TlDatum *datum);
 
-/* As stored, at full precision. */
+/* At full precision, and with numbers for enumerations. */
 void tl_datum_append_json(GString *out, const TlDatum *datum);
 
 /* Bytes that memcmp() puts in the order of the values: numbers, then text, and none last in either direction.

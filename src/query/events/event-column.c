@@ -49,6 +49,7 @@ static const BuiltIn built_ins[] = {
     [TL_EVENT_COLUMN_MACHINE] = {"Machine", NULL, TL_BLOCK_SOURCE},
     [TL_EVENT_COLUMN_FILE] = {"File", NULL, TL_BLOCK_SOURCE},
     [TL_EVENT_COLUMN_CONTAINER] = {"ContainerID", NULL, TL_BLOCK_THREAD},
+    [TL_EVENT_COLUMN_MISMATCH] = {"LayoutMismatch", "layout_mismatch", TL_BLOCK_PAYLOAD},
 };
 
 const char *tl_event_column_get_built_in_name(TlEventColumnKind kind)
@@ -351,15 +352,20 @@ static void append_message_pair(const Column *column, const TlRecord *record, GS
     g_string_append_c(text, '"');
 }
 
-static TlDatum get_rest(const Column *column, const TlRecord *record, GString *text)
+static TlDatum get_rest(const Column *column, TlEventReader *reader, GString *text)
 {
+    const TlRecord *record = tl_event_reader_decode(reader);
+    /* This comes first, where it is seen. A payload that is too long shows that by the bytes at its end. */
+    if (record->cut)
+        g_string_append_printf(text, "%s=\"%s\"", built_ins[TL_EVENT_COLUMN_MISMATCH].name,
+                               tl_record_get_mismatch(record));
     /* A WPP event is its message; the fields are only its arguments. */
     gboolean message_first = record->layout != NULL && record->layout->kind == TL_KEY_MESSAGE;
     if (message_first)
         append_message_pair(column, record, text);
     for (const TlValue *value = record->values; value != tl_record_end(record); value = tl_value_next(value))
         if (!is_left_out(column, value->field))
-            tl_value_append_pair(separate(text), value);
+            tl_event_reader_append_pair(reader, separate(text), value);
     if (record->layout == NULL) {
         tl_text_append_uint(g_string_append(text, "DataLength=\""), record->rest_size);
         g_string_append_c(text, '"');
@@ -443,14 +449,16 @@ static TlDatum get_built_in(const Column *column, TlEventReader *reader, GString
         return tl_datum_from_text(tl_catalog_get_source(catalog, block->source[row])->name);
     case TL_EVENT_COLUMN_CONTAINER:
         return tl_datum_from_text(tl_catalog_get_process_of(catalog, block->thread[row])->container);
+    case TL_EVENT_COLUMN_MISMATCH:
+        return tl_datum_from_text(tl_record_get_mismatch(tl_event_reader_decode(reader)));
     case TL_EVENT_COLUMN_REST:
-        return get_rest(column, tl_event_reader_decode(reader), text);
+        return get_rest(column, reader, text);
     default:
         return (TlDatum){0};
     }
 }
 
-TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader)
+TlDatum tl_event_column_get_stored(const TlEventColumn *shown, TlEventReader *reader)
 {
     const Column *column = (const Column *)shown;
     guint32 type = tl_event_reader_get_type(reader);
@@ -469,4 +477,18 @@ TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader)
     if (column->computed != NULL)
         return column->computed->get(__atomic_load_n(&column->state, __ATOMIC_ACQUIRE), reader);
     return get_built_in(column, reader, reader->text);
+}
+
+TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader)
+{
+    TlDatum datum = tl_event_column_get_stored(shown, reader);
+    if (reader->volumes == NULL || datum.kind != TL_DATUM_TEXT || datum.size == 0 || datum.text[0] != '\\' ||
+        !(shown->needs & TL_BLOCK_PAYLOAD))
+        return datum;
+    if (datum.text != reader->text->str)
+        g_string_append_len(g_string_truncate(reader->text, 0), datum.text, (gssize)datum.size);
+    datum.has_drive = tl_event_reader_use_drive(reader, reader->text, 0);
+    datum.text = reader->text->str;
+    datum.size = reader->text->len;
+    return datum;
 }

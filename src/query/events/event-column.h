@@ -2,8 +2,8 @@
  *
  * Built in: "Event Name", TimeStamp, "Time MSec", "Process Name" (with the pid), ProcessName (without), ProcessID,
  * ThreadID, ThreadName, ProcessorNumber, Provider, HasStack, ActivityID, RelatedActivityID, FormattedMessage,
- * DataLength, Machine, File, ContainerID and Rest. Any other name is a payload field, with dots to reach into structs;
- * fields.NAME is always one.
+ * DataLength, Machine, File, ContainerID, LayoutMismatch and Rest. Any other name is a payload field, with dots to
+ * reach into structs; fields.NAME is always one.
  */
 #pragma once
 
@@ -31,6 +31,7 @@ typedef enum {
     TL_EVENT_COLUMN_MACHINE,
     TL_EVENT_COLUMN_FILE,
     TL_EVENT_COLUMN_CONTAINER,
+    TL_EVENT_COLUMN_MISMATCH,
     TL_EVENT_COLUMN_FIELD,
     TL_EVENT_COLUMN_COMPUTED,
 } TlEventColumnKind;
@@ -76,8 +77,11 @@ gboolean tl_event_column_applies_to_any(const TlEventColumn *shown, const guint8
 const TlField *tl_event_column_get_field(const TlEventColumn *shown, guint32 type);
 
 /* The value of the reader's event, whose block has `needs` loaded. Lent until the reader is used again. A field
- * inside an array of structs gives the text of a list. */
+ * inside an array of structs gives the text of a list, and a path on a device has its drive letter. */
 TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader);
+
+/* The same, but a path is left as it is stored. */
+TlDatum tl_event_column_get_stored(const TlEventColumn *shown, TlEventReader *reader);
 
 /* Makes a Rest column leave out the fields that `other` shows. */
 void tl_event_column_leave_out(TlEventColumn *rest, const TlEventColumn *other);

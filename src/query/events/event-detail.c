@@ -8,6 +8,9 @@
 #define BYTES_PER_LINE 16
 #define MAX_ELEMENTS 1000 /* of an array of structs that get lines of their own; the array's line has them all */
 
+#define MIN_STRING_LENGTH 4 /* of text that is shown from bytes that no field covers */
+#define REST_TEXT_LABEL "_text"
+
 #define MAX_SHOWN_BYTES 65536 /* of a value, and of the payload */
 #define MAX_SHOWN_TEXT (4 * MAX_SHOWN_BYTES)
 #define MAX_SHOWN_LINES 5000
@@ -26,38 +29,69 @@ static void add_line(GPtrArray *lines, const char *label, char *value, guint dep
     g_ptr_array_add(lines, g_memdup2(&(TlDetailLine){g_strdup(label), value, depth}, sizeof(TlDetailLine)));
 }
 
-static void add_values(GPtrArray *lines, const TlValue *first, const TlValue *end, gboolean elements, guint depth)
+/* Takes `text`. A path on a device gets its drive letter. */
+static void add_field(GPtrArray *lines, const TlEventReader *reader, const char *label, GString *text, guint depth)
+{
+    tl_event_reader_use_drive(reader, text, 0);
+    add_line(lines, label, g_string_free(text, FALSE), depth);
+}
+
+static void add_values(GPtrArray *lines, const TlEventReader *reader, const TlValue *first, const TlValue *end,
+                       gboolean elements, guint depth)
 {
     guint index = 0;
     for (const TlValue *value = first; value != end && !(elements && index == MAX_ELEMENTS);
          value = tl_value_next(value), index++) {
         g_autofree char *label = elements ? g_strdup_printf("[%u]", index) : g_strdup(value->field->name);
-        add_line(lines, label, tl_value_dup_text(value), depth);
+        GString *text = g_string_new(NULL);
+        tl_value_append_text(text, value);
+        add_field(lines, reader, label, text, depth);
         if (value->field->type == TL_FIELD_STRUCT)
-            add_values(lines, value + 1, tl_value_next(value), value->kind == TL_VALUE_ARRAY, depth + 1);
+            add_values(lines, reader, value + 1, tl_value_next(value), value->kind == TL_VALUE_ARRAY, depth + 1);
     }
 }
 
-static void add_fields(TlEventDetail *detail, const TlRecord *record)
+/* Any bytes can be read as some characters, so only strings that are mostly ASCII are shown. */
+static gboolean add_rest_string(const GString *string, gpointer lines)
 {
-    add_values(detail->fields, record->values, tl_record_end(record), FALSE, 0);
+    gsize n_ascii = 0;
+    for (gsize i = 0; i < string->len; i++)
+        n_ascii += g_ascii_isprint(string->str[i]);
+    if (n_ascii >= MIN_STRING_LENGTH && 2 * n_ascii > string->len)
+        add_line(lines, REST_TEXT_LABEL, g_strdup(string->str), 0);
+    return FALSE;
+}
+
+static void add_fields(TlEventDetail *detail, TlEventReader *reader)
+{
+    const TlRecord *record = tl_event_reader_decode(reader);
+    add_values(detail->fields, reader, record->values, tl_record_end(record), FALSE, 0);
     if (record->rest_size > 0) {
         GString *hex = g_string_new(NULL);
         tl_text_append_hex(hex, record->rest, record->rest_size);
         add_line(detail->fields, TL_REST_FIELD_NAME, g_string_free(hex, FALSE), 0);
+        tl_record_find_rest_string(record, reader->text, add_rest_string, detail->fields);
     }
     detail->cut = record->cut;
+    if (record->cut)
+        detail->layout_note = _("The payload does not fit its layout: it ends before the last field. If an earlier "
+                                "field is missing, the values after it are under the wrong names.");
+    else if (record->rest_size > 0 && record->layout != NULL)
+        detail->layout_note = _("The payload does not fit its layout: it has more bytes than its fields take.");
+    else if (record->rest_size > 0)
+        detail->layout_note =
+            _("No layout describes these bytes. Give the provider’s manifest or TMF file to Add Schemas.");
     GString *message = g_string_new(NULL);
     detail->message = g_string_free(message, !(record->layout != NULL && tl_record_append_message(message, record)));
 }
 
-static void add_datum(GPtrArray *lines, const char *label, const TlDatum *datum)
+static void add_datum(GPtrArray *lines, const TlEventReader *reader, const char *label, const TlDatum *datum)
 {
     if (datum->kind == TL_DATUM_NONE)
         return;
     GString *text = g_string_new(NULL);
     tl_datum_append_text(text, datum);
-    add_line(lines, label, g_string_free(text, FALSE), 0);
+    add_field(lines, reader, label, text, 0);
 }
 
 static void add_built_ins(GPtrArray *lines, TlEventReader *reader, const TlTimeStyle *style)
@@ -72,7 +106,7 @@ static void add_built_ins(GPtrArray *lines, TlEventReader *reader, const TlTimeS
         g_autofree char *loose = g_ascii_strdown(name, -1);
         g_autoptr(TlEventColumn) column = tl_event_column_find(reader->trace, loose, no_types, style);
         TlDatum datum = tl_event_column_get(column, reader);
-        add_datum(lines, name, &datum);
+        add_datum(lines, reader, name, &datum);
     }
 }
 
@@ -89,7 +123,7 @@ static void add_stand_ins(GPtrArray *lines, TlEventReader *reader)
             continue;
         gconstpointer state = column->prepare(reader->trace, NULL, NULL);
         TlDatum datum = state != NULL ? column->get(state, reader) : (TlDatum){0};
-        add_datum(lines, column->name, &datum);
+        add_datum(lines, reader, column->name, &datum);
     }
 }
 
@@ -150,7 +184,7 @@ TlEventDetail *tl_event_detail_new(TlEventReader *reader, const TlTimeStyle *sty
     detail->name = g_strdup(type->name);
     detail->fields = g_ptr_array_new_with_free_func(free_line);
     detail->header = g_ptr_array_new_with_free_func(free_line);
-    add_fields(detail, tl_event_reader_decode(reader));
+    add_fields(detail, reader);
     add_stand_ins(detail->fields, reader);
     add_built_ins(detail->header, reader, style);
     add_type(detail->header, type);

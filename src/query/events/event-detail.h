@@ -17,6 +17,7 @@ typedef struct {
     GPtrArray *header; /* TlDetailLine: time, process, thread, activity, ids, level, keywords and so on */
     gboolean cut;      /* the payload ended before its layout did */
     gboolean shortened;
+    const char *layout_note; /* a sentence if the payload does not fit its layout, or has none; else NULL */
 } TlEventDetail;
 
 /* `style` may be NULL. Of the computed columns it has only those that stand in for a field. */

@@ -23,12 +23,30 @@ typedef enum {
     KEY_FILE,
     KEY_FIELDS,
     KEY_MESSAGE,
+    KEY_MISMATCH,
     N_KEYS,
 } Key;
 
 static const char *const keys[N_KEYS] = {
-    "time_ms", "time_utc", "name",     "provider",         "guid",    "id",   "opcode", "pid",     "tid", "cpu",
-    "process", "sample",   "activity", "related_activity", "machine", "file", "fields", "message",
+    "time_ms",
+    "time_utc",
+    "name",
+    "provider",
+    "guid",
+    "id",
+    "opcode",
+    "pid",
+    "tid",
+    "cpu",
+    "process",
+    "sample",
+    "activity",
+    "related_activity",
+    "machine",
+    "file",
+    "fields",
+    "message",
+    "layout_mismatch",
 };
 
 /* One worker's row. */
@@ -91,6 +109,7 @@ TlTableOutput *tl_event_format_new_output(const TlEventFormat *format, int fd, c
     for (guint i = 0; i < format->n_cells; i++) {
         gboolean json = format->format == TL_FORMAT_JSONL;
         headings[i].key = json ? keys[i] : get_heading(format->columns, i);
+        headings[i].optional = json && i == KEY_MISMATCH;
         headings[i].kind = !json && format->columns->columns[i]->numeric ? TL_CELL_REAL : TL_CELL_TEXT;
     }
     return tl_table_output_new(fd, name, format->format, headings, format->n_cells);
@@ -182,7 +201,7 @@ static void append_named_fields(GString *out, const TlEventColumns *columns, TlE
             append_json_rest(out, columns, reader);
         if (column->kind <= TL_EVENT_COLUMN_REST)
             continue;
-        TlDatum datum = tl_event_column_get(column, reader);
+        TlDatum datum = tl_event_column_get_stored(column, reader);
         const TlField *field = tl_event_column_get_field(column, tl_event_reader_get_type(reader));
         append_json_key(out, get_heading(columns, i));
         if (field != NULL && datum.kind == TL_DATUM_TEXT && datum.value == NULL)
@@ -229,6 +248,7 @@ static void fill_json_row(const TlEventFormat *format, TlEventReader *reader, Tl
     cells[KEY_FILE] = tl_cell_text(source->name);
     cells[KEY_FIELDS] = tl_cell_json(texts[KEY_FIELDS]->str);
     cells[KEY_MESSAGE] = tl_cell_text(has_message ? texts[KEY_MESSAGE]->str : NULL);
+    cells[KEY_MISMATCH] = tl_cell_text(tl_record_get_mismatch(record));
 }
 
 const TlCell *tl_event_format_get_cells(TlEventFormat *format, TlEventReader *reader, guint worker)

@@ -1,11 +1,14 @@
 #include "query/events/event-reader.h"
 
+#include "model/value-text.h"
+
 TlEventReader *tl_event_reader_new(TlTrace *trace)
 {
     TlEventReader *reader = g_new0(TlEventReader, 1);
     reader->trace = tl_trace_ref(trace);
     reader->block = tl_block_new();
     reader->text = g_string_new(NULL);
+    reader->volumes = tl_volumes_new(tl_trace_get_catalog(trace));
     return reader;
 }
 
@@ -17,6 +20,7 @@ void tl_event_reader_free(TlEventReader *reader)
     g_string_free(reader->text, TRUE);
     g_clear_pointer(&reader->derived_bytes, g_byte_array_unref);
     g_clear_pointer(&reader->derived_values, g_array_unref);
+    tl_volumes_free(reader->volumes);
     tl_block_free(reader->block);
     tl_trace_unref(reader->trace);
     g_free(reader);
@@ -27,6 +31,8 @@ gboolean tl_event_reader_load(TlEventReader *reader, guint index, TlBlockColumns
     reader->index = index;
     reader->first_event = tl_trace_get_block(reader->trace, index)->first_event;
     tl_event_reader_set_row(reader, 0);
+    if (reader->volumes != NULL && (columns & TL_BLOCK_PAYLOAD))
+        columns |= TL_BLOCK_SOURCE;
     return tl_block_load(reader->block, reader->trace, index, columns | TL_BLOCK_TYPE);
 }
 
@@ -52,4 +58,12 @@ const TlRecord *tl_event_reader_decode(TlEventReader *reader)
         reader->decoded = TRUE;
     }
     return &reader->record;
+}
+
+void tl_event_reader_append_pair(const TlEventReader *reader, GString *out, const TlValue *value)
+{
+    gsize start = out->len;
+    tl_value_append_pair(out, value);
+    if (reader->volumes != NULL && value->kind < TL_VALUE_ARRAY)
+        tl_event_reader_use_drive(reader, out, start + strlen(value->field->name) + strlen("=\""));
 }

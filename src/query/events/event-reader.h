@@ -1,6 +1,7 @@
 /* One thread's place in a trace: a block, an event in it, and that event's fields, each read only when asked for. */
 #pragma once
 
+#include "model/volumes.h"
 #include "store/block.h"
 
 typedef struct {
@@ -11,7 +12,8 @@ typedef struct {
     guint64 first_event;
     TlRecord record;
     gboolean decoded;
-    GString *text; /* holds the text of the last datum */
+    GString *text;      /* holds the text of the last datum */
+    TlVolumes *volumes; /* NULL if the trace has none */
 
     /* For derived-values.c: the chunk last read. */
     guint64 derived_chunk;
@@ -48,3 +50,14 @@ static inline guint32 tl_event_reader_get_type(const TlEventReader *reader)
 
 /* Needs TL_BLOCK_PAYLOAD. Lent until the reader moves. */
 const TlRecord *tl_event_reader_decode(TlEventReader *reader);
+
+/* If `text`, from byte `start` on, is a path on a device of the event's machine, gives it its drive letter and returns
+ * TRUE. Needs TL_BLOCK_PAYLOAD. */
+static inline gboolean tl_event_reader_use_drive(const TlEventReader *reader, GString *text, gsize start)
+{
+    return reader->volumes != NULL &&
+           tl_volumes_use_drive(reader->volumes, reader->block->source[reader->row], text, start);
+}
+
+/* Appends Name="value" for a value of its event, with the drive letter if it is a path. */
+void tl_event_reader_append_pair(const TlEventReader *reader, GString *out, const TlValue *value);

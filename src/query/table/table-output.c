@@ -15,6 +15,7 @@
 typedef struct {
     char *label; /* the title, the CSV heading or the JSON key with its colon */
     gboolean shown;
+    gboolean optional;
     gboolean right;
     gboolean any_kind;
     gsize width;
@@ -151,6 +152,8 @@ void tl_table_output_format_row(const TlTableOutput *output, GString *rows, cons
     case TL_FORMAT_JSONL:
         g_string_append_c(rows, '{');
         for (guint i = 0; i < output->n_columns; i++) {
+            if (output->columns[i].optional && cells[i].kind == TL_CELL_NULL)
+                continue;
             g_string_append(rows, output->columns[i].label);
             tl_cell_append_json(rows, &cells[i]);
         }
@@ -206,6 +209,7 @@ TlTableOutput *tl_table_output_new(int fd, const char *name, TlFormat format, co
         output->columns[i] = (Column){
             .label = dup_label(output, &columns[i], i),
             .shown = !columns[i].hidden,
+            .optional = columns[i].optional,
             .right = tl_cell_kind_is_numeric(columns[i].kind),
             .any_kind = columns[i].kind == TL_CELL_NULL,
         };

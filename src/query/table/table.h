@@ -38,7 +38,8 @@ typedef struct {
     const char *key;   /* promised to programs: the JSON key, CSV heading and SQL column */
     const char *title; /* for people: English marked with N_(), or NULL to show the key */
     TlCellKind kind;
-    gboolean hidden; /* for programs only: people's tables leave it out */
+    gboolean hidden;   /* for programs only: people's tables leave it out */
+    gboolean optional; /* JSON lines leave the key out where it is null. Not for the first column */
 } TlTableColumn;
 
 static inline TlCell tl_cell_null(void)

@@ -1,5 +1,5 @@
 /* Numbers and names are those of the public-domain headers ntstatus.h and winerror.h of mingw-w64. */
-#include "model/wpp-status.h"
+#include "model/wpp/status.h"
 
 #define HRESULT_FROM_WIN32 0x80070000u
 #define HRESULT_FROM_NT 0x10000000u

@@ -1,9 +1,9 @@
-#include "model/wpp-format.h"
+#include "model/wpp/format.h"
 
 #include "base/text.h"
 #include "model/message-spec.h"
 #include "model/value-text.h"
-#include "model/wpp-status.h"
+#include "model/wpp/status.h"
 
 #define FIRST_ARGUMENT 10
 #define TICKS_PER_MS 10000
@@ -74,9 +74,10 @@ static void append_as_text(GString *out, const TlValue *value)
     gboolean is_integer = value->kind == TL_VALUE_INT || value->kind == TL_VALUE_UINT;
     if (value->kind == TL_VALUE_BYTES && (field->type == TL_FIELD_BIN || field->type == TL_FIELD_BIN16))
         append_bytes(out, value, field->type == TL_FIELD_BIN ? ':' : ' ');
-    else if (!is_integer || field->style == TL_STYLE_PLAIN || (field->style == TL_STYLE_HEX && field->map == NULL))
+    else if (!is_integer || field->style == TL_STYLE_PLAIN || tl_value_is_due_date(value) ||
+             (field->style == TL_STYLE_HEX && field->map == NULL))
         tl_value_append_text(out, value);
-    else if (field->style == TL_STYLE_TIMEDELTA)
+    else if (field->style == TL_STYLE_TIMEDELTA || field->style == TL_STYLE_WAITTIME)
         append_time_delta(out, (gint64)value->number);
     else if (field->style != TL_STYLE_HEX)
         append_status(out, field->style, (guint32)value->number);

@@ -1,7 +1,7 @@
-#include "import/etl/event-info.h"
+#include "import/etl/layouts/event-info.h"
 
 #include "base/bounds.h"
-#include "import/etl/field-text.h"
+#include "import/etl/layouts/field-text.h"
 #include "import/opcodes.h"
 
 #define MAX_KEPT (64 << 20) /* bytes of schemas, and again of the text made from them */

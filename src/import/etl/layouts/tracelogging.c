@@ -1,7 +1,7 @@
-#include "import/etl/tracelogging.h"
+#include "import/etl/layouts/tracelogging.h"
 
 #include "base/bounds.h"
-#include "import/etl/field-text.h"
+#include "import/etl/layouts/field-text.h"
 #include "import/opcodes.h"
 
 #define CHAINED 0x80 /* in a type or tag byte: another follows */

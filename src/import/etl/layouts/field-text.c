@@ -1,4 +1,4 @@
-#include "import/etl/field-text.h"
+#include "import/etl/layouts/field-text.h"
 
 static const struct {
     guint in_type;

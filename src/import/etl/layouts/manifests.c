@@ -1,7 +1,7 @@
-#include "import/etl/manifests.h"
+#include "import/etl/layouts/manifests.h"
 
 #include "base/hash.h"
-#include "import/etl/field-text.h"
+#include "import/etl/layouts/field-text.h"
 #include "import/manifest/manifest.h"
 #include "model/schemas.h"
 

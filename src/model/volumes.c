@@ -1,0 +1,115 @@
+#include "model/volumes.h"
+
+#include "model/value-text.h"
+
+typedef struct {
+    guint32 host;
+    const char *device;
+    gsize device_length;
+    const char *drive;
+} Volume;
+
+struct TlVolumes {
+    const TlCatalog *catalog;
+    GArray *list; /* Volume, with the longest devices first */
+};
+
+static guint32 get_host(const TlCatalog *catalog, guint32 source)
+{
+    return tl_catalog_get_source(catalog, source)->host;
+}
+
+static char *dup_with_backslash(const char *path)
+{
+    return g_strconcat(path, g_str_has_suffix(path, "\\") ? "" : "\\", NULL);
+}
+
+void tl_volumes_add(TlCatalog *catalog, guint32 source, const char *device, const char *drive)
+{
+    /* Mappings also list prefixes such as \??\, which stand before a drive and are no device. */
+    if (device[0] != '\\' || !g_ascii_isalpha(device[1]) || *drive == '\0' || g_str_has_prefix(drive, "\\\\?\\"))
+        return;
+    g_autofree char *key = dup_with_backslash(device), *value = dup_with_backslash(drive);
+    for (guint i = 0; i < catalog->facts->len; i++) {
+        const TlFact *fact = catalog->facts->pdata[i];
+        if (get_host(catalog, fact->source) == get_host(catalog, source) && g_ascii_strcasecmp(fact->key, key) == 0)
+            return;
+    }
+    tl_catalog_set_fact(catalog, source, key, "%s", value);
+}
+
+void tl_volumes_add_event(TlCatalog *catalog, guint32 source, const TlLayout *layout, const guint8 *payload, gsize size)
+{
+    g_auto(TlRecord) record = {0};
+    tl_record_decode(&record, layout, 8, payload, size);
+    g_autofree char *device = tl_value_dup_text(tl_record_find(&record, "NtPath"));
+    g_autofree char *drive = tl_value_dup_text(tl_record_find(&record, "DosPath"));
+    g_autofree char *windows = tl_value_dup_text(tl_record_find(&record, "SystemWindowsDirectory"));
+    if (device != NULL && drive != NULL)
+        tl_volumes_add(catalog, source, device, drive);
+    if (windows != NULL)
+        tl_volumes_add(catalog, source, "\\SystemRoot", windows);
+}
+
+static int compare_longest_first(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Volume *)b)->device_length - (int)((const Volume *)a)->device_length;
+}
+
+TlVolumes *tl_volumes_new(const TlCatalog *catalog)
+{
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Volume));
+    for (guint i = 0; i < catalog->facts->len; i++) {
+        const TlFact *fact = catalog->facts->pdata[i];
+        if (fact->key == NULL || fact->value == NULL || fact->key[0] != '\\')
+            continue;
+        Volume volume = {.host = get_host(catalog, fact->source),
+                         .device = fact->key,
+                         .device_length = strlen(fact->key),
+                         .drive = fact->value};
+        g_array_append_val(list, volume);
+    }
+    if (list->len == 0)
+        return NULL;
+    g_array_sort(list, compare_longest_first);
+    return g_memdup2(&(TlVolumes){catalog, g_steal_pointer(&list)}, sizeof(TlVolumes));
+}
+
+void tl_volumes_free(TlVolumes *volumes)
+{
+    if (volumes == NULL)
+        return;
+    g_array_unref(volumes->list);
+    g_free(volumes);
+}
+
+gboolean tl_volumes_use_drive(const TlVolumes *volumes, guint32 source, GString *text, gsize start)
+{
+    if (volumes == NULL || start >= text->len || text->str[start] != '\\')
+        return FALSE;
+    guint32 host = get_host(volumes->catalog, source);
+    gsize length = text->len - start;
+    for (guint i = 0; i < volumes->list->len; i++) {
+        const Volume *volume = &g_array_index(volumes->list, Volume, i);
+        /* The path of the volume itself lacks the last backslash. */
+        gsize compared = MIN(length, volume->device_length);
+        if (volume->host != host || compared + 1 < volume->device_length ||
+            g_ascii_strncasecmp(text->str + start, volume->device, compared) != 0)
+            continue;
+        g_string_insert(g_string_erase(text, (gssize)start, (gssize)compared), (gssize)start, volume->drive);
+        return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean tl_volumes_may_add_text(const TlVolumes *volumes, const char *piece)
+{
+    for (guint i = 0; volumes != NULL && i < volumes->list->len; i++) {
+        const char *drive = g_array_index(volumes->list, Volume, i).drive;
+        /* The drive's last backslash is the device's too. */
+        for (const char *at = drive; at[0] != '\0' && at[1] != '\0'; at++)
+            if (g_ascii_strncasecmp(at, piece, MIN(strlen(at), strlen(piece))) == 0)
+                return TRUE;
+    }
+    return FALSE;
+}
