@@ -52,12 +52,13 @@ def test_collections(cli, trace):
 
 
 def test_totals(cli, trace):
-    keys = "generation", "count", "induced", "pause_ms", "max_pause_ms", "peak_bytes"
+    keys = "generation", "count", "induced", "pause_ms", "max_pause_ms", "max_after_bytes"
     [total] = cli.rows("gc", trace, "--group-by=process")
-    assert pick([total], "process", *keys) == [("w3wp", None, 4, 1, 35, 23, 5000)]
-    assert total["paused_percent"] == pytest.approx(3.5, abs=0.01)
+    # The trace ends 1 ms into the last pause.
+    assert pick([total], "process", *keys) == [("w3wp", None, 4, 1, 36, 23, 5000)]
+    assert total["paused_percent"] == pytest.approx(3.6, abs=0.01)
     assert pick(cli.rows("gc", trace, "--group-by=generation"), *keys) == [
-        (0, 1, 1, 5, 5, 1000), (1, 1, 0, 7, 7, 10), (2, 2, 0, 23, 23, 5000)]
+        (0, 1, 1, 5, 5, 1000), (1, 1, 0, 7, 7, 10), (2, 2, 0, 24, 23, 5000)]
 
 
 def test_wrong_usage(cli, trace):

@@ -177,7 +177,7 @@ static gpointer build_rules(TlTrace *trace, const TlTask *task, GError **error)
         const TlType *type = tl_trace_get_type(trace, i);
         TlPairRule *rule = &rules->rules[i];
         TlPairRole role = TL_ROLE_NONE;
-        char *name = type->count > 0 ? classify(type, &role) : NULL;
+        char *name = tl_type_was_recorded(type) ? classify(type, &role) : NULL;
         rule->context = find_context(type->layout);
         if (name == NULL)
             continue;

@@ -4,10 +4,14 @@
  * the sample profiler suspends the process in the same way. A background collection has several pauses. Where it
  * starts together with a blocking one, the pause goes to the blocking one, so that no time counts twice.
  *
+ * A collection or pause that began before the trace, or outlasts it, is kept for the part that is seen. Those wholly
+ * outside a saved slice are left out.
+ *
  * Processes and threads are catalog indexes. The result never changes, and any thread may use it.
  */
 #pragma once
 
+#include "analysis/stretch.h"
 #include "query/filter/filter.h"
 #include "query/table/table.h"
 #include "store/trace.h"
@@ -16,15 +20,19 @@ typedef enum {
     TL_GC_BLOCKING,
     TL_GC_BACKGROUND,
     TL_GC_FOREGROUND, /* a blocking one during a background one */
+    TL_GC_KIND_UNKNOWN,
 } TlGcKind;
 
 #define TL_GC_N_HEAPS 5 /* generations 0 to 2, large objects and pinned objects */
 
 /* What the trace does not tell is TL_NO_TIME, -1 or NULL. Sizes are in bytes. */
 typedef struct {
-    gint64 start; /* of its GC/Start */
+    gint64 start; /* of its GC/Start; if the trace lacks that, of its GC/Stop */
     gint64 end;
-    gint64 pause;        /* the sum of its pauses */
+    gint64 pause;         /* the sum of its pauses, if the trace has all of them */
+    TlStretch extent;     /* all that is known of it, with its pauses and the events that give its sizes */
+    gboolean lacks_start; /* the trace lacks its GC/Start, or the start of a pause */
+    gboolean lacks_end;
     guint64 start_event; /* a position in the trace */
     guint32 process;
     guint32 thread;
@@ -43,15 +51,20 @@ typedef struct {
 typedef struct {
     gint64 start;
     gint64 end;
+    gint64 announced; /* its SuspendEEStart, which lies before `start` if another pause had to end first */
     guint32 process;
     guint32 thread;     /* that suspended the others */
-    guint32 collection; /* an index, or TL_NO_COLLECTION if the trace lacks its GC/Start */
+    guint32 collection; /* an index, or TL_NO_COLLECTION if none is known */
+    guint8 lacks_start; /* `start` is merely when it was first seen; the next likewise */
+    guint8 lacks_end;
 } TlGcPause;
 
 typedef struct TlGc TlGc;
 
-/* Whether there are collections. Reads no events. */
+/* Whether there are collections; and whether the recording had any, even if this selection from it has none. Neither
+ * reads events. */
 gboolean tl_gc_has_data(const TlTrace *trace);
+gboolean tl_gc_was_recorded(const TlTrace *trace);
 
 /* Lends the trace's collections, working them out on first use. Peeking never waits, and gives NULL until then. */
 const TlGc *tl_gc_get(TlTrace *trace, const TlTask *task, GError **error);
@@ -64,18 +77,22 @@ const TlGcCollection *tl_gc_get_collections(const TlGc *gc, guint *count);
  * and never overlap each other. It costs two binary searches. */
 const TlGcPause *tl_gc_get_pauses(const TlGc *gc, guint32 process, gint64 start, gint64 end, guint *count);
 
-/* From the collection's start to its end, widened to the pauses that it touches. Never empty. */
-void tl_gc_get_extent(const TlGc *gc, const TlGcCollection *one, gint64 *start, gint64 *end);
+/* Whether this is a selection that left out some of the events from which pauses are measured. */
+gboolean tl_gc_lacks_events(const TlGc *gc);
+
+/* Their part of tl_slice_context_find(). */
+gboolean tl_gc_find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error);
 
 /* The tables heed the filter's process and times, and refuse one that asks more. `filter` may be NULL.
  *
- * A row for each collection, whose id is its index: process, pid, machine, number, start_ms, generation, kind, reason,
- * pause_ms, duration_ms, before_bytes, after_bytes, promoted_bytes, gen0_bytes, gen1_bytes, gen2_bytes, large_bytes,
- * pinned_bytes. */
+ * A row for each collection that overlaps the times, whose id is its index. */
 TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
 
-/* Totals for each process, or each generation of each: process, pid, machine, generation (null for all), count,
- * induced, pause_ms, mean_pause_ms, max_pause_ms, paused_percent (of its life within the filter's times), peak_bytes.
- * A row's id is the process. */
+/* Totals for each process, or each generation of each. Pauses count for their part within the filter's times, and
+ * paused_percent divides by the covered time there. A row's id is the process. */
 TlTable *tl_gc_list_totals(TlTrace *trace, const TlFilter *filter, gboolean by_generation, const TlTask *task,
                            GError **error);
+
+/* A translated sentence on why figures are null in a table of totals, for the row given or for any if that is -1. NULL
+ * if none is. */
+const char *tl_gc_explain_unknown(const TlTable *totals, int row);

@@ -46,8 +46,10 @@ static TlTable *list_processes(TlTrace *trace, const TlFilter *filter, const TlT
         return NULL;
     tl_table_sort(totals, tl_table_find_column(totals, "pause_ms"), TRUE);
     return tl_table_dup_excerpt(
-        totals, "process pid machine count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes", NULL,
-        NULL);
+        totals,
+        "process pid machine count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes "
+        "max_after_bytes incomplete",
+        NULL, NULL);
 }
 
 TlGcOverview *tl_gc_overview_new(TlTrace *trace, guint32 process, const TlFilter *filter, const TlTask *task,
@@ -67,13 +69,16 @@ TlGcOverview *tl_gc_overview_new(TlTrace *trace, guint32 process, const TlFilter
     guint count;
     Wanted wanted = {tl_gc_get_collections(gc, &count), process};
     overview->process = process;
-    overview->generations = tl_table_dup_excerpt(
-        generations, "generation count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes",
-        is_process, &process);
+    overview->generations =
+        tl_table_dup_excerpt(generations,
+                             "generation count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes "
+                             "max_after_bytes incomplete",
+                             is_process, &process);
     overview->collections =
         tl_table_dup_excerpt(collections,
                              "number start_ms generation kind reason pause_ms duration_ms before_bytes after_bytes "
-                             "promoted_bytes gen0_bytes gen1_bytes gen2_bytes large_bytes pinned_bytes",
+                             "promoted_bytes gen0_bytes gen1_bytes gen2_bytes large_bytes pinned_bytes missing "
+                             "seen_pause_ms",
                              is_of_process, &wanted);
     overview->pauses = chart_collections(trace, gc, process, TL_CHART_DURATIONS);
     overview->heap = chart_collections(trace, gc, process, TL_CHART_BYTES);

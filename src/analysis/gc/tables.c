@@ -1,5 +1,8 @@
 #include "analysis/gc/gc.h"
 
+#include "analysis/activities/slice-context.h"
+#include "analysis/coverage.h"
+#include "analysis/excerpt.h"
 #include "analysis/schedule/processes.h"
 #include "analysis/sources.h"
 #include "base/hash.h"
@@ -26,6 +29,8 @@ static const TlTableColumn collection_columns[] = {
     {"gen2_bytes", N_("Gen 2"), TL_CELL_COUNT},
     {"large_bytes", N_("Large Objects"), TL_CELL_COUNT},
     {"pinned_bytes", N_("Pinned Objects"), TL_CELL_COUNT},
+    {"missing", N_("Missing"), TL_CELL_TEXT},
+    {"seen_pause_ms", N_("Pause Seen MSec"), TL_CELL_MS},
 };
 
 static const TlTableColumn total_columns[] = {
@@ -40,6 +45,8 @@ static const TlTableColumn total_columns[] = {
     {"max_pause_ms", N_("Longest Pause MSec"), TL_CELL_MS},
     {"paused_percent", N_("Paused %"), TL_CELL_REAL},
     {"peak_bytes", N_("Peak Heap Bytes"), TL_CELL_COUNT},
+    {"max_after_bytes", N_("Most Bytes After"), TL_CELL_COUNT},
+    {"incomplete", N_("Incomplete"), TL_CELL_COUNT},
 };
 
 static TlCell size_cell(gint64 size)
@@ -50,7 +57,48 @@ static TlCell size_cell(gint64 size)
 static gboolean passes(const TlMatcher *matcher, const TlGcCollection *collection)
 {
     return tl_matcher_get_processes(matcher)[collection->process] &&
-           collection->start >= tl_matcher_get_start(matcher) && collection->start <= tl_matcher_get_end(matcher);
+           collection->extent.end >= tl_matcher_get_start(matcher) &&
+           collection->extent.start <= tl_matcher_get_end(matcher);
+}
+
+/* The part of `span` that lies within the filter's times and that a slice kept. FALSE if there is none. */
+static gboolean clip(const TlTrace *trace, const TlMatcher *matcher, guint32 process, TlStretch *span)
+{
+    *span = (TlStretch){MAX(span->start, tl_matcher_get_start(matcher)), MIN(span->end, tl_matcher_get_end(matcher))};
+    return span->start <= span->end &&
+           tl_slice_clip(trace, tl_catalog_get_process(tl_trace_get_catalog(trace), process)->source, span);
+}
+
+static const char *get_missing(const TlTrace *trace, const TlMatcher *matcher, const TlGcCollection *one)
+{
+    TlStretch seen = one->extent;
+    clip(trace, matcher, one->process, &seen);
+    return tl_missing_get_word(one->lacks_start || seen.start > one->extent.start,
+                               one->lacks_end || seen.end < one->extent.end);
+}
+
+/* How much of the pauses for a collection, or for TL_NO_COLLECTION, is seen within `span`; TL_NO_TIME if the trace has
+ * no such pause there. */
+static gint64 sum_seen_pauses(const TlTrace *trace, const TlGc *gc, const TlMatcher *matcher, guint32 process,
+                              TlStretch span, guint32 collection)
+{
+    guint count;
+    const TlGcPause *pauses = tl_gc_get_pauses(gc, process, MAX(span.start, G_MININT64 + 1) - 1, span.end, &count);
+    gint64 sum = TL_NO_TIME;
+    for (guint i = 0; i < count; i++) {
+        TlStretch seen = {pauses[i].start, pauses[i].end};
+        if (pauses[i].collection == collection && clip(trace, matcher, process, &seen))
+            sum = MAX(sum, 0) + seen.end - seen.start;
+    }
+    return sum;
+}
+
+static gint64 get_seen_pause(const TlTrace *trace, const TlGc *gc, const TlMatcher *matcher, const TlGcCollection *one,
+                             guint32 index)
+{
+    gint64 seen = sum_seen_pauses(trace, gc, matcher, one->process, one->extent, index);
+    /* The pauses of a background collection may all lie outside the times. */
+    return seen == TL_NO_TIME && one->pause != TL_NO_TIME ? 0 : seen;
 }
 
 static TlMatcher *new_matcher(TlTrace *trace, const TlFilter *filter, GError **error)
@@ -77,7 +125,7 @@ static TlCell machine_cell(const TlCatalog *catalog, const TlProcess *process)
 
 TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
 {
-    static const char *const kinds[] = {"blocking", "background", "foreground"};
+    static const char *const kinds[] = {"blocking", "background", "foreground", [TL_GC_KIND_UNKNOWN] = NULL};
     g_autoptr(TlMatcher) matcher = new_matcher(trace, filter, error);
     const TlGc *gc = matcher != NULL ? tl_gc_get(trace, task, error) : NULL;
     if (gc == NULL)
@@ -93,27 +141,31 @@ TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, 
             return NULL;
         if (!passes(matcher, one))
             continue;
-        tl_table_add_row(table, i,
-                         (TlCell[]){
-                             tl_cell_text(process->name),
-                             tl_cell_id(process->pid),
-                             machine_cell(catalog, process),
-                             tl_cell_integer(one->number),
-                             tl_cell_ms(one->start),
-                             tl_cell_id(one->generation),
-                             tl_cell_text(kinds[one->kind]),
-                             tl_cell_text(one->reason),
-                             tl_cell_ms(one->pause),
-                             tl_cell_ms(one->end != TL_NO_TIME ? one->end - one->start : TL_NO_TIME),
-                             size_cell(one->size_before),
-                             size_cell(one->size_after),
-                             size_cell(one->promoted),
-                             size_cell(one->heap_sizes[0]),
-                             size_cell(one->heap_sizes[1]),
-                             size_cell(one->heap_sizes[2]),
-                             size_cell(one->heap_sizes[3]),
-                             size_cell(one->heap_sizes[4]),
-                         });
+        tl_table_add_row(
+            table, i,
+            (TlCell[]){
+                tl_cell_text(process->name),
+                tl_cell_id(process->pid),
+                machine_cell(catalog, process),
+                tl_cell_integer(one->number),
+                tl_cell_ms(one->start),
+                tl_cell_id(one->generation),
+                tl_cell_text(kinds[one->kind]),
+                tl_cell_text(one->reason),
+                tl_cell_ms(one->pause),
+                tl_cell_ms(one->end != TL_NO_TIME && one->kind != TL_GC_KIND_UNKNOWN ? one->end - one->start
+                                                                                     : TL_NO_TIME),
+                size_cell(one->size_before),
+                size_cell(one->size_after),
+                size_cell(one->promoted),
+                size_cell(one->heap_sizes[0]),
+                size_cell(one->heap_sizes[1]),
+                size_cell(one->heap_sizes[2]),
+                size_cell(one->heap_sizes[3]),
+                size_cell(one->heap_sizes[4]),
+                tl_cell_text(get_missing(trace, matcher, one)),
+                tl_cell_ms(get_seen_pause(trace, gc, matcher, one, i)),
+            });
     }
     return g_steal_pointer(&table);
 }
@@ -121,8 +173,12 @@ TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, 
 typedef struct {
     guint32 process;
     gint32 generation;
-    guint count, induced, n_paused;
-    gint64 pause, longest, peak;
+    guint count, incomplete;
+    guint induced, n_with_reason;
+    gint64 pause, longest; /* as far as they are seen, or TL_NO_TIME */
+    gint64 whole_pause;    /* the sum over the collections that are seen whole */
+    guint n_whole;
+    gint64 most_before, most_after; /* bytes, or -1 */
 } Total;
 
 static int compare_totals(gconstpointer first, gconstpointer second)
@@ -131,30 +187,48 @@ static int compare_totals(gconstpointer first, gconstpointer second)
     return a->process != b->process ? (a->process > b->process ? 1 : -1) : a->generation - b->generation;
 }
 
-static void add_total_row(TlTable *table, TlTrace *trace, const TlMatcher *matcher, const Total *total)
+static void add_to_total(Total *total, const TlGcCollection *one, gboolean is_whole, gint64 seen_pause)
+{
+    total->count++;
+    total->incomplete += !is_whole;
+    total->n_with_reason += one->reason != NULL;
+    total->induced += one->reason != NULL && g_str_has_prefix(one->reason, "Induced");
+    if (seen_pause != TL_NO_TIME) {
+        total->pause = MAX(total->pause, 0) + seen_pause;
+        total->longest = MAX(total->longest, seen_pause);
+        total->whole_pause += is_whole ? seen_pause : 0;
+        total->n_whole += is_whole;
+    }
+    total->most_before = MAX(total->most_before, one->size_before);
+    total->most_after = MAX(total->most_after, one->size_after);
+}
+
+static void add_total_row(TlTable *table, TlTrace *trace, const TlGc *gc, const TlMatcher *matcher, const Total *total)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     const TlProcess *process = tl_catalog_get_process(catalog, total->process);
-    const TlSource *source = tl_catalog_get_source(catalog, process->source);
-    gint64 start = MAX(MAX(source->start, process->start), tl_matcher_get_start(matcher));
-    gint64 end = MIN(tl_process_get_horizon(trace, process), tl_matcher_get_end(matcher));
-    gboolean paused = total->n_paused > 0;
-    tl_table_add_row(table, total->process,
-                     (TlCell[]){
-                         tl_cell_text(process->name),
-                         tl_cell_id(process->pid),
-                         machine_cell(catalog, process),
-                         tl_cell_id(total->generation),
-                         tl_cell_count(total->count),
-                         tl_cell_count(total->induced),
-                         tl_cell_ms(paused ? total->pause : TL_NO_TIME),
-                         tl_cell_ms(paused ? total->pause / total->n_paused : TL_NO_TIME),
-                         tl_cell_ms(paused ? total->longest : TL_NO_TIME),
-                         paused && end > start
-                             ? tl_cell_real(MIN(100, 100 * (double)total->pause / (double)(end - start)))
-                             : tl_cell_null(),
-                         size_cell(total->peak),
-                     });
+    TlCoverage coverage = tl_coverage_of_process_events(trace, total->process, TL_EVENTS_DOTNET);
+    gint64 covered = tl_coverage_get_time(&coverage, tl_matcher_get_start(matcher), tl_matcher_get_end(matcher));
+    gint64 pause = tl_gc_lacks_events(gc) ? TL_NO_TIME : total->pause;
+    tl_table_add_row(
+        table, total->process,
+        (TlCell[]){
+            tl_cell_text(process->name),
+            tl_cell_id(process->pid),
+            machine_cell(catalog, process),
+            tl_cell_id(total->generation),
+            tl_cell_count(total->count),
+            total->n_with_reason > 0 ? tl_cell_count(total->induced) : tl_cell_null(),
+            tl_cell_ms(pause),
+            tl_cell_ms(pause != TL_NO_TIME && total->n_whole > 0 ? total->whole_pause / total->n_whole : TL_NO_TIME),
+            tl_cell_ms(pause != TL_NO_TIME ? total->longest : TL_NO_TIME),
+            pause != TL_NO_TIME && covered > 0 ? tl_cell_real(MIN(100, 100 * (double)pause / (double)covered))
+                                               : tl_cell_null(),
+            /* The heap is largest just before a collection, so its sizes afterwards tell no peak. */
+            size_cell(total->most_before >= 0 ? MAX(total->most_before, total->most_after) : -1),
+            size_cell(total->most_after),
+            tl_cell_count(total->incomplete),
+        });
 }
 
 TlTable *tl_gc_list_totals(TlTrace *trace, const TlFilter *filter, gboolean by_generation, const TlTask *task,
@@ -172,21 +246,44 @@ TlTable *tl_gc_list_totals(TlTrace *trace, const TlFilter *filter, gboolean by_g
         const TlGcCollection *one = &collections[i];
         if (!passes(matcher, one))
             continue;
-        Total fresh = {one->process, by_generation ? one->generation : -1, .peak = -1};
+        Total fresh = {one->process,        by_generation ? one->generation : -1,
+                       .pause = TL_NO_TIME, .longest = TL_NO_TIME,
+                       .most_before = -1,   .most_after = -1};
         guint64 key = (guint64)one->process * (N_GENERATIONS + 1) + (guint64)(fresh.generation + 1);
         if (tl_id_map_get(&numbers, key) == 0)
             tl_id_map_set(&numbers, key, g_array_append_val(totals, fresh)->len);
-        Total *total = &g_array_index(totals, Total, tl_id_map_get(&numbers, key) - 1);
-        total->count++;
-        total->induced += one->reason != NULL && g_str_has_prefix(one->reason, "Induced");
-        total->n_paused += one->pause != TL_NO_TIME;
-        total->pause += MAX(one->pause, 0);
-        total->longest = MAX(total->longest, one->pause);
-        total->peak = MAX(total->peak, MAX(one->size_before, one->size_after));
+        add_to_total(&g_array_index(totals, Total, tl_id_map_get(&numbers, key) - 1), one,
+                     get_missing(trace, matcher, one) == NULL, get_seen_pause(trace, gc, matcher, one, i));
     }
     g_array_sort(totals, compare_totals);
     TlTable *table = new_table(tl_trace_get_catalog(trace), total_columns, G_N_ELEMENTS(total_columns));
-    for (guint i = 0; i < totals->len; i++)
-        add_total_row(table, trace, matcher, &g_array_index(totals, Total, i));
+    for (guint i = 0; i < totals->len; i++) {
+        Total *total = &g_array_index(totals, Total, i);
+        /* The process was also paused for collections that the trace does not show. */
+        gint64 others = by_generation ? TL_NO_TIME
+                                      : sum_seen_pauses(trace, gc, matcher, total->process,
+                                                        (TlStretch){G_MININT64, G_MAXINT64}, TL_NO_COLLECTION);
+        if (others != TL_NO_TIME)
+            total->pause = MAX(total->pause, 0) + others;
+        add_total_row(table, trace, gc, matcher, total);
+    }
     return table;
+}
+
+const char *tl_gc_explain_unknown(const TlTable *totals, int row)
+{
+    gboolean lacks_pauses = FALSE, lacks_peak = FALSE;
+    for (int i = 0; i < (int)tl_table_get_n_rows(totals); i++) {
+        lacks_pauses |= (row < 0 || i == row) && tl_table_look_up(totals, i, "pause_ms").kind == TL_CELL_NULL;
+        lacks_peak |= (row < 0 || i == row) && tl_table_look_up(totals, i, "peak_bytes").kind == TL_CELL_NULL;
+    }
+    if (lacks_pauses && lacks_peak)
+        return _("Pause times and the peak heap are unknown where the trace lacks the runtime’s SuspendEEStart, "
+                 "RestartEEStop and PerHeapHistory events.");
+    if (lacks_pauses)
+        return _(
+            "Pause times are unknown where the trace lacks the runtime’s SuspendEEStart and RestartEEStop events.");
+    return lacks_peak ? _("The peak heap is unknown where the trace lacks the runtime’s PerHeapHistory events, which "
+                          "give the size before each collection.")
+                      : NULL;
 }

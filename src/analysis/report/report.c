@@ -1,5 +1,6 @@
 #include "analysis/report/report.h"
 
+#include "analysis/coverage.h"
 #include "analysis/gc/overview.h"
 #include "analysis/info/health.h"
 #include "analysis/report/html.h"
@@ -54,10 +55,10 @@ static void append_health(const Report *report)
 {
     static const char *const levels[] = {"good", "doubtful", "damaged"};
     g_autoptr(TlHealth) health = tl_health_new(report->trace);
-    guint64 n_events = tl_trace_get_n_events(report->trace);
+    guint64 n_events = tl_trace_get_n_listed(report->trace);
     g_autofree char *events = tl_text_dup_count(n_events);
-    g_autofree char *length =
-        tl_chart_dup_duration(tl_trace_get_end(report->trace) - tl_trace_get_start(report->trace));
+    TlCoverage coverage = tl_coverage_of_trace(report->trace);
+    g_autofree char *length = tl_chart_dup_duration(tl_coverage_get_time(&coverage, G_MININT64, G_MAXINT64));
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, ngettext("%s event in %s", "%s events in %s", n_events), events, length);
     if (tl_trace_get_start_utc(report->trace) != TL_NO_TIME)
@@ -74,6 +75,13 @@ static void append_health(const Report *report)
     for (char **note = health->notes; *note != NULL; note++)
         tl_html_append_element(report->out, "p", "dim", *note);
     g_string_append(report->out, "</div>\n");
+}
+
+/* `note` may be NULL. */
+static void append_note(const Report *report, const char *note)
+{
+    if (note != NULL)
+        tl_html_append_element(report->out, "p", "dim", note);
 }
 
 static void append_figure(gpointer out, const char *caption, char *value, gboolean is_alarming)
@@ -111,6 +119,7 @@ static void append_overview(const Report *report, const TlRequestOverview *overv
     g_string_append(report->out, "<div class=\"card figures\">");
     tl_request_overview_tell_figures(overview, append_figure, report->out);
     g_string_append(report->out, "</div>\n");
+    append_note(report, tl_request_totals_explain_unknown(overview->requests, &overview->totals));
     tl_html_append_chart(report->out, overview->chart,
                          overview->chart->points->len > overview->numbers->len
                              ? _("Duration by Start Time, With the Requests Around the Selection")
@@ -138,8 +147,7 @@ static gboolean append_requests(const Report *report, GError **error)
     g_autofree char *all = tl_text_dup_count(total);
     tl_html_append_element(report->out, "h2", NULL, _("Requests"));
     if (total == 0)
-        tl_html_append_element(report->out, "p", NULL,
-                               _("This trace has no web requests. They come from IIS, HTTP.sys or ASP.NET Core."));
+        tl_html_append_element(report->out, "p", NULL, tl_requests_explain_none(report->trace));
     else if (numbers->len < total)
         tl_html_take_element(report->out, "p", NULL,
                              g_strdup_printf(ngettext("This is a selection: %s of the trace’s %s request.",
@@ -149,8 +157,7 @@ static gboolean append_requests(const Report *report, GError **error)
         return TRUE;
     append_overview(report, overview);
 
-    /* By the time for which they were seen, as one that never ended may be the worst. */
-    if (!tl_requests_sort(report->trace, numbers, TL_REQUEST_COLUMN_SEEN, TRUE, report->task, error))
+    if (!tl_requests_sort(report->trace, numbers, TL_REQUEST_COLUMN_DURATION, TRUE, report->task, error))
         return FALSE;
     g_autoptr(GArray) failed = g_array_new(FALSE, FALSE, sizeof(guint32));
     for (guint i = 0; i < numbers->len; i++)
@@ -197,6 +204,7 @@ static gboolean append_collections(const Report *report, GError **error)
         return TRUE;
     tl_html_append_element(report->out, "h2", NULL, _("Garbage Collection"));
     tl_html_append_table(report->out, overview->processes, MOST_GROUPS);
+    append_note(report, tl_gc_explain_unknown(overview->processes, -1));
     for (guint row = 0; row < MIN(count, MOST_CHARTED_PROCESSES); row++)
         if (!append_process(report, overview->processes, row, filter, error))
             return FALSE;

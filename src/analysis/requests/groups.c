@@ -6,34 +6,68 @@
 gboolean tl_requests_sum(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestTotals *result,
                          const TlTask *task, GError **error)
 {
-    TlRequestTotals totals = {count, .first = G_MAXINT64, .last = TL_NO_TIME, .total = TL_NO_TIME, .max = TL_NO_TIME};
+    TlRequestTotals totals = {count, .total = TL_NO_TIME, .max = TL_NO_TIME};
     g_autofree gint64 *durations = g_new(gint64, count + 1);
     guint n_timed = 0;
+    gboolean has_outcome = FALSE;
     for (guint i = 0; i < count; i++) {
         const TlRequest *request = tl_requests_get_one(requests, numbers[i]);
         gint64 duration = tl_request_get_duration(request);
         totals.outcomes[request->outcome]++;
         totals.classes[request->status < 600 ? request->status / 100 : 0]++;
         totals.causes[request->cause]++;
-        totals.first = MIN(totals.first, request->start);
-        totals.last = MAX(totals.last, request->end);
-        if (duration == TL_NO_TIME)
+        totals.lacks_statuses |= request->outcome == TL_OUTCOME_UNKNOWN;
+        has_outcome |= request->status != 0 || request->outcome == TL_OUTCOME_FAILURE;
+        if (duration != TL_NO_TIME)
+            durations[n_timed++] = duration;
+        gint64 lasted = request->end - request->start;
+        if (duration == TL_NO_TIME && lasted == 0)
             continue;
-        durations[n_timed++] = duration;
-        totals.total = CLAMP(totals.total, 0, TL_MAX_TIME) + duration;
-        totals.slowest = duration > totals.max ? numbers[i] : totals.slowest;
-        totals.max = MAX(totals.max, duration);
+        totals.total = CLAMP(totals.total, 0, TL_MAX_TIME) + lasted;
+        totals.slowest = lasted > totals.max ? numbers[i] : totals.slowest;
+        totals.max = MAX(totals.max, lasted);
     }
     if (!tl_sort_plain(durations, n_timed, sizeof *durations, tl_compare_times, task, error))
         return FALSE;
     totals.p50 = tl_percentile(durations, n_timed, 50);
     totals.p95 = tl_percentile(durations, n_timed, 95);
     totals.p99 = tl_percentile(durations, n_timed, 99);
-    totals.first = count > 0 ? totals.first : TL_NO_TIME;
-    if (totals.last > totals.first)
-        totals.per_second = count * (double)TL_NS_PER_SECOND / (double)(totals.last - totals.first);
+    totals.lacks_statuses |= count > 0 && !has_outcome;
     *result = totals;
     return TRUE;
+}
+
+const char *tl_request_totals_explain_unknown(const TlRequests *requests, const TlRequestTotals *totals)
+{
+    if (!totals->lacks_statuses)
+        return NULL;
+    if (requests->may_lack_events)
+        return _("Status not recorded, or left out of this saved selection: it is unknown how many requests failed.");
+    return totals->classes[0] == totals->count
+               ? _("Status not recorded: it is unknown how many requests failed. For ASP.NET Core, --profile=web "
+                   "records it.")
+               : _("Status not recorded for some requests: it is unknown how many of them failed.");
+}
+
+gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQuery *query, guint machine)
+{
+    TlStretch range = {G_MININT64, G_MAXINT64};
+    if (query->filter != NULL)
+        range = (TlStretch){query->filter->start, query->filter->end != TL_NO_TIME ? query->filter->end : G_MAXINT64};
+    if (query->has_box)
+        range = (TlStretch){MAX(range.start, query->first_start), MIN(range.end, query->last_start)};
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(TlCoverage));
+    for (guint i = 0; i < requests->servers->len; i++) {
+        const TlCoverageScope *server = &g_array_index(requests->servers, TlCoverageScope, i);
+        if (machine != TL_ALL_MACHINES && requests->source_machines[server->source] != machine)
+            continue;
+        TlCoverage part = tl_coverage_of_scope(requests->trace, server);
+        g_array_append_val(parts, part);
+    }
+    TlCoverage coverage = tl_coverage_new_union((const TlCoverage *)parts->data, parts->len);
+    gint64 time = tl_coverage_get_time(&coverage, range.start, range.end);
+    tl_coverage_clear_union(&coverage);
+    return time;
 }
 
 static const TlTableColumn all_columns[] = {
@@ -55,6 +89,8 @@ static const TlTableColumn all_columns[] = {
     {"total_ms", N_("Total MSec"), TL_CELL_MS},
     {"slowest_id", N_("Slowest"), TL_CELL_INTEGER},
     {"slowest_cause", N_("Its Cause"), TL_CELL_TEXT},
+    {"failed_at_least", N_("Failed at Least"), TL_CELL_COUNT, TRUE},
+    {"no_status", N_("No Status"), TL_CELL_COUNT, TRUE},
 };
 
 typedef struct {
@@ -68,7 +104,14 @@ typedef struct {
     guint count;
 } Group;
 
-/* `period` is the time over which its machine served the requests of the list. */
+/* A request that failed by an exception may have no status, which leaves only the classes unknown. */
+static TlCell class_cell(const TlRequestTotals *totals, guint digit)
+{
+    return totals->lacks_statuses || totals->classes[0] == totals->count ? tl_cell_null()
+                                                                         : tl_cell_count(totals->classes[digit]);
+}
+
+/* `period` is the covered time. */
 static gboolean add_row(TlTable *table, const TlRequests *requests, const guint32 *numbers, guint count,
                         TlRequestGrouping grouping, gint64 period, const TlTask *task, GError **error)
 {
@@ -83,13 +126,13 @@ static gboolean add_row(TlTable *table, const TlRequests *requests, const guint3
                                                       : tl_requests_get_machine(requests, request->machine)),
         tl_cell_count(count),
         period > 0 ? tl_cell_real(count * (double)TL_NS_PER_SECOND / (double)period) : tl_cell_null(),
-        tl_cell_count(totals.outcomes[TL_OUTCOME_FAILURE]),
+        totals.lacks_statuses ? tl_cell_null() : tl_cell_count(totals.outcomes[TL_OUTCOME_FAILURE]),
         tl_cell_count(totals.outcomes[TL_OUTCOME_INCOMPLETE]),
-        tl_cell_count(totals.classes[1]),
-        tl_cell_count(totals.classes[2]),
-        tl_cell_count(totals.classes[3]),
-        tl_cell_count(totals.classes[4]),
-        tl_cell_count(totals.classes[5]),
+        class_cell(&totals, 1),
+        class_cell(&totals, 2),
+        class_cell(&totals, 3),
+        class_cell(&totals, 4),
+        class_cell(&totals, 5),
         tl_cell_ms(totals.p50),
         tl_cell_ms(totals.p95),
         tl_cell_ms(totals.p99),
@@ -97,6 +140,8 @@ static gboolean add_row(TlTable *table, const TlRequests *requests, const guint3
         tl_cell_ms(totals.total),
         totals.slowest != 0 ? tl_cell_integer(totals.slowest) : tl_cell_null(),
         tl_cell_text(totals.slowest != 0 ? tl_cause_get_word(request->cause) : NULL),
+        tl_cell_count(totals.outcomes[TL_OUTCOME_FAILURE]),
+        tl_cell_count(totals.classes[0]),
     };
     tl_table_add_row(table, id, cells + (grouping != TL_REQUESTS_BY_URL));
     return TRUE;
@@ -113,25 +158,23 @@ static TlTable *new_table(const TlRequests *requests, TlRequestGrouping grouping
     return tl_table_new(columns + skipped, G_N_ELEMENTS(columns) - skipped);
 }
 
-TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestGrouping grouping,
-                           const TlTask *task, GError **error)
+TlTable *tl_requests_group(const TlRequests *requests, const TlRequestQuery *query, const GArray *list,
+                           TlRequestGrouping grouping, const TlTask *task, GError **error)
 {
+    const guint32 *numbers = (const guint32 *)list->data;
+    guint count = list->len, n_machines = tl_requests_get_n_machines(requests);
+    g_autofree gint64 *periods = g_new(gint64, n_machines + 1);
+    for (guint machine = 0; machine <= n_machines; machine++)
+        periods[machine] =
+            tl_requests_get_covered_time(requests, query, machine < n_machines ? machine : TL_ALL_MACHINES);
+
     /* A key is a path, a machine or a cause, above 16 bits that hold the machine where paths are split by it. */
     g_autoptr(GArray) members = g_array_sized_new(FALSE, FALSE, sizeof(Member), count);
-    g_autofree gint64 *firsts = g_new(gint64, tl_requests_get_n_machines(requests) + 1);
-    g_autofree gint64 *lasts = g_new(gint64, tl_requests_get_n_machines(requests) + 1);
-    for (guint i = 0; i <= tl_requests_get_n_machines(requests); i++) {
-        firsts[i] = G_MAXINT64;
-        lasts[i] = G_MININT64;
-    }
     for (guint i = 0; i < count; i++) {
         const TlRequest *request = tl_requests_get_one(requests, numbers[i]);
         gint64 key = grouping == TL_REQUESTS_BY_URL       ? (gint64)request->path << 16 | request->machine
                      : grouping == TL_REQUESTS_BY_MACHINE ? (gint64)request->machine << 16
                                                           : (gint64)request->cause << 16;
-        guint machine = grouping == TL_REQUESTS_BY_CAUSE ? 0 : request->machine;
-        firsts[machine] = MIN(firsts[machine], request->start);
-        lasts[machine] = MAX(lasts[machine], request->end);
         g_array_append_vals(members, &(Member){key, numbers[i]}, 1);
     }
     if (!tl_sort_array(members, tl_compare_times, task, error))
@@ -145,8 +188,8 @@ TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, g
             g_array_append_vals(groups, &(Group){.first = i}, 1);
         Group *group = &g_array_index(groups, Group, groups->len - 1);
         ordered[i] = sorted[i].number;
-        group->weight = MAX(group->weight, -TL_MAX_TIME) -
-                        MAX(tl_request_get_duration(tl_requests_get_one(requests, ordered[i])), 0);
+        const TlRequest *request = tl_requests_get_one(requests, ordered[i]);
+        group->weight = MAX(group->weight, -TL_MAX_TIME) - (request->end - request->start);
         group->count++;
     }
     if (!tl_sort_array(groups, tl_compare_times, task, error))
@@ -159,9 +202,8 @@ TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, g
             while (end < group->first + group->count && sorted[end].key == sorted[first].key)
                 end++;
             guint machine =
-                grouping == TL_REQUESTS_BY_CAUSE ? 0 : tl_requests_get_one(requests, ordered[first])->machine;
-            if (!add_row(table, requests, ordered + first, end - first, grouping, lasts[machine] - firsts[machine],
-                         task, error))
+                grouping == TL_REQUESTS_BY_CAUSE ? n_machines : tl_requests_get_one(requests, ordered[first])->machine;
+            if (!add_row(table, requests, ordered + first, end - first, grouping, periods[machine], task, error))
                 return NULL;
         }
     }

@@ -1,23 +1,29 @@
-/* Totals over a list of requests (list.h). Percentiles are by nearest rank, of those that have a duration. */
+/* Totals over a list of requests (list.h). Percentiles are by nearest rank, of those that have a duration. The total
+ * and the slowest also count the others, for the time that they are known to have lasted. */
 #pragma once
 
-#include "analysis/requests/requests.h"
-#include "query/table/table.h"
+#include "analysis/requests/list.h"
 
 typedef struct {
     guint count;
     guint outcomes[TL_N_OUTCOMES];
     guint classes[6]; /* by the first digit of the status; 0 for none, or one outside 100 to 599 */
     guint causes[TL_N_CAUSES];
-    gint64 first; /* the earliest start and the latest end. These and the times below are TL_NO_TIME if there is none */
-    gint64 last;
-    double per_second; /* between those two, or 0 */
-    gint64 total, p50, p95, p99, max;
-    guint32 slowest; /* a number, or 0 */
+    gboolean lacks_statuses;          /* so the failures and classes are only the least that there were */
+    gint64 total, p50, p95, p99, max; /* TL_NO_TIME if there is none */
+    guint32 slowest;                  /* a number, or 0 */
 } TlRequestTotals;
 
 gboolean tl_requests_sum(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestTotals *result,
                          const TlTask *task, GError **error);
+
+#define TL_ALL_MACHINES G_MAXUINT
+
+/* What a rate divides by: the time within the query's range for which a machine's requests were recorded. */
+gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQuery *query, guint machine);
+
+/* A translated sentence on why the totals leave the failures unknown, or NULL if they do not. */
+const char *tl_request_totals_explain_unknown(const TlRequests *requests, const TlRequestTotals *totals);
 
 typedef enum {
     TL_REQUESTS_BY_URL, /* and by machine, so that the rows of one URL compare the servers */
@@ -25,8 +31,7 @@ typedef enum {
     TL_REQUESTS_BY_CAUSE,
 } TlRequestGrouping;
 
-/* The keys: url, machine or cause; count, per_second, failed, incomplete, status_1xx to status_5xx, p50_ms, p95_ms,
- * p99_ms, max_ms, total_ms, slowest_id and slowest_cause. Those with the most time come first. A row's id is the number
- * of one of its requests, the slowest if any has a duration; that gives its path, machine or cause. */
-TlTable *tl_requests_group(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestGrouping grouping,
-                           const TlTask *task, GError **error);
+/* `list` is what `query` chose. The groups with the most time come first. A row's id is the number of one of
+ * its requests, the slowest if there is one; that gives its path, machine or cause. */
+TlTable *tl_requests_group(const TlRequests *requests, const TlRequestQuery *query, const GArray *list,
+                           TlRequestGrouping grouping, const TlTask *task, GError **error);

@@ -49,6 +49,7 @@ typedef enum {
     TL_REQUEST_COLUMN_TID,
     TL_REQUEST_COLUMN_BYTES_SENT,
     TL_REQUEST_COLUMN_BYTES_RECEIVED,
+    TL_REQUEST_COLUMN_FIRED_RULE,
     TL_REQUEST_COLUMN_VERDICT, /* this and those after it need a judge */
     TL_REQUEST_COLUMN_CULPRIT,
     TL_REQUEST_COLUMN_SPLIT,
@@ -80,7 +81,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlRequestReader, tl_request_reader_free)
 /* Lends a cell for each column until the next call. */
 const TlCell *tl_request_reader_read(TlRequestReader *reader, guint32 number, GError **error);
 
-/* Sorts a list in place. Ties keep their order, and nulls come last in either direction. */
+/* Sorts a list in place. Ties keep their order, and nulls come last in either direction. Descending by duration gives
+ * the slowest first: the request that fired a stop rule, and then all others by the time that they are known to have
+ * lasted, with or without an end. */
 gboolean tl_requests_sort(TlTrace *trace, GArray *numbers, TlRequestColumn column, gboolean descending,
                           const TlTask *task, GError **error);
 

@@ -26,7 +26,8 @@ static gboolean find_usual(TlRequests *requests, const guint32 *members, guint c
     g_autofree guint32 *timed = g_new(guint32, count);
     guint n_timed = 0;
     for (guint i = 0; i < count; i++)
-        if (tl_request_get_duration(&list[members[i]]) != TL_NO_TIME && list[members[i]].detail_size > 0)
+        if (!tl_request_lacks_start(&list[members[i]]) && !tl_request_lacks_end(&list[members[i]]) &&
+            list[members[i]].detail_size > 0)
             timed[n_timed++] = members[i];
     guint n_read = MIN(n_timed, MAX_READ);
     for (guint i = 0; i < count && n_read >= TL_MIN_FOR_MEDIAN; i++) {

@@ -51,6 +51,8 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
     add_part(text, status != NULL ? g_strdup_printf(_("Status %s"), status) : g_strdup(_("No status")));
     add_part(text,
              tl_request_get_duration(request) != TL_NO_TIME ? g_strdup(seen) : g_strdup_printf(_("seen for %s"), seen));
+    if (request->flags & TL_REQUEST_FIRED_RULE)
+        add_part(text, g_strdup(_("fired the stop rule")));
     add_part(text, g_strdup_printf(_("at %s"), say_duration(outline, request->start)));
     if (request->process != 0 && process->pid != -1)
         add_part(text, g_strdup_printf("%s (%" G_GINT64_FORMAT ")",

@@ -70,9 +70,11 @@ TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery 
     const guint32 *numbers = (const guint32 *)overview->numbers->data;
     if (!tl_requests_sum(overview->requests, numbers, overview->numbers->len, &overview->totals, task, error))
         return NULL;
+    overview->covered_time =
+        tl_requests_get_covered_time(overview->requests, query, query->has_machine ? query->machine : TL_ALL_MACHINES);
     for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
         TlTable *groups = overview->group_rows[grouping] =
-            tl_requests_group(overview->requests, numbers, overview->numbers->len, grouping, task, error);
+            tl_requests_group(overview->requests, query, overview->numbers, grouping, task, error);
         if (groups == NULL)
             return NULL;
         overview->groups[grouping] = tl_table_dup_excerpt(groups, keys[grouping], NULL, NULL);
@@ -94,19 +96,38 @@ void tl_request_overview_free(TlRequestOverview *overview)
     g_free(overview);
 }
 
+/* Takes `value`. */
+static char *mark_as_least(char *value)
+{
+    g_autofree char *owned = value;
+    return g_strconcat("≥ ", owned, NULL);
+}
+
 void tl_request_overview_tell_figures(const TlRequestOverview *overview, TlFigureFunc func, gpointer data)
 {
     const TlRequestTotals *totals = &overview->totals;
     guint failed = totals->outcomes[TL_OUTCOME_FAILURE], incomplete = totals->outcomes[TL_OUTCOME_INCOMPLETE];
     func(data, _("Requests"), tl_text_dup_count(totals->count), FALSE);
-    func(data, _("Per second"), totals->count > 1 ? tl_chart_dup_number(totals->per_second) : g_strdup("–"), FALSE);
-    func(data, _("Failed"), tl_text_dup_count(failed), failed > 0);
+    func(data, _("Per second"),
+         overview->covered_time > 0
+             ? tl_chart_dup_number(totals->count * (double)TL_NS_PER_SECOND / (double)overview->covered_time)
+             : g_strdup("–"),
+         FALSE);
+    if (totals->lacks_statuses)
+        func(data, _("Failed (status not recorded)"),
+             failed > 0 ? mark_as_least(tl_text_dup_count(failed)) : g_strdup("–"), failed > 0);
+    else
+        func(data, _("Failed"), tl_text_dup_count(failed), failed > 0);
     if (incomplete > 0)
         func(data, _("Incomplete"), tl_text_dup_count(incomplete), FALSE);
     func(data, _("Median"), tl_chart_dup_duration(totals->p50), FALSE);
     func(data, _("p95"), tl_chart_dup_duration(totals->p95), FALSE);
     func(data, _("p99"), tl_chart_dup_duration(totals->p99), FALSE);
-    func(data, _("Slowest"), tl_chart_dup_duration(totals->max), FALSE);
+    char *max = tl_chart_dup_duration(totals->max);
+    gboolean is_incomplete =
+        totals->slowest != 0 &&
+        tl_request_get_duration(tl_requests_get_one(overview->requests, totals->slowest)) == TL_NO_TIME;
+    func(data, _("Slowest"), is_incomplete ? mark_as_least(max) : max, FALSE);
 }
 
 gboolean tl_requests_save_csv(TlTrace *trace, const GArray *numbers, const char *path, const TlTask *task,

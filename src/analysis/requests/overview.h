@@ -12,6 +12,7 @@ typedef struct {
     const TlRequests *requests;
     GArray *numbers; /* a list, in order of their starts until the owner sorts it */
     TlRequestTotals totals;
+    gint64 covered_time;
     TlTable *groups[TL_N_REQUEST_GROUPINGS];
     TlTable *group_rows[TL_N_REQUEST_GROUPINGS]; /* the same for programs: every column, and words in place of labels */
 

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "analysis/stretch.h"
 #include "store/trace.h"
 
 /* What a request's time went to. */
@@ -54,18 +55,20 @@ typedef enum {
 const char *tl_layer_get_name(TlLayer layer);
 
 typedef enum {
-    TL_REQUEST_NO_START = 1 << 0,  /* `start` is merely when it was first heard of */
-    TL_REQUEST_NO_END = 1 << 1,    /* `end` is merely the last time that it is known to have been open */
-    TL_REQUEST_UNPAIRED = 1 << 2,  /* and that because it overlapped others in a trace without activity ids */
-    TL_REQUEST_SHARED_ID = 1 << 3, /* another open request had the same id, so steps may be that one's */
-    TL_REQUEST_LOSSY = 1 << 4,     /* events were lost while it ran */
-    TL_REQUEST_ABORTED = 1 << 5,   /* it failed, whatever its status */
-    TL_REQUEST_TRUNCATED = 1 << 6, /* it had more steps than are kept */
+    TL_REQUEST_NO_START = 1 << 0,   /* `start` is merely when it was first heard of */
+    TL_REQUEST_NO_END = 1 << 1,     /* `end` is merely the last time that it is known to have been open */
+    TL_REQUEST_UNPAIRED = 1 << 2,   /* and that because it overlapped others in a trace without activity ids */
+    TL_REQUEST_SHARED_ID = 1 << 3,  /* another open request had the same id, so steps may be that one's */
+    TL_REQUEST_LOSSY = 1 << 4,      /* events were lost while it ran */
+    TL_REQUEST_ABORTED = 1 << 5,    /* it failed, whatever its status */
+    TL_REQUEST_TRUNCATED = 1 << 6,  /* it had more steps than are kept */
+    TL_REQUEST_FIRED_RULE = 1 << 7, /* a stop rule fired on it, and so ended the collection */
 } TlRequestFlags;
 
 typedef struct {
     gint64 start; /* never after `end`. One known only from the IIS log ends when it was logged */
     gint64 end;
+    TlStretch seen; /* the same, less what lies outside a saved slice or was overwritten. Only this part has causes */
     guint64 first_event; /* a position in the trace */
     const char *method;  /* or NULL, like the next */
     const char *url;
@@ -95,6 +98,17 @@ static inline gint64 tl_request_get_duration(const TlRequest *request)
     return request->flags & (TL_REQUEST_NO_START | TL_REQUEST_NO_END) ? TL_NO_TIME : request->end - request->start;
 }
 
+/* Whether its start, or its end, is unknown or lies outside the time that the trace covers. */
+static inline gboolean tl_request_lacks_start(const TlRequest *request)
+{
+    return request->flags & TL_REQUEST_NO_START || request->seen.start > request->start;
+}
+
+static inline gboolean tl_request_lacks_end(const TlRequest *request)
+{
+    return request->flags & TL_REQUEST_NO_END || request->seen.end < request->end;
+}
+
 /* A URL less its query string. */
 typedef struct {
     const char *text; /* NULL for entry 0, which stands for unknown URLs */
@@ -107,9 +121,20 @@ typedef struct TlRequests TlRequests;
 /* Whether it has the event types of any layer. Reads no events. */
 gboolean tl_requests_has_data(const TlTrace *trace);
 
+/* A translated sentence for a trace in which no requests were found. */
+const char *tl_requests_explain_none(const TlTrace *trace);
+
 /* Lends the trace's requests, working them out on first use. Peeking never waits, and gives NULL until then. */
 const TlRequests *tl_requests_get(TlTrace *trace, const TlTask *task, GError **error);
 const TlRequests *tl_requests_peek(TlTrace *trace);
+
+/* Whether this is a saved selection that left out events within its time range. Causes may then differ from those in
+ * the original trace, and requests may be absent. */
+gboolean tl_requests_lacks_events(const TlRequests *requests);
+
+/* Their part of tl_slice_context_find(). */
+gboolean tl_requests_find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task,
+                                  GError **error);
 
 /* Requests are numbered from 1 in order of their starts. */
 guint32 tl_requests_get_count(const TlRequests *requests);

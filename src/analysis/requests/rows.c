@@ -1,6 +1,7 @@
 /* Requests as rows: their columns, cells and order. */
 #include "analysis/requests/list.h"
 
+#include "analysis/activities/slice-context.h"
 #include "analysis/requests/store.h"
 #include "base/text.h"
 
@@ -24,6 +25,7 @@ static const TlTableColumn all_columns[TL_N_REQUEST_COLUMNS] = {
     {"tid", N_("Thread ID"), TL_CELL_INTEGER, TRUE},
     {"bytes_sent", N_("Bytes Sent"), TL_CELL_COUNT, TRUE},
     {"bytes_received", N_("Bytes Received"), TL_CELL_COUNT, TRUE},
+    {"fired_rule", N_("Fired the Stop Rule"), TL_CELL_BOOLEAN, TRUE},
     {"verdict", N_("Verdict"), TL_CELL_TEXT},
     {"culprit", N_("Culprit"), TL_CELL_TEXT, TRUE},
     {"split_ms", N_("Split MSec"), TL_CELL_JSON, TRUE},
@@ -55,7 +57,6 @@ static TlCell bytes_cell(gint64 bytes)
 
 TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlRequestColumn column)
 {
-    static const char *const missing[] = {NULL, "start", "end", "both"};
     const TlRequest *request = tl_requests_get_one(requests, number);
     switch (column) {
     case TL_REQUEST_COLUMN_ID:
@@ -85,9 +86,9 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
     case TL_REQUEST_COLUMN_MEDIAN:
         return tl_cell_ms(tl_requests_get_path(requests, request->path)->median);
     case TL_REQUEST_COLUMN_MISSING:
-        return tl_cell_text(missing[request->flags & (TL_REQUEST_NO_START | TL_REQUEST_NO_END)]);
+        return tl_cell_text(tl_missing_get_word(tl_request_lacks_start(request), tl_request_lacks_end(request)));
     case TL_REQUEST_COLUMN_SEEN:
-        return tl_cell_ms(request->end - request->start);
+        return tl_cell_ms(request->seen.end - request->seen.start);
     case TL_REQUEST_COLUMN_PROCESS:
         return tl_cell_text(tl_catalog_get_process(requests->catalog, request->process)->name);
     case TL_REQUEST_COLUMN_PID:
@@ -98,6 +99,8 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
         return bytes_cell(request->bytes_sent);
     case TL_REQUEST_COLUMN_BYTES_RECEIVED:
         return bytes_cell(request->bytes_received);
+    case TL_REQUEST_COLUMN_FIRED_RULE:
+        return tl_cell_boolean((request->flags & TL_REQUEST_FIRED_RULE) != 0);
     default:
         g_return_val_if_reached(tl_cell_null());
     }
@@ -173,6 +176,9 @@ gboolean tl_requests_sort(TlTrace *trace, GArray *numbers, TlRequestColumn colum
         if (reader != NULL && cells == NULL)
             return FALSE;
         TlCell key = reader != NULL ? cells[column] : tl_requests_get_cell(requests, number, column);
+        const TlRequest *request = tl_requests_get_one(requests, number);
+        if (column == TL_REQUEST_COLUMN_DURATION && descending)
+            key = tl_cell_ms(request->flags & TL_REQUEST_FIRED_RULE ? G_MAXINT64 : request->end - request->start);
         tl_table_add_row(keys, number, &key);
     }
     g_autofree guint32 *order = tl_table_dup_order(keys, 0, descending);

@@ -1,5 +1,6 @@
 #include "analysis/requests/rules.h"
 
+#include "analysis/coverage.h"
 #include "analysis/requests/waterfall.h"
 #include "base/hash.h"
 
@@ -120,6 +121,10 @@ static const struct Known {
     {CLR "Private", NULL, TL_ACT_IGNORE},
     {CLR "Rundown", NULL, TL_ACT_IGNORE},
     {"Windows Kernel", NULL, TL_ACT_IGNORE},
+
+    /* The collector writes these in the name of a thread and an activity, which did nothing at that moment. */
+    {"Tracelark", "Stop", TL_ACT_RULE_FIRED, 0, {"rule", "start_ms"}},
+    {"Tracelark", NULL, TL_ACT_IGNORE},
 };
 
 /* Recorders differ in where they put a slash, and .NET has changed dashes into dots. */
@@ -158,6 +163,23 @@ gboolean tl_requests_has_data(const TlTrace *trace)
         if (tl_trace_get_type(trace, i)->count > 0 && is_layer(find_known(tl_trace_get_type(trace, i))))
             return TRUE;
     return FALSE;
+}
+
+const char *tl_requests_explain_none(const TlTrace *trace)
+{
+    gboolean was_recorded = FALSE, was_left_out = FALSE;
+    for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++) {
+        const TlType *type = tl_trace_get_type(trace, i);
+        if (tl_type_was_recorded(type) && is_layer(find_known(type))) {
+            was_recorded = TRUE;
+            was_left_out |= tl_coverage_lacks_type(type);
+        }
+    }
+    if (was_left_out)
+        return _("This saved selection lacks the events of the web requests. Open the original trace.");
+    return was_recorded ? _("The web server served no requests in the time that this trace covers.")
+                        : _("This trace has no web requests. They come from IIS, HTTP.sys or "
+                            "Microsoft.AspNetCore.Hosting, as in --profile=web.");
 }
 
 static void describe_pair(TlRequestRule *rule, const TlType *type, const TlPairKind *kind)
@@ -199,7 +221,7 @@ TlRequestRule *tl_request_rules_new(TlTrace *trace, guint *layers, gboolean *has
     *has_work = FALSE;
     for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++) {
         const TlType *type = tl_trace_get_type(trace, i);
-        const struct Known *one = type->count > 0 ? find_known(type) : NULL;
+        const struct Known *one = tl_type_was_recorded(type) ? find_known(type) : NULL;
         TlRequestRule *rule = &rules[i];
         rule->pair = &pairs->rules[i];
         rule->native =
@@ -211,7 +233,7 @@ TlRequestRule *tl_request_rules_new(TlTrace *trace, guint *layers, gboolean *has
             rule->act = TL_ACT_CPU_SAMPLE;
         else if (type->stored->flags & TL_TYPE_WALL_SAMPLE)
             rule->act = TL_ACT_WALL_SAMPLE;
-        else if (type->count == 0 || type->stored->flags != 0)
+        else if (!tl_type_was_recorded(type) || type->stored->flags & (TL_TYPE_SAMPLE | TL_TYPE_STACK_RECORD))
             rule->act = TL_ACT_IGNORE;
         else if (one != NULL)
             describe_known(rule, type, one);
@@ -219,6 +241,8 @@ TlRequestRule *tl_request_rules_new(TlTrace *trace, guint *layers, gboolean *has
             describe_pair(rule, type, kind);
         else
             rule->act = TL_ACT_PLAIN;
+        if (type->count == 0 && tl_coverage_lacks_type(type))
+            continue;
         *layers |= is_layer(one) ? 1U << one->detail : 0;
         *has_work |= is_layer(one) || rule->act == TL_ACT_DIAGNOSTIC || rule->act == TL_ACT_CALL_START;
     }

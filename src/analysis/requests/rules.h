@@ -11,6 +11,7 @@ typedef enum {
     TL_ACT_PLAIN, /* it shows only whose thread this is */
     TL_ACT_CPU_SAMPLE,
     TL_ACT_WALL_SAMPLE,
+    TL_ACT_RULE_FIRED,   /* rule, start in ms: the collector's own Stop event */
     TL_ACT_BEGIN,        /* method, URL, query string, request id */
     TL_ACT_END,          /* status, substatus, bytes sent, bytes received */
     TL_ACT_KESTREL_END,  /* request id */

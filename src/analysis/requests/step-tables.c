@@ -64,7 +64,9 @@ static gboolean list_steps(const Lister *lister, const TlWaterfall *waterfall, g
             tl_cell_ms(request != 0 ? step->start - waterfall->request->start : TL_NO_TIME),
             tl_cell_ms(is_whole ? step->end - step->start : TL_NO_TIME),
             tl_cell_ms(has_own ? step->own : TL_NO_TIME),
-            is_call(step) ? tl_cell_boolean(step->flags & TL_STEP_FAILED) : tl_cell_null(),
+            is_call(step) && (step->flags & TL_STEP_FAILED || !(step->flags & TL_STEP_NO_END))
+                ? tl_cell_boolean(step->flags & TL_STEP_FAILED)
+                : tl_cell_null(),
             tl_cell_id(tl_catalog_get_process_of(catalog, step->start_thread)->pid),
             tl_cell_id(tl_catalog_get_thread(catalog, step->start_thread)->tid),
             tl_cell_text(step->text),

@@ -1,5 +1,6 @@
 #include "analysis/requests/store.h"
 
+#include "analysis/activities/slice-context.h"
 #include "analysis/sources.h"
 
 #define DETAIL_MEMORY (16 << 20)
@@ -64,10 +65,12 @@ static void name_machines(TlRequests *requests)
     }
 }
 
-TlRequests *tl_requests_new(const TlCatalog *catalog)
+TlRequests *tl_requests_new(const TlTrace *trace)
 {
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlRequests *requests = g_new(TlRequests, 1);
     *requests = (TlRequests){
+        .trace = trace,
         .catalog = catalog,
         .list = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
         .reach = g_array_new(FALSE, FALSE, sizeof(gint64)),
@@ -78,12 +81,17 @@ TlRequests *tl_requests_new(const TlCatalog *catalog)
         .name_numbers = g_hash_table_new(g_str_hash, g_str_equal),
         .machines = g_ptr_array_new(),
         .source_machines = g_new0(guint16, catalog->sources->len + 1),
+        .servers = g_array_new(FALSE, FALSE, sizeof(TlCoverageScope)),
         .strings = g_string_chunk_new(1 << 16),
         .details = tl_spill_new(MIN(DETAIL_MEMORY, tl_spill_get_budget())),
     };
     g_array_append_vals(requests->paths, &(TlRequestPath){.median = TL_NO_TIME}, 1);
     g_ptr_array_add(requests->names, NULL);
     name_machines(requests);
+    for (guint32 type = 0; type < catalog->types->len; type++)
+        requests->lacks_events |= tl_coverage_lacks_type(tl_trace_get_type(trace, type));
+    for (guint32 source = 0; source < catalog->sources->len; source++)
+        requests->may_lack_events |= (tl_catalog_get_source(catalog, source)->selected_by & ~TL_SELECTED_BY_TIME) != 0;
     return requests;
 }
 
@@ -98,6 +106,8 @@ void tl_requests_free(TlRequests *requests)
     g_hash_table_unref(requests->name_numbers);
     g_ptr_array_unref(requests->machines);
     g_free(requests->source_machines);
+    g_array_unref(requests->servers);
+    tl_id_map_clear(&requests->server_numbers);
     g_string_chunk_free(requests->strings);
     tl_spill_free(requests->details);
     g_free(requests);
@@ -117,6 +127,25 @@ const char *tl_requests_intern(TlRequests *requests, const char *text)
     g_hash_table_insert(requests->name_numbers, kept, GUINT_TO_POINTER(requests->names->len));
     g_ptr_array_add(requests->names, kept);
     return kept;
+}
+
+TlCoverageScope tl_request_get_scope(const TlRequest *request, guint32 source)
+{
+    return (TlCoverageScope){
+        .source = source, .only_source = TRUE, .events = TL_EVENTS_DOTNET, .cpu = -1, .process = request->process};
+}
+
+gboolean tl_requests_admit(TlRequests *requests, TlRequest *request, guint32 source)
+{
+    request->seen = (TlStretch){request->start, request->end};
+    if (!tl_slice_clip(requests->trace, source, &request->seen))
+        return FALSE;
+    guint64 key = (guint64)source << 32 | request->process;
+    if (request->layers != 0 && tl_id_map_get(&requests->server_numbers, key) == 0) {
+        TlCoverageScope scope = tl_request_get_scope(request, source);
+        tl_id_map_set(&requests->server_numbers, key, g_array_append_val(requests->servers, scope)->len);
+    }
+    return TRUE;
 }
 
 void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *url)
@@ -169,6 +198,11 @@ gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **e
             g_array_append_val(requests->reach, reach);
     }
     return tl_requests_find_medians(requests, task, error);
+}
+
+gboolean tl_requests_lacks_events(const TlRequests *requests)
+{
+    return requests->lacks_events;
 }
 
 guint32 tl_requests_get_count(const TlRequests *requests)

@@ -1,9 +1,11 @@
 /* The inside of TlRequests, for the files of this folder. */
 #pragma once
 
+#include "analysis/coverage.h"
 #include "analysis/gc/gc.h"
 #include "analysis/requests/waterfall.h"
 #include "analysis/sort.h"
+#include "base/hash.h"
 #include "query/rows/spill.h"
 
 /* Where the encoded waterfall of a call outside any request lies. */
@@ -14,6 +16,7 @@ typedef struct {
 } TlLooseCall;
 
 struct TlRequests {
+    const TlTrace *trace;
     const TlCatalog *catalog;
     const TlSchedule *schedule; /* NULL if the trace has no requests or calls, like the next */
     const TlGc *gc;
@@ -26,6 +29,10 @@ struct TlRequests {
     GHashTable *name_numbers;
     GPtrArray *machines;
     guint16 *source_machines;
+    GArray *servers; /* TlCoverageScope: each source and process that has requests */
+    TlIdMap server_numbers;
+    gboolean lacks_events;
+    gboolean may_lack_events; /* it is a selection by more than time */
     GStringChunk *strings;
     TlSpill *details;
 };
@@ -33,7 +40,7 @@ struct TlRequests {
 #define TL_REQUESTS_RUN 64
 #define TL_MIN_FOR_MEDIAN 3 /* with fewer requests for a URL, nothing is usual */
 
-TlRequests *tl_requests_new(const TlCatalog *catalog);
+TlRequests *tl_requests_new(const TlTrace *trace);
 void tl_requests_free(TlRequests *requests);
 
 /* The number of a name in `names`, or 0 if it is absent. */
@@ -41,6 +48,12 @@ guint32 tl_requests_find_name(const TlRequests *requests, const char *name);
 
 /* A copy among `names`, which lasts as long as the requests. NULL stays NULL. */
 const char *tl_requests_intern(TlRequests *requests, const char *text);
+
+/* Whose coverage tells when the events of a request were recorded. */
+TlCoverageScope tl_request_get_scope(const TlRequest *request, guint32 source);
+
+/* Sets `seen`, and lists its server. FALSE if it lies wholly outside a saved slice, and so is to be left out. */
+gboolean tl_requests_admit(TlRequests *requests, TlRequest *request, guint32 source);
 
 /* Sets `url` and `path`. */
 void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *url);

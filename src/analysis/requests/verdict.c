@@ -2,7 +2,7 @@
  * time went, where much of the rest did, what is usual, and what to collect. */
 #include "analysis/requests/verdict.h"
 
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
 #include "analysis/requests/stack-names.h"
 #include "base/bounds.h"
 #include "base/text.h"
@@ -127,8 +127,27 @@ static const char *say_gaps(const TlRequest *request)
     return request->flags & TL_REQUEST_NO_END ? _("the trace lacks its end") : NULL;
 }
 
-static const char *say_doubts(const TlRequest *request)
+/* It can have a duration all the same, from the context that a slice keeps. */
+static const char *say_outside(TlJudge *judge)
 {
+    const TlRequest *request = judge->waterfall->request;
+    gboolean before = request->seen.start > request->start, after = request->seen.end < request->end;
+    const char *clause = before && after ? _("it began before and ended after the time that the trace covers")
+                         : before        ? _("it began before the time that the trace covers")
+                         : after         ? _("it ended after the time that the trace covers")
+                                         : NULL;
+    if (after && request->flags & TL_REQUEST_NO_END)
+        clause = _("it reaches beyond the time that the trace covers");
+    if (clause == NULL || tl_request_get_duration(request) == TL_NO_TIME)
+        return clause;
+    return SAY(judge, _("%s, and took %s ms in all"), clause, say_ms(judge, tl_request_get_duration(request)));
+}
+
+static const char *say_doubts(const TlJudge *judge)
+{
+    const TlRequest *request = judge->waterfall->request;
+    if (judge->requests->lacks_events && request->cause != TL_CAUSE_UNEXPLAINED)
+        return _("this saved selection lacks some of the trace's events, so the true cause may be another");
     if (request->flags & TL_REQUEST_SHARED_ID)
         return _("another request had the same id at the time, so the two may be confused");
     if (request->flags & TL_REQUEST_TRUNCATED)
@@ -261,10 +280,11 @@ static const char *say_cause(TlJudge *judge)
     const TlRequest *request = waterfall->request;
     const TlStep *step = tl_waterfall_get_step(waterfall, waterfall->culprit);
     gboolean is_named = request->cause == TL_CAUSE_MODULE || request->cause == TL_CAUSE_ACTIVITY;
-    const char *share =
-        SAY(judge, tl_request_get_duration(request) != TL_NO_TIME ? _("%s of %s ms") : _("%s of the %s ms seen"),
-            say_ms(judge, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
-            say_ms(judge, request->end - request->start));
+    const char *share = SAY(judge,
+                            tl_request_lacks_start(request) || tl_request_lacks_end(request) ? _("%s of the %s ms seen")
+                                                                                             : _("%s of %s ms"),
+                            say_ms(judge, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
+                            say_ms(judge, request->seen.end - request->seen.start));
     const char *clause;
     switch (request->cause) {
     case TL_CAUSE_MODULE:
@@ -313,7 +333,7 @@ static const char *say_rest(TlJudge *judge)
     TlCause next = 0;
     for (TlCause cause = 1; cause < TL_N_CAUSES; cause++)
         next = rest[cause] > rest[next] ? cause : next;
-    if (rest[next] == 0 || rest[next] < (request->end - request->start) / 100 * NOTABLE_PERCENT)
+    if (rest[next] == 0 || rest[next] < (request->seen.end - request->seen.start) / 100 * NOTABLE_PERCENT)
         return NULL;
     const char *place = next != request->cause    ? _(places[next])
                         : next == TL_CAUSE_MODULE ? _("in other modules")
@@ -331,7 +351,7 @@ static const char *say_median(TlJudge *judge)
     return SAY(judge, _("this URL usually takes %s ms"), say_ms(judge, path->median));
 }
 
-static const char *find_advice(TlJudge *judge)
+static const char *find_what_to_collect(TlJudge *judge)
 {
     const TlWaterfall *waterfall = judge->waterfall;
     const TlRequest *request = waterfall->request;
@@ -366,6 +386,21 @@ static const char *find_advice(TlJudge *judge)
                : NULL;
 }
 
+/* What a selection lacks may well have been collected. */
+static const char *find_advice(TlJudge *judge)
+{
+    const TlRequest *request = judge->waterfall->request;
+    if (judge->requests->lacks_events)
+        return _("this saved selection lacks some of the events, so open the original trace");
+    if (request->cause == TL_CAUSE_UNEXPLAINED && request->seen.start == request->seen.end &&
+        request->start < request->end)
+        return NULL;
+    const char *advice = find_what_to_collect(judge);
+    return advice != NULL && judge->requests->may_lack_events
+               ? _("this saved selection may lack the events that tell more, so open the original trace")
+               : advice;
+}
+
 /* Capitalised, and with a full stop. */
 static const char *finish_sentence(TlJudge *judge, const char *clauses)
 {
@@ -389,15 +424,15 @@ const TlVerdict *tl_judge_get_verdict(TlJudge *judge, guint32 number, GError **e
             thrown->text != NULL ? SAY(judge, "%s: %s", thrown->name, thrown->text) : thrown->name;
 
     const char *advice = find_advice(judge);
-    gboolean was_seen = request->end > request->start || tl_request_get_duration(request) != TL_NO_TIME;
+    gboolean has_time = request->seen.end > request->seen.start;
     add_clause(judge, say_failure(judge));
     add_clause(judge, say_gaps(request));
-    if (was_seen) {
-        add_clause(judge,
-                   request->end > request->start ? say_cause(judge) : _("it took no time that the trace can measure"));
+    add_clause(judge, say_outside(judge));
+    if (has_time || tl_request_get_duration(request) == 0) {
+        add_clause(judge, has_time ? say_cause(judge) : _("it took no time that the trace can measure"));
         add_clause(judge, say_rest(judge));
         add_clause(judge, say_median(judge));
-        add_clause(judge, say_doubts(request));
+        add_clause(judge, say_doubts(judge));
     }
     if (request->cause == TL_CAUSE_UNEXPLAINED)
         add_clause(judge, advice);

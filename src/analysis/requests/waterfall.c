@@ -148,7 +148,7 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
     tl_waterfall_empty(waterfall);
     waterfall->request = request;
     if (request->detail_size == 0) {
-        waterfall->split[TL_CAUSE_UNEXPLAINED] = request->end - request->start;
+        waterfall->split[TL_CAUSE_UNEXPLAINED] = request->seen.end - request->seen.start;
         return TRUE;
     }
     g_autofree guint8 *bytes = g_malloc(request->detail_size);

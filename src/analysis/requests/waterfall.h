@@ -68,7 +68,7 @@ typedef struct {
 /* It borrows from the trace, and must not outlive it. */
 typedef struct {
     const TlRequest *request;
-    gint64 split[TL_N_CAUSES]; /* adds up to request->end - request->start */
+    gint64 split[TL_N_CAUSES]; /* adds up to the length of request->seen */
     GArray *steps;             /* TlStep, in order of their starts */
     GArray *stints;            /* TlStint, by thread and then time */
 

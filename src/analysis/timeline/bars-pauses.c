@@ -32,11 +32,14 @@ static void describe(const TlTimeline *timeline, gconstpointer pauses, guint32 i
     const TlGcCollection *collection = pause->collection;
     /* Translators: %s is "Gen 2" or "GC". */
     pick->title = g_strdup_printf(_("%s Pause"), get_label(pause));
+    if (pause->pause.lacks_start || pause->pause.lacks_end)
+        tl_pick_add(pick, _("Incomplete"), g_strdup(_("The trace lacks its start or end")));
     if (collection != NULL) {
         tl_pick_add(pick, _("Collection"),
                     g_strdup_printf(collection->kind == TL_GC_BACKGROUND ? _("%u, in the background") : "%u",
                                     collection->number));
-        tl_pick_add(pick, _("Reason"), g_strdup(collection->reason));
+        if (collection->reason != NULL)
+            tl_pick_add(pick, _("Reason"), g_strdup(collection->reason));
         if (collection->size_after >= 0)
             tl_pick_add(pick, _("Heap after"), g_format_size_full(collection->size_after, G_FORMAT_SIZE_IEC_UNITS));
     }

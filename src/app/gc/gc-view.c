@@ -125,13 +125,16 @@ static void listed(gpointer owner, gpointer result, gpointer input)
     tl_table_view_set_empty_text(self->collections, _("No Collections"),
                                  total > 0
                                      ? _("This process has none in the time selection. Alt+Backspace clears that.")
-                                     : _("The trace has no whole collection. Collect with the gc profile."));
+                                     : _("The trace has no collections. Collect with the gc profile."));
 
     g_autofree char *shown = tl_text_dup_count(count);
     g_autofree char *all = tl_text_dup_count(total);
     g_autofree char *status =
         g_strdup_printf(ngettext("%s of %s collection", "%s of %s collections", total), shown, all);
-    tl_view_set_status(owner, status);
+    int row = tl_table_find_id(overview->processes, self->process);
+    g_autofree char *line =
+        g_strjoin(" · ", status, row >= 0 ? tl_gc_explain_unknown(overview->processes, row) : NULL, NULL);
+    tl_view_set_status(owner, line);
 }
 
 static void failed(gpointer self, const GError *error, gpointer input)
@@ -232,8 +235,10 @@ static void show_collection(TlGcView *self, const char *id)
     if (!one || !tl_view_is_offered(id, self->trace))
         return;
 
-    TlTarget target = {.has_range = TRUE, .process = one->process};
-    tl_gc_get_extent(tl_gc_peek(self->trace), one, &target.start, &target.end);
+    TlTarget target = {.has_range = TRUE,
+                       .start = one->extent.start,
+                       .end = MAX(one->extent.end, one->extent.start + 1),
+                       .process = one->process};
     self->is_leading = TRUE;
     tl_document_show_view(tl_view_get_document(TL_VIEW(self)), id, &target);
     self->is_leading = FALSE;

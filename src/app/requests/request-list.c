@@ -313,11 +313,7 @@ TlRequestColumn tl_request_list_get_sort(TlRequestList *self, gboolean *descendi
     guint place = self->rows ? tl_grid_get_sort(self->grid, descending) : DURATION_PLACE;
 
     *descending = !self->rows || (place != TL_GRID_NO_COLUMN && *descending);
-    if (place == TL_GRID_NO_COLUMN)
-        return TL_REQUEST_COLUMN_START;
-
-    /* A request that never ended has no duration, yet may be the slowest of all. */
-    return place == DURATION_PLACE ? TL_REQUEST_COLUMN_SEEN : layout[place].column;
+    return place != TL_GRID_NO_COLUMN ? layout[place].column : TL_REQUEST_COLUMN_START;
 }
 
 TlGrid *tl_request_list_get_grid(TlRequestList *self)

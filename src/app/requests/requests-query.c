@@ -87,7 +87,7 @@ static void show_status(TlRequestsView *self)
     tl_view_set_status(TL_VIEW(self), status);
     tl_grid_set_empty_text(tl_request_list_get_grid(self->list), total > 0 ? _("No Request Matches") : _("No Requests"),
                            total > 0 ? _("Press Alt+Backspace to clear the filters and the time selection.")
-                                     : _("The web server served none while it was traced."));
+                                     : tl_requests_explain_none(self->overview->trace));
 }
 
 static void listed(gpointer owner, gpointer result, gpointer input)

@@ -22,10 +22,17 @@ static gboolean run_gc(TlRun *run, GError **error)
         group_by == NULL
             ? tl_gc_list(run->trace, run->filter, run->task, error)
             : tl_gc_list_totals(run->trace, run->filter, g_str_equal(group_by, "generation"), run->task, error);
-    if (table != NULL && !tl_gc_has_data(run->trace))
+    if (table == NULL)
+        return FALSE;
+    const char *unknown = group_by != NULL ? tl_gc_explain_unknown(table, -1) : NULL;
+    if (unknown != NULL)
+        tl_run_tell("%s", unknown);
+    if (!tl_gc_has_data(run->trace) && tl_gc_was_recorded(run->trace))
+        tl_run_tell(_("This saved selection lacks the events of the garbage collections in the original trace"));
+    else if (!tl_gc_has_data(run->trace))
         tl_run_tell(_("This trace has no garbage collections. They come from Microsoft-Windows-DotNETRuntime with "
                       "keyword 0x1, as in --profile=gc"));
-    return table != NULL && tl_run_print_table(run, table, error);
+    return tl_run_print_table(run, table, error);
 }
 
 const TlVerb tl_verb_gc = {

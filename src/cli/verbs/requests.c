@@ -60,9 +60,13 @@ static gboolean print_groups(TlRun *run, const TlRequests *requests, const GArra
     while (!g_str_equal(groupings[grouping], group_by))
         grouping++;
     g_autoptr(TlTable) table =
-        tl_requests_group(requests, (const guint32 *)numbers->data, numbers->len, grouping, run->task, error);
-    if (table == NULL)
+        tl_requests_group(requests, &(TlRequestQuery){run->filter}, numbers, grouping, run->task, error);
+    TlRequestTotals totals;
+    if (table == NULL ||
+        !tl_requests_sum(requests, (const guint32 *)numbers->data, numbers->len, &totals, run->task, error))
         return FALSE;
+    if (totals.lacks_statuses)
+        tl_run_tell("%s", tl_request_totals_explain_unknown(requests, &totals));
     if (sort != NULL && tl_table_find_column(table, sort) < 0)
         return refuse_sort(error);
     if (sort != NULL)
@@ -116,9 +120,11 @@ static gboolean run_requests(TlRun *run, GError **error)
     if (numbers == NULL)
         return tl_filter_options_blame(&place, error);
     if (tl_requests_get_count(requests) == 0)
-        tl_run_tell(
-            _("This trace has no web requests. They come from IIS, HTTP.sys or Microsoft.AspNetCore.Hosting, as in "
-              "--profile=web. --calls lists SQL commands and HTTP calls made outside requests"));
+        tl_run_tell(_("%s --calls lists SQL commands and HTTP calls made outside requests"),
+                    tl_requests_explain_none(run->trace));
+    else if (tl_requests_lacks_events(requests))
+        tl_run_warn(_("This saved selection lacks some of the trace's events, so requests may be absent and causes "
+                      "may differ from those in the original trace"));
     if (group_by != NULL)
         return print_groups(run, requests, numbers, error);
     if (sort != NULL && !tl_requests_sort(run->trace, numbers, (TlRequestColumn)tl_requests_find_column(sort),

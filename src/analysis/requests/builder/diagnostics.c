@@ -1,8 +1,9 @@
 /* DiagnosticSource carries the events of many libraries in a few types: a name, and a list of keys and values, which
  * the recorder chose. */
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
 
-#define INCOMING "Microsoft.AspNetCore.Hosting.HttpRequestIn."
+#define HOSTING "Microsoft.AspNetCore.Hosting."
+#define INCOMING HOSTING "HttpRequestIn."
 #define ENTITY_FRAMEWORK "Microsoft.EntityFrameworkCore.Database.Command."
 #define SQL_CLIENT "SqlClient.WriteCommand"
 
@@ -90,7 +91,9 @@ void tl_builder_on_diagnostic(TlBuilder *builder)
     char name[128];
     const char *text = tl_builder_get_text(builder, tl_builder_get_value(builder, 0));
     g_strlcpy(name, text != NULL ? text : "", sizeof name);
-    if (g_str_equal(name, INCOMING "Start") || g_str_equal(name, INCOMING "Stop")) {
+    /* One of the last two comes at the end of every request, also of one that began before the collection. */
+    static const char *const endings[] = {INCOMING "Stop", HOSTING "EndRequest", HOSTING "UnhandledException", NULL};
+    if (g_str_equal(name, INCOMING "Start") || g_strv_contains(endings, name)) {
         on_incoming(builder, g_str_equal(name, INCOMING "Start"));
     } else if (g_str_has_prefix(name, ENTITY_FRAMEWORK)) {
         on_entity_framework(builder, name + strlen(ENTITY_FRAMEWORK));

@@ -1,5 +1,5 @@
 /* What happens within a request: modules, stages and activities, queues, exceptions, and calls to other servers. */
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
 
 guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
                             const char *text)
@@ -244,6 +244,7 @@ void tl_builder_stop_call(TlBuilder *builder, guint64 family, guint64 key, gbool
     tl_builder_touch(builder, open != NULL && !open->is_loose ? open : NULL);
     if (holder == NULL)
         return;
+    tl_builder_note_context(builder, open);
     tl_open_request_get_step(open, holder->step)->step.flags |= failed ? TL_STEP_FAILED : 0;
     if (builder->rule->act == TL_ACT_CALL_FAILED)
         return;

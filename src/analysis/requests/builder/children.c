@@ -1,6 +1,6 @@
 /* IIS serves a default document, a rewritten URL or a TransferRequest by running a child request within the client's.
  * The child has its parent's id, and a start and an end of its own in each layer (Microsoft's KB 2901671). */
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
 
 enum {
     SAW_NOTHING,

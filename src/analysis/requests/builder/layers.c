@@ -3,10 +3,16 @@
  * HTTP.sys, IIS, ASP.NET and ASP, called native here, share one id. The layers of ASP.NET Core begin one after the
  * other on one thread, and share an activity id or Kestrel's request id. Between the two groups there is only the URL.
  */
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
+
+#include "base/bounds.h"
+
+#include <math.h>
 
 #define BIT TL_LAYER_BIT
 #define MAX_HOSTS 256
+#define REQUEST_RULE "request"
+#define START_TOLERANCE 100 /* ns: a start in ms as a double is not exact */
 
 static guint get_finished(const TlBuilder *builder)
 {
@@ -341,6 +347,8 @@ static void on_logged(TlBuilder *builder)
         .flags = is_timed ? 0 : TL_REQUEST_NO_START,
         .cause = TL_CAUSE_UNEXPLAINED,
     };
+    if (!tl_requests_admit(builder->requests, &request, event->source))
+        return;
     g_autofree char *url = dup_url(builder, tl_record_find(record, "csuristem"), tl_record_find(record, "csuriquery"));
     tl_requests_set_url(builder->requests, &request, url);
     g_array_append_val(builder->logged, request);
@@ -368,6 +376,48 @@ static void on_answer(TlBuilder *builder, TlLayerNews *news)
     if (open->queue_step != 0 && tl_open_request_get_step(open, open->queue_step)->step.flags & TL_STEP_NO_END)
         tl_builder_end_step(builder, open, open->queue_step);
     end_layer(builder, open, news);
+}
+
+static gboolean began_at(const TlRequest *request, guint32 thread, gint64 start)
+{
+    return request->thread == thread && ABS(request->start - start) <= START_TOLERANCE;
+}
+
+/* The event names the thread and time of the request's Start, which tell it apart even where ids are reused. */
+void tl_builder_on_rule_fired(TlBuilder *builder)
+{
+    const TlEvent *event = builder->event;
+    const TlSource *source = tl_catalog_get_source(builder->catalog, event->source);
+    const char *rule = tl_builder_get_text(builder, tl_builder_get_value(builder, 0));
+    double start_ms;
+    if (rule == NULL || g_ascii_strncasecmp(rule, REQUEST_RULE, strlen(REQUEST_RULE)) != 0 ||
+        !tl_value_get_real(tl_builder_get_value(builder, 1), &start_ms) ||
+        !(fabs(start_ms * TL_NS_PER_MS) < (double)TL_MAX_TIME))
+        return;
+    gint64 start = MIN(source->start + llround(start_ms * TL_NS_PER_MS), event->time);
+    TlOpenRequest *open = NULL;
+    for (const GList *link = builder->open.head; link != NULL && open == NULL; link = link->next)
+        open = began_at(&((TlOpenRequest *)link->data)->request, event->thread, start) ? link->data : NULL;
+    /* After lost events, it may have been given up when its id was used again. */
+    for (guint i = builder->requests->list->len; i > 0 && open == NULL; i--) {
+        TlRequest *request = &g_array_index(builder->requests->list, TlRequest, i - 1);
+        if (began_at(request, event->thread, start)) {
+            request->flags |= TL_REQUEST_FIRED_RULE;
+            return;
+        }
+    }
+    if (open == NULL && start < source->kept_start) {
+        /* A circular buffer has overwritten its Start. */
+        open = open_core(builder, TL_LAYER_HOSTING);
+        open->request.start = start;
+        open->begun = BIT(TL_LAYER_HOSTING);
+        tl_builder_hold(builder, builder->id, open, 0);
+    }
+    if (open == NULL)
+        return;
+    open->request.flags |= TL_REQUEST_FIRED_RULE;
+    open->last_heard = event->time;
+    tl_builder_note_context(builder, open);
 }
 
 void tl_builder_on_layer(TlBuilder *builder)

@@ -1,11 +1,12 @@
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
 
-#include "analysis/sources.h"
-#include "analysis/stretch.h"
+#include "analysis/activities/slice-context.h"
+#include "analysis/coverage.h"
 #include "model/activity-path.h"
 #include "model/value-text.h"
 
 #define RECENT_REQUESTS 65536
+#define MAX_CONTEXT_EVENTS 65536
 
 const TlRecord *tl_builder_decode(TlBuilder *builder)
 {
@@ -51,6 +52,24 @@ static guint64 get_id_key(const TlBuilder *builder, const TlGuid *id)
     return tl_hash_mix(tl_hash_bytes(id, sizeof *id), scope) | 1;
 }
 
+void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open)
+{
+    if (builder->context == NULL || builder->event == NULL)
+        return;
+    guint64 position = tl_walk_get_position(builder->walk);
+    if (open == NULL) {
+        g_array_append_val(builder->context, position);
+        return;
+    }
+    if (open->events == NULL)
+        open->events = g_array_new(FALSE, FALSE, sizeof(guint64));
+    /* Of a request that goes on and on, such as a web socket, the start and the latest events are kept. */
+    if (open->events->len == MAX_CONTEXT_EVENTS)
+        g_array_remove_range(open->events, MAX_CONTEXT_EVENTS / 4, MAX_CONTEXT_EVENTS / 2);
+    if (builder->event->time < builder->slice.start || builder->event->time > builder->slice.end)
+        g_array_append_val(open->events, position);
+}
+
 TlOpenRequest *tl_builder_open(TlBuilder *builder)
 {
     const TlEvent *event = builder->event;
@@ -64,7 +83,9 @@ TlOpenRequest *tl_builder_open(TlBuilder *builder)
         .thread = event->thread,
         .machine = builder->requests->source_machines[event->source],
     };
+    open->source = event->source;
     open->last_heard = event->time;
+    tl_builder_note_context(builder, open);
     open->link.data = open;
     g_queue_push_tail_link(&builder->open, &open->link);
     return open;
@@ -84,16 +105,23 @@ static void find_losses(TlBuilder *builder)
 
 gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end)
 {
-    const TlStretch *losses = (const TlStretch *)builder->losses->data;
-    guint low = 0, high = builder->losses->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (losses[middle].end < start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < builder->losses->len && losses[low].start <= end;
+    guint next = tl_stretches_find(builder->losses, start - 1);
+    return next < builder->losses->len && g_array_index(builder->losses, TlStretch, next).start <= end;
+}
+
+/* Until when a request that was open at `time` would have been seen to end. */
+static gint64 find_horizon(const TlBuilder *builder, const TlOpenRequest *open, gint64 time)
+{
+    TlCoverageScope scope = tl_request_get_scope(&open->request, open->source);
+    TlCoverage coverage = tl_coverage_of_scope(builder->trace, &scope);
+    gint64 process_end = tl_catalog_get_process(builder->catalog, open->request.process)->end;
+    TlStretch covered = {time, time};
+    /* What a slice has from before its range is context, which is complete for this request. */
+    if (tl_catalog_get_source(builder->catalog, open->source)->selected_by & TL_SELECTED_BY_TIME)
+        tl_coverage_find(&coverage, time, G_MAXINT64, &covered);
+    else
+        tl_coverage_find_around(&coverage, time, &covered);
+    return process_end != TL_NO_TIME ? MIN(covered.end, process_end) : covered.end;
 }
 
 static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
@@ -109,8 +137,8 @@ static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
     }
     request->flags |= TL_REQUEST_NO_END;
     request->end = open->last_heard;
-    gint64 horizon = tl_process_get_horizon(builder->trace, tl_catalog_get_process(builder->catalog, request->process));
-    if (!may_go_on || horizon <= request->end || (request->flags & TL_REQUEST_SHARED_ID) ||
+    gint64 horizon = may_go_on && !builder->lacks_ends ? find_horizon(builder, open, request->end) : request->end;
+    if (horizon <= request->end || (request->flags & TL_REQUEST_SHARED_ID) ||
         tl_builder_has_loss(builder, request->end, horizon))
         return;
     request->end = horizon;
@@ -160,7 +188,8 @@ static void fill_waterfall(TlWaterfall *waterfall, const TlOpenRequest *open)
     }
     for (guint i = 0; open->stints != NULL && i < open->stints->len; i++) {
         TlStint stint = g_array_index(open->stints, TlStint, i);
-        stint.end = MIN(stint.end, request->end);
+        stint.start = MAX(stint.start, request->seen.start);
+        stint.end = MIN(stint.end, request->seen.end);
         if (stint.start < stint.end)
             g_array_append_val(waterfall->stints, stint);
     }
@@ -173,14 +202,20 @@ static void store(TlBuilder *builder, TlOpenRequest *open)
 {
     TlRequests *requests = builder->requests;
     TlRequest *request = &open->request;
+    request->layers = (guint8)(open->begun | open->ended);
+    if (!tl_requests_admit(requests, request, open->source))
+        return;
     fill_waterfall(builder->waterfall, open);
     if (open->is_loose) {
         request->first_event = 0;
     } else {
         request->flags |= tl_builder_has_loss(builder, request->start, request->end) ? TL_REQUEST_LOSSY : 0;
-        request->layers = (guint8)(open->begun | open->ended);
         tl_requests_set_url(requests, request, open->url);
-        tl_splitter_run(builder->splitter, builder->waterfall, request, &builder->processes[request->process]);
+        TlProcessState *process = &builder->processes[request->process];
+        if (!process->has_coverage)
+            process->coverage = tl_coverage_of_process_events(builder->trace, request->process, TL_EVENTS_DOTNET);
+        process->has_coverage = TRUE;
+        tl_splitter_run(builder->splitter, builder->waterfall, request, process);
     }
     if (!tl_waterfall_store(builder->waterfall, requests, request, builder->bytes, &builder->error))
         return;
@@ -206,6 +241,7 @@ static void discard(TlBuilder *builder, TlOpenRequest *open)
     g_clear_pointer(&open->steps, g_array_unref);
     g_clear_pointer(&open->stints, g_array_unref);
     g_clear_pointer(&open->samples, g_array_unref);
+    g_clear_pointer(&open->events, g_array_unref);
     g_clear_pointer(&open->url, g_free);
     open->is_finished = TRUE;
     g_queue_unlink(&builder->open, &open->link);
@@ -218,8 +254,12 @@ void tl_builder_finish(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_
         open->request.end = tl_open_request_get_step(open, 1)->step.end;
     else
         set_end(builder, open, may_go_on);
-    if (builder->error == NULL)
+    if (builder->context != NULL) {
+        if (tl_slice_is_crossed(builder->slice, (TlStretch){open->request.start, open->request.end}))
+            g_array_append_vals(builder->context, open->events->data, open->events->len);
+    } else if (builder->error == NULL) {
         store(builder, open);
+    }
     if (open->context != 0) {
         if (builder->finished[0].count >= RECENT_REQUESTS) {
             tl_id_map_clear(&builder->finished[1]);
@@ -255,6 +295,8 @@ static void take_event(TlBuilder *builder, const TlEvent *event, const TlRequest
 
     if (rule->act == TL_ACT_PLAIN)
         tl_builder_touch(builder, tl_builder_find_request(builder, FALSE, NULL));
+    else if (rule->act == TL_ACT_RULE_FIRED)
+        tl_builder_on_rule_fired(builder);
     else if (rule->act <= TL_ACT_LOGGED)
         tl_builder_on_layer(builder);
     else if (rule->act == TL_ACT_DIAGNOSTIC)
@@ -291,13 +333,18 @@ static void clear_builder(TlBuilder *builder)
     tl_walk_free(builder->walk);
 }
 
+/* `context` may be NULL, and then `slice` is not used. */
 static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRule *rules, guint layers,
-                         const TlTask *task, GError **error)
+                         TlStretch slice, GArray *context, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = requests->catalog;
     g_autofree guint8 *wanted = g_new0(guint8, tl_trace_get_n_types(trace) + 1);
-    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++)
+    gboolean lacks_ends = FALSE;
+    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++) {
         wanted[type] = rules[type].act != TL_ACT_IGNORE;
+        lacks_ends |= (rules[type].act == TL_ACT_END || rules[type].act == TL_ACT_KESTREL_END) &&
+                      tl_coverage_lacks_type(tl_trace_get_type(trace, type));
+    }
     TlBuilder builder = {
         .trace = trace,
         .catalog = catalog,
@@ -308,6 +355,9 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
         .processes = g_new0(TlProcessState, catalog->processes->len),
         .logged = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
         .losses = g_array_new(FALSE, FALSE, sizeof(TlStretch)),
+        .lacks_ends = lacks_ends,
+        .slice = slice,
+        .context = context,
         .splitter = tl_splitter_new(trace, requests, task),
         .waterfall = tl_waterfall_new_empty(),
         .bytes = g_byte_array_new(),
@@ -317,6 +367,7 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
     find_losses(&builder);
     for (const TlEvent *event; builder.error == NULL && (event = tl_walk_next(builder.walk)) != NULL;)
         take_event(&builder, event, &rules[event->type]);
+    builder.event = NULL;
     while (builder.open.head != NULL && builder.error == NULL && tl_task_check(task, &builder.error))
         tl_builder_finish(&builder, builder.open.head->data, TRUE);
     if (builder.error == NULL)
@@ -333,13 +384,25 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     guint layers;
     gboolean has_work;
     g_autofree TlRequestRule *rules = tl_request_rules_new(trace, &layers, &has_work);
-    TlRequests *requests = tl_requests_new(tl_trace_get_catalog(trace));
-    if (has_work &&
-        ((requests->schedule = tl_schedule_get(trace, task, error)) == NULL ||
-         (requests->gc = tl_gc_get(trace, task, error)) == NULL ||
-         !run_pass(trace, requests, rules, layers, task, error) || !tl_requests_finish(requests, task, error)))
+    TlRequests *requests = tl_requests_new(trace);
+    if (has_work && ((requests->schedule = tl_schedule_get(trace, task, error)) == NULL ||
+                     (requests->gc = tl_gc_get(trace, task, error)) == NULL ||
+                     !run_pass(trace, requests, rules, layers, (TlStretch){0}, NULL, task, error) ||
+                     !tl_requests_finish(requests, task, error)))
         g_clear_pointer(&requests, tl_requests_free);
     return requests;
+}
+
+gboolean tl_requests_find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task,
+                                  GError **error)
+{
+    guint layers;
+    gboolean has_work;
+    g_autofree TlRequestRule *rules = tl_request_rules_new(trace, &layers, &has_work);
+    TlRequests *requests = tl_requests_new(trace);
+    gboolean ok = !has_work || run_pass(trace, requests, rules, layers, range, positions, task, error);
+    tl_requests_free(requests);
+    return ok;
 }
 
 static const TlMemo memo = {build, (GDestroyNotify)tl_requests_free};

@@ -4,7 +4,7 @@
  * it was awaiting or idle. Time that ends in another request's event is nobody's, since the change may have come at
  * any moment. The task library's events close that gap: they mark where a thread takes a request up and puts it down.
  */
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
 
 #define TASK_SORT 2
 #define SCHEDULED_SORT 3
@@ -144,6 +144,9 @@ static void settle(TlBuilder *builder, guint32 thread, gint64 time, gboolean was
 
 void tl_builder_release(TlBuilder *builder, guint32 thread, gint64 time, gboolean was_working)
 {
+    TlOpenRequest *owner = builder->threads[thread].owner;
+    if (owner != NULL && !owner->is_finished)
+        tl_builder_note_context(builder, owner);
     settle(builder, thread, time, was_working);
     tl_open_request_set(&builder->threads[thread].owner, NULL);
 }
@@ -161,8 +164,10 @@ void tl_builder_touch(TlBuilder *builder, TlOpenRequest *open)
 {
     const TlEvent *event = builder->event;
     TlThreadState *state = &builder->threads[event->thread];
-    if (open != NULL)
+    if (open != NULL) {
         open->last_heard = event->time;
+        tl_builder_note_context(builder, open);
+    }
     /* HTTP.sys runs on borrowed threads, and an event with no id says nothing of whose thread it is. */
     if (builder->rule->is_http_sys || (open == NULL && builder->id == 0) ||
         tl_catalog_get_thread(builder->catalog, event->thread)->tid == -1)
@@ -240,6 +245,8 @@ void tl_builder_on_task(TlBuilder *builder)
     const TlEvent *event = builder->event;
     TlProcessState *process = &builder->processes[builder->process];
     TlAct act = builder->rule->act;
+    if ((act == TL_ACT_IDLE && !process->tells_idling) || (act == TL_ACT_AWAIT && !process->tells_awaits))
+        tl_builder_note_context(builder, NULL);
     if (act == TL_ACT_IDLE) {
         process->tells_idling = TRUE;
         tl_builder_release(builder, event->thread, event->time, process->tells_awaits);

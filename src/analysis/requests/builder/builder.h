@@ -33,7 +33,9 @@ typedef struct TlHolder TlHolder;
 /* A request that has not been put away, or a call outside any. Threads keep references to it. */
 typedef struct {
     TlRequest request;
-    GList link; /* among all that are open */
+    guint32 source;
+    GArray *events; /* guint64: the positions of its events, while the context of a slice is sought; or NULL */
+    GList link;     /* among all that are open */
     gboolean is_loose;
     gboolean is_finished;
     gboolean has_id;
@@ -89,6 +91,8 @@ typedef struct {
 typedef struct {
     gboolean tells_awaits;
     gboolean tells_idling;
+    gboolean has_coverage;
+    TlCoverage coverage; /* of its .NET events, once it has had a request */
     guint core_layers;
     TlOpenRequest *sole; /* the one open request without an id, if there is just one; a reference */
     guint n_idless;
@@ -109,6 +113,9 @@ typedef struct {
     TlIdMap finished[2]; /* the layers that lately finished requests had, by context; the second is the older */
     GArray *logged;      /* TlRequest */
     GArray *losses;      /* TlStretch, in order and apart */
+    gboolean lacks_ends; /* a selection left out some events that end requests */
+    TlStretch slice;
+    GArray *context; /* guint64; not NULL if the pass only seeks the events that `slice` needs, and stores nothing */
     TlSplitter *splitter;
     TlWaterfall *waterfall;
     GByteArray *bytes;
@@ -117,7 +124,7 @@ typedef struct {
 
     /* Of the event at hand. */
     TlWalk *walk;
-    const TlEvent *event;
+    const TlEvent *event; /* NULL after the last */
     const TlRequestRule *rule;
     const TlRecord *record; /* NULL until it is decoded */
     guint32 process;
@@ -142,6 +149,9 @@ TlOpenRequest *tl_builder_open(TlBuilder *builder);
 void tl_builder_finish(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on);
 
 gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end);
+
+/* A slice that cuts through `open` needs the event at hand. For NULL, any slice does. */
+void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open);
 
 /* owners.c */
 
@@ -188,6 +198,7 @@ typedef struct {
 void tl_builder_begin(TlBuilder *builder, const TlLayerNews *news);
 void tl_builder_end(TlBuilder *builder, const TlLayerNews *news);
 void tl_builder_on_layer(TlBuilder *builder);
+void tl_builder_on_rule_fired(TlBuilder *builder);
 
 /* The native request of the event. One that is not open began before the trace, unless it has just finished. */
 TlOpenRequest *tl_builder_need_native(TlBuilder *builder);

@@ -4,7 +4,7 @@
  * A GC pause delays only a request that wants to run. It takes nothing from one that sleeps or waits for an answer all
  * through it, unless that wait ends as soon as the pause does.
  */
-#include "analysis/requests/builder.h"
+#include "analysis/requests/builder/builder.h"
 
 #include "analysis/requests/stack-names.h"
 #include "symbols/symbolizer.h"
@@ -22,6 +22,7 @@ typedef enum {
     RANK_SUSPENDED,
     RANK_CALL,
     RANK_HELD_UP,
+    RANK_UNCOVERED, /* the trace says nothing of this time */
     N_RANKS,
 } Rank;
 
@@ -155,8 +156,8 @@ static gboolean is_blocked_in_request(TlSplitter *splitter, const TlSpan *span)
 
 static void add_claim(TlSplitter *splitter, Claim claim)
 {
-    claim.start = MAX(claim.start, splitter->request->start);
-    claim.end = MIN(claim.end, splitter->request->end);
+    claim.start = MAX(claim.start, splitter->request->seen.start);
+    claim.end = MIN(claim.end, splitter->request->seen.end);
     if (claim.start < claim.end)
         g_array_append_val(splitter->claims, claim);
 }
@@ -249,7 +250,7 @@ static void claim_busy_parts(TlSplitter *splitter, TlWaterfall *waterfall, TlSti
     claim_hold_up(splitter, stint.start);
     claim_stint(splitter, (TlStint){stint.start, left, stint.thread});
     /* No event shows that it came back to a request that has no end. */
-    if (!(splitter->request->flags & TL_REQUEST_NO_END) || stint.end < splitter->request->end)
+    if (!(splitter->request->flags & TL_REQUEST_NO_END) || stint.end < splitter->request->seen.end)
         claim_stint(splitter, (TlStint){returned, stint.end, stint.thread});
 }
 
@@ -272,6 +273,17 @@ static void claim_steps(TlSplitter *splitter, const TlWaterfall *waterfall)
         if (step->kind != TL_STEP_LAYER)
             add_claim(splitter, claim);
     }
+}
+
+/* The time between two files, or two slices, that both have a part of the request. */
+static void claim_uncovered(TlSplitter *splitter)
+{
+    TlStretch seen = splitter->request->seen, part, next;
+    const TlCoverage *coverage = &splitter->process->coverage;
+    if (!tl_coverage_find(coverage, seen.start, seen.end, &part))
+        return;
+    for (; tl_coverage_find(coverage, part.end, seen.end, &next); part = next)
+        add_claim(splitter, (Claim){part.end, next.start, RANK_UNCOVERED, TL_CAUSE_UNEXPLAINED});
 }
 
 /* Of claims that begin together, the shorter is the inner one. */
@@ -306,13 +318,13 @@ static void sweep(TlSplitter *splitter, TlWaterfall *waterfall)
     g_array_sort(splitter->claims, compare_claims);
     Claim *claims = (Claim *)splitter->claims->data, *tops[N_RANKS] = {NULL};
     guint next = 0;
-    for (gint64 now = splitter->request->start, until; now < splitter->request->end; now = until) {
+    for (gint64 now = splitter->request->seen.start, until; now < splitter->request->seen.end; now = until) {
         for (; next < splitter->claims->len && claims[next].start <= now; next++) {
             Claim **top = &tops[claims[next].rank];
             claims[next].below = *top != NULL ? (guint32)(*top - claims) + 1 : 0;
             *top = &claims[next];
         }
-        until = next < splitter->claims->len ? claims[next].start : splitter->request->end;
+        until = next < splitter->claims->len ? claims[next].start : splitter->request->seen.end;
         for (Rank rank = 0; rank < N_RANKS; rank++) {
             while (tops[rank] != NULL && tops[rank]->end <= now)
                 tops[rank] = tops[rank]->below != 0 ? &claims[tops[rank]->below - 1] : NULL;
@@ -365,6 +377,7 @@ void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *re
     waterfall->basis = tl_track_get_basis(tl_schedule_get_thread_track(splitter->requests->schedule, request->thread));
 
     claim_steps(splitter, waterfall);
+    claim_uncovered(splitter);
     for (guint i = 0; i < waterfall->stints->len; i++)
         claim_busy_parts(splitter, waterfall, g_array_index(waterfall->stints, TlStint, i));
     g_array_append_vals(g_array_set_size(waterfall->stints, 0), splitter->stints->data, splitter->stints->len);

@@ -1,0 +1,1 @@
+sources += files('builder.c', 'children.c', 'diagnostics.c', 'layers.c', 'owners.c', 'split.c', 'steps.c')
