@@ -198,6 +198,8 @@ WPP_CASES = [
     ("%10!s!", "ItemGuid", SHOP.bytes_le, str(SHOP)),
     ("%10!s!", "ItemSid", bytes.fromhex("010100000000000512000000"), "S-1-5-18"),
     ("%10!s!", "ItemTimeDelta", pack("q", 900_615_000_000), "1~1:01:01.500"),
+    ("%10!s!", "ItemWaitTime", pack("q", -15_000_000), "-0:00:01.500"),
+    ("%10!s!", "ItemWaitTime", pack("q", 132_223_104_000_000_000), "2020-01-01T00:00:00.0000000Z"),
     ("%10!s!", "ItemNTSTATUS", pack("I", 0xC0000034), "0xc0000034(STATUS_OBJECT_NAME_NOT_FOUND)"),
     ("%10!s!", "ItemNTSTATUS", pack("I", 0xE1234567), "0xe1234567"),
     ("%10!s!", "ItemHRESULT", pack("I", 0x80004005), "0x80004005(E_FAIL)"),

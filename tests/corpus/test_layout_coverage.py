@@ -49,7 +49,7 @@ def classic_key(provider, event):
 
 
 def manifest_keys(name):
-    root = ElementTree.parse(SHARED / "corpus/etl/layouts/manifests" / name).getroot()
+    root = ElementTree.parse(SHARED / "corpus/etl/manifests" / name).getroot()
     for provider in root.iterfind(".//{*}provider"):
         for event in provider.iterfind(".//{*}event"):
             if name.startswith(CLASSIC):

@@ -111,6 +111,8 @@ static void add_source(TlStream *stream, const Header *header, const GPtrArray *
     source->n_cpus = header->n_cpus <= TL_MAX_CPUS ? header->n_cpus : 0;
     source->pointer_size = stream->pointer_size;
     source->sample_interval = header->sample_interval;
+    source->clock_frequency = stream->frequency;
+    source->clock_at_start = (guint64)header->zero_tick;
     for (guint i = 0; i < facts->len; i += 2)
         tl_catalog_set_fact(catalog, index, tl_catalog_intern(catalog, facts->pdata[i]), "%s",
                             (char *)facts->pdata[i + 1]);
@@ -192,6 +194,16 @@ static char *dup_program_name(const char *command_line)
     return app == NULL && start < end ? g_strndup(start, (gsize)(end - start)) : app;
 }
 
+static TlSystem parse_system(const char *name)
+{
+    static const char *const names[TL_N_SYSTEMS] = {
+        [TL_SYSTEM_WINDOWS] = "Windows", [TL_SYSTEM_LINUX] = "Linux", [TL_SYSTEM_MACOS] = "macOS"};
+    for (TlSystem system = 0; system < TL_N_SYSTEMS; system++)
+        if (g_strcmp0(name, names[system]) == 0)
+            return system;
+    return TL_SYSTEM_UNKNOWN;
+}
+
 void tl_stream_read_process_info(TlStream *stream, const TlEvent *event)
 {
     TlCatalog *catalog = stream->sink->catalog;
@@ -206,8 +218,10 @@ void tl_stream_read_process_info(TlStream *stream, const TlEvent *event)
         if (process->command_line == NULL)
             process->command_line = tl_catalog_intern(catalog, command_line);
     }
-    if (stream->own_tracker != NULL && *system != '\0')
+    if (stream->own_tracker != NULL && *system != '\0') {
         tl_catalog_set_fact(catalog, stream->target.source, N_("OS Name"), "%s", system);
+        tl_catalog_get_source(catalog, stream->target.source)->system = parse_system(system);
+    }
     if (stream->own_tracker != NULL && *architecture != '\0')
         tl_catalog_set_fact(catalog, stream->target.source, N_("Architecture"), "%s", architecture);
 }
