@@ -1,5 +1,22 @@
-/* logman's spelling of the session verbs, and its files of providers (docs/collecting.md). */
-#include "cli/collecting.h"
+#include "cli/logman.h"
+
+#include "base/text-file.h"
+#include "collect/profile/provider.h"
+
+/* What logman takes after a provider's name: flags, then a level. */
+#define FLAGS_PATTERN "0x[0-9a-f]+|[0-9][0-9a-f]*|f{8,}"
+#define LEVEL_PATTERN "0x[0-9a-f]+|[0-9]+|(?:win:)?(?:always|critical|error|warning|informational|verbose)"
+
+/* A line of its provider files: the name, in quotes or bare, and perhaps flags and a level. */
+#define NAME_PATTERN "(?|[\"“]([^\"”]+)[\"”]|'([^']+)'|([^\"]+?))"
+#define LINE_PATTERN "^" NAME_PATTERN "(?:\\s+(" FLAGS_PATTERN "|[a-f][0-9a-f]*)(?:\\s+(\\S+))?)?$"
+
+/* Outside quotes, # or // begins a comment. So does ; unless it divides a provider's KEY=VALUE arguments. */
+#define COMMENT_PATTERN "\"[^\"]*\"(*SKIP)(*FAIL)|(^|\\s)(#|//).*|^\\s*;.*|\\s;[^=]*$"
+
+/* Whether the command line had a word that only logman's spelling has. */
+static gboolean is_logman_spelling;
+static gboolean has_provider_file; /* which may name no provider */
 
 static const struct {
     const char *theirs;
@@ -34,28 +51,32 @@ static gboolean is_circular(char *const *words)
     return FALSE;
 }
 
+static void append_flags_or_level(GString *spec, const char *word)
+{
+    gboolean has_prefix = g_ascii_strncasecmp(word, "win:", strlen("win:")) == 0;
+    g_string_append_printf(spec, ":%s", word + (has_prefix ? strlen("win:") : 0));
+}
+
 /* -p NAME FLAGS LEVEL is NAME:FLAGS:LEVEL. Returns how many words it took. */
 static guint respell_provider(char *const *words, GStrvBuilder *out)
 {
-    static const char *const shapes[] = {
-        "^(0x[0-9a-f]+|[0-9][0-9a-f]*|f{8,})$",
-        "^(0x[0-9a-f]+|[0-9]+|(win:)?(critical|error|warning|informational|verbose))$"};
+    static const char *const patterns[] = {"^(" FLAGS_PATTERN ")$", "^(" LEVEL_PATTERN ")$"};
     g_autoptr(GString) spec = g_string_new(words[1]);
     guint count = 0;
-    for (; count < 2 && strchr(words[1], ':') == NULL; count++) {
+    for (; count < 2 && tl_provider_text_is_name(words[1]); count++) {
         const char *word = words[2 + count];
-        if (word == NULL || !g_str_is_ascii(word) || !g_regex_match_simple(shapes[count], word, G_REGEX_CASELESS, 0))
+        if (word == NULL || !g_str_is_ascii(word) || !g_regex_match_simple(patterns[count], word, G_REGEX_CASELESS, 0))
             break;
-        g_string_append_printf(spec, ":%s", word + (strchr(word, ':') != NULL ? strlen("win:") : 0));
+        append_flags_or_level(spec, word);
     }
+    is_logman_spelling |= count > 0;
     g_strv_builder_add_many(out, "-p", spec->str, NULL);
     return 2 + count;
 }
 
+/* Returns how many words it took: none, if the first is not one of logman's switches. */
 static guint respell_switch(char *const *words, gboolean circular, GStrvBuilder *out)
 {
-    if (strcmp(words[0], "-p") == 0 && words[1] != NULL)
-        return respell_provider(words, out);
     if ((is_word(words[0], "-f") && (is_word(words[1], "bin") || is_word(words[1], "bincirc"))) ||
         (is_word(words[0], "-mode") && is_word(words[1], "circular")))
         return 2;
@@ -70,8 +91,7 @@ static guint respell_switch(char *const *words, gboolean circular, GStrvBuilder 
             g_strv_builder_add(out, switches[i].ours);
         return MIN(1 + switches[i].n_values, g_strv_length((char **)words));
     }
-    g_strv_builder_add(out, words[0]);
-    return 1;
+    return 0;
 }
 
 GStrv tl_collecting_respell(char *const *words)
@@ -80,25 +100,63 @@ GStrv tl_collecting_respell(char *const *words)
     gboolean circular = is_circular(words);
     if (circular)
         g_strv_builder_add(out, "--circular-mb=" G_STRINGIFY(TL_DEFAULT_CIRCULAR_MB));
-    while (*words != NULL && !is_word(*words, "--"))
-        words += respell_switch(words, circular, out);
+    while (*words != NULL && !is_word(*words, "--")) {
+        guint n_taken = respell_switch(words, circular, out);
+        is_logman_spelling |= n_taken > 0;
+        if (n_taken > 0)
+            words += n_taken;
+        else if (strcmp(words[0], "-p") == 0 && words[1] != NULL)
+            words += respell_provider(words, out);
+        else
+            g_strv_builder_add(out, *words++);
+    }
     g_strv_builder_addv(out, (const char **)words);
     return g_strv_builder_end(out);
 }
 
-/* logman's lines are NAME [FLAGS [LEVEL]], with the name perhaps in quotes. */
+void tl_collecting_apply_logman_defaults(TlCollectOptions *options)
+{
+    gboolean has_providers = has_provider_file || (options->providers != NULL && options->providers[0] != NULL);
+    if (is_logman_spelling && has_providers && options->profile == NULL && !tl_collect_options_has_target(options))
+        options->profile = g_strdup(TL_PROFILE_EVENTS);
+}
+
+/* logman's lines are NAME [FLAGS [LEVEL]], with the name perhaps in quotes. Any other line is as -p takes it. */
+static char *dup_provider_of_line(const GRegex *logman, const char *line)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(logman, line, 0, &match))
+        return g_strdup(line);
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    if (parts[2] != NULL && !tl_provider_text_is_name(parts[1]))
+        return g_strdup(line);
+    GString *spec = g_string_new(parts[1]);
+    for (char **word = parts + 2; *word != NULL; word++)
+        append_flags_or_level(spec, *word);
+    return g_string_free(spec, FALSE);
+}
+
 gboolean tl_collecting_read_provider_file(const char *path, GStrvBuilder *providers, GError **error)
 {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error))
+    g_autofree char *bytes = NULL;
+    gsize size;
+    if (!g_file_get_contents(path, &bytes, &size, error))
         return FALSE;
-    g_autoptr(GRegex) logman = g_regex_new("^\"?([^\"\\s:]+)\"?(?:\\s+(\\w+))?(?:\\s+(\\w+))?$", 0, 0, NULL);
-    g_autofree char *valid = g_utf8_make_valid(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), -1);
-    g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
-    for (char **line = lines; *line != NULL; line++) {
-        g_autofree char *spec = g_regex_replace(logman, g_strstrip(*line), -1, 0, "\\1:\\2:\\3", 0, NULL);
-        if (**line != '\0' && **line != '#')
-            g_strv_builder_add(providers, spec);
+    g_autofree char *text = tl_text_file_to_utf8((const guint8 *)bytes, size, error);
+    if (text == NULL) {
+        g_prefix_error(error, _("Cannot read %s: "), path);
+        return FALSE;
     }
+    g_autoptr(GRegex) comment = g_regex_new(COMMENT_PATTERN, 0, 0, NULL);
+    g_autoptr(GRegex) logman = g_regex_new(LINE_PATTERN, G_REGEX_CASELESS, 0, NULL);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        g_autofree char *bare = g_strstrip(g_regex_replace_literal(comment, *line, -1, 0, "", 0, NULL));
+        if (*bare == '\0')
+            continue;
+        g_autofree char *spec = dup_provider_of_line(logman, bare);
+        g_strv_builder_add(providers, spec);
+    }
+    has_provider_file = TRUE;
     return TRUE;
 }

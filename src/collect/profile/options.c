@@ -30,13 +30,23 @@ void tl_collect_options_free(TlCollectOptions *options)
     g_free(options);
 }
 
+static guint count_target_kinds(const TlCollectOptions *options)
+{
+    return (options->pids->len > 0) + (options->command != NULL) + (options->cgroup != NULL) + !!options->all;
+}
+
+gboolean tl_collect_options_has_target(const TlCollectOptions *options)
+{
+    return count_target_kinds(options) > 0;
+}
+
 gboolean tl_collect_options_check(const TlCollectOptions *options, GError **error)
 {
     if (options->name != NULL && !tl_registry_check_name(options->name, error))
         return FALSE;
     if (options->output == NULL || options->output[0] == '\0' || strcmp(options->output, "-") == 0)
         return tl_fail(error, TL_ERROR_USAGE, _("A collection needs a file to write: -o OUT.tlark"));
-    if ((options->pids->len > 0) + (options->command != NULL) + (options->cgroup != NULL) + !!options->all > 1)
+    if (count_target_kinds(options) > 1)
         return tl_fail(error, TL_ERROR_USAGE, _("Choose one kind of target: processes, a command, a cgroup or all"));
     if (options->repeat > TL_MAX_REPEAT)
         return tl_fail(error, TL_ERROR_USAGE, _("A collection can be repeated %d times at most"), TL_MAX_REPEAT);

@@ -33,6 +33,9 @@ void tl_collect_options_free(TlCollectOptions *options);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlCollectOptions, tl_collect_options_free)
 
+/* Whether processes, a command, a cgroup or `all` were named. */
+gboolean tl_collect_options_has_target(const TlCollectOptions *options);
+
 /* Finds the slips (TL_ERROR_USAGE) that need no file to be read. */
 gboolean tl_collect_options_check(const TlCollectOptions *options, GError **error);
 

@@ -66,6 +66,8 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
         .switches = profile->switches,
         .switch_stacks = profile->thread_time,
     };
+    plan->providers_only = !tl_collect_options_has_target(options) && options->profile != NULL &&
+                           g_ascii_strcasecmp(options->profile, TL_PROFILE_EVENTS) == 0;
     plan->providers = tl_provider_list_new();
     plan->expected = g_ptr_array_new_with_free_func(g_free);
     plan->rules = g_ptr_array_new_with_free_func((GDestroyNotify)tl_rule_free);

@@ -15,6 +15,10 @@ typedef struct {
     gint64 after;
     gint64 size_limit; /* bytes */
     gboolean circular;
+
+    /* No target was named and the profile is "events": record the providers wherever they run, and nothing about the
+     * machine's other processes. */
+    gboolean providers_only;
 } TlPlan;
 
 TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/key-file.h"
+#include "base/text-file.h"
 #include "base/timestamp.h"
 #include "collect/kernel/kernel-source.h"
 
@@ -19,7 +20,8 @@
 
 void tl_profiles_register_resource(void);
 
-static const char *const builtin_names[] = {"default", "events", "full", "web", "gc", NULL};
+static const char *const builtin_names[] = {"default", TL_PROFILE_EVENTS, "full", "web", "gc", NULL};
+static const char *const group_names[] = {MAIN, PROVIDERS, RULES, NULL};
 static const char *const translated_keys[] = {"Name", "Description", NULL};
 static const char *const plain_keys[] = {"Base",       "SampleMSec", "Switches", "ThreadTime", "Duration",
                                          "CircularMB", "MaxMB",      "After",    NULL};
@@ -51,6 +53,38 @@ void tl_profile_free(TlProfile *profile)
     g_free(profile);
 }
 
+/* The entry of `names` that equals `word` in any letter case, or NULL. */
+static const char *find_name(const char *const *names, const char *word)
+{
+    while (*names != NULL && g_ascii_strcasecmp(*names, word) != 0)
+        names++;
+    return *names;
+}
+
+/* Windows reads an INI file's groups and keys in any letter case, and takes ; for a comment. GKeyFile does neither, so
+ * the lines are put in its spelling first. */
+static char *dup_key_file_text(const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    gboolean in_main = FALSE;
+    for (char **line = lines; *line != NULL; line++) {
+        char *start = g_strchug(*line);
+        gboolean is_group = *start == '[';
+        if (*start == ';')
+            *start = '#';
+        start += is_group;
+        g_autofree char *word = g_strndup(start, strcspn(start, is_group ? "]" : " \t=["));
+        const char *known = is_group ? find_name(group_names, word) : NULL;
+        if (is_group)
+            in_main = g_strcmp0(known, MAIN) == 0;
+        else if (in_main && (known = find_name(plain_keys, word)) == NULL)
+            known = find_name(translated_keys, word);
+        if (known != NULL)
+            memcpy(start, known, strlen(word));
+    }
+    return g_strjoinv("\n", lines);
+}
+
 static gboolean is_main_key(const char *key)
 {
     g_autofree char *untranslated = g_strndup(key, strcspn(key, "["));
@@ -60,7 +94,7 @@ static gboolean is_main_key(const char *key)
 
 static gboolean check_group(GKeyFile *file, const char *group, GError **error)
 {
-    if (!g_strv_contains((const char *[]){MAIN, PROVIDERS, RULES, NULL}, group))
+    if (!g_strv_contains(group_names, group))
         return tl_fail(error, TL_ERROR_FORMAT, _("[%s] is not a group of profiles"), group);
     g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -85,11 +119,15 @@ static gboolean check_keys(GKeyFile *file, GError **error)
     return TRUE;
 }
 
-/* NULL if the key is absent. */
+/* A number or a word, without a comment after it or quotes around it. NULL if the key is absent. */
 static char *dup_setting(GKeyFile *file, const char *key)
 {
-    char *text = g_key_file_get_value(file, MAIN, key, NULL);
-    return text != NULL ? g_strstrip(text) : NULL;
+    g_autofree char *text = g_key_file_get_value(file, MAIN, key, NULL);
+    if (text == NULL)
+        return NULL;
+    text[strcspn(text, ";#")] = '\0';
+    gsize length = strlen(g_strstrip(text));
+    return length >= 2 && text[0] == '"' && text[length - 1] == '"' ? g_strndup(text + 1, length - 2) : g_strdup(text);
 }
 
 /* These leave the value as it is if the key is absent. */
@@ -108,10 +146,12 @@ static gboolean read_sample_interval(GKeyFile *file, gint64 *interval, GError **
 
 static gboolean read_flag(GKeyFile *file, const char *key, gboolean *value, GError **error)
 {
-    g_autoptr(GError) fault = NULL;
-    if (g_key_file_has_key(file, MAIN, key, NULL))
-        *value = g_key_file_get_boolean(file, MAIN, key, &fault);
-    return fault == NULL || tl_fail(error, TL_ERROR_FORMAT, _("%s takes true or false"), key);
+    g_autofree char *text = dup_setting(file, key);
+    if (text == NULL)
+        return TRUE;
+    *value = find_name((const char *[]){"true", "yes", "on", "1", NULL}, text) != NULL;
+    return *value || find_name((const char *[]){"false", "no", "off", "0", NULL}, text) != NULL ||
+           tl_fail(error, TL_ERROR_FORMAT, _("%s takes true or false"), key);
 }
 
 static gboolean read_switches(GKeyFile *file, TlProfile *profile, GError **error)
@@ -174,23 +214,31 @@ static TlProfile *load_base(GKeyFile *file, GError **error)
     g_autofree char *base = dup_setting(file, "Base");
     if (base == NULL)
         return g_memdup2(&(TlProfile){.limits.after = -1}, sizeof(TlProfile));
-    if (g_strv_contains(builtin_names, base))
+    if (find_name(builtin_names, base) != NULL)
         return tl_profile_load(base, error);
     tl_fail(error, TL_ERROR_FORMAT, _("Base is default, events, full, web or gc, not “%s”"), base);
     return NULL;
 }
 
+static char *dup_translated(GKeyFile *file, const char *key)
+{
+    for (const char *const *language = g_get_language_names(); *language != NULL; language++) {
+        g_autofree char *translated_key = g_strdup_printf("%s[%s]", key, *language);
+        char *text = tl_key_file_dup_text(file, MAIN, translated_key);
+        if (text != NULL)
+            return text;
+    }
+    return tl_key_file_dup_text(file, MAIN, key);
+}
+
 static void read_names(GKeyFile *file, TlProfile *profile, const char *shown_name)
 {
-    g_auto(GStrv) keys = g_key_file_get_keys(file, MAIN, NULL, NULL);
-    for (char **key = keys; *key != NULL; key++)
-        tl_key_file_keep_backslashes(file, MAIN, *key, FALSE);
     g_free(profile->name);
     g_free(profile->plain_name);
     g_free(profile->description);
-    profile->plain_name = g_key_file_get_string(file, MAIN, "Name", NULL);
-    profile->name = g_key_file_get_locale_string(file, MAIN, "Name", NULL, NULL);
-    profile->description = g_key_file_get_locale_string(file, MAIN, "Description", NULL, NULL);
+    profile->plain_name = tl_key_file_dup_text(file, MAIN, "Name");
+    profile->name = dup_translated(file, "Name");
+    profile->description = dup_translated(file, "Description");
     if (profile->plain_name == NULL)
         profile->plain_name = g_filename_display_basename(shown_name);
     if (profile->name == NULL)
@@ -201,15 +249,13 @@ static void read_names(GKeyFile *file, TlProfile *profile, const char *shown_nam
 
 TlProfile *tl_profile_parse(const char *text, gsize size, const char *shown_name, GError **error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    gsize skipped = size >= 3 && memcmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(GError) fault = NULL;
     g_autoptr(TlProfile) profile = NULL;
-    if (!g_utf8_validate_len(text, size, NULL))
-        tl_fail(&fault, TL_ERROR_FORMAT, _("it is not UTF-8 text"));
-    else if (g_key_file_load_from_data(file, text + skipped, size - skipped, G_KEY_FILE_KEEP_TRANSLATIONS, &fault) &&
-             check_keys(file, &fault))
+    g_autofree char *utf8 = tl_text_file_to_utf8((const guint8 *)text, size, &fault);
+    g_autofree char *lines = utf8 != NULL ? dup_key_file_text(utf8) : NULL;
+    if (lines != NULL && g_key_file_load_from_data(file, lines, strlen(lines), G_KEY_FILE_KEEP_TRANSLATIONS, &fault) &&
+        check_keys(file, &fault))
         profile = load_base(file, &fault);
     if (profile == NULL || !read_settings(file, profile, &fault)) {
         tl_fail(error, TL_ERROR_FORMAT, _("%s is not a valid profile: %s"), shown_name, fault->message);
@@ -255,9 +301,9 @@ static TlProfile *load_file(const char *path, GError **error)
 
 TlProfile *tl_profile_load(const char *name_or_path, GError **error)
 {
-    const char *name = name_or_path != NULL ? name_or_path : builtin_names[0];
-    if (!g_strv_contains(builtin_names, name))
-        return load_file(name, error);
+    const char *name = name_or_path != NULL ? find_name(builtin_names, name_or_path) : builtin_names[0];
+    if (name == NULL)
+        return load_file(name_or_path, error);
     g_autofree char *file_name = g_strconcat(name, ".tlprofile", NULL);
     const char *text = tl_profile_get_resource(file_name);
     TlProfile *profile = tl_profile_parse(text, strlen(text), name, error);

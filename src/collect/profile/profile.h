@@ -4,6 +4,8 @@
 
 #include "collect/profile/limit.h"
 
+#define TL_PROFILE_EVENTS "events" /* the built-in profile that records only the providers that the user names */
+
 typedef struct {
     char *name; /* for people, like the description; untrusted text if from a file */
     char *description;

@@ -153,10 +153,11 @@ static gboolean parse_level(const char *word, guint *level)
 
 static gboolean parse_filter(TlProviderSpec *spec, TlProviderFilter filter, const char *value, GError **error)
 {
-    g_autoptr(GPtrArray) words = split_unquoted(value, ' ');
+    g_autofree char *spaced = g_strdelimit(g_strdup(value), ",", ' ');
+    g_autoptr(GPtrArray) words = split_unquoted(spaced, ' ');
     for (guint i = 0; filter != TL_PROVIDER_PROCESS_NAMES && i < words->len; i++)
         if (!g_ascii_string_to_unsigned(words->pdata[i], 10, 0, G_MAXINT32, NULL, NULL))
-            return tl_fail(error, TL_ERROR_USAGE, _("%s takes numbers with spaces between, not “%s”"),
+            return tl_fail(error, TL_ERROR_USAGE, _("%s takes numbers with spaces or commas between, not “%s”"),
                            filter_keys[filter], value);
     g_strfreev(spec->filters[filter]);
     spec->filters[filter] = (GStrv)g_ptr_array_free(g_steal_pointer(&words), FALSE);
@@ -227,11 +228,31 @@ static gboolean parse_words(TlProviderSpec *spec, char *const *words, GError **e
            tl_fail(error, TL_ERROR_USAGE, _("“stacks” or key=value is expected, not “%s”"), stacks);
 }
 
+/* A colon ends the name, unless a space and a word that cannot be keywords follow it, as in "IIS: WWW Server". */
+static gsize measure_name(const char *text)
+{
+    gsize length = strcspn(text, ":");
+    while (text[length] == ':' && text[length + 1] == ' ') {
+        const char *rest = text + length + 1;
+        g_autofree char *word = g_strstrip(g_strndup(rest, strcspn(rest, ":")));
+        guint64 keywords;
+        if (!g_ascii_isupper(*word) || parse_keywords(word, &keywords) || strchr(word, '=') != NULL)
+            break;
+        length += 1 + strcspn(rest, ":");
+    }
+    return length;
+}
+
+gboolean tl_provider_text_is_name(const char *text)
+{
+    return text[measure_name(text)] == '\0';
+}
+
 static gboolean parse_spec(TlProviderSpec *spec, const char *text, GError **error)
 {
     g_auto(GStrv) words = g_new0(char *, MAX_PARTS + 1);
     for (guint i = 0; i < MAX_PARTS && *text != '\0' && text[strcspn(text, ":=")] != '='; i++) {
-        gsize length = strcspn(text, ":");
+        gsize length = i == 0 ? measure_name(text) : strcspn(text, ":");
         words[i] = g_strstrip(g_strndup(text, length));
         text += length + (text[length] == ':');
     }
@@ -240,6 +261,24 @@ static gboolean parse_spec(TlProviderSpec *spec, const char *text, GError **erro
     for (guint i = 0; sound && i < pairs->len; i++)
         sound = parse_pair(spec, pairs->pdata[i], error);
     return sound;
+}
+
+/* Commas divide providers, but also the numbers of a list such as @EventIDsToEnable=1,2,3. */
+static GPtrArray *split_providers(const char *text)
+{
+    GPtrArray *texts = split_unquoted(text, ',');
+    for (guint i = 1; i < texts->len;) {
+        char *before = texts->pdata[i - 1];
+        if (!g_regex_match_simple("^[\\d ]+(;|$)", texts->pdata[i], 0, 0) ||
+            !g_regex_match_simple("@\\w+=[\\d ,]+$", before, 0, 0)) {
+            i++;
+            continue;
+        }
+        texts->pdata[i - 1] = g_strconcat(before, ",", texts->pdata[i], NULL);
+        g_free(before);
+        g_ptr_array_remove_index(texts, i);
+    }
+    return texts;
 }
 
 gboolean tl_provider_list_parse(GPtrArray *list, const char *text, GError **error)
@@ -251,7 +290,7 @@ gboolean tl_provider_list_parse(GPtrArray *list, const char *text, GError **erro
         n_quotes += *at == '"';
     if (n_quotes % 2 != 0)
         return tl_fail(error, TL_ERROR_USAGE, _("Provider “%s”: a quote is not closed"), text);
-    g_autoptr(GPtrArray) texts = split_unquoted(text, ',');
+    g_autoptr(GPtrArray) texts = split_providers(text);
     for (guint i = 0; i < texts->len; i++) {
         g_autoptr(TlProviderSpec) spec = g_new0(TlProviderSpec, 1);
         if (!parse_spec(spec, texts->pdata[i], error) ||

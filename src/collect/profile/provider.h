@@ -44,5 +44,8 @@ GPtrArray *tl_provider_list_new(void);
  * One that the list has already is widened to what both ask for. Errors are TL_ERROR_USAGE. */
 gboolean tl_provider_list_parse(GPtrArray *list, const char *text, GError **error);
 
+/* Whether the text is a provider's name alone, with no keywords, level or arguments after it. */
+gboolean tl_provider_text_is_name(const char *text);
+
 /* Adds a copy in the same way, and lends the list's entry. */
 const TlProviderSpec *tl_provider_list_add(GPtrArray *list, const TlProviderSpec *spec);
