@@ -13,9 +13,14 @@
 
 static char *dup_encoding(const guint8 *data, gsize size)
 {
+    /* uchardet knows UTF-16 only by its byte order mark. Without the zeros it can name the letters of such text. */
+    g_autoptr(GString) bytes = g_string_sized_new(size);
+    for (gsize i = 0; i < size; i++)
+        if (data[i] != 0)
+            g_string_append_c(bytes, (char)data[i]);
     uchardet_t detector = uchardet_new();
     for (guint pass = 0; pass < DETECTOR_PASSES; pass++)
-        uchardet_handle_data(detector, (const char *)data, size);
+        uchardet_handle_data(detector, bytes->str, bytes->len);
     uchardet_data_end(detector);
     char *encoding = g_strdup(uchardet_get_charset(detector));
     uchardet_delete(detector);

@@ -5,7 +5,6 @@
 #include "query/filter/matcher.h"
 #include "query/filter/query-syntax.h"
 #include "query/filter/regex.h"
-#include "query/filter/text-search.h"
 
 static GStrv types, queries;
 static char *process, *text, *start, *end, *thread, *activity, *zone, *view_name;
@@ -52,9 +51,7 @@ static gboolean check_pattern(const TlInput *input, gboolean invertible, GError 
     if (input->text == NULL)
         return TRUE;
     gsize at = invertible && input->text[0] == '!' ? 1 : 0;
-    g_autofree char *pattern =
-        input->box == TL_INPUT_TEXT ? tl_text_search_dup_pattern(input->text + at) : g_strdup(input->text + at);
-    g_autoptr(TlRegex) regex = tl_regex_new_within(pattern, input, at, error);
+    g_autoptr(TlRegex) regex = tl_regex_new_within(input->text + at, input, at, error);
     return regex != NULL;
 }
 

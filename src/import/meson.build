@@ -1,6 +1,6 @@
 sources = files(
   'byte-stream.c', 'cache.c', 'clr-code.c', 'container.c', 'deflate64.c', 'given-files.c', 'importer.c', 'merge.c',
-  'opcodes.c', 'open.c', 'parts.c', 'preview.c', 'sniff.c', 'text-file.c', 'user-schemas.c',
+  'opcodes.c', 'open.c', 'parts.c', 'preview.c', 'sniff.c', 'user-schemas.c',
 )
 subdir('etl')
 subdir('manifest')

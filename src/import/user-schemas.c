@@ -41,12 +41,20 @@ static gboolean has_extension(const char *path, const char *extension)
     return dot != NULL && g_ascii_strcasecmp(dot, extension) == 0;
 }
 
-/* In a folder, other XML is none of our business. A name only decides for a file too damaged to tell. */
+/* The words that tell the kinds apart are ASCII, so they can be found without knowing the file's encoding. */
+static char *dup_ascii(const GByteArray *bytes)
+{
+    GString *text = g_string_sized_new(bytes->len);
+    for (guint i = 0; i < bytes->len; i++)
+        if (bytes->data[i] != 0 && bytes->data[i] < 0x80)
+            g_string_append_c(text, bytes->data[i] == '\r' ? '\n' : (char)bytes->data[i]);
+    return g_string_free(text, FALSE);
+}
+
+/* Other XML files in a folder are skipped. The extension decides only for a file that is too damaged to recognise. */
 static Kind recognise(const char *path, const GByteArray *head, gboolean named)
 {
-    g_autofree char *text = tl_text_file_to_utf8(head->data, head->len, NULL);
-    if (text == NULL)
-        return has_extension(path, ".man") ? KIND_MANIFEST : has_extension(path, ".tmf") ? KIND_TMF : KIND_OTHER;
+    g_autofree char *text = dup_ascii(head);
     if (text[strspn(text, " \t\n")] == '<') {
         gboolean likely =
             strstr(text, "instrumentationManifest") != NULL || strstr(text, "/win/2004/08/events") != NULL;

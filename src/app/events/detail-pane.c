@@ -117,12 +117,6 @@ static void fill_stack(TlDetailPane *self)
         add_note(self->stack, self->frames ? _("This event was recorded without a stack.") : _("Reading the stack…"));
 }
 
-static gboolean is_undecoded(const TlEventDetail *detail)
-{
-    return detail->fields->len == 1 && !detail->cut &&
-           g_str_equal(((const TlDetailLine *)detail->fields->pdata[0])->label, TL_REST_FIELD_NAME);
-}
-
 static void fill(GtkWidget *widget)
 {
     TlDetailPane *self = TL_DETAIL_PANE(widget);
@@ -154,11 +148,8 @@ static void fill(GtkWidget *widget)
     show_lines(self->header, NULL, detail->header);
     start_line(self->bytes);
     insert(self->bytes, bytes, NULL);
-    if (is_undecoded(detail))
-        add_note(self->fields,
-                 _("No layout describes these bytes. Give the provider’s manifest or TMF file to Add Schemas."));
-    if (detail->cut)
-        add_note(self->fields, _("The payload ends before its last field."));
+    if (detail->layout_note)
+        add_note(self->fields, detail->layout_note);
     if (detail->event.size == 0) {
         add_note(self->fields, _("This event has no payload."));
         add_note(self->bytes, _("This event has no payload."));

@@ -159,7 +159,7 @@ void tl_events_measure_selection(TlEventsView *self)
 static void append_counts(TlEventsView *self, GString *status)
 {
     const TlEventsResult *result = self->result;
-    guint64 total = tl_trace_get_n_events(result ? result->trace : tl_view_get_trace(TL_VIEW(self)));
+    guint64 total = tl_trace_get_n_listed(result ? result->trace : tl_view_get_trace(TL_VIEW(self)));
     g_autofree char *all = tl_text_dup_count(total);
 
     if (!result) {

@@ -110,22 +110,20 @@ static gboolean bind_time(TlFieldQuery *term, TlTrace *trace, const TlInput *inp
     return TRUE;
 }
 
-static gboolean bind_regex(TlFieldQuery *term, const TlInput *input, const TlQueryWord *value, GError **error)
+static gboolean bind_regex(TlFieldQuery *term, const TlInput *input, const TlQueryNode *syntax, GError **error)
 {
-    g_autofree char *escaped = g_regex_escape_string(term->text, -1);
-    g_autofree char *whole = g_strconcat("\\A", escaped, "\\z", NULL);
-    const char *pattern = term->op == TL_QUERY_MATCHES ? term->text : term->op == TL_QUERY_CONTAINS ? escaped : whole;
-    term->regex = tl_regex_new_within(pattern, input, value->at + (value->quoted ? 1 : 0), error);
+    term->regex = tl_regex_new_for_term(syntax, input, error);
     return term->regex != NULL;
 }
 
-static gboolean bind_value(TlFieldQuery *term, TlTrace *trace, const TlInput *input, const TlQueryWord *value,
+static gboolean bind_value(TlFieldQuery *term, TlTrace *trace, const TlInput *input, const TlQueryNode *syntax,
                            GError **error)
 {
+    const TlQueryWord *value = &syntax->value;
     term->text = g_strdup(value->text);
     term->quoted = value->quoted;
     if (term->op == TL_QUERY_CONTAINS || term->op == TL_QUERY_MATCHES)
-        return bind_regex(term, input, value, error);
+        return bind_regex(term, input, syntax, error);
     if (term->column->kind == TL_EVENT_COLUMN_TIMESTAMP || term->column->kind == TL_EVENT_COLUMN_TIME)
         return bind_time(term, trace, input, value, error);
 
@@ -141,7 +139,7 @@ static gboolean bind_value(TlFieldQuery *term, TlTrace *trace, const TlInput *in
     if (is_ordering(term->op) && !term->is_number && !orders_words(term, trace))
         return tl_input_fail(input, value->at, value->size, error, _("%s holds numbers, and this is not one"),
                              term->column->title);
-    return term->op != TL_QUERY_EQUAL || bind_regex(term, input, value, error);
+    return term->op != TL_QUERY_EQUAL || bind_regex(term, input, syntax, error);
 }
 
 static gboolean bind_term(TlFieldQuery *term, TlTrace *trace, const guint8 *types, const TlInput *input,
@@ -161,7 +159,7 @@ static gboolean bind_term(TlFieldQuery *term, TlTrace *trace, const guint8 *type
     term->needs = term->column->needs;
     for (guint type = 0; type < tl_trace_get_n_types(trace); type++)
         term->applies[type] = term->applies[type] && tl_event_column_applies(term->column, type);
-    return term->op == TL_QUERY_EXISTS || bind_value(term, trace, input, &syntax->value, error);
+    return term->op == TL_QUERY_EXISTS || bind_value(term, trace, input, syntax, error);
 }
 
 TlFieldQuery *tl_field_query_new(TlTrace *trace, const guint8 *types, const TlInput *input, const TlQueryNode *syntax,
@@ -341,6 +339,10 @@ static gboolean test_term(const TlFieldQuery *term, TlEventReader *reader)
     }
     gboolean list = field != NULL && (datum.value == NULL || datum.value->kind == TL_VALUE_ARRAY);
     gboolean holds = !(list && is_ordering(term->op)) && test_datum(term, &datum, reader->text);
+    if (!holds && datum.has_drive && !is_ordering(term->op)) {
+        datum = tl_event_column_get_stored(term->column, reader);
+        holds = test_datum(term, &datum, reader->text);
+    }
     if (!holds && list && term->op != TL_QUERY_IDENTICAL)
         holds = test_elements(term, field, reader);
     return term->negated ? !holds : holds;

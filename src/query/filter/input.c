@@ -67,11 +67,41 @@ gboolean tl_input_check_encoding(const TlInput *input, GError **error)
            tl_input_fail(input, (gsize)(end - input->text), 1, error, _("this is not UTF-8 text"));
 }
 
+char tl_input_get_ascii_form(gunichar character)
+{
+    if (character < 0x80)
+        return (char)character;
+    if (g_utf8_strchr("“”„‟«»", -1, character) != NULL)
+        return '"';
+    if (g_utf8_strchr("‘’‚‛", -1, character) != NULL)
+        return '\'';
+    if (g_utf8_strchr("‐‑‒–—―−", -1, character) != NULL)
+        return '-';
+    return g_unichar_isspace(character) ? ' ' : '\0';
+}
+
+/* The ASCII form of the first character of text that may be invalid UTF-8. */
+static char peek_ascii(const char *text)
+{
+    return tl_input_get_ascii_form((guint8)*text < 0x80 ? (guint8)*text : g_utf8_get_char_validated(text, -1));
+}
+
+gsize tl_input_measure_space(const char *text)
+{
+    const char *at = text;
+    while (g_ascii_isspace(peek_ascii(at)))
+        at = g_utf8_next_char(at);
+    return (gsize)(at - text);
+}
+
 gboolean tl_input_is_blank(const char *text)
 {
-    while (text != NULL && g_ascii_isspace(*text))
-        text++;
-    return text == NULL || *text == '\0';
+    return text == NULL || text[tl_input_measure_space(text)] == '\0';
+}
+
+gboolean tl_input_is_quote(const char *text)
+{
+    return peek_ascii(text) == '"' || peek_ascii(text) == '\'';
 }
 
 static char unescape(char letter, char quote)
@@ -88,36 +118,78 @@ static char unescape(char letter, char quote)
     }
 }
 
-char *tl_input_read_quoted(const TlInput *input, gsize *at, GError **error)
+/* Whether what follows the quote at `quote` can follow a name or value. */
+static gboolean may_close(const char *quote)
 {
-    const char *text = input->text;
-    char quote = text[*at];
-    g_autoptr(GString) out = g_string_new(NULL);
-    gsize i = *at + 1;
-    for (; text[i] != quote; i++) {
-        if (text[i] == '\0') {
-            tl_input_fail(input, *at, i - *at, error, _("the closing quote is missing"));
-            return NULL;
-        }
-        gboolean escaped = text[i] == '\\' && unescape(text[i + 1], quote) != '\0';
-        g_string_append_c(out, escaped ? unescape(text[i + 1], quote) : text[i]);
-        i += escaped ? 1 : 0;
+    const char *next = g_utf8_next_char(quote);
+    next += tl_input_measure_space(next);
+    return strchr(")],", *next) != NULL || g_str_has_prefix(next, "&&") || g_str_has_prefix(next, "||");
+}
+
+/* The first quote of the same kind that is not escaped, unless only another one ends the value in a sensible place: the
+ * quote after a path's last backslash, or a typographic one after a plain opening quote. NULL if there is none. */
+static const char *find_closing_quote(const char *opening)
+{
+    char quote = peek_ascii(opening);
+    const char *first = g_utf8_next_char(opening), *strict = first;
+    while (*strict != '\0' && (*opening == quote ? *strict : peek_ascii(strict)) != quote)
+        strict += *strict == '\\' && strict[1] != '\0' ? 2 : 1;
+    if (*strict != '\0' && may_close(strict))
+        return strict;
+    gboolean is_apostrophe = *strict != '\0' && *strict != quote && g_ascii_isalpha(*g_utf8_next_char(strict));
+    for (const char *at = first; *at != '\0' && (at != strict || is_apostrophe); at++)
+        if (peek_ascii(at) == quote && may_close(at))
+            return at;
+    return *strict != '\0' ? strict : NULL;
+}
+
+/* Whether the text starts with a drive, or has a backslash that begins no escape. */
+static gboolean has_path_backslash(const char *text, char quote)
+{
+    if (g_ascii_isalpha(text[0]) && g_str_has_prefix(text + 1, ":\\") && g_ascii_isalpha(text[3]) &&
+        g_ascii_isalpha(text[4]))
+        return TRUE;
+    for (const char *at = strchr(text, '\\'); at != NULL; at = strchr(at + 2, '\\'))
+        if (unescape(at[1], quote) == '\0')
+            return TRUE;
+    return FALSE;
+}
+
+char *tl_input_read_quoted(const TlInput *input, gsize *at, char **verbatim, GError **error)
+{
+    const char *opening = input->text + *at, *first = g_utf8_next_char(opening), *closing = find_closing_quote(opening);
+    if (closing == NULL) {
+        tl_input_fail(input, *at, strlen(opening), error, _("the closing quote is missing"));
+        return NULL;
     }
-    *at = i + 1;
-    return g_string_free(g_steal_pointer(&out), FALSE);
+    *at = (gsize)(g_utf8_next_char(closing) - input->text);
+
+    char quote = peek_ascii(opening);
+    g_autofree char *inside = g_strndup(first, (gsize)(closing - first));
+    gboolean is_path = has_path_backslash(inside, quote);
+    gboolean is_share =
+        is_path && g_regex_match_simple("^\\\\\\\\([\\w.$-]{2,}|[?.])\\\\[^\\\\]", inside, G_REGEX_RAW, 0);
+    GString *out = g_string_new(is_share ? "\\" : "");
+    for (const char *next = inside; *next != '\0'; next++) {
+        gboolean escaped = *next == '\\' && unescape(next[1], quote) != '\0' && !(is_path && g_ascii_isalpha(next[1]));
+        g_string_append_c(out, escaped ? unescape(*++next, quote) : *next);
+    }
+    if (verbatim != NULL)
+        *verbatim = g_steal_pointer(&inside);
+    return g_string_free(out, FALSE);
 }
 
 static gboolean ends_name(const char *text, const char *stops)
 {
-    return strchr(stops, *text) != NULL || g_ascii_isspace(*text) || g_str_has_prefix(text, "::");
+    return strchr(stops, *text) != NULL || tl_input_measure_space(text) > 0 || g_str_has_prefix(text, "::");
 }
 
 char *tl_input_read_name(const TlInput *input, gsize *at, const char *stops, GError **error)
 {
     static const char *const spaced[] = {"Event Name", "Time MSec", "Process Name"};
     const char *text = input->text + *at;
-    if (*text == '"' || *text == '\'')
-        return tl_input_read_quoted(input, at, error);
+    if (tl_input_is_quote(text))
+        return tl_input_read_quoted(input, at, NULL, error);
 
     gsize size = 0;
     for (guint i = 0; i < G_N_ELEMENTS(spaced); i++)
@@ -168,9 +240,9 @@ static gboolean parse_decimal(const char *text, long double *number)
 
 gboolean tl_input_parse_number(const char *text, long double *number)
 {
-    gboolean negative = *text == '-';
+    gboolean negative = peek_ascii(text) == '-';
     if (negative || *text == '+')
-        text++;
+        text = g_utf8_next_char(text);
     if (!(g_ascii_strncasecmp(text, "0x", 2) == 0 ? parse_hex(text + 2, number) : parse_decimal(text, number)))
         return FALSE;
     if (negative)
@@ -195,7 +267,7 @@ void tl_input_append_name(GString *out, const char *name)
 {
     gboolean plain = *name != '\0';
     for (const char *at = name; plain && *at != '\0'; at++)
-        plain = g_ascii_isalnum(*at) || *at == '_' || *at == '.' || (guint8)*at >= 0x80;
+        plain = g_ascii_isalnum(*at) || *at == '_' || *at == '.' || ((guint8)*at >= 0x80 && peek_ascii(at) == '\0');
     if (plain && g_ascii_strcasecmp(name, "desc") != 0 && g_ascii_strcasecmp(name, "asc") != 0)
         g_string_append(out, name);
     else

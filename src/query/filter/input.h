@@ -42,12 +42,22 @@ gboolean tl_input_fail(const TlInput *input, gsize at, gsize size, GError **erro
 /* Fails unless the text is valid UTF-8. */
 gboolean tl_input_check_encoding(const TlInput *input, GError **error);
 
+/* The ASCII character that a typographic quote, dash or space stands for. ASCII gives itself, and anything else \0. */
+char tl_input_get_ascii_form(gunichar character);
+
+/* The bytes of white space, no-break spaces included, that `text` starts with. */
+gsize tl_input_measure_space(const char *text);
+
 /* Whether `text` is NULL or only white space. */
 gboolean tl_input_is_blank(const char *text);
 
-/* Reads the quoted text that starts at `*at` and steps over it. A backslash before the quote, a backslash, n, r or t
- * is an escape; any other stays, so that a regular expression needs no doubling. */
-char *tl_input_read_quoted(const TlInput *input, gsize *at, GError **error);
+/* Whether `text` starts with a plain or typographic quote. */
+gboolean tl_input_is_quote(const char *text);
+
+/* Reads the quoted text that starts at `*at` and steps over it. A backslash before the quote or a backslash is an
+ * escape. So are \n, \r and \t, unless the text is a Windows path. Any other backslash stays, so that a regular
+ * expression needs no doubling. `verbatim`, which may be NULL, gets a copy of all that stood between the quotes. */
+char *tl_input_read_quoted(const TlInput *input, gsize *at, char **verbatim, GError **error);
 
 /* The same for a name: quoted, one of the built-in columns whose names hold a space, or all up to white space, "::"
  * or one of `stops`. It may be empty. */

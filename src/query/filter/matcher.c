@@ -34,7 +34,7 @@ guint8 *tl_filter_dup_types(const TlFilter *filter, TlTrace *trace, TlInputPlace
     for (char **name = filter->type_names; name != NULL && *name != NULL; name++)
         flag_name(tl_trace_find_name(trace, *name), flags);
     for (char **pattern = filter->type_patterns; pattern != NULL && *pattern != NULL; pattern++) {
-        /* A name pasted whole, such as Provider(GUID)/EventID(7), means itself whatever its brackets would. */
+        /* A name pasted whole means itself, even if its brackets do not pair up. */
         const TlTypeName *pasted = tl_trace_find_name(trace, *pattern);
         flag_name(pasted, flags);
         g_autoptr(TlRegex) regex = tl_regex_new(*pattern, TL_INPUT_TYPE, place, pasted == NULL ? error : NULL);
@@ -89,8 +89,9 @@ TlMatcher *tl_matcher_new(TlTrace *trace, const TlFilter *filter, TlInputPlace *
 
     matcher->possible = g_malloc(tl_trace_get_n_types(trace));
     for (guint type = 0; type < tl_trace_get_n_types(trace); type++)
-        matcher->possible[type] =
-            matcher->types[type] && (matcher->query == NULL || tl_field_query_may_match(matcher->query, type));
+        matcher->possible[type] = matcher->types[type] &&
+                                  !(tl_trace_get_type(trace, type)->stored->flags & TL_TYPE_CONTEXT) &&
+                                  (matcher->query == NULL || tl_field_query_may_match(matcher->query, type));
     return g_steal_pointer(&matcher);
 }
 

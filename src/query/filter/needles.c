@@ -98,23 +98,36 @@ static const char *read_item(Runs *runs, const char *at, gboolean words)
 static gboolean add_needle(TlNeedles *needles, Runs *runs)
 {
     end_run(runs);
-    if (runs->best->len == 0 || needles->count == TL_MAX_NEEDLES)
+    /* Text that holds this needle also holds any earlier needle that is a part of it. */
+    gboolean is_new = TRUE;
+    for (guint i = 0; i < needles->count; i++)
+        is_new = is_new && strstr(runs->best->str, needles->needles[i].text) == NULL;
+    if (runs->best->len == 0 || (is_new && needles->count == TL_MAX_NEEDLES))
         return FALSE;
     const char *start;
     gsize size = measure_ascii(runs->best->str, &start);
-    needles->needles[needles->count++] = (TlNeedle){g_strdup(runs->best->str), g_strndup(start, size)};
+    if (is_new)
+        needles->needles[needles->count++] = (TlNeedle){g_strdup(runs->best->str), g_strndup(start, size)};
     g_string_truncate(runs->best, 0);
     return TRUE;
 }
 
+/* Whether the pattern has syntax that changes how the rest of it is read. */
+static gboolean changes_syntax(const char *pattern)
+{
+    static const char *const openers[] = {"(?", "(*", "\\Q", "\\E", "\\c", "[:"};
+    for (const char *at = pattern; *at != '\0'; at += *at == '\\' && at[1] != '\0' ? 2 : 1)
+        for (guint i = 0; i < G_N_ELEMENTS(openers); i++)
+            if (g_str_has_prefix(at, openers[i]))
+                return TRUE;
+    return FALSE;
+}
+
 void tl_needles_init(TlNeedles *needles, const char *pattern, gboolean words)
 {
-    /* These change how the rest of a pattern is read. */
-    static const char *const beyond_us[] = {"(?", "(*", "\\Q", "\\E", "\\c", "[:"};
     *needles = (TlNeedles){0};
-    for (guint i = 0; i < G_N_ELEMENTS(beyond_us); i++)
-        if (strstr(pattern, beyond_us[i]) != NULL)
-            return;
+    if (changes_syntax(pattern))
+        return;
 
     g_autoptr(GString) run = g_string_new(NULL);
     g_autoptr(GString) best = g_string_new(NULL);

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#define TL_MAX_NEEDLES 8
+#define TL_MAX_NEEDLES 16
 
 typedef struct {
     char *text;  /* UTF-8, with ASCII in lower case; never empty */

@@ -17,24 +17,14 @@ static const char *const switch_fields[][2] = {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlProcessFilter, tl_process_filter_free)
 
-/* The brackets round a pid need no escaping. */
-static TlRegex *compile_pattern(const TlInput *input, gsize at, GError **error)
-{
-    g_autoptr(TlRegex) as_typed = tl_regex_new_within(input->text + at, input, at, error);
-    if (as_typed == NULL)
-        return NULL;
-    g_autoptr(GRegex) pid = g_regex_new("(?<![\\\\?])\\((\\d+)\\)", 0, 0, NULL);
-    g_autofree char *pattern = g_regex_replace(pid, input->text + at, -1, 0, "\\\\(\\1\\\\)", 0, NULL);
-    return tl_regex_new_within(pattern, input, at, error);
-}
-
 static gboolean flag_processes(const TlCatalog *catalog, const TlInput *input, guint8 *flags, GError **error)
 {
     memset(flags, 1, catalog->processes->len);
     if (tl_input_is_blank(input->text))
         return TRUE;
     gboolean inverted = input->text[0] == '!';
-    g_autoptr(TlRegex) regex = compile_pattern(input, inverted ? 1 : 0, error);
+    gsize at = inverted ? 1 : 0;
+    g_autoptr(TlRegex) regex = tl_regex_new_within(input->text + at, input, at, error);
     if (regex == NULL)
         return FALSE;
 

@@ -35,6 +35,7 @@ void tl_query_node_free(TlQueryNode *node)
     g_free(node->event.text);
     g_free(node->field.text);
     g_free(node->value.text);
+    g_free(node->value.verbatim);
     g_free(node);
 }
 
@@ -49,8 +50,7 @@ static TlQueryNode *new_branch(TlQueryOperator op, TlQueryNode *first)
 
 static const char *peek(Parser *parser)
 {
-    while (g_ascii_isspace(parser->input->text[parser->at]))
-        parser->at++;
+    parser->at += tl_input_measure_space(parser->input->text + parser->at);
     return parser->input->text + parser->at;
 }
 
@@ -74,7 +74,7 @@ static gboolean fail_here(Parser *parser, const char *reason)
 static gboolean read_name(Parser *parser, TlQueryWord *word)
 {
     const char *text = peek(parser);
-    *word = (TlQueryWord){.at = parser->at, .quoted = *text == '"' || *text == '\''};
+    *word = (TlQueryWord){.at = parser->at, .quoted = tl_input_is_quote(text)};
     word->text = tl_input_read_name(parser->input, &parser->at, NAME_STOPS, parser->error);
     word->size = parser->at - word->at;
     return word->text != NULL && (word->size > 0 || fail_here(parser, _("the name of a field is expected")));
@@ -84,7 +84,7 @@ static gboolean read_name(Parser *parser, TlQueryWord *word)
 static gsize measure_bare_value(const char *text)
 {
     gsize size = 0;
-    for (guint open = 0; text[size] != '\0' && !g_ascii_isspace(text[size]); size++) {
+    for (guint open = 0; text[size] != '\0' && tl_input_measure_space(text + size) == 0; size++) {
         if (g_str_has_prefix(text + size, "&&") || g_str_has_prefix(text + size, "||"))
             break;
         if (text[size] == '(' || text[size] == '[')
@@ -98,14 +98,15 @@ static gsize measure_bare_value(const char *text)
 static gboolean read_value(Parser *parser, TlQueryWord *word)
 {
     const char *text = peek(parser);
-    *word = (TlQueryWord){.at = parser->at, .quoted = *text == '"' || *text == '\''};
+    *word = (TlQueryWord){.at = parser->at, .quoted = tl_input_is_quote(text)};
     if (word->quoted) {
-        word->text = tl_input_read_quoted(parser->input, &parser->at, parser->error);
+        word->text = tl_input_read_quoted(parser->input, &parser->at, &word->verbatim, parser->error);
     } else {
         gsize size = strchr("=<>~", *text) == NULL ? measure_bare_value(text) : 0;
         if (size == 0)
             return fail_here(parser, _("a value is expected"));
         word->text = g_strndup(text, size);
+        word->verbatim = g_strdup(word->text);
         parser->at += size;
     }
     word->size = parser->at - word->at;
@@ -210,6 +211,8 @@ TlQueryNode *tl_query_parse(const TlInput *input, GError **error)
 TlQueryNode *tl_query_parse_bracketed(const TlInput *input, gsize *at, GError **error)
 {
     Parser parser = {.input = input, .at = *at + 1, .error = error};
+    if (!tl_input_check_encoding(input, error))
+        return NULL;
     TlQueryNode *query = parse_group(&parser, "]");
     *at = parser.at;
     return query;

@@ -26,6 +26,7 @@ typedef enum {
 /* A name or value, and the bytes of the input that it was read from. */
 typedef struct {
     char *text;
+    char *verbatim; /* of a value: its text with no backslash read as an escape */
     gsize at;
     gsize size;
     gboolean quoted;

@@ -1,5 +1,7 @@
 #include "query/filter/regex.h"
 
+#include "query/filter/pattern.h"
+
 #include <pcre2.h>
 
 #define MATCH_STEPS 2000000
@@ -7,7 +9,8 @@
 
 struct TlRegex {
     pcre2_code *code;
-    char *pattern;
+    char *source;      /* what was compiled */
+    char *pattern;     /* what was typed */
     gboolean compiled; /* to machine code */
     gint gave_up;      /* atomic */
 };
@@ -45,26 +48,54 @@ static Workspace *get_workspace(void)
     return workspace;
 }
 
-TlRegex *tl_regex_new_within(const char *pattern, const TlInput *input, gsize at, GError **error)
+static TlRegex *compile(const char *source, const char *pattern, const TlInput *input, gsize at, GError **error)
 {
     int fault;
     PCRE2_SIZE offset;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
                                      PCRE2_CASELESS | PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, &fault, &offset, NULL);
     if (code == NULL) {
         PCRE2_UCHAR reason[256];
         pcre2_get_error_message(fault, reason, sizeof reason);
-        tl_input_fail(input, at + offset, 1, error, _("not a regular expression: %s"), (const char *)reason);
+        tl_input_fail(input, at + MIN(offset, strlen(pattern)), 1, error, _("not a regular expression: %s"),
+                      (const char *)reason);
         return NULL;
     }
     TlRegex *regex = g_new0(TlRegex, 1);
     regex->code = code;
+    regex->source = g_strdup(source);
     regex->pattern = g_strdup(pattern);
     /* (*NO_JIT) makes the compiler succeed without making anything. */
     size_t size = 0;
     regex->compiled = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0 &&
                       pcre2_pattern_info(code, PCRE2_INFO_JITSIZE, &size) == 0 && size > 0;
     return regex;
+}
+
+TlRegex *tl_regex_new_within(const char *pattern, const TlInput *input, gsize at, GError **error)
+{
+    g_autofree char *source = tl_pattern_dup_regex(pattern, input->box);
+    return compile(source, pattern, input, at, error);
+}
+
+TlRegex *tl_regex_new_for_term(const TlQueryNode *term, const TlInput *input, GError **error)
+{
+    const TlQueryWord *value = &term->value;
+    gsize at = value->at + (value->quoted ? (gsize)g_utf8_skip[(guint8)input->text[value->at]] : 0);
+    if (term->op == TL_QUERY_MATCHES)
+        return tl_regex_new_within(value->text, input, at, error);
+
+    g_autofree char *text = g_regex_escape_string(value->text, -1);
+    g_autofree char *verbatim = g_regex_escape_string(value->verbatim, -1);
+    g_autofree char *either = g_str_equal(text, verbatim) ? g_strdup(text) : g_strconcat(text, "|", verbatim, NULL);
+    g_autofree char *part = tl_pattern_dup_with_ascii_forms(either);
+    g_autofree char *whole = g_strconcat("\\A(?:", part, ")\\z", NULL);
+    return compile(term->op == TL_QUERY_CONTAINS ? part : whole, value->text, input, at, error);
+}
+
+const char *tl_regex_get_source(const TlRegex *regex)
+{
+    return regex->source;
 }
 
 TlRegex *tl_regex_new(const char *pattern, TlInputBox box, TlInputPlace *place, GError **error)
@@ -77,6 +108,7 @@ void tl_regex_free(TlRegex *regex)
     if (regex == NULL)
         return;
     pcre2_code_free(regex->code);
+    g_free(regex->source);
     g_free(regex->pattern);
     g_free(regex);
 }

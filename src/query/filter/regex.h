@@ -1,7 +1,8 @@
-/* Regular expressions as users type them: PCRE2 syntax, any case, matching anywhere. Any thread may use one. */
+/* Search patterns as users type or paste them: PCRE2 regular expressions or plain text (query/filter/pattern.h), in any
+ * case, matching anywhere. Any thread may use one. */
 #pragma once
 
-#include "query/filter/input.h"
+#include "query/filter/query-syntax.h"
 
 typedef struct TlRegex TlRegex;
 
@@ -9,9 +10,15 @@ TlRegex *tl_regex_new(const char *pattern, TlInputBox box, TlInputPlace *place, 
 
 /* The same for a pattern that starts at byte `at` of a longer input. */
 TlRegex *tl_regex_new_within(const char *pattern, const TlInput *input, gsize at, GError **error);
+
+/* What the value of a query's ==, Contains or ~ term matches. */
+TlRegex *tl_regex_new_for_term(const TlQueryNode *term, const TlInput *input, GError **error);
 void tl_regex_free(TlRegex *regex);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlRegex, tl_regex_free)
+
+/* The regular expression that the pattern was compiled to. */
+const char *tl_regex_get_source(const TlRegex *regex);
 
 /* `text` is valid UTF-8, and `size` may be -1. The effort is bounded: once a match has been given up this one and
  * all later ones say FALSE at once, so ask tl_regex_check() before trusting the answers. */

@@ -25,8 +25,9 @@ struct TlTextSearch {
     gboolean pairs;
     gboolean time;
     TlNeedles needles;
-    gboolean in_hex;                        /* whether a needle can lie in the text of bare bytes, */
-    gboolean in_hex_number;                 /* of a number shown in hex, */
+    gboolean in_drive;      /* whether a needle can reach into the drive that replaces a device in a path */
+    gboolean in_hex;        /* whether a needle can lie in the text of bare bytes, */
+    gboolean in_hex_number; /* of a number shown in hex, */
     gboolean in_field[TL_FIELD_STRUCT + 1]; /* and of a plain field of each type */
     guint8 *methods;                        /* for each type */
     guint8 *threads;                        /* whether each one's process matches; NULL if none does */
@@ -77,12 +78,27 @@ static gboolean may_lie_in_map(const TlNeedles *needles, const TlValueMap *map)
     return map->bits && tl_needles_hold(needles, '|');
 }
 
+static gboolean is_string(const TlField *field)
+{
+    return field->type >= TL_FIELD_CHAR8 && field->type <= TL_FIELD_WSTR16;
+}
+
+static gboolean may_lie_in_drive(const TlNeedles *needles, TlTrace *trace)
+{
+    g_autoptr(TlVolumes) volumes = tl_volumes_new(tl_trace_get_catalog(trace));
+    for (guint i = 0; i < needles->count; i++)
+        if (tl_volumes_may_add_text(volumes, needles->needles[i].text))
+            return TRUE;
+    return FALSE;
+}
+
 /* Whether a needle can come from something other than stored text. */
 static gboolean may_lie_in_fields(const TlTextSearch *search, const TlField *fields, guint n_fields,
                                   gboolean in_message)
 {
     for (const TlField *field = fields; n_fields-- > 0; field++) {
-        if (may_lie_in_field(search, field) || (field->map != NULL && may_lie_in_map(&search->needles, field->map)) ||
+        if (may_lie_in_field(search, field) || (search->in_drive && is_string(field)) ||
+            (field->map != NULL && may_lie_in_map(&search->needles, field->map)) ||
             (search->pairs && tl_needles_occur_in(&search->needles, field->name)) ||
             (in_message && (field->count.kind != TL_EXTENT_NONE || field->type == TL_FIELD_STRUCT)) ||
             may_lie_in_fields(search, field->members, field->n_members, in_message))
@@ -150,19 +166,10 @@ static void add_stand_in(TlTextSearch *search, TlTrace *trace, const guint8 *typ
             search->methods[type] = BY_COLUMN;
 }
 
-char *tl_text_search_dup_pattern(const char *typed)
-{
-    const char *path = "^(?i:[a-z]:|\\\\(Device|SystemRoot|Registry|Windows|Users|Program Files|\\?\\?))"
-                       "(\\\\[\\w $~{][^\\\\*+?|[^]*)+\\\\?$";
-    gboolean is_path =
-        g_regex_match_simple(path, typed, 0, 0) && !g_regex_match_simple("\\\\[dsw](\\W|$)", typed, 0, 0);
-    return is_path ? g_regex_escape_string(typed, -1) : g_strdup(typed);
-}
-
 TlTextSearch *tl_text_search_new(TlTrace *trace, const guint8 *types, const TlInput *input, GError **error)
 {
     gboolean inverted = input->text[0] == '!';
-    g_autofree char *pattern = tl_text_search_dup_pattern(input->text + (inverted ? 1 : 0));
+    const char *pattern = input->text + (inverted ? 1 : 0);
     TlRegex *regex = tl_regex_new_within(pattern, input, inverted ? 1 : 0, error);
     if (regex == NULL)
         return NULL;
@@ -172,7 +179,8 @@ TlTextSearch *tl_text_search_new(TlTrace *trace, const guint8 *types, const TlIn
     search->inverted = inverted;
     search->pairs = strchr(pattern, '=') != NULL;
     search->time = g_regex_match_simple("^\\^?\\d+\\\\?\\.\\d+\\$?$", pattern, 0, 0);
-    tl_needles_init(&search->needles, pattern, search->pairs);
+    tl_needles_init(&search->needles, tl_regex_get_source(regex), search->pairs);
+    search->in_drive = may_lie_in_drive(&search->needles, trace);
     search->in_hex = tl_needles_fit_alphabet(&search->needles, HEX);
     search->in_hex_number = tl_needles_fit_alphabet(&search->needles, HEX "x");
     for (guint type = 0; type < G_N_ELEMENTS(search->in_field); type++)
@@ -216,17 +224,41 @@ static inline gboolean match_and_clear(const TlTextSearch *search, GString *text
     return found;
 }
 
-static gboolean match_values(const TlTextSearch *search, const TlRecord *record, GString *text)
+static gboolean match_string(const GString *string, gpointer regex)
 {
+    return tl_regex_match(regex, string->str, (gssize)string->len);
+}
+
+/* Tests a value as stored and, if it is a path on a device, with its drive letter. Empties the text. */
+static gboolean match_value(const TlTextSearch *search, const TlEventReader *reader, const TlValue *value,
+                            GString *text)
+{
+    tl_value_append_text(text, value);
+    gboolean found = match_string(text, search->regex);
+    if (!found && tl_event_reader_use_drive(reader, text, 0)) {
+        found = match_string(text, search->regex);
+        if (!found && search->pairs) {
+            tl_event_reader_append_pair(reader, g_string_truncate(text, 0), value);
+            found = match_string(text, search->regex);
+        }
+    }
+    text->len = 0;
+    return found;
+}
+
+static gboolean match_values(const TlTextSearch *search, TlEventReader *reader, GString *text)
+{
+    const TlRecord *record = tl_event_reader_decode(reader);
     for (const TlValue *value = record->values; value != tl_record_end(record); value++) {
         gboolean is_text = value->kind == TL_VALUE_TEXT8 || value->kind == TL_VALUE_TEXT16;
         if (value->kind >= TL_VALUE_ARRAY ||
             !(is_text || value->field->map != NULL || may_lie_in_field(search, value->field)))
             continue;
-        tl_value_append_text(text, value);
-        if (match_and_clear(search, text))
+        if (match_value(search, reader, value, text))
             return TRUE;
     }
+    if (record->rest_size > 0 && tl_record_find_rest_string(record, text, match_string, search->regex))
+        return TRUE;
     if (!search->in_hex || record->rest_size == 0)
         return FALSE;
     tl_text_append_hex(text, record->rest, record->rest_size);
@@ -238,7 +270,7 @@ static gboolean match_event(const TlTextSearch *search, TlEventReader *reader, g
     tl_event_reader_set_row(reader, row);
     const TlRecord *record = tl_event_reader_decode(reader);
     GString *text = g_string_truncate(reader->text, 0);
-    if (match_values(search, record, text) ||
+    if (match_values(search, reader, text) ||
         (record->layout != NULL && tl_record_append_message(text, record) && match_and_clear(search, text)))
         return TRUE;
     if (search->pairs)
@@ -248,15 +280,21 @@ static gboolean match_event(const TlTextSearch *search, TlEventReader *reader, g
     return text->len > 0 && match_and_clear(search, text);
 }
 
-static gboolean match_stand_in(const TlTextSearch *search, TlEventReader *reader)
+static gboolean match_stand_in_text(const TlTextSearch *search, TlDatum datum)
 {
-    TlDatum datum = tl_event_column_get(search->stand_in, reader);
     if (datum.kind != TL_DATUM_TEXT)
         return FALSE;
     g_autofree char *pair =
         search->pairs ? g_strdup_printf("%s=\"%.*s\"", search->stand_in->title, (int)datum.size, datum.text) : NULL;
     return tl_regex_match(search->regex, datum.text, (gssize)datum.size) ||
            (pair != NULL && tl_regex_match(search->regex, pair, -1));
+}
+
+static gboolean match_stand_in(const TlTextSearch *search, TlEventReader *reader)
+{
+    TlDatum datum = tl_event_column_get(search->stand_in, reader);
+    return match_stand_in_text(search, datum) ||
+           (datum.has_drive && match_stand_in_text(search, tl_event_column_get_stored(search->stand_in, reader)));
 }
 
 /* The first offset from `from` on where any needle stands. `found` keeps each one's last place, plus 1. */

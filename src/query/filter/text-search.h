@@ -11,8 +11,7 @@
 
 typedef struct TlTextSearch TlTextSearch;
 
-/* A leading ! inverts the pattern, and one that is plainly a Windows path means itself. `types` flags those that will
- * be searched. */
+/* A leading ! inverts the pattern. `types` flags those that will be searched. */
 TlTextSearch *tl_text_search_new(TlTrace *trace, const guint8 *types, const TlInput *input, GError **error);
 void tl_text_search_free(TlTextSearch *search);
 
@@ -26,7 +25,3 @@ guint tl_text_search_keep(const TlTextSearch *search, TlEventReader *reader, gui
 
 /* As tl_regex_check(). `search` may be NULL. */
 gboolean tl_text_search_check(const TlTextSearch *search, GError **error);
-
-/* The regular expression that typed text stands for. Taken as one, C:\Windows\System32 would silently find nothing,
- * and C:\Users would be a fault. */
-char *tl_text_search_dup_pattern(const char *typed);
