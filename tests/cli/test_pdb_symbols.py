@@ -60,6 +60,27 @@ def test_stores_are_searched_in_any_case(cli, tmp_path, pdb, trace):
     assert count_names(cli, trace) == TOTAL
 
 
+@pytest.mark.parametrize("tier", ["", "Sh"])
+@pytest.mark.parametrize("pointer", [None, "{builds}/17/shop.pdb", "PATH:\\\\server\\builds\\17\\shop.pdb\r\n",
+                                     "D:\\builds\\17\\shop.pdb"])
+def test_stores_with_two_tiers_or_pointers(cli, tmp_path, pdb, trace, tier, pointer):
+    stored, build = tmp_path / "share/store" / tier / "shop.pdb" / pdb.key, tmp_path / "share/builds/17"
+    stored.mkdir(parents=True)
+    if pointer:
+        (stored / "file.ptr").write_text(pointer.format(builds=build.parent))
+        (row,) = cli.rows("stacks", trace, "--unresolved", "--symbols", tmp_path / "share/store")
+        assert "points to" in row["reason"]
+        build.mkdir(parents=True)
+    shutil.copy(pdb.path, build if pointer else stored)
+    assert count_names(cli, trace, "--symbols", tmp_path / "share/store") == TOTAL
+
+
+def test_the_compressed_container_is_named(cli, tmp_path, trace):
+    (tmp_path / "shop.pdb").write_bytes(b"Microsoft MSFZ Container\r\n\x1aALD\0\0" + bytes(1000))
+    (row,) = cli.rows("stacks", trace, "--unresolved", "--symbols", tmp_path / "shop.pdb")
+    assert "MSFZ container" in row["reason"]
+
+
 def test_a_zip_gives_its_pdbs_from_the_cache_too_and_save_keeps_the_names(cli, tmp_path, pdb, trace):
     packed = tmp_path / "in/a.etl.zip"
     packed.parent.mkdir()

@@ -1,9 +1,11 @@
 """Downloads, from a server that the test starts."""
 
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 
+from etl_writer import EtlWriter
 from symbol_files import SHOP, Library, Pdb, Server, count_names
 
 NAMED, UNNAMED = {"shop!checkout": 1}, {"shop!?": 1}
@@ -113,3 +115,37 @@ def test_a_trace_chooses_neither_host_nor_path(cli, tmp_path, server, pdb):
 
 def test_downloading_needs_a_named_server(cli, trace):
     assert "No symbol server is named" in cli.run("stacks", trace, "--download-symbols", status=2).stderr
+
+
+def test_one_slow_answer_leaves_the_server_in_use(cli, tmp_path, server, pdb):
+    trace, slow = tmp_path / "a.etl", f"/slow.pdb/{UUID(int=7).hex}1/slow.pdb"
+    modules = [("slow", UUID(int=7), 1, 3), ("shop", pdb.guid, pdb.age, 1)]
+    with EtlWriter(trace) as etl:
+        etl.process(0.1, 100, "app.exe")
+        etl.thread(0.1, 100, 101)
+        for number, (name, guid, age, samples) in enumerate(modules, 1):
+            etl.image(0.2, 100, number << 28, 0x10000, f"C:\\app\\{name}.dll", pdb=(f"{name}.pdb", guid, age))
+            for at in range(10 * number, 10 * number + samples):
+                address = (number << 28) + pdb.procedures["checkout"][0]
+                etl.sample(at, 101, address)
+                etl.stack(at + 0.1, at, 100, 101, [address])
+    server.files = {slow: lambda handler: server.ending.wait(), f"/shop.pdb/{pdb.key}/shop.pdb": pdb.path.read_bytes()}
+    done = download(cli, trace, server, "--download-timeout=8")
+    assert server.asked[0] == slow and "timed out" in done.stderr and "shop!checkout" in done.stdout
+
+
+def test_a_server_with_two_tiers(cli, server, pdb, trace):
+    server.files = {"/index2.txt": b"x", f"/sh/shop.pdb/{pdb.key}/shop.pdb": pdb.path.read_bytes()}
+    assert "shop!checkout" in download(cli, trace, server).stdout
+
+
+@pytest.mark.parametrize("kind", ["url", "path", "share"])
+def test_a_servers_pointer_is_followed(cli, tmp_path, server, pdb, trace, kind):
+    target = {"url": f"{server.url}/blob", "path": pdb.path, "share": "\\\\builds\\drops\\17\\shop.pdb"}[kind]
+    server.files = {f"/shop.pdb/{pdb.key}/file.ptr": f"PATH:{target}".encode(), "/blob": pdb.path.read_bytes()}
+    if kind == "share":
+        assert "points to \\\\builds" in download(cli, trace, server).stderr
+        (tmp_path / "mounted/17").mkdir(parents=True)
+        (tmp_path / "mounted/17/shop.pdb").write_bytes(pdb.path.read_bytes())
+    mounted = ["--symbols", tmp_path / "mounted"] if kind == "share" else []
+    assert "shop!checkout" in download(cli, trace, server, *mounted).stdout

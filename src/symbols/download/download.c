@@ -4,6 +4,7 @@
 #include "base/stage.h"
 #include "symbols/download/http.h"
 #include "symbols/pdb/pdb.h"
+#include "symbols/pdb/store-pointer.h"
 #include "symbols/symbolizer-private.h"
 #include "symbols/usage.h"
 
@@ -15,11 +16,21 @@
 #define CACHE_BYTES (G_GUINT64_CONSTANT(8) << 30)
 #define STALE_SECONDS (24 * 3600)
 
+#define MAX_TIMEOUTS_IN_A_ROW 3
+
+/* What has been learned about one server. */
+typedef struct {
+    gboolean is_dead; /* it is asked no more */
+    guint n_timeouts; /* since its last answer */
+    gboolean knows_tiers;
+    gboolean has_two_tiers;
+} Server;
+
 typedef struct {
     TlDownloads *downloads;
     const TlSearchPath *path;
     TlHttp *http;
-    GHashTable *failed; /* servers that are asked no more */
+    GHashTable *servers; /* URL to Server */
     const TlTask *task;
     const TlImage *image;
     const char *build_id;
@@ -80,45 +91,130 @@ static char *dup_shown(const char *url)
     return uri != NULL ? g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO) : g_utf8_make_valid(url, -1);
 }
 
-static gboolean fetch_from(Download *download, const char *server, const char *tail, const char *target)
+static Server *get_server(const Download *download, const char *url)
 {
-    g_autofree char *url = g_strconcat(server, "/", tail, NULL), *shown = dup_shown(url);
+    if (!g_hash_table_contains(download->servers, url))
+        g_hash_table_insert(download->servers, (gpointer)url, g_new0(Server, 1));
+    return g_hash_table_lookup(download->servers, url);
+}
+
+/* A file that will become `target`, with the answer in it. If there is none, `is_missing` tells whether the server said
+ * that it has no such file; any other cause has been added to the problems. */
+static TlNewFile *request(Download *download, Server *server, const char *url, const char *target, gboolean *is_missing)
+{
+    *is_missing = FALSE;
+    if (server->is_dead || must_stop(download))
+        return NULL;
     g_autoptr(GError) error = NULL;
     g_autoptr(TlNewFile) file = tl_new_file_create(target, 0600, TRUE, &error);
-    if (file != NULL && tl_http_get(download->http, url, file->fd, download->task, &error)) {
-        if (verify(download, file->temporary, &error) && tl_new_file_commit(file, FALSE, &error))
-            return TRUE;
+    gboolean got = file != NULL && tl_http_get(download->http, url, file->fd, download->task, &error);
+    gboolean timed_out = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
+    server->n_timeouts = timed_out ? server->n_timeouts + 1 : 0;
+    *is_missing = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_NOT_FOUND);
+    if (!got && !*is_missing && !must_stop(download)) {
+        g_autofree char *shown = dup_shown(url);
+        add_problem(download->downloads, g_strdup_printf(_("Cannot download %s: %s."), shown, error->message));
+        server->is_dead = timed_out ? server->n_timeouts == MAX_TIMEOUTS_IN_A_ROW
+                                    : !g_error_matches(error, TL_ERROR, TL_ERROR_DAMAGED);
+    }
+    return got ? g_steal_pointer(&file) : NULL;
+}
+
+/* Puts the file into the cache if it is the right one. `origin` is its URL or path. */
+static gboolean keep(Download *download, TlNewFile *file, const char *origin)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *shown = dup_shown(origin);
+    if (verify(download, file->temporary, &error) && tl_new_file_commit(file, FALSE, &error))
+        download->downloads->n_fetched++;
+    else
         add_problem(download->downloads,
                     g_strdup_printf(_("%s is not used for %s: %s."), shown, download->image->name, error->message));
-    } else if (!must_stop(download) && !g_error_matches(error, G_IO_ERROR, G_IO_ERROR_NOT_FOUND)) {
-        add_problem(download->downloads, g_strdup_printf(_("Cannot download %s: %s."), shown, error->message));
-        if (!g_error_matches(error, TL_ERROR, TL_ERROR_DAMAGED))
-            g_hash_table_add(download->failed, (gpointer)server);
-    }
-    return FALSE;
+    return error == NULL;
+}
+
+static gboolean fetch_url(Download *download, Server *server, const char *url, const char *target, gboolean *is_missing)
+{
+    g_autoptr(TlNewFile) file = request(download, server, url, target, is_missing);
+    return file != NULL && keep(download, file, url);
 }
 
 static gboolean fetch(Download *download, const GPtrArray *servers, const char *tail, const char *suffix)
 {
     g_autofree char *target = tl_symbol_cache_dup_path(download->build_id, suffix);
-    for (guint i = 0; i < servers->len && !must_stop(download); i++) {
-        if (!g_hash_table_contains(download->failed, servers->pdata[i]) &&
-            fetch_from(download, servers->pdata[i], tail, target)) {
-            download->downloads->n_fetched++;
+    for (guint i = 0; i < servers->len; i++) {
+        g_autofree char *url = g_strconcat(servers->pdata[i], "/", tail, NULL);
+        if (fetch_url(download, get_server(download, servers->pdata[i]), url, target, &(gboolean){FALSE}))
             return TRUE;
-        }
     }
     return FALSE;
+}
+
+static gboolean copy_local_file(Download *download, const char *path, const char *target)
+{
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new(path, FALSE, NULL);
+    g_autoptr(TlNewFile) file = mapped != NULL ? tl_new_file_create(target, 0600, TRUE, NULL) : NULL;
+    return file != NULL &&
+           tl_file_write_all(file->fd, g_mapped_file_get_contents(mapped), g_mapped_file_get_length(mapped)) &&
+           keep(download, file, path);
+}
+
+/* `folder` is the URL of a store's NAME/ID. It holds the PDB, or a pointer to it. */
+static gboolean fetch_from_store(Download *download, Server *server, const char *folder, const char *name,
+                                 gboolean *is_missing)
+{
+    g_autofree char *target = tl_symbol_cache_dup_path(download->build_id, ".pdb");
+    g_autofree char *url = g_strconcat(folder, "/", name, NULL);
+    if (fetch_url(download, server, url, target, is_missing))
+        return TRUE;
+    g_autofree char *pointer_url = g_strconcat(folder, "/" TL_STORE_POINTER_NAME, NULL);
+    g_autoptr(TlNewFile) pointer = *is_missing ? request(download, server, pointer_url, target, is_missing) : NULL;
+    g_autofree char *place = pointer != NULL ? tl_store_pointer_dup_target(pointer->fd) : NULL;
+    if (place == NULL)
+        return FALSE;
+    if (g_str_has_prefix(place, "http://") || g_str_has_prefix(place, "https://"))
+        return fetch_url(download, &(Server){0}, place, target, is_missing);
+    g_autofree char *path = tl_store_pointer_dup_local_path(place, download->path->folders);
+    if (path != NULL)
+        return copy_local_file(download, path, target);
+    g_autofree char *shown = dup_shown(pointer_url);
+    add_problem(download->downloads,
+                g_strdup_printf(_("%s points to %s, which is not on this machine. Add the folder that holds that to "
+                                  "the symbol paths."),
+                                shown, place));
+    return FALSE;
+}
+
+/* A store of two tiers has a folder for the first two letters of each name, and says so with a file index2.txt. That is
+ * asked for after the first miss, so that the usual kind of store costs no further request. */
+static gboolean fetch_pdb_from(Download *download, const char *root, const char *name)
+{
+    Server *server = get_server(download, root);
+    g_autofree char *step = g_uri_escape_string(name, NULL, FALSE), *letters = g_strndup(name, 2);
+    g_autofree char *tier = g_uri_escape_string(letters, NULL, FALSE);
+    g_autofree char *folder = server->has_two_tiers ? g_strjoin("/", root, tier, step, download->build_id, NULL)
+                                                    : g_strjoin("/", root, step, download->build_id, NULL);
+    gboolean is_missing;
+    if (fetch_from_store(download, server, folder, step, &is_missing))
+        return TRUE;
+    if (!is_missing || server->knows_tiers)
+        return FALSE;
+    g_autofree char *url = g_strconcat(root, "/index2.txt", NULL), *target = tl_symbol_cache_dup_path("index2", "");
+    g_autoptr(TlNewFile) index = request(download, server, url, target, &is_missing);
+    server->knows_tiers = index != NULL || is_missing;
+    server->has_two_tiers = index != NULL;
+    return server->has_two_tiers && fetch_pdb_from(download, root, name);
 }
 
 static gboolean fetch_pdb(Download *download)
 {
     const char *name = download->image->pdb_name != NULL ? tl_path_get_last_step(download->image->pdb_name) : "";
-    if (name[strspn(name, ".")] == '\0')
-        return FALSE;
-    g_autofree char *step = g_uri_escape_string(name, NULL, FALSE);
-    g_autofree char *tail = g_strjoin("/", step, download->build_id, step, NULL);
-    return fetch(download, download->path->symbol_servers, tail, ".pdb");
+    const GPtrArray *servers = download->path->symbol_servers;
+    for (guint i = 0; i < servers->len && name[0] != '\0' && !g_str_has_prefix(name, "..") && !g_str_equal(name, ".");
+         i++)
+        if (fetch_pdb_from(download, servers->pdata[i], name))
+            return TRUE;
+    return FALSE;
 }
 
 /* Symbol servers have ELF files too, such as those of .NET, under an id padded to 20 bytes. */
@@ -156,7 +252,7 @@ static void prepare_cache(void)
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
     for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
         Entry entry = {g_build_filename(folder, name, NULL)};
-        gboolean stale = lstat(entry.path, &entry.status) == 0 && g_str_has_prefix(name, ".tracelark-") &&
+        gboolean stale = lstat(entry.path, &entry.status) == 0 && g_str_has_prefix(name, TL_HIDDEN_FILE_PREFIX) &&
                          entry.status.st_mtime < time(NULL) - STALE_SECONDS;
         if (stale)
             g_unlink(entry.path);
@@ -197,9 +293,9 @@ gboolean tl_symbols_download(TlTrace *trace, guint seconds, TlDownloads *downloa
 
     g_autoptr(TlSearchPath) path = tl_search_path_new();
     g_autoptr(TlHttp) http = tl_http_new(task != NULL ? task->cancellable : NULL, seconds);
-    g_autoptr(GHashTable) failed = g_hash_table_new(g_str_hash, g_str_equal),
+    g_autoptr(GHashTable) servers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
                           asked = g_hash_table_new(g_str_hash, g_str_equal);
-    Download download = {downloads, path, http, failed, task};
+    Download download = {downloads, path, http, servers, task};
     guint n_before = downloads->n_fetched;
     downloads->n_missing = 0;
     prepare_cache();

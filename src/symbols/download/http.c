@@ -4,7 +4,9 @@
 
 #include <libsoup/soup.h>
 
-#define SILENCE_SECONDS 30
+/* A request is given up after a third of the time limit without a byte, so that time is left for the others. */
+#define MIN_SILENCE_SECONDS 2
+#define MAX_SILENCE_SECONDS 30
 #define MAX_BYTES (G_GUINT64_CONSTANT(4) << 30)
 #define BUFFER_SIZE (64 << 10)
 
@@ -39,7 +41,8 @@ TlHttp *tl_http_new(GCancellable *cancellable, guint seconds)
     TlHttp *http = g_new(TlHttp, 1);
     *http = (TlHttp){
         .session =
-            soup_session_new_with_options("timeout", SILENCE_SECONDS, "user-agent", "Tracelark/" TL_VERSION, NULL),
+            soup_session_new_with_options("timeout", CLAMP(seconds / 3, MIN_SILENCE_SECONDS, MAX_SILENCE_SECONDS),
+                                          "user-agent", "Tracelark/" TL_VERSION, NULL),
         .outer = cancellable,
         .stop = g_cancellable_new(),
         .deadline = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND,

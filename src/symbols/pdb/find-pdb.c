@@ -1,6 +1,7 @@
 #include "import/container.h"
 #include "symbols/finder.h"
 #include "symbols/pdb/pdb.h"
+#include "symbols/pdb/store-pointer.h"
 #include "symbols/regular-file.h"
 
 #include <sys/stat.h>
@@ -66,17 +67,54 @@ static char *dup_child(TlFinder *finder, const char *folder, const char *name)
     return spelled != NULL ? g_build_filename(folder, spelled, NULL) : NULL;
 }
 
-/* NAME, or NAME/ID/NAME as in a symbol store. Unpacking PerfView's zip can also leave the latter as one name. */
+static void follow_pointer(Search *search, const char *store, const char *pointer)
+{
+    int fd = search->found->names == NULL && pointer != NULL ? tl_regular_file_open(pointer) : -1;
+    if (fd < 0)
+        return;
+    g_autofree char *target = tl_store_pointer_dup_target(fd), *above = g_build_filename(store, "..", NULL);
+    close(fd);
+    if (target == NULL)
+        return;
+    g_autoptr(GPtrArray) folders = g_ptr_array_new();
+    g_ptr_array_add(folders, (gpointer)store);
+    g_ptr_array_add(folders, above);
+    g_ptr_array_extend(folders, search->finder->path->folders, NULL, NULL);
+    g_autofree char *path = tl_store_pointer_dup_local_path(target, folders);
+    g_autofree char *why = g_strdup_printf(
+        _("it points to %s, which is not on this machine; add the folder that holds that to the symbol paths"), target);
+    if (path != NULL)
+        try_path(search, path, TRUE);
+    else
+        tl_finder_refuse(search->finder, search->image, pointer, why, search->found);
+}
+
+/* NAME/ID/ below `tier` holds the PDB, or a pointer to it. */
+static void try_store(Search *search, const char *store, const char *tier)
+{
+    g_autofree char *builds = dup_child(search->finder, tier, search->name);
+    if (builds == NULL || !g_file_test(builds, G_FILE_TEST_IS_DIR)) {
+        try_path(search, builds, TRUE);
+        return;
+    }
+    g_autofree char *build = dup_child(search->finder, builds, search->image->build_id);
+    g_autofree char *stored = dup_child(search->finder, build, search->name);
+    g_autofree char *pointer = dup_child(search->finder, build, TL_STORE_POINTER_NAME);
+    try_path(search, stored, TRUE);
+    follow_pointer(search, store, pointer);
+}
+
+/* A plain folder or a symbol store. One of two tiers has a folder for the first two letters of each name. Unpacking
+ * PerfView's zip can also leave a store's path as one name. */
 static void try_folder(Search *search, const char *folder)
 {
     const char *name = search->name, *id = search->image->build_id;
-    g_autofree char *flat_name = g_strdup_printf("symbols\\%s\\%s\\%s", name, id, name);
+    g_autofree char *flat_name = g_strdup_printf("symbols\\%s\\%s\\%s", name, id, name), *letters = g_strndup(name, 2);
     g_autofree char *flat = dup_child(search->finder, folder, flat_name);
-    g_autofree char *plain = dup_child(search->finder, folder, name);
-    gboolean is_store = plain != NULL && g_file_test(plain, G_FILE_TEST_IS_DIR);
-    g_autofree char *build = is_store ? dup_child(search->finder, plain, id) : NULL;
-    g_autofree char *stored = dup_child(search->finder, build, name);
-    try_path(search, is_store ? stored : plain, TRUE);
+    g_autofree char *tier = dup_child(search->finder, folder, letters);
+    try_store(search, folder, folder);
+    if (tier != NULL && g_file_test(tier, G_FILE_TEST_IS_DIR))
+        try_store(search, folder, tier);
     try_path(search, flat, TRUE);
 }
 

@@ -1,1 +1,1 @@
-sources += files('find-pdb.c', 'msf.c', 'pdb.c')
+sources += files('find-pdb.c', 'msf.c', 'pdb.c', 'store-pointer.c')

@@ -6,6 +6,7 @@
 #define MAGIC_SIZE 32
 #define HEAD_SIZE 512 /* the smallest block */
 #define MAX_BLOCK_SIZE 65536
+#define COMPRESSED_MAGIC "Microsoft MSFZ Container"
 #define NO_STREAM G_MAXUINT32
 
 static const char magic[MAGIC_SIZE] = "Microsoft C/C++ MSF 7.00\r\n\x1a\x44\x53\0\0";
@@ -25,7 +26,8 @@ struct TlMsf {
 
 gboolean tl_msf_sniff(const void *head, gsize size)
 {
-    return size >= MAGIC_SIZE && memcmp(head, magic, MAGIC_SIZE) == 0;
+    return size >= MAGIC_SIZE &&
+           (memcmp(head, magic, MAGIC_SIZE) == 0 || memcmp(head, COMPRESSED_MAGIC, strlen(COMPRESSED_MAGIC)) == 0);
 }
 
 void tl_msf_free(TlMsf *msf)
@@ -115,6 +117,10 @@ TlMsf *tl_msf_new(const TlMsfInput *input, GError **error)
     gboolean readable = read_at(input, head, MIN(sizeof head, input->size), 0);
     if (readable && memcmp(head, "BSJB", 4) == 0)
         tl_fail(error, TL_ERROR_UNSUPPORTED, _("it is a portable PDB, which has no names for native code"));
+    else if (readable && memcmp(head, COMPRESSED_MAGIC, strlen(COMPRESSED_MAGIC)) == 0)
+        tl_fail(error, TL_ERROR_UNSUPPORTED,
+                _("it is a PDB in the compressed MSFZ container, which Tracelark cannot read; Microsoft’s pdbtool "
+                  "converts it to a plain PDB"));
     else if (!readable || !tl_msf_sniff(head, sizeof head))
         tl_fail(error, TL_ERROR_FORMAT, _("it is not a PDB"));
     else if (!read_directory(msf, tl_cursor(head + MAGIC_SIZE, sizeof head - MAGIC_SIZE)))
