@@ -3,6 +3,7 @@
  * An entry is named by a hash of what it was made from, by which importers and in which language. Its access time says
  * when it was last used. Its modification time is a seal, a date that only its size explains, so that any later write
  * shows. Past TRACELARK_CACHE_MB (4,096 unless set) the least recently used go; with 0 nothing is kept.
+ * An entry also goes once a file that it was made from is gone or changed, and after 30 days without use.
  */
 #pragma once
 
@@ -12,14 +13,15 @@
 /* The path of the entry for `identity`; NULL if that is NULL or the cache is off. */
 char *tl_cache_dup_path(const char *identity);
 
-/* NULL if there is no sound entry. */
+/* NULL if there is no sound entry. First it removes the entries whose time is up. */
 TlTrace *tl_cache_open(const char *path, TlSchemas *schemas);
 
 /* A private file that will become `path`. If that is NULL or the cache cannot be written, it is a temporary one. */
 TlNewFile *tl_cache_begin(const char *path, GError **error);
 
-/* Opens the finished archive. It becomes an entry if `keep` and if that can be done; else it goes with the trace. */
-TlTrace *tl_cache_end(TlNewFile *file, gboolean keep, TlSchemas *schemas, GError **error);
+/* Opens the finished archive. With the `sources` (TlGivenFile) that it was made from, it becomes an entry if that can
+ * be done; else it goes with the trace. */
+TlTrace *tl_cache_end(TlNewFile *file, const GPtrArray *sources, TlSchemas *schemas, GError **error);
 
 typedef struct {
     guint count;

@@ -243,7 +243,7 @@ int tl_member_unpack(TlMember *member, guint64 *size, GError **error)
     int fd = tl_file_open_scratch(error);
     if (fd < 0 || copy_sparsely(member->stream, fd, size))
         return fd;
-    tl_fail_errno(error, _("Cannot unpack to a temporary file"));
+    tl_file_fail_scratch(fd, error);
     close(fd);
     return -1;
 }

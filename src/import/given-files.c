@@ -49,7 +49,7 @@ static gboolean copy_pipe(int from, int to, const char *name, const TlTask *task
         if (count <= 0)
             return count == 0 || tl_fail_errno(error, _("Cannot read %s"), name);
         if (!tl_file_write_all(to, buffer, (gsize)count))
-            return tl_fail_errno(error, _("Cannot copy %s to a temporary file"), name);
+            return tl_file_fail_scratch(to, error);
         gboolean had_head = total >= TL_SNIFF_SIZE;
         total += (guint64)count;
         if (!had_head && total >= TL_SNIFF_SIZE) {

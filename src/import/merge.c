@@ -24,8 +24,10 @@ static gboolean copy_bytes(const TlTraceFile *input, int to, const TlTask *task,
         gsize count = MIN(COPY_CHUNK, input->size - at);
         if (!tl_task_check(task, error))
             return FALSE;
-        if (!tl_file_read_at(input->fd, buffer, count, at) || !tl_file_write_all(to, buffer, count))
-            return tl_fail_errno(error, _("Cannot copy %s to a temporary file"), input->name);
+        if (!tl_file_read_at(input->fd, buffer, count, at))
+            return tl_fail_errno(error, _("Cannot read %s"), input->name);
+        if (!tl_file_write_all(to, buffer, count))
+            return tl_file_fail_scratch(to, error);
     }
     return TRUE;
 }
@@ -60,7 +62,7 @@ static TlTrace *open_migrated(const TlPart *part, const char *path, TlSchemas *s
     g_autofree char *shown = tl_merge_dup_index_name(part->file, file);
     if (!tl_archive_migrate(path, file->temporary, shown, task, error))
         return NULL;
-    trace = tl_cache_end(file, tl_given_files_find_changed(files) == NULL, schemas, error);
+    trace = tl_cache_end(file, tl_given_files_find_changed(files) == NULL ? files : NULL, schemas, error);
     if (trace == NULL && error != NULL) {
         replace_in_message(*error, file->temporary, path);
         replace_in_message(*error, file->path, path);
@@ -79,7 +81,7 @@ TlTrace *tl_part_open_archive(const TlPart *part, TlSchemas *schemas, const TlTa
     if (copy == NULL || !copy_bytes(&part->input, copy->fd, task, error))
         return NULL;
     TlTrace *trace = outdated ? open_migrated(part, copy->temporary, schemas, task, error)
-                              : tl_cache_end(copy, FALSE, schemas, error);
+                              : tl_cache_end(copy, NULL, schemas, error);
     if (trace == NULL && error != NULL)
         replace_in_message(*error, copy->temporary, part->input.name);
     return trace;

@@ -63,7 +63,7 @@ static TlTrace *import(const GPtrArray *files, const TlParts *parts, const char 
     if (!tl_writer_finish(writer, tl_stage_begin(&stage, task, IMPORTED_AT, 1), error))
         return NULL;
     g_clear_pointer(&writer, tl_writer_free);
-    return tl_cache_end(file, changed == NULL, request->schemas, error);
+    return tl_cache_end(file, changed == NULL ? files : NULL, request->schemas, error);
 }
 
 static char *dup_entry(const GPtrArray *files, const char *member)
@@ -73,11 +73,8 @@ static char *dup_entry(const GPtrArray *files, const char *member)
     return tl_cache_dup_path(whole);
 }
 
-static TlTrace *open_trace(const TlOpenRequest *request, const TlTask *task, GError **error)
+static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request, const TlTask *task, GError **error)
 {
-    g_autoptr(GPtrArray) files = tl_given_files_open(request->paths, task, error);
-    if (files == NULL)
-        return NULL;
     g_autofree char *entry = dup_entry(files, request->member);
     TlTrace *trace = tl_cache_open(entry, request->schemas);
     if (trace != NULL) {
@@ -102,10 +99,31 @@ static TlTrace *open_trace(const TlOpenRequest *request, const TlTask *task, GEr
     return import(files, parts, entry, request, tl_stage_begin(&stage, task, unpacked_at, 1), error);
 }
 
+/* Nothing tells beforehand how much room a trace needs. If a scratch folder fills up, the next one is tried. The error
+ * is that of the first, where the user would make room. */
+static TlTrace *open_where_there_is_room(const GPtrArray *files, const TlOpenRequest *request, const TlTask *task,
+                                         GError **error)
+{
+    g_autoptr(GError) first = NULL;
+    TlTrace *trace = open_files(files, request, task, &first);
+    TlOpenRequest again = *request;
+    again.take_preview = NULL;
+    for (int n_full = 1;
+         n_full < TL_N_SCRATCH_FOLDERS && trace == NULL && g_error_matches(first, TL_ERROR, TL_ERROR_IO); n_full++) {
+        tl_file_skip_scratch_folders(n_full);
+        trace = open_files(files, &again, task, NULL);
+        tl_file_skip_scratch_folders(-n_full);
+    }
+    if (trace == NULL && tl_task_check(task, error))
+        g_propagate_error(error, g_steal_pointer(&first));
+    return trace;
+}
+
 TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError **error)
 {
     g_return_val_if_fail(request->paths[0] != NULL, NULL);
-    TlTrace *trace = open_trace(request, task, error);
+    g_autoptr(GPtrArray) files = tl_given_files_open(request->paths, task, error);
+    TlTrace *trace = files != NULL ? open_where_there_is_room(files, request, task, error) : NULL;
     if (trace != NULL)
         tl_trace_set_origins(trace, request->paths);
     return trace;

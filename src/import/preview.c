@@ -49,5 +49,5 @@ TlTrace *tl_preview_import(const TlParts *parts, TlSchemas *schemas, const TlTas
     if (!tl_writer_finish(writer, &unseen, NULL))
         return NULL;
     g_clear_pointer(&writer, tl_writer_free);
-    return tl_cache_end(file, FALSE, schemas, NULL);
+    return tl_cache_end(file, NULL, schemas, NULL);
 }

@@ -4,6 +4,7 @@ import ctypes
 import os
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -78,10 +79,28 @@ def test_least_recently_used_go_first(cli, cache, tmp_path):
         write_shop_trace(path, orders=1)
         cli.info(path)
         entries += set(cache.iterdir()) - set(entries)
-        os.utime(entries[-1], ns=(len(entries) * 10**9, entries[-1].stat().st_mtime_ns))
+        os.utime(entries[-1], ns=(time.time_ns() - (100 - len(entries)) * 10**9, entries[-1].stat().st_mtime_ns))
         cli.info(tmp_path / "0.etl")
     assert [entry for entry in entries if not entry.exists()] == [entries[1]]
     assert sum(entry.stat().st_size for entry in cache.iterdir()) <= 1 << 20
+
+
+@pytest.mark.parametrize("fate, stays", [("nothing", True), ("deleted", False), ("rewritten", False),
+                                         ("unused for 29 days", True), ("unused for 31 days", False)])
+def test_an_index_goes_with_its_trace_or_after_30_days(cli, cache, tmp_path, trace, fate, stays):
+    cli.info(trace)
+    [entry] = cache.iterdir()
+    if fate == "deleted":
+        trace.unlink()
+    elif fate == "rewritten":
+        write_shop_trace(trace, orders=2)
+    elif fate.startswith("unused"):
+        os.utime(entry, ns=(time.time_ns() - int(fate.split()[2]) * 86400 * 10**9, entry.stat().st_mtime_ns))
+    used = entry.stat().st_atime_ns
+    write_shop_trace(tmp_path / "other.etl", orders=1)
+    cli.info(tmp_path / "other.etl")
+    assert entry.exists() == stays
+    assert not stays or entry.stat().st_atime_ns == used
 
 
 def test_only_our_stale_temporaries_are_removed(cli, cache, trace):

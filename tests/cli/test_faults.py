@@ -78,6 +78,31 @@ def test_a_killed_save_leaves_the_old_file_or_the_new(cli, large, tmp_path):
     kill_at_random(cli, ["save", path, "-o", out, "--overwrite"], check_and_reset)
 
 
+@pytest.mark.parametrize("verb", [["save"], ["events", "--format=csv"]])
+def test_a_killed_export_leaves_no_hidden_file(cli, large, tmp_path, verb):
+    folder = tmp_path / "out"
+    folder.mkdir()
+
+    def check_and_empty():
+        assert [path.name for path in folder.iterdir()] in ([], ["result"])
+        (folder / "result").unlink(missing_ok=True)
+
+    count(cli, large[0])
+    kill_at_random(cli, [*verb, large[0], "-o", folder / "result"], check_and_empty)
+
+
+@pytest.mark.parametrize("verb", ["save", "report", "events"])
+@pytest.mark.parametrize("before, after", [(None, 0o600), (0o644, 0o600), (0o600, 0o600), (0o400, 0o400)])
+def test_what_is_written_is_private_and_no_mode_widens(cli, tmp_path, verb, before, after):
+    write_shop_trace(tmp_path / "shop.etl", 1)
+    out = tmp_path / "result"
+    if before:
+        out.touch()
+        out.chmod(before)
+    cli.run(verb, tmp_path / "shop.etl", "-o", out, "--overwrite", umask=0)
+    assert out.stat().st_mode & 0o777 == after and out.stat().st_size > 0
+
+
 @pytest.mark.parametrize("room", [1000, 100_000, 300_000])
 def test_a_full_disk_ends_an_import_with_its_cause(cli, large, room):
     def fill_the_disk():

@@ -47,7 +47,7 @@ gboolean tl_spill_append(TlSpill *spill, const void *data, gsize size, GError **
     if (spill->fd == -1)
         return FALSE;
     if (!tl_file_write_all(spill->fd, spill->tail->str, spill->tail->len))
-        return tl_fail_errno(error, _("Cannot write a scratch file for sorting"));
+        return tl_file_fail_scratch(spill->fd, error);
     spill->written += spill->tail->len;
     g_string_truncate(spill->tail, 0);
     if (first) {

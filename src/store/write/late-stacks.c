@@ -107,7 +107,7 @@ static void spill(TlLateStacks *late)
         sort_pieces(late->pieces);
         gsize size = late->pieces->len * sizeof(Piece);
         if (!tl_file_write_all(late->scratch, late->pieces->data, size))
-            tl_fail_errno(&late->error, _("Cannot write a temporary file"));
+            tl_file_fail_scratch(late->scratch, &late->error);
         Run run = {late->scratch_size, late->pieces->len, g_array_index(late->pieces, Piece, 0).time};
         g_array_append_val(late->runs, run);
         late->scratch_size += size;
