@@ -1,4 +1,5 @@
 subdir('layouts')
+subdir('privacy')
 subdir('profiles')
 
 configure_file(

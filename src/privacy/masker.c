@@ -1,0 +1,147 @@
+#include "privacy/masker.h"
+
+#include "base/text.h"
+#include "privacy/payload.h"
+#include "store/binding.h"
+
+#define COUNTED_SLOTS 4096
+
+struct TlMasker {
+    TlMasking masking;
+    TlTextEditor *text_editor; /* NULL, like the next, if it masks nothing */
+    TlPayloadEditor *payload_editor;
+    guint64 count;
+    guint64 count_in_catalog;
+
+    TlCatalog *catalog;
+    guint n_known_sources;
+    gboolean is_bound;
+    TlBinding binding;
+    GArray *types; /* TlPayloadType, by the catalog's index */
+
+    /* Hashes of texts that have been counted: a row of the catalog is stored again whenever it changes. */
+    guint counted[COUNTED_SLOTS];
+};
+
+TlMasker *tl_masker_new(TlMasking masking)
+{
+    TlMasker *masker = g_new0(TlMasker, 1);
+    masker->masking = masking;
+    masker->types = g_array_new(FALSE, FALSE, sizeof(TlPayloadType));
+    if (masking != TL_MASKING_NONE) {
+        masker->text_editor = tl_text_editor_new(masking == TL_MASKING_REDACTED);
+        masker->payload_editor = tl_payload_editor_new(masker->text_editor, masking == TL_MASKING_REDACTED);
+    }
+    return masker;
+}
+
+void tl_masker_free(TlMasker *masker)
+{
+    g_clear_pointer(&masker->payload_editor, tl_payload_editor_free);
+    g_clear_pointer(&masker->text_editor, tl_text_editor_free);
+    if (masker->is_bound)
+        tl_binding_clear(&masker->binding);
+    g_array_unref(masker->types);
+    g_free(masker);
+}
+
+TlMasking tl_masker_get_masking(const TlMasker *masker)
+{
+    return masker->masking;
+}
+
+guint64 tl_masker_get_count(const TlMasker *masker)
+{
+    return masker->count;
+}
+
+/* A machine's name also turns up where no rule would know it, as in a file's name. */
+static void learn_machine_names(TlMasker *masker)
+{
+    for (; masker->catalog != NULL && masker->n_known_sources < masker->catalog->sources->len;
+         masker->n_known_sources++) {
+        const char *machine = tl_catalog_get_source(masker->catalog, masker->n_known_sources)->machine;
+        g_autofree char *first_label = machine != NULL ? g_strndup(machine, strcspn(machine, ".")) : NULL;
+        if (first_label != NULL)
+            tl_text_editor_add_private_word(masker->text_editor, first_label);
+    }
+}
+
+/* Gives each new type the layout that a reader of the file will find for it. */
+static void learn_types(TlMasker *masker)
+{
+    const TlCatalog *catalog = masker->catalog;
+    learn_machine_names(masker);
+    if (!masker->is_bound) {
+        g_autofree guint64 *counts = g_new0(guint64, catalog->types->len);
+        tl_binding_init(&masker->binding, catalog, counts, NULL);
+        masker->is_bound = TRUE;
+    }
+    while (masker->types->len < catalog->types->len) {
+        TlType bound = {tl_catalog_get_type(catalog, masker->types->len)};
+        tl_binding_bind_type(&masker->binding, &bound);
+        TlPayloadType type =
+            tl_payload_editor_describe(masker->payload_editor, bound.layout, bound.stored->pointer_size);
+        g_array_append_val(masker->types, type);
+    }
+}
+
+static void edit_event(TlEvent *event, gpointer data)
+{
+    TlMasker *masker = data;
+    if (G_UNLIKELY(event->type >= masker->types->len))
+        learn_types(masker);
+    masker->count += tl_payload_editor_edit(masker->payload_editor,
+                                            &g_array_index(masker->types, TlPayloadType, event->type), event);
+}
+
+char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text)
+{
+    TlTextEditor *editor = masker->text_editor;
+    if (editor == NULL)
+        return NULL;
+    learn_machine_names(masker);
+    TlRawText raw = {(const guint8 *)text, strlen(text), 1};
+    guint64 rules = tl_text_editor_find_rules_by_name(editor, name) |
+                    tl_text_editor_find_rules_by_content(editor, raw.data, raw.size);
+    g_autoptr(GByteArray) edited = g_byte_array_new();
+    guint count = tl_text_editor_edit(editor, raw, rules, FALSE, edited);
+    if (count == 0)
+        return NULL;
+    guint hash = g_str_hash(text), *counted = &masker->counted[hash % COUNTED_SLOTS];
+    masker->count += *counted != hash ? count : 0;
+    *counted = hash;
+    return g_utf8_make_valid((const char *)edited->data, edited->len);
+}
+
+static char *edit_text(const char *name, const char *text, gpointer masker)
+{
+    return tl_masker_dup_text(masker, name, text);
+}
+
+void tl_masker_attach(TlMasker *masker, TlWriter *writer)
+{
+    masker->catalog = tl_writer_get_sink(writer)->catalog;
+    if (masker->masking != TL_MASKING_NONE)
+        tl_writer_set_editor(writer, &(TlWriterEditor){edit_event, edit_text, masker});
+}
+
+void tl_masker_update_catalog(TlMasker *masker)
+{
+    for (guint i = 0; i < masker->catalog->sources->len; i++) {
+        TlSource *source = tl_catalog_get_source(masker->catalog, i);
+        source->masking = MAX(source->masking, masker->masking);
+        source->n_masked += masker->count - masker->count_in_catalog;
+        masker->count_in_catalog = masker->count;
+    }
+}
+
+char *tl_masking_dup_summary(TlMasking masking, guint64 count)
+{
+    g_autofree char *number = tl_text_dup_count(count);
+    if (masking == TL_MASKING_NONE)
+        return g_strdup(_("Credentials were not masked."));
+    if (masking == TL_MASKING_REDACTED)
+        return g_strdup_printf(ngettext("Redacted %s value.", "Redacted %s values.", count), number);
+    return g_strdup_printf(ngettext("Masked %s credential.", "Masked %s credentials.", count), number);
+}

@@ -1,0 +1,206 @@
+#include "privacy/text-editor.h"
+
+#include "base/text.h"
+#include "privacy/stand-in.h"
+
+#define MASK "***"
+#define NOT_ASCII 0x80
+#define MAX_GROUPS 64
+#define MAX_REMEMBERED_NAMES 4096
+#define MIN_PRIVATE_WORD 3
+#define MAX_PRIVATE_WORD 255
+#define MAX_PRIVATE_WORDS 100
+#define MATCH_MEMORY (16 << 20)
+
+/* In characters. */
+typedef struct {
+    gsize start;
+    gsize end;
+    gboolean is_secret;
+} Replacement;
+
+struct TlTextEditor {
+    const TlMaskRules *rules;
+    guint64 active;
+    GHashTable *rules_by_name; /* to guint64 */
+    GHashTable *private_words;
+    TlMaskRule word_rule; /* finds those */
+
+    pcre2_match_data *match;
+    pcre2_match_context *context;
+    pcre2_jit_stack *stack;
+    GString *subject;     /* the text with one byte for each of its units */
+    GArray *replacements; /* Replacement */
+};
+
+TlTextEditor *tl_text_editor_new(gboolean redacts)
+{
+    const TlMaskRules *rules = tl_mask_rules_get();
+    TlTextEditor *editor = g_new(TlTextEditor, 1);
+    *editor = (TlTextEditor){
+        .rules = rules,
+        .active = redacts ? G_MAXUINT64 >> (TL_MAX_MASK_RULES - rules->n_rules) : rules->secret,
+        .rules_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .private_words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .match = pcre2_match_data_create(MAX_GROUPS, NULL),
+        .context = pcre2_match_context_create(NULL),
+        .stack = pcre2_jit_stack_create(32 << 10, MATCH_MEMORY, NULL),
+        .subject = g_string_new(NULL),
+        .replacements = g_array_new(FALSE, FALSE, sizeof(Replacement)),
+    };
+    pcre2_set_heap_limit(editor->context, MATCH_MEMORY >> 10);
+    pcre2_jit_stack_assign(editor->context, NULL, editor->stack);
+    return editor;
+}
+
+void tl_text_editor_free(TlTextEditor *editor)
+{
+    g_hash_table_unref(editor->rules_by_name);
+    g_hash_table_unref(editor->private_words);
+    pcre2_code_free(editor->word_rule.pattern);
+    pcre2_match_data_free(editor->match);
+    pcre2_match_context_free(editor->context);
+    pcre2_jit_stack_free(editor->stack);
+    g_string_free(editor->subject, TRUE);
+    g_array_unref(editor->replacements);
+    g_free(editor);
+}
+
+void tl_text_editor_add_private_word(TlTextEditor *editor, const char *word)
+{
+    gsize length = strlen(word);
+    if (editor->active == editor->rules->secret || length < MIN_PRIVATE_WORD || length > MAX_PRIVATE_WORD ||
+        g_hash_table_size(editor->private_words) == MAX_PRIVATE_WORDS ||
+        !g_hash_table_add(editor->private_words, g_regex_escape_string(word, -1)))
+        return;
+    g_autofree char **words = (char **)g_hash_table_get_keys_as_array(editor->private_words, NULL);
+    g_autofree char *choice = g_strjoinv("|", words);
+    g_autofree char *expression = g_strdup_printf("(?<![a-z0-9])(?:%s)(?![a-z0-9])", choice);
+    pcre2_code_free(editor->word_rule.pattern);
+    editor->word_rule.pattern = tl_mask_rules_compile(expression);
+}
+
+static int match(TlTextEditor *editor, const pcre2_code *code, const char *text, gsize size, gsize from)
+{
+    return pcre2_match(code, (PCRE2_SPTR)text, size, from, 0, editor->match, editor->context);
+}
+
+guint64 tl_text_editor_find_rules_by_name(TlTextEditor *editor, const char *name)
+{
+    const guint64 *known = g_hash_table_lookup(editor->rules_by_name, name);
+    if (known != NULL)
+        return *known;
+    guint64 found = 0;
+    for (guint64 left = editor->active & editor->rules->by_field; left != 0; left &= left - 1)
+        if (match(editor, editor->rules->rules[__builtin_ctzll(left)].field, name, strlen(name), 0) >= 0)
+            found |= left & -left;
+    if (g_hash_table_size(editor->rules_by_name) == MAX_REMEMBERED_NAMES)
+        g_hash_table_remove_all(editor->rules_by_name);
+    g_hash_table_insert(editor->rules_by_name, g_strdup(name), g_memdup2(&found, sizeof found));
+    return found;
+}
+
+guint64 tl_text_editor_find_rules_by_content(const TlTextEditor *editor, const guint8 *data, gsize size)
+{
+    const TlMaskRules *rules = editor->rules;
+    return editor->active & ~rules->by_field & (~rules->by_hint | tl_hints_find(rules->hints, data, size));
+}
+
+gboolean tl_text_editor_replaces_whole(const TlTextEditor *editor, guint64 rules)
+{
+    for (; rules != 0; rules &= rules - 1)
+        if (editor->rules->rules[__builtin_ctzll(rules)].pattern == NULL)
+            return TRUE;
+    return FALSE;
+}
+
+static void set_subject(GString *subject, TlRawText text)
+{
+    g_string_set_size(subject, text.size / text.unit);
+    if (text.unit == 1)
+        memcpy(subject->str, text.data, text.size);
+    for (gsize i = 0; text.unit == 2 && i < subject->len; i++)
+        subject->str[i] = (char)(text.data[2 * i + 1] == 0 ? text.data[2 * i] : NOT_ASCII);
+}
+
+/* What an earlier masking left is no value. */
+static void add_replacement(TlTextEditor *editor, gsize start, gsize end, gboolean is_secret)
+{
+    const char *value = editor->subject->str + start;
+    gsize n_stars = 0;
+    while (start + n_stars < end && value[n_stars] == '*')
+        n_stars++;
+    if (start + n_stars < end && !tl_is_stand_in(value, end - start))
+        g_array_append_vals(editor->replacements, &(Replacement){start, end, is_secret}, 1);
+}
+
+static void apply_rule(TlTextEditor *editor, const TlMaskRule *rule, gboolean is_secret)
+{
+    const GString *subject = editor->subject;
+    if (rule->condition != NULL && match(editor, rule->condition, subject->str, subject->len, 0) == PCRE2_ERROR_NOMATCH)
+        return;
+    const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(editor->match);
+    for (gsize from = 0; from < subject->len; from = MAX(offsets[1], from + 1)) {
+        int n_groups = rule->pattern != NULL ? match(editor, rule->pattern, subject->str, subject->len, from) : 0;
+        if (n_groups == PCRE2_ERROR_NOMATCH)
+            return;
+        /* There is no pattern, or the text is too much for it: nothing of the rest may pass unread. */
+        if (n_groups <= 0) {
+            add_replacement(editor, from, subject->len, is_secret);
+            return;
+        }
+        const PCRE2_SIZE *group = offsets + 2 * (gsize)(n_groups - 1);
+        add_replacement(editor, group[0], group[1], is_secret);
+    }
+}
+
+/* By start; then the longest first, and then a secret. */
+static int compare_replacements(gconstpointer left, gconstpointer right)
+{
+    const Replacement *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return a->end != b->end ? (a->end > b->end ? -1 : 1) : b->is_secret - a->is_secret;
+}
+
+static void append_replacement(GByteArray *out, TlRawText text, Replacement place, gboolean keeps_size)
+{
+    char word[TL_STAND_IN_LENGTH + 1] = MASK;
+    if (!place.is_secret) {
+        g_autofree char *value = (text.unit == 1 ? tl_text_dup_8bit : tl_text_dup_utf16)(
+            text.data + place.start * text.unit, (place.end - place.start) * text.unit);
+        tl_stand_in_for_text(value, strlen(value), word);
+    }
+    gsize length = strlen(word);
+    for (gsize i = 0; i < (keeps_size ? place.end - place.start : length); i++)
+        g_byte_array_append(out, (guint8[]){i < length ? (guint8)word[i] : '*', 0}, text.unit);
+}
+
+guint tl_text_editor_edit(TlTextEditor *editor, TlRawText text, guint64 rules, gboolean keeps_size, GByteArray *out)
+{
+    if (rules == 0 || text.size < text.unit)
+        return 0;
+    GArray *all = g_array_set_size(editor->replacements, 0);
+    set_subject(editor->subject, text);
+    for (; rules != 0; rules &= rules - 1)
+        apply_rule(editor, &editor->rules->rules[__builtin_ctzll(rules)],
+                   (rules & -rules & editor->rules->secret) != 0);
+    if (editor->word_rule.pattern != NULL)
+        apply_rule(editor, &editor->word_rule, FALSE);
+    if (all->len == 0)
+        return 0;
+
+    g_array_sort(all, compare_replacements);
+    guint count = 0;
+    gsize done = 0;
+    for (guint i = 0; i < all->len; count++) {
+        Replacement joined = g_array_index(all, Replacement, i);
+        for (; i < all->len && g_array_index(all, Replacement, i).start < joined.end; i++)
+            joined.end = MAX(joined.end, g_array_index(all, Replacement, i).end);
+        g_byte_array_append(out, text.data + done, (guint)(joined.start * text.unit - done));
+        append_replacement(out, text, joined, keeps_size);
+        done = joined.end * text.unit;
+    }
+    g_byte_array_append(out, text.data + done, (guint)(text.size - done));
+    return count;
+}
