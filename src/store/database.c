@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 #include "store/catalog-tables.h"
+#include "store/live/live-file.h"
+#include "store/live/live-reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,7 +80,7 @@ gboolean tl_database_put(TlDatabase *database, const char *sql, const gint64 *nu
     return sqlite3_step(statement) == SQLITE_DONE || tl_database_fail(database, error);
 }
 
-TlFetch tl_database_fetch(TlDatabase *database, const char *table, gint64 id, GByteArray *blob)
+static TlFetch fetch_once(TlDatabase *database, const char *table, gint64 id, GByteArray *blob)
 {
     g_autoptr(GRecMutexLocker) lock = tl_database_lock(database);
     sqlite3_blob *handle = NULL;
@@ -91,6 +93,15 @@ TlFetch tl_database_fetch(TlDatabase *database, const char *table, gint64 id, GB
                : SQLITE_TOOBIG;
     sqlite3_blob_close(handle);
     return code == SQLITE_OK ? TL_FETCH_OK : TL_FETCH_FAILED;
+}
+
+TlFetch tl_database_fetch(TlDatabase *database, const char *table, gint64 id, GByteArray *blob)
+{
+    TlFetch result;
+    do
+        result = fetch_once(database, table, id, blob);
+    while (result == TL_FETCH_FAILED && tl_live_reader_was_overtaken());
+    return result;
 }
 
 static int open_own_descriptor(const char *path, int flags, int mode)
@@ -112,7 +123,7 @@ static gpointer allow_descriptor_paths(gpointer unused)
     return NULL;
 }
 
-static TlDatabase *connect_to(const char *path, const char *name, int flags, GError **error)
+static TlDatabase *connect_to(const char *path, const char *name, int flags, const char *vfs, GError **error)
 {
     static GOnce once = G_ONCE_INIT;
     g_once(&once, allow_descriptor_paths, NULL);
@@ -122,7 +133,7 @@ static TlDatabase *connect_to(const char *path, const char *name, int flags, GEr
     /* An absolute path cannot be taken for a URI or for ":memory:". */
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *absolute = g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
-    if (sqlite3_open_v2(absolute, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+    if (sqlite3_open_v2(absolute, &database->handle, flags | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
         tl_database_fail(database, error);
         return NULL;
     }
@@ -130,9 +141,9 @@ static TlDatabase *connect_to(const char *path, const char *name, int flags, GEr
     return g_steal_pointer(&database);
 }
 
-static TlDatabase *create(const char *path, const char *name, const char *settings, GError **error)
+static TlDatabase *create(const char *path, const char *name, const char *vfs, const char *settings, GError **error)
 {
-    g_autoptr(TlDatabase) database = connect_to(path, name, SQLITE_OPEN_READWRITE, error);
+    g_autoptr(TlDatabase) database = connect_to(path, name, SQLITE_OPEN_READWRITE, vfs, error);
     g_autoptr(GString) sql = g_string_new(settings);
     g_string_append_printf(sql,
                            "PRAGMA synchronous=OFF; PRAGMA secure_delete=OFF; BEGIN;"
@@ -147,17 +158,16 @@ static TlDatabase *create(const char *path, const char *name, const char *settin
 
 TlDatabase *tl_database_create_live(const char *path, const char *name, GError **error)
 {
-    /* A live archive has a rollback journal, not a write-ahead log: it is then one file between commits, opens from
-     * a read-only folder after a crash, and can be closed while readers have it open. */
+    /* The VFS of a live archive makes its commits atomic and durable. */
     static const char settings[] =
-        "PRAGMA page_size=" G_STRINGIFY(TL_LIVE_PAGE_SIZE) "; PRAGMA journal_mode=DELETE; PRAGMA cache_spill=OFF;";
-    return create(path, name, settings, error);
+        "PRAGMA page_size=" G_STRINGIFY(TL_LIVE_PAGE_SIZE) "; PRAGMA journal_mode=MEMORY; PRAGMA cache_spill=OFF;";
+    return create(path, name, tl_live_file_get_vfs(), settings, error);
 }
 
 TlDatabase *tl_database_create_batch(const char *path, const char *name, int page_size, GError **error)
 {
     g_autofree char *settings = g_strdup_printf("PRAGMA page_size=%d; PRAGMA journal_mode=OFF;", page_size);
-    return create(path, name, settings, error);
+    return create(path, name, NULL, settings, error);
 }
 
 gboolean tl_database_read_number(TlDatabase *database, const char *sql, gint64 *value, GError **error)
@@ -232,7 +242,7 @@ static gboolean copy_with_suffix(const char *from, const char *to, const char *s
     return g_file_copy(source, target, G_FILE_COPY_TARGET_DEFAULT_PERMS, NULL, NULL, NULL, error);
 }
 
-/* A collector that was killed in mid-commit leaves a journal to be rolled back. That is done to a copy. */
+/* A collector of format 1 that was killed in mid-commit left a journal to be rolled back. That is done to a copy. */
 static TlDatabase *open_recovered(const char *path, int version, const char *const *tables, GError **error)
 {
     g_autofree char *folder = g_dir_make_tmp("tracelark-XXXXXX", error);
@@ -242,7 +252,7 @@ static TlDatabase *open_recovered(const char *path, int version, const char *con
     g_autofree char *journal = g_strconcat(copy, "-journal", NULL);
     g_autoptr(TlDatabase) database = NULL;
     if (copy_with_suffix(path, copy, "", error) && copy_with_suffix(path, copy, "-journal", error))
-        database = connect_to(copy, path, SQLITE_OPEN_READWRITE, error);
+        database = connect_to(copy, path, SQLITE_OPEN_READWRITE, NULL, error);
     gboolean sound = database != NULL && check_archive(database, version, tables, error);
     g_unlink(journal);
     g_unlink(copy);
@@ -252,7 +262,8 @@ static TlDatabase *open_recovered(const char *path, int version, const char *con
 
 TlDatabase *tl_database_open_version(const char *path, int version, const char *const *tables, GError **error)
 {
-    g_autoptr(TlDatabase) database = connect_to(path, path, SQLITE_OPEN_READONLY, error);
+    g_autoptr(TlDatabase) database =
+        connect_to(path, path, SQLITE_OPEN_READONLY, tl_live_reader_choose_vfs(path), error);
     if (database == NULL)
         return NULL;
     if (sqlite3_exec(database->handle, "PRAGMA schema_version", NULL, NULL, NULL) != SQLITE_OK &&

@@ -1,6 +1,7 @@
 #include "store/snapshot.h"
 
 #include "store/catalog-tables.h"
+#include "store/live/live-reader.h"
 
 typedef struct {
     TlBlockEntry entry;
@@ -116,7 +117,7 @@ TlSnapshot *tl_snapshot_new_in_memory(TlCatalog *catalog, TlBlock *sorted)
     return snapshot;
 }
 
-TlSnapshot *tl_snapshot_open(const char *path, GError **error)
+static TlSnapshot *open_once(const char *path, GError **error)
 {
     g_autoptr(TlSnapshot) snapshot = new_snapshot(path);
 
@@ -133,6 +134,19 @@ TlSnapshot *tl_snapshot_open(const char *path, GError **error)
         return NULL;
     tl_database_run(database, "ROLLBACK", NULL);
     return g_steal_pointer(&snapshot);
+}
+
+TlSnapshot *tl_snapshot_open(const char *path, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(TlSnapshot) snapshot = open_once(path, &failure);
+        if (tl_live_reader_was_overtaken())
+            continue;
+        if (snapshot == NULL)
+            g_propagate_error(error, g_steal_pointer(&failure));
+        return g_steal_pointer(&snapshot);
+    }
 }
 
 TlSnapshot *tl_snapshot_ref(TlSnapshot *snapshot)

@@ -4,8 +4,10 @@ import errno
 import os
 import random
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
@@ -81,11 +83,29 @@ def test_a_killed_collector_loses_only_its_last_second(cli, target, out, options
     assert "was dead" in cli.run("stop", "s").stderr and cli.rows("query") == []
 
 
+def preload(cli, library, **variables):
+    """What goes before a command to run it with one of the libraries of tests/workloads."""
+    return ["env", f"LD_PRELOAD={BUILD}/tests/workloads/{library}.so",
+            f"ASAN_OPTIONS={cli.env['ASAN_OPTIONS']}:verify_asan_link_order=0",
+            *(f"{name}={value}" for name, value in variables.items())]
+
+
 def collect_until_write(cli, options, **variables):
-    env = {**cli.env, **variables, "LD_PRELOAD": str(BUILD / "tests/workloads/kill-at-write.so"),
-           "ASAN_OPTIONS": cli.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
-    return subprocess.run([CLI, "collect", *map(str, options)], env=env, capture_output=True, text=True,
-                          timeout=PATIENCE)
+    return subprocess.run([*preload(cli, "kill-at-write", **variables), CLI, "collect", *map(str, options)],
+                          env=cli.env, capture_output=True, text=True, timeout=PATIENCE)
+
+
+def read_unbroken_run(cli, trace):
+    """The serial numbers that count_for_ever() gave its events, of which none may be missing in between."""
+    serials = [int(str(event["fd"]), 0) & 0xFFFFFFFF for event in fields(cli, trace, EVENT)]
+    assert [serial - serials[0] for serial in serials] == list(range(len(serials)))
+    return serials
+
+
+def wait_for_commits(cli, name, ms):
+    """The session's own clock says when the time has passed, however starved it is."""
+    began = status(cli, name)["elapsed_ms"]
+    wait_for(lambda: status(cli, name)["elapsed_ms"] > began + ms)
 
 
 @pytest.mark.parametrize("kind", ["--max-mb=100", "--circular-mb=1"])
@@ -104,11 +124,11 @@ def test_a_kill_at_any_write_leaves_the_old_file_or_an_unbroken_run_of_events(cl
         point = 1 + int(n_writes * (part + chance.random()) / 8)
         out, done = collect(f"{part}-at-{point}", KILL_AT=str(point))
         assert done.returncode in (0, -signal.SIGKILL), done.stderr
-        if "Recording" not in done.stderr and any(path.read_bytes() == b"precious" for path in out.parent.iterdir()):
+        if out.read_bytes() == b"precious":
+            assert "Recording" not in done.stderr
             continue
-        left = {path: path.read_bytes() for path in out.parent.iterdir()}
-        serials = [int(str(event["fd"]), 0) & 0xFFFFFFFF for event in fields(cli, out, EVENT)]
-        assert [serial - serials[0] for serial in serials] == list(range(len(serials)))
+        left = {out: out.read_bytes()}
+        serials = read_unbroken_run(cli, out)
         if cli.info(out)["complete"]:
             assert "time limit" in stop_event(cli, out)["fields"]["reason"]
         else:
@@ -117,21 +137,77 @@ def test_a_kill_at_any_write_leaves_the_old_file_or_an_unbroken_run_of_events(cl
     assert n_cut > 0 and target.process.poll() is None
 
 
-def test_a_killed_collectors_journal_stays_with_its_file_and_goes_with_it(cli, tmp_path, target, out, options):
-    target.send("count_for_ever()")
-    journal = tmp_path / "out.tlark-journal"
-    for point in range(100, 400, 11):
-        collect_until_write(cli, [*options, "--overwrite"], KILL_AT=str(point))
-        # A hot one, with pages to put back.
-        if journal.exists() and any(journal.read_bytes()[:8]) and journal.stat().st_size > 6000:
-            break
-    left = out.read_bytes(), journal.read_bytes()
-    cli.run("collect", "-o", out, "--overwrite", "--", "/no-such", status=1)
-    assert left == (out.read_bytes(), journal.read_bytes())
-    with Puppet() as other, session(cli, "s", "-o", tmp_path / "other.tlark", "--pid", other.pid, "--profile=events"):
-        cli.run("mark", "s", "mine")
-        cli.run("snapshot", "s", "-o", out, "--overwrite")
-    assert fields(cli, out, "Tracelark/Mark") == [{"text": "mine"}]
+@pytest.mark.parametrize("kind", ["--max-mb=100", "--circular-mb=1"])
+def test_a_crash_of_the_machine_keeps_what_was_synced(cli, tmp_path, target, options, kind):
+    """After a crash, each sector and the length are as at one sync or as at the next."""
+    (tmp_path / "syncs").mkdir()
+    with collecting(cli, *options, kind, prefix=preload(cli, "watch-syncs", SYNC_COPIES=tmp_path / "syncs")):
+        target.send("count_for_ever()")
+        wait_for(lambda: len(os.listdir(tmp_path / "syncs")) > 10)
+    states = [path.read_bytes() for path in sorted((tmp_path / "syncs").iterdir())[3:10]]
+    chance, crashed, newest = random.Random(kind), tmp_path / "crashed.tlark", []
+    for pair in zip(states, states[1:]):
+        length = len(chance.choice(pair))
+        padded = [state.ljust(length, b"\0") for state in pair]
+        crashed.write_bytes(b"".join(chance.choice(padded)[at:at + 512] for at in range(0, length, 512))[:length])
+        newest.append(max(read_unbroken_run(cli, crashed), default=0))
+    assert newest == sorted(newest) and newest[-1] > newest[0]
+
+
+def test_a_disk_that_is_slow_to_sync_costs_no_events(cli, tmp_path, target, out, options):
+    gate = tmp_path / "gate"
+    gate.touch()
+    with collecting(cli, *options, prefix=preload(cli, "watch-syncs", SYNC_WAITS_WHILE=gate)) as collector:
+        target.get("call(1000)")
+        wait_for(lambda: status(cli, collector.name)["events"] >= 1000)
+        wait_for_commits(cli, collector.name, 700)
+        assert count(cli, out) == 0
+        gate.unlink()
+        wait_for(lambda: count(cli, out) == 1000)
+
+
+def test_stopped_readers_cost_no_events_and_read_on_afterwards(cli, tmp_path, target, out, options):
+    gate = tmp_path / "gate"
+    with collecting(cli, *options, "--circular-mb=1") as collector, closing(sqlite3.connect(out)) as foreign:
+        target.get("call(100)")
+        wait_for(lambda: count(cli, out) == 100)
+        foreign.executescript("BEGIN; SELECT * FROM state")
+        (page,) = foreign.execute("SELECT rootpage FROM sqlite_master WHERE name = 'blocks'").fetchone()
+        gate.touch()
+        holding = preload(cli, "hold-reads", HOLD_AT=(page - 1) * 4096, HOLD_WHILE=gate)
+        with subprocess.Popen([*holding, CLI, "events", out, "--type=^Tracelark/Mark$", "--count"], env=cli.env,
+                              stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as reader:
+            try:
+                wait_for(gate.read_text)
+                for _ in range(7):
+                    before = status(cli, collector.name)["events"]
+                    target.get("call(10_000)")
+                    wait_for(lambda: status(cli, collector.name)["events"] >= before + 10_000)
+                cli.run("mark", collector.name, "last")
+                cli.run("stop", collector.name)
+            finally:
+                gate.unlink()
+            counted, said = reader.communicate(timeout=PATIENCE)
+    assert counted == "1\n" and "damaged" not in said
+    assert cli.info(out)["lost"] == 0 and out.stat().st_size <= 1_000_000
+
+
+def test_a_live_file_can_be_moved_but_not_overwritten(cli, tmp_path, target, out, options):
+    (tmp_path / "elsewhere").mkdir()
+    moved, copy = tmp_path / "elsewhere/moved.tlark", tmp_path / "copy.tlark"
+    with session(cli, "s", *options):
+        target.get("call(100)")
+        out.rename(moved)
+        out.write_text("another file")
+        target.get("call(100)")
+        cli.run("snapshot", "s", "-o", copy)
+        assert status(cli, "s")["output"] == str(moved) and count(cli, copy) == 200
+        for words in (["save", copy], ["report", copy], ["events", copy], ["snapshot", "s"],
+                      ["collect", "--pid", target.pid]):
+            assert "is writing it" in cli.run(*words, "-o", moved, "--overwrite", status=1).stderr
+        target.get("call(100)")
+        cli.run("stop", "s")
+    assert cli.info(moved)["complete"] and count(cli, moved) == 300 and out.read_text() == "another file"
 
 
 def test_a_target_that_dies_keeps_its_events(cli, target, out, options):

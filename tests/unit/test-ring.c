@@ -1,5 +1,4 @@
-/* Live and circular archives. The sizes are taken whenever SQLite removes a journal, which is when both files are at
- * their largest. */
+/* Live and circular archives. */
 #include "collect/session/upkeep.h"
 #include "store/duplicate.h"
 #include "store/walk.h"
@@ -7,6 +6,7 @@
 
 #include <glib/gstdio.h>
 #include <sqlite3.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MB 1000000
@@ -14,13 +14,11 @@
 
 static gint64 peak;
 
-static int measure_and_unlink(const char *path)
+/* Stands in for the C library's. A live file is given its length after each log, which is when it is largest. */
+int ftruncate64(int fd, off64_t length)
 {
-    GStatBuf journal, file;
-    g_autofree char *archive = g_strndup(path, strlen(path) - strlen("-journal"));
-    if (g_str_has_suffix(path, "-journal") && g_stat(path, &journal) == 0 && g_stat(archive, &file) == 0)
-        peak = MAX(peak, journal.st_size + file.st_size);
-    return unlink(path);
+    peak = MAX(peak, length);
+    return (int)syscall(SYS_ftruncate, fd, length);
 }
 
 static TlTestArchive *new_archive(gint64 limit)
@@ -329,7 +327,7 @@ static void test_stack_ids_start_again(void)
     g_assert_cmpuint(stack, <=, 100);
 }
 
-/* Its events wait for the reader, and none is lost. */
+/* Another program's reader holds up nothing. */
 static void test_stuck_reader(void)
 {
     g_autoptr(TlTestArchive) archive = new_archive(4 * MB);
@@ -340,8 +338,6 @@ static void test_stuck_reader(void)
     for (guint32 n = 0; n < 8000; n++)
         add_tick(archive, n);
     commit(archive);
-    sqlite3_close(reader);
-    commit(archive);
 
     g_autofree char *copy = g_strconcat(archive->path, ".copy", NULL);
     g_assert_true(g_file_set_contents(copy, "", 0, NULL) && tl_archive_duplicate(archive->path, copy, copy, NULL));
@@ -350,13 +346,12 @@ static void test_stuck_reader(void)
     gint64 first, last;
     check_ticks(trace, &first, &last);
     g_assert_true(first == 0 && last == 7999 && tl_trace_is_finished(trace));
+    sqlite3_close(reader);
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
-    g_assert_cmpint(vfs->xSetSystemCall(vfs, "unlink", (sqlite3_syscall_ptr)measure_and_unlink), ==, SQLITE_OK);
     g_test_add_data_func("/ring/trickle", &(Load){MB, 100}, test_bound);
     g_test_add_data_func("/ring/bursts-larger-than-the-file", &(Load){MB, 1000000}, test_bound);
     g_test_add_data_func("/ring/late-events", &(Load){MB, 700, 2000}, test_bound);

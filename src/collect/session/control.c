@@ -5,6 +5,7 @@
 #include "collect/session/output.h"
 #include "collect/session/registry.h"
 #include "store/duplicate.h"
+#include "store/live/live-reader.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -74,14 +75,29 @@ gboolean tl_control_check_unwritten(const char *path, GError **error)
     return TRUE;
 }
 
+/* Begins again if the copying stood still for so long that the collector went on. */
+static gboolean copy_live_file(const char *from, const TlNewFile *to, GError **error)
+{
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        gboolean is_copied = tl_archive_duplicate(from, to->temporary, to->path, &failure);
+        if (!tl_live_reader_was_overtaken()) {
+            if (!is_copied)
+                g_propagate_error(error, g_steal_pointer(&failure));
+            return is_copied;
+        }
+        if (ftruncate(to->fd, 0) != 0)
+            return tl_fail_errno(error, _("Cannot write %s"), to->path);
+    }
+}
+
 gboolean tl_control_snapshot(const char *name, const char *path, gboolean overwrite, const TlTask *task, GError **error)
 {
     if (!tl_control_check_unwritten(path, error))
         return FALSE;
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
     g_autoptr(TlSessionStatus) status = file != NULL ? ask(name, TL_REQUEST_FLUSH, "", task, error) : NULL;
-    if (status == NULL || !tl_archive_duplicate(status->output, file->temporary, path, error) ||
-        !tl_new_file_commit(file, TRUE, error))
+    if (status == NULL || !copy_live_file(status->output, file, error) || !tl_new_file_commit(file, TRUE, error))
         return FALSE;
     tl_output_remove_journal(path);
     return TRUE;

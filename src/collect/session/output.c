@@ -1,11 +1,9 @@
 #include "collect/session/output.h"
 
-#include "base/files.h"
 #include "collect/session/control.h"
+#include "store/duplicate.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -32,54 +30,50 @@ void tl_output_remove_journal(const char *path)
     unlink(journal);
 }
 
-/* A killed collector's file may be whole only with its journal. */
-static gboolean move_with_journal(const char *from, const char *to)
-{
-    if (rename(from, to) != 0)
-        return FALSE;
-    g_autofree char *old_journal = g_strconcat(from, JOURNAL, NULL), *new_journal = g_strconcat(to, JOURNAL, NULL);
-    rename(old_journal, new_journal);
-    return TRUE;
-}
-
 TlOutput *tl_output_create(const char *path, gboolean overwrite, GError **error)
 {
-    /* SQLite must know the file by its final name, so it is the old one that takes the temporary name. */
-    g_autoptr(TlNewFile) aside =
-        tl_control_check_unwritten(path, error) ? tl_new_file_create(path, 0600, overwrite, error) : NULL;
-    if (aside == NULL)
+    TlNewFile *file = tl_control_check_unwritten(path, error) ? tl_new_file_create(path, 0600, overwrite, error) : NULL;
+    if (file == NULL)
         return NULL;
-    TlOutput *output = g_new0(TlOutput, 1);
-    output->path = g_strdup(path);
-    g_autofree char *replaced = g_strconcat(aside->temporary, ".old", NULL);
-    if (overwrite && move_with_journal(path, replaced))
-        output->replaced = g_steal_pointer(&replaced);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0) {
-        close(fd);
-        return output;
-    }
-    tl_fail_errno(error, _("Cannot write %s"), path);
-    output->kept = output->replaced == NULL;
-    tl_output_free(output);
-    return NULL;
+    TlOutput *output = g_new(TlOutput, 1);
+    *output = (TlOutput){.path = g_strdup(path), .unnamed = file, .fd = -1};
+    return output;
 }
 
-void tl_output_keep(TlOutput *output)
+gboolean tl_output_keep(TlOutput *output, GError **error)
 {
-    if (output->replaced != NULL) {
-        unlink(output->replaced);
-        tl_output_remove_journal(output->replaced);
-    }
-    output->kept = TRUE;
+    if (!tl_new_file_commit(output->unnamed, FALSE, error))
+        return FALSE;
+    g_clear_pointer(&output->unnamed, tl_new_file_free);
+    tl_output_remove_journal(output->path);
+    output->fd = open(output->path, O_PATH | O_CLOEXEC);
+    return output->fd >= 0 || tl_fail_errno(error, _("Cannot write %s"), output->path);
+}
+
+gboolean tl_output_follow(TlOutput *output, GError **error)
+{
+    struct stat ours, named;
+    if (fstat(output->fd, &ours) != 0)
+        return tl_fail_errno(error, _("Cannot write %s"), output->path);
+    if (ours.st_nlink == 0)
+        return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: it has been deleted"), output->path);
+    if (stat(output->path, &named) == 0 && named.st_dev == ours.st_dev && named.st_ino == ours.st_ino)
+        return TRUE;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", output->fd);
+    char *moved = g_file_read_link(link, error);
+    if (moved == NULL)
+        return FALSE;
+    g_free(output->path);
+    output->path = moved;
+    return TRUE;
 }
 
 void tl_output_free(TlOutput *output)
 {
-    if (!output->kept && (output->replaced == NULL || !move_with_journal(output->replaced, output->path)))
-        unlink(output->path);
+    g_clear_pointer(&output->unnamed, tl_new_file_free);
+    if (output->fd >= 0)
+        close(output->fd);
     g_free(output->path);
-    g_free(output->replaced);
     g_free(output);
 }
 
@@ -88,24 +82,37 @@ static gboolean is_near(const TlOutput *output, gint64 limit)
     return output->size + LOOKS_AHEAD * output->growth + MIN(limit / 8, MAX_MARGIN) >= limit;
 }
 
-TlRoom tl_output_measure(TlOutput *output, gint64 limit, gboolean circular)
+static gboolean has_disk_room(const TlOutput *output, gint64 size)
 {
-    struct stat status;
-    if (stat(output->path, &status) == 0) {
-        gint64 growth = output->size > 0 ? status.st_size - output->size : 0;
-        output->growth = MAX(growth, output->growth * 3 / 4);
-        output->size = status.st_size;
-    }
+    struct statvfs disk;
+    if (fstatvfs(output->unnamed != NULL ? output->unnamed->fd : output->fd, &disk) != 0 || disk.f_blocks == 0)
+        return TRUE;
+    double reserve = CLAMP((double)disk.f_blocks * (double)disk.f_frsize / 10, MIN_DISK_RESERVE, MAX_DISK_RESERVE);
+    return (double)disk.f_bavail * (double)disk.f_frsize > reserve + (double)size;
+}
+
+TlRoom tl_output_measure(TlOutput *output, gint64 size, gint64 limit, gboolean circular)
+{
+    output->growth = MAX(output->size > 0 ? size - output->size : 0, output->growth * 3 / 4);
+    output->size = size;
     struct rlimit most;
     if (!circular && is_near(output, limit))
         return TL_ROOM_LIMIT;
     if (getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur < (rlim_t)limit && is_near(output, (gint64)most.rlim_cur))
         return TL_ROOM_LIMIT;
 
-    struct statvfs disk;
-    if (statvfs(output->path, &disk) != 0 || disk.f_blocks == 0)
-        return TL_ROOM_ENOUGH;
-    double reserve = CLAMP((double)disk.f_blocks * (double)disk.f_frsize / 10, MIN_DISK_RESERVE, MAX_DISK_RESERVE);
-    double available = (double)disk.f_bavail * (double)disk.f_frsize;
-    return available > reserve + (double)(LOOKS_AHEAD * output->growth) ? TL_ROOM_ENOUGH : TL_ROOM_DISK;
+    return has_disk_room(output, LOOKS_AHEAD * output->growth) ? TL_ROOM_ENOUGH : TL_ROOM_DISK;
+}
+
+gboolean tl_output_finish(TlOutput *output, gboolean circular, GError **error)
+{
+    if (!tl_output_follow(output, error))
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    if (!circular && has_disk_room(output, output->size) && !tl_archive_put_catalog_first(output->path, &failure))
+        g_debug("The catalog stays where it is: %s", failure->message);
+    struct stat status;
+    if (stat(output->path, &status) == 0)
+        output->size = status.st_size;
+    return TRUE;
 }

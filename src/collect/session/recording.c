@@ -110,9 +110,9 @@ static gboolean open_writer(TlRecording *recording, GError **error)
 {
     const TlPlan *plan = recording->plan;
     const char *path = recording->output->path;
-    if (tl_output_measure(recording->output, plan->size_limit, plan->circular) == TL_ROOM_DISK)
+    if (tl_output_measure(recording->output, 0, plan->size_limit, plan->circular) == TL_ROOM_DISK)
         return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: its disk is nearly full"), path);
-    recording->writer = tl_writer_new(path, path, TL_WRITER_LIVE, error);
+    recording->writer = tl_writer_new(recording->output->unnamed->temporary, path, TL_WRITER_LIVE, error);
     return recording->writer != NULL &&
            (!plan->circular || tl_writer_set_circular(recording->writer, plan->size_limit, error));
 }
@@ -139,9 +139,10 @@ TlRecording *tl_recording_new(const char *path, gboolean overwrite, TlPlan *plan
     tl_writer_set_observer(recording->writer, observe, recording);
 
     if (!start_sources(recording, error) || !tl_writer_commit(recording->writer, TL_NO_TIME, error) ||
-        !tl_target_release(context->target, error))
+        !tl_target_release(context->target, error) || !tl_output_keep(recording->output, error))
         return NULL;
-    tl_output_keep(recording->output);
+    g_autofree char *folder = g_path_get_dirname(path);
+    tl_live_file_start_syncing(tl_writer_get_live_file(recording->writer), folder);
     return g_steal_pointer(&recording);
 }
 
@@ -331,5 +332,6 @@ gboolean tl_recording_finish(TlRecording *recording, GError **error)
         tl_source_context_warn(context, TL_FAULT_NOTE,
                                _("The trace ends early, since more would have overwritten what fired the rule."));
     tl_catalog_get_source(context->sink->catalog, context->source)->end = MIN(recording->end, cut);
-    return tl_writer_finish(recording->writer, NULL, error);
+    return tl_writer_finish(recording->writer, NULL, error) &&
+           tl_output_finish(recording->output, recording->plan->circular, error);
 }

@@ -35,8 +35,9 @@ typedef struct {
     gint64 fired;
     gint64 update_asked;
     gint64 flush_asked;
-    gint64 last_heard; /* from a source */
-    gint64 last_ran;   /* a runtime from which something is awaited */
+    guint64 flush_commit; /* that readers must be able to see before a flush is answered, or 0 */
+    gint64 last_heard;    /* from a source */
+    gint64 last_ran;      /* a runtime from which something is awaited */
     guint64 awaited_cpu;
     gint64 opened;
     Meter meter;
@@ -127,6 +128,7 @@ static void publish(Session *session)
         round->meter = meter;
     }
     status->elapsed = round->recording->end != TL_NO_TIME ? round->recording->end : meter.time;
+    set_text(&status->output, round->recording->output->path);
     status->n_events = meter.n_events;
     status->n_lost = round->recording->n_lost;
     status->size = (guint64)round->recording->output->size;
@@ -189,6 +191,7 @@ static gboolean take_request(TlRequestKind kind, const char *text, gpointer data
         tl_recording_mark(session->round.recording, text);
     } else {
         session->round.flush_asked = get_now(session);
+        session->round.flush_commit = 0;
     }
     return TRUE;
 }
@@ -204,7 +207,8 @@ static void wait_and_dispatch(Session *session, GArray *fds)
     if (session->server != NULL)
         tl_server_add_fds(session->server, fds);
     gint64 until_commit = (round->next_commit - get_now(session)) / TL_NS_PER_MS + 1;
-    gboolean hurries = round->began == TL_NO_TIME || session->status->state == TL_SESSION_STOPPING;
+    gboolean hurries =
+        round->began == TL_NO_TIME || session->status->state == TL_SESSION_STOPPING || round->flush_commit != 0;
     poll((struct pollfd *)fds->data, fds->len, (int)CLAMP(until_commit, 0, TL_SOURCE_TICK_MS / (hurries ? 10 : 1)));
 
     if (tl_recording_dispatch(round->recording, fds))
@@ -260,6 +264,12 @@ static void follow_time(Session *session)
         publish(session);
         answer(session, TL_REQUEST_UPDATE);
     }
+    if (round->flush_commit != 0 &&
+        tl_live_file_count_visible(tl_writer_get_live_file(round->recording->writer)) >= round->flush_commit) {
+        round->flush_asked = TL_NO_TIME;
+        round->flush_commit = 0;
+        answer(session, TL_REQUEST_FLUSH);
+    }
     if (round->fired != TL_NO_TIME && now >= round->fired + session->plan->after)
         begin_stop(session, FALSE, NULL);
     if (session->plan->duration > 0 && round->began != TL_NO_TIME && now >= round->began + session->plan->duration)
@@ -273,7 +283,8 @@ static void follow_time(Session *session)
 static void follow_room(Session *session)
 {
     TlRecording *recording = session->round.recording;
-    TlRoom room = tl_output_measure(recording->output, session->plan->size_limit, session->plan->circular);
+    gint64 size = (gint64)tl_live_file_get_size(tl_writer_get_live_file(recording->writer));
+    TlRoom room = tl_output_measure(recording->output, size, session->plan->size_limit, session->plan->circular);
     const char *reason = room == TL_ROOM_DISK    ? _("The disk is nearly full")
                          : room == TL_ROOM_LIMIT ? _("The file reached its size limit")
                          : tl_writer_is_crowded(recording->writer)
@@ -322,20 +333,19 @@ static gboolean commit(Session *session, GError **error)
     TlRecording *recording = round->recording;
     gint64 now = get_now(session);
     round->next_commit = now + COMMIT_INTERVAL;
-    if (!tl_recording_commit(recording, error))
+    if (!tl_recording_commit(recording, error) || !tl_output_follow(recording->output, error))
         return FALSE;
     if (recording->trigger != NULL && round->fired == TL_NO_TIME) {
         round->fired = now;
         session->status->state = TL_SESSION_TRIGGERED;
         set_text(&session->status->reason, recording->trigger->reason);
     }
-    if (round->flush_asked != TL_NO_TIME &&
+    if (round->flush_asked != TL_NO_TIME && round->flush_commit == 0 &&
         (recording->complete > round->flush_asked || now >= round->flush_asked + ANSWER_PATIENCE)) {
-        round->flush_asked = TL_NO_TIME;
         tl_name_keeper_flush(recording->keeper, TRUE);
         if (!tl_writer_commit(recording->writer, TL_NO_TIME, error))
             return FALSE;
-        answer(session, TL_REQUEST_FLUSH);
+        round->flush_commit = tl_live_file_count_commits(tl_writer_get_live_file(recording->writer));
     }
     follow_room(session);
     follow_registry(session);
@@ -365,7 +375,6 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     TlSessionStatus *status = session->status;
     status->round++;
     status->state = TL_SESSION_RUNNING;
-    set_text(&status->output, path);
     set_text(&status->reason, NULL);
 
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
@@ -379,7 +388,6 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
         tell_host(session, session->host->on_start);
     if (!tl_recording_finish(recording, error))
         return FALSE;
-    tl_output_measure(recording->output, session->plan->size_limit, session->plan->circular);
     tell_host(session, session->host->on_finish);
     answer(session, TL_REQUEST_UPDATE);
     answer(session, TL_REQUEST_FLUSH);

@@ -101,11 +101,6 @@ static guint place_rows(TlLiveBlocks *blocks, guint row)
                     tl_ring_make_room(ring, size + BLOCK_OVERHEAD + (merges ? ring->step : 0), time);
     if (entries->len != n_entries || time <= ring->wrapped_at || time >= ring->cut_at)
         return row;
-    if (!fits && ring->blocked && !blocks->pressed) {
-        for (; row < sorted->n_events; row++)
-            tl_block_add_row(blocks->waiting, sorted, row);
-        return row;
-    }
     if (!fits) {
         count_lost(blocks, row, end);
         return end;
@@ -135,7 +130,6 @@ gboolean tl_live_blocks_restore(TlLiveBlocks *blocks, const TlEvent *event)
 
 void tl_live_blocks_store(TlLiveBlocks *blocks, gint64 limit)
 {
-    blocks->pressed = tl_block_is_full(blocks->waiting);
     tl_block_take_before(&blocks->waiting, limit, blocks->sorted, &blocks->piece);
     for (guint row = 0; row < blocks->sorted->n_events && blocks->ring->error == NULL;)
         row = place_rows(blocks, row);

@@ -12,8 +12,7 @@ typedef struct {
     TlBlock *sorted;
     TlBlock *stored; /* one that was read back */
     TlBlock *piece;
-    gboolean pressed; /* for memory, so that events cannot wait for a reader to let go */
-    TlFault *losses;  /* the catalog's that counts the events for which there was no room, or NULL */
+    TlFault *losses; /* the catalog's that counts the events for which there was no room, or NULL */
 } TlLiveBlocks;
 
 void tl_live_blocks_init(TlLiveBlocks *blocks, TlRing *ring);

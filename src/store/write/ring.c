@@ -2,7 +2,7 @@
 
 #define STEPS 32
 #define MIN_STEP (66 << 10) /* the largest live event fits */
-#define JOURNAL_SLACK (16 * TL_LIVE_PAGE_SIZE)
+#define LOG_SLACK (16 * TL_LIVE_PAGE_SIZE)
 
 static void make_room_for_table(gpointer ring, gsize size)
 {
@@ -23,6 +23,7 @@ void tl_ring_init(TlRing *ring, TlShelf *shelf, TlStackWriter *stacks, TlCatalog
                      .expired = TL_NO_TIME,
                      .wrapped_at = TL_NO_TIME,
                      .cut_at = G_MAXINT64};
+    sqlite3_file_control(shelf->database->handle, "main", SQLITE_FCNTL_FILE_POINTER, &ring->file);
 }
 
 void tl_ring_clear(TlRing *ring)
@@ -33,7 +34,7 @@ void tl_ring_clear(TlRing *ring)
 
 static gint64 get_file_room(const TlRing *ring)
 {
-    return ring->limit - 5 * ring->step / 2 - JOURNAL_SLACK;
+    return ring->limit - 5 * ring->step / 2 - LOG_SLACK;
 }
 
 gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
@@ -41,6 +42,7 @@ gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
     TlDatabase *database = ring->shelf->database;
     ring->limit = limit;
     ring->step = CLAMP(limit / STEPS, MIN_STEP, TL_BLOCK_BYTES);
+    tl_live_file_set_limit(ring->file, (guint64)limit);
     database->make_room = make_room_for_table;
     database->room_data = ring;
     g_autofree char *sql =
@@ -48,21 +50,14 @@ gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
     return tl_database_run(database, sql, error);
 }
 
-void tl_ring_set_patience(TlRing *ring, int ms)
-{
-    sqlite3_busy_timeout(ring->shelf->database->handle, ms);
-    ring->blocked = FALSE;
-}
-
 gboolean tl_ring_commit(TlRing *ring)
 {
-    if (ring->error != NULL || ring->blocked)
-        return FALSE;
-    int code = sqlite3_exec(ring->shelf->database->handle, "COMMIT; BEGIN", NULL, NULL, NULL);
-    ring->blocked = code == SQLITE_BUSY;
-    if (code != SQLITE_OK && !ring->blocked)
-        tl_database_fail(ring->shelf->database, &ring->error);
-    return code == SQLITE_OK;
+    return ring->error == NULL && tl_database_run(ring->shelf->database, "COMMIT; BEGIN", &ring->error);
+}
+
+gboolean tl_ring_finish(TlRing *ring, GError **error)
+{
+    return tl_live_file_finish(ring->file) || tl_fail_errno(error, _("Cannot write %s"), ring->shelf->database->name);
 }
 
 static gint64 measure_used(TlRing *ring)

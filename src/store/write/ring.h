@@ -1,12 +1,13 @@
-/* Keeps a live archive and its journal within a number of bytes, by deleting the oldest blocks and the stacks that only
- * they used. Private to store/.
+/* Keeps a live archive and its redo log within a number of bytes, by deleting the oldest blocks and the stacks that
+ * only they used. Private to store/.
  *
- * SQLite reuses freed pages and journals only those that were in use when the transaction began. So writing goes in
- * steps: before each, the ring commits and deletes, in transactions of a step each, until the free pages will hold it.
- * The file then stays below the limit less a few steps, and the journal within those steps. */
+ * SQLite reuses freed pages, and the log holds the pages of one transaction. So writing goes in steps: before each, the
+ * ring commits, and deletes until the free pages will hold it. The database then stays below the limit less a few
+ * steps, and the log within those steps. */
 #pragma once
 
 #include "model/catalog.h"
+#include "store/live/live-file.h"
 #include "store/stack-table.h"
 #include "store/write/block-queue.h"
 
@@ -14,9 +15,10 @@ typedef struct {
     TlShelf *shelf; /* lent, like the next two; its entries are in time order */
     TlStackWriter *stacks;
     TlCatalog *catalog;
-    TlBlock *doomed; /* for a look at one that is being deleted */
-    gint64 limit;    /* 0 for none, and then nothing is ever deleted */
-    gint64 step;     /* the most bytes that one block may hold before it is compressed */
+    TlLiveFile *file; /* the database's */
+    TlBlock *doomed;  /* for a look at one that is being deleted */
+    gint64 limit;     /* 0 for none, and then nothing is ever deleted */
+    gint64 step;      /* the most bytes that one block may hold before it is compressed */
 
     gint64 keep_from; /* a stretch that is deleted last */
     gint64 keep_until;
@@ -25,7 +27,6 @@ typedef struct {
     gint64 cut_at;     /* and so are those from this time on, to spare the stretch */
 
     gint64 credit;    /* bytes that may be written before the next look */
-    gboolean blocked; /* a reader holds the lock, so that no room can be made for now */
     gboolean crowded; /* what cannot be deleted takes most of the room */
     TlFault *fault;   /* the catalog's that tells of the wrap, or NULL */
     GError *error;
@@ -48,9 +49,8 @@ static inline void tl_ring_charge(TlRing *ring, gint64 size)
     ring->credit -= size;
 }
 
-/* From now on, waits so long for readers to let go of their lock; and if one does not, no more until this is called
- * again. */
-void tl_ring_set_patience(TlRing *ring, int ms);
-
-/* FALSE if it failed, or if a reader is stuck with its lock, which the next commit tries again. */
+/* A failure is kept in `error`. */
 gboolean tl_ring_commit(TlRing *ring);
+
+/* After the last commit: waits until the file is whole on the disk. */
+gboolean tl_ring_finish(TlRing *ring, GError **error);

@@ -30,11 +30,6 @@ struct TlWriter {
 #define BATCH_PAGE_SIZE 16384
 #define EPOCHS_IN_A_RING 16
 
-/* With readers. The sources' buffers fill meanwhile, so it is short as long as the events can wait here. */
-#define PATIENCE_MS 200
-#define PRESSED_PATIENCE_MS 2000
-#define LAST_PATIENCE_MS 20000
-
 static TlWriter *writer_of(TlSink *sink)
 {
     return (TlWriter *)sink;
@@ -86,10 +81,8 @@ static void add_live_event(TlSink *sink, const TlEvent *given)
     g_assert(event->size <= TL_MAX_PAYLOAD && event->type < sink->catalog->types->len);
     tl_block_add(writer->live.waiting, event);
     writer->latest = MAX(writer->latest, event->time);
-    while (G_UNLIKELY(tl_block_is_full(writer->live.waiting))) {
-        tl_ring_set_patience(&writer->ring, PRESSED_PATIENCE_MS);
+    while (G_UNLIKELY(tl_block_is_full(writer->live.waiting)))
         store_live(writer, tl_block_get_middle(writer->live.waiting));
-    }
 
     gint64 limit = writer->ring.limit;
     if (tl_stack_writer_is_epoch_due(writer->stacks, limit != 0 ? limit / EPOCHS_IN_A_RING : G_MAXINT64)) {
@@ -200,10 +193,9 @@ char *tl_writer_edit_text(TlWriter *writer, const char *name, const char *text)
     return tl_database_edit_text(writer->database, name, text);
 }
 
-static gboolean commit(TlWriter *writer, gint64 until, int patience_ms, GError **error)
+gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
 {
     TlRing *ring = &writer->ring;
-    tl_ring_set_patience(ring, patience_ms);
     if (ring->wrapped_at != TL_NO_TIME)
         tl_code_writer_prune(writer->code, writer->sink.catalog, ring->wrapped_at);
     store_live(writer, MIN(until, G_MAXINT64 - 1) + 1);
@@ -214,9 +206,9 @@ static gboolean commit(TlWriter *writer, gint64 until, int patience_ms, GError *
     return check(&writer->sink, error);
 }
 
-gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
+TlLiveFile *tl_writer_get_live_file(TlWriter *writer)
 {
-    return commit(writer, until, PATIENCE_MS, error);
+    return writer->ring.file;
 }
 
 gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error)
@@ -291,10 +283,7 @@ void tl_writer_set_observer(TlWriter *writer, gboolean (*func)(TlEvent *, gpoint
 static gboolean write_events(TlWriter *writer, const TlTask *task, GError **error)
 {
     if (writer->queue == NULL)
-        return commit(writer, G_MAXINT64, LAST_PATIENCE_MS, error) &&
-               (!writer->ring.blocked ||
-                tl_fail(error, TL_ERROR_IO, _("Cannot write %s: another program keeps it locked"),
-                        writer->database->name));
+        return tl_writer_commit(writer, G_MAXINT64, error);
     return tl_block_queue_drain(writer->queue, G_MAXINT64, error) && tl_shelf_reorder(&writer->shelf, task, error);
 }
 
@@ -311,7 +300,8 @@ gboolean tl_writer_finish(TlWriter *writer, const TlTask *task, GError **error)
     if (!write_events(writer, task, error) ||
         !tl_late_stacks_apply(writer->late_stacks, &writer->shelf, writer->stacks, writer->sink.catalog, task, error) ||
         !write_tables(writer, error) ||
-        !tl_database_run(writer->database, "UPDATE state SET finished = 1; COMMIT", error))
+        !tl_database_run(writer->database, "UPDATE state SET finished = 1; COMMIT", error) ||
+        (writer->queue == NULL && !tl_ring_finish(&writer->ring, error)))
         return FALSE;
     g_clear_pointer(&writer->database, tl_database_free);
     return TRUE;

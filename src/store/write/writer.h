@@ -3,6 +3,7 @@
 
 #include "base/task.h"
 #include "model/sink.h"
+#include "store/live/live-file.h"
 
 typedef struct TlWriter TlWriter;
 
@@ -41,7 +42,10 @@ char *tl_writer_edit_text(TlWriter *writer, const char *name, const char *text);
  * so that a slower source can still add events before them cheaply. */
 gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error);
 
-/* Live only, like all that follows but the last, and before anything is added: the file and its journal together will
+/* Live only: lends the file, until the writer is finished. */
+TlLiveFile *tl_writer_get_live_file(TlWriter *writer);
+
+/* Live only, like all that follows but the last, and before anything is added: the file will
  * never exceed `limit`, which is at least a million bytes. The oldest events and their stacks make way, and so do the
  * modules and symbols of processes that ended before them. */
 gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error);
