@@ -26,8 +26,8 @@ static char *dup_with_backslash(const char *path)
 
 void tl_volumes_add(TlCatalog *catalog, guint32 source, const char *device, const char *drive)
 {
-    /* Mappings also list prefixes such as \??\, which stand before a drive and are no device. */
-    if (device[0] != '\\' || !g_ascii_isalpha(device[1]) || *drive == '\0' || g_str_has_prefix(drive, "\\\\?\\"))
+    /* Mappings also list prefixes that are no device, such as \??\ and \SystemRoot\, and devices without a drive. */
+    if (!g_str_has_prefix(device, TL_DEVICE_PREFIX) || *drive == '\0' || g_str_has_prefix(drive, "\\\\?\\"))
         return;
     g_autofree char *key = dup_with_backslash(device), *value = dup_with_backslash(drive);
     for (guint i = 0; i < catalog->facts->len; i++) {
@@ -44,11 +44,8 @@ void tl_volumes_add_event(TlCatalog *catalog, guint32 source, const TlLayout *la
     tl_record_decode(&record, layout, 8, payload, size);
     g_autofree char *device = tl_value_dup_text(tl_record_find(&record, "NtPath"));
     g_autofree char *drive = tl_value_dup_text(tl_record_find(&record, "DosPath"));
-    g_autofree char *windows = tl_value_dup_text(tl_record_find(&record, "SystemWindowsDirectory"));
     if (device != NULL && drive != NULL)
         tl_volumes_add(catalog, source, device, drive);
-    if (windows != NULL)
-        tl_volumes_add(catalog, source, "\\SystemRoot", windows);
 }
 
 static int compare_longest_first(gconstpointer a, gconstpointer b)
@@ -61,7 +58,7 @@ TlVolumes *tl_volumes_new(const TlCatalog *catalog)
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Volume));
     for (guint i = 0; i < catalog->facts->len; i++) {
         const TlFact *fact = catalog->facts->pdata[i];
-        if (fact->key == NULL || fact->value == NULL || fact->key[0] != '\\')
+        if (fact->key == NULL || fact->value == NULL || !g_str_has_prefix(fact->key, TL_DEVICE_PREFIX))
             continue;
         Volume volume = {.host = get_host(catalog, fact->source),
                          .device = fact->key,

@@ -8,10 +8,12 @@
 
 #include "model/catalog.h"
 
+#define TL_DEVICE_PREFIX "\\Device\\"
+
 /* Does nothing if the source's machine has that device already. */
 void tl_volumes_add(TlCatalog *catalog, guint32 source, const char *device, const char *drive);
 
-/* Adds what a SysConfig/VolumeMapping or SysConfig/SystemPaths event tells. */
+/* Adds what a SysConfig/VolumeMapping event tells. */
 void tl_volumes_add_event(TlCatalog *catalog, guint32 source, const TlLayout *layout, const guint8 *payload,
                           gsize size);
 

@@ -27,7 +27,8 @@ def write_trace(path, frequency=10**9):
 
 def test_all_tiers_of_a_method_are_one_frame_of_its_assembly(cli, tmp_path):
     rows = cli.rows("stacks", write_trace(tmp_path / "a.nettrace"))
-    assert {row["name"]: row["exc_count"] for row in rows if row["exc_count"]} == {"shop!Shop.Cart.Add(int32)": 10}
+    assert {row["name"]: row["exclusive_count"] for row in rows if row["exclusive_count"]} == {
+        "shop!Shop.Cart.Add(int32)": 10}
 
 
 @pytest.mark.parametrize("frequency", [10**9, 10**7])

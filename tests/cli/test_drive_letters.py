@@ -13,7 +13,7 @@ SYS_CONFIG = UUID("9b79ee91-b5fd-41c0-a243-4248e266e9d0")
 VOLUME = "\\Device\\HarddiskVolume1"
 PATHS = {VOLUME + "\\Data\\a.db": "C:\\Data\\a.db",
          VOLUME + "0\\Data\\b.db": VOLUME + "0\\Data\\b.db",
-         "\\SYSTEMROOT\\System32\\c.sys": "C:\\Windows\\System32\\c.sys",
+         "\\DEVICE\\HARDDISKVOLUME1\\Drivers\\c.sys": "C:\\Drivers\\c.sys",
          "\\Device\\Mup\\files\\share\\d.txt": "\\\\files\\share\\d.txt",
          VOLUME: "C:\\"}
 NAMES = "--type=FileRundown"
@@ -26,7 +26,6 @@ def write_trace(path, drive="C:\\", **options):
         etl.kernel(2, w.DISK, 10, struct.pack("<24xQ16xI", 1, 8), version=3)
         for device, dos in ("\\??\\", ""), (VOLUME + "\\", drive), ("\\Device\\Mup\\", "\\\\"):
             etl.classic(3, SYS_CONFIG, 35, wstr(device) + wstr(dos))
-        etl.classic(3, SYS_CONFIG, 33, wstr(drive + "Windows\\system32") + wstr(drive + "Windows\\"))
     return path
 
 
@@ -62,7 +61,7 @@ def test_either_spelling_is_found_also_in_a_selection(cli, trace, tmp_path, opti
 
 
 def test_text_that_only_the_drive_holds_is_found(cli, trace):
-    assert file_names(cli, trace, NAMES, "--text=Windows.System32") == ["C:\\Windows\\System32\\c.sys"]
+    assert file_names(cli, trace, NAMES, "--text=^c:.+sys$") == ["C:\\Drivers\\c.sys"]
 
 
 def test_each_machine_has_its_own_drives(cli, trace, tmp_path):
@@ -73,7 +72,6 @@ def test_each_machine_has_its_own_drives(cli, trace, tmp_path):
 def test_command_lines_tell_the_drives_of_an_unmerged_trace(cli, tmp_path):
     images = {"\\Device\\HarddiskVolume7\\My Shop\\shop.exe": "D:\\My Shop\\shop.exe",
               "\\Device\\HarddiskVolume7\\Win\\System32\\ntdll.dll": "D:\\Win\\System32\\ntdll.dll",
-              "\\SystemRoot\\System32\\disk.sys": "D:\\Win\\System32\\disk.sys",
               "\\Device\\HarddiskVolume8\\plugin.dll": "\\Device\\HarddiskVolume8\\plugin.dll"}
     with EtlWriter(tmp_path / "a.etl") as etl:
         etl.process(1, 100, "shop.exe", '"d:\\my shop\\shop.exe" --serve')

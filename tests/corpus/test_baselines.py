@@ -28,6 +28,8 @@ INTENDED = [
      "ImageID(/DbgID_RSDS|/FileVersion|/None)?|SystemConfig/Services", ["tid"]),
     ("PerfView drops the header's thread, although it is in that process", "Image/Unload", ["tid"]),
     ("PerfView reads the tid from the response time", "DiskIO/FlushBuffers", ["pid", "tid", "process"]),
+    ("PerfView takes the thread that a DPC interrupted, even the idle one, and not the one that issued the write",
+     "DiskIO/WriteInit", ["pid", "tid", "process"]),
     ("PerfView does not name a process after its Defunct record", "Process/Defunct", ["process"]),
     ("PerfView gives the name of version 2 to this field", "Thread/(Start|Stop)", ["+Affinity", "-StartAddr"]),
     ("PerfView reads version 2 as version 0", "UdpIp/(Send|Recv)", ["+connid", "+seqnum", "-context", "-dsize"]),

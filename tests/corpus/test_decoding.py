@@ -33,8 +33,8 @@ def test_disk_reads_are_found_by_drive_and_by_device(cli):
 
 
 def test_the_drives_of_an_unmerged_trace(cli):
-    images = [SHARED / "corpus/etl/ShutdownPerfDiagLogger.etl", "--type=Image/DCStart", "--text=ntoskrnl"]
-    assert "C:\\Windows\\system32\\ntoskrnl.exe" in cli.run("events", *images).stdout
+    images = [SHARED / "corpus/etl/ShutdownPerfDiagLogger.etl", "--type=Image/DCStart", "--text=ntdll"]
+    assert "C:\\Windows\\System32\\ntdll.dll" in cli.run("events", *images).stdout
 
 
 def test_disk_io_begun_in_a_dpc_belongs_to_its_issuer(cli):

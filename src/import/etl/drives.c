@@ -2,13 +2,10 @@
 
 #include "model/volumes.h"
 
-#define DEVICE_PREFIX "\\Device\\"
-#define NTDLL_IN_SYSTEM_ROOT "\\System32\\ntdll.dll"
 #define N_LETTERS ('Z' - 'A' + 1)
 
 struct TlEtlDrives {
     char *devices[N_LETTERS]; /* by drive letter; NULL if not known */
-    char *system_root;        /* as a path on a device, or NULL */
 };
 
 TlEtlDrives *tl_etl_drives_new(void)
@@ -20,14 +17,13 @@ void tl_etl_drives_free(TlEtlDrives *drives)
 {
     for (guint i = 0; i < N_LETTERS; i++)
         g_free(drives->devices[i]);
-    g_free(drives->system_root);
     g_free(drives);
 }
 
 /* The part of a path after its device, or NULL if it is not on one. */
 static const char *skip_device(const char *path)
 {
-    return g_str_has_prefix(path, DEVICE_PREFIX) ? strchr(path + strlen(DEVICE_PREFIX), '\\') : NULL;
+    return g_str_has_prefix(path, TL_DEVICE_PREFIX) ? strchr(path + strlen(TL_DEVICE_PREFIX), '\\') : NULL;
 }
 
 void tl_etl_drives_add_image(TlEtlDrives *drives, const char *path, const char *command_line)
@@ -35,13 +31,9 @@ void tl_etl_drives_add_image(TlEtlDrives *drives, const char *path, const char *
     const char *on_device = skip_device(path);
     if (on_device == NULL)
         return;
-    gsize length = strlen(on_device), ending = strlen(NTDLL_IN_SYSTEM_ROOT);
-    if (drives->system_root == NULL && length > ending &&
-        g_ascii_strcasecmp(on_device + length - ending, NTDLL_IN_SYSTEM_ROOT) == 0)
-        drives->system_root = g_strndup(path, strlen(path) - ending);
-
     const char *program = command_line != NULL ? command_line + (*command_line == '"') : "";
-    if (!g_ascii_isalpha(program[0]) || program[1] != ':' || g_ascii_strncasecmp(program + 2, on_device, length) != 0)
+    if (!g_ascii_isalpha(program[0]) || program[1] != ':' ||
+        g_ascii_strncasecmp(program + 2, on_device, strlen(on_device)) != 0)
         return;
     char **device = &drives->devices[g_ascii_toupper(program[0]) - 'A'];
     if (*device == NULL)
@@ -54,8 +46,4 @@ void tl_etl_drives_finish(TlEtlDrives *drives, TlCatalog *catalog, guint32 sourc
         if (drives->devices[i] != NULL)
             tl_volumes_add(catalog, source, drives->devices[i], (char[]){(char)('A' + i), ':', '\0'});
     }
-    g_autoptr(TlVolumes) volumes = tl_volumes_new(catalog);
-    g_autoptr(GString) system_root = g_string_new(drives->system_root);
-    if (tl_volumes_use_drive(volumes, source, system_root, 0))
-        tl_volumes_add(catalog, source, "\\SystemRoot", system_root->str);
 }

@@ -1,7 +1,7 @@
 /* Works out the drive letters of a trace that was never merged, and so has no VolumeMapping events.
  *
  * A program's image is recorded by device, as \Device\HarddiskVolume2\Shop\shop.exe, and its command line usually
- * begins with the same path by drive, C:\Shop\shop.exe. The folder of ntdll.dll tells what \SystemRoot is.
+ * begins with the same path by drive, C:\Shop\shop.exe.
  */
 #pragma once
 
