@@ -3,6 +3,7 @@
 #include "model/layout-choice.h"
 
 #define MANIFEST_EVENT_ID 65534
+#define MAX_COMPLETED_SIZE (16 << 20) /* a manifest could use one huge map in thousands of versions of an event */
 
 static guint32 get_number(const TlEventType *stored)
 {
@@ -57,10 +58,13 @@ static void name_unknown_type(TlBinding *binding, TlType *type, const TlSchemas 
 static const TlLayout *combine(TlBinding *binding, const TlLayout *usual, const TlLayout *other, guint32 version)
 {
     const TlLayout *chosen = tl_layout_choose(usual, other, version);
-    if (usual == NULL || other == NULL)
+    if (usual == NULL || other == NULL || binding->completed_size > MAX_COMPLETED_SIZE)
         return chosen;
     g_autofree char *text = tl_layout_dup_completed(chosen, chosen == usual ? other : usual);
-    const TlLayout *completed = text != NULL ? parse_own_layout(binding, text) : NULL;
+    if (text == NULL)
+        return chosen;
+    binding->completed_size += strlen(text);
+    const TlLayout *completed = parse_own_layout(binding, text);
     return completed != NULL ? completed : chosen;
 }
 
@@ -81,8 +85,9 @@ static const TlLayout *find_best_layout(TlBinding *binding, const TlEventType *s
     const TlLayout *best = from_manifest ? combine(binding, builtin, carried, stored->version)
                                          : combine(binding, carried, builtin, stored->version);
     const TlLayout *merged = find_in(binding->carried[TL_ORIGIN_MERGE], stored);
-    gboolean merged_may_win = best == NULL || (has_version(merged, stored) && !has_version(best, stored));
-    return merged_may_win ? combine(binding, best, merged, stored->version) : best;
+    if (best != NULL && (has_version(best, stored) || !has_version(merged, stored)))
+        return best;
+    return combine(binding, builtin, tl_layout_choose(best, merged, stored->version), stored->version);
 }
 
 static void choose_layout(TlBinding *binding, TlType *type, const TlLayout *builtin)

@@ -15,6 +15,7 @@ typedef struct {
 
     TlSchemas *user; /* or NULL */
     TlSchemas *own;
+    gsize completed_size; /* of the layouts in `own` that were made from two others */
     TlSchemas *carried[TL_ORIGIN_USER + 1];
     GStringChunk *strings;
     guint32 *types_by_name;

@@ -40,7 +40,8 @@ def write_gc_start(path, manifest, version, payload):
 
 def shown(cli, path, column):
     """The column's text for the one GC/Start event."""
-    return cli.run("events", path, "--type=GC/Start", f"--columns={column}", "--format=csv").stdout.split(",")[-1].strip()
+    done = cli.run("events", path, "--type=GC/Start", f"--columns={column}", "--format=csv")
+    return done.stdout.split(",")[-1].strip()
 
 
 @pytest.mark.parametrize("history_version", [3, 4])
@@ -120,7 +121,7 @@ def test_a_payload_that_does_not_fit_is_marked_everywhere(cli, misfits):
     marks = [None, "too short", "too long", "too long", "too long"]
     assert [event.get("layout_mismatch") for event in cli.rows("events", misfits)] == marks
     assert [row["mark"] for row in cli.rows("sql", misfits, "SELECT layout_mismatch AS mark FROM events")] == marks
-    assert [event["time_ms"] for event in cli.rows("events", misfits, "--where", 'LayoutMismatch == "too short"')] == [2]
+    assert [row["time_ms"] for row in cli.rows("events", misfits, "--where", 'LayoutMismatch == "too short"')] == [2]
     for format in "table", "csv":
         lines = cli.run("events", misfits, f"--format={format}").stdout.splitlines()[1:]
         assert [("too short" in line, "_bytes=" in line) for line in lines] == [
