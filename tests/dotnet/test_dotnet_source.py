@@ -14,7 +14,7 @@ import pytest
 import dotnet
 from dotnet import Flood, WebApp
 from fake_runtime import fake_runtime
-from programs import CLI, SOURCE
+from programs import SOURCE
 from sessions import wait_for
 
 ORDER = ["Demo-Shop/Order/Start", "Demo-Shop/OrderPriced", "Demo-Shop/Order/Stop"]
@@ -199,31 +199,6 @@ def test_a_command_and_its_children_are_recorded_from_their_first_event(session)
     assert sorted(Counter((e["pid"], e["process"]) for e in session.events("Demo-Flood")).values()) == [10, 20]
     assert {event["process"] for event in session.events("Demo-Flood")} == {"flood"}
     assert has_frame(session.frames("Query"), "flood!Jobs.Query(") and session.warnings() == ""
-
-
-def test_a_command_can_start_dotnet_after_its_collector_is_killed(session):
-    script = 'echo "$DOTNET_DiagnosticPorts"; read go; "$@" && "$@"'
-    with subprocess.Popen([CLI, "collect", "-o", session.path, "--profile=events", "-p", "Demo-Flood", "--", "sh", "-c",
-                           script, "sh", *dotnet.command("flood", "emit", 10)], env=session.cli.env, bufsize=0,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as collector:
-        port = Path(collector.stdout.readline().decode().split(",")[0])
-        assert port.is_socket()
-        collector.kill()
-        collector.wait()
-        assert collector.communicate(b"go\n", timeout=dotnet.PATIENCE)[0].count(b"done 10 events") == 2
-    wait_for(lambda: not port.parent.exists())
-
-
-def test_a_daemon_that_the_collector_never_saw_can_start_dotnet(session):
-    """The command forks it after the collection, and ends. It outwaits the usher's look at the command."""
-    script = 'echo "$DOTNET_DiagnosticPorts"; read go; (setsid sh -c \'sleep 1.2; exec "$@"\' sh "$@" &)'
-    with subprocess.Popen([CLI, "collect", "-o", session.path, "--profile=gc", "--duration=0.1", "--", "sh", "-c",
-                           script, "sh", "timeout", "-sKILL", "60", *dotnet.command("flood", "emit", 10)],
-                          env=session.cli.env, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as collector:
-        port = Path(collector.stdout.readline().decode().split(",")[0])
-        assert collector.wait(dotnet.PATIENCE) == 0
-        assert b"done 10 events" in collector.communicate(b"go\n", timeout=dotnet.PATIENCE)[0]
-    wait_for(lambda: not port.parent.exists())
 
 
 def test_damaged_assemblies_do_not_hide_the_sound_ones(cli, tmp_path):

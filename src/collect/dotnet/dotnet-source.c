@@ -1,8 +1,10 @@
 #include "collect/dotnet/dotnet-source.h"
 
 #include "collect/dotnet/app.h"
+#include "collect/dotnet/auto-continue.h"
 #include "collect/dotnet/port.h"
 #include "collect/dotnet/runtime.h"
+#include "collect/dotnet/startup-hold.h"
 #include "collect/proc/procfs.h"
 #include "collect/profile/known-providers.h"
 
@@ -13,6 +15,7 @@
 #define USUAL_DELAY (250 * TL_NS_PER_MS)
 #define LONGEST_DELAY (400 * TL_NS_PER_MS)
 #define LONGEST_RETRY (2 * TL_NS_PER_SECOND)
+#define LONGEST_HOLD (2 * TL_NS_PER_SECOND)
 #define MAX_FAILURES 3
 #define MAX_FOLDERS 16
 
@@ -38,8 +41,11 @@ typedef struct {
     gboolean must_look;  /* the members have not been tried since the last provider was added */
     GHashTable *members; /* pid -> Member */
     GPtrArray *runtimes;
-    GArray *folders; /* int */
-    TlPort *port;
+    GArray *folders;     /* int */
+    TlStartupHold *hold; /* or NULL */
+    GArray *held;        /* pid_t: the processes that wait for their sessions, or NULL */
+    gint64 held_since;
+    TlPort *port; /* or NULL */
     guint n_processes;
     gint64 next_tick;
     gint64 complete_time;
@@ -87,8 +93,6 @@ static Member *get_member(Source *source, pid_t pid)
     if (tl_procfs_read_stat(pid, -1, &stat) && clock_gettime(CLOCK_BOOTTIME, &now) == 0)
         member->birth -= MAX(0, now.tv_sec * TL_NS_PER_SECOND + now.tv_nsec - (gint64)stat.start_ns);
     g_hash_table_insert(source->members, GINT_TO_POINTER(pid), member);
-    if (source->port != NULL)
-        tl_port_add_heir(source->port, pid);
     return member;
 }
 
@@ -100,20 +104,17 @@ static TlRuntime *find_runtime(const Source *source, pid_t pid)
     return NULL;
 }
 
-static TlRuntime *add_runtime(Source *source, pid_t pid, int connection, gboolean recorded)
+static TlRuntime *add_runtime(Source *source, pid_t pid, Member *member, int connection)
 {
-    TlRuntimeRole role = TL_RUNTIME_STRANGER;
-    if (recorded) {
-        Member *member = get_member(source, pid);
-        role = member->was_counted && member->n_failures == 0 ? TL_RUNTIME_AGAIN
-               : source->started                              ? TL_RUNTIME_LATER
-                                                              : TL_RUNTIME_PRESENT;
-        int folder = !member->was_counted && source->folders->len < MAX_FOLDERS ? tl_dotnet_app_open_folder(pid) : -1;
-        if (folder >= 0)
-            g_array_append_val(source->folders, folder);
-        source->n_processes += !member->was_counted;
-        member->was_counted = TRUE;
-    }
+    TlRuntimeRole role = member->was_counted && member->n_failures == 0 ? TL_RUNTIME_AGAIN
+                         : source->started                              ? TL_RUNTIME_LATER
+                                                                        : TL_RUNTIME_PRESENT;
+    int folder = !member->was_counted && source->folders->len < MAX_FOLDERS ? tl_dotnet_app_open_folder(pid) : -1;
+    if (folder >= 0)
+        g_array_append_val(source->folders, folder);
+    source->n_processes += !member->was_counted;
+    member->was_counted = TRUE;
+    tl_auto_continue_restart();
     TlRuntime *runtime = tl_runtime_new(&source->commons, pid, connection, role);
     g_ptr_array_add(source->runtimes, runtime);
     return runtime;
@@ -126,7 +127,7 @@ static void try_member(Source *source, pid_t pid, Member *member, gint64 now)
     member->next_try = now + MIN((now - member->birth) / 16, LONGEST_RETRY);
     int connection = tl_access_connect_diagnostics(context->access, pid, &error);
     if (connection >= 0 || g_error_matches(error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK)) {
-        add_runtime(source, pid, connection, TRUE);
+        add_runtime(source, pid, member, connection);
     } else if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED)) {
         member->next_try = G_MAXINT64;
         tl_source_context_warn(context, TL_FAULT_WARNING,
@@ -167,23 +168,72 @@ static void look_for_runtimes(Source *source)
     source->must_look = FALSE;
 }
 
-static void accept_arrivals(Source *source)
+/* A process that is held or comes to the port descends from the command, even if its parent ended unseen. */
+static Member *get_descendant(Source *source, pid_t pid)
 {
-    TlTarget *target = source->base.context->target;
-    struct ucred peer;
-    TlIpcGreeting greeting;
-    for (int connection; (connection = tl_port_accept(source->port, &peer, &greeting)) >= 0;) {
-        TlRuntime *runtime = find_runtime(source, peer.pid);
-        if (runtime != NULL && tl_runtime_offer(runtime, connection, &greeting))
-            continue;
+    tl_target_add_descendant(source->base.context->target, pid);
+    return get_member(source, pid);
+}
+
+static void accept_connections(Source *source)
+{
+    pid_t pid;
+    for (int connection; (connection = tl_port_accept(source->port, &pid)) >= 0;) {
+        TlRuntime *runtime = find_runtime(source, pid);
+        if (runtime == NULL && source->commons.stop_time == G_MAXINT64)
+            runtime = add_runtime(source, pid, get_descendant(source, pid), -1);
         if (runtime != NULL)
-            tl_runtime_let_go(runtime);
-        /* It knows of the port, so it descends from the command even if its parent ended unseen. */
-        if (peer.uid == geteuid())
-            tl_target_add_descendant(target, peer.pid);
-        tl_runtime_offer(add_runtime(source, peer.pid, -1, tl_target_contains(target, peer.pid)), connection,
-                         &greeting);
+            tl_runtime_use_port(runtime, connection);
+        else
+            close(connection);
     }
+}
+
+static void connect_to_held(Source *source, gint64 now)
+{
+    for (guint i = 0; i < source->held->len && source->commons.stop_time == G_MAXINT64; i++) {
+        pid_t pid = g_array_index(source->held, pid_t, i);
+        Member *member = get_descendant(source, pid);
+        if (find_runtime(source, pid) == NULL)
+            try_member(source, pid, member, now);
+        if (find_runtime(source, pid) == NULL && source->port != NULL)
+            tl_runtime_use_port(add_runtime(source, pid, member, -1), -1);
+    }
+}
+
+static gboolean are_held_settled(const Source *source)
+{
+    for (guint i = 0; i < source->held->len; i++) {
+        const TlRuntime *runtime = find_runtime(source, g_array_index(source->held, pid_t, i));
+        if (runtime != NULL && !tl_runtime_is_settled(runtime))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void release_held(Source *source)
+{
+    for (guint i = 0; i < source->held->len; i++) {
+        TlRuntime *runtime = find_runtime(source, g_array_index(source->held, pid_t, i));
+        if (runtime != NULL)
+            tl_runtime_note_released(runtime);
+    }
+    g_clear_pointer(&source->held, g_array_unref);
+    tl_startup_hold_release(source->hold);
+}
+
+/* Returns whether more processes have begun to wait. */
+static gboolean follow_hold(Source *source)
+{
+    gint64 now = tl_source_context_get_now(source->base.context);
+    if (source->held != NULL && (are_held_settled(source) || now - source->held_since >= LONGEST_HOLD ||
+                                 source->commons.stop_time != G_MAXINT64))
+        release_held(source);
+    if (source->held != NULL || (source->held = tl_startup_hold_take_waiting(source->hold)) == NULL)
+        return FALSE;
+    source->held_since = now;
+    connect_to_held(source, now);
+    return TRUE;
 }
 
 static void remove_runtime(Source *source, guint index)
@@ -205,6 +255,15 @@ static void remove_runtime(Source *source, guint index)
     g_ptr_array_remove_index(source->runtimes, index);
 }
 
+static void dispatch_runtimes(Source *source, GHashTable *ready, gboolean tick)
+{
+    for (guint i = source->runtimes->len; i-- > 0;) {
+        tl_runtime_dispatch(source->runtimes->pdata[i], ready, tick);
+        if (tl_runtime_is_over(source->runtimes->pdata[i]))
+            remove_runtime(source, i);
+    }
+}
+
 static void dispatch(TlLiveSource *base, const struct pollfd *fds, guint n_fds)
 {
     Source *source = (Source *)base;
@@ -219,28 +278,43 @@ static void dispatch(TlLiveSource *base, const struct pollfd *fds, guint n_fds)
         if (fds[i].revents != 0)
             g_hash_table_add(ready, GINT_TO_POINTER(fds[i].fd));
     if (source->port != NULL && g_hash_table_size(ready) > 0)
-        accept_arrivals(source);
+        accept_connections(source);
     if (tick || source->must_look)
         look_for_runtimes(source);
-    for (guint i = source->runtimes->len; i-- > 0;) {
-        tl_runtime_dispatch(source->runtimes->pdata[i], ready, tick);
-        if (tl_runtime_is_over(source->runtimes->pdata[i]))
-            remove_runtime(source, i);
+    dispatch_runtimes(source, ready, tick);
+    if (tick && source->runtimes->len > 0)
+        tl_auto_continue_restart();
+    else if (source->runtimes->len == 0 && source->held == NULL)
+        tl_auto_continue_cancel();
+    if (source->hold != NULL && follow_hold(source)) {
+        g_hash_table_remove_all(ready);
+        dispatch_runtimes(source, ready, FALSE);
     }
+}
+
+static void prepare_command(Source *source)
+{
+    const TlSourceContext *context = source->base.context;
+    g_autoptr(GError) error = NULL;
+    source->hold = tl_startup_hold_new(context->target, &error);
+    source->commons.holds_startup = source->hold != NULL;
+    if (source->hold != NULL && tl_port_is_needed()) {
+        g_autofree char *path = tl_startup_hold_dup_socket_path(source->hold);
+        source->port = tl_port_new(context->target, path, &error);
+    }
+    if (error != NULL)
+        tl_source_context_warn(context, TL_FAULT_WARNING,
+                               _("The first .NET events of the command may be missing, since Tracelark cannot use %s."),
+                               error->message);
 }
 
 static gboolean start(TlLiveSource *base, GError **error)
 {
     Source *source = (Source *)base;
-    const TlSourceContext *context = base->context;
-    g_autoptr(GError) refusal = NULL;
-    if (has_work(source) && tl_target_is_held(context->target))
-        source->port = tl_port_new(context->target, &refusal);
-    if (refusal != NULL)
-        tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("The first .NET events of the command may be missing, since no socket can be made in "
-                                 "%s."),
-                               refusal->message);
+    TlTarget *target = base->context->target;
+    tl_auto_continue_init(tl_target_get_kind(target) == TL_TARGET_COMMAND);
+    if (has_work(source) && tl_target_is_held(target))
+        prepare_command(source);
     if (has_work(source))
         look_for_runtimes(source);
     source->started = TRUE;
@@ -304,20 +378,28 @@ static gboolean is_drained(TlLiveSource *base)
     return TRUE;
 }
 
+static void disconnect(Source *source)
+{
+    g_ptr_array_set_size(source->runtimes, 0);
+    g_clear_pointer(&source->held, g_array_unref);
+    g_clear_pointer(&source->port, tl_port_free);
+    g_clear_pointer(&source->hold, tl_startup_hold_free);
+    tl_auto_continue_cancel();
+}
+
 static void finish(TlLiveSource *base)
 {
     Source *source = (Source *)base;
     for (guint i = 0; i < source->runtimes->len; i++)
         tl_runtime_finish(source->runtimes->pdata[i]);
-    g_ptr_array_set_size(source->runtimes, 0);
-    g_clear_pointer(&source->port, tl_port_free);
+    disconnect(source);
 }
 
 static void free_source(TlLiveSource *base)
 {
     Source *source = (Source *)base;
+    disconnect(source);
     g_ptr_array_unref(source->runtimes);
-    g_clear_pointer(&source->port, tl_port_free);
     for (guint i = 0; i < source->folders->len; i++)
         close(g_array_index(source->folders, int, i));
     g_array_unref(source->folders);
@@ -370,6 +452,20 @@ guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base)
             sum += (guint64)(time.tv_sec * TL_NS_PER_SECOND + time.tv_nsec);
     }
     return sum;
+}
+
+gboolean tl_dotnet_source_get_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer data)
+{
+    const Source *source = data;
+    int group = tl_provider_groups_find(source->commons.groups, provider);
+    if (group < 0)
+        group = tl_provider_groups_find(source->commons.groups, "*");
+    if (group < 0)
+        return FALSE;
+    const TlRuntime *runtime = find_runtime(source, (pid_t)pid);
+    *delivery = runtime != NULL ? tl_runtime_get_delivery(runtime, (guint)group)
+                                : (TlDelivery){.complete = G_MININT64, .last_loss = G_MININT64};
+    return TRUE;
 }
 
 guint tl_dotnet_source_get_n_processes(TlLiveSource *base)

@@ -1,11 +1,12 @@
 /* EventSource events and method names from every .NET process of the target, through their diagnostics sockets.
  *
- * Processes that start later are picked up. A held command, and what it starts, waits before its first event until it
- * is being recorded. Activity ids are turned on with the first provider. A provider that is added again, under the
- * same name, replaces the earlier one. Method names go into the sink as symbols, not as events: all that exist at the
- * start, then each method as it is compiled, and the rest at the stop. */
+ * Processes that start later are picked up. A launched command, and what it starts, waits before its first event until
+ * it is being recorded (startup-hold.h). Activity ids are turned on with the first provider. A provider that is added
+ * again, under the same name, replaces the earlier one. Method names go into the sink as symbols, not as events: all
+ * that exist at the start, then each method as it is compiled, and the rest at the stop. */
 #pragma once
 
+#include "collect/rules/delivery.h"
 #include "collect/source.h"
 
 /* `names` asks for method names although no provider has stacks: for the stacks that the kernel records. */
@@ -18,6 +19,9 @@ gboolean tl_dotnet_source_is_settled(TlLiveSource *base);
 
 /* The CPU time, in all, of the processes that have yet to answer or, after the stop, to finish. */
 guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base);
+
+/* A TlDeliveryFunc, whose `source` is the TlLiveSource. */
+gboolean tl_dotnet_source_get_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer source);
 
 /* How many .NET processes it has been in touch with. */
 guint tl_dotnet_source_get_n_processes(TlLiveSource *base);

@@ -2,6 +2,8 @@
 
 #include "collect/dotnet/ipc.h"
 
+#define REQUESTS_PROVIDER "Microsoft.AspNetCore.Hosting"
+
 static void free_group(TlProviderGroup *group)
 {
     g_ptr_array_unref(group->providers);
@@ -13,15 +15,27 @@ GPtrArray *tl_provider_groups_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)free_group);
 }
 
-static TlProviderGroup *locate(const GPtrArray *groups, const char *name, guint *index)
+static gboolean has_name(gconstpointer spec, gconstpointer name)
 {
-    for (guint i = 0; i < groups->len; i++) {
-        TlProviderGroup *group = groups->pdata[i];
-        for (*index = 0; *index < group->providers->len; ++*index)
-            if (g_str_equal(((TlProviderSpec *)group->providers->pdata[*index])->name, name))
-                return group;
-    }
-    return NULL;
+    return g_str_equal(((const TlProviderSpec *)spec)->name, name);
+}
+
+static gboolean find_in_group(const TlProviderGroup *group, const char *name, guint *index)
+{
+    return g_ptr_array_find_with_equal_func(group->providers, name, has_name, index);
+}
+
+int tl_provider_groups_find(const GPtrArray *groups, const char *name)
+{
+    for (guint i = 0; i < groups->len; i++)
+        if (find_in_group(groups->pdata[i], name, NULL))
+            return (int)i;
+    return -1;
+}
+
+static gboolean needs_own_group(const TlProviderSpec *spec)
+{
+    return spec->arguments != NULL || has_name(spec, REQUESTS_PROVIDER);
 }
 
 static gboolean fits(const TlProviderGroup *group, const TlProviderSpec *spec)
@@ -37,7 +51,8 @@ static gboolean fits(const TlProviderGroup *group, const TlProviderSpec *spec)
 static gboolean suits(const TlProviderGroup *group, const TlProviderSpec *spec)
 {
     return !group->stacks == !spec->stacks && group->has_arguments == (spec->arguments != NULL) &&
-           (!group->has_arguments || group->providers->len == 0) && fits(group, spec);
+           group->is_exclusive == needs_own_group(spec) && (!group->is_exclusive || group->providers->len == 0) &&
+           fits(group, spec);
 }
 
 static gboolean is_same(const TlProviderSpec *a, const TlProviderSpec *b)
@@ -50,9 +65,10 @@ gboolean tl_provider_groups_add(GPtrArray *groups, const TlProviderSpec *spec, G
 {
     if (!fits(NULL, spec))
         return tl_fail(error, TL_ERROR_USAGE, _("The name and arguments of %.80s are too long for .NET"), spec->name);
-    guint index;
-    TlProviderGroup *group = locate(groups, spec->name, &index);
-    if (group != NULL && is_same(group->providers->pdata[index], spec))
+    int found = tl_provider_groups_find(groups, spec->name);
+    TlProviderGroup *group = found >= 0 ? groups->pdata[found] : NULL;
+    guint index = 0;
+    if (group != NULL && find_in_group(group, spec->name, &index) && is_same(group->providers->pdata[index], spec))
         return TRUE;
     if (group != NULL) {
         g_ptr_array_remove_index(group->providers, index);
@@ -64,7 +80,13 @@ gboolean tl_provider_groups_add(GPtrArray *groups, const TlProviderSpec *spec, G
             group = groups->pdata[i];
     if (group == NULL) {
         group = g_new(TlProviderGroup, 1);
-        *group = (TlProviderGroup){tl_provider_list_new(), spec->stacks, spec->arguments != NULL, FALSE, 1};
+        *group = (TlProviderGroup){
+            .providers = tl_provider_list_new(),
+            .stacks = spec->stacks,
+            .has_arguments = spec->arguments != NULL,
+            .is_exclusive = needs_own_group(spec),
+            .generation = 1,
+        };
         g_ptr_array_add(groups, group);
     }
     g_ptr_array_add(group->providers, tl_provider_spec_copy(spec));

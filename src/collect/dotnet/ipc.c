@@ -12,7 +12,10 @@
 #define FORMAT_NETTRACE 1
 #define RUNDOWN_KEYWORDS 0x80000139u /* the usual ones, less the maps from IL to native code */
 
-G_STATIC_ASSERT(sizeof TL_IPC_RESUME == TL_IPC_HEADER_SIZE);
+/* EventSource adds these bits to the keywords of each event. Before .NET 7 the runtime does not discount them, so an
+ * event without keywords of its own matches only a session that asks for them. */
+#define EVENT_SOURCE_SESSION_KEYWORDS G_GUINT64_CONSTANT(0xF00000000000)
+#define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime" /* which is no EventSource */
 
 static GBytes *build_message(guint command, const GByteArray *payload)
 {
@@ -52,7 +55,8 @@ GBytes *tl_ipc_build_collect(const TlIpcSession *session, TlIpcCollectForm form)
     tl_bytes_put_uint(payload, session->providers->len, 4);
     for (guint i = 0; i < session->providers->len; i++) {
         const TlProviderSpec *spec = session->providers->pdata[i];
-        tl_bytes_put_uint(payload, spec->keywords, 8);
+        gboolean needs_bits = form < TL_IPC_COLLECT_STACKS && !g_str_has_prefix(spec->name, RUNTIME_PROVIDER);
+        tl_bytes_put_uint(payload, spec->keywords | (needs_bits ? EVENT_SOURCE_SESSION_KEYWORDS : 0), 8);
         tl_bytes_put_uint(payload, spec->level, 4);
         put_string(payload, spec->name);
         put_string(payload, spec->arguments);
@@ -65,11 +69,6 @@ GBytes *tl_ipc_build_stop(guint64 session_id)
     g_autoptr(GByteArray) payload = g_byte_array_new();
     tl_bytes_put_uint(payload, session_id, 8);
     return build_message(COMMAND_STOP, payload);
-}
-
-GBytes *tl_ipc_build_resume(void)
-{
-    return g_bytes_new_static(TL_IPC_RESUME, sizeof TL_IPC_RESUME);
 }
 
 static TlIpcOutcome judge_failure(ssize_t result)

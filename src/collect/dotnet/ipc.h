@@ -7,23 +7,11 @@
 #define TL_IPC_HEADER_SIZE 20
 #define TL_IPC_UNKNOWN_COMMAND 0x80131385u
 
-/* Lets a runtime that waits at its start go on. The literal's terminator is the header's last byte. */
-#define TL_IPC_RESUME "DOTNET_IPC_V1\0\x14\0\x04\x01\0"
-
-/* What a runtime sends first on a connection that it makes itself: a mark, its own GUID, a pid and two spare bytes. */
-typedef struct {
-    char mark[8];
-    guint8 cookie[16];
-    guint8 rest[10];
-} TlIpcGreeting;
-
-#define TL_IPC_GREETING_MARK "ADVR_V1"
-
 /* The forms of the collect command, by their numbers. A runtime refuses those that are newer than it. */
 typedef enum {
     TL_IPC_COLLECT_OLDEST = 2, /* always with stacks and rundown */
     TL_IPC_COLLECT_RUNDOWN,
-    TL_IPC_COLLECT_STACKS,
+    TL_IPC_COLLECT_STACKS, /* from .NET 8 on */
     TL_IPC_COLLECT_NEWEST, /* chooses what a rundown holds */
 } TlIpcCollectForm;
 
@@ -37,7 +25,6 @@ typedef struct {
 /* NULL if the providers do not fit in a message. */
 GBytes *tl_ipc_build_collect(const TlIpcSession *session, TlIpcCollectForm form);
 GBytes *tl_ipc_build_stop(guint64 session_id);
-GBytes *tl_ipc_build_resume(void);
 
 typedef enum {
     TL_IPC_PENDING,

@@ -1,32 +1,39 @@
 #include "collect/dotnet/runtime.h"
 
 #include "collect/dotnet/app.h"
+#include "collect/dotnet/free-memory.h"
 #include "collect/dotnet/namespaces.h"
+#include "collect/proc/procfs.h"
 #include "import/nettrace/decoder.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-/* A runtime takes this memory only as far as we fall behind. */
-#define EVENTS_BUFFER_MB 256
-#define CODE_BUFFER_MB 64
+/* A runtime fills a session's buffer only as far as we fall behind. All its buffers together get one part in so many
+ * of the memory that it has left. */
+#define MAX_EVENTS_BUFFER_MB 256
+#define MAX_CODE_BUFFER_MB 64
+#define FREE_MEMORY_PARTS 4
+
+#define MAX_LATE_NOTES 20
 
 #define LOADER_AND_JIT 0x18
 #define READ_SIZE (128 << 10)
 #define READS_PER_DISPATCH 8
 #define CATCHING_UP (150 * TL_NS_PER_MS)   /* a runtime sends what it has every 100 ms */
-#define STARTING_UP (3 * TL_NS_PER_SECOND) /* a process that waits for us has no code to list yet */
+#define SURELY_IDLE (500 * TL_NS_PER_MS)   /* so after this much silence it has nothing, even on a busy machine */
+#define STARTING_UP (3 * TL_NS_PER_SECOND) /* a process that is held has no code to list yet */
 
 typedef enum {
     DO_NOTHING,
     DO_START_EVENTS,
     DO_START_CODE,
     DO_START_RUNDOWN,
-    DO_RESUME,
     DO_STOP,
-} Deed;
+} Command;
 
 typedef struct {
-    Deed purpose; /* which start made it */
+    Command purpose; /* which start made it */
     guint group;
     guint64 id;
     int fd;
@@ -38,11 +45,16 @@ typedef struct {
 } Session;
 
 typedef struct {
-    Deed deed;
+    Command command;
     guint group;
     guint generation;
     Session *session; /* to stop */
 } Step;
+
+typedef struct {
+    guint asked;      /* the generation that was last asked for */
+    gint64 last_loss; /* when events were last found to be lost, or 0 */
+} GroupState;
 
 struct TlRuntime {
     TlRuntimeCommons *commons; /* lent */
@@ -57,16 +69,18 @@ struct TlRuntime {
     TlIpcCall call;
     Step step; /* of `call` */
     TlIpcCollectForm form;
-    TlIpcGreeting greeting;
     gboolean uses_port;
-    gboolean waits; /* to be resumed */
     gboolean unreachable;
     gboolean has_answered;
 
     GPtrArray *sessions;
-    GArray *asked; /* for each group, the generation that was last asked for */
+    GArray *groups; /* GroupState, for those that have been asked for */
     gboolean asked_code;
     gint64 rundown_due; /* G_MAXINT64 once it has been asked for */
+
+    gint64 found_at;
+    gint64 recorded_from;    /* when its first sessions had all begun, or TL_NO_TIME */
+    gboolean start_is_noted; /* the trace says so, or need not, since nothing came before */
 };
 
 static gint64 get_now(const TlRuntime *runtime)
@@ -93,6 +107,13 @@ static void free_session(Session *session)
     g_free(session);
 }
 
+static char *dup_process_name(pid_t pid)
+{
+    char *name = tl_dotnet_app_dup_name(pid);
+    TlProcStat stat;
+    return name == NULL && tl_procfs_read_stat(pid, -1, &stat) ? g_utf8_make_valid(stat.name, -1) : name;
+}
+
 /* The other sources call it "dotnet", and may do so again when they come to its exec. */
 static void name_process(const TlRuntime *runtime)
 {
@@ -111,8 +132,8 @@ TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, 
     *runtime = (TlRuntime){
         .commons = commons,
         .pid = pid,
-        .process = role != TL_RUNTIME_STRANGER ? tl_tracker_get_process(context->tracker, pid) : 0,
-        .app_name = tl_dotnet_app_dup_name(pid),
+        .process = tl_tracker_get_process(context->tracker, pid),
+        .app_name = dup_process_name(pid),
         .target = {context->source, context->tracker, pid,
                    (gint64)context->origin + tl_namespaces_read_clock_offset(pid),
                    .map_tid = ids != NULL ? tl_inner_ids_map : NULL, .data = ids,
@@ -121,7 +142,10 @@ TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, 
         .spare = connection,
         .form = TL_IPC_COLLECT_NEWEST,
         .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)free_session),
-        .asked = g_array_new(FALSE, TRUE, sizeof(guint)),
+        .groups = g_array_new(FALSE, TRUE, sizeof(GroupState)),
+        .rundown_due = commons->holds_startup ? tl_source_context_get_now(context) + STARTING_UP : 0,
+        .found_at = tl_source_context_get_now(context),
+        .recorded_from = TL_NO_TIME,
     };
     name_process(runtime);
     const char *name = tl_catalog_get_process(context->sink->catalog, runtime->process)->name;
@@ -132,7 +156,7 @@ TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, 
 void tl_runtime_free(TlRuntime *runtime)
 {
     g_ptr_array_unref(runtime->sessions);
-    g_array_unref(runtime->asked);
+    g_array_unref(runtime->groups);
     tl_ipc_call_clear(&runtime->call);
     close_spare(runtime);
     tl_clr_code_free(runtime->target.code);
@@ -147,19 +171,16 @@ pid_t tl_runtime_get_pid(const TlRuntime *runtime)
     return runtime->pid;
 }
 
-gboolean tl_runtime_offer(TlRuntime *runtime, int connection, const TlIpcGreeting *greeting)
+void tl_runtime_use_port(TlRuntime *runtime, int connection)
 {
-    if (runtime->uses_port && memcmp(runtime->greeting.cookie, greeting->cookie, sizeof greeting->cookie) != 0)
-        return FALSE;
-    if (!runtime->uses_port) {
-        runtime->waits = runtime->uses_port = TRUE;
-        runtime->greeting = *greeting;
-        runtime->rundown_due = get_now(runtime) + STARTING_UP;
-    }
     close_spare(runtime);
     runtime->spare = connection;
-    runtime->unreachable = FALSE;
-    return TRUE;
+    runtime->uses_port = TRUE;
+}
+
+void tl_runtime_note_released(TlRuntime *runtime)
+{
+    runtime->start_is_noted |= runtime->recorded_from != TL_NO_TIME;
 }
 
 void tl_runtime_let_go(TlRuntime *runtime)
@@ -168,7 +189,7 @@ void tl_runtime_let_go(TlRuntime *runtime)
     close_spare(runtime);
 }
 
-static Session *find_session(const TlRuntime *runtime, Deed purpose, guint group)
+static Session *find_session(const TlRuntime *runtime, Command purpose, guint group)
 {
     for (guint i = 0; i < runtime->sessions->len; i++) {
         Session *session = runtime->sessions->pdata[i];
@@ -178,9 +199,9 @@ static Session *find_session(const TlRuntime *runtime, Deed purpose, guint group
     return NULL;
 }
 
-static guint get_asked(const TlRuntime *runtime, guint group)
+static GroupState get_group_state(const TlRuntime *runtime, guint group)
 {
-    return group < runtime->asked->len ? g_array_index(runtime->asked, guint, group) : 0;
+    return group < runtime->groups->len ? g_array_index(runtime->groups, GroupState, group) : (GroupState){0};
 }
 
 static Step choose_names(const TlRuntime *runtime)
@@ -201,7 +222,7 @@ static Step choose_events(const TlRuntime *runtime)
     for (guint i = 0; i < groups->len; i++) {
         const TlProviderGroup *group = groups->pdata[i];
         Session *old = find_session(runtime, DO_START_EVENTS, i);
-        if (get_asked(runtime, i) == group->generation)
+        if (get_group_state(runtime, i).asked == group->generation)
             continue;
         /* Were the old one stopped later, the provider would forget its new arguments. */
         if (old != NULL && (group->has_arguments || group->providers->len == 0))
@@ -215,18 +236,16 @@ static Step choose_events(const TlRuntime *runtime)
 static Step choose_start(const TlRuntime *runtime)
 {
     Step names = choose_names(runtime), events = choose_events(runtime);
-    gboolean names_first = runtime->role == TL_RUNTIME_PRESENT && names.deed != DO_NOTHING;
-    return names_first || events.deed == DO_NOTHING ? names : events;
+    gboolean names_first = runtime->role == TL_RUNTIME_PRESENT && names.command != DO_NOTHING;
+    return names_first || events.command == DO_NOTHING ? names : events;
 }
 
 static Step choose_step(const TlRuntime *runtime)
 {
-    gboolean running = runtime->role != TL_RUNTIME_STRANGER && !is_stopping(runtime);
+    gboolean running = !is_stopping(runtime);
     Step start = running ? choose_start(runtime) : (Step){DO_NOTHING};
-    if (start.deed != DO_NOTHING)
+    if (start.command != DO_NOTHING)
         return start;
-    if (runtime->waits)
-        return (Step){DO_RESUME};
     for (guint i = 0; i < runtime->sessions->len; i++) {
         Session *session = runtime->sessions->pdata[i];
         if (!session->stop_sent && (session->purpose == DO_START_RUNDOWN || session->until != G_MAXINT64))
@@ -236,32 +255,39 @@ static Step choose_step(const TlRuntime *runtime)
     return code != NULL && !running ? (Step){DO_STOP, .session = code} : (Step){DO_NOTHING};
 }
 
+static guint choose_buffer_mb(const TlRuntime *runtime, guint most)
+{
+    guint n_sessions = runtime->commons->groups->len + (runtime->commons->names ? 1 : 0);
+    guint64 share = (tl_free_memory_read(runtime->pid) >> 20) / FREE_MEMORY_PARTS / n_sessions;
+    return (guint)CLAMP(share, 1, most);
+}
+
 static GBytes *build_request(const TlRuntime *runtime, const Step *step)
 {
-    if (step->deed == DO_RESUME)
-        return tl_ipc_build_resume();
-    if (step->deed == DO_STOP)
+    if (step->command == DO_STOP)
         return tl_ipc_build_stop(step->session->id);
-    if (step->deed == DO_START_EVENTS) {
+    if (step->command == DO_START_EVENTS) {
         TlProviderGroup *group = runtime->commons->groups->pdata[step->group];
         group->in_use = TRUE;
-        return tl_ipc_build_collect(&(TlIpcSession){group->providers, EVENTS_BUFFER_MB, group->stacks}, runtime->form);
+        guint buffer_mb = choose_buffer_mb(runtime, MAX_EVENTS_BUFFER_MB);
+        return tl_ipc_build_collect(&(TlIpcSession){group->providers, buffer_mb, group->stacks}, runtime->form);
     }
     /* A session must name a provider, but that need not exist. */
     TlProviderSpec spec = {
-        .name = step->deed == DO_START_CODE ? "Microsoft-Windows-DotNETRuntime" : "Tracelark-Rundown",
+        .name = step->command == DO_START_CODE ? "Microsoft-Windows-DotNETRuntime" : "Tracelark-Rundown",
         .keywords = LOADER_AND_JIT,
         .level = 5,
     };
     g_autoptr(GPtrArray) providers = g_ptr_array_new();
     g_ptr_array_add(providers, &spec);
-    return tl_ipc_build_collect(&(TlIpcSession){providers, CODE_BUFFER_MB, .rundown = TRUE}, runtime->form);
+    guint buffer_mb = choose_buffer_mb(runtime, MAX_CODE_BUFFER_MB);
+    return tl_ipc_build_collect(&(TlIpcSession){providers, buffer_mb, .rundown = TRUE}, runtime->form);
 }
 
 static gboolean begin_call(TlRuntime *runtime)
 {
     Step step = runtime->unreachable ? (Step){DO_NOTHING} : choose_step(runtime);
-    if (step.deed == DO_NOTHING)
+    if (step.command == DO_NOTHING)
         return FALSE;
     if (runtime->spare < 0 && !runtime->uses_port) {
         g_autoptr(GError) error = NULL;
@@ -272,7 +298,7 @@ static gboolean begin_call(TlRuntime *runtime)
         return FALSE;
     runtime->call = (TlIpcCall){runtime->spare, build_request(runtime, &step)};
     runtime->spare = -1;
-    if (step.deed == DO_STOP)
+    if (step.command == DO_STOP)
         g_steal_pointer(&step.session)->stop_sent = TRUE;
     runtime->step = step;
     return TRUE;
@@ -288,10 +314,10 @@ static void add_session(TlRuntime *runtime)
 {
     const Step *step = &runtime->step;
     TlNettraceTarget target = runtime->target;
-    target.code_only = step->deed != DO_START_EVENTS;
+    target.code_only = step->command != DO_START_EVENTS;
     Session *session = g_new(Session, 1);
     *session = (Session){
-        .purpose = step->deed,
+        .purpose = step->command,
         .group = step->group,
         .id = runtime->call.value,
         .fd = g_steal_fd(&runtime->call.fd),
@@ -311,10 +337,10 @@ static void add_session(TlRuntime *runtime)
 static void note_asked(TlRuntime *runtime)
 {
     const Step *step = &runtime->step;
-    if (step->deed == DO_START_EVENTS) {
-        g_array_set_size(runtime->asked, runtime->commons->groups->len);
-        g_array_index(runtime->asked, guint, step->group) = step->generation;
-    } else if (step->deed == DO_START_CODE) {
+    if (step->command == DO_START_EVENTS) {
+        g_array_set_size(runtime->groups, runtime->commons->groups->len);
+        g_array_index(runtime->groups, GroupState, step->group).asked = step->generation;
+    } else if (step->command == DO_START_CODE) {
         runtime->asked_code = TRUE;
     } else {
         runtime->rundown_due = G_MAXINT64;
@@ -323,15 +349,18 @@ static void note_asked(TlRuntime *runtime)
 
 static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
 {
-    Deed deed = runtime->step.deed;
+    Command command = runtime->step.command;
     runtime->has_answered |= outcome != TL_IPC_BROKEN;
     if (outcome == TL_IPC_BROKEN) {
         runtime->unreachable = TRUE;
-    } else if (deed == DO_RESUME || deed == DO_STOP) {
-        runtime->waits &= deed != DO_RESUME;
+    } else if (command == DO_STOP) {
+        /* Its session ends when the stream does. */
     } else if (outcome == TL_IPC_ACCEPTED) {
         note_asked(runtime);
         add_session(runtime);
+        if (runtime->recorded_from == TL_NO_TIME && command == DO_START_EVENTS &&
+            choose_events(runtime).command == DO_NOTHING)
+            runtime->recorded_from = get_now(runtime);
     } else if ((guint32)runtime->call.value == TL_IPC_UNKNOWN_COMMAND && runtime->form > TL_IPC_COLLECT_OLDEST) {
         runtime->form--;
     } else if (runtime->role == TL_RUNTIME_AGAIN) {
@@ -339,7 +368,7 @@ static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
     } else {
         note_asked(runtime);
         tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING,
-                               deed == DO_START_EVENTS
+                               command == DO_START_EVENTS
                                    ? _("%s refused a session with the error 0x%08x, so events of it are missing.")
                                    : _("%s refused a session with the error 0x%08x, so its methods may lack names."),
                                runtime->label, (guint32)runtime->call.value);
@@ -386,8 +415,10 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
             return FALSE;
         }
         guint64 n_lost = tl_nettrace_decoder_get_n_lost(session->decoder);
-        if (session->purpose == DO_START_EVENTS)
+        if (session->purpose == DO_START_EVENTS && n_lost > session->n_lost) {
             runtime->commons->n_lost += n_lost - session->n_lost;
+            g_array_index(runtime->groups, GroupState, session->group).last_loss = get_now(runtime);
+        }
         session->n_lost = n_lost;
         session->last_read = get_now(runtime);
     }
@@ -402,6 +433,37 @@ static gboolean is_in_rundown(const TlRuntime *runtime)
             return TRUE;
     }
     return runtime->rundown_due == 0;
+}
+
+/* Says in the trace from when the events of a process that was not held are recorded. */
+static void note_start(TlRuntime *runtime)
+{
+    if (runtime->start_is_noted || runtime->recorded_from == TL_NO_TIME)
+        return;
+    runtime->start_is_noted = TRUE;
+    const TlSourceContext *context = runtime->commons->context;
+    TlGap gap = {
+        .source = context->source,
+        .cpu = -1,
+        .process = runtime->process,
+        .start = TL_NO_TIME,
+        .end = runtime->recorded_from,
+        .events = TL_EVENTS_DOTNET,
+        .reason = TL_GAP_NOT_STARTED,
+    };
+    if (runtime->role != TL_RUNTIME_AGAIN)
+        tl_catalog_add_gap(context->sink->catalog, &gap);
+    if (runtime->role != TL_RUNTIME_PRESENT && runtime->commons->n_late++ < MAX_LATE_NOTES)
+        tl_source_context_warn(
+            context, TL_FAULT_NOTE,
+            _("The .NET events of %s are recorded from %.1f ms on. Any that it wrote before are missing."),
+            runtime->label, (double)runtime->recorded_from / TL_NS_PER_MS);
+}
+
+/* A runtime may be found before it reaches the hold. */
+static gboolean may_yet_be_held(const TlRuntime *runtime)
+{
+    return runtime->commons->holds_startup && get_now(runtime) - STARTING_UP < runtime->recorded_from;
 }
 
 void tl_runtime_add_fds(const TlRuntime *runtime, GArray *fds)
@@ -432,6 +494,8 @@ void tl_runtime_dispatch(TlRuntime *runtime, GHashTable *ready, gboolean tick)
     }
     if (tick)
         name_process(runtime);
+    if (!may_yet_be_held(runtime))
+        note_start(runtime);
     /* A rundown names the modules after their methods. */
     if (tick && !is_in_rundown(runtime))
         tl_clr_code_flush(runtime->target.code);
@@ -458,9 +522,29 @@ gint64 tl_runtime_get_backlog_time(const TlRuntime *runtime)
     return time;
 }
 
+TlDelivery tl_runtime_get_delivery(const TlRuntime *runtime, guint group)
+{
+    /* What an earlier runtime with this pid left open will not stop. */
+    TlDelivery delivery = {G_MAXINT64, MAX(get_group_state(runtime, group).last_loss, runtime->found_at)};
+    gboolean has_session = FALSE;
+    for (guint i = 0; i < runtime->sessions->len; i++) {
+        const Session *session = runtime->sessions->pdata[i];
+        if (session->purpose != DO_START_EVENTS || session->group != group)
+            continue;
+        has_session = TRUE;
+        int n_unread = 0;
+        ioctl(session->fd, FIONREAD, &n_unread);
+        if (n_unread > 0 || get_now(runtime) - session->last_read < SURELY_IDLE)
+            delivery.complete = MIN(delivery.complete, tl_nettrace_decoder_get_latest_time(session->decoder));
+    }
+    if (!has_session)
+        delivery.complete = G_MININT64;
+    return delivery;
+}
+
 gboolean tl_runtime_is_settled(const TlRuntime *runtime)
 {
-    return runtime->unreachable || runtime->role == TL_RUNTIME_STRANGER || choose_start(runtime).deed == DO_NOTHING;
+    return runtime->unreachable || choose_start(runtime).command == DO_NOTHING;
 }
 
 gboolean tl_runtime_has_answered(const TlRuntime *runtime)
@@ -477,8 +561,7 @@ gboolean tl_runtime_is_over(const TlRuntime *runtime)
 void tl_runtime_finish(TlRuntime *runtime)
 {
     const TlSourceContext *context = runtime->commons->context;
-    gboolean lacks_events = runtime->role != TL_RUNTIME_STRANGER && runtime->call.request != NULL &&
-                            choose_events(runtime).deed != DO_NOTHING;
+    gboolean lacks_events = runtime->call.request != NULL && choose_events(runtime).command != DO_NOTHING;
     gboolean lacks_names = runtime->sessions->len > 0;
     while (runtime->sessions->len > 0) {
         lacks_events |= ((Session *)runtime->sessions->pdata[0])->purpose == DO_START_EVENTS;
@@ -495,5 +578,6 @@ void tl_runtime_finish(TlRuntime *runtime)
                                _("%s is in a container, and some of its threads ended before their ids on this machine "
                                  "could be read. Their .NET events have no thread."),
                                runtime->label);
+    note_start(runtime);
     name_process(runtime);
 }

@@ -8,6 +8,7 @@
 
 #include "collect/dotnet/groups.h"
 #include "collect/dotnet/ipc.h"
+#include "collect/rules/delivery.h"
 #include "collect/source.h"
 #include "import/nettrace/types.h"
 
@@ -20,6 +21,8 @@ typedef struct {
     gint64 stop_time;  /* G_MAXINT64 until the stop */
     GHashTable *heard; /* the names of the providers that have spoken */
     guint64 n_lost;
+    gboolean holds_startup; /* new runtimes are expected to wait for their sessions (startup-hold.h) */
+    guint n_late;           /* runtimes that ran before their sessions began */
 } TlRuntimeCommons;
 
 typedef struct TlRuntime TlRuntime;
@@ -28,7 +31,6 @@ typedef enum {
     TL_RUNTIME_PRESENT, /* at the start of the collection */
     TL_RUNTIME_LATER,
     TL_RUNTIME_AGAIN, /* its earlier sessions have ended: it has called exec, or it is shutting down and will refuse */
-    TL_RUNTIME_STRANGER, /* not of the target, and only ever resumed */
 } TlRuntimeRole;
 
 /* `connection` is taken, and may be -1. */
@@ -40,9 +42,12 @@ void tl_runtime_free(TlRuntime *runtime);
 
 pid_t tl_runtime_get_pid(const TlRuntime *runtime);
 
-/* Takes a connection that the process made to our port, unless the greeting is of another runtime, as after an exec.
- * From the first one on, the process is taken to wait for us, and all commands go this way. */
-gboolean tl_runtime_offer(TlRuntime *runtime, int connection, const TlIpcGreeting *greeting);
+/* From now on its connections come through our port (port.h). Takes `connection`, the next one, which may be -1. */
+void tl_runtime_use_port(TlRuntime *runtime, int connection);
+
+/* The process has been held before its first event, and is about to go on. If its sessions have begun, they miss
+ * nothing. Otherwise the trace says from when its events are recorded. */
+void tl_runtime_note_released(TlRuntime *runtime);
 
 /* The process has ended: send it nothing more. */
 void tl_runtime_let_go(TlRuntime *runtime);
@@ -56,6 +61,8 @@ void tl_runtime_note_heard(const TlRuntime *runtime);
 
 /* The time of the last event of a session that is catching up, or else G_MAXINT64. */
 gint64 tl_runtime_get_backlog_time(const TlRuntime *runtime);
+
+TlDelivery tl_runtime_get_delivery(const TlRuntime *runtime, guint group);
 
 gboolean tl_runtime_is_settled(const TlRuntime *runtime);
 gboolean tl_runtime_has_answered(const TlRuntime *runtime);

@@ -4,8 +4,8 @@
 #include "collect/session/registry.h"
 
 /* Texts are bytes, since paths and commands need not be UTF-8. An empty one is NULL. */
-#define PACKED_TYPE "(ayayayayayaayaayaayaiddbbbuuu)"
-#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aay^aay@aiddbbbuuu)"
+#define PACKED_TYPE "(ayayayayayaayaayaayaiddbbbuuuu)"
+#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aay^aay@aiddbbbuuuu)"
 
 TlCollectOptions *tl_collect_options_new(void)
 {
@@ -13,6 +13,7 @@ TlCollectOptions *tl_collect_options_new(void)
     options->pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     options->limits.after = -1;
     options->may_ask = TRUE;
+    options->masking = TL_MASKING_SECRETS;
     return options;
 }
 
@@ -73,11 +74,12 @@ GBytes *tl_collect_options_pack(const TlCollectOptions *options)
     const TlLimits *limits = &options->limits;
     GVariant *pids =
         g_variant_new_fixed_array(G_VARIANT_TYPE_INT32, options->pids->data, options->pids->len, sizeof(pid_t));
-    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
-        PACKED_FORMAT, or_empty(options->name), or_empty(options->output), or_empty(options->cgroup),
-        or_empty(options->folder), or_empty(options->profile), or_no_words(options->command),
-        or_no_words(options->providers), or_no_words(limits->stop_on), pids, limits->duration, limits->after,
-        options->overwrite, options->all, options->may_ask, limits->circular_mb, limits->max_mb, options->repeat));
+    g_autoptr(GVariant) packed = g_variant_ref_sink(
+        g_variant_new(PACKED_FORMAT, or_empty(options->name), or_empty(options->output), or_empty(options->cgroup),
+                      or_empty(options->folder), or_empty(options->profile), or_no_words(options->command),
+                      or_no_words(options->providers), or_no_words(limits->stop_on), pids, limits->duration,
+                      limits->after, options->overwrite, options->all, options->may_ask, limits->circular_mb,
+                      limits->max_mb, options->repeat, options->masking));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -92,7 +94,7 @@ TlCollectOptions *tl_collect_options_unpack(GBytes *bytes)
     g_autoptr(GVariant) pids = NULL;
     g_variant_get(packed, PACKED_FORMAT, texts[0], texts[1], texts[2], texts[3], texts[4], lists[0], lists[1], lists[2],
                   &pids, &limits->duration, &limits->after, &options->overwrite, &options->all, &options->may_ask,
-                  &limits->circular_mb, &limits->max_mb, &options->repeat);
+                  &limits->circular_mb, &limits->max_mb, &options->repeat, &options->masking);
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
         if (**texts[i] == '\0')
             g_clear_pointer(texts[i], g_free);

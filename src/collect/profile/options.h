@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/profile/profile.h"
+#include "model/catalog.h"
 
 #define TL_DEFAULT_MAX_MB 2000
 #define TL_DEFAULT_CIRCULAR_MB 500 /* with a stop rule and no size */
@@ -25,9 +26,10 @@ typedef struct {
     TlLimits limits;
     guint repeat;     /* how many files to record, each ended by a rule or a limit; 0 is 1 */
     gboolean may_ask; /* for an administrator's password, where rights lack */
+    TlMasking masking;
 } TlCollectOptions;
 
-/* With nothing set, but `may_ask`. */
+/* With nothing set, but `may_ask` and the masking of secrets. */
 TlCollectOptions *tl_collect_options_new(void);
 void tl_collect_options_free(TlCollectOptions *options);
 

@@ -66,6 +66,7 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
         .switches = profile->switches,
         .switch_stacks = profile->thread_time,
     };
+    plan->masking = options->masking;
     plan->providers_only = !tl_collect_options_has_target(options) && options->profile != NULL &&
                            g_ascii_strcasecmp(options->profile, TL_PROFILE_EVENTS) == 0;
     plan->providers = tl_provider_list_new();

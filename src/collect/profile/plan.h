@@ -15,6 +15,7 @@ typedef struct {
     gint64 after;
     gint64 size_limit; /* bytes */
     gboolean circular;
+    TlMasking masking;
 
     /* No target was named and the profile is "events": record the providers wherever they run, and nothing about the
      * machine's other processes. */

@@ -12,6 +12,7 @@
 #define HOSTING "Microsoft.AspNetCore.Hosting"
 #define HOSTING_REQUEST_START 3
 #define HOSTING_REQUEST_STOP 4
+#define KESTREL "Microsoft-AspNetCore-Server-Kestrel/"
 #define SUSPEND_FOR_GC 1
 #define SUSPEND_FOR_GC_PREP 6
 #define MAX_DETAIL_CHARS 300
@@ -19,17 +20,37 @@
 
 /* Something that has started and not stopped, with a copy of its event. */
 typedef struct {
-    guint64 key;
     TlEvent event;
+    gint64 pid;
+    const char *provider; /* interned; NULL for a thread's wait */
+    guint64 tag;          /* tells it from others with the same key; 0 if nothing does */
     char *what;
     TlGuid guids[2];
     guint8 payload[];
 } Open;
 
+/* All that are open with one key. They are several if the key is an activity id that was reused: .NET 10.0.0 gives the
+ * same id to most requests of a connection while Kestrel's provider is on. */
+typedef struct {
+    guint64 key;
+    GPtrArray *opens; /* Open, the oldest first */
+} OpenList;
+
+/* What a type's events mean to a rule. */
+typedef enum {
+    ROLE_NONE = TL_ROLE_NONE,
+    ROLE_START = TL_ROLE_START,
+    ROLE_STOP = TL_ROLE_STOP,
+    ROLE_KESTREL_START, /* follows a request's Start, and has the request's unique id */
+    ROLE_KESTREL_STOP,  /* has that id too, and precedes the request's Stop on its thread */
+} Role;
+
 typedef struct {
     const TlRule *rule;
-    GHashTable *open; /* a set of Open, by key */
-    TlRegex *regex;   /* or NULL, like the next */
+    GHashTable *open; /* a set of OpenList, by key */
+    guint n_open;
+    GHashTable *stop_tags; /* thread -> the tag (guint64 *) of the request that is about to stop on it */
+    TlRegex *regex;        /* or NULL, like the next */
     TlQueryNode *syntax;
     guint keyed_types; /* how many of an activity's Start types have a key field */
     gboolean has_seen;
@@ -40,9 +61,12 @@ struct TlWatch {
     TlLooseEvents *loose;
     Guard *guards;
     guint n_guards;
-    GByteArray *wanted; /* a flag for each type that has been looked at */
-    TlTrigger trigger;  /* its rule is NULL until one fires */
-    Open *cause;        /* holds the trigger's event */
+    GByteArray *wanted;          /* a flag for each type that has been looked at */
+    TlTrigger trigger;           /* its rule is NULL until one fires */
+    TlDeliveryFunc get_delivery; /* or NULL */
+    gpointer delivery_data;
+    gint64 last_loss; /* of the providers that `get_delivery` does not know */
+    Open *cause;      /* holds the trigger's event */
 };
 
 static void free_open(gpointer data)
@@ -51,15 +75,26 @@ static void free_open(gpointer data)
     g_free(data);
 }
 
+static void free_open_list(gpointer data)
+{
+    g_ptr_array_unref(((OpenList *)data)->opens);
+    g_free(data);
+}
+
 TlWatch *tl_watch_new(const GPtrArray *rules, TlCatalog *catalog)
 {
     TlWatch *watch = g_new0(TlWatch, 1);
     *watch =
         (TlWatch){catalog, tl_loose_events_new(catalog), g_new0(Guard, rules->len), rules->len, g_byte_array_new()};
+    watch->last_loss = G_MININT64;
     for (guint i = 0; i < rules->len; i++) {
         const TlRule *rule = rules->pdata[i];
         Guard *guard = &watch->guards[i];
-        *guard = (Guard){rule, g_hash_table_new_full(g_int64_hash, g_int64_equal, free_open, NULL)};
+        *guard = (Guard){
+            .rule = rule,
+            .open = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_open_list, NULL),
+            .stop_tags = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        };
         if (rule->kind == TL_RULE_EVENT)
             guard->syntax = tl_query_parse(&(TlInput){TL_INPUT_WHERE, rule->subject}, NULL);
         else if (rule->kind != TL_RULE_ACTIVITY && rule->subject != NULL)
@@ -72,6 +107,7 @@ void tl_watch_free(TlWatch *watch)
 {
     for (Guard *guard = watch->guards; guard < watch->guards + watch->n_guards; guard++) {
         g_hash_table_unref(guard->open);
+        g_hash_table_unref(guard->stop_tags);
         g_clear_pointer(&guard->regex, tl_regex_free);
         g_clear_pointer(&guard->syntax, tl_query_node_free);
     }
@@ -83,12 +119,15 @@ void tl_watch_free(TlWatch *watch)
     g_free(watch);
 }
 
-/* Takes `what`, which may be NULL. */
-static Open *new_open(guint64 key, const TlEvent *event, char *what)
+void tl_watch_set_delivery_func(TlWatch *watch, TlDeliveryFunc func, gpointer data)
+{
+    watch->get_delivery = func;
+    watch->delivery_data = data;
+}
+
+static Open *new_open(const TlEvent *event)
 {
     Open *open = g_malloc0(sizeof(Open) + event->size);
-    open->key = key;
-    open->what = what;
     open->event = *event;
     open->event.activity = event->activity != NULL ? memcpy(&open->guids[0], event->activity, sizeof(TlGuid)) : NULL;
     open->event.related = event->related != NULL ? memcpy(&open->guids[1], event->related, sizeof(TlGuid)) : NULL;
@@ -120,7 +159,7 @@ static void fire(TlWatch *watch, const TlRule *rule, const TlEvent *cause, const
         return;
     g_free(watch->trigger.reason);
     g_free(watch->cause);
-    watch->cause = new_open(0, cause, NULL);
+    watch->cause = new_open(cause);
     watch->trigger = (TlTrigger){rule, watch->cause->event, time, dup_reason(watch, rule, cause, detail)};
 }
 
@@ -148,12 +187,23 @@ static gboolean is_named(const TlPairKind *kind, const char *name)
            g_ascii_strcasecmp(whole + length - wanted, name) == 0;
 }
 
-static TlPairRole choose_role(const char *name, const char *start, const char *stop)
+static Role choose_role(const char *name, const char *start, const char *stop)
 {
-    return strcmp(name, start) == 0 ? TL_ROLE_START : strcmp(name, stop) == 0 ? TL_ROLE_STOP : TL_ROLE_NONE;
+    return strcmp(name, start) == 0 ? ROLE_START : strcmp(name, stop) == 0 ? ROLE_STOP : ROLE_NONE;
 }
 
-static TlPairRole find_role(const TlRule *rule, TlTrace *trace, guint32 index)
+static Role find_request_role(const TlType *type)
+{
+    if (g_str_equal(type->provider, HOSTING))
+        return type->stored->id == HOSTING_REQUEST_START  ? ROLE_START
+               : type->stored->id == HOSTING_REQUEST_STOP ? ROLE_STOP
+                                                          : ROLE_NONE;
+    return g_str_equal(type->name, KESTREL "Request/Start")  ? ROLE_KESTREL_START
+           : g_str_equal(type->name, KESTREL "Request/Stop") ? ROLE_KESTREL_STOP
+                                                             : ROLE_NONE;
+}
+
+static Role find_role(const TlRule *rule, TlTrace *trace, guint32 index)
 {
     const TlType *type = tl_trace_get_type(trace, index);
     if (rule->kind == TL_RULE_GC)
@@ -163,23 +213,40 @@ static TlPairRole find_role(const TlRule *rule, TlTrace *trace, guint32 index)
     if (rule->kind == TL_RULE_EXCEPTION)
         return choose_role(type->name, CLR "Exception/Start", "");
     if (rule->kind == TL_RULE_REQUEST)
-        return strcmp(type->provider, HOSTING) != 0        ? TL_ROLE_NONE
-               : type->stored->id == HOSTING_REQUEST_START ? TL_ROLE_START
-               : type->stored->id == HOSTING_REQUEST_STOP  ? TL_ROLE_STOP
-                                                           : TL_ROLE_NONE;
+        return find_request_role(type);
     const TlPairRules *pairs = tl_pair_rules_get(trace);
     const TlPairRule *pair = &pairs->rules[index];
     return pair->role != TL_ROLE_NONE && is_named(&g_array_index(pairs->kinds, TlPairKind, pair->kind), rule->subject)
-               ? pair->role
-               : TL_ROLE_NONE;
+               ? (Role)pair->role
+               : ROLE_NONE;
+}
+
+static guint64 hash_activity(const TlWatch *watch, const TlEvent *event, const TlGuid *id)
+{
+    guint32 process = tl_catalog_get_thread(watch->catalog, event->thread)->process;
+    return id != NULL ? tl_hash_mix(process, tl_hash_bytes(id, sizeof *id)) : 0;
+}
+
+static guint64 hash_value(guint64 hash, const TlValue *value)
+{
+    g_autofree char *text = tl_value_dup_text(value);
+    return text != NULL ? tl_hash_mix(hash, tl_hash_bytes(text, strlen(text))) : 0;
+}
+
+/* Whether an activity id pairs this event, and not its thread, its process or a field. */
+static gboolean is_paired_by_id(const TlRule *rule, TlEventReader *reader, const TlEvent *event)
+{
+    if (rule->kind != TL_RULE_ACTIVITY || event->activity == NULL)
+        return rule->kind == TL_RULE_REQUEST;
+    const TlPairRule *pair = &tl_pair_rules_get(reader->trace)->rules[event->type];
+    return !pair->one_per_process && (pair->key == NULL || tl_activity_id_is_path(event->activity, -1));
 }
 
 /* What a Start and its Stop share; 0 if that cannot be told. */
 static guint64 find_key(const TlWatch *watch, const TlRule *rule, TlEventReader *reader, const TlEvent *event)
 {
     guint32 process = tl_catalog_get_thread(watch->catalog, event->thread)->process;
-    guint64 activity =
-        event->activity != NULL ? tl_hash_mix(process, tl_hash_bytes(event->activity, sizeof(TlGuid))) : 0;
+    guint64 activity = hash_activity(watch, event, event->activity);
     if (rule->kind != TL_RULE_ACTIVITY)
         return rule->kind == TL_RULE_REQUEST ? activity : rule->kind == TL_RULE_GC ? process : event->thread;
 
@@ -189,10 +256,18 @@ static guint64 find_key(const TlWatch *watch, const TlRule *rule, TlEventReader 
     guint64 scope = tl_hash_mix(process, (guint64)g_str_hash(kind->provider) << 32 | g_str_hash(kind->name));
     if (pair->one_per_process)
         return scope;
-    if (pair->key == NULL || (activity != 0 && tl_activity_id_is_path(event->activity, -1)))
-        return tl_hash_mix(scope, activity != 0 ? activity : event->thread);
-    g_autofree char *text = tl_value_dup_text(tl_record_get(tl_event_reader_decode(reader), pair->key));
-    return text != NULL ? tl_hash_mix(scope, tl_hash_bytes(text, strlen(text))) : 0;
+    if (is_paired_by_id(rule, reader, event))
+        return tl_hash_mix(scope, activity);
+    return pair->key != NULL ? hash_value(scope, tl_record_get(tl_event_reader_decode(reader), pair->key))
+                             : tl_hash_mix(scope, event->thread);
+}
+
+/* The first field of an activity's Start or Stop, if both have it. */
+static guint64 find_activity_tag(TlEventReader *reader, const TlEvent *event)
+{
+    const TlRecord *record = tl_event_reader_decode(reader);
+    gboolean is_shared = tl_pair_rules_get(reader->trace)->rules[event->type].n_hints > 0 && record->n_values > 0;
+    return is_shared ? hash_value(0, &record->values[0]) : 0;
 }
 
 static gboolean is_true_start(const TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
@@ -208,21 +283,104 @@ static gboolean is_true_start(const TlWatch *watch, Guard *guard, TlEventReader 
            (guard->regex == NULL || (thread->name != NULL && tl_regex_match(guard->regex, thread->name, -1)));
 }
 
-static void follow_pair(TlWatch *watch, Guard *guard, TlPairRole role, TlEventReader *reader, const TlEvent *event)
+/* `complete` is G_MAXINT64 for a provider that is never later than the others. */
+static TlDelivery get_delivery(const TlWatch *watch, const Open *open)
+{
+    TlDelivery delivery;
+    if (open->provider != NULL && watch->get_delivery != NULL &&
+        watch->get_delivery(open->pid, open->provider, &delivery, watch->delivery_data))
+        return delivery;
+    return (TlDelivery){.complete = G_MAXINT64, .last_loss = watch->last_loss};
+}
+
+static void remove_open(Guard *guard, OpenList *list, guint index)
+{
+    g_ptr_array_remove_index(list->opens, index);
+    guard->n_open--;
+}
+
+static void follow_start(TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
 {
     const TlRule *rule = guard->rule;
     guint64 key = find_key(watch, rule, reader, event);
-    if (role == TL_ROLE_STOP) {
-        const Open *open = g_hash_table_lookup(guard->open, &key);
-        if (open != NULL && event->time - open->event.time > rule->threshold)
+    if (key == 0 || guard->n_open >= MAX_OPEN || !is_true_start(watch, guard, reader, event))
+        return;
+    OpenList *list = g_hash_table_lookup(guard->open, &key);
+    if (list == NULL) {
+        list = g_new(OpenList, 1);
+        *list = (OpenList){key, g_ptr_array_new_with_free_func(free_open)};
+        g_hash_table_add(guard->open, list);
+    } else if (!is_paired_by_id(rule, reader, event)) {
+        remove_open(guard, list, 0);
+    }
+    Open *open = new_open(event);
+    open->pid = tl_catalog_get_process_of(watch->catalog, event->thread)->pid;
+    if (rule->kind != TL_RULE_BLOCKED)
+        open->provider = g_intern_string(tl_trace_get_type(reader->trace, event->type)->provider);
+    if (rule->kind == TL_RULE_REQUEST) {
+        open->what = dup_two_fields(reader, "method", " ", "path");
+    } else if (rule->kind == TL_RULE_ACTIVITY) {
+        open->what = dup_event_text(reader);
+        open->tag = find_activity_tag(reader, event);
+    }
+    g_ptr_array_add(list->opens, open);
+    guard->n_open++;
+    guard->has_seen = TRUE;
+}
+
+/* The index of the latest with this tag, or else of the latest. */
+static guint find_open(const OpenList *list, guint64 tag)
+{
+    for (guint i = list->opens->len; i-- > 0;)
+        if (((Open *)list->opens->pdata[i])->tag == tag)
+            return i;
+    return list->opens->len - 1;
+}
+
+static guint64 take_stop_tag(Guard *guard, TlEventReader *reader, const TlEvent *event)
+{
+    if (guard->rule->kind == TL_RULE_ACTIVITY)
+        return find_activity_tag(reader, event);
+    g_autofree guint64 *tag = NULL;
+    g_hash_table_steal_extended(guard->stop_tags, GUINT_TO_POINTER(event->thread), NULL, (gpointer *)&tag);
+    return tag != NULL ? *tag : 0;
+}
+
+static void follow_stop(TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
+{
+    const TlRule *rule = guard->rule;
+    guint64 key = find_key(watch, rule, reader, event), tag = take_stop_tag(guard, reader, event);
+    OpenList *list = g_hash_table_lookup(guard->open, &key);
+    if (list == NULL)
+        return;
+    guint index = find_open(list, tag);
+    Open *open = list->opens->pdata[index];
+    if (event->time - open->event.time > rule->threshold) {
+        /* After a loss, this may be the Stop of another one with the same key, whose Start was lost. */
+        gboolean is_its_stop = is_paired_by_id(rule, reader, event) && open->tag == tag;
+        if (is_its_stop || get_delivery(watch, open).last_loss < event->time - rule->threshold)
             fire(watch, rule, &open->event, open->what);
+    }
+    remove_open(guard, list, index);
+    if (list->opens->len == 0)
         g_hash_table_remove(guard->open, &key);
-    } else if (key != 0 && g_hash_table_size(guard->open) < MAX_OPEN && is_true_start(watch, guard, reader, event)) {
-        char *what = rule->kind == TL_RULE_REQUEST    ? dup_two_fields(reader, "method", " ", "path")
-                     : rule->kind == TL_RULE_ACTIVITY ? dup_event_text(reader)
-                                                      : NULL;
-        g_hash_table_add(guard->open, new_open(key, event, what));
-        guard->has_seen = TRUE;
+}
+
+/* Kestrel's events tell apart requests that have the same activity id. */
+static void follow_kestrel(TlWatch *watch, Guard *guard, Role role, TlEventReader *reader, const TlEvent *event)
+{
+    guint64 tag = hash_value(0, tl_record_find(tl_event_reader_decode(reader), "requestId"));
+    if (role == ROLE_KESTREL_STOP) {
+        g_hash_table_insert(guard->stop_tags, GUINT_TO_POINTER(event->thread), g_memdup2(&tag, sizeof tag));
+        return;
+    }
+    const OpenList *list = g_hash_table_lookup(guard->open, &(guint64){hash_activity(watch, event, event->related)});
+    for (guint i = list != NULL ? list->opens->len : 0; i-- > 0;) {
+        Open *open = list->opens->pdata[i];
+        if (open->event.thread == event->thread && open->tag == 0) {
+            open->tag = tag;
+            return;
+        }
     }
 }
 
@@ -254,26 +412,32 @@ static void follow_types(TlWatch *watch, Guard *guard, TlEventReader *reader)
     g_autofree guint8 *roles = g_malloc0(n_types);
     for (guint32 type = 0; type < n_types; type++) {
         roles[type] = find_role(guard->rule, reader->trace, type);
-        watch->wanted->data[type] |= roles[type] != TL_ROLE_NONE;
-        if (guard->rule->kind == TL_RULE_ACTIVITY && roles[type] == TL_ROLE_START)
+        watch->wanted->data[type] |= roles[type] != ROLE_NONE;
+        if (guard->rule->kind == TL_RULE_ACTIVITY && roles[type] == ROLE_START)
             keyed_types += tl_pair_rules_get(reader->trace)->rules[type].key != NULL;
     }
     /* The first Stop can show that a field is no key after all. What was filed under it would never stop. */
-    if (keyed_types < guard->keyed_types)
+    if (keyed_types < guard->keyed_types) {
         g_hash_table_remove_all(guard->open);
+        guard->n_open = 0;
+    }
     guard->keyed_types = keyed_types;
 
     for (guint row = 0; row < reader->block->n_events; row++) {
-        TlPairRole role = roles[reader->block->type[row]];
-        if (role == TL_ROLE_NONE)
+        Role role = roles[reader->block->type[row]];
+        if (role == ROLE_NONE)
             continue;
         TlEvent event;
         tl_event_reader_set_row(reader, row);
         tl_block_get_event(reader->block, row, &event);
         if (guard->rule->kind == TL_RULE_EXCEPTION)
             follow_exception(watch, guard, reader, &event);
+        else if (role == ROLE_START)
+            follow_start(watch, guard, reader, &event);
+        else if (role == ROLE_STOP)
+            follow_stop(watch, guard, reader, &event);
         else
-            follow_pair(watch, guard, role, reader, &event);
+            follow_kestrel(watch, guard, role, reader, &event);
     }
 }
 
@@ -313,19 +477,38 @@ static gboolean was_cut_short(const TlWatch *watch, const TlRule *rule, const Op
     return end != TL_NO_TIME && end - open->event.time <= rule->threshold;
 }
 
+/* Fires if it has surely run for too long. Returns whether it is to be watched any further. */
+static gboolean check_open(TlWatch *watch, const Guard *guard, const Open *open, gint64 time)
+{
+    const TlRule *rule = guard->rule;
+    gint64 due = open->event.time + rule->threshold;
+    if (time <= due)
+        return TRUE;
+    if (was_cut_short(watch, rule, open))
+        return FALSE;
+    /* Those whose Stop may never come must leave room for new ones. */
+    TlDelivery delivery = get_delivery(watch, open);
+    if (delivery.complete <= due || delivery.last_loss >= open->event.time)
+        return guard->n_open < MAX_OPEN / 2;
+    fire(watch, rule, &open->event, open->what);
+    return FALSE;
+}
+
 const TlTrigger *tl_watch_advance(TlWatch *watch, gint64 time, gboolean lost)
 {
+    if (lost)
+        watch->last_loss = time;
     if (watch->trigger.rule == NULL)
         follow_events(watch, time);
     for (Guard *guard = watch->guards; guard < watch->guards + watch->n_guards; guard++) {
         GHashTableIter iter;
         g_hash_table_iter_init(&iter, guard->open);
-        for (Open *open; g_hash_table_iter_next(&iter, (gpointer *)&open, NULL);) {
-            if (!lost && time - open->event.time <= guard->rule->threshold)
-                continue;
-            if (!lost && !was_cut_short(watch, guard->rule, open))
-                fire(watch, guard->rule, &open->event, open->what);
-            g_hash_table_iter_remove(&iter);
+        for (OpenList *list; g_hash_table_iter_next(&iter, (gpointer *)&list, NULL);) {
+            for (guint i = list->opens->len; i-- > 0;)
+                if (!check_open(watch, guard, list->opens->pdata[i], time))
+                    remove_open(guard, list, i);
+            if (list->opens->len == 0)
+                g_hash_table_iter_remove(&iter);
         }
     }
     return watch->trigger.rule != NULL ? &watch->trigger : NULL;

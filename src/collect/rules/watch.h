@@ -1,9 +1,12 @@
 /* Holds a collection's events against its stop rules.
  *
  * The events that a rule may care for are held back until every source has caught up with them, and then gone through
- * in time order. So something that has started, and not stopped by then, is truly still running. */
+ * in time order. So something that has started, and not stopped by then, is truly still running, unless its Stop is
+ * late or was lost. While its Stop may be late, the rule waits. Once its Stop may have been lost, the rule fires on it
+ * only if the Stop does come. */
 #pragma once
 
+#include "collect/rules/delivery.h"
 #include "collect/rules/rule.h"
 #include "model/catalog.h"
 #include "model/event.h"
@@ -21,10 +24,13 @@ typedef struct {
 TlWatch *tl_watch_new(const GPtrArray *rules, TlCatalog *catalog);
 void tl_watch_free(TlWatch *watch);
 
+/* For the providers that `func` knows, it says what is late or lost. */
+void tl_watch_set_delivery_func(TlWatch *watch, TlDeliveryFunc func, gpointer data);
+
 void tl_watch_add_event(TlWatch *watch, const TlEvent *event);
 
-/* All events before `time` have been added. If `lost` some, whatever is running may have stopped unseen, and is
- * forgotten. Lends the first trigger, from then on, or NULL. */
+/* All events before `time` have been added. `lost` says that the other providers have lost some since the last call.
+ * Lends the first trigger, from then on, or NULL. */
 const TlTrigger *tl_watch_advance(TlWatch *watch, gint64 time, gboolean lost);
 
 /* Appends a sentence, newly allocated, for each rule that has seen nothing that it could have fired on. */

@@ -4,6 +4,7 @@
 using System.Diagnostics.Tracing;
 using System.Net;
 using System.Runtime.CompilerServices;
+using Microsoft.AspNetCore.Server.Kestrel.Core;
 
 int port = args.Length > 0 ? int.Parse(args[0]) : 0;
 // Routes that hold their threads must not make the others wait for the pool to grow.
@@ -11,7 +12,11 @@ ThreadPool.SetMinThreads(32, 32);
 var builder = WebApplication.CreateBuilder();
 // No console output; log messages stay available to a trace (Microsoft-Extensions-Logging).
 builder.Logging.ClearProviders().AddEventSourceLogger();
-builder.WebHost.ConfigureKestrel(k => k.Listen(IPAddress.Loopback, port));
+builder.WebHost.ConfigureKestrel(k =>
+{
+    k.Listen(IPAddress.Loopback, port);
+    k.Listen(IPAddress.Loopback, 0, second => second.Protocols = HttpProtocols.Http2);
+});
 var app = builder.Build();
 var log = ShopEvents.Log;
 var rich = new RichEvents();
@@ -86,6 +91,31 @@ app.MapGet("/noise", (int count = 1000) =>
     for (int i = 0; i < count; i++) log.CacheMiss(Random.Shared.GetHexString(256));
     return "ok";
 });
+
+// /gate/wait awaits until /gate/open is called. /gate/arrived answers once a /gate/wait has begun.
+TaskCompletionSource arrived = new(TaskCreationOptions.RunContinuationsAsynchronously);
+TaskCompletionSource opened = new(TaskCreationOptions.RunContinuationsAsynchronously);
+app.MapGet("/gate/wait", async () => { arrived.TrySetResult(); await opened.Task; return "ok"; });
+app.MapGet("/gate/arrived", () => arrived.Task);
+app.MapGet("/gate/open", () => opened.TrySetResult());
+
+// Sends itself `count` requests over one HTTP/2 connection, so that they overlap there: each goes to /delay?ms=MS, and
+// begins before the one before it has ended. Number `slow` goes to /slow, and never ends.
+var http2 = new Lazy<HttpClient>(() => new HttpClient(new SocketsHttpHandler { UseProxy = false })
+{
+    DefaultRequestVersion = HttpVersion.Version20,
+    DefaultVersionPolicy = HttpVersionPolicy.RequestVersionExact,
+    Timeout = Timeout.InfiniteTimeSpan,
+});
+async Task Overlap(int count, int ms, int slow)
+{
+    for (int n = 1; n <= count; n++)
+    {
+        _ = http2.Value.GetAsync(app.Urls.Last() + (n == slow ? "/slow?ms=600000" : $"/delay?ms={ms}"));
+        await Task.Delay(ms / 3);
+    }
+}
+app.MapGet("/overlap", (int count, int ms, int slow = 0) => { _ = Overlap(count, ms, slow); return "ok"; });
 
 // An unhandled exception, which also gives 500.
 app.MapGet("/throw", () => Work.Charge(0));
