@@ -2,14 +2,12 @@
 
 import struct
 from datetime import timedelta
-from uuid import UUID
 
 import pytest
 
 import etl_writer as w
 from etl_writer import EtlWriter, wstr
 
-SYS_CONFIG = UUID("9b79ee91-b5fd-41c0-a243-4248e266e9d0")
 VOLUME = "\\Device\\HarddiskVolume1"
 PATHS = {VOLUME + "\\Data\\a.db": "C:\\Data\\a.db",
          VOLUME + "0\\Data\\b.db": VOLUME + "0\\Data\\b.db",
@@ -25,7 +23,7 @@ def write_trace(path, drive="C:\\", **options):
             etl.kernel(1, w.FILE, 36, etl.pointers(key) + wstr(name))
         etl.kernel(2, w.DISK, 10, struct.pack("<24xQ16xI", 1, 8), version=3)
         for device, dos in ("\\??\\", ""), (VOLUME + "\\", drive), ("\\Device\\Mup\\", "\\\\"):
-            etl.classic(3, SYS_CONFIG, 35, wstr(device) + wstr(dos))
+            etl.volume(3, device, dos)
     return path
 
 

@@ -29,6 +29,7 @@ LOAD, START_OP, STOP_OP, DC_START, DC_STOP = 10, 1, 2, 3, 4
 DISK, MEMORY, PROCESS, FILE, THREAD, TCP, UDP, CONFIG, PERFINFO, IMAGE, STACK = 1, 2, 3, 4, 5, 6, 8, 11, 15, 20, 24
 IMAGE_ID = UUID("b3e675d7-2554-4f18-830b-2762732560de")
 METADATA = UUID("bbccf6c1-6cd1-48c4-80ff-839482e37671")
+SYS_CONFIG = UUID("9b79ee91-b5fd-41c0-a243-4248e266e9d0")
 CLR = UUID("e13c0d23-ccbc-4e12-931b-d9cc2eee27e4")
 NO_GUID = bytes(16)
 
@@ -211,6 +212,10 @@ class EtlWriter:
     def machine(self, at, name, memory_mb=8192, **options):
         payload = struct.pack("<5I512s264s", self.mhz, self.cpus, memory_mb, 4096, 65536, wstr(name), b"")
         self.kernel(at, CONFIG, 10, payload + bytes(4) + self.pointers(0), **options)
+
+    def volume(self, at, device, drive, **options):
+        """A VolumeMapping, as a merge adds."""
+        self.classic(at, SYS_CONFIG, 35, wstr(device) + wstr(drive), **options)
 
     def sampling(self, at, interval_ms=1, **options):
         self.kernel(at, PERFINFO, 73, struct.pack("<III", 0, round(interval_ms * 10_000), 10_000), **options)
