@@ -52,10 +52,15 @@ static guint32 new_thread(TlTracker *tracker, guint32 process, gint64 tid)
                   tl_catalog_add_thread(tracker->catalog, process, tid));
 }
 
+static guint32 new_process(TlTracker *tracker, gint64 pid)
+{
+    return settle(tracker->catalog->processes, tracker->spare_processes,
+                  tl_catalog_add_process(tracker->catalog, tracker->source, pid));
+}
+
 static guint32 add_process(TlTracker *tracker, gint64 pid)
 {
-    guint32 process = tl_catalog_add_process(tracker->catalog, tracker->source, pid);
-    process = settle(tracker->catalog->processes, tracker->spare_processes, process);
+    guint32 process = new_process(tracker, pid);
     tl_id_map_set(&tracker->processes, (guint64)pid, process);
     return process;
 }
@@ -137,6 +142,24 @@ guint32 tl_tracker_start_thread(TlTracker *tracker, gint64 pid, gint64 tid, gint
     if (thread != 0)
         tl_catalog_get_thread(tracker->catalog, thread)->start = time;
     return thread;
+}
+
+guint32 tl_tracker_split_process(TlTracker *tracker, guint32 index, gint64 time)
+{
+    TlProcess *later = tl_catalog_get_process(tracker->catalog, index);
+    guint32 earlier = new_process(tracker, later->pid);
+    if (earlier == 0)
+        return 0;
+    TlProcess *entry = tl_catalog_get_process(tracker->catalog, earlier);
+    *entry = *later;
+    entry->has_exit_code = FALSE;
+    entry->end = later->start = time;
+    guint32 stand_in = tl_id_map_get(&tracker->stand_ins, index);
+    if (stand_in != 0) {
+        tl_catalog_get_thread(tracker->catalog, stand_in)->process = earlier;
+        tl_id_map_set(&tracker->stand_ins, index, 0);
+    }
+    return earlier;
 }
 
 static void forget(TlIdMap *map, guint64 key, guint32 index)

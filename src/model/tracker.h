@@ -23,6 +23,11 @@ guint32 tl_tracker_get_thread(TlTracker *tracker, gint64 pid, gint64 tid);
 guint32 tl_tracker_start_process(TlTracker *tracker, gint64 pid, gint64 time);
 guint32 tl_tracker_start_thread(TlTracker *tracker, gint64 pid, gint64 tid, gint64 time);
 
+/* The process `index` has replaced its program at `time`. Returns a new entry for the earlier program, which ends then;
+ * `index` goes on as the later program, so that whoever holds it stays current. The caller moves the threads that
+ * ran the earlier one. 0 if the catalog is full. */
+guint32 tl_tracker_split_process(TlTracker *tracker, guint32 index, gint64 time);
+
 /* For several sources that watch one machine, each with its own delay: from now on a start also takes over an entry
  * that has a name or a start, unless that had ended before. */
 void tl_tracker_allow_late_starts(TlTracker *tracker);

@@ -37,9 +37,10 @@ static gboolean is_c_library(const char *module)
            g_str_has_prefix(module, "ld-");
 }
 
-static gboolean starts_linux_thread(const TlFrame *frame)
+/* An unnamed part of the C library passes for a thread's start only if it has called other user code. */
+static gboolean starts_linux_thread(const TlFrame *frame, gboolean is_caller)
 {
-    return frame->flags & TL_FRAME_UNRESOLVED ? is_c_library(frame->module)
+    return frame->flags & TL_FRAME_UNRESOLVED ? is_caller && is_c_library(frame->module)
                                               : g_strv_contains(thread_starts, frame->function);
 }
 
@@ -50,17 +51,32 @@ static gboolean is_broken_on_windows(const TlProcess *process, const TlFrame *ou
     return g_ascii_strcasecmp(outermost->module, "ntdll") != 0;
 }
 
-gboolean tl_stack_is_broken(const TlSource *source, const TlProcess *process, const TlFrame *outermost,
-                            const TlFrame *next, guint depth)
+static gboolean is_broken_on_linux(const TlFrames *frames, const guint32 *ids, guint depth)
 {
-    if (g_strcmp0(source->format, "etl") == 0)
-        return is_broken_on_windows(process, outermost);
-    if (g_strcmp0(source->format, "nettrace") == 0)
-        return depth == EVENTPIPE_MAX_DEPTH;
-    if (outermost->flags & TL_FRAME_KERNEL || starts_linux_thread(outermost))
+    guint n_kernel = 0;
+    while (n_kernel < depth && tl_frames_get(frames, ids[n_kernel])->flags & TL_FRAME_KERNEL)
+        n_kernel++;
+    guint n_user = depth - n_kernel;
+    const TlFrame *outermost = tl_frames_get(frames, ids[depth - 1]);
+    if (n_user == 0 || starts_linux_thread(outermost, n_user > 1))
         return FALSE;
-    /* The runtime walks managed frames only, and a walk of frame pointers often takes one step too many. */
-    if (outermost->flags & TL_FRAME_MANAGED && g_strcmp0(source->format, "collection") == 0)
+    /* A walk of frame pointers often takes one step too many. */
+    gboolean is_stray =
+        outermost->flags & TL_FRAME_KERNEL || (outermost->flags & TL_FRAME_UNRESOLVED && outermost->file == 0);
+    return !(is_stray && n_user > 1 && starts_linux_thread(tl_frames_get(frames, ids[depth - 2]), n_user > 2));
+}
+
+gboolean tl_stack_is_broken(const TlSource *source, const TlProcess *process, const TlFrames *frames,
+                            const guint32 *ids, guint depth)
+{
+    if (depth == 0 || (depth == 1 && !(source->flags & TL_SOURCE_HAS_CALL_CHAINS)))
+        return FALSE;
+    const TlFrame *outermost = tl_frames_get(frames, ids[depth - 1]);
+    if (source->stack_walkers & TL_WALKER_ETW)
+        return is_broken_on_windows(process, outermost);
+    /* The runtime walks managed frames only. */
+    if (source->stack_walkers & TL_WALKER_EVENTPIPE &&
+        (outermost->flags & TL_FRAME_MANAGED || !(source->stack_walkers & TL_WALKER_PERF)))
         return depth == EVENTPIPE_MAX_DEPTH;
-    return !(outermost->flags & TL_FRAME_UNRESOLVED && outermost->file == 0 && starts_linux_thread(next));
+    return is_broken_on_linux(frames, ids, depth);
 }

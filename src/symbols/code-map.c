@@ -1,6 +1,7 @@
 #include "symbols/code-map.h"
 
 #include "base/hash.h"
+#include "model/volumes.h"
 #include "symbols/listings.h"
 
 /* A process past this share of the 32-bit context ids keeps evenly spread ones of its changes. */
@@ -11,8 +12,9 @@
 
 typedef struct {
     TlCodeMap *map;
-    TlIdMap images;  /* a hash of path and build id -> index */
-    TlIdMap methods; /* a hash of module and name -> index + 1 */
+    const TlVolumes *volumes; /* or NULL */
+    TlIdMap images;           /* a hash of path and build id -> index */
+    TlIdMap methods;          /* a hash of module and name -> index + 1 */
 } Reading;
 
 static void free_space(gpointer data)
@@ -65,7 +67,7 @@ static gboolean is_same_process(const TlCatalog *catalog, const TlProcess *a, co
 {
     const TlSource *first = tl_catalog_get_source(catalog, a->source),
                    *second = tl_catalog_get_source(catalog, b->source);
-    return g_strcmp0(first->format, second->format) != 0 &&
+    return first->stack_walkers != second->stack_walkers &&
            (first->machine == NULL || second->machine == NULL || strcmp(first->machine, second->machine) == 0) &&
            !ends_before(first->end, second->start) && !ends_before(second->end, first->start) &&
            !ends_before(a->end, b->start) && !ends_before(b->end, a->start);
@@ -82,9 +84,13 @@ static void add_spaces(TlCodeMap *map)
         guint32 other = process->pid > 0 ? tl_id_map_get(&by_pid, (guint64)process->pid) : 0;
         gboolean same = other != 0 && is_same_process(catalog, process, tl_catalog_get_process(catalog, other));
         map->of_process[i] = same ? map->of_process[other] : add_space(map, process->source, i);
-        if (!same)
+        /* What ran before an exec comes later in the catalog than the program that replaced it. */
+        gboolean is_replaced = other != 0 && process->end != TL_NO_TIME &&
+                               process->source == tl_catalog_get_process(catalog, other)->source &&
+                               process->end <= tl_catalog_get_process(catalog, other)->start;
+        if (!same && !is_replaced)
             tl_id_map_set(&by_pid, (guint64)process->pid, i);
-        else if (g_strcmp0(tl_catalog_get_source(catalog, process->source)->format, "nettrace") != 0)
+        else if (same && tl_catalog_get_source(catalog, process->source)->stack_walkers != TL_WALKER_EVENTPIPE)
             *map->of_process[i] =
                 (TlSpace){map->of_process[i]->index, process->source, i, get_kernel(map, process->source)};
     }
@@ -108,6 +114,9 @@ static void add_module(const TlModule *module, gpointer data)
     guint32 index = tl_id_map_get(&reading->images, key);
     if (index == 0 && tl_image_get_kind(module) != TL_IMAGE_NONE) {
         TlImage image = tl_image_from_module(module, map->strings);
+        g_autoptr(GString) path = g_string_new(image.path);
+        if (tl_volumes_use_drive(reading->volumes, module->source, path, 0))
+            image.shown_path = g_string_chunk_insert_const(map->strings, path->str);
         index = map->images->len;
         g_array_append_val(map->images, image);
         tl_id_map_set(&reading->images, key, index);
@@ -116,6 +125,7 @@ static void add_module(const TlModule *module, gpointer data)
     TlSpace *space = get_space(map, module->source, module->process);
     if (image->kind == TL_IMAGE_LINUX && strcmp(image->name, "kernel") == 0)
         space->kernel_address = module->address;
+    space->has_modules = TRUE;
     guint64 offset = image->kind == TL_IMAGE_LINUX ? 0 : module->file_offset;
     tl_ranges_add(&space->modules, module->address, module->size, module->start, index,
                   index != 0 ? offset - module->address : 0);
@@ -127,6 +137,16 @@ static void add_stored_name(TlCodeMap *map, const TlSymbol *symbol)
     if (names == NULL)
         g_hash_table_insert(map->stored, g_string_chunk_insert(map->strings, symbol->file), names = tl_names_new());
     tl_names_add(names, &(TlName){symbol->address, symbol->address + symbol->size, symbol->name, symbol->module});
+}
+
+/* `dotnet-trace collect-linux` stores the lines of a perf map as symbols of the mapping that they lie in. */
+static gboolean is_from_perf_map(const TlSymbol *symbol)
+{
+    if (symbol->process == 0 || g_strcmp0(symbol->module, TL_COMPILED_MODULE) == 0)
+        return symbol->process != 0;
+    g_autofree char *assembly = NULL;
+    g_autofree char *method = symbol->managed ? NULL : tl_perf_map_dup_managed(symbol->name, &assembly);
+    return method != NULL;
 }
 
 static void add_symbol(const TlSymbol *symbol, gpointer data)
@@ -149,9 +169,19 @@ static void add_symbol(const TlSymbol *symbol, gpointer data)
         tl_id_map_set(&reading->methods, key, position);
     }
     TlSpace *space = get_space(map, symbol->source, symbol->process);
-    gboolean is_listed = symbol->process != 0 && g_strcmp0(symbol->module, TL_COMPILED_MODULE) == 0;
-    tl_ranges_add(is_listed ? &space->listed : &space->methods, symbol->address, symbol->size, symbol->start,
-                  position - 1, 0);
+    tl_ranges_add(is_from_perf_map(symbol) ? &space->listed : &space->methods, symbol->address, symbol->size,
+                  symbol->start, position - 1, 0);
+}
+
+/* perf leaves out the kernel's mapping if it may not see the kernel's addresses, and still samples kernel code. */
+static void add_missing_kernels(Reading *reading)
+{
+    const TlCodeMap *map = reading->map;
+    for (guint32 i = 0; i < map->catalog->sources->len; i++) {
+        TlModule kernel = {.source = i, .start = TL_NO_TIME, .size = G_MAXUINT64, .path = "[kernel.kallsyms]"};
+        if (tl_catalog_get_source(map->catalog, i)->stack_walkers == TL_WALKER_PERF && !get_kernel(map, i)->has_modules)
+            add_module(&kernel, reading);
+    }
 }
 
 static int compare_times(gconstpointer a, gconstpointer b)
@@ -197,8 +227,10 @@ static gpointer build_map(TlTrace *trace, const TlTask *task, GError **error)
     g_array_append_vals(map->images, &(TlImage){.name = "?"}, 1);
     add_spaces(map);
 
-    Reading reading = {map};
+    g_autoptr(TlVolumes) volumes = tl_volumes_new(map->catalog);
+    Reading reading = {map, volumes};
     tl_trace_read_modules(trace, add_module, &reading);
+    add_missing_kernels(&reading);
     tl_trace_read_symbols(trace, add_symbol, &reading);
     tl_id_map_clear(&reading.images);
     tl_id_map_clear(&reading.methods);

@@ -17,6 +17,7 @@ typedef struct TlSpace {
     TlRanges methods; /* and `methods` */
     TlRanges listed;  /* likewise, from a perf map. A runtime's own events go before it */
     GArray *changes;  /* gint64: when each of its contexts but the first begins. NULL if it has one */
+    gboolean has_modules;
     guint32 first_context;
     guint64 kernel_address; /* of a Linux kernel: where it began, or 0 */
 } TlSpace;

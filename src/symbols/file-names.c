@@ -153,7 +153,7 @@ TlCodeFile tl_file_names_describe(const TlFileNames *files, guint32 file)
 {
     const TlImage *image = &g_array_index(files->map->images, TlImage, file);
     const TlFound *found = tl_file_names_get_found(files, file);
-    TlCodeFile description = {image->name, image->path, image->build_id, TL_SYMBOLS_UNTRIED};
+    TlCodeFile description = {image->name, image->shown_path, image->build_id, TL_SYMBOLS_UNTRIED};
     if (file == 0) {
         description.state = TL_SYMBOLS_MISSING;
         description.reason =

@@ -1,9 +1,12 @@
 #include "symbols/finder.h"
 
+#include "import/container.h"
 #include "symbols/regular-file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MAX_LISTED 100000
 
 void tl_found_clear(TlFound *found)
 {
@@ -107,22 +110,74 @@ static gboolean is_fresh_map(const TlSource *source, const TlProcess *process, i
            status.st_mtime >= get_date(source, process->start) - 2;
 }
 
+static gboolean list_member(TlMember *member, gpointer listing, GError **error)
+{
+    g_hash_table_insert(listing, g_ascii_strdown(tl_path_get_last_step(member->name), -1), NULL);
+    return g_hash_table_size(listing) < MAX_LISTED;
+}
+
+GHashTable *tl_finder_get_listing(TlFinder *finder, const char *path)
+{
+    GHashTable *listing = g_hash_table_lookup(finder->listings, path);
+    if (listing != NULL)
+        return listing;
+    listing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_hash_table_insert(finder->listings, g_strdup(path), listing);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    if (folder == NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        tl_container_walk_path(path, &(TlContainerVisitor){list_member, NULL, listing}, NULL, NULL);
+    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;)
+        g_hash_table_insert(listing, g_ascii_strdown(name, -1), g_strdup(name));
+    return listing;
+}
+
+typedef struct {
+    const char *name;
+    int fd;
+} MemberSearch;
+
+static gboolean unpack_if_named(TlMember *member, gpointer data, GError **error)
+{
+    MemberSearch *search = data;
+    if (!member->encrypted && g_str_equal(tl_path_get_last_step(member->name), search->name))
+        search->fd = tl_member_unpack(member, &(guint64){0}, NULL);
+    return search->fd < 0;
+}
+
+/* The file itself if it has that name, or else its member of that name; or -1. */
+static int open_file_or_member(TlFinder *finder, const char *path, const char *name)
+{
+    if (g_str_equal(tl_path_get_last_step(path), name))
+        return tl_regular_file_open(path);
+    MemberSearch search = {name, -1};
+    if (g_hash_table_contains(tl_finder_get_listing(finder, path), name))
+        tl_container_walk_path(path, &(TlContainerVisitor){unpack_if_named, NULL, &search}, NULL, NULL);
+    return search.fd;
+}
+
+static int open_in_folder(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return tl_regular_file_open(path);
+}
+
 int tl_finder_open_perf_map(TlFinder *finder, const TlProcess *process)
 {
     g_autofree char *name = g_strdup_printf("perf-%" G_GINT64_FORMAT ".map", process->pid);
     int fd = -1;
     for (guint i = 0; i < finder->path->files->len && fd < 0; i++)
-        if (strcmp(tl_path_get_last_step(finder->path->files->pdata[i]), name) == 0)
-            fd = tl_regular_file_open(finder->path->files->pdata[i]);
-    for (guint i = 0; i < finder->path->folders->len && fd < 0; i++) {
-        g_autofree char *path = g_build_filename(finder->path->folders->pdata[i], name, NULL);
-        fd = tl_regular_file_open(path);
-    }
+        fd = open_file_or_member(finder, finder->path->files->pdata[i], name);
+    for (guint i = 0; i < finder->path->folders->len && fd < 0; i++)
+        fd = open_in_folder(finder->path->folders->pdata[i], name);
     const TlSource *source = tl_catalog_get_source(finder->catalog, process->source);
-    if (fd >= 0 || g_strcmp0(source->format, "perf") != 0 || !tl_finder_is_recorded_here(finder, process->source))
+    if (!(source->flags & TL_SOURCE_NEEDS_PERF_MAPS))
         return fd;
-    g_autofree char *path = g_build_filename("/tmp", name, NULL); /* whatever TMPDIR says */
-    fd = tl_regular_file_open(path);
+    /* perfcollect puts the maps into its zip. */
+    for (guint i = 0; finder->origins[i] != NULL && fd < 0; i++)
+        fd = open_file_or_member(finder, finder->origins[i], name);
+    if (fd >= 0 || !tl_finder_is_recorded_here(finder, process->source))
+        return fd;
+    fd = open_in_folder("/tmp", name); /* whatever TMPDIR says */
     if (fd >= 0 && !is_fresh_map(source, process, fd)) {
         close(fd);
         return -1;

@@ -60,6 +60,9 @@ void tl_finder_load_pdb(TlFinder *finder, const TlImage *image, TlFound *found);
 TlElf *tl_finder_open_debug(TlFinder *finder, const TlImage *image, const char *build_id, const TlElf *code,
                             TlFound *found);
 
+/* Lends the names in a folder or container, from lower case to their spelling. A container's have no spelling. */
+GHashTable *tl_finder_get_listing(TlFinder *finder, const char *path);
+
 /* `why` is a phrase about "it". */
 void tl_finder_refuse(TlFinder *finder, const TlImage *image, const char *file, const char *why, TlFound *found);
 gboolean tl_finder_is_recorded_here(const TlFinder *finder, guint32 source);

@@ -70,7 +70,7 @@ TlImage tl_image_from_module(const TlModule *module, GStringChunk *strings)
     image.address = module->address;
     image.size = module->size;
     image.file_offset = module->file_offset;
-    image.path = keep(strings, module->path);
+    image.path = image.shown_path = keep(strings, module->path);
     image.build_id = keep(strings, module->build_id);
     image.pdb_name = keep(strings, module->pdb_name);
 

@@ -18,8 +18,9 @@ typedef struct {
     const char *path; /* these three as in TlModule */
     const char *build_id;
     const char *pdb_name;
-    gboolean managed; /* it holds precompiled .NET code */
-    guint64 address;  /* these three of its first mapping */
+    const char *shown_path; /* `path`, with its drive letter where the trace tells that */
+    gboolean managed;       /* it holds precompiled .NET code */
+    guint64 address;        /* these three of its first mapping */
     guint64 size;
     guint64 file_offset;
     guint64 kernel_address; /* of LINUX: where the kernel itself began, or 0 */

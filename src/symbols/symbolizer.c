@@ -196,10 +196,8 @@ gboolean tl_symbolizer_resolve_stack(TlSymbolizer *symbolizer, guint32 context, 
     g_mutex_unlock(&symbolizer->mutex);
 
     const TlCatalog *catalog = symbolizer->map->catalog;
-    return depth > 1 && tl_stack_is_broken(tl_catalog_get_source(catalog, space->source),
-                                           tl_catalog_get_process(catalog, space->process),
-                                           tl_frames_get(symbolizer->frames, ids[depth - 1]),
-                                           tl_frames_get(symbolizer->frames, ids[depth - 2]), depth);
+    return tl_stack_is_broken(tl_catalog_get_source(catalog, space->source),
+                              tl_catalog_get_process(catalog, space->process), symbolizer->frames, ids, depth);
 }
 
 const TlFrame *tl_symbolizer_get_frame(const TlSymbolizer *symbolizer, guint32 frame)

@@ -110,7 +110,7 @@ GArray *tl_usage_measure(TlTrace *trace, TlSymbolizer *symbolizer, const TlSelec
 static gboolean may_need_files(const TlCodeMap *map)
 {
     for (guint i = 0; i < map->catalog->sources->len; i++)
-        if (g_strcmp0(tl_catalog_get_source(map->catalog, i)->format, "perf") == 0)
+        if (tl_catalog_get_source(map->catalog, i)->flags & TL_SOURCE_NEEDS_PERF_MAPS)
             return TRUE;
     return map->images->len > 1;
 }

@@ -25,7 +25,7 @@ def group_frame(frame, rules):
     group = None
     for rule in rules:
         pattern, arrow, template = (re.fullmatch("(.*)([-=]>)(.*)", rule) or re.fullmatch(
-            "(.*)(=>)(.*)", rule + "=>$&")).groups()
+            "(.*)(->)(.*)", rule + "->$&")).groups()
         if match := compile_pattern(pattern).search(group or frame):
             group = re.sub(r"\$([&\d])", lambda m: match[0 if m[1] == "&" else int(m[1])], template)
             if not group or arrow == "=>":

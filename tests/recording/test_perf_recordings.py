@@ -44,7 +44,10 @@ def test_tracepoint_fields_match(cli, tmp_path, pipe):
     record(path, *SCHED, "-e", "sched:sched_process_exec", command=SHELL, pipe=pipe)
     events = cli.rows("events", path, "--type=^sched/")
     samples = script(path, "trace")
-    assert [(e["name"], e["tid"]) for e in events] == [(s.event.replace(":", "/"), s.tid) for s in samples]
+    assert [e["name"] for e in events] == [s.event.replace(":", "/") for s in samples]
+    # perf gives an event in an interrupt to the interrupted thread.
+    assert [e["tid"] for e in events] == [None if e["fields"]["common_flags"] & 0x58 else s.tid
+                                          for e, s in zip(events, samples)]
     assert {"sched/sched_switch", "sched/sched_process_exec"} <= {e["name"] for e in events}
     for event, sample in zip(events, samples):
         for name, value in event["fields"].items():

@@ -15,7 +15,9 @@ CLOCK_ID, TRACEPOINT_ID = 11, 12
 MMAP, LOST, COMM, EXIT, FORK, SAMPLE, LOST_SAMPLES, SWITCH = 1, 2, 3, 4, 7, 9, 13, 14
 ATTR, TRACING_DATA, FINISHED_ROUND, FEATURE, COMPRESSED, COMPRESSED2 = 64, 66, 68, 80, 81, 83
 KERNEL, USER = 1, 2
-CONTEXT_USER = 2**64 - 512
+CALLCHAIN_DEFERRED = 22
+CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_USER_DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
+CYCLES, CPU_CLOCK, PAGE_FAULTS = (0, 0), (1, 0), (1, 2)
 UTC_AT_ZERO = 1_709_294_400 * 10**9  # 2024-03-01 12:00
 
 _IP, _TID, _TIME, _CALLCHAIN, _CPU, _PERIOD, _RAW, _IDENTIFIER = 1, 2, 4, 32, 128, 256, 1024, 65536
@@ -54,8 +56,8 @@ def _record(kind, body, misc=0):
     return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
 
 
-def _attr(kind, config, period, sample_type):
-    return struct.pack("<IIQQQQQ", kind, 112, config, period, sample_type, 0, 1 << 18).ljust(112, b"\0")
+def _attr(kind, config, period, sample_type, flags=0):
+    return struct.pack("<IIQQQQQ", kind, 112, config, period, sample_type, 0, 1 << 18 | flags).ljust(112, b"\0")
 
 
 def _ns(at):
@@ -64,11 +66,14 @@ def _ns(at):
 
 class PerfWriter:
     """With `closed` false the file is as a recorder that was killed leaves it. `compress` is the type of record to
-    wrap the data in."""
+    wrap the data in. `event` is the type and config of the sampled event, whose period is 1 ms unless it has a
+    `frequency`."""
 
-    def __init__(self, path, *, pipe=False, closed=True, compress=None, tracepoint_format=ORDER_FORMAT):
+    def __init__(self, path, *, pipe=False, closed=True, compress=None, tracepoint_format=ORDER_FORMAT,
+                 event=CPU_CLOCK, frequency=None, call_chains=True):
         self.path, self.pipe, self.closed, self.compress = path, pipe, closed, compress
         self.tracepoint_format, self.records = tracepoint_format, []
+        self.event, self.frequency, self.call_chains = event, frequency, call_chains
 
     def __enter__(self):
         return self
@@ -83,14 +88,20 @@ class PerfWriter:
         identity = bytes(32) if at is None else struct.pack("<iiQQQ", pid, tid, _ns(at), cpu, CLOCK_ID)
         self.raw(kind, _padded(body) + identity, misc)
 
-    def sample(self, at, pid, tid, frames, *, cpu=0):
-        self.raw(SAMPLE, struct.pack(f"<QQiiQQQQ{len(frames) + 1}Q", CLOCK_ID, frames[0], pid, tid, _ns(at), cpu, 10**6,
-                                     len(frames) + 1, CONTEXT_USER, *frames), USER)
+    def sample(self, at, pid, tid, frames, *, cpu=0, period=10**6, cookie=None, raw_time=None):
+        """With a `cookie`, the frames are the kernel's and the user's are deferred."""
+        chain = [CONTEXT_KERNEL, *frames, CONTEXT_USER_DEFERRED, cookie] if cookie else [CONTEXT_USER, *frames]
+        body = struct.pack("<QQiiQQQ", CLOCK_ID, frames[0], pid, tid, raw_time or _ns(at), cpu, period)
+        self.raw(SAMPLE, body + struct.pack(f"<Q{len(chain)}Q", len(chain), *chain) * self.call_chains, USER)
 
-    def order(self, at, pid, tid, customer, items, *, cpu=0):
+    def user_frames(self, at, pid, tid, cookie, frames):
+        body = struct.pack(f"<QQ{len(frames)}Q", cookie, len(frames), *frames)
+        self.side_band(at, CALLCHAIN_DEFERRED, body, pid, tid)
+
+    def order(self, at, pid, tid, customer, items, *, cpu=0, flags=0, undeclared=b""):
         name, numbers = customer.encode() + b"\0", struct.pack(f"<{len(items)}H", *items)
-        raw = struct.pack("<HBBi8sh2xIQ4B4H", 700, 0, 0, tid, b"web\0junk", -3, 2, 0xCA27, 10, 0, 0, 1, 44, len(name),
-                          len(name), len(numbers)) + name + numbers
+        raw = struct.pack("<HBBi8sh2xIQ4B4H", 700, flags, 0, tid, b"web\0junk", -3, 2, 0xCA27, 10, 0, 0, 1, 44,
+                          len(name), len(name), len(numbers)) + name + numbers + undeclared
         raw += bytes(-(len(raw) + 4) % 8)
         self.raw(SAMPLE, struct.pack("<QQiiQQQI", TRACEPOINT_ID, 1, pid, tid, _ns(at), cpu, 1, len(raw)) + raw, KERNEL)
 
@@ -132,7 +143,9 @@ class PerfWriter:
         return b"".join(_record(self.compress, block) for block in blocks)
 
     def _attrs(self):
-        return [(_attr(1, 0, 10**6, _COMMON | _CALLCHAIN), CLOCK_ID), (_attr(2, 700, 1, _COMMON | _RAW), TRACEPOINT_ID)]
+        sampled = _attr(*self.event, self.frequency or 10**6, _COMMON | _CALLCHAIN * self.call_chains,
+                        bool(self.frequency) << 10)
+        return [(sampled, CLOCK_ID), (_attr(2, 700, 1, _COMMON | _RAW), TRACEPOINT_ID)]
 
     def _features(self):
         tracing = b"\x17\x08\x44tracing0.6\0\0\x08" + struct.pack("<I", 4096) + b"header_page\0" + bytes(8)

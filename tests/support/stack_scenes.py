@@ -1,9 +1,11 @@
 """Traces whose stacks are spelled out by name."""
 
+from etl_writer import EtlWriter
 from nettrace_writer import NettraceWriter
 
 MAIN, CART, PRICE, LOCK, SORT = ("shop!Shop.Main()", "shop!Shop.Cart()", "shop!Shop.Price()", "core!Core.Lock()",
                                  "core!Core.Sort()")
+DRIVER = 0xFFFF_F800_0000_0000
 
 
 class NamedTrace(NettraceWriter):
@@ -46,4 +48,19 @@ def write_till_trace(path, locks=10):
             trace.visit(at, *frames)
             if at in (10, 20, 70):
                 trace.allocate(at + 0.5, 500 if at == 70 else at, *frames)
+    return path
+
+
+def write_services_trace(path, counts):
+    """`counts` maps a pid and a name to its number of samples, one a ms from 1 ms on. Each has one thread, whose id is
+    the pid. The samples lie in a driver."""
+    with EtlWriter(path) as etl:
+        etl.image(0, 0, DRIVER, 0x1000, "\\SystemRoot\\System32\\drivers\\disk.sys")
+        for (pid, name), count in counts.items():
+            etl.process(0, pid, f"{name}.exe" if pid else name)
+            etl.thread(0, pid, pid)
+        for at in range(1, max(counts.values()) + 1):
+            for (pid, _), count in counts.items():
+                if at <= count:
+                    etl.sample(at, pid, DRIVER + 0x10)
     return path

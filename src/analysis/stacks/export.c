@@ -90,10 +90,10 @@ static void append_folded_frame(const TlStackTree *tree, guint32 name, GString *
 static void append_folded_stack(Output *out, const char *stack, const TlStackAmount sides[2], gboolean is_first)
 {
     const TlStackFacts *facts = tl_stack_tree_get_facts(out->tree);
-    gboolean are_samples = facts->basis != TL_STACK_BASIS_SWITCHES && facts->basis != TL_STACK_BASIS_EVENTS;
+    gboolean are_counted = tl_stack_basis_is_sampled(facts->basis) && !facts->is_uneven;
     g_string_append(out->text, stack);
     for (int side = facts->is_diff; side >= 0; side--)
-        append_number(g_string_append_c(out->text, ' '), are_samples ? (double)sides[side].count
+        append_number(g_string_append_c(out->text, ' '), are_counted ? (double)sides[side].count
                                                          : facts->metric == TL_METRIC_TIME
                                                              ? round(sides[side].metric / 1000)
                                                              : sides[side].metric);

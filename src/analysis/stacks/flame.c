@@ -98,8 +98,9 @@ char *tl_flame_dup_description(const TlFlame *flame, guint32 node)
 {
     GString *out = g_string_append(g_string_new(get_name(flame, node)->text), ": ");
     tl_stack_tree_append_amount(flame->tree, flame->metrics[node], out);
-    g_string_append_printf(out, tl_stack_tree_get_facts(flame->tree)->is_diff ? ", %+.1f%%" : ", %.1f%%",
-                           tl_stack_tree_get_percent(flame->tree, flame->metrics[node]));
+    double percent = tl_stack_tree_get_percent(flame->tree, flame->metrics[node]);
+    if (!isnan(percent))
+        g_string_append_printf(out, tl_stack_tree_get_facts(flame->tree)->is_diff ? ", %+.1f%%" : ", %.1f%%", percent);
     return g_string_free(out, FALSE);
 }
 

@@ -35,7 +35,8 @@ static guint32 add_frame(TlStackBuilder *builder, const TlStackFrame *frame)
         return id;
     char *full_name = g_string_chunk_insert(samples->strings, frame->full_name);
     TlStackFrame kept = {
-        .name = full_name + strlen(full_name) - strlen(frame->name),
+        .name = g_str_has_suffix(full_name, frame->name) ? full_name + strlen(full_name) - strlen(frame->name)
+                                                         : keep(samples, frame->name),
         .full_name = full_name,
         .module = keep(samples, frame->module),
         .path = keep(samples, frame->path),
@@ -95,6 +96,26 @@ static guint32 add_chain(TlStackScan *scan, guint32 path, guint32 chain)
     return tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, text));
 }
 
+static guint32 add_process_frame(TlStackScan *scan, guint32 thread)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(scan->filed_under != 0 ? scan->request->trace : scan->trace);
+    guint32 index = scan->filed_under != 0 ? scan->filed_under : tl_catalog_get_thread(catalog, thread)->process;
+    const char *name = tl_catalog_get_process(catalog, index)->name;
+    g_autofree char *with_id = tl_stacks_dup_process_frame(catalog, index);
+    g_autofree char *without_id = g_strconcat("Process ", name != NULL ? name : "?", NULL);
+    return add_frame(scan->builder, &(TlStackFrame){.name = scan->request->baseline != NULL ? without_id : with_id,
+                                                    .full_name = with_id,
+                                                    .kind = TL_STACK_FRAME_PROCESS});
+}
+
+static guint32 add_thread_frame(TlStackScan *scan, guint32 thread)
+{
+    g_autofree char *with_id = tl_stacks_dup_thread_frame(tl_trace_get_catalog(scan->trace), thread);
+    return add_frame(scan->builder, &(TlStackFrame){.name = scan->request->baseline != NULL ? "Threads" : with_id,
+                                                    .full_name = with_id,
+                                                    .kind = TL_STACK_FRAME_LABEL});
+}
+
 /* As far as the thread's frame. */
 static guint32 get_root_path(TlStackScan *scan, const TlTallyKey *key)
 {
@@ -102,19 +123,11 @@ static guint32 get_root_path(TlStackScan *scan, const TlTallyKey *key)
     guint32 path = tl_id_map_get(&scan->root_paths, id);
     if (path != 0)
         return path;
-    const TlCatalog *catalog = tl_trace_get_catalog(scan->trace);
-    guint32 index = tl_catalog_get_thread(catalog, key->thread)->process;
-    const char *name = tl_catalog_get_process(catalog, index)->name;
-    gboolean is_diff = scan->request->baseline != NULL;
-    g_autofree char *process = is_diff ? g_strconcat("Process ", name != NULL ? name : "?", NULL)
-                                       : tl_stacks_dup_process_frame(catalog, index);
-    g_autofree char *thread = is_diff ? g_strdup("Threads") : tl_stacks_dup_thread_frame(catalog, key->thread);
-
-    path = tl_stack_scan_extend(scan, 0, tl_stack_scan_add_label(scan, TL_STACK_FRAME_PROCESS, process));
+    path = tl_stack_scan_extend(scan, 0, add_process_frame(scan, key->thread));
     if (scan->request->by_activity && key->chain == 0)
         path = tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, "(No Activity)"));
     path = add_chain(scan, path, key->chain);
-    path = tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, thread));
+    path = tl_stack_scan_extend(scan, path, add_thread_frame(scan, key->thread));
     tl_id_map_set(&scan->root_paths, id, path);
     return path;
 }
@@ -136,6 +149,7 @@ static void resolve(TlStackScan *scan, const TlTally *tally, const TlTallyKey *k
     } else if (key->stack != 0) {
         is_broken = tl_symbolizer_resolve_stack(scan->symbolizer, key->context, key->stack, frames);
     }
+    scan->deepest = MAX(scan->deepest, frames->len);
     for (guint i = 0; i < frames->len; i++)
         g_array_index(frames, guint32, i) = get_code_frame(scan, g_array_index(frames, guint32, i));
     if (is_broken)

@@ -1,6 +1,7 @@
 #include "analysis/stacks/patterns.h"
 
 #include "query/filter/input.h"
+#include "query/filter/pattern.h"
 
 #define MAX_REQUIRED 32
 
@@ -21,8 +22,9 @@ static const char *const box_names[TL_N_PATTERN_BOXES] = {"GroupPats", "Fold%", 
 
 const char *const tl_stack_group_presets[] = {
     "[no grouping]",
-    ("[Just My App] System.%!=>OTHER;Microsoft.%!=>OTHER;mscorlib%!=>OTHER;\\Windows\\*!=>OTHER;/usr/lib*!=>OTHER;"
-     "^/lib*!=>OTHER;/Microsoft.NETCore.App/*!=>OTHER;^kernel!=>OTHER;^?!=>OTHER"),
+    ("[Just My App] System.%!=>OTHER;Microsoft.%!=>OTHER;mscorlib%!=>OTHER;\\Windows\\*!=>OTHER;"
+     "\\SystemRoot\\*!=>OTHER;/usr/lib*!=>OTHER;^/lib*!=>OTHER;/Microsoft.NETCore.App/"
+     "*!=>OTHER;^kernel!=>OTHER;^?!=>OTHER"),
     "[group module entries] {%}!=>module $1",
     "[group modules] {%}!->module $1",
     "[group full path module entries] {*}!=>module $1",
@@ -77,7 +79,7 @@ static char *dup_regex(const char *text)
 static void split_group(Pattern *pattern)
 {
     char *arrow = strstr(pattern->text, "=>");
-    pattern->is_entry = arrow != NULL || strstr(pattern->text, "->") == NULL;
+    pattern->is_entry = arrow != NULL;
     if (arrow == NULL)
         arrow = strstr(pattern->text, "->");
     pattern->group = arrow != NULL ? g_strstrip(g_strdup(arrow + 2)) : g_strdup("$&");
@@ -87,7 +89,8 @@ static void split_group(Pattern *pattern)
 
 static gboolean compile(Pattern *pattern, TlPatternBox box, GError **error)
 {
-    g_autofree char *source = dup_regex(pattern->text);
+    g_autofree char *exact = dup_regex(pattern->text);
+    g_autofree char *source = tl_pattern_dup_with_ascii_forms(exact);
     g_autoptr(GError) fault = NULL;
     pattern->is_anchored = strchr(pattern->text, '^') != NULL;
     pattern->regex = g_regex_new(source, G_REGEX_CASELESS | G_REGEX_DOTALL | G_REGEX_OPTIMIZE, 0, &fault);
@@ -184,11 +187,14 @@ typedef struct {
     const Pattern *gave_up;
 } Subject;
 
-/* NULL if it does not match. ^ is the start of the name with or without its folder. */
+/* NULL if it does not match. ^ is the start of the name with or without its folder. In a comparison, a thread's
+ * name is not part of its full name, and both are tried. */
 static GMatchInfo *match(const Pattern *pattern, Subject *subject)
 {
     const char *texts[] = {subject->full_name, subject->name};
-    guint n_texts = pattern->is_anchored && subject->name != subject->full_name ? 2 : 1;
+    gboolean tries_name = subject->name != subject->full_name &&
+                          (pattern->is_anchored || !g_str_has_suffix(subject->full_name, subject->name));
+    guint n_texts = tries_name ? 2 : 1;
     for (guint i = 0; i < n_texts && subject->gave_up == NULL; i++) {
         g_autoptr(GMatchInfo) info = NULL;
         g_autoptr(GError) fault = NULL;

@@ -69,6 +69,7 @@ GStrv tl_stack_rows_dup_chain(const TlStackTree *tree, const GArray *rows, guint
 /* The histogram in PerfView's characters. */
 void tl_stack_row_append_when(const TlStackTree *tree, const TlStackRow *row, GString *out);
 
+/* NAN if there is nothing to take a percentage of, as with an empty baseline. */
 double tl_stack_tree_get_percent(const TlStackTree *tree, double metric);
 
 /* The first `limit` rows as the command line prints them. An outline has the column `depth`; `for_people` it is

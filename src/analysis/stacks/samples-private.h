@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *name;
-    const char *full_name; /* with the module's folder before it, where that is known */
+    const char *full_name; /* for patterns: with the module's folder, or the ids that a comparison leaves out */
     const char *module;    /* NULL for a label */
     const char *path;      /* for unresolved code: its file, or NULL, and why it has no name */
     const char *reason;
@@ -31,7 +31,10 @@ struct TlStackSamples {
     GArray *frames;        /* TlStackFrame; 0 is the root */
     TlPaths paths;         /* of frames */
     GStringChunk *strings;
+    GPtrArray *warnings; /* sentences on what was read, whatever the patterns */
 };
+
+void tl_stack_samples_warn(TlStackSamples *samples, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* With the entries of `whole` whose flags are set. */
 TlStackSamples *tl_stack_samples_new_subset(TlStackSamples *whole, const guint8 *keep);

@@ -1,3 +1,4 @@
+#include "analysis/coverage.h"
 #include "analysis/schedule/schedule.h"
 #include "analysis/stacks/scan.h"
 #include "query/rows/row-set.h"
@@ -41,6 +42,7 @@ static TlStackSamples *new_empty(void)
     samples->entries = g_array_new(FALSE, FALSE, sizeof(TlStackEntry));
     samples->frames = g_array_new(FALSE, FALSE, sizeof(TlStackFrame));
     samples->strings = g_string_chunk_new(1 << 16);
+    samples->warnings = g_ptr_array_new_with_free_func(g_free);
     g_array_append_vals(samples->frames, &(TlStackFrame){TL_STACK_ROOT, TL_STACK_ROOT}, 1);
     tl_paths_init(&samples->paths);
     return samples;
@@ -72,6 +74,7 @@ static void clear_samples(gpointer data)
     }
     g_array_unref(samples->frames);
     g_string_chunk_free(samples->strings);
+    g_ptr_array_unref(samples->warnings);
     tl_paths_clear(&samples->paths);
 }
 
@@ -79,6 +82,14 @@ void tl_stack_samples_unref(TlStackSamples *samples)
 {
     if (samples != NULL)
         g_atomic_rc_box_release_full(samples, clear_samples);
+}
+
+void tl_stack_samples_warn(TlStackSamples *samples, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(samples->warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }
 
 gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket)
@@ -151,12 +162,51 @@ static gboolean scan_thread_time(TlStackScan *scan, GError **error)
                      "--switch-events -e sched:sched_switch -g"));
 }
 
+/* The filter's range, less what the trace does not cover at either end. */
+static void find_range(TlStackScan *scan)
+{
+    TlStackFacts *facts = &scan->facts;
+    TlCoverage coverage = tl_coverage_of_trace(scan->trace);
+    gint64 start = tl_trace_get_start(scan->trace), end = MAX(start, tl_trace_get_end(scan->trace));
+    TlStretch range = {.start = scan->filter->start != TL_NO_TIME ? CLAMP(scan->filter->start, start, end) : start};
+    range.end = scan->filter->end != TL_NO_TIME ? CLAMP(scan->filter->end, range.start, end) : end;
+    tl_coverage_clip(&coverage, &range);
+    facts->start = range.start;
+    facts->end = range.end;
+    facts->covered = tl_coverage_get_time(&coverage, range.start, range.end);
+    for (guint i = 0; i < TL_WHEN_BUCKETS; i++)
+        facts->covered_in_bucket[i] = tl_coverage_get_time(&coverage, tl_stack_facts_get_bucket_start(facts, i),
+                                                           tl_stack_facts_get_bucket_start(facts, i + 1));
+}
+
+static gboolean has_call_chains(const TlCatalog *catalog)
+{
+    for (guint32 i = 0; i < catalog->sources->len; i++)
+        if (tl_catalog_get_source(catalog, i)->flags & TL_SOURCE_HAS_CALL_CHAINS)
+            return TRUE;
+    return FALSE;
+}
+
+static void warn_of_recording(const TlStackScan *scan)
+{
+    TlStackSamples *samples = scan->builder->samples;
+    const char *side = scan->is_baseline ? _("In the baseline: ") : "";
+    if (scan->deepest == 1 && tl_stack_basis_is_sampled(scan->facts.basis) &&
+        scan->facts.basis != TL_STACK_BASIS_WALL_SAMPLES && !has_call_chains(tl_trace_get_catalog(scan->trace)))
+        tl_stack_samples_warn(samples, "%s%s", side,
+                              _("The samples were recorded without call chains, so callers are unknown and inclusive "
+                                "figures leave out what a function calls. Record with call stacks, as perf record -g "
+                                "does."));
+    gint64 length = scan->facts.end - scan->facts.start;
+    if (scan->facts.covered < length - length / 100)
+        tl_stack_samples_warn(samples, _("%sThe trace covers only %.3f of the %.3f ms in this range."), side,
+                              (double)scan->facts.covered / TL_NS_PER_MS, (double)length / TL_NS_PER_MS);
+}
+
 /* Takes a scan whose first members are set. */
 static gboolean scan_side(TlStackScan *scan, GError **error)
 {
-    gint64 start = tl_trace_get_start(scan->trace), end = MAX(start, tl_trace_get_end(scan->trace));
-    scan->facts.start = scan->filter->start != TL_NO_TIME ? CLAMP(scan->filter->start, start, end) : start;
-    scan->facts.end = scan->filter->end != TL_NO_TIME ? CLAMP(scan->filter->end, scan->facts.start, end) : end;
+    find_range(scan);
     scan->bucket_scale = TL_WHEN_BUCKETS / (double)MAX(scan->facts.end - scan->facts.start, 1);
     g_autoptr(TlSymbolizer) symbolizer = scan->symbolizer = tl_symbolizer_obtain(scan->trace, scan->task, error);
     g_autoptr(GArray) code_frames = scan->code_frames = g_array_new(FALSE, TRUE, sizeof(guint32));
@@ -167,6 +217,8 @@ static gboolean scan_side(TlStackScan *scan, GError **error)
                   (kind == TL_STACKS_EVENTS    ? tl_stack_scan_events(scan, error)
                    : kind == TL_STACKS_SAMPLES ? scan_samples(scan, error)
                                                : scan_thread_time(scan, error));
+    if (ok)
+        warn_of_recording(scan);
     g_mutex_clear(&scan->mutex);
     g_free(scan->chosen);
     tl_id_map_clear(&scan->root_paths);
@@ -179,13 +231,9 @@ static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everythin
     const TlStackRequest *request = test->request;
     TlStackSamples *samples = test->builder->samples;
     guint n_own = samples->entries->len;
-    TlStackScan scan = {request,
-                        request->baseline,
-                        request->baseline_filter ? request->baseline_filter : everything,
-                        TRUE,
-                        test->place,
-                        test->task,
-                        .builder = test->builder};
+    g_autoptr(TlFilter) filter = tl_filter_copy(request->baseline_filter ? request->baseline_filter : everything);
+    TlStackScan scan = {request, request->baseline, filter, TRUE, test->place, test->task, .builder = test->builder};
+    scan.filed_under = tl_stack_scan_choose_baseline_process(test, filter);
     if (!scan_side(&scan, error)) {
         g_prefix_error(error, _("In the baseline: "));
         return FALSE;
@@ -196,8 +244,11 @@ static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everythin
     if (n_own > 0 && scan.facts.basis != test->facts.basis)
         return tl_fail(error, TL_ERROR_UNSUPPORTED,
                        _("The baseline was measured in another way than the trace, so they cannot be compared"));
-    if (n_own == 0 || scan.facts.metric == TL_METRIC_COUNT)
+    /* Samples that all have a period of 1 are counted, which is the same as weighing them. */
+    gboolean are_periods = scan.facts.basis == TL_STACK_BASIS_OTHER_SAMPLES;
+    if (n_own == 0 || scan.facts.metric == (are_periods ? TL_METRIC_WEIGHT : TL_METRIC_COUNT))
         samples->facts.metric = scan.facts.metric;
+    samples->facts.is_uneven |= scan.facts.is_uneven;
     return TRUE;
 }
 

@@ -3,8 +3,8 @@
  *
  * From the outside in, a stack is: "Process NAME (PID)", any "Activity NAME", "Thread (TID) NAME", "BROKEN" if its
  * walk fell short, its code, and frames that say what was measured: "Event NAME", or "WAIT REASON", "READIED BY THREAD"
- * and one of CPU_TIME, READY_TIME, BLOCKED_TIME and UNKNOWN_TIME. A comparison leaves ids and threads' names out, so
- * that the two sides meet.
+ * and one of CPU_TIME, READY_TIME, BLOCKED_TIME and UNKNOWN_TIME. A comparison shows no ids and no threads' names,
+ * so that the two sides meet, but patterns still see them.
  *
  * Samples never change, hold no reference to a trace, and any thread may use them.
  */
@@ -39,6 +39,8 @@ typedef struct {
     guint64 position;
     TlTrace *baseline; /* what it measures counts negatively */
     const TlFilter *baseline_filter;
+    guint32 included_process;     /* the process of `trace` that IncPats will choose, or 0; see processes.h */
+    const char *baseline_process; /* a process filter for the baseline alone */
 } TlStackRequest;
 
 typedef enum {
@@ -56,12 +58,20 @@ typedef enum {
     TL_STACK_BASIS_EVENTS,
 } TlStackBasis;
 
+static inline gboolean tl_stack_basis_is_sampled(TlStackBasis basis)
+{
+    return basis != TL_STACK_BASIS_SWITCHES && basis != TL_STACK_BASIS_EVENTS;
+}
+
 typedef struct {
     TlStackBasis basis;
     TlStackMetric metric;
     gboolean is_diff;
-    gint64 start; /* the range that the buckets divide; a baseline has its own */
+    gboolean is_uneven; /* its samples differ in weight, so their counts do not tell their shares */
+    gint64 start;       /* the range that the buckets divide; a baseline has its own */
     gint64 end;
+    gint64 covered; /* the ns of that range which the trace covers */
+    gint64 covered_in_bucket[TL_WHEN_BUCKETS];
 } TlStackFacts;
 
 typedef struct TlStackSamples TlStackSamples;

@@ -1,5 +1,6 @@
 /* Samples and events, block by block on all cores. */
 #include "analysis/stacks/rounds.h"
+#include "analysis/stacks/sample-weight.h"
 #include "analysis/stacks/scan.h"
 #include "query/events/event-column.h"
 #include "query/rows/row-set.h"
@@ -14,12 +15,15 @@ typedef struct {
     const TlCatalog *catalog;
     const guint8 *types;
     gboolean are_samples;
-    const TlRounds *rounds; /* for wall-clock samples */
+    const TlRounds *rounds;  /* for wall-clock samples */
+    const TlField **periods; /* if periods are summed: of each type, or NULL where it has none */
+    gboolean reads_periods;
     TlEventColumn *weight;
     guint32 *labels; /* of each type, once made */
     TlTally *tallies;
-    gint weighs_time; /* atomic, like the next */
+    gint weighs_time; /* atomic, like the next two */
     gint lacks_interval;
+    gint has_long_periods;
 } Pass;
 
 guint32 tl_stack_scan_get_sample_stack(TlEventReader *reader, TlTally *tally)
@@ -38,10 +42,16 @@ static gboolean weigh(Pass *pass, TlEventReader *reader, double *metric)
     if (pass->rounds != NULL) {
         guint32 process = tl_catalog_get_thread(pass->catalog, block->thread[row])->process;
         *metric = (double)tl_rounds_get_length(pass->rounds, process, block->time[row]);
-    } else if (pass->scan->facts.basis == TL_STACK_BASIS_CPU_SAMPLES) {
-        *metric = (double)tl_catalog_get_source(pass->catalog, block->source[row])->sample_interval;
-        if (*metric == 0)
+    } else if (pass->scan->facts.basis == TL_STACK_BASIS_CPU_SAMPLES && pass->periods == NULL) {
+        const TlSource *source = tl_catalog_get_source(pass->catalog, block->source[row]);
+        *metric = (double)tl_sample_get_time(source, pass->reads_periods ? tl_event_reader_decode(reader) : NULL);
+        if (source->sample_interval == 0)
             g_atomic_int_set(&pass->lacks_interval, TRUE);
+    } else if (pass->periods != NULL && pass->periods[block->type[row]] != NULL) {
+        const TlValue *period = tl_record_get(tl_event_reader_decode(reader), pass->periods[block->type[row]]);
+        *metric = (double)tl_value_get_uint(period, 1);
+        if (*metric != 1 && !g_atomic_int_get(&pass->has_long_periods))
+            g_atomic_int_set(&pass->has_long_periods, TRUE);
     } else if (pass->weight != NULL) {
         TlDatum datum = tl_event_column_get(pass->weight, reader);
         long double number;
@@ -147,7 +157,8 @@ static gboolean run(Pass *pass, GError **error)
     scan->add_leaf = add_event_label;
     scan->data = pass;
     TlBlockColumns columns = TL_BLOCK_TIME | TL_BLOCK_THREAD | TL_BLOCK_SOURCE | TL_BLOCK_STACK |
-                             (pass->weight != NULL ? pass->weight->needs : 0);
+                             (pass->weight != NULL ? pass->weight->needs : 0) |
+                             (pass->reads_periods ? TL_BLOCK_PAYLOAD : 0);
     gboolean ok = tl_row_set_scan_range(rows, first, count, columns, tally_rows, pass, scan->task, error);
     /* Workers have seen much the same stacks, which are cheaper to merge than to name twice. */
     for (guint i = 1; ok && i < tl_task_get_n_workers(); i++) {
@@ -165,6 +176,30 @@ static gboolean run(Pass *pass, GError **error)
     return ok;
 }
 
+/* Whether a source's CPU samples have uneven periods and a known interval, or uneven periods and none. */
+static gboolean has_uneven_source(const TlCatalog *catalog, gboolean with_interval)
+{
+    for (guint32 i = 0; i < catalog->sources->len; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        if (source->sample_period != 0 && (source->sample_interval != 0) == with_interval)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static const TlField **dup_periods(Pass *pass)
+{
+    TlTrace *trace = pass->scan->trace;
+    const TlField **periods = g_new0(const TlField *, tl_trace_get_n_types(trace));
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
+        if (pass->types[i])
+            periods[i] =
+                tl_sample_find_period(tl_trace_get_type(trace, i)->stored, tl_trace_get_type(trace, i)->layout);
+        pass->reads_periods |= periods[i] != NULL;
+    }
+    return periods;
+}
+
 gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **error)
 {
     g_autofree guint8 *types = tl_filter_dup_types(scan->filter, scan->trace, scan->place, error);
@@ -178,8 +213,16 @@ gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **err
     scan->facts.basis = flag == TL_TYPE_CPU_SAMPLE    ? TL_STACK_BASIS_CPU_SAMPLES
                         : flag == TL_TYPE_WALL_SAMPLE ? TL_STACK_BASIS_WALL_SAMPLES
                                                       : TL_STACK_BASIS_OTHER_SAMPLES;
+    const TlCatalog *catalog = tl_trace_get_catalog(scan->trace);
+    gboolean sums_periods = flag == TL_TYPE_SAMPLE || (flag == TL_TYPE_CPU_SAMPLE && has_uneven_source(catalog, FALSE));
+    pass.reads_periods = flag == TL_TYPE_CPU_SAMPLE && has_uneven_source(catalog, TRUE);
+    g_autofree const TlField **periods = pass.periods = sums_periods ? dup_periods(&pass) : NULL;
     gboolean ok = run(&pass, error);
-    scan->facts.metric = flag == TL_TYPE_SAMPLE || pass.lacks_interval ? TL_METRIC_COUNT : TL_METRIC_TIME;
+    if (sums_periods)
+        scan->facts.metric = pass.has_long_periods ? TL_METRIC_WEIGHT : TL_METRIC_COUNT;
+    else
+        scan->facts.metric = pass.lacks_interval ? TL_METRIC_COUNT : TL_METRIC_TIME;
+    scan->facts.is_uneven = pass.reads_periods && scan->facts.metric != TL_METRIC_COUNT;
     return ok;
 }
 

@@ -27,6 +27,7 @@ struct TlStackScan {
 
     TlStackFacts facts; /* the scan sets the basis and the metric */
     double bucket_scale;
+    guint32 filed_under; /* for a baseline: the trace's process whose frame its stacks get, or 0 */
     TlSymbolizer *symbolizer;
     const TlThreadActivities *activities; /* NULL unless the request or the filter needs them */
     guint8 *chosen;                       /* a flag for each activity; NULL unless the filter names one */
@@ -37,6 +38,7 @@ struct TlStackScan {
 
     GMutex mutex; /* for naming, and so for what follows */
     TlStackBuilder *builder;
+    guint deepest;       /* the most addresses in one stack */
     GArray *code_frames; /* guint32: for each of the symbolizer's, ours or 0 */
     TlIdMap root_paths;  /* from thread and chain */
     TlIdMap known_paths; /* from a hash of all of a key but leaf and bucket */
@@ -45,6 +47,10 @@ struct TlStackScan {
 gboolean tl_stack_scan_events(TlStackScan *scan, GError **error);
 gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **error);
 gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error);
+
+/* Sets the process of the baseline's `filter` to match the one chosen in the trace, and warns if that needs saying.
+ * Returns the baseline's `filed_under`. */
+guint32 tl_stack_scan_choose_baseline_process(const TlStackScan *scan, TlFilter *filter);
 
 static inline guint tl_stack_scan_get_bucket(const TlStackScan *scan, gint64 time)
 {

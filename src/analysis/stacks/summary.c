@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+#define NOTABLE_SHARE 0.05 /* of unnamed code or broken stacks, from which the user is warned */
+#define FEW_SAMPLES 20
+#define MODULES_TOLD 3
+
 /* For each path of the samples, the size of the tree's entries on and below it. */
 static double *dup_path_sizes(const TlStackTree *tree)
 {
@@ -25,6 +29,21 @@ static guint32 find_code(const TlStackSamples *samples, guint32 path)
     return samples->paths.nodes[path].label;
 }
 
+/* Of the stacks whose innermost frame of code is directly under the frame `broken`. */
+static double sum_one_frame_stacks(const TlStackTree *tree, guint32 broken)
+{
+    const TlStackSamples *samples = tree->samples;
+    const TlPathNode *nodes = samples->paths.nodes;
+    double sum = 0;
+    for (guint32 at = 0; broken != 0 && at < tl_stack_tree_get_entries_end(tree, 0); at++) {
+        guint32 path = tl_stack_tree_get_entry(tree, at)->path;
+        while (path != 0 && tl_stack_samples_get_frame(samples, nodes[path].label)->module == NULL)
+            path = nodes[path].parent;
+        sum += nodes[nodes[path].parent].label == broken ? fabs(tl_stack_tree_get_entry(tree, at)->metric) : 0;
+    }
+    return sum;
+}
+
 void tl_stack_tree_summarize(TlStackTree *tree)
 {
     const TlStackSamples *samples = tree->samples;
@@ -34,6 +53,7 @@ void tl_stack_tree_summarize(TlStackTree *tree)
         const TlStackEntry *entry = tl_stack_tree_get_entry(tree, at);
         summary->total.metric += entry->is_baseline ? -entry->metric : entry->metric;
         summary->total.count += entry->is_baseline ? -entry->count : entry->count;
+        summary->counts[entry->is_baseline] += entry->count;
         summary->baseline += entry->is_baseline ? entry->metric : 0;
         if (tl_stack_samples_get_frame(samples, find_code(samples, entry->path))->kind == TL_STACK_FRAME_UNRESOLVED)
             summary->unresolved += fabs(entry->metric);
@@ -43,12 +63,8 @@ void tl_stack_tree_summarize(TlStackTree *tree)
         broken = g_str_equal(tl_stack_samples_get_frame(samples, i)->name, TL_STACK_BROKEN) ? i : 0;
     for (guint32 i = 1; i < samples->paths.count; i++)
         summary->broken += samples->paths.nodes[i].label == broken ? sizes[i] : 0;
-    for (guint32 i = 1; i < samples->paths.count && sizes[0] > 0; i++) {
-        TlPathNode node = samples->paths.nodes[i];
-        if (node.parent == 0 && g_str_has_suffix(tl_stack_samples_get_frame(samples, node.label)->name, " (0)"))
-            summary->idle += sizes[i] / sizes[0];
-    }
-    summary->whole = fabs(summary->baseline != 0 ? summary->baseline : summary->total.metric);
+    summary->one_frame = sizes[0] > 0 ? sum_one_frame_stacks(tree, broken) / sizes[0] : 0;
+    summary->whole = fabs(samples->facts.is_diff ? summary->baseline : summary->total.metric);
     summary->broken = sizes[0] > 0 ? summary->broken / sizes[0] : 0;
     summary->unresolved = sizes[0] > 0 ? summary->unresolved / sizes[0] : 0;
 }
@@ -117,7 +133,7 @@ GArray *tl_stack_samples_list_processes(const TlStackSamples *samples)
     g_autofree double *sizes = g_new0(double, paths->count);
     for (guint i = 0; i < samples->entries->len; i++) {
         const TlStackEntry *entry = &g_array_index(samples->entries, TlStackEntry, i);
-        sizes[entry->path] += fabs(entry->metric);
+        sizes[entry->path] += entry->is_baseline ? 0 : fabs(entry->metric);
     }
     for (guint32 i = paths->count - 1; i > 0; i--)
         sizes[paths->nodes[i].parent] += sizes[i];
@@ -125,12 +141,93 @@ GArray *tl_stack_samples_list_processes(const TlStackSamples *samples)
     for (guint32 i = 1; i < paths->count; i++) {
         if (paths->nodes[i].parent != 0 || sizes[i] == 0)
             continue;
-        TlStackProcess process = {tl_stack_samples_get_frame(samples, paths->nodes[i].label)->name,
+        TlStackProcess process = {tl_stack_samples_get_frame(samples, paths->nodes[i].label)->full_name,
                                   sizes[i] / sizes[0]};
         g_array_append_val(processes, process);
     }
     g_array_sort(processes, compare_processes);
     return processes;
+}
+
+double tl_stack_samples_get_idle_share(const TlStackSamples *samples)
+{
+    g_autoptr(GArray) processes = tl_stack_samples_list_processes(samples);
+    double share = 0;
+    for (guint i = 0; i < processes->len; i++)
+        if (g_str_has_suffix(g_array_index(processes, TlStackProcess, i).frame, " (0)"))
+            share += g_array_index(processes, TlStackProcess, i).share;
+    return share;
+}
+
+static void add_count_warnings(const TlStackTree *tree, GPtrArray *warnings)
+{
+    const TlStackFacts *facts = &tree->samples->facts;
+    const gint64 *counts = tree->summary.counts;
+    for (guint side = 0; side < 2 && tl_stack_basis_is_sampled(facts->basis); side++)
+        if (counts[side] > 0 && counts[side] < FEW_SAMPLES)
+            g_ptr_array_add(warnings,
+                            g_strdup_printf(ngettext("%sThere is only %d sample, which is too few for reliable shares. "
+                                                     "Record for longer, or at a higher rate.",
+                                                     "%sThere are only %d samples, which is too few for reliable "
+                                                     "shares. Record for longer, or at a higher rate.",
+                                                     counts[side]),
+                                            side == 1 ? _("In the baseline: ") : "", (int)counts[side]));
+    if (facts->is_diff && counts[0] > 0 && counts[1] == 0)
+        g_ptr_array_add(warnings, g_strdup(_("Nothing in the baseline passes the filters and patterns, so these "
+                                             "figures are the trace's alone and have no percentages.")));
+    if (facts->is_diff && counts[0] == 0 && counts[1] > 0)
+        g_ptr_array_add(
+            warnings,
+            g_strdup(
+                _("Nothing in the trace passes the filters and patterns, so these figures are the baseline's alone.")));
+}
+
+static void add_broken_warning(const TlStackSummary *summary, GPtrArray *warnings)
+{
+    if (summary->broken < NOTABLE_SHARE)
+        return;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, _("%.1f%% of the stacks end before the start of their thread, and are under BROKEN."),
+                    summary->broken * 100);
+    if (summary->one_frame >= NOTABLE_SHARE)
+        g_string_append_printf(g_string_append_c(text, ' '),
+                               _("%.1f%% have only one frame, as happens in code without frame pointers. Build it with "
+                                 "-fno-omit-frame-pointer, or use perf record --call-graph dwarf."),
+                               summary->one_frame * 100);
+    g_ptr_array_add(warnings, g_string_free(text, FALSE));
+}
+
+static void add_unresolved_warnings(const TlStackTree *tree, const char *hint, GPtrArray *warnings)
+{
+    if (tree->summary.unresolved < NOTABLE_SHARE || hint == NULL)
+        return;
+    g_autoptr(TlTable) modules = tl_stack_tree_list_unresolved(tree);
+    g_autoptr(GString) names = g_string_new(NULL);
+    const char *kernel_reason = NULL;
+    for (guint i = 0; i < MIN(tl_table_get_n_rows(modules), MODULES_TOLD); i++) {
+        const char *module = tl_table_get_cell(modules, i, 0).text;
+        if (tl_table_get_cell(modules, i, 1).real == 0)
+            break;
+        g_string_append_printf(names, "%s%s!?", i > 0 ? ", " : "", module);
+        if (g_str_equal(module, "kernel"))
+            kernel_reason = tl_table_get_cell(modules, i, 3).text;
+    }
+    g_ptr_array_add(warnings, g_strdup_printf(_("%.1f%% is in code without names, chiefly in %s. %s"),
+                                              tree->summary.unresolved * 100, names->str, hint));
+    if (kernel_reason != NULL)
+        g_ptr_array_add(warnings, g_strdup(kernel_reason));
+}
+
+GStrv tl_stack_tree_dup_warnings(const TlStackTree *tree, const char *unresolved_hint)
+{
+    GPtrArray *warnings = g_ptr_array_new();
+    for (guint i = 0; i < tree->samples->warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(tree->samples->warnings->pdata[i]));
+    add_count_warnings(tree, warnings);
+    add_broken_warning(&tree->summary, warnings);
+    add_unresolved_warnings(tree, unresolved_hint, warnings);
+    g_ptr_array_add(warnings, NULL);
+    return (GStrv)g_ptr_array_free(warnings, FALSE);
 }
 
 static void append_size(const TlStackTree *tree, double size, GString *out)

@@ -6,7 +6,7 @@
 double tl_stack_tree_get_percent(const TlStackTree *tree, double metric)
 {
     double whole = tl_stack_tree_get_summary(tree)->whole;
-    return whole > 0 ? metric / whole * 100 : 0;
+    return whole > 0 ? metric / whole * 100 : NAN;
 }
 
 static char spell_share(double share)
@@ -26,10 +26,14 @@ void tl_stack_row_append_when(const TlStackTree *tree, const TlStackRow *row, GS
 {
     const TlStackFacts *facts = tl_stack_tree_get_facts(tree);
     /* 100% is one thread throughout; or, of what is no time, all of it at an even rate. */
-    double whole =
-        facts->metric == TL_METRIC_TIME ? (double)(facts->end - facts->start) : tl_stack_tree_get_summary(tree)->whole;
-    for (guint i = 0; i < TL_WHEN_BUCKETS; i++)
-        g_string_append_c(out, spell_share(row->when[i] / MAX(whole, 1e-30) * TL_WHEN_BUCKETS));
+    double rate =
+        facts->metric == TL_METRIC_TIME ? 1 : tl_stack_tree_get_summary(tree)->whole / (double)MAX(facts->covered, 1);
+    for (guint i = 0; i < TL_WHEN_BUCKETS; i++) {
+        double full = rate * (double)facts->covered_in_bucket[i];
+        gboolean is_unknown =
+            facts->covered_in_bucket[i] == 0 && row->when[i] == 0 && facts->covered < facts->end - facts->start;
+        g_string_append_c(out, is_unknown ? '?' : spell_share(row->when[i] / MAX(full, 1e-30)));
+    }
 }
 
 typedef struct {
@@ -65,8 +69,9 @@ static void put_count(Line *line, const char *key, const char *title, gint64 cou
 
 static void put_percent(Line *line, const char *key, const char *title, double metric)
 {
+    double percent = tl_stack_tree_get_percent(line->tree, metric);
     put(line, (TlTableColumn){key, title, TL_CELL_REAL},
-        tl_cell_real(round(tl_stack_tree_get_percent(line->tree, metric) * 100) / 100 + 0.0));
+        isnan(percent) ? tl_cell_null() : tl_cell_real(round(percent * 100) / 100 + 0.0));
 }
 
 /* People get the name last, since one long name would push every figure off the screen. */

@@ -24,10 +24,11 @@ typedef struct {
 typedef struct {
     TlStackAmount total;
     double baseline; /* what was subtracted from the total */
-    double whole;    /* what shares are of: the total, or in a comparison the baseline's */
+    double whole;    /* what shares are of: the total, or in a comparison the baseline's. Shares of 0 are unknown */
     double broken;   /* shares from 0 to 1: of stacks whose walk fell short, and of those that end in unnamed code */
     double unresolved;
-    double idle; /* the share of process 0, which runs when nothing else does */
+    double one_frame; /* the share of broken stacks that have only one frame */
+    gint64 counts[2]; /* of the trace, and of the baseline */
 } TlStackSummary;
 
 TlStackTree *tl_stack_tree_new(TlStackSamples *samples, const TlStackPatterns *patterns, const TlTask *task,
@@ -61,13 +62,21 @@ TlStackSamples *tl_stack_tree_drill(const TlStackTree *tree, const GPtrArray *ch
 /* The modules with unnamed code in these stacks, each with its shares and the reason, largest first. */
 TlTable *tl_stack_tree_list_unresolved(const TlStackTree *tree);
 
-/* The frames of the processes in the samples, whatever the patterns, largest first. Strings last like the samples. */
+/* The frames of the processes in the samples, whatever the patterns, largest first. Those of a baseline are left out.
+ * Strings last like the samples. */
 typedef struct {
     const char *frame;
     double share;
 } TlStackProcess;
 
 GArray *tl_stack_samples_list_processes(const TlStackSamples *samples);
+
+/* The share of the samples that lies in the idle process. */
+double tl_stack_samples_get_idle_share(const TlStackSamples *samples);
+
+/* A sentence for each way in which the tree's figures may mislead. `unresolved_hint` says where to learn why code has
+ * no names; with NULL there is no warning of such code. */
+GStrv tl_stack_tree_dup_warnings(const TlStackTree *tree, const char *unresolved_hint);
 
 /* "1,240.5 ms" or "1,240", with a sign in a comparison. */
 void tl_stack_tree_append_amount(const TlStackTree *tree, double metric, GString *out);

@@ -105,8 +105,9 @@ void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStac
         break;
     case TL_STACK_CELL_EXC_PERCENT:
     case TL_STACK_CELL_INC_PERCENT:
-        g_string_append_printf(out, facts->is_diff && number != 0 ? "%+.1f" : "%.1f",
-                               tl_stack_tree_get_percent(tree, number));
+        if (!isnan(tl_stack_tree_get_percent(tree, number)))
+            g_string_append_printf(out, facts->is_diff && number != 0 ? "%+.1f" : "%.1f",
+                                   tl_stack_tree_get_percent(tree, number));
         break;
     case TL_STACK_CELL_EXC_COUNT:
     case TL_STACK_CELL_INC_COUNT:
@@ -176,7 +177,7 @@ gboolean tl_stack_cell_draw(const TlStackTree *tree, const TlStackRow *row, TlSt
         graphene_rect_inset_r(&canvas->bounds, -3, 3, &bar);
         bar.size.width *= (float)MIN(fabs(share), 1);
         GdkRGBA colour = get_colour(tree, share, canvas, 0.22F);
-        if (bar.size.width >= 0.5F)
+        if (!isnan(share) && bar.size.width >= 0.5F)
             gtk_snapshot_append_color(canvas->snapshot, &colour, &bar);
     }
     return cell == TL_STACK_CELL_WHEN;

@@ -89,6 +89,9 @@ static void fill_chips(TlStacksView *self, const TlStacksSettings *settings)
                      ((const TlDrill *)settings->drills->pdata[settings->drills->len - 1])->label);
     if (settings->baseline_title)
         tl_chips_add(self->chips, "stacks.remove::baseline", _("Baseline: %s"), settings->baseline_title);
+    if (settings->baseline_process)
+        tl_chips_add(self->chips, "stacks.remove::baseline-process", _("Baseline Process: %s"),
+                     settings->baseline_process);
 }
 
 static void set_text(TlHistoryBox *box, const char *text)
@@ -137,6 +140,8 @@ static void remove_setting(GSimpleAction *action, GVariant *parameter, gpointer 
         filter->start = filter->end = TL_NO_TIME;
     } else if (g_str_equal(id, "baseline")) {
         tl_stacks_settings_set_baseline(settings, NULL, NULL, 0, 0);
+    } else if (g_str_equal(id, "baseline-process")) {
+        g_clear_pointer(&settings->baseline_process, g_free);
     } else if (g_str_equal(id, "drill") && settings->drills->len > 0) {
         g_ptr_array_set_size(settings->drills, (int)settings->drills->len - 1);
     }

@@ -27,7 +27,7 @@ struct _TlStacksView {
     TlHistoryBox *patterns[TL_N_PATTERN_BOXES];
     GtkWidget *event_row;
     GtkBox *chips;
-    GtkLabel *fault;
+    GtkLabel *fault, *warning;
     GtkWidget *switcher;
     GtkStack *pages;
     TlStackTable *tables[TL_N_STACK_TABLES];

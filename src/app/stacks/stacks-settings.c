@@ -1,5 +1,7 @@
 #include "app/stacks/stacks-settings.h"
 
+#include "analysis/stacks/processes.h"
+
 static void clear_drill(gpointer data)
 {
     TlDrill *drill = data;
@@ -26,15 +28,11 @@ TlStacksSettings *tl_stacks_settings_new(TlStacksKind kind, TlTrace *trace)
     for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
         settings->patterns[box] = g_strdup("");
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    if (catalog->sources->len > 0 && g_strcmp0(tl_catalog_get_source(catalog, 0)->format, "etl") == 0)
+    if (catalog->sources->len > 0 && tl_catalog_get_source(catalog, 0)->stack_walkers & TL_WALKER_ETW)
         replace(&settings->patterns[TL_PATTERNS_FOLD], g_strdup("ntoskrnl!%ServiceCopyEnd"));
-    for (guint32 i = 1; kind == TL_STACKS_SAMPLES && i < catalog->processes->len; i++) {
-        const TlProcess *process = tl_catalog_get_process(catalog, i);
-        if (process->pid == 0 && g_strcmp0(process->name, "Idle") == 0)
-            replace(&settings->patterns[TL_PATTERNS_EXCLUDE], g_strdup("^Process% Idle"));
-        else if (process->pid == 0 && process->name && g_str_has_prefix(process->name, "swapper"))
-            replace(&settings->patterns[TL_PATTERNS_EXCLUDE], g_strdup("^Process% swapper"));
-    }
+    const char *idle = tl_stacks_get_idle_pattern(trace, kind);
+    if (idle)
+        replace(&settings->patterns[TL_PATTERNS_EXCLUDE], g_strdup(idle));
     return settings;
 }
 
@@ -44,6 +42,7 @@ TlStacksSettings *tl_stacks_settings_copy(const TlStacksSettings *settings)
     copy->filter = tl_filter_copy(settings->filter);
     copy->weight = g_strdup(settings->weight);
     copy->baseline_title = g_strdup(settings->baseline_title);
+    copy->baseline_process = g_strdup(settings->baseline_process);
     copy->baseline = settings->baseline ? tl_trace_ref(settings->baseline) : NULL;
     copy->drills = g_ptr_array_new_with_free_func(release_drill);
     for (guint i = 0; i < settings->drills->len; i++)
@@ -60,6 +59,7 @@ void tl_stacks_settings_free(TlStacksSettings *settings)
     tl_filter_free(settings->filter);
     g_free(settings->weight);
     g_free(settings->baseline_title);
+    g_free(settings->baseline_process);
     g_clear_pointer(&settings->baseline, tl_trace_unref);
     g_ptr_array_unref(settings->drills);
     for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
@@ -72,7 +72,9 @@ gboolean tl_stacks_settings_share_samples(const TlStacksSettings *a, const TlSta
     return tl_filter_equal(a->filter, b->filter) && g_strcmp0(a->weight, b->weight) == 0 &&
            a->by_activity == b->by_activity && a->has_event == b->has_event && a->position == b->position &&
            g_strcmp0(a->baseline_title, b->baseline_title) == 0 && a->baseline == b->baseline &&
-           a->baseline_start == b->baseline_start && a->baseline_end == b->baseline_end;
+           a->baseline_start == b->baseline_start && a->baseline_end == b->baseline_end &&
+           g_strcmp0(a->baseline_process, b->baseline_process) == 0 &&
+           (!a->baseline_title || g_str_equal(a->patterns[TL_PATTERNS_INCLUDE], b->patterns[TL_PATTERNS_INCLUDE]));
 }
 
 gboolean tl_stacks_settings_equal(const TlStacksSettings *a, const TlStacksSettings *b)
@@ -100,19 +102,21 @@ void tl_stacks_settings_set_process(TlStacksSettings *settings, const char *fram
     g_autofree char *pattern = frame ? tl_stack_pattern_dup_for_names((const char *[]){frame, NULL}) : NULL;
     if (pattern)
         replace(text, tl_stack_pattern_dup_added(*text, pattern, TRUE));
+    g_clear_pointer(&settings->baseline_process, g_free);
+    char **exclude = &settings->patterns[TL_PATTERNS_EXCLUDE];
+    if (frame && g_str_has_suffix(frame, " (0)"))
+        replace(exclude, tl_stack_pattern_dup_removed(*exclude, TL_STACK_IDLE_PATTERN));
 }
 
 void tl_stacks_settings_set_baseline(TlStacksSettings *settings, const char *title, TlTrace *trace, gint64 start,
                                      gint64 end)
 {
-    /* A comparison has no ids in its frames, so patterns and drills that name one would leave nothing. */
-    g_autoptr(GRegex) process = g_regex_new("(\\^Process [^;|]*) \\([0-9]+\\)", 0, 0, NULL);
-    for (TlPatternBox box = TL_PATTERNS_FOLD; title && box < TL_N_PATTERN_BOXES; box++)
-        replace(&settings->patterns[box], g_regex_replace(process, settings->patterns[box], -1, 0, "\\1", 0, NULL));
+    /* A comparison shows no ids, so the names that a drill went through change. */
     if (!title != !settings->baseline_title)
         g_ptr_array_set_size(settings->drills, 0);
 
     replace(&settings->baseline_title, g_strdup(title));
+    g_clear_pointer(&settings->baseline_process, g_free);
     g_clear_pointer(&settings->baseline, tl_trace_unref);
     settings->baseline = trace ? tl_trace_ref(trace) : NULL;
     settings->baseline_start = start;

@@ -23,6 +23,7 @@ typedef struct {
     TlTrace *baseline;    /* NULL for the view's own trace */
     gint64 baseline_start;
     gint64 baseline_end;
+    char *baseline_process; /* "NAME (PID)" if the user has chosen the baseline's own process */
 
     GPtrArray *drills;                  /* TlDrill */
     char *patterns[TL_N_PATTERN_BOXES]; /* never NULL */
@@ -35,7 +36,8 @@ void tl_stacks_settings_free(TlStacksSettings *settings);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStacksSettings, tl_stacks_settings_free)
 
-/* Whether they differ at most in patterns and drills, and whether they do not differ. */
+/* Whether both can use the same samples, and whether they do not differ at all. Drills and patterns are applied to the
+ * samples later, but in a comparison IncPats also chooses the baseline's process. */
 gboolean tl_stacks_settings_share_samples(const TlStacksSettings *a, const TlStacksSettings *b);
 gboolean tl_stacks_settings_equal(const TlStacksSettings *a, const TlStacksSettings *b);
 

@@ -2,6 +2,7 @@
  */
 #include "app/stacks/stacks-private.h"
 
+#include "analysis/stacks/processes.h"
 #include "app/job.h"
 #include "app/symbol-path.h"
 #include "app/widgets/menus.h"
@@ -19,6 +20,8 @@ typedef struct {
     TlFlame *flame;
     TlTable *unresolved;
     GArray *processes;
+    guint32 included_process;
+    GStrv warnings;
     TlInputPlace place;
 } Update;
 
@@ -33,6 +36,7 @@ static void free_update(gpointer data)
     g_clear_pointer(&update->by_name, g_array_unref);
     g_clear_pointer(&update->unresolved, tl_table_unref);
     g_clear_pointer(&update->processes, g_array_unref);
+    g_strfreev(update->warnings);
     g_free(update);
 }
 
@@ -48,12 +52,16 @@ static TlStackSamples *read_samples(Update *update, const TlTask *task, GError *
         baseline_filter->start = settings->baseline_start;
         baseline_filter->end = settings->baseline_end;
     }
-    /* These mean something in the view's own trace alone. */
-    if (settings->baseline) {
+    /* A thread's index means something in the view's own trace alone. */
+    if (settings->baseline && baseline_filter->thread) {
+        baseline_filter->tid = tl_catalog_get_thread(tl_trace_get_catalog(update->trace), baseline_filter->thread)->tid;
         baseline_filter->thread = 0;
-        baseline_filter->tid = -1;
-        g_clear_pointer(&baseline_filter->activity, g_free);
     }
+    g_autofree char *baseline_process =
+        settings->baseline_process ? tl_stacks_dup_process_filter(settings->baseline_process) : NULL;
+    request.baseline_process = baseline_process;
+    request.included_process = update->included_process =
+        tl_stacks_find_included_process(update->trace, settings->patterns[TL_PATTERNS_INCLUDE]);
     return tl_stack_samples_new(&request, &update->place, task, error);
 }
 
@@ -81,30 +89,60 @@ static gpointer run_update(gpointer input, const TlTask *task, GError **error)
         return NULL;
     update->flame = tl_flame_new(update->tree);
     update->unresolved = tl_stack_tree_list_unresolved(update->tree);
+    update->warnings = tl_stack_tree_dup_warnings(update->tree, _("The page Unresolved says why."));
     return NULL;
 }
 
-static void add_process_item(GMenu *menu, const char *label, const char *frame)
+static void add_process_item(GMenu *menu, const char *label, const char *action, const char *target)
 {
     g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
-    g_menu_item_set_action_and_target(item, "stacks.choose-process", "s", frame);
+    g_menu_item_set_action_and_target(item, action, "s", target);
     g_menu_append_item(menu, item);
 }
 
 static void fill_process_menu(TlStacksView *self, const GArray *processes)
 {
     g_menu_remove_all(self->process_menu);
-    add_process_item(self->process_menu, _("All Processes"), "");
+    add_process_item(self->process_menu, _("All Processes"), "stacks.choose-process", "");
     for (guint i = 0; i < MIN(processes->len, MAX_PROCESSES); i++) {
         const TlStackProcess *process = &g_array_index(processes, TlStackProcess, i);
         g_autofree char *name = tl_menu_dup_label(process->frame + strlen("Process "));
         g_autofree char *label = g_strdup_printf("%s · %.1f%%", name, process->share * 100);
-        add_process_item(self->process_menu, label, process->frame);
+        add_process_item(self->process_menu, label, "stacks.choose-process", process->frame);
     }
+}
+
+/* Offers the baseline's processes that have the name of the chosen one. */
+static void add_baseline_processes(TlStacksView *self, const Update *update)
+{
+    if (!update->settings->baseline_title || !update->included_process)
+        return;
+    TlTrace *baseline = update->settings->baseline ? update->settings->baseline : update->trace;
+    g_autoptr(GPtrArray) namesakes =
+        tl_stacks_list_namesakes(tl_trace_get_catalog(baseline),
+                                 tl_catalog_get_process(tl_trace_get_catalog(update->trace), update->included_process));
+    g_autoptr(GMenu) menu = g_menu_new();
+    for (guint i = 0; i < namesakes->len; i++) {
+        g_autoptr(GString) process = g_string_new(NULL);
+        tl_process_append_label(process, namesakes->pdata[i]);
+        g_autofree char *name = tl_menu_dup_label(process->str);
+        g_autofree char *label = g_strdup_printf(_("Baseline: %s"), name);
+        add_process_item(menu, label, "stacks.choose-baseline-process", process->str);
+    }
+    g_menu_append_section(self->process_menu, NULL, G_MENU_MODEL(menu));
+}
+
+static void show_warnings(TlStacksView *self, GStrv warnings)
+{
+    g_autofree char *text = warnings ? g_strjoinv(" ", warnings) : g_strdup("");
+    gtk_label_set_text(self->warning, text);
+    gtk_widget_set_tooltip_text(GTK_WIDGET(self->warning), text);
+    gtk_widget_set_visible(GTK_WIDGET(self->warning), *text != '\0');
 }
 
 static void keep_result(TlStacksView *self, Update *update)
 {
+    show_warnings(self, update->warnings);
     tl_stacks_settings_free(self->shown);
     g_clear_pointer(&self->shown_trace, tl_trace_unref);
     tl_stack_samples_unref(self->samples);
@@ -125,9 +163,11 @@ static void updated(gpointer owner, gpointer result, gpointer input)
     for (guint i = 0; i < TL_N_STACK_TABLES; i++)
         tl_stack_table_set_keeps_place(self->tables[i],
                                        self->shown && tl_stacks_settings_equal(self->shown, update->settings));
-    keep_result(owner, update);
-    if (update->processes)
+    if (update->processes) {
         fill_process_menu(owner, update->processes);
+        add_baseline_processes(owner, update);
+    }
+    keep_result(owner, update);
     tl_stacks_fill_pages(owner, g_steal_pointer(&update->flame), update->unresolved, NULL);
 }
 
@@ -229,6 +269,16 @@ static void set_by_activity(GSimpleAction *action, GVariant *state, gpointer sel
     tl_stacks_apply(self, settings);
 }
 
+static void choose_baseline_process(GSimpleAction *action, GVariant *label, gpointer self)
+{
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
+    if (settings) {
+        g_free(settings->baseline_process);
+        settings->baseline_process = g_variant_dup_string(label, NULL);
+    }
+    tl_stacks_apply(self, settings);
+}
+
 static void catch_up(TlStacksView *self)
 {
     if (gtk_widget_get_mapped(GTK_WIDGET(self)) && self->history->len > 0 &&
@@ -243,6 +293,7 @@ void tl_stacks_init_updating(TlStacksView *self)
         {"back", take_step},
         {"forward", take_step},
         {"by-activity", NULL, NULL, "false", set_by_activity},
+        {"choose-baseline-process", choose_baseline_process, "s"},
     };
     self->history = g_ptr_array_new_with_free_func((GDestroyNotify)tl_stacks_settings_free);
     g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);

@@ -4,13 +4,13 @@
 G_DEFINE_FINAL_TYPE(TlStacksView, tl_stacks_view, TL_TYPE_VIEW)
 
 /* For the view that is opened during tl_stacks_open_tab(). */
-static TlStacksSettings *heirloom;
+static TlStacksSettings *pending_settings;
 
 void tl_stacks_open_tab(TlStacksView *self, TlStacksSettings *settings)
 {
-    heirloom = settings;
+    pending_settings = settings;
     tl_view_open_another(TL_VIEW(self), NULL);
-    g_clear_pointer(&heirloom, tl_stacks_settings_free);
+    g_clear_pointer(&pending_settings, tl_stacks_settings_free);
 }
 
 /* Takes the settings and gives them the document's time selection, which it leaves alone. */
@@ -59,7 +59,7 @@ static void start(TlView *view)
     TlStacksKind kind = g_str_equal(id, "cpu-stacks")   ? TL_STACKS_SAMPLES
                         : g_str_equal(id, "any-stacks") ? TL_STACKS_EVENTS
                                                         : TL_STACKS_THREAD_TIME;
-    TlStacksSettings *settings = g_steal_pointer(&heirloom);
+    TlStacksSettings *settings = g_steal_pointer(&pending_settings);
     if (!settings) {
         settings = tl_stacks_settings_new(kind, tl_view_get_trace(view));
         set_types(settings, kind == TL_STACKS_EVENTS ? tl_document_get_types(document) : NULL);
@@ -189,6 +189,7 @@ static void tl_stacks_view_class_init(TlStacksViewClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, event_row);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, chips);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, fault);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, warning);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, pages);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, switcher);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, flame);

@@ -1,5 +1,6 @@
 #include "analysis/info/health.h"
 #include "analysis/stacks/export.h"
+#include "analysis/stacks/processes.h"
 #include "analysis/stacks/rows.h"
 #include "cli/filter-options.h"
 #include "cli/symbol-options.h"
@@ -7,13 +8,11 @@
 
 #include <unistd.h>
 
-/* The share of unnamed code or broken stacks from which the user is told of it. */
-#define NOTABLE_SHARE 0.05
-#define MODULES_TOLD 3
+#define NOTABLE_IDLE_SHARE 0.05
 
-static char *kind_word, *weight, *fold_percent, *callers, *callees, *baseline_start, *baseline_end;
+static char *kind_word, *weight, *fold_percent, *callers, *callees, *baseline_start, *baseline_end, *baseline_process;
 static GStrv groups, folds, includes, excludes, baseline_paths;
-static gboolean by_activity, as_tree, unresolved;
+static gboolean by_activity, as_tree, unresolved, with_idle;
 static char *depth_text, *limit_text;
 static guint64 depth = G_MAXUINT64, limit = G_MAXUINT64;
 
@@ -31,10 +30,13 @@ static const GOptionEntry options[] = {
      N_("PATTERNS")},
     {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &excludes, N_("ExcPats: drop the stacks that match any"),
      N_("PATTERNS")},
+    {"with-idle", 0, 0, G_OPTION_ARG_NONE, &with_idle, N_("Keep the samples of idle processors"), NULL},
     {"baseline", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &baseline_paths,
      N_("Subtract this trace, or this range of the same one"), N_("FILE|START..END")},
     {"baseline-start", 0, 0, G_OPTION_ARG_FILENAME, &baseline_start, N_("The baseline from this time on"), N_("TIME")},
     {"baseline-end", 0, 0, G_OPTION_ARG_FILENAME, &baseline_end, N_("The baseline up to this time"), N_("TIME")},
+    {"baseline-process", 0, 0, G_OPTION_ARG_FILENAME, &baseline_process, N_("The baseline's own --process"),
+     N_("PATTERN")},
     {"tree", 0, 0, G_OPTION_ARG_NONE, &as_tree, N_("Print the call tree"), NULL},
     {"callers", 0, 0, G_OPTION_ARG_FILENAME, &callers, N_("Print the callers of this frame"), N_("NAME")},
     {"callees", 0, 0, G_OPTION_ARG_FILENAME, &callees, N_("Print what this frame calls"), N_("NAME")},
@@ -51,13 +53,15 @@ static char *dup_joined(GStrv parts)
     return parts != NULL ? g_strjoinv(";", parts) : NULL;
 }
 
-static TlStackPatterns *dup_patterns(GError **error)
+/* `idle` is one more pattern to exclude, or NULL. */
+static TlStackPatterns *dup_patterns(const char *idle, GError **error)
 {
     static const char *const names[TL_N_PATTERN_BOXES] = {"group", "fold-percent", "fold", "include", "exclude"};
     g_autofree char *group = dup_joined(groups);
     g_autofree char *fold = dup_joined(folds);
     g_autofree char *include = dup_joined(includes);
-    g_autofree char *exclude = dup_joined(excludes);
+    g_autofree char *given = dup_joined(excludes);
+    g_autofree char *exclude = g_strjoin(";", idle != NULL ? idle : "", given, NULL);
     TlPatternBox culprit = 0;
     TlStackPatterns *patterns =
         tl_stack_patterns_new((const char *[]){group, fold_percent, fold, include, exclude}, &culprit, error);
@@ -92,7 +96,7 @@ static gboolean check_stacks(TlRun *run, GError **error)
     if (!tl_run_read_number("--depth", depth_text, 1, G_MAXUINT64, &depth, error) ||
         !tl_run_read_number("--limit", limit_text, 0, G_MAXUINT64, &limit, error))
         return FALSE;
-    g_autoptr(TlStackPatterns) patterns = dup_patterns(error);
+    g_autoptr(TlStackPatterns) patterns = dup_patterns(NULL, error);
     return patterns != NULL;
 }
 
@@ -119,14 +123,34 @@ static TlTrace *open_baseline(TlRun *run, TlFilter *filter, GError **error)
     return NULL;
 }
 
+/* NULL if the user has chosen the idle process, or already excludes it. */
+static const char *choose_idle_pattern(const TlStackRequest *request, const TlStackSamples *samples)
+{
+    const char *pattern = with_idle ? NULL : tl_stacks_get_idle_pattern(request->trace, request->kind);
+    if (pattern == NULL || (excludes != NULL && g_strv_contains((const char *const *)excludes, pattern)))
+        return NULL;
+    double share = tl_stack_samples_get_idle_share(samples);
+    gboolean is_filtered = !tl_input_is_blank(request->filter->process) || request->filter->tid != -1;
+    if ((is_filtered && share == 1) ||
+        tl_catalog_get_process(tl_trace_get_catalog(request->trace), request->included_process)->pid == 0)
+        return NULL;
+    if (share >= NOTABLE_IDLE_SHARE && includes == NULL)
+        tl_run_tell(_("%.1f%% is of idle processors, and is left out as by --exclude='%s'. --with-idle keeps it."),
+                    share * 100, pattern);
+    return pattern;
+}
+
 static TlStackTree *dup_tree(TlRun *run, GError **error)
 {
     TlStackRequest request = {TL_STACKS_SAMPLES, run->trace, run->filter, weight, by_activity};
     if (kind_word != NULL)
         tl_stacks_kind_parse(kind_word, &request.kind);
+    g_autofree char *include = dup_joined(includes);
+    request.included_process = tl_stacks_find_included_process(run->trace, include);
+    request.baseline_process = baseline_process;
     g_autoptr(TlFilter) baseline_filter = tl_filter_copy(run->filter);
     g_autoptr(TlTrace) baseline = NULL;
-    if ((baseline_paths != NULL || baseline_start != NULL || baseline_end != NULL) &&
+    if ((baseline_paths != NULL || baseline_start != NULL || baseline_end != NULL || baseline_process != NULL) &&
         (baseline = open_baseline(run, baseline_filter, error)) == NULL)
         return NULL;
     request.baseline = baseline;
@@ -136,32 +160,21 @@ static TlStackTree *dup_tree(TlRun *run, GError **error)
     g_autoptr(TlStackSamples) samples = tl_stack_samples_new(&request, &place, run->task, error);
     if (samples == NULL && place.box == TL_INPUT_MEASURE)
         g_prefix_error(error, "--weight: ");
-    g_autoptr(TlStackPatterns) patterns = samples != NULL ? dup_patterns(error) : NULL;
+    if (samples == NULL)
+        return NULL;
+    g_autoptr(TlStackPatterns) patterns = dup_patterns(choose_idle_pattern(&request, samples), error);
     return patterns != NULL ? tl_stack_tree_new(samples, patterns, run->task, error) : NULL;
 }
 
 static void warn_of_gaps(const TlRun *run, const TlStackTree *tree)
 {
-    const TlStackSummary *summary = tl_stack_tree_get_summary(tree);
     if (tl_stack_tree_get_facts(tree)->basis == TL_STACK_BASIS_WALL_SAMPLES && g_strcmp0(kind_word, "thread-time") != 0)
         tl_run_tell(_("These samples were taken of waiting threads too: they show thread time, not CPU time."));
     if (tl_stack_tree_is_empty(tree) && run->filter->type_patterns != NULL && kind_word == NULL)
         tl_run_tell(_("No sample matches. For the stacks of other events, add --kind=events."));
-    if (summary->idle >= NOTABLE_SHARE)
-        tl_run_tell(_("%.1f%% is of idle processors. To leave it out, as PerfView does: --exclude='^Process*(0)'"),
-                    summary->idle * 100);
-    if (summary->broken >= NOTABLE_SHARE)
-        tl_run_warn(_("%.1f%% of the stacks end before the start of their thread, and are under BROKEN."),
-                    summary->broken * 100);
-    if (summary->unresolved < NOTABLE_SHARE || unresolved)
-        return;
-    g_autoptr(TlTable) modules = tl_stack_tree_list_unresolved(tree);
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < MIN(tl_table_get_n_rows(modules), MODULES_TOLD); i++)
-        if (tl_table_get_cell(modules, i, 1).real > 0)
-            g_string_append_printf(names, "%s%s!?", i > 0 ? ", " : "", tl_table_get_cell(modules, i, 0).text);
-    tl_run_warn(_("%.1f%% is in code without names, chiefly in %s. --unresolved says why."), summary->unresolved * 100,
-                names->str);
+    g_auto(GStrv) warnings = tl_stack_tree_dup_warnings(tree, unresolved ? NULL : _("--unresolved says why."));
+    for (char **warning = warnings; *warning != NULL; warning++)
+        tl_run_warn("%s", *warning);
 }
 
 static TlTable *dup_table(TlRun *run, const TlStackTree *tree, GError **error)
@@ -208,7 +221,7 @@ const TlVerb tl_verb_stacks = {
     .summary = N_("Show where time went, or where events came from, by stack frame"),
     .description = N_("Patterns are PerfView's: * is any text, % a word, ^ the start, | or, {} a capture, and ; "
                       "separates them. A leading @ makes one a regular expression. Nothing is grouped or folded "
-                      "unless asked."),
+                      "unless asked. --unresolved says why code has no names."),
     .flags = TL_VERB_READS,
     .options = options,
     .formats = formats,

@@ -1,17 +1,29 @@
 #include "import/perf/decoder.h"
 
-#include "import/perf/sample.h"
+#include "base/hash.h"
+#include "import/perf/deferred.h"
 #include "import/perf/side-band.h"
 #include "import/perf/tasks.h"
 
 #define NO_TYPE G_MAXUINT32
 #define MISC_LOST_TO_FILTER (1 << 15)
+#define OFF_CPU_TIME (G_MAXUINT64 << 32) /* perf record --off-cpu numbers its totals from here, in place of a time */
 
 typedef struct {
     gboolean is_known;
     guint32 type;
     const TlPerfTracepoint *tracepoint;
+    gboolean measures_cpu;
 } SampleType;
+
+/* Of the CPU samples. */
+typedef struct {
+    guint64 first;
+    gboolean are_uneven;
+    gboolean are_ns;
+    double sum;
+    double sum_of_squares;
+} Periods;
 
 struct TlPerfDecoder {
     const TlPerfSetup *setup;
@@ -22,8 +34,13 @@ struct TlPerfDecoder {
     gint64 now;
     gint64 latest;
     TlPerfTasks *tasks;
+    TlPerfDeferred *deferred;
 
     GArray *sample_types; /* SampleType, by attr */
+    GArray *member_types; /* the same, for the samples that an event gets from the leader of its group */
+    GArray *counts;       /* guint64: the last value read of each counter */
+    TlIdMap count_ids;    /* from a counter's key to its index + 1 */
+    Periods periods;
     guint32 kind_types[TL_PERF_N_KINDS];
     guint32 damaged_type;
 
@@ -33,6 +50,8 @@ struct TlPerfDecoder {
     guint64 n_lost_in_totals;
     gboolean lacks_formats;
     gboolean lacks_times;
+    gboolean has_call_chains;
+    gboolean lacks_call_chains;
 
     gint64 last_on_cpu[TL_MAX_CPUS];
     TlPerfSample sample;
@@ -49,6 +68,9 @@ TlPerfDecoder *tl_perf_decoder_new(const TlPerfSetup *setup, TlSink *sink, guint
     decoder->start = decoder->now = decoder->latest = tl_catalog_get_source(sink->catalog, source)->start;
     decoder->tasks = tl_perf_tasks_new(setup, sink, source, tracker);
     decoder->sample_types = g_array_new(FALSE, TRUE, sizeof(SampleType));
+    decoder->member_types = g_array_new(FALSE, TRUE, sizeof(SampleType));
+    decoder->counts = g_array_new(FALSE, TRUE, sizeof(guint64));
+    decoder->deferred = tl_perf_deferred_new(sink);
     decoder->damaged_type = NO_TYPE;
     for (guint i = 0; i < TL_PERF_N_KINDS; i++)
         decoder->kind_types[i] = NO_TYPE;
@@ -60,7 +82,11 @@ TlPerfDecoder *tl_perf_decoder_new(const TlPerfSetup *setup, TlSink *sink, guint
 void tl_perf_decoder_free(TlPerfDecoder *decoder)
 {
     tl_perf_tasks_free(decoder->tasks);
+    tl_perf_deferred_free(decoder->deferred);
     g_array_unref(decoder->sample_types);
+    g_array_unref(decoder->member_types);
+    g_array_unref(decoder->counts);
+    tl_id_map_clear(&decoder->count_ids);
     g_free(decoder);
 }
 
@@ -81,6 +107,18 @@ static guint32 add_type(TlPerfDecoder *decoder, const char *provider, guint32 id
     return catalog->types->len < TL_MAX_TYPES ? tl_catalog_add_type(catalog, &type) : NO_TYPE;
 }
 
+/* Tracepoints have no part in this: without a call chain they have no stack at all. */
+static void note_call_chains(TlPerfDecoder *decoder, const TlPerfAttr *attr)
+{
+    gboolean has_chain = (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) != 0;
+    decoder->has_call_chains |= has_chain;
+    decoder->lacks_call_chains |= !has_chain && attr->type != PERF_TYPE_TRACEPOINT;
+    TlSource *source = tl_catalog_get_source(decoder->sink->catalog, decoder->source);
+    source->flags &= ~TL_SOURCE_HAS_CALL_CHAINS;
+    if (decoder->has_call_chains && !decoder->lacks_call_chains)
+        source->flags |= TL_SOURCE_HAS_CALL_CHAINS;
+}
+
 static SampleType make_sample_type(TlPerfDecoder *decoder, const TlPerfAttr *attr)
 {
     const TlPerfTracepoint *tracepoint = tl_perf_setup_find_tracepoint(decoder->setup, attr);
@@ -90,35 +128,107 @@ static SampleType make_sample_type(TlPerfDecoder *decoder, const TlPerfAttr *att
                                                : tl_perf_setup_dup_name(decoder->setup, attr);
     g_autofree char *layout = tl_perf_sample_dup_layout(attr, tracepoint, provider, name, id);
 
-    TlTypeFlags flags = TL_TYPE_SAMPLE;
-    if (tl_perf_setup_measures_cpu(decoder->setup, attr)) {
-        flags |= TL_TYPE_CPU_SAMPLE;
+    gboolean measures_cpu = tl_perf_setup_measures_cpu(decoder->setup, attr);
+    if (measures_cpu) {
         tl_catalog_get_source(decoder->sink->catalog, decoder->source)->sample_interval =
             tl_perf_attr_get_interval(attr);
+        decoder->periods.are_ns = tl_perf_attr_is_clock(attr);
     }
+    note_call_chains(decoder, attr);
     decoder->lacks_formats |= attr->type == PERF_TYPE_TRACEPOINT && tracepoint == NULL;
     decoder->lacks_times |= !(attr->sample_type & PERF_SAMPLE_TIME);
-    return (SampleType){TRUE, add_type(decoder, provider, id, flags, layout), tracepoint};
+    TlTypeFlags flags = TL_TYPE_SAMPLE | (measures_cpu ? TL_TYPE_CPU_SAMPLE : 0);
+    return (SampleType){TRUE, add_type(decoder, provider, id, flags, layout), tracepoint, measures_cpu};
 }
 
-static gboolean read_sample(TlPerfDecoder *decoder, const TlPerfRecord *record, const TlPerfOrigin *origin,
-                            TlEvent *event)
+static SampleType make_member_type(TlPerfDecoder *decoder, const TlPerfAttr *attr)
+{
+    g_autofree char *name = tl_perf_setup_dup_name(decoder->setup, attr);
+    g_autofree char *layout = tl_perf_sample_dup_member_layout(name);
+    return (SampleType){.is_known = TRUE,
+                        .type = add_type(decoder, "perf", PERF_RECORD_SAMPLE, TL_TYPE_SAMPLE, layout)};
+}
+
+static SampleType get_type(TlPerfDecoder *decoder, const TlPerfAttr *attr, gboolean is_member)
+{
+    GArray *types = is_member ? decoder->member_types : decoder->sample_types;
+    if (G_UNLIKELY(attr->index >= types->len))
+        g_array_set_size(types, attr->index + 1);
+    SampleType *type = &g_array_index(types, SampleType, attr->index);
+    if (G_UNLIKELY(!type->is_known))
+        *type = is_member ? make_member_type(decoder, attr) : make_sample_type(decoder, attr);
+    return *type;
+}
+
+static void note_period(Periods *periods, guint64 period)
+{
+    if (periods->sum == 0)
+        periods->first = period;
+    periods->are_uneven |= period != periods->first;
+    periods->sum += (double)period;
+    periods->sum_of_squares += (double)period * (double)period;
+}
+
+static void write_sample(TlPerfDecoder *decoder, SampleType type, gint32 tid, TlEvent *event)
+{
+    if (type.measures_cpu)
+        note_period(&decoder->periods, decoder->sample.period);
+    event->type = type.type;
+    tl_perf_deferred_add_sample(decoder->deferred, tid, event, &decoder->sample);
+}
+
+/* How much a counter has grown since it was last read. Each thread has its own copy of an inherited counter. */
+static guint64 take_growth(TlPerfDecoder *decoder, const TlPerfOrigin *origin, guint64 id, guint64 value)
+{
+    guint64 key = origin->attr->is_inherited ? tl_hash_mix(tl_hash_mix(0, id), (guint32)origin->tid) : id;
+    if (tl_id_map_get(&decoder->count_ids, key) == 0)
+        tl_id_map_set(&decoder->count_ids, key, g_array_set_size(decoder->counts, decoder->counts->len + 1)->len);
+    guint64 *last = &g_array_index(decoder->counts, guint64, tl_id_map_get(&decoder->count_ids, key) - 1);
+    guint64 growth = value >= *last ? value - *last : value; /* a new thread with an old id starts again */
+    *last = value;
+    return growth;
+}
+
+/* As in perf script, each counter that has grown gets a sample, with the growth as its period. The first is that of the
+ * event which took the sample. */
+static void write_group(TlPerfDecoder *decoder, const TlPerfRecord *record, const TlPerfOrigin *origin, TlEvent *event)
+{
+    TlPerfSample *sample = &decoder->sample;
+    guint64 id, value;
+    for (guint i = 0; tl_perf_sample_next_counter(sample, origin->attr, &id, &value); i++) {
+        const TlPerfAttr *attr = tl_perf_setup_find_id(decoder->setup, id);
+        gboolean is_member = attr != NULL && (attr != origin->attr || i > 0);
+        if (attr == NULL && i > 0)
+            continue;
+        sample->period = take_growth(decoder, origin, id, value);
+        if (sample->period == 0)
+            continue;
+        if (is_member)
+            tl_perf_sample_make_member(sample, record);
+        else if (sample->stored_period != NULL)
+            tl_perf_put(sample->stored_period, sample->period, 8);
+        SampleType type = get_type(decoder, is_member ? attr : origin->attr, is_member);
+        if (type.type != NO_TYPE)
+            write_sample(decoder, type, origin->tid, event);
+    }
+}
+
+static gboolean add_sample(TlPerfDecoder *decoder, const TlPerfRecord *record, const TlPerfOrigin *origin,
+                           TlEvent *event)
 {
     const TlPerfAttr *attr = origin->attr;
-    if (G_UNLIKELY(attr->index >= decoder->sample_types->len))
-        g_array_set_size(decoder->sample_types, attr->index + 1);
-    SampleType *type = &g_array_index(decoder->sample_types, SampleType, attr->index);
-    if (G_UNLIKELY(!type->is_known))
-        *type = make_sample_type(decoder, attr);
-
+    SampleType type = get_type(decoder, attr, FALSE);
     TlPerfSample *sample = &decoder->sample;
-    if (type->type == NO_TYPE || !tl_perf_sample_read(sample, attr, type->tracepoint, record))
+    if (type.type == NO_TYPE || !tl_perf_sample_read(sample, attr, type.tracepoint, record))
         return FALSE;
-    event->type = type->type;
-    event->size = (guint32)sample->size;
-    event->stack = sample->n_frames > 0 ? tl_sink_add_stack(decoder->sink, sample->frames, sample->n_frames) : 0;
-    event->thread = tl_perf_tasks_note_sample(decoder->tasks, origin,
-                                              event->stack != 0 || attr->sample_type & PERF_SAMPLE_STACK_USER);
+    gboolean has_stack =
+        sample->n_frames > 0 || sample->ip != 0 || sample->cookie != 0 || attr->sample_type & PERF_SAMPLE_STACK_USER;
+    if (!sample->in_interrupt)
+        event->thread = tl_perf_tasks_note_sample(decoder->tasks, origin, has_stack, type.measures_cpu);
+    if (tl_cursor_left(&sample->counters) > 0)
+        write_group(decoder, record, origin, event);
+    else
+        write_sample(decoder, type, origin->tid, event);
     return TRUE;
 }
 
@@ -156,8 +266,8 @@ static void follow_losses(TlPerfDecoder *decoder, const TlPerfRecord *record, co
     }
 }
 
-static gboolean read_side_band(TlPerfDecoder *decoder, const TlPerfRecord *record, const TlPerfOrigin *origin,
-                               TlEvent *event)
+static gboolean add_side_band(TlPerfDecoder *decoder, const TlPerfRecord *record, const TlPerfOrigin *origin,
+                              TlEvent *event)
 {
     guint kind = tl_perf_side_band_get_kind(record);
     if (G_UNLIKELY(decoder->kind_types[kind] == NO_TYPE)) {
@@ -171,6 +281,9 @@ static gboolean read_side_band(TlPerfDecoder *decoder, const TlPerfRecord *recor
     event->size = (guint32)size;
     event->thread = tl_perf_tasks_follow(decoder->tasks, record, origin, origin->time != 0 ? event->time : TL_NO_TIME);
     follow_losses(decoder, record, origin, event);
+    if (record->type == TL_PERF_RECORD_CALLCHAIN_DEFERRED)
+        tl_perf_deferred_add_user_frames(decoder->deferred, origin->tid, record->body);
+    tl_sink_add_event(decoder->sink, event);
     return TRUE;
 }
 
@@ -195,6 +308,8 @@ static void add_damaged(TlPerfDecoder *decoder, const TlPerfRecord *record)
 
 static gint64 place_time(const TlPerfDecoder *decoder, guint64 time)
 {
+    if (G_UNLIKELY(time >= OFF_CPU_TIME))
+        return decoder->latest;
     gint64 since_zero = (gint64)(time - decoder->time_zero);
     gint64 placed = decoder->start + CLAMP(since_zero, -TL_MAX_TIME, TL_MAX_TIME);
     return CLAMP(placed, -TL_MAX_TIME, TL_MAX_TIME);
@@ -215,16 +330,25 @@ void tl_perf_decoder_add(TlPerfDecoder *decoder, TlPerfRecord record)
         .source = (guint16)decoder->source,
         .payload = decoder->sample.payload,
     };
-    if (record.type == PERF_RECORD_SAMPLE ? !read_sample(decoder, &trimmed, &origin, &event)
-                                          : !read_side_band(decoder, &trimmed, &origin, &event)) {
+    if (record.type == PERF_RECORD_SAMPLE ? !add_sample(decoder, &trimmed, &origin, &event)
+                                          : !add_side_band(decoder, &trimmed, &origin, &event)) {
         add_damaged(decoder, &record);
         return;
     }
-    tl_sink_add_event(decoder->sink, &event);
     decoder->now = event.time;
     decoder->latest = MAX(decoder->latest, event.time);
     if (event.cpu != TL_NO_CPU)
         decoder->last_on_cpu[event.cpu] = event.time;
+}
+
+/* The period that stands for one sample interval, or 0 if all periods are equal. A clock's period is a time. For
+ * cycles, the kernel adjusts the period until samples come at the frequency asked for, so it is the period at which
+ * most cycles were sampled: the mean of the periods, each weighted by itself. */
+static guint64 get_sample_period(const Periods *periods, gint64 interval)
+{
+    if (!periods->are_uneven)
+        return 0;
+    return periods->are_ns ? (guint64)interval : (guint64)CLAMP(periods->sum_of_squares / periods->sum + 0.5, 1, 1e18);
 }
 
 void tl_perf_decoder_finish(TlPerfDecoder *decoder)
@@ -233,6 +357,8 @@ void tl_perf_decoder_finish(TlPerfDecoder *decoder)
     guint32 index = decoder->source;
     TlSource *source = tl_catalog_get_source(catalog, index);
     source->end = MAX(source->end, decoder->latest);
+    source->sample_period = get_sample_period(&decoder->periods, source->sample_interval);
+    tl_perf_deferred_flush(decoder->deferred);
 
     if (decoder->n_lost_in_totals > decoder->n_lost_in_rings)
         add_loss(decoder, decoder->n_lost_in_totals - decoder->n_lost_in_rings, TL_NO_TIME, TL_NO_TIME,

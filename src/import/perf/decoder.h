@@ -21,7 +21,7 @@ void tl_perf_decoder_free(TlPerfDecoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlPerfDecoder, tl_perf_decoder_free)
 
 /* Records come in time order; one without a time gets that of the one before. One that makes no sense becomes a
- * perf/Damaged event and is counted. */
+ * perf/Damaged event and is counted. A tracepoint that fired in an interrupt belongs to no thread. */
 void tl_perf_decoder_add(TlPerfDecoder *decoder, TlPerfRecord record);
 
 /* Adds the faults that are only known at the end, and moves the source's end up to the last record. */

@@ -10,7 +10,8 @@
 #define TL_PERF_MAX_RECORD G_MAXUINT16
 
 enum {
-    TL_PERF_RECORD_ATTR = 64, /* the first of the tool's own */
+    TL_PERF_RECORD_CALLCHAIN_DEFERRED = 22, /* newer than the oldest kernel headers that we build with */
+    TL_PERF_RECORD_ATTR = 64,               /* the first of the tool's own */
     TL_PERF_RECORD_EVENT_TYPE = 65,
     TL_PERF_RECORD_TRACING_DATA = 66,
     TL_PERF_RECORD_BUILD_ID = 67,

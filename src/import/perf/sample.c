@@ -5,6 +5,9 @@
 /* Newer than the oldest kernel headers that we build with. */
 #define FORMAT_LOST (1 << 4)
 #define BRANCH_COUNTERS (1 << 19)
+#define CONTEXT_USER_DEFERRED ((guint64)-640)
+
+#define MODE_MAP "map Mode 0=Unknown 1=Kernel 2=User 3=Hypervisor 4=GuestKernel 5=GuestUser\n"
 
 typedef struct {
     guint64 bit;
@@ -58,6 +61,12 @@ static gboolean has_period(const TlPerfAttr *attr)
     return attr->sample_type & PERF_SAMPLE_PERIOD || !attr->is_frequency;
 }
 
+/* Whether a tracepoint's sample stands for more than one hit. */
+static gboolean is_thinned(const TlPerfAttr *attr)
+{
+    return has_period(attr) && (attr->is_frequency || attr->period > 1);
+}
+
 static void append_counters(GString *text, guint64 format)
 {
     gboolean group = (format & PERF_FORMAT_GROUP) != 0;
@@ -75,14 +84,12 @@ char *tl_perf_sample_dup_layout(const TlPerfAttr *attr, const TlPerfTracepoint *
     GString *text = g_string_new("provider ");
     tl_layout_append_word(text, provider);
     g_string_append_printf(text, "\n%sevent %u v0 ",
-                           tracepoint != NULL ? tl_perf_tracepoint_get_maps(tracepoint)
-                                              : "map Mode 0=Unknown 1=Kernel 2=User 3=Hypervisor 4=GuestKernel "
-                                                "5=GuestUser\n",
-                           id);
+                           tracepoint != NULL ? tl_perf_tracepoint_get_maps(tracepoint) : MODE_MAP, id);
     tl_layout_append_word(text, name);
 
     if (tracepoint != NULL) {
         g_string_append(text, has & PERF_SAMPLE_RAW ? tl_perf_tracepoint_get_fields(tracepoint) : "");
+        g_string_append(text, is_thinned(attr) ? " sample_period:u64" : "");
     } else {
         g_string_append(text, has & PERF_SAMPLE_IP ? " ip:ptr" : "");
         g_string_append(text, has_period(attr) ? " period:u64" : "");
@@ -106,6 +113,12 @@ char *tl_perf_sample_dup_layout(const TlPerfAttr *attr, const TlPerfTracepoint *
     return g_string_free(text, FALSE);
 }
 
+char *tl_perf_sample_dup_member_layout(const char *name)
+{
+    TlPerfAttr plain = {.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD};
+    return tl_perf_sample_dup_layout(&plain, NULL, "perf", name, PERF_RECORD_SAMPLE);
+}
+
 static TlCursor take_array(TlCursor *body, guint64 count, gsize unit)
 {
     return tl_cursor_sub(body, MIN(count, TL_PERF_MAX_RECORD) * unit);
@@ -127,15 +140,40 @@ static TlCursor take_counters(TlCursor *body, guint64 format)
     return tl_cursor_sub(body, size + size_of_words(counter_words, format));
 }
 
-static void read_call_chain(TlPerfSample *sample, TlCursor *body)
+/* The values with their ids, without what goes before them. Without ids, nothing tells whose they are. */
+static TlCursor find_values(TlCursor counters, guint64 format)
+{
+    if (format & PERF_FORMAT_GROUP)
+        tl_cursor_take(&counters, 8 + size_of_words(time_words, format));
+    return format & PERF_FORMAT_ID ? counters : tl_cursor(NULL, 0);
+}
+
+gboolean tl_perf_sample_next_counter(TlPerfSample *sample, const TlPerfAttr *attr, guint64 *id, guint64 *value)
+{
+    guint64 format = attr->read_format;
+    if (tl_cursor_left(&sample->counters) == 0)
+        return FALSE;
+    *value = tl_cursor_u64(&sample->counters);
+    tl_cursor_take(&sample->counters, format & PERF_FORMAT_GROUP ? 0 : size_of_words(time_words, format));
+    *id = tl_cursor_u64(&sample->counters);
+    tl_cursor_take(&sample->counters, format & FORMAT_LOST ? 8 : 0);
+    return !sample->counters.failed;
+}
+
+void tl_perf_sample_add_call_chain(TlPerfSample *sample, TlCursor *body)
 {
     guint64 count = tl_cursor_u64(body);
     TlCursor chain = take_array(body, count, 8);
-    guint n_frames = 0;
+    guint n_frames = sample->n_frames;
     for (const guint8 *at = chain.at; at < chain.end && n_frames < TL_MAX_STACK_DEPTH; at += 8) {
         guint64 address;
         memcpy(&address, at, 8);
         address = GUINT64_FROM_LE(address);
+        if (G_UNLIKELY(address == CONTEXT_USER_DEFERRED)) {
+            TlCursor cookie = tl_cursor(at + 8, (gsize)(chain.end - at - 8));
+            sample->cookie = tl_cursor_u64(&cookie);
+            break;
+        }
         sample->frames[n_frames] = address;
         n_frames += address < (guint64)PERF_CONTEXT_MAX && address != 0;
     }
@@ -192,6 +230,28 @@ static inline guint64 read_if(TlCursor *body, guint64 present, guint64 fallback)
     return present ? tl_cursor_u64(body) : fallback;
 }
 
+/* The user frames under an interrupt are those of whatever it interrupted. */
+static void keep_kernel_frames(TlPerfSample *sample, TlCursor chain)
+{
+    guint n_kernel = 0;
+    for (guint64 left = tl_cursor_u64(&chain); left > 0 && n_kernel < sample->n_frames; left--) {
+        guint64 address = tl_cursor_u64(&chain);
+        if (address == (guint64)PERF_CONTEXT_USER)
+            break;
+        n_kernel += address < (guint64)PERF_CONTEXT_MAX && address != 0;
+    }
+    sample->n_frames = n_kernel;
+    sample->cookie = 0;
+}
+
+void tl_perf_sample_make_member(TlPerfSample *sample, const TlPerfRecord *record)
+{
+    sample->stored_period = tl_perf_put(sample->payload, sample->ip, 8);
+    guint8 *out = tl_perf_put(sample->stored_period, sample->period, 8);
+    *out++ = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    sample->size = (gsize)(out - sample->payload);
+}
+
 gboolean tl_perf_sample_read(TlPerfSample *sample, const TlPerfAttr *attr, const TlPerfTracepoint *tracepoint,
                              const TlPerfRecord *record)
 {
@@ -205,32 +265,39 @@ gboolean tl_perf_sample_read(TlPerfSample *sample, const TlPerfAttr *attr, const
     read_if(&body, has & PERF_SAMPLE_ID, 0);
     read_if(&body, has & PERF_SAMPLE_STREAM_ID, 0);
     read_if(&body, has & PERF_SAMPLE_CPU, 0);
-    guint64 period = read_if(&body, has & PERF_SAMPLE_PERIOD, attr->period);
+    sample->period = read_if(&body, has & PERF_SAMPLE_PERIOD, attr->period);
     TlCursor counters = has & PERF_SAMPLE_READ ? take_counters(&body, attr->read_format) : tl_cursor(NULL, 0);
+    sample->counters = has & PERF_SAMPLE_READ ? find_values(counters, attr->read_format) : counters;
 
+    TlCursor chain = body;
     sample->n_frames = 0;
+    sample->cookie = 0;
     if (has & PERF_SAMPLE_CALLCHAIN)
-        read_call_chain(sample, &body);
-    if (sample->n_frames == 0 && ip != 0 && attr->type != PERF_TYPE_TRACEPOINT)
-        sample->frames[sample->n_frames++] = ip;
+        tl_perf_sample_add_call_chain(sample, &body);
+    sample->ip = attr->type != PERF_TYPE_TRACEPOINT ? ip : 0;
     guint32 raw_size = has & PERF_SAMPLE_RAW ? tl_cursor_u32(&body) : 0;
-    TlCursor raw = tl_cursor_sub(&body, raw_size);
+    TlCursor raw = tl_cursor_sub(&body, raw_size), undeclared = tl_cursor(raw.at, 0);
+    sample->in_interrupt = attr->type == PERF_TYPE_TRACEPOINT && tl_perf_tracepoint_is_in_interrupt(raw);
+    if (sample->in_interrupt)
+        keep_kernel_frames(sample, chain);
 
     guint8 *out = sample->payload;
-    if (tracepoint == NULL) {
+    if (tracepoint == NULL)
         out = has & PERF_SAMPLE_IP ? tl_perf_put(out, ip, 8) : out;
-        out = has_period(attr) ? tl_perf_put(out, period, 8) : out;
+    else if (has & PERF_SAMPLE_RAW && (out = tl_perf_tracepoint_pack(tracepoint, raw, out, &undeclared)) == NULL)
+        return FALSE;
+    sample->stored_period = (tracepoint == NULL ? has_period(attr) : is_thinned(attr)) ? out : NULL;
+    out = sample->stored_period != NULL ? tl_perf_put(out, sample->period, 8) : out;
+    if (tracepoint == NULL) {
         *out++ = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
         out = has & PERF_SAMPLE_RAW ? put_counted(out, raw, 1) : out;
-    } else if (has & PERF_SAMPLE_RAW) {
-        out = tl_perf_tracepoint_pack(tracepoint, raw, out);
-        if (out == NULL)
-            return FALSE;
     }
     out = has & PERF_SAMPLE_ADDR ? tl_perf_put(out, addr, 8) : out;
     out = has & PERF_SAMPLE_READ ? tl_perf_put_bytes(out, counters) : out;
     if (has & ~(guint64)PERF_SAMPLE_IDENTIFIER & ~((guint64)PERF_SAMPLE_BRANCH_STACK - 1))
         out = copy_tail(out, &body, attr);
+    if (tl_cursor_left(&undeclared) > 0)
+        out = tl_perf_put_bytes(out, undeclared);
     sample->size = (gsize)(out - sample->payload);
     return !body.failed;
 }

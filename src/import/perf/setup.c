@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 
 #define MAX_ATTRS 4096
+#define FLAG_INHERIT (1 << 1)
 #define FLAG_FREQ (1 << 10)
 #define FLAG_SAMPLE_ID_ALL (1 << 18)
 #define FLAG_USE_CLOCKID (1 << 25)
@@ -58,6 +59,7 @@ TlPerfAttr *tl_perf_setup_add_attr(TlPerfSetup *setup, const void *data, gsize s
     attr->sample_type = tl_cursor_u64(&cursor);
     attr->read_format = tl_cursor_u64(&cursor);
     guint64 flags = tl_cursor_u64(&cursor);
+    attr->is_inherited = (flags & FLAG_INHERIT) != 0;
     attr->is_frequency = (flags & FLAG_FREQ) != 0;
     attr->sample_id_all = (flags & FLAG_SAMPLE_ID_ALL) != 0;
     tl_cursor_take(&cursor, 24);
@@ -167,7 +169,7 @@ char *tl_perf_setup_dup_name(const TlPerfSetup *setup, const TlPerfAttr *attr)
     return g_steal_pointer(&name);
 }
 
-static gboolean is_clock(const TlPerfAttr *attr)
+gboolean tl_perf_attr_is_clock(const TlPerfAttr *attr)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK && attr->period != 0;
 }
@@ -185,8 +187,8 @@ gboolean tl_perf_setup_measures_cpu(const TlPerfSetup *setup, const TlPerfAttr *
     const TlPerfAttr *cycles = NULL;
     for (guint i = 0; i < setup->attrs->len; i++) {
         const TlPerfAttr *other = g_ptr_array_index(setup->attrs, i);
-        if (is_clock(other))
-            return is_clock(attr) && attr->config == other->config && attr->period == other->period;
+        if (tl_perf_attr_is_clock(other))
+            return tl_perf_attr_is_clock(attr) && attr->config == other->config && attr->period == other->period;
         if (cycles == NULL && is_cycles(other))
             cycles = other;
     }
@@ -197,7 +199,7 @@ gint64 tl_perf_attr_get_interval(const TlPerfAttr *attr)
 {
     if (attr->is_frequency)
         return attr->period != 0 ? (gint64)((guint64)TL_NS_PER_SECOND / attr->period) : 0;
-    return is_clock(attr) && attr->period < 3600 * TL_NS_PER_SECOND ? (gint64)attr->period : 0;
+    return tl_perf_attr_is_clock(attr) && attr->period < 3600 * TL_NS_PER_SECOND ? (gint64)attr->period : 0;
 }
 
 static gsize size_of_parts(guint64 sample_type, guint64 parts)

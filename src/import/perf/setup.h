@@ -11,6 +11,7 @@ typedef struct {
     guint64 config;
     guint64 period; /* or with `is_frequency`, samples a second */
     gboolean is_frequency;
+    gboolean is_inherited; /* by new threads and processes */
     gboolean sample_id_all;
     gint32 clock; /* a clockid_t, or -1 for perf's own */
     guint64 sample_type;
@@ -51,6 +52,9 @@ char *tl_perf_setup_dup_name(const TlPerfSetup *setup, const TlPerfAttr *attr);
 /* Whether its samples measure CPU time. So that none counts twice, that is the first clock or else the cycle counters.
  */
 gboolean tl_perf_setup_measures_cpu(const TlPerfSetup *setup, const TlPerfAttr *attr);
+
+/* Whether it counts nanoseconds. */
+gboolean tl_perf_attr_is_clock(const TlPerfAttr *attr);
 
 /* The time between such samples, or 0 if it is not known. */
 gint64 tl_perf_attr_get_interval(const TlPerfAttr *attr);

@@ -41,6 +41,7 @@ static const Kind kinds[TL_PERF_N_KINDS] = {
     [PERF_RECORD_CGROUP] = {"Cgroup", "id:u64 path:astr", 8, TRUE},
     [PERF_RECORD_TEXT_POKE] = {"TextPoke", "address:ptr old_size:u16 new_size:u16 bytes:bin", 12},
     [21] = {"AuxOutputId", "id:u64", 8},
+    [TL_PERF_RECORD_CALLCHAIN_DEFERRED] = {"CallchainDeferred", "cookie:u64/hex count:u64 ips:ptr[count]", 16},
     [TL_PERF_RECORD_ATTR] = {"Attr", "type:u32 size:u32 config:u64/hex period:u64 sample_type:u64/hex data:bin"},
     [TL_PERF_RECORD_EVENT_TYPE] = {"EventType", "config:u64 name:astr", 8, TRUE},
     [TL_PERF_RECORD_TRACING_DATA] = {"TracingData", "size:u32"},

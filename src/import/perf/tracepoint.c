@@ -8,7 +8,12 @@
 
 #define MAX_FORMAT_SIZE (1 << 18)
 #define MAX_FIELDS 512
+#define COMMON_HEADER_SIZE 8
 #define COMMON_FLAGS_OFFSET 2
+#define FLAG_HARDIRQ 0x08
+#define FLAG_SOFTIRQ 0x10
+#define FLAG_NMI 0x40
+#define MAX_PADDING 11 /* up to 7 bytes that end the kernel's struct, and 4 that align the record */
 
 typedef enum {
     PLACE_FIXED,
@@ -258,8 +263,24 @@ TlCursor tl_perf_tracepoint_find_field(const TlPerfTracepoint *tracepoint, const
     return locate(&g_array_index(tracepoint->fields, Field, index), raw);
 }
 
-guint8 *tl_perf_tracepoint_pack(const TlPerfTracepoint *tracepoint, TlCursor raw, guint8 *out)
+gboolean tl_perf_tracepoint_is_in_interrupt(TlCursor raw)
 {
+    tl_cursor_take(&raw, COMMON_FLAGS_OFFSET);
+    return (tl_cursor_u8(&raw) & (FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI)) != 0;
+}
+
+/* The padding of the kernel's own events may hold stale bytes. That of a program's events is all zeros. */
+static gboolean is_padding(const TlPerfTracepoint *tracepoint, TlCursor tail)
+{
+    static const guint8 zeros[MAX_PADDING];
+    gsize size = tl_cursor_left(&tail);
+    return size <= MAX_PADDING &&
+           (size == 0 || memcmp(tail.at, zeros, size) == 0 || !g_str_has_prefix(tracepoint->system, "user_events"));
+}
+
+guint8 *tl_perf_tracepoint_pack(const TlPerfTracepoint *tracepoint, TlCursor raw, guint8 *out, TlCursor *undeclared)
+{
+    const guint8 *declared_end = raw.at + MIN(tl_cursor_left(&raw), COMMON_HEADER_SIZE);
     const guint8 *limit = out + TL_PERF_MAX_PACKED;
     for (guint i = 0; i < tracepoint->fields->len; i++) {
         const Field *field = &g_array_index(tracepoint->fields, Field, i);
@@ -267,6 +288,7 @@ guint8 *tl_perf_tracepoint_pack(const TlPerfTracepoint *tracepoint, TlCursor raw
         gsize size = tl_cursor_left(&value);
         if (value.failed || size + 2 > (gsize)(limit - out))
             return NULL;
+        declared_end = MAX(declared_end, value.end);
         if (field->is_text) {
             size = strnlen((const char *)value.at, size);
         } else if (field->place != PLACE_FIXED) {
@@ -277,5 +299,7 @@ guint8 *tl_perf_tracepoint_pack(const TlPerfTracepoint *tracepoint, TlCursor raw
         if (field->is_text)
             *out++ = '\0';
     }
+    TlCursor tail = tl_cursor(declared_end, (gsize)(raw.end - declared_end));
+    *undeclared = tl_cursor(tail.at, is_padding(tracepoint, tail) ? 0 : tl_cursor_left(&tail));
     return out;
 }

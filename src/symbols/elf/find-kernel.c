@@ -102,7 +102,9 @@ void tl_finder_load_kernel(TlFinder *finder, const TlImage *image, TlFound *foun
 {
     const TlSearchPath *given = finder->path;
     if (image->kernel_address == 0) {
-        found->reason = g_strdup(_("The recorder was not allowed to see where the kernel lay in memory."));
+        found->reason =
+            g_strdup(_("The recording has kernel samples but no kernel map, because the recorder was not allowed to "
+                       "see the kernel's addresses. Record as root, or set kernel.kptr_restrict to 0."));
         return;
     }
     for (guint i = 0; i < given->files->len; i++)
@@ -123,7 +125,8 @@ void tl_finder_load_kernel(TlFinder *finder, const TlImage *image, TlFound *foun
     if (found->complete)
         found->reason = g_strdup_printf(_("%s has no function at these addresses."), found->file);
     else if (hidden)
-        found->reason = g_strdup(_("/proc/kallsyms hides its addresses from this user."));
+        found->reason =
+            g_strdup(_("/proc/kallsyms hides its addresses from this user (see the setting kernel.kptr_restrict)."));
     else
         found->reason =
             g_strdup(_("The recorded kernel is not running here, and no copy of its kallsyms or vmlinux was found."));

@@ -75,7 +75,7 @@ typedef struct {
 static gboolean is_perf(const Unwinder *unwinder, guint32 index)
 {
     const TlSource *source = tl_catalog_get_source(unwinder->tap.sink.catalog, index);
-    return g_strcmp0(source->format, "perf") == 0 && source->end == TL_NO_TIME;
+    return source->stack_walkers == TL_WALKER_PERF && source->end == TL_NO_TIME;
 }
 
 static void see_stack(TlTap *tap, const guint64 *frames, guint n_frames)

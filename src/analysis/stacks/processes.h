@@ -1,0 +1,23 @@
+/* Which processes a stack view measures: the idle process, the one that IncPats chooses, and the baseline's own.
+ *
+ * Ids differ from one recording to the next. So if the baseline lacks the chosen process, its counterpart there is the
+ * only process of that name, or else the only one with that name and command line. A warning says which was taken, or
+ * that there is none. The request's `baseline_process` overrules this.
+ */
+#pragma once
+
+#include "analysis/stacks/samples.h"
+
+#define TL_STACK_IDLE_PATTERN "^Process*(0)"
+
+/* What views of this kind exclude from the start: that pattern, or NULL if there is no idle process to leave out. */
+const char *tl_stacks_get_idle_pattern(TlTrace *trace, TlStacksKind kind);
+
+/* The process whose frame, with its id, is one of the patterns in this text of IncPats; or 0. `include` may be NULL. */
+guint32 tl_stacks_find_included_process(TlTrace *trace, const char *include);
+
+/* A process filter that takes "NAME (PID)" and no other. */
+char *tl_stacks_dup_process_filter(const char *label);
+
+/* Lends the processes of a catalog that have the name of `wanted`. */
+GPtrArray *tl_stacks_list_namesakes(const TlCatalog *catalog, const TlProcess *wanted);
