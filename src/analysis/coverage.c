@@ -138,6 +138,7 @@ static void add_source(const TlCatalog *catalog, const TlCoverageScope *scope, g
 {
     g_autoptr(GArray) whole = tl_stretches_new();
     g_autoptr(GArray) holes = tl_stretches_new();
+    gboolean has_placed_losses = FALSE; /* gaps tell on which processors, and the faults only sum them up */
     if (recorded.start < recorded.end)
         g_array_append_val(whole, recorded);
     for (guint i = 0; i < catalog->gaps->len; i++) {
@@ -145,10 +146,12 @@ static void add_source(const TlCatalog *catalog, const TlCoverageScope *scope, g
         TlStretch time = {gap->start, gap->end != TL_NO_TIME ? gap->end : G_MAXINT64};
         if (gap->source == source && time.start < time.end && gap_concerns(gap, scope))
             g_array_append_val(gap->reason == TL_GAP_LOST ? losses : holes, time);
+        has_placed_losses |=
+            gap->source == source && gap->reason == TL_GAP_LOST && gap->cpu >= 0 && gap->end != TL_NO_TIME;
     }
     for (guint i = 0; i < catalog->faults->len; i++) {
         const TlFault *fault = catalog->faults->pdata[i];
-        if (fault->source == source && is_timed_loss(fault))
+        if (fault->source == source && is_timed_loss(fault) && (fault->kind == TL_FAULT_DAMAGED || !has_placed_losses))
             g_array_append_vals(losses, &(TlStretch){fault->start, fault->end}, 1);
     }
     tl_stretches_join(holes);
@@ -156,18 +159,18 @@ static void add_source(const TlCatalog *catalog, const TlCoverageScope *scope, g
     g_array_append_vals(covered, rest->data, rest->len);
 }
 
-/* Takes `covered`. */
+/* Takes both arrays. */
 static TlCoverage join(GArray *covered, GArray *losses)
 {
     tl_stretches_join(covered);
     tl_stretches_join(losses);
-    return (TlCoverage){covered, tl_stretches_subtract(covered, losses), all_time};
+    return (TlCoverage){covered, losses, tl_stretches_subtract(covered, losses), all_time};
 }
 
 static TlCoverage work_out(const TlCatalog *catalog, const Coverages *coverages, const TlCoverageScope *scope)
 {
     GArray *covered = tl_stretches_new();
-    g_autoptr(GArray) losses = tl_stretches_new();
+    GArray *losses = tl_stretches_new();
     for (guint32 i = 0; i < catalog->sources->len; i++) {
         if (scope->source == ALL_SOURCES ||
             scope->source == (scope->only_source ? i : tl_catalog_get_source(catalog, i)->host))
@@ -252,31 +255,39 @@ TlCoverage tl_coverage_of_thread(const TlTrace *trace, guint32 thread)
 TlCoverage tl_coverage_new_union(const TlCoverage *parts, guint n_parts)
 {
     GArray *covered = tl_stretches_new();
-    g_autoptr(GArray) losses = tl_stretches_new();
-    for (const TlCoverage *part = parts; part < parts + n_parts; part++) {
-        g_autoptr(GArray) own_losses = tl_stretches_subtract(part->stretches, part->lossless);
-        g_array_append_vals(losses, own_losses->data, own_losses->len);
+    GArray *losses = tl_stretches_new();
+    for (guint i = 0; i < n_parts; i++) {
+        const TlCoverage *part = &parts[i];
+        g_array_append_vals(losses, part->losses->data, part->losses->len);
         for (TlStretch stretch = {.end = G_MININT64}; tl_coverage_find(part, stretch.end, G_MAXINT64, &stretch);)
             g_array_append_val(covered, stretch);
     }
     return join(covered, losses);
 }
 
+void tl_coverage_add_losses_to_union(TlCoverage *coverage, const GArray *losses)
+{
+    g_array_unref((GArray *)coverage->lossless);
+    *coverage =
+        join((GArray *)coverage->stretches, g_array_append_vals((GArray *)coverage->losses, losses->data, losses->len));
+}
+
 void tl_coverage_clear_union(TlCoverage *coverage)
 {
     g_clear_pointer((GArray **)&coverage->stretches, g_array_unref);
+    g_clear_pointer((GArray **)&coverage->losses, g_array_unref);
     g_clear_pointer((GArray **)&coverage->lossless, g_array_unref);
 }
 
 TlCoverage tl_coverage_within(const TlCoverage *coverage, gint64 start, gint64 end)
 {
     TlStretch limits = {MAX(coverage->limits.start, start), MIN(coverage->limits.end, end)};
-    return (TlCoverage){coverage->stretches, coverage->lossless, limits};
+    return (TlCoverage){coverage->stretches, coverage->losses, coverage->lossless, limits};
 }
 
 TlCoverage tl_coverage_without_losses(const TlCoverage *coverage)
 {
-    return (TlCoverage){coverage->lossless, coverage->lossless, coverage->limits};
+    return (TlCoverage){coverage->lossless, coverage->losses, coverage->lossless, coverage->limits};
 }
 
 /* The first stretch that ends after `time`, cut to the limits. It may be empty, or lie after them. */
@@ -343,4 +354,15 @@ gboolean tl_coverage_find_common(const TlCoverage *first, const TlCoverage *seco
             return TRUE;
     }
     return FALSE;
+}
+
+GArray *tl_coverage_dup_damaged_blocks(const TlTrace *trace)
+{
+    GArray *stretches = tl_stretches_new();
+    for (guint i = 0; i < tl_trace_get_n_blocks(trace); i++) {
+        const TlBlockSummary *block = tl_trace_get_block(trace, i);
+        if (tl_trace_is_block_damaged(trace, i))
+            g_array_append_vals(stretches, &(TlStretch){block->start, block->end + 1}, 1);
+    }
+    return stretches;
 }

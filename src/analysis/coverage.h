@@ -21,7 +21,8 @@
 /* A small value that is valid as long as the trace. Its members are private. */
 typedef struct {
     const GArray *stretches; /* TlStretch, in order and apart */
-    const GArray *lossless;  /* the same without the losses */
+    const GArray *losses;    /* the same; they may reach beyond the stretches */
+    const GArray *lossless;  /* the stretches without the losses */
     TlStretch limits;        /* only what lies within these counts */
 } TlCoverage;
 
@@ -49,11 +50,18 @@ TlCoverage tl_coverage_of_process_events(const TlTrace *trace, guint32 process, 
 
 /* What several coverages cover together. Free it with tl_coverage_clear_union(). */
 TlCoverage tl_coverage_new_union(const TlCoverage *parts, guint n_parts);
+void tl_coverage_add_losses_to_union(TlCoverage *coverage, const GArray *losses);
 void tl_coverage_clear_union(TlCoverage *coverage);
 
 /* The part of a coverage within a range, and the part in which no events were lost. */
 TlCoverage tl_coverage_within(const TlCoverage *coverage, gint64 start, gint64 end);
 TlCoverage tl_coverage_without_losses(const TlCoverage *coverage);
+
+/* Lends its losses: TlStretch, in order and apart. They are not cut to the covered time. */
+static inline const GArray *tl_coverage_get_losses(const TlCoverage *coverage)
+{
+    return coverage->losses;
+}
 
 /* The ns that are covered within a range: what a rate divides by, and how much of a span was seen. */
 gint64 tl_coverage_get_time(const TlCoverage *coverage, gint64 start, gint64 end);
@@ -84,3 +92,7 @@ static inline gboolean tl_coverage_lacks_type(const TlType *type)
 {
     return (type->stored->flags & TL_TYPE_THINNED) != 0;
 }
+
+/* The TlStretches of the archive's blocks that have failed to load so far. That is only found out by reading them, so
+ * it is not among the losses above. */
+GArray *tl_coverage_dup_damaged_blocks(const TlTrace *trace);

@@ -1,5 +1,6 @@
 #include "cli/verb.h"
 
+#include "analysis/schedule/caveats.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -60,6 +61,18 @@ void tl_run_tell(const char *format, ...)
     va_start(arguments, format);
     say("", format, arguments);
     va_end(arguments);
+}
+
+void tl_run_explain_schedule(const TlRun *run, gboolean with_note)
+{
+    const TlSchedule *schedule = tl_schedule_peek(run->trace);
+    if (schedule == NULL)
+        return;
+    g_autofree const char **warnings = tl_schedule_list_warnings(schedule);
+    for (guint i = 0; warnings[i] != NULL; i++)
+        tl_run_warn("%s", warnings[i]);
+    if (with_note && tl_schedule_get_note(schedule) != NULL)
+        tl_run_tell("%s", tl_schedule_get_note(schedule));
 }
 
 gboolean tl_run_check_operands(const TlRun *run, guint least, guint most, GError **error)

@@ -72,6 +72,9 @@ void tl_run_begin_output(TlRun *run);
 void tl_run_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void tl_run_tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Says why times of threads are unknown, if the verb has used them. The note is what this kind of trace never tells. */
+void tl_run_explain_schedule(const TlRun *run, gboolean with_note);
+
 /* Fails unless there are from `least` to `most` operands. The frame does this for a verb that reads. */
 gboolean tl_run_check_operands(const TlRun *run, guint least, guint most, GError **error);
 

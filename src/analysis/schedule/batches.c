@@ -1,6 +1,5 @@
 #include "analysis/schedule/batches.h"
 
-#include "analysis/sources.h"
 #include "base/bounds.h"
 #include "base/cursor.h"
 #include "base/hash.h"
@@ -30,6 +29,7 @@ typedef struct {
     guint32 tid;
     guint8 state;
     guint8 wait_reason;
+    guint8 ends_batch;
 } Departure;
 
 typedef struct {
@@ -37,6 +37,8 @@ typedef struct {
     guint16 cpu;
     TlLongArray departures;
     gsize next;
+    GArray *positions; /* guint64: of each batch that has departures */
+    guint next_batch;
 } Queue;
 
 struct TlBatches {
@@ -46,6 +48,7 @@ struct TlBatches {
 static void queue_free(gpointer data)
 {
     tl_long_array_clear(&((Queue *)data)->departures);
+    g_array_unref(((Queue *)data)->positions);
     g_free(data);
 }
 
@@ -64,12 +67,12 @@ static guint count_wait_reasons(guint64 build)
 
 static Recorder describe_recorder(const TlCatalog *catalog, guint32 source)
 {
-    gboolean has_clock = tl_catalog_get_fact(catalog, source, "Clock at Start") != NULL;
+    const TlSource *entry = tl_catalog_get_source(catalog, source);
     return (Recorder){
-        .frequency = has_clock ? tl_source_get_fact_number(catalog, source, "Clock") : 0,
-        .ticks_at_start = tl_source_get_fact_number(catalog, source, "Clock at Start"),
-        .start = tl_catalog_get_source(catalog, source)->start,
-        .n_wait_reasons = count_wait_reasons(tl_source_get_fact_number(catalog, source, "OS Build")),
+        .frequency = entry->clock_frequency,
+        .ticks_at_start = entry->clock_at_start,
+        .start = entry->start,
+        .n_wait_reasons = count_wait_reasons(entry->os_build),
     };
 }
 
@@ -145,11 +148,18 @@ TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *t
         guint32 host = tl_catalog_get_source(catalog, event->source)->host;
         guint64 key = (guint64)host << 16 | event->cpu;
         if (tl_id_map_get(&queues, key) == 0) {
-            Queue queue = {host, event->cpu, {sizeof(Departure)}};
+            Queue queue = {
+                host, event->cpu, {sizeof(Departure)}, .positions = g_array_new(FALSE, FALSE, sizeof(guint64))};
             g_ptr_array_add(heap, g_memdup2(&queue, sizeof queue));
             tl_id_map_set(&queues, key, heap->len);
         }
-        read_batch(recorder, event, &((Queue *)heap->pdata[tl_id_map_get(&queues, key) - 1])->departures);
+        Queue *queue = heap->pdata[tl_id_map_get(&queues, key) - 1];
+        gsize n_before = queue->departures.len;
+        read_batch(recorder, event, &queue->departures);
+        if (queue->departures.len > n_before) {
+            tl_long_array_index(&queue->departures, Departure, queue->departures.len - 1).ends_batch = TRUE;
+            g_array_append_vals(queue->positions, &(guint64){tl_walk_get_position(walk)}, 1);
+        }
     }
 
     for (guint i = heap->len; i-- > 0;) {
@@ -178,7 +188,10 @@ gboolean tl_batches_take(TlBatches *batches, gint64 time, TlWindowsSwitch *next)
         .old_tid = departure->tid,
         .has_new_tid = has_more,
         .new_tid = has_more ? departure[1].tid : 0,
+        .position = g_array_index(queue->positions, guint64, queue->next_batch),
     };
+    queue->next_batch += has_more && departure->ends_batch;
+    next->next_position = g_array_index(queue->positions, guint64, queue->next_batch);
     if (!has_more)
         g_ptr_array_remove_index_fast(heap, 0);
     else if (queue->next % DEPARTURES_KEPT_RESIDENT == 0)

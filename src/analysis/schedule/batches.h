@@ -8,8 +8,11 @@
 
 #include "store/trace.h"
 
+/* Of KTHREAD_STATE. In the states that are not named here, a thread is ready to run. */
 #define TL_WINDOWS_TERMINATED 4
 #define TL_WINDOWS_WAITING 5
+#define TL_WINDOWS_GATE_WAIT 8
+#define TL_WINDOWS_WAITING_FOR_SWAP_IN 9
 
 typedef struct {
     gint64 time;
@@ -20,6 +23,8 @@ typedef struct {
     guint32 old_tid;
     gboolean has_new_tid;
     guint32 new_tid;
+    guint64 position;      /* of the batch that holds it */
+    guint64 next_position; /* of the batch that names the new thread */
 } TlWindowsSwitch;
 
 typedef struct TlBatches TlBatches;

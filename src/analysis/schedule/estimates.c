@@ -11,6 +11,7 @@ typedef struct {
     const TlCatalog *catalog;
     GPtrArray *tracks; /* of processors; lent */
     TlIdMap track_ids; /* to an index + 1 */
+    guint8 *sources;   /* flags those that have samples */
 } Sampler;
 
 static TlTrack *get_processor(Sampler *sampler, guint32 host, guint16 cpu)
@@ -23,8 +24,22 @@ static TlTrack *get_processor(Sampler *sampler, guint32 host, guint16 cpu)
     return g_ptr_array_index(sampler->tracks, tl_id_map_get(&sampler->track_ids, key) - 1);
 }
 
-/* A sample stands for the interval before it. Timers jitter, so a gap of less than half an interval is none. */
-static void add_sample(Sampler *sampler, const TlEvent *event)
+/* Call it before the sample is added to the thread's. */
+static void add_weight(TlScheduleThread *thread, gint64 weight, gint64 usual)
+{
+    if (thread->sampled_time == NULL && weight == usual)
+        return;
+    if (thread->sampled_time == NULL) {
+        thread->sampled_time = g_array_new(FALSE, FALSE, sizeof(gint64));
+        for (gint64 i = 0; i <= tl_track_get_size(thread->samples); i++)
+            g_array_append_vals(thread->sampled_time, &(gint64){MIN(i, TL_MAX_TIME / usual) * usual}, 1);
+    }
+    gint64 sum = g_array_index(thread->sampled_time, gint64, thread->sampled_time->len - 1);
+    g_array_append_vals(thread->sampled_time, &(gint64){MIN(sum + weight, TL_MAX_TIME)}, 1);
+}
+
+/* A sample stands for the time before it. Timers jitter, so a gap of less than half an interval is none. */
+static void add_sample(Sampler *sampler, TlWalk *walk, const TlEvent *event)
 {
     TlSchedule *schedule = sampler->schedule;
     const TlSource *source = tl_catalog_get_source(sampler->catalog, event->source);
@@ -34,10 +49,15 @@ static void add_sample(Sampler *sampler, const TlEvent *event)
     gint64 interval = host->sample_interval;
     if (interval == 0)
         return;
-    gint64 start = MAX(event->time - interval, source->start);
+    sampler->sources[event->source] = TRUE;
+    gboolean is_kept =
+        event->time >= source->kept_start && (source->kept_end == TL_NO_TIME || event->time < source->kept_end);
+    gint64 weight = source->sample_interval;
+    weight = weight > 0 ? MIN(weight, MAX_INTERVAL) : interval;
+    gint64 start = MAX(MAX(event->time - weight, source->start), source->kept_start);
     gboolean is_idle = event->thread != 0 && tl_catalog_get_thread(sampler->catalog, event->thread)->tid == 0;
 
-    if (event->cpu != TL_NO_CPU && !host->has_switches)
+    if (is_kept && event->cpu != TL_NO_CPU && !host->has_switches)
         tl_track_add_joined(get_processor(sampler, source->host, event->cpu), start, event->time,
                             is_idle ? TL_MARK_IDLE : TL_MARK_RUNNING, is_idle ? 0 : event->thread, interval / 2);
 
@@ -51,22 +71,56 @@ static void add_sample(Sampler *sampler, const TlEvent *event)
         thread->basis = TL_BASIS_SAMPLES;
         thread->host = source->host;
     }
-    tl_track_add_joined(thread->track, start, event->time, TL_MARK_RUNNING, event->cpu, interval / 2);
-    tl_track_add_moment(thread->samples, event->time);
+    if (is_kept) {
+        tl_track_add_joined(thread->track, start, event->time, TL_MARK_RUNNING, event->cpu, interval / 2);
+        add_weight(thread, weight, interval);
+        tl_track_add_moment(thread->samples, event->time);
+    }
+}
+
+static gboolean has_measured_threads(const TlSchedule *schedule)
+{
+    for (guint32 i = 1; i < schedule->n_threads; i++) {
+        if (schedule->threads[i].basis == TL_BASIS_SWITCHES)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static void read_samples(TlSchedule *schedule, TlTrace *trace, const TlTask *task)
 {
     g_autofree guint8 *wanted = g_new(guint8, tl_trace_get_n_types(trace));
-    for (guint i = 0; i < tl_trace_get_n_types(trace); i++)
-        wanted[i] = (tl_trace_get_type(trace, i)->stored->flags & TL_TYPE_CPU_SAMPLE) != 0;
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
+        const TlType *type = tl_trace_get_type(trace, i);
+        wanted[i] = (type->stored->flags & TL_TYPE_CPU_SAMPLE) != 0;
+        if (wanted[i] && tl_coverage_lacks_type(type)) {
+            schedule->caveats |= has_measured_threads(schedule) ? 0 : TL_CAVEAT_UNSELECTED_SAMPLES;
+            return;
+        }
+    }
 
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
     g_autoptr(GPtrArray) tracks = g_ptr_array_new();
-    Sampler sampler = {schedule, tl_trace_get_catalog(trace), tracks};
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_THREAD | TL_BLOCK_CPU | TL_BLOCK_SOURCE, task);
-    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;)
-        add_sample(&sampler, event);
+    g_autofree guint8 *sources = g_new0(guint8, catalog->sources->len);
+    Sampler sampler = {schedule, catalog, tracks, .sources = sources};
+    TlBlockColumns columns = TL_BLOCK_THREAD | TL_BLOCK_CPU | TL_BLOCK_SOURCE;
+    for (guint32 i = 0; i < catalog->sources->len; i++)
+        columns |= tl_catalog_get_source(catalog, i)->sample_period != 0 ? TL_BLOCK_PAYLOAD : 0;
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, columns, task);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
+        add_sample(&sampler, walk, event);
+        if (schedule->context != NULL) {
+            tl_schedule_context_set_event(schedule->context, tl_walk_get_position(walk), event->type, event->time);
+            tl_schedule_context_keep_last(schedule->context, TL_CONTEXT_THREAD_RUNS, event->thread);
+        }
+    }
     tl_id_map_clear(&sampler.track_ids);
+    for (guint32 i = 0; i < catalog->sources->len; i++) {
+        if (schedule->hosts[i].sample_interval == 0)
+            continue;
+        tl_coverage_clear_union(&schedule->hosts[i].samples);
+        schedule->hosts[i].samples = tl_schedule_cover_sources(schedule, i, sources, TL_EVENTS_SAMPLES, -1);
+    }
 }
 
 static gint64 read_counter(const TlRecord *record, const char *name)
@@ -114,6 +168,8 @@ static void read_counters(TlSchedule *schedule, TlTrace *trace, const TlTask *ta
         TlCounterReading reading = {event->time, read_counter(record, "cpu_ns"), read_counter(record, "ready_ns")};
         if (reading.cpu == TL_NO_TIME || entry->process == 0)
             continue;
+        tl_schedule_context_set_event(schedule->context, tl_walk_get_position(walk), event->type, event->time);
+        tl_schedule_context_keep_nearest(schedule->context, TL_CONTEXT_THREAD_DETAIL, event->thread);
         if (kinds[event->type] == OF_PROCESS) {
             add_reading(&schedule->process_readings[entry->process],
                         tl_catalog_get_process(catalog, entry->process)->start, reading);
@@ -124,9 +180,55 @@ static void read_counters(TlSchedule *schedule, TlTrace *trace, const TlTask *ta
     }
 }
 
+/* The kernel's counters count on through exec. The readings after it begin with zero at its time, which becomes the
+ * value between the readings on its two sides; the readings before it gain that value at their end. */
+static void carry_over(GArray **before, gint64 born, GArray *after, gint64 time)
+{
+    if (after == NULL || after->len < 2 || g_array_index(after, TlCounterReading, 0).time != time)
+        return;
+    g_autoptr(GArray) sides = g_array_new(FALSE, FALSE, sizeof(TlCounterReading));
+    if (*before != NULL)
+        g_array_append_val(sides, g_array_index(*before, TlCounterReading, (*before)->len - 1));
+    else if (born != TL_NO_TIME)
+        g_array_append_vals(sides, &(TlCounterReading){born, 0, 0}, 1);
+    if (sides->len == 0 || g_array_index(sides, TlCounterReading, 0).time > time) {
+        g_array_remove_index(after, 0);
+        return;
+    }
+    TlCounterReading next = g_array_index(after, TlCounterReading, 1);
+    if (next.cpu < g_array_index(sides, TlCounterReading, 0).cpu)
+        return;
+    g_array_append_val(sides, next);
+    TlCounterReading at_exec = tl_counter_readings_get_at(sides, time);
+    at_exec.ready =
+        next.ready != TL_NO_TIME && at_exec.ready != TL_NO_TIME ? MIN(at_exec.ready, next.ready) : next.ready;
+    g_array_index(after, TlCounterReading, 0) = at_exec;
+    add_reading(before, born, at_exec);
+}
+
+static void carry_counters_over_execs(TlSchedule *schedule, const TlCatalog *catalog)
+{
+    for (guint i = 0; i < schedule->execs->len; i++) {
+        const TlExec *exec = &g_array_index(schedule->execs, TlExec, i);
+        carry_over(&schedule->process_readings[exec->old_process],
+                   tl_catalog_get_process(catalog, exec->old_process)->start,
+                   schedule->process_readings[exec->new_process], exec->time);
+        guint32 old = tl_schedule_find_main_thread(schedule, exec->old_process);
+        guint32 new = tl_schedule_find_main_thread(schedule, exec->new_process);
+        TlScheduleThread *caller = &schedule->threads[old];
+        if (old == 0 || new == 0)
+            continue;
+        carry_over(&caller->readings, tl_catalog_get_thread(catalog, old)->start, schedule->threads[new].readings,
+                   exec->time);
+        if (caller->readings != NULL)
+            caller->basis = MAX(caller->basis, TL_BASIS_COUNTERS);
+    }
+}
+
 gboolean tl_schedule_read_estimates(TlSchedule *schedule, TlTrace *trace, const TlTask *task, GError **error)
 {
     read_samples(schedule, trace, task);
     read_counters(schedule, trace, task);
+    carry_counters_over_execs(schedule, tl_trace_get_catalog(trace));
     return tl_task_check(task, error);
 }

@@ -33,11 +33,8 @@ static guint32 *order_lives(const TlCatalog *catalog)
     for (guint32 i = 0; i < catalog->threads->len; i++)
         order[i] = i;
     gboolean reused = FALSE;
-    for (guint i = 0; i < catalog->faults->len; i++) {
-        const TlFault *fault = catalog->faults->pdata[i];
-        reused |= fault->kind == TL_FAULT_WRAPPED &&
-                  g_str_equal(tl_catalog_get_source(catalog, fault->source)->format, "collection");
-    }
+    for (guint i = 0; i < catalog->sources->len; i++)
+        reused |= (tl_catalog_get_source(catalog, i)->flags & TL_SOURCE_REUSES_ROWS) != 0;
     if (reused)
         g_qsort_with_data(order, (int)catalog->threads->len, sizeof *order, compare_starts, (gpointer)catalog);
     return order;
@@ -51,13 +48,14 @@ TlThreadIds *tl_thread_ids_new(const TlCatalog *catalog)
     for (guint32 position = catalog->threads->len; position-- > 0;) {
         guint32 i = order[position];
         const TlThread *thread = tl_catalog_get_thread(catalog, i);
+        ids->lives[i].start = thread->start;
         if (thread->tid <= 0 || thread->tid > G_MAXUINT32)
             continue;
         guint32 source = tl_catalog_get_process(catalog, thread->process)->source;
         guint64 key =
             make_key(thread->process != 0 ? tl_catalog_get_source(catalog, source)->host : ANY_HOST, thread->tid);
         guint32 next = tl_id_map_get(&ids->current, key);
-        ids->lives[i] = (Life){thread->start, next};
+        ids->lives[i].next = next;
         if (next != 0 && ids->lives[next].start == TL_NO_TIME && thread->end != TL_NO_TIME)
             ids->lives[next].start = thread->end + 1;
         tl_id_map_set(&ids->current, key, i);
@@ -83,4 +81,9 @@ guint32 tl_thread_ids_find(TlThreadIds *ids, guint32 host, guint32 tid, gint64 t
         tl_id_map_set(&ids->current, key, thread);
     }
     return thread;
+}
+
+gint64 tl_thread_ids_get_start(const TlThreadIds *ids, guint32 thread)
+{
+    return ids->lives[thread].start;
 }

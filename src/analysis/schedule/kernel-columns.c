@@ -1,7 +1,7 @@
 #include "analysis/schedule/kernel-columns.h"
 
+#include "analysis/schedule/ids.h"
 #include "analysis/sort.h"
-#include "analysis/sources.h"
 #include "base/hash.h"
 #include "model/value-text.h"
 #include "store/walk.h"
@@ -106,9 +106,10 @@ static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
 {
     g_autofree guint8 *namers = g_malloc0(tl_trace_get_n_types(trace) + 1); /* 1 + the index in file_namers */
     for (guint i = 0; i < G_N_ELEMENTS(file_namers); i++) {
-        const TlTypeName *name = tl_trace_find_name(trace, file_namers[i].type);
-        for (guint k = 0; name != NULL && k < name->n_types; k++)
-            namers[name->types[k]] = (guint8)(i + 1);
+        for (guint type = 0; type < tl_trace_get_n_types(trace); type++) {
+            if (g_str_equal(tl_trace_get_type(trace, type)->name, file_namers[i].type))
+                namers[type] = (guint8)(i + 1);
+        }
     }
 
     Names *names = new_names();
@@ -159,25 +160,9 @@ static TlDatum get_file_name(gconstpointer names, TlEventReader *reader)
 const TlComputedColumn tl_column_file_name = {"FileName",      FALSE,         TRUE,          NEEDS,
                                               lacks_file_name, prepare_files, get_file_name, .stands_in = TRUE};
 
-typedef struct {
-    guint64 frequency; /* 0 if it is not known */
-    guint64 ticks_at_start;
-} Clock;
-
-static gpointer build_clocks(TlTrace *trace, const TlTask *task, GError **error)
+static gconstpointer prepare_catalog(TlTrace *trace, const TlTask *task, GError **error)
 {
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    Clock *clocks = g_new0(Clock, catalog->sources->len + 1);
-    for (guint i = 0; i < catalog->sources->len; i++)
-        clocks[i] = (Clock){tl_source_get_fact_number(catalog, i, "Clock"),
-                            tl_source_get_fact_number(catalog, i, "Clock at Start")};
-    return clocks;
-}
-
-static gconstpointer prepare_clocks(TlTrace *trace, const TlTask *task, GError **error)
-{
-    static const TlMemo memo = {build_clocks, g_free};
-    return tl_trace_get_memo(trace, &memo, task, error);
+    return tl_trace_get_catalog(trace);
 }
 
 static gboolean has_elapsed_ticks(TlTrace *trace, guint32 type)
@@ -185,36 +170,36 @@ static gboolean has_elapsed_ticks(TlTrace *trace, guint32 type)
     return kernel_type_has(trace, type, "HighResResponseTime") || kernel_type_has(trace, type, "InitialTime");
 }
 
-static TlDatum get_elapsed(gconstpointer clocks, TlEventReader *reader)
+static TlDatum get_elapsed(gconstpointer catalog, TlEventReader *reader)
 {
-    guint32 source = reader->block->source[reader->row];
-    const Clock *clock = (const Clock *)clocks + source;
+    const TlSource *source = tl_catalog_get_source(catalog, reader->block->source[reader->row]);
     const TlRecord *record = tl_event_reader_decode(reader);
     const TlValue *response = tl_record_find(record, "HighResResponseTime");
     guint64 initial = tl_value_get_uint(tl_record_find(record, "InitialTime"), 0);
-    if (clock->frequency == 0 || (response == NULL && initial == 0))
+    if (source->clock_frequency == 0 || (response == NULL && initial == 0))
         return (TlDatum){0};
-    guint64 ticks = response != NULL ? tl_value_get_uint(response, 0) : initial - clock->ticks_at_start;
-    guint64 span = (guint64)tl_time_from_ticks((gint64)ticks, clock->frequency);
+    guint64 ticks = response != NULL ? tl_value_get_uint(response, 0) : initial - source->clock_at_start;
+    guint64 span = (guint64)tl_time_from_ticks((gint64)ticks, source->clock_frequency);
     if (response == NULL)
-        span = (guint64)reader->block->time[reader->row] - span -
-               (guint64)tl_catalog_get_source(tl_trace_get_catalog(reader->trace), source)->start;
+        span = (guint64)reader->block->time[reader->row] - span - (guint64)source->start;
     return (gint64)span >= 0 ? (TlDatum){TL_DATUM_SPAN, .number = span} : (TlDatum){0};
 }
 
-const TlComputedColumn tl_column_elapsed = {"ElapsedTimeMSec", TRUE,           TRUE,        NEEDS,
-                                            has_elapsed_ticks, prepare_clocks, get_elapsed, .stands_in = TRUE};
+const TlComputedColumn tl_column_elapsed = {
+    "ElapsedTimeMSec", TRUE, TRUE, NEEDS, has_elapsed_ticks, prepare_catalog, get_elapsed, .stands_in = TRUE};
 
 static gpointer build_threads(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    g_autoptr(TlThreadIds) ids = tl_thread_ids_new(catalog);
     Names *names = new_names();
     for (guint i = 1; i < catalog->threads->len; i++) {
         const TlThread *thread = tl_catalog_get_thread(catalog, i);
         const TlProcess *process = tl_catalog_get_process(catalog, thread->process);
         if (thread->process == 0 || thread->tid < 0)
             continue;
-        Naming naming = {(guint64)thread->tid, thread->start, get_host(trace, process->source), HOLDS_AFTER, process};
+        Naming naming = {(guint64)thread->tid, tl_thread_ids_get_start(ids, i), get_host(trace, process->source),
+                         HOLDS_AFTER, process};
         g_array_append_val(names->namings, naming);
     }
     g_array_sort(names->namings, compare_namings);

@@ -1,7 +1,7 @@
 #include "analysis/schedule/processes.h"
 
+#include "analysis/coverage.h"
 #include "analysis/schedule/schedule.h"
-#include "analysis/sources.h"
 #include "query/rows/row-set.h"
 
 static const TlTableColumn columns[] = {
@@ -14,11 +14,14 @@ static const TlTableColumn columns[] = {
     {"cpu_basis", N_("CPU From"), TL_CELL_TEXT},
     {"ready_ms", N_("Ready MSec"), TL_CELL_MS},
     {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS},
+    {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS},
     {"events", N_("Events"), TL_CELL_COUNT},
     {"start_ms", N_("Start MSec"), TL_CELL_MS},
     {"end_ms", N_("End MSec"), TL_CELL_MS, .hidden = TRUE},
     {"duration_ms", N_("Duration MSec"), TL_CELL_MS},
+    {"covered_ms", N_("Covered MSec"), TL_CELL_MS},
     {"exit_code", N_("Exit Code"), TL_CELL_INTEGER},
+    {"defunct", N_("Ended Before"), TL_CELL_BOOLEAN},
     {"machine", N_("Machine"), TL_CELL_TEXT},
     {"file", N_("File"), TL_CELL_TEXT},
     {"command_line", N_("Command Line"), TL_CELL_TEXT},
@@ -51,14 +54,23 @@ gboolean tl_processes_filter_asks_for_events(const TlFilter *filter)
     return !tl_filter_is_empty(&rest);
 }
 
-static gboolean lives_within(const TlProcess *process, const TlMatcher *matcher)
+TlStretch tl_processes_get_listed_range(const TlTrace *trace, const TlMatcher *matcher)
 {
-    return process->start <= tl_matcher_get_end(matcher) &&
-           (process->end == TL_NO_TIME || process->end >= tl_matcher_get_start(matcher));
+    TlStretch range = {tl_matcher_get_start(matcher), tl_matcher_get_end(matcher)};
+    TlCoverage coverage = tl_coverage_of_trace(trace);
+    tl_coverage_clip(&coverage, &range);
+    return range;
 }
 
-/* The part of its life that its machine's recordings cover, between `from` and `to`. */
-static gint64 get_duration(TlTrace *trace, const TlProcess *process, gint64 from, gint64 to)
+static gboolean lives_within(const TlProcess *process, TlStretch range)
+{
+    return !process->defunct && process->start <= range.end &&
+           (process->end == TL_NO_TIME || process->end >= range.start);
+}
+
+/* How long it lived between the start of its machine's first recording and the end of the last. A slice or a wrapped
+ * buffer does not shorten that. */
+static gint64 get_duration(const TlTrace *trace, const TlProcess *process)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     guint32 host = tl_catalog_get_source(catalog, process->source)->host;
@@ -68,10 +80,13 @@ static gint64 get_duration(TlTrace *trace, const TlProcess *process, gint64 from
         if (source->host != host)
             continue;
         first = MIN(first, source->start);
-        last = MAX(last, tl_source_get_horizon(trace, i));
+        last =
+            MAX(last, catalog->sources->len > 1 && source->end != TL_NO_TIME ? source->end : tl_trace_get_end(trace));
     }
     gint64 start = MAX(process->start, first), end = process->end != TL_NO_TIME ? process->end : last, duration;
-    return __builtin_sub_overflow(MIN(end, to), MAX(start, from), &duration) ? TL_NO_TIME : MAX(duration, 0);
+    if (process->defunct)
+        return 0;
+    return __builtin_sub_overflow(end, start, &duration) ? TL_NO_TIME : MAX(duration, 0);
 }
 
 static void add_process(TlTable *table, TlTrace *trace, const TlSchedule *schedule, const TlMatcher *matcher,
@@ -82,7 +97,9 @@ static void add_process(TlTable *table, TlTrace *trace, const TlSchedule *schedu
     const TlSource *source = tl_catalog_get_source(catalog, process->source);
     gint64 from = tl_matcher_get_start(matcher), to = tl_matcher_get_end(matcher);
     TlUsage usage = tl_schedule_get_process_usage(schedule, index, from, to);
-    gint64 in_range = get_duration(trace, process, from, to);
+    TlCoverage life = tl_coverage_of_process(trace, index);
+    double cpus;
+    gboolean has_cpus = tl_schedule_get_average_cpus(schedule, index, 0, (TlStretch){from, to}, TRUE, &cpus);
     tl_table_add_row(
         table, index,
         (TlCell[]){
@@ -91,33 +108,47 @@ static void add_process(TlTable *table, TlTrace *trace, const TlSchedule *schedu
             tl_cell_id(process->parent_pid),
             process->pointer_size != 0 ? tl_cell_integer((gint64)process->pointer_size * 8) : tl_cell_null(),
             tl_cell_ms(usage.cpu),
-            usage.cpu != TL_NO_TIME && in_range > 0 ? tl_cell_real((double)usage.cpu / (double)in_range)
-                                                    : tl_cell_null(),
+            has_cpus ? tl_cell_real(cpus) : tl_cell_null(),
             tl_cell_text(tl_cpu_basis_get_word(usage.basis)),
             tl_cell_ms(usage.ready),
             tl_cell_ms(usage.blocked),
+            tl_cell_ms(usage.unknown),
             tl_cell_count(n_events),
             tl_cell_ms(process->start),
             tl_cell_ms(process->end),
-            tl_cell_ms(get_duration(trace, process, G_MININT64, G_MAXINT64)),
+            tl_cell_ms(get_duration(trace, process)),
+            tl_cell_ms(tl_coverage_get_time(&life, from, to)),
             process->has_exit_code ? tl_cell_integer(process->exit_code) : tl_cell_null(),
+            tl_cell_boolean(process->defunct),
             tl_cell_text(source->machine),
             tl_cell_text(source->name),
             tl_cell_text(process->command_line),
         });
 }
 
-static TlTable *new_table(const TlCatalog *catalog, TlCpuBasis basis)
+static TlTable *new_table(const TlTrace *trace, TlCpuBasis basis, TlStretch range)
 {
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    TlCoverage coverage = tl_coverage_of_trace(trace);
+    gboolean covers_all =
+        tl_coverage_get_time(&coverage, range.start, range.end) == tl_trace_get_end(trace) - tl_trace_get_start(trace);
+    gboolean has_defunct = FALSE;
+    for (guint32 i = 1; i < catalog->processes->len; i++)
+        has_defunct |= tl_catalog_get_process(catalog, i)->defunct;
     TlTableColumn shown[G_N_ELEMENTS(columns)];
     for (guint i = 0; i < G_N_ELEMENTS(columns); i++) {
         shown[i] = columns[i];
         if (strcmp(columns[i].key, "machine") == 0 || strcmp(columns[i].key, "file") == 0)
             shown[i].hidden = catalog->sources->len < 2;
-        else if (strcmp(columns[i].key, "ready_ms") == 0 || strcmp(columns[i].key, "blocked_ms") == 0)
+        else if (strcmp(columns[i].key, "ready_ms") == 0 || strcmp(columns[i].key, "blocked_ms") == 0 ||
+                 strcmp(columns[i].key, "unknown_ms") == 0)
             shown[i].hidden = basis != TL_BASIS_SWITCHES;
         else if (strcmp(columns[i].key, "cpu_basis") == 0)
             shown[i].hidden = basis == TL_BASIS_NONE;
+        else if (strcmp(columns[i].key, "defunct") == 0)
+            shown[i].hidden = !has_defunct;
+        else if (strcmp(columns[i].key, "covered_ms") == 0)
+            shown[i].hidden = covers_all;
     }
     return tl_table_new(shown, G_N_ELEMENTS(shown));
 }
@@ -133,11 +164,12 @@ TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask 
     if (schedule == NULL)
         return NULL;
     const TlMatcher *matcher = tl_row_set_get_matcher(rows);
+    TlStretch range = tl_processes_get_listed_range(trace, matcher);
     gboolean needs_events = tl_processes_filter_asks_for_events(filter);
-    TlTable *table = new_table(catalog, tl_schedule_get_basis(schedule));
+    TlTable *table = new_table(trace, tl_schedule_get_basis(schedule), range);
     for (guint32 i = 1; i < catalog->processes->len; i++)
         if (tl_matcher_get_processes(matcher)[i] &&
-            (counts[i] > 0 || (!needs_events && lives_within(tl_catalog_get_process(catalog, i), matcher))))
+            (counts[i] > 0 || (!needs_events && lives_within(tl_catalog_get_process(catalog, i), range))))
             add_process(table, trace, schedule, matcher, i, counts[i]);
     tl_table_sort(table, (guint)tl_table_find_column(table, "events"), TRUE);
     tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);

@@ -1,7 +1,8 @@
 /* The processes of a trace: their lives and their use of the processors. */
 #pragma once
 
-#include "query/filter/filter.h"
+#include "analysis/stretch.h"
+#include "query/filter/matcher.h"
 #include "query/table/table.h"
 #include "store/trace.h"
 
@@ -12,3 +13,6 @@ TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask 
 
 /* Whether it has parts other than process and time. Then only what has a matching event is listed. */
 gboolean tl_processes_filter_asks_for_events(const TlFilter *filter);
+
+/* What lives within this range is listed: the matcher's, cut to the time that the trace covers. */
+TlStretch tl_processes_get_listed_range(const TlTrace *trace, const TlMatcher *matcher);

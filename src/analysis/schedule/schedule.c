@@ -1,20 +1,23 @@
 #include "analysis/schedule/data.h"
 
-#include "base/bounds.h"
-
-static const TlUsage no_usage = {TL_BASIS_NONE, TL_NO_TIME, TL_NO_TIME, TL_NO_TIME};
-
 static void schedule_free(TlSchedule *schedule)
 {
     for (guint i = 0; i < schedule->n_threads; i++) {
         tl_track_free(schedule->threads[i].track);
         tl_track_free(schedule->threads[i].samples);
+        g_clear_pointer(&schedule->threads[i].sampled_time, g_array_unref);
         g_clear_pointer(&schedule->threads[i].readings, g_array_unref);
     }
     for (guint i = 0; i < schedule->n_processes; i++)
         g_clear_pointer(&schedule->process_readings[i], g_array_unref);
     for (guint i = 0; i < schedule->processors->len; i++)
         tl_track_free((TlTrack *)g_array_index(schedule->processors, TlProcessor, i).track);
+    for (guint i = 0; i < schedule->n_hosts; i++) {
+        tl_coverage_clear_union(&schedule->hosts[i].switches);
+        tl_coverage_clear_union(&schedule->hosts[i].samples);
+    }
+    g_array_unref(schedule->execs);
+    g_array_unref(schedule->damaged);
     g_array_unref(schedule->processors);
     g_array_unref(schedule->waits);
     g_free(schedule->hosts);
@@ -39,10 +42,23 @@ static void group_threads(TlSchedule *schedule, const TlCatalog *catalog)
         schedule->by_process[--first[tl_catalog_get_thread(catalog, i)->process]] = i;
 }
 
-static TlSchedule *schedule_new(const TlCatalog *catalog)
+static TlSchedule *schedule_new(const TlTrace *trace)
 {
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlSchedule *schedule = g_new0(TlSchedule, 1);
-    schedule->hosts = g_new0(TlScheduleHost, catalog->sources->len + 1);
+    schedule->trace = trace;
+    schedule->execs = tl_execs_find(catalog);
+    schedule->damaged = tl_coverage_dup_damaged_blocks(trace);
+    schedule->n_hosts = catalog->sources->len + 1;
+    schedule->hosts = g_new0(TlScheduleHost, schedule->n_hosts);
+    for (guint i = 0; i < schedule->n_hosts; i++) {
+        schedule->hosts[i].switches = tl_coverage_new_union(NULL, 0);
+        schedule->hosts[i].samples = tl_coverage_new_union(NULL, 0);
+    }
+    for (guint32 i = 0; i < catalog->sources->len; i++) {
+        const TlSource *source = tl_catalog_get_source(catalog, i);
+        schedule->hosts[source->host].is_slice |= (source->selected_by & TL_SELECTED_BY_TIME) != 0;
+    }
     schedule->n_threads = catalog->threads->len;
     schedule->threads = g_new0(TlScheduleThread, schedule->n_threads);
     schedule->n_processes = catalog->processes->len;
@@ -63,6 +79,22 @@ TlTrack *tl_schedule_add_processor(TlSchedule *schedule, guint32 host, guint16 n
     TlTrack *track = tl_track_new(basis, 0, number, schedule->waits);
     g_array_append_vals(schedule->processors, &(TlProcessor){host, number, track}, 1);
     return track;
+}
+
+TlCoverage tl_schedule_cover_sources(const TlSchedule *schedule, guint32 host, const guint8 *sources,
+                                     TlEventKinds events, gint32 cpu)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(schedule->trace);
+    g_autofree TlCoverage *parts = g_new(TlCoverage, catalog->sources->len);
+    guint n_parts = 0;
+    for (guint32 i = 0; i < catalog->sources->len; i++) {
+        TlCoverageScope scope = {.source = i, .only_source = TRUE, .events = events, .cpu = cpu};
+        if (sources[i] && tl_catalog_get_source(catalog, i)->host == host)
+            parts[n_parts++] = tl_coverage_of_scope(schedule->trace, &scope);
+    }
+    TlCoverage coverage = tl_coverage_new_union(parts, n_parts);
+    tl_coverage_add_losses_to_union(&coverage, schedule->damaged);
+    return coverage;
 }
 
 static int compare_processors(gconstpointer a, gconstpointer b)
@@ -107,7 +139,8 @@ static void settle_threads(TlSchedule *schedule, const TlCatalog *catalog)
         const TlScheduleHost *host = &schedule->hosts[thread->host];
         tl_track_trim(thread->track);
         tl_track_trim(thread->samples);
-        if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0 && !outsiders[entry->process])
+        if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0 && !outsiders[entry->process] &&
+            !thread->is_left_out && !tl_catalog_get_process(catalog, entry->process)->defunct)
             thread->basis = host->sees_all               ? TL_BASIS_SWITCHES
                             : host->sample_interval != 0 ? TL_BASIS_SAMPLES
                                                          : TL_BASIS_NONE;
@@ -119,22 +152,57 @@ static void settle_threads(TlSchedule *schedule, const TlCatalog *catalog)
     }
 }
 
+static gboolean read_events(TlSchedule *schedule, TlTrace *trace, const TlTask *task, GError **error)
+{
+    if (!tl_schedule_read_switches(schedule, trace, task, error))
+        return FALSE;
+    tl_schedule_forget_left_out(schedule);
+    return tl_schedule_read_estimates(schedule, trace, task, error);
+}
+
 static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 {
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    g_autoptr(TlSchedule) schedule = schedule_new(catalog);
-    if (!tl_schedule_read_switches(schedule, trace, task, error) ||
-        !tl_schedule_read_estimates(schedule, trace, task, error))
+    g_autoptr(TlSchedule) schedule = schedule_new(trace);
+    if (!read_events(schedule, trace, task, error))
         return NULL;
+    /* Spans were drawn across any block whose damage has only now come to light. */
+    g_autoptr(GArray) damaged = tl_coverage_dup_damaged_blocks(trace);
+    if (damaged->len > schedule->damaged->len) {
+        schedule_free(schedule);
+        schedule = schedule_new(trace);
+        if (!read_events(schedule, trace, task, error))
+            return NULL;
+    }
     settle_processors(schedule);
-    settle_threads(schedule, catalog);
+    settle_threads(schedule, tl_trace_get_catalog(trace));
     return g_steal_pointer(&schedule);
 }
 
+static const TlMemo schedule_memo = {build, (GDestroyNotify)schedule_free};
+
 const TlSchedule *tl_schedule_get(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build, (GDestroyNotify)schedule_free};
-    return tl_trace_get_memo(trace, &memo, task, error);
+    return tl_trace_get_memo(trace, &schedule_memo, task, error);
+}
+
+const TlSchedule *tl_schedule_peek(TlTrace *trace)
+{
+    return tl_trace_peek_memo(trace, &schedule_memo);
+}
+
+gboolean tl_schedule_find_context(TlTrace *trace, gint64 start, gint64 end, GArray *positions, GArray *gaps,
+                                  const TlTask *task, GError **error)
+{
+    g_autoptr(TlScheduleContext) context = tl_schedule_context_new((TlStretch){start, end}, positions);
+    g_autoptr(TlSchedule) schedule = schedule_new(trace);
+    schedule->context = context;
+    if (!read_events(schedule, trace, task, error))
+        return FALSE;
+    tl_schedule_list_left_out(schedule, gaps);
+    /* The last event may lie after the noted end of the recording, and then tells how long processes lived. */
+    if (tl_trace_get_n_events(trace) > 0)
+        g_array_append_vals(positions, &(guint64){tl_trace_get_n_events(trace) - 1}, 1);
+    return TRUE;
 }
 
 const char *tl_cpu_basis_get_word(TlCpuBasis basis)
@@ -152,6 +220,18 @@ const guint32 *tl_schedule_get_threads(const TlSchedule *schedule, guint32 proce
 {
     *n_threads = schedule->first_thread[process + 1] - schedule->first_thread[process];
     return schedule->by_process + schedule->first_thread[process];
+}
+
+guint32 tl_schedule_find_main_thread(const TlSchedule *schedule, guint32 process)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(schedule->trace);
+    guint n_threads;
+    const guint32 *threads = tl_schedule_get_threads(schedule, process, &n_threads);
+    for (guint i = 0; i < n_threads; i++) {
+        if (tl_catalog_get_thread(catalog, threads[i])->tid == tl_catalog_get_process(catalog, process)->pid)
+            return threads[i];
+    }
+    return 0;
 }
 
 const TlTrack *tl_schedule_get_thread_track(const TlSchedule *schedule, guint32 thread)
@@ -173,86 +253,4 @@ const GArray *tl_schedule_get_thread_readings(const TlSchedule *schedule, guint3
 const GArray *tl_schedule_get_process_readings(const TlSchedule *schedule, guint32 process)
 {
     return schedule->process_readings[process];
-}
-
-static TlCounterReading read_counters_at(const GArray *readings, gint64 time)
-{
-    const TlCounterReading *list = &g_array_index(readings, TlCounterReading, 0);
-    guint low = 0, high = readings->len;
-    while (high - low > 1) {
-        guint middle = (low + high) / 2;
-        if (list[middle].time <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    TlCounterReading reading = list[low];
-    if (high < readings->len && time > reading.time) {
-        double share = (double)(time - reading.time) / (double)(list[high].time - reading.time);
-        reading.cpu += (gint64)(share * (double)(list[high].cpu - reading.cpu));
-        if (reading.ready != TL_NO_TIME)
-            reading.ready += (gint64)(share * (double)(list[high].ready - reading.ready));
-    }
-    return reading;
-}
-
-static TlUsage use_counters(const GArray *readings, gint64 start, gint64 end)
-{
-    TlCounterReading before = read_counters_at(readings, start), after = read_counters_at(readings, MAX(start, end));
-    return (TlUsage){TL_BASIS_COUNTERS, after.cpu - before.cpu,
-                     after.ready != TL_NO_TIME ? after.ready - before.ready : TL_NO_TIME, TL_NO_TIME};
-}
-
-TlUsage tl_schedule_get_thread_usage(const TlSchedule *schedule, guint32 thread, gint64 start, gint64 end)
-{
-    const TlScheduleThread *own = &schedule->threads[thread];
-    TlUsage usage = no_usage;
-    usage.basis = own->basis;
-    if (own->basis == TL_BASIS_COUNTERS)
-        return use_counters(own->readings, start, end);
-
-    if (own->basis == TL_BASIS_SAMPLES) {
-        guint64 count = own->samples != NULL ? tl_track_count_moments(own->samples, start, end) : 0;
-        gint64 interval = schedule->hosts[own->host].sample_interval;
-        usage.cpu = (gint64)MIN(count, (guint64)(TL_MAX_TIME / interval)) * interval;
-    } else if (own->basis == TL_BASIS_SWITCHES && own->track == NULL) {
-        usage.cpu = 0;
-    } else if (own->basis == TL_BASIS_SWITCHES) {
-        gint64 totals[TL_N_SPAN_STATES];
-        tl_track_get_totals(own->track, start, end, totals);
-        usage = (TlUsage){TL_BASIS_SWITCHES, totals[TL_SPAN_RUNNING], totals[TL_SPAN_READY], totals[TL_SPAN_BLOCKED]};
-    }
-    return usage;
-}
-
-static void add_time(gint64 *sum, gint64 time)
-{
-    if (time != TL_NO_TIME && __builtin_add_overflow(*sum != TL_NO_TIME ? *sum : 0, time, sum))
-        *sum = G_MAXINT64;
-}
-
-TlUsage tl_schedule_get_process_usage(const TlSchedule *schedule, guint32 process, gint64 start, gint64 end)
-{
-    guint n_threads;
-    const guint32 *threads = tl_schedule_get_threads(schedule, process, &n_threads);
-    TlUsage sum = no_usage;
-    TlCpuBasis best = TL_BASIS_NONE;
-    for (guint i = 0; i < n_threads; i++) {
-        TlUsage usage = tl_schedule_get_thread_usage(schedule, threads[i], start, end);
-        add_time(&sum.cpu, usage.cpu);
-        add_time(&sum.ready, usage.ready);
-        add_time(&sum.blocked, usage.blocked);
-        best = MAX(best, usage.basis);
-        if (usage.cpu > 0 && (sum.basis == TL_BASIS_NONE || usage.basis < sum.basis))
-            sum.basis = usage.basis;
-    }
-    if (sum.basis == TL_BASIS_NONE)
-        sum.basis = best;
-
-    /* The process's own counter includes the threads that came and went between two readings. */
-    if (best <= TL_BASIS_COUNTERS && schedule->process_readings[process] != NULL) {
-        sum.basis = TL_BASIS_COUNTERS;
-        sum.cpu = use_counters(schedule->process_readings[process], start, end).cpu;
-    }
-    return sum;
 }

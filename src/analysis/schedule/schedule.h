@@ -7,10 +7,12 @@
  *     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < end;)
  *         ...
  *
+ * Nothing is counted outside the time that the trace covers (analysis/coverage.h).
  * Threads and processes are catalog indexes. A schedule never changes, and any thread may use it.
  */
 #pragma once
 
+#include "analysis/stretch.h"
 #include "store/trace.h"
 
 typedef struct TlSchedule TlSchedule;
@@ -20,6 +22,14 @@ gboolean tl_schedule_has_switch_events(const TlTrace *trace);
 
 /* Lends the trace's schedule, working it out on first use. */
 const TlSchedule *tl_schedule_get(TlTrace *trace, const TlTask *task, GError **error);
+
+/* The schedule if something has asked for it, or NULL. */
+const TlSchedule *tl_schedule_peek(TlTrace *trace);
+
+/* What a saved slice from `start` to `end` must keep to have the same schedule as that range of the trace. Appends the
+ * positions (guint64) of events, in no order, some twice and some within the range; and TlGaps for its catalog. */
+gboolean tl_schedule_find_context(TlTrace *trace, gint64 start, gint64 end, GArray *positions, GArray *gaps,
+                                  const TlTask *task, GError **error);
 
 /* Where a figure for CPU time comes from, worst first. */
 typedef enum {
@@ -41,12 +51,23 @@ typedef struct {
     gint64 cpu;
     gint64 ready; /* where a wake-up was not recorded, the wait for a processor after it counts as blocked */
     gint64 blocked;
+    gint64 unknown; /* covered time in no known state, because switches are missing */
 } TlUsage;
 
 /* From `start` up to `end`, which may be G_MININT64 and G_MAXINT64. The cost does not grow with the range. The idle
  * thread has no usage, and a process has the worst basis among its threads that ran. */
 TlUsage tl_schedule_get_thread_usage(const TlSchedule *schedule, guint32 thread, gint64 start, gint64 end);
 TlUsage tl_schedule_get_process_usage(const TlSchedule *schedule, guint32 process, gint64 start, gint64 end);
+
+/* The processors that a thread, or a process if `thread` is 0, kept busy on average: its CPU time divided by the time
+ * within the range for which CPU time was recorded without loss. With `during_life`, only the time in which the process
+ * lived counts. FALSE if it is not known. */
+gboolean tl_schedule_get_average_cpus(const TlSchedule *schedule, guint32 process, guint32 thread, TlStretch range,
+                                      gboolean during_life, double *cpus);
+
+/* Like tl_coverage_find(), for the time in which the switches of a thread that has TL_BASIS_SWITCHES were recorded. */
+gboolean tl_schedule_find_recorded(const TlSchedule *schedule, guint32 thread, gint64 start, gint64 end,
+                                   TlStretch *part);
 
 /* What TL_BASIS_COUNTERS rests on. */
 typedef struct {

@@ -1,33 +1,52 @@
 #include "analysis/schedule/states.h"
 
-#include "analysis/stretch.h"
+#include "base/bounds.h"
 
 /* Linux reports a wake-up that comes while the thread is still on its way off the processor before the switch. */
 #define EARLY_WAKE_NS 50000
 
+/* A thread that no switch takes off its processor is believed to run on for this many sample intervals after its last
+ * sample. Without samples, and for a thread that waits for a processor, the limit is a fixed time. */
+#define MAX_MISSED_SAMPLES 10
+#define MAX_OPEN_SPAN_NS TL_NS_PER_SECOND
+
 typedef struct {
-    gint64 start;
-    gint64 end;
+    TlStretch stretch; /* the covered stretch that is being read; all time for a host with only one */
+    gint64 next_start; /* of the stretch after it, or G_MAXINT64 */
     gint64 last_switch;
+    gint64 noted_end;       /* when its recorders say that they stopped */
+    gint64 sample_interval; /* 0 if it has no CPU samples */
     gboolean trusts_entries;
-    GArray *losses; /* TlStretch, in order and apart; or NULL */
+    gboolean has_only_resumptions;
 } Host;
+
+/* Where the spans of a thread or processor go. */
+typedef struct {
+    TlTrack *track;
+    TlCoverage coverage; /* its own; its host's applies too */
+    gint64 until;        /* the end of its last span, covered or not; or TL_NO_TIME */
+} Output;
 
 typedef struct {
     guint32 host;
-    TlTrack *track;
+    Output output;
     gboolean is_known;
     gboolean awaits_leave_record;
     guint32 thread;
-    gint64 since; /* its last switch, or TL_NO_TIME */
+    guint32 last_left; /* the thread that left at its last switch */
+    gint64 since;      /* its last switch, or TL_NO_TIME */
 } Cpu;
 
 typedef struct {
     TlMarkKind state;
     guint16 cpu_number;
     guint8 is_seen;
+    guint8 is_recorded; /* it has an event of its own, and is not only named by those of others */
+    guint8 began_waiting;
+    guint8 has_exited;
     guint8 awaits_leave_record;
     guint8 awaits_enter_record;
+    guint32 caller; /* the thread that it was before exec, or 0 */
     guint32 waker;
     guint32 stack;
     guint32 n_left;
@@ -37,11 +56,16 @@ typedef struct {
     gint64 since;
     gint64 blocked_since; /* while WOKEN: the start of the wait before, or TL_NO_TIME */
     gint64 early_wake;    /* the last while it ran, or TL_NO_TIME */
+    gint64 last_sample;   /* or TL_NO_TIME */
+    Output output;        /* its track is NULL until it has a span */
 } Thread;
 
 struct TlStates {
     TlSchedule *schedule;
     const TlCatalog *catalog;
+    const guint8 *sources;
+    guint n_execs_done;
+    gboolean is_ending; /* the spans that are being written have no record that ends them */
     Host *hosts;
     Thread *threads;
     GPtrArray *cpus;
@@ -49,54 +73,57 @@ struct TlStates {
     TlIdMap wait_ids; /* to an index, from its stack and the low half of its reason's address */
 };
 
-static void read_fault(TlStates *states, const TlFault *fault)
+static void free_cpu(gpointer cpu)
 {
-    if (fault->source >= states->catalog->sources->len || fault->end == TL_NO_TIME)
-        return;
-    Host *host = &states->hosts[tl_catalog_get_source(states->catalog, fault->source)->host];
-    if (fault->kind == TL_FAULT_WRAPPED)
-        host->start = MAX(host->start, fault->end);
-    if ((fault->kind != TL_FAULT_LOST_EVENTS && fault->kind != TL_FAULT_LOST_BUFFERS &&
-         fault->kind != TL_FAULT_DAMAGED) ||
-        fault->start == TL_NO_TIME || fault->start >= fault->end)
-        return;
-    if (host->losses == NULL)
-        host->losses = g_array_new(FALSE, FALSE, sizeof(TlStretch));
-    g_array_append_vals(host->losses, &(TlStretch){fault->start, fault->end}, 1);
+    tl_coverage_clear_union(&((Cpu *)cpu)->output.coverage);
+    g_free(cpu);
 }
 
-TlStates *tl_states_new(TlSchedule *schedule, TlTrace *trace)
+/* Goes on to the first covered stretch that ends after `time`. The context of a saved slice lies outside what it covers
+ * and must be followed through, so a host with slices is read as one stretch. */
+static void begin_stretch(TlStates *states, guint32 index, gint64 time)
 {
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    Host *host = &states->hosts[index];
+    const TlScheduleHost *result = &states->schedule->hosts[index];
+    TlStretch stretch, next;
+    host->stretch = (TlStretch){time, TL_MAX_TIME};
+    host->next_start = G_MAXINT64;
+    host->last_switch = TL_NO_TIME;
+    if (!result->is_slice && tl_coverage_find(&result->switches, time, G_MAXINT64, &stretch) &&
+        tl_coverage_find(&result->switches, stretch.end, G_MAXINT64, &next)) {
+        host->stretch.end = stretch.end;
+        host->next_start = next.start;
+    }
+}
+
+TlStates *tl_states_new(TlSchedule *schedule, const guint8 *sources)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(schedule->trace);
     TlStates *states = g_new0(TlStates, 1);
     states->schedule = schedule;
     states->catalog = catalog;
+    states->sources = sources;
     states->hosts = g_new0(Host, catalog->sources->len);
     states->threads = g_new0(Thread, catalog->threads->len);
-    states->cpus = g_ptr_array_new_with_free_func(g_free);
-
-    for (guint i = 0; i < catalog->sources->len; i++) {
-        states->hosts[i].start = tl_catalog_get_source(catalog, i)->start;
-        states->hosts[i].end = states->hosts[i].last_switch = TL_NO_TIME;
-    }
-    for (guint i = 0; i < catalog->sources->len; i++) {
+    states->cpus = g_ptr_array_new_with_free_func(free_cpu);
+    for (guint32 i = 0; i < catalog->threads->len; i++)
+        states->threads[i].output.until = states->threads[i].last_sample = TL_NO_TIME;
+    for (guint32 i = 0; i < catalog->sources->len; i++) {
         const TlSource *source = tl_catalog_get_source(catalog, i);
         Host *host = &states->hosts[source->host];
-        host->end = MAX(host->end, source->end != TL_NO_TIME ? source->end : tl_trace_get_end(trace));
-    }
-    for (guint i = 0; i < catalog->faults->len; i++)
-        read_fault(states, g_ptr_array_index(catalog->faults, i));
-    for (guint i = 0; i < catalog->sources->len; i++) {
-        if (states->hosts[i].losses != NULL)
-            tl_stretches_join(states->hosts[i].losses);
+        if (sources[i])
+            host->noted_end = MAX(host->noted_end, source->end != TL_NO_TIME ? source->end : TL_MAX_TIME);
+        if (!schedule->hosts[i].has_switches)
+            continue;
+        tl_coverage_clear_union(&schedule->hosts[i].switches);
+        schedule->hosts[i].switches = tl_schedule_cover_sources(schedule, i, sources, TL_EVENTS_SCHEDULING, -1);
+        begin_stretch(states, i, -TL_MAX_TIME);
     }
     return states;
 }
 
 void tl_states_free(TlStates *states)
 {
-    for (guint i = 0; i < states->catalog->sources->len; i++)
-        g_clear_pointer(&states->hosts[i].losses, g_array_unref);
     g_free(states->hosts);
     g_free(states->threads);
     g_ptr_array_unref(states->cpus);
@@ -110,6 +137,11 @@ void tl_states_trust_entries(TlStates *states, guint32 host)
     states->hosts[host].trusts_entries = TRUE;
 }
 
+void tl_states_expect_resumptions(TlStates *states, guint32 host)
+{
+    states->hosts[host].has_only_resumptions = TRUE;
+}
+
 static Cpu *get_cpu(TlStates *states, const TlSwitchPlace *place)
 {
     if (place->cpu == TL_NO_CPU)
@@ -120,7 +152,9 @@ static Cpu *get_cpu(TlStates *states, const TlSwitchPlace *place)
         return g_ptr_array_index(states->cpus, id - 1);
     Cpu *cpu = g_new(Cpu, 1);
     TlTrack *track = tl_schedule_add_processor(states->schedule, place->host, place->cpu, TL_BASIS_SWITCHES);
-    *cpu = (Cpu){.host = place->host, .track = track, .since = TL_NO_TIME};
+    TlCoverage coverage =
+        tl_schedule_cover_sources(states->schedule, place->host, states->sources, TL_EVENTS_SCHEDULING, place->cpu);
+    *cpu = (Cpu){.host = place->host, .output = {track, coverage, TL_NO_TIME}, .since = TL_NO_TIME};
     g_ptr_array_add(states->cpus, cpu);
     tl_id_map_set(&states->cpu_ids, key, states->cpus->len);
     return cpu;
@@ -146,54 +180,104 @@ static guint32 intern_wait(TlStates *states, const Thread *thread)
     return waits->len - 1;
 }
 
-/* A loss that lies within the span may hide any number of switches. One that only overlaps it was on another processor,
- * since this one's records came through. */
-static void write_span(const Host *host, TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail)
+/* Adds the parts of a span that both coverages have. */
+static void add_covered(Output *output, const TlCoverage *host, gint64 start, gint64 end, TlMarkKind kind,
+                        guint32 detail)
 {
-    /* Before a wrapped recording is complete, a thread may have run on a processor whose records are gone. */
-    if (kind != TL_MARK_RUNNING && kind != TL_MARK_IDLE)
-        start = MAX(start, host->start);
-    const GArray *losses = host->losses;
-    guint low = 0, high = losses != NULL ? losses->len : 0;
-    while (low < high) {
-        guint middle = (low + high) / 2;
-        if (g_array_index(losses, TlStretch, middle).start < start)
-            low = middle + 1;
+    /* A wake-up that takes no time still names the waker. */
+    if (start == end)
+        tl_track_add(output->track, start, end, kind, detail);
+    for (TlStretch part = {.end = start};
+         part.end < end && tl_coverage_find_common(host, &output->coverage, part.end, end, &part);) {
+        if (kind == TL_MARK_UNKNOWN)
+            tl_track_add_joined(output->track, part.start, part.end, kind, 0, 0);
         else
-            high = middle;
+            tl_track_add(output->track, part.start, part.end, kind, detail);
     }
-    for (; losses != NULL && low < losses->len && g_array_index(losses, TlStretch, low).end <= end; low++) {
-        tl_track_add(track, start, g_array_index(losses, TlStretch, low).start, kind, detail);
-        start = g_array_index(losses, TlStretch, low).end;
+}
+
+/* The time since the span before it is unknown. */
+static void add_span(Output *output, const TlCoverage *host, gint64 start, gint64 end, TlMarkKind kind, guint32 detail)
+{
+    if (end < start)
+        return;
+    if (output->until != TL_NO_TIME && output->until < start)
+        add_covered(output, host, output->until, start, TL_MARK_UNKNOWN, 0);
+    add_covered(output, host, start, end, kind, detail);
+    output->until = MAX(output->until, end);
+}
+
+/* A loss may hide any number of switches. A span on `cpu`, which may be NULL, can only miss those of that processor.
+ * And if a loss only overlaps it, that was on another processor, since the records at both ends came through. */
+static void write_span(const TlStates *states, Output *output, const TlCoverage *host, const Cpu *cpu, TlStretch span,
+                       TlMarkKind kind, guint32 detail)
+{
+    const GArray *losses = tl_coverage_get_losses(cpu != NULL ? &cpu->output.coverage : host);
+    gboolean is_on_one_processor = kind == TL_MARK_RUNNING || kind == TL_MARK_IDLE;
+    gint64 start = span.start, end = span.end;
+    for (guint i = tl_stretches_find(losses, start); i < losses->len; i++) {
+        TlStretch loss = g_array_index(losses, TlStretch, i);
+        if (loss.start >= end)
+            break;
+        if (is_on_one_processor && (loss.start < start || loss.end > end) && !states->is_ending)
+            continue;
+        add_span(output, host, start, loss.start, kind, detail);
+        add_span(output, host, MAX(start, loss.start), MIN(loss.end, end), TL_MARK_UNKNOWN, 0);
+        start = MIN(loss.end, end);
     }
-    tl_track_add(track, start, end, kind, detail);
+    add_span(output, host, start, end, kind, detail);
+}
+
+static void write_thread_span(TlStates *states, guint32 index, gint64 start, gint64 end, TlMarkKind kind,
+                              guint32 detail)
+{
+    TlSchedule *schedule = states->schedule;
+    TlScheduleThread *result = &schedule->threads[index];
+    Output *output = &states->threads[index].output;
+    if (output->track == NULL && end <= start)
+        return;
+    if (output->track == NULL) {
+        TlCoverageScope scope = {.source = result->host,
+                                 .events = TL_EVENTS_SCHEDULING,
+                                 .cpu = -1,
+                                 .process = tl_catalog_get_thread(states->catalog, index)->process,
+                                 .thread = index};
+        output->coverage = tl_coverage_of_scope(schedule->trace, &scope);
+        output->track = result->track = tl_track_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits);
+    }
+    write_span(states, output, &schedule->hosts[result->host].switches,
+               kind == TL_MARK_RUNNING ? states->threads[index].cpu : NULL, (TlStretch){start, end}, kind, detail);
 }
 
 static void close_thread(TlStates *states, guint32 index, gint64 time)
 {
     Thread *thread = &states->threads[index];
-    TlScheduleThread *result = &states->schedule->threads[index];
-    const Host *host = &states->hosts[result->host];
     TlMarkKind kind = thread->state;
     if (kind == TL_MARK_UNKNOWN)
         return;
-    if (result->track == NULL)
-        result->track = tl_track_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, states->schedule->waits);
     if (kind == TL_MARK_WOKEN && thread->blocked_since != TL_NO_TIME)
-        write_span(host, result->track, thread->blocked_since, thread->since, TL_MARK_BLOCKED,
-                   intern_wait(states, thread));
+        write_thread_span(states, index, thread->blocked_since, thread->since, TL_MARK_BLOCKED,
+                          intern_wait(states, thread));
     guint32 detail = kind == TL_MARK_RUNNING ? thread->cpu_number
                      : kind == TL_MARK_WOKEN ? thread->waker
                                              : intern_wait(states, thread);
-    write_span(host, result->track, thread->since, time, kind, detail);
+    write_thread_span(states, index, thread->since, time, kind, detail);
 }
 
 static void close_cpu(TlStates *states, Cpu *cpu, gint64 time)
 {
     gboolean is_idle = cpu->thread == TL_IDLE_THREAD;
-    write_span(&states->hosts[cpu->host], cpu->track, cpu->since, time, is_idle ? TL_MARK_IDLE : TL_MARK_RUNNING,
-               is_idle ? 0 : cpu->thread);
+    write_span(states, &cpu->output, &cpu->output.coverage, cpu, (TlStretch){cpu->since, time},
+               is_idle ? TL_MARK_IDLE : TL_MARK_RUNNING, is_idle ? 0 : cpu->thread);
     cpu->is_known = FALSE;
+}
+
+/* From a thread's first record on, any time without a span is unknown. */
+static void see(Thread *thread, gint64 time)
+{
+    if (!thread->is_seen)
+        thread->output.until = time;
+    thread->is_seen = TRUE;
 }
 
 /* What was thought to be running there has left unseen. */
@@ -211,8 +295,9 @@ static void doubt_cpu(TlStates *states, Cpu *cpu)
 static void start_running(Thread *thread, guint32 index, Cpu *cpu, guint16 cpu_number, gint64 time)
 {
     if (thread != NULL) {
+        see(thread, time);
         thread->state = TL_MARK_RUNNING;
-        thread->is_seen = TRUE;
+        thread->has_exited = FALSE;
         thread->since = time;
         thread->early_wake = TL_NO_TIME;
         thread->cpu = cpu;
@@ -225,19 +310,40 @@ static void start_running(Thread *thread, guint32 index, Cpu *cpu, guint16 cpu_n
     }
 }
 
+/* For a thread that is running when it is first seen. */
 static void assume_entry(TlStates *states, const TlSwitchPlace *place, guint32 index, Cpu *cpu)
 {
     const Host *host = &states->hosts[place->host];
+    gint64 since = MAX(host->stretch.start, tl_catalog_get_thread(states->catalog, index)->start);
+    see(&states->threads[index], host->has_only_resumptions ? place->time : MIN(since, place->time));
     if (!host->trusts_entries || (cpu != NULL && cpu->is_known && cpu->thread != 0 && cpu->thread != TL_IDLE_THREAD))
         return;
-    gint64 since = MAX(host->start, tl_catalog_get_thread(states->catalog, index)->start);
-    for (guint i = 0; host->losses != NULL && i < host->losses->len; i++) {
-        if (g_array_index(host->losses, TlStretch, i).start < place->time)
-            since = MAX(since, g_array_index(host->losses, TlStretch, i).end);
-    }
+    const GArray *losses = tl_coverage_get_losses(&states->schedule->hosts[place->host].switches);
+    for (guint i = 0; i < losses->len && g_array_index(losses, TlStretch, i).start < place->time; i++)
+        since = MAX(since, g_array_index(losses, TlStretch, i).end);
     if (cpu != NULL)
         since = MAX(since, cpu->since);
     start_running(&states->threads[index], index, cpu, place->cpu, MIN(since, place->time));
+}
+
+/* Each switch of a processor should take off the thread that the one before put on. */
+static void check_sequence(TlStates *states, const TlSwitchPlace *place, guint32 index, const Cpu *cpu)
+{
+    TlScheduleHost *host = &states->schedule->hosts[place->host];
+    host->n_switches++;
+    if (cpu != NULL && cpu->is_known && cpu->thread != index && !states->hosts[place->host].trusts_entries &&
+        !tl_coverage_has_gap(&host->switches, cpu->since, place->time))
+        host->n_breaks++;
+}
+
+static void keep_context(const TlStates *states, const TlSwitchPlace *place, TlContextRole role, guint32 index)
+{
+    TlScheduleContext *context = states->schedule->context;
+    if (context == NULL)
+        return;
+    tl_schedule_context_keep_nearest(context, role, index);
+    tl_schedule_context_keep_nearest(context, TL_CONTEXT_PROCESSOR, place->host << 16 | place->cpu);
+    tl_schedule_context_keep_last(context, TL_CONTEXT_HOST, place->host);
 }
 
 static gboolean is_echo(const TlSwitchPlace *place, Thread *thread, Cpu *cpu)
@@ -254,6 +360,7 @@ void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index
 {
     Cpu *cpu = get_cpu(states, place);
     Thread *thread = get_thread(states, index);
+    keep_context(states, place, TL_CONTEXT_THREAD_LEAVES, index);
     if (is_echo(place, thread, cpu))
         return;
     states->hosts[place->host].last_switch = place->time;
@@ -262,6 +369,7 @@ void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index
     if (index == 0 && place->told == TL_TOLD_BY_RECORD && cpu != NULL && cpu->is_known &&
         get_thread(states, cpu->thread) != NULL)
         thread = get_thread(states, index = cpu->thread);
+    check_sequence(states, place, index, cpu);
     if (thread != NULL && !thread->is_seen)
         assume_entry(states, place, index, cpu);
 
@@ -270,8 +378,10 @@ void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index
     if (cpu != NULL && cpu->is_known && cpu->thread == index)
         close_cpu(states, cpu, place->time);
     doubt_cpu(states, cpu);
-    if (cpu != NULL)
+    if (cpu != NULL) {
         cpu->since = place->time;
+        cpu->last_left = index;
+    }
     if (thread == NULL)
         return;
 
@@ -281,11 +391,13 @@ void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index
     if (thread->state == TL_MARK_RUNNING) {
         close_thread(states, index, place->time);
     } else {
+        write_thread_span(states, index, thread->output.until, place->time, TL_MARK_UNKNOWN, 0);
         thread->n_left_unseen++;
         thread->early_wake = TL_NO_TIME;
     }
     thread->n_left++;
-    thread->is_seen = TRUE;
+    thread->is_recorded = TRUE;
+    thread->has_exited = how == TL_LEAVE_EXITED;
     thread->awaits_enter_record = FALSE;
     thread->state = how == TL_LEAVE_BLOCKED     ? TL_MARK_BLOCKED
                     : how == TL_LEAVE_PREEMPTED ? TL_MARK_PREEMPTED
@@ -300,17 +412,22 @@ void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 index
     Cpu *cpu = get_cpu(states, place);
     Thread *thread = get_thread(states, index);
     gboolean is_record = place->told == TL_TOLD_BY_RECORD;
+    keep_context(states, place, TL_CONTEXT_THREAD_ENTERS, index);
     if (thread == NULL && is_record && cpu != NULL && cpu->is_known && (index == 0 || cpu->thread == index))
         return;
     if (thread != NULL) {
         gboolean awaited = thread->awaits_enter_record && thread->state == TL_MARK_RUNNING;
         thread->awaits_enter_record = place->told == TL_TOLD_BY_TRACEPOINT;
         thread->awaits_leave_record = FALSE;
+        thread->is_recorded |= is_record;
+        thread->began_waiting |= thread->n_left == 0 && thread->state != TL_MARK_RUNNING;
         if (awaited && is_record)
             return;
     }
     states->hosts[place->host].last_switch = place->time;
     doubt_cpu(states, cpu);
+    if (cpu != NULL && cpu->since == place->time && (index == TL_IDLE_THREAD) != (cpu->last_left == TL_IDLE_THREAD))
+        states->schedule->threads[index == TL_IDLE_THREAD ? cpu->last_left : index].has_own_records = TRUE;
 
     if (thread != NULL) {
         states->schedule->threads[index].host = place->host;
@@ -333,6 +450,7 @@ void tl_states_wake(TlStates *states, gint64 time, guint32 index, guint32 waker)
     Thread *thread = get_thread(states, index);
     if (thread == NULL || thread->state == TL_MARK_WOKEN || thread->state == TL_MARK_PREEMPTED)
         return;
+    tl_schedule_context_keep_nearest(states->schedule->context, TL_CONTEXT_THREAD_WOKEN, index);
     thread->waker = waker != TL_IDLE_THREAD && waker != index ? waker : 0;
     if (thread->state == TL_MARK_RUNNING) {
         thread->early_wake = time;
@@ -340,43 +458,188 @@ void tl_states_wake(TlStates *states, gint64 time, guint32 index, guint32 waker)
     }
     thread->blocked_since = thread->state == TL_MARK_BLOCKED ? thread->since : TL_NO_TIME;
     thread->state = TL_MARK_WOKEN;
-    thread->is_seen = TRUE;
+    see(thread, time);
     thread->since = time;
+}
+
+void tl_states_sample(TlStates *states, gint64 time, guint32 host, guint32 index, gint64 interval)
+{
+    Thread *thread = get_thread(states, index);
+    states->hosts[host].sample_interval = CLAMP(interval, 0, TL_MAX_TIME / MAX_MISSED_SAMPLES);
+    if (thread == NULL)
+        return;
+    thread->last_sample = time;
+    states->schedule->threads[index].has_own_records = TRUE;
+    if (states->hosts[host].has_only_resumptions && !thread->is_seen) {
+        tl_schedule_context_keep_last(states->schedule->context, TL_CONTEXT_THREAD_ENTERS, index);
+        start_running(thread, index, NULL, TL_NO_CPU, time - states->hosts[host].sample_interval);
+    }
+}
+
+gboolean tl_states_is_running(TlStates *states, guint32 index)
+{
+    return get_thread(states, index) != NULL && states->threads[index].state == TL_MARK_RUNNING;
 }
 
 void tl_states_set_stack(TlStates *states, guint32 index, guint32 stack)
 {
     Thread *thread = get_thread(states, index);
-    if (thread != NULL && stack != 0)
+    if (thread != NULL && stack != 0) {
         thread->stack = stack;
+        tl_schedule_context_keep_nearest(states->schedule->context, TL_CONTEXT_THREAD_DETAIL, index);
+    }
+}
+
+/* Any thread may call exec. The others have exited by then, so it is the one that still runs. */
+static guint32 find_exec_caller(TlStates *states, guint32 process)
+{
+    guint32 caller = tl_schedule_find_main_thread(states->schedule, process);
+    guint n_threads;
+    const guint32 *threads = tl_schedule_get_threads(states->schedule, process, &n_threads);
+    for (guint i = 0; i < n_threads && !tl_states_is_running(states, caller); i++)
+        caller = tl_states_is_running(states, threads[i]) ? threads[i] : caller;
+    return caller;
+}
+
+/* The caller of exec runs on, without a switch, as the main thread of the new process. */
+static void follow_exec(TlStates *states, const TlExec *exec)
+{
+    guint32 old = find_exec_caller(states, exec->old_process),
+            new = tl_schedule_find_main_thread(states->schedule, exec->new_process);
+    Thread *caller = get_thread(states, old), *successor = get_thread(states, new);
+    if (caller == NULL || successor == NULL ||
+        !states->schedule->hosts[states->schedule->threads[old].host].has_switches)
+        return;
+    if (!caller->is_seen) {
+        TlSwitchPlace place = {exec->time, states->schedule->threads[old].host, TL_NO_CPU, TL_TOLD_ONCE};
+        assume_entry(states, &place, old, NULL);
+    }
+    if (caller->state != TL_MARK_RUNNING)
+        return;
+    close_thread(states, old, exec->time);
+    if (caller->cpu != NULL)
+        close_cpu(states, caller->cpu, exec->time);
+    start_running(successor, new, caller->cpu, caller->cpu_number, exec->time);
+    successor->caller = old;
+    successor->is_recorded = caller->is_recorded;
+    caller->state = TL_MARK_UNKNOWN;
+    caller->cpu = NULL;
+    caller->has_exited = TRUE;
+}
+
+static void follow_execs(TlStates *states, gint64 time)
+{
+    const GArray *execs = states->schedule->execs;
+    while (states->n_execs_done < execs->len && g_array_index(execs, TlExec, states->n_execs_done).time <= time)
+        follow_exec(states, &g_array_index(execs, TlExec, states->n_execs_done++));
 }
 
 /* A whole machine switches all the time, so its last switch shows when the recording of them stopped. */
-static gint64 get_end(const TlStates *states, guint32 host_index, guint32 thread)
+static gint64 get_recording_end(const TlStates *states, guint32 index)
 {
-    const Host *host = &states->hosts[host_index];
-    gint64 end = states->schedule->hosts[host_index].sees_all ? host->last_switch : MAX(host->end, host->last_switch);
-    gint64 exit = thread != TL_IDLE_THREAD ? tl_catalog_get_thread(states->catalog, thread)->end : TL_NO_TIME;
-    return exit != TL_NO_TIME ? MIN(end, exit) : end;
+    const Host *host = &states->hosts[index];
+    return states->schedule->hosts[index].sees_all ? host->last_switch
+                                                   : MIN(host->stretch.end, MAX(host->noted_end, host->last_switch));
+}
+
+/* Until when a thread that no switch ends is believed to be in its state. */
+static gint64 find_open_end(const Host *host, const Thread *thread, gint64 end)
+{
+    if (host->trusts_entries || thread->state == TL_MARK_UNKNOWN || thread->state == TL_MARK_BLOCKED)
+        return end;
+    if (host->has_only_resumptions)
+        return MAX(thread->since, thread->last_sample);
+    gboolean is_sampled = thread->state == TL_MARK_RUNNING && host->sample_interval > 0;
+    gint64 last_seen = is_sampled ? MAX(thread->since, thread->last_sample) : thread->since;
+    if (end <= last_seen + (is_sampled ? MAX_MISSED_SAMPLES * host->sample_interval : MAX_OPEN_SPAN_NS))
+        return end;
+    return last_seen;
+}
+
+/* Ends the host's open spans, and forgets all states. */
+static void end_stretch(TlStates *states, guint32 host)
+{
+    TlSchedule *schedule = states->schedule;
+    gint64 recording_end = get_recording_end(states, host);
+    states->is_ending = TRUE;
+    for (guint32 i = 1; i < schedule->n_threads; i++) {
+        Thread *thread = &states->threads[i];
+        if (schedule->threads[i].host != host || !thread->is_seen)
+            continue;
+        gint64 exit = tl_catalog_get_thread(states->catalog, i)->end;
+        gint64 end = exit != TL_NO_TIME ? MIN(recording_end, exit) : recording_end;
+        gint64 believed_end = find_open_end(&states->hosts[host], thread, end);
+        gboolean is_recorded = thread->is_recorded || schedule->hosts[host].sees_all;
+        if (thread->cpu != NULL && is_recorded)
+            close_cpu(states, thread->cpu, believed_end);
+        close_thread(states, i, believed_end);
+        if (!thread->has_exited)
+            write_thread_span(states, i, thread->output.until, end, TL_MARK_UNKNOWN, 0);
+        if (believed_end < end && schedule->hosts[host].sees_all)
+            schedule->caveats |= TL_CAVEAT_MISSING_SWITCHES;
+        thread->state = TL_MARK_UNKNOWN;
+        thread->is_seen = FALSE;
+        thread->cpu = NULL;
+    }
+    for (guint i = 0; i < states->cpus->len; i++) {
+        Cpu *cpu = g_ptr_array_index(states->cpus, i);
+        if (cpu->host != host)
+            continue;
+        if (cpu->is_known && schedule->hosts[host].sees_all)
+            close_cpu(states, cpu, recording_end);
+        cpu->is_known = FALSE;
+    }
+    states->is_ending = FALSE;
+}
+
+void tl_states_advance(TlStates *states, guint32 host, gint64 time)
+{
+    follow_execs(states, time);
+    while (time >= states->hosts[host].next_start) {
+        end_stretch(states, host);
+        begin_stretch(states, host, states->hosts[host].next_start);
+    }
+}
+
+/* Whether the switches tell enough of a thread. If only some threads were recorded, those that they woke or gave way
+ * to are seen now and then. And sched_switch alone shows the recorded ones leaving, but seldom entering. */
+static gboolean is_measured(const TlStates *states, guint32 index)
+{
+    const Thread *thread = &states->threads[index];
+    guint32 host = states->schedule->threads[index].host;
+    gboolean sees_entries = states->hosts[host].trusts_entries || states->hosts[host].has_only_resumptions ||
+                            thread->n_left_unseen <= thread->n_left / 10;
+    return states->schedule->hosts[host].sees_all || (thread->is_recorded && sees_entries);
 }
 
 void tl_states_finish(TlStates *states)
 {
     TlSchedule *schedule = states->schedule;
-    for (guint i = 0; i < states->cpus->len; i++) {
-        Cpu *cpu = g_ptr_array_index(states->cpus, i);
-        if (cpu->is_known && (schedule->hosts[cpu->host].sees_all || get_thread(states, cpu->thread) != NULL))
-            close_cpu(states, cpu, get_end(states, cpu->host, cpu->thread));
+    follow_execs(states, G_MAXINT64);
+    for (guint i = schedule->execs->len; i-- > 0;) {
+        guint32 index =
+            tl_schedule_find_main_thread(states->schedule, g_array_index(schedule->execs, TlExec, i).new_process);
+        states->threads[states->threads[index].caller].is_recorded |= states->threads[index].is_recorded;
+    }
+    for (guint32 i = 0; i < states->catalog->sources->len; i++) {
+        TlScheduleHost *host = &schedule->hosts[i];
+        if (!host->has_switches)
+            continue;
+        end_stretch(states, i);
+        if (host->sees_all)
+            host->switches = tl_coverage_within(&host->switches, G_MININT64, get_recording_end(states, i));
+        if (host->sees_all && host->n_breaks > 0)
+            schedule->caveats |= TL_CAVEAT_MISSING_SWITCHES;
     }
     for (guint32 i = 1; i < schedule->n_threads; i++) {
-        const Thread *thread = &states->threads[i];
         TlScheduleThread *result = &schedule->threads[i];
-        close_thread(states, i, get_end(states, result->host, i));
-        /* sched_switch on one process shows its threads leaving, but seldom entering. Such spans would mislead. */
-        gboolean sees_entries = schedule->hosts[result->host].sees_all || states->hosts[result->host].trusts_entries;
-        if (!sees_entries && thread->n_left_unseen > thread->n_left / 10)
+        if (!is_measured(states, i))
             g_clear_pointer(&result->track, tl_track_free);
-        if (result->track != NULL && tl_track_get_basis(result->track) != TL_BASIS_NONE)
-            result->basis = TL_BASIS_SWITCHES;
+        if (result->track == NULL)
+            continue;
+        result->basis = TL_BASIS_SWITCHES;
+        if (states->threads[i].began_waiting && !schedule->hosts[result->host].sees_all &&
+            tl_catalog_get_thread(states->catalog, i)->start == TL_NO_TIME)
+            schedule->caveats |= TL_CAVEAT_BEGAN_WAITING;
     }
 }

@@ -2,9 +2,10 @@
 #include "analysis/schedule/batches.h"
 #include "analysis/schedule/ids.h"
 #include "analysis/schedule/states.h"
+#include "base/bounds.h"
 #include "store/walk.h"
 
-#define MAX_FIELDS 4
+#define MAX_READ_FIELDS 4
 #define SWITCHES_PER_CHECK 16384
 #define WINDOWS_READY_IN_DPC 0x01
 #define LINUX_IN_INTERRUPT 0x58 /* common_flags: hard, soft or non-maskable */
@@ -18,18 +19,20 @@ typedef enum {
     ROLE_SCHED_SWITCH,
     ROLE_SWITCH_OUT,
     ROLE_SWITCH_IN,
+    ROLE_RESUMPTION,
     ROLE_READY_THREAD, /* the first that is no switch */
     ROLE_WAKING,
     ROLE_WAKEUP,
     ROLE_WAKEUP_NEW,
     ROLE_SWITCH_SAMPLE,
     ROLE_EXIT,
+    ROLE_CPU_SAMPLE,
 } Role;
 
 static const struct {
     const char *name;
     Role role;
-    const char *fields[MAX_FIELDS]; /* the first is required */
+    const char *fields[MAX_READ_FIELDS]; /* the first is required */
 } known_types[] = {
     {"Windows Kernel/Thread/CSwitch",
      ROLE_CSWITCH,
@@ -42,6 +45,7 @@ static const struct {
     {"sched/sched_wakeup_new", ROLE_WAKEUP_NEW, {"pid", "common_flags"}},
     {"perf/Switch/Out", ROLE_SWITCH_OUT, {"preempted"}},
     {"perf/Switch/In", ROLE_SWITCH_IN},
+    {"Universal.Events/cswitch", ROLE_RESUMPTION, {"Value"}},
     {"perf/context-switches", ROLE_SWITCH_SAMPLE},
     {"perf/cs", ROLE_SWITCH_SAMPLE},
     {"perf/Exit", ROLE_EXIT},
@@ -49,11 +53,13 @@ static const struct {
 
 typedef struct {
     Role role;
-    const TlField *fields[MAX_FIELDS];
+    const TlField *fields[MAX_READ_FIELDS];
 } Type;
 
 typedef struct {
     gboolean has_waking;
+    guint roles;     /* a bit for each kind of switch that it has */
+    gint64 kept_end; /* of a saved slice, or G_MAXINT64 */
 
     /* A recorder in a container has ids of its own for threads, while tracepoints use the kernel's. */
     gboolean has_own_ids;
@@ -64,6 +70,7 @@ typedef struct {
     const TlCatalog *catalog;
     Type *types;
     Host *hosts;
+    guint8 *sources; /* flags those that have switches */
     TlStates *states;
     TlThreadIds *ids;
     TlIdMap own_ids; /* from a host and the kernel's id */
@@ -75,6 +82,7 @@ static void reader_clear(Reader *reader)
 {
     g_free(reader->types);
     g_free(reader->hosts);
+    g_free(reader->sources);
     g_clear_pointer(&reader->states, tl_states_free);
     g_clear_pointer(&reader->ids, tl_thread_ids_free);
     tl_id_map_clear(&reader->own_ids);
@@ -84,11 +92,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
 static Type classify(const TlType *type)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(known_types) && type->count > 0; i++) {
+    if (type->stored->flags & TL_TYPE_CPU_SAMPLE)
+        return (Type){ROLE_CPU_SAMPLE};
+    for (gsize i = 0; i < G_N_ELEMENTS(known_types) && tl_type_was_recorded(type); i++) {
         if (!g_str_equal(type->name, known_types[i].name))
             continue;
         Type known = {known_types[i].role};
-        for (guint f = 0; f < MAX_FIELDS && known_types[i].fields[f] != NULL; f++)
+        for (guint f = 0; f < MAX_READ_FIELDS && known_types[i].fields[f] != NULL; f++)
             known.fields[f] = tl_layout_find_field(type->layout, known_types[i].fields[f]);
         return known.fields[0] != NULL || known_types[i].fields[0] == NULL ? known : (Type){ROLE_NONE};
     }
@@ -102,10 +112,24 @@ static gboolean is_switch(Role role)
 
 gboolean tl_schedule_has_switch_events(const TlTrace *trace)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(known_types); i++)
-        if (is_switch(known_types[i].role) && tl_trace_find_name(trace, known_types[i].name) != NULL)
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
+        if (is_switch(classify(tl_trace_get_type(trace, i)).role))
             return TRUE;
+    }
     return FALSE;
+}
+
+/* What a saved selection lacks of this type. Linux logs a switch in the thread that leaves and in the one that enters,
+ * so a selection of processes has all of theirs. Windows logs it once. */
+static TlCaveats find_unselected(const TlType *type, Role role)
+{
+    gboolean lacks_own = tl_coverage_lacks_type(type);
+    gboolean lacks_any = lacks_own || type->stored->flags & TL_TYPE_OTHER_PROCESSES;
+    if (role == ROLE_CSWITCH || role == ROLE_BATCH)
+        return lacks_any ? TL_CAVEAT_UNSELECTED_SWITCHES : 0;
+    if (is_switch(role))
+        return lacks_own ? TL_CAVEAT_UNSELECTED_SWITCHES : 0;
+    return role >= ROLE_READY_THREAD && role <= ROLE_WAKEUP_NEW && lacks_any ? TL_CAVEAT_UNSELECTED_WAKES : 0;
 }
 
 static void name_wait_reasons(Reader *reader)
@@ -135,21 +159,55 @@ static guint32 get_own_thread(const Reader *reader, const TlEvent *event)
     return event->thread == 0 || tid < 0 ? 0 : tid == 0 ? TL_IDLE_THREAD : event->thread;
 }
 
-/* Windows takes the stack of a switch as the new thread resumes, so it is the one which that thread waited with. */
-static void follow_windows_switch(Reader *reader, const TlWindowsSwitch *change, guint32 stack)
+static void follow_windows_leave(Reader *reader, const TlWindowsSwitch *change)
 {
     TlSwitchPlace place = {change->time, change->host, change->cpu, TL_TOLD_ONCE};
-    TlLeave how = change->old_state == TL_WINDOWS_WAITING      ? TL_LEAVE_BLOCKED
+    gboolean waits = change->old_state == TL_WINDOWS_WAITING || change->old_state == TL_WINDOWS_GATE_WAIT ||
+                     change->old_state == TL_WINDOWS_WAITING_FOR_SWAP_IN;
+    TlLeave how = waits                                        ? TL_LEAVE_BLOCKED
                   : change->old_state == TL_WINDOWS_TERMINATED ? TL_LEAVE_EXITED
                                                                : TL_LEAVE_PREEMPTED;
     reader->schedule->hosts[change->host].sees_all = TRUE;
     tl_states_leave(reader->states, &place, find_thread(reader, change->host, change->old_tid, change->time), how,
                     reader->wait_reasons[change->wait_reason]);
-    if (change->has_new_tid) {
-        guint32 thread = find_thread(reader, change->host, change->new_tid, change->time);
-        tl_states_set_stack(reader->states, thread, stack);
-        tl_states_enter(reader->states, &place, thread);
-    }
+}
+
+/* Windows takes the stack of a switch as the new thread resumes, so it is the one which that thread waited with. */
+static void follow_windows_switch(Reader *reader, const TlWindowsSwitch *change, guint32 stack)
+{
+    follow_windows_leave(reader, change);
+    guint32 thread = find_thread(reader, change->host, change->new_tid, change->time);
+    tl_states_set_stack(reader->states, thread, stack);
+    tl_states_enter(reader->states, &(TlSwitchPlace){change->time, change->host, change->cpu, TL_TOLD_ONCE}, thread);
+}
+
+/* A batched switch rests on the batch that holds it and on the one that names the new thread. */
+static void follow_batched_switch(Reader *reader, const TlWindowsSwitch *change)
+{
+    enum {
+        HOLDING_BATCH = TL_MAX_TYPES,
+        NAMING_BATCH
+    };
+    TlScheduleContext *context = reader->schedule->context;
+    TlSwitchPlace place = {change->time, change->host, change->cpu, TL_TOLD_ONCE};
+    gboolean ends_batch = change->next_position != change->position;
+    tl_states_advance(reader->states, change->host, change->time);
+    tl_schedule_context_set_event(context, change->position, HOLDING_BATCH, change->time);
+    tl_schedule_context_keep_within(context);
+    follow_windows_leave(reader, change);
+    if (!change->has_new_tid)
+        return;
+
+    /* After the end of a slice only some batches are kept, so the next one there may not be the true next. */
+    guint32 thread = find_thread(reader, change->host, change->new_tid, change->time);
+    if (ends_batch && change->time > reader->hosts[change->host].kept_end &&
+        tl_states_is_running(reader->states, thread))
+        return;
+    tl_states_enter(reader->states, &place, thread);
+    tl_schedule_context_set_event(context, change->next_position, NAMING_BATCH, change->time);
+    tl_schedule_context_keep_within(context);
+    tl_schedule_context_keep_nearest(context, TL_CONTEXT_THREAD_ENTERS, thread);
+    tl_schedule_context_keep_nearest(context, TL_CONTEXT_PROCESSOR, change->host << 16 | change->cpu);
 }
 
 static void follow_sched_switch(Reader *reader, const TlEvent *event, guint32 host, const guint64 *values)
@@ -178,6 +236,22 @@ static void follow_wake(Reader *reader, const TlEvent *event, guint32 host, guin
                    in_interrupt ? 0 : get_own_thread(reader, event));
 }
 
+/* The event's thread gets a processor, after `ticks` without one. */
+static void follow_resumption(Reader *reader, const TlEvent *event, guint32 host, guint64 ticks)
+{
+    guint64 frequency = tl_catalog_get_source(reader->catalog, event->source)->clock_frequency;
+    gint64 away = (gint64)MIN(ticks, TL_MAX_TIME);
+    away = frequency != 0 ? CLAMP(tl_time_from_ticks(away, frequency), 0, TL_MAX_TIME) : away;
+    guint32 thread = get_own_thread(reader, event);
+    if (thread == TL_IDLE_THREAD || reader->hosts[host].roles != 1u << ROLE_RESUMPTION)
+        return;
+    TlSwitchPlace place = {event->time - away, host, TL_NO_CPU, TL_TOLD_ONCE};
+    tl_states_leave(reader->states, &place, thread, TL_LEAVE_BLOCKED, NULL);
+    tl_states_set_stack(reader->states, thread, event->stack);
+    place.time = event->time;
+    tl_states_enter(reader->states, &place, thread);
+}
+
 static void follow(Reader *reader, const TlEvent *event, guint32 host, Role role, const guint64 *values)
 {
     TlSwitchPlace place = {event->time, host, event->cpu, TL_TOLD_BY_RECORD};
@@ -197,6 +271,9 @@ static void follow(Reader *reader, const TlEvent *event, guint32 host, Role role
         break;
     case ROLE_SWITCH_IN:
         tl_states_enter(reader->states, &place, get_own_thread(reader, event));
+        break;
+    case ROLE_RESUMPTION:
+        follow_resumption(reader, event, host, values[0]);
         break;
     case ROLE_READY_THREAD:
         follow_wake(reader, event, host, (guint32)values[0], (values[1] & WINDOWS_READY_IN_DPC) != 0);
@@ -218,6 +295,10 @@ static void follow(Reader *reader, const TlEvent *event, guint32 host, Role role
         if (!reader->schedule->hosts[host].sees_all)
             tl_states_leave(reader->states, &place, get_own_thread(reader, event), TL_LEAVE_EXITED, NULL);
         break;
+    case ROLE_CPU_SAMPLE:
+        tl_states_sample(reader->states, event->time, host, get_own_thread(reader, event),
+                         tl_catalog_get_source(reader->catalog, event->source)->sample_interval);
+        break;
     default:
         break;
     }
@@ -236,8 +317,8 @@ static void survey(Reader *reader, TlTrace *trace, const TlTask *task)
     for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
         guint32 host = tl_catalog_get_source(reader->catalog, event->source)->host;
         reader->schedule->hosts[host].has_switches = TRUE;
-        if (reader->types[event->type].role == ROLE_SWITCH_IN || reader->types[event->type].role == ROLE_SWITCH_OUT)
-            tl_states_trust_entries(reader->states, host);
+        reader->sources[event->source] = TRUE;
+        reader->hosts[host].roles |= 1u << reader->types[event->type].role;
         wanted[event->type] = !is_alone;
     }
 }
@@ -248,7 +329,7 @@ static gboolean follow_batches(Reader *reader, TlBatches *batches, gint64 until,
     while (tl_batches_take(batches, until, &batched)) {
         if (++reader->n_batched % SWITCHES_PER_CHECK == 0 && !tl_task_check(task, error))
             return FALSE;
-        follow_windows_switch(reader, &batched, 0);
+        follow_batched_switch(reader, &batched);
     }
     return TRUE;
 }
@@ -267,9 +348,13 @@ static gboolean read_events(Reader *reader, TlTrace *trace, const guint8 *wanted
         if (!follow_batches(reader, batches, event->time, task, error))
             return FALSE;
 
-        guint64 values[MAX_FIELDS] = {0};
-        for (guint i = 0; i < MAX_FIELDS && type->fields[i] != NULL; i++)
+        guint64 values[MAX_READ_FIELDS] = {0};
+        for (guint i = 0; i < MAX_READ_FIELDS && type->fields[i] != NULL; i++)
             values[i] = tl_value_get_uint(tl_record_get(record, type->fields[i]), 0);
+        tl_states_advance(reader->states, host, event->time);
+        if (reader->schedule->context != NULL)
+            tl_schedule_context_set_event(reader->schedule->context, tl_walk_get_position(walk), event->type,
+                                          event->time);
         follow(reader, event, host, type->role, values);
     }
     return tl_task_check(task, error) && follow_batches(reader, batches, G_MAXINT64, task, error);
@@ -283,22 +368,37 @@ gboolean tl_schedule_read_switches(TlSchedule *schedule, TlTrace *trace, const T
     g_autofree guint8 *is_other = g_new(guint8, n_types);
     gboolean has_switches = FALSE, has_windows = FALSE;
     for (guint i = 0; i < n_types; i++) {
-        reader.types[i] = classify(tl_trace_get_type(trace, i));
+        const TlType *type = tl_trace_get_type(trace, i);
+        reader.types[i] = classify(type);
         Role role = reader.types[i].role;
+        schedule->caveats |= find_unselected(type, role);
+        if (role == ROLE_CPU_SAMPLE && tl_coverage_lacks_type(type))
+            role = ROLE_NONE;
         is_batch[i] = role == ROLE_BATCH;
         is_other[i] = role != ROLE_BATCH && role != ROLE_NONE;
         has_switches |= is_switch(role);
         has_windows |= role == ROLE_CSWITCH || role == ROLE_BATCH;
     }
     if (!has_switches)
+        schedule->caveats &= ~TL_CAVEAT_UNSELECTED_WAKES;
+    if (!has_switches || schedule->caveats & TL_CAVEAT_UNSELECTED_SWITCHES)
         return TRUE;
 
     reader.hosts = g_new0(Host, reader.catalog->sources->len);
-    reader.states = tl_states_new(schedule, trace);
+    reader.sources = g_new0(guint8, reader.catalog->sources->len);
     reader.ids = tl_thread_ids_new(reader.catalog);
     if (has_windows)
         name_wait_reasons(&reader);
     survey(&reader, trace, task);
+    reader.states = tl_states_new(schedule, reader.sources);
+    for (guint32 i = 0; i < reader.catalog->sources->len; i++) {
+        gint64 kept_end = tl_catalog_get_source(reader.catalog, i)->kept_end;
+        reader.hosts[i].kept_end = kept_end != TL_NO_TIME ? kept_end : G_MAXINT64;
+        if (reader.hosts[i].roles & (1u << ROLE_SWITCH_IN | 1u << ROLE_SWITCH_OUT))
+            tl_states_trust_entries(reader.states, i);
+        if (reader.hosts[i].roles == 1u << ROLE_RESUMPTION)
+            tl_states_expect_resumptions(reader.states, i);
+    }
     g_autoptr(TlBatches) batches = tl_batches_read(trace, is_batch, task, error);
     if (batches == NULL || !read_events(&reader, trace, is_other, batches, task, error))
         return FALSE;

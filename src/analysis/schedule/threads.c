@@ -51,8 +51,6 @@ static void add_row(TlTable *table, const TlCatalog *catalog, const TlSchedule *
 
     gboolean is_measured = tl_track_get_basis(track) == TL_BASIS_SWITCHES;
     const TlThread *waker = tl_catalog_get_thread(catalog, is_measured ? find_waker(track, start, end, task) : 0);
-    gint64 totals[TL_N_SPAN_STATES];
-    tl_track_get_totals(track, start, end, totals);
     tl_table_add_row(table, index,
                      (TlCell[]){
                          tl_cell_text(process->name),
@@ -62,7 +60,7 @@ static void add_row(TlTable *table, const TlCatalog *catalog, const TlSchedule *
                          tl_cell_ms(usage.cpu),
                          tl_cell_ms(usage.ready),
                          tl_cell_ms(usage.blocked),
-                         tl_cell_ms(is_measured ? totals[TL_SPAN_UNKNOWN] : TL_NO_TIME),
+                         tl_cell_ms(usage.unknown),
                          tl_cell_id(waker->tid),
                          tl_cell_text(waker->name),
                          tl_cell_text(tl_cpu_basis_get_word(usage.basis)),
@@ -97,10 +95,11 @@ TlTable *tl_threads_list(TlTrace *trace, const TlFilter *filter, const TlTask *t
             return NULL;
     }
     gint64 start = tl_matcher_get_start(matcher), end = tl_matcher_get_end(matcher);
+    TlStretch covered = tl_processes_get_listed_range(trace, matcher);
     g_autoptr(TlTable) table = tl_table_new(columns, G_N_ELEMENTS(columns));
     for (guint32 i = 1; i < catalog->threads->len; i++) {
         const TlThread *thread = tl_catalog_get_thread(catalog, i);
-        if (passes[i] && thread->start <= end && (thread->end == TL_NO_TIME || thread->end >= start))
+        if (passes[i] && thread->start <= covered.end && (thread->end == TL_NO_TIME || thread->end >= covered.start))
             add_row(table, catalog, schedule, i, start, end, task);
         if (!tl_task_check(task, error))
             return NULL;

@@ -2,7 +2,6 @@
  * each CPU sample takes what its thread has run since the sample before; the totals then equal the schedule's. */
 #include "analysis/schedule/schedule.h"
 #include "analysis/stacks/scan.h"
-#include "analysis/stretch.h"
 #include "query/filter/matcher.h"
 
 /* A sample says nothing of what ran more than this many intervals before it. That time stays without a stack. */
@@ -28,6 +27,7 @@ typedef struct {
 typedef struct {
     TlStackScan *scan;
     const TlCatalog *catalog;
+    const TlSchedule *schedule;
     Thread *threads;
     GArray *leaves; /* Leaf, from 1 */
     TlIdMap leaf_ids;
@@ -132,7 +132,13 @@ static void add_wait(Pass *pass, guint32 index, const TlSpan *span, gint64 end, 
     if (key.stack != 0)
         key.context = tl_symbolizer_get_context(
             pass->scan->symbolizer, tl_catalog_get_process_of(pass->catalog, index)->source, index, span->start);
-    add_time(pass, key, span->start, end, &count);
+    if (span->state != TL_SPAN_UNKNOWN) {
+        add_time(pass, key, span->start, end, &count);
+        return;
+    }
+    /* An unknown span also bridges the time between two recordings, which does not count. */
+    for (TlStretch part = {.end = span->start}; tl_schedule_find_recorded(pass->schedule, index, part.end, end, &part);)
+        add_time(pass, key, part.start, part.end, &count);
 }
 
 /* A thread that was woken, and has not run yet, is still in the stack that it blocked with. */
@@ -194,6 +200,12 @@ static gboolean add_sample(Pass *pass, TlEventReader *reader, GError **error)
     return TRUE;
 }
 
+static gboolean is_cpu_sample(const Pass *pass, guint32 type)
+{
+    return (tl_catalog_get_type(pass->catalog, type)->flags & (TL_TYPE_CPU_SAMPLE | TL_TYPE_CONTEXT)) ==
+           TL_TYPE_CPU_SAMPLE;
+}
+
 static gboolean add_samples(Pass *pass, GError **error)
 {
     TlStackScan *scan = pass->scan;
@@ -203,7 +215,7 @@ static gboolean add_samples(Pass *pass, GError **error)
         const TlBlockSummary *summary = tl_trace_get_block(scan->trace, i);
         gboolean has_samples = FALSE;
         for (guint j = 0; j < summary->n_counts; j++)
-            has_samples |= !!(tl_catalog_get_type(pass->catalog, summary->counts[j].type)->flags & TL_TYPE_CPU_SAMPLE);
+            has_samples |= is_cpu_sample(pass, summary->counts[j].type);
         if (!tl_task_step(scan->task, i - first, count - first, error))
             return FALSE;
         if (!has_samples ||
@@ -213,8 +225,8 @@ static gboolean add_samples(Pass *pass, GError **error)
         for (guint row = tl_block_find_time(block, scan->facts.start);
              row < block->n_events && block->time[row] <= scan->facts.end; row++) {
             tl_event_reader_set_row(reader, row);
-            if (tl_catalog_get_type(pass->catalog, block->type[row])->flags & TL_TYPE_CPU_SAMPLE &&
-                pass->threads[block->thread[row]].is_wanted && !add_sample(pass, reader, error))
+            if (is_cpu_sample(pass, block->type[row]) && pass->threads[block->thread[row]].is_wanted &&
+                !add_sample(pass, reader, error))
                 return FALSE;
         }
     }
@@ -237,7 +249,7 @@ gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
     const TlCatalog *catalog = tl_trace_get_catalog(scan->trace);
     g_autofree Thread *threads = g_new0(Thread, catalog->threads->len);
     g_autoptr(GArray) leaves = g_array_new(FALSE, FALSE, sizeof(Leaf));
-    Pass pass = {scan, catalog, threads, leaves, .reach = SAMPLE_REACH * USUAL_INTERVAL};
+    Pass pass = {scan, catalog, schedule, threads, leaves, .reach = SAMPLE_REACH * USUAL_INTERVAL};
     for (guint32 i = 0; i < catalog->sources->len; i++)
         pass.reach = MAX(pass.reach, SAMPLE_REACH * tl_catalog_get_source(catalog, i)->sample_interval);
     for (guint32 i = 1; i < catalog->threads->len; i++) {

@@ -66,13 +66,14 @@ static void add_block(TlDensity *density, TlTrace *trace, const TlBlock *block)
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     for (guint32 row = 0; row < block->n_events; row++) {
         const TlType *type = tl_trace_get_type(trace, block->type[row]);
+        if (type->name_index == TL_NO_NAME) /* the context of a saved slice */
+            continue;
         gboolean is_sample = (type->stored->flags & TL_TYPE_WALL_SAMPLE) != 0;
         gint64 time = block->time[row];
         guint32 thread = block->thread[row];
         density->has_samples |= is_sample;
         tl_summary_add(&density->all, time);
-        if (type->name_index != TL_NO_NAME)
-            tl_summary_add(&density->names[type->name_index], time);
+        tl_summary_add(&density->names[type->name_index], time);
         add_own(&density->threads[thread], time, is_sample);
         add_own(&density->processes[tl_catalog_get_thread(catalog, thread)->process], time, is_sample);
     }

@@ -1,5 +1,7 @@
 #include "analysis/timeline/load.h"
 
+#include "analysis/coverage.h"
+
 #include <stdlib.h>
 
 #define N_BUCKETS 65536
@@ -11,8 +13,9 @@ struct TlLoad {
     GPtrArray *tracks;   /* TlTrack, lent */
     GPtrArray *readings; /* GArray, lent */
     guint64 n_spans;
-    TlColumns grid; /* of the buckets */
-    float *buckets; /* NULL if it has few spans */
+    TlCoverage coverage; /* readings are not spread beyond it */
+    TlColumns grid;      /* of the buckets */
+    float *buckets;      /* NULL if it has few spans */
 };
 
 static TlLoad *load_new(TlTrace *trace)
@@ -20,6 +23,7 @@ static TlLoad *load_new(TlTrace *trace)
     TlLoad *load = g_new0(TlLoad, 1);
     load->tracks = g_ptr_array_new();
     load->readings = g_ptr_array_new();
+    load->coverage = tl_coverage_of_trace(trace);
     load->grid = (TlColumns){tl_trace_get_start(trace), tl_trace_get_end(trace) + 1, N_BUCKETS};
     return load;
 }
@@ -96,9 +100,11 @@ static void read_spans(const TlLoad *load, const TlColumns *columns, float *valu
         const GArray *readings = g_ptr_array_index(load->readings, i);
         for (guint j = 1; j < readings->len; j++) {
             const TlCounterReading *after = &g_array_index(readings, TlCounterReading, j), *before = after - 1;
-            if (after->cpu > before->cpu && after->time > MAX(before->time, columns->start) &&
-                before->time < columns->end)
-                add_stretch(columns, values, steps, (TlStretch){before->time, after->time},
+            if (after->cpu <= before->cpu || after->time <= columns->start || before->time >= columns->end)
+                continue;
+            for (TlStretch part = {.end = before->time};
+                 tl_coverage_find(&load->coverage, part.end, after->time, &part);)
+                add_stretch(columns, values, steps, part,
                             (double)(after->cpu - before->cpu) / (double)(after->time - before->time));
         }
     }

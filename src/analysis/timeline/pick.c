@@ -172,7 +172,8 @@ static void add_loads(TlPick *pick, const TlTimeline *timeline, const TlStrip *s
     double sum = 0;
     for (guint row = 0; row < strip->n_rows; row++)
         sum += strip->values[(gsize)row * strip->columns.count + x];
-    gboolean is_known = pick->end > timeline->loads->known.start && pick->start < timeline->loads->known.end;
+    gboolean is_known = pick->end > timeline->loads->known.start && pick->start < timeline->loads->known.end &&
+                        tl_coverage_get_time(&timeline->coverage, pick->start, pick->end) > 0;
     tl_pick_add(pick, _("In use"), is_known ? dup_load(sum) : g_strdup(_("Not recorded")));
     for (guint row = 0; strip->n_rows > 1 && row < strip->n_rows; row++) {
         float value = strip->values[(gsize)row * strip->columns.count + x];
@@ -212,7 +213,10 @@ static TlPick *pick_gap(const TlTimeline *timeline, const TlTimelineTrack *track
         if (time >= gap->start - reach && time < gap->end + reach) {
             TlPick *pick = pick_new(track, gap->start, gap->end);
             pick->title = g_strdup(_("Missing Data"));
-            tl_pick_add(pick, _("Reason"), g_strdup(_("Events were lost here. Trace Info has more.")));
+            tl_pick_add(pick, _("Reason"),
+                        g_strdup(tl_coverage_get_time(&timeline->coverage, time, time + 1) > 0
+                                     ? _("Events were lost here. Trace Info has more.")
+                                     : _("The trace does not cover this time.")));
             return pick;
         }
     }

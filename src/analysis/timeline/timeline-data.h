@@ -1,6 +1,7 @@
 /* The inside of a TlTimeline, shared by the files of this folder. */
 #pragma once
 
+#include "analysis/coverage.h"
 #include "analysis/timeline/bars.h"
 #include "analysis/timeline/density.h"
 #include "analysis/timeline/load.h"
@@ -17,8 +18,9 @@ struct TlTimeline {
     const TlBarSets *bars;
     const TlReadingSet *readings;
 
+    TlCoverage coverage;
     TlStretch range;
-    GArray *gaps;     /* TlStretch, in order and apart: where events were lost */
+    GArray *gaps;     /* TlStretch, in order and apart: where events were lost or not recorded */
     guint8 *selected; /* a flag for each type name; NULL if all are */
     GPtrArray *plots; /* TlPlotSeries */
     GArray *moments;  /* TlMoment */

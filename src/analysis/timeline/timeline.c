@@ -1,5 +1,6 @@
 #include "analysis/timeline/timeline-data.h"
 
+#include "analysis/schedule/caveats.h"
 #include "analysis/sort.h"
 #include "base/text.h"
 
@@ -38,31 +39,36 @@ void tl_timeline_options_free(TlTimelineOptions *options)
     g_free(options);
 }
 
-/* A fault that names no time cannot be drawn. The banner above the view tells of it. */
-static gboolean get_gap(const TlTimeline *timeline, const TlFault *fault, TlStretch *gap)
+/* A saved slice shows its own range. Any other trace shows all its events, also those that it has only some of. */
+static TlStretch find_range(const TlTimeline *timeline)
 {
-    *gap = (TlStretch){fault->start, fault->end};
-    if (fault->kind == TL_FAULT_WRAPPED && gap->start == TL_NO_TIME)
-        gap->start = timeline->range.start;
-    if (fault->kind == TL_FAULT_CUT && gap->end == TL_NO_TIME)
-        gap->end = timeline->range.end;
-    if (fault->kind > TL_FAULT_WRAPPED || gap->start == TL_NO_TIME)
-        return FALSE;
-    if (gap->end == TL_NO_TIME && fault->kind == TL_FAULT_WRAPPED)
-        return FALSE;
-    gap->end = MAX(gap->end, gap->start + 1);
-    return TRUE;
+    TlStretch range = {tl_trace_get_start(timeline->trace), tl_trace_get_end(timeline->trace)};
+    for (guint32 i = 0; i < timeline->catalog->sources->len; i++) {
+        if (tl_catalog_get_source(timeline->catalog, i)->selected_by & TL_SELECTED_BY_TIME)
+            tl_coverage_clip(&timeline->coverage, &range);
+    }
+    return (TlStretch){range.start, MAX(range.end, range.start) + 1};
 }
 
-static void find_gaps(TlTimeline *timeline)
+/* Coverage leaves out a loss of which only one moment is known, but that is worth a mark. A fault that names no time
+ * cannot be drawn: the banner above the view tells of it. */
+static GArray *find_gaps(const TlTimeline *timeline)
 {
-    GArray *gaps = timeline->gaps;
+    g_autoptr(GArray) whole = tl_stretches_new();
+    g_autoptr(GArray) covered = tl_stretches_new();
+    g_autoptr(GArray) damaged = tl_coverage_dup_damaged_blocks(timeline->trace);
+    TlCoverage lossless = tl_coverage_without_losses(&timeline->coverage);
+    g_array_append_vals(whole, &(TlStretch){timeline->range.start, timeline->range.end - 1}, 1);
+    for (TlStretch part = {.end = G_MININT64}; tl_coverage_find(&lossless, part.end, G_MAXINT64, &part);)
+        g_array_append_val(covered, part);
+    GArray *gaps = g_array_append_vals(tl_stretches_subtract(whole, covered), damaged->data, damaged->len);
     for (guint i = 0; i < timeline->catalog->faults->len; i++) {
-        TlStretch gap;
-        if (get_gap(timeline, g_ptr_array_index(timeline->catalog->faults, i), &gap))
-            g_array_append_val(gaps, gap);
+        const TlFault *fault = g_ptr_array_index(timeline->catalog->faults, i);
+        if (fault->kind < TL_FAULT_WRAPPED && fault->start != TL_NO_TIME && fault->end <= fault->start)
+            g_array_append_vals(gaps, &(TlStretch){fault->start, fault->start + 1}, 1);
     }
     tl_stretches_join(gaps);
+    return gaps;
 }
 
 static void select_types(TlTimeline *timeline, char **names)
@@ -112,9 +118,8 @@ TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, co
     g_autoptr(TlTimeline) timeline = g_atomic_rc_box_new0(TlTimeline);
     timeline->trace = tl_trace_ref(trace);
     timeline->catalog = tl_trace_get_catalog(trace);
-    timeline->range.start = tl_trace_get_start(trace);
-    timeline->range.end = MAX(tl_trace_get_end(trace), timeline->range.start) + 1;
-    timeline->gaps = g_array_new(FALSE, FALSE, sizeof(TlStretch));
+    timeline->coverage = tl_coverage_of_trace(trace);
+    timeline->range = find_range(timeline);
     timeline->plots = g_ptr_array_new_with_free_func((GDestroyNotify)tl_plot_series_unref);
     timeline->moments = tl_moments_new();
     timeline->tracks = g_ptr_array_new_with_free_func(g_free);
@@ -139,7 +144,7 @@ TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, co
     }
     g_array_sort(timeline->moments, tl_compare_times);
     tl_bar_set_init_marks(&timeline->marks, timeline->moments);
-    find_gaps(timeline);
+    timeline->gaps = find_gaps(timeline);
     tl_timeline_add_tracks(timeline);
     return g_steal_pointer(&timeline);
 }
@@ -152,7 +157,7 @@ TlTimeline *tl_timeline_ref(TlTimeline *timeline)
 static void clear_timeline(gpointer data)
 {
     TlTimeline *timeline = data;
-    g_array_unref(timeline->gaps);
+    g_clear_pointer(&timeline->gaps, g_array_unref);
     g_free(timeline->selected);
     g_ptr_array_unref(timeline->plots);
     g_array_unref(timeline->moments);
@@ -229,6 +234,9 @@ gboolean tl_timeline_has_thread_time(const TlTimeline *timeline)
 
 const char *tl_timeline_describe(const TlTimeline *timeline)
 {
+    g_autofree const char **warnings = tl_schedule_list_warnings(timeline->schedule);
+    if (warnings[0] != NULL)
+        return warnings[0];
     TlCpuBasis basis = tl_timeline_get_basis(timeline);
     if (basis == TL_BASIS_SWITCHES)
         return _("CPU use is measured from context switches.");

@@ -115,12 +115,14 @@ TlTable *tl_timeline_list_top(const TlTimeline *timeline, TlStretch range, gbool
         guint32 process = by_thread ? tl_catalog_get_thread(timeline->catalog, i)->process : i;
         if (process == 0 || (usage.cpu <= 0 && usage.ready <= 0 && usage.blocked <= 0 && tallies[i].events == 0))
             continue;
-        double share = 100 * (double)usage.cpu / (double)(range.end - range.start);
+        double cpus;
+        gboolean has_cpus =
+            tl_schedule_get_average_cpus(timeline->schedule, process, by_thread ? i : 0, range, FALSE, &cpus);
         TlCell cells[N_COLUMNS] = {
             tl_cell_text(by_thread ? tl_timeline_get_thread_name(timeline, i) : NULL),
             tl_cell_text(tl_timeline_get_process_name(timeline, process)),
             tl_cell_ms(usage.cpu),
-            usage.cpu != TL_NO_TIME ? tl_cell_real(share) : tl_cell_null(),
+            has_cpus ? tl_cell_real(100 * cpus) : tl_cell_null(),
             tl_cell_ms(usage.ready),
             tl_cell_ms(usage.blocked),
             tl_cell_count(tallies[i].samples),

@@ -70,6 +70,8 @@ static const char *note_count(TlTimeline *timeline, guint64 count)
 
 static const char *note_cpu(TlTimeline *timeline, gint64 cpu, TlCpuBasis basis)
 {
+    if (cpu == TL_NO_TIME)
+        return _("unknown");
     g_autofree char *text = tl_timeline_dup_duration(cpu);
     return keep(timeline, "%s%s", basis == TL_BASIS_SAMPLES ? "≈ " : "", text);
 }
@@ -235,8 +237,9 @@ static void add_thread(TlTimeline *timeline, TlTimelineTrack *parent, const Rank
         track.kind = TL_TRACK_LOAD;
         track.data = load;
     }
+    gint64 cpu = tl_schedule_get_thread_usage(timeline->schedule, rank->index, G_MININT64, G_MAXINT64).cpu;
     track.note = track.kind == TL_TRACK_DENSITY ? note_density(timeline, track.data)
-                                                : note_cpu(timeline, rank->cpu, tl_track_get_basis(spans));
+                                                : note_cpu(timeline, cpu, tl_track_get_basis(spans));
     timeline->of_thread[rank->index] = add(timeline, parent, track);
 }
 

@@ -1,5 +1,6 @@
 /* Processes: a table of them, from which each other view can be opened on one. */
 #include "analysis/excerpt.h"
+#include "analysis/schedule/caveats.h"
 #include "analysis/schedule/processes.h"
 #include "app/destinations.h"
 #include "app/grid/table-view.h"
@@ -31,6 +32,17 @@ static gboolean has_nameless(const TlTable *table)
     return FALSE;
 }
 
+/* Says why times are blank. Listing the processes has worked the schedule out. */
+static void append_caveats(GString *status, TlTrace *trace)
+{
+    const TlSchedule *schedule = tl_schedule_peek(trace);
+    g_autofree const char **warnings = tl_schedule_list_warnings(schedule);
+    for (guint i = 0; warnings[i] != NULL; i++)
+        g_string_append_printf(status, " · %s", warnings[i]);
+    if (tl_schedule_get_note(schedule) != NULL)
+        g_string_append_printf(status, " · %s", tl_schedule_get_note(schedule));
+}
+
 static void listed(gpointer owner, gpointer result, gpointer input)
 {
     TlProcessesView *self = owner;
@@ -41,6 +53,7 @@ static void listed(gpointer owner, gpointer result, gpointer input)
     g_string_printf(status, ngettext("%s process", "%s processes", n_rows), count);
     if (has_nameless(table))
         g_string_append_printf(status, " · %s", _("A name is blank where the trace has no event that gives it."));
+    append_caveats(status, input);
     tl_table_view_set_table(self->table, table);
     tl_view_set_status(TL_VIEW(self), status->str);
 }

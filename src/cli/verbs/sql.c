@@ -11,8 +11,10 @@ static gboolean run_sql(TlRun *run, GError **error)
     const TlTableColumn *columns = tl_sql_get_columns(sql, &n_columns);
     g_autoptr(TlTableOutput) output = tl_run_new_output(run, columns, n_columns);
     for (const TlCell *cells; tl_sql_step(sql, &cells, error);) {
-        if (cells == NULL)
+        if (cells == NULL) {
+            tl_run_explain_schedule(run, FALSE);
             return tl_table_output_finish(output, error);
+        }
         if (!tl_table_output_add_row(output, cells, error))
             break;
     }

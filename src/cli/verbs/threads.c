@@ -4,6 +4,7 @@
 static gboolean run_threads(TlRun *run, GError **error)
 {
     g_autoptr(TlTable) table = tl_threads_list(run->trace, run->filter, run->task, error);
+    tl_run_explain_schedule(run, TRUE);
     return table != NULL && tl_run_print_table(run, table, error);
 }
 
