@@ -1,6 +1,7 @@
 /* What stands in for switches: CPU samples, and the counters that a collection reads from /proc. */
 #include "analysis/schedule/data.h"
 
+#include "analysis/stacks/sample-weight.h"
 #include "base/bounds.h"
 #include "store/walk.h"
 
@@ -52,7 +53,7 @@ static void add_sample(Sampler *sampler, TlWalk *walk, const TlEvent *event)
     sampler->sources[event->source] = TRUE;
     gboolean is_kept =
         event->time >= source->kept_start && (source->kept_end == TL_NO_TIME || event->time < source->kept_end);
-    gint64 weight = source->sample_interval;
+    gint64 weight = tl_sample_get_time(source, source->sample_period != 0 ? tl_walk_decode(walk) : NULL);
     weight = weight > 0 ? MIN(weight, MAX_INTERVAL) : interval;
     gint64 start = MAX(MAX(event->time - weight, source->start), source->kept_start);
     gboolean is_idle = event->thread != 0 && tl_catalog_get_thread(sampler->catalog, event->thread)->tid == 0;
