@@ -266,10 +266,13 @@ static void read_event(Parser *parser)
     if (layout.provider == NULL)
         tl_lexer_fail(lexer, _("an event comes before any provider"));
     const char *number = tl_lexer_word(lexer);
-    layout.number = g_str_equal(number, "*") ? TL_ANY_NUMBER : (guint32)tl_lexer_number(lexer, number, G_MAXUINT32);
+    gboolean is_named = g_str_equal(number, "*");
+    layout.number = is_named ? 0 : (guint32)tl_lexer_number(lexer, number, G_MAXUINT32);
     tl_lexer_expect(lexer, 'v');
     layout.version = (guint32)tl_lexer_number(lexer, tl_lexer_word(lexer), G_MAXUINT32);
     layout.name = intern(parser, tl_lexer_name(lexer));
+    if (is_named)
+        layout.number = tl_layout_number_from_name(layout.name);
     layout.opcode = layout.kind == TL_KEY_OPCODE ? (gint32)layout.number : -1;
     parser->n_slots = parser->n_items = 0;
     read_items(parser, 0, &layout);

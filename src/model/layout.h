@@ -107,8 +107,12 @@ typedef enum {
     TL_KEY_MESSAGE, /* WPP */
 } TlKeyKind;
 
-/* The number of a layout that is found by its name, because its provider gives out ids at run time. */
-#define TL_ANY_NUMBER G_MAXUINT32
+/* The number of a layout that is found by its name, because its provider gives out ids at run time. No id is as high.
+ */
+static inline guint32 tl_layout_number_from_name(const char *name)
+{
+    return g_str_hash(name) | 1U << 31;
+}
 
 #define TL_OPCODE_START 1
 #define TL_OPCODE_STOP 2

@@ -145,14 +145,9 @@ const TlLayout *tl_schemas_find(const TlSchemas *schemas, TlKeyKind kind, const 
 
 const TlLayout *tl_schemas_find_named(const TlSchemas *schemas, const char *provider, const char *name)
 {
-    const GPtrArray *named =
-        g_hash_table_lookup(schemas->versions, &(Key){TL_KEY_ID, TL_ANY_NUMBER, .provider = provider});
-    for (guint i = 0; named != NULL && i < named->len; i++) {
-        const TlLayout *layout = g_ptr_array_index(named, i);
-        if (g_strcmp0(layout->name, name) == 0)
-            return layout;
-    }
-    return NULL;
+    const TlLayout *layout =
+        name != NULL ? tl_schemas_find(schemas, TL_KEY_ID, NULL, provider, tl_layout_number_from_name(name), 0) : NULL;
+    return layout != NULL && g_str_equal(layout->name, name) ? layout : NULL;
 }
 
 const char *tl_schemas_find_provider(const TlSchemas *schemas, const TlGuid *guid)

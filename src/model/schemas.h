@@ -28,7 +28,7 @@ const TlLayout *tl_schemas_get_layout(const TlSchemas *schemas, guint index);
 const TlLayout *tl_schemas_find(const TlSchemas *schemas, TlKeyKind kind, const TlGuid *guid, const char *provider,
                                 guint32 number, guint32 version);
 
-/* The layout of that name among those without a number, or NULL. Either name may be NULL. */
+/* The layout of that name among those written as `event *`, or NULL. Either name may be NULL. */
 const TlLayout *tl_schemas_find_named(const TlSchemas *schemas, const char *provider, const char *name);
 
 /* The name of the provider or class with this GUID, or NULL. */

@@ -208,6 +208,8 @@ void tl_universal_add_event(TlUniversal *universal, TlTracker *tracker, TlUniver
     TlCatalog *catalog = universal->sink->catalog;
     guint32 process = tl_catalog_get_thread(catalog, event->thread)->process;
     TlCursor payload = tl_cursor(event->payload, event->size);
+    /* A recorder of a whole machine always walks stacks. */
+    tl_catalog_get_source(catalog, event->source)->flags |= TL_SOURCE_HAS_CALL_CHAINS;
     if (role == TL_UNIVERSAL_MAPPING_METADATA)
         add_identity(universal, &payload);
     else if (role == TL_UNIVERSAL_MAPPING)
