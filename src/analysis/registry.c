@@ -1,6 +1,7 @@
 #include "analysis/registry.h"
 
 #include "analysis/activities/query.h"
+#include "analysis/activities/slice-context.h"
 #include "analysis/gc/gc.h"
 #include "analysis/info/types.h"
 #include "analysis/requests/list.h"
@@ -8,6 +9,7 @@
 #include "analysis/schedule/blocking-stack.h"
 #include "analysis/schedule/kernel-columns.h"
 #include "analysis/schedule/processes.h"
+#include "analysis/schedule/schedule.h"
 #include "analysis/schedule/threads.h"
 #include "analysis/stacks/event-stack.h"
 #include "symbols/unwind/unwinder.h"
@@ -16,6 +18,13 @@ const TlSqlTable tl_analysis_tables[] = {
     {"types", tl_types_list},       {"processes", tl_processes_list}, {"threads", tl_threads_list}, {"gc", tl_gc_list},
     {"requests", tl_requests_list}, {"request_steps", tl_steps_list}, {"calls", tl_calls_list},     {NULL},
 };
+
+static gboolean find_context(TlTrace *trace, gint64 start, gint64 end, GArray *positions, GArray *gaps,
+                             const TlTask *task, GError **error)
+{
+    return tl_slice_context_find(trace, start, end, positions, task, error) &&
+           tl_schedule_find_context(trace, start, end, positions, gaps, task, error);
+}
 
 void tl_analysis_register(void)
 {
@@ -33,7 +42,7 @@ void tl_analysis_register(void)
                                                       &tl_column_awakened_process_name,
                                                       &tl_column_awakened_process_id,
                                                       NULL};
-    static const TlQueryExtensions extensions = {columns, &tl_activity_provider};
+    static const TlQueryExtensions extensions = {columns, &tl_activity_provider, find_context};
     tl_query_set_extensions(&extensions);
     tl_open_set_step(&tl_unwinding_step);
 }

@@ -2,8 +2,9 @@
 
 #include "base/stage.h"
 #include "import/cache.h"
+#include "store/convert/migrate.h"
 #include "store/copy.h"
-#include "store/migrate.h"
+#include "store/overlap/overlap.h"
 
 #define COPY_CHUNK (1 << 20)
 
@@ -101,7 +102,7 @@ static gboolean copy_archive(Merge *merge, guint index, GError **error)
     const TlTask *task = begin_stage(merge, &stage, part->input.size);
     g_autoptr(TlTrace) trace = tl_part_open_archive(part, NULL, task, error);
     merge->sources[index] = merge->sink->catalog->sources->len;
-    return trace != NULL && tl_copy_trace(trace, NULL, merge->sink, task, error);
+    return trace != NULL && tl_copy_trace(trace, merge->sink, task, error);
 }
 
 /* Finds the source that was made of the part, and tells it where it came from. */
@@ -110,6 +111,7 @@ static guint32 claim_source(TlCatalog *catalog, guint32 first, const TlPart *par
     for (guint32 i = first; i < catalog->sources->len; i++) {
         if (g_strcmp0(tl_catalog_get_source(catalog, i)->name, part->input.name) != 0)
             continue;
+        tl_catalog_get_source(catalog, i)->origin = tl_part_get_origin(part);
         if (part->member != NULL && part->member[0] != '\0') {
             g_autofree char *container = g_path_get_basename(part->file->name);
             tl_catalog_set_fact(catalog, i, N_("Container"), "%s", container);
@@ -153,7 +155,7 @@ static gboolean is_first_of_format(const GPtrArray *parts, guint index)
     return TRUE;
 }
 
-static gboolean blames_file(const GError *error)
+gboolean tl_merge_blames_file(const GError *error)
 {
     return error->domain == TL_ERROR &&
            (error->code == TL_ERROR_FORMAT || error->code == TL_ERROR_DAMAGED || error->code == TL_ERROR_UNSUPPORTED);
@@ -190,7 +192,7 @@ gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, 
             any = TRUE;
             continue;
         }
-        if (!blames_file(failure)) {
+        if (!tl_merge_blames_file(failure)) {
             g_propagate_error(error, failure);
             return FALSE;
         }
@@ -204,4 +206,45 @@ gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, 
     }
     add_faults(&merge);
     return TRUE;
+}
+
+/* Before its import, the start of a foreign part is not known, so any may hold a source without an origin. */
+static gboolean may_be_in_foreign_part(const TlSource *source, const GArray *foreign_origins)
+{
+    for (guint i = 0; i < foreign_origins->len; i++)
+        if (tl_guid_is_none(&source->origin) ||
+            tl_guid_equal(&source->origin, &g_array_index(foreign_origins, TlGuid, i)))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean tl_merge_may_overlap(const TlParts *parts, const TlTask *task)
+{
+    g_autoptr(GArray) foreign_origins = g_array_new(FALSE, FALSE, sizeof(TlGuid));
+    g_autoptr(GPtrArray) archives = g_ptr_array_new();
+    for (guint i = 0; i < parts->parts->len; i++)
+        if (((const TlPart *)parts->parts->pdata[i])->importer == NULL)
+            g_ptr_array_add(archives, parts->parts->pdata[i]);
+    for (guint i = 0; archives->len > 0 && i < parts->parts->len; i++) {
+        const TlPart *part = parts->parts->pdata[i];
+        if (part->importer != NULL)
+            g_array_append_vals(foreign_origins, (TlGuid[]){tl_part_get_origin(part)}, 1);
+    }
+    g_autoptr(TlCatalog) seen = tl_catalog_new();
+    for (guint i = 0; i < archives->len; i++) {
+        /* One that does not open is reported by the merge. */
+        g_autoptr(TlTrace) trace = tl_part_open_archive(archives->pdata[i], NULL, task, NULL);
+        const GPtrArray *sources = trace != NULL ? tl_trace_get_catalog(trace)->sources : NULL;
+        for (guint k = 0, n_earlier = seen->sources->len; sources != NULL && k < sources->len; k++) {
+            const TlSource *source = sources->pdata[k];
+            if (may_be_in_foreign_part(source, foreign_origins))
+                return TRUE;
+            for (guint j = 0; j < n_earlier; j++)
+                if (tl_overlap_is_possible(source, tl_catalog_get_source(seen, j)))
+                    return TRUE;
+            guint32 index = tl_catalog_add_source(seen, "", source->format, source->start_utc);
+            tl_catalog_get_source(seen, index)->origin = source->origin;
+        }
+    }
+    return FALSE;
 }

@@ -6,6 +6,7 @@
 #include "import/container.h"
 #include "import/merge.h"
 #include "import/preview.h"
+#include "store/overlap/overlap.h"
 #include "store/write/writer.h"
 
 #include <fcntl.h>
@@ -14,6 +15,8 @@
 /* Rough shares of the time of an open. */
 #define UNPACKED_AT 0.3
 #define IMPORTED_AT 0.9
+#define EACH_OPENED_AT 0.5 /* of files that overlap */
+#define COMPARED_AT 0.6
 
 #define MEMBERS_TO_GLANCE_AT 64
 #define STEPS_TO_GLANCE_AT 32
@@ -35,35 +38,139 @@ static gboolean has_container(const GPtrArray *files)
 
 static gboolean is_lone_archive(const TlParts *parts)
 {
-    return parts->parts->len == 1 && parts->faults->len == 0 && ((TlPart *)parts->parts->pdata[0])->importer == NULL;
+    return parts->parts->len == 1 && ((TlPart *)parts->parts->pdata[0])->importer == NULL;
 }
 
-static TlTrace *import(const GPtrArray *files, const TlParts *parts, const char *entry, const TlOpenRequest *request,
-                       const TlTask *task, GError **error)
+static void add_faults(const TlParts *parts, TlCatalog *catalog)
+{
+    for (guint i = 0; i < parts->faults->len; i++) {
+        const TlPartFault *fault = parts->faults->pdata[i];
+        tl_catalog_note_fault(catalog, fault->kind, 0, 0, "%s", fault->detail);
+    }
+}
+
+/* The files of a request. */
+typedef struct {
+    const GPtrArray *files;
+    const TlOpenRequest *request;
+    const TlParts *parts;
+    TlOverlap *overlap; /* if set, it is copied instead of the parts */
+} Import;
+
+static gboolean fill_sink(const Import *import, TlSink *sink, const TlTask *task, GError **error)
+{
+    if (import->overlap != NULL) {
+        if (!tl_overlap_copy(import->overlap, sink, task, error))
+            return FALSE;
+        tl_overlap_add_notes(import->overlap, sink->catalog);
+        add_faults(import->parts, sink->catalog);
+        return TRUE;
+    }
+    TlSink *first = import_step != NULL ? import_step->begin(sink, import->request->paths) : sink;
+    gboolean merged = tl_merge_parts(import->parts, first, task, error);
+    if (import_step != NULL)
+        import_step->end(first);
+    return merged;
+}
+
+static TlTrace *write_index(const Import *import, const char *entry, const TlTask *task, GError **error)
 {
     g_autoptr(TlNewFile) file = tl_cache_begin(entry, error);
     if (file == NULL)
         return NULL;
-    g_autofree char *shown = tl_merge_dup_index_name(files->pdata[0], file);
+    g_autofree char *shown = tl_merge_dup_index_name(import->files->pdata[0], file);
     g_autoptr(TlWriter) writer = tl_writer_new(file->temporary, shown, TL_WRITER_BATCH, error);
     if (writer == NULL)
         return NULL;
     TlStage stage;
     TlSink *sink = tl_writer_get_sink(writer);
-    TlSink *first = import_step != NULL ? import_step->begin(sink, request->paths) : sink;
-    gboolean merged = tl_merge_parts(parts, first, tl_stage_begin(&stage, task, 0, IMPORTED_AT), error);
-    if (import_step != NULL)
-        import_step->end(first);
-    if (!merged)
+    if (!fill_sink(import, sink, tl_stage_begin(&stage, task, 0, IMPORTED_AT), error))
         return NULL;
-    const TlGivenFile *changed = tl_given_files_find_changed(files);
+    const TlGivenFile *changed = tl_given_files_find_changed(import->files);
     if (changed != NULL)
         tl_catalog_note_fault(sink->catalog, TL_FAULT_WARNING, 0, 0,
-                              _("%s changed while it was being read, so events may be missing"), changed->name);
+                              N_("%s changed while it was being read, so events may be missing"), changed->name);
     if (!tl_writer_finish(writer, tl_stage_begin(&stage, task, IMPORTED_AT, 1), error))
         return NULL;
     g_clear_pointer(&writer, tl_writer_free);
-    return tl_cache_end(file, changed == NULL ? files : NULL, request->schemas, error);
+    TlTrace *trace = tl_cache_end(file, changed == NULL ? import->files : NULL, import->request->schemas, error);
+    if (trace != NULL)
+        tl_trace_trust(trace);
+    return trace;
+}
+
+/* NULL if there is none, or a new import would do better. */
+static TlTrace *open_cached(const char *entry, const TlOpenRequest *request)
+{
+    g_autoptr(TlTrace) trace = tl_cache_open(entry, request->schemas);
+    if (trace == NULL)
+        return NULL;
+    tl_trace_set_origins(trace, request->paths);
+    tl_trace_trust(trace);
+    return import_step == NULL || !import_step->is_outdated(trace) ? g_steal_pointer(&trace) : NULL;
+}
+
+/* Imports the parts that are no archives, into an index of their own. */
+static TlTrace *open_foreign_parts(const Import *import, const char *entry, const TlTask *task, GError **error)
+{
+    g_autoptr(GPtrArray) foreign = g_ptr_array_new(), no_faults = g_ptr_array_new();
+    for (guint i = 0; i < import->parts->parts->len; i++)
+        if (((const TlPart *)import->parts->parts->pdata[i])->importer != NULL)
+            g_ptr_array_add(foreign, import->parts->parts->pdata[i]);
+    g_autofree char *key = entry != NULL ? g_strconcat("foreign parts of ", entry, NULL) : NULL;
+    g_autofree char *own_entry = tl_cache_dup_path(key);
+    TlTrace *trace = open_cached(own_entry, import->request);
+    return trace != NULL ? trace
+                         : write_index(&(Import){import->files, import->request, &(TlParts){foreign, no_faults}},
+                                       own_entry, task, error);
+}
+
+/* Opens each archive, and all foreign parts as one. A file that cannot be read becomes a fault of the parts. */
+static gboolean open_each(const Import *import, const char *entry, GPtrArray *traces, GPtrArray *names,
+                          const TlTask *task, GError **error)
+{
+    gboolean has_foreign = FALSE;
+    for (guint i = 0; i < import->parts->parts->len; i++) {
+        const TlPart *part = import->parts->parts->pdata[i];
+        if (part->importer != NULL && has_foreign)
+            continue;
+        has_foreign |= part->importer != NULL;
+        g_autoptr(GError) failure = NULL;
+        TlTrace *trace = part->importer != NULL ? open_foreign_parts(import, entry, task, &failure)
+                                                : tl_part_open_archive(part, import->request->schemas, task, &failure);
+        if (trace != NULL) {
+            g_ptr_array_add(traces, trace);
+            g_ptr_array_add(names, (gpointer)part->input.name);
+        } else if (tl_merge_blames_file(failure) && (traces->len > 0 || i + 1 < import->parts->parts->len)) {
+            tl_parts_add_fault(import->parts, TL_FAULT_WARNING, failure->message);
+        } else {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return FALSE;
+        }
+    }
+    return traces->len > 0 || tl_fail(error, TL_ERROR_DAMAGED, _("None of the files can be read"));
+}
+
+/* If one file holds all that the others do, it is shown as it is. */
+static TlTrace *open_overlapping(const Import *import, const char *entry, const TlTask *task, GError **error)
+{
+    g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func((GDestroyNotify)tl_trace_unref);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    TlStage stage;
+    if (!open_each(import, entry, traces, names, tl_stage_begin(&stage, task, 0, EACH_OPENED_AT), error))
+        return NULL;
+    g_autoptr(TlOverlap) overlap =
+        tl_overlap_new((TlTrace *const *)traces->pdata, (const char *const *)names->pdata, traces->len,
+                       tl_stage_begin(&stage, task, EACH_OPENED_AT, COMPARED_AT), error);
+    if (overlap == NULL)
+        return NULL;
+    TlTrace *whole = tl_overlap_find_whole(overlap);
+    if (whole == NULL)
+        return write_index(&(Import){import->files, import->request, import->parts, overlap}, entry,
+                           tl_stage_begin(&stage, task, COMPARED_AT, 1), error);
+    tl_overlap_add_notes(overlap, tl_trace_edit_catalog(whole));
+    add_faults(import->parts, tl_trace_edit_catalog(whole));
+    return tl_trace_ref(whole);
 }
 
 static char *dup_entry(const GPtrArray *files, const char *member)
@@ -76,13 +183,9 @@ static char *dup_entry(const GPtrArray *files, const char *member)
 static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request, const TlTask *task, GError **error)
 {
     g_autofree char *entry = dup_entry(files, request->member);
-    TlTrace *trace = tl_cache_open(entry, request->schemas);
-    if (trace != NULL) {
-        tl_trace_set_origins(trace, request->paths);
-        if (import_step == NULL || !import_step->is_outdated(trace))
-            return trace;
-        tl_trace_unref(trace);
-    }
+    TlTrace *trace = open_cached(entry, request);
+    if (trace != NULL)
+        return trace;
 
     TlStage stage;
     double unpacked_at = has_container(files) ? UNPACKED_AT : 0;
@@ -91,12 +194,19 @@ static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request,
         tl_parts_gather(files, request->member, tl_stage_begin(&stage, task, 0, unpacked_at), error);
     if (parts == NULL)
         return NULL;
-    if (is_lone_archive(parts))
-        return tl_part_open_archive(parts->parts->pdata[0], request->schemas, task, error);
+    if (is_lone_archive(parts)) {
+        trace = tl_part_open_archive(parts->parts->pdata[0], request->schemas, task, error);
+        if (trace != NULL)
+            add_faults(parts, tl_trace_edit_catalog(trace));
+        return trace;
+    }
+    Import import = {files, request, parts};
+    if (tl_merge_may_overlap(parts, task))
+        return open_overlapping(&import, entry, tl_stage_begin(&stage, task, unpacked_at, 1), error);
     TlTrace *preview = request->take_preview != NULL ? tl_preview_import(parts, request->schemas, task) : NULL;
     if (preview != NULL)
         request->take_preview(preview, request->data);
-    return import(files, parts, entry, request, tl_stage_begin(&stage, task, unpacked_at, 1), error);
+    return write_index(&import, entry, tl_stage_begin(&stage, task, unpacked_at, 1), error);
 }
 
 /* Nothing tells beforehand how much room a trace needs. If a scratch folder fills up, the next one is tried. The error

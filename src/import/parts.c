@@ -2,7 +2,6 @@
 
 #include "base/bounds.h"
 #include "base/files.h"
-#include "base/hash.h"
 #include "import/container.h"
 
 #include <sys/resource.h>
@@ -10,7 +9,9 @@
 
 #define MAX_FAULTS 100
 #define MANY_PARTS 256
-#define COMPARED_AT_ONCE (64 << 10)
+#define COMPARED_AT_ONCE (16 << 10)
+#define HEAD_BYTES 1024 /* files are compared only if these are equal */
+#define ORIGIN_BYTES (64 << 10)
 
 /* Of one container. */
 typedef struct {
@@ -46,7 +47,7 @@ void tl_parts_free(TlParts *parts)
     g_free(parts);
 }
 
-static void add_fault(TlParts *parts, TlFaultKind kind, const char *detail)
+void tl_parts_add_fault(const TlParts *parts, TlFaultKind kind, const char *detail)
 {
     if (kind == TL_FAULT_NOTE && parts->faults->len >= MAX_FAULTS)
         return;
@@ -93,7 +94,7 @@ static void leave_out(Search *search, const TlMember *member)
         tl_fail(&reason, TL_ERROR_FORMAT, _("%s is empty"), name);
     else
         tl_content_refuse(&member->content, name, &reason);
-    add_fault(search->parts, missed ? TL_FAULT_WARNING : TL_FAULT_NOTE, reason->message);
+    tl_parts_add_fault(search->parts, missed ? TL_FAULT_WARNING : TL_FAULT_NOTE, reason->message);
     if (search->excuse == NULL) {
         search->excuse_is_damage = member->encrypted;
         search->excuse = g_steal_pointer(&reason);
@@ -132,7 +133,7 @@ static void take_fault(const char *name, TlFaultKind kind, const char *detail, g
     Search *search = data;
     if (!is_wanted(search, name) && !g_str_has_prefix(search->wanted, name))
         return;
-    add_fault(search->parts, kind, detail);
+    tl_parts_add_fault(search->parts, kind, detail);
     if (!search->excuse_is_damage) {
         g_clear_error(&search->excuse);
         tl_fail(&search->excuse, TL_ERROR_DAMAGED, _("No trace can be read from %s: %s"), search->file->name, detail);
@@ -164,7 +165,7 @@ static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *me
                          GError **error)
 {
     if (file->problem != NULL) {
-        add_fault(parts, TL_FAULT_WARNING, file->problem);
+        tl_parts_add_fault(parts, TL_FAULT_WARNING, file->problem);
         return TRUE;
     }
     if (tl_content_is_container(&file->content))
@@ -175,7 +176,7 @@ static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *me
     if (file->companion) {
         g_autofree char *note =
             g_strdup_printf(_("%s was found beside the trace, and is read as a part of it"), file->name);
-        add_fault(parts, TL_FAULT_NOTE, note);
+        tl_parts_add_fault(parts, TL_FAULT_NOTE, note);
     }
     return TRUE;
 }
@@ -212,38 +213,80 @@ static void name_parts(GPtrArray *parts)
     }
 }
 
-/* `buffer` has room for twice COMPARED_AT_ONCE. */
-static gboolean have_same_bytes(const TlTraceFile *a, const TlTraceFile *b, guint8 *buffer, const TlTask *task)
+/* Whether the shorter of two files is the beginning of the other, or all of it. */
+static gboolean begin_alike(const TlTraceFile *a, const TlTraceFile *b, const TlTask *task)
 {
-    for (guint64 at = 0; a->size == b->size && at < a->size; at += COMPARED_AT_ONCE) {
-        gsize count = MIN(COMPARED_AT_ONCE, a->size - at);
+    g_autofree guint8 *buffer = g_malloc(2 * COMPARED_AT_ONCE);
+    for (guint64 at = 0, size = MIN(a->size, b->size); at < size; at += COMPARED_AT_ONCE) {
+        gsize count = MIN(COMPARED_AT_ONCE, size - at);
         if (!tl_task_check(task, NULL) || !tl_file_read_at(a->fd, buffer, count, at) ||
             !tl_file_read_at(b->fd, buffer + count, count, at) || memcmp(buffer, buffer + count, count) != 0)
             return FALSE;
     }
-    return a->size == b->size;
+    return TRUE;
 }
 
-static void warn_of_copies(TlParts *parts, const TlTask *task)
+static TlGuid hash_beginning(const TlTraceFile *input, gsize size)
 {
-    g_autofree guint8 *buffer = g_malloc(2 * COMPARED_AT_ONCE);
-    g_auto(TlIdMap) seen = {0}; /* size and first bytes -> 1 + the index of a part */
-    for (guint i = 0; parts->parts->len > 1 && i < parts->parts->len; i++) {
-        const TlTraceFile *input = &((const TlPart *)parts->parts->pdata[i])->input;
-        gsize count = MIN(COMPARED_AT_ONCE, input->size);
-        if (!tl_file_read_at(input->fd, buffer, count, 0))
-            continue;
-        guint64 key = tl_hash_mix(tl_hash_bytes(buffer, count), input->size);
-        guint32 found = tl_id_map_get(&seen, key);
-        const TlPart *first = found != 0 ? parts->parts->pdata[found - 1] : NULL;
-        if (first == NULL || !have_same_bytes(&first->input, input, buffer, task)) {
-            tl_id_map_set(&seen, key, i + 1);
-            continue;
+    size = MIN(size, input->size);
+    g_autofree guint8 *bytes = g_malloc(size + 1);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 digest[32];
+    TlGuid hash = {{0}};
+    if (tl_file_read_at(input->fd, bytes, size, 0)) {
+        g_checksum_update(checksum, bytes, (gssize)size);
+        g_checksum_get_digest(checksum, digest, &(gsize){sizeof digest});
+        memcpy(&hash, digest, sizeof hash);
+    }
+    return hash;
+}
+
+TlGuid tl_part_get_origin(const TlPart *part)
+{
+    return hash_beginning(&part->input, ORIGIN_BYTES);
+}
+
+/* Removes part `index`, which `original` contains. What was wrong with its container goes with it. */
+static void drop_copy(TlParts *parts, guint index, const TlPart *original)
+{
+    const TlPart *copy = parts->parts->pdata[index];
+    g_autofree char *name =
+        copy->member != NULL && copy->member[0] != '\0' ? dup_name(copy, 2) : g_strdup(copy->input.name);
+    g_autofree char *note = g_strdup_printf(_("%s is a copy of %s or of its beginning, so its events are counted once"),
+                                            name, original->input.name);
+    for (guint i = parts->faults->len; i-- > 0;) {
+        TlPartFault *fault = parts->faults->pdata[i];
+        if (fault->part == index && fault->kind < TL_FAULT_WARNING && copy->input.size < original->input.size)
+            g_ptr_array_remove_index(parts->faults, i);
+        else if (fault->part >= index && fault->part > 0)
+            fault->part--;
+    }
+    g_ptr_array_remove_index(parts->parts, index);
+    tl_parts_add_fault(parts, TL_FAULT_NOTE, note);
+}
+
+/* Of equal files the first stays, and else the longest. */
+static void drop_copies(TlParts *parts, const TlTask *task)
+{
+    GPtrArray *all = parts->parts;
+    g_autoptr(GArray) heads = g_array_new(FALSE, FALSE, sizeof(TlGuid));
+    for (guint i = 0; all->len > 1 && i < all->len; i++) {
+        TlGuid head = hash_beginning(&((const TlPart *)all->pdata[i])->input, HEAD_BYTES);
+        g_array_append_val(heads, head);
+    }
+    for (guint i = heads->len; i-- > 0;) {
+        const TlPart *part = all->pdata[i];
+        for (guint k = 0; k < all->len; k++) {
+            const TlPart *other = all->pdata[k];
+            gboolean goes_first =
+                other->input.size > part->input.size || (other->input.size == part->input.size && k < i);
+            if (goes_first && tl_guid_equal(&g_array_index(heads, TlGuid, i), &g_array_index(heads, TlGuid, k)) &&
+                begin_alike(&part->input, &other->input, task)) {
+                drop_copy(parts, i, other);
+                g_array_remove_index(heads, i);
+                break;
+            }
         }
-        g_autofree char *detail =
-            g_strdup_printf(_("%s is a copy of %s, so their events count twice"), input->name, first->input.name);
-        add_fault(parts, TL_FAULT_WARNING, detail);
-        ((TlPartFault *)parts->faults->pdata[parts->faults->len - 1])->part = i;
     }
 }
 
@@ -255,6 +298,7 @@ TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTas
         if (!add_file(parts, files->pdata[i], member, task, error))
             return NULL;
     name_parts(parts->parts);
-    warn_of_copies(parts, task);
+    drop_copies(parts, task);
+    name_parts(parts->parts);
     return g_steal_pointer(&parts);
 }

@@ -22,8 +22,15 @@ typedef struct {
 } TlParts;
 
 /* `files` is lent. With `member`, only that one is taken, with the rest of its unmerged set. A file that yields no
- * trace is the error, which says what it holds instead. */
+ * trace is the error, which says what it holds instead. A copy of another part, or of its beginning, is left out with a
+ * note. */
 TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTask *task, GError **error);
 void tl_parts_free(TlParts *parts);
+
+/* It concerns the last part. */
+void tl_parts_add_fault(const TlParts *parts, TlFaultKind kind, const char *detail);
+
+/* For TlSource.origin: a hash of the file's beginning, which a copy that is cut short has too. */
+TlGuid tl_part_get_origin(const TlPart *part);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlParts, tl_parts_free)

@@ -176,6 +176,11 @@ TlFetch tl_block_fetch(TlBlock *block, TlDatabase *database, const TlBlockEntry 
     return TL_FETCH_OK;
 }
 
+TlFetch tl_block_fetch_last_column(TlDatabase *database, gint64 id, GByteArray *blob)
+{
+    return tl_database_fetch(database, "columns", id * TL_COLUMNS_PER_BLOCK + N_COLUMNS - 1, blob);
+}
+
 static gboolean fail_to_read_back(const TlDatabase *database, GError **error)
 {
     return tl_fail(error, TL_ERROR_IO, _("Cannot read back what was written to %s"), database->name);

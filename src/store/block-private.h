@@ -103,6 +103,9 @@ gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error);
 /* Adds `columns` to those loaded. Activities and payload offsets are checked, but other indexes are not. */
 TlFetch tl_block_fetch(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns);
 
+/* The packed bytes that are stored last of a block. */
+TlFetch tl_block_fetch_last_column(TlDatabase *database, gint64 id, GByteArray *blob);
+
 /* For a writer: loads the types, stacks and payload offsets of a block that it has stored, but no payload. */
 gboolean tl_block_read_back_totals(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, GError **error);
 

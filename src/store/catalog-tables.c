@@ -335,7 +335,8 @@ static gboolean read_table(TlDatabase *database, TlCatalog *catalog, const Table
             return tl_fail(error, TL_ERROR_DAMAGED, _("%s is damaged: row %u of its table “%s” is not valid"),
                            database->name, row, table->name);
     }
-    return code == SQLITE_DONE || tl_database_fail(database, error);
+    /* A file that is cut short serves with the rows that it has, as long as it has a source. */
+    return code == SQLITE_DONE || (database->cut && catalog->sources->len > 0) || tl_database_fail(database, error);
 }
 
 static void mend_sources(TlCatalog *catalog)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/codec.h"
+#include "store/live/live-reader.h"
 
 #define CHUNK_BYTES (256 << 10)
 #define MAX_TEXT_BYTES (64 << 10)
@@ -257,7 +258,10 @@ static guint read_table(TlDatabase *database, Table table, Reading *reading)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(gint64));
     g_auto(TlCodec) codec = {0};
-    guint n_damaged = !list_chunks(database, table, ids);
+    gboolean listed = list_chunks(database, table, ids);
+    while (!listed && tl_live_reader_was_overtaken())
+        listed = list_chunks(database, table, g_array_set_size(ids, 0));
+    guint n_damaged = !listed;
     for (guint i = 0; i < N_TEXTS; i++)
         reading->texts[i] = g_string_new(NULL);
     for (guint i = 0; i < ids->len; i++) {

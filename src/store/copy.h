@@ -1,4 +1,8 @@
-/* Copies a trace, or some of its events, into a sink: to merge an archive with other files, and to save a selection. */
+/* Copies a trace, or some of its events, into a sink: to merge an archive with other files, and to save a selection.
+ *
+ * Sources, facts, faults, gaps and the layouts that the trace carries are copied on the sink's UTC axis; in an empty
+ * sink every time stays as it is. Damage met on the way, and an unfinished archive, become faults of the copy.
+ */
 #pragma once
 
 #include "model/sink.h"
@@ -11,10 +15,33 @@ typedef struct {
     gpointer data;
 } TlSelection;
 
-/* Sources, facts, faults and the layouts that the trace carries are always copied, on the sink's UTC axis; in an empty
- * sink every time stays as it is. Damage met on the way, and an unfinished archive, become faults of the copy.
- *
- * `selection` may be NULL. If it leaves events out, the copy has only the types, stacks and processes of the chosen
- * ones, with those processes' threads, modules and symbols and the kernel's, and a note that says so. With any
- * selection it also has the layouts in use, the user's included, so that it decodes the same anywhere. */
-gboolean tl_copy_trace(TlTrace *trace, const TlSelection *selection, TlSink *sink, const TlTask *task, GError **error);
+gboolean tl_copy_trace(TlTrace *trace, TlSink *sink, const TlTask *task, GError **error);
+
+/* What the user asked to save. */
+typedef struct {
+    TlSelection selection; /* its events outside the range become context (TL_TYPE_CONTEXT) */
+    TlSelectedBy by;
+    gint64 start; /* the range, with both ends included; G_MININT64 and G_MAXINT64 for no bound */
+    gint64 end;
+    const guint8 *processes; /* for each process, whether it passes the process filter */
+    const GArray *gaps;      /* TlGap: to be stored besides those of the trace */
+} TlSubset;
+
+/* The copy has the stacks and processes of the chosen events, with those processes' threads, modules and symbols and
+ * the kernel's. If only time and process select, it also lists the passing processes that live in the range. Its
+ * catalog says what was left out. It has the layouts in use, the user's included, so that it decodes the same
+ * anywhere. */
+gboolean tl_copy_subset(TlTrace *trace, const TlSubset *subset, TlSink *sink, const TlTask *task, GError **error);
+
+#define TL_NEW_SOURCE G_MAXUINT32
+
+/* What becomes of a source of a trace that overlaps what the sink has. */
+typedef struct {
+    guint32 into;         /* the sink's source of the same recording, or TL_NEW_SOURCE */
+    gboolean adds_events; /* it has events that the sink's source lacks */
+} TlSourceMatch;
+
+/* Copies the events of `selection`. Sources with a match share their processes and threads with it. `matches` has an
+ * entry for each source, and afterwards every `into` is the index in the sink. */
+gboolean tl_copy_remainder(TlTrace *trace, const TlSelection *selection, TlSourceMatch *matches, TlSink *sink,
+                           const TlTask *task, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "store/database.h"
+#include "store/live/live-reader.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,9 +10,19 @@
 gboolean tl_archive_duplicate(const char *from, const char *to, const char *shown_name, GError **error)
 {
     g_autoptr(TlDatabase) original = tl_database_open(from, error);
-    g_autoptr(TlDatabase) copy =
-        original != NULL ? tl_database_copy(original, to, shown_name, NULL, NULL, error) : NULL;
-    return copy != NULL && tl_database_run(copy, "UPDATE state SET finished = 1; COMMIT", error);
+    if (original == NULL)
+        return FALSE;
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(TlDatabase) copy = tl_database_copy(original, to, shown_name, NULL, NULL, &failure);
+        if (copy != NULL)
+            return tl_database_run(copy, "UPDATE state SET finished = 1; COMMIT", error);
+        /* A collector does not wait for ever for a copy that a slow disk holds up. */
+        if (!tl_live_reader_was_overtaken() || truncate(to, 0) != 0) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return FALSE;
+        }
+    }
 }
 
 gboolean tl_archive_put_catalog_first(const char *path, GError **error)

@@ -15,6 +15,7 @@ typedef struct {
     TlCatalog *catalog;
     TlStackReader *stacks;
     guint64 n_events;
+    guint64 n_missing; /* the listed events of the blocks that tl_snapshot_drop_missing_end() took out */
     guint64 *type_counts;
     GArray *blocks;          /* TlBlockSummary */
     GArray *block_ids;       /* gint64 */
@@ -34,6 +35,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSnapshot, tl_snapshot_unref)
 
 /* As tl_block_load(). */
 gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, TlBlock *block);
+
+/* If the file is cut short or its end is wiped out, takes the unreadable last blocks off the list, and adds a fault and
+ * gaps to the catalog. Call it before anyone else has the snapshot. */
+void tl_snapshot_drop_missing_end(TlSnapshot *snapshot);
+
+/* Loads every block, and counts the listed events that can be read and have a stack. */
+gboolean tl_snapshot_check_blocks(TlSnapshot *snapshot, guint64 *n_with_stack, const TlTask *task, GError **error);
 
 /* `schemas` may be NULL. */
 TlTrace *tl_snapshot_bind(TlSnapshot *snapshot, TlSchemas *schemas);

@@ -276,3 +276,10 @@ void tl_stack_reader_append(TlStackReader *reader, guint32 stack, GArray *frames
     for (guint i = first; i < frames->len; i++)
         g_array_index(frames, guint64, i) = GUINT64_FROM_LE(g_array_index(frames, guint64, i));
 }
+
+void tl_stack_reader_check(TlStackReader *reader)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint64));
+    for (guint i = 0; i < reader->chunks->len; i++)
+        tl_stack_reader_append(reader, g_array_index(reader->chunks, Chunk, i).first, g_array_set_size(frames, 0));
+}

@@ -37,3 +37,6 @@ guint tl_stack_reader_get_n_damaged(TlStackReader *reader);
 
 /* Appends the frames; none for an id that is out of range or in a damaged chunk. */
 void tl_stack_reader_append(TlStackReader *reader, guint32 stack, GArray *frames);
+
+/* Reads every chunk, so that tl_stack_reader_get_n_damaged() counts all damage. */
+void tl_stack_reader_check(TlStackReader *reader);

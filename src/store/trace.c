@@ -17,6 +17,7 @@ struct TlTrace {
     TlSnapshot *snapshot;
     TlBinding binding;
     GStrv origins;
+    gboolean trusted;
     GMutex mutex; /* for the two arrays */
     GCond memo_ended;
     GArray *kept;        /* Kept, in the order finished: a memo comes after those that it was built from */
@@ -38,13 +39,17 @@ TlTrace *tl_snapshot_bind(TlSnapshot *snapshot, TlSchemas *schemas)
 TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error)
 {
     g_autoptr(TlSnapshot) snapshot = tl_snapshot_open(path, error);
-    return snapshot != NULL ? tl_snapshot_bind(snapshot, schemas) : NULL;
+    if (snapshot == NULL)
+        return NULL;
+    tl_snapshot_drop_missing_end(snapshot);
+    return tl_snapshot_bind(snapshot, schemas);
 }
 
 TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
 {
     TlTrace *rebound = tl_snapshot_bind(trace->snapshot, schemas);
     rebound->origins = g_strdupv(trace->origins);
+    rebound->trusted = trace->trusted;
     return rebound;
 }
 
@@ -66,6 +71,16 @@ const char *const *tl_trace_get_origins(const TlTrace *trace)
 {
     static const char *const none[] = {NULL};
     return trace->origins != NULL ? (const char *const *)trace->origins : none;
+}
+
+void tl_trace_trust(TlTrace *trace)
+{
+    trace->trusted = TRUE;
+}
+
+TlCatalog *tl_trace_edit_catalog(TlTrace *trace)
+{
+    return trace->snapshot->catalog;
 }
 
 TlTrace *tl_trace_ref(TlTrace *trace)
@@ -249,7 +264,8 @@ void tl_trace_read_stack(TlTrace *trace, guint32 stack, GArray *frames)
 
 gboolean tl_trace_has_derived(const TlTrace *trace)
 {
-    return trace->snapshot->has_derived;
+    /* The values are stored by position, which a block that is not listed shifts. */
+    return trace->snapshot->has_derived && trace->snapshot->n_unlisted == 0;
 }
 
 void tl_trace_read_derived(TlTrace *trace, guint64 chunk, GByteArray *bytes)
@@ -316,5 +332,58 @@ gpointer tl_trace_get_memo(TlTrace *trace, const TlMemo *memo, const TlTask *tas
     if (result != NULL)
         g_array_append_vals(trace->kept, &(Kept){memo, result}, 1);
     g_cond_broadcast(&trace->memo_ended);
+    return result;
+}
+
+static void ignore_module(const TlModule *module, gpointer data)
+{
+}
+
+static void ignore_symbol(const TlSymbol *symbol, gpointer data)
+{
+}
+
+/* Gives the number of readable events with a stack. */
+static gpointer read_everything(TlTrace *trace, const TlTask *task, GError **error)
+{
+    guint64 n_with_stack;
+    if (!tl_snapshot_check_blocks(trace->snapshot, &n_with_stack, task, error))
+        return NULL;
+    tl_stack_reader_check(trace->snapshot->stacks);
+    tl_trace_read_modules(trace, ignore_module, NULL);
+    tl_trace_read_symbols(trace, ignore_symbol, NULL);
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    for (guint64 i = 0; tl_trace_has_derived(trace) && i * TL_DERIVED_CHUNK_EVENTS < tl_trace_get_n_events(trace); i++)
+        tl_trace_read_derived(trace, i, bytes);
+    return g_memdup2(&n_with_stack, sizeof n_with_stack);
+}
+
+static const TlMemo check_memo = {read_everything, g_free};
+
+gboolean tl_trace_check(TlTrace *trace, const TlTask *task, GError **error)
+{
+    return (trace->trusted && tl_trace_get_n_damaged(trace) == 0) ||
+           tl_trace_get_memo(trace, &check_memo, task, error) != NULL;
+}
+
+TlReadability tl_trace_get_readability(const TlTrace *trace)
+{
+    const guint64 *counted = tl_trace_peek_memo((TlTrace *)trace, &check_memo);
+    TlReadability result = {.checked = trace->trusted || counted != NULL, .n_readable = tl_trace_get_n_listed(trace)};
+    for (guint i = 0; i < tl_trace_get_n_blocks(trace); i++) {
+        const TlBlockSummary *block = tl_trace_get_block(trace, i);
+        for (guint k = 0; tl_trace_is_block_damaged(trace, i) && k < block->n_counts; k++)
+            if (!(tl_trace_get_type(trace, block->counts[k].type)->stored->flags & TL_TYPE_CONTEXT))
+                result.n_unreadable += block->counts[k].count;
+    }
+    result.n_readable -= result.n_unreadable;
+    result.n_unreadable += trace->snapshot->n_missing;
+
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
+        const TlType *type = tl_trace_get_type(trace, i);
+        if (!(type->stored->flags & TL_TYPE_CONTEXT))
+            result.n_with_stack += MIN(type->stored->n_with_stack, type->count);
+    }
+    result.n_with_stack = counted != NULL ? *counted : MIN(result.n_with_stack, result.n_readable);
     return result;
 }

@@ -81,6 +81,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTrace, tl_trace_unref)
 void tl_trace_set_origins(TlTrace *trace, const char *const *paths);
 const char *const *tl_trace_get_origins(const TlTrace *trace);
 
+/* Two more things for whoever opens it, before anyone else has it: to say that this program has just written its
+ * blocks, so that they need no check, and to add faults that concern this opening and not the file. */
+void tl_trace_trust(TlTrace *trace);
+TlCatalog *tl_trace_edit_catalog(TlTrace *trace);
+
 const char *tl_trace_get_path(const TlTrace *trace); /* of the archive */
 const TlCatalog *tl_trace_get_catalog(const TlTrace *trace);
 guint64 tl_trace_get_n_events(const TlTrace *trace); /* the bound of positions: it includes TL_TYPE_CONTEXT */
@@ -113,6 +118,19 @@ guint tl_trace_get_n_damaged(const TlTrace *trace);
 
 /* Whether this block is among them. */
 gboolean tl_trace_is_block_damaged(const TlTrace *trace, guint index);
+
+/* Reads the whole archive once, unless it is trusted, so that all damage is known. FALSE only if it is cancelled. */
+gboolean tl_trace_check(TlTrace *trace, const TlTask *task, GError **error);
+
+/* What is known so far. The counts are of listed events. */
+typedef struct {
+    gboolean checked; /* no further damage is to be found */
+    guint64 n_readable;
+    guint64 n_unreadable; /* in damaged blocks, or in the missing end of the file */
+    guint64 n_with_stack; /* among the readable ones */
+} TlReadability;
+
+TlReadability tl_trace_get_readability(const TlTrace *trace);
 
 void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *record);
 

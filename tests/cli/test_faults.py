@@ -27,10 +27,14 @@ def large(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def spread(tmp_path_factory):
-    """The sample trace so often over that it fills several blocks."""
+    """The sample trace so often over, as separate recordings, that it fills several blocks."""
     folder = tmp_path_factory.mktemp("spread")
-    copies = [shutil.copy(SOURCE / "data/sample/sample.tlark", folder / f"{i}.tlark") for i in range(26)]
     cli = Cli(folder / "private")
+    cli.run("save", SOURCE / "data/sample/sample.tlark", "-o", folder / "one.tlark")
+    copies = [shutil.copy(folder / "one.tlark", folder / f"{i}.tlark") for i in range(26)]
+    for i, copy in enumerate(copies):
+        with closing(sqlite3.connect(copy)) as database, database:
+            database.execute("UPDATE sources SET origin = ?", [bytes([i + 1] * 16)])
     cli.run("save", *copies, "-o", folder / "all.tlark")
     assert count(cli, folder / "all.tlark") > 65536
     return folder / "all.tlark"

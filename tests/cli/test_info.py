@@ -39,7 +39,7 @@ def test_every_verb_warns_of_lost_events(cli, path, verb):
 
 @pytest.mark.parametrize("options, kind, count, lost, complete, word", [
     ({"lost_events": 1}, "lost_events", 1, 1, True, "gaps"),
-    ({"lost_buffers": 3}, "lost_buffers", 3, 0, True, "gaps"),
+    ({"lost_buffers": 3}, "lost_buffers", 3, None, True, "gaps"),
     ({"closed": False}, "unclosed", None, 0, False, "incomplete"),
 ])
 def test_faults(cli, path, options, kind, count, lost, complete, word):

@@ -142,8 +142,9 @@ def test_other_things_that_are_no_trace(cli, tmp_path):
 
 def test_member_names_are_never_paths(cli, tmp_path, shop):
     data, count = shop()
-    path = put(tmp_path / "in" / "x.tar", tarred({"../escaped.etl": data, f"{tmp_path}/absolute.etl": data}))
-    assert cli.rows("info", path, cwd=path.parent)[0]["events"] == 2 * count
+    other, other_count = shop(orders=3)
+    path = put(tmp_path / "in" / "x.tar", tarred({"../escaped.etl": data, f"{tmp_path}/absolute.etl": other}))
+    assert cli.rows("info", path, cwd=path.parent)[0]["events"] == count + other_count
     assert sorted(file.suffix for file in tmp_path.rglob("*") if file.is_file()) == [".tar", ".tlark"]
 
 
@@ -182,9 +183,11 @@ def test_several_servers_share_one_axis(cli, tmp_path, shop):
 
 def test_members_of_one_name_are_both_read(cli, tmp_path, shop):
     data, count = shop()
-    one = tarred({"x.etl": data})[:512 + len(data)]
-    info = cli.info(put(tmp_path / "twice.tar", one + one + bytes(1024)))
-    assert info["events"] == 2 * count and [source["file"] for source in info["sources"]] == ["x.etl", "x.etl (2)"]
+    other, other_count = shop(orders=3)
+    one, two = (tarred({"x.etl": member})[:512 + len(member)] for member in (data, other))
+    info = cli.info(put(tmp_path / "twice.tar", one + two + bytes(1024)))
+    assert info["events"] == count + other_count
+    assert [source["file"] for source in info["sources"]] == ["x.etl", "x.etl (2)"]
 
 
 def test_unmerged_set_is_found(cli, tmp_path):
@@ -207,12 +210,12 @@ def test_unmerged_set_is_found(cli, tmp_path):
     assert "Run.kernel.etl is empty" in cli.info(tmp_path / "Run.etl")["warnings"][0]
 
 
-def test_a_copy_is_told(cli, tmp_path, shop):
+def test_a_copy_counts_once_and_is_told(cli, tmp_path, shop):
     data, count = shop(orders=500)
     other = data[:-1] + b"\0"
     info = cli.info(put(tmp_path / "folder.zip", zipped({"x.etl": data, "x.zip": zipped({"y.etl": data})})))
-    assert info["events"] == 2 * count and "y.etl is a copy of x.etl" in info["warnings"][0]
-    assert cli.info(put(tmp_path / "a.etl", data), put(tmp_path / "b.etl", other))["warnings"] == []
+    assert info["events"] == count and "y.etl is a copy of x.etl" in info["notes"][0]
+    assert cli.info(put(tmp_path / "a.etl", data), put(tmp_path / "b.etl", other))["events"] == 2 * count
 
 
 def test_what_an_archive_leaves_out_is_told(cli, tmp_path, shop):

@@ -102,7 +102,7 @@ static gboolean is_free_text(TlFaultKind kind)
 static char *dup_sentence(const TlCatalog *catalog, const TlFault *fault)
 {
     GString *out = g_string_new(NULL);
-    const char *detail = fault->detail != NULL ? fault->detail : "";
+    g_autofree char *detail = tl_fault_dup_translated_detail(fault);
     const char *file = catalog->sources->len > 1 ? tl_catalog_get_source(catalog, fault->source)->name : NULL;
     if (file != NULL && !is_free_text(fault->kind))
         g_string_append_printf(out, "%s: ", file);
@@ -111,7 +111,7 @@ static char *dup_sentence(const TlCatalog *catalog, const TlFault *fault)
     } else {
         append_statement(out, fault);
         if (fault->kind == TL_FAULT_LOST_EVENTS || fault->kind == TL_FAULT_LOST_BUFFERS ||
-            fault->kind == TL_FAULT_DAMAGED)
+            fault->kind == TL_FAULT_DAMAGED || fault->kind == TL_FAULT_CUT)
             append_stretch(out, fault);
         if (detail[0] != '\0')
             g_string_append_printf(out, " (%s)", detail);
@@ -127,8 +127,11 @@ static void join_fault(TlFault *sum, const TlFault *fault)
     sum->count = add_counts(sum->count, fault->count);
     sum->start = MIN(sum->start, fault->start);
     sum->end = sum->end == TL_NO_TIME || fault->end == TL_NO_TIME ? TL_NO_TIME : MAX(sum->end, fault->end);
-    if (sum->detail == NULL)
+    if (sum->detail == NULL) {
         sum->detail = fault->detail;
+        sum->code = fault->code;
+        sum->arguments = fault->arguments;
+    }
 }
 
 /* One sentence for each source, or for each different text. */
@@ -154,25 +157,33 @@ static void add_sentences(GPtrArray *sentences, const TlCatalog *catalog, TlFaul
         g_ptr_array_add(sentences, dup_sentence(catalog, &g_array_index(sums, TlFault, i)));
 }
 
-static guint64 count_faults(const TlCatalog *catalog, TlFaultKind kind, guint64 *sum, gint64 *last_end)
+gboolean tl_health_count_lost(const TlCatalog *catalog, guint32 source, guint64 *lost)
 {
-    guint64 n_faults = 0;
+    gboolean has_loss = FALSE;
+    *lost = 0;
     for (guint i = 0; i < catalog->faults->len; i++) {
         const TlFault *fault = catalog->faults->pdata[i];
-        if (fault->kind != kind)
+        if (source != TL_ALL_SOURCES && fault->source != source)
             continue;
-        n_faults++;
-        if (sum != NULL)
-            *sum = add_counts(*sum, fault->count);
-        if (last_end != NULL)
-            *last_end = MAX(*last_end, fault->end);
+        has_loss |= fault->kind == TL_FAULT_LOST_EVENTS || fault->kind == TL_FAULT_LOST_BUFFERS;
+        *lost = add_counts(*lost, fault->kind == TL_FAULT_LOST_EVENTS ? fault->count : 0);
     }
-    return n_faults;
+    return *lost > 0 || !has_loss;
+}
+
+static gint64 find_last_wrap(const TlCatalog *catalog)
+{
+    gint64 last = TL_NO_TIME;
+    for (guint i = 0; i < catalog->faults->len; i++) {
+        const TlFault *fault = catalog->faults->pdata[i];
+        last = fault->kind == TL_FAULT_WRAPPED ? MAX(last, fault->end) : last;
+    }
+    return last;
 }
 
 static gboolean has_fault(const TlTrace *trace, TlFaultKind kind)
 {
-    return count_faults(tl_trace_get_catalog(trace), kind, NULL, NULL) > 0;
+    return tl_trace_get_catalog(trace)->n_faults[kind] > 0;
 }
 
 char *tl_health_dup_damage(const TlTrace *trace)
@@ -201,6 +212,15 @@ static GPtrArray *list_warnings(const TlTrace *trace, gboolean live)
                                              "running, so the last events may be missing.")));
     for (guint i = 0; i < G_N_ELEMENTS(order); i++)
         add_sentences(warnings, catalog, order[i]);
+    TlReadability events = tl_trace_get_readability(trace);
+    if (events.n_unreadable > 0) {
+        g_autofree char *readable = tl_text_dup_count(events.n_readable);
+        g_autofree char *all = tl_text_dup_count(events.n_readable + events.n_unreadable);
+        g_ptr_array_add(warnings,
+                        g_strdup_printf(events.checked ? _("%s of the archive's %s events can be read.")
+                                                       : _("At most %s of the archive's %s events can be read."),
+                                        readable, all));
+    }
     return warnings;
 }
 
@@ -233,7 +253,7 @@ static void note_missing_layouts(TlHealth *health, const TlTrace *trace, GPtrArr
     if (n_names == 0)
         return;
     g_autofree char *types = tl_text_dup_count(n_names);
-    g_autofree char *share = dup_share(health->n_without_layout, tl_trace_get_n_events(trace));
+    g_autofree char *share = dup_share(health->n_without_layout, tl_trace_get_n_listed(trace));
     g_autofree char *examples = g_strjoinv(", ", (char **)providers->pdata);
     g_ptr_array_add(
         notes,
@@ -247,18 +267,31 @@ static void note_missing_layouts(TlHealth *health, const TlTrace *trace, GPtrArr
             types, share, examples));
 }
 
-static void note_stacks(TlHealth *health, const TlTrace *trace, GPtrArray *notes)
+static void note_context(const TlTrace *trace, GPtrArray *notes)
 {
-    for (guint i = 0; i < tl_trace_get_n_types(trace); i++)
-        health->n_with_stack = add_counts(health->n_with_stack, tl_trace_get_type(trace, i)->stored->n_with_stack);
-    health->n_with_stack = MIN(health->n_with_stack, tl_trace_get_n_events(trace));
-    g_autofree char *count = tl_text_dup_count(health->n_with_stack);
-    g_autofree char *share = dup_share(health->n_with_stack, tl_trace_get_n_events(trace));
-    if (health->n_with_stack == 0)
+    guint64 n = tl_trace_get_n_events(trace) - tl_trace_get_n_listed(trace);
+    g_autofree char *count = tl_text_dup_count(n);
+    if (n > 0)
+        g_ptr_array_add(
+            notes,
+            g_strdup_printf(
+                ngettext("The file also holds %s event from outside the saved time range. It is not listed, but "
+                         "tells the state of a thread, request, GC or activity at the range's edge.",
+                         "The file also holds %s events from outside the saved time range. They are not listed, but "
+                         "tell the state of threads, requests, GCs and activities at the range's edges.",
+                         plural(n)),
+                count));
+}
+
+static void note_stacks(const TlHealth *health, GPtrArray *notes)
+{
+    g_autofree char *count = tl_text_dup_count(health->events.n_with_stack);
+    g_autofree char *share = dup_share(health->events.n_with_stack, health->events.n_readable);
+    if (health->events.n_with_stack == 0)
         g_ptr_array_add(notes, g_strdup(_("No event has a stack.")));
     else
         g_ptr_array_add(notes, g_strdup_printf(ngettext("%s event has a stack (%s).", "%s events have a stack (%s).",
-                                                        plural(health->n_with_stack)),
+                                                        plural(health->events.n_with_stack)),
                                                count, share));
 }
 
@@ -279,13 +312,14 @@ static GPtrArray *list_notes(TlHealth *health, const TlTrace *trace)
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     GPtrArray *notes = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     add_sentences(notes, catalog, TL_FAULT_NOTE);
+    note_context(trace, notes);
     if (health->complete_from != TL_NO_TIME && catalog->sources->len > 1) {
         g_autofree char *from = dup_ms(health->complete_from);
         g_ptr_array_add(notes, g_strdup_printf(_("All files are complete from %s ms on."), from));
     }
     note_undated(catalog, notes);
     note_missing_layouts(health, trace, notes);
-    note_stacks(health, trace, notes);
+    note_stacks(health, notes);
     add_sentences(notes, catalog, TL_FAULT_STACK_UNRESOLVED);
     add_sentences(notes, catalog, TL_FAULT_STACK_ORPHANED);
     return notes;
@@ -303,6 +337,8 @@ static const char *get_verdict(const TlHealth *health, const TlTrace *trace)
         return _("This trace has wrapped: only its later part is whole.");
     if (health->warnings[0] != NULL)
         return _("This trace can be read, but mind its warnings.");
+    if (!health->events.checked)
+        return _("This trace records no fault. Whether all of it can be read is still being checked.");
     return _("This trace is healthy: no events were lost, and it was closed properly.");
 }
 
@@ -310,9 +346,9 @@ TlHealth *tl_health_new(const TlTrace *trace)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlHealth *health = g_new0(TlHealth, 1);
-    health->complete_from = TL_NO_TIME;
-    count_faults(catalog, TL_FAULT_LOST_EVENTS, &health->lost, NULL);
-    count_faults(catalog, TL_FAULT_WRAPPED, NULL, &health->complete_from);
+    health->events = tl_trace_get_readability(trace);
+    tl_health_count_lost(catalog, TL_ALL_SOURCES, &health->lost);
+    health->complete_from = find_last_wrap(catalog);
     health->complete = tl_trace_is_finished(trace) && tl_trace_get_n_damaged(trace) == 0 &&
                        !has_fault(trace, TL_FAULT_CUT) && !has_fault(trace, TL_FAULT_UNCLOSED) &&
                        !has_fault(trace, TL_FAULT_DAMAGED);
@@ -361,6 +397,7 @@ TlTable *tl_health_list_faults(const TlTrace *trace)
         const TlFault *fault = catalog->faults->pdata[i];
         gboolean counts = fault->count > 0 && fault->kind != TL_FAULT_CUT && fault->kind != TL_FAULT_UNCLOSED &&
                           !is_free_text(fault->kind);
+        g_autofree char *detail = fault->detail != NULL ? tl_fault_dup_translated_detail(fault) : NULL;
         tl_table_add_row(table, i,
                          (TlCell[]){
                              tl_cell_text(kind_keys[fault->kind]),
@@ -368,7 +405,7 @@ TlTable *tl_health_list_faults(const TlTrace *trace)
                              counts ? tl_cell_count(fault->count) : tl_cell_null(),
                              tl_cell_ms(fault->start),
                              tl_cell_ms(fault->end),
-                             tl_cell_text(fault->detail),
+                             tl_cell_text(detail),
                          });
     }
     return table;

@@ -1,4 +1,5 @@
-/* How far a trace can be trusted, in plain sentences. Made from the catalog alone, so the main thread may ask.
+/* How far a trace can be trusted, in plain sentences. It reads nothing, so the main thread may ask; but only after
+ * tl_trace_check() does it call a trace healthy.
  * The sentences are translated, and may quote text from the trace. */
 #pragma once
 
@@ -19,7 +20,7 @@ typedef struct {
     guint64 lost;         /* events known to be lost; the warnings say when more may be */
     gboolean complete;    /* no file is cut, unclosed or damaged, whatever the recorder lost */
     gint64 complete_from; /* of a wrapped trace: from when all sources are complete. Else TL_NO_TIME */
-    guint64 n_with_stack; /* events */
+    TlReadability events;
     guint64 n_without_layout;
 } TlHealth;
 
@@ -28,6 +29,11 @@ TlHealth *tl_health_new(const TlTrace *trace);
 void tl_health_free(TlHealth *health);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlHealth, tl_health_free)
+
+/* Sets `lost` to the events that a source, or with TL_ALL_SOURCES the trace, is known to have lost. FALSE if it lost
+ * events and counted none. */
+#define TL_ALL_SOURCES G_MAXUINT32
+gboolean tl_health_count_lost(const TlCatalog *catalog, guint32 source, guint64 *lost);
 
 /* The one line that every view shows above its results, or NULL if there is nothing to warn of. A `live` archive is
  * known to be still growing. */

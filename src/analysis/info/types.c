@@ -82,7 +82,8 @@ TlTable *tl_types_list(TlTrace *trace, const TlFilter *filter, const TlTask *tas
     g_autoptr(TlRowSet) rows = tl_row_set_new(trace, filter, NULL, task, error);
     if (rows == NULL)
         return NULL;
-    gboolean scans = !tests_only_types(filter);
+    /* The catalog's totals include the events that cannot be read. */
+    gboolean scans = !tests_only_types(filter) || tl_trace_get_readability(trace).n_unreadable > 0;
     guint n_workers = scans ? tl_task_get_n_workers() : 1;
     g_autofree Tally *tallies = g_new0(Tally, (gsize)n_workers * tl_trace_get_n_types(trace) + 1);
     if (!scans)

@@ -13,7 +13,8 @@ G_DECLARE_FINAL_TYPE(TlInfoView, tl_info_view, TL, INFO_VIEW, TlView)
 
 struct _TlInfoView {
     TlView parent;
-    guint n_damaged; /* when the summary was made */
+    guint n_damaged; /* when the summary was made, like the next */
+    gboolean checked;
     GtkStack *stack;
     AdwClamp *summary;
     TlTableView *types;
@@ -25,13 +26,34 @@ G_DEFINE_FINAL_TYPE(TlInfoView, tl_info_view, TL_TYPE_VIEW)
 
 static gpointer list_types(gpointer trace, const TlTask *task, GError **error)
 {
-    return tl_types_list(trace, NULL, task, error);
+    return tl_trace_check(trace, task, error) ? tl_types_list(trace, NULL, task, error) : NULL;
 }
 
-static void types_listed(gpointer self, gpointer result, gpointer input)
+static void show_summary(TlInfoView *self)
 {
+    TlTrace *trace = tl_view_get_trace(TL_VIEW(self));
+    TlReadability readability = tl_trace_get_readability(trace);
+    self->n_damaged = tl_trace_get_n_damaged(trace);
+    self->checked = readability.checked;
+    adw_clamp_set_child(self->summary, tl_summary_new(trace));
+
+    guint64 n_events = readability.n_readable;
+    guint n_types = tl_trace_get_n_names(trace);
+    g_autofree char *event_count = tl_text_dup_count(n_events);
+    g_autofree char *type_count = tl_text_dup_count(n_types);
+    g_autofree char *events = g_strdup_printf(ngettext("%s event", "%s events", n_events), event_count);
+    /* Translators: the first %s is "12 events". */
+    g_autofree char *status = g_strdup_printf(ngettext("%s of %s type", "%s of %s types", n_types), events, type_count);
+    tl_view_set_status(TL_VIEW(self), status);
+}
+
+static void types_listed(gpointer owner, gpointer result, gpointer trace)
+{
+    TlInfoView *self = owner;
+    if (!self->checked || self->n_damaged != tl_trace_get_n_damaged(trace))
+        show_summary(self);
     g_autoptr(TlTable) table = result;
-    tl_table_view_set_table(TL_INFO_VIEW(self)->types, table);
+    tl_table_view_set_table(self->types, table);
 }
 
 static const TlJobKind types_job = {list_types, types_listed, NULL, (GDestroyNotify)tl_trace_unref,
@@ -42,20 +64,10 @@ static void update(TlView *view)
     TlInfoView *self = TL_INFO_VIEW(view);
     TlTrace *trace = tl_view_get_trace(view);
     g_autoptr(TlTable) faults = tl_health_list_faults(trace);
-    self->n_damaged = tl_trace_get_n_damaged(trace);
-    adw_clamp_set_child(self->summary, tl_summary_new(trace));
+    show_summary(self);
     tl_table_view_set_table(self->faults, faults);
     gtk_stack_page_set_visible(self->faults_page, tl_table_get_n_rows(faults) > 0);
     tl_job_start(self, &types_job, NULL, tl_trace_ref(trace));
-
-    guint64 n_events = tl_trace_get_n_events(trace);
-    guint n_types = tl_trace_get_n_names(trace);
-    g_autofree char *event_count = tl_text_dup_count(n_events);
-    g_autofree char *type_count = tl_text_dup_count(n_types);
-    g_autofree char *events = g_strdup_printf(ngettext("%s event", "%s events", n_events), event_count);
-    /* Translators: the first %s is "12 events". */
-    g_autofree char *status = g_strdup_printf(ngettext("%s of %s type", "%s of %s types", n_types), events, type_count);
-    tl_view_set_status(view, status);
 }
 
 static void trace_changed(TlView *view, TlTraceChange change)

@@ -45,6 +45,8 @@ static void append_facts(GString *out, const TlTrace *trace)
 
 static gboolean run_info(TlRun *run, GError **error)
 {
+    if (!tl_trace_check(run->trace, run->task, error))
+        return FALSE;
     g_autoptr(TlRowSet) rows = NULL;
     if (!tl_filter_is_empty(run->filter) &&
         (rows = tl_row_set_new(run->trace, run->filter, NULL, run->task, error)) == NULL)

@@ -45,6 +45,11 @@ typedef struct {
 typedef struct {
     const TlComputedColumn *const *columns; /* ends in NULL */
     const TlActivityProvider *activities;   /* may be NULL */
+
+    /* For a saved slice: appends the positions (guint64) of the events that analyses need from outside the range, and
+     * the gaps (TlGap) that they can see only in the whole trace. Positions may repeat. May be NULL. */
+    gboolean (*find_context)(TlTrace *trace, gint64 start, gint64 end, GArray *positions, GArray *gaps,
+                             const TlTask *task, GError **error);
 } TlQueryExtensions;
 
 /* Each program calls this once, with a static constant, before its first query. */

@@ -67,7 +67,7 @@ static void put_row(TlWriter *writer, GByteArray *bytes, guint64 row, const GPtr
     for (guint i = 0; i < columns->len; i++) {
         const TlEventColumn *column = columns->pdata[i];
         if (tl_event_column_applies(column, type) && tl_event_column_get_field(column, type) == NULL) {
-            TlDatum datum = tl_event_column_get(column, reader);
+            TlDatum datum = tl_event_column_get_stored(column, reader);
             put_value(writer, bytes, row, column->name, &datum);
         }
     }
@@ -80,7 +80,8 @@ static gboolean flush(TlWriter *writer, guint64 position, GByteArray *bytes, GEr
     return ok;
 }
 
-gboolean tl_derived_values_write(TlRowSet *rows, TlWriter *writer, const TlTask *task, GError **error)
+gboolean tl_derived_values_write(TlRowSet *rows, const TlSelection *selection, TlWriter *writer, const TlTask *task,
+                                 GError **error)
 {
     TlTrace *trace = tl_row_set_get_trace(rows);
     if (tl_row_set_get_count(rows) == tl_trace_get_n_events(trace) && !tl_trace_has_derived(trace))
@@ -93,7 +94,9 @@ gboolean tl_derived_values_write(TlRowSet *rows, TlWriter *writer, const TlTask 
     g_autofree guint16 *block_rows = g_new(guint16, TL_BLOCK_EVENTS);
     guint64 position = 0;
     for (guint block = 0; columns->len > 0 && block < tl_trace_get_n_blocks(trace); block++) {
-        guint count = tl_row_set_read_block(rows, reader, block, TL_BLOCK_ALL, block_rows);
+        guint count = selection->choose(block, block_rows, selection->data);
+        if (count > 0 && !tl_event_reader_load(reader, block, TL_BLOCK_ALL))
+            continue;
         for (guint i = 0; i < count; i++, position++) {
             tl_event_reader_set_row(reader, block_rows[i]);
             put_row(writer, bytes, position % TL_DERIVED_CHUNK_EVENTS, columns, reader);

@@ -4,10 +4,12 @@
 
 #include "query/events/datum.h"
 #include "query/rows/row-set.h"
+#include "store/copy.h"
 #include "store/write/writer.h"
 
-/* The writer holds just these rows. */
-gboolean tl_derived_values_write(TlRowSet *rows, TlWriter *writer, const TlTask *task, GError **error);
+/* The writer holds just the events of `selection`, which are the rows and their context. */
+gboolean tl_derived_values_write(TlRowSet *rows, const TlSelection *selection, TlWriter *writer, const TlTask *task,
+                                 GError **error);
 
 /* FALSE if the trace keeps no value of that column for the reader's event. Text is lent until the reader moves. */
 gboolean tl_derived_values_find(TlEventReader *reader, const char *column, TlDatum *datum);

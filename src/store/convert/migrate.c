@@ -1,8 +1,9 @@
-#include "store/migrate.h"
+#include "store/convert/migrate.h"
 
 #include "base/files.h"
-#include "model/catalog.h"
+#include "model/volumes.h"
 #include "store/database.h"
+#include "store/walk.h"
 
 #define USER_VERSION_OFFSET 60 /* in a SQLite file's header */
 
@@ -70,6 +71,42 @@ static gboolean infer_selection(TlDatabase *database, GError **error)
     return tl_database_run(database, sql, error);
 }
 
+static gboolean add_fact(TlDatabase *database, const TlFact *fact, GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement =
+        tl_database_prepare(database, "INSERT INTO facts SELECT count(*), ?, ?, ? FROM facts", error);
+    if (statement == NULL)
+        return FALSE;
+    sqlite3_bind_int64(statement, 1, fact->source);
+    sqlite3_bind_text(statement, 2, fact->key, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 3, fact->value, -1, SQLITE_STATIC);
+    return sqlite3_step(statement) == SQLITE_DONE || tl_database_fail(database, error);
+}
+
+/* Format 1 has the drive letters of Windows only in events. `path` is the database's, which has been committed. */
+static gboolean infer_volumes(TlDatabase *database, const char *path, const TlTask *task, GError **error)
+{
+    /* If it does not open, the caller finds that out under the name of the user's file. */
+    g_autoptr(TlTrace) trace = tl_trace_open(path, NULL, NULL);
+    if (trace == NULL)
+        return TRUE;
+    g_autofree guint8 *wanted = g_new0(guint8, tl_trace_get_n_types(trace) + 1);
+    for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++) {
+        const TlType *type = tl_trace_get_type(trace, i);
+        wanted[i] = type->layout != NULL && g_str_equal(type->name, "Windows Kernel/SysConfig/VolumeMapping");
+    }
+    TlCatalog *catalog = tl_trace_edit_catalog(trace);
+    guint n_stored = catalog->facts->len;
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_SOURCE | TL_BLOCK_PAYLOAD, task);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;)
+        tl_volumes_add_event(catalog, event->source, tl_trace_get_type(trace, event->type)->layout, event->payload,
+                             event->size);
+    for (guint i = n_stored; i < catalog->facts->len; i++)
+        if (!add_fact(database, catalog->facts->pdata[i], error))
+            return FALSE;
+    return tl_task_check(task, error);
+}
+
 gboolean tl_archive_migrate(const char *from, const char *to, const char *shown_name, const TlTask *task,
                             GError **error)
 {
@@ -78,8 +115,9 @@ gboolean tl_archive_migrate(const char *from, const char *to, const char *shown_
     g_autoptr(TlDatabase) new = old != NULL ? tl_database_copy(old, to, shown_name, &n_lost, task, error) : NULL;
     if (new == NULL || !infer_traits(new, error) || !infer_selection(new, error))
         return FALSE;
-    if (n_lost > 0 && !tl_database_put(new, "INSERT INTO faults(id, kind, source) SELECT count(*), ?, 0 FROM faults",
-                                       &(gint64){old->cut ? TL_FAULT_CUT : TL_FAULT_DAMAGED}, 1, NULL, error))
+    if ((n_lost > 0 || old->cut) &&
+        !tl_database_put(new, "INSERT INTO faults(id, kind, source) SELECT count(*), ?, 0 FROM faults",
+                         &(gint64){old->cut ? TL_FAULT_CUT : TL_FAULT_DAMAGED}, 1, NULL, error))
         return FALSE;
-    return tl_database_run(new, "COMMIT", error);
+    return tl_database_run(new, "COMMIT", error) && infer_volumes(new, to, task, error);
 }

@@ -1,0 +1,1 @@
+sources += files('database-copy.c', 'migrate.c')

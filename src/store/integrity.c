@@ -1,0 +1,103 @@
+/* Finds out how much of an archive can be read. */
+#include "store/snapshot.h"
+
+/* A zstd frame ends in its checksum, so this many zeros at its end are what a failed transfer left. */
+#define ZEROS_OF_DAMAGE 16
+
+static TlBlockSummary *get_last_block(const TlSnapshot *snapshot)
+{
+    return &g_array_index(snapshot->blocks, TlBlockSummary, snapshot->blocks->len - 1);
+}
+
+/* A cheap look at the last bytes that a finished file holds. */
+static gboolean has_last_column(TlSnapshot *snapshot)
+{
+    static const guint8 zeros[ZEROS_OF_DAMAGE];
+    g_autoptr(GByteArray) blob = g_byte_array_new();
+    gint64 id = g_array_index(snapshot->block_ids, gint64, snapshot->block_ids->len - 1);
+    return tl_block_fetch_last_column(snapshot->database, id, blob) == TL_FETCH_OK &&
+           (blob->len < sizeof zeros || memcmp(blob->data + blob->len - sizeof zeros, zeros, sizeof zeros) != 0);
+}
+
+static void drop_last_block(TlSnapshot *snapshot)
+{
+    const TlBlockSummary *last = get_last_block(snapshot);
+    for (guint i = 0; i < last->n_counts; i++) {
+        const TlTypeCount *count = &last->counts[i];
+        snapshot->type_counts[count->type] -= count->count;
+        if (!(tl_catalog_get_type(snapshot->catalog, count->type)->flags & TL_TYPE_CONTEXT))
+            snapshot->n_missing += count->count;
+    }
+    snapshot->n_events -= last->n_events;
+    g_free((gpointer)last->counts);
+    g_array_set_size(snapshot->blocks, snapshot->blocks->len - 1);
+    g_array_set_size(snapshot->block_ids, snapshot->blocks->len);
+}
+
+void tl_snapshot_drop_missing_end(TlSnapshot *snapshot)
+{
+    gboolean cut = snapshot->database->cut;
+    if (!cut && (!snapshot->finished || snapshot->blocks->len == 0 || has_last_column(snapshot)))
+        return;
+    gint64 from = TL_NO_TIME, until = snapshot->blocks->len > 0 ? get_last_block(snapshot)->end : TL_NO_TIME;
+    g_autoptr(TlBlock) block = tl_block_new();
+    guint n_dropped = 0;
+    while (snapshot->blocks->len > 0 &&
+           !tl_snapshot_load_block(snapshot, snapshot->blocks->len - 1, TL_BLOCK_ALL, block)) {
+        from = get_last_block(snapshot)->start;
+        drop_last_block(snapshot);
+        n_dropped++;
+    }
+    snapshot->n_damaged = 0; /* the fault below stands for them */
+    if (!cut && n_dropped == 0)
+        return;
+
+    TlCatalog *catalog = snapshot->catalog;
+    tl_catalog_add_fault(catalog, &(TlFault){cut ? TL_FAULT_CUT : TL_FAULT_DAMAGED, 0, n_dropped, from, until});
+    for (guint32 i = 0; n_dropped > 0 && i < catalog->sources->len; i++)
+        tl_catalog_add_gap(catalog, &(TlGap){.source = i,
+                                             .cpu = -1,
+                                             .start = from,
+                                             .end = TL_NO_TIME,
+                                             .events = TL_EVENTS_ALL,
+                                             .reason = TL_GAP_DAMAGED});
+}
+
+typedef struct {
+    TlBlock *block;
+    guint64 n_with_stack;
+} Worker;
+
+typedef struct {
+    TlSnapshot *snapshot;
+    Worker *workers;
+} Check;
+
+static gboolean check_block(guint index, guint worker_index, gpointer data, GError **error)
+{
+    const Check *check = data;
+    Worker *worker = &check->workers[worker_index];
+    if (worker->block == NULL)
+        worker->block = tl_block_new();
+    const TlBlock *block = worker->block;
+    if (!tl_snapshot_load_block(check->snapshot, index, TL_BLOCK_ALL, worker->block))
+        return TRUE;
+    for (guint row = 0; row < block->n_events; row++)
+        worker->n_with_stack +=
+            block->stack[row] != 0 &&
+            !(tl_catalog_get_type(check->snapshot->catalog, block->type[row])->flags & TL_TYPE_CONTEXT);
+    return TRUE;
+}
+
+gboolean tl_snapshot_check_blocks(TlSnapshot *snapshot, guint64 *n_with_stack, const TlTask *task, GError **error)
+{
+    guint n_workers = tl_task_get_n_workers();
+    g_autofree Worker *workers = g_new0(Worker, n_workers);
+    gboolean ok = tl_task_parallel(task, snapshot->blocks->len, check_block, &(Check){snapshot, workers}, error);
+    *n_with_stack = 0;
+    for (guint i = 0; i < n_workers; i++) {
+        *n_with_stack += workers[i].n_with_stack;
+        g_clear_pointer(&workers[i].block, tl_block_free);
+    }
+    return ok;
+}

@@ -1,0 +1,28 @@
+/* Joins the catalog entries of two files of one recording, such as two slices, or a snapshot and the final file.
+ * Entries that are given already have the catalog's indexes and times. Private to store/. */
+#pragma once
+
+#include "base/hash.h"
+#include "model/catalog.h"
+
+/* Finds the processes and threads that a catalog had when this was made. */
+typedef struct {
+    TlIdMap processes;
+    TlIdMap threads;
+} TlLifeIndex;
+
+void tl_life_index_init(TlLifeIndex *index, const TlCatalog *catalog);
+void tl_life_index_clear(TlLifeIndex *index);
+
+/* The entry for the same life of the same id, or 0. It learns its end if only the given one knows that. */
+guint32 tl_join_process(const TlLifeIndex *index, TlCatalog *catalog, const TlProcess *process);
+guint32 tl_join_thread(const TlLifeIndex *index, TlCatalog *catalog, const TlThread *thread);
+
+/* Makes the source cover the time that it or `other` covers. `gaps` are the TlGaps of `other`. Both know their ends. */
+void tl_join_source(TlCatalog *catalog, guint32 source, const TlSource *other, const GArray *gaps);
+
+/* Adds the fault, unless the catalog has it already or the joined source no longer suffers from it. */
+void tl_join_fault(TlCatalog *catalog, const TlFault *fault);
+
+/* Whether the gap says that a selection lists the process but left its events out. */
+gboolean tl_gap_excludes_process(const TlGap *gap);

@@ -1,0 +1,1 @@
+sources += files('duplicates.c', 'join.c', 'overlap.c')
