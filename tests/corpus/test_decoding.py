@@ -44,4 +44,6 @@ def test_disk_io_begun_in_a_dpc_belongs_to_its_issuer(cli):
 
 def test_defunct_processes_had_ended_before_the_trace(cli):
     rows = cli.rows("processes", SHARED / "corpus/etl/TraceLoggingTester.etl.zip")
-    assert sum(row["defunct"] for row in rows) == 126
+    assert sum(row["defunct"] for row in rows) == 125
+    # The rundown lists one more, whose Stop event is in the trace.
+    assert [(row["defunct"], row["end_ms"]) for row in rows if row["pid"] == 3296] == [(False, 521.6912)]
