@@ -1,6 +1,7 @@
 #include "cli/collecting.h"
 
 #include "base/text.h"
+#include "cli/masking-options.h"
 #include "collect/process-list.h"
 #include "collect/profile/known-providers.h"
 #include "collect/session/host.h"
@@ -9,6 +10,7 @@ static struct {
     char *output, *cgroup, *profile, *duration, *circular_mb, *max_mb, *after, *repeat, *serve;
     GStrv pids, providers, provider_files, stop_on;
     gboolean all, overwrite, no_password;
+    TlMaskingFlags masking;
 } given;
 
 const GOptionEntry tl_collecting_options[] = {
@@ -38,6 +40,7 @@ const GOptionEntry tl_collecting_options[] = {
      "N"},
     {"no-password", 0, 0, G_OPTION_ARG_NONE, &given.no_password,
      N_("Never ask for a password; record what needs no further rights")},
+    TL_MASKING_OPTIONS(given.masking),
     {"serve", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &given.serve},
     G_OPTION_ENTRY_NULL,
 };
@@ -89,14 +92,18 @@ TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, 
         tl_fail(error, TL_ERROR_USAGE, _("--cgroup needs a path"));
         return NULL;
     }
-    gboolean sound = read_pids(given.pids, options->pids, error) &&
+    gboolean sound = tl_masking_flags_read(&given.masking, &options->masking, error) &&
+                     read_pids(given.pids, options->pids, error) &&
                      tl_limit_parse_seconds("--duration", given.duration, FALSE, &limits->duration, error) &&
                      tl_limit_parse_seconds("--after", given.after, TRUE, &limits->after, error) &&
                      tl_limit_parse_count("--circular-mb", given.circular_mb, TL_MAX_MB, &limits->circular_mb, error) &&
                      tl_limit_parse_count("--max-mb", given.max_mb, TL_MAX_MB, &limits->max_mb, error) &&
                      tl_limit_parse_count("--repeat", given.repeat, TL_MAX_REPEAT, &options->repeat, error) &&
                      tl_collect_options_check(options, error);
-    return sound ? g_steal_pointer(&options) : NULL;
+    if (!sound)
+        return NULL;
+    tl_collecting_apply_logman_defaults(options);
+    return g_steal_pointer(&options);
 }
 
 gboolean tl_collecting_fail(GError **error)
@@ -118,7 +125,9 @@ char *tl_collecting_dup_figures(const TlSessionStatus *status)
 void tl_collecting_tell_end(const TlSessionStatus *status)
 {
     g_autofree char *figures = tl_collecting_dup_figures(status);
-    tl_run_tell(_("%s. Wrote %s: %s."), status->reason != NULL ? status->reason : "", status->output, figures);
+    g_autofree char *masked = tl_masking_dup_summary(status->masking, status->n_masked);
+    tl_run_tell(_("%s. Wrote %s: %s. %s"), status->reason != NULL ? status->reason : "", status->output, figures,
+                masked);
 }
 
 gboolean tl_collecting_print_providers(TlRun *run, char *const *texts, GError **error)

@@ -1,6 +1,7 @@
 /* What the collecting verbs share: their options, logman's spelling, and the words for a session's status. */
 #pragma once
 
+#include "cli/logman.h"
 #include "cli/verb.h"
 #include "collect/session/control.h"
 
@@ -10,12 +11,6 @@ TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, 
 
 /* The value of start's hidden --serve, or NULL. */
 const char *tl_collecting_get_serve_mode(void);
-
-/* Turns logman's words into ours. */
-GStrv tl_collecting_respell(char *const *words);
-
-/* Adds each line of the file, which is a provider as -p takes it or as logman's -pf does. */
-gboolean tl_collecting_read_provider_file(const char *path, GStrvBuilder *providers, GError **error);
 
 /* Adds the advice on --overwrite to a G_IO_ERROR_EXISTS. Always FALSE. */
 gboolean tl_collecting_fail(GError **error);

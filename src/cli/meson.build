@@ -1,5 +1,6 @@
 sources = files(
-  'collecting.c', 'console.c', 'filter-options.c', 'frame.c', 'logman.c', 'main.c', 'symbol-options.c', 'verb.c',
+  'collecting.c', 'console.c', 'filter-options.c', 'frame.c', 'logman.c', 'main.c', 'masking-options.c',
+  'symbol-options.c', 'verb.c',
 )
 verbs = [
   'collect', 'events', 'gc', 'info', 'mark', 'processes', 'providers', 'query', 'report', 'requests', 'save',

@@ -11,7 +11,6 @@ struct TlMasker {
     TlTextEditor *text_editor; /* NULL, like the next, if it masks nothing */
     TlPayloadEditor *payload_editor;
     guint64 count;
-    guint64 count_in_catalog;
 
     TlCatalog *catalog;
     guint n_known_sources;
@@ -55,23 +54,31 @@ guint64 tl_masker_get_count(const TlMasker *masker)
     return masker->count;
 }
 
-/* A machine's name also turns up where no rule would know it, as in a file's name. */
-static void learn_machine_names(TlMasker *masker)
+/* Marks new sources as masked. A machine's name also turns up where no rule would know it, as in a file's name. */
+static void learn_sources(TlMasker *masker)
 {
-    for (; masker->catalog != NULL && masker->n_known_sources < masker->catalog->sources->len;
-         masker->n_known_sources++) {
-        const char *machine = tl_catalog_get_source(masker->catalog, masker->n_known_sources)->machine;
-        g_autofree char *first_label = machine != NULL ? g_strndup(machine, strcspn(machine, ".")) : NULL;
-        if (first_label != NULL)
-            tl_text_editor_add_private_word(masker->text_editor, first_label);
+    while (masker->catalog != NULL && masker->n_known_sources < masker->catalog->sources->len) {
+        TlSource *source = tl_catalog_get_source(masker->catalog, masker->n_known_sources++);
+        source->masking = MAX(source->masking, masker->masking);
+        g_autofree char *host =
+            source->machine != NULL ? g_strndup(source->machine, strcspn(source->machine, ".")) : NULL;
+        if (host != NULL)
+            tl_text_editor_add_private_word(masker->text_editor, host);
     }
+}
+
+static void add_to_count(TlMasker *masker, guint source, guint count)
+{
+    masker->count += count;
+    if (source < masker->n_known_sources)
+        tl_catalog_get_source(masker->catalog, source)->n_masked += count;
 }
 
 /* Gives each new type the layout that a reader of the file will find for it. */
 static void learn_types(TlMasker *masker)
 {
     const TlCatalog *catalog = masker->catalog;
-    learn_machine_names(masker);
+    learn_sources(masker);
     if (!masker->is_bound) {
         g_autofree guint64 *counts = g_new0(guint64, catalog->types->len);
         tl_binding_init(&masker->binding, catalog, counts, NULL);
@@ -91,8 +98,10 @@ static void edit_event(TlEvent *event, gpointer data)
     TlMasker *masker = data;
     if (G_UNLIKELY(event->type >= masker->types->len))
         learn_types(masker);
-    masker->count += tl_payload_editor_edit(masker->payload_editor,
-                                            &g_array_index(masker->types, TlPayloadType, event->type), event);
+    TlPayloadType *type = &g_array_index(masker->types, TlPayloadType, event->type);
+    guint count = tl_payload_editor_edit(masker->payload_editor, type, event);
+    if (count > 0)
+        add_to_count(masker, event->source, count);
 }
 
 char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text)
@@ -100,7 +109,7 @@ char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text)
     TlTextEditor *editor = masker->text_editor;
     if (editor == NULL)
         return NULL;
-    learn_machine_names(masker);
+    learn_sources(masker);
     TlRawText raw = {(const guint8 *)text, strlen(text), 1};
     guint64 rules = tl_text_editor_find_rules_by_name(editor, name) |
                     tl_text_editor_find_rules_by_content(editor, raw.data, raw.size);
@@ -109,7 +118,7 @@ char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text)
     if (count == 0)
         return NULL;
     guint hash = g_str_hash(text), *counted = &masker->counted[hash % COUNTED_SLOTS];
-    masker->count += *counted != hash ? count : 0;
+    add_to_count(masker, 0, *counted != hash ? count : 0);
     *counted = hash;
     return g_utf8_make_valid((const char *)edited->data, edited->len);
 }
@@ -126,16 +135,6 @@ void tl_masker_attach(TlMasker *masker, TlWriter *writer)
         tl_writer_set_editor(writer, &(TlWriterEditor){edit_event, edit_text, masker});
 }
 
-void tl_masker_update_catalog(TlMasker *masker)
-{
-    for (guint i = 0; i < masker->catalog->sources->len; i++) {
-        TlSource *source = tl_catalog_get_source(masker->catalog, i);
-        source->masking = MAX(source->masking, masker->masking);
-        source->n_masked += masker->count - masker->count_in_catalog;
-        masker->count_in_catalog = masker->count;
-    }
-}
-
 char *tl_masking_dup_summary(TlMasking masking, guint64 count)
 {
     g_autofree char *number = tl_text_dup_count(count);
@@ -144,4 +143,9 @@ char *tl_masking_dup_summary(TlMasking masking, guint64 count)
     if (masking == TL_MASKING_REDACTED)
         return g_strdup_printf(ngettext("Redacted %s value.", "Redacted %s values.", count), number);
     return g_strdup_printf(ngettext("Masked %s credential.", "Masked %s credentials.", count), number);
+}
+
+char *tl_masker_dup_summary(const TlMasker *masker)
+{
+    return tl_masking_dup_summary(masker->masking, masker->count);
 }

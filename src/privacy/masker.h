@@ -19,14 +19,12 @@ TlMasking tl_masker_get_masking(const TlMasker *masker);
 /* How many values it has replaced. */
 guint64 tl_masker_get_count(const TlMasker *masker);
 
-/* Masks all that `writer` stores from now on. The masker must outlive the writer. */
+/* Masks all that `writer` stores from now on, and records that in its sources. The masker must outlive the writer. */
 void tl_masker_attach(TlMasker *masker, TlWriter *writer);
-
-/* Records in the writer's catalog how its sources are masked. Call it before each commit, and before the finish. */
-void tl_masker_update_catalog(TlMasker *masker);
 
 /* The masked text, or NULL if nothing in it is replaced. `name` says what it is, such as "command_line". */
 char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text);
 
 /* What was done, as a sentence: "Masked 3 credentials." */
 char *tl_masking_dup_summary(TlMasking masking, guint64 count);
+char *tl_masker_dup_summary(const TlMasker *masker);

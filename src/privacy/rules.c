@@ -62,6 +62,7 @@ static void add_rule(TlMaskRules *rules, GKeyFile *file, const char *group)
 static gpointer load(gpointer unused)
 {
     static TlMaskRules rules;
+    tl_privacy_register_resource();
     g_autoptr(GBytes) bytes = g_resource_lookup_data(tl_privacy_get_resource(), RULES_PATH, 0, NULL);
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(GError) error = NULL;

@@ -255,7 +255,8 @@ gboolean tl_catalog_tables_write(TlDatabase *database, const TlCatalog *catalog,
                                  GError **error)
 {
     g_autoptr(GRecMutexLocker) lock = tl_database_lock(database);
-    for (guint i = 0; i < TL_N_CATALOG_TABLES; i++) {
+    /* The sources go last, since they count the texts that the editor has masked in the other tables. */
+    for (guint i = TL_N_CATALOG_TABLES; i-- > 0;) {
         if (shadow->hashes[i] == NULL)
             shadow->hashes[i] = g_array_new(FALSE, TRUE, sizeof(guint64));
         if (!write_table(database, &tables[i], get_entries(catalog, &tables[i]), shadow->hashes[i], error))

@@ -4,9 +4,11 @@
 #include "analysis/gc/overview.h"
 #include "analysis/info/health.h"
 #include "analysis/report/html.h"
+#include "analysis/report/masking.h"
 #include "analysis/requests/overview.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "query/save/save.h"
 #include "query/table/table-output.h"
 
 enum {
@@ -39,15 +41,20 @@ static void append_head(const Report *report)
     g_checksum_update(checksum, (const guchar *)tl_html_style, -1);
     g_checksum_get_digest(checksum, digest, &size);
     g_autofree char *hash = g_base64_encode(digest, size);
-    g_autofree char *title = dup_title(tl_trace_get_catalog(report->trace));
     g_string_append_printf(report->out,
                            "<!DOCTYPE html>\n<html><head><meta charset=\"utf-8\">\n"
                            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                            "style-src 'sha256-%s'; base-uri 'none'; form-action 'none'\">\n"
                            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
                            hash);
+    g_string_append_printf(report->out, "<style>%s</style>\n", tl_html_style);
+}
+
+static void append_title(const Report *report)
+{
+    g_autofree char *title = dup_title(tl_trace_get_catalog(report->trace));
     tl_html_take_element(report->out, "title", NULL, g_strdup_printf(_("%s – Tracelark Report"), title));
-    g_string_append_printf(report->out, "\n<style>%s</style></head><body>\n", tl_html_style);
+    g_string_append(report->out, "</head><body>\n");
     tl_html_append_element(report->out, "h1", NULL, title);
 }
 
@@ -211,20 +218,52 @@ static gboolean append_collections(const Report *report, GError **error)
     return TRUE;
 }
 
+static GString *new_page(TlTrace *trace, const TlReportOptions *options, const TlTask *task, GError **error)
+{
+    g_autoptr(GString) findings = g_string_new(NULL);
+    Report report = {findings, trace, options, task};
+    if (!append_requests(&report, error) || !append_collections(&report, error))
+        return NULL;
+
+    /* Only now does the health know of every block that could not be read. */
+    GString *page = report.out = g_string_new(NULL);
+    append_head(&report);
+    gsize text_start = page->len;
+    append_title(&report);
+    append_health(&report);
+    g_string_append(page, findings->str);
+    if (tl_masker_get_masking(options->masker) == TL_MASKING_SECRETS)
+        tl_html_mask(page, text_start, options->masker);
+    tl_html_take_element(page, "p", "dim", tl_masker_dup_summary(options->masker));
+    return g_string_append(page, "</body></html>\n");
+}
+
+/* Once a message or a name stands in a sentence, nothing tells what it is. So the page is made from a redacted copy of
+ * the trace. The user's text and query are about the real values, and so choose the requests in the original. */
+static GString *new_redacted_page(TlTrace *trace, const TlReportOptions *options, const TlTask *task, GError **error)
+{
+    g_autoptr(GArray) numbers = tl_requests_select(trace, &options->query, NULL, task, error);
+    g_autoptr(TlTrace) copy = numbers != NULL ? tl_save_masked_copy(trace, options->masker, task, error) : NULL;
+    if (copy == NULL)
+        return NULL;
+    g_autoptr(TlFilter) filter =
+        options->query.filter != NULL ? tl_filter_copy(options->query.filter) : tl_filter_new();
+    g_clear_pointer(&filter->text, g_free);
+    g_clear_pointer(&filter->where, g_free);
+    TlReportOptions for_copy = *options;
+    for_copy.query.filter = filter;
+    for_copy.query.has_path = FALSE;
+    for_copy.query.among = numbers;
+    return new_page(copy, &for_copy, task, error);
+}
+
 gboolean tl_report_save(TlTrace *trace, const TlReportOptions *options, const char *path, const TlTask *task,
                         GError **error)
 {
-    g_autoptr(TlNewFile) file = tl_new_file_create(path, 0666, options->overwrite, error);
-    g_autoptr(GString) findings = g_string_new(NULL);
-    g_autoptr(GString) page = g_string_new(NULL);
-    Report report = {findings, trace, options, task};
-    if (file == NULL || !append_requests(&report, error) || !append_collections(&report, error))
-        return FALSE;
-
-    /* Only now does the health know of every block that could not be read. */
-    report.out = page;
-    append_head(&report);
-    append_health(&report);
-    g_string_append(g_string_append(page, findings->str), "</body></html>\n");
-    return tl_output_write(file->fd, path, page->str, page->len, error) && tl_new_file_commit(file, TRUE, error);
+    g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, options->overwrite, error);
+    gboolean redacts = tl_masker_get_masking(options->masker) == TL_MASKING_REDACTED;
+    g_autoptr(GString) page =
+        file != NULL ? (redacts ? new_redacted_page : new_page)(trace, options, task, error) : NULL;
+    return page != NULL && tl_output_write(file->fd, path, page->str, page->len, error) &&
+           tl_new_file_commit(file, TRUE, error);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/requests/list.h"
+#include "privacy/masker.h"
 
 #define TL_REPORT_DEFAULT_TOP 20
 
@@ -13,6 +14,7 @@ typedef struct {
     TlRequestQuery query; /* collections heed its process and times */
     guint top;            /* how many of the slowest requests, and of the failed ones, are shown in full */
     gboolean overwrite;
+    TlMasker *masker;
 } TlReportOptions;
 
 /* The file appears whole or not at all. */

@@ -171,7 +171,10 @@ static GArray *choose(Chooser *chooser, const TlRequestQuery *query, const TlMat
 {
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(guint32));
     guint32 count = tl_requests_get_count(chooser->requests);
-    for (guint32 number = 1; number <= count && chooser->error == NULL; number++) {
+    for (guint32 i = 0; i < (query->among != NULL ? query->among->len : count) && chooser->error == NULL; i++) {
+        guint32 number = query->among != NULL ? g_array_index(query->among, guint32, i) : i + 1;
+        if (number > count)
+            break;
         chooser->number = number;
         chooser->cells = NULL;
         if (passes(tl_requests_get_one(chooser->requests, number), query, matcher) &&

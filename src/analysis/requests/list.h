@@ -17,6 +17,8 @@ typedef struct {
     gint64 first_start, last_start;
     gint64 shortest, longest;
 
+    const GArray *among; /* a list in the order of tl_requests_select(), or NULL for all requests */
+
     gboolean has_path;
     guint32 path;
     gboolean has_machine;

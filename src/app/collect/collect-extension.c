@@ -6,6 +6,7 @@
 #include "app/widgets/dialogs.h"
 #include "app/widgets/menus.h"
 #include "app/widgets/widgets.h"
+#include "privacy/masker.h"
 
 #define KEY "tl-collecting"
 #define MAX_NAME_LENGTH 16
@@ -105,6 +106,7 @@ static void update(Collecting *self)
 static void ended(Collecting *self, const TlSessionStatus *status)
 {
     gboolean closes = self->closes_when_ended;
+    g_autofree char *masked = status ? tl_masking_dup_summary(status->masking, status->n_masked) : NULL;
     self->closes_when_ended = FALSE;
     if (status && status->state == TL_SESSION_FAILED)
         tl_show_error(GTK_WIDGET(self->window), _("The Collection Failed"), status->reason ? status->reason : "");
@@ -113,6 +115,8 @@ static void ended(Collecting *self, const TlSessionStatus *status)
                       _("The trace holds all but about its last second."));
     else if (closes)
         gtk_window_close(GTK_WINDOW(self->window)); /* which frees `self` */
+    else if (status && status->n_masked > 0)
+        tl_show_toast(GTK_WIDGET(self->window), "%s", masked);
 }
 
 static void stop_and_close(TlWindow *window)

@@ -7,6 +7,7 @@
 #include "app/settings.h"
 #include "app/view.h"
 #include "app/widgets/dialogs.h"
+#include "app/widgets/masking-choice.h"
 #include "collect/profile/provider.h"
 #include "collect/rules/rule.h"
 
@@ -22,7 +23,9 @@ typedef struct {
 
 struct _TlCollectForm {
     AdwBin parent;
+    GtkBox *left;
     TlTargetChooser *target;
+    GtkWidget *masking;
     GtkDropDown *profile;
     GtkStringList *profile_names;
     GtkLabel *description;
@@ -241,6 +244,7 @@ TlCollectOptions *tl_collect_form_read(TlCollectForm *self, GError **error)
 {
     g_autoptr(TlCollectOptions) options = tl_collect_options_new();
     options->profile = g_strdup(get_choice(self)->key);
+    options->masking = tl_masking_choice_get(self->masking);
     if (!tl_target_chooser_apply(self->target, options, error))
         return NULL;
     GtkEntry *slip = read_boxes(self, options, error);
@@ -306,6 +310,7 @@ static void tl_collect_form_class_init(TlCollectFormClass *class)
     G_OBJECT_CLASS(class)->finalize = tl_collect_form_finalize;
     g_type_ensure(TL_TYPE_TARGET_CHOOSER);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("collect-form.ui"));
+    gtk_widget_class_bind_template_child(widget_class, TlCollectForm, left);
     gtk_widget_class_bind_template_child(widget_class, TlCollectForm, target);
     gtk_widget_class_bind_template_child(widget_class, TlCollectForm, profile);
     gtk_widget_class_bind_template_child(widget_class, TlCollectForm, profile_names);
@@ -329,6 +334,8 @@ static void clear_slip(GtkWidget *entry)
 static void tl_collect_form_init(TlCollectForm *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    self->masking = tl_masking_choice_new();
+    gtk_box_append(self->left, self->masking);
     self->choices = g_ptr_array_new_with_free_func(free_choice);
     g_autofree char *last = g_key_file_get_string(tl_settings_get(), GROUP, "profile", NULL);
     g_autofree char *providers = g_key_file_get_string(tl_settings_get(), GROUP, "providers", NULL);

@@ -12,6 +12,7 @@ typedef struct {
     char *path;
     GArray *numbers; /* for CSV; NULL for a report */
     TlRequestQuery query;
+    TlMasker *masker; /* for a report */
 } Export;
 
 static void free_export(gpointer data)
@@ -20,6 +21,7 @@ static void free_export(gpointer data)
 
     tl_trace_unref(export->trace);
     g_free(export->path);
+    g_clear_pointer(&export->masker, tl_masker_free);
     g_clear_pointer(&export->numbers, g_array_unref);
     if (export->query.filter)
         tl_filter_free((TlFilter *)export->query.filter);
@@ -33,16 +35,21 @@ static gpointer run_export(gpointer input, const TlTask *task, GError **error)
     if (export->numbers)
         tl_requests_save_csv(export->trace, export->numbers, export->path, task, error);
     else
-        tl_report_save(export->trace, &(TlReportOptions){export->query, TL_REPORT_DEFAULT_TOP, TRUE}, export->path,
-                       task, error);
+        tl_report_save(export->trace, &(TlReportOptions){export->query, TL_REPORT_DEFAULT_TOP, TRUE, export->masker},
+                       export->path, task, error);
     return NULL;
 }
 
 static void finish_export(gpointer owner, gpointer result, gpointer input)
 {
-    g_autofree char *name = g_filename_display_basename(((const Export *)input)->path);
+    const Export *export = input;
+    g_autofree char *name = g_filename_display_basename(export->path);
+    g_autofree char *masked = export->masker ? tl_masker_dup_summary(export->masker) : NULL;
 
-    tl_show_toast(owner, _("Saved %s"), name);
+    if (masked)
+        tl_show_toast(owner, _("Saved %s. %s"), name, masked);
+    else
+        tl_show_toast(owner, _("Saved %s"), name);
 }
 
 static const TlJobKind export_job = {.run = run_export, .done = finish_export, .free_input = free_export};
@@ -54,11 +61,11 @@ static void start(GtkWidget *owner, TlTrace *trace, const char *path, Export exp
     tl_job_add(owner, &export_job, _("Saving…"), g_memdup2(&export, sizeof export));
 }
 
-static void choose(GtkWidget *widget, TlDocument *document, const char *title, const char *ending, TlChosenFunc chosen)
+static void choose_report(GtkWidget *widget, TlDocument *document, TlMaskedChosenFunc chosen)
 {
-    g_autofree char *name = tl_document_dup_file_name(document, ending);
+    g_autofree char *name = tl_document_dup_file_name(document, ".html");
 
-    tl_choose_save_path(widget, title, name, chosen);
+    tl_choose_masked_save_path(widget, _("Export Report"), name, chosen);
 }
 
 static void on_rows_chosen(GtkWidget *widget, const char *const *paths)
@@ -70,30 +77,31 @@ static void on_rows_chosen(GtkWidget *widget, const char *const *paths)
 
 void tl_requests_view_export_rows(TlRequestsView *self)
 {
+    g_autofree char *name = tl_document_dup_file_name(tl_view_get_document(TL_VIEW(self)), ".requests.csv");
+
     if (self->overview)
-        choose(GTK_WIDGET(self), tl_view_get_document(TL_VIEW(self)), _("Save View as CSV"), ".requests.csv",
-               on_rows_chosen);
+        tl_choose_save_path(GTK_WIDGET(self), _("Save View as CSV"), name, on_rows_chosen);
 }
 
-static void on_view_report_chosen(GtkWidget *widget, const char *const *paths)
+static void on_view_report_chosen(GtkWidget *widget, const char *path, TlMasking masking)
 {
     TlRequestsView *self = TL_REQUESTS_VIEW(widget);
 
-    start(widget, self->overview ? self->overview->trace : tl_view_get_trace(TL_VIEW(self)), paths[0],
-          (Export){.query = tl_requests_view_dup_query(self)});
+    start(widget, self->overview ? self->overview->trace : tl_view_get_trace(TL_VIEW(self)), path,
+          (Export){.query = tl_requests_view_dup_query(self), .masker = tl_masker_new(masking)});
 }
 
 void tl_requests_view_export_report(TlRequestsView *self)
 {
-    choose(GTK_WIDGET(self), tl_view_get_document(TL_VIEW(self)), _("Export Report"), ".html", on_view_report_chosen);
+    choose_report(GTK_WIDGET(self), tl_view_get_document(TL_VIEW(self)), on_view_report_chosen);
 }
 
-static void on_report_chosen(GtkWidget *window, const char *const *paths)
+static void on_report_chosen(GtkWidget *window, const char *path, TlMasking masking)
 {
     TlDocument *document = tl_window_get_document(TL_WINDOW(window));
 
     if (document)
-        start(window, tl_document_get_trace(document), paths[0], (Export){0});
+        start(window, tl_document_get_trace(document), path, (Export){.masker = tl_masker_new(masking)});
 }
 
 static void export_report(GSimpleAction *action, GVariant *parameter, gpointer window)
@@ -101,7 +109,7 @@ static void export_report(GSimpleAction *action, GVariant *parameter, gpointer w
     TlDocument *document = tl_window_get_document(window);
 
     if (document)
-        choose(window, document, _("Export Report"), ".html", on_report_chosen);
+        choose_report(window, document, on_report_chosen);
     else
         tl_show_toast(window, _("Open a trace first"));
 }

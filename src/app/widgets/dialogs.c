@@ -1,5 +1,6 @@
 #include "app/widgets/dialogs.h"
 
+#include "app/widgets/masking-choice.h"
 #include "base/environment.h"
 #include "base/errors.h"
 
@@ -59,6 +60,7 @@ void tl_show_error(GtkWidget *widget, const char *heading, const char *message)
 typedef struct {
     GtkWidget *widget; /* weak */
     TlChosenFunc chosen;
+    TlMaskedChosenFunc masked_chosen; /* instead */
 } Choice;
 
 static void answered(GtkNativeDialog *dialog, int response, Choice *choice)
@@ -72,7 +74,10 @@ static void answered(GtkNativeDialog *dialog, int response, Choice *choice)
                 g_strv_builder_add(builder, g_file_peek_path(file));
         }
         g_auto(GStrv) paths = g_strv_builder_end(builder);
-        if (paths[0])
+        if (paths[0] && choice->masked_chosen)
+            choice->masked_chosen(choice->widget, paths[0],
+                                  tl_masking_choice_get_from_chooser(GTK_FILE_CHOOSER(dialog)));
+        else if (paths[0])
             choice->chosen(choice->widget, (const char *const *)paths);
         else
             tl_show_error(choice->widget, NULL, _("Only files on this computer or on a mounted share can be used."));
@@ -83,24 +88,34 @@ static void answered(GtkNativeDialog *dialog, int response, Choice *choice)
 }
 
 /* The chooser frees itself on being answered. */
-static GtkFileChooser *new_chooser(GtkWidget *widget, const char *title, GtkFileChooserAction action,
-                                   TlChosenFunc chosen)
+static GtkFileChooser *new_chooser(GtkWidget *widget, const char *title, GtkFileChooserAction action, Choice callback)
 {
     GtkFileChooserNative *dialog = gtk_file_chooser_native_new(title, window_of(widget), action, NULL, NULL);
-    Choice *choice = g_new0(Choice, 1);
-    choice->chosen = chosen;
+    Choice *choice = g_memdup2(&callback, sizeof callback);
     g_set_weak_pointer(&choice->widget, widget);
     gtk_native_dialog_set_modal(GTK_NATIVE_DIALOG(dialog), TRUE);
     g_signal_connect(dialog, "response", G_CALLBACK(answered), choice);
     return GTK_FILE_CHOOSER(dialog);
 }
 
-void tl_choose_save_path(GtkWidget *widget, const char *title, const char *name, TlChosenFunc chosen)
+static void choose_save_path(GtkWidget *widget, const char *title, const char *name, Choice callback)
 {
-    GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SAVE, chosen);
+    GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SAVE, callback);
     g_autofree char *base = g_strdelimit(g_strdup(name), "/", '-');
     gtk_file_chooser_set_current_name(chooser, base);
+    if (callback.masked_chosen)
+        tl_masking_choice_add_to_chooser(chooser);
     gtk_native_dialog_show(GTK_NATIVE_DIALOG(chooser));
+}
+
+void tl_choose_save_path(GtkWidget *widget, const char *title, const char *name, TlChosenFunc chosen)
+{
+    choose_save_path(widget, title, name, (Choice){.chosen = chosen});
+}
+
+void tl_choose_masked_save_path(GtkWidget *widget, const char *title, const char *name, TlMaskedChosenFunc chosen)
+{
+    choose_save_path(widget, title, name, (Choice){.masked_chosen = chosen});
 }
 
 static void add_filter(GtkFileChooser *chooser, const char *name, const char *const *patterns)
@@ -119,7 +134,7 @@ static void add_filter(GtkFileChooser *chooser, const char *name, const char *co
 void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, const char *kind,
                      const char *const *patterns, TlChosenFunc chosen)
 {
-    GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_OPEN, chosen);
+    GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_OPEN, (Choice){.chosen = chosen});
     gtk_file_chooser_set_select_multiple(chooser, TRUE);
     if (folder) {
         g_autoptr(GFile) file = g_file_new_for_path(folder);
@@ -134,6 +149,6 @@ void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, c
 
 void tl_choose_folder(GtkWidget *widget, const char *title, TlChosenFunc chosen)
 {
-    gtk_native_dialog_show(
-        GTK_NATIVE_DIALOG(new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, chosen)));
+    gtk_native_dialog_show(GTK_NATIVE_DIALOG(
+        new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, (Choice){.chosen = chosen})));
 }

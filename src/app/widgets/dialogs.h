@@ -2,6 +2,8 @@
  * All text is plain, never markup. */
 #pragma once
 
+#include "model/catalog.h"
+
 #include <gtk/gtk.h>
 
 /* A passing note, such as "Saved 1,204 events". */
@@ -15,6 +17,10 @@ typedef void (*TlChosenFunc)(GtkWidget *widget, const char *const *paths);
 
 /* One path, which starts as `name`. The chooser has asked before giving that of an existing file. */
 void tl_choose_save_path(GtkWidget *widget, const char *title, const char *name, TlChosenFunc chosen);
+
+/* The same for a file that is made to be passed on. The chooser also asks what it may contain. */
+typedef void (*TlMaskedChosenFunc)(GtkWidget *widget, const char *path, TlMasking masking);
+void tl_choose_masked_save_path(GtkWidget *widget, const char *title, const char *name, TlMaskedChosenFunc chosen);
 
 /* `patterns` ("*.man", any case) are offered as `kind`, beside all files. Both may be NULL, like `folder`. */
 void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, const char *kind,

@@ -22,6 +22,7 @@ static const TlTableColumn columns[] = {
     {"output", N_("File"), TL_CELL_TEXT},
     {"reason", N_("Reason"), TL_CELL_TEXT, TRUE},
     {"warnings", N_("Warnings"), TL_CELL_LIST, TRUE},
+    {"masked", N_("Masked Values"), TL_CELL_COUNT, TRUE},
 };
 
 static void add_session(TlTable *table, const TlSessionStatus *status)
@@ -47,6 +48,7 @@ static void add_session(TlTable *table, const TlSessionStatus *status)
                          tl_cell_text(output),
                          tl_cell_text(status->reason),
                          tl_cell_list((const char *const *)status->warnings),
+                         tl_cell_count(status->n_masked),
                      });
 }
 

@@ -4,6 +4,7 @@
 #include "collect/session/message.h"
 #include "collect/session/output.h"
 #include "collect/session/registry.h"
+#include "query/save/save.h"
 #include "store/duplicate.h"
 #include "store/live/live-reader.h"
 
@@ -91,16 +92,38 @@ static gboolean copy_live_file(const char *from, const TlNewFile *to, GError **e
     }
 }
 
-gboolean tl_control_snapshot(const char *name, const char *path, gboolean overwrite, const TlTask *task, GError **error)
+/* For a snapshot that is to be masked more than the session's own file. */
+static gboolean save_masked(const char *live_path, const TlNewFile *to, TlMasker *masker, const TlTask *task,
+                            GError **error)
+{
+    g_autoptr(TlNewFile) copy = tl_new_file_create_scratch("snapshot", error);
+    g_autoptr(TlTrace) trace =
+        copy != NULL && copy_live_file(live_path, copy, error) ? tl_trace_open(copy->temporary, NULL, error) : NULL;
+    g_autoptr(TlFilter) everything = tl_filter_new();
+    g_autoptr(TlRowSet) rows = trace != NULL ? tl_row_set_new(trace, everything, NULL, task, error) : NULL;
+    return rows != NULL && tl_save_rows(rows, to->path, to->overwrite, masker, task, error);
+}
+
+TlSessionStatus *tl_control_snapshot(const char *name, const char *path, gboolean overwrite, TlMasking masking,
+                                     const TlTask *task, GError **error)
 {
     if (!tl_control_check_unwritten(path, error))
-        return FALSE;
+        return NULL;
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
     g_autoptr(TlSessionStatus) status = file != NULL ? ask(name, TL_REQUEST_FLUSH, "", task, error) : NULL;
-    if (status == NULL || !copy_live_file(status->output, file, error) || !tl_new_file_commit(file, TRUE, error))
-        return FALSE;
+    if (status == NULL)
+        return NULL;
+    if (masking > status->masking) {
+        g_autoptr(TlMasker) masker = tl_masker_new(masking);
+        if (!save_masked(status->output, file, masker, task, error))
+            return NULL;
+        status->masking = masking;
+        status->n_masked += tl_masker_get_count(masker);
+    } else if (!copy_live_file(status->output, file, error) || !tl_new_file_commit(file, TRUE, error)) {
+        return NULL;
+    }
     tl_output_remove_journal(path);
-    return TRUE;
+    return g_steal_pointer(&status);
 }
 
 TlSessionStatus *tl_control_stop(const char *name, const TlTask *task, GError **error)

@@ -136,6 +136,8 @@ TlRecording *tl_recording_new(const char *path, gboolean overwrite, TlPlan *plan
         recording->upkeep.look_back = MAX(recording->upkeep.look_back, ((TlRule *)plan->rules->pdata[i])->threshold);
     recording->filters = (TlProviderFilters){plan->providers, sink->catalog};
     recording->watch = plan->rules->len > 0 ? tl_watch_new(plan->rules, sink->catalog) : NULL;
+    recording->masker = tl_masker_new(plan->masking);
+    tl_masker_attach(recording->masker, recording->writer);
     tl_writer_set_observer(recording->writer, observe, recording);
 
     if (!start_sources(recording, error) || !tl_writer_commit(recording->writer, TL_NO_TIME, error) ||
@@ -155,6 +157,7 @@ void tl_recording_free(TlRecording *recording)
     g_clear_pointer(&recording->context.tracker, tl_tracker_free);
     g_clear_pointer(&recording->keeper, tl_name_keeper_free);
     g_clear_pointer(&recording->writer, tl_writer_free);
+    g_clear_pointer(&recording->masker, tl_masker_free);
     g_clear_pointer(&recording->output, tl_output_free);
     g_free(recording);
 }

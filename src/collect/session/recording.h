@@ -6,6 +6,7 @@
 #include "collect/rules/watch.h"
 #include "collect/session/output.h"
 #include "collect/session/upkeep.h"
+#include "privacy/masker.h"
 #include "store/write/writer.h"
 #include "symbols/live/keeper.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     TlPlan *plan; /* lent */
     TlOutput *output;
     TlWriter *writer;
+    TlMasker *masker;
     TlNameKeeper *keeper;
     TlSourceContext context;
     TlLiveSource *sources[TL_N_RECORDING_SOURCES];

@@ -131,6 +131,8 @@ static void publish(Session *session)
     set_text(&status->output, round->recording->output->path);
     status->n_events = meter.n_events;
     status->n_lost = round->recording->n_lost;
+    status->masking = tl_masker_get_masking(round->recording->masker);
+    status->n_masked = tl_masker_get_count(round->recording->masker);
     status->size = (guint64)round->recording->output->size;
     for (guint i = g_strv_length(status->providers); i < session->plan->providers->len; i++)
         append_text(&status->providers, ((TlProviderSpec *)session->plan->providers->pdata[i])->name);

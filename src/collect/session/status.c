@@ -1,7 +1,7 @@
 #include "collect/session/status.h"
 
-#define PACKED_TYPE "(ayayayayayaayaayuxuxttttbdd)"
-#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aayuxuxttttbdd)"
+#define PACKED_TYPE "(ayayayayayaayaayuxuxttttbddtu)"
+#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aayuxuxttttbddtu)"
 
 TlSessionStatus *tl_session_status_new(void)
 {
@@ -40,7 +40,7 @@ GBytes *tl_session_status_pack(const TlSessionStatus *status)
         PACKED_FORMAT, or_empty(status->name), or_empty(status->output), or_empty(status->target),
         or_empty(status->profile), or_empty(status->reason), status->providers, status->warnings, status->state,
         status->pid, status->round, status->elapsed, status->n_events, status->n_lost, status->size, status->size_limit,
-        status->circular, status->events_per_second, status->cpu_percent));
+        status->circular, status->events_per_second, status->cpu_percent, status->n_masked, status->masking));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -55,11 +55,12 @@ TlSessionStatus *tl_session_status_unpack(GBytes *bytes)
     TlSessionStatus *status = g_new0(TlSessionStatus, 1);
     g_autoptr(GVariant) packed =
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(PACKED_TYPE), bytes, FALSE));
-    guint32 state;
+    guint32 state, masking;
     g_variant_get(packed, PACKED_FORMAT, &status->name, &status->output, &status->target, &status->profile,
                   &status->reason, &status->providers, &status->warnings, &state, &status->pid, &status->round,
                   &status->elapsed, &status->n_events, &status->n_lost, &status->size, &status->size_limit,
-                  &status->circular, &status->events_per_second, &status->cpu_percent);
+                  &status->circular, &status->events_per_second, &status->cpu_percent, &status->n_masked, &masking);
+    status->masking = masking <= TL_MASKING_REDACTED ? masking : TL_MASKING_NONE;
     status->state = MIN(state, TL_SESSION_DEAD);
     make_valid(&status->name);
     make_valid(&status->target);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/errors.h"
+#include "model/catalog.h"
 
 typedef enum {
     TL_SESSION_RUNNING,
@@ -31,6 +32,8 @@ typedef struct {
     gboolean circular;
     double events_per_second; /* over about the last second, like the next */
     double cpu_percent;       /* the collector's own, of one processor */
+    TlMasking masking;
+    guint64 n_masked;
 } TlSessionStatus;
 
 /* Its two lists are empty. */
@@ -47,7 +50,6 @@ static inline gboolean tl_session_status_has_ended(const TlSessionStatus *status
 /* "running", "triggered", "stopping", "finished", "failed" or "dead". */
 const char *tl_session_state_get_key(TlSessionState state);
 
-/* Any bytes unpack to some status. A session may outlive an upgrade, so a later release that packs it otherwise must
- * mark its own form, and still read this one. */
+/* Any bytes unpack to some status. A session may outlive an upgrade, so new members go at the end. */
 GBytes *tl_session_status_pack(const TlSessionStatus *status);
 TlSessionStatus *tl_session_status_unpack(GBytes *bytes);

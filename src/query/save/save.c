@@ -27,7 +27,8 @@ static guint choose(guint block, guint16 *block_rows, gpointer data)
     return tl_saved_context_add_rows(choice->context, summary, block_rows, count);
 }
 
-static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, const TlTask *task, GError **error)
+static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, TlMasker *masker, const TlTask *task,
+                              GError **error)
 {
     TlTrace *trace = tl_row_set_get_trace(rows);
     TlStage stage;
@@ -37,6 +38,7 @@ static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, const TlTas
     g_autoptr(TlWriter) writer = tl_writer_new(file->temporary, file->path, TL_WRITER_BATCH, error);
     if (writer == NULL)
         return FALSE;
+    tl_masker_attach(masker, writer);
     g_autoptr(TlEventReader) reader = tl_event_reader_new(trace);
     const TlMatcher *matcher = tl_row_set_get_matcher(rows);
     TlSubset subset = {
@@ -56,11 +58,21 @@ static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, const TlTas
 }
 
 /* The writer stores the catalog last. The file that people pass on has it first, so that it survives a cut. */
-gboolean tl_save_rows(TlRowSet *rows, const char *path, gboolean overwrite, const TlTask *task, GError **error)
+gboolean tl_save_rows(TlRowSet *rows, const char *path, gboolean overwrite, TlMasker *masker, const TlTask *task,
+                      GError **error)
 {
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
     g_autoptr(TlNewFile) draft = file != NULL ? tl_new_file_create(path, 0600, overwrite, error) : NULL;
-    return draft != NULL && write_archive(rows, draft, task, error) &&
+    return draft != NULL && write_archive(rows, draft, masker, task, error) &&
            tl_archive_duplicate(draft->temporary, file->temporary, path, error) && tl_task_check(task, error) &&
            tl_new_file_commit(file, TRUE, error);
+}
+
+TlTrace *tl_save_masked_copy(TlTrace *trace, TlMasker *masker, const TlTask *task, GError **error)
+{
+    g_autoptr(TlFilter) everything = tl_filter_new();
+    g_autoptr(TlRowSet) rows = tl_row_set_new(trace, everything, NULL, task, error);
+    g_autoptr(TlNewFile) file = rows != NULL ? tl_new_file_create_scratch("masked copy", error) : NULL;
+    return file != NULL && write_archive(rows, file, masker, task, error) ? tl_trace_open(file->temporary, NULL, error)
+                                                                          : NULL;
 }
