@@ -127,7 +127,7 @@ def test_bytes_without_a_layout_and_command_lines(cli, tmp_path, encode):
 def test_a_counted_string_keeps_its_count_right(cli, tmp_path):
     text = "token=a-long-secret&page=3".encode("utf-16-le")
     with EtlWriter(tmp_path / "a.etl") as etl:
-        fields = [("said", 22, struct.pack("<H", len(text)) + text), ("after", 7, struct.pack("<i", 2))]
+        fields = [("said", bytes([22]), struct.pack("<H", len(text)) + text), ("after", b"\7", struct.pack("<i", 2))]
         etl.tracelogging(1, "App", "Said", fields)
     out, _ = save(cli, tmp_path / "a.etl")
     assert read_fields(cli, out, "--type=Said") == [{"said": "token=***&page=3", "after": 2}]
@@ -159,7 +159,7 @@ def site(tmp_path):
         iis = Iis(etl, "WEB-PROD-7")
         etl.process(0.1, 200, "job.exe", '"C:\\Users\\ada.lovelace\\job.exe" --tenant acme')
         etl.image(0.2, 200, 0x10000, 0x1000, "C:\\Users\\ada.lovelace\\job.exe")
-        etl.tracelogging(0.3, "App", "Seen", [("clientIp", 1, wstr("203.0.113.9"))], pid=200)
+        etl.tracelogging(0.3, "App", "Seen", [("clientIp", b"\1", wstr("203.0.113.9"))], pid=200)
         for number, query in enumerate(["q=shoes&token=hunter2", "q=shoes&token=hunter3", "q=4711"], 1):
             iis.start(1000 * number, number, f"http://web-prod-7:80/find?{query}")
             iis.sql(1000 * number + 1, number, "SELECT * FROM t1 WHERE name = 'Grace' AND id = 4711")
@@ -177,8 +177,8 @@ def test_redacting_keeps_groups_causes_and_times(cli, site):
     for key in "id", "start_ms", "duration_ms", "status", "cause", "split_ms":
         assert [row[key] for row in after] == [row[key] for row in before]
     assert after[0]["url"] == after[1]["url"] != after[2]["url"] and "/find?q=~" in after[0]["url"]
-    (call,) = cli.rows("requests", out, "--calls")
-    assert re.search(r"FROM t1 WHERE name = '~\w{10}' AND id = ~\w{10}", str(call))
+    (command,) = {row["text"] for row in cli.rows("requests", out, "--calls")}
+    assert re.fullmatch(r"SELECT \* FROM t1 WHERE name = '~\w{10}' AND id = ~\w{10}", command)
 
 
 @pytest.mark.parametrize("option, found", [(["--keep-secrets"], ["hunter2", "shoes", "overdrawn"]),

@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAX_LISTED 100000
-
 typedef struct {
     TlFinder *finder;
     const TlImage *image;
@@ -38,32 +36,11 @@ static void try_path(Search *search, const char *path, gboolean expected)
         consider(search, tl_regular_file_open(path), path, expected);
 }
 
-static gboolean list_member(TlMember *member, gpointer listing, GError **error)
-{
-    g_hash_table_insert(listing, g_ascii_strdown(tl_path_get_last_step(member->name), -1), NULL);
-    return g_hash_table_size(listing) < MAX_LISTED;
-}
-
-static GHashTable *get_listing(TlFinder *finder, const char *path)
-{
-    GHashTable *listing = g_hash_table_lookup(finder->listings, path);
-    if (listing != NULL)
-        return listing;
-    listing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_hash_table_insert(finder->listings, g_strdup(path), listing);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    if (folder == NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        tl_container_walk_path(path, &(TlContainerVisitor){list_member, NULL, listing}, NULL, NULL);
-    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;)
-        g_hash_table_insert(listing, g_ascii_strdown(name, -1), g_strdup(name));
-    return listing;
-}
-
 /* Windows ignores case. Only names that the folder has are joined to it, so the trace's cannot lead out of it. */
 static char *dup_child(TlFinder *finder, const char *folder, const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
-    const char *spelled = folder != NULL ? g_hash_table_lookup(get_listing(finder, folder), lower) : NULL;
+    const char *spelled = folder != NULL ? g_hash_table_lookup(tl_finder_get_listing(finder, folder), lower) : NULL;
     return spelled != NULL ? g_build_filename(folder, spelled, NULL) : NULL;
 }
 
@@ -141,7 +118,7 @@ static void try_container(Search *search, const char *path)
 {
     search->container = tl_path_get_last_step(path);
     if (search->found->names == NULL && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-        g_hash_table_contains(get_listing(search->finder, path), search->name))
+        g_hash_table_contains(tl_finder_get_listing(search->finder, path), search->name))
         tl_container_walk_path(path, &(TlContainerVisitor){try_member, NULL, search}, NULL, NULL);
 }
 
