@@ -49,7 +49,8 @@ HARMLESS = [
     "void (value class System.Threading.CancellationToken)", "Shop.InvalidPasswordException: too short",
     "SELECT * FROM users WHERE password = @p0 AND id = 3", "app --password-file /run/pw --no-password -o out",
     "PWD=/home/ada OLDPWD=/tmp", "mkdir -p a/b; ssh -p 22 host", "https://example.com/@ada/posts?to=a@b.org",
-    "http://host:8080/a@b", "The bearer of bad news", "basic authentication failed", "Token::parse(std::string)",
+    "http://host:8080/a@b", "The bearer of bad news", "basic authentication failed",
+    "Basic BenchmarkDotNet attributes", "Token::parse(std::string)",
     "Integrated Security=true;Persist Security Info=False", "password_length=8 UseToken=false", "Key: orders, key=7",
     "C:\\Windows\\System32\\secrets.dll", "Password=***",
 ]
