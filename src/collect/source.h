@@ -22,9 +22,10 @@ typedef struct {
     TlSink *sink;
     TlTracker *tracker; /* ids are those of the collector's pid namespace */
     guint32 source;     /* the collection's index in the catalog; its `start` is 0 */
-    guint64 origin;     /* what CLOCK_MONOTONIC read at time 0, in nanoseconds */
+    guint64 origin;     /* what the collector's CLOCK_MONOTONIC read at time 0, in nanoseconds */
     TlTarget *target;
     TlAccess *access;
+    gboolean providers_only; /* nothing is recorded of a process but its providers' events, and what names them */
 
     /* Told each new warning at once, so that the user need not wait for the trace. May be NULL. */
     void (*on_warning)(const char *sentence, gpointer data);

@@ -96,8 +96,8 @@ static int open_cgroup(const char *path)
     return -1;
 }
 
-/* Seeks the path in each hierarchy that perf events can follow. */
-static int find_cgroup(const char *path)
+/* Seeks the path in each cgroup v1 hierarchy that has this mount option or, if that is NULL, in cgroup v2. */
+static int find_cgroup_in(const char *path, const char *option)
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     struct mntent mount;
@@ -105,12 +105,22 @@ static int find_cgroup(const char *path)
     int fd = -1;
     while (fd < 0 && mounts != NULL && getmntent_r(mounts, &mount, buffer, sizeof buffer) != NULL) {
         g_autofree char *whole = g_build_filename(mount.mnt_dir, path, NULL);
-        if (g_str_equal(mount.mnt_type, "cgroup2") ||
-            (g_str_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, "perf_event") != NULL))
+        if (option == NULL ? g_str_equal(mount.mnt_type, "cgroup2")
+                           : g_str_equal(mount.mnt_type, "cgroup") && hasmntopt(&mount, option) != NULL)
             fd = open_cgroup(whole);
     }
     if (mounts != NULL)
         endmntent(mounts);
+    return fd;
+}
+
+/* First where perf events can follow it. On cgroup v1, systemd keeps its services in a hierarchy of its own. */
+static int find_cgroup(const char *path)
+{
+    static const char *const options[] = {"perf_event", NULL, "name=systemd"};
+    int fd = -1;
+    for (guint i = 0; fd < 0 && i < G_N_ELEMENTS(options); i++)
+        fd = find_cgroup_in(path, options[i]);
     return fd;
 }
 

@@ -120,6 +120,16 @@ def test_finds_a_socket_in_the_targets_own_folder(helper, folder):
         assert helper.ask(ask) == (errno.ENOENT, None)
 
 
+def test_finds_a_socket_whose_name_the_runtime_had_to_cut(helper, folder):
+    deep = folder / ("x" * (85 - len(str(folder))))
+    deep.mkdir()
+    with Puppet(env={"TMPDIR": str(deep)}) as target:
+        target.run(LISTEN + f"name = name[:20]; listen('{deep}')")
+        status, connection = helper.ask(request(DIAGNOSTICS, pid=target.pid))
+        with connection:
+            assert status == 0 and peer_of(connection) == target.pid
+
+
 def test_finds_a_socket_in_a_container(helper, folder):
     """The folder is a link to a path that only the container has, where the target knows itself as pid 1."""
     (folder / "inner").mkdir()

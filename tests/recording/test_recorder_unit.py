@@ -1,5 +1,6 @@
 """The example unit. systemd checks its text; its command is run here by hand, on a cgroup of the test's."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -41,3 +42,17 @@ def test_it_records_the_service_until_it_is_stopped(cli, cgroup, tmp_path):
     [trace] = tmp_path.glob("shop-*.tlark")
     assert cli.info(trace)["complete"]
     assert {row["pid"] for row in cli.rows("events", trace, "--type=cpu-clock")} == {service.pid}
+
+
+def test_a_start_removes_the_oldest_files_of_its_service_beyond_the_bound(tmp_path):
+    names = ["shop-20260101-000000.tlark", "shop-20260102-000000.tlark", "shop-20260102-000000.2.tlark",
+             "shop-20260103-000000.tlark"]
+    others = ["shop-api-20250101-000000.tlark", "shop-2-20250101-000000.tlark", "shop-kept.tlark"]
+    for age, name in enumerate(others + names):
+        with open(tmp_path / name, "w") as file:
+            file.truncate(250_000_000)
+        os.utime(tmp_path / name, (age, age))
+    env = {**os.environ, **dict(word.split("=", 1) for word in read_words("Environment")),
+           "STATE_DIRECTORY": str(tmp_path)}
+    subprocess.run(read_words("ExecStartPre"), env=env, check=True)
+    assert set(os.listdir(tmp_path)) == set(others + names[2:])

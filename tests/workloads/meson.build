@@ -6,6 +6,7 @@ executable('threads', 'threads.c',
 )
 shared_module('hold-reads', 'hold-reads.c', name_prefix: '', override_options: ['b_sanitize=none'])
 shared_module('kill-at-write', 'kill-at-write.c', name_prefix: '', override_options: ['b_sanitize=none'])
+shared_module('log-perf-events', 'log-perf-events.c', name_prefix: '', override_options: ['b_sanitize=none'])
 shared_module('watch-syncs', 'watch-syncs.c', name_prefix: '', override_options: ['b_sanitize=none'])
 executable('no-perf', 'no-perf.c', override_options: ['b_sanitize=none'])
 executable('busy', 'busy.c',

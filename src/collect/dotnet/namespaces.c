@@ -1,8 +1,9 @@
 #include "collect/dotnet/namespaces.h"
 
 #include "base/hash.h"
-#include "base/timestamp.h"
 #include "collect/proc/procfs.h"
+
+#include <unistd.h>
 
 struct TlInnerIds {
     pid_t pid;
@@ -61,18 +62,7 @@ gboolean tl_inner_ids_has_missed(const TlInnerIds *ids)
     return ids->has_missed;
 }
 
-static gint64 read_offset(const char *path)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL) || !g_str_has_prefix(text, "monotonic"))
-        return 0;
-    char *rest;
-    gint64 seconds = g_ascii_strtoll(text + strlen("monotonic"), &rest, 10);
-    return seconds * TL_NS_PER_SECOND + g_ascii_strtoll(rest, NULL, 10);
-}
-
 gint64 tl_namespaces_read_clock_offset(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/timens_offsets", pid);
-    return read_offset(path) - read_offset("/proc/self/timens_offsets");
+    return tl_procfs_read_clock_offset(pid) - tl_procfs_read_clock_offset(getpid());
 }

@@ -22,7 +22,8 @@
 
 #define PREFIX "dotnet-diagnostic-"
 #define START_TIME_FIELD 22
-#define MAX_ENTRIES 100000 /* looked at in one folder */
+#define MAX_SOCKET_PATH 107 /* a runtime cuts a longer one */
+#define MAX_ENTRIES 100000  /* looked at in one folder */
 
 /* Copies what follows `key` in the first piece of a file that begins with it. Returns 0 or a negative errno. */
 static int read_value(int process, const char *file, int separator, const char *key, char *value, size_t size)
@@ -100,7 +101,8 @@ static int walk(int start, char *path)
     return fd >= 0 ? fd : -errno;
 }
 
-static int open_temporary_folder(int process)
+/* `length` gets that of its path, with a slash at the end. */
+static int open_temporary_folder(int process, size_t *length)
 {
     char path[PATH_MAX] = "";
     int result = read_value(process, "environ", '\0', "TMPDIR=", path, sizeof path);
@@ -108,6 +110,7 @@ static int open_temporary_folder(int process)
         return result;
     if (path[0] == '\0')
         snprintf(path, sizeof path, "/tmp");
+    *length = strlen(path) + (path[strlen(path) - 1] != '/');
     bool is_absolute = path[0] == '/';
     TL_SCOPED_FD start = openat(process, is_absolute ? "root" : "cwd", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (start < 0)
@@ -180,13 +183,18 @@ int tl_helper_connect_diagnostics(int32_t pid)
     TL_SCOPED_FD process = open_process(pid);
     if (process < 0 || !make_name(process, pid, prefix, sizeof prefix))
         return process < 0 ? process : -ESRCH;
-    TL_SCOPED_FD folder = open_temporary_folder(process);
+    size_t folder_length = 0;
+    TL_SCOPED_FD folder = open_temporary_folder(process, &folder_length);
     if (folder < 0)
         return folder == -EACCES || folder == -EMFILE ? folder : -ENOENT;
 
     long long owner = read_status(process, "Uid:"); /* the last is the one that files get */
     snprintf(name, sizeof name, "%ssocket", prefix);
     int fd = connect_to(folder, name, pid, owner);
+    if (fd == -ENOENT && folder_length < MAX_SOCKET_PATH && folder_length + strlen(name) > MAX_SOCKET_PATH) {
+        name[MAX_SOCKET_PATH - folder_length] = '\0';
+        fd = connect_to(folder, name, pid, owner);
+    }
     if (fd != -ENOENT || shares_our_time(process))
         return fd;
     strchr(prefix + strlen(PREFIX), '-')[1] = '\0';

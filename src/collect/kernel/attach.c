@@ -5,7 +5,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define MAX_DESCRIPTORS 8192 /* beyond which whole processors are cheaper, also for each new thread of the target */
+/* Each descriptor of a thread takes about a kilobyte of the kernel's memory, and is copied for each new thread. */
+#define MANY_DESCRIPTORS 8192 /* beyond which the cheap events go on whole processors */
+#define MAX_DESCRIPTORS 262144
 #define SPARE_DESCRIPTORS 256
 #define MAX_ROUNDS 4
 
@@ -25,6 +27,15 @@ static GArray *list_threads(const TlAttachment *attachment)
             g_array_append_vals(threads, &(Thread){pid, g_array_index(tids, pid_t, t)}, 1);
     }
     return threads;
+}
+
+void tl_attachment_clear(TlAttachment *attachment)
+{
+    tl_members_free(attachment->members);
+    g_hash_table_unref(attachment->lacks);
+    for (guint i = 0; i < G_N_ELEMENTS(attachment->listings); i++)
+        g_clear_pointer(&attachment->listings[i], g_array_unref);
+    tl_id_map_clear(&attachment->departed);
 }
 
 static gboolean is_denied(const GError *error)
@@ -62,43 +73,54 @@ static gboolean is_machine(const TlAttachment *attachment)
     return tl_target_get_kind(attachment->context->target) == TL_TARGET_MACHINE;
 }
 
-static gboolean open_on_processors(TlAttachment *attachment, TlKernelEvent *event, TlReach reach, GError **error)
+static gboolean fires_outside(const TlKernelEvent *event)
 {
-    int cgroup_fd = reach == TL_REACH_TARGET ? tl_target_get_cgroup_fd(attachment->context->target) : -1;
-    event->sees_outsiders = reach == TL_REACH_FILTERED && !is_machine(attachment);
-    return tl_kernel_events_open(attachment->events, event, -1, cgroup_fd, error);
+    return event->role == TL_ROLE_WAKEUP || event->role == TL_ROLE_STEP;
 }
 
-static gboolean is_on_threads(const TlAttachment *attachment, const TlKernelEvent *event)
+/* On whole processors, it would make every process pay for a stack at each switch or system call. CPU samples do not
+ * count, since their rate is bounded. */
+static gboolean is_costly(const TlKernelEvent *event)
 {
-    return attachment->reach == TL_REACH_THREADS && event->role != TL_ROLE_WAKEUP;
+    return event->spec.kind == TL_PERF_EVENT_STACK_COPY ||
+           (event->spec.flags & TL_PERF_EVENT_STACKS && event->spec.kind != TL_PERF_EVENT_CPU && !fires_outside(event));
 }
 
-static gboolean open_wide(TlAttachment *attachment, TlKernelEvent *event, GError **error)
+static gboolean open_on_processors(TlAttachment *attachment, TlKernelEvent *event, int cpu, GError **error)
 {
-    return open_on_processors(attachment, event, event->role == TL_ROLE_WAKEUP ? TL_REACH_FILTERED : attachment->reach,
-                              error);
+    gboolean is_narrowed = attachment->reach == TL_REACH_TARGET && !fires_outside(event);
+    event->sees_outsiders = !is_narrowed && !is_machine(attachment);
+    return tl_kernel_events_open(attachment->events, event, -1,
+                                 is_narrowed ? tl_target_get_cgroup_fd(attachment->context->target) : -1, cpu, error);
 }
 
 static void warn_of_event(TlAttachment *attachment, const TlKernelEvent *event, const GError *error)
 {
-    g_autofree char *lack = event->is_provider ? g_strdup_printf(_("The tracepoint %s is missing."), event->name)
+    gboolean is_tracepoint = event->is_provider || event->role == TL_ROLE_CREATION || event->role == TL_ROLE_STEP;
+    g_autofree char *lack = is_tracepoint ? g_strdup_printf(_("The tracepoint %s is missing."), event->name)
                             : event->role == TL_ROLE_WAKEUP
                                 ? g_strdup(_("Wakers are missing, and the wait for a processor counts as blocked."))
                                 : g_strdup(_("The reasons and stacks with which threads blocked are missing."));
     tl_attachment_warn(attachment, lack, error);
 }
 
-static gboolean open_on_thread(TlAttachment *attachment, TlKernelEvent *event, pid_t tid, GError **error)
+static guint64 count_free_descriptors(const TlAttachment *attachment)
 {
-    guint64 n_descriptors = attachment->events->rings->rings->len;
+    guint64 n_used = attachment->events->rings->rings->len;
     for (guint i = 0; i < attachment->events->list->len; i++)
-        n_descriptors += ((TlKernelEvent *)g_ptr_array_index(attachment->events->list, i))->fds->len;
-    if (n_descriptors > attachment->max_descriptors)
+        n_used += tl_kernel_events_get(attachment->events, i)->fds->len;
+    return attachment->max_descriptors - MIN(n_used, attachment->max_descriptors);
+}
+
+static gboolean open_on_thread(TlAttachment *attachment, TlKernelEvent *event, pid_t tid, int cpu, GError **error)
+{
+    if (count_free_descriptors(attachment) == 0)
         return tl_fail(error, TL_ERROR_LIMIT, _("There are more threads than ulimit -n leaves descriptors for"));
+    event->sees_outsiders = tl_target_get_kind(attachment->context->target) == TL_TARGET_CGROUP; /* they may leave */
+    event->spec.flags &= ~(guint32)TL_PERF_EVENT_ON_EXEC;
     if (tl_target_is_held(attachment->context->target))
         event->spec.flags |= TL_PERF_EVENT_ON_EXEC;
-    return tl_kernel_events_open(attachment->events, event, tid, -1, error);
+    return tl_kernel_events_open(attachment->events, event, tid, -1, cpu, error);
 }
 
 static gboolean has_ended(const GError *error)
@@ -108,7 +130,7 @@ static gboolean has_ended(const GError *error)
 
 static gboolean attach_thread(TlAttachment *attachment, TlKernelEvent *first, const Thread *thread, GError **error)
 {
-    if (!open_on_thread(attachment, first, thread->tid, error))
+    if (!open_on_thread(attachment, first, thread->tid, -1, error))
         return FALSE;
     /* A held command joins with its first record, so that its release is not taken for a wakeup. */
     if (!tl_target_is_held(attachment->context->target))
@@ -116,8 +138,8 @@ static gboolean attach_thread(TlAttachment *attachment, TlKernelEvent *first, co
     for (guint i = 0; i < attachment->events->list->len; i++) {
         TlKernelEvent *event = g_ptr_array_index(attachment->events->list, i);
         g_autoptr(GError) failure = NULL;
-        if (event != first && is_on_threads(attachment, event) &&
-            !open_on_thread(attachment, event, thread->tid, &failure) && !has_ended(failure))
+        if (event != first && event->is_on_threads && !open_on_thread(attachment, event, thread->tid, -1, &failure) &&
+            !has_ended(failure))
             warn_of_event(attachment, event, failure);
     }
     return TRUE;
@@ -169,14 +191,49 @@ static guint64 raise_descriptor_limit(void)
     return limit.rlim_cur;
 }
 
+/* The descriptors that one event takes if it is on threads. */
+static guint64 count_thread_descriptors(const TlAttachment *attachment)
+{
+    g_autoptr(GArray) threads = list_threads(attachment);
+    return (guint64)threads->len * attachment->events->rings->rings->len;
+}
+
 static gboolean do_threads_fit(const TlAttachment *attachment)
 {
     guint64 n_events = 0;
     for (guint i = 0; i < attachment->events->list->len; i++)
-        n_events += ((TlKernelEvent *)g_ptr_array_index(attachment->events->list, i))->role != TL_ROLE_WAKEUP;
-    g_autoptr(GArray) threads = list_threads(attachment);
-    guint64 needed = n_events * threads->len * attachment->events->rings->rings->len;
-    return needed <= MIN(MAX_DESCRIPTORS, attachment->max_descriptors);
+        n_events += !fires_outside(tl_kernel_events_get(attachment->events, i));
+    return n_events * count_thread_descriptors(attachment) <= MIN(MANY_DESCRIPTORS, attachment->max_descriptors);
+}
+
+/* Puts a costly event on the threads if `n_free` descriptors suffice, and takes them from that number. Otherwise it
+ * goes without its stacks: FALSE if it is then of no use. */
+static gboolean place_costly_event(TlAttachment *attachment, TlKernelEvent *event, guint64 *n_free)
+{
+    guint64 needed = count_thread_descriptors(attachment);
+    event->is_on_threads = needed <= *n_free;
+    if (event->is_on_threads) {
+        *n_free -= needed;
+        return TRUE;
+    }
+    event->spec.flags &= ~(guint32)TL_PERF_EVENT_STACKS;
+    g_autoptr(GError) cause = NULL;
+    tl_fail(&cause, TL_ERROR_LIMIT, _("There are more threads than ulimit -n leaves descriptors for"));
+    g_autofree char *lack = event->is_provider ? g_strdup_printf(_("The stacks of %s are missing."), event->name)
+                            : event->spec.kind == TL_PERF_EVENT_STACK_COPY
+                                ? g_strdup(_("The stacks with which threads blocked may end in the C library."))
+                                : g_strdup(_("The stacks with which threads blocked are missing."));
+    tl_attachment_warn(attachment, lack, cause);
+    return event->tracepoint != NULL;
+}
+
+/* Decides whether the event goes on threads or on whole processors. FALSE if it is to be left out. */
+static gboolean place_event(TlAttachment *attachment, TlKernelEvent *event, guint64 *n_free)
+{
+    if (attachment->reach == TL_REACH_FILTERED && is_costly(event))
+        return place_costly_event(attachment, event, n_free);
+    event->is_on_threads = attachment->reach == TL_REACH_THREADS && !fires_outside(event);
+    return TRUE;
 }
 
 /* Asks about our own process, so that the answer does not depend on whose the target is. */
@@ -189,64 +246,237 @@ static gboolean may_see_kernel(const TlAttachment *attachment)
     return fd >= 0;
 }
 
+static gboolean try_processors(TlAttachment *attachment, TlKernelEvent *first, TlReach reach, GError **error)
+{
+    attachment->reach = reach;
+    return open_on_processors(attachment, first, -1, error);
+}
+
 /* Opens `first` too, if it settles on whole processors. */
-static TlReach choose_reach(TlAttachment *attachment, TlKernelEvent *first)
+static void choose_reach(TlAttachment *attachment, TlKernelEvent *first)
 {
     TlTargetKind kind = tl_target_get_kind(attachment->context->target);
-    if (kind == TL_TARGET_PIDS || kind == TL_TARGET_COMMAND) {
-        return !do_threads_fit(attachment) && open_on_processors(attachment, first, TL_REACH_FILTERED, NULL)
-                   ? TL_REACH_FILTERED
-                   : TL_REACH_THREADS;
-    }
     g_autoptr(GError) error = NULL;
-    if (open_on_processors(attachment, first, TL_REACH_TARGET, &error))
-        return TL_REACH_TARGET;
-    tl_attachment_warn(attachment,
-                       _("The kernel's events cover only processes that were there at the start, and their children."),
-                       error);
-    return TL_REACH_THREADS;
+    if ((kind == TL_TARGET_MACHINE || kind == TL_TARGET_CGROUP) &&
+        try_processors(attachment, first, TL_REACH_TARGET, &error))
+        return;
+    if (kind == TL_TARGET_MACHINE)
+        tl_attachment_warn(
+            attachment, _("The kernel's events cover only processes that were there at the start, and their children."),
+            error);
+    if (kind == TL_TARGET_MACHINE || do_threads_fit(attachment) ||
+        !try_processors(attachment, first, TL_REACH_FILTERED, NULL))
+        attachment->reach = TL_REACH_THREADS;
+}
+
+static TlKernelEvent *find_event_on_threads(const TlAttachment *attachment)
+{
+    for (guint i = 0; i < attachment->events->list->len; i++)
+        if (tl_kernel_events_get(attachment->events, i)->is_on_threads)
+            return tl_kernel_events_get(attachment->events, i);
+    return NULL;
 }
 
 gboolean tl_attachment_open(TlAttachment *attachment, TlKernelEvent *first, GError **error)
 {
+    TlKernelEvents *events = attachment->events;
     if (!(first->spec.flags & TL_PERF_EVENT_USER_ONLY) && !may_see_kernel(attachment))
         first->spec.flags |= TL_PERF_EVENT_USER_ONLY;
     guint64 limit = raise_descriptor_limit();
-    attachment->max_descriptors = limit - MIN(SPARE_DESCRIPTORS, limit / 2);
-    attachment->reach = choose_reach(attachment, first);
-    if (attachment->reach == TL_REACH_THREADS && !attach_threads(attachment, first, error))
-        return FALSE;
+    attachment->max_descriptors = MIN(limit - MIN(SPARE_DESCRIPTORS, limit / 2), MAX_DESCRIPTORS);
+    choose_reach(attachment, first);
 
-    for (guint i = 0; i < attachment->events->list->len; i++) {
-        TlKernelEvent *event = g_ptr_array_index(attachment->events->list, i);
+    guint64 n_free = count_free_descriptors(attachment);
+    n_free -= MIN(n_free, (guint64)events->list->len * events->rings->rings->len); /* for those on whole processors */
+    g_autoptr(GPtrArray) on_processors = g_ptr_array_new();
+    for (guint i = 0; i < events->list->len; i++) {
+        TlKernelEvent *event = tl_kernel_events_get(events, i);
+        if (place_event(attachment, event, &n_free) && !event->is_on_threads && event != first)
+            g_ptr_array_add(on_processors, event);
+    }
+    if (first->is_on_threads && !attach_threads(attachment, first, error))
+        return FALSE;
+    TlKernelEvent *costly = first->is_on_threads ? NULL : find_event_on_threads(attachment);
+    g_autoptr(GError) refusal = NULL;
+    if (costly != NULL && !attach_threads(attachment, costly, &refusal))
+        warn_of_event(attachment, costly, refusal);
+
+    for (guint i = 0; i < on_processors->len; i++) {
         g_autoptr(GError) failure = NULL;
-        if (event != first && !is_on_threads(attachment, event) && !open_wide(attachment, event, &failure))
-            warn_of_event(attachment, event, failure);
+        if (!open_on_processors(attachment, on_processors->pdata[i], -1, &failure))
+            warn_of_event(attachment, on_processors->pdata[i], failure);
     }
     return TRUE;
+}
+
+/* Tries every thread, and gives the first failure. */
+static gboolean open_on_all_threads(TlAttachment *attachment, TlKernelEvent *event, int cpu, GError **error)
+{
+    g_autoptr(GArray) threads = list_threads(attachment);
+    gboolean is_complete = TRUE;
+    for (guint i = 0; i < threads->len; i++) {
+        g_autoptr(GError) failure = NULL;
+        if (open_on_thread(attachment, event, g_array_index(threads, Thread, i).tid, cpu, &failure) ||
+            has_ended(failure) || !is_complete)
+            continue;
+        is_complete = FALSE;
+        g_propagate_error(error, g_steal_pointer(&failure));
+    }
+    return is_complete;
 }
 
 gboolean tl_attachment_open_late(TlAttachment *attachment, TlKernelEvent *event, GError **error)
 {
     event->is_late = TRUE;
-    if (!is_on_threads(attachment, event))
-        return open_wide(attachment, event, error);
+    place_event(attachment, event, &(guint64){count_free_descriptors(attachment)});
+    if (!event->is_on_threads)
+        return open_on_processors(attachment, event, -1, error);
 
-    g_autoptr(GArray) threads = list_threads(attachment);
     g_autoptr(GError) refusal = NULL;
-    for (guint i = 0; i < threads->len; i++) {
-        g_autoptr(GError) failure = NULL;
-        if (!open_on_thread(attachment, event, g_array_index(threads, Thread, i).tid, &failure) &&
-            !has_ended(failure) && refusal == NULL)
-            refusal = g_steal_pointer(&failure);
-    }
-    if (refusal != NULL && event->fds->len == 0) {
+    if (open_on_all_threads(attachment, event, -1, &refusal))
+        return TRUE;
+    if (event->fds->len == 0) {
         g_propagate_error(error, g_steal_pointer(&refusal));
         return FALSE;
     }
-    if (refusal != NULL) {
-        g_autofree char *lack = g_strdup_printf(_("The tracepoint %s is missing for some threads."), event->name);
-        tl_attachment_warn(attachment, lack, refusal);
+    g_autofree char *lack = g_strdup_printf(_("The tracepoint %s is missing for some threads."), event->name);
+    tl_attachment_warn(attachment, lack, refusal);
+    return TRUE;
+}
+
+/* A processor that comes back has lost its own events, but not those of threads. */
+static gboolean open_processor(TlAttachment *attachment, int cpu, GError **error)
+{
+    TlKernelEvents *events = attachment->events;
+    TlAccess *access = attachment->context->access;
+    gboolean is_new = tl_rings_find(events->rings, cpu) == NULL;
+    if (is_new && !tl_rings_add(events->rings, access, cpu, error))
+        return FALSE;
+    tl_rings_find(events->rings, cpu)->is_offline = FALSE;
+    for (guint i = 0; i < events->list->len; i++) {
+        TlKernelEvent *event = tl_kernel_events_get(events, i);
+        if (event->fds->len == 0 || (event->is_on_threads && !is_new))
+            continue;
+        if (is_new && event->own_rings != NULL && !tl_rings_add(event->own_rings, access, cpu, NULL))
+            continue;
+        if (!(event->is_on_threads ? open_on_all_threads : open_on_processors)(attachment, event, cpu, error))
+            return FALSE;
     }
     return TRUE;
+}
+
+static void add_gap(const TlAttachment *attachment, TlGap gap)
+{
+    gap.source = attachment->context->source;
+    gap.events = TL_EVENTS_KERNEL;
+    tl_catalog_add_gap(attachment->context->sink->catalog, &gap);
+}
+
+void tl_attachment_follow_processors(TlAttachment *attachment, gint64 since)
+{
+    const TlSourceContext *context = attachment->context;
+    const TlRings *rings = attachment->events->rings;
+    g_autoptr(GArray) online = tl_rings_list_processors();
+    for (guint i = 0; i < rings->rings->len; i++)
+        tl_rings_get(rings, i)->is_offline |=
+            !g_array_binary_search(online, &tl_rings_get(rings, i)->cpu, tl_pid_compare, NULL);
+    for (guint i = 0; i < online->len; i++) {
+        int cpu = g_array_index(online, int, i);
+        const TlRing *ring = tl_rings_find(rings, cpu);
+        g_autofree char *lack = ring == NULL || ring->is_offline
+                                    ? g_strdup_printf(_("The kernel's events are missing for processor %d."), cpu)
+                                    : NULL;
+        if (lack == NULL || g_hash_table_contains(attachment->lacks, lack))
+            continue;
+        g_autoptr(GError) error = NULL;
+        gboolean is_open = open_processor(attachment, cpu, &error);
+        gint64 end = is_open ? tl_source_context_get_now(context) : TL_NO_TIME;
+        add_gap(attachment, (TlGap){.cpu = cpu, .start = since, .end = end, .reason = TL_GAP_NOT_STARTED});
+        if (!is_open)
+            tl_attachment_warn(attachment, lack, error);
+        TlSource *source = tl_catalog_get_source(context->sink->catalog, context->source);
+        source->n_cpus = MAX(source->n_cpus, online->len);
+    }
+}
+
+/* Tells a running process from any other that has had its pid. 0 if it has ended. */
+static guint64 identify_process(pid_t pid)
+{
+    TlProcStat stat;
+    return tl_procfs_read_stat(pid, -1, &stat) && !stat.has_ended ? tl_hash_mix(stat.start_ns, (guint64)pid) : 0;
+}
+
+static void follow_departure(TlAttachment *attachment, pid_t pid)
+{
+    guint64 identity = identify_process(pid);
+    if (identity == 0)
+        return;
+    tl_id_map_set(&attachment->departed, identity, TRUE);
+    tl_members_remove_process(attachment->members, pid);
+    const TlSourceContext *context = attachment->context;
+    add_gap(attachment, (TlGap){.cpu = -1,
+                                .process = tl_tracker_get_process(context->tracker, pid),
+                                .start = tl_source_context_get_now(context),
+                                .end = TL_NO_TIME,
+                                .reason = TL_GAP_STOPPED});
+}
+
+static void follow_arrival(TlAttachment *attachment, pid_t pid)
+{
+    gboolean is_back = tl_id_map_get(&attachment->departed, identify_process(pid)) != 0;
+    TlKernelEvent *first = is_back ? NULL : find_event_on_threads(attachment);
+    g_autoptr(GArray) tids = tl_procfs_list_threads(pid);
+    for (guint i = 0; i < tids->len; i++)
+        if (tl_members_has(attachment->members, g_array_index(tids, pid_t, i)))
+            return;
+    gboolean is_attached = FALSE;
+    for (guint i = 0; i < tids->len; i++) {
+        Thread thread = {pid, g_array_index(tids, pid_t, i)};
+        g_autoptr(GError) failure = NULL;
+        if (first == NULL)
+            tl_members_add(attachment->members, pid, thread.tid, FALSE);
+        else if (!attach_thread(attachment, first, &thread, &failure) && !has_ended(failure))
+            tl_attachment_warn(attachment, _("The kernel's events are missing for some processes of the cgroup."),
+                               failure);
+        is_attached |= failure == NULL;
+    }
+    if (!is_attached)
+        return;
+    const TlSourceContext *context = attachment->context;
+    guint32 process = tl_tracker_get_process(context->tracker, pid);
+    gint64 now = tl_source_context_get_now(context);
+    if (!is_back)
+        add_gap(attachment,
+                (TlGap){.cpu = -1, .process = process, .start = TL_NO_TIME, .end = now, .reason = TL_GAP_NOT_STARTED});
+    for (guint i = 0; is_back && i < context->sink->catalog->gaps->len; i++) {
+        TlGap *gap = context->sink->catalog->gaps->pdata[i];
+        if (gap->process == process && gap->events == TL_EVENTS_KERNEL && gap->end == TL_NO_TIME)
+            gap->end = now;
+    }
+}
+
+static gboolean is_listed(GArray *listing, pid_t pid)
+{
+    return g_array_binary_search(listing, &pid, tl_pid_compare, NULL);
+}
+
+/* A change counts once two listings show it. By then the record has come of a member's fork, whose child inherits the
+ * events, or of its exit. */
+void tl_attachment_follow_cgroup(TlAttachment *attachment)
+{
+    if (attachment->reach == TL_REACH_TARGET || tl_target_get_kind(attachment->context->target) != TL_TARGET_CGROUP)
+        return;
+    g_autoptr(GArray) oldest = attachment->listings[1];
+    GArray *before = attachment->listings[1] = attachment->listings[0];
+    GArray *newest = attachment->listings[0] = tl_target_list_members(attachment->context->target);
+    for (guint i = 0; before != NULL && i < before->len; i++) {
+        pid_t pid = g_array_index(before, pid_t, i);
+        if (is_listed(newest, pid) && !tl_members_has(attachment->members, pid))
+            follow_arrival(attachment, pid);
+    }
+    for (guint i = 0; oldest != NULL && i < oldest->len; i++) {
+        pid_t pid = g_array_index(oldest, pid_t, i);
+        if (!is_listed(before, pid) && !is_listed(newest, pid))
+            follow_departure(attachment, pid);
+    }
 }

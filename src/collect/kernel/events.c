@@ -90,7 +90,7 @@ static gboolean register_attr(TlKernelEvents *events, TlKernelEvent *event, GErr
 }
 
 static gboolean open_on_ring(TlKernelEvents *events, TlKernelEvent *event, const TlRing *ring, pid_t tid, int cgroup_fd,
-                             GError **error)
+                             gboolean is_root, GError **error)
 {
     TlPerfEventSpec spec = event->spec;
     spec.tid = tid;
@@ -105,17 +105,23 @@ static gboolean open_on_ring(TlKernelEvents *events, TlKernelEvent *event, const
     if (!register_attr(events, event, error))
         return FALSE;
     tl_perf_setup_add_id(events->setup, event->attr, id);
-    if (tid > 0)
+    if (is_root)
         tl_id_map_set(&events->roots, id, (guint32)tid);
+    if (events->are_enabled)
+        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     return TRUE;
 }
 
-gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, GError **error)
+gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, int cpu,
+                               GError **error)
 {
     guint n_before = event->fds->len;
     const TlRings *rings = event->own_rings != NULL ? event->own_rings : events->rings;
     for (guint i = 0; i < rings->rings->len; i++) {
-        if (open_on_ring(events, event, tl_rings_get(rings, i), tid, cgroup_fd, error))
+        const TlRing *ring = tl_rings_get(rings, i);
+        /* Only a thread's events can be opened on a processor that has gone offline. */
+        gboolean is_wanted = cpu >= 0 ? ring->cpu == cpu : tid > 0 || !ring->is_offline;
+        if (!is_wanted || open_on_ring(events, event, ring, tid, cgroup_fd, tid > 0 && cpu < 0, error))
             continue;
         for (guint f = n_before; f < event->fds->len; f++)
             close(g_array_index(event->fds, int, f));
@@ -125,12 +131,16 @@ gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid
     return TRUE;
 }
 
-void tl_kernel_event_set_enabled(const TlKernelEvent *event, gboolean enabled)
+void tl_kernel_events_set_enabled(TlKernelEvents *events, gboolean enabled)
 {
-    if (enabled && event->spec.flags & TL_PERF_EVENT_ON_EXEC)
-        return;
-    for (guint i = 0; i < event->fds->len; i++)
-        ioctl(g_array_index(event->fds, int, i), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    events->are_enabled = enabled;
+    for (guint e = 0; e < events->list->len; e++) {
+        const TlKernelEvent *event = tl_kernel_events_get(events, e);
+        if (enabled && event->spec.flags & TL_PERF_EVENT_ON_EXEC)
+            continue;
+        for (guint i = 0; i < event->fds->len; i++)
+            ioctl(g_array_index(event->fds, int, i), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
 }
 
 gboolean tl_kernel_events_count_lost(const TlKernelEvents *events, guint64 *count)

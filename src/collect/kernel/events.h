@@ -8,31 +8,38 @@
 
 typedef enum {
     TL_ROLE_OTHER,
-    TL_ROLE_SWITCH, /* sched_switch, which also names the thread that runs next */
-    TL_ROLE_WAKEUP, /* concerns the thread that is woken, whoever is running */
+    TL_ROLE_SWITCH,   /* sched_switch, which also names the thread that runs next */
+    TL_ROLE_WAKEUP,   /* concerns the thread that is woken, whoever is running */
+    TL_ROLE_CREATION, /* of a disk request or a timer (owners.h) */
+    TL_ROLE_STEP,     /* a later step of one, which concerns the thread that created it */
 } TlKernelRole;
 
 typedef struct {
     TlPerfEventSpec spec; /* without thread and processor */
     TlKernelRole role;
+    guint family; /* this and the next are for owners.c */
+    guint step;
     char *name;                         /* "sched:sched_switch", or NULL for what is no tracepoint */
     const TlPerfTracepoint *tracepoint; /* lent, or NULL */
     const TlPerfAttr *attr;             /* lent; NULL until it is first opened */
     gboolean is_provider;               /* the user asked for it by name */
-    gboolean sees_outsiders;            /* it covers whole processors, though the target does not */
+    gboolean is_on_threads;             /* rather than on whole processors */
+    gboolean sees_outsiders;            /* it may also fire in threads that are not the target's */
     gboolean is_late;                   /* it was opened after the start, on the threads of that time */
     gboolean has_spoken;
-    TlRings *own_rings; /* lent; or NULL for the common ones */
-    GArray *fds;        /* int */
+    guint64 n_in_interrupts; /* samples that were left out, since they need not concern the target */
+    TlRings *own_rings;      /* lent; or NULL for the common ones */
+    GArray *fds;             /* int */
 } TlKernelEvent;
 
 typedef struct {
     TlAccess *access; /* lent */
     TlRings *rings;   /* NULL until the start, and if perf events cannot be had */
     TlPerfSetup *setup;
-    GPtrArray *list;    /* TlKernelEvent */
-    GPtrArray *by_attr; /* the same, lent, by the index of their attr */
-    TlIdMap roots;      /* the id of a descriptor -> the thread on which it was opened */
+    GPtrArray *list;      /* TlKernelEvent */
+    GPtrArray *by_attr;   /* the same, lent, by the index of their attr */
+    gboolean are_enabled; /* and so is each descriptor that is opened from now on */
+    TlIdMap roots;        /* the id of a descriptor -> the thread on which it was opened */
 } TlKernelEvents;
 
 void tl_kernel_events_init(TlKernelEvents *events, TlAccess *access);
@@ -42,11 +49,18 @@ void tl_kernel_events_clear(TlKernelEvents *events);
 TlKernelEvent *tl_kernel_events_add(TlKernelEvents *events, TlPerfEventKind kind, guint32 flags, guint64 config);
 TlKernelEvent *tl_kernel_events_add_tracepoint(TlKernelEvents *events, const char *name, GError **error);
 
-/* Opens it, disabled, on every processor or on none: for a thread, or with a `tid` of -1 for all or for a cgroup. */
-gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, GError **error);
+static inline TlKernelEvent *tl_kernel_events_get(const TlKernelEvents *events, guint index)
+{
+    return g_ptr_array_index(events->list, index);
+}
+
+/* Opens it for a thread, or with a `tid` of -1 for all threads or for a cgroup. With a `cpu` of -1, that is on every
+ * processor or on none. */
+gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, int cpu,
+                               GError **error);
 
 /* Enabling leaves alone an event that waits for an exec. */
-void tl_kernel_event_set_enabled(const TlKernelEvent *event, gboolean enabled);
+void tl_kernel_events_set_enabled(TlKernelEvents *events, gboolean enabled);
 
 /* All records that found a common ring full. FALSE on a kernel before 6.0, which does not tell. */
 gboolean tl_kernel_events_count_lost(const TlKernelEvents *events, guint64 *count);

@@ -151,7 +151,7 @@ static void add_names(TlExisting *existing, pid_t pid)
         if (tid == pid) {
             TlCatalog *catalog = existing->context->sink->catalog;
             guint32 index = tl_tracker_get_process(existing->context->tracker, pid);
-            g_autofree char *command_line = tl_procfs_dup_command_line(pid);
+            g_autofree char *command_line = existing->context->providers_only ? NULL : tl_procfs_dup_command_line(pid);
             tl_catalog_get_process(catalog, index)->parent_pid = stat.parent;
             tl_catalog_get_process(catalog, index)->command_line = tl_catalog_intern_label(catalog, command_line);
         }

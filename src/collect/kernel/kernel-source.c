@@ -1,8 +1,10 @@
 /* Records travel from the rings through a TlPerfOrder, then past the members' judgement, into the perf decoder. */
 #include "collect/kernel/kernel-source.h"
 
+#include "base/bounds.h"
 #include "collect/kernel/attach.h"
 #include "collect/kernel/existing.h"
+#include "collect/kernel/owners.h"
 #include "collect/kernel/wait-stacks.h"
 #include "collect/proc/procfs.h"
 #include "import/perf/order.h"
@@ -11,10 +13,17 @@
 
 /* A record is stamped just before it shows in its ring, so those this young may still have elders on the way. */
 #define SETTLE_NS (5 * 1000 * 1000)
+#define FOLLOW_INTERVAL_NS (200 * TL_NS_PER_MS) /* for new processors, and new processes of a cgroup */
+#define MAX_GAPS 1000                           /* after which a processor's last loss is extended instead */
 #define PRUNE_INTERVAL_NS (10 * TL_NS_PER_SECOND)
 
 /* The session's loop also turns for other sources, far more often than it pays to look at every ring. */
 #define MIN_READ_INTERVAL_NS (20 * 1000 * 1000)
+
+typedef struct {
+    gint64 last_record;
+    TlGap *last_loss; /* the catalog's, or NULL */
+} Processor;
 
 typedef struct {
     TlLiveSource base;
@@ -27,14 +36,17 @@ typedef struct {
     TlExisting *existing;
     TlWaitStacks *waits; /* or NULL */
     GArray *described;   /* by process of the catalog, whose rows may be reused: the pid whose maps are known */
+    GHashTable *writers; /* with providers_only: the pids that have fired a tracepoint */
+    guint64 time_zero;   /* what the records' clock read at time 0 */
+    Processor processors[TL_MAX_CPUS];
 
     gboolean is_started;
     gboolean is_recording;
     gint64 read_at;
+    gint64 followed_at;
     gint64 pruned_at;
     gint64 stopped_at;
     guint64 n_lost;
-    gint64 last_record;
 } Kernel;
 
 /* Returns whether it had been so already. */
@@ -76,12 +88,12 @@ static void follow_exec(Kernel *kernel, const TlPerfOrigin *origin, gboolean is_
     TlCatalog *catalog = context->sink->catalog;
     TlThread *thread =
         tl_catalog_get_thread(catalog, tl_tracker_get_thread(context->tracker, origin->pid, origin->tid));
-    if (thread->process == 0)
+    if (thread->process == 0 || context->providers_only)
         return;
     TlProcess *process = tl_catalog_get_process(catalog, thread->process);
     if (is_first && origin->pid == tl_target_get_command_pid(context->target)) {
         /* Until now it was only being held. */
-        process->start = thread->start = (gint64)(origin->time - context->origin);
+        process->start = thread->start = (gint64)(origin->time - kernel->time_zero);
         return;
     }
     g_autofree char *command_line = tl_procfs_dup_command_line(origin->pid);
@@ -97,6 +109,47 @@ static void follow_fork(Kernel *kernel, TlCursor body)
     tl_target_add_descendant(kernel->base.context->target, pid);
 }
 
+/* The ring of a processor was full from its last record until `end`. */
+static void add_loss(Kernel *kernel, int cpu, gint64 end)
+{
+    TlCatalog *catalog = kernel->base.context->sink->catalog;
+    Processor *processor = &kernel->processors[cpu];
+    if (processor->last_loss == NULL || catalog->gaps->len < MAX_GAPS)
+        processor->last_loss = tl_catalog_add_gap(catalog, &(TlGap){.source = kernel->base.context->source,
+                                                                    .cpu = cpu,
+                                                                    .start = MIN(processor->last_record, end),
+                                                                    .events = TL_EVENTS_KERNEL,
+                                                                    .reason = TL_GAP_LOST});
+    processor->last_loss->end = end;
+}
+
+static void follow_processor(Kernel *kernel, const TlPerfRecord *record, const TlPerfOrigin *origin)
+{
+    gint64 time = (gint64)(origin->time - kernel->time_zero);
+    if (origin->cpu < 0 || origin->cpu >= TL_MAX_CPUS)
+        return;
+    if (record->type == PERF_RECORD_LOST)
+        add_loss(kernel, origin->cpu, time);
+    kernel->processors[origin->cpu].last_record = time;
+}
+
+/* With providers_only, a process is followed from its first tracepoint on, and its children are not. */
+static gboolean is_asked_for(Kernel *kernel, const TlPerfRecord *record, const TlPerfOrigin *origin)
+{
+    gpointer pid = GINT_TO_POINTER(origin->pid);
+    if (!kernel->base.context->providers_only || record->type == PERF_RECORD_LOST)
+        return TRUE;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        g_hash_table_add(kernel->writers, pid);
+        return TRUE;
+    }
+    if (record->type == PERF_RECORD_EXIT && origin->tid == origin->pid)
+        return g_hash_table_remove(kernel->writers, pid);
+    TlCursor body = record->body;
+    return g_hash_table_contains(kernel->writers, pid) &&
+           (record->type != PERF_RECORD_FORK || (gint32)tl_cursor_u32(&body) == origin->pid);
+}
+
 static void deliver(TlPerfRecord record, gpointer data)
 {
     Kernel *kernel = data;
@@ -107,9 +160,9 @@ static void deliver(TlPerfRecord record, gpointer data)
         return;
     }
     TlKernelEvent *event = g_ptr_array_index(kernel->events.by_attr, origin.attr->index);
-    kernel->last_record = (gint64)(origin.time - kernel->base.context->origin);
+    follow_processor(kernel, &record, &origin);
     TlVerdict verdict = tl_members_judge(kernel->attachment.members, event, &origin, &record);
-    if (verdict == TL_VERDICT_DROP)
+    if (verdict == TL_VERDICT_DROP || !is_asked_for(kernel, &record, &origin))
         return;
 
     /* A process can be moved into a cgroup at any time. What an exec replaces is of no interest. */
@@ -120,7 +173,7 @@ static void deliver(TlPerfRecord record, gpointer data)
     else if (event->role != TL_ROLE_WAKEUP && record.type != PERF_RECORD_LOST &&
              origin.pid != tl_target_get_command_pid(kernel->base.context->target))
         describe(kernel, origin.pid);
-    if (kernel->waits != NULL && record.type == PERF_RECORD_SAMPLE &&
+    if (kernel->waits != NULL && record.type == PERF_RECORD_SAMPLE && event->spec.flags & TL_PERF_EVENT_STACKS &&
         (event->role == TL_ROLE_SWITCH || event->spec.kind == TL_PERF_EVENT_BLOCKING))
         tl_wait_stacks_mend(kernel->waits, event, &origin, &record);
     tl_perf_decoder_add(kernel->decoder, record);
@@ -148,8 +201,7 @@ static void take(TlPerfRecord record, gpointer data)
 
 static void set_enabled(Kernel *kernel, gboolean enabled)
 {
-    for (guint i = 0; i < kernel->events.list->len; i++)
-        tl_kernel_event_set_enabled(g_ptr_array_index(kernel->events.list, i), enabled);
+    tl_kernel_events_set_enabled(&kernel->events, enabled);
     kernel->is_recording = enabled;
 }
 
@@ -166,9 +218,11 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
     if (!kernel->is_started)
         tl_source_context_restart_clock(context);
     TlSink *sink = kernel->waits != NULL ? tl_wait_stacks_get_sink(kernel->waits) : context->sink;
+    /* Records are stamped by the machine's clock, whatever our time namespace. */
+    kernel->time_zero = context->origin - (guint64)tl_procfs_read_clock_offset(getpid());
     kernel->order = tl_perf_order_new(deliver, kernel);
     kernel->decoder =
-        tl_perf_decoder_new(kernel->events.setup, sink, context->source, context->tracker, context->origin);
+        tl_perf_decoder_new(kernel->events.setup, sink, context->source, context->tracker, kernel->time_zero);
     kernel->existing = tl_existing_new(context, kernel->decoder);
 
     /* First the events, so that no change falls between the two. */
@@ -176,7 +230,7 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
     if (kernel->attachment.reach != TL_REACH_THREADS)
         tl_attachment_list_members(&kernel->attachment);
     g_autoptr(GArray) pids = tl_target_list_members(context->target);
-    for (guint i = 0; i < pids->len && !tl_target_is_held(context->target); i++) {
+    for (guint i = 0; i < pids->len && !tl_target_is_held(context->target) && !context->providers_only; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
         if (kernel->attachment.reach != TL_REACH_THREADS || tl_members_has(kernel->attachment.members, pid))
             describe(kernel, pid);
@@ -234,7 +288,8 @@ static gboolean start(TlLiveSource *source, GError **error)
     if (options->switches)
         add_scheduling(kernel, &no_wakers);
     tl_access_hold_back(source->context->access, attachment->is_optional);
-    if (!begin_recording(kernel, &failure))
+    gboolean is_needed = !attachment->is_optional || !source->context->providers_only;
+    if (!is_needed || !begin_recording(kernel, &failure))
         tl_source_context_restart_clock(source->context);
     kernel->is_started = TRUE;
     tl_access_hold_back(source->context->access, FALSE);
@@ -289,6 +344,8 @@ static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, G
         return TRUE;
     }
 
+    if (event->attr == NULL)
+        tl_owners_add_event(&kernel->events, event);
     if (spec->stacks && event->attr == NULL)
         event->spec.flags |= TL_PERF_EVENT_STACKS;
     if (spec->stacks && !(event->spec.flags & TL_PERF_EVENT_STACKS))
@@ -296,10 +353,13 @@ static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, G
                        spec->name);
     if (kernel->is_started && !kernel->is_recording && !begin_recording(kernel, &failure))
         return fail_for_rights(kernel, failure, spec->name, error);
-    if (kernel->is_started && !is_usable(event)) {
-        if (!tl_attachment_open_late(&kernel->attachment, event, &failure))
+    if (kernel->is_started && !is_usable(event) && !tl_attachment_open_late(&kernel->attachment, event, &failure))
+        return fail_for_rights(kernel, failure, spec->name, error);
+    for (guint i = 0; kernel->is_started && i < kernel->events.list->len; i++) {
+        TlKernelEvent *needed = tl_kernel_events_get(&kernel->events, i);
+        if ((needed->role == TL_ROLE_CREATION || needed->role == TL_ROLE_STEP) && !is_usable(needed) &&
+            !tl_attachment_open_late(&kernel->attachment, needed, &failure))
             return fail_for_rights(kernel, failure, spec->name, error);
-        tl_kernel_event_set_enabled(event, TRUE);
     }
     event->is_provider = TRUE;
     return TRUE;
@@ -332,14 +392,21 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
         return;
     kernel->read_at = now;
     tl_rings_drain(kernel->events.rings, take, kernel);
-    tl_perf_order_flush(kernel->order, context->origin + (guint64)now - SETTLE_NS);
+    tl_perf_order_flush(kernel->order, kernel->time_zero + (guint64)now - SETTLE_NS);
     if (kernel->waits != NULL)
-        tl_wait_stacks_skip(kernel->waits, context->origin + (guint64)now - SETTLE_NS);
+        tl_wait_stacks_skip(kernel->waits, kernel->time_zero + (guint64)now - SETTLE_NS);
 
+    if (now - kernel->followed_at >= FOLLOW_INTERVAL_NS) {
+        tl_attachment_follow_processors(&kernel->attachment, kernel->followed_at);
+        tl_attachment_follow_cgroup(&kernel->attachment);
+        kernel->followed_at = now;
+    }
     if (now - kernel->pruned_at >= PRUNE_INTERVAL_NS) {
         kernel->pruned_at = now;
         g_autoptr(GArray) pids =
-            tl_target_get_cgroup_fd(context->target) >= 0 ? tl_target_list_members(context->target) : NULL;
+            tl_target_get_cgroup_fd(context->target) >= 0 && kernel->attachment.reach == TL_REACH_TARGET
+                ? tl_target_list_members(context->target)
+                : NULL;
         tl_members_prune(kernel->attachment.members, pids);
         if (kernel->waits != NULL)
             tl_wait_stacks_prune(kernel->waits);
@@ -362,7 +429,7 @@ static void list_silent(TlLiveSource *source, GPtrArray *names)
     const Kernel *kernel = (Kernel *)source;
     for (guint i = 0; i < kernel->events.list->len; i++) {
         const TlKernelEvent *event = g_ptr_array_index(kernel->events.list, i);
-        if (event->is_provider && is_usable(event) && !event->has_spoken)
+        if (event->is_provider && is_usable(event) && !event->has_spoken && event->n_in_interrupts == 0)
             g_ptr_array_add(names, g_strdup(event->name));
     }
 }
@@ -371,23 +438,43 @@ static void list_silent(TlLiveSource *source, GPtrArray *names)
 static void count_last_losses(Kernel *kernel)
 {
     const TlSourceContext *context = kernel->base.context;
-    TlFault fault = {TL_FAULT_LOST_EVENTS,
-                     context->source,
-                     0,
-                     MIN(kernel->last_record, kernel->stopped_at),
-                     kernel->stopped_at,
-                     _("a ring buffer was full")};
+    const TlRings *rings = kernel->events.rings;
+    TlFault fault = {.kind = TL_FAULT_LOST_EVENTS,
+                     .source = context->source,
+                     .start = kernel->stopped_at,
+                     .end = kernel->stopped_at,
+                     .detail = _("a ring buffer was full")};
     guint64 total;
     if (tl_kernel_events_count_lost(&kernel->events, &total)) {
         fault.count = total - MIN(total, kernel->n_lost);
         kernel->n_lost += fault.count;
     } else {
         fault.kind = TL_FAULT_LOST_BUFFERS;
-        for (guint i = 0; i < kernel->events.rings->rings->len; i++)
-            fault.count += tl_rings_get(kernel->events.rings, i)->was_full;
+        for (guint i = 0; i < rings->rings->len; i++)
+            fault.count += tl_rings_get(rings, i)->was_full;
     }
-    if (fault.count > 0)
-        tl_catalog_add_fault(context->sink->catalog, &fault);
+    if (fault.count == 0)
+        return;
+    for (guint i = 0; i < rings->rings->len; i++) {
+        const TlRing *ring = tl_rings_get(rings, i);
+        if (!ring->was_full)
+            continue;
+        fault.start = MIN(fault.start, kernel->processors[ring->cpu].last_record);
+        add_loss(kernel, ring->cpu, kernel->stopped_at);
+    }
+    tl_catalog_add_fault(context->sink->catalog, &fault);
+}
+
+static void report_interrupts(const Kernel *kernel)
+{
+    for (guint i = 0; i < kernel->events.list->len; i++) {
+        const TlKernelEvent *event = tl_kernel_events_get(&kernel->events, i);
+        if (event->n_in_interrupts > 0)
+            tl_source_context_warn(kernel->base.context, TL_FAULT_NOTE,
+                                   _("The tracepoint %s also fired in interrupts, which may be on behalf of any "
+                                     "process. Those events are recorded only for the whole machine (--all)."),
+                                   event->name);
+    }
 }
 
 static void begin_stop(TlLiveSource *source)
@@ -400,6 +487,7 @@ static void begin_stop(TlLiveSource *source)
     tl_rings_drain(kernel->events.rings, take, kernel);
     tl_perf_order_flush(kernel->order, G_MAXUINT64);
     count_last_losses(kernel);
+    report_interrupts(kernel);
 }
 
 static void finish(TlLiveSource *source)
@@ -418,10 +506,10 @@ static void kernel_free(TlLiveSource *source)
     g_clear_pointer(&kernel->existing, tl_existing_free);
     g_clear_pointer(&kernel->decoder, tl_perf_decoder_free);
     g_clear_pointer(&kernel->order, tl_perf_order_free);
-    tl_members_free(kernel->attachment.members);
-    g_hash_table_unref(kernel->attachment.lacks);
+    tl_attachment_clear(&kernel->attachment);
     tl_kernel_events_clear(&kernel->events);
     g_clear_pointer(&kernel->waits, tl_wait_stacks_free);
+    g_hash_table_unref(kernel->writers);
     g_array_unref(kernel->described);
     g_free(kernel);
 }
@@ -444,6 +532,7 @@ TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKerne
     kernel->base = (TlLiveSource){&class, context};
     kernel->options = *options;
     kernel->described = g_array_new(FALSE, TRUE, sizeof(pid_t));
+    kernel->writers = g_hash_table_new(NULL, NULL);
     tl_kernel_events_init(&kernel->events, context->access);
     TlMembers *members = tl_members_new(&kernel->events, tl_target_get_kind(context->target) == TL_TARGET_MACHINE);
     kernel->attachment =

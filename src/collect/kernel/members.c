@@ -1,12 +1,12 @@
 #include "collect/kernel/members.h"
 
+#include "collect/kernel/owners.h"
 #include "collect/proc/procfs.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define FIRST_PID_NAMESPACE 0xEFFFFFFC /* its inode, which is the same everywhere */
-#define IN_INTERRUPT 0x58              /* common_flags: hard, soft or non-maskable */
 
 /* Offsets in a record's body, as tl_helper_describe_event() has the kernel write it, and in a tracepoint's data. */
 #define SAMPLE_IDS 8 /* this and the next in that of a tracepoint */
@@ -25,6 +25,7 @@ struct TlMembers {
     const TlKernelEvents *events;
     gboolean is_everyone;
     GHashTable *threads; /* tid -> Member */
+    TlOwners *owners;
 
     /* In a container, tracepoints name threads by other ids than records do. Each that a member fires tells its pair.
      */
@@ -40,6 +41,7 @@ TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_machine)
     TlMembers *members = g_new0(TlMembers, 1);
     members->events = events;
     members->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    members->owners = tl_owners_new();
     members->has_own_ids = stat("/proc/self/ns/pid", &info) == 0 && info.st_ino != FIRST_PID_NAMESPACE;
     members->is_everyone = is_machine && !members->has_own_ids;
     return members;
@@ -49,6 +51,7 @@ void tl_members_free(TlMembers *members)
 {
     g_hash_table_unref(members->threads);
     tl_id_map_clear(&members->by_kernel_id);
+    tl_owners_free(members->owners);
     g_free(members);
 }
 
@@ -84,6 +87,19 @@ void tl_members_add(TlMembers *members, pid_t pid, pid_t tid, gboolean is_root)
 gboolean tl_members_has(const TlMembers *members, pid_t tid)
 {
     return find(members, tid) != NULL;
+}
+
+void tl_members_remove_process(TlMembers *members, pid_t pid)
+{
+    GHashTableIter iter;
+    gpointer member;
+    g_hash_table_iter_init(&iter, members->threads);
+    while (g_hash_table_iter_next(&iter, NULL, &member)) {
+        if (((Member *)member)->pid == pid) {
+            forget_kernel_id(members, member);
+            g_hash_table_iter_remove(&iter);
+        }
+    }
 }
 
 void tl_members_prune(TlMembers *members, GArray *pids)
@@ -175,7 +191,7 @@ static TlVerdict judge_wakeup(TlMembers *members, const TlKernelEvent *event, co
         return TL_VERDICT_DROP;
     if (tl_members_has(members, origin->tid))
         return TL_VERDICT_KEEP;
-    gboolean is_bystander = read_u32(data, COMMON_FLAGS) & IN_INTERRUPT || origin->tid <= 0;
+    gboolean is_bystander = tl_perf_tracepoint_is_in_interrupt(data) || origin->tid <= 0;
     make_copy(members, record);
     drop_stack(members, event, record);
     if (is_bystander)
@@ -244,8 +260,8 @@ static Member *follow_takeover(TlMembers *members, const TlPerfOrigin *origin)
     return NULL;
 }
 
-TlVerdict tl_members_judge(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
-                           TlPerfRecord *record)
+static TlVerdict judge_by_running_thread(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                                         TlPerfRecord *record)
 {
     if (members->is_everyone)
         return TL_VERDICT_KEEP;
@@ -283,4 +299,51 @@ TlVerdict tl_members_judge(TlMembers *members, const TlKernelEvent *event, const
     else if (event->tracepoint != NULL)
         follow_tracepoint(members, event, origin->tid, member, record);
     return TL_VERDICT_KEEP;
+}
+
+static TlVerdict judge_step(TlMembers *members, const TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
+{
+    pid_t running = origin->tid;
+    gboolean has_owner = tl_owners_find(members->owners, event, get_data(event, record), origin);
+    if (!event->is_provider || (!has_owner && !members->is_everyone))
+        return TL_VERDICT_DROP;
+    if (!has_owner)
+        return TL_VERDICT_KEEP;
+
+    /* Without the flags of an interrupt, the decoder trusts the ids. */
+    make_copy(members, record);
+    tl_perf_put(tl_perf_put(members->copy + SAMPLE_IDS, (guint32)origin->pid, 4), (guint32)origin->tid, 4);
+    TlCursor data = get_data(event, record);
+    tl_cursor_take(&data, COMMON_FLAGS);
+    fill(members, tl_cursor_sub(&data, 1), 0);
+    if (running != origin->tid) {
+        /* The stack and the name are those of the thread that was running. */
+        drop_stack(members, event, record);
+        if (!members->is_everyone)
+            fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "comm", get_data(event, record)), 0);
+    }
+    return TL_VERDICT_KEEP;
+}
+
+TlVerdict tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
+{
+    gboolean is_sample = record->type == PERF_RECORD_SAMPLE;
+    if (is_sample && event->role == TL_ROLE_STEP)
+        return judge_step(members, event, origin, record);
+    TlVerdict verdict = judge_by_running_thread(members, event, origin, record);
+    if (verdict == TL_VERDICT_DROP || !is_sample || event->tracepoint == NULL || event->role == TL_ROLE_WAKEUP ||
+        event->role == TL_ROLE_SWITCH)
+        return verdict;
+
+    TlCursor data = get_data(event, record);
+    gboolean is_in_interrupt = tl_perf_tracepoint_is_in_interrupt(data);
+    if (event->role == TL_ROLE_CREATION && !is_in_interrupt)
+        tl_owners_note_creation(members->owners, event, data, origin);
+    if (!event->is_provider)
+        return TL_VERDICT_DROP;
+    if (is_in_interrupt && !members->is_everyone) {
+        event->n_in_interrupts++;
+        return TL_VERDICT_DROP;
+    }
+    return verdict;
 }

@@ -4,6 +4,8 @@
  * - A wakeup is kept if the woken thread is a member. Of a waker outside, only its ids remain, and if the wakeup came
  *   from an interrupt not even those.
  * - A switch does not say which outsider ran before or next.
+ * - A step of a disk request or timer is kept if a member created it, and then belongs to that member.
+ * - Any other tracepoint that fires in an interrupt is left out: the interrupted thread did not cause it.
  * - A thread that starts while events are being opened may both inherit them and get its own. It is heard through one
  *   set only.
  */
@@ -13,7 +15,7 @@
 
 typedef struct TlMembers TlMembers;
 
-/* `events` is lent. For the whole machine all records pass unchanged, unless the collector is in a container: then all
+/* `events` is lent. For the whole machine all records pass, unless the collector is in a container: then all
  * that it can see are members. */
 TlMembers *tl_members_new(const TlKernelEvents *events, gboolean is_machine);
 void tl_members_free(TlMembers *members);
@@ -21,6 +23,9 @@ void tl_members_free(TlMembers *members);
 /* `is_root` says that events were opened on this very thread at the start. */
 void tl_members_add(TlMembers *members, pid_t pid, pid_t tid, gboolean is_root);
 gboolean tl_members_has(const TlMembers *members, pid_t tid);
+
+/* For a process that has left the target. */
+void tl_members_remove_process(TlMembers *members, pid_t pid);
 
 /* Forgets the threads whose end was missed, and those of processes that are not among `pids`, unless that is NULL. */
 void tl_members_prune(TlMembers *members, GArray *pids);
@@ -31,6 +36,6 @@ typedef enum {
     TL_VERDICT_KEEP_OUTSIDER, /* the thread that was running is no member */
 } TlVerdict;
 
-/* Takes records in time order. It may point `record` at a changed copy, which lasts until the next call. */
-TlVerdict tl_members_judge(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
-                           TlPerfRecord *record);
+/* Takes records in time order. It may point `record` at a changed copy, which lasts until the next call. If the
+ * record belongs to another thread than the one that was running, the copy and `origin` get that thread's ids. */
+TlVerdict tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record);

@@ -18,7 +18,7 @@ static gsize get_page_size(void)
 }
 
 /* The file lists ranges: "0-3,6". */
-static GArray *list_processors(void)
+GArray *tl_rings_list_processors(void)
 {
     GArray *cpus = g_array_new(FALSE, FALSE, sizeof(int));
     g_autofree char *text = NULL;
@@ -43,37 +43,69 @@ static void unmap_all(TlRings *rings)
     }
 }
 
+static gboolean map(TlRing *ring, gsize size)
+{
+    void *memory = mmap(NULL, get_page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    if (memory == MAP_FAILED)
+        return FALSE;
+    madvise(memory, get_page_size() + size, MADV_DONTFORK);
+    ring->page = memory;
+    ring->size = size;
+    return TRUE;
+}
+
 static gboolean map_all(TlRings *rings, gsize size)
 {
     for (guint i = 0; i < rings->rings->len; i++) {
-        TlRing *ring = tl_rings_get(rings, i);
-        void *memory = mmap(NULL, get_page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-        if (memory == MAP_FAILED) {
+        if (!map(tl_rings_get(rings, i), size)) {
             int number = errno;
             unmap_all(rings);
             errno = number;
             return FALSE;
         }
-        madvise(memory, get_page_size() + size, MADV_DONTFORK);
-        ring->page = memory;
-        ring->size = size;
     }
     return TRUE;
 }
 
-/* Owned by events on our own process, the rings take the least rights, and outlast every target. */
-static gboolean open_owners(TlRings *rings, TlAccess *access, TlRingsUse use, GError **error)
+static gboolean fail_to_map(GError **error)
 {
-    guint32 flags = TL_PERF_EVENT_USER_ONLY | (use == TL_RINGS_FOR_COPIES ? TL_PERF_EVENT_STACKS : 0);
-    g_autoptr(GArray) cpus = list_processors();
+    return tl_fail_errno(error, _("Cannot lock memory for the kernel's buffers (see ulimit -l)"));
+}
+
+/* Owned by events on our own process, the rings take the least rights, and outlast every target. */
+static TlRing open_owner(const TlRings *rings, TlAccess *access, int cpu, GError **error)
+{
+    TlPerfEventSpec spec = {TL_PERF_EVENT_RING, rings->owner_flags, 0, getpid(), cpu};
+    return (TlRing){.cpu = cpu, .fd = tl_access_open_perf_event(access, &spec, -1, error)};
+}
+
+static gboolean open_owners(TlRings *rings, TlAccess *access, GError **error)
+{
+    g_autoptr(GArray) cpus = tl_rings_list_processors();
     for (guint i = 0; i < cpus->len; i++) {
-        TlPerfEventSpec spec = {TL_PERF_EVENT_RING, flags, 0, getpid(), g_array_index(cpus, int, i)};
-        TlRing ring = {spec.cpu, tl_access_open_perf_event(access, &spec, -1, error)};
+        TlRing ring = open_owner(rings, access, g_array_index(cpus, int, i), error);
         if (ring.fd < 0)
             return FALSE;
         g_array_append_val(rings->rings, ring);
     }
     return cpus->len > 0 || tl_fail(error, TL_ERROR_IO, _("The kernel lists no processor"));
+}
+
+gboolean tl_rings_add(TlRings *rings, TlAccess *access, int cpu, GError **error)
+{
+    TlRing ring = open_owner(rings, access, cpu, error);
+    if (ring.fd < 0)
+        return FALSE;
+    if (!map(&ring, tl_rings_get(rings, 0)->size) && !map(&ring, MIN_SIZE)) {
+        fail_to_map(error);
+        close(ring.fd);
+        return FALSE;
+    }
+    guint index = 0;
+    while (index < rings->rings->len && tl_rings_get(rings, index)->cpu < cpu)
+        index++;
+    g_array_insert_val(rings->rings, index, ring);
+    return TRUE;
 }
 
 static guint64 choose_size(guint n_cpus, TlRingsUse use)
@@ -89,7 +121,8 @@ TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error)
 {
     TlRings *rings = g_new(TlRings, 1);
     rings->rings = g_array_new(FALSE, FALSE, sizeof(TlRing));
-    if (open_owners(rings, access, use, error)) {
+    rings->owner_flags = TL_PERF_EVENT_USER_ONLY | (use == TL_RINGS_FOR_COPIES ? TL_PERF_EVENT_STACKS : 0);
+    if (open_owners(rings, access, error)) {
         guint64 wanted = choose_size(rings->rings->len, use);
         gsize size = get_page_size();
         while (size * 2 <= wanted)
@@ -98,7 +131,7 @@ TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error)
             if (map_all(rings, size))
                 return rings;
         }
-        tl_fail_errno(error, _("Cannot lock memory for the kernel's buffers (see ulimit -l)"));
+        fail_to_map(error);
     }
     tl_rings_free(rings);
     return NULL;

@@ -8,12 +8,14 @@ typedef struct {
     int cpu;
     int fd; /* of the event that owns it; readable when the ring is filling */
     struct perf_event_mmap_page *page;
-    gsize size;        /* of the data that follows the page; a power of two */
-    gboolean was_full; /* when last found with anything in it */
+    gsize size;          /* of the data that follows the page; a power of two */
+    gboolean was_full;   /* when last found with anything in it */
+    gboolean is_offline; /* its processor, at the last look */
 } TlRing;
 
 typedef struct {
     GArray *rings;                              /* TlRing */
+    guint32 owner_flags;                        /* TlPerfEventFlags */
     guint64 joined[TL_PERF_MAX_RECORD / 8 + 1]; /* for a record that wraps around the end */
 } TlRings;
 
@@ -26,6 +28,12 @@ typedef enum {
 /* They get a size that suits the machine, or a smaller one if locked memory is short. */
 TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error);
 void tl_rings_free(TlRings *rings);
+
+/* The numbers (int) of the processors that are online, ascending. */
+GArray *tl_rings_list_processors(void);
+
+/* Adds one for a processor that has come online. Earlier TlRing pointers are then invalid. */
+gboolean tl_rings_add(TlRings *rings, TlAccess *access, int cpu, GError **error);
 
 static inline TlRing *tl_rings_get(const TlRings *rings, guint index)
 {

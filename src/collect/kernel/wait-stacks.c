@@ -29,6 +29,7 @@ struct TlWaitStacks {
     TlTap tap;
     const TlSourceContext *context;
     TlRings *rings;
+    const TlKernelEvent *copies;
     GHashTable *mappings; /* a process -> GArray of TlLiveMapping: its ELF files, the newest last */
     GHashTable *files;    /* an identity in `strings` -> TlCfi, or NULL if the file cannot be had */
     GStringChunk *strings;
@@ -70,13 +71,15 @@ TlWaitStacks *tl_wait_stacks_new(const TlSourceContext *context, TlKernelEvents 
     TlRings *rings = architecture.machine != EM_NONE ? tl_rings_new(context->access, TL_RINGS_FOR_COPIES, NULL) : NULL;
     if (rings == NULL)
         return NULL;
-    tl_kernel_events_add(events, TL_PERF_EVENT_STACK_COPY, 0, 0)->own_rings = rings;
+    TlKernelEvent *copies = tl_kernel_events_add(events, TL_PERF_EVENT_STACK_COPY, 0, 0);
+    copies->own_rings = rings;
 
     TlWaitStacks *stacks = g_new0(TlWaitStacks, 1);
     stacks->tap.add_module = add_module;
     tl_tap_init(&stacks->tap, context->sink);
     stacks->context = context;
     stacks->rings = rings;
+    stacks->copies = copies;
     stacks->mappings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     stacks->files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tl_cfi_free);
     stacks->strings = g_string_chunk_new(4096);
@@ -281,7 +284,7 @@ void tl_wait_stacks_prune(TlWaitStacks *stacks)
 void tl_wait_stacks_finish(TlWaitStacks *stacks)
 {
     guint percent = stacks->n_switches > 0 ? (guint)(100 * stacks->n_missed / stacks->n_switches) : 0;
-    if (percent >= 1 && stacks->n_missed >= 100)
+    if (percent >= 1 && stacks->n_missed >= 100 && stacks->copies->fds->len > 0)
         tl_catalog_note_fault(stacks->tap.sink.catalog, TL_FAULT_NOTE, stacks->context->source, 1,
                               _("Threads switched so often that %u%% of their waits were not unwound. Those stacks may "
                                 "end in the C library."),

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define INTERVAL_NS (500 * TL_NS_PER_MS)
+#define EXEC_CHECK_INTERVAL_NS (50 * TL_NS_PER_MS)
 #define DISPATCH_BUDGET_NS (20 * TL_NS_PER_MS)
 #define STOP_BUDGET_NS (200 * TL_NS_PER_MS)
 #define NAME_PASSES 8 /* a running thread's name is read again after this many */
@@ -40,14 +41,17 @@ typedef struct {
 typedef struct {
     guint32 index;
     guint64 start_ns;
+    gint64 program_start; /* its entry's start at the last reading, which an exec moves */
     guint64 cpu_ns;
     char name[sizeof((TlProcStat){0}).name];
+    gboolean is_renamed; /* it had another name than that at the last pass */
     GHashTable *threads; /* tid -> Thread */
 } Process;
 
 typedef struct {
     TlLiveSource base;
     gint64 next_pass;
+    gint64 next_exec_check;
     gboolean is_stopped;
     gboolean has_schedstat;
     guint32 types[N_TYPES]; /* index + 1, or 0 */
@@ -230,6 +234,10 @@ static void name_process(Proc *proc, Process *process, pid_t pid, const TlProcSt
     if (process->index == 0 || g_str_equal(process->name, stat->name))
         return;
     gboolean has_changed = process->name[0] != '\0';
+    /* The kernel source hears of an exec a little later, and must still find the old program's command line then. */
+    process->is_renamed = has_changed && !process->is_renamed && !proc->is_stopped;
+    if (process->is_renamed)
+        return;
     if (entry->name == NULL || g_str_equal(entry->name, process->name))
         entry->name = tl_catalog_intern_label(catalog, stat->name);
     g_autofree char *command_line = has_changed || entry->command_line == NULL ? tl_procfs_dup_command_line(pid) : NULL;
@@ -254,6 +262,11 @@ static void read_process(Proc *proc, pid_t pid)
     if (process == NULL)
         process = add_process(proc, pid, &stat, get_birth(proc, &stat));
     name_process(proc, process, pid, &stat);
+    process->program_start = tl_catalog_get_process(proc->base.context->sink->catalog, process->index)->start;
+    /* An exec gives the main thread a new entry. */
+    Thread *main_thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(pid));
+    if (main_thread != NULL)
+        main_thread->index = tl_tracker_get_thread(proc->base.context->tracker, pid, pid);
 
     clockid_t clock;
     gint64 exact = clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : -1;
@@ -300,12 +313,33 @@ static void continue_pass(Proc *proc, gint64 deadline)
         g_clear_pointer(&proc->members, g_array_unref);
 }
 
+/* A reading just after an exec tells how much of the CPU time belongs to each of the two programs. */
+static void read_after_execs(Proc *proc)
+{
+    const TlCatalog *catalog = proc->base.context->sink->catalog;
+    g_autoptr(GPtrArray) pids = g_ptr_array_new();
+    GHashTableIter iter;
+    gpointer pid, value;
+    g_hash_table_iter_init(&iter, proc->processes);
+    while (g_hash_table_iter_next(&iter, &pid, &value)) {
+        const Process *process = value;
+        if (tl_catalog_get_process(catalog, process->index)->start != process->program_start)
+            g_ptr_array_add(pids, pid);
+    }
+    for (guint i = 0; i < pids->len; i++)
+        read_process(proc, GPOINTER_TO_INT(pids->pdata[i]));
+}
+
 static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds)
 {
     Proc *proc = (Proc *)source;
     gint64 now = tl_source_context_get_now(source->context);
     if (proc->is_stopped || tl_target_is_held(source->context->target))
         return;
+    if (now >= proc->next_exec_check) {
+        proc->next_exec_check = now + EXEC_CHECK_INTERVAL_NS;
+        read_after_execs(proc);
+    }
     if (proc->members == NULL && now >= proc->next_pass) {
         proc->next_pass = MAX(proc->next_pass + INTERVAL_NS, now + INTERVAL_NS / 2);
         begin_pass(proc);
@@ -332,6 +366,7 @@ static gboolean start(TlLiveSource *source, GError **error)
 {
     Proc *proc = (Proc *)source;
     guint64 cpu_ns, ready_ns;
+    proc->is_stopped = source->context->providers_only;
     proc->has_schedstat = tl_procfs_read_schedstat(getpid(), getpid(), &cpu_ns, &ready_ns) && cpu_ns + ready_ns > 0;
     proc->started_at = proc->next_pass = tl_source_context_get_now(source->context);
     if (tl_target_is_held(source->context->target))

@@ -1,5 +1,7 @@
 #include "collect/proc/procfs.h"
 
+#include "base/timestamp.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -72,6 +74,16 @@ gboolean tl_procfs_read_schedstat(pid_t pid, pid_t tid, guint64 *cpu_ns, guint64
     *cpu_ns = strtoull(text, &end, 10);
     *ready_ns = strtoull(end, NULL, 10);
     return TRUE;
+}
+
+gint64 tl_procfs_read_clock_offset(pid_t pid)
+{
+    char text[256], *rest;
+    read_file(pid, -1, "timens_offsets", text, sizeof text);
+    if (!g_str_has_prefix(text, "monotonic"))
+        return 0;
+    gint64 seconds = g_ascii_strtoll(text + strlen("monotonic"), &rest, 10);
+    return seconds * TL_NS_PER_SECOND + g_ascii_strtoll(rest, NULL, 10);
 }
 
 int tl_pid_compare(gconstpointer a, gconstpointer b)

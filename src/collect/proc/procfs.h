@@ -36,4 +36,7 @@ pid_t tl_procfs_read_process_of(pid_t tid);
 /* The id that a thread has in its own pid namespace, or -1. */
 pid_t tl_procfs_read_inner_id(pid_t pid, pid_t tid);
 
+/* The nanoseconds by which a process's time namespace sets CLOCK_MONOTONIC ahead of the machine's. */
+gint64 tl_procfs_read_clock_offset(pid_t pid);
+
 int tl_pid_compare(gconstpointer a, gconstpointer b);

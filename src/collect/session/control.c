@@ -9,7 +9,6 @@
 #include "store/live/live-reader.h"
 
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define ANSWER_TIMEOUT_MS 30000
@@ -62,20 +61,6 @@ gboolean tl_control_update(const char *name, const char *providers, GError **err
     return status != NULL;
 }
 
-gboolean tl_control_check_unwritten(const char *path, GError **error)
-{
-    struct stat ours, theirs;
-    g_autoptr(GPtrArray) all = stat(path, &ours) == 0 ? tl_control_list(NULL) : NULL;
-    for (guint i = 0; all != NULL && i < all->len; i++) {
-        const TlSessionStatus *status = all->pdata[i];
-        if (!tl_session_status_has_ended(status) && stat(status->output, &theirs) == 0 &&
-            theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino)
-            return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: the session “%s” is writing it"), path,
-                           status->name);
-    }
-    return TRUE;
-}
-
 /* Begins again if the copying stood still for so long that the collector went on. */
 static gboolean copy_live_file(const char *from, const TlNewFile *to, GError **error)
 {
@@ -107,8 +92,6 @@ static gboolean save_masked(const char *live_path, const TlNewFile *to, TlMasker
 TlSessionStatus *tl_control_snapshot(const char *name, const char *path, gboolean overwrite, TlMasking masking,
                                      const TlTask *task, GError **error)
 {
-    if (!tl_control_check_unwritten(path, error))
-        return NULL;
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
     g_autoptr(TlSessionStatus) status = file != NULL ? ask(name, TL_REQUEST_FLUSH, "", task, error) : NULL;
     if (status == NULL)

@@ -34,8 +34,5 @@ TlSessionStatus *tl_control_snapshot(const char *name, const char *path, gboolea
 /* Stops it if need be, waits until the file is whole, forgets the session, and returns its last status. */
 TlSessionStatus *tl_control_stop(const char *name, const TlTask *task, GError **error);
 
-/* Fails if a session is writing this file. */
-gboolean tl_control_check_unwritten(const char *path, GError **error);
-
 /* The other end of tl_control_start(), which runs `tracelark-cli start --serve=MODE`. Lasts as long as the session. */
 gboolean tl_control_serve(const char *mode, GError **error);

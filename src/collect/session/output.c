@@ -1,6 +1,5 @@
 #include "collect/session/output.h"
 
-#include "collect/session/control.h"
 #include "store/duplicate.h"
 
 #include <fcntl.h>
@@ -32,7 +31,7 @@ void tl_output_remove_journal(const char *path)
 
 TlOutput *tl_output_create(const char *path, gboolean overwrite, GError **error)
 {
-    TlNewFile *file = tl_control_check_unwritten(path, error) ? tl_new_file_create(path, 0600, overwrite, error) : NULL;
+    TlNewFile *file = tl_new_file_create(path, 0600, overwrite, error);
     if (file == NULL)
         return NULL;
     TlOutput *output = g_new(TlOutput, 1);

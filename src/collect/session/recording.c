@@ -93,6 +93,9 @@ static gboolean start_sources(TlRecording *recording, GError **error)
     recording->sources[TL_RECORDING_KERNEL] = tl_kernel_source_new(context, &plan->kernel);
     recording->sources[TL_RECORDING_PROC] = tl_proc_source_new(context);
     recording->sources[TL_RECORDING_DOTNET] = tl_dotnet_source_new(context, kernel_stacks);
+    if (recording->watch != NULL)
+        tl_watch_set_delivery_func(recording->watch, tl_dotnet_source_get_delivery,
+                                   recording->sources[TL_RECORDING_DOTNET]);
     for (guint i = 0; i < plan->providers->len; i++)
         if (!enable(recording, plan->providers->pdata[i], error))
             return FALSE;
@@ -126,6 +129,7 @@ TlRecording *tl_recording_new(const char *path, gboolean overwrite, TlPlan *plan
         return NULL;
     TlSink *sink = tl_writer_get_sink(recording->writer);
     TlSourceContext *context = &recording->context;
+    context->providers_only = plan->providers_only;
     describe(recording, sink->catalog);
     recording->keeper = tl_name_keeper_new(sink, context->source);
     context->sink = tl_name_keeper_get_sink(recording->keeper);
@@ -213,14 +217,16 @@ static void add_stop_event(TlRecording *recording, const TlTrigger *why)
                   payload);
 }
 
-/* TRUE if more have been lost. */
+/* TRUE if the kernel has lost more. The .NET source tells the rules of its own losses, and the writer's come after the
+ * rules have seen the events. */
 static gboolean count_losses(TlRecording *recording)
 {
-    guint64 before = recording->n_lost;
+    guint64 before = recording->n_lost_in_kernel;
+    recording->n_lost_in_kernel = tl_live_source_get_n_lost(recording->sources[TL_RECORDING_KERNEL]);
     recording->n_lost = tl_writer_get_n_lost(recording->writer);
     for (guint i = 0; i < TL_N_RECORDING_SOURCES; i++)
         recording->n_lost += tl_live_source_get_n_lost(recording->sources[i]);
-    return recording->n_lost > before;
+    return recording->n_lost_in_kernel > before;
 }
 
 gboolean tl_recording_commit(TlRecording *recording, GError **error)

@@ -33,6 +33,7 @@ typedef struct {
     const TlTrigger *trigger; /* the watch's, once a rule has fired */
     guint64 n_events;
     guint64 n_lost;
+    guint64 n_lost_in_kernel;
     gint64 complete; /* the events before this time are all committed */
     gint64 end;      /* TL_NO_TIME until it begins to stop */
     guint32 mark_type;

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DELETED " (deleted)"
+
 typedef struct {
     TlVfsFile file;
     gboolean is_abandoned; /* the collector has gone, so the file changes no more */
@@ -95,6 +97,20 @@ static int get_size(sqlite3_file *file, sqlite3_int64 *size)
         return SQLITE_IOERR_FSTAT;
     *size = status.st_size;
     return SQLITE_OK;
+}
+
+char *tl_live_reader_dup_path(sqlite3 *connection)
+{
+    Reader *reader = NULL;
+    sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, &reader);
+    if (reader->file.base.pMethods->xRead != read_file)
+        return NULL;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", reader->file.fd);
+    char *path = g_file_read_link(link, NULL);
+    /* The collector ends by putting a rewritten file in its place. */
+    if (path != NULL && g_str_has_suffix(path, DELETED))
+        path[strlen(path) - strlen(DELETED)] = '\0';
+    return path;
 }
 
 const char *tl_live_reader_choose_vfs(const char *path)
