@@ -125,7 +125,7 @@ def test_a_return_address_belongs_to_the_call_before_it(cli, tmp_path, library):
         library.map(perf, None, ELSEWHERE)
         perf.sample(1, PID, PID, [TEXT, BASE + library.functions["discount"][0], end])
     folded = cli.run("stacks", tmp_path / "a.data", "--symbols", library.whole, "--format=folded").stdout
-    assert "BROKEN;libshop!checkout;libshop!discount;?!? " in folded
+    assert "BROKEN;libshop!checkout;libshop!discount;kernel!? " in folded
 
 
 def test_a_copy_of_kallsyms(cli, tmp_path):
