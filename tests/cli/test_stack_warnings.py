@@ -2,7 +2,7 @@
 
 import pytest
 
-from perf_writer import PerfWriter
+from perf_writer import PAGE_FAULTS, PerfWriter
 from stack_scenes import write_services_trace
 
 APP, LIBC, KERNEL = 0x400010, 0x500010, 0xFFFF_FFFF_9A20_0000
@@ -38,6 +38,14 @@ def test_no_call_chains(cli, tmp_path):
 def test_few_samples(cli, tmp_path):
     warning, = warnings(cli, write_samples(tmp_path / "a.data", [[APP, LIBC]] * 3))
     assert "only 3 samples" in warning
+
+
+def test_samples_of_different_events(cli, tmp_path):
+    with PerfWriter(tmp_path / "a.data", event=PAGE_FAULTS) as perf:
+        perf.sample(0, 100, 100, [APP, LIBC])
+        perf.order(1, 100, 100, "Ann", [])
+    assert "Samples of different events" in cli.run("stacks", perf.path).stderr
+    assert "different events" not in cli.run("stacks", perf.path, "--type=page-faults").stderr
 
 
 def test_stacks_of_one_frame_are_broken(cli, tmp_path):

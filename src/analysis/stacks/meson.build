@@ -1,5 +1,5 @@
 sources += files(
-  'event-stack.c', 'export.c', 'flame.c', 'naming.c', 'origin.c', 'paths.c', 'patterns.c', 'processes.c',
-  'rounds.c', 'rows.c', 'sample-weight.c', 'samples.c', 'scan-events.c', 'scan-schedule.c', 'summary.c', 'table.c',
-  'tally.c', 'thread-activities.c', 'tree.c',
+  'event-stack.c', 'export.c', 'flame.c', 'origin.c', 'paths.c', 'patterns.c', 'processes.c', 'rows.c',
+  'sample-weight.c', 'samples.c', 'summary.c', 'table.c', 'tree.c', 'warnings.c',
 )
+subdir('scan')

@@ -1,7 +1,7 @@
 #include "analysis/stacks/processes.h"
 
 #include "analysis/stacks/patterns.h"
-#include "analysis/stacks/scan.h"
+#include "analysis/stacks/scan/scan.h"
 #include "query/filter/matcher.h"
 
 #define MAX_CANDIDATES_TOLD 5

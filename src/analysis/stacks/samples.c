@@ -1,6 +1,6 @@
 #include "analysis/coverage.h"
-#include "analysis/schedule/schedule.h"
-#include "analysis/stacks/scan.h"
+#include "analysis/schedule/caveats.h"
+#include "analysis/stacks/scan/scan.h"
 #include "query/rows/row-set.h"
 
 #include <math.h>
@@ -197,6 +197,14 @@ static void warn_of_recording(const TlStackScan *scan)
                               _("The samples were recorded without call chains, so callers are unknown and inclusive "
                                 "figures leave out what a function calls. Record with call stacks, as perf record -g "
                                 "does."));
+    if (scan->facts.basis == TL_STACK_BASIS_SWITCHES) {
+        const TlSchedule *schedule = tl_schedule_peek(scan->trace);
+        g_autofree const char **warnings = tl_schedule_list_warnings(schedule);
+        for (const char **warning = warnings; *warning != NULL; warning++)
+            tl_stack_samples_warn(samples, "%s%s", side, *warning);
+        if (tl_schedule_get_note(schedule) != NULL)
+            tl_stack_samples_warn(samples, "%s%s", side, tl_schedule_get_note(schedule));
+    }
     gint64 length = scan->facts.end - scan->facts.start;
     if (scan->facts.covered < length - length / 100)
         tl_stack_samples_warn(samples, _("%sThe trace covers only %.3f of the %.3f ms in this range."), side,

@@ -1,7 +1,7 @@
 /* Samples and events, block by block on all cores. */
-#include "analysis/stacks/rounds.h"
 #include "analysis/stacks/sample-weight.h"
-#include "analysis/stacks/scan.h"
+#include "analysis/stacks/scan/rounds.h"
+#include "analysis/stacks/scan/scan.h"
 #include "query/events/event-column.h"
 #include "query/rows/row-set.h"
 
@@ -200,6 +200,16 @@ static const TlField **dup_periods(Pass *pass)
     return periods;
 }
 
+static void warn_of_mixed_types(const TlStackScan *scan, const guint8 *types)
+{
+    g_autoptr(TlFilter) filter = dup_filter_of_types(scan, types);
+    if (g_strv_length(filter->type_names) > 1 && !scan->is_baseline)
+        tl_stack_samples_warn(
+            scan->builder->samples,
+            _("Samples of different events, such as %s and %s, are added up. Choose one by its type."),
+            filter->type_names[0], filter->type_names[1]);
+}
+
 gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **error)
 {
     g_autofree guint8 *types = tl_filter_dup_types(scan->filter, scan->trace, scan->place, error);
@@ -217,6 +227,8 @@ gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **err
     gboolean sums_periods = flag == TL_TYPE_SAMPLE || (flag == TL_TYPE_CPU_SAMPLE && has_uneven_source(catalog, FALSE));
     pass.reads_periods = flag == TL_TYPE_CPU_SAMPLE && has_uneven_source(catalog, TRUE);
     g_autofree const TlField **periods = pass.periods = sums_periods ? dup_periods(&pass) : NULL;
+    if (flag == TL_TYPE_SAMPLE)
+        warn_of_mixed_types(scan, types);
     gboolean ok = run(&pass, error);
     if (sums_periods)
         scan->facts.metric = pass.has_long_periods ? TL_METRIC_WEIGHT : TL_METRIC_COUNT;

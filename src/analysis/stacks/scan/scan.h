@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/stacks/samples-private.h"
-#include "analysis/stacks/tally.h"
-#include "analysis/stacks/thread-activities.h"
+#include "analysis/stacks/scan/tally.h"
+#include "analysis/stacks/scan/thread-activities.h"
 #include "query/events/event-reader.h"
 #include "symbols/symbolizer.h"
 

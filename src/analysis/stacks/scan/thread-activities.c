@@ -1,4 +1,4 @@
-#include "analysis/stacks/thread-activities.h"
+#include "analysis/stacks/scan/thread-activities.h"
 
 #include "store/walk.h"
 

@@ -1,7 +1,7 @@
 /* Thread time from context switches. A wait has the stack that it began with. Running time has no stack of its own, so
  * each CPU sample takes what its thread has run since the sample before; the totals then equal the schedule's. */
 #include "analysis/schedule/schedule.h"
-#include "analysis/stacks/scan.h"
+#include "analysis/stacks/scan/scan.h"
 #include "query/filter/matcher.h"
 
 /* A sample says nothing of what ran more than this many intervals before it. That time stays without a stack. */

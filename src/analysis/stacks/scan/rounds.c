@@ -1,4 +1,4 @@
-#include "analysis/stacks/rounds.h"
+#include "analysis/stacks/scan/rounds.h"
 
 #include "store/walk.h"
 

@@ -1,5 +1,5 @@
 /* From tallied keys to paths of named frames. */
-#include "analysis/stacks/scan.h"
+#include "analysis/stacks/scan/scan.h"
 
 #define MAX_PATHS (1 << 29)
 

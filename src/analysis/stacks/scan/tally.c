@@ -1,4 +1,4 @@
-#include "analysis/stacks/tally.h"
+#include "analysis/stacks/scan/tally.h"
 
 #include "analysis/sort.h"
 
