@@ -11,6 +11,10 @@
 #define SUSPEND_FOR_GC 1
 #define SUSPEND_FOR_GC_PREPARATION 6
 #define MAX_SUSPENDERS 16
+#define N_PRIVATE_GENERATIONS 4 /* the private provider's fifth entry is no generation */
+
+/* Induced, InducedNotForced, InducedLowMemory, InducedCompacting and InducedAggressive. */
+#define INDUCED_REASONS (1U << 1 | 1U << 7 | 1U << 9 | 1U << 10 | 1U << 17)
 
 struct TlGc {
     GArray *collections; /* TlGcCollection */
@@ -214,6 +218,8 @@ static void start_collection(TlGc *gc, Runtime *runtime, TlWalk *walk, const TlE
     guint32 number = add_collection(gc, runtime, walk, event);
     TlGcCollection *collection = collection_of(gc, *open = number);
     collection->kind = kind == TL_GC_BACKGROUND || kind == TL_GC_FOREGROUND ? (TlGcKind)kind : TL_GC_BLOCKING;
+    gint64 reason_number = get_number(record, "Reason");
+    collection->is_induced = reason_number >= 0 && reason_number < 32 && INDUCED_REASONS >> reason_number & 1;
     collection->reason = reason != NULL ? g_string_chunk_insert_const(gc->reasons, reason) : NULL;
 }
 
@@ -264,9 +270,13 @@ static void read_heap_history(TlGc *gc, const Runtime *runtime, const TlRecord *
         return;
     widen(&collection_of(gc, number)->extent, time, time);
     const TlField *field = tl_layout_find_field(record->layout, "Values.SizeBefore");
-    for (guint i = 0; i < record->n_values; i++)
-        if (record->values[i].field == field)
+    guint n_left = runtime->has_history ? G_MAXUINT : N_PRIVATE_GENERATIONS;
+    for (guint i = 0; i < record->n_values && n_left > 0; i++) {
+        if (record->values[i].field == field) {
+            n_left--;
             add_size(&collection_of(gc, number)->size_before, (gint64)(record->values[i].number & G_MAXINT64 >> 7));
+        }
+    }
 }
 
 static Suspension take_suspension(Runtime *runtime, guint index)

@@ -39,7 +39,8 @@ typedef struct {
     guint32 number; /* as the runtime counts */
     gint32 generation;
     TlGcKind kind;
-    const char *reason; /* the runtime's word: "AllocSmall", "Induced" */
+    const char *reason;  /* the runtime's word: "AllocSmall", "Induced" */
+    gboolean is_induced; /* the program asked for it */
     gint64 size_before;
     gint64 size_after;
     gint64 promoted;

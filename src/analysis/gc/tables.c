@@ -192,7 +192,7 @@ static void add_to_total(Total *total, const TlGcCollection *one, gboolean is_wh
     total->count++;
     total->incomplete += !is_whole;
     total->n_with_reason += one->reason != NULL;
-    total->induced += one->reason != NULL && g_str_has_prefix(one->reason, "Induced");
+    total->induced += one->is_induced;
     if (seen_pause != TL_NO_TIME) {
         total->pause = MAX(total->pause, 0) + seen_pause;
         total->longest = MAX(total->longest, seen_pause);

@@ -62,7 +62,7 @@ static void append_health(const Report *report)
 {
     static const char *const levels[] = {"good", "doubtful", "damaged"};
     g_autoptr(TlHealth) health = tl_health_new(report->trace);
-    guint64 n_events = tl_trace_get_n_listed(report->trace);
+    guint64 n_events = health->events.n_readable;
     g_autofree char *events = tl_text_dup_count(n_events);
     TlCoverage coverage = tl_coverage_of_trace(report->trace);
     g_autofree char *length = tl_chart_dup_duration(tl_coverage_get_time(&coverage, G_MININT64, G_MAXINT64));
@@ -222,10 +222,9 @@ static GString *new_page(TlTrace *trace, const TlReportOptions *options, const T
 {
     g_autoptr(GString) findings = g_string_new(NULL);
     Report report = {findings, trace, options, task};
-    if (!append_requests(&report, error) || !append_collections(&report, error))
+    if (!tl_trace_check(trace, task, error) || !append_requests(&report, error) || !append_collections(&report, error))
         return NULL;
 
-    /* Only now does the health know of every block that could not be read. */
     GString *page = report.out = g_string_new(NULL);
     append_head(&report);
     gsize text_start = page->len;

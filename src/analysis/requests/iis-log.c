@@ -64,7 +64,8 @@ static gboolean goes_on(guint step, const TlTask *task)
     return step % 4096 != 0 || tl_task_check(task, NULL);
 }
 
-gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, const TlTask *task, GError **error)
+gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, gboolean adds_others, const TlTask *task,
+                                GError **error)
 {
     if (logged->len == 0)
         return TRUE;
@@ -83,7 +84,8 @@ gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, cons
         if (match == NULL)
             match = take_match(requests, &queues, record, FALSE);
         if (match == NULL) {
-            g_array_append_vals(requests->list, record, 1);
+            if (adds_others)
+                g_array_append_vals(requests->list, record, 1);
             continue;
         }
         match->layers |= record->layers;

@@ -63,12 +63,7 @@ static gboolean bind_comparison(Chooser *chooser, Term *term, const TlInput *inp
     }
     if (syntax->op != TL_QUERY_EQUAL && syntax->op != TL_QUERY_CONTAINS && syntax->op != TL_QUERY_MATCHES)
         return TRUE;
-    g_autofree char *escaped = g_regex_escape_string(value->text, -1);
-    g_autofree char *whole = g_strconcat("\\A", escaped, "\\z", NULL);
-    const char *pattern = syntax->op == TL_QUERY_MATCHES    ? value->text
-                          : syntax->op == TL_QUERY_CONTAINS ? escaped
-                                                            : whole;
-    term->regex = tl_regex_new_within(pattern, input, value->at + (value->quoted ? 1 : 0), error);
+    term->regex = tl_regex_new_for_term(syntax, input, error);
     return term->regex != NULL;
 }
 

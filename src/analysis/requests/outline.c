@@ -96,7 +96,7 @@ static TlOutlineRow make_step_row(TlOutline *outline, guint32 number)
         step->start,
         step->end,
         is_whole ? step->end - step->start : TL_NO_TIME,
-        step->kind != TL_STEP_LAYER && step->kind < TL_STEP_WAIT ? step->own : TL_NO_TIME,
+        tl_waterfall_get_own_time(waterfall, step),
         tones[step->kind],
         .is_culprit = number == waterfall->culprit,
         .is_failure = step->flags & TL_STEP_FAILED || step->kind == TL_STEP_EXCEPTION,

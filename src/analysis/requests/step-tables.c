@@ -52,7 +52,6 @@ static gboolean list_steps(const Lister *lister, const TlWaterfall *waterfall, g
              tl_regex_match(lister->text, step->text != NULL ? step->text : "", -1) == lister->inverted))
             continue;
         gboolean is_whole = !(step->flags & (TL_STEP_NO_START | TL_STEP_NO_END));
-        gboolean has_own = request != 0 && step->kind != TL_STEP_LAYER && step->kind < TL_STEP_WAIT;
         TlCell cells[] = {
             request != 0 ? tl_cell_integer(request) : tl_cell_null(),
             request != 0 ? tl_cell_integer(number) : tl_cell_null(),
@@ -63,7 +62,7 @@ static gboolean list_steps(const Lister *lister, const TlWaterfall *waterfall, g
             tl_cell_ms(step->start),
             tl_cell_ms(request != 0 ? step->start - waterfall->request->start : TL_NO_TIME),
             tl_cell_ms(is_whole ? step->end - step->start : TL_NO_TIME),
-            tl_cell_ms(has_own ? step->own : TL_NO_TIME),
+            tl_cell_ms(request != 0 ? tl_waterfall_get_own_time(waterfall, step) : TL_NO_TIME),
             is_call(step) && (step->flags & TL_STEP_FAILED || !(step->flags & TL_STEP_NO_END))
                 ? tl_cell_boolean(step->flags & TL_STEP_FAILED)
                 : tl_cell_null(),

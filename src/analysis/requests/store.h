@@ -80,8 +80,9 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
 gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *requests, guint32 number, GError **error);
 
 /* Joins the records of the IIS log, given as TlRequests in time order, to the requests that they tell of, and adds the
- * others. */
-gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, const TlTask *task, GError **error);
+ * others if `adds_others`. */
+gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, gboolean adds_others, const TlTask *task,
+                                GError **error);
 
 /* Fills in each path's median and each request's `usual`. */
 gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error);

@@ -99,6 +99,13 @@ static inline const TlStep *tl_waterfall_get_step(const TlWaterfall *waterfall, 
     return number != 0 ? &g_array_index(waterfall->steps, TlStep, number - 1) : NULL;
 }
 
+/* A step's `own`; TL_NO_TIME for kinds that have none, and for a step outside the part of the request that is seen. */
+static inline gint64 tl_waterfall_get_own_time(const TlWaterfall *waterfall, const TlStep *step)
+{
+    gboolean is_seen = step->end >= waterfall->request->seen.start && step->start <= waterfall->request->seen.end;
+    return is_seen && step->kind != TL_STEP_LAYER && step->kind < TL_STEP_WAIT ? step->own : TL_NO_TIME;
+}
+
 /* What to draw beneath the bars: TlSpans that fill the stints exactly, by thread and then time. They are UNKNOWN where
  * the trace has no context switches. */
 GArray *tl_waterfall_dup_spans(const TlWaterfall *waterfall, const TlRequests *requests);

@@ -28,7 +28,7 @@ static void describe(const TlTimeline *timeline, gconstpointer requests, guint32
         tl_pick_add(pick, _("Status"), g_strdup_printf("%u", request->status));
     if (request->outcome == TL_OUTCOME_FAILURE)
         tl_pick_add(pick, _("Outcome"), g_strdup(_("Failed")));
-    if (tl_request_get_duration(request) == TL_NO_TIME)
+    if (tl_request_lacks_start(request) || tl_request_lacks_end(request))
         tl_pick_add(pick, _("Incomplete"), g_strdup(_("The trace lacks its start or end")));
     tl_pick_add(pick, _("Most time"), g_strdup(tl_cause_get_label(request->cause)));
     if (request->process != 0)

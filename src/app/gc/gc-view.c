@@ -80,6 +80,23 @@ static void fill_chooser(TlGcView *self)
     self->is_filling = FALSE;
 }
 
+/* Takes `value`. If the key's cell is null, the figure says so instead, and its tooltip says why. */
+static void add_figure(TlGcView *self, const char *caption, const char *key, char *value)
+{
+    const TlTable *totals = self->overview->processes;
+    int row = tl_table_find_id(totals, self->process);
+    const char *reason = row >= 0 ? tl_gc_explain_unknown(totals, row) : NULL;
+
+    if (tl_table_look_up(totals, row, key).kind != TL_CELL_NULL) {
+        tl_figures_add(self->figures, caption, value, FALSE);
+        return;
+    }
+    g_free(value);
+    tl_figures_add(self->figures, caption, g_strdup(reason ? _("Not recorded") : "–"), FALSE);
+    if (reason)
+        gtk_widget_set_tooltip_text(gtk_widget_get_last_child(GTK_WIDGET(self->figures)), reason);
+}
+
 static void fill_figures(TlGcView *self)
 {
     const TlTable *totals = self->overview->processes;
@@ -90,14 +107,11 @@ static void fill_figures(TlGcView *self)
     tl_widget_remove_children(self->figures);
     tl_figures_add(self->figures, _("Collections"), tl_text_dup_count(tl_table_look_up(totals, row, "count").count),
                    FALSE);
-    tl_figures_add(self->figures, _("Paused"), tl_chart_dup_duration(tl_table_look_up_time(totals, row, "pause_ms")),
-                   FALSE);
-    tl_figures_add(self->figures, _("Of the time"),
-                   share.kind != TL_CELL_NULL ? g_strdup_printf(_("%s%%"), percent) : g_strdup("–"), FALSE);
-    tl_figures_add(self->figures, _("Longest pause"),
-                   tl_chart_dup_duration(tl_table_look_up_time(totals, row, "max_pause_ms")), FALSE);
-    tl_figures_add(self->figures, _("Peak heap"), peak.kind != TL_CELL_NULL ? g_format_size(peak.count) : g_strdup("–"),
-                   FALSE);
+    add_figure(self, _("Paused"), "pause_ms", tl_chart_dup_duration(tl_table_look_up_time(totals, row, "pause_ms")));
+    add_figure(self, _("Of the time"), "paused_percent", g_strdup_printf(_("%s%%"), percent));
+    add_figure(self, _("Longest pause"), "max_pause_ms",
+               tl_chart_dup_duration(tl_table_look_up_time(totals, row, "max_pause_ms")));
+    add_figure(self, _("Peak heap"), "peak_bytes", g_format_size(peak.count));
 }
 
 static void listed(gpointer owner, gpointer result, gpointer input)
@@ -131,10 +145,7 @@ static void listed(gpointer owner, gpointer result, gpointer input)
     g_autofree char *all = tl_text_dup_count(total);
     g_autofree char *status =
         g_strdup_printf(ngettext("%s of %s collection", "%s of %s collections", total), shown, all);
-    int row = tl_table_find_id(overview->processes, self->process);
-    g_autofree char *line =
-        g_strjoin(" · ", status, row >= 0 ? tl_gc_explain_unknown(overview->processes, row) : NULL, NULL);
-    tl_view_set_status(owner, line);
+    tl_view_set_status(owner, status);
 }
 
 static void failed(gpointer self, const GError *error, gpointer input)

@@ -133,6 +133,9 @@ static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
                         : 0;
     if ((open->ended & ~scripts) != 0) {
         request->end = open->ended_at;
+        /* The moments between the ends of ASP.NET Core's layers say nothing of why a request took its time. */
+        if (open->begun == 0 && open->context == 0)
+            request->start = request->end;
         return;
     }
     request->flags |= TL_REQUEST_NO_END;
@@ -333,6 +336,14 @@ static void clear_builder(TlBuilder *builder)
     tl_walk_free(builder->walk);
 }
 
+/* Where the server's own events show every request of a slice, a record of the IIS log that matches none of them is
+ * that of an earlier request, written late. */
+static gboolean log_only_repeats(const TlBuilder *builder)
+{
+    return builder->layers & TL_NATIVE_LAYERS && tl_requests_get_n_machines(builder->requests) == 1 &&
+           tl_catalog_get_source(builder->catalog, 0)->selected_by & TL_SELECTED_BY_TIME;
+}
+
 /* `context` may be NULL, and then `slice` is not used. */
 static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRule *rules, guint layers,
                          TlStretch slice, GArray *context, const TlTask *task, GError **error)
@@ -371,7 +382,7 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
     while (builder.open.head != NULL && builder.error == NULL && tl_task_check(task, &builder.error))
         tl_builder_finish(&builder, builder.open.head->data, TRUE);
     if (builder.error == NULL)
-        tl_requests_add_logged(requests, builder.logged, task, &builder.error);
+        tl_requests_add_logged(requests, builder.logged, !log_only_repeats(&builder), task, &builder.error);
     clear_builder(&builder);
     if (builder.error == NULL)
         return tl_task_check(task, error);

@@ -150,7 +150,7 @@ void tl_builder_finish(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_
 
 gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end);
 
-/* A slice that cuts through `open` needs the event at hand. For NULL, any slice does. */
+/* A slice that cuts through `open` needs the event at hand. For NULL, this slice does in any case. */
 void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open);
 
 /* owners.c */

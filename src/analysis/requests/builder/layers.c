@@ -5,13 +5,13 @@
  */
 #include "analysis/requests/builder/builder.h"
 
+#include "analysis/activities/slice-context.h"
 #include "base/bounds.h"
 
 #include <math.h>
 
 #define BIT TL_LAYER_BIT
 #define MAX_HOSTS 256
-#define REQUEST_RULE "request"
 #define START_TOLERANCE 100 /* ns: a start in ms as a double is not exact */
 
 static guint get_finished(const TlBuilder *builder)
@@ -347,6 +347,8 @@ static void on_logged(TlBuilder *builder)
         .flags = is_timed ? 0 : TL_REQUEST_NO_START,
         .cause = TL_CAUSE_UNEXPLAINED,
     };
+    if (tl_slice_is_crossed(builder->slice, (TlStretch){request.start, request.end}))
+        tl_builder_note_context(builder, NULL);
     if (!tl_requests_admit(builder->requests, &request, event->source))
         return;
     g_autofree char *url = dup_url(builder, tl_record_find(record, "csuristem"), tl_record_find(record, "csuriquery"));
@@ -390,11 +392,10 @@ void tl_builder_on_rule_fired(TlBuilder *builder)
     const TlSource *source = tl_catalog_get_source(builder->catalog, event->source);
     const char *rule = tl_builder_get_text(builder, tl_builder_get_value(builder, 0));
     double start_ms;
-    if (rule == NULL || g_ascii_strncasecmp(rule, REQUEST_RULE, strlen(REQUEST_RULE)) != 0 ||
-        !tl_value_get_real(tl_builder_get_value(builder, 1), &start_ms) ||
+    if (rule == NULL || !tl_value_get_real(tl_builder_get_value(builder, 1), &start_ms) ||
         !(fabs(start_ms * TL_NS_PER_MS) < (double)TL_MAX_TIME))
         return;
-    gint64 start = MIN(source->start + llround(start_ms * TL_NS_PER_MS), event->time);
+    gint64 start = source->start + llround(start_ms * TL_NS_PER_MS);
     TlOpenRequest *open = NULL;
     for (const GList *link = builder->open.head; link != NULL && open == NULL; link = link->next)
         open = began_at(&((TlOpenRequest *)link->data)->request, event->thread, start) ? link->data : NULL;
@@ -405,13 +406,6 @@ void tl_builder_on_rule_fired(TlBuilder *builder)
             request->flags |= TL_REQUEST_FIRED_RULE;
             return;
         }
-    }
-    if (open == NULL && start < source->kept_start) {
-        /* A circular buffer has overwritten its Start. */
-        open = open_core(builder, TL_LAYER_HOSTING);
-        open->request.start = start;
-        open->begun = BIT(TL_LAYER_HOSTING);
-        tl_builder_hold(builder, builder->id, open, 0);
     }
     if (open == NULL)
         return;
