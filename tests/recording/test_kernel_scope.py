@@ -3,8 +3,10 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -17,7 +19,13 @@ from sessions import wait_for
 
 CALL = "syscalls:sys_enter_getppid"
 SAMPLE_CALLCHAIN, SAMPLE_STACK_USER = 1 << 5, 1 << 13
+GAP_NOT_STARTED, GAP_STOPPED, GAP_LOST = range(3)
 N_THREADS = 60
+
+
+def read_gaps(trace):
+    with closing(sqlite3.connect(trace)) as database:
+        return database.execute("SELECT cpu, reason, start_ns, end_ns FROM gaps").fetchall()
 
 
 @pytest.fixture
@@ -134,6 +142,7 @@ def test_a_processor_that_comes_online_is_recorded(cli, tmp_path, target):
                 online.write(listing.read_text())
             wait_for(lambda: target.get("os.getppid()") and cli.rows("events", collector.trace, "--type=getppid"))
         assert "warning" not in collector.said
+        assert (cpus[-1], GAP_NOT_STARTED) in [gap[:2] for gap in read_gaps(collector.trace)]
 
 
 @pytest.fixture
@@ -175,5 +184,32 @@ def test_a_service_on_cgroup_v1_with_a_process_that_joins_and_leaves(cli, v1_cgr
             (folder.parent / "cgroup.procs").write_text(str(late.pid))
             wait_for(lambda: is_left_out(late))
         assert [pid for pid in list_callers() if pid != late.pid][:2] == [early.get("child"), early.pid]
+        assert [gap[1] for gap in read_gaps(collector.trace)] == [GAP_NOT_STARTED, GAP_STOPPED]
         assert outside.pid not in list_callers() and list_callers().count(early.get("child")) == 1
         assert "warning" not in collector.said
+
+
+def test_a_loss_is_a_gap_on_its_processor(target):
+    cpu = max(os.sched_getaffinity(0))
+    target.run(f"os.sched_setaffinity(0, [{cpu}])")
+    with Collector() as collector:
+        with collector.recording("--pid", target.pid, "--profile=events", "-p", CALL):
+            collector.process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, collector.process.pid, os.WSTOPPED)
+            target.run("for _ in range(100_000): os.getppid()")
+        ((gap_cpu, reason, start, end),) = read_gaps(collector.trace)
+    assert (gap_cpu, reason) == (cpu, GAP_LOST) and 0 < start < end
+
+
+def test_tracepoints_without_a_target_record_nothing_else(cli):
+    """The machine is a pid namespace, in which one process makes the call and others only run."""
+    caller = f"{PYTHON} -Sc 'import os, time; os.getppid(); time.sleep(0.5)' caller-argument"
+    script = f'"$@" & until /bin/grep -q Recording said; do /bin/sleep 0.05; done; {caller}; kill $!; wait $!'
+    with Collector(prefix=["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh"]) as collector:
+        collector.run("--profile=events", "-p", CALL)
+        assert [(row["process"], row["command_line"]) for row in cli.rows("processes", collector.trace)] \
+            == [("python3", None)]
+        events = cli.rows("events", collector.trace)
+    assert [event["name"] for event in events if not event["name"].startswith(("perf/", "Tracelark/"))] \
+        == ["syscalls/sys_enter_getppid"]
+    assert {event["process"] for event in events} <= {"python3", None}
