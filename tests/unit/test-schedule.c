@@ -215,6 +215,55 @@ static void test_counters(Fixture *f, gconstpointer data)
     g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64).cpu, ==, 600);
 }
 
+/* The kernel's counters go on from the first program's. */
+static void test_counters_across_exec(Fixture *f, gconstpointer data)
+{
+    TlCatalog *catalog = f->scene.archive->catalog;
+    guint32 first = tl_catalog_get_thread(catalog, f->scene.threads[1])->process;
+    guint32 second = tl_catalog_add_process(catalog, 0, 1);
+    f->scene.threads[2] = tl_catalog_add_thread(catalog, second, 1);
+    tl_catalog_get_process(catalog, first)->end = tl_catalog_get_process(catalog, second)->start = 1500;
+    ADD(f, PROCESS_COUNTERS, 0, 0, 1, 20000);
+    ADD(f, PROCESS_COUNTERS, 1000, 0, 1, 20100);
+    ADD(f, PROCESS_COUNTERS, 2000, 0, 2, 20300);
+    ADD(f, PROCESS_COUNTERS, 3000, 0, 2, 20500);
+    finish(f);
+    g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, first, G_MININT64, G_MAXINT64).cpu, ==, 200);
+    g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, second, G_MININT64, G_MAXINT64).cpu, ==, 300);
+}
+
+/* Only thread 1 is recorded. Thread 2 is known because it woke that, and is then woken by it. */
+static void test_unrecorded_thread(Fixture *f, gconstpointer data)
+{
+    ADD(f, WAKING, 10, 1, 2, 1, 0);
+    ADD(f, IN, 20, 0, 1, 0);
+    ADD(f, WAKING, 30, 0, 1, 2, 0);
+    ADD(f, OUT, 90, 0, 1, FALSE);
+    finish(f);
+    assert_spans(f, thread_track(f, 1), "10-20 ready by 2, 20-90 run 1@0");
+    assert_spans(f, thread_track(f, 2), "");
+}
+
+/* Processor 1 lost events. The thread that ran on the other is not in doubt, but one that waited is. */
+static void test_loss_on_one_processor(Fixture *f, gconstpointer data)
+{
+    tl_catalog_add_gap(f->scene.archive->catalog,
+                       &(TlGap){.cpu = 1, .start = 40, .end = 60, .events = TL_EVENTS_ALL, .reason = TL_GAP_LOST});
+    add_switch(f, 0, 0, 0, RUNNABLE, 2, 0, FALSE);
+    add_switch(f, 20, 0, 2, SLEEPING, 1, 0, FALSE);
+    add_switch(f, 80, 0, 1, SLEEPING, 2, 0, FALSE);
+    add_switch(f, 100, 0, 2, SLEEPING, 0, 0, FALSE);
+    finish(f);
+    assert_spans(f, thread_track(f, 1), "20-80 run 1@0, 80-100 blocked Sleeping");
+    assert_spans(f, thread_track(f, 2),
+                 "0-20 run 2@0, 20-40 blocked Sleeping, 40-60 unknown, 60-80 blocked Sleeping, 80-100 run 2@0");
+    double cpus;
+    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(f->trace), f->scene.threads[2])->process;
+    g_assert_true(
+        tl_schedule_get_average_cpus(f->schedule, process, f->scene.threads[2], (TlStretch){0, 100}, FALSE, &cpus));
+    g_assert_cmpfloat(cpus, ==, 0.5);
+}
+
 /* Spans from a nanosecond to a minute long, against a plain list of them. */
 static void test_totals(void)
 {
@@ -273,6 +322,9 @@ int main(int argc, char **argv)
     g_test_add("/schedule/samples", Fixture, NULL, set_up, test_samples, tear_down);
     g_test_add("/schedule/wall-samples", Fixture, NULL, set_up, test_wall_samples, tear_down);
     g_test_add("/schedule/counters", Fixture, NULL, set_up, test_counters, tear_down);
+    g_test_add("/schedule/counters-across-exec", Fixture, NULL, set_up, test_counters_across_exec, tear_down);
+    g_test_add("/schedule/unrecorded-thread", Fixture, NULL, set_up, test_unrecorded_thread, tear_down);
+    g_test_add("/schedule/loss-on-one-processor", Fixture, NULL, set_up, test_loss_on_one_processor, tear_down);
     g_test_add_func("/schedule/totals", test_totals);
     g_test_add("/schedule/outsider", Fixture, NULL, set_up, test_outsider, tear_down);
     return g_test_run();

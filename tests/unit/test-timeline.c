@@ -116,6 +116,18 @@ static void test_states(Fixture *f, gconstpointer data)
     g_assert_cmpint(tl_table_get_cell(top, 1, cpu).integer, ==, 2 * MS);
 }
 
+/* The first half of the selection was overwritten. */
+static void test_share_of_covered_time(Fixture *f, gconstpointer data)
+{
+    tl_catalog_add_fault(f->scene.archive->catalog, &(TlFault){TL_FAULT_WRAPPED, .start = TL_NO_TIME, .end = 4 * MS});
+    run(f, 1, 2 * MS, 6 * MS);
+    run(f, 2, 7 * MS, 8 * MS);
+    finish(f);
+    g_autoptr(TlTable) top = tl_timeline_list_top(f->timeline, (TlStretch){0, 8 * MS}, TRUE, NULL, NULL);
+    g_assert_cmpint(tl_table_get_cell(top, 0, tl_table_find_column(top, "cpu_ms")).integer, ==, 2 * MS);
+    g_assert_cmpfloat(tl_table_get_cell(top, 0, tl_table_find_column(top, "cpu_percent")).real, ==, 50);
+}
+
 /* One microsecond of work, and one outlying value, amid enough else that summaries are used. */
 static void test_spike(Fixture *f, gconstpointer data)
 {
@@ -301,5 +313,6 @@ int main(int argc, char **argv)
     g_test_add("/timeline/counters-and-marks", Fixture, NULL, set_up, test_counters_and_marks, tear_down);
     g_test_add("/timeline/many-activities", Fixture, NULL, set_up, test_many_activities, tear_down);
     g_test_add("/timeline/empty", Fixture, NULL, set_up, test_empty, tear_down);
+    g_test_add("/timeline/share-of-covered-time", Fixture, NULL, set_up, test_share_of_covered_time, tear_down);
     return g_test_run();
 }

@@ -25,6 +25,7 @@ typedef struct {
     TlCoverage switches;    /* when its switches were recorded */
     TlCoverage samples;     /* the same for its CPU samples */
     gboolean is_slice;      /* a source of it is a saved slice */
+    gboolean is_selection;  /* or a saved selection of processes */
     gboolean lacks_processes;
     guint64 n_switches;
     guint64 n_breaks; /* switches whose old thread is not the one that entered, with no loss to explain that */
@@ -75,7 +76,10 @@ TlCounterReading tl_counter_readings_get_at(const GArray *readings, gint64 time)
 /* Gives tracks to processors, and a track and a basis to the threads that the switches tell enough about. */
 gboolean tl_schedule_read_switches(TlSchedule *schedule, TlTrace *trace, const TlTask *task, GError **error);
 
-/* After that: finds the threads that a cut-down trace left out, and makes their time unknown. */
+/* Whether the catalog lists a process as left out. */
+gboolean tl_schedule_has_left_out_gaps(const TlCatalog *catalog);
+
+/* After reading the switches: finds the threads that a cut-down trace left out, and makes their time unknown. */
 void tl_schedule_forget_left_out(TlSchedule *schedule);
 
 /* Appends a TlGap for each process that was left out, and for each such thread without a process. */

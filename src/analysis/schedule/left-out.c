@@ -9,15 +9,26 @@
 /* Lost buffers break far fewer than one switch in this many. */
 #define SWITCHES_PER_BREAK 20
 
+/* A saved slice or selection is too small to judge by, and lists what it lacks as gaps. */
 static gboolean is_cut_down(const TlScheduleHost *host)
 {
-    return host->sees_all && host->n_breaks > 0 && host->n_breaks >= host->n_switches / SWITCHES_PER_BREAK;
+    return host->sees_all && !host->is_slice && !host->is_selection && host->n_breaks > 0 &&
+           host->n_breaks >= host->n_switches / SWITCHES_PER_BREAK;
 }
 
 static gboolean lacks_owner_throughout(const TlGap *gap)
 {
     return gap->reason == TL_GAP_NOT_SELECTED && gap->events & TL_EVENTS_SCHEDULING && gap->start == TL_NO_TIME &&
            gap->end == TL_NO_TIME && (gap->process != 0 || gap->thread != 0);
+}
+
+gboolean tl_schedule_has_left_out_gaps(const TlCatalog *catalog)
+{
+    for (guint i = 0; i < catalog->gaps->len; i++) {
+        if (lacks_owner_throughout(catalog->gaps->pdata[i]))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static gboolean has_own_records(const TlSchedule *schedule, guint32 process)
@@ -31,7 +42,6 @@ static gboolean has_own_records(const TlSchedule *schedule, guint32 process)
     return FALSE;
 }
 
-/* A saved slice is too short to judge by, and lists what the whole trace lacked as gaps. */
 static void mark_threads(TlSchedule *schedule, const TlCatalog *catalog)
 {
     g_autofree guint8 *is_listed = g_new0(guint8, schedule->n_processes);
@@ -49,7 +59,7 @@ static void mark_threads(TlSchedule *schedule, const TlCatalog *catalog)
         const TlThread *entry = tl_catalog_get_thread(catalog, i);
         TlScheduleThread *thread = &schedule->threads[i];
         TlScheduleHost *host = &schedule->hosts[thread->host];
-        thread->is_left_out |= is_listed[entry->process] || (is_cut_down(host) && !host->is_slice && entry->tid > 0 &&
+        thread->is_left_out |= is_listed[entry->process] || (is_cut_down(host) && entry->tid > 0 &&
                                                              !thread->has_own_records && !is_chosen[entry->process]);
         host->lacks_processes |= thread->is_left_out;
     }

@@ -58,6 +58,7 @@ static TlSchedule *schedule_new(const TlTrace *trace)
     for (guint32 i = 0; i < catalog->sources->len; i++) {
         const TlSource *source = tl_catalog_get_source(catalog, i);
         schedule->hosts[source->host].is_slice |= (source->selected_by & TL_SELECTED_BY_TIME) != 0;
+        schedule->hosts[source->host].is_selection |= (source->selected_by & TL_SELECTED_BY_PROCESS) != 0;
     }
     schedule->n_threads = catalog->threads->len;
     schedule->threads = g_new0(TlScheduleThread, schedule->n_threads);

@@ -25,6 +25,7 @@ typedef struct {
     TlTrack *track;
     TlCoverage coverage; /* its own; its host's applies too */
     gint64 until;        /* the end of its last span, covered or not; or TL_NO_TIME */
+    TlStretch intact;    /* a stretch that is covered and has no loss: most spans lie in it and need no cutting */
 } Output;
 
 typedef struct {
@@ -212,6 +213,17 @@ static void add_span(Output *output, const TlCoverage *host, gint64 start, gint6
 static void write_span(const TlStates *states, Output *output, const TlCoverage *host, const Cpu *cpu, TlStretch span,
                        TlMarkKind kind, guint32 detail)
 {
+    if (kind != TL_MARK_UNKNOWN && span.start == output->until && span.start >= output->intact.start &&
+        span.start < span.end && span.end <= output->intact.end) {
+        tl_track_add(output->track, span.start, span.end, kind, detail);
+        output->until = span.end;
+        return;
+    }
+    if (span.end >= output->intact.end) {
+        TlCoverage lossless = tl_coverage_without_losses(host);
+        tl_coverage_find_common(&lossless, &output->coverage, span.end, G_MAXINT64, &output->intact);
+    }
+
     const GArray *losses = tl_coverage_get_losses(cpu != NULL ? &cpu->output.coverage : host);
     gboolean is_on_one_processor = kind == TL_MARK_RUNNING || kind == TL_MARK_IDLE;
     gint64 start = span.start, end = span.end;
@@ -534,12 +546,14 @@ static void follow_execs(TlStates *states, gint64 time)
         follow_exec(states, &g_array_index(execs, TlExec, states->n_execs_done++));
 }
 
-/* A whole machine switches all the time, so its last switch shows when the recording of them stopped. */
+/* A whole machine switches all the time, so its last switch shows when the recording of them stopped. That does not
+ * hold for a selection of its processes. */
 static gint64 get_recording_end(const TlStates *states, guint32 index)
 {
     const Host *host = &states->hosts[index];
-    return states->schedule->hosts[index].sees_all ? host->last_switch
-                                                   : MIN(host->stretch.end, MAX(host->noted_end, host->last_switch));
+    const TlScheduleHost *result = &states->schedule->hosts[index];
+    return result->sees_all && !result->is_selection ? host->last_switch
+                                                     : MIN(host->stretch.end, MAX(host->noted_end, host->last_switch));
 }
 
 /* Until when a thread that no switch ends is believed to be in its state. */

@@ -120,12 +120,13 @@ gboolean tl_schedule_has_switch_events(const TlTrace *trace)
 }
 
 /* What a saved selection lacks of this type. Linux logs a switch in the thread that leaves and in the one that enters,
- * so a selection of processes has all of theirs. Windows logs it once. */
-static TlCaveats find_unselected(const TlType *type, Role role)
+ * so a selection of processes has all of theirs. Windows logs it once. A selection then keeps it for either thread and
+ * lists the other's process as left out, unless it is in a batch or the selection excluded processes. */
+static TlCaveats find_unselected(const TlCatalog *catalog, const TlType *type, Role role)
 {
     gboolean lacks_own = tl_coverage_lacks_type(type);
     gboolean lacks_any = lacks_own || type->stored->flags & TL_TYPE_OTHER_PROCESSES;
-    if (role == ROLE_CSWITCH || role == ROLE_BATCH)
+    if (role == ROLE_BATCH || (role == ROLE_CSWITCH && !tl_schedule_has_left_out_gaps(catalog)))
         return lacks_any ? TL_CAVEAT_UNSELECTED_SWITCHES : 0;
     if (is_switch(role))
         return lacks_own ? TL_CAVEAT_UNSELECTED_SWITCHES : 0;
@@ -371,7 +372,7 @@ gboolean tl_schedule_read_switches(TlSchedule *schedule, TlTrace *trace, const T
         const TlType *type = tl_trace_get_type(trace, i);
         reader.types[i] = classify(type);
         Role role = reader.types[i].role;
-        schedule->caveats |= find_unselected(type, role);
+        schedule->caveats |= find_unselected(reader.catalog, type, role);
         if (role == ROLE_CPU_SAMPLE && tl_coverage_lacks_type(type))
             role = ROLE_NONE;
         is_batch[i] = role == ROLE_BATCH;
