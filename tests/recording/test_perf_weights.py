@@ -48,8 +48,11 @@ def test_every_member_of_a_group_has_its_samples(cli, tmp_path, programs):
 
 
 def assert_two_programs(cli, path):
-    """A virtual machine's clocks disagree a little."""
-    expected = pytest.approx({"first": 200, "second": 300}, rel=0.2)
+    """A virtual machine takes no samples while its host runs something else, so only the counts can be exact."""
+    started, = [e["time_ms"] for e in cli.rows("events", path, "--type=perf/Comm") if e["fields"]["comm"] == "second"]
+    samples = cli.rows("events", path, "--type=cpu-clock")
+    assert all((e["process"] == "second") == (e["time_ms"] > started) for e in samples)
+    expected = pytest.approx({"first": 200, "second": 300}, rel=0.5)
     stacks = {row["name"].split()[1]: row["inclusive_ms"] for row in cli.rows("stacks", path)
               if row["name"].startswith("Process ")}
     processes = {row["process"]: row["cpu_ms"] for row in cli.rows("processes", path)}
