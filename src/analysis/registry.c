@@ -12,6 +12,7 @@
 #include "analysis/schedule/schedule.h"
 #include "analysis/schedule/threads.h"
 #include "analysis/stacks/event-stack.h"
+#include "analysis/stacks/rounds.h"
 #include "symbols/unwind/unwinder.h"
 
 const TlSqlTable tl_analysis_tables[] = {
@@ -23,7 +24,8 @@ static gboolean find_context(TlTrace *trace, gint64 start, gint64 end, GArray *p
                              const TlTask *task, GError **error)
 {
     return tl_slice_context_find(trace, start, end, positions, task, error) &&
-           tl_schedule_find_context(trace, start, end, positions, gaps, task, error);
+           tl_schedule_find_context(trace, start, end, positions, gaps, task, error) &&
+           tl_rounds_find_context(trace, start, end, positions, task, error);
 }
 
 void tl_analysis_register(void)

@@ -26,14 +26,20 @@ static void free_rounds(gpointer data)
     g_free(rounds);
 }
 
+static guint8 *dup_sample_types(const TlTrace *trace)
+{
+    guint8 *wanted = g_new(guint8, tl_trace_get_n_types(trace) + 1);
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++)
+        wanted[i] = (tl_trace_get_type(trace, i)->stored->flags & TL_TYPE_WALL_SAMPLE) != 0;
+    return wanted;
+}
+
 static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlRounds *rounds = g_new(TlRounds, 1);
     *rounds = (TlRounds){g_new0(Process, catalog->processes->len), catalog->processes->len};
-    g_autofree guint8 *wanted = g_new(guint8, tl_trace_get_n_types(trace));
-    for (guint i = 0; i < tl_trace_get_n_types(trace); i++)
-        wanted[i] = (tl_trace_get_type(trace, i)->stored->flags & TL_TYPE_WALL_SAMPLE) != 0;
+    g_autofree guint8 *wanted = dup_sample_types(trace);
 
     g_autofree guint *last_round = g_new0(guint, catalog->threads->len);
     g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_THREAD | TL_BLOCK_SOURCE, task);
@@ -58,17 +64,53 @@ const TlRounds *tl_rounds_get(TlTrace *trace, const TlTask *task, GError **error
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 
+/* The index of the last round that starts at or before `time`, or else 0. */
+static guint find_round(const Process *process, gint64 time)
+{
+    guint low = 0;
+    for (guint high = process->starts->len; high - low > 1;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(process->starts, gint64, middle) <= time)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 gint64 tl_rounds_get_length(const TlRounds *rounds, guint32 index, gint64 time)
 {
     const Process *process = &rounds->processes[index];
     if (process->starts == NULL)
         return USUAL_INTERVAL;
     const gint64 *starts = (const gint64 *)process->starts->data;
-    guint low = 0, high = process->starts->len;
-    while (high - low > 1) {
-        guint middle = low + (high - low) / 2;
-        *(starts[middle] <= time ? &low : &high) = middle;
-    }
-    gint64 length = high < process->starts->len ? starts[high] - starts[low] : G_MAXINT64;
+    guint round = find_round(process, time);
+    gint64 length = round + 1 < process->starts->len ? starts[round + 1] - starts[round] : G_MAXINT64;
     return length <= process->interval + LONGEST_DELAY ? length : process->interval;
+}
+
+/* Whether a sample outside the range is in the round at one of its edges, or starts the round after it. */
+static gboolean is_at_edge(const Process *process, gint64 time, gint64 start, gint64 end)
+{
+    if (time <= end)
+        return time < start && find_round(process, time) == find_round(process, start);
+    guint round = find_round(process, time), last = find_round(process, end);
+    return round == last || (round == last + 1 && time == g_array_index(process->starts, gint64, round));
+}
+
+gboolean tl_rounds_find_context(TlTrace *trace, gint64 start, gint64 end, GArray *positions, const TlTask *task,
+                                GError **error)
+{
+    const TlRounds *rounds = tl_rounds_get(trace, task, error);
+    if (rounds == NULL)
+        return FALSE;
+    g_autofree guint8 *wanted = dup_sample_types(trace);
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_THREAD, task);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
+        const Process *process =
+            &rounds->processes[tl_catalog_get_thread(tl_trace_get_catalog(trace), event->thread)->process];
+        if (process->starts != NULL && is_at_edge(process, event->time, start, end))
+            g_array_append_vals(positions, &(guint64){tl_walk_get_position(walk)}, 1);
+    }
+    return tl_task_check(task, error);
 }

@@ -12,3 +12,8 @@ const TlRounds *tl_rounds_get(TlTrace *trace, const TlTask *task, GError **error
 
 /* Of the round at `time` in the process with this index. */
 gint64 tl_rounds_get_length(const TlRounds *rounds, guint32 index, gint64 time);
+
+/* For a saved slice: appends the positions (guint64) of the samples that complete the rounds at the edges of a range.
+ */
+gboolean tl_rounds_find_context(TlTrace *trace, gint64 start, gint64 end, GArray *positions, const TlTask *task,
+                                GError **error);
