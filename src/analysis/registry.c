@@ -12,7 +12,7 @@
 #include "analysis/schedule/schedule.h"
 #include "analysis/schedule/threads.h"
 #include "analysis/stacks/event-stack.h"
-#include "analysis/stacks/rounds.h"
+#include "analysis/stacks/scan/rounds.h"
 #include "symbols/unwind/unwinder.h"
 
 const TlSqlTable tl_analysis_tables[] = {

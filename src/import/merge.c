@@ -4,6 +4,7 @@
 #include "import/cache.h"
 #include "store/convert/migrate.h"
 #include "store/copy.h"
+#include "store/derived.h"
 #include "store/overlap/overlap.h"
 
 #define COPY_CHUNK (1 << 20)
@@ -218,7 +219,7 @@ static gboolean may_be_in_foreign_part(const TlSource *source, const GArray *for
     return FALSE;
 }
 
-gboolean tl_merge_may_overlap(const TlParts *parts, const TlTask *task)
+gboolean tl_merge_needs_overlap(const TlParts *parts, const TlTask *task)
 {
     g_autoptr(GArray) foreign_origins = g_array_new(FALSE, FALSE, sizeof(TlGuid));
     g_autoptr(GPtrArray) archives = g_ptr_array_new();
@@ -234,6 +235,8 @@ gboolean tl_merge_may_overlap(const TlParts *parts, const TlTask *task)
     for (guint i = 0; i < archives->len; i++) {
         /* One that does not open is reported by the merge. */
         g_autoptr(TlTrace) trace = tl_part_open_archive(archives->pdata[i], NULL, task, NULL);
+        if (trace != NULL && tl_trace_has_derived(trace))
+            return TRUE;
         const GPtrArray *sources = trace != NULL ? tl_trace_get_catalog(trace)->sources : NULL;
         for (guint k = 0, n_earlier = seen->sources->len; sources != NULL && k < sources->len; k++) {
             const TlSource *source = sources->pdata[k];

@@ -17,6 +17,6 @@ char *tl_merge_dup_index_name(const TlGivenFile *given, const TlNewFile *index);
 /* Whether an error is the fault of one file, so that the others are still worth reading. */
 gboolean tl_merge_blames_file(const GError *error);
 
-/* Whether an archive among the parts may hold events that another part has too. tl_merge_parts() would then copy them
- * twice; store/overlap/overlap.h does not. */
-gboolean tl_merge_may_overlap(const TlParts *parts, const TlTask *task);
+/* Whether the parts must be merged by store/overlap/overlap.h and not by tl_merge_parts(): an archive among them may
+ * hold events that another part has too, or has derived values. */
+gboolean tl_merge_needs_overlap(const TlParts *parts, const TlTask *task);

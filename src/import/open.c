@@ -57,10 +57,11 @@ typedef struct {
     TlOverlap *overlap; /* if set, it is copied instead of the parts */
 } Import;
 
-static gboolean fill_sink(const Import *import, TlSink *sink, const TlTask *task, GError **error)
+static gboolean fill_writer(const Import *import, TlWriter *writer, const TlTask *task, GError **error)
 {
+    TlSink *sink = tl_writer_get_sink(writer);
     if (import->overlap != NULL) {
-        if (!tl_overlap_copy(import->overlap, sink, task, error))
+        if (!tl_overlap_copy(import->overlap, writer, task, error))
             return FALSE;
         tl_overlap_add_notes(import->overlap, sink->catalog);
         add_faults(import->parts, sink->catalog);
@@ -84,7 +85,7 @@ static TlTrace *write_index(const Import *import, const char *entry, const TlTas
         return NULL;
     TlStage stage;
     TlSink *sink = tl_writer_get_sink(writer);
-    if (!fill_sink(import, sink, tl_stage_begin(&stage, task, 0, IMPORTED_AT), error))
+    if (!fill_writer(import, writer, tl_stage_begin(&stage, task, 0, IMPORTED_AT), error))
         return NULL;
     const TlGivenFile *changed = tl_given_files_find_changed(import->files);
     if (changed != NULL)
@@ -201,7 +202,7 @@ static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request,
         return trace;
     }
     Import import = {files, request, parts};
-    if (tl_merge_may_overlap(parts, task))
+    if (tl_merge_needs_overlap(parts, task))
         return open_overlapping(&import, entry, tl_stage_begin(&stage, task, unpacked_at, 1), error);
     TlTrace *preview = request->take_preview != NULL ? tl_preview_import(parts, request->schemas, task) : NULL;
     if (preview != NULL)

@@ -452,7 +452,7 @@ static void copy_coverage(Copy *copy, guint32 n_known_processes)
         if (is_new_source(copy, source)) {
             for (guint i = 0; i < gaps->len; i++)
                 tl_catalog_add_gap(copy->to, &g_array_index(gaps, TlGap, i));
-        } else if (copy->matches[source].adds_events) {
+        } else if (copy->matches[source].adds_something) {
             TlSource moved = move_source(copy, source);
             join_exclusions(copy, copy->sources[source], n_known_processes, gaps);
             tl_join_source(copy->to, copy->sources[source], &moved, gaps);
@@ -470,7 +470,7 @@ static void copy_faults(Copy *copy)
         fault.end = move(copy, old->end);
         if (is_new_source(copy, old->source))
             tl_catalog_add_fault(copy->to, &fault);
-        else if (copy->matches[old->source].adds_events)
+        else if (copy->matches[old->source].adds_something)
             tl_join_fault(copy->to, &fault);
     }
     guint32 source = copy->sources[0];

@@ -37,8 +37,8 @@ gboolean tl_copy_subset(TlTrace *trace, const TlSubset *subset, TlSink *sink, co
 
 /* What becomes of a source of a trace that overlaps what the sink has. */
 typedef struct {
-    guint32 into;         /* the sink's source of the same recording, or TL_NEW_SOURCE */
-    gboolean adds_events; /* it has events that the sink's source lacks */
+    guint32 into;            /* the sink's source of the same recording, or TL_NEW_SOURCE */
+    gboolean adds_something; /* it has events or covers time that the sink's source lacks */
 } TlSourceMatch;
 
 /* Copies the events of `selection`. Sources with a match share their processes and threads with it. `matches` has an

@@ -3,6 +3,7 @@
 #include "store/binding.h"
 #include "store/code-tables.h"
 #include "store/derived.h"
+#include "store/live/live-reader.h"
 #include "store/snapshot.h"
 
 /* How soon a task that waits for another's memo notices that it was cancelled. */
@@ -53,9 +54,18 @@ TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
     return rebound;
 }
 
+/* A live archive is followed if it has been moved. */
+static char *dup_current_path(const TlSnapshot *snapshot)
+{
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(snapshot->database);
+    char *path = tl_live_reader_dup_path(snapshot->database->handle);
+    return path != NULL ? path : g_strdup(snapshot->path);
+}
+
 TlTrace *tl_trace_refresh(TlTrace *trace, GError **error)
 {
-    TlTrace *fresh = tl_trace_open(trace->snapshot->path, trace->binding.user, error);
+    g_autofree char *path = dup_current_path(trace->snapshot);
+    TlTrace *fresh = tl_trace_open(path, trace->binding.user, error);
     if (fresh != NULL)
         fresh->origins = g_strdupv(trace->origins);
     return fresh;

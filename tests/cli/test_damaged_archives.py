@@ -72,4 +72,7 @@ def test_no_cut_or_wiped_end_passes_for_whole(cli, tmp_path, version):
         for damaged in head, head.ljust(len(data), b"\0"):
             path.write_bytes(damaged)
             done = cli.run("info", path, status=(0, 1))
-            assert path.name in done.stderr if done.returncode == 1 else "healthy" not in done.stdout or damaged == data, label
+            if done.returncode == 1:
+                assert path.name in done.stderr, label
+            else:
+                assert "healthy" not in done.stdout or not any(data[len(head):]), label

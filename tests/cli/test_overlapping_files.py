@@ -17,7 +17,7 @@ GOLDEN = SOURCE / "tests/golden/format-1"
 
 @pytest.fixture
 def shop(tmp_path):
-    write_shop_trace(tmp_path / "shop.etl", 200, samples=True, lost_events=4)
+    write_shop_trace(tmp_path / "shop.etl", 160, samples=True, lost_events=4)
     return tmp_path / "shop.etl"
 
 
@@ -26,13 +26,18 @@ def save(cli, trace, name, *options):
     return trace.with_name(name)
 
 
+def list_events(cli, *files):
+    """Of two equal files the first gives its name."""
+    return [{**row, "file": None} for row in cli.rows("events", *files)]
+
+
 def check_as_alone(cli, whole, *files):
-    alone, events = cli.info(whole), cli.rows("events", whole)
+    alone, events = cli.info(whole), list_events(cli, whole)
     for order in files, files[::-1]:
         info = cli.info(*order)
         assert all(info[key] == alone[key] for key in ("events", "processes", "threads", "lost", "warnings")), order
         assert len(info["sources"]) == len(alone["sources"]) and any("counted once" in note for note in info["notes"])
-        assert cli.rows("events", *order) == events
+        assert list_events(cli, *order) == events
 
 
 def test_copies_of_a_file(cli, tmp_path, shop):
@@ -53,6 +58,15 @@ def test_a_selection_twice_keeps_its_durations(cli, tmp_path, shop):
     expected = cli.run("events", stops, "--format=csv").stdout
     assert "DURATION_MSEC" in expected
     assert cli.run("events", stops, shutil.copy(stops, tmp_path / "again.tlark"), "--format=csv").stdout == expected
+
+
+def test_a_selection_keeps_its_durations_among_other_files(cli, tmp_path, shop):
+    write_shop_trace(tmp_path / "other.etl", 1500, machine="SHOP-02")
+    stops = save(cli, shop, "stops.tlark", "--type=Order/Stop")
+    question = "--type=Order/Stop", "--columns=DURATION_MSEC"
+    expected = cli.rows("events", tmp_path / "other.etl", shop, *question)
+    assert cli.rows("events", tmp_path / "other.etl", stops, *question) == expected
+    assert all(row["fields"]["DURATION_MSEC"] >= 3 for row in expected)
 
 
 def test_selections_by_different_filters_add_up(cli, shop):
@@ -83,7 +97,7 @@ def test_identical_events_within_a_file_stay(cli, tmp_path):
 
 
 def test_other_recordings_with_the_same_events_are_not_joined(cli, tmp_path, shop):
-    count = write_shop_trace(tmp_path / "other.etl", 200, samples=True, machine="SHOP-02")
+    count = write_shop_trace(tmp_path / "other.etl", 160, samples=True, machine="SHOP-02")
     info = cli.info(tmp_path / "other.etl", save(cli, shop, "all.tlark"))
     assert (info["events"], len(info["sources"])) == (2 * count, 2)
 

@@ -25,7 +25,7 @@ def out(tmp_path):
                                      ["--text=nothing has this"]])
 def test_saved_rows_are_those_of_the_view(cli, shop, out, filters):
     expected = cli.rows("events", shop, *filters)
-    assert cli.rows("save", shop, "-o", out, *filters) == [{"file": str(out), "events": len(expected)}]
+    assert cli.rows("save", shop, "-o", out, *filters) == [{"file": str(out), "events": len(expected), "masked": 0}]
     assert cli.rows("events", out) == expected
     assert cli.rows("types", out) == cli.rows("types", shop, *filters)
     before, after = cli.info(shop), cli.info(out)

@@ -74,4 +74,4 @@ def test_a_format_1_selection_covers_only_the_time_of_its_events(cli):
 
 def test_a_format_1_wrapped_file_covers_what_it_kept(cli):
     info = cli.info(GOLDEN / "wrapped.tlark")
-    assert info["covered_ms"] == pytest.approx(info["duration_ms"] - info["complete_from_ms"]) == pytest.approx(300, abs=1)
+    assert info["covered_ms"] == info["duration_ms"] - info["complete_from_ms"] == pytest.approx(300, abs=1)

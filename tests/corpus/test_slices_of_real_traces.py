@@ -21,7 +21,7 @@ def test_a_part_adds_nothing_to_its_trace(cli, tmp_path):
 
 def test_rates_of_a_slice_divide_by_its_length(cli, tmp_path):
     saved = same_answers.save_slice(cli, X86, 1500, 2500, tmp_path / "slice.tlark")
-    assert cli.rows("processes", saved)[0]["cpus"] == pytest.approx(0.971, abs=0.001)
+    assert cli.rows("processes", saved)[0]["average_cpus"] == pytest.approx(0.971, abs=0.001)
     paused = max(row["paused_percent"] for row in cli.rows("gc", saved, "--group-by=process"))
     assert paused == pytest.approx(4.28, abs=0.01)
 

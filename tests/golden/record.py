@@ -8,7 +8,6 @@ followed by that command's JSON rows. tests/cli/test_golden.py asks again.
 
 import json
 import shlex
-import shutil
 import struct
 import subprocess
 import sys
@@ -85,7 +84,7 @@ def main():
         cli = Cli(Path(scratch) / "private")
         write_selection(cli, Path(scratch), folder / "selection.tlark")
         subprocess.run([BUILD / "tests/golden/write-wrapped", folder / "wrapped.tlark"], check=True)
-        shutil.copyfile(SOURCE / "data/sample/sample.tlark", folder / "collection.tlark")
+        cli.run("save", SOURCE / "data/sample/sample.tlark", "-o", folder / "collection.tlark")
         for name in QUESTIONS:
             write_answers(cli, folder / f"{name}.tlark")
 

@@ -6,6 +6,8 @@
 #include "store/walk.h"
 
 #define USER_VERSION_OFFSET 60 /* in a SQLite file's header */
+#define VOLUME_EVENT "Windows Kernel/SysConfig/VolumeMapping"
+#define DEFUNCT_EVENT "Windows Kernel/Process/Defunct"
 
 static const char *const format_1_tables[] = {
     "CREATE TABLE state(id INTEGER PRIMARY KEY, finished)",
@@ -49,11 +51,12 @@ static gboolean infer_traits(TlDatabase *database, GError **error)
         "UPDATE sources SET stack_walkers = %d WHERE format = 'nettrace';"
         "UPDATE sources SET system = %d, stack_walkers = %d, flags = %d WHERE format = 'perf';"
         "UPDATE sources SET system = %d, stack_walkers = %d,"
-        "  flags = %d * (id IN (SELECT source FROM faults WHERE kind = %d)) WHERE format = 'collection'",
+        "  flags = %d + %d * (id IN (SELECT source FROM faults WHERE kind = %d)) WHERE format = 'collection'",
         TL_SYSTEM_WINDOWS, TL_WALKER_ETW,
         TL_WALKER_EVENTPIPE,
         TL_SYSTEM_LINUX, TL_WALKER_PERF, TL_SOURCE_NEEDS_PERF_MAPS,
-        TL_SYSTEM_LINUX, TL_WALKER_PERF | TL_WALKER_EVENTPIPE, TL_SOURCE_REUSES_ROWS, TL_FAULT_WRAPPED);
+        TL_SYSTEM_LINUX, TL_WALKER_PERF | TL_WALKER_EVENTPIPE,
+        TL_SOURCE_HAS_CALL_CHAINS, TL_SOURCE_REUSES_ROWS, TL_FAULT_WRAPPED);
     // clang-format on
     return tl_database_run(database, sql, error);
 }
@@ -83,8 +86,17 @@ static gboolean add_fact(TlDatabase *database, const TlFact *fact, GError **erro
     return sqlite3_step(statement) == SQLITE_DONE || tl_database_fail(database, error);
 }
 
-/* Format 1 has the drive letters of Windows only in events. `path` is the database's, which has been committed. */
-static gboolean infer_volumes(TlDatabase *database, const char *path, const TlTask *task, GError **error)
+/* A process that is only listed as defunct has neither a start nor an end. */
+static gboolean mark_defunct(TlDatabase *database, guint32 process, GError **error)
+{
+    return tl_database_put(
+        database, "UPDATE processes SET defunct = 1 WHERE id = ? AND pid >= 0 AND start_ns IS NULL AND end_ns IS NULL",
+        &(gint64){process}, 1, NULL, error);
+}
+
+/* Format 1 has the drive letters and defunct processes of Windows only in events. `path` is the database's, which has
+ * been committed. */
+static gboolean infer_from_events(TlDatabase *database, const char *path, const TlTask *task, GError **error)
 {
     /* If it does not open, the caller finds that out under the name of the user's file. */
     g_autoptr(TlTrace) trace = tl_trace_open(path, NULL, NULL);
@@ -93,14 +105,19 @@ static gboolean infer_volumes(TlDatabase *database, const char *path, const TlTa
     g_autofree guint8 *wanted = g_new0(guint8, tl_trace_get_n_types(trace) + 1);
     for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++) {
         const TlType *type = tl_trace_get_type(trace, i);
-        wanted[i] = type->layout != NULL && g_str_equal(type->name, "Windows Kernel/SysConfig/VolumeMapping");
+        wanted[i] =
+            type->layout != NULL && (g_str_equal(type->name, VOLUME_EVENT) || g_str_equal(type->name, DEFUNCT_EVENT));
     }
     TlCatalog *catalog = tl_trace_edit_catalog(trace);
     guint n_stored = catalog->facts->len;
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_SOURCE | TL_BLOCK_PAYLOAD, task);
-    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;)
-        tl_volumes_add_event(catalog, event->source, tl_trace_get_type(trace, event->type)->layout, event->payload,
-                             event->size);
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_SOURCE | TL_BLOCK_THREAD | TL_BLOCK_PAYLOAD, task);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
+        const TlType *type = tl_trace_get_type(trace, event->type);
+        if (g_str_equal(type->name, VOLUME_EVENT))
+            tl_volumes_add_event(catalog, event->source, type->layout, event->payload, event->size);
+        else if (!mark_defunct(database, tl_catalog_get_thread(catalog, event->thread)->process, error))
+            return FALSE;
+    }
     for (guint i = n_stored; i < catalog->facts->len; i++)
         if (!add_fact(database, catalog->facts->pdata[i], error))
             return FALSE;
@@ -119,5 +136,5 @@ gboolean tl_archive_migrate(const char *from, const char *to, const char *shown_
         !tl_database_put(new, "INSERT INTO faults(id, kind, source) SELECT count(*), ?, 0 FROM faults",
                          &(gint64){old->cut ? TL_FAULT_CUT : TL_FAULT_DAMAGED}, 1, NULL, error))
         return FALSE;
-    return tl_database_run(new, "COMMIT", error) && infer_volumes(new, to, task, error);
+    return tl_database_run(new, "COMMIT", error) && infer_from_events(new, to, task, error);
 }

@@ -1,1 +1,1 @@
-sources += files('duplicates.c', 'join.c', 'overlap.c')
+sources += files('derived-merge.c', 'duplicates.c', 'join.c', 'overlap.c')

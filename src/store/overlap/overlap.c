@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "store/block.h"
 #include "store/copy.h"
+#include "store/overlap/derived-merge.h"
 #include "store/overlap/duplicates.h"
 
 typedef struct Input Input;
@@ -97,6 +98,15 @@ static gboolean is_same_recording(const TlSource *a, const TlSource *b, guint64 
            (a->start_utc != TL_NO_TIME && g_str_equal(a->name, b->name));
 }
 
+/* Whether `source` covers time before or after all of `twin`. Each has its own trace's axis. */
+static gboolean reaches_beyond(const TlSource *source, const TlSource *twin)
+{
+    return (twin->kept_start != TL_NO_TIME && (source->kept_start == TL_NO_TIME ||
+                                               source->kept_start - source->start < twin->kept_start - twin->start)) ||
+           (twin->kept_end != TL_NO_TIME &&
+            (source->kept_end == TL_NO_TIME || source->kept_end - source->start > twin->kept_end - twin->start));
+}
+
 static gboolean compare_events(Input *input, const Input *other, const TlTask *task, GError **error)
 {
     gboolean is_earlier = other < input;
@@ -108,10 +118,12 @@ static gboolean compare_events(Input *input, const Input *other, const TlTask *t
         return FALSE;
     for (guint i = 0; is_earlier && i < pairs->len; i++) {
         const TlSourcePair *pair = &g_array_index(pairs, TlSourcePair, i);
-        if (input->twins[pair->source].input == NULL &&
-            is_same_recording(get_sources(input)->pdata[pair->source], get_sources(other)->pdata[pair->other_source],
-                              pair->n_shared))
-            input->twins[pair->source] = (Twin){other, pair->other_source};
+        const TlSource *source = get_sources(input)->pdata[pair->source];
+        const TlSource *twin = get_sources(other)->pdata[pair->other_source];
+        if (input->twins[pair->source].input != NULL || !is_same_recording(source, twin, pair->n_shared))
+            continue;
+        input->twins[pair->source] = (Twin){other, pair->other_source};
+        input->matches[pair->source].adds_something = reaches_beyond(source, twin);
     }
     return TRUE;
 }
@@ -129,7 +141,7 @@ static gboolean has_twin(const Input *input)
     return FALSE;
 }
 
-/* Sets `n_repeated`, and `adds_events` of each source. */
+/* Sets `n_repeated`, and `adds_something` of each source that has events of its own. */
 static gboolean count_repeats(Input *input, const TlTask *task, GError **error)
 {
     g_autoptr(TlBlock) block = tl_block_new();
@@ -145,7 +157,7 @@ static gboolean count_repeats(Input *input, const TlTask *task, GError **error)
             if (is_duplicate(input, first + row))
                 input->n_repeated++;
             else
-                input->matches[block->source[row]].adds_events = TRUE;
+                input->matches[block->source[row]].adds_something = TRUE;
         }
     }
     return TRUE;
@@ -196,7 +208,7 @@ void tl_overlap_free(TlOverlap *overlap)
 static gboolean adds_something(const Input *input)
 {
     for (guint i = 0; i < get_sources(input)->len; i++)
-        if (input->twins[i].input == NULL || input->matches[i].adds_events)
+        if (input->twins[i].input == NULL || input->matches[i].adds_something)
             return TRUE;
     return FALSE;
 }
@@ -220,21 +232,28 @@ static guint choose_unrepeated(guint block, guint16 *rows, gpointer data)
     return count;
 }
 
-gboolean tl_overlap_copy(TlOverlap *overlap, TlSink *sink, const TlTask *task, GError **error)
+gboolean tl_overlap_copy(TlOverlap *overlap, TlWriter *writer, const TlTask *task, GError **error)
 {
+    TlSink *sink = tl_writer_get_sink(writer);
+    g_autoptr(GArray) copied = g_array_new(FALSE, FALSE, sizeof(TlCopiedTrace));
     for (guint i = 0, count = overlap->inputs->len; i < count; i++) {
         Input *input = &g_array_index(overlap->inputs, Input, i);
         for (guint k = 0; k < get_sources(input)->len; k++) {
             const Twin *twin = &input->twins[k];
             input->matches[k].into = twin->input != NULL ? twin->input->matches[twin->source].into : TL_NEW_SOURCE;
         }
+        if (!adds_something(input))
+            continue;
         TlStage stage;
-        if (adds_something(input) &&
-            !tl_copy_remainder(input->trace, &(TlSelection){choose_unrepeated, input}, input->matches, sink,
+        if (!tl_copy_remainder(input->trace, &(TlSelection){choose_unrepeated, input}, input->matches, sink,
                                tl_stage_begin(&stage, task, (double)i / count, (double)(i + 1) / count), error))
             return FALSE;
+        gint64 shift = tl_catalog_get_source(sink->catalog, input->matches[0].into)->start -
+                       ((const TlSource *)get_sources(input)->pdata[0])->start;
+        g_array_append_vals(copied, &(TlCopiedTrace){input->trace, shift, input->duplicates}, 1);
     }
-    return TRUE;
+    TlTask silent = {task != NULL ? task->cancellable : NULL};
+    return tl_derived_merge((const TlCopiedTrace *)(void *)copied->data, copied->len, writer, &silent, error);
 }
 
 void tl_overlap_add_notes(const TlOverlap *overlap, TlCatalog *catalog)

@@ -2,8 +2,8 @@
  * and thread is there once. */
 #pragma once
 
-#include "model/sink.h"
 #include "store/trace.h"
+#include "store/write/writer.h"
 
 /* Whether two sources have the same origin or, if one of them has none, the same format and start. */
 gboolean tl_overlap_is_possible(const TlSource *first, const TlSource *second);
@@ -20,7 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlOverlap, tl_overlap_free)
 /* The trace that holds everything, if the others add nothing to it; or NULL. */
 TlTrace *tl_overlap_find_whole(const TlOverlap *overlap);
 
-gboolean tl_overlap_copy(TlOverlap *overlap, TlSink *sink, const TlTask *task, GError **error);
+/* The writer is empty. The derived values of saved selections go along. */
+gboolean tl_overlap_copy(TlOverlap *overlap, TlWriter *writer, const TlTask *task, GError **error);
 
 /* Notes which files repeat events of others. */
 void tl_overlap_add_notes(const TlOverlap *overlap, TlCatalog *catalog);
