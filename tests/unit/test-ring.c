@@ -349,6 +349,22 @@ static void test_stuck_reader(void)
     sqlite3_close(reader);
 }
 
+static void test_view_follows_moved_file(void)
+{
+    g_autoptr(TlTestArchive) archive = new_archive(0);
+    add_tick(archive, 0);
+    commit(archive);
+    g_autoptr(TlTrace) view = tl_trace_open(archive->path, NULL, NULL);
+    g_autofree char *moved = g_strconcat(archive->path, ".moved", NULL);
+    g_assert_cmpint(g_rename(archive->path, moved), ==, 0);
+    add_tick(archive, 1);
+    commit(archive);
+    g_autoptr(TlTrace) fresh = tl_trace_refresh(view, NULL);
+    g_assert_cmpint(g_rename(moved, archive->path), ==, 0);
+    g_assert_nonnull(fresh);
+    g_assert_cmpuint(tl_trace_get_n_events(fresh), ==, 2);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -367,5 +383,6 @@ int main(int argc, char **argv)
     g_test_add_func("/ring/long-command-lines-do-not-crowd", test_long_command_lines_do_not_crowd);
     g_test_add_func("/ring/stack-ids-start-again", test_stack_ids_start_again);
     g_test_add_func("/ring/stuck-reader", test_stuck_reader);
+    g_test_add_func("/ring/view-follows-moved-file", test_view_follows_moved_file);
     return g_test_run();
 }
