@@ -3,10 +3,6 @@
 
 #include <glib.h>
 
-/* Rewrites a value, if it is there, so that a backslash that begins no escape is read as itself. Depending on its
- * version, GLib would drop the whole value, leak an error or warn. */
-void tl_key_file_keep_backslashes(GKeyFile *file, const char *group, const char *key, gboolean is_list);
-
 /* The value of a key, or NULL if it is missing or not UTF-8. The escapes are GKeyFile's: \\, \n, \r, \t, \s, and \; in
  * a list. Any other backslash stands for itself, as in a regular expression; GKeyFile's own getters refuse such a
  * value. */

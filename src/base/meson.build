@@ -2,4 +2,4 @@ sources = files(
   'cursor.c', 'environment.c', 'errors.c', 'files.c', 'guid.c', 'hash.c', 'key-file.c', 'long-array.c', 'task.c', 'text.c',
   'text-file.c', 'timestamp.c',
 )
-needs = [dependency('uchardet')]
+needs = [dependency('icu-i18n'), dependency('icu-uc')]

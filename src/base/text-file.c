@@ -2,45 +2,41 @@
 
 #include "base/errors.h"
 
-#include <gio/gio.h>
-#include <uchardet.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
 
 #define CTRL_Z 0x1a
 #define BYTE_ORDER_MARK 0xfeff
+#define MAX_FILE_SIZE (256 << 20)
+#define MAX_UTF8_PER_BYTE 3
 
-/* uchardet is sure of UTF-8 only once it has seen six characters outside ASCII, and a file may have just one. */
-#define DETECTOR_PASSES 6
+/* ICU is sure of UTF-8 only once it has seen four characters outside ASCII, and a file may have just one. */
+#define COPIES_TO_DETECT 4
 
+/* NULL if there is no likely one. */
 static char *dup_encoding(const guint8 *data, gsize size)
 {
-    /* uchardet knows UTF-16 only by its byte order mark. Without the zeros it can name the letters of such text. */
-    g_autoptr(GString) bytes = g_string_sized_new(size);
-    for (gsize i = 0; i < size; i++)
-        if (data[i] != 0)
-            g_string_append_c(bytes, (char)data[i]);
-    uchardet_t detector = uchardet_new();
-    for (guint pass = 0; pass < DETECTOR_PASSES; pass++)
-        uchardet_handle_data(detector, bytes->str, bytes->len);
-    uchardet_data_end(detector);
-    char *encoding = g_strdup(uchardet_get_charset(detector));
-    uchardet_delete(detector);
+    g_autoptr(GString) copies = g_string_sized_new(size * COPIES_TO_DETECT);
+    for (guint i = 0; i < COPIES_TO_DETECT; i++)
+        g_string_append_len(copies, (const char *)data, (gssize)size);
+    UErrorCode status = U_ZERO_ERROR;
+    UCharsetDetector *detector = ucsdet_open(&status);
+    ucsdet_setText(detector, copies->str, (int32_t)copies->len, &status);
+    const UCharsetMatch *match = ucsdet_detect(detector, &status);
+    char *encoding = match != NULL ? g_strdup(ucsdet_getName(match, &status)) : NULL;
+    ucsdet_close(detector);
     return encoding;
 }
 
-/* A byte that the encoding does not define is spelled \81, and a character that the end of the file cuts is left out.
- */
-static GString *convert(GConverter *converter, const guint8 *data, gsize size)
+/* Bytes that the encoding does not define become U+FFFD. */
+static gboolean convert(GString *text, const char *encoding, const guint8 *data, gsize size)
 {
-    GString *text = g_string_sized_new(size);
-    char piece[16384];
-    gsize n_read, n_written;
-    while (size > 0 && g_converter_convert(converter, data, size, piece, sizeof piece, G_CONVERTER_INPUT_AT_END,
-                                           &n_read, &n_written, NULL) != G_CONVERTER_ERROR) {
-        g_string_append_len(text, piece, (gssize)n_written);
-        data += n_read;
-        size -= n_read;
-    }
-    return text;
+    UErrorCode status = U_ZERO_ERROR;
+    g_string_set_size(text, size * MAX_UTF8_PER_BYTE);
+    int32_t length =
+        ucnv_convert("UTF-8", encoding, text->str, (int32_t)text->len, (const char *)data, (int32_t)size, &status);
+    g_string_truncate(text, U_SUCCESS(status) ? (gsize)length : 0);
+    return U_SUCCESS(status);
 }
 
 static char *dup_plain_lines(const GString *text)
@@ -62,14 +58,11 @@ char *tl_text_file_to_utf8(const guint8 *data, gsize size, GError **error)
 {
     if (size == 0)
         return g_strdup("");
-    g_autofree char *encoding = dup_encoding(data, size);
-    g_autoptr(GCharsetConverter) converter =
-        *encoding != '\0' ? g_charset_converter_new("UTF-8", encoding, NULL) : NULL;
-    if (converter == NULL) {
+    g_autofree char *encoding = size <= MAX_FILE_SIZE ? dup_encoding(data, size) : NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (encoding == NULL || !convert(text, encoding, data, size)) {
         tl_fail(error, TL_ERROR_FORMAT, _("it is not text in a known encoding; save it as UTF-8"));
         return NULL;
     }
-    g_charset_converter_set_use_fallback(converter, TRUE);
-    g_autoptr(GString) text = convert(G_CONVERTER(converter), data, size);
     return dup_plain_lines(text);
 }

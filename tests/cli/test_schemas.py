@@ -122,6 +122,13 @@ def test_files_as_windows_saves_them(cli, trace, tmp_path, encoding, mark):
     assert (events[0]["message"], events[5]["message"]) == (ORDER_MESSAGE, "é=7")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+@pytest.mark.parametrize("word", ["µs", "Zoë", "😀", "日本"])
+def test_a_file_with_a_single_word_outside_ascii(cli, trace, tmp_path, encoding, word):
+    save(tmp_path / "a.tmf", tmf_file(tmf(word + "=%10!d!", "n, ItemLong")).encode(encoding))
+    assert read(cli, trace, tmp_path / "a.tmf")[5]["message"] == word + "=7"
+
+
 def test_folders_are_searched_by_content_to_any_depth(cli, trace, tmp_path):
     folder = tmp_path / "schemas"
     save(folder / "deep/er/no-extension", MANIFEST)
