@@ -1,6 +1,7 @@
 #include "app/view.h"
 
 #include "app/widgets/dialogs.h"
+#include "app/widgets/stock-widgets.h"
 #include "app/widgets/widgets.h"
 #include "part-list.h"
 #include "query/filter/time-input.h"
@@ -147,6 +148,13 @@ static void tl_view_get_property(GObject *object, guint id, GValue *value, GPara
     g_value_set_string(value, status ? status : "");
 }
 
+/* A view leaves its window only when its tab closes. */
+static void tl_view_unroot(GtkWidget *widget)
+{
+    tl_stock_widgets_release(widget);
+    GTK_WIDGET_CLASS(tl_view_parent_class)->unroot(widget);
+}
+
 static void tl_view_finalize(GObject *object)
 {
     TlViewPrivate *priv = private_of(TL_VIEW(object));
@@ -160,6 +168,7 @@ static void tl_view_class_init(TlViewClass *class)
     GObjectClass *object_class = G_OBJECT_CLASS(class);
     object_class->get_property = tl_view_get_property;
     object_class->finalize = tl_view_finalize;
+    GTK_WIDGET_CLASS(class)->unroot = tl_view_unroot;
     GTK_WIDGET_CLASS(class)->focus = tl_view_focus;
     GTK_WIDGET_CLASS(class)->grab_focus = tl_view_grab_focus;
     status_property = g_param_spec_string("status", NULL, NULL, "", G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);

@@ -16,6 +16,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from gi.repository import Gio, GLib
@@ -296,6 +297,22 @@ class App(Node):
             last, before = Path(path).read_bytes(), last
             if last == before:
                 break
+
+    def resize(self, width, height):
+        """Puts the main window at the screen's corner with this size, or with its smallest if that is larger."""
+        window = self.locate(self.window)[0]
+        self.xdotool("windowmove", window, 0, 0, "windowsize", window, width, height)
+
+    def list_open_archives(self):
+        """The .tlark files, cached indexes included, that it has descriptors of. A trace has one until it is freed."""
+        found = []
+        for descriptor in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                found.append(os.readlink(descriptor))
+        return [path for path in found if ".tlark" in path]
+
+    def wait_traces_freed(self):
+        self.wait(lambda: not self.list_open_archives(), lambda: f"{self.list_open_archives()} to be freed")
 
     def action(self, name, parameter=None):
         """Activates "app.NAME" or "win.NAME". The parameter is a string."""

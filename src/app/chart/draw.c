@@ -28,6 +28,12 @@ void tl_draw_outline(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t
                                (GdkRGBA[]){color, color, color, color});
 }
 
+void tl_draw_limit_width(PangoLayout *layout, int width)
+{
+    pango_layout_set_width(layout, MAX(width, 1) * PANGO_SCALE);
+    pango_layout_set_ellipsize(layout, PANGO_ELLIPSIZE_END);
+}
+
 void tl_draw_layout(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y)
 {
     gtk_snapshot_save(snapshot);

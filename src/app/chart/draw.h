@@ -12,6 +12,9 @@ void tl_draw_rounded_box(GtkSnapshot *snapshot, GdkRGBA color, const graphene_re
 /* It lies inside the box. */
 void tl_draw_outline(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float thickness, float radius);
 
+/* Makes text that is wider than `width` pixels end in an ellipsis. */
+void tl_draw_limit_width(PangoLayout *layout, int width);
+
 /* On whole pixels: with its top left corner there, or in the middle of the `height` that starts there. */
 void tl_draw_layout(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y);
 void tl_draw_layout_within(GtkSnapshot *snapshot, PangoLayout *layout, GdkRGBA color, double x, double y,

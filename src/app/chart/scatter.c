@@ -54,6 +54,7 @@ static float draw_text(TlScatter *self, GtkSnapshot *snapshot, const char *text,
     GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), alpha);
     int width, height;
 
+    tl_draw_limit_width(layout, anchor.x == 1 ? (int)x : gtk_widget_get_width(GTK_WIDGET(self)) - 4);
     pango_layout_get_pixel_size(layout, &width, &height);
     x = MIN(x - anchor.x * (float)width, (float)(gtk_widget_get_width(GTK_WIDGET(self)) - width - 2));
     tl_draw_layout(snapshot, layout, color, x, roundf(y - anchor.y * (float)height));

@@ -122,6 +122,7 @@ static void draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char 
     g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
     int width;
 
+    tl_draw_limit_width(layout, (int)get_plot_width(self));
     pango_layout_get_pixel_size(layout, &width, NULL);
     tl_draw_layout(snapshot, layout, tl_palette_get_foreground(GTK_WIDGET(self), alpha),
                    MARGIN + align * (get_plot_width(self) - width), y);

@@ -164,6 +164,7 @@ static void tl_tabs_init(TlTabs *self)
 {
     self->pages = adw_tab_view_new();
     gtk_widget_set_vexpand(GTK_WIDGET(self->pages), TRUE);
+    tl_stock_widgets_adapt_container(GTK_WIDGET(self->pages));
     /* Tables and text boxes need these keys. */
     adw_tab_view_remove_shortcuts(self->pages, ADW_TAB_VIEW_SHORTCUT_CONTROL_HOME | ADW_TAB_VIEW_SHORTCUT_CONTROL_END |
                                                    ADW_TAB_VIEW_SHORTCUT_CONTROL_SHIFT_HOME |

@@ -8,6 +8,7 @@
 #include "app/widgets/dialogs.h"
 #include "app/widgets/job-bar.h"
 #include "app/widgets/menus.h"
+#include "app/widgets/stock-widgets.h"
 #include "app/widgets/widgets.h"
 
 G_DEFINE_FINAL_TYPE(TlWindow, tl_window, ADW_TYPE_APPLICATION_WINDOW)
@@ -256,6 +257,7 @@ static void tl_window_init(TlWindow *self)
     self->tree = tl_library_get_tree(self->library);
     self->sidebar = tl_sidebar_new(self->library);
     gtk_paned_set_start_child(self->paned, GTK_WIDGET(self->sidebar));
+    tl_stock_widgets_adapt_container(GTK_WIDGET(self->paned));
 
     GtkDropTarget *drop = gtk_drop_target_new(GDK_TYPE_FILE_LIST, GDK_ACTION_COPY);
     gtk_widget_add_controller(GTK_WIDGET(self->paned), GTK_EVENT_CONTROLLER(drop));

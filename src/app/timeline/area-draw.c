@@ -70,6 +70,7 @@ static void draw_ruler(TlTimelineArea *self, GtkSnapshot *snapshot)
 
     g_autofree char *length = tl_timeline_dup_duration(columns.end - columns.start);
     g_autofree char *text = g_strdup_printf(_("%s in view"), length);
+    tl_draw_limit_width(layout, plot.x - 8);
     pango_layout_set_text(layout, text, -1);
     pango_layout_get_pixel_size(layout, &width, NULL);
     tl_draw_layout_within(snapshot, layout, get_ink(self, 0.6f), plot.x - width - 8, top, TL_RULER_HEIGHT);
@@ -201,6 +202,7 @@ static void draw_flag(TlTimelineArea *self, GtkSnapshot *snapshot, const char *t
     GdkRectangle plot = tl_area_get_plot(self);
     g_autoptr(PangoLayout) layout = tl_area_new_layout(self, text, TRUE);
     int width, top = plot.y - TL_RULER_HEIGHT + 2, height = TL_RULER_HEIGHT - 4;
+    tl_draw_limit_width(layout, plot.width - 12);
     pango_layout_get_pixel_size(layout, &width, NULL);
     x = round(MAX(MIN(x - width / 2.0 - 6, plot.x + plot.width - width - 12), plot.x));
     tl_draw_rounded_box(snapshot, fill, &GRAPHENE_RECT_INIT((float)x, top, width + 12, height), 5);

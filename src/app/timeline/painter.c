@@ -1,5 +1,6 @@
 #include "app/timeline/painter.h"
 
+#include "app/chart/draw.h"
 #include "base/text.h"
 
 #include <pango/pangocairo.h>
@@ -166,8 +167,8 @@ static PangoLayout *get_layout(const char *label, const TlPaintStyle *style)
     return layout;
 }
 
-/* With a `backdrop`, the text lies on a plate of that colour. Text that may not be cut is left out if it does not fit.
- */
+/* With a `backdrop`, the text lies on a plate of that colour. Text that does not fit ends in an ellipsis if it may be
+ * cut, and is left out otherwise. */
 static void write_text(const Canvas *canvas, const char *label, GdkRectangle box, GdkRGBA color,
                        const GdkRGBA *backdrop, gboolean may_cut)
 {
@@ -178,6 +179,12 @@ static void write_text(const Canvas *canvas, const char *label, GdkRectangle box
     pango_layout_get_pixel_size(layout, &width, &height);
     if (box.width < (may_cut ? MIN(width + 6, LEAST_CUT_WIDTH) : width + 6))
         return;
+    /* The kept layout stays whole, since the next box with this text has another width. */
+    g_autoptr(PangoLayout) shortened = box.width < width + 6 ? pango_layout_copy(layout) : NULL;
+    if (shortened != NULL) {
+        layout = shortened;
+        tl_draw_limit_width(layout, box.width - 6);
+    }
     cairo_save(cr);
     cairo_rectangle(cr, box.x, box.y, MIN(box.width - 2, width + 8), box.height);
     cairo_clip(cr);

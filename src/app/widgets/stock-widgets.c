@@ -27,8 +27,44 @@ static void adapt_search(GtkWidget *entry)
     tl_shortcuts_add(entry, "Escape", GTK_PHASE_BUBBLE, gtk_callback_action_new(escape_search, NULL, NULL));
 }
 
+/* Tab views, stacks and panes give their children a new size without their own ancestors being laid out. A table that
+ * then gains a row or a scrollbar asks those ancestors for a layout that GTK never runs, and they are drawn blank. */
+static void lay_out_ancestors_on(GtkWidget *container, const char *signal)
+{
+    g_signal_connect(container, signal, G_CALLBACK(gtk_widget_queue_resize), NULL);
+}
+
+void tl_stock_widgets_adapt_container(GtkWidget *widget)
+{
+    if (ADW_IS_TAB_VIEW(widget)) {
+        lay_out_ancestors_on(widget, "notify::selected-page");
+    } else if (GTK_IS_STACK(widget)) {
+        lay_out_ancestors_on(widget, "notify::visible-child");
+    } else if (GTK_IS_PANED(widget)) {
+        lay_out_ancestors_on(widget, "notify::position");
+        /* A narrow handle also takes the clicks on whatever lies within a few pixels of it. */
+        gtk_paned_set_wide_handle(GTK_PANED(widget), TRUE);
+    }
+}
+
+void tl_stock_widgets_release(GtkWidget *root)
+{
+    /* A gesture holds the widget that was pressed until the release, which never comes if the press opened a menu. */
+    g_autoptr(GListModel) controllers = gtk_widget_observe_controllers(root);
+    for (guint i = 0; i < g_list_model_get_n_items(controllers); i++) {
+        g_autoptr(GObject) controller = g_list_model_get_item(controllers, i);
+        gtk_event_controller_reset(GTK_EVENT_CONTROLLER(controller));
+    }
+    /* A switcher holds its stack, and may lie inside it. */
+    if (GTK_IS_STACK_SWITCHER(root))
+        gtk_stack_switcher_set_stack(GTK_STACK_SWITCHER(root), NULL);
+    for (GtkWidget *child = gtk_widget_get_first_child(root); child; child = gtk_widget_get_next_sibling(child))
+        tl_stock_widgets_release(child);
+}
+
 void tl_stock_widgets_adapt(GtkWidget *root)
 {
+    tl_stock_widgets_adapt_container(root);
     if (GTK_IS_SEARCH_ENTRY(root))
         adapt_search(root);
     else if (GTK_IS_DROP_DOWN(root))
