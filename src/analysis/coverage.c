@@ -132,6 +132,18 @@ static gboolean gap_concerns(const TlGap *gap, const TlCoverageScope *scope)
     return has_owner && has_events && (gap->cpu < 0 || scope->cpu < 0 || gap->cpu == scope->cpu);
 }
 
+/* A file that is cut short has a gap for each processor, from its last record on. One that has no such gap has lost all
+ * its records, and any thread may have run there. */
+static gboolean lacks_a_processor(const TlCatalog *catalog, guint32 source)
+{
+    guint n_cut = 0;
+    for (guint i = 0; i < catalog->gaps->len; i++) {
+        const TlGap *gap = catalog->gaps->pdata[i];
+        n_cut += gap->source == source && gap->reason == TL_GAP_LOST && gap->cpu >= 0 && gap->end == TL_NO_TIME;
+    }
+    return n_cut > 0 && n_cut < tl_catalog_get_source(catalog, source)->n_cpus;
+}
+
 /* Adds what the source covers to `covered`, and its losses to `losses`. */
 static void add_source(const TlCatalog *catalog, const TlCoverageScope *scope, guint32 source, TlStretch recorded,
                        GArray *covered, GArray *losses)
@@ -154,6 +166,8 @@ static void add_source(const TlCatalog *catalog, const TlCoverageScope *scope, g
         if (fault->source == source && is_timed_loss(fault) && (fault->kind == TL_FAULT_DAMAGED || !has_placed_losses))
             g_array_append_vals(losses, &(TlStretch){fault->start, fault->end}, 1);
     }
+    if (scope->events == TL_EVENTS_SCHEDULING && scope->cpu < 0 && lacks_a_processor(catalog, source))
+        g_array_append_vals(losses, whole->data, whole->len);
     tl_stretches_join(holes);
     g_autoptr(GArray) rest = tl_stretches_subtract(whole, holes);
     g_array_append_vals(covered, rest->data, rest->len);

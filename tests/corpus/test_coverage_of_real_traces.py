@@ -27,6 +27,16 @@ def test_real_switches_agree_with_the_samples_beside_them(cli):
     assert measured == pytest.approx({tid: samples[tid] for tid in measured}, rel=0.05, abs=2)
 
 
+def test_a_file_cut_short_claims_no_more_than_the_whole_one(cli, tmp_path):
+    """The buffers of most processors are at the end of the file, so a thread may have run where nothing is left."""
+    (tmp_path / "cut.etl").write_bytes(CUT_DOWN.read_bytes()[:700_000])
+    whole = {row["tid"]: row for row in cli.rows("threads", CUT_DOWN)}
+    threads = [row for row in cli.rows("threads", tmp_path / "cut.etl") if row["cpu_ms"]]
+    assert len(threads) > 3
+    for row in threads:
+        assert all(row[key] <= whole[row["tid"]][key] for key in ("cpu_ms", "ready_ms", "blocked_ms")), row
+
+
 def test_a_slice_has_the_rate_of_its_range(cli, tmp_path):
     check_slice(cli, [X86], 1500, 2500, tmp_path)
     assert round(cli.rows("processes", tmp_path / "1500-2500.tlark")[0]["average_cpus"], 3) == 0.971

@@ -14,17 +14,17 @@ static const TlTableColumn columns[] = {
     {"cpu_basis", N_("CPU From"), TL_CELL_TEXT},
     {"ready_ms", N_("Ready MSec"), TL_CELL_MS},
     {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS},
-    {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS},
     {"events", N_("Events"), TL_CELL_COUNT},
     {"start_ms", N_("Start MSec"), TL_CELL_MS},
     {"end_ms", N_("End MSec"), TL_CELL_MS, .hidden = TRUE},
     {"duration_ms", N_("Duration MSec"), TL_CELL_MS},
-    {"covered_ms", N_("Covered MSec"), TL_CELL_MS},
     {"exit_code", N_("Exit Code"), TL_CELL_INTEGER},
-    {"defunct", N_("Ended Before"), TL_CELL_BOOLEAN},
     {"machine", N_("Machine"), TL_CELL_TEXT},
     {"file", N_("File"), TL_CELL_TEXT},
     {"command_line", N_("Command Line"), TL_CELL_TEXT},
+    {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS},
+    {"covered_ms", N_("Covered MSec"), TL_CELL_MS},
+    {"defunct", N_("Ended Before"), TL_CELL_BOOLEAN},
 };
 
 /* Counts runs of one thread, so that the workers seldom meet at a counter. */
@@ -112,17 +112,17 @@ static void add_process(TlTable *table, TlTrace *trace, const TlSchedule *schedu
             tl_cell_text(tl_cpu_basis_get_word(usage.basis)),
             tl_cell_ms(usage.ready),
             tl_cell_ms(usage.blocked),
-            tl_cell_ms(usage.unknown),
             tl_cell_count(n_events),
             tl_cell_ms(process->start),
             tl_cell_ms(process->end),
             tl_cell_ms(get_duration(trace, process)),
-            tl_cell_ms(tl_coverage_get_time(&life, from, to)),
             process->has_exit_code ? tl_cell_integer(process->exit_code) : tl_cell_null(),
-            tl_cell_boolean(process->defunct),
             tl_cell_text(source->machine),
             tl_cell_text(source->name),
             tl_cell_text(process->command_line),
+            tl_cell_ms(usage.unknown),
+            tl_cell_ms(tl_coverage_get_time(&life, from, to)),
+            tl_cell_boolean(process->defunct),
         });
 }
 
