@@ -344,7 +344,7 @@ static void check_sequence(TlStates *states, const TlSwitchPlace *place, guint32
     TlScheduleHost *host = &states->schedule->hosts[place->host];
     host->n_switches++;
     if (cpu != NULL && cpu->is_known && cpu->thread != index && !states->hosts[place->host].trusts_entries &&
-        !tl_coverage_has_gap(&host->switches, cpu->since, place->time))
+        !tl_coverage_has_gap(&cpu->output.coverage, cpu->since, place->time))
         host->n_breaks++;
 }
 
