@@ -116,13 +116,12 @@ static TlRawText get_text(const TlValue *value)
 static guint64 find_rules_by_name(TlPayloadEditor *editor, const TlValue *value, const TlValue *text_before)
 {
     const char *name = value->field->name;
-    guint64 rules = tl_text_editor_find_rules_by_name(editor->text_editor, name);
     if (text_before == NULL || text_before->size > MAX_KEY_BYTES ||
         !(g_str_has_suffix(name, "Value") || g_str_has_suffix(name, "value")))
-        return rules;
+        return tl_text_editor_find_rules_by_name(editor->text_editor, name);
     (text_before->kind == TL_VALUE_TEXT16 ? tl_text_append_utf16 : tl_text_append_8bit)(
         g_string_truncate(editor->key, 0), text_before->data, text_before->size);
-    return rules | tl_text_editor_find_rules_by_name(editor->text_editor, editor->key->str);
+    return tl_text_editor_find_rules_by_name(editor->text_editor, editor->key->str);
 }
 
 static void edit_text(TlPayloadEditor *editor, const TlPayloadType *type, const TlValue *value, guint64 rules)
@@ -160,12 +159,11 @@ static void edit_text(TlPayloadEditor *editor, const TlPayloadType *type, const 
 static void edit_binary(TlPayloadEditor *editor, const TlValue *value)
 {
     guint8 *data = get_writable(editor, value->data);
-    if (tl_stand_in_applies_to(value->field->type)) {
+    if (tl_stand_in_applies_to(value->field->type))
         editor->n_replaced += editor->redacts && tl_stand_in_overwrite(value->field->type, data, value->size);
-    } else if (tl_text_editor_replaces_whole(editor->text_editor, find_rules_by_name(editor, value, NULL))) {
-        editor->n_replaced += data[0] != 0 || memcmp(data, data + 1, value->size - 1) != 0;
-        memset(data, 0, value->size);
-    }
+    else
+        editor->n_replaced += tl_text_editor_overwrite_binary(editor->text_editor, data, value->size,
+                                                              find_rules_by_name(editor, value, NULL));
 }
 
 static void edit_values(TlPayloadEditor *editor, const TlPayloadType *type, guint64 rules)

@@ -46,7 +46,7 @@ gboolean tl_stand_in_applies_to(TlFieldType type)
            type == TL_FIELD_TOKENSID;
 }
 
-static void overwrite_with_hash(guint8 *data, gsize size)
+void tl_stand_in_overwrite_bytes(guint8 *data, gsize size)
 {
     guint8 digest[DIGEST_SIZE];
     hash(data, size, digest);
@@ -59,7 +59,7 @@ static gboolean overwrite_ipv4(guint8 *address)
 {
     if (address[0] == 0 || address[0] == 127 || address[0] >= 224)
         return FALSE;
-    overwrite_with_hash(address, 4);
+    tl_stand_in_overwrite_bytes(address, 4);
     address[0] |= 0xf0;
     return TRUE;
 }
@@ -72,7 +72,7 @@ static gboolean overwrite_ipv6(guint8 *address)
         return FALSE;
     if (memcmp(address, zeros, 10) == 0 && address[10] == 0xff && address[11] == 0xff)
         return overwrite_ipv4(address + 12);
-    overwrite_with_hash(address, 16);
+    tl_stand_in_overwrite_bytes(address, 16);
     memcpy(address, example, sizeof example);
     return TRUE;
 }
@@ -82,7 +82,7 @@ static gboolean overwrite_sid(guint8 *sid, gsize size)
 {
     if (size <= SID_HEAD_SIZE || !((sid[7] == 5 && sid[8] == 21) || sid[7] == 12))
         return FALSE;
-    overwrite_with_hash(sid + SID_HEAD_SIZE, size - SID_HEAD_SIZE);
+    tl_stand_in_overwrite_bytes(sid + SID_HEAD_SIZE, size - SID_HEAD_SIZE);
     return TRUE;
 }
 

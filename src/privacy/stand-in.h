@@ -11,6 +11,8 @@ void tl_stand_in_for_text(const char *text, gsize size, char stand_in[TL_STAND_I
 
 gboolean tl_is_stand_in(const char *text, gsize size);
 
+void tl_stand_in_overwrite_bytes(guint8 *data, gsize size);
+
 /* Whether values of this type may name a machine or a user. */
 gboolean tl_stand_in_applies_to(TlFieldType type);
 

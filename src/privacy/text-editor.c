@@ -106,11 +106,24 @@ guint64 tl_text_editor_find_rules_by_content(const TlTextEditor *editor, const g
     return editor->active & ~rules->by_field & (~rules->by_hint | tl_hints_find(rules->hints, data, size));
 }
 
-gboolean tl_text_editor_replaces_whole(const TlTextEditor *editor, guint64 rules)
+static gboolean meets_condition(TlTextEditor *editor, const TlMaskRule *rule, const char *text, gsize size)
 {
-    for (; rules != 0; rules &= rules - 1)
-        if (editor->rules->rules[__builtin_ctzll(rules)].pattern == NULL)
-            return TRUE;
+    return rule->condition == NULL || match(editor, rule->condition, text, size, 0) != PCRE2_ERROR_NOMATCH;
+}
+
+gboolean tl_text_editor_overwrite_binary(TlTextEditor *editor, guint8 *data, gsize size, guint64 rules)
+{
+    /* Bytes that are all the same tell nothing. The rules for secrets come first. */
+    for (; rules != 0 && size > 1 && memcmp(data, data + 1, size - 1) != 0; rules &= rules - 1) {
+        const TlMaskRule *rule = &editor->rules->rules[__builtin_ctzll(rules)];
+        if (rule->pattern != NULL || !meets_condition(editor, rule, (const char *)data, size))
+            continue;
+        if (rules & -rules & editor->rules->secret)
+            memset(data, 0, size);
+        else
+            tl_stand_in_overwrite_bytes(data, size);
+        return TRUE;
+    }
     return FALSE;
 }
 
@@ -137,7 +150,7 @@ static void add_replacement(TlTextEditor *editor, gsize start, gsize end, gboole
 static void apply_rule(TlTextEditor *editor, const TlMaskRule *rule, gboolean is_secret)
 {
     const GString *subject = editor->subject;
-    if (rule->condition != NULL && match(editor, rule->condition, subject->str, subject->len, 0) == PCRE2_ERROR_NOMATCH)
+    if (!meets_condition(editor, rule, subject->str, subject->len))
         return;
     const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(editor->match);
     for (gsize from = 0; from < subject->len; from = MAX(offsets[1], from + 1)) {

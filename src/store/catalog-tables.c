@@ -181,7 +181,7 @@ static const char *describe_text(const Table *table, const Column *column, gcons
 {
     if (table->array == G_STRUCT_OFFSET(TlCatalog, facts))
         return ((const TlFact *)entry)->key;
-    return g_str_equal(column->name, "machine") || g_str_equal(column->name, "command_line") ? column->name : "text";
+    return g_str_equal(column->name, "machine") || g_str_equal(column->name, "command_line") ? column->name : "label";
 }
 
 static void bind_row(TlDatabase *database, sqlite3_stmt *statement, const Table *table, const char *entry)

@@ -1,6 +1,6 @@
-"""The figures of collecting: loss, slowdown, the collector's memory, and the time from Stop to an open file.
+"""The figures of collecting: loss, slowdown, memory, the cost of masking, and the time from Stop to an open file.
 
-    bench_collect.py [--seconds 20] [--pairs 9] [loss|slowdown|endurance]...
+    bench_collect.py [--seconds 20] [--pairs 9] [loss|slowdown|endurance|masking]...
 
 It needs root and the .NET SDK. Endurance floods a circular file for three times as long, while processes come and go.
 """
@@ -18,7 +18,7 @@ import dotnet
 import sessions
 
 RATE = 200_000
-MEMORY_LIMIT, STOP_LIMIT = 100, 2
+MEMORY_LIMIT, STOP_LIMIT, MASKING_LIMIT = 100, 2, 5
 
 
 def read_mib(pid, key):
@@ -63,6 +63,26 @@ def endure(seconds):
     return peak <= MEMORY_LIMIT and stopping <= STOP_LIMIT and info["complete"] and info["lost"] == 0
 
 
+def sample_collector(seconds):
+    """The share of the collector's CPU samples in each function, at the full rate."""
+    with tempfile.TemporaryDirectory() as folder, dotnet.Flood(RATE * seconds, RATE) as flood:
+        cli, samples = programs.Cli(Path(folder) / "private"), Path(folder) / "perf.data"
+        out = Path(folder) / "out.tlark"
+        with sessions.session(cli, "s", "-o", out, "--pid", flood.pid, "-p", "Demo-Flood") as pid:
+            record = ["perf", "record", "-q", "-e", "cpu-clock", "-F", "4000", "--call-graph", "dwarf,2048"]
+            with subprocess.Popen([*record, "-o", samples, "-p", str(pid)]):
+                flood.wait_done()
+                cli.run("stop", "s")
+        return {row["name"]: row["inclusive_percent"] for row in cli.rows("stacks", samples)}
+
+
+def mask(seconds):
+    """Two whole runs differ by more than masking costs, so its share is sampled within one."""
+    share = sample_collector(seconds)["tracelark-cli!edit_event"]
+    print(f"masking: {share:.1f}% of the collector's CPU time at {RATE:,} events a second (limit {MASKING_LIMIT}%)")
+    return share <= MASKING_LIMIT
+
+
 def run_script(name, *options):
     return subprocess.run([sys.executable, Path(__file__).with_name(name), *map(str, options)]).returncode == 0
 
@@ -76,6 +96,7 @@ def main():
     jobs = {
         "loss": lambda: lose_nothing(options.seconds),
         "slowdown": lambda: run_script("bench_overhead.py", "--pairs", options.pairs),
+        "masking": lambda: mask(options.seconds),
         "endurance": lambda: endure(3 * options.seconds),
     }
     return 0 if all([jobs[name]() for name in options.jobs or jobs]) else 1

@@ -175,7 +175,7 @@ def test_redacting_keeps_groups_causes_and_times(cli, site):
     out, _ = save(cli, site, "--redact")
     assert find_stored(out, PRIVATE + ["web-prod-7", "hunter"]) == []
     before, after = cli.rows("requests", site), cli.rows("requests", out)
-    for key in "id", "start_ms", "duration_ms", "status", "cause", "split_ms":
+    for key in "id", "process", "start_ms", "duration_ms", "status", "cause", "split_ms":
         assert [row[key] for row in after] == [row[key] for row in before]
     assert after[0]["url"] == after[1]["url"] != after[2]["url"] and "/find?q=~" in after[0]["url"]
     (command,) = {row["text"] for row in cli.rows("requests", out, "--calls")}

@@ -240,7 +240,7 @@ def test_a_command_keeps_its_environment_out_of_the_trace(cli, collector):
     collector.env["TOKEN"] = "swordfish-17"
     line = ["/usr/bin/env", "Shop.Key=swordfish 18", "/bin/sh", "-c", "echo $TOKEN"]
     assert collector.run("--", *line) == "swordfish-17\n"
-    assert "env Shop.Key=... /bin/sh" in cli.run("info", collector.trace).stdout
+    assert "env Shop.Key=*** /bin/sh" in cli.run("info", collector.trace).stdout
     with closing(sqlite3.connect(collector.trace)) as database:
         assert "swordfish" not in "".join(database.iterdump())
     assert "swordfish" not in subprocess.check_output([CLI, "events", collector.trace], env=cli.env, text=True)

@@ -27,9 +27,9 @@ static TlManual *instance; /* weak */
 
 /* Pages that are not named here follow these, by file name. */
 static const char *const order[] = {
-    FIRST_PAGE,      "from-perfview.md", "windows.md",  "events.md",     "queries.md",      "timeline.md",
-    "stacks.md",     "symbols.md",       "requests.md", "activities.md", "scheduling.md",   "sql.md",
-    "collecting.md", "rights.md",        "schemas.md",  "formats.md",    "command-line.md", "limits.md",
+    FIRST_PAGE,   "from-perfview.md", "windows.md",    "events.md",       "queries.md", "timeline.md",   "stacks.md",
+    "symbols.md", "requests.md",      "activities.md", "scheduling.md",   "sql.md",     "collecting.md", "privacy.md",
+    "rights.md",  "schemas.md",       "formats.md",    "command-line.md", "limits.md",
 };
 
 static const char *const pages_of_views[][2] = {

@@ -26,7 +26,7 @@ typedef struct {
     void (*edit_event)(TlEvent *event, gpointer data);
 
     /* A new string to store instead, or NULL to store `text`. `name` says what the text is: "machine", "command_line",
-     * a fact's key, a derived value's column, "path" for the files of modules and symbols, or else "text". Layouts and
+     * a fact's key, a derived value's column, "path" for the files of modules and symbols, or else "label". Layouts and
      * the names of types and symbols are not edited. A live writer may ask about one text more than once. */
     char *(*edit_text)(const char *name, const char *text, gpointer data);
     gpointer data;

@@ -117,6 +117,15 @@ async Task Overlap(int count, int ms, int slow)
 }
 app.MapGet("/overlap", (int count, int ms, int slow = 0) => { _ = Overlap(count, ms, slow); return "ok"; });
 
+// Passes its query on in a call, writes the text in an event, and then throws it as a message.
+app.MapGet("/repeat", async (HttpContext context, string hex) =>
+{
+    string text = System.Text.Encoding.UTF8.GetString(Convert.FromHexString(hex));
+    log.PaymentFailed(1, text);
+    await client.Value.GetStringAsync($"{app.Urls.First()}/delay{context.Request.QueryString}");
+    throw new InvalidOperationException(text);
+});
+
 // An unhandled exception, which also gives 500.
 app.MapGet("/throw", () => Work.Charge(0));
 
