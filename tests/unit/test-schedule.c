@@ -215,7 +215,7 @@ static void test_counters(Fixture *f, gconstpointer data)
     g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64).cpu, ==, 600);
 }
 
-/* The kernel's counters go on from the first program's. */
+/* The kernel's counters go on from the first program's, to which the collector still gave the reading at 2000. */
 static void test_counters_across_exec(Fixture *f, gconstpointer data)
 {
     TlCatalog *catalog = f->scene.archive->catalog;
@@ -225,7 +225,7 @@ static void test_counters_across_exec(Fixture *f, gconstpointer data)
     tl_catalog_get_process(catalog, first)->end = tl_catalog_get_process(catalog, second)->start = 1500;
     ADD(f, PROCESS_COUNTERS, 0, 0, 1, 20000);
     ADD(f, PROCESS_COUNTERS, 1000, 0, 1, 20100);
-    ADD(f, PROCESS_COUNTERS, 2000, 0, 2, 20300);
+    ADD(f, PROCESS_COUNTERS, 2000, 0, 1, 20300);
     ADD(f, PROCESS_COUNTERS, 3000, 0, 2, 20500);
     finish(f);
     g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, first, G_MININT64, G_MAXINT64).cpu, ==, 200);

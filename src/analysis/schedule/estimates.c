@@ -148,7 +148,32 @@ static void add_reading(GArray **readings, gint64 born, TlCounterReading reading
     g_array_append_val(*readings, reading);
 }
 
-static void read_counters(TlSchedule *schedule, TlTrace *trace, const TlTask *task)
+/* The kernel's counters count on through exec, and a collector may learn of an exec only after its next reading. So the
+ * readings of all programs of a pid are gathered under the first, and divided among them afterwards. These two arrays
+ * give that first entry for each process and main thread, or 0 for one that no exec began. */
+typedef struct {
+    guint32 *processes;
+    guint32 *threads;
+} FirstEntries;
+
+static guint32 get_first(const guint32 *firsts, guint32 index)
+{
+    return firsts[index] != 0 ? firsts[index] : index;
+}
+
+static void find_first_entries(const TlSchedule *schedule, const FirstEntries *firsts)
+{
+    for (guint i = 0; i < schedule->execs->len; i++) {
+        const TlExec *exec = &g_array_index(schedule->execs, TlExec, i);
+        guint32 old = tl_schedule_find_main_thread(schedule, exec->old_process);
+        guint32 new = tl_schedule_find_main_thread(schedule, exec->new_process);
+        firsts->processes[exec->new_process] = get_first(firsts->processes, exec->old_process);
+        if (new != 0)
+            firsts->threads[new] = get_first(firsts->threads, old);
+    }
+}
+
+static void read_counters(TlSchedule *schedule, TlTrace *trace, const FirstEntries *firsts, const TlTask *task)
 {
     enum {
         OF_THREAD = 1,
@@ -165,71 +190,92 @@ static void read_counters(TlSchedule *schedule, TlTrace *trace, const TlTask *ta
     for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
         const TlRecord *record = tl_walk_decode(walk);
         const TlThread *entry = tl_catalog_get_thread(catalog, event->thread);
-        TlScheduleThread *thread = &schedule->threads[event->thread];
         TlCounterReading reading = {event->time, read_counter(record, "cpu_ns"), read_counter(record, "ready_ns")};
         if (reading.cpu == TL_NO_TIME || entry->process == 0)
             continue;
         tl_schedule_context_set_event(schedule->context, tl_walk_get_position(walk), event->type, event->time);
         tl_schedule_context_keep_nearest(schedule->context, TL_CONTEXT_THREAD_DETAIL, event->thread);
-        if (kinds[event->type] == OF_PROCESS) {
-            add_reading(&schedule->process_readings[entry->process],
-                        tl_catalog_get_process(catalog, entry->process)->start, reading);
-        } else if (thread->basis <= TL_BASIS_COUNTERS) {
-            thread->basis = TL_BASIS_COUNTERS;
-            add_reading(&thread->readings, entry->start, reading);
-        }
+        tl_schedule_context_keep_last(schedule->context, TL_CONTEXT_THREAD_DETAIL, event->thread);
+        guint32 process = get_first(firsts->processes, entry->process);
+        guint32 thread = get_first(firsts->threads, event->thread);
+        if (kinds[event->type] == OF_PROCESS)
+            add_reading(&schedule->process_readings[process], tl_catalog_get_process(catalog, process)->start, reading);
+        else if (schedule->threads[event->thread].basis == TL_BASIS_NONE)
+            add_reading(&schedule->threads[thread].readings, tl_catalog_get_thread(catalog, thread)->start, reading);
     }
 }
 
-/* The kernel's counters count on through exec. The readings after it begin with zero at its time, which becomes the
- * value between the readings on its two sides; the readings before it gain that value at their end. */
-static void carry_over(GArray **before, gint64 born, GArray *after, gint64 time)
+/* Moves the readings after `time` from `before` to `after`. Both sides get the value at that time. */
+static void split_readings(GArray **before, GArray **after, gint64 time)
 {
-    if (after == NULL || after->len < 2 || g_array_index(after, TlCounterReading, 0).time != time)
+    GArray *all = *before;
+    if (all == NULL || *after != NULL || g_array_index(all, TlCounterReading, all->len - 1).time <= time)
         return;
-    g_autoptr(GArray) sides = g_array_new(FALSE, FALSE, sizeof(TlCounterReading));
-    if (*before != NULL)
-        g_array_append_val(sides, g_array_index(*before, TlCounterReading, (*before)->len - 1));
-    else if (born != TL_NO_TIME)
-        g_array_append_vals(sides, &(TlCounterReading){born, 0, 0}, 1);
-    if (sides->len == 0 || g_array_index(sides, TlCounterReading, 0).time > time) {
-        g_array_remove_index(after, 0);
+    guint n_before = 0;
+    while (g_array_index(all, TlCounterReading, n_before).time <= time)
+        n_before++;
+    if (n_before == 0) {
+        *after = g_steal_pointer(before);
         return;
     }
-    TlCounterReading next = g_array_index(after, TlCounterReading, 1);
-    if (next.cpu < g_array_index(sides, TlCounterReading, 0).cpu)
-        return;
-    g_array_append_val(sides, next);
-    TlCounterReading at_exec = tl_counter_readings_get_at(sides, time);
-    at_exec.ready =
-        next.ready != TL_NO_TIME && at_exec.ready != TL_NO_TIME ? MIN(at_exec.ready, next.ready) : next.ready;
-    g_array_index(after, TlCounterReading, 0) = at_exec;
-    add_reading(before, born, at_exec);
+    TlCounterReading at_exec = tl_counter_readings_get_at(all, time);
+    *after = g_array_append_val(g_array_new(FALSE, FALSE, sizeof at_exec), at_exec);
+    g_array_append_vals(*after, &g_array_index(all, TlCounterReading, n_before), all->len - n_before);
+    g_array_append_val(g_array_set_size(all, n_before), at_exec);
 }
 
-static void carry_counters_over_execs(TlSchedule *schedule, const TlCatalog *catalog)
+/* The last reading of something that has ended is made a little later, but the time was used by then. */
+static void end_readings(GArray *readings, gint64 end)
 {
+    for (guint i = 0; readings != NULL && end != TL_NO_TIME && i < readings->len; i++)
+        g_array_index(readings, TlCounterReading, i).time = MIN(g_array_index(readings, TlCounterReading, i).time, end);
+}
+
+/* Those that end by exec hand their readings on, so only the last program's end counts. */
+static void end_all_readings(TlSchedule *schedule, const TlCatalog *catalog, const FirstEntries *firsts)
+{
+    g_autofree guint8 *called_exec = g_new0(guint8, schedule->n_processes);
+    for (guint i = 0; i < schedule->execs->len; i++)
+        called_exec[g_array_index(schedule->execs, TlExec, i).old_process] = TRUE;
+    for (guint32 i = 1; i < schedule->n_processes; i++) {
+        if (!called_exec[i])
+            end_readings(schedule->process_readings[get_first(firsts->processes, i)],
+                         tl_catalog_get_process(catalog, i)->end);
+    }
+    for (guint32 i = 1; i < schedule->n_threads; i++) {
+        const TlThread *entry = tl_catalog_get_thread(catalog, i);
+        if (!called_exec[entry->process] || entry->tid != tl_catalog_get_process(catalog, entry->process)->pid)
+            end_readings(schedule->threads[get_first(firsts->threads, i)].readings, entry->end);
+    }
+}
+
+static void settle_counters(TlSchedule *schedule, const TlCatalog *catalog, const FirstEntries *firsts)
+{
+    end_all_readings(schedule, catalog, firsts);
     for (guint i = 0; i < schedule->execs->len; i++) {
         const TlExec *exec = &g_array_index(schedule->execs, TlExec, i);
-        carry_over(&schedule->process_readings[exec->old_process],
-                   tl_catalog_get_process(catalog, exec->old_process)->start,
-                   schedule->process_readings[exec->new_process], exec->time);
         guint32 old = tl_schedule_find_main_thread(schedule, exec->old_process);
         guint32 new = tl_schedule_find_main_thread(schedule, exec->new_process);
-        TlScheduleThread *caller = &schedule->threads[old];
-        if (old == 0 || new == 0)
-            continue;
-        carry_over(&caller->readings, tl_catalog_get_thread(catalog, old)->start, schedule->threads[new].readings,
-                   exec->time);
-        if (caller->readings != NULL)
-            caller->basis = MAX(caller->basis, TL_BASIS_COUNTERS);
+        split_readings(&schedule->process_readings[exec->old_process], &schedule->process_readings[exec->new_process],
+                       exec->time);
+        if (new != 0)
+            split_readings(&schedule->threads[old].readings, &schedule->threads[new].readings, exec->time);
+    }
+    for (guint32 i = 1; i < schedule->n_threads; i++) {
+        TlScheduleThread *thread = &schedule->threads[i];
+        if (thread->readings != NULL)
+            thread->basis = MAX(thread->basis, TL_BASIS_COUNTERS);
     }
 }
 
 gboolean tl_schedule_read_estimates(TlSchedule *schedule, TlTrace *trace, const TlTask *task, GError **error)
 {
+    g_autofree guint32 *first_processes = g_new0(guint32, schedule->n_processes);
+    g_autofree guint32 *first_threads = g_new0(guint32, schedule->n_threads);
+    FirstEntries firsts = {first_processes, first_threads};
+    find_first_entries(schedule, &firsts);
     read_samples(schedule, trace, task);
-    read_counters(schedule, trace, task);
-    carry_counters_over_execs(schedule, tl_trace_get_catalog(trace));
+    read_counters(schedule, trace, &firsts, task);
+    settle_counters(schedule, tl_trace_get_catalog(trace), &firsts);
     return tl_task_check(task, error);
 }
