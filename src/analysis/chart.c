@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 
@@ -125,7 +126,7 @@ GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most)
     }
     gint64 step = tl_chart_round_step(chart->high / MAX(most, 1));
     for (double value = 0; value <= MIN(chart->high, 9e18); value += (double)step) {
-        g_autofree char *label = value > 0 ? g_format_size((guint64)value) : g_strdup("0");
+        g_autofree char *label = value > 0 ? tl_size_dup_text((guint64)value) : g_strdup("0");
         add_tick(ticks, value / chart->high, label);
     }
     return ticks;
@@ -142,22 +143,4 @@ GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most)
             add_tick(ticks, ((double)(i * step) - (double)start) / span, label);
     }
     return ticks;
-}
-
-char *tl_chart_dup_duration(gint64 ns)
-{
-    if (ns == TL_NO_TIME)
-        return g_strdup("–");
-    return dup_ms(ns, ns == 0 || ns >= 100 * TL_NS_PER_MS ? 0
-                      : ns >= 10 * TL_NS_PER_MS           ? 1
-                      : ns >= TL_NS_PER_MS                ? 2
-                                                          : 3);
-}
-
-char *tl_chart_dup_number(double value)
-{
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    if (value >= 99.95)
-        return tl_text_dup_count((guint64)llround(MIN(value, 1e18)));
-    return g_strdup(g_ascii_formatd(text, sizeof text, value >= 1 || value == 0 ? "%.1f" : "%.2g", value));
 }

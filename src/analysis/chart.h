@@ -65,7 +65,3 @@ gint64 tl_chart_round_step(double least);
 /* TlChartTicks at round numbers: no more than about `most`. Times are labelled in ms, as given. */
 GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most);
 GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most);
-
-/* Short forms for people: "2,004 ms", "12.3 ms", "0.042 ms", or a dash for TL_NO_TIME; and "12.5", "1,204". */
-char *tl_chart_dup_duration(gint64 ns);
-char *tl_chart_dup_number(double value);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "import/byte-stream.h"
 
 #include <archive.h>
@@ -200,7 +201,7 @@ gboolean tl_container_walk(const TlTraceFile *file, const TlContainerVisitor *vi
         return FALSE;
     }
     if (walk.unpacking.exhausted) {
-        g_autofree char *limit = g_format_size(budget);
+        g_autofree char *limit = tl_size_dup_text(budget);
         report(&walk, "", TL_FAULT_CUT, _("%s expands beyond reason, so only its first %s were unpacked"), file->name,
                limit);
     }

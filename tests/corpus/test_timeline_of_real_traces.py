@@ -12,7 +12,7 @@ def test_sampled_cpu_by_processor_process_and_thread(launch):
     tracks = Tracks(view)
     assert tracks.names()[:9] == ["CPU (sampled)", *(f"CPU {i}" for i in range(8))]
     notes = [tracks.row(name).description for name in ("CPU 2", "Test.x64 (3676)", "Thread 3680")]
-    assert notes == ["≈ 2.461 s", "≈ 5.129 s", "≈ 5.128 s"]
+    assert notes == ["≈ 2,461 ms", "≈ 5,129 ms", "≈ 5,128 ms"]
     view.find("label", re.compile("estimated from CPU samples"))
     tracks.row("CPU 2").click(0.55)
     tracks.wait_details("Thread 3680", "Running (sampled)")

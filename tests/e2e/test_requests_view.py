@@ -194,7 +194,7 @@ def test_exports_hold_the_matching_requests(launch, shop, tmp_path):
 def test_gc(launch, shop):
     app = launch(shop, dark=True, size=(1024, 600))
     view = app.open_view("GC")
-    for figure in "Collections: 2", "Paused: 40.0 ms", "Longest pause: 30.0 ms", "Peak heap: Not recorded":
+    for figure in "Collections: 2", "Paused: 40 ms", "Longest pause: 30 ms", "Peak heap: Not recorded":
         view.find(name=figure)
     assert view.find(name="Pauses").description == "Generation 0: 1, Generation 2: 1"
     collections = Grid(view.find("table", "Collections"))

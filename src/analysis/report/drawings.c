@@ -1,6 +1,8 @@
 /* Charts and waterfalls as SVG. The policy forbids style attributes, so places are attributes and colours classes. */
 #include "analysis/report/html.h"
 
+#include "base/units.h"
+
 #include <math.h>
 
 enum {
@@ -119,7 +121,7 @@ static void append_split(GString *out, const TlOutline *outline)
         at += time;
         g_string_append_printf(key, "<span><i class=\"%s\"></i>", tl_cause_get_word(causes[i]));
         tl_html_append_text(key, tl_cause_get_label(causes[i]));
-        tl_html_take_element(g_string_append_c(key, ' '), "b", NULL, tl_chart_dup_duration(time));
+        tl_html_take_element(g_string_append_c(key, ' '), "b", NULL, tl_duration_dup_text(time));
         g_string_append(key, "</span>");
     }
     g_string_append_printf(out, "</svg><div class=\"key\">%s</div>\n", key->str);
@@ -170,7 +172,7 @@ static void append_row(GString *out, const TlOutline *outline, const TlOutlineRo
 
 void tl_html_append_request(GString *out, const TlOutline *outline, gboolean is_open)
 {
-    g_autofree char *length = tl_chart_dup_duration(outline->request->end - outline->request->start);
+    g_autofree char *length = tl_duration_dup_text(outline->request->end - outline->request->start);
     g_string_append_printf(out, "<details class=\"card\"%s><summary>", is_open ? " open" : "");
     tl_html_append_element(out, "b", outline->request->outcome == TL_OUTCOME_FAILURE ? "bad" : NULL, outline->title);
     tl_html_append_element(g_string_append_c(out, ' '), "span", "dim", outline->facts);

@@ -8,6 +8,7 @@
 #include "analysis/requests/overview.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "query/save/save.h"
 #include "query/table/table-output.h"
 
@@ -65,7 +66,7 @@ static void append_health(const Report *report)
     guint64 n_events = health->events.n_readable;
     g_autofree char *events = tl_text_dup_count(n_events);
     TlCoverage coverage = tl_coverage_of_trace(report->trace);
-    g_autofree char *length = tl_chart_dup_duration(tl_coverage_get_time(&coverage, G_MININT64, G_MAXINT64));
+    g_autofree char *length = tl_duration_dup_text(tl_coverage_get_time(&coverage, G_MININT64, G_MAXINT64));
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, ngettext("%s event in %s", "%s events in %s", n_events), events, length);
     if (tl_trace_get_start_utc(report->trace) != TL_NO_TIME)

@@ -2,6 +2,7 @@
 
 #include "analysis/chart.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define BRIEF_STEPS 12
 #define BRIEF_THREADS 6
@@ -38,7 +39,7 @@ static void add_part(GString *text, char *part)
 
 static const char *say_duration(TlOutline *outline, gint64 ns)
 {
-    return keep(outline, tl_chart_dup_duration(ns));
+    return keep(outline, tl_duration_dup_text(ns));
 }
 
 static char *dup_facts(TlOutline *outline, const TlRequests *requests)

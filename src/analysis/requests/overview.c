@@ -3,6 +3,7 @@
 #include "analysis/excerpt.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "query/table/table-output.h"
 
 /* What says how slow a group is comes first, and so stays in sight in a narrow window. */
@@ -110,7 +111,7 @@ void tl_request_overview_tell_figures(const TlRequestOverview *overview, TlFigur
     func(data, _("Requests"), tl_text_dup_count(totals->count), FALSE);
     func(data, _("Per second"),
          overview->covered_time > 0
-             ? tl_chart_dup_number(totals->count * (double)TL_NS_PER_SECOND / (double)overview->covered_time)
+             ? tl_number_dup_text(totals->count * (double)TL_NS_PER_SECOND / (double)overview->covered_time)
              : g_strdup("–"),
          FALSE);
     if (totals->lacks_statuses)
@@ -120,10 +121,10 @@ void tl_request_overview_tell_figures(const TlRequestOverview *overview, TlFigur
         func(data, _("Failed"), tl_text_dup_count(failed), failed > 0);
     if (incomplete > 0)
         func(data, _("Incomplete"), tl_text_dup_count(incomplete), FALSE);
-    func(data, _("Median"), tl_chart_dup_duration(totals->p50), FALSE);
-    func(data, _("p95"), tl_chart_dup_duration(totals->p95), FALSE);
-    func(data, _("p99"), tl_chart_dup_duration(totals->p99), FALSE);
-    char *max = tl_chart_dup_duration(totals->max);
+    func(data, _("Median"), tl_duration_dup_text(totals->p50), FALSE);
+    func(data, _("p95"), tl_duration_dup_text(totals->p95), FALSE);
+    func(data, _("p99"), tl_duration_dup_text(totals->p99), FALSE);
+    char *max = tl_duration_dup_text(totals->max);
     gboolean is_incomplete =
         totals->slowest != 0 &&
         tl_request_get_duration(tl_requests_get_one(overview->requests, totals->slowest)) == TL_NO_TIME;

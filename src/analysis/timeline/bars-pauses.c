@@ -3,6 +3,7 @@
 
 #include "analysis/gc/gc.h"
 #include "analysis/sort.h"
+#include "base/units.h"
 
 #define PAUSE_HUE 1
 #define FULL_PAUSE_HUE 4
@@ -41,7 +42,7 @@ static void describe(const TlTimeline *timeline, gconstpointer pauses, guint32 i
         if (collection->reason != NULL)
             tl_pick_add(pick, _("Reason"), g_strdup(collection->reason));
         if (collection->size_after >= 0)
-            tl_pick_add(pick, _("Heap after"), g_format_size_full(collection->size_after, G_FORMAT_SIZE_IEC_UNITS));
+            tl_pick_add(pick, _("Heap after"), tl_size_dup_text(collection->size_after));
     }
     pick->process = pause->pause.process;
     tl_pick_add(pick, _("Process"), g_strdup(tl_timeline_get_process_name(timeline, pick->process)));

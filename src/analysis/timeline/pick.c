@@ -1,6 +1,7 @@
 #include "analysis/timeline/timeline-data.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "model/value-text.h"
 #include "query/events/event-reader.h"
 #include "store/walk.h"
@@ -72,7 +73,7 @@ static void find_waker(TlPick *pick, const TlTimeline *timeline, const TlSpan *s
                         : g_strdup_printf(_("%s of %s"), name, tl_timeline_get_process_name(timeline, process)));
     }
     if (span->state == TL_SPAN_RUNNING && wait.state == TL_SPAN_READY)
-        tl_pick_add(pick, _("Waited for a CPU"), tl_timeline_dup_duration(wait.end - wait.start));
+        tl_pick_add(pick, _("Waited for a CPU"), tl_duration_dup_text(wait.end - wait.start));
 }
 
 static TlPick *pick_span(const TlTimeline *timeline, const TlTimelineTrack *track, const TlSpan *span)
@@ -152,8 +153,8 @@ static TlPick *pick_reading(const TlTimelineTrack *track, const TlStrip *strip, 
     if (best == NULL)
         return NULL;
     const char *unit = track->kind == TL_TRACK_COUNTER ? ((const TlCounterSeries *)track->data)->unit : "";
-    g_autofree char *low = tl_timeline_dup_number(best->low);
-    g_autofree char *high = tl_timeline_dup_number(best->high);
+    g_autofree char *low = tl_number_dup_text(best->low);
+    g_autofree char *high = tl_number_dup_text(best->high);
     TlPick *pick = pick_new(track, best->time, best->time);
     pick->title = g_strdup(track->name);
     tl_pick_add(pick, _("Value"),
@@ -201,7 +202,7 @@ static TlPick *pick_column(const TlTimeline *timeline, const TlTimelineTrack *tr
         float value = strip->values[(gsize)row * columns->count + x];
         if (value > 0)
             tl_pick_add(pick, row == 0 ? _("Events") : _("Thread time samples"),
-                        tl_timeline_dup_number(MAX(roundf(value), 1)));
+                        tl_number_dup_text(MAX(roundf(value), 1)));
     }
     return pick;
 }

@@ -1,6 +1,8 @@
 /* The strip of a counter or a plot: a line through its readings, which passes through the extremes of each column. */
 #include "analysis/timeline/timeline-data.h"
 
+#include "base/units.h"
+
 /* How far beyond the edges a point may lie, in columns. Further ones are drawn in along the line. */
 #define MARGIN 4
 
@@ -49,8 +51,8 @@ static void draw(TlStrip *strip, const GArray *gathered, const char *unit)
         scale.low = MIN(scale.low, all[i].values.low);
         scale.high = MAX(scale.high, all[i].values.high);
     }
-    g_autofree char *low = tl_timeline_dup_number(scale.low);
-    g_autofree char *high = tl_timeline_dup_number(scale.high);
+    g_autofree char *low = tl_number_dup_text(scale.low);
+    g_autofree char *high = tl_number_dup_text(scale.high);
     strip->scale = g_strchomp(scale.low < 0 ? g_strdup_printf(_("%s to %s %s"), low, high, unit)
                                             : g_strdup_printf("%s %s", high, unit));
     if (scale.high / 2 == scale.low / 2)

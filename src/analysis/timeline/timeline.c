@@ -249,22 +249,3 @@ const char *tl_timeline_describe(const TlTimeline *timeline)
             "Tracks show events and thread time. The samples count sleeping threads too, so they are not CPU use.");
     return _("Tracks show event density. CPU use needs context switches or CPU samples.");
 }
-
-char *tl_timeline_dup_number(double value)
-{
-    double size = fabs(value);
-    if (size >= 1e15 || (size < 1000 && size != floor(size)))
-        return g_strdup_printf("%.4g", value);
-    g_autofree char *digits = tl_text_dup_count((guint64)round(size));
-    return g_strconcat(value < 0 ? "-" : "", digits, NULL);
-}
-
-char *tl_timeline_dup_duration(gint64 ns)
-{
-    gint64 unit = ns >= TL_NS_PER_SECOND ? TL_NS_PER_SECOND : ns >= TL_NS_PER_MS || ns == 0 ? TL_NS_PER_MS : 1000;
-    g_autofree char *number = tl_timeline_dup_number((double)ns / (double)unit);
-    return g_strdup_printf(unit == TL_NS_PER_SECOND ? _("%s s")
-                           : unit == TL_NS_PER_MS   ? _("%s ms")
-                                                    : _("%s µs"),
-                           number);
-}

@@ -93,9 +93,3 @@ gboolean tl_timeline_has_thread_time(const TlTimeline *timeline);
 
 /* A sentence on where the picture comes from, and so what it cannot show. */
 const char *tl_timeline_describe(const TlTimeline *timeline);
-
-/* "12.35 ms", in the unit that suits it. */
-char *tl_timeline_dup_duration(gint64 ns);
-
-/* "1,240", "0.125" or "3.1e+20". */
-char *tl_timeline_dup_number(double value);

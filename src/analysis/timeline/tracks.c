@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define MAX_NAME_BYTES 400
 #define FEW_TYPES 6
@@ -72,7 +73,7 @@ static const char *note_cpu(TlTimeline *timeline, gint64 cpu, TlCpuBasis basis)
 {
     if (cpu == TL_NO_TIME)
         return _("unknown");
-    g_autofree char *text = tl_timeline_dup_duration(cpu);
+    g_autofree char *text = tl_duration_dup_text(cpu);
     return keep(timeline, "%s%s", basis == TL_BASIS_SAMPLES ? "≈ " : "", text);
 }
 

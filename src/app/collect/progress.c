@@ -2,6 +2,7 @@
 
 #include "app/widgets/widgets.h"
 #include "base/text.h"
+#include "base/units.h"
 
 enum {
     ELAPSED,
@@ -47,7 +48,7 @@ static void offer_next_mark(TlCollectProgress *self)
 
 static char *dup_summary(const TlSessionStatus *status)
 {
-    g_autofree char *limit = g_format_size(status->size_limit);
+    g_autofree char *limit = tl_size_dup_text(status->size_limit);
     if (status->reason)
         return g_strdup_printf(status->state == TL_SESSION_TRIGGERED ? _("Recording what follows: %s")
                                                                      : _("Stopping: %s"),
@@ -71,7 +72,7 @@ void tl_collect_progress_set_status(TlCollectProgress *self, const TlSessionStat
     set_figure(self, ELAPSED, tl_session_status_dup_elapsed(status));
     set_figure(self, EVENTS, tl_text_dup_count(status->n_events));
     set_figure(self, RATE, tl_text_dup_count((guint64)(CLAMP(status->events_per_second, 0, 1e15) + 0.5)));
-    set_figure(self, SIZE, g_format_size(status->size));
+    set_figure(self, SIZE, tl_size_dup_text(status->size));
     set_figure(self, LOST, tl_text_dup_count(status->n_lost));
     set_figure(self, CPU, g_strdup_printf(_("%.1f%%"), status->cpu_percent));
     (status->n_lost > 0 ? gtk_widget_add_css_class : gtk_widget_remove_css_class)(GTK_WIDGET(self->figures[LOST]),

@@ -2,6 +2,7 @@
 
 #include "app/widgets/widgets.h"
 #include "base/text.h"
+#include "base/units.h"
 
 static const char *const state_names[] = {
     [TL_SESSION_RUNNING] = N_("Running"),   [TL_SESSION_TRIGGERED] = N_("A rule has fired"),
@@ -36,7 +37,7 @@ static GtkWidget *new_row(const TlSessionStatus *status)
 
 static void describe(AdwActionRow *row, const TlSessionStatus *status)
 {
-    g_autofree char *elapsed = tl_session_status_dup_elapsed(status), *size = g_format_size(status->size);
+    g_autofree char *elapsed = tl_session_status_dup_elapsed(status), *size = tl_size_dup_text(status->size);
     g_autofree char *count = tl_text_dup_count(status->n_events), *lost = tl_text_dup_count(status->n_lost);
     g_autofree char *events =
         g_strdup_printf(ngettext("%s event, %s lost", "%s events, %s lost", status->n_events), count, lost);

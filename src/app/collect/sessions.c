@@ -2,6 +2,7 @@
 
 #include "app/job.h"
 #include "app/widgets/dialogs.h"
+#include "base/units.h"
 
 #include <unistd.h>
 
@@ -51,7 +52,7 @@ static void show_finished_trace(TlSessions *self, const TlSessionStatus *status)
         tl_document_set_live(document, FALSE);
     tl_window_list_trace(self->window, status->output);
     g_autofree char *name = g_filename_display_basename(status->output);
-    g_autofree char *size = g_format_size(status->size);
+    g_autofree char *size = tl_size_dup_text(status->size);
     if (status->state == TL_SESSION_FINISHED)
         tl_show_toast(GTK_WIDGET(self->window), _("Saved %s, %s"), name, size);
 }

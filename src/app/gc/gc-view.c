@@ -9,6 +9,7 @@
 #include "app/widgets/chips.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
+#include "base/units.h"
 
 G_DECLARE_FINAL_TYPE(TlGcView, tl_gc_view, TL, GC_VIEW, TlView)
 
@@ -102,16 +103,16 @@ static void fill_figures(TlGcView *self)
     const TlTable *totals = self->overview->processes;
     int row = tl_table_find_id(totals, self->process);
     TlCell share = tl_table_look_up(totals, row, "paused_percent"), peak = tl_table_look_up(totals, row, "peak_bytes");
-    g_autofree char *percent = tl_chart_dup_number(share.real);
+    g_autofree char *percent = tl_number_dup_text(share.real);
 
     tl_widget_remove_children(self->figures);
     tl_figures_add(self->figures, _("Collections"), tl_text_dup_count(tl_table_look_up(totals, row, "count").count),
                    FALSE);
-    add_figure(self, _("Paused"), "pause_ms", tl_chart_dup_duration(tl_table_look_up_time(totals, row, "pause_ms")));
+    add_figure(self, _("Paused"), "pause_ms", tl_duration_dup_text(tl_table_look_up_time(totals, row, "pause_ms")));
     add_figure(self, _("Of the time"), "paused_percent", g_strdup_printf(_("%s%%"), percent));
     add_figure(self, _("Longest pause"), "max_pause_ms",
-               tl_chart_dup_duration(tl_table_look_up_time(totals, row, "max_pause_ms")));
-    add_figure(self, _("Peak heap"), "peak_bytes", g_format_size(peak.count));
+               tl_duration_dup_text(tl_table_look_up_time(totals, row, "max_pause_ms")));
+    add_figure(self, _("Peak heap"), "peak_bytes", tl_size_dup_text(peak.count));
 }
 
 static void listed(gpointer owner, gpointer result, gpointer input)
@@ -224,8 +225,8 @@ static void on_point_chosen(TlGcView *self, guint id)
 static char *describe_point(TlGcView *self, guint id)
 {
     const TlGcCollection *one = get_collection(self, id);
-    g_autofree char *pause = tl_chart_dup_duration(one->pause);
-    g_autofree char *size = one->size_after >= 0 ? g_format_size(one->size_after) : g_strdup("–");
+    g_autofree char *pause = tl_duration_dup_text(one->pause);
+    g_autofree char *size = one->size_after >= 0 ? tl_size_dup_text(one->size_after) : g_strdup("–");
 
     return g_strdup_printf(_("Collection %u: %s\nPause: %s\nHeap after it: %s"), one->number,
                            one->reason ? one->reason : "–", pause, size);

@@ -11,6 +11,7 @@
 #include "app/widgets/palette.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define BARS_HEIGHT 80 /* this and the next are rough, and rather too large */
 #define ROW_HEIGHT 24
@@ -74,7 +75,7 @@ static void show_split(TlRequestPane *self)
     while (gtk_widget_get_first_child(GTK_WIDGET(self->split)))
         gtk_grid_remove_row(self->split, 0);
     for (guint i = 0; i < count; i++) {
-        g_autofree char *time = tl_chart_dup_duration(self->outline->waterfall->split[causes[i]]);
+        g_autofree char *time = tl_duration_dup_text(self->outline->waterfall->split[causes[i]]);
         GtkWidget *bar = g_object_new(GTK_TYPE_DRAWING_AREA, "content-height", 8, "content-width", 30, "hexpand", TRUE,
                                       "valign", GTK_ALIGN_CENTER, "overflow", GTK_OVERFLOW_HIDDEN, "accessible-role",
                                       GTK_ACCESSIBLE_ROLE_PRESENTATION, NULL);
@@ -328,7 +329,7 @@ void tl_request_pane_set_enlarged(TlRequestPane *self, gboolean is_enlarged)
 static void on_bar_chosen(TlRequestPane *self)
 {
     const TlOutlineRow *row = tl_waterfall_grid_get_row(&self->waterfall);
-    g_autofree char *own = row && row->own != TL_NO_TIME ? tl_chart_dup_duration(row->own) : NULL;
+    g_autofree char *own = row && row->own != TL_NO_TIME ? tl_duration_dup_text(row->own) : NULL;
     g_autoptr(GString) text = g_string_new(row ? row->name : "");
 
     if (own)

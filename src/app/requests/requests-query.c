@@ -7,6 +7,7 @@
 #include "app/widgets/dialogs.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
+#include "base/units.h"
 
 static TlDocument *get_document(TlRequestsView *self)
 {
@@ -142,8 +143,8 @@ void tl_requests_view_show_bounds(TlRequestsView *self)
 {
     const TlScatterBox *box = &self->box;
     const char *search = gtk_editable_get_text(self->search), *durations = "requests.clear::durations";
-    g_autofree char *low = tl_chart_dup_duration(box->low);
-    g_autofree char *high = tl_chart_dup_duration(box->high);
+    g_autofree char *low = tl_duration_dup_text(box->low);
+    g_autofree char *high = tl_duration_dup_text(box->high);
 
     tl_scatter_set_box(self->scatter, box);
     tl_scatter_set_time_zero(self->scatter, tl_document_get_time_zero(get_document(self)));

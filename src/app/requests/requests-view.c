@@ -5,6 +5,7 @@
 #include "app/settings.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define WINDOW_BARS_HEIGHT 115 /* the header, the tabs and the status line */
 #define MAX_TOOLTIP_CHARACTERS 120
@@ -22,7 +23,7 @@ static char *describe_point(TlRequestsView *self, guint number)
     g_autofree char *title = tl_request_dup_title(request);
     g_autofree char *start = tl_text_dup_line(title, MAX_TOOLTIP_CHARACTERS);
     g_autofree char *status = tl_request_dup_status(request);
-    g_autofree char *length = tl_chart_dup_duration(request->end - request->start);
+    g_autofree char *length = tl_duration_dup_text(request->end - request->start);
 
     return g_strdup_printf("%s\n%s%s · %s · %s", start, tl_request_get_duration(request) == TL_NO_TIME ? "≥ " : "",
                            length, status ? status : _("No status"), tl_cause_get_label(request->cause));

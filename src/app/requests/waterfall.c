@@ -5,6 +5,7 @@
 #include "app/requests/tones.h"
 #include "app/widgets/palette.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "query/table/table.h"
 
 #include <math.h>
@@ -194,7 +195,7 @@ void tl_waterfall_grid_show(TlWaterfallGrid *self, const TlOutline *outline, con
     if (!rows)
         return;
 
-    g_autofree char *length = tl_chart_dup_duration(outline->request->end - outline->request->start);
+    g_autofree char *length = tl_duration_dup_text(outline->request->end - outline->request->start);
     g_autofree char *axis = g_strdup_printf(_("0 to %s"), length);
     const TlGridColumn columns[N_COLUMNS] = {
         {_("Step"), 0, MIN(measure_names(self), CLAMP(room / 4, 190, 340))},

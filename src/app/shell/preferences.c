@@ -5,6 +5,7 @@
 #include "app/shell/schemas-window.h"
 #include "app/symbol-path.h"
 #include "app/widgets/stock-widgets.h"
+#include "base/units.h"
 #include "import/cache.h"
 #include "symbols/symbolizer.h"
 
@@ -88,8 +89,8 @@ static gpointer measure_cache(gpointer clear, const TlTask *task, GError **error
 static void cache_measured(gpointer owner, gpointer result, gpointer input)
 {
     g_autofree TlCacheUse *use = result;
-    g_autofree char *size = g_format_size(use->size);
-    g_autofree char *limit = g_format_size(use->limit);
+    g_autofree char *size = tl_size_dup_text(use->size);
+    g_autofree char *limit = tl_size_dup_text(use->limit);
     g_autofree char *text =
         g_strdup_printf(ngettext("%u trace takes %s of at most %s", "%u traces take %s of at most %s", use->count),
                         use->count, size, limit);

@@ -2,6 +2,7 @@
 
 #include "app/paths.h"
 #include "app/widgets/widgets.h"
+#include "base/units.h"
 
 #define INDENT 14
 
@@ -30,7 +31,7 @@ static char *dup_note(const TlNode *node)
 {
     if (node->kind == TL_NODE_TRACE && node->document)
         return tl_document_is_live(node->document) ? g_strdup(_("Live")) : NULL;
-    return node->size >= 0 && !node->opening ? g_format_size(node->size) : NULL;
+    return node->size >= 0 && !node->opening ? tl_size_dup_text(node->size) : NULL;
 }
 
 static char *dup_tooltip(const TlNode *node)

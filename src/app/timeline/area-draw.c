@@ -2,6 +2,7 @@
 #include "app/timeline/area-private.h"
 
 #include "app/chart/draw.h"
+#include "base/units.h"
 
 #define TICK_SPACING 110
 #define MOST_STRETCH 24 /* beyond it an old picture shows nothing true */
@@ -68,7 +69,7 @@ static void draw_ruler(TlTimelineArea *self, GtkSnapshot *snapshot)
     }
     gtk_snapshot_pop(snapshot);
 
-    g_autofree char *length = tl_timeline_dup_duration(columns.end - columns.start);
+    g_autofree char *length = tl_duration_dup_text(columns.end - columns.start);
     g_autofree char *text = g_strdup_printf(_("%s in view"), length);
     tl_draw_limit_width(layout, plot.x - 8);
     pango_layout_set_text(layout, text, -1);
@@ -76,7 +77,7 @@ static void draw_ruler(TlTimelineArea *self, GtkSnapshot *snapshot)
     tl_draw_layout_within(snapshot, layout, get_ink(self, 0.6f), plot.x - width - 8, top, TL_RULER_HEIGHT);
     if (top > 0) {
         TlStretch whole = tl_timeline_get_range(self->timeline);
-        g_autofree char *all = tl_timeline_dup_duration(whole.end - 1 - whole.start);
+        g_autofree char *all = tl_duration_dup_text(whole.end - 1 - whole.start);
         g_autofree char *title = g_strdup_printf(_("%s in all"), all);
         pango_layout_set_text(layout, title, -1);
         pango_layout_get_pixel_size(layout, &width, NULL);
@@ -219,7 +220,7 @@ static void draw_selection(TlTimelineArea *self, GtkSnapshot *snapshot)
     int top = plot.y - TL_RULER_HEIGHT, height = plot.height + TL_RULER_HEIGHT;
     tl_draw_box(snapshot, get_named(self, "accent_color", 1), left, top, 1, height);
     tl_draw_box(snapshot, get_named(self, "accent_color", 1), right, top, 1, height);
-    g_autofree char *length = tl_timeline_dup_duration(end - start);
+    g_autofree char *length = tl_duration_dup_text(end - start);
     draw_flag(self, snapshot, length, (MAX(left, plot.x) + MIN(right, plot.x + plot.width)) / 2,
               get_named(self, "accent_bg_color", 1), get_named(self, "accent_fg_color", 1));
 }

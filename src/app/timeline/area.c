@@ -2,6 +2,7 @@
 
 #include "app/settings.h"
 #include "app/widgets/widgets.h"
+#include "base/units.h"
 
 #define EVENT_COUNTERS "/EventCounters"
 
@@ -239,7 +240,7 @@ GStrv tl_timeline_area_list_facts(TlTimelineArea *self, const TlPick *pick)
 {
     g_autoptr(GStrvBuilder) facts = g_strv_builder_new();
     g_autofree char *start = tl_timeline_area_dup_time(self, pick->start, 1000);
-    g_autofree char *duration = tl_timeline_dup_duration(pick->end - pick->start);
+    g_autofree char *duration = tl_duration_dup_text(pick->end - pick->start);
     g_strv_builder_add_many(facts, pick->end > pick->start ? _("Start") : _("Time"), start, NULL);
     if (pick->end > pick->start)
         g_strv_builder_add_many(facts, _("Duration"), duration, NULL);

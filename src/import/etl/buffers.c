@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/files.h"
+#include "base/units.h"
 #include "import/etl/record.h"
 #include "import/etl/xpress.h"
 
@@ -227,7 +228,7 @@ static gboolean check_expansion(const Scan *scan, GError **error)
         total += g_array_index(scan->buffers, TlEtlBuffer, i).used;
     if (total <= limit)
         return TRUE;
-    g_autofree char *size = g_format_size(total);
+    g_autofree char *size = tl_size_dup_text(total);
     return tl_fail(error, TL_ERROR_LIMIT, _("%s expands beyond reason, to %s"), input->name, size);
 }
 
