@@ -45,7 +45,7 @@ TlTrace *tl_preview_import(const TlParts *parts, TlSchemas *schemas, const TlTas
     TlCatalog *catalog = tl_writer_get_sink(writer)->catalog;
     tl_catalog_clear_faults(catalog);
     tl_catalog_note_fault(catalog, TL_FAULT_WARNING, 0, 0,
-                          _("This is only the beginning of the trace: the rest is still being read."));
+                          N_("This is only the beginning of the trace: the rest is still being read."));
     if (!tl_writer_finish(writer, &unseen, NULL))
         return NULL;
     g_clear_pointer(&writer, tl_writer_free);

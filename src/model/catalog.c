@@ -259,31 +259,48 @@ static char *dup_conversions(const char *format)
     return g_string_free(out, FALSE);
 }
 
-void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
+void tl_catalog_add_fault_valist(TlCatalog *catalog, TlFault fault, const char *detail, va_list args)
 {
     g_autofree char *text = NULL, *arguments = NULL;
-    va_list args;
-    if (detail != NULL) {
-        va_start(args, detail);
-        text = g_strdup_vprintf(detail, args);
-        va_end(args);
-    }
     if (detail != NULL && !g_str_equal(detail, "%s")) {
         g_autofree char *conversions = dup_conversions(detail);
-        va_start(args, detail);
-        arguments = g_strdup_vprintf(conversions, args);
-        va_end(args);
+        va_list copy;
+        va_copy(copy, args);
+        fault.arguments = arguments = g_strdup_vprintf(conversions, copy);
+        va_end(copy);
+        fault.code = detail;
     }
-    const char *code = arguments != NULL ? detail : NULL;
-    tl_catalog_add_fault(catalog, &(TlFault){kind, source, count, TL_NO_TIME, TL_NO_TIME, text, code, arguments});
+    if (detail != NULL)
+        fault.detail = text = g_strdup_vprintf(detail, args);
+    tl_catalog_add_fault(catalog, &fault);
+}
+
+void tl_catalog_add_fault_printf(TlCatalog *catalog, TlFault fault, const char *detail, ...)
+{
+    va_list args;
+    va_start(args, detail);
+    tl_catalog_add_fault_valist(catalog, fault, detail, args);
+    va_end(args);
+}
+
+void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
+{
+    va_list args;
+    va_start(args, detail);
+    tl_catalog_add_fault_valist(catalog, (TlFault){kind, source, count, TL_NO_TIME, TL_NO_TIME}, detail, args);
+    va_end(args);
 }
 
 /* The code comes from a file, so it is never given to printf. */
 char *tl_fault_dup_translated_detail(const TlFault *fault)
 {
-    const char *format = fault->code != NULL && fault->code[0] != '\0' ? _(fault->code) : fault->code;
-    if (format == fault->code || fault->arguments == NULL)
-        return g_strdup(fault->detail != NULL ? fault->detail : "");
+    if (fault->detail == NULL || fault->detail[0] == '\0')
+        return g_strdup("");
+    if (fault->code == NULL || fault->code[0] == '\0' || fault->arguments == NULL)
+        return g_strdup(_(fault->detail));
+    const char *format = _(fault->code);
+    if (format == fault->code)
+        return g_strdup(fault->detail);
     g_auto(GStrv) arguments = g_strsplit(fault->arguments, TL_FAULT_ARGUMENT_END, -1);
     GString *out = g_string_new(NULL);
     guint64 next = 0;

@@ -212,10 +212,10 @@ typedef struct {
     guint64 count;
     gint64 start; /* the stretch that it concerns */
     gint64 end;
-    const char *detail; /* a phrase such as "the buffer at byte 65536 does not decompress" */
+    const char *detail; /* in English, such as "the buffer at byte 65536 does not decompress" */
 
     /* What `detail` was made from, so that it can be translated when it is shown: the English printf format, and its
-     * arguments as text, each ending in TL_FAULT_ARGUMENT_END. Both may be NULL. */
+     * arguments as text, each ending in TL_FAULT_ARGUMENT_END. Without them, `detail` itself is looked up. */
     const char *code;
     const char *arguments;
 } TlFault;
@@ -293,7 +293,12 @@ TlGap *tl_catalog_add_gap(TlCatalog *catalog, const TlGap *gap);
 /* After a thousand of one kind, further ones are added into the last. */
 void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault);
 
-/* A fault of no particular time. `detail` may be NULL. Mark it with N_(), and do not translate it. */
+/* The same, with the detail from a format, which may be NULL. Mark it with N_(): it is translated when it is shown. */
+void tl_catalog_add_fault_printf(TlCatalog *catalog, TlFault fault, const char *detail, ...) G_GNUC_PRINTF(3, 4);
+void tl_catalog_add_fault_valist(TlCatalog *catalog, TlFault fault, const char *detail, va_list args)
+    G_GNUC_PRINTF(3, 0);
+
+/* The same for a fault of no particular time. */
 void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source, guint64 count, const char *detail, ...)
     G_GNUC_PRINTF(5, 6);
 

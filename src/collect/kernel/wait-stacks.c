@@ -285,8 +285,9 @@ void tl_wait_stacks_finish(TlWaitStacks *stacks)
 {
     guint percent = stacks->n_switches > 0 ? (guint)(100 * stacks->n_missed / stacks->n_switches) : 0;
     if (percent >= 1 && stacks->n_missed >= 100 && stacks->copies->fds->len > 0)
-        tl_catalog_note_fault(stacks->tap.sink.catalog, TL_FAULT_NOTE, stacks->context->source, 1,
-                              _("Threads switched so often that %u%% of their waits were not unwound. Those stacks may "
-                                "end in the C library."),
-                              percent);
+        tl_catalog_note_fault(
+            stacks->tap.sink.catalog, TL_FAULT_NOTE, stacks->context->source, 1,
+            N_("Threads switched so often that %u%% of their waits were not unwound. Those stacks may "
+               "end in the C library."),
+            percent);
 }

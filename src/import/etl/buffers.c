@@ -100,7 +100,7 @@ static void note_damage(Scan *scan, guint64 offset, guint64 size)
 {
     guint64 count = MAX(1, size / MAX(scan->file->buffer_size, 1));
     tl_catalog_note_fault(scan->file->catalog, TL_FAULT_DAMAGED, scan->file->source, count,
-                          _("the buffer at byte %llu cannot be read"), (unsigned long long)offset);
+                          N_("the buffer at byte %llu cannot be read"), (unsigned long long)offset);
     scan->n_found += count;
     scan->damaged = TRUE;
 }
@@ -216,7 +216,7 @@ static void report(const Scan *scan)
     if (scan->n_unreadable_compressed > scan->buffers->len)
         tl_catalog_note_fault(
             file->catalog, TL_FAULT_WARNING, file->source, 0,
-            _("Most buffers of %s do not expand as Xpress, the only compression that Tracelark reads."),
+            N_("Most buffers of %s do not expand as Xpress, the only compression that Tracelark reads."),
             file->input->name);
 }
 

@@ -255,7 +255,7 @@ TlEtlFile *tl_etl_file_open(const TlTraceFile *input, const GPtrArray *earlier, 
     set_facts(file, &details);
     if (!has_frequency)
         tl_catalog_note_fault(catalog, TL_FAULT_WARNING, file->source, 0,
-                              _("%s does not give the rate of its clock. Its times assume 10 MHz and may be wrong."),
+                              N_("%s does not give the rate of its clock. Its times assume 10 MHz and may be wrong."),
                               input->name);
     return g_steal_pointer(&file);
 }
@@ -288,7 +288,7 @@ static void report_loss(const TlEtlFile *file, TlFaultKind kind, const TlEtlLoss
     }
     if (loss->count == 0) {
         fault.count = loss->n_marks;
-        fault.detail = _("the file marks its losses without counting them, so there may be more");
+        fault.detail = N_("the file marks its losses without counting them, so there may be more");
     }
     tl_catalog_add_fault(file->catalog, &fault);
 }

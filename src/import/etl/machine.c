@@ -362,7 +362,7 @@ void tl_etl_machine_finish(TlEtlMachine *machine)
     if (machine->has_samples && machine->interval == 0) {
         machine->interval = DEFAULT_INTERVAL;
         tl_catalog_note_fault(catalog, TL_FAULT_NOTE, machine->host, 0, "%s",
-                              _("The trace does not give its sample interval. CPU times assume the usual 1 ms."));
+                              N_("The trace does not give its sample interval. CPU times assume the usual 1 ms."));
     }
     for (guint32 i = machine->host; i < catalog->sources->len; i++) {
         if (tl_catalog_get_source(catalog, i)->host == machine->host)

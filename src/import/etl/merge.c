@@ -132,19 +132,19 @@ static gboolean slide_window(Cursor *cursor, GError **error)
 }
 
 /* Gives up what is left of the buffer. The end of a cut one is no damage: the cut has been reported. */
-static void abandon_buffer(Cursor *cursor, const char *reason)
+static void abandon_buffer(Cursor *cursor, gboolean decompresses)
 {
     const TlEtlFile *file = cursor->entry.file;
     cursor->at = cursor->filled;
     cursor->unread = 0;
     if (cursor->buffer->flags & TL_ETL_BUFFER_CUT)
         return;
-    g_autofree char *detail =
-        /* Translators: %s is "does not decompress" or "has a record that cannot be read". */
-        g_strdup_printf(_("the buffer at byte %llu %s"), (unsigned long long)cursor->buffer->offset, reason);
     gint64 start = MAX(cursor->entry.time, cursor->buffer->time);
     gint64 end = cursor->next != cursor->end ? MAX(start, cursor->next_time) : TL_NO_TIME;
-    tl_catalog_add_fault(file->catalog, &(TlFault){TL_FAULT_DAMAGED, file->source, 1, start, end, detail});
+    tl_catalog_add_fault_printf(file->catalog, (TlFault){TL_FAULT_DAMAGED, file->source, 1, start, end},
+                                decompresses ? N_("the buffer at byte %llu has a record that cannot be read")
+                                             : N_("the buffer at byte %llu does not decompress"),
+                                (unsigned long long)cursor->buffer->offset);
 }
 
 static gboolean reserve(TlEtlMerge *merge, const Cursor *cursor, Window *window, gsize size, GError **error)
@@ -186,7 +186,7 @@ static gboolean expand_buffer(TlEtlMerge *merge, Cursor *cursor, GError **error)
         return fail_to_read(cursor, error);
     cursor->filled = cursor->expansion.size;
     if (cursor->filled < cursor->buffer->used && !(cursor->buffer->flags & TL_ETL_BUFFER_CUT))
-        abandon_buffer(cursor, _("does not decompress"));
+        abandon_buffer(cursor, FALSE);
 
     if (cursor->next == cursor->end || !(cursor->next->flags & TL_ETL_BUFFER_COMPRESSED) ||
         (merge->held + cursor->next->used) >> 20 >= MAX_HELD_TO_READ_AHEAD_MIB)
@@ -233,7 +233,7 @@ static Step advance(TlEtlMerge *merge, Cursor *cursor, const TlTask *task, GErro
                     entry->time = tl_etl_file_get_time(entry->file, entry->record.ticks);
                 return STEP_RECORD;
             }
-            abandon_buffer(cursor, _("has a record that cannot be read"));
+            abandon_buffer(cursor, TRUE);
         }
         if (cursor->buffer != NULL)
             close_buffer(cursor);

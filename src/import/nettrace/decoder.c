@@ -39,7 +39,7 @@ static void count_damage(TlNettraceDecoder *decoder, guint64 offset)
 {
     decoder->stream.damaged = TRUE;
     tl_stream_add_fault(&decoder->stream, fault_from_now(decoder, TL_FAULT_DAMAGED, 1),
-                        _("the block at byte %llu cannot be read"), (unsigned long long)offset);
+                        N_("the block at byte %llu cannot be read"), (unsigned long long)offset);
 }
 
 static gboolean read_block(TlNettraceDecoder *decoder, const TlFrame *frame)
@@ -96,7 +96,8 @@ static TlFrame find_frame(TlNettraceDecoder *decoder, const guint8 *data, gsize 
     if (start.kind != TL_FRAME_TRACE)
         return start;
     tl_stream_add_fault(&decoder->stream, fault_from_now(decoder, TL_FAULT_WARNING, 1),
-                        _("Another trace starts at byte %llu, and was not read."), (unsigned long long)decoder->offset);
+                        N_("Another trace starts at byte %llu, and was not read."),
+                        (unsigned long long)decoder->offset);
     decoder->ignoring = TRUE;
     return (TlFrame){TL_FRAME_PARTIAL, size + 1};
 }
@@ -190,11 +191,11 @@ gboolean tl_nettrace_decoder_finish(TlNettraceDecoder *decoder, GError **error)
     decoder->ended |= decoder->trust == TL_TRUST_LOST && tl_frame_is_ending(decoder->tail, stream->version);
     if (!decoder->ended)
         tl_stream_add_fault(stream, fault_from_now(decoder, TL_FAULT_CUT, 1),
-                            decoder->pending->len > 0 ? _("it stops inside a block")
-                                                      : _("it has no end tag, as when the process is killed"));
+                            decoder->pending->len > 0 ? N_("it stops inside a block")
+                                                      : N_("it has no end tag, as when the process is killed"));
     if (decoder->n_unknown_blocks > 0)
         tl_stream_add_fault(stream, (TlFault){TL_FAULT_NOTE, 0, decoder->n_unknown_blocks, TL_NO_TIME, TL_NO_TIME},
-                            _("Some blocks are of a kind that is not known, and were skipped."));
+                            N_("Some blocks are of a kind that is not known, and were skipped."));
     tl_stream_finish(stream);
     return TRUE;
 }

@@ -232,12 +232,14 @@ void tl_stream_add_fault(TlStream *stream, TlFault fault, const char *detail, ..
         return;
     va_list arguments;
     va_start(arguments, detail);
-    g_autofree char *text = g_strdup_vprintf(detail, arguments);
-    va_end(arguments);
-    g_autofree char *named = stream->own_tracker == NULL ? g_strdup_printf("%s: %s", stream->name, text) : NULL;
     fault.source = stream->target.source;
-    fault.detail = named != NULL ? named : text;
-    tl_catalog_add_fault(stream->sink->catalog, &fault);
+    if (stream->own_tracker != NULL) {
+        tl_catalog_add_fault_valist(stream->sink->catalog, fault, detail, arguments);
+    } else {
+        g_autofree char *text = g_strdup_vprintf(detail, arguments);
+        tl_catalog_add_fault_printf(stream->sink->catalog, fault, "%s: %s", stream->name, text);
+    }
+    va_end(arguments);
 }
 
 static TlFault total(TlFaultKind kind, guint64 count)
@@ -253,12 +255,12 @@ void tl_stream_finish(TlStream *stream)
         tl_catalog_get_source(stream->sink->catalog, stream->target.source)->end = MAX(stream->latest, stream->start);
     if (stream->n_unresolved_stacks > 0)
         tl_stream_add_fault(stream, total(TL_FAULT_STACK_UNRESOLVED, stream->n_unresolved_stacks),
-                            _("no stack block defines them"));
+                            N_("no stack block defines them"));
     if (stream->n_undescribed > 0)
         tl_stream_add_fault(stream, total(TL_FAULT_WARNING, stream->n_undescribed),
-                            _("The metadata of some events is missing, so they are shown as Unknown/Undescribed."));
+                            N_("The metadata of some events is missing, so they are shown as Unknown/Undescribed."));
     if (stream->n_with_other_labels > 0)
         tl_stream_add_fault(
             stream, total(TL_FAULT_NOTE, stream->n_with_other_labels),
-            _("Some events have labels other than activity ids, such as trace and span ids, which are not shown."));
+            N_("Some events have labels other than activity ids, such as trace and span ids, which are not shown."));
 }

@@ -131,9 +131,9 @@ void tl_stream_account(TlStream *stream, TlCaptureThread *capture, guint32 seque
     stream->n_lost += (guint64)missing;
     TlFault fault = {TL_FAULT_LOST_EVENTS, .count = (guint64)missing, .start = MIN(capture->time, time), .end = time};
     if (stream->damaged)
-        tl_stream_add_fault(stream, fault, _("they were in a damaged block, or the runtime's buffer was full"));
+        tl_stream_add_fault(stream, fault, N_("they were in a damaged block, or the runtime's buffer was full"));
     else
-        tl_stream_add_fault(stream, fault, _("the runtime's buffer was full"));
+        tl_stream_add_fault(stream, fault, N_("the runtime's buffer was full"));
     *capture = (TlCaptureThread){sequence, time};
 }
 

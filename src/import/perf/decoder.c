@@ -365,16 +365,16 @@ void tl_perf_decoder_finish(TlPerfDecoder *decoder)
                  _("a ring buffer was full"));
     if (decoder->n_damaged > 0)
         tl_catalog_note_fault(catalog, TL_FAULT_DAMAGED, index, decoder->n_damaged, "%s",
-                              _("records that do not match their event are listed as perf/Damaged"));
+                              N_("records that do not match their event are listed as perf/Damaged"));
     if (decoder->lacks_formats)
         tl_catalog_note_fault(
             catalog, TL_FAULT_WARNING, index, 1, "%s",
-            _("The recording lacks the formats of some tracepoints, so their fields are shown as bytes."));
+            N_("The recording lacks the formats of some tracepoints, so their fields are shown as bytes."));
     if (decoder->lacks_times)
         tl_catalog_note_fault(catalog, TL_FAULT_NOTE, index, 1, "%s",
-                              _("Samples were recorded without times. Use perf record -T to get them."));
+                              N_("Samples were recorded without times. Use perf record -T to get them."));
     if (decoder->n_throttled > 0)
         tl_catalog_note_fault(
             catalog, TL_FAULT_NOTE, index, decoder->n_throttled, "%s",
-            _("The kernel paused sampling because it took too much time; see the perf/Throttle events."));
+            N_("The kernel paused sampling because it took too much time; see the perf/Throttle events."));
 }

@@ -244,26 +244,26 @@ static void note_faults(const Import *import)
     guint32 source = import->source;
 
     if (health->is_too_large)
-        tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", _("its records expand beyond reason"));
+        tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", N_("its records expand beyond reason"));
     else if (import->is_unclosed)
-        tl_catalog_note_fault(catalog, TL_FAULT_UNCLOSED, source, 1, "%s", _("perf record did not end normally"));
+        tl_catalog_note_fault(catalog, TL_FAULT_UNCLOSED, source, 1, "%s", N_("perf record did not end normally"));
     else if (health->error_number != 0)
         tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", g_strerror(health->error_number));
     else if (health->is_cut)
-        tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", _("the last records are missing"));
+        tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", N_("the last records are missing"));
     else if (import->lacks_tail)
         tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s",
-                              _("the description of the machine and the events is missing"));
+                              N_("the description of the machine and the events is missing"));
     if (health->n_damaged > 0)
         tl_catalog_note_fault(catalog, TL_FAULT_DAMAGED, source, health->n_damaged,
-                              _("the first unreadable stretch is near byte %llu"),
+                              N_("the first unreadable stretch is near byte %llu"),
                               (unsigned long long)health->first_damaged);
     if (import->n_damaged_sections > 0)
         tl_catalog_note_fault(catalog, TL_FAULT_DAMAGED, source, import->n_damaged_sections, "%s",
-                              _("parts of the description of the machine and the events are unreadable"));
+                              N_("parts of the description of the machine and the events are unreadable"));
     if (import->skipped_aux_bytes > 0)
         tl_catalog_note_fault(catalog, TL_FAULT_WARNING, source, 1, "%s",
-                              _("The recording holds a hardware trace, such as Intel PT, which is not decoded."));
+                              N_("The recording holds a hardware trace, such as Intel PT, which is not decoded."));
 }
 
 static gboolean import_file(const TlTraceFile *input, TlSink *sink, const TlTask *task, GError **error)

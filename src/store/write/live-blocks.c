@@ -28,7 +28,7 @@ static void count_lost(TlLiveBlocks *blocks, guint first, guint end)
     const gint64 *time = blocks->sorted->time;
     if (blocks->losses == NULL) {
         tl_catalog_add_fault(catalog, &(TlFault){TL_FAULT_LOST_EVENTS, .start = time[first], .end = time[first],
-                                                 .detail = _("no room could be made in the circular file")});
+                                                 .detail = N_("no room could be made in the circular file")});
         /* It may have been added into an earlier one. */
         for (guint i = catalog->faults->len; blocks->losses == NULL && i-- > 0;)
             if (((TlFault *)catalog->faults->pdata[i])->kind == TL_FAULT_LOST_EVENTS)

@@ -95,7 +95,7 @@ static guint32 add_stack(TlSink *sink, const guint64 *frames, guint n_frames)
 {
     if (G_UNLIKELY(n_frames >= TL_MAX_STACK_DEPTH) && writer_of(sink)->n_deep_stacks++ == 0)
         tl_catalog_note_fault(sink->catalog, TL_FAULT_NOTE, 0, 0,
-                              _("Some stacks reach the limit of %d frames, and any further callers are left out."),
+                              N_("Some stacks reach the limit of %d frames, and any further callers are left out."),
                               TL_MAX_STACK_DEPTH);
     return tl_stack_writer_add(writer_of(sink)->stacks, frames, n_frames);
 }

@@ -289,13 +289,14 @@ static void end(TlSink *sink)
     if (unwinder->lacking->len > 0) {
         g_autofree char *list = g_strjoinv(SEPARATOR, (GStrv)unwinder->lacking->pdata);
         tl_catalog_set_fact(sink->catalog, unwinder->lacking_source, LACKING_KEY, "%s", list);
-        tl_catalog_note_fault(sink->catalog, TL_FAULT_NOTE, unwinder->lacking_source, 0, "%s",
-                              _("Some stacks end early, because a program or library that is needed to unwind them was "
-                                "not found. Add its folder to the symbol paths, and open the trace again."));
+        tl_catalog_note_fault(
+            sink->catalog, TL_FAULT_NOTE, unwinder->lacking_source, 0, "%s",
+            N_("Some stacks end early, because a program or library that is needed to unwind them was "
+               "not found. Add its folder to the symbol paths, and open the trace again."));
     }
     if (unwinder->met_unknown_machine)
         tl_catalog_note_fault(sink->catalog, TL_FAULT_NOTE, 0, 0, "%s",
-                              _("DWARF stacks are unwound only for x86-64, x86 and ARM64, so these have no callers."));
+                              N_("DWARF stacks are unwound only for x86-64, x86 and ARM64, so these have no callers."));
     tl_finder_free(unwinder->finder);
     g_array_unref(unwinder->types);
     g_ptr_array_unref(unwinder->schemas);

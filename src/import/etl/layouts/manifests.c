@@ -159,7 +159,7 @@ void tl_etl_manifests_finish(TlEtlManifests *manifests)
             continue;
         g_autofree char *guid = tl_guid_dup_text(&provider->guid);
         tl_catalog_note_fault(manifests->catalog, TL_FAULT_WARNING, provider->source, 0,
-                              _("The manifest of provider %s cannot be read, so its events are not decoded: %s."), guid,
-                              provider->problem != NULL ? provider->problem : _("a part of it is missing"));
+                              N_("The manifest of provider %s cannot be read, so its events are not decoded: %s."),
+                              guid, provider->problem != NULL ? provider->problem : N_("a part of it is missing"));
     }
 }
