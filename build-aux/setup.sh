@@ -4,7 +4,7 @@
 cli_packages=(
     gcc libc6-dev g++ meson ninja-build pkg-config gettext libxml2-utils libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
     libarchive-dev libxml2-dev libpcre2-dev libtraceevent-dev libdw-dev libelf-dev libiberty-dev libsoup-3.0-dev
-    libuchardet-dev
+    libicu-dev
 )
 build_packages=(
     "${cli_packages[@]}" libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common fonts-dejavu-core
@@ -65,16 +65,19 @@ report_left_out() {
     [ "${CI:-}" != true ]
 }
 
-# Exports DOTNET_ROOT and succeeds if there is a .NET 10 SDK with ASP.NET Core, or micromamba can fetch one.
+# find_dotnet VERSION VARIABLE FOLDER: succeeds if there is an SDK of that .NET with ASP.NET Core, or micromamba can
+# fetch one into that folder of the cache. Exports the variable with its place.
 find_dotnet() {
-    local fetched=${XDG_CACHE_HOME:-$HOME/.cache}/tracelark-build/dotnet root
-    for root in "${DOTNET_ROOT:-}" "$(dirname "$(readlink -f "$(command -v dotnet || echo /)")")" "$fetched/lib/dotnet"; do
-        if compgen -G "$root/sdk/10.*" >/dev/null && compgen -G "$root/shared/Microsoft.AspNetCore.App/10.*" >/dev/null; then
-            export DOTNET_ROOT=$root
+    local version=$1 variable=$2 fetched=${XDG_CACHE_HOME:-$HOME/.cache}/tracelark-build/$3 root
+    for root in "${!variable:-}" "$(dirname "$(readlink -f "$(command -v dotnet || echo /)")")" "$fetched/lib/dotnet"; do
+        if compgen -G "$root/sdk/$version.*" >/dev/null &&
+            compgen -G "$root/shared/Microsoft.AspNetCore.App/$version.*" >/dev/null; then
+            export "$variable=$root"
             return
         fi
     done
     command -v micromamba >/dev/null &&
-        micromamba create -y -q -p "$fetched" -c conda-forge 'dotnet-sdk=10' 'dotnet-aspnetcore=10' 'dotnet-runtime=10' &&
-        export DOTNET_ROOT=$fetched/lib/dotnet
+        micromamba create -y -q -p "$fetched" -c conda-forge \
+            "dotnet-sdk=$version" "dotnet-aspnetcore=$version" "dotnet-runtime=$version" &&
+        export "$variable=$fetched/lib/dotnet"
 }

@@ -11,9 +11,6 @@
 #define NAME_PATTERN "(?|[\"“]([^\"”]+)[\"”]|'([^']+)'|([^\"]+?))"
 #define LINE_PATTERN "^" NAME_PATTERN "(?:\\s+(" FLAGS_PATTERN "|[a-f][0-9a-f]*)(?:\\s+(\\S+))?)?$"
 
-/* Outside quotes, # or // begins a comment. So does ; unless it divides a provider's KEY=VALUE arguments. */
-#define COMMENT_PATTERN "\"[^\"]*\"(*SKIP)(*FAIL)|(^|\\s)(#|//).*|^\\s*;.*|\\s;[^=]*$"
-
 /* Whether the command line had a word that only logman's spelling has. */
 static gboolean is_logman_spelling;
 static gboolean has_provider_file; /* which may name no provider */
@@ -147,11 +144,10 @@ gboolean tl_collecting_read_provider_file(const char *path, GStrvBuilder *provid
         g_prefix_error(error, _("Cannot read %s: "), path);
         return FALSE;
     }
-    g_autoptr(GRegex) comment = g_regex_new(COMMENT_PATTERN, 0, 0, NULL);
     g_autoptr(GRegex) logman = g_regex_new(LINE_PATTERN, G_REGEX_CASELESS, 0, NULL);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line != NULL; line++) {
-        g_autofree char *bare = g_strstrip(g_regex_replace_literal(comment, *line, -1, 0, "", 0, NULL));
+        g_autofree char *bare = tl_provider_text_dup_without_comment(*line);
         if (*bare == '\0')
             continue;
         g_autofree char *spec = dup_provider_of_line(logman, bare);

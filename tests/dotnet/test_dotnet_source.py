@@ -189,7 +189,8 @@ def test_a_later_process_in_a_container_meets_the_kernels_events(session):
     events = session.events("Demo-Flood")
     assert {(event["pid"], event["tid"], event["process"]) for event in events} == {(pid, pid, "flood")}
     assert 0 < events[0]["time_ms"] < events[-1]["time_ms"] < session.cli.info(session.path)["duration_ms"]
-    [thread] = [row for row in session.cli.rows("threads", session.path) if row["tid"] == pid]
+    [thread] = [row for row in session.cli.rows("threads", session.path)
+                if (row["tid"], row["process"]) == (pid, "flood")]
     assert thread["cpu_ms"] > 0
 
 

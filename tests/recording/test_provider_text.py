@@ -58,7 +58,7 @@ def test_a_profile(cli, tmp_path, saved_as):
         "Switches=True\n"
         "[PROVIDERS]\n"
         "  ; Old=Demo-Old\n"
-        "Orders=Demo-Shop:0x1:4\n"))
+        'Orders="Demo-Shop:0x1:4" ; only orders\n'))
     info = record(cli, tmp_path, "--profile", tmp_path / "a.tlprofile")
     assert providers(info) == ["Microsoft-Windows-DotNETRuntime:0x1:4", "Demo-Shop:0x1:4"]
     assert "Zoë's C:\\Logs\\" in info

@@ -1,4 +1,6 @@
-"""Builds and runs the .NET programs of tests/workloads. DOTNET_ROOT names the SDK.
+"""Builds and runs the .NET programs of tests/workloads.
+
+DOTNET_ROOT names the SDK of .NET 10, and DOTNET8_ROOT that of 8.
 
     with WebApp() as web:
         web.get("/fast")
@@ -8,13 +10,14 @@
         flood.wait_done()
 
 Each has a TMPDIR of its own, where its diagnostics socket is. Keywords of both: `env` adds variables, `prefix` goes
-before the command (such as unshare), and `user` is a uid to run as.
+before the command (such as unshare), `user` is a uid to run as, and `version` is that of .NET.
 """
 
 import fcntl
 import functools
 import hashlib
 import http.client
+import json
 import os
 import select
 import shutil
@@ -28,45 +31,57 @@ from programs import SOURCE
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracelark-build"
 ROOT = Path(os.environ.get("DOTNET_ROOT") or CACHE / "dotnet/lib/dotnet")
+ROOTS = {10: ROOT, 8: Path(os.environ.get("DOTNET8_ROOT") or CACHE / "dotnet8/lib/dotnet")}
 DOTNET = ROOT / "dotnet"
 PATIENCE = 120
 ROUND = ["/fast", "/slow"] * 5 + ["/fast", "/cpu", "/fail"]
 
 
 @functools.cache
-def build(name):
+def build(name, version=10):
     """The path of NAME.dll. It is built once for each content of its sources, whoever asks at the same time."""
     sources = sorted(path for path in (SOURCE / "tests/workloads" / name).iterdir() if path.is_file())
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-    built = CACHE / "workloads" / f"{name}-{digest}"
+    built = CACHE / "workloads" / f"{name}-net{version}-{digest}"
     built.parent.mkdir(parents=True, exist_ok=True)
     with open(built.with_name(f"{name}.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not built.is_dir():
             with tempfile.TemporaryDirectory(dir=built.parent) as work, tempfile.TemporaryDirectory() as home:
                 for path in sources:
-                    shutil.copy(path, work)
-                env = {"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "DOTNET_ROOT": str(ROOT),
+                    Path(work, path.name).write_bytes(path.read_bytes().replace(b">net10.0<", b">net%d.0<" % version))
+                # An installation may have several SDKs, and the newest would have to download this version's packs.
+                sdk = {"sdk": {"version": f"{version}.0.100", "rollForward": "latestFeature"}}
+                Path(work, "global.json").write_text(json.dumps(sdk))
+                env = {"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "DOTNET_ROOT": str(ROOTS[version]),
                        "DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_NOLOGO": "1", "DOTNET_EnableDiagnostics": "0",
                        "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
                        "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1"}
-                done = subprocess.run([DOTNET, "build", "--disable-build-servers", "-c", "Release", "-o", "out"],
-                                      cwd=work, env=env, capture_output=True, text=True, timeout=900)
+                done = subprocess.run([ROOTS[version] / "dotnet", "build", "--disable-build-servers", "-c", "Release",
+                                       "-o", "out"], cwd=work, env=env, capture_output=True, text=True,
+                                      timeout=900)
                 assert done.returncode == 0, done.stdout + done.stderr
                 Path(work, "out").rename(built)
     return built / f"{name}.dll"
 
 
-def command(name, *args):
+def command(name, *args, version=10):
     """The command line of a workload, for `collect -- COMMAND`."""
-    return [str(DOTNET), str(build(name)), *map(str, args)]
+    return [str(ROOTS[version] / "dotnet"), str(build(name, version)), *map(str, args)]
+
+
+def within_memory(folder, limit_mb):
+    """A prefix under which a collector finds every process limited to that much memory, by cgroups of version 2."""
+    folder.mkdir()
+    (folder / "memory.max").write_text(f"{limit_mb << 20}\n")
+    return ["unshare", "-m", "sh", "-c", 'mount --bind "$0" /sys/fs/cgroup && exec "$@"', folder]
 
 
 class Workload:
     """A running program that has printed its "ready" line. `pid` is that of the process started."""
 
-    def __init__(self, name, *args, env=None, prefix=(), user=None):
-        line = command(name, *args)
+    def __init__(self, name, *args, env=None, prefix=(), user=None, version=10):
+        line = command(name, *args, version=version)
         # Not under pytest's folders: the path of a socket has at most 107 bytes.
         self.folder = tempfile.TemporaryDirectory(prefix="net-")
         self.tmpdir = Path(self.folder.name)

@@ -1,4 +1,5 @@
 /* Providers, profiles, stop rules and control messages. */
+#include "collect/dotnet/ipc.h"
 #include "collect/profile/plan.h"
 #include "collect/rules/watch.h"
 #include "collect/session/message.h"
@@ -182,6 +183,22 @@ static void test_first_release_profile(void)
     g_assert_true(!profile->switches && !profile->thread_time && profile->sample_interval == 0);
 }
 
+static gboolean asks_for_keywords(const char *provider, TlIpcCollectForm form, guint64 keywords)
+{
+    g_autoptr(GPtrArray) list = tl_provider_list_new();
+    tl_provider_list_parse(list, provider, NULL);
+    g_autoptr(GBytes) message = tl_ipc_build_collect(&(TlIpcSession){list}, form);
+    guint64 stored = GUINT64_TO_LE(keywords);
+    return memmem(g_bytes_get_data(message, NULL), g_bytes_get_size(message), &stored, sizeof stored) != NULL;
+}
+
+static void test_keywords_of_old_runtimes(void)
+{
+    g_assert_true(asks_for_keywords("Shop:0x123", TL_IPC_COLLECT_RUNDOWN, 0xF00000000123));
+    g_assert_true(asks_for_keywords("Shop:0x123", TL_IPC_COLLECT_STACKS, 0x123));
+    g_assert_true(asks_for_keywords("Microsoft-Windows-DotNETRuntime:0x123", TL_IPC_COLLECT_RUNDOWN, 0x123));
+}
+
 static void test_requests(void)
 {
     TlRequestKind kind;
@@ -267,6 +284,42 @@ static void test_request_rule(void)
     expect_trigger(&scene, 401, 400, "GET /slow in shop (40)");
 }
 
+static void test_reused_activity_id(void)
+{
+    g_auto(Scene) scene = new_scene("request>100ms");
+    guint32 start = add_type(&scene, 3, HOSTING "event 3 v0 Request/Start method:astr path:astr");
+    guint32 stop = add_type(&scene, 4, HOSTING "event 4 v0 Request/Stop");
+    add(&scene, 0, start, 1, 1, "GET|/slow|");
+    add(&scene, 10, start, 2, 1, "GET|/fast|");
+    add(&scene, 20, stop, 2, 1, "");
+    expect_quiet(&scene, 100);
+    expect_trigger(&scene, 101, 100, "GET /slow");
+}
+
+static gboolean get_given_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer given)
+{
+    *delivery = *(TlDelivery *)given;
+    return pid == 40 && g_str_equal(provider, "Microsoft.AspNetCore.Hosting");
+}
+
+static void test_late_and_lost_stops(void)
+{
+    g_auto(Scene) scene = new_scene("request>100ms");
+    TlDelivery delivery = {.complete = 10 * MS, .last_loss = G_MININT64};
+    tl_watch_set_delivery_func(scene.watch, get_given_delivery, &delivery);
+    guint32 start = add_type(&scene, 3, HOSTING "event 3 v0 Request/Start method:astr path:astr");
+    guint32 stop = add_type(&scene, 4, HOSTING "event 4 v0 Request/Stop");
+    add(&scene, 0, start, 1, 1, "GET|/its-stop-is-late|");
+    expect_quiet(&scene, 500);
+    add(&scene, 50, stop, 1, 1, "");
+    add(&scene, 60, start, 1, 2, "GET|/its-stop-is-lost|");
+    add(&scene, 70, start, 1, 3, "GET|/ends-after-the-loss|");
+    delivery = (TlDelivery){.complete = G_MAXINT64, .last_loss = 900 * MS};
+    expect_quiet(&scene, 2000);
+    add(&scene, 2001, stop, 1, 3, "");
+    expect_trigger(&scene, 2100, 170, "/ends-after-the-loss");
+}
+
 static void test_death_is_not_slowness(void)
 {
     g_auto(Scene) scene = new_scene("request>100ms");
@@ -349,7 +402,10 @@ int main(int argc, char **argv)
     g_test_add_func("/collect/stray-backslashes-stay", test_stray_backslashes_stay);
     g_test_add_func("/collect/first-release-profile", test_first_release_profile);
     g_test_add_func("/collect/requests", test_requests);
+    g_test_add_func("/collect/keywords-of-old-runtimes", test_keywords_of_old_runtimes);
     g_test_add_func("/collect/rules/request", test_request_rule);
+    g_test_add_func("/collect/rules/reused-id", test_reused_activity_id);
+    g_test_add_func("/collect/rules/late-and-lost", test_late_and_lost_stops);
     g_test_add_func("/collect/rules/death-is-not-slowness", test_death_is_not_slowness);
     g_test_add_func("/collect/rules/gc", test_gc_rule);
     g_test_add_func("/collect/rules/blocked", test_blocked_rule);

@@ -20,8 +20,8 @@ gboolean tl_dotnet_source_is_settled(TlLiveSource *base);
 /* The CPU time, in all, of the processes that have yet to answer or, after the stop, to finish. */
 guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base);
 
-/* A TlDeliveryFunc, whose `source` is the TlLiveSource. */
-gboolean tl_dotnet_source_get_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer source);
+/* A TlDeliveryFunc, whose `data` is the source. */
+gboolean tl_dotnet_source_get_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer data);
 
 /* How many .NET processes it has been in touch with. */
 guint tl_dotnet_source_get_n_processes(TlLiveSource *base);

@@ -15,6 +15,9 @@
 #define MAX_CODE_BUFFER_MB 64
 #define FREE_MEMORY_PARTS 4
 
+/* An event takes up to so many times more room in a buffer than in the stream. */
+#define BUFFER_OVERHEAD 16
+
 #define MAX_LATE_NOTES 20
 
 #define LOADER_AND_JIT 0x18
@@ -41,6 +44,8 @@ typedef struct {
     gint64 from, until;
     gint64 last_read;
     guint64 n_lost;
+    guint buffer_mb;
+    gsize backlog_size; /* the bytes read since its events were last recent */
     gboolean stop_sent;
 } Session;
 
@@ -48,12 +53,13 @@ typedef struct {
     Command command;
     guint group;
     guint generation;
+    guint buffer_mb;
     Session *session; /* to stop */
 } Step;
 
 typedef struct {
     guint asked;      /* the generation that was last asked for */
-    gint64 last_loss; /* when events were last found to be lost, or 0 */
+    gint64 last_loss; /* when events were last found or suspected to be lost, or 0 */
 } GroupState;
 
 struct TlRuntime {
@@ -255,11 +261,11 @@ static Step choose_step(const TlRuntime *runtime)
     return code != NULL && !running ? (Step){DO_STOP, .session = code} : (Step){DO_NOTHING};
 }
 
-static guint choose_buffer_mb(const TlRuntime *runtime, guint most)
+static guint choose_buffer_mb(const TlRuntime *runtime, Command command)
 {
     guint n_sessions = runtime->commons->groups->len + (runtime->commons->names ? 1 : 0);
     guint64 share = (tl_free_memory_read(runtime->pid) >> 20) / FREE_MEMORY_PARTS / n_sessions;
-    return (guint)CLAMP(share, 1, most);
+    return (guint)CLAMP(share, 1, command == DO_START_EVENTS ? MAX_EVENTS_BUFFER_MB : MAX_CODE_BUFFER_MB);
 }
 
 static GBytes *build_request(const TlRuntime *runtime, const Step *step)
@@ -269,8 +275,7 @@ static GBytes *build_request(const TlRuntime *runtime, const Step *step)
     if (step->command == DO_START_EVENTS) {
         TlProviderGroup *group = runtime->commons->groups->pdata[step->group];
         group->in_use = TRUE;
-        guint buffer_mb = choose_buffer_mb(runtime, MAX_EVENTS_BUFFER_MB);
-        return tl_ipc_build_collect(&(TlIpcSession){group->providers, buffer_mb, group->stacks}, runtime->form);
+        return tl_ipc_build_collect(&(TlIpcSession){group->providers, step->buffer_mb, group->stacks}, runtime->form);
     }
     /* A session must name a provider, but that need not exist. */
     TlProviderSpec spec = {
@@ -280,8 +285,7 @@ static GBytes *build_request(const TlRuntime *runtime, const Step *step)
     };
     g_autoptr(GPtrArray) providers = g_ptr_array_new();
     g_ptr_array_add(providers, &spec);
-    guint buffer_mb = choose_buffer_mb(runtime, MAX_CODE_BUFFER_MB);
-    return tl_ipc_build_collect(&(TlIpcSession){providers, buffer_mb, .rundown = TRUE}, runtime->form);
+    return tl_ipc_build_collect(&(TlIpcSession){providers, step->buffer_mb, .rundown = TRUE}, runtime->form);
 }
 
 static gboolean begin_call(TlRuntime *runtime)
@@ -296,6 +300,8 @@ static gboolean begin_call(TlRuntime *runtime)
     }
     if (runtime->spare < 0)
         return FALSE;
+    if (step.command != DO_STOP)
+        step.buffer_mb = choose_buffer_mb(runtime, step.command);
     runtime->call = (TlIpcCall){runtime->spare, build_request(runtime, &step)};
     runtime->spare = -1;
     if (step.command == DO_STOP)
@@ -322,6 +328,7 @@ static void add_session(TlRuntime *runtime)
         .id = runtime->call.value,
         .fd = g_steal_fd(&runtime->call.fd),
         .decoder = tl_nettrace_decoder_new(runtime->commons->types, runtime->label, &target),
+        .buffer_mb = step->buffer_mb,
         .from = G_MININT64,
         .until = G_MAXINT64,
     };
@@ -396,6 +403,20 @@ static void note_end(TlRuntime *runtime, const Session *session)
         runtime->unreachable = TRUE;
 }
 
+/* A loss shows only when its thread next writes, which may be never. So a backlog that could have filled the buffer
+ * counts as a possible one. */
+static void note_losses(TlRuntime *runtime, Session *session, gsize n_bytes_read)
+{
+    gint64 now = get_now(runtime);
+    gboolean is_behind = tl_nettrace_decoder_get_latest_time(session->decoder) < now - SURELY_IDLE;
+    session->backlog_size = is_behind ? session->backlog_size + n_bytes_read : 0;
+    guint64 n_lost = tl_nettrace_decoder_get_n_lost(session->decoder);
+    if (n_lost > session->n_lost || session->backlog_size > ((gsize)session->buffer_mb << 20) / BUFFER_OVERHEAD)
+        g_array_index(runtime->groups, GroupState, session->group).last_loss = now;
+    runtime->commons->n_lost += n_lost - session->n_lost;
+    session->n_lost = n_lost;
+}
+
 /* Returns whether more may come. */
 static gboolean read_session(TlRuntime *runtime, Session *session)
 {
@@ -414,12 +435,8 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
                                    runtime->label, error->message);
             return FALSE;
         }
-        guint64 n_lost = tl_nettrace_decoder_get_n_lost(session->decoder);
-        if (session->purpose == DO_START_EVENTS && n_lost > session->n_lost) {
-            runtime->commons->n_lost += n_lost - session->n_lost;
-            g_array_index(runtime->groups, GroupState, session->group).last_loss = get_now(runtime);
-        }
-        session->n_lost = n_lost;
+        if (session->purpose == DO_START_EVENTS)
+            note_losses(runtime, session, (gsize)size);
         session->last_read = get_now(runtime);
     }
     return TRUE;

@@ -119,6 +119,12 @@ static gboolean check_keys(GKeyFile *file, GError **error)
     return TRUE;
 }
 
+static char *dup_unquoted(const char *text)
+{
+    gsize length = strlen(text);
+    return length >= 2 && text[0] == '"' && text[length - 1] == '"' ? g_strndup(text + 1, length - 2) : g_strdup(text);
+}
+
 /* A number or a word, without a comment after it or quotes around it. NULL if the key is absent. */
 static char *dup_setting(GKeyFile *file, const char *key)
 {
@@ -126,8 +132,7 @@ static char *dup_setting(GKeyFile *file, const char *key)
     if (text == NULL)
         return NULL;
     text[strcspn(text, ";#")] = '\0';
-    gsize length = strlen(g_strstrip(text));
-    return length >= 2 && text[0] == '"' && text[length - 1] == '"' ? g_strndup(text + 1, length - 2) : g_strdup(text);
+    return dup_unquoted(g_strstrip(text));
 }
 
 /* These leave the value as it is if the key is absent. */
@@ -184,8 +189,11 @@ static void append_values(GKeyFile *file, const char *group, GStrv *list)
     g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
     for (guint i = 0; keys != NULL && keys[i] != NULL; i++) {
         g_autofree char *raw = g_key_file_get_value(file, group, keys[i], NULL);
-        g_autoptr(GString) value = g_string_new(raw);
-        if (strcmp(group, PROVIDERS) == 0)
+        gboolean is_provider = g_str_equal(group, PROVIDERS);
+        g_autofree char *bare = is_provider ? tl_provider_text_dup_without_comment(raw) : g_strstrip(g_strdup(raw));
+        g_autofree char *unquoted = dup_unquoted(bare);
+        g_autoptr(GString) value = g_string_new(unquoted);
+        if (is_provider)
             g_string_replace(value, "\\n", "\n", 0);
         g_strv_builder_add(builder, value->str);
     }

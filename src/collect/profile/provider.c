@@ -248,6 +248,12 @@ gboolean tl_provider_text_is_name(const char *text)
     return text[measure_name(text)] == '\0';
 }
 
+char *tl_provider_text_dup_without_comment(const char *line)
+{
+    g_autoptr(GRegex) comment = g_regex_new("\"[^\"]*\"(*SKIP)(*FAIL)|(^|\\s)(#|//).*|^\\s*;.*|\\s;[^=]*$", 0, 0, NULL);
+    return g_strstrip(g_regex_replace_literal(comment, line, -1, 0, "", 0, NULL));
+}
+
 static gboolean parse_spec(TlProviderSpec *spec, const char *text, GError **error)
 {
     g_auto(GStrv) words = g_new0(char *, MAX_PARTS + 1);

@@ -47,5 +47,9 @@ gboolean tl_provider_list_parse(GPtrArray *list, const char *text, GError **erro
 /* Whether the text is a provider's name alone, with no keywords, level or arguments after it. */
 gboolean tl_provider_text_is_name(const char *text);
 
+/* For a line of a file, in UTF-8. Outside quotes, # or // at the start of a word begins a comment. So does ; unless
+ * KEY=VALUE arguments follow it. */
+char *tl_provider_text_dup_without_comment(const char *line);
+
 /* Adds a copy in the same way, and lends the list's entry. */
 const TlProviderSpec *tl_provider_list_add(GPtrArray *list, const TlProviderSpec *spec);

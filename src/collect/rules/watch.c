@@ -328,13 +328,13 @@ static void follow_start(TlWatch *watch, Guard *guard, TlEventReader *reader, co
     guard->has_seen = TRUE;
 }
 
-/* The index of the latest with this tag, or else of the latest. */
+/* The index of the latest with this tag. If a tag went missing it is the oldest, which cannot cause a false alarm. */
 static guint find_open(const OpenList *list, guint64 tag)
 {
     for (guint i = list->opens->len; i-- > 0;)
         if (((Open *)list->opens->pdata[i])->tag == tag)
             return i;
-    return list->opens->len - 1;
+    return 0;
 }
 
 static guint64 take_stop_tag(Guard *guard, TlEventReader *reader, const TlEvent *event)

@@ -4,6 +4,7 @@
 using System.Diagnostics.Tracing;
 using System.Net;
 using System.Runtime.CompilerServices;
+using System.Security.Cryptography;
 using Microsoft.AspNetCore.Server.Kestrel.Core;
 
 int port = args.Length > 0 ? int.Parse(args[0]) : 0;
@@ -45,7 +46,8 @@ app.MapGet("/fast", () =>
 });
 
 // Every 50th call waits 2 s without holding a thread. With ?ms=N, this call waits that long.
-app.MapGet("/slow", async (int? ms) =>
+// With ?misses=N, it writes that many of the smallest events between its Start and its Stop.
+app.MapGet("/slow", async (int? ms, int misses = 0) =>
 {
     int n = Interlocked.Increment(ref lookups);
     log.LookupStart(n, $"key-{n}");
@@ -55,6 +57,7 @@ app.MapGet("/slow", async (int? ms) =>
         log.CacheMiss($"key-{n}");
         await Task.Delay(wait);
     }
+    for (int i = 0; i < misses; i++) log.CacheMiss("");
     log.LookupStop(n);
     return "ok";
 });
@@ -88,7 +91,7 @@ app.MapGet("/delay", async (int ms = 300) => { await Task.Delay(ms); return "ok"
 // Writes many CacheMiss events with keys that do not compress, to fill a trace quickly.
 app.MapGet("/noise", (int count = 1000) =>
 {
-    for (int i = 0; i < count; i++) log.CacheMiss(Random.Shared.GetHexString(256));
+    for (int i = 0; i < count; i++) log.CacheMiss(Convert.ToHexString(RandomNumberGenerator.GetBytes(128)));
     return "ok";
 });
 
