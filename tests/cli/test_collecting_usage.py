@@ -30,7 +30,7 @@ def test_slips_are_named_and_nothing_runs(cli, tmp_path, options, words):
 @pytest.mark.parametrize("text, words", [
     (b"Name=x", "group"), (b"[Other]", "no [Profile]"), (b"[Profile]\nCommand=rm", "“Command” is not a key"),
     (b"[Profile]\n[Provider]", "[Provider]"), (b"[Profile]\nBase=/etc/passwd", "Base is"),
-    (b"\xff\xfe[", "no [Profile]"),
+    (b"\xff\xfe[", "not a valid profile"),
     (b"[Profile]\nSampleMSec=-1", "SampleMSec"), (b"[Profile]\nSwitches=perhaps", "true or false"),
     (b"[Profile]\n[Providers]\nA=Shop:zz", "hexadecimal"), (b"[Profile]\n[StopOn]\nA=soon", "the rules are"),
     (b"[Profile]\n[Providers]\nA=Shop\nA=Cart", "“A” twice"), (b"[Profile]\nDuration[fr]=5", "not a key"),
