@@ -1,5 +1,6 @@
 #include "query/save/context.h"
 
+#include "base/search.h"
 #include "query/events/extensions.h"
 #include "query/filter/process-filter.h"
 
@@ -105,15 +106,7 @@ void tl_saved_context_clear(TlSavedContext *context)
 
 static guint count_before(const GArray *positions, guint64 limit)
 {
-    guint low = 0;
-    for (guint high = positions->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(positions, guint64, middle) < limit)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (guint)TL_PARTITION_POINT(positions->len, i, g_array_index(positions, guint64, i) < limit);
 }
 
 /* Merges from the back, in place. No row is in both lists. */

@@ -19,7 +19,7 @@ guint32 tl_join_process(const TlLifeIndex *index, TlCatalog *catalog, const TlPr
 guint32 tl_join_thread(const TlLifeIndex *index, TlCatalog *catalog, const TlThread *thread);
 
 /* Makes the source cover the time that it or `other` covers. `gaps` are the TlGaps of `other`. Both know their ends. */
-void tl_join_source(TlCatalog *catalog, guint32 source, const TlSource *other, const GArray *gaps);
+void tl_join_source(TlCatalog *catalog, guint32 index, const TlSource *other, const GArray *gaps);
 
 /* Adds the fault, unless the catalog has it already or the joined source no longer suffers from it. */
 void tl_join_fault(TlCatalog *catalog, const TlFault *fault);
