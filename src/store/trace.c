@@ -388,6 +388,7 @@ TlReadability tl_trace_get_readability(const TlTrace *trace)
     }
     result.n_readable -= result.n_unreadable;
     result.n_unreadable += trace->snapshot->n_missing;
+    result.has_uncounted = trace->snapshot->n_unlisted > 0;
 
     for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
         const TlType *type = tl_trace_get_type(trace, i);

@@ -126,8 +126,9 @@ gboolean tl_trace_check(TlTrace *trace, const TlTask *task, GError **error);
 typedef struct {
     gboolean checked; /* no further damage is to be found */
     guint64 n_readable;
-    guint64 n_unreadable; /* in damaged blocks, or in the missing end of the file */
-    guint64 n_with_stack; /* among the readable ones */
+    guint64 n_unreadable;   /* in damaged blocks, or in the missing end of the file */
+    gboolean has_uncounted; /* the list of blocks is damaged too, so an unknown number more are unreadable */
+    guint64 n_with_stack;   /* among the readable ones */
 } TlReadability;
 
 TlReadability tl_trace_get_readability(const TlTrace *trace);

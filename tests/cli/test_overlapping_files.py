@@ -79,7 +79,7 @@ def test_time_between_slices_is_not_covered_until_another_fills_it(cli, shop):
     first, middle, last = (save(cli, shop, f"{start}.tlark", f"--start={start}", f"--end={end}")
                            for start, end in [(100, 500), (450, 850), (800, 1500)])
     info = cli.info(first, last)
-    assert info["covered_ms"] == 1100
+    assert info["covered_ms"] == 1100 and "between 500.000 and 800.000 ms" in info["warnings"][-1]
     assert [(gap["reason"], gap["start_ms"], gap["end_ms"]) for gap in info["gaps"]] == [("not_selected", 500, 800)]
     count = len(cli.rows("events", shop, "--start=100", "--end=1500"))
     for order in permutations([first, middle, last]):

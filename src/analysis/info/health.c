@@ -197,6 +197,20 @@ char *tl_health_dup_damage(const TlTrace *trace)
         n);
 }
 
+/* The stretches that lie between files of one recording which were opened together. */
+static void warn_of_gaps_between_files(const TlCatalog *catalog, GPtrArray *warnings)
+{
+    for (guint i = 0; i < catalog->gaps->len; i++) {
+        const TlGap *gap = catalog->gaps->pdata[i];
+        if ((gap->reason != TL_GAP_OVERWRITTEN && gap->reason != TL_GAP_NOT_SELECTED) || gap->process != 0 ||
+            gap->cpu >= 0 || gap->events != TL_EVENTS_ALL || gap->start == TL_NO_TIME || gap->end == TL_NO_TIME)
+            continue;
+        g_autofree char *start = dup_ms(gap->start), *end = dup_ms(gap->end);
+        g_ptr_array_add(warnings, g_strdup_printf(_("The events of %s between %s and %s ms are in none of the files."),
+                                                  tl_catalog_get_source(catalog, gap->source)->name, start, end));
+    }
+}
+
 static GPtrArray *list_warnings(const TlTrace *trace, gboolean live)
 {
     static const TlFaultKind order[] = {TL_FAULT_CUT,         TL_FAULT_UNCLOSED,     TL_FAULT_DAMAGED,
@@ -212,8 +226,9 @@ static GPtrArray *list_warnings(const TlTrace *trace, gboolean live)
                                              "running, so the last events may be missing.")));
     for (guint i = 0; i < G_N_ELEMENTS(order); i++)
         add_sentences(warnings, catalog, order[i]);
+    warn_of_gaps_between_files(catalog, warnings);
     TlReadability events = tl_trace_get_readability(trace);
-    if (events.n_unreadable > 0) {
+    if (events.n_unreadable > 0 && !events.has_uncounted) {
         g_autofree char *readable = tl_text_dup_count(events.n_readable);
         g_autofree char *all = tl_text_dup_count(events.n_readable + events.n_unreadable);
         g_ptr_array_add(warnings,

@@ -166,7 +166,8 @@ static void add_totals(const Facts *facts, const TlTrace *trace)
     if (catalog->sources->len > 1)
         add_cell(facts, _("Files"), tl_cell_count(catalog->sources->len));
     add_cell(facts, _("Events"), tl_cell_count(health->events.n_readable));
-    add_cell(facts, _("Unreadable Events"), count_or_null(health->events.n_unreadable));
+    add_cell(facts, _("Unreadable Events"),
+             health->events.has_uncounted ? tl_cell_text(_("unknown")) : count_or_null(health->events.n_unreadable));
     add_lost(facts, catalog, TL_ALL_SOURCES);
     add_cell(facts, _("Event Types"), tl_cell_count(tl_trace_get_n_names(trace)));
     add_cell(facts, _("Processes"), count_or_null(catalog->processes->len - 1));
@@ -397,7 +398,7 @@ TlTable *tl_info_summarize(const TlTrace *trace)
                          tl_cell_json(sources_json),
                          tl_cell_json(faults_json),
                          tl_cell_count(health->events.n_readable),
-                         tl_cell_count(health->events.n_unreadable),
+                         health->events.has_uncounted ? tl_cell_null() : tl_cell_count(health->events.n_unreadable),
                          tl_cell_ms(get_covered_time(trace)),
                          tl_cell_ms(all.kept_start),
                          tl_cell_ms(all.kept_end),
