@@ -1,5 +1,6 @@
 #include "analysis/stacks/scan/rounds.h"
 
+#include "base/search.h"
 #include "store/walk.h"
 
 #define USUAL_INTERVAL TL_NS_PER_MS
@@ -67,15 +68,8 @@ const TlRounds *tl_rounds_get(TlTrace *trace, const TlTask *task, GError **error
 /* The index of the last round that starts at or before `time`, or else 0. */
 static guint find_round(const Process *process, gint64 time)
 {
-    guint low = 0;
-    for (guint high = process->starts->len; high - low > 1;) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(process->starts, gint64, middle) <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    gsize n_started = TL_PARTITION_POINT(process->starts->len, i, g_array_index(process->starts, gint64, i) <= time);
+    return (guint)MAX(n_started, 1) - 1;
 }
 
 gint64 tl_rounds_get_length(const TlRounds *rounds, guint32 index, gint64 time)

@@ -124,10 +124,12 @@ static void spend_runs(Pass *pass, TlTallyKey key, gint64 keep, guint32 count)
 static void add_wait(Pass *pass, guint32 index, const TlSpan *span, gint64 end, guint32 count)
 {
     gboolean is_blocked = span->state == TL_SPAN_BLOCKED;
+    /* A wake-up after the range is no part of it, as in the table of threads and in a saved slice. */
+    guint32 waker = is_blocked && span->end <= pass->scan->facts.end ? span->waker : 0;
     TlTallyKey key = {
         .stack = span->stack,
         .thread = index,
-        .leaf = get_leaf(pass, span->state, is_blocked ? span->waker : 0, is_blocked ? span->reason : NULL),
+        .leaf = get_leaf(pass, span->state, waker, is_blocked ? span->reason : NULL),
     };
     if (key.stack != 0)
         key.context = tl_symbolizer_get_context(
