@@ -157,10 +157,10 @@ guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *
     return append(catalog->sources, &source, sizeof source);
 }
 
-static TlFact *find_fact(const TlCatalog *catalog, guint32 source, const char *key)
+static TlSourceProperty *find_fact(const TlCatalog *catalog, guint32 source, const char *key)
 {
     for (guint i = catalog->facts->len; i-- > 0;) {
-        TlFact *fact = g_ptr_array_index(catalog->facts, i);
+        TlSourceProperty *fact = g_ptr_array_index(catalog->facts, i);
         if (fact->source == source && g_str_equal(fact->key, key))
             return fact;
     }
@@ -173,8 +173,8 @@ void tl_catalog_set_fact(TlCatalog *catalog, guint32 source, const char *key, co
     va_start(args, format);
     g_autofree char *value = g_strdup_vprintf(format, args);
     va_end(args);
-    TlFact fact = {source, tl_catalog_intern(catalog, key), tl_catalog_intern(catalog, value)};
-    TlFact *earlier = find_fact(catalog, source, fact.key);
+    TlSourceProperty fact = {source, tl_catalog_intern(catalog, key), tl_catalog_intern(catalog, value)};
+    TlSourceProperty *earlier = find_fact(catalog, source, fact.key);
     if (earlier != NULL)
         *earlier = fact;
     else
@@ -183,7 +183,7 @@ void tl_catalog_set_fact(TlCatalog *catalog, guint32 source, const char *key, co
 
 const char *tl_catalog_get_fact(const TlCatalog *catalog, guint32 source, const char *key)
 {
-    const TlFact *fact = find_fact(catalog, source, key);
+    const TlSourceProperty *fact = find_fact(catalog, source, key);
     return fact != NULL ? fact->value : NULL;
 }
 

@@ -96,7 +96,7 @@ typedef struct {
     guint32 source;
     const char *key;
     const char *value;
-} TlFact;
+} TlSourceProperty;
 
 typedef enum {
     TL_TYPE_SAMPLE = 1 << 0,       /* a profiler's sample of any kind, or a perf sample record */
@@ -236,7 +236,7 @@ typedef struct {
 
 typedef struct {
     GPtrArray *sources;   /* TlSource */
-    GPtrArray *facts;     /* TlFact */
+    GPtrArray *facts;     /* TlSourceProperty */
     GPtrArray *types;     /* TlEventType */
     GPtrArray *processes; /* TlProcess */
     GPtrArray *threads;   /* TlThread */

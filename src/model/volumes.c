@@ -31,7 +31,7 @@ void tl_volumes_add(TlCatalog *catalog, guint32 source, const char *device, cons
         return;
     g_autofree char *key = dup_with_backslash(device), *value = dup_with_backslash(drive);
     for (guint i = 0; i < catalog->facts->len; i++) {
-        const TlFact *fact = catalog->facts->pdata[i];
+        const TlSourceProperty *fact = catalog->facts->pdata[i];
         if (get_host(catalog, fact->source) == get_host(catalog, source) && g_ascii_strcasecmp(fact->key, key) == 0)
             return;
     }
@@ -57,7 +57,7 @@ TlVolumes *tl_volumes_new(const TlCatalog *catalog)
 {
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Volume));
     for (guint i = 0; i < catalog->facts->len; i++) {
-        const TlFact *fact = catalog->facts->pdata[i];
+        const TlSourceProperty *fact = catalog->facts->pdata[i];
         if (fact->key == NULL || fact->value == NULL || !g_str_has_prefix(fact->key, TL_DEVICE_PREFIX))
             continue;
         Volume volume = {.host = get_host(catalog, fact->source),

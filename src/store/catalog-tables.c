@@ -60,10 +60,10 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"selected_by", CELL_U32, AT(TlSource, selected_by)},
         {"masking", CELL_U32, AT(TlSource, masking), TL_MASKING_REDACTED + 1},
         {"masked_values", CELL_I64, AT(TlSource, n_masked)}}},
-    {"facts", AT(TlCatalog, facts), sizeof(TlFact), G_MAXINT, {
-        {"source", CELL_SOURCE, AT(TlFact, source)},
-        {"name", CELL_NAME, AT(TlFact, key), .verbatim = TRUE},
-        {"value", CELL_NAME, AT(TlFact, value)}}},
+    {"facts", AT(TlCatalog, facts), sizeof(TlSourceProperty), G_MAXINT, {
+        {"source", CELL_SOURCE, AT(TlSourceProperty, source)},
+        {"name", CELL_NAME, AT(TlSourceProperty, key), .verbatim = TRUE},
+        {"value", CELL_NAME, AT(TlSourceProperty, value)}}},
     {"types", AT(TlCatalog, types), sizeof(TlEventType), 2 * TL_MAX_TYPES, {
         {"kind", CELL_U32, AT(TlEventType, kind), TL_KEY_MESSAGE + 1},
         {"guid", CELL_GUID, AT(TlEventType, guid)},
@@ -180,7 +180,7 @@ static void bind_cell(sqlite3_stmt *statement, int position, const Column *colum
 static const char *describe_text(const Table *table, const Column *column, gconstpointer entry)
 {
     if (table->array == G_STRUCT_OFFSET(TlCatalog, facts))
-        return ((const TlFact *)entry)->key;
+        return ((const TlSourceProperty *)entry)->key;
     return g_str_equal(column->name, "machine") || g_str_equal(column->name, "command_line") ? column->name : "label";
 }
 

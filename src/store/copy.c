@@ -212,7 +212,7 @@ static void copy_sources(Copy *copy)
         *new = source;
     }
     for (guint i = 0; i < copy->from->facts->len; i++) {
-        const TlFact *fact = copy->from->facts->pdata[i];
+        const TlSourceProperty *fact = copy->from->facts->pdata[i];
         guint32 source = copy->sources[fact->source];
         if (is_new_source(copy, fact->source) || tl_catalog_get_fact(copy->to, source, fact->key) == NULL)
             tl_catalog_set_fact(copy->to, source, fact->key, "%s", fact->value);

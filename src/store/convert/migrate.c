@@ -74,7 +74,7 @@ static gboolean infer_selection(TlDatabase *database, GError **error)
     return tl_database_run(database, sql, error);
 }
 
-static gboolean add_fact(TlDatabase *database, const TlFact *fact, GError **error)
+static gboolean add_fact(TlDatabase *database, const TlSourceProperty *fact, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement =
         tl_database_prepare(database, "INSERT INTO facts SELECT count(*), ?, ?, ? FROM facts", error);

@@ -327,7 +327,7 @@ static gboolean is_outdated(TlTrace *trace)
 {
     const GPtrArray *facts = tl_trace_get_catalog(trace)->facts;
     for (guint i = 0; i < facts->len; i++) {
-        const TlFact *fact = facts->pdata[i];
+        const TlSourceProperty *fact = facts->pdata[i];
         if (g_strcmp0(fact->key, LACKING_KEY) == 0 && fact->value != NULL && can_find_any(trace, fact->value))
             return TRUE;
     }
