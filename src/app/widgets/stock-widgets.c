@@ -62,11 +62,21 @@ void tl_stock_widgets_release(GtkWidget *root)
         tl_stock_widgets_release(child);
 }
 
+/* A text view of GTK 4.8 measures new text when it is next idle, allocated or drawn. If drawing comes first, it is too
+ * late to lay out the scrollbar. */
+static void adapt_text_view(GtkTextView *view)
+{
+    g_signal_connect_object(gtk_text_view_get_buffer(view), "changed", G_CALLBACK(gtk_widget_queue_resize), view,
+                            G_CONNECT_SWAPPED);
+}
+
 void tl_stock_widgets_adapt(GtkWidget *root)
 {
     tl_stock_widgets_adapt_container(root);
     if (GTK_IS_SEARCH_ENTRY(root))
         adapt_search(root);
+    else if (GTK_IS_TEXT_VIEW(root))
+        adapt_text_view(GTK_TEXT_VIEW(root));
     else if (GTK_IS_DROP_DOWN(root))
         gtk_accessible_update_relation(GTK_ACCESSIBLE(gtk_widget_get_first_child(root)),
                                        GTK_ACCESSIBLE_RELATION_LABELLED_BY, root, NULL, -1);
