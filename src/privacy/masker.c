@@ -110,6 +110,7 @@ char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text)
     if (editor == NULL)
         return NULL;
     learn_sources(masker);
+    tl_text_editor_forget_secrets(editor);
     TlRawText raw = {(const guint8 *)text, strlen(text), 1};
     guint64 rules = tl_text_editor_find_rules_by_name(editor, name) |
                     tl_text_editor_find_rules_by_content(editor, raw.data, raw.size);

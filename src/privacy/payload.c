@@ -208,6 +208,7 @@ guint tl_payload_editor_edit(TlPayloadEditor *editor, TlPayloadType *type, TlEve
     g_byte_array_set_size(editor->moved, 0);
     editor->moved_from = editor->copy->data;
     editor->n_replaced = 0;
+    tl_text_editor_forget_secrets(editor->text_editor);
     edit_values(editor, type, rules);
     if (editor->n_replaced > 0) {
         g_byte_array_append(editor->moved, editor->moved_from,

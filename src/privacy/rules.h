@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     TlMaskRule rules[TL_MAX_MASK_RULES];
     guint n_rules;
-    guint64 secret;   /* the others serve only for redacting */
+    guint64 secret; /* the others serve only for redacting */
+    guint64 repeats_secrets;
     guint64 by_field; /* those that hold only for some names */
     guint64 by_hint;  /* those that can match only where `hints` finds them */
     TlHints *hints;

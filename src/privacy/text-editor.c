@@ -10,6 +10,9 @@
 #define MIN_PRIVATE_WORD 3
 #define MAX_PRIVATE_WORD 255
 #define MAX_PRIVATE_WORDS 100
+#define MIN_REPEATED_SECRET 6 /* a shorter one would turn up in a message by chance */
+#define MAX_REPEATED_SECRETS 32
+#define ESCAPE_LENGTH 6 /* \u0022 */
 #define MATCH_MEMORY (16 << 20)
 
 /* In characters. */
@@ -30,7 +33,9 @@ struct TlTextEditor {
     pcre2_match_context *context;
     pcre2_jit_stack *stack;
     GString *subject;     /* the text with one byte for each of its units */
+    GArray *offsets;      /* gsize: each byte's place in the text, and then its end. Empty if no escape was decoded */
     GArray *replacements; /* Replacement */
+    GPtrArray *secrets;   /* those found since tl_text_editor_forget_secrets() */
 };
 
 TlTextEditor *tl_text_editor_new(gboolean redacts)
@@ -46,7 +51,9 @@ TlTextEditor *tl_text_editor_new(gboolean redacts)
         .context = pcre2_match_context_create(NULL),
         .stack = pcre2_jit_stack_create(32 << 10, MATCH_MEMORY, NULL),
         .subject = g_string_new(NULL),
+        .offsets = g_array_new(FALSE, FALSE, sizeof(gsize)),
         .replacements = g_array_new(FALSE, FALSE, sizeof(Replacement)),
+        .secrets = g_ptr_array_new_with_free_func(g_free),
     };
     pcre2_set_heap_limit(editor->context, MATCH_MEMORY >> 10);
     pcre2_jit_stack_assign(editor->context, NULL, editor->stack);
@@ -62,7 +69,9 @@ void tl_text_editor_free(TlTextEditor *editor)
     pcre2_match_context_free(editor->context);
     pcre2_jit_stack_free(editor->stack);
     g_string_free(editor->subject, TRUE);
+    g_array_unref(editor->offsets);
     g_array_unref(editor->replacements);
+    g_ptr_array_unref(editor->secrets);
     g_free(editor);
 }
 
@@ -116,7 +125,8 @@ gboolean tl_text_editor_overwrite_binary(TlTextEditor *editor, guint8 *data, gsi
     /* Bytes that are all the same tell nothing. The rules for secrets come first. */
     for (; rules != 0 && size > 1 && memcmp(data, data + 1, size - 1) != 0; rules &= rules - 1) {
         const TlMaskRule *rule = &editor->rules->rules[__builtin_ctzll(rules)];
-        if (rule->pattern != NULL || !meets_condition(editor, rule, (const char *)data, size))
+        if (rule->pattern != NULL || (rules & -rules & editor->rules->repeats_secrets) ||
+            !meets_condition(editor, rule, (const char *)data, size))
             continue;
         if (rules & -rules & editor->rules->secret)
             memset(data, 0, size);
@@ -127,13 +137,45 @@ gboolean tl_text_editor_overwrite_binary(TlTextEditor *editor, guint8 *data, gsi
     return FALSE;
 }
 
-static void set_subject(GString *subject, TlRawText text)
+/* The punctuation that a JSON escape such as \u0026 stands for, or 0. */
+static char read_escape(const char *at)
 {
+    if (strncmp(at, "\\u00", 4) != 0 || !g_ascii_isxdigit(at[4]) || !g_ascii_isxdigit(at[5]))
+        return 0;
+    char character = (char)(g_ascii_xdigit_value(at[4]) << 4 | g_ascii_xdigit_value(at[5]));
+    return g_ascii_ispunct(character) && character != '\\' ? character : 0;
+}
+
+/* The JSON writers of .NET and Go escape the very characters by which the rules find a value. A quote becomes \", so
+ * that it still does not end its string. */
+static void decode_escapes(GString *subject, GArray *offsets)
+{
+    gsize length = 0;
+    for (gsize at = 0; at < subject->len;) {
+        char character = read_escape(subject->str + at);
+        if (character == '"') {
+            g_array_append_val(offsets, at);
+            subject->str[length++] = '\\';
+        }
+        g_array_append_val(offsets, at);
+        subject->str[length++] = character != 0 ? character : subject->str[at];
+        at += character != 0 ? ESCAPE_LENGTH : 1;
+    }
+    g_array_append_val(offsets, subject->len);
+    g_string_truncate(subject, length);
+}
+
+static void set_subject(TlTextEditor *editor, TlRawText text)
+{
+    GString *subject = editor->subject;
     g_string_set_size(subject, text.size / text.unit);
     if (text.unit == 1)
         memcpy(subject->str, text.data, text.size);
     for (gsize i = 0; text.unit == 2 && i < subject->len; i++)
         subject->str[i] = (char)(text.data[2 * i + 1] == 0 ? text.data[2 * i] : NOT_ASCII);
+    g_array_set_size(editor->offsets, 0);
+    if (memmem(subject->str, subject->len, "\\u00", 4) != NULL)
+        decode_escapes(subject, editor->offsets);
 }
 
 /* What an earlier masking left is no value. */
@@ -143,7 +185,15 @@ static void add_replacement(TlTextEditor *editor, gsize start, gsize end, gboole
     gsize n_stars = 0;
     while (start + n_stars < end && value[n_stars] == '*')
         n_stars++;
-    if (start + n_stars < end && !tl_is_stand_in(value, end - start))
+    if (start + n_stars >= end || tl_is_stand_in(value, end - start))
+        return;
+    if (is_secret && end - start >= MIN_REPEATED_SECRET && editor->secrets->len < MAX_REPEATED_SECRETS)
+        g_ptr_array_add(editor->secrets, g_strndup(value, end - start));
+    if (editor->offsets->len > 0) {
+        start = g_array_index(editor->offsets, gsize, start);
+        end = g_array_index(editor->offsets, gsize, end);
+    }
+    if (start < end)
         g_array_append_vals(editor->replacements, &(Replacement){start, end, is_secret}, 1);
 }
 
@@ -164,6 +214,22 @@ static void apply_rule(TlTextEditor *editor, const TlMaskRule *rule, gboolean is
         }
         const PCRE2_SIZE *group = offsets + 2 * (gsize)(n_groups - 1);
         add_replacement(editor, group[0], group[1], is_secret);
+    }
+}
+
+void tl_text_editor_forget_secrets(TlTextEditor *editor)
+{
+    g_ptr_array_set_size(editor->secrets, 0);
+}
+
+static void find_repeated_secrets(TlTextEditor *editor)
+{
+    const char *text = editor->subject->str, *end = text + editor->subject->len;
+    for (guint i = editor->secrets->len; i-- > 0;) {
+        const char *secret = editor->secrets->pdata[i];
+        gsize length = strlen(secret);
+        for (const char *at = text; length > 0 && (at = memmem(at, (gsize)(end - at), secret, length)); at += length)
+            add_replacement(editor, (gsize)(at - text), (gsize)(at - text) + length, TRUE);
     }
 }
 
@@ -194,7 +260,10 @@ guint tl_text_editor_edit(TlTextEditor *editor, TlRawText text, guint64 rules, g
     if (rules == 0 || text.size < text.unit)
         return 0;
     GArray *all = g_array_set_size(editor->replacements, 0);
-    set_subject(editor->subject, text);
+    set_subject(editor, text);
+    if (rules & editor->rules->repeats_secrets)
+        find_repeated_secrets(editor);
+    rules &= ~editor->rules->repeats_secrets;
     for (; rules != 0; rules &= rules - 1)
         apply_rule(editor, &editor->rules->rules[__builtin_ctzll(rules)],
                    (rules & -rules & editor->rules->secret) != 0);

@@ -29,5 +29,8 @@ guint64 tl_text_editor_find_rules_by_content(const TlTextEditor *editor, const g
  * encoding. With `keeps_size`, each replacement is cut or padded to the length of its value. */
 guint tl_text_editor_edit(TlTextEditor *editor, TlRawText text, guint64 rules, gboolean keeps_size, GByteArray *out);
 
+/* Call it before each event. A rule with Repeats looks for the secrets that were found since. */
+void tl_text_editor_forget_secrets(TlTextEditor *editor);
+
 /* For a value that is no text, such as a GUID. If one of the rules replaces it whole, it becomes zeros or a hash. */
 gboolean tl_text_editor_overwrite_binary(TlTextEditor *editor, guint8 *data, gsize size, guint64 rules);

@@ -40,6 +40,14 @@ SECRETS = [
     "redis-cli -h cache -a «hunter2» ping", "curl -s -u ada:«hunter2» http://x/", "redis-server --requirepass «x»",
     "ALTER USER ada WITH PASSWORD '«it''s»'", "SELECT 1 FROM [u] WHERE [u].[Password] = N'«x»' AND id = 3",
     "INSERT INTO users (password) VALUES ('«abc»')", "token «ghp_0123456789abcdefghijABCDEFGHIJ012345» is bad",
+    r'{"B":"{\u0022password\u0022:\u0022«a\u002Bb»\u0022,\u0022n\u0022:1}"}', r'{"password":"«a\u0022b»","n":1}',
+    r'{"U":"https://x/?a=1\u0026sig=«abc»\u0026page=3"}', r'{"C":"Server=x;Password=\u0027«a b»\u0027;Port=1"}',
+    "Form: [Password, «a b»], [User, ada]", "password => «x1»", "/x?token[]=«abc»&page=3", "/x?hdnts=exp=1~hmac=«0a1b»",
+    "/token?code_verifier=«abc»&a=1", "jdbc:oracle:thin:scott/«tiger»@db:1521", "sqlplus -S scott/«tiger»@orcl",
+    "openssl pkcs12 -passin pass:«x1» -in a", "smbclient //s/c -U ada%«x1»", "dotnet nuget push a.nupkg -k «x1»",
+    "signtool sign /f a.pfx /p «x1» a.exe", "https://hooks.slack.com/services/T0/B0/«abc»",
+    "https://discord.com/api/webhooks/1/«a-b»", "https://api.telegram.org/bot12:«abc»/sendMessage",
+    "refused «sk-0123456789abcdefghij0123456789abc» twice",
     "Zoë: password=«pässwörd»&page=3",
 ]
 HARMLESS = [
@@ -52,7 +60,8 @@ HARMLESS = [
     "http://host:8080/a@b", "The bearer of bad news", "basic authentication failed",
     "Basic BenchmarkDotNet attributes", "Token::parse(std::string)",
     "Integrated Security=true;Persist Security Info=False", "password_length=8 UseToken=false", "Key: orders, key=7",
-    "C:\\Windows\\System32\\secrets.dll", "Password=***",
+    "C:\\Windows\\System32\\secrets.dll", "Password=***", "disk-0123456789abcdefghij0123456789abc",
+    "SELECT [Password], [Name] FROM u", "List`2[Shop.Token,System.Int32]",
 ]
 
 
@@ -113,6 +122,18 @@ def test_a_name_makes_its_value_secret(cli, tmp_path):
     login, details = read_fields(cli, save(cli, tmp_path / "a.nettrace")[0])
     assert login == {"user": "ada", "password": "***", "apiKey": str(uuid.UUID(int=0)), "keyName": "main"}
     assert details["Arguments"] == [{"Key": "Authorization", "Value": "***"}, {"Key": "Accept", "Value": "*/*"}]
+
+
+def test_a_secret_argument_is_masked_in_its_log_message(cli, tmp_path):
+    with NettraceWriter(tmp_path / "a.nettrace") as trace:
+        kind = trace.event_type("Microsoft-Extensions-Logging", 5, "MessageJson",
+                                "ArgumentsJson:string FormattedMessage:string")
+        kind.write(1, r'{"User":"lovelace","Password":"hunter\u002B2"}', "Login of lovelace with hunter+2 failed")
+        kind.write(2, '{"User":"lovelace"}', "Goodbye, lovelace")
+    out, count = save(cli, tmp_path / "a.nettrace")
+    assert [each["FormattedMessage"] for each in read_fields(cli, out)] == [
+        "Login of lovelace with *** failed", "Goodbye, lovelace"]
+    assert count == 2
 
 
 @pytest.mark.parametrize("encode", [astr, wstr, lambda text: b"\x01" + wstr(text)])
