@@ -138,9 +138,10 @@ TlTarget *tl_target_new_cgroup(const char *path, GError **error)
     return target;
 }
 
-TlTarget *tl_target_new_machine(void)
+TlTarget *tl_target_new_machine(gboolean providers_only)
 {
-    return target_new(TL_TARGET_MACHINE, g_strdup(_("whole machine")));
+    return target_new(TL_TARGET_MACHINE,
+                      g_strdup(providers_only ? _("the providers in every process") : _("whole machine")));
 }
 
 void tl_target_free(TlTarget *target)

@@ -25,7 +25,9 @@ TlTarget *tl_target_new_command(const char *const *argv, gboolean detaches, GErr
 
 /* A folder of the cgroup file system, or a path as /proc/PID/cgroup spells it. */
 TlTarget *tl_target_new_cgroup(const char *path, GError **error);
-TlTarget *tl_target_new_machine(void);
+
+/* `providers_only` changes only its description. */
+TlTarget *tl_target_new_machine(gboolean providers_only);
 
 /* A released command runs on. */
 void tl_target_free(TlTarget *target);

@@ -23,9 +23,11 @@ read done
 def test_only_the_providers_are_recorded(cli, tmp_path):
     out = tmp_path / "out.tlark"
     with tempfile.TemporaryDirectory(prefix="net-") as folder:
-        subprocess.run(["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec", SCRIPT, "sh", CLI,
-                        out, *dotnet.command("flood", "emit", 100, "--wait")], env=cli.env | {"TMPDIR": folder},
-                       check=True, timeout=dotnet.PATIENCE)
+        done = subprocess.run(["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec", SCRIPT, "sh",
+                               CLI, out, *dotnet.command("flood", "emit", 100, "--wait")],
+                              env=cli.env | {"TMPDIR": folder}, stderr=subprocess.PIPE, text=True,
+                              timeout=dotnet.PATIENCE)
+    assert done.returncode == 0 and "Recording the providers in every process." in done.stderr, done.stderr
     assert {row["name"].partition("/")[0] for row in cli.rows("types", out)} <= {
         "Demo-Flood", "Microsoft-DotNETCore-EventPipe", "Tracelark"}
     events = cli.rows("events", out, "--type=Demo-Flood")

@@ -89,11 +89,29 @@ static gboolean save_masked(const char *live_path, const TlNewFile *to, TlMasker
     return rows != NULL && tl_save_rows(rows, to->path, to->overwrite, masker, task, error);
 }
 
+/* Has the session write all that it holds. One that ends instead of answering has left all that in its file too. */
+static TlSessionStatus *flush(const char *name, const TlTask *task, GError **error)
+{
+    g_autoptr(TlSessionStatus) before = tl_control_query(name, error);
+    if (before == NULL)
+        return NULL;
+    g_autoptr(GError) fault = NULL;
+    TlSessionStatus *status = ask(name, TL_REQUEST_FLUSH, "", task, &fault);
+    if (status != NULL)
+        return status;
+    gboolean is_gone = g_error_matches(fault, G_IO_ERROR, G_IO_ERROR_CLOSED) ||
+                       g_error_matches(fault, G_IO_ERROR, G_IO_ERROR_NOT_FOUND);
+    if (is_gone && !tl_session_status_has_ended(before))
+        return g_steal_pointer(&before);
+    g_propagate_error(error, g_steal_pointer(&fault));
+    return NULL;
+}
+
 TlSessionStatus *tl_control_snapshot(const char *name, const char *path, gboolean overwrite, TlMasking masking,
                                      const TlTask *task, GError **error)
 {
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
-    g_autoptr(TlSessionStatus) status = file != NULL ? ask(name, TL_REQUEST_FLUSH, "", task, error) : NULL;
+    g_autoptr(TlSessionStatus) status = file != NULL ? flush(name, task, error) : NULL;
     if (status == NULL)
         return NULL;
     if (masking > status->masking) {

@@ -185,7 +185,7 @@ static gboolean take_request(TlRequestKind kind, const char *text, gpointer data
     if (kind == TL_REQUEST_STOP) {
         session->is_dismissed = TRUE;
         begin_stop(session, TRUE, _("The session was stopped"));
-    } else if (session->status->state == TL_SESSION_STOPPING) {
+    } else if (session->status->state == TL_SESSION_STOPPING && kind != TL_REQUEST_FLUSH) {
         return tl_fail(error, TL_ERROR_IO, _("The session “%s” is stopping"), session->status->name);
     } else if (kind == TL_REQUEST_UPDATE) {
         return add_providers(session, text, error);
@@ -396,13 +396,15 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     return TRUE;
 }
 
-static TlTarget *open_target(const TlCollectOptions *options, gboolean is_in_background, GError **error)
+static TlTarget *open_target(const TlCollectOptions *options, const TlPlan *plan, gboolean is_in_background,
+                             GError **error)
 {
     if (options->command != NULL)
         return tl_target_new_command((const char *const *)options->command, is_in_background, error);
     if (options->pids->len > 0)
         return tl_target_new_pids((const pid_t *)options->pids->data, options->pids->len, error);
-    return options->cgroup != NULL ? tl_target_new_cgroup(options->cgroup, error) : tl_target_new_machine();
+    return options->cgroup != NULL ? tl_target_new_cgroup(options->cgroup, error)
+                                   : tl_target_new_machine(plan->providers_only);
 }
 
 /* Only a session that was given a name must be found by it. */
@@ -465,7 +467,7 @@ static void leave_registry(Session *session, const GError *failure)
 gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *host, GError **error)
 {
     g_autoptr(TlPlan) plan = tl_plan_new(options, error);
-    g_autoptr(TlTarget) target = plan != NULL ? open_target(options, host->leaves_status, error) : NULL;
+    g_autoptr(TlTarget) target = plan != NULL ? open_target(options, plan, host->leaves_status, error) : NULL;
     if (target == NULL)
         return FALSE;
     take_over_signals();
