@@ -8,7 +8,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["base", "model", "store", "privacy", "import", "symbols", "query", "analysis", "collect", "cli", "app"]
+LAYERS = ["base", "model", "store", "privacy", "import", "symbols", "facts", "query", "analysis", "collect", "cli",
+          "app"]
 TOOLKIT = ("gtk/", "gdk/", "gsk/", "adwaita")
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 

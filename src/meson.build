@@ -12,7 +12,7 @@ wrappers = static_library('glib-for-tsan', '../build-aux/glib-for-tsan.c',
 if get_option('b_sanitize') == 'thread'
   below = declare_dependency(link_with: wrappers, dependencies: below)
 endif
-foreach layer : ['base', 'model', 'store', 'privacy', 'import', 'symbols', 'query', 'analysis', 'collect']
+foreach layer : ['base', 'model', 'store', 'privacy', 'import', 'symbols', 'facts', 'query', 'analysis', 'collect']
   needs = []
   subdir(layer)
   library = static_library('tl-' + layer, sources, dependencies: [below, needs], implicit_include_directories: false)

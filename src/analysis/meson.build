@@ -1,4 +1,4 @@
-sources = files('chart.c', 'coverage.c', 'excerpt.c', 'registry.c', 'sort.c', 'sources.c', 'stretch.c')
+sources = files('chart.c', 'excerpt.c', 'registry.c', 'sort.c', 'sources.c')
 subdir('activities')
 subdir('gc')
 subdir('info')

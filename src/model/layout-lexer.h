@@ -1,4 +1,4 @@
-/* The words and signs of one statement of layout text. Private to model/. */
+/* The words and signs of one statement of layout text, or of bindings. */
 #pragma once
 
 #include <glib.h>

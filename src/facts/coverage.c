@@ -1,4 +1,4 @@
-#include "analysis/coverage.h"
+#include "facts/coverage.h"
 
 #include "base/bounds.h"
 #include "base/hash.h"

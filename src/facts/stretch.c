@@ -1,10 +1,16 @@
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 
-#include "analysis/sort.h"
+#include "base/search.h"
+
+static int compare_starts(gconstpointer first, gconstpointer second)
+{
+    const TlStretch *a = first, *b = second;
+    return (a->start > b->start) - (a->start < b->start);
+}
 
 void tl_stretches_join(GArray *stretches)
 {
-    g_array_sort(stretches, tl_compare_times);
+    g_array_sort(stretches, compare_starts);
     guint kept = 0;
     for (guint i = 0; i < stretches->len; i++) {
         TlStretch *all = &g_array_index(stretches, TlStretch, 0);
@@ -23,15 +29,7 @@ GArray *tl_stretches_new(void)
 
 guint tl_stretches_find(const GArray *stretches, gint64 time)
 {
-    guint low = 0, high = stretches->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(stretches, TlStretch, middle).end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (guint)TL_PARTITION_POINT(stretches->len, i, g_array_index(stretches, TlStretch, i).end <= time);
 }
 
 GArray *tl_stretches_subtract(const GArray *stretches, const GArray *holes)

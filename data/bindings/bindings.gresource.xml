@@ -1,0 +1,9 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<gresources>
+  <gresource prefix="/org/tracelark/Tracelark/bindings">
+    <file>counters.bindings</file>
+    <file>exceptions.bindings</file>
+    <file>gc.bindings</file>
+    <file>schedule.bindings</file>
+  </gresource>
+</gresources>
