@@ -1,8 +1,8 @@
 #include "analysis/activities/slice-context.h"
 
-#include "analysis/coverage.h"
 #include "analysis/gc/gc.h"
 #include "analysis/requests/rules.h"
+#include "facts/coverage.h"
 #include "store/walk.h"
 
 /* A flag for each kind of activity whose events are chosen elsewhere or not needed. Here the Starts and Stops of

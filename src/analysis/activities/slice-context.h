@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 #include "store/trace.h"
 
 /* Appends to `positions` (guint64) the events that are needed by whatever crosses `start` or `end`. They come in no

@@ -132,7 +132,7 @@ static void append_states(GString *out, const TlOutline *outline, const TlOutlin
     g_autoptr(GArray) runs = tl_outline_dup_runs(outline, row, THREAD_COLUMNS);
     for (guint i = 0; i < runs->len; i++) {
         const TlOutlineRun *run = &g_array_index(runs, TlOutlineRun, i);
-        append_bar(out, tl_cause_get_word(tl_outline_get_tone(run->state)), (double)run->first / THREAD_COLUMNS,
+        append_bar(out, tl_cause_get_word(tl_outline_get_state_cause(run->state)), (double)run->first / THREAD_COLUMNS,
                    (double)run->end / THREAD_COLUMNS,
                    run->state == TL_SPAN_RUNNING ? 12
                    : run->state == TL_SPAN_READY ? 8
@@ -162,7 +162,7 @@ static void append_row(GString *out, const TlOutline *outline, const TlOutlineRo
     if (row->kind == TL_OUTLINE_THREAD)
         append_states(out, outline, row);
     else if (row->kind != TL_OUTLINE_REST)
-        append_bar(out, row->is_failure ? "bad" : tl_cause_get_word(row->tone),
+        append_bar(out, row->is_failure ? "bad" : tl_cause_get_word(row->color_cause),
                    tl_outline_get_share(outline, row->start), tl_outline_get_share(outline, row->end), 12);
     g_string_append(out, "</svg>");
     if (row->note != NULL)

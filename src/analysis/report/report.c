@@ -1,6 +1,5 @@
 #include "analysis/report/report.h"
 
-#include "analysis/coverage.h"
 #include "analysis/gc/overview.h"
 #include "analysis/info/health.h"
 #include "analysis/report/html.h"
@@ -9,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "facts/coverage.h"
 #include "query/save/save.h"
 #include "query/table/table-output.h"
 
@@ -105,8 +105,8 @@ static gboolean append_details(const Report *report, const char *heading, const 
     guint count = MIN(numbers->len, report->options->top);
     if (count == 0)
         return TRUE;
-    g_autoptr(TlJudge) judge = tl_judge_new(report->trace, report->task, error);
-    if (judge == NULL)
+    g_autoptr(TlVerdictWriter) writer = tl_verdict_writer_new(report->trace, report->task, error);
+    if (writer == NULL)
         return FALSE;
     g_autofree char *shown = tl_text_dup_count(count);
     g_autofree char *all = tl_text_dup_count(numbers->len);
@@ -114,7 +114,7 @@ static gboolean append_details(const Report *report, const char *heading, const 
     if (count < numbers->len)
         tl_html_take_element(report->out, "p", "dim", g_strdup_printf(_("%s of %s, the slowest first."), shown, all));
     for (guint i = 0; i < count; i++) {
-        g_autoptr(TlOutline) outline = tl_outline_new(report->trace, judge, g_array_index(numbers, guint32, i), error);
+        g_autoptr(TlOutline) outline = tl_outline_new(report->trace, writer, g_array_index(numbers, guint32, i), error);
         if (outline == NULL || !tl_task_step(report->task, i, count, error))
             return FALSE;
         tl_html_append_request(report->out, outline, i < OPEN_REQUESTS);

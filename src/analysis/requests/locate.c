@@ -36,9 +36,9 @@ static Tie find_tie(const TlActivities *activities, const TlWaterfall *waterfall
     guint32 inner = tl_activities_find(activities, position), outer = find_activity(activities, waterfall);
     if (inner != 0 && outer != 0 && tl_activities_is_within(activities, inner, outer))
         return TIE_ACTIVITY;
-    for (guint i = 0; i < waterfall->stints->len; i++) {
-        const TlStint *stint = &g_array_index(waterfall->stints, TlStint, i);
-        if (stint->thread == thread && stint->start <= time && time <= stint->end)
+    for (guint i = 0; i < waterfall->intervals->len; i++) {
+        const TlThreadInterval *interval = &g_array_index(waterfall->intervals, TlThreadInterval, i);
+        if (interval->thread == thread && interval->start <= time && time <= interval->end)
             return TIE_THREAD;
     }
     return TIE_NONE;
@@ -100,13 +100,13 @@ guint32 tl_requests_locate_activity(TlTrace *trace, const TlGuid *id, gint64 tim
 /* The thread that worked for the request through nine tenths of a stretch, or 0. */
 static guint32 find_thread(const TlWaterfall *waterfall, gint64 start, gint64 end)
 {
-    const TlStint *stints = (const TlStint *)waterfall->stints->data;
+    const TlThreadInterval *intervals = (const TlThreadInterval *)waterfall->intervals->data;
     gint64 sum = 0;
-    for (guint i = 0; i < waterfall->stints->len; i++) {
-        sum = i > 0 && stints[i].thread == stints[i - 1].thread ? sum : 0;
-        sum += MAX(MIN(stints[i].end, end) - MAX(stints[i].start, start), 0);
+    for (guint i = 0; i < waterfall->intervals->len; i++) {
+        sum = i > 0 && intervals[i].thread == intervals[i - 1].thread ? sum : 0;
+        sum += MAX(MIN(intervals[i].end, end) - MAX(intervals[i].start, start), 0);
         if (sum > 0 && sum >= (end - start) / 10 * 9)
-            return stints[i].thread;
+            return intervals[i].thread;
     }
     return 0;
 }

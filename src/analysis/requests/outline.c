@@ -37,7 +37,7 @@ static void add_part(GString *text, char *part)
     g_free(part);
 }
 
-static const char *say_duration(TlOutline *outline, gint64 ns)
+static const char *format_duration(TlOutline *outline, gint64 ns)
 {
     return keep(outline, tl_duration_dup_text(ns));
 }
@@ -47,14 +47,14 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
     const TlRequest *request = outline->request;
     const TlProcess *process = tl_catalog_get_process(tl_trace_get_catalog(outline->trace), request->process);
     const char *status = keep(outline, tl_request_dup_status(request));
-    const char *seen = say_duration(outline, request->end - request->start);
+    const char *seen = format_duration(outline, request->end - request->start);
     GString *text = g_string_new(NULL);
     add_part(text, status != NULL ? g_strdup_printf(_("Status %s"), status) : g_strdup(_("No status")));
     add_part(text,
              tl_request_get_duration(request) != TL_NO_TIME ? g_strdup(seen) : g_strdup_printf(_("seen for %s"), seen));
     if (request->flags & TL_REQUEST_FIRED_RULE)
         add_part(text, g_strdup(_("fired the stop rule")));
-    add_part(text, g_strdup_printf(_("at %s"), say_duration(outline, request->start)));
+    add_part(text, g_strdup_printf(_("at %s"), format_duration(outline, request->start)));
     if (request->process != 0 && process->pid != -1)
         add_part(text, g_strdup_printf("%s (%" G_GINT64_FORMAT ")",
                                        process->name != NULL ? process->name : _("Process"), process->pid));
@@ -65,7 +65,7 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
 
 static TlOutlineRow make_step_row(TlOutline *outline, guint32 number)
 {
-    static const TlCause tones[TL_N_STEP_KINDS] = {
+    static const TlCause color_causes[TL_N_STEP_KINDS] = {
         [TL_STEP_LAYER] = TL_CAUSE_UNEXPLAINED,
         [TL_STEP_QUEUE] = TL_CAUSE_MODULE,
         [TL_STEP_MODULE] = TL_CAUSE_MODULE,
@@ -98,7 +98,7 @@ static TlOutlineRow make_step_row(TlOutline *outline, guint32 number)
         step->end,
         is_whole ? step->end - step->start : TL_NO_TIME,
         tl_waterfall_get_own_time(waterfall, step),
-        tones[step->kind],
+        color_causes[step->kind],
         .is_culprit = number == waterfall->culprit,
         .is_failure = step->flags & TL_STEP_FAILED || step->kind == TL_STEP_EXCEPTION,
         .step = step,
@@ -147,7 +147,7 @@ static TlOutlineRow make_thread_row(TlOutline *outline, const TlSpan *spans, gui
         if (totals[state] > 0)
             add_part(note, totals[state] == total
                                ? g_strdup(_(states[state]))
-                               : g_strdup_printf("%s %s", _(states[state]), say_duration(outline, totals[state])));
+                               : g_strdup_printf("%s %s", _(states[state]), format_duration(outline, totals[state])));
     gint64 tid = tl_catalog_get_thread(tl_trace_get_catalog(outline->trace), spans->thread)->tid;
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, tid);
     return (TlOutlineRow){
@@ -219,7 +219,7 @@ static void add_rest(TlOutline *outline, guint count, gboolean are_threads)
                                              : ngettext("%s briefer step", "%s briefer steps", count),
                                  number);
     TlOutlineRow row = {TL_OUTLINE_REST,        keep(outline, name), .depth = !are_threads,
-                        .duration = TL_NO_TIME, .own = TL_NO_TIME,   .tone = TL_CAUSE_UNEXPLAINED};
+                        .duration = TL_NO_TIME, .own = TL_NO_TIME,   .color_cause = TL_CAUSE_UNEXPLAINED};
     if (count > 0)
         g_array_append_val(outline->brief, row);
 }
@@ -251,10 +251,10 @@ static void add_brief_rows(TlOutline *outline)
     }
 }
 
-TlOutline *tl_outline_new(TlTrace *trace, TlJudge *judge, guint32 number, GError **error)
+TlOutline *tl_outline_new(TlTrace *trace, TlVerdictWriter *writer, guint32 number, GError **error)
 {
-    const TlRequests *requests = tl_judge_get_requests(judge);
-    const TlVerdict *verdict = tl_judge_get_verdict(judge, number, error);
+    const TlRequests *requests = tl_verdict_writer_get_requests(writer);
+    const TlVerdict *verdict = tl_verdict_writer_write(writer, number, error);
     TlWaterfall *waterfall = verdict != NULL ? tl_waterfall_new(requests, number, error) : NULL;
     if (waterfall == NULL)
         return NULL;
@@ -282,7 +282,7 @@ TlOutline *tl_outline_new(TlTrace *trace, TlJudge *judge, guint32 number, GError
         .end = request->end,
         .duration = tl_request_get_duration(request),
         .own = TL_NO_TIME,
-        .tone = TL_CAUSE_UNEXPLAINED,
+        .color_cause = TL_CAUSE_UNEXPLAINED,
     };
     g_array_append_val(outline->rows, whole);
     add_steps(outline);
@@ -324,7 +324,7 @@ guint tl_outline_list_causes(const TlOutline *outline, TlCause causes[TL_N_CAUSE
     return count;
 }
 
-TlCause tl_outline_get_tone(TlSpanState state)
+TlCause tl_outline_get_state_cause(TlSpanState state)
 {
     return state == TL_SPAN_RUNNING   ? TL_CAUSE_CPU
            : state == TL_SPAN_READY   ? TL_CAUSE_CPU_WAIT

@@ -18,9 +18,9 @@ typedef struct {
     guint depth;
     gint64 start;
     gint64 end;
-    gint64 duration; /* TL_NO_TIME if it lacks an end or is a moment. Of a thread, its time on this request */
-    gint64 own;      /* less that of the steps within it, or TL_NO_TIME */
-    TlCause tone;    /* whose colour it has */
+    gint64 duration;     /* TL_NO_TIME if it lacks an end or is a moment. Of a thread, its time on this request */
+    gint64 own;          /* less that of the steps within it, or TL_NO_TIME */
+    TlCause color_cause; /* it is drawn in the colour of this cause */
     gboolean is_culprit;
     gboolean is_failure;
     const TlStep *step; /* or NULL */
@@ -46,7 +46,7 @@ typedef struct {
     GStringChunk *strings;
 } TlOutline;
 
-TlOutline *tl_outline_new(TlTrace *trace, TlJudge *judge, guint32 number, GError **error);
+TlOutline *tl_outline_new(TlTrace *trace, TlVerdictWriter *writer, guint32 number, GError **error);
 void tl_outline_free(TlOutline *outline);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlOutline, tl_outline_free)
@@ -58,7 +58,7 @@ double tl_outline_get_share(const TlOutline *outline, gint64 time);
 guint tl_outline_list_causes(const TlOutline *outline, TlCause causes[TL_N_CAUSES]);
 
 /* The cause whose colour a thread's state has. */
-TlCause tl_outline_get_tone(TlSpanState state);
+TlCause tl_outline_get_state_cause(TlSpanState state);
 
 typedef struct {
     guint first; /* columns; `end` is after its last */

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 #include "store/trace.h"
 
 /* What a request's time went to. */

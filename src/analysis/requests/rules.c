@@ -1,8 +1,8 @@
 #include "analysis/requests/rules.h"
 
-#include "analysis/coverage.h"
 #include "analysis/requests/waterfall.h"
 #include "base/hash.h"
+#include "facts/coverage.h"
 
 #define HTTP "Microsoft-Windows-HttpService"
 #define HTTP_TASK "HTTP Request Trace Task/"

@@ -140,13 +140,13 @@ const TlNamedStack *tl_stack_names_get(TlStackNames *names, TlStackAt at)
 
 const char *tl_stack_names_find_hottest(TlStackNames *names, const TlWaterfall *waterfall, guint *percent)
 {
-    if (waterfall->stints->len == 0)
+    if (waterfall->intervals->len == 0)
         return NULL;
     g_auto(TlIdMap) counts = {0};
     const char *hottest = NULL;
     guint32 thread = waterfall->request->thread, most = 0, total = 0;
-    for (guint i = 0; i < waterfall->stints->len; i++) {
-        guint32 other = g_array_index(waterfall->stints, TlStint, i).thread;
+    for (guint i = 0; i < waterfall->intervals->len; i++) {
+        guint32 other = g_array_index(waterfall->intervals, TlThreadInterval, i).thread;
         if (tl_catalog_get_thread(names->catalog, other)->process == waterfall->request->process)
             thread = other;
     }

@@ -1,11 +1,11 @@
 /* The inside of TlRequests, for the files of this folder. */
 #pragma once
 
-#include "analysis/coverage.h"
 #include "analysis/gc/gc.h"
 #include "analysis/requests/waterfall.h"
 #include "analysis/sort.h"
 #include "base/hash.h"
+#include "facts/coverage.h"
 #include "query/rows/spill.h"
 
 /* Where the encoded waterfall of a call outside any request lies. */

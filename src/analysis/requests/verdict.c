@@ -10,7 +10,7 @@
 #define MAX_QUOTED 120 /* characters */
 #define NOTABLE_PERCENT 20
 
-struct TlJudge {
+struct TlVerdictWriter {
     TlTrace *trace;
     const TlRequests *requests;
     TlStackNames *names;
@@ -20,32 +20,32 @@ struct TlJudge {
     TlVerdict verdict;
 };
 
-TlJudge *tl_judge_new(TlTrace *trace, const TlTask *task, GError **error)
+TlVerdictWriter *tl_verdict_writer_new(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlRequests *requests = tl_requests_get(trace, task, error);
     TlStackNames *names = requests != NULL ? tl_stack_names_new(trace, task, error) : NULL;
     if (names == NULL)
         return NULL;
-    TlJudge judge = {tl_trace_ref(trace),      requests,           names,
-                     tl_waterfall_new_empty(), g_string_new(NULL), g_ptr_array_new_with_free_func(g_free)};
-    return g_memdup2(&judge, sizeof judge);
+    TlVerdictWriter writer = {tl_trace_ref(trace),      requests,           names,
+                              tl_waterfall_new_empty(), g_string_new(NULL), g_ptr_array_new_with_free_func(g_free)};
+    return g_memdup2(&writer, sizeof writer);
 }
 
-void tl_judge_free(TlJudge *judge)
+void tl_verdict_writer_free(TlVerdictWriter *writer)
 {
-    if (judge == NULL)
+    if (writer == NULL)
         return;
-    tl_stack_names_free(judge->names);
-    tl_waterfall_free(judge->waterfall);
-    g_string_free(judge->sentence, TRUE);
-    g_ptr_array_unref(judge->pieces);
-    tl_trace_unref(judge->trace);
-    g_free(judge);
+    tl_stack_names_free(writer->names);
+    tl_waterfall_free(writer->waterfall);
+    g_string_free(writer->sentence, TRUE);
+    g_ptr_array_unref(writer->pieces);
+    tl_trace_unref(writer->trace);
+    g_free(writer);
 }
 
-const TlRequests *tl_judge_get_requests(const TlJudge *judge)
+const TlRequests *tl_verdict_writer_get_requests(const TlVerdictWriter *writer)
 {
-    return judge->requests;
+    return writer->requests;
 }
 
 /* 2,004 or 12.3 or 0.085: a duration as sentences give it, without its unit. */
@@ -62,21 +62,21 @@ static char *dup_ms(gint64 ns)
     return g_string_free(text, FALSE);
 }
 
-static const char *keep(TlJudge *judge, char *piece)
+static const char *keep(TlVerdictWriter *writer, char *piece)
 {
-    g_ptr_array_add(judge->pieces, piece);
+    g_ptr_array_add(writer->pieces, piece);
     return piece;
 }
 
-#define SAY(judge, ...) keep(judge, g_strdup_printf(__VA_ARGS__))
+#define FORMAT(writer, ...) keep(writer, g_strdup_printf(__VA_ARGS__))
 
-static const char *say_ms(TlJudge *judge, gint64 ns)
+static const char *format_ms(TlVerdictWriter *writer, gint64 ns)
 {
-    return keep(judge, dup_ms(ns));
+    return keep(writer, dup_ms(ns));
 }
 
 /* Trace text on one short line. */
-static const char *quote(TlJudge *judge, const char *text)
+static const char *quote(TlVerdictWriter *writer, const char *text)
 {
     GString *line = g_string_new(NULL);
     for (guint length = 0; *text != '\0' && length < MAX_QUOTED; text = g_utf8_next_char(text)) {
@@ -89,34 +89,34 @@ static const char *quote(TlJudge *judge, const char *text)
     }
     if (*text != '\0')
         g_string_append(line, "…");
-    return keep(judge, g_strchomp(g_string_free(line, FALSE)));
+    return keep(writer, g_strchomp(g_string_free(line, FALSE)));
 }
 
-static void add_clause(TlJudge *judge, const char *clause)
+static void add_clause(TlVerdictWriter *writer, const char *clause)
 {
     if (clause != NULL)
-        g_string_append(g_string_append(judge->sentence, judge->sentence->len > 0 ? _("; ") : ""), clause);
+        g_string_append(g_string_append(writer->sentence, writer->sentence->len > 0 ? _("; ") : ""), clause);
 }
 
-static const char *say_failure(TlJudge *judge)
+static const char *describe_failure(TlVerdictWriter *writer)
 {
-    const TlRequest *request = judge->waterfall->request;
+    const TlRequest *request = writer->waterfall->request;
     if (request->outcome != TL_OUTCOME_FAILURE)
         return NULL;
-    const char *status = request->substatus != 0 ? SAY(judge, "%u.%u", request->status, request->substatus)
-                                                 : SAY(judge, "%u", request->status);
-    const char *clause = request->status >= 400 ? SAY(judge, _("failed with status %s"), status) : _("failed");
-    if (judge->waterfall->failed_in != NULL)
-        clause = SAY(judge, request->status >= 400 ? _("%s, set by %s") : _("%s in %s"), clause,
-                     quote(judge, judge->waterfall->failed_in));
-    if (judge->verdict.exception != NULL)
-        return SAY(judge, _("%s, after “%s”"), clause, quote(judge, judge->verdict.exception));
-    if (request->flags & TL_REQUEST_ABORTED && judge->waterfall->failed_in == NULL)
-        return SAY(judge, _("%s, after an unhandled exception that was not recorded"), clause);
+    const char *status = request->substatus != 0 ? FORMAT(writer, "%u.%u", request->status, request->substatus)
+                                                 : FORMAT(writer, "%u", request->status);
+    const char *clause = request->status >= 400 ? FORMAT(writer, _("failed with status %s"), status) : _("failed");
+    if (writer->waterfall->failed_in != NULL)
+        clause = FORMAT(writer, request->status >= 400 ? _("%s, set by %s") : _("%s in %s"), clause,
+                        quote(writer, writer->waterfall->failed_in));
+    if (writer->verdict.exception != NULL)
+        return FORMAT(writer, _("%s, after “%s”"), clause, quote(writer, writer->verdict.exception));
+    if (request->flags & TL_REQUEST_ABORTED && writer->waterfall->failed_in == NULL)
+        return FORMAT(writer, _("%s, after an unhandled exception that was not recorded"), clause);
     return clause;
 }
 
-static const char *say_gaps(const TlRequest *request)
+static const char *describe_gaps(const TlRequest *request)
 {
     if (request->flags & TL_REQUEST_NO_START && request->flags & TL_REQUEST_NO_END)
         return _("the trace lacks both its start and its end");
@@ -128,9 +128,9 @@ static const char *say_gaps(const TlRequest *request)
 }
 
 /* It can have a duration all the same, from the context that a slice keeps. */
-static const char *say_outside(TlJudge *judge)
+static const char *describe_outside(TlVerdictWriter *writer)
 {
-    const TlRequest *request = judge->waterfall->request;
+    const TlRequest *request = writer->waterfall->request;
     gboolean before = request->seen.start > request->start, after = request->seen.end < request->end;
     const char *clause = before && after ? _("it began before and ended after the time that the trace covers")
                          : before        ? _("it began before the time that the trace covers")
@@ -140,13 +140,13 @@ static const char *say_outside(TlJudge *judge)
         clause = _("it reaches beyond the time that the trace covers");
     if (clause == NULL || tl_request_get_duration(request) == TL_NO_TIME)
         return clause;
-    return SAY(judge, _("%s, and took %s ms in all"), clause, say_ms(judge, tl_request_get_duration(request)));
+    return FORMAT(writer, _("%s, and took %s ms in all"), clause, format_ms(writer, tl_request_get_duration(request)));
 }
 
-static const char *say_doubts(const TlJudge *judge)
+static const char *describe_doubts(const TlVerdictWriter *writer)
 {
-    const TlRequest *request = judge->waterfall->request;
-    if (judge->requests->lacks_events && request->cause != TL_CAUSE_UNEXPLAINED)
+    const TlRequest *request = writer->waterfall->request;
+    if (writer->requests->lacks_events && request->cause != TL_CAUSE_UNEXPLAINED)
         return _("this saved selection lacks some of the trace's events, so the true cause may be another");
     if (request->flags & TL_REQUEST_SHARED_ID)
         return _("another request had the same id at the time, so the two may be confused");
@@ -156,163 +156,165 @@ static const char *say_doubts(const TlJudge *judge)
 }
 
 /* "HttpHandler of ManagedPipelineHandler". */
-static const char *say_step(TlJudge *judge, const TlStep *step)
+static const char *describe_step(TlVerdictWriter *writer, const TlStep *step)
 {
     const TlStep *module = step;
     while (module != NULL && module->kind != TL_STEP_MODULE)
-        module = tl_waterfall_get_step(judge->waterfall, module->parent);
+        module = tl_waterfall_get_step(writer->waterfall, module->parent);
     if (step->kind == TL_STEP_QUEUE)
-        return SAY(judge, _("the %s"), step->name);
+        return FORMAT(writer, _("the %s"), step->name);
     if (step->kind == TL_STEP_STAGE && module != NULL)
-        return SAY(judge, _("%s of %s"), quote(judge, step->name), quote(judge, module->name));
-    return quote(judge, step->name);
+        return FORMAT(writer, _("%s of %s"), quote(writer, step->name), quote(writer, module->name));
+    return quote(writer, step->name);
 }
 
 /* Adds what is usual for a step, or for calls. */
-static const char *say_usual(TlJudge *judge, const char *clause, guint count)
+static const char *describe_usual(TlVerdictWriter *writer, const char *clause, guint count)
 {
-    gint64 usual = judge->waterfall->request->usual;
+    gint64 usual = writer->waterfall->request->usual;
     if (usual == TL_NO_TIME)
         return clause;
     if (usual == 0)
-        return SAY(judge, _("%s, where this URL usually spends no time"), clause);
-    return SAY(judge, count == 1 ? _("%s, which usually takes %s ms") : _("%s, which usually take %s ms in all"),
-               clause, say_ms(judge, usual));
+        return FORMAT(writer, _("%s, where this URL usually spends no time"), clause);
+    return FORMAT(writer, count == 1 ? _("%s, which usually takes %s ms") : _("%s, which usually take %s ms in all"),
+                  clause, format_ms(writer, usual));
 }
 
-static const char *say_calls(TlJudge *judge, const char *share, const TlStep *longest)
+static const char *describe_calls(TlVerdictWriter *writer, const char *share, const TlStep *longest)
 {
     guint count = 0;
-    for (guint32 number = 1; number <= judge->waterfall->steps->len; number++)
-        count += tl_waterfall_get_step(judge->waterfall, number)->kind == longest->kind;
+    for (guint32 number = 1; number <= writer->waterfall->steps->len; number++)
+        count += tl_waterfall_get_step(writer->waterfall, number)->kind == longest->kind;
     gboolean is_sql = longest->kind == TL_STEP_SQL;
-    const char *text = longest->text != NULL ? quote(judge, longest->text) : NULL, *clause;
-    judge->verdict.culprit = longest->text;
+    const char *text = longest->text != NULL ? quote(writer, longest->text) : NULL, *clause;
+    writer->verdict.culprit = longest->text;
     if (count == 1 && text != NULL)
-        clause = SAY(judge, is_sql ? _("%s in the SQL command “%s”") : _("%s in an outgoing call to %s"), share, text);
+        clause =
+            FORMAT(writer, is_sql ? _("%s in the SQL command “%s”") : _("%s in an outgoing call to %s"), share, text);
     else if (count == 1)
-        clause = SAY(judge, is_sql ? _("%s in a SQL command") : _("%s in an outgoing call"), share);
+        clause = FORMAT(writer, is_sql ? _("%s in a SQL command") : _("%s in an outgoing call"), share);
     else
-        clause = SAY(judge,
-                     is_sql ? ngettext("%s in %s SQL command", "%s in %s SQL commands", count)
-                            : ngettext("%s in %s outgoing call", "%s in %s outgoing calls", count),
-                     share, keep(judge, tl_text_dup_count(count)));
-    clause = say_usual(judge, clause, count);
+        clause = FORMAT(writer,
+                        is_sql ? ngettext("%s in %s SQL command", "%s in %s SQL commands", count)
+                               : ngettext("%s in %s outgoing call", "%s in %s outgoing calls", count),
+                        share, keep(writer, tl_text_dup_count(count)));
+    clause = describe_usual(writer, clause, count);
     if (count == 1 || text == NULL)
         return clause;
-    return SAY(judge, _("%s; the longest, “%s”, took %s ms"), clause, text,
-               say_ms(judge, longest->end - longest->start));
+    return FORMAT(writer, _("%s; the longest, “%s”, took %s ms"), clause, text,
+                  format_ms(writer, longest->end - longest->start));
 }
 
-static const char *say_hot_method(TlJudge *judge, const char *clause)
+static const char *describe_hot_method(TlVerdictWriter *writer, const char *clause)
 {
-    const TlWaterfall *waterfall = judge->waterfall;
+    const TlWaterfall *waterfall = writer->waterfall;
     guint percent;
     const char *method =
-        waterfall->has_wall_samples ? NULL : tl_stack_names_find_hottest(judge->names, waterfall, &percent);
+        waterfall->has_wall_samples ? NULL : tl_stack_names_find_hottest(writer->names, waterfall, &percent);
     if (method == NULL)
         return clause;
     if (waterfall->request->cause == TL_CAUSE_CPU)
-        judge->verdict.culprit = method;
-    return percent > 50 ? SAY(judge, _("%s, mostly in %s"), clause, quote(judge, method))
-                        : SAY(judge, _("%s, with %u%% of its samples in %s"), clause, percent, quote(judge, method));
+        writer->verdict.culprit = method;
+    return percent > 50
+               ? FORMAT(writer, _("%s, mostly in %s"), clause, quote(writer, method))
+               : FORMAT(writer, _("%s, with %u%% of its samples in %s"), clause, percent, quote(writer, method));
 }
 
-static const char *say_cpu(TlJudge *judge, const char *share)
+static const char *describe_cpu(TlVerdictWriter *writer, const char *share)
 {
-    gboolean is_estimate = judge->waterfall->basis == TL_BASIS_SAMPLES;
-    return say_hot_method(judge,
-                          SAY(judge, is_estimate ? _("%s on a CPU, as samples estimate it") : _("%s on a CPU"), share));
+    gboolean is_estimate = writer->waterfall->basis == TL_BASIS_SAMPLES;
+    return describe_hot_method(
+        writer, FORMAT(writer, is_estimate ? _("%s on a CPU, as samples estimate it") : _("%s on a CPU"), share));
 }
 
 /* "Thread.Sleep, called from Work.Block"; or NULL. */
-static const char *say_place(TlJudge *judge)
+static const char *describe_place(TlVerdictWriter *writer)
 {
-    const TlNamedStack *name = tl_stack_names_get(judge->names, judge->waterfall->waiting);
+    const TlNamedStack *name = tl_stack_names_get(writer->names, writer->waterfall->waiting);
     const char *method = name->caller != NULL ? name->caller : name->innermost;
-    judge->verdict.culprit = method;
-    if (name->api != NULL && judge->waterfall->request->cause == TL_CAUSE_BLOCKED)
-        return SAY(judge, _("%s, called from %s"), quote(judge, name->api), quote(judge, method));
+    writer->verdict.culprit = method;
+    if (name->api != NULL && writer->waterfall->request->cause == TL_CAUSE_BLOCKED)
+        return FORMAT(writer, _("%s, called from %s"), quote(writer, name->api), quote(writer, method));
     if (method != NULL && name->is_cut)
-        return SAY(judge, _("%s, whose callers the trace lacks"), quote(judge, method));
-    return method != NULL ? quote(judge, method) : NULL;
+        return FORMAT(writer, _("%s, whose callers the trace lacks"), quote(writer, method));
+    return method != NULL ? quote(writer, method) : NULL;
 }
 
-static const char *say_blocked(TlJudge *judge, const char *share, const TlStep *step)
+static const char *describe_blocked(TlVerdictWriter *writer, const char *share, const TlStep *step)
 {
-    const char *wait = step != NULL && step->kind == TL_STEP_WAIT ? step->name : "", *place = say_place(judge);
-    const char *clause = SAY(judge,
-                             g_str_equal(wait, "Lock")   ? _("%s blocked on a lock")
-                             : g_str_equal(wait, "Task") ? _("%s blocked on a task")
-                                                         : _("%s blocked"),
-                             share);
-    return place != NULL ? SAY(judge, _("%s in %s"), clause, place) : clause;
+    const char *wait = step != NULL && step->kind == TL_STEP_WAIT ? step->name : "", *place = describe_place(writer);
+    const char *clause = FORMAT(writer,
+                                g_str_equal(wait, "Lock")   ? _("%s blocked on a lock")
+                                : g_str_equal(wait, "Task") ? _("%s blocked on a task")
+                                                            : _("%s blocked"),
+                                share);
+    return place != NULL ? FORMAT(writer, _("%s in %s"), clause, place) : clause;
 }
 
-static const char *say_unexplained(TlJudge *judge, const char *share)
+static const char *describe_unexplained(TlVerdictWriter *writer, const char *share)
 {
-    const TlWaterfall *waterfall = judge->waterfall;
-    const char *clause = SAY(judge, _("the trace does not explain %s"), share);
+    const TlWaterfall *waterfall = writer->waterfall;
+    const char *clause = FORMAT(writer, _("the trace does not explain %s"), share);
     gint64 on_threads = 0;
-    for (guint i = 0; i < waterfall->stints->len && on_threads < TL_MAX_TIME; i++)
-        on_threads +=
-            g_array_index(waterfall->stints, TlStint, i).end - g_array_index(waterfall->stints, TlStint, i).start;
+    for (guint i = 0; i < waterfall->intervals->len && on_threads < TL_MAX_TIME; i++)
+        on_threads += g_array_index(waterfall->intervals, TlThreadInterval, i).end -
+                      g_array_index(waterfall->intervals, TlThreadInterval, i).start;
     gboolean held_a_thread =
         on_threads > waterfall->split[TL_CAUSE_UNEXPLAINED] / 2 && waterfall->basis != TL_BASIS_SWITCHES;
     guint percent = 0;
     const char *method = held_a_thread && waterfall->has_wall_samples
-                             ? tl_stack_names_find_hottest(judge->names, waterfall, &percent)
+                             ? tl_stack_names_find_hottest(writer->names, waterfall, &percent)
                              : NULL;
     if (method != NULL && percent > 50) {
-        judge->verdict.culprit = method;
-        return SAY(judge, _("%s, though its thread was mostly sampled in %s, running or not"), clause,
-                   quote(judge, method));
+        writer->verdict.culprit = method;
+        return FORMAT(writer, _("%s, though its thread was mostly sampled in %s, running or not"), clause,
+                      quote(writer, method));
     }
-    const TlNamedStack *name = tl_stack_names_get(judge->names, waterfall->waiting);
+    const TlNamedStack *name = tl_stack_names_get(writer->names, waterfall->waiting);
     if (held_a_thread || name->caller == NULL)
         return clause;
-    return SAY(judge, _("%s, but its longest await was in %s"), clause, say_place(judge));
+    return FORMAT(writer, _("%s, but its longest await was in %s"), clause, describe_place(writer));
 }
 
-static const char *say_cause(TlJudge *judge)
+static const char *describe_cause(TlVerdictWriter *writer)
 {
-    const TlWaterfall *waterfall = judge->waterfall;
+    const TlWaterfall *waterfall = writer->waterfall;
     const TlRequest *request = waterfall->request;
     const TlStep *step = tl_waterfall_get_step(waterfall, waterfall->culprit);
     gboolean is_named = request->cause == TL_CAUSE_MODULE || request->cause == TL_CAUSE_ACTIVITY;
-    const char *share = SAY(judge,
-                            tl_request_lacks_start(request) || tl_request_lacks_end(request) ? _("%s of the %s ms seen")
-                                                                                             : _("%s of %s ms"),
-                            say_ms(judge, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
-                            say_ms(judge, request->seen.end - request->seen.start));
+    const char *share = FORMAT(
+        writer,
+        tl_request_lacks_start(request) || tl_request_lacks_end(request) ? _("%s of the %s ms seen") : _("%s of %s ms"),
+        format_ms(writer, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
+        format_ms(writer, request->seen.end - request->seen.start));
     const char *clause;
     switch (request->cause) {
     case TL_CAUSE_MODULE:
     case TL_CAUSE_ACTIVITY:
-        judge->verdict.culprit = step->name;
-        return say_usual(judge, SAY(judge, _("%s in %s"), share, say_step(judge, step)), 1);
+        writer->verdict.culprit = step->name;
+        return describe_usual(writer, FORMAT(writer, _("%s in %s"), share, describe_step(writer, step)), 1);
     case TL_CAUSE_SQL:
     case TL_CAUSE_OUTGOING_CALL:
-        return say_calls(judge, share, step);
+        return describe_calls(writer, share, step);
     case TL_CAUSE_CPU:
-        clause = say_cpu(judge, share);
+        clause = describe_cpu(writer, share);
         break;
     case TL_CAUSE_BLOCKED:
-        clause = say_blocked(judge, share, step);
+        clause = describe_blocked(writer, share, step);
         break;
     case TL_CAUSE_CPU_WAIT:
-        return SAY(judge, _("%s waiting for a CPU"), share);
+        return FORMAT(writer, _("%s waiting for a CPU"), share);
     case TL_CAUSE_GC:
-        return SAY(judge, _("%s in garbage collection pauses"), share);
+        return FORMAT(writer, _("%s in garbage collection pauses"), share);
     default:
-        return say_unexplained(judge, share);
+        return describe_unexplained(writer, share);
     }
     if (step == NULL || step->kind == TL_STEP_WAIT || waterfall->culprit_time <= waterfall->split[request->cause] / 2)
         return clause;
-    return SAY(judge, _("%s, during %s"), clause, say_step(judge, step));
+    return FORMAT(writer, _("%s, during %s"), clause, describe_step(writer, step));
 }
 
-static const char *say_rest(TlJudge *judge)
+static const char *describe_rest(TlVerdictWriter *writer)
 {
     static const char *const places[TL_N_CAUSES] = {
         N_("in modules"),
@@ -325,7 +327,7 @@ static const char *say_rest(TlJudge *judge)
         N_("in garbage collection pauses"),
         N_("unexplained"),
     };
-    const TlWaterfall *waterfall = judge->waterfall;
+    const TlWaterfall *waterfall = writer->waterfall;
     const TlRequest *request = waterfall->request;
     gint64 rest[TL_N_CAUSES];
     memcpy(rest, waterfall->split, sizeof rest);
@@ -338,22 +340,22 @@ static const char *say_rest(TlJudge *judge)
     const char *place = next != request->cause    ? _(places[next])
                         : next == TL_CAUSE_MODULE ? _("in other modules")
                                                   : _("in other activities");
-    const char *clause = SAY(judge, _("another %s ms %s"), say_ms(judge, rest[next]), place);
-    return next == TL_CAUSE_CPU ? say_hot_method(judge, clause) : clause;
+    const char *clause = FORMAT(writer, _("another %s ms %s"), format_ms(writer, rest[next]), place);
+    return next == TL_CAUSE_CPU ? describe_hot_method(writer, clause) : clause;
 }
 
-static const char *say_median(TlJudge *judge)
+static const char *describe_median(TlVerdictWriter *writer)
 {
-    const TlRequest *request = judge->waterfall->request;
-    const TlRequestPath *path = tl_requests_get_path(judge->requests, request->path);
+    const TlRequest *request = writer->waterfall->request;
+    const TlRequestPath *path = tl_requests_get_path(writer->requests, request->path);
     if (path->n_timed < TL_MIN_FOR_MEDIAN || request->usual != TL_NO_TIME)
         return NULL;
-    return SAY(judge, _("this URL usually takes %s ms"), say_ms(judge, path->median));
+    return FORMAT(writer, _("this URL usually takes %s ms"), format_ms(writer, path->median));
 }
 
-static const char *find_what_to_collect(TlJudge *judge)
+static const char *find_what_to_collect(TlVerdictWriter *writer)
 {
-    const TlWaterfall *waterfall = judge->waterfall;
+    const TlWaterfall *waterfall = writer->waterfall;
     const TlRequest *request = waterfall->request;
     gboolean is_core = (request->layers & TL_CORE_LAYERS) != 0, has_modules = FALSE;
     for (guint32 number = 1; number <= waterfall->steps->len; number++)
@@ -387,57 +389,57 @@ static const char *find_what_to_collect(TlJudge *judge)
 }
 
 /* What a selection lacks may well have been collected. */
-static const char *find_advice(TlJudge *judge)
+static const char *find_advice(TlVerdictWriter *writer)
 {
-    const TlRequest *request = judge->waterfall->request;
-    if (judge->requests->lacks_events)
+    const TlRequest *request = writer->waterfall->request;
+    if (writer->requests->lacks_events)
         return _("this saved selection lacks some of the events, so open the original trace");
     if (request->cause == TL_CAUSE_UNEXPLAINED && request->seen.start == request->seen.end &&
         request->start < request->end)
         return NULL;
-    const char *advice = find_what_to_collect(judge);
-    return advice != NULL && judge->requests->may_lack_events
+    const char *advice = find_what_to_collect(writer);
+    return advice != NULL && writer->requests->may_lack_events
                ? _("this saved selection may lack the events that tell more, so open the original trace")
                : advice;
 }
 
 /* Capitalised, and with a full stop. */
-static const char *finish_sentence(TlJudge *judge, const char *clauses)
+static const char *finish_sentence(TlVerdictWriter *writer, const char *clauses)
 {
     char first[8] = {0};
     g_unichar_to_utf8(g_unichar_totitle(g_utf8_get_char(clauses)), first);
-    return SAY(judge, _("%s."), SAY(judge, "%s%s", first, g_utf8_next_char(clauses)));
+    return FORMAT(writer, _("%s."), FORMAT(writer, "%s%s", first, g_utf8_next_char(clauses)));
 }
 
-const TlVerdict *tl_judge_get_verdict(TlJudge *judge, guint32 number, GError **error)
+const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number, GError **error)
 {
-    TlWaterfall *waterfall = judge->waterfall;
-    if (!tl_waterfall_load_whole(waterfall, judge->requests, number, error))
+    TlWaterfall *waterfall = writer->waterfall;
+    if (!tl_waterfall_load_whole(waterfall, writer->requests, number, error))
         return NULL;
     const TlRequest *request = waterfall->request;
-    g_ptr_array_set_size(judge->pieces, 0);
-    g_string_truncate(judge->sentence, 0);
-    judge->verdict = (TlVerdict){waterfall};
+    g_ptr_array_set_size(writer->pieces, 0);
+    g_string_truncate(writer->sentence, 0);
+    writer->verdict = (TlVerdict){waterfall};
     const TlStep *thrown = tl_waterfall_get_step(waterfall, waterfall->exception);
     if (thrown != NULL)
-        judge->verdict.exception =
-            thrown->text != NULL ? SAY(judge, "%s: %s", thrown->name, thrown->text) : thrown->name;
+        writer->verdict.exception =
+            thrown->text != NULL ? FORMAT(writer, "%s: %s", thrown->name, thrown->text) : thrown->name;
 
-    const char *advice = find_advice(judge);
+    const char *advice = find_advice(writer);
     gboolean has_time = request->seen.end > request->seen.start;
-    add_clause(judge, say_failure(judge));
-    add_clause(judge, say_gaps(request));
-    add_clause(judge, say_outside(judge));
+    add_clause(writer, describe_failure(writer));
+    add_clause(writer, describe_gaps(request));
+    add_clause(writer, describe_outside(writer));
     if (has_time || tl_request_get_duration(request) == 0) {
-        add_clause(judge, has_time ? say_cause(judge) : _("it took no time that the trace can measure"));
-        add_clause(judge, say_rest(judge));
-        add_clause(judge, say_median(judge));
-        add_clause(judge, say_doubts(judge));
+        add_clause(writer, has_time ? describe_cause(writer) : _("it took no time that the trace can measure"));
+        add_clause(writer, describe_rest(writer));
+        add_clause(writer, describe_median(writer));
+        add_clause(writer, describe_doubts(writer));
     }
     if (request->cause == TL_CAUSE_UNEXPLAINED)
-        add_clause(judge, advice);
-    judge->verdict.sentence = finish_sentence(judge, judge->sentence->str);
-    judge->verdict.advice = advice != NULL ? finish_sentence(judge, advice) : NULL;
-    judge->verdict.stack = tl_stack_names_get(judge->names, waterfall->waiting)->frames;
-    return &judge->verdict;
+        add_clause(writer, advice);
+    writer->verdict.sentence = finish_sentence(writer, writer->sentence->str);
+    writer->verdict.advice = advice != NULL ? finish_sentence(writer, advice) : NULL;
+    writer->verdict.stack = tl_stack_names_get(writer->names, waterfall->waiting)->frames;
+    return &writer->verdict;
 }

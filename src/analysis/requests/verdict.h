@@ -4,15 +4,15 @@
 #include "analysis/requests/waterfall.h"
 
 /* It names stacks, and remembers their names. One thread at a time uses it, and not the main thread. */
-typedef struct TlJudge TlJudge;
+typedef struct TlVerdictWriter TlVerdictWriter;
 
 /* Keeps a reference to the trace, and works out its requests if need be. */
-TlJudge *tl_judge_new(TlTrace *trace, const TlTask *task, GError **error);
-void tl_judge_free(TlJudge *judge);
+TlVerdictWriter *tl_verdict_writer_new(TlTrace *trace, const TlTask *task, GError **error);
+void tl_verdict_writer_free(TlVerdictWriter *writer);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlJudge, tl_judge_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlVerdictWriter, tl_verdict_writer_free)
 
-/* All of it is lent until the judge's next call. */
+/* All of it is lent until the writer's next call. */
 typedef struct {
     const TlWaterfall *waterfall;
     const char *sentence;     /* "2,004 of 2,006 ms in Lookup, which usually takes 1 ms." */
@@ -23,6 +23,13 @@ typedef struct {
     const char *const *stack; /* where it was blocked or awaited, innermost first; it ends in NULL and may be empty */
 } TlVerdict;
 
-const TlVerdict *tl_judge_get_verdict(TlJudge *judge, guint32 number, GError **error);
+const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number, GError **error);
 
-const TlRequests *tl_judge_get_requests(const TlJudge *judge);
+const TlRequests *tl_verdict_writer_get_requests(const TlVerdictWriter *writer);
+
+/* The former names, which only rows.c still uses. */
+#define TlJudge TlVerdictWriter
+#define tl_judge_new tl_verdict_writer_new
+#define tl_judge_free tl_verdict_writer_free
+#define tl_judge_get_verdict tl_verdict_writer_write
+#define tl_judge_get_requests tl_verdict_writer_get_requests

@@ -13,7 +13,7 @@ TlWaterfall *tl_waterfall_new_empty(void)
 {
     TlWaterfall waterfall = {
         .steps = g_array_new(FALSE, FALSE, sizeof(TlStep)),
-        .stints = g_array_new(FALSE, FALSE, sizeof(TlStint)),
+        .intervals = g_array_new(FALSE, FALSE, sizeof(TlThreadInterval)),
         .samples = g_array_new(FALSE, FALSE, sizeof(TlStackCount)),
         .strings = g_string_chunk_new(1024),
     };
@@ -25,7 +25,7 @@ void tl_waterfall_empty(TlWaterfall *waterfall)
     g_string_chunk_clear(waterfall->strings);
     *waterfall = (TlWaterfall){
         .steps = g_array_set_size(waterfall->steps, 0),
-        .stints = g_array_set_size(waterfall->stints, 0),
+        .intervals = g_array_set_size(waterfall->intervals, 0),
         .samples = g_array_set_size(waterfall->samples, 0),
         .strings = waterfall->strings,
     };
@@ -36,7 +36,7 @@ void tl_waterfall_free(TlWaterfall *waterfall)
     if (waterfall == NULL)
         return;
     g_array_unref(waterfall->steps);
-    g_array_unref(waterfall->stints);
+    g_array_unref(waterfall->intervals);
     g_array_unref(waterfall->samples);
     g_string_chunk_free(waterfall->strings);
     g_free(waterfall);
@@ -100,7 +100,7 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
     PUT(out, waterfall->culprit, (guint64)waterfall->culprit_time, waterfall->waiting.stack, waterfall->waiting.thread,
         waterfall->waiting.stack != 0 ? (guint64)(waterfall->waiting.time - request->start) : 0,
         (guint64)waterfall->has_wall_samples, (guint64)waterfall->follows_awaits, waterfall->basis,
-        waterfall->steps->len, waterfall->stints->len, waterfall->samples->len);
+        waterfall->steps->len, waterfall->intervals->len, waterfall->samples->len);
     put_text(out, requests, waterfall->failed_in);
     for (guint i = 0; i < waterfall->steps->len; i++) {
         const TlStep *step = &g_array_index(waterfall->steps, TlStep, i);
@@ -111,9 +111,10 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
         put_text(out, requests, step->name);
         put_text(out, requests, step->text);
     }
-    for (guint i = 0; i < waterfall->stints->len; i++) {
-        const TlStint *stint = &g_array_index(waterfall->stints, TlStint, i);
-        PUT(out, (guint64)(stint->start - request->start), (guint64)(stint->end - stint->start), stint->thread);
+    for (guint i = 0; i < waterfall->intervals->len; i++) {
+        const TlThreadInterval *interval = &g_array_index(waterfall->intervals, TlThreadInterval, i);
+        PUT(out, (guint64)(interval->start - request->start), (guint64)(interval->end - interval->start),
+            interval->thread);
     }
     for (guint i = 0; i < waterfall->samples->len; i++) {
         const TlStackCount *sample = &g_array_index(waterfall->samples, TlStackCount, i);
@@ -165,15 +166,15 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
     waterfall->has_wall_samples = take_u32(in) != 0;
     waterfall->follows_awaits = take_u32(in) != 0;
     waterfall->basis = take_u32(in);
-    guint n_steps = take_u32(in), n_stints = take_u32(in), n_samples = take_u32(in);
+    guint n_steps = take_u32(in), n_intervals = take_u32(in), n_samples = take_u32(in);
     waterfall->failed_in = take_text(in, requests, waterfall->strings);
     for (guint i = 0; i < n_steps; i++)
         take_step(in, waterfall, requests);
-    for (guint i = 0; i < n_stints; i++) {
-        TlStint stint = {.start = request->start + take_time(in)};
-        stint.end = stint.start + take_time(in);
-        stint.thread = take_u32(in);
-        g_array_append_val(waterfall->stints, stint);
+    for (guint i = 0; i < n_intervals; i++) {
+        TlThreadInterval interval = {.start = request->start + take_time(in)};
+        interval.end = interval.start + take_time(in);
+        interval.thread = take_u32(in);
+        g_array_append_val(waterfall->intervals, interval);
     }
     for (guint i = 0; i < n_samples; i++) {
         TlStackCount sample = {.stack = take_u32(in)};
@@ -288,18 +289,19 @@ TlWaterfall *tl_waterfall_new(const TlRequests *requests, guint32 number, GError
 GArray *tl_waterfall_dup_spans(const TlWaterfall *waterfall, const TlRequests *requests)
 {
     GArray *spans = g_array_new(FALSE, FALSE, sizeof(TlSpan));
-    for (guint i = 0; i < waterfall->stints->len; i++) {
-        const TlStint *stint = &g_array_index(waterfall->stints, TlStint, i);
-        TlSpan gap = {.start = stint->start, .state = TL_SPAN_UNKNOWN, .thread = stint->thread, .cpu = TL_NO_CPU};
-        TlSpanIter iter = tl_track_seek(tl_schedule_get_thread_track(requests->schedule, stint->thread), stint->start);
-        for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < stint->end;) {
-            gap.end = span.start = MAX(span.start, stint->start);
+    for (guint i = 0; i < waterfall->intervals->len; i++) {
+        const TlThreadInterval *interval = &g_array_index(waterfall->intervals, TlThreadInterval, i);
+        TlSpan gap = {.start = interval->start, .state = TL_SPAN_UNKNOWN, .thread = interval->thread, .cpu = TL_NO_CPU};
+        TlSpanIter iter =
+            tl_track_seek(tl_schedule_get_thread_track(requests->schedule, interval->thread), interval->start);
+        for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < interval->end;) {
+            gap.end = span.start = MAX(span.start, interval->start);
             if (gap.end > gap.start)
                 g_array_append_val(spans, gap);
-            gap.start = span.end = MIN(span.end, stint->end);
+            gap.start = span.end = MIN(span.end, interval->end);
             g_array_append_val(spans, span);
         }
-        gap.end = stint->end;
+        gap.end = interval->end;
         if (gap.end > gap.start)
             g_array_append_val(spans, gap);
     }

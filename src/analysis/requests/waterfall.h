@@ -51,7 +51,7 @@ typedef struct {
     gint64 start;
     gint64 end;
     guint32 thread;
-} TlStint;
+} TlThreadInterval;
 
 typedef struct {
     guint32 stack;
@@ -70,13 +70,13 @@ typedef struct {
     const TlRequest *request;
     gint64 split[TL_N_CAUSES]; /* adds up to the length of request->seen */
     GArray *steps;             /* TlStep, in order of their starts */
-    GArray *stints;            /* TlStint, by thread and then time */
+    GArray *intervals;         /* TlThreadInterval, by thread and then time */
 
     /* Of the request's cause. */
     guint32 culprit;     /* the index plus 1 of the step in which most of that time went, or 0 */
     gint64 culprit_time; /* how much did, in it and others of its name */
     TlStackAt waiting;   /* where it was blocked for longest or, if the time is unexplained, where it awaited */
-    GArray *samples;     /* TlStackCount, of its stints: CPU samples or, failing those, wall-clock ones */
+    GArray *samples;     /* TlStackCount, of its intervals: CPU samples or, failing those, wall-clock ones */
     gboolean has_wall_samples;
     gboolean follows_awaits; /* the trace tells when its threads left it and came back */
     TlCpuBasis basis;        /* the best of its threads */
@@ -106,6 +106,6 @@ static inline gint64 tl_waterfall_get_own_time(const TlWaterfall *waterfall, con
     return is_seen && step->kind != TL_STEP_LAYER && step->kind < TL_STEP_WAIT ? step->own : TL_NO_TIME;
 }
 
-/* What to draw beneath the bars: TlSpans that fill the stints exactly, by thread and then time. They are UNKNOWN where
- * the trace has no context switches. */
+/* What to draw beneath the bars: TlSpans that fill the intervals exactly, by thread and then time. They are UNKNOWN
+ * where the trace has no context switches. */
 GArray *tl_waterfall_dup_spans(const TlWaterfall *waterfall, const TlRequests *requests);

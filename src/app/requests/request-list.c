@@ -41,7 +41,7 @@ typedef struct {
     GArray *numbers;
     guint first; /* the rows whose verdicts are wanted */
     guint count;
-    TlJudge *judge; /* made on first use */
+    TlVerdictWriter *writer; /* made on first use */
 } Rows;
 
 struct _TlRequestList {
@@ -65,7 +65,7 @@ static void free_rows(gpointer data)
 {
     Rows *rows = data;
 
-    g_clear_pointer(&rows->judge, tl_judge_free);
+    g_clear_pointer(&rows->writer, tl_verdict_writer_free);
     g_array_unref(rows->numbers);
     tl_trace_unref(rows->trace);
     g_free(rows);
@@ -96,10 +96,10 @@ static void append_plain_cell(const Rows *rows, guint64 row, TlRequestColumn col
 
 static const char *read_verdict(Rows *rows, guint64 row, GError **error)
 {
-    if (!rows->judge && !(rows->judge = tl_judge_new(rows->trace, NULL, error)))
+    if (!rows->writer && !(rows->writer = tl_verdict_writer_new(rows->trace, NULL, error)))
         return NULL;
 
-    const TlVerdict *verdict = tl_judge_get_verdict(rows->judge, g_array_index(rows->numbers, guint32, row), error);
+    const TlVerdict *verdict = tl_verdict_writer_write(rows->writer, g_array_index(rows->numbers, guint32, row), error);
     return verdict ? verdict->sentence : NULL;
 }
 

@@ -196,9 +196,9 @@ static void free_question(gpointer data)
 static gpointer read_outline(gpointer input, const TlTask *task, GError **error)
 {
     const Question *question = input;
-    g_autoptr(TlJudge) judge = tl_judge_new(question->trace, task, error);
+    g_autoptr(TlVerdictWriter) writer = tl_verdict_writer_new(question->trace, task, error);
 
-    return judge ? tl_outline_new(question->trace, judge, question->number, error) : NULL;
+    return writer ? tl_outline_new(question->trace, writer, question->number, error) : NULL;
 }
 
 static void show_outline(gpointer owner, gpointer result, gpointer input)

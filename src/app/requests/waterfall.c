@@ -66,7 +66,7 @@ static void draw_states(const TlWaterfallGrid *self, const TlOutlineRow *row, co
 
     for (guint i = 0; i < runs->len; i++) {
         const TlOutlineRun *run = &g_array_index(runs, TlOutlineRun, i);
-        GdkRGBA color = tl_tone_get_color(GTK_WIDGET(self->grid), tl_outline_get_tone(run->state));
+        GdkRGBA color = tl_tone_get_color(GTK_WIDGET(self->grid), tl_outline_get_state_cause(run->state));
         float height = THREAD_HEIGHT - (run->state == TL_SPAN_RUNNING ? 0 : run->state == TL_SPAN_READY ? 4 : 8);
         graphene_rect_t bar = GRAPHENE_RECT_INIT(box->origin.x + run->first, floorf((box->size.height - height) / 2),
                                                  run->end - run->first, height);
@@ -145,7 +145,8 @@ static gboolean draw_cell(gpointer data, guint64 index, guint column, const TlGr
     float width = MAX(ceilf((float)tl_outline_get_share(self->outline, row->end) * box->size.width) - left, 2);
     graphene_rect_t bar =
         GRAPHENE_RECT_INIT(box->origin.x + MIN(left, box->size.width - width), 3, width, box->size.height - 6);
-    GdkRGBA color = row->is_failure ? tl_palette_get(TL_HUE_RED) : tl_tone_get_color(GTK_WIDGET(self->grid), row->tone);
+    GdkRGBA color =
+        row->is_failure ? tl_palette_get(TL_HUE_RED) : tl_tone_get_color(GTK_WIDGET(self->grid), row->color_cause);
 
     if (row->kind == TL_OUTLINE_THREAD) {
         draw_states(self, row, canvas);

@@ -1,7 +1,7 @@
 #include "analysis/requests/builder/builder.h"
 
 #include "analysis/activities/slice-context.h"
-#include "analysis/coverage.h"
+#include "facts/coverage.h"
 #include "model/activity-path.h"
 #include "model/value-text.h"
 
@@ -151,9 +151,9 @@ static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
         tl_builder_release(builder, open->last_thread, horizon, TRUE);
 }
 
-static int compare_stints(gconstpointer first, gconstpointer second)
+static int compare_intervals(gconstpointer first, gconstpointer second)
 {
-    const TlStint *a = first, *b = second;
+    const TlThreadInterval *a = first, *b = second;
     return a->thread != b->thread ? (a->thread > b->thread ? 1 : -1) : tl_compare_times(&a->start, &b->start);
 }
 
@@ -189,14 +189,14 @@ static void fill_waterfall(TlWaterfall *waterfall, const TlOpenRequest *open)
         step.end = CLAMP(step.end, step.start, request->end);
         g_array_append_val(waterfall->steps, step);
     }
-    for (guint i = 0; open->stints != NULL && i < open->stints->len; i++) {
-        TlStint stint = g_array_index(open->stints, TlStint, i);
-        stint.start = MAX(stint.start, request->seen.start);
-        stint.end = MIN(stint.end, request->seen.end);
-        if (stint.start < stint.end)
-            g_array_append_val(waterfall->stints, stint);
+    for (guint i = 0; open->intervals != NULL && i < open->intervals->len; i++) {
+        TlThreadInterval interval = g_array_index(open->intervals, TlThreadInterval, i);
+        interval.start = MAX(interval.start, request->seen.start);
+        interval.end = MIN(interval.end, request->seen.end);
+        if (interval.start < interval.end)
+            g_array_append_val(waterfall->intervals, interval);
     }
-    g_array_sort(waterfall->stints, compare_stints);
+    g_array_sort(waterfall->intervals, compare_intervals);
     if (open->samples != NULL)
         count_samples(waterfall, open->samples);
 }
@@ -242,7 +242,7 @@ static void discard(TlBuilder *builder, TlOpenRequest *open)
         if (tl_open_request_get_step(open, number)->step.kind != TL_STEP_MODULE)
             g_free((char *)tl_open_request_get_step(open, number)->step.text);
     g_clear_pointer(&open->steps, g_array_unref);
-    g_clear_pointer(&open->stints, g_array_unref);
+    g_clear_pointer(&open->intervals, g_array_unref);
     g_clear_pointer(&open->samples, g_array_unref);
     g_clear_pointer(&open->events, g_array_unref);
     g_clear_pointer(&open->url, g_free);

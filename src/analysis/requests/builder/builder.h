@@ -61,7 +61,7 @@ typedef struct {
     TlHolder *holders;
     guint n_holders;
     GArray *steps;     /* TlOpenStep; NULL until there is one, like the next two */
-    GArray *stints;    /* TlStint */
+    GArray *intervals; /* TlThreadInterval */
     GArray *samples;   /* guint64: a stack, with bit 32 set for a wall-clock sample */
     guint32 open_step; /* the latest, by number */
 
@@ -170,7 +170,7 @@ TlOpenRequest *tl_builder_get_owner(const TlBuilder *builder);
 /* The request of the event, by its ids or else its thread. Sets `*step`, if given, to the step whose id it has. */
 TlOpenRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, guint32 *step);
 
-/* The event is this request's. If the thread's last one was too, the time between is a stint. */
+/* The event is this request's. If the thread's last one was too, the time between is an interval. */
 void tl_builder_touch(TlBuilder *builder, TlOpenRequest *open);
 
 /* The thread works for no request from `time` on. `was_working` says that it did for its last one until then. */
@@ -239,6 +239,6 @@ void tl_builder_on_diagnostic(TlBuilder *builder);
 TlSplitter *tl_splitter_new(TlTrace *trace, const TlRequests *requests, const TlTask *task);
 void tl_splitter_free(TlSplitter *splitter);
 
-/* Fills in the split and what goes with it, and the request's cause. Drops from the stints any time in which their
+/* Fills in the split and what goes with it, and the request's cause. Drops from the intervals any time in which their
  * threads turn out to have been idle. */
 void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *request, const TlProcessState *process);

@@ -107,15 +107,16 @@ TlOpenRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, gu
     return owner->context != 0 && !(owner->begun & TL_CORE_LAYERS) ? owner : NULL;
 }
 
-static void add_stint(TlOpenRequest *open, guint32 thread, TlThreadState *state, gint64 end)
+static void add_interval(TlOpenRequest *open, guint32 thread, TlThreadState *state, gint64 end)
 {
-    if (open->stints == NULL)
-        open->stints = g_array_new(FALSE, FALSE, sizeof(TlStint));
-    TlStint *last = open->stints->len > 0 ? &g_array_index(open->stints, TlStint, open->stints->len - 1) : NULL;
+    if (open->intervals == NULL)
+        open->intervals = g_array_new(FALSE, FALSE, sizeof(TlThreadInterval));
+    TlThreadInterval *last =
+        open->intervals->len > 0 ? &g_array_index(open->intervals, TlThreadInterval, open->intervals->len - 1) : NULL;
     if (last != NULL && last->thread == thread && last->end == state->since)
         last->end = end;
-    else if (open->stints->len < TL_MAX_STEPS)
-        g_array_append_vals(open->stints, &(TlStint){state->since, end, thread}, 1);
+    else if (open->intervals->len < TL_MAX_STEPS)
+        g_array_append_vals(open->intervals, &(TlThreadInterval){state->since, end, thread}, 1);
     else
         open->request.flags |= TL_REQUEST_TRUNCATED;
 
@@ -136,7 +137,7 @@ static void settle(TlBuilder *builder, guint32 thread, gint64 time, gboolean was
     if (was_working && owner != NULL && !owner->is_finished &&
         (owner->last_thread == thread ||
          (owner->begun & TL_CORE_LAYERS && builder->processes[owner->request.process].tells_idling)))
-        add_stint(owner, thread, state, time);
+        add_interval(owner, thread, state, time);
     if (state->samples != NULL)
         g_array_set_size(state->samples, 0);
     state->since = time;

@@ -66,7 +66,7 @@ struct TlSplitter {
     GArray *frames;
     GArray *claims;
     GArray *slices;
-    GArray *stints;
+    GArray *intervals;
     GArray *tallies;
     TlIdMap tally_numbers;
 
@@ -83,7 +83,7 @@ TlSplitter *tl_splitter_new(TlTrace *trace, const TlRequests *requests, const Tl
         .frames = g_array_new(FALSE, FALSE, sizeof(guint32)),
         .claims = g_array_new(FALSE, FALSE, sizeof(Claim)),
         .slices = g_array_new(FALSE, FALSE, sizeof(Slice)),
-        .stints = g_array_new(FALSE, FALSE, sizeof(TlStint)),
+        .intervals = g_array_new(FALSE, FALSE, sizeof(TlThreadInterval)),
         .tallies = g_array_new(FALSE, TRUE, sizeof(Tally)),
     };
     return g_memdup2(&splitter, sizeof splitter);
@@ -97,7 +97,7 @@ void tl_splitter_free(TlSplitter *splitter)
     g_array_unref(splitter->frames);
     g_array_unref(splitter->claims);
     g_array_unref(splitter->slices);
-    g_array_unref(splitter->stints);
+    g_array_unref(splitter->intervals);
     g_array_unref(splitter->tallies);
     g_free(splitter);
 }
@@ -213,16 +213,16 @@ static void claim_blocked(TlSplitter *splitter, const TlSpan *span, gint64 start
         claim_pauses(splitter, start, end, RANK_SUSPENDED);
 }
 
-static void claim_stint(TlSplitter *splitter, TlStint stint)
+static void claim_interval(TlSplitter *splitter, TlThreadInterval interval)
 {
-    if (stint.start >= stint.end)
+    if (interval.start >= interval.end)
         return;
-    g_array_append_val(splitter->stints, stint);
-    claim_pauses(splitter, stint.start, stint.end, RANK_PAUSED);
+    g_array_append_val(splitter->intervals, interval);
+    claim_pauses(splitter, interval.start, interval.end, RANK_PAUSED);
     TlSpanIter iter =
-        tl_track_seek(tl_schedule_get_thread_track(splitter->requests->schedule, stint.thread), stint.start);
-    for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < stint.end;) {
-        gint64 start = MAX(span.start, stint.start), end = MIN(span.end, stint.end);
+        tl_track_seek(tl_schedule_get_thread_track(splitter->requests->schedule, interval.thread), interval.start);
+    for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < interval.end;) {
+        gint64 start = MAX(span.start, interval.start), end = MIN(span.end, interval.end);
         if (span.state == TL_SPAN_RUNNING || span.state == TL_SPAN_READY) {
             gboolean runs = span.state == TL_SPAN_RUNNING;
             add_claim(splitter,
@@ -235,23 +235,23 @@ static void claim_stint(TlSplitter *splitter, TlStint stint)
 }
 
 /* What a thread did between its first and last waits for work was for others. */
-static void claim_busy_parts(TlSplitter *splitter, TlWaterfall *waterfall, TlStint stint)
+static void claim_busy_parts(TlSplitter *splitter, TlWaterfall *waterfall, TlThreadInterval interval)
 {
-    const TlTrack *track = tl_schedule_get_thread_track(splitter->requests->schedule, stint.thread);
-    gint64 left = stint.end, returned = stint.end;
+    const TlTrack *track = tl_schedule_get_thread_track(splitter->requests->schedule, interval.thread);
+    gint64 left = interval.end, returned = interval.end;
     waterfall->basis = MAX(waterfall->basis, tl_track_get_basis(track));
-    TlSpanIter iter = tl_track_seek(track, stint.start);
-    for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < stint.end;) {
+    TlSpanIter iter = tl_track_seek(track, interval.start);
+    for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < interval.end;) {
         if (span.state == TL_SPAN_BLOCKED && !is_blocked_in_request(splitter, &span)) {
             left = MIN(left, span.start);
             returned = span.end;
         }
     }
-    claim_hold_up(splitter, stint.start);
-    claim_stint(splitter, (TlStint){stint.start, left, stint.thread});
+    claim_hold_up(splitter, interval.start);
+    claim_interval(splitter, (TlThreadInterval){interval.start, left, interval.thread});
     /* No event shows that it came back to a request that has no end. */
-    if (!(splitter->request->flags & TL_REQUEST_NO_END) || stint.end < splitter->request->seen.end)
-        claim_stint(splitter, (TlStint){returned, stint.end, stint.thread});
+    if (!(splitter->request->flags & TL_REQUEST_NO_END) || interval.end < splitter->request->seen.end)
+        claim_interval(splitter, (TlThreadInterval){returned, interval.end, interval.thread});
 }
 
 static void claim_steps(TlSplitter *splitter, const TlWaterfall *waterfall)
@@ -372,15 +372,15 @@ void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *re
     splitter->process = process;
     g_array_set_size(splitter->claims, 0);
     g_array_set_size(splitter->slices, 0);
-    g_array_set_size(splitter->stints, 0);
+    g_array_set_size(splitter->intervals, 0);
     waterfall->follows_awaits = process->tells_awaits;
     waterfall->basis = tl_track_get_basis(tl_schedule_get_thread_track(splitter->requests->schedule, request->thread));
 
     claim_steps(splitter, waterfall);
     claim_uncovered(splitter);
-    for (guint i = 0; i < waterfall->stints->len; i++)
-        claim_busy_parts(splitter, waterfall, g_array_index(waterfall->stints, TlStint, i));
-    g_array_append_vals(g_array_set_size(waterfall->stints, 0), splitter->stints->data, splitter->stints->len);
+    for (guint i = 0; i < waterfall->intervals->len; i++)
+        claim_busy_parts(splitter, waterfall, g_array_index(waterfall->intervals, TlThreadInterval, i));
+    g_array_append_vals(g_array_set_size(waterfall->intervals, 0), splitter->intervals->data, splitter->intervals->len);
     if (!process->tells_awaits)
         claim_pauses(splitter, request->start, request->end, RANK_PAUSED);
     sweep(splitter, waterfall);
