@@ -32,6 +32,7 @@ config.set_quoted('TL_BINDIR', prefix / get_option('bindir'))
 config.set_quoted('TL_DATADIR', prefix / get_option('datadir'))
 config.set_quoted('TL_LIBEXECDIR', prefix / get_option('libexecdir'))
 config.set_quoted('TL_LOCALEDIR', prefix / get_option('localedir'))
+config.set_quoted('TL_SCHEMADIR', prefix / get_option('datadir') / 'glib-2.0/schemas')
 config.set_quoted('GETTEXT_PACKAGE', 'tracelark')
 configure_file(output: 'config.h', configuration: config)
 

@@ -37,4 +37,7 @@ metainfo_file = i18n.merge_file(
 install_data(app_id + '.mime.xml', rename: app_id + '.xml', install_dir: datadir / 'mime/packages')
 install_data('icons' / app_id + '.svg', install_dir: datadir / 'icons/hicolor/scalable/apps')
 install_data('icons' / app_id + '-symbolic.svg', install_dir: datadir / 'icons/hicolor/symbolic/apps')
+install_data(app_id + '.gschema.xml', install_dir: datadir / 'glib-2.0/schemas')
+# For the program to run from the build folder.
+compiled_schemas = gnome.compile_schemas(depend_files: app_id + '.gschema.xml')
 meson.add_install_script('update-databases', datadir)

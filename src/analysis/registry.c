@@ -13,7 +13,6 @@
 #include "analysis/schedule/threads.h"
 #include "analysis/stacks/event-stack.h"
 #include "analysis/stacks/scan/rounds.h"
-#include "symbols/unwind/unwinder.h"
 
 const TlSqlTable tl_analysis_tables[] = {
     {"types", tl_types_list},       {"processes", tl_processes_list}, {"threads", tl_threads_list}, {"gc", tl_gc_list},
@@ -46,5 +45,4 @@ void tl_analysis_register(void)
                                                       NULL};
     static const TlQueryExtensions extensions = {columns, &tl_activity_provider, find_context};
     tl_query_set_extensions(&extensions);
-    tl_open_set_step(&tl_unwinding_step);
 }

@@ -10,7 +10,8 @@ gtk = declare_dependency(
 
 fs = import('fs')
 app_sources = files(
-  'destinations.c', 'document.c', 'job.c', 'paths.c', 'schema-list.c', 'settings.c', 'symbol-path.c', 'view.c',
+  'destinations.c', 'document.c', 'job.c', 'paths.c', 'schema-list.c', 'settings-migration.c', 'settings.c',
+  'symbol-path.c', 'view.c',
 )
 
 # A folder adds its sources, and says whether it defines tl_views_NAME (view.h) or tl_extension_NAME (extension.h).
@@ -56,4 +57,6 @@ resources = gnome.compile_resources('resources',
   c_name: 'tl_app',
 )
 
-app = executable('tracelark', app_sources, resources, dependencies: [core, gtk, dependency('md4c')], install: true)
+app = executable('tracelark', app_sources, resources, dependencies: [core, gtk, dependency('md4c')], install: true,
+  link_depends: compiled_schemas,
+)

@@ -68,7 +68,7 @@ static void edit(TlSchemaList *self, const char *const *removed, const char *con
         g_strv_builder_add(builder, *added);
     g_strfreev(self->paths);
     self->paths = g_strv_builder_end(builder);
-    tl_settings_set_paths("schemas", "paths", tl_schema_list_get_paths(self));
+    tl_settings_set_paths("schema-paths", tl_schema_list_get_paths(self));
     start_loading(self);
 }
 
@@ -129,6 +129,6 @@ static void tl_schema_list_class_init(TlSchemaListClass *class)
 
 static void tl_schema_list_init(TlSchemaList *self)
 {
-    self->paths = tl_settings_dup_paths("schemas", "paths");
+    self->paths = tl_settings_dup_paths("schema-paths");
     self->problems = g_ptr_array_new();
 }

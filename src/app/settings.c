@@ -1,99 +1,118 @@
 #include "app/settings.h"
 
-#include "app/job.h"
-#include "base/key-file.h"
+#include "config.h"
 
 #define SAVE_DELAY_MS 500
 
-static GKeyFile *settings;
-static gboolean changed;
-static guint saver;
+static GSettings *settings;
+static guint save_timeout;
 
-static char *dup_path(void)
+static void save(gpointer unused)
 {
-    return g_build_filename(g_get_user_config_dir(), "tracelark", "settings.ini", NULL);
+    save_timeout = 0;
+    g_settings_apply(settings);
 }
 
-GKeyFile *tl_settings_get(void)
+/* The keyfile backend, which Flatpak uses, would otherwise write its file at each step of a drag. */
+static void save_soon(void)
 {
-    if (!settings) {
-        g_autofree char *path = dup_path();
-        settings = g_key_file_new();
-        g_key_file_load_from_file(settings, path, G_KEY_FILE_KEEP_COMMENTS, NULL);
-    }
+    if (!save_timeout && g_settings_get_has_unapplied(settings))
+        save_timeout = g_timeout_add_once(SAVE_DELAY_MS, save, NULL);
+}
+
+gboolean tl_settings_load(const char *schema_folder)
+{
+    GSettingsSchemaSource *system = g_settings_schema_source_get_default();
+    g_autoptr(GSettingsSchemaSource) own =
+        g_settings_schema_source_new_from_directory(schema_folder, system, FALSE, NULL);
+    GSettingsSchemaSource *source = own ? own : system;
+    g_autoptr(GSettingsSchema) schema = source ? g_settings_schema_source_lookup(source, TL_APP_ID, TRUE) : NULL;
+    if (!schema)
+        return FALSE;
+    settings = g_settings_new_full(schema, NULL, NULL);
+    g_settings_delay(settings);
+    g_signal_connect(settings, "notify::has-unapplied", G_CALLBACK(save_soon), NULL);
+    return TRUE;
+}
+
+GSettings *tl_settings_get(void)
+{
     return settings;
-}
-
-static gpointer save(gpointer text, const TlTask *task, GError **unused)
-{
-    g_autofree char *path = dup_path();
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GError) error = NULL;
-    g_mkdir_with_parents(folder, 0700);
-    if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error))
-        g_message(_("The settings were not saved: %s"), error->message);
-    return NULL;
-}
-
-static const TlJobKind save_job = {.run = save, .free_input = g_free};
-
-static gboolean start_saving(gpointer application)
-{
-    if (tl_job_is_running(application, &save_job))
-        return G_SOURCE_CONTINUE;
-    tl_job_start(application, &save_job, NULL, g_key_file_to_data(settings, NULL, NULL));
-    saver = 0;
-    return G_SOURCE_REMOVE;
-}
-
-void tl_settings_changed(void)
-{
-    changed = TRUE;
-    if (!saver)
-        saver = g_timeout_add(SAVE_DELAY_MS, start_saving, g_application_get_default());
 }
 
 void tl_settings_flush(void)
 {
-    g_clear_handle_id(&saver, g_source_remove);
-    if (changed) {
-        g_autofree char *text = g_key_file_to_data(settings, NULL, NULL);
-        save(text, NULL, NULL);
+    g_clear_handle_id(&save_timeout, g_source_remove);
+    g_settings_apply(settings);
+    g_settings_sync();
+}
+
+char *tl_settings_dup_path(const char *key)
+{
+    char *path;
+    g_settings_get(settings, key, "^ay", &path);
+    return path;
+}
+
+void tl_settings_set_path(const char *key, const char *path)
+{
+    g_settings_set(settings, key, "^ay", path);
+}
+
+GStrv tl_settings_dup_paths(const char *key)
+{
+    GStrv paths;
+    g_settings_get(settings, key, "^aay", &paths);
+    return paths;
+}
+
+void tl_settings_set_paths(const char *key, const char *const *paths)
+{
+    g_settings_set(settings, key, "^aay", paths);
+}
+
+/* Replaces an entry of a dictionary by a last one. It takes a floating `value`, or NULL to remove the entry. */
+static void set_entry(const char *key, const char *name, GVariant *value)
+{
+    g_autoptr(GVariant) old = g_settings_get_value(settings, key);
+    GVariantBuilder entries;
+    g_variant_builder_init(&entries, g_variant_get_type(old));
+    for (gsize i = 0; i < g_variant_n_children(old); i++) {
+        g_autoptr(GVariant) entry = g_variant_get_child_value(old, i);
+        const char *old_name;
+        g_variant_get_child(entry, 0, "&s", &old_name);
+        if (!g_str_equal(old_name, name))
+            g_variant_builder_add_value(&entries, entry);
     }
+    if (value)
+        g_variant_builder_add_value(&entries, g_variant_new_dict_entry(g_variant_new_string(name), value));
+    g_settings_set_value(settings, key, g_variant_builder_end(&entries));
 }
 
-int tl_settings_get_int(const char *group, const char *key, int fallback)
+GStrv tl_settings_dup_list(const char *key, const char *name)
 {
-    g_autoptr(GError) error = NULL;
-    int value = g_key_file_get_integer(tl_settings_get(), group, key, &error);
-    return error ? fallback : value;
+    g_autoptr(GVariant) lists = g_settings_get_value(settings, key);
+    GStrv list;
+    return g_variant_lookup(lists, name, "^as", &list) ? list : g_new0(char *, 1);
 }
 
-void tl_settings_set_int(const char *group, const char *key, int value)
+void tl_settings_set_list(const char *key, const char *name, const char *const *list)
 {
-    g_key_file_set_integer(tl_settings_get(), group, key, value);
-    tl_settings_changed();
+    set_entry(key, name, list ? g_variant_new_strv(list, -1) : NULL);
 }
 
-GStrv tl_settings_dup_paths(const char *group, const char *key)
+int tl_settings_get_int(const char *view, const char *part, int fallback)
 {
-    g_auto(GStrv) stored = tl_key_file_dup_list(tl_settings_get(), group, key);
-    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    for (GStrv each = stored; each && *each; each++) {
-        g_autofree char *path = g_uri_unescape_string(*each, NULL);
-        if (path && *path)
-            g_strv_builder_add(paths, path);
-    }
-    return g_strv_builder_end(paths);
+    g_autoptr(GVariant) layout = g_settings_get_value(settings, "layout");
+    g_autofree char *name = g_strconcat(view, "/", part, NULL);
+    int value;
+    return g_variant_lookup(layout, name, "i", &value) ? value : fallback;
 }
 
-void tl_settings_set_paths(const char *group, const char *key, const char *const *paths)
+void tl_settings_set_int(const char *view, const char *part, int value)
 {
-    g_autoptr(GPtrArray) stored = g_ptr_array_new_null_terminated(1, g_free, TRUE);
-    for (; *paths; paths++)
-        g_ptr_array_add(stored, g_uri_escape_string(*paths, "/ ", TRUE));
-    g_key_file_set_string_list(tl_settings_get(), group, key, (const char *const *)stored->pdata, stored->len);
-    tl_settings_changed();
+    g_autofree char *name = g_strconcat(view, "/", part, NULL);
+    set_entry("layout", name, g_variant_new_int32(value));
 }
 
 static void remember(GObject *object, GParamSpec *spec, GStrv place)
@@ -108,13 +127,13 @@ static void free_place(gpointer place, GClosure *closure)
     g_strfreev(place);
 }
 
-void tl_settings_bind(const char *group, const char *key, gpointer object, const char *property)
+void tl_settings_bind(const char *view, const char *part, gpointer object, const char *property)
 {
     GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(object), property);
-    int value = tl_settings_get_int(group, key, -1);
+    int value = tl_settings_get_int(view, part, -1);
     if (value >= 0)
         g_object_set(object, property, spec->value_type == G_TYPE_BOOLEAN ? value != 0 : MIN(value, G_MAXINT16), NULL);
     g_autofree char *signal = g_strconcat("notify::", property, NULL);
-    const char *place[] = {group, key, NULL};
+    const char *place[] = {view, part, NULL};
     g_signal_connect_data(object, signal, G_CALLBACK(remember), g_strdupv((GStrv)place), free_place, G_CONNECT_DEFAULT);
 }

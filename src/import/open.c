@@ -21,13 +21,6 @@
 #define MEMBERS_TO_GLANCE_AT 64
 #define STEPS_TO_GLANCE_AT 32
 
-static const TlImportStep *import_step;
-
-void tl_open_set_step(const TlImportStep *step)
-{
-    import_step = step;
-}
-
 static gboolean has_container(const GPtrArray *files)
 {
     for (guint i = 0; i < files->len; i++)
@@ -67,10 +60,11 @@ static gboolean fill_writer(const Import *import, TlWriter *writer, const TlTask
         add_faults(import->parts, sink->catalog);
         return TRUE;
     }
-    TlSink *first = import_step != NULL ? import_step->begin(sink, import->request->paths) : sink;
+    const TlImportStep *step = import->request->step;
+    TlSink *first = step != NULL ? step->begin(sink, import->request->paths) : sink;
     gboolean merged = tl_merge_parts(import->parts, first, task, error);
-    if (import_step != NULL)
-        import_step->end(first);
+    if (step != NULL)
+        step->end(first);
     return merged;
 }
 
@@ -108,7 +102,7 @@ static TlTrace *open_cached(const char *entry, const TlOpenRequest *request)
         return NULL;
     tl_trace_set_origins(trace, request->paths);
     tl_trace_trust(trace);
-    return import_step == NULL || !import_step->is_outdated(trace) ? g_steal_pointer(&trace) : NULL;
+    return request->step == NULL || !request->step->is_outdated(trace) ? g_steal_pointer(&trace) : NULL;
 }
 
 /* Imports the parts that are no archives, into an index of their own. */

@@ -4,16 +4,6 @@
 #include "model/sink.h"
 #include "store/trace.h"
 
-typedef struct {
-    const char *const *paths; /* ends in NULL; "-" is standard input. Several are merged on one UTC axis */
-    const char *member;       /* of a container, to open that trace alone; NULL for all of them */
-    TlSchemas *schemas;       /* the user's layouts, or NULL */
-
-    /* May be NULL. Before a long import it is given the trace's beginning (preview.h), on the calling thread. */
-    void (*take_preview)(TlTrace *preview, gpointer data);
-    gpointer data;
-} TlOpenRequest;
-
 /* What a higher layer does to events on their way into the index. */
 typedef struct {
     TlSink *(*begin)(TlSink *next, const char *const *paths); /* the sink that importers are to fill */
@@ -21,8 +11,16 @@ typedef struct {
     gboolean (*is_outdated)(TlTrace *cached); /* whether it would do better now */
 } TlImportStep;
 
-/* A program calls this once, with a static constant, before it opens a trace. */
-void tl_open_set_step(const TlImportStep *step);
+typedef struct {
+    const char *const *paths; /* ends in NULL; "-" is standard input. Several are merged on one UTC axis */
+    const char *member;       /* of a container, to open that trace alone; NULL for all of them */
+    TlSchemas *schemas;       /* the user's layouts, or NULL */
+    const TlImportStep *step; /* or NULL. Programs that share the cache must pass the same one */
+
+    /* May be NULL. Before a long import it is given the trace's beginning (preview.h), on the calling thread. */
+    void (*take_preview)(TlTrace *preview, gpointer data);
+    gpointer data;
+} TlOpenRequest;
 
 /* A lone .tlark is opened where it is. Anything else is recognised by content and imported into the cache, unless it
  * is there already. The error is one sentence that names the file and the cause. */

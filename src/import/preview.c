@@ -1,33 +1,27 @@
 #include "import/preview.h"
 
-#include "base/environment.h"
 #include "import/cache.h"
 #include "import/merge.h"
 #include "store/write/writer.h"
 
-#define DEFAULT_HEAD_KB 16384
+#define HEAD_SIZE ((guint64)16 << 20)
 #define HEADS_IN_A_LARGE_TRACE 8
-
-static guint64 get_head_size(void)
-{
-    return tl_environment_get_number("TRACELARK_PREVIEW_KB", 1, G_MAXUINT32, DEFAULT_HEAD_KB) << 10;
-}
 
 /* Importers take a shorter size for a cut file. Archives cannot be read in part, and are left out. */
 static GPtrArray *list_heads(const TlParts *parts)
 {
     GPtrArray *heads = g_ptr_array_new_with_free_func(g_free);
-    guint64 total = 0, size = get_head_size();
+    guint64 total = 0;
     for (guint i = 0; i < parts->parts->len; i++) {
         const TlPart *part = parts->parts->pdata[i];
         if (part->importer == NULL)
             continue;
         TlPart *head = g_memdup2(part, sizeof *part);
-        head->input.size = MIN(part->input.size, size / parts->parts->len);
+        head->input.size = MIN(part->input.size, HEAD_SIZE / parts->parts->len);
         g_ptr_array_add(heads, head);
         total += part->input.size;
     }
-    if (total < HEADS_IN_A_LARGE_TRACE * size)
+    if (total < HEADS_IN_A_LARGE_TRACE * HEAD_SIZE)
         g_ptr_array_set_size(heads, 0);
     return heads;
 }

@@ -1,23 +1,37 @@
 """What the window does while a file is still being read."""
 
 import re
+import struct
 
 import pytest
 
-from etl_writer import write_shop_trace
+from etl_writer import BUFFER_HEADER, write_shop_trace
 from events_view import EventsView
 from held_reads import Hold
 
 ORDERS = 3000
 BEGINNING = re.compile("only the beginning")
+MIB = 1 << 20
+
+
+def write_large_trace(path):
+    """Only a trace of 128 MiB or more has a preview. This one has buffers of 1 MiB that are mostly holes."""
+    write_shop_trace(path, ORDERS, buffer_size=8192)
+    small = bytearray(path.read_bytes())
+    struct.pack_into("<I", small, BUFFER_HEADER + 32, MIB)  # BufferSize, in the file's header
+    with path.open("wb") as file:
+        for number, at in enumerate(range(0, len(small), 8192)):
+            file.seek(number * MIB)
+            file.write(struct.pack("<I", MIB) + small[at + 4:at + 8192])
+        file.truncate(len(small) // 8192 * MIB)
 
 
 @pytest.fixture
 def half_read(launch, tmp_path):
     path = tmp_path / "large.etl"
-    write_shop_trace(path, ORDERS)
-    hold = Hold(tmp_path, 8192 * 100 + 4000)
-    app = launch(path, env={**hold.env, "TRACELARK_PREVIEW_KB": "100"})
+    write_large_trace(path)
+    hold = Hold(tmp_path, MIB * 100 + 4000)
+    app = launch(path, env=hold.env)
     hold.wait()
     yield app, hold, path
     hold.release()

@@ -113,16 +113,17 @@ class App(Node):
         self.desktop, self.bus, self.peer, self.last_click = desktop, desktop.bus, None, (None, 0)
         self.env = {**private_environment(root), **desktop.env, "GDK_BACKEND": "x11", "GSK_RENDERER": "cairo",
                     "GIO_USE_VFS": "local", "GDK_DEBUG": "gl-disable", "GTK_IM_MODULE": "simple",
-                    "TRACELARK_NOTICE_SECONDS": "60",
+                    "GSETTINGS_BACKEND": "keyfile",
                     "ADW_DEBUG_COLOR_SCHEME": "prefer-dark" if dark else "default", "ADW_DISABLE_PORTAL": "1",
                     "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('toolkit-leaks.txt')}", **(env or {})}
         # GTK's file chooser and its drops leak, from stacks too short to suppress. What uses them clears this.
         self.checks_leaks, self.has_quit = True, False
         self.expected_warning = None
         self.home = Path(self.env["HOME"])
-        self._configure("gtk-4.0", GTK_SETTINGS)
+        self._configure("gtk-4.0/settings.ini", GTK_SETTINGS)
         if size:
-            self._configure("tracelark", "[window]\nwidth={}\nheight={}\n".format(*size))
+            layout = {"window/width": size[0], "window/height": size[1]}
+            self._configure("glib-2.0/settings/keyfile", f"[org/tracelark/Tracelark]\nlayout={layout}\n")
         self.log = root / "stderr.txt"
         with self.log.open("w") as log:
             self.process = desktop.start(program, *map(str, args), env=self.env, cwd=cwd or self.home, stderr=log,
@@ -136,7 +137,7 @@ class App(Node):
             raise
 
     def _configure(self, name, text):
-        path = self.home / ".config" / name / "settings.ini"
+        path = self.home / ".config" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 

@@ -13,7 +13,6 @@
 
 #include <math.h>
 
-#define GROUP "collect"
 #define MAX_NUMBER 1e9
 
 typedef struct {
@@ -158,9 +157,9 @@ void tl_collect_form_load_profile(TlCollectForm *self, const char *path)
 /* That of the last collection, or else the sidebar's. */
 static char *dup_usual_folder(void)
 {
-    g_auto(GStrv) last = tl_settings_dup_paths(GROUP, "folder");
-    g_auto(GStrv) listed = tl_settings_dup_paths("window", "folder");
-    return g_strdup(last[0] ? last[0] : listed[0] ? listed[0] : g_get_home_dir());
+    g_autofree char *last = tl_settings_dup_path("collect-folder");
+    g_autofree char *listed = tl_settings_dup_path("sidebar-folder");
+    return g_strdup(*last ? last : *listed ? listed : g_get_home_dir());
 }
 
 static void renew_file_name(TlCollectForm *self)
@@ -232,11 +231,10 @@ static GtkEntry *read_boxes(TlCollectForm *self, TlCollectOptions *options, GErr
 static void remember(TlCollectForm *self, const TlCollectOptions *options)
 {
     g_autofree char *folder = g_path_get_dirname(options->output);
-    tl_settings_set_paths(GROUP, "folder", (const char *[]){folder, NULL});
-    g_key_file_set_string(tl_settings_get(), GROUP, "providers", get_text(self->providers));
+    tl_settings_set_path("collect-folder", folder);
+    g_settings_set_string(tl_settings_get(), "collect-providers", get_text(self->providers));
     if (!g_path_is_absolute(options->profile))
-        g_key_file_set_string(tl_settings_get(), GROUP, "profile", options->profile);
-    tl_settings_changed();
+        g_settings_set_string(tl_settings_get(), "collect-profile", options->profile);
     g_clear_pointer(&self->replaces_file, g_free);
 }
 
@@ -337,8 +335,8 @@ static void tl_collect_form_init(TlCollectForm *self)
     self->masking = tl_masking_choice_new();
     gtk_box_append(self->left, self->masking);
     self->choices = g_ptr_array_new_with_free_func(free_choice);
-    g_autofree char *last = g_key_file_get_string(tl_settings_get(), GROUP, "profile", NULL);
-    g_autofree char *providers = g_key_file_get_string(tl_settings_get(), GROUP, "providers", NULL);
+    g_autofree char *last = g_settings_get_string(tl_settings_get(), "collect-profile");
+    g_autofree char *providers = g_settings_get_string(tl_settings_get(), "collect-providers");
     for (const char *const *name = tl_profile_get_builtin_names(); *name; name++) {
         guint place = add_choice(self, *name, tl_profile_load(*name, NULL));
         if (g_strcmp0(*name, last) == 0)

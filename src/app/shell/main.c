@@ -10,6 +10,8 @@
 #include <locale.h>
 #include <malloc.h>
 
+#define IN_BUILD_FOLDER "/src/app/tracelark"
+
 /* What GApplication makes of the argument "-", if that was given. */
 static GFile *standard_input;
 
@@ -35,15 +37,14 @@ static gboolean signalled(gpointer application)
 
 static void start_up(GApplication *application)
 {
+    tl_settings_migrate();
     load_styles();
     tl_symbol_path_load();
     gtk_window_set_default_icon_name(TL_APP_ID);
     AdwStyleManager *styles = adw_style_manager_get_default();
     g_autoptr(GPropertyAction) style = g_property_action_new("style", styles, "color-scheme");
     g_action_map_add_action(G_ACTION_MAP(application), G_ACTION(style));
-    if (tl_settings_get_int("window", "color-scheme", 0) > ADW_COLOR_SCHEME_FORCE_DARK)
-        tl_settings_set_int("window", "color-scheme", ADW_COLOR_SCHEME_DEFAULT);
-    tl_settings_bind("window", "color-scheme", styles, "color-scheme");
+    g_settings_bind(tl_settings_get(), "color-scheme", styles, "color-scheme", G_SETTINGS_BIND_DEFAULT);
     g_unix_signal_add(SIGINT, signalled, application);
     g_unix_signal_add(SIGTERM, signalled, application);
     g_unix_signal_add(SIGHUP, signalled, application);
@@ -91,12 +92,27 @@ static void open_files(GtkApplication *application, GFile **files, int n_files)
     tl_window_open_paths(window, (const char *const *)paths);
 }
 
+/* A folder of the build if the program runs from there, or else NULL. */
+static char *dup_build_path(const char *folder)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    if (program == NULL || !g_str_has_suffix(program, IN_BUILD_FOLDER))
+        return NULL;
+    program[strlen(program) - strlen(IN_BUILD_FOLDER)] = '\0';
+    return g_strconcat(program, "/", folder, NULL);
+}
+
 static int handle_options(GApplication *application, GVariantDict *options)
 {
-    if (!g_variant_dict_contains(options, "version"))
+    if (g_variant_dict_contains(options, "version")) {
+        g_print("tracelark %s\n", TL_VERSION);
+        return EXIT_SUCCESS;
+    }
+    g_autofree char *built = dup_build_path("data");
+    if (tl_settings_load(built != NULL ? built : TL_SCHEMADIR))
         return -1;
-    g_print("tracelark %s\n", TL_VERSION);
-    return EXIT_SUCCESS;
+    g_printerr(_("Tracelark's settings schema is not installed. Run: glib-compile-schemas %s\n"), TL_SCHEMADIR);
+    return EXIT_FAILURE;
 }
 
 static void set_up_language(void)
@@ -106,9 +122,7 @@ static void set_up_language(void)
     setlocale(LC_NUMERIC, "C");
     gtk_disable_setlocale();
 
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    gboolean in_build_folder = program != NULL && g_str_has_suffix(program, "/src/app/tracelark");
-    g_autofree char *built = in_build_folder ? g_canonicalize_filename("../../../po", program) : NULL;
+    g_autofree char *built = dup_build_path("po");
     bindtextdomain(GETTEXT_PACKAGE, built != NULL ? built : TL_LOCALEDIR);
     bind_textdomain_codeset(GETTEXT_PACKAGE, "UTF-8");
     textdomain(GETTEXT_PACKAGE);

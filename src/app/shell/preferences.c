@@ -25,13 +25,12 @@ G_DEFINE_FINAL_TYPE(TlPreferences, tl_preferences, ADW_TYPE_WINDOW)
 
 TlZone tl_preferences_get_zone(void)
 {
-    int zone = tl_settings_get_int("window", "time-zone", TL_ZONE_RECORDER);
-    return zone == TL_ZONE_UTC || zone == TL_ZONE_LOCAL ? (TlZone)zone : TL_ZONE_RECORDER;
+    return (TlZone)g_settings_get_enum(tl_settings_get(), "time-zone");
 }
 
 static void zone_chosen(TlPreferences *self)
 {
-    tl_settings_set_int("window", "time-zone", (int)gtk_drop_down_get_selected(self->zone));
+    g_settings_set_enum(tl_settings_get(), "time-zone", (int)gtk_drop_down_get_selected(self->zone));
     g_autoptr(GPtrArray) documents = tl_window_dup_documents(TL_WINDOW(gtk_window_get_transient_for(GTK_WINDOW(self))));
     for (guint i = 0; i < documents->len; i++)
         tl_document_set_zone(documents->pdata[i], tl_preferences_get_zone());

@@ -8,30 +8,25 @@
 #define MAX_RECENT 10
 #define MAX_LISTED 5
 
-static GStrv dup_recent(void)
-{
-    return tl_settings_dup_paths("window", "recent");
-}
-
 void tl_recent_add(const char *path)
 {
-    g_auto(GStrv) old = dup_recent();
+    g_auto(GStrv) old = tl_settings_dup_paths("recent-files");
     const char *paths[MAX_RECENT + 1] = {path};
     for (guint i = 0, count = 1; old[i] && count < MAX_RECENT; i++) {
         if (!g_str_equal(old[i], path))
             paths[count++] = old[i];
     }
-    tl_settings_set_paths("window", "recent", paths);
+    tl_settings_set_paths("recent-files", paths);
 }
 
 void tl_recent_clear(void)
 {
-    tl_settings_set_paths("window", "recent", (const char *[]){NULL});
+    tl_settings_set_paths("recent-files", (const char *[]){NULL});
 }
 
 void tl_recent_fill_menu(GMenu *menu)
 {
-    g_auto(GStrv) paths = dup_recent();
+    g_auto(GStrv) paths = tl_settings_dup_paths("recent-files");
     g_menu_remove_all(menu);
     for (GStrv path = paths; *path; path++) {
         g_autofree char *name = g_filename_display_basename(*path);
@@ -41,7 +36,7 @@ void tl_recent_fill_menu(GMenu *menu)
 
 void tl_recent_fill_list(GtkListBox *list)
 {
-    g_auto(GStrv) paths = dup_recent();
+    g_auto(GStrv) paths = tl_settings_dup_paths("recent-files");
     tl_widget_remove_children(list);
     for (guint i = 0; paths[i] && i < MAX_LISTED; i++) {
         g_autofree char *name = g_filename_display_basename(paths[i]);

@@ -141,7 +141,7 @@ static void closing(TlWindow *self, TlNode *node)
 static void listed(TlWindow *self)
 {
     if (!tl_tree_is_reading(self->tree) && !tl_tree_get_problem(self->tree))
-        tl_settings_set_paths("window", "folder", (const char *[]){tl_tree_get_folder(self->tree), NULL});
+        tl_settings_set_path("sidebar-folder", tl_tree_get_folder(self->tree));
 }
 
 static void path_entered(TlWindow *self, const char *path)
@@ -179,9 +179,9 @@ static void follow_contrast(GtkWidget *window)
 
 static void restore_state(TlWindow *self)
 {
-    g_auto(GStrv) folder = tl_settings_dup_paths("window", "folder");
+    g_autofree char *folder = tl_settings_dup_path("sidebar-folder");
     g_autofree char *current = g_get_current_dir();
-    tl_tree_set_folder(self->tree, folder[0] ? folder[0] : current);
+    tl_tree_set_folder(self->tree, *folder ? folder : current);
     tl_settings_bind("window", "width", self, "default-width");
     tl_settings_bind("window", "height", self, "default-height");
     tl_settings_bind("window", "maximized", self, "maximized");

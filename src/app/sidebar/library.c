@@ -3,6 +3,7 @@
 #include "app/job.h"
 #include "app/widgets/dialogs.h"
 #include "import/open.h"
+#include "symbols/unwind/unwinder.h"
 
 #define PREVIEW_POLL_MS 25
 
@@ -123,7 +124,11 @@ static void take_preview(TlTrace *preview, gpointer opening)
 static gpointer open_trace(gpointer input, const TlTask *task, GError **error)
 {
     Opening *opening = input;
-    TlOpenRequest request = {(const char *const *)opening->paths, opening->member, opening->schemas, take_preview,
+    TlOpenRequest request = {(const char *const *)opening->paths,
+                             opening->member,
+                             opening->schemas,
+                             &tl_unwinding_step,
+                             take_preview,
                              opening};
     return tl_open_trace(&request, task, error);
 }

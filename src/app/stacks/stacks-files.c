@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "import/open.h"
 #include "query/table/table-output.h"
+#include "symbols/unwind/unwinder.h"
 
 typedef struct {
     char *path;
@@ -89,7 +90,7 @@ static void save(GSimpleAction *action, GVariant *parameter, gpointer data)
 
 static gpointer open_baseline(gpointer paths, const TlTask *task, GError **error)
 {
-    return tl_open_trace(&(TlOpenRequest){paths}, task, error);
+    return tl_open_trace(&(TlOpenRequest){paths, .step = &tl_unwinding_step}, task, error);
 }
 
 static void baseline_opened(gpointer self, gpointer result, gpointer paths)

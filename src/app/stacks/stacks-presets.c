@@ -5,8 +5,8 @@
 #include "app/widgets/menus.h"
 #include "app/widgets/widgets.h"
 
-/* A key is a preset's name, escaped as in a URI; its value lists the first boxes. */
-#define GROUP "stack-presets"
+/* A preset lists the texts of the first N_SAVED boxes. */
+#define PRESETS "stack-presets"
 #define N_SAVED (TL_PATTERNS_FOLD + 1)
 
 static void answered(TlStacksView *self, const char *response, AdwMessageDialog *dialog)
@@ -42,13 +42,11 @@ static void fill_menu(TlStacksView *self)
         g_autofree char *label = g_strndup(*text + 1, strcspn(*text + 1, "]"));
         tl_menu_add_text(stock, label, "stacks.set-groups", g_variant_new_string(*text));
     }
-    g_auto(GStrv) keys = g_key_file_get_keys(tl_settings_get(), GROUP, NULL, NULL);
-    for (char **key = keys; key && *key; key++) {
-        g_autofree char *name = g_uri_unescape_string(*key, NULL);
-        if (name && g_utf8_validate(name, -1, NULL) && g_str_is_ascii(*key)) {
-            tl_menu_add_text(own, name, "stacks.use-preset", g_variant_new_string(*key));
-            tl_menu_add_text(deletions, name, "stacks.delete-preset", g_variant_new_string(*key));
-        }
+    g_autoptr(GVariantIter) presets = NULL;
+    g_settings_get(tl_settings_get(), PRESETS, "a{sas}", &presets);
+    for (const char *name; g_variant_iter_next(presets, "{&sas}", &name, NULL);) {
+        tl_menu_add_text(own, name, "stacks.use-preset", g_variant_new_string(name));
+        tl_menu_add_text(deletions, name, "stacks.delete-preset", g_variant_new_string(name));
     }
     g_menu_append(own, _("Save as Preset…"), "stacks.name-preset");
     if (g_menu_model_get_n_items(G_MENU_MODEL(deletions)) > 0)
@@ -65,12 +63,11 @@ static void set_groups(GSimpleAction *action, GVariant *text, gpointer data)
     tl_stacks_apply(self, tl_stacks_read_boxes(self));
 }
 
-static void use_preset(GSimpleAction *action, GVariant *key, gpointer data)
+static void use_preset(GSimpleAction *action, GVariant *name, gpointer data)
 {
     TlStacksView *self = data;
-    gsize count = 0;
-    g_auto(GStrv) texts =
-        g_key_file_get_string_list(tl_settings_get(), GROUP, g_variant_get_string(key, NULL), &count, NULL);
+    g_auto(GStrv) texts = tl_settings_dup_list(PRESETS, g_variant_get_string(name, NULL));
+    guint count = g_strv_length(texts);
     for (TlPatternBox box = 0; box < N_SAVED; box++)
         tl_history_box_set_text(self->patterns[box], box < count ? texts[box] : NULL);
     tl_stacks_apply(self, tl_stacks_read_boxes(self));
@@ -88,19 +85,16 @@ static void save_preset(GSimpleAction *action, GVariant *name, gpointer data)
     TlStacksView *self = data;
     if (tl_input_is_blank(g_variant_get_string(name, NULL)))
         return;
-    g_autofree char *key = g_uri_escape_string(g_variant_get_string(name, NULL), NULL, FALSE);
-    const char *texts[N_SAVED];
+    const char *texts[N_SAVED + 1] = {0};
     for (TlPatternBox box = 0; box < N_SAVED; box++)
         texts[box] = tl_history_box_get_text(self->patterns[box]);
-    g_key_file_set_string_list(tl_settings_get(), GROUP, key, texts, N_SAVED);
-    tl_settings_changed();
+    tl_settings_set_list(PRESETS, g_variant_get_string(name, NULL), texts);
     fill_menu(self);
 }
 
-static void delete_preset(GSimpleAction *action, GVariant *key, gpointer self)
+static void delete_preset(GSimpleAction *action, GVariant *name, gpointer self)
 {
-    g_key_file_remove_key(tl_settings_get(), GROUP, g_variant_get_string(key, NULL), NULL);
-    tl_settings_changed();
+    tl_settings_set_list(PRESETS, g_variant_get_string(name, NULL), NULL);
     fill_menu(self);
 }
 

@@ -1,10 +1,11 @@
 #include "app/widgets/dialogs.h"
 
 #include "app/widgets/masking-choice.h"
-#include "base/environment.h"
 #include "base/errors.h"
 
 #include <adwaita.h>
+
+#define TOAST_SECONDS 3
 
 static GtkWindow *window_of(GtkWidget *widget)
 {
@@ -26,9 +27,39 @@ static AdwToastOverlay *find_overlay(GtkWidget *widget)
     return ADW_IS_TOAST_OVERLAY(overlay) ? ADW_TOAST_OVERLAY(overlay) : NULL;
 }
 
-static guint get_toast_seconds(void)
+static gboolean dismiss_toast(gpointer toast)
 {
-    return (guint)tl_environment_get_number("TRACELARK_NOTICE_SECONDS", 0, 3600, 3);
+    if (!g_object_get_data(toast, "dismissed"))
+        adw_toast_dismiss(toast);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean start_toast_timeout(GtkEventController *input, GdkEvent *event, AdwToast *toast)
+{
+    GdkEventType type = gdk_event_get_event_type(event);
+    if (type == GDK_KEY_PRESS || type == GDK_BUTTON_PRESS || type == GDK_TOUCH_BEGIN || type == GDK_SCROLL) {
+        g_timeout_add_seconds_full(G_PRIORITY_DEFAULT, TOAST_SECONDS, dismiss_toast, g_object_ref(toast),
+                                   g_object_unref);
+        g_signal_handlers_disconnect_by_data(input, toast);
+    }
+    return GDK_EVENT_PROPAGATE;
+}
+
+static void toast_dismissed(AdwToast *toast, GtkEventController *input)
+{
+    g_object_set_data(G_OBJECT(toast), "dismissed", GINT_TO_POINTER(TRUE));
+    gtk_widget_remove_controller(gtk_event_controller_get_widget(input), input);
+}
+
+/* A toast's time starts with the user's next key or click. Someone who looked away during a long task still sees it. */
+static void dismiss_after_input(AdwToast *toast, AdwToastOverlay *overlay)
+{
+    GtkEventController *input = gtk_event_controller_legacy_new();
+    adw_toast_set_timeout(toast, 0);
+    gtk_event_controller_set_propagation_phase(input, GTK_PHASE_CAPTURE);
+    g_signal_connect_object(input, "event", G_CALLBACK(start_toast_timeout), toast, G_CONNECT_DEFAULT);
+    g_signal_connect_object(toast, "dismissed", G_CALLBACK(toast_dismissed), input, G_CONNECT_DEFAULT);
+    gtk_widget_add_controller(GTK_WIDGET(overlay), input);
 }
 
 void tl_show_toast(GtkWidget *widget, const char *format, ...)
@@ -43,7 +74,7 @@ void tl_show_toast(GtkWidget *widget, const char *format, ...)
     if (overlay) {
         AdwToast *toast = adw_toast_new(markup);
         adw_toast_set_priority(toast, ADW_TOAST_PRIORITY_HIGH);
-        adw_toast_set_timeout(toast, get_toast_seconds());
+        dismiss_after_input(toast, overlay);
         adw_toast_overlay_add_toast(overlay, toast);
     }
 }

@@ -4,10 +4,8 @@
 #include "app/shell/shortcuts.h"
 #include "app/widgets/widgets.h"
 #include "base/errors.h"
-#include "base/key-file.h"
 #include "query/filter/input.h"
 
-#define GROUP "history"
 #define MAX_ENTRIES 12
 
 enum {
@@ -31,9 +29,7 @@ G_DEFINE_FINAL_TYPE(TlHistoryBox, tl_history_box, GTK_TYPE_WIDGET)
 
 static GStrv dup_entries(TlHistoryBox *self)
 {
-    GStrv entries = tl_key_file_dup_list(tl_settings_get(), GROUP, self->key);
-
-    return entries ? entries : g_new0(char *, 1);
+    return tl_settings_dup_list("history", self->key);
 }
 
 static void update_arrow(TlHistoryBox *self)
@@ -192,7 +188,7 @@ void tl_history_box_remember(TlHistoryBox *self)
 {
     const char *text = tl_history_box_get_text(self);
     g_auto(GStrv) old = dup_entries(self);
-    const char *entries[MAX_ENTRIES] = {text};
+    const char *entries[MAX_ENTRIES + 1] = {text};
     guint count = 1;
 
     if (text[0] == '\0' || g_strcmp0(old[0], text) == 0)
@@ -201,8 +197,7 @@ void tl_history_box_remember(TlHistoryBox *self)
         if (!g_str_equal(old[i], text))
             entries[count++] = old[i];
     }
-    g_key_file_set_string_list(tl_settings_get(), GROUP, self->key, entries, count);
-    tl_settings_changed();
+    tl_settings_set_list("history", self->key, entries);
     update_arrow(self);
 }
 
