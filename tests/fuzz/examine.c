@@ -64,7 +64,9 @@ static void print_stacks(int fd, TlTrace *trace, TlStacksKind kind)
 
 static void draw_timeline(int fd, TlTrace *trace)
 {
-    g_autoptr(TlTimeline) timeline = tl_timeline_new(trace, NULL, NULL, NULL, NULL);
+    g_autoptr(TlTimelineOptions) options = tl_timeline_options_new(NULL);
+    tl_timeline_options_add_providers(options, TL_ALL_PROVIDERS);
+    g_autoptr(TlTimeline) timeline = tl_timeline_new(trace, options, NULL, NULL, NULL);
     if (timeline == NULL)
         return;
     const TlTimelineTrack *tracks[TRACKS_TO_DRAW];

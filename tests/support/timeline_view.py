@@ -11,11 +11,19 @@ class Tracks:
     def __init__(self, view):
         self.view, self.app, self.node = view, view.app, view.find("list", "Tracks")
         self.node.find("list item")
+        self.wait_read()
+
+    def wait_read(self):
+        """Tracks are read when they first come into sight, and may then move those below them."""
+        self.app.wait(lambda: not self.node.has_state("busy"), "the tracks in sight to be read")
 
     def names(self):
+        self.wait_read()
         return self.node.names("list item")
 
     def row(self, name):
+        self.node.find("list item", name)
+        self.wait_read()
         return self.node.find("list item", name)
 
     def wait_names(self, names):

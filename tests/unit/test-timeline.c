@@ -1,6 +1,6 @@
-#include "analysis/timeline/lanes.h"
 #include "analysis/timeline/pick.h"
-#include "analysis/timeline/summary.h"
+#include "analysis/timeline/summaries/lanes.h"
+#include "analysis/timeline/summaries/summary.h"
 #include "analysis/timeline/top.h"
 #include "support/scene.h"
 
@@ -17,6 +17,7 @@ static void set_up(Fixture *f, gconstpointer data)
 {
     tl_scene_init(&f->scene, 2, 1, MS);
     f->options = tl_timeline_options_new(NULL);
+    tl_timeline_options_add_providers(f->options, TL_ALL_PROVIDERS);
 }
 
 static void tear_down(Fixture *f, gconstpointer data)

@@ -1,5 +1,7 @@
 sources += files(
-  'bars-activities.c', 'bars-pauses.c', 'bars-requests.c', 'bars.c', 'density.c', 'lanes.c', 'load.c', 'pick.c',
-  'readings.c', 'strip-events.c', 'strip-line.c', 'strip-spans.c', 'strip.c', 'summary.c', 'timeline.c', 'top.c',
-  'tracks.c',
+  'marks.c', 'pick.c', 'timeline.c', 'top.c', 'tracks.c',
+  'providers/activities.c', 'providers/counters.c', 'providers/pauses.c', 'providers/providers.c',
+  'providers/requests.c',
+  'strips/bars.c', 'strips/events.c', 'strips/line.c', 'strips/spans.c', 'strips/strip.c',
+  'summaries/density.c', 'summaries/lanes.c', 'summaries/load.c', 'summaries/plot.c', 'summaries/summary.c',
 )

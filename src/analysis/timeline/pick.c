@@ -142,7 +142,7 @@ static TlPick *pick_bars(const TlTimeline *timeline, const TlTimelineTrack *trac
     return MIN(ahead, behind) <= reach ? pick_bar(timeline, track, lane, index - (behind < ahead)) : NULL;
 }
 
-static TlPick *pick_reading(const TlTimelineTrack *track, const TlStrip *strip, gint64 time)
+static TlPick *pick_reading(const TlTimeline *timeline, const TlTimelineTrack *track, const TlStrip *strip, gint64 time)
 {
     const TlLinePoint *best = NULL;
     for (guint i = 0; strip->line != NULL && i < strip->line->len; i++) {
@@ -150,7 +150,9 @@ static TlPick *pick_reading(const TlTimelineTrack *track, const TlStrip *strip, 
         if (best == NULL || ABS(point->time - time) < ABS(best->time - time))
             best = point;
     }
-    if (best == NULL)
+    TlCoverage coverage = tl_timeline_get_line_coverage(timeline, track);
+    if (best == NULL || (tl_coverage_get_time(&coverage, time, time + 1) == 0 &&
+                         (double)ABS(best->time - time) > REACH * tl_columns_get_ns(&strip->columns)))
         return NULL;
     const char *unit = track->kind == TL_TRACK_COUNTER ? ((const TlCounterSeries *)track->data)->unit : "";
     g_autofree char *low = tl_number_dup_text(best->low);
@@ -234,7 +236,7 @@ TlPick *tl_timeline_pick(const TlTimeline *timeline, const TlTimelineTrack *trac
     else if (track->n_lanes > 0)
         pick = pick_bars(timeline, track, MIN(lane, track->n_lanes - 1), time, REACH * column);
     else if (track->kind == TL_TRACK_COUNTER || track->kind == TL_TRACK_PLOT)
-        pick = pick_reading(track, strip, time);
+        pick = pick_reading(timeline, track, strip, time);
     else if (strip->values != NULL)
         pick = pick_column(timeline, track, strip, time);
     return pick != NULL ? pick : pick_gap(timeline, track, time, column);
@@ -287,7 +289,10 @@ static TlPick *describe_event(const TlTimeline *timeline, const TlTimelineTrack 
     const TlRecord *record = tl_event_reader_decode(reader);
     const TlValue *value = record->values;
     for (guint i = 0; i < MOST_FIELDS && record->n_values > 0 && value != tl_record_end(record); i++) {
-        tl_pick_add(pick, value->field->name, tl_value_dup_text(value));
+        GString *text = g_string_new(NULL);
+        tl_value_append_text(text, value);
+        tl_event_reader_use_drive(reader, text, 0);
+        tl_pick_add(pick, value->field->name, g_string_free(text, FALSE));
         value = tl_value_next(value);
     }
     return pick;

@@ -1,7 +1,7 @@
 /* What lies at a point of a track, told for people and for leading to other views. */
 #pragma once
 
-#include "analysis/timeline/strip.h"
+#include "analysis/timeline/strips/strip.h"
 
 typedef struct {
     char *name;

@@ -1,22 +1,28 @@
 /* The inside of a TlTimeline, shared by the files of this folder. */
 #pragma once
 
-#include "analysis/coverage.h"
-#include "analysis/timeline/bars.h"
-#include "analysis/timeline/density.h"
-#include "analysis/timeline/load.h"
-#include "analysis/timeline/readings.h"
+#include "analysis/timeline/providers/providers.h"
+#include "analysis/timeline/summaries/density.h"
+#include "analysis/timeline/summaries/load.h"
+#include "analysis/timeline/summaries/plot.h"
+#include "facts/coverage.h"
+
+typedef struct {
+    gint64 time;
+    guint64 position; /* of its event, or G_MAXUINT64 */
+    char *label;
+} TlMoment;
 
 /* A track's `data` is a TlTrack for a processor or states, a TlLoad, a TlOwnDensity, a TlSummary for the events of one
  * type, a TlCounterSeries, a TlPlotSeries or a TlBarSet. */
 struct TlTimeline {
     TlTrace *trace;
     const TlCatalog *catalog;
-    const TlSchedule *schedule; /* these five are kept with the trace */
+    const TlSchedule *schedule; /* these four are kept with the trace */
     const TlDensity *density;
     const TlLoads *loads;
-    const TlBarSets *bars;
-    const TlReadingSet *readings;
+    const TlTrackData *provided[TL_MAX_PROVIDERS]; /* NULL if unread, or if the trace has nothing for it */
+    TlProviders unread;
 
     TlCoverage coverage;
     TlStretch range;
@@ -33,6 +39,10 @@ struct TlTimeline {
     GStringChunk *strings;
 };
 
+/* marks.c. `users` are the user's marks, in an array from tl_moments_new(). */
+GArray *tl_moments_new(void);
+gboolean tl_timeline_read_marks(TlTimeline *timeline, const GArray *users, const TlTask *task, GError **error);
+
 /* tracks.c */
 void tl_timeline_add_tracks(TlTimeline *timeline);
 
@@ -40,14 +50,17 @@ void tl_timeline_add_tracks(TlTimeline *timeline);
 const char *tl_timeline_get_thread_name(const TlTimeline *timeline, guint32 thread);
 const char *tl_timeline_get_process_name(const TlTimeline *timeline, guint32 process);
 
-/* strip.c. Joins the piece to the last if they are alike. */
+/* strips/strip.c. Joins the piece to the last if they are alike. */
 void tl_strip_add(TlStrip *strip, TlPiece piece);
 void tl_strip_add_unknown_ends(TlStrip *strip, TlStretch whole, TlStretch known);
 
-/* strip-spans.c */
+/* strips/bars.c */
+void tl_strip_fill_bars(TlStrip *strip, const TlBarSet *set);
+
+/* strips/spans.c */
 void tl_strip_fill_spans(TlStrip *strip, const TlTimeline *timeline, const TlTimelineTrack *track);
 
-/* strip-events.c. It takes tracks of any kind, and leaves alone those that are not its own. */
+/* strips/events.c. It takes tracks of any kind, and leaves alone those that are not its own. */
 gboolean tl_strips_fill_events(TlStrip **strips, const TlTimeline *timeline, const TlTimelineTrack *const *tracks,
                                guint n_tracks, const TlTask *task, GError **error);
 
@@ -57,9 +70,12 @@ guint8 *tl_timeline_dup_types(const TlTimeline *timeline, const TlTimelineTrack 
 /* Whether the blocks with these types that are in sight are few enough to read for one picture. */
 gboolean tl_timeline_can_read(const TlTimeline *timeline, const guint8 *types, const TlColumns *columns);
 
-/* strip-line.c */
+/* strips/line.c */
 gboolean tl_strip_fill_line(TlStrip *strip, const TlTimeline *timeline, const TlTimelineTrack *track,
                             const TlTask *task, GError **error);
+
+/* The time about which the line of a counter or plot can speak. */
+TlCoverage tl_timeline_get_line_coverage(const TlTimeline *timeline, const TlTimelineTrack *track);
 
 /* pick.c. Takes `value`, and adds nothing for NULL. */
 void tl_pick_add(TlPick *pick, const char *name, char *value);

@@ -1,13 +1,13 @@
 #include "analysis/timeline/timeline-data.h"
 
 #include "analysis/schedule/caveats.h"
-#include "analysis/sort.h"
 #include "base/text.h"
 
 struct TlTimelineOptions {
     GStrv type_names;
     GPtrArray *plots; /* a type's name and a field, in turn */
     GArray *marks;    /* TlMoment */
+    TlProviders providers;
 };
 
 TlTimelineOptions *tl_timeline_options_new(const char *const *type_names)
@@ -22,6 +22,11 @@ void tl_timeline_options_add_plot(TlTimelineOptions *options, const char *type_n
 {
     g_ptr_array_add(options->plots, g_strdup(type_name));
     g_ptr_array_add(options->plots, g_strdup(field));
+}
+
+void tl_timeline_options_add_providers(TlTimelineOptions *options, TlProviders providers)
+{
+    options->providers |= providers;
 }
 
 void tl_timeline_options_add_mark(TlTimelineOptions *options, gint64 time, guint64 position, const char *label)
@@ -87,13 +92,19 @@ static void select_types(TlTimeline *timeline, char **names)
         timeline->selected = g_steal_pointer(&selected);
 }
 
-static void add_moments(TlTimeline *timeline, const GArray *moments)
+static gboolean read_providers(TlTimeline *timeline, TlProviders wanted, const TlTask *task, GError **error)
 {
-    for (guint i = 0; i < moments->len; i++) {
-        TlMoment moment = g_array_index(moments, TlMoment, i);
-        moment.label = g_strdup(moment.label);
-        g_array_append_val(timeline->moments, moment);
+    guint count;
+    const TlTrackProvider *const *providers = tl_track_providers_get(&count);
+    for (guint i = 0; i < count; i++) {
+        if (providers[i]->has_data != NULL && !providers[i]->has_data(timeline->trace))
+            continue;
+        if (wanted >> i & 1 && tl_track_data_get(timeline->trace, i, task, error) == NULL)
+            return FALSE;
+        timeline->provided[i] = tl_track_data_peek(timeline->trace, i);
+        timeline->unread |= (TlProviders)(timeline->provided[i] == NULL) << i;
     }
+    return TRUE;
 }
 
 static gboolean add_plot(TlTimeline *timeline, const char *type_name, const char *field, const TlTimeline *previous,
@@ -129,21 +140,15 @@ TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, co
     if ((timeline->schedule = tl_schedule_get(trace, task, error)) == NULL ||
         (timeline->density = tl_density_get(trace, task, error)) == NULL ||
         (timeline->loads = tl_loads_get(trace, task, error)) == NULL ||
-        (timeline->bars = tl_bar_sets_get(trace, task, error)) == NULL ||
-        (timeline->readings = tl_reading_set_get(trace, task, error)) == NULL)
+        !tl_timeline_read_marks(timeline, options->marks, task, error) ||
+        !read_providers(timeline, options->providers, task, error))
         return NULL;
 
-    for (guint i = 0; options != NULL && i < options->plots->len; i += 2) {
+    for (guint i = 0; i < options->plots->len; i += 2) {
         if (!add_plot(timeline, options->plots->pdata[i], options->plots->pdata[i + 1], previous, task, error))
             return NULL;
     }
-    add_moments(timeline, timeline->readings->marks);
-    if (options != NULL) {
-        add_moments(timeline, options->marks);
-        select_types(timeline, options->type_names);
-    }
-    g_array_sort(timeline->moments, tl_compare_times);
-    tl_bar_set_init_marks(&timeline->marks, timeline->moments);
+    select_types(timeline, options->type_names);
     timeline->gaps = find_gaps(timeline);
     tl_timeline_add_tracks(timeline);
     return g_steal_pointer(&timeline);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "analysis/schedule/schedule.h"
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 
 typedef struct TlTimeline TlTimeline;
 
@@ -22,13 +22,17 @@ typedef enum {
     TL_TRACK_COUNTER,
     TL_TRACK_PLOT,
     TL_TRACK_MARKS,
-    TL_TRACK_PAUSES,
-    TL_TRACK_REQUESTS,
-    TL_TRACK_ACTIVITIES,
+    TL_TRACK_BARS, /* of a provider */
 } TlTrackKind;
 
 /* The busiest processes have a hue each, from 0 up, and the rest share this one. */
 #define TL_OTHER_HUE 9
+
+/* A set of the providers of tracks (providers/providers.h), with a bit for each. */
+typedef guint64 TlProviders;
+
+#define TL_MAX_PROVIDERS 64
+#define TL_ALL_PROVIDERS G_MAXUINT64
 
 typedef struct TlTimelineTrack TlTimelineTrack;
 
@@ -48,7 +52,12 @@ struct TlTimelineTrack {
     guint32 thread;
     const char *type_name; /* of a single type's events, a plot or a counter; or NULL */
     const char *field;     /* of a plot */
-    gconstpointer data;    /* private */
+    const char *view;      /* the id of the view that lists its bars, or NULL */
+
+    /* The providers that have yet to read their data. A TL_TRACK_BARS is empty until then, and a process lacks some of
+     * the tracks inside it. */
+    TlProviders unread;
+    gconstpointer data; /* private */
 };
 
 typedef struct TlTimelineOptions TlTimelineOptions;
@@ -57,13 +66,16 @@ typedef struct TlTimelineOptions TlTimelineOptions;
 TlTimelineOptions *tl_timeline_options_new(const char *const *type_names);
 void tl_timeline_options_add_plot(TlTimelineOptions *options, const char *type_name, const char *field);
 
+/* The timeline reads the data of these providers. It has that of others only if it was read before. */
+void tl_timeline_options_add_providers(TlTimelineOptions *options, TlProviders providers);
+
 /* `position` is that of an event or G_MAXUINT64, and `label` may be NULL. */
 void tl_timeline_options_add_mark(TlTimelineOptions *options, gint64 time, guint64 position, const char *label);
 void tl_timeline_options_free(TlTimelineOptions *options);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTimelineOptions, tl_timeline_options_free)
 
-/* Both `options` and `previous`, whose plots are used again if it is of the same trace, may be NULL. */
+/* The plots of `previous`, which may be NULL, are used again if it is of the same trace. */
 TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, const TlTimeline *previous,
                             const TlTask *task, GError **error);
 TlTimeline *tl_timeline_ref(TlTimeline *timeline);
@@ -90,6 +102,9 @@ const char *tl_timeline_get_legend(const TlTimeline *timeline, guint hue);
 /* What its CPU use rests on; and whether it has samples that count sleeping threads too. */
 TlCpuBasis tl_timeline_get_basis(const TlTimeline *timeline);
 gboolean tl_timeline_has_thread_time(const TlTimeline *timeline);
+
+/* Whether events of this type are counters that a program reports, which have tracks of the kind TL_TRACK_COUNTER. */
+gboolean tl_timeline_is_counter_type(TlTrace *trace, const char *type_name);
 
 /* A sentence on where the picture comes from, and so what it cannot show. */
 const char *tl_timeline_describe(const TlTimeline *timeline);

@@ -2,6 +2,7 @@
 #include "analysis/timeline/timeline-data.h"
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -87,14 +88,15 @@ static const char *note_density(TlTimeline *timeline, const TlOwnDensity *own)
                 text);
 }
 
-static void add_bars(TlTimeline *timeline, TlTimelineTrack *parent, TlTrackKind kind, const char *name,
-                     const TlBarSet *set)
+static void add_bars(TlTimeline *timeline, TlTimelineTrack *parent, TlTimelineTrack track, const TlBarSet *set)
 {
-    if (set != NULL && set->lanes.count > 0)
-        add(timeline, parent,
-            (TlTimelineTrack){kind, .name = name, .note = note_count(timeline, set->lanes.count),
-                              .starts_unfolded = set->lanes.n_lanes <= FEW_LANES, .n_lanes = set->lanes.n_lanes,
-                              .process = parent != NULL ? parent->process : 0, .data = set});
+    if (set == NULL || set->lanes.count == 0)
+        return;
+    track.note = note_count(timeline, set->lanes.count);
+    track.starts_unfolded = set->lanes.n_lanes <= FEW_LANES;
+    track.n_lanes = set->lanes.n_lanes;
+    track.data = set;
+    add(timeline, parent, track);
 }
 
 static void add_cpu(TlTimeline *timeline)
@@ -167,34 +169,55 @@ static void add_events(TlTimeline *timeline)
     }
 }
 
-/* The index of the first counter of this process or a later one. */
-static guint seek_counters(const GPtrArray *counters, guint32 process)
+static void add_counters(TlTimeline *timeline, TlTimelineTrack *parent, const GPtrArray *counters, guint32 process)
 {
-    guint low = 0, high = counters->len;
-    while (low < high) {
-        guint middle = (low + high) / 2;
-        if (((const TlCounterSeries *)counters->pdata[middle])->process < process)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static void add_counters(TlTimeline *timeline, TlTimelineTrack *parent, guint32 process)
-{
-    const GPtrArray *counters = timeline->readings->counters;
-    guint first = seek_counters(counters, process), end = seek_counters(counters, process + 1);
+    TlCounterSeries *const *all = (TlCounterSeries *const *)counters->pdata;
+    guint first = TL_PARTITION_POINT(counters->len, i, all[i]->process < process);
+    guint end = TL_PARTITION_POINT(counters->len, i, all[i]->process <= process);
     if (end - first > 2)
         parent = add(timeline, parent,
                      (TlTimelineTrack){TL_TRACK_HEADING, 0, _("Counters"), note_count(timeline, end - first),
                                        .process = process});
     for (guint i = first; i < end; i++) {
-        const TlCounterSeries *series = counters->pdata[i];
+        const TlCounterSeries *series = all[i];
         add(timeline, parent,
             (TlTimelineTrack){TL_TRACK_COUNTER, hash_text(series->id), keep(timeline, "%s", series->name),
                               .hue = (i - first + 5) % TL_OTHER_HUE, .process = process, .type_name = series->type_name,
                               .data = series});
+    }
+}
+
+static TlTimelineTrack new_provider_track(const TlTrackProvider *provider, guint32 process)
+{
+    return (TlTimelineTrack){TL_TRACK_BARS, hash_text(provider->title), _(provider->title), .process = process,
+                             .view = provider->view};
+}
+
+/* Adds the tracks that providers have for the process of `parent` or, if that is NULL, for the top level.
+ *
+ * An unread provider gets an empty track at the top level. It is not known which processes have data for it, so within
+ * a process it gets none, and the process's own track stands for it. */
+static void add_provided(TlTimeline *timeline, TlTimelineTrack *parent, gboolean by_process, gboolean shows_unread)
+{
+    guint count;
+    const TlTrackProvider *const *providers = tl_track_providers_get(&count);
+    guint32 process = parent != NULL ? parent->process : 0;
+    for (guint i = 0; i < count; i++) {
+        const TlTrackData *data = timeline->provided[i];
+        TlTimelineTrack track = new_provider_track(providers[i], process);
+        if (providers[i]->by_process != by_process)
+            continue;
+        track.unread = timeline->unread & (TlProviders)1 << i;
+        if (data != NULL)
+            add_bars(timeline, parent, track, g_hash_table_lookup(data->bars, GUINT_TO_POINTER(process)));
+        if (data != NULL && data->counters != NULL)
+            add_counters(timeline, parent, data->counters, process);
+        if (parent != NULL) {
+            parent->unread |= track.unread;
+        } else if (track.unread != 0 && shows_unread) {
+            track.note = _("reading…");
+            add(timeline, NULL, track);
+        }
     }
 }
 
@@ -268,24 +291,20 @@ static void add_process(TlTimeline *timeline, guint32 process, guint place)
     }
     TlTimelineTrack *track = add(timeline, NULL, model);
     timeline->of_process[process] = track;
-    add_bars(timeline, track, TL_TRACK_ACTIVITIES, _("Activities"),
-             g_hash_table_lookup(timeline->bars->activities, GUINT_TO_POINTER(process)));
-    add_counters(timeline, track, process);
+    add_provided(timeline, track, TRUE, FALSE);
     for (guint i = 0; i < threads->len; i++)
         add_thread(timeline, track, &g_array_index(threads, Rank, i));
 }
 
 void tl_timeline_add_tracks(TlTimeline *timeline)
 {
-    add_bars(timeline, NULL, TL_TRACK_MARKS, _("Marks"), &timeline->marks);
+    add_bars(timeline, NULL, (TlTimelineTrack){TL_TRACK_MARKS, .name = _("Marks")}, &timeline->marks);
     add_plots(timeline);
     add_cpu(timeline);
-    add_bars(timeline, NULL, TL_TRACK_REQUESTS, _("Requests"), &timeline->bars->requests);
-    add_bars(timeline, NULL, TL_TRACK_PAUSES, _("GC Pauses"), &timeline->bars->pauses);
+    add_provided(timeline, NULL, FALSE, TRUE);
     add_events(timeline);
-    add_bars(timeline, NULL, TL_TRACK_ACTIVITIES, _("Activities"),
-             g_hash_table_lookup(timeline->bars->activities, NULL));
-    add_counters(timeline, NULL, 0);
+    /* What belongs to no process. */
+    add_provided(timeline, NULL, TRUE, timeline->catalog->processes->len <= 1);
 
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(Rank));
     for (guint32 i = 1; i < timeline->catalog->processes->len; i++) {

@@ -57,8 +57,8 @@ static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer un
     GMenu *menu = g_menu_new(), *section = tl_menu_add_section(menu);
     if (self->pick != NULL && self->pick->has_request)
         g_menu_append(section, _("Show Request"), "timeline.show::requests");
-    if (track != NULL && track->kind == TL_TRACK_PAUSES)
-        add_view(self, section, "gc");
+    else if (track != NULL && track->view != NULL)
+        add_view(self, section, track->view);
     for (guint i = 0; i < G_N_ELEMENTS(views); i++)
         add_view(self, section, views[i]);
 

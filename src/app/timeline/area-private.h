@@ -48,13 +48,14 @@ struct _TlTimelineArea {
     gboolean has_goal; /* a target is waiting for one */
     TlTarget goal;
     gboolean seeks_counters;
-    guint goal_idle;
+    TlProviders providers; /* those whose tracks have been in sight */
+    guint layout_idle;
     guint n_plots; /* of the timeline */
 
     TlStretch range;       /* in sight */
     TlStretch next;        /* what is being painted, and comes into sight when that is done */
     TlStretch aim;         /* where that is gliding to */
-    guint patience;        /* a timeout, after which `next` is shown with the old pictures */
+    guint repaint_timeout; /* a timeout, after which `next` is shown with the old pictures */
     gboolean is_overtaken; /* the pictures under way are then of an older range */
     guint glide;           /* a tick callback */
     gint64 glide_time;
@@ -121,6 +122,7 @@ int tl_area_find_row_at(TlTimelineArea *self, double y);                /* or -1
 int tl_area_find_row(TlTimelineArea *self, guint64 key);                /* or -1 */
 GArray *tl_area_dup_rows_in_sight(TlTimelineArea *self, int margin);    /* of int */
 const TlTimelineTrack *tl_area_get_current_track(TlTimelineArea *self); /* or NULL */
+gboolean tl_area_is_current_in_sight(TlTimelineArea *self);
 void tl_area_set_current(TlTimelineArea *self, int row, gboolean scrolls);
 void tl_area_reveal_track(TlTimelineArea *self, const TlTimelineTrack *track);
 gboolean tl_area_is_unfolded(TlTimelineArea *self, const TlTimelineTrack *track);

@@ -3,7 +3,7 @@
 
 #define SHORTEST_NS 2000
 #define GLIDE_US 45000.0 /* in which it goes two thirds of the way */
-#define PATIENCE_MS 50
+#define REPAINT_TIMEOUT_MS 50
 #define REST_MS 150
 #define FRAME_MARGIN 0.08
 
@@ -41,7 +41,7 @@ static gboolean come_to_rest(gpointer data)
 static gboolean show_next(gpointer data)
 {
     TlTimelineArea *self = data;
-    self->patience = 0;
+    self->repaint_timeout = 0;
     self->is_overtaken = TRUE;
     self->range = self->next;
     gtk_widget_queue_draw(GTK_WIDGET(self));
@@ -53,9 +53,9 @@ void tl_area_arrive(TlTimelineArea *self, TlStretch painted)
     if (self->is_overtaken)
         return;
     self->range = painted;
-    g_clear_handle_id(&self->patience, g_source_remove);
+    g_clear_handle_id(&self->repaint_timeout, g_source_remove);
     if (painted.start != self->next.start || painted.end != self->next.end)
-        self->patience = g_timeout_add(PATIENCE_MS, show_next, self);
+        self->repaint_timeout = g_timeout_add(REPAINT_TIMEOUT_MS, show_next, self);
 }
 
 /* Pictures nearly always come within a frame, and waiting for them spares one that shows the old ones stretched. */
@@ -64,8 +64,8 @@ static void show_range(TlTimelineArea *self, TlStretch range)
     self->next = range;
     g_clear_handle_id(&self->rest, g_source_remove);
     self->rest = g_timeout_add(REST_MS, come_to_rest, self);
-    if (self->patience == 0)
-        self->patience = g_timeout_add(PATIENCE_MS, show_next, self);
+    if (self->repaint_timeout == 0)
+        self->repaint_timeout = g_timeout_add(REPAINT_TIMEOUT_MS, show_next, self);
     tl_area_repaint(self);
 }
 

@@ -1,6 +1,8 @@
 /* Which tracks have rows, and where those lie. */
 #include "app/timeline/area-private.h"
 
+#include "base/search.h"
+
 #define LINE 22
 #define LANE 18
 #define MOST_PROXIES 100
@@ -63,7 +65,7 @@ void tl_area_toggle_pin(TlTimelineArea *self, const TlTimelineTrack *track)
 
 static int get_height(TlTimelineArea *self, const TlTimelineTrack *track)
 {
-    int lanes = (int)track->n_lanes;
+    int lanes = (int)MAX(track->n_lanes, track->kind == TL_TRACK_BARS);
     if (lanes > 1 && !tl_area_is_unfolded(self, track))
         return MAX(LINE, (lanes > LANE ? 1 : 2) * lanes + 2 * TL_STRIP_PADDING);
     if (lanes > 0)
@@ -174,15 +176,7 @@ int tl_area_get_row_y(TlTimelineArea *self, int row)
 /* The first row that ends below `top`. */
 static int seek_row(TlTimelineArea *self, int top)
 {
-    int low = 0, high = (int)self->rows->len;
-    while (low < high) {
-        int middle = (low + high) / 2;
-        if (get_rows_height(self, middle + 1) <= top)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (int)TL_PARTITION_POINT(self->rows->len, i, get_rows_height(self, i + 1) <= top);
 }
 
 int tl_area_find_row_at(TlTimelineArea *self, double y)
@@ -220,6 +214,13 @@ GArray *tl_area_dup_rows_in_sight(TlTimelineArea *self, int margin)
 const TlTimelineTrack *tl_area_get_current_track(TlTimelineArea *self)
 {
     return self->current >= 0 ? tl_area_get_row(self, self->current)->track : NULL;
+}
+
+gboolean tl_area_is_current_in_sight(TlTimelineArea *self)
+{
+    int top = self->current >= 0 ? tl_area_get_row_y(self, self->current) : -1;
+    return top >= tl_area_get_scroll_top(self) &&
+           top + tl_area_get_row(self, self->current)->height <= gtk_widget_get_height(GTK_WIDGET(self));
 }
 
 /* Pinned rows stay in place as far as they take no more than half of the height. */

@@ -4,8 +4,6 @@
 #include "app/widgets/widgets.h"
 #include "base/units.h"
 
-#define EVENT_COUNTERS "/EventCounters"
-
 G_DEFINE_FINAL_TYPE(TlTimelineArea, tl_timeline_area, GTK_TYPE_WIDGET)
 
 typedef struct {
@@ -13,11 +11,11 @@ typedef struct {
     TlTimelineOptions *options;
     TlTimeline *previous;
     guint n_plots;
-} Order;
+} BuildInput;
 
-static void order_free(gpointer data)
+static void build_input_free(gpointer data)
 {
-    Order *order = data;
+    BuildInput *order = data;
     tl_trace_unref(order->trace);
     tl_timeline_options_free(order->options);
     g_clear_pointer(&order->previous, tl_timeline_unref);
@@ -26,30 +24,30 @@ static void order_free(gpointer data)
 
 static gpointer build(gpointer input, const TlTask *task, GError **error)
 {
-    const Order *order = input;
+    const BuildInput *order = input;
     return tl_timeline_new(order->trace, order->options, order->previous, task, error);
 }
 
-static const TlTimelineTrack *find_event_counter(const TlTimeline *timeline)
+static const TlTimelineTrack *find_counter(TlTimelineArea *self)
 {
+    const TlTimeline *timeline = self->timeline;
     for (guint i = 0; i < tl_timeline_get_n_tracks(timeline); i++) {
         const TlTimelineTrack *track = tl_timeline_get_track(timeline, i);
-        if (track->kind == TL_TRACK_COUNTER && g_str_has_suffix(track->type_name, EVENT_COUNTERS))
+        if (track->kind == TL_TRACK_COUNTER &&
+            tl_timeline_is_counter_type(tl_document_get_trace(self->document), track->type_name))
             return track;
     }
     return NULL;
 }
 
 /* Once the rows have their places. */
-static gboolean reach_goal(gpointer data)
+static void reach_goal(TlTimelineArea *self)
 {
-    TlTimelineArea *self = data;
     const TlTarget *goal = &self->goal;
     const TlTimelineTrack *track = tl_timeline_find_owner(self->timeline, goal->process, goal->thread);
-    if (self->seeks_counters && find_event_counter(self->timeline) != NULL)
-        track = find_event_counter(self->timeline);
+    if (self->seeks_counters && find_counter(self) != NULL)
+        track = find_counter(self);
     self->has_goal = FALSE;
-    self->goal_idle = 0;
     if (goal->has_range)
         tl_area_frame(self, goal->start, goal->end);
     else if (tl_document_get_cursor(self->document) != TL_NO_TIME && goal->has_event)
@@ -59,7 +57,6 @@ static gboolean reach_goal(gpointer data)
             tl_area_set_unfolded(self, track, TRUE);
         tl_area_reveal_track(self, track);
     }
-    return G_SOURCE_REMOVE;
 }
 
 static void reveal_last_plot(TlTimelineArea *self)
@@ -75,11 +72,15 @@ static void reveal_last_plot(TlTimelineArea *self)
 static void built(gpointer owner, gpointer result, gpointer input)
 {
     TlTimelineArea *self = owner;
-    const Order *order = input;
+    const BuildInput *order = input;
     g_autoptr(TlTimeline) old = self->timeline;
+    gboolean shows_current = old != NULL && tl_area_is_current_in_sight(self);
     self->timeline = result;
     g_clear_pointer(&self->fault, g_free);
     tl_area_list_rows(self);
+    /* New tracks above it must not push it out of sight. */
+    if (shows_current)
+        tl_area_set_current(self, self->current, TRUE);
     tl_area_follow(self, old != NULL ? tl_timeline_get_range(old) : self->range);
     if (order->n_plots > self->n_plots && !self->is_compact)
         reveal_last_plot(self);
@@ -100,7 +101,7 @@ static void build_failed(gpointer owner, const GError *error, gpointer input)
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
-static const TlJobKind build_job = {build, built, build_failed, order_free, (GDestroyNotify)tl_timeline_unref};
+static const TlJobKind build_job = {build, built, build_failed, build_input_free, (GDestroyNotify)tl_timeline_unref};
 
 /* A build under way is left to finish: were each change to restart it, that of a growing trace might never end. */
 void tl_area_update(TlTimelineArea *self)
@@ -109,10 +110,11 @@ void tl_area_update(TlTimelineArea *self)
     if (self->is_stale)
         return;
     const GArray *plots = tl_document_get_plots(self->document), *marks = tl_document_get_marks(self->document);
-    Order *order = g_new(Order, 1);
-    *order = (Order){tl_trace_ref(tl_document_get_trace(self->document)),
-                     tl_timeline_options_new(tl_document_get_types(self->document)),
-                     self->timeline != NULL ? tl_timeline_ref(self->timeline) : NULL, plots->len};
+    BuildInput *order = g_new(BuildInput, 1);
+    *order = (BuildInput){tl_trace_ref(tl_document_get_trace(self->document)),
+                          tl_timeline_options_new(tl_document_get_types(self->document)),
+                          self->timeline != NULL ? tl_timeline_ref(self->timeline) : NULL, plots->len};
+    tl_timeline_options_add_providers(order->options, self->providers);
     for (guint i = 0; i < plots->len; i++) {
         const TlPlot *plot = &g_array_index(plots, TlPlot, i);
         tl_timeline_options_add_plot(order->options, plot->type_name, plot->field);
@@ -265,7 +267,7 @@ void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target)
     self->goal = (TlTarget){target->has_range, 0, 0, target->process, target->thread, .has_event = target->has_event};
     tl_document_get_selection(self->document, &self->goal.start, &self->goal.end);
     self->seeks_counters = target->type_names != NULL && target->type_names[0] != NULL &&
-                           g_str_has_suffix(target->type_names[0], EVENT_COUNTERS);
+                           tl_timeline_is_counter_type(tl_document_get_trace(self->document), target->type_names[0]);
     self->has_goal = TRUE;
     gtk_widget_queue_allocate(GTK_WIDGET(self));
 }
@@ -277,12 +279,44 @@ static void tl_timeline_area_measure(GtkWidget *widget, GtkOrientation orientati
     *minimum = *natural = orientation == GTK_ORIENTATION_HORIZONTAL ? 300 : is_compact ? 70 : 130;
 }
 
+/* The unread providers whose tracks would be in sight, or among which a track is being sought. */
+static TlProviders find_missing_providers(TlTimelineArea *self)
+{
+    TlProviders missing = 0;
+    gboolean is_seeking = self->search != NULL || (self->has_goal && self->seeks_counters);
+    for (guint i = 0; is_seeking && i < tl_timeline_get_n_tracks(self->timeline); i++)
+        missing |= tl_timeline_get_track(self->timeline, i)->unread;
+    g_autoptr(GArray) rows = tl_area_dup_rows_in_sight(self, 0);
+    for (guint i = 0; i < rows->len; i++) {
+        const TlTimelineTrack *track = tl_area_get_row(self, g_array_index(rows, int, i))->track;
+        if (!tl_area_can_fold(track) || tl_area_is_unfolded(self, track))
+            missing |= track->unread;
+    }
+    return missing;
+}
+
+static gboolean after_layout(gpointer data)
+{
+    TlTimelineArea *self = data;
+    TlProviders missing = find_missing_providers(self);
+    self->layout_idle = 0;
+    if (missing & ~self->providers) {
+        self->providers |= missing;
+        tl_area_update(self);
+    }
+    if (self->has_goal && !(self->seeks_counters && missing != 0))
+        reach_goal(self);
+    return G_SOURCE_REMOVE;
+}
+
 static void tl_timeline_area_size_allocate(GtkWidget *widget, int width, int height, int baseline)
 {
     TlTimelineArea *self = TL_TIMELINE_AREA(widget);
     tl_area_place_rows(self);
-    if (self->has_goal && self->timeline != NULL && self->goal_idle == 0)
-        self->goal_idle = g_idle_add(reach_goal, self);
+    gboolean is_incomplete = self->timeline != NULL && find_missing_providers(self) != 0;
+    gtk_accessible_update_state(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_STATE_BUSY, is_incomplete, -1);
+    if ((is_incomplete || self->has_goal) && self->timeline != NULL && self->layout_idle == 0)
+        self->layout_idle = g_idle_add(after_layout, self);
     for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child)) {
         if (GTK_IS_POPOVER(child))
             gtk_popover_present(GTK_POPOVER(child));
@@ -318,8 +352,8 @@ static void tl_timeline_area_dispose(GObject *object)
 {
     TlTimelineArea *self = TL_TIMELINE_AREA(object);
     g_clear_handle_id(&self->rest, g_source_remove);
-    g_clear_handle_id(&self->patience, g_source_remove);
-    g_clear_handle_id(&self->goal_idle, g_source_remove);
+    g_clear_handle_id(&self->repaint_timeout, g_source_remove);
+    g_clear_handle_id(&self->layout_idle, g_source_remove);
     for (GtkWidget *child; (child = gtk_widget_get_first_child(GTK_WIDGET(self))) != NULL;)
         gtk_widget_unparent(child);
     G_OBJECT_CLASS(tl_timeline_area_parent_class)->dispose(object);

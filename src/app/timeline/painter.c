@@ -230,17 +230,17 @@ static void paint_label(const Canvas *canvas, const TlPiece *piece, guint n_lane
     write_text(canvas, piece->label, box, color, NULL, piece->ink == TL_INK_HUE || piece->ink == TL_INK_MARK);
 }
 
-static void paint_line(const Canvas *canvas, const TlStrip *strip)
+/* Paints `count` points that no gap divides. */
+static void paint_line(const Canvas *canvas, const TlStrip *strip, const TlLinePoint *points, guint count)
 {
     cairo_t *cr = canvas->cr;
-    const TlLinePoint *points = &g_array_index(strip->line, TlLinePoint, 0);
-    guint count = strip->line->len;
+    gboolean has_dots = count == 1 || strip->line->len <= (guint)canvas->width / 12;
     double base = canvas->height - TL_STRIP_PADDING - 1, height = base - TL_STRIP_PADDING - 2;
     GdkRGBA color = canvas->style->hues[strip->hue], tint = fade(color, 0.14f);
     for (guint i = 0; i < count; i++)
         cairo_line_to(cr, points[i].x, base - points[i].y * height);
     gdk_cairo_set_source_rgba(cr, &color);
-    cairo_set_line_width(cr, count > (guint)canvas->width ? 1 : 1.5);
+    cairo_set_line_width(cr, strip->line->len > (guint)canvas->width ? 1 : 1.5);
     cairo_set_line_join(cr, CAIRO_LINE_JOIN_BEVEL);
     cairo_stroke_preserve(cr);
     cairo_line_to(cr, points[count - 1].x, base + 1);
@@ -248,26 +248,29 @@ static void paint_line(const Canvas *canvas, const TlStrip *strip)
     gdk_cairo_set_source_rgba(cr, &tint);
     cairo_fill(cr);
     gdk_cairo_set_source_rgba(cr, &color);
-    for (guint i = 0; count <= (guint)canvas->width / 12 && i < count; i++) {
+    for (guint i = 0; has_dots && i < count; i++) {
         cairo_arc(cr, points[i].x, base - points[i].y * height, 2.2, 0, 2 * G_PI);
         cairo_fill(cr);
     }
 }
 
 /* Bars that are each narrower than a column, side by side. They must not pass for one long bar. */
-static gboolean is_crowd(const TlPiece *piece)
+static gboolean is_many_bars(const TlPiece *piece)
 {
-    return piece->ink == TL_INK_HUE && piece->label != NULL && !piece->is_whole && piece->right - piece->left > 2;
+    return piece->ink == TL_INK_HUE && piece->label != NULL && !piece->is_whole &&
+           (piece->right - piece->left > 2 || piece->top < 1);
 }
 
 static void paint(const Canvas *canvas, const TlStrip *strip, guint n_lanes)
 {
+    int pitch = tl_paint_get_pitch(canvas->height, n_lanes);
     for (guint i = 0; i < strip->pieces->len; i++) {
         const TlPiece *piece = &g_array_index(strip->pieces, TlPiece, i);
         GdkRGBA color = get_color(canvas->style, piece);
         GdkRectangle box = place(canvas, piece, n_lanes);
-        if (is_crowd(piece))
-            color = fade(color, 0.4f);
+        /* A piece has a least height, which in a low lane overstates its share. Its colour makes up for that. */
+        if (is_many_bars(piece))
+            color = fade(color, CLAMP(piece->top * (float)pitch / (float)MAX(box.height, 1), 0.4f, 0.7f));
         if (piece->ink != TL_INK_MARK)
             fill(canvas, box, &color, piece->ink == TL_INK_UNKNOWN);
         if (piece->is_flagged && box.height > 2 * LEAST_HEIGHT)
@@ -280,11 +283,15 @@ static void paint(const Canvas *canvas, const TlStrip *strip, guint n_lanes)
         const TlPiece *piece = &g_array_index(strip->pieces, TlPiece, i);
         if (piece->ink == TL_INK_MARK)
             paint_mark(canvas, piece);
-        if (piece->label != NULL && !is_crowd(piece))
+        if (piece->label != NULL && !is_many_bars(piece))
             paint_label(canvas, piece, n_lanes);
     }
-    if (strip->line->len > 0)
-        paint_line(canvas, strip);
+    for (guint first = 0, end = 1; end <= strip->line->len; end++) {
+        if (end == strip->line->len || g_array_index(strip->line, TlLinePoint, end).follows_gap) {
+            paint_line(canvas, strip, &g_array_index(strip->line, TlLinePoint, first), end - first);
+            first = end;
+        }
+    }
     if (strip->scale != NULL) {
         GdkRGBA plate = fade(canvas->style->background, 0.8f);
         write_text(canvas, strip->scale, (GdkRectangle){0, 1, canvas->width, 14}, fade(canvas->style->foreground, 0.7f),

@@ -1,7 +1,7 @@
 /* Paints strips with cairo, on any thread: for the screen and for exported pictures alike. */
 #pragma once
 
-#include "analysis/timeline/strip.h"
+#include "analysis/timeline/strips/strip.h"
 #include "app/widgets/palette.h"
 
 /* All that painting needs to know of a widget's style. */

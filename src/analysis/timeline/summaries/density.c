@@ -1,4 +1,4 @@
-#include "analysis/timeline/density.h"
+#include "analysis/timeline/summaries/density.h"
 
 #include "analysis/schedule/schedule.h"
 #include "store/block.h"

@@ -1,4 +1,6 @@
-#include "analysis/timeline/lanes.h"
+#include "analysis/timeline/summaries/lanes.h"
+
+#include "base/search.h"
 
 #define LAST_LANE (TL_MAX_LANES - 1)
 
@@ -13,16 +15,23 @@ static gboolean is_free(const TlLanes *lanes, guint lane, gint64 time)
     return get_last(lanes, lane) == NULL || get_last(lanes, lane)->end <= time;
 }
 
+/* The ns that a bar and the earlier ones of its lane take up until `time`. */
+static guint64 get_time_until(const TlBar *bar, gint64 time)
+{
+    return bar->time_before + ((guint64)CLAMP(time, bar->start, bar->end) - (guint64)bar->start);
+}
+
 static guint put(TlLanes *lanes, guint lane, TlBar bar)
 {
     for (; lanes->n_lanes <= lane; lanes->n_lanes++)
         lanes->bars[lanes->n_lanes] = (TlLongArray){sizeof(TlBar)};
     lanes->count++;
     bar.count = 1;
+    TlBar *last = get_last(lanes, lane);
     if (is_free(lanes, lane, bar.start)) {
+        bar.time_before = last != NULL ? get_time_until(last, last->end) : 0;
         tl_long_array_append(&lanes->bars[lane], &bar);
     } else {
-        TlBar *last = get_last(lanes, lane);
         last->end = MAX(last->end, bar.end);
         last->count++;
     }
@@ -62,13 +71,11 @@ void tl_lanes_clear(TlLanes *lanes)
 
 guint tl_lanes_seek(const TlLanes *lanes, guint lane, gint64 time)
 {
-    guint low = 0, high = (guint)lanes->bars[lane].len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (tl_lanes_get(lanes, lane, middle)->end < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return TL_PARTITION_POINT(lanes->bars[lane].len, i, tl_lanes_get(lanes, lane, i)->end < time);
+}
+
+guint64 tl_lanes_get_time_before(const TlLanes *lanes, guint lane, guint index, gint64 time)
+{
+    const TlBar *bar = index < lanes->bars[lane].len ? tl_lanes_get(lanes, lane, index) : get_last(lanes, lane);
+    return bar != NULL ? get_time_until(bar, time) : 0;
 }

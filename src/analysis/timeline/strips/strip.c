@@ -17,7 +17,7 @@ void tl_strip_add(TlStrip *strip, TlPiece piece)
     TlPiece *last = strip->pieces->len > 0 ? &g_array_index(strip->pieces, TlPiece, strip->pieces->len - 1) : NULL;
     if (last != NULL && !last->is_whole && !piece.is_whole && last->right == piece.left && last->ink == piece.ink &&
         piece.ink != TL_INK_MARK && last->bottom == piece.bottom && last->top == piece.top && last->hue == piece.hue &&
-        last->shade == piece.shade && last->lane == piece.lane)
+        last->shade == piece.shade && last->lane == piece.lane && last->is_flagged == piece.is_flagged)
         last->right = piece.right;
     else
         g_array_append_val(strip->pieces, piece);
@@ -76,40 +76,6 @@ static void fill_load(TlStrip *strip, const TlTimeline *timeline, const TlTimeli
     }
 }
 
-/* Each step covers a column or more, and skips the bars that end within it. */
-static void fill_lane(TlStrip *strip, const TlBarSet *set, guint lane)
-{
-    const TlColumns *columns = &strip->columns;
-    guint first_piece = strip->pieces->len, drawn = G_MAXUINT;
-    for (int x = 0; x < columns->count;) {
-        gint64 time = tl_columns_get_time(columns, x);
-        guint index = tl_lanes_seek(&set->lanes, lane, time);
-        /* What is left of a bar that has been drawn must not hide the next. */
-        index += index == drawn;
-        const TlBar *bar = tl_lanes_get(&set->lanes, lane, index);
-        if (bar == NULL || bar->start >= columns->end)
-            break;
-        TlPiece piece = {MAX(x, tl_columns_find(columns, bar->start)), 0, 0, 1, TL_INK_HUE, .lane = lane};
-        piece.right = (int)CLAMP(tl_columns_place(columns, bar->end), piece.left + 1, columns->count);
-        piece.is_whole = piece.right - piece.left > 1;
-        drawn = index;
-        set->kind->dress(set->source, bar->id, &piece);
-        if (bar->count > 1)
-            piece = (TlPiece){piece.left,   piece.right, 0,    1,    TL_INK_HUE,
-                              TL_OTHER_HUE, 0,           lane, TRUE, .label = _("Several")};
-        x = piece.right;
-        if (piece.ink == TL_INK_MARK) {
-            if (strip->pieces->len > first_piece)
-                g_array_index(strip->pieces, TlPiece, strip->pieces->len - 1).right = piece.left;
-            piece.right = columns->count;
-        }
-        tl_strip_add(strip, piece);
-    }
-    tl_long_array_shed(&set->lanes.bars[lane]);
-    if (set->kind->shed != NULL)
-        set->kind->shed(set->source);
-}
-
 static TlStrip *strip_new(const TlTimeline *timeline, const TlTimelineTrack *track, const TlColumns *columns)
 {
     TlStrip *strip = g_new(TlStrip, 1);
@@ -140,8 +106,8 @@ GPtrArray *tl_timeline_reduce(const TlTimeline *timeline, const TlTimelineTrack 
         else if ((track->kind == TL_TRACK_COUNTER || track->kind == TL_TRACK_PLOT) &&
                  !tl_strip_fill_line(strip, timeline, track, task, error))
             return NULL;
-        for (guint lane = 0; lane < track->n_lanes; lane++)
-            fill_lane(strip, track->data, lane);
+        if (track->n_lanes > 0)
+            tl_strip_fill_bars(strip, track->data);
     }
     if (!tl_strips_fill_events((TlStrip **)strips->pdata, timeline, tracks, n_tracks, task, error))
         return NULL;

@@ -12,7 +12,7 @@ typedef struct {
     gboolean is_sampled;
 } Filler;
 
-static void dress_runner(const Filler *filler, guint32 thread, TlPiece *piece)
+static void style_running(const Filler *filler, guint32 thread, TlPiece *piece)
 {
     const TlTimeline *timeline = filler->timeline;
     piece->ink = filler->is_processor ? TL_INK_HUE : TL_INK_RUNNING;
@@ -32,7 +32,7 @@ static void add_span(const Filler *filler, const TlSpan *span, int left, int rig
 {
     TlPiece piece = {left, right, 0, 1, TL_INK_UNKNOWN, .is_whole = TRUE};
     if (span->state == TL_SPAN_RUNNING) {
-        dress_runner(filler, span->thread, &piece);
+        style_running(filler, span->thread, &piece);
         piece.label = filler->is_processor ? tl_timeline_get_thread_name(filler->timeline, span->thread)
                       : filler->is_sampled ? _("Sampled")
                                            : _("Running");
@@ -79,7 +79,7 @@ static void add_column(const Filler *filler, int x, gint64 start, gint64 end)
         tl_strip_add(filler->strip, (TlPiece){x, x + 1, 0, MIN(running + ready, 1), TL_INK_READY});
     if (totals[TL_SPAN_RUNNING] > 0) {
         TlPiece piece = {x, x + 1, 0, running};
-        dress_runner(filler, filler->is_processor ? find_runner(filler, start, end) : 0, &piece);
+        style_running(filler, filler->is_processor ? find_runner(filler, start, end) : 0, &piece);
         tl_strip_add(filler->strip, piece);
     }
 }

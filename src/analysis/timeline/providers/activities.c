@@ -5,7 +5,7 @@
 
 #define NO_LANE G_MAXUINT8
 
-static void dress(gconstpointer activities, guint32 number, TlPiece *piece)
+static void style(gconstpointer activities, guint32 number, TlPiece *piece)
 {
     /* Red is kept for what failed. */
     static const guint8 hues[] = {3, 5, 7, 8, 0, 6, 2, 1};
@@ -32,7 +32,7 @@ static void describe(const TlTimeline *timeline, gconstpointer activities, guint
         pick->thread = 0;
 }
 
-static void shed(gconstpointer activities)
+static void release_memory(gconstpointer activities)
 {
     tl_activities_shed(activities);
 }
@@ -43,8 +43,8 @@ static gint64 get_end(const TlActivities *activities, const guint64 *overruns, g
     return (gint64)((guint64)MAX(one->start, one->end) + overruns[number]);
 }
 
-/* One that lacks an end is drawn as far as it is known to have lasted: to the last time heard of inside it. Only those
- * have their overrun written, so the pages of the others take no memory. */
+/* Finds how many lanes each activity needs. One without a Stop is drawn up to the end of its last child: the overrun is
+ * the time that this adds. It is written only for those, so most pages of `overruns` take no memory. */
 static gboolean measure(const TlActivities *activities, guint64 *overruns, guint8 *heights, const TlTask *task,
                         GError **error)
 {
@@ -63,13 +63,13 @@ static gboolean measure(const TlActivities *activities, guint64 *overruns, guint
     return TRUE;
 }
 
-gboolean tl_bar_sets_read_activities(TlBarSets *sets, TlTrace *trace, const TlTask *task, GError **error)
+static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlBarKind kind = {dress, describe, shed};
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     const TlActivities *activities = tl_activities_get(trace, task, error);
     if (activities == NULL)
         return FALSE;
+    data->source = activities;
     guint32 count = tl_activities_get_count(activities);
     g_autofree guint64 *overruns = g_new0(guint64, count + 1);
     g_autofree guint8 *heights = g_new0(guint8, count + 1);
@@ -86,19 +86,18 @@ gboolean tl_bar_sets_read_activities(TlBarSets *sets, TlTrace *trace, const TlTa
         if (tl_activities_get_kind(activities, one->kind)->flags & TL_PAIR_LIFETIME)
             continue;
         guint32 process = tl_catalog_get_thread(catalog, one->start_thread)->process;
-        TlBarSet *set = g_hash_table_lookup(sets->activities, GUINT_TO_POINTER(process));
-        if (set == NULL) {
-            set = g_new(TlBarSet, 1);
-            *set = (TlBarSet){&kind, activities};
-            g_hash_table_insert(sets->activities, GUINT_TO_POINTER(process), set);
-        }
+        TlLanes *own = tl_track_data_get_lanes(data, process);
         TlBar bar = {one->start != TL_NO_TIME ? one->start : one->end, get_end(activities, overruns, i), i};
         gboolean is_nested =
             lanes[one->parent] != NO_LANE &&
             tl_catalog_get_thread(catalog, tl_activities_get_one(activities, one->parent)->start_thread)->process ==
                 process;
-        lanes[i] = is_nested ? tl_lanes_add_below(&set->lanes, bar, lanes[one->parent])
-                             : tl_lanes_add(&set->lanes, bar, heights[i]);
+        lanes[i] = is_nested ? tl_lanes_add_below(own, bar, lanes[one->parent]) : tl_lanes_add(own, bar, heights[i]);
     }
     return tl_task_check(task, error);
 }
+
+static const TlBarKind bar_kind = {style, describe, release_memory};
+
+const TlTrackProvider tl_activity_tracks = {
+    .title = N_("Activities"), .by_process = TRUE, .read = read_tracks, .bar_kind = &bar_kind};

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/timeline/columns.h"
+#include "analysis/timeline/strips/columns.h"
 
 typedef struct TlLoad TlLoad;
 

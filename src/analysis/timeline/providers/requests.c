@@ -6,7 +6,7 @@
 #define SUCCESS_HUE 0
 #define FAILURE_HUE 4
 
-static void dress(gconstpointer requests, guint32 number, TlPiece *piece)
+static void style(gconstpointer requests, guint32 number, TlPiece *piece)
 {
     const TlRequest *request = tl_requests_get_one(requests, number);
     piece->label = request->url != NULL ? request->url : _("Request");
@@ -35,18 +35,26 @@ static void describe(const TlTimeline *timeline, gconstpointer requests, guint32
         tl_pick_add(pick, _("Process"), g_strdup(tl_timeline_get_process_name(timeline, request->process)));
 }
 
-gboolean tl_bar_sets_read_requests(TlBarSets *sets, TlTrace *trace, const TlTask *task, GError **error)
+static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlBarKind kind = {dress, describe};
-    if (!tl_requests_has_data(trace))
-        return TRUE;
     const TlRequests *requests = tl_requests_get(trace, task, error);
-    sets->requests = (TlBarSet){&kind, requests};
+    data->source = requests;
+    TlLanes *lanes = tl_track_data_get_lanes(data, 0);
     for (guint32 i = 1; requests != NULL && i <= tl_requests_get_count(requests); i++) {
         if (i % 65536 == 0 && !tl_task_check(task, error))
             return FALSE;
         const TlRequest *request = tl_requests_get_one(requests, i);
-        tl_lanes_add(&sets->requests.lanes, (TlBar){request->start, request->end, i}, 1);
+        tl_lanes_add(lanes, (TlBar){request->start, request->end, i}, 1);
     }
     return requests != NULL;
 }
+
+static gboolean has_data(TlTrace *trace)
+{
+    return tl_requests_has_data(trace);
+}
+
+static const TlBarKind bar_kind = {style, describe};
+
+const TlTrackProvider tl_request_tracks = {
+    .title = N_("Requests"), .view = "requests", .has_data = has_data, .read = read_tracks, .bar_kind = &bar_kind};

@@ -2,7 +2,7 @@
  * to show. One pass over the trace gives them all. */
 #pragma once
 
-#include "analysis/timeline/summary.h"
+#include "analysis/timeline/summaries/summary.h"
 #include "store/trace.h"
 
 typedef struct {

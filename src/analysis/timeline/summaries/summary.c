@@ -1,4 +1,6 @@
-#include "analysis/timeline/summary.h"
+#include "analysis/timeline/summaries/summary.h"
+
+#include "base/search.h"
 
 static gboolean belongs(const TlSummary *summary, const TlSummaryCell *cell, gint64 time)
 {
@@ -81,15 +83,7 @@ void tl_summary_clear(TlSummary *summary)
 
 guint tl_summary_seek(const TlSummary *summary, gint64 time)
 {
-    guint low = 0, high = summary->n_cells;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (summary->cells[middle].last < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return TL_PARTITION_POINT(summary->n_cells, i, summary->cells[i].last < time);
 }
 
 gboolean tl_summary_resolves(const TlSummary *summary, gint64 start, gint64 end, double ns)

@@ -20,7 +20,7 @@ static const char *get_label(const Pause *pause)
     return generation < G_N_ELEMENTS(labels) ? _(labels[generation]) : _("GC");
 }
 
-static void dress(gconstpointer pauses, guint32 id, TlPiece *piece)
+static void style(gconstpointer pauses, guint32 id, TlPiece *piece)
 {
     const Pause *pause = &g_array_index((const GArray *)pauses, Pause, id);
     piece->label = get_label(pause);
@@ -48,15 +48,16 @@ static void describe(const TlTimeline *timeline, gconstpointer pauses, guint32 i
     tl_pick_add(pick, _("Process"), g_strdup(tl_timeline_get_process_name(timeline, pick->process)));
 }
 
-gboolean tl_bar_sets_read_pauses(TlBarSets *sets, TlTrace *trace, const TlTask *task, GError **error)
+static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlBarKind kind = {dress, describe};
     const TlGc *gc = tl_gc_get(trace, task, error);
     if (gc == NULL)
         return FALSE;
     guint n_collections;
     const TlGcCollection *collections = tl_gc_get_collections(gc, &n_collections);
-    GArray *all = sets->pause_list = g_array_new(FALSE, FALSE, sizeof(Pause));
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(Pause));
+    data->source = all;
+    data->free_source = (GDestroyNotify)g_array_unref;
     for (guint32 process = 0; process < tl_trace_get_catalog(trace)->processes->len; process++) {
         guint count;
         const TlGcPause *pauses = tl_gc_get_pauses(gc, process, G_MININT64, G_MAXINT64, &count);
@@ -67,10 +68,20 @@ gboolean tl_bar_sets_read_pauses(TlBarSets *sets, TlTrace *trace, const TlTask *
     }
     if (!tl_sort_array(all, tl_compare_times, task, error))
         return FALSE;
-    sets->pauses = (TlBarSet){&kind, all};
+    TlLanes *lanes = tl_track_data_get_lanes(data, 0);
     for (guint i = 0; i < all->len; i++) {
         const TlGcPause *pause = &g_array_index(all, Pause, i).pause;
-        tl_lanes_add(&sets->pauses.lanes, (TlBar){pause->start, pause->end, i}, 1);
+        tl_lanes_add(lanes, (TlBar){pause->start, pause->end, i}, 1);
     }
     return TRUE;
 }
+
+static gboolean has_data(TlTrace *trace)
+{
+    return tl_gc_has_data(trace);
+}
+
+static const TlBarKind bar_kind = {style, describe};
+
+const TlTrackProvider tl_pause_tracks = {
+    .title = N_("GC Pauses"), .view = "gc", .has_data = has_data, .read = read_tracks, .bar_kind = &bar_kind};

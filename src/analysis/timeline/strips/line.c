@@ -8,8 +8,10 @@
 
 typedef struct {
     double x;
-    gint64 time;
+    gint64 time; /* of its first reading, and then of its last */
+    gint64 last_time;
     TlSummaryValues values;
+    gboolean follows_gap;
 } Column;
 
 static void add_point(TlStrip *strip, const Column *column, double x, double value, const TlSummaryValues *scale)
@@ -32,14 +34,31 @@ static void gather(GArray *gathered, const TlColumns *columns, const TlSummary *
 {
     for (guint i = first; i < end; i++) {
         Column column = {tl_columns_place(columns, summary->cells[i].first), summary->cells[i].first,
-                         summary->values[i]};
+                         summary->cells[i].last, summary->values[i]};
         Column *last = gathered->len > 0 ? &g_array_index(gathered, Column, gathered->len - 1) : NULL;
-        if (last != NULL && floor(last->x) >= floor(column.x))
+        if (last != NULL && floor(last->x) >= floor(column.x)) {
+            last->last_time = column.last_time;
             last->values =
                 (TlSummaryValues){last->values.first, column.values.last, MIN(last->values.low, column.values.low),
                                   MAX(last->values.high, column.values.high)};
-        else
+        } else {
             g_array_append_val(gathered, column);
+        }
+    }
+}
+
+TlCoverage tl_timeline_get_line_coverage(const TlTimeline *timeline, const TlTimelineTrack *track)
+{
+    guint32 source = tl_catalog_get_process(timeline->catalog, track->process)->source;
+    return track->process != 0 ? tl_coverage_of_machine(timeline->trace, source) : timeline->coverage;
+}
+
+static void find_gaps(GArray *gathered, const TlCoverage *coverage)
+{
+    for (guint i = 1; i < gathered->len; i++) {
+        Column *column = &g_array_index(gathered, Column, i);
+        gint64 previous = column[-1].last_time;
+        column->follows_gap = tl_coverage_get_time(coverage, previous, column->time) < column->time - previous;
     }
 }
 
@@ -60,11 +79,12 @@ static void draw(TlStrip *strip, const GArray *gathered, const char *unit)
 
     for (guint i = 0; i < gathered->len; i++) {
         const TlSummaryValues *values = &all[i].values;
+        guint first_point = strip->line->len;
         if (all[i].x < -MARGIN) {
-            if (i + 1 < gathered->len && all[i + 1].x >= -MARGIN)
+            if (i + 1 < gathered->len && all[i + 1].x >= -MARGIN && !all[i + 1].follows_gap)
                 add_outside(strip, &all[i], values->last, &all[i + 1], all[i + 1].values.first, &scale);
         } else if (all[i].x > strip->columns.count + MARGIN) {
-            if (i > 0 && all[i - 1].x <= strip->columns.count + MARGIN)
+            if (i > 0 && all[i - 1].x <= strip->columns.count + MARGIN && !all[i].follows_gap)
                 add_outside(strip, &all[i], values->first, &all[i - 1], all[i - 1].values.last, &scale);
         } else if (values->low == values->high) {
             add_point(strip, &all[i], all[i].x, values->first, &scale);
@@ -73,6 +93,8 @@ static void draw(TlStrip *strip, const GArray *gathered, const char *unit)
             for (guint j = 0; j < G_N_ELEMENTS(path); j++)
                 add_point(strip, &all[i], floor(all[i].x) + 0.5, path[j], &scale);
         }
+        if (first_point < strip->line->len)
+            g_array_index(strip->line, TlLinePoint, first_point).follows_gap = all[i].follows_gap;
     }
 }
 
@@ -102,6 +124,8 @@ gboolean tl_strip_fill_line(TlStrip *strip, const TlTimeline *timeline, const Tl
         end = tl_summary_seek(summary, columns->end);
     }
     gather(gathered, columns, summary, first - (first > 0), MIN(end + 1, summary->n_cells));
+    TlCoverage coverage = tl_timeline_get_line_coverage(timeline, track);
+    find_gaps(gathered, &coverage);
     if (gathered->len > 0)
         draw(strip, gathered, counter != NULL ? counter->unit : "");
     return TRUE;

@@ -3,7 +3,7 @@
  * and has a height above 0, however short it was. */
 #pragma once
 
-#include "analysis/timeline/columns.h"
+#include "analysis/timeline/strips/columns.h"
 
 typedef enum {
     TL_INK_HUE,  /* the piece's own */
@@ -37,6 +37,7 @@ typedef struct {
     gint64 time;
     double low; /* the same unless it stands for several readings */
     double high;
+    gboolean follows_gap; /* no line leads to it, because the trace does not cover the time before it */
 } TlLinePoint;
 
 typedef struct {

@@ -10,8 +10,9 @@
 typedef struct {
     gint64 start;
     gint64 end;
-    guint32 id;    /* its owner's number for it, or for the first of several */
-    guint32 count; /* more than 1 if it stands for several */
+    guint32 id;          /* its owner's number for it, or for the first of several */
+    guint32 count;       /* more than 1 if it stands for several */
+    guint64 time_before; /* the sum of the durations of the earlier bars in its lane */
 } TlBar;
 
 /* Starts out zeroed. */
@@ -35,3 +36,6 @@ static inline const TlBar *tl_lanes_get(const TlLanes *lanes, guint lane, guint 
 
 /* The index of the lane's first bar that ends at or after `time`, or the number of its bars. */
 guint tl_lanes_seek(const TlLanes *lanes, guint lane, gint64 time);
+
+/* The ns before `time` that the lane's bars take up. `index` is what tl_lanes_seek() gives for that time. */
+guint64 tl_lanes_get_time_before(const TlLanes *lanes, guint lane, guint index, gint64 time);

@@ -1,6 +1,6 @@
-#include "analysis/timeline/load.h"
+#include "analysis/timeline/summaries/load.h"
 
-#include "analysis/coverage.h"
+#include "facts/coverage.h"
 
 #include <stdlib.h>
 
