@@ -1,5 +1,6 @@
-"""What is drawn and what can be clicked after the window's layout changes, and what is freed when a trace closes."""
+"""What is drawn and what can be clicked after the layout or a filter changes, and what is freed when a trace closes."""
 
+import re
 import subprocess
 
 from etl_writer import EtlWriter
@@ -68,3 +69,14 @@ def test_a_timeline_label_that_is_cut_ends_in_an_ellipsis(launch, tmp_path):
         app.quit()
     columns = {i % width for i, (whole, cut) in enumerate(zip(*pictures)) if whole != cut}
     assert columns and min(columns) > width * 0.8 and max(columns) - min(columns) < 16
+
+
+def test_caller_callee_of_a_frame_that_grouping_has_removed(launch):
+    app = open_sample(launch)
+    view = app.open_view("CPU Stacks")
+    view.find("table row").double_click(40)
+    view.find("text", "GroupPats").fill("*->all")
+    app.key("Return")
+    view.wait_gone("table row")
+    app.key("alt+n")
+    view.find("table row", re.compile("^all"))

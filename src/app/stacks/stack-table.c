@@ -212,15 +212,16 @@ static const TlJobKind outline_job = {list_outline, listed, NULL, free_listing, 
 static void start_listing(TlStackTable *self, const char *regex, gboolean from_top)
 {
     self->is_stale = FALSE;
-    if (!self->wanted) {
+    /* A new filter may have removed the frame. */
+    guint32 name = self->wanted ? tl_stack_tree_find_name(self->wanted, self->name) : TL_NO_STACK_NAME;
+    if (name == TL_NO_STACK_NAME) {
         tl_job_drop(self, &outline_job);
         show_rows(self, NULL, NULL, 0);
         return;
     }
     Listing listing = {
         tl_stack_tree_ref(self->wanted),
-        {self->wanted, self->direction, tl_stack_tree_find_name(self->wanted, self->name), self->max_depth,
-         self->states},
+        {self->wanted, self->direction, name, self->max_depth, self->states},
         g_strdup(regex),
         g_array_new(FALSE, FALSE, sizeof(guint64)),
     };
