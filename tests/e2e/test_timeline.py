@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from etl_schedule import Switch, Wake, write_schedule
-from etl_writer import EtlWriter, write_shop_trace
+from etl_writer import FILE, EtlWriter, write_shop_trace, wstr
 from events_view import EventsView, Grid
 from nettrace_writer import NettraceWriter
 from timeline_scene import write_busy_shop
@@ -150,3 +150,14 @@ def test_event_counters_are_tracks(launch, tmp_path):
     tracks = Tracks(app.view("Timeline"))
     tracks.wait_current("CPU Usage")
     app.wait(lambda: tracks.row("Working Set").click(0.76) and tracks.view.find_all("label", "30 MB"), "the reading")
+
+
+def test_the_details_of_an_event_show_drive_letters(launch, tmp_path):
+    with EtlWriter(tmp_path / "files.etl") as etl:
+        etl.process(0, 100, "app.exe")
+        etl.thread(0, 100, 101)
+        etl.kernel(50, FILE, 36, etl.pointers(1) + wstr("\\Device\\HarddiskVolume1\\a.db"), pid=100, tid=101)
+        etl.volume(100, "\\Device\\HarddiskVolume1\\", "C:\\")
+    tracks = Tracks(launch(tmp_path / "files.etl").open_view("Timeline"))
+    tracks.row("app (100)").click(0.5)
+    tracks.wait_details("C:\\a.db")

@@ -249,6 +249,63 @@ static void test_many_activities(Fixture *f, gconstpointer data)
     g_assert_cmpint(last->end, ==, 10 * count - 6);
 }
 
+static void test_tracks_are_read_when_asked(Fixture *f, gconstpointer data)
+{
+    ADD(f, WORK_START, 0, 1, 1);
+    ADD(f, PROCESS_COUNTERS, MS, 1, 0, 1 << 20, 4);
+    ADD(f, WORK_STOP, 2 * MS, 1, 1);
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(f->scene.archive);
+    g_autoptr(TlTimelineOptions) options = tl_timeline_options_new(NULL);
+    g_autoptr(TlTimeline) first = f->timeline = tl_timeline_new(trace, options, NULL, NULL, NULL);
+    g_assert_null(find(f, "Activities"));
+    g_assert_null(find(f, "Resident Memory"));
+
+    tl_timeline_options_add_providers(options, find(f, "Process(1) (1)")->unread);
+    f->timeline = tl_timeline_new(trace, options, NULL, NULL, NULL);
+    g_assert_cmpstr(find(f, "Activities")->note, ==, "1");
+    g_assert_nonnull(find(f, "Resident Memory"));
+    g_assert_cmpuint(find(f, "Process(1) (1)")->unread, ==, 0);
+}
+
+/* Each of 200 columns has ten bars, which take 0.5% of its time in the first half and 50% in the second. */
+static void test_short_bars_show_their_share(Fixture *f, gconstpointer data)
+{
+    for (gint64 i = 0; i < 2000; i++) {
+        ADD(f, WORK_START, i * MS, 1, i);
+        ADD(f, WORK_STOP, i * MS + (i < 1000 ? MS / 200 : MS / 2), 1, i);
+    }
+    finish(f);
+    g_autoptr(TlStrip) far = reduce(f, "Activities", 0, 2000 * MS, 200);
+    g_assert_cmpuint(far->pieces->len, ==, 2);
+    g_assert_cmpfloat(g_array_index(far->pieces, TlPiece, 0).top, <, 0.05);
+    g_assert_cmpint(g_array_index(far->pieces, TlPiece, 1).left, ==, 100);
+    g_assert_cmpfloat(g_array_index(far->pieces, TlPiece, 1).top, ==, 0.5);
+
+    g_autoptr(TlStrip) near = reduce(f, "Activities", 0, 5 * MS, 200);
+    g_assert_cmpuint(near->pieces->len, ==, 5);
+    g_assert_cmpfloat(g_array_index(near->pieces, TlPiece, 0).top, ==, 1);
+}
+
+static void test_lines_stop_at_gaps(Fixture *f, gconstpointer data)
+{
+    static const gint64 times[] = {0, 10 * MS, 90 * MS, 100 * MS};
+    tl_catalog_add_gap(
+        f->scene.archive->catalog,
+        &(TlGap){.cpu = -1, .start = 20 * MS, .end = 80 * MS, .events = TL_EVENTS_ALL, .reason = TL_GAP_STOPPED});
+    for (guint i = 0; i < G_N_ELEMENTS(times); i++)
+        ADD(f, PROCESS_COUNTERS, times[i], 1, 0, 1 << 20, 4);
+    finish(f);
+    g_autoptr(TlStrip) whole = reduce(f, "Thread Count", 0, 101 * MS, 101);
+    g_assert_cmpuint(whole->line->len, ==, G_N_ELEMENTS(times));
+    for (guint i = 0; i < whole->line->len; i++)
+        g_assert_cmpint(g_array_index(whole->line, TlLinePoint, i).follows_gap, ==, i == 2);
+    g_autoptr(TlPick) pick = tl_timeline_pick(f->timeline, find(f, "Thread Count"), whole, 0, 50 * MS);
+    g_assert_cmpstr(pick->title, ==, "Missing Data");
+
+    g_autoptr(TlStrip) inside = reduce(f, "Thread Count", 40 * MS, 60 * MS, 100);
+    g_assert_cmpuint(inside->line->len, ==, 0);
+}
+
 static void test_summary(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -315,5 +372,8 @@ int main(int argc, char **argv)
     g_test_add("/timeline/many-activities", Fixture, NULL, set_up, test_many_activities, tear_down);
     g_test_add("/timeline/empty", Fixture, NULL, set_up, test_empty, tear_down);
     g_test_add("/timeline/share-of-covered-time", Fixture, NULL, set_up, test_share_of_covered_time, tear_down);
+    g_test_add("/timeline/read-when-asked", Fixture, NULL, set_up, test_tracks_are_read_when_asked, tear_down);
+    g_test_add("/timeline/short-bars", Fixture, NULL, set_up, test_short_bars_show_their_share, tear_down);
+    g_test_add("/timeline/lines-stop-at-gaps", Fixture, NULL, set_up, test_lines_stop_at_gaps, tear_down);
     return g_test_run();
 }

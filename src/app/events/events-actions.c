@@ -1,6 +1,7 @@
 /* What can be done with the chosen event, its cell, or the time span of the selected rows. */
 #include "app/events/events-private.h"
 
+#include "analysis/timeline/timeline.h"
 #include "app/widgets/dialogs.h"
 #include "app/widgets/menus.h"
 #include "query/events/extensions.h"
@@ -268,7 +269,7 @@ static void plot(GSimpleAction *action, GVariant *parameter, gpointer data)
 static const char *find_counters(TlTrace *trace)
 {
     for (guint i = 0; i < tl_trace_get_n_names(trace); i++) {
-        if (g_str_has_suffix(tl_trace_get_name(trace, i)->name, "/EventCounters"))
+        if (tl_timeline_is_counter_type(trace, tl_trace_get_name(trace, i)->name))
             return tl_trace_get_name(trace, i)->name;
     }
     return NULL;
