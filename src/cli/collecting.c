@@ -92,15 +92,16 @@ TlCollectOptions *tl_collecting_dup_options(const TlRun *run, const char *name, 
         tl_fail(error, TL_ERROR_USAGE, _("--cgroup needs a path"));
         return NULL;
     }
-    gboolean sound = tl_masking_flags_read(&given.masking, &options->masking, error) &&
-                     read_pids(given.pids, options->pids, error) &&
-                     tl_limit_parse_seconds("--duration", given.duration, FALSE, &limits->duration, error) &&
-                     tl_limit_parse_seconds("--after", given.after, TRUE, &limits->after, error) &&
-                     tl_limit_parse_count("--circular-mb", given.circular_mb, TL_MAX_MB, &limits->circular_mb, error) &&
-                     tl_limit_parse_count("--max-mb", given.max_mb, TL_MAX_MB, &limits->max_mb, error) &&
-                     tl_limit_parse_count("--repeat", given.repeat, TL_MAX_REPEAT, &options->repeat, error) &&
-                     tl_collect_options_check(options, error);
-    if (!sound)
+    gboolean is_valid =
+        tl_masking_flags_read(&given.masking, &options->masking, error) &&
+        read_pids(given.pids, options->pids, error) &&
+        tl_limit_parse_seconds("--duration", given.duration, FALSE, &limits->duration, error) &&
+        tl_limit_parse_seconds("--after", given.after, TRUE, &limits->after, error) &&
+        tl_limit_parse_count("--circular-mb", given.circular_mb, TL_MAX_MB, &limits->circular_mb, error) &&
+        tl_limit_parse_count("--max-mb", given.max_mb, TL_MAX_MB, &limits->max_mb, error) &&
+        tl_limit_parse_count("--repeat", given.repeat, TL_MAX_REPEAT, &options->repeat, error) &&
+        tl_collect_options_check(options, error);
+    if (!is_valid)
         return NULL;
     tl_collecting_apply_logman_defaults(options);
     return g_steal_pointer(&options);

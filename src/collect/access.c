@@ -162,7 +162,7 @@ static HelperState run_pkexec(TlAccess *access)
     return is_started ? HELPER_RUNNING : HELPER_NO_POLKIT;
 }
 
-static HelperState explain_silence(TlAccess *access)
+static HelperState find_why_helper_failed(TlAccess *access)
 {
     int status = 0;
     if (access->pkexec == 0)
@@ -187,9 +187,11 @@ static void start_helper(TlAccess *access)
     if (access->state != HELPER_RUNNING)
         drop_helper(access, access->state);
     else if (!exchange(access, &hello, -1, inherited >= 0 ? ANSWER_TIMEOUT_MS : -1, &result))
-        drop_helper(access, explain_silence(access));
+        drop_helper(access, find_why_helper_failed(access));
     else if (result != 0)
         drop_helper(access, HELPER_BROKEN);
+    g_debug("More rights are needed; the privileged helper is %s",
+            access->state == HELPER_RUNNING ? "running" : "not available");
 }
 
 static gboolean is_refusal(int result)

@@ -25,7 +25,7 @@ struct TlTarget {
     TlHeldCommand *command;
     int cgroup_fd;
 
-    /* Of a tree of processes. A process is judged once, when it is first listed. */
+    /* Of a tree of processes. Whether a process belongs is decided once, when it is first listed. */
     GHashTable *members;   /* pid -> its start time (guint64 *), which tells it from a later one with that pid */
     GHashTable *outsiders; /* a set of pids */
 
@@ -197,7 +197,7 @@ static gboolean is_tree(const TlTarget *target)
     return target->kind == TL_TARGET_PIDS || target->kind == TL_TARGET_COMMAND;
 }
 
-/* Climbs to a known member. The collector cuts the line: it may well have been started from a chosen shell. */
+/* Follows parents up to a known member, but not past the collector, which a recorded shell may have started. */
 static gboolean descends(TlTarget *target, pid_t pid, guint depth)
 {
     TlProcStat stat;

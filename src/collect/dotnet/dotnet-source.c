@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     TlLiveSource base;
-    TlRuntimeCommons commons;
+    TlRuntimeShared shared;
     gboolean wants_activity_events; /* the user asked for ACTIVITY_PROVIDER */
     gboolean started;
     gboolean must_look;  /* the members have not been tried since the last provider was added */
@@ -53,13 +53,13 @@ typedef struct {
 
 static gboolean has_work(const Source *source)
 {
-    return source->commons.names || source->commons.groups->len > 0;
+    return source->shared.names || source->shared.groups->len > 0;
 }
 
 static gboolean add_provider(TlLiveSource *base, const TlProviderSpec *spec, GError **error)
 {
     Source *source = (Source *)base;
-    GPtrArray *groups = source->commons.groups;
+    GPtrArray *groups = source->shared.groups;
     TlProviderSpec wanted = *spec;
     if (g_str_equal(spec->name, ACTIVITY_PROVIDER)) {
         source->wants_activity_events = TRUE;
@@ -76,7 +76,7 @@ static gboolean add_provider(TlLiveSource *base, const TlProviderSpec *spec, GEr
     if ((groups->len == 0 && !tl_provider_groups_add(groups, &activities, error)) ||
         !tl_provider_groups_add(groups, &wanted, error))
         return FALSE;
-    source->commons.names |= spec->stacks;
+    source->shared.names |= spec->stacks;
     source->must_look = TRUE;
     return TRUE;
 }
@@ -114,8 +114,9 @@ static TlRuntime *add_runtime(Source *source, pid_t pid, Member *member, int con
         g_array_append_val(source->folders, folder);
     source->n_processes += !member->was_counted;
     member->was_counted = TRUE;
+    g_debug("Recording the .NET runtime of process %d", pid);
     tl_auto_continue_restart();
-    TlRuntime *runtime = tl_runtime_new(&source->commons, pid, connection, role);
+    TlRuntime *runtime = tl_runtime_new(&source->shared, pid, connection, role);
     g_ptr_array_add(source->runtimes, runtime);
     return runtime;
 }
@@ -146,7 +147,7 @@ static gboolean has_left(gpointer pid, gpointer value, gpointer data)
     if (runtime != NULL && tl_procfs_read_stat(GPOINTER_TO_INT(pid), -1, &stat) && !stat.has_ended)
         return FALSE;
     if (runtime != NULL)
-        tl_runtime_let_go(runtime);
+        tl_runtime_note_ended(runtime);
     gboolean left = !member->is_listed;
     member->is_listed = FALSE;
     return left;
@@ -161,7 +162,7 @@ static void look_for_runtimes(Source *source)
         pid_t pid = g_array_index(pids, pid_t, i);
         Member *member = get_member(source, pid);
         member->is_listed = TRUE;
-        if (now >= member->next_try && source->commons.stop_time == G_MAXINT64 && find_runtime(source, pid) == NULL)
+        if (now >= member->next_try && source->shared.stop_time == G_MAXINT64 && find_runtime(source, pid) == NULL)
             try_member(source, pid, member, now);
     }
     g_hash_table_foreach_remove(source->members, has_left, source);
@@ -180,7 +181,7 @@ static void accept_connections(Source *source)
     pid_t pid;
     for (int connection; (connection = tl_port_accept(source->port, &pid)) >= 0;) {
         TlRuntime *runtime = find_runtime(source, pid);
-        if (runtime == NULL && source->commons.stop_time == G_MAXINT64)
+        if (runtime == NULL && source->shared.stop_time == G_MAXINT64)
             runtime = add_runtime(source, pid, get_descendant(source, pid), -1);
         if (runtime != NULL)
             tl_runtime_use_port(runtime, connection);
@@ -191,7 +192,7 @@ static void accept_connections(Source *source)
 
 static void connect_to_held(Source *source, gint64 now)
 {
-    for (guint i = 0; i < source->held->len && source->commons.stop_time == G_MAXINT64; i++) {
+    for (guint i = 0; i < source->held->len && source->shared.stop_time == G_MAXINT64; i++) {
         pid_t pid = g_array_index(source->held, pid_t, i);
         Member *member = get_descendant(source, pid);
         if (find_runtime(source, pid) == NULL)
@@ -213,6 +214,8 @@ static gboolean are_held_settled(const Source *source)
 
 static void release_held(Source *source)
 {
+    g_debug("Letting %u paused .NET processes continue; their sessions have %s", source->held->len,
+            are_held_settled(source) ? "begun" : "not all begun");
     for (guint i = 0; i < source->held->len; i++) {
         TlRuntime *runtime = find_runtime(source, g_array_index(source->held, pid_t, i));
         if (runtime != NULL)
@@ -227,7 +230,7 @@ static gboolean follow_hold(Source *source)
 {
     gint64 now = tl_source_context_get_now(source->base.context);
     if (source->held != NULL && (are_held_settled(source) || now - source->held_since >= LONGEST_HOLD ||
-                                 source->commons.stop_time != G_MAXINT64))
+                                 source->shared.stop_time != G_MAXINT64))
         release_held(source);
     if (source->held != NULL || (source->held = tl_startup_hold_take_waiting(source->hold)) == NULL)
         return FALSE;
@@ -251,6 +254,7 @@ static void remove_runtime(Source *source, guint index)
                                    pid);
         }
     }
+    g_debug("The sessions of process %d are over", pid);
     tl_runtime_finish(runtime);
     g_ptr_array_remove_index(source->runtimes, index);
 }
@@ -297,7 +301,7 @@ static void prepare_command(Source *source)
     const TlSourceContext *context = source->base.context;
     g_autoptr(GError) error = NULL;
     source->hold = tl_startup_hold_new(context->target, &error);
-    source->commons.holds_startup = source->hold != NULL;
+    source->shared.holds_startup = source->hold != NULL;
     if (source->hold != NULL && tl_port_is_needed()) {
         g_autofree char *path = tl_startup_hold_dup_socket_path(source->hold);
         source->port = tl_port_new(context->target, path, &error);
@@ -343,7 +347,7 @@ static gint64 get_complete_time(TlLiveSource *base)
 
 static guint64 get_n_lost(TlLiveSource *base)
 {
-    return ((Source *)base)->commons.n_lost;
+    return ((Source *)base)->shared.n_lost;
 }
 
 static void list_silent(TlLiveSource *base, GPtrArray *names)
@@ -351,11 +355,11 @@ static void list_silent(TlLiveSource *base, GPtrArray *names)
     const Source *source = (Source *)base;
     for (guint i = 0; i < source->runtimes->len; i++)
         tl_runtime_note_heard(source->runtimes->pdata[i]);
-    for (guint i = 0; i < source->commons.groups->len; i++) {
-        const TlProviderGroup *group = source->commons.groups->pdata[i];
+    for (guint i = 0; i < source->shared.groups->len; i++) {
+        const TlProviderGroup *group = source->shared.groups->pdata[i];
         for (guint j = 0; j < group->providers->len; j++) {
             const char *name = ((TlProviderSpec *)group->providers->pdata[j])->name;
-            if (!g_hash_table_contains(source->commons.heard, name) && !g_str_equal(name, "*") &&
+            if (!g_hash_table_contains(source->shared.heard, name) && !g_str_equal(name, "*") &&
                 (source->wants_activity_events || !g_str_equal(name, ACTIVITY_PROVIDER)))
                 g_ptr_array_add(names, g_strdup(name));
         }
@@ -365,7 +369,7 @@ static void list_silent(TlLiveSource *base, GPtrArray *names)
 static void begin_stop(TlLiveSource *base)
 {
     Source *source = (Source *)base;
-    source->commons.stop_time = MIN(source->commons.stop_time, tl_source_context_get_now(base->context));
+    source->shared.stop_time = MIN(source->shared.stop_time, tl_source_context_get_now(base->context));
     dispatch(base, NULL, 0);
 }
 
@@ -404,9 +408,9 @@ static void free_source(TlLiveSource *base)
         close(g_array_index(source->folders, int, i));
     g_array_unref(source->folders);
     g_hash_table_unref(source->members);
-    g_hash_table_unref(source->commons.heard);
-    g_ptr_array_unref(source->commons.groups);
-    tl_nettrace_types_free(source->commons.types);
+    g_hash_table_unref(source->shared.heard);
+    g_ptr_array_unref(source->shared.groups);
+    tl_nettrace_types_free(source->shared.types);
     g_free(source);
 }
 
@@ -420,8 +424,8 @@ TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean name
     Source *source = g_new(Source, 1);
     *source = (Source){
         .base = {&source_class, context},
-        .commons = {context, tl_nettrace_types_new(context->sink), tl_provider_groups_new(), names, G_MAXINT64,
-                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+        .shared = {context, tl_nettrace_types_new(context->sink), tl_provider_groups_new(), names, G_MAXINT64,
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
         .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .runtimes = g_ptr_array_new_with_free_func((GDestroyNotify)tl_runtime_free),
         .folders = g_array_new(FALSE, FALSE, sizeof(int)),
@@ -447,7 +451,7 @@ guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base)
         const TlRuntime *runtime = source->runtimes->pdata[i];
         clockid_t clock;
         struct timespec time;
-        if ((source->commons.stop_time != G_MAXINT64 || !tl_runtime_is_settled(runtime)) &&
+        if ((source->shared.stop_time != G_MAXINT64 || !tl_runtime_is_settled(runtime)) &&
             clock_getcpuclockid(tl_runtime_get_pid(runtime), &clock) == 0 && clock_gettime(clock, &time) == 0)
             sum += (guint64)(time.tv_sec * TL_NS_PER_SECOND + time.tv_nsec);
     }
@@ -457,9 +461,9 @@ guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base)
 gboolean tl_dotnet_source_get_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer data)
 {
     const Source *source = data;
-    int group = tl_provider_groups_find(source->commons.groups, provider);
+    int group = tl_provider_groups_find(source->shared.groups, provider);
     if (group < 0)
-        group = tl_provider_groups_find(source->commons.groups, "*");
+        group = tl_provider_groups_find(source->shared.groups, "*");
     if (group < 0)
         return FALSE;
     const TlRuntime *runtime = find_runtime(source, (pid_t)pid);

@@ -63,7 +63,7 @@ typedef struct {
 } GroupState;
 
 struct TlRuntime {
-    TlRuntimeCommons *commons; /* lent */
+    TlRuntimeShared *shared; /* lent */
     pid_t pid;
     guint32 process;
     char *app_name;
@@ -91,12 +91,12 @@ struct TlRuntime {
 
 static gint64 get_now(const TlRuntime *runtime)
 {
-    return tl_source_context_get_now(runtime->commons->context);
+    return tl_source_context_get_now(runtime->shared->context);
 }
 
 static gboolean is_stopping(const TlRuntime *runtime)
 {
-    return runtime->commons->stop_time != G_MAXINT64;
+    return runtime->shared->stop_time != G_MAXINT64;
 }
 
 static void close_spare(TlRuntime *runtime)
@@ -123,20 +123,20 @@ static char *dup_process_name(pid_t pid)
 /* The other sources call it "dotnet", and may do so again when they come to its exec. */
 static void name_process(const TlRuntime *runtime)
 {
-    TlCatalog *catalog = runtime->commons->context->sink->catalog;
+    TlCatalog *catalog = runtime->shared->context->sink->catalog;
     TlProcess *process = tl_catalog_get_process(catalog, runtime->process);
     if (runtime->process != 0 && runtime->app_name != NULL &&
         (process->name == NULL || (g_str_equal(process->name, "dotnet") && !g_str_equal(runtime->app_name, "dotnet"))))
         process->name = tl_catalog_intern_label(catalog, runtime->app_name);
 }
 
-TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, TlRuntimeRole role)
+TlRuntime *tl_runtime_new(TlRuntimeShared *shared, pid_t pid, int connection, TlRuntimeRole role)
 {
-    const TlSourceContext *context = commons->context;
+    const TlSourceContext *context = shared->context;
     TlInnerIds *ids = tl_inner_ids_new(pid);
     TlRuntime *runtime = g_new(TlRuntime, 1);
     *runtime = (TlRuntime){
-        .commons = commons,
+        .shared = shared,
         .pid = pid,
         .process = tl_tracker_get_process(context->tracker, pid),
         .app_name = dup_process_name(pid),
@@ -149,7 +149,7 @@ TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, 
         .form = TL_IPC_COLLECT_NEWEST,
         .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)free_session),
         .groups = g_array_new(FALSE, TRUE, sizeof(GroupState)),
-        .rundown_due = commons->holds_startup ? tl_source_context_get_now(context) + STARTING_UP : 0,
+        .rundown_due = shared->holds_startup ? tl_source_context_get_now(context) + STARTING_UP : 0,
         .found_at = tl_source_context_get_now(context),
         .recorded_from = TL_NO_TIME,
     };
@@ -189,7 +189,7 @@ void tl_runtime_note_released(TlRuntime *runtime)
     runtime->start_is_noted |= runtime->recorded_from != TL_NO_TIME;
 }
 
-void tl_runtime_let_go(TlRuntime *runtime)
+void tl_runtime_note_ended(TlRuntime *runtime)
 {
     runtime->unreachable = TRUE;
     close_spare(runtime);
@@ -212,7 +212,7 @@ static GroupState get_group_state(const TlRuntime *runtime, guint group)
 
 static Step choose_names(const TlRuntime *runtime)
 {
-    if (!runtime->commons->names)
+    if (!runtime->shared->names)
         return (Step){DO_NOTHING};
     if (!runtime->asked_code)
         return (Step){DO_START_CODE};
@@ -224,7 +224,7 @@ static Step choose_names(const TlRuntime *runtime)
 
 static Step choose_events(const TlRuntime *runtime)
 {
-    const GPtrArray *groups = runtime->commons->groups;
+    const GPtrArray *groups = runtime->shared->groups;
     for (guint i = 0; i < groups->len; i++) {
         const TlProviderGroup *group = groups->pdata[i];
         Session *old = find_session(runtime, DO_START_EVENTS, i);
@@ -263,7 +263,7 @@ static Step choose_step(const TlRuntime *runtime)
 
 static guint choose_buffer_mb(const TlRuntime *runtime, Command command)
 {
-    guint n_sessions = runtime->commons->groups->len + (runtime->commons->names ? 1 : 0);
+    guint n_sessions = runtime->shared->groups->len + (runtime->shared->names ? 1 : 0);
     guint64 share = (tl_free_memory_read(runtime->pid) >> 20) / FREE_MEMORY_PARTS / n_sessions;
     return (guint)CLAMP(share, 1, command == DO_START_EVENTS ? MAX_EVENTS_BUFFER_MB : MAX_CODE_BUFFER_MB);
 }
@@ -273,7 +273,7 @@ static GBytes *build_request(const TlRuntime *runtime, const Step *step)
     if (step->command == DO_STOP)
         return tl_ipc_build_stop(step->session->id);
     if (step->command == DO_START_EVENTS) {
-        TlProviderGroup *group = runtime->commons->groups->pdata[step->group];
+        TlProviderGroup *group = runtime->shared->groups->pdata[step->group];
         group->in_use = TRUE;
         return tl_ipc_build_collect(&(TlIpcSession){group->providers, step->buffer_mb, group->stacks}, runtime->form);
     }
@@ -295,7 +295,7 @@ static gboolean begin_call(TlRuntime *runtime)
         return FALSE;
     if (runtime->spare < 0 && !runtime->uses_port) {
         g_autoptr(GError) error = NULL;
-        runtime->spare = tl_access_connect_diagnostics(runtime->commons->context->access, runtime->pid, &error);
+        runtime->spare = tl_access_connect_diagnostics(runtime->shared->context->access, runtime->pid, &error);
         runtime->unreachable = error != NULL && !g_error_matches(error, G_IO_ERROR, G_IO_ERROR_WOULD_BLOCK);
     }
     if (runtime->spare < 0)
@@ -327,7 +327,7 @@ static void add_session(TlRuntime *runtime)
         .group = step->group,
         .id = runtime->call.value,
         .fd = g_steal_fd(&runtime->call.fd),
-        .decoder = tl_nettrace_decoder_new(runtime->commons->types, runtime->label, &target),
+        .decoder = tl_nettrace_decoder_new(runtime->shared->types, runtime->label, &target),
         .buffer_mb = step->buffer_mb,
         .from = G_MININT64,
         .until = G_MAXINT64,
@@ -345,7 +345,7 @@ static void note_asked(TlRuntime *runtime)
 {
     const Step *step = &runtime->step;
     if (step->command == DO_START_EVENTS) {
-        g_array_set_size(runtime->groups, runtime->commons->groups->len);
+        g_array_set_size(runtime->groups, runtime->shared->groups->len);
         g_array_index(runtime->groups, GroupState, step->group).asked = step->generation;
     } else if (step->command == DO_START_CODE) {
         runtime->asked_code = TRUE;
@@ -374,7 +374,7 @@ static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
         note_asked(runtime);
     } else {
         note_asked(runtime);
-        tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING,
+        tl_source_context_warn(runtime->shared->context, TL_FAULT_WARNING,
                                command == DO_START_EVENTS
                                    ? _("%s refused a session with the error 0x%08x, so events of it are missing.")
                                    : _("%s refused a session with the error 0x%08x, so its methods may lack names."),
@@ -396,7 +396,7 @@ static void close_session(TlRuntime *runtime, guint index)
 static void note_end(TlRuntime *runtime, const Session *session)
 {
     if (!tl_nettrace_decoder_has_ended(session->decoder) && session->purpose == DO_START_EVENTS)
-        tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING,
+        tl_source_context_warn(runtime->shared->context, TL_FAULT_WARNING,
                                _("%s ended abruptly. The .NET events of its last 100 ms or so may be missing."),
                                runtime->label);
     if (!session->stop_sent && runtime->sessions->len == 1)
@@ -413,7 +413,7 @@ static void note_losses(TlRuntime *runtime, Session *session, gsize n_bytes_read
     guint64 n_lost = tl_nettrace_decoder_get_n_lost(session->decoder);
     if (n_lost > session->n_lost || session->backlog_size > ((gsize)session->buffer_mb << 20) / BUFFER_OVERHEAD)
         g_array_index(runtime->groups, GroupState, session->group).last_loss = now;
-    runtime->commons->n_lost += n_lost - session->n_lost;
+    runtime->shared->n_lost += n_lost - session->n_lost;
     session->n_lost = n_lost;
 }
 
@@ -431,7 +431,7 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
         }
         g_autoptr(GError) error = NULL;
         if (!tl_nettrace_decoder_feed(session->decoder, buffer, (gsize)size, &error)) {
-            tl_source_context_warn(runtime->commons->context, TL_FAULT_WARNING, _("What %s sends cannot be read: %s."),
+            tl_source_context_warn(runtime->shared->context, TL_FAULT_WARNING, _("What %s sends cannot be read: %s."),
                                    runtime->label, error->message);
             return FALSE;
         }
@@ -458,7 +458,7 @@ static void note_start(TlRuntime *runtime)
     if (runtime->start_is_noted || runtime->recorded_from == TL_NO_TIME)
         return;
     runtime->start_is_noted = TRUE;
-    const TlSourceContext *context = runtime->commons->context;
+    const TlSourceContext *context = runtime->shared->context;
     TlGap gap = {
         .source = context->source,
         .cpu = -1,
@@ -470,7 +470,7 @@ static void note_start(TlRuntime *runtime)
     };
     if (runtime->role != TL_RUNTIME_AGAIN)
         tl_catalog_add_gap(context->sink->catalog, &gap);
-    if (runtime->role != TL_RUNTIME_PRESENT && runtime->commons->n_late++ < MAX_LATE_NOTES)
+    if (runtime->role != TL_RUNTIME_PRESENT && runtime->shared->n_late++ < MAX_LATE_NOTES)
         tl_source_context_warn(
             context, TL_FAULT_NOTE,
             _("The .NET events of %s are recorded from %.1f ms on. Any that it wrote before are missing."),
@@ -480,7 +480,7 @@ static void note_start(TlRuntime *runtime)
 /* A runtime may be found before it reaches the hold. */
 static gboolean may_yet_be_held(const TlRuntime *runtime)
 {
-    return runtime->commons->holds_startup && get_now(runtime) - STARTING_UP < runtime->recorded_from;
+    return runtime->shared->holds_startup && get_now(runtime) - STARTING_UP < runtime->recorded_from;
 }
 
 void tl_runtime_add_fds(const TlRuntime *runtime, GArray *fds)
@@ -498,7 +498,7 @@ void tl_runtime_dispatch(TlRuntime *runtime, GHashTable *ready, gboolean tick)
     for (guint i = runtime->sessions->len; i-- > 0;) {
         Session *session = runtime->sessions->pdata[i];
         if (session->purpose == DO_START_EVENTS)
-            end_span(session, runtime->commons->stop_time);
+            end_span(session, runtime->shared->stop_time);
         if (g_hash_table_contains(ready, GINT_TO_POINTER(session->fd)) && !read_session(runtime, session))
             close_session(runtime, i);
     }
@@ -523,7 +523,7 @@ void tl_runtime_note_heard(const TlRuntime *runtime)
     for (guint i = 0; i < runtime->sessions->len; i++) {
         const Session *session = runtime->sessions->pdata[i];
         if (session->purpose == DO_START_EVENTS)
-            tl_nettrace_decoder_list_providers(session->decoder, runtime->commons->heard);
+            tl_nettrace_decoder_list_providers(session->decoder, runtime->shared->heard);
     }
 }
 
@@ -577,7 +577,7 @@ gboolean tl_runtime_is_over(const TlRuntime *runtime)
 
 void tl_runtime_finish(TlRuntime *runtime)
 {
-    const TlSourceContext *context = runtime->commons->context;
+    const TlSourceContext *context = runtime->shared->context;
     gboolean lacks_events = runtime->call.request != NULL && choose_events(runtime).command != DO_NOTHING;
     gboolean lacks_names = runtime->sessions->len > 0;
     while (runtime->sessions->len > 0) {

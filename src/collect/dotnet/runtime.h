@@ -23,7 +23,7 @@ typedef struct {
     guint64 n_lost;
     gboolean holds_startup; /* new runtimes are expected to wait for their sessions (startup-hold.h) */
     guint n_late;           /* runtimes that ran before their sessions began */
-} TlRuntimeCommons;
+} TlRuntimeShared;
 
 typedef struct TlRuntime TlRuntime;
 
@@ -34,7 +34,7 @@ typedef enum {
 } TlRuntimeRole;
 
 /* `connection` is taken, and may be -1. */
-TlRuntime *tl_runtime_new(TlRuntimeCommons *commons, pid_t pid, int connection, TlRuntimeRole role);
+TlRuntime *tl_runtime_new(TlRuntimeShared *shared, pid_t pid, int connection, TlRuntimeRole role);
 
 /* Gives the sink what it holds, and warns of sessions that have not ended. */
 void tl_runtime_finish(TlRuntime *runtime);
@@ -50,7 +50,7 @@ void tl_runtime_use_port(TlRuntime *runtime, int connection);
 void tl_runtime_note_released(TlRuntime *runtime);
 
 /* The process has ended: send it nothing more. */
-void tl_runtime_let_go(TlRuntime *runtime);
+void tl_runtime_note_ended(TlRuntime *runtime);
 
 void tl_runtime_add_fds(const TlRuntime *runtime, GArray *fds);
 

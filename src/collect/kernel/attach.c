@@ -252,7 +252,7 @@ static gboolean try_processors(TlAttachment *attachment, TlKernelEvent *first, T
     return open_on_processors(attachment, first, -1, error);
 }
 
-/* Opens `first` too, if it settles on whole processors. */
+/* If it chooses whole processors, `first` has been opened on them. */
 static void choose_reach(TlAttachment *attachment, TlKernelEvent *first)
 {
     TlTargetKind kind = tl_target_get_kind(attachment->context->target);
@@ -285,6 +285,11 @@ gboolean tl_attachment_open(TlAttachment *attachment, TlKernelEvent *first, GErr
     guint64 limit = raise_descriptor_limit();
     attachment->max_descriptors = MIN(limit - MIN(SPARE_DESCRIPTORS, limit / 2), MAX_DESCRIPTORS);
     choose_reach(attachment, first);
+    g_debug("Kernel events are opened %s, with at most %" G_GUINT64_FORMAT " descriptors",
+            attachment->reach == TL_REACH_THREADS    ? "on each thread"
+            : attachment->reach == TL_REACH_FILTERED ? "on whole processors and filtered"
+                                                     : "on whole processors",
+            (guint64)attachment->max_descriptors);
 
     guint64 n_free = count_free_descriptors(attachment);
     n_free -= MIN(n_free, (guint64)events->list->len * events->rings->rings->len); /* for those on whole processors */
@@ -309,7 +314,7 @@ gboolean tl_attachment_open(TlAttachment *attachment, TlKernelEvent *first, GErr
     return TRUE;
 }
 
-/* Tries every thread, and gives the first failure. */
+/* Tries every thread, and reports the first failure. */
 static gboolean open_on_all_threads(TlAttachment *attachment, TlKernelEvent *event, int cpu, GError **error)
 {
     g_autoptr(GArray) threads = list_threads(attachment);

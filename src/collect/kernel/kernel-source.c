@@ -1,4 +1,4 @@
-/* Records travel from the rings through a TlPerfOrder, then past the members' judgement, into the perf decoder. */
+/* Records travel from the rings through a TlPerfOrder, and the filter of members.h, into the perf decoder. */
 #include "collect/kernel/kernel-source.h"
 
 #include "base/bounds.h"
@@ -11,7 +11,7 @@
 
 #include <unistd.h>
 
-/* A record is stamped just before it shows in its ring, so those this young may still have elders on the way. */
+/* A record is stamped just before it shows in its ring, so older records may still arrive for this long. */
 #define SETTLE_NS (5 * 1000 * 1000)
 #define FOLLOW_INTERVAL_NS (200 * TL_NS_PER_MS) /* for new processors, and new processes of a cgroup */
 #define MAX_GAPS 1000                           /* after which a processor's last loss is extended instead */

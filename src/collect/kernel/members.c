@@ -154,7 +154,7 @@ static void make_copy(TlMembers *members, TlPerfRecord *record)
     record->body = tl_cursor(members->copy, size);
 }
 
-/* `part` lies in the copy. */
+/* `part` points into the copy of the record. */
 static void fill(TlMembers *members, TlCursor part, int byte)
 {
     if (!part.failed)
@@ -228,7 +228,7 @@ static pid_t get_root(const TlMembers *members, const TlPerfRecord *record)
 static void follow_side_band(TlMembers *members, const Member *member, pid_t tid, TlPerfRecord *record)
 {
     if (record->type == PERF_RECORD_FORK) {
-        /* One that has events of its own keeps to those. */
+        /* A thread with events of its own ignores the inherited ones. */
         pid_t child = (pid_t)read_u32(record->body, 8);
         if (child > 0 && (!tl_members_has(members, child) || find(members, child)->root != child))
             add(members, (pid_t)read_u32(record->body, 0), child, member != NULL ? member->root : 0);

@@ -72,7 +72,7 @@ static gboolean fail_to_map(GError **error)
     return tl_fail_errno(error, _("Cannot lock memory for the kernel's buffers (see ulimit -l)"));
 }
 
-/* Owned by events on our own process, the rings take the least rights, and outlast every target. */
+/* The rings belong to events on our own process. That needs the fewest rights, and they outlast every target. */
 static TlRing open_owner(const TlRings *rings, TlAccess *access, int cpu, GError **error)
 {
     TlPerfEventSpec spec = {TL_PERF_EVENT_RING, rings->owner_flags, 0, getpid(), cpu};

@@ -1,4 +1,4 @@
-/* Mends the stacks with which threads leave a processor.
+/* Completes the stacks with which threads leave a processor.
  *
  * The kernel follows frame pointers, and the C library, where nearly every wait begins, keeps none: its callers go
  * missing, or the whole stack above it. So a second event copies the top of the thread's stack at each switch, and that
@@ -35,5 +35,5 @@ void tl_wait_stacks_skip(TlWaitStacks *stacks, guint64 time);
 /* Forgets the processes that have ended. */
 void tl_wait_stacks_prune(TlWaitStacks *stacks);
 
-/* Notes in the trace if many stacks could not be mended. */
+/* Notes in the trace if many stacks could not be completed. */
 void tl_wait_stacks_finish(TlWaitStacks *stacks);

@@ -263,10 +263,10 @@ static gboolean parse_spec(TlProviderSpec *spec, const char *text, GError **erro
         text += length + (text[length] == ':');
     }
     g_autoptr(GPtrArray) pairs = split_unquoted(text, ';');
-    gboolean sound = parse_words(spec, words, error);
-    for (guint i = 0; sound && i < pairs->len; i++)
-        sound = parse_pair(spec, pairs->pdata[i], error);
-    return sound;
+    gboolean is_valid = parse_words(spec, words, error);
+    for (guint i = 0; is_valid && i < pairs->len; i++)
+        is_valid = parse_pair(spec, pairs->pdata[i], error);
+    return is_valid;
 }
 
 /* Commas divide providers, but also the numbers of a list such as @EventIDsToEnable=1,2,3. */

@@ -1,5 +1,5 @@
 /* Starts a session in a process of its own. The options go to it over a socket, its first status or its error comes
- * back, and for a tethered one the socket then stays open. */
+ * back, and the socket stays open if the session is to end with its starter. */
 #include "collect/access.h"
 #include "collect/session/control.h"
 #include "collect/session/host.h"
@@ -13,7 +13,7 @@
 #define PROGRAM "tracelark-cli"
 #define STARTER_FD 3
 #define HELPER_FD 4
-#define TETHERED "tethered"
+#define ATTACHED "attached"
 #define DETACHED "detached"
 
 /* This very program, under whatever name; else beside it when installed, and in a sister folder when built. */
@@ -34,10 +34,10 @@ static char *find_program(void)
 }
 
 /* Takes `fd`. A detached collector holds none of its starter's streams, or whoever reads those would wait for it. */
-static gboolean spawn(const TlCollectOptions *options, int fd, gboolean tethered, GError **error)
+static gboolean spawn(const TlCollectOptions *options, int fd, gboolean attached, GError **error)
 {
     g_autoptr(GSubprocessLauncher) launcher = g_subprocess_launcher_new(
-        tethered ? G_SUBPROCESS_FLAGS_NONE : G_SUBPROCESS_FLAGS_STDOUT_SILENCE | G_SUBPROCESS_FLAGS_STDERR_SILENCE);
+        attached ? G_SUBPROCESS_FLAGS_NONE : G_SUBPROCESS_FLAGS_STDOUT_SILENCE | G_SUBPROCESS_FLAGS_STDERR_SILENCE);
     g_subprocess_launcher_take_fd(launcher, fd, STARTER_FD);
     int inherited = tl_access_get_inherited_fd();
     int helper = inherited >= 0 ? fcntl(inherited, F_DUPFD_CLOEXEC, HELPER_FD + 1) : -1;
@@ -47,19 +47,19 @@ static gboolean spawn(const TlCollectOptions *options, int fd, gboolean tethered
     }
     g_autoptr(GSubprocess) process = NULL;
     if (tl_host_is_sandboxed()) {
-        g_auto(GStrv) command = tl_host_dup_serve_command(tethered ? TETHERED : DETACHED, options->folder, STARTER_FD);
+        g_auto(GStrv) command = tl_host_dup_serve_command(attached ? ATTACHED : DETACHED, options->folder, STARTER_FD);
         process = g_subprocess_launcher_spawnv(launcher, (const char *const *)command, error);
     } else {
         if (options->folder != NULL)
             g_subprocess_launcher_set_cwd(launcher, options->folder);
         g_autofree char *program = find_program();
         process = g_subprocess_launcher_spawn(launcher, error, program, "start",
-                                              tethered ? "--serve=" TETHERED : "--serve=" DETACHED, NULL);
+                                              attached ? "--serve=" ATTACHED : "--serve=" DETACHED, NULL);
     }
     return process != NULL;
 }
 
-TlSessionStatus *tl_control_start(const TlCollectOptions *options, int *tether, const TlTask *task, GError **error)
+TlSessionStatus *tl_control_start(const TlCollectOptions *options, int *owner_fd, const TlTask *task, GError **error)
 {
     int ends[2];
     if (!tl_collect_options_check(options, error))
@@ -75,12 +75,12 @@ TlSessionStatus *tl_control_start(const TlCollectOptions *options, int *tether, 
     if (!tl_message_send(ends[0], request)) {
         tl_fail_errno(error, _("Cannot start the collector"));
         close(ends[1]);
-    } else if (spawn(options, ends[1], tether != NULL, error)) {
+    } else if (spawn(options, ends[1], owner_fd != NULL, error)) {
         reply = tl_message_receive(ends[0], -1, task, error);
     }
     TlSessionStatus *status = reply != NULL ? tl_reply_parse(reply, error) : NULL;
-    if (status != NULL && tether != NULL)
-        *tether = ends[0];
+    if (status != NULL && owner_fd != NULL)
+        *owner_fd = ends[0];
     else
         close(ends[0]);
     return status;
@@ -88,7 +88,7 @@ TlSessionStatus *tl_control_start(const TlCollectOptions *options, int *tether, 
 
 typedef struct {
     TlSessionHost host;
-    gboolean tethered;
+    gboolean attached;
     gboolean started;
 } Serving;
 
@@ -103,8 +103,8 @@ static void announce_start(const TlSessionStatus *status, gpointer data)
     if (chdir("/") != 0)
         g_debug("The collector stays in its folder");
     g_autoptr(GBytes) reply = tl_reply_pack(status, NULL);
-    if (tl_message_send(STARTER_FD, reply) && !serving->tethered) {
-        serving->host.tether = -1;
+    if (tl_message_send(STARTER_FD, reply) && !serving->attached) {
+        serving->host.owner_fd = -1;
         close(STARTER_FD);
     }
 }
@@ -116,10 +116,10 @@ gboolean tl_control_serve(const char *mode, GError **error)
     if (request == NULL)
         return tl_fail(error, TL_ERROR_USAGE, _("--serve is for Tracelark's own use"));
     g_autoptr(TlCollectOptions) options = tl_collect_options_unpack(request);
-    Serving serving = {{.tether = STARTER_FD, .leaves_status = TRUE, .on_start = announce_start, .data = &serving},
-                       strcmp(mode, TETHERED) == 0};
+    Serving serving = {{.owner_fd = STARTER_FD, .leaves_status = TRUE, .on_start = announce_start, .data = &serving},
+                       strcmp(mode, ATTACHED) == 0};
     /* A password may be asked for on the terminal, so one that might need it stays there until it is recording. */
-    if (serving.tethered || !options->may_ask || geteuid() == 0)
+    if (serving.attached || !options->may_ask || geteuid() == 0)
         setsid();
     g_autoptr(GError) failure = NULL;
     if (!tl_session_run(options, &serving.host, &failure) && !serving.started) {

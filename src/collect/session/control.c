@@ -61,7 +61,7 @@ gboolean tl_control_update(const char *name, const char *providers, GError **err
     return status != NULL;
 }
 
-/* Begins again if the copying stood still for so long that the collector went on. */
+/* Begins again if the copying paused for so long that the collector changed the file meanwhile. */
 static gboolean copy_live_file(const char *from, const TlNewFile *to, GError **error)
 {
     for (;;) {
@@ -72,6 +72,7 @@ static gboolean copy_live_file(const char *from, const TlNewFile *to, GError **e
                 g_propagate_error(error, g_steal_pointer(&failure));
             return is_copied;
         }
+        g_debug("The live file changed while it was copied, so the copy begins again");
         if (ftruncate(to->fd, 0) != 0)
             return tl_fail_errno(error, _("Cannot write %s"), to->path);
     }

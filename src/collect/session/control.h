@@ -9,9 +9,9 @@
 /* Runs a session in a tracelark-cli of its own, and returns its first status once it is recording, which may take as
  * long as a password does. An output that exists is G_IO_ERROR_EXISTS.
  *
- * With a `tether` the session stops cleanly when the descriptor put there is closed, as it is when the caller dies.
+ * With `owner_fd`, the session stops cleanly when the descriptor put there is closed, as it is when the caller dies.
  * Without one it outlives the caller and its terminal. */
-TlSessionStatus *tl_control_start(const TlCollectOptions *options, int *tether, const TlTask *task, GError **error);
+TlSessionStatus *tl_control_start(const TlCollectOptions *options, int *owner_fd, const TlTask *task, GError **error);
 
 /* Reads one small file, which the session renews about twice a second, and never waits for the session. One that has
  * ended stays known until it is stopped, or its name is used again. */

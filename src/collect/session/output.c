@@ -13,7 +13,7 @@
 #define MAX_MARGIN (8 << 20)
 #define MIN_DISK_RESERVE (1 << 20)
 #define MAX_DISK_RESERVE (64 << 20)
-#define LOOKS_AHEAD 3 /* events are on their way for about this many commits */
+#define COMMITS_AHEAD 3 /* events are on their way for about this many commits */
 
 char *tl_output_dup_round_path(const char *path, guint round)
 {
@@ -62,6 +62,7 @@ gboolean tl_output_follow(TlOutput *output, GError **error)
     char *moved = g_file_read_link(link, error);
     if (moved == NULL)
         return FALSE;
+    g_debug("The file has been moved to %s", moved);
     g_free(output->path);
     output->path = moved;
     return TRUE;
@@ -78,7 +79,7 @@ void tl_output_free(TlOutput *output)
 
 static gboolean is_near(const TlOutput *output, gint64 limit)
 {
-    return output->size + LOOKS_AHEAD * output->growth + MIN(limit / 8, MAX_MARGIN) >= limit;
+    return output->size + COMMITS_AHEAD * output->growth + MIN(limit / 8, MAX_MARGIN) >= limit;
 }
 
 static gboolean has_disk_room(const TlOutput *output, gint64 size)
@@ -100,7 +101,7 @@ TlRoom tl_output_measure(TlOutput *output, gint64 size, gint64 limit, gboolean c
     if (getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur < (rlim_t)limit && is_near(output, (gint64)most.rlim_cur))
         return TL_ROOM_LIMIT;
 
-    return has_disk_room(output, LOOKS_AHEAD * output->growth) ? TL_ROOM_ENOUGH : TL_ROOM_DISK;
+    return has_disk_room(output, COMMITS_AHEAD * output->growth) ? TL_ROOM_ENOUGH : TL_ROOM_DISK;
 }
 
 gboolean tl_output_finish(TlOutput *output, gboolean circular, GError **error)

@@ -202,7 +202,7 @@ void tl_recording_mark(TlRecording *recording, const char *text)
     add_own_event(recording, (TlEvent){tl_source_context_get_now(&recording->context), recording->mark_type}, payload);
 }
 
-/* A rule's lies where and when the rule fired, and so leads to the slow thing. */
+/* If a rule fired, the event gets that time, and the thread and activity that were slow. */
 static void add_stop_event(TlRecording *recording, const TlTrigger *why)
 {
     g_autoptr(GString) payload = g_string_append_c(g_string_new(why->reason), '\0');
@@ -306,7 +306,7 @@ static void report_silence(TlRecording *recording, TlRecordingSource source, con
         tl_source_context_warn(context, TL_FAULT_WARNING, _("The provider %s wrote no events."), name);
 }
 
-static void report_what_was_idle(TlRecording *recording)
+static void report_unused_providers_and_rules(TlRecording *recording)
 {
     for (TlRecordingSource source = 0; source < TL_N_RECORDING_SOURCES; source++) {
         g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -327,7 +327,7 @@ gboolean tl_recording_finish(TlRecording *recording, GError **error)
     const TlSourceContext *context = &recording->context;
     for (guint i = 0; i < TL_N_RECORDING_SOURCES; i++)
         tl_live_source_finish(recording->sources[i]);
-    report_what_was_idle(recording);
+    report_unused_providers_and_rules(recording);
     tl_name_keeper_flush(recording->keeper, TRUE);
     if (!tl_writer_commit(recording->writer, G_MAXINT64, error))
         return FALSE;

@@ -20,10 +20,10 @@ struct TlRegistry {
 
 gboolean tl_registry_check_name(const char *name, GError **error)
 {
-    gboolean sound = *name != '\0' && strlen(name) <= MAX_NAME_BYTES && g_utf8_validate(name, -1, NULL);
+    gboolean is_valid = *name != '\0' && strlen(name) <= MAX_NAME_BYTES && g_utf8_validate(name, -1, NULL);
     for (const char *at = name; *at != '\0'; at++)
-        sound &= *at != '/' && !g_ascii_iscntrl(*at);
-    return sound ||
+        is_valid &= *at != '/' && !g_ascii_iscntrl(*at);
+    return is_valid ||
            tl_fail(error, TL_ERROR_USAGE, _("A session's name is 1 to %d bytes of text without “/”"), MAX_NAME_BYTES);
 }
 

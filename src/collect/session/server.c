@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #define MAX_CLIENTS 64
-#define PATIENCE_US (5 * G_TIME_SPAN_SECOND) /* with a client that says nothing */
+#define REQUEST_TIMEOUT_US (5 * G_TIME_SPAN_SECOND) /* from a client's connecting to its request */
 
 typedef struct {
     int fd;
@@ -66,13 +66,13 @@ static void accept_client(TlServer *server)
         close(fd);
 }
 
-/* FALSE when it is done with. */
-static gboolean hear_client(Client *client, TlRequestFunc func, gpointer data)
+/* FALSE if the client is to be closed. */
+static gboolean read_request(Client *client, TlRequestFunc func, gpointer data)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) request = tl_message_receive(client->fd, 0, NULL, &error);
     if (request == NULL)
-        return error->code == G_IO_ERROR_TIMED_OUT && g_get_monotonic_time() - client->since < PATIENCE_US;
+        return error->code == G_IO_ERROR_TIMED_OUT && g_get_monotonic_time() - client->since < REQUEST_TIMEOUT_US;
     g_autofree char *text =
         tl_request_parse(g_bytes_get_data(request, NULL), g_bytes_get_size(request), &client->kind, &error);
     if (text != NULL && func(client->kind, text, data, &error))
@@ -88,7 +88,7 @@ void tl_server_dispatch(TlServer *server, TlRequestFunc func, gpointer data)
         accept_client(server);
     for (guint i = server->clients->len; i-- > 0;) {
         Client *client = &g_array_index(server->clients, Client, i);
-        if (client->kind == 0 && !hear_client(client, func, data))
+        if (client->kind == 0 && !read_request(client, func, data))
             g_array_remove_index(server->clients, i);
     }
 }

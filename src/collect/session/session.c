@@ -13,10 +13,12 @@
 
 #define COMMIT_INTERVAL (300 * TL_NS_PER_MS)
 #define RATE_INTERVAL TL_NS_PER_SECOND
-#define ANSWER_PATIENCE (5 * TL_NS_PER_SECOND) /* with a target that does not take up its providers */
-#define QUIET_PATIENCE (1200 * TL_NS_PER_MS)   /* with one that sends nothing after the stop */
-#define DRAIN_PATIENCE (10 * TL_NS_PER_SECOND) /* and with one that never finishes sending */
-#define BUSY_PATIENCE (20 * TL_NS_PER_SECOND)  /* in place of the first, with one that is at least running */
+/* How long to wait for a .NET process to enable its providers: if it is stalled, and if it is using CPU time. */
+#define ANSWER_TIMEOUT (5 * TL_NS_PER_SECOND)
+#define BUSY_ANSWER_TIMEOUT (20 * TL_NS_PER_SECOND)
+/* How long to wait for its last events after the stop: if it neither sends nor runs, and at most. */
+#define SILENCE_TIMEOUT (1200 * TL_NS_PER_MS)
+#define DRAIN_TIMEOUT (10 * TL_NS_PER_SECOND)
 #define MAX_WARNINGS 100
 #define MAX_TEXT_BYTES 1000 /* of each text in a status, which must fit in one message */
 
@@ -25,7 +27,7 @@ typedef struct {
     gint64 time;
     gint64 cpu;
     guint64 n_events;
-} Meter;
+} Counters;
 
 /* Times are on the recording's axis, and TL_NO_TIME where nothing is awaited. */
 typedef struct {
@@ -36,11 +38,11 @@ typedef struct {
     gint64 update_asked;
     gint64 flush_asked;
     guint64 flush_commit; /* that readers must be able to see before a flush is answered, or 0 */
-    gint64 last_heard;    /* from a source */
-    gint64 last_ran;      /* a runtime from which something is awaited */
+    gint64 last_heard;    /* when a source last had something to read */
+    gint64 last_ran;      /* when a runtime that owes an answer or events last used CPU time */
     guint64 awaited_cpu;
     gint64 opened;
-    Meter meter;
+    Counters counters;
 } Round;
 
 typedef struct {
@@ -50,8 +52,8 @@ typedef struct {
     TlRegistry *registry; /* NULL, like the server, if a nameless session has nowhere to register */
     TlServer *server;
     TlSessionStatus *status;
-    gboolean is_last;      /* no round follows this one */
-    gboolean is_dismissed; /* nobody will ask for its last status */
+    gboolean is_last;         /* no round follows this one */
+    gboolean discards_status; /* nobody will ask for its last status */
     Round round;
 } Session;
 
@@ -109,27 +111,28 @@ static gint64 get_now(const Session *session)
     return tl_source_context_get_now(&session->round.recording->context);
 }
 
-static Meter read_meter(const Session *session)
+static Counters read_counters(const Session *session)
 {
     struct timespec cpu;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-    return (Meter){get_now(session), cpu.tv_sec * TL_NS_PER_SECOND + cpu.tv_nsec, session->round.recording->n_events};
+    return (Counters){get_now(session), cpu.tv_sec * TL_NS_PER_SECOND + cpu.tv_nsec,
+                      session->round.recording->n_events};
 }
 
 static void publish(Session *session)
 {
     Round *round = &session->round;
     TlSessionStatus *status = session->status;
-    Meter meter = read_meter(session);
-    double span = (double)MAX(meter.time - round->meter.time, 1);
+    Counters counters = read_counters(session);
+    double span = (double)MAX(counters.time - round->counters.time, 1);
     if (span >= RATE_INTERVAL) {
-        status->events_per_second = (double)(meter.n_events - round->meter.n_events) * TL_NS_PER_SECOND / span;
-        status->cpu_percent = 100 * (double)(meter.cpu - round->meter.cpu) / span;
-        round->meter = meter;
+        status->events_per_second = (double)(counters.n_events - round->counters.n_events) * TL_NS_PER_SECOND / span;
+        status->cpu_percent = 100 * (double)(counters.cpu - round->counters.cpu) / span;
+        round->counters = counters;
     }
-    status->elapsed = round->recording->end != TL_NO_TIME ? round->recording->end : meter.time;
+    status->elapsed = round->recording->end != TL_NO_TIME ? round->recording->end : counters.time;
     set_text(&status->output, round->recording->output->path);
-    status->n_events = meter.n_events;
+    status->n_events = counters.n_events;
     status->n_lost = round->recording->n_lost;
     status->masking = tl_masker_get_masking(round->recording->masker);
     status->n_masked = tl_masker_get_count(round->recording->masker);
@@ -153,13 +156,14 @@ static void answer(Session *session, TlRequestKind kind)
         tl_server_answer(session->server, kind, session->status);
 }
 
-/* The first reason stands. */
-static void begin_stop(Session *session, gboolean for_good, const char *reason)
+/* A later call does not change the reason. */
+static void begin_stop(Session *session, gboolean is_last_round, const char *reason)
 {
     TlRecording *recording = session->round.recording;
-    session->is_last |= for_good;
+    session->is_last |= is_last_round;
     if (session->status->state == TL_SESSION_STOPPING)
         return;
+    g_debug("Stopping round %u: %s", session->status->round, reason != NULL ? reason : "a rule has fired");
     session->status->state = TL_SESSION_STOPPING;
     set_text(&session->status->reason, recording->trigger != NULL ? recording->trigger->reason : reason);
     tl_recording_begin_stop(recording, reason);
@@ -183,7 +187,7 @@ static gboolean take_request(TlRequestKind kind, const char *text, gpointer data
 {
     Session *session = data;
     if (kind == TL_REQUEST_STOP) {
-        session->is_dismissed = TRUE;
+        session->discards_status = TRUE;
         begin_stop(session, TRUE, _("The session was stopped"));
     } else if (session->status->state == TL_SESSION_STOPPING && kind != TL_REQUEST_FLUSH) {
         return tl_fail(error, TL_ERROR_IO, _("The session “%s” is stopping"), session->status->name);
@@ -204,21 +208,22 @@ static void wait_and_dispatch(Session *session, GArray *fds)
     gboolean listens = !session->is_last || session->status->state != TL_SESSION_STOPPING;
     g_array_set_size(fds, 0);
     g_array_append_vals(
-        fds, (struct pollfd[]){{listens ? signalled : -1, POLLIN}, {listens ? session->host->tether : -1, POLLIN}}, 2);
+        fds, (struct pollfd[]){{listens ? signalled : -1, POLLIN}, {listens ? session->host->owner_fd : -1, POLLIN}},
+        2);
     tl_recording_add_fds(round->recording, fds);
     if (session->server != NULL)
         tl_server_add_fds(session->server, fds);
     gint64 until_commit = (round->next_commit - get_now(session)) / TL_NS_PER_MS + 1;
-    gboolean hurries =
+    gboolean polls_often =
         round->began == TL_NO_TIME || session->status->state == TL_SESSION_STOPPING || round->flush_commit != 0;
-    poll((struct pollfd *)fds->data, fds->len, (int)CLAMP(until_commit, 0, TL_SOURCE_TICK_MS / (hurries ? 10 : 1)));
+    poll((struct pollfd *)fds->data, fds->len, (int)CLAMP(until_commit, 0, TL_SOURCE_TICK_MS / (polls_often ? 10 : 1)));
 
     if (tl_recording_dispatch(round->recording, fds))
         round->last_heard = get_now(session);
     if (g_array_index(fds, struct pollfd, 0).revents != 0)
         begin_stop(session, TRUE, _("The collector was interrupted"));
     if (g_array_index(fds, struct pollfd, 1).revents != 0) {
-        session->is_dismissed = TRUE;
+        session->discards_status = TRUE;
         begin_stop(session, TRUE, _("Whatever started the collection ended or was interrupted"));
     }
     if (session->server != NULL)
@@ -238,7 +243,7 @@ static char *dup_target_end(const TlTarget *target)
 }
 
 /* On an overloaded machine, a target may be silent for long without being stalled. */
-static void follow_awaited(Round *round, gint64 now)
+static void note_awaited_cpu(Round *round, gint64 now)
 {
     guint64 cpu = tl_dotnet_source_read_awaited_cpu(round->recording->sources[TL_RECORDING_DOTNET]);
     if (cpu != round->awaited_cpu)
@@ -248,16 +253,17 @@ static void follow_awaited(Round *round, gint64 now)
 
 static gboolean is_overdue(const Round *round, gint64 asked, gint64 now)
 {
-    return now >= asked + (now >= round->last_ran + QUIET_PATIENCE ? ANSWER_PATIENCE : BUSY_PATIENCE);
+    return now >= asked + (now >= round->last_ran + SILENCE_TIMEOUT ? ANSWER_TIMEOUT : BUSY_ANSWER_TIMEOUT);
 }
 
-static void follow_time(Session *session)
+static void check_deadlines(Session *session)
 {
     Round *round = &session->round;
     gint64 now = get_now(session);
-    follow_awaited(round, now);
+    note_awaited_cpu(round, now);
     gboolean settled = tl_dotnet_source_is_settled(round->recording->sources[TL_RECORDING_DOTNET]);
     if (round->began == TL_NO_TIME && (settled || is_overdue(round, round->opened, now))) {
+        g_debug("Recording has begun; %s", settled ? "all runtimes have answered" : "a runtime did not answer in time");
         round->began = now;
         tell_host(session, session->host->on_start);
     }
@@ -282,7 +288,7 @@ static void follow_time(Session *session)
     }
 }
 
-static void follow_room(Session *session)
+static void check_space(Session *session)
 {
     TlRecording *recording = session->round.recording;
     gint64 size = (gint64)tl_live_file_get_size(tl_writer_get_live_file(recording->writer));
@@ -298,7 +304,7 @@ static void follow_room(Session *session)
         begin_stop(session, room == TL_ROOM_DISK, reason);
 }
 
-static gboolean enrol(Session *session, GError **error)
+static gboolean enter_registry(Session *session, GError **error)
 {
     const char *name = session->status->name;
     g_autoptr(TlRegistry) registry = tl_registry_open(error);
@@ -319,14 +325,15 @@ static gboolean enrol(Session *session, GError **error)
 }
 
 /* systemd removes $XDG_RUNTIME_DIR at the last logout, and makes a new one at the next login. */
-static void follow_registry(Session *session)
+static void renew_registration(Session *session)
 {
     const Round *round = &session->round;
     gboolean owes_answer = session->status->state == TL_SESSION_STOPPING || round->update_asked != TL_NO_TIME ||
                            round->flush_asked != TL_NO_TIME;
     if (session->registry == NULL || owes_answer || tl_registry_is_found(session->registry))
         return;
-    enrol(session, NULL);
+    g_debug("The session's registration is gone, so it registers again");
+    enter_registry(session, NULL);
 }
 
 static gboolean commit(Session *session, GError **error)
@@ -338,19 +345,20 @@ static gboolean commit(Session *session, GError **error)
     if (!tl_recording_commit(recording, error) || !tl_output_follow(recording->output, error))
         return FALSE;
     if (recording->trigger != NULL && round->fired == TL_NO_TIME) {
+        g_debug("A rule has fired: %s", recording->trigger->rule->text);
         round->fired = now;
         session->status->state = TL_SESSION_TRIGGERED;
         set_text(&session->status->reason, recording->trigger->reason);
     }
     if (round->flush_asked != TL_NO_TIME && round->flush_commit == 0 &&
-        (recording->complete > round->flush_asked || now >= round->flush_asked + ANSWER_PATIENCE)) {
+        (recording->complete > round->flush_asked || now >= round->flush_asked + ANSWER_TIMEOUT)) {
         tl_name_keeper_flush(recording->keeper, TRUE);
         if (!tl_writer_commit(recording->writer, TL_NO_TIME, error))
             return FALSE;
         round->flush_commit = tl_live_file_count_commits(tl_writer_get_live_file(recording->writer));
     }
-    follow_room(session);
-    follow_registry(session);
+    check_space(session);
+    renew_registration(session);
     tell_host(session, session->host->on_progress);
     return TRUE;
 }
@@ -361,8 +369,8 @@ static gboolean is_over(Session *session)
     gint64 now = get_now(session);
     return session->status->state == TL_SESSION_STOPPING &&
            (tl_recording_is_drained(round->recording) ||
-            now >= MAX(round->last_heard, round->last_ran) + QUIET_PATIENCE ||
-            now >= round->recording->end + DRAIN_PATIENCE);
+            now >= MAX(round->last_heard, round->last_ran) + SILENCE_TIMEOUT ||
+            now >= round->recording->end + DRAIN_TIMEOUT);
 }
 
 static gboolean run_round(Session *session, const char *path, gboolean overwrite, GError **error)
@@ -372,8 +380,8 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
         return FALSE;
     Round *round = &session->round;
     *round = (Round){recording, TL_NO_TIME, 0, TL_NO_TIME, TL_NO_TIME, TL_NO_TIME};
-    round->meter = read_meter(session);
-    round->opened = round->meter.time;
+    round->counters = read_counters(session);
+    round->opened = round->counters.time;
     TlSessionStatus *status = session->status;
     status->round++;
     status->state = TL_SESSION_RUNNING;
@@ -382,12 +390,14 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
     while (!is_over(session)) {
         wait_and_dispatch(session, fds);
-        follow_time(session);
+        check_deadlines(session);
         if (get_now(session) >= round->next_commit && !commit(session, error))
             return FALSE;
     }
     if (round->began == TL_NO_TIME)
         tell_host(session, session->host->on_start);
+    if (!tl_recording_is_drained(recording))
+        g_debug("Gave up waiting for the last events");
     if (!tl_recording_finish(recording, error))
         return FALSE;
     tell_host(session, session->host->on_finish);
@@ -411,7 +421,7 @@ static TlTarget *open_target(const TlCollectOptions *options, const TlPlan *plan
 static gboolean register_session(Session *session, gboolean must, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    enrol(session, &fault);
+    enter_registry(session, &fault);
     if (fault != NULL && !must)
         take_warning(fault->message, session);
     else if (fault != NULL)
@@ -419,7 +429,7 @@ static gboolean register_session(Session *session, gboolean must, GError **error
     return session->server != NULL || !must;
 }
 
-/* So that a flight recorder does not learn of it only when it has waited for days. */
+/* Refuses at the start if a later round's file exists, since that round may begin only days later. */
 static gboolean check_later_outputs(const char *output, const TlCollectOptions *options, GError **error)
 {
     for (guint round = 2; round <= options->repeat && !options->overwrite; round++) {
@@ -437,13 +447,13 @@ static gboolean run_rounds(Session *session, const TlCollectOptions *options, GE
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *output = g_path_is_absolute(options->output) ? g_strdup(options->output)
                                                                   : g_build_filename(folder, options->output, NULL);
-    gboolean sound = check_later_outputs(output, options, error);
-    for (guint round = 1; sound && !session->is_last; round++) {
+    gboolean succeeded = check_later_outputs(output, options, error);
+    for (guint round = 1; succeeded && !session->is_last; round++) {
         g_autofree char *path = tl_output_dup_round_path(output, round);
         session->is_last = round >= options->repeat;
-        sound = run_round(session, path, options->overwrite, error);
+        succeeded = run_round(session, path, options->overwrite, error);
     }
-    return sound;
+    return succeeded;
 }
 
 static void leave_registry(Session *session, const GError *failure)
@@ -455,7 +465,7 @@ static void leave_registry(Session *session, const GError *failure)
         set_text(&status->reason, failure->message);
     if (session->registry == NULL)
         return;
-    if (session->host->leaves_status && !session->is_dismissed && status->round > 0)
+    if (session->host->leaves_status && !session->discards_status && status->round > 0)
         tl_registry_publish(session->registry, status);
     else
         tl_registry_remove(session->registry);
@@ -487,9 +497,9 @@ gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *ho
         return FALSE;
 
     g_autoptr(GError) failure = NULL;
-    gboolean sound = run_rounds(&session, options, &failure);
+    gboolean succeeded = run_rounds(&session, options, &failure);
     leave_registry(&session, failure);
-    if (!sound)
+    if (!succeeded)
         g_propagate_error(error, g_steal_pointer(&failure));
-    return sound;
+    return succeeded;
 }

@@ -7,7 +7,7 @@
 
 /* The program that a session runs in. The functions may be NULL, and what they get is lent. */
 typedef struct {
-    int tether;             /* the session stops when this becomes readable or is closed; -1 for none. May be changed */
+    int owner_fd;           /* the session stops when this becomes readable or is closed; -1 for none. May be changed */
     gboolean leaves_status; /* its last status stays, until someone stops it by name */
     void (*on_start)(const TlSessionStatus *status, gpointer data); /* a file is being recorded */
     void (*on_progress)(const TlSessionStatus *status, gpointer data);

@@ -4,13 +4,13 @@
 #include <sched.h>
 
 #define SWEEP_INTERVAL (2 * TL_NS_PER_SECOND)
-#define SWEEPS_PER_ROLL_CALL 5
+#define SWEEPS_PER_EXIT_CHECK 5
 #define ROW_BYTES 100    /* of a process and its thread in the file, less the command line */
-#define ROWS_SHARE 4     /* the rows of the dead get a quarter of a circular file */
+#define ROWS_SHARE 4     /* the rows of ended threads get a quarter of a circular file */
 #define FEW_THREADS 1000 /* so many are not worth retiring */
-/* A source may still speak of a thread for a while after its end, and one that has fallen behind for longer. */
-#define AFTERLIFE (3 * TL_NS_PER_SECOND)
-#define LONG_AFTERLIFE (10 * TL_NS_PER_SECOND)
+/* How long after a thread's end its events may still arrive: usually, and from a source that has fallen behind. */
+#define LATE_EVENT_TIME (3 * TL_NS_PER_SECOND)
+#define MAX_LATE_EVENT_TIME (10 * TL_NS_PER_SECOND)
 
 static void end_if_gone(gint64 id, gint64 *end, gint64 now)
 {
@@ -18,8 +18,8 @@ static void end_if_gone(gint64 id, gint64 *end, gint64 now)
         *end = now;
 }
 
-/* No source tells of the end of a waker outside the target, or of one whose record was lost. */
-static void call_the_roll(const TlCatalog *catalog, gint64 now)
+/* No source reports the exit of a waker outside the target, and an exit record may be lost. */
+static void find_missed_exits(const TlCatalog *catalog, gint64 now)
 {
     for (guint32 i = 1; i < catalog->threads->len; i++) {
         TlThread *thread = tl_catalog_get_thread(catalog, i);
@@ -55,7 +55,7 @@ static gint64 estimate_row_bytes(const TlCatalog *catalog, gint64 since)
 
 static gboolean expire(TlUpkeep *upkeep, const TlCatalog *catalog, gint64 now)
 {
-    gint64 fitting = upkeep->circular_size / ROWS_SHARE / estimate_row_bytes(catalog, now - AFTERLIFE);
+    gint64 fitting = upkeep->circular_size / ROWS_SHARE / estimate_row_bytes(catalog, now - LATE_EVENT_TIME);
     guint most = (guint)MIN(upkeep->max_ended, fitting);
     g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(gint64));
     for (guint32 i = 1; i < catalog->threads->len; i++) {
@@ -77,17 +77,17 @@ gboolean tl_upkeep_run(TlUpkeep *upkeep, gint64 now)
     gboolean has_many = catalog->threads->len > FEW_THREADS || upkeep->expired > 0;
     gint64 forgotten = tl_writer_get_forgotten_time(upkeep->writer);
     if (has_many && forgotten > upkeep->forgotten)
-        tl_tracker_retire(upkeep->tracker, forgotten - AFTERLIFE);
+        tl_tracker_retire(upkeep->tracker, forgotten - LATE_EVENT_TIME);
     upkeep->forgotten = MAX(forgotten, 0);
     if (now < upkeep->next_sweep)
         return FALSE;
     upkeep->next_sweep = now + SWEEP_INTERVAL;
 
     if (has_many && upkeep->circular_size == 0)
-        tl_tracker_drop(upkeep->tracker, now - LONG_AFTERLIFE - upkeep->look_back);
+        tl_tracker_drop(upkeep->tracker, now - MAX_LATE_EVENT_TIME - upkeep->look_back);
     gboolean has_expired = upkeep->circular_size != 0 && expire(upkeep, catalog, now);
-    tl_writer_shed_labels(upkeep->writer, now - AFTERLIFE);
-    if (has_many && ++upkeep->n_sweeps % SWEEPS_PER_ROLL_CALL == 0)
-        call_the_roll(catalog, now);
+    tl_writer_shed_labels(upkeep->writer, now - LATE_EVENT_TIME);
+    if (has_many && ++upkeep->n_sweeps % SWEEPS_PER_EXIT_CHECK == 0)
+        find_missed_exits(catalog, now);
     return has_expired;
 }

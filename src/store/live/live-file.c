@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Beyond the first, readers are not waited for. At the second the disk cannot keep up, and a commit waits for it. */
+/* Limits on queued bytes. Past the first, readers are not waited for. At the second, a commit waits for the disk. */
 #define MANY_QUEUED_PAGES ((64 << 20) / TL_LIVE_PAGE_SIZE)
 #define MAX_QUEUED_PAGES (2 * MANY_QUEUED_PAGES)
 
@@ -114,7 +114,7 @@ static gboolean sync_file(const TlLiveFile *file)
     return file->folder == NULL || fdatasync(file->file.fd) == 0;
 }
 
-/* The first page goes first: it has the version, by which a reader notices that it has been overtaken. */
+/* The first page goes first: it has the version, by which a reader notices that the file has changed. */
 static gboolean write_change(TlLiveFile *file, const Change *change)
 {
     int fd = file->file.fd;

@@ -86,6 +86,7 @@ static int read_file(sqlite3_file *file, void *buffer, int size, sqlite3_int64 o
     show_progress(reader);
     if (tl_vfs_read_version(reader->file.fd) == reader->version)
         return code;
+    g_debug("The live file changed during a read transaction");
     was_overtaken = TRUE;
     return SQLITE_PROTOCOL;
 }
