@@ -55,7 +55,7 @@ void tl_masking_choice_add_to_chooser(GtkFileChooser *chooser)
     g_auto(GStrv) labels = g_new0(char *, G_N_ELEMENTS(choices) + 1);
     for (guint i = 0; i < G_N_ELEMENTS(choices); i++) {
         ids[i] = choices[i].id;
-        labels[i] = g_strdup_printf(_("%s: %s"), _(choices[i].name), _(choices[i].contents));
+        labels[i] = g_strdup_printf(_("%s. The file will contain: %s"), _(choices[i].name), _(choices[i].contents));
     }
     gtk_file_chooser_add_choice(chooser, CHOICE_ID, _("Contents"), ids, (const char **)labels);
     gtk_file_chooser_set_choice(chooser, CHOICE_ID, ids[0]);
