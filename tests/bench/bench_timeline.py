@@ -22,7 +22,7 @@ from desktop import Desktop  # noqa: E402
 from timeline_view import Tracks  # noqa: E402
 
 MOST_MS, MOST_RATIO = 16, 2
-PATIENCE_SECONDS = 180
+TIMEOUT_SECONDS = 180
 KEYS = "wwwdwwwa" * 3 + "ddaa" + "sssdsssa" * 3
 IDLE_SECONDS = 0.2  # longer than the status line waits
 
@@ -47,7 +47,7 @@ def read_cpu(pid):
 
 
 def wait_idle(pid):
-    last, deadline = None, time.monotonic() + PATIENCE_SECONDS
+    last, deadline = None, time.monotonic() + TIMEOUT_SECONDS
     while (now := read_cpu(pid)) != last or now[1]:
         assert time.monotonic() < deadline, f"the program never came to rest: {last}, then {now}"
         last = now

@@ -6,7 +6,7 @@
 #define KEY_ZOOM 1.5
 #define KEY_PAN 0.15
 
-/* Those of the view's own, such as Find, do nothing in a compact timeline, and so reach the view around it. */
+/* The Timeline view's own keys, such as Find, do nothing in a compact timeline, so the view around it gets them. */
 const TlShortcut tl_timeline_shortcuts[] = {
     {N_("Zoom in"), "w plus equal", "timeline.zoom-in"},
     {N_("Zoom out"), "s minus", "timeline.zoom-out"},
@@ -45,7 +45,7 @@ static gboolean has_pointer(TlTimelineArea *self)
     return self->pointer_x >= tl_area_get_plot(self).x;
 }
 
-/* About the pointer; without one, about the tail that is being followed, the chosen span or the middle. */
+/* Zooming keeps one point in place: the pointer, or else the end of a live trace, the chosen span or the middle. */
 static void zoom(GSimpleAction *action, GVariant *unused, gpointer data)
 {
     TlTimelineArea *self = data;
@@ -55,10 +55,12 @@ static void zoom(GSimpleAction *action, GVariant *unused, gpointer data)
         share = (self->pointer_x - plot.x) / plot.width;
     else if (tl_document_is_live(self->document) && tl_area_is_at_end(self))
         share = 1;
-    else if (self->pick != NULL && self->pick->start >= self->aim.start && self->pick->start < self->aim.end)
-        share = (double)(self->pick->start - self->aim.start) / (double)(self->aim.end - self->aim.start);
+    else if (self->pick != NULL && self->pick->start >= self->destination.start &&
+             self->pick->start < self->destination.end)
+        share = (double)(self->pick->start - self->destination.start) /
+                (double)(self->destination.end - self->destination.start);
     gboolean inwards = g_str_equal(g_action_get_name(G_ACTION(action)), "zoom-in");
-    tl_area_zoom(self, self->aim, inwards ? KEY_ZOOM : 1 / KEY_ZOOM, share, TRUE);
+    tl_area_zoom(self, self->destination, inwards ? KEY_ZOOM : 1 / KEY_ZOOM, share, TRUE);
 }
 
 static void pan(GSimpleAction *action, GVariant *unused, gpointer data)
@@ -69,7 +71,7 @@ static void pan(GSimpleAction *action, GVariant *unused, gpointer data)
                    : g_str_equal(name, "later") ? KEY_PAN
                    : g_str_equal(name, "start") ? -1e18
                                                 : 1e18;
-    tl_area_pan(self, self->aim, share, TRUE);
+    tl_area_pan(self, self->destination, share, TRUE);
 }
 
 static void fit(GSimpleAction *action, GVariant *unused, gpointer data)
@@ -101,7 +103,7 @@ static void select_range(GSimpleAction *action, GVariant *unused, gpointer data)
     if (tl_area_has_span(self))
         tl_document_set_selection(self->document, self->pick->start, self->pick->end);
     else
-        tl_document_set_selection(self->document, self->aim.start, self->aim.end - 1);
+        tl_document_set_selection(self->document, self->destination.start, self->destination.end - 1);
 }
 
 static void clear_selection(GSimpleAction *action, GVariant *unused, gpointer data)
@@ -131,8 +133,8 @@ static void go_to_pick(TlTimelineArea *self, TlPick *pick)
         gtk_widget_error_bell(GTK_WIDGET(self));
         return;
     }
-    if (pick->end <= self->aim.start || pick->start >= self->aim.end)
-        tl_area_reveal_time(self, pick->end <= self->aim.start ? pick->end : pick->start);
+    if (pick->end <= self->destination.start || pick->start >= self->destination.end)
+        tl_area_reveal_time(self, pick->end <= self->destination.start ? pick->end : pick->start);
     tl_area_set_pick(self, pick);
 }
 
@@ -143,7 +145,7 @@ static void step(GSimpleAction *action, GVariant *unused, gpointer data)
     const char *name = g_action_get_name(G_ACTION(action));
     gboolean backwards = g_str_equal(name, "previous");
     gboolean goes_on = self->pick != NULL && self->pick->track == track->key;
-    gint64 time = goes_on ? self->pick->start : backwards ? self->aim.end : self->aim.start - 1;
+    gint64 time = goes_on ? self->pick->start : backwards ? self->destination.end : self->destination.start - 1;
     guint lane = goes_on ? self->pick->lane : 0;
     if (g_str_equal(name, "next-lane")) {
         lane = (lane + 1) % track->n_lanes;
@@ -200,8 +202,9 @@ static void mark(GSimpleAction *action, GVariant *unused, gpointer data)
     gboolean is_from_menu = GTK_IS_POPOVER(gtk_widget_get_last_child(GTK_WIDGET(self)));
     gint64 time = is_from_menu && self->menu_time != TL_NO_TIME ? self->menu_time
                   : has_pointer(self)                           ? tl_area_get_time(self, self->pointer_x)
-                  : self->pick != NULL                          ? self->pick->start
-                                       : self->aim.start + (self->aim.end - self->aim.start) / 2;
+                  : self->pick != NULL
+                      ? self->pick->start
+                      : self->destination.start + (self->destination.end - self->destination.start) / 2;
     g_autofree char *label = g_strdup_printf(_("Mark %u"), tl_document_get_marks(self->document)->len + 1);
     tl_document_add_mark(self->document, time, TL_NO_POSITION, label);
 }
@@ -233,7 +236,7 @@ static void set_clock(GSimpleAction *action, GVariant *state, gpointer data)
     TlTimelineArea *self = data;
     g_simple_action_set_state(action, state);
     self->shows_clock = g_variant_get_boolean(state);
-    tl_area_show_clock_anew(self);
+    tl_area_refresh_times(self);
 }
 
 static void export_picture(GSimpleAction *action, GVariant *unused, gpointer self)

@@ -5,7 +5,7 @@
 #include "base/units.h"
 
 #define TICK_SPACING 110
-#define MOST_STRETCH 24 /* beyond it an old picture shows nothing true */
+#define MOST_STRETCH 24 /* an old picture that would be stretched more is not drawn */
 #define FAR 100         /* pixels out of sight */
 
 PangoLayout *tl_area_new_layout(TlTimelineArea *self, const char *text, gboolean is_small)
@@ -118,7 +118,7 @@ static void draw_notice(TlTimelineArea *self, GtkSnapshot *snapshot, const char 
     tl_draw_layout_within(snapshot, layout, get_ink(self, 0.6f), left + 12, 0, gtk_widget_get_height(widget));
 }
 
-void tl_area_draw_ground(TlTimelineArea *self, GtkSnapshot *snapshot)
+void tl_area_draw_background(TlTimelineArea *self, GtkSnapshot *snapshot)
 {
     if (self->timeline == NULL) {
         draw_notice(self, snapshot, self->fault != NULL ? self->fault : _("Building the timeline…"));

@@ -153,7 +153,7 @@ static void start(TlTimelineArea *self, const char *path, gboolean as_svg)
         g_array_append_val(job->places, place);
     }
     GtkSnapshot *ground = gtk_snapshot_new(), *overlay = gtk_snapshot_new();
-    tl_area_draw_ground(self, ground);
+    tl_area_draw_background(self, ground);
     tl_area_draw_overlay(self, overlay, FALSE);
     job->ground = record(job, ground);
     job->overlay = record(job, overlay);

@@ -115,7 +115,8 @@ static void click(TlTimelineArea *self, double x, double y)
         else
             click_plot(self, row, x, y);
     } else if (x >= tl_area_get_plot(self).x && y < tl_area_get_overview_height(self)) {
-        gint64 length = self->aim.end - self->aim.start, start = get_overview_time(self, x) - length / 2;
+        gint64 length = self->destination.end - self->destination.start,
+               start = get_overview_time(self, x) - length / 2;
         tl_area_set_range(self, (TlStretch){start, start + length}, TRUE);
     } else {
         tl_area_set_pick(self, NULL);
@@ -252,9 +253,9 @@ static gboolean scroll(GtkEventControllerScroll *controller, double dx, double d
     if (state & (GDK_CONTROL_MASK | GDK_SHIFT_MASK))
         gtk_widget_grab_focus(GTK_WIDGET(self));
     if (state & GDK_CONTROL_MASK)
-        tl_area_zoom(self, self->aim, pow(WHEEL_ZOOM, -dy / notch), get_share(self, self->pointer_x), is_wheel);
+        tl_area_zoom(self, self->destination, pow(WHEEL_ZOOM, -dy / notch), get_share(self, self->pointer_x), is_wheel);
     else if (state & GDK_SHIFT_MASK || fabs(dx) > fabs(dy))
-        tl_area_pan(self, self->aim, (fabs(dx) > fabs(dy) ? dx : dy) / notch * WHEEL_PAN, is_wheel);
+        tl_area_pan(self, self->destination, (fabs(dx) > fabs(dy) ? dx : dy) / notch * WHEEL_PAN, is_wheel);
     else
         gtk_adjustment_set_value(self->scroll, gtk_adjustment_get_value(self->scroll) +
                                                    dy / notch * gtk_adjustment_get_step_increment(self->scroll));

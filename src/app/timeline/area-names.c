@@ -4,9 +4,9 @@
 #include "app/chart/draw.h"
 
 #define TALL_ROW 36
-#define TALL_ROW_LINE 28 /* the name of a row taller than that stands in so much of its top */
+#define TALL_ROW_LINE 28 /* in a taller row, the name is centred within this many pixels from the top */
 #define GAP 6
-#define LEAST_NAME_WIDTH 140 /* that a note must leave to a long name */
+#define LEAST_NAME_WIDTH 140 /* the width that a long name keeps, however long the note is */
 
 void tl_area_redraw_names(TlTimelineArea *self)
 {

@@ -72,7 +72,7 @@ static void painted(gpointer owner, gpointer result, gpointer input)
         tl_row_picture_free(self->overview);
         self->overview = g_steal_pointer(&batch->overview);
     }
-    tl_area_arrive(self, (TlStretch){batch->columns.start, batch->columns.end});
+    tl_area_show_painted_range(self, (TlStretch){batch->columns.start, batch->columns.end});
     gtk_widget_queue_draw(GTK_WIDGET(self));
     tl_area_repaint(self);
 }
@@ -123,7 +123,7 @@ void tl_area_repaint(TlTimelineArea *self)
         batch_free(batch);
         return;
     }
-    self->is_overtaken = FALSE;
+    self->pictures_are_behind = FALSE;
     tl_paint_style_init(&batch->style, GTK_WIDGET(self));
     tl_job_start(self, &paint_job, NULL, batch);
 }

@@ -31,9 +31,9 @@ typedef enum {
     TL_DRAG_NONE,
     TL_DRAG_SELECT,
     TL_DRAG_PAN,
-    TL_DRAG_FRAME,    /* the overview's frame is moved */
-    TL_DRAG_OVERVIEW, /* a new one is drawn */
-    TL_DRAG_NAMES,    /* the edge of the names */
+    TL_DRAG_FRAME,    /* the frame in the overview is moved */
+    TL_DRAG_OVERVIEW, /* a new frame is drawn in the overview */
+    TL_DRAG_NAMES,    /* the column of names is resized */
 } TlDragKind;
 
 struct _TlTimelineArea {
@@ -44,22 +44,22 @@ struct _TlTimelineArea {
 
     TlTimeline *timeline;
     gboolean is_stale;
-    char *fault;       /* why there is no timeline */
-    gboolean has_goal; /* a target is waiting for one */
-    TlTarget goal;
+    char *fault;                 /* why there is no timeline */
+    gboolean has_pending_target; /* `pending_target` is to be shown once there is a timeline */
+    TlTarget pending_target;
     gboolean seeks_counters;
     TlProviders providers; /* those whose tracks have been in sight */
     guint layout_idle;
     guint n_plots; /* of the timeline */
 
-    TlStretch range;       /* in sight */
-    TlStretch next;        /* what is being painted, and comes into sight when that is done */
-    TlStretch aim;         /* where that is gliding to */
-    guint repaint_timeout; /* a timeout, after which `next` is shown with the old pictures */
-    gboolean is_overtaken; /* the pictures under way are then of an older range */
-    guint glide;           /* a tick callback */
-    gint64 glide_time;
-    guint rest; /* a timeout */
+    TlStretch range;              /* in sight */
+    TlStretch next;               /* what is being painted, and comes into sight when that is done */
+    TlStretch destination;        /* where the animation of `next` ends */
+    guint repaint_timeout;        /* a timeout, after which `next` is shown with the old pictures */
+    gboolean pictures_are_behind; /* the pictures being painted are of an older range than `range` */
+    guint animation;              /* a tick callback */
+    gint64 animation_time;
+    guint settle_timeout; /* a timeout that emits range-changed once the range stops changing */
     gboolean shows_clock;
 
     GArray *rows; /* TlAreaRow: the pinned ones, then the tree */
@@ -68,7 +68,7 @@ struct _TlTimelineArea {
     GArray *pins;      /* keys, in the order pinned */
     GHashTable *folds; /* from a key to 1 + whether the user has unfolded it */
     char *search;      /* case-folded, or NULL */
-    int current;       /* the row of the keyboard, or -1 */
+    int current;       /* the row that has the keyboard focus, or -1 */
     int names_width;   /* as the user wants it */
     GtkAdjustment *scroll;
     gulong scroll_handler;
@@ -89,24 +89,24 @@ struct _TlTimelineArea {
     gboolean has_dragged;
     gint64 anchor;
     gint64 reach;
-    TlStretch range_before; /* a drag or a pinch */
+    TlStretch range_before; /* the range when a drag or a pinch began */
     double scroll_before;
 };
 
 /* area.c */
 void tl_area_update(TlTimelineArea *self);
 void tl_area_set_pick(TlTimelineArea *self, TlPick *pick); /* takes it; may be NULL */
-void tl_area_show_clock_anew(TlTimelineArea *self);
+void tl_area_refresh_times(TlTimelineArea *self);
 void tl_area_set_names_width(TlTimelineArea *self, int width);
 
 /* area-range.c */
 TlColumns tl_area_get_columns(TlTimelineArea *self);
 double tl_area_get_x(TlTimelineArea *self, gint64 time);
 gint64 tl_area_get_time(TlTimelineArea *self, double x);
-void tl_area_set_range(TlTimelineArea *self, TlStretch range, gboolean glides);
-void tl_area_arrive(TlTimelineArea *self, TlStretch painted);
-void tl_area_zoom(TlTimelineArea *self, TlStretch from, double factor, double share, gboolean glides);
-void tl_area_pan(TlTimelineArea *self, TlStretch from, double share, gboolean glides);
+void tl_area_set_range(TlTimelineArea *self, TlStretch range, gboolean animates);
+void tl_area_show_painted_range(TlTimelineArea *self, TlStretch painted);
+void tl_area_zoom(TlTimelineArea *self, TlStretch from, double factor, double share, gboolean animates);
+void tl_area_pan(TlTimelineArea *self, TlStretch from, double share, gboolean animates);
 void tl_area_frame(TlTimelineArea *self, gint64 start, gint64 end);
 void tl_area_reveal_time(TlTimelineArea *self, gint64 time);
 gboolean tl_area_is_at_end(TlTimelineArea *self);
@@ -155,7 +155,7 @@ void tl_row_picture_free(TlRowPicture *picture); /* takes NULL */
 void tl_area_repaint(TlTimelineArea *self);
 
 /* area-draw.c. Pictures go between the other two. */
-void tl_area_draw_ground(TlTimelineArea *self, GtkSnapshot *snapshot);
+void tl_area_draw_background(TlTimelineArea *self, GtkSnapshot *snapshot);
 void tl_area_draw_pictures(TlTimelineArea *self, GtkSnapshot *snapshot);
 void tl_area_draw_overlay(TlTimelineArea *self, GtkSnapshot *snapshot, gboolean with_pointer);
 PangoLayout *tl_area_new_layout(TlTimelineArea *self, const char *text, gboolean is_small);

@@ -294,7 +294,7 @@ void tl_area_place_rows(TlTimelineArea *self)
     double page = gtk_adjustment_get_page_size(self->scroll);
     g_signal_handler_block(self->scroll, self->scroll_handler);
     fit_scroll(self);
-    /* The details that open below must not hide what they are of. */
+    /* The details panel that opens below must not hide the picked row. */
     if (self->pick != NULL && gtk_adjustment_get_page_size(self->scroll) < page)
         scroll_to_current(self);
     g_signal_handler_unblock(self->scroll, self->scroll_handler);

@@ -15,17 +15,17 @@ typedef struct {
 
 static void build_input_free(gpointer data)
 {
-    BuildInput *order = data;
-    tl_trace_unref(order->trace);
-    tl_timeline_options_free(order->options);
-    g_clear_pointer(&order->previous, tl_timeline_unref);
-    g_free(order);
+    BuildInput *build_input = data;
+    tl_trace_unref(build_input->trace);
+    tl_timeline_options_free(build_input->options);
+    g_clear_pointer(&build_input->previous, tl_timeline_unref);
+    g_free(build_input);
 }
 
 static gpointer build(gpointer input, const TlTask *task, GError **error)
 {
-    const BuildInput *order = input;
-    return tl_timeline_new(order->trace, order->options, order->previous, task, error);
+    const BuildInput *build_input = input;
+    return tl_timeline_new(build_input->trace, build_input->options, build_input->previous, task, error);
 }
 
 static const TlTimelineTrack *find_counter(TlTimelineArea *self)
@@ -40,17 +40,17 @@ static const TlTimelineTrack *find_counter(TlTimelineArea *self)
     return NULL;
 }
 
-/* Once the rows have their places. */
-static void reach_goal(TlTimelineArea *self)
+/* Call it after the rows have been laid out. */
+static void show_pending_target(TlTimelineArea *self)
 {
-    const TlTarget *goal = &self->goal;
-    const TlTimelineTrack *track = tl_timeline_find_owner(self->timeline, goal->process, goal->thread);
+    const TlTarget *target = &self->pending_target;
+    const TlTimelineTrack *track = tl_timeline_find_owner(self->timeline, target->process, target->thread);
     if (self->seeks_counters && find_counter(self) != NULL)
         track = find_counter(self);
-    self->has_goal = FALSE;
-    if (goal->has_range)
-        tl_area_frame(self, goal->start, goal->end);
-    else if (tl_document_get_cursor(self->document) != TL_NO_TIME && goal->has_event)
+    self->has_pending_target = FALSE;
+    if (target->has_range)
+        tl_area_frame(self, target->start, target->end);
+    else if (tl_document_get_cursor(self->document) != TL_NO_TIME && target->has_event)
         tl_area_reveal_time(self, tl_document_get_cursor(self->document));
     if (track != NULL) {
         if (track->thread == 0)
@@ -72,7 +72,7 @@ static void reveal_last_plot(TlTimelineArea *self)
 static void built(gpointer owner, gpointer result, gpointer input)
 {
     TlTimelineArea *self = owner;
-    const BuildInput *order = input;
+    const BuildInput *build_input = input;
     g_autoptr(TlTimeline) old = self->timeline;
     gboolean shows_current = old != NULL && tl_area_is_current_in_sight(self);
     self->timeline = result;
@@ -82,9 +82,9 @@ static void built(gpointer owner, gpointer result, gpointer input)
     if (shows_current)
         tl_area_set_current(self, self->current, TRUE);
     tl_area_follow(self, old != NULL ? tl_timeline_get_range(old) : self->range);
-    if (order->n_plots > self->n_plots && !self->is_compact)
+    if (build_input->n_plots > self->n_plots && !self->is_compact)
         reveal_last_plot(self);
-    self->n_plots = order->n_plots;
+    self->n_plots = build_input->n_plots;
     tl_area_update_actions(self);
     g_signal_emit_by_name(self, "timeline-changed");
     if (self->is_stale)
@@ -103,29 +103,29 @@ static void build_failed(gpointer owner, const GError *error, gpointer input)
 
 static const TlJobKind build_job = {build, built, build_failed, build_input_free, (GDestroyNotify)tl_timeline_unref};
 
-/* A build under way is left to finish: were each change to restart it, that of a growing trace might never end. */
+/* A running build is left to finish. If each change restarted it, the build for a growing trace might never end. */
 void tl_area_update(TlTimelineArea *self)
 {
     self->is_stale = !gtk_widget_get_mapped(GTK_WIDGET(self)) || tl_job_is_running(self, &build_job);
     if (self->is_stale)
         return;
     const GArray *plots = tl_document_get_plots(self->document), *marks = tl_document_get_marks(self->document);
-    BuildInput *order = g_new(BuildInput, 1);
-    *order = (BuildInput){tl_trace_ref(tl_document_get_trace(self->document)),
-                          tl_timeline_options_new(tl_document_get_types(self->document)),
-                          self->timeline != NULL ? tl_timeline_ref(self->timeline) : NULL, plots->len};
-    tl_timeline_options_add_providers(order->options, self->providers);
+    BuildInput *build_input = g_new(BuildInput, 1);
+    *build_input = (BuildInput){tl_trace_ref(tl_document_get_trace(self->document)),
+                                tl_timeline_options_new(tl_document_get_types(self->document)),
+                                self->timeline != NULL ? tl_timeline_ref(self->timeline) : NULL, plots->len};
+    tl_timeline_options_add_providers(build_input->options, self->providers);
     for (guint i = 0; i < plots->len; i++) {
         const TlPlot *plot = &g_array_index(plots, TlPlot, i);
-        tl_timeline_options_add_plot(order->options, plot->type_name, plot->field);
+        tl_timeline_options_add_plot(build_input->options, plot->type_name, plot->field);
     }
     for (guint i = 0; i < marks->len; i++) {
         const TlMark *mark = &g_array_index(marks, TlMark, i);
-        tl_timeline_options_add_mark(order->options, mark->time, mark->position, mark->label);
+        tl_timeline_options_add_mark(build_input->options, mark->time, mark->position, mark->label);
     }
     gboolean is_quiet = self->timeline != NULL && tl_document_is_live(self->document);
     g_clear_pointer(&self->fault, g_free);
-    tl_job_start(self, &build_job, is_quiet ? NULL : _("Building the timeline…"), order);
+    tl_job_start(self, &build_job, is_quiet ? NULL : _("Building the timeline…"), build_input);
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
@@ -142,7 +142,7 @@ void tl_area_set_pick(TlTimelineArea *self, TlPick *pick)
 
 static void trace_changed(TlTimelineArea *self, TlTraceChange change)
 {
-    /* Positions and the numbers of requests do not last. */
+    /* The positions of events and the numbers of requests may differ in the new trace. */
     if (self->pick != NULL && (change == TL_TRACE_REBOUND || self->pick->has_event || self->pick->has_request))
         tl_area_set_pick(self, NULL);
     tl_area_update(self);
@@ -162,7 +162,7 @@ static void selection_changed(TlTimelineArea *self)
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
-void tl_area_show_clock_anew(TlTimelineArea *self)
+void tl_area_refresh_times(TlTimelineArea *self)
 {
     gtk_widget_queue_draw(GTK_WIDGET(self));
     g_signal_emit_by_name(self, "range-changed");
@@ -195,10 +195,10 @@ GtkWidget *tl_timeline_area_new(TlDocument *document, gboolean is_compact)
         const char *signal;
         GCallback callback;
     } handlers[] = {
-        {"trace-changed", G_CALLBACK(trace_changed)},           {"types-changed", G_CALLBACK(tl_area_update)},
-        {"marks-changed", G_CALLBACK(tl_area_update)},          {"plots-changed", G_CALLBACK(tl_area_update)},
-        {"cursor-changed", G_CALLBACK(cursor_changed)},         {"selection-changed", G_CALLBACK(selection_changed)},
-        {"clock-changed", G_CALLBACK(tl_area_show_clock_anew)}, {"live-changed", G_CALLBACK(selection_changed)},
+        {"trace-changed", G_CALLBACK(trace_changed)},         {"types-changed", G_CALLBACK(tl_area_update)},
+        {"marks-changed", G_CALLBACK(tl_area_update)},        {"plots-changed", G_CALLBACK(tl_area_update)},
+        {"cursor-changed", G_CALLBACK(cursor_changed)},       {"selection-changed", G_CALLBACK(selection_changed)},
+        {"clock-changed", G_CALLBACK(tl_area_refresh_times)}, {"live-changed", G_CALLBACK(selection_changed)},
     };
     TlTimelineArea *self = g_object_new(TL_TYPE_TIMELINE_AREA, NULL);
     self->document = g_object_ref(document);
@@ -264,11 +264,12 @@ void tl_timeline_area_search(TlTimelineArea *self, const char *text)
 
 void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target)
 {
-    self->goal = (TlTarget){target->has_range, 0, 0, target->process, target->thread, .has_event = target->has_event};
-    tl_document_get_selection(self->document, &self->goal.start, &self->goal.end);
+    self->pending_target =
+        (TlTarget){target->has_range, 0, 0, target->process, target->thread, .has_event = target->has_event};
+    tl_document_get_selection(self->document, &self->pending_target.start, &self->pending_target.end);
     self->seeks_counters = target->type_names != NULL && target->type_names[0] != NULL &&
                            tl_timeline_is_counter_type(tl_document_get_trace(self->document), target->type_names[0]);
-    self->has_goal = TRUE;
+    self->has_pending_target = TRUE;
     gtk_widget_queue_allocate(GTK_WIDGET(self));
 }
 
@@ -283,7 +284,7 @@ static void tl_timeline_area_measure(GtkWidget *widget, GtkOrientation orientati
 static TlProviders find_missing_providers(TlTimelineArea *self)
 {
     TlProviders missing = 0;
-    gboolean is_seeking = self->search != NULL || (self->has_goal && self->seeks_counters);
+    gboolean is_seeking = self->search != NULL || (self->has_pending_target && self->seeks_counters);
     for (guint i = 0; is_seeking && i < tl_timeline_get_n_tracks(self->timeline); i++)
         missing |= tl_timeline_get_track(self->timeline, i)->unread;
     g_autoptr(GArray) rows = tl_area_dup_rows_in_sight(self, 0);
@@ -304,8 +305,8 @@ static gboolean after_layout(gpointer data)
         self->providers |= missing;
         tl_area_update(self);
     }
-    if (self->has_goal && !(self->seeks_counters && missing != 0))
-        reach_goal(self);
+    if (self->has_pending_target && !(self->seeks_counters && missing != 0))
+        show_pending_target(self);
     return G_SOURCE_REMOVE;
 }
 
@@ -315,7 +316,7 @@ static void tl_timeline_area_size_allocate(GtkWidget *widget, int width, int hei
     tl_area_place_rows(self);
     gboolean is_incomplete = self->timeline != NULL && find_missing_providers(self) != 0;
     gtk_accessible_update_state(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_STATE_BUSY, is_incomplete, -1);
-    if ((is_incomplete || self->has_goal) && self->timeline != NULL && self->layout_idle == 0)
+    if ((is_incomplete || self->has_pending_target) && self->timeline != NULL && self->layout_idle == 0)
         self->layout_idle = g_idle_add(after_layout, self);
     for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child)) {
         if (GTK_IS_POPOVER(child))
@@ -326,7 +327,7 @@ static void tl_timeline_area_size_allocate(GtkWidget *widget, int width, int hei
 static void tl_timeline_area_snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
 {
     TlTimelineArea *self = TL_TIMELINE_AREA(widget);
-    tl_area_draw_ground(self, snapshot);
+    tl_area_draw_background(self, snapshot);
     if (self->timeline != NULL) {
         tl_area_draw_pictures(self, snapshot);
         tl_area_draw_overlay(self, snapshot, TRUE);
@@ -351,7 +352,7 @@ static void tl_timeline_area_state_flags_changed(GtkWidget *widget, GtkStateFlag
 static void tl_timeline_area_dispose(GObject *object)
 {
     TlTimelineArea *self = TL_TIMELINE_AREA(object);
-    g_clear_handle_id(&self->rest, g_source_remove);
+    g_clear_handle_id(&self->settle_timeout, g_source_remove);
     g_clear_handle_id(&self->repaint_timeout, g_source_remove);
     g_clear_handle_id(&self->layout_idle, g_source_remove);
     for (GtkWidget *child; (child = gtk_widget_get_first_child(GTK_WIDGET(self))) != NULL;)
@@ -402,7 +403,7 @@ static void tl_timeline_area_init(TlTimelineArea *self)
 {
     GtkWidget *widget = GTK_WIDGET(self);
     self->is_stale = TRUE;
-    self->range = self->next = self->aim = (TlStretch){0, 1};
+    self->range = self->next = self->destination = (TlStretch){0, 1};
     self->current = self->hovered = -1;
     self->pointer_x = -1;
     self->menu_time = TL_NO_TIME;

@@ -40,5 +40,5 @@ GStrv tl_timeline_area_list_facts(TlTimelineArea *self, const TlPick *pick);
 void tl_timeline_area_search(TlTimelineArea *self, const char *text);
 
 /* Brings the target's range and its thread or process into sight, as soon as there is a timeline. If its first type is
- * EventCounters, their tracks are brought instead. */
+ * one of counters, it shows their tracks instead. */
 void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target);

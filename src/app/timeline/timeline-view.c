@@ -195,7 +195,7 @@ static void timeline_changed(TlTimelineView *self)
         add_legend(self, TL_INK_THREAD_TIME, _("Thread time"));
     add_legend(self, TL_INK_UNKNOWN, _("No data"));
     update_status(self);
-    /* Were each growth to restart the job, that of a large collection might never end. */
+    /* If the job restarted whenever a large collection grows, it might never end. */
     if (tl_job_is_running(self, &list_job))
         self->table_is_stale = TRUE;
     else
