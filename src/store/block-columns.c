@@ -1,32 +1,17 @@
 /* A block as rows of the `blocks` and `columns` tables. */
 #include "store/block-private.h"
 
-/* A column's row is the block's id times TL_COLUMNS_PER_BLOCK, plus one of these. */
-typedef enum {
-    COLUMN_TIME,
-    COLUMN_TYPE,
-    COLUMN_THREAD,
-    COLUMN_CPU,
-    COLUMN_SOURCE,
-    COLUMN_STACK,
-    COLUMN_GUIDS,
-    COLUMN_ACTIVITY,
-    COLUMN_RELATED,
-    COLUMN_SIZE,
-    COLUMN_PAYLOAD,
-    N_COLUMNS,
-} Column;
+/* What a reader asks for to get each column. Payloads and their sizes are in block-payloads.c. */
+static const TlBlockColumns asked_as[TL_STORED_SIZE] = {TL_BLOCK_TIME,     TL_BLOCK_TYPE,     TL_BLOCK_THREAD,
+                                                        TL_BLOCK_CPU,      TL_BLOCK_SOURCE,   TL_BLOCK_STACK,
+                                                        TL_BLOCK_ACTIVITY, TL_BLOCK_ACTIVITY, TL_BLOCK_ACTIVITY};
 
-static const TlBlockColumns groups[N_COLUMNS] = {
-    TL_BLOCK_TIME,     TL_BLOCK_TYPE,     TL_BLOCK_THREAD,   TL_BLOCK_CPU,     TL_BLOCK_SOURCE, TL_BLOCK_STACK,
-    TL_BLOCK_ACTIVITY, TL_BLOCK_ACTIVITY, TL_BLOCK_ACTIVITY, TL_BLOCK_PAYLOAD, TL_BLOCK_PAYLOAD};
-
-static guint32 *get_numbers(TlBlock *block, Column column)
+static guint32 *get_numbers(TlBlock *block, TlStoredColumn column)
 {
-    guint32 *const numbers[N_COLUMNS] = {
-        [COLUMN_TYPE] = block->type,       [COLUMN_THREAD] = block->thread,  [COLUMN_CPU] = block->cpu,
-        [COLUMN_SOURCE] = block->source,   [COLUMN_STACK] = block->stack,    [COLUMN_ACTIVITY] = block->activity,
-        [COLUMN_RELATED] = block->related, [COLUMN_SIZE] = block->offset + 1};
+    guint32 *const numbers[TL_STORED_SIZE] = {
+        [TL_STORED_TYPE] = block->type,      [TL_STORED_THREAD] = block->thread, [TL_STORED_CPU] = block->cpu,
+        [TL_STORED_SOURCE] = block->source,  [TL_STORED_STACK] = block->stack,   [TL_STORED_ACTIVITY] = block->activity,
+        [TL_STORED_RELATED] = block->related};
     return numbers[column];
 }
 
@@ -54,87 +39,69 @@ static gboolean decode_guid_indexes(guint32 *indexes, guint count, guint32 n_gui
     return TRUE;
 }
 
-static void pack(TlBlock *block, Column column)
+static void pack(TlBlock *block, TlStoredColumn column)
 {
     TlCodec *codec = &tl_block_full(block)->codec;
     guint32 *scratch = tl_block_full(block)->scratch;
     guint count = block->n_events;
     switch (column) {
-    case COLUMN_TIME:
+    case TL_STORED_TIME:
         tl_codec_pack_times(codec, block->time, count);
         break;
-    case COLUMN_GUIDS:
+    case TL_STORED_GUIDS:
         tl_codec_pack_items(codec, block->guids + 1, sizeof(TlGuid), block->n_guids - 1);
         break;
-    case COLUMN_ACTIVITY:
-    case COLUMN_RELATED:
+    case TL_STORED_ACTIVITY:
+    case TL_STORED_RELATED:
         code_guid_indexes(get_numbers(block, column), scratch, count);
         tl_codec_pack_numbers(codec, scratch, count);
-        break;
-    case COLUMN_SIZE:
-        for (gsize row = 0; row < count; row++)
-            scratch[row] = block->offset[row + 1] - block->offset[row];
-        tl_codec_pack_numbers(codec, scratch, count);
-        break;
-    case COLUMN_PAYLOAD:
-        tl_codec_pack_bytes(codec, block->payload, block->offset[count]);
         break;
     default:
         tl_codec_pack_numbers(codec, get_numbers(block, column), count);
     }
 }
 
-static gboolean sum_sizes(guint32 *offset, guint count)
-{
-    guint64 total = offset[0] = 0;
-    for (gsize row = 1; row <= count; row++) {
-        total += offset[row];
-        offset[row] = (guint32)total;
-    }
-    return total <= TL_BLOCK_BYTES + TL_MAX_PAYLOAD;
-}
-
-static gboolean unpack(TlBlock *block, Column column, const TlBlockEntry *entry)
+static gboolean unpack(TlBlock *block, TlStoredColumn column, const TlBlockEntry *entry)
 {
     TlCodec *codec = &tl_block_full(block)->codec;
     guint count = block->n_events;
-    if (column == COLUMN_TIME)
+    if (column == TL_STORED_TIME)
         return tl_codec_unpack_times(codec, block->time, count, entry->start, entry->end);
-    if (column == COLUMN_GUIDS) {
+    if (column == TL_STORED_GUIDS) {
         gssize size = tl_codec_get_size(codec, (TL_BLOCK_GUIDS - 1) * sizeof(TlGuid));
         block->n_guids = 1 + (guint32)(MAX(size, 0) / (gssize)sizeof(TlGuid));
         return tl_codec_unpack_items(codec, block->guids + 1, sizeof(TlGuid), block->n_guids - 1);
     }
-    if (column == COLUMN_PAYLOAD) {
-        tl_block_reserve_payload(block, block->offset[count]);
-        return tl_codec_unpack_bytes(codec, block->payload, block->offset[count]);
-    }
     guint32 *numbers = get_numbers(block, column);
     if (!tl_codec_unpack_numbers(codec, numbers, count))
         return FALSE;
-    if (column == COLUMN_SIZE)
-        return sum_sizes(block->offset, count);
-    return groups[column] != TL_BLOCK_ACTIVITY || decode_guid_indexes(numbers, count, block->n_guids);
+    if (column == TL_STORED_TYPE)
+        return tl_block_count_types(block);
+    return asked_as[column] != TL_BLOCK_ACTIVITY || decode_guid_indexes(numbers, count, block->n_guids);
 }
 
-static gboolean store_column(TlBlock *block, TlDatabase *database, gint64 id, Column column, GError **error)
+gboolean tl_block_put_packed(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column, GError **error)
 {
-    pack(block, column);
     return tl_database_put(database, "REPLACE INTO columns VALUES(?, ?)", &(gint64){id * TL_COLUMNS_PER_BLOCK + column},
                            1, tl_block_full(block)->codec.packed, error);
 }
 
+static gboolean store_column(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column, GError **error)
+{
+    pack(block, column);
+    return tl_block_put_packed(block, database, id, column, error);
+}
+
 gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entry, GError **error)
 {
-    for (Column column = 0; column < N_COLUMNS; column++)
+    for (TlStoredColumn column = 0; column < TL_STORED_SIZE; column++)
         if (!store_column(block, database, entry->id, column, error))
             return FALSE;
+    tl_block_count_types(block);
+    if (!tl_block_store_payloads(block, database, entry->id, error))
+        return FALSE;
 
-    guint32 highest = 0;
-    for (gsize row = 0; row < block->n_events; row++)
-        highest = MAX(highest, block->type[row]);
-    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
-    tl_block_count_types(block, highest + 1, counts);
+    const GArray *counts = tl_block_full(block)->counts;
     g_autoptr(GByteArray) summary = g_byte_array_new();
     for (guint i = 0; i < counts->len; i++) {
         tl_bytes_put_varuint(summary, g_array_index(counts, TlTypeCount, i).type);
@@ -147,7 +114,7 @@ gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entr
 
 gboolean tl_block_store_stacks(TlBlock *block, TlDatabase *database, gint64 id, GError **error)
 {
-    return store_column(block, database, id, COLUMN_STACK, error);
+    return store_column(block, database, id, TL_STORED_STACK, error);
 }
 
 gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error)
@@ -157,44 +124,37 @@ gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error)
                            (gint64[]){id * TL_COLUMNS_PER_BLOCK, (id + 1) * TL_COLUMNS_PER_BLOCK}, 2, NULL, error);
 }
 
-static TlFetch fetch_column(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, Column column)
+TlFetch tl_block_get_packed(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column)
 {
-    TlFetch result = tl_database_fetch(database, "columns", entry->id * TL_COLUMNS_PER_BLOCK + column,
-                                       tl_codec_get_packed(&tl_block_full(block)->codec));
-    return result == TL_FETCH_OK && !unpack(block, column, entry) ? TL_FETCH_FAILED : result;
+    return tl_database_fetch(database, "columns", id * TL_COLUMNS_PER_BLOCK + column,
+                             tl_codec_get_packed(&tl_block_full(block)->codec));
 }
 
 TlFetch tl_block_fetch(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns)
 {
+    columns |= columns & (TL_BLOCK_PAYLOAD | TL_BLOCK_SIZE) ? TL_BLOCK_SIZE | TL_BLOCK_TYPE : 0;
+    columns &= ~block->loaded;
     block->n_events = entry->n_events;
-    for (Column column = 0; column < N_COLUMNS; column++) {
-        TlFetch result = groups[column] & columns ? fetch_column(block, database, entry, column) : TL_FETCH_OK;
-        if (result != TL_FETCH_OK)
-            return result;
+    TlFetch result = TL_FETCH_OK;
+    for (TlStoredColumn column = 0; result == TL_FETCH_OK && column < TL_STORED_SIZE; column++) {
+        if (!(asked_as[column] & columns))
+            continue;
+        result = tl_block_get_packed(block, database, entry->id, column);
+        if (result == TL_FETCH_OK && !unpack(block, column, entry))
+            result = TL_FETCH_FAILED;
     }
-    block->loaded |= columns;
-    return TL_FETCH_OK;
-}
-
-TlFetch tl_block_fetch_last_column(TlDatabase *database, gint64 id, GByteArray *blob)
-{
-    return tl_database_fetch(database, "columns", id * TL_COLUMNS_PER_BLOCK + N_COLUMNS - 1, blob);
-}
-
-static gboolean fail_to_read_back(const TlDatabase *database, GError **error)
-{
-    return tl_fail(error, TL_ERROR_IO, _("Cannot read back what was written to %s"), database->name);
-}
-
-gboolean tl_block_read_back_totals(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, GError **error)
-{
-    return tl_block_read_back(block, database, entry, TL_BLOCK_TYPE | TL_BLOCK_STACK, error) &&
-           (fetch_column(block, database, entry, COLUMN_SIZE) == TL_FETCH_OK || fail_to_read_back(database, error));
+    if (result == TL_FETCH_OK && columns & TL_BLOCK_SIZE)
+        result = tl_block_fetch_sizes(block, database, entry->id);
+    if (result == TL_FETCH_OK && columns & TL_BLOCK_PAYLOAD)
+        result = tl_block_fetch_payloads(block, database, entry->id, NULL);
+    block->loaded |= result == TL_FETCH_OK ? columns : 0;
+    return result;
 }
 
 gboolean tl_block_read_back(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns,
                             GError **error)
 {
     block->loaded = 0;
-    return tl_block_fetch(block, database, entry, columns) == TL_FETCH_OK || fail_to_read_back(database, error);
+    return tl_block_fetch(block, database, entry, columns) == TL_FETCH_OK ||
+           tl_fail(error, TL_ERROR_IO, _("Cannot read back what was written to %s"), database->name);
 }

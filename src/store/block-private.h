@@ -11,14 +11,43 @@
 #define TL_BLOCK_GUIDS (2 * TL_BLOCK_EVENTS + 1)
 #define TL_RECENT_GUIDS 1024
 
+/* The numbers of a block's rows in the `columns` table. */
+typedef enum {
+    TL_STORED_TIME,
+    TL_STORED_TYPE,
+    TL_STORED_THREAD,
+    TL_STORED_CPU,
+    TL_STORED_SOURCE,
+    TL_STORED_STACK,
+    TL_STORED_GUIDS,
+    TL_STORED_ACTIVITY,
+    TL_STORED_RELATED,
+    TL_STORED_SIZE,
+    TL_STORED_GROUPS,
+    TL_STORED_FIRST_GROUP = 16,
+} TlStoredColumn;
+
+#define TL_MAX_PAYLOAD_GROUPS (TL_COLUMNS_PER_BLOCK - TL_STORED_FIRST_GROUP)
+
+/* The part of a block's payloads that is compressed as one. */
+typedef struct {
+    guint32 offset;
+    guint32 n_bytes;
+    gboolean loaded;
+} TlPayloadGroup;
+
 typedef struct {
     TlBlock block;
     TlCodec codec;
     gsize payload_capacity;
-    guint32 *scratch;                /* TL_BLOCK_EVENTS numbers */
-    GArray *tally;                   /* a guint32 for each type, zero between uses */
+    guint32 *scratch;      /* TL_BLOCK_EVENTS numbers */
+    GArray *tally;         /* a guint32 for each type, zero between uses */
+    GArray *counts;        /* TlTypeCount, from tl_block_count_types() */
+    GArray *runs;          /* TlTypeRun */
+    guint32 *rows_by_type; /* the rows of all runs */
+    TlPayloadGroup groups[TL_MAX_PAYLOAD_GROUPS];
     guint32 recent[TL_RECENT_GUIDS]; /* by hash: where a GUID may already stand in `guids` */
-    guint64 holds;                   /* which stored block, as told by whoever loads it */
+    guint64 loaded_id;               /* identifies the archive and the block that it was loaded from; 0 for none */
 } TlFullBlock;
 
 static inline TlFullBlock *tl_block_full(TlBlock *block)
@@ -39,7 +68,7 @@ void tl_block_reserve_payload(TlBlock *block, gsize size);
 
 static inline gboolean tl_block_is_full(const TlBlock *block)
 {
-    return block->n_events == TL_BLOCK_EVENTS || block->offset[block->n_events] >= TL_BLOCK_BYTES;
+    return block->n_events == TL_BLOCK_EVENTS || block->n_payload_bytes >= TL_BLOCK_BYTES;
 }
 
 static inline guint32 tl_block_add_guid(TlBlock *block, const TlGuid *guid)
@@ -57,7 +86,7 @@ static inline guint32 tl_block_add_guid(TlBlock *block, const TlGuid *guid)
 /* The block has been reset, and has fewer than TL_BLOCK_EVENTS. */
 static inline void tl_block_add(TlBlock *block, const TlEvent *event)
 {
-    guint32 row = block->n_events++, offset = block->offset[row];
+    guint32 row = block->n_events++, offset = block->n_payload_bytes;
     block->time[row] = CLAMP(event->time, -TL_MAX_STORED_TIME, TL_MAX_STORED_TIME);
     block->type[row] = event->type;
     block->thread[row] = event->thread;
@@ -66,7 +95,9 @@ static inline void tl_block_add(TlBlock *block, const TlEvent *event)
     block->stack[row] = event->stack;
     block->activity[row] = tl_block_add_guid(block, event->activity);
     block->related[row] = tl_block_add_guid(block, event->related);
-    block->offset[row + 1] = offset + event->size;
+    block->offset[row] = offset;
+    block->size[row] = event->size;
+    block->n_payload_bytes = offset + event->size;
     if (G_UNLIKELY(offset + event->size > tl_block_full(block)->payload_capacity))
         tl_block_reserve_payload(block, offset + event->size);
     if (event->size > 0)
@@ -80,7 +111,7 @@ static inline void tl_block_add_row(TlBlock *block, const TlBlock *from, guint r
     tl_block_add(block, &event);
 }
 
-/* The same for a run of rows, which must fit. */
+/* The same for consecutive rows, which must fit. `from` was filled by these functions, not loaded from an archive. */
 void tl_block_add_rows(TlBlock *block, const TlBlock *from, guint first, guint count);
 
 /* Replaces `sorted` with the events of `block` that lie before `limit`, in time order, with ties as they were. */
@@ -92,8 +123,11 @@ void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock *sorted, TlBloc
 /* Just after the latest of the first half of the rows. The block is not empty. */
 gint64 tl_block_get_middle(const TlBlock *block);
 
-/* Replaces the TlTypeCounts of `counts`, in the order in which types first appear. */
-void tl_block_count_types(TlBlock *block, guint n_types, GArray *counts);
+/* Fills `counts`, in the order in which types first appear. FALSE if a type is not below TL_MAX_TYPES. */
+gboolean tl_block_count_types(TlBlock *block);
+
+/* Rearranges the payloads of a block that was filled with events into runs, as if it had been loaded. */
+void tl_block_group_payloads(TlBlock *block);
 
 /* Stores a sorted block that is not empty under entry->id, and fills in the rest of the entry. */
 gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entry, GError **error);
@@ -103,11 +137,14 @@ gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error);
 /* Adds `columns` to those loaded. Activities and payload offsets are checked, but other indexes are not. */
 TlFetch tl_block_fetch(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns);
 
-/* The packed bytes that are stored last of a block. */
-TlFetch tl_block_fetch_last_column(TlDatabase *database, gint64 id, GByteArray *blob);
+/* The parts of storing and fetching that concern payloads. The first two need counted types, and the last the sizes. */
+gboolean tl_block_store_payloads(TlBlock *block, TlDatabase *database, gint64 id, GError **error);
+TlFetch tl_block_fetch_sizes(TlBlock *block, TlDatabase *database, gint64 id);
+TlFetch tl_block_fetch_payloads(TlBlock *block, TlDatabase *database, gint64 id, const guint8 *wanted);
 
-/* For a writer: loads the types, stacks and payload offsets of a block that it has stored, but no payload. */
-gboolean tl_block_read_back_totals(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, GError **error);
+/* Move one compressed column between the block's codec and the database. */
+gboolean tl_block_put_packed(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column, GError **error);
+TlFetch tl_block_get_packed(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column);
 
 /* For a writer: loads just `columns` of a block that it has stored. */
 gboolean tl_block_read_back(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns,

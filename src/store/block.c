@@ -1,3 +1,4 @@
+#include "base/search.h"
 #include "store/block-private.h"
 
 /* Scans may read a little past the last payload with wide loads. */
@@ -8,8 +9,9 @@ TlBlock *tl_block_new(void)
     /* Pages that are never touched cost nothing, so every column has its full size from the start. */
     TlFullBlock *full = g_new0(TlFullBlock, 1);
     TlBlock *block = &full->block;
-    guint32 **numbers[] = {&block->type,     &block->thread,  &block->cpu,    &block->source, &block->stack,
-                           &block->activity, &block->related, &block->offset, &full->scratch};
+    guint32 **numbers[] = {&block->type,  &block->thread,   &block->cpu,        &block->source,
+                           &block->stack, &block->activity, &block->related,    &block->offset,
+                           &block->size,  &full->scratch,   &full->rows_by_type};
     guint32 *storage = g_new(guint32, G_N_ELEMENTS(numbers) * (TL_BLOCK_EVENTS + 48));
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         *numbers[i] = storage + i * (TL_BLOCK_EVENTS + 48); /* staggered, so that they share no cache set */
@@ -17,6 +19,8 @@ TlBlock *tl_block_new(void)
     block->guids = g_new(TlGuid, TL_BLOCK_GUIDS);
     block->guids[0] = (TlGuid){{0}};
     full->tally = g_array_new(FALSE, TRUE, sizeof(guint32));
+    full->counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
+    full->runs = g_array_new(FALSE, FALSE, sizeof(TlTypeRun));
     tl_block_reserve_payload(block, 4096);
     tl_block_reset(block);
     return block;
@@ -25,6 +29,8 @@ TlBlock *tl_block_new(void)
 void tl_block_free(TlBlock *block)
 {
     g_array_unref(tl_block_full(block)->tally);
+    g_array_unref(tl_block_full(block)->counts);
+    g_array_unref(tl_block_full(block)->runs);
     tl_codec_clear(&tl_block_full(block)->codec);
     g_free(block->time);
     g_free(block->type);
@@ -37,9 +43,10 @@ void tl_block_reset(TlBlock *block)
 {
     block->n_events = 0;
     block->n_guids = 1;
-    block->offset[0] = 0;
+    block->n_payload_bytes = 0;
+    block->n_runs = 0;
     block->loaded = TL_BLOCK_ALL;
-    tl_block_full(block)->holds = 0;
+    tl_block_full(block)->loaded_id = 0;
 }
 
 void tl_block_reserve_payload(TlBlock *block, gsize size)
@@ -53,15 +60,7 @@ void tl_block_reserve_payload(TlBlock *block, gsize size)
 
 guint tl_block_find_time(const TlBlock *block, gint64 time)
 {
-    guint low = 0, high = block->n_events;
-    while (low < high) {
-        guint middle = (low + high) / 2;
-        if (block->time[middle] < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (guint)TL_PARTITION_POINT(block->n_events, row, block->time[row] < time);
 }
 
 static void copy_guids(TlBlock *block, guint32 *indexes, const TlBlock *from, const guint32 *old, guint count)
@@ -78,18 +77,19 @@ void tl_block_add_rows(TlBlock *block, const TlBlock *from, guint first, guint c
     guint row = block->n_events;
     block->n_events += count;
     memcpy(block->time + row, from->time + first, count * sizeof *block->time);
-    guint32 *const to[] = {block->type, block->thread, block->cpu, block->source, block->stack};
-    const guint32 *const of[] = {from->type, from->thread, from->cpu, from->source, from->stack};
+    guint32 *const to[] = {block->type, block->thread, block->cpu, block->source, block->stack, block->size};
+    const guint32 *const of[] = {from->type, from->thread, from->cpu, from->source, from->stack, from->size};
     for (guint i = 0; i < G_N_ELEMENTS(to); i++)
         memcpy(to[i] + row, of[i] + first, count * sizeof(guint32));
     copy_guids(block, block->activity + row, from, from->activity + first, count);
     copy_guids(block, block->related + row, from, from->related + first, count);
 
-    guint32 start = block->offset[row], shift = start - from->offset[first];
-    for (gsize i = 1; i <= count; i++)
+    guint32 start = block->n_payload_bytes, shift = start - from->offset[first];
+    for (gsize i = 0; i < count; i++)
         block->offset[row + i] = from->offset[first + i] + shift;
-    tl_block_reserve_payload(block, block->offset[row + count]);
-    memcpy(block->payload + start, from->payload + from->offset[first], block->offset[row + count] - start);
+    block->n_payload_bytes = block->offset[row + count - 1] + block->size[row + count - 1];
+    tl_block_reserve_payload(block, block->n_payload_bytes);
+    memcpy(block->payload + start, from->payload + from->offset[first], block->n_payload_bytes - start);
 }
 
 static guint find_run_end(const gint64 *time, const guint32 *rows, guint at, guint count)
@@ -158,12 +158,17 @@ gint64 tl_block_get_middle(const TlBlock *block)
     return latest + 1;
 }
 
-void tl_block_count_types(TlBlock *block, guint n_types, GArray *counts)
+gboolean tl_block_count_types(TlBlock *block)
 {
-    GArray *array = tl_block_full(block)->tally;
-    guint32 *tally = (guint32 *)g_array_set_size(array, MAX(array->len, n_types))->data;
+    guint32 all_bits = 0;
+    for (gsize row = 0; row < block->n_events; row++)
+        all_bits |= block->type[row];
+    if (all_bits >= TL_MAX_TYPES)
+        return FALSE;
+    GArray *array = tl_block_full(block)->tally, *counts = tl_block_full(block)->counts;
+    guint32 *tally = (guint32 *)g_array_set_size(array, MAX(array->len, all_bits + 1))->data;
     g_array_set_size(counts, 0);
-    for (guint row = 0; row < block->n_events; row++)
+    for (guint row = 0, n_events = block->n_events; row < n_events; row++)
         if (G_UNLIKELY(tally[block->type[row]]++ == 0))
             g_array_append_vals(counts, &(TlTypeCount){block->type[row]}, 1);
     for (guint i = 0; i < counts->len; i++) {
@@ -171,6 +176,7 @@ void tl_block_count_types(TlBlock *block, guint n_types, GArray *counts)
         count->count = tally[count->type];
         tally[count->type] = 0;
     }
+    return TRUE;
 }
 
 int tl_block_entry_compare(gconstpointer first, gconstpointer second)

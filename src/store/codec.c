@@ -8,7 +8,7 @@
 void tl_codec_clear(TlCodec *codec)
 {
     g_clear_pointer(&codec->packed, g_byte_array_unref);
-    g_clear_pointer(&codec->planes, g_byte_array_unref);
+    g_clear_pointer(&codec->buffer, g_byte_array_unref);
     g_clear_pointer(&codec->compressor, ZSTD_freeCCtx);
     g_clear_pointer(&codec->decompressor, ZSTD_freeDCtx);
 }
@@ -20,11 +20,11 @@ GByteArray *tl_codec_get_packed(TlCodec *codec)
     return codec->packed;
 }
 
-static guint8 *get_planes(TlCodec *codec, gsize size)
+guint8 *tl_codec_get_buffer(TlCodec *codec, gsize size)
 {
-    if (codec->planes == NULL)
-        codec->planes = g_byte_array_sized_new(64);
-    return g_byte_array_set_size(codec->planes, (guint)size)->data;
+    if (codec->buffer == NULL)
+        codec->buffer = g_byte_array_sized_new(64);
+    return g_byte_array_set_size(codec->buffer, (guint)size)->data;
 }
 
 void tl_codec_pack_bytes(TlCodec *codec, const void *data, gsize size)
@@ -65,11 +65,11 @@ void tl_codec_pack_numbers(TlCodec *codec, const guint32 *numbers, guint count)
     for (gsize i = 0; i < count; i++)
         all_bits |= numbers[i];
     guint width = count_planes(all_bits);
-    guint8 *restrict plane = get_planes(codec, (gsize)width * count);
+    guint8 *restrict plane = tl_codec_get_buffer(codec, (gsize)width * count);
     for (guint shift = 0; shift < 8 * width; shift += 8, plane += count)
         for (gsize i = 0; i < count; i++)
             plane[i] = (guint8)(numbers[i] >> shift);
-    tl_codec_pack_bytes(codec, codec->planes->data, codec->planes->len);
+    tl_codec_pack_bytes(codec, codec->buffer->data, codec->buffer->len);
 }
 
 /* Unpacks `head` bytes and then up to `max_width` planes. Gives how many, or -1. */
@@ -77,7 +77,7 @@ static int unpack_planes(TlCodec *codec, guint head, guint count, guint max_widt
 {
     gssize size = tl_codec_get_size(codec, head + (gsize)count * max_width);
     if (size < (gssize)head || (size - head) % count != 0 ||
-        !tl_codec_unpack_bytes(codec, get_planes(codec, (gsize)size), (gsize)size))
+        !tl_codec_unpack_bytes(codec, tl_codec_get_buffer(codec, (gsize)size), (gsize)size))
         return -1;
     return (int)((size - head) / count);
 }
@@ -88,7 +88,7 @@ gboolean tl_codec_unpack_numbers(TlCodec *codec, guint32 *numbers, guint count)
     if (width < 0)
         return FALSE;
     memset(numbers, 0, count * sizeof *numbers);
-    const guint8 *restrict plane = codec->planes->data;
+    const guint8 *restrict plane = codec->buffer->data;
     for (int shift = 0; shift < 8 * width; shift += 8, plane += count)
         for (gsize i = 0; i < count; i++)
             numbers[i] |= (guint32)plane[i] << shift;
@@ -115,13 +115,13 @@ void tl_codec_pack_times(TlCodec *codec, const gint64 *times, guint count)
         all_bits |= (guint64)(times[i] - times[i - 1]);
     guint width = count_planes(all_bits / unit);
 
-    guint8 *planes = get_planes(codec, 1 + (gsize)width * count);
+    guint8 *planes = tl_codec_get_buffer(codec, 1 + (gsize)width * count);
     planes[0] = (guint8)unit;
     if (unit == 1)
         split_steps(planes + 1, times, count, width, 1);
     else
         split_steps(planes + 1, times, count, width, ETW_TICK_NS);
-    tl_codec_pack_bytes(codec, planes, codec->planes->len);
+    tl_codec_pack_bytes(codec, planes, codec->buffer->len);
 }
 
 gboolean tl_codec_unpack_times(TlCodec *codec, gint64 *times, guint count, gint64 first, gint64 last)
@@ -130,8 +130,8 @@ gboolean tl_codec_unpack_times(TlCodec *codec, gint64 *times, guint count, gint6
     if (width < 0)
         return FALSE;
     guint64 *steps = memset(times, 0, count * sizeof *times);
-    guint64 unit = codec->planes->data[0];
-    const guint8 *restrict plane = codec->planes->data + 1;
+    guint64 unit = codec->buffer->data[0];
+    const guint8 *restrict plane = codec->buffer->data + 1;
     for (int shift = 0; shift < 8 * width; shift += 8, plane += count)
         for (gsize i = 0; i < count; i++)
             steps[i] |= (guint64)plane[i] << shift;
@@ -149,19 +149,19 @@ gboolean tl_codec_unpack_times(TlCodec *codec, gint64 *times, guint count, gint6
 
 void tl_codec_pack_items(TlCodec *codec, const void *items, guint width, guint count)
 {
-    guint8 *restrict plane = get_planes(codec, (gsize)width * count);
+    guint8 *restrict plane = tl_codec_get_buffer(codec, (gsize)width * count);
     for (gsize byte = 0; byte < width; byte++, plane += count)
         for (gsize i = 0; i < count; i++)
             plane[i] = ((const guint8 *)items)[i * width + byte];
-    tl_codec_pack_bytes(codec, codec->planes->data, codec->planes->len);
+    tl_codec_pack_bytes(codec, codec->buffer->data, codec->buffer->len);
 }
 
 gboolean tl_codec_unpack_items(TlCodec *codec, void *items, guint width, guint count)
 {
     gsize size = (gsize)width * count;
-    if (!tl_codec_unpack_bytes(codec, get_planes(codec, size), size))
+    if (!tl_codec_unpack_bytes(codec, tl_codec_get_buffer(codec, size), size))
         return FALSE;
-    const guint8 *restrict plane = codec->planes->data;
+    const guint8 *restrict plane = codec->buffer->data;
     for (gsize byte = 0; byte < width; byte++, plane += count)
         for (gsize i = 0; i < count; i++)
             ((guint8 *)items)[i * width + byte] = plane[i];

@@ -7,7 +7,7 @@
 /* Starts out zeroed. */
 typedef struct {
     GByteArray *packed; /* the last frame made, or the one to be read; see tl_codec_get_packed() */
-    GByteArray *planes;
+    GByteArray *buffer; /* bytes before they are compressed */
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
 } TlCodec;
@@ -17,6 +17,9 @@ void tl_codec_clear(TlCodec *codec);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlCodec, tl_codec_clear)
 
 GByteArray *tl_codec_get_packed(TlCodec *codec);
+
+/* Room in which to prepare bytes for tl_codec_pack_bytes(). The functions for numbers, times and items overwrite it. */
+guint8 *tl_codec_get_buffer(TlCodec *codec, gsize size);
 
 void tl_codec_pack_bytes(TlCodec *codec, const void *data, gsize size);
 

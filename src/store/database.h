@@ -11,8 +11,8 @@
 #define TL_LIVE_PAGE_SIZE 4096
 
 /* A column's row is its block's id times this, plus the column's number. */
-#define TL_COLUMNS_PER_BLOCK 16
-#define TL_MAX_BLOCK_ID ((gint64)1 << 56)
+#define TL_COLUMNS_PER_BLOCK 256
+#define TL_MAX_BLOCK_ID ((gint64)1 << 52)
 
 /* Stored times lie within this, so that those of an open trace lie within TL_MAX_TIME. */
 #define TL_MAX_STORED_TIME (TL_MAX_TIME / 2)
@@ -41,10 +41,20 @@ TlDatabase *tl_database_open(const char *path, GError **error);
 /* The same for another version, whose CREATE TABLE statements are `tables`. */
 TlDatabase *tl_database_open_version(const char *path, int version, const char *const *tables, GError **error);
 
+/* Copies the columns of one block. */
+typedef gboolean (*TlCopyBlock)(TlDatabase *from, TlDatabase *to, gint64 id, gpointer data, GError **error);
+
+/* For a copy from an older format. Damage outside the catalog is then counted, and is no error. */
+typedef struct {
+    TlCopyBlock copy_block;
+    gpointer data;
+    guint n_damaged_tables;
+} TlConversion;
+
 /* Copies the rows of `from` into a new database, in the order that store/duplicate.h describes, and leaves the
- * transaction open. Damage to the catalog is an error. So is other damage, unless `n_lost` is given to count it. */
-TlDatabase *tl_database_copy(TlDatabase *from, const char *path, const char *name, guint *n_lost, const TlTask *task,
-                             GError **error);
+ * transaction open. `conversion` is NULL for a copy within today's format. */
+TlDatabase *tl_database_copy(TlDatabase *from, const char *path, const char *name, TlConversion *conversion,
+                             const TlTask *task, GError **error);
 
 void tl_database_free(TlDatabase *database);
 

@@ -13,10 +13,14 @@ static TlBlockSummary *get_last_block(const TlSnapshot *snapshot)
 static gboolean has_last_column(TlSnapshot *snapshot)
 {
     static const guint8 zeros[ZEROS_OF_DAMAGE];
-    g_autoptr(GByteArray) blob = g_byte_array_new();
-    gint64 id = g_array_index(snapshot->block_ids, gint64, snapshot->block_ids->len - 1);
-    return tl_block_fetch_last_column(snapshot->database, id, blob) == TL_FETCH_OK &&
-           (blob->len < sizeof zeros || memcmp(blob->data + blob->len - sizeof zeros, zeros, sizeof zeros) != 0);
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(snapshot->database);
+    g_autoptr(sqlite3_stmt) statement =
+        tl_database_prepare(snapshot->database, "SELECT data FROM columns ORDER BY id DESC LIMIT 1", NULL);
+    if (statement == NULL || sqlite3_step(statement) != SQLITE_ROW)
+        return FALSE;
+    const guint8 *data = sqlite3_column_blob(statement, 0);
+    gsize size = (gsize)sqlite3_column_bytes(statement, 0);
+    return size < sizeof zeros || memcmp(data + size - sizeof zeros, zeros, sizeof zeros) != 0;
 }
 
 static void drop_last_block(TlSnapshot *snapshot)
@@ -43,7 +47,7 @@ void tl_snapshot_drop_missing_end(TlSnapshot *snapshot)
     g_autoptr(TlBlock) block = tl_block_new();
     guint n_dropped = 0;
     while (snapshot->blocks->len > 0 &&
-           !tl_snapshot_load_block(snapshot, snapshot->blocks->len - 1, TL_BLOCK_ALL, block)) {
+           !tl_snapshot_load_block(snapshot, snapshot->blocks->len - 1, TL_BLOCK_ALL, NULL, block)) {
         from = get_last_block(snapshot)->start;
         drop_last_block(snapshot);
         n_dropped++;
@@ -80,7 +84,7 @@ static gboolean check_block(guint index, guint worker_index, gpointer data, GErr
     if (worker->block == NULL)
         worker->block = tl_block_new();
     const TlBlock *block = worker->block;
-    if (!tl_snapshot_load_block(check->snapshot, index, TL_BLOCK_ALL, worker->block))
+    if (!tl_snapshot_load_block(check->snapshot, index, TL_BLOCK_ALL, NULL, worker->block))
         return TRUE;
     for (guint row = 0; row < block->n_events; row++)
         worker->n_with_stack +=

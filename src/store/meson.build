@@ -1,5 +1,5 @@
 sources = files(
-  'binding.c', 'block-columns.c', 'block.c', 'catalog-tables.c', 'code-tables.c', 'codec.c', 'copy.c',
+  'binding.c', 'block-columns.c', 'block-payloads.c', 'block.c', 'catalog-tables.c', 'code-tables.c', 'codec.c', 'copy.c',
   'database.c', 'duplicate.c', 'integrity.c', 'loose-events.c', 'snapshot.c', 'stack-table.c', 'trace.c', 'walk.c',
 )
 subdir('convert')

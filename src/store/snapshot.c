@@ -107,10 +107,10 @@ TlSnapshot *tl_snapshot_new_in_memory(TlCatalog *catalog, TlBlock *sorted)
     snapshot->held = sorted;
     snapshot->stacks = tl_stack_reader_new(NULL, FALSE, NULL);
     snapshot->type_counts = g_new0(guint64, catalog->types->len);
-    GArray *counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
-    tl_block_count_types(sorted, catalog->types->len, counts);
+    tl_block_count_types(sorted);
+    const GArray *counts = tl_block_full(sorted)->counts;
     Listed listed = {{0, sorted->time[0], sorted->time[sorted->n_events - 1], sorted->n_events}, counts->len};
-    listed.counts = (TlTypeCount *)g_array_free(counts, FALSE);
+    listed.counts = g_memdup2(counts->data, counts->len * sizeof(TlTypeCount));
     accept_block(snapshot, &listed);
     for (guint i = 0; i < catalog->types->len; i++)
         snapshot->type_counts[i] = MAX(snapshot->type_counts[i], 1);
@@ -191,12 +191,9 @@ static gboolean are_cpus(const guint32 *numbers, guint count)
     return outside == 0;
 }
 
-static gboolean matches_summary(TlBlock *block, const TlBlockSummary *summary, guint n_types)
+static gboolean matches_summary(TlBlock *block, const TlBlockSummary *summary)
 {
-    if (!all_below(block->type, block->n_events, n_types))
-        return FALSE;
-    g_autoptr(GArray) counts = g_array_sized_new(FALSE, FALSE, sizeof(TlTypeCount), summary->n_counts);
-    tl_block_count_types(block, n_types, counts);
+    const GArray *counts = tl_block_full(block)->counts;
     return counts->len == summary->n_counts &&
            memcmp(counts->data, summary->counts, counts->len * sizeof(TlTypeCount)) == 0;
 }
@@ -206,7 +203,7 @@ static gboolean check_indexes(const TlSnapshot *snapshot, const TlBlockSummary *
 {
     const TlCatalog *catalog = snapshot->catalog;
     guint count = block->n_events;
-    return (!(columns & TL_BLOCK_TYPE) || matches_summary(block, summary, catalog->types->len)) &&
+    return (!(columns & TL_BLOCK_TYPE) || matches_summary(block, summary)) &&
            (!(columns & TL_BLOCK_THREAD) || all_below(block->thread, count, catalog->threads->len)) &&
            (!(columns & TL_BLOCK_CPU) || are_cpus(block->cpu, count)) &&
            (!(columns & TL_BLOCK_SOURCE) || all_below(block->source, count, catalog->sources->len)) &&
@@ -214,25 +211,31 @@ static gboolean check_indexes(const TlSnapshot *snapshot, const TlBlockSummary *
             all_below(block->stack, count, tl_stack_reader_get_count(snapshot->stacks) + 1));
 }
 
-gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, TlBlock *block)
+gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, const guint8 *payload_types,
+                                TlBlock *block)
 {
-    guint64 identity = (guint64)snapshot->serial << 32 | index;
-    if (snapshot->held != NULL) {
-        if (tl_block_full(block)->holds != identity)
-            tl_block_sort(snapshot->held, G_MAXINT64, block);
-        tl_block_full(block)->holds = identity;
-        return TRUE;
-    }
-    if (tl_block_full(block)->holds != identity)
+    guint64 id = (guint64)snapshot->serial << 32 | index;
+    if (tl_block_full(block)->loaded_id != id) {
         block->loaded = 0;
-    tl_block_full(block)->holds = identity;
-    columns &= ~block->loaded;
+        if (snapshot->held != NULL) {
+            tl_block_sort(snapshot->held, G_MAXINT64, block);
+            tl_block_group_payloads(block);
+        }
+        tl_block_full(block)->loaded_id = id;
+    }
+    if (snapshot->held != NULL)
+        return TRUE;
 
     const TlBlockSummary *summary = &g_array_index(snapshot->blocks, TlBlockSummary, index);
     TlBlockEntry entry = {g_array_index(snapshot->block_ids, gint64, index), summary->start, summary->end,
                           summary->n_events};
+    TlBlockColumns checked = block->loaded;
     TlFetch result = tl_block_fetch(block, snapshot->database, &entry, columns);
-    if (result == TL_FETCH_OK && check_indexes(snapshot, summary, block, columns))
+    if (result == TL_FETCH_OK && !check_indexes(snapshot, summary, block, block->loaded & ~checked))
+        result = TL_FETCH_FAILED;
+    if (result == TL_FETCH_OK && payload_types != NULL)
+        result = tl_block_fetch_payloads(block, snapshot->database, entry.id, payload_types);
+    if (result == TL_FETCH_OK)
         return TRUE;
 
     block->loaded = 0;

@@ -33,8 +33,9 @@ void tl_snapshot_unref(TlSnapshot *snapshot);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSnapshot, tl_snapshot_unref)
 
-/* As tl_block_load(). */
-gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, TlBlock *block);
+/* As tl_block_load(). With TL_BLOCK_SIZE, `payload_types` may flag types whose payloads are to be loaded too. */
+gboolean tl_snapshot_load_block(TlSnapshot *snapshot, guint index, TlBlockColumns columns, const guint8 *payload_types,
+                                TlBlock *block);
 
 /* If the file is cut short or its end is wiped out, takes the unreadable last blocks off the list, and adds a fault and
  * gaps to the catalog. Call it before anyone else has the snapshot. */

@@ -1,5 +1,6 @@
 #include "store/trace.h"
 
+#include "base/search.h"
 #include "store/binding.h"
 #include "store/code-tables.h"
 #include "store/derived.h"
@@ -213,34 +214,27 @@ const TlBlockSummary *tl_trace_get_block(const TlTrace *trace, guint index)
     return &g_array_index(trace->snapshot->blocks, TlBlockSummary, index);
 }
 
-/* The first block that reaches both `position` and `time`. */
-static guint find_block(const TlTrace *trace, guint64 position, gint64 time)
-{
-    guint low = 0, high = tl_trace_get_n_blocks(trace);
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        const TlBlockSummary *block = tl_trace_get_block(trace, middle);
-        if (block->first_event + block->n_events <= position || block->end < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 guint tl_trace_find_block(const TlTrace *trace, guint64 position)
 {
-    return find_block(trace, position, G_MININT64);
+    const TlBlockSummary *blocks = (const TlBlockSummary *)trace->snapshot->blocks->data;
+    return (guint)TL_PARTITION_POINT(tl_trace_get_n_blocks(trace), i,
+                                     blocks[i].first_event + blocks[i].n_events <= position);
 }
 
 guint tl_trace_find_block_at(const TlTrace *trace, gint64 time)
 {
-    return find_block(trace, 0, time);
+    return (guint)TL_PARTITION_POINT(tl_trace_get_n_blocks(trace), i, tl_trace_get_block(trace, (guint)i)->end < time);
 }
 
 gboolean tl_block_load(TlBlock *block, TlTrace *trace, guint index, TlBlockColumns columns)
 {
-    return tl_snapshot_load_block(trace->snapshot, index, columns, block);
+    return tl_snapshot_load_block(trace->snapshot, index, columns, NULL, block);
+}
+
+gboolean tl_block_load_payloads(TlBlock *block, TlTrace *trace, guint index, const guint8 *wanted)
+{
+    return tl_snapshot_load_block(trace->snapshot, index, wanted != NULL ? TL_BLOCK_SIZE : TL_BLOCK_PAYLOAD, wanted,
+                                  block);
 }
 
 guint tl_trace_get_n_damaged(const TlTrace *trace)

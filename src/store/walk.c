@@ -47,6 +47,13 @@ static gboolean holds_wanted(const TlWalk *walk, const TlBlockSummary *summary)
     return FALSE;
 }
 
+static gboolean load_block(const TlWalk *walk, guint index)
+{
+    return tl_block_load(walk->block, walk->trace, index, walk->columns & ~TL_BLOCK_PAYLOAD) &&
+           (!(walk->columns & TL_BLOCK_PAYLOAD) ||
+            tl_block_load_payloads(walk->block, walk->trace, index, walk->wanted));
+}
+
 static gboolean load_next_block(TlWalk *walk)
 {
     guint n_blocks = tl_trace_get_n_blocks(walk->trace);
@@ -55,7 +62,7 @@ static gboolean load_next_block(TlWalk *walk)
         const TlBlockSummary *summary = tl_trace_get_block(walk->trace, index);
         if (summary->start > walk->end)
             break;
-        if (!holds_wanted(walk, summary) || !tl_block_load(walk->block, walk->trace, index, walk->columns))
+        if (!holds_wanted(walk, summary) || !load_block(walk, index))
             continue;
         walk->first_event = summary->first_event;
         walk->next_row = tl_block_find_time(walk->block, walk->start);

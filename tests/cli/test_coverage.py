@@ -151,7 +151,7 @@ def test_no_span_crosses_a_damaged_block(cli, tmp_path):
     cli.run("save", tmp_path / "long.etl", "-o", saved)
     damaged = shutil.copy(saved, tmp_path / "damaged.tlark")
     with closing(sqlite3.connect(damaged)) as database, database:
-        database.execute("UPDATE columns SET data = zeroblob(64) WHERE id / 16 = (SELECT min(id) + 1 FROM blocks)")
+        database.execute("UPDATE columns SET data = zeroblob(64) WHERE id / 256 = (SELECT min(id) + 1 FROM blocks)")
     threads = states(cli, damaged)
     assert threads[A] == pytest.approx((82.5, 0, 0, 65.5), abs=0.1)
     assert threads[C] == pytest.approx((1, 0, 82.5, 65.5), abs=0.1)

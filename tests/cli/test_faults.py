@@ -184,7 +184,7 @@ def test_a_damaged_block_costs_only_itself(cli, large, tmp_path):
     cli.run("save", large[0], "-o", tmp_path / "a.tlark")
     with closing(sqlite3.connect(tmp_path / "a.tlark")) as database:
         database.executescript("UPDATE columns SET data = substr(data, 1, 99) "
-                               "WHERE id = (SELECT min(id) FROM blocks) * 16 + 10")
+                               "WHERE id = (SELECT min(id) FROM blocks) * 256 + 17")
     done = cli.run("events", tmp_path / "a.tlark", "--type=Order/Start", "--columns=orderId", "--format=csv")
     orders = [int(line.rpartition(",")[2]) for line in done.stdout.splitlines()[1:]]
     assert "1 block of the archive is damaged" in done.stderr

@@ -164,9 +164,9 @@ static TlTrace *open_altered(const char *sql, GError **error)
 static void test_damaged_block(void)
 {
     static const char *const changes[] = {
-        "UPDATE columns SET data = substr(data, 1, 40) WHERE id = 16 + 10",
-        "UPDATE columns SET data = (SELECT data FROM columns WHERE id = 16 + 3) WHERE id = 16 + 2",
-        "DELETE FROM columns WHERE id = 16",
+        "UPDATE columns SET data = substr(data, 1, 40) WHERE id = 256 + 17",
+        "UPDATE columns SET data = (SELECT data FROM columns WHERE id = 256 + 3) WHERE id = 256 + 2",
+        "DELETE FROM columns WHERE id = 256",
         "UPDATE blocks SET counts = x'00808004' WHERE id = 1",
         "UPDATE blocks SET counts = x'7f01' WHERE id = 1",
         "UPDATE blocks SET start_ns = 3 WHERE id = 1",

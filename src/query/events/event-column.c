@@ -442,7 +442,7 @@ static TlDatum get_built_in(const Column *column, TlEventReader *reader, GString
                    ? lend_text(text)
                    : (TlDatum){0};
     case TL_EVENT_COLUMN_LENGTH:
-        return (TlDatum){TL_DATUM_UINT, .number = block->offset[row + 1] - block->offset[row]};
+        return (TlDatum){TL_DATUM_UINT, .number = block->size[row]};
     case TL_EVENT_COLUMN_MACHINE:
         return tl_datum_from_text(tl_catalog_get_source(catalog, block->source[row])->machine);
     case TL_EVENT_COLUMN_FILE:

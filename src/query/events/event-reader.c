@@ -48,11 +48,10 @@ gboolean tl_event_reader_seek(TlEventReader *reader, guint64 position, TlBlockCo
 const TlRecord *tl_event_reader_decode(TlEventReader *reader)
 {
     if (!reader->decoded) {
-        const guint32 *offset = &reader->block->offset[reader->row];
         TlEvent event = {
             .type = tl_event_reader_get_type(reader),
-            .payload = reader->block->payload + offset[0],
-            .size = offset[1] - offset[0],
+            .payload = reader->block->payload + reader->block->offset[reader->row],
+            .size = reader->block->size[reader->row],
         };
         tl_trace_decode(reader->trace, &event, &reader->record);
         reader->decoded = TRUE;

@@ -1,5 +1,6 @@
 #include "query/filter/text-search.h"
 
+#include "base/search.h"
 #include "base/text.h"
 #include "model/message.h"
 #include "model/value-text.h"
@@ -309,6 +310,26 @@ static gsize find_needle(const TlNeedles *needles, const TlBlock *block, gsize f
     return first;
 }
 
+/* Flags the rows from `first` to `last` whose payloads hold a needle, among the types that are searched BY_BYTES. */
+static void flag_candidates(const TlTextSearch *search, const TlBlock *block, guint first, guint last, guint8 *flags)
+{
+    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
+        gsize at = TL_PARTITION_POINT(run->count, i, run->rows[i] < first);
+        gsize n_rows = TL_PARTITION_POINT(run->count, i, run->rows[i] <= last);
+        if (search->methods[run->type] != BY_BYTES || at == n_rows)
+            continue;
+        const guint32 *rows = run->rows;
+        gsize found[TL_MAX_NEEDLES] = {0}, end = block->offset[rows[n_rows - 1]] + block->size[rows[n_rows - 1]];
+        for (; at < n_rows; at++) {
+            gsize next = find_needle(&search->needles, block, block->offset[rows[at]], end, found);
+            while (at < n_rows && next >= block->offset[rows[at]] + block->size[rows[at]])
+                at++;
+            if (at < n_rows)
+                flags[rows[at]] = TRUE;
+        }
+    }
+}
+
 guint tl_text_search_keep(const TlTextSearch *search, TlEventReader *reader, guint16 *rows, guint count)
 {
     TlBlockColumns needs = TL_BLOCK_PAYLOAD | (search->threads != NULL ? TL_BLOCK_THREAD : 0) |
@@ -318,18 +339,16 @@ guint tl_text_search_keep(const TlTextSearch *search, TlEventReader *reader, gui
         return 0;
 
     const TlBlock *block = reader->block;
-    gsize found[TL_MAX_NEEDLES] = {0}, end = block->offset[rows[count - 1] + 1];
-    gsize next = find_needle(&search->needles, block, block->offset[rows[0]], end, found);
+    g_autofree guint8 *has_needle = g_new0(guint8, block->n_events);
+    flag_candidates(search, block, rows[0], rows[count - 1], has_needle);
     guint kept = 0;
     for (guint i = 0; i < count; i++) {
         guint row = rows[i];
         Method method = search->methods[block->type[row]];
         gboolean matches = method == BY_NAME || (search->threads != NULL && search->threads[block->thread[row]]);
-        if (!matches && method == BY_BYTES && next < block->offset[row])
-            next = find_needle(&search->needles, block, block->offset[row], end, found);
         if (!matches && method == BY_COLUMN)
             matches = match_event(search, reader, row) || match_stand_in(search, reader);
-        else if (!matches && (method == BY_VALUES || next < block->offset[row + 1]))
+        else if (!matches && (method == BY_VALUES || has_needle[row]))
             matches = match_event(search, reader, row);
         rows[kept] = (guint16)row;
         kept += matches != search->inverted;

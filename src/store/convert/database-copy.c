@@ -8,7 +8,7 @@
 typedef struct {
     TlDatabase *from;
     TlDatabase *to;
-    guint *n_lost; /* NULL if rows that cannot be read are an error */
+    TlConversion *conversion; /* NULL if rows that cannot be read are an error */
 } Copy;
 
 /* When a table's root overflows, the entries of its first rows move to new pages at the end of the file, and a cut
@@ -50,10 +50,10 @@ static gboolean copy_rows(const Copy *copy, const char *table, gint64 first, gin
             return tl_database_fail(copy->to, error);
         sqlite3_reset(insert);
     }
-    if (code != SQLITE_DONE && copy->n_lost == NULL)
+    if (code != SQLITE_DONE && copy->conversion == NULL)
         return tl_database_fail(copy->from, error);
     if (code != SQLITE_DONE)
-        ++*copy->n_lost;
+        copy->conversion->n_damaged_tables++;
     return TRUE;
 }
 
@@ -65,7 +65,13 @@ static gboolean copy_table(const Copy *copy, const char *table, GError **error)
     return !exists || copy_rows(copy, table, G_MININT64, G_MAXINT64, error);
 }
 
-/* Block by block, so that a damaged one costs no other. */
+static gboolean copy_block(const Copy *copy, gint64 id, GError **error)
+{
+    if (copy->conversion != NULL)
+        return copy->conversion->copy_block(copy->from, copy->to, id, copy->conversion->data, error);
+    return copy_rows(copy, "columns", id * TL_COLUMNS_PER_BLOCK, (id + 1) * TL_COLUMNS_PER_BLOCK - 1, error);
+}
+
 static gboolean copy_columns(const Copy *copy, const TlTask *task, GError **error)
 {
     gint64 n_blocks = 0;
@@ -74,29 +80,29 @@ static gboolean copy_columns(const Copy *copy, const TlTask *task, GError **erro
         return FALSE;
     int code;
     for (guint64 done = 0; (code = sqlite3_step(blocks)) == SQLITE_ROW; done++) {
-        gint64 first = CLAMP(sqlite3_column_int64(blocks, 0), 0, TL_MAX_BLOCK_ID) * TL_COLUMNS_PER_BLOCK;
-        if (!tl_task_step(task, done, (guint64)n_blocks, error) ||
-            !copy_rows(copy, "columns", first, first + TL_COLUMNS_PER_BLOCK - 1, error))
+        gint64 id = CLAMP(sqlite3_column_int64(blocks, 0), 0, TL_MAX_BLOCK_ID);
+        if (!tl_task_step(task, done, (guint64)n_blocks, error) || !copy_block(copy, id, error))
             return FALSE;
     }
     return code == SQLITE_DONE || tl_database_fail(copy->to, error);
 }
 
-static gboolean copy_tables(TlDatabase *from, TlDatabase *to, guint *n_lost, const TlTask *task, GError **error)
+static gboolean copy_tables(TlDatabase *from, TlDatabase *to, TlConversion *conversion, const TlTask *task,
+                            GError **error)
 {
     static const char *const bulk_tables[] = {"state", "blocks", "stacks", "modules", "symbols", "derived"};
     for (guint i = 0; i < TL_N_CATALOG_TABLES; i++)
         if (!copy_table(&(Copy){from, to}, tl_catalog_tables_get_name(i), error))
             return FALSE;
-    Copy copy = {from, to, n_lost};
+    Copy copy = {from, to, conversion};
     for (guint i = 0; i < G_N_ELEMENTS(bulk_tables); i++)
         if (!copy_table(&copy, bulk_tables[i], error))
             return FALSE;
     return copy_columns(&copy, task, error);
 }
 
-TlDatabase *tl_database_copy(TlDatabase *from, const char *path, const char *name, guint *n_lost, const TlTask *task,
-                             GError **error)
+TlDatabase *tl_database_copy(TlDatabase *from, const char *path, const char *name, TlConversion *conversion,
+                             const TlTask *task, GError **error)
 {
     gint64 n_pages = 0, page_size = 0;
     if (!tl_database_run(from, "BEGIN", error) ||
@@ -104,7 +110,7 @@ TlDatabase *tl_database_copy(TlDatabase *from, const char *path, const char *nam
         !tl_database_read_number(from, "PRAGMA page_size", &page_size, error))
         return NULL;
     g_autoptr(TlDatabase) to = tl_database_create_batch(path, name, choose_page_size(n_pages * page_size), error);
-    gboolean ok = to != NULL && copy_tables(from, to, n_lost, task, error);
+    gboolean ok = to != NULL && copy_tables(from, to, conversion, task, error);
     tl_database_run(from, "ROLLBACK", NULL);
     return ok ? g_steal_pointer(&to) : NULL;
 }

@@ -2,10 +2,12 @@
 
 #include "base/files.h"
 #include "model/volumes.h"
-#include "store/database.h"
+#include "store/block-private.h"
 #include "store/walk.h"
 
 #define USER_VERSION_OFFSET 60 /* in a SQLite file's header */
+#define OLD_COLUMNS_PER_BLOCK 16
+#define OLD_PAYLOAD_COLUMN 10
 #define VOLUME_EVENT "Windows Kernel/SysConfig/VolumeMapping"
 #define DEFUNCT_EVENT "Windows Kernel/Process/Defunct"
 
@@ -34,6 +36,57 @@ gboolean tl_archive_needs_migration(int fd)
 {
     guint32 version;
     return tl_file_read_at(fd, &version, sizeof version, USER_VERSION_OFFSET) && GUINT32_FROM_BE(version) == 1;
+}
+
+static gboolean fetch_old_column(TlDatabase *old, gint64 id, guint column, TlCodec *codec)
+{
+    return tl_database_fetch(old, "columns", id * OLD_COLUMNS_PER_BLOCK + column, tl_codec_get_packed(codec)) ==
+           TL_FETCH_OK;
+}
+
+static guint32 count_events(TlDatabase *database, gint64 id)
+{
+    g_autoptr(sqlite3_stmt) statement = tl_database_prepare(database, "SELECT counts FROM blocks WHERE id = ?", NULL);
+    if (statement == NULL || sqlite3_bind_int64(statement, 1, id) != SQLITE_OK || sqlite3_step(statement) != SQLITE_ROW)
+        return 0;
+    const void *counts = sqlite3_column_blob(statement, 0);
+    guint64 total = 0;
+    for (TlCursor cursor = tl_cursor(counts, (gsize)sqlite3_column_bytes(statement, 0)); tl_cursor_left(&cursor) > 0;) {
+        tl_cursor_varuint(&cursor); /* the type */
+        total += tl_cursor_varuint(&cursor);
+    }
+    return total <= TL_BLOCK_EVENTS ? (guint32)total : 0;
+}
+
+/* Format 1 has a block's sizes, and its payloads as one column, in the order of the events. */
+static gboolean read_old_payloads(TlDatabase *old, gint64 id, TlBlock *block)
+{
+    TlCodec *codec = &tl_block_full(block)->codec;
+    if (block->n_events == 0 || !fetch_old_column(old, id, TL_STORED_TYPE, codec) ||
+        !tl_codec_unpack_numbers(codec, block->type, block->n_events) || !tl_block_count_types(block) ||
+        !fetch_old_column(old, id, TL_STORED_SIZE, codec) ||
+        !tl_codec_unpack_numbers(codec, block->size, block->n_events))
+        return FALSE;
+    guint64 total = 0;
+    for (guint row = 0; row < block->n_events; total += block->size[row++]) {
+        if (total >= TL_BLOCK_BYTES || block->size[row] > TL_MAX_PAYLOAD)
+            return FALSE;
+        block->offset[row] = (guint32)total;
+    }
+    tl_block_reserve_payload(block, total);
+    return fetch_old_column(old, id, OLD_PAYLOAD_COLUMN, codec) && tl_codec_unpack_bytes(codec, block->payload, total);
+}
+
+/* A column that cannot be read is left out, so readers find the block damaged. */
+static gboolean convert_block(TlDatabase *old, TlDatabase *new, gint64 id, gpointer data, GError **error)
+{
+    TlBlock *block = data;
+    for (TlStoredColumn column = 0; column < TL_STORED_SIZE; column++)
+        if (fetch_old_column(old, id, column, &tl_block_full(block)->codec) &&
+            !tl_block_put_packed(block, new, id, column, error))
+            return FALSE;
+    block->n_events = count_events(new, id);
+    return !read_old_payloads(old, id, block) || tl_block_store_payloads(block, new, id, error);
 }
 
 #define FACT(key) "(SELECT value FROM facts WHERE source = sources.id AND name = '" key "')"
@@ -128,11 +181,12 @@ gboolean tl_archive_migrate(const char *from, const char *to, const char *shown_
                             GError **error)
 {
     g_autoptr(TlDatabase) old = tl_database_open_version(from, 1, format_1_tables, error);
-    guint n_lost = 0;
-    g_autoptr(TlDatabase) new = old != NULL ? tl_database_copy(old, to, shown_name, &n_lost, task, error) : NULL;
+    g_autoptr(TlBlock) block = tl_block_new();
+    TlConversion conversion = {convert_block, block};
+    g_autoptr(TlDatabase) new = old != NULL ? tl_database_copy(old, to, shown_name, &conversion, task, error) : NULL;
     if (new == NULL || !infer_traits(new, error) || !infer_selection(new, error))
         return FALSE;
-    if ((n_lost > 0 || old->cut) &&
+    if ((conversion.n_damaged_tables > 0 || old->cut) &&
         !tl_database_put(new, "INSERT INTO faults(id, kind, source) SELECT count(*), ?, 0 FROM faults",
                          &(gint64){old->cut ? TL_FAULT_CUT : TL_FAULT_DAMAGED}, 1, NULL, error))
         return FALSE;

@@ -19,7 +19,7 @@ void tl_live_blocks_clear(TlLiveBlocks *blocks)
 static gint64 measure_row(const TlBlock *block, guint row)
 {
     gint64 n_guids = (block->activity[row] != 0) + (block->related[row] != 0);
-    return ROW_BYTES + n_guids * (gint64)sizeof(TlGuid) + block->offset[row + 1] - block->offset[row];
+    return ROW_BYTES + n_guids * (gint64)sizeof(TlGuid) + block->size[row];
 }
 
 static void count_lost(TlLiveBlocks *blocks, guint first, guint end)

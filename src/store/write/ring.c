@@ -84,7 +84,7 @@ static void change_totals(TlRing *ring, const TlBlock *block, gint64 sign)
     for (guint row = 0; row < block->n_events; row++) {
         TlEventType *type = tl_catalog_get_type(ring->catalog, block->type[row]);
         type->n_with_stack += sign * (block->stack[row] != 0);
-        type->payload_bytes += sign * (block->offset[row + 1] - block->offset[row]);
+        type->payload_bytes += sign * block->size[row];
     }
 }
 
@@ -101,7 +101,7 @@ gboolean tl_ring_delete_block(TlRing *ring, guint index)
 {
     TlBlockEntry entry = g_array_index(ring->shelf->entries, TlBlockEntry, index);
     g_array_remove_index(ring->shelf->entries, index);
-    if (!tl_block_read_back_totals(ring->doomed, ring->shelf->database, &entry, &ring->error))
+    if (!tl_block_read_back(ring->doomed, ring->shelf->database, &entry, TL_BLOCK_STACK | TL_BLOCK_SIZE, &ring->error))
         return FALSE;
     change_totals(ring, ring->doomed, -1);
     return tl_block_delete(ring->shelf->database, entry.id, &ring->error);

@@ -1,0 +1,189 @@
+/* The payloads of a block, which are stored type by type (docs/format.md).
+ *
+ * The types are divided into groups, and each group is compressed and stored by itself. A type with many bytes is a
+ * group of its own. The others share groups, because small frames compress badly. In a loaded block the groups lie end
+ * to end in `payload`, and those that nobody has asked for are left unfilled. */
+#include "store/block-private.h"
+
+#define OWN_GROUP_BYTES (32 << 10)
+#define SHARED_GROUP_BYTES (128 << 10) /* a shared group takes no further type once it has this many */
+
+G_STATIC_ASSERT(TL_BLOCK_BYTES / OWN_GROUP_BYTES + 2 <= TL_MAX_PAYLOAD_GROUPS);
+
+/* Makes a run for each type that was counted, with its rows. */
+static void list_rows(TlBlock *block)
+{
+    TlFullBlock *full = tl_block_full(block);
+    guint32 *restrict next = (guint32 *)full->tally->data, *restrict rows = full->rows_by_type;
+    block->n_runs = full->counts->len;
+    block->runs = (TlTypeRun *)g_array_set_size(full->runs, block->n_runs)->data;
+    for (guint32 i = 0, first = 0; i < block->n_runs; first += block->runs[i++].count) {
+        const TlTypeCount *count = &g_array_index(full->counts, TlTypeCount, i);
+        block->runs[i] = (TlTypeRun){.type = count->type, .count = count->count, .rows = rows + first};
+        next[count->type] = first;
+    }
+    for (guint32 row = 0, n_events = block->n_events; row < n_events; row++)
+        rows[next[block->type[row]]++] = row;
+    for (guint i = 0; i < block->n_runs; i++)
+        next[block->runs[i].type] = 0;
+}
+
+/* `sizes` are in the order of the runs. FALSE if they add up to more than a block can hold. */
+static gboolean measure_runs(TlBlock *block, const guint32 *sizes)
+{
+    guint64 total = 0;
+    for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; sizes += run++->count) {
+        guint64 n_bytes = 0;
+        guint32 differences = 0;
+        for (gsize i = 0; i < run->count; i++) {
+            n_bytes += sizes[i];
+            differences |= sizes[i] ^ sizes[0];
+        }
+        run->n_bytes = (guint32)n_bytes;
+        run->stride = differences == 0 ? sizes[0] : 0;
+        total += n_bytes;
+    }
+    block->n_payload_bytes = (guint32)total;
+    return total <= TL_BLOCK_BYTES + TL_MAX_PAYLOAD;
+}
+
+/* Gives the groups, and the runs within each, their offsets. */
+static void place_runs(TlBlock *block)
+{
+    TlPayloadGroup *groups = tl_block_full(block)->groups;
+    memset(groups, 0, sizeof tl_block_full(block)->groups);
+    for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
+        run->offset = groups[run->group].n_bytes;
+        groups[run->group].n_bytes += run->n_bytes;
+    }
+    for (guint i = 1; i < TL_MAX_PAYLOAD_GROUPS; i++)
+        groups[i].offset = groups[i - 1].offset + groups[i - 1].n_bytes;
+    for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++)
+        run->offset += groups[run->group].offset;
+}
+
+static void place_rows(TlBlock *block, const guint32 *sizes)
+{
+    guint32 *restrict offset = block->offset, *restrict size = block->size;
+    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; sizes += run++->count) {
+        const guint32 *rows = run->rows;
+        for (guint32 i = 0, count = run->count, at = run->offset; i < count; at += sizes[i++]) {
+            offset[rows[i]] = at;
+            size[rows[i]] = sizes[i];
+        }
+    }
+}
+
+/* Makes the runs and groups of a block that was filled with events. Leaves its sizes in `scratch`, run by run. */
+static void plan_groups(TlBlock *block)
+{
+    TlFullBlock *full = tl_block_full(block);
+    list_rows(block);
+    for (gsize i = 0; i < block->n_events; i++)
+        full->scratch[i] = block->size[full->rows_by_type[i]];
+    measure_runs(block, full->scratch);
+
+    guint32 n_groups = 1, shared = 0, shared_bytes = 0;
+    for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
+        if (run->n_bytes >= OWN_GROUP_BYTES) {
+            run->group = n_groups++;
+            continue;
+        }
+        if (shared_bytes >= SHARED_GROUP_BYTES) {
+            shared = n_groups++;
+            shared_bytes = 0;
+        }
+        run->group = shared;
+        shared_bytes += run->n_bytes;
+    }
+    place_runs(block);
+}
+
+static void gather_run(const TlBlock *block, const TlTypeRun *run, guint8 *out)
+{
+    for (const guint32 *row = run->rows, *end = row + run->count; row < end; out += block->size[*row++])
+        memcpy(out, block->payload + block->offset[*row], block->size[*row]);
+}
+
+void tl_block_group_payloads(TlBlock *block)
+{
+    tl_block_count_types(block);
+    plan_groups(block);
+    guint8 *grouped = tl_codec_get_buffer(&tl_block_full(block)->codec, block->n_payload_bytes);
+    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++)
+        gather_run(block, run, grouped + run->offset);
+    memcpy(block->payload, grouped, block->n_payload_bytes);
+    place_rows(block, tl_block_full(block)->scratch);
+}
+
+static gboolean store_group(TlBlock *block, TlDatabase *database, gint64 id, guint index, GError **error)
+{
+    TlFullBlock *full = tl_block_full(block);
+    const TlPayloadGroup *group = &full->groups[index];
+    guint8 *bytes = tl_codec_get_buffer(&full->codec, group->n_bytes);
+    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++)
+        if (run->group == index)
+            gather_run(block, run, bytes + (run->offset - group->offset));
+    tl_codec_pack_bytes(&full->codec, bytes, group->n_bytes);
+    return tl_block_put_packed(block, database, id, TL_STORED_FIRST_GROUP + index, error);
+}
+
+gboolean tl_block_store_payloads(TlBlock *block, TlDatabase *database, gint64 id, GError **error)
+{
+    TlFullBlock *full = tl_block_full(block);
+    plan_groups(block);
+    tl_codec_pack_numbers(&full->codec, full->scratch, block->n_events);
+    if (!tl_block_put_packed(block, database, id, TL_STORED_SIZE, error))
+        return FALSE;
+    for (guint i = 0; i < block->n_runs; i++)
+        full->scratch[i] = block->runs[i].group;
+    tl_codec_pack_numbers(&full->codec, full->scratch, block->n_runs);
+    if (!tl_block_put_packed(block, database, id, TL_STORED_GROUPS, error))
+        return FALSE;
+    for (guint i = 0; i < TL_MAX_PAYLOAD_GROUPS; i++)
+        if (full->groups[i].n_bytes > 0 && !store_group(block, database, id, i, error))
+            return FALSE;
+    return TRUE;
+}
+
+TlFetch tl_block_fetch_sizes(TlBlock *block, TlDatabase *database, gint64 id)
+{
+    TlFullBlock *full = tl_block_full(block);
+    list_rows(block);
+    TlFetch result = tl_block_get_packed(block, database, id, TL_STORED_GROUPS);
+    if (result != TL_FETCH_OK)
+        return result;
+    if (!tl_codec_unpack_numbers(&full->codec, full->scratch, block->n_runs))
+        return TL_FETCH_FAILED;
+    for (guint i = 0; i < block->n_runs; i++)
+        if ((block->runs[i].group = full->scratch[i]) >= TL_MAX_PAYLOAD_GROUPS)
+            return TL_FETCH_FAILED;
+
+    result = tl_block_get_packed(block, database, id, TL_STORED_SIZE);
+    if (result != TL_FETCH_OK)
+        return result;
+    if (!tl_codec_unpack_numbers(&full->codec, full->scratch, block->n_events) || !measure_runs(block, full->scratch))
+        return TL_FETCH_FAILED;
+    place_runs(block);
+    place_rows(block, full->scratch);
+    tl_block_reserve_payload(block, block->n_payload_bytes);
+    return TL_FETCH_OK;
+}
+
+TlFetch tl_block_fetch_payloads(TlBlock *block, TlDatabase *database, gint64 id, const guint8 *wanted)
+{
+    TlFullBlock *full = tl_block_full(block);
+    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
+        TlPayloadGroup *group = &full->groups[run->group];
+        if (group->loaded || run->n_bytes == 0 || (wanted != NULL && !wanted[run->type]))
+            continue;
+        TlFetch result = tl_block_get_packed(block, database, id, TL_STORED_FIRST_GROUP + run->group);
+        if (result != TL_FETCH_OK)
+            return result;
+        if (!tl_codec_unpack_bytes(&full->codec, block->payload + group->offset, group->n_bytes))
+            return TL_FETCH_FAILED;
+        group->loaded = TRUE;
+    }
+    block->loaded |= wanted == NULL ? TL_BLOCK_PAYLOAD : 0;
+    return TL_FETCH_OK;
+}
