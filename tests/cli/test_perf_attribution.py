@@ -79,6 +79,15 @@ def test_each_program_of_a_process_has_its_own_time_and_code(cli, tmp_path):
         ("first", 100, 100), ("first", 101, 100), ("second", 100, 300)}
 
 
+def test_an_exec_of_a_program_with_the_same_name_is_listed(cli, tmp_path):
+    with PerfWriter(tmp_path / "a.data") as perf:
+        for start, samples in (0, 5), (10, 30):
+            perf.comm(start, 100, 100, "python3", is_exec=True)
+            for at in range(samples):
+                perf.sample(start + at + 1, 100, 100, [A])
+    assert sorted(round(p["cpu_ms"]) for p in cli.rows("processes", perf.path)) == [5, 30]
+
+
 @pytest.mark.parametrize("exec_at, samples, names", [(2, 0, ["ls"]), (2, 1, ["ls", "sh"]), (200, 0, ["ls", "sh"])])
 def test_a_child_that_only_starts_a_program_is_listed_once(cli, tmp_path, exec_at, samples, names):
     with PerfWriter(tmp_path / "a.data") as perf:

@@ -227,10 +227,13 @@ static void note_other_thread(TlPerfTasks *tasks, guint32 thread)
 /* Whether the program that an exec replaces is to be listed under its own name. */
 static gboolean is_own_program(const Program *program, const TlProcess *process, const char *next_name, gint64 time)
 {
-    if (time == TL_NO_TIME || program->name == NULL || g_str_equal(program->name, next_name))
+    if (time == TL_NO_TIME || program->name == NULL)
         return FALSE;
     if (program->beginning == BEGAN_BY_FORK)
         return program->has_cpu_samples || (process->start != TL_NO_TIME && time - process->start > MAX_LAUNCH_TIME);
+    /* A name that was read from /proc may be that of the next program already. */
+    if (g_str_equal(program->name, next_name))
+        return program->beginning == BEGAN_BY_EXEC && program->has_run;
     return program->beginning == BEGAN_BY_EXEC || program->has_run;
 }
 
