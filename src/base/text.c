@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unicode/ucnv.h>
 
 #define REPLACEMENT 0xfffd
 
@@ -87,6 +88,23 @@ char *tl_text_dup_8bit(const guint8 *data, gsize size)
     GString *out = g_string_new(NULL);
     tl_text_append_8bit(out, data, size);
     return g_string_free(out, FALSE);
+}
+
+void tl_text_append_escaped_8bit(GString *out, const guint8 *data, gsize size)
+{
+    if (G_LIKELY(g_utf8_validate_len((const char *)data, size, NULL))) {
+        g_string_append_len(out, (const char *)data, (gssize)size);
+        return;
+    }
+    UErrorCode status = U_ZERO_ERROR;
+    UConverter *converter = ucnv_open("UTF-8", &status);
+    ucnv_setToUCallBack(converter, UCNV_TO_U_CALLBACK_ESCAPE, NULL, NULL, NULL, &status);
+    gsize capacity = size * strlen(TL_TEXT_ESCAPE_PREFIX "E9");
+    g_autofree char *text = g_malloc(capacity);
+    int32_t length =
+        ucnv_toAlgorithmic(UCNV_UTF8, converter, text, (int32_t)capacity, (const char *)data, (int32_t)size, &status);
+    ucnv_close(converter);
+    tl_text_append_8bit(out, (const guint8 *)text, U_SUCCESS(status) ? (gsize)length : 0);
 }
 
 /* The control character (C0, DEL or C1) at text[*at], or -1. For C1, which takes two bytes, *at moves on by one. */

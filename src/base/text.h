@@ -15,6 +15,11 @@ char *tl_text_dup_utf16(const guint8 *data, gsize size);
 void tl_text_append_8bit(GString *out, const guint8 *data, gsize size);
 char *tl_text_dup_8bit(const guint8 *data, gsize size);
 
+/* The same for a string in a payload, whose bytes must not be lost: an invalid byte is spelled in hex, as in caf%XE9.
+ */
+#define TL_TEXT_ESCAPE_PREFIX "%X"
+void tl_text_append_escaped_8bit(GString *out, const guint8 *data, gsize size);
+
 /* A quoted JSON string of valid UTF-8 `text`, with every control character escaped. `size` may be -1. */
 void tl_text_append_json(GString *out, const char *text, gssize size);
 

@@ -122,7 +122,7 @@ static void append_plain(GString *out, const TlValue *value)
             tl_text_append_double(out, value->real);
         break;
     case TL_VALUE_TEXT8:
-        tl_text_append_8bit(out, value->data, value->size);
+        tl_text_append_escaped_8bit(out, value->data, value->size);
         break;
     case TL_VALUE_TEXT16:
         tl_text_append_utf16(out, value->data, value->size);

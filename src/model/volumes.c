@@ -80,23 +80,34 @@ void tl_volumes_free(TlVolumes *volumes)
     g_free(volumes);
 }
 
+/* How many bytes at `text` name the volume, or 0. The path of the volume itself lacks the last backslash. */
+static gsize match_device(const Volume *volume, const char *text)
+{
+    gsize length = volume->device_length - 1;
+    if (g_ascii_strncasecmp(text, volume->device, length) != 0)
+        return 0;
+    return text[length] == '\\' ? length + 1 : strchr("\"' ", text[length]) != NULL ? length : 0;
+}
+
 gboolean tl_volumes_use_drive(const TlVolumes *volumes, guint32 source, GString *text, gsize start)
 {
-    if (volumes == NULL || start >= text->len || text->str[start] != '\\')
-        return FALSE;
-    guint32 host = get_host(volumes->catalog, source);
-    gsize length = text->len - start;
-    for (guint i = 0; i < volumes->list->len; i++) {
-        const Volume *volume = &g_array_index(volumes->list, Volume, i);
-        /* The path of the volume itself lacks the last backslash. */
-        gsize compared = MIN(length, volume->device_length);
-        if (volume->host != host || compared + 1 < volume->device_length ||
-            g_ascii_strncasecmp(text->str + start, volume->device, compared) != 0)
+    gboolean changed = FALSE;
+    for (gsize at = start; volumes != NULL && at < text->len; at++) {
+        /* A device in the middle of a path, as in \\?\GLOBALROOT\Device\..., stays. */
+        if (text->str[at] != '\\' || (at > start && strchr("\"'=:,;([< \t\n", text->str[at - 1]) == NULL))
             continue;
-        g_string_insert(g_string_erase(text, (gssize)start, (gssize)compared), (gssize)start, volume->drive);
-        return TRUE;
+        guint32 host = get_host(volumes->catalog, source);
+        for (guint i = 0; i < volumes->list->len; i++) {
+            const Volume *volume = &g_array_index(volumes->list, Volume, i);
+            gsize length = volume->host == host ? match_device(volume, text->str + at) : 0;
+            if (length > 0) {
+                g_string_insert(g_string_erase(text, (gssize)at, (gssize)length), (gssize)at, volume->drive);
+                changed = TRUE;
+                break;
+            }
+        }
     }
-    return FALSE;
+    return changed;
 }
 
 gboolean tl_volumes_may_add_text(const TlVolumes *volumes, const char *piece)

@@ -26,8 +26,8 @@ void tl_volumes_free(TlVolumes *volumes);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlVolumes, tl_volumes_free)
 
-/* If `text`, from byte `start` on, is a path on a device of that source's machine, puts the drive in the device's place
- * and returns TRUE. */
+/* Puts the drive in the device's place in every path of that source's machine that `text` holds from byte `start` on.
+ * Returns whether there was one. */
 gboolean tl_volumes_use_drive(const TlVolumes *volumes, guint32 source, GString *text, gsize start);
 
 /* Whether `piece`, in any case, may occur in a path with its drive although it does not in the path as stored. */

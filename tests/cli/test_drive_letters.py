@@ -62,6 +62,29 @@ def test_text_that_only_the_drive_holds_is_found(cli, trace):
     assert file_names(cli, trace, NAMES, "--text=^c:.+sys$") == ["C:\\Drivers\\c.sys"]
 
 
+def test_paths_within_messages_and_arrays(cli, tmp_path):
+    guid = w.provider_guid("Copier")
+    (tmp_path / "a.man").write_text(f"""<instrumentationManifest><instrumentation><events>
+        <provider name="Copier" guid="{{{guid}}}">
+        <events><event value="1" template="T" message="$(string.m)"/></events>
+        <templates><template tid="T"><data name="Target" inType="win:UnicodeString"/>
+        <data name="Files" inType="win:UnicodeString" count="3"/></template></templates></provider>
+        </events></instrumentation><localization><resources culture="en-US"><stringTable>
+        <string id="m" value="Copied to %1 now"/></stringTable></resources></localization></instrumentationManifest>""")
+    shadow = "\\\\?\\GLOBALROOT" + VOLUME + "\\c"
+    with EtlWriter(tmp_path / "a.etl") as etl:
+        etl.event(1, guid, 1, b"".join(map(wstr, [VOLUME + "\\out", VOLUME + "\\a", VOLUME, shadow])))
+        etl.volume(3, VOLUME + "\\", "C:\\")
+    args = "events", tmp_path / "a.etl", f"--schemas={tmp_path / 'a.man'}", "--type=Copier"
+    for column in "Files,FormattedMessage", "Rest":
+        shown = cli.run(*args, f"--columns={column}").stdout
+        assert f'["C:\\a", "C:\\", "{shadow}"]' in shown and "Copied to C:\\out now" in shown
+    for search in ("--text=to C:\\out now", "--text=to " + VOLUME, '--where=Files Contains "C:\\a"',
+                   '--where=FormattedMessage Contains "to C:\\out"', f'--where=FormattedMessage Contains "{VOLUME}"'):
+        [event] = cli.rows(*args, search)
+        assert event["fields"]["Files"][0] == VOLUME + "\\a"
+
+
 def test_each_machine_has_its_own_drives(cli, trace, tmp_path):
     other = write_trace(tmp_path / "b.etl", "E:\\", boot=w.BOOT - timedelta(days=1))
     assert sorted(file_names(cli, trace, other, "--type=DiskIO")) == ["C:\\Data\\a.db", "E:\\Data\\a.db"]

@@ -365,7 +365,7 @@ static TlDatum get_rest(const Column *column, TlEventReader *reader, GString *te
         append_message_pair(column, record, text);
     for (const TlValue *value = record->values; value != tl_record_end(record); value = tl_value_next(value))
         if (!is_left_out(column, value->field))
-            tl_event_reader_append_pair(reader, separate(text), value);
+            tl_value_append_pair(separate(text), value);
     if (record->layout == NULL) {
         tl_text_append_uint(g_string_append(text, "DataLength=\""), record->rest_size);
         g_string_append_c(text, '"');
@@ -482,8 +482,8 @@ TlDatum tl_event_column_get_stored(const TlEventColumn *shown, TlEventReader *re
 TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader)
 {
     TlDatum datum = tl_event_column_get_stored(shown, reader);
-    if (reader->volumes == NULL || datum.kind != TL_DATUM_TEXT || datum.size == 0 || datum.text[0] != '\\' ||
-        !(shown->needs & TL_BLOCK_PAYLOAD))
+    if (reader->volumes == NULL || datum.kind != TL_DATUM_TEXT || datum.size == 0 ||
+        !(shown->needs & TL_BLOCK_PAYLOAD) || memchr(datum.text, '\\', datum.size) == NULL)
         return datum;
     if (datum.text != reader->text->str)
         g_string_append_len(g_string_truncate(reader->text, 0), datum.text, (gssize)datum.size);

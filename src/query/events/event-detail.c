@@ -82,7 +82,9 @@ static void add_fields(TlEventDetail *detail, TlEventReader *reader)
         detail->layout_note =
             _("No layout describes these bytes. Give the provider’s manifest or TMF file to Add Schemas.");
     GString *message = g_string_new(NULL);
-    detail->message = g_string_free(message, !(record->layout != NULL && tl_record_append_message(message, record)));
+    gboolean has_message = record->layout != NULL && tl_record_append_message(message, record);
+    tl_event_reader_use_drive(reader, message, 0);
+    detail->message = g_string_free(message, !has_message);
 }
 
 static void add_datum(GPtrArray *lines, const TlEventReader *reader, const char *label, const TlDatum *datum)

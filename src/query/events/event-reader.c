@@ -58,11 +58,3 @@ const TlRecord *tl_event_reader_decode(TlEventReader *reader)
     }
     return &reader->record;
 }
-
-void tl_event_reader_append_pair(const TlEventReader *reader, GString *out, const TlValue *value)
-{
-    gsize start = out->len;
-    tl_value_append_pair(out, value);
-    if (reader->volumes != NULL && value->kind < TL_VALUE_ARRAY)
-        tl_event_reader_use_drive(reader, out, start + strlen(value->field->name) + strlen("=\""));
-}

@@ -51,13 +51,9 @@ static inline guint32 tl_event_reader_get_type(const TlEventReader *reader)
 /* Needs TL_BLOCK_PAYLOAD. Lent until the reader moves. */
 const TlRecord *tl_event_reader_decode(TlEventReader *reader);
 
-/* If `text`, from byte `start` on, is a path on a device of the event's machine, gives it its drive letter and returns
- * TRUE. Needs TL_BLOCK_PAYLOAD. */
+/* Gives their drive letters to the paths in `text`, from byte `start` on. Returns whether there was such a path. */
 static inline gboolean tl_event_reader_use_drive(const TlEventReader *reader, GString *text, gsize start)
 {
     return reader->volumes != NULL &&
            tl_volumes_use_drive(reader->volumes, reader->block->source[reader->row], text, start);
 }
-
-/* Appends Name="value" for a value of its event, with the drive letter if it is a path. */
-void tl_event_reader_append_pair(const TlEventReader *reader, GString *out, const TlValue *value);

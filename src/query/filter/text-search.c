@@ -26,7 +26,8 @@ struct TlTextSearch {
     gboolean pairs;
     gboolean time;
     TlNeedles needles;
-    gboolean in_drive;      /* whether a needle can reach into the drive that replaces a device in a path */
+    gboolean in_shown_text; /* whether a needle can reach into a drive letter or a byte spelled in hex, which are not
+                               stored */
     gboolean in_hex;        /* whether a needle can lie in the text of bare bytes, */
     gboolean in_hex_number; /* of a number shown in hex, */
     gboolean in_field[TL_FIELD_STRUCT + 1]; /* and of a plain field of each type */
@@ -98,7 +99,7 @@ static gboolean may_lie_in_fields(const TlTextSearch *search, const TlField *fie
                                   gboolean in_message)
 {
     for (const TlField *field = fields; n_fields-- > 0; field++) {
-        if (may_lie_in_field(search, field) || (search->in_drive && is_string(field)) ||
+        if (may_lie_in_field(search, field) || (search->in_shown_text && is_string(field)) ||
             (field->map != NULL && may_lie_in_map(&search->needles, field->map)) ||
             (search->pairs && tl_needles_occur_in(&search->needles, field->name)) ||
             (in_message && (field->count.kind != TL_EXTENT_NONE || field->type == TL_FIELD_STRUCT)) ||
@@ -181,7 +182,8 @@ TlTextSearch *tl_text_search_new(TlTrace *trace, const guint8 *types, const TlIn
     search->pairs = strchr(pattern, '=') != NULL;
     search->time = g_regex_match_simple("^\\^?\\d+\\\\?\\.\\d+\\$?$", pattern, 0, 0);
     tl_needles_init(&search->needles, tl_regex_get_source(regex), search->pairs);
-    search->in_drive = may_lie_in_drive(&search->needles, trace);
+    search->in_shown_text =
+        may_lie_in_drive(&search->needles, trace) || strcasestr(pattern, TL_TEXT_ESCAPE_PREFIX) != NULL;
     search->in_hex = tl_needles_fit_alphabet(&search->needles, HEX);
     search->in_hex_number = tl_needles_fit_alphabet(&search->needles, HEX "x");
     for (guint type = 0; type < G_N_ELEMENTS(search->in_field); type++)
@@ -239,7 +241,8 @@ static gboolean match_value(const TlTextSearch *search, const TlEventReader *rea
     if (!found && tl_event_reader_use_drive(reader, text, 0)) {
         found = match_string(text, search->regex);
         if (!found && search->pairs) {
-            tl_event_reader_append_pair(reader, g_string_truncate(text, 0), value);
+            tl_value_append_pair(g_string_truncate(text, 0), value);
+            tl_event_reader_use_drive(reader, text, 0);
             found = match_string(text, search->regex);
         }
     }
@@ -271,9 +274,13 @@ static gboolean match_event(const TlTextSearch *search, TlEventReader *reader, g
     tl_event_reader_set_row(reader, row);
     const TlRecord *record = tl_event_reader_decode(reader);
     GString *text = g_string_truncate(reader->text, 0);
-    if (match_values(search, reader, text) ||
-        (record->layout != NULL && tl_record_append_message(text, record) && match_and_clear(search, text)))
+    if (match_values(search, reader, text))
         return TRUE;
+    if (record->layout != NULL && tl_record_append_message(text, record) &&
+        (match_string(text, search->regex) ||
+         (tl_event_reader_use_drive(reader, text, 0) && match_string(text, search->regex))))
+        return TRUE;
+    text->len = 0;
     if (search->pairs)
         tl_record_append_pairs(text, record);
     else if (search->time)
