@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,12 @@ def orders(launch, shop, tmp_path):
     hold.release()
 
 
+def is_writing_in(app, folder):
+    """An unfinished file has no name, but its descriptor tells its folder."""
+    descriptors = Path(f"/proc/{app.process.pid}/fd").iterdir()
+    return any(os.path.realpath(descriptor).startswith(f"{folder}/") for descriptor in descriptors)
+
+
 @pytest.fixture
 def exporting(orders, tmp_path):
     """A held export, over an older file."""
@@ -43,7 +50,7 @@ def exporting(orders, tmp_path):
     view.app.choose_file(target)
     hold.wait()
     target.write_text("older")
-    assert len(os.listdir(target.parent)) == 2
+    assert is_writing_in(view.app, target.parent) and os.listdir(target.parent) == [target.name]
     return view.app, hold, target
 
 
@@ -65,8 +72,8 @@ def test_closing_ends_an_export_and_harms_no_file(exporting, action):
     app.action(action)
     app.wait_gone(name="Events View")
     hold.release()
-    app.wait(lambda: os.listdir(target.parent) == [target.name], "the unfinished file to go")
-    assert target.read_text() == "older"
+    app.wait(lambda: not is_writing_in(app, target.parent), "the unfinished file to go")
+    assert os.listdir(target.parent) == [target.name] and target.read_text() == "older"
 
 
 def test_closing_the_window_ends_an_export_and_harms_no_file(exporting):
