@@ -1,4 +1,5 @@
-/* The error domain of every layer. A message is one sentence for the user that names the thing and the cause. */
+/* Messages for the user: the error domain of every layer, and phrases, which are messages that can be stored.
+ * An error's message is one sentence that names the thing and the cause. */
 #pragma once
 
 #include "config.h"
@@ -19,8 +20,22 @@ typedef enum {
 
 GQuark tl_error_quark(void);
 
-/* Sets the error and returns FALSE, so that a failing function can end in one statement. */
+/* Sets the error and returns FALSE, so that a failing function can end in one statement. It translates `format`, and
+ * its arguments may be phrases. Mark the format with N_() if the error may be stored (tl_error_dup_phrase()). */
 gboolean tl_fail(GError **error, TlErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* The same for a failed system call: "WHAT: No such file or directory", from errno. */
 gboolean tl_fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A phrase is a string that holds an English printf format, marked with N_(), and its arguments as text, so that it can
+ * be translated later. An argument may be a phrase too, and plain text is a phrase that is never translated. With the
+ * format "%s", the argument itself is the message to translate. docs/format.md gives the encoding. */
+char *tl_phrase_new(const char *format, ...) G_GNUC_PRINTF(1, 2);
+char *tl_phrase_new_valist(const char *format, va_list args) G_GNUC_PRINTF(1, 0);
+
+/* Its text, in the user's language or in English. The phrase may come from an untrusted file. */
+char *tl_phrase_translate(const char *phrase);
+char *tl_phrase_dup_english(const char *phrase);
+
+/* The error's message as a phrase. */
+char *tl_error_dup_phrase(const GError *error);

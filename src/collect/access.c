@@ -87,29 +87,34 @@ void tl_access_hold_back(TlAccess *access, gboolean is_held_back)
     access->is_held_back = is_held_back;
 }
 
-const char *tl_access_get_advice(const TlAccess *access)
+static const char *get_advice(const TlAccess *access)
 {
     if (geteuid() == 0 || access->state == HELPER_RUNNING)
-        return _("Even root is refused here: a container needs CAP_PERFMON, CAP_SYS_PTRACE and CAP_SYSLOG, and the "
-                 "kernel must not be locked down.");
+        return N_("Even root is refused here: a container needs CAP_PERFMON, CAP_SYS_PTRACE and CAP_SYSLOG, and the "
+                  "kernel must not be locked down.");
     switch (access->state) {
     case HELPER_NO_POLKIT:
-        return _("To get the rights, run tracelark-cli with sudo, or install polkit's pkexec.");
+        return N_("To get the rights, run tracelark-cli with sudo, or install polkit's pkexec.");
     case HELPER_NOT_INSTALLED:
-        return _("To get the rights, run tracelark-cli with sudo, or install Tracelark with its tracelark-helper.");
+        return N_("To get the rights, run tracelark-cli with sudo, or install Tracelark with its tracelark-helper.");
     case HELPER_DECLINED:
-        return _("The request for an administrator's password was dismissed. To get the rights, collect again and "
-                 "give it.");
+        return N_("The request for an administrator's password was dismissed. To get the rights, collect again and "
+                  "give it.");
     case HELPER_NOT_AUTHORIZED:
-        return _("polkit did not grant the rights. To get them, give an administrator's password, or run "
-                 "tracelark-cli with sudo.");
+        return N_("polkit did not grant the rights. To get them, give an administrator's password, or run "
+                  "tracelark-cli with sudo.");
     case HELPER_BROKEN:
-        return _("tracelark-helper has stopped answering, or is of another version. To get the rights, run "
-                 "tracelark-cli with sudo.");
+        return N_("tracelark-helper has stopped answering, or is of another version. To get the rights, run "
+                  "tracelark-cli with sudo.");
     default:
-        return _("To get the rights, let Tracelark ask for an administrator's password, or run tracelark-cli with "
-                 "sudo.");
+        return N_("To get the rights, let Tracelark ask for an administrator's password, or run tracelark-cli with "
+                  "sudo.");
     }
+}
+
+char *tl_access_dup_advice(const TlAccess *access)
+{
+    return tl_phrase_new("%s", get_advice(access));
 }
 
 /* FALSE if the helper does not answer. `result` is a descriptor or a negative errno, or 0 for a hello. */

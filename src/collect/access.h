@@ -35,8 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlAccess, tl_access_free)
 /* While it is held back, nobody is asked for a password: for what is good to have, but was not asked for. */
 void tl_access_hold_back(TlAccess *access, gboolean is_held_back);
 
-/* After PERMISSION_DENIED: a sentence on why the helper did not help and how to get the rights. */
-const char *tl_access_get_advice(const TlAccess *access);
+/* After PERMISSION_DENIED: a phrase (base/errors.h) on why the helper did not help and how to get the rights. */
+char *tl_access_dup_advice(const TlAccess *access);
 
 /* A disabled event. `cgroup_fd`, unless -1, narrows one for all threads to a cgroup. */
 int tl_access_open_perf_event(TlAccess *access, const TlPerfEventSpec *spec, int cgroup_fd, GError **error);

@@ -20,17 +20,18 @@ void tl_source_context_warn(const TlSourceContext *context, TlFaultKind kind, co
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autofree char *raw = tl_phrase_new_valist(format, arguments);
     va_end(arguments);
-    g_autofree char *sentence = g_utf8_make_valid(raw, -1);
+    g_autofree char *phrase = g_utf8_make_valid(raw, -1);
+    g_autofree char *english = tl_phrase_dup_english(phrase), *sentence = tl_phrase_translate(phrase);
 
     TlCatalog *catalog = context->sink->catalog;
     for (guint i = 0; i < catalog->faults->len; i++) {
         const TlFault *fault = g_ptr_array_index(catalog->faults, i);
-        if (fault->kind == kind && g_strcmp0(fault->detail, sentence) == 0)
+        if (fault->kind == kind && g_strcmp0(fault->detail, english) == 0)
             return;
     }
-    tl_catalog_note_fault(catalog, kind, context->source, 1, "%s", sentence);
+    tl_catalog_note_fault(catalog, kind, context->source, 1, "%s", phrase);
     if (context->on_warning != NULL)
         context->on_warning(sentence, context->data);
 }

@@ -46,7 +46,8 @@ static inline gint64 tl_source_context_get_now(const TlSourceContext *context)
 void tl_source_context_restart_clock(const TlSourceContext *context);
 
 /* Says what the trace will lack and how to get it, in the trace and to the user. `kind` is TL_FAULT_WARNING or
- * TL_FAULT_NOTE. A sentence is said once, however often it is given. */
+ * TL_FAULT_NOTE. A sentence is said once, however often it is given. The format and arguments are as for
+ * tl_phrase_new(). */
 void tl_source_context_warn(const TlSourceContext *context, TlFaultKind kind, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

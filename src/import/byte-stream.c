@@ -119,7 +119,7 @@ char *tl_byte_stream_dup_reason(struct archive *reader)
 {
     const char *reason = archive_error_string(reader);
     if (reason == NULL)
-        return g_strdup(_("the data makes no sense"));
+        return g_strdup(N_("the data makes no sense"));
     return g_strchomp(tl_text_dup_8bit((const guint8 *)reason, strlen(reason)));
 }
 
@@ -287,15 +287,14 @@ static gsize fill_gzip(TlByteStream *stream, const void **data)
         /* Members may be joined, and padding may follow the last. */
         if (stream->at_boundary && (stream->pending_size == 0 || *(const guint8 *)stream->pending != 0x1f))
             return 0;
-        g_autoptr(GError) error = NULL;
         const guint8 *input = stream->pending_size > 0 ? stream->pending : "";
         /* A call that fails gives no output, so what may be the checksum is offered apart, byte by byte. */
         gsize offered = stream->pending_size > GZIP_TRAILER_SIZE ? stream->pending_size - GZIP_TRAILER_SIZE
                                                                  : MIN(stream->pending_size, 1);
         GConverterResult result = g_converter_convert(stream->gzip, input, offered, stream->buffer, CHUNK_SIZE,
-                                                      G_CONVERTER_NO_FLAGS, &used, &made, &error);
+                                                      G_CONVERTER_NO_FLAGS, &used, &made, NULL);
         if (result == G_CONVERTER_ERROR) {
-            stream->failure = g_strdup(error->message);
+            stream->failure = g_strdup(N_("the data makes no sense"));
             return 0;
         }
         stream->pending = input + used;

@@ -38,9 +38,7 @@ char *tl_cache_dup_path(const char *identity)
 {
     if (identity == NULL || get_limit() == 0)
         return NULL;
-    /* An archive holds its faults as sentences. The header of the translation in use is empty for English. */
-    const char *language = g_dgettext(GETTEXT_PACKAGE, "");
-    g_autofree char *text = g_strconcat(TL_VERSION "\n" TL_IMPORT_VERSION "\n", language, identity, NULL);
+    g_autofree char *text = g_strconcat(TL_VERSION "\n" TL_IMPORT_VERSION "\n", identity, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     g_autofree char *folder = tl_file_dup_cache_folder();
     return g_strdup_printf("%s/%.*s" SUFFIX, folder, KEY_LENGTH, hash);

@@ -1,6 +1,6 @@
 /* The archives that were made from foreign files, kept under $XDG_CACHE_HOME/tracelark for the next time.
  *
- * An entry is named by a hash of what it was made from, by which importers and in which language. Its access time says
+ * An entry is named by a hash of what it was made from, and by which importers. Its access time says
  * when it was last used. Its modification time is a seal, a date that only its size explains, so that any later write
  * shows. Past TRACELARK_CACHE_MB (4,096 unless set) the least recently used go; with 0 nothing is kept.
  * An entry also goes once a file that it was made from is gone or changed, and after 30 days without use.

@@ -37,27 +37,28 @@ static void report(Walk *walk, const char *name, TlFaultKind kind, const char *f
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    g_autofree char *detail = tl_phrase_new_valist(format, arguments);
     va_end(arguments);
     if (walk->visitor->fault != NULL)
         walk->visitor->fault(name, kind, detail, walk->visitor->data);
 }
 
 /* A decoder that fails once its input has run out met a cut. If the input failed first, that is the cause to tell. */
-static void report_failure(Walk *walk, const TlByteStream *input, const char *name, const char *reason)
+static void report_failure(Walk *walk, const TlByteStream *input, const char *name, const char *cause)
 {
+    g_autofree char *reason = tl_phrase_new("%s", cause);
     const char *file = walk->file_name;
     gboolean cut = tl_byte_stream_has_ended(input);
     if (is_over(walk) || (cut && tl_byte_stream_get_failure(input) != NULL))
         return;
     if (cut && name[0] == '\0')
-        report(walk, name, TL_FAULT_CUT, _("%s ends early"), file);
+        report(walk, name, TL_FAULT_CUT, N_("%s ends early"), file);
     else if (cut)
-        report(walk, name, TL_FAULT_CUT, _("%s ends inside %s"), file, name);
+        report(walk, name, TL_FAULT_CUT, N_("%s ends inside %s"), file, name);
     else if (name[0] == '\0')
-        report(walk, name, TL_FAULT_DAMAGED, _("%s does not unpack: %s"), file, reason);
+        report(walk, name, TL_FAULT_DAMAGED, N_("%s does not unpack: %s"), file, reason);
     else
-        report(walk, name, TL_FAULT_DAMAGED, _("%s in %s does not unpack: %s"), name, file, reason);
+        report(walk, name, TL_FAULT_DAMAGED, N_("%s in %s does not unpack: %s"), name, file, reason);
 }
 
 static void drain(TlByteStream *stream)
@@ -71,7 +72,7 @@ static char *dup_member_name(Walk *walk, const char *parent, struct archive_entr
 {
     const char *stored = archive_entry_pathname(entry);
     if (stored == NULL || stored[0] == '\0')
-        stored = _("unnamed");
+        stored = "unnamed";
     while (g_str_has_prefix(stored, "./"))
         stored += 2;
     g_autofree char *own = g_strdelimit(tl_text_dup_8bit((const guint8 *)stored, strnlen(stored, MAX_NAME)), "\\", '/');
@@ -126,7 +127,7 @@ static gboolean walk_entries(Walk *walk, TlByteStream *input, TlContentKind kind
     while (status > ARCHIVE_FATAL && !is_over(walk) &&
            (status = archive_read_next_header(reader, &entry)) != ARCHIVE_EOF) {
         if (++walk->n_members > MAX_MEMBERS) {
-            report(walk, "", TL_FAULT_DAMAGED, _("only the first %d files of %s were looked at"), MAX_MEMBERS,
+            report(walk, "", TL_FAULT_DAMAGED, N_("only the first %d files of %s were looked at"), MAX_MEMBERS,
                    walk->file_name);
             walk->done = TRUE;
         } else if (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
@@ -169,7 +170,7 @@ static void walk_stream(Walk *walk, TlByteStream *stream, const char *name, guin
         if (depth > 0)
             visit(walk, &member);
     } else if (depth >= MAX_DEPTH) {
-        report(walk, name, TL_FAULT_DAMAGED, _("%s nests containers more than %d deep"), walk->file_name, MAX_DEPTH);
+        report(walk, name, TL_FAULT_DAMAGED, N_("%s nests containers more than %d deep"), walk->file_name, MAX_DEPTH);
     } else if (kind != TL_CONTENT_ZIP && kind != TL_CONTENT_TAR) {
         walk_compressed(walk, stream, kind, name, depth);
     } else if (kind == TL_CONTENT_TAR || depth > 0) {
@@ -202,7 +203,7 @@ gboolean tl_container_walk(const TlTraceFile *file, const TlContainerVisitor *vi
     }
     if (walk.unpacking.exhausted) {
         g_autofree char *limit = tl_size_dup_text(budget);
-        report(&walk, "", TL_FAULT_CUT, _("%s expands beyond reason, so only its first %s were unpacked"), file->name,
+        report(&walk, "", TL_FAULT_CUT, N_("%s expands beyond reason, so only its first %s were unpacked"), file->name,
                limit);
     }
     return TRUE;

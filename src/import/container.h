@@ -23,7 +23,8 @@ typedef struct {
     gboolean (*visit)(TlMember *member, gpointer data, GError **error);
 
     /* May be NULL. The member or enclosing member `name` ("" for the file) could not be read to its end. The kind is
-     * TL_FAULT_CUT or TL_FAULT_DAMAGED, and `detail` a phrase that names it. This follows the member's visit. */
+     * TL_FAULT_CUT or TL_FAULT_DAMAGED, and `detail` a phrase (base/errors.h) that names it. This follows the member's
+     * visit. */
     void (*fault)(const char *name, TlFaultKind kind, const char *detail, gpointer data);
     gpointer data;
 } TlContainerVisitor;

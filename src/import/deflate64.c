@@ -72,7 +72,7 @@ static void fail(TlDeflate64 *self, gboolean cut)
 {
     if (self->failure != NULL)
         return;
-    self->failure = _("the Deflate64 data makes no sense");
+    self->failure = N_("the Deflate64 data makes no sense");
     self->cut = cut;
 }
 
@@ -263,7 +263,7 @@ static void verify(TlDeflate64 *self)
             self->wanted_crc = take(self, 32);
     }
     if (self->failure == NULL && self->crc != self->wanted_crc)
-        self->failure = _("its checksum is wrong");
+        self->failure = N_("its checksum is wrong");
 }
 
 gsize tl_deflate64_read(TlDeflate64 *self, const void **data)

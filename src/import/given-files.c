@@ -47,7 +47,7 @@ static gboolean copy_pipe(int from, int to, const char *name, const TlTask *task
         if (count < 0 && (errno == EAGAIN || errno == EINTR))
             continue;
         if (count <= 0)
-            return count == 0 || tl_fail_errno(error, _("Cannot read %s"), name);
+            return count == 0 || tl_fail_errno(error, N_("Cannot read %s"), name);
         if (!tl_file_write_all(to, buffer, (gsize)count))
             return tl_file_fail_scratch(to, error);
         gboolean had_head = total >= TL_SNIFF_SIZE;
@@ -64,13 +64,13 @@ static gboolean copy_pipe(int from, int to, const char *name, const TlTask *task
 static gboolean spool(TlGivenFile *file, const TlTask *task, GError **error)
 {
     if (isatty(file->fd))
-        return tl_fail(error, TL_ERROR_IO, _("Cannot read a trace from %s: it is a terminal"), file->name);
+        return tl_fail(error, TL_ERROR_IO, N_("Cannot read a trace from %s: it is a terminal"), file->name);
     int from = file->fd;
     g_clear_pointer(&file->path, g_free);
     file->fd = tl_file_open_scratch(error);
     gboolean ok = file->fd >= 0 && copy_pipe(from, file->fd, file->name, task, error);
     close(from);
-    return ok && (fstat(file->fd, &file->status) == 0 || tl_fail_errno(error, _("Cannot read %s"), file->name));
+    return ok && (fstat(file->fd, &file->status) == 0 || tl_fail_errno(error, N_("Cannot read %s"), file->name));
 }
 
 static gboolean open_file(TlGivenFile *file, const TlTask *task, GError **error)
@@ -79,17 +79,17 @@ static gboolean open_file(TlGivenFile *file, const TlTask *task, GError **error)
     file->fd = file->path != NULL ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
                                   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
     if (file->fd < 0 || fstat(file->fd, &file->status) != 0)
-        return tl_fail_errno(error, _("Cannot open %s"), file->name);
+        return tl_fail_errno(error, N_("Cannot open %s"), file->name);
     if (S_ISDIR(file->status.st_mode))
         return tl_fail(error, TL_ERROR_FORMAT,
-                       _("%s is a folder, not a trace. Name the files in it to open them as one"), file->name);
+                       N_("%s is a folder, not a trace. Name the files in it to open them as one"), file->name);
     if ((!S_ISREG(file->status.st_mode) || lseek(file->fd, 0, SEEK_CUR) != 0) && !spool(file, task, error))
         return FALSE;
     if (file->status.st_size == 0)
-        return tl_fail(error, TL_ERROR_FORMAT, _("%s is empty"), file->name);
+        return tl_fail(error, TL_ERROR_FORMAT, N_("%s is empty"), file->name);
     file->content = tl_sniff_file(file->fd);
     if (errno != 0)
-        return tl_fail_errno(error, _("Cannot read %s"), file->name);
+        return tl_fail_errno(error, N_("Cannot read %s"), file->name);
     return is_readable(&file->content) || tl_content_refuse(&file->content, file->name, error);
 }
 
@@ -112,7 +112,7 @@ static gboolean add_file(GPtrArray *files, const char *path, gboolean companion,
     if (!standard && is_listed(files, path))
         return TRUE;
     if (files->len >= TL_MAX_SOURCES)
-        return tl_fail(error, TL_ERROR_LIMIT, _("At most %d files can be opened as one trace"), TL_MAX_SOURCES);
+        return tl_fail(error, TL_ERROR_LIMIT, N_("At most %d files can be opened as one trace"), TL_MAX_SOURCES);
     g_autoptr(TlGivenFile) file = g_new0(TlGivenFile, 1);
     file->path = standard ? NULL : g_strdup(path);
     g_autofree char *shown = companion ? g_path_get_basename(path) : g_strdup(path);
@@ -124,7 +124,7 @@ static gboolean add_file(GPtrArray *files, const char *path, gboolean companion,
             g_propagate_error(error, g_steal_pointer(&failure));
             return FALSE;
         }
-        file->problem = g_strdup(failure->message);
+        file->problem = tl_error_dup_phrase(failure);
     }
     g_ptr_array_add(files, g_steal_pointer(&file));
     return TRUE;

@@ -15,8 +15,9 @@ gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, gu
         g_propagate_error(error, g_ptr_array_steal_index(refusals, 0));
         return FALSE;
     }
-    for (guint i = 0; i < refusals->len; i++)
-        tl_catalog_note_fault(catalog, TL_FAULT_WARNING, catalog->sources->len - 1, 1, "%s.",
-                              ((GError *)refusals->pdata[i])->message);
+    for (guint i = 0; i < refusals->len; i++) {
+        g_autofree char *reason = tl_error_dup_phrase(refusals->pdata[i]);
+        tl_catalog_note_fault(catalog, TL_FAULT_WARNING, catalog->sources->len - 1, 1, "%s.", reason);
+    }
     return TRUE;
 }

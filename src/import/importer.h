@@ -29,7 +29,8 @@ typedef struct {
     gboolean (*import)(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error);
 } TlImporter;
 
-/* Does that for `refusals`, the GErrors of the files that yielded nothing. */
+/* `refusals` are the GErrors of the files that yielded nothing. They become warnings, or the error if no file is left.
+ */
 gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, guint n_inputs, GError **error);
 
 extern const TlImporter tl_importer_etl;

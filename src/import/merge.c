@@ -165,8 +165,10 @@ gboolean tl_merge_blames_file(const GError *error)
 static void add_faults(const Merge *merge)
 {
     TlCatalog *catalog = merge->sink->catalog;
-    for (guint i = 0; i < merge->failures->len; i++)
-        tl_catalog_note_fault(catalog, TL_FAULT_WARNING, 0, 0, "%s", ((GError *)merge->failures->pdata[i])->message);
+    for (guint i = 0; i < merge->failures->len; i++) {
+        g_autofree char *reason = tl_error_dup_phrase(merge->failures->pdata[i]);
+        tl_catalog_note_fault(catalog, TL_FAULT_WARNING, 0, 0, "%s", reason);
+    }
     for (guint i = 0; i < merge->parts->faults->len; i++) {
         const TlPartFault *fault = merge->parts->faults->pdata[i];
         guint32 source = MIN(merge->sources[fault->part], catalog->sources->len - 1);

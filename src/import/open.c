@@ -137,7 +137,7 @@ static gboolean open_each(const Import *import, const char *entry, GPtrArray *tr
             g_ptr_array_add(traces, trace);
             g_ptr_array_add(names, (gpointer)part->input.name);
         } else if (tl_merge_blames_file(failure) && (traces->len > 0 || i + 1 < import->parts->parts->len)) {
-            tl_parts_add_fault(import->parts, TL_FAULT_WARNING, failure->message);
+            tl_parts_add_error(import->parts, TL_FAULT_WARNING, failure);
         } else {
             g_propagate_error(error, g_steal_pointer(&failure));
             return FALSE;

@@ -19,8 +19,8 @@ typedef struct {
     const TlGivenFile *file;
     const char *base_name; /* for faults, which are stored and so should not tell where the file was */
     const char *wanted;
-    GError *excuse; /* the best reason so far why it may hold no trace */
-    gboolean excuse_is_damage;
+    GError *reason; /* the best explanation so far, in case it holds no trace */
+    gboolean reason_is_damage;
 } Search;
 
 static void free_part(gpointer data)
@@ -55,6 +55,12 @@ void tl_parts_add_fault(const TlParts *parts, TlFaultKind kind, const char *deta
     g_ptr_array_add(parts->faults, g_memdup2(&fault, sizeof fault));
 }
 
+void tl_parts_add_error(const TlParts *parts, TlFaultKind kind, const GError *error)
+{
+    g_autofree char *detail = tl_error_dup_phrase(error);
+    tl_parts_add_fault(parts, kind, detail);
+}
+
 /* Every part stays open until the import ends, and the usual limit is 1,024 descriptors. */
 static void allow_more_descriptors(void)
 {
@@ -86,22 +92,22 @@ static void leave_out(Search *search, const TlMember *member)
     if (!whole && !missed && !member->encrypted && member->content.kind != TL_CONTENT_FOREIGN)
         return;
     g_autofree char *name =
-        whole ? g_strdup(search->file->name) : g_strdup_printf(_("%s in %s"), member->name, search->base_name);
+        whole ? g_strdup(search->file->name) : tl_phrase_new(N_("%s in %s"), member->name, search->base_name);
     g_autoptr(GError) reason = NULL;
     if (member->encrypted)
-        tl_fail(&reason, TL_ERROR_UNSUPPORTED, _("%s is password-protected. Unpack the zip first"), name);
+        tl_fail(&reason, TL_ERROR_UNSUPPORTED, N_("%s is password-protected. Unpack the zip first"), name);
     else if (member->head_size == 0)
-        tl_fail(&reason, TL_ERROR_FORMAT, _("%s is empty"), name);
+        tl_fail(&reason, TL_ERROR_FORMAT, N_("%s is empty"), name);
     else
         tl_content_refuse(&member->content, name, &reason);
-    tl_parts_add_fault(search->parts, missed ? TL_FAULT_WARNING : TL_FAULT_NOTE, reason->message);
-    if (search->excuse == NULL) {
-        search->excuse_is_damage = member->encrypted;
-        search->excuse = g_steal_pointer(&reason);
+    tl_parts_add_error(search->parts, missed ? TL_FAULT_WARNING : TL_FAULT_NOTE, reason);
+    if (search->reason == NULL) {
+        search->reason_is_damage = member->encrypted;
+        search->reason = g_steal_pointer(&reason);
         if (member->encrypted)
-            g_prefix_error(&search->excuse, _("Cannot read %s: "), search->file->name);
+            g_prefix_error(&search->reason, _("Cannot read %s: "), search->file->name);
         else if (!whole)
-            g_prefix_error(&search->excuse, _("%s holds no trace: "), search->file->name);
+            g_prefix_error(&search->reason, _("%s holds no trace: "), search->file->name);
     }
 }
 
@@ -115,7 +121,7 @@ static gboolean take_member(TlMember *member, gpointer data, GError **error)
         return TRUE;
     }
     if (search->parts->parts->len >= TL_MAX_SOURCES)
-        return tl_fail(error, TL_ERROR_LIMIT, _("%s holds more than the %d traces that can be opened as one"),
+        return tl_fail(error, TL_ERROR_LIMIT, N_("%s holds more than the %d traces that can be opened as one"),
                        search->file->name, TL_MAX_SOURCES);
     TlPart part = {.file = search->file, .importer = member->content.importer};
     part.input.fd = tl_member_unpack(member, &part.input.size, error);
@@ -134,10 +140,10 @@ static void take_fault(const char *name, TlFaultKind kind, const char *detail, g
     if (!is_wanted(search, name) && !g_str_has_prefix(search->wanted, name))
         return;
     tl_parts_add_fault(search->parts, kind, detail);
-    if (!search->excuse_is_damage) {
-        g_clear_error(&search->excuse);
-        tl_fail(&search->excuse, TL_ERROR_DAMAGED, _("No trace can be read from %s: %s"), search->file->name, detail);
-        search->excuse_is_damage = TRUE;
+    if (!search->reason_is_damage) {
+        g_clear_error(&search->reason);
+        tl_fail(&search->reason, TL_ERROR_DAMAGED, N_("No trace can be read from %s: %s"), search->file->name, detail);
+        search->reason_is_damage = TRUE;
     }
 }
 
@@ -149,15 +155,15 @@ static gboolean search_container(TlParts *parts, const TlGivenFile *file, const 
     Search search = {parts, file, base_name, member};
     TlTraceFile input = {base_name, file->fd, (guint64)file->status.st_size};
     gboolean ok = tl_container_walk(&input, &(TlContainerVisitor){take_member, take_fault, &search}, task, error);
-    g_autoptr(GError) excuse = search.excuse;
+    g_autoptr(GError) reason = search.reason;
     if (!ok || parts->parts->len > before)
         return ok;
-    if (excuse != NULL)
-        g_propagate_error(error, g_steal_pointer(&excuse));
+    if (reason != NULL)
+        g_propagate_error(error, g_steal_pointer(&reason));
     else if (member != NULL)
-        tl_fail(error, TL_ERROR_FORMAT, _("%s holds no trace named %s"), file->name, member);
+        tl_fail(error, TL_ERROR_FORMAT, N_("%s holds no trace named %s"), file->name, member);
     else
-        tl_fail(error, TL_ERROR_FORMAT, _("%s holds no trace"), file->name);
+        tl_fail(error, TL_ERROR_FORMAT, N_("%s holds no trace"), file->name);
     return FALSE;
 }
 
@@ -171,11 +177,11 @@ static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *me
     if (tl_content_is_container(&file->content))
         return search_container(parts, file, member, task, error);
     if (member != NULL)
-        return tl_fail(error, TL_ERROR_FORMAT, _("%s is a single trace, with no member named %s"), file->name, member);
+        return tl_fail(error, TL_ERROR_FORMAT, N_("%s is a single trace, with no member named %s"), file->name, member);
     add_part(parts, &(TlPart){{NULL, file->fd, (guint64)file->status.st_size}, file, NULL, file->content.importer});
     if (file->companion) {
         g_autofree char *note =
-            g_strdup_printf(_("%s was found beside the trace, and is read as a part of it"), file->name);
+            tl_phrase_new(N_("%s was found beside the trace, and is read as a part of it"), file->name);
         tl_parts_add_fault(parts, TL_FAULT_NOTE, note);
     }
     return TRUE;
@@ -252,8 +258,8 @@ static void drop_copy(TlParts *parts, guint index, const TlPart *original)
     const TlPart *copy = parts->parts->pdata[index];
     g_autofree char *name =
         copy->member != NULL && copy->member[0] != '\0' ? dup_name(copy, 2) : g_strdup(copy->input.name);
-    g_autofree char *note = g_strdup_printf(_("%s is a copy of %s or of its beginning, so its events are counted once"),
-                                            name, original->input.name);
+    g_autofree char *note = tl_phrase_new(N_("%s is a copy of %s or of its beginning, so its events are counted once"),
+                                          name, original->input.name);
     for (guint i = parts->faults->len; i-- > 0;) {
         TlPartFault *fault = parts->faults->pdata[i];
         if (fault->part == index && fault->kind < TL_FAULT_WARNING && copy->input.size < original->input.size)

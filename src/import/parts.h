@@ -12,8 +12,8 @@ typedef struct {
 
 typedef struct {
     TlFaultKind kind;
-    guint part; /* the one that it concerns, or the last before it */
-    char *detail;
+    guint part;   /* the one that it concerns, or the last before it */
+    char *detail; /* a phrase */
 } TlPartFault;
 
 typedef struct {
@@ -27,8 +27,9 @@ typedef struct {
 TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTask *task, GError **error);
 void tl_parts_free(TlParts *parts);
 
-/* It concerns the last part. */
+/* These add a fault of the last part. `detail` is a phrase (base/errors.h). */
 void tl_parts_add_fault(const TlParts *parts, TlFaultKind kind, const char *detail);
+void tl_parts_add_error(const TlParts *parts, TlFaultKind kind, const GError *error);
 
 /* For TlSource.origin: a hash of the file's beginning, which a copy that is cut short has too. */
 TlGuid tl_part_get_origin(const TlPart *part);

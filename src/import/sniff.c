@@ -120,20 +120,22 @@ TlContent tl_sniff_file(int fd)
 
 gboolean tl_content_refuse(const TlContent *content, const char *name, GError **error)
 {
-    if (content->description == NULL && tl_name_suggests_trace(name))
+    g_autofree char *english_name = tl_phrase_dup_english(name);
+    if (content->description == NULL && tl_name_suggests_trace(english_name))
         return tl_fail(error, TL_ERROR_FORMAT,
-                       _("%s is not a trace, or its start is damaged: it begins like no format that Tracelark reads"),
+                       N_("%s is not a trace, or its start is damaged: it begins like no format that Tracelark reads"),
                        name);
     if (content->description == NULL)
         return tl_fail(error, TL_ERROR_FORMAT,
-                       _("%s is not a trace that Tracelark reads (ETL, NetTrace, perf.data or .tlark)"), name);
+                       N_("%s is not a trace that Tracelark reads (ETL, NetTrace, perf.data or .tlark)"), name);
+    g_autofree char *description = tl_phrase_new("%s", content->description);
+    g_autofree char *advice = content->advice != NULL ? tl_phrase_new("%s", content->advice) : NULL;
     if (content->kind == TL_CONTENT_OTHER)
-        return tl_fail(error, TL_ERROR_FORMAT, _("%s is %s, not a trace"), name, _(content->description));
+        return tl_fail(error, TL_ERROR_FORMAT, N_("%s is %s, not a trace"), name, description);
     if (content->advice != NULL)
-        return tl_fail(error, TL_ERROR_UNSUPPORTED, _("%s is %s, which Tracelark does not read. %s"), name,
-                       _(content->description), _(content->advice));
-    return tl_fail(error, TL_ERROR_UNSUPPORTED, _("%s is %s, which Tracelark does not read"), name,
-                   _(content->description));
+        return tl_fail(error, TL_ERROR_UNSUPPORTED, N_("%s is %s, which Tracelark does not read. %s"), name,
+                       description, advice);
+    return tl_fail(error, TL_ERROR_UNSUPPORTED, N_("%s is %s, which Tracelark does not read"), name, description);
 }
 
 gboolean tl_name_suggests_trace(const char *name)

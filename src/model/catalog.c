@@ -236,42 +236,21 @@ void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault)
         return;
     TlFault copy = *fault;
     copy.detail = tl_catalog_intern(catalog, fault->detail);
-    copy.code = tl_catalog_intern(catalog, fault->code);
-    copy.arguments = tl_catalog_intern(catalog, fault->arguments);
+    copy.phrase = tl_catalog_intern(catalog, fault->phrase);
     append(catalog->faults, &copy, sizeof copy);
     catalog->n_faults[fault->kind]++;
 }
 
-/* The length of the printf conversion at `percent`, such as %s or %2$llu. */
-static gsize measure_conversion(const char *percent)
-{
-    gsize length = 1 + strspn(percent + 1, "0123456789$#+- '.*hlLzjt");
-    return length + (percent[length] != '\0');
-}
-
-/* A format that prints only the arguments of `format`. */
-static char *dup_conversions(const char *format)
-{
-    GString *out = g_string_new(NULL);
-    for (const char *at = format; (at = strchr(at, '%')) != NULL; at += measure_conversion(at))
-        if (at[1] != '%')
-            g_string_append(g_string_append_len(out, at, (gssize)measure_conversion(at)), TL_FAULT_ARGUMENT_END);
-    return g_string_free(out, FALSE);
-}
-
 void tl_catalog_add_fault_valist(TlCatalog *catalog, TlFault fault, const char *detail, va_list args)
 {
-    g_autofree char *text = NULL, *arguments = NULL;
-    if (detail != NULL && !g_str_equal(detail, "%s")) {
-        g_autofree char *conversions = dup_conversions(detail);
-        va_list copy;
-        va_copy(copy, args);
-        fault.arguments = arguments = g_strdup_vprintf(conversions, copy);
-        va_end(copy);
-        fault.code = detail;
+    g_autofree char *phrase = detail != NULL ? tl_phrase_new_valist(detail, args) : NULL;
+    g_autofree char *english = detail != NULL ? tl_phrase_dup_english(phrase) : NULL;
+    if (detail != NULL) {
+        /* Made valid here, since interning would take the marks of a phrase with a bad byte for 8-bit text. */
+        g_autofree char *given = phrase;
+        fault.phrase = phrase = g_utf8_make_valid(given, -1);
+        fault.detail = english;
     }
-    if (detail != NULL)
-        fault.detail = text = g_strdup_vprintf(detail, args);
     tl_catalog_add_fault(catalog, &fault);
 }
 
@@ -291,30 +270,11 @@ void tl_catalog_note_fault(TlCatalog *catalog, TlFaultKind kind, guint32 source,
     va_end(args);
 }
 
-/* The code comes from a file, so it is never given to printf. */
 char *tl_fault_dup_translated_detail(const TlFault *fault)
 {
     if (fault->detail == NULL || fault->detail[0] == '\0')
         return g_strdup("");
-    if (fault->code == NULL || fault->code[0] == '\0' || fault->arguments == NULL)
-        return g_strdup(_(fault->detail));
-    const char *format = _(fault->code);
-    if (format == fault->code)
-        return g_strdup(fault->detail);
-    g_auto(GStrv) arguments = g_strsplit(fault->arguments, TL_FAULT_ARGUMENT_END, -1);
-    GString *out = g_string_new(NULL);
-    guint64 next = 0;
-    for (const char *at = format; *at != '\0'; at += *at == '%' ? measure_conversion(at) : 1) {
-        if (*at != '%' || at[1] == '%') {
-            g_string_append_c(out, *at);
-            continue;
-        }
-        char *after;
-        guint64 number = g_ascii_strtoull(at + 1, &after, 10);
-        guint64 index = *after == '$' ? number - 1 : next++;
-        g_string_append(out, index < g_strv_length(arguments) ? arguments[index] : "");
-    }
-    return g_string_free(out, FALSE);
+    return fault->phrase != NULL ? tl_phrase_translate(fault->phrase) : g_strdup(_(fault->detail));
 }
 
 void tl_catalog_clear_faults(TlCatalog *catalog)

@@ -214,13 +214,9 @@ typedef struct {
     gint64 end;
     const char *detail; /* in English, such as "the buffer at byte 65536 does not decompress" */
 
-    /* What `detail` was made from, so that it can be translated when it is shown: the English printf format, and its
-     * arguments as text, each ending in TL_FAULT_ARGUMENT_END. Without them, `detail` itself is looked up. */
-    const char *code;
-    const char *arguments;
+    /* What `detail` was made from, for translating it (base/errors.h). If NULL, `detail` itself is looked up. */
+    const char *phrase;
 } TlFault;
-
-#define TL_FAULT_ARGUMENT_END "\x1f"
 
 /* Where layouts that a trace carries came from. */
 typedef enum {
@@ -293,7 +289,7 @@ TlGap *tl_catalog_add_gap(TlCatalog *catalog, const TlGap *gap);
 /* After a thousand of one kind, further ones are added into the last. */
 void tl_catalog_add_fault(TlCatalog *catalog, const TlFault *fault);
 
-/* The same, with the detail from a format, which may be NULL. Mark it with N_(): it is translated when it is shown. */
+/* The same, with the detail from a format, which may be NULL. The format and arguments are as for tl_phrase_new(). */
 void tl_catalog_add_fault_printf(TlCatalog *catalog, TlFault fault, const char *detail, ...) G_GNUC_PRINTF(3, 4);
 void tl_catalog_add_fault_valist(TlCatalog *catalog, TlFault fault, const char *detail, va_list args)
     G_GNUC_PRINTF(3, 0);

@@ -9,7 +9,8 @@ typedef enum {
     CELL_TIME, /* on the trace's axis; NULL for TL_NO_TIME */
     CELL_UTC,
     CELL_TEXT,
-    CELL_NAME, /* text that is never NULL */
+    CELL_NAME,   /* text that is never NULL */
+    CELL_PHRASE, /* says the same as the text before it, so it is left out if that has been edited */
     CELL_GUID,
     CELL_SOURCE, /* indexes */
     CELL_PROCESS,
@@ -105,8 +106,7 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"start_ns", CELL_TIME, AT(TlFault, start)},
         {"end_ns", CELL_TIME, AT(TlFault, end)},
         {"detail", CELL_TEXT, AT(TlFault, detail)},
-        {"code", CELL_TEXT, AT(TlFault, code), .verbatim = TRUE},
-        {"arguments", CELL_TEXT, AT(TlFault, arguments)}}},
+        {"phrase", CELL_PHRASE, AT(TlFault, phrase)}}},
     {"layouts", AT(TlCatalog, layouts), sizeof(TlLayoutText), G_MAXINT, {
         {"origin", CELL_U32, AT(TlLayoutText, origin), TL_ORIGIN_USER + 1},
         {"text", CELL_NAME, AT(TlLayoutText, text), .verbatim = TRUE}}},
@@ -165,6 +165,7 @@ static void bind_cell(sqlite3_stmt *statement, int position, const Column *colum
         break;
     case CELL_TEXT:
     case CELL_NAME:
+    case CELL_PHRASE:
         sqlite3_bind_text(statement, position, *(const char *const *)cell, -1, SQLITE_STATIC);
         break;
     case CELL_GUID:
@@ -186,9 +187,12 @@ static const char *describe_text(const Table *table, const Column *column, gcons
 
 static void bind_row(TlDatabase *database, sqlite3_stmt *statement, const Table *table, const char *entry)
 {
+    char *edited = NULL;
     for (int i = 0, n_columns = count_columns(table); i < n_columns; i++) {
         const Column *column = &table->columns[i];
-        char *edited = NULL;
+        if (column->type == CELL_PHRASE && edited != NULL)
+            continue;
+        edited = NULL;
         if ((column->type == CELL_TEXT || column->type == CELL_NAME) && !column->verbatim)
             edited = tl_database_edit_text(database, describe_text(table, column, entry),
                                            G_STRUCT_MEMBER(const char *, entry, column->offset));
@@ -205,7 +209,7 @@ static gsize measure_row(const Table *table, const char *entry, gboolean is_new)
     gsize size = is_new ? 2 * table->entry_size : TL_LIVE_PAGE_SIZE;
     for (int i = 0; i < count_columns(table); i++) {
         const Column *column = &table->columns[i];
-        gboolean is_text = column->type == CELL_TEXT || column->type == CELL_NAME;
+        gboolean is_text = column->type == CELL_TEXT || column->type == CELL_NAME || column->type == CELL_PHRASE;
         const char *text = is_text ? G_STRUCT_MEMBER(const char *, entry, column->offset) : NULL;
         size += text != NULL ? 2 * strlen(text) : 0;
     }
@@ -288,7 +292,7 @@ static gboolean read_cell(TlCatalog *catalog, sqlite3_stmt *statement, int posit
                           gint64 origin)
 {
     gboolean null = sqlite3_column_type(statement, position) == SQLITE_NULL;
-    if (column->type == CELL_TEXT || column->type == CELL_NAME) {
+    if (column->type == CELL_TEXT || column->type == CELL_NAME || column->type == CELL_PHRASE) {
         const char *text = (const char *)sqlite3_column_text(statement, position);
         *(const char **)cell = tl_catalog_intern(catalog, text == NULL && column->type == CELL_NAME ? "" : text);
         return TRUE;
@@ -333,7 +337,7 @@ static gboolean read_table(TlDatabase *database, TlCatalog *catalog, const Table
         for (int i = 0; sound && i < n_columns; i++)
             sound = read_cell(catalog, statement, i + 1, &table->columns[i], entry + table->columns[i].offset, origin);
         if (!sound)
-            return tl_fail(error, TL_ERROR_DAMAGED, _("%s is damaged: row %u of its table “%s” is not valid"),
+            return tl_fail(error, TL_ERROR_DAMAGED, N_("%s is damaged: row %u of its table “%s” is not valid"),
                            database->name, row, table->name);
     }
     /* A file that is cut short serves with the rows that it has, as long as it has a source. */

@@ -36,10 +36,10 @@ gboolean tl_database_fail(TlDatabase *database, GError **error)
 {
     int code = sqlite3_errcode(database->handle) & 0xff;
     if (code == SQLITE_CORRUPT && database->cut)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("%s is cut short, and the list of what it holds is missing"),
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("%s is cut short, and the list of what it holds is missing"),
                        database->name);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR || code == SQLITE_TOOBIG)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("%s is damaged: %s"), database->name, sqlite3_errstr(code));
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("%s is damaged: %s"), database->name, sqlite3_errstr(code));
     int number = code == SQLITE_FULL                               ? ENOSPC
                  : code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(database->handle)
                                                                    : 0;
@@ -48,8 +48,8 @@ gboolean tl_database_fail(TlDatabase *database, GError **error)
         sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_LAST_ERRNO, &number);
     const char *cause = number != 0 ? g_strerror(number) : sqlite3_errstr(code);
     if (sqlite3_db_readonly(database->handle, "main") == 0)
-        return tl_fail(error, TL_ERROR_IO, _("Cannot write %s: %s"), database->name, cause);
-    return tl_fail(error, TL_ERROR_IO, _("Cannot open %s: %s"), database->name, cause);
+        return tl_fail(error, TL_ERROR_IO, N_("Cannot write %s: %s"), database->name, cause);
+    return tl_fail(error, TL_ERROR_IO, N_("Cannot open %s: %s"), database->name, cause);
 }
 
 gboolean tl_database_run(TlDatabase *database, const char *sql, GError **error)
@@ -195,14 +195,14 @@ static gboolean check_tables(TlDatabase *database, const char *const *tables, GE
         guint position;
         if (sql == NULL || !g_ptr_array_find_with_equal_func(expected, sql, g_str_equal, &position))
             return tl_fail(error, TL_ERROR_DAMAGED,
-                           _("%s is refused: it has tables, views or triggers that Tracelark does not write"),
+                           N_("%s is refused: it has tables, views or triggers that Tracelark does not write"),
                            database->name);
         g_ptr_array_remove_index_fast(expected, position);
     }
     if (code != SQLITE_DONE)
         return tl_database_fail(database, error);
     return expected->len == 0 ||
-           tl_fail(error, TL_ERROR_DAMAGED, _("%s is damaged: a table is missing"), database->name);
+           tl_fail(error, TL_ERROR_DAMAGED, N_("%s is damaged: a table is missing"), database->name);
 }
 
 static gboolean check_archive(TlDatabase *database, int wanted_version, const char *const *tables, GError **error)
@@ -221,14 +221,14 @@ static gboolean check_archive(TlDatabase *database, int wanted_version, const ch
         !tl_database_read_number(database, "PRAGMA user_version", &version, error))
         return FALSE;
     if (id != TL_ARCHIVE_APPLICATION_ID || version < 1)
-        return tl_fail(error, TL_ERROR_FORMAT, _("%s is a SQLite database, but not a Tracelark archive"),
+        return tl_fail(error, TL_ERROR_FORMAT, N_("%s is a SQLite database, but not a Tracelark archive"),
                        database->name);
     if (version > TL_ARCHIVE_VERSION)
         return tl_fail(error, TL_ERROR_UNSUPPORTED,
-                       _("%s has archive format %d, which is newer than this Tracelark's format %d"), database->name,
+                       N_("%s has archive format %d, which is newer than this Tracelark's format %d"), database->name,
                        (int)version, TL_ARCHIVE_VERSION);
     if (version != wanted_version)
-        return tl_fail(error, TL_ERROR_UNSUPPORTED, _("%s has archive format %d, but this needs format %d"),
+        return tl_fail(error, TL_ERROR_UNSUPPORTED, N_("%s has archive format %d, but this needs format %d"),
                        database->name, (int)version, wanted_version);
     return tl_database_run(database, "PRAGMA cell_size_check=ON", error) && check_tables(database, tables, error);
 }

@@ -25,12 +25,14 @@ gboolean tl_archive_duplicate(const char *from, const char *to, const char *show
     }
 }
 
-gboolean tl_archive_put_catalog_first(const char *path, GError **error)
+gboolean tl_archive_put_catalog_first(const char *path, gint64 limit, GError **error)
 {
     struct stat status;
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, TRUE, error);
     if (file == NULL || !tl_archive_duplicate(path, file->temporary, path, error))
         return FALSE;
+    if (fstat(file->fd, &status) == 0 && status.st_size > limit)
+        return tl_fail(error, TL_ERROR_LIMIT, _("The file reached its size limit"));
     if (stat(path, &status) != 0 || fchown(file->fd, status.st_uid, status.st_gid) != 0 ||
         fchmod(file->fd, status.st_mode & 0777) != 0)
         return tl_fail_errno(error, _("Cannot write %s"), path);

@@ -8,5 +8,6 @@
  * `shown_name` stands in errors. It gets what was last committed, as a finished archive. */
 gboolean tl_archive_duplicate(const char *from, const char *to, const char *shown_name, GError **error);
 
-/* Replaces a finished archive with such a copy. After a failure the archive is as it was. */
-gboolean tl_archive_put_catalog_first(const char *path, GError **error);
+/* Replaces a finished archive with such a copy, which must not exceed `limit` bytes. After a failure the archive is as
+ * it was. */
+gboolean tl_archive_put_catalog_first(const char *path, gint64 limit, GError **error);

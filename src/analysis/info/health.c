@@ -129,8 +129,7 @@ static void join_fault(TlFault *sum, const TlFault *fault)
     sum->end = sum->end == TL_NO_TIME || fault->end == TL_NO_TIME ? TL_NO_TIME : MAX(sum->end, fault->end);
     if (sum->detail == NULL) {
         sum->detail = fault->detail;
-        sum->code = fault->code;
-        sum->arguments = fault->arguments;
+        sum->phrase = fault->phrase;
     }
 }
 

@@ -131,10 +131,11 @@ static void try_member(Source *source, pid_t pid, Member *member, gint64 now)
         add_runtime(source, pid, member, connection);
     } else if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED)) {
         member->next_try = G_MAXINT64;
+        g_autofree char *advice = tl_access_dup_advice(context->access);
         tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("The .NET events and method names of process %d are missing, since its diagnostics "
-                                 "socket belongs to another user. %s"),
-                               pid, tl_access_get_advice(context->access));
+                               N_("The .NET events and method names of process %d are missing, since its diagnostics "
+                                  "socket belongs to another user. %s"),
+                               pid, advice);
     }
 }
 
@@ -249,8 +250,8 @@ static void remove_runtime(Source *source, guint index)
         if (!tl_runtime_has_answered(runtime) && ++member->n_failures == MAX_FAILURES) {
             member->next_try = G_MAXINT64;
             tl_source_context_warn(source->base.context, TL_FAULT_WARNING,
-                                   _("The diagnostics socket of process %d does not answer as .NET does, so its .NET "
-                                     "events are missing."),
+                                   N_("The diagnostics socket of process %d does not answer as .NET does, so its .NET "
+                                      "events are missing."),
                                    pid);
         }
     }
@@ -306,10 +307,12 @@ static void prepare_command(Source *source)
         g_autofree char *path = tl_startup_hold_dup_socket_path(source->hold);
         source->port = tl_port_new(context->target, path, &error);
     }
-    if (error != NULL)
-        tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("The first .NET events of the command may be missing, since Tracelark cannot use %s."),
-                               error->message);
+    if (error != NULL) {
+        g_autofree char *cause = tl_error_dup_phrase(error);
+        tl_source_context_warn(
+            context, TL_FAULT_WARNING,
+            N_("The first .NET events of the command may be missing, since Tracelark cannot use %s."), cause);
+    }
 }
 
 static gboolean start(TlLiveSource *base, GError **error)

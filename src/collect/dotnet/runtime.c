@@ -376,8 +376,8 @@ static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
         note_asked(runtime);
         tl_source_context_warn(runtime->shared->context, TL_FAULT_WARNING,
                                command == DO_START_EVENTS
-                                   ? _("%s refused a session with the error 0x%08x, so events of it are missing.")
-                                   : _("%s refused a session with the error 0x%08x, so its methods may lack names."),
+                                   ? N_("%s refused a session with the error 0x%08x, so events of it are missing.")
+                                   : N_("%s refused a session with the error 0x%08x, so its methods may lack names."),
                                runtime->label, (guint32)runtime->call.value);
     }
     tl_ipc_call_clear(&runtime->call);
@@ -397,7 +397,7 @@ static void note_end(TlRuntime *runtime, const Session *session)
 {
     if (!tl_nettrace_decoder_has_ended(session->decoder) && session->purpose == DO_START_EVENTS)
         tl_source_context_warn(runtime->shared->context, TL_FAULT_WARNING,
-                               _("%s ended abruptly. The .NET events of its last 100 ms or so may be missing."),
+                               N_("%s ended abruptly. The .NET events of its last 100 ms or so may be missing."),
                                runtime->label);
     if (!session->stop_sent && runtime->sessions->len == 1)
         runtime->unreachable = TRUE;
@@ -431,8 +431,9 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
         }
         g_autoptr(GError) error = NULL;
         if (!tl_nettrace_decoder_feed(session->decoder, buffer, (gsize)size, &error)) {
-            tl_source_context_warn(runtime->shared->context, TL_FAULT_WARNING, _("What %s sends cannot be read: %s."),
-                                   runtime->label, error->message);
+            g_autofree char *cause = tl_error_dup_phrase(error);
+            tl_source_context_warn(runtime->shared->context, TL_FAULT_WARNING, N_("What %s sends cannot be read: %s."),
+                                   runtime->label, cause);
             return FALSE;
         }
         if (session->purpose == DO_START_EVENTS)
@@ -473,7 +474,7 @@ static void note_start(TlRuntime *runtime)
     if (runtime->role != TL_RUNTIME_PRESENT && runtime->shared->n_late++ < MAX_LATE_NOTES)
         tl_source_context_warn(
             context, TL_FAULT_NOTE,
-            _("The .NET events of %s are recorded from %.1f ms on. Any that it wrote before are missing."),
+            N_("The .NET events of %s are recorded from %.1f ms on. Any that it wrote before are missing."),
             runtime->label, (double)runtime->recorded_from / TL_NS_PER_MS);
 }
 
@@ -586,15 +587,16 @@ void tl_runtime_finish(TlRuntime *runtime)
     }
     if (lacks_events)
         tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("%s did not answer in time, so .NET events of it may be missing."), runtime->label);
+                               N_("%s did not answer in time, so .NET events of it may be missing."), runtime->label);
     else if (lacks_names)
         tl_source_context_warn(context, TL_FAULT_NOTE,
-                               _("%s did not list its methods in time, so some may lack names."), runtime->label);
+                               N_("%s did not list its methods in time, so some may lack names."), runtime->label);
     if (runtime->target.data != NULL && tl_inner_ids_has_missed(runtime->target.data))
-        tl_source_context_warn(context, TL_FAULT_NOTE,
-                               _("%s is in a container, and some of its threads ended before their ids on this machine "
-                                 "could be read. Their .NET events have no thread."),
-                               runtime->label);
+        tl_source_context_warn(
+            context, TL_FAULT_NOTE,
+            N_("%s is in a container, and some of its threads ended before their ids on this machine "
+               "could be read. Their .NET events have no thread."),
+            runtime->label);
     note_start(runtime);
     name_process(runtime);
 }

@@ -48,13 +48,15 @@ void tl_attachment_warn(TlAttachment *attachment, const char *lack, const GError
     const TlSourceContext *context = attachment->context;
     if (attachment->is_optional || !g_hash_table_add(attachment->lacks, g_strdup(lack)))
         return;
+    g_autofree char *sentence = tl_phrase_new("%s", lack);
     if (error != NULL && !is_denied(error)) {
-        tl_source_context_warn(context, TL_FAULT_WARNING, "%s %s.", lack, error->message);
+        g_autofree char *cause = tl_error_dup_phrase(error);
+        tl_source_context_warn(context, TL_FAULT_WARNING, "%s %s.", sentence, cause);
         return;
     }
-    tl_source_context_warn(context, TL_FAULT_WARNING, "%s %s", lack,
-                           attachment->has_advised ? _("That too needs more rights.")
-                                                   : tl_access_get_advice(context->access));
+    g_autofree char *advice = attachment->has_advised ? tl_phrase_new(N_("That too needs more rights."))
+                                                      : tl_access_dup_advice(context->access);
+    tl_source_context_warn(context, TL_FAULT_WARNING, "%s %s", sentence, advice);
     attachment->has_advised = TRUE;
 }
 
@@ -97,10 +99,10 @@ static gboolean open_on_processors(TlAttachment *attachment, TlKernelEvent *even
 static void warn_of_event(TlAttachment *attachment, const TlKernelEvent *event, const GError *error)
 {
     gboolean is_tracepoint = event->is_provider || event->role == TL_ROLE_CREATION || event->role == TL_ROLE_STEP;
-    g_autofree char *lack = is_tracepoint ? g_strdup_printf(_("The tracepoint %s is missing."), event->name)
+    g_autofree char *lack = is_tracepoint ? tl_phrase_new(N_("The tracepoint %s is missing."), event->name)
                             : event->role == TL_ROLE_WAKEUP
-                                ? g_strdup(_("Wakers are missing, and the wait for a processor counts as blocked."))
-                                : g_strdup(_("The reasons and stacks with which threads blocked are missing."));
+                                ? g_strdup(N_("Wakers are missing, and the wait for a processor counts as blocked."))
+                                : g_strdup(N_("The reasons and stacks with which threads blocked are missing."));
     tl_attachment_warn(attachment, lack, error);
 }
 
@@ -115,7 +117,7 @@ static guint64 count_free_descriptors(const TlAttachment *attachment)
 static gboolean open_on_thread(TlAttachment *attachment, TlKernelEvent *event, pid_t tid, int cpu, GError **error)
 {
     if (count_free_descriptors(attachment) == 0)
-        return tl_fail(error, TL_ERROR_LIMIT, _("There are more threads than ulimit -n leaves descriptors for"));
+        return tl_fail(error, TL_ERROR_LIMIT, N_("There are more threads than ulimit -n leaves descriptors for"));
     event->sees_outsiders = tl_target_get_kind(attachment->context->target) == TL_TARGET_CGROUP; /* they may leave */
     event->spec.flags &= ~(guint32)TL_PERF_EVENT_ON_EXEC;
     if (tl_target_is_held(attachment->context->target))
@@ -173,9 +175,9 @@ static gboolean attach_threads(TlAttachment *attachment, TlKernelEvent *first, G
     }
     guint count = g_hash_table_size(refused);
     g_autofree char *lack =
-        g_strdup_printf(ngettext("The kernel's events are missing for threads of %u process.",
-                                 "The kernel's events are missing for threads of %u processes.", count),
-                        count);
+        tl_phrase_new(ngettext("The kernel's events are missing for threads of %u process.",
+                               "The kernel's events are missing for threads of %u processes.", count),
+                      count);
     tl_attachment_warn(attachment, lack, refusal);
     return TRUE;
 }
@@ -218,11 +220,11 @@ static gboolean place_costly_event(TlAttachment *attachment, TlKernelEvent *even
     }
     event->spec.flags &= ~(guint32)TL_PERF_EVENT_STACKS;
     g_autoptr(GError) cause = NULL;
-    tl_fail(&cause, TL_ERROR_LIMIT, _("There are more threads than ulimit -n leaves descriptors for"));
-    g_autofree char *lack = event->is_provider ? g_strdup_printf(_("The stacks of %s are missing."), event->name)
+    tl_fail(&cause, TL_ERROR_LIMIT, N_("There are more threads than ulimit -n leaves descriptors for"));
+    g_autofree char *lack = event->is_provider ? tl_phrase_new(N_("The stacks of %s are missing."), event->name)
                             : event->spec.kind == TL_PERF_EVENT_STACK_COPY
-                                ? g_strdup(_("The stacks with which threads blocked may end in the C library."))
-                                : g_strdup(_("The stacks with which threads blocked are missing."));
+                                ? g_strdup(N_("The stacks with which threads blocked may end in the C library."))
+                                : g_strdup(N_("The stacks with which threads blocked are missing."));
     tl_attachment_warn(attachment, lack, cause);
     return event->tracepoint != NULL;
 }
@@ -262,8 +264,8 @@ static void choose_reach(TlAttachment *attachment, TlKernelEvent *first)
         return;
     if (kind == TL_TARGET_MACHINE)
         tl_attachment_warn(
-            attachment, _("The kernel's events cover only processes that were there at the start, and their children."),
-            error);
+            attachment,
+            N_("The kernel's events cover only processes that were there at the start, and their children."), error);
     if (kind == TL_TARGET_MACHINE || do_threads_fit(attachment) ||
         !try_processors(attachment, first, TL_REACH_FILTERED, NULL))
         attachment->reach = TL_REACH_THREADS;
@@ -344,7 +346,7 @@ gboolean tl_attachment_open_late(TlAttachment *attachment, TlKernelEvent *event,
         g_propagate_error(error, g_steal_pointer(&refusal));
         return FALSE;
     }
-    g_autofree char *lack = g_strdup_printf(_("The tracepoint %s is missing for some threads."), event->name);
+    g_autofree char *lack = tl_phrase_new(N_("The tracepoint %s is missing for some threads."), event->name);
     tl_attachment_warn(attachment, lack, refusal);
     return TRUE;
 }
@@ -389,7 +391,7 @@ void tl_attachment_follow_processors(TlAttachment *attachment, gint64 since)
         int cpu = g_array_index(online, int, i);
         const TlRing *ring = tl_rings_find(rings, cpu);
         g_autofree char *lack = ring == NULL || ring->is_offline
-                                    ? g_strdup_printf(_("The kernel's events are missing for processor %d."), cpu)
+                                    ? tl_phrase_new(N_("The kernel's events are missing for processor %d."), cpu)
                                     : NULL;
         if (lack == NULL || g_hash_table_contains(attachment->lacks, lack))
             continue;
@@ -441,7 +443,7 @@ static void follow_arrival(TlAttachment *attachment, pid_t pid)
         if (first == NULL)
             tl_members_add(attachment->members, pid, thread.tid, FALSE);
         else if (!attach_thread(attachment, first, &thread, &failure) && !has_ended(failure))
-            tl_attachment_warn(attachment, _("The kernel's events are missing for some processes of the cgroup."),
+            tl_attachment_warn(attachment, N_("The kernel's events are missing for some processes of the cgroup."),
                                failure);
         is_attached |= failure == NULL;
     }

@@ -52,6 +52,6 @@ void tl_attachment_follow_cgroup(TlAttachment *attachment);
 /* Makes members of the threads that the target has now. */
 void tl_attachment_list_members(TlAttachment *attachment);
 
-/* Warns once that `lack`, a sentence, is so because of `error`, or if that is NULL for want of rights. The first such
- * warning says how to get them. */
+/* Warns once that `lack`, a phrase or a sentence marked with N_(), is so because of `error`, or if that is NULL for
+ * want of rights. The first such warning says how to get them. */
 void tl_attachment_warn(TlAttachment *attachment, const char *lack, const GError *error);

@@ -65,7 +65,7 @@ TlKernelEvent *tl_kernel_events_add_tracepoint(TlKernelEvents *events, const cha
     const TlPerfTracepoint *tracepoint =
         tl_perf_setup_add_format(events->setup, system, format, strlen(format), sizeof(long));
     if (tracepoint == NULL) {
-        tl_fail(error, TL_ERROR_UNSUPPORTED, _("The format of the tracepoint %s is not understood"), name);
+        tl_fail(error, TL_ERROR_UNSUPPORTED, N_("The format of the tracepoint %s is not understood"), name);
         return NULL;
     }
     TlKernelEvent *event =
@@ -84,7 +84,7 @@ static gboolean register_attr(TlKernelEvents *events, TlKernelEvent *event, GErr
     tl_helper_describe_event(&event->spec, &attr);
     event->attr = tl_perf_setup_add_attr(events->setup, &attr, sizeof attr);
     if (event->attr == NULL)
-        return tl_fail(error, TL_ERROR_LIMIT, _("Too many kernel events were asked for"));
+        return tl_fail(error, TL_ERROR_LIMIT, N_("Too many kernel events were asked for"));
     g_ptr_array_add(events->by_attr, event);
     return TRUE;
 }
@@ -101,7 +101,7 @@ static gboolean open_on_ring(TlKernelEvents *events, TlKernelEvent *event, const
     g_array_append_val(event->fds, fd);
     guint64 id;
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
-        return tl_fail_errno(error, _("Cannot give a perf event its buffer"));
+        return tl_fail_errno(error, N_("Cannot give a perf event its buffer"));
     if (!register_attr(events, event, error))
         return FALSE;
     tl_perf_setup_add_id(events->setup, event->attr, id);

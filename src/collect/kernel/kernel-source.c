@@ -65,7 +65,7 @@ static void describe(Kernel *kernel, pid_t pid)
     g_autoptr(GError) error = NULL;
     if (pid > 0 && !mark_described(kernel, pid) && !tl_existing_describe(kernel->existing, pid, &error) &&
         g_error_matches(error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED))
-        tl_attachment_warn(&kernel->attachment, _("Some processes' maps cannot be read, so their code has no names."),
+        tl_attachment_warn(&kernel->attachment, N_("Some processes' maps cannot be read, so their code has no names."),
                            error);
 }
 
@@ -257,16 +257,18 @@ static void check_samples(Kernel *kernel)
     const TlSourceContext *context = kernel->base.context;
     g_autoptr(GError) error = NULL;
     if (kernel->first->spec.flags & TL_PERF_EVENT_USER_ONLY) {
-        tl_attachment_warn(&kernel->attachment, _("Time spent in the kernel has no CPU samples."), NULL);
+        tl_attachment_warn(&kernel->attachment, N_("Time spent in the kernel has no CPU samples."), NULL);
         return;
     }
     int kallsyms = tl_access_open_kallsyms(context->access, &error);
-    if (kallsyms >= 0)
+    if (kallsyms >= 0) {
         close(kallsyms);
-    else
+    } else {
+        g_autofree char *cause = tl_error_dup_phrase(error);
         tl_source_context_warn(context, TL_FAULT_NOTE,
-                               _("The kernel's functions have no names (see the setting kernel.kptr_restrict). %s."),
-                               error->message);
+                               N_("The kernel's functions have no names (see the setting kernel.kptr_restrict). %s."),
+                               cause);
+    }
 }
 
 static gboolean start(TlLiveSource *source, GError **error)
@@ -296,10 +298,10 @@ static gboolean start(TlLiveSource *source, GError **error)
 
     if (failure != NULL)
         tl_attachment_warn(attachment,
-                           _("The kernel's events are missing: there are no CPU samples, switches or tracepoints."),
+                           N_("The kernel's events are missing: there are no CPU samples, switches or tracepoints."),
                            failure);
     if (failure == NULL && no_wakers != NULL)
-        tl_attachment_warn(attachment, _("Wakers are missing, and the wait for a processor counts as blocked."),
+        tl_attachment_warn(attachment, N_("Wakers are missing, and the wait for a processor counts as blocked."),
                            no_wakers);
     if (failure == NULL && options->sample_hz != 0)
         check_samples(kernel);
@@ -315,8 +317,8 @@ static gboolean is_usable(const TlKernelEvent *event)
 static gboolean fail_for_rights(const Kernel *kernel, const GError *cause, const char *name, GError **error)
 {
     gboolean is_denied = g_error_matches(cause, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED);
-    return tl_fail(error, TL_ERROR_IO, _("Cannot record %s. %s"), name,
-                   is_denied ? tl_access_get_advice(kernel->base.context->access) : cause->message);
+    g_autofree char *advice = tl_access_dup_advice(kernel->base.context->access);
+    return tl_fail(error, TL_ERROR_IO, N_("Cannot record %s. %s"), name, is_denied ? advice : cause->message);
 }
 
 static gboolean fail_for_spelling(const Kernel *kernel, const GError *cause, const char *name, GError **error)
@@ -339,7 +341,7 @@ static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, G
     if (event == NULL && kernel->is_started)
         return fail_for_rights(kernel, failure, spec->name, error);
     if (event == NULL) {
-        g_autofree char *lack = g_strdup_printf(_("The tracepoint %s is missing."), spec->name);
+        g_autofree char *lack = tl_phrase_new(N_("The tracepoint %s is missing."), spec->name);
         tl_attachment_warn(&kernel->attachment, lack, failure);
         return TRUE;
     }
@@ -471,8 +473,8 @@ static void report_interrupts(const Kernel *kernel)
         const TlKernelEvent *event = tl_kernel_events_get(&kernel->events, i);
         if (event->n_in_interrupts > 0)
             tl_source_context_warn(kernel->base.context, TL_FAULT_NOTE,
-                                   _("The tracepoint %s also fired in interrupts, which may be on behalf of any "
-                                     "process. Those events are recorded only for the whole machine (--all)."),
+                                   N_("The tracepoint %s also fired in interrupts, which may be on behalf of any "
+                                      "process. Those events are recorded only for the whole machine (--all)."),
                                    event->name);
     }
 }

@@ -69,7 +69,7 @@ static gboolean map_all(TlRings *rings, gsize size)
 
 static gboolean fail_to_map(GError **error)
 {
-    return tl_fail_errno(error, _("Cannot lock memory for the kernel's buffers (see ulimit -l)"));
+    return tl_fail_errno(error, N_("Cannot lock memory for the kernel's buffers (see ulimit -l)"));
 }
 
 /* The rings belong to events on our own process. That needs the fewest rights, and they outlast every target. */
@@ -88,7 +88,7 @@ static gboolean open_owners(TlRings *rings, TlAccess *access, GError **error)
             return FALSE;
         g_array_append_val(rings->rings, ring);
     }
-    return cpus->len > 0 || tl_fail(error, TL_ERROR_IO, _("The kernel lists no processor"));
+    return cpus->len > 0 || tl_fail(error, TL_ERROR_IO, N_("The kernel lists no processor"));
 }
 
 gboolean tl_rings_add(TlRings *rings, TlAccess *access, int cpu, GError **error)

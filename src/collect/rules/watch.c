@@ -520,10 +520,11 @@ void tl_watch_list_idle(const TlWatch *watch, GPtrArray *sentences)
         TlRuleKind kind = guard->rule->kind;
         if (guard->has_seen || kind == TL_RULE_EXCEPTION || kind == TL_RULE_GC)
             continue;
-        const char *lack = kind == TL_RULE_REQUEST    ? _("no ASP.NET Core request began")
-                           : kind == TL_RULE_BLOCKED  ? _("no such thread was seen to block")
-                           : kind == TL_RULE_ACTIVITY ? _("no activity of that name began. Is its provider on?")
-                                                      : _("no event had the name or fields that it asks for");
-        g_ptr_array_add(sentences, g_strdup_printf(_("The rule %s had nothing to watch: %s"), guard->rule->text, lack));
+        const char *lack = kind == TL_RULE_REQUEST    ? N_("no ASP.NET Core request began")
+                           : kind == TL_RULE_BLOCKED  ? N_("no such thread was seen to block")
+                           : kind == TL_RULE_ACTIVITY ? N_("no activity of that name began. Is its provider on?")
+                                                      : N_("no event had the name or fields that it asks for");
+        g_autofree char *cause = tl_phrase_new("%s", lack);
+        g_ptr_array_add(sentences, tl_phrase_new(N_("The rule %s had nothing to watch: %s"), guard->rule->text, cause));
     }
 }

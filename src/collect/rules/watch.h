@@ -33,5 +33,5 @@ void tl_watch_add_event(TlWatch *watch, const TlEvent *event);
  * Lends the first trigger, from then on, or NULL. */
 const TlTrigger *tl_watch_advance(TlWatch *watch, gint64 time, gboolean lost);
 
-/* Appends a sentence, newly allocated, for each rule that has seen nothing that it could have fired on. */
+/* Appends a new phrase (base/errors.h) for each rule that has seen nothing that it could have fired on. */
 void tl_watch_list_idle(const TlWatch *watch, GPtrArray *sentences);

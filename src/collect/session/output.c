@@ -104,12 +104,12 @@ TlRoom tl_output_measure(TlOutput *output, gint64 size, gint64 limit, gboolean c
     return has_disk_room(output, COMMITS_AHEAD * output->growth) ? TL_ROOM_ENOUGH : TL_ROOM_DISK;
 }
 
-gboolean tl_output_finish(TlOutput *output, gboolean circular, GError **error)
+gboolean tl_output_finish(TlOutput *output, gint64 limit, GError **error)
 {
     if (!tl_output_follow(output, error))
         return FALSE;
     g_autoptr(GError) failure = NULL;
-    if (!circular && has_disk_room(output, output->size) && !tl_archive_put_catalog_first(output->path, &failure))
+    if (has_disk_room(output, output->size) && !tl_archive_put_catalog_first(output->path, limit, &failure))
         g_debug("The catalog stays where it is: %s", failure->message);
     struct stat status;
     if (stat(output->path, &status) == 0)

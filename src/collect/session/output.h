@@ -37,8 +37,8 @@ typedef enum {
 TlRoom tl_output_measure(TlOutput *output, gint64 size, gint64 limit, gboolean circular);
 
 /* Once its writer is finished. Where there is room for a second copy, the file is rewritten with its catalog first, so
- * that it still opens if it is cut short in transfer. */
-gboolean tl_output_finish(TlOutput *output, gboolean circular, GError **error);
+ * that it still opens if it is cut short in transfer. It does not grow beyond `limit` bytes. */
+gboolean tl_output_finish(TlOutput *output, gint64 limit, GError **error);
 
 /* OUT.tlark for round 1, OUT.2.tlark for round 2. */
 char *tl_output_dup_round_path(const char *path, guint round);

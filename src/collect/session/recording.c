@@ -252,7 +252,7 @@ gboolean tl_recording_commit(TlRecording *recording, GError **error)
     if (tl_upkeep_run(&recording->upkeep, now))
         tl_source_context_warn(
             context, TL_FAULT_NOTE,
-            _("So many processes and threads come and go that the circular file wraps before it is full."));
+            N_("So many processes and threads come and go that the circular file wraps before it is full."));
     return TRUE;
 }
 
@@ -294,16 +294,16 @@ static void report_silence(TlRecording *recording, TlRecordingSource source, con
     g_autofree char *spelling = dotnet != NULL ? tl_dotnet_source_dup_spelling(dotnet, name) : NULL;
     if (spelling != NULL)
         tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("The provider %s wrote no events. Did you mean %s? Letter case matters."), name,
+                               N_("The provider %s wrote no events. Did you mean %s? Letter case matters."), name,
                                spelling);
     else if (dotnet != NULL && tl_dotnet_source_get_n_processes(dotnet) == 0)
         tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("The provider %s wrote no events: no .NET process was reached."), name);
+                               N_("The provider %s wrote no events: no .NET process was reached."), name);
     else if (dotnet != NULL)
         tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("The provider %s wrote no events. Check its name, keywords and level."), name);
+                               N_("The provider %s wrote no events. Check its name, keywords and level."), name);
     else
-        tl_source_context_warn(context, TL_FAULT_WARNING, _("The provider %s wrote no events."), name);
+        tl_source_context_warn(context, TL_FAULT_WARNING, N_("The provider %s wrote no events."), name);
 }
 
 static void report_unused_providers_and_rules(TlRecording *recording)
@@ -334,13 +334,13 @@ gboolean tl_recording_finish(TlRecording *recording, GError **error)
     count_losses(recording);
     if (recording->trigger != NULL && tl_writer_restore(recording->writer, &recording->trigger->cause))
         tl_source_context_warn(context, TL_FAULT_WARNING,
-                               _("The circular file was too small for all of what fired the rule. Of its beginning, "
-                                 "only the first event is kept."));
+                               N_("The circular file was too small for all of what fired the rule. Of its beginning, "
+                                  "only the first event is kept."));
     gint64 cut = tl_writer_get_cut(recording->writer);
     if (cut != G_MAXINT64)
         tl_source_context_warn(context, TL_FAULT_NOTE,
-                               _("The trace ends early, since more would have overwritten what fired the rule."));
+                               N_("The trace ends early, since more would have overwritten what fired the rule."));
     tl_catalog_get_source(context->sink->catalog, context->source)->end = MIN(recording->end, cut);
     return tl_writer_finish(recording->writer, NULL, error) &&
-           tl_output_finish(recording->output, recording->plan->circular, error);
+           tl_output_finish(recording->output, recording->plan->size_limit, error);
 }

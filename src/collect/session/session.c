@@ -293,15 +293,16 @@ static void check_space(Session *session)
     TlRecording *recording = session->round.recording;
     gint64 size = (gint64)tl_live_file_get_size(tl_writer_get_live_file(recording->writer));
     TlRoom room = tl_output_measure(recording->output, size, session->plan->size_limit, session->plan->circular);
-    const char *reason = room == TL_ROOM_DISK    ? _("The disk is nearly full")
-                         : room == TL_ROOM_LIMIT ? _("The file reached its size limit")
+    const char *reason = room == TL_ROOM_DISK    ? N_("The disk is nearly full")
+                         : room == TL_ROOM_LIMIT ? N_("The file reached its size limit")
                          : tl_writer_is_crowded(recording->writer)
-                             ? _("The names of processes, threads and code filled the circular file")
+                             ? N_("The names of processes, threads and code filled the circular file")
                              : NULL;
+    g_autofree char *cause = reason != NULL ? tl_phrase_new("%s", reason) : NULL;
     if (reason != NULL && session->status->state != TL_SESSION_STOPPING)
-        tl_source_context_warn(&recording->context, TL_FAULT_WARNING, _("%s, so the collection was stopped."), reason);
+        tl_source_context_warn(&recording->context, TL_FAULT_WARNING, N_("%s, so the collection was stopped."), cause);
     if (reason != NULL || tl_writer_get_cut(recording->writer) != G_MAXINT64)
-        begin_stop(session, room == TL_ROOM_DISK, reason);
+        begin_stop(session, room == TL_ROOM_DISK, reason != NULL ? _(reason) : NULL);
 }
 
 static gboolean enter_registry(Session *session, GError **error)

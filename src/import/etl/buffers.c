@@ -73,7 +73,7 @@ static gboolean read_some(const Scan *scan, guint8 *data, gsize *size, guint64 o
     *size = MIN(*size, input->size - offset);
     if (!tl_task_check(scan->task, error))
         return FALSE;
-    return tl_file_read_at(input->fd, data, *size, offset) || tl_fail_errno(error, _("Cannot read %s"), input->name);
+    return tl_file_read_at(input->fd, data, *size, offset) || tl_fail_errno(error, N_("Cannot read %s"), input->name);
 }
 
 /* Moves `offset` on to the next sound buffer or the end of the file. `blank_from` becomes the place from which the
@@ -229,7 +229,7 @@ static gboolean check_expansion(const Scan *scan, GError **error)
     if (total <= limit)
         return TRUE;
     g_autofree char *size = tl_size_dup_text(total);
-    return tl_fail(error, TL_ERROR_LIMIT, _("%s expands beyond reason, to %s"), input->name, size);
+    return tl_fail(error, TL_ERROR_LIMIT, N_("%s expands beyond reason, to %s"), input->name, size);
 }
 
 GArray *tl_etl_buffers_find(TlEtlFile *file, const TlTask *task, GError **error)

@@ -240,11 +240,11 @@ TlEtlFile *tl_etl_file_open(const TlTraceFile *input, const GPtrArray *earlier, 
     file->input = input;
     file->catalog = catalog;
     if (!tl_file_read_at(input->fd, head, size, 0)) {
-        tl_fail_errno(error, _("Cannot read %s"), input->name);
+        tl_fail_errno(error, N_("Cannot read %s"), input->name);
         return NULL;
     }
     if (!parse_header(file, &details, head, size)) {
-        tl_fail(error, TL_ERROR_DAMAGED, _("%s is an ETL file, but its header is cut off or damaged"), input->name);
+        tl_fail(error, TL_ERROR_DAMAGED, N_("%s is an ETL file, but its header is cut off or damaged"), input->name);
         return NULL;
     }
 

@@ -62,7 +62,7 @@ static gboolean open_files(Import *import, const TlTraceFile *inputs, guint n_in
     TlCatalog *catalog = import->sink->catalog;
     g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     if (catalog->sources->len + (guint64)n_inputs > TL_MAX_SOURCES)
-        return tl_fail(error, TL_ERROR_LIMIT, _("A trace can be made of at most %d files"), TL_MAX_SOURCES);
+        return tl_fail(error, TL_ERROR_LIMIT, N_("A trace can be made of at most %d files"), TL_MAX_SOURCES);
     for (guint i = 0; i < n_inputs; i++) {
         GError *failure = NULL;
         TlEtlFile *file = tl_etl_file_open(&inputs[i], import->files, catalog, &failure);
@@ -170,7 +170,7 @@ static gboolean read_records(Import *import, const TlTask *task, GError **error)
     for (const TlEtlEntry *entry; (entry = tl_etl_merge_next(import->merge, task, &failure)) != NULL;) {
         const TlEtlType *type = tl_etl_types_get(import->types, &entry->record);
         if (G_UNLIKELY(type == NULL))
-            return tl_fail(error, TL_ERROR_LIMIT, _("%s has more types of event than a trace can hold"),
+            return tl_fail(error, TL_ERROR_LIMIT, N_("%s has more types of event than a trace can hold"),
                            entry->file->input->name);
         add_record(import, entry, type);
         if (++count % CHECK_EVERY == 0 && !tl_sink_check(import->sink, error))

@@ -114,7 +114,7 @@ gboolean tl_etl_merge_add_file(TlEtlMerge *merge, TlEtlFile *file, const TlTask 
 
 static gboolean fail_to_read(const Cursor *cursor, GError **error)
 {
-    return tl_fail_errno(error, _("Cannot read %s"), cursor->entry.file->input->name);
+    return tl_fail_errno(error, N_("Cannot read %s"), cursor->entry.file->input->name);
 }
 
 static gboolean slide_window(Cursor *cursor, GError **error)
@@ -154,7 +154,7 @@ static gboolean reserve(TlEtlMerge *merge, const Cursor *cursor, Window *window,
     merge->held += size - window->capacity;
     window->capacity = size;
     if (merge->held >> 20 >= MAX_HELD_MIB)
-        return tl_fail(error, TL_ERROR_LIMIT, _("%s has more than %d MiB of buffers in use at one time"),
+        return tl_fail(error, TL_ERROR_LIMIT, N_("%s has more than %d MiB of buffers in use at one time"),
                        cursor->entry.file->input->name, MAX_HELD_MIB);
     g_free(window->data);
     window->data = g_malloc(size);

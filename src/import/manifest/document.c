@@ -176,7 +176,7 @@ TlManifest *tl_manifest_parse(const guint8 *data, gsize size, GPtrArray *faults,
         parse_as_text(manifest, data, size, &first);
     g_autofree char *message = first.message;
     if (manifest->xml == NULL) {
-        tl_fail(error, TL_ERROR_DAMAGED, _("line %ld: %s"), first.line + manifest->skipped_lines,
+        tl_fail(error, TL_ERROR_DAMAGED, N_("line %ld: %s"), first.line + manifest->skipped_lines,
                 message != NULL ? message : _("this is not XML"));
         return NULL;
     }

@@ -225,7 +225,7 @@ char *tl_manifest_translate(const guint8 *xml, gsize size, GPtrArray *faults, GE
         return NULL;
     g_autoptr(GPtrArray) providers = tl_xml_find_all((xmlNode *)manifest->xml, "provider");
     if (providers->len == 0) {
-        tl_fail(error, TL_ERROR_FORMAT, _("line %ld: %s"), 1 + manifest->skipped_lines,
+        tl_fail(error, TL_ERROR_FORMAT, N_("line %ld: %s"), 1 + manifest->skipped_lines,
                 _("this XML describes no event provider"));
         return NULL;
     }
@@ -233,7 +233,7 @@ char *tl_manifest_translate(const guint8 *xml, gsize size, GPtrArray *faults, GE
     for (guint i = 0; i < providers->len; i++)
         append_provider(out, manifest, providers->pdata[i]);
     if (out->len > MAX_TEXT_SIZE) {
-        tl_fail(error, TL_ERROR_LIMIT, _("its layouts take more than %d MB"), MAX_TEXT_SIZE >> 20);
+        tl_fail(error, TL_ERROR_LIMIT, N_("its layouts take more than %d MB"), MAX_TEXT_SIZE >> 20);
         return NULL;
     }
     return g_string_free(g_steal_pointer(&out), FALSE);

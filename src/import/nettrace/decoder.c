@@ -185,7 +185,7 @@ gboolean tl_nettrace_decoder_finish(TlNettraceDecoder *decoder, GError **error)
 {
     TlStream *stream = &decoder->stream;
     if (stream->version == 0)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("it ends inside its NetTrace header"));
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("it ends inside its NetTrace header"));
     if (!decoder->ignoring)
         search_pending(decoder);
     decoder->ended |= decoder->trust == TL_TRUST_LOST && tl_frame_is_ending(decoder->tail, stream->version);

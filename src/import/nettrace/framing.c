@@ -136,7 +136,7 @@ gboolean tl_nettrace_sniff(const guint8 *head, gsize size)
 
 static TlFrame refuse_version(guint version, GError **error)
 {
-    tl_fail(error, TL_ERROR_UNSUPPORTED, _("it is of NetTrace version %u, and only versions 3 to 6 can be read"),
+    tl_fail(error, TL_ERROR_UNSUPPORTED, N_("it is of NetTrace version %u, and only versions 3 to 6 can be read"),
             version);
     return none;
 }
@@ -164,6 +164,6 @@ TlFrame tl_frame_read_start(const guint8 *data, gsize size, GError **error)
     frame.size += start;
     if (frame.kind == TL_FRAME_TRACE || frame.kind == TL_FRAME_PARTIAL)
         return frame;
-    tl_fail(error, TL_ERROR_DAMAGED, _("its NetTrace header is damaged"));
+    tl_fail(error, TL_ERROR_DAMAGED, N_("its NetTrace header is damaged"));
     return none;
 }

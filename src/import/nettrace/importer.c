@@ -20,7 +20,7 @@ typedef struct {
 static gboolean import_file(Import *import, const TlTraceFile *input, GError **refusal, GError **error)
 {
     if (import->sink->catalog->sources->len >= TL_MAX_SOURCES)
-        return tl_fail(error, TL_ERROR_LIMIT, _("A trace can have at most %d files"), TL_MAX_SOURCES);
+        return tl_fail(error, TL_ERROR_LIMIT, N_("A trace can have at most %d files"), TL_MAX_SOURCES);
     g_autoptr(TlNettraceDecoder) decoder = tl_nettrace_decoder_new(import->types, input->name, NULL);
     for (guint64 offset = 0; offset < input->size; offset += PIECE_SIZE) {
         gsize size = (gsize)MIN(PIECE_SIZE, input->size - offset);

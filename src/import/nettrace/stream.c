@@ -138,11 +138,11 @@ gboolean tl_stream_read_header(TlStream *stream, guint version, TlCursor *header
         read.sample_interval = tl_cursor_u32(header);
     }
     if (header->failed)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("its NetTrace header is damaged"));
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("its NetTrace header is damaged"));
     if (stream->frequency == 0 || stream->frequency > G_MAXINT64)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("its NetTrace header gives no clock frequency"));
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("its NetTrace header gives no clock frequency"));
     if (stream->pointer_size != 4 && stream->pointer_size != 8)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("its NetTrace header gives a pointer size of %u"),
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("its NetTrace header gives a pointer size of %u"),
                        stream->pointer_size);
 
     stream->version = version;

@@ -256,13 +256,13 @@ static void follow_losses(TlPerfDecoder *decoder, const TlPerfRecord *record, co
         guint64 count = tl_cursor_u64(&body);
         decoder->n_lost_in_rings = add_capped(decoder->n_lost_in_rings, count);
         add_loss(decoder, count, event->cpu != TL_NO_CPU ? decoder->last_on_cpu[event->cpu] : decoder->now, event->time,
-                 _("a ring buffer was full"));
+                 N_("a ring buffer was full"));
     } else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_LOST_TO_FILTER)) {
         /* Those without a time are totals that perf adds at the end, and include what the rings have reported. */
         if (origin->time == 0)
             decoder->n_lost_in_totals = add_capped(decoder->n_lost_in_totals, tl_cursor_u64(&body));
         else
-            add_loss(decoder, tl_cursor_u64(&body), event->time, event->time, _("the processor dropped samples"));
+            add_loss(decoder, tl_cursor_u64(&body), event->time, event->time, N_("the processor dropped samples"));
     }
 }
 
@@ -362,7 +362,7 @@ void tl_perf_decoder_finish(TlPerfDecoder *decoder)
 
     if (decoder->n_lost_in_totals > decoder->n_lost_in_rings)
         add_loss(decoder, decoder->n_lost_in_totals - decoder->n_lost_in_rings, TL_NO_TIME, TL_NO_TIME,
-                 _("a ring buffer was full"));
+                 N_("a ring buffer was full"));
     if (decoder->n_damaged > 0)
         tl_catalog_note_fault(catalog, TL_FAULT_DAMAGED, index, decoder->n_damaged, "%s",
                               N_("records that do not match their event are listed as perf/Damaged"));

@@ -133,16 +133,16 @@ static gboolean read_file_header(Import *import, TlCursor header, GError **error
     Section attrs = read_section(&header);
     import->data = read_section(&header);
     if (header.failed || !is_in_file(import, attrs) || import->data.offset > input->size)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("%s ends within its header."), input->name);
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("%s ends within its header."), input->name);
     read_section(&header);
     guint64 features = tl_cursor_u64(&header);
 
     if (features >> TL_PERF_FEATURE_DIR_FORMAT & 1)
         return tl_fail(error, TL_ERROR_UNSUPPORTED,
-                       _("%s is part of a directory recording (perf record --threads), which is not supported."),
+                       N_("%s is part of a directory recording (perf record --threads), which is not supported."),
                        input->name);
     if (!read_attrs(import, attrs, attr_size))
-        return tl_fail(error, TL_ERROR_DAMAGED, _("The list of recorded events in %s is damaged."), input->name);
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("The list of recorded events in %s is damaged."), input->name);
 
     /* The recorder fills in the size last. */
     import->is_unclosed = import->data.size == 0;
@@ -160,13 +160,13 @@ static gboolean read_header(Import *import, GError **error)
     guint8 bytes[FILE_HEADER_SIZE] = {0};
     gsize size = MIN(input->size, sizeof bytes);
     if (!tl_file_read_at(input->fd, bytes, size, 0))
-        return tl_fail_errno(error, _("Cannot read %s"), input->name);
+        return tl_fail_errno(error, N_("Cannot read %s"), input->name);
     if (memcmp(bytes, MAGIC_BIG_ENDIAN, 8) == 0)
         return tl_fail(error, TL_ERROR_UNSUPPORTED,
-                       _("%s is a perf recording from a big-endian machine, which is not supported."), input->name);
+                       N_("%s is a perf recording from a big-endian machine, which is not supported."), input->name);
     if (memcmp(bytes, MAGIC, 8) != 0)
         return tl_fail(error, TL_ERROR_UNSUPPORTED,
-                       _("%s is a perf recording in the first version of the format, which is not supported."),
+                       N_("%s is a perf recording in the first version of the format, which is not supported."),
                        input->name);
 
     TlCursor header = tl_cursor(bytes, size);
@@ -248,7 +248,7 @@ static void note_faults(const Import *import)
     else if (import->is_unclosed)
         tl_catalog_note_fault(catalog, TL_FAULT_UNCLOSED, source, 1, "%s", N_("perf record did not end normally"));
     else if (health->error_number != 0)
-        tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", g_strerror(health->error_number));
+        tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", strerrordesc_np(health->error_number));
     else if (health->is_cut)
         tl_catalog_note_fault(catalog, TL_FAULT_CUT, source, 1, "%s", N_("the last records are missing"));
     else if (import->lacks_tail)
@@ -269,13 +269,13 @@ static void note_faults(const Import *import)
 static gboolean import_file(const TlTraceFile *input, TlSink *sink, const TlTask *task, GError **error)
 {
     if (sink->catalog->sources->len >= TL_MAX_SOURCES)
-        return tl_fail(error, TL_ERROR_LIMIT, _("%s is one file too many for one trace."), input->name);
+        return tl_fail(error, TL_ERROR_LIMIT, N_("%s is one file too many for one trace."), input->name);
     g_auto(Import) import = {.input = input, .sink = sink, .setup = tl_perf_setup_new()};
     import.order = tl_perf_order_new(deliver, &import);
     if (!read_header(&import, error) || !read_records(&import, task, error))
         return FALSE;
     if (import.decoder == NULL)
-        return tl_fail(error, TL_ERROR_DAMAGED, _("%s is a perf recording without any whole record."), input->name);
+        return tl_fail(error, TL_ERROR_DAMAGED, N_("%s is a perf recording without any whole record."), input->name);
 
     tl_perf_decoder_finish(import.decoder);
     tl_perf_features_describe(&import.features, import.setup, sink->catalog, import.source);

@@ -99,7 +99,7 @@ static void load(TlEtlManifests *manifests, Provider *provider, const GPtrArray 
     g_autofree char *layouts = tl_manifest_translate(xml->data, xml->len, NULL, &error);
     if (layouts == NULL) {
         g_free(provider->problem);
-        provider->problem = g_strdup(error->message);
+        provider->problem = tl_error_dup_phrase(error);
         return;
     }
     g_autofree char *text = dup_with_chunk_layout(layouts, &provider->guid);
@@ -158,8 +158,10 @@ void tl_etl_manifests_finish(TlEtlManifests *manifests)
         if (provider->loaded)
             continue;
         g_autofree char *guid = tl_guid_dup_text(&provider->guid);
+        g_autofree char *problem =
+            tl_phrase_new("%s", provider->problem != NULL ? provider->problem : N_("a part of it is missing"));
         tl_catalog_note_fault(manifests->catalog, TL_FAULT_WARNING, provider->source, 0,
                               N_("The manifest of provider %s cannot be read, so its events are not decoded: %s."),
-                              guid, provider->problem != NULL ? provider->problem : N_("a part of it is missing"));
+                              guid, problem);
     }
 }
