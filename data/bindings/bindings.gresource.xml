@@ -4,6 +4,8 @@
     <file>counters.bindings</file>
     <file>exceptions.bindings</file>
     <file>gc.bindings</file>
+    <file>kernel.bindings</file>
+    <file>samples.bindings</file>
     <file>schedule.bindings</file>
   </gresource>
 </gresources>

@@ -42,7 +42,8 @@ typedef struct Candidate {
 typedef struct {
     Candidate *candidates;
     TlFactKinds kinds;
-    gboolean needs_record;
+    TlLayout needed; /* its layout, up to the last field that a candidate reads; without fields if none does */
+    guint pointer_size;
 } BoundType;
 
 struct TlBinder {
@@ -165,8 +166,20 @@ static gboolean applies_to(const TlBinding *binding, const TlType *type)
     return TRUE;
 }
 
-static Candidate *new_candidate(const TlFactSet *set, const SetBinding *one, const TlLayout *layout,
-                                gboolean *needs_record)
+/* Lengthens `needed` to include a field of `layout`, which may be NULL. */
+static void add_needed_field(TlLayout *needed, const TlLayout *layout, const TlField *field)
+{
+    if (field == NULL)
+        return;
+    guint count = 1; /* a field inside a struct is not found, and so needs them all */
+    while (count < layout->n_fields && &layout->fields[count - 1] != field)
+        count++;
+    count = MAX(count, needed->n_fields);
+    *needed = *layout;
+    needed->n_fields = count;
+}
+
+static Candidate *new_candidate(const TlFactSet *set, const SetBinding *one, const TlLayout *layout, TlLayout *needed)
 {
     const GArray *conditions = one->binding->conditions;
     Candidate *candidate = g_new(Candidate, 1);
@@ -176,27 +189,27 @@ static Candidate *new_candidate(const TlFactSet *set, const SetBinding *one, con
     for (guint m = 0; m < set->n_members; m++) {
         if (one->fields[m] != NULL)
             candidate->members[m].source = bind_field(one->fields[m], layout);
-        *needs_record |= candidate->members[m].source.field != NULL;
+        add_needed_field(needed, layout, candidate->members[m].source.field);
     }
     for (guint i = 0; i < conditions->len; i++) {
         const TlFactCondition *condition = &g_array_index(conditions, TlFactCondition, i);
         BoundCondition bound = {bind_field(&condition->field, layout), condition};
+        add_needed_field(needed, layout, bound.source.field);
         if (bound.source.field != NULL)
             candidate->conditions[candidate->n_conditions++] = bound;
     }
-    *needs_record |= candidate->n_conditions > 0;
     return candidate;
 }
 
 static BoundType bind_type(const TlFactSet *set, const GArray *bindings, const TlType *type)
 {
-    BoundType bound = {0};
+    BoundType bound = {.pointer_size = type->stored->pointer_size};
     Candidate **link = &bound.candidates;
     for (guint i = 0; i < bindings->len && tl_type_was_recorded(type); i++) {
         const SetBinding *one = &g_array_index(bindings, SetBinding, i);
         if (!applies_to(one->binding, type))
             continue;
-        *link = new_candidate(set, one, type->layout, &bound.needs_record);
+        *link = new_candidate(set, one, type->layout, &bound.needed);
         bound.kinds |= TL_KIND(one->kind);
         if ((*link)->n_conditions == 0)
             break;
@@ -282,7 +295,16 @@ guint8 *tl_binder_dup_types(const TlBinder *binder, TlFactKinds kinds)
 
 gboolean tl_binder_needs_record(const TlBinder *binder, guint32 type)
 {
-    return binder->types[type].needs_record;
+    return binder->types[type].needed.n_fields > 0;
+}
+
+const TlRecord *tl_binder_decode(const TlBinder *binder, const TlEvent *event, TlRecord *record)
+{
+    const BoundType *type = &binder->types[event->type];
+    if (type->needed.n_fields == 0)
+        return NULL;
+    tl_record_decode(record, &type->needed, type->pointer_size, event->payload, event->size);
+    return record;
 }
 
 /* Whether the value is the ASCII text `pattern`, which may begin or end with a * for any text. */

@@ -49,7 +49,7 @@ typedef struct TlBoundMember TlBoundMember;
 typedef struct {
     guint kind;
     const TlEvent *event;
-    const TlRecord *record; /* NULL if the payload was not decoded */
+    const TlRecord *record; /* may be NULL, or end after the last field that the bindings read */
     const TlBoundMember *members;
 } TlFact;
 
@@ -71,6 +71,9 @@ guint8 *tl_binder_dup_types(const TlBinder *binder, TlFactKinds kinds);
 
 /* Whether a condition or a member of the type's facts reads a field. */
 gboolean tl_binder_needs_record(const TlBinder *binder, guint32 type);
+
+/* Decodes the payload into `record` only as far as those fields, and returns that. NULL if the type needs none. */
+const TlRecord *tl_binder_decode(const TlBinder *binder, const TlEvent *event, TlRecord *record);
 
 /* Finds the fact that an event is: the first binding of the set whose conditions hold. FALSE if there is none.
  * `record` is the decoded payload, and may be NULL unless the type needs it. */

@@ -7,6 +7,7 @@ struct TlFactWalk {
     TlFactKinds kinds;
     guint8 *types;
     TlWalk *events;
+    TlRecord record;
     TlFact fact;
 };
 
@@ -27,6 +28,7 @@ TlFactWalk *tl_fact_walk_new(TlTrace *trace, const TlFactSet *set, TlFactKinds k
 void tl_fact_walk_free(TlFactWalk *walk)
 {
     tl_walk_free(walk->events);
+    tl_record_clear(&walk->record);
     g_free(walk->types);
     g_free(walk);
 }
@@ -39,8 +41,7 @@ void tl_fact_walk_set_range(TlFactWalk *walk, gint64 start, gint64 end)
 const TlFact *tl_fact_walk_next(TlFactWalk *walk)
 {
     for (const TlEvent *event; (event = tl_walk_next(walk->events)) != NULL;) {
-        const TlRecord *record =
-            tl_binder_needs_record(walk->binder, event->type) ? tl_walk_decode(walk->events) : NULL;
+        const TlRecord *record = tl_binder_decode(walk->binder, event, &walk->record);
         if (tl_binder_match(walk->binder, event, record, &walk->fact) && TL_KIND(walk->fact.kind) & walk->kinds)
             return &walk->fact;
     }

@@ -1,7 +1,7 @@
 support_sources = files('support/archive.c', 'support/scene.c')
 names = [
-  'builtin-layouts', 'collect', 'decode', 'etl', 'long-array', 'many-stacks', 'members', 'nettrace', 'perf', 'ring',
-  'schedule', 'sort', 'store', 'symbols', 'table', 'timeline', 'xpress',
+  'bindings', 'builtin-layouts', 'collect', 'decode', 'etl', 'long-array', 'many-stacks', 'members', 'nettrace',
+  'pairer', 'perf', 'ring', 'schedule', 'sort', 'store', 'symbols', 'table', 'timeline', 'xpress',
 ]
 
 support = static_library('test-support', support_sources, dependencies: core)

@@ -1,20 +1,12 @@
 #include "analysis/gc/gc.h"
 
 #include "analysis/activities/slice-context.h"
-#include "analysis/coverage.h"
 #include "analysis/sort.h"
-#include "base/hash.h"
-#include "model/value-text.h"
+#include "base/search.h"
+#include "facts/coverage.h"
+#include "facts/pairer.h"
+#include "facts/walk.h"
 #include "store/walk.h"
-
-#define CLR "Microsoft-Windows-DotNETRuntime"
-#define SUSPEND_FOR_GC 1
-#define SUSPEND_FOR_GC_PREPARATION 6
-#define MAX_SUSPENDERS 16
-#define N_PRIVATE_GENERATIONS 4 /* the private provider's fifth entry is no generation */
-
-/* Induced, InducedNotForced, InducedLowMemory, InducedCompacting and InducedAggressive. */
-#define INDUCED_REASONS (1U << 1 | 1U << 7 | 1U << 9 | 1U << 10 | 1U << 17)
 
 struct TlGc {
     GArray *collections; /* TlGcCollection */
@@ -23,87 +15,78 @@ struct TlGc {
     const TlTrace *trace;
     gboolean has_losses;
     gboolean lacks_events;
+
+    /* Only while it is built. A collection's data is its index + 1, and a suspension's whether it is for a collection.
+     */
+    TlPairer *pairer;
 };
 
-typedef enum {
-    NONE,
+enum {
     START,
     STOP,
     SUSPEND,
     RESTART,
-    HEAP_STATS,
-    HEAP_HISTORY,
-    PRIVATE_HEAP_HISTORY, /* before version 4.6, the .NET Framework has only this */
-    N_ROLES
-} Role;
-
-static const char *const type_names[N_ROLES] = {
-    [START] = CLR "/GC/Start",
-    [STOP] = CLR "/GC/Stop",
-    [SUSPEND] = CLR "/GC/SuspendEEStart",
-    [RESTART] = CLR "/GC/RestartEEStop",
-    [HEAP_STATS] = CLR "/GC/HeapStats",
-    [HEAP_HISTORY] = CLR "/GC/PerHeapHistory",
-    [PRIVATE_HEAP_HISTORY] = CLR "Private/GC/PerHeapHistory",
+    SIZES,
+    HISTORY,
+    N_KINDS
 };
 
-/* A thread announces a suspension before it has the right to it, so several may be under way. */
-typedef struct {
-    gint64 start;
-    guint32 thread;
-    gboolean for_gc;
-} Suspension;
+static const char *const kinds[N_KINDS] = {
+    [START] = "gc.start",     [STOP] = "gc.stop",   [SUSPEND] = "gc.suspend",
+    [RESTART] = "gc.restart", [SIZES] = "gc.sizes", [HISTORY] = "gc.history",
+};
 
-/* Collections are given by index + 1, and 0 is none. */
+enum {
+    NUMBER,
+    GENERATION,
+    MODE,
+    REASON,
+    INDUCED,
+    FOR_GC,
+    SIZE_BEFORE,
+    GENERATIONS,
+    FALLBACK,
+    SIZE, /* one for each heap, like the next */
+    PROMOTED = SIZE + TL_GC_N_HEAPS,
+    N_MEMBERS = PROMOTED + TL_GC_N_HEAPS
+};
+
+static const char *const modes[] = {
+    [TL_GC_BLOCKING] = "blocking", [TL_GC_BACKGROUND] = "background", [TL_GC_FOREGROUND] = "foreground", NULL};
+
+// clang-format off
+static const TlFactMember members[N_MEMBERS] = {
+    [NUMBER] = {"number"}, [GENERATION] = {"generation"}, [MODE] = {"mode", modes}, [REASON] = {"reason"},
+    [INDUCED] = {"induced"}, [FOR_GC] = {"for_gc"},
+    [SIZE_BEFORE] = {"size_before"}, [GENERATIONS] = {"generations"}, [FALLBACK] = {"fallback"},
+    [SIZE] = {"size0"}, {"size1"}, {"size2"}, {"size3"}, {"size4"},
+    [PROMOTED] = {"promoted0"}, {"promoted1"}, {"promoted2"}, {"promoted3"}, {"promoted4"},
+};
+// clang-format on
+
+static const TlFactSet facts = TL_FACT_SET(kinds, members);
+
+/* The state of one process. Collections are given by index + 1, and 0 is none. */
 typedef struct {
-    Suspension suspensions[MAX_SUSPENDERS];
-    guint n_suspensions;
     guint32 process;
     gint64 resumed;         /* when the last pause ended */
-    gint64 last_heard;      /* the time of its previous event */
+    gint64 last_event;      /* the time of its previous event */
     gboolean has_restarted; /* after a suspension for any reason */
-    gboolean has_history;   /* from the public provider, which the private one then only repeats */
+    gboolean has_history;   /* other than the fallback, which then only repeats it */
     guint32 blocking;       /* open */
     guint32 background;
     guint32 stopped;
     guint32 pausing; /* the last to start since the last pause ended */
 } Runtime;
 
-static Role get_role(const TlType *type)
-{
-    for (Role role = START; role < N_ROLES && tl_type_was_recorded(type); role++)
-        if (g_str_equal(type->name, type_names[role]))
-            return role;
-    return NONE;
-}
-
-static guint8 *dup_roles(const TlTrace *trace)
-{
-    guint8 *roles = g_new0(guint8, tl_trace_get_n_types(trace) + 1);
-    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++)
-        roles[type] = (guint8)get_role(tl_trace_get_type(trace, type));
-    return roles;
-}
-
-static gboolean has_collections(const TlTrace *trace, gboolean needs_events)
-{
-    for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++) {
-        const TlType *type = tl_trace_get_type(trace, i);
-        Role role = get_role(type);
-        if ((role == START || role == STOP) && (type->count > 0 || !needs_events))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 gboolean tl_gc_has_data(const TlTrace *trace)
 {
-    return has_collections(trace, TRUE);
+    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_KIND(START) | TL_KIND(STOP));
 }
 
 gboolean tl_gc_was_recorded(const TlTrace *trace)
 {
-    return has_collections(trace, FALSE);
+    return tl_binder_was_recorded(tl_binder_get(trace, &facts), TL_KIND(START) | TL_KIND(STOP));
 }
 
 static TlGcCollection *collection_of(const TlGc *gc, guint32 number)
@@ -112,9 +95,9 @@ static TlGcCollection *collection_of(const TlGc *gc, guint32 number)
 }
 
 /* Sizes are held low enough for sums not to overflow. */
-static gint64 get_number(const TlRecord *record, const char *name)
+static gint64 get_number(const TlFact *fact, guint member)
 {
-    guint64 number = tl_value_get_uint(tl_record_find(record, name), G_MAXUINT64);
+    guint64 number = tl_fact_get_uint(fact, member, G_MAXUINT64);
     return number < (guint64)1 << 56 ? (gint64)number : -1;
 }
 
@@ -160,37 +143,56 @@ static TlStretch find_complete_stretch(const TlGc *gc, const Runtime *runtime, g
     return stretch;
 }
 
-/* The trace lacks the RestartEEStop of the pause that is under way, if one is. It was seen until `end`. */
-static void cut_pause(TlGc *gc, Runtime *runtime, gint64 end)
+/* A thread announces a suspension before it is its turn, so several may be open in a process. Each is keyed by its
+ * thread, and those for a collection share an id. */
+static TlPairKey get_suspension_key(const Runtime *runtime, guint32 thread, gboolean for_gc)
 {
-    for (guint i = 0; i < runtime->n_suspensions; i++) {
-        const Suspension *one = &runtime->suspensions[i];
-        if (one->for_gc && one->start >= runtime->resumed) {
-            add_pause(gc, runtime,
-                      (TlGcPause){.announced = one->start, .end = end, .thread = one->thread, .lacks_end = TRUE});
-            runtime->n_suspensions = 0;
-        }
-    }
+    return (TlPairKey){.key = tl_pair_key_add(SUSPEND, thread),
+                       .id = for_gc ? tl_pair_key_add(SUSPEND, runtime->process) : 0,
+                       .is_exclusive = TRUE};
 }
 
-/* Adds the collection that a GC/Start or GC/Stop tells of, and returns its index + 1. */
-static guint32 add_collection(TlGc *gc, Runtime *runtime, TlWalk *walk, const TlEvent *event)
+/* The oldest open suspension for a collection that was announced at or after `time`, or NULL. */
+static TlPair *find_gc_suspension(const TlGc *gc, const Runtime *runtime, gint64 time)
+{
+    TlPair *pair = tl_pairer_find_by_id(gc->pairer, get_suspension_key(runtime, 0, TRUE).id), *oldest = NULL;
+    for (guint i = 0; pair != NULL && pair->start.time >= time && i < TL_PAIR_MAX_CANDIDATES; i++) {
+        oldest = pair;
+        pair = tl_pairer_get(gc->pairer, pair->by_id.older);
+    }
+    return oldest;
+}
+
+/* The trace lacks the restart of the pause that is under way, if one is. It was seen until `end`. */
+static void cut_pause(TlGc *gc, Runtime *runtime, gint64 end)
+{
+    const TlPair *open = find_gc_suspension(gc, runtime, runtime->resumed);
+    if (open == NULL)
+        return;
+    add_pause(gc, runtime,
+              (TlGcPause){.announced = open->start.time, .end = end, .thread = open->start.thread, .lacks_end = TRUE});
+    for (TlPair *stale; (stale = find_gc_suspension(gc, runtime, G_MININT64)) != NULL;)
+        tl_pairer_abandon(gc->pairer, stale);
+}
+
+/* Adds the collection that a start or stop tells of, and returns its index + 1. */
+static guint32 add_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, guint64 position)
 {
     /* Only a background collection shares its pause with the next. So events were lost, among them the restart. */
     if (gc->has_losses && runtime->pausing != 0 && runtime->pausing != runtime->background &&
-        runtime->last_heard <= collection_of(gc, runtime->pausing)->extent.end)
-        cut_pause(gc, runtime, runtime->last_heard);
-    const TlRecord *record = tl_walk_decode(walk);
-    gint64 depth = get_number(record, "Depth");
+        runtime->last_event <= collection_of(gc, runtime->pausing)->extent.end)
+        cut_pause(gc, runtime, runtime->last_event);
+    const TlEvent *event = fact->event;
+    gint64 depth = get_number(fact, GENERATION);
     TlGcCollection collection = {
         .start = event->time,
         .end = TL_NO_TIME,
         .pause = TL_NO_TIME,
         .extent = {event->time, event->time},
-        .start_event = tl_walk_get_position(walk),
+        .start_event = position,
         .process = runtime->process,
         .thread = event->thread,
-        .number = (guint32)get_number(record, "Count"),
+        .number = (guint32)get_number(fact, NUMBER),
         .generation = depth <= 2 ? (gint32)depth : -1,
         .kind = TL_GC_KIND_UNKNOWN,
         .size_before = -1,
@@ -201,66 +203,73 @@ static guint32 add_collection(TlGc *gc, Runtime *runtime, TlWalk *walk, const Tl
     return runtime->pausing = g_array_append_val(gc->collections, collection)->len;
 }
 
-static gboolean has_number(const TlGc *gc, guint32 collection, const TlRecord *record)
+static gboolean has_number(const TlGc *gc, guint32 collection, const TlFact *fact)
 {
-    return collection != 0 && collection_of(gc, collection)->number == (guint32)get_number(record, "Count");
+    return collection != 0 && collection_of(gc, collection)->number == (guint32)get_number(fact, NUMBER);
 }
 
-static void start_collection(TlGc *gc, Runtime *runtime, TlWalk *walk, const TlEvent *event)
+static TlPairKey get_collection_key(const Runtime *runtime, const TlFact *fact)
 {
-    const TlRecord *record = tl_walk_decode(walk);
-    gint64 kind = get_number(record, "Type");
+    guint64 process_and_number = (guint64)runtime->process << 32 | (guint32)get_number(fact, NUMBER);
+    return (TlPairKey){.key = tl_pair_key_add(START, process_and_number), .is_exclusive = TRUE};
+}
+
+static void start_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, guint64 position)
+{
+    TlGcKind kind = (TlGcKind)tl_fact_get_uint(fact, MODE, TL_GC_BLOCKING);
     guint32 *open = kind == TL_GC_BACKGROUND ? &runtime->background : &runtime->blocking;
     /* The 64-bit .NET Framework 4.5 announces each collection twice. */
-    if (has_number(gc, *open, record))
+    if (has_number(gc, *open, fact))
         return;
-    g_autofree char *reason = tl_value_dup_text(tl_record_find(record, "Reason"));
-    guint32 number = add_collection(gc, runtime, walk, event);
-    TlGcCollection *collection = collection_of(gc, *open = number);
-    collection->kind = kind == TL_GC_BACKGROUND || kind == TL_GC_FOREGROUND ? (TlGcKind)kind : TL_GC_BLOCKING;
-    gint64 reason_number = get_number(record, "Reason");
-    collection->is_induced = reason_number >= 0 && reason_number < 32 && INDUCED_REASONS >> reason_number & 1;
+    guint32 number = add_collection(gc, runtime, fact, position);
+    TlPairKey key = get_collection_key(runtime, fact);
+    tl_pairer_start(gc->pairer, &key, tl_pair_event(fact->event, position), 0)->data[0] = *open = number;
+
+    g_autofree char *reason = tl_fact_dup_text(fact, REASON);
+    TlGcCollection *collection = collection_of(gc, number);
+    collection->kind = kind;
+    collection->is_induced = tl_fact_get_uint(fact, INDUCED, 0) != 0;
     collection->reason = reason != NULL ? g_string_chunk_insert_const(gc->reasons, reason) : NULL;
 }
 
-static void stop_collection(TlGc *gc, Runtime *runtime, TlWalk *walk, const TlEvent *event)
+static void stop_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, guint64 position)
 {
-    const TlRecord *record = tl_walk_decode(walk);
-    if (has_number(gc, runtime->blocking, record)) {
-        runtime->stopped = runtime->blocking;
-        runtime->blocking = 0;
-    } else if (has_number(gc, runtime->background, record)) {
-        runtime->stopped = runtime->background;
-        runtime->background = 0;
-    } else if (!has_number(gc, runtime->stopped, record)) {
-        runtime->stopped = add_collection(gc, runtime, walk, event);
+    TlPairKey key = get_collection_key(runtime, fact);
+    const TlPair *pair = tl_pairer_stop(gc->pairer, &key, tl_pair_event(fact->event, position));
+    if (pair->start.time != TL_NO_TIME) {
+        runtime->stopped = (guint32)pair->data[0];
+        runtime->blocking = runtime->blocking != runtime->stopped ? runtime->blocking : 0;
+        runtime->background = runtime->background != runtime->stopped ? runtime->background : 0;
+    } else if (!has_number(gc, runtime->stopped, fact)) {
+        runtime->stopped = add_collection(gc, runtime, fact, position);
         collection_of(gc, runtime->stopped)->lacks_start = TRUE;
     }
     TlGcCollection *collection = collection_of(gc, runtime->stopped);
-    collection->end = event->time;
-    widen(&collection->extent, event->time, event->time);
-    if (collection->generation < 0 && get_number(record, "Depth") <= 2)
-        collection->generation = (gint32)get_number(record, "Depth");
+    collection->end = fact->event->time;
+    widen(&collection->extent, collection->end, collection->end);
+    if (collection->generation < 0 && get_number(fact, GENERATION) <= 2)
+        collection->generation = (gint32)get_number(fact, GENERATION);
 }
 
-static void read_heap_stats(TlGcCollection *collection, const TlRecord *record, gint64 time)
+static void read_sizes(TlGcCollection *collection, const TlFact *fact)
 {
     if (collection->size_after >= 0)
         return;
-    widen(&collection->extent, time, time);
+    widen(&collection->extent, fact->event->time, fact->event->time);
     for (guint i = 0; i < TL_GC_N_HEAPS; i++) {
-        char name[32];
-        g_snprintf(name, sizeof name, "GenerationSize%u", i);
-        collection->heap_sizes[i] = get_number(record, name);
+        collection->heap_sizes[i] = get_number(fact, SIZE + i);
         add_size(&collection->size_after, collection->heap_sizes[i]);
-        g_snprintf(name, sizeof name, "TotalPromotedSize%u", i);
-        add_size(&collection->promoted, get_number(record, name));
+        add_size(&collection->promoted, get_number(fact, PROMOTED + i));
     }
 }
 
 /* There is one of these for each heap: before the GC/Stop on .NET, and after it on the .NET Framework. */
-static void read_heap_history(TlGc *gc, const Runtime *runtime, const TlRecord *record, gint64 time)
+static void read_history(TlGc *gc, Runtime *runtime, const TlFact *fact)
 {
+    gboolean is_fallback = tl_fact_get_uint(fact, FALLBACK, 0) != 0;
+    if (is_fallback && runtime->has_history)
+        return;
+    runtime->has_history = !is_fallback;
     gboolean just_stopped = runtime->stopped != 0 && runtime->stopped == runtime->pausing;
     guint32 number = runtime->blocking != 0                      ? runtime->blocking
                      : runtime->background != 0 && !just_stopped ? runtime->background
@@ -268,10 +277,11 @@ static void read_heap_history(TlGc *gc, const Runtime *runtime, const TlRecord *
     /* Where the trace began during the collection, it may have only some of the heaps. */
     if (number == 0 || collection_of(gc, number)->kind == TL_GC_KIND_UNKNOWN)
         return;
-    widen(&collection_of(gc, number)->extent, time, time);
-    const TlField *field = tl_layout_find_field(record->layout, "Values.SizeBefore");
-    guint n_left = runtime->has_history ? G_MAXUINT : N_PRIVATE_GENERATIONS;
-    for (guint i = 0; i < record->n_values && n_left > 0; i++) {
+    widen(&collection_of(gc, number)->extent, fact->event->time, fact->event->time);
+    const TlRecord *record = fact->record;
+    const TlField *field = tl_fact_get_field(fact, SIZE_BEFORE);
+    guint64 n_left = tl_fact_get_uint(fact, GENERATIONS, G_MAXUINT64);
+    for (guint i = 0; field != NULL && i < record->n_values && n_left > 0; i++) {
         if (record->values[i].field == field) {
             n_left--;
             add_size(&collection_of(gc, number)->size_before, (gint64)(record->values[i].number & G_MAXINT64 >> 7));
@@ -279,46 +289,26 @@ static void read_heap_history(TlGc *gc, const Runtime *runtime, const TlRecord *
     }
 }
 
-static Suspension take_suspension(Runtime *runtime, guint index)
+static void suspend(TlGc *gc, const Runtime *runtime, const TlFact *fact, guint64 position)
 {
-    Suspension taken = runtime->suspensions[index];
-    memmove(&runtime->suspensions[index], &runtime->suspensions[index + 1],
-            (--runtime->n_suspensions - index) * sizeof taken);
-    return taken;
+    TlPairKey key = get_suspension_key(runtime, fact->event->thread, tl_fact_get_uint(fact, FOR_GC, 0) != 0);
+    tl_pairer_start(gc->pairer, &key, tl_pair_event(fact->event, position), 0)->data[0] = key.id != 0;
 }
 
-static guint find_suspension(const Runtime *runtime, guint32 thread)
+static void restart(TlGc *gc, Runtime *runtime, const TlEvent *event, guint64 position)
 {
-    guint index = 0;
-    while (index < runtime->n_suspensions && runtime->suspensions[index].thread != thread)
-        index++;
-    return index;
-}
-
-static void suspend(Runtime *runtime, const TlRecord *record, const TlEvent *event)
-{
-    guint stale = find_suspension(runtime, event->thread);
-    if (stale < runtime->n_suspensions || stale == MAX_SUSPENDERS)
-        take_suspension(runtime, stale % MAX_SUSPENDERS);
-    gint64 reason = get_number(record, "Reason");
-    runtime->suspensions[runtime->n_suspensions++] =
-        (Suspension){event->time, event->thread, reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREPARATION};
-}
-
-static void restart(TlGc *gc, Runtime *runtime, const TlEvent *event)
-{
-    guint index = find_suspension(runtime, event->thread);
+    TlPairKey key = get_suspension_key(runtime, event->thread, FALSE);
+    TlPair *suspension = tl_pairer_match(gc->pairer, &key);
     /* A background collection's own thread ends the pause in which another thread started it. */
-    if (index == runtime->n_suspensions && runtime->background != 0 && runtime->pausing != 0)
-        for (index = 0; index < runtime->n_suspensions && !runtime->suspensions[index].for_gc;)
-            index++;
+    if (suspension == NULL && runtime->background != 0 && runtime->pausing != 0)
+        suspension = find_gc_suspension(gc, runtime, G_MININT64);
     TlGcPause pause = {.end = event->time, .thread = event->thread};
-    if (index < runtime->n_suspensions) {
-        Suspension suspension = take_suspension(runtime, index);
-        pause.announced = suspension.start;
-        pause.thread = suspension.thread;
-        if (suspension.for_gc)
+    if (suspension != NULL) {
+        pause.announced = suspension->start.time;
+        pause.thread = suspension->start.thread;
+        if (suspension->data[0])
             add_pause(gc, runtime, pause);
+        tl_pairer_end(gc->pairer, suspension, tl_pair_event(event, position));
     } else if (runtime->pausing != 0) {
         /* The trace lacks the suspension. If a collection is all that it has seen, it began during the pause. */
         const TlGcCollection *collection = collection_of(gc, runtime->pausing);
@@ -330,30 +320,29 @@ static void restart(TlGc *gc, Runtime *runtime, const TlEvent *event)
     runtime->has_restarted = TRUE;
 }
 
-static void take_event(TlGc *gc, Runtime *runtime, Role role, TlWalk *walk, const TlEvent *event)
+static void take_fact(TlGc *gc, Runtime *runtime, const TlFact *fact, guint64 position)
 {
-    runtime->has_history |= role == HEAP_HISTORY;
-    if (role == START)
-        start_collection(gc, runtime, walk, event);
-    else if (role == STOP)
-        stop_collection(gc, runtime, walk, event);
-    else if (role == SUSPEND)
-        suspend(runtime, tl_walk_decode(walk), event);
-    else if (role == RESTART)
-        restart(gc, runtime, event);
-    else if (role == HEAP_HISTORY || (role == PRIVATE_HEAP_HISTORY && !runtime->has_history))
-        read_heap_history(gc, runtime, tl_walk_decode(walk), event->time);
-    else if (role == HEAP_STATS && runtime->stopped != 0)
-        read_heap_stats(collection_of(gc, runtime->stopped), tl_walk_decode(walk), event->time);
-    runtime->last_heard = event->time;
+    if (fact->kind == START)
+        start_collection(gc, runtime, fact, position);
+    else if (fact->kind == STOP)
+        stop_collection(gc, runtime, fact, position);
+    else if (fact->kind == SUSPEND)
+        suspend(gc, runtime, fact, position);
+    else if (fact->kind == RESTART)
+        restart(gc, runtime, fact->event, position);
+    else if (fact->kind == HISTORY)
+        read_history(gc, runtime, fact);
+    else if (runtime->stopped != 0)
+        read_sizes(collection_of(gc, runtime->stopped), fact);
+    runtime->last_event = fact->event->time;
 }
 
 /* What is under way when the events end lasts as long as the coverage. */
 static void finish_runtime(TlGc *gc, Runtime *runtime)
 {
-    gint64 end = find_complete_stretch(gc, runtime, runtime->last_heard).end;
+    gint64 end = find_complete_stretch(gc, runtime, runtime->last_event).end;
     gboolean is_about_to_restart = runtime->pausing != 0 && collection_of(gc, runtime->pausing)->end != TL_NO_TIME;
-    cut_pause(gc, runtime, is_about_to_restart ? runtime->last_heard : end);
+    cut_pause(gc, runtime, is_about_to_restart ? runtime->last_event : end);
     if (runtime->background != 0)
         widen(&collection_of(gc, runtime->background)->extent, end, end);
 }
@@ -416,26 +405,25 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         .trace = trace,
         .has_losses = catalog->n_faults[TL_FAULT_LOST_EVENTS] > 0 || catalog->n_faults[TL_FAULT_LOST_BUFFERS] > 0 ||
                       catalog->n_faults[TL_FAULT_DAMAGED] > 0,
+        .lacks_events = tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_KIND(SUSPEND) | TL_KIND(RESTART)),
+        .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(guint64)}),
     };
-    g_autofree guint8 *roles = dup_roles(trace);
-    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++)
-        gc->lacks_events |= (roles[type] == SUSPEND || roles[type] == RESTART) &&
-                            tl_coverage_lacks_type(tl_trace_get_type(trace, type));
 
     g_autoptr(GArray) runtimes = g_array_new(FALSE, FALSE, sizeof(Runtime));
     g_auto(TlIdMap) numbers = {0};
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, roles, TL_BLOCK_THREAD | TL_BLOCK_PAYLOAD, task);
-    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
-        guint32 process = tl_catalog_get_thread(catalog, event->thread)->process;
+    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
+    for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
+        guint32 process = tl_catalog_get_thread(catalog, fact->event->thread)->process;
         if (tl_id_map_get(&numbers, process) == 0) {
             g_array_append_vals(runtimes, &(Runtime){.process = process, .resumed = G_MININT64}, 1);
             tl_id_map_set(&numbers, process, runtimes->len);
         }
-        take_event(gc, &g_array_index(runtimes, Runtime, tl_id_map_get(&numbers, process) - 1), roles[event->type],
-                   walk, event);
+        take_fact(gc, &g_array_index(runtimes, Runtime, tl_id_map_get(&numbers, process) - 1), fact,
+                  tl_fact_walk_get_position(walk));
     }
     for (guint i = 0; i < runtimes->len; i++)
         finish_runtime(gc, &g_array_index(runtimes, Runtime, i));
+    g_clear_pointer(&gc->pairer, tl_pairer_free);
     finish_collections(gc);
     if (!tl_sort_array(gc->pauses, compare_pauses, task, error))
         g_clear_pointer(&gc, free_gc);
@@ -463,16 +451,10 @@ const TlGcCollection *tl_gc_get_collections(const TlGc *gc, guint *count)
 /* The first pause of the process that starts, or else ends, after `time`; failing that, the next process's first. */
 static guint find_pause(const TlGc *gc, guint32 process, gint64 time, gboolean by_start)
 {
-    guint low = 0, high = gc->pauses->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        const TlGcPause *pause = &g_array_index(gc->pauses, TlGcPause, middle);
-        if (pause->process != process ? pause->process < process : (by_start ? pause->start : pause->end) <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const TlGcPause *all = &g_array_index(gc->pauses, TlGcPause, 0);
+    return (guint)TL_PARTITION_POINT(gc->pauses->len, i,
+                                     all[i].process != process ? all[i].process < process
+                                                               : (by_start ? all[i].start : all[i].end) <= time);
 }
 
 const TlGcPause *tl_gc_get_pauses(const TlGc *gc, guint32 process, gint64 start, gint64 end, guint *count)
@@ -508,8 +490,8 @@ gboolean tl_gc_find_context(TlTrace *trace, TlStretch range, GArray *positions, 
             widen(&needed[pause->process], pause->announced, pause->end);
     }
 
-    g_autofree guint8 *roles = dup_roles(trace);
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, roles, TL_BLOCK_THREAD, task);
+    g_autofree guint8 *types = tl_binder_dup_types(tl_binder_get(trace, &facts), TL_ALL_KINDS);
+    g_autoptr(TlWalk) walk = tl_walk_new(trace, types, TL_BLOCK_THREAD, task);
     for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
         const TlStretch *stretch = &needed[tl_catalog_get_thread(catalog, event->thread)->process];
         if (event->time >= stretch->start && event->time <= stretch->end &&

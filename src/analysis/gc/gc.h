@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 #include "query/filter/filter.h"
 #include "query/table/table.h"
 #include "store/trace.h"

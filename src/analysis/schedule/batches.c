@@ -3,11 +3,21 @@
 #include "base/bounds.h"
 #include "base/cursor.h"
 #include "base/hash.h"
+#include "base/heap.h"
 #include "base/long-array.h"
-#include "store/walk.h"
+#include "facts/walk.h"
 
 #define TABLE_SIZE 16
 #define DEPARTURES_KEPT_RESIDENT 65536
+#define STATE_WAITING 5 /* of KTHREAD_STATE */
+
+enum {
+    STATE,
+    REASON
+};
+static const char *const kinds[] = {"switch.batch"};
+static const TlFactMember members[] = {[STATE] = {"state", tl_leave_words}, [REASON] = {"reason"}};
+static const TlFactSet facts = TL_FACT_SET(kinds, members);
 
 /* The low two bits of a record. */
 enum {
@@ -39,6 +49,7 @@ typedef struct {
     gsize next;
     GArray *positions; /* guint64: of each batch that has departures */
     guint next_batch;
+    TlFact maps; /* of its first batch, without the event: it translates states and wait reasons */
 } Queue;
 
 struct TlBatches {
@@ -99,7 +110,7 @@ static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArr
             guint code = bits >> (type == LITE ? 9 : 36) & 0x3f;
             gboolean is_waiting = code < recorder->n_wait_reasons;
             departure.tid = tids[bits >> (type == LITE ? 2 : 32) & 0xf];
-            departure.state = is_waiting ? TL_WINDOWS_WAITING : code - recorder->n_wait_reasons;
+            departure.state = is_waiting ? STATE_WAITING : code - recorder->n_wait_reasons;
             departure.wait_reason = is_waiting ? code : 0;
         }
         /* A damaged time must not hold back the batches after it. */
@@ -111,26 +122,22 @@ static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArr
     }
 }
 
-static gint64 get_next_time(const GPtrArray *heap, guint index)
+static gint64 get_next_time(const Queue *queue)
 {
-    const Queue *queue = g_ptr_array_index(heap, index);
     return tl_long_array_index(&queue->departures, Departure, queue->next).time;
 }
 
-static void sift_down(GPtrArray *heap, guint at)
+static gboolean is_earlier(const void *a, const void *b, void *data)
 {
-    for (guint child; (child = 2 * at + 1) < heap->len; at = child) {
-        if (child + 1 < heap->len && get_next_time(heap, child + 1) < get_next_time(heap, child))
-            child++;
-        if (get_next_time(heap, at) <= get_next_time(heap, child))
-            return;
-        gpointer parent = heap->pdata[at];
-        heap->pdata[at] = heap->pdata[child];
-        heap->pdata[child] = parent;
-    }
+    return get_next_time(*(Queue *const *)a) < get_next_time(*(Queue *const *)b);
 }
 
-TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *task, GError **error)
+static TlHeap as_heap(GPtrArray *queues)
+{
+    return (TlHeap){queues->pdata, sizeof(Queue *), is_earlier};
+}
+
+TlBatches *tl_batches_read(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     g_autoptr(TlBatches) batches = g_new(TlBatches, 1);
@@ -138,8 +145,10 @@ TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *t
     g_auto(TlIdMap) queues = {0};
     g_autofree Recorder *recorders = g_new0(Recorder, catalog->sources->len);
 
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_CPU | TL_BLOCK_SOURCE | TL_BLOCK_PAYLOAD, task);
-    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
+    g_autoptr(TlFactWalk) walk =
+        tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_CPU | TL_BLOCK_SOURCE | TL_BLOCK_PAYLOAD, task);
+    for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
+        const TlEvent *event = fact->event;
         Recorder *recorder = &recorders[event->source];
         if (recorder->n_wait_reasons == 0)
             *recorder = describe_recorder(catalog, event->source);
@@ -150,6 +159,7 @@ TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *t
         if (tl_id_map_get(&queues, key) == 0) {
             Queue queue = {
                 host, event->cpu, {sizeof(Departure)}, .positions = g_array_new(FALSE, FALSE, sizeof(guint64))};
+            tl_binder_match_type(tl_binder_get(trace, &facts), event->type, &queue.maps);
             g_ptr_array_add(heap, g_memdup2(&queue, sizeof queue));
             tl_id_map_set(&queues, key, heap->len);
         }
@@ -158,7 +168,7 @@ TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *t
         read_batch(recorder, event, &queue->departures);
         if (queue->departures.len > n_before) {
             tl_long_array_index(&queue->departures, Departure, queue->departures.len - 1).ends_batch = TRUE;
-            g_array_append_vals(queue->positions, &(guint64){tl_walk_get_position(walk)}, 1);
+            g_array_append_vals(queue->positions, &(guint64){tl_fact_walk_get_position(walk)}, 1);
         }
     }
 
@@ -166,25 +176,27 @@ TlBatches *tl_batches_read(TlTrace *trace, const guint8 *wanted, const TlTask *t
         if (((Queue *)heap->pdata[i])->departures.len == 0)
             g_ptr_array_remove_index_fast(heap, i);
     }
-    for (guint i = heap->len / 2; i-- > 0;)
-        sift_down(heap, i);
+    tl_heap_build(as_heap(heap), heap->len);
     return tl_task_check(task, error) ? g_steal_pointer(&batches) : NULL;
 }
 
-gboolean tl_batches_take(TlBatches *batches, gint64 time, TlWindowsSwitch *next)
+gboolean tl_batches_take(TlBatches *batches, gint64 time, TlBatchedSwitch *next)
 {
     GPtrArray *heap = batches->heap;
-    if (heap->len == 0 || get_next_time(heap, 0) >= time)
+    if (heap->len == 0 || get_next_time(heap->pdata[0]) >= time)
         return FALSE;
     Queue *queue = g_ptr_array_index(heap, 0);
     const Departure *departure = &tl_long_array_index(&queue->departures, Departure, queue->next++);
     gboolean has_more = queue->next < queue->departures.len;
-    *next = (TlWindowsSwitch){
+    const TlValue *reason =
+        departure->state == STATE_WAITING ? tl_fact_map_number(&queue->maps, REASON, departure->wait_reason) : NULL;
+    *next = (TlBatchedSwitch){
         .time = departure->time,
         .host = queue->host,
         .cpu = queue->cpu,
-        .old_state = departure->state,
-        .wait_reason = departure->wait_reason,
+        .how =
+            (TlLeave)tl_value_get_uint(tl_fact_map_number(&queue->maps, STATE, departure->state), TL_LEAVE_PREEMPTED),
+        .reason = reason != NULL ? (const char *)reason->data : NULL,
         .old_tid = departure->tid,
         .has_new_tid = has_more,
         .new_tid = has_more ? departure[1].tid : 0,
@@ -196,6 +208,6 @@ gboolean tl_batches_take(TlBatches *batches, gint64 time, TlWindowsSwitch *next)
         g_ptr_array_remove_index_fast(heap, 0);
     else if (queue->next % DEPARTURES_KEPT_RESIDENT == 0)
         tl_long_array_shed(&queue->departures);
-    sift_down(heap, 0);
+    tl_heap_sift_down(as_heap(heap), heap->len, 0);
     return TRUE;
 }

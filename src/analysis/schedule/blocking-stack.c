@@ -1,17 +1,31 @@
 #include "analysis/schedule/blocking-stack.h"
 
 #include "analysis/schedule/schedule.h"
+#include "facts/binder.h"
+
+static const char *const kinds[] = {"switch", "switch.traced", "switch.out"};
+static const TlFactSet facts = {kinds, G_N_ELEMENTS(kinds)};
+
+typedef struct {
+    const TlBinder *binder;
+    const TlSchedule *schedule;
+} State;
 
 static gboolean is_switch(TlTrace *trace, guint32 type)
 {
-    const char *name = tl_trace_get_type(trace, type)->name;
-    return g_str_has_suffix(name, "/Thread/CSwitch") || g_str_equal(name, "sched/sched_switch") ||
-           g_str_has_suffix(name, "/Switch/Out");
+    return tl_binder_get_kinds(tl_binder_get(trace, &facts), type) != 0;
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    State state = {tl_binder_get(trace, &facts), tl_schedule_get(trace, task, error)};
+    return state.schedule != NULL ? g_memdup2(&state, sizeof state) : NULL;
 }
 
 static gconstpointer prepare(TlTrace *trace, const TlTask *task, GError **error)
 {
-    return tl_schedule_get(trace, task, error);
+    static const TlMemo memo = {build, g_free};
+    return tl_trace_get_memo(trace, &memo, task, error);
 }
 
 /* Formats differ in which thread owns a switch, but the old one is whoever had the processor just before. */
@@ -26,16 +40,17 @@ static guint32 find_old_thread(const TlSchedule *schedule, guint32 host, guint32
     return 0;
 }
 
-static TlDatum get(gconstpointer schedule, TlEventReader *reader)
+static TlDatum get(gconstpointer data, TlEventReader *reader)
 {
-    if (!is_switch(reader->trace, tl_event_reader_get_type(reader)))
+    const State *state = data;
+    if (tl_binder_get_kinds(state->binder, tl_event_reader_get_type(reader)) == 0)
         return (TlDatum){TL_DATUM_NONE};
     const TlBlock *block = reader->block;
     gint64 time = block->time[reader->row];
     guint32 host = tl_catalog_get_source(tl_trace_get_catalog(reader->trace), block->source[reader->row])->host;
-    guint32 thread = find_old_thread(schedule, host, block->cpu[reader->row], time);
+    guint32 thread = find_old_thread(state->schedule, host, block->cpu[reader->row], time);
     TlSpan span;
-    gboolean found = tl_track_find(tl_schedule_get_thread_track(schedule, thread), time, &span);
+    gboolean found = tl_track_find(tl_schedule_get_thread_track(state->schedule, thread), time, &span);
     return (TlDatum){TL_DATUM_BOOL, .number = found && span.state != TL_SPAN_RUNNING && span.stack != 0};
 }
 

@@ -3,7 +3,7 @@
  * here. Every function takes NULL, and then does nothing. */
 #pragma once
 
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 
 typedef struct TlScheduleContext TlScheduleContext;
 

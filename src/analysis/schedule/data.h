@@ -1,11 +1,11 @@
 /* The inside of a TlSchedule, shared by the files that build it. */
 #pragma once
 
-#include "analysis/coverage.h"
 #include "analysis/schedule/context.h"
 #include "analysis/schedule/execs.h"
 #include "analysis/schedule/track.h"
 #include "base/hash.h"
+#include "facts/coverage.h"
 
 typedef struct {
     TlTrack *track;       /* NULL if there is none, like the next three */

@@ -3,6 +3,7 @@
 
 #include "analysis/stacks/sample-weight.h"
 #include "base/bounds.h"
+#include "facts/walk.h"
 #include "store/walk.h"
 
 #define MAX_INTERVAL (3600 * TL_NS_PER_SECOND)
@@ -10,6 +11,7 @@
 typedef struct {
     TlSchedule *schedule;
     const TlCatalog *catalog;
+    const TlBinder *binder;
     GPtrArray *tracks; /* of processors; lent */
     TlIdMap track_ids; /* to an index + 1 */
     guint8 *sources;   /* flags those that have samples */
@@ -53,7 +55,8 @@ static void add_sample(Sampler *sampler, TlWalk *walk, const TlEvent *event)
     sampler->sources[event->source] = TRUE;
     gboolean is_kept =
         event->time >= source->kept_start && (source->kept_end == TL_NO_TIME || event->time < source->kept_end);
-    gint64 weight = tl_sample_get_time(source, source->sample_period != 0 ? tl_walk_decode(walk) : NULL);
+    gint64 weight = tl_sample_get_time(sampler->binder, source, event->type,
+                                       source->sample_period != 0 ? tl_walk_decode(walk) : NULL);
     weight = weight > 0 ? MIN(weight, MAX_INTERVAL) : interval;
     gint64 start = MAX(MAX(event->time - weight, source->start), source->kept_start);
     gboolean is_idle = event->thread != 0 && tl_catalog_get_thread(sampler->catalog, event->thread)->tid == 0;
@@ -103,7 +106,7 @@ static void read_samples(TlSchedule *schedule, TlTrace *trace, const TlTask *tas
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     g_autoptr(GPtrArray) tracks = g_ptr_array_new();
     g_autofree guint8 *sources = g_new0(guint8, catalog->sources->len);
-    Sampler sampler = {schedule, catalog, tracks, .sources = sources};
+    Sampler sampler = {schedule, catalog, tl_samples_get_binder(trace), tracks, .sources = sources};
     TlBlockColumns columns = TL_BLOCK_THREAD | TL_BLOCK_CPU | TL_BLOCK_SOURCE;
     for (guint32 i = 0; i < catalog->sources->len; i++)
         columns |= tl_catalog_get_source(catalog, i)->sample_period != 0 ? TL_BLOCK_PAYLOAD : 0;
@@ -124,9 +127,9 @@ static void read_samples(TlSchedule *schedule, TlTrace *trace, const TlTask *tas
     }
 }
 
-static gint64 read_counter(const TlRecord *record, const char *name)
+static gint64 read_counter(const TlFact *fact, guint member)
 {
-    const TlValue *value = tl_record_find(record, name);
+    const TlValue *value = tl_fact_get(fact, member);
     guint64 number = tl_value_get_uint(value, 0);
     return value != NULL ? (gint64)MIN(number, TL_MAX_TIME) : TL_NO_TIME;
 }
@@ -176,29 +179,31 @@ static void find_first_entries(const TlSchedule *schedule, const FirstEntries *f
 static void read_counters(TlSchedule *schedule, TlTrace *trace, const FirstEntries *firsts, const TlTask *task)
 {
     enum {
-        OF_THREAD = 1,
+        OF_THREAD,
         OF_PROCESS
     };
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    g_autofree guint8 *kinds = g_new(guint8, tl_trace_get_n_types(trace));
-    for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
-        const char *name = tl_trace_get_type(trace, i)->name;
-        kinds[i] = g_str_equal(name, "proc/Thread") ? OF_THREAD : g_str_equal(name, "proc/Process") ? OF_PROCESS : 0;
-    }
+    enum {
+        CPU_TIME,
+        READY_TIME
+    };
+    static const char *const kinds[] = {[OF_THREAD] = "thread.reading", [OF_PROCESS] = "process.reading"};
+    static const TlFactMember members[] = {[CPU_TIME] = {"cpu_time"}, [READY_TIME] = {"ready_time"}};
+    static const TlFactSet facts = TL_FACT_SET(kinds, members);
 
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, kinds, TL_BLOCK_THREAD | TL_BLOCK_PAYLOAD, task);
-    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
-        const TlRecord *record = tl_walk_decode(walk);
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
+    for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
+        const TlEvent *event = fact->event;
         const TlThread *entry = tl_catalog_get_thread(catalog, event->thread);
-        TlCounterReading reading = {event->time, read_counter(record, "cpu_ns"), read_counter(record, "ready_ns")};
+        TlCounterReading reading = {event->time, read_counter(fact, CPU_TIME), read_counter(fact, READY_TIME)};
         if (reading.cpu == TL_NO_TIME || entry->process == 0)
             continue;
-        tl_schedule_context_set_event(schedule->context, tl_walk_get_position(walk), event->type, event->time);
+        tl_schedule_context_set_event(schedule->context, tl_fact_walk_get_position(walk), event->type, event->time);
         tl_schedule_context_keep_nearest(schedule->context, TL_CONTEXT_THREAD_DETAIL, event->thread);
         tl_schedule_context_keep_last(schedule->context, TL_CONTEXT_THREAD_DETAIL, event->thread);
         guint32 process = get_first(firsts->processes, entry->process);
         guint32 thread = get_first(firsts->threads, event->thread);
-        if (kinds[event->type] == OF_PROCESS)
+        if (fact->kind == OF_PROCESS)
             add_reading(&schedule->process_readings[process], tl_catalog_get_process(catalog, process)->start, reading);
         else if (schedule->threads[event->thread].basis == TL_BASIS_NONE)
             add_reading(&schedule->threads[thread].readings, tl_catalog_get_thread(catalog, thread)->start, reading);

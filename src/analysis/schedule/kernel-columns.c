@@ -1,63 +1,102 @@
 #include "analysis/schedule/kernel-columns.h"
 
-#include "analysis/schedule/ids.h"
 #include "analysis/sort.h"
 #include "base/hash.h"
+#include "base/search.h"
+#include "facts/thread-ids.h"
+#include "facts/walk.h"
 #include "model/value-text.h"
-#include "store/walk.h"
 
 #define NEEDS (TL_BLOCK_TIME | TL_BLOCK_SOURCE | TL_BLOCK_PAYLOAD)
 
-/* The kernel reuses addresses and ids, so a name holds only on one side of the event that gives it. */
+/* On which side of the event that gives it a file's name holds. */
+typedef enum {
+    VALID_BEFORE,
+    VALID_AFTER,
+    VALID_BOTH
+} Validity;
+
+static const char *const validities[] = {
+    [VALID_BEFORE] = "before", [VALID_AFTER] = "after", [VALID_BOTH] = "both", NULL};
+
+/* One event can be several of these facts, such as a disk transfer with a file and a time. So each has its own set. */
 enum {
-    HOLDS_AFTER = 1,
-    HOLDS_BEFORE = 2
+    KEY,
+    NAME,
+    VALID
 };
+static const char *const name_kinds[] = {"file.name"};
+static const TlFactMember name_members[] = {[KEY] = {"key"}, [NAME] = {"name"}, [VALID] = {"valid", validities}};
+static const TlFactSet name_facts = TL_FACT_SET(name_kinds, name_members);
+
+enum {
+    FILE_KEY,
+    FILE_OBJECT
+};
+static const char *const file_kinds[] = {"file.reference"};
+static const TlFactMember file_members[] = {[FILE_KEY] = {"key"}, [FILE_OBJECT] = {"object"}};
+static const TlFactSet file_facts = TL_FACT_SET(file_kinds, file_members);
+
+enum {
+    TICKS,
+    START_TICKS
+};
+static const char *const time_kinds[] = {"operation.time"};
+static const TlFactMember time_members[] = {[TICKS] = {"ticks"}, [START_TICKS] = {"start_ticks"}};
+static const TlFactSet time_facts = TL_FACT_SET(time_kinds, time_members);
+
+enum {
+    OLD,
+    NEW,
+    AWAKENED
+};
+static const char *const thread_kinds[] = {"thread.reference"};
+static const TlFactMember thread_members[] = {[OLD] = {"old"}, [NEW] = {"new"}, [AWAKENED] = {"awakened"}};
+static const TlFactSet thread_facts = TL_FACT_SET(thread_kinds, thread_members);
 
 typedef struct {
     guint64 key;
     gint64 time;
     guint32 host;
-    guint32 holds;
-    gconstpointer meaning;
-} Naming;
+    Validity validity;
+    const char *name;
+} FileName;
 
 typedef struct {
-    GArray *namings; /* by host, key and time */
+    const TlBinder *binder; /* of `file_facts` */
+    GArray *names;          /* FileName, by host, key and time */
     GStringChunk *texts;
-} Names;
+} Files;
 
-static const struct {
-    const char *type;
-    const char *key;
-    guint holds;
-} file_namers[] = {
-    {"Windows Kernel/FileIO/Name", "FileKey", HOLDS_AFTER | HOLDS_BEFORE},
-    {"Windows Kernel/FileIO/FileRundown", "FileKey", HOLDS_AFTER | HOLDS_BEFORE},
-    {"Windows Kernel/FileIO/FileCreate", "FileKey", HOLDS_AFTER},
-    {"Windows Kernel/FileIO/FileDelete", "FileKey", HOLDS_BEFORE},
-    {"Windows Kernel/FileIO/Create", "FileObject", HOLDS_AFTER},
-    {"Microsoft-Windows-Kernel-File/NameCreate", "FileKey", HOLDS_AFTER},
-    {"Microsoft-Windows-Kernel-File/NameDelete", "FileKey", HOLDS_BEFORE},
-    {"Microsoft-Windows-Kernel-File/Create", "FileObject", HOLDS_AFTER},
-};
+typedef struct {
+    const TlBinder *binder; /* of `thread_facts` */
+    const TlThreadIds *ids;
+} Threads;
 
-static Names *new_names(void)
+static const TlSource *get_source(const TlTrace *trace, const TlEvent *event)
 {
-    return g_memdup2(&(Names){g_array_new(FALSE, FALSE, sizeof(Naming)), g_string_chunk_new(4096)}, sizeof(Names));
+    return tl_catalog_get_source(tl_trace_get_catalog(trace), event->source);
 }
 
-static void free_names(gpointer data)
+/* A member of the fact that the reader's event is, or NULL. Fills in `event`. */
+static const TlValue *read_member(const TlBinder *binder, TlEventReader *reader, guint member, TlEvent *event)
 {
-    Names *names = data;
-    g_array_unref(names->namings);
-    g_string_chunk_free(names->texts);
-    g_free(names);
+    TlFact fact;
+    tl_block_get_event(reader->block, reader->row, event);
+    return tl_binder_match(binder, event, tl_event_reader_decode(reader), &fact) ? tl_fact_get(&fact, member) : NULL;
 }
 
-static int compare_namings(gconstpointer left, gconstpointer right)
+static void free_files(gpointer data)
 {
-    const Naming *a = left, *b = right;
+    Files *files = data;
+    g_array_unref(files->names);
+    g_string_chunk_free(files->texts);
+    g_free(files);
+}
+
+static int compare_file_names(gconstpointer left, gconstpointer right)
+{
+    const FileName *a = left, *b = right;
     if (a->host != b->host)
         return a->host < b->host ? -1 : 1;
     if (a->key != b->key)
@@ -65,181 +104,168 @@ static int compare_namings(gconstpointer left, gconstpointer right)
     return (a->time > b->time) - (a->time < b->time);
 }
 
-static guint32 get_host(const TlTrace *trace, guint32 source)
-{
-    return tl_catalog_get_source(tl_trace_get_catalog(trace), source)->host;
-}
-
-/* What the value of the reader's field meant at the time of its event, or NULL. */
-static gconstpointer look_up(const Names *names, TlEventReader *reader, const char *field)
-{
-    const TlValue *key = tl_record_find(tl_event_reader_decode(reader), field);
-    if (key == NULL)
-        return NULL;
-    Naming wanted = {tl_value_get_uint(key, 0), reader->block->time[reader->row],
-                     get_host(reader->trace, reader->block->source[reader->row])};
-    const Naming *all = (const Naming *)(gpointer)names->namings->data;
-    guint low = 0, count = names->namings->len;
-    for (guint high = count; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (compare_namings(&all[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (guint i = MAX(low, 1) - 1; i <= low && i < count; i++)
-        if (all[i].host == wanted.host && all[i].key == wanted.key &&
-            (all[i].time == wanted.time || all[i].holds & (i < low ? HOLDS_AFTER : HOLDS_BEFORE)))
-            return all[i].meaning;
-    return NULL;
-}
-
-static gboolean kernel_type_has(TlTrace *trace, guint32 index, const char *field)
-{
-    const TlType *type = tl_trace_get_type(trace, index);
-    return (g_str_equal(type->provider, "Windows Kernel") ||
-            g_str_equal(type->provider, "Microsoft-Windows-Kernel-File")) &&
-           tl_layout_find_field(type->layout, field) != NULL;
-}
-
 static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
 {
-    g_autofree guint8 *namers = g_malloc0(tl_trace_get_n_types(trace) + 1); /* 1 + the index in file_namers */
-    for (guint i = 0; i < G_N_ELEMENTS(file_namers); i++) {
-        for (guint type = 0; type < tl_trace_get_n_types(trace); type++) {
-            if (g_str_equal(tl_trace_get_type(trace, type)->name, file_namers[i].type))
-                namers[type] = (guint8)(i + 1);
-        }
-    }
-
-    Names *names = new_names();
-    g_auto(TlIdMap) latest = {0}; /* key -> 1 + the index of its last naming */
+    Files *files = g_new(Files, 1);
+    *files = (Files){tl_binder_get(trace, &file_facts), g_array_new(FALSE, FALSE, sizeof(FileName)),
+                     g_string_chunk_new(4096)};
+    g_auto(TlIdMap) latest = {0}; /* a key -> 1 + the index of its last name */
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, namers, NEEDS, task);
-    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
-        const TlRecord *record = tl_walk_decode(walk);
-        guint namer = namers[event->type] - 1u;
-        guint64 key = tl_value_get_uint(tl_record_find(record, file_namers[namer].key), 0);
-        const TlValue *name = tl_record_find(record, "FileName");
-        if (key == 0 || name == NULL)
+    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &name_facts, TL_ALL_KINDS, TL_BLOCK_SOURCE, task);
+    for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
+        guint64 key = tl_fact_get_uint(fact, KEY, 0);
+        if (key == 0 || tl_fact_get(fact, NAME) == NULL)
             continue;
-        tl_value_append_text(g_string_truncate(text, 0), name);
-        Naming naming = {key, event->time, get_host(trace, event->source), file_namers[namer].holds,
-                         g_string_chunk_insert_const(names->texts, text->str)};
+        tl_value_append_text(g_string_truncate(text, 0), tl_fact_get(fact, NAME));
+        FileName name = {key, fact->event->time, get_source(trace, fact->event)->host,
+                         (Validity)tl_fact_get_uint(fact, VALID, VALID_BOTH),
+                         g_string_chunk_insert_const(files->texts, text->str)};
         guint32 found = tl_id_map_get(&latest, key);
-        const Naming *last = found != 0 ? &g_array_index(names->namings, Naming, found - 1) : NULL;
-        if (last != NULL && last->host == naming.host && last->meaning == naming.meaning &&
-            (last->holds & naming.holds & HOLDS_AFTER))
+        const FileName *last = found != 0 ? &g_array_index(files->names, FileName, found - 1) : NULL;
+        if (last != NULL && last->host == name.host && last->name == name.name && last->validity != VALID_BEFORE &&
+            name.validity != VALID_BEFORE)
             continue;
-        g_array_append_val(names->namings, naming);
-        tl_id_map_set(&latest, key, names->namings->len);
+        g_array_append_val(files->names, name);
+        tl_id_map_set(&latest, key, files->names->len);
     }
-    if (!tl_sort_array(names->namings, compare_namings, task, error))
-        g_clear_pointer(&names, free_names);
-    return names;
+    if (!tl_sort_array(files->names, compare_file_names, task, error))
+        g_clear_pointer(&files, free_files);
+    return files;
 }
 
 static gconstpointer prepare_files(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build_files, free_names};
+    static const TlMemo memo = {build_files, free_files};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 
-static gboolean lacks_file_name(TlTrace *trace, guint32 type)
+/* The name that the address in this member had at the time of the reader's event, or NULL. */
+static const char *find_file_name(const Files *files, TlEventReader *reader, guint member)
 {
-    return (kernel_type_has(trace, type, "FileKey") || kernel_type_has(trace, type, "FileObject")) &&
-           !kernel_type_has(trace, type, "FileName");
+    TlEvent event;
+    const TlValue *key = read_member(files->binder, reader, member, &event);
+    if (key == NULL)
+        return NULL;
+    FileName wanted = {tl_value_get_uint(key, 0), event.time, get_source(reader->trace, &event)->host};
+    const FileName *all = (const FileName *)(gpointer)files->names->data;
+    gsize next = TL_PARTITION_POINT(files->names->len, n, compare_file_names(&all[n], &wanted) <= 0);
+    for (gsize i = MAX(next, 1) - 1; i <= next && i < files->names->len; i++)
+        if (all[i].host == wanted.host && all[i].key == wanted.key &&
+            (all[i].time == wanted.time || all[i].validity != (i < next ? VALID_BEFORE : VALID_AFTER)))
+            return all[i].name;
+    return NULL;
 }
 
-static TlDatum get_file_name(gconstpointer names, TlEventReader *reader)
+static gboolean refers_to_file(TlTrace *trace, guint32 type)
 {
-    const char *name = look_up(names, reader, "FileKey");
-    return tl_datum_from_text(name != NULL ? name : look_up(names, reader, "FileObject"));
+    return tl_binder_get_kinds(tl_binder_get(trace, &file_facts), type) != 0;
 }
 
-const TlComputedColumn tl_column_file_name = {"FileName",      FALSE,         TRUE,          NEEDS,
-                                              lacks_file_name, prepare_files, get_file_name, .stands_in = TRUE};
-
-static gconstpointer prepare_catalog(TlTrace *trace, const TlTask *task, GError **error)
+static TlDatum get_file_name(gconstpointer files, TlEventReader *reader)
 {
-    return tl_trace_get_catalog(trace);
+    const char *name = find_file_name(files, reader, FILE_KEY);
+    return tl_datum_from_text(name != NULL ? name : find_file_name(files, reader, FILE_OBJECT));
+}
+
+const TlComputedColumn tl_column_file_name = {
+    .name = "FileName",
+    .automatic = TRUE,
+    .needs = NEEDS,
+    .applies = refers_to_file,
+    .prepare = prepare_files,
+    .get = get_file_name,
+    .stands_in = TRUE,
+};
+
+static gconstpointer prepare_times(TlTrace *trace, const TlTask *task, GError **error)
+{
+    return tl_binder_get(trace, &time_facts);
 }
 
 static gboolean has_elapsed_ticks(TlTrace *trace, guint32 type)
 {
-    return kernel_type_has(trace, type, "HighResResponseTime") || kernel_type_has(trace, type, "InitialTime");
+    return tl_binder_get_kinds(tl_binder_get(trace, &time_facts), type) != 0;
 }
 
-static TlDatum get_elapsed(gconstpointer catalog, TlEventReader *reader)
+static TlDatum get_elapsed(gconstpointer binder, TlEventReader *reader)
 {
-    const TlSource *source = tl_catalog_get_source(catalog, reader->block->source[reader->row]);
-    const TlRecord *record = tl_event_reader_decode(reader);
-    const TlValue *response = tl_record_find(record, "HighResResponseTime");
-    guint64 initial = tl_value_get_uint(tl_record_find(record, "InitialTime"), 0);
-    if (source->clock_frequency == 0 || (response == NULL && initial == 0))
+    TlEvent event;
+    const TlValue *duration = read_member(binder, reader, TICKS, &event);
+    guint64 start_ticks = tl_value_get_uint(read_member(binder, reader, START_TICKS, &event), 0);
+    const TlSource *source = get_source(reader->trace, &event);
+    if (source->clock_frequency == 0 || (duration == NULL && start_ticks == 0))
         return (TlDatum){0};
-    guint64 ticks = response != NULL ? tl_value_get_uint(response, 0) : initial - source->clock_at_start;
+    guint64 ticks = duration != NULL ? tl_value_get_uint(duration, 0) : start_ticks - source->clock_at_start;
     guint64 span = (guint64)tl_time_from_ticks((gint64)ticks, source->clock_frequency);
-    if (response == NULL)
-        span = (guint64)reader->block->time[reader->row] - span - (guint64)source->start;
+    if (duration == NULL)
+        span = (guint64)event.time - span - (guint64)source->start;
     return (gint64)span >= 0 ? (TlDatum){TL_DATUM_SPAN, .number = span} : (TlDatum){0};
 }
 
 const TlComputedColumn tl_column_elapsed = {
-    "ElapsedTimeMSec", TRUE, TRUE, NEEDS, has_elapsed_ticks, prepare_catalog, get_elapsed, .stands_in = TRUE};
+    .name = "ElapsedTimeMSec",
+    .numeric = TRUE,
+    .automatic = TRUE,
+    .needs = NEEDS,
+    .applies = has_elapsed_ticks,
+    .prepare = prepare_times,
+    .get = get_elapsed,
+    .stands_in = TRUE,
+};
 
 static gpointer build_threads(TlTrace *trace, const TlTask *task, GError **error)
 {
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    g_autoptr(TlThreadIds) ids = tl_thread_ids_new(catalog);
-    Names *names = new_names();
-    for (guint i = 1; i < catalog->threads->len; i++) {
-        const TlThread *thread = tl_catalog_get_thread(catalog, i);
-        const TlProcess *process = tl_catalog_get_process(catalog, thread->process);
-        if (thread->process == 0 || thread->tid < 0)
-            continue;
-        Naming naming = {(guint64)thread->tid, tl_thread_ids_get_start(ids, i), get_host(trace, process->source),
-                         HOLDS_AFTER, process};
-        g_array_append_val(names->namings, naming);
-    }
-    g_array_sort(names->namings, compare_namings);
-    return names;
+    return g_memdup2(&(Threads){tl_binder_get(trace, &thread_facts), tl_thread_ids_get(trace)}, sizeof(Threads));
 }
 
 static gconstpointer prepare_threads(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build_threads, free_names};
+    static const TlMemo memo = {build_threads, g_free};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 
-static TlDatum get_name(const TlProcess *process)
+static gboolean refers_to_thread(TlTrace *trace, guint32 type, guint member)
 {
-    return tl_datum_from_text(process != NULL ? process->name : NULL);
+    TlFact fact;
+    return tl_binder_match_type(tl_binder_get(trace, &thread_facts), type, &fact) &&
+           tl_fact_get_field(&fact, member) != NULL;
 }
 
-static TlDatum get_id(const TlProcess *process)
+/* The process of the thread that this member names, or entry 0. */
+static const TlProcess *find_process(const Threads *threads, TlEventReader *reader, guint member)
 {
-    return process != NULL && process->pid >= 0 ? (TlDatum){TL_DATUM_INT, .ns = process->pid} : (TlDatum){0};
+    const TlCatalog *catalog = tl_trace_get_catalog(reader->trace);
+    TlEvent event;
+    const TlValue *tid = read_member(threads->binder, reader, member, &event);
+    guint32 host = get_source(reader->trace, &event)->host;
+    guint32 thread =
+        tid != NULL ? tl_thread_ids_find(threads->ids, host, (guint32)tl_value_get_uint(tid, 0), event.time) : 0;
+    return tl_catalog_get_process_of(catalog, tl_catalog_get_thread(catalog, thread)->start <= event.time ? thread : 0);
 }
 
-#define DEFINE_PROCESS_COLUMNS(role, Role)                                                                             \
+static TlDatum get_pid(const TlProcess *process)
+{
+    return process->pid >= 0 ? (TlDatum){TL_DATUM_INT, .ns = process->pid} : (TlDatum){0};
+}
+
+#define DEFINE_PROCESS_COLUMNS(role, Role, member)                                                                     \
     static gboolean has_##role(TlTrace *trace, guint32 type)                                                           \
     {                                                                                                                  \
-        return kernel_type_has(trace, type, Role "ThreadID");                                                          \
+        return refers_to_thread(trace, type, member);                                                                  \
     }                                                                                                                  \
-    static TlDatum get_##role##_name(gconstpointer names, TlEventReader *reader)                                       \
+    static TlDatum get_##role##_name(gconstpointer threads, TlEventReader *reader)                                     \
     {                                                                                                                  \
-        return get_name(look_up(names, reader, Role "ThreadID"));                                                      \
+        return tl_datum_from_text(find_process(threads, reader, member)->name);                                        \
     }                                                                                                                  \
-    static TlDatum get_##role##_id(gconstpointer names, TlEventReader *reader)                                         \
+    static TlDatum get_##role##_id(gconstpointer threads, TlEventReader *reader)                                       \
     {                                                                                                                  \
-        return get_id(look_up(names, reader, Role "ThreadID"));                                                        \
+        return get_pid(find_process(threads, reader, member));                                                         \
     }                                                                                                                  \
     const TlComputedColumn tl_column_##role##_process_name = {                                                         \
         Role "ProcessName", FALSE, FALSE, NEEDS, has_##role, prepare_threads, get_##role##_name, .stands_in = TRUE};   \
     const TlComputedColumn tl_column_##role##_process_id = {                                                           \
         Role "ProcessID", TRUE, FALSE, NEEDS, has_##role, prepare_threads, get_##role##_id, .stands_in = TRUE}
 
-DEFINE_PROCESS_COLUMNS(old, "Old");
-DEFINE_PROCESS_COLUMNS(new, "New");
-DEFINE_PROCESS_COLUMNS(awakened, "Awakened");
+DEFINE_PROCESS_COLUMNS(old, "Old", OLD);
+DEFINE_PROCESS_COLUMNS(new, "New", NEW);
+DEFINE_PROCESS_COLUMNS(awakened, "Awakened", AWAKENED);

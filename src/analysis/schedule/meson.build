@@ -1,4 +1,4 @@
 sources += files(
-  'batches.c', 'blocking-stack.c', 'caveats.c', 'context.c', 'estimates.c', 'execs.c', 'ids.c', 'kernel-columns.c',
+  'batches.c', 'blocking-stack.c', 'caveats.c', 'context.c', 'estimates.c', 'execs.c', 'kernel-columns.c',
   'left-out.c', 'processes.c', 'schedule.c', 'states.c', 'switches.c', 'threads.c', 'track.c', 'usage.c',
 )

@@ -7,12 +7,12 @@
  *     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < end;)
  *         ...
  *
- * Nothing is counted outside the time that the trace covers (analysis/coverage.h).
+ * Nothing is counted outside the time that the trace covers (facts/coverage.h).
  * Threads and processes are catalog indexes. A schedule never changes, and any thread may use it.
  */
 #pragma once
 
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 #include "store/trace.h"
 
 typedef struct TlSchedule TlSchedule;

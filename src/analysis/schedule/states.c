@@ -285,15 +285,15 @@ static void close_cpu(TlStates *states, Cpu *cpu, gint64 time)
 }
 
 /* From a thread's first record on, any time without a span is unknown. */
-static void see(Thread *thread, gint64 time)
+static void mark_seen(Thread *thread, gint64 time)
 {
     if (!thread->is_seen)
         thread->output.until = time;
     thread->is_seen = TRUE;
 }
 
-/* What was thought to be running there has left unseen. */
-static void doubt_cpu(TlStates *states, Cpu *cpu)
+/* The trace lacks the switch at which the processor's thread left, so neither state is known any more. */
+static void invalidate_cpu(TlStates *states, Cpu *cpu)
 {
     Thread *thread = cpu != NULL && cpu->is_known ? get_thread(states, cpu->thread) : NULL;
     if (thread != NULL) {
@@ -307,7 +307,7 @@ static void doubt_cpu(TlStates *states, Cpu *cpu)
 static void start_running(Thread *thread, guint32 index, Cpu *cpu, guint16 cpu_number, gint64 time)
 {
     if (thread != NULL) {
-        see(thread, time);
+        mark_seen(thread, time);
         thread->state = TL_MARK_RUNNING;
         thread->has_exited = FALSE;
         thread->since = time;
@@ -327,7 +327,7 @@ static void assume_entry(TlStates *states, const TlSwitchPlace *place, guint32 i
 {
     const Host *host = &states->hosts[place->host];
     gint64 since = MAX(host->stretch.start, tl_catalog_get_thread(states->catalog, index)->start);
-    see(&states->threads[index], host->has_only_resumptions ? place->time : MIN(since, place->time));
+    mark_seen(&states->threads[index], host->has_only_resumptions ? place->time : MIN(since, place->time));
     if (!host->trusts_entries || (cpu != NULL && cpu->is_known && cpu->thread != 0 && cpu->thread != TL_IDLE_THREAD))
         return;
     const GArray *losses = tl_coverage_get_losses(&states->schedule->hosts[place->host].switches);
@@ -358,14 +358,14 @@ static void keep_context(const TlStates *states, const TlSwitchPlace *place, TlC
     tl_schedule_context_keep_last(context, TL_CONTEXT_HOST, place->host);
 }
 
-static gboolean is_echo(const TlSwitchPlace *place, Thread *thread, Cpu *cpu)
+static gboolean is_repeated_report(const TlSwitchPlace *place, Thread *thread, Cpu *cpu)
 {
     gboolean awaited = thread != NULL ? thread->awaits_leave_record : cpu != NULL && cpu->awaits_leave_record;
     if (thread != NULL)
-        thread->awaits_leave_record = place->told == TL_TOLD_BY_TRACEPOINT;
+        thread->awaits_leave_record = place->report == TL_REPORT_TRACEPOINT;
     if (cpu != NULL)
-        cpu->awaits_leave_record = place->told == TL_TOLD_BY_TRACEPOINT;
-    return awaited && place->told == TL_TOLD_BY_RECORD;
+        cpu->awaits_leave_record = place->report == TL_REPORT_TRACEPOINT;
+    return awaited && place->report == TL_REPORT_RECORD;
 }
 
 void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index, TlLeave how, const char *reason)
@@ -373,12 +373,12 @@ void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index
     Cpu *cpu = get_cpu(states, place);
     Thread *thread = get_thread(states, index);
     keep_context(states, place, TL_CONTEXT_THREAD_LEAVES, index);
-    if (is_echo(place, thread, cpu))
+    if (is_repeated_report(place, thread, cpu))
         return;
     states->hosts[place->host].last_switch = place->time;
     states->schedule->hosts[place->host].sees_all |= index == TL_IDLE_THREAD;
     /* A Linux thread has lost its id by its last switch. */
-    if (index == 0 && place->told == TL_TOLD_BY_RECORD && cpu != NULL && cpu->is_known &&
+    if (index == 0 && place->report == TL_REPORT_RECORD && cpu != NULL && cpu->is_known &&
         get_thread(states, cpu->thread) != NULL)
         thread = get_thread(states, index = cpu->thread);
     check_sequence(states, place, index, cpu);
@@ -386,10 +386,10 @@ void tl_states_leave(TlStates *states, const TlSwitchPlace *place, guint32 index
         assume_entry(states, place, index, cpu);
 
     if (thread != NULL && thread->cpu != cpu)
-        doubt_cpu(states, cpu != NULL ? thread->cpu : NULL);
+        invalidate_cpu(states, cpu != NULL ? thread->cpu : NULL);
     if (cpu != NULL && cpu->is_known && cpu->thread == index)
         close_cpu(states, cpu, place->time);
-    doubt_cpu(states, cpu);
+    invalidate_cpu(states, cpu);
     if (cpu != NULL) {
         cpu->since = place->time;
         cpu->last_left = index;
@@ -423,13 +423,13 @@ void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 index
 {
     Cpu *cpu = get_cpu(states, place);
     Thread *thread = get_thread(states, index);
-    gboolean is_record = place->told == TL_TOLD_BY_RECORD;
+    gboolean is_record = place->report == TL_REPORT_RECORD;
     keep_context(states, place, TL_CONTEXT_THREAD_ENTERS, index);
     if (thread == NULL && is_record && cpu != NULL && cpu->is_known && (index == 0 || cpu->thread == index))
         return;
     if (thread != NULL) {
         gboolean awaited = thread->awaits_enter_record && thread->state == TL_MARK_RUNNING;
-        thread->awaits_enter_record = place->told == TL_TOLD_BY_TRACEPOINT;
+        thread->awaits_enter_record = place->report == TL_REPORT_TRACEPOINT;
         thread->awaits_leave_record = FALSE;
         thread->is_recorded |= is_record;
         thread->began_waiting |= thread->n_left == 0 && thread->state != TL_MARK_RUNNING;
@@ -437,7 +437,7 @@ void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 index
             return;
     }
     states->hosts[place->host].last_switch = place->time;
-    doubt_cpu(states, cpu);
+    invalidate_cpu(states, cpu);
     if (cpu != NULL && cpu->since == place->time && (index == TL_IDLE_THREAD) != (cpu->last_left == TL_IDLE_THREAD))
         states->schedule->threads[index == TL_IDLE_THREAD ? cpu->last_left : index].has_own_records = TRUE;
 
@@ -449,7 +449,7 @@ void tl_states_enter(TlStates *states, const TlSwitchPlace *place, guint32 index
             thread->blocked_since = TL_NO_TIME;
         }
         if (thread->state == TL_MARK_RUNNING)
-            doubt_cpu(states, thread->cpu);
+            invalidate_cpu(states, thread->cpu);
         else
             close_thread(states, index, place->time);
         thread->stack = 0;
@@ -470,7 +470,7 @@ void tl_states_wake(TlStates *states, gint64 time, guint32 index, guint32 waker)
     }
     thread->blocked_since = thread->state == TL_MARK_BLOCKED ? thread->since : TL_NO_TIME;
     thread->state = TL_MARK_WOKEN;
-    see(thread, time);
+    mark_seen(thread, time);
     thread->since = time;
 }
 
@@ -523,7 +523,7 @@ static void follow_exec(TlStates *states, const TlExec *exec)
         !states->schedule->hosts[states->schedule->threads[old].host].has_switches)
         return;
     if (!caller->is_seen) {
-        TlSwitchPlace place = {exec->time, states->schedule->threads[old].host, TL_NO_CPU, TL_TOLD_ONCE};
+        TlSwitchPlace place = {exec->time, states->schedule->threads[old].host, TL_NO_CPU, TL_REPORT_ONLY};
         assume_entry(states, &place, old, NULL);
     }
     if (caller->state != TL_MARK_RUNNING)

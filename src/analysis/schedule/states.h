@@ -17,19 +17,22 @@ typedef enum {
     TL_LEAVE_EXITED,
 } TlLeave;
 
-/* Linux may tell of one switch three times: by sched_switch, then by a record for the thread that leaves, then by one
+/* Their words in the bindings. */
+extern const char *const tl_leave_words[];
+
+/* Linux may report one switch three times: by sched_switch, then by a record for the thread that leaves, then by one
  * for the thread that enters. The first counts. */
 typedef enum {
-    TL_TOLD_ONCE,
-    TL_TOLD_BY_TRACEPOINT,
-    TL_TOLD_BY_RECORD,
-} TlTold;
+    TL_REPORT_ONLY,
+    TL_REPORT_TRACEPOINT,
+    TL_REPORT_RECORD,
+} TlSwitchReport;
 
 typedef struct {
     gint64 time;
     guint32 host;
     guint16 cpu; /* or TL_NO_CPU */
-    TlTold told;
+    TlSwitchReport report;
 } TlSwitchPlace;
 
 typedef struct TlStates TlStates;

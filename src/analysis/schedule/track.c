@@ -1,5 +1,7 @@
 #include "analysis/schedule/track.h"
 
+#include "base/search.h"
+
 #define CHUNK_MARKS 32
 #define MAX_MARKS (1u << 31)
 
@@ -157,15 +159,8 @@ gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end)
 /* The last chunk that starts at or before `time`, or else the first. */
 static guint32 find_chunk(const TlTrack *track, gint64 time)
 {
-    guint32 low = 0, high = track->n_chunks;
-    while (high - low > 1) {
-        guint32 middle = low + (high - low) / 2;
-        if (track->chunks[middle].time <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    gsize n_started = TL_PARTITION_POINT(track->n_chunks, i, track->chunks[i].time <= time);
+    return (guint32)MAX(n_started, 1) - 1;
 }
 
 static guint32 get_chunk_end(const TlTrack *track, guint32 chunk)

@@ -1,6 +1,8 @@
 /* The times of threads and processes within a range, from whichever basis each has. */
 #include "analysis/schedule/data.h"
 
+#include "base/search.h"
+
 #include "base/bounds.h"
 
 static const TlUsage no_usage = {TL_BASIS_NONE, TL_NO_TIME, TL_NO_TIME, TL_NO_TIME, TL_NO_TIME};
@@ -38,15 +40,8 @@ static void add_time(gint64 *sum, gint64 time)
 TlCounterReading tl_counter_readings_get_at(const GArray *readings, gint64 time)
 {
     const TlCounterReading *list = &g_array_index(readings, TlCounterReading, 0);
-    guint low = 0, high = readings->len;
-    while (high - low > 1) {
-        guint middle = (low + high) / 2;
-        if (list[middle].time <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    TlCounterReading reading = list[low];
+    gsize n_past = TL_PARTITION_POINT(readings->len, i, list[i].time <= time), high = MAX(n_past, 1);
+    TlCounterReading reading = list[high - 1];
     if (high < readings->len && time > reading.time) {
         double share = (double)(time - reading.time) / (double)(list[high].time - reading.time);
         reading.cpu += (gint64)(share * (double)(list[high].cpu - reading.cpu));

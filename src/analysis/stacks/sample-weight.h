@@ -5,12 +5,17 @@
  */
 #pragma once
 
-#include "model/catalog.h"
-#include "model/record.h"
+#include "facts/binder.h"
 
-/* The field that holds the period of a type's samples, or NULL. `layout` may be NULL. */
-const TlField *tl_sample_find_period(const TlEventType *type, const TlLayout *layout);
+/* Lends the binder that the functions below take. Each also takes a sample's type and its decoded payload. */
+const TlBinder *tl_samples_get_binder(const TlTrace *trace);
 
-/* The ns of CPU time that a CPU sample of this source stands for, or 0 if that is not known. `record` is the decoded
- * sample. It is only read if the source has a `sample_period`, and may otherwise be NULL. */
-gint64 tl_sample_get_time(const TlSource *source, const TlRecord *record);
+/* The field that holds the period of a type's samples, or NULL. */
+const TlField *tl_sample_find_period(const TlBinder *binder, guint32 type);
+
+/* The ns of CPU time that a CPU sample of this source stands for, or 0 if that is not known. `record` is only read if
+ * the source has a `sample_period`, and may otherwise be NULL. */
+gint64 tl_sample_get_time(const TlBinder *binder, const TlSource *source, guint32 type, const TlRecord *record);
+
+/* The address of the instruction at which it was taken, or 0. */
+guint64 tl_sample_get_address(const TlBinder *binder, guint32 type, const TlRecord *record);

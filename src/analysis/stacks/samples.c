@@ -1,6 +1,7 @@
-#include "analysis/coverage.h"
 #include "analysis/schedule/caveats.h"
+#include "analysis/stacks/sample-weight.h"
 #include "analysis/stacks/scan/scan.h"
+#include "facts/coverage.h"
 #include "query/rows/row-set.h"
 
 #include <math.h>
@@ -218,6 +219,7 @@ static gboolean scan_side(TlStackScan *scan, GError **error)
     scan->bucket_scale = TL_WHEN_BUCKETS / (double)MAX(scan->facts.end - scan->facts.start, 1);
     g_autoptr(TlSymbolizer) symbolizer = scan->symbolizer = tl_symbolizer_obtain(scan->trace, scan->task, error);
     g_autoptr(GArray) code_frames = scan->code_frames = g_array_new(FALSE, TRUE, sizeof(guint32));
+    scan->sample_binder = tl_samples_get_binder(scan->trace);
     g_mutex_init(&scan->mutex);
 
     TlStacksKind kind = scan->request->kind;

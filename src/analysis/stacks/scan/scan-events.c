@@ -7,7 +7,6 @@
 
 #include <math.h>
 
-#define ADDRESS_FIELD "InstructionPointer"
 #define LARGEST_WEIGHT 1e30 /* histograms are floats */
 
 typedef struct {
@@ -26,12 +25,13 @@ typedef struct {
     gint has_long_periods;
 } Pass;
 
-guint32 tl_stack_scan_get_sample_stack(TlEventReader *reader, TlTally *tally)
+guint32 tl_stack_scan_get_sample_stack(const TlStackScan *scan, TlEventReader *reader, TlTally *tally)
 {
     guint32 stack = reader->block->stack[reader->row];
     if (stack != 0 || !tl_block_load(reader->block, reader->trace, reader->index, TL_BLOCK_PAYLOAD))
         return stack;
-    guint64 address = tl_value_get_uint(tl_record_find(tl_event_reader_decode(reader), ADDRESS_FIELD), 0);
+    guint64 address =
+        tl_sample_get_address(scan->sample_binder, tl_event_reader_get_type(reader), tl_event_reader_decode(reader));
     return address != 0 ? tl_tally_add_address(tally, address) : 0;
 }
 
@@ -44,7 +44,8 @@ static gboolean weigh(Pass *pass, TlEventReader *reader, double *metric)
         *metric = (double)tl_rounds_get_length(pass->rounds, process, block->time[row]);
     } else if (pass->scan->facts.basis == TL_STACK_BASIS_CPU_SAMPLES && pass->periods == NULL) {
         const TlSource *source = tl_catalog_get_source(pass->catalog, block->source[row]);
-        *metric = (double)tl_sample_get_time(source, pass->reads_periods ? tl_event_reader_decode(reader) : NULL);
+        *metric = (double)tl_sample_get_time(pass->scan->sample_binder, source, block->type[row],
+                                             pass->reads_periods ? tl_event_reader_decode(reader) : NULL);
         if (source->sample_interval == 0)
             g_atomic_int_set(&pass->lacks_interval, TRUE);
     } else if (pass->periods != NULL && pass->periods[block->type[row]] != NULL) {
@@ -97,7 +98,7 @@ static gboolean tally_rows(TlEventReader *reader, const guint16 *rows, guint cou
         if ((scan->activities != NULL && !tl_stack_scan_takes_activity(scan, find_activity(scan, reader), &key)) ||
             !weigh(pass, reader, &metric))
             continue;
-        key.stack = pass->are_samples ? tl_stack_scan_get_sample_stack(reader, tally) : block->stack[row];
+        key.stack = pass->are_samples ? tl_stack_scan_get_sample_stack(pass->scan, reader, tally) : block->stack[row];
         if (key.stack != 0)
             key.context = tl_symbolizer_get_context(scan->symbolizer, block->source[row], key.thread, time);
         tl_tally_add(tally, &key, 1, metric, time, time);
@@ -193,8 +194,7 @@ static const TlField **dup_periods(Pass *pass)
     const TlField **periods = g_new0(const TlField *, tl_trace_get_n_types(trace));
     for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
         if (pass->types[i])
-            periods[i] =
-                tl_sample_find_period(tl_trace_get_type(trace, i)->stored, tl_trace_get_type(trace, i)->layout);
+            periods[i] = tl_sample_find_period(pass->scan->sample_binder, i);
         pass->reads_periods |= periods[i] != NULL;
     }
     return periods;

@@ -196,7 +196,7 @@ static gboolean add_sample(Pass *pass, TlEventReader *reader, GError **error)
         return FALSE;
     TlTallyKey key = {.thread = index};
     spend_runs(pass, key, pass->reach, 0);
-    key.stack = tl_stack_scan_get_sample_stack(reader, &pass->tally);
+    key.stack = tl_stack_scan_get_sample_stack(pass->scan, reader, &pass->tally);
     key.context = tl_symbolizer_get_context(pass->scan->symbolizer, block->source[reader->row], index, time);
     spend_runs(pass, key, 0, 1);
     return TRUE;

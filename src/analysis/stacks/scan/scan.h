@@ -4,6 +4,7 @@
 #include "analysis/stacks/samples-private.h"
 #include "analysis/stacks/scan/tally.h"
 #include "analysis/stacks/scan/thread-activities.h"
+#include "facts/binder.h"
 #include "query/events/event-reader.h"
 #include "symbols/symbolizer.h"
 
@@ -29,6 +30,7 @@ struct TlStackScan {
     double bucket_scale;
     guint32 filed_under; /* for a baseline: the trace's process whose frame its stacks get, or 0 */
     TlSymbolizer *symbolizer;
+    const TlBinder *sample_binder;
     const TlThreadActivities *activities; /* NULL unless the request or the filter needs them */
     guint8 *chosen;                       /* a flag for each activity; NULL unless the filter names one */
 
@@ -66,7 +68,7 @@ static inline gboolean tl_stack_scan_takes_activity(const TlStackScan *scan, gui
 }
 
 /* The stack of the reader's sample. One that has none, but tells where it was taken, gets that address. */
-guint32 tl_stack_scan_get_sample_stack(TlEventReader *reader, TlTally *tally);
+guint32 tl_stack_scan_get_sample_stack(const TlStackScan *scan, TlEventReader *reader, TlTally *tally);
 
 /* Names what the tally holds, adds that to the samples and clears the tally. Any thread may call it. */
 gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error);
