@@ -1,4 +1,5 @@
 #include "facts/bindings.h"
+#include "facts/thread-ids.h"
 #include "facts/walk.h"
 #include "support/archive.h"
 
@@ -131,11 +132,40 @@ static void test_walk_reads_fields_maps_and_choices(void)
     g_assert_null(tl_fact_walk_next(walk));
 }
 
+static guint32 add_thread(TlCatalog *catalog, guint32 source, gint64 tid, gint64 start, gint64 end)
+{
+    guint32 index = tl_catalog_add_thread(catalog, tl_catalog_add_process(catalog, source, 10), tid);
+    tl_catalog_get_thread(catalog, index)->start = start;
+    tl_catalog_get_thread(catalog, index)->end = end;
+    return index;
+}
+
+static void test_reused_thread_ids_in_any_order(void)
+{
+    g_autoptr(TlTestArchive) archive = tl_test_archive_new(TL_WRITER_BATCH);
+    guint32 other_host = tl_catalog_add_source(archive->catalog, "other", "etl", TL_NO_TIME);
+    guint32 first = add_thread(archive->catalog, 0, 7, 10, 20);
+    guint32 elsewhere = add_thread(archive->catalog, other_host, 7, 15, TL_NO_TIME);
+    guint32 without_start = add_thread(archive->catalog, 0, 7, TL_NO_TIME, 40);
+    guint32 last = add_thread(archive->catalog, 0, 7, 50, TL_NO_TIME);
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+
+    const TlThreadIds *ids = tl_thread_ids_get(trace);
+    g_assert_cmpuint(tl_thread_ids_find(ids, 0, 7, 50), ==, last);
+    g_assert_cmpuint(tl_thread_ids_find(ids, 0, 7, 49), ==, without_start);
+    g_assert_cmpuint(tl_thread_ids_find(ids, 0, 7, 21), ==, without_start);
+    g_assert_cmpuint(tl_thread_ids_find(ids, 0, 7, 20), ==, first);
+    g_assert_cmpuint(tl_thread_ids_find(ids, 0, 7, 0), ==, first);
+    g_assert_cmpuint(tl_thread_ids_find(ids, other_host, 7, 50), ==, elsewhere);
+    g_assert_cmpuint(tl_thread_ids_find(ids, 0, 8, 50), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/bindings/builtin-fit-the-layouts", test_builtin_bindings_fit_the_layouts);
     g_test_add_func("/bindings/faults-are-found", test_faults_are_found);
     g_test_add_func("/bindings/walk", test_walk_reads_fields_maps_and_choices);
+    g_test_add_func("/thread-ids/reused", test_reused_thread_ids_in_any_order);
     return g_test_run();
 }

@@ -1,5 +1,5 @@
 #include "analysis/sort.h"
-#include "analysis/stretch.h"
+#include "facts/stretch.h"
 
 #define COUNT 200000
 

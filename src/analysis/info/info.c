@@ -1,7 +1,7 @@
 #include "analysis/info/info.h"
 
-#include "analysis/coverage.h"
 #include "base/text.h"
+#include "facts/coverage.h"
 
 typedef struct {
     TlTable *table;
