@@ -5,6 +5,7 @@ import re
 import pytest
 
 from etl_writer import EtlWriter
+from perf_writer import PerfWriter
 
 TEXTS = [
     r"C:\Windows\System32\ntdll.dll", r"C:\Windows\System32\drivers\tcpip.sys", r"C:\Users\x\.nuget\packages",
@@ -98,3 +99,18 @@ def test_a_saved_view_keeps_stray_backslashes(cli, trace, tmp_path):
     saved, = tmp_path.rglob("mine.view")
     saved.write_text("[View]\nTypePatterns=\\bP/\\w;\nText=System32\\drivers\\\n")
     assert [row["fields"]["text"] for row in cli.rows("events", trace, "--view=mine")] == holding("tcpip")
+
+
+@pytest.mark.parametrize("typed", ["notepad.exe", "NOTEPAD.EXE (44)", r"^notepad\.exe$", "!notepad++.exe"])
+def test_a_process_is_found_by_the_name_that_windows_shows(cli, trace, typed):
+    assert find(cli, trace, f"--process={typed}") == TEXTS[1:]
+
+
+@pytest.mark.parametrize("typed", ["“(44)”", "\u202a(44)\u00a0"])
+def test_stack_patterns_ignore_what_comes_with_pasting(cli, tmp_path, typed):
+    with PerfWriter(tmp_path / "a.data") as perf:
+        for at, pid in enumerate((4, 44, 44), 1):
+            perf.sample(at, pid, pid, [0x400010])
+    for option, count in ("--include", 2), ("--exclude", 1):
+        rows = cli.rows("stacks", perf.path, f"{option}={typed}")
+        assert sum(row["exclusive_count"] for row in rows) == count

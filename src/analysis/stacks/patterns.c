@@ -89,7 +89,8 @@ static void split_group(Pattern *pattern)
 
 static gboolean compile(Pattern *pattern, TlPatternBox box, GError **error)
 {
-    g_autofree char *exact = dup_regex(pattern->text);
+    g_autofree char *trimmed = tl_pattern_dup_trimmed(pattern->text);
+    g_autofree char *exact = dup_regex(trimmed);
     g_autofree char *source = tl_pattern_dup_with_ascii_forms(exact);
     g_autoptr(GError) fault = NULL;
     pattern->is_anchored = strchr(pattern->text, '^') != NULL;

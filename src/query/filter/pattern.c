@@ -175,9 +175,7 @@ static char *dup_all_readings(const char *text, TlInputBox box)
     }
 }
 
-/* Leaves out what came along with a pasted text: line ends, no-break spaces and direction marks at its ends,
- * typographic quotes round it, and the quotes of Explorer's Copy as Path. */
-static char *dup_trimmed(const char *typed)
+char *tl_pattern_dup_trimmed(const char *typed)
 {
     g_autofree char *trimmed =
         dup_replaced(typed, "^(?:(?! )[\\r\\n\\p{Zs}\\p{Cf}])+|(?:(?! )[\\r\\n\\p{Zs}\\p{Cf}])+\\z", "");
@@ -187,7 +185,7 @@ static char *dup_trimmed(const char *typed)
 
 char *tl_pattern_dup_regex(const char *typed, TlInputBox box)
 {
-    g_autofree char *trimmed = g_utf8_validate(typed, -1, NULL) ? dup_trimmed(typed) : NULL;
+    g_autofree char *trimmed = g_utf8_validate(typed, -1, NULL) ? tl_pattern_dup_trimmed(typed) : NULL;
     g_autofree char *regex = trimmed != NULL ? dup_all_readings(trimmed, box) : NULL;
     return regex != NULL ? tl_pattern_dup_with_ascii_forms(regex) : g_strdup(typed);
 }

@@ -9,6 +9,10 @@
 
 #include "query/filter/input.h"
 
+/* Leaves out what came along with a pasted text: line ends, no-break spaces and direction marks at its ends,
+ * typographic quotes round it, and the quotes of Explorer's Copy as Path. `typed` is valid UTF-8. */
+char *tl_pattern_dup_trimmed(const char *typed);
+
 /* In TL_INPUT_PROCESS, brackets round a number are always those of a process id. */
 char *tl_pattern_dup_regex(const char *typed, TlInputBox box);
 

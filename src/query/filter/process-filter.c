@@ -17,6 +17,14 @@ static const char *const switch_fields[][2] = {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlProcessFilter, tl_process_filter_free)
 
+/* Windows shows a process as w3wp.exe, and the catalog has it as w3wp. */
+static gboolean matches_with_suffix(TlRegex *regex, const TlProcess *process)
+{
+    g_autofree char *name = g_strconcat(process->name, ".exe", NULL);
+    g_autofree char *label = g_strdup_printf("%s (%" G_GINT64_FORMAT ")", name, (gint64)process->pid);
+    return tl_regex_match(regex, name, -1) || tl_regex_match(regex, label, -1);
+}
+
 static gboolean flag_processes(const TlCatalog *catalog, const TlInput *input, guint8 *flags, GError **error)
 {
     memset(flags, 1, catalog->processes->len);
@@ -29,13 +37,15 @@ static gboolean flag_processes(const TlCatalog *catalog, const TlInput *input, g
         return FALSE;
 
     g_autoptr(GString) label = g_string_new(NULL);
+    gboolean has_suffix = strcasestr(input->text, ".exe") != NULL;
     flags[0] = (guint8)inverted;
     for (guint i = 1; i < catalog->processes->len; i++) {
         const TlProcess *process = tl_catalog_get_process(catalog, i);
         tl_process_append_label(g_string_truncate(label, 0), process);
         /* The name alone is tried too, so that ^name$ works. */
         gboolean found = tl_regex_match(regex, label->str, (gssize)label->len) ||
-                         (process->name != NULL && tl_regex_match(regex, process->name, -1));
+                         (process->name != NULL && (tl_regex_match(regex, process->name, -1) ||
+                                                    (has_suffix && matches_with_suffix(regex, process))));
         flags[i] = found != inverted;
     }
     return tl_regex_check(regex, error);
