@@ -1,10 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/tracelark/Tracelark/bindings">
+    <file>activities.bindings</file>
     <file>counters.bindings</file>
     <file>exceptions.bindings</file>
     <file>gc.bindings</file>
     <file>kernel.bindings</file>
+    <file>requests.bindings</file>
     <file>samples.bindings</file>
     <file>schedule.bindings</file>
   </gresource>

@@ -2,11 +2,6 @@
 
 #define MISSING_EVENT ((TlPairEvent){.time = TL_NO_TIME, .position = TL_NO_EVENT})
 
-typedef enum {
-    BY_KEY,
-    BY_ID,
-} List;
-
 /* Unlike tl_pairer_get(), it gives entry 0 too. */
 static TlPair *get_entry(const TlPairer *pairer, guint32 number)
 {
@@ -15,8 +10,7 @@ static TlPair *get_entry(const TlPairer *pairer, guint32 number)
 
 static guint32 append_entry(TlPairer *pairer)
 {
-    return (guint32)tl_long_array_append(&pairer->pairs,
-                                         memset(g_alloca(pairer->pairs.item_size), 0, pairer->pairs.item_size));
+    return (guint32)tl_long_array_append(&pairer->pairs, g_alloca0(pairer->pairs.item_size));
 }
 
 TlPairer *tl_pairer_new(const TlPairerOptions *options)
@@ -31,37 +25,36 @@ TlPairer *tl_pairer_new(const TlPairerOptions *options)
 void tl_pairer_free(TlPairer *pairer)
 {
     tl_long_array_clear(&pairer->pairs);
-    tl_id_map_clear(&pairer->youngest_by_key);
-    tl_id_map_clear(&pairer->youngest_by_id);
+    for (TlPairList list = 0; list < TL_N_PAIR_LISTS; list++)
+        tl_id_map_clear(&pairer->youngest[list]);
     g_free(pairer);
 }
 
-static struct TlPairLink *get_link(TlPair *pair, List list)
+static TlPair *get_youngest(const TlPairer *pairer, TlPairList list, guint64 key)
 {
-    return list == BY_KEY ? &pair->by_key : &pair->by_id;
+    return tl_pairer_get(pairer, key != 0 ? tl_id_map_get(&pairer->youngest[list], key) : 0);
 }
 
-static void add_to_list(TlPairer *pairer, TlPair *pair, List list, guint64 key)
+static void add_to_list(TlPairer *pairer, TlPair *pair, TlPairList list, guint64 key)
 {
     if (key == 0)
         return;
-    TlIdMap *youngest = list == BY_KEY ? &pairer->youngest_by_key : &pairer->youngest_by_id;
-    guint32 older = tl_id_map_get(youngest, key);
-    *get_link(pair, list) = (struct TlPairLink){.key = key, .older = older};
+    guint32 older = tl_id_map_get(&pairer->youngest[list], key);
+    pair->links[list] = (struct TlPairLink){.key = key, .older = older};
     if (older != 0)
-        get_link(get_entry(pairer, older), list)->younger = pair->number;
-    tl_id_map_set(youngest, key, pair->number);
+        get_entry(pairer, older)->links[list].younger = pair->number;
+    tl_id_map_set(&pairer->youngest[list], key, pair->number);
 }
 
-static void remove_from_list(TlPairer *pairer, TlPair *pair, List list)
+static void remove_from_list(TlPairer *pairer, const TlPair *pair, TlPairList list)
 {
-    const struct TlPairLink *link = get_link(pair, list);
+    const struct TlPairLink *link = &pair->links[list];
     if (link->older != 0)
-        get_link(get_entry(pairer, link->older), list)->younger = link->younger;
+        get_entry(pairer, link->older)->links[list].younger = link->younger;
     if (link->younger != 0)
-        get_link(get_entry(pairer, link->younger), list)->older = link->older;
+        get_entry(pairer, link->younger)->links[list].older = link->older;
     else if (link->key != 0)
-        tl_id_map_set(list == BY_KEY ? &pairer->youngest_by_key : &pairer->youngest_by_id, link->key, link->older);
+        tl_id_map_set(&pairer->youngest[list], link->key, link->older);
 }
 
 static void add_child(TlPairer *pairer, guint32 parent, TlPair *child)
@@ -112,8 +105,9 @@ TlPair *tl_pairer_start(TlPairer *pairer, const TlPairKey *key, TlPairEvent star
     pair->start = start;
     pair->tag = key->tag;
     pair->last_seen = start.position;
-    add_to_list(pairer, pair, BY_KEY, key->key);
-    add_to_list(pairer, pair, BY_ID, key->id);
+    add_to_list(pairer, pair, TL_PAIRS_BY_KEY, key->key);
+    add_to_list(pairer, pair, TL_PAIRS_BY_ID, key->id);
+    add_to_list(pairer, pair, TL_PAIRS_BY_FALLBACK, key->fallback);
     add_child(pairer, parent, pair);
     return pair;
 }
@@ -123,8 +117,8 @@ void tl_pairer_end(TlPairer *pairer, TlPair *pair, TlPairEvent stop)
     pair->stop = stop;
     if (pairer->options.on_end != NULL)
         pairer->options.on_end(pair, pairer->options.user_data);
-    remove_from_list(pairer, pair, BY_KEY);
-    remove_from_list(pairer, pair, BY_ID);
+    for (TlPairList list = 0; list < TL_N_PAIR_LISTS; list++)
+        remove_from_list(pairer, pair, list);
     remove_child(pairer, pair);
     for (TlPair *child; (child = tl_pairer_get(pairer, pair->youngest_child)) != NULL;) {
         pair->youngest_child = child->older_sibling;
@@ -147,31 +141,44 @@ void tl_pairer_finish(TlPairer *pairer)
         tl_pairer_abandon(pairer, pair);
 }
 
-TlPair *tl_pairer_match(const TlPairer *pairer, const TlPairKey *key)
+static TlPair *choose_likeliest(const TlPairer *pairer, TlPair *pair, TlPairList list, guint64 tag)
 {
-    TlPair *pair = tl_pairer_get_youngest(pairer, key->key), *best = pair, *oldest = pair;
+    TlPair *best = pair;
     guint64 best_score = 0;
-    /* The caller that prefers the oldest has set a limit on open pairs, and needs the true oldest. */
-    guint n_left = pairer->options.prefer_oldest ? G_MAXUINT : TL_PAIR_MAX_CANDIDATES;
-    for (; pair != NULL && n_left > 0; pair = tl_pairer_get_older(pairer, pair), n_left--) {
-        guint64 score =
-            (guint64)(pair->tag == key->tag) << 63 | (guint64)(pair->youngest_child == 0) << 62 | pair->last_seen;
+    for (guint i = 0; pair != NULL && i < TL_PAIR_MAX_CANDIDATES; i++) {
+        guint64 score = pair->last_seen;
+        if (list != TL_PAIRS_BY_ID)
+            score |= (guint64)(pair->tag == tag) << 63 | (guint64)(pair->youngest_child == 0) << 62;
         if (score > best_score) {
             best = pair;
             best_score = score;
         }
-        if (pairer->options.prefer_oldest && pair->tag == key->tag)
-            return pair;
-        oldest = pair;
+        pair = tl_pairer_get(pairer, pair->links[list].older);
     }
-    return pairer->options.prefer_oldest ? oldest : best;
+    return best;
+}
+
+static TlPair *choose_tagged_or_oldest(const TlPairer *pairer, TlPair *pair, TlPairList list, guint64 tag)
+{
+    while (pair != NULL && pair->links[list].older != 0 && (list != TL_PAIRS_BY_KEY || pair->tag != tag))
+        pair = get_entry(pairer, pair->links[list].older);
+    return pair;
+}
+
+TlPair *tl_pairer_match(const TlPairer *pairer, const TlPairKey *key)
+{
+    TlPair *youngest = get_youngest(pairer, TL_PAIRS_BY_KEY, key->key);
+    TlPairList list = youngest != NULL ? TL_PAIRS_BY_KEY : TL_PAIRS_BY_FALLBACK;
+    if (youngest == NULL)
+        youngest = get_youngest(pairer, list, key->fallback);
+    return pairer->options.prefer_oldest ? choose_tagged_or_oldest(pairer, youngest, list, key->tag)
+                                         : choose_likeliest(pairer, youngest, list, key->tag);
 }
 
 TlPair *tl_pairer_stop(TlPairer *pairer, const TlPairKey *key, TlPairEvent stop)
 {
     TlPair *pair = tl_pairer_match(pairer, key);
     if (pair != NULL) {
-        pair->has_unique_stop = !key->is_exclusive && pair->tag == key->tag;
         tl_pairer_end(pairer, pair, stop);
         return pair;
     }
@@ -184,12 +191,7 @@ TlPair *tl_pairer_stop(TlPairer *pairer, const TlPairKey *key, TlPairEvent stop)
 
 TlPair *tl_pairer_find_by_id(const TlPairer *pairer, guint64 id)
 {
-    TlPair *pair = tl_pairer_get(pairer, id != 0 ? tl_id_map_get(&pairer->youngest_by_id, id) : 0), *best = pair;
-    for (guint i = 0; pair != NULL && i < TL_PAIR_MAX_CANDIDATES; i++) {
-        best = pair->last_seen > best->last_seen ? pair : best;
-        pair = tl_pairer_get(pairer, pair->by_id.older);
-    }
-    return best;
+    return choose_likeliest(pairer, get_youngest(pairer, TL_PAIRS_BY_ID, id), TL_PAIRS_BY_ID, 0);
 }
 
 void tl_pairer_note_event(TlPairer *pairer, guint32 number, guint64 position)

@@ -43,7 +43,11 @@ static inline TlPairEvent tl_pair_event(const TlEvent *event, guint64 position)
 typedef struct {
     guint64 key; /* a hash of what a Start and its Stop must share. With 0, no Stop finds the pair */
     guint64 tag; /* a hash of what else they should share, or 0 */
-    guint64 id;  /* for a Start: the key of the activity id that the events inside it carry, or 0 */
+    guint64 id;  /* for a Start: a hash of the activity id that the events inside it carry, or 0 */
+
+    /* Or 0. A Stop that finds no open pair with its `key` takes one with the same `fallback`. This is for the Stop that
+     * has its caller's activity id, because an async method that wrote the Start has returned. */
+    guint64 fallback;
 
     /* Only one pair with this key can be open, as when the key is a thread or a command object. A second Start then
      * shows that the first one's Stop was lost, and ends that pair. */
@@ -64,6 +68,13 @@ static inline guint64 tl_pair_key_add_value(guint64 key, const TlValue *value)
     return tl_pair_key_add(key, value->kind <= TL_VALUE_REAL ? value->number : tl_hash_bytes(value->data, value->size));
 }
 
+typedef enum {
+    TL_PAIRS_BY_KEY,
+    TL_PAIRS_BY_ID,
+    TL_PAIRS_BY_FALLBACK,
+    TL_N_PAIR_LISTS,
+} TlPairList;
+
 /* An open pair has a number above 0, which is used again after it has ended. Pointers to pairs are valid only until
  * the next tl_pairer_start() or tl_pairer_stop(). */
 typedef struct {
@@ -76,14 +87,13 @@ typedef struct {
     guint32 youngest_child;
     guint32 older_sibling;
     guint32 younger_sibling;
-    gboolean has_unique_stop; /* the key is not exclusive, and the Stop had the Start's tag */
 
-    /* The open pairs with the same key, and those with the same id, form lists. */
+    /* The open pairs with the same key form a list, and so do those with the same id or fallback key. */
     struct TlPairLink {
         guint64 key;
         guint32 older;
         guint32 younger;
-    } by_key, by_id;
+    } links[TL_N_PAIR_LISTS];
 
     guint64 data[]; /* `data_size` bytes for the caller, zeroed at first: for fields of the Start, for example */
 } TlPair;
@@ -102,8 +112,7 @@ typedef struct {
 typedef struct {
     TlPairerOptions options;
     TlLongArray pairs; /* entry 0 is the parent of the outermost pairs */
-    TlIdMap youngest_by_key;
-    TlIdMap youngest_by_id;
+    TlIdMap youngest[TL_N_PAIR_LISTS];
     guint32 first_unused; /* the others follow through `older_sibling` */
     guint n_open;
 } TlPairer;
@@ -142,12 +151,12 @@ static inline TlPair *tl_pairer_get(const TlPairer *pairer, guint32 number)
 /* The open pairs with a key, from the youngest to the oldest. Both give NULL at the end. */
 static inline TlPair *tl_pairer_get_youngest(const TlPairer *pairer, guint64 key)
 {
-    return tl_pairer_get(pairer, key != 0 ? tl_id_map_get(&pairer->youngest_by_key, key) : 0);
+    return tl_pairer_get(pairer, key != 0 ? tl_id_map_get(&pairer->youngest[TL_PAIRS_BY_KEY], key) : 0);
 }
 
 static inline TlPair *tl_pairer_get_older(const TlPairer *pairer, const TlPair *pair)
 {
-    return tl_pairer_get(pairer, pair->by_key.older);
+    return tl_pairer_get(pairer, pair->links[TL_PAIRS_BY_KEY].older);
 }
 
 /* All open pairs, in no order: pass NULL first. The pair that is passed may have ended meanwhile. */
@@ -158,9 +167,10 @@ static inline guint tl_pairer_count_open(const TlPairer *pairer)
     return pairer->n_open;
 }
 
-/* Since when a pair with both events was certainly running, if events were last lost at `last_loss`. The loss may have
- * held its Stop and the Start of another pair with the same key. */
-static inline gint64 tl_pair_get_certain_start(const TlPair *pair, gint64 last_loss)
+/* Since when a pair that matches the key of a Stop was certainly running, if events were last lost at `last_loss`.
+ * Unless the key and tag are its own, the loss may have held its Stop and the Start of another pair. */
+static inline gint64 tl_pair_get_certain_start(const TlPair *pair, const TlPairKey *stop, gint64 last_loss)
 {
-    return pair->has_unique_stop ? pair->start.time : MAX(pair->start.time, last_loss);
+    gboolean is_unique = !stop->is_exclusive && pair->links[TL_PAIRS_BY_KEY].key == stop->key && pair->tag == stop->tag;
+    return is_unique ? pair->start.time : MAX(pair->start.time, last_loss);
 }

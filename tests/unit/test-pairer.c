@@ -37,10 +37,11 @@ static void test_missing_events(void)
     start(pairer, 2, thread, 0);
     start(pairer, 3, thread, 0);
     const TlPair *pair = stop(pairer, 9, thread);
-    g_assert_cmpint(tl_pair_get_certain_start(pair, 2), ==, 3);
-    g_assert_cmpint(tl_pair_get_certain_start(pair, 5), ==, 5);
-    start(pairer, 10, (TlPairKey){.key = 8, .tag = 1}, 0);
-    g_assert_cmpint(tl_pair_get_certain_start(stop(pairer, 12, (TlPairKey){.key = 8, .tag = 1}), 11), ==, 10);
+    g_assert_cmpint(tl_pair_get_certain_start(pair, &thread, 2), ==, 3);
+    g_assert_cmpint(tl_pair_get_certain_start(pair, &thread, 5), ==, 5);
+    TlPairKey unique = {.key = 8, .tag = 1};
+    start(pairer, 10, unique, 0);
+    g_assert_cmpint(tl_pair_get_certain_start(stop(pairer, 12, unique), &unique, 11), ==, 10);
     start(pairer, 13, thread, 0);
     tl_pairer_finish(pairer);
     g_assert_cmpstr(ended->str, ==, "?-1 2-? 3-9 10-12 13-? ");
@@ -74,6 +75,17 @@ static void test_limit_and_oldest(void)
     g_assert_null(tl_pairer_start(pairer, &(TlPairKey){.key = 8}, at(4), 0));
     g_assert_cmpint(stop(pairer, 5, (TlPairKey){.key = 7, .tag = 2})->start.time, ==, 2);
     g_assert_cmpint(stop(pairer, 6, (TlPairKey){.key = 7, .tag = 9})->start.time, ==, 1);
+}
+
+static void test_fallback_key(void)
+{
+    g_autoptr(GString) ended = g_string_new(NULL);
+    g_autoptr(TlPairer) pairer = tl_pairer_new(&(TlPairerOptions){.on_end = describe_pair, .user_data = ended});
+    start(pairer, 1, (TlPairKey){.key = 7}, 0);
+    start(pairer, 2, (TlPairKey){.key = 8, .fallback = 7}, 0);
+    for (gint64 time = 3; time <= 5; time++)
+        stop(pairer, time, (TlPairKey){.key = 7, .fallback = 7});
+    g_assert_cmpstr(ended->str, ==, "1-3 2-4 ?-5 ");
 }
 
 /* Pairs with unique tags start and stop in random order, under random parents. Enough are open at once for the
@@ -113,6 +125,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pairer/missing-events", test_missing_events);
     g_test_add_func("/pairer/reused-key", test_reused_key);
     g_test_add_func("/pairer/limit-and-oldest", test_limit_and_oldest);
+    g_test_add_func("/pairer/fallback-key", test_fallback_key);
     g_test_add_func("/pairer/random-order", test_random_order);
     return g_test_run();
 }

@@ -1,29 +1,13 @@
 /* Start/Stop pairs, how they nest, and which events happen inside them.
  *
- * pair-rules.h says which events pair up. A Start's parent is the activity that its related id names or, lacking one,
- * the innermost open activity with its own id. IIS and ASP.NET events count their ContextId as their activity id.
- *
- * .NET gives the same id to activities that overlap. Among the open ones of an id, an event then goes to the one that
- * was last heard of, and a Stop prefers a Start with the same leading fields and then one with no open child.
+ * facts/pair-rules.h says which events pair up. A Start's parent is the activity that its related id names or, lacking
+ * one, the innermost open activity with its own id. IIS and ASP.NET events count their ContextId as their activity id.
  *
  * Activities are numbered from 1 in the order in which they appear, so a parent comes before its children. 0 is none.
  */
 #pragma once
 
-#include "store/trace.h"
-
-typedef enum {
-    TL_PAIR_LIFETIME = 1 << 0, /* of a process, a thread or the like: no piece of work */
-    TL_PAIR_RUNTIME = 1 << 1,  /* the .NET runtime's own, such as a collection or a wait for a lock */
-} TlPairFlags;
-
-typedef struct {
-    const char *provider;
-    char *name; /* without its Start or Stop: "Lookup", "IISGeneral/GENERAL_REQUEST" */
-    TlPairFlags flags;
-} TlPairKind;
-
-#define TL_NO_EVENT G_MAXUINT64
+#include "facts/pair-rules.h"
 
 typedef struct {
     gint64 start; /* TL_NO_TIME if the trace lacks its Start; `end` likewise. Never start > end */
@@ -45,10 +29,10 @@ const TlActivities *tl_activities_get(TlTrace *trace, const TlTask *task, GError
 guint32 tl_activities_get_count(const TlActivities *activities);
 const TlActivity *tl_activities_get_one(const TlActivities *activities, guint32 number);
 
-/* They may lie in a mapped file. Whoever reads many gives their memory back now and then. */
+/* Releases the resident pages of the scratch file that they may be in. Call it now and then while reading many. */
 void tl_activities_shed(const TlActivities *activities);
 
-/* For a loop over them all, to call with each number: now and then it sheds, and checks the task. */
+/* Call this with each number in a loop over all activities. Now and then it releases pages and checks the task. */
 gboolean tl_activities_step(const TlActivities *activities, guint32 number, const TlTask *task, GError **error);
 
 const TlPairKind *tl_activities_get_kind(const TlActivities *activities, guint32 kind);

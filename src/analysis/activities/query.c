@@ -1,6 +1,6 @@
 #include "analysis/activities/query.h"
 
-#include "analysis/activities/pair-rules.h"
+#include "analysis/activities/activities.h"
 #include "base/bounds.h"
 #include "model/activity-path.h"
 
@@ -15,7 +15,7 @@ static gconstpointer prepare(TlTrace *trace, const TlTask *task, GError **error)
 
 static gboolean is_stop(TlTrace *trace, guint32 type)
 {
-    return tl_pair_rules_get(trace)->rules[type].role == TL_ROLE_STOP;
+    return tl_pair_rules_get(trace)->rules[type].role == TL_PAIR_STOP;
 }
 
 static TlDatum get_duration(gconstpointer activities, TlEventReader *reader)

@@ -5,21 +5,24 @@
 #include "facts/coverage.h"
 #include "store/walk.h"
 
+/* The facts that are ordinary activities to a request, or nothing. */
+#define PLAIN_FACTS                                                                                                    \
+    (TL_KIND(TL_FACT_REQUEST_UNRELATED) | TL_KIND(TL_FACT_REQUEST_OTHER) | TL_KIND(TL_FACT_STEP_START) |               \
+     TL_KIND(TL_FACT_STEP_STOP) | TL_KIND(TL_FACT_CALL_HEADERS) | TL_KIND(TL_FACT_CALL_BODY))
+
 /* A flag for each kind of activity whose events are chosen elsewhere or not needed. Here the Starts and Stops of
  * requests may be paired less well, and a stray one would appear in the slice as a request of its own. */
 static guint8 *find_skipped_kinds(TlTrace *trace)
 {
     const TlPairRules *pairs = tl_pair_rules_get(trace);
-    guint layers;
-    gboolean has_work;
-    g_autofree TlRequestRule *rules = tl_request_rules_new(trace, &layers, &has_work);
+    g_autofree TlRequestRules *requests = tl_request_rules_new(trace);
     guint8 *skipped = g_new0(guint8, pairs->kinds->len + 1);
     for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++) {
-        const TlRequestRule *rule = &rules[type];
-        gboolean is_step = rule->act == TL_ACT_STEP_START || rule->act == TL_ACT_STEP_STOP;
-        if (rule->pair->role != TL_ROLE_NONE)
-            skipped[rule->pair->kind] |= g_array_index(pairs->kinds, TlPairKind, rule->pair->kind).flags != 0 ||
-                                         rule->native || (!is_step && rule->act > TL_ACT_PLAIN);
+        const TlRequestRule *rule = &requests->rules[type];
+        gboolean is_chosen_with_requests = rule->native || !(TL_KIND(rule->fact.kind) & PLAIN_FACTS);
+        if (rule->pair->role != TL_PAIR_NONE)
+            skipped[rule->pair->kind] |=
+                is_chosen_with_requests || tl_pair_rules_get_kind(pairs, rule->pair->kind)->flags != 0;
     }
     return skipped;
 }

@@ -158,7 +158,7 @@ static TlPair *find_gc_suspension(const TlGc *gc, const Runtime *runtime, gint64
     TlPair *pair = tl_pairer_find_by_id(gc->pairer, get_suspension_key(runtime, 0, TRUE).id), *oldest = NULL;
     for (guint i = 0; pair != NULL && pair->start.time >= time && i < TL_PAIR_MAX_CANDIDATES; i++) {
         oldest = pair;
-        pair = tl_pairer_get(gc->pairer, pair->by_id.older);
+        pair = tl_pairer_get(gc->pairer, pair->links[TL_PAIRS_BY_ID].older);
     }
     return oldest;
 }

@@ -39,7 +39,7 @@ typedef enum {
 
 const char *tl_outcome_get_word(TlOutcome outcome);
 
-/* Who told of a request, outermost first. */
+/* The parts of a server that write events about a request, outermost first. */
 typedef enum {
     TL_LAYER_HTTP_SYS,
     TL_LAYER_IIS,
@@ -54,10 +54,18 @@ typedef enum {
 
 const char *tl_layer_get_name(TlLayer layer);
 
+/* A bit for each TlLayer. */
+typedef guint16 TlLayers;
+G_STATIC_ASSERT(TL_N_LAYERS <= 8 * sizeof(TlLayers));
+
+#define TL_LAYER_BIT(layer) (1U << (layer))
+#define TL_NATIVE_LAYERS (TL_LAYER_BIT(TL_LAYER_HOSTING) - 1) /* these share the id that HTTP.sys gives a request */
+#define TL_CORE_LAYERS (TL_LAYER_BIT(TL_LAYER_IIS_LOG) - TL_LAYER_BIT(TL_LAYER_HOSTING))
+
 typedef enum {
-    TL_REQUEST_NO_START = 1 << 0,   /* `start` is merely when it was first heard of */
-    TL_REQUEST_NO_END = 1 << 1,     /* `end` is merely the last time that it is known to have been open */
-    TL_REQUEST_UNPAIRED = 1 << 2,   /* and that because it overlapped others in a trace without activity ids */
+    TL_REQUEST_NO_START = 1 << 0,   /* `start` is only the time of its first event */
+    TL_REQUEST_NO_END = 1 << 1,     /* `end` is only the last time that it is known to have been open */
+    TL_REQUEST_UNPAIRED = 1 << 2,   /* its end is unknown because it overlapped others, and there are no ids */
     TL_REQUEST_SHARED_ID = 1 << 3,  /* another open request had the same id, so steps may be that one's */
     TL_REQUEST_LOSSY = 1 << 4,      /* events were lost while it ran */
     TL_REQUEST_ABORTED = 1 << 5,    /* it failed, whatever its status */
@@ -80,16 +88,16 @@ typedef struct {
     guint16 machine; /* for tl_requests_get_machine() */
     guint16 status;  /* 0 if not known */
     guint16 substatus;
-    guint8 layers;  /* a bit for each TlLayer */
+    TlLayers layers;
     guint8 flags;   /* TlRequestFlags */
     guint8 outcome; /* TlOutcome */
     guint8 cause;   /* TlCause: the one with the most time */
 
     /* For this folder's own use. */
-    guint32 culprit;
-    guint32 detail_size;
+    guint32 culprit;     /* the number of the name of the step that took the most time */
+    guint32 detail_size; /* the size and offset of its waterfall in the scratch store */
     guint64 detail;
-    gint64 usual;
+    gint64 usual; /* the time that the culprit usually takes for this URL */
 } TlRequest;
 
 /* TL_NO_TIME unless the trace has both its ends. */
@@ -109,7 +117,7 @@ static inline gboolean tl_request_lacks_end(const TlRequest *request)
     return request->flags & TL_REQUEST_NO_END || request->seen.end < request->end;
 }
 
-/* A URL less its query string. */
+/* A URL without its query string. */
 typedef struct {
     const char *text; /* NULL for entry 0, which stands for unknown URLs */
     guint32 n_timed;  /* requests with a duration, on all machines */
@@ -118,7 +126,7 @@ typedef struct {
 
 typedef struct TlRequests TlRequests;
 
-/* Whether it has the event types of any layer. Reads no events. */
+/* Whether the trace has event types that can start or end requests. Reads no events. */
 gboolean tl_requests_has_data(const TlTrace *trace);
 
 /* A translated sentence for a trace in which no requests were found. */
@@ -132,7 +140,7 @@ const TlRequests *tl_requests_peek(TlTrace *trace);
  * the original trace, and requests may be absent. */
 gboolean tl_requests_lacks_events(const TlRequests *requests);
 
-/* Their part of tl_slice_context_find(). */
+/* Appends the events that requests need; see tl_slice_context_find(). */
 gboolean tl_requests_find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task,
                                   GError **error);
 

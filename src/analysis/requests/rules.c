@@ -1,178 +1,114 @@
 #include "analysis/requests/rules.h"
 
-#include "analysis/requests/waterfall.h"
-#include "base/hash.h"
 #include "facts/coverage.h"
 
-#define HTTP "Microsoft-Windows-HttpService"
-#define HTTP_TASK "HTTP Request Trace Task/"
-#define IIS "IIS_Trace"
-#define ASP_NET "AspNetTrace"
-#define SYSTEM_WEB "Microsoft-Windows-ASPNET"
-#define ASP "ASP_Trace"
-#define HOSTING "Microsoft.AspNetCore.Hosting"
-#define KESTREL "Microsoft-AspNetCore-Server-Kestrel"
-#define DIAGNOSTICS "Microsoft-Diagnostics-DiagnosticSource"
-#define CLR "Microsoft-Windows-DotNETRuntime"
-#define TASKS "System.Threading.Tasks.TplEventSource"
-#define FRAMEWORK "System.Diagnostics.Eventing.FrameworkEventSource"
-#define ADO_NET "Microsoft-AdoNet-SystemData"
-#define SQL_CLIENT "Microsoft.Data.SqlClient.EventSource"
+const char *const tl_layer_words[TL_N_LAYERS + 1] = {"http.sys",          "iis",     "asp.net", "asp", "hosting",
+                                                     "diagnostic-source", "kestrel", "iis-log"};
+static const char *const call_kinds[] = {"sql", "outgoing_call", NULL};
 
-/* The first that fits counts. An event is given by name or, where names vary with the recorder, as #id; NULL is any. */
-static const struct Known {
-    const char *provider;
-    const char *event;
-    TlAct act;
-    guint detail;
-    const char *fields[TL_RULE_FIELDS];
-    const char *name;
-} known[] = {
-    {HTTP, HTTP_TASK "Parse", TL_ACT_BEGIN, TL_LAYER_HTTP_SYS, {"HttpVerb", "Url"}},
-    {HTTP, HTTP_TASK "Deliver", TL_ACT_DEQUEUE},
-    {HTTP, HTTP_TASK "RecvResp", TL_ACT_RESPONSE, 0, {"StatusCode"}},
-    {HTTP, HTTP_TASK "FastResp", TL_ACT_RESPONSE, 0, {"StatusCode"}},
-    {HTTP, HTTP_TASK "SendComplete", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
-    {HTTP, HTTP_TASK "CachedAndSend", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
-    {HTTP, HTTP_TASK "FastSend", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
-    {HTTP, HTTP_TASK "ZeroSend", TL_ACT_END, TL_LAYER_HTTP_SYS, {"HttpStatus"}},
-    {HTTP, HTTP_TASK "LastSndError", TL_ACT_REFUSED, TL_LAYER_HTTP_SYS, {NULL, "HttpStatus"}, "SendError"},
-    {HTTP, HTTP_TASK "SrvdFrmCache", TL_ACT_END, TL_LAYER_HTTP_SYS, {NULL, NULL, "BytesSent"}},
-    {HTTP, HTTP_TASK "CachedNotModified", TL_ACT_NOT_MODIFIED, TL_LAYER_HTTP_SYS, {NULL, NULL, "BytesSent"}},
-    {HTTP, HTTP_TASK "RequestRejected", TL_ACT_REFUSED, TL_LAYER_HTTP_SYS, {"Reason"}},
-    {HTTP, HTTP_TASK "RequestCancelled", TL_ACT_REFUSED, TL_LAYER_HTTP_SYS, {"Reason"}},
-    {HTTP, NULL, TL_ACT_IGNORE},
-
-    {IIS, "IISGeneral/GENERAL_REQUEST_START", TL_ACT_BEGIN, TL_LAYER_IIS, {"RequestVerb", "RequestURL"}},
-    {IIS,
-     "IISGeneral/GENERAL_REQUEST_END",
-     TL_ACT_END,
-     TL_LAYER_IIS,
-     {"HttpStatus", "HttpSubStatus", "BytesSent", "BytesReceived"}},
-    {IIS, "IISGeneral/GENERAL_CHILD_REQUEST_START", TL_ACT_CHILD_START, 0, {"RequestURL"}},
-    {IIS, "IISGeneral/GENERAL_CHILD_REQUEST_END", TL_ACT_CHILD_END},
-    {IIS, "RequestNotifications/MODULE_SET_RESPONSE_ERROR_STATUS", TL_ACT_SET_STATUS, 0, {"ModuleName"}},
-    {IIS, "IISFastCGI/FASTCGI_QUEUE_REQUEST", TL_ACT_ENQUEUE, .name = "FastCGI queue"},
-    {IIS, "IISFastCGI/FASTCGI_ASSIGN_PROCESS", TL_ACT_DEQUEUE},
-    {"Microsoft-Windows-IIS-Logging", "#6200", TL_ACT_LOGGED, TL_LAYER_IIS_LOG},
-
-    {ASP_NET, "AspNetReq/Start", TL_ACT_BEGIN, TL_LAYER_ASP_NET, {"Method", "Path", "QueryString"}},
-    {ASP_NET, "AspNetReq/Stop", TL_ACT_END, TL_LAYER_ASP_NET},
-    {ASP_NET, "AspNetReq/AppDomainEnter", TL_ACT_DEQUEUE},
-    {ASP_NET, "AspNetReq/RequestQueued", TL_ACT_ENQUEUE, .name = "ASP.NET queue"},
-    {ASP_NET, "AspNetReq/RequestDequeued", TL_ACT_DEQUEUE},
-    /* These two bracket the whole managed pipeline, and so would explain nothing. */
-    {ASP_NET, "AspNetReq/StartHandler", TL_ACT_PLAIN},
-    {ASP_NET, "AspNetReq/EndHandler", TL_ACT_PLAIN},
-    /* Managed code runs under an id of ASP.NET's making. This source's own Start and Stop explain nothing either. */
-    {SYSTEM_WEB, "#1", TL_ACT_TRANSFER},
-    {SYSTEM_WEB, NULL, TL_ACT_PLAIN},
-
-    {ASP, "AspReq/ASP_START_REQUEST", TL_ACT_BEGIN, TL_LAYER_ASP, {NULL, "PhysicalPath"}},
-    {ASP, "AspReq/ASP_END_REQUEST", TL_ACT_END, TL_LAYER_ASP},
-    {ASP, "AspReq/ASP_QUEUE_REQUEST", TL_ACT_ENQUEUE, .name = "ASP queue"},
-    {ASP, "AspReq/ASP_DEQUEUE_REQUEST", TL_ACT_DEQUEUE},
-    {ASP, "AspReq/ASP_LOG_ERROR", TL_ACT_EXCEPTION, 0, {"ErrorCode", "Description"}},
-
-    {HOSTING, "RequestStart", TL_ACT_BEGIN, TL_LAYER_HOSTING, {"method", "path"}},
-    {HOSTING, "RequestStop", TL_ACT_END, TL_LAYER_HOSTING},
-    {HOSTING, "UnhandledException", TL_ACT_UNHANDLED},
-    {HOSTING, NULL, TL_ACT_IGNORE},
-    {KESTREL, "RequestStart", TL_ACT_BEGIN, TL_LAYER_KESTREL, {"method", "path", NULL, "requestId"}},
-    {KESTREL, "RequestStop", TL_ACT_KESTREL_END, TL_LAYER_KESTREL, {"requestId"}},
-    {KESTREL, NULL, TL_ACT_PLAIN},
-    {DIAGNOSTICS, NULL, TL_ACT_DIAGNOSTIC, 0, {"EventName", "Arguments"}},
-
-    {ADO_NET, "BeginExecute", TL_ACT_CALL_START, TL_STEP_SQL, {"objectId", "commandText"}},
-    {ADO_NET, "EndExecute", TL_ACT_CALL_STOP, TL_STEP_SQL, {"objectId", "sqlExceptionNumber"}},
-    {ADO_NET, "#1", TL_ACT_CALL_START, TL_STEP_SQL, {"objectId", "commandText"}},
-    {ADO_NET, "#2", TL_ACT_CALL_STOP, TL_STEP_SQL, {"objectId", "sqlExceptionNumber"}},
-    {SQL_CLIENT, "#1", TL_ACT_CALL_START, TL_STEP_SQL, {"objectId", "commandText"}},
-    {SQL_CLIENT, "#2", TL_ACT_CALL_STOP, TL_STEP_SQL, {"objectId", "sqlExceptionNumber"}},
-    {SQL_CLIENT, NULL, TL_ACT_PLAIN},
-    {"Npgsql.Sql", "CommandStart", TL_ACT_CALL_START, TL_STEP_SQL, {NULL, "sql"}},
-    {"Npgsql.Sql", "CommandStop", TL_ACT_CALL_STOP, TL_STEP_SQL},
-    {"System.Net.Http",
-     "RequestStart",
-     TL_ACT_CALL_START,
-     TL_STEP_OUTGOING_CALL,
-     {NULL, "pathAndQuery", "scheme", "host"}},
-    {"System.Net.Http", "RequestStop", TL_ACT_CALL_STOP, TL_STEP_OUTGOING_CALL},
-    {"System.Net.Http", "RequestFailed", TL_ACT_CALL_FAILED, TL_STEP_OUTGOING_CALL},
-    {FRAMEWORK, "#140", TL_ACT_CALL_START, TL_STEP_OUTGOING_CALL, {"id", "uri"}},
-    {FRAMEWORK, "#141", TL_ACT_CALL_STOP, TL_STEP_OUTGOING_CALL, {"id"}},
-    {FRAMEWORK, NULL, TL_ACT_PLAIN},
-
-    {TASKS, "#7", TL_ACT_SCHEDULE, 0, {"TaskID"}},
-    {TASKS, "#8", TL_ACT_RUN_TASK, 0, {"TaskID"}},
-    {TASKS, "#9", TL_ACT_TASK_DONE},
-    {TASKS, "#10", TL_ACT_AWAIT, 0, {"TaskID", "Behavior"}},
-    {TASKS, "#11", TL_ACT_RESUME, 0, {"TaskID"}},
-    {TASKS, "#13", TL_ACT_TASK_DONE},
-    {TASKS, NULL, TL_ACT_IGNORE},
-
-    {CLR, "Exception/Start", TL_ACT_EXCEPTION, 0, {"ExceptionType", "ExceptionMessage"}},
-    {CLR, "Contention/Start", TL_ACT_STEP_START, TL_STEP_WAIT, .name = "Lock"},
-    {CLR, "Contention/Stop", TL_ACT_STEP_STOP, TL_STEP_WAIT, .name = "Lock"},
-    {CLR, "WaitHandleWait/Start", TL_ACT_STEP_START, TL_STEP_WAIT, .name = "Wait handle"},
-    {CLR, "WaitHandleWait/Stop", TL_ACT_STEP_STOP, TL_STEP_WAIT, .name = "Wait handle"},
-    {CLR, "#57", TL_ACT_IDLE},
-    {CLR, NULL, TL_ACT_PLAIN},
-    {CLR "Private", NULL, TL_ACT_IGNORE},
-    {CLR "Rundown", NULL, TL_ACT_IGNORE},
-    {"Windows Kernel", NULL, TL_ACT_IGNORE},
-
-    /* The collector writes these in the name of a thread and an activity, which did nothing at that moment. */
-    {"Tracelark", "Stop", TL_ACT_RULE_FIRED, 0, {"rule", "start_ms"}},
-    {"Tracelark", NULL, TL_ACT_IGNORE},
+static const char *const kinds[TL_N_REQUEST_FACTS] = {
+    [TL_FACT_REQUEST_UNRELATED] = "request.unrelated",
+    [TL_FACT_REQUEST_OTHER] = "request.other",
+    [TL_FACT_REQUEST_START] = "request.start",
+    [TL_FACT_REQUEST_STOP] = "request.stop",
+    [TL_FACT_REQUEST_RESPONSE] = "request.response",
+    [TL_FACT_REQUEST_REFUSED] = "request.refused",
+    [TL_FACT_REQUEST_LOGGED] = "request.logged",
+    [TL_FACT_CHILD_START] = "request.child_start",
+    [TL_FACT_CHILD_STOP] = "request.child_stop",
+    [TL_FACT_TRANSFER] = "request.transfer",
+    [TL_FACT_COLLECTION_STOP] = "collection.stop",
+    [TL_FACT_ERROR_STATUS] = "request.error_status",
+    [TL_FACT_UNHANDLED] = "request.unhandled",
+    [TL_FACT_SCRIPT_ERROR] = "request.script_error",
+    [TL_FACT_EXCEPTION] = "exception",
+    [TL_FACT_STAGE] = "request.stage",
+    [TL_FACT_QUEUE_ENTER] = "queue.enter",
+    [TL_FACT_QUEUE_LEAVE] = "queue.leave",
+    [TL_FACT_STEP_START] = "wait.start",
+    [TL_FACT_STEP_STOP] = "wait.stop",
+    [TL_FACT_CALL_CREATE] = "call.create",
+    [TL_FACT_CALL_START] = "call.start",
+    [TL_FACT_CALL_RETURNED] = "call.returned",
+    [TL_FACT_CALL_FAILED] = "call.failed",
+    [TL_FACT_CALL_STOP] = "call.stop",
+    [TL_FACT_CALL_HEADERS] = "call.headers",
+    [TL_FACT_CALL_BODY] = "call.body",
+    [TL_FACT_TASK_WAIT] = "task.wait",
+    [TL_FACT_TASK_RESUME] = "task.resume",
+    [TL_FACT_TASK_SCHEDULE] = "task.schedule",
+    [TL_FACT_TASK_RUN] = "task.run",
+    [TL_FACT_TASK_DONE] = "task.done",
+    [TL_FACT_POOL_IDLE] = "pool.idle",
 };
 
-/* Recorders differ in where they put a slash, and .NET has changed dashes into dots. */
-static gboolean is_same_name(const char *a, const char *b)
-{
-    for (;; a++, b++) {
-        a += *a == '/';
-        b += *b == '/';
-        if ((*a == '-' ? '.' : *a) != (*b == '-' ? '.' : *b))
-            return FALSE;
-        if (*a == '\0')
-            return TRUE;
-    }
-}
+static const TlFactMember members[TL_N_REQUEST_MEMBERS] = {
+    [TL_MEMBER_LAYER] = {"layer", tl_layer_words},
+    [TL_MEMBER_METHOD] = {"method"},
+    [TL_MEMBER_URL] = {"url"},
+    [TL_MEMBER_QUERY] = {"query"},
+    [TL_MEMBER_QUERY_SUFFIX] = {"query_suffix"},
+    [TL_MEMBER_REQUEST_ID] = {"request_id"},
+    [TL_MEMBER_QUEUE] = {"queue"},
+    [TL_MEMBER_REPEATS] = {"repeats"},
+    [TL_MEMBER_STATUS] = {"status"},
+    [TL_MEMBER_SUBSTATUS] = {"substatus"},
+    [TL_MEMBER_BYTES_SENT] = {"bytes_sent"},
+    [TL_MEMBER_BYTES_RECEIVED] = {"bytes_received"},
+    [TL_MEMBER_DURATION_MS] = {"duration_ms"},
+    [TL_MEMBER_REASON] = {"reason"},
+    [TL_MEMBER_RULE] = {"rule"},
+    [TL_MEMBER_START_MS] = {"start_ms"},
+    [TL_MEMBER_NEW_ID] = {"new_id"},
+    [TL_MEMBER_NAME] = {"name"},
+    [TL_MEMBER_TEXT] = {"text"},
+    [TL_MEMBER_TYPE] = {"type"},
+    [TL_MEMBER_MESSAGE] = {"message"},
+    [TL_MEMBER_CALL_KIND] = {"kind", call_kinds},
+    [TL_MEMBER_LIBRARY] = {"library"},
+    [TL_MEMBER_KEY] = {"key"},
+    [TL_MEMBER_SCHEME] = {"scheme"},
+    [TL_MEMBER_HOST] = {"host"},
+    [TL_MEMBER_PORT] = {"port"},
+    [TL_MEMBER_SUCCEEDED] = {"succeeded"},
+    [TL_MEMBER_ERROR] = {"error"},
+    [TL_MEMBER_TASK] = {"task"},
+    [TL_MEMBER_BLOCKS] = {"blocks"},
+};
 
-static const struct Known *find_known(const TlType *type)
-{
-    for (const struct Known *one = known; one < known + G_N_ELEMENTS(known); one++) {
-        if (is_same_name(one->provider, type->provider) &&
-            (one->event == NULL || (one->event[0] == '#' ? g_ascii_strtoll(one->event + 1, NULL, 10) == type->stored->id
-                                                         : is_same_name(one->event, type->event_name))))
-            return one;
-    }
-    return NULL;
-}
+const TlFactSet tl_request_facts = TL_FACT_SET(kinds, members);
 
-static gboolean is_layer(const struct Known *one)
+/* A second set, since an event is only one fact of a set. */
+enum {
+    IN_ACTIVITY,
+    IN_CONTEXT
+};
+static const char *const id_places[] = {[IN_ACTIVITY] = "activity", [IN_CONTEXT] = "context", NULL};
+static const char *const id_kinds[] = {"request.native_id"};
+static const TlFactMember id_members[] = {{"in", id_places}};
+static const TlFactSet id_facts = TL_FACT_SET(id_kinds, id_members);
+
+#define LAYER_FACTS (TL_KIND(TL_FACT_REQUEST_START) | TL_KIND(TL_FACT_REQUEST_STOP) | TL_KIND(TL_FACT_REQUEST_LOGGED))
+
+static gboolean is_single_kind(TlFactKinds set)
 {
-    return one != NULL && (one->act == TL_ACT_BEGIN || one->act == TL_ACT_END || one->act == TL_ACT_KESTREL_END ||
-                           one->act == TL_ACT_LOGGED);
+    return (set & (set - 1)) == 0;
 }
 
 gboolean tl_requests_has_data(const TlTrace *trace)
 {
-    for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++)
-        if (tl_trace_get_type(trace, i)->count > 0 && is_layer(find_known(tl_trace_get_type(trace, i))))
-            return TRUE;
-    return FALSE;
+    return tl_binder_has_events(tl_binder_get(trace, &tl_request_facts), LAYER_FACTS);
 }
 
 const char *tl_requests_explain_none(const TlTrace *trace)
 {
+    const TlBinder *binder = tl_binder_get(trace, &tl_request_facts);
     gboolean was_recorded = FALSE, was_left_out = FALSE;
     for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++) {
-        const TlType *type = tl_trace_get_type(trace, i);
-        if (tl_type_was_recorded(type) && is_layer(find_known(type))) {
+        TlFactKinds possible = tl_binder_get_kinds(binder, i);
+        if (possible & LAYER_FACTS && is_single_kind(possible)) {
             was_recorded = TRUE;
-            was_left_out |= tl_coverage_lacks_type(type);
+            was_left_out |= tl_coverage_lacks_type(tl_trace_get_type(trace, i));
         }
     }
     if (was_left_out)
@@ -182,69 +118,73 @@ const char *tl_requests_explain_none(const TlTrace *trace)
                             "Microsoft.AspNetCore.Hosting, as in --profile=web.");
 }
 
-static void describe_pair(TlRequestRule *rule, const TlType *type, const TlPairKind *kind)
+static guint64 hash_text(const char *text)
 {
-    static const char *const namers[] = {"ModuleName", "FilterName", "DllName"};
-    const char *slash = strrchr(kind->name, '/');
-    rule->act = rule->pair->role == TL_ROLE_START ? TL_ACT_STEP_START : TL_ACT_STEP_STOP;
-    rule->detail = rule->native ? TL_STEP_STAGE : TL_STEP_ACTIVITY;
-    rule->name = rule->native && slash != NULL ? slash + 1 : kind->name;
-    rule->family = rule->pair->kind;
-    for (guint i = 0; rule->native && rule->fields[0] == NULL && i < G_N_ELEMENTS(namers); i++)
-        rule->fields[0] = tl_layout_find_field(type->layout, namers[i]);
-    if (rule->fields[0] != NULL) {
-        rule->detail = TL_STEP_MODULE;
-        rule->fields[1] = tl_layout_find_field(type->layout, "Notification");
+    return tl_hash_bytes(text, strlen(text));
+}
+
+/* For a type that may be the Start or Stop of an activity, or of a stage or module of IIS. */
+static void describe_pair(TlRequestRule *rule, const TlPairRules *pairs)
+{
+    const TlPairKind *kind = rule->pair->role != TL_PAIR_NONE ? tl_pair_rules_get_kind(pairs, rule->pair->kind) : NULL;
+    if (kind == NULL || kind->flags != 0) {
+        rule->fact.kind = TL_FACT_REQUEST_OTHER;
+        return;
     }
+    const char *slash = strrchr(kind->name, '/');
+    if (rule->fact.kind != TL_FACT_CALL_HEADERS && rule->fact.kind != TL_FACT_CALL_BODY)
+        rule->fact.kind = rule->pair->role == TL_PAIR_START ? TL_FACT_STEP_START : TL_FACT_STEP_STOP;
+    rule->step_kind = !rule->native                                            ? TL_STEP_ACTIVITY
+                      : tl_fact_get_field(&rule->fact, TL_MEMBER_NAME) != NULL ? TL_STEP_MODULE
+                                                                               : TL_STEP_STAGE;
+    rule->name = rule->native && slash != NULL ? slash + 1 : kind->name;
 }
 
-static void describe_known(TlRequestRule *rule, const TlType *type, const struct Known *one)
-{
-    const char *family = one->name != NULL ? one->name : one->provider;
-    rule->act = one->act;
-    rule->detail = one->detail;
-    rule->name = one->name;
-    rule->family = tl_hash_bytes(family, strlen(family));
-    rule->is_http_sys = g_str_equal(one->provider, HTTP);
-    rule->native |= rule->is_http_sys;
-    for (guint i = 0; i < TL_RULE_FIELDS; i++)
-        rule->fields[i] = one->fields[i] != NULL ? tl_layout_find_field(type->layout, one->fields[i]) : NULL;
-    if (rule->act == TL_ACT_DIAGNOSTIC && (rule->fields[0] == NULL || rule->fields[1] == NULL))
-        rule->act = TL_ACT_IGNORE;
-}
-
-TlRequestRule *tl_request_rules_new(TlTrace *trace, guint *layers, gboolean *has_work)
+static TlRequestRule describe_type(TlTrace *trace, const TlBinder *binder, const TlBinder *ids, guint32 index)
 {
     const TlPairRules *pairs = tl_pair_rules_get(trace);
-    TlRequestRule *rules = g_new0(TlRequestRule, tl_trace_get_n_types(trace) + 1);
-    *layers = 0;
-    *has_work = FALSE;
+    const TlType *type = tl_trace_get_type(trace, index);
+    TlRequestRule rule = {
+        .fact.kind = TL_FACT_STAGE, .family = hash_text(type->provider), .pair = &pairs->rules[index]};
+    if (!tl_type_was_recorded(type) ||
+        type->stored->flags & (TL_TYPE_SAMPLE | TL_TYPE_STACK_RECORD | TL_TYPE_CPU_SAMPLE | TL_TYPE_WALL_SAMPLE)) {
+        rule.fact.kind = type->stored->flags & TL_TYPE_CPU_SAMPLE    ? TL_FACT_CPU_SAMPLE
+                         : type->stored->flags & TL_TYPE_WALL_SAMPLE ? TL_FACT_WALL_SAMPLE
+                                                                     : TL_FACT_REQUEST_UNRELATED;
+        return rule;
+    }
+    TlFact id;
+    if (tl_binder_match_type(ids, index, &id)) {
+        rule.is_http_sys = tl_fact_get_uint(&id, 0, IN_CONTEXT) == IN_ACTIVITY;
+        rule.native = rule.is_http_sys || rule.pair->context != NULL;
+    }
+    tl_binder_match_type(binder, index, &rule.fact);
+    rule.varies = !is_single_kind(tl_binder_get_kinds(binder, index));
+    TlRequestFact kind = rule.fact.kind;
+    if (kind == TL_FACT_STAGE || kind == TL_FACT_CALL_HEADERS || kind == TL_FACT_CALL_BODY) {
+        describe_pair(&rule, pairs);
+    } else if (kind == TL_FACT_STEP_START || kind == TL_FACT_STEP_STOP) {
+        rule.step_kind = TL_STEP_WAIT;
+        rule.name = tl_fact_get_label(&rule.fact, TL_MEMBER_NAME);
+        rule.family = hash_text(rule.name);
+    }
+    return rule;
+}
+
+TlRequestRules *tl_request_rules_new(TlTrace *trace)
+{
+    const TlBinder *binder = tl_binder_get(trace, &tl_request_facts), *ids = tl_binder_get(trace, &id_facts);
+    TlRequestRules *rules = g_malloc0(sizeof *rules + tl_trace_get_n_types(trace) * sizeof(TlRequestRule));
     for (guint32 i = 0; i < tl_trace_get_n_types(trace); i++) {
         const TlType *type = tl_trace_get_type(trace, i);
-        const struct Known *one = tl_type_was_recorded(type) ? find_known(type) : NULL;
-        TlRequestRule *rule = &rules[i];
-        rule->pair = &pairs->rules[i];
-        rule->native =
-            rule->pair->context != NULL && (g_str_has_prefix(type->provider, "IIS_") ||
-                                            g_str_equal(type->provider, ASP_NET) || g_str_equal(type->provider, ASP));
-        const TlPairKind *kind =
-            rule->pair->role != TL_ROLE_NONE ? &g_array_index(pairs->kinds, TlPairKind, rule->pair->kind) : NULL;
-        if (type->stored->flags & TL_TYPE_CPU_SAMPLE)
-            rule->act = TL_ACT_CPU_SAMPLE;
-        else if (type->stored->flags & TL_TYPE_WALL_SAMPLE)
-            rule->act = TL_ACT_WALL_SAMPLE;
-        else if (!tl_type_was_recorded(type) || type->stored->flags & (TL_TYPE_SAMPLE | TL_TYPE_STACK_RECORD))
-            rule->act = TL_ACT_IGNORE;
-        else if (one != NULL)
-            describe_known(rule, type, one);
-        else if (kind != NULL && kind->flags == 0)
-            describe_pair(rule, type, kind);
-        else
-            rule->act = TL_ACT_PLAIN;
+        const TlRequestRule *rule = &rules->rules[i];
+        rules->rules[i] = describe_type(trace, binder, ids, i);
+        rules->lacks_stops |= rule->fact.kind == TL_FACT_REQUEST_STOP && tl_coverage_lacks_type(type);
         if (type->count == 0 && tl_coverage_lacks_type(type))
             continue;
-        *layers |= is_layer(one) ? 1U << one->detail : 0;
-        *has_work |= is_layer(one) || rule->act == TL_ACT_DIAGNOSTIC || rule->act == TL_ACT_CALL_START;
+        if (TL_KIND(rule->fact.kind) & LAYER_FACTS && !rule->varies)
+            rules->layers |= TL_LAYER_BIT(tl_fact_get_uint(&rule->fact, TL_MEMBER_LAYER, 0));
+        rules->has_work |= (tl_binder_get_kinds(binder, i) & (LAYER_FACTS | TL_KIND(TL_FACT_CALL_START))) != 0;
     }
     return rules;
 }

@@ -1,59 +1,105 @@
-/* What each event type means to a request. Only the providers of web servers, the runtime and its libraries are known
- * by name. Any other Start and Stop is an activity, as analysis/activities/pair-rules.h pairs them. */
+/* What each event type means to a request. data/bindings/requests.bindings describes the facts and their members. */
 #pragma once
 
-#include "analysis/activities/pair-rules.h"
-#include "analysis/requests/requests.h"
+#include "analysis/requests/waterfall.h"
+#include "facts/binder.h"
 
-/* The comments list a rule's fields. */
 typedef enum {
-    TL_ACT_IGNORE,
-    TL_ACT_PLAIN, /* it shows only whose thread this is */
-    TL_ACT_CPU_SAMPLE,
-    TL_ACT_WALL_SAMPLE,
-    TL_ACT_RULE_FIRED,   /* rule, start in ms: the collector's own Stop event */
-    TL_ACT_BEGIN,        /* method, URL, query string, request id */
-    TL_ACT_END,          /* status, substatus, bytes sent, bytes received */
-    TL_ACT_KESTREL_END,  /* request id */
-    TL_ACT_NOT_MODIFIED, /* an end with status 304 */
-    TL_ACT_REFUSED,      /* reason, status */
-    TL_ACT_CHILD_START,  /* URL */
-    TL_ACT_CHILD_END,
-    TL_ACT_TRANSFER, /* from here on the request goes by the related id too */
-    TL_ACT_RESPONSE, /* status */
-    TL_ACT_LOGGED,
-    TL_ACT_DIAGNOSTIC, /* event name, arguments */
-    TL_ACT_SET_STATUS, /* module */
-    TL_ACT_EXCEPTION,  /* type, message */
-    TL_ACT_UNHANDLED,
-    TL_ACT_ENQUEUE,
-    TL_ACT_DEQUEUE,
-    TL_ACT_STEP_START, /* name, text; a stop has them too */
-    TL_ACT_STEP_STOP,
-    TL_ACT_CALL_START, /* key, text; or for HttpClient nothing, the path, scheme and host */
-    TL_ACT_CALL_STOP,  /* key, error number */
-    TL_ACT_CALL_FAILED,
-    TL_ACT_AWAIT,  /* task, behaviour */
-    TL_ACT_RESUME, /* task; like the next two */
-    TL_ACT_SCHEDULE,
-    TL_ACT_RUN_TASK,
-    TL_ACT_TASK_DONE,
-    TL_ACT_IDLE, /* a thread of the pool has no more work */
-} TlAct;
+    TL_FACT_REQUEST_UNRELATED,
+    TL_FACT_REQUEST_OTHER,
+    TL_FACT_REQUEST_START,
+    TL_FACT_REQUEST_STOP,
+    TL_FACT_REQUEST_RESPONSE,
+    TL_FACT_REQUEST_REFUSED,
+    TL_FACT_REQUEST_LOGGED,
+    TL_FACT_CHILD_START,
+    TL_FACT_CHILD_STOP,
+    TL_FACT_TRANSFER,
+    TL_FACT_COLLECTION_STOP,
+    TL_FACT_ERROR_STATUS,
+    TL_FACT_UNHANDLED,
+    TL_FACT_SCRIPT_ERROR,
+    TL_FACT_EXCEPTION,
+    TL_FACT_STAGE,
+    TL_FACT_QUEUE_ENTER,
+    TL_FACT_QUEUE_LEAVE,
+    TL_FACT_STEP_START, /* a wait by its binding, or any other Start by its name */
+    TL_FACT_STEP_STOP,
+    TL_FACT_CALL_CREATE,
+    TL_FACT_CALL_START,
+    TL_FACT_CALL_RETURNED,
+    TL_FACT_CALL_FAILED,
+    TL_FACT_CALL_STOP,
+    TL_FACT_CALL_HEADERS,
+    TL_FACT_CALL_BODY,
+    TL_FACT_TASK_WAIT,
+    TL_FACT_TASK_RESUME,
+    TL_FACT_TASK_SCHEDULE,
+    TL_FACT_TASK_RUN,
+    TL_FACT_TASK_DONE,
+    TL_FACT_POOL_IDLE,
+    TL_FACT_CPU_SAMPLE, /* this and the next come from the flags of the type */
+    TL_FACT_WALL_SAMPLE,
+    TL_N_REQUEST_FACTS,
+} TlRequestFact;
 
-#define TL_RULE_FIELDS 4
+typedef enum {
+    TL_MEMBER_LAYER,
+    TL_MEMBER_METHOD,
+    TL_MEMBER_URL,
+    TL_MEMBER_QUERY,
+    TL_MEMBER_QUERY_SUFFIX,
+    TL_MEMBER_REQUEST_ID,
+    TL_MEMBER_QUEUE,
+    TL_MEMBER_REPEATS,
+    TL_MEMBER_STATUS,
+    TL_MEMBER_SUBSTATUS,
+    TL_MEMBER_BYTES_SENT,
+    TL_MEMBER_BYTES_RECEIVED,
+    TL_MEMBER_DURATION_MS,
+    TL_MEMBER_REASON,
+    TL_MEMBER_RULE,
+    TL_MEMBER_START_MS,
+    TL_MEMBER_NEW_ID,
+    TL_MEMBER_NAME,
+    TL_MEMBER_TEXT,
+    TL_MEMBER_TYPE,
+    TL_MEMBER_MESSAGE,
+    TL_MEMBER_CALL_KIND, /* counts from TL_STEP_SQL */
+    TL_MEMBER_LIBRARY,
+    TL_MEMBER_KEY,
+    TL_MEMBER_SCHEME,
+    TL_MEMBER_HOST,
+    TL_MEMBER_PORT,
+    TL_MEMBER_SUCCEEDED,
+    TL_MEMBER_ERROR,
+    TL_MEMBER_TASK,
+    TL_MEMBER_BLOCKS,
+    TL_N_REQUEST_MEMBERS,
+} TlRequestMember;
+
+extern const TlFactSet tl_request_facts;
+
+/* The choices of the member `layer`, in the order of TlLayer. */
+extern const char *const tl_layer_words[TL_N_LAYERS + 1];
 
 typedef struct {
-    TlAct act;
-    guint detail;     /* a TlLayer for a begin or end, and a TlStepKind for a step or call */
-    const char *name; /* of a step, if no field gives it */
-    guint64 family;   /* the same for a start and its stop */
-    gboolean native;  /* of HTTP.sys, IIS, ASP.NET or ASP: its id is the request's own */
+    TlFact fact;          /* without an event; its `members` are NULL if the type has no binding */
+    gboolean varies;      /* each event's payload decides which fact it is */
+    TlStepKind step_kind; /* of the step that it starts or stops */
+    const char *name;     /* of that step, if no field gives it */
+    guint64 family;       /* a hash that a Start and its Stop have in common */
+    gboolean native;      /* of HTTP.sys, IIS, ASP.NET or ASP, whose events have the request's own id */
     gboolean is_http_sys;
-    const TlField *fields[TL_RULE_FIELDS]; /* any may be NULL */
     const TlPairRule *pair;
 } TlRequestRule;
 
-/* One for each type. `*layers` gets a bit for each layer that has events, and `*has_work` whether there may be requests
- * or calls. */
-TlRequestRule *tl_request_rules_new(TlTrace *trace, guint *layers, gboolean *has_work);
+typedef struct {
+    TlLayers layers;       /* those whose event types show that they were recorded */
+    gboolean has_work;     /* there may be requests or calls */
+    gboolean lacks_stops;  /* a saved selection left out some events that end requests */
+    TlRequestRule rules[]; /* for each type */
+} TlRequestRules;
+
+/* Free it with g_free(). */
+TlRequestRules *tl_request_rules_new(TlTrace *trace);

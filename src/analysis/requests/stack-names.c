@@ -105,6 +105,8 @@ static TlNamedStack make_name(TlStackNames *names, gboolean is_broken)
         name.is_idle |= tl_frame_is_idle(frame->function);
         if (frame->flags & (TL_FRAME_KERNEL | TL_FRAME_UNRESOLVED))
             continue;
+        name.has_managed |= (frame->flags & TL_FRAME_MANAGED) != 0;
+        name.is_in_http |= g_str_has_prefix(frame->function, "System.Net.Http.");
         if (name.innermost == NULL)
             name.innermost = get_method(names, frame);
         if (name.caller != NULL || !(frame->flags & TL_FRAME_MANAGED))

@@ -1,4 +1,4 @@
-/* What a stack is called in a sentence. */
+/* Finds the methods of a stack that a verdict names. */
 #pragma once
 
 #include "analysis/requests/waterfall.h"
@@ -9,6 +9,8 @@ typedef struct {
     const char *caller;    /* the innermost that is not of .NET or the system, if there is managed code */
     const char *api;       /* the method of .NET that `caller` called */
     gboolean is_idle;      /* it is that of a thread that waits for work */
+    gboolean has_managed;  /* it has a managed frame with a name */
+    gboolean is_in_http;   /* one of them is HttpClient's */
     gboolean is_cut;       /* its walk ended before any managed code, and before the start of the thread */
     const char **frames;   /* ends in NULL */
 } TlNamedStack;

@@ -2,8 +2,8 @@
  * time went, where much of the rest did, what is usual, and what to collect. */
 #include "analysis/requests/verdict.h"
 
-#include "analysis/requests/builder/builder.h"
 #include "analysis/requests/stack-names.h"
+#include "analysis/requests/store.h"
 #include "base/bounds.h"
 #include "base/text.h"
 

@@ -1,119 +1,150 @@
 #include "collect/rules/watch.h"
 
-#include "analysis/activities/pair-rules.h"
-#include "base/hash.h"
+#include "analysis/requests/rules.h"
 #include "collect/rules/watch-query.h"
-#include "model/activity-path.h"
 #include "model/value-text.h"
 #include "query/filter/regex.h"
 #include "store/loose-events.h"
 
-#define CLR "Microsoft-Windows-DotNETRuntime/"
-#define HOSTING "Microsoft.AspNetCore.Hosting"
-#define HOSTING_REQUEST_START 3
-#define HOSTING_REQUEST_STOP 4
-#define KESTREL "Microsoft-AspNetCore-Server-Kestrel/"
-#define SUSPEND_FOR_GC 1
-#define SUSPEND_FOR_GC_PREP 6
 #define MAX_DETAIL_CHARS 300
 #define MAX_OPEN 100000 /* of one rule */
 
-/* Something that has started and not stopped, with a copy of its event. */
+enum {
+    REQUEST_START,
+    REQUEST_STOP,
+    GC_SUSPEND,
+    GC_RESTART,
+    SWITCH_OUT,
+    SWITCH_IN,
+    EXCEPTION
+};
+enum {
+    LAYER,
+    METHOD,
+    URL,
+    REQUEST_ID,
+    FOR_GC,
+    STATE,
+    TYPE,
+    MESSAGE
+};
+enum {
+    BLOCKED,
+    PREEMPTED,
+    EXITED
+};
+
+static const char *const fact_kinds[] = {
+    [REQUEST_START] = "request.start", [REQUEST_STOP] = "request.stop", [GC_SUSPEND] = "gc.suspend",
+    [GC_RESTART] = "gc.restart",       [SWITCH_OUT] = "switch.out",     [SWITCH_IN] = "switch.in",
+    [EXCEPTION] = "exception",
+};
+static const char *const switch_states[] = {
+    [BLOCKED] = "blocked", [PREEMPTED] = "preempted", [EXITED] = "exited", NULL};
+static const TlFactMember fact_members[] = {
+    [LAYER] = {"layer", tl_layer_words},
+    [METHOD] = {"method"},
+    [URL] = {"url"},
+    [REQUEST_ID] = {"request_id"},
+    [FOR_GC] = {"for_gc"},
+    [STATE] = {"state", switch_states},
+    [TYPE] = {"type"},
+    [MESSAGE] = {"message"},
+};
+static const TlFactSet facts = TL_FACT_SET(fact_kinds, fact_members);
+
+/* A copy of a Start event. The data of each open pair is a pointer to one. */
 typedef struct {
     TlEvent event;
     gint64 pid;
     const char *provider; /* interned; NULL for a thread's wait */
-    guint64 tag;          /* tells it from others with the same key; 0 if nothing does */
-    char *what;
+    char *description;    /* or NULL */
     TlGuid guids[2];
     guint8 payload[];
-} Open;
-
-/* All that are open with one key. They are several if the key is an activity id that was reused: .NET 10.0.0 gives the
- * same id to most requests of a connection while Kestrel's provider is on. */
-typedef struct {
-    guint64 key;
-    GPtrArray *opens; /* Open, the oldest first */
-} OpenList;
+} SavedEvent;
 
 /* What a type's events mean to a rule. */
 typedef enum {
-    ROLE_NONE = TL_ROLE_NONE,
-    ROLE_START = TL_ROLE_START,
-    ROLE_STOP = TL_ROLE_STOP,
+    ROLE_NONE = TL_PAIR_NONE,
+    ROLE_START = TL_PAIR_START,
+    ROLE_STOP = TL_PAIR_STOP,
     ROLE_KESTREL_START, /* follows a request's Start, and has the request's unique id */
     ROLE_KESTREL_STOP,  /* has that id too, and precedes the request's Stop on its thread */
+    ROLE_EXCEPTION,
 } Role;
 
 typedef struct {
     const TlRule *rule;
-    GHashTable *open; /* a set of OpenList, by key */
-    guint n_open;
+    TlPairer *pairer;
     GHashTable *stop_tags; /* thread -> the tag (guint64 *) of the request that is about to stop on it */
     TlRegex *regex;        /* or NULL, like the next */
     TlQueryNode *syntax;
     guint keyed_types; /* how many of an activity's Start types have a key field */
     gboolean has_seen;
-} Guard;
+} RuleState;
 
 struct TlWatch {
     TlCatalog *catalog; /* lent */
     TlLooseEvents *loose;
-    Guard *guards;
-    guint n_guards;
+    RuleState *states;
+    guint n_states;
     GByteArray *wanted;          /* a flag for each type that has been looked at */
     TlTrigger trigger;           /* its rule is NULL until one fires */
     TlDeliveryFunc get_delivery; /* or NULL */
     gpointer delivery_data;
-    gint64 last_loss; /* of the providers that `get_delivery` does not know */
-    Open *cause;      /* holds the trigger's event */
+    guint64 n_followed; /* events */
+    gint64 last_loss;   /* of the providers that `get_delivery` does not know */
+    SavedEvent *cause;  /* holds the trigger's event */
 };
 
-static void free_open(gpointer data)
+static SavedEvent *get_saved(const TlPair *pair)
 {
-    g_free(((Open *)data)->what);
-    g_free(data);
+    return *(SavedEvent *const *)pair->data;
 }
 
-static void free_open_list(gpointer data)
+static void free_saved(TlPair *pair, gpointer unused)
 {
-    g_ptr_array_unref(((OpenList *)data)->opens);
-    g_free(data);
+    g_free(get_saved(pair)->description);
+    g_free(get_saved(pair));
 }
 
 TlWatch *tl_watch_new(const GPtrArray *rules, TlCatalog *catalog)
 {
     TlWatch *watch = g_new0(TlWatch, 1);
     *watch =
-        (TlWatch){catalog, tl_loose_events_new(catalog), g_new0(Guard, rules->len), rules->len, g_byte_array_new()};
+        (TlWatch){catalog, tl_loose_events_new(catalog), g_new0(RuleState, rules->len), rules->len, g_byte_array_new()};
     watch->last_loss = G_MININT64;
+    /* If a Stop may belong to several Starts, ending the oldest cannot cause a false alarm. */
+    TlPairerOptions options = {
+        .data_size = sizeof(SavedEvent *), .max_open = MAX_OPEN, .prefer_oldest = TRUE, .on_end = free_saved};
     for (guint i = 0; i < rules->len; i++) {
         const TlRule *rule = rules->pdata[i];
-        Guard *guard = &watch->guards[i];
-        *guard = (Guard){
+        RuleState *state = &watch->states[i];
+        *state = (RuleState){
             .rule = rule,
-            .open = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_open_list, NULL),
+            .pairer = tl_pairer_new(&options),
             .stop_tags = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         };
         if (rule->kind == TL_RULE_EVENT)
-            guard->syntax = tl_query_parse(&(TlInput){TL_INPUT_WHERE, rule->subject}, NULL);
+            state->syntax = tl_query_parse(&(TlInput){TL_INPUT_WHERE, rule->subject}, NULL);
         else if (rule->kind != TL_RULE_ACTIVITY && rule->subject != NULL)
-            guard->regex = tl_regex_new(rule->subject, TL_INPUT_PATTERN, NULL, NULL);
+            state->regex = tl_regex_new(rule->subject, TL_INPUT_PATTERN, NULL, NULL);
     }
     return watch;
 }
 
 void tl_watch_free(TlWatch *watch)
 {
-    for (Guard *guard = watch->guards; guard < watch->guards + watch->n_guards; guard++) {
-        g_hash_table_unref(guard->open);
-        g_hash_table_unref(guard->stop_tags);
-        g_clear_pointer(&guard->regex, tl_regex_free);
-        g_clear_pointer(&guard->syntax, tl_query_node_free);
+    for (RuleState *state = watch->states; state < watch->states + watch->n_states; state++) {
+        tl_pairer_finish(state->pairer);
+        tl_pairer_free(state->pairer);
+        g_hash_table_unref(state->stop_tags);
+        g_clear_pointer(&state->regex, tl_regex_free);
+        g_clear_pointer(&state->syntax, tl_query_node_free);
     }
     tl_loose_events_free(watch->loose);
     g_byte_array_unref(watch->wanted);
-    g_free(watch->guards);
+    g_free(watch->states);
     g_free(watch->cause);
     g_free(watch->trigger.reason);
     g_free(watch);
@@ -125,14 +156,14 @@ void tl_watch_set_delivery_func(TlWatch *watch, TlDeliveryFunc func, gpointer da
     watch->delivery_data = data;
 }
 
-static Open *new_open(const TlEvent *event)
+static SavedEvent *save_event(const TlEvent *event)
 {
-    Open *open = g_malloc0(sizeof(Open) + event->size);
-    open->event = *event;
-    open->event.activity = event->activity != NULL ? memcpy(&open->guids[0], event->activity, sizeof(TlGuid)) : NULL;
-    open->event.related = event->related != NULL ? memcpy(&open->guids[1], event->related, sizeof(TlGuid)) : NULL;
-    open->event.payload = memcpy(open->payload, event->payload, event->size);
-    return open;
+    SavedEvent *saved = g_malloc0(sizeof(SavedEvent) + event->size);
+    saved->event = *event;
+    saved->event.activity = event->activity != NULL ? memcpy(&saved->guids[0], event->activity, sizeof(TlGuid)) : NULL;
+    saved->event.related = event->related != NULL ? memcpy(&saved->guids[1], event->related, sizeof(TlGuid)) : NULL;
+    saved->event.payload = memcpy(saved->payload, event->payload, event->size);
+    return saved;
 }
 
 static char *dup_reason(const TlWatch *watch, const TlRule *rule, const TlEvent *cause, const char *detail)
@@ -159,8 +190,9 @@ static void fire(TlWatch *watch, const TlRule *rule, const TlEvent *cause, const
         return;
     g_free(watch->trigger.reason);
     g_free(watch->cause);
-    watch->cause = new_open(cause);
+    watch->cause = save_event(cause);
     watch->trigger = (TlTrigger){rule, watch->cause->event, time, dup_reason(watch, rule, cause, detail)};
+    g_debug("The stop rule %s fired at %" G_GINT64_FORMAT " ns", rule->text, time);
 }
 
 static char *dup_event_text(TlEventReader *reader)
@@ -170,11 +202,9 @@ static char *dup_event_text(TlEventReader *reader)
     return g_strchomp(g_string_free(text, FALSE));
 }
 
-static char *dup_two_fields(TlEventReader *reader, const char *first, const char *between, const char *second)
+static char *dup_two_members(const TlFact *fact, guint first, const char *between, guint second)
 {
-    const TlRecord *record = tl_event_reader_decode(reader);
-    g_autofree char *a = tl_value_dup_text(tl_record_find(record, first));
-    g_autofree char *b = tl_value_dup_text(tl_record_find(record, second));
+    g_autofree char *a = tl_fact_dup_text(fact, first), *b = tl_fact_dup_text(fact, second);
     return g_strconcat(a != NULL ? a : "", between, b, NULL);
 }
 
@@ -187,215 +217,149 @@ static gboolean is_named(const TlPairKind *kind, const char *name)
            g_ascii_strcasecmp(whole + length - wanted, name) == 0;
 }
 
-static Role choose_role(const char *name, const char *start, const char *stop)
-{
-    return strcmp(name, start) == 0 ? ROLE_START : strcmp(name, stop) == 0 ? ROLE_STOP : ROLE_NONE;
-}
+/* The event that a rule is looking at. */
+typedef struct {
+    TlEventReader *reader;
+    TlEvent event;
+    TlFact fact; /* not for an activity rule */
+    TlPairOrigin origin;
+    guint64 position;
+} Current;
 
-static Role find_request_role(const TlType *type)
+static Role find_role(const TlRule *rule, const TlBinder *binder, const TlPairRules *pairs, guint32 type)
 {
-    if (g_str_equal(type->provider, HOSTING))
-        return type->stored->id == HOSTING_REQUEST_START  ? ROLE_START
-               : type->stored->id == HOSTING_REQUEST_STOP ? ROLE_STOP
-                                                          : ROLE_NONE;
-    return g_str_equal(type->name, KESTREL "Request/Start")  ? ROLE_KESTREL_START
-           : g_str_equal(type->name, KESTREL "Request/Stop") ? ROLE_KESTREL_STOP
-                                                             : ROLE_NONE;
-}
-
-static Role find_role(const TlRule *rule, TlTrace *trace, guint32 index)
-{
-    const TlType *type = tl_trace_get_type(trace, index);
-    if (rule->kind == TL_RULE_GC)
-        return choose_role(type->name, CLR "GC/SuspendEEStart", CLR "GC/RestartEEStop");
-    if (rule->kind == TL_RULE_BLOCKED)
-        return choose_role(type->name, "perf/Switch/Out", "perf/Switch/In");
-    if (rule->kind == TL_RULE_EXCEPTION)
-        return choose_role(type->name, CLR "Exception/Start", "");
-    if (rule->kind == TL_RULE_REQUEST)
-        return find_request_role(type);
-    const TlPairRules *pairs = tl_pair_rules_get(trace);
-    const TlPairRule *pair = &pairs->rules[index];
-    return pair->role != TL_ROLE_NONE && is_named(&g_array_index(pairs->kinds, TlPairKind, pair->kind), rule->subject)
-               ? (Role)pair->role
-               : ROLE_NONE;
-}
-
-static guint64 hash_activity(const TlWatch *watch, const TlEvent *event, const TlGuid *id)
-{
-    guint32 process = tl_catalog_get_thread(watch->catalog, event->thread)->process;
-    return id != NULL ? tl_hash_mix(process, tl_hash_bytes(id, sizeof *id)) : 0;
-}
-
-static guint64 hash_value(guint64 hash, const TlValue *value)
-{
-    g_autofree char *text = tl_value_dup_text(value);
-    return text != NULL ? tl_hash_mix(hash, tl_hash_bytes(text, strlen(text))) : 0;
-}
-
-/* Whether an activity id pairs this event, and not its thread, its process or a field. */
-static gboolean is_paired_by_id(const TlRule *rule, TlEventReader *reader, const TlEvent *event)
-{
-    if (rule->kind != TL_RULE_ACTIVITY || event->activity == NULL)
-        return rule->kind == TL_RULE_REQUEST;
-    const TlPairRule *pair = &tl_pair_rules_get(reader->trace)->rules[event->type];
-    return !pair->one_per_process && (pair->key == NULL || tl_activity_id_is_path(event->activity, -1));
-}
-
-/* What a Start and its Stop share; 0 if that cannot be told. */
-static guint64 find_key(const TlWatch *watch, const TlRule *rule, TlEventReader *reader, const TlEvent *event)
-{
-    guint32 process = tl_catalog_get_thread(watch->catalog, event->thread)->process;
-    guint64 activity = hash_activity(watch, event, event->activity);
-    if (rule->kind != TL_RULE_ACTIVITY)
-        return rule->kind == TL_RULE_REQUEST ? activity : rule->kind == TL_RULE_GC ? process : event->thread;
-
-    const TlPairRules *pairs = tl_pair_rules_get(reader->trace);
-    const TlPairRule *pair = &pairs->rules[event->type];
-    const TlPairKind *kind = &g_array_index(pairs->kinds, TlPairKind, pair->kind);
-    guint64 scope = tl_hash_mix(process, (guint64)g_str_hash(kind->provider) << 32 | g_str_hash(kind->name));
-    if (pair->one_per_process)
-        return scope;
-    if (is_paired_by_id(rule, reader, event))
-        return tl_hash_mix(scope, activity);
-    return pair->key != NULL ? hash_value(scope, tl_record_get(tl_event_reader_decode(reader), pair->key))
-                             : tl_hash_mix(scope, event->thread);
-}
-
-/* The first field of an activity's Start or Stop, if both have it. */
-static guint64 find_activity_tag(TlEventReader *reader, const TlEvent *event)
-{
-    const TlRecord *record = tl_event_reader_decode(reader);
-    gboolean is_shared = tl_pair_rules_get(reader->trace)->rules[event->type].n_hints > 0 && record->n_values > 0;
-    return is_shared ? hash_value(0, &record->values[0]) : 0;
-}
-
-static gboolean is_true_start(const TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
-{
-    if (guard->rule->kind == TL_RULE_GC) {
-        guint64 reason = tl_value_get_uint(tl_record_find(tl_event_reader_decode(reader), "Reason"), 0);
-        return reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREP;
+    if (rule->kind == TL_RULE_ACTIVITY) {
+        const TlPairRule *pair = &pairs->rules[type];
+        return pair->role != TL_PAIR_NONE && is_named(tl_pair_rules_get_kind(pairs, pair->kind), rule->subject)
+                   ? (Role)pair->role
+                   : ROLE_NONE;
     }
-    if (guard->rule->kind != TL_RULE_BLOCKED)
+    TlFact fact;
+    if (!tl_binder_match_type(binder, type, &fact))
+        return ROLE_NONE;
+    if (rule->kind == TL_RULE_GC)
+        return fact.kind == GC_SUSPEND ? ROLE_START : fact.kind == GC_RESTART ? ROLE_STOP : ROLE_NONE;
+    if (rule->kind == TL_RULE_BLOCKED)
+        return fact.kind == SWITCH_OUT ? ROLE_START : fact.kind == SWITCH_IN ? ROLE_STOP : ROLE_NONE;
+    if (rule->kind == TL_RULE_EXCEPTION)
+        return fact.kind == EXCEPTION ? ROLE_EXCEPTION : ROLE_NONE;
+    guint64 layer = tl_fact_get_uint(&fact, LAYER, TL_N_LAYERS);
+    if (layer == TL_LAYER_KESTREL)
+        return fact.kind == REQUEST_START ? ROLE_KESTREL_START : ROLE_KESTREL_STOP;
+    return layer != TL_LAYER_HOSTING ? ROLE_NONE : fact.kind == REQUEST_START ? ROLE_START : ROLE_STOP;
+}
+
+/* Until the first Stop has come, it is not known which fields it shares with its Start. So a path is preferred to a key
+ * field, and only the first field is the tag. */
+static TlPairKey get_activity_key(const Current *current)
+{
+    TlPairRule rule = tl_pair_rules_get(current->reader->trace)->rules[current->event.type];
+    rule.key = current->origin.is_path ? NULL : rule.key;
+    rule.n_shared_fields = MIN(rule.n_shared_fields, 1);
+    TlPairKey key = tl_pair_rule_get_key(&rule, &current->origin, tl_event_reader_decode(current->reader));
+    key.is_exclusive = rule.per_process || rule.key != NULL || current->origin.id == 0;
+    return key;
+}
+
+/* The key is 0 for a request without an activity id, which cannot be followed. */
+static TlPairKey get_key(const TlRule *rule, const Current *current)
+{
+    if (rule->kind == TL_RULE_ACTIVITY)
+        return get_activity_key(current);
+    if (rule->kind == TL_RULE_REQUEST)
+        return (TlPairKey){.key = current->origin.id};
+    return (TlPairKey){.key = rule->kind == TL_RULE_GC ? current->origin.process : current->origin.thread,
+                       .is_exclusive = TRUE};
+}
+
+/* Whether the rule is about this Start. A suspension may have another purpose, and a thread may only be preempted. */
+static gboolean is_watched(const TlWatch *watch, const RuleState *state, const Current *current)
+{
+    if (state->rule->kind == TL_RULE_GC)
+        return tl_fact_get_uint(&current->fact, FOR_GC, 0) != 0;
+    if (state->rule->kind != TL_RULE_BLOCKED)
         return TRUE;
-    const TlThread *thread = tl_catalog_get_thread(watch->catalog, event->thread);
-    return thread->tid > 0 && tl_value_get_uint(tl_record_find(tl_event_reader_decode(reader), "preempted"), 0) == 0 &&
-           (guard->regex == NULL || (thread->name != NULL && tl_regex_match(guard->regex, thread->name, -1)));
+    const TlThread *thread = tl_catalog_get_thread(watch->catalog, current->event.thread);
+    return thread->tid > 0 && tl_fact_get_uint(&current->fact, STATE, BLOCKED) == BLOCKED &&
+           (state->regex == NULL || (thread->name != NULL && tl_regex_match(state->regex, thread->name, -1)));
 }
 
 /* `complete` is G_MAXINT64 for a provider that is never later than the others. */
-static TlDelivery get_delivery(const TlWatch *watch, const Open *open)
+static TlDelivery get_delivery(const TlWatch *watch, const SavedEvent *start)
 {
     TlDelivery delivery;
-    if (open->provider != NULL && watch->get_delivery != NULL &&
-        watch->get_delivery(open->pid, open->provider, &delivery, watch->delivery_data))
+    if (start->provider != NULL && watch->get_delivery != NULL &&
+        watch->get_delivery(start->pid, start->provider, &delivery, watch->delivery_data))
         return delivery;
     return (TlDelivery){.complete = G_MAXINT64, .last_loss = watch->last_loss};
 }
 
-static void remove_open(Guard *guard, OpenList *list, guint index)
+static void follow_start(TlWatch *watch, RuleState *state, const Current *current)
 {
-    g_ptr_array_remove_index(list->opens, index);
-    guard->n_open--;
-}
-
-static void follow_start(TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
-{
-    const TlRule *rule = guard->rule;
-    guint64 key = find_key(watch, rule, reader, event);
-    if (key == 0 || guard->n_open >= MAX_OPEN || !is_true_start(watch, guard, reader, event))
+    const TlRule *rule = state->rule;
+    const TlEvent *event = &current->event;
+    TlPairKey key = get_key(rule, current);
+    if (key.key == 0 || !is_watched(watch, state, current))
         return;
-    OpenList *list = g_hash_table_lookup(guard->open, &key);
-    if (list == NULL) {
-        list = g_new(OpenList, 1);
-        *list = (OpenList){key, g_ptr_array_new_with_free_func(free_open)};
-        g_hash_table_add(guard->open, list);
-    } else if (!is_paired_by_id(rule, reader, event)) {
-        remove_open(guard, list, 0);
-    }
-    Open *open = new_open(event);
-    open->pid = tl_catalog_get_process_of(watch->catalog, event->thread)->pid;
+    TlPair *pair = tl_pairer_start(state->pairer, &key, tl_pair_event(event, current->position), 0);
+    if (pair == NULL)
+        return;
+    SavedEvent *start = *(SavedEvent **)pair->data = save_event(event);
+    start->pid = tl_catalog_get_process_of(watch->catalog, event->thread)->pid;
     if (rule->kind != TL_RULE_BLOCKED)
-        open->provider = g_intern_string(tl_trace_get_type(reader->trace, event->type)->provider);
-    if (rule->kind == TL_RULE_REQUEST) {
-        open->what = dup_two_fields(reader, "method", " ", "path");
-    } else if (rule->kind == TL_RULE_ACTIVITY) {
-        open->what = dup_event_text(reader);
-        open->tag = find_activity_tag(reader, event);
-    }
-    g_ptr_array_add(list->opens, open);
-    guard->n_open++;
-    guard->has_seen = TRUE;
+        start->provider = g_intern_string(tl_trace_get_type(current->reader->trace, event->type)->provider);
+    if (rule->kind == TL_RULE_REQUEST)
+        start->description = dup_two_members(&current->fact, METHOD, " ", URL);
+    else if (rule->kind == TL_RULE_ACTIVITY)
+        start->description = dup_event_text(current->reader);
+    state->has_seen = TRUE;
 }
 
-/* The index of the latest with this tag. If a tag went missing it is the oldest, which cannot cause a false alarm. */
-static guint find_open(const OpenList *list, guint64 tag)
+static void follow_stop(TlWatch *watch, RuleState *state, const Current *current)
 {
-    for (guint i = list->opens->len; i-- > 0;)
-        if (((Open *)list->opens->pdata[i])->tag == tag)
-            return i;
-    return 0;
-}
-
-static guint64 take_stop_tag(Guard *guard, TlEventReader *reader, const TlEvent *event)
-{
-    if (guard->rule->kind == TL_RULE_ACTIVITY)
-        return find_activity_tag(reader, event);
+    const TlRule *rule = state->rule;
+    TlPairKey key = get_key(rule, current);
     g_autofree guint64 *tag = NULL;
-    g_hash_table_steal_extended(guard->stop_tags, GUINT_TO_POINTER(event->thread), NULL, (gpointer *)&tag);
-    return tag != NULL ? *tag : 0;
-}
-
-static void follow_stop(TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
-{
-    const TlRule *rule = guard->rule;
-    guint64 key = find_key(watch, rule, reader, event), tag = take_stop_tag(guard, reader, event);
-    OpenList *list = g_hash_table_lookup(guard->open, &key);
-    if (list == NULL)
+    if (g_hash_table_steal_extended(state->stop_tags, GUINT_TO_POINTER(current->event.thread), NULL, (gpointer *)&tag))
+        key.tag = *tag;
+    TlPair *pair = tl_pairer_match(state->pairer, &key);
+    if (pair == NULL)
         return;
-    guint index = find_open(list, tag);
-    Open *open = list->opens->pdata[index];
-    if (event->time - open->event.time > rule->threshold) {
-        /* After a loss, this may be the Stop of another one with the same key, whose Start was lost. */
-        gboolean is_its_stop = is_paired_by_id(rule, reader, event) && open->tag == tag;
-        if (is_its_stop || get_delivery(watch, open).last_loss < event->time - rule->threshold)
-            fire(watch, rule, &open->event, open->what);
-    }
-    remove_open(guard, list, index);
-    if (list->opens->len == 0)
-        g_hash_table_remove(guard->open, &key);
+    const SavedEvent *start = get_saved(pair);
+    gint64 limit = current->event.time - rule->threshold;
+    if (pair->start.time < limit && tl_pair_get_certain_start(pair, &key, get_delivery(watch, start).last_loss) < limit)
+        fire(watch, rule, &start->event, start->description);
+    tl_pairer_end(state->pairer, pair, tl_pair_event(&current->event, current->position));
 }
 
-/* Kestrel's events tell apart requests that have the same activity id. */
-static void follow_kestrel(TlWatch *watch, Guard *guard, Role role, TlEventReader *reader, const TlEvent *event)
+/* Kestrel's events tell apart requests that have the same activity id. .NET 10.0.0 gives one id to most requests of a
+ * connection while Kestrel's provider is on. */
+static void follow_kestrel(RuleState *state, Role role, const Current *current)
 {
-    guint64 tag = hash_value(0, tl_record_find(tl_event_reader_decode(reader), "requestId"));
+    guint64 tag = tl_pair_key_add_value(0, tl_fact_get(&current->fact, REQUEST_ID));
     if (role == ROLE_KESTREL_STOP) {
-        g_hash_table_insert(guard->stop_tags, GUINT_TO_POINTER(event->thread), g_memdup2(&tag, sizeof tag));
+        g_hash_table_insert(state->stop_tags, GUINT_TO_POINTER(current->event.thread), g_memdup2(&tag, sizeof tag));
         return;
     }
-    const OpenList *list = g_hash_table_lookup(guard->open, &(guint64){hash_activity(watch, event, event->related)});
-    for (guint i = list != NULL ? list->opens->len : 0; i-- > 0;) {
-        Open *open = list->opens->pdata[i];
-        if (open->event.thread == event->thread && open->tag == 0) {
-            open->tag = tag;
-            return;
-        }
-    }
+    TlPair *pair = tl_pairer_get_youngest(state->pairer, current->origin.related);
+    while (pair != NULL && (pair->start.thread != current->event.thread || pair->tag != 0))
+        pair = tl_pairer_get_older(state->pairer, pair);
+    if (pair != NULL)
+        pair->tag = tag;
 }
 
-static void follow_exception(TlWatch *watch, Guard *guard, TlEventReader *reader, const TlEvent *event)
+static void follow_exception(TlWatch *watch, RuleState *state, const Current *current)
 {
-    g_autofree char *text = dup_two_fields(reader, "ExceptionType", ": ", "ExceptionMessage");
-    if (tl_regex_match(guard->regex, text, -1))
-        fire(watch, guard->rule, event, text);
+    g_autofree char *text = dup_two_members(&current->fact, TYPE, ": ", MESSAGE);
+    if (tl_regex_match(state->regex, text, -1))
+        fire(watch, state->rule, &current->event, text);
 }
 
-static void follow_query(TlWatch *watch, Guard *guard, TlEventReader *reader)
+static void follow_query(TlWatch *watch, RuleState *state, TlEventReader *reader)
 {
     guint n_rows = reader->block->n_events;
     g_autofree guint8 *flags = g_malloc(n_rows);
-    guard->has_seen |= tl_watch_query_match(guard->syntax, guard->rule->subject, reader, flags, watch->wanted->data);
+    state->has_seen |= tl_watch_query_match(state->syntax, state->rule->subject, reader, flags, watch->wanted->data);
     const guint8 *first = memchr(flags, TRUE, n_rows);
     if (first == NULL)
         return;
@@ -403,41 +367,45 @@ static void follow_query(TlWatch *watch, Guard *guard, TlEventReader *reader)
     tl_event_reader_set_row(reader, (guint)(first - flags));
     tl_block_get_event(reader->block, reader->row, &event);
     g_autofree char *text = dup_event_text(reader);
-    fire(watch, guard->rule, &event, text);
+    fire(watch, state->rule, &event, text);
 }
 
-static void follow_types(TlWatch *watch, Guard *guard, TlEventReader *reader)
+static void follow_types(TlWatch *watch, RuleState *state, TlEventReader *reader)
 {
+    gboolean is_activity = state->rule->kind == TL_RULE_ACTIVITY;
+    const TlPairRules *pairs = is_activity ? tl_pair_rules_get(reader->trace) : NULL;
+    const TlBinder *binder = !is_activity ? tl_binder_get(reader->trace, &facts) : NULL;
     guint n_types = tl_trace_get_n_types(reader->trace), keyed_types = 0;
     g_autofree guint8 *roles = g_malloc0(n_types);
     for (guint32 type = 0; type < n_types; type++) {
-        roles[type] = find_role(guard->rule, reader->trace, type);
+        roles[type] = find_role(state->rule, binder, pairs, type);
         watch->wanted->data[type] |= roles[type] != ROLE_NONE;
-        if (guard->rule->kind == TL_RULE_ACTIVITY && roles[type] == ROLE_START)
-            keyed_types += tl_pair_rules_get(reader->trace)->rules[type].key != NULL;
+        keyed_types += is_activity && roles[type] == ROLE_START && pairs->rules[type].key != NULL;
     }
-    /* The first Stop can show that a field is no key after all. What was filed under it would never stop. */
-    if (keyed_types < guard->keyed_types) {
-        g_hash_table_remove_all(guard->open);
-        guard->n_open = 0;
-    }
-    guard->keyed_types = keyed_types;
+    /* The first Stop can show that a field is no key after all. The pairs that have it as a key would never stop. */
+    if (keyed_types < state->keyed_types)
+        tl_pairer_finish(state->pairer);
+    state->keyed_types = keyed_types;
 
     for (guint row = 0; row < reader->block->n_events; row++) {
         Role role = roles[reader->block->type[row]];
         if (role == ROLE_NONE)
             continue;
-        TlEvent event;
+        Current current = {reader, .position = watch->n_followed++};
         tl_event_reader_set_row(reader, row);
-        tl_block_get_event(reader->block, row, &event);
-        if (guard->rule->kind == TL_RULE_EXCEPTION)
-            follow_exception(watch, guard, reader, &event);
+        tl_block_get_event(reader->block, row, &current.event);
+        if (!is_activity && !tl_binder_match(binder, &current.event, tl_event_reader_decode(reader), &current.fact))
+            continue;
+        guint32 process = tl_catalog_get_thread(watch->catalog, current.event.thread)->process;
+        current.origin = tl_pair_origin(watch->catalog, &current.event, current.event.activity, process);
+        if (role == ROLE_EXCEPTION)
+            follow_exception(watch, state, &current);
         else if (role == ROLE_START)
-            follow_start(watch, guard, reader, &event);
+            follow_start(watch, state, &current);
         else if (role == ROLE_STOP)
-            follow_stop(watch, guard, reader, &event);
+            follow_stop(watch, state, &current);
         else
-            follow_kestrel(watch, guard, role, reader, &event);
+            follow_kestrel(state, role, &current);
     }
 }
 
@@ -450,11 +418,11 @@ static void follow_events(TlWatch *watch, gint64 limit)
     tl_event_reader_load(reader, 0, TL_BLOCK_ALL);
     g_byte_array_set_size(watch->wanted, tl_trace_get_n_types(trace));
     memset(watch->wanted->data, FALSE, watch->wanted->len);
-    for (Guard *guard = watch->guards; guard < watch->guards + watch->n_guards; guard++) {
-        if (guard->rule->kind == TL_RULE_EVENT)
-            follow_query(watch, guard, reader);
+    for (RuleState *state = watch->states; state < watch->states + watch->n_states; state++) {
+        if (state->rule->kind == TL_RULE_EVENT)
+            follow_query(watch, state, reader);
         else
-            follow_types(watch, guard, reader);
+            follow_types(watch, state, reader);
     }
 }
 
@@ -467,30 +435,30 @@ void tl_watch_add_event(TlWatch *watch, const TlEvent *event)
         follow_events(watch, tl_loose_events_get_middle(watch->loose));
 }
 
-/* What ended along with its process, or a wait with its thread, was never slow. */
-static gboolean was_cut_short(const TlWatch *watch, const TlRule *rule, const Open *open)
+/* Whether its process ended before it became too long; or, for a wait, its thread. */
+static gboolean was_cut_short(const TlWatch *watch, const TlRule *rule, const SavedEvent *start)
 {
-    const TlThread *thread = tl_catalog_get_thread(watch->catalog, open->event.thread);
+    const TlThread *thread = tl_catalog_get_thread(watch->catalog, start->event.thread);
     gint64 end = rule->kind == TL_RULE_BLOCKED && thread->end != TL_NO_TIME
                      ? thread->end
                      : tl_catalog_get_process(watch->catalog, thread->process)->end;
-    return end != TL_NO_TIME && end - open->event.time <= rule->threshold;
+    return end != TL_NO_TIME && end - start->event.time <= rule->threshold;
 }
 
 /* Fires if it has surely run for too long. Returns whether it is to be watched any further. */
-static gboolean check_open(TlWatch *watch, const Guard *guard, const Open *open, gint64 time)
+static gboolean check_open(TlWatch *watch, const RuleState *state, const SavedEvent *start, gint64 time)
 {
-    const TlRule *rule = guard->rule;
-    gint64 due = open->event.time + rule->threshold;
+    const TlRule *rule = state->rule;
+    gint64 due = start->event.time + rule->threshold;
     if (time <= due)
         return TRUE;
-    if (was_cut_short(watch, rule, open))
+    if (was_cut_short(watch, rule, start))
         return FALSE;
     /* Those whose Stop may never come must leave room for new ones. */
-    TlDelivery delivery = get_delivery(watch, open);
-    if (delivery.complete <= due || delivery.last_loss >= open->event.time)
-        return guard->n_open < MAX_OPEN / 2;
-    fire(watch, rule, &open->event, open->what);
+    TlDelivery delivery = get_delivery(watch, start);
+    if (delivery.complete <= due || delivery.last_loss >= start->event.time)
+        return tl_pairer_count_open(state->pairer) < MAX_OPEN / 2;
+    fire(watch, rule, &start->event, start->description);
     return FALSE;
 }
 
@@ -500,31 +468,25 @@ const TlTrigger *tl_watch_advance(TlWatch *watch, gint64 time, gboolean lost)
         watch->last_loss = time;
     if (watch->trigger.rule == NULL)
         follow_events(watch, time);
-    for (Guard *guard = watch->guards; guard < watch->guards + watch->n_guards; guard++) {
-        GHashTableIter iter;
-        g_hash_table_iter_init(&iter, guard->open);
-        for (OpenList *list; g_hash_table_iter_next(&iter, (gpointer *)&list, NULL);) {
-            for (guint i = list->opens->len; i-- > 0;)
-                if (!check_open(watch, guard, list->opens->pdata[i], time))
-                    remove_open(guard, list, i);
-            if (list->opens->len == 0)
-                g_hash_table_iter_remove(&iter);
-        }
+    for (RuleState *state = watch->states; state < watch->states + watch->n_states; state++) {
+        for (TlPair *pair = NULL; (pair = tl_pairer_get_next(state->pairer, pair)) != NULL;)
+            if (!check_open(watch, state, get_saved(pair), time))
+                tl_pairer_abandon(state->pairer, pair);
     }
     return watch->trigger.rule != NULL ? &watch->trigger : NULL;
 }
 
 void tl_watch_list_idle(const TlWatch *watch, GPtrArray *sentences)
 {
-    for (const Guard *guard = watch->guards; guard < watch->guards + watch->n_guards; guard++) {
-        TlRuleKind kind = guard->rule->kind;
-        if (guard->has_seen || kind == TL_RULE_EXCEPTION || kind == TL_RULE_GC)
+    for (const RuleState *state = watch->states; state < watch->states + watch->n_states; state++) {
+        TlRuleKind kind = state->rule->kind;
+        if (state->has_seen || kind == TL_RULE_EXCEPTION || kind == TL_RULE_GC)
             continue;
         const char *lack = kind == TL_RULE_REQUEST    ? N_("no ASP.NET Core request began")
                            : kind == TL_RULE_BLOCKED  ? N_("no such thread was seen to block")
                            : kind == TL_RULE_ACTIVITY ? N_("no activity of that name began. Is its provider on?")
                                                       : N_("no event had the name or fields that it asks for");
         g_autofree char *cause = tl_phrase_new("%s", lack);
-        g_ptr_array_add(sentences, tl_phrase_new(N_("The rule %s had nothing to watch: %s"), guard->rule->text, cause));
+        g_ptr_array_add(sentences, tl_phrase_new(N_("The rule %s had nothing to watch: %s"), state->rule->text, cause));
     }
 }

@@ -1,6 +1,6 @@
-/* Holds a collection's events against its stop rules.
+/* Checks a collection's events against its stop rules.
  *
- * The events that a rule may care for are held back until every source has caught up with them, and then gone through
+ * The events that a rule may need are held back until every source has caught up with them, and then gone through
  * in time order. So something that has started, and not stopped by then, is truly still running, unless its Stop is
  * late or was lost. While its Stop may be late, the rule waits. Once its Stop may have been lost, the rule fires on it
  * only if the Stop does come. */

@@ -2,7 +2,6 @@
 
 #include "analysis/activities/slice-context.h"
 #include "facts/coverage.h"
-#include "model/activity-path.h"
 #include "model/value-text.h"
 
 #define RECENT_REQUESTS 65536
@@ -10,19 +9,33 @@
 
 const TlRecord *tl_builder_decode(TlBuilder *builder)
 {
-    if (builder->record == NULL)
-        builder->record = tl_walk_decode(builder->walk);
-    return builder->record;
+    if (builder->fact.record == NULL)
+        builder->fact.record = tl_walk_decode(builder->walk);
+    return builder->fact.record;
 }
 
-const TlValue *tl_builder_get_value(TlBuilder *builder, guint field)
+const TlValue *tl_builder_get_value(TlBuilder *builder, TlRequestMember member)
 {
-    const TlField *wanted = builder->rule->fields[field];
-    return wanted != NULL ? tl_record_get(tl_builder_decode(builder), wanted) : NULL;
+    if (builder->fact.members == NULL)
+        return NULL;
+    if (builder->fact.record == NULL && tl_fact_get_field(&builder->fact, member) != NULL)
+        tl_builder_decode(builder);
+    return tl_fact_get(&builder->fact, member);
 }
 
-const char *tl_builder_get_text(TlBuilder *builder, const TlValue *value)
+guint64 tl_builder_get_uint(TlBuilder *builder, TlRequestMember member, guint64 fallback)
 {
+    const TlValue *value = tl_builder_get_value(builder, member);
+    if (value == NULL || value->kind <= TL_VALUE_BOOL)
+        return value != NULL ? value->number : fallback;
+    const char *text = tl_builder_get_text(builder, member);
+    guint64 number;
+    return text != NULL && g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, &number, NULL) ? number : fallback;
+}
+
+const char *tl_builder_get_text(TlBuilder *builder, TlRequestMember member)
+{
+    const TlValue *value = tl_builder_get_value(builder, member);
     GString *text = g_string_truncate(builder->text, 0);
     if (value != NULL)
         tl_value_append_text(text, value);
@@ -33,23 +46,15 @@ const char *tl_builder_get_text(TlBuilder *builder, const TlValue *value)
     return text->len > 0 ? text->str : NULL;
 }
 
-guint64 tl_builder_get_key(const TlBuilder *builder, guint64 sort, const TlValue *value)
+const char *tl_builder_get_name(TlBuilder *builder, TlRequestMember member)
 {
-    if (value == NULL || value->kind >= TL_VALUE_ARRAY)
-        return 0;
-    guint64 hash = value->kind <= TL_VALUE_REAL ? value->number : tl_hash_bytes(value->data, value->size);
-    return tl_hash_mix(tl_hash_mix(tl_hash_mix(0, sort), builder->process), hash) | 1;
+    return tl_requests_intern(builder->requests, tl_builder_get_text(builder, member));
 }
 
-/* A path means something only within its process, and any other id on its machine. */
-static guint64 get_id_key(const TlBuilder *builder, const TlGuid *id)
+guint64 tl_builder_get_key(TlBuilder *builder, TlRequestMember member)
 {
-    if (id == NULL || tl_guid_is_none(id))
-        return 0;
-    gboolean is_path = tl_activity_id_is_path(id, tl_catalog_get_process(builder->catalog, builder->process)->pid);
-    guint64 scope =
-        is_path ? (guint64)builder->process << 32 : builder->requests->source_machines[builder->event->source];
-    return tl_hash_mix(tl_hash_bytes(id, sizeof *id), scope) | 1;
+    return tl_pair_key_add_value((guint64)member << 32 | builder->origin.process,
+                                 tl_builder_get_value(builder, member));
 }
 
 void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open)
@@ -63,7 +68,7 @@ void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open)
     }
     if (open->events == NULL)
         open->events = g_array_new(FALSE, FALSE, sizeof(guint64));
-    /* Of a request that goes on and on, such as a web socket, the start and the latest events are kept. */
+    /* Of a request that never ends, such as a web socket, the start and the latest events are kept. */
     if (open->events->len == MAX_CONTEXT_EVENTS)
         g_array_remove_range(open->events, MAX_CONTEXT_EVENTS / 4, MAX_CONTEXT_EVENTS / 2);
     if (builder->event->time < builder->slice.start || builder->event->time > builder->slice.end)
@@ -79,12 +84,13 @@ TlOpenRequest *tl_builder_open(TlBuilder *builder)
         .first_event = tl_walk_get_position(builder->walk),
         .bytes_sent = -1,
         .bytes_received = -1,
-        .process = builder->process,
+        .process = builder->origin.process,
         .thread = event->thread,
         .machine = builder->requests->source_machines[event->source],
     };
     open->source = event->source;
-    open->last_heard = event->time;
+    open->pair = tl_builder_start_pair(builder, &(TlPairKey){0}, open, 0)->number;
+    open->last_seen = event->time;
     tl_builder_note_context(builder, open);
     open->link.data = open;
     g_queue_push_tail_link(&builder->open, &open->link);
@@ -109,8 +115,8 @@ gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end)
     return next < builder->losses->len && g_array_index(builder->losses, TlStretch, next).start <= end;
 }
 
-/* Until when a request that was open at `time` would have been seen to end. */
-static gint64 find_horizon(const TlBuilder *builder, const TlOpenRequest *open, gint64 time)
+/* The time up to which the trace would show the end of a request that was open at `time`. */
+static gint64 find_coverage_end(const TlBuilder *builder, const TlOpenRequest *open, gint64 time)
 {
     TlCoverageScope scope = tl_request_get_scope(&open->request, open->source);
     TlCoverage coverage = tl_coverage_of_scope(builder->trace, &scope);
@@ -134,21 +140,22 @@ static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
     if ((open->ended & ~scripts) != 0) {
         request->end = open->ended_at;
         /* The moments between the ends of ASP.NET Core's layers say nothing of why a request took its time. */
-        if (open->begun == 0 && open->context == 0)
+        if (open->begun == 0 && open->native_id == 0)
             request->start = request->end;
         return;
     }
     request->flags |= TL_REQUEST_NO_END;
-    request->end = open->last_heard;
-    gint64 horizon = may_go_on && !builder->lacks_ends ? find_horizon(builder, open, request->end) : request->end;
-    if (horizon <= request->end || (request->flags & TL_REQUEST_SHARED_ID) ||
-        tl_builder_has_loss(builder, request->end, horizon))
+    request->end = open->last_seen;
+    gint64 coverage_end =
+        may_go_on && !builder->rules->lacks_stops ? find_coverage_end(builder, open, request->end) : request->end;
+    if (coverage_end <= request->end || (request->flags & TL_REQUEST_SHARED_ID) ||
+        tl_builder_has_loss(builder, request->end, coverage_end))
         return;
-    request->end = horizon;
-    /* Its thread would have said so if it had turned to anything else. */
+    request->end = coverage_end;
+    /* The trace would have an event of its thread if that had turned to other work. */
     const TlProcessState *process = &builder->processes[request->process];
-    if (builder->threads[open->last_thread].owner == open && (process->tells_idling || open->context != 0))
-        tl_builder_release(builder, open->last_thread, horizon, TRUE);
+    if (builder->threads[open->last_thread].request == open && (process->has_idle_events || open->native_id != 0))
+        tl_builder_release(builder, open->last_thread, coverage_end, TRUE);
 }
 
 static int compare_intervals(gconstpointer first, gconstpointer second)
@@ -183,7 +190,7 @@ static void fill_waterfall(TlWaterfall *waterfall, const TlOpenRequest *open)
     for (guint32 number = 1; open->steps != NULL && number <= open->steps->len; number++) {
         const TlOpenStep *pending = tl_open_request_get_step(open, number);
         TlStep step = pending->step;
-        if (step.flags & TL_STEP_NO_END && request->flags & TL_REQUEST_NO_END && !pending->outlived)
+        if (step.flags & TL_STEP_NO_END && request->flags & TL_REQUEST_NO_END && !pending->stop_lost)
             step.end = request->end;
         step.start = CLAMP(step.start, request->start, request->end);
         step.end = CLAMP(step.end, step.start, request->end);
@@ -205,7 +212,7 @@ static void store(TlBuilder *builder, TlOpenRequest *open)
 {
     TlRequests *requests = builder->requests;
     TlRequest *request = &open->request;
-    request->layers = (guint8)(open->begun | open->ended);
+    request->layers = (TlLayers)(open->begun | open->ended);
     if (!tl_requests_admit(requests, request, open->source))
         return;
     fill_waterfall(builder->waterfall, open);
@@ -232,12 +239,12 @@ static void store(TlBuilder *builder, TlOpenRequest *open)
 static void discard(TlBuilder *builder, TlOpenRequest *open)
 {
     TlProcessState *process = &builder->processes[open->request.process];
-    if (!open->has_id && !open->is_loose && process->n_idless > 0)
-        process->n_idless--;
-    for (TlHolder *holder; (holder = open->holders) != NULL; g_free(holder)) {
-        tl_builder_unlink(builder, holder);
-        open->holders = holder->sibling;
-    }
+    if (!open->has_id && !open->is_loose && process->n_without_id > 0)
+        process->n_without_id--;
+    TlPair *root = tl_pairer_get(builder->pairer, open->pair);
+    while (root->youngest_child != 0)
+        tl_pairer_abandon(builder->pairer, tl_pairer_get(builder->pairer, root->youngest_child));
+    tl_pairer_abandon(builder->pairer, root);
     for (guint32 number = 1; open->steps != NULL && number <= open->steps->len; number++)
         if (tl_open_request_get_step(open, number)->step.kind != TL_STEP_MODULE)
             g_free((char *)tl_open_request_get_step(open, number)->step.text);
@@ -263,53 +270,80 @@ void tl_builder_finish(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_
     } else if (builder->error == NULL) {
         store(builder, open);
     }
-    if (open->context != 0) {
+    if (open->native_id != 0) {
         if (builder->finished[0].count >= RECENT_REQUESTS) {
             tl_id_map_clear(&builder->finished[1]);
             builder->finished[1] = builder->finished[0];
             builder->finished[0] = (TlIdMap){0};
         }
-        tl_id_map_set(&builder->finished[0], open->context, open->begun | open->ended | TL_LAYER_BIT(TL_N_LAYERS));
+        /* The extra bit keeps the value from being 0. */
+        tl_id_map_set(&builder->finished[0], open->native_id, open->begun | open->ended | TL_LAYER_BIT(TL_N_LAYERS));
     }
     discard(builder, open);
 }
+
+static void (*const handlers[TL_N_REQUEST_FACTS])(TlBuilder *) = {
+    [TL_FACT_REQUEST_OTHER] = tl_builder_on_other,
+    [TL_FACT_REQUEST_START] = tl_builder_on_request_start,
+    [TL_FACT_REQUEST_STOP] = tl_builder_on_request_stop,
+    [TL_FACT_REQUEST_RESPONSE] = tl_builder_on_response,
+    [TL_FACT_REQUEST_REFUSED] = tl_builder_on_refusal,
+    [TL_FACT_REQUEST_LOGGED] = tl_builder_on_log_record,
+    [TL_FACT_CHILD_START] = tl_builder_on_child,
+    [TL_FACT_CHILD_STOP] = tl_builder_on_child,
+    [TL_FACT_TRANSFER] = tl_builder_on_transfer,
+    [TL_FACT_COLLECTION_STOP] = tl_builder_on_collection_stop,
+    [TL_FACT_ERROR_STATUS] = tl_builder_on_step,
+    [TL_FACT_UNHANDLED] = tl_builder_on_step,
+    [TL_FACT_SCRIPT_ERROR] = tl_builder_on_step,
+    [TL_FACT_EXCEPTION] = tl_builder_on_step,
+    [TL_FACT_QUEUE_ENTER] = tl_builder_on_step,
+    [TL_FACT_QUEUE_LEAVE] = tl_builder_on_step,
+    [TL_FACT_STEP_START] = tl_builder_on_step,
+    [TL_FACT_STEP_STOP] = tl_builder_on_step,
+    [TL_FACT_CALL_HEADERS] = tl_builder_on_step,
+    [TL_FACT_CALL_BODY] = tl_builder_on_step,
+    [TL_FACT_CALL_CREATE] = tl_builder_on_call_create,
+    [TL_FACT_CALL_START] = tl_builder_on_call_start,
+    [TL_FACT_CALL_RETURNED] = tl_builder_on_call_stop,
+    [TL_FACT_CALL_FAILED] = tl_builder_on_call_stop,
+    [TL_FACT_CALL_STOP] = tl_builder_on_call_stop,
+    [TL_FACT_TASK_WAIT] = tl_builder_on_task,
+    [TL_FACT_TASK_RESUME] = tl_builder_on_task,
+    [TL_FACT_TASK_SCHEDULE] = tl_builder_on_task,
+    [TL_FACT_TASK_RUN] = tl_builder_on_task,
+    [TL_FACT_TASK_DONE] = tl_builder_on_task,
+    [TL_FACT_POOL_IDLE] = tl_builder_on_task,
+};
 
 static void take_event(TlBuilder *builder, const TlEvent *event, const TlRequestRule *rule)
 {
     builder->event = event;
     builder->rule = rule;
-    builder->record = NULL;
-    if (rule->act == TL_ACT_CPU_SAMPLE || rule->act == TL_ACT_WALL_SAMPLE) {
+    builder->fact = rule->fact;
+    if (rule->fact.kind == TL_FACT_CPU_SAMPLE || rule->fact.kind == TL_FACT_WALL_SAMPLE) {
         tl_builder_on_sample(builder);
         return;
     }
-    if (rule->act == TL_ACT_PLAIN && (builder->open.length == 0 || (!rule->native && event->activity == NULL)))
+    if (rule->fact.kind == TL_FACT_REQUEST_OTHER &&
+        (builder->open.length == 0 || (!rule->native && event->activity == NULL)))
         return;
-    builder->process = tl_catalog_get_thread(builder->catalog, event->thread)->process;
-    if (rule->native && !rule->is_http_sys) {
-        TlGuid context = tl_value_get_guid(tl_record_get(tl_builder_decode(builder), rule->pair->context));
-        builder->id = get_id_key(builder, &context);
-    } else {
-        builder->id = get_id_key(builder, event->activity);
-    }
-    builder->related = rule->native ? 0 : get_id_key(builder, event->related);
-    if (rule->native && builder->id == 0)
+    if (rule->varies && !tl_binder_match(builder->binder, event, tl_builder_decode(builder), &builder->fact))
         return;
 
-    if (rule->act == TL_ACT_PLAIN)
-        tl_builder_touch(builder, tl_builder_find_request(builder, FALSE, NULL));
-    else if (rule->act == TL_ACT_RULE_FIRED)
-        tl_builder_on_rule_fired(builder);
-    else if (rule->act <= TL_ACT_LOGGED)
-        tl_builder_on_layer(builder);
-    else if (rule->act == TL_ACT_DIAGNOSTIC)
-        tl_builder_on_diagnostic(builder);
-    else if (rule->act <= TL_ACT_STEP_STOP)
-        tl_builder_on_step(builder);
-    else if (rule->act <= TL_ACT_CALL_FAILED)
-        tl_builder_on_call(builder);
-    else
-        tl_builder_on_task(builder);
+    TlGuid context;
+    const TlGuid *id = event->activity;
+    if (rule->native && !rule->is_http_sys) {
+        context = tl_value_get_guid(tl_record_get(tl_builder_decode(builder), rule->pair->context));
+        id = &context;
+    }
+    builder->origin = tl_pair_origin(builder->catalog, event, id, builder->requests->source_machines[event->source]);
+    if (rule->native)
+        builder->origin.related = 0;
+    if ((rule->native && builder->origin.id == 0) || handlers[builder->fact.kind] == NULL)
+        return;
+    tl_builder_note_call_event(builder);
+    handlers[builder->fact.kind](builder);
 }
 
 static void clear_builder(TlBuilder *builder)
@@ -317,12 +351,13 @@ static void clear_builder(TlBuilder *builder)
     while (builder->open.head != NULL)
         discard(builder, builder->open.head->data);
     for (guint i = 0; i < builder->catalog->threads->len; i++) {
-        tl_open_request_set(&builder->threads[i].owner, NULL);
+        tl_open_request_set(&builder->threads[i].request, NULL);
         g_clear_pointer(&builder->threads[i].samples, g_array_unref);
     }
     for (guint i = 0; i < builder->catalog->processes->len; i++)
         tl_open_request_set(&builder->processes[i].sole, NULL);
-    g_hash_table_unref(builder->holders);
+    tl_pairer_free(builder->pairer);
+    tl_stack_names_free(builder->stack_names);
     g_free(builder->threads);
     g_free(builder->processes);
     tl_id_map_clear(&builder->finished[0]);
@@ -340,33 +375,30 @@ static void clear_builder(TlBuilder *builder)
  * that of an earlier request, written late. */
 static gboolean log_only_repeats(const TlBuilder *builder)
 {
-    return builder->layers & TL_NATIVE_LAYERS && tl_requests_get_n_machines(builder->requests) == 1 &&
+    return builder->rules->layers & TL_NATIVE_LAYERS && tl_requests_get_n_machines(builder->requests) == 1 &&
            tl_catalog_get_source(builder->catalog, 0)->selected_by & TL_SELECTED_BY_TIME;
 }
 
 /* `context` may be NULL, and then `slice` is not used. */
-static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRule *rules, guint layers,
-                         TlStretch slice, GArray *context, const TlTask *task, GError **error)
+static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRules *rules, TlStretch slice,
+                         GArray *context, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = requests->catalog;
     g_autofree guint8 *wanted = g_new0(guint8, tl_trace_get_n_types(trace) + 1);
-    gboolean lacks_ends = FALSE;
-    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++) {
-        wanted[type] = rules[type].act != TL_ACT_IGNORE;
-        lacks_ends |= (rules[type].act == TL_ACT_END || rules[type].act == TL_ACT_KESTREL_END) &&
-                      tl_coverage_lacks_type(tl_trace_get_type(trace, type));
-    }
+    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++)
+        wanted[type] = rules->rules[type].fact.kind != TL_FACT_REQUEST_UNRELATED;
     TlBuilder builder = {
         .trace = trace,
         .catalog = catalog,
         .requests = requests,
-        .layers = layers,
-        .holders = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .task = task,
+        .binder = tl_binder_get(trace, &tl_request_facts),
+        .rules = rules,
+        .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(TlRequestLink)}),
         .threads = g_new0(TlThreadState, catalog->threads->len),
         .processes = g_new0(TlProcessState, catalog->processes->len),
         .logged = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
         .losses = g_array_new(FALSE, FALSE, sizeof(TlStretch)),
-        .lacks_ends = lacks_ends,
         .slice = slice,
         .context = context,
         .splitter = tl_splitter_new(trace, requests, task),
@@ -377,7 +409,7 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
     };
     find_losses(&builder);
     for (const TlEvent *event; builder.error == NULL && (event = tl_walk_next(builder.walk)) != NULL;)
-        take_event(&builder, event, &rules[event->type]);
+        take_event(&builder, event, &rules->rules[event->type]);
     builder.event = NULL;
     while (builder.open.head != NULL && builder.error == NULL && tl_task_check(task, &builder.error))
         tl_builder_finish(&builder, builder.open.head->data, TRUE);
@@ -392,14 +424,12 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
 
 static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 {
-    guint layers;
-    gboolean has_work;
-    g_autofree TlRequestRule *rules = tl_request_rules_new(trace, &layers, &has_work);
+    g_autofree TlRequestRules *rules = tl_request_rules_new(trace);
     TlRequests *requests = tl_requests_new(trace);
-    if (has_work && ((requests->schedule = tl_schedule_get(trace, task, error)) == NULL ||
-                     (requests->gc = tl_gc_get(trace, task, error)) == NULL ||
-                     !run_pass(trace, requests, rules, layers, (TlStretch){0}, NULL, task, error) ||
-                     !tl_requests_finish(requests, task, error)))
+    if (rules->has_work && ((requests->schedule = tl_schedule_get(trace, task, error)) == NULL ||
+                            (requests->gc = tl_gc_get(trace, task, error)) == NULL ||
+                            !run_pass(trace, requests, rules, (TlStretch){0}, NULL, task, error) ||
+                            !tl_requests_finish(requests, task, error)))
         g_clear_pointer(&requests, tl_requests_free);
     return requests;
 }
@@ -407,11 +437,9 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 gboolean tl_requests_find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task,
                                   GError **error)
 {
-    guint layers;
-    gboolean has_work;
-    g_autofree TlRequestRule *rules = tl_request_rules_new(trace, &layers, &has_work);
+    g_autofree TlRequestRules *rules = tl_request_rules_new(trace);
     TlRequests *requests = tl_requests_new(trace);
-    gboolean ok = !has_work || run_pass(trace, requests, rules, layers, range, positions, task, error);
+    gboolean ok = !rules->has_work || run_pass(trace, requests, rules, range, positions, task, error);
     tl_requests_free(requests);
     return ok;
 }

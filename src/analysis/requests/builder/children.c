@@ -10,13 +10,13 @@ enum {
 
 static void leave_child(TlOpenRequest *open)
 {
-    open->child_step = tl_open_request_get_step(open, open->child_step)->previous;
+    open->child_step = tl_open_request_get_step(open, open->child_step)->outer_child;
     open->child_events = SAW_START;
 }
 
 static gboolean is_lone_script(const TlBuilder *builder, TlLayer layer)
 {
-    return layer > TL_LAYER_IIS && !(builder->layers & TL_LAYER_BIT(TL_LAYER_IIS));
+    return layer > TL_LAYER_IIS && !(builder->rules->layers & TL_LAYER_BIT(TL_LAYER_IIS));
 }
 
 gboolean tl_builder_begin_child(TlBuilder *builder, TlLayer layer)
@@ -28,11 +28,11 @@ gboolean tl_builder_begin_child(TlBuilder *builder, TlLayer layer)
         open->child_events = SAW_START;
     /* Without IIS's events nothing announces a child. But an id is not used again while its request runs. */
     else if (is_lone_script(builder, layer) && open->begun & ~open->ended & TL_LAYER_BIT(layer) &&
-             !tl_builder_has_loss(builder, open->last_heard, builder->event->time))
+             !tl_builder_has_loss(builder, open->last_seen, builder->event->time))
         open->n_inner_starts++;
     else
         return FALSE;
-    tl_builder_touch(builder, open);
+    tl_builder_note_event(builder, open);
     return TRUE;
 }
 
@@ -52,25 +52,25 @@ gboolean tl_builder_end_child(TlBuilder *builder, TlLayer layer)
     } else {
         return FALSE;
     }
-    tl_builder_touch(builder, open);
+    tl_builder_note_event(builder, open);
     return TRUE;
 }
 
-/* The trace began within the child, so the end that put its request away was the child's. The parent's is no news. */
+/* The trace began within the child, so the end that finished its request was the child's. Ignore the parent's. */
 static void expect_second_end(TlBuilder *builder)
 {
     for (guint i = 0; i < G_N_ELEMENTS(builder->finished); i++) {
-        guint layers = tl_id_map_get(&builder->finished[i], builder->id);
+        guint layers = tl_id_map_get(&builder->finished[i], builder->origin.id);
         if (layers != 0)
-            tl_id_map_set(&builder->finished[i], builder->id, layers & ~TL_LAYER_BIT(TL_LAYER_IIS));
+            tl_id_map_set(&builder->finished[i], builder->origin.id, layers & ~TL_LAYER_BIT(TL_LAYER_IIS));
     }
 }
 
 void tl_builder_on_child(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_need_native(builder);
-    tl_builder_touch(builder, open);
-    if (builder->rule->act == TL_ACT_CHILD_END) {
+    TlOpenRequest *open = tl_builder_ensure_native(builder);
+    tl_builder_note_event(builder, open);
+    if (builder->fact.kind == TL_FACT_CHILD_STOP) {
         if (open == NULL) {
             expect_second_end(builder);
         } else if (open->child_step != 0) {
@@ -79,11 +79,11 @@ void tl_builder_on_child(TlBuilder *builder)
         }
         return;
     }
-    const char *url = tl_builder_get_text(builder, tl_builder_get_value(builder, 0));
+    const char *url = tl_builder_get_text(builder, TL_MEMBER_URL);
     guint32 number = open != NULL ? tl_builder_add_step(builder, open, TL_STEP_LAYER, "Child request", url) : 0;
     if (number == 0)
         return;
-    tl_open_request_get_step(open, number)->previous = open->child_step;
+    tl_open_request_get_step(open, number)->outer_child = open->child_step;
     open->child_step = number;
     open->child_events = SAW_NOTHING;
 }

@@ -14,24 +14,86 @@
 #define MAX_HOSTS 256
 #define START_TOLERANCE 100 /* ns: a start in ms as a double is not exact */
 
+/* What a layer's start or stop says about a request. Anything may be missing: NULL, 0, or -1 for bytes. */
+typedef struct {
+    TlLayer layer;
+    const char *method; /* interned */
+    char *url;
+    guint64 request_id; /* a hash of ASP.NET Core's */
+    gboolean repeats;
+    guint status;
+    guint substatus;
+    gint64 bytes_sent;
+    gint64 bytes_received;
+} LayerEvent;
+
+static void clear_layer_event(LayerEvent *layer_event)
+{
+    g_free(layer_event->url);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LayerEvent, clear_layer_event)
+
+static gint64 get_bytes(TlBuilder *builder, TlRequestMember member)
+{
+    guint64 bytes = tl_builder_get_uint(builder, member, G_MAXUINT64);
+    return bytes <= G_MAXINT64 ? (gint64)bytes : -1;
+}
+
+static char *dup_url(TlBuilder *builder)
+{
+    g_autofree char *url = g_strdup(tl_builder_get_text(builder, TL_MEMBER_URL));
+    if (url == NULL)
+        return NULL;
+    /* The log writes "-" for nothing. */
+    const char *query = tl_builder_get_text(builder, TL_MEMBER_QUERY);
+    if (query != NULL && !g_str_equal(query, "-"))
+        return g_strconcat(url, "?", query, NULL);
+    const char *suffix = tl_builder_get_text(builder, TL_MEMBER_QUERY_SUFFIX);
+    return suffix != NULL ? g_strconcat(url, suffix, NULL) : g_steal_pointer(&url);
+}
+
+static LayerEvent read_layer_event(TlBuilder *builder)
+{
+    LayerEvent layer_event = {.layer = (TlLayer)tl_builder_get_uint(builder, TL_MEMBER_LAYER, 0)};
+    layer_event.method = tl_builder_get_name(builder, TL_MEMBER_METHOD);
+    layer_event.url = dup_url(builder);
+    layer_event.request_id = tl_builder_get_key(builder, TL_MEMBER_REQUEST_ID);
+    layer_event.repeats = tl_builder_get_uint(builder, TL_MEMBER_REPEATS, 0) != 0;
+    layer_event.status = (guint)tl_builder_get_uint(builder, TL_MEMBER_STATUS, 0);
+    layer_event.substatus = (guint)tl_builder_get_uint(builder, TL_MEMBER_SUBSTATUS, 0);
+    layer_event.bytes_sent = get_bytes(builder, TL_MEMBER_BYTES_SENT);
+    layer_event.bytes_received = get_bytes(builder, TL_MEMBER_BYTES_RECEIVED);
+    return layer_event;
+}
+
+/* Whether the event only repeats the last one of its thread, which belonged to `open`. */
+static gboolean is_repeat(const TlBuilder *builder, const TlOpenRequest *open, const LayerEvent *layer_event)
+{
+    return layer_event->repeats && open != NULL && open == builder->threads[builder->event->thread].request &&
+           open->may_repeat == BIT(layer_event->layer) &&
+           open->is_closing == (builder->fact.kind == TL_FACT_REQUEST_STOP);
+}
+
+/* The layers of a request with this native id that has lately finished, or 0. */
 static guint get_finished(const TlBuilder *builder)
 {
-    guint layers = tl_id_map_get(&builder->finished[0], builder->id);
-    return layers != 0 ? layers : tl_id_map_get(&builder->finished[1], builder->id);
+    guint layers = tl_id_map_get(&builder->finished[0], builder->origin.id);
+    return layers != 0 ? layers : tl_id_map_get(&builder->finished[1], builder->origin.id);
 }
 
 static TlOpenRequest *open_native(TlBuilder *builder, guint layers)
 {
     TlOpenRequest *open = tl_builder_open(builder);
     open->has_id = TRUE;
-    open->context = builder->id;
-    open->awaited =
-        layers != BIT(TL_LAYER_HTTP_SYS) && builder->layers & BIT(TL_LAYER_IIS) ? BIT(TL_LAYER_IIS) : layers;
-    tl_builder_hold(builder, builder->id, open, 0);
+    open->native_id = builder->origin.id;
+    open->must_end =
+        layers != BIT(TL_LAYER_HTTP_SYS) && builder->rules->layers & BIT(TL_LAYER_IIS) ? BIT(TL_LAYER_IIS) : layers;
+    tl_builder_link(builder, builder->origin.id, open, 0);
     return open;
 }
 
-TlOpenRequest *tl_builder_need_native(TlBuilder *builder)
+TlOpenRequest *tl_builder_ensure_native(TlBuilder *builder)
 {
     TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open != NULL || get_finished(builder) != 0)
@@ -44,7 +106,7 @@ TlOpenRequest *tl_builder_need_native(TlBuilder *builder)
 static TlOpenRequest *begin_native(TlBuilder *builder, TlLayer layer)
 {
     TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
-    gboolean is_script = layer > TL_LAYER_IIS, has_server = (builder->layers & BIT(TL_LAYER_IIS)) != 0;
+    gboolean is_script = layer > TL_LAYER_IIS, has_server = (builder->rules->layers & BIT(TL_LAYER_IIS)) != 0;
     /* A child request starts a script again under the same id. Anything else that starts again is another request. */
     if (open != NULL && (is_script ? open->begun & BIT(layer) && !has_server
                                    : (open->begun | open->ended) >> layer != 0 || open->begun == 0)) {
@@ -55,7 +117,7 @@ static TlOpenRequest *begin_native(TlBuilder *builder, TlLayer layer)
     }
     if (open == NULL)
         open = open_native(builder, BIT(layer));
-    open->awaited |= layer == TL_LAYER_IIS ? BIT(layer) : 0;
+    open->must_end |= layer == TL_LAYER_IIS ? BIT(layer) : 0;
     return open;
 }
 
@@ -78,18 +140,18 @@ static gboolean is_same_path(const char *outer_url, const char *inner)
 }
 
 /* The native request that is being handed to ASP.NET Core: the oldest with this URL that has not been yet. */
-static TlOpenRequest *find_host(TlBuilder *builder, const TlLayerNews *news)
+static TlOpenRequest *find_host(TlBuilder *builder, const LayerEvent *layer_event)
 {
-    if (!(builder->layers & TL_NATIVE_LAYERS) || news->url == NULL)
+    if (!(builder->rules->layers & TL_NATIVE_LAYERS) || layer_event->url == NULL)
         return NULL;
-    g_autofree char *path = dup_plain_path(news->url);
+    g_autofree char *path = dup_plain_path(layer_event->url);
     TlOpenRequest *host = NULL;
     guint count = 0, n_seen = 0;
     for (const GList *link = builder->open.tail; link != NULL && n_seen < MAX_HOSTS; link = link->prev, n_seen++) {
         TlOpenRequest *open = link->data;
-        if (open->context != 0 && open->begun < BIT(TL_LAYER_ASP) && open->ended == 0 && open->url != NULL &&
+        if (open->native_id != 0 && open->begun < BIT(TL_LAYER_ASP) && open->ended == 0 && open->url != NULL &&
             open->request.machine == builder->requests->source_machines[builder->event->source] &&
-            open->request.method == news->method && is_same_path(open->url, path)) {
+            open->request.method == layer_event->method && is_same_path(open->url, path)) {
             host = open;
             count++;
         }
@@ -99,91 +161,96 @@ static TlOpenRequest *find_host(TlBuilder *builder, const TlLayerNews *news)
     return host;
 }
 
-/* The outermost layer of ASP.NET Core that will tell of a request's end. */
+/* The outermost layer of ASP.NET Core that will write an event at a request's end. */
 static guint get_outermost(TlBuilder *builder, TlLayer layer)
 {
-    guint layers = builder->processes[builder->process].core_layers |= BIT(layer);
+    guint layers = builder->processes[builder->origin.process].core_layers |= BIT(layer);
     if (builder->catalog->sources->len == 1)
-        layers |= builder->layers & TL_CORE_LAYERS;
+        layers |= builder->rules->layers & TL_CORE_LAYERS;
     return layers & (0 - layers);
 }
 
 static TlOpenRequest *open_core(TlBuilder *builder, TlLayer layer)
 {
-    TlProcessState *process = &builder->processes[builder->process];
+    TlProcessState *process = &builder->processes[builder->origin.process];
     TlOpenRequest *open = tl_builder_open(builder);
-    open->awaited = get_outermost(builder, layer);
-    open->has_id = builder->id != 0;
-    if (!open->has_id && ++process->n_idless == 1)
+    open->must_end = get_outermost(builder, layer);
+    open->has_id = builder->origin.id != 0;
+    if (!open->has_id && ++process->n_without_id == 1)
         tl_open_request_set(&process->sole, open);
     return open;
 }
 
-static TlOpenRequest *begin_core(TlBuilder *builder, const TlLayerNews *news)
+static TlOpenRequest *begin_core(TlBuilder *builder, const LayerEvent *layer_event)
 {
-    const TlHolder *holder = tl_builder_choose_holder(builder, builder->related);
-    holder = holder != NULL ? holder : tl_builder_choose_holder(builder, builder->id);
-    TlOpenRequest *open = holder != NULL ? holder->open : builder->id == 0 ? tl_builder_get_owner(builder) : NULL;
-    get_outermost(builder, news->layer);
-    gboolean joins = open != NULL && open->begun & TL_CORE_LAYERS && (open->begun | open->ended) >> news->layer == 0;
+    const TlPairOrigin *origin = &builder->origin;
+    TlOpenRequest *open = tl_pair_get_request(tl_builder_choose_pair(builder, origin->related));
+    if (open == NULL)
+        open = origin->id != 0 ? tl_pair_get_request(tl_builder_choose_pair(builder, origin->id))
+                               : tl_builder_get_thread_request(builder);
+    get_outermost(builder, layer_event->layer);
+    gboolean joins =
+        open != NULL && open->begun & TL_CORE_LAYERS && (open->begun | open->ended) >> layer_event->layer == 0;
+    joins |= is_repeat(builder, open, layer_event);
     if (!joins) {
         /* .NET gives one id to requests that overlap. But if events were lost, the other's Stop may be among them. */
-        TlHolder *rival = tl_builder_get_holder(builder, builder->id);
-        gboolean is_shared = rival != NULL && rival->open->context == 0;
-        if (is_shared &&
-            (rival->open->ended != 0 || tl_builder_has_loss(builder, rival->open->last_heard, builder->event->time))) {
-            tl_builder_finish(builder, rival->open, FALSE);
+        TlOpenRequest *other = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, origin->id));
+        gboolean is_shared = other != NULL && other->native_id == 0;
+        if (is_shared && (other->ended != 0 || tl_builder_has_loss(builder, other->last_seen, builder->event->time))) {
+            tl_builder_finish(builder, other, FALSE);
             is_shared = FALSE;
         }
-        open = find_host(builder, news);
-        open = open != NULL ? open : open_core(builder, news->layer);
+        open = find_host(builder, layer_event);
+        open = open != NULL ? open : open_core(builder, layer_event->layer);
         if (is_shared) {
-            rival->open->request.flags |= TL_REQUEST_SHARED_ID;
+            other->request.flags |= TL_REQUEST_SHARED_ID;
             open->request.flags |= TL_REQUEST_SHARED_ID;
         }
     }
-    if (!joins || builder->related != 0)
-        tl_builder_hold(builder, builder->id, open, 0);
-    if (news->alias != 0 && tl_builder_get_holder(builder, news->alias) == NULL) {
-        tl_builder_hold(builder, news->alias, open, 0);
-        open->has_alias = TRUE;
+    if (!joins || builder->origin.related != 0)
+        tl_builder_link(builder, builder->origin.id, open, 0);
+    if (layer_event->request_id != 0 && tl_pairer_get_youngest(builder->pairer, layer_event->request_id) == NULL) {
+        tl_builder_link(builder, layer_event->request_id, open, 0);
+        open->has_request_id = TRUE;
     }
     return open;
 }
 
-static void learn(TlOpenRequest *open, const TlLayerNews *news)
+static void note_layer_event(TlOpenRequest *open, const LayerEvent *layer_event)
 {
+    open->may_repeat = layer_event->repeats ? 0 : BIT(layer_event->layer);
     if (open->request.method == NULL)
-        open->request.method = news->method;
-    /* Only DiagnosticSource tells ASP.NET Core's query string. */
-    if (news->url != NULL && (open->url == NULL || (open->context == 0 && g_str_has_prefix(news->url, open->url) &&
-                                                    news->url[strlen(open->url)] == '?'))) {
+        open->request.method = layer_event->method;
+    /* Only DiagnosticSource gives ASP.NET Core's query string. */
+    if (layer_event->url != NULL &&
+        (open->url == NULL || (open->native_id == 0 && g_str_has_prefix(layer_event->url, open->url) &&
+                               layer_event->url[strlen(open->url)] == '?'))) {
         g_free(open->url);
-        open->url = g_strdup(news->url);
+        open->url = g_strdup(layer_event->url);
     }
 }
 
-void tl_builder_begin(TlBuilder *builder, const TlLayerNews *news)
+void tl_builder_on_request_start(TlBuilder *builder)
 {
-    TlLayer layer = news->layer;
+    g_auto(LayerEvent) start = read_layer_event(builder);
+    TlLayer layer = start.layer;
     if (BIT(layer) & TL_NATIVE_LAYERS && tl_builder_begin_child(builder, layer))
         return;
-    TlOpenRequest *open = BIT(layer) & TL_NATIVE_LAYERS ? begin_native(builder, layer) : begin_core(builder, news);
-    tl_builder_touch(builder, open);
+    TlOpenRequest *open = BIT(layer) & TL_NATIVE_LAYERS ? begin_native(builder, layer) : begin_core(builder, &start);
+    tl_builder_note_event(builder, open);
     if (open == NULL)
         return;
-    learn(open, news);
+    note_layer_event(open, &start);
     if (open->begun == BIT(TL_LAYER_HTTP_SYS))
         tl_builder_end_step(builder, open, open->queue_step);
     if (open->begun != 0 && !(BIT(layer) & TL_CORE_LAYERS && open->begun & TL_CORE_LAYERS))
         open->layer_steps[layer] = tl_builder_add_step(builder, open, TL_STEP_LAYER, tl_layer_get_name(layer), NULL);
     open->begun |= BIT(layer);
-    open->request.process = builder->process;
-    open->queue_step = 0;
-    if (layer == TL_LAYER_HTTP_SYS)
-        open->queue_step = tl_builder_add_step(builder, open, TL_STEP_QUEUE, "HTTP.sys queue", NULL);
-    /* These two queue every request, and say so only by taking it out again. */
-    open->queued = layer == TL_LAYER_ASP_NET ? "ASP.NET thread pool queue" : layer == TL_LAYER_ASP ? "ASP queue" : NULL;
+    open->request.process = builder->origin.process;
+    /* A request is in HTTP.sys's queue for certain. Another layer's queue counts only once the request leaves it. */
+    const char *queue = tl_builder_get_name(builder, TL_MEMBER_QUEUE);
+    open->queue_step = layer == TL_LAYER_HTTP_SYS ? tl_builder_add_step(builder, open, TL_STEP_QUEUE, queue, NULL) : 0;
+    open->queued = layer != TL_LAYER_HTTP_SYS ? queue : NULL;
     open->queued_at = builder->event->time;
 }
 
@@ -191,79 +258,81 @@ static TlOpenRequest *end_native(TlBuilder *builder, TlLayer layer)
 {
     TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     guint finished = open == NULL ? get_finished(builder) : 0;
-    /* The layers end in no fixed order, and HTTP.sys more than once. Only a second end of the outermost is news. */
+    /* The layers end in no fixed order, and HTTP.sys more than once. Only a second end of the outermost layer is
+     * that of another request. */
     gboolean is_repeated = finished & BIT(layer) && (layer == TL_LAYER_IIS || !(finished & (BIT(layer) - 1)));
     if (finished != 0 && (layer == TL_LAYER_HTTP_SYS || !is_repeated))
         return NULL;
     if (open == NULL)
         open = open_native(builder, BIT(layer));
-    if (open->awaited == 0)
-        open->awaited = BIT(layer);
+    if (open->must_end == 0)
+        open->must_end = BIT(layer);
     if (open->begun == 0 || (layer == TL_LAYER_IIS && !(open->begun & (BIT(layer) | BIT(TL_LAYER_HTTP_SYS)))))
         open->request.flags |= TL_REQUEST_NO_START;
     return open;
 }
 
-/* Without ids, a Stop among several open requests could be anyone's, and so could all until those are over. */
-static void give_up_idless(TlBuilder *builder)
+/* Without ids, a Stop could belong to any of several open requests. So could each Stop until those have all ended. */
+static void give_up_without_id(TlBuilder *builder)
 {
-    TlProcessState *process = &builder->processes[builder->process];
-    for (GList *link = builder->open.tail, *previous; link != NULL && process->n_idless > 0; link = previous) {
+    TlProcessState *process = &builder->processes[builder->origin.process];
+    for (GList *link = builder->open.tail, *previous; link != NULL && process->n_without_id > 0; link = previous) {
         TlOpenRequest *open = link->data;
         previous = link->prev;
-        if (open->has_id || open->is_loose || open->request.process != builder->process)
+        if (open->has_id || open->is_loose || open->request.process != builder->origin.process)
             continue;
         open->request.flags |= TL_REQUEST_UNPAIRED;
         process->n_unpaired++;
         tl_builder_finish(builder, open, FALSE);
     }
-    process->n_idless = 0;
+    process->n_without_id = 0;
 }
 
 /* FALSE if the Stop is that of a request that was given up. */
-static gboolean find_idless(TlBuilder *builder, TlLayer layer, TlOpenRequest **open)
+static gboolean find_without_id(TlBuilder *builder, TlLayer layer, TlOpenRequest **open)
 {
-    TlProcessState *process = &builder->processes[builder->process];
+    TlProcessState *process = &builder->processes[builder->origin.process];
     gboolean is_known = process->sole != NULL && !process->sole->is_finished;
-    if (process->n_idless == 1 && process->n_unpaired == 0 && is_known) {
+    if (process->n_without_id == 1 && process->n_unpaired == 0 && is_known) {
         *open = process->sole;
         return TRUE;
     }
-    if (process->n_idless + process->n_unpaired == 0)
+    if (process->n_without_id + process->n_unpaired == 0)
         return TRUE;
     if (BIT(layer) == get_outermost(builder, layer)) {
-        give_up_idless(builder);
+        give_up_without_id(builder);
         process->n_unpaired -= process->n_unpaired > 0;
     }
     return FALSE;
 }
 
-static TlOpenRequest *end_core(TlBuilder *builder, const TlLayerNews *news)
+static TlOpenRequest *end_core(TlBuilder *builder, const LayerEvent *layer_event)
 {
-    TlOpenRequest *owner = tl_builder_get_owner(builder), *open = NULL;
-    const TlHolder *named = tl_builder_get_holder(builder, news->alias);
-    const TlHolder *holder = tl_builder_choose_holder(builder, builder->id);
-    gboolean follows =
-        owner != NULL && owner->is_closing && !(owner->ended & (2 * BIT(news->layer) - 1) & TL_CORE_LAYERS);
+    TlOpenRequest *current = tl_builder_get_thread_request(builder), *open = NULL;
+    TlOpenRequest *named = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, layer_event->request_id));
+    TlOpenRequest *same_id = tl_pair_get_request(tl_builder_choose_pair(builder, builder->origin.id));
+    gboolean follows = current != NULL && current->is_closing &&
+                       !(current->ended & (2 * BIT(layer_event->layer) - 1) & TL_CORE_LAYERS);
     if (named != NULL)
-        open = named->open;
-    else if (follows && (news->alias == 0 || !owner->has_alias) &&
-             (builder->id == 0 || owner->begun == 0 || (holder != NULL && holder->open == owner)))
-        open = owner;
-    else if (holder != NULL && (news->alias == 0 || !holder->open->has_alias))
-        open = holder->open;
-    else if (builder->id == 0 && news->alias == 0 && !find_idless(builder, news->layer, &open))
+        open = named;
+    else if (follows && (layer_event->request_id == 0 || !current->has_request_id) &&
+             (builder->origin.id == 0 || current->begun == 0 || same_id == current))
+        open = current;
+    else if (same_id != NULL && (layer_event->request_id == 0 || !same_id->has_request_id))
+        open = same_id;
+    else if (builder->origin.id == 0 && layer_event->request_id == 0 &&
+             !find_without_id(builder, layer_event->layer, &open))
         return NULL;
 
     /* Lost events between may hide the end of the one and the start of another, if its id is known to recur. */
-    if (open != NULL && named == NULL && open != owner && open->request.flags & TL_REQUEST_SHARED_ID &&
-        tl_builder_has_loss(builder, open->last_heard, builder->event->time))
+    if (open != NULL && named == NULL && open != current && open->request.flags & TL_REQUEST_SHARED_ID &&
+        tl_builder_has_loss(builder, open->last_seen, builder->event->time))
         open = NULL;
     if (open == NULL) {
-        open = open_core(builder, news->layer);
+        open = open_core(builder, layer_event->layer);
         open->request.flags |= TL_REQUEST_NO_START;
-        tl_builder_hold(builder, news->alias, open, 0);
-        tl_builder_hold(builder, builder->id, open, 0);
+        tl_builder_link(builder, layer_event->request_id, open, 0);
+        tl_builder_link(builder, builder->origin.id, open, 0);
     }
     open->is_closing = TRUE;
     return open;
@@ -280,70 +349,56 @@ static void end_asp_net(TlBuilder *builder, TlOpenRequest *open)
     }
 }
 
-static void end_layer(TlBuilder *builder, TlOpenRequest *open, const TlLayerNews *news)
+static void end_layer(TlBuilder *builder, TlOpenRequest *open, const LayerEvent *layer_event)
 {
     TlRequest *request = &open->request;
-    tl_builder_touch(builder, open);
-    learn(open, news);
-    if (news->status != 0) {
-        request->status = (guint16)MIN(news->status, G_MAXUINT16);
-        request->substatus = news->substatus != 0 ? (guint16)news->substatus : request->substatus;
+    tl_builder_note_event(builder, open);
+    note_layer_event(open, layer_event);
+    if (layer_event->status != 0) {
+        request->status = (guint16)MIN(layer_event->status, G_MAXUINT16);
+        request->substatus = layer_event->substatus != 0 ? (guint16)layer_event->substatus : request->substatus;
     }
-    request->bytes_sent = news->bytes_sent >= 0 ? news->bytes_sent : request->bytes_sent;
-    request->bytes_received = news->bytes_received >= 0 ? news->bytes_received : request->bytes_received;
-    tl_builder_end_step(builder, open, open->layer_steps[news->layer]);
-    open->layer_steps[news->layer] = 0;
-    if (news->layer == TL_LAYER_IIS && open->begun & BIT(TL_LAYER_ASP_NET))
+    request->bytes_sent = layer_event->bytes_sent >= 0 ? layer_event->bytes_sent : request->bytes_sent;
+    request->bytes_received = layer_event->bytes_received >= 0 ? layer_event->bytes_received : request->bytes_received;
+    tl_builder_end_step(builder, open, open->layer_steps[layer_event->layer]);
+    open->layer_steps[layer_event->layer] = 0;
+    if (layer_event->layer == TL_LAYER_IIS && open->begun & BIT(TL_LAYER_ASP_NET))
         end_asp_net(builder, open);
-    open->ended |= BIT(news->layer);
+    open->ended |= BIT(layer_event->layer);
     open->ended_at = builder->event->time;
-    if ((open->ended & open->awaited) == open->awaited)
+    if ((open->ended & open->must_end) == open->must_end)
         tl_builder_finish(builder, open, FALSE);
 }
 
-void tl_builder_end(TlBuilder *builder, const TlLayerNews *news)
+void tl_builder_on_request_stop(TlBuilder *builder)
 {
-    if (BIT(news->layer) & TL_NATIVE_LAYERS && tl_builder_end_child(builder, news->layer))
+    g_auto(LayerEvent) stop = read_layer_event(builder);
+    gboolean is_native = (BIT(stop.layer) & TL_NATIVE_LAYERS) != 0;
+    const TlOpenRequest *last = builder->threads[builder->event->thread].request;
+    if (is_native ? tl_builder_end_child(builder, stop.layer) : is_repeat(builder, last, &stop) && last->is_finished)
         return;
-    TlOpenRequest *open =
-        BIT(news->layer) & TL_NATIVE_LAYERS ? end_native(builder, news->layer) : end_core(builder, news);
+    TlOpenRequest *open = is_native ? end_native(builder, stop.layer) : end_core(builder, &stop);
     if (open != NULL)
-        end_layer(builder, open, news);
+        end_layer(builder, open, &stop);
 }
 
-static gint64 get_bytes(const TlValue *value)
+void tl_builder_on_log_record(TlBuilder *builder)
 {
-    guint64 bytes = tl_value_get_uint(value, G_MAXUINT64);
-    return bytes <= G_MAXINT64 ? (gint64)bytes : -1;
-}
-
-/* The log writes "-" for nothing. */
-static char *dup_url(TlBuilder *builder, const TlValue *path, const TlValue *query)
-{
-    g_autofree char *url = g_strdup(tl_builder_get_text(builder, path));
-    const char *rest = tl_builder_get_text(builder, query);
-    return url != NULL && rest != NULL && !g_str_equal(rest, "-") ? g_strconcat(url, "?", rest, NULL)
-                                                                  : g_steal_pointer(&url);
-}
-
-static void on_logged(TlBuilder *builder)
-{
-    const TlRecord *record = tl_builder_decode(builder);
     const TlEvent *event = builder->event;
-    guint64 taken = tl_value_get_uint(tl_record_find(record, "timetaken"), G_MAXUINT64);
-    gboolean is_timed = taken <= G_MAXUINT32;
+    g_auto(LayerEvent) record = read_layer_event(builder);
+    guint64 duration_ms = tl_builder_get_uint(builder, TL_MEMBER_DURATION_MS, G_MAXUINT64);
+    gboolean is_timed = duration_ms <= G_MAXUINT32;
     TlRequest request = {
-        .start = event->time - (is_timed ? (gint64)taken * TL_NS_PER_MS : 0),
+        .start = event->time - (is_timed ? (gint64)duration_ms * TL_NS_PER_MS : 0),
         .end = event->time,
         .first_event = tl_walk_get_position(builder->walk),
-        .method =
-            tl_requests_intern(builder->requests, tl_builder_get_text(builder, tl_record_find(record, "csmethod"))),
-        .bytes_sent = get_bytes(tl_record_find(record, "scbytes")),
-        .bytes_received = get_bytes(tl_record_find(record, "csbytes")),
+        .method = record.method,
+        .bytes_sent = record.bytes_sent,
+        .bytes_received = record.bytes_received,
         .machine = builder->requests->source_machines[event->source],
-        .status = (guint16)tl_value_get_uint(tl_record_find(record, "scstatus"), 0),
-        .substatus = (guint16)tl_value_get_uint(tl_record_find(record, "scsubstatus"), 0),
-        .layers = BIT(TL_LAYER_IIS_LOG),
+        .status = (guint16)record.status,
+        .substatus = (guint16)record.substatus,
+        .layers = (TlLayers)BIT(record.layer),
         .flags = is_timed ? 0 : TL_REQUEST_NO_START,
         .cause = TL_CAUSE_UNEXPLAINED,
     };
@@ -351,33 +406,44 @@ static void on_logged(TlBuilder *builder)
         tl_builder_note_context(builder, NULL);
     if (!tl_requests_admit(builder->requests, &request, event->source))
         return;
-    g_autofree char *url = dup_url(builder, tl_record_find(record, "csuristem"), tl_record_find(record, "csuriquery"));
-    tl_requests_set_url(builder->requests, &request, url);
+    tl_requests_set_url(builder->requests, &request, record.url);
     g_array_append_val(builder->logged, request);
 }
 
-/* What only HTTP.sys says: who answers, and that it turned a request away or could not send the answer. */
-static void on_answer(TlBuilder *builder, TlLayerNews *news)
+/* If no other layer has seen the request, this shows which process serves it. */
+void tl_builder_on_response(TlBuilder *builder)
 {
     TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open == NULL)
         return;
-    if (builder->rule->act == TL_ACT_RESPONSE) {
-        tl_builder_touch(builder, open);
-        open->request.status = (guint16)tl_value_get_uint(tl_builder_get_value(builder, 0), 0);
-        if (open->begun == BIT(TL_LAYER_HTTP_SYS))
-            open->request.process = builder->process;
+    tl_builder_note_event(builder, open);
+    open->request.status = (guint16)tl_builder_get_uint(builder, TL_MEMBER_STATUS, 0);
+    if (open->begun == BIT(TL_LAYER_HTTP_SYS))
+        open->request.process = builder->origin.process;
+}
+
+void tl_builder_on_refusal(TlBuilder *builder)
+{
+    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    if (open == NULL)
         return;
-    }
-    const char *reason = tl_builder_get_text(builder, tl_builder_get_value(builder, 0));
-    reason = reason != NULL ? reason : builder->rule->name;
-    news->status = (guint)tl_value_get_uint(tl_builder_get_value(builder, 1), 0);
-    g_autofree char *who = reason != NULL ? g_strdup_printf("HTTP.sys (%s)", reason) : g_strdup("HTTP.sys");
+    g_auto(LayerEvent) refusal = read_layer_event(builder);
+    const char *layer = tl_layer_get_name(refusal.layer), *reason = tl_builder_get_text(builder, TL_MEMBER_REASON);
+    g_autofree char *who = reason != NULL ? g_strdup_printf("%s (%s)", layer, reason) : g_strdup(layer);
     open->failed_in = tl_requests_intern(builder->requests, who);
     open->request.flags |= TL_REQUEST_ABORTED;
     if (open->queue_step != 0 && tl_open_request_get_step(open, open->queue_step)->step.flags & TL_STEP_NO_END)
         tl_builder_end_step(builder, open, open->queue_step);
-    end_layer(builder, open, news);
+    end_layer(builder, open, &refusal);
+}
+
+void tl_builder_on_transfer(TlBuilder *builder)
+{
+    TlOpenRequest *open = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, builder->origin.id));
+    if (open != NULL) {
+        tl_builder_note_event(builder, open);
+        tl_builder_link(builder, builder->origin.related, open, 0);
+    }
 }
 
 static gboolean began_at(const TlRequest *request, guint32 thread, gint64 start)
@@ -385,14 +451,15 @@ static gboolean began_at(const TlRequest *request, guint32 thread, gint64 start)
     return request->thread == thread && ABS(request->start - start) <= START_TOLERANCE;
 }
 
-/* The event names the thread and time of the request's Start, which tell it apart even where ids are reused. */
-void tl_builder_on_rule_fired(TlBuilder *builder)
+/* Marks the request that a stop rule fired on. The event gives the thread and time of the request's Start, which tell
+ * it apart even where ids are reused. */
+void tl_builder_on_collection_stop(TlBuilder *builder)
 {
     const TlEvent *event = builder->event;
     const TlSource *source = tl_catalog_get_source(builder->catalog, event->source);
-    const char *rule = tl_builder_get_text(builder, tl_builder_get_value(builder, 0));
+    const char *rule = tl_builder_get_text(builder, TL_MEMBER_RULE);
     double start_ms;
-    if (rule == NULL || !tl_value_get_real(tl_builder_get_value(builder, 1), &start_ms) ||
+    if (rule == NULL || !tl_value_get_real(tl_builder_get_value(builder, TL_MEMBER_START_MS), &start_ms) ||
         !(fabs(start_ms * TL_NS_PER_MS) < (double)TL_MAX_TIME))
         return;
     gint64 start = source->start + llround(start_ms * TL_NS_PER_MS);
@@ -410,46 +477,6 @@ void tl_builder_on_rule_fired(TlBuilder *builder)
     if (open == NULL)
         return;
     open->request.flags |= TL_REQUEST_FIRED_RULE;
-    open->last_heard = event->time;
+    open->last_seen = event->time;
     tl_builder_note_context(builder, open);
-}
-
-void tl_builder_on_layer(TlBuilder *builder)
-{
-    TlAct act = builder->rule->act;
-    TlLayerNews news = {builder->rule->detail, .bytes_sent = -1, .bytes_received = -1};
-    if (act == TL_ACT_LOGGED) {
-        on_logged(builder);
-    } else if (act == TL_ACT_RESPONSE || act == TL_ACT_REFUSED) {
-        on_answer(builder, &news);
-    } else if (act == TL_ACT_CHILD_START || act == TL_ACT_CHILD_END) {
-        tl_builder_on_child(builder);
-    } else if (act == TL_ACT_TRANSFER) {
-        const TlHolder *holder = tl_builder_get_holder(builder, builder->id);
-        if (holder != NULL) {
-            tl_builder_touch(builder, holder->open);
-            tl_builder_hold(builder, builder->related, holder->open, 0);
-        }
-    } else if (act == TL_ACT_BEGIN) {
-        g_autofree char *url = dup_url(builder, tl_builder_get_value(builder, 1), tl_builder_get_value(builder, 2));
-        news.url = url;
-        news.method =
-            tl_requests_intern(builder->requests, tl_builder_get_text(builder, tl_builder_get_value(builder, 0)));
-        news.alias = tl_builder_get_key(builder, TL_ALIAS_SORT, tl_builder_get_value(builder, 3));
-        tl_builder_begin(builder, &news);
-    } else if (act == TL_ACT_KESTREL_END) {
-        const TlRecord *record = tl_builder_decode(builder);
-        g_autofree char *url = dup_url(builder, tl_record_find(record, "path"), NULL);
-        news.url = url;
-        news.method =
-            tl_requests_intern(builder->requests, tl_builder_get_text(builder, tl_record_find(record, "method")));
-        news.alias = tl_builder_get_key(builder, TL_ALIAS_SORT, tl_builder_get_value(builder, 0));
-        tl_builder_end(builder, &news);
-    } else {
-        news.status = act == TL_ACT_NOT_MODIFIED ? 304 : (guint)tl_value_get_uint(tl_builder_get_value(builder, 0), 0);
-        news.substatus = (guint)tl_value_get_uint(tl_builder_get_value(builder, 1), 0);
-        news.bytes_sent = get_bytes(tl_builder_get_value(builder, 2));
-        news.bytes_received = get_bytes(tl_builder_get_value(builder, 3));
-        tl_builder_end(builder, &news);
-    }
 }

@@ -1,1 +1,1 @@
-sources += files('builder.c', 'children.c', 'diagnostics.c', 'layers.c', 'owners.c', 'split.c', 'steps.c')
+sources += files('builder.c', 'calls.c', 'children.c', 'layers.c', 'split.c', 'steps.c', 'threads.c')

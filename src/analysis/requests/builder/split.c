@@ -148,10 +148,10 @@ static gboolean is_blocked_in_request(TlSplitter *splitter, const TlSpan *span)
     gboolean is_core = (splitter->request->layers & TL_CORE_LAYERS) != 0;
     if (g_strcmp0(span->reason, "WrQueue") == 0)
         return FALSE;
-    if (is_core && splitter->process->tells_idling)
+    if (is_core && splitter->process->has_idle_events)
         return TRUE;
     StackKind kind = classify_stack(splitter, span);
-    return kind == IN_MANAGED_CODE || (kind == UNCLEAR && (!is_core || splitter->process->tells_awaits));
+    return kind == IN_MANAGED_CODE || (kind == UNCLEAR && (!is_core || splitter->process->has_await_events));
 }
 
 static void add_claim(TlSplitter *splitter, Claim claim)
@@ -373,7 +373,7 @@ void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *re
     g_array_set_size(splitter->claims, 0);
     g_array_set_size(splitter->slices, 0);
     g_array_set_size(splitter->intervals, 0);
-    waterfall->follows_awaits = process->tells_awaits;
+    waterfall->follows_awaits = process->has_await_events;
     waterfall->basis = tl_track_get_basis(tl_schedule_get_thread_track(splitter->requests->schedule, request->thread));
 
     claim_steps(splitter, waterfall);
@@ -381,7 +381,7 @@ void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *re
     for (guint i = 0; i < waterfall->intervals->len; i++)
         claim_busy_parts(splitter, waterfall, g_array_index(waterfall->intervals, TlThreadInterval, i));
     g_array_append_vals(g_array_set_size(waterfall->intervals, 0), splitter->intervals->data, splitter->intervals->len);
-    if (!process->tells_awaits)
+    if (!process->has_await_events)
         claim_pauses(splitter, request->start, request->end, RANK_PAUSED);
     sweep(splitter, waterfall);
 

@@ -1,0 +1,179 @@
+/* SQL commands and outgoing HTTP calls, inside requests or not. */
+#include "analysis/requests/builder/builder.h"
+
+/* Reading a body takes at least this many nested async methods, where a plain delay takes one. */
+#define MIN_BODY_AWAIT_DEPTH 3
+
+static guint64 get_library(TlBuilder *builder)
+{
+    guint64 library = tl_pair_key_add_value(0, tl_builder_get_value(builder, TL_MEMBER_LIBRARY));
+    return library != 0 ? library : builder->rule->family;
+}
+
+/* `command` is the key that the library gives the call, or 0. */
+static TlPairKey get_call_key(TlBuilder *builder, guint64 command)
+{
+    const TlPairOrigin *origin = &builder->origin;
+    guint64 shared = command != 0 ? command : origin->id != 0 ? origin->id : origin->thread;
+    /* A command object runs one command at a time. Without a key or an id, calls of a thread cannot be told apart. */
+    TlPairKey key = {
+        .key = tl_pair_key_add(get_library(builder), shared),
+        .tag = origin->thread,
+        .is_exclusive = command != 0 || origin->id == 0,
+    };
+    if (builder->rule->pair->stops_outside) {
+        key.fallback = tl_pair_rule_get_key(builder->rule->pair, origin, tl_builder_decode(builder)).fallback;
+        key.id = key.fallback != 0 ? origin->id : 0;
+    }
+    return key;
+}
+
+/* Npgsql's commands that run at once in one request all stop with the request's id. The one that stops is the one whose
+ * code last ran on that thread. */
+void tl_builder_note_call_event(TlBuilder *builder)
+{
+    TlPair *call = tl_pairer_find_by_id(builder->pairer, builder->origin.id);
+    if (call != NULL) {
+        call->tag = builder->origin.thread;
+        tl_pairer_note_event(builder->pairer, call->number, tl_walk_get_position(builder->walk));
+    }
+}
+
+void tl_builder_on_call_create(TlBuilder *builder)
+{
+    builder->threads[builder->event->thread].command = tl_builder_get_key(builder, TL_MEMBER_KEY);
+    tl_builder_note_event(builder, tl_builder_find_request(builder, TRUE, NULL));
+}
+
+/* The command's text, or the URL. */
+static char *dup_call_text(TlBuilder *builder)
+{
+    g_autofree char *text = g_strdup(tl_builder_get_text(builder, TL_MEMBER_TEXT));
+    g_autofree char *scheme = g_strdup(tl_builder_get_text(builder, TL_MEMBER_SCHEME));
+    guint port = (guint)tl_builder_get_uint(builder, TL_MEMBER_PORT, 0);
+    const char *host = tl_builder_get_text(builder, TL_MEMBER_HOST);
+    if (scheme == NULL || host == NULL)
+        return g_steal_pointer(&text);
+    return g_strdup_printf("%s://%s:%u%s", scheme, host, port, text != NULL ? text : "");
+}
+
+/* Entity Framework and the driver beneath it both write events for one command. The two share a step, which lasts
+ * until the later of their Stops. Returns the number of that step, or 0. */
+static guint32 find_shared_step(TlBuilder *builder, const TlOpenRequest *open)
+{
+    const TlOpenStep *last = open->steps != NULL ? tl_open_request_get_step(open, open->steps->len) : NULL;
+    gboolean is_shared = last != NULL && last->step.kind == TL_STEP_SQL && last->step.flags & TL_STEP_NO_END &&
+                         last->library != get_library(builder) && last->step.start_thread == builder->event->thread;
+    return is_shared ? open->steps->len : 0;
+}
+
+static void close_call(TlBuilder *builder, TlPair *call)
+{
+    TlOpenRequest *open = tl_pair_get_request(call);
+    tl_pairer_abandon(builder->pairer, call);
+    if (open->is_loose)
+        tl_builder_finish(builder, open, FALSE);
+}
+
+static guint32 add_call_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, guint32 parent)
+{
+    g_autofree char *text = dup_call_text(builder);
+    guint32 number = tl_builder_add_step(builder, open, kind, kind == TL_STEP_SQL ? "SQL" : "HTTP", text);
+    if (number != 0) {
+        tl_open_request_get_step(open, number)->library = get_library(builder);
+        tl_open_request_get_step(open, number)->step.parent = parent;
+    }
+    return number;
+}
+
+void tl_builder_on_call_start(TlBuilder *builder)
+{
+    TlStepKind kind = TL_STEP_SQL + tl_builder_get_uint(builder, TL_MEMBER_CALL_KIND, 0);
+    TlThreadState *thread = &builder->threads[builder->event->thread];
+    guint64 command = tl_builder_get_key(builder, TL_MEMBER_KEY);
+    /* Visual Studio records Entity Framework's key only with the event that creates the command. */
+    if (builder->rule->varies) {
+        command = command != 0 ? command : thread->command;
+        thread->command = 0;
+    }
+    TlPairKey key = get_call_key(builder, command);
+    TlPair *earlier = key.is_exclusive ? tl_pairer_get_youngest(builder->pairer, key.key) : NULL;
+    if (earlier != NULL) {
+        tl_open_request_get_step(tl_pair_get_request(earlier), tl_pair_get_link(earlier)->step)->stop_lost = TRUE;
+        close_call(builder, earlier);
+    }
+
+    guint32 parent;
+    TlOpenRequest *open = tl_builder_find_request(builder, TRUE, &parent);
+    tl_builder_note_event(builder, open);
+    if (open == NULL) {
+        open = tl_builder_open(builder);
+        open->is_loose = TRUE;
+    }
+    open->streamed_call = 0;
+    guint32 number = kind == TL_STEP_SQL ? find_shared_step(builder, open) : 0;
+    if (number == 0)
+        number = add_call_step(builder, open, kind, parent);
+    if (number == 0)
+        return;
+    tl_builder_start_pair(builder, &key, open, number);
+    if (!open->is_loose)
+        tl_builder_link_new_id(builder, open, number);
+}
+
+static gboolean has_failed(TlBuilder *builder, const TlPair *call)
+{
+    guint64 status = tl_builder_get_uint(builder, TL_MEMBER_STATUS, 0);
+    /* A Stop that usually comes outside the call's activity comes inside it only when an exception ends the call. */
+    gboolean stopped_inside = builder->origin.id != 0 && call->links[TL_PAIRS_BY_ID].key == builder->origin.id;
+    return stopped_inside || builder->fact.kind == TL_FACT_CALL_FAILED || (status >= 400 && status < 1000) ||
+           tl_builder_get_uint(builder, TL_MEMBER_SUCCEEDED, 1) == 0 ||
+           tl_builder_get_uint(builder, TL_MEMBER_ERROR, 0) != 0;
+}
+
+void tl_builder_on_call_stop(TlBuilder *builder)
+{
+    guint64 command = tl_builder_get_key(builder, TL_MEMBER_KEY);
+    TlPairKey key = get_call_key(builder, command);
+    TlPair *call = tl_builder_choose_pair(builder, key.key);
+    gboolean is_found_by_command = call != NULL && command != 0;
+    /* The recorder may have left the key out of the Start. */
+    if (call == NULL && command != 0)
+        call = tl_builder_choose_pair(builder, get_call_key(builder, 0).key);
+    if (call == NULL && key.fallback != 0)
+        call = tl_pairer_match(builder->pairer, &key);
+    TlOpenRequest *open = call != NULL ? tl_pair_get_request(call) : tl_builder_find_request(builder, FALSE, NULL);
+    tl_builder_note_event(builder, open != NULL && !open->is_loose ? open : NULL);
+    if (call == NULL)
+        return;
+    tl_builder_note_context(builder, open);
+    guint32 number = tl_pair_get_link(call)->step;
+    TlOpenStep *step = tl_open_request_get_step(open, number);
+    step->step.flags |= has_failed(builder, call) ? TL_STEP_FAILED : 0;
+    if (builder->fact.kind == TL_FACT_CALL_FAILED)
+        return;
+    tl_builder_end_step(builder, open, number);
+    if (step->body_unread)
+        open->streamed_call = number;
+    /* A command that has returned stays open for the Stop of its reader, at most until its request ends. */
+    if (builder->fact.kind != TL_FACT_CALL_RETURNED || !is_found_by_command || open->is_loose)
+        close_call(builder, call);
+}
+
+/* HttpClient writes no events while the program reads a body. But the stack of the event that ends an await shows
+ * whether HttpClient ended it. If the frames have no names, only the first await after the call can count. */
+void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open)
+{
+    const TlEvent *event = builder->event;
+    if (builder->stack_names == NULL && builder->error == NULL)
+        builder->stack_names = tl_stack_names_new(builder->trace, builder->task, &builder->error);
+    if (builder->stack_names == NULL)
+        return;
+    const TlNamedStack *stack =
+        tl_stack_names_get(builder->stack_names, (TlStackAt){event->stack, event->thread, event->time});
+    gboolean read_body = stack->has_managed ? stack->is_in_http : open->await_depth >= MIN_BODY_AWAIT_DEPTH;
+    if (read_body && builder->fact.kind == TL_FACT_TASK_RESUME)
+        tl_open_request_get_step(open, open->streamed_call)->step.end = event->time;
+    if (!stack->is_in_http)
+        open->streamed_call = 0;
+}
