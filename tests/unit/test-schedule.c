@@ -215,6 +215,23 @@ static void test_counters(Fixture *f, gconstpointer data)
     g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64).cpu, ==, 600);
 }
 
+/* The counters of a launched program include the time before its exec. */
+static void test_counters_of_a_short_life(Fixture *f, gconstpointer data)
+{
+    TlCatalog *catalog = f->scene.archive->catalog;
+    guint32 process = tl_catalog_add_process(catalog, 0, 77);
+    f->scene.threads[2] = tl_catalog_add_thread(catalog, process, 77);
+    tl_catalog_get_process(catalog, process)->start = tl_catalog_get_thread(catalog, f->scene.threads[2])->start = 1000;
+    tl_catalog_get_process(catalog, process)->end = tl_catalog_get_thread(catalog, f->scene.threads[2])->end = 2000;
+    ADD(f, TICK, 0, 0, 1, 0);
+    ADD(f, THREAD_COUNTERS, 3000, 0, 2, 1500, 0);
+    ADD(f, PROCESS_COUNTERS, 3000, 0, 2, 1500);
+    finish(f);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[2], G_MININT64, G_MAXINT64).cpu, ==,
+                    1000);
+    g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64).cpu, ==, 1000);
+}
+
 /* The kernel's counters go on from the first program's, to which the collector still gave the reading at 2000. */
 static void test_counters_across_exec(Fixture *f, gconstpointer data)
 {
@@ -323,6 +340,7 @@ int main(int argc, char **argv)
     g_test_add("/schedule/wall-samples", Fixture, NULL, set_up, test_wall_samples, tear_down);
     g_test_add("/schedule/counters", Fixture, NULL, set_up, test_counters, tear_down);
     g_test_add("/schedule/counters-across-exec", Fixture, NULL, set_up, test_counters_across_exec, tear_down);
+    g_test_add("/schedule/counters-of-a-short-life", Fixture, NULL, set_up, test_counters_of_a_short_life, tear_down);
     g_test_add("/schedule/unrecorded-thread", Fixture, NULL, set_up, test_unrecorded_thread, tear_down);
     g_test_add("/schedule/loss-on-one-processor", Fixture, NULL, set_up, test_loss_on_one_processor, tear_down);
     g_test_add_func("/schedule/totals", test_totals);

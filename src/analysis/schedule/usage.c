@@ -58,14 +58,22 @@ static TlStretch limit_to_readings(const GArray *readings, gint64 start, gint64 
                        MIN(end, g_array_index(readings, TlCounterReading, readings->len - 1).time)};
 }
 
-static TlUsage use_counters(const GArray *readings, const Covered *covered, gint64 start, gint64 end)
+static gint64 get_last_cpu(const GArray *readings)
+{
+    return g_array_index(readings, TlCounterReading, readings->len - 1).cpu;
+}
+
+/* A counter also holds the time before a launched program's exec, and after its exit was recorded. One thread cannot
+ * have used more than the time that passed. */
+static TlUsage use_counters(const GArray *readings, gboolean is_one_thread, const Covered *covered, gint64 start,
+                            gint64 end)
 {
     TlUsage usage = no_usage;
     TlStretch range = limit_to_readings(readings, start, end);
     for (TlStretch part = {.end = range.start}; find_covered(covered, part.end, range.end, &part);) {
         TlCounterReading before = tl_counter_readings_get_at(readings, part.start);
         TlCounterReading after = tl_counter_readings_get_at(readings, part.end);
-        add_time(&usage.cpu, after.cpu - before.cpu);
+        add_time(&usage.cpu, MIN(after.cpu - before.cpu, is_one_thread ? part.end - part.start : G_MAXINT64));
         add_time(&usage.ready, after.ready != TL_NO_TIME ? after.ready - before.ready : TL_NO_TIME);
     }
     return usage;
@@ -125,7 +133,7 @@ TlUsage tl_schedule_get_thread_usage(const TlSchedule *schedule, guint32 thread,
     if (own->basis == TL_BASIS_NONE)
         return no_usage;
     Covered covered = get_thread_covered(schedule, thread);
-    TlUsage usage = own->basis == TL_BASIS_COUNTERS  ? use_counters(own->readings, &covered, start, end)
+    TlUsage usage = own->basis == TL_BASIS_COUNTERS  ? use_counters(own->readings, TRUE, &covered, start, end)
                     : own->basis == TL_BASIS_SAMPLES ? use_samples(schedule, own, &covered, start, end)
                                                      : use_switches(own->track, &covered, start, end);
     usage.basis = own->basis;
@@ -163,7 +171,10 @@ TlUsage tl_schedule_get_process_usage(const TlSchedule *schedule, guint32 proces
     if (best <= TL_BASIS_COUNTERS && schedule->process_readings[process] != NULL) {
         Covered covered = get_covered(schedule, TL_BASIS_COUNTERS, get_host(schedule, process), process, 0);
         sum.basis = TL_BASIS_COUNTERS;
-        sum.cpu = use_counters(schedule->process_readings[process], &covered, start, end).cpu;
+        const GArray *readings = schedule->process_readings[process];
+        const GArray *of_thread = n_threads == 1 ? schedule->threads[threads[0]].readings : NULL;
+        gboolean is_one_thread = of_thread != NULL && get_last_cpu(of_thread) >= get_last_cpu(readings);
+        sum.cpu = use_counters(readings, is_one_thread, &covered, start, end).cpu;
     }
     return sum;
 }
