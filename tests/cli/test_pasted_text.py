@@ -114,3 +114,10 @@ def test_stack_patterns_ignore_what_comes_with_pasting(cli, tmp_path, typed):
     for option, count in ("--include", 2), ("--exclude", 1):
         rows = cli.rows("stacks", perf.path, f"{option}={typed}")
         assert sum(row["exclusive_count"] for row in rows) == count
+
+
+def test_the_keys_of_a_saved_view_may_have_any_case(cli, trace, tmp_path):
+    cli.run("events", trace, "--save-view=mine")
+    saved, = tmp_path.rglob("mine.view")
+    saved.write_text("[View]\ntypepatterns=P/Q;\nTEXT=notepad|tcpip\n")
+    assert [row["fields"]["text"] for row in cli.rows("events", trace, "--view=mine")] == holding("tcpip")

@@ -114,6 +114,17 @@ static gint64 read_time(GKeyFile *keys, const char *key)
                                                            : TL_NO_TIME;
 }
 
+/* A key in another letter case would be ignored, and the view would silently lose that filter. */
+static void accept_any_case(GKeyFile *keys, const char *key)
+{
+    g_auto(GStrv) written = g_key_file_get_keys(keys, VIEW_GROUP, NULL, NULL);
+    for (char **other = written; *other != NULL && !g_key_file_has_key(keys, VIEW_GROUP, key, NULL); other++) {
+        g_autofree char *value = g_key_file_get_value(keys, VIEW_GROUP, *other, NULL);
+        if (value != NULL && g_ascii_strcasecmp(*other, key) == 0)
+            g_key_file_set_value(keys, VIEW_GROUP, key, value);
+    }
+}
+
 TlSavedView *tl_saved_view_load(const char *name, GError **error)
 {
     g_autofree char *path = dup_view_path(name);
@@ -128,9 +139,14 @@ TlSavedView *tl_saved_view_load(const char *name, GError **error)
         return NULL;
     }
 
+    static const char *const other_keys[] = {"Types", "TypePatterns", "StartNs", "EndNs", "Zone"};
+    for (guint i = 0; i < G_N_ELEMENTS(other_keys); i++)
+        accept_any_case(keys, other_keys[i]);
     TlSavedView *view = tl_saved_view_new();
-    for (guint i = 0; i < G_N_ELEMENTS(text_keys); i++)
+    for (guint i = 0; i < G_N_ELEMENTS(text_keys); i++) {
+        accept_any_case(keys, text_keys[i].key);
         *find_text(view, i) = tl_key_file_dup_text(keys, VIEW_GROUP, text_keys[i].key);
+    }
     view->filter->type_names = tl_key_file_dup_list(keys, VIEW_GROUP, "Types");
     view->filter->type_patterns = tl_key_file_dup_list(keys, VIEW_GROUP, "TypePatterns");
     view->filter->start = read_time(keys, "StartNs");
