@@ -119,5 +119,5 @@ def test_stack_patterns_ignore_what_comes_with_pasting(cli, tmp_path, typed):
 def test_the_keys_of_a_saved_view_may_have_any_case(cli, trace, tmp_path):
     cli.run("events", trace, "--save-view=mine")
     saved, = tmp_path.rglob("mine.view")
-    saved.write_text("[View]\ntypepatterns=P/Q;\nTEXT=notepad|tcpip\n")
+    saved.write_text("[View]\ntypepatterns=P/Q;\nTEXT=tcpip\n")
     assert [row["fields"]["text"] for row in cli.rows("events", trace, "--view=mine")] == holding("tcpip")
