@@ -45,7 +45,7 @@ static gboolean tally_block(TlEventReader *reader, const guint16 *rows, guint co
         Tally *tally = &tallies[block->type[rows[i]]];
         tally->count++;
         tally->n_with_stack += block->stack[rows[i]] != 0;
-        tally->payload_bytes += block->offset[rows[i] + 1] - block->offset[rows[i]];
+        tally->payload_bytes += block->size[rows[i]];
     }
     return TRUE;
 }
@@ -88,7 +88,7 @@ TlTable *tl_types_list(TlTrace *trace, const TlFilter *filter, const TlTask *tas
     g_autofree Tally *tallies = g_new0(Tally, (gsize)n_workers * tl_trace_get_n_types(trace) + 1);
     if (!scans)
         tally_catalog(trace, tl_matcher_get_types(tl_row_set_get_matcher(rows)), tallies);
-    else if (!tl_row_set_scan(rows, TL_BLOCK_STACK | TL_BLOCK_PAYLOAD, tally_block, tallies, task, error))
+    else if (!tl_row_set_scan(rows, TL_BLOCK_STACK | TL_BLOCK_SIZE, tally_block, tallies, task, error))
         return NULL;
     TlTable *table = tl_table_new(columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < tl_trace_get_n_names(trace); i++)
