@@ -224,9 +224,12 @@ static void test_counters_of_a_short_life(Fixture *f, gconstpointer data)
     tl_catalog_get_process(catalog, process)->start = tl_catalog_get_thread(catalog, f->scene.threads[2])->start = 1000;
     tl_catalog_get_process(catalog, process)->end = tl_catalog_get_thread(catalog, f->scene.threads[2])->end = 2000;
     ADD(f, TICK, 0, 0, 1, 0);
-    ADD(f, THREAD_COUNTERS, 3000, 0, 2, 1500, 0);
-    ADD(f, PROCESS_COUNTERS, 3000, 0, 2, 1500);
+    ADD(f, THREAD_COUNTERS, 3000, 0, 2, 1500, 50);
+    f->scene.threads[3] = tl_catalog_add_thread(catalog, process, -1); /* a process's reading names no thread */
+    ADD(f, PROCESS_COUNTERS, 3000, 0, 3, 1500);
     finish(f);
+    g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[2], G_MININT64, G_MAXINT64).ready, ==,
+                    0);
     g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[2], G_MININT64, G_MAXINT64).cpu, ==,
                     1000);
     g_assert_cmpint(tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64).cpu, ==, 1000);

@@ -73,8 +73,10 @@ static TlUsage use_counters(const GArray *readings, gboolean is_one_thread, cons
     for (TlStretch part = {.end = range.start}; find_covered(covered, part.end, range.end, &part);) {
         TlCounterReading before = tl_counter_readings_get_at(readings, part.start);
         TlCounterReading after = tl_counter_readings_get_at(readings, part.end);
-        add_time(&usage.cpu, MIN(after.cpu - before.cpu, is_one_thread ? part.end - part.start : G_MAXINT64));
-        add_time(&usage.ready, after.ready != TL_NO_TIME ? after.ready - before.ready : TL_NO_TIME);
+        gint64 most = is_one_thread ? part.end - part.start : G_MAXINT64;
+        gint64 cpu = MIN(after.cpu - before.cpu, most);
+        add_time(&usage.cpu, cpu);
+        add_time(&usage.ready, after.ready != TL_NO_TIME ? MIN(after.ready - before.ready, most - cpu) : TL_NO_TIME);
     }
     return usage;
 }
@@ -172,8 +174,11 @@ TlUsage tl_schedule_get_process_usage(const TlSchedule *schedule, guint32 proces
         Covered covered = get_covered(schedule, TL_BASIS_COUNTERS, get_host(schedule, process), process, 0);
         sum.basis = TL_BASIS_COUNTERS;
         const GArray *readings = schedule->process_readings[process];
-        const GArray *of_thread = n_threads == 1 ? schedule->threads[threads[0]].readings : NULL;
-        gboolean is_one_thread = of_thread != NULL && get_last_cpu(of_thread) >= get_last_cpu(readings);
+        gboolean is_one_thread = FALSE; /* one of them accounts for all of it */
+        for (guint i = 0; i < n_threads; i++) {
+            const GArray *of_thread = schedule->threads[threads[i]].readings;
+            is_one_thread |= of_thread != NULL && get_last_cpu(of_thread) >= get_last_cpu(readings);
+        }
         sum.cpu = use_counters(readings, is_one_thread, &covered, start, end).cpu;
     }
     return sum;
