@@ -38,9 +38,10 @@ def requests(cli, *args):
     """The rows, each checked for what must hold of any."""
     rows = cli.rows("requests", *args)
     for row in rows:
-        assert row["seen_ms"] >= 0 and min(row["split_ms"].values()) >= 0
-        assert sum(row["split_ms"].values()) == pytest.approx(row["seen_ms"], abs=1e-6)
-        assert row["split_ms"][row["cause"]] == max(row["split_ms"].values())
+        known = [ms for ms in row["split_ms"].values() if ms is not None]
+        assert row["seen_ms"] >= 0 and min(known) >= 0
+        assert sum(known) == pytest.approx(row["seen_ms"], abs=1e-6)
+        assert row["split_ms"][row["cause"]] == max(known)
         assert row["duration_ms"] == (None if row["missing"] else row["seen_ms"])
         assert not (row["missing"] and row["outcome"] == "success")
     return rows

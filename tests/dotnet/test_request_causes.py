@@ -80,7 +80,7 @@ def test_causes(recorded):
     own = [row for row in rows if urlsplit(row["url"]).path != "/delay"]
     assert Counter((row["url"], row["status"]) for row in own) == Counter(seen)
     for row in rows:
-        assert sum(row["split_ms"].values()) == pytest.approx(row["duration_ms"], abs=1e-6)
+        assert sum(filter(None, row["split_ms"].values())) == pytest.approx(row["duration_ms"], abs=1e-6)
 
     for url, (cause, _) in ROUTES.items():
         found = rows_of(rows, url)

@@ -25,7 +25,7 @@ def check_slice(cli, trace, start, end, saved):
         else:
             assert after["missing"] is not None, times
             assert after["seen_ms"] == pytest.approx(min(last, end) - max(first, start), abs=1e-3), times
-        assert sum(after["split_ms"].values()) == pytest.approx(after["seen_ms"], abs=1e-6)
+        assert sum(filter(None, after["split_ms"].values())) == pytest.approx(after["seen_ms"], abs=1e-6)
     groups = [sorted(pick(cli.rows("requests", *args, "--group-by=url"), *GROUP_KEYS), key=str)
               for args in ([saved], [trace, *times])]
     assert groups[0] == groups[1], times

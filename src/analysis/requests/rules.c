@@ -1,5 +1,6 @@
 #include "analysis/requests/rules.h"
 
+#include "analysis/gc/gc.h"
 #include "facts/coverage.h"
 
 const char *const tl_layer_words[TL_N_LAYERS + 1] = {"http.sys",          "iis",     "asp.net", "asp", "hosting",
@@ -171,6 +172,18 @@ static TlRequestRule describe_type(TlTrace *trace, const TlBinder *binder, const
     return rule;
 }
 
+/* The cause that events of this type can give time to. */
+static TlCause get_cause(const TlRequestRule *rule)
+{
+    if (rule->fact.kind == TL_FACT_CALL_START && !rule->varies) {
+        TlStepKind kind = TL_STEP_SQL + tl_fact_get_uint(&rule->fact, TL_MEMBER_CALL_KIND, 0);
+        return kind == TL_STEP_SQL ? TL_CAUSE_SQL : TL_CAUSE_OUTGOING_CALL;
+    }
+    if (rule->fact.kind != TL_FACT_STEP_START || rule->step_kind == TL_STEP_WAIT)
+        return TL_CAUSE_UNEXPLAINED;
+    return rule->step_kind == TL_STEP_ACTIVITY ? TL_CAUSE_ACTIVITY : TL_CAUSE_MODULE;
+}
+
 TlRequestRules *tl_request_rules_new(TlTrace *trace)
 {
     const TlBinder *binder = tl_binder_get(trace, &tl_request_facts), *ids = tl_binder_get(trace, &id_facts);
@@ -182,9 +195,11 @@ TlRequestRules *tl_request_rules_new(TlTrace *trace)
         rules->lacks_stops |= rule->fact.kind == TL_FACT_REQUEST_STOP && tl_coverage_lacks_type(type);
         if (type->count == 0 && tl_coverage_lacks_type(type))
             continue;
+        rules->causes |= 1U << get_cause(rule);
         if (TL_KIND(rule->fact.kind) & LAYER_FACTS && !rule->varies)
             rules->layers |= TL_LAYER_BIT(tl_fact_get_uint(&rule->fact, TL_MEMBER_LAYER, 0));
         rules->has_work |= (tl_binder_get_kinds(binder, i) & (LAYER_FACTS | TL_KIND(TL_FACT_CALL_START))) != 0;
     }
+    rules->causes |= tl_gc_was_recorded(trace) ? 1U << TL_CAUSE_GC : 0;
     return rules;
 }

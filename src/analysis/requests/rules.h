@@ -98,6 +98,7 @@ typedef struct {
     TlLayers layers;       /* those whose event types show that they were recorded */
     gboolean has_work;     /* there may be requests or calls */
     gboolean lacks_stops;  /* a saved selection left out some events that end requests */
+    guint causes;          /* a bit for each TlCause whose events were recorded, other than those of thread states */
     TlRequestRule rules[]; /* for each type */
 } TlRequestRules;
 

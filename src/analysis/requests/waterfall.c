@@ -100,7 +100,7 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
     PUT(out, waterfall->culprit, (guint64)waterfall->culprit_time, waterfall->waiting.stack, waterfall->waiting.thread,
         waterfall->waiting.stack != 0 ? (guint64)(waterfall->waiting.time - request->start) : 0,
         (guint64)waterfall->has_wall_samples, (guint64)waterfall->follows_awaits, waterfall->basis,
-        waterfall->steps->len, waterfall->intervals->len, waterfall->samples->len);
+        waterfall->recorded_causes, waterfall->steps->len, waterfall->intervals->len, waterfall->samples->len);
     put_text(out, requests, waterfall->failed_in);
     for (guint i = 0; i < waterfall->steps->len; i++) {
         const TlStep *step = &g_array_index(waterfall->steps, TlStep, i);
@@ -166,6 +166,7 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
     waterfall->has_wall_samples = take_u32(in) != 0;
     waterfall->follows_awaits = take_u32(in) != 0;
     waterfall->basis = take_u32(in);
+    waterfall->recorded_causes = take_u32(in);
     guint n_steps = take_u32(in), n_intervals = take_u32(in), n_samples = take_u32(in);
     waterfall->failed_in = take_text(in, requests, waterfall->strings);
     for (guint i = 0; i < n_steps; i++)
@@ -306,4 +307,14 @@ GArray *tl_waterfall_dup_spans(const TlWaterfall *waterfall, const TlRequests *r
             g_array_append_val(spans, gap);
     }
     return spans;
+}
+
+gint64 tl_waterfall_get_cause_time(const TlWaterfall *waterfall, TlCause cause)
+{
+    guint known = waterfall->recorded_causes | 1U << TL_CAUSE_UNEXPLAINED;
+    if (waterfall->basis >= TL_BASIS_SAMPLES)
+        known |= 1U << TL_CAUSE_CPU;
+    if (waterfall->basis == TL_BASIS_SWITCHES)
+        known |= 1U << TL_CAUSE_BLOCKED | 1U << TL_CAUSE_CPU_WAIT;
+    return waterfall->split[cause] > 0 || known & 1U << cause ? waterfall->split[cause] : TL_NO_TIME;
 }

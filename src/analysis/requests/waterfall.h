@@ -69,8 +69,9 @@ typedef struct {
 typedef struct {
     const TlRequest *request;
     gint64 split[TL_N_CAUSES]; /* adds up to the length of request->seen */
-    GArray *steps;             /* TlStep, in order of their starts */
-    GArray *intervals;         /* TlThreadInterval, by thread and then time */
+    guint recorded_causes; /* a bit for each TlCause whose events the trace has, other than those of thread states */
+    GArray *steps;         /* TlStep, in order of their starts */
+    GArray *intervals;     /* TlThreadInterval, by thread and then time */
 
     /* Of the request's cause. */
     guint32 culprit;     /* the index plus 1 of the step in which most of that time went, or 0 */
@@ -92,6 +93,9 @@ TlWaterfall *tl_waterfall_new(const TlRequests *requests, guint32 number, GError
 void tl_waterfall_free(TlWaterfall *waterfall);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlWaterfall, tl_waterfall_free)
+
+/* The time that went to a cause, or TL_NO_TIME if the events that would show it were not recorded. */
+gint64 tl_waterfall_get_cause_time(const TlWaterfall *waterfall, TlCause cause);
 
 /* The step with this index plus 1, or NULL for 0. */
 static inline const TlStep *tl_waterfall_get_step(const TlWaterfall *waterfall, guint32 number)

@@ -225,6 +225,7 @@ static void store(TlBuilder *builder, TlOpenRequest *open)
         if (!process->has_coverage)
             process->coverage = tl_coverage_of_process_events(builder->trace, request->process, TL_EVENTS_DOTNET);
         process->has_coverage = TRUE;
+        builder->waterfall->recorded_causes = builder->rules->causes;
         tl_splitter_run(builder->splitter, builder->waterfall, request, process);
     }
     if (!tl_waterfall_store(builder->waterfall, requests, request, builder->bytes, &builder->error))
