@@ -36,7 +36,7 @@ struct TlByteStream {
     gboolean owns_reader;
     GConverter *gzip;
     TlDeflate64 *deflate64;
-    TlByteStream *packed; /* its own place in the file */
+    TlByteStream *packed; /* the offset of the next read in the file */
     gboolean at_boundary; /* between two gzip members, or after the reader's last block */
     const void *pending;
     gsize pending_size;

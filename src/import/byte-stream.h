@@ -9,7 +9,7 @@ struct archive;
 typedef struct {
     const TlTask *task;
     guint64 budget;     /* bytes that may still be unpacked */
-    gboolean exhausted; /* they ran out */
+    gboolean exhausted; /* the budget has been used up */
     GError *error;      /* cancelled, or the file cannot be read: nothing goes on after it */
 } TlUnpacking;
 
@@ -36,7 +36,7 @@ const guint8 *tl_byte_stream_peek(TlByteStream *stream, gsize *size);
 /* Lends the next bytes until the next call. 0 at the end, also an early one. */
 gsize tl_byte_stream_read(TlByteStream *stream, const void **data);
 
-/* Of a file: starts it again. */
+/* Goes back to the start. Only for the stream of a file. */
 void tl_byte_stream_rewind(TlByteStream *stream);
 
 /* Whether a read has met the end. */

@@ -28,8 +28,8 @@ static guint64 get_limit(void)
     return tl_environment_get_number("TRACELARK_CACHE_MB", 0, G_MAXUINT64 >> 20, DEFAULT_LIMIT_MB) << 20;
 }
 
-/* In even seconds, which every file system can store. */
-static time_t get_seal(const struct stat *status)
+/* The modification time of an untouched entry. It is in even seconds, which every file system can store. */
+static time_t encode_size_as_date(const struct stat *status)
 {
     return 1000000000 + 2 * (status->st_size % 99999989);
 }
@@ -148,11 +148,13 @@ TlTrace *tl_cache_open(const char *path, TlSchemas *schemas)
 {
     g_array_unref(list_entries());
     struct stat status;
-    if (path == NULL || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_mtime != get_seal(&status))
+    if (path == NULL || lstat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_mtime != encode_size_as_date(&status))
         return NULL;
     TlTrace *trace = tl_trace_open(path, schemas, NULL);
     if (trace != NULL && (!tl_trace_is_finished(trace) || tl_trace_get_n_damaged(trace) > 0))
         g_clear_pointer(&trace, tl_trace_unref);
+    g_debug("The cache entry %s is %s", path, trace != NULL ? "used" : "damaged");
     if (trace != NULL)
         utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
     return trace;
@@ -182,8 +184,10 @@ static void trim(const char *newest, guint64 total)
     guint64 limit = get_limit();
     for (guint i = 0; i < entries->len; i++) {
         const Entry *entry = &g_array_index(entries, Entry, i);
-        if (strcmp(entry->path, newest) != 0 && (total += entry->size) > limit)
+        if (strcmp(entry->path, newest) != 0 && (total += entry->size) > limit) {
+            g_debug("Removing %s to keep the cache within its limit", entry->path);
             g_unlink(entry->path);
+        }
     }
 }
 
@@ -198,7 +202,8 @@ TlTrace *tl_cache_end(TlNewFile *file, const GPtrArray *sources, TlSchemas *sche
     struct stat status;
     gboolean keep =
         sources != NULL && is_entry(file->path) && append_sources(file->fd, sources) && fstat(file->fd, &status) == 0 &&
-        futimens(file->fd, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_sec = get_seal(&status)}}) == 0 &&
+        futimens(file->fd, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_sec = encode_size_as_date(&status)}}) ==
+            0 &&
         tl_new_file_commit(file, FALSE, NULL);
     TlTrace *trace = tl_trace_open(keep ? file->path : file->temporary, schemas, error);
     if (keep)

@@ -1,8 +1,8 @@
 /* The archives that were made from foreign files, kept under $XDG_CACHE_HOME/tracelark for the next time.
  *
  * An entry is named by a hash of what it was made from, and by which importers. Its access time says
- * when it was last used. Its modification time is a seal, a date that only its size explains, so that any later write
- * shows. Past TRACELARK_CACHE_MB (4,096 unless set) the least recently used go; with 0 nothing is kept.
+ * when it was last used. Its modification time is computed from its size, so that any later write
+ * is noticed. Past TRACELARK_CACHE_MB (4,096 unless set) the least recently used go; with 0 nothing is kept.
  * An entry also goes once a file that it was made from is gone or changed, and after 30 days without use.
  */
 #pragma once
@@ -13,7 +13,7 @@
 /* The path of the entry for `identity`; NULL if that is NULL or the cache is off. */
 char *tl_cache_dup_path(const char *identity);
 
-/* NULL if there is no sound entry. First it removes the entries whose time is up. */
+/* NULL if there is no undamaged entry. It first removes expired entries. */
 TlTrace *tl_cache_open(const char *path, TlSchemas *schemas);
 
 /* A private file that will become `path`. If that is NULL or the cache cannot be written, it is a temporary one. */

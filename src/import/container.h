@@ -37,5 +37,5 @@ gboolean tl_container_walk(const TlTraceFile *file, const TlContainerVisitor *vi
 gboolean tl_container_walk_path(const char *path, const TlContainerVisitor *visitor, const TlTask *task,
                                 GError **error);
 
-/* Once in a visit: a new descriptor of the member's bytes, as many as can be read; or -1. */
+/* Unpacks as much of the member as can be read, and returns a new descriptor, or -1. Call it at most once per visit. */
 int tl_member_unpack(TlMember *member, guint64 *size, GError **error);

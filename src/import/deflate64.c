@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #define WINDOW_SIZE (64 << 10)
-#define STEP_SIZE (256 << 10) /* made by one read, give or take a match */
+#define STEP_SIZE (256 << 10) /* the output of one read, which a last match may exceed */
 #define MAX_MATCH (65535 + 3)
 #define MAX_CODE_BITS 15
 #define END_OF_BLOCK 256

@@ -208,10 +208,10 @@ char *tl_given_files_dup_identity(const GPtrArray *files)
         g_autofree char *name =
             files->len > 1 ? g_canonicalize_filename(file->path, NULL) : g_path_get_basename(file->path);
         const struct stat *status = &file->status;
-        guint64 facts[] = {status->st_dev,           status->st_ino,           status->st_size, file->companion,
-                           get_us(&status->st_mtim), get_us(&status->st_ctim), hash_ends(file)};
-        for (guint k = 0; k < G_N_ELEMENTS(facts); k++)
-            g_string_append_printf(identity, "%" G_GUINT64_FORMAT " ", facts[k]);
+        guint64 values[] = {status->st_dev,           status->st_ino,           status->st_size, file->companion,
+                            get_us(&status->st_mtim), get_us(&status->st_ctim), hash_ends(file)};
+        for (guint k = 0; k < G_N_ELEMENTS(values); k++)
+            g_string_append_printf(identity, "%" G_GUINT64_FORMAT " ", values[k]);
         g_string_append_printf(identity, "%s\n", name);
     }
     return g_strdup(identity->str);

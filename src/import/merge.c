@@ -15,7 +15,7 @@ typedef struct {
     const TlTask *task;
     guint64 done; /* bytes, for progress */
     guint64 total;
-    guint32 *sources;    /* of each part, or of one near it */
+    guint32 *sources;    /* the source of each part, or a neighbouring one if the part yielded none */
     GPtrArray *failures; /* GError */
 } Merge;
 
@@ -61,6 +61,7 @@ static TlTrace *open_migrated(const TlPart *part, const char *path, TlSchemas *s
     g_autoptr(TlNewFile) file = trace == NULL ? tl_cache_begin(entry, error) : NULL;
     if (file == NULL)
         return trace;
+    g_debug("Migrating %s into %s", path, file->path);
     g_autofree char *shown = tl_merge_dup_index_name(part->file, file);
     if (!tl_archive_migrate(path, file->temporary, shown, task, error))
         return NULL;
@@ -106,8 +107,8 @@ static gboolean copy_archive(Merge *merge, guint index, GError **error)
     return trace != NULL && tl_copy_trace(trace, merge->sink, task, error);
 }
 
-/* Finds the source that was made of the part, and tells it where it came from. */
-static guint32 claim_source(TlCatalog *catalog, guint32 first, const TlPart *part)
+/* Finds the source that was made of the part, and records where it came from. */
+static guint32 set_origin_of_source(TlCatalog *catalog, guint32 first, const TlPart *part)
 {
     for (guint32 i = first; i < catalog->sources->len; i++) {
         if (g_strcmp0(tl_catalog_get_source(catalog, i)->name, part->input.name) != 0)
@@ -115,8 +116,8 @@ static guint32 claim_source(TlCatalog *catalog, guint32 first, const TlPart *par
         tl_catalog_get_source(catalog, i)->origin = tl_part_get_origin(part);
         if (part->member != NULL && part->member[0] != '\0') {
             g_autofree char *container = g_path_get_basename(part->file->name);
-            tl_catalog_set_fact(catalog, i, N_("Container"), "%s", container);
-            tl_catalog_set_fact(catalog, i, N_("Member"), "%s", part->member);
+            tl_catalog_set_property(catalog, i, N_("Container"), "%s", container);
+            tl_catalog_set_property(catalog, i, N_("Member"), "%s", part->member);
         }
         return i;
     }
@@ -135,6 +136,7 @@ static gboolean import_format(Merge *merge, const TlImporter *importer, GError *
             size += part->input.size;
         }
     }
+    g_debug("Importing %u %s files of %" G_GUINT64_FORMAT " bytes", inputs->len, importer->format, size);
     TlStage stage;
     guint32 first = merge->sink->catalog->sources->len;
     gboolean ok = importer->import(&g_array_index(inputs, TlTraceFile, 0), inputs->len, merge->sink,
@@ -142,7 +144,7 @@ static gboolean import_format(Merge *merge, const TlImporter *importer, GError *
     for (guint i = 0; i < parts->len; i++) {
         const TlPart *part = parts->pdata[i];
         if (part->importer == importer)
-            merge->sources[i] = claim_source(merge->sink->catalog, first, part);
+            merge->sources[i] = set_origin_of_source(merge->sink->catalog, first, part);
     }
     return ok;
 }

@@ -13,7 +13,7 @@
 #define HEAD_BYTES 1024 /* files are compared only if these are equal */
 #define ORIGIN_BYTES (64 << 10)
 
-/* Of one container. */
+/* The state of the search for traces in one container. */
 typedef struct {
     TlParts *parts;
     const TlGivenFile *file;
@@ -73,6 +73,8 @@ static void allow_more_descriptors(void)
 
 static void add_part(TlParts *parts, const TlPart *part)
 {
+    g_debug("Found %s in %s%s%s", part->importer != NULL ? part->importer->format : "an archive", part->file->name,
+            part->member != NULL ? ", member " : "", part->member != NULL ? part->member : "");
     g_ptr_array_add(parts->parts, g_memdup2(part, sizeof *part));
     if (parts->parts->len == MANY_PARTS)
         allow_more_descriptors();
@@ -187,35 +189,35 @@ static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *me
     return TRUE;
 }
 
-/* The last `n_steps` steps of the way to the part. */
-static char *dup_name(const TlPart *part, guint n_steps)
+/* The last `n_components` components of the part's path. */
+static char *dup_name(const TlPart *part, guint n_components)
 {
     const TlGivenFile *file = part->file;
     g_autofree char *absolute = file->path != NULL ? g_canonicalize_filename(file->path, NULL) : g_strdup(file->name);
-    g_autofree char *way = g_build_filename(absolute, part->member, NULL);
-    const char *start = way + strlen(way);
-    while (start > way && (start[-1] != '/' || --n_steps > 0))
+    g_autofree char *path = g_build_filename(absolute, part->member, NULL);
+    const char *start = path + strlen(path);
+    while (start > path && (start[-1] != '/' || --n_components > 0))
         start--;
     return g_utf8_make_valid(start, -1);
 }
 
 static void name_parts(GPtrArray *parts)
 {
-    g_autoptr(GPtrArray) unsettled = g_ptr_array_new();
-    g_ptr_array_extend(unsettled, parts, NULL, NULL);
-    for (guint n_steps = 1; unsettled->len > 0 && n_steps <= 32; n_steps++) {
+    g_autoptr(GPtrArray) ambiguous = g_ptr_array_new();
+    g_ptr_array_extend(ambiguous, parts, NULL, NULL);
+    for (guint n_components = 1; ambiguous->len > 0 && n_components <= 32; n_components++) {
         g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-        for (guint i = 0; i < unsettled->len; i++) {
-            TlPart *part = unsettled->pdata[i];
+        for (guint i = 0; i < ambiguous->len; i++) {
+            TlPart *part = ambiguous->pdata[i];
             g_free((char *)part->input.name);
-            char *name = dup_name(part, n_steps);
+            char *name = dup_name(part, n_components);
             part->input.name = name;
             g_hash_table_insert(counts, name,
                                 GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, name)) + 1));
         }
-        for (guint i = unsettled->len; i-- > 0;)
-            if (GPOINTER_TO_UINT(g_hash_table_lookup(counts, ((TlPart *)unsettled->pdata[i])->input.name)) == 1)
-                g_ptr_array_remove_index_fast(unsettled, i);
+        for (guint i = ambiguous->len; i-- > 0;)
+            if (GPOINTER_TO_UINT(g_hash_table_lookup(counts, ((TlPart *)ambiguous->pdata[i])->input.name)) == 1)
+                g_ptr_array_remove_index_fast(ambiguous, i);
     }
 }
 
@@ -271,7 +273,7 @@ static void drop_copy(TlParts *parts, guint index, const TlPart *original)
     tl_parts_add_fault(parts, TL_FAULT_NOTE, note);
 }
 
-/* Of equal files the first stays, and else the longest. */
+/* Keeps the longest of files that begin alike, and the first of equal ones. */
 static void drop_copies(TlParts *parts, const TlTask *task)
 {
     GPtrArray *all = parts->parts;

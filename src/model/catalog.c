@@ -29,8 +29,8 @@ static guint32 append(GPtrArray *table, gconstpointer entry, gsize size)
 TlCatalog *tl_catalog_new(void)
 {
     TlCatalog *catalog = g_new0(TlCatalog, 1);
-    GPtrArray **tables[] = {&catalog->sources, &catalog->facts,  &catalog->types,   &catalog->processes,
-                            &catalog->threads, &catalog->faults, &catalog->layouts, &catalog->gaps};
+    GPtrArray **tables[] = {&catalog->sources, &catalog->properties, &catalog->types,   &catalog->processes,
+                            &catalog->threads, &catalog->faults,     &catalog->layouts, &catalog->gaps};
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
         *tables[i] = g_ptr_array_new_with_free_func(free_entry);
     catalog->strings = g_string_chunk_new(16384);
@@ -42,8 +42,8 @@ TlCatalog *tl_catalog_new(void)
 
 void tl_catalog_free(TlCatalog *catalog)
 {
-    GPtrArray *tables[] = {catalog->sources, catalog->facts,  catalog->types,   catalog->processes,
-                           catalog->threads, catalog->faults, catalog->layouts, catalog->gaps};
+    GPtrArray *tables[] = {catalog->sources, catalog->properties, catalog->types,   catalog->processes,
+                           catalog->threads, catalog->faults,     catalog->layouts, catalog->gaps};
     for (guint i = 0; i < G_N_ELEMENTS(tables); i++)
         g_ptr_array_unref(tables[i]);
     g_string_chunk_free(catalog->strings);
@@ -157,34 +157,34 @@ guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *
     return append(catalog->sources, &source, sizeof source);
 }
 
-static TlSourceProperty *find_fact(const TlCatalog *catalog, guint32 source, const char *key)
+static TlSourceProperty *find_property(const TlCatalog *catalog, guint32 source, const char *key)
 {
-    for (guint i = catalog->facts->len; i-- > 0;) {
-        TlSourceProperty *fact = g_ptr_array_index(catalog->facts, i);
-        if (fact->source == source && g_str_equal(fact->key, key))
-            return fact;
+    for (guint i = catalog->properties->len; i-- > 0;) {
+        TlSourceProperty *property = g_ptr_array_index(catalog->properties, i);
+        if (property->source == source && g_str_equal(property->key, key))
+            return property;
     }
     return NULL;
 }
 
-void tl_catalog_set_fact(TlCatalog *catalog, guint32 source, const char *key, const char *format, ...)
+void tl_catalog_set_property(TlCatalog *catalog, guint32 source, const char *key, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     g_autofree char *value = g_strdup_vprintf(format, args);
     va_end(args);
-    TlSourceProperty fact = {source, tl_catalog_intern(catalog, key), tl_catalog_intern(catalog, value)};
-    TlSourceProperty *earlier = find_fact(catalog, source, fact.key);
+    TlSourceProperty property = {source, tl_catalog_intern(catalog, key), tl_catalog_intern(catalog, value)};
+    TlSourceProperty *earlier = find_property(catalog, source, property.key);
     if (earlier != NULL)
-        *earlier = fact;
+        *earlier = property;
     else
-        append(catalog->facts, &fact, sizeof fact);
+        append(catalog->properties, &property, sizeof property);
 }
 
-const char *tl_catalog_get_fact(const TlCatalog *catalog, guint32 source, const char *key)
+const char *tl_catalog_get_property(const TlCatalog *catalog, guint32 source, const char *key)
 {
-    const TlSourceProperty *fact = find_fact(catalog, source, key);
-    return fact != NULL ? fact->value : NULL;
+    const TlSourceProperty *property = find_property(catalog, source, key);
+    return property != NULL ? property->value : NULL;
 }
 
 guint32 tl_catalog_add_type(TlCatalog *catalog, const TlEventType *type)

@@ -231,14 +231,14 @@ typedef struct {
 } TlLayoutText;
 
 typedef struct {
-    GPtrArray *sources;   /* TlSource */
-    GPtrArray *facts;     /* TlSourceProperty */
-    GPtrArray *types;     /* TlEventType */
-    GPtrArray *processes; /* TlProcess */
-    GPtrArray *threads;   /* TlThread */
-    GPtrArray *faults;    /* TlFault */
-    GPtrArray *layouts;   /* TlLayoutText */
-    GPtrArray *gaps;      /* TlGap */
+    GPtrArray *sources;    /* TlSource */
+    GPtrArray *properties; /* TlSourceProperty */
+    GPtrArray *types;      /* TlEventType */
+    GPtrArray *processes;  /* TlProcess */
+    GPtrArray *threads;    /* TlThread */
+    GPtrArray *faults;     /* TlFault */
+    GPtrArray *layouts;    /* TlLayoutText */
+    GPtrArray *gaps;       /* TlGap */
     GStringChunk *strings;
     GStringChunk *labels;
     guint n_faults[TL_N_FAULT_KINDS];
@@ -253,7 +253,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlCatalog, tl_catalog_free)
 const char *tl_catalog_intern(TlCatalog *catalog, const char *text);
 
 /* The same for the name or command line of a process or thread. Nothing but such entries may keep it, since a live
- * writer moves these texts (tl_writer_shed_labels()). */
+ * writer moves these texts (tl_writer_free_unused_labels()). */
 const char *tl_catalog_intern_label(TlCatalog *catalog, const char *text);
 
 /* Moves the labels that entries have now, and frees all others. */
@@ -274,9 +274,9 @@ gboolean tl_catalog_is_dropped(gconstpointer entry);
 guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *format, gint64 start_utc);
 
 /* Replaces an earlier value of the key. */
-void tl_catalog_set_fact(TlCatalog *catalog, guint32 source, const char *key, const char *format, ...)
+void tl_catalog_set_property(TlCatalog *catalog, guint32 source, const char *key, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-const char *tl_catalog_get_fact(const TlCatalog *catalog, guint32 source, const char *key);
+const char *tl_catalog_get_property(const TlCatalog *catalog, guint32 source, const char *key);
 
 /* Each returns the new index. Callers stay within TL_MAX_TYPES; past TL_MAX_THREADS the other two give 0. */
 guint32 tl_catalog_add_type(TlCatalog *catalog, const TlEventType *type);

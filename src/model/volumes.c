@@ -30,12 +30,13 @@ void tl_volumes_add(TlCatalog *catalog, guint32 source, const char *device, cons
     if (!g_str_has_prefix(device, TL_DEVICE_PREFIX) || *drive == '\0' || g_str_has_prefix(drive, "\\\\?\\"))
         return;
     g_autofree char *key = dup_with_backslash(device), *value = dup_with_backslash(drive);
-    for (guint i = 0; i < catalog->facts->len; i++) {
-        const TlSourceProperty *fact = catalog->facts->pdata[i];
-        if (get_host(catalog, fact->source) == get_host(catalog, source) && g_ascii_strcasecmp(fact->key, key) == 0)
+    for (guint i = 0; i < catalog->properties->len; i++) {
+        const TlSourceProperty *property = catalog->properties->pdata[i];
+        if (get_host(catalog, property->source) == get_host(catalog, source) &&
+            g_ascii_strcasecmp(property->key, key) == 0)
             return;
     }
-    tl_catalog_set_fact(catalog, source, key, "%s", value);
+    tl_catalog_set_property(catalog, source, key, "%s", value);
 }
 
 void tl_volumes_add_event(TlCatalog *catalog, guint32 source, const TlLayout *layout, const guint8 *payload, gsize size)
@@ -56,14 +57,14 @@ static int compare_longest_first(gconstpointer a, gconstpointer b)
 TlVolumes *tl_volumes_new(const TlCatalog *catalog)
 {
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Volume));
-    for (guint i = 0; i < catalog->facts->len; i++) {
-        const TlSourceProperty *fact = catalog->facts->pdata[i];
-        if (fact->key == NULL || fact->value == NULL || !g_str_has_prefix(fact->key, TL_DEVICE_PREFIX))
+    for (guint i = 0; i < catalog->properties->len; i++) {
+        const TlSourceProperty *property = catalog->properties->pdata[i];
+        if (property->key == NULL || property->value == NULL || !g_str_has_prefix(property->key, TL_DEVICE_PREFIX))
             continue;
-        Volume volume = {.host = get_host(catalog, fact->source),
-                         .device = fact->key,
-                         .device_length = strlen(fact->key),
-                         .drive = fact->value};
+        Volume volume = {.host = get_host(catalog, property->source),
+                         .device = property->key,
+                         .device_length = strlen(property->key),
+                         .drive = property->value};
         g_array_append_val(list, volume);
     }
     if (list->len == 0)

@@ -1,7 +1,7 @@
 /* The drive letters of a Windows machine. Its kernel records paths by device, as in \Device\HarddiskVolume2\Windows,
  * and people know them by drive, as in C:\Windows.
  *
- * Each volume is a fact of its source, with the device for a key and the drive for a value, both ending in a
+ * Each volume is a property of its source, with the device for a key and the drive for a value, both ending in a
  * backslash. So Trace Info lists the volumes, and a saved selection keeps them.
  */
 #pragma once

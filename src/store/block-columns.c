@@ -41,8 +41,8 @@ static gboolean decode_guid_indexes(guint32 *indexes, guint count, guint32 n_gui
 
 static void pack(TlBlock *block, TlStoredColumn column)
 {
-    TlCodec *codec = &tl_block_full(block)->codec;
-    guint32 *scratch = tl_block_full(block)->scratch;
+    TlCodec *codec = &tl_block_private(block)->codec;
+    guint32 *scratch = tl_block_private(block)->scratch;
     guint count = block->n_events;
     switch (column) {
     case TL_STORED_TIME:
@@ -63,7 +63,7 @@ static void pack(TlBlock *block, TlStoredColumn column)
 
 static gboolean unpack(TlBlock *block, TlStoredColumn column, const TlBlockEntry *entry)
 {
-    TlCodec *codec = &tl_block_full(block)->codec;
+    TlCodec *codec = &tl_block_private(block)->codec;
     guint count = block->n_events;
     if (column == TL_STORED_TIME)
         return tl_codec_unpack_times(codec, block->time, count, entry->start, entry->end);
@@ -83,7 +83,7 @@ static gboolean unpack(TlBlock *block, TlStoredColumn column, const TlBlockEntry
 gboolean tl_block_put_packed(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column, GError **error)
 {
     return tl_database_put(database, "REPLACE INTO columns VALUES(?, ?)", &(gint64){id * TL_COLUMNS_PER_BLOCK + column},
-                           1, tl_block_full(block)->codec.packed, error);
+                           1, tl_block_private(block)->codec.packed, error);
 }
 
 static gboolean store_column(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column, GError **error)
@@ -101,7 +101,7 @@ gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entr
     if (!tl_block_store_payloads(block, database, entry->id, error))
         return FALSE;
 
-    const GArray *counts = tl_block_full(block)->counts;
+    const GArray *counts = tl_block_private(block)->counts;
     g_autoptr(GByteArray) summary = g_byte_array_new();
     for (guint i = 0; i < counts->len; i++) {
         tl_bytes_put_varuint(summary, g_array_index(counts, TlTypeCount, i).type);
@@ -127,7 +127,7 @@ gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error)
 TlFetch tl_block_get_packed(TlBlock *block, TlDatabase *database, gint64 id, TlStoredColumn column)
 {
     return tl_database_fetch(database, "columns", id * TL_COLUMNS_PER_BLOCK + column,
-                             tl_codec_get_packed(&tl_block_full(block)->codec));
+                             tl_codec_get_packed(&tl_block_private(block)->codec));
 }
 
 TlFetch tl_block_fetch(TlBlock *block, TlDatabase *database, const TlBlockEntry *entry, TlBlockColumns columns)

@@ -8,17 +8,22 @@
 #define OWN_GROUP_BYTES (32 << 10)
 #define SHARED_GROUP_BYTES (128 << 10) /* a shared group takes no further type once it has this many */
 
+/* Byte planes shrink counters and addresses many times over, but text grows. A trial on the first payloads decides. */
+#define TRIAL_PAYLOADS 256
+#define MIN_PAYLOADS_FOR_PLANES (8 * TRIAL_PAYLOADS)
+#define PLANES_FLAG 256 /* is added to a stored group number */
+
 G_STATIC_ASSERT(TL_BLOCK_BYTES / OWN_GROUP_BYTES + 2 <= TL_MAX_PAYLOAD_GROUPS);
 
 /* Makes a run for each type that was counted, with its rows. */
 static void list_rows(TlBlock *block)
 {
-    TlFullBlock *full = tl_block_full(block);
-    guint32 *restrict next = (guint32 *)full->tally->data, *restrict rows = full->rows_by_type;
-    block->n_runs = full->counts->len;
-    block->runs = (TlTypeRun *)g_array_set_size(full->runs, block->n_runs)->data;
+    TlBlockPrivate *private = tl_block_private(block);
+    guint32 *restrict next = (guint32 *)private->tally->data, *restrict rows = private->rows_by_type;
+    block->n_runs = private->counts->len;
+    block->runs = (TlTypeRun *)g_array_set_size(private->runs, block->n_runs)->data;
     for (guint32 i = 0, first = 0; i < block->n_runs; first += block->runs[i++].count) {
-        const TlTypeCount *count = &g_array_index(full->counts, TlTypeCount, i);
+        const TlTypeCount *count = &g_array_index(private->counts, TlTypeCount, i);
         block->runs[i] = (TlTypeRun){.type = count->type, .count = count->count, .rows = rows + first};
         next[count->type] = first;
     }
@@ -50,8 +55,7 @@ static gboolean measure_runs(TlBlock *block, const guint32 *sizes)
 /* Gives the groups, and the runs within each, their offsets. */
 static void place_runs(TlBlock *block)
 {
-    TlPayloadGroup *groups = tl_block_full(block)->groups;
-    memset(groups, 0, sizeof tl_block_full(block)->groups);
+    TlPayloadGroup *groups = tl_block_private(block)->groups;
     for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
         run->offset = groups[run->group].n_bytes;
         groups[run->group].n_bytes += run->n_bytes;
@@ -77,12 +81,13 @@ static void place_rows(TlBlock *block, const guint32 *sizes)
 /* Makes the runs and groups of a block that was filled with events. Leaves its sizes in `scratch`, run by run. */
 static void plan_groups(TlBlock *block)
 {
-    TlFullBlock *full = tl_block_full(block);
+    TlBlockPrivate *private = tl_block_private(block);
     list_rows(block);
     for (gsize i = 0; i < block->n_events; i++)
-        full->scratch[i] = block->size[full->rows_by_type[i]];
-    measure_runs(block, full->scratch);
+    private->scratch[i] = block->size[private->rows_by_type[i]];
+    measure_runs(block, private->scratch);
 
+    memset(private->groups, 0, sizeof private->groups);
     guint32 n_groups = 1, shared = 0, shared_bytes = 0;
     for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
         if (run->n_bytes >= OWN_GROUP_BYTES) {
@@ -99,88 +104,130 @@ static void plan_groups(TlBlock *block)
     place_runs(block);
 }
 
-static void gather_run(const TlBlock *block, const TlTypeRun *run, guint8 *out)
+/* Copies the payloads of a group end to end, and may overwrite TL_BUFFER_SLACK bytes after them. Returns the group's
+ * run if it has only one. */
+static const TlTypeRun *gather_group(const TlBlock *block, guint index, guint8 *out)
 {
-    for (const guint32 *row = run->rows, *end = row + run->count; row < end; out += block->size[*row++])
-        memcpy(out, block->payload + block->offset[*row], block->size[*row]);
+    const guint8 *payload = block->payload;
+    const guint32 *offset = block->offset, *size = block->size;
+    const TlTypeRun *last = NULL;
+    guint n_runs = 0;
+    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
+        if (run->group != index)
+            continue;
+        for (const guint32 *row = run->rows, *end = row + run->count; row < end; out += size[*row++]) {
+            if (size[*row] <= TL_BUFFER_SLACK)
+                memcpy(out, payload + offset[*row], TL_BUFFER_SLACK); /* a constant size needs no call */
+            else
+                memcpy(out, payload + offset[*row], size[*row]);
+        }
+        last = run;
+        n_runs++;
+    }
+    return n_runs == 1 ? last : NULL;
 }
 
 void tl_block_group_payloads(TlBlock *block)
 {
+    TlBlockPrivate *private = tl_block_private(block);
     tl_block_count_types(block);
     plan_groups(block);
-    guint8 *grouped = tl_codec_get_buffer(&tl_block_full(block)->codec, block->n_payload_bytes);
-    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++)
-        gather_run(block, run, grouped + run->offset);
+    guint8 *grouped = tl_codec_get_buffer(&private->codec, block->n_payload_bytes);
+    for (guint i = 0; i < TL_MAX_PAYLOAD_GROUPS; i++)
+        if (private->groups[i].n_bytes > 0)
+            gather_group(block, i, grouped + private->groups[i].offset);
     memcpy(block->payload, grouped, block->n_payload_bytes);
-    place_rows(block, tl_block_full(block)->scratch);
+    place_rows(block, private->scratch);
+}
+
+static gboolean are_planes_smaller(TlCodec *codec, const guint8 *payloads, const TlTypeRun *run)
+{
+    if (run->stride < 2 || run->count < MIN_PAYLOADS_FOR_PLANES)
+        return FALSE;
+    tl_codec_pack_bytes(codec, payloads, (gsize)TRIAL_PAYLOADS * run->stride);
+    guint plain_size = codec->packed->len;
+    tl_codec_pack_items(codec, payloads, run->stride, TRIAL_PAYLOADS);
+    return codec->packed->len < plain_size;
 }
 
 static gboolean store_group(TlBlock *block, TlDatabase *database, gint64 id, guint index, GError **error)
 {
-    TlFullBlock *full = tl_block_full(block);
-    const TlPayloadGroup *group = &full->groups[index];
-    guint8 *bytes = tl_codec_get_buffer(&full->codec, group->n_bytes);
-    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++)
-        if (run->group == index)
-            gather_run(block, run, bytes + (run->offset - group->offset));
-    tl_codec_pack_bytes(&full->codec, bytes, group->n_bytes);
+    TlCodec *codec = &tl_block_private(block)->codec;
+    TlPayloadGroup *group = &tl_block_private(block)->groups[index];
+    guint8 *payloads = tl_codec_get_buffer(codec, group->n_bytes);
+    const TlTypeRun *only_run = gather_group(block, index, payloads);
+    group->in_planes = only_run != NULL && are_planes_smaller(codec, payloads, only_run);
+    if (group->in_planes)
+        tl_codec_pack_items(codec, payloads, only_run->stride, only_run->count);
+    else
+        tl_codec_pack_bytes(codec, payloads, group->n_bytes);
     return tl_block_put_packed(block, database, id, TL_STORED_FIRST_GROUP + index, error);
 }
 
 gboolean tl_block_store_payloads(TlBlock *block, TlDatabase *database, gint64 id, GError **error)
 {
-    TlFullBlock *full = tl_block_full(block);
+    TlBlockPrivate *private = tl_block_private(block);
     plan_groups(block);
-    tl_codec_pack_numbers(&full->codec, full->scratch, block->n_events);
+    tl_codec_pack_numbers(&private->codec, private->scratch, block->n_events);
     if (!tl_block_put_packed(block, database, id, TL_STORED_SIZE, error))
         return FALSE;
-    for (guint i = 0; i < block->n_runs; i++)
-        full->scratch[i] = block->runs[i].group;
-    tl_codec_pack_numbers(&full->codec, full->scratch, block->n_runs);
-    if (!tl_block_put_packed(block, database, id, TL_STORED_GROUPS, error))
-        return FALSE;
     for (guint i = 0; i < TL_MAX_PAYLOAD_GROUPS; i++)
-        if (full->groups[i].n_bytes > 0 && !store_group(block, database, id, i, error))
+        if (private->groups[i].n_bytes > 0 && !store_group(block, database, id, i, error))
             return FALSE;
-    return TRUE;
+    for (guint i = 0; i < block->n_runs; i++)
+    private->scratch[i] = block->runs[i].group + (private->groups[block->runs[i].group].in_planes ? PLANES_FLAG : 0);
+    tl_codec_pack_numbers(&private->codec, private->scratch, block->n_runs);
+    return tl_block_put_packed(block, database, id, TL_STORED_GROUPS, error);
 }
 
 TlFetch tl_block_fetch_sizes(TlBlock *block, TlDatabase *database, gint64 id)
 {
-    TlFullBlock *full = tl_block_full(block);
+    TlBlockPrivate *private = tl_block_private(block);
     list_rows(block);
     TlFetch result = tl_block_get_packed(block, database, id, TL_STORED_GROUPS);
     if (result != TL_FETCH_OK)
         return result;
-    if (!tl_codec_unpack_numbers(&full->codec, full->scratch, block->n_runs))
+    if (!tl_codec_unpack_numbers(&private->codec, private->scratch, block->n_runs))
         return TL_FETCH_FAILED;
-    for (guint i = 0; i < block->n_runs; i++)
-        if ((block->runs[i].group = full->scratch[i]) >= TL_MAX_PAYLOAD_GROUPS)
+    memset(private->groups, 0, sizeof private->groups);
+    for (guint i = 0; i < block->n_runs; i++) {
+        block->runs[i].group = private->scratch[i] & ~PLANES_FLAG;
+        if (block->runs[i].group >= TL_MAX_PAYLOAD_GROUPS)
             return TL_FETCH_FAILED;
+        private->groups[block->runs[i].group].in_planes = (private->scratch[i] & PLANES_FLAG) != 0;
+    }
 
     result = tl_block_get_packed(block, database, id, TL_STORED_SIZE);
     if (result != TL_FETCH_OK)
         return result;
-    if (!tl_codec_unpack_numbers(&full->codec, full->scratch, block->n_events) || !measure_runs(block, full->scratch))
+    if (!tl_codec_unpack_numbers(&private->codec, private->scratch, block->n_events) ||
+        !measure_runs(block, private->scratch))
         return TL_FETCH_FAILED;
     place_runs(block);
-    place_rows(block, full->scratch);
+    place_rows(block, private->scratch);
     tl_block_reserve_payload(block, block->n_payload_bytes);
     return TL_FETCH_OK;
 }
 
+static gboolean unpack_group(TlCodec *codec, const TlPayloadGroup *group, const TlTypeRun *run, guint8 *payloads)
+{
+    if (!group->in_planes)
+        return tl_codec_unpack_bytes(codec, payloads, group->n_bytes);
+    return run->stride != 0 && run->n_bytes == group->n_bytes &&
+           tl_codec_unpack_items(codec, payloads, run->stride, run->count);
+}
+
 TlFetch tl_block_fetch_payloads(TlBlock *block, TlDatabase *database, gint64 id, const guint8 *wanted)
 {
-    TlFullBlock *full = tl_block_full(block);
+    TlBlockPrivate *private = tl_block_private(block);
     for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
-        TlPayloadGroup *group = &full->groups[run->group];
+        TlPayloadGroup *group = &private->groups[run->group];
         if (group->loaded || run->n_bytes == 0 || (wanted != NULL && !wanted[run->type]))
             continue;
         TlFetch result = tl_block_get_packed(block, database, id, TL_STORED_FIRST_GROUP + run->group);
         if (result != TL_FETCH_OK)
             return result;
-        if (!tl_codec_unpack_bytes(&full->codec, block->payload + group->offset, group->n_bytes))
+        if (!unpack_group(&private->codec, group, run, block->payload + group->offset))
             return TL_FETCH_FAILED;
         group->loaded = TRUE;
     }

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "store/block.h"
 #include "store/codec.h"
-#include "store/database.h"
+#include "store/tables/database.h"
 
 /* A block takes no further event once its payloads reach this. */
 #define TL_BLOCK_BYTES (4 << 20)
@@ -33,6 +33,7 @@ typedef enum {
 typedef struct {
     guint32 offset;
     guint32 n_bytes;
+    gboolean in_planes; /* it is one run with a stride, and is stored as that many byte planes */
     gboolean loaded;
 } TlPayloadGroup;
 
@@ -48,11 +49,11 @@ typedef struct {
     TlPayloadGroup groups[TL_MAX_PAYLOAD_GROUPS];
     guint32 recent[TL_RECENT_GUIDS]; /* by hash: where a GUID may already stand in `guids` */
     guint64 loaded_id;               /* identifies the archive and the block that it was loaded from; 0 for none */
-} TlFullBlock;
+} TlBlockPrivate;
 
-static inline TlFullBlock *tl_block_full(TlBlock *block)
+static inline TlBlockPrivate *tl_block_private(TlBlock *block)
 {
-    return (TlFullBlock *)block;
+    return (TlBlockPrivate *)block;
 }
 
 /* A stored block. Its times are as stored. */
@@ -75,7 +76,7 @@ static inline guint32 tl_block_add_guid(TlBlock *block, const TlGuid *guid)
 {
     if (guid == NULL || tl_guid_is_none(guid))
         return 0;
-    guint32 *recent = &tl_block_full(block)->recent[tl_hash_bytes(guid, sizeof *guid) % TL_RECENT_GUIDS];
+    guint32 *recent = &tl_block_private(block)->recent[tl_hash_bytes(guid, sizeof *guid) % TL_RECENT_GUIDS];
     if (*recent >= block->n_guids || !tl_guid_equal(&block->guids[*recent], guid)) {
         *recent = block->n_guids++;
         block->guids[*recent] = *guid;
@@ -98,7 +99,7 @@ static inline void tl_block_add(TlBlock *block, const TlEvent *event)
     block->offset[row] = offset;
     block->size[row] = event->size;
     block->n_payload_bytes = offset + event->size;
-    if (G_UNLIKELY(offset + event->size > tl_block_full(block)->payload_capacity))
+    if (G_UNLIKELY(offset + event->size > tl_block_private(block)->payload_capacity))
         tl_block_reserve_payload(block, offset + event->size);
     if (event->size > 0)
         memcpy(block->payload + offset, event->payload, event->size);
@@ -111,14 +112,15 @@ static inline void tl_block_add_row(TlBlock *block, const TlBlock *from, guint r
     tl_block_add(block, &event);
 }
 
-/* The same for consecutive rows, which must fit. `from` was filled by these functions, not loaded from an archive. */
-void tl_block_add_rows(TlBlock *block, const TlBlock *from, guint first, guint count);
+/* Replaces the events of `block` with those of `from` at or after `start`. `from` is as tl_block_add() filled it. */
+void tl_block_copy_from(TlBlock *block, const TlBlock *from, gint64 start);
 
-/* Replaces `sorted` with the events of `block` that lie before `limit`, in time order, with ties as they were. */
-void tl_block_sort(const TlBlock *block, gint64 limit, TlBlock *sorted);
+/* Keeps only the events before `limit`, and puts them in time order, with ties as they were. Payloads stay where they
+ * are, so reset the block before adding to it again. */
+void tl_block_sort(TlBlock *block, gint64 limit);
 
-/* The same, and `*block` keeps only the others. It may change places with `*spare`, which is left empty. */
-void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock *sorted, TlBlock **spare);
+/* Moves those events into `*sorted`, and leaves the others in `*block`. The two blocks change places. */
+void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock **sorted);
 
 /* Just after the latest of the first half of the rows. The block is not empty. */
 gint64 tl_block_get_middle(const TlBlock *block);

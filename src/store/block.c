@@ -1,26 +1,24 @@
+#include "base/merge-sort.h"
 #include "base/search.h"
 #include "store/block-private.h"
-
-/* Scans may read a little past the last payload with wide loads. */
-#define PAYLOAD_SLACK 64
 
 TlBlock *tl_block_new(void)
 {
     /* Pages that are never touched cost nothing, so every column has its full size from the start. */
-    TlFullBlock *full = g_new0(TlFullBlock, 1);
-    TlBlock *block = &full->block;
-    guint32 **numbers[] = {&block->type,  &block->thread,   &block->cpu,        &block->source,
-                           &block->stack, &block->activity, &block->related,    &block->offset,
-                           &block->size,  &full->scratch,   &full->rows_by_type};
+    TlBlockPrivate *private = g_new0(TlBlockPrivate, 1);
+    TlBlock *block = &private->block;
+    guint32 **numbers[] = {&block->type,  &block->thread,    &block->cpu,           &block->source,
+                           &block->stack, &block->activity,  &block->related,       &block->offset,
+                           &block->size,  &private->scratch, &private->rows_by_type};
     guint32 *storage = g_new(guint32, G_N_ELEMENTS(numbers) * (TL_BLOCK_EVENTS + 48));
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         *numbers[i] = storage + i * (TL_BLOCK_EVENTS + 48); /* staggered, so that they share no cache set */
     block->time = g_new(gint64, TL_BLOCK_EVENTS);
     block->guids = g_new(TlGuid, TL_BLOCK_GUIDS);
     block->guids[0] = (TlGuid){{0}};
-    full->tally = g_array_new(FALSE, TRUE, sizeof(guint32));
-    full->counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
-    full->runs = g_array_new(FALSE, FALSE, sizeof(TlTypeRun));
+    private->tally = g_array_new(FALSE, TRUE, sizeof(guint32));
+    private->counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
+    private->runs = g_array_new(FALSE, FALSE, sizeof(TlTypeRun));
     tl_block_reserve_payload(block, 4096);
     tl_block_reset(block);
     return block;
@@ -28,10 +26,10 @@ TlBlock *tl_block_new(void)
 
 void tl_block_free(TlBlock *block)
 {
-    g_array_unref(tl_block_full(block)->tally);
-    g_array_unref(tl_block_full(block)->counts);
-    g_array_unref(tl_block_full(block)->runs);
-    tl_codec_clear(&tl_block_full(block)->codec);
+    g_array_unref(tl_block_private(block)->tally);
+    g_array_unref(tl_block_private(block)->counts);
+    g_array_unref(tl_block_private(block)->runs);
+    tl_codec_clear(&tl_block_private(block)->codec);
     g_free(block->time);
     g_free(block->type);
     g_free(block->guids);
@@ -46,15 +44,15 @@ void tl_block_reset(TlBlock *block)
     block->n_payload_bytes = 0;
     block->n_runs = 0;
     block->loaded = TL_BLOCK_ALL;
-    tl_block_full(block)->loaded_id = 0;
+    tl_block_private(block)->loaded_id = 0;
 }
 
 void tl_block_reserve_payload(TlBlock *block, gsize size)
 {
-    TlFullBlock *full = tl_block_full(block);
-    if (size > full->payload_capacity) {
-        full->payload_capacity = size + size / 2;
-        block->payload = g_realloc(block->payload, full->payload_capacity + PAYLOAD_SLACK);
+    TlBlockPrivate *private = tl_block_private(block);
+    if (size > private->payload_capacity) {
+        private->payload_capacity = size + size / 2;
+        block->payload = g_realloc(block->payload, private->payload_capacity + TL_BUFFER_SLACK);
     }
 }
 
@@ -72,7 +70,8 @@ static void copy_guids(TlBlock *block, guint32 *indexes, const TlBlock *from, co
     }
 }
 
-void tl_block_add_rows(TlBlock *block, const TlBlock *from, guint first, guint count)
+/* Their payloads lie end to end. */
+static void add_rows(TlBlock *block, const TlBlock *from, guint first, guint count)
 {
     guint row = block->n_events;
     block->n_events += count;
@@ -92,62 +91,88 @@ void tl_block_add_rows(TlBlock *block, const TlBlock *from, guint first, guint c
     memcpy(block->payload + start, from->payload + from->offset[first], block->n_payload_bytes - start);
 }
 
-static guint find_run_end(const gint64 *time, const guint32 *rows, guint at, guint count)
+static gboolean is_earlier(const void *a, const void *b, const void *times)
 {
-    for (at++; at < count && time[rows[at - 1]] <= time[rows[at]];)
-        at++;
-    return MIN(at, count);
+    return ((const gint64 *)times)[*(const guint32 *)a] < ((const gint64 *)times)[*(const guint32 *)b];
 }
 
-/* A merge sort over the runs that are in order already, since recorders write few and long ones. */
-static const guint32 *sort_rows(const gint64 *time, guint32 *rows, guint32 *spare, guint count)
+static gboolean is_sorted_before(const TlBlock *block, gint64 limit)
 {
-    while (find_run_end(time, rows, 0, count) < count) {
-        for (guint out = 0; out < count;) {
-            guint left = out, middle = find_run_end(time, rows, left, count);
-            guint right = middle, end = find_run_end(time, rows, right, count);
-            while (out < end) {
-                gboolean from_left = right == end || (left < middle && time[rows[left]] <= time[rows[right]]);
-                spare[out++] = rows[from_left ? left++ : right++];
-            }
+    for (gsize row = 1; row < block->n_events; row++)
+        if (block->time[row] < block->time[row - 1])
+            return FALSE;
+    return block->n_events == 0 || block->time[block->n_events - 1] < limit;
+}
+
+/* Leaves only the GUIDs that rows refer to, in the order of their first use. */
+static void renumber_guids(TlBlock *block)
+{
+    gsize size = block->n_guids * sizeof(TlGuid), map_size = block->n_guids * sizeof(guint32);
+    guint8 *buffer = tl_codec_get_buffer(&tl_block_private(block)->codec, map_size + size);
+    guint32 *new_index = memset(buffer, 0, map_size);
+    const TlGuid *old = memcpy(buffer + map_size, block->guids, size);
+    guint32 *const columns[] = {block->activity, block->related}, n_guids = 1;
+    for (gsize row = 0, n_events = block->n_events; row < n_events; row++) {
+        for (guint i = 0; i < G_N_ELEMENTS(columns); i++) {
+            guint32 index = columns[i][row];
+            if (index != 0 && new_index[index] == 0)
+                block->guids[new_index[index] = n_guids++] = old[index];
+            columns[i][row] = new_index[index];
         }
-        guint32 *merged = spare;
-        spare = rows;
-        rows = merged;
     }
-    return rows;
+    block->n_guids = n_guids;
 }
 
-void tl_block_sort(const TlBlock *block, gint64 limit, TlBlock *sorted)
+void tl_block_sort(TlBlock *block, gint64 limit)
 {
-    guint32 *rows = ((const TlFullBlock *)block)->scratch;
+    if (is_sorted_before(block, limit))
+        return;
+    TlBlockPrivate *private = tl_block_private(block);
     guint count = 0;
-    for (guint row = 0; row < block->n_events; row++)
-        if (block->time[row] < limit)
-            rows[count++] = row;
-    const guint32 *order = sort_rows(block->time, rows, tl_block_full(sorted)->scratch, count);
-    tl_block_reset(sorted);
-    for (guint first = 0, next; first < count; first = next) {
-        for (next = first + 1; next < count && order[next] == order[next - 1] + 1;)
-            next++;
-        if (next - first == 1)
-            tl_block_add_row(sorted, block, order[first]);
-        else
-            tl_block_add_rows(sorted, block, order[first], next - first);
+    for (guint row = 0, n_events = block->n_events; row < n_events; row++) {
+        private->scratch[count] = row;
+        count += block->time[row] < limit;
+    }
+    const guint32 *order = tl_merge_sort((TlMergeSort){sizeof(guint32), is_earlier, block->time}, private->scratch,
+                                         private->rows_by_type, count);
+    block->n_events = count;
+
+    gint64 *restrict times = (gint64 *)(void *)tl_codec_get_buffer(&private->codec, count * sizeof(gint64));
+    for (gsize i = 0; i < count; i++)
+        times[i] = block->time[order[i]];
+    memcpy(block->time, times, count * sizeof(gint64));
+
+    guint32 *const columns[] = {block->type,     block->thread,  block->cpu,    block->source, block->stack,
+                                block->activity, block->related, block->offset, block->size};
+    guint32 *numbers = (guint32 *)(void *)tl_codec_get_buffer(&private->codec, count * sizeof(guint32));
+    for (guint column = 0; column < G_N_ELEMENTS(columns); column++) {
+        const guint32 *unsorted = columns[column];
+        for (gsize i = 0; i < count; i++)
+            numbers[i] = unsorted[order[i]];
+        memcpy(columns[column], numbers, count * sizeof(guint32));
+    }
+    if (block->n_guids > 1)
+        renumber_guids(block);
+}
+
+void tl_block_copy_from(TlBlock *block, const TlBlock *from, gint64 start)
+{
+    tl_block_reset(block);
+    for (guint first = 0, row = 0; row < from->n_events; first = ++row) {
+        while (row < from->n_events && from->time[row] >= start)
+            row++;
+        if (row > first)
+            add_rows(block, from, first, row - first);
     }
 }
 
-void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock *sorted, TlBlock **spare)
+void tl_block_take_before(TlBlock **block, gint64 limit, TlBlock **sorted)
 {
     TlBlock *all = *block;
-    tl_block_sort(all, limit, sorted);
-    tl_block_reset(*spare);
-    for (guint row = 0; row < all->n_events; row++)
-        if (all->time[row] >= limit)
-            tl_block_add_row(*spare, all, row);
-    tl_block_reset(all);
-    *block = *spare;
-    *spare = all;
+    tl_block_copy_from(*sorted, all, limit);
+    tl_block_sort(all, limit);
+    *block = *sorted;
+    *sorted = all;
 }
 
 gint64 tl_block_get_middle(const TlBlock *block)
@@ -165,7 +190,7 @@ gboolean tl_block_count_types(TlBlock *block)
         all_bits |= block->type[row];
     if (all_bits >= TL_MAX_TYPES)
         return FALSE;
-    GArray *array = tl_block_full(block)->tally, *counts = tl_block_full(block)->counts;
+    GArray *array = tl_block_private(block)->tally, *counts = tl_block_private(block)->counts;
     guint32 *tally = (guint32 *)g_array_set_size(array, MAX(array->len, all_bits + 1))->data;
     g_array_set_size(counts, 0);
     for (guint row = 0, n_events = block->n_events; row < n_events; row++)

@@ -4,10 +4,14 @@
 #include <glib.h>
 #include <zstd.h>
 
+/* Buffers have this many bytes after their end, so that short pieces can be copied and scanned in whole words. */
+#define TL_BUFFER_SLACK 64
+
 /* Starts out zeroed. */
 typedef struct {
     GByteArray *packed; /* the last frame made, or the one to be read; see tl_codec_get_packed() */
-    GByteArray *buffer; /* bytes before they are compressed */
+    GByteArray *buffer; /* see tl_codec_get_buffer() */
+    GByteArray *planes;
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
 } TlCodec;
@@ -18,7 +22,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlCodec, tl_codec_clear)
 
 GByteArray *tl_codec_get_packed(TlCodec *codec);
 
-/* Room in which to prepare bytes for tl_codec_pack_bytes(). The functions for numbers, times and items overwrite it. */
+/* Room in which to prepare bytes for tl_codec_pack_bytes(). */
 guint8 *tl_codec_get_buffer(TlCodec *codec, gsize size);
 
 void tl_codec_pack_bytes(TlCodec *codec, const void *data, gsize size);

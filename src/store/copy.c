@@ -1,6 +1,7 @@
 #include "store/copy.h"
 
 #include "base/bounds.h"
+#include "base/search.h"
 #include "base/stage.h"
 #include "base/text.h"
 #include "store/block.h"
@@ -83,6 +84,17 @@ static gboolean is_outside(const Copy *copy, gint64 time)
     return copy->subset != NULL && (time < copy->subset->start || time > copy->subset->end);
 }
 
+/* Whether a chosen event of the loaded block is kept only for the sake of analyses. */
+static gboolean becomes_context(const Copy *copy, guint index, guint row)
+{
+    if (copy->subset == NULL)
+        return FALSE;
+    const GArray *context = copy->subset->context;
+    guint64 position = tl_trace_get_block(copy->trace, index)->first_event + row;
+    gsize at = TL_PARTITION_POINT(context->len, i, g_array_index(context, guint64, i) < position);
+    return at < context->len && g_array_index(context, guint64, at) == position;
+}
+
 static gboolean is_context_type(const Copy *copy, guint32 type)
 {
     return (tl_catalog_get_type(copy->from, type)->flags & TL_TYPE_CONTEXT) != 0;
@@ -93,7 +105,7 @@ static gboolean passes_process_filter(const Copy *copy, guint32 process)
     return !(copy->subset->by & TL_SELECTED_BY_PROCESS) || copy->subset->processes[process];
 }
 
-static void survey_block(Copy *copy, guint n_chosen)
+static void survey_block(Copy *copy, guint index, guint n_chosen)
 {
     const TlBlock *block = copy->block;
     for (guint row = 0, next = 0; row < block->n_events; row++) {
@@ -107,10 +119,11 @@ static void survey_block(Copy *copy, guint n_chosen)
         if (!chosen)
             continue;
         next++;
-        (outside ? copy->context_types : copy->types)[type] = WANTED;
+        gboolean is_context = becomes_context(copy, index, row);
+        (is_context ? copy->context_types : copy->types)[type] = WANTED;
         copy->threads[block->thread[row]] = copy->stacks[block->stack[row]] = WANTED;
         copy->has_events[process] = TRUE;
-        copy->n_listed += !outside && !is_context_type(copy, type);
+        copy->n_listed += !is_context && !is_context_type(copy, type);
     }
 }
 
@@ -139,7 +152,7 @@ static gboolean survey(Copy *copy, const TlTask *task, GError **error)
                 copy->left_out[summary->counts[i].type] |= TL_TYPE_OTHER_TIMES;
         } else if (tl_block_load(copy->block, copy->trace, index,
                                  TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD | TL_BLOCK_STACK)) {
-            survey_block(copy, count);
+            survey_block(copy, index, count);
         }
     }
     want_processes(copy);
@@ -211,11 +224,11 @@ static void copy_sources(Copy *copy)
         source.host = source.host < copy->sources[i] ? tl_catalog_get_source(copy->to, source.host)->host : source.host;
         *new = source;
     }
-    for (guint i = 0; i < copy->from->facts->len; i++) {
-        const TlSourceProperty *fact = copy->from->facts->pdata[i];
-        guint32 source = copy->sources[fact->source];
-        if (is_new_source(copy, fact->source) || tl_catalog_get_fact(copy->to, source, fact->key) == NULL)
-            tl_catalog_set_fact(copy->to, source, fact->key, "%s", fact->value);
+    for (guint i = 0; i < copy->from->properties->len; i++) {
+        const TlSourceProperty *property = copy->from->properties->pdata[i];
+        guint32 source = copy->sources[property->source];
+        if (is_new_source(copy, property->source) || tl_catalog_get_property(copy->to, source, property->key) == NULL)
+            tl_catalog_set_property(copy->to, source, property->key, "%s", property->value);
     }
 }
 
@@ -371,7 +384,7 @@ static gboolean copy_events(Copy *copy, const TlTask *task, GError **error)
         for (guint i = 0; i < count; i++) {
             TlEvent event;
             tl_block_get_event(copy->block, copy->rows[i], &event);
-            event.type = (is_outside(copy, event.time) ? copy->context_types : copy->types)[event.type];
+            event.type = (becomes_context(copy, index, copy->rows[i]) ? copy->context_types : copy->types)[event.type];
             event.time = move(copy, event.time);
             event.thread = copy->threads[event.thread];
             event.stack = copy->stacks[event.stack];
@@ -417,31 +430,12 @@ static gboolean move_gap(const Copy *copy, TlGap *gap)
     return (old.process == 0 || gap->process != 0) && (old.thread == 0 || gap->thread != 0);
 }
 
-/* A process that both files list stays excluded only if both exclude it. Removes from `gaps` what the sink needs no
- * longer. The sink had `n_known` processes before this copy. */
-static void join_exclusions(Copy *copy, guint32 source, guint32 n_known, GArray *gaps)
-{
-    g_autofree guint8 *included = g_new0(guint8, copy->to->processes->len);
-    for (guint32 i = 1; i < copy->from->processes->len; i++)
-        included[copy->processes[i]] = TRUE;
-    for (guint i = gaps->len; i-- > 0;) {
-        const TlGap *gap = &g_array_index(gaps, TlGap, i);
-        if (!tl_gap_excludes_process(gap))
-            continue;
-        included[gap->process] = FALSE;
-        if (gap->process < n_known)
-            g_array_remove_index(gaps, i);
-    }
-    for (guint i = copy->to->gaps->len; i-- > 0;) {
-        const TlGap *gap = copy->to->gaps->pdata[i];
-        if (gap->source == source && tl_gap_excludes_process(gap) && included[gap->process])
-            g_ptr_array_remove_index(copy->to->gaps, i);
-    }
-}
-
 static void copy_coverage(Copy *copy, guint32 n_known_processes)
 {
     g_autoptr(GArray) all = list_gaps(copy);
+    g_autofree guint8 *listed = g_new0(guint8, copy->to->processes->len);
+    for (guint32 i = 1; i < copy->from->processes->len; i++)
+        listed[copy->processes[i]] = TRUE;
     for (guint32 source = 0; source < copy->from->sources->len; source++) {
         g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(TlGap));
         for (guint i = 0; i < all->len; i++) {
@@ -453,9 +447,8 @@ static void copy_coverage(Copy *copy, guint32 n_known_processes)
             for (guint i = 0; i < gaps->len; i++)
                 tl_catalog_add_gap(copy->to, &g_array_index(gaps, TlGap, i));
         } else if (copy->matches[source].adds_something) {
-            TlSource moved = move_source(copy, source);
-            join_exclusions(copy, copy->sources[source], n_known_processes, gaps);
-            tl_join_source(copy->to, copy->sources[source], &moved, gaps);
+            TlJoinedSource joined = {move_source(copy, source), gaps, listed, n_known_processes};
+            tl_join_source(copy->to, copy->sources[source], &joined);
         }
     }
 }

@@ -1,7 +1,7 @@
 /* Copies a trace, or some of its events, into a sink: to merge an archive with other files, and to save a selection.
  *
- * Sources, facts, faults, gaps and the layouts that the trace carries are copied on the sink's UTC axis; in an empty
- * sink every time stays as it is. Damage met on the way, and an unfinished archive, become faults of the copy.
+ * Sources, properties, faults, gaps and the layouts that the trace carries are copied on the sink's UTC axis; in an
+ * empty sink every time stays as it is. Damage met on the way, and an unfinished archive, become faults of the copy.
  */
 #pragma once
 
@@ -19,7 +19,8 @@ gboolean tl_copy_trace(TlTrace *trace, TlSink *sink, const TlTask *task, GError 
 
 /* What the user asked to save. */
 typedef struct {
-    TlSelection selection; /* its events outside the range become context (TL_TYPE_CONTEXT) */
+    TlSelection selection;
+    const GArray *context; /* guint64, ascending: the positions of its events that become TL_TYPE_CONTEXT */
     TlSelectedBy by;
     gint64 start; /* the range, with both ends included; G_MININT64 and G_MAXINT64 for no bound */
     gint64 end;

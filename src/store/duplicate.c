@@ -1,8 +1,8 @@
 #include "store/duplicate.h"
 
 #include "base/files.h"
-#include "store/database.h"
 #include "store/live/live-reader.h"
+#include "store/tables/database.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,21 +1,21 @@
 /* Finds out how much of an archive can be read. */
-#include "store/snapshot.h"
+#include "store/archive.h"
 
 /* A zstd frame ends in its checksum, so this many zeros at its end are what a failed transfer left. */
 #define ZEROS_OF_DAMAGE 16
 
-static TlBlockSummary *get_last_block(const TlSnapshot *snapshot)
+static TlBlockSummary *get_last_block(const TlArchive *archive)
 {
-    return &g_array_index(snapshot->blocks, TlBlockSummary, snapshot->blocks->len - 1);
+    return &g_array_index(archive->blocks, TlBlockSummary, archive->blocks->len - 1);
 }
 
 /* A cheap look at the last bytes that a finished file holds. */
-static gboolean has_last_column(TlSnapshot *snapshot)
+static gboolean has_last_column(TlArchive *archive)
 {
     static const guint8 zeros[ZEROS_OF_DAMAGE];
-    g_autoptr(GRecMutexLocker) lock = tl_database_lock(snapshot->database);
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(archive->database);
     g_autoptr(sqlite3_stmt) statement =
-        tl_database_prepare(snapshot->database, "SELECT data FROM columns ORDER BY id DESC LIMIT 1", NULL);
+        tl_database_prepare(archive->database, "SELECT data FROM columns ORDER BY id DESC LIMIT 1", NULL);
     if (statement == NULL || sqlite3_step(statement) != SQLITE_ROW)
         return FALSE;
     const guint8 *data = sqlite3_column_blob(statement, 0);
@@ -23,40 +23,40 @@ static gboolean has_last_column(TlSnapshot *snapshot)
     return size < sizeof zeros || memcmp(data + size - sizeof zeros, zeros, sizeof zeros) != 0;
 }
 
-static void drop_last_block(TlSnapshot *snapshot)
+static void drop_last_block(TlArchive *archive)
 {
-    const TlBlockSummary *last = get_last_block(snapshot);
+    const TlBlockSummary *last = get_last_block(archive);
     for (guint i = 0; i < last->n_counts; i++) {
         const TlTypeCount *count = &last->counts[i];
-        snapshot->type_counts[count->type] -= count->count;
-        if (!(tl_catalog_get_type(snapshot->catalog, count->type)->flags & TL_TYPE_CONTEXT))
-            snapshot->n_missing += count->count;
+        archive->type_counts[count->type] -= count->count;
+        if (!(tl_catalog_get_type(archive->catalog, count->type)->flags & TL_TYPE_CONTEXT))
+            archive->n_missing += count->count;
     }
-    snapshot->n_events -= last->n_events;
+    archive->n_events -= last->n_events;
     g_free((gpointer)last->counts);
-    g_array_set_size(snapshot->blocks, snapshot->blocks->len - 1);
-    g_array_set_size(snapshot->block_ids, snapshot->blocks->len);
+    g_array_set_size(archive->blocks, archive->blocks->len - 1);
+    g_array_set_size(archive->block_ids, archive->blocks->len);
 }
 
-void tl_snapshot_drop_missing_end(TlSnapshot *snapshot)
+void tl_archive_drop_missing_end(TlArchive *archive)
 {
-    gboolean cut = snapshot->database->cut;
-    if (!cut && (!snapshot->finished || snapshot->blocks->len == 0 || has_last_column(snapshot)))
+    gboolean cut = archive->database->cut;
+    if (!cut && (!archive->finished || archive->blocks->len == 0 || has_last_column(archive)))
         return;
-    gint64 from = TL_NO_TIME, until = snapshot->blocks->len > 0 ? get_last_block(snapshot)->end : TL_NO_TIME;
+    gint64 from = TL_NO_TIME, until = archive->blocks->len > 0 ? get_last_block(archive)->end : TL_NO_TIME;
     g_autoptr(TlBlock) block = tl_block_new();
     guint n_dropped = 0;
-    while (snapshot->blocks->len > 0 &&
-           !tl_snapshot_load_block(snapshot, snapshot->blocks->len - 1, TL_BLOCK_ALL, NULL, block)) {
-        from = get_last_block(snapshot)->start;
-        drop_last_block(snapshot);
+    while (archive->blocks->len > 0 &&
+           !tl_archive_load_block(archive, archive->blocks->len - 1, TL_BLOCK_ALL, NULL, block)) {
+        from = get_last_block(archive)->start;
+        drop_last_block(archive);
         n_dropped++;
     }
-    snapshot->n_damaged = 0; /* the fault below stands for them */
+    archive->n_damaged = 0; /* the fault below stands for them */
     if (!cut && n_dropped == 0)
         return;
 
-    TlCatalog *catalog = snapshot->catalog;
+    TlCatalog *catalog = archive->catalog;
     tl_catalog_add_fault(catalog, &(TlFault){cut ? TL_FAULT_CUT : TL_FAULT_DAMAGED, 0, n_dropped, from, until});
     for (guint32 i = 0; n_dropped > 0 && i < catalog->sources->len; i++)
         tl_catalog_add_gap(catalog, &(TlGap){.source = i,
@@ -73,7 +73,7 @@ typedef struct {
 } Worker;
 
 typedef struct {
-    TlSnapshot *snapshot;
+    TlArchive *archive;
     Worker *workers;
 } Check;
 
@@ -84,20 +84,20 @@ static gboolean check_block(guint index, guint worker_index, gpointer data, GErr
     if (worker->block == NULL)
         worker->block = tl_block_new();
     const TlBlock *block = worker->block;
-    if (!tl_snapshot_load_block(check->snapshot, index, TL_BLOCK_ALL, NULL, worker->block))
+    if (!tl_archive_load_block(check->archive, index, TL_BLOCK_ALL, NULL, worker->block))
         return TRUE;
     for (guint row = 0; row < block->n_events; row++)
         worker->n_with_stack +=
             block->stack[row] != 0 &&
-            !(tl_catalog_get_type(check->snapshot->catalog, block->type[row])->flags & TL_TYPE_CONTEXT);
+            !(tl_catalog_get_type(check->archive->catalog, block->type[row])->flags & TL_TYPE_CONTEXT);
     return TRUE;
 }
 
-gboolean tl_snapshot_check_blocks(TlSnapshot *snapshot, guint64 *n_with_stack, const TlTask *task, GError **error)
+gboolean tl_archive_check_blocks(TlArchive *archive, guint64 *n_with_stack, const TlTask *task, GError **error)
 {
     guint n_workers = tl_task_get_n_workers();
     g_autofree Worker *workers = g_new0(Worker, n_workers);
-    gboolean ok = tl_task_parallel(task, snapshot->blocks->len, check_block, &(Check){snapshot, workers}, error);
+    gboolean ok = tl_task_parallel(task, archive->blocks->len, check_block, &(Check){archive, workers}, error);
     *n_with_stack = 0;
     for (guint i = 0; i < n_workers; i++) {
         *n_with_stack += workers[i].n_with_stack;

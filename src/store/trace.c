@@ -1,11 +1,11 @@
 #include "store/trace.h"
 
 #include "base/search.h"
+#include "store/archive.h"
 #include "store/binding.h"
-#include "store/code-tables.h"
 #include "store/derived.h"
 #include "store/live/live-reader.h"
-#include "store/snapshot.h"
+#include "store/tables/code-tables.h"
 
 /* How soon a task that waits for another's memo notices that it was cancelled. */
 #define MEMO_POLL_US (20 * G_TIME_SPAN_MILLISECOND)
@@ -16,7 +16,7 @@ typedef struct {
 } Kept;
 
 struct TlTrace {
-    TlSnapshot *snapshot;
+    TlArchive *archive;
     TlBinding binding;
     GStrv origins;
     gboolean trusted;
@@ -26,11 +26,11 @@ struct TlTrace {
     GPtrArray *building; /* TlMemo */
 };
 
-TlTrace *tl_snapshot_bind(TlSnapshot *snapshot, TlSchemas *schemas)
+TlTrace *tl_archive_bind(TlArchive *archive, TlSchemas *schemas)
 {
     TlTrace *trace = g_atomic_rc_box_new0(TlTrace);
-    trace->snapshot = tl_snapshot_ref(snapshot);
-    tl_binding_init(&trace->binding, snapshot->catalog, snapshot->type_counts, schemas);
+    trace->archive = tl_archive_ref(archive);
+    tl_binding_init(&trace->binding, archive->catalog, archive->type_counts, schemas);
     g_mutex_init(&trace->mutex);
     g_cond_init(&trace->memo_ended);
     trace->kept = g_array_new(FALSE, FALSE, sizeof(Kept));
@@ -40,32 +40,32 @@ TlTrace *tl_snapshot_bind(TlSnapshot *snapshot, TlSchemas *schemas)
 
 TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error)
 {
-    g_autoptr(TlSnapshot) snapshot = tl_snapshot_open(path, error);
-    if (snapshot == NULL)
+    g_autoptr(TlArchive) archive = tl_archive_open(path, error);
+    if (archive == NULL)
         return NULL;
-    tl_snapshot_drop_missing_end(snapshot);
-    return tl_snapshot_bind(snapshot, schemas);
+    tl_archive_drop_missing_end(archive);
+    return tl_archive_bind(archive, schemas);
 }
 
 TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
 {
-    TlTrace *rebound = tl_snapshot_bind(trace->snapshot, schemas);
+    TlTrace *rebound = tl_archive_bind(trace->archive, schemas);
     rebound->origins = g_strdupv(trace->origins);
     rebound->trusted = trace->trusted;
     return rebound;
 }
 
 /* A live archive is followed if it has been moved. */
-static char *dup_current_path(const TlSnapshot *snapshot)
+static char *dup_current_path(const TlArchive *archive)
 {
-    g_autoptr(GRecMutexLocker) lock = tl_database_lock(snapshot->database);
-    char *path = tl_live_reader_dup_path(snapshot->database->handle);
-    return path != NULL ? path : g_strdup(snapshot->path);
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(archive->database);
+    char *path = tl_live_reader_dup_path(archive->database->handle);
+    return path != NULL ? path : g_strdup(archive->path);
 }
 
 TlTrace *tl_trace_refresh(TlTrace *trace, GError **error)
 {
-    g_autofree char *path = dup_current_path(trace->snapshot);
+    g_autofree char *path = dup_current_path(trace->archive);
     TlTrace *fresh = tl_trace_open(path, trace->binding.user, error);
     if (fresh != NULL)
         fresh->origins = g_strdupv(trace->origins);
@@ -91,7 +91,7 @@ void tl_trace_trust(TlTrace *trace)
 
 TlCatalog *tl_trace_edit_catalog(TlTrace *trace)
 {
-    return trace->snapshot->catalog;
+    return trace->archive->catalog;
 }
 
 TlTrace *tl_trace_ref(TlTrace *trace)
@@ -110,7 +110,7 @@ static void clear_trace(gpointer data)
     g_mutex_clear(&trace->mutex);
     g_cond_clear(&trace->memo_ended);
     tl_binding_clear(&trace->binding);
-    tl_snapshot_unref(trace->snapshot);
+    tl_archive_unref(trace->archive);
 }
 
 void tl_trace_unref(TlTrace *trace)
@@ -120,17 +120,17 @@ void tl_trace_unref(TlTrace *trace)
 
 const char *tl_trace_get_path(const TlTrace *trace)
 {
-    return trace->snapshot->path;
+    return trace->archive->path;
 }
 
 const TlCatalog *tl_trace_get_catalog(const TlTrace *trace)
 {
-    return trace->snapshot->catalog;
+    return trace->archive->catalog;
 }
 
 guint64 tl_trace_get_n_events(const TlTrace *trace)
 {
-    return trace->snapshot->n_events;
+    return trace->archive->n_events;
 }
 
 guint64 tl_trace_get_n_listed(const TlTrace *trace)
@@ -144,7 +144,7 @@ guint64 tl_trace_get_n_listed(const TlTrace *trace)
 
 gint64 tl_trace_get_start_utc(const TlTrace *trace)
 {
-    const TlCatalog *catalog = trace->snapshot->catalog;
+    const TlCatalog *catalog = trace->archive->catalog;
     for (guint i = 0; i < catalog->sources->len; i++) {
         const TlSource *source = tl_catalog_get_source(catalog, i);
         if (source->start_utc != TL_NO_TIME)
@@ -162,7 +162,7 @@ gint64 tl_trace_get_end(const TlTrace *trace)
 {
     guint n_blocks = tl_trace_get_n_blocks(trace);
     gint64 end = n_blocks > 0 ? MAX(tl_trace_get_block(trace, n_blocks - 1)->end, 0) : 0;
-    const TlCatalog *catalog = trace->snapshot->catalog;
+    const TlCatalog *catalog = trace->archive->catalog;
     for (guint i = 0; i < catalog->sources->len; i++)
         end = MAX(end, tl_catalog_get_source(catalog, i)->end);
     return end;
@@ -170,12 +170,12 @@ gint64 tl_trace_get_end(const TlTrace *trace)
 
 gboolean tl_trace_is_finished(const TlTrace *trace)
 {
-    return trace->snapshot->finished;
+    return trace->archive->finished;
 }
 
 guint tl_trace_get_n_types(const TlTrace *trace)
 {
-    return trace->snapshot->catalog->types->len;
+    return trace->archive->catalog->types->len;
 }
 
 const TlType *tl_trace_get_type(const TlTrace *trace, guint32 type)
@@ -206,17 +206,17 @@ const TlTypeName *tl_trace_find_name(const TlTrace *trace, const char *name)
 
 guint tl_trace_get_n_blocks(const TlTrace *trace)
 {
-    return trace->snapshot->blocks->len;
+    return trace->archive->blocks->len;
 }
 
 const TlBlockSummary *tl_trace_get_block(const TlTrace *trace, guint index)
 {
-    return &g_array_index(trace->snapshot->blocks, TlBlockSummary, index);
+    return &g_array_index(trace->archive->blocks, TlBlockSummary, index);
 }
 
 guint tl_trace_find_block(const TlTrace *trace, guint64 position)
 {
-    const TlBlockSummary *blocks = (const TlBlockSummary *)trace->snapshot->blocks->data;
+    const TlBlockSummary *blocks = (const TlBlockSummary *)trace->archive->blocks->data;
     return (guint)TL_PARTITION_POINT(tl_trace_get_n_blocks(trace), i,
                                      blocks[i].first_event + blocks[i].n_events <= position);
 }
@@ -228,26 +228,26 @@ guint tl_trace_find_block_at(const TlTrace *trace, gint64 time)
 
 gboolean tl_block_load(TlBlock *block, TlTrace *trace, guint index, TlBlockColumns columns)
 {
-    return tl_snapshot_load_block(trace->snapshot, index, columns, NULL, block);
+    return tl_archive_load_block(trace->archive, index, columns, NULL, block);
 }
 
 gboolean tl_block_load_payloads(TlBlock *block, TlTrace *trace, guint index, const guint8 *wanted)
 {
-    return tl_snapshot_load_block(trace->snapshot, index, wanted != NULL ? TL_BLOCK_SIZE : TL_BLOCK_PAYLOAD, wanted,
-                                  block);
+    return tl_archive_load_block(trace->archive, index, wanted != NULL ? TL_BLOCK_SIZE : TL_BLOCK_PAYLOAD, wanted,
+                                 block);
 }
 
 guint tl_trace_get_n_damaged(const TlTrace *trace)
 {
-    TlSnapshot *snapshot = trace->snapshot;
-    return snapshot->n_unlisted + tl_stack_reader_get_n_damaged(snapshot->stacks) +
-           (guint)(g_atomic_int_get(&snapshot->n_damaged) + (guint)g_atomic_int_get(&snapshot->derived_is_damaged) +
-                   g_atomic_int_get(&snapshot->n_damaged_code[0]) + g_atomic_int_get(&snapshot->n_damaged_code[1]));
+    TlArchive *archive = trace->archive;
+    return archive->n_unlisted + tl_stack_reader_get_n_damaged(archive->stacks) +
+           (guint)(g_atomic_int_get(&archive->n_damaged) + (guint)g_atomic_int_get(&archive->derived_is_damaged) +
+                   g_atomic_int_get(&archive->n_damaged_code[0]) + g_atomic_int_get(&archive->n_damaged_code[1]));
 }
 
 gboolean tl_trace_is_block_damaged(const TlTrace *trace, guint index)
 {
-    return trace->snapshot->damaged != NULL && g_atomic_int_get(&trace->snapshot->damaged[index]);
+    return trace->archive->damaged != NULL && g_atomic_int_get(&trace->archive->damaged[index]);
 }
 
 void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *record)
@@ -258,48 +258,48 @@ void tl_trace_decode(const TlTrace *trace, const TlEvent *event, TlRecord *recor
 
 guint32 tl_trace_get_n_stacks(const TlTrace *trace)
 {
-    return tl_stack_reader_get_count(trace->snapshot->stacks);
+    return tl_stack_reader_get_count(trace->archive->stacks);
 }
 
 void tl_trace_read_stack(TlTrace *trace, guint32 stack, GArray *frames)
 {
-    tl_stack_reader_append(trace->snapshot->stacks, stack, g_array_set_size(frames, 0));
+    tl_stack_reader_append(trace->archive->stacks, stack, g_array_set_size(frames, 0));
 }
 
 gboolean tl_trace_has_derived(const TlTrace *trace)
 {
     /* The values are stored by position, which a block that is not listed shifts. */
-    return trace->snapshot->has_derived && trace->snapshot->n_unlisted == 0;
+    return trace->archive->has_derived && trace->archive->n_unlisted == 0;
 }
 
 void tl_trace_read_derived(TlTrace *trace, guint64 chunk, GByteArray *bytes)
 {
     g_auto(TlCodec) codec = {0};
-    TlFetch found = tl_database_fetch(trace->snapshot->database, "derived", (gint64)chunk, tl_codec_get_packed(&codec));
+    TlFetch found = tl_database_fetch(trace->archive->database, "derived", (gint64)chunk, tl_codec_get_packed(&codec));
     gssize size = found == TL_FETCH_OK ? tl_codec_get_size(&codec, TL_MAX_DERIVED_BYTES) : -1;
     if (size >= 0 && tl_codec_unpack_bytes(&codec, g_byte_array_set_size(bytes, (guint)size)->data, (gsize)size))
         return;
     g_byte_array_set_size(bytes, 0);
     if (found != TL_FETCH_ABSENT)
-        g_atomic_int_set(&trace->snapshot->derived_is_damaged, 1);
+        g_atomic_int_set(&trace->archive->derived_is_damaged, 1);
 }
 
 void tl_trace_read_modules(TlTrace *trace, void (*func)(const TlModule *, gpointer), gpointer data)
 {
-    TlSnapshot *snapshot = trace->snapshot;
-    if (snapshot->database == NULL)
+    TlArchive *archive = trace->archive;
+    if (archive->database == NULL)
         return;
-    guint n_damaged = tl_code_read_modules(snapshot->database, snapshot->catalog, snapshot->origin, func, data);
-    g_atomic_int_set(&snapshot->n_damaged_code[0], (gint)n_damaged);
+    guint n_damaged = tl_code_read_modules(archive->database, archive->catalog, archive->origin, func, data);
+    g_atomic_int_set(&archive->n_damaged_code[0], (gint)n_damaged);
 }
 
 void tl_trace_read_symbols(TlTrace *trace, void (*func)(const TlSymbol *, gpointer), gpointer data)
 {
-    TlSnapshot *snapshot = trace->snapshot;
-    if (snapshot->database == NULL)
+    TlArchive *archive = trace->archive;
+    if (archive->database == NULL)
         return;
-    guint n_damaged = tl_code_read_symbols(snapshot->database, snapshot->catalog, snapshot->origin, func, data);
-    g_atomic_int_set(&snapshot->n_damaged_code[1], (gint)n_damaged);
+    guint n_damaged = tl_code_read_symbols(archive->database, archive->catalog, archive->origin, func, data);
+    g_atomic_int_set(&archive->n_damaged_code[1], (gint)n_damaged);
 }
 
 static gpointer find_kept(const TlTrace *trace, const TlMemo *memo)
@@ -351,9 +351,9 @@ static void ignore_symbol(const TlSymbol *symbol, gpointer data)
 static gpointer read_everything(TlTrace *trace, const TlTask *task, GError **error)
 {
     guint64 n_with_stack;
-    if (!tl_snapshot_check_blocks(trace->snapshot, &n_with_stack, task, error))
+    if (!tl_archive_check_blocks(trace->archive, &n_with_stack, task, error))
         return NULL;
-    tl_stack_reader_check(trace->snapshot->stacks);
+    tl_stack_reader_check(trace->archive->stacks);
     tl_trace_read_modules(trace, ignore_module, NULL);
     tl_trace_read_symbols(trace, ignore_symbol, NULL);
     g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -381,8 +381,8 @@ TlReadability tl_trace_get_readability(const TlTrace *trace)
                 result.n_unreadable += block->counts[k].count;
     }
     result.n_readable -= result.n_unreadable;
-    result.n_unreadable += trace->snapshot->n_missing;
-    result.has_uncounted = trace->snapshot->n_unlisted > 0;
+    result.n_unreadable += trace->archive->n_missing;
+    result.has_uncounted = trace->archive->n_unlisted > 0;
 
     for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
         const TlType *type = tl_trace_get_type(trace, i);

@@ -5,7 +5,7 @@
 
 #include "base/cursor.h"
 #include "store/codec.h"
-#include "store/database.h"
+#include "store/tables/database.h"
 
 static GPtrArray *prepare_inserts(TlDatabase *database, GArray *packs)
 {

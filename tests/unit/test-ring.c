@@ -87,6 +87,22 @@ typedef struct {
     guint lateness; /* every seventh event comes so many late */
 } Load;
 
+static void check_cut_in_transfer(const char *path, gint64 limit, guint64 n_events)
+{
+    g_autoptr(GError) error = NULL;
+    tl_archive_put_catalog_first(path, limit, &error);
+    g_assert_no_error(error);
+    GStatBuf status;
+    g_assert_true(g_stat(path, &status) == 0 && truncate(path, status.st_size * 9 / 10) == 0);
+    g_autoptr(TlTrace) trace = tl_trace_open(path, NULL, &error);
+    g_assert_no_error(error);
+    g_assert_true(tl_trace_check(trace, NULL, NULL));
+    TlReadability readability = tl_trace_get_readability(trace);
+    g_assert_cmpuint(readability.n_readable, >, n_events / 2);
+    g_assert_cmpuint(readability.n_unreadable, >, 0);
+    g_assert_cmpuint(readability.n_readable + readability.n_unreadable, ==, n_events);
+}
+
 static void test_bound(gconstpointer data)
 {
     const Load *load = data;
@@ -116,6 +132,7 @@ static void test_bound(gconstpointer data)
     g_assert_cmpint(peak, <=, load->limit);
     g_assert_cmpint(peak, >, load->limit / 2);
     g_assert_cmpint((last - first) * 100, >, load->limit / 4);
+    check_cut_in_transfer(archive->path, load->limit, (guint64)(last - first + 1));
 }
 
 static void test_kept_stretch(void)

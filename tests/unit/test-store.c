@@ -73,6 +73,83 @@ static void test_any_order(gconstpointer data)
     g_assert_cmpuint(seen, ==, count);
 }
 
+#define N_RARE_TYPES 3000
+
+/* Types 0 and 1 are frequent, with equal and with unequal sizes. The others are rare, and some have empty payloads. */
+static guint32 make_payload(guint32 n, guint stride, guint8 *payload, guint32 *size)
+{
+    guint32 type = n % 4 < 2 ? 0 : n % 4 == 2 ? 1 : 2 + n / 4 % N_RARE_TYPES;
+    *size = type == 0 ? stride : type == 1 ? n % 101 : type % 50;
+    for (guint i = 0; i < *size; i++)
+        payload[i] = (guint8)((n >> 8 * (i % 4)) + i);
+    return type;
+}
+
+static void check_run(const TlBlock *block, const TlTypeRun *run, guint stride)
+{
+    guint32 offset = run->offset;
+    for (guint i = 0; i < run->count; offset += block->size[run->rows[i++]]) {
+        guint8 expected[128];
+        guint32 row = run->rows[i], size;
+        g_assert_cmpuint(make_payload((guint32)block->time[row], stride, expected, &size), ==, run->type);
+        g_assert_true(block->offset[row] == offset && (i == 0 || run->rows[i - 1] < row));
+        g_assert_cmpmem(block->payload + offset, block->size[row], expected, size);
+    }
+    g_assert_cmpuint(offset - run->offset, ==, run->n_bytes);
+    g_assert_cmpuint(run->stride, ==, run->type == 0 ? stride : run->type == 1 ? 0 : run->type % 50);
+}
+
+static void test_payloads_by_type(gconstpointer data)
+{
+    guint stride = GPOINTER_TO_UINT(data);
+    g_autoptr(TlTestArchive) archive = tl_test_archive_new(TL_WRITER_BATCH);
+    for (guint i = 0; i < 2 + N_RARE_TYPES; i++)
+        tl_test_archive_add_type(archive, LAYOUT, 0);
+    for (guint32 n = 0; n < 50002; n++) {
+        guint8 payload[128];
+        TlEvent event = {n, .payload = payload};
+        event.type = make_payload(n, stride, payload, &event.size);
+        tl_sink_add_event(archive->sink, &event);
+    }
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    g_autoptr(TlBlock) block = tl_block_new();
+    g_assert_true(tl_block_load(block, trace, 0, TL_BLOCK_TIME | TL_BLOCK_SIZE));
+    g_assert_cmpuint(block->n_runs, ==, 2 + N_RARE_TYPES);
+
+    memset(block->payload, 0xee, block->n_payload_bytes);
+    g_assert_true(tl_block_load_payloads(block, trace, 0, (guint8[2 + N_RARE_TYPES]){TRUE}));
+    check_run(block, &block->runs[0], stride);
+    for (guint i = 1; i < block->n_runs; i++)
+        g_assert_true(block->runs[i].n_bytes == 0 || block->payload[block->runs[i].offset] == 0xee);
+
+    g_assert_true(tl_block_load(block, trace, 0, TL_BLOCK_PAYLOAD));
+    for (guint i = 0; i < block->n_runs; i++) {
+        check_run(block, &block->runs[i], stride);
+        g_assert_cmpuint(block->runs[i].group, <, 8);
+    }
+}
+
+/* A fault keeps what is needed to translate it, and the errors within it. */
+static void test_phrases(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *name = tl_phrase_new("%s in %s", "100%s.etl", "logs.zip");
+    tl_fail(&error, TL_ERROR_DAMAGED, "%s is %.1f%% empty", name, 2.5);
+    g_prefix_error(&error, "given: ");
+    g_assert_cmpstr(error->message, ==, "given: 100%s.etl in logs.zip is 2.5% empty");
+    g_autofree char *cause = tl_error_dup_phrase(error);
+    g_autoptr(TlTestArchive) archive = new_archive(TL_WRITER_BATCH);
+    tl_catalog_note_fault(archive->catalog, TL_FAULT_WARNING, 0, 0, "%d: %s.", 7, cause);
+    g_autoptr(TlTrace) trace = tl_test_archive_finish(archive);
+    const TlFault *fault = tl_trace_get_catalog(trace)->faults->pdata[0];
+    g_assert_cmpstr(fault->detail, ==, "7: given: 100%s.etl in logs.zip is 2.5% empty.");
+    g_assert_true(strstr(fault->phrase, "%s in %s") != NULL && strstr(fault->phrase, "%s is %.1f%% empty") != NULL);
+    for (gsize length = 0; length <= strlen(fault->phrase); length++) {
+        g_autofree char *cut = g_strndup(fault->phrase, length), *text = tl_phrase_translate(cut);
+        g_assert_true(length < strlen(fault->phrase) || g_str_equal(text, fault->detail));
+    }
+}
+
 static void test_late_stacks(void)
 {
     const guint32 count = 100000;
@@ -167,6 +244,8 @@ static void test_damaged_block(void)
         "UPDATE columns SET data = substr(data, 1, 40) WHERE id = 256 + 17",
         "UPDATE columns SET data = (SELECT data FROM columns WHERE id = 256 + 3) WHERE id = 256 + 2",
         "DELETE FROM columns WHERE id = 256",
+        "DELETE FROM columns WHERE id = 256 + 10",
+        "UPDATE columns SET data = (SELECT data FROM columns WHERE id = 256 + 17) WHERE id = 256 + 18",
         "UPDATE blocks SET counts = x'00808004' WHERE id = 1",
         "UPDATE blocks SET counts = x'7f01' WHERE id = 1",
         "UPDATE blocks SET start_ns = 3 WHERE id = 1",
@@ -202,6 +281,9 @@ int main(int argc, char **argv)
     g_test_add_data_func("/store/nearly-in-order", GUINT_TO_POINTER(500), test_any_order);
     g_test_add_data_func("/store/far-from-order", GUINT_TO_POINTER(40000), test_any_order);
     g_test_add_data_func("/store/shuffled", GUINT_TO_POINTER(5000000), test_any_order);
+    g_test_add_data_func("/store/payloads-by-type/4-bytes", GUINT_TO_POINTER(4), test_payloads_by_type);
+    g_test_add_data_func("/store/payloads-by-type/21-bytes", GUINT_TO_POINTER(21), test_payloads_by_type);
+    g_test_add_func("/store/phrases", test_phrases);
     g_test_add_func("/store/late-stacks", test_late_stacks);
     g_test_add_func("/store/live", test_live);
     g_test_add_func("/store/earliest-source-is-zero", test_earliest_source_is_zero);

@@ -203,8 +203,8 @@ static void add_source(const Facts *facts, const TlCatalog *catalog, guint32 ind
     add_cell(facts, _("Pointer Size"), count_or_null(source->pointer_size));
     add_cell(facts, _("Sample Interval"),
              source->sample_interval > 0 ? tl_cell_ms(source->sample_interval) : tl_cell_null());
-    for (guint i = 0; i < catalog->facts->len; i++) {
-        const TlSourceProperty *fact = catalog->facts->pdata[i];
+    for (guint i = 0; i < catalog->properties->len; i++) {
+        const TlSourceProperty *fact = catalog->properties->pdata[i];
         if (fact->source == index && fact->key[0] != '\0')
             add_text(facts, _(fact->key), fact->value);
     }
@@ -247,8 +247,8 @@ static char *dup_json_rows(const TlTable *table)
 static char *dup_json_facts(const TlCatalog *catalog, guint32 source)
 {
     GString *json = g_string_new("{");
-    for (guint i = 0; i < catalog->facts->len; i++) {
-        const TlSourceProperty *fact = catalog->facts->pdata[i];
+    for (guint i = 0; i < catalog->properties->len; i++) {
+        const TlSourceProperty *fact = catalog->properties->pdata[i];
         if (fact->source != source)
             continue;
         g_string_append(json, json->len > 1 ? "," : "");

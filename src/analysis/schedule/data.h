@@ -25,7 +25,7 @@ typedef struct {
     TlCoverage switches;    /* when its switches were recorded */
     TlCoverage samples;     /* the same for its CPU samples */
     gboolean is_slice;      /* a source of it is a saved slice */
-    gboolean is_selection;  /* or a saved selection of processes */
+    gboolean is_selection;  /* it has only the switches of selected processes */
     gboolean lacks_processes;
     guint64 n_switches;
     guint64 n_breaks; /* switches whose old thread is not the one that entered, with no loss to explain that */

@@ -351,6 +351,9 @@ gboolean tl_schedule_read_switches(TlSchedule *schedule, TlTrace *trace, const T
             tl_states_trust_entries(reader.states, i);
         if (reader.hosts[i].switches == TL_KIND(RESUMPTION))
             tl_states_expect_resumptions(reader.states, i);
+        /* A selection keeps all batches, so it has the switches of the whole machine. */
+        if (reader.hosts[i].switches == TL_KIND(BATCH))
+            schedule->hosts[i].is_selection = FALSE;
     }
     g_autoptr(TlBatches) batches = tl_batches_read(trace, task, error);
     if (batches == NULL || !read_facts(&reader, trace, batches, task, error))

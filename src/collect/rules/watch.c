@@ -4,7 +4,7 @@
 #include "collect/rules/watch-query.h"
 #include "model/value-text.h"
 #include "query/filter/regex.h"
-#include "store/loose-events.h"
+#include "store/event-buffer.h"
 
 #define MAX_DETAIL_CHARS 300
 #define MAX_OPEN 100000 /* of one rule */
@@ -85,7 +85,7 @@ typedef struct {
 
 struct TlWatch {
     TlCatalog *catalog; /* lent */
-    TlLooseEvents *loose;
+    TlEventBuffer *buffer;
     RuleState *states;
     guint n_states;
     GByteArray *wanted;          /* a flag for each type that has been looked at */
@@ -112,7 +112,7 @@ TlWatch *tl_watch_new(const GPtrArray *rules, TlCatalog *catalog)
 {
     TlWatch *watch = g_new0(TlWatch, 1);
     *watch =
-        (TlWatch){catalog, tl_loose_events_new(catalog), g_new0(RuleState, rules->len), rules->len, g_byte_array_new()};
+        (TlWatch){catalog, tl_event_buffer_new(catalog), g_new0(RuleState, rules->len), rules->len, g_byte_array_new()};
     watch->last_loss = G_MININT64;
     /* If a Stop may belong to several Starts, ending the oldest cannot cause a false alarm. */
     TlPairerOptions options = {
@@ -142,7 +142,7 @@ void tl_watch_free(TlWatch *watch)
         g_clear_pointer(&state->regex, tl_regex_free);
         g_clear_pointer(&state->syntax, tl_query_node_free);
     }
-    tl_loose_events_free(watch->loose);
+    tl_event_buffer_free(watch->buffer);
     g_byte_array_unref(watch->wanted);
     g_free(watch->states);
     g_free(watch->cause);
@@ -411,7 +411,7 @@ static void follow_types(TlWatch *watch, RuleState *state, TlEventReader *reader
 
 static void follow_events(TlWatch *watch, gint64 limit)
 {
-    g_autoptr(TlTrace) trace = tl_loose_events_take(watch->loose, limit);
+    g_autoptr(TlTrace) trace = tl_event_buffer_take(watch->buffer, limit);
     if (trace == NULL)
         return;
     g_autoptr(TlEventReader) reader = tl_event_reader_new(trace);
@@ -430,9 +430,9 @@ void tl_watch_add_event(TlWatch *watch, const TlEvent *event)
 {
     if (watch->trigger.rule != NULL || (event->type < watch->wanted->len && !watch->wanted->data[event->type]))
         return;
-    tl_loose_events_add(watch->loose, event);
-    while (tl_loose_events_is_full(watch->loose))
-        follow_events(watch, tl_loose_events_get_middle(watch->loose));
+    tl_event_buffer_add(watch->buffer, event);
+    while (tl_event_buffer_is_full(watch->buffer))
+        follow_events(watch, tl_event_buffer_get_middle(watch->buffer));
 }
 
 /* Whether its process ended before it became too long; or, for a wait, its thread. */

@@ -47,8 +47,8 @@ static void list_providers(TlRecording *recording)
         g_string_append(names, spec->stacks ? ":stacks" : "");
     }
     if (names->len > 0)
-        tl_catalog_set_fact(recording->context.sink->catalog, recording->context.source, N_("Providers"), "%s",
-                            names->str);
+        tl_catalog_set_property(recording->context.sink->catalog, recording->context.source, N_("Providers"), "%s",
+                                names->str);
 }
 
 static void describe(TlRecording *recording, TlCatalog *catalog)
@@ -64,12 +64,13 @@ static void describe(TlRecording *recording, TlCatalog *catalog)
     source->n_cpus = (guint32)MAX(sysconf(_SC_NPROCESSORS_ONLN), 0);
     source->pointer_size = sizeof(void *);
 
-    tl_catalog_set_fact(catalog, context->source, N_("Target"), "%s", tl_target_get_description(context->target));
-    tl_catalog_set_fact(catalog, context->source, N_("Profile"), "%s", recording->plan->profile);
+    tl_catalog_set_property(catalog, context->source, N_("Target"), "%s", tl_target_get_description(context->target));
+    tl_catalog_set_property(catalog, context->source, N_("Profile"), "%s", recording->plan->profile);
     struct utsname system;
     if (uname(&system) == 0) {
-        tl_catalog_set_fact(catalog, context->source, N_("Operating System"), "%s %s", system.sysname, system.release);
-        tl_catalog_set_fact(catalog, context->source, N_("Architecture"), "%s", system.machine);
+        tl_catalog_set_property(catalog, context->source, N_("Operating System"), "%s %s", system.sysname,
+                                system.release);
+        tl_catalog_set_property(catalog, context->source, N_("Architecture"), "%s", system.machine);
     }
     recording->mark_type = add_own_type(catalog, 1, MARK_LAYOUT);
     recording->stop_type = add_own_type(catalog, 2, STOP_LAYOUT);

@@ -86,7 +86,7 @@ gboolean tl_upkeep_run(TlUpkeep *upkeep, gint64 now)
     if (has_many && upkeep->circular_size == 0)
         tl_tracker_drop(upkeep->tracker, now - MAX_LATE_EVENT_TIME - upkeep->look_back);
     gboolean has_expired = upkeep->circular_size != 0 && expire(upkeep, catalog, now);
-    tl_writer_shed_labels(upkeep->writer, now - LATE_EVENT_TIME);
+    tl_writer_free_unused_labels(upkeep->writer, now - LATE_EVENT_TIME);
     if (has_many && ++upkeep->n_sweeps % SWEEPS_PER_EXIT_CHECK == 0)
         find_missed_exits(catalog, now);
     return has_expired;

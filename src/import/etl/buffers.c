@@ -14,8 +14,8 @@
 
 typedef enum {
     PROBE_NOTHING,
-    PROBE_EMPTY,      /* a sound header with no records */
-    PROBE_UNREADABLE, /* a sound header, but no record after it */
+    PROBE_EMPTY,      /* a valid header with no records */
+    PROBE_UNREADABLE, /* a valid header, but no record after it */
     PROBE_SOUND,
 } Probe;
 

@@ -6,7 +6,7 @@
 typedef enum {
     TL_ETL_BUFFER_LOST_EVENTS = 0x02,
     TL_ETL_BUFFER_LOST_BUFFER = 0x04,
-    TL_ETL_BUFFER_CUT = 0x08, /* ours: the file ends inside it */
+    TL_ETL_BUFFER_CUT = 0x08, /* set by Tracelark, not Windows: the file ends inside the buffer */
     TL_ETL_BUFFER_COMPRESSED = 0x40,
 } TlEtlBufferFlags;
 

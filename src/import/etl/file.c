@@ -149,23 +149,24 @@ static gint32 find_utc_offset(TlCursor zone, gint64 utc)
 static void set_facts(const TlEtlFile *file, Details *details)
 {
     TlCatalog *catalog = file->catalog;
-    tl_catalog_set_fact(catalog, file->source, N_("Operating System"), "Windows %u.%u", details->major, details->minor);
-    tl_catalog_set_fact(catalog, file->source, N_("OS Build"), "%u", file->build);
+    tl_catalog_set_property(catalog, file->source, N_("Operating System"), "Windows %u.%u", details->major,
+                            details->minor);
+    tl_catalog_set_property(catalog, file->source, N_("OS Build"), "%u", file->build);
 
     g_autoptr(GString) text = g_string_new(NULL);
     gint64 boot_utc = tl_time_utc_from_filetime(file->boot);
     if (boot_utc != TL_NO_TIME) {
         tl_time_append_iso(text, boot_utc, 0, 3);
-        tl_catalog_set_fact(catalog, file->source, N_("Boot Time"), "%s", text->str);
+        tl_catalog_set_property(catalog, file->source, N_("Boot Time"), "%s", text->str);
     }
     if (details->mhz != 0)
-        tl_catalog_set_fact(catalog, file->source, N_("CPU Speed"), "%u MHz", details->mhz);
+        tl_catalog_set_property(catalog, file->source, N_("CPU Speed"), "%u MHz", details->mhz);
 
     g_autofree char *session = tl_cursor_dup_wstr(&details->names), *path = tl_cursor_dup_wstr(&details->names);
     if (*session != '\0')
-        tl_catalog_set_fact(catalog, file->source, N_("Session Name"), "%s", session);
+        tl_catalog_set_property(catalog, file->source, N_("Session Name"), "%s", session);
     if (*path != '\0')
-        tl_catalog_set_fact(catalog, file->source, N_("Log File Name"), "%s", path);
+        tl_catalog_set_property(catalog, file->source, N_("Log File Name"), "%s", path);
 
     g_string_printf(text, "0x%x", details->mode);
     guint n_names = 0;
@@ -173,14 +174,14 @@ static void set_facts(const TlEtlFile *file, Details *details)
         if (details->mode & mode_names[i].bit)
             g_string_append_printf(text, "%s%s", n_names++ == 0 ? " (" : ", ", mode_names[i].name);
     }
-    tl_catalog_set_fact(catalog, file->source, N_("Log File Mode"), "%s%s", text->str, n_names > 0 ? ")" : "");
-    tl_catalog_set_fact(catalog, file->source, N_("Buffer Size"), "%u KiB", file->buffer_size / 1024);
-    tl_catalog_set_fact(catalog, file->source, N_("Clock"), "%s, %" G_GUINT64_FORMAT " Hz",
-                        file->clock == CLOCK_SYSTEM_TIME ? "system time"
-                        : file->clock == CLOCK_CYCLES    ? "CPU cycles"
-                                                         : "performance counter",
-                        file->frequency);
-    tl_catalog_set_fact(catalog, file->source, N_("Clock at Start"), "%" G_GUINT64_FORMAT, file->first_ticks);
+    tl_catalog_set_property(catalog, file->source, N_("Log File Mode"), "%s%s", text->str, n_names > 0 ? ")" : "");
+    tl_catalog_set_property(catalog, file->source, N_("Buffer Size"), "%u KiB", file->buffer_size / 1024);
+    tl_catalog_set_property(catalog, file->source, N_("Clock"), "%s, %" G_GUINT64_FORMAT " Hz",
+                            file->clock == CLOCK_SYSTEM_TIME ? "system time"
+                            : file->clock == CLOCK_CYCLES    ? "CPU cycles"
+                                                             : "performance counter",
+                            file->frequency);
+    tl_catalog_set_property(catalog, file->source, N_("Clock at Start"), "%" G_GUINT64_FORMAT, file->first_ticks);
 }
 
 static gboolean is_same_machine(const TlEtlFile *a, const TlEtlFile *b)
@@ -188,7 +189,7 @@ static gboolean is_same_machine(const TlEtlFile *a, const TlEtlFile *b)
     return a->boot != 0 && a->boot == b->boot && a->build == b->build && a->n_cpus == b->n_cpus;
 }
 
-/* Whether `other` places this file's start, and if so at which date. */
+/* Whether this file's start can be dated from the clock of `other`, and if so gives the date. */
 static gboolean shares_clock(const TlEtlFile *file, const TlEtlFile *other, gint64 *start_utc)
 {
     const TlSource *source = tl_catalog_get_source(other->catalog, other->source);

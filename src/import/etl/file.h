@@ -20,14 +20,14 @@ typedef struct {
     guint32 host;
 
     guint32 buffer_size; /* no buffer is larger */
-    guint32 n_buffers;   /* by the header, like the next */
+    guint32 n_buffers;   /* this and n_start_buffers are as the header gives them */
     guint32 n_start_buffers;
     guint64 max_size; /* in bytes; 0 for no limit */
     gboolean circular;
     gboolean closed;
     gboolean cut; /* it has fewer buffers than were written */
 
-    guint32 build; /* these three tell machines apart */
+    guint32 build; /* build, n_cpus and boot together identify a machine */
     guint32 n_cpus;
     guint64 boot;
 

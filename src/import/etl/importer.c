@@ -13,7 +13,7 @@
 #define CHECK_EVERY 16384 /* records */
 
 typedef struct {
-    TlEtlMachine *machine; /* NULL for a source that is not a host of ours */
+    TlEtlMachine *machine; /* NULL unless the source is the first ETL file of its machine */
     TlEtlStacks *stacks;
 } Host;
 
@@ -48,6 +48,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, clear_import)
 
 static gboolean add_file(Import *import, TlEtlFile *file, const TlTask *task, GError **error)
 {
+    g_debug("%s is ETL source %u on the machine of source %u: Windows build %u, %u processors, clock type %u%s",
+            file->input->name, file->source, file->host, file->build, file->n_cpus, file->clock,
+            file->circular ? ", circular" : "");
     g_ptr_array_add(import->files, file);
     g_array_set_size(import->hosts, file->source + 1);
     if (file->host == file->source)
@@ -74,9 +77,9 @@ static gboolean open_files(Import *import, const TlTraceFile *inputs, guint n_in
     return tl_importer_report_refusals(catalog, failures, n_inputs, error);
 }
 
-/* The roles that need the event as it was added. */
-static void follow_up(Import *import, const Host *host, const TlEtlEntry *entry, const TlEtlMeaning *meaning,
-                      const TlEvent *event)
+/* Handles the roles that need the event after it has been added. */
+static void handle_role(Import *import, const Host *host, const TlEtlEntry *entry, const TlEtlMeaning *meaning,
+                        const TlEvent *event)
 {
     switch (meaning->role) {
     case TL_ETL_ROLE_FILE_OPERATION:
@@ -160,7 +163,7 @@ static void add_record(Import *import, const TlEtlEntry *entry, const TlEtlType 
     if (type->tells_code)
         tl_clr_code_add_event(import->code, &event);
     if (role != TL_ETL_ROLE_NONE)
-        follow_up(import, host, entry, &type->meaning, &event);
+        handle_role(import, host, entry, &type->meaning, &event);
 }
 
 static gboolean read_records(Import *import, const TlTask *task, GError **error)

@@ -21,7 +21,7 @@ static const struct {
     const char *field;
     const char *key;
     const char *unit;
-} facts[] = {
+} properties[] = {
     {"MemSize", N_("Memory"), " MB"},
     {"ProductName", N_("Operating System"), ""},
     {"BuildLab", N_("OS Build Lab"), ""},
@@ -41,7 +41,7 @@ struct TlEtlMachine {
     TlRecord record;    /* scratch */
 
     const char *name;
-    const char *facts[G_N_ELEMENTS(facts)];
+    const char *properties[G_N_ELEMENTS(properties)];
     guint32 pointer_size; /* the widest of any record */
     gint64 interval;
     gboolean has_samples;
@@ -228,9 +228,9 @@ static void learn_hardware(TlEtlMachine *machine)
 {
     if (machine->name == NULL)
         machine->name = intern_field(machine, "ComputerName");
-    for (gsize i = 0; i < G_N_ELEMENTS(facts); i++) {
-        if (machine->facts[i] == NULL)
-            machine->facts[i] = intern_field(machine, facts[i].field);
+    for (gsize i = 0; i < G_N_ELEMENTS(properties); i++) {
+        if (machine->properties[i] == NULL)
+            machine->properties[i] = intern_field(machine, properties[i].field);
     }
 }
 
@@ -348,9 +348,10 @@ static void finish_source(const TlEtlMachine *machine, guint32 index)
     source->machine = machine->name;
     source->pointer_size = MAX(source->pointer_size, machine->pointer_size);
     source->sample_interval = machine->interval;
-    for (gsize i = 0; i < G_N_ELEMENTS(facts); i++) {
-        if (machine->facts[i] != NULL)
-            tl_catalog_set_fact(machine->catalog, index, facts[i].key, "%s%s", machine->facts[i], facts[i].unit);
+    for (gsize i = 0; i < G_N_ELEMENTS(properties); i++) {
+        if (machine->properties[i] != NULL)
+            tl_catalog_set_property(machine->catalog, index, properties[i].key, "%s%s", machine->properties[i],
+                                    properties[i].unit);
     }
 }
 

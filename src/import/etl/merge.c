@@ -1,6 +1,7 @@
 #include "import/etl/merge.h"
 
 #include "base/files.h"
+#include "base/heap.h"
 #include "import/etl/expander.h"
 
 #include <errno.h>
@@ -27,7 +28,7 @@ typedef struct {
     gsize at;
     gsize filled;
     guint32 loaded; /* how much of the buffer has been through the window */
-    guint32 unread; /* and how much is still to come */
+    guint32 unread; /* how much of the buffer is still to be read */
 
     Window spare;
     TlEtlExpansion expansion; /* of `next` into `spare`, if it has a buffer */
@@ -249,28 +250,18 @@ static Step advance(TlEtlMerge *merge, Cursor *cursor, const TlTask *task, GErro
     }
 }
 
-static inline gboolean comes_before(const Place *a, const Place *b)
+static gboolean comes_before(const void *first, const void *second, void *unused)
 {
+    const Place *a = first, *b = second;
     return a->time < b->time || (a->time == b->time && a->order < b->order);
-}
-
-static inline void sift_down(Place *heap, guint size, guint at)
-{
-    Place moving = heap[at];
-    for (guint child; (child = 2 * at + 1) < size; at = child) {
-        child += child + 1 < size && comes_before(&heap[child + 1], &heap[child]);
-        if (!comes_before(&heap[child], &moving))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moving;
 }
 
 const TlEtlEntry *tl_etl_merge_next(TlEtlMerge *merge, const TlTask *task, GError **error)
 {
     Place *heap = &g_array_index(merge->heap, Place, 0);
-    for (guint i = merge->started ? 0 : merge->heap->len / 2; i > 0; i--)
-        sift_down(heap, merge->heap->len, i - 1);
+    const TlHeap by_time = {heap, sizeof(Place), comes_before};
+    if (!merge->started)
+        tl_heap_build(by_time, merge->heap->len);
     merge->started = TRUE;
 
     while (merge->heap->len > 0) {
@@ -291,8 +282,7 @@ const TlEtlEntry *tl_etl_merge_next(TlEtlMerge *merge, const TlTask *task, GErro
             free_cursor(merge, cursor);
             g_array_remove_index_fast(merge->heap, 0);
         }
-        if (merge->heap->len > 1)
-            sift_down(heap, merge->heap->len, 0);
+        tl_heap_sift_down(by_time, merge->heap->len, 0);
     }
     return NULL;
 }

@@ -157,7 +157,7 @@ G_ALWAYS_INLINE static inline guint read_header(TlEtlRecord *record, TlCursor *c
     }
 }
 
-/* Steps over one item. The data is NULL if the item is not sound. */
+/* Steps over one item. The data is NULL if the item is not valid. */
 static TlEtlBytes read_item(TlCursor *cursor, guint *type, gboolean *more)
 {
     guint size = tl_cursor_u16(cursor);

@@ -18,7 +18,7 @@ typedef enum {
     TL_ETL_ROLE_IMAGE_UNLOAD,
     TL_ETL_ROLE_IMAGE_LISTED,
     TL_ETL_ROLE_IMAGE_PDB,
-    TL_ETL_ROLE_MACHINE, /* facts for Trace Info */
+    TL_ETL_ROLE_MACHINE, /* properties for Trace Info */
     TL_ETL_ROLE_VOLUME,
     TL_ETL_ROLE_INTERVAL,
     TL_ETL_ROLE_CPU_SAMPLE,

@@ -6,7 +6,7 @@
 struct TlNettraceDecoder {
     TlStream stream;
     GByteArray *pending; /* the start of a block that the pieces so far hold only a part of */
-    gsize needed;        /* the size that `pending` must reach to be worth another look */
+    gsize needed;        /* `pending` is parsed again once it has this size */
     guint64 offset;      /* of the first byte that is not consumed */
     guint32 tail;        /* the last bytes fed */
     TlFrameTrust trust;
@@ -68,7 +68,7 @@ static gboolean read_block(TlNettraceDecoder *decoder, const TlFrame *frame)
     }
 }
 
-/* Returns how many bytes were dealt with. */
+/* Returns how many bytes were consumed. */
 static gsize take_frame(TlNettraceDecoder *decoder, const TlFrame *frame)
 {
     if (frame->kind == TL_FRAME_NONE) {

@@ -5,7 +5,7 @@
 
 typedef enum {
     TL_FIELD_LIST_V1, /* versions 3 to 5: each name follows its type */
-    TL_FIELD_LIST_V2, /* their tag for events with arrays */
+    TL_FIELD_LIST_V2, /* the extra field list of those versions, for events with arrays */
     TL_FIELD_LIST_V6,
 } TlFieldListFormat;
 

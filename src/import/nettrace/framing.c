@@ -93,7 +93,7 @@ static TlFrame read_block(const guint8 *data, gsize size, TlFrameTrust trust)
         return none;
     if ((kind == TL_FRAME_END && content_size > 0) || (kind == TL_FRAME_UNKNOWN && trust != TL_TRUST_FULL))
         return none;
-    /* A large stretch is passed over unread only if a known kind of block follows it. */
+    /* A large stretch is skipped only if a known kind of block follows it. */
     gboolean doubtful = kind == TL_FRAME_UNKNOWN && content_size > SMALL_BLOCK_SIZE;
     if (size < end + (doubtful ? 4 : 0))
         return partial(end + (doubtful ? 4 : 0));

@@ -16,7 +16,7 @@ typedef enum {
     TL_FRAME_THREADS,
     TL_FRAME_REMOVED_THREADS,
     TL_FRAME_LABELS,
-    TL_FRAME_UNKNOWN, /* a sound block of a later version */
+    TL_FRAME_UNKNOWN, /* a valid block of a later version */
     TL_FRAME_PARTIAL, /* more bytes are needed to tell */
     TL_FRAME_NONE,    /* no block starts here */
 } TlFrameKind;
@@ -30,8 +30,8 @@ typedef struct {
 
 /* How much a place in the stream is trusted to be the start of a block. */
 typedef enum {
-    TL_TRUST_FULL,   /* a sound block ends here */
-    TL_TRUST_SHAKEN, /* a damaged one does */
+    TL_TRUST_FULL,   /* a valid block ends here */
+    TL_TRUST_SHAKEN, /* a damaged block ends here */
     TL_TRUST_LOST,   /* it is a guess, so only what is unmistakable counts */
 } TlFrameTrust;
 

@@ -1,7 +1,7 @@
 /* A stream's beginning and end: its header, its process, and the totals of its faults. */
 #include "import/nettrace/stream.h"
 
-#define MAX_HEADER_FACTS 64
+#define MAX_HEADER_PROPERTIES 64
 
 typedef struct {
     gint64 start_utc;
@@ -84,8 +84,8 @@ static gint64 read_date(TlCursor *cursor)
     return date != NULL ? g_date_time_to_unix(date) * TL_NS_PER_SECOND + parts[MS] * TL_NS_PER_MS : TL_NO_TIME;
 }
 
-/* Version 6 has keys and values in place of fixed fields. Those with no meaning to us are added to `facts`. */
-static void read_settings(TlStream *stream, Header *header, TlCursor *cursor, GPtrArray *facts)
+/* Version 6 has keys and values in place of fixed fields. Those with no meaning to us are added to `properties`. */
+static void read_settings(TlStream *stream, Header *header, TlCursor *cursor, GPtrArray *properties)
 {
     for (guint32 count = tl_cursor_u32(cursor); count > 0 && !cursor->failed; count--) {
         g_autofree char *key = tl_nettrace_dup_string(cursor), *value = tl_nettrace_dup_string(cursor);
@@ -96,14 +96,14 @@ static void read_settings(TlStream *stream, Header *header, TlCursor *cursor, GP
             header->n_cpus = number;
         } else if (g_str_equal(key, "ExpectedCPUSamplingRate")) {
             header->sample_interval = number;
-        } else if (*key != '\0' && facts->len < 2 * MAX_HEADER_FACTS) {
-            g_ptr_array_add(facts, g_steal_pointer(&key));
-            g_ptr_array_add(facts, g_steal_pointer(&value));
+        } else if (*key != '\0' && properties->len < 2 * MAX_HEADER_PROPERTIES) {
+            g_ptr_array_add(properties, g_steal_pointer(&key));
+            g_ptr_array_add(properties, g_steal_pointer(&value));
         }
     }
 }
 
-static void add_source(TlStream *stream, const Header *header, const GPtrArray *facts)
+static void add_source(TlStream *stream, const Header *header, const GPtrArray *properties)
 {
     TlCatalog *catalog = stream->sink->catalog;
     guint32 index = tl_catalog_add_source(catalog, stream->name, "nettrace", header->start_utc);
@@ -113,10 +113,10 @@ static void add_source(TlStream *stream, const Header *header, const GPtrArray *
     source->sample_interval = header->sample_interval;
     source->clock_frequency = stream->frequency;
     source->clock_at_start = (guint64)header->zero_tick;
-    for (guint i = 0; i < facts->len; i += 2)
-        tl_catalog_set_fact(catalog, index, tl_catalog_intern(catalog, facts->pdata[i]), "%s",
-                            (char *)facts->pdata[i + 1]);
-    tl_catalog_set_fact(catalog, index, N_("NetTrace Version"), "%u", stream->version);
+    for (guint i = 0; i < properties->len; i += 2)
+        tl_catalog_set_property(catalog, index, tl_catalog_intern(catalog, properties->pdata[i]), "%s",
+                                (char *)properties->pdata[i + 1]);
+    tl_catalog_set_property(catalog, index, N_("NetTrace Version"), "%u", stream->version);
 
     stream->own_tracker = tl_tracker_new(catalog, index);
     stream->target = (TlNettraceTarget){index, stream->own_tracker, -1, header->zero_tick};
@@ -124,14 +124,14 @@ static void add_source(TlStream *stream, const Header *header, const GPtrArray *
 
 gboolean tl_stream_read_header(TlStream *stream, guint version, TlCursor *header, GError **error)
 {
-    g_autoptr(GPtrArray) facts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) properties = g_ptr_array_new_with_free_func(g_free);
     Header read = {.start_utc = read_date(header)};
     read.zero_tick = (gint64)tl_cursor_u64(header);
     stream->frequency = tl_cursor_u64(header);
     stream->pointer_size = tl_cursor_u32(header);
     stream->pid = -1;
     if (version >= 6) {
-        read_settings(stream, &read, header, facts);
+        read_settings(stream, &read, header, properties);
     } else {
         stream->pid = tl_cursor_u32(header);
         read.n_cpus = tl_cursor_u32(header);
@@ -145,9 +145,10 @@ gboolean tl_stream_read_header(TlStream *stream, guint version, TlCursor *header
         return tl_fail(error, TL_ERROR_DAMAGED, N_("its NetTrace header gives a pointer size of %u"),
                        stream->pointer_size);
 
+    g_debug("%s is NetTrace version %u, with pointers of %u bytes", stream->name, version, stream->pointer_size);
     stream->version = version;
     if (stream->target.tracker == NULL)
-        add_source(stream, &read, facts);
+        add_source(stream, &read, properties);
     if (stream->target.pid >= 0)
         stream->pid = stream->target.pid;
     if (TL_NS_PER_SECOND % stream->frequency == 0) {
@@ -219,11 +220,11 @@ void tl_stream_read_process_info(TlStream *stream, const TlEvent *event)
             process->command_line = tl_catalog_intern(catalog, command_line);
     }
     if (stream->own_tracker != NULL && *system != '\0') {
-        tl_catalog_set_fact(catalog, stream->target.source, N_("OS Name"), "%s", system);
+        tl_catalog_set_property(catalog, stream->target.source, N_("OS Name"), "%s", system);
         tl_catalog_get_source(catalog, stream->target.source)->system = parse_system(system);
     }
     if (stream->own_tracker != NULL && *architecture != '\0')
-        tl_catalog_set_fact(catalog, stream->target.source, N_("Architecture"), "%s", architecture);
+        tl_catalog_set_property(catalog, stream->target.source, N_("Architecture"), "%s", architecture);
 }
 
 void tl_stream_add_fault(TlStream *stream, TlFault fault, const char *detail, ...)

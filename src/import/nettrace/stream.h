@@ -9,7 +9,7 @@
 #include "import/nettrace/metadata.h"
 #include "import/nettrace/universal.h"
 
-/* What else an event is good for, besides being stored. */
+/* What the importer reads from an event, besides storing it. */
 typedef enum {
     TL_USE_NONE,
     TL_USE_CLR_CODE,
@@ -17,7 +17,7 @@ typedef enum {
     TL_USE_UNIVERSAL,
 } TlEventUse;
 
-/* What a metadata row comes to, once it has had an event. */
+/* The event type of a metadata row. It is made when the first such event is read. */
 typedef struct {
     guint32 index; /* in the catalog */
     TlEventUse use;
@@ -43,7 +43,7 @@ typedef struct {
     TlGuid related;
     gboolean has_others; /* labels that an event has no place for */
     gboolean has_keywords;
-    guint64 keywords; /* this and the rest replace the metadata's; -1 does not */
+    guint64 keywords; /* this and the following members override the metadata, unless they are -1 */
     gint32 opcode, level, version;
 } TlLabelList;
 
@@ -86,7 +86,7 @@ typedef struct {
 
     gint64 latest;       /* time of an event */
     gint64 checked_time; /* of the last sequence point */
-    gboolean damaged;    /* since that point */
+    gboolean damaged;    /* a block was damaged since the last sequence point */
     guint64 n_lost;
     guint64 n_unresolved_stacks;
     guint64 n_undescribed;

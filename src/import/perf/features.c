@@ -251,9 +251,9 @@ void tl_perf_features_describe(const TlPerfFeatures *features, const TlPerfSetup
 
     for (guint i = 0; i < TL_PERF_N_FEATURES; i++) {
         if (fact_keys[i] != NULL && features->texts[i] != NULL)
-            tl_catalog_set_fact(catalog, source, fact_keys[i], "%s", features->texts[i]);
+            tl_catalog_set_property(catalog, source, fact_keys[i], "%s", features->texts[i]);
     }
     const TlPerfAttr *first = tl_perf_setup_get_attr(setup, 0);
     if (first != NULL && get_clock_name(first->clock) != NULL)
-        tl_catalog_set_fact(catalog, source, N_("Clock"), "%s", get_clock_name(first->clock));
+        tl_catalog_set_property(catalog, source, N_("Clock"), "%s", get_clock_name(first->clock));
 }

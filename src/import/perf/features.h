@@ -31,6 +31,6 @@ gboolean tl_perf_features_read_record(TlPerfFeatures *features, TlPerfSetup *set
 /* The date at a time of the records' clock, or TL_NO_TIME. */
 gint64 tl_perf_features_get_utc(const TlPerfFeatures *features, guint64 time);
 
-/* Fills in the source and its facts. */
+/* Fills in the source and its properties. */
 void tl_perf_features_describe(const TlPerfFeatures *features, const TlPerfSetup *setup, TlCatalog *catalog,
                                guint32 source);

@@ -224,8 +224,8 @@ static gboolean read_records(Import *import, const TlTask *task, GError **error)
             return FALSE;
         TlPerfRecord trimmed = record;
         TlPerfOrigin origin;
-        gboolean is_sound = tl_perf_setup_read_origin(import->setup, &trimmed, &origin);
-        tl_perf_order_push(import->order, &record, is_sound ? origin.time : 0);
+        gboolean is_valid = tl_perf_setup_read_origin(import->setup, &trimmed, &origin);
+        tl_perf_order_push(import->order, &record, is_valid ? origin.time : 0);
         if (record.type >= TL_PERF_RECORD_ATTR)
             follow_tool_record(import, stream, &record);
     }
@@ -277,6 +277,7 @@ static gboolean import_file(const TlTraceFile *input, TlSink *sink, const TlTask
     if (import.decoder == NULL)
         return tl_fail(error, TL_ERROR_DAMAGED, N_("%s is a perf recording without any whole record."), input->name);
 
+    g_debug("%s is perf source %u%s", input->name, import.source, import.is_unclosed ? ", which was never closed" : "");
     tl_perf_decoder_finish(import.decoder);
     tl_perf_features_describe(&import.features, import.setup, sink->catalog, import.source);
     note_faults(&import);

@@ -1,5 +1,7 @@
 #include "import/perf/order.h"
 
+#include "base/merge-sort.h"
+
 #define MAX_BYTES (48 << 20)
 #define MAX_ENTRIES (1 << 19)
 
@@ -45,30 +47,18 @@ void tl_perf_order_free(TlPerfOrder *order)
     g_free(order);
 }
 
-static gsize find_run_end(const Entry *entries, gsize start, gsize count)
+static gboolean is_earlier(const void *a, const void *b, const void *unused)
 {
-    gsize end = MIN(start + 1, count);
-    while (end < count && entries[end - 1].time <= entries[end].time)
-        end++;
-    return end;
+    return ((const Entry *)a)->time < ((const Entry *)b)->time;
 }
 
-/* Each ring's records are in order already, so merging the runs takes few passes. */
 static void sort(TlPerfOrder *order)
 {
-    gsize count = order->n_entries;
-    while (find_run_end(order->entries, 0, count) < count) {
-        Entry *from = order->entries, *to = order->spare_entries;
-        for (gsize out = 0; out < count;) {
-            gsize left = out, middle = find_run_end(from, left, count);
-            gsize right = middle, end = find_run_end(from, middle, count);
-            while (out < end) {
-                gboolean take_left = right == end || (left < middle && from[left].time <= from[right].time);
-                to[out++] = from[take_left ? left++ : right++];
-            }
-        }
-        order->entries = to;
-        order->spare_entries = from;
+    Entry *sorted =
+        tl_merge_sort((TlMergeSort){sizeof(Entry), is_earlier}, order->entries, order->spare_entries, order->n_entries);
+    if (sorted != order->entries) {
+        order->spare_entries = order->entries;
+        order->entries = sorted;
     }
 }
 

@@ -132,7 +132,7 @@ static void add_field(TlPerfTracepoint *tracepoint, const struct tep_format_fiel
     g_ptr_array_add(tracepoint->names, g_steal_pointer(&name));
 }
 
-static gboolean is_sound(const struct tep_event *event)
+static gboolean is_valid(const struct tep_event *event)
 {
     for (const struct tep_format_field *field = event->format.fields; field != NULL; field = field->next) {
         if (field->name == NULL || field->type == NULL || (guint)field->offset > TL_PERF_MAX_RECORD ||
@@ -196,7 +196,7 @@ TlPerfTracepoint *tl_perf_tracepoint_new(const char *system, const char *text, g
     g_mutex_lock(&parser_lock);
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_long_size(parser, (int)long_size);
-    if (tep_parse_format(parser, &event, safe, strlen(safe), "any") == 0 && event != NULL && is_sound(event))
+    if (tep_parse_format(parser, &event, safe, strlen(safe), "any") == 0 && event != NULL && is_valid(event))
         tracepoint = translate(event, system, print_format);
     g_mutex_unlock(&parser_lock);
     tep_free(parser);

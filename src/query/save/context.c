@@ -1,6 +1,7 @@
 #include "query/save/context.h"
 
 #include "base/search.h"
+#include "facts/binder.h"
 #include "query/events/extensions.h"
 #include "query/filter/process-filter.h"
 
@@ -15,7 +16,8 @@ TlSelectedBy tl_filter_get_selected_by(const TlFilter *filter)
            (tests_content ? TL_SELECTED_BY_CONTENT : 0);
 }
 
-/* A flag for each type. Context types have no entry among the names, so they pass if their listed twins do. */
+/* A flag for each type. Context types have no entry among the names, so they pass if the listed type of the same name
+ * does. */
 static guint8 *dup_passing_types(TlRowSet *rows)
 {
     TlTrace *trace = tl_row_set_get_trace(rows);
@@ -35,15 +37,26 @@ static int compare_positions(gconstpointer first, gconstpointer second)
     return (a > b) - (a < b);
 }
 
-static gboolean has_context(const TlTrace *trace, const TlBlockSummary *summary)
+/* A flag for each type that is kept whatever the process filter says. A batch holds the switches of many threads, and
+ * only the next batch tells which thread ran after its last one, so a thread's schedule needs them all. */
+static guint8 *dup_batch_types(TlRowSet *rows)
 {
-    for (guint i = 0; i < summary->n_counts; i++)
-        if (tl_trace_get_type(trace, summary->counts[i].type)->stored->flags & TL_TYPE_CONTEXT)
+    static const char *const kinds[] = {"switch.batch"};
+    static const TlFactSet facts = {kinds, G_N_ELEMENTS(kinds)};
+    gboolean selects =
+        tl_filter_get_selected_by(tl_row_set_get_filter(rows)) & (TL_SELECTED_BY_PROCESS | TL_SELECTED_BY_THREAD);
+    return tl_binder_dup_types(tl_binder_get(tl_row_set_get_trace(rows), &facts), selects ? TL_ALL_KINDS : 0);
+}
+
+static gboolean may_hold_context(const TlTrace *trace, const TlBlockSummary *summary, const guint8 *batches)
+{
+    for (const TlTypeCount *count = summary->counts; count < summary->counts + summary->n_counts; count++)
+        if (batches[count->type] || tl_trace_get_type(trace, count->type)->stored->flags & TL_TYPE_CONTEXT)
             return TRUE;
     return FALSE;
 }
 
-/* Keeps the `wanted` events outside the range and, if the trace is a slice already, its context within the range. */
+/* Keeps the `wanted` events outside the range. Within it, keeps batches and what was context already. */
 static gboolean keep_passing(TlSavedContext *context, TlRowSet *rows, const GArray *wanted, const TlTask *task,
                              GError **error)
 {
@@ -54,6 +67,7 @@ static gboolean keep_passing(TlSavedContext *context, TlRowSet *rows, const GArr
     if (processes == NULL)
         return FALSE;
     g_autofree guint8 *types = dup_passing_types(rows);
+    g_autofree guint8 *batches = dup_batch_types(rows);
     g_autofree guint16 *kept = g_new(guint16, TL_BLOCK_EVENTS);
     g_autoptr(TlEventReader) reader = tl_event_reader_new(trace);
     for (guint index = 0, next = 0; index < tl_trace_get_n_blocks(trace) && tl_task_check(task, NULL); index++) {
@@ -61,7 +75,8 @@ static gboolean keep_passing(TlSavedContext *context, TlRowSet *rows, const GArr
         guint first = next, count = 0;
         while (next < wanted->len && g_array_index(wanted, guint64, next) < summary->first_event + summary->n_events)
             next++;
-        if ((first == next && !has_context(trace, summary)) || !tl_event_reader_load(reader, index, TL_BLOCK_TIME))
+        if ((first == next && !may_hold_context(trace, summary, batches)) ||
+            !tl_event_reader_load(reader, index, TL_BLOCK_TIME))
             continue;
         for (guint row = 0; row < summary->n_events; row++) {
             gboolean is_wanted = FALSE;
@@ -70,7 +85,13 @@ static gboolean keep_passing(TlSavedContext *context, TlRowSet *rows, const GArr
             guint32 type = reader->block->type[row];
             gboolean is_inside = start <= reader->block->time[row] && reader->block->time[row] <= end;
             gboolean is_context = (tl_trace_get_type(trace, type)->stored->flags & TL_TYPE_CONTEXT) != 0;
-            if (types[type] && (is_inside ? is_context : is_wanted))
+            if (!types[type] || !(is_inside || is_wanted))
+                continue;
+            gboolean is_listed = is_inside && !is_context;
+            if (batches[type] &&
+                (!is_listed || tl_process_filter_keep(processes, reader, &(guint16){(guint16)row}, 1) == 0))
+                g_array_append_vals(context->positions, &(guint64){summary->first_event + row}, 1);
+            else if (!is_listed)
                 kept[count++] = (guint16)row;
         }
         count = tl_process_filter_keep(processes, reader, kept, count);
@@ -78,6 +99,7 @@ static gboolean keep_passing(TlSavedContext *context, TlRowSet *rows, const GArr
             g_array_append_vals(context->positions, &(guint64){summary->first_event + kept[i]}, 1);
     }
     tl_process_filter_free(processes);
+    g_array_sort(context->positions, compare_positions);
     return tl_task_check(task, error);
 }
 

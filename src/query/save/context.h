@@ -1,5 +1,5 @@
-/* Finds the events outside a slice that analyses need in order to answer for the slice as they do for the same range of
- * the whole trace. */
+/* Finds the events outside a selection that analyses need in order to answer for it as they do for the same range and
+ * processes of the whole trace. */
 #pragma once
 
 #include "query/rows/row-set.h"
@@ -9,8 +9,9 @@ typedef struct {
     GArray *gaps;      /* TlGap: what the whole trace shows to be missing, but a slice cannot */
 } TlSavedContext;
 
-/* Context passes every part of the rows' filter but its time, so it holds nothing that the user excluded. A filter on
- * the content of events leaves none. Clear `context` after a failure too. */
+/* Context passes every part of the rows' filter but its time, so it holds nothing that the user excluded. The
+ * exception is batched context switches, which belong to no process. A filter on the content of events leaves none.
+ * Clear `context` after a failure too. */
 gboolean tl_saved_context_init(TlSavedContext *context, TlRowSet *rows, const TlTask *task, GError **error);
 void tl_saved_context_clear(TlSavedContext *context);
 

@@ -43,6 +43,7 @@ static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, TlMasker *m
     const TlMatcher *matcher = tl_row_set_get_matcher(rows);
     TlSubset subset = {
         .selection = {choose, &(Choice){rows, reader, &context}},
+        .context = context.positions,
         .by = tl_filter_get_selected_by(tl_row_set_get_filter(rows)),
         .start = tl_matcher_get_start(matcher),
         .end = tl_matcher_get_end(matcher),

@@ -1,5 +1,5 @@
 /* tl_database_copy(). SQLite gives out the pages of a new file in the order in which rows are inserted. */
-#include "store/catalog-tables.h"
+#include "store/tables/catalog-tables.h"
 
 /* What a child's entry takes at most in an interior page of a table. */
 #define INTERIOR_CELL_BYTES 10

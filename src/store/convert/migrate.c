@@ -61,7 +61,7 @@ static guint32 count_events(TlDatabase *database, gint64 id)
 /* Format 1 has a block's sizes, and its payloads as one column, in the order of the events. */
 static gboolean read_old_payloads(TlDatabase *old, gint64 id, TlBlock *block)
 {
-    TlCodec *codec = &tl_block_full(block)->codec;
+    TlCodec *codec = &tl_block_private(block)->codec;
     if (block->n_events == 0 || !fetch_old_column(old, id, TL_STORED_TYPE, codec) ||
         !tl_codec_unpack_numbers(codec, block->type, block->n_events) || !tl_block_count_types(block) ||
         !fetch_old_column(old, id, TL_STORED_SIZE, codec) ||
@@ -82,7 +82,7 @@ static gboolean convert_block(TlDatabase *old, TlDatabase *new, gint64 id, gpoin
 {
     TlBlock *block = data;
     for (TlStoredColumn column = 0; column < TL_STORED_SIZE; column++)
-        if (fetch_old_column(old, id, column, &tl_block_full(block)->codec) &&
+        if (fetch_old_column(old, id, column, &tl_block_private(block)->codec) &&
             !tl_block_put_packed(block, new, id, column, error))
             return FALSE;
     block->n_events = count_events(new, id);
@@ -127,15 +127,15 @@ static gboolean infer_selection(TlDatabase *database, GError **error)
     return tl_database_run(database, sql, error);
 }
 
-static gboolean add_fact(TlDatabase *database, const TlSourceProperty *fact, GError **error)
+static gboolean add_property(TlDatabase *database, const TlSourceProperty *property, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement =
         tl_database_prepare(database, "INSERT INTO facts SELECT count(*), ?, ?, ? FROM facts", error);
     if (statement == NULL)
         return FALSE;
-    sqlite3_bind_int64(statement, 1, fact->source);
-    sqlite3_bind_text(statement, 2, fact->key, -1, SQLITE_STATIC);
-    sqlite3_bind_text(statement, 3, fact->value, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(statement, 1, property->source);
+    sqlite3_bind_text(statement, 2, property->key, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 3, property->value, -1, SQLITE_STATIC);
     return sqlite3_step(statement) == SQLITE_DONE || tl_database_fail(database, error);
 }
 
@@ -162,7 +162,7 @@ static gboolean infer_from_events(TlDatabase *database, const char *path, const 
             type->layout != NULL && (g_str_equal(type->name, VOLUME_EVENT) || g_str_equal(type->name, DEFUNCT_EVENT));
     }
     TlCatalog *catalog = tl_trace_edit_catalog(trace);
-    guint n_stored = catalog->facts->len;
+    guint n_stored = catalog->properties->len;
     g_autoptr(TlWalk) walk = tl_walk_new(trace, wanted, TL_BLOCK_SOURCE | TL_BLOCK_THREAD | TL_BLOCK_PAYLOAD, task);
     for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
         const TlType *type = tl_trace_get_type(trace, event->type);
@@ -171,8 +171,8 @@ static gboolean infer_from_events(TlDatabase *database, const char *path, const 
         else if (!mark_defunct(database, tl_catalog_get_thread(catalog, event->thread)->process, error))
             return FALSE;
     }
-    for (guint i = n_stored; i < catalog->facts->len; i++)
-        if (!add_fact(database, catalog->facts->pdata[i], error))
+    for (guint i = n_stored; i < catalog->properties->len; i++)
+        if (!add_property(database, catalog->properties->pdata[i], error))
             return FALSE;
     return tl_task_check(task, error);
 }

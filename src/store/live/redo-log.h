@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "store/database.h"
+#include "store/tables/database.h"
 
 typedef struct {
     guint64 offset; /* in the database */

@@ -59,16 +59,12 @@ guint32 tl_join_thread(const TlLifeIndex *index, TlCatalog *catalog, const TlThr
     return found;
 }
 
-gboolean tl_gap_excludes_process(const TlGap *gap)
-{
-    return gap->reason == TL_GAP_NOT_SELECTED && gap->process != 0;
-}
-
-/* Whether the gap is a fact about the file, which another file of the recording may fill. */
+/* Whether the gap is only in this file, so that another file of the recording may fill it. */
 static gboolean is_missing_range(const TlGap *gap)
 {
-    return gap->process == 0 && gap->thread == 0 && gap->cpu < 0 && gap->events == TL_EVENTS_ALL &&
-           (gap->reason == TL_GAP_NOT_SELECTED || gap->reason == TL_GAP_OVERWRITTEN || gap->reason == TL_GAP_DAMAGED);
+    return gap->thread == 0 && gap->cpu < 0 && gap->events == TL_EVENTS_ALL &&
+           (gap->reason == TL_GAP_NOT_SELECTED ||
+            (gap->process == 0 && (gap->reason == TL_GAP_OVERWRITTEN || gap->reason == TL_GAP_DAMAGED)));
 }
 
 static gint64 get_last_time(const TlSource *source)
@@ -87,17 +83,32 @@ static GArray *list_missing_edges(guint32 index, const TlSource *source)
                                1 + (source->kept_start != TL_NO_TIME));
 }
 
-/* Adds the gaps in the middle of the joined source: where a missing range of each file meets one of the other. */
+/* A selection by process has none of the time of the processes that it does not list. */
+static void add_unlisted_process(GArray *missing, guint32 index, guint32 process)
+{
+    TlGap gap = {index, -1, process, .start = TL_NO_TIME, .end = TL_NO_TIME, TL_EVENTS_ALL, TL_GAP_NOT_SELECTED};
+    g_array_append_val(missing, gap);
+}
+
+/* Adds the gaps of the joined source: where a missing range of one file meets one of the other. The source's own range
+ * stands for those before its start and after its end. */
 static void add_common_gaps(TlCatalog *catalog, const GArray *first, const GArray *second)
 {
     for (guint i = 0; i < first->len; i++) {
         for (guint k = 0; k < second->len; k++) {
             TlGap gap = g_array_index(first, TlGap, i);
             const TlGap *other = &g_array_index(second, TlGap, k);
+            if (gap.process != 0 && other->process != 0 && gap.process != other->process)
+                continue;
+            gap.reason = other->process != 0 ? other->reason : gap.reason;
+            gap.process = MAX(gap.process, other->process);
             gap.start = MAX(gap.start, other->start);
             if (gap.end == TL_NO_TIME || (other->end != TL_NO_TIME && other->end < gap.end))
                 gap.end = other->end;
-            if (gap.start != TL_NO_TIME && gap.start < gap.end)
+            const TlSource *source = tl_catalog_get_source(catalog, gap.source);
+            gboolean is_empty = gap.end != TL_NO_TIME && gap.end <= MAX(gap.start, source->kept_start);
+            gboolean is_edge = gap.process == 0 && (gap.start == TL_NO_TIME || gap.end == TL_NO_TIME);
+            if (!is_empty && !is_edge && gap.start < get_last_time(source))
                 tl_catalog_add_gap(catalog, &gap);
         }
     }
@@ -114,13 +125,15 @@ static gboolean has_gap(const TlCatalog *catalog, const TlGap *gap)
     return FALSE;
 }
 
-static gboolean is_mended(const TlCatalog *catalog, const TlFault *fault)
+static gboolean is_supplied_by_other_file(const TlCatalog *catalog, const TlFault *fault)
 {
     return fault->kind == TL_FAULT_WRAPPED && fault->end > tl_catalog_get_source(catalog, fault->source)->kept_start;
 }
 
-void tl_join_source(TlCatalog *catalog, guint32 index, const TlSource *other, const GArray *gaps)
+void tl_join_source(TlCatalog *catalog, guint32 index, const TlJoinedSource *joined)
 {
+    const TlSource *other = &joined->source;
+    const GArray *gaps = joined->gaps;
     TlSource *source = tl_catalog_get_source(catalog, index);
     g_autoptr(GArray) missing = list_missing_edges(index, source);
     g_autoptr(GArray) others_missing = list_missing_edges(index, other);
@@ -138,7 +151,14 @@ void tl_join_source(TlCatalog *catalog, guint32 index, const TlSource *other, co
         else if (!has_gap(catalog, gap))
             tl_catalog_add_gap(catalog, gap);
     }
-    add_common_gaps(catalog, missing, others_missing);
+    for (guint32 i = 1; i < catalog->processes->len; i++) {
+        if (tl_catalog_get_process(catalog, i)->source != index)
+            continue;
+        if (source->selected_by & TL_SELECTED_BY_PROCESS && i >= joined->n_known)
+            add_unlisted_process(missing, index, i);
+        if (other->selected_by & TL_SELECTED_BY_PROCESS && !joined->processes[i])
+            add_unlisted_process(others_missing, index, i);
+    }
 
     gint64 last = MAX(get_last_time(source), get_last_time(other));
     source->end = MAX(source->end, other->end);
@@ -148,9 +168,10 @@ void tl_join_source(TlCatalog *catalog, guint32 index, const TlSource *other, co
     source->flags |= other->flags | TL_SOURCE_REUSES_ROWS;
     source->masking = MIN(source->masking, other->masking);
     source->n_masked = MAX(source->n_masked, other->n_masked);
+    add_common_gaps(catalog, missing, others_missing);
 
     for (guint i = catalog->faults->len; i-- > 0;) {
-        if (is_mended(catalog, catalog->faults->pdata[i])) {
+        if (is_supplied_by_other_file(catalog, catalog->faults->pdata[i])) {
             g_ptr_array_remove_index(catalog->faults, i);
             catalog->n_faults[TL_FAULT_WRAPPED]--;
         }
@@ -167,6 +188,6 @@ void tl_join_fault(TlCatalog *catalog, const TlFault *fault)
             return;
         }
     }
-    if (!is_mended(catalog, fault))
+    if (!is_supplied_by_other_file(catalog, fault))
         tl_catalog_add_fault(catalog, fault);
 }

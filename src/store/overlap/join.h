@@ -18,11 +18,16 @@ void tl_life_index_clear(TlLifeIndex *index);
 guint32 tl_join_process(const TlLifeIndex *index, TlCatalog *catalog, const TlProcess *process);
 guint32 tl_join_thread(const TlLifeIndex *index, TlCatalog *catalog, const TlThread *thread);
 
-/* Makes the source cover the time that it or `other` covers. `gaps` are the TlGaps of `other`. Both know their ends. */
-void tl_join_source(TlCatalog *catalog, guint32 index, const TlSource *other, const GArray *gaps);
+/* A source of another file, which is to be joined with one of the catalog. */
+typedef struct {
+    TlSource source;
+    const GArray *gaps;      /* TlGap */
+    const guint8 *processes; /* for each process of the catalog, whether that file lists it */
+    guint32 n_known;         /* the catalog had this many processes before that file's were added */
+} TlJoinedSource;
+
+/* Makes the source, and each of its processes, cover the time that either file covers. Both know their ends. */
+void tl_join_source(TlCatalog *catalog, guint32 index, const TlJoinedSource *other);
 
 /* Adds the fault, unless the catalog has it already or the joined source no longer suffers from it. */
 void tl_join_fault(TlCatalog *catalog, const TlFault *fault);
-
-/* Whether the gap says that a selection lists the process but left its events out. */
-gboolean tl_gap_excludes_process(const TlGap *gap);

@@ -13,15 +13,15 @@ typedef struct Input Input;
 typedef struct {
     const Input *input; /* NULL if none has */
     guint32 source;
-} Twin;
+} Counterpart;
 
 struct Input {
     TlTrace *trace;
     const char *name;
-    guint8 *duplicates;     /* a bit for each event */
-    Twin *twins;            /* by source */
-    TlSourceMatch *matches; /* by source */
-    guint64 n_repeated;     /* listed events among the duplicates */
+    guint8 *duplicates;        /* a bit for each event */
+    Counterpart *counterparts; /* by source */
+    TlSourceMatch *matches;    /* by source */
+    guint64 n_repeated;        /* listed events among the duplicates */
 };
 
 struct TlOverlap {
@@ -98,13 +98,15 @@ static gboolean is_same_recording(const TlSource *a, const TlSource *b, guint64 
            (a->start_utc != TL_NO_TIME && g_str_equal(a->name, b->name));
 }
 
-/* Whether `source` covers time before or after all of `twin`. Each has its own trace's axis. */
-static gboolean reaches_beyond(const TlSource *source, const TlSource *twin)
+/* Whether `source` covers time before or after all of `counterpart`. Each has its own trace's axis. */
+static gboolean reaches_beyond(const TlSource *source, const TlSource *counterpart)
 {
-    return (twin->kept_start != TL_NO_TIME && (source->kept_start == TL_NO_TIME ||
-                                               source->kept_start - source->start < twin->kept_start - twin->start)) ||
-           (twin->kept_end != TL_NO_TIME &&
-            (source->kept_end == TL_NO_TIME || source->kept_end - source->start > twin->kept_end - twin->start));
+    return (counterpart->kept_start != TL_NO_TIME &&
+            (source->kept_start == TL_NO_TIME ||
+             source->kept_start - source->start < counterpart->kept_start - counterpart->start)) ||
+           (counterpart->kept_end != TL_NO_TIME &&
+            (source->kept_end == TL_NO_TIME ||
+             source->kept_end - source->start > counterpart->kept_end - counterpart->start));
 }
 
 static gboolean compare_events(Input *input, const Input *other, const TlTask *task, GError **error)
@@ -119,11 +121,14 @@ static gboolean compare_events(Input *input, const Input *other, const TlTask *t
     for (guint i = 0; is_earlier && i < pairs->len; i++) {
         const TlSourcePair *pair = &g_array_index(pairs, TlSourcePair, i);
         const TlSource *source = get_sources(input)->pdata[pair->source];
-        const TlSource *twin = get_sources(other)->pdata[pair->other_source];
-        if (input->twins[pair->source].input != NULL || !is_same_recording(source, twin, pair->n_shared))
+        const TlSource *counterpart = get_sources(other)->pdata[pair->other_source];
+        if (input->counterparts[pair->source].input != NULL || !is_same_recording(source, counterpart, pair->n_shared))
             continue;
-        input->twins[pair->source] = (Twin){other, pair->other_source};
-        input->matches[pair->source].adds_something = reaches_beyond(source, twin);
+        input->counterparts[pair->source] = (Counterpart){other, pair->other_source};
+        /* Even with no new events, a selection of other processes extends the time that those are covered. */
+        input->matches[pair->source].adds_something =
+            reaches_beyond(source, counterpart) ||
+            source->selected_by & counterpart->selected_by & TL_SELECTED_BY_PROCESS;
     }
     return TRUE;
 }
@@ -133,10 +138,10 @@ static gboolean is_duplicate(const Input *input, guint64 position)
     return input->duplicates[position / 8] >> position % 8 & 1;
 }
 
-static gboolean has_twin(const Input *input)
+static gboolean has_counterpart(const Input *input)
 {
     for (guint i = 0; i < get_sources(input)->len; i++)
-        if (input->twins[i].input != NULL)
+        if (input->counterparts[i].input != NULL)
             return TRUE;
     return FALSE;
 }
@@ -167,7 +172,7 @@ static void clear_input(gpointer data)
 {
     Input *input = data;
     g_free(input->duplicates);
-    g_free(input->twins);
+    g_free(input->counterparts);
     g_free(input->matches);
 }
 
@@ -180,7 +185,7 @@ TlOverlap *tl_overlap_new(TlTrace *const *traces, const char *const *names, guin
     for (guint i = 0; i < count; i++) {
         guint n_sources = tl_trace_get_catalog(traces[i])->sources->len;
         Input input = {traces[i], names[i], g_malloc0(tl_trace_get_n_events(traces[i]) / 8 + 1),
-                       g_new0(Twin, n_sources), g_new0(TlSourceMatch, n_sources)};
+                       g_new0(Counterpart, n_sources), g_new0(TlSourceMatch, n_sources)};
         g_array_append_val(overlap->inputs, input);
     }
     if (may_overlap_any(overlap->inputs))
@@ -193,7 +198,7 @@ TlOverlap *tl_overlap_new(TlTrace *const *traces, const char *const *names, guin
         for (guint k = 0; k < count; k++)
             if (k != i && !compare_events(&inputs[i], &inputs[k], share, error))
                 return NULL;
-        if (has_twin(&inputs[i]) && !count_repeats(&inputs[i], share, error))
+        if (has_counterpart(&inputs[i]) && !count_repeats(&inputs[i], share, error))
             return NULL;
     }
     return g_steal_pointer(&overlap);
@@ -208,7 +213,7 @@ void tl_overlap_free(TlOverlap *overlap)
 static gboolean adds_something(const Input *input)
 {
     for (guint i = 0; i < get_sources(input)->len; i++)
-        if (input->twins[i].input == NULL || input->matches[i].adds_something)
+        if (input->counterparts[i].input == NULL || input->matches[i].adds_something)
             return TRUE;
     return FALSE;
 }
@@ -239,8 +244,9 @@ gboolean tl_overlap_copy(TlOverlap *overlap, TlWriter *writer, const TlTask *tas
     for (guint i = 0, count = overlap->inputs->len; i < count; i++) {
         Input *input = &g_array_index(overlap->inputs, Input, i);
         for (guint k = 0; k < get_sources(input)->len; k++) {
-            const Twin *twin = &input->twins[k];
-            input->matches[k].into = twin->input != NULL ? twin->input->matches[twin->source].into : TL_NEW_SOURCE;
+            const Counterpart *counterpart = &input->counterparts[k];
+            input->matches[k].into =
+                counterpart->input != NULL ? counterpart->input->matches[counterpart->source].into : TL_NEW_SOURCE;
         }
         if (!adds_something(input))
             continue;
@@ -261,7 +267,7 @@ void tl_overlap_add_notes(const TlOverlap *overlap, TlCatalog *catalog)
     for (guint i = 0; i < overlap->inputs->len; i++) {
         const Input *input = &g_array_index(overlap->inputs, Input, i);
         g_autofree char *count = tl_text_dup_count(input->n_repeated);
-        if (has_twin(input))
+        if (has_counterpart(input))
             tl_catalog_note_fault(catalog, TL_FAULT_NOTE, 0, 0,
                                   N_("%s holds part of the same recording as another file. Each event that they share "
                                      "(%s in all) is counted once"),

@@ -9,48 +9,33 @@ typedef struct {
     gint64 limit; /* events from this time on have moved to the next block */
 } Job;
 
-static gboolean is_ready(const TlBlock *block, gint64 limit)
-{
-    for (guint row = 1; row < block->n_events; row++)
-        if (block->time[row] < block->time[row - 1])
-            return FALSE;
-    return block->time[block->n_events - 1] < limit;
-}
-
 static void run_job(gpointer data, gpointer user_data)
 {
     g_autofree Job *job = data;
     TlBlockQueue *queue = user_data;
-    TlBlock *spare = NULL;
-    if (!is_ready(job->block, job->limit)) {
-        spare = g_async_queue_try_pop(queue->spares);
-        spare = spare != NULL ? spare : tl_block_new();
-        tl_block_sort(job->block, job->limit, spare);
-        g_async_queue_push(queue->idle, job->block);
-    }
+    tl_block_sort(job->block, job->limit);
     TlBlockEntry entry = {job->id};
     g_autoptr(GError) error = NULL;
     if (tl_block_queue_check(queue, NULL))
-        tl_block_store(spare != NULL ? spare : job->block, queue->shelf->database, &entry, &error);
-    g_async_queue_push(spare != NULL ? queue->spares : queue->idle, spare != NULL ? spare : job->block);
+        tl_block_store(job->block, queue->block_list->database, &entry, &error);
+    g_async_queue_push(queue->idle, job->block);
 
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&queue->mutex);
-    g_array_append_val(queue->shelf->entries, entry);
+    g_array_append_val(queue->block_list->entries, entry);
     if (queue->error == NULL)
         queue->error = g_steal_pointer(&error);
     queue->n_busy--;
     g_cond_signal(&queue->drained);
 }
 
-TlBlockQueue *tl_block_queue_new(TlShelf *shelf)
+TlBlockQueue *tl_block_queue_new(TlBlockList *block_list)
 {
     TlBlockQueue *queue = g_new0(TlBlockQueue, 1);
-    queue->shelf = shelf;
+    queue->block_list = block_list;
     queue->filling = tl_block_new();
     /* Threads of its own, which have the importer's priority. */
     queue->workers = g_thread_pool_new(run_job, queue, (int)MIN(tl_task_get_n_workers(), MAX_WORKERS), TRUE, NULL);
     queue->idle = g_async_queue_new_full((GDestroyNotify)tl_block_free);
-    queue->spares = g_async_queue_new_full((GDestroyNotify)tl_block_free);
     g_mutex_init(&queue->mutex);
     g_cond_init(&queue->drained);
     return queue;
@@ -60,7 +45,6 @@ void tl_block_queue_free(TlBlockQueue *queue)
 {
     g_thread_pool_free(queue->workers, FALSE, TRUE);
     g_async_queue_unref(queue->idle);
-    g_async_queue_unref(queue->spares);
     tl_block_free(queue->filling);
     g_clear_error(&queue->error);
     g_mutex_clear(&queue->mutex);
@@ -75,9 +59,7 @@ static TlBlock *take_idle_block(TlBlockQueue *queue)
         queue->n_blocks++;
         return tl_block_new();
     }
-    block = block != NULL ? block : g_async_queue_pop(queue->idle);
-    tl_block_reset(block);
-    return block;
+    return block != NULL ? block : g_async_queue_pop(queue->idle);
 }
 
 static guint count_from(const TlBlock *block, gint64 limit)
@@ -91,21 +73,16 @@ static guint count_from(const TlBlock *block, gint64 limit)
 static void send_before(TlBlockQueue *queue, gint64 limit)
 {
     TlBlock *block = queue->filling;
-    guint n_kept = count_from(block, limit);
-    if (n_kept == block->n_events)
+    if (block->n_events == 0 || (block->time[0] >= limit && count_from(block, limit) == block->n_events))
         return;
     queue->filling = take_idle_block(queue);
-    for (guint first = 0, row = 0; n_kept > 0 && row < block->n_events; first = ++row) {
-        while (row < block->n_events && block->time[row] >= limit)
-            row++;
-        if (row > first)
-            tl_block_add_rows(queue->filling, block, first, row - first);
-    }
+    tl_block_copy_from(queue->filling, block, limit);
 
     g_mutex_lock(&queue->mutex);
     queue->n_busy++;
     g_mutex_unlock(&queue->mutex);
-    g_thread_pool_push(queue->workers, g_memdup2(&(Job){block, queue->shelf->next_id++, limit}, sizeof(Job)), NULL);
+    g_thread_pool_push(queue->workers, g_memdup2(&(Job){block, queue->block_list->next_id++, limit}, sizeof(Job)),
+                       NULL);
 }
 
 /* Where events come out of order, the next ones may reach back as far as recent ones did. Keeping that stretch for the

@@ -8,24 +8,23 @@ typedef struct {
     TlDatabase *database; /* lent */
     GArray *entries;      /* TlBlockEntry, in no order */
     gint64 next_id;
-} TlShelf;
+} TlBlockList;
 
 typedef struct {
     TlBlock *filling;
     gint64 lag; /* how far events have lately reached back behind later ones */
 
-    TlShelf *shelf; /* lent; others may touch it only after tl_block_queue_drain() */
+    TlBlockList *block_list; /* lent; others may touch it only after tl_block_queue_drain() */
     GThreadPool *workers;
-    GAsyncQueue *idle;   /* blocks to fill */
-    GAsyncQueue *spares; /* blocks to sort into */
+    GAsyncQueue *idle; /* blocks to fill */
     guint n_blocks;
-    GMutex mutex; /* for the shelf's entries and the two below */
+    GMutex mutex; /* for the list's entries and the two below */
     GCond drained;
     guint n_busy;
     GError *error;
 } TlBlockQueue;
 
-TlBlockQueue *tl_block_queue_new(TlShelf *shelf);
+TlBlockQueue *tl_block_queue_new(TlBlockList *block_list);
 void tl_block_queue_free(TlBlockQueue *queue);
 
 /* Sends off most of a full block. */

@@ -226,26 +226,26 @@ static void place_all(Pass *pass, gint64 next_start)
     g_array_set_size(pass->late->pieces, n_kept);
 }
 
-static gboolean run_pass(Pass *pass, TlShelf *shelf, const TlTask *task, GError **error)
+static gboolean run_pass(Pass *pass, TlBlockList *block_list, const TlTask *task, GError **error)
 {
-    const TlBlockEntry *entries = (const TlBlockEntry *)shelf->entries->data;
-    for (guint i = 0; i < shelf->entries->len; i++) {
-        gboolean last = i + 1 == shelf->entries->len;
+    const TlBlockEntry *entries = (const TlBlockEntry *)block_list->entries->data;
+    for (guint i = 0; i < block_list->entries->len; i++) {
+        gboolean last = i + 1 == block_list->entries->len;
         if (!tl_task_check(task, error) || !gather(pass->late, last ? G_MAXINT64 : entries[i].end, error))
             return FALSE;
         if (pass->late->pieces->len == 0)
             continue;
-        if (!tl_block_read_back(pass->block, shelf->database, &entries[i],
+        if (!tl_block_read_back(pass->block, block_list->database, &entries[i],
                                 TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD | TL_BLOCK_STACK, error))
             return FALSE;
         place_all(pass, last ? G_MAXINT64 : entries[i + 1].start);
-        if (!tl_block_store_stacks(pass->block, shelf->database, entries[i].id, error))
+        if (!tl_block_store_stacks(pass->block, block_list->database, entries[i].id, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean tl_late_stacks_apply(TlLateStacks *late, TlShelf *shelf, TlStackWriter *stacks, TlCatalog *catalog,
+gboolean tl_late_stacks_apply(TlLateStacks *late, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog,
                               const TlTask *task, GError **error)
 {
     if (late->runs->len > 0)
@@ -258,7 +258,7 @@ gboolean tl_late_stacks_apply(TlLateStacks *late, TlShelf *shelf, TlStackWriter 
         return TRUE;
     if (!tl_stack_writer_flush(stacks, error))
         return FALSE;
-    g_autoptr(TlStackReader) reader = tl_stack_reader_new(shelf->database, FALSE, error);
+    g_autoptr(TlStackReader) reader = tl_stack_reader_new(block_list->database, FALSE, error);
     if (reader == NULL)
         return FALSE;
 
@@ -266,10 +266,10 @@ gboolean tl_late_stacks_apply(TlLateStacks *late, TlShelf *shelf, TlStackWriter 
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint64));
     g_autofree guint64 *orphans = g_new0(guint64, catalog->sources->len + 1);
     Pass pass = {late, catalog, stacks, reader, block, .frames = frames, .orphans = orphans};
-    gboolean sound = run_pass(&pass, shelf, task, error);
+    gboolean ok = run_pass(&pass, block_list, task, error);
     tl_id_map_clear(&pass.joins);
     for (guint32 source = 0; source < catalog->sources->len; source++)
         if (orphans[source] > 0)
             tl_catalog_note_fault(catalog, TL_FAULT_STACK_ORPHANED, source, orphans[source], NULL);
-    return sound;
+    return ok;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "store/stack-table.h"
+#include "store/tables/stack-table.h"
 #include "store/write/block-queue.h"
 
 typedef struct TlLateStacks TlLateStacks;
@@ -17,5 +17,5 @@ guint32 tl_late_stacks_reserve(TlLateStacks *late);
 void tl_late_stacks_define(TlLateStacks *late, guint32 reserved, guint32 stack);
 void tl_late_stacks_attach(TlLateStacks *late, const TlEvent *owner);
 
-gboolean tl_late_stacks_apply(TlLateStacks *late, TlShelf *shelf, TlStackWriter *stacks, TlCatalog *catalog,
+gboolean tl_late_stacks_apply(TlLateStacks *late, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog,
                               const TlTask *task, GError **error);

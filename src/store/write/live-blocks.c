@@ -81,7 +81,7 @@ static guint place_rows(TlLiveBlocks *blocks, guint row)
 {
     TlRing *ring = blocks->ring;
     const TlBlock *sorted = blocks->sorted;
-    GArray *entries = ring->shelf->entries;
+    GArray *entries = ring->block_list->entries;
     gint64 time = sorted->time[row];
     if (time <= ring->wrapped_at || time >= ring->cut_at)
         return row + 1;
@@ -106,7 +106,7 @@ static guint place_rows(TlLiveBlocks *blocks, guint row)
         return end;
     }
     tl_block_reset(blocks->stored);
-    if (merges && (!tl_block_read_back(blocks->stored, ring->shelf->database, &next, TL_BLOCK_ALL, &ring->error) ||
+    if (merges && (!tl_block_read_back(blocks->stored, ring->block_list->database, &next, TL_BLOCK_ALL, &ring->error) ||
                    !tl_ring_delete_block(ring, index)))
         return end;
     store_merged(blocks, row, end, index);
@@ -116,7 +116,7 @@ static guint place_rows(TlLiveBlocks *blocks, guint row)
 gboolean tl_live_blocks_restore(TlLiveBlocks *blocks, const TlEvent *event)
 {
     TlRing *ring = blocks->ring;
-    const GArray *entries = ring->shelf->entries;
+    const GArray *entries = ring->block_list->entries;
     gboolean fits = tl_ring_make_room(ring, event->size + 2 * BLOCK_OVERHEAD, TL_NO_TIME);
     if (event->time > ring->wrapped_at ||
         (entries->len > 0 && event->time >= g_array_index(entries, TlBlockEntry, 0).start))
@@ -130,7 +130,7 @@ gboolean tl_live_blocks_restore(TlLiveBlocks *blocks, const TlEvent *event)
 
 void tl_live_blocks_store(TlLiveBlocks *blocks, gint64 limit)
 {
-    tl_block_take_before(&blocks->waiting, limit, blocks->sorted, &blocks->piece);
+    tl_block_take_before(&blocks->waiting, limit, &blocks->sorted);
     for (guint row = 0; row < blocks->sorted->n_events && blocks->ring->error == NULL;)
         row = place_rows(blocks, row);
 }

@@ -10,9 +10,9 @@ typedef struct {
     TlRing *ring; /* lent */
     TlBlock *waiting;
     TlBlock *sorted;
-    TlBlock *stored; /* one that was read back */
+    TlBlock *stored; /* a stored block that was read back, to merge late events into it */
     TlBlock *piece;
-    TlFault *losses; /* the catalog's that counts the events for which there was no room, or NULL */
+    TlFault *losses; /* the catalog's fault that counts the events for which there was no room, or NULL */
 } TlLiveBlocks;
 
 void tl_live_blocks_init(TlLiveBlocks *blocks, TlRing *ring);

@@ -11,7 +11,7 @@ typedef struct {
 } Reader;
 
 typedef struct {
-    TlShelf *shelf;
+    TlBlockList *block_list;
     const TlTask *task;
     Reader readers[FAN_IN];
     TlBlock *output;
@@ -26,14 +26,14 @@ static gboolean advance_block(Merger *merger, Reader *reader, GError **error)
         return TRUE;
     const TlBlockEntry *entry = reader->next++;
     return tl_task_check(merger->task, error) &&
-           tl_block_read_back(reader->block, merger->shelf->database, entry, TL_BLOCK_ALL, error) &&
-           tl_block_delete(merger->shelf->database, entry->id, error);
+           tl_block_read_back(reader->block, merger->block_list->database, entry, TL_BLOCK_ALL, error) &&
+           tl_block_delete(merger->block_list->database, entry->id, error);
 }
 
 static gboolean flush_output(Merger *merger, GArray *merged, GError **error)
 {
-    TlBlockEntry entry = {merger->shelf->next_id++};
-    if (!tl_block_store(merger->output, merger->shelf->database, &entry, error))
+    TlBlockEntry entry = {merger->block_list->next_id++};
+    if (!tl_block_store(merger->output, merger->block_list->database, &entry, error))
         return FALSE;
     g_array_append_val(merged, entry);
     tl_block_reset(merger->output);
@@ -96,6 +96,7 @@ static int compare_ids(gconstpointer a, gconstpointer b)
 static gboolean merge_cluster(Merger *merger, const TlBlockEntry *entries, guint count, GArray *result, GError **error)
 {
     g_autoptr(GArray) cluster = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *entries), entries, count);
+    g_debug("Merging %u blocks that overlap in time", count);
     g_array_sort(cluster, compare_ids);
     for (;;) {
         const TlBlockEntry *first = (const TlBlockEntry *)cluster->data;
@@ -110,26 +111,26 @@ static gboolean merge_cluster(Merger *merger, const TlBlockEntry *entries, guint
     return TRUE;
 }
 
-gboolean tl_shelf_reorder(TlShelf *shelf, const TlTask *task, GError **error)
+gboolean tl_block_list_reorder(TlBlockList *block_list, const TlTask *task, GError **error)
 {
-    g_autoptr(GArray) before = shelf->entries;
-    shelf->entries = g_array_sized_new(FALSE, FALSE, sizeof(TlBlockEntry), before->len);
+    g_autoptr(GArray) before = block_list->entries;
+    block_list->entries = g_array_sized_new(FALSE, FALSE, sizeof(TlBlockEntry), before->len);
     g_array_sort(before, tl_block_entry_compare);
 
-    Merger merger = {shelf, task};
+    Merger merger = {block_list, task};
     const TlBlockEntry *entries = (const TlBlockEntry *)before->data;
-    gboolean sound = TRUE;
-    for (guint first = 0, next; sound && first < before->len; first = next) {
+    gboolean ok = TRUE;
+    for (guint first = 0, next; ok && first < before->len; first = next) {
         gint64 end = entries[first].end;
         for (next = first + 1; next < before->len && entries[next].start < end; next++)
             end = MAX(end, entries[next].end);
         if (next - first == 1)
-            g_array_append_val(shelf->entries, entries[first]);
+            g_array_append_val(block_list->entries, entries[first]);
         else
-            sound = merge_cluster(&merger, entries + first, next - first, shelf->entries, error);
+            ok = merge_cluster(&merger, entries + first, next - first, block_list->entries, error);
     }
     for (guint i = 0; i < FAN_IN; i++)
         g_clear_pointer(&merger.readers[i].block, tl_block_free);
     g_clear_pointer(&merger.output, tl_block_free);
-    return sound;
+    return ok;
 }

@@ -7,5 +7,5 @@
 
 #include "store/write/block-queue.h"
 
-/* Leaves the shelf's entries in time order. */
-gboolean tl_shelf_reorder(TlShelf *shelf, const TlTask *task, GError **error);
+/* Leaves the list's entries in time order. */
+gboolean tl_block_list_reorder(TlBlockList *block_list, const TlTask *task, GError **error);

@@ -11,24 +11,24 @@ static void make_room_for_table(gpointer ring, gsize size)
     tl_ring_charge(ring, (gint64)size);
 }
 
-void tl_ring_init(TlRing *ring, TlShelf *shelf, TlStackWriter *stacks, TlCatalog *catalog)
+void tl_ring_init(TlRing *ring, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog)
 {
-    *ring = (TlRing){shelf,
+    *ring = (TlRing){block_list,
                      stacks,
                      catalog,
-                     .doomed = tl_block_new(),
+                     .deleted = tl_block_new(),
                      .step = TL_BLOCK_BYTES,
                      .keep_from = G_MAXINT64,
                      .keep_until = G_MAXINT64,
                      .expired = TL_NO_TIME,
                      .wrapped_at = TL_NO_TIME,
                      .cut_at = G_MAXINT64};
-    sqlite3_file_control(shelf->database->handle, "main", SQLITE_FCNTL_FILE_POINTER, &ring->file);
+    sqlite3_file_control(block_list->database->handle, "main", SQLITE_FCNTL_FILE_POINTER, &ring->file);
 }
 
 void tl_ring_clear(TlRing *ring)
 {
-    g_clear_pointer(&ring->doomed, tl_block_free);
+    g_clear_pointer(&ring->deleted, tl_block_free);
     g_clear_error(&ring->error);
 }
 
@@ -39,7 +39,7 @@ static gint64 get_file_room(const TlRing *ring)
 
 gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
 {
-    TlDatabase *database = ring->shelf->database;
+    TlDatabase *database = ring->block_list->database;
     ring->limit = limit;
     ring->step = CLAMP(limit / STEPS, MIN_STEP, TL_BLOCK_BYTES);
     tl_live_file_set_limit(ring->file, (guint64)limit);
@@ -52,20 +52,21 @@ gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
 
 gboolean tl_ring_commit(TlRing *ring)
 {
-    return ring->error == NULL && tl_database_run(ring->shelf->database, "COMMIT; BEGIN", &ring->error);
+    return ring->error == NULL && tl_database_run(ring->block_list->database, "COMMIT; BEGIN", &ring->error);
 }
 
 gboolean tl_ring_finish(TlRing *ring, GError **error)
 {
-    return tl_live_file_finish(ring->file) || tl_fail_errno(error, _("Cannot write %s"), ring->shelf->database->name);
+    return tl_live_file_finish(ring->file) ||
+           tl_fail_errno(error, _("Cannot write %s"), ring->block_list->database->name);
 }
 
 static gint64 measure_used(TlRing *ring)
 {
     gint64 n_pages = 0, n_free = 0;
     if (ring->error == NULL &&
-        tl_database_read_number(ring->shelf->database, "PRAGMA page_count", &n_pages, &ring->error))
-        tl_database_read_number(ring->shelf->database, "PRAGMA freelist_count", &n_free, &ring->error);
+        tl_database_read_number(ring->block_list->database, "PRAGMA page_count", &n_pages, &ring->error))
+        tl_database_read_number(ring->block_list->database, "PRAGMA freelist_count", &n_free, &ring->error);
     return (n_pages - n_free) * TL_LIVE_PAGE_SIZE;
 }
 
@@ -90,27 +91,28 @@ static void change_totals(TlRing *ring, const TlBlock *block, gint64 sign)
 
 void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index)
 {
-    TlBlockEntry entry = {ring->shelf->next_id++};
-    if (ring->error != NULL || !tl_block_store(block, ring->shelf->database, &entry, &ring->error))
+    TlBlockEntry entry = {ring->block_list->next_id++};
+    if (ring->error != NULL || !tl_block_store(block, ring->block_list->database, &entry, &ring->error))
         return;
-    g_array_insert_val(ring->shelf->entries, MIN(index, ring->shelf->entries->len), entry);
+    g_array_insert_val(ring->block_list->entries, MIN(index, ring->block_list->entries->len), entry);
     change_totals(ring, block, 1);
 }
 
 gboolean tl_ring_delete_block(TlRing *ring, guint index)
 {
-    TlBlockEntry entry = g_array_index(ring->shelf->entries, TlBlockEntry, index);
-    g_array_remove_index(ring->shelf->entries, index);
-    if (!tl_block_read_back(ring->doomed, ring->shelf->database, &entry, TL_BLOCK_STACK | TL_BLOCK_SIZE, &ring->error))
+    TlBlockEntry entry = g_array_index(ring->block_list->entries, TlBlockEntry, index);
+    g_array_remove_index(ring->block_list->entries, index);
+    if (!tl_block_read_back(ring->deleted, ring->block_list->database, &entry, TL_BLOCK_STACK | TL_BLOCK_SIZE,
+                            &ring->error))
         return FALSE;
-    change_totals(ring, ring->doomed, -1);
-    return tl_block_delete(ring->shelf->database, entry.id, &ring->error);
+    change_totals(ring, ring->deleted, -1);
+    return tl_block_delete(ring->block_list->database, entry.id, &ring->error);
 }
 
-/* Deletes one thing for the sake of events from `time` on. FALSE if there is nothing that is worth less. */
-static gboolean delete_something(TlRing *ring, gint64 time)
+/* Deletes one block or chunk of stacks to make room for events from `time` on. FALSE if nothing may be deleted. */
+static gboolean delete_least_needed(TlRing *ring, gint64 time)
 {
-    GArray *entries = ring->shelf->entries;
+    GArray *entries = ring->block_list->entries;
     const TlBlockEntry *oldest = entries->len > 0 ? &g_array_index(entries, TlBlockEntry, 0) : NULL;
     gint64 stacks_used_until = tl_stack_writer_get_oldest_use(ring->stacks);
     if (stacks_used_until < (oldest != NULL ? oldest->start : G_MAXINT64)) {
@@ -138,7 +140,7 @@ static gboolean delete_something(TlRing *ring, gint64 time)
 
 static gboolean has_expired_block(const TlRing *ring)
 {
-    GArray *entries = ring->shelf->entries;
+    GArray *entries = ring->block_list->entries;
     return entries->len > 1 && g_array_index(entries, TlBlockEntry, 0).end <= MIN(ring->expired, ring->keep_from - 1);
 }
 
@@ -149,7 +151,8 @@ gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time)
     if (!tl_ring_commit(ring))
         return FALSE;
     gint64 room = get_file_room(ring), wanted = size + ring->step / 2, used = measure_used(ring), committed = used;
-    while (ring->error == NULL && (used + wanted > room || has_expired_block(ring)) && delete_something(ring, time)) {
+    while (ring->error == NULL && (used + wanted > room || has_expired_block(ring)) &&
+           delete_least_needed(ring, time)) {
         used = measure_used(ring);
         if (committed - used >= ring->step / 2) {
             committed = used;

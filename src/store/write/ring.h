@@ -8,15 +8,15 @@
 
 #include "model/catalog.h"
 #include "store/live/live-file.h"
-#include "store/stack-table.h"
+#include "store/tables/stack-table.h"
 #include "store/write/block-queue.h"
 
 typedef struct {
-    TlShelf *shelf; /* lent, like the next two; its entries are in time order */
+    TlBlockList *block_list; /* lent, like the next two; its entries are in time order */
     TlStackWriter *stacks;
     TlCatalog *catalog;
     TlLiveFile *file; /* the database's */
-    TlBlock *doomed;  /* for a look at one that is being deleted */
+    TlBlock *deleted; /* scratch space for reading the totals of a block that is being deleted */
     gint64 limit;     /* 0 for none, and then nothing is ever deleted */
     gint64 step;      /* the most bytes that one block may hold before it is compressed */
 
@@ -24,15 +24,15 @@ typedef struct {
     gint64 keep_until;
     gint64 expired;    /* blocks up to this time go even if there is room */
     gint64 wrapped_at; /* events up to this time are gone */
-    gint64 cut_at;     /* and so are those from this time on, to spare the stretch */
+    gint64 cut_at;     /* events from this time on are dropped, to protect the kept stretch */
 
-    gint64 credit;    /* bytes that may be written before the next look */
+    gint64 credit;    /* bytes that may be written before free space is measured again */
     gboolean crowded; /* what cannot be deleted takes most of the room */
-    TlFault *fault;   /* the catalog's that tells of the wrap, or NULL */
+    TlFault *fault;   /* the catalog's TL_FAULT_WRAPPED entry, or NULL */
     GError *error;
 } TlRing;
 
-void tl_ring_init(TlRing *ring, TlShelf *shelf, TlStackWriter *stacks, TlCatalog *catalog);
+void tl_ring_init(TlRing *ring, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog);
 void tl_ring_clear(TlRing *ring);
 gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error);
 
@@ -40,7 +40,8 @@ gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error);
  * block. FALSE if there is no room to be had; a failure is kept in `error`. */
 gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time);
 
-/* These keep the totals of the catalog's types those of the blocks that are there. `index` is a place on the shelf. */
+/* These keep the totals of the catalog's types those of the blocks that are there. `index` is a place in the block
+ * list. */
 void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index);
 gboolean tl_ring_delete_block(TlRing *ring, guint index);
 

@@ -1,8 +1,8 @@
 #include "store/write/writer.h"
 
-#include "store/catalog-tables.h"
-#include "store/code-tables.h"
 #include "store/derived.h"
+#include "store/tables/catalog-tables.h"
+#include "store/tables/code-tables.h"
 #include "store/write/late-stacks.h"
 #include "store/write/live-blocks.h"
 #include "store/write/reorder.h"
@@ -10,16 +10,16 @@
 struct TlWriter {
     TlSink sink;
     TlDatabase *database;
-    TlShelf shelf;
+    TlBlockList block_list;
     TlBlockQueue *queue; /* NULL if it is live */
     TlStackWriter *stacks;
     TlLateStacks *late_stacks;
     TlCodeWriter *code;
-    TlCatalogShadow shadow;
+    TlWrittenRows written;
     guint64 n_deep_stacks;
     TlWriterEditor editor;
 
-    TlRing ring; /* this and the rest are for a live one */
+    TlRing ring; /* this and the following members are used only by a live writer */
     TlLiveBlocks live;
     gint64 latest;
     guint32 stack_epoch;
@@ -38,7 +38,7 @@ static TlWriter *writer_of(TlSink *sink)
 static gboolean write_tables(TlWriter *writer, GError **error)
 {
     return tl_stack_writer_flush(writer->stacks, error) && tl_code_writer_flush(writer->code, error) &&
-           tl_catalog_tables_write(writer->database, writer->sink.catalog, &writer->shadow, error);
+           tl_catalog_tables_write(writer->database, writer->sink.catalog, &writer->written, error);
 }
 
 /* Tables go first, since the ring may commit after any block. */
@@ -148,15 +148,15 @@ TlWriter *tl_writer_new(const char *path, const char *shown_name, TlWriterMode m
     TlWriter *writer = g_new0(TlWriter, 1);
     writer->sink = (TlSink){mode == TL_WRITER_LIVE ? &live_class : &class, tl_catalog_new()};
     writer->database = database;
-    writer->shelf = (TlShelf){database, g_array_new(FALSE, FALSE, sizeof(TlBlockEntry)), 1};
+    writer->block_list = (TlBlockList){database, g_array_new(FALSE, FALSE, sizeof(TlBlockEntry)), 1};
     writer->stacks = tl_stack_writer_new(database);
     writer->late_stacks = tl_late_stacks_new();
     writer->code = tl_code_writer_new(database);
     if (mode == TL_WRITER_LIVE) {
-        tl_ring_init(&writer->ring, &writer->shelf, writer->stacks, writer->sink.catalog);
+        tl_ring_init(&writer->ring, &writer->block_list, writer->stacks, writer->sink.catalog);
         tl_live_blocks_init(&writer->live, &writer->ring);
     } else {
-        writer->queue = tl_block_queue_new(&writer->shelf);
+        writer->queue = tl_block_queue_new(&writer->block_list);
     }
     return writer;
 }
@@ -169,8 +169,8 @@ void tl_writer_free(TlWriter *writer)
     tl_stack_writer_free(writer->stacks);
     tl_late_stacks_free(writer->late_stacks);
     tl_code_writer_free(writer->code);
-    tl_catalog_shadow_clear(&writer->shadow);
-    g_array_unref(writer->shelf.entries);
+    tl_written_rows_clear(&writer->written);
+    g_array_unref(writer->block_list.entries);
     g_clear_pointer(&writer->database, tl_database_free);
     tl_catalog_free(writer->sink.catalog);
     g_free(writer);
@@ -229,11 +229,11 @@ void tl_writer_expire(TlWriter *writer, gint64 time)
     writer->ring.credit = 0;
 }
 
-void tl_writer_shed_labels(TlWriter *writer, gint64 time)
+void tl_writer_free_unused_labels(TlWriter *writer, gint64 time)
 {
     TlCatalog *catalog = writer->sink.catalog;
     g_autoptr(GError) error = NULL;
-    if (!tl_catalog_tables_write(writer->database, catalog, &writer->shadow, &error)) {
+    if (!tl_catalog_tables_write(writer->database, catalog, &writer->written, &error)) {
         if (writer->ring.error == NULL)
             writer->ring.error = g_steal_pointer(&error);
         return;
@@ -243,7 +243,7 @@ void tl_writer_shed_labels(TlWriter *writer, gint64 time)
         if (!lives[i])
             tl_catalog_get_process(catalog, i)->command_line = NULL;
     tl_catalog_compact_labels(catalog);
-    tl_catalog_shadow_renew(&writer->shadow, catalog);
+    tl_written_rows_rehash_labels(&writer->written, catalog);
 }
 
 gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event)
@@ -284,7 +284,8 @@ static gboolean write_events(TlWriter *writer, const TlTask *task, GError **erro
 {
     if (writer->queue == NULL)
         return tl_writer_commit(writer, G_MAXINT64, error);
-    return tl_block_queue_drain(writer->queue, G_MAXINT64, error) && tl_shelf_reorder(&writer->shelf, task, error);
+    return tl_block_queue_drain(writer->queue, G_MAXINT64, error) &&
+           tl_block_list_reorder(&writer->block_list, task, error);
 }
 
 gboolean tl_writer_add_derived(TlWriter *writer, guint64 chunk, const GByteArray *bytes, GError **error)
@@ -298,7 +299,8 @@ gboolean tl_writer_add_derived(TlWriter *writer, guint64 chunk, const GByteArray
 gboolean tl_writer_finish(TlWriter *writer, const TlTask *task, GError **error)
 {
     if (!write_events(writer, task, error) ||
-        !tl_late_stacks_apply(writer->late_stacks, &writer->shelf, writer->stacks, writer->sink.catalog, task, error) ||
+        !tl_late_stacks_apply(writer->late_stacks, &writer->block_list, writer->stacks, writer->sink.catalog, task,
+                              error) ||
         !write_tables(writer, error) ||
         !tl_database_run(writer->database, "UPDATE state SET finished = 1; COMMIT", error) ||
         (writer->queue == NULL && !tl_ring_finish(&writer->ring, error)))

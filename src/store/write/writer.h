@@ -26,8 +26,8 @@ typedef struct {
     void (*edit_event)(TlEvent *event, gpointer data);
 
     /* A new string to store instead, or NULL to store `text`. `name` says what the text is: "machine", "command_line",
-     * a fact's key, a derived value's column, "path" for the files of modules and symbols, or else "label". Layouts and
-     * the names of types and symbols are not edited. A live writer may ask about one text more than once. */
+     * a property's key, a derived value's column, "path" for the files of modules and symbols, or else "label". Layouts
+     * and the names of types and symbols are not edited. A live writer may ask about one text more than once. */
     char *(*edit_text)(const char *name, const char *text, gpointer data);
     gpointer data;
 } TlWriterEditor;
@@ -45,9 +45,11 @@ gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error);
 /* Live only: lends the file, until the writer is finished. */
 TlLiveFile *tl_writer_get_live_file(TlWriter *writer);
 
-/* Live only, like all that follows but the last, and before anything is added: the file will
- * never exceed `limit`, which is at least a million bytes. The oldest events and their stacks make way, and so do the
- * modules and symbols of processes that ended before them. */
+/* From here to tl_writer_set_observer(), the functions are for live writers only. */
+
+/* Call it before anything is added. The file will never exceed `limit`, which is at least a million bytes. The oldest
+ * events and their stacks are deleted to make room, and so are the modules and symbols of processes that ended before
+ * them. */
 gboolean tl_writer_set_circular(TlWriter *writer, gint64 limit, GError **error);
 
 /* Rather than lose events of this stretch, a circular archive gives up those after it. */
@@ -58,13 +60,13 @@ void tl_writer_expire(TlWriter *writer, gint64 time);
 
 /* Frees the labels (tl_catalog_intern_label()) that no entry has any more. The command lines of the processes that
  * ended before `time` go too, and stay in the file. */
-void tl_writer_shed_labels(TlWriter *writer, gint64 time);
+void tl_writer_free_unused_labels(TlWriter *writer, gint64 time);
 
 /* Between the last commit and the finish: puts back one event, without its stack, if it has been overwritten. Tells
  * whether it had been. */
 gboolean tl_writer_restore(TlWriter *writer, const TlEvent *event);
 
-/* The time from which it has given them up, or G_MAXINT64. */
+/* The time from which new events are dropped to protect the stretch of tl_writer_keep(), or G_MAXINT64. */
 gint64 tl_writer_get_cut(const TlWriter *writer);
 
 /* Neither events nor names are left of the processes that had ended by this time. TL_NO_TIME until it has wrapped. */

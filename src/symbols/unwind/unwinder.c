@@ -288,7 +288,7 @@ static void end(TlSink *sink)
     Unwinder *unwinder = (Unwinder *)sink;
     if (unwinder->lacking->len > 0) {
         g_autofree char *list = g_strjoinv(SEPARATOR, (GStrv)unwinder->lacking->pdata);
-        tl_catalog_set_fact(sink->catalog, unwinder->lacking_source, LACKING_KEY, "%s", list);
+        tl_catalog_set_property(sink->catalog, unwinder->lacking_source, LACKING_KEY, "%s", list);
         tl_catalog_note_fault(
             sink->catalog, TL_FAULT_NOTE, unwinder->lacking_source, 0, "%s",
             N_("Some stacks end early, because a program or library that is needed to unwind them was "
@@ -325,7 +325,7 @@ static gboolean can_find_any(TlTrace *trace, const char *lacking)
 
 static gboolean is_outdated(TlTrace *trace)
 {
-    const GPtrArray *facts = tl_trace_get_catalog(trace)->facts;
+    const GPtrArray *facts = tl_trace_get_catalog(trace)->properties;
     for (guint i = 0; i < facts->len; i++) {
         const TlSourceProperty *fact = facts->pdata[i];
         if (g_strcmp0(fact->key, LACKING_KEY) == 0 && fact->value != NULL && can_find_any(trace, fact->value))

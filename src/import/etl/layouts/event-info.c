@@ -48,7 +48,7 @@ static const TlEtlOutType out_types[] = {
 
 struct TlEtlEventInfo {
     GPtrArray *events; /* GBytes, in the order of the trace */
-    GHashTable *seen;  /* the same, lent */
+    GHashTable *seen;  /* the same GBytes, without references */
     GHashTable *maps;  /* a name that ends in the provider's GUID -> its statement */
     gsize kept;
 };

@@ -13,5 +13,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEtlManifests, tl_etl_manifests_free)
 /* Ignores a record that is not a chunk after all. */
 void tl_etl_manifests_add_chunk(TlEtlManifests *manifests, const TlEtlEntry *entry);
 
-/* Warns of each provider none of whose manifests was whole and sound. */
+/* Warns of each provider that has no complete and valid manifest. */
 void tl_etl_manifests_finish(TlEtlManifests *manifests);

@@ -1,4 +1,4 @@
-#include "store/catalog-tables.h"
+#include "store/tables/catalog-tables.h"
 
 #include "base/hash.h"
 
@@ -61,7 +61,7 @@ static const Table tables[TL_N_CATALOG_TABLES] = {
         {"selected_by", CELL_U32, AT(TlSource, selected_by)},
         {"masking", CELL_U32, AT(TlSource, masking), TL_MASKING_REDACTED + 1},
         {"masked_values", CELL_I64, AT(TlSource, n_masked)}}},
-    {"facts", AT(TlCatalog, facts), sizeof(TlSourceProperty), G_MAXINT, {
+    {"facts", AT(TlCatalog, properties), sizeof(TlSourceProperty), G_MAXINT, {
         {"source", CELL_SOURCE, AT(TlSourceProperty, source)},
         {"name", CELL_NAME, AT(TlSourceProperty, key), .verbatim = TRUE},
         {"value", CELL_NAME, AT(TlSourceProperty, value)}}},
@@ -180,7 +180,7 @@ static void bind_cell(sqlite3_stmt *statement, int position, const Column *colum
 /* What the editor is told that a text is: see TlWriterEditor. */
 static const char *describe_text(const Table *table, const Column *column, gconstpointer entry)
 {
-    if (table->array == G_STRUCT_OFFSET(TlCatalog, facts))
+    if (table->array == G_STRUCT_OFFSET(TlCatalog, properties))
         return ((const TlSourceProperty *)entry)->key;
     return g_str_equal(column->name, "machine") || g_str_equal(column->name, "command_line") ? column->name : "label";
 }
@@ -255,36 +255,35 @@ static gboolean write_table(TlDatabase *database, const Table *table, const GPtr
     return TRUE;
 }
 
-gboolean tl_catalog_tables_write(TlDatabase *database, const TlCatalog *catalog, TlCatalogShadow *shadow,
-                                 GError **error)
+gboolean tl_catalog_tables_write(TlDatabase *database, const TlCatalog *catalog, TlWrittenRows *written, GError **error)
 {
     g_autoptr(GRecMutexLocker) lock = tl_database_lock(database);
     /* The sources go last, since they count the texts that the editor has masked in the other tables. */
     for (guint i = TL_N_CATALOG_TABLES; i-- > 0;) {
-        if (shadow->hashes[i] == NULL)
-            shadow->hashes[i] = g_array_new(FALSE, TRUE, sizeof(guint64));
-        if (!write_table(database, &tables[i], get_entries(catalog, &tables[i]), shadow->hashes[i], error))
+        if (written->hashes[i] == NULL)
+            written->hashes[i] = g_array_new(FALSE, TRUE, sizeof(guint64));
+        if (!write_table(database, &tables[i], get_entries(catalog, &tables[i]), written->hashes[i], error))
             return FALSE;
     }
     return TRUE;
 }
 
-void tl_catalog_shadow_renew(TlCatalogShadow *shadow, const TlCatalog *catalog)
+void tl_written_rows_rehash_labels(TlWrittenRows *written, const TlCatalog *catalog)
 {
     for (guint i = 0; i < TL_N_CATALOG_TABLES; i++) {
         const GPtrArray *entries = get_entries(catalog, &tables[i]);
         if (entries != catalog->processes && entries != catalog->threads)
             continue;
-        for (guint row = 0; row < shadow->hashes[i]->len; row++)
+        for (guint row = 0; row < written->hashes[i]->len; row++)
             if (!tl_catalog_is_dropped(entries->pdata[row]))
-                g_array_index(shadow->hashes[i], guint64, row) = hash_row(&tables[i], entries->pdata[row]);
+                g_array_index(written->hashes[i], guint64, row) = hash_row(&tables[i], entries->pdata[row]);
     }
 }
 
-void tl_catalog_shadow_clear(TlCatalogShadow *shadow)
+void tl_written_rows_clear(TlWrittenRows *written)
 {
     for (guint i = 0; i < TL_N_CATALOG_TABLES; i++)
-        g_clear_pointer(&shadow->hashes[i], g_array_unref);
+        g_clear_pointer(&written->hashes[i], g_array_unref);
 }
 
 /* FALSE for an index that is out of range. */
@@ -329,14 +328,14 @@ static gboolean read_table(TlDatabase *database, TlCatalog *catalog, const Table
     guint fixed = entries->len; /* the entry that stands for none */
     int code, n_columns = count_columns(table);
     for (guint row = 0; (code = sqlite3_step(statement)) == SQLITE_ROW; row++) {
-        gboolean sound = sqlite3_column_int64(statement, 0) == row && row < table->max_rows;
-        if (sound && row < fixed)
+        gboolean ok = sqlite3_column_int64(statement, 0) == row && row < table->max_rows;
+        if (ok && row < fixed)
             continue;
         char *entry = g_malloc0(table->entry_size);
         g_ptr_array_add(entries, entry);
-        for (int i = 0; sound && i < n_columns; i++)
-            sound = read_cell(catalog, statement, i + 1, &table->columns[i], entry + table->columns[i].offset, origin);
-        if (!sound)
+        for (int i = 0; ok && i < n_columns; i++)
+            ok = read_cell(catalog, statement, i + 1, &table->columns[i], entry + table->columns[i].offset, origin);
+        if (!ok)
             return tl_fail(error, TL_ERROR_DAMAGED, N_("%s is damaged: row %u of its table “%s” is not valid"),
                            database->name, row, table->name);
     }
@@ -344,7 +343,7 @@ static gboolean read_table(TlDatabase *database, TlCatalog *catalog, const Table
     return code == SQLITE_DONE || (database->cut && catalog->sources->len > 0) || tl_database_fail(database, error);
 }
 
-static void mend_sources(TlCatalog *catalog)
+static void limit_source_values(TlCatalog *catalog)
 {
     if (catalog->sources->len == 0)
         tl_catalog_add_source(catalog, "", "collection", TL_NO_TIME);
@@ -372,7 +371,7 @@ TlCatalog *tl_catalog_tables_read(TlDatabase *database, gint64 *origin, GError *
     for (guint i = 0; i < TL_N_CATALOG_TABLES; i++)
         if (!read_table(database, catalog, &tables[i], *origin, error))
             return NULL;
-    mend_sources(catalog);
+    limit_source_values(catalog);
     for (guint i = 0; i < catalog->faults->len; i++) {
         TlFault *fault = g_ptr_array_index(catalog->faults, i);
         if (fault->kind >= TL_FAULT_WARNING && fault->detail == NULL)

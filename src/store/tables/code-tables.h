@@ -3,7 +3,7 @@
 
 #include "model/catalog.h"
 #include "model/code.h"
-#include "store/database.h"
+#include "store/tables/database.h"
 
 typedef struct TlCodeWriter TlCodeWriter;
 

@@ -1,4 +1,4 @@
-#include "store/stack-table.h"
+#include "store/tables/stack-table.h"
 
 #include "base/cursor.h"
 #include "base/hash.h"

@@ -1,9 +1,9 @@
-#include "store/database.h"
+#include "store/tables/database.h"
 
 #include "base/files.h"
-#include "store/catalog-tables.h"
 #include "store/live/live-file.h"
 #include "store/live/live-reader.h"
+#include "store/tables/catalog-tables.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -253,11 +253,11 @@ static TlDatabase *open_recovered(const char *path, int version, const char *con
     g_autoptr(TlDatabase) database = NULL;
     if (copy_with_suffix(path, copy, "", error) && copy_with_suffix(path, copy, "-journal", error))
         database = connect_to(copy, path, SQLITE_OPEN_READWRITE, NULL, error);
-    gboolean sound = database != NULL && check_archive(database, version, tables, error);
+    gboolean ok = database != NULL && check_archive(database, version, tables, error);
     g_unlink(journal);
     g_unlink(copy);
     g_rmdir(folder);
-    return sound ? g_steal_pointer(&database) : NULL;
+    return ok ? g_steal_pointer(&database) : NULL;
 }
 
 TlDatabase *tl_database_open_version(const char *path, int version, const char *const *tables, GError **error)

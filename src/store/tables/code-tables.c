@@ -1,4 +1,4 @@
-#include "store/code-tables.h"
+#include "store/tables/code-tables.h"
 
 #include "base/text.h"
 #include "store/codec.h"
@@ -117,7 +117,7 @@ gboolean tl_code_writer_flush(TlCodeWriter *writer, GError **error)
 }
 
 /* Copies the records of the processes that outlived `time`. */
-static void sift_records(TlCursor cursor, const TlCatalog *catalog, gint64 time, GByteArray *kept)
+static void keep_living_records(TlCursor cursor, const TlCatalog *catalog, gint64 time, GByteArray *kept)
 {
     while (tl_cursor_left(&cursor) > 0 && !cursor.failed) {
         const guint8 *start = cursor.at;
@@ -148,7 +148,7 @@ static gsize prune_chunk(TlCodeWriter *writer, Table table, const TlCatalog *cat
     if (size < 0 || !tl_codec_unpack_bytes(&writer->codec, bytes, (gsize)size))
         return 0;
     g_autoptr(GByteArray) kept = g_byte_array_new();
-    sift_records(tl_cursor(bytes, (gsize)size), catalog, time, kept);
+    keep_living_records(tl_cursor(bytes, (gsize)size), catalog, time, kept);
     if (kept->len == size)
         return (gsize)size;
     tl_database_make_room(writer->database, packed_size + TL_LIVE_PAGE_SIZE);

@@ -1,7 +1,7 @@
 /* The `stacks` table: lists of addresses in compressed chunks of consecutive ids. Private to store/. */
 #pragma once
 
-#include "store/database.h"
+#include "store/tables/database.h"
 
 typedef struct TlStackWriter TlStackWriter;
 
