@@ -98,6 +98,12 @@ typedef struct {
     guint64 data[]; /* `data_size` bytes for the caller, zeroed at first: for fields of the Start, for example */
 } TlPair;
 
+/* Its `data`, to be used as any type. */
+static inline gpointer tl_pair_get_data(const TlPair *pair)
+{
+    return (gpointer)pair->data;
+}
+
 typedef struct {
     gsize data_size;
     guint max_open;         /* further Starts are refused; 0 for no limit */

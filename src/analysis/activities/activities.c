@@ -47,7 +47,7 @@ static TlActivity *activity_of(const TlActivities *activities, guint32 number)
 
 static OpenActivity get_open(const TlPair *pair)
 {
-    return pair != NULL ? *(const OpenActivity *)pair->data : (OpenActivity){0};
+    return pair != NULL ? *(const OpenActivity *)tl_pair_get_data(pair) : (OpenActivity){0};
 }
 
 static guint32 add_activity(Builder *builder, guint32 parent)
@@ -88,7 +88,7 @@ static guint32 take_start(Builder *builder, TlPairKey key, TlPairEvent start)
     activity_of(activities, open.number)->start_event = start.position;
     key.id = flags == 0 && (has_new_id || !origin->is_path) ? origin->id : 0;
     TlPair *pair = tl_pairer_start(builder->pairer, &key, start, parent != NULL ? parent->number : 0);
-    *(OpenActivity *)pair->data = open;
+    *(OpenActivity *)tl_pair_get_data(pair) = open;
     tl_pairer_note_event(builder->pairer, pair->parent, start.position);
     return open.number;
 }

@@ -99,7 +99,7 @@ struct TlWatch {
 
 static SavedEvent *get_saved(const TlPair *pair)
 {
-    return *(SavedEvent *const *)pair->data;
+    return *(SavedEvent *const *)tl_pair_get_data(pair);
 }
 
 static void free_saved(TlPair *pair, gpointer unused)
@@ -304,7 +304,7 @@ static void follow_start(TlWatch *watch, RuleState *state, const Current *curren
     TlPair *pair = tl_pairer_start(state->pairer, &key, tl_pair_event(event, current->position), 0);
     if (pair == NULL)
         return;
-    SavedEvent *start = *(SavedEvent **)pair->data = save_event(event);
+    SavedEvent *start = *(SavedEvent **)tl_pair_get_data(pair) = save_event(event);
     start->pid = tl_catalog_get_process_of(watch->catalog, event->thread)->pid;
     if (rule->kind != TL_RULE_BLOCKED)
         start->provider = g_intern_string(tl_trace_get_type(current->reader->trace, event->type)->provider);

@@ -78,7 +78,7 @@ typedef struct {
 
 static inline TlRequestLink *tl_pair_get_link(const TlPair *pair)
 {
-    return (TlRequestLink *)pair->data;
+    return (TlRequestLink *)tl_pair_get_data(pair);
 }
 
 /* NULL for NULL. */
