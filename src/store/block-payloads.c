@@ -13,8 +13,6 @@
 #define MIN_PAYLOADS_FOR_PLANES (8 * TRIAL_PAYLOADS)
 #define PLANES_FLAG 256 /* is added to a stored group number */
 
-G_STATIC_ASSERT(TL_BLOCK_BYTES / OWN_GROUP_BYTES + 2 <= TL_MAX_PAYLOAD_GROUPS);
-
 /* Makes a run for each type that was counted, with its rows. */
 static void list_rows(TlBlock *block)
 {
@@ -90,11 +88,11 @@ static void plan_groups(TlBlock *block)
     memset(private->groups, 0, sizeof private->groups);
     guint32 n_groups = 1, shared = 0, shared_bytes = 0;
     for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
-        if (run->n_bytes >= OWN_GROUP_BYTES) {
+        if (run->n_bytes >= OWN_GROUP_BYTES && n_groups < TL_MAX_PAYLOAD_GROUPS) {
             run->group = n_groups++;
             continue;
         }
-        if (shared_bytes >= SHARED_GROUP_BYTES) {
+        if (shared_bytes >= SHARED_GROUP_BYTES && n_groups < TL_MAX_PAYLOAD_GROUPS) {
             shared = n_groups++;
             shared_bytes = 0;
         }

@@ -68,11 +68,10 @@ static gboolean read_old_payloads(TlDatabase *old, gint64 id, TlBlock *block)
         !tl_codec_unpack_numbers(codec, block->size, block->n_events))
         return FALSE;
     guint64 total = 0;
-    for (guint row = 0; row < block->n_events; total += block->size[row++]) {
-        if (total >= TL_BLOCK_BYTES || block->size[row] > TL_MAX_PAYLOAD)
-            return FALSE;
+    for (guint row = 0; row < block->n_events; total += block->size[row++])
         block->offset[row] = (guint32)total;
-    }
+    if (total > TL_BLOCK_BYTES + TL_MAX_PAYLOAD)
+        return FALSE;
     tl_block_reserve_payload(block, total);
     return fetch_old_column(old, id, OLD_PAYLOAD_COLUMN, codec) && tl_codec_unpack_bytes(codec, block->payload, total);
 }
