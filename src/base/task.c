@@ -4,8 +4,6 @@
 
 #include <sched.h>
 
-#define MAX_WORKERS 16
-
 typedef struct {
     const TlTask *task;
     TlWorkFunc work;
@@ -14,7 +12,7 @@ typedef struct {
     gint next_item;   /* atomic */
     gint next_worker; /* atomic */
     GError *error;    /* atomic; the first one */
-} Crew;
+} Work;
 
 gboolean tl_task_check(const TlTask *task, GError **error)
 {
@@ -33,28 +31,28 @@ guint tl_task_get_n_workers(void)
     static gsize workers;
     if (g_once_init_enter(&workers)) {
         cpu_set_t allowed;
-        guint count = (guint)tl_environment_get_number("TRACELARK_THREADS", 0, MAX_WORKERS, 0);
+        guint count = (guint)tl_environment_get_number("TRACELARK_THREADS", 0, TL_MAX_WORKERS, 0);
         if (count == 0)
             count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (guint)CPU_COUNT(&allowed)
                                                                         : g_get_num_processors();
-        g_once_init_leave(&workers, (gsize)CLAMP(count, 1, MAX_WORKERS));
+        g_once_init_leave(&workers, (gsize)CLAMP(count, 1, TL_MAX_WORKERS));
     }
     return (guint)workers;
 }
 
 static gpointer run_worker(gpointer data)
 {
-    Crew *crew = data;
-    guint worker = (guint)g_atomic_int_add(&crew->next_worker, 1);
-    while (g_atomic_pointer_get(&crew->error) == NULL) {
-        guint item = (guint)g_atomic_int_add(&crew->next_item, 1);
-        if (item >= crew->count)
+    Work *shared = data;
+    guint worker = (guint)g_atomic_int_add(&shared->next_worker, 1);
+    while (g_atomic_pointer_get(&shared->error) == NULL) {
+        guint item = (guint)g_atomic_int_add(&shared->next_item, 1);
+        if (item >= shared->count)
             break;
         GError *error = NULL;
-        if (tl_task_step(crew->task, item, crew->count, &error) && crew->work(item, worker, crew->data, &error))
+        if (tl_task_step(shared->task, item, shared->count, &error) && shared->work(item, worker, shared->data, &error))
             continue;
         g_assert(error != NULL);
-        if (!g_atomic_pointer_compare_and_exchange(&crew->error, NULL, error))
+        if (!g_atomic_pointer_compare_and_exchange(&shared->error, NULL, error))
             g_error_free(error);
     }
     return NULL;
@@ -62,17 +60,17 @@ static gpointer run_worker(gpointer data)
 
 gboolean tl_task_parallel(const TlTask *task, guint count, TlWorkFunc work, gpointer data, GError **error)
 {
-    Crew crew = {.task = task, .work = work, .data = data, .count = count};
-    GThread *helpers[MAX_WORKERS] = {NULL};
+    Work shared = {.task = task, .work = work, .data = data, .count = count};
+    GThread *helpers[TL_MAX_WORKERS] = {NULL};
     guint n_workers = MIN(tl_task_get_n_workers(), count);
     for (guint i = 1; i < n_workers; i++)
-        helpers[i] = g_thread_try_new("tl-worker", run_worker, &crew, NULL);
-    run_worker(&crew);
+        helpers[i] = g_thread_try_new("tl-worker", run_worker, &shared, NULL);
+    run_worker(&shared);
     for (guint i = 1; i < n_workers; i++)
         if (helpers[i] != NULL)
             g_thread_join(helpers[i]);
-    if (crew.error == NULL)
+    if (shared.error == NULL)
         return TRUE;
-    g_propagate_error(error, crew.error);
+    g_propagate_error(error, shared.error);
     return FALSE;
 }

@@ -16,7 +16,9 @@ gboolean tl_task_check(const TlTask *task, GError **error);
 /* Reports `done` of `total`, then checks. */
 gboolean tl_task_step(const TlTask *task, guint64 done, guint64 total, GError **error);
 
-/* The cores that we may use, at most 16; TRACELARK_THREADS overrides it. */
+#define TL_MAX_WORKERS 16
+
+/* The cores that we may use, at most TL_MAX_WORKERS; TRACELARK_THREADS overrides it. */
 guint tl_task_get_n_workers(void);
 
 /* `worker` is below tl_task_get_n_workers(), and no two calls run at once with the same one. */

@@ -21,6 +21,17 @@ const char *tl_field_style_get_word(TlFieldStyle style)
     return style_words[style];
 }
 
+gboolean tl_value_map_find(const TlValueMap *map, const char *label, guint64 *value)
+{
+    for (guint i = 0; map != NULL && i < map->n_entries; i++) {
+        if (g_ascii_strcasecmp(map->entries[i].label, label) == 0) {
+            *value = map->entries[i].value;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 gboolean tl_field_is_numeric(const TlField *field)
 {
     return field->type <= TL_FIELD_DECIMAL;

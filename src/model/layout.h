@@ -139,6 +139,9 @@ typedef struct {
  * tells two fields apart. NULL if there is none or `layout` is NULL. */
 const TlField *tl_layout_find_field(const TlLayout *layout, const char *path);
 
+/* The value that has this name, in any case. `map` may be NULL. */
+gboolean tl_value_map_find(const TlValueMap *map, const char *label, guint64 *value);
+
 /* Whether its values are numbers (pointers and booleans too), leaving aside that it may be an array. */
 gboolean tl_field_is_numeric(const TlField *field);
 

@@ -272,6 +272,49 @@ void tl_record_decode(TlRecord *record, const TlLayout *layout, guint pointer_si
     record->rest_size = (gsize)(cursor.end - record->rest);
 }
 
+guint32 tl_field_get_fixed_size(const TlField *field, guint pointer_size)
+{
+    static const guint8 sizes[TL_FIELD_STRUCT + 1] = {
+        [TL_FIELD_I8] = 1,          [TL_FIELD_I16] = 2,   [TL_FIELD_I32] = 4,      [TL_FIELD_I64] = 8,
+        [TL_FIELD_U8] = 1,          [TL_FIELD_U16] = 2,   [TL_FIELD_U32] = 4,      [TL_FIELD_U64] = 8,
+        [TL_FIELD_PORT] = 2,        [TL_FIELD_BOOL8] = 1, [TL_FIELD_BOOL32] = 4,   [TL_FIELD_F32] = 4,
+        [TL_FIELD_F64] = 8,         [TL_FIELD_IPV4] = 4,  [TL_FIELD_FILETIME] = 8, [TL_FIELD_GUID] = 16,
+        [TL_FIELD_SYSTEMTIME] = 16, [TL_FIELD_IPV6] = 16, [TL_FIELD_DECIMAL] = 16,
+    };
+    if (field->count.kind != TL_EXTENT_NONE)
+        return 0;
+    if (field->type == TL_FIELD_PTR || field->type == TL_FIELD_SIZE)
+        return pointer_size == 4 ? 4 : 8;
+    gboolean is_bytes = field->type == TL_FIELD_PAD || field->type == TL_FIELD_BIN;
+    return is_bytes && field->length.kind == TL_EXTENT_FIXED && field->length.number <= G_MAXUINT16
+               ? field->length.number
+               : sizes[field->type];
+}
+
+gboolean tl_layout_find_offset(const TlLayout *layout, const TlField *field, guint pointer_size, guint32 *offset)
+{
+    *offset = 0;
+    for (const TlField *each = layout->fields; each != layout->fields + layout->n_fields; each++) {
+        if (each == field)
+            return field->count.kind == TL_EXTENT_NONE && field->length.kind != TL_EXTENT_FIELD &&
+                   field->type < TL_FIELD_PAD;
+        guint32 size = tl_field_get_fixed_size(each, pointer_size);
+        if (size == 0)
+            break;
+        *offset += size;
+    }
+    return FALSE;
+}
+
+const TlValue *tl_record_decode_field(TlRecord *record, const TlField *field, guint pointer_size, const guint8 *bytes,
+                                      gsize size)
+{
+    tl_record_decode(record, &(TlLayout){.n_fields = 1, .fields = field, .n_slots = field->slot}, pointer_size, bytes,
+                     size);
+    record->layout = NULL;
+    return record->n_values > 0 ? record->values : NULL;
+}
+
 const char *tl_record_get_mismatch(const TlRecord *record)
 {
     if (record->cut)

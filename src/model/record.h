@@ -43,6 +43,17 @@ typedef struct {
 
 void tl_record_decode(TlRecord *record, const TlLayout *layout, guint pointer_size, const guint8 *payload, gsize size);
 
+/* The size of a field that always has the same, or 0. */
+guint32 tl_field_get_fixed_size(const TlField *field, guint pointer_size);
+
+/* Whether `field` is a single value that lies at the same offset in every payload, and is decoded without the others.
+ */
+gboolean tl_layout_find_offset(const TlLayout *layout, const TlField *field, guint pointer_size, guint32 *offset);
+
+/* The value of such a field, from the bytes that start at its offset; or NULL if they are too few. */
+const TlValue *tl_record_decode_field(TlRecord *record, const TlField *field, guint pointer_size, const guint8 *bytes,
+                                      gsize size);
+
 /* How the payload does not fit its layout: "too short" or "too long". NULL if it fits, or has no layout. */
 const char *tl_record_get_mismatch(const TlRecord *record);
 

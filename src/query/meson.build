@@ -1,4 +1,5 @@
 sources = []
+subdir('engine')
 subdir('events')
 subdir('filter')
 subdir('rows')

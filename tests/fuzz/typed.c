@@ -1,9 +1,9 @@
 #include "targets.h"
 
 #include "analysis/stacks/patterns.h"
+#include "query/engine/query.h"
 #include "query/events/export.h"
 #include "query/filter/find.h"
-#include "query/rows/groups.h"
 #include "support/archive.h"
 
 #include <fcntl.h>
@@ -84,12 +84,12 @@ void tl_fuzz_query(const guint8 *data, gsize size)
         return;
     guint64 found;
     tl_find_row(rows, boxes[FIND], TL_NO_ROW, FALSE, &found, &place, NULL, NULL);
-    TlGroupRequest request = {boxes[GROUP_BY], boxes[MEASURE]};
-    g_autoptr(TlGroups) groups = *request.by != '\0' ? tl_groups_new(rows, &request, &place, NULL, NULL) : NULL;
+    TlQuery query = {.group_by = boxes[GROUP_BY], .measure = boxes[MEASURE]};
+    g_autoptr(TlResult) groups = *query.group_by != '\0' ? tl_query_run(rows, &query, &place, NULL, NULL) : NULL;
     g_autoptr(TlEventColumns) columns = tl_event_columns_new(trace, filter, boxes[COLUMNS], NULL, &place, NULL);
     int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
     if (groups != NULL)
-        tl_groups_write(groups, TL_NO_LIMIT, TL_FORMAT_CSV, fd, "output", NULL, NULL);
+        tl_result_write(groups, TL_FORMAT_CSV, fd, "output", NULL, NULL);
     if (columns != NULL)
         tl_export_write(&(TlExport){rows, columns, TL_FORMAT_CSV, TL_NO_LIMIT, boxes[SORT]}, fd, "output", NULL, NULL);
     close(fd);

@@ -5,8 +5,9 @@
 #include "analysis/requests/waterfall.h"
 #include "analysis/sort.h"
 #include "base/hash.h"
+#include "base/percentile.h"
+#include "base/spill.h"
 #include "facts/coverage.h"
-#include "query/rows/spill.h"
 
 /* Where the encoded waterfall of a call outside any request lies. */
 typedef struct {
@@ -90,5 +91,5 @@ gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GErr
 /* By nearest rank, of `count` sorted values; TL_NO_TIME if there are none. */
 static inline gint64 tl_percentile(const gint64 *sorted, guint count, guint percent)
 {
-    return count > 0 ? sorted[MAX(((guint64)count * percent + 99) / 100, 1) - 1] : TL_NO_TIME;
+    return count > 0 ? sorted[tl_percentile_rank(count, percent)] : TL_NO_TIME;
 }

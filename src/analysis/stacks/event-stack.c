@@ -52,17 +52,17 @@ static gconstpointer prepare(TlTrace *trace, const TlTask *task, GError **error)
 }
 
 /* Asks for the symbolizer each time, because a column outlasts a change of the symbol paths. */
-static TlDatum get_call_stack(gconstpointer state, TlEventReader *reader)
+static TlCell get_call_stack(gconstpointer state, TlEventReader *reader)
 {
     if (reader->block->stack[reader->row] == 0)
-        return tl_datum_from_text(NULL);
+        return tl_cell_null();
     g_autoptr(TlSymbolizer) symbolizer = tl_symbolizer_obtain(reader->trace, NULL, NULL);
     if (symbolizer == NULL)
-        return tl_datum_from_text(NULL);
+        return tl_cell_null();
     g_autoptr(GPtrArray) texts = dup_texts(symbolizer, reader);
     for (guint i = 0; i < texts->len; i++)
         g_string_append_c(g_string_append(reader->text, texts->pdata[i]), ';');
-    return tl_datum_from_text(reader->text->str);
+    return tl_cell_text(reader->text->str);
 }
 
 const TlComputedColumn tl_column_call_stack = {

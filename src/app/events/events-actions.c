@@ -57,7 +57,8 @@ static gpointer find_span(gpointer input, const TlTask *task, GError **error)
         const TlCellBand *band = &g_array_index(span->bands, TlCellBand, i);
         TlStatistics times = {0};
 
-        if (!tl_statistics_compute(span->result->rows, band->first_row, band->n_rows, &time, 1, &times, task, error))
+        if (!tl_statistics_compute_columns(span->result->rows, band->first_row, band->n_rows,
+                                           (TlColumn *[]){&time->base}, 1, &times, task, error))
             return NULL;
         tl_statistics_merge(&all, &times);
     }

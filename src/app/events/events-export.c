@@ -28,8 +28,7 @@ static gboolean save_groups(const Export *export, const TlTask *task, GError **e
 {
     g_autoptr(TlNewFile) file = tl_new_file_create(export->path, 0666, TRUE, error);
 
-    return file &&
-           tl_groups_write(export->result->groups, TL_NO_LIMIT, export->format, file->fd, export->path, task, error) &&
+    return file && tl_result_write(export->result->groups, export->format, file->fd, export->path, task, error) &&
            tl_new_file_commit(file, TRUE, error);
 }
 
@@ -53,7 +52,7 @@ static void finish_export(gpointer owner, gpointer unused, gpointer input)
     const Export *export = input;
     gboolean has_groups = export->result->groups && !export->masker;
     guint64 count =
-        has_groups ? tl_groups_get_count(export->result->groups) : tl_row_set_get_count(export->result->rows);
+        has_groups ? tl_result_get_count(export->result->groups) : tl_row_set_get_count(export->result->rows);
     g_autofree char *number = tl_text_dup_count(count);
     g_autofree char *name = g_filename_display_basename(export->path);
     g_autofree char *masked = export->masker ? tl_masker_dup_summary(export->masker) : NULL;

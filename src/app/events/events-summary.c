@@ -78,7 +78,7 @@ static void finish_sums(gpointer owner, gpointer sums, gpointer input)
 static gboolean add_band(const TlEventsResult *result, const TlCellBand *band, TlStatistics *total, const TlTask *task,
                          GError **error)
 {
-    g_autofree TlEventColumn **columns = g_new(TlEventColumn *, band->columns->len);
+    g_autofree TlColumn **columns = g_new(TlColumn *, band->columns->len);
     g_autofree TlStatistics *figures = g_new0(TlStatistics, band->columns->len);
     guint count = 0;
 
@@ -86,10 +86,10 @@ static gboolean add_band(const TlEventsResult *result, const TlCellBand *band, T
         TlEventColumn *column = result->columns->columns[g_array_index(band->columns, guint, i)];
 
         if (column->numeric)
-            columns[count++] = column;
+            columns[count++] = &column->base;
     }
-    if (count > 0 &&
-        !tl_statistics_compute(result->rows, band->first_row, band->n_rows, columns, count, figures, task, error))
+    if (count > 0 && !tl_statistics_compute_columns(result->rows, band->first_row, band->n_rows, columns, count,
+                                                    figures, task, error))
         return FALSE;
     for (guint i = 0; i < count; i++)
         tl_statistics_merge(total, &figures[i]);
@@ -170,7 +170,7 @@ static void append_counts(TlEventsView *self, GString *status)
     g_autofree char *matching = tl_text_dup_count(tl_row_set_get_count(result->rows));
     g_string_append_printf(status, ngettext("%s of %s event", "%s of %s events", total), matching, all);
     if (result->groups) {
-        guint64 n_groups = tl_groups_get_count(result->groups);
+        guint64 n_groups = tl_result_get_count(result->groups);
         g_autofree char *groups = tl_text_dup_count(n_groups);
 
         g_string_append(status, SEPARATOR);

@@ -85,11 +85,12 @@ const TlEventRow *tl_events_get_row(TlEventsView *self, guint64 row)
     return event->damaged ? NULL : event;
 }
 
-static const TlGroup *get_group(TlEventsView *self, guint64 row)
+/* Null unless the row is a group that is on the page. */
+static TlCell get_group_cell(TlEventsView *self, guint64 row, guint column)
 {
     return tl_events_page_has(self->page, row) && self->page->groups
-               ? g_ptr_array_index(self->page->groups, row - self->page->first)
-               : NULL;
+               ? tl_table_get_cell(self->page->groups, (guint)(row - self->page->first), column)
+               : tl_cell_null();
 }
 
 static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
@@ -108,14 +109,14 @@ static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
 static gboolean draw_cell(gpointer data, guint64 row, guint column, const TlGridCanvas *canvas)
 {
     TlEventsView *self = data;
-    const TlGroup *group = get_group(self, row);
+    TlCell cell = get_group_cell(self, row, column);
 
-    if (group && column == tl_groups_get_n_columns(self->result->groups) + TL_FIGURE_COUNT) {
+    if (cell.kind != TL_CELL_NULL && column == self->page->n_keys) {
         graphene_rect_t bar = canvas->bounds;
         GdkRGBA color = canvas->accent;
 
         graphene_rect_inset(&bar, 0, 4);
-        bar.size.width *= (float)group->count / (float)tl_row_set_get_count(self->result->rows);
+        bar.size.width *= (float)cell.count / (float)tl_row_set_get_count(self->result->rows);
         color.alpha = 0.35F;
         gtk_snapshot_append_color(canvas->snapshot, &color, &bar);
     }
@@ -158,10 +159,11 @@ static TlGridColumn describe_column(const TlEventsResult *result, guint index)
     const TlEventColumn *source = tl_events_result_get_column(result, index);
 
     if (!source) {
-        TlFigure figure = index - tl_groups_get_n_columns(result->groups);
+        const TlTableColumn *figure = tl_events_result_get_group_column(result, index);
 
-        return (TlGridColumn){tl_figure_get_title(figure), TL_GRID_SORTABLE | TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST,
-                              figure == TL_FIGURE_COUNT ? 130 : 0};
+        return (TlGridColumn){tl_table_column_get_title(figure),
+                              TL_GRID_SORTABLE | TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST,
+                              index == result->keys->len ? 130 : 0};
     }
 
     TlGridColumn column = {source->title, TL_GRID_SORTABLE | (source->numeric ? TL_GRID_NUMBER : 0)};
@@ -260,10 +262,10 @@ static void on_selection_changed(TlEventsView *self)
 
 static void on_row_activated(TlEventsView *self, guint64 row)
 {
-    const TlGroup *group = get_group(self, row);
+    TlCell query = get_group_cell(self, row, tl_events_result_count_columns(self->result));
 
-    if (group)
-        tl_events_narrow(self, group->query, TRUE);
+    if (query.kind != TL_CELL_NULL)
+        tl_events_narrow(self, query.text, TRUE);
     else
         gtk_widget_set_visible(GTK_WIDGET(self->detail), TRUE);
 }

@@ -7,7 +7,8 @@ static void clear_result(gpointer data)
 {
     TlEventsResult *result = data;
 
-    g_clear_pointer(&result->groups, tl_groups_free);
+    g_clear_pointer(&result->groups, tl_result_unref);
+    g_clear_pointer(&result->keys, g_ptr_array_unref);
     g_clear_pointer(&result->columns, tl_event_columns_unref);
     g_clear_pointer(&result->rows, tl_row_set_unref);
     g_clear_pointer(&result->matched, tl_row_set_unref);
@@ -129,8 +130,13 @@ static gboolean group_rows(TlEventsResult *result, TlEventsRequest *request, con
     const TlSavedView *query = result->query;
 
     result->rows = tl_row_set_ref(result->matched);
-    result->groups = tl_groups_new(result->matched, &(TlGroupRequest){query->group_by, query->measure, query->sort},
-                                   &request->place, task, error);
+    result->keys =
+        tl_row_source_parse_columns(tl_row_set_get_source(result->matched),
+                                    &(TlInput){TL_INPUT_GROUP, query->group_by, &request->place}, NULL, error);
+    if (result->keys)
+        result->groups = tl_query_run(
+            result->matched, &(TlQuery){.sort = query->sort, .group_by = query->group_by, .measure = query->measure},
+            &request->place, task, error);
     return result->groups != NULL;
 }
 
@@ -155,20 +161,30 @@ TlEventsResult *tl_events_result_new(TlEventsRequest *request, const TlTask *tas
 
 guint64 tl_events_result_count_lines(const TlEventsResult *result)
 {
-    return result->groups ? tl_groups_get_count(result->groups) : tl_row_set_get_count(result->rows);
+    return result->groups ? tl_result_get_count(result->groups) : tl_row_set_get_count(result->rows);
 }
 
 guint tl_events_result_count_columns(const TlEventsResult *result)
 {
+    guint count;
+
     if (!result->groups)
         return result->columns->n_columns;
-    return tl_groups_get_n_columns(result->groups) + (tl_groups_get_measure(result->groups) ? TL_N_FIGURES : 1);
+    tl_result_get_columns(result->groups, &count);
+    return count - 1;
+}
+
+const TlTableColumn *tl_events_result_get_group_column(const TlEventsResult *result, guint column)
+{
+    guint count;
+
+    return &tl_result_get_columns(result->groups, &count)[column];
 }
 
 const TlEventColumn *tl_events_result_get_column(const TlEventsResult *result, guint column)
 {
     if (result->groups)
-        return column < tl_groups_get_n_columns(result->groups) ? tl_groups_get_column(result->groups, column) : NULL;
+        return column < result->keys->len ? result->keys->pdata[column] : NULL;
     return column < result->columns->n_columns ? result->columns->columns[column] : NULL;
 }
 
@@ -177,17 +193,14 @@ char *tl_events_result_dup_sort(const TlEventsResult *result, guint column, gboo
     const TlEventColumn *source = tl_events_result_get_column(result, column);
     GString *sort = g_string_new(descending ? "-" : "");
 
-    if (source)
-        tl_input_append_name(sort, source->name);
-    else
-        g_string_append(sort, tl_figure_get_word(column - tl_groups_get_n_columns(result->groups)));
+    tl_input_append_name(sort, result->groups ? tl_events_result_get_group_column(result, column)->key : source->name);
     return g_string_free(sort, FALSE);
 }
 
 void tl_events_page_free(TlEventsPage *page)
 {
     g_clear_pointer(&page->events, tl_event_page_free);
-    g_clear_pointer(&page->groups, g_ptr_array_unref);
+    g_clear_pointer(&page->groups, tl_table_unref);
     g_free(page);
 }
 
@@ -203,13 +216,11 @@ TlEventsPage *tl_events_page_read(TlEventsResult *result, guint64 first, guint c
         page->events = tl_event_page_read(result->rows, result->columns, page->first, page->count, task, error);
         return page->events ? g_steal_pointer(&page) : NULL;
     }
-    page->groups = g_ptr_array_new_with_free_func((GDestroyNotify)tl_group_free);
-    for (guint i = 0; i < page->count; i++) {
-        TlGroup *group = tl_groups_read(result->groups, page->first + i, error);
-
-        if (!group)
+    if (page->count > 0) {
+        page->n_keys = result->keys->len;
+        page->groups = tl_result_read(result->groups, page->first, page->count, task, error);
+        if (!page->groups)
             return NULL;
-        g_ptr_array_add(page->groups, group);
     }
     return g_steal_pointer(&page);
 }
@@ -230,14 +241,12 @@ void tl_events_page_append_cell(const TlEventsPage *page, guint64 line, guint co
         return;
     }
 
-    const TlGroup *group = g_ptr_array_index(page->groups, index);
-    guint n_keys = g_strv_length(group->texts);
-    g_autofree char *count = tl_text_dup_count(group->count);
+    TlCell cell = tl_table_get_cell(page->groups, index, column);
 
-    if (column < n_keys)
-        g_string_append(out, g_str_equal(group->json[column], "null") ? _("(none)") : group->texts[column]);
-    else if (column == n_keys + TL_FIGURE_COUNT)
-        g_string_append(out, count);
-    else if (group->figures[column - n_keys])
-        g_string_append(out, group->figures[column - n_keys]);
+    if (column < page->n_keys && cell.kind == TL_CELL_NULL)
+        g_string_append(out, _("(none)"));
+    else if (column == page->n_keys)
+        tl_cell_append_text(out, &cell);
+    else
+        tl_cell_append_plain(out, &cell);
 }

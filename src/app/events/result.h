@@ -2,9 +2,10 @@
  * and any thread may use it. Nothing here touches a widget. */
 #pragma once
 
+#include "query/engine/query.h"
 #include "query/events/event-page.h"
 #include "query/filter/saved-view.h"
-#include "query/rows/groups.h"
+#include "query/rows/statistics.h"
 
 typedef struct {
     TlTrace *trace;
@@ -13,7 +14,9 @@ typedef struct {
     TlRowSet *matched; /* in time order */
     TlRowSet *rows;    /* the same, sorted */
     TlEventColumns *columns;
-    TlGroups *groups; /* NULL unless the query groups */
+    TlResult
+        *groups; /* NULL unless the query groups. Its columns are the keys, the count, other figures and the query */
+    GPtrArray *keys; /* TlEventColumn: what it groups by */
 } TlEventsResult;
 
 typedef struct {
@@ -39,6 +42,9 @@ guint tl_events_result_count_columns(const TlEventsResult *result);
 /* The column of events that a column of the table shows; NULL for a figure of the groups, or past the last. */
 const TlEventColumn *tl_events_result_get_column(const TlEventsResult *result, guint column);
 
+/* A column of the groups. */
+const TlTableColumn *tl_events_result_get_group_column(const TlEventsResult *result, guint column);
+
 /* The query's `sort` for a column of the table. */
 char *tl_events_result_dup_sort(const TlEventsResult *result, guint column, gboolean descending);
 
@@ -46,7 +52,8 @@ typedef struct {
     guint64 first;
     guint count;
     TlEventPage *events; /* one of the two is NULL */
-    GPtrArray *groups;   /* TlGroup */
+    TlTable *groups;
+    guint n_keys;
 } TlEventsPage;
 
 /* Up to `count` lines. */

@@ -1,10 +1,12 @@
 #include "base/files.h"
 #include "cli/filter-options.h"
 #include "cli/verb.h"
+#include "query/engine/query.h"
 #include "query/events/event-detail.h"
+#include "query/events/event-source.h"
 #include "query/events/export.h"
-#include "query/rows/groups.h"
 #include "query/rows/histogram.h"
+#include "query/rows/statistics.h"
 
 #include <unistd.h>
 
@@ -155,19 +157,23 @@ static gboolean write_histogram(const Job *job, GError **error)
 
 static gboolean write_groups(Job *job, GError **error)
 {
-    TlGroupRequest request = {job->view->group_by, job->view->measure, job->view->sort};
-    g_autoptr(TlGroups) groups = tl_groups_new(job->rows, &request, &job->place, job->run->task, error);
+    TlQuery query = {.sort = job->view->sort,
+                     .has_limit = TRUE,
+                     .limit = limit,
+                     .group_by = job->view->group_by,
+                     .measure = job->view->measure};
+    g_autoptr(TlResult) groups = tl_query_run(job->rows, &query, &job->place, job->run->task, error);
     if (groups == NULL)
         return FALSE;
-    return count_only ? write_count(job, tl_groups_get_count(groups), error)
-                      : tl_groups_write(groups, limit, job->format, job->fd, job->name, job->run->task, error);
+    return count_only ? write_count(job, tl_result_get_total(groups), error)
+                      : tl_result_write(groups, job->format, job->fd, job->name, job->run->task, error);
 }
 
 static gboolean write_dumps(Job *job, GError **error)
 {
     const TlTask *task = job->run->task;
     const char *order = tl_input_is_blank(job->view->group_by) ? job->view->sort : NULL;
-    g_autoptr(TlRowSet) rows = tl_row_set_sort(job->rows, order, &job->place, task, error);
+    g_autoptr(TlRowSet) rows = tl_row_set_sort_top(job->rows, order, limit, &job->place, task, error);
     if (rows == NULL)
         return FALSE;
     g_autoptr(TlEventReader) reader = tl_event_reader_new(job->run->trace);
@@ -231,8 +237,9 @@ static gboolean check_sort(Job *job, GError **error)
     if (measure != NULL)
         return tl_fail(error, TL_ERROR_USAGE, _("--measure needs --group-by"));
     g_autoptr(GArray) descending = g_array_new(FALSE, FALSE, sizeof(gboolean));
-    g_autoptr(GPtrArray) columns = tl_event_columns_parse_list(
-        job->run->trace, NULL, &(TlInput){TL_INPUT_SORT, job->view->sort, &job->place}, descending, error);
+    g_autoptr(TlRowSource) events = tl_event_source_new_for_names(job->run->trace, NULL);
+    g_autoptr(GPtrArray) columns =
+        tl_row_source_parse_columns(events, &(TlInput){TL_INPUT_SORT, job->view->sort, &job->place}, descending, error);
     return columns != NULL;
 }
 

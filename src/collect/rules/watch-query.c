@@ -7,9 +7,9 @@ static gboolean match_term(const TlQueryNode *syntax, const char *text, TlEventR
 {
     guint n_rows = tl_trace_get_block(reader->trace, 0)->n_events;
     memset(flags, 0, n_rows);
-    g_autoptr(TlFieldQuery) query =
+    g_autoptr(TlCondition) query =
         tl_field_query_new(reader->trace, NULL, &(TlInput){TL_INPUT_WHERE, text}, syntax, NULL);
-    if (query == NULL || !tl_field_query_prepare(query, NULL, NULL))
+    if (query == NULL || !tl_condition_prepare(query, NULL, NULL))
         return FALSE;
     gboolean applies = FALSE;
     for (guint32 type = 0; type < tl_trace_get_n_types(reader->trace); type++)
@@ -19,7 +19,7 @@ static gboolean match_term(const TlQueryNode *syntax, const char *text, TlEventR
     g_autofree guint16 *rows = g_new(guint16, n_rows);
     for (guint row = 0; row < n_rows; row++)
         rows[row] = (guint16)row;
-    for (guint i = tl_field_query_keep(query, reader, rows, n_rows); i-- > 0;)
+    for (guint i = tl_field_query_keep(query, NULL, reader, rows, n_rows); i-- > 0;)
         flags[rows[i]] = TRUE;
     return applies;
 }

@@ -1,26 +1,6 @@
-#include "query/events/event-column.h"
+#include "query/events/event-column-private.h"
 
-#include "base/text.h"
-#include "model/activity-path.h"
-#include "model/message.h"
-#include "model/value-text.h"
 #include "query/events/column-names.h"
-#include "query/events/extensions.h"
-#include "query/save/derived-values.h"
-
-typedef struct {
-    TlEventColumn shown;
-    TlTrace *trace;
-    TlTimeStyle style;
-    const TlField **fields; /* for each type; NULL if none has one */
-    guint8 *repeated;       /* whether that field lies in an array of structs */
-
-    const TlComputedColumn *computed;
-    gconstpointer state; /* atomic */
-    guint8 *stood_in;    /* if it stands in for a field: for which types */
-
-    GHashTable *left_out; /* of Rest: TlField, and the column itself for the message */
-} Column;
 
 typedef struct {
     const char *name;
@@ -45,11 +25,18 @@ static const BuiltIn built_ins[] = {
     [TL_EVENT_COLUMN_ACTIVITY] = {"ActivityID", "activity", TL_BLOCK_ACTIVITY | TL_BLOCK_THREAD},
     [TL_EVENT_COLUMN_RELATED] = {"RelatedActivityID", "related_activity", TL_BLOCK_ACTIVITY | TL_BLOCK_THREAD},
     [TL_EVENT_COLUMN_MESSAGE] = {"FormattedMessage", "message", TL_BLOCK_PAYLOAD},
-    [TL_EVENT_COLUMN_LENGTH] = {"DataLength", NULL, TL_BLOCK_PAYLOAD, TRUE},
+    [TL_EVENT_COLUMN_LENGTH] = {"DataLength", NULL, TL_BLOCK_SIZE, TRUE},
     [TL_EVENT_COLUMN_MACHINE] = {"Machine", NULL, TL_BLOCK_SOURCE},
     [TL_EVENT_COLUMN_FILE] = {"File", NULL, TL_BLOCK_SOURCE},
     [TL_EVENT_COLUMN_CONTAINER] = {"ContainerID", NULL, TL_BLOCK_THREAD},
     [TL_EVENT_COLUMN_MISMATCH] = {"LayoutMismatch", "layout_mismatch", TL_BLOCK_PAYLOAD},
+    [TL_EVENT_COLUMN_GUID] = {.needs = TL_BLOCK_TYPE},
+    [TL_EVENT_COLUMN_ID] = {.needs = TL_BLOCK_TYPE},
+    [TL_EVENT_COLUMN_OPCODE] = {.needs = TL_BLOCK_TYPE},
+    [TL_EVENT_COLUMN_SAMPLE] = {.needs = TL_BLOCK_TYPE},
+    [TL_EVENT_COLUMN_ACTIVITY_GUID] = {.needs = TL_BLOCK_ACTIVITY},
+    [TL_EVENT_COLUMN_RELATED_GUID] = {.needs = TL_BLOCK_ACTIVITY},
+    [TL_EVENT_COLUMN_PAYLOAD] = {.needs = TL_BLOCK_PAYLOAD},
 };
 
 const char *tl_event_column_get_built_in_name(TlEventColumnKind kind)
@@ -63,18 +50,18 @@ static gboolean same_name(const char *a, const char *b, gboolean exact)
 }
 
 /* Makes the column the built-in or computed one of this name, if there is one. */
-static gboolean become_named(Column *column, const char *name, gboolean exact)
+static gboolean become_named(TlBoundColumn *column, const char *name, gboolean exact)
 {
     if (!exact && same_name(name, "time_ms", FALSE))
         name = built_ins[TL_EVENT_COLUMN_TIME].name;
     if (!exact && same_name(name, "name", FALSE))
         name = built_ins[TL_EVENT_COLUMN_NAME].name;
-    for (guint i = 0; i < G_N_ELEMENTS(built_ins); i++) {
+    for (guint i = 0; i < TL_EVENT_COLUMN_FIELD; i++) {
         const BuiltIn *known = &built_ins[i];
         if (same_name(name, known->name, exact) || (!exact && same_name(name, known->alias, FALSE))) {
-            column->shown = (TlEventColumn){i,
-                                            g_strdup(known->name),
-                                            g_strdup(known->name),
+            column->shown = (TlEventColumn){.kind = i,
+                                            .name = g_strdup(known->name),
+                                            .title = g_strdup(known->name),
                                             .numeric = known->numeric,
                                             .summable = i == TL_EVENT_COLUMN_LENGTH,
                                             .needs = known->needs};
@@ -85,9 +72,12 @@ static gboolean become_named(Column *column, const char *name, gboolean exact)
         const TlComputedColumn *known = *each;
         if (!known->stands_in && same_name(name, known->name, exact)) {
             column->computed = known;
-            column->shown =
-                (TlEventColumn){TL_EVENT_COLUMN_COMPUTED,  g_strdup(known->name),      g_strdup(known->name),
-                                .numeric = known->numeric, .summable = known->numeric, .needs = known->needs};
+            column->shown = (TlEventColumn){.kind = TL_EVENT_COLUMN_COMPUTED,
+                                            .name = g_strdup(known->name),
+                                            .title = g_strdup(known->name),
+                                            .numeric = known->numeric,
+                                            .summable = known->numeric,
+                                            .needs = known->needs};
             return TRUE;
         }
     }
@@ -96,7 +86,7 @@ static gboolean become_named(Column *column, const char *name, gboolean exact)
 
 gboolean tl_event_column_is_reserved(const char *name)
 {
-    Column column = {0};
+    TlBoundColumn column = {0};
     gboolean found = become_named(&column, name, TRUE);
     g_free(column.shown.name);
     g_free(column.shown.title);
@@ -121,25 +111,28 @@ static const TlField *find_field(const TlLayout *layout, const char *path, gbool
     return exact ? NULL : tl_layout_find_field(layout, path);
 }
 
-static void bind_fields(Column *column, const char *path, gboolean exact)
+static void set_field(TlBoundColumn *column, guint32 type, const TlField *field)
 {
-    guint n_types = tl_trace_get_n_types(column->trace);
-    for (guint type = 0; type < n_types; type++) {
-        const TlLayout *layout = tl_trace_get_type(column->trace, type)->layout;
-        const TlField *field = find_field(layout, path, exact);
-        if (field == NULL)
-            continue;
-        if (column->fields == NULL) {
-            column->fields = g_new0(const TlField *, n_types);
-            column->repeated = g_malloc0(n_types);
-        }
-        column->fields[type] = field;
-        column->repeated[type] = (guint8)lies_in_array(field, layout->fields, layout->n_fields, FALSE);
+    const TlLayout *layout = tl_trace_get_type(column->trace, type)->layout;
+    if (field == NULL)
+        return;
+    if (column->fields == NULL) {
+        column->fields = g_new0(const TlField *, tl_trace_get_n_types(column->trace));
+        column->repeated = g_malloc0(tl_trace_get_n_types(column->trace));
     }
+    column->fields[type] = field;
+    column->repeated[type] = (guint8)lies_in_array(field, layout->fields, layout->n_fields, FALSE);
+    column->shown.base.has_some_numbers |= tl_field_is_numeric(field) && field->count.kind == TL_EXTENT_NONE;
+}
+
+static void bind_fields(TlBoundColumn *column, const char *path, gboolean exact)
+{
+    for (guint32 type = 0; type < tl_trace_get_n_types(column->trace); type++)
+        set_field(column, type, find_field(tl_trace_get_type(column->trace, type)->layout, path, exact));
 }
 
 /* Of the selected types. NULL if none of them has the field. */
-static const TlField *describe_fields(Column *column, const guint8 *types)
+static const TlField *describe_fields(TlBoundColumn *column, const guint8 *types)
 {
     const TlField *first = NULL;
     gboolean numeric = TRUE, summable = TRUE;
@@ -160,7 +153,7 @@ static const TlField *describe_fields(Column *column, const guint8 *types)
 }
 
 /* Whether a computed column stands in for the field in some selected type. */
-static gboolean bind_stand_in(Column *column, const char *name, const guint8 *types)
+static gboolean bind_stand_in(TlBoundColumn *column, const char *name, const guint8 *types)
 {
     const TlComputedColumn *const *each = tl_query_get_extensions()->columns;
     while (*each != NULL && !((*each)->stands_in && same_name(name, (*each)->name, FALSE)))
@@ -178,7 +171,7 @@ static gboolean bind_stand_in(Column *column, const char *name, const guint8 *ty
     return selected;
 }
 
-static gboolean become_field(Column *column, const char *name, const guint8 *types)
+static gboolean become_field(TlBoundColumn *column, const char *name, const guint8 *types)
 {
     gboolean forced = g_str_has_prefix(name, TL_FIELD_PREFIX);
     const char *path = name + (forced ? strlen(TL_FIELD_PREFIX) : 0);
@@ -208,9 +201,67 @@ static gboolean become_field(Column *column, const char *name, const guint8 *typ
     return TRUE;
 }
 
+/* A word can be ordered against text, and against an enumeration that has it as a name. */
+static gboolean orders_word(const TlColumn *base, const char *word)
+{
+    const TlEventColumn *shown = (const TlEventColumn *)base;
+    gboolean any = FALSE;
+    for (guint type = 0; type < tl_trace_get_n_types(((const TlBoundColumn *)base)->trace); type++) {
+        const TlField *field = tl_event_column_get_field(shown, type);
+        guint64 value;
+        if (!tl_event_column_applies(shown, type))
+            continue;
+        if (field == NULL ? !shown->numeric
+                          : !tl_field_is_numeric(field) || tl_value_map_find(field->map, word, &value))
+            return TRUE;
+        any = TRUE;
+    }
+    return !any;
+}
+
+static gboolean prepare_column(TlColumn *base, const TlTask *task, GError **error)
+{
+    return tl_event_column_prepare((TlEventColumn *)base, task, error);
+}
+
+static void free_column(TlColumn *base)
+{
+    tl_event_column_free((TlEventColumn *)base);
+}
+
+/* Makes it a column of the engine. */
+static TlEventColumn *finish(TlBoundColumn *column, TlTableColumn declared)
+{
+    static const TlColumnClass found_class = {tl_event_column_fill, free_column, prepare_column, orders_word};
+    static const TlColumnClass declared_class = {tl_event_column_fill, free_column, prepare_column};
+    TlEventColumn *shown = &column->shown;
+    shown->base.class = column->is_declared ? &declared_class : &found_class;
+    shown->base.declared = declared;
+    shown->base.name = shown->name;
+    shown->base.is_row_order = shown->kind == TL_EVENT_COLUMN_TIME;
+    column->own_needs = column->computed != NULL ? column->computed->needs : built_ins[shown->kind].needs;
+    shown->needs |= column->own_needs | (column->fields != NULL ? TL_BLOCK_PAYLOAD : 0);
+    column->shows_drives =
+        shown->needs & TL_BLOCK_PAYLOAD && (!column->is_declared || shown->kind == TL_EVENT_COLUMN_FIELD);
+    return shown;
+}
+
+TlEventColumn *tl_event_column_new_declared(TlTrace *trace, const TlTableColumn *declared, TlEventColumnKind kind,
+                                            const TlField *const *fields, const TlComputedColumn *computed)
+{
+    TlBoundColumn *column = g_new(TlBoundColumn, 1);
+    *column = (TlBoundColumn){
+        .trace = tl_trace_ref(trace), .style.zone = TL_ZONE_UTC, .is_declared = TRUE, .computed = computed};
+    column->shown.kind = computed != NULL ? TL_EVENT_COLUMN_COMPUTED : kind;
+    column->shown.name = g_strdup(declared->key);
+    for (guint32 type = 0; fields != NULL && type < tl_trace_get_n_types(trace); type++)
+        set_field(column, type, fields[type]);
+    return finish(column, *declared);
+}
+
 TlEventColumn *tl_event_column_find(TlTrace *trace, const char *name, const guint8 *types, const TlTimeStyle *style)
 {
-    Column *column = g_new0(Column, 1);
+    TlBoundColumn *column = g_new0(TlBoundColumn, 1);
     column->trace = tl_trace_ref(trace);
     if (style != NULL)
         column->style = *style;
@@ -218,12 +269,20 @@ TlEventColumn *tl_event_column_find(TlTrace *trace, const char *name, const guin
         /* As in PerfView, a type's own ProcessID or File goes before ours. */
         if (column->shown.kind > TL_EVENT_COLUMN_REST && column->computed == NULL)
             bind_fields(column, name, TRUE);
-        column->shown.needs |= column->fields != NULL ? TL_BLOCK_PAYLOAD : 0;
     } else if (!become_field(column, name, types)) {
         tl_event_column_free(&column->shown);
         return NULL;
     }
-    return &column->shown;
+    TlEventColumnKind kind = column->shown.kind;
+    return finish(column,
+                  (TlTableColumn){
+                      .key = column->shown.title,
+                      .kind = kind == TL_EVENT_COLUMN_TIMESTAMP ? TL_CELL_DATE
+                              : column->shown.numeric           ? TL_CELL_REAL
+                                                                : TL_CELL_TEXT,
+                      .role = kind == TL_EVENT_COLUMN_TIMESTAMP || kind == TL_EVENT_COLUMN_TIME ? TL_COLUMN_TIME
+                                                                                                : TL_COLUMN_OTHER,
+                  });
 }
 
 TlEventColumn *tl_event_column_resolve(TlTrace *trace, const char *name, const guint8 *types, const TlInput *input,
@@ -242,13 +301,16 @@ TlEventColumn *tl_event_column_resolve(TlTrace *trace, const char *name, const g
 
 void tl_event_column_free(TlEventColumn *shown)
 {
-    Column *column = (Column *)shown;
+    TlBoundColumn *column = (TlBoundColumn *)shown;
     if (column == NULL)
         return;
     g_clear_pointer(&column->left_out, g_hash_table_unref);
     g_free(column->fields);
     g_free(column->repeated);
     g_free(column->stood_in);
+    g_free(column->scope);
+    g_free(column->guid_text);
+    g_free(column->plans);
     g_free(shown->name);
     g_free(shown->title);
     tl_trace_unref(column->trace);
@@ -257,12 +319,28 @@ void tl_event_column_free(TlEventColumn *shown)
 
 void tl_event_column_set_style(TlEventColumn *shown, const TlTimeStyle *style)
 {
-    ((Column *)shown)->style = *style;
+    ((TlBoundColumn *)shown)->style = *style;
+}
+
+void tl_event_column_set_state(TlEventColumn *shown, gconstpointer state)
+{
+    ((TlBoundColumn *)shown)->state = state;
+}
+
+void tl_event_column_restrict(TlEventColumn *shown, guint8 *types)
+{
+    ((TlBoundColumn *)shown)->scope = types;
+}
+
+void tl_event_column_show_guid_as(TlEventColumn *shown, const TlGuid *guid, const char *text)
+{
+    ((TlBoundColumn *)shown)->guid = *guid;
+    ((TlBoundColumn *)shown)->guid_text = g_strdup(text);
 }
 
 gboolean tl_event_column_prepare(TlEventColumn *shown, const TlTask *task, GError **error)
 {
-    Column *column = (Column *)shown;
+    TlBoundColumn *column = (TlBoundColumn *)shown;
     if (column->computed == NULL || column->computed->prepare == NULL || g_atomic_pointer_get(&column->state) != NULL)
         return TRUE;
     gconstpointer state = column->computed->prepare(column->trace, task, error);
@@ -273,14 +351,16 @@ gboolean tl_event_column_prepare(TlEventColumn *shown, const TlTask *task, GErro
 
 const TlField *tl_event_column_get_field(const TlEventColumn *shown, guint32 type)
 {
-    const Column *column = (const Column *)shown;
+    const TlBoundColumn *column = (const TlBoundColumn *)shown;
     return column->fields != NULL ? column->fields[type] : NULL;
 }
 
 gboolean tl_event_column_applies(const TlEventColumn *shown, guint32 type)
 {
-    const Column *column = (const Column *)shown;
+    const TlBoundColumn *column = (const TlBoundColumn *)shown;
     const TlLayout *layout = tl_trace_get_type(column->trace, type)->layout;
+    if (column->scope != NULL && !column->scope[type])
+        return FALSE;
     if (tl_event_column_get_field(shown, type) != NULL)
         return TRUE;
     if (column->stood_in != NULL)
@@ -294,7 +374,7 @@ gboolean tl_event_column_applies(const TlEventColumn *shown, guint32 type)
 
 gboolean tl_event_column_applies_to_any(const TlEventColumn *shown, const guint8 *types)
 {
-    const TlTrace *trace = ((const Column *)shown)->trace;
+    const TlTrace *trace = ((const TlBoundColumn *)shown)->trace;
     for (guint type = 0; type < tl_trace_get_n_types(trace); type++)
         if (types[type] && tl_trace_get_type(trace, type)->count > 0 && tl_event_column_applies(shown, type))
             return TRUE;
@@ -303,7 +383,7 @@ gboolean tl_event_column_applies_to_any(const TlEventColumn *shown, const guint8
 
 void tl_event_column_leave_out(TlEventColumn *rest, const TlEventColumn *other)
 {
-    Column *column = (Column *)rest;
+    TlBoundColumn *column = (TlBoundColumn *)rest;
     if (column->left_out == NULL)
         column->left_out = g_hash_table_new(NULL, NULL);
     if (other->kind == TL_EVENT_COLUMN_MESSAGE)
@@ -311,184 +391,4 @@ void tl_event_column_leave_out(TlEventColumn *rest, const TlEventColumn *other)
     for (guint type = 0; type < tl_trace_get_n_types(column->trace); type++)
         if (tl_event_column_get_field(other, type) != NULL)
             g_hash_table_add(column->left_out, (gpointer)tl_event_column_get_field(other, type));
-}
-
-static TlDatum lend_text(const GString *text)
-{
-    return (TlDatum){TL_DATUM_TEXT, .text = text->str, .size = text->len};
-}
-
-static TlDatum get_list(const TlRecord *record, const TlField *field, GString *text)
-{
-    g_string_assign(text, "[");
-    const char *separator = "";
-    for (const TlValue *value = record->values; value != tl_record_end(record);) {
-        if (value->field != field) {
-            value++;
-            continue;
-        }
-        tl_value_append_text(g_string_append(text, separator), value);
-        separator = ", ";
-        value = tl_value_next(value);
-    }
-    return lend_text(g_string_append_c(text, ']'));
-}
-
-static gboolean is_left_out(const Column *column, gconstpointer what)
-{
-    return column->left_out != NULL && g_hash_table_contains(column->left_out, what);
-}
-
-static GString *separate(GString *text)
-{
-    return text->len > 0 ? g_string_append_c(text, ' ') : text;
-}
-
-static void append_message_pair(const Column *column, const TlRecord *record, GString *text)
-{
-    if (record->layout->message == NULL || is_left_out(column, column))
-        return;
-    tl_record_append_message(g_string_append(separate(text), "FormattedMessage=\""), record);
-    g_string_append_c(text, '"');
-}
-
-static TlDatum get_rest(const Column *column, TlEventReader *reader, GString *text)
-{
-    const TlRecord *record = tl_event_reader_decode(reader);
-    /* This comes first, where it is seen. A payload that is too long shows that by the bytes at its end. */
-    if (record->cut)
-        g_string_append_printf(text, "%s=\"%s\"", built_ins[TL_EVENT_COLUMN_MISMATCH].name,
-                               tl_record_get_mismatch(record));
-    /* A WPP event is its message; the fields are only its arguments. */
-    gboolean message_first = record->layout != NULL && record->layout->kind == TL_KEY_MESSAGE;
-    if (message_first)
-        append_message_pair(column, record, text);
-    for (const TlValue *value = record->values; value != tl_record_end(record); value = tl_value_next(value))
-        if (!is_left_out(column, value->field))
-            tl_value_append_pair(separate(text), value);
-    if (record->layout == NULL) {
-        tl_text_append_uint(g_string_append(text, "DataLength=\""), record->rest_size);
-        g_string_append_c(text, '"');
-    } else if (!message_first) {
-        append_message_pair(column, record, text);
-    }
-    if (record->rest_size > 0) {
-        tl_text_append_hex(g_string_append(separate(text), TL_REST_FIELD_NAME "=\""), record->rest, record->rest_size);
-        g_string_append_c(text, '"');
-    }
-    return lend_text(text);
-}
-
-static TlDatum get_id(gint64 id)
-{
-    return id != -1 ? (TlDatum){TL_DATUM_INT, .ns = id} : (TlDatum){0};
-}
-
-static TlDatum get_activity(const TlEventReader *reader, guint32 index, GString *text)
-{
-    if (index == 0)
-        return (TlDatum){0};
-    const TlBlock *block = reader->block;
-    const TlProcess *process =
-        tl_catalog_get_process_of(tl_trace_get_catalog(reader->trace), block->thread[reader->row]);
-    tl_activity_id_append(text, &block->guids[index], process->pid);
-    return lend_text(text);
-}
-
-static TlDatum get_date(const Column *column, const TlSource *source, gint64 time)
-{
-    gint64 start = tl_trace_get_start_utc(column->trace), utc;
-    if (start == TL_NO_TIME || source->start_utc == TL_NO_TIME || __builtin_add_overflow(start, time, &utc))
-        return (TlDatum){0};
-    return (TlDatum){TL_DATUM_DATE, .ns = utc, .offset = tl_zone_get_offset(column->style.zone, source, utc)};
-}
-
-static TlDatum get_built_in(const Column *column, TlEventReader *reader, GString *text)
-{
-    const TlCatalog *catalog = tl_trace_get_catalog(column->trace);
-    const TlBlock *block = reader->block;
-    guint row = reader->row;
-    switch (column->shown.kind) {
-    case TL_EVENT_COLUMN_NAME:
-        return tl_datum_from_text(tl_trace_get_type(column->trace, block->type[row])->name);
-    case TL_EVENT_COLUMN_PROVIDER:
-        return tl_datum_from_text(tl_trace_get_type(column->trace, block->type[row])->provider);
-    case TL_EVENT_COLUMN_TIMESTAMP:
-        return get_date(column, tl_catalog_get_source(catalog, block->source[row]), block->time[row]);
-    case TL_EVENT_COLUMN_TIME:
-        return (TlDatum){TL_DATUM_SPAN, .number = (guint64)block->time[row] - (guint64)column->style.zero};
-    case TL_EVENT_COLUMN_PROCESS:
-        tl_process_append_label(text, tl_catalog_get_process_of(catalog, block->thread[row]));
-        return text->len > 0 ? lend_text(text) : (TlDatum){0};
-    case TL_EVENT_COLUMN_PROCESS_NAME:
-        return tl_datum_from_text(tl_catalog_get_process_of(catalog, block->thread[row])->name);
-    case TL_EVENT_COLUMN_PID:
-        return get_id(tl_catalog_get_process_of(catalog, block->thread[row])->pid);
-    case TL_EVENT_COLUMN_TID:
-        return get_id(tl_catalog_get_thread(catalog, block->thread[row])->tid);
-    case TL_EVENT_COLUMN_THREAD_NAME:
-        return tl_datum_from_text(tl_catalog_get_thread(catalog, block->thread[row])->name);
-    case TL_EVENT_COLUMN_CPU:
-        return get_id(block->cpu[row] != TL_NO_CPU ? (gint64)block->cpu[row] : -1);
-    case TL_EVENT_COLUMN_HAS_STACK:
-        return (TlDatum){TL_DATUM_BOOL, .number = block->stack[row] != 0};
-    case TL_EVENT_COLUMN_ACTIVITY:
-        return get_activity(reader, block->activity[row], text);
-    case TL_EVENT_COLUMN_RELATED:
-        return get_activity(reader, block->related[row], text);
-    case TL_EVENT_COLUMN_MESSAGE:
-        return tl_event_column_applies(&column->shown, block->type[row]) &&
-                       tl_record_append_message(text, tl_event_reader_decode(reader))
-                   ? lend_text(text)
-                   : (TlDatum){0};
-    case TL_EVENT_COLUMN_LENGTH:
-        return (TlDatum){TL_DATUM_UINT, .number = block->size[row]};
-    case TL_EVENT_COLUMN_MACHINE:
-        return tl_datum_from_text(tl_catalog_get_source(catalog, block->source[row])->machine);
-    case TL_EVENT_COLUMN_FILE:
-        return tl_datum_from_text(tl_catalog_get_source(catalog, block->source[row])->name);
-    case TL_EVENT_COLUMN_CONTAINER:
-        return tl_datum_from_text(tl_catalog_get_process_of(catalog, block->thread[row])->container);
-    case TL_EVENT_COLUMN_MISMATCH:
-        return tl_datum_from_text(tl_record_get_mismatch(tl_event_reader_decode(reader)));
-    case TL_EVENT_COLUMN_REST:
-        return get_rest(column, reader, text);
-    default:
-        return (TlDatum){0};
-    }
-}
-
-TlDatum tl_event_column_get_stored(const TlEventColumn *shown, TlEventReader *reader)
-{
-    const Column *column = (const Column *)shown;
-    guint32 type = tl_event_reader_get_type(reader);
-    const TlField *field = tl_event_column_get_field(shown, type);
-    if (field != NULL) {
-        const TlRecord *record = tl_event_reader_decode(reader);
-        return column->repeated[type] ? get_list(record, field, reader->text)
-                                      : tl_datum_from_value(tl_record_get(record, field), reader->text);
-    }
-    if (column->stood_in != NULL ? !column->stood_in[type] : shown->kind == TL_EVENT_COLUMN_FIELD)
-        return (TlDatum){0};
-    g_string_truncate(reader->text, 0);
-    TlDatum kept;
-    if (column->computed != NULL && tl_derived_values_find(reader, column->computed->name, &kept))
-        return kept;
-    if (column->computed != NULL)
-        return column->computed->get(__atomic_load_n(&column->state, __ATOMIC_ACQUIRE), reader);
-    return get_built_in(column, reader, reader->text);
-}
-
-TlDatum tl_event_column_get(const TlEventColumn *shown, TlEventReader *reader)
-{
-    TlDatum datum = tl_event_column_get_stored(shown, reader);
-    if (reader->volumes == NULL || datum.kind != TL_DATUM_TEXT || datum.size == 0 ||
-        !(shown->needs & TL_BLOCK_PAYLOAD) || memchr(datum.text, '\\', datum.size) == NULL)
-        return datum;
-    if (datum.text != reader->text->str)
-        g_string_append_len(g_string_truncate(reader->text, 0), datum.text, (gssize)datum.size);
-    datum.has_drive = tl_event_reader_use_drive(reader, reader->text, 0);
-    datum.text = reader->text->str;
-    datum.size = reader->text->len;
-    return datum;
 }

@@ -1,7 +1,7 @@
 #include "query/events/event-columns.h"
 
 #include "query/events/column-names.h"
-#include "query/events/extensions.h"
+#include "query/events/event-source.h"
 #include "query/filter/field-query.h"
 #include "query/filter/matcher.h"
 
@@ -16,40 +16,18 @@ typedef struct {
     int star;          /* where * stands among the named, or -1 */
 } Choice;
 
-static GPtrArray *new_column_list(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)tl_event_column_free);
-}
-
-/* FALSE at the end of the text. */
-static gboolean skip_separators(const TlInput *input, gsize *at)
-{
-    *at += strspn(input->text + *at, " ,\t\r\n\f\v");
-    return input->text[*at] != '\0';
-}
-
-static TlEventColumn *read_column(TlTrace *trace, const guint8 *types, const TlInput *input, gsize *at, GError **error)
-{
-    gsize start = *at;
-    g_autofree char *name = tl_input_read_name(input, at, ",[:", error);
-    if (name != NULL && *at == start)
-        tl_input_fail(input, start, 1, error, _("the name of a field is expected"));
-    else if (name != NULL)
-        return tl_event_column_resolve(trace, name, types, input, start, *at - start, error);
-    return NULL;
-}
-
 static gboolean check_query(const Choice *choice, const TlInput *input, gsize *at, GError **error)
 {
     g_autoptr(TlQueryNode) syntax = tl_query_parse_bracketed(input, at, error);
-    g_autoptr(TlFieldQuery) query =
+    g_autoptr(TlCondition) query =
         syntax != NULL ? tl_field_query_new(choice->trace, choice->types, input, syntax, error) : NULL;
     return query != NULL;
 }
 
 static gboolean read_choice(Choice *choice, const TlInput *input, GError **error)
 {
-    for (gsize at = 0; skip_separators(input, &at);) {
+    g_autoptr(TlRowSource) source = tl_event_source_new_for_names(choice->trace, choice->types);
+    for (gsize at = 0; tl_columns_skip_separators(input, &at);) {
         char first = input->text[at];
         if (first == '[') {
             if (!check_query(choice, input, &at, error))
@@ -61,7 +39,7 @@ static gboolean read_choice(Choice *choice, const TlInput *input, GError **error
             choice->star = (int)choice->named->len;
             continue;
         }
-        TlEventColumn *column = read_column(choice->trace, choice->types, input, &at, error);
+        TlColumn *column = tl_row_source_read_column(source, input, &at, error);
         if (column == NULL)
             return FALSE;
         g_ptr_array_add(first == '-' ? choice->hidden : choice->named, column);
@@ -172,7 +150,7 @@ static gboolean names_no_field(const Choice *choice)
 /* Takes the named columns out of the choice. */
 static GPtrArray *arrange(Choice *choice, gboolean automatic)
 {
-    GPtrArray *columns = new_column_list(), *starred = new_column_list(), *last = new_column_list();
+    GPtrArray *columns = tl_columns_new(), *starred = tl_columns_new(), *last = tl_columns_new();
     for (guint kind = 0; kind < TL_EVENT_COLUMN_REST; kind++)
         if (kind != TL_EVENT_COLUMN_TIMESTAMP || tl_trace_get_start_utc(choice->trace) != TL_NO_TIME)
             offer(choice, columns, tl_event_column_get_built_in_name(kind));
@@ -205,8 +183,8 @@ TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, con
                                      TlInputPlace *place, GError **error)
 {
     g_autofree guint8 *types = tl_filter_dup_types(filter, trace, place, error);
-    g_autoptr(GPtrArray) named = new_column_list();
-    g_autoptr(GPtrArray) hidden = new_column_list();
+    g_autoptr(GPtrArray) named = tl_columns_new();
+    g_autoptr(GPtrArray) hidden = tl_columns_new();
     Choice choice = {trace, types, named, hidden, -1};
     TlInput input = {TL_INPUT_COLUMNS, text != NULL ? text : "", place};
     if (types == NULL || !tl_input_check_encoding(&input, error) || !read_choice(&choice, &input, error))
@@ -214,15 +192,19 @@ TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, con
 
     g_autoptr(TlEventColumns) columns = g_atomic_rc_box_new0(TlEventColumns);
     columns->automatic = names_no_field(&choice);
-    GPtrArray *arranged = arrange(&choice, columns->automatic);
-    columns->n_columns = arranged->len;
-    columns->columns = (TlEventColumn **)g_ptr_array_free(arranged, FALSE);
+    columns->all = arrange(&choice, columns->automatic);
+    columns->n_columns = columns->all->len;
+    columns->columns = (TlEventColumn **)columns->all->pdata;
     if (columns->n_columns == 0) {
         tl_input_fail(&input, 0, strlen(input.text), error, _("this hides every column"));
         return NULL;
     }
     for (guint i = 0; i < columns->n_columns; i++) {
-        columns->needs |= columns->columns[i]->needs;
+        TlEventColumn *column = columns->columns[i];
+        columns->needs |= column->needs;
+        /* A field is headed by its own name, unless a built-in column of that name is shown too. */
+        if (g_str_has_prefix(column->name, TL_FIELD_PREFIX) && tl_event_columns_find(columns, column->title) != -1)
+            column->base.declared.key = column->name;
         if (style != NULL)
             tl_event_column_set_style(columns->columns[i], style);
         if (columns->columns[i]->kind == TL_EVENT_COLUMN_REST)
@@ -238,10 +220,7 @@ TlEventColumns *tl_event_columns_ref(TlEventColumns *columns)
 
 static void clear_columns(gpointer data)
 {
-    TlEventColumns *columns = data;
-    for (guint i = 0; i < columns->n_columns; i++)
-        tl_event_column_free(columns->columns[i]);
-    g_free(columns->columns);
+    g_ptr_array_unref(((TlEventColumns *)data)->all);
 }
 
 void tl_event_columns_unref(TlEventColumns *columns)
@@ -273,7 +252,7 @@ char *tl_event_columns_dup_query(const char *text)
 {
     g_autoptr(TlFilter) filter = tl_filter_new();
     TlInput input = {TL_INPUT_COLUMNS, text != NULL ? text : ""};
-    for (gsize at = 0; skip_separators(&input, &at);) {
+    for (gsize at = 0; tl_columns_skip_separators(&input, &at);) {
         gsize start = at;
         if (text[at] == '[') {
             g_autoptr(TlQueryNode) syntax = tl_query_parse_bracketed(&input, &at, NULL);
@@ -329,34 +308,4 @@ GStrv tl_event_columns_list(TlTrace *trace, const TlFilter *filter)
     GPtrArray *names = tl_column_names_list_all(trace, types);
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(names, FALSE);
-}
-
-static gboolean take_direction(const TlInput *input, gsize *at, const char *word)
-{
-    const char *text = input->text + *at + strspn(input->text + *at, ": ");
-    if (g_ascii_strncasecmp(text, word, strlen(word)) != 0 || strchr(" ,", text[strlen(word)]) == NULL)
-        return FALSE;
-    *at = (gsize)(text - input->text) + strlen(word);
-    return TRUE;
-}
-
-GPtrArray *tl_event_columns_parse_list(TlTrace *trace, const guint8 *types, const TlInput *input, GArray *descending,
-                                       GError **error)
-{
-    g_autoptr(GPtrArray) columns = new_column_list();
-    if (input->text != NULL && !tl_input_check_encoding(input, error))
-        return NULL;
-    for (gsize at = 0; input->text != NULL && skip_separators(input, &at);) {
-        gboolean down = descending != NULL && input->text[at] == '-';
-        at += down ? 1 : 0;
-        TlEventColumn *column = read_column(trace, types, input, &at, error);
-        if (column == NULL)
-            return NULL;
-        g_ptr_array_add(columns, column);
-        if (descending != NULL) {
-            down = (!take_direction(input, &at, "asc") && take_direction(input, &at, "desc")) || down;
-            g_array_append_val(descending, down);
-        }
-    }
-    return g_steal_pointer(&columns);
 }

@@ -14,6 +14,7 @@
 typedef struct {
     guint n_columns;
     TlEventColumn **columns;
+    GPtrArray *all;     /* owns them */
     gboolean automatic; /* the text named no field */
     TlBlockColumns needs;
 } TlEventColumns;
@@ -43,8 +44,3 @@ char *tl_event_columns_dup_text(const char *const *names, const char *old_text);
 /* The names that the Cols picker offers: the selected types' fields, nested ones too, then the computed and built-in
  * columns. */
 GStrv tl_event_columns_list(TlTrace *trace, const TlFilter *filter);
-
-/* A list of columns for sorting or grouping, written like the Columns box. Where `descending` is given it gets a
- * gboolean for each, which is set by -NAME, NAME:desc or NAME desc. Returns TlEventColumns, each owned. */
-GPtrArray *tl_event_columns_parse_list(TlTrace *trace, const guint8 *types, const TlInput *input, GArray *descending,
-                                       GError **error);

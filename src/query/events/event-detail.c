@@ -87,12 +87,12 @@ static void add_fields(TlEventDetail *detail, TlEventReader *reader)
     detail->message = g_string_free(message, !has_message);
 }
 
-static void add_datum(GPtrArray *lines, const TlEventReader *reader, const char *label, const TlDatum *datum)
+static void add_cell(GPtrArray *lines, const TlEventReader *reader, const char *label, const TlCell *cell)
 {
-    if (datum->kind == TL_DATUM_NONE)
+    if (cell->kind == TL_CELL_NULL)
         return;
     GString *text = g_string_new(NULL);
-    tl_datum_append_text(text, datum);
+    tl_cell_append_plain(text, cell);
     add_field(lines, reader, label, text, 0);
 }
 
@@ -107,8 +107,8 @@ static void add_built_ins(GPtrArray *lines, TlEventReader *reader, const TlTimeS
         const char *name = tl_event_column_get_built_in_name(kind);
         g_autofree char *loose = g_ascii_strdown(name, -1);
         g_autoptr(TlEventColumn) column = tl_event_column_find(reader->trace, loose, no_types, style);
-        TlDatum datum = tl_event_column_get(column, reader);
-        add_datum(lines, reader, name, &datum);
+        TlCell cell = tl_event_column_get(column, reader);
+        add_cell(lines, reader, name, &cell);
     }
 }
 
@@ -124,8 +124,8 @@ static void add_stand_ins(GPtrArray *lines, TlEventReader *reader)
         if (!stands_in(column, reader))
             continue;
         gconstpointer state = column->prepare(reader->trace, NULL, NULL);
-        TlDatum datum = state != NULL ? column->get(state, reader) : (TlDatum){0};
-        add_datum(lines, reader, column->name, &datum);
+        TlCell cell = state != NULL ? column->get(state, reader) : tl_cell_null();
+        add_cell(lines, reader, column->name, &cell);
     }
 }
 

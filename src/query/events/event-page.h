@@ -18,7 +18,7 @@ typedef struct {
     guint n_columns;
     TlEventRow *rows;
     const char **cells; /* row by row; never NULL. They are whole, and may hold control characters */
-    GPtrArray *strings;
+    GStringChunk *strings;
 } TlEventPage;
 
 /* Up to `count` rows from `first` on. */

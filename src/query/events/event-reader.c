@@ -1,6 +1,6 @@
 #include "query/events/event-reader.h"
 
-#include "model/value-text.h"
+#define LARGE_RECORD_VALUES 256
 
 TlEventReader *tl_event_reader_new(TlTrace *trace)
 {
@@ -16,7 +16,8 @@ void tl_event_reader_free(TlEventReader *reader)
 {
     if (reader == NULL)
         return;
-    tl_record_clear(&reader->record);
+    for (guint i = 0; i < TL_BATCH_ROWS; i++)
+        tl_record_clear(&reader->records[i]);
     g_string_free(reader->text, TRUE);
     g_clear_pointer(&reader->derived_bytes, g_byte_array_unref);
     g_clear_pointer(&reader->derived_values, g_array_unref);
@@ -26,14 +27,25 @@ void tl_event_reader_free(TlEventReader *reader)
     g_free(reader);
 }
 
-gboolean tl_event_reader_load(TlEventReader *reader, guint index, TlBlockColumns columns)
+gboolean tl_event_reader_load_types(TlEventReader *reader, guint index, TlBlockColumns columns,
+                                    const guint8 *payload_types)
 {
     reader->index = index;
     reader->first_event = tl_trace_get_block(reader->trace, index)->first_event;
+    memset(reader->decoded, 0, reader->n_slots * sizeof *reader->decoded);
+    reader->n_slots = 0;
     tl_event_reader_set_row(reader, 0);
     if (reader->volumes != NULL && (columns & TL_BLOCK_PAYLOAD))
         columns |= TL_BLOCK_SOURCE;
-    return tl_block_load(reader->block, reader->trace, index, columns | TL_BLOCK_TYPE);
+    if (payload_types == NULL || !(columns & TL_BLOCK_PAYLOAD))
+        return tl_block_load(reader->block, reader->trace, index, columns | TL_BLOCK_TYPE);
+    return tl_block_load(reader->block, reader->trace, index, columns & ~TL_BLOCK_PAYLOAD) &&
+           tl_block_load_payloads(reader->block, reader->trace, index, payload_types);
+}
+
+gboolean tl_event_reader_load(TlEventReader *reader, guint index, TlBlockColumns columns)
+{
+    return tl_event_reader_load_types(reader, index, columns, NULL);
 }
 
 gboolean tl_event_reader_seek(TlEventReader *reader, guint64 position, TlBlockColumns columns)
@@ -47,14 +59,23 @@ gboolean tl_event_reader_seek(TlEventReader *reader, guint64 position, TlBlockCo
 
 const TlRecord *tl_event_reader_decode(TlEventReader *reader)
 {
-    if (!reader->decoded) {
-        TlEvent event = {
-            .type = tl_event_reader_get_type(reader),
-            .payload = reader->block->payload + reader->block->offset[reader->row],
-            .size = reader->block->size[reader->row],
-        };
-        tl_trace_decode(reader->trace, &event, &reader->record);
-        reader->decoded = TRUE;
+    TlRecord *record = &reader->records[reader->slot];
+    if (reader->decoded[reader->slot] == reader->row + 1)
+        return record;
+    TlEvent event = {
+        .type = tl_event_reader_get_type(reader),
+        .payload = reader->block->payload + reader->block->offset[reader->row],
+        .size = reader->block->size[reader->row],
+    };
+    tl_trace_decode(reader->trace, &event, record);
+    reader->decoded[reader->slot] = reader->row + 1;
+    reader->n_slots = MAX(reader->n_slots, reader->slot + 1);
+    if (G_UNLIKELY(record->capacity > LARGE_RECORD_VALUES && record != reader->large)) {
+        if (reader->large != NULL) {
+            reader->decoded[reader->large - reader->records] = 0;
+            tl_record_clear(reader->large);
+        }
+        reader->large = record;
     }
-    return &reader->record;
+    return record;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/volumes.h"
+#include "query/engine/source.h"
 #include "store/block.h"
 
 typedef struct {
@@ -10,9 +11,15 @@ typedef struct {
     guint index; /* of the block */
     guint row;   /* within it */
     guint64 first_event;
-    TlRecord record;
-    gboolean decoded;
-    GString *text;      /* holds the text of the last datum */
+
+    /* The events of a batch stay decoded, so that each is decoded once for all its columns. */
+    TlRecord records[TL_BATCH_ROWS];
+    guint32 decoded[TL_BATCH_ROWS]; /* 1 + the row that each record holds, or 0 */
+    guint slot;                     /* of the reader's event */
+    guint n_slots;                  /* that were used since the block was loaded */
+    TlRecord *large;                /* the one record that may be large; or NULL */
+
+    GString *text;      /* holds the text of the last cell */
     TlVolumes *volumes; /* NULL if the trace has none */
 
     /* For derived-values.c: the chunk last read. */
@@ -29,13 +36,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventReader, tl_event_reader_free)
 /* Moves to a block and loads `columns` and the types. FALSE if it is damaged: skip it. */
 gboolean tl_event_reader_load(TlEventReader *reader, guint index, TlBlockColumns columns);
 
-/* The same for the block of the event at `position`, and moves to that event. */
+/* The same, but of the payloads only those of the types that are flagged in `payload_types`. */
+gboolean tl_event_reader_load_types(TlEventReader *reader, guint index, TlBlockColumns columns,
+                                    const guint8 *payload_types);
+
+/* As tl_event_reader_load(), for the block of the event at `position`, and moves to that event. */
 gboolean tl_event_reader_seek(TlEventReader *reader, guint64 position, TlBlockColumns columns);
+
+static inline void tl_event_reader_set_row_in_batch(TlEventReader *reader, guint row, guint index_in_batch)
+{
+    reader->row = row;
+    reader->slot = index_in_batch;
+}
 
 static inline void tl_event_reader_set_row(TlEventReader *reader, guint row)
 {
-    reader->row = row;
-    reader->decoded = FALSE;
+    tl_event_reader_set_row_in_batch(reader, row, 0);
 }
 
 static inline guint64 tl_event_reader_get_position(const TlEventReader *reader)

@@ -10,8 +10,6 @@
 #include "query/rows/row-set.h"
 #include "query/table/table-output.h"
 
-#define TL_NO_LIMIT G_MAXUINT64
-
 typedef struct {
     TlRowSet *rows;
     TlEventColumns *columns;

@@ -20,7 +20,7 @@ typedef struct {
 
     /* The value of the reader's event. Called on many threads at once, in any order. Text may be appended to
      * `reader->text`, which is empty. */
-    TlDatum (*get)(gconstpointer state, TlEventReader *reader);
+    TlCell (*get)(gconstpointer state, TlEventReader *reader);
 
     /* It passes for a payload field of the types that it applies to, which are all that `get` is asked about, and
      * leaves other types their own fields of its name. */

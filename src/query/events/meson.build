@@ -1,4 +1,4 @@
 sources += files(
-  'column-names.c', 'datum.c', 'event-column.c', 'event-columns.c', 'event-detail.c', 'event-format.c', 'event-page.c',
-  'event-reader.c', 'export.c', 'extensions.c',
+  'column-names.c', 'event-column.c', 'event-columns.c', 'event-detail.c', 'event-page.c', 'event-reader.c',
+  'event-source.c', 'event-table.c', 'event-values.c', 'export.c', 'extensions.c',
 )

@@ -9,7 +9,7 @@
 typedef struct {
     TlRowSet *rows;
     TlTextSearch *text; /* one of these two */
-    TlFieldQuery *query;
+    TlCondition *query;
     guint *hits; /* atomic; a bit for each event of the trace */
     gint any;    /* atomic */
     gboolean backwards;
@@ -29,7 +29,7 @@ static gboolean flag_hits(TlEventReader *reader, const guint16 *block_rows, guin
 {
     Finding *finding = data;
     g_autofree guint16 *kept = g_memdup2(block_rows, count * sizeof *kept);
-    count = finding->query != NULL ? tl_field_query_keep(finding->query, reader, kept, count)
+    count = finding->query != NULL ? tl_field_query_keep(finding->query, NULL, reader, kept, count)
                                    : tl_text_search_keep(finding->text, reader, kept, count);
     for (guint i = 0; i < count; i++) {
         guint64 position = reader->first_event + kept[i];
@@ -37,7 +37,7 @@ static gboolean flag_hits(TlEventReader *reader, const guint16 *block_rows, guin
     }
     if (count > 0)
         g_atomic_int_set(&finding->any, TRUE);
-    return tl_field_query_check(finding->query, error) && tl_text_search_check(finding->text, error);
+    return tl_condition_check(finding->query, error) && tl_text_search_check(finding->text, error);
 }
 
 /* Takes up to `most` rows off that end of [*first, *end) where the search starts. Returns the first of them. */
@@ -87,7 +87,7 @@ gboolean tl_find_row(TlRowSet *rows, const char *pattern, guint64 from, gboolean
 {
     TlTrace *trace = tl_row_set_get_trace(rows);
     TlInput input = {TL_INPUT_FIND, pattern, place};
-    g_autoptr(TlFieldQuery) query = NULL;
+    g_autoptr(TlCondition) query = NULL;
     g_autoptr(TlTextSearch) text = NULL;
     *found = TL_NO_ROW;
     const guint8 *types = tl_matcher_get_types(tl_row_set_get_matcher(rows));
@@ -96,7 +96,7 @@ gboolean tl_find_row(TlRowSet *rows, const char *pattern, guint64 from, gboolean
     else
         text = tl_text_search_new(trace, types, &input, error);
     if (text != NULL ? !tl_text_search_prepare(text, task, error)
-                     : query == NULL || !tl_field_query_prepare(query, task, error))
+                     : query == NULL || !tl_condition_prepare(query, task, error))
         return FALSE;
 
     g_autofree guint *hits = g_new0(guint, tl_trace_get_n_events(trace) / 32 + 1);

@@ -52,6 +52,8 @@ gboolean tl_input_fail(const TlInput *input, gsize at, gsize size, GError **erro
     g_autofree char *why = g_strdup_vprintf(reason, arguments);
     va_end(arguments);
 
+    if (input->whole != NULL)
+        return tl_input_fail(input->whole, input->at, input->size, error, "%s", why);
     TlInputPlace place = {input->box, count_characters(input->text, at), count_characters(input->text, at + size)};
     if (input->place != NULL)
         *input->place = place;

@@ -29,10 +29,15 @@ typedef struct {
 } TlInputPlace;
 
 /* The whole text of a box, for a parser that works on a part of it. */
-typedef struct {
+typedef struct TlInput {
     TlInputBox box;
     const char *text;
     TlInputPlace *place; /* may be NULL */
+
+    /* If `text` is one word that was taken from another input: faults are then reported at these bytes of that one. */
+    const struct TlInput *whole;
+    gsize at;
+    gsize size;
 } TlInput;
 
 /* Fails with "Text Filter, at character 5 of “(abc”: REASON". `at` and `size` are bytes of the input's text. */

@@ -14,7 +14,7 @@ struct TlMatcher {
     gint64 end;
     TlProcessFilter *processes;
     TlTextSearch *text; /* may be NULL, like the rest */
-    TlFieldQuery *query;
+    TlCondition *query;
     char *activity_key;
     gpointer activity;
 };
@@ -102,13 +102,18 @@ void tl_matcher_free(TlMatcher *matcher)
     if (matcher->activity != NULL && tl_query_get_extensions()->activities->free != NULL)
         tl_query_get_extensions()->activities->free(matcher->activity);
     g_free(matcher->activity_key);
-    tl_field_query_free(matcher->query);
+    tl_condition_free(matcher->query);
     tl_text_search_free(matcher->text);
     tl_process_filter_free(matcher->processes);
     g_free(matcher->possible);
     g_free(matcher->types);
     tl_trace_unref(matcher->trace);
     g_free(matcher);
+}
+
+void tl_matcher_leave_out_type(TlMatcher *matcher, guint32 type)
+{
+    matcher->types[type] = matcher->possible[type] = FALSE;
 }
 
 const guint8 *tl_matcher_get_types(const TlMatcher *matcher)
@@ -154,12 +159,12 @@ gboolean tl_matcher_prepare(TlMatcher *matcher, const TlTask *task, GError **err
         matcher->end = MIN(matcher->end, end);
     }
     return tl_text_search_prepare(matcher->text, task, error) &&
-           (matcher->query == NULL || tl_field_query_prepare(matcher->query, task, error));
+           (matcher->query == NULL || tl_condition_prepare(matcher->query, task, error));
 }
 
 gboolean tl_matcher_check(const TlMatcher *matcher, GError **error)
 {
-    return tl_text_search_check(matcher->text, error) && tl_field_query_check(matcher->query, error);
+    return tl_text_search_check(matcher->text, error) && tl_condition_check(matcher->query, error);
 }
 
 static gboolean covers(const TlMatcher *matcher, const TlBlockSummary *summary)
@@ -219,14 +224,14 @@ guint tl_matcher_match_block(const TlMatcher *matcher, TlEventReader *reader, gu
     count = tl_process_filter_keep(matcher->processes, reader, rows, count);
 
     /* A query on payloads decodes every event that it sees, which the text search seldom does. */
-    gboolean query_first = matcher->query != NULL && !(tl_field_query_get_needs(matcher->query) & TL_BLOCK_PAYLOAD);
+    gboolean query_first = matcher->query != NULL && !tl_field_query_reads_payloads(matcher->query);
     if (query_first)
-        count = tl_field_query_keep(matcher->query, reader, rows, count);
+        count = tl_field_query_keep(matcher->query, matcher->possible, reader, rows, count);
     if (matcher->activity != NULL)
         count = keep_activity(matcher, reader, rows, count);
     if (matcher->text != NULL)
         count = tl_text_search_keep(matcher->text, reader, rows, count);
     if (matcher->query != NULL && !query_first)
-        count = tl_field_query_keep(matcher->query, reader, rows, count);
+        count = tl_field_query_keep(matcher->query, matcher->possible, reader, rows, count);
     return count > 0 && tl_event_reader_load(reader, index, columns) ? count : 0;
 }

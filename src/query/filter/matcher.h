@@ -13,6 +13,9 @@ void tl_matcher_free(TlMatcher *matcher);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlMatcher, tl_matcher_free)
 
+/* Before it is shared: no event of this type matches. */
+void tl_matcher_leave_out_type(TlMatcher *matcher, guint32 type);
+
 /* The type, process and time tests alone, for analyses that do not go event by event. */
 const guint8 *tl_matcher_get_types(const TlMatcher *matcher);     /* a flag for each type, as TlWalk takes them */
 const guint8 *tl_matcher_get_processes(const TlMatcher *matcher); /* for each process of the catalog */

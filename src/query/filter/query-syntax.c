@@ -166,6 +166,7 @@ static TlQueryNode *parse_group(Parser *parser, const char *closing)
 static TlQueryNode *parse_one(Parser *parser)
 {
     TlQueryNode *node = NULL;
+    gsize start = parser->at;
     if (++parser->depth > MAX_DEPTH) {
         fail_here(parser, _("the query is nested too deeply"));
     } else if (take(parser, "!")) {
@@ -179,12 +180,17 @@ static TlQueryNode *parse_one(Parser *parser)
         node = parse_term(parser);
     }
     parser->depth--;
+    if (node != NULL) {
+        node->at = start;
+        node->size = parser->at - start;
+    }
     return node;
 }
 
 static TlQueryNode *parse_chain(Parser *parser, TlQueryOperator op)
 {
     g_autoptr(TlQueryNode) chain = NULL;
+    gsize start = parser->at;
     do {
         TlQueryNode *operand = op == TL_QUERY_OR ? parse_chain(parser, TL_QUERY_AND) : parse_one(parser);
         if (operand == NULL)
@@ -194,6 +200,8 @@ static TlQueryNode *parse_chain(Parser *parser, TlQueryOperator op)
         else
             g_ptr_array_add(chain->operands, operand);
     } while (take(parser, op == TL_QUERY_OR ? "||" : "&&"));
+    chain->at = start;
+    chain->size = parser->at - start;
     return chain->operands->len == 1 ? g_ptr_array_steal_index(chain->operands, 0) : g_steal_pointer(&chain);
 }
 

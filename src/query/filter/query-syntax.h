@@ -39,6 +39,8 @@ typedef struct {
     TlQueryWord event;   /* its text is NULL if there is none */
     TlQueryWord field;
     TlQueryWord value;
+    gsize at; /* the bytes of the input that it was read from, with any brackets round it */
+    gsize size;
 } TlQueryNode;
 
 /* The whole input. */

@@ -288,21 +288,19 @@ static gboolean match_event(const TlTextSearch *search, TlEventReader *reader, g
     return text->len > 0 && match_and_clear(search, text);
 }
 
-static gboolean match_stand_in_text(const TlTextSearch *search, TlDatum datum)
+static gboolean match_stand_in_text(const TlTextSearch *search, TlCell cell)
 {
-    if (datum.kind != TL_DATUM_TEXT)
+    if (cell.kind != TL_CELL_TEXT)
         return FALSE;
-    g_autofree char *pair =
-        search->pairs ? g_strdup_printf("%s=\"%.*s\"", search->stand_in->title, (int)datum.size, datum.text) : NULL;
-    return tl_regex_match(search->regex, datum.text, (gssize)datum.size) ||
-           (pair != NULL && tl_regex_match(search->regex, pair, -1));
+    g_autofree char *pair = search->pairs ? g_strdup_printf("%s=\"%s\"", search->stand_in->title, cell.text) : NULL;
+    return tl_regex_match(search->regex, cell.text, -1) || (pair != NULL && tl_regex_match(search->regex, pair, -1));
 }
 
 static gboolean match_stand_in(const TlTextSearch *search, TlEventReader *reader)
 {
-    TlDatum datum = tl_event_column_get(search->stand_in, reader);
-    return match_stand_in_text(search, datum) ||
-           (datum.has_drive && match_stand_in_text(search, tl_event_column_get_stored(search->stand_in, reader)));
+    return match_stand_in_text(search, tl_event_column_get(search->stand_in, reader)) ||
+           (reader->volumes != NULL &&
+            match_stand_in_text(search, tl_event_column_get_stored(search->stand_in, reader)));
 }
 
 /* The first offset from `from` on where any needle stands. `found` keeps each one's last place, plus 1. */

@@ -1,4 +1,1 @@
-sources += files(
-  'group-scan.c', 'groups.c', 'histogram.c', 'row-order.c', 'row-set.c', 'sort-order.c', 'sorter.c', 'spill.c',
-  'statistics.c', 'workers.c',
-)
+sources += files('histogram.c', 'row-set.c', 'statistics.c')

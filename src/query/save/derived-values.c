@@ -8,31 +8,31 @@
 #define MAX_TEXT_BYTES 4000 /* so that a full chunk stays within its bound */
 
 /* The kinds of value as stored. */
-static const TlDatumKind kinds[] = {TL_DATUM_NONE, TL_DATUM_SPAN, TL_DATUM_REAL,
-                                    TL_DATUM_TEXT, TL_DATUM_INT,  TL_DATUM_UINT};
+static const TlCellKind kinds[] = {TL_CELL_NULL, TL_CELL_MS,      TL_CELL_REAL,
+                                   TL_CELL_TEXT, TL_CELL_INTEGER, TL_CELL_COUNT};
 
 typedef struct {
     guint64 row; /* within the chunk */
     const char *column;
-    TlDatum datum;
+    TlCell cell;
 } Value;
 
-static void put_value(TlWriter *writer, GByteArray *bytes, guint64 row, const char *column, const TlDatum *datum)
+static void put_value(TlWriter *writer, GByteArray *bytes, guint64 row, const char *column, const TlCell *cell)
 {
     guint kind = G_N_ELEMENTS(kinds) - 1;
-    while (kind > 0 && kinds[kind] != datum->kind)
+    while (kind > 0 && kinds[kind] != cell->kind)
         kind--;
-    if (datum->kind == TL_DATUM_TEXT && datum->size > MAX_TEXT_BYTES)
+    if (cell->kind == TL_CELL_TEXT && strlen(cell->text) > MAX_TEXT_BYTES)
         return;
     tl_bytes_put_varuint(bytes, row);
     tl_bytes_put_astr(bytes, column);
     tl_bytes_put_uint(bytes, kind, 1);
-    if (datum->kind == TL_DATUM_TEXT) {
-        g_autofree char *text = g_strndup(datum->size > 0 ? datum->text : "", datum->size);
+    if (cell->kind == TL_CELL_TEXT) {
+        const char *text = cell->text;
         g_autofree char *edited = tl_writer_edit_text(writer, column, text);
         tl_bytes_put_astr(bytes, edited != NULL ? edited : text);
     } else if (kind > 0) {
-        tl_bytes_put_varuint(bytes, datum->number);
+        tl_bytes_put_varuint(bytes, cell->count);
     }
 }
 
@@ -67,8 +67,8 @@ static void put_row(TlWriter *writer, GByteArray *bytes, guint64 row, const GPtr
     for (guint i = 0; i < columns->len; i++) {
         const TlEventColumn *column = columns->pdata[i];
         if (tl_event_column_applies(column, type) && tl_event_column_get_field(column, type) == NULL) {
-            TlDatum datum = tl_event_column_get_stored(column, reader);
-            put_value(writer, bytes, row, column->name, &datum);
+            TlCell cell = tl_event_column_get_stored(column, reader);
+            put_value(writer, bytes, row, column->name, &cell);
         }
     }
 }
@@ -125,10 +125,10 @@ static gboolean read_value(TlCursor *cursor, Value *value)
     guint kind = tl_cursor_u8(cursor);
     if (value->column == NULL || kind >= G_N_ELEMENTS(kinds))
         return FALSE;
-    value->datum.kind = kinds[kind];
-    if (value->datum.kind == TL_DATUM_TEXT)
-        return (value->datum.text = read_text(cursor, &value->datum.size)) != NULL;
-    value->datum.number = kind > 0 ? tl_cursor_varuint(cursor) : 0;
+    value->cell.kind = kinds[kind];
+    if (value->cell.kind == TL_CELL_TEXT)
+        return (value->cell.text = read_text(cursor, &size)) != NULL;
+    value->cell.count = kind > 0 ? tl_cursor_varuint(cursor) : 0;
     return !cursor->failed;
 }
 
@@ -148,7 +148,7 @@ static void load_chunk(TlEventReader *reader, guint64 chunk)
         g_array_append_val(reader->derived_values, value);
 }
 
-gboolean tl_derived_values_find(TlEventReader *reader, const char *column, TlDatum *datum)
+gboolean tl_derived_values_find(TlEventReader *reader, const char *column, TlCell *cell)
 {
     if (!tl_trace_has_derived(reader->trace))
         return FALSE;
@@ -165,7 +165,7 @@ gboolean tl_derived_values_find(TlEventReader *reader, const char *column, TlDat
     }
     for (; low < count && values[low].row == row; low++) {
         if (strcmp(values[low].column, column) == 0) {
-            *datum = values[low].datum;
+            *cell = values[low].cell;
             return TRUE;
         }
     }

@@ -2,8 +2,8 @@
  * did, it keeps their values, and those go before any that could be worked out from what is left. */
 #pragma once
 
-#include "query/events/datum.h"
 #include "query/rows/row-set.h"
+#include "query/table/cell.h"
 #include "store/copy.h"
 #include "store/write/writer.h"
 
@@ -12,4 +12,4 @@ gboolean tl_derived_values_write(TlRowSet *rows, const TlSelection *selection, T
                                  GError **error);
 
 /* FALSE if the trace keeps no value of that column for the reader's event. Text is lent until the reader moves. */
-gboolean tl_derived_values_find(TlEventReader *reader, const char *column, TlDatum *datum);
+gboolean tl_derived_values_find(TlEventReader *reader, const char *column, TlCell *cell);

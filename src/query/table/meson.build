@@ -1,1 +1,1 @@
-sources += files('table-cell.c', 'table-output.c', 'table.c')
+sources += files('cell-key.c', 'cell.c', 'table-output.c', 'table.c')

@@ -1,5 +1,6 @@
 #include "query/table/table-output.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -11,9 +12,11 @@
 #define SAMPLE_SIZE (4 << 20)
 #define MAX_WIDTH 100 /* a wider cell pushes the rest of its own row along, not every row */
 #define GAP 2
+#define REMEMBERED_CELLS 256
 
 typedef struct {
     char *label; /* the title, the CSV heading or the JSON key with its colon */
+    gsize label_size;
     gboolean shown;
     gboolean optional;
     gboolean right;
@@ -30,11 +33,19 @@ struct TlTableOutput {
     gboolean terminal;
     Column *columns;
     guint n_columns;
+    const TlCell **row_cells;
     GString *row;
     GString *sample; /* a table's first rows; NULL once the widths are settled */
     guint n_sampled;
     GString *pending;
 };
+
+/* Where a cell was formatted earlier in the same buffer. */
+typedef struct {
+    const TlCell *cell;
+    gsize start;
+    gsize size;
+} Formatted;
 
 gboolean tl_format_parse(const char *name, TlFormat *format)
 {
@@ -103,62 +114,92 @@ static void append_csv_text(const TlTableOutput *output, GString *out, const cha
         g_string_append_c(out, '"');
 }
 
+/* Formats the cell in place, since few need quotes or a guard. */
 static void append_csv_cell(const TlTableOutput *output, GString *out, const TlCell *cell)
 {
+    gsize start = out->len;
     if (cell->kind == TL_CELL_TEXT || cell->kind == TL_CELL_JSON) {
         append_csv_text(output, out, cell->text);
-    } else if (cell->kind == TL_CELL_LIST) {
-        g_autoptr(GString) text = g_string_new(NULL);
-        tl_cell_append_exact(text, cell);
-        append_csv_text(output, out, text->str);
-    } else {
-        tl_cell_append_exact(out, cell);
+        return;
+    }
+    (cell->as_recorded && cell->kind != TL_CELL_MS ? tl_cell_append_plain : tl_cell_append_exact)(out, cell);
+    if (cell->kind == TL_CELL_LIST ||
+        (cell->field != NULL && (cell->field->map != NULL || cell->kind == TL_CELL_REAL))) {
+        g_autofree char *text = g_strdup(out->str + start);
+        append_csv_text(output, g_string_truncate(out, start), text);
     }
 }
 
 static void append_table_cell(GString *out, const TlCell *cell)
 {
-    if (cell->kind == TL_CELL_TEXT || cell->kind == TL_CELL_JSON) {
+    if (tl_cell_holds_text(cell)) {
         tl_text_append_visible(out, cell->text, -1);
-    } else if (cell->kind == TL_CELL_LIST) {
+    } else if (cell->kind == TL_CELL_LIST || (cell->field != NULL && cell->field->map != NULL)) {
         g_autoptr(GString) text = g_string_new(NULL);
         tl_cell_append_text(text, cell);
         tl_text_append_visible(out, text->str, -1);
     } else {
         tl_cell_append_text(out, cell);
     }
-    g_string_append_c(out, '\t');
 }
 
-void tl_table_output_format_row(const TlTableOutput *output, GString *rows, const TlCell *cells)
+/* Text that has the same address as in an earlier row is copied from there, with its quotes and escapes. */
+static inline void append_cell(const TlTableOutput *output, GString *out, const TlCell *cell, Formatted *remembered)
 {
-    gsize start = rows->len;
-    switch (output->format) {
-    case TL_FORMAT_TABLE:
-        for (guint i = 0; i < output->n_columns; i++)
-            if (output->columns[i].shown)
-                append_table_cell(rows, &cells[i]);
-        g_string_append_c(rows, '\n');
-        break;
-    case TL_FORMAT_CSV:
-        for (guint i = 0; i < output->n_columns; i++) {
-            if (i > 0)
-                g_string_append_c(rows, ',');
-            append_csv_cell(output, rows, &cells[i]);
-        }
-        /* Readers skip an empty line. */
-        g_string_append(rows, rows->len == start ? "\"\"\r\n" : "\r\n");
-        break;
-    case TL_FORMAT_JSONL:
-        g_string_append_c(rows, '{');
-        for (guint i = 0; i < output->n_columns; i++) {
-            if (output->columns[i].optional && cells[i].kind == TL_CELL_NULL)
-                continue;
-            g_string_append(rows, output->columns[i].label);
-            tl_cell_append_json(rows, &cells[i]);
-        }
-        g_string_append(rows, "}\n");
-        break;
+    Formatted *earlier = remembered != NULL && cell->kind == TL_CELL_TEXT && cell->forms == NULL
+                             ? &remembered[tl_hash_mix(0, cell->count) % REMEMBERED_CELLS]
+                             : NULL;
+    gsize start = out->len;
+    if (earlier != NULL && earlier->cell != NULL && earlier->cell->text == cell->text) {
+        g_string_append_len(out, out->str + earlier->start, (gssize)earlier->size);
+        return;
+    }
+    if (output->format == TL_FORMAT_JSONL)
+        tl_cell_append_json(out, cell);
+    else if (output->format == TL_FORMAT_CSV)
+        append_csv_cell(output, out, cell);
+    else
+        append_table_cell(out, cell);
+    if (earlier != NULL)
+        *earlier = (Formatted){cell, start, out->len - start};
+}
+
+static inline void format_row(const TlTableOutput *output, GString *out, const TlCell *const *columns, guint row,
+                              Formatted *remembered)
+{
+    gsize start = out->len;
+    if (output->format == TL_FORMAT_JSONL)
+        g_string_append_c(out, '{');
+    for (guint i = 0; i < output->n_columns; i++) {
+        const Column *column = &output->columns[i];
+        const TlCell *cell = &columns[i][row];
+        if (output->format == TL_FORMAT_JSONL ? column->optional && cell->kind == TL_CELL_NULL
+                                              : output->format == TL_FORMAT_TABLE && !column->shown)
+            continue;
+        if (output->format == TL_FORMAT_JSONL)
+            g_string_append_len(out, column->label, (gssize)column->label_size);
+        else if (output->format == TL_FORMAT_CSV && i > 0)
+            g_string_append_c(out, ',');
+        if (cell->kind != TL_CELL_NULL || output->format == TL_FORMAT_JSONL)
+            append_cell(output, out, cell, remembered);
+        if (output->format == TL_FORMAT_TABLE)
+            g_string_append_c(out, '\t');
+    }
+    if (output->format == TL_FORMAT_CSV && out->len == start)
+        g_string_append(out, "\"\""); /* readers skip an empty line */
+    if (output->format != TL_FORMAT_TABLE)
+        g_string_append_c(out, output->format == TL_FORMAT_CSV ? '\r' : '}');
+    g_string_append_c(out, '\n');
+}
+
+void tl_table_output_format_rows(const TlTableOutput *output, GString *rows, const TlCell *const *columns, guint n_rows,
+                                 gsize *ends)
+{
+    Formatted remembered[REMEMBERED_CELLS] = {0};
+    for (guint row = 0; row < n_rows; row++) {
+        format_row(output, rows, columns, row, remembered);
+        if (ends != NULL)
+            ends[row] = rows->len;
     }
 }
 
@@ -202,6 +243,7 @@ TlTableOutput *tl_table_output_new(int fd, const char *name, TlFormat format, co
         .terminal = isatty(fd),
         .columns = g_new(Column, n_columns),
         .n_columns = n_columns,
+        .row_cells = g_new(const TlCell *, n_columns),
         .row = g_string_new(NULL),
         .pending = g_string_new(NULL),
     };
@@ -209,10 +251,11 @@ TlTableOutput *tl_table_output_new(int fd, const char *name, TlFormat format, co
         output->columns[i] = (Column){
             .label = dup_label(output, &columns[i], i),
             .shown = !columns[i].hidden,
-            .optional = columns[i].optional,
+            .optional = columns[i].optional && i > 0,
             .right = tl_cell_kind_is_numeric(columns[i].kind),
             .any_kind = columns[i].kind == TL_CELL_NULL,
         };
+        output->columns[i].label_size = strlen(output->columns[i].label);
     }
     add_heading(output);
     return output;
@@ -224,6 +267,7 @@ void tl_table_output_free(TlTableOutput *output)
         g_free(output->columns[i].label);
     g_free(output->columns);
     g_free(output->name);
+    g_free(output->row_cells);
     g_string_free(output->row, TRUE);
     g_string_free(output->pending, TRUE);
     if (output->sample != NULL)
@@ -324,7 +368,9 @@ gboolean tl_table_output_add_formatted(TlTableOutput *output, const GString *row
 
 gboolean tl_table_output_add_row(TlTableOutput *output, const TlCell *cells, GError **error)
 {
-    tl_table_output_format_row(output, g_string_truncate(output->row, 0), cells);
+    for (guint i = 0; i < output->n_columns; i++)
+        output->row_cells[i] = &cells[i];
+    format_row(output, g_string_truncate(output->row, 0), output->row_cells, 0, NULL);
     return tl_table_output_add_formatted(output, output->row, error);
 }
 

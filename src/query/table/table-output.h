@@ -35,8 +35,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTableOutput, tl_table_output_free)
 gboolean tl_table_output_add_row(TlTableOutput *output, const TlCell *cells, GError **error);
 
 /* The same in two steps, for exports on all cores: any thread appends rows to a buffer of its own, and one thread at a
- * time adds the buffers in order. */
-void tl_table_output_format_row(const TlTableOutput *output, GString *rows, const TlCell *cells);
+ * time adds the buffers in order. `columns` has `n_rows` cells for each column. `ends`, which may be NULL, gets the
+ * buffer's length after each row. */
+void tl_table_output_format_rows(const TlTableOutput *output, GString *rows, const TlCell *const *columns, guint n_rows,
+                                 gsize *ends);
 gboolean tl_table_output_add_formatted(TlTableOutput *output, const GString *rows, GError **error);
 
 /* Writes what is still held back. */

@@ -1,5 +1,7 @@
 #include "query/table/table.h"
 
+#include "base/errors.h"
+
 #include <string.h>
 
 struct TlTable {
@@ -11,6 +13,11 @@ struct TlTable {
     GStringChunk *strings;
     GPtrArray *lists; /* the vectors of list cells, whose texts are in `strings` */
 };
+
+const char *tl_table_column_get_title(const TlTableColumn *column)
+{
+    return column->title != NULL && column->title[0] != '\0' ? _(column->title) : column->key;
+}
 
 static const char *intern(TlTable *table, const char *text)
 {
@@ -101,10 +108,21 @@ static const char *const *intern_list(TlTable *table, const char *const *list)
     return copy;
 }
 
+static gboolean shows_plain_number(const TlField *field)
+{
+    return field->style == TL_STYLE_PLAIN && field->map == NULL && field->type != TL_FIELD_PTR &&
+           field->type != TL_FIELD_F32 && field->type != TL_FIELD_DECIMAL;
+}
+
 void tl_table_set_cell(TlTable *table, guint row, guint column, TlCell cell)
 {
     g_assert(row < table->n_rows && column < table->n_columns);
-    if (cell.kind == TL_CELL_TEXT || cell.kind == TL_CELL_JSON)
+    g_autoptr(GString) shown = NULL;
+    if (cell.kind == TL_CELL_DATE || (cell.field != NULL && !shows_plain_number(cell.field))) {
+        tl_cell_append_plain(shown = g_string_new(NULL), &cell);
+        cell = tl_cell_text(shown->str);
+    }
+    if (tl_cell_holds_text(&cell))
         cell.text = intern(table, cell.text);
     else if (cell.kind == TL_CELL_LIST)
         cell.list = intern_list(table, cell.list);

@@ -9,115 +9,42 @@
  */
 #pragma once
 
-#include "base/timestamp.h"
+#include "query/table/cell.h"
 
+/* What a column tells about its row. Baselines, charts and links are made from these. */
 typedef enum {
-    TL_CELL_NULL,    /* not known. As the kind of a column: its cells may be of any kind */
-    TL_CELL_TEXT,    /* `text`: valid UTF-8, which may hold control characters */
-    TL_CELL_INTEGER, /* `integer`: an id or a code, shown as 1240 */
-    TL_CELL_COUNT,   /* `count`: an amount, shown as 1,240 */
-    TL_CELL_REAL,    /* `real` */
-    TL_CELL_MS,      /* `integer`: a time or a duration in ns, shown and exported as ms */
-    TL_CELL_BOOLEAN, /* `integer` */
-    TL_CELL_LIST,    /* `list`: texts, ending in NULL */
-    TL_CELL_JSON,    /* `text`: one JSON value, nested as it is in JSON lines and text elsewhere */
-} TlCellKind;
+    TL_COLUMN_OTHER,
+    TL_COLUMN_TIME,    /* a moment of the trace. Queries on it also take clock times */
+    TL_COLUMN_PROCESS, /* the name of the process; also a key */
+    TL_COLUMN_KEY,     /* with the other keys, says what the row is about: a baseline's rows are matched by them */
+    TL_COLUMN_MEASURE, /* an amount that adds up, and can be given per second */
+    TL_COLUMN_LEVEL,   /* a measure that does not add up, such as a percentile, a share or the size of a heap */
+} TlColumnRole;
 
-typedef struct {
-    TlCellKind kind;
-    union {
-        gint64 integer;
-        guint64 count;
-        double real;
-        const char *text;
-        const char *const *list;
-    };
-} TlCell;
+/* Of a count or a real number. Times have a kind of their own. */
+typedef enum {
+    TL_UNIT_NONE,
+    TL_UNIT_BYTES,
+    TL_UNIT_PERCENT,
+} TlUnit;
 
 typedef struct {
     const char *key;   /* promised to programs: the JSON key, CSV heading and SQL column */
     const char *title; /* for people: English marked with N_(), or NULL to show the key */
     TlCellKind kind;
     gboolean hidden;   /* for programs only: people's tables leave it out */
-    gboolean optional; /* JSON lines leave the key out where it is null. Not for the first column */
+    gboolean optional; /* JSON lines leave the key out where it is null. */
+    TlColumnRole role;
+    TlUnit unit;
 } TlTableColumn;
-
-static inline TlCell tl_cell_null(void)
-{
-    return (TlCell){.kind = TL_CELL_NULL};
-}
-
-/* Null for NULL. */
-static inline TlCell tl_cell_text(const char *text)
-{
-    return (TlCell){.kind = text != NULL ? TL_CELL_TEXT : TL_CELL_NULL, .text = text};
-}
-
-static inline TlCell tl_cell_integer(gint64 value)
-{
-    return (TlCell){.kind = TL_CELL_INTEGER, .integer = value};
-}
-
-/* Null for the catalog's -1. */
-static inline TlCell tl_cell_id(gint64 id)
-{
-    return id != -1 ? tl_cell_integer(id) : tl_cell_null();
-}
-
-static inline TlCell tl_cell_count(guint64 value)
-{
-    return (TlCell){.kind = TL_CELL_COUNT, .count = value};
-}
-
-static inline TlCell tl_cell_real(double value)
-{
-    return (TlCell){.kind = TL_CELL_REAL, .real = value};
-}
-
-/* Null for TL_NO_TIME. */
-static inline TlCell tl_cell_ms(gint64 ns)
-{
-    return (TlCell){.kind = ns != TL_NO_TIME ? TL_CELL_MS : TL_CELL_NULL, .integer = ns};
-}
-
-static inline TlCell tl_cell_boolean(gboolean value)
-{
-    return (TlCell){.kind = TL_CELL_BOOLEAN, .integer = value != FALSE};
-}
-
-/* NULL is the empty list. */
-static inline TlCell tl_cell_list(const char *const *list)
-{
-    static const char *const empty[] = {NULL};
-    return (TlCell){.kind = TL_CELL_LIST, .list = list != NULL ? list : empty};
-}
-
-static inline TlCell tl_cell_json(const char *json)
-{
-    return (TlCell){.kind = json != NULL ? TL_CELL_JSON : TL_CELL_NULL, .text = json};
-}
-
-static inline gboolean tl_cell_kind_is_numeric(TlCellKind kind)
-{
-    return kind >= TL_CELL_INTEGER && kind <= TL_CELL_MS;
-}
-
-/* For people: 1,240 and 12.346, and nothing for null. Control characters stay as they are. */
-void tl_cell_append_text(GString *out, const TlCell *cell);
-
-/* For programs: every digit, and no separators. A list is a JSON array. */
-void tl_cell_append_exact(GString *out, const TlCell *cell);
-void tl_cell_append_json(GString *out, const TlCell *cell);
-
-/* Null, then numbers by value, then text ignoring case. */
-int tl_cell_compare(const TlCell *a, const TlCell *b);
 
 /* Translated. */
 const char *tl_table_column_get_title(const TlTableColumn *column);
 
 typedef struct TlTable TlTable;
 
-/* Columns, cells and their strings are all copied. */
+/* Columns, cells and their strings are all copied. A date, and a number that a payload field shows in its own way,
+ * are kept as their text. */
 TlTable *tl_table_new(const TlTableColumn *columns, guint n_columns);
 TlTable *tl_table_ref(TlTable *table);
 void tl_table_unref(TlTable *table);

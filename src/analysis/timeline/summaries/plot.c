@@ -24,11 +24,11 @@ static void plot_block(TlPlotSeries *plot, TlEventReader *reader, const TlEventC
         if (!types[block->type[row]])
             continue;
         tl_event_reader_set_row(reader, row);
-        TlDatum datum = tl_event_column_get(column, reader);
+        TlCell cell = tl_event_column_get(column, reader);
         long double number;
-        if (tl_datum_get_number(&datum, &number) && isfinite((double)number))
+        if (tl_cell_get_number(&cell, &number) && isfinite((double)number))
             tl_summary_add_value(&plot->summary, block->time[row],
-                                 (double)(datum.kind == TL_DATUM_SPAN ? number / TL_NS_PER_MS : number));
+                                 (double)(cell.kind == TL_CELL_MS ? number / TL_NS_PER_MS : number));
     }
 }
 

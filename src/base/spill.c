@@ -1,4 +1,4 @@
-#include "query/rows/spill.h"
+#include "base/spill.h"
 
 #include "base/environment.h"
 #include "base/files.h"

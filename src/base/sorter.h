@@ -9,14 +9,18 @@
 
 typedef struct TlSorter TlSorter;
 
-/* `task` is lent. Adding and draining both fail soon after it is cancelled. */
-TlSorter *tl_sorter_new(const TlTask *task);
+/* Keeps only the first `limit` records of the order. `task` is lent. Adding and draining both fail soon after it is
+ * cancelled. */
+TlSorter *tl_sorter_new(guint64 limit, const TlTask *task);
 void tl_sorter_free(TlSorter *sorter);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSorter, tl_sorter_free)
 
 /* `worker` is as in TlWorkFunc. */
 gboolean tl_sorter_add(TlSorter *sorter, guint worker, const GString *record, GError **error);
+
+/* Under a limit, a record is of no use if its first eight bytes, as a big-endian number, are above this. */
+guint64 tl_sorter_get_cutoff(const TlSorter *sorter, guint worker);
 
 /* The record is lent for the call. */
 typedef gboolean (*TlSortedFunc)(const guint8 *record, gsize size, gpointer data, GError **error);

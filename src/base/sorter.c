@@ -1,11 +1,13 @@
-#include "query/rows/sorter.h"
+#include "base/sorter.h"
 
 #include "base/hash.h"
-#include "query/rows/spill.h"
+#include "base/heap.h"
+#include "base/spill.h"
 
 #define READ_SIZE (32 << 10)
 #define SMALL_SORT 12
 #define STEP_RECORDS 16384
+#define SPARE_RECORDS 1024 /* under a limit, a buffer is cut down when it holds twice the limit and this many */
 
 typedef struct {
     guint64 word; /* eight bytes of the record, as a number */
@@ -19,10 +21,12 @@ typedef struct {
     GArray *entries;
     TlSpill *file; /* runs of records, each after its size */
     GArray *ends;  /* guint64: of each run */
+    guint64 cutoff;
 } Buffer;
 
 struct TlSorter {
     const TlTask *task;
+    guint64 limit;
     guint n_buffers;
     Buffer *buffers;
     gsize budget; /* of each */
@@ -40,16 +44,17 @@ typedef struct {
     gsize used;      /* of `window` */
 } Run;
 
-TlSorter *tl_sorter_new(const TlTask *task)
+TlSorter *tl_sorter_new(guint64 limit, const TlTask *task)
 {
     TlSorter *sorter = g_new(TlSorter, 1);
     sorter->task = task;
+    sorter->limit = limit;
     sorter->n_buffers = tl_task_get_n_workers();
     sorter->buffers = g_new(Buffer, sorter->n_buffers);
     sorter->budget = tl_spill_get_budget() / sorter->n_buffers;
     for (guint i = 0; i < sorter->n_buffers; i++)
         sorter->buffers[i] = (Buffer){g_string_new(NULL), g_array_new(FALSE, FALSE, sizeof(Entry)), tl_spill_new(0),
-                                      g_array_new(FALSE, FALSE, sizeof(guint64))};
+                                      g_array_new(FALSE, FALSE, sizeof(guint64)), G_MAXUINT64};
     return sorter;
 }
 
@@ -175,14 +180,42 @@ static gboolean write_run(Buffer *buffer, const TlTask *task, GError **error)
     return TRUE;
 }
 
+/* Drops the records of a sorted buffer that lie beyond the limit. */
+static void cut_to_limit(Buffer *buffer, guint limit)
+{
+    GString *kept = g_string_new(NULL);
+    g_array_set_size(buffer->entries, limit);
+    for (guint i = 0; i < limit; i++) {
+        Entry *entry = &g_array_index(buffer->entries, Entry, i);
+        const char *record = buffer->bytes->str + entry->offset;
+        *entry = (Entry){read_word((const guint8 *)record, entry->size, 0), kept->len, entry->size};
+        g_string_append_len(kept, record, entry->size);
+        buffer->cutoff = entry->word;
+    }
+    g_string_free(buffer->bytes, TRUE);
+    buffer->bytes = kept;
+}
+
+guint64 tl_sorter_get_cutoff(const TlSorter *sorter, guint worker)
+{
+    return sorter->buffers[worker].cutoff;
+}
+
 gboolean tl_sorter_add(TlSorter *sorter, guint worker, const GString *record, GError **error)
 {
     Buffer *buffer = &sorter->buffers[worker];
     if (record->len > G_MAXINT32)
-        return tl_fail(error, TL_ERROR_LIMIT, _("An event is too large to sort"));
+        return tl_fail(error, TL_ERROR_LIMIT, _("A row is too large to sort"));
     Entry entry = {read_word((const guint8 *)record->str, record->len, 0), buffer->bytes->len, record->len};
+    if (entry.word > buffer->cutoff)
+        return TRUE;
     g_array_append_val(buffer->entries, entry);
     g_string_append_len(buffer->bytes, record->str, (gssize)record->len);
+    if (buffer->entries->len > SPARE_RECORDS && (buffer->entries->len - SPARE_RECORDS) / 2 > sorter->limit) {
+        if (!sort_buffer(worker, worker, sorter, error))
+            return FALSE;
+        cut_to_limit(buffer, (guint)sorter->limit);
+    }
     return buffer->bytes->len + buffer->entries->len * sizeof entry < sorter->budget ||
            (sort_buffer(worker, worker, sorter, error) && write_run(buffer, sorter->task, error));
 }
@@ -226,25 +259,12 @@ static gboolean advance(Run *run, GError **error)
     return TRUE;
 }
 
-static inline gboolean run_precedes(const Run *a, const Run *b)
+static inline gboolean run_precedes(const void *first, const void *second, void *data)
 {
+    const Run *a = *(Run *const *)first, *b = *(Run *const *)second;
     if (a->record == NULL || b->record == NULL)
         return a->record != NULL;
     return a->word != b->word ? a->word < b->word : memcmp(a->record, b->record, MIN(a->size, b->size)) < 0;
-}
-
-static void sift_down(Run **heap, gsize count, gsize at)
-{
-    Run *moved = heap[at];
-    for (gsize child = 2 * at + 1; child < count; child = 2 * at + 1) {
-        if (child + 1 < count && run_precedes(heap[child + 1], heap[child]))
-            child++;
-        if (!run_precedes(heap[child], moved))
-            break;
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = moved;
 }
 
 static void free_run(gpointer data)
@@ -279,18 +299,18 @@ gboolean tl_sorter_drain(TlSorter *sorter, TlSortedFunc func, gpointer data, GEr
     for (guint i = 0; i < sorter->n_buffers; i++)
         total += list_runs(&sorter->buffers[i], runs);
 
-    Run **heap = (Run **)runs->pdata;
-    for (gsize i = runs->len; i-- > 0;) {
-        if (!advance(heap[i], error))
+    Run **first = (Run **)runs->pdata;
+    const TlHeap heap = {first, sizeof *first, run_precedes};
+    for (guint i = 0; i < runs->len; i++)
+        if (!advance(first[i], error))
             return FALSE;
-        sift_down(heap, runs->len, i);
-    }
-    for (guint64 count = 0; heap[0]->record != NULL; count++) {
-        done += heap[0]->size + sizeof(guint32);
+    tl_heap_build(heap, runs->len);
+    for (guint64 count = 0; count < sorter->limit && (*first)->record != NULL; count++) {
+        done += (*first)->size + sizeof(guint32);
         if ((count % STEP_RECORDS == 0 && !tl_task_step(task, done, total, error)) ||
-            !func(heap[0]->record, heap[0]->size, data, error) || !advance(heap[0], error))
+            !func((*first)->record, (*first)->size, data, error) || !advance(*first, error))
             return FALSE;
-        sift_down(heap, runs->len, 0);
+        tl_heap_sift_down(heap, runs->len, 0);
     }
     return TRUE;
 }

@@ -1,9 +1,67 @@
-#include "query/table/table.h"
+#include "query/table/cell.h"
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "model/value-text.h"
+#include "query/filter/input.h"
 
 #include <math.h>
+
+#define DATE_DECIMALS 7
+
+TlCell tl_cell_from_value(const TlValue *value, GString *scratch)
+{
+    static const TlCellKind kinds[] = {[TL_VALUE_INT] = TL_CELL_INTEGER,
+                                       [TL_VALUE_UINT] = TL_CELL_COUNT,
+                                       [TL_VALUE_BOOL] = TL_CELL_BOOLEAN,
+                                       [TL_VALUE_REAL] = TL_CELL_REAL};
+    if (value == NULL)
+        return tl_cell_null();
+    if (value->kind <= TL_VALUE_REAL)
+        return (TlCell){.kind = kinds[value->kind], .as_recorded = true, .count = value->number, .field = value->field};
+    tl_value_append_text(g_string_truncate(scratch, 0), value);
+    if (value->kind == TL_VALUE_BYTES && value->field->type == TL_FIELD_DECIMAL)
+        return (TlCell){.kind = TL_CELL_REAL,
+                        .as_recorded = true,
+                        .real = g_ascii_strtod(scratch->str, NULL),
+                        .field = value->field};
+    return tl_cell_text(scratch->str);
+}
+
+/* The decoder's form of a number that has a field. */
+static TlValue get_value(const TlCell *cell)
+{
+    TlValueKind kind = cell->kind == TL_CELL_INTEGER ? TL_VALUE_INT
+                       : cell->kind == TL_CELL_COUNT ? TL_VALUE_UINT
+                       : cell->kind == TL_CELL_REAL  ? TL_VALUE_REAL
+                                                     : TL_VALUE_BOOL;
+    return (TlValue){.field = cell->field, .kind = kind, .number = cell->count};
+}
+
+gboolean tl_cell_append_label(GString *out, const TlCell *cell)
+{
+    if (cell->field == NULL || cell->field->map == NULL ||
+        (cell->kind != TL_CELL_INTEGER && cell->kind != TL_CELL_COUNT))
+        return FALSE;
+    TlValue value = get_value(cell);
+    return tl_value_append_label(out, &value);
+}
+
+void tl_cell_append_plain(GString *out, const TlCell *cell)
+{
+    if (cell->forms != NULL && cell->forms->digits != NULL) {
+        g_string_append(out, cell->forms->digits);
+    } else if (cell->field != NULL) {
+        TlValue value = get_value(cell);
+        tl_value_append_text(out, &value);
+    } else if (cell->kind == TL_CELL_MS) {
+        tl_time_append_ms(out, cell->integer, 3);
+    } else if (cell->kind == TL_CELL_DATE) {
+        tl_time_append_iso(out, cell->integer, cell->zone, DATE_DECIMALS);
+    } else {
+        tl_cell_append_exact(out, cell);
+    }
+}
 
 static void group_digits(GString *out, gsize start)
 {
@@ -28,6 +86,10 @@ static void append_rounded(GString *out, double value)
 void tl_cell_append_text(GString *out, const TlCell *cell)
 {
     gsize start = out->len;
+    if (cell->as_recorded && cell->kind != TL_CELL_MS) {
+        tl_cell_append_plain(out, cell);
+        return;
+    }
     switch (cell->kind) {
     case TL_CELL_COUNT:
         tl_text_append_uint(out, cell->count);
@@ -80,7 +142,13 @@ void tl_cell_append_exact(GString *out, const TlCell *cell)
         tl_text_append_uint(out, cell->count);
         break;
     case TL_CELL_REAL:
-        tl_text_append_double(out, cell->real);
+        if (cell->field != NULL && cell->field->type == TL_FIELD_F32)
+            tl_text_append_float(out, (float)cell->real);
+        else
+            tl_text_append_double(out, cell->real);
+        break;
+    case TL_CELL_DATE:
+        tl_time_append_iso(out, cell->integer, cell->zone, cell->integer % 100 != 0 ? 9 : DATE_DECIMALS);
         break;
     case TL_CELL_MS:
         tl_time_append_ms(out, cell->integer, -1);
@@ -96,17 +164,43 @@ void tl_cell_append_exact(GString *out, const TlCell *cell)
 
 void tl_cell_append_json(GString *out, const TlCell *cell)
 {
-    if (cell->kind == TL_CELL_NULL) {
+    if (cell->forms != NULL && cell->forms->json != NULL) {
+        g_string_append(out, cell->forms->json);
+    } else if (cell->field != NULL) {
+        TlValue value = get_value(cell);
+        tl_value_append_json(out, &value);
+    } else if (cell->kind == TL_CELL_NULL) {
         g_string_append(out, "null");
     } else if (cell->kind == TL_CELL_TEXT) {
         tl_text_append_json(out, cell->text, -1);
-    } else if (cell->kind == TL_CELL_REAL && !isfinite(cell->real)) {
-        g_string_append_c(out, '"');
-        tl_text_append_double(out, cell->real);
+    } else if (cell->kind == TL_CELL_DATE || (cell->kind == TL_CELL_REAL && !isfinite(cell->real))) {
+        tl_cell_append_exact(g_string_append_c(out, '"'), cell);
         g_string_append_c(out, '"');
     } else {
         tl_cell_append_exact(out, cell);
     }
+}
+
+void tl_cell_append_query(GString *out, const TlCell *cell, const char *name)
+{
+    if (cell->kind == TL_CELL_NULL) {
+        tl_input_append_name(g_string_append(out, "!("), name);
+        g_string_append(out, " Exists)");
+        return;
+    }
+    gboolean is_text = tl_cell_holds_text(cell) || cell->kind == TL_CELL_LIST;
+    tl_input_append_name(out, name);
+    g_string_append(out, is_text || cell->field != NULL ? " === " : " == ");
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (is_text)
+        tl_cell_append_exact(text, cell);
+    if (is_text || tl_cell_append_label(text, cell))
+        tl_input_append_quoted(out, text->str);
+    else if (cell->kind == TL_CELL_COUNT && tl_cell_is_hex(cell))
+        tl_text_append_address(out, cell->count);
+    else
+        tl_cell_append_exact(out, cell);
 }
 
 /* A long double holds every 64-bit integer exactly. */
@@ -160,9 +254,4 @@ int tl_cell_compare(const TlCell *a, const TlCell *b)
         return compare_texts(a->text, b->text);
     long double left = get_number(a), right = get_number(b);
     return (left > right) - (left < right);
-}
-
-const char *tl_table_column_get_title(const TlTableColumn *column)
-{
-    return column->title != NULL && column->title[0] != '\0' ? _(column->title) : column->key;
 }

@@ -1,0 +1,178 @@
+#include "query/events/event-source.h"
+
+#include "query/events/event-table.h"
+
+typedef struct {
+    TlRowSource base;
+    guint8 *types; /* the selected ones, or NULL for all */
+    TlFilter *filter;
+    TlMatcher *matcher;
+    const TlComputedColumn *const *computed;
+    GPtrArray *fields; /* for each declared column: the TlField of each type, or NULL if none has one */
+} Source;
+
+/* Flags the types whose names hold `part`. FALSE if there is none. */
+static gboolean flag_scope(TlTrace *trace, const char *part, guint8 *flags)
+{
+    g_autofree char *wanted = g_utf8_casefold(part, -1);
+    gboolean any = FALSE;
+    for (guint type = 0; type < tl_trace_get_n_types(trace); type++) {
+        g_autofree char *name = g_utf8_casefold(tl_trace_get_type(trace, type)->name, -1);
+        flags[type] = strstr(name, wanted) != NULL;
+        any |= flags[type];
+    }
+    return any;
+}
+
+static TlColumn *find_column(TlRowSource *base, const TlInput *input, const TlQueryWord *name, const TlQueryNode *term,
+                             GError **error)
+{
+    const Source *source = (const Source *)base;
+    guint n_types = tl_trace_get_n_types(base->trace);
+    g_autofree guint8 *scope = term != NULL && term->event.text != NULL ? g_malloc0(n_types + 1) : NULL;
+    /* A term about events that this trace lacks is simply false, so that one query serves many traces. */
+    gboolean has_scope = scope == NULL || flag_scope(base->trace, term->event.text, scope);
+    TlEventColumn *column = tl_event_column_resolve(
+        base->trace, has_scope ? name->text : tl_event_column_get_built_in_name(TL_EVENT_COLUMN_NAME),
+        scope != NULL ? scope : source->types, input, name->at, name->size, error);
+    if (column == NULL)
+        return NULL;
+    tl_event_column_restrict(column, g_steal_pointer(&scope));
+    column->base.is_absent = source->types != NULL && memchr(source->types, TRUE, n_types) != NULL &&
+                             !tl_event_column_applies_to_any(column, source->types);
+
+    /* An activity that is shown as a path is also found by its GUID. */
+    TlGuid guid;
+    if (term != NULL && (term->op == TL_QUERY_EQUAL || term->op == TL_QUERY_IDENTICAL) &&
+        tl_guid_parse(term->value.text, &guid))
+        tl_event_column_show_guid_as(column, &guid, term->value.text);
+    return &column->base;
+}
+
+static TlColumn *new_column(TlRowSource *base, guint index)
+{
+    const Source *source = (const Source *)base;
+    return &tl_event_table_new_column(base->trace, &tl_table_get_columns(base->declared)[index],
+                                      source->fields->pdata[index], source->computed)
+                ->base;
+}
+
+static gpointer new_cursor(TlRowSource *source)
+{
+    return tl_event_reader_new(source->trace);
+}
+
+static void clear(TlRowSource *base)
+{
+    Source *source = (Source *)base;
+    g_clear_pointer(&source->fields, g_ptr_array_unref);
+    tl_matcher_free(source->matcher);
+    tl_filter_free(source->filter);
+    g_free(source->types);
+}
+
+gboolean tl_event_columns_load(TlColumn *const *columns, guint n_columns, const guint8 *types, TlEventReader *reader,
+                               guint block)
+{
+    const TlBlockSummary *summary = tl_trace_get_block(reader->trace, block);
+    g_autofree guint8 *payloads = g_malloc0(tl_trace_get_n_types(reader->trace) + 1);
+    TlBlockColumns needs = 0;
+    for (guint i = 0; i < n_columns; i++) {
+        const TlEventColumn *column = (const TlEventColumn *)columns[i];
+        needs |= column->needs;
+        for (const TlTypeCount *each = summary->counts; each != summary->counts + summary->n_counts; each++)
+            payloads[each->type] |=
+                (types == NULL || types[each->type]) && tl_event_column_reads_payload(column, each->type);
+    }
+    return tl_event_reader_load_types(reader, block, needs, payloads);
+}
+
+static gboolean load_part(TlRowSource *source, gpointer reader, guint part, TlColumn *const *columns, guint n_columns)
+{
+    return tl_event_columns_load(columns, n_columns, ((const Source *)source)->types, reader, part);
+}
+
+static gboolean count_part(const TlRowSource *source, guint part, guint *count)
+{
+    return tl_matcher_count_block(((const Source *)source)->matcher, part, count);
+}
+
+static guint list_part(const TlRowSource *source, gpointer reader, guint part, guint16 *rows)
+{
+    return tl_matcher_match_block(((const Source *)source)->matcher, reader, part, 0, rows);
+}
+
+static gboolean check(const TlRowSource *source, GError **error)
+{
+    return tl_matcher_check(((const Source *)source)->matcher, error);
+}
+
+static const TlRowSourceClass source_class = {
+    .new_column = new_column,
+    .new_cursor = new_cursor,
+    .free_cursor = (GDestroyNotify)tl_event_reader_free,
+    .clear = clear,
+    .find_column = find_column,
+    .load_part = load_part,
+    .count_part = count_part,
+    .list_part = list_part,
+    .check = check,
+};
+
+TlRowSource *tl_event_source_new_for_names(TlTrace *trace, const guint8 *types)
+{
+    Source *source = tl_row_source_new(&source_class, sizeof *source, trace, NULL, 0, 0);
+    source->types = g_memdup2(types, tl_trace_get_n_types(trace));
+    return &source->base;
+}
+
+static const TlField **dup_fields(const TlEventTable *table, gconstpointer data, const char *key, guint n_types)
+{
+    const TlField **fields = NULL;
+    for (guint32 type = 0; table->get_field != NULL && type < n_types; type++) {
+        const TlField *field =
+            table->has_type == NULL || table->has_type(data, type) ? table->get_field(data, type, key) : NULL;
+        if (field != NULL && fields == NULL)
+            fields = g_new0(const TlField *, n_types);
+        if (field != NULL)
+            fields[type] = field;
+    }
+    return fields;
+}
+
+TlRowSource *tl_event_table_open(const TlEventTable *table, gconstpointer data, TlTrace *trace, const TlFilter *filter,
+                                 TlInputPlace *place, const TlTask *task, GError **error)
+{
+    guint n_blocks = tl_trace_get_n_blocks(trace), n_types = tl_trace_get_n_types(trace);
+    Source *source =
+        tl_row_source_new(&source_class, sizeof *source, trace, table->columns, table->n_columns, n_blocks);
+    g_autoptr(TlRowSource) owned = &source->base;
+    for (guint block = 0; block < n_blocks; block++)
+        owned->part_starts[block + 1] = owned->part_starts[block] + tl_trace_get_block(trace, block)->n_events;
+    source->computed = table->computed;
+    source->fields = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < table->n_columns; i++)
+        g_ptr_array_add(source->fields, dup_fields(table, data, table->columns[i].key, n_types));
+
+    source->filter = filter != NULL ? tl_filter_copy(filter) : tl_filter_new();
+    source->matcher = tl_matcher_new(trace, filter, place, error);
+    if (source->matcher == NULL || !tl_matcher_prepare(source->matcher, task, error))
+        return NULL;
+    for (guint32 type = 0; table->has_type != NULL && type < n_types; type++)
+        if (!table->has_type(data, type))
+            tl_matcher_leave_out_type(source->matcher, type);
+    source->types = g_memdup2(tl_matcher_get_types(source->matcher), n_types);
+    return g_steal_pointer(&owned);
+}
+
+const TlFilter *tl_event_source_get_filter(const TlRowSource *source)
+{
+    g_assert(source->class == &source_class);
+    return ((const Source *)source)->filter;
+}
+
+const TlMatcher *tl_event_source_get_matcher(const TlRowSource *source)
+{
+    g_assert(source->class == &source_class);
+    return ((const Source *)source)->matcher;
+}
