@@ -1,29 +1,13 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 #include <unicode/ucnv.h>
 
 #define REPLACEMENT 0xfffd
 
 static const char hex_digits[] = "0123456789abcdef";
-
-/* Makes room for `size` more bytes and returns where they go; settle() then says where they ended. */
-static inline char *reserve(GString *out, gsize size)
-{
-    gsize length = out->len;
-    if (G_UNLIKELY(length + size >= out->allocated_len)) {
-        g_string_set_size(out, length + size);
-        out->len = length;
-    }
-    return out->str + length;
-}
-
-static inline void settle(GString *out, char *end)
-{
-    *end = '\0';
-    out->len = (gsize)(end - out->str);
-}
 
 gsize tl_text_length(const guint8 *data, gsize size, guint unit)
 {
@@ -42,7 +26,7 @@ gsize tl_text_length(const guint8 *data, gsize size, guint unit)
 
 void tl_text_append_utf16(GString *out, const guint8 *data, gsize size)
 {
-    char *to = reserve(out, size / 2 * 3);
+    char *to = tl_text_reserve(out, size / 2 * 3);
     for (gsize at = 0; at + 2 <= size; at += 2) {
         gunichar unit = data[at] | (gunichar)data[at + 1] << 8;
         if (G_LIKELY(unit - 1 < 0x7f)) {
@@ -57,7 +41,7 @@ void tl_text_append_utf16(GString *out, const guint8 *data, gsize size)
         }
         to += g_unichar_to_utf8(unit, to);
     }
-    settle(out, to);
+    tl_text_set_end(out, to);
 }
 
 char *tl_text_dup_utf16(const guint8 *data, gsize size)
@@ -128,12 +112,23 @@ static char *put_control(char *to, int control, const char *numeric_prefix)
     return to;
 }
 
+gsize tl_text_measure_plain_json(const char *text, gsize size)
+{
+    static const bool is_special[256] = {['"'] = true, ['\\'] = true, [0x7f] = true, [0xc2] = true};
+    gsize at = 0;
+    while (at < size && (guint8)text[at] >= ' ' && !is_special[(guint8)text[at]])
+        at++;
+    return at;
+}
+
 void tl_text_append_json(GString *out, const char *text, gssize size)
 {
     gsize length = size < 0 ? strlen(text) : (gsize)size;
-    char *to = reserve(out, length * 6 + 2);
+    char *to = tl_text_reserve(out, length * 6 + 2);
     *to++ = '"';
-    for (gsize at = 0; at < length; at++) {
+    gsize plain = tl_text_measure_plain_json(text, length);
+    to = mempcpy(to, text, plain);
+    for (gsize at = plain; at < length; at++) {
         int control = take_control(text, length, &at);
         if (G_UNLIKELY(control >= 0)) {
             to = put_control(to, control, "\\u00");
@@ -144,13 +139,13 @@ void tl_text_append_json(GString *out, const char *text, gssize size)
         *to++ = text[at];
     }
     *to++ = '"';
-    settle(out, to);
+    tl_text_set_end(out, to);
 }
 
 void tl_text_append_visible(GString *out, const char *text, gssize size)
 {
     gsize length = size < 0 ? strlen(text) : (gsize)size;
-    char *to = reserve(out, length * 4);
+    char *to = tl_text_reserve(out, length * 4);
     for (gsize at = 0; at < length; at++) {
         int control = take_control(text, length, &at);
         if (G_UNLIKELY(control >= 0))
@@ -158,7 +153,7 @@ void tl_text_append_visible(GString *out, const char *text, gssize size)
         else
             *to++ = text[at];
     }
-    settle(out, to);
+    tl_text_set_end(out, to);
 }
 
 char *tl_text_dup_line(const char *text, glong most)
@@ -180,7 +175,7 @@ static inline void append_digits(GString *out, guint64 value, guint base)
         value /= base;
     } while (value != 0);
     gsize count = (gsize)(digits + sizeof digits - first);
-    settle(out, mempcpy(reserve(out, count), first, count));
+    tl_text_set_end(out, mempcpy(tl_text_reserve(out, count), first, count));
 }
 
 void tl_text_append_uint(GString *out, guint64 value)
@@ -197,18 +192,18 @@ void tl_text_append_int(GString *out, gint64 value)
 
 void tl_text_append_address(GString *out, guint64 value)
 {
-    g_string_append_len(out, "0x", 2);
+    tl_text_append(out, "0x", 2);
     append_digits(out, value, 16);
 }
 
 void tl_text_append_hex(GString *out, const guint8 *data, gsize size)
 {
-    char *to = reserve(out, size * 2);
+    char *to = tl_text_reserve(out, size * 2);
     for (gsize at = 0; at < size; at++) {
         *to++ = hex_digits[data[at] >> 4];
         *to++ = hex_digits[data[at] & 15];
     }
-    settle(out, to);
+    tl_text_set_end(out, to);
 }
 
 static void append_real(GString *out, double value, gboolean single)

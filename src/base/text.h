@@ -3,6 +3,34 @@
 #pragma once
 
 #include <glib.h>
+#include <string.h>
+
+/* Makes room for `size` more bytes and returns where they go; tl_text_set_end() then says where they ended. */
+static inline char *tl_text_reserve(GString *out, gsize size)
+{
+    gsize length = out->len;
+    if (G_UNLIKELY(length + size >= out->allocated_len)) {
+        g_string_set_size(out, length + size);
+        out->len = length;
+    }
+    return out->str + length;
+}
+
+static inline void tl_text_set_end(GString *out, char *end)
+{
+    *end = '\0';
+    out->len = (gsize)(end - out->str);
+}
+
+/* g_string_append_len() for hot paths. `text` may lie in `out` only if there is room already. */
+static inline GString *tl_text_append(GString *out, const char *text, gsize size)
+{
+    tl_text_set_end(out, (char *)memcpy(tl_text_reserve(out, size), text, size) + size);
+    return out;
+}
+
+/* How many of the first bytes surely need no escape in a JSON string. */
+gsize tl_text_measure_plain_json(const char *text, gsize size);
 
 /* Bytes before the first zero unit (of 1 or 2 bytes), or all whole units. */
 gsize tl_text_length(const guint8 *data, gsize size, guint unit);

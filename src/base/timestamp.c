@@ -28,38 +28,55 @@ gint64 tl_time_utc_from_filetime(guint64 filetime)
     return ns > -2 * TL_MAX_TIME && ns < 2 * TL_MAX_TIME ? (gint64)ns : TL_NO_TIME;
 }
 
+static inline char *put_padded(char *to, char before, guint32 value, guint digits)
+{
+    *to = before;
+    for (guint i = digits; i > 0; i--, value /= 10)
+        to[i] = (char)('0' + value % 10);
+    return to + 1 + digits;
+}
+
 static void append_padded(GString *out, char before, guint32 value, guint digits)
 {
-    g_string_append_c(out, before);
-    while (digits-- > 0)
-        g_string_append_c(out, (char)('0' + value / powers_of_ten[digits] % 10));
+    tl_text_set_end(out, put_padded(tl_text_reserve(out, 1 + digits), before, value, digits));
 }
 
 void tl_time_append_ms(GString *out, gint64 ns, int decimals)
 {
     guint64 size = ns < 0 ? 0 - (guint64)ns : (guint64)ns;
-    if (decimals < 0)
-        for (decimals = 0; size % powers_of_ten[6 - decimals] != 0;)
-            decimals++;
-    guint32 step = powers_of_ten[6 - decimals];
-    size = (size + step / 2) / step;
-    if (ns < 0 && size != 0)
+    if (decimals >= 0)
+        size += powers_of_ten[6 - decimals] / 2;
+    guint32 fraction = (guint32)(size % TL_NS_PER_MS);
+    if (decimals >= 0)
+        fraction /= powers_of_ten[6 - decimals];
+    else
+        for (decimals = 6; decimals > 0 && fraction % 10 == 0; decimals--)
+            fraction /= 10;
+    if (ns < 0 && (size >= TL_NS_PER_MS || fraction != 0))
         g_string_append_c(out, '-');
-    tl_text_append_uint(out, size / powers_of_ten[decimals]);
+    tl_text_append_uint(out, size / TL_NS_PER_MS);
     if (decimals > 0)
-        append_padded(out, '.', (guint32)(size % powers_of_ten[decimals]), (guint)decimals);
+        append_padded(out, '.', fraction, (guint)decimals);
 }
 
 static void append_date(GString *out, time_t seconds, guint32 ns, guint decimals)
 {
-    struct tm date = {0};
-    gmtime_r(&seconds, &date);
-    tl_text_append_int(out, date.tm_year + 1900);
-    append_padded(out, '-', (guint32)date.tm_mon + 1, 2);
-    append_padded(out, '-', (guint32)date.tm_mday, 2);
-    append_padded(out, 'T', (guint32)date.tm_hour, 2);
-    append_padded(out, ':', (guint32)date.tm_min, 2);
-    append_padded(out, ':', (guint32)date.tm_sec, 2);
+    /* An export writes many events of one second, and gmtime_r() takes a lock. */
+    static _Thread_local struct {
+        time_t seconds;
+        gsize size;
+        char text[32];
+    } last;
+    if (last.size == 0 || last.seconds != seconds) {
+        struct tm date = {0};
+        gmtime_r(&seconds, &date);
+        char *to = last.text + g_snprintf(last.text, sizeof last.text, "%d", date.tm_year + 1900);
+        to = put_padded(put_padded(to, '-', (guint32)date.tm_mon + 1, 2), '-', (guint32)date.tm_mday, 2);
+        to = put_padded(put_padded(to, 'T', (guint32)date.tm_hour, 2), ':', (guint32)date.tm_min, 2);
+        last.size = (gsize)(put_padded(to, ':', (guint32)date.tm_sec, 2) - last.text);
+        last.seconds = seconds;
+    }
+    tl_text_append(out, last.text, last.size);
     if (decimals > 0)
         append_padded(out, '.', ns / powers_of_ten[9 - decimals], decimals);
 }

@@ -219,23 +219,24 @@ char *tl_value_dup_text(const TlValue *value)
 void tl_value_append_pair(GString *out, const TlValue *value)
 {
     gboolean quoted = value->kind < TL_VALUE_ARRAY;
-    g_string_append_len(g_string_append(out, value->field->name), "=\"", 1 + quoted);
+    g_string_append_c(tl_text_append(out, value->field->name, strlen(value->field->name)), '=');
+    if (quoted)
+        g_string_append_c(out, '"');
     tl_value_append_text(out, value);
-    g_string_append_len(out, "\"", quoted);
+    if (quoted)
+        g_string_append_c(out, '"');
 }
 
 /* Makes a JSON string of the text from `start` on, which nearly always needs only its quotes. */
 static void quote_tail(GString *out, gsize start)
 {
-    for (gsize at = start + 1; at < out->len; at++) {
-        guint8 byte = (guint8)out->str[at];
-        if (byte < 0x20 || byte == '"' || byte == '\\' || byte == 0x7f || byte == 0xc2) {
-            g_autofree char *text = g_strdup(out->str + start + 1);
-            tl_text_append_json(g_string_truncate(out, start), text, -1);
-            return;
-        }
+    gsize size = out->len - start - 1;
+    if (tl_text_measure_plain_json(out->str + start + 1, size) == size) {
+        g_string_append_c(out, '"');
+        return;
     }
-    g_string_append_c(out, '"');
+    g_autofree char *text = g_strdup(out->str + start + 1);
+    tl_text_append_json(g_string_truncate(out, start), text, -1);
 }
 
 static void append_json_list(GString *out, const TlValue *first, const TlValue *end, gboolean named)

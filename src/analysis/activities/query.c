@@ -18,25 +18,25 @@ static gboolean is_stop(TlTrace *trace, guint32 type)
     return tl_pair_rules_get(trace)->rules[type].role == TL_PAIR_STOP;
 }
 
-static TlDatum get_duration(gconstpointer activities, TlEventReader *reader)
+static TlCell get_duration(gconstpointer activities, TlEventReader *reader)
 {
     guint64 position = tl_event_reader_get_position(reader);
     guint32 number = tl_activities_find(activities, position);
     const TlActivity *activity = tl_activities_get_one(activities, number);
     if (number == 0 || activity->stop_event != position || activity->start == TL_NO_TIME)
-        return (TlDatum){TL_DATUM_NONE};
-    return (TlDatum){TL_DATUM_SPAN, .ns = activity->end - activity->start};
+        return tl_cell_null();
+    return tl_cell_ms(activity->end - activity->start);
 }
 
-static TlDatum get_label(gconstpointer activities, TlEventReader *reader)
+static TlCell get_label(gconstpointer activities, TlEventReader *reader)
 {
     guint32 number = tl_activities_find(activities, tl_event_reader_get_position(reader));
     if (number != 0)
         tl_activities_append_label(activities, number, reader->text);
-    return tl_datum_from_text(number != 0 ? reader->text->str : NULL);
+    return tl_cell_text(number != 0 ? reader->text->str : NULL);
 }
 
-static TlDatum get_chain(gconstpointer activities, TlEventReader *reader)
+static TlCell get_chain(gconstpointer activities, TlEventReader *reader)
 {
     for (guint32 number = tl_activities_find(activities, tl_event_reader_get_position(reader)); number != 0;) {
         const TlActivity *activity = tl_activities_get_one(activities, number);
@@ -45,7 +45,7 @@ static TlDatum get_chain(gconstpointer activities, TlEventReader *reader)
         g_string_prepend(reader->text, tl_activities_get_kind(activities, activity->kind)->name);
         number = activity->parent;
     }
-    return tl_datum_from_text(reader->text->len > 0 ? reader->text->str : NULL);
+    return tl_cell_text(reader->text->len > 0 ? reader->text->str : NULL);
 }
 
 const TlComputedColumn tl_column_duration = {"DURATION_MSEC", TRUE, TRUE, 0, is_stop, prepare, get_duration};

@@ -40,18 +40,18 @@ static guint32 find_old_thread(const TlSchedule *schedule, guint32 host, guint32
     return 0;
 }
 
-static TlDatum get(gconstpointer data, TlEventReader *reader)
+static TlCell get(gconstpointer data, TlEventReader *reader)
 {
     const State *state = data;
     if (tl_binder_get_kinds(state->binder, tl_event_reader_get_type(reader)) == 0)
-        return (TlDatum){TL_DATUM_NONE};
+        return tl_cell_null();
     const TlBlock *block = reader->block;
     gint64 time = block->time[reader->row];
     guint32 host = tl_catalog_get_source(tl_trace_get_catalog(reader->trace), block->source[reader->row])->host;
     guint32 thread = find_old_thread(state->schedule, host, block->cpu[reader->row], time);
     TlSpan span;
     gboolean found = tl_track_find(tl_schedule_get_thread_track(state->schedule, thread), time, &span);
-    return (TlDatum){TL_DATUM_BOOL, .number = found && span.state != TL_SPAN_RUNNING && span.stack != 0};
+    return tl_cell_boolean(found && span.state != TL_SPAN_RUNNING && span.stack != 0);
 }
 
 const TlComputedColumn tl_column_blocking_stack = {

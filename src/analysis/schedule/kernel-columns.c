@@ -161,10 +161,10 @@ static gboolean refers_to_file(TlTrace *trace, guint32 type)
     return tl_binder_get_kinds(tl_binder_get(trace, &file_facts), type) != 0;
 }
 
-static TlDatum get_file_name(gconstpointer files, TlEventReader *reader)
+static TlCell get_file_name(gconstpointer files, TlEventReader *reader)
 {
     const char *name = find_file_name(files, reader, FILE_KEY);
-    return tl_datum_from_text(name != NULL ? name : find_file_name(files, reader, FILE_OBJECT));
+    return tl_cell_text(name != NULL ? name : find_file_name(files, reader, FILE_OBJECT));
 }
 
 const TlComputedColumn tl_column_file_name = {
@@ -187,19 +187,19 @@ static gboolean has_elapsed_ticks(TlTrace *trace, guint32 type)
     return tl_binder_get_kinds(tl_binder_get(trace, &time_facts), type) != 0;
 }
 
-static TlDatum get_elapsed(gconstpointer binder, TlEventReader *reader)
+static TlCell get_elapsed(gconstpointer binder, TlEventReader *reader)
 {
     TlEvent event;
     const TlValue *duration = read_member(binder, reader, TICKS, &event);
     guint64 start_ticks = tl_value_get_uint(read_member(binder, reader, START_TICKS, &event), 0);
     const TlSource *source = get_source(reader->trace, &event);
     if (source->clock_frequency == 0 || (duration == NULL && start_ticks == 0))
-        return (TlDatum){0};
+        return tl_cell_null();
     guint64 ticks = duration != NULL ? tl_value_get_uint(duration, 0) : start_ticks - source->clock_at_start;
     guint64 span = (guint64)tl_time_from_ticks((gint64)ticks, source->clock_frequency);
     if (duration == NULL)
         span = (guint64)event.time - span - (guint64)source->start;
-    return (gint64)span >= 0 ? (TlDatum){TL_DATUM_SPAN, .number = span} : (TlDatum){0};
+    return (gint64)span >= 0 ? tl_cell_ms((gint64)span) : tl_cell_null();
 }
 
 const TlComputedColumn tl_column_elapsed = {
@@ -243,9 +243,9 @@ static const TlProcess *find_process(const Threads *threads, TlEventReader *read
     return tl_catalog_get_process_of(catalog, tl_catalog_get_thread(catalog, thread)->start <= event.time ? thread : 0);
 }
 
-static TlDatum get_pid(const TlProcess *process)
+static TlCell get_pid(const TlProcess *process)
 {
-    return process->pid >= 0 ? (TlDatum){TL_DATUM_INT, .ns = process->pid} : (TlDatum){0};
+    return process->pid >= 0 ? tl_cell_integer(process->pid) : tl_cell_null();
 }
 
 #define DEFINE_PROCESS_COLUMNS(role, Role, member)                                                                     \
@@ -253,11 +253,11 @@ static TlDatum get_pid(const TlProcess *process)
     {                                                                                                                  \
         return refers_to_thread(trace, type, member);                                                                  \
     }                                                                                                                  \
-    static TlDatum get_##role##_name(gconstpointer threads, TlEventReader *reader)                                     \
+    static TlCell get_##role##_name(gconstpointer threads, TlEventReader *reader)                                      \
     {                                                                                                                  \
-        return tl_datum_from_text(find_process(threads, reader, member)->name);                                        \
+        return tl_cell_text(find_process(threads, reader, member)->name);                                              \
     }                                                                                                                  \
-    static TlDatum get_##role##_id(gconstpointer threads, TlEventReader *reader)                                       \
+    static TlCell get_##role##_id(gconstpointer threads, TlEventReader *reader)                                        \
     {                                                                                                                  \
         return get_pid(find_process(threads, reader, member));                                                         \
     }                                                                                                                  \

@@ -2,8 +2,8 @@
  * filter, column, sort or group uses it. */
 #pragma once
 
-#include "query/events/datum.h"
 #include "query/events/event-reader.h"
+#include "query/table/cell.h"
 
 /* A column such as DURATION_MSEC, usable wherever a field is. */
 typedef struct {

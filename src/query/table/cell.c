@@ -133,7 +133,7 @@ void tl_cell_append_exact(GString *out, const TlCell *cell)
         break;
     case TL_CELL_TEXT:
     case TL_CELL_JSON:
-        g_string_append(out, cell->text);
+        tl_text_append(out, cell->text, strlen(cell->text));
         break;
     case TL_CELL_INTEGER:
         tl_text_append_int(out, cell->integer);
@@ -170,7 +170,7 @@ void tl_cell_append_json(GString *out, const TlCell *cell)
         TlValue value = get_value(cell);
         tl_value_append_json(out, &value);
     } else if (cell->kind == TL_CELL_NULL) {
-        g_string_append(out, "null");
+        tl_text_append(out, "null", strlen("null"));
     } else if (cell->kind == TL_CELL_TEXT) {
         tl_text_append_json(out, cell->text, -1);
     } else if (cell->kind == TL_CELL_DATE || (cell->kind == TL_CELL_REAL && !isfinite(cell->real))) {

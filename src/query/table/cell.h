@@ -38,8 +38,6 @@ struct TlCell {
         gint64 integer;
         guint64 count;
         double real;
-        gint64 ns;
-        guint64 number;
         const char *text;
         const char *const *list;
     };

@@ -100,18 +100,21 @@ static void append_csv_text(const TlTableOutput *output, GString *out, const cha
         text = visible->str;
     }
     /* Semicolons and tabs separate cells in some locales. An empty text is quoted to tell it from null. */
-    gboolean quoted = text[0] == '\0' || strpbrk(text, "\",;\t\r\n") != NULL;
+    gsize plain = strcspn(text, "\",;\t\r\n"), size = plain + strlen(text + plain);
+    gboolean quoted = size == 0 || plain < size;
+    char *to = tl_text_reserve(out, 2 * size + 3);
     if (quoted)
-        g_string_append_c(out, '"');
+        *to++ = '"';
     if (is_formula(text))
-        g_string_append_c(out, '\'');
-    for (const char *quote; (quote = strchr(text, '"')) != NULL; text = quote + 1) {
-        g_string_append_len(out, text, quote + 1 - text);
-        g_string_append_c(out, '"');
+        *to++ = '\'';
+    to = mempcpy(to, text, plain);
+    for (gsize at = plain; at < size; at++) {
+        to[0] = to[1] = text[at];
+        to += text[at] == '"' ? 2 : 1;
     }
-    g_string_append(out, text);
     if (quoted)
-        g_string_append_c(out, '"');
+        *to++ = '"';
+    tl_text_set_end(out, to);
 }
 
 /* Formats the cell in place, since few need quotes or a guard. */
@@ -151,7 +154,8 @@ static inline void append_cell(const TlTableOutput *output, GString *out, const 
                              : NULL;
     gsize start = out->len;
     if (earlier != NULL && earlier->cell != NULL && earlier->cell->text == cell->text) {
-        g_string_append_len(out, out->str + earlier->start, (gssize)earlier->size);
+        tl_text_reserve(out, earlier->size); /* first, since it may move the earlier text */
+        tl_text_append(out, out->str + earlier->start, earlier->size);
         return;
     }
     if (output->format == TL_FORMAT_JSONL)
@@ -177,7 +181,7 @@ static inline void format_row(const TlTableOutput *output, GString *out, const T
                                               : output->format == TL_FORMAT_TABLE && !column->shown)
             continue;
         if (output->format == TL_FORMAT_JSONL)
-            g_string_append_len(out, column->label, (gssize)column->label_size);
+            tl_text_append(out, column->label, column->label_size);
         else if (output->format == TL_FORMAT_CSV && i > 0)
             g_string_append_c(out, ',');
         if (cell->kind != TL_CELL_NULL || output->format == TL_FORMAT_JSONL)

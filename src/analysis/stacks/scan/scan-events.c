@@ -54,11 +54,11 @@ static gboolean weigh(Pass *pass, TlEventReader *reader, double *metric)
         if (*metric != 1 && !g_atomic_int_get(&pass->has_long_periods))
             g_atomic_int_set(&pass->has_long_periods, TRUE);
     } else if (pass->weight != NULL) {
-        TlDatum datum = tl_event_column_get(pass->weight, reader);
+        TlCell cell = tl_event_column_get(pass->weight, reader);
         long double number;
-        if (!tl_datum_get_number(&datum, &number) || !(fabsl(number) < LARGEST_WEIGHT))
+        if (!tl_cell_get_number(&cell, &number) || !(fabsl(number) < LARGEST_WEIGHT))
             return FALSE;
-        if (datum.kind == TL_DATUM_SPAN && !g_atomic_int_get(&pass->weighs_time))
+        if (cell.kind == TL_CELL_MS && !g_atomic_int_get(&pass->weighs_time))
             g_atomic_int_set(&pass->weighs_time, TRUE);
         *metric = (double)number;
     }
