@@ -267,23 +267,23 @@ static void give_id(sqlite3_context *result, gint64 id)
         sqlite3_result_int64(result, id);
 }
 
-static void give_datum(sqlite3_context *result, const TlDatum *datum)
+static void give_cell(sqlite3_context *result, const TlCell *cell)
 {
-    gboolean is_pointer = datum->value != NULL && datum->value->field->type == TL_FIELD_PTR;
+    gboolean is_pointer = cell->field != NULL && cell->field->type == TL_FIELD_PTR;
     g_autoptr(GString) text = NULL;
-    if (datum->kind == TL_DATUM_DATE || (is_pointer && datum->kind == TL_DATUM_UINT)) {
-        tl_datum_append_text(text = g_string_new(NULL), datum);
+    if (cell->kind == TL_CELL_DATE || (is_pointer && cell->kind == TL_CELL_COUNT)) {
+        tl_cell_append_plain(text = g_string_new(NULL), cell);
         sqlite3_result_text(result, text->str, (int)text->len, SQLITE_TRANSIENT);
-    } else if (datum->kind == TL_DATUM_INT) {
-        sqlite3_result_int64(result, (gint64)datum->number);
-    } else if (datum->kind == TL_DATUM_UINT || datum->kind == TL_DATUM_BOOL) {
-        tl_sql_result_uint(result, datum->number);
-    } else if (datum->kind == TL_DATUM_REAL) {
-        sqlite3_result_double(result, datum->real);
-    } else if (datum->kind == TL_DATUM_SPAN) {
-        tl_sql_result_ms(result, datum->ns);
-    } else if (datum->kind == TL_DATUM_TEXT) {
-        sqlite3_result_text(result, datum->size > 0 ? datum->text : "", (int)datum->size, SQLITE_TRANSIENT);
+    } else if (cell->kind == TL_CELL_INTEGER) {
+        sqlite3_result_int64(result, cell->integer);
+    } else if (cell->kind == TL_CELL_COUNT || cell->kind == TL_CELL_BOOLEAN) {
+        tl_sql_result_uint(result, cell->count);
+    } else if (cell->kind == TL_CELL_REAL) {
+        sqlite3_result_double(result, cell->real);
+    } else if (cell->kind == TL_CELL_MS) {
+        tl_sql_result_ms(result, cell->integer);
+    } else if (cell->kind == TL_CELL_TEXT) {
+        sqlite3_result_text(result, cell->text, -1, SQLITE_TRANSIENT);
     }
 }
 
@@ -311,8 +311,8 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
     Cursor *cursor = (Cursor *)base;
     TlEventReader *reader = cursor->reader;
     if (column >= N_FIXED) {
-        TlDatum datum = tl_event_column_get(get_named(cursor->context, (guint)column), reader);
-        give_datum(result, &datum);
+        TlCell cell = tl_event_column_get(get_named(cursor->context, (guint)column), reader);
+        give_cell(result, &cell);
         return SQLITE_OK;
     }
     TlEvent event;
