@@ -3,6 +3,7 @@
 
 #include "query/engine/statistics.h"
 #include "query/events/event-columns.h"
+#include "query/rows/row-set.h"
 
 /* A row for each numeric column, over all rows: `column`, `count`, `sum`, `mean`, `min` and `max`. */
 TlTable *tl_statistics_new_table(TlRowSet *rows, TlEventColumns *columns, const TlTask *task, GError **error);
