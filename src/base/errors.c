@@ -14,9 +14,9 @@ typedef struct {
     char *phrase;
 } TlErrorPrivate;
 
-static void tl_error_private_init(TlErrorPrivate *private)
+static void tl_error_private_init(TlErrorPrivate *priv)
 {
-    private->phrase = NULL;
+    priv->phrase = NULL;
 }
 
 static void tl_error_private_copy(const TlErrorPrivate *from, TlErrorPrivate *to)
@@ -24,9 +24,9 @@ static void tl_error_private_copy(const TlErrorPrivate *from, TlErrorPrivate *to
     to->phrase = g_strdup(from->phrase);
 }
 
-static void tl_error_private_clear(TlErrorPrivate *private)
+static void tl_error_private_clear(TlErrorPrivate *priv)
 {
-    g_free(private->phrase);
+    g_free(priv->phrase);
 }
 
 G_DEFINE_EXTENDED_ERROR(TlError, tl_error)

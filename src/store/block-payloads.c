@@ -16,12 +16,12 @@
 /* Makes a run for each type that was counted, with its rows. */
 static void list_rows(TlBlock *block)
 {
-    TlBlockPrivate *private = tl_block_private(block);
-    guint32 *restrict next = (guint32 *)private->tally->data, *restrict rows = private->rows_by_type;
-    block->n_runs = private->counts->len;
-    block->runs = (TlTypeRun *)g_array_set_size(private->runs, block->n_runs)->data;
+    TlBlockPrivate *priv = tl_block_private(block);
+    guint32 *restrict next = (guint32 *)priv->tally->data, *restrict rows = priv->rows_by_type;
+    block->n_runs = priv->counts->len;
+    block->runs = (TlTypeRun *)g_array_set_size(priv->runs, block->n_runs)->data;
     for (guint32 i = 0, first = 0; i < block->n_runs; first += block->runs[i++].count) {
-        const TlTypeCount *count = &g_array_index(private->counts, TlTypeCount, i);
+        const TlTypeCount *count = &g_array_index(priv->counts, TlTypeCount, i);
         block->runs[i] = (TlTypeRun){.type = count->type, .count = count->count, .rows = rows + first};
         next[count->type] = first;
     }
@@ -79,13 +79,13 @@ static void place_rows(TlBlock *block, const guint32 *sizes)
 /* Makes the runs and groups of a block that was filled with events. Leaves its sizes in `scratch`, run by run. */
 static void plan_groups(TlBlock *block)
 {
-    TlBlockPrivate *private = tl_block_private(block);
+    TlBlockPrivate *priv = tl_block_private(block);
     list_rows(block);
     for (gsize i = 0; i < block->n_events; i++)
-    private->scratch[i] = block->size[private->rows_by_type[i]];
-    measure_runs(block, private->scratch);
+        priv->scratch[i] = block->size[priv->rows_by_type[i]];
+    measure_runs(block, priv->scratch);
 
-    memset(private->groups, 0, sizeof private->groups);
+    memset(priv->groups, 0, sizeof priv->groups);
     guint32 n_groups = 1, shared = 0, shared_bytes = 0;
     for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
         if (run->n_bytes >= OWN_GROUP_BYTES && n_groups < TL_MAX_PAYLOAD_GROUPS) {
@@ -127,15 +127,15 @@ static const TlTypeRun *gather_group(const TlBlock *block, guint index, guint8 *
 
 void tl_block_group_payloads(TlBlock *block)
 {
-    TlBlockPrivate *private = tl_block_private(block);
+    TlBlockPrivate *priv = tl_block_private(block);
     tl_block_count_types(block);
     plan_groups(block);
-    guint8 *grouped = tl_codec_get_buffer(&private->codec, block->n_payload_bytes);
+    guint8 *grouped = tl_codec_get_buffer(&priv->codec, block->n_payload_bytes);
     for (guint i = 0; i < TL_MAX_PAYLOAD_GROUPS; i++)
-        if (private->groups[i].n_bytes > 0)
-            gather_group(block, i, grouped + private->groups[i].offset);
+        if (priv->groups[i].n_bytes > 0)
+            gather_group(block, i, grouped + priv->groups[i].offset);
     memcpy(block->payload, grouped, block->n_payload_bytes);
-    place_rows(block, private->scratch);
+    place_rows(block, priv->scratch);
 }
 
 static gboolean are_planes_smaller(TlCodec *codec, const guint8 *payloads, const TlTypeRun *run)
@@ -164,45 +164,44 @@ static gboolean store_group(TlBlock *block, TlDatabase *database, gint64 id, gui
 
 gboolean tl_block_store_payloads(TlBlock *block, TlDatabase *database, gint64 id, GError **error)
 {
-    TlBlockPrivate *private = tl_block_private(block);
+    TlBlockPrivate *priv = tl_block_private(block);
     plan_groups(block);
-    tl_codec_pack_numbers(&private->codec, private->scratch, block->n_events);
+    tl_codec_pack_numbers(&priv->codec, priv->scratch, block->n_events);
     if (!tl_block_put_packed(block, database, id, TL_STORED_SIZE, error))
         return FALSE;
     for (guint i = 0; i < TL_MAX_PAYLOAD_GROUPS; i++)
-        if (private->groups[i].n_bytes > 0 && !store_group(block, database, id, i, error))
+        if (priv->groups[i].n_bytes > 0 && !store_group(block, database, id, i, error))
             return FALSE;
     for (guint i = 0; i < block->n_runs; i++)
-    private->scratch[i] = block->runs[i].group + (private->groups[block->runs[i].group].in_planes ? PLANES_FLAG : 0);
-    tl_codec_pack_numbers(&private->codec, private->scratch, block->n_runs);
+        priv->scratch[i] = block->runs[i].group + (priv->groups[block->runs[i].group].in_planes ? PLANES_FLAG : 0);
+    tl_codec_pack_numbers(&priv->codec, priv->scratch, block->n_runs);
     return tl_block_put_packed(block, database, id, TL_STORED_GROUPS, error);
 }
 
 TlFetch tl_block_fetch_sizes(TlBlock *block, TlDatabase *database, gint64 id)
 {
-    TlBlockPrivate *private = tl_block_private(block);
+    TlBlockPrivate *priv = tl_block_private(block);
     list_rows(block);
     TlFetch result = tl_block_get_packed(block, database, id, TL_STORED_GROUPS);
     if (result != TL_FETCH_OK)
         return result;
-    if (!tl_codec_unpack_numbers(&private->codec, private->scratch, block->n_runs))
+    if (!tl_codec_unpack_numbers(&priv->codec, priv->scratch, block->n_runs))
         return TL_FETCH_FAILED;
-    memset(private->groups, 0, sizeof private->groups);
+    memset(priv->groups, 0, sizeof priv->groups);
     for (guint i = 0; i < block->n_runs; i++) {
-        block->runs[i].group = private->scratch[i] & ~PLANES_FLAG;
+        block->runs[i].group = priv->scratch[i] & ~PLANES_FLAG;
         if (block->runs[i].group >= TL_MAX_PAYLOAD_GROUPS)
             return TL_FETCH_FAILED;
-        private->groups[block->runs[i].group].in_planes = (private->scratch[i] & PLANES_FLAG) != 0;
+        priv->groups[block->runs[i].group].in_planes = (priv->scratch[i] & PLANES_FLAG) != 0;
     }
 
     result = tl_block_get_packed(block, database, id, TL_STORED_SIZE);
     if (result != TL_FETCH_OK)
         return result;
-    if (!tl_codec_unpack_numbers(&private->codec, private->scratch, block->n_events) ||
-        !measure_runs(block, private->scratch))
+    if (!tl_codec_unpack_numbers(&priv->codec, priv->scratch, block->n_events) || !measure_runs(block, priv->scratch))
         return TL_FETCH_FAILED;
     place_runs(block);
-    place_rows(block, private->scratch);
+    place_rows(block, priv->scratch);
     tl_block_reserve_payload(block, block->n_payload_bytes);
     return TL_FETCH_OK;
 }
@@ -217,15 +216,15 @@ static gboolean unpack_group(TlCodec *codec, const TlPayloadGroup *group, const 
 
 TlFetch tl_block_fetch_payloads(TlBlock *block, TlDatabase *database, gint64 id, const guint8 *wanted)
 {
-    TlBlockPrivate *private = tl_block_private(block);
+    TlBlockPrivate *priv = tl_block_private(block);
     for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
-        TlPayloadGroup *group = &private->groups[run->group];
+        TlPayloadGroup *group = &priv->groups[run->group];
         if (group->loaded || run->n_bytes == 0 || (wanted != NULL && !wanted[run->type]))
             continue;
         TlFetch result = tl_block_get_packed(block, database, id, TL_STORED_FIRST_GROUP + run->group);
         if (result != TL_FETCH_OK)
             return result;
-        if (!unpack_group(&private->codec, group, run, block->payload + group->offset))
+        if (!unpack_group(&priv->codec, group, run, block->payload + group->offset))
             return TL_FETCH_FAILED;
         group->loaded = TRUE;
     }

@@ -1,24 +1,24 @@
-#include "base/merge-sort.h"
 #include "base/search.h"
+#include "base/sort/merge-sort.h"
 #include "store/block-private.h"
 
 TlBlock *tl_block_new(void)
 {
     /* Pages that are never touched cost nothing, so every column has its full size from the start. */
-    TlBlockPrivate *private = g_new0(TlBlockPrivate, 1);
-    TlBlock *block = &private->block;
-    guint32 **numbers[] = {&block->type,  &block->thread,    &block->cpu,           &block->source,
-                           &block->stack, &block->activity,  &block->related,       &block->offset,
-                           &block->size,  &private->scratch, &private->rows_by_type};
+    TlBlockPrivate *priv = g_new0(TlBlockPrivate, 1);
+    TlBlock *block = &priv->block;
+    guint32 **numbers[] = {&block->type,  &block->thread,   &block->cpu,        &block->source,
+                           &block->stack, &block->activity, &block->related,    &block->offset,
+                           &block->size,  &priv->scratch,   &priv->rows_by_type};
     guint32 *storage = g_new(guint32, G_N_ELEMENTS(numbers) * (TL_BLOCK_EVENTS + 48));
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         *numbers[i] = storage + i * (TL_BLOCK_EVENTS + 48); /* staggered, so that they share no cache set */
     block->time = g_new(gint64, TL_BLOCK_EVENTS);
     block->guids = g_new(TlGuid, TL_BLOCK_GUIDS);
     block->guids[0] = (TlGuid){{0}};
-    private->tally = g_array_new(FALSE, TRUE, sizeof(guint32));
-    private->counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
-    private->runs = g_array_new(FALSE, FALSE, sizeof(TlTypeRun));
+    priv->tally = g_array_new(FALSE, TRUE, sizeof(guint32));
+    priv->counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
+    priv->runs = g_array_new(FALSE, FALSE, sizeof(TlTypeRun));
     tl_block_reserve_payload(block, 4096);
     tl_block_reset(block);
     return block;
@@ -49,10 +49,10 @@ void tl_block_reset(TlBlock *block)
 
 void tl_block_reserve_payload(TlBlock *block, gsize size)
 {
-    TlBlockPrivate *private = tl_block_private(block);
-    if (size > private->payload_capacity) {
-        private->payload_capacity = size + size / 2;
-        block->payload = g_realloc(block->payload, private->payload_capacity + TL_BUFFER_SLACK);
+    TlBlockPrivate *priv = tl_block_private(block);
+    if (size > priv->payload_capacity) {
+        priv->payload_capacity = size + size / 2;
+        block->payload = g_realloc(block->payload, priv->payload_capacity + TL_BUFFER_SLACK);
     }
 }
 
@@ -127,24 +127,24 @@ void tl_block_sort(TlBlock *block, gint64 limit)
 {
     if (is_sorted_before(block, limit))
         return;
-    TlBlockPrivate *private = tl_block_private(block);
+    TlBlockPrivate *priv = tl_block_private(block);
     guint count = 0;
     for (guint row = 0, n_events = block->n_events; row < n_events; row++) {
-        private->scratch[count] = row;
+        priv->scratch[count] = row;
         count += block->time[row] < limit;
     }
-    const guint32 *order = tl_merge_sort((TlMergeSort){sizeof(guint32), is_earlier, block->time}, private->scratch,
-                                         private->rows_by_type, count);
+    const guint32 *order = tl_merge_sort((TlMergeSort){sizeof(guint32), is_earlier, block->time}, priv->scratch,
+                                         priv->rows_by_type, count);
     block->n_events = count;
 
-    gint64 *restrict times = (gint64 *)(void *)tl_codec_get_buffer(&private->codec, count * sizeof(gint64));
+    gint64 *restrict times = (gint64 *)(void *)tl_codec_get_buffer(&priv->codec, count * sizeof(gint64));
     for (gsize i = 0; i < count; i++)
         times[i] = block->time[order[i]];
     memcpy(block->time, times, count * sizeof(gint64));
 
     guint32 *const columns[] = {block->type,     block->thread,  block->cpu,    block->source, block->stack,
                                 block->activity, block->related, block->offset, block->size};
-    guint32 *numbers = (guint32 *)(void *)tl_codec_get_buffer(&private->codec, count * sizeof(guint32));
+    guint32 *numbers = (guint32 *)(void *)tl_codec_get_buffer(&priv->codec, count * sizeof(guint32));
     for (guint column = 0; column < G_N_ELEMENTS(columns); column++) {
         const guint32 *unsorted = columns[column];
         for (gsize i = 0; i < count; i++)

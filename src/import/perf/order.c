@@ -1,6 +1,6 @@
 #include "import/perf/order.h"
 
-#include "base/merge-sort.h"
+#include "base/sort/merge-sort.h"
 
 #define MAX_BYTES (48 << 20)
 #define MAX_ENTRIES (1 << 19)
