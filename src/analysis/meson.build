@@ -1,5 +1,6 @@
-sources = files('chart.c', 'excerpt.c', 'registry.c', 'sort.c', 'sources.c')
+sources = files('chart.c', 'excerpt.c', 'registry.c', 'sort.c', 'sources.c', 'table-query.c')
 subdir('activities')
+subdir('exceptions')
 subdir('gc')
 subdir('info')
 subdir('report')

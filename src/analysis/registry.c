@@ -2,7 +2,8 @@
 
 #include "analysis/activities/query.h"
 #include "analysis/activities/slice-context.h"
-#include "analysis/gc/gc.h"
+#include "analysis/exceptions/exceptions.h"
+#include "analysis/gc/tables.h"
 #include "analysis/info/types.h"
 #include "analysis/requests/list.h"
 #include "analysis/requests/step-tables.h"
@@ -14,10 +15,19 @@
 #include "analysis/stacks/event-stack.h"
 #include "analysis/stacks/scan/rounds.h"
 
-const TlSqlTable tl_analysis_tables[] = {
-    {"types", tl_types_list},       {"processes", tl_processes_list}, {"threads", tl_threads_list}, {"gc", tl_gc_list},
-    {"requests", tl_requests_list}, {"request_steps", tl_steps_list}, {"calls", tl_calls_list},     {NULL},
+const TlTableDefinition *const tl_tables[] = {
+    &tl_types_table,    &tl_processes_table,     &tl_threads_table,
+    &tl_requests_table, &tl_request_steps_table, &tl_calls_table,
+    &tl_gc_table,       &tl_exceptions_table,    NULL,
 };
+
+const TlTableDefinition *tl_tables_find(const char *name)
+{
+    const TlTableDefinition *const *table = tl_tables;
+    while (*table != NULL && !g_str_equal((*table)->name, name))
+        table++;
+    return *table;
+}
 
 static gboolean find_context(TlTrace *trace, gint64 start, gint64 end, GArray *positions, GArray *gaps,
                              const TlTask *task, GError **error)

@@ -2,11 +2,15 @@
 
 #include "analysis/activities/query.h"
 #include "analysis/info/health.h"
+#include "base/files.h"
 #include "cli/console.h"
 #include "cli/filter-options.h"
 #include "cli/symbol-options.h"
+#include "cli/table-options.h"
 #include "import/open.h"
 #include "import/user-schemas.h"
+
+#include <unistd.h>
 
 #define MAX_WARNINGS 20
 
@@ -71,6 +75,18 @@ static gboolean take_singles(const GPtrArray *singles, GError **error)
     return TRUE;
 }
 
+/* The end of the verb's --help, or NULL. */
+static char *dup_description(const TlVerb *verb)
+{
+    if (verb->table == NULL)
+        return g_strdup(verb->description);
+    GString *text = g_string_new(verb->description);
+    g_string_append(g_string_append(text, text->len > 0 ? "\n" : ""), _("Columns:"));
+    for (guint i = 0; i < verb->table->n_columns; i++)
+        g_string_append_printf(text, " %s", verb->table->columns[i].key);
+    return g_string_free(text, FALSE);
+}
+
 /* Leaves the operands in `words`, after the verb's name. */
 static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
 {
@@ -85,8 +101,11 @@ static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
     g_autoptr(GOptionContext) context = g_option_context_new(verb->operands);
     g_option_context_set_translation_domain(context, GETTEXT_PACKAGE);
     g_option_context_set_summary(context, verb->summary);
-    g_option_context_set_description(context, verb->description);
+    g_autofree char *description = dup_description(verb);
+    g_option_context_set_description(context, description);
     add_options(context, verb->options, verb->flags & TL_VERB_READS ? singles : NULL);
+    if (verb->flags & TL_VERB_TABLE)
+        add_options(context, tl_table_options_get_entries(), singles);
     if (verb->flags & (TL_VERB_READS | TL_VERB_PRINTS))
         add_options(context, format_options, NULL);
     if (verb->flags & TL_VERB_READS) {
@@ -103,12 +122,8 @@ static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
 static gboolean choose_format(const TlVerb *verb, TlRun *run, GError **error)
 {
     run->has_format = format_name != NULL;
-    if (format_name == NULL || tl_format_parse(format_name, &run->format))
+    if (format_name == NULL || tl_run_choose_format(run, format_name))
         return TRUE;
-    if (verb->formats != NULL && g_strv_contains(verb->formats, format_name)) {
-        run->own_format = format_name;
-        return TRUE;
-    }
     g_autofree char *formats = dup_formats(verb);
     return tl_fail(error, TL_ERROR_USAGE, _("--format takes %s, not “%s”"), formats, format_name);
 }
@@ -185,6 +200,16 @@ static void warn_of_reused_id(const TlRun *run)
             count, key);
 }
 
+static gboolean run_into_file(TlRun *run, GError **error)
+{
+    g_autoptr(TlNewFile) file = tl_new_file_create(run->output, 0666, run->overwrite, error);
+    if (file == NULL)
+        return FALSE;
+    run->fd = file->fd;
+    run->output_name = run->output;
+    return run->verb->run(run, error) && tl_task_check(run->task, error) && tl_new_file_commit(file, TRUE, error);
+}
+
 static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
 {
     g_autoptr(TlTrace) trace = open_trace(run, error);
@@ -199,7 +224,7 @@ static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
     run->filter = filter;
     tl_console_set_label(_("Working"));
     warn_of_reused_id(run);
-    gboolean ok = verb->run(run, error);
+    gboolean ok = run->output != NULL ? run_into_file(run, error) : verb->run(run, error);
     tl_symbol_options_warn(trace);
     if (tl_trace_get_n_damaged(trace) > n_damaged)
         warn_of_damage(trace);
@@ -208,7 +233,7 @@ static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
 
 static gboolean run_verb(const TlVerb *verb, char *const *words, const TlTask *task, GError **error)
 {
-    TlRun run = {.verb = verb, .task = task};
+    TlRun run = {.verb = verb, .task = task, .fd = STDOUT_FILENO, .output_name = _("standard output")};
     g_auto(GStrv) operands = parse(verb, words, &run, error);
     run.operands = (const char *const *)operands;
     gboolean reads = (verb->flags & TL_VERB_READS) != 0;
@@ -219,6 +244,7 @@ static gboolean run_verb(const TlVerb *verb, char *const *words, const TlTask *t
         argument = g_steal_pointer(&operands[g_strv_length(operands) - 1]);
     run.argument = argument;
     if ((reads && !(tl_filter_options_check(error) && tl_symbol_options_apply(error))) ||
+        (verb->flags & TL_VERB_TABLE && !tl_table_options_check(&run, error)) ||
         (verb->check != NULL && !verb->check(&run, error)))
         return FALSE;
     tl_console_set_label(_("Working"));

@@ -1,6 +1,7 @@
 #include "analysis/registry.h"
 #include "cli/console.h"
 #include "cli/frame.h"
+#include "cli/table-verb.h"
 #include "verb-list.h"
 
 #include <fcntl.h>
@@ -14,27 +15,53 @@ TL_VERBS
 #undef TL_VERB
 
 #define TL_VERB(name) &tl_verb_##name,
-static const TlVerb *const verbs[] = {TL_VERBS};
+static const TlVerb *const verbs_with_files[] = {TL_VERBS};
 #undef TL_VERB
 
-static char *dup_help(void)
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strcmp(((const TlVerb *)a)->name, ((const TlVerb *)b)->name);
+}
+
+/* Those of verbs/ and one for each table, in the order of their names. */
+static GArray *list_verbs(void)
+{
+    GArray *verbs = g_array_new(FALSE, FALSE, sizeof(TlVerb));
+    for (guint i = 0; i < G_N_ELEMENTS(verbs_with_files); i++)
+        if (verbs_with_files[i]->name != NULL)
+            g_array_append_vals(verbs, verbs_with_files[i], 1);
+    for (const TlTableDefinition *const *table = tl_tables; *table != NULL; table++) {
+        TlVerb additions = {0};
+        for (guint i = 0; i < G_N_ELEMENTS(verbs_with_files); i++)
+            if (verbs_with_files[i]->table == *table)
+                additions = *verbs_with_files[i];
+        TlVerb verb = tl_table_verb_make(*table, &additions);
+        g_array_append_val(verbs, verb);
+    }
+    g_array_sort(verbs, compare_names);
+    return verbs;
+}
+
+static char *dup_help(const GArray *verbs)
 {
     GString *help = g_string_new(_("Usage:\n"
                                    "  tracelark-cli VERB [FILE...] [OPTION...]\n\n"
                                    "Reads ETW, .NET and perf traces, also from zip, tar, gzip, zstd and xz files.\n"
                                    "Several files are merged on one time axis, and - is standard input.\n\n"
                                    "Verbs:\n"));
-    for (guint i = 0; i < G_N_ELEMENTS(verbs); i++)
-        g_string_append_printf(help, "  %-11s %s\n", verbs[i]->name, _(verbs[i]->summary));
+    for (guint i = 0; i < verbs->len; i++) {
+        const TlVerb *verb = &g_array_index(verbs, TlVerb, i);
+        g_string_append_printf(help, "  %-14s %s\n", verb->name, _(verb->summary));
+    }
     g_string_append(help, _("\ntracelark-cli VERB --help lists a verb's options, and --version gives the version.\n"));
     return g_string_free(help, FALSE);
 }
 
-static const TlVerb *find_verb(const char *name, GError **error)
+static const TlVerb *find_verb(const GArray *verbs, const char *name, GError **error)
 {
-    for (guint i = 0; i < G_N_ELEMENTS(verbs); i++)
-        if (strcmp(verbs[i]->name, name) == 0)
-            return verbs[i];
+    for (guint i = 0; i < verbs->len; i++)
+        if (strcmp(g_array_index(verbs, TlVerb, i).name, name) == 0)
+            return &g_array_index(verbs, TlVerb, i);
     if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
         tl_fail(error, TL_ERROR_USAGE, _("A verb must come first, as in: tracelark-cli info %s"), name);
     else
@@ -44,8 +71,9 @@ static const TlVerb *find_verb(const char *name, GError **error)
 
 static gboolean dispatch(char *const *words, const TlTask *task, GError **error)
 {
-    TlRun run = {.task = task};
-    g_autofree char *help = dup_help();
+    TlRun run = {.task = task, .fd = STDOUT_FILENO, .output_name = _("standard output")};
+    g_autoptr(GArray) verbs = list_verbs();
+    g_autofree char *help = dup_help(verbs);
     if (words[0] == NULL) {
         tl_console_write(help);
         return tl_fail(error, TL_ERROR_USAGE, _("No verb was given"));
@@ -55,7 +83,7 @@ static gboolean dispatch(char *const *words, const TlTask *task, GError **error)
     gboolean helps = g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, words[0]);
     if (helps && words[1] == NULL)
         return tl_run_print(&run, help, error);
-    const TlVerb *verb = find_verb(words[helps], error);
+    const TlVerb *verb = find_verb(verbs, words[helps], error);
     return verb != NULL && tl_frame_run(verb, helps ? (char *[]){"--help", NULL} : words + 1, task, error);
 }
 

@@ -1,10 +1,10 @@
 sources = files(
   'collecting.c', 'console.c', 'filter-options.c', 'frame.c', 'logman.c', 'main.c', 'masking-options.c',
-  'symbol-options.c', 'verb.c',
+  'symbol-options.c', 'table-options.c', 'table-verb.c', 'verb.c',
 )
 verbs = [
-  'collect', 'events', 'gc', 'info', 'mark', 'processes', 'providers', 'query', 'report', 'requests', 'save',
-  'snapshot', 'sql', 'stacks', 'start', 'stop', 'threads', 'types', 'update',
+  'collect', 'events', 'info', 'mark', 'providers', 'query', 'report', 'requests', 'save',
+  'snapshot', 'sql', 'stacks', 'start', 'stop', 'update',
 ]
 
 # verbs/NAME.c defines tl_verb_NAME. The list reaches the code as TL_VERBS, one TL_VERB(NAME) each.

@@ -1,40 +1,45 @@
 #include "cli/verb.h"
 
-#include "analysis/schedule/caveats.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "query/filter/input.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
-#define OUTPUT_NAME _("standard output")
+gboolean tl_run_choose_format(TlRun *run, const char *name)
+{
+    if (tl_format_parse(name, &run->format))
+        return TRUE;
+    if (run->verb->formats != NULL && g_strv_contains(run->verb->formats, name))
+        run->own_format = name;
+    return run->own_format != NULL;
+}
 
 void tl_run_begin_output(TlRun *run)
 {
     /* A pipe may lead to the terminal too. */
     struct stat status;
-    if (fstat(STDOUT_FILENO, &status) != 0 || !S_ISREG(status.st_mode))
+    if (fstat(run->fd, &status) != 0 || !S_ISREG(status.st_mode))
         tl_console_set_label(NULL);
 }
 
 gboolean tl_run_print_table(TlRun *run, const TlTable *table, GError **error)
 {
     tl_run_begin_output(run);
-    return tl_table_write(table, STDOUT_FILENO, OUTPUT_NAME, run->format, run->task, error);
+    return tl_table_write(table, run->fd, run->output_name, run->format, run->task, error);
 }
 
 gboolean tl_run_print(TlRun *run, const char *text, GError **error)
 {
     tl_run_begin_output(run);
-    return tl_output_write(STDOUT_FILENO, OUTPUT_NAME, text, strlen(text), error);
+    return tl_output_write(run->fd, run->output_name, text, strlen(text), error);
 }
 
 TlTableOutput *tl_run_new_output(TlRun *run, const TlTableColumn *columns, guint n_columns)
 {
     tl_run_begin_output(run);
-    return tl_table_output_new(STDOUT_FILENO, OUTPUT_NAME, run->format, columns, n_columns);
+    return tl_table_output_new(run->fd, run->output_name, run->format, columns, n_columns);
 }
 
 G_GNUC_PRINTF(2, 0)
@@ -61,18 +66,6 @@ void tl_run_tell(const char *format, ...)
     va_start(arguments, format);
     say("", format, arguments);
     va_end(arguments);
-}
-
-void tl_run_explain_schedule(const TlRun *run, gboolean with_note)
-{
-    const TlSchedule *schedule = tl_schedule_peek(run->trace);
-    if (schedule == NULL)
-        return;
-    g_autofree const char **warnings = tl_schedule_list_warnings(schedule);
-    for (guint i = 0; warnings[i] != NULL; i++)
-        tl_run_warn("%s", warnings[i]);
-    if (with_note && tl_schedule_get_note(schedule) != NULL)
-        tl_run_tell("%s", tl_schedule_get_note(schedule));
 }
 
 gboolean tl_run_check_operands(const TlRun *run, guint least, guint most, GError **error)

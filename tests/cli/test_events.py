@@ -135,7 +135,7 @@ def test_blocking_stacks_and_containers(cli, tmp_path):
     ("--columns=tier odrerId", ["--columns", "character 6", "did you mean “orderId”"]),
     ("--sort=-totl", ["--sort", "did you mean “total”"]),
     ("--group-by=teir", ["--group-by", "did you mean “tier”"]),
-    ("--measure=total", ["needs --group-by"]),
+    ("--measure=customer", ["holds numbers"]),
     ("--start=soon", ["--start", "milliseconds"]),
     ("--start=1:00:00.050", ["--start", "AM or PM"]),
     ("--limit=-1", ["--limit"]),

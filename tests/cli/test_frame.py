@@ -56,7 +56,7 @@ def test_help_and_version(cli):
     (["events", "absent.etl", "--histogram", "--buckets=1e9"], "at most"),
     *(([verb, "absent.etl", "--limit=-1"], "a whole number") for verb in ("events", "stacks", "requests")),
     (["events", "absent.etl", "--stats", "--sort=sum"], "--sort has no effect with --stats"),
-    (["events", "absent.etl", "--group-by=a", "--columns=b"], "--columns has no effect with --group-by"),
+    (["events", "absent.etl", "--histogram", "--columns=b"], "--columns has no effect with --histogram"),
     (["events", "absent.etl", "--histogram", "--zero=5"], "--zero has no effect with --histogram"),
     (["events", "absent.etl", "--zero=5", "-o", "out.jsonl"], "--zero has no effect on JSON"),
     (["stacks", "absent.etl", "--baseline=1..5", "--baseline-start=2"], "once"),

@@ -128,5 +128,5 @@ def test_a_selection_without_the_restarts_has_no_pause_times(cli, trace, tmp_pat
 
 
 def test_wrong_usage(cli, trace):
-    assert "process or generation" in cli.run("gc", trace, "--group-by=day", status=2).stderr
+    assert "no column “day”" in cli.run("gc", trace, "--group-by=day", status=2).stderr
     assert "process and time only" in cli.run("gc", trace, "--text=x", status=2).stderr

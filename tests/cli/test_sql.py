@@ -37,7 +37,7 @@ def test_pushed_conditions_change_nothing(cli, shop, condition):
 
 def test_type_and_time_reach_the_blocks(cli, shop):
     plan = cli.rows("sql", shop, "EXPLAIN QUERY PLAN SELECT pid FROM events WHERE name = 'x' AND time_ms > 3")
-    assert plan[0]["detail"].endswith(":n>")
+    assert plan[0]["detail"].endswith(":name,time_ms")
 
 
 def test_fields_joins_and_functions(cli, shop):
@@ -80,3 +80,18 @@ def test_ctrl_c_stops_an_endless_statement(cli, shop):
         assert process.stdout.readline() == b"i\r\n"
         process.send_signal(signal.SIGINT)
         assert b"ancel" in process.communicate(timeout=60)[1]
+
+
+def test_joins_of_events_are_not_quadratic(cli, tmp_path):
+    """Reading the events once for each of these rows would take an hour."""
+    count = 70000
+    with NettraceWriter(tmp_path / "many.nettrace") as out:
+        ask, answer = out.event_type("App", 1, "Ask", "n:i32"), out.event_type("App", 2, "Answer", "n:string")
+        for n in range(count // 2):
+            ask.write(2 * n + 1, n)
+            answer.write(2 * n + 2, str(n * 7919 % (count // 2)))
+    assert cli.rows("sql", tmp_path / "many.nettrace", """SELECT
+        (SELECT count(*) FROM events a JOIN events b ON b.n = CAST(a.n AS INTEGER)
+         WHERE a.name = 'App/Ask' AND b.name = 'App/Answer') AS by_field,
+        (SELECT count(*) FROM events a JOIN events b ON b.time_ms BETWEEN a.time_ms + 1 AND a.time_ms + 2) AS by_time
+        """) == [{"by_field": count // 2, "by_time": 2 * count - 3}]

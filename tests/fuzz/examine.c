@@ -5,6 +5,7 @@
 #include "analysis/registry.h"
 #include "analysis/stacks/export.h"
 #include "analysis/stacks/rows.h"
+#include "analysis/table-query.h"
 #include "analysis/timeline/pick.h"
 #include "analysis/timeline/top.h"
 #include "query/events/event-detail.h"
@@ -87,8 +88,11 @@ void tl_fuzz_examine(TlTrace *trace)
 {
     int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
     print_events(fd, trace);
-    for (const TlSqlTable *table = tl_analysis_tables; table->name != NULL; table++)
-        print_table(fd, table->list(trace, NULL, NULL, NULL));
+    for (const TlTableDefinition *const *table = tl_tables; *table != NULL; table++) {
+        g_autoptr(TlResult) result = tl_table_query_run(&(TlTableQuery){*table, trace}, NULL, NULL, NULL);
+        if (result != NULL)
+            tl_result_write(result, TL_FORMAT_JSONL, fd, "output", NULL, NULL);
+    }
     for (TlStacksKind kind = TL_STACKS_SAMPLES; kind <= TL_STACKS_EVENTS; kind++)
         print_stacks(fd, trace, kind);
     draw_timeline(fd, trace);

@@ -12,8 +12,6 @@
 #pragma once
 
 #include "facts/stretch.h"
-#include "query/filter/filter.h"
-#include "query/table/table.h"
 #include "store/trace.h"
 
 typedef enum {
@@ -83,17 +81,3 @@ gboolean tl_gc_lacks_events(const TlGc *gc);
 
 /* Their part of tl_slice_context_find(). */
 gboolean tl_gc_find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error);
-
-/* The tables heed the filter's process and times, and refuse one that asks more. `filter` may be NULL.
- *
- * A row for each collection that overlaps the times, whose id is its index. */
-TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
-
-/* Totals for each process, or each generation of each. Pauses count for their part within the filter's times, and
- * paused_percent divides by the covered time there. A row's id is the process. */
-TlTable *tl_gc_list_totals(TlTrace *trace, const TlFilter *filter, gboolean by_generation, const TlTask *task,
-                           GError **error);
-
-/* A translated sentence on why figures are null in a table of totals, for the row given or for any if that is -1. NULL
- * if none is. */
-const char *tl_gc_explain_unknown(const TlTable *totals, int row);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/chart.h"
-#include "analysis/gc/gc.h"
+#include "analysis/gc/tables.h"
 
 typedef struct {
     guint32 process;      /* 0 if the trace has no collections */

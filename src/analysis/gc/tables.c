@@ -1,52 +1,53 @@
-#include "analysis/gc/gc.h"
+#include "analysis/gc/tables.h"
 
 #include "analysis/activities/slice-context.h"
-#include "analysis/coverage.h"
 #include "analysis/excerpt.h"
 #include "analysis/schedule/processes.h"
 #include "analysis/sources.h"
+#include "analysis/table-query.h"
 #include "base/hash.h"
+#include "facts/coverage.h"
 #include "query/filter/matcher.h"
 
 #define N_GENERATIONS 3
 
 static const TlTableColumn collection_columns[] = {
-    {"process", N_("Process"), TL_CELL_TEXT},
+    {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
     {"pid", N_("Process ID"), TL_CELL_INTEGER},
-    {"machine", N_("Machine"), TL_CELL_TEXT, TRUE},
+    {"machine", N_("Machine"), TL_CELL_TEXT, .hidden = TRUE},
     {"number", N_("Number"), TL_CELL_INTEGER},
-    {"start_ms", N_("Start MSec"), TL_CELL_MS},
-    {"generation", N_("Generation"), TL_CELL_INTEGER},
+    {"start_ms", N_("Start MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
+    {"generation", N_("Generation"), TL_CELL_INTEGER, .role = TL_COLUMN_KEY},
     {"kind", N_("Kind"), TL_CELL_TEXT},
     {"reason", N_("Reason"), TL_CELL_TEXT},
-    {"pause_ms", N_("Pause MSec"), TL_CELL_MS},
-    {"duration_ms", N_("Duration MSec"), TL_CELL_MS},
-    {"before_bytes", N_("Bytes Before"), TL_CELL_COUNT},
-    {"after_bytes", N_("Bytes After"), TL_CELL_COUNT},
-    {"promoted_bytes", N_("Promoted"), TL_CELL_COUNT},
-    {"gen0_bytes", N_("Gen 0"), TL_CELL_COUNT},
-    {"gen1_bytes", N_("Gen 1"), TL_CELL_COUNT},
-    {"gen2_bytes", N_("Gen 2"), TL_CELL_COUNT},
-    {"large_bytes", N_("Large Objects"), TL_CELL_COUNT},
-    {"pinned_bytes", N_("Pinned Objects"), TL_CELL_COUNT},
+    {"pause_ms", N_("Pause MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"duration_ms", N_("Duration MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"before_bytes", N_("Bytes Before"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"after_bytes", N_("Bytes After"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"promoted_bytes", N_("Promoted"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE, .unit = TL_UNIT_BYTES},
+    {"gen0_bytes", N_("Gen 0"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"gen1_bytes", N_("Gen 1"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"gen2_bytes", N_("Gen 2"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"large_bytes", N_("Large Objects"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"pinned_bytes", N_("Pinned Objects"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
     {"missing", N_("Missing"), TL_CELL_TEXT},
-    {"seen_pause_ms", N_("Pause Seen MSec"), TL_CELL_MS},
+    {"seen_pause_ms", N_("Pause Seen MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
 };
 
 static const TlTableColumn total_columns[] = {
-    {"process", N_("Process"), TL_CELL_TEXT},
+    {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
     {"pid", N_("Process ID"), TL_CELL_INTEGER},
-    {"machine", N_("Machine"), TL_CELL_TEXT, TRUE},
-    {"generation", N_("Generation"), TL_CELL_INTEGER},
-    {"count", N_("Collections"), TL_CELL_COUNT},
-    {"induced", N_("Induced"), TL_CELL_COUNT},
-    {"pause_ms", N_("Pause MSec"), TL_CELL_MS},
-    {"mean_pause_ms", N_("Mean Pause MSec"), TL_CELL_MS},
-    {"max_pause_ms", N_("Longest Pause MSec"), TL_CELL_MS},
-    {"paused_percent", N_("Paused %"), TL_CELL_REAL},
-    {"peak_bytes", N_("Peak Heap Bytes"), TL_CELL_COUNT},
-    {"max_after_bytes", N_("Most Bytes After"), TL_CELL_COUNT},
-    {"incomplete", N_("Incomplete"), TL_CELL_COUNT},
+    {"machine", N_("Machine"), TL_CELL_TEXT, .hidden = TRUE},
+    {"generation", N_("Generation"), TL_CELL_INTEGER, .role = TL_COLUMN_KEY},
+    {"count", N_("Collections"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"induced", N_("Induced"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"pause_ms", N_("Pause MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"mean_pause_ms", N_("Mean Pause MSec"), TL_CELL_MS, .role = TL_COLUMN_LEVEL},
+    {"max_pause_ms", N_("Longest Pause MSec"), TL_CELL_MS, .role = TL_COLUMN_LEVEL},
+    {"paused_percent", N_("Paused %"), TL_CELL_REAL, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_PERCENT},
+    {"peak_bytes", N_("Peak Heap Bytes"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"max_after_bytes", N_("Most Bytes After"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"incomplete", N_("Incomplete"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
 };
 
 static TlCell size_cell(gint64 size)
@@ -106,7 +107,7 @@ static TlMatcher *new_matcher(TlTrace *trace, const TlFilter *filter, GError **e
     if (!tl_processes_filter_asks_for_events(filter))
         return tl_matcher_new(trace, filter, NULL, error);
     tl_fail(error, TL_ERROR_USAGE,
-            _("Collections are filtered by process and time only. For more, use a WHERE clause on the SQL table gc"));
+            _("Collections are filtered by process, time and query, and not by event type, text, thread or activity"));
     return NULL;
 }
 
@@ -231,21 +232,25 @@ static void add_total_row(TlTable *table, TlTrace *trace, const TlGc *gc, const 
         });
 }
 
-TlTable *tl_gc_list_totals(TlTrace *trace, const TlFilter *filter, gboolean by_generation, const TlTask *task,
-                           GError **error)
+/* Pauses count for their part within the filter's times, and paused_percent divides by the covered time there. */
+static TlTable *list_totals(TlRowSet *rows, const TlFilter *filter, gboolean by_generation, const TlTask *task,
+                            GError **error)
 {
-    g_autoptr(TlMatcher) matcher = new_matcher(trace, filter, error);
-    const TlGc *gc = matcher != NULL ? tl_gc_get(trace, task, error) : NULL;
-    if (gc == NULL)
+    TlTrace *trace = tl_row_set_get_trace(rows);
+    const TlGc *gc = tl_gc_peek(trace);
+    TlFilter without_query = *filter;
+    without_query.where = NULL;
+    g_autoptr(TlMatcher) matcher = new_matcher(trace, &without_query, error);
+    g_autoptr(GArray) ids = matcher != NULL ? tl_row_set_dup_ids(rows, NULL, task, error) : NULL;
+    if (ids == NULL)
         return NULL;
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(Total));
     g_auto(TlIdMap) numbers = {0};
     guint count;
     const TlGcCollection *collections = tl_gc_get_collections(gc, &count);
-    for (guint i = 0; i < count; i++) {
+    for (guint row = 0; row < ids->len; row++) {
+        guint32 i = (guint32)g_array_index(ids, guint64, row);
         const TlGcCollection *one = &collections[i];
-        if (!passes(matcher, one))
-            continue;
         Total fresh = {one->process,        by_generation ? one->generation : -1,
                        .pause = TL_NO_TIME, .longest = TL_NO_TIME,
                        .most_before = -1,   .most_after = -1};
@@ -260,14 +265,33 @@ TlTable *tl_gc_list_totals(TlTrace *trace, const TlFilter *filter, gboolean by_g
     for (guint i = 0; i < totals->len; i++) {
         Total *total = &g_array_index(totals, Total, i);
         /* The process was also paused for collections that the trace does not show. */
-        gint64 others = by_generation ? TL_NO_TIME
-                                      : sum_seen_pauses(trace, gc, matcher, total->process,
-                                                        (TlStretch){G_MININT64, G_MAXINT64}, TL_NO_COLLECTION);
+        gint64 others = by_generation || !tl_input_is_blank(filter->where)
+                            ? TL_NO_TIME
+                            : sum_seen_pauses(trace, gc, matcher, total->process, (TlStretch){G_MININT64, G_MAXINT64},
+                                              TL_NO_COLLECTION);
         if (others != TL_NO_TIME)
             total->pause = MAX(total->pause, 0) + others;
         add_total_row(table, trace, gc, matcher, total);
     }
     return table;
+}
+
+TlTable *tl_gc_list_totals(TlTrace *trace, const TlFilter *filter, gboolean by_generation, const TlTask *task,
+                           GError **error)
+{
+    g_autoptr(TlFilter) everything = tl_filter_new();
+    g_autoptr(TlRowSet) rows = tl_table_select(&tl_gc_table, trace, filter, NULL, task, error);
+    return rows != NULL ? list_totals(rows, filter != NULL ? filter : everything, by_generation, task, error) : NULL;
+}
+
+static TlTable *list_by_process(TlRowSet *rows, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    return list_totals(rows, filter, FALSE, task, error);
+}
+
+static TlTable *list_by_generation(TlRowSet *rows, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    return list_totals(rows, filter, TRUE, task, error);
 }
 
 const char *tl_gc_explain_unknown(const TlTable *totals, int row)
@@ -287,3 +311,42 @@ const char *tl_gc_explain_unknown(const TlTable *totals, int row)
                           "give the size before each collection.")
                       : NULL;
 }
+
+static const char *explain_totals(TlTrace *trace, const TlTable *totals)
+{
+    return tl_gc_explain_unknown(totals, -1);
+}
+
+static gboolean has_collections(TlTrace *trace)
+{
+    return tl_gc_has_data(trace);
+}
+
+static void explain_collections(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
+{
+    if (tl_gc_has_data(trace))
+        return;
+    g_ptr_array_add(
+        notes,
+        g_strdup(tl_gc_was_recorded(trace)
+                     ? _("This saved selection lacks the events of the garbage collections in the original trace")
+                     : _("This trace has no garbage collections. They come from Microsoft-Windows-DotNETRuntime with "
+                         "keyword 0x1, as in --profile=gc")));
+}
+
+const TlTableDefinition tl_gc_table = {
+    .name = "gc",
+    .title = N_("GC"),
+    .summary = N_("List .NET garbage collections with their pauses and heap sizes"),
+    .description = N_("--process, --start, --end and --where narrow the list. --group-by process or generation gives "
+                      "totals, with the share of time paused."),
+    .columns = collection_columns,
+    .n_columns = G_N_ELEMENTS(collection_columns),
+    .groupings = (const TlNamedGrouping[]){{"process", list_by_process, explain_totals},
+                                           {"generation", list_by_generation, explain_totals},
+                                           {NULL}},
+    .is_available = has_collections,
+    .list = tl_gc_list,
+    .explain = explain_collections,
+    .get_covered_time = tl_table_get_dotnet_time,
+};

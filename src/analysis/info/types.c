@@ -9,11 +9,11 @@ typedef struct {
 } Tally;
 
 static const TlTableColumn columns[] = {
-    {"name", N_("Name"), TL_CELL_TEXT},
+    {"name", N_("Name"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
     {"provider", N_("Provider"), TL_CELL_TEXT, .hidden = TRUE},
-    {"count", N_("Count"), TL_CELL_COUNT},
-    {"mean_payload_bytes", N_("Mean Payload Bytes"), TL_CELL_REAL},
-    {"with_stack", N_("With Stack"), TL_CELL_COUNT},
+    {"count", N_("Count"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"mean_payload_bytes", N_("Mean Payload Bytes"), TL_CELL_REAL, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
+    {"with_stack", N_("With Stack"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
     {"decoded", N_("Decoded"), TL_CELL_BOOLEAN},
 };
 
@@ -95,3 +95,14 @@ TlTable *tl_types_list(TlTrace *trace, const TlFilter *filter, const TlTask *tas
         add_name(table, trace, i, tallies, n_workers);
     return table;
 }
+
+const TlTableDefinition tl_types_table = {
+    .name = "types",
+    .title = N_("Event Types"),
+    .summary = N_("List the event types, with their counts"),
+    .columns = columns,
+    .n_columns = G_N_ELEMENTS(columns),
+    .list = tl_types_list,
+    .filters_events = TRUE,
+    .has_no_view = TRUE,
+};

@@ -1,5 +1,6 @@
 #include "analysis/requests/groups.h"
 
+#include "analysis/excerpt.h"
 #include "analysis/requests/store.h"
 #include "base/bounds.h"
 
@@ -37,16 +38,18 @@ gboolean tl_requests_sum(const TlRequests *requests, const guint32 *numbers, gui
     return TRUE;
 }
 
-const char *tl_request_totals_explain_unknown(const TlRequests *requests, const TlRequestTotals *totals)
+static const char *explain_unknown_failures(const TlRequests *requests, gboolean has_any_status)
 {
-    if (!totals->lacks_statuses)
-        return NULL;
     if (requests->may_lack_events)
         return _("Status not recorded, or left out of this saved selection: it is unknown how many requests failed.");
-    return totals->classes[0] == totals->count
-               ? _("Status not recorded: it is unknown how many requests failed. For ASP.NET Core, --profile=web "
-                   "records it.")
-               : _("Status not recorded for some requests: it is unknown how many of them failed.");
+    return has_any_status ? _("Status not recorded for some requests: it is unknown how many of them failed.")
+                          : _("Status not recorded: it is unknown how many requests failed. For ASP.NET Core, "
+                              "--profile=web records it.");
+}
+
+const char *tl_request_totals_explain_unknown(const TlRequests *requests, const TlRequestTotals *totals)
+{
+    return totals->lacks_statuses ? explain_unknown_failures(requests, totals->classes[0] < totals->count) : NULL;
 }
 
 gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQuery *query, guint machine)
@@ -71,26 +74,26 @@ gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQ
 }
 
 static const TlTableColumn all_columns[] = {
-    {"url", N_("URL"), TL_CELL_TEXT},
-    {"machine", N_("Machine"), TL_CELL_TEXT},
-    {"count", N_("Count"), TL_CELL_COUNT},
-    {"per_second", N_("Per Second"), TL_CELL_REAL},
-    {"failed", N_("Failed"), TL_CELL_COUNT},
-    {"incomplete", N_("Incomplete"), TL_CELL_COUNT},
-    {"status_1xx", N_("1xx"), TL_CELL_COUNT, TRUE},
-    {"status_2xx", N_("2xx"), TL_CELL_COUNT},
-    {"status_3xx", N_("3xx"), TL_CELL_COUNT},
-    {"status_4xx", N_("4xx"), TL_CELL_COUNT},
-    {"status_5xx", N_("5xx"), TL_CELL_COUNT},
-    {"p50_ms", N_("p50 MSec"), TL_CELL_MS},
-    {"p95_ms", N_("p95 MSec"), TL_CELL_MS},
-    {"p99_ms", N_("p99 MSec"), TL_CELL_MS},
-    {"max_ms", N_("Max MSec"), TL_CELL_MS},
-    {"total_ms", N_("Total MSec"), TL_CELL_MS},
+    {"url", N_("URL"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
+    {"machine", N_("Machine"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
+    {"count", N_("Count"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"per_second", N_("Per Second"), TL_CELL_REAL, .role = TL_COLUMN_LEVEL},
+    {"failed", N_("Failed"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"incomplete", N_("Incomplete"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"status_1xx", N_("1xx"), TL_CELL_COUNT, .hidden = TRUE, .role = TL_COLUMN_MEASURE},
+    {"status_2xx", N_("2xx"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"status_3xx", N_("3xx"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"status_4xx", N_("4xx"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"status_5xx", N_("5xx"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"p50_ms", N_("p50 MSec"), TL_CELL_MS, .role = TL_COLUMN_LEVEL},
+    {"p95_ms", N_("p95 MSec"), TL_CELL_MS, .role = TL_COLUMN_LEVEL},
+    {"p99_ms", N_("p99 MSec"), TL_CELL_MS, .role = TL_COLUMN_LEVEL},
+    {"max_ms", N_("Max MSec"), TL_CELL_MS, .role = TL_COLUMN_LEVEL},
+    {"total_ms", N_("Total MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
     {"slowest_id", N_("Slowest"), TL_CELL_INTEGER},
     {"slowest_cause", N_("Its Cause"), TL_CELL_TEXT},
-    {"failed_at_least", N_("Failed at Least"), TL_CELL_COUNT, TRUE},
-    {"no_status", N_("No Status"), TL_CELL_COUNT, TRUE},
+    {"failed_at_least", N_("Failed at Least"), TL_CELL_COUNT, .hidden = TRUE, .role = TL_COLUMN_MEASURE},
+    {"no_status", N_("No Status"), TL_CELL_COUNT, .hidden = TRUE, .role = TL_COLUMN_MEASURE},
 };
 
 typedef struct {
@@ -152,8 +155,10 @@ static TlTable *new_table(const TlRequests *requests, TlRequestGrouping grouping
     TlTableColumn columns[G_N_ELEMENTS(all_columns)];
     memcpy(columns, all_columns, sizeof columns);
     columns[1].hidden = grouping == TL_REQUESTS_BY_URL && tl_requests_get_n_machines(requests) < 2;
+    if (columns[1].hidden)
+        columns[1].role = TL_COLUMN_OTHER; /* so that the URLs of one machine match those of a baseline from another */
     if (grouping == TL_REQUESTS_BY_CAUSE)
-        columns[1] = (TlTableColumn){"cause", N_("Cause"), TL_CELL_TEXT};
+        columns[1] = (TlTableColumn){"cause", N_("Cause"), TL_CELL_TEXT, .role = TL_COLUMN_KEY};
     guint skipped = grouping != TL_REQUESTS_BY_URL;
     return tl_table_new(columns + skipped, G_N_ELEMENTS(columns) - skipped);
 }
@@ -209,3 +214,44 @@ TlTable *tl_requests_group(const TlRequests *requests, const TlRequestQuery *que
     }
     return g_steal_pointer(&table);
 }
+
+static TlTable *list_groups(TlRowSet *rows, const TlFilter *filter, guint grouping, const TlTask *task, GError **error)
+{
+    g_autoptr(GArray) numbers = tl_requests_dup_numbers(rows, NULL, task, error);
+    return numbers != NULL ? tl_requests_group(tl_requests_peek(tl_row_set_get_trace(rows)), &(TlRequestQuery){filter},
+                                               numbers, grouping, task, error)
+                           : NULL;
+}
+
+static TlTable *list_by_url(TlRowSet *rows, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    return list_groups(rows, filter, TL_REQUESTS_BY_URL, task, error);
+}
+
+static TlTable *list_by_machine(TlRowSet *rows, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    return list_groups(rows, filter, TL_REQUESTS_BY_MACHINE, task, error);
+}
+
+static TlTable *list_by_cause(TlRowSet *rows, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    return list_groups(rows, filter, TL_REQUESTS_BY_CAUSE, task, error);
+}
+
+static const char *explain_groups(TlTrace *trace, const TlTable *groups)
+{
+    gboolean is_unknown = FALSE, has_any_status = FALSE;
+    for (int row = 0; row < (int)tl_table_get_n_rows(groups); row++) {
+        is_unknown |= tl_table_look_up(groups, row, "failed").kind == TL_CELL_NULL;
+        has_any_status |=
+            tl_table_look_up(groups, row, "no_status").count < tl_table_look_up(groups, row, "count").count;
+    }
+    return is_unknown ? explain_unknown_failures(tl_requests_peek(trace), has_any_status) : NULL;
+}
+
+const TlNamedGrouping tl_request_groupings[] = {
+    {"url", list_by_url, explain_groups},
+    {"machine", list_by_machine, explain_groups},
+    {"cause", list_by_cause, explain_groups},
+    {NULL},
+};

@@ -35,3 +35,6 @@ typedef enum {
  * its requests, the slowest if there is one; that gives its path, machine or cause. */
 TlTable *tl_requests_group(const TlRequests *requests, const TlRequestQuery *query, const GArray *list,
                            TlRequestGrouping grouping, const TlTask *task, GError **error);
+
+/* The same three, as values of --group-by. */
+extern const TlNamedGrouping tl_request_groupings[];

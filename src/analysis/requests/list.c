@@ -1,159 +1,240 @@
-/* Choosing requests. A query has the syntax of those on events, with the requests' columns for fields. */
 #include "analysis/requests/list.h"
 
+#include "analysis/activities/slice-context.h"
+#include "analysis/requests/groups.h"
+#include "analysis/requests/store.h"
 #include "analysis/schedule/processes.h"
-#include "query/filter/matcher.h"
-#include "query/filter/query-syntax.h"
-#include "query/filter/regex.h"
+#include "analysis/table-query.h"
+#include "base/search.h"
+#include "base/text.h"
+#include "query/engine/table-source.h"
 
-#include <math.h>
+static const TlTableColumn all_columns[TL_N_REQUEST_COLUMNS] = {
+    {"id", N_("Request"), TL_CELL_INTEGER},
+    {"machine", N_("Machine"), TL_CELL_TEXT},
+    {"start_ms", N_("Start MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
+    {"duration_ms", N_("Duration MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"method", N_("Method"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
+    {"url", N_("URL"), TL_CELL_TEXT},
+    {"status", N_("Status"), TL_CELL_INTEGER},
+    {"outcome", N_("Outcome"), TL_CELL_TEXT, .hidden = TRUE},
+    {"cause", N_("Cause"), TL_CELL_TEXT},
+    {"substatus", N_("Substatus"), TL_CELL_INTEGER, .hidden = TRUE},
+    {"path", N_("Path"), TL_CELL_TEXT, .hidden = TRUE, .role = TL_COLUMN_KEY},
+    {"median_ms", N_("Median MSec"), TL_CELL_MS, .hidden = TRUE},
+    {"missing", N_("Missing"), TL_CELL_TEXT, .hidden = TRUE},
+    {"seen_ms", N_("Seen MSec"), TL_CELL_MS, .hidden = TRUE, .role = TL_COLUMN_MEASURE},
+    {"process", N_("Process"), TL_CELL_TEXT, .hidden = TRUE, .role = TL_COLUMN_PROCESS},
+    {"pid", N_("Process ID"), TL_CELL_INTEGER, .hidden = TRUE},
+    {"tid", N_("Thread ID"), TL_CELL_INTEGER, .hidden = TRUE},
+    {"bytes_sent", N_("Bytes Sent"), TL_CELL_COUNT, .hidden = TRUE, .role = TL_COLUMN_MEASURE, .unit = TL_UNIT_BYTES},
+    {"bytes_received", N_("Bytes Received"), TL_CELL_COUNT, .hidden = TRUE, .role = TL_COLUMN_MEASURE,
+     .unit = TL_UNIT_BYTES},
+    {"verdict", N_("Verdict"), TL_CELL_TEXT},
+    {"culprit", N_("Culprit"), TL_CELL_TEXT, .hidden = TRUE},
+    {"split_ms", N_("Split MSec"), TL_CELL_JSON, .hidden = TRUE},
+    {"stack", N_("Waiting Stack"), TL_CELL_LIST, .hidden = TRUE},
+    {"failed_in", N_("Failed In"), TL_CELL_TEXT, .hidden = TRUE},
+    {"exception", N_("Exception"), TL_CELL_TEXT, .hidden = TRUE},
+    {"advice", N_("Advice"), TL_CELL_TEXT, .hidden = TRUE},
+    {"layers", N_("Layers"), TL_CELL_LIST, .hidden = TRUE},
+    {"fired_rule", N_("Fired the Stop Rule"), TL_CELL_BOOLEAN, .hidden = TRUE},
+    {"at_least_ms", N_("At Least MSec"), TL_CELL_MS, .hidden = TRUE},
+};
 
-typedef struct Term {
-    const TlQueryNode *syntax;
-    GPtrArray *operands; /* Term; NULL for a comparison, which has the rest */
-    TlRequestColumn column;
-    TlRegex *regex;
-    long double number;
-} Term;
+void tl_requests_get_columns(const TlRequests *requests, TlTableColumn columns[TL_N_REQUEST_COLUMNS])
+{
+    memcpy(columns, all_columns, sizeof all_columns);
+    columns[TL_REQUEST_COLUMN_MACHINE].hidden = tl_requests_get_n_machines(requests) < 2;
+}
 
+static TlCell bytes_cell(gint64 bytes)
+{
+    return bytes >= 0 ? tl_cell_count((guint64)bytes) : tl_cell_null();
+}
+
+TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlRequestColumn column)
+{
+    const TlRequest *request = tl_requests_get_one(requests, number);
+    switch (column) {
+    case TL_REQUEST_COLUMN_ID:
+        return tl_cell_integer(number);
+    case TL_REQUEST_COLUMN_MACHINE:
+        return tl_cell_text(tl_requests_get_machine(requests, request->machine));
+    case TL_REQUEST_COLUMN_START:
+        return tl_cell_ms(request->start);
+    case TL_REQUEST_COLUMN_DURATION:
+        return tl_cell_ms(tl_request_get_duration(request));
+    case TL_REQUEST_COLUMN_METHOD:
+        return tl_cell_text(request->method);
+    case TL_REQUEST_COLUMN_URL:
+        return tl_cell_text(request->url);
+    case TL_REQUEST_COLUMN_STATUS:
+        return request->status != 0 ? tl_cell_integer(request->status) : tl_cell_null();
+    case TL_REQUEST_COLUMN_OUTCOME:
+        return tl_cell_text(tl_outcome_get_word(request->outcome));
+    case TL_REQUEST_COLUMN_CAUSE:
+        return tl_cell_text(tl_cause_get_word(request->cause));
+    case TL_REQUEST_COLUMN_SUBSTATUS:
+        return request->status != 0 && request->layers & (1 << TL_LAYER_IIS | 1 << TL_LAYER_IIS_LOG)
+                   ? tl_cell_integer(request->substatus)
+                   : tl_cell_null();
+    case TL_REQUEST_COLUMN_PATH:
+        return tl_cell_text(tl_requests_get_path(requests, request->path)->text);
+    case TL_REQUEST_COLUMN_MEDIAN:
+        return tl_cell_ms(tl_requests_get_path(requests, request->path)->median);
+    case TL_REQUEST_COLUMN_MISSING:
+        return tl_cell_text(tl_missing_get_word(tl_request_lacks_start(request), tl_request_lacks_end(request)));
+    case TL_REQUEST_COLUMN_SEEN:
+        return tl_cell_ms(request->seen.end - request->seen.start);
+    case TL_REQUEST_COLUMN_PROCESS:
+        return tl_cell_text(tl_catalog_get_process(requests->catalog, request->process)->name);
+    case TL_REQUEST_COLUMN_PID:
+        return tl_cell_id(tl_catalog_get_process(requests->catalog, request->process)->pid);
+    case TL_REQUEST_COLUMN_TID:
+        return tl_cell_id(tl_catalog_get_thread(requests->catalog, request->thread)->tid);
+    case TL_REQUEST_COLUMN_BYTES_SENT:
+        return bytes_cell(request->bytes_sent);
+    case TL_REQUEST_COLUMN_BYTES_RECEIVED:
+        return bytes_cell(request->bytes_received);
+    case TL_REQUEST_COLUMN_FIRED_RULE:
+        return tl_cell_boolean((request->flags & TL_REQUEST_FIRED_RULE) != 0);
+    case TL_REQUEST_COLUMN_AT_LEAST:
+        return tl_cell_ms(request->end - request->start);
+    default:
+        g_return_val_if_reached(tl_cell_null());
+    }
+}
+
+/* Some requests as the rows of a source. */
 typedef struct {
+    TlTrace *trace;
     const TlRequests *requests;
-    TlRequestReader *reader; /* if the query needs one */
-    gboolean needs_reader;
-    guint32 number;
-    const TlCell *cells; /* of that request, once they are read */
-    GString *text;
-    GError *error;
-} Chooser;
+    guint32 numbers[];
+} Rows;
 
-static void free_term(gpointer data)
+/* One worker's means to make the columns that come from a verdict. */
+typedef struct {
+    TlVerdictWriter *writer;
+    GString *split;
+    const char *layers[TL_N_LAYERS + 1];
+    TlCell cells[TL_N_REQUEST_COLUMNS];
+} Reader;
+
+static guint64 get_number(gconstpointer data, guint64 row)
 {
-    Term *term = data;
-    if (term == NULL)
-        return;
-    g_clear_pointer(&term->operands, g_ptr_array_unref);
-    tl_regex_free(term->regex);
-    g_free(term);
+    return ((const Rows *)data)->numbers[row];
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Term, free_term)
-
-static gboolean bind_comparison(Chooser *chooser, Term *term, const TlInput *input, GError **error)
+static TlCell get_cell(gconstpointer data, guint64 row, guint column)
 {
-    const TlQueryNode *syntax = term->syntax;
-    const TlQueryWord *field = &syntax->field, *value = &syntax->value;
-    int column = syntax->event.text == NULL ? tl_requests_find_column(field->text) : -1;
-    if (column < 0)
-        return tl_input_fail(input, field->at, field->size, error,
-                             _("requests have no such column; they have duration_ms, url, status, cause and others"));
-    term->column = (TlRequestColumn)column;
-    chooser->needs_reader |= term->column >= TL_REQUEST_COLUMN_VERDICT;
-    if (syntax->op == TL_QUERY_EXISTS)
-        return TRUE;
+    const Rows *rows = data;
+    return tl_requests_get_cell(rows->requests, rows->numbers[row], column);
+}
 
+static gpointer new_reader(gconstpointer data, const TlTask *task, GError **error)
+{
+    TlVerdictWriter *writer = tl_verdict_writer_new(((const Rows *)data)->trace, task, error);
+    return writer != NULL ? g_memdup2(&(Reader){writer, g_string_new(NULL)}, sizeof(Reader)) : NULL;
+}
+
+static void free_reader(gpointer data)
+{
+    Reader *reader = data;
+    tl_verdict_writer_free(reader->writer);
+    g_string_free(reader->split, TRUE);
+    g_free(reader);
+}
+
+static const TlCell *read_verdict(gconstpointer data, gpointer own_reader, guint64 row, GError **error)
+{
+    Reader *reader = own_reader;
+    const TlVerdict *verdict = tl_verdict_writer_write(reader->writer, (guint32)get_number(data, row), error);
+    if (verdict == NULL)
+        return NULL;
+    const TlWaterfall *waterfall = verdict->waterfall;
+    GString *split = g_string_truncate(reader->split, 0);
+    for (TlCause cause = 0; cause < TL_N_CAUSES; cause++) {
+        tl_text_append_json(g_string_append_c(split, cause == 0 ? '{' : ','), tl_cause_get_word(cause), -1);
+        TlCell time = tl_cell_ms(tl_waterfall_get_cause_time(waterfall, cause));
+        tl_cell_append_json(g_string_append_c(split, ':'), &time);
+    }
+    guint n_layers = 0;
+    for (TlLayer layer = 0; layer < TL_N_LAYERS; layer++)
+        if (waterfall->request->layers & 1U << layer)
+            reader->layers[n_layers++] = tl_layer_get_name(layer);
+    reader->layers[n_layers] = NULL;
+
+    TlCell *cells = reader->cells;
+    cells[TL_REQUEST_COLUMN_VERDICT] = tl_cell_text(verdict->sentence);
+    cells[TL_REQUEST_COLUMN_CULPRIT] = tl_cell_text(verdict->culprit);
+    cells[TL_REQUEST_COLUMN_SPLIT] = tl_cell_json(g_string_append_c(split, '}')->str);
+    cells[TL_REQUEST_COLUMN_STACK] = verdict->stack[0] != NULL ? tl_cell_list(verdict->stack) : tl_cell_null();
+    cells[TL_REQUEST_COLUMN_FAILED_IN] = tl_cell_text(waterfall->failed_in);
+    cells[TL_REQUEST_COLUMN_EXCEPTION] = tl_cell_text(verdict->exception);
+    cells[TL_REQUEST_COLUMN_ADVICE] = tl_cell_text(verdict->advice);
+    cells[TL_REQUEST_COLUMN_LAYERS] = tl_cell_list(reader->layers);
+    return cells;
+}
+
+TlRowSource *tl_requests_new_source(TlTrace *trace, const GArray *numbers)
+{
+    static const TlRowFuncs funcs = {
+        .get_cell = get_cell,
+        .get_id = get_number,
+        .free = g_free,
+        .costly = (2ULL << TL_REQUEST_COLUMN_LAYERS) - (1ULL << TL_REQUEST_COLUMN_VERDICT),
+        .new_reader = new_reader,
+        .read_row = read_verdict,
+        .free_reader = free_reader,
+    };
+    Rows *rows = g_malloc(sizeof *rows + numbers->len * sizeof(guint32));
+    rows->trace = trace;
+    rows->requests = tl_requests_peek(trace);
+    for (guint i = 0; i < numbers->len; i++)
+        rows->numbers[i] = g_array_index(numbers, guint32, i);
     TlTableColumn columns[TL_N_REQUEST_COLUMNS];
-    tl_requests_get_columns(chooser->requests, columns);
-    gboolean is_numeric = tl_cell_kind_is_numeric(columns[column].kind);
-    if (is_numeric && syntax->op != TL_QUERY_CONTAINS && syntax->op != TL_QUERY_MATCHES) {
-        if (!tl_input_parse_number(value->text, &term->number))
-            return tl_input_fail(input, value->at, value->size, error, _("%s holds numbers, and this is not one"),
-                                 field->text);
-        term->number = columns[column].kind == TL_CELL_MS ? roundl(term->number * TL_NS_PER_MS) : term->number;
-        return TRUE;
+    tl_requests_get_columns(rows->requests, columns);
+    return tl_table_source_new_lazy(trace, columns, TL_N_REQUEST_COLUMNS, numbers->len, &funcs, rows);
+}
+
+static TlRowSource *open_requests(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
+                                  GError **error)
+{
+    if (tl_processes_filter_asks_for_events(filter)) {
+        tl_fail(error, TL_ERROR_USAGE,
+                _("Requests are filtered by process, time, text and query, and not by event type, thread or activity"));
+        return NULL;
     }
-    if (syntax->op != TL_QUERY_EQUAL && syntax->op != TL_QUERY_CONTAINS && syntax->op != TL_QUERY_MATCHES)
-        return TRUE;
-    term->regex = tl_regex_new_for_term(syntax, input, error);
-    return term->regex != NULL;
-}
-
-static Term *bind_term(Chooser *chooser, const TlQueryNode *syntax, const TlInput *input, GError **error)
-{
-    g_autoptr(Term) term = g_new0(Term, 1);
-    term->syntax = syntax;
-    if (syntax->operands == NULL)
-        return bind_comparison(chooser, term, input, error) ? g_steal_pointer(&term) : NULL;
-    term->operands = g_ptr_array_new_with_free_func(free_term);
-    for (guint i = 0; i < syntax->operands->len; i++) {
-        Term *operand = bind_term(chooser, g_ptr_array_index(syntax->operands, i), input, error);
-        if (operand == NULL)
-            return NULL;
-        g_ptr_array_add(term->operands, operand);
+    g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, filter, place, error);
+    const TlRequests *requests = matcher != NULL ? tl_requests_get(trace, task, error) : NULL;
+    if (requests == NULL)
+        return NULL;
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(guint32));
+    for (guint32 number = 1; number <= tl_requests_get_count(requests); number++) {
+        const TlRequest *request = tl_requests_get_one(requests, number);
+        if (request->end >= tl_matcher_get_start(matcher) && request->start <= tl_matcher_get_end(matcher) &&
+            tl_matcher_get_processes(matcher)[request->process])
+            g_array_append_val(numbers, number);
     }
-    return g_steal_pointer(&term);
+    return tl_requests_new_source(trace, numbers);
 }
 
-static TlCell get_cell(Chooser *chooser, TlRequestColumn column)
+GArray *tl_requests_dup_numbers(TlRowSet *rows, const char *sort, const TlTask *task, GError **error)
 {
-    if (column < TL_REQUEST_COLUMN_VERDICT)
-        return tl_requests_get_cell(chooser->requests, chooser->number, column);
-    if (chooser->cells == NULL && chooser->error == NULL)
-        chooser->cells = tl_request_reader_read(chooser->reader, chooser->number, &chooser->error);
-    return chooser->cells != NULL ? chooser->cells[column] : tl_cell_null();
+    g_autoptr(GArray) ids = tl_row_set_dup_ids(rows, sort, task, error);
+    if (ids == NULL)
+        return NULL;
+    GArray *numbers = g_array_sized_new(FALSE, FALSE, sizeof(guint32), ids->len);
+    for (guint i = 0; i < ids->len; i++)
+        g_array_append_vals(numbers, &(guint32){(guint32)g_array_index(ids, guint64, i)}, 1);
+    return numbers;
 }
 
-static gboolean search(Chooser *chooser, TlRegex *regex, const TlCell *cell)
-{
-    tl_cell_append_exact(g_string_truncate(chooser->text, 0), cell);
-    gboolean found = tl_regex_match(regex, chooser->text->str, (gssize)chooser->text->len);
-    if (!found && chooser->error == NULL)
-        tl_regex_check(regex, &chooser->error);
-    return found;
-}
-
-static gboolean compare(Chooser *chooser, const Term *term, const TlCell *cell)
-{
-    TlQueryOperator op = term->syntax->op;
-    if (op == TL_QUERY_EXISTS || term->regex != NULL)
-        return op == TL_QUERY_EXISTS || search(chooser, term->regex, cell);
-    int order = ((long double)cell->integer > term->number) - ((long double)cell->integer < term->number);
-    if (!tl_cell_kind_is_numeric(cell->kind)) {
-        tl_cell_append_exact(g_string_truncate(chooser->text, 0), cell);
-        order = strcmp(chooser->text->str, term->syntax->value.text);
-    }
-    return op == TL_QUERY_LESS       ? order < 0
-           : op == TL_QUERY_AT_MOST  ? order <= 0
-           : op == TL_QUERY_GREATER  ? order > 0
-           : op == TL_QUERY_AT_LEAST ? order >= 0
-                                     : order == 0;
-}
-
-static gboolean holds(Chooser *chooser, const Term *term)
-{
-    TlQueryOperator op = term->syntax->op;
-    if (term->operands == NULL) {
-        TlCell cell = get_cell(chooser, term->column);
-        return cell.kind != TL_CELL_NULL && compare(chooser, term, &cell) != term->syntax->negated;
-    }
-    if (op == TL_QUERY_NOT)
-        return !holds(chooser, g_ptr_array_index(term->operands, 0));
-    for (guint i = 0; i < term->operands->len; i++)
-        if (holds(chooser, g_ptr_array_index(term->operands, i)) == (op == TL_QUERY_OR))
-            return op == TL_QUERY_OR;
-    return op == TL_QUERY_AND;
-}
-
-static gboolean has_text(Chooser *chooser, TlRegex *regex)
-{
-    static const TlRequestColumn searched[] = {TL_REQUEST_COLUMN_URL, TL_REQUEST_COLUMN_METHOD,
-                                               TL_REQUEST_COLUMN_STATUS, TL_REQUEST_COLUMN_CAUSE,
-                                               TL_REQUEST_COLUMN_MACHINE};
-    /* The name of the only machine would match every request. */
-    guint count = G_N_ELEMENTS(searched) - (tl_requests_get_n_machines(chooser->requests) < 2);
-    for (guint i = 0; i < count; i++) {
-        TlCell cell = get_cell(chooser, searched[i]);
-        if (cell.kind != TL_CELL_NULL && search(chooser, regex, &cell))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-static gboolean passes(const TlRequest *request, const TlRequestQuery *query, const TlMatcher *matcher)
+static gboolean passes(const TlRequest *request, const TlRequestQuery *query)
 {
     gint64 seen = request->end - request->start;
-    return request->end >= tl_matcher_get_start(matcher) && request->start <= tl_matcher_get_end(matcher) &&
-           tl_matcher_get_processes(matcher)[request->process] &&
-           (!query->has_box || (request->start >= query->first_start && request->start <= query->last_start &&
+    return (!query->has_box || (request->start >= query->first_start && request->start <= query->last_start &&
                                 seen >= query->shortest && seen <= query->longest)) &&
            (!query->has_path || request->path == query->path) &&
            (!query->has_machine || request->machine == query->machine) &&
@@ -161,61 +242,76 @@ static gboolean passes(const TlRequest *request, const TlRequestQuery *query, co
            (query->causes == 0 || query->causes & 1U << request->cause);
 }
 
-static GArray *choose(Chooser *chooser, const TlRequestQuery *query, const TlMatcher *matcher, TlRegex *text,
-                      gboolean inverted, const Term *where, const TlTask *task)
+static gboolean is_among(const GArray *sorted, guint32 number)
 {
-    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(guint32));
-    guint32 count = tl_requests_get_count(chooser->requests);
-    for (guint32 i = 0; i < (query->among != NULL ? query->among->len : count) && chooser->error == NULL; i++) {
-        guint32 number = query->among != NULL ? g_array_index(query->among, guint32, i) : i + 1;
-        if (number > count)
-            break;
-        chooser->number = number;
-        chooser->cells = NULL;
-        if (passes(tl_requests_get_one(chooser->requests, number), query, matcher) &&
-            (text == NULL || has_text(chooser, text) != inverted) && (where == NULL || holds(chooser, where)))
-            g_array_append_val(numbers, number);
-        if (number % 4096 == 0 && chooser->error == NULL)
-            tl_task_step(task, number, count, &chooser->error);
-    }
-    return chooser->error == NULL ? g_steal_pointer(&numbers) : NULL;
+    gsize at = TL_PARTITION_POINT(sorted->len, i, g_array_index(sorted, guint32, i) < number);
+    return at < sorted->len && g_array_index(sorted, guint32, at) == number;
 }
 
 GArray *tl_requests_select(TlTrace *trace, const TlRequestQuery *query, TlInputPlace *place, const TlTask *task,
                            GError **error)
 {
-    static const TlRequestQuery everything = {0};
-    query = query != NULL ? query : &everything;
-    g_autoptr(TlFilter) filter = query->filter != NULL ? tl_filter_copy(query->filter) : tl_filter_new();
-    g_autofree char *text = g_steal_pointer(&filter->text), *where = g_steal_pointer(&filter->where);
-    if (tl_processes_filter_asks_for_events(filter)) {
-        tl_fail(error, TL_ERROR_USAGE,
-                _("Requests are filtered by process, time, text and query, and not by event type, thread or activity"));
-        return NULL;
-    }
-    g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, filter, place, error);
-    g_autoptr(GString) scratch = g_string_new(NULL);
-    Chooser chooser = {matcher != NULL ? tl_requests_get(trace, task, error) : NULL, .text = scratch};
-    if (chooser.requests == NULL)
-        return NULL;
-
-    g_autoptr(TlRegex) regex = NULL;
-    gboolean inverted = text != NULL && text[0] == '!';
-    if (!tl_input_is_blank(text) &&
-        (regex = tl_regex_new_within(text + inverted, &(TlInput){TL_INPUT_TEXT, text, place}, (gsize)inverted,
-                                     error)) == NULL)
-        return NULL;
-    const TlInput input = {TL_INPUT_WHERE, where, place};
-    g_autoptr(TlQueryNode) syntax = NULL;
-    g_autoptr(Term) term = NULL;
-    g_autoptr(TlRequestReader) reader = NULL;
-    if (!tl_input_is_blank(where) &&
-        ((syntax = tl_query_parse(&input, error)) == NULL ||
-         (term = bind_term(&chooser, syntax, &input, error)) == NULL ||
-         (chooser.needs_reader && (chooser.reader = reader = tl_request_reader_new(trace, task, error)) == NULL)))
-        return NULL;
-    GArray *numbers = choose(&chooser, query, matcher, regex, inverted, term, task);
+    g_autoptr(TlRowSet) rows = tl_table_select(&tl_requests_table, trace, query->filter, place, task, error);
+    GArray *numbers = rows != NULL ? tl_requests_dup_numbers(rows, NULL, task, error) : NULL;
     if (numbers == NULL)
-        g_propagate_error(error, chooser.error);
-    return numbers;
+        return NULL;
+    const TlRequests *requests = tl_requests_peek(trace);
+    guint n_kept = 0;
+    for (guint i = 0; i < numbers->len; i++) {
+        guint32 number = g_array_index(numbers, guint32, i);
+        if (passes(tl_requests_get_one(requests, number), query) &&
+            (query->among == NULL || is_among(query->among, number)))
+            g_array_index(numbers, guint32, n_kept++) = number;
+    }
+    return g_array_set_size(numbers, n_kept);
 }
+
+gboolean tl_requests_sort(TlTrace *trace, GArray *numbers, TlRequestColumn column, gboolean descending,
+                          const TlTask *task, GError **error)
+{
+    g_autofree char *plain = g_strconcat(descending ? "-" : "", all_columns[column].key, NULL);
+    const char *sort = column == TL_REQUEST_COLUMN_DURATION && descending ? TL_SLOWEST_REQUESTS_FIRST : plain;
+    g_autoptr(TlRowSource) source = tl_requests_new_source(trace, numbers);
+    g_autoptr(TlRowSet) rows = tl_row_set_select(source, NULL, NULL, task, error);
+    g_autoptr(GArray) sorted = rows != NULL ? tl_requests_dup_numbers(rows, sort, task, error) : NULL;
+    if (sorted != NULL)
+        g_array_append_vals(g_array_set_size(numbers, 0), sorted->data, sorted->len);
+    return sorted != NULL;
+}
+
+gboolean tl_requests_are_available(TlTrace *trace)
+{
+    return tl_requests_has_data(trace);
+}
+
+void tl_requests_explain(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
+{
+    const TlRequests *requests = tl_requests_peek(trace);
+    if (tl_requests_get_count(requests) == 0)
+        g_ptr_array_add(notes, g_strdup(tl_requests_explain_none(trace)));
+    else if (tl_requests_lacks_events(requests))
+        g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks some of the trace's events, so requests may "
+                                             "be absent and causes may differ from those in the original trace")));
+}
+
+gint64 tl_requests_get_recorded_time(TlTrace *trace, const TlFilter *filter)
+{
+    return tl_requests_get_covered_time(tl_requests_peek(trace), &(TlRequestQuery){filter}, TL_ALL_MACHINES);
+}
+
+const TlTableDefinition tl_requests_table = {
+    .name = "requests",
+    .title = N_("Requests"),
+    .summary = N_("List web requests, each with the reason that it took its time"),
+    .description = N_("--where takes the columns of the rows, as in 'duration_ms > 1000 && status >= 500'. --text is "
+                      "sought in method, URL, status and cause. --start and --end keep the requests that overlap them. "
+                      "--group-by url, machine or cause gives counts, failures and percentiles."),
+    .columns = all_columns,
+    .n_columns = TL_N_REQUEST_COLUMNS,
+    .groupings = tl_request_groupings,
+    .is_available = tl_requests_are_available,
+    .open = open_requests,
+    .searched = (const char *const[]){"url", "method", "status", "cause", "machine", NULL},
+    .explain = tl_requests_explain,
+    .get_covered_time = tl_requests_get_recorded_time,
+};

@@ -2,9 +2,15 @@
 #pragma once
 
 #include "analysis/requests/verdict.h"
-#include "query/filter/filter.h"
-#include "query/filter/input.h"
-#include "query/table/table.h"
+#include "query/engine/definition.h"
+
+/* A row's id is the request's number. */
+extern const TlTableDefinition tl_requests_table;
+
+/* Parts of that declaration, which the tables of steps share. The last two need the requests to be worked out. */
+gboolean tl_requests_are_available(TlTrace *trace);
+void tl_requests_explain(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes);
+gint64 tl_requests_get_recorded_time(TlTrace *trace, const TlFilter *filter);
 
 /* A request must pass every part. Starts out zeroed, which passes all. */
 typedef struct {
@@ -27,7 +33,7 @@ typedef struct {
     guint causes;   /* likewise */
 } TlRequestQuery;
 
-/* In order of their starts. `query` and `place` may be NULL. */
+/* In order of their starts. `place` may be NULL. */
 GArray *tl_requests_select(TlTrace *trace, const TlRequestQuery *query, TlInputPlace *place, const TlTask *task,
                            GError **error);
 
@@ -51,8 +57,7 @@ typedef enum {
     TL_REQUEST_COLUMN_TID,
     TL_REQUEST_COLUMN_BYTES_SENT,
     TL_REQUEST_COLUMN_BYTES_RECEIVED,
-    TL_REQUEST_COLUMN_FIRED_RULE,
-    TL_REQUEST_COLUMN_VERDICT, /* this and those after it need a judge */
+    TL_REQUEST_COLUMN_VERDICT, /* from here to the layers, they need a verdict writer */
     TL_REQUEST_COLUMN_CULPRIT,
     TL_REQUEST_COLUMN_SPLIT,
     TL_REQUEST_COLUMN_STACK,
@@ -60,34 +65,26 @@ typedef enum {
     TL_REQUEST_COLUMN_EXCEPTION,
     TL_REQUEST_COLUMN_ADVICE,
     TL_REQUEST_COLUMN_LAYERS,
+    TL_REQUEST_COLUMN_FIRED_RULE,
+    TL_REQUEST_COLUMN_AT_LEAST,
     TL_N_REQUEST_COLUMNS,
 } TlRequestColumn;
 
 /* The machine is hidden unless there are several. */
 void tl_requests_get_columns(const TlRequests *requests, TlTableColumn columns[TL_N_REQUEST_COLUMNS]);
 
-/* By key, in any case; or -1. */
-int tl_requests_find_column(const char *key);
-
-/* For the columns before the verdict. It reads nothing, so the main thread may call it. */
+/* For the columns that need no verdict writer. It reads nothing, so the main thread may call it. */
 TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlRequestColumn column);
 
-/* Whole rows, for one thread at a time. */
-typedef struct TlRequestReader TlRequestReader;
+/* A list as the rows of a source; and the list that rows of requests stand for, in the order of `sort`, which may be
+ * NULL. */
+TlRowSource *tl_requests_new_source(TlTrace *trace, const GArray *numbers);
+GArray *tl_requests_dup_numbers(TlRowSet *rows, const char *sort, const TlTask *task, GError **error);
 
-TlRequestReader *tl_request_reader_new(TlTrace *trace, const TlTask *task, GError **error);
-void tl_request_reader_free(TlRequestReader *reader);
+/* The sort that stands in for descending duration: the request that fired a stop rule, and then all others by the time
+ * that they are known to have lasted, with or without an end. */
+#define TL_SLOWEST_REQUESTS_FIRST "-fired_rule -at_least_ms"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlRequestReader, tl_request_reader_free)
-
-/* Lends a cell for each column until the next call. */
-const TlCell *tl_request_reader_read(TlRequestReader *reader, guint32 number, GError **error);
-
-/* Sorts a list in place. Ties keep their order, and nulls come last in either direction. Descending by duration gives
- * the slowest first: the request that fired a stop rule, and then all others by the time that they are known to have
- * lasted, with or without an end. */
+/* Sorts a list in place. Ties keep their order, and nulls come last in either direction. */
 gboolean tl_requests_sort(TlTrace *trace, GArray *numbers, TlRequestColumn column, gboolean descending,
                           const TlTask *task, GError **error);
-
-/* The SQL table: a row for each request that passes `filter`, which may be NULL. A row's id is its number. */
-TlTable *tl_requests_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);

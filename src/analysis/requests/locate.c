@@ -10,8 +10,8 @@ typedef enum {
     TIE_OWN_EVENT,
 } Tie;
 
-/* The activity around all of a request, or 0. HTTP.sys begins a request with an event that starts none. */
-static guint32 find_activity(const TlActivities *activities, const TlWaterfall *waterfall)
+/* HTTP.sys begins a request with an event that starts none. */
+guint32 tl_waterfall_find_activity(const TlActivities *activities, const TlWaterfall *waterfall)
 {
     guint32 number = tl_activities_find(activities, waterfall->request->first_event);
     for (guint32 step = 1; step <= waterfall->steps->len && number == 0; step++) {
@@ -33,7 +33,7 @@ static Tie find_tie(const TlActivities *activities, const TlWaterfall *waterfall
         if (step->kind != TL_STEP_GC && (step->start_event == position || step->stop_event == position))
             return TIE_OWN_EVENT;
     }
-    guint32 inner = tl_activities_find(activities, position), outer = find_activity(activities, waterfall);
+    guint32 inner = tl_activities_find(activities, position), outer = tl_waterfall_find_activity(activities, waterfall);
     if (inner != 0 && outer != 0 && tl_activities_is_within(activities, inner, outer))
         return TIE_ACTIVITY;
     for (guint i = 0; i < waterfall->intervals->len; i++) {
@@ -131,7 +131,7 @@ gboolean tl_requests_locate_bar(TlTrace *trace, guint32 number, const TlOutlineR
     if (step == NULL)
         place->event = waterfall->request->first_event;
     place->thread = find_thread(waterfall, row->start, row->end);
-    guint32 activity = step == NULL                       ? find_activity(activities, waterfall)
+    guint32 activity = step == NULL                       ? tl_waterfall_find_activity(activities, waterfall)
                        : step->start_event != TL_NO_EVENT ? tl_activities_find(activities, step->start_event)
                                                           : 0;
     if (activity != 0)

@@ -3,6 +3,9 @@
 
 #include "analysis/requests/outline.h"
 
+/* The activity around all of a request, or 0. */
+guint32 tl_waterfall_find_activity(const TlActivities *activities, const TlWaterfall *waterfall);
+
 /* The number of the request that an event belongs to; or 0, with the reason as the error. */
 guint32 tl_requests_locate_event(TlTrace *trace, guint64 position, const TlTask *task, GError **error);
 

@@ -1,5 +1,5 @@
 sources += files(
-  'groups.c', 'iis-log.c', 'list.c', 'locate.c', 'medians.c', 'outline.c', 'overview.c', 'rows.c', 'rules.c',
+  'groups.c', 'iis-log.c', 'list.c', 'locate.c', 'medians.c', 'outline.c', 'overview.c', 'request-column.c', 'rules.c',
   'stack-names.c', 'step-tables.c', 'store.c', 'verdict.c', 'waterfall.c',
 )
 subdir('builder')

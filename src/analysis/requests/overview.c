@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "query/table/table-output.h"
+#include "query/engine/query.h"
 
 /* What says how slow a group is comes first, and so stays in sight in a narrow window. */
 #define GROUP_KEYS                                                                                                     \
@@ -134,18 +134,10 @@ void tl_request_overview_tell_figures(const TlRequestOverview *overview, TlFigur
 gboolean tl_requests_save_csv(TlTrace *trace, const GArray *numbers, const char *path, const TlTask *task,
                               GError **error)
 {
-    g_autoptr(TlRequestReader) reader = tl_request_reader_new(trace, task, error);
-    g_autoptr(TlNewFile) file = reader != NULL ? tl_new_file_create(path, 0666, TRUE, error) : NULL;
-    if (file == NULL)
-        return FALSE;
-    TlTableColumn columns[TL_N_REQUEST_COLUMNS];
-    tl_requests_get_columns(tl_requests_peek(trace), columns);
-    g_autoptr(TlTableOutput) output = tl_table_output_new(file->fd, path, TL_FORMAT_CSV, columns, TL_N_REQUEST_COLUMNS);
-    for (guint i = 0; i < numbers->len; i++) {
-        const TlCell *cells = tl_request_reader_read(reader, g_array_index(numbers, guint32, i), error);
-        if (cells == NULL || !tl_task_step(task, i, numbers->len, error) ||
-            !tl_table_output_add_row(output, cells, error))
-            return FALSE;
-    }
-    return tl_table_output_finish(output, error) && tl_new_file_commit(file, TRUE, error);
+    g_autoptr(TlRowSource) source = tl_requests_new_source(trace, numbers);
+    g_autoptr(TlRowSet) rows = tl_row_set_select(source, NULL, NULL, task, error);
+    g_autoptr(TlResult) result = rows != NULL ? tl_query_run(rows, &(TlQuery){0}, NULL, task, error) : NULL;
+    g_autoptr(TlNewFile) file = result != NULL ? tl_new_file_create(path, 0666, TRUE, error) : NULL;
+    return file != NULL && tl_result_write(result, TL_FORMAT_CSV, file->fd, path, task, error) &&
+           tl_new_file_commit(file, TRUE, error);
 }

@@ -26,10 +26,3 @@ typedef struct {
 const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number, GError **error);
 
 const TlRequests *tl_verdict_writer_get_requests(const TlVerdictWriter *writer);
-
-/* The former names, which only rows.c still uses. */
-#define TlJudge TlVerdictWriter
-#define tl_judge_new tl_verdict_writer_new
-#define tl_judge_free tl_verdict_writer_free
-#define tl_judge_get_verdict tl_verdict_writer_write
-#define tl_judge_get_requests tl_verdict_writer_get_requests

@@ -1,28 +1,28 @@
 #include "analysis/schedule/processes.h"
 
-#include "analysis/coverage.h"
-#include "analysis/schedule/schedule.h"
+#include "analysis/schedule/caveats.h"
+#include "facts/coverage.h"
 #include "query/rows/row-set.h"
 
 static const TlTableColumn columns[] = {
-    {"process", N_("Name"), TL_CELL_TEXT},
+    {"process", N_("Name"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
     {"pid", N_("ID"), TL_CELL_INTEGER},
     {"parent_pid", N_("Parent"), TL_CELL_INTEGER},
     {"bits", N_("Bitness"), TL_CELL_INTEGER},
-    {"cpu_ms", N_("CPU MSec"), TL_CELL_MS},
-    {"average_cpus", N_("Average CPUs"), TL_CELL_REAL},
+    {"cpu_ms", N_("CPU MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"average_cpus", N_("Average CPUs"), TL_CELL_REAL, .role = TL_COLUMN_LEVEL},
     {"cpu_basis", N_("CPU From"), TL_CELL_TEXT},
-    {"ready_ms", N_("Ready MSec"), TL_CELL_MS},
-    {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS},
-    {"events", N_("Events"), TL_CELL_COUNT},
-    {"start_ms", N_("Start MSec"), TL_CELL_MS},
-    {"end_ms", N_("End MSec"), TL_CELL_MS, .hidden = TRUE},
+    {"ready_ms", N_("Ready MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"events", N_("Events"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    {"start_ms", N_("Start MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
+    {"end_ms", N_("End MSec"), TL_CELL_MS, .hidden = TRUE, .role = TL_COLUMN_TIME},
     {"duration_ms", N_("Duration MSec"), TL_CELL_MS},
     {"exit_code", N_("Exit Code"), TL_CELL_INTEGER},
     {"machine", N_("Machine"), TL_CELL_TEXT},
     {"file", N_("File"), TL_CELL_TEXT},
     {"command_line", N_("Command Line"), TL_CELL_TEXT},
-    {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS},
+    {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
     {"covered_ms", N_("Covered MSec"), TL_CELL_MS},
     {"defunct", N_("Ended Before"), TL_CELL_BOOLEAN},
 };
@@ -175,3 +175,26 @@ TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask 
     tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
     return table;
 }
+
+void tl_processes_explain(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
+{
+    const TlSchedule *schedule = tl_schedule_peek(trace);
+    g_autofree const char **sentences = tl_schedule_list_warnings(schedule);
+    for (guint i = 0; sentences[i] != NULL; i++)
+        g_ptr_array_add(warnings, g_strdup(sentences[i]));
+    if (tl_schedule_get_note(schedule) != NULL)
+        g_ptr_array_add(notes, g_strdup(tl_schedule_get_note(schedule)));
+}
+
+const TlTableDefinition tl_processes_table = {
+    .name = "processes",
+    .title = N_("Processes"),
+    .summary = N_("List the processes, with their lives and CPU time"),
+    .columns = columns,
+    .n_columns = G_N_ELEMENTS(columns),
+    .sort = "-cpu_ms",
+    .list = tl_processes_list,
+    .filters_events = TRUE,
+    .explain = tl_processes_explain,
+    .subject = TL_ROW_PROCESS,
+};

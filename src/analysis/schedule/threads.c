@@ -8,13 +8,19 @@
 #define SPANS_PER_CHECK 65536
 
 static const TlTableColumn columns[] = {
-    {"process", N_("Process"), TL_CELL_TEXT},       {"pid", N_("Process ID"), TL_CELL_INTEGER},
-    {"tid", N_("Thread ID"), TL_CELL_INTEGER},      {"name", N_("Name"), TL_CELL_TEXT},
-    {"cpu_ms", N_("CPU MSec"), TL_CELL_MS},         {"ready_ms", N_("Ready MSec"), TL_CELL_MS},
-    {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS}, {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS},
-    {"waker_tid", N_("Woken By"), TL_CELL_INTEGER}, {"waker_name", N_("Waker's Name"), TL_CELL_TEXT},
-    {"cpu_basis", N_("CPU From"), TL_CELL_TEXT},    {"start_ms", N_("Start MSec"), TL_CELL_MS},
-    {"end_ms", N_("End MSec"), TL_CELL_MS},
+    {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
+    {"pid", N_("Process ID"), TL_CELL_INTEGER},
+    {"tid", N_("Thread ID"), TL_CELL_INTEGER},
+    {"name", N_("Name"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
+    {"cpu_ms", N_("CPU MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"ready_ms", N_("Ready MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"blocked_ms", N_("Blocked MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"unknown_ms", N_("Unknown MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    {"waker_tid", N_("Woken By"), TL_CELL_INTEGER},
+    {"waker_name", N_("Waker's Name"), TL_CELL_TEXT},
+    {"cpu_basis", N_("CPU From"), TL_CELL_TEXT},
+    {"start_ms", N_("Start MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
+    {"end_ms", N_("End MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
 };
 
 /* The thread that most often woke it, or 0. It gives up once the task is cancelled. */
@@ -78,7 +84,7 @@ static gboolean mark_threads(TlEventReader *reader, const guint16 *rows, guint c
     return TRUE;
 }
 
-TlTable *tl_threads_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
+static TlTable *list_threads(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
 {
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, filter, NULL, error);
     const TlSchedule *schedule = matcher != NULL ? tl_schedule_get(trace, task, error) : NULL;
@@ -107,3 +113,18 @@ TlTable *tl_threads_list(TlTrace *trace, const TlFilter *filter, const TlTask *t
     tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
     return g_steal_pointer(&table);
 }
+
+const TlTableDefinition tl_threads_table = {
+    .name = "threads",
+    .title = N_("Threads"),
+    .summary = N_("List threads with their time running, ready and blocked"),
+    .description = N_("Times are measured from context switches. Without those, CPU time is estimated from CPU samples "
+                      "or counters, as cpu_basis says. --process, --start and --end narrow the list and the times."),
+    .columns = columns,
+    .n_columns = G_N_ELEMENTS(columns),
+    .sort = "-cpu_ms",
+    .list = list_threads,
+    .filters_events = TRUE,
+    .explain = tl_processes_explain,
+    .subject = TL_ROW_THREAD,
+};

@@ -249,6 +249,8 @@ static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everythin
         return FALSE;
     }
     samples->facts.is_diff = TRUE;
+    if (request->scales_baseline && scan.facts.covered > 0)
+        samples->facts.baseline_scale = (double)test->facts.covered / (double)scan.facts.covered;
     if (samples->entries->len == n_own)
         return TRUE;
     if (n_own > 0 && scan.facts.basis != test->facts.basis)
@@ -279,9 +281,12 @@ TlStackSamples *tl_stack_samples_new(const TlStackRequest *request, TlInputPlace
     if (!ok)
         return NULL;
     tl_paths_seal(&samples->paths);
-    for (guint i = 0; samples->facts.metric == TL_METRIC_COUNT && i < samples->entries->len; i++) {
+    for (guint i = 0; i < samples->entries->len; i++) {
         TlStackEntry *entry = &g_array_index(samples->entries, TlStackEntry, i);
-        entry->metric = (double)entry->count;
+        if (samples->facts.metric == TL_METRIC_COUNT)
+            entry->metric = (double)entry->count;
+        if (entry->is_baseline && samples->facts.baseline_scale != 0)
+            entry->metric *= samples->facts.baseline_scale;
     }
     return g_steal_pointer(&samples);
 }

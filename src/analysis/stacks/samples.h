@@ -41,6 +41,7 @@ typedef struct {
     const TlFilter *baseline_filter;
     guint32 included_process;     /* the process of `trace` that IncPats will choose, or 0; see processes.h */
     const char *baseline_process; /* a process filter for the baseline alone */
+    gboolean scales_baseline;     /* to the time that `trace` covers, so that rates are compared */
 } TlStackRequest;
 
 typedef enum {
@@ -67,8 +68,9 @@ typedef struct {
     TlStackBasis basis;
     TlStackMetric metric;
     gboolean is_diff;
-    gboolean is_uneven; /* its samples differ in weight, so their counts do not tell their shares */
-    gint64 start;       /* the range that the buckets divide; a baseline has its own */
+    double baseline_scale; /* what the baseline's metric, but not its count, was multiplied by; or 0 */
+    gboolean is_uneven;    /* its samples differ in weight, so their counts do not tell their shares */
+    gint64 start;          /* the range that the buckets divide; a baseline has its own */
     gint64 end;
     gint64 covered; /* the ns of that range which the trace covers */
     gint64 covered_in_bucket[TL_WHEN_BUCKETS];

@@ -53,18 +53,22 @@ static void put(Line *line, TlTableColumn column, TlCell cell)
 static void put_metric(Line *line, const char *ms_key, const char *weight_key, const char *title, double metric)
 {
     gboolean is_time = line->facts->metric == TL_METRIC_TIME;
-    put(line, (TlTableColumn){ms_key, title, TL_CELL_MS, !is_time || title == NULL},
+    put(line, (TlTableColumn){ms_key, title, TL_CELL_MS, !is_time || title == NULL, .role = TL_COLUMN_MEASURE},
         is_time ? tl_cell_ms((gint64)CLAMP(metric, -9e18, 9e18)) : tl_cell_null());
     if (line->facts->metric == TL_METRIC_WEIGHT)
-        put(line, (TlTableColumn){weight_key, title, TL_CELL_REAL, title == NULL},
+        put(line, (TlTableColumn){weight_key, title, TL_CELL_REAL, title == NULL, .role = TL_COLUMN_MEASURE},
             metric == floor(metric) && fabs(metric) < 9e18 ? tl_cell_integer((gint64)metric) : tl_cell_real(metric));
 }
 
-static void put_count(Line *line, const char *key, const char *title, gint64 count)
+static void put_count(Line *line, const char *key, const char *title, TlStackAmount amount)
 {
-    gboolean is_diff = line->facts->is_diff;
-    put(line, (TlTableColumn){key, title, is_diff ? TL_CELL_INTEGER : TL_CELL_COUNT, title == NULL},
-        is_diff ? tl_cell_integer(count) : tl_cell_count((guint64)count));
+    TlCell cell = line->facts->is_diff ? tl_cell_integer(amount.count) : tl_cell_count((guint64)amount.count);
+    /* Only the metric is scaled, so the difference of the counts is known only where they are the metric. */
+    if (line->facts->baseline_scale != 0)
+        cell = line->facts->metric == TL_METRIC_COUNT ? tl_cell_real(amount.metric) : tl_cell_null();
+    put(line,
+        (TlTableColumn){key, title, cell.kind, title == NULL || cell.kind == TL_CELL_NULL, .role = TL_COLUMN_MEASURE},
+        cell);
 }
 
 static void put_percent(Line *line, const char *key, const char *title, double metric)
@@ -89,12 +93,12 @@ static void fill(Line *line, const TlStackRow *row, gboolean is_outline, gboolea
         put(line, (TlTableColumn){"depth", NULL, TL_CELL_INTEGER, for_people}, tl_cell_integer(row->depth));
     put_percent(line, "exclusive_percent", N_("Exc %"), row->exclusive.metric);
     put_metric(line, "exclusive_ms", "exclusive_weight", N_("Exc"), row->exclusive.metric);
-    put_count(line, "exclusive_count", N_("Exc Ct"), row->exclusive.count);
+    put_count(line, "exclusive_count", N_("Exc Ct"), row->exclusive);
     put_percent(line, "inclusive_percent", N_("Inc %"), row->inclusive.metric);
     put_metric(line, "inclusive_ms", "inclusive_weight", N_("Inc"), row->inclusive.metric);
-    put_count(line, "inclusive_count", N_("Inc Ct"), row->inclusive.count);
+    put_count(line, "inclusive_count", N_("Inc Ct"), row->inclusive);
     put_metric(line, "folded_ms", "folded_weight", NULL, row->folded.metric);
-    put_count(line, "folded_count", NULL, row->folded.count);
+    put_count(line, "folded_count", NULL, row->folded);
     if (line->facts->is_diff) {
         put_percent(line, "baseline_exclusive_percent", N_("Base Exc %"), row->baseline_exclusive);
         put_percent(line, "baseline_inclusive_percent", N_("Base Inc %"), row->baseline_inclusive);

@@ -4,6 +4,7 @@
 #include "app/job.h"
 #include "app/view.h"
 #include "base/text.h"
+#include "query/sql/sql.h"
 
 #define FIRST_STATEMENT                                                                                                \
     "SELECT name, count(*) AS count, min(time_ms) AS first_ms\n"                                                       \
@@ -38,8 +39,7 @@ static void free_request(gpointer data)
 static gpointer run_statement(gpointer data, const TlTask *task, GError **error)
 {
     Request *request = data;
-    g_autoptr(TlSql) sql =
-        tl_sql_new(request->trace, tl_analysis_tables, NULL, request->text, &request->fault_at, task, error);
+    g_autoptr(TlSql) sql = tl_sql_new(request->trace, tl_tables, NULL, request->text, &request->fault_at, task, error);
     return sql != NULL ? tl_sql_collect(sql, error) : NULL;
 }
 
@@ -122,8 +122,8 @@ static void tl_sql_view_init(TlSqlView *self)
     tl_table_view_set_empty_text(self->result, _("Ask in SQL"), _("Edit the statement and press Run."));
 
     g_autoptr(GString) names = g_string_new("events");
-    for (const TlSqlTable *table = tl_analysis_tables; table->name != NULL; table++)
-        g_string_append_printf(names, ", %s", table->name);
+    for (const TlTableDefinition *const *table = tl_tables; *table != NULL; table++)
+        g_string_append_printf(names, ", %s", (*table)->name);
     g_autofree char *hint = g_strdup_printf(_("Tables: %s. Any payload field is a column of events."), names->str);
     gtk_label_set_text(self->tables, hint);
 

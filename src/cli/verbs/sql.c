@@ -1,10 +1,17 @@
+#include "query/sql/sql.h"
 #include "analysis/registry.h"
 #include "cli/verb.h"
 
+static void warn_of_rows(const TlSql *sql)
+{
+    g_autoptr(GPtrArray) warnings = tl_sql_dup_warnings(sql);
+    for (guint i = 0; i < warnings->len; i++)
+        tl_run_warn("%s", (const char *)warnings->pdata[i]);
+}
+
 static gboolean run_sql(TlRun *run, GError **error)
 {
-    g_autoptr(TlSql) sql =
-        tl_sql_new(run->trace, tl_analysis_tables, run->filter, run->argument, NULL, run->task, error);
+    g_autoptr(TlSql) sql = tl_sql_new(run->trace, tl_tables, run->filter, run->argument, NULL, run->task, error);
     if (sql == NULL)
         return FALSE;
     guint n_columns;
@@ -12,7 +19,7 @@ static gboolean run_sql(TlRun *run, GError **error)
     g_autoptr(TlTableOutput) output = tl_run_new_output(run, columns, n_columns);
     for (const TlCell *cells; tl_sql_step(sql, &cells, error);) {
         if (cells == NULL) {
-            tl_run_explain_schedule(run, FALSE);
+            warn_of_rows(sql);
             return tl_table_output_finish(output, error);
         }
         if (!tl_table_output_add_row(output, cells, error))

@@ -1,20 +1,18 @@
-#include "analysis/info/health.h"
 #include "analysis/stacks/export.h"
 #include "analysis/stacks/processes.h"
 #include "analysis/stacks/rows.h"
 #include "cli/filter-options.h"
-#include "cli/symbol-options.h"
-#include "cli/verb.h"
-
-#include <unistd.h>
+#include "cli/table-options.h"
+#include "cli/table-verb.h"
+#include "query/engine/table-source.h"
 
 #define NOTABLE_IDLE_SHARE 0.05
 
-static char *kind_word, *weight, *fold_percent, *callers, *callees, *baseline_start, *baseline_end, *baseline_process;
-static GStrv groups, folds, includes, excludes, baseline_paths;
+static char *kind_word, *weight, *fold_percent, *callers, *callees;
+static GStrv groups, folds, includes, excludes;
 static gboolean by_activity, as_tree, unresolved, with_idle;
-static char *depth_text, *limit_text;
-static guint64 depth = G_MAXUINT64, limit = G_MAXUINT64;
+static char *depth_text;
+static guint64 depth = G_MAXUINT64;
 
 static const GOptionEntry options[] = {
     {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind_word, N_("What to add up; samples is the default"),
@@ -31,18 +29,11 @@ static const GOptionEntry options[] = {
     {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &excludes, N_("ExcPats: drop the stacks that match any"),
      N_("PATTERNS")},
     {"with-idle", 0, 0, G_OPTION_ARG_NONE, &with_idle, N_("Keep the samples of idle processors"), NULL},
-    {"baseline", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &baseline_paths,
-     N_("Subtract this trace, or this range of the same one"), N_("FILE|START..END")},
-    {"baseline-start", 0, 0, G_OPTION_ARG_FILENAME, &baseline_start, N_("The baseline from this time on"), N_("TIME")},
-    {"baseline-end", 0, 0, G_OPTION_ARG_FILENAME, &baseline_end, N_("The baseline up to this time"), N_("TIME")},
-    {"baseline-process", 0, 0, G_OPTION_ARG_FILENAME, &baseline_process, N_("The baseline's own --process"),
-     N_("PATTERN")},
     {"tree", 0, 0, G_OPTION_ARG_NONE, &as_tree, N_("Print the call tree"), NULL},
     {"callers", 0, 0, G_OPTION_ARG_FILENAME, &callers, N_("Print the callers of this frame"), N_("NAME")},
     {"callees", 0, 0, G_OPTION_ARG_FILENAME, &callees, N_("Print what this frame calls"), N_("NAME")},
     {"depth", 0, 0, G_OPTION_ARG_FILENAME, &depth_text, N_("Print this many levels of a tree"), "N"},
     {"unresolved", 0, 0, G_OPTION_ARG_NONE, &unresolved, N_("List the modules with unnamed code, and why"), NULL},
-    {"limit", 0, 0, G_OPTION_ARG_FILENAME, &limit_text, N_("Print at most this many rows"), "N"},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -70,12 +61,6 @@ static TlStackPatterns *dup_patterns(const char *idle, GError **error)
     return patterns;
 }
 
-static gboolean is_range(GStrv paths)
-{
-    return paths[1] == NULL && !g_file_test(paths[0], G_FILE_TEST_EXISTS) &&
-           g_regex_match_simple("^[-0-9][^/]*[.][.][^/]+$", paths[0], G_REGEX_RAW, 0);
-}
-
 static gboolean check_stacks(TlRun *run, GError **error)
 {
     TlStacksKind kind = TL_STACKS_SAMPLES;
@@ -89,38 +74,15 @@ static gboolean check_stacks(TlRun *run, GError **error)
                        _("Give only one of --tree, --callers, --callees, --unresolved and a format of whole stacks"));
     if (depth_text != NULL && n_outlines == 0)
         return tl_fail(error, TL_ERROR_USAGE, _("--depth needs --tree, --callers or --callees"));
-    if (limit_text != NULL && run->own_format != NULL)
-        return tl_fail(error, TL_ERROR_USAGE, _("--limit applies only to tables"));
-    if (baseline_paths != NULL && is_range(baseline_paths) && (baseline_start != NULL || baseline_end != NULL))
-        return tl_fail(error, TL_ERROR_USAGE, _("Give the baseline's range once: in --baseline, or by its ends"));
-    if (!tl_run_read_number("--depth", depth_text, 1, G_MAXUINT64, &depth, error) ||
-        !tl_run_read_number("--limit", limit_text, 0, G_MAXUINT64, &limit, error))
+    const TlQuery *query = &run->query;
+    if (run->own_format != NULL && (query->has_limit || query->per_second || query->columns != NULL ||
+                                    query->sort != NULL || query->group_by != NULL || query->measure != NULL))
+        return tl_fail(error, TL_ERROR_USAGE,
+                       _("--limit, --columns, --sort, --group-by, --measure and --per-second apply only to tables"));
+    if (!tl_run_read_number("--depth", depth_text, 1, G_MAXUINT64, &depth, error))
         return FALSE;
     g_autoptr(TlStackPatterns) patterns = dup_patterns(NULL, error);
     return patterns != NULL;
-}
-
-/* The filter holds for the baseline too, but for its times. */
-static TlTrace *open_baseline(TlRun *run, TlFilter *filter, GError **error)
-{
-    const char *start = baseline_start;
-    g_autoptr(TlTrace) trace = NULL;
-    if (baseline_paths == NULL || is_range(baseline_paths)) {
-        start = baseline_paths != NULL ? baseline_paths[0] : start;
-        trace = tl_trace_ref(run->trace);
-    } else {
-        trace = tl_symbol_options_open_trace(run, (const char *const *)baseline_paths, NULL, error);
-        if (trace == NULL)
-            return NULL;
-        g_autofree char *warning = tl_health_dup_banner(trace, FALSE);
-        if (warning != NULL)
-            tl_run_warn("%s%s", _("In the baseline: "), warning);
-    }
-    if (tl_time_input_parse_range(trace, start, baseline_end, tl_filter_options_get_view()->zone, &filter->start,
-                                  &filter->end, NULL, error))
-        return g_steal_pointer(&trace);
-    g_prefix_error(error, "--baseline: ");
-    return NULL;
 }
 
 /* NULL if the user has chosen the idle process, or already excludes it. */
@@ -147,11 +109,12 @@ static TlStackTree *dup_tree(TlRun *run, GError **error)
         tl_stacks_kind_parse(kind_word, &request.kind);
     g_autofree char *include = dup_joined(includes);
     request.included_process = tl_stacks_find_included_process(run->trace, include);
-    request.baseline_process = baseline_process;
+    request.baseline_process = tl_table_options_get_baseline_process();
+    request.scales_baseline = run->query.per_second;
     g_autoptr(TlFilter) baseline_filter = tl_filter_copy(run->filter);
     g_autoptr(TlTrace) baseline = NULL;
-    if ((baseline_paths != NULL || baseline_start != NULL || baseline_end != NULL || baseline_process != NULL) &&
-        (baseline = open_baseline(run, baseline_filter, error)) == NULL)
+    if (tl_table_options_has_baseline() &&
+        (baseline = tl_table_options_open_baseline(run, baseline_filter, error)) == NULL)
         return NULL;
     request.baseline = baseline;
     request.baseline_filter = baseline_filter;
@@ -160,6 +123,8 @@ static TlStackTree *dup_tree(TlRun *run, GError **error)
     g_autoptr(TlStackSamples) samples = tl_stack_samples_new(&request, &place, run->task, error);
     if (samples == NULL && place.box == TL_INPUT_MEASURE)
         g_prefix_error(error, "--weight: ");
+    else if (samples == NULL)
+        tl_filter_options_blame(&place, error);
     if (samples == NULL)
         return NULL;
     g_autoptr(TlStackPatterns) patterns = dup_patterns(choose_idle_pattern(&request, samples), error);
@@ -177,13 +142,11 @@ static void warn_of_gaps(const TlRun *run, const TlStackTree *tree)
         tl_run_warn("%s", *warning);
 }
 
-static TlTable *dup_table(TlRun *run, const TlStackTree *tree, GError **error)
+/* `limit` only saves work: the table may have more rows. */
+static TlTable *dup_table(TlRun *run, const TlStackTree *tree, guint64 limit, GError **error)
 {
-    if (unresolved) {
-        TlTable *table = tl_stack_tree_list_unresolved(tree);
-        tl_table_truncate(table, (guint)MIN(limit, tl_table_get_n_rows(table)));
-        return table;
-    }
+    if (unresolved)
+        return tl_stack_tree_list_unresolved(tree);
     const char *frame = callers != NULL ? callers : callees;
     gboolean is_outline = as_tree || frame != NULL;
     TlStackOutline outline = {tree, callers != NULL ? TL_STACK_CALLERS : TL_STACK_CALLEES, 0,
@@ -197,22 +160,71 @@ static TlTable *dup_table(TlRun *run, const TlStackTree *tree, GError **error)
                         : NULL;
 }
 
+/* Takes the terms on the printed rows out of the run's filter. The columns depend on the trace and the options, so
+ * these are all that the chosen kind of output can have. */
+static gboolean take_row_query(TlRun *run, char **on_rows, GError **error)
+{
+    static const TlTableColumn of_modules[] = {
+        {"module"}, {"reason"}, {"path"}, {"exclusive_percent"}, {"inclusive_percent"}};
+    static const TlTableColumn of_frames[] = {
+        {"name"},
+        {"exclusive_percent"},
+        {"exclusive_ms"},
+        {"exclusive_weight"},
+        {"exclusive_count"},
+        {"inclusive_percent"},
+        {"inclusive_ms"},
+        {"inclusive_weight"},
+        {"inclusive_count"},
+        {"folded_ms"},
+        {"folded_weight"},
+        {"folded_count"},
+        {"baseline_exclusive_percent"},
+        {"baseline_inclusive_percent"},
+        {"when"},
+        {"first_ms"},
+        {"last_ms"},
+        {"depth"},
+    };
+    gboolean has_depth = as_tree || callers != NULL || callees != NULL;
+    guint n_columns = unresolved ? G_N_ELEMENTS(of_modules) : G_N_ELEMENTS(of_frames) - !has_depth;
+    g_autofree char *whole = g_steal_pointer(&run->filter->where);
+    TlInputPlace place = {0};
+    return tl_query_split(unresolved ? of_modules : of_frames, n_columns, &(TlInput){TL_INPUT_WHERE, whole, &place},
+                          on_rows, &run->filter->where, error) ||
+           tl_filter_options_blame(&place, error);
+}
+
+static gboolean print_rows(TlRun *run, const TlStackTree *tree, const char *where, GError **error)
+{
+    TlQuery *query = &run->query;
+    gboolean keeps_order =
+        tl_input_is_blank(where) && query->sort == NULL && query->group_by == NULL && query->measure == NULL;
+    g_autoptr(TlTable) table = dup_table(run, tree, keeps_order ? query->limit : TL_NO_LIMIT, error);
+    if (table == NULL)
+        return FALSE;
+    query->covered = tl_stack_tree_get_facts(tree)->covered;
+    g_autoptr(TlRowSource) source = tl_table_source_new(run->trace, table);
+    return tl_table_verb_print_source(run, source, where, error);
+}
+
 static gboolean run_stacks(TlRun *run, GError **error)
 {
+    g_autofree char *on_rows = NULL;
+    if (run->own_format == NULL && !take_row_query(run, &on_rows, error))
+        return FALSE;
     g_autoptr(TlStackTree) tree = dup_tree(run, error);
     if (tree == NULL)
         return FALSE;
     warn_of_gaps(run, tree);
-    if (run->own_format == NULL) {
-        g_autoptr(TlTable) table = dup_table(run, tree, error);
-        return table != NULL && tl_run_print_table(run, table, error);
-    }
+    if (run->own_format == NULL)
+        return print_rows(run, tree, on_rows, error);
     g_autofree char *title = g_filename_display_basename(run->operands[0]);
     TlStackExport export = {tree, .title = title};
     while (!g_str_equal(run->own_format, formats[export.format]))
         export.format++;
     tl_run_begin_output(run);
-    return tl_stack_export_write(&export, STDOUT_FILENO, _("standard output"), run->task, error);
+    return tl_stack_export_write(&export, run->fd, run->output_name, run->task, error);
 }
 
 const TlVerb tl_verb_stacks = {
@@ -222,7 +234,7 @@ const TlVerb tl_verb_stacks = {
     .description = N_("Patterns are PerfView's: * is any text, % a word, ^ the start, | or, {} a capture, and ; "
                       "separates them. A leading @ makes one a regular expression. Nothing is grouped or folded "
                       "unless asked. --unresolved says why code has no names."),
-    .flags = TL_VERB_READS,
+    .flags = TL_VERB_READS | TL_VERB_OWN_QUERY | TL_VERB_TABLE,
     .options = options,
     .formats = formats,
     .check = check_stacks,

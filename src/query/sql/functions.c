@@ -1,7 +1,6 @@
+#include "base/percentile.h"
 #include "query/filter/regex.h"
 #include "query/sql/modules.h"
-
-#include <math.h>
 
 /* TEXT REGEXP PATTERN, which SQLite calls as regexp(PATTERN, TEXT). */
 static void match_regex(sqlite3_context *result, int argc, sqlite3_value **argv)
@@ -53,8 +52,7 @@ static void finish_percentile(sqlite3_context *result)
         return;
     g_autoptr(GArray) values = state->values;
     g_array_sort(values, compare_doubles);
-    double rank = ceil(state->percent * values->len / 100);
-    sqlite3_result_double(result, g_array_index(values, double, (guint)CLAMP(rank, 1, values->len) - 1));
+    sqlite3_result_double(result, g_array_index(values, double, tl_percentile_rank(values->len, state->percent)));
 }
 
 void tl_sql_add_functions(TlSqlContext *context)

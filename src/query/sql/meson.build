@@ -1,1 +1,1 @@
-sources += files('events-table.c', 'functions.c', 'list-table.c', 'sql.c')
+sources += files('functions.c', 'index.c', 'reader.c', 'sql.c', 'virtual-table.c')

@@ -1,8 +1,6 @@
 /* The virtual tables and functions of a statement. Private to this folder. */
 #pragma once
 
-#include "query/events/event-column.h"
-#include "query/filter/matcher.h"
 #include "query/sql/sql.h"
 
 #include <sqlite3.h>
@@ -12,15 +10,9 @@ typedef struct {
     TlTrace *trace;
     const TlFilter *filter;
     const TlTask *task;
-    TlMatcher *matcher;
-    GPtrArray *named; /* TlSqlNamedColumn: what `events` has gained for this statement */
-    GError *error;    /* why a table or function failed */
+    GPtrArray *warnings; /* on the tables that have been read */
+    GError *error;       /* why a table or function failed */
 } TlSqlContext;
-
-typedef struct {
-    char *name;
-    TlEventColumn *column;
-} TlSqlNamedColumn;
 
 /* Where a table or function puts its error: only the first is kept. */
 static inline GError **tl_sql_context_get_error(TlSqlContext *context)
@@ -28,17 +20,15 @@ static inline GError **tl_sql_context_get_error(TlSqlContext *context)
     return context->error == NULL ? &context->error : NULL;
 }
 
-/* Registers `events`, or replaces it after `named` has grown. */
-void tl_sql_add_events(TlSqlContext *context);
+/* Makes a table known to the database. Its rows are made when a statement first reads them. */
+typedef struct TlSqlTable TlSqlTable;
 
-void tl_sql_add_table(TlSqlContext *context, const TlSqlTable *table);
+TlSqlTable *tl_sql_table_new(TlSqlContext *context, const TlTableDefinition *definition);
+void tl_sql_table_free(TlSqlTable *table); /* after the database is closed */
+
+/* Adds a hidden column that the table's source knows by this name, such as a payload field. FALSE if it knows none, or
+ * the table has it already. */
+gboolean tl_sql_table_add_column(TlSqlTable *table, const char *name);
 
 /* REGEXP and percentile(). */
 void tl_sql_add_functions(TlSqlContext *context);
-
-/* Whether constraint `index` can be used, and compares text byte for byte. */
-gboolean tl_sql_can_use(sqlite3_index_info *info, int index);
-
-/* SQLite's integers are signed, so a larger one is given as text, which keeps its digits and its order. */
-void tl_sql_result_uint(sqlite3_context *result, guint64 value);
-void tl_sql_result_ms(sqlite3_context *result, gint64 ns);

@@ -1,15 +1,18 @@
 #include "query/sql/modules.h"
 
 #include "base/text.h"
+#include "query/events/event-table.h"
 
 #define NO_SUCH_COLUMN "no such column: "
-#define MAX_NAMED_COLUMNS 500
+#define MAX_ADDED_COLUMNS 500
 #define MAX_VALUE_BYTES (64 << 20)
 #define MAX_COLLECTED_MB 256
 #define STEPS_BETWEEN_CHECKS 2000
 
 struct TlSql {
     TlSqlContext context;
+    GPtrArray *tables; /* TlSqlTable; events is the first */
+    guint n_added;     /* columns that events has gained for this statement */
     sqlite3_stmt *statement;
     gboolean refused; /* by the authorizer */
     guint n_columns;
@@ -37,20 +40,12 @@ static int check_task(void *data)
     return !tl_task_check(context->task, tl_sql_context_get_error(context));
 }
 
-static void free_named(gpointer data)
-{
-    TlSqlNamedColumn *named = data;
-    tl_event_column_free(named->column);
-    g_free(named->name);
-    g_free(named);
-}
-
 static void free_text(gpointer text)
 {
     g_string_free(text, TRUE);
 }
 
-static gboolean connect_tables(TlSql *sql, const TlSqlTable *tables, GError **error)
+static gboolean connect_tables(TlSql *sql, const TlTableDefinition *const *tables, GError **error)
 {
     TlSqlContext *context = &sql->context;
     if (sqlite3_open_v2(":memory:", &context->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
@@ -61,37 +56,25 @@ static gboolean connect_tables(TlSql *sql, const TlSqlTable *tables, GError **er
     sqlite3_limit(context->database, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
     sqlite3_set_authorizer(context->database, authorize, sql);
     sqlite3_progress_handler(context->database, STEPS_BETWEEN_CHECKS, check_task, context);
-    tl_sql_add_events(context);
     tl_sql_add_functions(context);
-    for (; tables->name != NULL; tables++)
-        tl_sql_add_table(context, tables);
-    return TRUE;
-}
-
-static gboolean add_column(TlSqlContext *context, const char *name)
-{
-    for (guint i = 0; i < context->named->len; i++)
-        if (g_ascii_strcasecmp(((TlSqlNamedColumn *)context->named->pdata[i])->name, name) == 0)
-            return FALSE;
-    TlEventColumn *column = tl_event_column_find(context->trace, name, NULL, NULL);
-    if (column == NULL)
-        return FALSE;
-    g_ptr_array_add(context->named, g_memdup2(&(TlSqlNamedColumn){g_strdup(name), column}, sizeof(TlSqlNamedColumn)));
-    tl_sql_add_events(context);
+    g_ptr_array_add(sql->tables, tl_sql_table_new(context, &tl_events_table));
+    for (; *tables != NULL; tables++)
+        g_ptr_array_add(sql->tables, tl_sql_table_new(context, *tables));
     return TRUE;
 }
 
 /* A name that the statement could not resolve may be a payload field or a computed column. Adding only those keeps
  * fields from hiding the statement's own aliases and the other tables' columns. */
-static gboolean learn_from_failure(TlSqlContext *context)
+static gboolean add_missing_column(TlSql *sql)
 {
-    const char *message = sqlite3_errmsg(context->database);
-    if (!g_str_has_prefix(message, NO_SUCH_COLUMN) || context->named->len >= MAX_NAMED_COLUMNS)
+    const char *message = sqlite3_errmsg(sql->context.database);
+    if (!g_str_has_prefix(message, NO_SUCH_COLUMN) || sql->n_added++ >= MAX_ADDED_COLUMNS)
         return FALSE;
     const char *quoted = message + strlen(NO_SUCH_COLUMN);
     g_autofree char *name = *quoted == '"' ? g_strndup(quoted + 1, strcspn(quoted + 1, "\"")) : g_strdup(quoted);
     const char *dot = strchr(name, '.');
-    return add_column(context, name) || (dot != NULL && add_column(context, dot + 1));
+    TlSqlTable *events = sql->tables->pdata[0];
+    return tl_sql_table_add_column(events, name) || (dot != NULL && tl_sql_table_add_column(events, dot + 1));
 }
 
 static gboolean refuse(GError **error)
@@ -118,7 +101,7 @@ static gboolean compile(TlSql *sql, const char *text, int *fault_at, GError **er
     sqlite3 *database = sql->context.database;
     const char *tail = NULL;
     while (sqlite3_prepare_v2(database, text, -1, &sql->statement, &tail) != SQLITE_OK) {
-        if (sql->context.error == NULL && learn_from_failure(&sql->context))
+        if (sql->context.error == NULL && add_missing_column(sql))
             continue;
         *fault_at = sqlite3_error_offset(database);
         fail(sql, error);
@@ -157,8 +140,8 @@ static void describe_columns(TlSql *sql)
     }
 }
 
-TlSql *tl_sql_new(TlTrace *trace, const TlSqlTable *tables, const TlFilter *filter, const char *text, int *fault_at,
-                  const TlTask *task, GError **error)
+TlSql *tl_sql_new(TlTrace *trace, const TlTableDefinition *const *tables, const TlFilter *filter, const char *text,
+                  int *fault_at, const TlTask *task, GError **error)
 {
     int unused;
     fault_at = fault_at != NULL ? fault_at : &unused;
@@ -169,19 +152,10 @@ TlSql *tl_sql_new(TlTrace *trace, const TlSqlTable *tables, const TlFilter *filt
     }
     g_autoptr(TlSql) sql = g_new0(TlSql, 1);
     sql->texts = g_ptr_array_new_with_free_func(free_text);
-    TlSqlContext *context = &sql->context;
-    *context = (TlSqlContext){NULL,
-                              trace,
-                              filter,
-                              task,
-                              tl_matcher_new(trace, filter, NULL, error),
-                              g_ptr_array_new_with_free_func(free_named)};
-    if (context->matcher == NULL || !connect_tables(sql, tables, error) || !compile(sql, text, fault_at, error) ||
-        !tl_matcher_prepare(context->matcher, task, error))
+    sql->tables = g_ptr_array_new_with_free_func((GDestroyNotify)tl_sql_table_free);
+    sql->context = (TlSqlContext){NULL, trace, filter, task, g_ptr_array_new_with_free_func(g_free)};
+    if (!connect_tables(sql, tables, error) || !compile(sql, text, fault_at, error))
         return NULL;
-    for (guint i = 0; i < context->named->len; i++)
-        if (!tl_event_column_prepare(((TlSqlNamedColumn *)context->named->pdata[i])->column, task, error))
-            return NULL;
     describe_columns(sql);
     return g_steal_pointer(&sql);
 }
@@ -190,8 +164,8 @@ void tl_sql_free(TlSql *sql)
 {
     sqlite3_finalize(sql->statement);
     sqlite3_close(sql->context.database);
-    g_clear_pointer(&sql->context.matcher, tl_matcher_free);
-    g_ptr_array_unref(sql->context.named);
+    g_ptr_array_unref(sql->tables);
+    g_ptr_array_unref(sql->context.warnings);
     g_clear_error(&sql->context.error);
     for (guint i = 0; i < sql->n_columns; i++)
         g_free((char *)sql->columns[i].key);
@@ -253,21 +227,11 @@ TlTable *tl_sql_collect(TlSql *sql, GError **error)
     return NULL;
 }
 
-gboolean tl_sql_can_use(sqlite3_index_info *info, int index)
+GPtrArray *tl_sql_dup_warnings(const TlSql *sql)
 {
-    const char *collation = sqlite3_vtab_collation(info, index);
-    return info->aConstraint[index].usable && (collation == NULL || g_ascii_strcasecmp(collation, "BINARY") == 0);
-}
-
-void tl_sql_result_uint(sqlite3_context *result, guint64 value)
-{
-    if (value <= G_MAXINT64)
-        sqlite3_result_int64(result, (gint64)value);
-    else
-        sqlite3_result_text(result, g_strdup_printf("%" G_GUINT64_FORMAT, value), -1, g_free);
-}
-
-void tl_sql_result_ms(sqlite3_context *result, gint64 ns)
-{
-    sqlite3_result_double(result, (double)ns / TL_NS_PER_MS);
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < sql->context.warnings->len; i++)
+        if (!g_ptr_array_find_with_equal_func(warnings, sql->context.warnings->pdata[i], g_str_equal, NULL))
+            g_ptr_array_add(warnings, g_strdup(sql->context.warnings->pdata[i]));
+    return warnings;
 }

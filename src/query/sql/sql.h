@@ -2,22 +2,15 @@
  * virtual tables, and can reach no file. One thread at a time uses it. */
 #pragma once
 
-#include "query/filter/filter.h"
-#include "query/table/table.h"
-#include "store/trace.h"
-
-/* A table besides `events`. It is worked out when a statement names it. */
-typedef struct {
-    const char *name;
-    TlTable *(*list)(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
-} TlSqlTable;
+#include "query/engine/definition.h"
 
 typedef struct TlSql TlSql;
 
-/* `tables` ends in one with no name. `filter`, which may be NULL, narrows every table. All are lent, like `task`.
- * A fault in the text is TL_ERROR_USAGE, and `*fault_at`, if given, is then its byte offset or -1. */
-TlSql *tl_sql_new(TlTrace *trace, const TlSqlTable *tables, const TlFilter *filter, const char *text, int *fault_at,
-                  const TlTask *task, GError **error);
+/* `tables`, which ends in NULL, are those besides events. `filter`, which may be NULL, narrows every table. All are
+ * lent, like `task`. A fault in the text is TL_ERROR_USAGE, and `*fault_at`, if given, is then its byte offset or -1.
+ */
+TlSql *tl_sql_new(TlTrace *trace, const TlTableDefinition *const *tables, const TlFilter *filter, const char *text,
+                  int *fault_at, const TlTask *task, GError **error);
 void tl_sql_free(TlSql *sql);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSql, tl_sql_free)
@@ -29,3 +22,6 @@ gboolean tl_sql_step(TlSql *sql, const TlCell **cells, GError **error);
 
 /* All the rows that are left, or TL_ERROR_LIMIT if they are too many to hold. */
 TlTable *tl_sql_collect(TlSql *sql, GError **error);
+
+/* Translated sentences on what the tables that have been read lack, each once. */
+GPtrArray *tl_sql_dup_warnings(const TlSql *sql);

@@ -1,0 +1,106 @@
+#include "analysis/requests/request-column.h"
+
+#include "analysis/requests/locate.h"
+#include "analysis/requests/store.h"
+#include "base/search.h"
+
+typedef struct {
+    TlThreadInterval interval;
+    guint32 request;
+} Work;
+
+typedef struct {
+    const TlActivities *activities; /* NULL if there are no requests */
+    TlIdMap by_exception;           /* the position of an event -> a request */
+    TlIdMap by_activity;
+    GArray *work; /* Work, by thread and then start */
+} Owners;
+
+static void free_owners(gpointer data)
+{
+    Owners *owners = data;
+    tl_id_map_clear(&owners->by_exception);
+    tl_id_map_clear(&owners->by_activity);
+    g_array_unref(owners->work);
+    g_free(owners);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Owners, free_owners)
+
+static int compare_work(gconstpointer first, gconstpointer second)
+{
+    const TlThreadInterval *a = first, *b = second;
+    return a->thread != b->thread ? (a->thread > b->thread ? 1 : -1) : tl_compare_times(&a->start, &b->start);
+}
+
+static void add_request(Owners *owners, const TlWaterfall *waterfall, guint32 request)
+{
+    for (guint32 number = 1; number <= waterfall->steps->len; number++) {
+        const TlStep *step = tl_waterfall_get_step(waterfall, number);
+        if (step->kind == TL_STEP_EXCEPTION && step->start_event != TL_NO_EVENT)
+            tl_id_map_set(&owners->by_exception, step->start_event, request);
+    }
+    guint32 activity = tl_waterfall_find_activity(owners->activities, waterfall);
+    if (activity != 0)
+        tl_id_map_set(&owners->by_activity, activity, request);
+    for (guint i = 0; i < waterfall->intervals->len; i++)
+        g_array_append_vals(owners->work, &(Work){g_array_index(waterfall->intervals, TlThreadInterval, i), request},
+                            1);
+}
+
+static gpointer find_owners(TlTrace *trace, const TlTask *task, GError **error)
+{
+    g_autoptr(Owners) owners = g_new0(Owners, 1);
+    owners->work = g_array_new(FALSE, FALSE, sizeof(Work));
+    if (!tl_requests_has_data(trace))
+        return g_steal_pointer(&owners);
+    const TlRequests *requests = tl_requests_get(trace, task, error);
+    if (requests == NULL || (owners->activities = tl_activities_get(trace, task, error)) == NULL)
+        return NULL;
+    g_autoptr(TlWaterfall) waterfall = tl_waterfall_new_empty();
+    for (guint32 number = 1; number <= tl_requests_get_count(requests); number++) {
+        if (!tl_task_step(task, number, tl_requests_get_count(requests), error) ||
+            !tl_waterfall_load(waterfall, requests, tl_requests_get_one(requests, number), error))
+            return NULL;
+        add_request(owners, waterfall, number);
+    }
+    return tl_sort_array(owners->work, compare_work, task, error) ? g_steal_pointer(&owners) : NULL;
+}
+
+static gconstpointer prepare(TlTrace *trace, const TlTask *task, GError **error)
+{
+    static const TlMemo memo = {find_owners, free_owners};
+    return tl_trace_get_memo(trace, &memo, task, error);
+}
+
+static guint32 find_by_thread(const Owners *owners, guint32 thread, gint64 time)
+{
+    const Work *work = (const Work *)owners->work->data;
+    TlThreadInterval moment = {.start = time, .thread = thread};
+    gsize after = TL_PARTITION_POINT(owners->work->len, i, compare_work(&work[i], &moment) <= 0);
+    const Work *last = after > 0 ? &work[after - 1] : NULL;
+    return last != NULL && last->interval.thread == thread && time <= last->interval.end ? last->request : 0;
+}
+
+static TlCell get_request(gconstpointer state, TlEventReader *reader)
+{
+    const Owners *owners = state;
+    if (owners->activities == NULL)
+        return tl_cell_null();
+    guint64 position = tl_event_reader_get_position(reader);
+    guint32 request = tl_id_map_get(&owners->by_exception, position);
+    for (guint32 activity = tl_activities_find(owners->activities, position); request == 0 && activity != 0;
+         activity = tl_activities_get_one(owners->activities, activity)->parent)
+        request = tl_id_map_get(&owners->by_activity, activity);
+    if (request == 0)
+        request = find_by_thread(owners, reader->block->thread[reader->row], reader->block->time[reader->row]);
+    return request != 0 ? tl_cell_integer(request) : tl_cell_null();
+}
+
+const TlComputedColumn tl_column_request = {
+    .name = "request",
+    .numeric = TRUE,
+    .needs = TL_BLOCK_TIME | TL_BLOCK_THREAD,
+    .prepare = prepare,
+    .get = get_request,
+};
