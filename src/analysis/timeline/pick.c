@@ -16,17 +16,35 @@ static void clear_fact(gpointer data)
     g_free(((TlPickFact *)data)->value);
 }
 
+static GArray *facts_new(void)
+{
+    GArray *facts = g_array_new(FALSE, FALSE, sizeof(TlPickFact));
+    g_array_set_clear_func(facts, clear_fact);
+    return facts;
+}
+
 static TlPick *pick_new(const TlTimelineTrack *track, gint64 start, gint64 end)
 {
     TlPick *pick = g_new(TlPick, 1);
     *pick = (TlPick){track->key,
                      .start = start,
                      .end = end,
-                     .facts = g_array_new(FALSE, FALSE, sizeof(TlPickFact)),
+                     .facts = facts_new(),
                      .process = track->process,
                      .thread = track->thread};
-    g_array_set_clear_func(pick->facts, clear_fact);
     return pick;
+}
+
+TlPick *tl_pick_copy(const TlPick *pick)
+{
+    TlPick *copy = g_memdup2(pick, sizeof *pick);
+    copy->title = g_strdup(pick->title);
+    copy->facts = facts_new();
+    for (guint i = 0; i < pick->facts->len; i++) {
+        const TlPickFact *fact = &g_array_index(pick->facts, TlPickFact, i);
+        tl_pick_add(copy, fact->name, g_strdup(fact->value));
+    }
+    return copy;
 }
 
 void tl_pick_free(TlPick *pick)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/strips/strip.h"
+#include "query/engine/definition.h"
 
 typedef struct {
     char *name;
@@ -28,8 +29,13 @@ typedef struct {
     guint64 position;
     gboolean has_request;
     guint64 request;
+    const TlTableDefinition *table; /* if it is a row of one */
+    guint32 row;                    /* in the order of time */
+    gboolean has_row_id;            /* it comes from tl_timeline_read_row() */
+    guint64 row_id;
 } TlPick;
 
+TlPick *tl_pick_copy(const TlPick *pick);
 void tl_pick_free(TlPick *pick);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlPick, tl_pick_free)
@@ -42,6 +48,9 @@ TlPick *tl_timeline_pick(const TlTimeline *timeline, const TlTimelineTrack *trac
 /* The first span or bar that starts after `time`, or the last that starts before it; or NULL. Reads nothing. */
 TlPick *tl_timeline_step(const TlTimeline *timeline, const TlTimelineTrack *track, guint lane, gint64 time,
                          gboolean backwards);
+
+/* A copy of the pick of a table's row, with the row's id and with its values as facts. It blocks. */
+TlPick *tl_timeline_read_row(const TlTimeline *timeline, const TlPick *brief, const TlTask *task, GError **error);
 
 /* Whether a track is made of events, so that the next function applies. */
 gboolean tl_timeline_track_has_events(const TlTimelineTrack *track);

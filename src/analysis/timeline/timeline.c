@@ -95,9 +95,9 @@ static void select_types(TlTimeline *timeline, char **names)
 static gboolean read_providers(TlTimeline *timeline, TlProviders wanted, const TlTask *task, GError **error)
 {
     guint count;
-    const TlTrackProvider *const *providers = tl_track_providers_get(&count);
+    const TlTrackProvider *providers = tl_track_providers_get(&count);
     for (guint i = 0; i < count; i++) {
-        if (providers[i]->has_data != NULL && !providers[i]->has_data(timeline->trace))
+        if (providers[i].has_data != NULL && !providers[i].has_data(timeline->trace))
             continue;
         if (wanted >> i & 1 && tl_track_data_get(timeline->trace, i, task, error) == NULL)
             return FALSE;

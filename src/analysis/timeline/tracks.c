@@ -200,12 +200,12 @@ static TlTimelineTrack new_provider_track(const TlTrackProvider *provider, guint
 static void add_provided(TlTimeline *timeline, TlTimelineTrack *parent, gboolean by_process, gboolean shows_unread)
 {
     guint count;
-    const TlTrackProvider *const *providers = tl_track_providers_get(&count);
+    const TlTrackProvider *providers = tl_track_providers_get(&count);
     guint32 process = parent != NULL ? parent->process : 0;
     for (guint i = 0; i < count; i++) {
         const TlTrackData *data = timeline->provided[i];
-        TlTimelineTrack track = new_provider_track(providers[i], process);
-        if (providers[i]->by_process != by_process)
+        TlTimelineTrack track = new_provider_track(&providers[i], process);
+        if (providers[i].by_process != by_process)
             continue;
         track.unread = timeline->unread & (TlProviders)1 << i;
         if (data != NULL)
@@ -267,12 +267,22 @@ static void add_thread(TlTimeline *timeline, TlTimelineTrack *parent, const Rank
     timeline->of_thread[rank->index] = add(timeline, parent, track);
 }
 
+static gboolean has_bars(const TlTimeline *timeline, guint32 process)
+{
+    for (guint i = 0; i < TL_MAX_PROVIDERS; i++) {
+        if (timeline->provided[i] != NULL &&
+            g_hash_table_contains(timeline->provided[i]->bars, GUINT_TO_POINTER(process)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void add_process(TlTimeline *timeline, guint32 process, guint place)
 {
     const TlProcessLoad *own = &timeline->loads->processes[process];
     const TlOwnDensity *density = &timeline->density->processes[process];
     g_autoptr(GArray) threads = rank_threads(timeline, process);
-    if (own->load == NULL && threads->len == 0)
+    if (own->load == NULL && threads->len == 0 && !has_bars(timeline, process))
         return;
     g_autoptr(GString) label = g_string_new(NULL);
     tl_process_append_label(label, tl_catalog_get_process(timeline->catalog, process));

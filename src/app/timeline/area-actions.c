@@ -171,7 +171,10 @@ static void show(GSimpleAction *action, GVariant *parameter, gpointer data)
     const TlTimelineTrack *track = tl_area_get_current_track(self);
     const TlPick *pick = self->pick;
     const char *id = g_variant_get_string(parameter, NULL);
-    if (*id == '\0')
+    if (*id == '\0' && pick != NULL && pick->table != NULL &&
+        tl_view_is_offered(pick->table->name, tl_document_get_trace(self->document)))
+        id = pick->table->name;
+    else if (*id == '\0')
         id = pick != NULL && pick->has_request ? "requests" : "events";
     if (!tl_view_is_offered(id, tl_document_get_trace(self->document)))
         return;

@@ -129,12 +129,45 @@ void tl_area_update(TlTimelineArea *self)
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
+typedef struct {
+    TlTimeline *timeline;
+    TlPick *pick;
+} RowInput;
+
+static void row_input_free(gpointer data)
+{
+    RowInput *input = data;
+    tl_timeline_unref(input->timeline);
+    tl_pick_free(input->pick);
+    g_free(input);
+}
+
+static gpointer read_row(gpointer data, const TlTask *task, GError **error)
+{
+    const RowInput *input = data;
+    return tl_timeline_read_row(input->timeline, input->pick, task, error);
+}
+
+static void row_read(gpointer owner, gpointer result, gpointer input)
+{
+    g_autoptr(TlPick) pick = result;
+    if (pick->has_row_id)
+        tl_area_set_pick(owner, g_steal_pointer(&pick));
+}
+
+static const TlJobKind row_job = {read_row, row_read, NULL, row_input_free, (GDestroyNotify)tl_pick_free};
+
 void tl_area_set_pick(TlTimelineArea *self, TlPick *pick)
 {
     if (pick == NULL && self->pick == NULL)
         return;
     g_clear_pointer(&self->pick, tl_pick_free);
     self->pick = pick;
+    tl_job_drop(self, &row_job);
+    if (pick != NULL && pick->table != NULL && !pick->has_row_id) {
+        RowInput input = {tl_timeline_ref(self->timeline), tl_pick_copy(pick)};
+        tl_job_start(self, &row_job, NULL, g_memdup2(&input, sizeof input));
+    }
     tl_area_update_actions(self);
     gtk_widget_queue_draw(GTK_WIDGET(self));
     g_signal_emit_by_name(self, "pick-changed");
@@ -142,8 +175,9 @@ void tl_area_set_pick(TlTimelineArea *self, TlPick *pick)
 
 static void trace_changed(TlTimelineArea *self, TlTraceChange change)
 {
-    /* The positions of events and the numbers of requests may differ in the new trace. */
-    if (self->pick != NULL && (change == TL_TRACE_REBOUND || self->pick->has_event || self->pick->has_request))
+    /* The positions of events and the numbers of requests and rows may differ in the new trace. */
+    if (self->pick != NULL &&
+        (change == TL_TRACE_REBOUND || self->pick->has_event || self->pick->has_request || self->pick->table != NULL))
         tl_area_set_pick(self, NULL);
     tl_area_update(self);
 }

@@ -1,18 +1,32 @@
 #include "analysis/timeline/providers/providers.h"
 
-static const TlTrackProvider *const providers[] = {
+#include "analysis/registry.h"
+
+static const TlTrackProvider *const custom[] = {
     &tl_request_tracks,
     &tl_pause_tracks,
     &tl_activity_tracks,
     &tl_counter_tracks,
 };
 
-G_STATIC_ASSERT(G_N_ELEMENTS(providers) <= TL_MAX_PROVIDERS);
-
-const TlTrackProvider *const *tl_track_providers_get(guint *count)
+const TlTrackProvider *tl_track_providers_get(guint *count)
 {
-    *count = G_N_ELEMENTS(providers);
-    return providers;
+    static GArray *providers;
+    if (g_once_init_enter(&providers)) {
+        GArray *all = g_array_new(FALSE, FALSE, sizeof(TlTrackProvider));
+        for (const TlTableDefinition *const *table = tl_tables; *table != NULL; table++) {
+            if ((*table)->has_track) {
+                TlTrackProvider provider = tl_table_get_track_provider(*table);
+                g_array_append_val(all, provider);
+            }
+        }
+        for (guint i = 0; i < G_N_ELEMENTS(custom); i++)
+            g_array_append_vals(all, custom[i], 1);
+        g_assert(all->len <= TL_MAX_PROVIDERS);
+        g_once_init_leave(&providers, all);
+    }
+    *count = providers->len;
+    return &g_array_index(providers, TlTrackProvider, 0);
 }
 
 static void bar_set_free(gpointer set)
@@ -60,7 +74,7 @@ const TlTrackData *tl_track_data_get(TlTrace *trace, guint provider, const TlTas
     if (g_atomic_pointer_get(slot) == NULL) {
         guint count;
         TlTrackData *data = g_new(TlTrackData, 1);
-        *data = (TlTrackData){tl_track_providers_get(&count)[provider],
+        *data = (TlTrackData){&tl_track_providers_get(&count)[provider],
                               .bars = g_hash_table_new_full(NULL, NULL, NULL, bar_set_free)};
         if (!data->provider->read(data, trace, task, error)) {
             data_free(data);

@@ -1,4 +1,5 @@
-/* A provider makes the tracks of one analysis. providers.c lists them all.
+/* A provider makes the tracks of one analysis. A table gets one by declaring `has_track` (table.c). Those with
+ * code of their own are listed in providers.c.
  *
  * A provider reads its data only when asked, which the window does once one of its tracks is in sight. The data is then
  * kept with the trace.
@@ -52,13 +53,16 @@ struct TlTrackProvider {
     gboolean by_process;                  /* its tracks are inside those of processes */
     gboolean (*has_data)(TlTrace *trace); /* reads no events; NULL means always */
     gboolean (*read)(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error);
-    const TlBarKind *bar_kind; /* NULL if it makes no bars */
+    const TlBarKind *bar_kind;      /* NULL if it makes no bars */
+    const TlTableDefinition *table; /* that it is made from, or NULL */
 };
 
 extern const TlTrackProvider tl_request_tracks, tl_pause_tracks, tl_activity_tracks, tl_counter_tracks;
 
+TlTrackProvider tl_table_get_track_provider(const TlTableDefinition *table);
+
 /* In the order of their tracks. A provider's index is its bit in TlProviders. */
-const TlTrackProvider *const *tl_track_providers_get(guint *count);
+const TlTrackProvider *tl_track_providers_get(guint *count);
 
 /* Lends the data of the provider with this index. The first gives NULL if it has not been read, and the second reads it
  * in that case. */
