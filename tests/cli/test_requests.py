@@ -333,6 +333,18 @@ def test_cpu_from_samples_alone(cli, iis):
     assert row["split_ms"]["cpu"] == pytest.approx(89, abs=1) and "on a CPU, as samples estimate it" in row["verdict"]
 
 
+def test_a_cause_that_was_not_recorded_is_null(cli, iis):
+    with iis() as web:
+        web.etl.sampling(0, 1)
+        web.start(10, 1, "/a")
+        web.end(20, 1)
+        for at in range(1, 40, 30):
+            web.etl.sample(at, 101, 0x1000)
+    [row] = requests(cli, iis.path)
+    assert row["split_ms"] == {"module": None, "activity": None, "sql": None, "outgoing_call": None, "cpu": 0,
+                               "blocked": None, "cpu_wait": None, "gc": None, "unexplained": 10}
+
+
 def test_gc_delays_only_those_that_want_to_run(cli, iis):
     with iis() as web:
         for number, at in enumerate((0, 2000, 4000, 6000), 1):
