@@ -2,13 +2,13 @@
 
 #include "query/events/event-reader.h"
 
-/* How surely an event is a request's, least first. */
+/* The evidence that an event belongs to a request, weakest first. */
 typedef enum {
-    TIE_NONE,
-    TIE_THREAD,
-    TIE_ACTIVITY,
-    TIE_OWN_EVENT,
-} Tie;
+    EVIDENCE_NONE,
+    EVIDENCE_THREAD,
+    EVIDENCE_ACTIVITY,
+    EVIDENCE_OWN_EVENT,
+} Evidence;
 
 /* HTTP.sys begins a request with an event that starts none. */
 guint32 tl_waterfall_find_activity(const TlActivities *activities, const TlWaterfall *waterfall)
@@ -23,25 +23,25 @@ guint32 tl_waterfall_find_activity(const TlActivities *activities, const TlWater
     return number != 0 && tl_activities_get_one(activities, number)->start >= waterfall->request->start ? number : 0;
 }
 
-static Tie find_tie(const TlActivities *activities, const TlWaterfall *waterfall, guint64 position, gint64 time,
-                    guint32 thread)
+static Evidence find_evidence(const TlActivities *activities, const TlWaterfall *waterfall, guint64 position,
+                              gint64 time, guint32 thread)
 {
     if (waterfall->request->first_event == position)
-        return TIE_OWN_EVENT;
+        return EVIDENCE_OWN_EVENT;
     for (guint32 number = 1; number <= waterfall->steps->len; number++) {
         const TlStep *step = tl_waterfall_get_step(waterfall, number);
         if (step->kind != TL_STEP_GC && (step->start_event == position || step->stop_event == position))
-            return TIE_OWN_EVENT;
+            return EVIDENCE_OWN_EVENT;
     }
     guint32 inner = tl_activities_find(activities, position), outer = tl_waterfall_find_activity(activities, waterfall);
     if (inner != 0 && outer != 0 && tl_activities_is_within(activities, inner, outer))
-        return TIE_ACTIVITY;
+        return EVIDENCE_ACTIVITY;
     for (guint i = 0; i < waterfall->intervals->len; i++) {
         const TlThreadInterval *interval = &g_array_index(waterfall->intervals, TlThreadInterval, i);
         if (interval->thread == thread && interval->start <= time && time <= interval->end)
-            return TIE_THREAD;
+            return EVIDENCE_THREAD;
     }
-    return TIE_NONE;
+    return EVIDENCE_NONE;
 }
 
 guint32 tl_requests_locate_event(TlTrace *trace, guint64 position, const TlTask *task, GError **error)
@@ -56,7 +56,7 @@ guint32 tl_requests_locate_event(TlTrace *trace, guint64 position, const TlTask 
         return tl_fail(error, TL_ERROR_UNSUPPORTED, _("This event cannot be read"));
     gint64 time = reader->block->time[reader->row];
     guint32 found = 0, count = tl_requests_get_count(requests);
-    Tie best = TIE_NONE;
+    Evidence best = EVIDENCE_NONE;
     for (guint32 number = tl_requests_find_first(requests, time);
          number <= count && tl_requests_get_one(requests, number)->start <= time; number++) {
         if (tl_requests_get_one(requests, number)->end < time)
@@ -64,10 +64,10 @@ guint32 tl_requests_locate_event(TlTrace *trace, guint64 position, const TlTask 
         g_autoptr(TlWaterfall) waterfall = tl_waterfall_new(requests, number, error);
         if (waterfall == NULL || !tl_task_check(task, error))
             return 0;
-        /* Of two that are tied alike, the later lies within the earlier, as when a server calls itself. */
-        Tie tie = find_tie(activities, waterfall, position, time, reader->block->thread[reader->row]);
-        found = tie != TIE_NONE && tie >= best ? number : found;
-        best = MAX(best, tie);
+        /* Of two with the same evidence, the later lies within the earlier, as when a server calls itself. */
+        Evidence evidence = find_evidence(activities, waterfall, position, time, reader->block->thread[reader->row]);
+        found = evidence != EVIDENCE_NONE && evidence >= best ? number : found;
+        best = MAX(best, evidence);
     }
     if (found == 0)
         tl_fail(error, TL_ERROR_UNSUPPORTED, _("This event belongs to no request"));

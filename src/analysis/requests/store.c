@@ -2,6 +2,7 @@
 
 #include "analysis/activities/slice-context.h"
 #include "analysis/sources.h"
+#include "base/search.h"
 
 #define DETAIL_MEMORY (16 << 20)
 
@@ -107,6 +108,7 @@ void tl_requests_free(TlRequests *requests)
     g_ptr_array_unref(requests->machines);
     g_free(requests->source_machines);
     g_array_unref(requests->servers);
+    tl_id_map_clear(&requests->interned_numbers);
     tl_id_map_clear(&requests->server_numbers);
     g_string_chunk_free(requests->strings);
     tl_spill_free(requests->details);
@@ -118,6 +120,11 @@ guint32 tl_requests_find_name(const TlRequests *requests, const char *name)
     return name != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(requests->name_numbers, name)) : 0;
 }
 
+guint32 tl_requests_find_interned(const TlRequests *requests, const char *text)
+{
+    return tl_id_map_get(&requests->interned_numbers, (guintptr)text);
+}
+
 const char *tl_requests_intern(TlRequests *requests, const char *text)
 {
     guint32 number = tl_requests_find_name(requests, text);
@@ -125,6 +132,7 @@ const char *tl_requests_intern(TlRequests *requests, const char *text)
         return g_ptr_array_index(requests->names, number);
     char *kept = g_string_chunk_insert(requests->strings, text);
     g_hash_table_insert(requests->name_numbers, kept, GUINT_TO_POINTER(requests->names->len));
+    tl_id_map_set(&requests->interned_numbers, (guintptr)kept, requests->names->len);
     g_ptr_array_add(requests->names, kept);
     return kept;
 }
@@ -217,15 +225,8 @@ const TlRequest *tl_requests_get_one(const TlRequests *requests, guint32 number)
 
 guint32 tl_requests_find_first(const TlRequests *requests, gint64 time)
 {
-    guint low = 0, high = requests->reach->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(requests->reach, gint64, middle) < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    guint32 number = MIN(low * TL_REQUESTS_RUN, requests->list->len) + 1;
+    guint run = (guint)TL_PARTITION_POINT(requests->reach->len, i, g_array_index(requests->reach, gint64, i) < time);
+    guint32 number = MIN(run * TL_REQUESTS_RUN, requests->list->len) + 1;
     while (number <= requests->list->len && tl_requests_get_one(requests, number)->end < time)
         number++;
     return number;

@@ -28,6 +28,7 @@ struct TlRequests {
     GHashTable *path_numbers;
     GPtrArray *names; /* of steps; entry 0 is NULL */
     GHashTable *name_numbers;
+    TlIdMap interned_numbers; /* the same, by the address of the name */
     GPtrArray *machines;
     guint16 *source_machines;
     GArray *servers; /* TlCoverageScope: each source and process that has requests */
@@ -47,10 +48,13 @@ void tl_requests_free(TlRequests *requests);
 /* The number of a name in `names`, or 0 if it is absent. */
 guint32 tl_requests_find_name(const TlRequests *requests, const char *name);
 
+/* The same, but faster, and only for what tl_requests_intern() has returned. Other text gives 0. */
+guint32 tl_requests_find_interned(const TlRequests *requests, const char *text);
+
 /* A copy among `names`, which lasts as long as the requests. NULL stays NULL. */
 const char *tl_requests_intern(TlRequests *requests, const char *text);
 
-/* Whose coverage tells when the events of a request were recorded. */
+/* The scope whose coverage says when the events of a request were recorded. */
 TlCoverageScope tl_request_get_scope(const TlRequest *request, guint32 source);
 
 /* Sets `seen`, and lists its server. FALSE if it lies wholly outside a saved slice, and so is to be left out. */
@@ -65,7 +69,7 @@ const char *tl_url_find_path(const char *url, gsize *length);
 /* Sorts them, and works out outcomes and medians. */
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error);
 
-/* An empty one, and the same again after use. */
+/* Makes an empty waterfall, and empties one for its next use. */
 TlWaterfall *tl_waterfall_new_empty(void);
 void tl_waterfall_empty(TlWaterfall *waterfall);
 
@@ -80,7 +84,7 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
 /* The same as tl_waterfall_new() gives. */
 gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *requests, guint32 number, GError **error);
 
-/* Joins the records of the IIS log, given as TlRequests in time order, to the requests that they tell of, and adds the
+/* Joins the records of the IIS log, given as TlRequests in time order, to the requests that they describe, and adds the
  * others if `adds_others`. */
 gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, gboolean adds_others, const TlTask *task,
                                 GError **error);

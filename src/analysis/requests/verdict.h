@@ -3,7 +3,7 @@
 
 #include "analysis/requests/waterfall.h"
 
-/* It names stacks, and remembers their names. One thread at a time uses it, and not the main thread. */
+/* Writes verdicts, and caches the names of their stacks. Only one thread at a time may use it, and not the main one. */
 typedef struct TlVerdictWriter TlVerdictWriter;
 
 /* Keeps a reference to the trace, and works out its requests if need be. */

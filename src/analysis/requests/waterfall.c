@@ -47,7 +47,7 @@ void tl_waterfall_free(TlWaterfall *waterfall)
 
 static void put_text(GByteArray *out, const TlRequests *requests, const char *text)
 {
-    guint32 name = tl_requests_find_name(requests, text);
+    guint32 name = tl_requests_find_interned(requests, text);
     gsize length = text != NULL && name == 0 ? strlen(text) : 0;
     tl_bytes_put_varuint(out, text == NULL ? 0 : name != 0 ? 2 * (guint64)name + 1 : 2 * length + 2);
     if (length > 0)
@@ -243,30 +243,30 @@ static void add_pauses(TlWaterfall *waterfall, const TlRequests *requests)
  * side by side. */
 static void nest_steps(TlWaterfall *waterfall)
 {
-    guint32 holders[MAX_DEPTH];
-    guint n_holders = 0;
+    guint32 enclosing[MAX_DEPTH];
+    guint n_enclosing = 0;
     for (guint32 number = 1; number <= waterfall->steps->len; number++) {
         TlStep *step = &g_array_index(waterfall->steps, TlStep, number - 1);
         if (step->kind == TL_STEP_EXCEPTION)
             waterfall->exception = number;
         if (step->kind == TL_STEP_GC)
             continue;
-        guint kept = 0, holder = 0;
-        for (guint i = 0; i < n_holders; i++) {
-            const TlStep *other = tl_waterfall_get_step(waterfall, holders[i]);
+        guint kept = 0, innermost = 0;
+        for (guint i = 0; i < n_enclosing; i++) {
+            const TlStep *other = tl_waterfall_get_step(waterfall, enclosing[i]);
             if (other->end >= step->end && other->end > step->start &&
                 (other->kind != TL_STEP_ACTIVITY || step->kind != TL_STEP_ACTIVITY))
-                holder = holders[i];
+                innermost = enclosing[i];
             if (other->end > step->start)
-                holders[kept++] = holders[i];
+                enclosing[kept++] = enclosing[i];
         }
-        n_holders = kept;
+        n_enclosing = kept;
         if (step->parent == 0 || step->parent >= number)
-            step->parent = holder;
+            step->parent = innermost;
         if (step->parent != 0)
             step->depth = (guint16)MIN(tl_waterfall_get_step(waterfall, step->parent)->depth + 1, MAX_DEPTH);
-        if (step->kind <= TL_STEP_ACTIVITY && n_holders < MAX_DEPTH)
-            holders[n_holders++] = number;
+        if (step->kind <= TL_STEP_ACTIVITY && n_enclosing < MAX_DEPTH)
+            enclosing[n_enclosing++] = number;
     }
 }
 

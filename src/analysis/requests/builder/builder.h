@@ -227,7 +227,7 @@ static inline TlOpenStep *tl_open_request_get_step(const TlOpenRequest *open, gu
     return &g_array_index(open->steps, TlOpenStep, number - 1);
 }
 
-/* Adds a step that starts with this event, and returns its number; or 0 if there are too many. */
+/* Adds a step, other than a module, that starts with this event. Returns its number, or 0 if there are too many. */
 guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
                             const char *text);
 

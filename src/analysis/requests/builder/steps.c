@@ -1,8 +1,8 @@
 /* What happens within a request: modules, stages and activities, waits, queues and exceptions. */
 #include "analysis/requests/builder/builder.h"
 
-guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
-                            const char *text)
+/* `name` is interned, and so is the `text` of a module. */
+static guint32 append_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name, const char *text)
 {
     const TlEvent *event = builder->event;
     if (open->steps == NULL)
@@ -16,8 +16,8 @@ guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind 
         .end = event->time,
         .start_event = tl_walk_get_position(builder->walk),
         .stop_event = TL_NO_EVENT,
-        .name = tl_requests_intern(builder->requests, name),
-        .text = kind == TL_STEP_MODULE ? tl_requests_intern(builder->requests, text) : g_strdup(text),
+        .name = name,
+        .text = kind == TL_STEP_MODULE ? text : g_strdup(text),
         .start_thread = event->thread,
         .stop_thread = event->thread,
         .stack = event->stack,
@@ -25,6 +25,12 @@ guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind 
         .flags = kind != TL_STEP_EXCEPTION ? TL_STEP_NO_END : 0,
     };
     return g_array_append_vals(open->steps, &(TlOpenStep){step}, 1)->len;
+}
+
+guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
+                            const char *text)
+{
+    return append_step(builder, open, kind, tl_requests_intern(builder->requests, name), text);
 }
 
 void tl_builder_end_step(TlBuilder *builder, TlOpenRequest *open, guint32 number)
@@ -68,7 +74,7 @@ static guint32 add_named_step(TlBuilder *builder, TlOpenRequest *open)
     if (name != NULL && strrchr(name, '\\') != NULL)
         name = strrchr(name, '\\') + 1;
     name = tl_requests_intern(builder->requests, name != NULL ? name : rule->name);
-    return tl_builder_add_step(builder, open, TL_STEP_MODULE, name, tl_builder_get_text(builder, TL_MEMBER_TEXT));
+    return append_step(builder, open, TL_STEP_MODULE, name, tl_builder_get_name(builder, TL_MEMBER_TEXT));
 }
 
 static void start_step(TlBuilder *builder, TlOpenRequest *open, guint32 parent)
