@@ -129,4 +129,4 @@ def test_a_selection_without_the_restarts_has_no_pause_times(cli, trace, tmp_pat
 
 def test_wrong_usage(cli, trace):
     assert "no column “day”" in cli.run("gc", trace, "--group-by=day", status=2).stderr
-    assert "process and time only" in cli.run("gc", trace, "--text=x", status=2).stderr
+    assert "not by event type, text" in cli.run("gc", trace, "--text=x", status=2).stderr

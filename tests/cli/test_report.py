@@ -128,7 +128,7 @@ def test_a_cut_trace_without_requests_says_both(report, cli, tmp_path):
 def test_no_file_is_replaced_unasked(cli, shop, tmp_path):
     (out := tmp_path / "mine.html").write_text("mine")
     assert "--overwrite" in cli.run("report", shop, "-o", out, status=1).stderr
-    assert "no such column" in cli.run("report", shop, "-o", out, "--overwrite", "--where=x > 1", status=2).stderr
+    assert "no column “x”" in cli.run("report", shop, "-o", out, "--overwrite", "--where=x > 1", status=2).stderr
     full = cli.run("report", shop, "-o", out, "--overwrite", status=1,
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
     assert "mine.html" in full.stderr and not list(tmp_path.glob(".tracelark-*"))

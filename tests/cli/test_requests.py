@@ -615,7 +615,8 @@ def test_filters(cli, farm, options, count):
 
 
 @pytest.mark.parametrize("option, words", [
-    ("--where=speed > 1", "no column"), ("--where=status > high", "holds numbers"), ("--sort=speed", "no column"),
+    ("--where=speed > 1", "no column “speed”"), ("--where=status > high", "holds numbers"),
+    ("--sort=speed", "no column"),
     ("--group-by=day", "no column “day”"), ("--type=IIS", "not by event type"), ("--limit=-1", "from 0 up"),
 ])
 def test_wrong_usage(cli, farm, option, words):
