@@ -245,8 +245,8 @@ void tl_builder_on_call_stop(TlBuilder *builder);
 /* Notes that the event happens inside a call, if it has the call's activity id. */
 void tl_builder_note_call_event(TlBuilder *builder);
 
-/* The current event ends an await of a request that has a `streamed_call`. */
-void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open);
+/* The current event ends an await that began at `since`. If that read the body of a call, the call lasts until now. */
+void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, gint64 since);
 
 /* split.c */
 

@@ -162,9 +162,11 @@ void tl_builder_on_call_stop(TlBuilder *builder)
 
 /* HttpClient writes no events while the program reads a body. But the stack of the event that ends an await shows
  * whether HttpClient ended it. If the frames have no names, only the first await after the call can count. */
-void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open)
+void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, gint64 since)
 {
     const TlEvent *event = builder->event;
+    if (open->streamed_call == 0 || since < tl_open_request_get_step(open, open->streamed_call)->step.end)
+        return;
     if (builder->stack_names == NULL && builder->error == NULL)
         builder->stack_names = tl_stack_names_new(builder->trace, builder->task, &builder->error);
     if (builder->stack_names == NULL)
@@ -172,7 +174,7 @@ void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open)
     const TlNamedStack *stack =
         tl_stack_names_get(builder->stack_names, (TlStackAt){event->stack, event->thread, event->time});
     gboolean read_body = stack->has_managed ? stack->is_in_http : open->await_depth >= MIN_BODY_AWAIT_DEPTH;
-    if (read_body && builder->fact.kind == TL_FACT_TASK_RESUME)
+    if (read_body)
         tl_open_request_get_step(open, open->streamed_call)->step.end = event->time;
     if (!stack->is_in_http)
         open->streamed_call = 0;

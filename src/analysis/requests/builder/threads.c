@@ -127,8 +127,6 @@ void tl_builder_release(TlBuilder *builder, guint32 thread, gint64 time, gboolea
 static void end_await(TlBuilder *builder, TlOpenRequest *open)
 {
     gint64 time = builder->event->time;
-    if (open->awaiting.stack != 0 && open->streamed_call != 0)
-        tl_builder_extend_streamed_call(builder, open);
     if (open->awaiting.stack != 0 && time - open->awaiting.time > open->longest_await_time) {
         open->longest_await = open->awaiting;
         open->longest_await_time = time - open->awaiting.time;
@@ -230,6 +228,8 @@ static void on_resume(TlBuilder *builder, guint64 key)
     gint64 since = pair->start.time;
     tl_builder_end_step(builder, open, tl_pair_get_link(pair)->step);
     tl_pairer_abandon(builder->pairer, pair);
+    if (builder->fact.kind == TL_FACT_TASK_RESUME)
+        tl_builder_extend_streamed_call(builder, open, since);
     tl_builder_note_event(builder, open);
     if (builder->fact.kind != TL_FACT_TASK_RUN || event->time - since < LONG_QUEUE)
         return;
