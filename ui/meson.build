@@ -1,7 +1,8 @@
 # Built into the window by src/app.
 ui_names = [
   'chart.css', 'collect-dialog.ui', 'collect-form.ui', 'collect-header.ui', 'collect-progress.ui',
-  'collect-providers.ui', 'collect-target.ui', 'collect.css', 'events-columns.ui', 'events-detail.ui', 'events-dump.ui',
+  'collect-providers.ui', 'collect-target.ui', 'collect.css', 'default-view.ui',
+  'events-columns.ui', 'events-detail.ui', 'events-dump.ui',
   'events-menus.ui', 'events-types.ui', 'events-view.ui', 'events.css', 'gc-view.ui', 'grid-table-view.ui', 'grid.css',
   'info-view.css', 'info-view.ui', 'manual.css', 'manual.ui', 'page.ui', 'preferences.ui', 'requests-pane.ui',
   'requests-view.ui', 'requests.css', 'schemas-window.ui', 'sidebar.ui', 'sql-view.ui', 'stacks-view.ui', 'stacks.css',
@@ -11,4 +12,5 @@ ui_names = [
   'icons/tl-info-symbolic.svg', 'icons/tl-processes-symbolic.svg', 'icons/tl-requests-symbolic.svg',
   'icons/tl-sidebar-symbolic.svg', 'icons/tl-sql-symbolic.svg', 'icons/tl-thread-time-stacks-symbolic.svg',
   'icons/tl-timeline-symbolic.svg', 'icons/tl-trace-symbolic.svg', 'icons/tl-zoom-selection-symbolic.svg',
+  'icons/tl-exceptions-symbolic.svg', 'icons/tl-table-symbolic.svg', 'icons/tl-threads-symbolic.svg',
 ]

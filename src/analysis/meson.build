@@ -1,4 +1,4 @@
-sources = files('chart.c', 'excerpt.c', 'registry.c', 'sort.c', 'sources.c', 'table-query.c')
+sources = files('chart.c', 'excerpt.c', 'registry.c', 'sort.c', 'sources.c', 'table-overview.c', 'table-query.c')
 subdir('activities')
 subdir('exceptions')
 subdir('gc')

@@ -153,6 +153,12 @@ gboolean tl_document_get_selection(TlDocument *self, gint64 *start, gint64 *end)
     return self->start != TL_NO_TIME || self->end != TL_NO_TIME;
 }
 
+void tl_document_get_selection_bounds(TlDocument *self, gint64 *start, gint64 *end)
+{
+    *start = self->start;
+    *end = self->end;
+}
+
 void tl_document_set_selection(TlDocument *self, gint64 start, gint64 end)
 {
     if (end != TL_NO_TIME && start > end) {

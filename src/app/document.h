@@ -40,6 +40,7 @@ void tl_document_set_live(TlDocument *self, gboolean live);
  * TL_NO_TIME leaves that end open, and two select nothing. */
 gboolean tl_document_get_selection(TlDocument *self, gint64 *start, gint64 *end);
 void tl_document_set_selection(TlDocument *self, gint64 start, gint64 end);
+void tl_document_get_selection_bounds(TlDocument *self, gint64 *start, gint64 *end); /* as they were set */
 
 /* The time of the chosen event, or TL_NO_TIME. */
 gint64 tl_document_get_cursor(TlDocument *self);
@@ -99,7 +100,9 @@ typedef struct {
     gboolean has_request;
     guint64 request;               /* its index among the trace's requests */
     const struct TlFilter *filter; /* of the events that it comes from; it has their types too */
-    gboolean by_activity;          /* stacks are to go under their activities */
+    gboolean has_row;
+    guint64 row;          /* the id of a row of the table that the view shows */
+    gboolean by_activity; /* stacks are to go under their activities */
 } TlTarget;
 
 /* The target's activity, as TlFilter takes it. An id can be used again, so a range picks the one that had it then. */

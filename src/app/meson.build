@@ -10,16 +10,16 @@ gtk = declare_dependency(
 
 fs = import('fs')
 app_sources = files(
-  'destinations.c', 'document.c', 'job.c', 'paths.c', 'schema-list.c', 'settings-migration.c', 'settings.c',
-  'symbol-path.c', 'view.c',
+  'document.c', 'filter-parts.c', 'job.c', 'paths.c', 'schema-list.c', 'settings-migration.c', 'settings.c',
+  'symbol-path.c', 'view-list.c', 'view.c',
 )
 
-# A folder adds its sources, and says whether it defines tl_views_NAME (view.h) or tl_extension_NAME (extension.h).
+# A folder adds its sources, and says whether it defines tl_views_NAME (view-list.h) or tl_extension_NAME (extension.h).
 views = []
 extensions = []
 foreach folder : [
-  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'processes', 'requests', 'shell', 'sidebar', 'sql',
-  'stacks', 'timeline', 'widgets',
+  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'requests', 'shell', 'sidebar', 'sql',
+  'stacks', 'table', 'timeline', 'widgets',
 ]
   subdir(folder)
 endforeach

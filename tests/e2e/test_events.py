@@ -277,7 +277,7 @@ def test_exports_hold_every_row_and_no_formula(launch, cli, tmp_path):
     assert [line["fields"]["text"] for line in lines] == texts[:3]
     app.key("ctrl+shift+s")
     app.choose_file(tmp_path / "notes.tlark")
-    app.find("label", "Saved 3 events to notes.tlark")
+    app.find("label", "Saved 3 events to notes.tlark. Masked 0 credentials.")
     assert cli.rows("events", tmp_path / "notes.tlark") == lines
 
 

@@ -2,6 +2,7 @@
 
 #include "app/widgets/widgets.h"
 #include "base/errors.h"
+#include "base/units.h"
 
 static GtkWidget *new_label(const char *text, const char *style)
 {
@@ -26,6 +27,26 @@ void tl_figures_add(gpointer row, const char *caption, char *value, gboolean is_
     gtk_widget_set_tooltip_text(figure, name);
     tl_widget_set_label(figure, name);
     gtk_box_append(row, figure);
+}
+
+char *tl_figure_dup_text(TlCell cell, const TlTableColumn *column)
+{
+    long double number = 0;
+    gboolean is_number = tl_cell_get_number(&cell, &number);
+
+    if (cell.kind == TL_CELL_MS && column->role != TL_COLUMN_TIME)
+        return tl_duration_dup_text(cell.integer);
+    if (is_number && column->unit == TL_UNIT_BYTES && number >= 0 && number < (long double)G_MAXUINT64)
+        return tl_size_dup_text((guint64)number);
+    if (is_number && (cell.kind == TL_CELL_REAL || column->unit == TL_UNIT_PERCENT)) {
+        g_autofree char *text = tl_number_dup_text((double)number);
+
+        return column->unit == TL_UNIT_PERCENT ? g_strdup_printf(_("%s%%"), text) : g_steal_pointer(&text);
+    }
+
+    GString *text = g_string_new(NULL);
+    tl_cell_append_text(text, &cell);
+    return g_string_free(text, FALSE);
 }
 
 TlTableView *tl_pages_add_table(GtkStack *pages, const char *name, const char *title, const char *table_title)

@@ -6,5 +6,8 @@
 /* Appends one to a GtkBox of the class "figures". Takes `value`. Its accessible name is "caption: value". */
 void tl_figures_add(gpointer row, const char *caption, char *value, gboolean is_alarming);
 
+/* A cell of this column as people read it: 13.4 s, 2.95 GB, 12.3%. A moment stays in ms, and null is empty. */
+char *tl_figure_dup_text(TlCell cell, const TlTableColumn *column);
+
 /* Adds a table as a page, with buttons in its bar that lead to the other pages. */
 TlTableView *tl_pages_add_table(GtkStack *pages, const char *name, const char *title, const char *table_title);

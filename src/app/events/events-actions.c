@@ -10,13 +10,6 @@
 
 #define BY_ACTIVITY "any-start-stop-stacks"
 
-/* The views that the menu leads to, each under the action "open-ID". */
-static const char *const destinations[] = {
-    "timeline",   "requests",
-
-    "cpu-stacks", "thread-time-stacks", "any-stacks", BY_ACTIVITY,
-};
-
 static const char *get_view_id(const char *destination)
 {
     return g_str_equal(destination, BY_ACTIVITY) ? "any-stacks" : destination;
@@ -150,8 +143,10 @@ static void highlight(GSimpleAction *action, GVariant *parameter, gpointer self)
 static void open_view(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
     TlEventsView *self = data;
-    const char *id = g_intern_string(g_action_get_name(G_ACTION(action)) + strlen("open-"));
+    const char *id = g_intern_string(g_variant_get_string(parameter, NULL));
 
+    if (!tl_view_is_offered(get_view_id(id), tl_view_get_trace(data)))
+        return;
     /* A request is that of the chosen event, whatever else is selected. */
     if (!g_str_equal(id, "requests") && (self->has_current || gtk_widget_is_focus(GTK_WIDGET(self->histogram))))
         with_span(self, open_span, id);
@@ -285,9 +280,9 @@ static void open_counters(GSimpleAction *action, GVariant *parameter, gpointer s
 
 void tl_events_enable_actions(TlEventsView *self)
 {
-    static const char *const need_result[] = {"set-range-filter", "copy-time-range", "highlight",
-                                              "clear-range",      "clear-filters",   "save-view",
-                                              "export",           "export-json",     "save-as"};
+    static const char *const need_result[] = {
+        "set-range-filter", "copy-time-range", "highlight",   "clear-range", "clear-filters",
+        "save-view",        "export",          "export-json", "save-as",     "open"};
     static const char *const need_event[] = {"bookmark", "set-time-zero", "dump", "only-activity"};
     TlTrace *trace = tl_view_get_trace(TL_VIEW(self));
     const TlEventColumn *column = get_current_column(self);
@@ -299,11 +294,6 @@ void tl_events_enable_actions(TlEventsView *self)
         tl_action_enable(self->actions, need_result[i], self->result != NULL);
     for (guint i = 0; i < G_N_ELEMENTS(need_event); i++)
         tl_action_enable(self->actions, need_event[i], self->has_current);
-    for (guint i = 0; i < G_N_ELEMENTS(destinations); i++) {
-        g_autofree char *name = g_strconcat("open-", destinations[i], NULL);
-
-        tl_action_enable(self->actions, name, self->result && tl_view_is_offered(get_view_id(destinations[i]), trace));
-    }
     tl_action_enable(self->actions, "open-counters",
                      tl_view_is_offered("timeline", trace) && find_counters(trace) != NULL);
     tl_action_enable(self->actions, "only-value", is_value);
@@ -312,6 +302,15 @@ void tl_events_enable_actions(TlEventsView *self)
     tl_action_enable(self->actions, "set-process-filter", thread->process != 0);
     tl_action_enable(self->actions, "only-thread", self->has_current && self->current.thread != 0 && thread->tid != -1);
     tl_action_enable(self->actions, "plot", column && column->summable && tl_view_is_offered("timeline", trace));
+}
+
+static void fill_destinations(TlEventsView *self)
+{
+    TlTrace *trace = tl_view_get_trace(TL_VIEW(self));
+
+    tl_view_list_fill_menu(self->destinations, "events.open", trace, TL_TARGET_EVENT, "events");
+    if (tl_view_is_offered(get_view_id(BY_ACTIVITY), trace))
+        g_menu_append(self->destinations, _("Open Any Start Stop Stacks"), "events.open::" BY_ACTIVITY);
 }
 
 void tl_events_init_actions(TlEventsView *self)
@@ -325,16 +324,12 @@ void tl_events_init_actions(TlEventsView *self)
         {"only-activity", only_activity},
         {"bookmark", toggle_bookmark},
         {"set-time-zero", set_time_zero},
-
+        {"open", open_view, "s"},
         {"dump", dump},
         {"plot", plot},
         {"open-counters", open_counters},
     };
 
     tl_events_add_actions(self, entries, G_N_ELEMENTS(entries));
-    for (guint i = 0; i < G_N_ELEMENTS(destinations); i++) {
-        g_autofree char *name = g_strconcat("open-", destinations[i], NULL);
-
-        tl_events_add_actions(self, &(GActionEntry){name, open_view}, 1);
-    }
+    tl_view_connect(self, self->grid, "menu-opening", G_CALLBACK(fill_destinations));
 }

@@ -1,8 +1,8 @@
 /* Between the boxes of the Events view and a query. */
 #include "app/events/events-private.h"
 
+#include "app/filter-parts.h"
 #include "app/widgets/chips.h"
-#include "model/activity-path.h"
 
 static const TlInputBox inputs[TL_N_BOXES] = {
     [TL_BOX_START] = TL_INPUT_START, [TL_BOX_END] = TL_INPUT_END,         [TL_BOX_PROCESS] = TL_INPUT_PROCESS,
@@ -10,16 +10,13 @@ static const TlInputBox inputs[TL_N_BOXES] = {
     [TL_BOX_GROUP] = TL_INPUT_GROUP, [TL_BOX_MEASURE] = TL_INPUT_MEASURE, [TL_BOX_FIND] = TL_INPUT_FIND,
 };
 
-void tl_events_show_fault(TlEventsView *self, const char *message, const TlInputPlace *place)
+void tl_events_init_boxes(TlEventsView *self)
 {
-    gtk_label_set_text(self->fault, message ? message : "");
-    gtk_widget_set_visible(GTK_WIDGET(self->fault), message != NULL);
-    for (TlEventsBox box = 0; box < TL_N_BOXES; box++) {
-        if (place && place->box == inputs[box])
-            tl_history_box_mark_fault(self->boxes[box], place->start, place->end);
-        else
-            tl_history_box_clear_fault(self->boxes[box]);
-    }
+    for (TlEventsBox box = 0; box < TL_N_BOXES; box++)
+        tl_view_add_box(TL_VIEW(self), gtk_buildable_get_buildable_id(GTK_BUILDABLE(self->boxes[box])), inputs[box],
+                        self->boxes[box]);
+    tl_view_keep_property(TL_VIEW(self), "is-grouped", self->group_bar, "visible");
+    tl_view_set_fault_label(TL_VIEW(self), self->fault);
 }
 
 static TlZone get_zone(TlEventsView *self)
@@ -63,7 +60,7 @@ TlSavedView *tl_events_read_boxes(TlEventsView *self)
         g_clear_pointer(&query->sort, g_free);
     if (check_query(self, query, &place, &error))
         return g_steal_pointer(&query);
-    tl_events_show_fault(self, error->message, &place);
+    tl_view_show_fault(TL_VIEW(self), error->message, &place);
     return NULL;
 }
 
@@ -101,15 +98,8 @@ void tl_events_fill_boxes(TlEventsView *self, const TlSavedView *query)
 
 void tl_events_show_chips(TlEventsView *self)
 {
-    const TlFilter *filter = self->query->filter;
-    const TlCatalog *catalog = tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self)));
-    gint64 tid = filter->thread != 0 ? tl_catalog_get_thread(catalog, filter->thread)->tid : filter->tid;
-    g_autofree char *activity = filter->activity ? tl_activity_key_dup_text(filter->activity) : NULL;
-
     tl_chips_clear(self->chips);
-    if (activity)
-        tl_chips_add(self->chips, "events.clear-activity", _("Only activity %s"), activity);
-    if (filter->thread != 0 || tid != -1)
-        tl_chips_add(self->chips, "events.clear-thread", _("Only thread %lld"), (long long)tid);
-    tl_chips_add_times(self->chips, NULL, tl_events_get_document(self), TL_NO_TIME, TL_NO_TIME);
+    tl_filter_add_chips(self->query->filter, TL_FILTER_THREAD | TL_FILTER_ACTIVITY, tl_view_get_trace(TL_VIEW(self)),
+                        self->chips, "events.remove-filter");
+    tl_chips_add_times(self->chips, FALSE);
 }

@@ -81,7 +81,7 @@ static void finish_search(gpointer owner, gpointer unused, gpointer input)
 static void fail_search(gpointer owner, const GError *error, gpointer input)
 {
     if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-        tl_events_show_fault(owner, error->message, &((const Search *)input)->place);
+        tl_view_show_fault(owner, error->message, &((const Search *)input)->place);
 }
 
 static const TlJobKind search_job = {run_search, finish_search, fail_search, free_search};
@@ -129,7 +129,7 @@ static void find(TlEventsView *self, gboolean backwards)
         open_find(NULL, NULL, self);
     } else if (shows_events(self)) {
         tl_history_box_remember(self->boxes[TL_BOX_FIND]);
-        tl_events_show_fault(self, NULL, NULL);
+        tl_view_show_fault(TL_VIEW(self), NULL, NULL);
         start(self, (Search){.pattern = g_strdup(pattern), .backwards = backwards});
     }
 }

@@ -5,15 +5,13 @@
  */
 #pragma once
 
+#include "app/chart/histogram-view.h"
 #include "app/events/column-picker.h"
 #include "app/events/detail-pane.h"
-#include "app/events/histogram-view.h"
 #include "app/events/result.h"
 #include "app/events/type-list.h"
-#include "app/grid/grid.h"
-#include "app/job.h"
+#include "app/grid/pager.h"
 #include "app/view.h"
-#include "app/widgets/history-box.h"
 
 #define TL_TYPE_EVENTS_VIEW (tl_events_view_get_type())
 G_DECLARE_FINAL_TYPE(TlEventsView, tl_events_view, TL, EVENTS_VIEW, TlView)
@@ -33,6 +31,20 @@ typedef enum {
     TL_N_BOXES,
 } TlEventsBox;
 
+typedef enum {
+    TL_PLACE_TOP,
+    TL_PLACE_CURRENT, /* on the chosen event if it still matches, or else at the top */
+    TL_PLACE_SAME,    /* as near as can be to what is shown now */
+    TL_PLACE_EVENT,   /* on the event at `position` */
+} TlEventsPlace;
+
+typedef struct {
+    TlEventsPlace place;
+    guint64 position;
+    gboolean recalls_columns;
+    gboolean retraces; /* it is no new step for Back and Forward */
+} TlEventsRun;
+
 struct _TlEventsView {
     TlView parent_instance;
 
@@ -51,19 +63,20 @@ struct _TlEventsView {
     TlDetailPane *detail;
     TlColumnPicker *picker;
     GtkMenuButton *menu_button;
-    GMenu *saved_views; /* a section of the button's menu */
+    GMenu *destinations; /* a section of the context menu */
+    GMenu *saved_views;  /* a section of the button's menu */
     GSimpleActionGroup *actions;
 
-    TlTrace *trace;         /* whose type names the query and the history hold */
-    TlSavedView *query;     /* the last that was started, or an empty one */
-    GPtrArray *history;     /* TlSavedView */
-    guint history_length;   /* how many of them lie behind us, with the present one */
-    gboolean is_publishing; /* our range to the document */
-    gboolean is_stale;      /* the trace or the time selection changed while we were hidden or busy */
+    TlTrace *trace;       /* whose type names the query and the history hold */
+    TlSavedView *query;   /* the last that was started, or an empty one */
+    GPtrArray *history;   /* TlSavedView */
+    guint history_length; /* how many of them lie behind us, with the present one */
+    TlEventsRun how;      /* of the query that the user has asked for, until it is shown */
+    gboolean is_asked;
 
     TlEventsResult *result; /* NULL before the first */
-    TlEventsPage *page;     /* the lines around those in sight */
-    gboolean is_swapping;   /* the result: the grid and it disagree for a moment */
+    TlPager *pager;
+    gboolean is_swapping; /* the result: the grid and it disagree for a moment */
     gboolean has_current;
     guint64 current_row;
     gboolean detail_is_stale; /* the layouts or the clock changed */
@@ -96,32 +109,17 @@ static inline void tl_events_replace_text(char **slot, char *text)
 void tl_events_add_actions(TlEventsView *self, const GActionEntry *entries, guint count);
 
 /* events-boxes.c */
+void tl_events_init_boxes(TlEventsView *self);
 TlSavedView *tl_events_read_boxes(TlEventsView *self); /* NULL, with the fault shown, if one is wrong */
 void tl_events_fill_boxes(TlEventsView *self, const TlSavedView *query);
 void tl_events_fill_range(TlEventsView *self, gint64 start, gint64 end);
-void tl_events_show_fault(TlEventsView *self, const char *message, const TlInputPlace *place); /* NULLs clear it */
 void tl_events_show_chips(TlEventsView *self);
 
 /* events-run.c */
-typedef enum {
-    TL_PLACE_TOP,
-    TL_PLACE_CURRENT, /* on the chosen event if it still matches, or else at the top */
-    TL_PLACE_SAME,    /* as near as can be to what is shown now */
-    TL_PLACE_EVENT,   /* on the event at `position` */
-} TlEventsPlace;
-
-typedef struct {
-    TlEventsPlace place;
-    guint64 position;
-    gboolean recalls_columns;
-    gboolean retraces; /* it is no new step for Back and Forward */
-} TlEventsRun;
-
 /* Takes `query`, and puts it in the boxes. */
 void tl_events_run(TlEventsView *self, TlSavedView *query, TlEventsRun how);
 
-/* Runs the last query again on the document as it is now, leaving the boxes alone; later, if we are hidden or busy. */
-void tl_events_refresh(TlEventsView *self);
+void tl_events_class_init_updating(TlViewClass *class);
 void tl_events_retrace(TlEventsView *self, int step);
 
 /* Whether the last row is the newest event of a running collection. */
@@ -134,6 +132,7 @@ void tl_events_narrow(TlEventsView *self, const char *condition, gboolean ungrou
 void tl_events_set_range(TlEventsView *self, gint64 start, gint64 end);
 void tl_events_set_columns(TlEventsView *self, const char *text);
 void tl_events_go_to(TlView *view, const TlTarget *target);
+void tl_events_range_changed(TlView *view);
 
 /* events-table.c */
 void tl_events_init_table(TlEventsView *self);

@@ -1,6 +1,7 @@
 /* The ways in which the query of an Events view changes: Update, narrowing, sorting, and what other views ask. */
 #include "app/events/events-private.h"
 
+#include "app/filter-parts.h"
 #include "app/widgets/menus.h"
 
 static gboolean have_same_types(const TlFilter *a, const TlFilter *b)
@@ -75,15 +76,7 @@ void tl_events_set_columns(TlEventsView *self, const char *text)
     tl_history_box_set_text(self->boxes[TL_BOX_COLUMNS], text);
     tl_events_replace_text(&self->query->columns, tl_input_is_blank(text) ? NULL : g_strdup(text));
     tl_events_remember_columns(self);
-    tl_events_refresh(self);
-}
-
-static char *dup_process_pattern(TlTrace *trace, guint32 index)
-{
-    const TlProcess *process = tl_catalog_get_process(tl_trace_get_catalog(trace), index);
-    g_autofree char *name = g_regex_escape_string(process->name ? process->name : "", -1);
-
-    return g_strchug(g_strdup_printf("%s (%" G_GINT64_FORMAT ")", name, process->pid));
+    tl_view_update(TL_VIEW(self));
 }
 
 static TlFilter *new_filter(TlTrace *trace, const TlTarget *target)
@@ -96,7 +89,7 @@ static TlFilter *new_filter(TlTrace *trace, const TlTarget *target)
     if (target->thread)
         filter->thread = target->thread;
     if (target->process)
-        tl_events_replace_text(&filter->process, dup_process_pattern(trace, target->process));
+        tl_filter_set_process(filter, trace, target->process);
     if (target->activity)
         tl_events_replace_text(&filter->activity, tl_target_dup_activity_key(target));
     return filter;
@@ -124,25 +117,12 @@ void tl_events_go_to(TlView *view, const TlTarget *target)
     gtk_widget_grab_focus(GTK_WIDGET(self->grid));
 }
 
-static void on_selection_changed(TlEventsView *self)
+void tl_events_range_changed(TlView *view)
 {
-    TlTrace *trace = tl_view_get_trace(TL_VIEW(self));
-    TlFilter *filter = self->query->filter;
-    gint64 start, end;
+    TlFilter *filter = TL_EVENTS_VIEW(view)->query->filter;
 
-    /* The document gives the trace's own ends for those that are open. */
-    if (!tl_document_get_selection(tl_events_get_document(self), &start, &end))
-        start = end = TL_NO_TIME;
-    if (start == tl_trace_get_start(trace) && start != filter->start)
-        start = TL_NO_TIME;
-    if (end == tl_trace_get_end(trace) && end != filter->end)
-        end = TL_NO_TIME;
-    if (self->is_publishing || (start == filter->start && end == filter->end))
-        return;
-    filter->start = start;
-    filter->end = end;
-    tl_events_fill_range(self, start, end);
-    tl_events_refresh(self);
+    tl_view_get_range(view, &filter->start, &filter->end);
+    tl_events_fill_range(TL_EVENTS_VIEW(view), filter->start, filter->end);
 }
 
 static void on_sort_changed(TlEventsView *self)
@@ -176,24 +156,12 @@ static void clear_range(GSimpleAction *action, GVariant *parameter, gpointer sel
     tl_events_set_range(self, TL_NO_TIME, TL_NO_TIME);
 }
 
-/* Three actions share it. */
-static void clear_filter(GSimpleAction *action, GVariant *parameter, gpointer data)
+static void remove_filter(GSimpleAction *action, GVariant *parts, gpointer data)
 {
     TlEventsView *self = data;
-    const char *name = g_action_get_name(G_ACTION(action));
     TlSavedView *query = tl_saved_view_copy(self->query);
 
-    if (g_str_equal(name, "clear-activity")) {
-        g_clear_pointer(&query->filter->activity, g_free);
-    } else if (g_str_equal(name, "clear-thread")) {
-        query->filter->thread = 0;
-        query->filter->tid = -1;
-    } else {
-        g_autoptr(TlFilter) old = query->filter;
-
-        query->filter = tl_filter_new();
-        query->filter->type_names = g_steal_pointer(&old->type_names);
-    }
+    tl_filter_clear_parts(query->filter, parts ? g_variant_get_int32(parts) : TL_FILTER_ALL & ~TL_FILTER_TYPES);
     tl_events_run(self, query, (TlEventsRun){.place = TL_PLACE_CURRENT});
 }
 
@@ -204,7 +172,7 @@ static void set_process_filter(GSimpleAction *action, GVariant *parameter, gpoin
     TlSavedView *query = tl_saved_view_copy(self->query);
     guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(trace), self->current.thread)->process;
 
-    tl_events_replace_text(&query->filter->process, dup_process_pattern(trace, process));
+    tl_filter_set_process(query->filter, trace, process);
     tl_events_run(self, query, (TlEventsRun){.place = TL_PLACE_CURRENT});
 }
 
@@ -254,9 +222,8 @@ void tl_events_init_query(TlEventsView *self)
         {"back", go_back},
         {"forward", go_forward},
         {"clear-range", clear_range},
-        {"clear-filters", clear_filter},
-        {"clear-activity", clear_filter},
-        {"clear-thread", clear_filter},
+        {"clear-filters", remove_filter},
+        {"remove-filter", remove_filter, "i"},
         {"set-process-filter", set_process_filter},
         {"only-thread", only_thread},
         {"group-by-column", group_by_column},
@@ -275,7 +242,5 @@ void tl_events_init_query(TlEventsView *self)
     g_signal_connect_swapped(self->histogram, "range-chosen", G_CALLBACK(tl_events_set_range), self);
     g_signal_connect_object(self->group_bar, "notify::visible", G_CALLBACK(on_group_bar_toggled), self,
                             G_CONNECT_SWAPPED);
-    g_signal_connect_object(tl_events_get_document(self), "selection-changed", G_CALLBACK(on_selection_changed), self,
-                            G_CONNECT_SWAPPED);
-    on_selection_changed(self);
+    tl_events_range_changed(TL_VIEW(self));
 }

@@ -16,23 +16,24 @@ typedef struct {
 } Landmark;
 
 typedef struct {
+    TlUpdate base;
     TlEventsRequest request;
     TlEventsRun how;
     gboolean follows; /* the end of a live trace */
     Landmark top;
     Landmark cursor;
+    TlEventsResult *result;
     TlEventsPage *page;
 } Run;
 
-static void free_run(gpointer data)
+static void clear_run(gpointer data)
 {
     Run *run = data;
 
     g_clear_pointer(&run->page, tl_events_page_free);
     g_clear_pointer(&run->request.previous, tl_events_result_unref);
     tl_saved_view_free(run->request.query);
-    tl_trace_unref(run->request.trace);
-    g_free(run);
+    g_clear_pointer(&run->result, tl_events_result_unref);
 }
 
 /* A live trace can drop its oldest events, which moves positions; the time then finds the event. */
@@ -57,14 +58,15 @@ static gboolean locate(TlEventsResult *result, Landmark *mark, gboolean needs_ex
     return tl_row_set_find_time(result->rows, mark->event.time, &mark->row, task, error);
 }
 
-static gpointer run_query(gpointer input, const TlTask *task, GError **error)
+static gboolean run_query(TlUpdate *update, const TlTask *task, GError **error)
 {
-    Run *run = input;
-    g_autoptr(TlEventsResult) result = tl_events_result_new(&run->request, task, error);
+    Run *run = (Run *)update;
+    TlEventsResult *result = run->result = tl_events_result_new(&run->request, task, error);
 
+    update->place = run->request.place;
     if (!result || !locate(result, &run->top, FALSE, task, error) ||
         !locate(result, &run->cursor, run->how.place != TL_PLACE_EVENT, task, error))
-        return NULL;
+        return FALSE;
 
     guint64 count = tl_events_result_count_lines(result), first = 0;
     if (run->follows)
@@ -74,7 +76,7 @@ static gpointer run_query(gpointer input, const TlTask *task, GError **error)
     else if (run->cursor.row != TL_NO_ROW)
         first = run->cursor.row - MIN(run->cursor.row, FIRST_PAGE / 2);
     run->page = tl_events_page_read(result, first, FIRST_PAGE, task, error);
-    return run->page ? g_steal_pointer(&result) : NULL;
+    return run->page != NULL;
 }
 
 static gboolean are_equal(const TlSavedView *a, const TlSavedView *b)
@@ -131,23 +133,20 @@ static void publish_types(TlEventsView *self)
     tl_document_set_types(tl_events_get_document(self), names ? names : all);
 }
 
-static void finish_query(gpointer owner, gpointer data, gpointer input)
+static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
 {
-    TlEventsView *self = owner;
-    TlEventsResult *result = data;
-    Run *run = input;
+    TlEventsView *self = TL_EVENTS_VIEW(view);
+    Run *run = (Run *)update;
+    TlEventsResult *result = g_steal_pointer(&run->result);
     guint64 count = tl_events_result_count_lines(result);
     gboolean stays = run->how.place == TL_PLACE_SAME;
     gboolean follows = run->follows && (!stays || tl_grid_is_at_end(self->grid));
     gboolean has_grown = stays && self->result && self->result->trace != result->trace;
 
-    /* A stale view has a newer query waiting. */
-    if (!self->is_stale) {
-        tl_saved_view_free(self->query);
-        self->query = tl_saved_view_copy(result->query);
-    } else if (run->how.recalls_columns) {
-        tl_events_replace_text(&self->query->columns, g_strdup(result->query->columns));
-    }
+    self->is_asked = FALSE;
+    g_clear_pointer(&run->request.previous, tl_events_result_unref);
+    tl_events_replace_text(&self->query->columns, g_strdup(result->query->columns));
+    tl_events_replace_text(&self->query->sort, g_strdup(result->query->sort));
     if (run->how.recalls_columns)
         tl_history_box_set_text(self->boxes[TL_BOX_COLUMNS], self->query->columns);
     record(self, &run->how);
@@ -170,29 +169,22 @@ static void finish_query(gpointer owner, gpointer data, gpointer input)
     tl_events_sync_current(self);
     tl_events_summarize(self, !has_grown);
     publish_types(self);
-    if (self->is_stale)
-        tl_events_refresh(self);
 }
 
-static void fail_query(gpointer owner, const GError *error, gpointer input)
+/* The table stays as it was, so the query goes back to the one that it shows. */
+static void failed(TlView *view, const TlUpdate *update, const GError *error)
 {
-    TlEventsView *self = owner;
-    const Run *run = input;
+    TlEventsView *self = TL_EVENTS_VIEW(view);
 
-    if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-        tl_events_show_fault(self, _("The update was cancelled, so the table is as it was."), NULL);
-    else
-        tl_events_show_fault(self, error->message, &run->request.place);
+    self->is_asked = FALSE;
     if (self->result) {
         tl_saved_view_free(self->query);
         self->query = tl_saved_view_copy(self->result->query);
+        tl_view_set_range(view, self->query->filter->start, self->query->filter->end);
         tl_events_show_chips(self);
         tl_events_show_sort(self);
     }
 }
-
-static const TlJobKind query_job = {run_query, finish_query, fail_query, free_run,
-                                    (GDestroyNotify)tl_events_result_unref};
 
 static void note_place(TlEventsView *self, Run *run)
 {
@@ -213,46 +205,54 @@ static void note_place(TlEventsView *self, Run *run)
                     (place != TL_PLACE_SAME || tl_grid_is_at_end(self->grid));
 }
 
-static void start(TlEventsView *self, TlEventsRun how)
+/* Unless the user has asked for a query, the last one runs again on the document as it is now. */
+static gboolean prepare(TlView *view, TlUpdate *update)
 {
-    TlDocument *document = tl_events_get_document(self);
-    Run *run = g_new0(Run, 1);
+    TlEventsView *self = TL_EVENTS_VIEW(view);
+    TlDocument *document = tl_view_get_document(view);
+    Run *run = (Run *)update;
 
-    run->how = how;
+    if (self->is_asked)
+        run->how = self->how;
+    else if (self->result)
+        run->how.place =
+            tl_filter_equal(self->query->filter, self->result->query->filter) ? TL_PLACE_SAME : TL_PLACE_CURRENT;
+    else
+        return FALSE;
     run->request = (TlEventsRequest){
-        .trace = tl_trace_ref(tl_document_get_trace(document)),
+        .trace = update->trace,
         .query = tl_saved_view_copy(self->query),
         .style = {tl_document_get_zone(document), tl_document_get_time_zero(document)},
         .previous = self->result ? tl_events_result_ref(self->result) : NULL,
-        .recalls_columns = how.recalls_columns,
+        .recalls_columns = run->how.recalls_columns,
         .hides_timestamp = !tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", TRUE),
     };
     note_place(self, run);
-    self->is_stale = FALSE;
-    tl_job_start(self, &query_job, _("Searching…"), run);
+    return TRUE;
+}
+
+void tl_events_class_init_updating(TlViewClass *class)
+{
+    class->update_size = sizeof(Run);
+    class->clear_update = clear_run;
+    class->update_label = N_("Searching…");
+    class->prepare = prepare;
+    class->run = run_query;
+    class->show = show;
+    class->failed = failed;
 }
 
 void tl_events_run(TlEventsView *self, TlSavedView *query, TlEventsRun how)
 {
     tl_saved_view_free(self->query);
     self->query = query;
-    tl_events_show_fault(self, NULL, NULL);
+    tl_view_show_fault(TL_VIEW(self), NULL, NULL);
     tl_events_fill_boxes(self, query);
     tl_events_show_chips(self);
-    self->is_publishing = TRUE;
-    tl_document_set_selection(tl_events_get_document(self), query->filter->start, query->filter->end);
-    self->is_publishing = FALSE;
-    start(self, how);
-}
-
-void tl_events_refresh(TlEventsView *self)
-{
-    self->is_stale = TRUE;
-    if (!self->result || !gtk_widget_get_mapped(GTK_WIDGET(self)) || tl_job_is_running(self, &query_job))
-        return;
-
-    gboolean is_same = tl_filter_equal(self->query->filter, self->result->query->filter);
-    start(self, (TlEventsRun){.place = is_same ? TL_PLACE_SAME : TL_PLACE_CURRENT});
+    self->how = how;
+    self->is_asked = TRUE;
+    tl_view_select_range(TL_VIEW(self), query->filter->start, query->filter->end);
+    tl_view_update(TL_VIEW(self));
 }
 
 gboolean tl_events_has_tail(TlEventsView *self)

@@ -32,7 +32,7 @@ static void free_summary(gpointer data)
 static void show_failure(gpointer owner, const GError *error, gpointer input)
 {
     if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-        tl_events_show_fault(owner, error->message, NULL);
+        tl_view_show_fault(owner, error->message, NULL);
 }
 
 static void start_histogram(TlEventsView *self);
@@ -46,13 +46,21 @@ static gpointer run_histogram(gpointer input, const TlTask *task, GError **error
                             error);
 }
 
-static void finish_histogram(gpointer owner, gpointer histogram, gpointer input)
+static void finish_histogram(gpointer owner, gpointer result, gpointer input)
 {
     TlEventsView *self = owner;
     TlTrace *trace = ((const Summary *)input)->result->trace;
+    g_autoptr(TlHistogram) histogram = result;
+    TlHistogramSeries series[TL_N_HUES];
 
     tl_type_colors_assign(&self->colors, trace, histogram);
-    tl_histogram_view_set(self->histogram, histogram, trace, &self->colors);
+    for (guint i = 0; i < histogram->n_series; i++) {
+        const char *name =
+            histogram->names[i] != TL_NO_NAME ? tl_trace_get_name(trace, histogram->names[i])->name : NULL;
+
+        series[i] = (TlHistogramSeries){name ? name : _("Other types"), tl_type_colors_find(&self->colors, name)};
+    }
+    tl_histogram_view_set(self->histogram, histogram, series);
     tl_type_list_set_colors(self->types, &self->colors);
     tl_grid_refresh(self->grid);
     if (((const Summary *)input)->result != self->result)
@@ -199,5 +207,5 @@ void tl_events_show_status(TlEventsView *self)
         g_string_append(status, SEPARATOR);
         g_string_append_printf(status, _("Sums: %s"), self->sums);
     }
-    tl_view_set_status(TL_VIEW(self), status->str);
+    tl_view_set_status(TL_VIEW(self), "%s", status->str);
 }

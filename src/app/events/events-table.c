@@ -3,94 +3,39 @@
 
 #define MARGIN_ROWS 100
 #define SORTED_MARGIN_ROWS 20 /* each row of a sorted set may cost a block */
-#define COPY_ROWS 4096
 #define MAX_DETAIL_HEIGHT 240
 
-typedef struct {
-    TlEventsResult *result;
-    guint64 first;
-    guint count;
-    TlEventsPage *page; /* for a reader */
-} Fetch;
-
-static Fetch *new_fetch(TlEventsResult *result, guint64 first, guint count)
+static gpointer read_page(gpointer result, guint64 first, guint count, const TlTask *task, GError **error)
 {
-    return g_memdup2(&(Fetch){tl_events_result_ref(result), first, count}, sizeof(Fetch));
+    return tl_events_page_read(result, first, count, task, error);
 }
 
-static void free_fetch(gpointer data)
+static void append_cell(gpointer result, gconstpointer page, guint index, guint column, gboolean is_copy, GString *out)
 {
-    Fetch *fetch = data;
-
-    g_clear_pointer(&fetch->page, tl_events_page_free);
-    tl_events_result_unref(fetch->result);
-    g_free(fetch);
+    tl_events_page_append_cell(page, index, column, out);
 }
 
-static gpointer run_fetch(gpointer input, const TlTask *task, GError **error)
+static void page_arrived(gpointer self)
 {
-    const Fetch *fetch = input;
-
-    return tl_events_page_read(fetch->result, fetch->first, fetch->count, task, error);
-}
-
-static void finish_fetch(gpointer owner, gpointer page, gpointer input)
-{
-    TlEventsView *self = owner;
-
-    g_clear_pointer(&self->page, tl_events_page_free);
-    self->page = page;
-    tl_grid_refresh(self->grid);
-    if (!self->has_current)
+    if (!TL_EVENTS_VIEW(self)->has_current)
         tl_events_sync_current(self);
-}
-
-static void fail_fetch(gpointer owner, const GError *error, gpointer input)
-{
-    tl_events_show_fault(owner, error->message, NULL);
-}
-
-static const TlJobKind page_job = {run_fetch, finish_fetch, fail_fetch, free_fetch,
-                                   (GDestroyNotify)tl_events_page_free};
-
-/* A fetch is never replaced by a newer one, so that rows keep coming while the scrollbar is dragged. */
-static void prepare(gpointer data, guint64 first, guint count)
-{
-    TlEventsView *self = data;
-    guint margin = tl_row_set_get_sort(self->result->rows) ? SORTED_MARGIN_ROWS : MARGIN_ROWS;
-    guint64 last = MIN(first + count + margin / 4, tl_events_result_count_lines(self->result)) - 1;
-
-    if (tl_events_page_has(self->page, first - MIN(first, margin / 4)) && tl_events_page_has(self->page, last))
-        return;
-    if (!tl_job_is_running(self, &page_job))
-        tl_job_start(self, &page_job, NULL, new_fetch(self->result, first - MIN(first, margin), count + 2 * margin));
-}
-
-static gboolean append_cell(gpointer data, guint64 row, guint column, GString *out)
-{
-    TlEventsView *self = data;
-
-    if (!tl_events_page_has(self->page, row))
-        return FALSE;
-    tl_events_page_append_cell(self->page, row, column, out);
-    return TRUE;
 }
 
 const TlEventRow *tl_events_get_row(TlEventsView *self, guint64 row)
 {
-    if (!tl_events_page_has(self->page, row) || !self->page->events)
-        return NULL;
+    guint index;
+    const TlEventsPage *page = tl_pager_get_page(self->pager, row, &index);
 
-    const TlEventRow *event = &self->page->events->rows[row - self->page->first];
-    return event->damaged ? NULL : event;
+    return page && page->events && !page->events->rows[index].damaged ? &page->events->rows[index] : NULL;
 }
 
-/* Null unless the row is a group that is on the page. */
+/* Null unless the row is a group that is loaded. */
 static TlCell get_group_cell(TlEventsView *self, guint64 row, guint column)
 {
-    return tl_events_page_has(self->page, row) && self->page->groups
-               ? tl_table_get_cell(self->page->groups, (guint)(row - self->page->first), column)
-               : tl_cell_null();
+    guint index;
+    const TlEventsPage *page = tl_pager_get_page(self->pager, row, &index);
+
+    return page && page->groups ? tl_table_get_cell(page->groups, index, column) : tl_cell_null();
 }
 
 static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
@@ -111,47 +56,20 @@ static gboolean draw_cell(gpointer data, guint64 row, guint column, const TlGrid
     TlEventsView *self = data;
     TlCell cell = get_group_cell(self, row, column);
 
-    if (cell.kind != TL_CELL_NULL && column == self->page->n_keys) {
-        graphene_rect_t bar = canvas->bounds;
-        GdkRGBA color = canvas->accent;
-
-        graphene_rect_inset(&bar, 0, 4);
-        bar.size.width *= (float)cell.count / (float)tl_row_set_get_count(self->result->rows);
-        color.alpha = 0.35F;
-        gtk_snapshot_append_color(canvas->snapshot, &color, &bar);
-    }
+    if (cell.kind != TL_CELL_NULL && column == self->result->keys->len)
+        tl_grid_draw_share(canvas, (double)cell.count / (double)tl_row_set_get_count(self->result->rows));
     return FALSE;
 }
 
-static gpointer open_reader(gpointer data)
-{
-    return new_fetch(TL_EVENTS_VIEW(data)->result, 0, 1);
-}
-
-/* Pages start at one row and grow, so that copying a cell reads no more than its event. */
-static gboolean read_cell(gpointer reader, guint64 row, guint column, GString *out, GError **error)
-{
-    Fetch *fetch = reader;
-
-    if (!tl_events_page_has(fetch->page, row)) {
-        fetch->count = fetch->page && row == fetch->page->first + fetch->count ? MIN(fetch->count * 4, COPY_ROWS) : 1;
-        g_clear_pointer(&fetch->page, tl_events_page_free);
-        fetch->page = tl_events_page_read(fetch->result, row, fetch->count, NULL, error);
-        if (!fetch->page)
-            return FALSE;
-    }
-    tl_events_page_append_cell(fetch->page, row, column, out);
-    return TRUE;
-}
-
-static const TlGridModel model = {
+static const TlPagerFuncs pager_funcs = {
+    .ref_rows = (gpointer(*)(gpointer))tl_events_result_ref,
+    .unref_rows = (GDestroyNotify)tl_events_result_unref,
+    .read_page = read_page,
+    .free_page = (GDestroyNotify)tl_events_page_free,
     .append_cell = append_cell,
-    .prepare = prepare,
+    .page_arrived = page_arrived,
     .style_row = style_row,
     .draw_cell = draw_cell,
-    .open_reader = open_reader,
-    .read_cell = read_cell,
-    .close_reader = free_fetch,
 };
 
 static TlGridColumn describe_column(const TlEventsResult *result, guint index)
@@ -217,11 +135,11 @@ static void share_height(TlEventsView *self)
 void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsPage *page)
 {
     share_height(self);
-    tl_job_drop(self, &page_job);
-    g_clear_pointer(&self->page, tl_events_page_free);
     g_clear_pointer(&self->result, tl_events_result_unref);
     self->result = result;
-    self->page = page;
+    tl_pager_set_rows(self->pager, result, tl_events_result_count_lines(result),
+                      tl_row_set_get_sort(result->rows) ? SORTED_MARGIN_ROWS : MARGIN_ROWS,
+                      (TlRowPage){page, page->first, page->count});
     show_columns(self);
     tl_grid_set_empty_text(self->grid, _("No Matching Events"), _("Loosen a filter, or go back with Alt+Left."));
     tl_histogram_view_set_zero(self->histogram, result->style.zero);
@@ -242,7 +160,7 @@ void tl_events_sync_current(TlEventsView *self)
         if (is_new)
             tl_detail_pane_show(self->detail, result->trace, event->position, &result->style);
         tl_document_set_cursor(tl_events_get_document(self), event->time);
-    } else if (row == TL_GRID_NO_ROW || tl_events_page_has(self->page, row)) {
+    } else if (row == TL_GRID_NO_ROW || tl_pager_get_page(self->pager, row, &(guint){0})) {
         tl_detail_pane_clear(self->detail);
     }
     /* A cursor that has only scrolled out of the page keeps its event. */
@@ -301,7 +219,7 @@ static void on_columns_reset(TlEventsView *self)
 
 void tl_events_init_table(TlEventsView *self)
 {
-    tl_grid_set_model(self->grid, &model, self);
+    self->pager = tl_pager_new(self->grid, &pager_funcs, self);
     tl_grid_set_empty_text(self->grid, _("Choose Event Types"),
                            _("Double-click a type, or select several with Ctrl or Shift and press Update."));
     g_signal_connect_swapped(self->grid, "selection-changed", G_CALLBACK(on_selection_changed), self);

@@ -1,6 +1,7 @@
 /* The Events view: its widgets, its keys, and how it follows the document. */
 #include "app/events/events-private.h"
 
+#include "app/filter-parts.h"
 #include "app/settings.h"
 
 G_DEFINE_FINAL_TYPE(TlEventsView, tl_events_view, TL_TYPE_VIEW)
@@ -34,13 +35,13 @@ static const TlShortcut shortcuts[] = {
     {N_("Next bookmark"), "F4", "events.next-bookmark(false)"},
     {N_("Previous bookmark"), "<Shift>F4", "events.next-bookmark(true)"},
     {N_("Dump Event"), "<Alt>d", "events.dump"},
-    {N_("Open Any Stacks"), "<Alt>s", "events.open-any-stacks"},
-    {N_("Show in Timeline"), "<Alt>l", "events.open-timeline"},
-    {N_("Show the event’s request"), "<Alt>q", "events.open-requests"},
+    {N_("Open Any Stacks"), "<Alt>s", "events.open::any-stacks"},
+    {N_("Show in Timeline"), "<Alt>l", "events.open::timeline"},
+    {N_("Show the event’s request"), "<Alt>q", "events.open::requests"},
     {N_("Show EventCounter Graph"), "<Control>g", "events.open-counters"},
     {N_("Save View as CSV"), "<Control>s", "events.export"},
     {N_("Save the matching events as an archive"), "<Control><Shift>s", "events.save-as"},
-    {N_("New Window: another Events tab"), "<Control>n", "events.new-window"},
+    {N_("New Window: another Events tab"), "<Control>n", "view.duplicate"},
     {N_("Select all"), "<Control>a", NULL},
     {N_("Copy the selected cells"), "<Control>c", NULL},
     {N_("Menu of a cell and its column"), "<Shift>F10", NULL},
@@ -53,7 +54,8 @@ TL_DEFINE_VIEWS(events) = {
      .icon = "tl-events-symbolic",
      .order = 30,
      .get_type = tl_events_view_get_type,
-     .shortcuts = shortcuts},
+     .shortcuts = shortcuts,
+     .accepts = TL_TARGET_ANY},
     {0},
 };
 
@@ -93,13 +95,6 @@ static void follow(GSimpleAction *action, GVariant *parameter, gpointer data)
     tl_grid_set_top_row(self->grid, tl_grid_get_n_rows(self->grid));
 }
 
-static void open_another(GSimpleAction *action, GVariant *parameter, gpointer data)
-{
-    TlEventsView *self = data;
-
-    tl_view_open_another(data, &(TlTarget){.type_names = (const char *const *)self->query->filter->type_names});
-}
-
 static void change_zone(GSimpleAction *action, GVariant *word, gpointer self)
 {
     TlZone zone;
@@ -112,7 +107,7 @@ static void change_timestamp(GSimpleAction *action, GVariant *shown, gpointer se
 {
     g_simple_action_set_state(action, shown);
     tl_settings_set_int(TL_EVENTS_SETTINGS, "show-timestamp", g_variant_get_boolean(shown));
-    tl_events_refresh(self);
+    tl_view_update(TL_VIEW(self));
 }
 
 static void on_clock_changed(TlEventsView *self)
@@ -121,7 +116,7 @@ static void on_clock_changed(TlEventsView *self)
 
     g_simple_action_set_state(find_action(self, "zone"), g_variant_new_string(tl_zone_get_word(zone)));
     tl_events_show_chips(self);
-    tl_events_refresh(self);
+    tl_view_update(TL_VIEW(self));
 }
 
 static void on_picker_shown(TlEventsView *self)
@@ -164,7 +159,7 @@ static void watch_collection(TlEventsView *self)
 {
     g_auto(GStrv) chosen = tl_type_list_dup_selected(self->types);
 
-    if (tl_document_is_live(tl_events_get_document(self)) && !self->result && chosen && !chosen[0] &&
+    if (tl_document_is_live(tl_events_get_document(self)) && !self->result && !self->is_asked && chosen && !chosen[0] &&
         tl_trace_get_n_names(self->trace) > 0)
         tl_events_run(self, tl_saved_view_copy(self->query), (TlEventsRun){.place = TL_PLACE_TOP});
 }
@@ -202,7 +197,6 @@ static void trace_changed(TlView *view, TlTraceChange change)
     for (guint i = 0; i < self->history->len; i++)
         rename_types(g_ptr_array_index(self->history, i), old, self->trace);
     self->detail_is_stale |= change == TL_TRACE_REBOUND;
-    tl_events_refresh(self);
     watch_collection(self);
     tl_events_show_status(self);
 }
@@ -212,7 +206,6 @@ static void start(TlView *view)
     static const GActionEntry entries[] = {
         {"focus", focus_part, "s"},
         {"follow", follow},
-        {"new-window", open_another},
         {"zone", NULL, "s", "'recorder'", change_zone},
         {"timestamp", NULL, NULL, "true", change_timestamp},
     };
@@ -227,6 +220,7 @@ static void start(TlView *view)
                               g_variant_new_boolean(tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", TRUE)));
     self->trace = tl_trace_ref(tl_view_get_trace(view));
     tl_type_list_set_trace(self->types, self->trace);
+    tl_events_init_boxes(self);
     tl_events_init_table(self);
     tl_events_init_query(self);
     tl_events_init_actions(self);
@@ -243,18 +237,37 @@ static void start(TlView *view)
                             G_CALLBACK(on_scrolled), self, G_CONNECT_SWAPPED);
     g_signal_connect_swapped(self->picker, "show", G_CALLBACK(on_picker_shown), self);
     g_signal_connect_swapped(self->picker, "picked", G_CALLBACK(on_columns_picked), self);
+    g_signal_connect(self, "map", G_CALLBACK(tl_events_list_saved), NULL);
+    tl_events_list_saved(self);
     on_clock_changed(self);
     on_live_changed(self);
 }
 
-static void map(GtkWidget *widget)
+static void save_state(TlView *view, GVariantDict *state)
 {
-    TlEventsView *self = TL_EVENTS_VIEW(widget);
+    TlEventsView *self = TL_EVENTS_VIEW(view);
 
-    GTK_WIDGET_CLASS(tl_events_view_parent_class)->map(widget);
-    tl_events_list_saved(self);
-    if (self->is_stale)
-        tl_events_refresh(self);
+    tl_filter_save_state(self->query->filter, state);
+    g_variant_dict_insert(state, "sort", "ms", self->query->sort);
+    g_variant_dict_insert(state, "has-rows", "b", self->result != NULL);
+}
+
+static void restore_state(TlView *view, GVariantDict *state)
+{
+    TlEventsView *self = TL_EVENTS_VIEW(view);
+    gboolean has_rows = FALSE;
+
+    if (!g_variant_dict_lookup(state, "has-rows", "b", &has_rows) || !has_rows)
+        return;
+    tl_filter_restore_state(self->query->filter, self->trace, state);
+    tl_type_list_select(self->types, (const char *const *)self->query->filter->type_names);
+
+    TlSavedView *query = tl_events_read_boxes(self);
+    if (query) {
+        g_clear_pointer(&query->sort, g_free);
+        g_variant_dict_lookup(state, "sort", "ms", &query->sort);
+        tl_events_run(self, query, (TlEventsRun){.place = TL_PLACE_TOP});
+    }
 }
 
 static gboolean grab_focus(GtkWidget *widget)
@@ -270,9 +283,8 @@ static void dispose(GObject *object)
     TlEventsView *self = TL_EVENTS_VIEW(object);
 
     if (self->grid) {
-        tl_grid_set_model(self->grid, NULL, NULL);
+        g_clear_pointer(&self->pager, tl_pager_free);
         g_signal_handlers_disconnect_by_data(self->grid, self);
-        g_signal_handlers_disconnect_by_data(tl_events_get_document(self), self);
         g_signal_handlers_disconnect_by_data(gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(self->grid)), self);
     }
     g_clear_handle_id(&self->scroll_idle, g_source_remove);
@@ -286,7 +298,6 @@ static void finalize(GObject *object)
 {
     TlEventsView *self = TL_EVENTS_VIEW(object);
 
-    g_clear_pointer(&self->page, tl_events_page_free);
     g_clear_pointer(&self->result, tl_events_result_unref);
     g_clear_pointer(&self->trace, tl_trace_unref);
     tl_saved_view_free(self->query);
@@ -331,11 +342,14 @@ static void tl_events_view_class_init(TlEventsViewClass *klass)
 
     G_OBJECT_CLASS(klass)->dispose = dispose;
     G_OBJECT_CLASS(klass)->finalize = finalize;
-    widget_class->map = map;
     widget_class->grab_focus = grab_focus;
     TL_VIEW_CLASS(klass)->start = start;
     TL_VIEW_CLASS(klass)->trace_changed = trace_changed;
     TL_VIEW_CLASS(klass)->go_to = tl_events_go_to;
+    TL_VIEW_CLASS(klass)->range_changed = tl_events_range_changed;
+    TL_VIEW_CLASS(klass)->save_state = save_state;
+    TL_VIEW_CLASS(klass)->restore_state = restore_state;
+    tl_events_class_init_updating(TL_VIEW_CLASS(klass));
     g_type_ensure(TL_TYPE_COLUMN_PICKER);
     g_type_ensure(TL_TYPE_DETAIL_PANE);
     g_type_ensure(TL_TYPE_GRID);
@@ -354,6 +368,7 @@ static void tl_events_view_init(TlEventsView *self)
     self->actions = g_simple_action_group_new();
     self->query = tl_saved_view_new();
     self->history = g_ptr_array_new_with_free_func((GDestroyNotify)tl_saved_view_free);
+    self->destinations = G_MENU(gtk_builder_get_object(menus, "destinations"));
     self->saved_views = G_MENU(gtk_builder_get_object(menus, "saved_views"));
     gtk_menu_button_set_menu_model(self->menu_button, G_MENU_MODEL(gtk_builder_get_object(menus, "view_menu")));
     tl_grid_set_menu(self->grid, G_MENU_MODEL(gtk_builder_get_object(menus, "row_menu")));

@@ -225,15 +225,8 @@ TlEventsPage *tl_events_page_read(TlEventsResult *result, guint64 first, guint c
     return g_steal_pointer(&page);
 }
 
-gboolean tl_events_page_has(const TlEventsPage *page, guint64 line)
+void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint column, GString *out)
 {
-    return page && line >= page->first && line - page->first < page->count;
-}
-
-void tl_events_page_append_cell(const TlEventsPage *page, guint64 line, guint column, GString *out)
-{
-    guint index = line - page->first;
-
     if (page->events) {
         gboolean explains = page->events->rows[index].damaged && column == 0;
 

@@ -63,6 +63,5 @@ void tl_events_page_free(TlEventsPage *page);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventsPage, tl_events_page_free)
 
-/* `page` may be NULL. Lines count from the table's first. */
-gboolean tl_events_page_has(const TlEventsPage *page, guint64 line);
-void tl_events_page_append_cell(const TlEventsPage *page, guint64 line, guint column, GString *out);
+/* `index` counts from the page's first line. */
+void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint column, GString *out);

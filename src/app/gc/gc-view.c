@@ -3,9 +3,8 @@
 #include "analysis/gc/overview.h"
 #include "app/chart/figures.h"
 #include "app/chart/scatter.h"
-#include "app/destinations.h"
-#include "app/job.h"
 #include "app/settings.h"
+#include "app/view.h"
 #include "app/widgets/chips.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
@@ -28,43 +27,40 @@ struct _TlGcView {
     TlTableView *processes;
     GMenu *menu;
 
-    TlTrace *trace; /* that `overview` is of */
-    TlGcOverview *overview;
     guint32 process;
-    gint64 start; /* of the selection, or TL_NO_TIME */
-    gint64 end;
     gint64 wanted;       /* a collection to go to once it is listed, or -1 */
     gboolean is_filling; /* the chooser */
-    gboolean is_leading; /* to another view, which sets a selection that would leave one collection here */
 };
 
 G_DEFINE_FINAL_TYPE(TlGcView, tl_gc_view, TL_TYPE_VIEW)
 
 typedef struct {
-    TlTrace *trace;
+    TlUpdate base;
     guint32 process;
-    TlFilter *filter;
-} Question;
+    TlGcOverview *overview;
+} Update;
 
-static void free_question(gpointer data)
+static void clear_update(gpointer update)
 {
-    Question *question = data;
-
-    tl_trace_unref(question->trace);
-    tl_filter_free(question->filter);
-    g_free(question);
+    g_clear_pointer(&((Update *)update)->overview, tl_gc_overview_free);
 }
 
-static gpointer list(gpointer input, const TlTask *task, GError **error)
+static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
 {
-    const Question *question = input;
+    Update *update = (Update *)base;
+    TlFilter filter = {.start = base->start, .end = base->end, .tid = -1};
 
-    return tl_gc_overview_new(question->trace, question->process, question->filter, task, error);
+    return (update->overview = tl_gc_overview_new(base->trace, update->process, &filter, task, error)) != NULL;
+}
+
+static const TlGcOverview *get_overview(TlGcView *self)
+{
+    return ((Update *)tl_view_get_result(TL_VIEW(self)))->overview;
 }
 
 static void fill_chooser(TlGcView *self)
 {
-    const TlTable *choices = self->overview->choices;
+    const TlTable *choices = get_overview(self)->choices;
     GtkStringList *names = GTK_STRING_LIST(gtk_drop_down_get_model(self->chooser));
     guint count = tl_table_get_n_rows(choices);
 
@@ -84,7 +80,7 @@ static void fill_chooser(TlGcView *self)
 /* Takes `value`. If the key's cell is null, the figure says so instead, and its tooltip says why. */
 static void add_figure(TlGcView *self, const char *caption, const char *key, char *value)
 {
-    const TlTable *totals = self->overview->processes;
+    const TlTable *totals = get_overview(self)->processes;
     int row = tl_table_find_id(totals, self->process);
     const char *reason = row >= 0 ? tl_gc_explain_unknown(totals, row) : NULL;
 
@@ -100,7 +96,7 @@ static void add_figure(TlGcView *self, const char *caption, const char *key, cha
 
 static void fill_figures(TlGcView *self)
 {
-    const TlTable *totals = self->overview->processes;
+    const TlTable *totals = get_overview(self)->processes;
     int row = tl_table_find_id(totals, self->process);
     TlCell share = tl_table_look_up(totals, row, "paused_percent"), peak = tl_table_look_up(totals, row, "peak_bytes");
     g_autofree char *percent = tl_number_dup_text(share.real);
@@ -115,16 +111,12 @@ static void fill_figures(TlGcView *self)
     add_figure(self, _("Peak heap"), "peak_bytes", tl_size_dup_text(peak.count));
 }
 
-static void listed(gpointer owner, gpointer result, gpointer input)
+static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
 {
-    TlGcView *self = owner;
-    TlGcOverview *overview = result;
-    guint count = tl_table_get_n_rows(overview->collections), total;
+    TlGcView *self = TL_GC_VIEW(view);
+    TlGcOverview *overview = ((Update *)update)->overview;
+    guint total;
 
-    g_clear_pointer(&self->overview, tl_gc_overview_free);
-    g_clear_pointer(&self->trace, tl_trace_unref);
-    self->overview = overview;
-    self->trace = tl_trace_ref(((const Question *)input)->trace);
     self->process = overview->process;
     fill_chooser(self);
     fill_figures(self);
@@ -136,70 +128,50 @@ static void listed(gpointer owner, gpointer result, gpointer input)
     if (self->wanted >= 0)
         tl_table_view_select_id(self->collections, self->wanted);
     self->wanted = -1;
-    tl_gc_get_collections(tl_gc_peek(self->trace), &total);
+    tl_view_list_fill_menu(self->menu, "gc.show", update->trace, TL_TARGET_PROCESS, "gc");
+    tl_gc_get_collections(tl_gc_peek(update->trace), &total);
     tl_table_view_set_empty_text(self->collections, _("No Collections"),
                                  total > 0
                                      ? _("This process has none in the time selection. Alt+Backspace clears that.")
                                      : _("The trace has no collections. Collect with the gc profile."));
 
-    g_autofree char *shown = tl_text_dup_count(count);
+    g_autofree char *shown = tl_text_dup_count(tl_table_get_n_rows(overview->collections));
     g_autofree char *all = tl_text_dup_count(total);
-    g_autofree char *status =
-        g_strdup_printf(ngettext("%s of %s collection", "%s of %s collections", total), shown, all);
-    tl_view_set_status(owner, status);
+    tl_view_set_status(view, ngettext("%s of %s collection", "%s of %s collections", total), shown, all);
 }
 
-static void failed(gpointer self, const GError *error, gpointer input)
+static void show_range(TlGcView *self)
 {
-    gboolean cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-
-    tl_view_set_status(self, cancelled ? _("Cancelled. Press F5 to list the collections.") : error->message);
-}
-
-static const TlJobKind list_job = {list, listed, failed, free_question, (GDestroyNotify)tl_gc_overview_free};
-
-static void show_bounds(TlGcView *self)
-{
-    TlDocument *document = tl_view_get_document(TL_VIEW(self));
     TlScatter *charts[] = {self->pauses, self->heap};
+    TlScatterBox box = TL_SCATTER_NO_BOX;
 
+    tl_view_get_range(TL_VIEW(self), &box.start, &box.end);
     for (guint i = 0; i < G_N_ELEMENTS(charts); i++) {
-        tl_scatter_set_box(charts[i], &(TlScatterBox){self->start, self->end, TL_NO_TIME, TL_NO_TIME});
-        tl_scatter_set_time_zero(charts[i], tl_document_get_time_zero(document));
+        tl_scatter_set_box(charts[i], &box);
+        tl_scatter_set_time_zero(charts[i], tl_document_get_time_zero(tl_view_get_document(TL_VIEW(self))));
     }
     tl_chips_clear(self->chips);
-    tl_chips_add_times(self->chips, "gc.clear-selection", document, self->start, self->end);
+    tl_chips_add_times(self->chips, TRUE);
 }
 
-static void update(TlGcView *self)
+static gboolean prepare(TlView *view, TlUpdate *update)
 {
-    Question question = {tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), self->process, tl_filter_new()};
-
-    question.filter->start = self->start;
-    question.filter->end = self->end;
-    show_bounds(self);
-    tl_job_start(self, &list_job, _("Listing the collections…"), g_memdup2(&question, sizeof question));
+    ((Update *)update)->process = TL_GC_VIEW(view)->process;
+    show_range(TL_GC_VIEW(view));
+    return TRUE;
 }
 
-static void follow_selection(TlGcView *self)
+static void on_box_chosen(TlView *view, const TlScatterBox *box)
 {
-    if (self->is_leading)
-        return;
-    if (!tl_document_get_selection(tl_view_get_document(TL_VIEW(self)), &self->start, &self->end))
-        self->start = self->end = TL_NO_TIME;
-    update(self);
-}
-
-static void on_box_chosen(TlGcView *self, const TlScatterBox *box)
-{
-    tl_document_set_selection(tl_view_get_document(TL_VIEW(self)), box->start, box->end);
-    follow_selection(self);
+    tl_view_select_range(view, box->start, box->end);
+    tl_view_update(view);
 }
 
 static const TlGcCollection *get_collection(TlGcView *self, guint64 id)
 {
-    guint count;
-    const TlGcCollection *collections = tl_gc_get_collections(tl_gc_peek(self->trace), &count);
+    const TlUpdate *result = tl_view_get_result(TL_VIEW(self));
+    guint count = 0;
+    const TlGcCollection *collections = result ? tl_gc_get_collections(tl_gc_peek(result->trace), &count) : NULL;
 
     return id < count ? &collections[id] : NULL;
 }
@@ -214,11 +186,11 @@ static gint64 get_current_id(TlTableView *table)
 static void on_point_chosen(TlGcView *self, guint id)
 {
     gtk_stack_set_visible_child_name(self->pages, "collections");
-    if (tl_table_find_id(self->overview->collections, id) >= 0) {
+    if (tl_table_find_id(get_overview(self)->collections, id) >= 0) {
         tl_table_view_select_id(self->collections, id);
     } else {
         self->wanted = id;
-        on_box_chosen(self, &TL_SCATTER_NO_BOX);
+        on_box_chosen(TL_VIEW(self), &TL_SCATTER_NO_BOX);
     }
 }
 
@@ -236,24 +208,18 @@ static void on_collection_chosen(TlGcView *self)
 {
     tl_scatter_set_chosen(self->pauses, get_current_id(self->collections));
     tl_scatter_set_chosen(self->heap, get_current_id(self->collections));
-    tl_destinations_fill_menu(self->menu, tl_view_get_trace(TL_VIEW(self)), "gc.show");
-    tl_destinations_add(self->menu, tl_view_get_trace(TL_VIEW(self)), "gc.show", "requests");
 }
 
 static void show_collection(TlGcView *self, const char *id)
 {
-    const TlGcCollection *one = self->trace ? get_collection(self, get_current_id(self->collections)) : NULL;
+    const TlGcCollection *one = get_collection(self, get_current_id(self->collections));
 
-    if (!one || !tl_view_is_offered(id, self->trace))
-        return;
-
-    TlTarget target = {.has_range = TRUE,
-                       .start = one->extent.start,
-                       .end = MAX(one->extent.end, one->extent.start + 1),
-                       .process = one->process};
-    self->is_leading = TRUE;
-    tl_document_show_view(tl_view_get_document(TL_VIEW(self)), id, &target);
-    self->is_leading = FALSE;
+    if (one)
+        tl_view_lead_to(TL_VIEW(self), id,
+                        &(TlTarget){.has_range = TRUE,
+                                    .start = one->extent.start,
+                                    .end = MAX(one->extent.end, one->extent.start + 1),
+                                    .process = one->process});
 }
 
 static void on_collection_activated(TlGcView *self)
@@ -265,14 +231,14 @@ static void on_process_activated(TlGcView *self)
 {
     self->process = (guint32)get_current_id(self->processes);
     gtk_stack_set_visible_child_name(self->pages, "collections");
-    update(self);
+    tl_view_update(TL_VIEW(self));
 }
 
 static void on_process_chosen(TlGcView *self)
 {
-    if (!self->is_filling && self->overview) {
-        self->process = tl_table_get_id(self->overview->choices, gtk_drop_down_get_selected(self->chooser));
-        update(self);
+    if (!self->is_filling && tl_view_get_result(TL_VIEW(self))) {
+        self->process = tl_table_get_id(get_overview(self)->choices, gtk_drop_down_get_selected(self->chooser));
+        tl_view_update(TL_VIEW(self));
     }
 }
 
@@ -285,11 +251,7 @@ static void on_action(GtkWidget *widget, const char *action, GVariant *parameter
 {
     TlGcView *self = TL_GC_VIEW(widget);
 
-    if (g_str_equal(action, "gc.update")) {
-        update(self);
-    } else if (g_str_equal(action, "gc.clear-selection")) {
-        on_box_chosen(self, &TL_SCATTER_NO_BOX);
-    } else if (g_str_equal(action, "gc.show")) {
+    if (g_str_equal(action, "gc.show")) {
         show_collection(self, g_variant_get_string(parameter, NULL));
     } else {
         gtk_stack_set_visible_child_name(self->pages, g_variant_get_string(parameter, NULL));
@@ -297,22 +259,20 @@ static void on_action(GtkWidget *widget, const char *action, GVariant *parameter
     }
 }
 
-static void listen(TlGcView *self, gpointer object, const char *signal, GCallback callback)
-{
-    g_signal_connect_object(object, signal, callback, self, G_CONNECT_SWAPPED);
-}
-
 static void start(TlView *view)
 {
-    listen(TL_GC_VIEW(view), tl_view_get_document(view), "selection-changed", G_CALLBACK(follow_selection));
-    listen(TL_GC_VIEW(view), tl_view_get_document(view), "clock-changed", G_CALLBACK(show_bounds));
-    follow_selection(TL_GC_VIEW(view));
+    tl_view_connect(view, tl_view_get_document(view), "clock-changed", G_CALLBACK(show_range));
 }
 
-static void trace_changed(TlView *view, TlTraceChange change)
+static void save_state(TlView *view, GVariantDict *state)
 {
-    if (!tl_view_spares_job(view, change, &list_job))
-        update(TL_GC_VIEW(view));
+    g_variant_dict_insert(state, "process", "u", TL_GC_VIEW(view)->process);
+}
+
+/* The overview chooses another process if this one has no collections. */
+static void restore_state(TlView *view, GVariantDict *state)
+{
+    g_variant_dict_lookup(state, "process", "u", &TL_GC_VIEW(view)->process);
 }
 
 /* A range that is one pause, as the timeline gives, leads to its collection among all the others. */
@@ -325,35 +285,39 @@ static void go_to(TlView *view, const TlTarget *target)
         gc && target->has_range ? tl_gc_get_pauses(gc, target->process, target->start, target->end, &count) : NULL;
 
     if (count == 1 && pause->start == target->start && pause->collection != TL_NO_COLLECTION) {
-        self->start = self->end = TL_NO_TIME;
+        tl_view_set_range(view, TL_NO_TIME, TL_NO_TIME);
         self->wanted = pause->collection;
         gtk_stack_set_visible_child_name(self->pages, "collections");
     }
     if (target->process) {
         self->process = target->process;
-        update(self);
+        tl_view_update(TL_VIEW(self));
     }
 }
 
 static void finalize(GObject *object)
 {
-    TlGcView *self = TL_GC_VIEW(object);
-
-    g_clear_pointer(&self->overview, tl_gc_overview_free);
-    g_clear_pointer(&self->trace, tl_trace_unref);
-    g_object_unref(self->menu);
+    g_object_unref(TL_GC_VIEW(object)->menu);
     G_OBJECT_CLASS(tl_gc_view_parent_class)->finalize(object);
 }
 
 static void tl_gc_view_class_init(TlGcViewClass *klass)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+    TlViewClass *view_class = TL_VIEW_CLASS(klass);
 
     G_OBJECT_CLASS(klass)->finalize = finalize;
     widget_class->grab_focus = grab_focus;
-    TL_VIEW_CLASS(klass)->start = start;
-    TL_VIEW_CLASS(klass)->trace_changed = trace_changed;
-    TL_VIEW_CLASS(klass)->go_to = go_to;
+    view_class->start = start;
+    view_class->update_size = sizeof(Update);
+    view_class->clear_update = clear_update;
+    view_class->update_label = N_("Listing the collections…");
+    view_class->prepare = prepare;
+    view_class->run = run;
+    view_class->show = show;
+    view_class->save_state = save_state;
+    view_class->restore_state = restore_state;
+    view_class->go_to = go_to;
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("gc-view.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlGcView, panes);
     gtk_widget_class_bind_template_child(widget_class, TlGcView, figures);
@@ -361,8 +325,6 @@ static void tl_gc_view_class_init(TlGcViewClass *klass)
     gtk_widget_class_bind_template_child(widget_class, TlGcView, charts);
     gtk_widget_class_bind_template_child(widget_class, TlGcView, chips);
     gtk_widget_class_bind_template_child(widget_class, TlGcView, pages);
-    gtk_widget_class_install_action(widget_class, "gc.update", NULL, on_action);
-    gtk_widget_class_install_action(widget_class, "gc.clear-selection", NULL, on_action);
     gtk_widget_class_install_action(widget_class, "gc.show", "s", on_action);
     gtk_widget_class_install_action(widget_class, "gc.page", "s", on_action);
 }
@@ -371,9 +333,9 @@ static TlScatter *add_chart(TlGcView *self, const char *title)
 {
     GtkWidget *chart = tl_scatter_new(title, FALSE);
 
-    listen(self, chart, "box-chosen", G_CALLBACK(on_box_chosen));
-    listen(self, chart, "point-chosen", G_CALLBACK(on_point_chosen));
-    listen(self, chart, "describe-point", G_CALLBACK(describe_point));
+    tl_view_connect(self, chart, "box-chosen", G_CALLBACK(on_box_chosen));
+    tl_view_connect(self, chart, "point-chosen", G_CALLBACK(on_point_chosen));
+    tl_view_connect(self, chart, "describe-point", G_CALLBACK(describe_point));
     gtk_box_append(self->charts, chart);
     return TL_SCATTER(chart);
 }
@@ -391,13 +353,14 @@ static void tl_gc_view_init(TlGcView *self)
     self->generations = tl_pages_add_table(self->pages, "generations", _("By Generation"), _("Totals by Generation"));
     self->processes = tl_pages_add_table(self->pages, "processes", _("By Process"), _("Totals by Process"));
     tl_stack_hide_unseen_pages(self->pages);
+    tl_view_keep_property(TL_VIEW(self), "page", self->pages, "visible-child-name");
     tl_grid_set_menu(tl_table_view_get_grid(self->collections), G_MENU_MODEL(self->menu));
     gtk_drop_down_set_model(self->chooser, G_LIST_MODEL(names));
     tl_settings_bind("gc", "chart-height", self->panes, "position");
-    listen(self, self->chooser, "notify::selected", G_CALLBACK(on_process_chosen));
-    listen(self, self->collections, "selection-changed", G_CALLBACK(on_collection_chosen));
-    listen(self, self->collections, "row-activated", G_CALLBACK(on_collection_activated));
-    listen(self, self->processes, "row-activated", G_CALLBACK(on_process_activated));
+    tl_view_connect(self, self->chooser, "notify::selected", G_CALLBACK(on_process_chosen));
+    tl_view_connect(self, self->collections, "selection-changed", G_CALLBACK(on_collection_chosen));
+    tl_view_connect(self, self->collections, "row-activated", G_CALLBACK(on_collection_activated));
+    tl_view_connect(self, self->processes, "row-activated", G_CALLBACK(on_process_activated));
 }
 
 static gboolean has_data(TlTrace *trace)
@@ -411,12 +374,14 @@ static const TlShortcut shortcuts[] = {
     {N_("Collections"), "<Control>1", "gc.page::collections"},
     {N_("Totals by generation"), "<Control>2", "gc.page::generations"},
     {N_("Totals by process"), "<Control>3", "gc.page::processes"},
-    {N_("Clear the time selection"), "<Alt>BackSpace", "gc.clear-selection"},
-    {N_("Update"), "F5", "gc.update"},
+    {N_("Clear the time selection"), "<Alt>BackSpace", "view.clear-range"},
+    {N_("Update"), "F5", "view.update"},
+    {N_("Open another tab"), "<Control>n", "view.duplicate"},
     {0},
 };
 
 TL_DEFINE_VIEWS(gc) = {
-    {"gc", N_("GC"), "tl-gc-symbolic", 90, has_data, tl_gc_view_get_type, shortcuts},
+    {"gc", N_("GC"), "tl-gc-symbolic", 90, has_data, tl_gc_view_get_type, shortcuts,
+     TL_TARGET_RANGE | TL_TARGET_PROCESS},
     {0},
 };

@@ -339,3 +339,14 @@ GtkWidget *tl_grid_row_new(TlGrid *grid)
     self->grid = grid;
     return GTK_WIDGET(self);
 }
+
+void tl_grid_draw_share(const TlGridCanvas *canvas, double share)
+{
+    graphene_rect_t bar = canvas->bounds;
+    GdkRGBA color = canvas->accent;
+
+    graphene_rect_inset(&bar, 0, 4);
+    bar.size.width *= (float)CLAMP(share, 0, 1);
+    color.alpha = 0.35F;
+    gtk_snapshot_append_color(canvas->snapshot, &color, &bar);
+}

@@ -69,6 +69,9 @@ typedef struct {
     GdkRGBA accent;
 } TlGridCanvas;
 
+/* Draws a bar over this share of the cell, from 0 to 1. */
+void tl_grid_draw_share(const TlGridCanvas *canvas, double share);
+
 /* Only `append_cell` is needed. `data` is what tl_grid_set_model() was given. */
 typedef struct {
     /* Appends valid UTF-8. FALSE if the row has not arrived: call tl_grid_refresh() when it has. */

@@ -1,6 +1,5 @@
 #include "app/grid/table-rows.h"
 
-#include "base/files.h"
 #include "query/filter/regex.h"
 #include "query/table/table-output.h"
 
@@ -101,17 +100,12 @@ void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column,
     append_cell(rows, g_array_index(rows->rows, guint32, row), column, out);
 }
 
-gboolean tl_table_rows_save(const TlTableRows *rows, const char *path, const TlTask *task, GError **error)
+gboolean tl_table_rows_write(const TlTableRows *rows, int fd, const char *name, const TlTask *task, GError **error)
 {
-    g_autoptr(TlNewFile) file = tl_new_file_create(path, 0666, TRUE, error);
-
-    if (!file)
-        return FALSE;
-
     guint n_columns = tl_table_get_n_columns(rows->for_programs);
     g_autofree TlCell *cells = g_new(TlCell, n_columns);
     g_autoptr(TlTableOutput) output =
-        tl_table_output_new(file->fd, path, TL_FORMAT_CSV, tl_table_get_columns(rows->for_programs), n_columns);
+        tl_table_output_new(fd, name, TL_FORMAT_CSV, tl_table_get_columns(rows->for_programs), n_columns);
 
     for (guint i = 0; i < rows->rows->len; i++) {
         for (guint column = 0; column < n_columns; column++)
@@ -119,5 +113,5 @@ gboolean tl_table_rows_save(const TlTableRows *rows, const char *path, const TlT
         if (!tl_task_step(task, i, rows->rows->len, error) || !tl_table_output_add_row(output, cells, error))
             return FALSE;
     }
-    return tl_table_output_finish(output, error) && tl_new_file_commit(file, TRUE, error);
+    return tl_table_output_finish(output, error);
 }

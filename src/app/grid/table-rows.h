@@ -27,5 +27,5 @@ GArray *tl_table_rows_list_columns(const TlTable *table);
 /* `row` and `column` count among those of `rows`. */
 void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, GString *out);
 
-/* As CSV, with every column. The file appears whole or not at all. */
-gboolean tl_table_rows_save(const TlTableRows *rows, const char *path, const TlTask *task, GError **error);
+/* As CSV, with every column. */
+gboolean tl_table_rows_write(const TlTableRows *rows, int fd, const char *name, const TlTask *task, GError **error);

@@ -3,7 +3,7 @@
 #include "app/grid/table-rows.h"
 #include "app/job.h"
 #include "app/view.h"
-#include "app/widgets/dialogs.h"
+#include "app/widgets/saving.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
 
@@ -188,55 +188,22 @@ static void on_selection_changed(TlTableView *self)
     g_signal_emit_by_name(self, "selection-changed");
 }
 
-typedef struct {
-    TlTableRows *rows;
-    char *path;
-} Export;
-
-static void free_export(gpointer data)
+static gboolean write_rows(gpointer data, TlSaving *saving, const TlTask *task, GError **error)
 {
-    Export *export = data;
+    const TlTableRows *rows = data;
+    g_autofree char *count = tl_text_dup_count(rows->rows->len);
+    int fd = tl_saving_open(saving, error);
 
-    tl_table_rows_unref(export->rows);
-    g_free(export->path);
-    g_free(export);
-}
-
-static gpointer run_export(gpointer input, const TlTask *task, GError **error)
-{
-    const Export *export = input;
-
-    tl_table_rows_save(export->rows, export->path, task, error);
-    return NULL;
-}
-
-static void finish_export(gpointer owner, gpointer result, gpointer input)
-{
-    guint n_rows = ((const Export *)input)->rows->rows->len;
-    g_autofree char *count = tl_text_dup_count(n_rows);
-
-    tl_show_toast(owner, ngettext("Saved %s row", "Saved %s rows", n_rows), count);
-}
-
-static const TlJobKind export_job = {.run = run_export, .done = finish_export, .free_input = free_export};
-
-static void on_path_chosen(GtkWidget *widget, const char *const *paths)
-{
-    TlTableView *self = TL_TABLE_VIEW(widget);
-
-    if (!self->rows)
-        return;
-
-    Export *export = g_new(Export, 1);
-    *export = (Export){tl_table_rows_ref(self->rows), g_strdup(paths[0])};
-    tl_job_add(self, &export_job, _("Saving…"), export);
+    saving->notice = g_strdup_printf(ngettext("Saved %s row", "Saved %s rows", rows->rows->len), count);
+    return fd >= 0 && tl_table_rows_write(rows, fd, saving->name, task, error);
 }
 
 static void on_export(GtkWidget *widget, const char *action, GVariant *parameter)
 {
     g_autofree char *name = g_strconcat(TL_TABLE_VIEW(widget)->title, ".csv", NULL);
 
-    tl_choose_save_path(widget, _("Save View as CSV"), name, on_path_chosen);
+    tl_save_file(widget, &(TlSaveDialog){_("Save View as CSV"), name}, write_rows,
+                 tl_table_rows_ref(TL_TABLE_VIEW(widget)->rows), (GDestroyNotify)tl_table_rows_unref);
 }
 
 static void on_find(GtkWidget *widget, const char *action, GVariant *parameter)

@@ -3,7 +3,6 @@
 #include "analysis/info/types.h"
 #include "app/grid/table-view.h"
 #include "app/info/summary.h"
-#include "app/job.h"
 #include "app/view.h"
 #include "app/widgets/dialogs.h"
 #include "app/widgets/widgets.h"
@@ -24,9 +23,20 @@ struct _TlInfoView {
 
 G_DEFINE_FINAL_TYPE(TlInfoView, tl_info_view, TL_TYPE_VIEW)
 
-static gpointer list_types(gpointer trace, const TlTask *task, GError **error)
+typedef struct {
+    TlUpdate base;
+    TlTable *types;
+} Update;
+
+static void clear_update(gpointer update)
 {
-    return tl_trace_check(trace, task, error) ? tl_types_list(trace, NULL, task, error) : NULL;
+    g_clear_pointer(&((Update *)update)->types, tl_table_unref);
+}
+
+static gboolean run(TlUpdate *update, const TlTask *task, GError **error)
+{
+    return tl_trace_check(update->trace, task, error) &&
+           (((Update *)update)->types = tl_types_list(update->trace, NULL, task, error));
 }
 
 static void show_summary(TlInfoView *self)
@@ -43,23 +53,19 @@ static void show_summary(TlInfoView *self)
     g_autofree char *type_count = tl_text_dup_count(n_types);
     g_autofree char *events = g_strdup_printf(ngettext("%s event", "%s events", n_events), event_count);
     /* Translators: the first %s is "12 events". */
-    g_autofree char *status = g_strdup_printf(ngettext("%s of %s type", "%s of %s types", n_types), events, type_count);
-    tl_view_set_status(TL_VIEW(self), status);
+    tl_view_set_status(TL_VIEW(self), ngettext("%s of %s type", "%s of %s types", n_types), events, type_count);
 }
 
-static void types_listed(gpointer owner, gpointer result, gpointer trace)
+static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
 {
-    TlInfoView *self = owner;
-    if (!self->checked || self->n_damaged != tl_trace_get_n_damaged(trace))
+    TlInfoView *self = TL_INFO_VIEW(view);
+    if (!self->checked || self->n_damaged != tl_trace_get_n_damaged(update->trace))
         show_summary(self);
-    g_autoptr(TlTable) table = result;
-    tl_table_view_set_table(self->types, table);
+    tl_table_view_set_table(self->types, ((Update *)update)->types);
 }
 
-static const TlJobKind types_job = {list_types, types_listed, NULL, (GDestroyNotify)tl_trace_unref,
-                                    (GDestroyNotify)tl_table_unref};
-
-static void update(TlView *view)
+/* The summary and the faults need no reading, so they are shown at once. */
+static gboolean prepare(TlView *view, TlUpdate *update)
 {
     TlInfoView *self = TL_INFO_VIEW(view);
     TlTrace *trace = tl_view_get_trace(view);
@@ -67,19 +73,14 @@ static void update(TlView *view)
     show_summary(self);
     tl_table_view_set_table(self->faults, faults);
     gtk_stack_page_set_visible(self->faults_page, tl_table_get_n_rows(faults) > 0);
-    tl_job_start(self, &types_job, NULL, tl_trace_ref(trace));
-}
-
-static void trace_changed(TlView *view, TlTraceChange change)
-{
-    update(view);
+    return TRUE;
 }
 
 /* Other views may have met damage since. */
 static void mapped(TlInfoView *self)
 {
     if (tl_trace_get_n_damaged(tl_view_get_trace(TL_VIEW(self))) != self->n_damaged)
-        update(TL_VIEW(self));
+        tl_view_update(TL_VIEW(self));
 }
 
 static void type_activated(TlInfoView *self, guint row)
@@ -99,8 +100,12 @@ static void copy_summary(GtkWidget *widget, const char *action, GVariant *unused
 static void tl_info_view_class_init(TlInfoViewClass *class)
 {
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
-    TL_VIEW_CLASS(class)->start = update;
-    TL_VIEW_CLASS(class)->trace_changed = trace_changed;
+    TlViewClass *view_class = TL_VIEW_CLASS(class);
+    view_class->update_size = sizeof(Update);
+    view_class->clear_update = clear_update;
+    view_class->prepare = prepare;
+    view_class->run = run;
+    view_class->show = show;
     g_type_ensure(TL_TYPE_TABLE_VIEW);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("info-view.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlInfoView, stack);

@@ -2,11 +2,11 @@
 
 #include "analysis/chart.h"
 #include "analysis/requests/locate.h"
-#include "app/destinations.h"
 #include "app/job.h"
 #include "app/requests/tones.h"
 #include "app/requests/waterfall.h"
 #include "app/settings.h"
+#include "app/view.h"
 #include "app/widgets/dialogs.h"
 #include "app/widgets/palette.h"
 #include "app/widgets/widgets.h"
@@ -227,7 +227,7 @@ static void show_outline(gpointer owner, gpointer result, gpointer input)
     if (is_same && cursor < tl_grid_get_n_rows(self->grid))
         tl_grid_set_cursor(self->grid, cursor, TL_GRID_NO_COLUMN);
     tl_grid_set_top_row(self->grid, is_same ? top : find_top_row(self));
-    tl_destinations_fill_menu(self->menu, outline->trace, "requests.show-bar");
+    tl_view_list_fill_menu(self->menu, "requests.show-bar", outline->trace, TL_TARGET_REQUEST, "requests");
     gtk_stack_set_visible_child_name(self->pages, "request");
 }
 
@@ -275,7 +275,7 @@ static void lead(gpointer owner, gpointer result, gpointer input)
         target.process = place->process;
     target.has_event = is_events && place->event != TL_NO_EVENT;
     target.position = place->event;
-    target.has_request = is_timeline;
+    target.has_request = TRUE;
     target.request = question->number;
     g_signal_emit_by_name(owner, "show-view", question->id, &target);
 }

@@ -3,16 +3,13 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/report/report.h"
-#include "app/job.h"
 #include "app/shell/extension.h"
-#include "app/widgets/dialogs.h"
+#include "app/widgets/saving.h"
 
 typedef struct {
     TlTrace *trace;
-    char *path;
     GArray *numbers; /* for CSV; NULL for a report */
     TlRequestQuery query;
-    TlMasker *masker; /* for a report */
 } Export;
 
 static void free_export(gpointer data)
@@ -20,88 +17,48 @@ static void free_export(gpointer data)
     Export *export = data;
 
     tl_trace_unref(export->trace);
-    g_free(export->path);
-    g_clear_pointer(&export->masker, tl_masker_free);
     g_clear_pointer(&export->numbers, g_array_unref);
     if (export->query.filter)
         tl_filter_free((TlFilter *)export->query.filter);
     g_free(export);
 }
 
-static gpointer run_export(gpointer input, const TlTask *task, GError **error)
+static gboolean write_file(gpointer data, TlSaving *saving, const TlTask *task, GError **error)
 {
-    const Export *export = input;
+    const Export *export = data;
 
     if (export->numbers)
-        tl_requests_save_csv(export->trace, export->numbers, export->path, task, error);
-    else
-        tl_report_save(export->trace, &(TlReportOptions){export->query, TL_REPORT_DEFAULT_TOP, TRUE, export->masker},
-                       export->path, task, error);
-    return NULL;
+        return tl_requests_save_csv(export->trace, export->numbers, saving->path, task, error);
+    return tl_report_save(export->trace, &(TlReportOptions){export->query, TL_REPORT_DEFAULT_TOP, TRUE, saving->masker},
+                          saving->path, task, error);
 }
 
-static void finish_export(gpointer owner, gpointer result, gpointer input)
+/* Takes what `export` holds. */
+static void save(gpointer widget, TlDocument *document, Export export)
 {
-    const Export *export = input;
-    g_autofree char *name = g_filename_display_basename(export->path);
-    g_autofree char *masked = export->masker ? tl_masker_dup_summary(export->masker) : NULL;
+    g_autofree char *name = tl_document_dup_file_name(document, export.numbers ? ".requests.csv" : ".html");
+    TlSaveDialog dialog = {export.numbers ? _("Save View as CSV") : _("Export Report"), name,
+                           .asks_masking = !export.numbers};
 
-    if (masked)
-        tl_show_toast(owner, _("Saved %s. %s"), name, masked);
-    else
-        tl_show_toast(owner, _("Saved %s"), name);
-}
-
-static const TlJobKind export_job = {.run = run_export, .done = finish_export, .free_input = free_export};
-
-static void start(GtkWidget *owner, TlTrace *trace, const char *path, Export export)
-{
-    export.trace = tl_trace_ref(trace);
-    export.path = g_strdup(path);
-    tl_job_add(owner, &export_job, _("Saving…"), g_memdup2(&export, sizeof export));
-}
-
-static void choose_report(GtkWidget *widget, TlDocument *document, TlMaskedChosenFunc chosen)
-{
-    g_autofree char *name = tl_document_dup_file_name(document, ".html");
-
-    tl_choose_masked_save_path(widget, _("Export Report"), name, chosen);
-}
-
-static void on_rows_chosen(GtkWidget *widget, const char *const *paths)
-{
-    const TlRequestOverview *overview = TL_REQUESTS_VIEW(widget)->overview;
-
-    start(widget, overview->trace, paths[0], (Export){.numbers = g_array_ref(overview->numbers)});
+    tl_save_file(widget, &dialog, write_file, g_memdup2(&export, sizeof export), free_export);
 }
 
 void tl_requests_view_export_rows(TlRequestsView *self)
 {
-    g_autofree char *name = tl_document_dup_file_name(tl_view_get_document(TL_VIEW(self)), ".requests.csv");
+    const TlRequestOverview *overview = tl_requests_view_get_overview(self);
 
-    if (self->overview)
-        tl_choose_save_path(GTK_WIDGET(self), _("Save View as CSV"), name, on_rows_chosen);
-}
-
-static void on_view_report_chosen(GtkWidget *widget, const char *path, TlMasking masking)
-{
-    TlRequestsView *self = TL_REQUESTS_VIEW(widget);
-
-    start(widget, self->overview ? self->overview->trace : tl_view_get_trace(TL_VIEW(self)), path,
-          (Export){.query = tl_requests_view_dup_query(self), .masker = tl_masker_new(masking)});
+    if (overview)
+        save(self, tl_view_get_document(TL_VIEW(self)),
+             (Export){tl_trace_ref(overview->trace), g_array_ref(overview->numbers)});
 }
 
 void tl_requests_view_export_report(TlRequestsView *self)
 {
-    choose_report(GTK_WIDGET(self), tl_view_get_document(TL_VIEW(self)), on_view_report_chosen);
-}
+    const TlRequestOverview *overview = tl_requests_view_get_overview(self);
+    TlTrace *trace = overview ? overview->trace : tl_view_get_trace(TL_VIEW(self));
 
-static void on_report_chosen(GtkWidget *window, const char *path, TlMasking masking)
-{
-    TlDocument *document = tl_window_get_document(TL_WINDOW(window));
-
-    if (document)
-        start(window, tl_document_get_trace(document), path, (Export){.masker = tl_masker_new(masking)});
+    save(self, tl_view_get_document(TL_VIEW(self)),
+         (Export){tl_trace_ref(trace), .query = tl_requests_view_dup_query(self)});
 }
 
 static void export_report(GSimpleAction *action, GVariant *parameter, gpointer window)
@@ -109,7 +66,7 @@ static void export_report(GSimpleAction *action, GVariant *parameter, gpointer w
     TlDocument *document = tl_window_get_document(window);
 
     if (document)
-        choose_report(window, document, on_report_chosen);
+        save(window, document, (Export){tl_trace_ref(tl_document_get_trace(document))});
     else
         tl_show_toast(window, _("Open a trace first"));
 }

@@ -30,27 +30,30 @@ struct _TlRequestsView {
     GMenu *destinations;
 
     /* What is asked, besides the search box and the toggle. */
-    TlScatterBox box;
-    gboolean is_dragged;  /* the box keeps the requests that start in it; a time selection those that overlap it */
+    gint64 shortest; /* TL_NO_TIME for no bound */
+    gint64 longest;
+    gboolean
+        is_dragged; /* a dragged range keeps the requests that start in it; a time selection those that overlap it */
     TlRequestQuery group; /* only its path, machine and causes, as the overview numbers them */
     char *group_path;
     char *group_label; /* NULL if those ask nothing */
     guint32 process;
-    gboolean is_quiet; /* the view itself is changing the time selection or its controls */
 
-    TlRequestOverview *overview;
-    guint32 chosen; /* a number in the overview's trace, or 0 */
-    guint32 wanted; /* to be chosen once it is listed */
+    gboolean is_filling; /* the tables of groups */
+    guint32 chosen;      /* a number in the overview's trace, or 0 */
+    guint32 wanted;      /* to be chosen once it is listed */
 };
 
-void tl_requests_view_update(TlRequestsView *self);
-void tl_requests_view_show_bounds(TlRequestsView *self); /* on the scatter, and as chips */
-void tl_requests_view_follow_selection(TlRequestsView *self);
-void tl_requests_view_set_box(TlRequestsView *self, const TlScatterBox *box);
-void tl_requests_view_trace_changed(TlView *view, TlTraceChange change);
-void tl_requests_view_go_to(TlView *view, const TlTarget *target);
+/* Sets the class's functions for updating, targets and state. */
+void tl_requests_view_init_updating(TlViewClass *class);
 
-/* Drops the bound "times", "durations", "group", "process", "search" or "failed"; or "all". */
+/* That of the view's result, or NULL. */
+const TlRequestOverview *tl_requests_view_get_overview(TlRequestsView *self);
+
+void tl_requests_view_show_bounds(TlRequestsView *self); /* on the scatter, and as chips */
+void tl_requests_view_set_box(TlRequestsView *self, const TlScatterBox *box);
+
+/* Drops the bound "durations", "group", "process", "search" or "failed"; or "all". */
 void tl_requests_view_clear(TlRequestsView *self, const char *which);
 
 /* Keeps the requests of the same group as this one. */

@@ -1,101 +1,111 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/requests/locate.h"
-#include "app/destinations.h"
-#include "app/job.h"
+#include "app/filter-parts.h"
 #include "app/widgets/chips.h"
 #include "app/widgets/dialogs.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
 #include "base/units.h"
 
-static TlDocument *get_document(TlRequestsView *self)
+static TlScatterBox get_box(TlRequestsView *self)
 {
-    return tl_view_get_document(TL_VIEW(self));
-}
+    TlScatterBox box = {.low = self->shortest, .high = self->longest};
 
-/* "[status >= 500]" is a query, where "[45]0" is a regular expression. */
-static gboolean is_field_query(const char *text)
-{
-    return text[0] == '[' && g_str_has_suffix(text, "]") && strpbrk(text, " <>=") != NULL;
+    tl_view_get_range(TL_VIEW(self), &box.start, &box.end);
+    return box;
 }
 
 TlRequestQuery tl_requests_view_dup_query(TlRequestsView *self)
 {
-    const TlScatterBox *box = &self->box;
-    g_autofree char *text = g_strstrip(g_strdup(gtk_editable_get_text(self->search)));
+    TlScatterBox box = get_box(self);
     TlRequestQuery query = self->group;
     TlFilter *filter = tl_filter_new();
 
-    *(is_field_query(text) ? &filter->where : &filter->text) = g_strdup(text);
+    tl_filter_add_search(filter, gtk_editable_get_text(self->search));
     if (self->process)
         filter->process = g_strdup_printf(
             "\\(%" G_GINT64_FORMAT "\\)$",
             tl_catalog_get_process(tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self))), self->process)->pid);
-    filter->start = box->start;
-    filter->end = box->end;
+    filter->start = box.start;
+    filter->end = box.end;
     query.filter = filter;
     query.outcomes = gtk_toggle_button_get_active(self->only_failed) ? 1U << TL_OUTCOME_FAILURE : 0;
     query.has_box = self->is_dragged;
-    query.first_start = box->start;
-    query.last_start = box->end != TL_NO_TIME ? box->end : G_MAXINT64;
-    query.shortest = box->low;
-    query.longest = box->high != TL_NO_TIME ? box->high : G_MAXINT64;
+    query.first_start = box.start;
+    query.last_start = box.end != TL_NO_TIME ? box.end : G_MAXINT64;
+    query.shortest = box.low;
+    query.longest = box.high != TL_NO_TIME ? box.high : G_MAXINT64;
     return query;
 }
 
 typedef struct {
-    TlTrace *trace;
+    TlUpdate base;
     TlRequestQuery query;
     char *path; /* the text of the query's, whose number changes as a circular collection turns */
     TlRequestColumn sort;
     gboolean descending;
-} Question;
+    TlRequestOverview *overview;
+} Update;
 
-static void free_question(gpointer data)
+static void clear_update(gpointer data)
 {
-    Question *question = data;
+    Update *update = data;
 
-    tl_trace_unref(question->trace);
-    tl_filter_free((TlFilter *)question->query.filter);
-    g_free(question->path);
-    g_free(question);
+    g_clear_pointer(&update->overview, tl_request_overview_free);
+    tl_filter_free((TlFilter *)update->query.filter);
+    g_free(update->path);
 }
 
-static gpointer list(gpointer input, const TlTask *task, GError **error)
+const TlRequestOverview *tl_requests_view_get_overview(TlRequestsView *self)
 {
-    Question *question = input;
-    const TlRequests *requests = tl_requests_get(question->trace, task, error);
+    const Update *result = tl_view_get_result(TL_VIEW(self));
+
+    return result ? result->overview : NULL;
+}
+
+static gboolean prepare(TlView *view, TlUpdate *base)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(view);
+    Update *update = (Update *)base;
+
+    update->query = tl_requests_view_dup_query(self);
+    update->path = g_strdup(self->group_path);
+    update->sort = tl_request_list_get_sort(self->list, &update->descending);
+    tl_requests_view_show_bounds(self);
+    return TRUE;
+}
+
+static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
+{
+    Update *update = (Update *)base;
+    const TlRequests *requests = tl_requests_get(base->trace, task, error);
 
     if (!requests)
-        return NULL;
-    question->query.path = tl_requests_find_path(requests, question->path);
-
-    g_autoptr(TlRequestOverview) overview = tl_request_overview_new(question->trace, &question->query, task, error);
-    if (!overview ||
-        !tl_requests_sort(question->trace, overview->numbers, question->sort, question->descending, task, error))
-        return NULL;
-    return g_steal_pointer(&overview);
+        return FALSE;
+    update->query.path = tl_requests_find_path(requests, update->path);
+    update->overview = tl_request_overview_new(base->trace, &update->query, task, error);
+    return update->overview &&
+           tl_requests_sort(base->trace, update->overview->numbers, update->sort, update->descending, task, error);
 }
 
-static void show_status(TlRequestsView *self)
+static void show_status(TlRequestsView *self, const TlRequestOverview *overview)
 {
-    guint32 total = tl_requests_get_count(self->overview->requests);
-    g_autofree char *shown = tl_text_dup_count(self->overview->numbers->len);
+    guint32 total = tl_requests_get_count(overview->requests);
+    g_autofree char *shown = tl_text_dup_count(overview->numbers->len);
     g_autofree char *all = tl_text_dup_count(total);
-    g_autofree char *status = g_strdup_printf(ngettext("%s of %s request", "%s of %s requests", total), shown, all);
 
-    tl_view_set_status(TL_VIEW(self), status);
+    tl_view_set_status(TL_VIEW(self), ngettext("%s of %s request", "%s of %s requests", total), shown, all);
     tl_grid_set_empty_text(tl_request_list_get_grid(self->list), total > 0 ? _("No Request Matches") : _("No Requests"),
                            total > 0 ? _("Press Alt+Backspace to clear the filters and the time selection.")
-                                     : tl_requests_explain_none(self->overview->trace));
+                                     : tl_requests_explain_none(overview->trace));
 }
 
-static void listed(gpointer owner, gpointer result, gpointer input)
+static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
 {
-    TlRequestsView *self = owner;
-    g_autoptr(TlRequestOverview) old = self->overview;
-    TlRequestOverview *overview = self->overview = result;
+    TlRequestsView *self = TL_REQUESTS_VIEW(view);
+    const TlRequestOverview *old = previous ? ((const Update *)previous)->overview : NULL;
+    TlRequestOverview *overview = ((Update *)update)->overview;
     gboolean is_renewed = old && old->trace != overview->trace;
     TlGrid *grid = tl_request_list_get_grid(self->list);
     guint64 top = tl_grid_get_top_row(grid);
@@ -103,20 +113,20 @@ static void listed(gpointer owner, gpointer result, gpointer input)
 
     if (!wanted && self->chosen && is_renewed)
         wanted = tl_requests_find_again(overview->requests, tl_requests_get_one(old->requests, self->chosen));
-    self->group.path = ((const Question *)input)->query.path;
+    self->group.path = ((Update *)update)->query.path;
     gtk_widget_remove_css_class(GTK_WIDGET(self->search), "error");
     tl_widget_remove_children(self->figures);
     tl_request_overview_tell_figures(overview, tl_figures_add, self->figures);
     tl_scatter_set_chart(self->scatter, g_steal_pointer(&overview->chart));
     if (!self->groups[TL_REQUESTS_BY_MACHINE] && tl_requests_get_n_machines(overview->requests) > 1)
         tl_requests_view_add_groups(self, TL_REQUESTS_BY_MACHINE);
-    self->is_quiet = TRUE;
+    self->is_filling = TRUE;
     for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
         if (self->groups[grouping])
             tl_table_view_set_tables(self->groups[grouping], overview->groups[grouping],
                                      overview->group_rows[grouping]);
     }
-    self->is_quiet = FALSE;
+    self->is_filling = FALSE;
     tl_request_list_set(self->list, overview->trace, overview->numbers);
     if (!tl_request_list_choose(self->list, wanted) && overview->numbers->len > 0)
         tl_grid_set_cursor(grid, 0, TL_GRID_NO_COLUMN);
@@ -124,37 +134,32 @@ static void listed(gpointer owner, gpointer result, gpointer input)
         tl_grid_set_top_row(grid, top);
     self->wanted = 0;
     tl_requests_view_choose(self, tl_request_list_get_chosen(self->list));
-    tl_destinations_fill_menu(self->destinations, overview->trace, "requests.show");
-    show_status(self);
+    tl_view_list_fill_menu(self->destinations, "requests.show", overview->trace, TL_TARGET_REQUEST, "requests");
+    show_status(self, overview);
 }
 
-static void failed(gpointer owner, const GError *error, gpointer input)
+static void failed(TlView *view, const TlUpdate *update, const GError *error)
 {
-    gboolean cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-
     if (g_error_matches(error, TL_ERROR, TL_ERROR_USAGE))
-        gtk_widget_add_css_class(GTK_WIDGET(TL_REQUESTS_VIEW(owner)->search), "error");
-    tl_view_set_status(owner, cancelled ? _("Cancelled. Press F5 to list the requests.") : error->message);
+        gtk_widget_add_css_class(GTK_WIDGET(TL_REQUESTS_VIEW(view)->search), "error");
 }
-
-static const TlJobKind list_job = {list, listed, failed, free_question, (GDestroyNotify)tl_request_overview_free};
 
 void tl_requests_view_show_bounds(TlRequestsView *self)
 {
-    const TlScatterBox *box = &self->box;
+    TlScatterBox box = get_box(self);
     const char *search = gtk_editable_get_text(self->search), *durations = "requests.clear::durations";
-    g_autofree char *low = tl_duration_dup_text(box->low);
-    g_autofree char *high = tl_duration_dup_text(box->high);
+    g_autofree char *low = tl_duration_dup_text(box.low);
+    g_autofree char *high = tl_duration_dup_text(box.high);
 
-    tl_scatter_set_box(self->scatter, box);
-    tl_scatter_set_time_zero(self->scatter, tl_document_get_time_zero(get_document(self)));
+    tl_scatter_set_box(self->scatter, &box);
+    tl_scatter_set_time_zero(self->scatter, tl_document_get_time_zero(tl_view_get_document(TL_VIEW(self))));
     tl_chips_clear(self->chips);
-    tl_chips_add_times(self->chips, "requests.clear::times", get_document(self), box->start, box->end);
-    if (box->low != TL_NO_TIME && box->high != TL_NO_TIME)
+    tl_chips_add_times(self->chips, TRUE);
+    if (box.low != TL_NO_TIME && box.high != TL_NO_TIME)
         tl_chips_add(self->chips, durations, _("Lasting %s to %s"), low, high);
-    else if (box->low != TL_NO_TIME)
+    else if (box.low != TL_NO_TIME)
         tl_chips_add(self->chips, durations, _("At least %s"), low);
-    else if (box->high != TL_NO_TIME)
+    else if (box.high != TL_NO_TIME)
         tl_chips_add(self->chips, durations, _("At most %s"), high);
     if (self->group_label)
         tl_chips_add(self->chips, "requests.clear::group", "%s", self->group_label);
@@ -171,37 +176,21 @@ void tl_requests_view_show_bounds(TlRequestsView *self)
         tl_chips_add(self->chips, "requests.clear::search", _("Matching “%s”"), search);
 }
 
-void tl_requests_view_update(TlRequestsView *self)
+static void range_changed(TlView *view)
 {
-    if (self->is_quiet)
-        return;
+    TlRequestsView *self = TL_REQUESTS_VIEW(view);
 
-    Question question = {tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), tl_requests_view_dup_query(self),
-                         g_strdup(self->group_path)};
-    question.sort = tl_request_list_get_sort(self->list, &question.descending);
-    tl_requests_view_show_bounds(self);
-    tl_job_start(self, &list_job, _("Following the requests…"), g_memdup2(&question, sizeof question));
-}
-
-void tl_requests_view_follow_selection(TlRequestsView *self)
-{
-    if (self->is_quiet)
-        return;
-    self->box = TL_SCATTER_NO_BOX;
+    self->shortest = self->longest = TL_NO_TIME;
     self->is_dragged = FALSE;
-    if (!tl_document_get_selection(get_document(self), &self->box.start, &self->box.end))
-        self->box = TL_SCATTER_NO_BOX;
-    tl_requests_view_update(self);
 }
 
 void tl_requests_view_set_box(TlRequestsView *self, const TlScatterBox *box)
 {
-    self->box = *box;
+    self->shortest = box->low;
+    self->longest = box->high;
     self->is_dragged = TRUE;
-    self->is_quiet = TRUE;
-    tl_document_set_selection(get_document(self), box->start, box->end);
-    self->is_quiet = FALSE;
-    tl_requests_view_update(self);
+    tl_view_select_range(TL_VIEW(self), box->start, box->end);
+    tl_view_update(TL_VIEW(self));
 }
 
 static gboolean is_named(const char *which, const char *name)
@@ -209,14 +198,11 @@ static gboolean is_named(const char *which, const char *name)
     return g_str_equal(which, name) || g_str_equal(which, "all");
 }
 
-/* All but the document's selection. */
+/* Leaves the range alone, and updates the view. */
 static void drop_bounds(TlRequestsView *self, const char *which)
 {
-    self->is_quiet = TRUE;
-    if (is_named(which, "times"))
-        self->box.start = self->box.end = TL_NO_TIME;
     if (is_named(which, "durations"))
-        self->box.low = self->box.high = TL_NO_TIME;
+        self->shortest = self->longest = TL_NO_TIME;
     if (is_named(which, "group")) {
         self->group = (TlRequestQuery){0};
         g_clear_pointer(&self->group_path, g_free);
@@ -228,21 +214,19 @@ static void drop_bounds(TlRequestsView *self, const char *which)
         gtk_editable_set_text(self->search, "");
     if (is_named(which, "failed"))
         gtk_toggle_button_set_active(self->only_failed, FALSE);
-    self->is_quiet = FALSE;
+    tl_view_update(TL_VIEW(self));
 }
 
 void tl_requests_view_clear(TlRequestsView *self, const char *which)
 {
     drop_bounds(self, which);
-    if (is_named(which, "times"))
-        tl_requests_view_set_box(self, &self->box);
-    else
-        tl_requests_view_update(self);
+    if (g_str_equal(which, "all"))
+        tl_view_select_range(TL_VIEW(self), TL_NO_TIME, TL_NO_TIME);
 }
 
 void tl_requests_view_narrow(TlRequestsView *self, guint32 number, TlRequestGrouping grouping)
 {
-    const TlRequests *requests = self->overview->requests;
+    const TlRequests *requests = tl_requests_view_get_overview(self)->requests;
     const TlRequest *request = tl_requests_get_one(requests, number);
     const char *path = tl_requests_get_path(requests, request->path)->text;
     const char *machine = tl_requests_get_machine(requests, request->machine);
@@ -263,35 +247,32 @@ void tl_requests_view_narrow(TlRequestsView *self, guint32 number, TlRequestGrou
     else
         self->group_label = g_strdup(grouping == TL_REQUESTS_BY_CAUSE ? tl_cause_get_label(request->cause) : machine);
     gtk_stack_set_visible_child_name(self->pages, "list");
-    tl_requests_view_update(self);
 }
 
 void tl_requests_view_choose(TlRequestsView *self, guint32 number)
 {
     self->chosen = number;
     tl_scatter_set_chosen(self->scatter, number != 0 ? (gint64)number : -1);
-    tl_request_pane_set(self->pane, self->overview->trace, number);
+    tl_request_pane_set(self->pane, tl_requests_view_get_overview(self)->trace, number);
 }
 
 void tl_requests_view_reveal(TlRequestsView *self, guint32 number)
 {
     gtk_stack_set_visible_child_name(self->pages, "list");
-    if (self->overview && self->overview->trace == tl_view_get_trace(TL_VIEW(self)) &&
-        !tl_job_is_running(self, &list_job) && tl_request_list_choose(self->list, number)) {
+    if (!tl_view_is_updating(TL_VIEW(self)) && tl_view_get_result(TL_VIEW(self)) &&
+        tl_request_list_choose(self->list, number)) {
         tl_requests_view_choose(self, number);
         return;
     }
     self->wanted = number;
+    tl_view_set_range(TL_VIEW(self), TL_NO_TIME, TL_NO_TIME);
     drop_bounds(self, "all");
-    tl_requests_view_update(self);
 }
 
-void tl_requests_view_trace_changed(TlView *view, TlTraceChange change)
+static void trace_changed(TlView *view, TlTraceChange change)
 {
     if (change == TL_TRACE_REBOUND)
         drop_bounds(TL_REQUESTS_VIEW(view), "group");
-    if (!tl_view_spares_job(view, change, &list_job))
-        tl_requests_view_update(TL_REQUESTS_VIEW(view));
 }
 
 typedef struct {
@@ -330,7 +311,7 @@ static void not_located(gpointer self, const GError *error, gpointer input)
 
 static const TlJobKind locate_job = {locate, located, not_located, free_search};
 
-void tl_requests_view_go_to(TlView *view, const TlTarget *target)
+static void go_to(TlView *view, const TlTarget *target)
 {
     TlRequestsView *self = TL_REQUESTS_VIEW(view);
 
@@ -345,6 +326,48 @@ void tl_requests_view_go_to(TlView *view, const TlTarget *target)
     } else if (target->process || target->has_range) {
         drop_bounds(self, "all");
         self->process = target->process;
-        tl_requests_view_follow_selection(self);
+        self->is_dragged = FALSE;
     }
+}
+
+static void save_state(TlView *view, GVariantDict *state)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(view);
+    const TlRequestQuery *group = &self->group;
+
+    g_variant_dict_insert(state, "bounds", "(xxbu)", self->shortest, self->longest, self->is_dragged, self->process);
+    g_variant_dict_insert(state, "group", "(msbmsbuu)", self->group_label, group->has_path, self->group_path,
+                          group->has_machine, group->machine, group->causes);
+    g_variant_dict_insert(state, "chosen", "u", self->chosen);
+}
+
+static void restore_state(TlView *view, GVariantDict *state)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(view);
+    TlRequestQuery *group = &self->group;
+
+    drop_bounds(self, "group");
+    g_variant_dict_lookup(state, "bounds", "(xxbu)", &self->shortest, &self->longest, &self->is_dragged,
+                          &self->process);
+    g_variant_dict_lookup(state, "group", "(msbmsbuu)", &self->group_label, &group->has_path, &self->group_path,
+                          &group->has_machine, &group->machine, &group->causes);
+    g_variant_dict_lookup(state, "chosen", "u", &self->wanted);
+    if (self->process >= tl_trace_get_catalog(tl_view_get_trace(view))->processes->len)
+        self->process = 0;
+}
+
+void tl_requests_view_init_updating(TlViewClass *class)
+{
+    class->go_to = go_to;
+    class->trace_changed = trace_changed;
+    class->range_changed = range_changed;
+    class->update_size = sizeof(Update);
+    class->clear_update = clear_update;
+    class->update_label = N_("Following the requests…");
+    class->prepare = prepare;
+    class->run = run;
+    class->show = show;
+    class->failed = failed;
+    class->save_state = save_state;
+    class->restore_state = restore_state;
 }

@@ -12,14 +12,9 @@
 
 G_DEFINE_FINAL_TYPE(TlRequestsView, tl_requests_view, TL_TYPE_VIEW)
 
-static void listen(TlRequestsView *self, gpointer object, const char *signal, GCallback callback)
-{
-    g_signal_connect_object(object, signal, callback, self, G_CONNECT_SWAPPED);
-}
-
 static char *describe_point(TlRequestsView *self, guint number)
 {
-    const TlRequest *request = tl_requests_get_one(self->overview->requests, number);
+    const TlRequest *request = tl_requests_get_one(tl_requests_view_get_overview(self)->requests, number);
     g_autofree char *title = tl_request_dup_title(request);
     g_autofree char *start = tl_text_dup_line(title, MAX_TOOLTIP_CHARACTERS);
     g_autofree char *status = tl_request_dup_status(request);
@@ -76,7 +71,8 @@ static guint32 get_group_member(TlRequestsView *self, TlTableView *table, TlRequ
 
     for (*grouping = 0; self->groups[*grouping] != table;)
         ++*grouping;
-    if (row < 0 || self->is_quiet || tl_table_view_get_table(table) != self->overview->groups[*grouping])
+    if (row < 0 || self->is_filling ||
+        tl_table_view_get_table(table) != tl_requests_view_get_overview(self)->groups[*grouping])
         return 0;
     return (guint32)tl_table_get_id(tl_table_view_get_table(table), row);
 }
@@ -113,16 +109,8 @@ void tl_requests_view_add_groups(TlRequestsView *self, TlRequestGrouping groupin
 
     self->groups[grouping] = table;
     gtk_accessible_update_state(GTK_ACCESSIBLE(table), GTK_ACCESSIBLE_STATE_HIDDEN, TRUE, -1);
-    listen(self, table, "selection-changed", G_CALLBACK(on_group_chosen));
-    listen(self, table, "row-activated", G_CALLBACK(on_group_activated));
-}
-
-/* The range becomes the time selection, which this once is not followed: coming back, the user finds the same list. */
-static void on_show_view(TlRequestsView *self, const char *id, const TlTarget *target)
-{
-    self->is_quiet = TRUE;
-    tl_document_show_view(tl_view_get_document(TL_VIEW(self)), id, target);
-    self->is_quiet = FALSE;
+    tl_view_connect(self, table, "selection-changed", G_CALLBACK(on_group_chosen));
+    tl_view_connect(self, table, "row-activated", G_CALLBACK(on_group_activated));
 }
 
 static void show_page(TlRequestsView *self, const char *name)
@@ -137,9 +125,7 @@ static void on_action(GtkWidget *widget, const char *action, GVariant *parameter
     TlRequestsView *self = TL_REQUESTS_VIEW(widget);
     const char *name = strchr(action, '.') + 1, *word = parameter ? g_variant_get_string(parameter, NULL) : "";
 
-    if (g_str_equal(name, "update")) {
-        tl_requests_view_update(self);
-    } else if (g_str_equal(name, "clear")) {
+    if (g_str_equal(name, "clear")) {
         tl_requests_view_clear(self, word);
     } else if (g_str_equal(name, "page")) {
         show_page(self, word);
@@ -178,16 +164,13 @@ static void start(TlView *view)
     gtk_paned_set_position(self->inner, MAX(height * 28 / 100, 0));
     tl_settings_bind("requests", "overview-height", self->outer, "position");
     tl_settings_bind("requests", "chart-height", self->inner, "position");
-    listen(self, tl_view_get_document(view), "clock-changed", G_CALLBACK(tl_requests_view_show_bounds));
-    listen(self, tl_view_get_document(view), "selection-changed", G_CALLBACK(tl_requests_view_follow_selection));
-    tl_requests_view_follow_selection(self);
+    tl_view_connect(self, tl_view_get_document(view), "clock-changed", G_CALLBACK(tl_requests_view_show_bounds));
 }
 
 static void finalize(GObject *object)
 {
     TlRequestsView *self = TL_REQUESTS_VIEW(object);
 
-    g_clear_pointer(&self->overview, tl_request_overview_free);
     g_object_unref(self->destinations);
     g_free(self->group_path);
     g_free(self->group_label);
@@ -197,18 +180,16 @@ static void finalize(GObject *object)
 static void tl_requests_view_class_init(TlRequestsViewClass *klass)
 {
     static const char *const actions[][2] = {
-        {"requests.update"},        {"requests.clear", "s"}, {"requests.page", "s"},    {"requests.find"},
-        {"requests.only-failed"},   {"requests.only-url"},   {"requests.show", "s"},    {"requests.show-bar", "s"},
-        {"requests.enlarge"},       {"requests.all-steps"},  {"requests.copy-verdict"}, {"requests.export"},
-        {"requests.export-report"},
+        {"requests.clear", "s"}, {"requests.page", "s"},    {"requests.find"},          {"requests.only-failed"},
+        {"requests.only-url"},   {"requests.show", "s"},    {"requests.show-bar", "s"}, {"requests.enlarge"},
+        {"requests.all-steps"},  {"requests.copy-verdict"}, {"requests.export"},        {"requests.export-report"},
     };
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
 
     G_OBJECT_CLASS(klass)->finalize = finalize;
     widget_class->grab_focus = grab_focus;
     TL_VIEW_CLASS(klass)->start = start;
-    TL_VIEW_CLASS(klass)->trace_changed = tl_requests_view_trace_changed;
-    TL_VIEW_CLASS(klass)->go_to = tl_requests_view_go_to;
+    tl_requests_view_init_updating(TL_VIEW_CLASS(klass));
     g_type_ensure(TL_TYPE_REQUEST_LIST);
     g_type_ensure(TL_TYPE_REQUEST_PANE);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("requests-view.ui"));
@@ -231,12 +212,15 @@ static void tl_requests_view_init(TlRequestsView *self)
     g_autoptr(GMenu) menu = g_menu_new();
 
     gtk_widget_init_template(GTK_WIDGET(self));
-    self->box = TL_SCATTER_NO_BOX;
+    self->shortest = self->longest = TL_NO_TIME;
     self->scatter = TL_SCATTER(tl_scatter_new(_("Duration by Start Time"), TRUE));
     adw_bin_set_child(self->chart_place, GTK_WIDGET(self->scatter));
     tl_requests_view_add_groups(self, TL_REQUESTS_BY_URL);
     tl_requests_view_add_groups(self, TL_REQUESTS_BY_CAUSE);
     tl_stack_hide_unseen_pages(self->pages);
+    tl_view_keep_property(TL_VIEW(self), "page", self->pages, "visible-child-name");
+    tl_view_keep_property(TL_VIEW(self), "search", self->search, "text");
+    tl_view_keep_property(TL_VIEW(self), "only-failed", self->only_failed, "active");
 
     self->destinations = g_menu_new();
     g_menu_append(menu, _("Only This URL"), "requests.only-url");
@@ -244,16 +228,16 @@ static void tl_requests_view_init(TlRequestsView *self)
     g_menu_prepend_section(menu, NULL, G_MENU_MODEL(self->destinations));
     tl_grid_set_menu(tl_request_list_get_grid(self->list), G_MENU_MODEL(menu));
 
-    listen(self, self->scatter, "box-chosen", G_CALLBACK(tl_requests_view_set_box));
-    listen(self, self->scatter, "point-chosen", G_CALLBACK(on_point_chosen));
-    listen(self, self->scatter, "describe-point", G_CALLBACK(describe_point));
-    listen(self, self->search, "changed", G_CALLBACK(tl_requests_view_update));
-    listen(self, self->search, "activate", G_CALLBACK(grab_focus));
-    listen(self, self->only_failed, "toggled", G_CALLBACK(tl_requests_view_update));
-    listen(self, self->list, "sort-changed", G_CALLBACK(tl_requests_view_update));
-    listen(self, self->list, "chosen", G_CALLBACK(on_row_chosen));
-    listen(self, self->list, "activated", G_CALLBACK(on_row_activated));
-    listen(self, self->pane, "show-view", G_CALLBACK(on_show_view));
+    tl_view_connect(self, self->scatter, "box-chosen", G_CALLBACK(tl_requests_view_set_box));
+    tl_view_connect(self, self->scatter, "point-chosen", G_CALLBACK(on_point_chosen));
+    tl_view_connect(self, self->scatter, "describe-point", G_CALLBACK(describe_point));
+    tl_view_connect(self, self->search, "changed", G_CALLBACK(tl_view_update));
+    tl_view_connect(self, self->search, "activate", G_CALLBACK(grab_focus));
+    tl_view_connect(self, self->only_failed, "toggled", G_CALLBACK(tl_view_update));
+    tl_view_connect(self, self->list, "sort-changed", G_CALLBACK(tl_view_update));
+    tl_view_connect(self, self->list, "chosen", G_CALLBACK(on_row_chosen));
+    tl_view_connect(self, self->list, "activated", G_CALLBACK(on_row_activated));
+    tl_view_connect(self, self->pane, "show-view", G_CALLBACK(tl_view_lead_to));
 }
 
 static gboolean has_data(TlTrace *trace)
@@ -280,11 +264,13 @@ static const TlShortcut shortcuts[] = {
     {N_("Open the stacks of its events"), "<Alt>s", "requests.show-bar::any-stacks"},
     {N_("Save View as CSV"), "<Control>s", "requests.export"},
     {N_("Export a report of the matching requests"), "<Control>e", "requests.export-report"},
-    {N_("Update"), "F5", "requests.update"},
+    {N_("Update"), "F5", "view.update"},
+    {N_("Open another tab"), "<Control>n", "view.duplicate"},
     {0},
 };
 
 TL_DEFINE_VIEWS(requests) = {
-    {"requests", N_("Requests"), "tl-requests-symbolic", 80, has_data, tl_requests_view_get_type, shortcuts},
+    {"requests", N_("Requests"), "tl-requests-symbolic", 80, has_data, tl_requests_view_get_type, shortcuts,
+     TL_TARGET_RANGE | TL_TARGET_PROCESS | TL_TARGET_EVENT | TL_TARGET_REQUEST},
     {0},
 };

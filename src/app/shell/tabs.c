@@ -85,7 +85,7 @@ static void name_close_buttons(GtkWidget *widget)
         name_close_buttons(child);
 }
 
-static void open_another(TlView *view, const TlTarget *target, TlTabs *self);
+static TlView *open_another(TlView *view, TlTabs *self);
 
 static AdwTabPage *add_tab(TlTabs *self, const TlViewInfo *info, TlDocument *document)
 {
@@ -100,9 +100,11 @@ static AdwTabPage *add_tab(TlTabs *self, const TlViewInfo *info, TlDocument *doc
     return tab;
 }
 
-static void open_another(TlView *view, const TlTarget *target, TlTabs *self)
+static TlView *open_another(TlView *view, TlTabs *self)
 {
-    present(self, add_tab(self, tl_view_get_info(view), tl_view_get_document(view)), target);
+    AdwTabPage *tab = add_tab(self, tl_view_get_info(view), tl_view_get_document(view));
+    present(self, tab, NULL);
+    return view_of(tab);
 }
 
 static AdwTabPage *find_tab(TlTabs *self, const TlViewInfo *info, TlDocument *document)

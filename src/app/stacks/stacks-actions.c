@@ -125,31 +125,37 @@ static void choose_process(GSimpleAction *action, GVariant *parameter, gpointer 
     tl_stacks_apply(self, settings);
 }
 
+/* Takes the settings. */
+static void open_tab(TlStacksView *self, TlStacksSettings *settings)
+{
+    tl_stacks_add_step(TL_STACKS_VIEW(tl_view_duplicate(TL_VIEW(self))), settings, TRUE);
+}
+
 static void drill(GSimpleAction *action, GVariant *exclusive, gpointer data)
 {
     TlStacksView *self = data;
     g_auto(TlStacksChoice) choice;
-    if (!tl_stacks_get_choice(self, &choice, TRUE) || !self->shown)
+    if (!tl_stacks_get_choice(self, &choice, TRUE) || !tl_stacks_get_result(self)->settings)
         return;
     const char *name = ((const TlStackName *)choice.names->pdata[0])->text;
     g_autofree char *names = choice.names->len > 1 ? g_strconcat(name, ", …", NULL) : g_strdup(name);
     TlDrill step = {
-        tl_stack_patterns_new((const char *const *)self->shown->patterns, NULL, NULL),
+        tl_stack_patterns_new((const char *const *)tl_stacks_get_result(self)->settings->patterns, NULL, NULL),
         g_ptr_array_ref(choice.chains),
         g_variant_get_boolean(exclusive),
         g_strdup_printf(g_variant_get_boolean(exclusive) ? _("Samples ending in %s") : _("Samples with %s"), names),
     };
     /* The drill has done the choosing, so the new tab is free to regroup. */
-    TlStacksSettings *settings = tl_stacks_settings_copy(self->shown);
+    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_result(self)->settings);
     tl_stacks_settings_add_drill(settings, step);
     tl_stacks_settings_take_pattern(settings, TL_PATTERNS_INCLUDE, g_strdup(""));
     tl_stacks_settings_take_pattern(settings, TL_PATTERNS_EXCLUDE, g_strdup(""));
-    tl_stacks_open_tab(self, settings);
+    open_tab(self, settings);
 }
 
 static void new_tab(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    tl_stacks_open_tab(self, tl_stacks_settings_copy(tl_stacks_get_settings(self)));
+    open_tab(self, tl_stacks_settings_copy(tl_stacks_get_settings(self)));
 }
 
 /* The range selected in When, or else from First to Last of the selected rows. */
@@ -204,13 +210,14 @@ static void set_range_as_baseline(GSimpleAction *action, GVariant *parameter, gp
 static void open_events(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
     TlStacksView *self = data;
-    if (!self->tree)
+    if (!tl_stacks_get_result(self)->tree)
         return;
     g_auto(TlStacksChoice) choice;
     gboolean has_frame = tl_stacks_get_choice(self, &choice, FALSE);
     g_autoptr(TlFilter) filter = tl_stack_tree_dup_event_filter(
-        has_frame ? choice.tree : self->tree, self->shown_trace, self->shown->filter,
-        has_frame ? choice.chains->pdata[0] : NULL, has_frame ? choice.names->pdata[0] : NULL);
+        has_frame ? choice.tree : tl_stacks_get_result(self)->tree, tl_stacks_get_result(self)->base.trace,
+        tl_stacks_get_result(self)->settings->filter, has_frame ? choice.chains->pdata[0] : NULL,
+        has_frame ? choice.names->pdata[0] : NULL);
     TlTarget target = {.type_names = (const char *const *)filter->type_names, .filter = filter};
     target.has_range = tl_stacks_get_when(self, &target.start, &target.end) ||
                        tl_document_get_selection(tl_stacks_get_document(self), &target.start, &target.end);

@@ -1,28 +1,9 @@
 /* The boxes above the pages, and chips for the settings that have no box. */
 #include "app/stacks/stacks-private.h"
 
+#include "app/filter-parts.h"
 #include "app/widgets/chips.h"
-#include "model/activity-path.h"
 #include "query/filter/time-input.h"
-
-void tl_stacks_show_fault(TlStacksView *self, TlHistoryBox *box, const char *message)
-{
-    gtk_label_set_text(self->fault, message ? message : "");
-    gtk_widget_set_visible(GTK_WIDGET(self->fault), message != NULL);
-    if (box)
-        tl_history_box_mark_fault(box, 0, g_utf8_strlen(tl_history_box_get_text(box), -1));
-}
-
-void tl_stacks_show_input_fault(TlStacksView *self, const TlInputPlace *place, const char *message)
-{
-    TlHistoryBox *boxes[TL_INPUT_PATTERN + 1] = {
-        [TL_INPUT_START] = self->start, [TL_INPUT_END] = self->end,        [TL_INPUT_TYPE] = self->types,
-        [TL_INPUT_WHERE] = self->where, [TL_INPUT_MEASURE] = self->weight,
-    };
-    tl_stacks_show_fault(self, NULL, message);
-    if (boxes[place->box])
-        tl_history_box_mark_fault(boxes[place->box], place->start, place->end);
-}
 
 TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
 {
@@ -33,7 +14,7 @@ TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
     if (!tl_time_input_parse_range(
             tl_view_get_trace(TL_VIEW(self)), tl_history_box_get_text(self->start), tl_history_box_get_text(self->end),
             tl_document_get_zone(tl_stacks_get_document(self)), &filter->start, &filter->end, &place, &error)) {
-        tl_stacks_show_input_fault(self, &place, error->message);
+        tl_view_show_fault(TL_VIEW(self), error->message, &place);
         return NULL;
     }
     for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
@@ -42,7 +23,8 @@ TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
     g_autoptr(TlStackPatterns) patterns =
         tl_stack_patterns_new((const char *const *)settings->patterns, &culprit, &error);
     if (!patterns) {
-        tl_stacks_show_fault(self, self->patterns[culprit], error->message);
+        tl_view_show_fault(TL_VIEW(self), error->message, NULL);
+        tl_history_box_mark_fault(self->patterns[culprit], 0, g_utf8_strlen(settings->patterns[culprit], -1));
         return NULL;
     }
 
@@ -60,30 +42,11 @@ TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
 
 static void fill_chips(TlStacksView *self, const TlStacksSettings *settings)
 {
-    const TlFilter *filter = settings->filter;
+    TlFilterParts parts = TL_FILTER_ALL & ~TL_FILTER_WHERE & ~(settings->has_event ? TL_FILTER_TYPES : 0);
     tl_chips_clear(self->chips);
-    guint n_types = filter->type_names ? g_strv_length(filter->type_names) : 0;
     if (settings->has_event)
         tl_chips_add(self->chips, "stacks.remove::event", _("One event"));
-    else if (n_types == 1)
-        tl_chips_add(self->chips, "stacks.remove::types", "%s", filter->type_names[0]);
-    else if (filter->type_names)
-        tl_chips_add(self->chips, "stacks.remove::types", ngettext("%u event type", "%u event types", n_types),
-                     n_types);
-    if (!tl_input_is_blank(filter->process))
-        tl_chips_add(self->chips, "stacks.remove::process", _("Process Filter: %s"), filter->process);
-    if (!tl_input_is_blank(filter->text))
-        tl_chips_add(self->chips, "stacks.remove::text", _("Text Filter: %s"), filter->text);
-    if (filter->thread || filter->tid != -1) {
-        const TlCatalog *catalog = tl_trace_get_catalog(tl_view_get_trace(TL_VIEW(self)));
-        g_autofree char *tid = g_strdup_printf(
-            "%" G_GINT64_FORMAT, filter->thread ? tl_catalog_get_thread(catalog, filter->thread)->tid : filter->tid);
-        tl_chips_add(self->chips, "stacks.remove::thread", _("Thread %s"), tid);
-    }
-    if (filter->activity) {
-        g_autofree char *activity = tl_activity_key_dup_text(filter->activity);
-        tl_chips_add(self->chips, "stacks.remove::activity", _("Activity %s"), activity);
-    }
+    tl_filter_add_chips(settings->filter, parts, tl_view_get_trace(TL_VIEW(self)), self->chips, "stacks.remove-filter");
     if (settings->drills->len > 0)
         tl_chips_add(self->chips, "stacks.remove::drill", "%s",
                      ((const TlDrill *)settings->drills->pdata[settings->drills->len - 1])->label);
@@ -115,29 +78,17 @@ void tl_stacks_fill_boxes(TlStacksView *self)
         set_text(self->patterns[box], settings->patterns[box]);
     gtk_widget_set_visible(self->event_row, settings->kind == TL_STACKS_EVENTS);
     fill_chips(self, settings);
-    tl_stacks_show_fault(self, NULL, NULL);
+    tl_view_show_fault(TL_VIEW(self), NULL, NULL);
 }
 
 static void remove_setting(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
     const char *id = g_variant_get_string(parameter, NULL);
     TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
-    TlFilter *filter = settings->filter;
     if (g_str_equal(id, "event")) {
         settings->has_event = FALSE;
-    } else if (g_str_equal(id, "types")) {
-        g_clear_pointer(&filter->type_names, g_strfreev);
-    } else if (g_str_equal(id, "process")) {
-        g_clear_pointer(&filter->process, g_free);
-    } else if (g_str_equal(id, "text")) {
-        g_clear_pointer(&filter->text, g_free);
-    } else if (g_str_equal(id, "activity")) {
-        g_clear_pointer(&filter->activity, g_free);
-    } else if (g_str_equal(id, "thread")) {
-        filter->thread = 0;
-        filter->tid = -1;
     } else if (g_str_equal(id, "range")) {
-        filter->start = filter->end = TL_NO_TIME;
+        tl_filter_clear_parts(settings->filter, TL_FILTER_RANGE);
     } else if (g_str_equal(id, "baseline")) {
         tl_stacks_settings_set_baseline(settings, NULL, NULL, 0, 0);
     } else if (g_str_equal(id, "baseline-process")) {
@@ -145,6 +96,13 @@ static void remove_setting(GSimpleAction *action, GVariant *parameter, gpointer 
     } else if (g_str_equal(id, "drill") && settings->drills->len > 0) {
         g_ptr_array_set_size(settings->drills, (int)settings->drills->len - 1);
     }
+    tl_stacks_apply(self, settings);
+}
+
+static void remove_filter(GSimpleAction *action, GVariant *part, gpointer self)
+{
+    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
+    tl_filter_clear_parts(settings->filter, g_variant_get_int32(part));
     tl_stacks_apply(self, settings);
 }
 
@@ -158,11 +116,28 @@ static void enter(TlStacksView *self, TlHistoryBox *box)
 
 void tl_stacks_init_boxes(TlStacksView *self)
 {
-    TlHistoryBox *boxes[] = {self->start, self->end, self->types, self->where, self->weight};
-    for (guint i = 0; i < G_N_ELEMENTS(boxes); i++)
-        g_signal_connect_swapped(boxes[i], "activate", G_CALLBACK(enter), self);
-    for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
-        g_signal_connect_swapped(self->patterns[box], "activate", G_CALLBACK(enter), self);
-    g_action_map_add_action_entries(G_ACTION_MAP(self->actions), &(GActionEntry){"remove", remove_setting, "s"}, 1,
-                                    self);
+    static const GActionEntry entries[] = {{"remove", remove_setting, "s"}, {"remove-filter", remove_filter, "i"}};
+    const struct {
+        const char *key;
+        TlInputBox input;
+        TlHistoryBox *box;
+    } boxes[] = {
+        {"start", TL_INPUT_START, self->start},
+        {"end", TL_INPUT_END, self->end},
+        {"types", TL_INPUT_TYPE, self->types},
+        {"where", TL_INPUT_WHERE, self->where},
+        {"weight", TL_INPUT_MEASURE, self->weight},
+        {"group", TL_INPUT_NONE, self->patterns[TL_PATTERNS_GROUP]},
+        {"fold-percent", TL_INPUT_NONE, self->patterns[TL_PATTERNS_FOLD_PERCENT]},
+        {"fold", TL_INPUT_NONE, self->patterns[TL_PATTERNS_FOLD]},
+        {"include", TL_INPUT_NONE, self->patterns[TL_PATTERNS_INCLUDE]},
+        {"exclude", TL_INPUT_NONE, self->patterns[TL_PATTERNS_EXCLUDE]},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(boxes); i++) {
+        tl_view_add_box(TL_VIEW(self), boxes[i].key, boxes[i].input, boxes[i].box);
+        g_signal_connect_swapped(boxes[i].box, "activate", G_CALLBACK(enter), self);
+    }
+    tl_view_add_box(TL_VIEW(self), "find", TL_INPUT_FIND, self->find);
+    tl_view_set_fault_label(TL_VIEW(self), self->fault);
+    g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);
 }

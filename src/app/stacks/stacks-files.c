@@ -3,61 +3,36 @@
 
 #include "analysis/info/health.h"
 #include "analysis/stacks/export.h"
-#include "app/job.h"
-#include "app/widgets/dialogs.h"
-#include "base/files.h"
+#include "app/widgets/saving.h"
 #include "import/open.h"
 #include "query/table/table-output.h"
 #include "symbols/unwind/unwinder.h"
 
 typedef struct {
-    char *path;
     char *title;
-    TlStackExport export;
+    TlStackExport stacks;
     GArray *rows; /* for CSV, or NULL */
     gboolean is_outline;
-} Saving;
+} Export;
 
-static void free_saving(gpointer data)
+static void free_export(gpointer data)
 {
-    Saving *saving = data;
-    g_free(saving->path);
-    g_free(saving->title);
-    tl_stack_tree_unref(saving->export.tree);
-    g_clear_pointer(&saving->rows, g_array_unref);
-    g_free(saving);
+    Export *export = data;
+    g_free(export->title);
+    tl_stack_tree_unref(export->stacks.tree);
+    g_clear_pointer(&export->rows, g_array_unref);
+    g_free(export);
 }
 
-static gpointer write_file(gpointer input, const TlTask *task, GError **error)
+static gboolean write_file(gpointer data, TlSaving *saving, const TlTask *task, GError **error)
 {
-    const Saving *saving = input;
-    g_autofree char *name = g_filename_display_name(saving->path);
-    g_autoptr(TlNewFile) file = tl_new_file_create(saving->path, 0666, TRUE, error);
+    const Export *export = data;
+    int fd = tl_saving_open(saving, error);
     g_autoptr(TlTable) table =
-        saving->rows ? tl_stack_rows_to_table(saving->export.tree, saving->rows, G_MAXUINT, saving->is_outline, FALSE)
+        export->rows ? tl_stack_rows_to_table(export->stacks.tree, export->rows, G_MAXUINT, export->is_outline, FALSE)
                      : NULL;
-    if (file && (table ? tl_table_write(table, file->fd, name, TL_FORMAT_CSV, task, error)
-                       : tl_stack_export_write(&saving->export, file->fd, name, task, error)))
-        tl_new_file_commit(file, FALSE, error);
-    return NULL;
-}
-
-static void written(gpointer owner, gpointer result, gpointer input)
-{
-    g_autofree char *name = g_filename_display_basename(((const Saving *)input)->path);
-    tl_show_toast(owner, _("Saved %s"), name);
-}
-
-static const TlJobKind save_job = {write_file, written, NULL, free_saving};
-
-/* What is saved is what showed when the user asked, whatever a live trace has done since. */
-static void path_chosen(GtkWidget *widget, const char *const *paths)
-{
-    Saving *saving = g_object_steal_data(G_OBJECT(widget), "saving");
-    if (!saving)
-        return;
-    saving->path = g_strdup(paths[0]);
-    tl_job_add(widget, &save_job, _("Saving…"), saving);
+    return fd >= 0 && (table ? tl_table_write(table, fd, saving->name, TL_FORMAT_CSV, task, error)
+                             : tl_stack_export_write(&export->stacks, fd, saving->name, task, error));
 }
 
 static void save(GSimpleAction *action, GVariant *parameter, gpointer data)
@@ -71,21 +46,21 @@ static void save(GSimpleAction *action, GVariant *parameter, gpointer data)
         return;
     }
     TlStackTable *table = g_str_equal(format, "page") ? tl_stacks_get_table(self) : NULL;
-    TlStackTree *tree = table ? tl_stack_table_get_tree(table) : self->tree;
+    TlStackTree *tree = table ? tl_stack_table_get_tree(table) : tl_stacks_get_result(self)->tree;
     if (!tree) {
         tl_show_toast(data, _("There are no stacks to save"));
         return;
     }
-    Saving saving = {.title = g_strdup(tl_document_get_title(tl_stacks_get_document(self)))};
-    saving.export = (TlStackExport){tl_stack_tree_ref(tree), 0, saving.title, tl_flame_view_get_zoom(self->flame)};
-    while (saving.export.format < TL_STACK_FORMAT_SVG && !g_str_equal(format, formats[saving.export.format]))
-        saving.export.format++;
+    Export export = {.title = g_strdup(tl_document_get_title(tl_stacks_get_document(self)))};
+    export.stacks = (TlStackExport){tl_stack_tree_ref(tree), 0, export.title, tl_flame_view_get_zoom(self->flame)};
+    while (export.stacks.format < TL_STACK_FORMAT_SVG && !g_str_equal(format, formats[export.stacks.format]))
+        export.stacks.format++;
     if (table) {
-        saving.rows = g_array_ref(tl_stack_table_get_rows(table));
-        saving.is_outline = tl_stack_table_is_outline(table);
+        export.rows = g_array_ref(tl_stack_table_get_rows(table));
+        export.is_outline = tl_stack_table_is_outline(table);
     }
-    g_object_set_data_full(data, "saving", g_memdup2(&saving, sizeof saving), free_saving);
-    tl_choose_save_path(data, _("Save Stacks"), table ? "stacks.csv" : names[saving.export.format], path_chosen);
+    TlSaveDialog dialog = {_("Save Stacks"), table ? "stacks.csv" : names[export.stacks.format]};
+    tl_save_file(self, &dialog, write_file, g_memdup2(&export, sizeof export), free_export);
 }
 
 static gpointer open_baseline(gpointer paths, const TlTask *task, GError **error)

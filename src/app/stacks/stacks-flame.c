@@ -23,7 +23,8 @@ static void fill_legend(GtkWidget *widget)
     gboolean dark = adw_style_manager_get_dark(adw_style_manager_get_default());
     float rgb[3];
     tl_widget_remove_children(self->legend);
-    const TlStackFacts *facts = self->tree ? tl_stack_tree_get_facts(self->tree) : NULL;
+    const TlStackFacts *facts =
+        tl_stacks_get_result(self)->tree ? tl_stack_tree_get_facts(tl_stacks_get_result(self)->tree) : NULL;
     for (int change = 1; facts && facts->is_diff && change >= -1; change -= 2) {
         tl_flame_get_change_colour(change, dark, rgb);
         add_key(self, change > 0 ? _("More") : _("Less"), rgb);

@@ -98,7 +98,8 @@ gboolean tl_stacks_get_when(TlStacksView *self, gint64 *start, gint64 *end)
 
 static void update_status(TlStacksView *self)
 {
-    g_autofree char *description = self->tree ? tl_stack_tree_dup_description(self->tree) : NULL;
+    g_autofree char *description =
+        tl_stacks_get_result(self)->tree ? tl_stack_tree_dup_description(tl_stacks_get_result(self)->tree) : NULL;
     g_autoptr(GString) status = g_string_new(description);
     const guint8 *matches = tl_flame_view_get_matches(self->flame);
     gint64 start, end;
@@ -108,16 +109,18 @@ static void update_status(TlStacksView *self)
     else if (matches && is_on(self, "flame"))
         g_string_append_printf(g_string_append(status, " · "), _("%.1f%% matches Find"),
                                tl_flame_get_matched_share(tl_flame_view_get_flame(self->flame), matches) * 100);
-    tl_view_set_status(TL_VIEW(self), status->str);
+    tl_view_set_status(TL_VIEW(self), "%s", status->str);
 }
 
 static void fill_outlines(TlStacksView *self)
 {
     const char *focus = self->focus ? self->focus : TL_STACK_ROOT;
-    if (!self->focus && self->by_name && self->by_name->len > 0)
-        focus = tl_stack_tree_get_name(self->tree, g_array_index(self->by_name, TlStackRow, 0).name)->text;
+    if (!self->focus && tl_stacks_get_result(self)->by_name && tl_stacks_get_result(self)->by_name->len > 0)
+        focus = tl_stack_tree_get_name(tl_stacks_get_result(self)->tree,
+                                       g_array_index(tl_stacks_get_result(self)->by_name, TlStackRow, 0).name)
+                    ->text;
     for (guint i = TL_TABLE_CALL_TREE; i < TL_N_STACK_TABLES; i++)
-        tl_stack_table_set_outline(self->tables[i], self->tree, table_infos[i].direction,
+        tl_stack_table_set_outline(self->tables[i], tl_stacks_get_result(self)->tree, table_infos[i].direction,
                                    i == TL_TABLE_CALL_TREE ? TL_STACK_ROOT : focus, table_infos[i].max_depth);
 }
 
@@ -131,8 +134,9 @@ static void set_focus(TlStacksView *self, const char *name)
 static void highlight(TlStacksView *self)
 {
     const char *text = tl_history_box_get_text(self->find);
-    gboolean wanted = self->tree && *text && is_on(self, "flame");
-    tl_flame_view_set_matches(self->flame, wanted ? tl_stack_tree_dup_matches(self->tree, text, NULL) : NULL);
+    gboolean wanted = tl_stacks_get_result(self)->tree && *text && is_on(self, "flame");
+    tl_flame_view_set_matches(self->flame,
+                              wanted ? tl_stack_tree_dup_matches(tl_stacks_get_result(self)->tree, text, NULL) : NULL);
     update_status(self);
 }
 
@@ -140,8 +144,8 @@ static void find(TlStacksView *self, const char *regex, gboolean from_top)
 {
     if (tl_stacks_get_table(self)) {
         tl_stack_table_find(tl_stacks_get_table(self), regex, from_top);
-    } else if (is_on(self, "flame") && self->tree) {
-        g_autofree guint8 *matches = tl_stack_tree_dup_matches(self->tree, regex, NULL);
+    } else if (is_on(self, "flame") && tl_stacks_get_result(self)->tree) {
+        g_autofree guint8 *matches = tl_stack_tree_dup_matches(tl_stacks_get_result(self)->tree, regex, NULL);
         guint32 node = from_top ? 0 : tl_flame_view_get_selected(self->flame);
         if (matches && tl_flame_find(tl_flame_view_get_flame(self->flame), matches, &node))
             tl_flame_view_select(self->flame, node);
@@ -159,21 +163,22 @@ static void find_name(TlStacksView *self, const char *name)
 
 static const char *explain_emptiness(TlStacksView *self)
 {
-    return self->shown->kind == TL_STACKS_EVENTS
+    return tl_stacks_get_result(self)->settings->kind == TL_STACKS_EVENTS
                ? _("No event passes the filters and patterns. Widen Start and End, or clear IncPats and ExcPats.")
                : _("No sample passes the filters and patterns. Widen Start and End, or clear IncPats and ExcPats.");
 }
 
 void tl_stacks_fill_pages(TlStacksView *self, TlFlame *flame, TlTable *unresolved, const char *reason)
 {
-    if (self->tree && tl_stack_tree_is_empty(self->tree))
+    if (tl_stacks_get_result(self)->tree && tl_stack_tree_is_empty(tl_stacks_get_result(self)->tree))
         reason = explain_emptiness(self);
     for (guint i = 0; i < TL_N_STACK_TABLES; i++)
         tl_grid_set_empty_text(tl_stack_table_get_grid(self->tables[i]), _("No Stacks"),
                                reason ? reason : _("That frame is no longer in the stacks. Choose one in By Name."));
     tl_table_view_set_empty_text(self->unresolved, reason ? _("No Stacks") : _("Nothing Unresolved"),
                                  reason ? reason : _("Every frame of these stacks has a name."));
-    tl_stack_table_set_list(self->tables[TL_TABLE_BY_NAME], self->tree, self->by_name);
+    tl_stack_table_set_list(self->tables[TL_TABLE_BY_NAME], tl_stacks_get_result(self)->tree,
+                            tl_stacks_get_result(self)->by_name);
     tl_stacks_show_flame(self, flame, reason);
     tl_table_view_set_table(self->unresolved, unresolved);
     fill_outlines(self);
@@ -228,8 +233,9 @@ static void find_next(TlStacksView *self)
 {
     const char *text = tl_history_box_get_text(self->find);
     g_autoptr(GError) error = NULL;
-    g_autoptr(TlRegex) regex = tl_regex_new(text, TL_INPUT_FIND, NULL, &error);
-    tl_stacks_show_fault(self, regex ? NULL : self->find, regex ? NULL : error->message);
+    TlInputPlace place = {0};
+    g_autoptr(TlRegex) regex = tl_regex_new(text, TL_INPUT_FIND, &place, &error);
+    tl_view_show_fault(TL_VIEW(self), regex ? NULL : error->message, &place);
     if (!*text) {
         gtk_widget_grab_focus(GTK_WIDGET(tl_history_box_get_editable(self->find)));
     } else if (regex) {

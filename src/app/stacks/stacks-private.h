@@ -6,7 +6,6 @@
 #include "app/stacks/stack-table.h"
 #include "app/stacks/stacks-settings.h"
 #include "app/view.h"
-#include "app/widgets/history-box.h"
 
 G_DECLARE_FINAL_TYPE(TlStacksView, tl_stacks_view, TL, STACKS_VIEW, TlView)
 
@@ -40,20 +39,32 @@ struct _TlStacksView {
 
     GPtrArray *history; /* TlStacksSettings; never empty once started */
     guint step;         /* the one in force */
-    gboolean is_stale;  /* it has changed while the view was out of sight */
-    gboolean is_moving; /* the view itself is setting the time selection */
-
-    /* The last result, and what it was made from. */
-    TlStacksSettings *shown;
-    TlTrace *shown_trace;
-    guint symbols_age;
-    TlStackSamples *samples; /* before any drill */
-    TlStackTree *tree;
-    GArray *by_name;
 
     char *page;  /* the name of the page in front */
     char *focus; /* the name whose callers and callees show */
 };
+
+typedef struct {
+    TlUpdate base;
+    TlStacksSettings *settings;
+    guint symbols_age;
+    TlStackSamples *samples; /* before any drill. They are the last result's if those will do */
+    TlStackTree *tree;
+    GArray *by_name;
+    TlFlame *flame;
+    TlTable *unresolved;
+    GArray *processes; /* NULL if the samples were not read again */
+    guint32 included_process;
+    GStrv warnings;
+} TlStacksUpdate;
+
+/* All zero if the view has none. */
+static inline const TlStacksUpdate *tl_stacks_get_result(TlStacksView *self)
+{
+    static const TlStacksUpdate none;
+    const TlStacksUpdate *result = tl_view_get_result(TL_VIEW(self));
+    return result ? result : &none;
+}
 
 static inline const TlStacksSettings *tl_stacks_get_settings(TlStacksView *self)
 {
@@ -65,11 +76,6 @@ static inline TlDocument *tl_stacks_get_document(TlStacksView *self)
     return tl_view_get_document(TL_VIEW(self));
 }
 
-/* stacks-view.c */
-
-/* Opens another tab with these settings, which it takes. */
-void tl_stacks_open_tab(TlStacksView *self, TlStacksSettings *settings);
-
 /* stacks-boxes.c */
 
 void tl_stacks_init_boxes(TlStacksView *self);
@@ -78,27 +84,22 @@ void tl_stacks_fill_boxes(TlStacksView *self);
 /* The settings in force with what the boxes say now; or NULL, with the fault shown. */
 TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self);
 
-/* `box` may be NULL, and so may `message`, to clear it. */
-void tl_stacks_show_fault(TlStacksView *self, TlHistoryBox *box, const char *message);
-void tl_stacks_show_input_fault(TlStacksView *self, const TlInputPlace *place, const char *message);
-
 /* stacks-update.c */
 
+void tl_stacks_class_init_updating(TlViewClass *class);
 void tl_stacks_init_updating(TlStacksView *self);
 
-/* Takes the settings, which may be NULL, as the next step, and shows them. */
+/* Takes the settings, which may be NULL, as the next step, and shows them. Their range becomes the time selection. */
 void tl_stacks_apply(TlStacksView *self, TlStacksSettings *settings);
 
-/* Works out the step in force again, as soon as the view is in sight. */
-void tl_stacks_refresh(TlStacksView *self);
-gboolean tl_stacks_is_updating(TlStacksView *self);
-void tl_stacks_trace_changed(TlView *view, TlTraceChange change);
+/* The same, but leaves the document's selection alone. With `replaces`, they take the place of the step in force. */
+void tl_stacks_add_step(TlStacksView *self, TlStacksSettings *settings, gboolean replaces);
 
 /* stacks-pages.c */
 
 void tl_stacks_init_pages(TlStacksView *self);
 
-/* Shows self->tree, which may be NULL for the reason given. Takes `flame`. */
+/* Shows the result's tree, which may be NULL for the reason given. Takes `flame`. */
 void tl_stacks_fill_pages(TlStacksView *self, TlFlame *flame, TlTable *unresolved, const char *reason);
 
 /* NULL on a page without one. */
@@ -126,7 +127,7 @@ gboolean tl_stacks_get_when(TlStacksView *self, gint64 *start, gint64 *end);
 
 void tl_stacks_init_flame(TlStacksView *self);
 
-/* Takes `flame`, which is of self->tree. `reason` says why there is nothing to see, or is NULL. */
+/* Takes `flame`, which is of the result's tree. `reason` says why there is nothing to see, or is NULL. */
 void tl_stacks_show_flame(TlStacksView *self, TlFlame *flame, const char *reason);
 
 /* stacks-actions.c, stacks-presets.c, stacks-files.c */

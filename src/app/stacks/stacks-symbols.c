@@ -1,7 +1,6 @@
 /* The symbol path, and Lookup Symbols: the window's only use of the network. */
 #include "app/stacks/stacks-private.h"
 
-#include "app/job.h"
 #include "app/symbol-path.h"
 #include "app/widgets/dialogs.h"
 #include "symbols/download/download.h"
@@ -61,7 +60,7 @@ static void looked_up(gpointer self, gpointer result, gpointer input)
         tl_show_toast(self, _("Close the trace and open it again to unwind its stacks with these files"));
     if (!lookup->path)
         tl_symbol_path_outdate();
-    tl_stacks_refresh(self);
+    tl_view_update(self);
 }
 
 /* What came before the failure, or before Esc, is still of use. */
@@ -71,7 +70,7 @@ static void lookup_failed(gpointer self, const GError *error, gpointer input)
         tl_show_error(self, _("Lookup Symbols"), error->message);
     tl_symbolizer_forget(((Lookup *)input)->trace);
     tl_symbol_path_outdate();
-    tl_stacks_refresh(self);
+    tl_view_update(self);
 }
 
 static const TlJobKind lookup_job = {look_up, looked_up, lookup_failed, free_lookup, g_free};

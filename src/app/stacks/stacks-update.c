@@ -3,33 +3,16 @@
 #include "app/stacks/stacks-private.h"
 
 #include "analysis/stacks/processes.h"
-#include "app/job.h"
 #include "app/symbol-path.h"
 #include "app/widgets/menus.h"
 
 #define MAX_STEPS 200
 #define MAX_PROCESSES 30
 
-typedef struct {
-    TlStacksSettings *settings;
-    TlTrace *trace;
-    guint symbols_age;
-    TlStackSamples *samples; /* to use again; or else made by the job, like what follows */
-    TlStackTree *tree;
-    GArray *by_name;
-    TlFlame *flame;
-    TlTable *unresolved;
-    GArray *processes;
-    guint32 included_process;
-    GStrv warnings;
-    TlInputPlace place;
-} Update;
-
-static void free_update(gpointer data)
+static void clear_update(gpointer data)
 {
-    Update *update = data;
+    TlStacksUpdate *update = data;
     tl_stacks_settings_free(update->settings);
-    g_clear_pointer(&update->trace, tl_trace_unref);
     tl_stack_samples_unref(update->samples);
     tl_stack_tree_unref(update->tree);
     tl_flame_free(update->flame);
@@ -37,40 +20,40 @@ static void free_update(gpointer data)
     g_clear_pointer(&update->unresolved, tl_table_unref);
     g_clear_pointer(&update->processes, g_array_unref);
     g_strfreev(update->warnings);
-    g_free(update);
 }
 
-static TlStackSamples *read_samples(Update *update, const TlTask *task, GError **error)
+static TlStackSamples *read_samples(TlStacksUpdate *update, const TlTask *task, GError **error)
 {
     const TlStacksSettings *settings = update->settings;
-    TlStackRequest request = {settings->kind,        update->trace,       settings->filter,  settings->weight,
+    TlStackRequest request = {settings->kind,        update->base.trace,  settings->filter,  settings->weight,
                               settings->by_activity, settings->has_event, settings->position};
     g_autoptr(TlFilter) baseline_filter = tl_filter_copy(settings->filter);
     if (settings->baseline_title) {
-        request.baseline = settings->baseline ? settings->baseline : update->trace;
+        request.baseline = settings->baseline ? settings->baseline : update->base.trace;
         request.baseline_filter = baseline_filter;
         baseline_filter->start = settings->baseline_start;
         baseline_filter->end = settings->baseline_end;
     }
     /* A thread's index means something in the view's own trace alone. */
     if (settings->baseline && baseline_filter->thread) {
-        baseline_filter->tid = tl_catalog_get_thread(tl_trace_get_catalog(update->trace), baseline_filter->thread)->tid;
+        baseline_filter->tid =
+            tl_catalog_get_thread(tl_trace_get_catalog(update->base.trace), baseline_filter->thread)->tid;
         baseline_filter->thread = 0;
     }
     g_autofree char *baseline_process =
         settings->baseline_process ? tl_stacks_dup_process_filter(settings->baseline_process) : NULL;
     request.baseline_process = baseline_process;
     request.included_process = update->included_process =
-        tl_stacks_find_included_process(update->trace, settings->patterns[TL_PATTERNS_INCLUDE]);
-    return tl_stack_samples_new(&request, &update->place, task, error);
+        tl_stacks_find_included_process(update->base.trace, settings->patterns[TL_PATTERNS_INCLUDE]);
+    return tl_stack_samples_new(&request, &update->base.place, task, error);
 }
 
-static gpointer run_update(gpointer input, const TlTask *task, GError **error)
+static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
 {
-    Update *update = input;
+    TlStacksUpdate *update = (TlStacksUpdate *)base;
     if (!update->samples) {
         if (!(update->samples = read_samples(update, task, error)))
-            return NULL;
+            return FALSE;
         update->processes = tl_stack_samples_list_processes(update->samples);
     }
     g_autoptr(TlStackSamples) samples = tl_stack_samples_ref(update->samples);
@@ -78,7 +61,7 @@ static gpointer run_update(gpointer input, const TlTask *task, GError **error)
         const TlDrill *drill = update->settings->drills->pdata[i];
         g_autoptr(TlStackTree) tree = tl_stack_tree_new(samples, drill->patterns, task, error);
         if (!tree)
-            return NULL;
+            return FALSE;
         tl_stack_samples_unref(samples);
         samples = tl_stack_tree_drill(tree, drill->chains, drill->exclusive);
     }
@@ -86,11 +69,11 @@ static gpointer run_update(gpointer input, const TlTask *task, GError **error)
         tl_stack_patterns_new((const char *const *)update->settings->patterns, NULL, error);
     if (!patterns || !(update->tree = tl_stack_tree_new(samples, patterns, task, error)) ||
         !(update->by_name = tl_stack_rows_by_name(update->tree, task, error)))
-        return NULL;
+        return FALSE;
     update->flame = tl_flame_new(update->tree);
     update->unresolved = tl_stack_tree_list_unresolved(update->tree);
     update->warnings = tl_stack_tree_dup_warnings(update->tree, _("The page Unresolved says why."));
-    return NULL;
+    return TRUE;
 }
 
 static void add_process_item(GMenu *menu, const char *label, const char *action, const char *target)
@@ -113,14 +96,14 @@ static void fill_process_menu(TlStacksView *self, const GArray *processes)
 }
 
 /* Offers the baseline's processes that have the name of the chosen one. */
-static void add_baseline_processes(TlStacksView *self, const Update *update)
+static void add_baseline_processes(TlStacksView *self, const TlStacksUpdate *update)
 {
     if (!update->settings->baseline_title || !update->included_process)
         return;
-    TlTrace *baseline = update->settings->baseline ? update->settings->baseline : update->trace;
-    g_autoptr(GPtrArray) namesakes =
-        tl_stacks_list_namesakes(tl_trace_get_catalog(baseline),
-                                 tl_catalog_get_process(tl_trace_get_catalog(update->trace), update->included_process));
+    TlTrace *baseline = update->settings->baseline ? update->settings->baseline : update->base.trace;
+    g_autoptr(GPtrArray) namesakes = tl_stacks_list_namesakes(
+        tl_trace_get_catalog(baseline),
+        tl_catalog_get_process(tl_trace_get_catalog(update->base.trace), update->included_process));
     g_autoptr(GMenu) menu = g_menu_new();
     for (guint i = 0; i < namesakes->len; i++) {
         g_autoptr(GString) process = g_string_new(NULL);
@@ -140,76 +123,54 @@ static void show_warnings(TlStacksView *self, GStrv warnings)
     gtk_widget_set_visible(GTK_WIDGET(self->warning), *text != '\0');
 }
 
-static void keep_result(TlStacksView *self, Update *update)
+static void show(TlView *view, TlUpdate *base, const TlUpdate *previous)
 {
-    show_warnings(self, update->warnings);
-    tl_stacks_settings_free(self->shown);
-    g_clear_pointer(&self->shown_trace, tl_trace_unref);
-    tl_stack_samples_unref(self->samples);
-    tl_stack_tree_unref(self->tree);
-    g_clear_pointer(&self->by_name, g_array_unref);
-    self->shown = g_steal_pointer(&update->settings);
-    self->shown_trace = g_steal_pointer(&update->trace);
-    self->symbols_age = update->symbols_age;
-    self->samples = g_steal_pointer(&update->samples);
-    self->tree = g_steal_pointer(&update->tree);
-    self->by_name = g_steal_pointer(&update->by_name);
-}
-
-static void updated(gpointer owner, gpointer result, gpointer input)
-{
-    TlStacksView *self = owner;
-    Update *update = input;
+    TlStacksView *self = TL_STACKS_VIEW(view);
+    TlStacksUpdate *update = (TlStacksUpdate *)base;
+    gboolean is_same =
+        previous && tl_stacks_settings_equal(((const TlStacksUpdate *)previous)->settings, update->settings);
     for (guint i = 0; i < TL_N_STACK_TABLES; i++)
-        tl_stack_table_set_keeps_place(self->tables[i],
-                                       self->shown && tl_stacks_settings_equal(self->shown, update->settings));
+        tl_stack_table_set_keeps_place(self->tables[i], is_same);
     if (update->processes) {
-        fill_process_menu(owner, update->processes);
-        add_baseline_processes(owner, update);
+        fill_process_menu(self, update->processes);
+        add_baseline_processes(self, update);
     }
-    keep_result(owner, update);
-    tl_stacks_fill_pages(owner, g_steal_pointer(&update->flame), update->unresolved, NULL);
+    show_warnings(self, update->warnings);
+    tl_stacks_fill_pages(self, g_steal_pointer(&update->flame), update->unresolved, NULL);
 }
 
-/* The old result goes, since it is not what the boxes say. */
-static void failed(gpointer owner, const GError *error, gpointer input)
+/* The old result goes, since it is not what the boxes say. The pages give the reason in its place. */
+static void failed(TlView *view, const TlUpdate *update, const GError *error)
 {
-    Update *update = input;
     gboolean is_cancelled = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-    if (!is_cancelled && !g_error_matches(error, TL_ERROR, TL_ERROR_UNSUPPORTED))
-        tl_stacks_show_input_fault(owner, &update->place, error->message);
-    /* A cancelled job may still be running, so nothing is taken from it. */
-    keep_result(owner, &(Update){0});
-    tl_stacks_fill_pages(owner, NULL, NULL, is_cancelled ? _("Cancelled. Press F5 to try again.") : error->message);
+    if (g_error_matches(error, TL_ERROR, TL_ERROR_UNSUPPORTED))
+        tl_view_show_fault(view, NULL, NULL);
+    tl_view_drop_result(view);
+    show_warnings(TL_STACKS_VIEW(view), NULL);
+    tl_stacks_fill_pages(TL_STACKS_VIEW(view), NULL, NULL, is_cancelled ? _("They were not read.") : error->message);
 }
 
-static const TlJobKind update_job = {run_update, updated, failed, free_update};
-
-void tl_stacks_refresh(TlStacksView *self)
+static gboolean prepare(TlView *view, TlUpdate *base)
 {
-    self->is_stale = !gtk_widget_get_mapped(GTK_WIDGET(self));
-    if (self->is_stale) {
-        tl_job_drop(self, &update_job);
-        return;
-    }
-    Update update = {tl_stacks_settings_copy(tl_stacks_get_settings(self)),
-                     tl_trace_ref(tl_view_get_trace(TL_VIEW(self))), tl_symbol_path_get_age()};
-    if (self->samples && self->shown_trace == update.trace && self->symbols_age == update.symbols_age &&
-        tl_stacks_settings_share_samples(self->shown, update.settings))
-        update.samples = tl_stack_samples_ref(self->samples);
-    tl_job_start(self, &update_job, update.samples ? _("Applying the patterns…") : _("Reading the stacks…"),
-                 g_memdup2(&update, sizeof update));
+    const TlStacksUpdate *last = tl_stacks_get_result(TL_STACKS_VIEW(view));
+    TlStacksUpdate *update = (TlStacksUpdate *)base;
+    update->settings = tl_stacks_settings_copy(tl_stacks_get_settings(TL_STACKS_VIEW(view)));
+    update->symbols_age = tl_symbol_path_get_age();
+    if (last->base.trace == base->trace && last->symbols_age == update->symbols_age &&
+        tl_stacks_settings_share_samples(last->settings, update->settings))
+        update->samples = tl_stack_samples_ref(last->samples);
+    return TRUE;
 }
 
-gboolean tl_stacks_is_updating(TlStacksView *self)
+void tl_stacks_class_init_updating(TlViewClass *class)
 {
-    return tl_job_is_running(self, &update_job);
-}
-
-void tl_stacks_trace_changed(TlView *view, TlTraceChange change)
-{
-    if (!tl_view_spares_job(view, change, &update_job))
-        tl_stacks_refresh(TL_STACKS_VIEW(view));
+    class->update_size = sizeof(TlStacksUpdate);
+    class->clear_update = clear_update;
+    class->update_label = N_("Reading the stacks…");
+    class->prepare = prepare;
+    class->run = run;
+    class->show = show;
+    class->failed = failed;
 }
 
 static GSimpleAction *get_action(TlStacksView *self, const char *name)
@@ -224,29 +185,35 @@ static void show_step(TlStacksView *self)
     tl_action_enable(self->actions, "forward", self->step + 1 < self->history->len);
     g_simple_action_set_state(get_action(self, "by-activity"), g_variant_new_boolean(settings->by_activity));
     tl_stacks_fill_boxes(self);
-    if (!self->is_moving) {
-        self->is_moving = TRUE;
-        tl_document_set_selection(tl_stacks_get_document(self), settings->filter->start, settings->filter->end);
-        self->is_moving = FALSE;
-    }
-    tl_stacks_refresh(self);
+    tl_view_update(TL_VIEW(self));
 }
 
-void tl_stacks_apply(TlStacksView *self, TlStacksSettings *settings)
+static void select_range_of_step(TlStacksView *self)
 {
-    if (!settings)
-        return;
+    const TlFilter *filter = tl_stacks_get_settings(self)->filter;
+    tl_view_select_range(TL_VIEW(self), filter->start, filter->end);
+}
+
+void tl_stacks_add_step(TlStacksView *self, TlStacksSettings *settings, gboolean replaces)
+{
     if (self->history->len > 0 && tl_stacks_settings_equal(settings, tl_stacks_get_settings(self))) {
         tl_stacks_settings_free(settings);
     } else {
-        /* A step that was never seen is not worth going back to. */
-        g_ptr_array_set_size(self->history, (int)MIN(self->history->len, self->step + !self->is_stale));
+        g_ptr_array_set_size(self->history, (int)MIN(self->history->len, self->step + !replaces));
         if (self->history->len == MAX_STEPS)
             g_ptr_array_remove_index(self->history, 0);
         g_ptr_array_add(self->history, settings);
         self->step = self->history->len - 1;
     }
     show_step(self);
+}
+
+void tl_stacks_apply(TlStacksView *self, TlStacksSettings *settings)
+{
+    if (settings) {
+        tl_stacks_add_step(self, settings, FALSE);
+        select_range_of_step(self);
+    }
 }
 
 static void update_now(GSimpleAction *action, GVariant *parameter, gpointer self)
@@ -259,6 +226,7 @@ static void take_step(GSimpleAction *action, GVariant *parameter, gpointer data)
     TlStacksView *self = data;
     self->step += action == get_action(self, "back") ? -1 : 1;
     show_step(self);
+    select_range_of_step(self);
 }
 
 static void set_by_activity(GSimpleAction *action, GVariant *state, gpointer self)
@@ -279,11 +247,11 @@ static void choose_baseline_process(GSimpleAction *action, GVariant *label, gpoi
     tl_stacks_apply(self, settings);
 }
 
-static void catch_up(TlStacksView *self)
+/* Another tab may have looked up symbols meanwhile. */
+static void on_mapped(TlStacksView *self)
 {
-    if (gtk_widget_get_mapped(GTK_WIDGET(self)) && self->history->len > 0 &&
-        (self->is_stale || (self->tree && self->symbols_age != tl_symbol_path_get_age())))
-        tl_stacks_refresh(self);
+    if (tl_stacks_get_result(self)->tree && tl_stacks_get_result(self)->symbols_age != tl_symbol_path_get_age())
+        tl_view_update(TL_VIEW(self));
 }
 
 void tl_stacks_init_updating(TlStacksView *self)
@@ -297,6 +265,6 @@ void tl_stacks_init_updating(TlStacksView *self)
     };
     self->history = g_ptr_array_new_with_free_func((GDestroyNotify)tl_stacks_settings_free);
     g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);
-    g_signal_connect(self, "map", G_CALLBACK(catch_up), NULL);
-    tl_symbol_path_watch(self, G_CALLBACK(catch_up));
+    g_signal_connect(self, "map", G_CALLBACK(on_mapped), NULL);
+    tl_symbol_path_watch(self, G_CALLBACK(tl_view_update));
 }

@@ -1,37 +1,27 @@
 /* CPU Stacks, Thread Time Stacks and Any Stacks: one viewer, and how it follows its document. */
 #include "app/stacks/stacks-private.h"
 
+#include "app/filter-parts.h"
+
 G_DEFINE_FINAL_TYPE(TlStacksView, tl_stacks_view, TL_TYPE_VIEW)
 
-/* For the view that is opened during tl_stacks_open_tab(). */
-static TlStacksSettings *pending_settings;
-
-void tl_stacks_open_tab(TlStacksView *self, TlStacksSettings *settings)
+/* Takes the settings, and gives them the view's range. */
+static void add_step_in_range(TlStacksView *self, TlStacksSettings *settings, gboolean replaces)
 {
-    pending_settings = settings;
-    tl_view_open_another(TL_VIEW(self), NULL);
-    g_clear_pointer(&pending_settings, tl_stacks_settings_free);
+    tl_view_get_range(TL_VIEW(self), &settings->filter->start, &settings->filter->end);
+    tl_stacks_add_step(self, settings, replaces);
 }
 
-/* Takes the settings and gives them the document's time selection, which it leaves alone. */
-static void apply_in_selection(TlStacksView *self, TlStacksSettings *settings)
+/* A step that was never seen is not worth going back to. So one drag over the timeline is one step. */
+static gboolean is_step_unseen(TlStacksView *self)
 {
-    TlFilter *filter = settings->filter;
-    if (!tl_document_get_selection(tl_stacks_get_document(self), &filter->start, &filter->end))
-        filter->start = filter->end = TL_NO_TIME;
-    self->is_moving = TRUE;
-    tl_stacks_apply(self, settings);
-    self->is_moving = FALSE;
+    return tl_view_is_updating(TL_VIEW(self)) && (self->step > 0 || !tl_view_get_result(TL_VIEW(self)));
 }
 
-static void selection_changed(TlStacksView *self)
+static void range_changed(TlView *view)
 {
-    if (self->is_moving)
-        return;
-    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
-    /* One drag over the timeline is many selections, and one step. */
-    self->is_stale |= tl_stacks_is_updating(self) && self->step > 0;
-    apply_in_selection(self, settings);
+    TlStacksView *self = TL_STACKS_VIEW(view);
+    add_step_in_range(self, tl_stacks_settings_copy(tl_stacks_get_settings(self)), is_step_unseen(self));
 }
 
 static void set_types(TlStacksSettings *settings, const char *const *names)
@@ -48,7 +38,7 @@ static void types_changed(TlStacksView *self)
     TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
     settings->has_event = FALSE;
     set_types(settings, tl_document_get_types(tl_stacks_get_document(self)));
-    apply_in_selection(self, settings);
+    add_step_in_range(self, settings, is_step_unseen(self));
 }
 
 static void start(TlView *view)
@@ -59,13 +49,9 @@ static void start(TlView *view)
     TlStacksKind kind = g_str_equal(id, "cpu-stacks")   ? TL_STACKS_SAMPLES
                         : g_str_equal(id, "any-stacks") ? TL_STACKS_EVENTS
                                                         : TL_STACKS_THREAD_TIME;
-    TlStacksSettings *settings = g_steal_pointer(&pending_settings);
-    if (!settings) {
-        settings = tl_stacks_settings_new(kind, tl_view_get_trace(view));
-        set_types(settings, kind == TL_STACKS_EVENTS ? tl_document_get_types(document) : NULL);
-    }
-    apply_in_selection(self, settings);
-    g_signal_connect_object(document, "selection-changed", G_CALLBACK(selection_changed), self, G_CONNECT_SWAPPED);
+    TlStacksSettings *settings = tl_stacks_settings_new(kind, tl_view_get_trace(view));
+    set_types(settings, kind == TL_STACKS_EVENTS ? tl_document_get_types(document) : NULL);
+    add_step_in_range(self, settings, FALSE);
     if (kind == TL_STACKS_EVENTS)
         g_signal_connect_object(document, "types-changed", G_CALLBACK(types_changed), self, G_CONNECT_SWAPPED);
 }
@@ -111,11 +97,28 @@ static void go_to(TlView *view, const TlTarget *target)
         g_free(settings->filter->activity);
         settings->filter->activity = tl_target_dup_activity_key(target);
     }
-    /* What the view was about to show on its own is no step. */
-    self->is_stale |= tl_stacks_is_updating(self);
     if (settings->has_event)
         gtk_stack_set_visible_child_name(self->pages, "call-tree");
-    apply_in_selection(self, settings);
+    add_step_in_range(self, settings, is_step_unseen(self));
+}
+
+/* Drills and the baseline are not saved. */
+static void save_state(TlView *view, GVariantDict *state)
+{
+    const TlStacksSettings *settings = tl_stacks_get_settings(TL_STACKS_VIEW(view));
+    tl_filter_save_state(settings->filter, state);
+    g_variant_dict_insert(state, "options", "(bbt)", settings->by_activity, settings->has_event, settings->position);
+}
+
+static void restore_state(TlView *view, GVariantDict *state)
+{
+    TlStacksSettings *settings = tl_stacks_read_boxes(TL_STACKS_VIEW(view));
+    if (!settings)
+        return;
+    tl_filter_restore_state(settings->filter, tl_view_get_trace(view), state);
+    g_variant_dict_lookup(state, "options", "(bbt)", &settings->by_activity, &settings->has_event, &settings->position);
+    settings->has_event &= settings->position < tl_trace_get_n_events(tl_view_get_trace(view));
+    add_step_in_range(TL_STACKS_VIEW(view), settings, TRUE);
 }
 
 static gboolean grab_focus(GtkWidget *widget)
@@ -133,8 +136,6 @@ static void dispose(GObject *object)
     TlStacksView *self = TL_STACKS_VIEW(object);
     if (self->actions) {
         g_signal_handlers_disconnect_by_data(self->pages, self);
-        if (tl_stacks_get_document(self))
-            g_signal_handlers_disconnect_by_data(tl_stacks_get_document(self), self);
         gtk_widget_insert_action_group(GTK_WIDGET(self), "stacks", NULL);
     }
     g_clear_object(&self->actions);
@@ -145,11 +146,6 @@ static void finalize(GObject *object)
 {
     TlStacksView *self = TL_STACKS_VIEW(object);
     g_ptr_array_unref(self->history);
-    tl_stacks_settings_free(self->shown);
-    g_clear_pointer(&self->shown_trace, tl_trace_unref);
-    tl_stack_samples_unref(self->samples);
-    tl_stack_tree_unref(self->tree);
-    g_clear_pointer(&self->by_name, g_array_unref);
     g_free(self->page);
     g_free(self->focus);
     G_OBJECT_CLASS(tl_stacks_view_parent_class)->finalize(object);
@@ -168,8 +164,11 @@ static void tl_stacks_view_class_init(TlStacksViewClass *class)
     G_OBJECT_CLASS(class)->finalize = finalize;
     widget_class->grab_focus = grab_focus;
     TL_VIEW_CLASS(class)->start = start;
-    TL_VIEW_CLASS(class)->trace_changed = tl_stacks_trace_changed;
+    TL_VIEW_CLASS(class)->range_changed = range_changed;
+    TL_VIEW_CLASS(class)->save_state = save_state;
+    TL_VIEW_CLASS(class)->restore_state = restore_state;
     TL_VIEW_CLASS(class)->go_to = go_to;
+    tl_stacks_class_init_updating(TL_VIEW_CLASS(class));
     g_type_ensure(TL_TYPE_HISTORY_BOX);
     g_type_ensure(TL_TYPE_STACK_TABLE);
     g_type_ensure(TL_TYPE_FLAME_VIEW);
@@ -277,9 +276,11 @@ static const TlShortcut shortcuts[] = {
 };
 
 TL_DEFINE_VIEWS(stacks) = {
-    {"cpu-stacks", N_("CPU Stacks"), "tl-cpu-stacks-symbolic", 50, has_cpu_samples, tl_stacks_view_get_type, shortcuts},
+    {"cpu-stacks", N_("CPU Stacks"), "tl-cpu-stacks-symbolic", 50, has_cpu_samples, tl_stacks_view_get_type, shortcuts,
+     TL_TARGET_ANY & ~TL_TARGET_FILTER},
     {"thread-time-stacks", N_("Thread Time Stacks"), "tl-thread-time-stacks-symbolic", 60, has_thread_time,
-     tl_stacks_view_get_type, shortcuts},
-    {"any-stacks", N_("Any Stacks"), "tl-any-stacks-symbolic", 70, has_stacks, tl_stacks_view_get_type, shortcuts},
+     tl_stacks_view_get_type, shortcuts, TL_TARGET_ANY & ~TL_TARGET_FILTER},
+    {"any-stacks", N_("Any Stacks"), "tl-any-stacks-symbolic", 70, has_stacks, tl_stacks_view_get_type, shortcuts,
+     TL_TARGET_ANY},
     {0},
 };

@@ -196,6 +196,8 @@ static void show(GSimpleAction *action, GVariant *parameter, gpointer data)
         target.process = track->process;
         target.thread = track->thread;
     }
+    if (pick != NULL && pick->has_row_id && g_str_equal(id, pick->table->name))
+        target = (TlTarget){.has_row = TRUE, .row = pick->row_id};
     tl_document_show_view(self->document, id, &target);
 }
 

@@ -2,8 +2,7 @@
  * between those recordings, so that an SVG holds shapes rather than pixels. */
 #include "app/timeline/area-private.h"
 
-#include "app/widgets/dialogs.h"
-#include "base/files.h"
+#include "app/widgets/saving.h"
 
 #include <cairo-svg.h>
 
@@ -17,7 +16,6 @@ typedef struct {
 } Place;
 
 typedef struct {
-    char *path;
     gboolean as_svg;
     TlTimeline *timeline;
     TlColumns columns;
@@ -34,7 +32,6 @@ typedef struct {
 static void export_free(gpointer data)
 {
     Export *job = data;
-    g_free(job->path);
     tl_timeline_unref(job->timeline);
     g_array_unref(job->places);
     cairo_surface_destroy(job->ground);
@@ -82,7 +79,7 @@ static cairo_status_t write_bytes(void *bytes, const unsigned char *data, unsign
     return CAIRO_STATUS_SUCCESS;
 }
 
-static gpointer write_file(gpointer input, const TlTask *task, GError **error)
+static gboolean write_file(gpointer input, TlSaving *saving, const TlTask *task, GError **error)
 {
     const Export *job = input;
     g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -103,21 +100,10 @@ static gpointer write_file(gpointer input, const TlTask *task, GError **error)
     if (ok && status != CAIRO_STATUS_SUCCESS)
         ok = tl_fail(error, TL_ERROR_IO, _("The picture cannot be drawn: %s"), cairo_status_to_string(status));
 
-    g_autoptr(TlNewFile) file = ok ? tl_new_file_create(job->path, 0666, TRUE, error) : NULL;
-    if (file != NULL && !tl_file_write_all(file->fd, bytes->data, bytes->len))
-        tl_fail_errno(error, _("Cannot write %s"), job->path);
-    else if (file != NULL)
-        tl_new_file_commit(file, FALSE, error);
-    return NULL;
+    int fd = ok ? tl_saving_open(saving, error) : -1;
+    return fd >= 0 &&
+           (tl_file_write_all(fd, bytes->data, bytes->len) || tl_fail_errno(error, _("Cannot write %s"), saving->name));
 }
-
-static void written(gpointer owner, gpointer result, gpointer input)
-{
-    g_autofree char *name = g_filename_display_basename(((const Export *)input)->path);
-    tl_show_toast(owner, _("Saved %s"), name);
-}
-
-static const TlJobKind export_job = {write_file, written, NULL, export_free, NULL};
 
 static cairo_surface_t *record(const Export *job, GtkSnapshot *snapshot)
 {
@@ -131,12 +117,11 @@ static cairo_surface_t *record(const Export *job, GtkSnapshot *snapshot)
     return surface;
 }
 
-static void start(TlTimelineArea *self, const char *path, gboolean as_svg)
+void tl_area_export(TlTimelineArea *self, gboolean as_svg)
 {
     GdkRectangle plot = tl_area_get_plot(self);
     Export *job = g_new(Export, 1);
-    *job = (Export){g_strdup(path),
-                    as_svg,
+    *job = (Export){as_svg,
                     tl_timeline_ref(self->timeline),
                     tl_area_get_columns(self),
                     .left = plot.x,
@@ -157,21 +142,6 @@ static void start(TlTimelineArea *self, const char *path, gboolean as_svg)
     tl_area_draw_overlay(self, overlay, FALSE);
     job->ground = record(job, ground);
     job->overlay = record(job, overlay);
-    tl_job_add(self, &export_job, _("Exporting the picture…"), job);
-}
-
-static void png_chosen(GtkWidget *widget, const char *const *paths)
-{
-    start(TL_TIMELINE_AREA(widget), paths[0], FALSE);
-}
-
-static void svg_chosen(GtkWidget *widget, const char *const *paths)
-{
-    start(TL_TIMELINE_AREA(widget), paths[0], TRUE);
-}
-
-void tl_area_export(TlTimelineArea *self, gboolean as_svg)
-{
     g_autofree char *name = g_strconcat(_("Timeline"), as_svg ? ".svg" : ".png", NULL);
-    tl_choose_save_path(GTK_WIDGET(self), _("Export Timeline"), name, as_svg ? svg_chosen : png_chosen);
+    tl_save_file(self, &(TlSaveDialog){_("Export Timeline"), name}, write_file, job, export_free);
 }

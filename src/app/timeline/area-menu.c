@@ -39,7 +39,6 @@ static void choose_subject(TlTimelineArea *self, double x, double y)
 
 static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer unused)
 {
-    static const char *const views[] = {"events", "cpu-stacks", "thread-time-stacks", "any-stacks"};
     TlTimelineArea *self = TL_TIMELINE_AREA(widget);
     if (self->timeline == NULL)
         return NULL;
@@ -55,12 +54,19 @@ static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer un
     const TlTimelineTrack *track = tl_area_get_current_track(self);
     gboolean has_span = tl_area_has_span(self);
     GMenu *menu = g_menu_new(), *section = tl_menu_add_section(menu);
-    if (self->pick != NULL && self->pick->has_request)
+    gboolean has_request = self->pick != NULL && self->pick->has_request;
+    const char *own = has_request ? "requests" : track != NULL ? track->view : NULL;
+    TlTargetKinds kind = has_request                            ? TL_TARGET_REQUEST
+                         : track != NULL && track->thread != 0  ? TL_TARGET_THREAD
+                         : track != NULL && track->process != 0 ? TL_TARGET_PROCESS
+                                                                : TL_TARGET_RANGE;
+    if (has_request)
         g_menu_append(section, _("Show Request"), "timeline.show::requests");
-    else if (track != NULL && track->view != NULL)
-        add_view(self, section, track->view);
-    for (guint i = 0; i < G_N_ELEMENTS(views); i++)
-        add_view(self, section, views[i]);
+    else if (own != NULL)
+        add_view(self, section, own);
+    for (const TlViewInfo *const *info = tl_view_info_get_all(); *info != NULL; info++)
+        if ((*info)->accepts & kind && g_strcmp0((*info)->id, own) != 0 && !g_str_equal((*info)->id, "timeline"))
+            add_view(self, section, (*info)->id);
 
     section = tl_menu_add_section(menu);
     add_if_enabled(self, section, _("Go to Waker"), "waker");

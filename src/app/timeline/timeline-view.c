@@ -84,7 +84,7 @@ static void update_status(TlTimelineView *self)
     TlStretch range = tl_timeline_area_get_range(self->area);
     g_autofree char *shown = dup_range(self, _("In view:"), range.start, range.end - 1);
     g_autofree char *status = g_strdup_printf("%s. %s", shown, tl_timeline_describe(timeline));
-    tl_view_set_status(TL_VIEW(self), status);
+    tl_view_set_status(TL_VIEW(self), "%s", status);
     gtk_widget_set_visible(self->follow,
                            tl_document_is_live(document) && range.end < tl_timeline_get_range(timeline).end);
 
@@ -316,6 +316,7 @@ static void tl_timeline_view_init(TlTimelineView *self)
 }
 
 TL_DEFINE_VIEWS(timeline) = {
-    {"timeline", N_("Timeline"), "tl-timeline-symbolic", 40, NULL, tl_timeline_view_get_type, tl_timeline_shortcuts},
+    {"timeline", N_("Timeline"), "tl-timeline-symbolic", 40, NULL, tl_timeline_view_get_type, tl_timeline_shortcuts,
+     TL_TARGET_ANY},
     {0},
 };

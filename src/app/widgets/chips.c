@@ -43,10 +43,13 @@ static void clear_time_zero(TlDocument *document)
     tl_document_set_time_zero(document, 0);
 }
 
-void tl_chips_add_times(GtkBox *row, const char *detailed_action, TlDocument *document, gint64 start, gint64 end)
+void tl_chips_add_times(GtkBox *row, gboolean shows_range)
 {
-    gint64 zero = tl_document_get_time_zero(document);
+    TlView *view = TL_VIEW(gtk_widget_get_ancestor(GTK_WIDGET(row), TL_TYPE_VIEW));
+    TlDocument *document = tl_view_get_document(view);
+    gint64 zero = tl_document_get_time_zero(document), start, end;
 
+    tl_view_get_range(view, &start, &end);
     if (zero != 0) {
         g_autofree char *time = tl_time_input_dup_text(zero);
         g_autofree char *text = g_strdup_printf(_("Time zero at %s ms"), time);
@@ -54,14 +57,16 @@ void tl_chips_add_times(GtkBox *row, const char *detailed_action, TlDocument *do
         g_signal_connect_object(add_chip(row, text, NULL), "clicked", G_CALLBACK(clear_time_zero), document,
                                 G_CONNECT_SWAPPED);
     }
-    if (start != TL_NO_TIME) {
+    if (shows_range && (start != TL_NO_TIME || end != TL_NO_TIME)) {
+        start = start != TL_NO_TIME ? start : tl_trace_get_start(tl_view_get_trace(view));
+        end = end != TL_NO_TIME ? end : tl_trace_get_end(tl_view_get_trace(view));
         g_autoptr(GString) from = g_string_new(NULL);
         g_autoptr(GString) to = g_string_new(NULL);
         int decimals = end - start >= TL_NS_PER_SECOND ? 0 : 3;
 
         tl_time_append_ms(from, start - zero, decimals);
         tl_time_append_ms(to, end - zero, decimals);
-        tl_chips_add(row, detailed_action, _("From %s to %s ms"), from->str, to->str);
+        tl_chips_add(row, "view.clear-range", _("From %s to %s ms"), from->str, to->str);
     }
 }
 

@@ -91,7 +91,10 @@ void tl_show_error(GtkWidget *widget, const char *heading, const char *message)
 typedef struct {
     GtkWidget *widget; /* weak */
     TlChosenFunc chosen;
-    TlMaskedChosenFunc masked_chosen; /* instead */
+    TlSavePathFunc path_chosen; /* instead */
+    gboolean asks_masking;
+    gpointer data;
+    GDestroyNotify free_data;
 } Choice;
 
 static void answered(GtkNativeDialog *dialog, int response, Choice *choice)
@@ -105,14 +108,17 @@ static void answered(GtkNativeDialog *dialog, int response, Choice *choice)
                 g_strv_builder_add(builder, g_file_peek_path(file));
         }
         g_auto(GStrv) paths = g_strv_builder_end(builder);
-        if (paths[0] && choice->masked_chosen)
-            choice->masked_chosen(choice->widget, paths[0],
-                                  tl_masking_choice_get_from_chooser(GTK_FILE_CHOOSER(dialog)));
+        if (paths[0] && choice->path_chosen)
+            choice->path_chosen(choice->widget, paths[0],
+                                choice->asks_masking ? tl_masking_choice_get_from_chooser(GTK_FILE_CHOOSER(dialog)) : 0,
+                                choice->data);
         else if (paths[0])
             choice->chosen(choice->widget, (const char *const *)paths);
         else
             tl_show_error(choice->widget, NULL, _("Only files on this computer or on a mounted share can be used."));
     }
+    if (choice->free_data)
+        choice->free_data(choice->data);
     g_clear_weak_pointer(&choice->widget);
     g_free(choice);
     g_object_unref(dialog);
@@ -134,7 +140,7 @@ static void choose_save_path(GtkWidget *widget, const char *title, const char *n
     GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SAVE, callback);
     g_autofree char *base = g_strdelimit(g_strdup(name), "/", '-');
     gtk_file_chooser_set_current_name(chooser, base);
-    if (callback.masked_chosen)
+    if (callback.asks_masking)
         tl_masking_choice_add_to_chooser(chooser);
     gtk_native_dialog_show(GTK_NATIVE_DIALOG(chooser));
 }
@@ -144,9 +150,12 @@ void tl_choose_save_path(GtkWidget *widget, const char *title, const char *name,
     choose_save_path(widget, title, name, (Choice){.chosen = chosen});
 }
 
-void tl_choose_masked_save_path(GtkWidget *widget, const char *title, const char *name, TlMaskedChosenFunc chosen)
+void tl_choose_save_path_full(GtkWidget *widget, const TlSaveDialog *dialog, TlSavePathFunc chosen, gpointer data,
+                              GDestroyNotify free_data)
 {
-    choose_save_path(widget, title, name, (Choice){.masked_chosen = chosen});
+    choose_save_path(
+        widget, dialog->title, dialog->name,
+        (Choice){.path_chosen = chosen, .asks_masking = dialog->asks_masking, .data = data, .free_data = free_data});
 }
 
 static void add_filter(GtkFileChooser *chooser, const char *name, const char *const *patterns)

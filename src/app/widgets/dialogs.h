@@ -18,9 +18,16 @@ typedef void (*TlChosenFunc)(GtkWidget *widget, const char *const *paths);
 /* One path, which starts as `name`. The chooser has asked before giving that of an existing file. */
 void tl_choose_save_path(GtkWidget *widget, const char *title, const char *name, TlChosenFunc chosen);
 
-/* The same for a file that is made to be passed on. The chooser also asks what it may contain. */
-typedef void (*TlMaskedChosenFunc)(GtkWidget *widget, const char *path, TlMasking masking);
-void tl_choose_masked_save_path(GtkWidget *widget, const char *title, const char *name, TlMaskedChosenFunc chosen);
+typedef struct {
+    const char *title;
+    const char *name;
+    gboolean asks_masking; /* for a file that is made to be passed on: also asks what it may contain */
+} TlSaveDialog;
+
+/* The same, with data that is freed when the chooser closes. widgets/saving.h also writes the file. */
+typedef void (*TlSavePathFunc)(GtkWidget *widget, const char *path, TlMasking masking, gpointer data);
+void tl_choose_save_path_full(GtkWidget *widget, const TlSaveDialog *dialog, TlSavePathFunc chosen, gpointer data,
+                              GDestroyNotify free_data);
 
 /* `patterns` ("*.man", any case) are offered as `kind`, beside all files. Both may be NULL, like `folder`. */
 void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, const char *kind,

@@ -1,4 +1,4 @@
-/* Draws how the matching events are spread over time, as bars stacked by event type.
+/* Draws how events or rows are spread over time, as stacked bars.
  *
  * A drag, or Shift and the arrow keys, selects a stretch and shows its count and rate.
  * Signals:
@@ -7,13 +7,22 @@
  */
 #pragma once
 
-#include "app/events/type-colors.h"
+#include "app/widgets/palette.h"
+#include "query/rows/histogram.h"
 
 #define TL_TYPE_HISTOGRAM_VIEW (tl_histogram_view_get_type())
 G_DECLARE_FINAL_TYPE(TlHistogramView, tl_histogram_view, TL, HISTOGRAM_VIEW, GtkWidget)
 
-/* Takes `histogram`, which is of `trace`. `colors` is lent. */
-void tl_histogram_view_set(TlHistogramView *self, TlHistogram *histogram, TlTrace *trace, const TlTypeColors *colors);
+typedef struct {
+    const char *label;
+    TlHue hue;
+} TlHistogramSeries;
+
+/* Copies both. There is one of `series` for each of the histogram's. */
+void tl_histogram_view_set(TlHistogramView *self, const TlHistogram *histogram, const TlHistogramSeries *series);
+
+/* Makes it taller, with a scale and a legend. The bars then add up this static column, or count rows if it is NULL. */
+void tl_histogram_view_show_scale(TlHistogramView *self, const TlTableColumn *measure);
 
 /* How many buckets suit its width. */
 guint tl_histogram_view_count_buckets(TlHistogramView *self);

@@ -1,16 +1,21 @@
-#include "app/events/histogram-view.h"
+#include "app/chart/histogram-view.h"
 
 #include "analysis/chart.h"
 #include "app/chart/draw.h"
+#include "app/chart/figures.h"
 #include "app/chart/ruler.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 
 enum {
-    BARS_HEIGHT = 44,
+    LOW_BARS = 44,
+    TALL_BARS = 76,
+    SWATCH = 9,
+    LEAST_LEGEND_ITEM = 110,
+    WIDEST_LEGEND_ITEM = 260,
     MARGIN = 8,
-    LABELS_TOP = MARGIN + BARS_HEIGHT + 3,
     BUCKET_WIDTH = 6,
     SPIKE_RATIO = 12,
     TICK_SPACING = 100, /* at least */
@@ -20,8 +25,9 @@ struct _TlHistogramView {
     GtkWidget parent_instance;
 
     TlHistogram *histogram;
-    TlTrace *trace;
-    const TlTypeColors *colors;
+    GArray *series; /* TlHistogramSeries */
+    gboolean has_scale;
+    const TlTableColumn *measure;
     gint64 cursor;
     gint64 zero;
     gboolean has_selection;
@@ -49,11 +55,28 @@ static guint find_bucket(TlHistogramView *self, double x)
     return (guint)CLAMP(bucket, 0, self->histogram->n_buckets - 1);
 }
 
-static const char *get_series_name(TlHistogramView *self, guint series)
+static const TlHistogramSeries *get_series(TlHistogramView *self, guint index)
 {
-    guint32 name = self->histogram->names[series];
+    return &g_array_index(self->series, TlHistogramSeries, index);
+}
 
-    return name == TL_NO_NAME ? NULL : tl_trace_get_name(self->trace, name)->name;
+static int get_bars_height(TlHistogramView *self)
+{
+    return self->has_scale ? TALL_BARS : LOW_BARS;
+}
+
+/* The y of the time axis. */
+static int get_bottom(TlHistogramView *self)
+{
+    return MARGIN + get_bars_height(self) + (self->has_scale ? tl_draw_get_line_height(GTK_WIDGET(self)) + 4 : 0);
+}
+
+static char *dup_amount(TlHistogramView *self, guint64 amount)
+{
+    if (!self->measure)
+        return tl_text_dup_count(amount);
+    return tl_figure_dup_text(self->measure->kind == TL_CELL_MS ? tl_cell_ms((gint64)amount) : tl_cell_count(amount),
+                              self->measure);
 }
 
 static char *dup_time(TlHistogramView *self, gint64 time)
@@ -76,10 +99,12 @@ static char *describe(TlHistogramView *self, guint first, guint last)
     double rate = (double)total * TL_NS_PER_SECOND / (double)MAX(end - start, 1);
     g_autofree char *from = dup_time(self, start);
     g_autofree char *to = dup_time(self, end);
-    g_autofree char *count = tl_text_dup_count(total);
+    g_autofree char *count = dup_amount(self, total);
     g_autofree char *per_second =
         rate < 100 ? g_strdup_printf("%.3g", rate) : tl_text_dup_count(llround(MIN(rate, 1e18)));
 
+    if (self->has_scale)
+        return g_strdup_printf(_("%s to %s ms: %s"), from, to, count);
     return g_strdup_printf(ngettext("%s to %s ms: %s event, %s a second", "%s to %s ms: %s events, %s a second", total),
                            from, to, count, per_second);
 }
@@ -131,14 +156,14 @@ static void draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char 
 static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     const TlHistogram *histogram = self->histogram;
-    gboolean is_rooted = has_spike(histogram);
+    gboolean is_rooted = !self->has_scale && has_spike(histogram);
 
     if (is_rooted)
         draw_label(self, snapshot, _("square-root scale"), 0.5, 2, 0.5F);
 
     g_autofree GdkRGBA *colors = g_new(GdkRGBA, histogram->n_series);
     for (guint series = 0; series < histogram->n_series; series++)
-        colors[series] = tl_palette_get(tl_type_colors_find(self->colors, get_series_name(self, series)));
+        colors[series] = tl_palette_get(get_series(self, series)->hue);
     for (guint bucket = 0; bucket < histogram->n_buckets; bucket++) {
         guint64 total = histogram->totals[bucket], sum = 0;
         float x = get_x(self, bucket), width = get_x(self, bucket + 1) - x, below = 0;
@@ -148,15 +173,45 @@ static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
 
         /* A lone event stays visible beside a million. */
         double share = (double)total / (double)histogram->highest;
-        double height = MAX(2, (is_rooted ? sqrt(share) : share) * BARS_HEIGHT);
+        double height = MAX(2, (is_rooted ? sqrt(share) : share) * get_bars_height(self));
         for (guint series = 0; series < histogram->n_series; series++) {
             sum += histogram->counts[(gsize)bucket * histogram->n_series + series];
 
             float top = (float)round(height * (double)sum / (double)total);
-            tl_draw_box(snapshot, colors[series], x, MARGIN + BARS_HEIGHT - top, width > 3 ? width - 1 : MAX(width, 1),
+            tl_draw_box(snapshot, colors[series], x, get_bottom(self) - top, width > 3 ? width - 1 : MAX(width, 1),
                         top - below);
             below = top;
         }
+    }
+}
+
+/* Writes the value of the highest bar above the line that it reaches, and after it as much of the legend as fits. */
+static void draw_scale(TlHistogramView *self, GtkSnapshot *snapshot)
+{
+    GtkWidget *widget = GTK_WIDGET(self);
+    const TlHistogram *histogram = self->histogram;
+    g_autofree char *highest = dup_amount(self, histogram->highest);
+    g_autofree char *span = tl_duration_dup_text(tl_histogram_get_bucket_start(histogram, 1) - histogram->start);
+    /* Translators: the scale of a chart, as in "12 per 20 ms". */
+    g_autofree char *scale = g_strdup_printf(_("%s per %s"), highest, span);
+    g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(widget, scale);
+    int right = MARGIN + (int)get_plot_width(self), top = get_bottom(self) - get_bars_height(self), width, height;
+
+    pango_layout_get_pixel_size(layout, &width, &height);
+    tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.1F), MARGIN, top, right - MARGIN, 1);
+    tl_draw_layout(snapshot, layout, tl_palette_get_foreground(widget, 0.6F), MARGIN + 4, top - height - 2);
+    for (int x = width + 4 * MARGIN, i = 0; i < (int)self->series->len && x + LEAST_LEGEND_ITEM < right; i++) {
+        if (i + 1 == (int)self->series->len && i < TL_HUE_SLATE)
+            break;
+
+        g_autofree char *line = tl_text_dup_line(get_series(self, i)->label, WIDEST_LEGEND_ITEM);
+        g_autoptr(PangoLayout) label = gtk_widget_create_pango_layout(widget, line);
+        tl_draw_limit_width(label, MIN(right - x - 2 * SWATCH, WIDEST_LEGEND_ITEM));
+        pango_layout_get_pixel_size(label, &width, NULL);
+        tl_draw_box(snapshot, tl_palette_get(get_series(self, i)->hue), x, top - 2 - floor((height + SWATCH) / 2.0),
+                    SWATCH, SWATCH);
+        tl_draw_layout(snapshot, label, tl_palette_get_foreground(widget, 0.8F), x + SWATCH + 4, top - height - 2);
+        x += width + SWATCH + 2 * MARGIN;
     }
 }
 
@@ -177,10 +232,10 @@ static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
         g_autofree char *text = tl_ruler_dup_text(&ruler, tick, ruler.step);
         g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
         pango_layout_get_pixel_size(layout, &text_width, NULL);
-        tl_draw_box(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, MARGIN + BARS_HEIGHT, 1, 7);
+        tl_draw_box(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, get_bottom(self), 1, 7);
         if (x + 3 + (float)text_width > width + 2 * MARGIN)
             break;
-        tl_draw_layout(snapshot, layout, color, x + 3, LABELS_TOP);
+        tl_draw_layout(snapshot, layout, color, x + 3, get_bottom(self) + 3);
     }
 }
 
@@ -190,9 +245,11 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
     const TlHistogram *histogram = self->histogram;
     float width = (float)get_plot_width(self);
 
-    tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.2F), MARGIN, MARGIN + BARS_HEIGHT, width, 1);
+    tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.2F), MARGIN, get_bottom(self), width, 1);
     if (!histogram)
         return;
+    if (self->has_scale && histogram->highest > 0)
+        draw_scale(self, snapshot);
     draw_bars(self, snapshot);
     if (self->has_selection) {
         guint first = MIN(self->anchor, self->reach), last = MAX(self->anchor, self->reach);
@@ -200,10 +257,10 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
         float x = get_x(self, first), right = get_x(self, last + 1);
 
         tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_bg_color", 0.25F), x, 0, right - x,
-                    MARGIN + BARS_HEIGHT);
-        tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_color", 1), x, 0, 1, MARGIN + BARS_HEIGHT);
-        tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_color", 1), right - 1, 0, 1, MARGIN + BARS_HEIGHT);
-        draw_label(self, snapshot, text, ((x + right) / 2 - MARGIN) / width, LABELS_TOP, 1);
+                    get_bottom(self));
+        tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_color", 1), x, 0, 1, get_bottom(self));
+        tl_draw_box(snapshot, tl_palette_get_named(widget, "accent_color", 1), right - 1, 0, 1, get_bottom(self));
+        draw_label(self, snapshot, text, ((x + right) / 2 - MARGIN) / width, get_bottom(self) + 3, 1);
     } else {
         draw_axis(self, snapshot);
     }
@@ -211,7 +268,7 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
         double share = (double)(self->cursor - histogram->start) / ((double)(histogram->end - histogram->start) + 1);
         float x = (float)floor(MARGIN + share * width);
 
-        tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.9F), x, 3, 1, MARGIN + BARS_HEIGHT - 3);
+        tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.9F), x, 3, 1, get_bottom(self) - 3);
         tl_draw_box(snapshot, tl_palette_get_foreground(widget, 0.9F), x - 2, 3, 5, 3);
     }
 }
@@ -219,8 +276,9 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
 static void measure(GtkWidget *widget, GtkOrientation orientation, int for_size, int *minimum, int *natural,
                     int *minimum_baseline, int *natural_baseline)
 {
-    *minimum = *natural =
-        orientation == GTK_ORIENTATION_VERTICAL ? LABELS_TOP + tl_draw_get_line_height(widget) + 3 : 100;
+    *minimum = *natural = orientation == GTK_ORIENTATION_VERTICAL
+                              ? get_bottom(TL_HISTOGRAM_VIEW(widget)) + 3 + tl_draw_get_line_height(widget) + 3
+                              : 100;
 }
 
 static gboolean query_tooltip(GtkWidget *widget, int x, int y, gboolean by_keyboard, GtkTooltip *tooltip)
@@ -236,11 +294,10 @@ static gboolean query_tooltip(GtkWidget *widget, int x, int y, gboolean by_keybo
 
     for (guint series = 0; series < self->histogram->n_series; series++) {
         guint64 count = self->histogram->counts[(gsize)bucket * self->histogram->n_series + series];
-        g_autofree char *number = tl_text_dup_count(count);
-        const char *name = get_series_name(self, series);
+        g_autofree char *number = dup_amount(self, count);
 
         if (count > 0)
-            g_string_append_printf(text, "\n%s   %s", number, name ? name : _("Other types"));
+            g_string_append_printf(text, "\n%s   %s", number, get_series(self, series)->label);
     }
     gtk_tooltip_set_text(tooltip, text->str);
     return TRUE;
@@ -307,12 +364,17 @@ static gboolean on_key(GtkEventControllerKey *keys, guint key, guint code, GdkMo
     return GDK_EVENT_STOP;
 }
 
+static void clear_series(gpointer series)
+{
+    g_free((char *)((TlHistogramSeries *)series)->label);
+}
+
 static void finalize(GObject *object)
 {
     TlHistogramView *self = TL_HISTOGRAM_VIEW(object);
 
     g_clear_pointer(&self->histogram, tl_histogram_free);
-    g_clear_pointer(&self->trace, tl_trace_unref);
+    g_array_unref(self->series);
     G_OBJECT_CLASS(tl_histogram_view_parent_class)->finalize(object);
 }
 
@@ -339,6 +401,8 @@ static void tl_histogram_view_init(TlHistogramView *self)
     GtkEventController *keys = gtk_event_controller_key_new();
 
     self->cursor = TL_NO_TIME;
+    self->series = g_array_new(FALSE, FALSE, sizeof(TlHistogramSeries));
+    g_array_set_clear_func(self->series, clear_series);
     gtk_widget_set_focusable(widget, TRUE);
     gtk_widget_set_has_tooltip(widget, TRUE);
     gtk_widget_set_overflow(widget, GTK_OVERFLOW_HIDDEN);
@@ -350,14 +414,24 @@ static void tl_histogram_view_init(TlHistogramView *self)
     gtk_widget_add_controller(widget, keys);
 }
 
-void tl_histogram_view_set(TlHistogramView *self, TlHistogram *histogram, TlTrace *trace, const TlTypeColors *colors)
+void tl_histogram_view_show_scale(TlHistogramView *self, const TlTableColumn *measure)
 {
-    g_autoptr(TlTrace) old = self->trace;
+    self->has_scale = TRUE;
+    self->measure = measure;
+    gtk_widget_queue_resize(GTK_WIDGET(self));
+}
 
+void tl_histogram_view_set(TlHistogramView *self, const TlHistogram *histogram, const TlHistogramSeries *series)
+{
     g_clear_pointer(&self->histogram, tl_histogram_free);
-    self->histogram = histogram;
-    self->trace = tl_trace_ref(trace);
-    self->colors = colors;
+    self->histogram = g_memdup2(histogram, sizeof *histogram);
+    self->histogram->names = NULL;
+    self->histogram->counts =
+        g_memdup2(histogram->counts, sizeof(guint64) * histogram->n_buckets * histogram->n_series);
+    self->histogram->totals = g_memdup2(histogram->totals, sizeof(guint64) * histogram->n_buckets);
+    g_array_set_size(self->series, 0);
+    for (guint i = 0; i < histogram->n_series; i++)
+        g_array_append_vals(self->series, &(TlHistogramSeries){g_strdup(series[i].label), series[i].hue}, 1);
     /* A live trace brings new bars in the middle of a drag. */
     if (self->dragging && self->has_selection)
         select_buckets(self, MIN(self->anchor, histogram->n_buckets - 1), MIN(self->reach, histogram->n_buckets - 1));

@@ -1,0 +1,64 @@
+/* What the default view shows of any declared table: its rows or groups, totals, and a histogram over time. */
+#pragma once
+
+#include "query/engine/definition.h"
+#include "query/engine/query.h"
+#include "query/rows/histogram.h"
+
+/* The texts are as in TlQuery, and may be NULL. All of it is lent. */
+typedef struct {
+    const TlTableDefinition *table;
+    TlTrace *trace;
+    const TlFilter *filter; /* its text is sought in the table's text and id columns */
+    const char *group_by;
+    const char *measure;
+    gboolean lists_groups;
+    const char *sort; /* of what is listed */
+    guint max_series;
+} TlTableQuestion;
+
+/* It never changes, and any thread may use it. */
+typedef struct {
+    const TlTableDefinition *table;
+    TlFilter *filter;
+    TlRowSet *rows;
+    TlResult *listed; /* the rows, or their groups with the `query` of each as the last column */
+    char *sort;       /* of those, or NULL */
+    gboolean lists_groups;
+
+    const TlTableColumn *measure; /* or NULL */
+    TlTable *totals;              /* of the measure: at most one row, with the figures of a group */
+    guint64 n_groups;
+    guint n_keys;
+    TlTable *top_groups; /* by sum, or else by count; NULL without grouping */
+
+    /* The count, or the sum of the measure. Each top group is a series, and so are all other rows together. NULL if the
+     * rows are no moments in time. */
+    TlHistogram *histogram;
+} TlTableOverview;
+
+/* Adds translated sentences on what the result lacks to `notes`. */
+TlTableOverview *tl_table_overview_new(const TlTableQuestion *question, GPtrArray *notes, TlInputPlace *place,
+                                       const TlTask *task, GError **error);
+TlTableOverview *tl_table_overview_ref(TlTableOverview *overview);
+void tl_table_overview_unref(TlTableOverview *overview);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTableOverview, tl_table_overview_unref)
+
+/* The series that a listed row or group belongs to. */
+guint tl_table_overview_find_series(const TlTableOverview *overview, const TlTable *page, guint row);
+
+/* For a table whose rows are events: the filter that gives those events, narrowed by `query` on the table's columns,
+ * which may be NULL. Fails if a column that the filters use is no column of events. */
+TlFilter *tl_table_overview_dup_event_filter(const TlTableOverview *overview, const char *query, GError **error);
+
+/* What a listed row is about. Members that its table does not tell are 0, or TL_NO_TIME. */
+typedef struct {
+    guint32 process;
+    guint32 thread;
+    guint32 request;
+    gint64 start;
+    gint64 end;
+} TlRowPlace;
+
+TlRowPlace tl_table_overview_locate_row(const TlTableOverview *overview, const TlTable *page, guint row);

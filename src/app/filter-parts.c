@@ -1,0 +1,92 @@
+#include "app/filter-parts.h"
+
+#include "app/widgets/chips.h"
+#include "model/activity-path.h"
+
+#define STATE_FORMAT "(m^asm^asmsmsmsmsux)"
+
+void tl_filter_set_process(TlFilter *filter, TlTrace *trace, guint32 index)
+{
+    const TlProcess *process = tl_catalog_get_process(tl_trace_get_catalog(trace), index);
+    g_autofree char *name = g_regex_escape_string(process->name ? process->name : "", -1);
+    g_free(filter->process);
+    filter->process = g_strchug(g_strdup_printf("%s (%" G_GINT64_FORMAT ")", name, process->pid));
+}
+
+void tl_filter_add_search(TlFilter *filter, const char *typed)
+{
+    g_autofree char *text = g_strstrip(g_strdup(typed));
+    /* "[45]0" and "[45]" are regular expressions. */
+    if (text[0] == '[' && g_str_has_suffix(text, "]") && strpbrk(text, " <>=") != NULL) {
+        tl_filter_add_query(filter, text);
+    } else {
+        g_free(filter->text);
+        filter->text = g_steal_pointer(&text);
+    }
+}
+
+static char *describe_part(const TlFilter *filter, TlFilterParts part, TlTrace *trace)
+{
+    guint n_types = filter->type_names ? g_strv_length(filter->type_names) : 0;
+    gint64 tid = filter->thread ? tl_catalog_get_thread(tl_trace_get_catalog(trace), filter->thread)->tid : filter->tid;
+    if (part == TL_FILTER_TYPES && filter->type_names)
+        return n_types == 1 ? g_strdup(filter->type_names[0])
+                            : g_strdup_printf(ngettext("%u event type", "%u event types", n_types), n_types);
+    if (part == TL_FILTER_PROCESS && !tl_input_is_blank(filter->process))
+        return g_strdup_printf(_("Process Filter: %s"), filter->process);
+    if (part == TL_FILTER_TEXT && !tl_input_is_blank(filter->text))
+        return g_strdup_printf(_("Text Filter: %s"), filter->text);
+    if (part == TL_FILTER_WHERE && !tl_input_is_blank(filter->where))
+        return g_strdup(filter->where);
+    if (part == TL_FILTER_THREAD && (filter->thread || tid != -1))
+        return g_strdup_printf(_("Only thread %lld"), (long long)tid);
+    g_autofree char *activity =
+        part == TL_FILTER_ACTIVITY && filter->activity ? tl_activity_key_dup_text(filter->activity) : NULL;
+    return activity ? g_strdup_printf(_("Only activity %s"), activity) : NULL;
+}
+
+void tl_filter_add_chips(const TlFilter *filter, TlFilterParts parts, TlTrace *trace, GtkBox *row, const char *action)
+{
+    for (int part = 1; part < TL_FILTER_ALL; part <<= 1) {
+        g_autofree char *text = parts & part ? describe_part(filter, part, trace) : NULL;
+        g_autofree char *detailed = g_strdup_printf("%s(%d)", action, part);
+        if (text)
+            tl_chips_add(row, detailed, "%s", text);
+    }
+}
+
+void tl_filter_clear_parts(TlFilter *filter, TlFilterParts parts)
+{
+    if (parts & TL_FILTER_TYPES)
+        g_clear_pointer(&filter->type_names, g_strfreev);
+    if (parts & TL_FILTER_PROCESS)
+        g_clear_pointer(&filter->process, g_free);
+    if (parts & TL_FILTER_TEXT)
+        g_clear_pointer(&filter->text, g_free);
+    if (parts & TL_FILTER_WHERE)
+        g_clear_pointer(&filter->where, g_free);
+    if (parts & TL_FILTER_ACTIVITY)
+        g_clear_pointer(&filter->activity, g_free);
+    if (parts & TL_FILTER_RANGE)
+        filter->start = filter->end = TL_NO_TIME;
+    if (parts & TL_FILTER_THREAD) {
+        filter->thread = 0;
+        filter->tid = -1;
+    }
+}
+
+void tl_filter_save_state(const TlFilter *filter, GVariantDict *state)
+{
+    g_variant_dict_insert(state, "filter", STATE_FORMAT, filter->type_names, filter->type_patterns, filter->process,
+                          filter->text, filter->where, filter->activity, filter->thread, filter->tid);
+}
+
+void tl_filter_restore_state(TlFilter *filter, TlTrace *trace, GVariantDict *state)
+{
+    tl_filter_clear_parts(filter, TL_FILTER_ALL & ~TL_FILTER_RANGE);
+    g_clear_pointer(&filter->type_patterns, g_strfreev);
+    g_variant_dict_lookup(state, "filter", STATE_FORMAT, &filter->type_names, &filter->type_patterns, &filter->process,
+                          &filter->text, &filter->where, &filter->activity, &filter->thread, &filter->tid);
+    if (filter->thread >= tl_trace_get_catalog(trace)->threads->len)
+        filter->thread = 0;
+}

@@ -1,2 +1,0 @@
-app_sources += files('processes-view.c')
-views += 'TL_VIEWS(processes)'

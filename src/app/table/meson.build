@@ -1,0 +1,1 @@
+app_sources += files('default-view.c', 'overview-grid.c')
