@@ -70,7 +70,7 @@ def test_switches_name_their_processes(cli, trace):
 
 
 @pytest.mark.parametrize("word, told", [("--type=DiscIO", "No event type matches “DiscIO”"),
-                                        ("--process=db.exe", "No process matches “db.exe”"),
+                                        ("--process=dbx", "No process matches “dbx”"),
                                         ("--start=9000", "outside the trace"), ("--process=db", "")])
 def test_a_filter_that_can_match_nothing_is_told(cli, trace, word, told):
     said = cli.run("events", trace, word, "--count").stderr
