@@ -31,12 +31,17 @@ gboolean tl_guid_parse(const char *text, TlGuid *guid)
 
 void tl_guid_append(GString *out, const TlGuid *guid)
 {
+    static const char digits[] = "0123456789abcdef";
+    char *to = tl_text_reserve(out, 2 * G_N_ELEMENTS(text_order));
     for (guint i = 0; i < G_N_ELEMENTS(text_order); i++) {
-        if (text_order[i] < 0)
-            g_string_append_c(out, '-');
-        else
-            tl_text_append_hex(out, &guid->bytes[text_order[i]], 1);
+        if (text_order[i] < 0) {
+            *to++ = '-';
+        } else {
+            *to++ = digits[guid->bytes[text_order[i]] >> 4];
+            *to++ = digits[guid->bytes[text_order[i]] & 15];
+        }
     }
+    tl_text_set_end(out, to);
 }
 
 char *tl_guid_dup_text(const TlGuid *guid)

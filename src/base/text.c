@@ -168,14 +168,13 @@ char *tl_text_dup_line(const char *text, glong most)
 
 static inline void append_digits(GString *out, guint64 value, guint base)
 {
-    char digits[20];
-    char *first = digits + sizeof digits;
-    do {
-        *--first = hex_digits[value % base];
-        value /= base;
-    } while (value != 0);
-    gsize count = (gsize)(digits + sizeof digits - first);
-    tl_text_set_end(out, mempcpy(tl_text_reserve(out, count), first, count));
+    guint count = 1;
+    for (guint64 rest = value; rest >= base; rest /= base)
+        count++;
+    char *to = tl_text_reserve(out, count);
+    for (guint i = count; i-- > 0; value /= base)
+        to[i] = hex_digits[value % base];
+    tl_text_set_end(out, to + count);
 }
 
 void tl_text_append_uint(GString *out, guint64 value)

@@ -177,16 +177,17 @@ static inline gboolean decode_element(Decoder *decoder, TlCursor *cursor, const 
         guint index = push(record, (TlValue){field, TL_VALUE_STRUCT});
         return close_group(record, index, decode_fields(decoder, cursor, field->members, field->n_members));
     }
-    TlCursor ahead = *cursor;
-    TlValue value = {field};
-    take_scalar(decoder, &value, &ahead);
+    TlCursor ahead = {.at = cursor->at, .end = cursor->end, .failed = cursor->failed};
+    /* The value is made in its place, since copying one that was just written stalls the processor. */
+    guint index = push(record, (TlValue){field});
+    take_scalar(decoder, &record->values[index], &ahead);
+    if (G_UNLIKELY(ahead.failed || field->type == TL_FIELD_PAD))
+        record->n_values--;
     if (G_UNLIKELY(ahead.failed))
         return FALSE;
-    *cursor = ahead;
+    cursor->at = ahead.at;
     if (field->slot != 0)
-        record->slots[field->slot] = value.number;
-    if (field->type != TL_FIELD_PAD)
-        push(record, value);
+        record->slots[field->slot] = record->values[index].number;
     return TRUE;
 }
 

@@ -43,14 +43,12 @@ static gboolean add_keys(const TlBatch *batch, const TlVector *vectors, guint wo
 {
     const Sorting *sorting = data;
     gboolean descending = g_array_index(sorting->keys->descending, gboolean, 0);
-    guint64 cutoff = tl_sorter_get_cutoff(sorting->sorter, worker);
-    gboolean wants_nulls = tl_cell_get_least_key_start(&(TlCell){0}, descending) <= cutoff;
-    g_autoptr(GString) key = g_string_new(NULL);
-    for (guint i = 0; i < batch->count; i++) {
-        const TlCell *first = &vectors[0].cells[i];
-        if (first->kind == TL_CELL_NULL ? !wants_nulls : tl_cell_get_least_key_start(first, descending) > cutoff)
-            continue;
-        tl_sort_keys_append(sorting->keys, batch, vectors, i, g_string_truncate(key, 0));
+    guint16 wanted[TL_BATCH_ROWS];
+    guint count = tl_cells_list_within_cutoff(vectors[0].cells, batch->count, descending,
+                                              tl_sorter_get_cutoff(sorting->sorter, worker), wanted);
+    g_autoptr(GString) key = count > 0 ? g_string_new(NULL) : NULL;
+    for (guint i = 0; i < count; i++) {
+        tl_sort_keys_append(sorting->keys, batch, vectors, wanted[i], g_string_truncate(key, 0));
         if (!tl_sorter_add(sorting->sorter, worker, key, error))
             return FALSE;
     }

@@ -1,6 +1,7 @@
 /* Shared by event-column.c, which binds names to columns, and event-values.c, which reads their values. */
 #pragma once
 
+#include "base/hash.h"
 #include "query/events/event-column.h"
 #include "query/events/extensions.h"
 
@@ -22,8 +23,8 @@ typedef struct {
     gconstpointer state; /* atomic */
     guint8 *stood_in;    /* if it stands in for a field: for which types */
 
-    GHashTable *left_out; /* of Rest: TlField, and the column itself for the message */
-    TlGuid guid;          /* of an activity column: the GUID that is shown as `guid_text`, if that is set */
+    TlIdMap left_out; /* of Rest: the address of each TlField, and the column itself for the message */
+    TlGuid guid;      /* of an activity column: the GUID that is shown as `guid_text`, if that is set */
     char *guid_text;
 
     TlReadPlan *plans; /* for each type; made once, when first needed */

@@ -304,7 +304,7 @@ void tl_event_column_free(TlEventColumn *shown)
     TlBoundColumn *column = (TlBoundColumn *)shown;
     if (column == NULL)
         return;
-    g_clear_pointer(&column->left_out, g_hash_table_unref);
+    tl_id_map_clear(&column->left_out);
     g_free(column->fields);
     g_free(column->repeated);
     g_free(column->stood_in);
@@ -384,11 +384,9 @@ gboolean tl_event_column_applies_to_any(const TlEventColumn *shown, const guint8
 void tl_event_column_leave_out(TlEventColumn *rest, const TlEventColumn *other)
 {
     TlBoundColumn *column = (TlBoundColumn *)rest;
-    if (column->left_out == NULL)
-        column->left_out = g_hash_table_new(NULL, NULL);
     if (other->kind == TL_EVENT_COLUMN_MESSAGE)
-        g_hash_table_add(column->left_out, column);
+        tl_id_map_set(&column->left_out, (guintptr)column, TRUE);
     for (guint type = 0; type < tl_trace_get_n_types(column->trace); type++)
         if (tl_event_column_get_field(other, type) != NULL)
-            g_hash_table_add(column->left_out, (gpointer)tl_event_column_get_field(other, type));
+            tl_id_map_set(&column->left_out, (guintptr)tl_event_column_get_field(other, type), TRUE);
 }

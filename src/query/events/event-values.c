@@ -1,7 +1,6 @@
 /* Reads the values of a column of events: for one event, or for a batch at a time. */
 #include "query/events/event-column-private.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "model/activity-path.h"
 #include "model/message.h"
@@ -49,7 +48,7 @@ static const char *append_list(GString *out, const TlRecord *record, const TlFie
 
 static gboolean is_left_out(const TlBoundColumn *column, gconstpointer what)
 {
-    return column->left_out != NULL && g_hash_table_contains(column->left_out, what);
+    return tl_id_map_get(&column->left_out, (guintptr)what) != 0;
 }
 
 static GString *separate(GString *text)
@@ -113,7 +112,7 @@ static TlCell get_activity(const TlBoundColumn *column, const TlEventReader *rea
     return tl_cell_text(text->str);
 }
 
-static TlCell get_date(const TlBoundColumn *column, const TlSource *source, gint64 time)
+G_ALWAYS_INLINE static inline TlCell get_date(const TlBoundColumn *column, const TlSource *source, gint64 time)
 {
     gint64 start = tl_trace_get_start_utc(column->trace), utc;
     if (start == TL_NO_TIME || source->start_utc == TL_NO_TIME || __builtin_add_overflow(start, time, &utc))
@@ -122,7 +121,7 @@ static TlCell get_date(const TlBoundColumn *column, const TlSource *source, gint
         .kind = TL_CELL_DATE, .integer = utc, .zone = (gint16)tl_zone_get_offset(column->style.zone, source, utc)};
 }
 
-static TlCell get_built_in(const TlBoundColumn *column, TlEventReader *reader, GString *text)
+G_ALWAYS_INLINE static inline TlCell get_built_in(const TlBoundColumn *column, TlEventReader *reader, GString *text)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(column->trace);
     const TlBlock *block = reader->block;
@@ -193,16 +192,15 @@ static TlCell get_built_in(const TlBoundColumn *column, TlEventReader *reader, G
     }
 }
 
-static TlCell get_own_value(const TlBoundColumn *column, TlEventReader *reader)
+/* Cells are written in place on the hot paths, since copying one that was just written stalls the processor. */
+static void read_own_value(const TlBoundColumn *column, TlEventReader *reader, TlCell *cell)
 {
-    TlCell cell;
-    g_string_truncate(reader->text, 0);
+    tl_text_set_end(reader->text, reader->text->str);
     if (column->computed == NULL)
-        cell = get_built_in(column, reader, reader->text);
-    else if (!tl_derived_values_find(reader, column->computed->name, &cell))
-        cell = column->computed->get(__atomic_load_n(&column->state, __ATOMIC_ACQUIRE), reader);
-    cell.as_recorded = !column->is_declared;
-    return cell;
+        *cell = get_built_in(column, reader, reader->text);
+    else if (!tl_derived_values_find(reader, column->computed->name, cell))
+        *cell = column->computed->get(__atomic_load_n(&column->state, __ATOMIC_ACQUIRE), reader);
+    cell->as_recorded = !column->is_declared;
 }
 
 TlCell tl_event_column_get_stored(const TlEventColumn *shown, TlEventReader *reader)
@@ -210,10 +208,12 @@ TlCell tl_event_column_get_stored(const TlEventColumn *shown, TlEventReader *rea
     const TlBoundColumn *column = (const TlBoundColumn *)shown;
     guint32 type = tl_event_reader_get_type(reader);
     const TlField *field = tl_event_column_get_field(shown, type);
-    if (field == NULL)
-        return (column->stood_in != NULL ? column->stood_in[type] : shown->kind != TL_EVENT_COLUMN_FIELD)
-                   ? get_own_value(column, reader)
-                   : tl_cell_null();
+    if (field == NULL) {
+        TlCell cell = tl_cell_null();
+        if (column->stood_in != NULL ? column->stood_in[type] : shown->kind != TL_EVENT_COLUMN_FIELD)
+            read_own_value(column, reader, &cell);
+        return cell;
+    }
     const TlRecord *record = tl_event_reader_decode(reader);
     return column->repeated[type] ? tl_cell_text(append_list(g_string_truncate(reader->text, 0), record, field, FALSE))
                                   : tl_cell_from_value(tl_record_get(record, field), reader->text);
@@ -303,26 +303,26 @@ typedef struct {
     Remembered remembered[REMEMBERED_VALUES];
 } Filling;
 
-/* Moves a lent cell into the vector, with its drive letter. */
-static TlCell keep_cell(const Filling *filling, TlCell cell)
+/* Moves the text of a lent cell into the vector, with its drive letters. */
+static inline void keep_text(const Filling *filling, TlCell *cell)
 {
-    if (!tl_cell_holds_text(&cell))
-        return cell;
-    cell.text = tl_vector_keep_text(filling->vector, cell.text);
-    if (make_drive_path(filling->column, filling->reader, &cell)) {
-        cell.forms =
-            tl_vector_keep_bytes(filling->vector, &(TlCellForms){.device_path = cell.text}, sizeof(TlCellForms));
-        cell.text = tl_vector_keep_text(filling->vector, filling->reader->text->str);
+    if (!tl_cell_holds_text(cell))
+        return;
+    cell->text = tl_vector_keep_text(filling->vector, cell->text);
+    if (make_drive_path(filling->column, filling->reader, cell)) {
+        cell->forms =
+            tl_vector_keep_bytes(filling->vector, &(TlCellForms){.device_path = cell->text}, sizeof(TlCellForms));
+        cell->text = tl_vector_keep_text(filling->vector, filling->reader->text->str);
     }
-    return cell;
 }
 
 static TlCell keep_value(const Filling *filling, const TlValue *value)
 {
     GString *text = filling->reader->text;
     TlCell cell = tl_cell_from_value(value, text);
+    keep_text(filling, &cell);
     if (cell.kind != TL_CELL_REAL || value->kind != TL_VALUE_BYTES)
-        return keep_cell(filling, cell);
+        return cell;
     TlCellForms forms = {.digits = tl_vector_keep_text(filling->vector, text->str)};
     tl_value_append_json(g_string_truncate(text, 0), value);
     forms.json = tl_vector_keep_text(filling->vector, text->str);
@@ -334,7 +334,8 @@ static TlCell keep_value(const Filling *filling, const TlValue *value)
 static TlCell keep_compound(const Filling *filling, const TlField *field, gboolean is_array)
 {
     TlEventReader *reader = filling->reader;
-    TlCell cell = keep_cell(filling, tl_event_column_get_stored(&filling->column->shown, reader));
+    TlCell cell = tl_event_column_get_stored(&filling->column->shown, reader);
+    keep_text(filling, &cell);
     if (!filling->vector->wants_forms)
         return cell;
     tl_event_column_append_json(&filling->column->shown, reader, g_string_truncate(reader->text, 0));
@@ -374,7 +375,8 @@ static void fill_field(Filling *filling, const TlReadPlan *plan, TlCell *cell)
         gboolean same = earlier->field == plan->field && earlier->key == key &&
                         (value->size == 0 || memcmp(earlier->bytes, value->data, value->size) == 0);
         *cell = same ? *earlier->cell : keep_value(filling, value);
-        *earlier = (Remembered){cell, key, plan->field, value->data};
+        if (!same)
+            *earlier = (Remembered){cell, key, plan->field, value->data};
     }
 }
 
@@ -394,36 +396,51 @@ static inline gboolean get_shared_key(const TlBoundColumn *column, const TlBlock
     return TRUE;
 }
 
+/* Whether a built-in column has one value throughout the batch, as the file and often the process have. */
+static gboolean is_constant(const TlBoundColumn *column, const TlBlock *block, const TlBatch *batch)
+{
+    guint64 first, key;
+    if (column->computed != NULL || !get_shared_key(column, block, batch->rows[0], &first))
+        return FALSE;
+    for (guint i = 1; i < batch->count; i++)
+        if (!get_shared_key(column, block, batch->rows[i], &key) || key != first)
+            return FALSE;
+    return TRUE;
+}
+
 static inline void fill_own_value(Filling *filling, TlCell *cell)
 {
     const TlBoundColumn *column = filling->column;
     guint64 key;
     if (column->computed != NULL || !get_shared_key(column, filling->reader->block, filling->reader->row, &key)) {
-        *cell = keep_cell(filling, get_own_value(column, filling->reader));
+        read_own_value(column, filling->reader, cell);
+        keep_text(filling, cell);
         return;
     }
     Remembered *earlier = &filling->remembered[(key + (key >> 32) * 31) % REMEMBERED_VALUES];
     if (earlier->cell != NULL && earlier->key == key && earlier->field == NULL) {
         *cell = *earlier->cell;
     } else {
-        *cell = keep_cell(filling, get_own_value(column, filling->reader));
+        read_own_value(column, filling->reader, cell);
+        keep_text(filling, cell);
         *earlier = (Remembered){cell, key};
     }
 }
 
-/* Payloads are followed by enough bytes for a wide load. */
+/* The cell is null so far. Payloads are followed by enough bytes for a wide load. */
 static inline void fill_integer(const TlReadPlan *plan, const TlBlock *block, guint row, TlCell *cell)
 {
-    if (G_UNLIKELY(plan->offset + plan->size > block->size[row])) {
-        *cell = tl_cell_null();
+    if (G_UNLIKELY(plan->offset + plan->size > block->size[row]))
         return;
-    }
     guint64 bits;
     guint unused = 64 - 8 * plan->size;
     memcpy(&bits, block->payload + block->offset[row] + plan->offset, sizeof bits);
     bits = GUINT64_FROM_LE(bits) << unused;
     bits = plan->kind == TL_CELL_INTEGER ? (guint64)((gint64)bits >> unused) : bits >> unused;
-    *cell = (TlCell){.kind = plan->kind, .as_recorded = true, .count = bits, .field = plan->field};
+    cell->kind = plan->kind;
+    cell->as_recorded = true;
+    cell->count = bits;
+    cell->field = plan->field;
 }
 
 static TlCell convert(const Filling *filling, const TlCell *cell, TlCellKind kind)
@@ -451,13 +468,22 @@ gboolean tl_event_column_fill(const TlColumn *base, const TlBatch *batch, TlVect
     Filling filling = {column, batch->cursor, vector};
     const TlBlock *block = filling.reader->block;
     const guint16 *rows = batch->rows;
-    for (guint i = 0, count = batch->count; i < count; i++) {
-        const TlReadPlan *plan = &plans[block->type[rows[i]]];
-        if (plan->method == READ_NOTHING) {
-            vector->cells[i] = tl_cell_null();
-        } else if (plan->method == READ_INTEGER) {
+    const guint32 *types = block->type;
+    guint count = batch->count;
+    if (column->fields == NULL && column->scope == NULL && count > 0 && is_constant(column, block, batch)) {
+        tl_event_reader_set_row(filling.reader, rows[0]);
+        fill_own_value(&filling, vector->cells);
+        const TlCell first = vector->cells[0];
+        for (guint i = 1; i < count; i++)
+            vector->cells[i] = first;
+        count = 0;
+    }
+    memset(vector->cells, 0, count * sizeof *vector->cells);
+    for (guint i = 0; i < count; i++) {
+        const TlReadPlan *plan = &plans[types[rows[i]]];
+        if (plan->method == READ_INTEGER) {
             fill_integer(plan, block, rows[i], &vector->cells[i]);
-        } else {
+        } else if (plan->method != READ_NOTHING) {
             tl_event_reader_set_row_in_batch(filling.reader, rows[i], i);
             if (plan->method == READ_OWN_VALUE)
                 fill_own_value(&filling, &vector->cells[i]);
@@ -466,8 +492,9 @@ gboolean tl_event_column_fill(const TlColumn *base, const TlBatch *batch, TlVect
         }
     }
     TlCellKind kind = base->declared.kind;
-    for (TlCell *cell = vector->cells;
-         column->is_declared && kind != TL_CELL_NULL && cell != vector->cells + batch->count; cell++)
+    gboolean converts =
+        column->is_declared && kind != TL_CELL_NULL && (column->fields != NULL || column->computed != NULL);
+    for (TlCell *cell = vector->cells; converts && cell != vector->cells + batch->count; cell++)
         if (cell->kind != TL_CELL_NULL && (cell->kind != kind || cell->field != NULL))
             *cell = convert(&filling, cell, kind);
     tl_record_clear(&filling.record);

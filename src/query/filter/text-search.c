@@ -32,7 +32,9 @@ struct TlTextSearch {
     gboolean in_hex_number; /* of a number shown in hex, */
     gboolean in_field[TL_FIELD_STRUCT + 1]; /* and of a plain field of each type */
     guint8 *methods;                        /* for each type */
-    guint8 *threads;                        /* whether each one's process matches; NULL if none does */
+    guint8 *selected;                       /* likewise */
+    guint32 *textless_sizes; /* likewise: a payload of this size holds no text. 0 if there is no such size */
+    guint8 *threads;         /* whether each one's process matches; NULL if none does */
 };
 
 static gboolean may_lie_in_type(const TlNeedles *needles, TlFieldType type)
@@ -138,6 +140,19 @@ static Method choose_method(const TlTextSearch *search, const TlType *type)
     return BY_BYTES;
 }
 
+/* Fields of a fixed size are never strings. */
+static guint32 get_textless_size(const TlType *type)
+{
+    guint32 total = 0;
+    for (guint i = 0; type->layout != NULL && i < type->layout->n_fields; i++) {
+        guint32 size = tl_field_get_fixed_size(&type->layout->fields[i], type->stored->pointer_size);
+        if (size == 0)
+            return 0;
+        total += size;
+    }
+    return total;
+}
+
 static guint8 *match_threads(TlRegex *regex, const TlCatalog *catalog)
 {
     g_autofree guint8 *processes = g_malloc0(catalog->processes->len);
@@ -190,8 +205,12 @@ TlTextSearch *tl_text_search_new(TlTrace *trace, const guint8 *types, const TlIn
         search->in_field[type] = may_lie_in_type(&search->needles, type);
 
     search->methods = g_malloc(tl_trace_get_n_types(trace));
-    for (guint type = 0; type < tl_trace_get_n_types(trace); type++)
+    search->selected = g_memdup2(types, tl_trace_get_n_types(trace));
+    search->textless_sizes = g_new(guint32, tl_trace_get_n_types(trace));
+    for (guint type = 0; type < tl_trace_get_n_types(trace); type++) {
         search->methods[type] = choose_method(search, tl_trace_get_type(trace, type));
+        search->textless_sizes[type] = get_textless_size(tl_trace_get_type(trace, type));
+    }
     search->threads = match_threads(regex, tl_trace_get_catalog(trace));
     add_stand_in(search, trace, types);
     return search;
@@ -210,6 +229,8 @@ void tl_text_search_free(TlTextSearch *search)
     tl_event_column_free(search->stand_in);
     tl_needles_clear(&search->needles);
     g_free(search->methods);
+    g_free(search->selected);
+    g_free(search->textless_sizes);
     g_free(search->threads);
     g_free(search);
 }
@@ -315,13 +336,20 @@ static gsize find_needle(const TlNeedles *needles, const TlBlock *block, gsize f
     return first;
 }
 
+static gboolean needs_payloads(const TlTextSearch *search, const TlTypeRun *run)
+{
+    Method method = search->methods[run->type];
+    return search->selected[run->type] && method != BY_NAME &&
+           (method != BY_BYTES || run->stride == 0 || run->stride != search->textless_sizes[run->type]);
+}
+
 /* Flags the rows from `first` to `last` whose payloads hold a needle, among the types that are searched BY_BYTES. */
 static void flag_candidates(const TlTextSearch *search, const TlBlock *block, guint first, guint last, guint8 *flags)
 {
     for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
         gsize at = TL_PARTITION_POINT(run->count, i, run->rows[i] < first);
         gsize n_rows = TL_PARTITION_POINT(run->count, i, run->rows[i] <= last);
-        if (search->methods[run->type] != BY_BYTES || at == n_rows)
+        if (search->methods[run->type] != BY_BYTES || !needs_payloads(search, run) || at == n_rows)
             continue;
         const guint32 *rows = run->rows;
         gsize found[TL_MAX_NEEDLES] = {0}, end = block->offset[rows[n_rows - 1]] + block->size[rows[n_rows - 1]];
@@ -340,15 +368,25 @@ guint tl_text_search_keep(const TlTextSearch *search, TlEventReader *reader, gui
     TlBlockColumns needs = TL_BLOCK_PAYLOAD | (search->threads != NULL ? TL_BLOCK_THREAD : 0) |
                            (search->time ? TL_BLOCK_TIME : 0) |
                            (search->stand_in != NULL ? search->stand_in->needs : 0);
-    if (count == 0 || !tl_event_reader_load(reader, reader->index, needs))
+    if (count == 0 || !tl_event_reader_load(reader, reader->index, TL_BLOCK_SIZE))
+        return 0;
+    const TlBlock *block = reader->block;
+    g_autofree guint8 *payloads = g_malloc0(tl_trace_get_n_types(reader->trace));
+    gboolean needs_needle = search->threads == NULL && !search->inverted;
+    for (const TlTypeRun *run = block->runs; run < block->runs + block->n_runs; run++) {
+        payloads[run->type] = (guint8)needs_payloads(search, run);
+        needs_needle &= search->methods[run->type] == BY_BYTES || !search->selected[run->type];
+    }
+    if (!tl_event_reader_load_types(reader, reader->index, needs, payloads))
         return 0;
 
-    const TlBlock *block = reader->block;
     g_autofree guint8 *has_needle = g_new0(guint8, block->n_events);
     flag_candidates(search, block, rows[0], rows[count - 1], has_needle);
     guint kept = 0;
     for (guint i = 0; i < count; i++) {
         guint row = rows[i];
+        if (needs_needle && !has_needle[row])
+            continue;
         Method method = search->methods[block->type[row]];
         gboolean matches = method == BY_NAME || (search->threads != NULL && search->threads[block->thread[row]]);
         if (!matches && method == BY_COLUMN)

@@ -80,7 +80,7 @@ void tl_cell_append_key(GString *out, const TlCell *cell, gboolean descending, g
         out->str[i] = (char)~out->str[i];
 }
 
-guint64 tl_cell_get_least_key_start(const TlCell *cell, gboolean descending)
+static inline guint64 get_least_key_start(const TlCell *cell, gboolean descending)
 {
     if (cell->kind == TL_CELL_NULL)
         return (guint64)KEY_NULL << 56;
@@ -91,4 +91,14 @@ guint64 tl_cell_get_least_key_start(const TlCell *cell, gboolean descending)
                                                   : (double)cell->integer;
     guint64 start = (guint64)KEY_NUMBER << 56 | get_ordered_bits(number) >> 8;
     return descending ? ~start : start;
+}
+
+guint tl_cells_list_within_cutoff(const TlCell *cells, guint count, gboolean descending, guint64 cutoff,
+                                  guint16 *indexes)
+{
+    guint n_listed = 0;
+    for (guint i = 0; i < count; i++)
+        if (get_least_key_start(&cells[i], descending) <= cutoff)
+            indexes[n_listed++] = (guint16)i;
+    return n_listed;
 }

@@ -6,8 +6,9 @@
 /* Numbers, then text, and null last in either direction. With `any_case`, ASCII letters count as lower case. */
 void tl_cell_append_key(GString *out, const TlCell *cell, gboolean descending, gboolean any_case);
 
-/* A lower bound, quick to find, for the first eight bytes of a record that starts with the cell's key. */
-guint64 tl_cell_get_least_key_start(const TlCell *cell, gboolean descending);
+/* Lists the cells whose keys may start a record that is within tl_sorter_get_cutoff(), without making the keys. */
+guint tl_cells_list_within_cutoff(const TlCell *cells, guint count, gboolean descending, guint64 cutoff,
+                                  guint16 *indexes);
 
 /* The ascending key of a bare number, which takes TL_NUMBER_KEY_SIZE bytes, and the number in such a key. */
 #define TL_NUMBER_KEY_SIZE 11

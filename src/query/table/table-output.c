@@ -42,7 +42,7 @@ struct TlTableOutput {
 
 /* Where a cell was formatted earlier in the same buffer. */
 typedef struct {
-    const TlCell *cell;
+    const char *text;
     gsize start;
     gsize size;
 } Formatted;
@@ -109,8 +109,10 @@ static void append_csv_text(const TlTableOutput *output, GString *out, const cha
         *to++ = '\'';
     to = mempcpy(to, text, plain);
     for (gsize at = plain; at < size; at++) {
-        to[0] = to[1] = text[at];
-        to += text[at] == '"' ? 2 : 1;
+        char byte = text[at];
+        *to++ = byte;
+        if (byte == '"')
+            *to++ = byte;
     }
     if (quoted)
         *to++ = '"';
@@ -153,19 +155,23 @@ static inline void append_cell(const TlTableOutput *output, GString *out, const 
                              ? &remembered[tl_hash_mix(0, cell->count) % REMEMBERED_CELLS]
                              : NULL;
     gsize start = out->len;
-    if (earlier != NULL && earlier->cell != NULL && earlier->cell->text == cell->text) {
+    if (earlier != NULL && earlier->text == cell->text) {
         tl_text_reserve(out, earlier->size); /* first, since it may move the earlier text */
         tl_text_append(out, out->str + earlier->start, earlier->size);
         return;
     }
-    if (output->format == TL_FORMAT_JSONL)
+    if (cell->kind == TL_CELL_INTEGER && cell->field == NULL)
+        tl_text_append_int(out, cell->integer);
+    else if (cell->kind == TL_CELL_NULL)
+        tl_text_append(out, "null", strlen("null"));
+    else if (output->format == TL_FORMAT_JSONL)
         tl_cell_append_json(out, cell);
     else if (output->format == TL_FORMAT_CSV)
         append_csv_cell(output, out, cell);
     else
         append_table_cell(out, cell);
     if (earlier != NULL)
-        *earlier = (Formatted){cell, start, out->len - start};
+        *earlier = (Formatted){cell->text, start, out->len - start};
 }
 
 static inline void format_row(const TlTableOutput *output, GString *out, const TlCell *const *columns, guint row,
