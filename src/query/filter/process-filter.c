@@ -1,5 +1,6 @@
 #include "query/filter/process-filter.h"
 
+#include "base/search.h"
 #include "query/filter/regex.h"
 
 /* The stretch in which an id means one thread: from its start to that of the next with the id. */
@@ -122,15 +123,9 @@ void tl_process_filter_free(TlProcessFilter *filter)
 
 static gboolean passes_id(const TlProcessFilter *filter, const Life *wanted)
 {
-    guint low = 0, high = filter->lives->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (compare_lives(&g_array_index(filter->lives, Life, middle), wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const Life *life = low > 0 ? &g_array_index(filter->lives, Life, low - 1) : NULL;
+    const Life *lives = (const Life *)filter->lives->data;
+    gsize after = TL_PARTITION_POINT(filter->lives->len, i, compare_lives(&lives[i], wanted) <= 0);
+    const Life *life = after > 0 ? &lives[after - 1] : NULL;
     return life != NULL && life->tid == wanted->tid && life->host == wanted->host && filter->threads[life->thread];
 }
 

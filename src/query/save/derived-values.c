@@ -1,6 +1,7 @@
 #include "query/save/derived-values.h"
 
 #include "base/cursor.h"
+#include "base/search.h"
 #include "query/events/event-column.h"
 #include "query/events/extensions.h"
 #include "store/derived.h"
@@ -155,17 +156,10 @@ gboolean tl_derived_values_find(TlEventReader *reader, const char *column, TlCel
     guint64 position = tl_event_reader_get_position(reader), row = position % TL_DERIVED_CHUNK_EVENTS;
     load_chunk(reader, position / TL_DERIVED_CHUNK_EVENTS);
     const Value *values = (const Value *)(void *)reader->derived_values->data;
-    guint low = 0, count = reader->derived_values->len;
-    for (guint high = count; low < high;) {
-        guint middle = (low + high) / 2;
-        if (values[middle].row < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < count && values[low].row == row; low++) {
-        if (strcmp(values[low].column, column) == 0) {
-            *cell = values[low].cell;
+    guint count = reader->derived_values->len;
+    for (gsize at = TL_PARTITION_POINT(count, i, values[i].row < row); at < count && values[at].row == row; at++) {
+        if (strcmp(values[at].column, column) == 0) {
+            *cell = values[at].cell;
             return TRUE;
         }
     }
