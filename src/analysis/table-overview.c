@@ -259,7 +259,7 @@ static char *dup_search_query(const TlTableOverview *overview)
     for (guint i = 0, n_terms = 0; i < keys->len; i++) {
         if (tl_table_get_columns(declared)[tl_table_find_column(declared, keys->pdata[i])].hidden)
             continue;
-        g_string_append_printf(query, "%s%s Matches ", n_terms++ > 0 ? " || " : "", (const char *)keys->pdata[i]);
+        g_string_append_printf(query, "%s%s ~ ", n_terms++ > 0 ? " || " : "", (const char *)keys->pdata[i]);
         tl_input_append_quoted(query, text + (text[0] == '!'));
     }
     return g_string_free(g_string_append_c(query, ')'), FALSE);

@@ -66,7 +66,7 @@ def test_range_search_and_two_keys_narrow_the_groups_and_a_second_tab_keeps_them
     grid.wait_column("Message", ["disk", "pipe"])
     grid.wait_column("Count", [2, 1])
     search = view.find(name="Filter Rows").fill("[nothing > 1]")
-    view.find("label", re.compile("^Where.*nothing"))
+    view.find("label", re.compile("^Query.*nothing"))
     search.fill("pipe(")
     view.find("label", "No Row Matches")
     search.fill("pipe|funds")

@@ -62,7 +62,7 @@ def test_filters_groups_and_the_scatter(launch, shop, tmp_path):
     view = RequestsView(app, 2 * N_REQUESTS)
     search = view.node.find(name="Filter Requests")
     search.fill("[nothing > 1]")
-    app.wait(lambda: "no such column" in view.status.name)
+    app.wait(lambda: "there is no column “nothing”" in view.status.name)
     search.fill("[duration_ms > 500]")
     view.wait_count(4)
     app.key("alt+BackSpace", "alt+f")
