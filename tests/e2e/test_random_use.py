@@ -13,6 +13,7 @@ import random
 import shutil
 
 from desktop import APP
+from programs import BUILD
 from timeline_scene import write_busy_shop
 
 SEED = int(os.environ.get("TRACELARK_SEED", 1))
@@ -103,7 +104,7 @@ def test_random_use_warns_of_nothing_and_frees_every_trace(launch, tmp_path):
     write_busy_shop(tmp_path / "traces/shop.etl", 300)
     (tmp_path / "bin/xdotool").symlink_to(shutil.which("xdotool"))
     app = launch(tmp_path / "traces/shop.etl", program=shutil.copy(APP, tmp_path / "bin"),
-                 env={"PATH": str(tmp_path / "bin")})
+                 env={"PATH": str(tmp_path / "bin"), "GSETTINGS_SCHEMA_DIR": str(BUILD / "data")})
     app.view("Trace Info")
     app.action("win.open-sample")
     app.view("Requests")
