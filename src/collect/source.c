@@ -36,6 +36,31 @@ void tl_source_context_warn(const TlSourceContext *context, TlFaultKind kind, co
         context->on_warning(sentence, context->data);
 }
 
+guint32 tl_source_context_add_type(const TlSourceContext *context, const char *provider, gint32 id, guint version,
+                                   const char *layout)
+{
+    TlEventType type = {
+        .kind = TL_KEY_ID,
+        .provider = provider,
+        .id = id,
+        .opcode = -1,
+        .version = (gint16)version,
+        .level = -1,
+        .pointer_size = 8,
+        .layout = layout,
+    };
+    return tl_catalog_add_type(context->sink->catalog, &type);
+}
+
+void tl_source_context_add_event(const TlSourceContext *context, TlEvent event, gconstpointer payload, gsize size)
+{
+    event.cpu = TL_NO_CPU;
+    event.source = (guint16)context->source;
+    event.payload = payload;
+    event.size = (guint32)size;
+    tl_sink_add_event(context->sink, &event);
+}
+
 gboolean tl_live_source_add_provider(TlLiveSource *source, const TlProviderSpec *spec, GError **error)
 {
     g_assert(source->class->add_provider != NULL);

@@ -51,6 +51,13 @@ void tl_source_context_restart_clock(const TlSourceContext *context);
 void tl_source_context_warn(const TlSourceContext *context, TlFaultKind kind, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* For events that the collector makes itself: adds a type with this layout text, and returns its index. */
+guint32 tl_source_context_add_type(const TlSourceContext *context, const char *provider, gint32 id, guint version,
+                                   const char *layout);
+
+/* Adds such an event. Its source, processor and payload are filled in here. */
+void tl_source_context_add_event(const TlSourceContext *context, TlEvent event, gconstpointer payload, gsize size);
+
 typedef struct TlLiveSource TlLiveSource;
 
 /* Only `dispatch` and `free` are required. Call them through the functions below, which say what they do. */

@@ -55,10 +55,18 @@ static gboolean suits(const TlProviderGroup *group, const TlProviderSpec *spec)
            fits(group, spec);
 }
 
+static gboolean has_same_filter(const TlProviderSpec *a, const TlProviderSpec *b, TlProviderFilter filter)
+{
+    const char *const *first = (const char *const *)a->filters[filter], *const *second =
+                                                                            (const char *const *)b->filters[filter];
+    return first == NULL || second == NULL ? first == second : g_strv_equal(first, second);
+}
+
 static gboolean is_same(const TlProviderSpec *a, const TlProviderSpec *b)
 {
     return a->keywords == b->keywords && a->level == b->level && !a->stacks == !b->stacks &&
-           g_strcmp0(a->arguments, b->arguments) == 0;
+           g_strcmp0(a->arguments, b->arguments) == 0 && has_same_filter(a, b, TL_PROVIDER_IDS) &&
+           has_same_filter(a, b, TL_PROVIDER_NOT_IDS);
 }
 
 gboolean tl_provider_groups_add(GPtrArray *groups, const TlProviderSpec *spec, GError **error)

@@ -10,6 +10,7 @@
 #define SET_EVENT_PIPE 2
 #define COMMAND_STOP 1
 #define FORMAT_NETTRACE 1
+#define SESSION_STREAMING 0
 #define RUNDOWN_KEYWORDS 0x80000139u /* the usual ones, less the maps from IL to native code */
 
 /* EventSource adds these bits to the keywords of each event. Before .NET 7 the runtime does not discount them, so an
@@ -41,12 +42,25 @@ static void put_string(GByteArray *out, const char *text)
         tl_bytes_put_uint(out, units[i], 2);
 }
 
+/* The runtime takes one list. The collector applies both to what arrives, as it must for older runtimes. */
+static void put_event_filter(GByteArray *out, const TlProviderSpec *spec)
+{
+    gboolean enables = spec->filters[TL_PROVIDER_IDS] != NULL;
+    char **ids = spec->filters[enables ? TL_PROVIDER_IDS : TL_PROVIDER_NOT_IDS];
+    tl_bytes_put_uint(out, (guint64)enables, 1);
+    tl_bytes_put_uint(out, ids != NULL ? g_strv_length(ids) : 0, 4);
+    for (; ids != NULL && *ids != NULL; ids++)
+        tl_bytes_put_uint(out, g_ascii_strtoull(*ids, NULL, 10), 4);
+}
+
 GBytes *tl_ipc_build_collect(const TlIpcSession *session, TlIpcCollectForm form)
 {
     g_autoptr(GByteArray) payload = g_byte_array_new();
+    if (form == TL_IPC_COLLECT_NEWEST)
+        tl_bytes_put_uint(payload, SESSION_STREAMING, 4);
     tl_bytes_put_uint(payload, session->buffer_mb, 4);
     tl_bytes_put_uint(payload, FORMAT_NETTRACE, 4);
-    if (form == TL_IPC_COLLECT_NEWEST)
+    if (form >= TL_IPC_COLLECT_RUNDOWN_KEYWORDS)
         tl_bytes_put_uint(payload, session->rundown ? RUNDOWN_KEYWORDS : 0, 8);
     else if (form >= TL_IPC_COLLECT_RUNDOWN)
         tl_bytes_put_uint(payload, session->rundown != FALSE, 1);
@@ -60,6 +74,8 @@ GBytes *tl_ipc_build_collect(const TlIpcSession *session, TlIpcCollectForm form)
         tl_bytes_put_uint(payload, spec->level, 4);
         put_string(payload, spec->name);
         put_string(payload, spec->arguments);
+        if (form == TL_IPC_COLLECT_NEWEST)
+            put_event_filter(payload, spec);
     }
     return build_message(form, payload);
 }

@@ -1,8 +1,8 @@
 #include "collect/dotnet/runtime.h"
 
 #include "collect/dotnet/app.h"
-#include "collect/dotnet/free-memory.h"
 #include "collect/dotnet/namespaces.h"
+#include "collect/proc/cgroups.h"
 #include "collect/proc/procfs.h"
 #include "import/nettrace/decoder.h"
 
@@ -264,7 +264,7 @@ static Step choose_step(const TlRuntime *runtime)
 static guint choose_buffer_mb(const TlRuntime *runtime, Command command)
 {
     guint n_sessions = runtime->shared->groups->len + (runtime->shared->names ? 1 : 0);
-    guint64 share = (tl_free_memory_read(runtime->pid) >> 20) / FREE_MEMORY_PARTS / n_sessions;
+    guint64 share = (tl_cgroups_read_free_memory(runtime->pid) >> 20) / FREE_MEMORY_PARTS / n_sessions;
     return (guint)CLAMP(share, 1, command == DO_START_EVENTS ? MAX_EVENTS_BUFFER_MB : MAX_CODE_BUFFER_MB);
 }
 

@@ -77,7 +77,7 @@ static gboolean is_machine(const TlAttachment *attachment)
 
 static gboolean fires_outside(const TlKernelEvent *event)
 {
-    return event->role == TL_ROLE_WAKEUP || event->role == TL_ROLE_STEP;
+    return event->role == TL_ROLE_WAKEUP || event->role == TL_ROLE_STEP || event->is_about_all_threads;
 }
 
 /* On whole processors, it would make every process pay for a stack at each switch or system call. CPU samples do not
@@ -98,6 +98,10 @@ static gboolean open_on_processors(TlAttachment *attachment, TlKernelEvent *even
 
 static void warn_of_event(TlAttachment *attachment, const TlKernelEvent *event, const GError *error)
 {
+    if (event->is_for_sockets && !event->is_provider) {
+        tl_attachment_warn(attachment, N_("Waits for sockets are missing or less exact."), error);
+        return;
+    }
     gboolean is_tracepoint = event->is_provider || event->role == TL_ROLE_CREATION || event->role == TL_ROLE_STEP;
     g_autofree char *lack = is_tracepoint ? tl_phrase_new(N_("The tracepoint %s is missing."), event->name)
                             : event->role == TL_ROLE_WAKEUP

@@ -4,6 +4,8 @@
 
 #include <sys/ioctl.h>
 
+#define SAMPLE_STACK 40 /* the offset in a sample, as tl_helper_describe_event() has the kernel write it */
+
 static void event_free(gpointer data)
 {
     TlKernelEvent *event = data;
@@ -74,6 +76,20 @@ TlKernelEvent *tl_kernel_events_add_tracepoint(TlKernelEvents *events, const cha
     event->name = g_strdup(name);
     event->tracepoint = tracepoint;
     return event;
+}
+
+TlCursor tl_kernel_event_take_stack(const TlKernelEvent *event, TlCursor *body)
+{
+    tl_cursor_take(body, SAMPLE_STACK);
+    guint64 depth = event->spec.flags & TL_PERF_EVENT_STACKS ? tl_cursor_u64(body) : 0;
+    return tl_cursor_sub(body, MIN(depth, TL_PERF_MAX_RECORD) * 8);
+}
+
+TlCursor tl_kernel_event_get_data(const TlKernelEvent *event, const TlPerfRecord *sample)
+{
+    TlCursor rest = sample->body;
+    tl_kernel_event_take_stack(event, &rest);
+    return tl_cursor_sub(&rest, tl_cursor_u32(&rest));
 }
 
 static gboolean register_attr(TlKernelEvents *events, TlKernelEvent *event, GError **error)

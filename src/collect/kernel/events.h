@@ -23,6 +23,8 @@ typedef struct {
     const TlPerfTracepoint *tracepoint; /* lent, or NULL */
     const TlPerfAttr *attr;             /* lent; NULL until it is first opened */
     gboolean is_provider;               /* the user asked for it by name */
+    gboolean is_for_sockets;            /* sockets.h takes its samples */
+    gboolean is_about_all_threads;      /* it must be seen in whatever thread or interrupt it fires */
     gboolean is_on_threads;             /* rather than on whole processors */
     gboolean sees_outsiders;            /* it may also fire in threads that are not the target's */
     gboolean is_late;                   /* it was opened after the start, on the threads of that time */
@@ -53,6 +55,11 @@ static inline TlKernelEvent *tl_kernel_events_get(const TlKernelEvents *events, 
 {
     return g_ptr_array_index(events->list, index);
 }
+
+/* For a sample of a tracepoint: the first moves `body` past the stack, if any, and returns that. The second returns the
+ * tracepoint's data. */
+TlCursor tl_kernel_event_take_stack(const TlKernelEvent *event, TlCursor *body);
+TlCursor tl_kernel_event_get_data(const TlKernelEvent *event, const TlPerfRecord *sample);
 
 /* Opens it for a thread, or with a `tid` of -1 for all threads or for a cgroup. With a `cpu` of -1, that is on every
  * processor or on none. */

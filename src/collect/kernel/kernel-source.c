@@ -5,6 +5,7 @@
 #include "collect/kernel/attach.h"
 #include "collect/kernel/existing.h"
 #include "collect/kernel/owners.h"
+#include "collect/kernel/sockets.h"
 #include "collect/kernel/wait-stacks.h"
 #include "collect/proc/procfs.h"
 #include "import/perf/order.h"
@@ -35,6 +36,7 @@ typedef struct {
     TlPerfDecoder *decoder;
     TlExisting *existing;
     TlWaitStacks *waits; /* or NULL */
+    TlSockets *sockets;  /* or NULL */
     GArray *described;   /* by process of the catalog, whose rows may be reused: the pid whose maps are known */
     GHashTable *writers; /* with providers_only: the pids that have fired a tracepoint */
     guint64 time_zero;   /* what the records' clock read at time 0 */
@@ -150,6 +152,20 @@ static gboolean is_asked_for(Kernel *kernel, const TlPerfRecord *record, const T
            (record->type != PERF_RECORD_FORK || (gint32)tl_cursor_u32(&body) == origin->pid);
 }
 
+static void follow_sockets(Kernel *kernel, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                           const TlPerfRecord *record, gboolean is_member)
+{
+    if (record->type == PERF_RECORD_LOST)
+        tl_sockets_forget(kernel->sockets);
+    if (record->type != PERF_RECORD_SAMPLE || !event->is_for_sockets)
+        return;
+    guint32 thread = is_member && !event->is_about_all_threads
+                         ? tl_tracker_get_thread(kernel->base.context->tracker, origin->pid, origin->tid)
+                         : 0;
+    tl_sockets_add_sample(kernel->sockets, event, (gint64)(origin->time - kernel->time_zero), thread,
+                          tl_kernel_event_get_data(event, record));
+}
+
 static void deliver(TlPerfRecord record, gpointer data)
 {
     Kernel *kernel = data;
@@ -162,7 +178,9 @@ static void deliver(TlPerfRecord record, gpointer data)
     TlKernelEvent *event = g_ptr_array_index(kernel->events.by_attr, origin.attr->index);
     follow_processor(kernel, &record, &origin);
     TlVerdict verdict = tl_members_judge(kernel->attachment.members, event, &origin, &record);
-    if (verdict == TL_VERDICT_DROP || !is_asked_for(kernel, &record, &origin))
+    if (kernel->sockets != NULL)
+        follow_sockets(kernel, event, &origin, &record, verdict != TL_VERDICT_DROP);
+    if (verdict == TL_VERDICT_DROP || verdict == TL_VERDICT_KEEP_INTERNAL || !is_asked_for(kernel, &record, &origin))
         return;
 
     /* A process can be moved into a cgroup at any time. What an exec replaces is of no interest. */
@@ -276,6 +294,9 @@ static gboolean start(TlLiveSource *source, GError **error)
     Kernel *kernel = (Kernel *)source;
     const TlKernelOptions *options = &kernel->options;
     TlAttachment *attachment = &kernel->attachment;
+
+    if (options->sockets)
+        kernel->sockets = tl_sockets_new(source->context, &kernel->events);
 
     /* Forks and maps alone are not worth a password, or a warning: /proc tells of most of them. */
     attachment->is_optional = options->sample_hz == 0 && !options->switches && kernel->events.list->len == 0;
@@ -511,6 +532,7 @@ static void kernel_free(TlLiveSource *source)
     tl_attachment_clear(&kernel->attachment);
     tl_kernel_events_clear(&kernel->events);
     g_clear_pointer(&kernel->waits, tl_wait_stacks_free);
+    g_clear_pointer(&kernel->sockets, tl_sockets_free);
     g_hash_table_unref(kernel->writers);
     g_array_unref(kernel->described);
     g_free(kernel);

@@ -11,6 +11,7 @@ typedef struct {
     guint sample_hz;        /* CPU samples with stacks, per second of running; 0 for none */
     gboolean switches;      /* context switches and wakeups */
     gboolean switch_stacks; /* and the stack with which each thread left the processor */
+    gboolean sockets;       /* reads and writes of sockets (sockets.h) */
 } TlKernelOptions;
 
 TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKernelOptions *options);

@@ -9,8 +9,7 @@
 #define FIRST_PID_NAMESPACE 0xEFFFFFFC /* its inode, which is the same everywhere */
 
 /* Offsets in a record's body, as tl_helper_describe_event() has the kernel write it, and in a tracepoint's data. */
-#define SAMPLE_IDS 8 /* this and the next in that of a tracepoint */
-#define SAMPLE_STACK 40
+#define SAMPLE_IDS 8 /* in that of a tracepoint */
 #define TRAILER_SIZE 32
 #define COMMON_FLAGS 2
 #define COMMON_PID 4
@@ -125,21 +124,6 @@ static guint32 read_u32(TlCursor bytes, gsize offset)
     return tl_cursor_u32(&bytes);
 }
 
-static TlCursor take_stack(TlCursor *rest)
-{
-    guint64 depth = tl_cursor_u64(rest);
-    return tl_cursor_sub(rest, MIN(depth, TL_PERF_MAX_RECORD) * 8);
-}
-
-static TlCursor get_data(const TlKernelEvent *event, const TlPerfRecord *sample)
-{
-    TlCursor rest = sample->body;
-    tl_cursor_take(&rest, SAMPLE_STACK);
-    if (event->spec.flags & TL_PERF_EVENT_STACKS)
-        take_stack(&rest);
-    return tl_cursor_sub(&rest, tl_cursor_u32(&rest));
-}
-
 /* Whether a field of a tracepoint's data names a member. */
 static gboolean names_member(const TlMembers *members, const TlKernelEvent *event, TlCursor data, const char *field)
 {
@@ -172,8 +156,7 @@ static void blank_ids(TlMembers *members, const TlPerfRecord *record, gsize offs
 static void drop_stack(TlMembers *members, const TlKernelEvent *event, TlPerfRecord *record)
 {
     TlCursor rest = record->body;
-    tl_cursor_take(&rest, SAMPLE_STACK);
-    TlCursor stack = take_stack(&rest);
+    TlCursor stack = tl_kernel_event_take_stack(event, &rest);
     if (!(event->spec.flags & TL_PERF_EVENT_STACKS) || stack.failed)
         return;
     gsize start = (gsize)(stack.at - members->copy), size = tl_cursor_left(&stack);
@@ -186,7 +169,7 @@ static void drop_stack(TlMembers *members, const TlKernelEvent *event, TlPerfRec
 static TlVerdict judge_wakeup(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
                               TlPerfRecord *record)
 {
-    TlCursor data = get_data(event, record);
+    TlCursor data = tl_kernel_event_get_data(event, record);
     if (!names_member(members, event, data, "pid"))
         return TL_VERDICT_DROP;
     if (tl_members_has(members, origin->tid))
@@ -202,7 +185,7 @@ static TlVerdict judge_wakeup(TlMembers *members, const TlKernelEvent *event, co
 static void follow_tracepoint(TlMembers *members, const TlKernelEvent *event, pid_t tid, Member *member,
                               TlPerfRecord *record)
 {
-    TlCursor data = get_data(event, record);
+    TlCursor data = tl_kernel_event_get_data(event, record);
     if (members->has_own_ids && member != NULL) {
         member->kernel_id = (pid_t)read_u32(data, COMMON_PID);
         tl_id_map_set(&members->by_kernel_id, (guint32)member->kernel_id, (guint32)tid);
@@ -211,7 +194,7 @@ static void follow_tracepoint(TlMembers *members, const TlKernelEvent *event, pi
         read_u32(tl_perf_tracepoint_find_field(event->tracepoint, "next_pid", data), 0) == 0)
         return;
     make_copy(members, record);
-    data = get_data(event, record);
+    data = tl_kernel_event_get_data(event, record);
     fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "next_comm", data), 0);
     fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "next_prio", data), 0);
     fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "next_pid", data), 0xff);
@@ -304,7 +287,7 @@ static TlVerdict judge_by_running_thread(TlMembers *members, const TlKernelEvent
 static TlVerdict judge_step(TlMembers *members, const TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
 {
     pid_t running = origin->tid;
-    gboolean has_owner = tl_owners_find(members->owners, event, get_data(event, record), origin);
+    gboolean has_owner = tl_owners_find(members->owners, event, tl_kernel_event_get_data(event, record), origin);
     if (!event->is_provider || (!has_owner && !members->is_everyone))
         return TL_VERDICT_DROP;
     if (!has_owner)
@@ -313,14 +296,15 @@ static TlVerdict judge_step(TlMembers *members, const TlKernelEvent *event, TlPe
     /* Without the flags of an interrupt, the decoder trusts the ids. */
     make_copy(members, record);
     tl_perf_put(tl_perf_put(members->copy + SAMPLE_IDS, (guint32)origin->pid, 4), (guint32)origin->tid, 4);
-    TlCursor data = get_data(event, record);
+    TlCursor data = tl_kernel_event_get_data(event, record);
     tl_cursor_take(&data, COMMON_FLAGS);
     fill(members, tl_cursor_sub(&data, 1), 0);
     if (running != origin->tid) {
         /* The stack and the name are those of the thread that was running. */
         drop_stack(members, event, record);
         if (!members->is_everyone)
-            fill(members, tl_perf_tracepoint_find_field(event->tracepoint, "comm", get_data(event, record)), 0);
+            fill(members,
+                 tl_perf_tracepoint_find_field(event->tracepoint, "comm", tl_kernel_event_get_data(event, record)), 0);
     }
     return TL_VERDICT_KEEP;
 }
@@ -335,12 +319,12 @@ TlVerdict tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigi
         event->role == TL_ROLE_SWITCH)
         return verdict;
 
-    TlCursor data = get_data(event, record);
+    TlCursor data = tl_kernel_event_get_data(event, record);
     gboolean is_in_interrupt = tl_perf_tracepoint_is_in_interrupt(data);
     if (event->role == TL_ROLE_CREATION && !is_in_interrupt)
         tl_owners_note_creation(members->owners, event, data, origin);
     if (!event->is_provider)
-        return TL_VERDICT_DROP;
+        return TL_VERDICT_KEEP_INTERNAL;
     if (is_in_interrupt && !members->is_everyone) {
         event->n_in_interrupts++;
         return TL_VERDICT_DROP;

@@ -34,6 +34,7 @@ typedef enum {
     TL_VERDICT_DROP,
     TL_VERDICT_KEEP,
     TL_VERDICT_KEEP_OUTSIDER, /* the thread that was running is no member */
+    TL_VERDICT_KEEP_INTERNAL, /* a member fired a tracepoint that the collector uses, but nobody asked to record */
 } TlVerdict;
 
 /* Takes records in time order. It may point `record` at a changed copy, which lasts until the next call. If the

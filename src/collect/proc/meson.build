@@ -1,1 +1,1 @@
-sources += files('proc-source.c', 'procfs.c')
+sources += files('cgroups.c', 'proc-source.c', 'procfs.c', 'throttling.c')

@@ -3,13 +3,14 @@
 #include "collect/proc/proc-source.h"
 
 #include "collect/proc/procfs.h"
+#include "collect/proc/throttling.h"
 
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #define INTERVAL_NS (500 * TL_NS_PER_MS)
-#define EXEC_CHECK_INTERVAL_NS (50 * TL_NS_PER_MS)
+#define SHORT_INTERVAL_NS (50 * TL_NS_PER_MS) /* for execs and CPU quotas */
 #define DISPATCH_BUDGET_NS (20 * TL_NS_PER_MS)
 #define STOP_BUDGET_NS (200 * TL_NS_PER_MS)
 #define NAME_PASSES 8 /* a running thread's name is read again after this many */
@@ -51,12 +52,13 @@ typedef struct {
 typedef struct {
     TlLiveSource base;
     gint64 next_pass;
-    gint64 next_exec_check;
+    gint64 next_short_pass;
     gboolean is_stopped;
     gboolean has_schedstat;
     guint32 types[N_TYPES]; /* index + 1, or 0 */
 
     GHashTable *processes; /* pid -> Process */
+    TlThrottling *throttling;
     guint n_threads;
     GArray *members; /* pid_t: those of this pass, or NULL between passes */
     guint position;
@@ -73,32 +75,14 @@ static void process_free(gpointer data)
 static void add_event(Proc *proc, Type type, guint32 thread, const guint64 *values, guint32 size)
 {
     const TlSourceContext *context = proc->base.context;
-    if (proc->types[type] == 0) {
-        TlEventType entry = {
-            .kind = TL_KEY_ID,
-            .provider = "proc",
-            .id = type == TYPE_PROCESS ? 1 : 2,
-            .opcode = -1,
-            .version = type == TYPE_THREAD,
-            .level = -1,
-            .pointer_size = 8,
-            .layout = layouts[type],
-        };
-        proc->types[type] = tl_catalog_add_type(context->sink->catalog, &entry) + 1;
-    }
+    if (proc->types[type] == 0)
+        proc->types[type] = 1 + tl_source_context_add_type(context, "proc", type == TYPE_PROCESS ? 1 : 2,
+                                                           type == TYPE_THREAD, layouts[type]);
     guint64 payload[3];
     for (guint i = 0; i * 8 < size; i++)
         payload[i] = GUINT64_TO_LE(values[i]);
-    TlEvent event = {
-        .time = tl_source_context_get_now(context),
-        .type = proc->types[type] - 1,
-        .thread = thread,
-        .cpu = TL_NO_CPU,
-        .source = (guint16)context->source,
-        .payload = (const guint8 *)payload,
-        .size = size,
-    };
-    tl_sink_add_event(context->sink, &event);
+    TlEvent event = {.time = tl_source_context_get_now(context), .type = proc->types[type] - 1, .thread = thread};
+    tl_source_context_add_event(context, event, payload, size);
 }
 
 static gint64 read_clock(clockid_t clock)
@@ -133,8 +117,9 @@ static void end_thread(Proc *proc, const Thread *thread, gint64 time)
     proc->n_threads--;
 }
 
-static void end_process(Proc *proc, const Process *process, gint64 time)
+static void end_process(Proc *proc, const Process *process, pid_t pid, gint64 time)
 {
+    tl_throttling_forget(proc->throttling, pid);
     GHashTableIter iter;
     gpointer thread;
     g_hash_table_iter_init(&iter, process->threads);
@@ -253,7 +238,7 @@ static void read_process(Proc *proc, pid_t pid)
     gboolean exists = tl_procfs_read_stat(pid, -1, &stat);
     if (process != NULL && (!exists || stat.start_ns != process->start_ns)) {
         gint64 next_birth = exists ? get_birth(proc, &stat) : TL_NO_TIME;
-        end_process(proc, process, next_birth != TL_NO_TIME ? next_birth - 1 : TL_NO_TIME);
+        end_process(proc, process, pid, next_birth != TL_NO_TIME ? next_birth - 1 : TL_NO_TIME);
         g_hash_table_remove(proc->processes, GINT_TO_POINTER(pid));
         return;
     }
@@ -273,9 +258,11 @@ static void read_process(Proc *proc, pid_t pid)
     guint64 values[] = {exact >= 0 ? (guint64)exact : stat.cpu_ns, stat.rss_bytes, stat.has_ended ? 0 : stat.n_threads};
     add_event(proc, TYPE_PROCESS, tl_tracker_get_thread(proc->base.context->tracker, pid, -1), values, 20);
     read_threads(proc, process, pid, values[0] != process->cpu_ns);
+    if (values[0] != process->cpu_ns)
+        tl_throttling_follow(proc->throttling, pid);
     process->cpu_ns = values[0];
     if (stat.has_ended) {
-        end_process(proc, process, TL_NO_TIME);
+        end_process(proc, process, pid, TL_NO_TIME);
         g_hash_table_remove(proc->processes, GINT_TO_POINTER(pid));
     }
 }
@@ -296,6 +283,7 @@ static void begin_pass(Proc *proc)
         read_process(proc, pid);
         const Process *left = g_hash_table_lookup(proc->processes, item->data);
         if (left != NULL) {
+            tl_throttling_forget(proc->throttling, pid);
             proc->n_threads -= g_hash_table_size(left->threads);
             g_hash_table_remove(proc->processes, item->data);
         }
@@ -336,8 +324,9 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
     gint64 now = tl_source_context_get_now(source->context);
     if (proc->is_stopped || tl_target_is_held(source->context->target))
         return;
-    if (now >= proc->next_exec_check) {
-        proc->next_exec_check = now + EXEC_CHECK_INTERVAL_NS;
+    if (now >= proc->next_short_pass) {
+        proc->next_short_pass = now + SHORT_INTERVAL_NS;
+        tl_throttling_read(proc->throttling);
         read_after_execs(proc);
     }
     if (proc->members == NULL && now >= proc->next_pass) {
@@ -382,6 +371,7 @@ static void begin_stop(TlLiveSource *source)
     if (proc->is_stopped || tl_target_is_held(context->target))
         return;
     proc->is_stopped = TRUE;
+    tl_throttling_read(proc->throttling);
     g_clear_pointer(&proc->members, g_array_unref);
     begin_pass(proc);
     continue_pass(proc, tl_source_context_get_now(context) + STOP_BUDGET_NS);
@@ -400,6 +390,7 @@ static void proc_free(TlLiveSource *source)
     Proc *proc = (Proc *)source;
     g_clear_pointer(&proc->members, g_array_unref);
     g_hash_table_unref(proc->processes);
+    tl_throttling_free(proc->throttling);
     g_free(proc);
 }
 
@@ -414,6 +405,7 @@ TlLiveSource *tl_proc_source_new(const TlSourceContext *context)
     Proc *proc = g_new0(Proc, 1);
     proc->base = (TlLiveSource){&class, context};
     proc->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
+    proc->throttling = tl_throttling_new(context);
     tl_tracker_allow_late_starts(context->tracker);
     return &proc->base;
 }

@@ -65,6 +65,7 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
         .sample_hz = profile->sample_interval > 0 ? (guint)(TL_NS_PER_SECOND / profile->sample_interval) : 0,
         .switches = profile->switches,
         .switch_stacks = profile->thread_time,
+        .sockets = profile->sockets,
     };
     plan->masking = options->masking;
     plan->providers_only = !tl_collect_options_has_target(options) && options->profile != NULL &&

@@ -23,8 +23,8 @@ void tl_profiles_register_resource(void);
 static const char *const builtin_names[] = {"default", TL_PROFILE_EVENTS, "full", "web", "gc", NULL};
 static const char *const group_names[] = {MAIN, PROVIDERS, RULES, NULL};
 static const char *const translated_keys[] = {"Name", "Description", NULL};
-static const char *const plain_keys[] = {"Base",       "SampleMSec", "Switches", "ThreadTime", "Duration",
-                                         "CircularMB", "MaxMB",      "After",    NULL};
+static const char *const plain_keys[] = {"Base",     "SampleMSec", "Switches", "ThreadTime", "Sockets",
+                                         "Duration", "CircularMB", "MaxMB",    "After",      NULL};
 
 const char *const *tl_profile_get_builtin_names(void)
 {
@@ -205,7 +205,7 @@ static gboolean read_settings(GKeyFile *file, TlProfile *profile, GError **error
 {
     TlLimits *limits = &profile->limits;
     if (!read_sample_interval(file, &profile->sample_interval, error) || !read_switches(file, profile, error) ||
-        !read_limits(file, limits, error))
+        !read_flag(file, "Sockets", &profile->sockets, error) || !read_limits(file, limits, error))
         return FALSE;
     append_values(file, PROVIDERS, &profile->providers);
     append_values(file, RULES, &limits->stop_on);

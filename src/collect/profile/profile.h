@@ -15,6 +15,7 @@ typedef struct {
     gint64 sample_interval; /* nanoseconds between CPU samples, or 0 for none */
     gboolean switches;      /* context switches and wakeups */
     gboolean thread_time;   /* and their stacks */
+    gboolean sockets;       /* which sockets threads read and write */
     TlLimits limits;
 } TlProfile;
 

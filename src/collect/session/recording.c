@@ -190,11 +190,7 @@ gboolean tl_recording_dispatch(TlRecording *recording, const GArray *fds)
 
 static void add_own_event(TlRecording *recording, TlEvent event, const GString *payload)
 {
-    event.cpu = TL_NO_CPU;
-    event.source = (guint16)recording->context.source;
-    event.payload = (const guint8 *)payload->str;
-    event.size = (guint32)payload->len;
-    tl_sink_add_event(recording->context.sink, &event);
+    tl_source_context_add_event(&recording->context, event, payload->str, payload->len);
 }
 
 void tl_recording_mark(TlRecording *recording, const char *text)
