@@ -1,6 +1,7 @@
 #include "symbols/code-map.h"
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "model/volumes.h"
 #include "symbols/listings.h"
 
@@ -262,28 +263,15 @@ const TlCodeMap *tl_code_map_get(TlTrace *trace, const TlTask *task, GError **er
 guint32 tl_code_map_get_context(const TlCodeMap *map, guint32 source, guint32 thread, gint64 time)
 {
     const TlSpace *space = get_space(map, source, tl_catalog_get_thread(map->catalog, thread)->process);
-    guint low = 0, high = space->changes != NULL ? space->changes->len : 0;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(space->changes, gint64, middle) <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return space->first_context + low;
+    guint n_changes = space->changes != NULL ? space->changes->len : 0;
+    return space->first_context +
+           (guint32)TL_PARTITION_POINT(n_changes, i, g_array_index(space->changes, gint64, i) <= time);
 }
 
 const TlSpace *tl_code_map_open_context(const TlCodeMap *map, guint32 context, gint64 *time)
 {
-    guint low = 0, high = map->spaces->len;
-    while (high - low > 1) {
-        guint middle = low + (high - low) / 2;
-        if (((const TlSpace *)map->spaces->pdata[middle])->first_context <= context)
-            low = middle;
-        else
-            high = middle;
-    }
-    const TlSpace *space = map->spaces->pdata[low];
+    const TlSpace *const *spaces = (const TlSpace *const *)map->spaces->pdata;
+    const TlSpace *space = spaces[TL_PARTITION_POINT(map->spaces->len - 1, i, spaces[i + 1]->first_context <= context)];
     guint epoch = context - space->first_context;
     if (space->changes == NULL)
         *time = G_MAXINT64;

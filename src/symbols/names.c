@@ -1,5 +1,7 @@
 #include "symbols/names.h"
 
+#include "base/search.h"
+
 #include <string.h>
 
 #define MAX_NAME_BYTES 4096
@@ -73,15 +75,9 @@ void tl_names_sort(TlNames *names)
 
 const TlName *tl_names_find(const TlNames *names, guint64 offset)
 {
-    guint low = 0, high = names != NULL ? names->all->len : 0;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (tl_names_get(names, middle)->start <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (guint i = low; i > 0 && low - i < MAX_NESTED; i--)
+    guint count = names != NULL ? names->all->len : 0;
+    guint after = (guint)TL_PARTITION_POINT(count, i, tl_names_get(names, (guint)i)->start <= offset);
+    for (guint i = after; i > 0 && after - i < MAX_NESTED; i--)
         if (offset < tl_names_get(names, i - 1)->end)
             return tl_names_get(names, i - 1);
     return NULL;

@@ -34,7 +34,8 @@ def target():
         yield running
 
 
-@pytest.mark.parametrize("room, warning", [(2.8, None), (1.8, "may end in the C library"), (0.8, "are missing")])
+@pytest.mark.parametrize("room, warning", [(3.8, None), (2.8, "CPU stacks end early"),
+                                           (1.8, "may end in the C library"), (0.8, "are missing")])
 def test_other_processes_never_pay_for_the_stacks_of_switches(cli, tmp_path, target, room, warning):
     """A limit on descriptors stands in for many processors: it leaves room for so many events on each thread."""
     target.run(f"for _ in range({N_THREADS - 1}): threading.Thread(target=time.sleep, args=[600]).start()")
@@ -46,6 +47,7 @@ def test_other_processes_never_pay_for_the_stacks_of_switches(cli, tmp_path, tar
         opened = [[int(word) for word in line.split()] for line in (tmp_path / "log").read_text().splitlines()]
         at_each_switch = [sample_type for tid, period, sample_type in opened if tid == -1 and period == 1]
         assert at_each_switch and not any(kind & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER) for kind in at_each_switch)
+        assert not any(sample_type & SAMPLE_STACK_USER for tid, _, sample_type in opened if tid == -1)
 
         assert warning in collector.said if warning else "warning" not in collector.said
         (new,) = [row for row in cli.rows("threads", collector.trace) if row["tid"] == target.get("new.native_id")]

@@ -1,8 +1,8 @@
 #include "support/archive.h"
 #include "symbols/code-map.h"
 #include "symbols/elf/demangle.h"
-#include "symbols/live/keeper.h"
 #include "symbols/live/live-names.h"
+#include "symbols/live/name-recorder.h"
 #include "symbols/names.h"
 #include "symbols/ranges.h"
 #include "symbols/symbolizer.h"
@@ -115,26 +115,26 @@ static void list_symbol(const TlSymbol *symbol, gpointer text)
 }
 
 /* The addresses come before their mappings, as when /proc is read late. */
-static void test_keeper(void)
+static void test_name_recorder(void)
 {
     g_autoptr(TlTestArchive) archive = tl_test_archive_new(TL_WRITER_BATCH);
     guint32 process = tl_catalog_add_process(archive->catalog, 0, getpid());
-    g_autoptr(TlNameKeeper) keeper = tl_name_keeper_new(archive->sink, 0);
-    TlSink *sink = tl_name_keeper_get_sink(keeper);
+    g_autoptr(TlNameRecorder) recorder = tl_name_recorder_new(archive->sink, 0);
+    TlSink *sink = tl_name_recorder_get_sink(recorder);
     g_autofree char *kallsyms = NULL, *map = g_strdup_printf("/tmp/perf-%d.map", getpid());
-    tl_name_keeper_set_kallsyms(keeper, g_file_open_tmp(NULL, &kallsyms, NULL));
+    tl_name_recorder_set_kallsyms(recorder, g_file_open_tmp(NULL, &kallsyms, NULL));
     g_assert_true(g_file_set_contents_full(kallsyms, "ffffffff81000000 T idle\nffffffff81000100 t fat_read\t[fat]\n",
                                            -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     g_assert_true(g_file_set_contents(map, "1000 20 compiled\n", -1, NULL));
 
     const guint64 frames[] = {0xffffffff81000110, GPOINTER_TO_SIZE(test_ranges) + 2, 0x1010};
     tl_sink_add_stack(sink, frames, G_N_ELEMENTS(frames));
-    tl_name_keeper_flush(keeper, FALSE);
+    tl_name_recorder_flush(recorder, FALSE);
     add_own_mapping(sink, process, frames[1]);
     tl_sink_add_module(sink, &(TlModule){0, process, TL_NO_TIME, 0x1000, 0x1000, 0, "//anon"});
-    tl_name_keeper_flush(keeper, TRUE);
+    tl_name_recorder_flush(recorder, TRUE);
     tl_sink_add_stack(sink, frames, G_N_ELEMENTS(frames));
-    tl_name_keeper_flush(keeper, TRUE);
+    tl_name_recorder_flush(recorder, TRUE);
     g_unlink(map);
     g_unlink(kallsyms);
 
@@ -240,7 +240,7 @@ int main(int argc, char **argv)
     g_test_add_func("/symbols/ranges", test_ranges);
     g_test_add_func("/symbols/long-names-are-shared", test_long_names_are_shared);
     g_test_add_func("/symbols/demangling", test_demangling);
-    g_test_add_func("/symbols/keeper", test_keeper);
+    g_test_add_func("/symbols/name-recorder", test_name_recorder);
     g_test_add_func("/symbols/repeated-mappings", test_repeated_mappings_take_no_room);
     g_test_add_func("/symbols/restless-kernel", test_a_restless_kernel_is_not_multiplied_by_its_processes);
     g_test_add_func("/symbols/merged-processes", test_merged_processes);

@@ -15,3 +15,8 @@ executable('busy', 'busy.c',
   override_options: ['b_sanitize=none', 'optimization=1'],
 )
 executable('calls', 'calls.c', c_args: ['-O1', '-fno-omit-frame-pointer'], override_options: ['b_sanitize=none'])
+executable('no-frame-pointers', 'no-frame-pointers.c',
+  dependencies: dependency('threads'),
+  c_args: ['-O1', '-fomit-frame-pointer', '-fno-optimize-sibling-calls'],
+  override_options: ['b_sanitize=none'],
+)

@@ -15,13 +15,20 @@
 #define TRACEFS "/sys/kernel/tracing"
 #define FORMAT_LOST (1 << 4) /* newer than the oldest kernel headers that we build with */
 #define WAKE_AT_BYTES (128 << 10)
-#define COPIED_STACK_BYTES 8192
+#define WAIT_COPY_BYTES 8192
 
 #if defined(__aarch64__)
 #define COPIED_REGISTERS (0xfULL << 29) /* x29, lr, sp and pc */
 #else
-#define COPIED_REGISTERS 0x1c2 /* on x86: bx, bp, sp and ip */
+#define COPIED_REGISTERS 0xff01ff /* on x86: the general registers and ip */
 #endif
+
+static void add_stack_copy(struct perf_event_attr *attr, uint32_t size)
+{
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = COPIED_REGISTERS;
+    attr->sample_stack_user = size;
+}
 
 void tl_helper_describe_event(const TlPerfEventSpec *spec, struct perf_event_attr *attr)
 {
@@ -61,13 +68,13 @@ void tl_helper_describe_event(const TlPerfEventSpec *spec, struct perf_event_att
         attr->sample_period = spec->config;
         attr->sample_type |= PERF_SAMPLE_IP;
         attr->exclude_idle = 1;
+        if (spec->flags & TL_PERF_EVENT_COPY_SIZE)
+            add_stack_copy(attr, spec->flags & TL_PERF_EVENT_COPY_SIZE);
     } else if (spec->kind == TL_PERF_EVENT_BLOCKING) {
         attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     } else if (spec->kind == TL_PERF_EVENT_STACK_COPY) {
         attr->config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->sample_regs_user = COPIED_REGISTERS;
-        attr->sample_stack_user = COPIED_STACK_BYTES;
+        add_stack_copy(attr, WAIT_COPY_BYTES);
     } else if (spec->kind == TL_PERF_EVENT_TRACEPOINT) {
         /* Without the period, a tracepoint that counts (sched_stat_runtime) writes a sample for each unit. */
         attr->type = PERF_TYPE_TRACEPOINT;

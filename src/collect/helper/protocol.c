@@ -27,7 +27,8 @@ static bool copy_name(char *to, const char *from)
 
 static bool is_event_allowed(const TlPerfEventSpec *event, unsigned n_fds)
 {
-    if (event->flags & ~(uint32_t)TL_PERF_EVENT_ALL_FLAGS || event->cpu < 0 || event->tid < -1 || event->tid == 0 ||
+    uint32_t allowed = TL_PERF_EVENT_ALL_FLAGS | (event->kind == TL_PERF_EVENT_CPU ? TL_PERF_EVENT_COPY_SIZE : 0);
+    if (event->flags & ~allowed || event->cpu < 0 || event->tid < -1 || event->tid == 0 ||
         n_fds > (event->tid == -1 ? 1 : 0))
         return false;
     switch (event->kind) {

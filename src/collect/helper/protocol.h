@@ -36,6 +36,8 @@ typedef enum {
     TL_PERF_EVENT_USER_ONLY = 1 << 3, /* nothing of the kernel's code, which takes fewer rights */
     TL_PERF_EVENT_ON_EXEC = 1 << 4,   /* enables itself when the thread calls exec */
     TL_PERF_EVENT_ALL_FLAGS = (1 << 5) - 1,
+    TL_PERF_EVENT_COPY_SIZE =
+        0xf000, /* CPU only: these bits are the number of bytes of the stack that a sample copies */
 } TlPerfEventFlags;
 
 typedef struct {

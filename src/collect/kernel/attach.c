@@ -80,11 +80,11 @@ static gboolean fires_outside(const TlKernelEvent *event)
     return event->role == TL_ROLE_WAKEUP || event->role == TL_ROLE_STEP || event->is_about_all_threads;
 }
 
-/* On whole processors, it would make every process pay for a stack at each switch or system call. CPU samples do not
- * count, since their rate is bounded. */
+/* On whole processors, it would copy the stacks of other processes, or make them pay for a walk at each switch or
+ * system call. The walks of CPU samples do not count, since their rate is bounded. */
 static gboolean is_costly(const TlKernelEvent *event)
 {
-    return event->spec.kind == TL_PERF_EVENT_STACK_COPY ||
+    return event->spec.kind == TL_PERF_EVENT_STACK_COPY || event->spec.flags & TL_PERF_EVENT_COPY_SIZE ||
            (event->spec.flags & TL_PERF_EVENT_STACKS && event->spec.kind != TL_PERF_EVENT_CPU && !fires_outside(event));
 }
 
@@ -104,6 +104,7 @@ static void warn_of_event(TlAttachment *attachment, const TlKernelEvent *event, 
     }
     gboolean is_tracepoint = event->is_provider || event->role == TL_ROLE_CREATION || event->role == TL_ROLE_STEP;
     g_autofree char *lack = is_tracepoint ? tl_phrase_new(N_("The tracepoint %s is missing."), event->name)
+                            : event->spec.kind == TL_PERF_EVENT_CPU ? g_strdup(N_("Some CPU samples are missing."))
                             : event->role == TL_ROLE_WAKEUP
                                 ? g_strdup(N_("Wakers are missing, and the wait for a processor counts as blocked."))
                                 : g_strdup(N_("The reasons and stacks with which threads blocked are missing."));
@@ -222,6 +223,13 @@ static gboolean place_costly_event(TlAttachment *attachment, TlKernelEvent *even
         *n_free -= needed;
         return TRUE;
     }
+    if (event->spec.kind == TL_PERF_EVENT_CPU) {
+        event->spec.flags &= ~(guint32)TL_PERF_EVENT_COPY_SIZE;
+        tl_source_context_warn(attachment->context, TL_FAULT_NOTE, "%s",
+                               N_("There are more threads than ulimit -n leaves descriptors for, so CPU stacks end "
+                                  "early in code without frame pointers."));
+        return TRUE;
+    }
     event->spec.flags &= ~(guint32)TL_PERF_EVENT_STACKS;
     g_autoptr(GError) cause = NULL;
     tl_fail(&cause, TL_ERROR_LIMIT, N_("There are more threads than ulimit -n leaves descriptors for"));
@@ -258,6 +266,22 @@ static gboolean try_processors(TlAttachment *attachment, TlKernelEvent *first, T
     return open_on_processors(attachment, first, -1, error);
 }
 
+/* Stacks are copied only from the target's threads. So if `first` copies them, it hands its samples to a new event. */
+static gboolean try_filtered_processors(TlAttachment *attachment, TlKernelEvent *first)
+{
+    const TlPerfEventSpec whole = first->spec;
+    const guint32 following = TL_PERF_EVENT_TASKS | TL_PERF_EVENT_SWITCHES;
+    if (is_costly(first))
+        first->spec = (TlPerfEventSpec){TL_PERF_EVENT_QUIET, whole.flags & (following | TL_PERF_EVENT_USER_ONLY)};
+    if (!try_processors(attachment, first, TL_REACH_FILTERED, NULL)) {
+        first->spec = whole;
+        return FALSE;
+    }
+    if (first->spec.kind != whole.kind)
+        tl_kernel_events_add(attachment->events, whole.kind, whole.flags & ~following, whole.config);
+    return TRUE;
+}
+
 /* If it chooses whole processors, `first` has been opened on them. */
 static void choose_reach(TlAttachment *attachment, TlKernelEvent *first)
 {
@@ -270,8 +294,7 @@ static void choose_reach(TlAttachment *attachment, TlKernelEvent *first)
         tl_attachment_warn(
             attachment,
             N_("The kernel's events cover only processes that were there at the start, and their children."), error);
-    if (kind == TL_TARGET_MACHINE || do_threads_fit(attachment) ||
-        !try_processors(attachment, first, TL_REACH_FILTERED, NULL))
+    if (kind == TL_TARGET_MACHINE || do_threads_fit(attachment) || !try_filtered_processors(attachment, first))
         attachment->reach = TL_REACH_THREADS;
 }
 

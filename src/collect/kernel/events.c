@@ -97,7 +97,9 @@ static gboolean register_attr(TlKernelEvents *events, TlKernelEvent *event, GErr
     struct perf_event_attr attr;
     if (event->attr != NULL)
         return TRUE;
-    tl_helper_describe_event(&event->spec, &attr);
+    TlPerfEventSpec decoded = event->spec;
+    decoded.flags &= ~(guint32)TL_PERF_EVENT_COPY_SIZE; /* the unwinder removes the copy before the decoder sees it */
+    tl_helper_describe_event(&decoded, &attr);
     event->attr = tl_perf_setup_add_attr(events->setup, &attr, sizeof attr);
     if (event->attr == NULL)
         return tl_fail(error, TL_ERROR_LIMIT, N_("Too many kernel events were asked for"));

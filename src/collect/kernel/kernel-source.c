@@ -4,9 +4,9 @@
 #include "base/bounds.h"
 #include "collect/kernel/attach.h"
 #include "collect/kernel/existing.h"
+#include "collect/kernel/live-unwinder.h"
 #include "collect/kernel/owners.h"
 #include "collect/kernel/sockets.h"
-#include "collect/kernel/wait-stacks.h"
 #include "collect/proc/procfs.h"
 #include "import/perf/order.h"
 
@@ -35,11 +35,11 @@ typedef struct {
     TlPerfOrder *order;
     TlPerfDecoder *decoder;
     TlExisting *existing;
-    TlWaitStacks *waits; /* or NULL */
-    TlSockets *sockets;  /* or NULL */
-    GArray *described;   /* by process of the catalog, whose rows may be reused: the pid whose maps are known */
-    GHashTable *writers; /* with providers_only: the pids that have fired a tracepoint */
-    guint64 time_zero;   /* what the records' clock read at time 0 */
+    TlLiveUnwinder *unwinder; /* or NULL */
+    TlSockets *sockets;       /* or NULL */
+    GArray *described;        /* by process of the catalog, whose rows may be reused: the pid whose maps are known */
+    GHashTable *writers;      /* with providers_only: the pids that have fired a tracepoint */
+    guint64 time_zero;        /* what the records' clock read at time 0 */
     Processor processors[TL_MAX_CPUS];
 
     gboolean is_started;
@@ -191,9 +191,8 @@ static void deliver(TlPerfRecord record, gpointer data)
     else if (event->role != TL_ROLE_WAKEUP && record.type != PERF_RECORD_LOST &&
              origin.pid != tl_target_get_command_pid(kernel->base.context->target))
         describe(kernel, origin.pid);
-    if (kernel->waits != NULL && record.type == PERF_RECORD_SAMPLE && event->spec.flags & TL_PERF_EVENT_STACKS &&
-        (event->role == TL_ROLE_SWITCH || event->spec.kind == TL_PERF_EVENT_BLOCKING))
-        tl_wait_stacks_mend(kernel->waits, event, &origin, &record);
+    if (kernel->unwinder != NULL && record.type == PERF_RECORD_SAMPLE)
+        tl_live_unwinder_complete(kernel->unwinder, event, &origin, &record);
     tl_perf_decoder_add(kernel->decoder, record);
 
     if (record.type == PERF_RECORD_SAMPLE) {
@@ -223,19 +222,29 @@ static void set_enabled(Kernel *kernel, gboolean enabled)
     kernel->is_recording = enabled;
 }
 
+static gboolean create_rings(Kernel *kernel, GError **error)
+{
+    const TlSourceContext *context = kernel->base.context;
+    gboolean has_samples = kernel->options.sample_hz != 0, has_waits = kernel->options.switch_stacks;
+    kernel->events.rings = tl_rings_new(
+        context->access, (has_waits ? TL_RINGS_SHARE_LIMIT : 0) | (has_samples ? TL_RINGS_LARGE_RECORDS : 0), error);
+    if (kernel->events.rings == NULL)
+        return FALSE;
+    if (has_samples || has_waits)
+        kernel->unwinder =
+            tl_live_unwinder_new(context, &kernel->events, has_samples ? kernel->first : NULL, has_waits);
+    return TRUE;
+}
+
 static gboolean begin_recording(Kernel *kernel, GError **error)
 {
     const TlSourceContext *context = kernel->base.context;
-    if (kernel->events.rings == NULL)
-        kernel->events.rings = tl_rings_new(
-            context->access, kernel->options.switch_stacks ? TL_RINGS_BESIDE_COPIES : TL_RINGS_ALONE, error);
-    if (kernel->events.rings != NULL && kernel->options.switch_stacks && kernel->waits == NULL)
-        kernel->waits = tl_wait_stacks_new(context, &kernel->events);
-    if (kernel->events.rings == NULL || !tl_attachment_open(&kernel->attachment, kernel->first, error))
+    if ((kernel->events.rings == NULL && !create_rings(kernel, error)) ||
+        !tl_attachment_open(&kernel->attachment, kernel->first, error))
         return FALSE;
     if (!kernel->is_started)
         tl_source_context_restart_clock(context);
-    TlSink *sink = kernel->waits != NULL ? tl_wait_stacks_get_sink(kernel->waits) : context->sink;
+    TlSink *sink = kernel->unwinder != NULL ? tl_live_unwinder_get_sink(kernel->unwinder) : context->sink;
     /* Records are stamped by the machine's clock, whatever our time namespace. */
     kernel->time_zero = context->origin - (guint64)tl_procfs_read_clock_offset(getpid());
     kernel->order = tl_perf_order_new(deliver, kernel);
@@ -390,7 +399,7 @@ static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, G
 
 static void add_rings(const TlRings *rings, GArray *fds)
 {
-    for (guint i = 0; i < rings->rings->len; i++)
+    for (guint i = 0; rings != NULL && i < rings->rings->len; i++)
         g_array_append_vals(fds, &(struct pollfd){tl_rings_get(rings, i)->fd, POLLIN}, 1);
 }
 
@@ -399,8 +408,8 @@ static void add_fds(TlLiveSource *source, GArray *fds)
     Kernel *kernel = (Kernel *)source;
     if (kernel->is_recording)
         add_rings(kernel->events.rings, fds);
-    if (kernel->is_recording && kernel->waits != NULL)
-        add_rings(tl_wait_stacks_get_rings(kernel->waits), fds);
+    if (kernel->is_recording && kernel->unwinder != NULL)
+        add_rings(tl_live_unwinder_get_wait_rings(kernel->unwinder), fds);
 }
 
 static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds)
@@ -416,8 +425,8 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
     kernel->read_at = now;
     tl_rings_drain(kernel->events.rings, take, kernel);
     tl_perf_order_flush(kernel->order, kernel->time_zero + (guint64)now - SETTLE_NS);
-    if (kernel->waits != NULL)
-        tl_wait_stacks_skip(kernel->waits, kernel->time_zero + (guint64)now - SETTLE_NS);
+    if (kernel->unwinder != NULL)
+        tl_live_unwinder_skip(kernel->unwinder, kernel->time_zero + (guint64)now - SETTLE_NS);
 
     if (now - kernel->followed_at >= FOLLOW_INTERVAL_NS) {
         tl_attachment_follow_processors(&kernel->attachment, kernel->followed_at);
@@ -431,8 +440,8 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
                 ? tl_target_list_members(context->target)
                 : NULL;
         tl_members_prune(kernel->attachment.members, pids);
-        if (kernel->waits != NULL)
-            tl_wait_stacks_prune(kernel->waits);
+        if (kernel->unwinder != NULL)
+            tl_live_unwinder_prune(kernel->unwinder);
     }
 }
 
@@ -519,8 +528,8 @@ static void finish(TlLiveSource *source)
     begin_stop(source);
     if (kernel->decoder != NULL)
         tl_perf_decoder_finish(kernel->decoder);
-    if (kernel->waits != NULL)
-        tl_wait_stacks_finish(kernel->waits);
+    if (kernel->unwinder != NULL)
+        tl_live_unwinder_finish(kernel->unwinder);
 }
 
 static void kernel_free(TlLiveSource *source)
@@ -531,7 +540,7 @@ static void kernel_free(TlLiveSource *source)
     g_clear_pointer(&kernel->order, tl_perf_order_free);
     tl_attachment_clear(&kernel->attachment);
     tl_kernel_events_clear(&kernel->events);
-    g_clear_pointer(&kernel->waits, tl_wait_stacks_free);
+    g_clear_pointer(&kernel->unwinder, tl_live_unwinder_free);
     g_clear_pointer(&kernel->sockets, tl_sockets_free);
     g_hash_table_unref(kernel->writers);
     g_array_unref(kernel->described);

@@ -1,2 +1,2 @@
-sources += files('attach.c', 'events.c', 'existing.c', 'kernel-source.c', 'members.c', 'owners.c', 'rings.c',
-  'sockets.c', 'wait-stacks.c')
+sources += files('attach.c', 'events.c', 'existing.c', 'kernel-source.c', 'live-unwinder.c', 'members.c', 'owners.c',
+  'rings.c', 'sockets.c')

@@ -12,6 +12,18 @@
 #define MAX_SIZE (4 << 20)
 #define LARGE_RECORD 2048
 
+#define BACKLOG_INTERVAL_US (25 * G_TIME_SPAN_MILLISECOND)
+#define BACKLOG_SHORT_BYTES (8 << 20) /* from here on, records are trimmed as far as possible */
+#define BACKLOG_MAX_BYTES (16 << 20)  /* from here on, they stay in the rings */
+
+struct TlRingBacklog {
+    TlRecordTrimFunc trim;
+    GByteArray *records;
+    GThread *thread;
+    GCond stop_requested;
+    gboolean must_stop;
+};
+
 static gsize get_page_size(void)
 {
     return (gsize)sysconf(_SC_PAGESIZE);
@@ -101,6 +113,7 @@ gboolean tl_rings_add(TlRings *rings, TlAccess *access, int cpu, GError **error)
         close(ring.fd);
         return FALSE;
     }
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&rings->mutex);
     guint index = 0;
     while (index < rings->rings->len && tl_rings_get(rings, index)->cpu < cpu)
         index++;
@@ -108,22 +121,25 @@ gboolean tl_rings_add(TlRings *rings, TlAccess *access, int cpu, GError **error)
     return TRUE;
 }
 
-static guint64 choose_size(guint n_cpus, TlRingsUse use)
+static guint64 choose_size(guint n_cpus, TlRingsFlags flags)
 {
     struct rlimit limit;
-    guint64 total = SIZE_OF_ALL;
-    if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
-        total = MIN(total, limit.rlim_cur / (use == TL_RINGS_ALONE ? 1 : 2));
-    return CLAMP(total / n_cpus, MIN_SIZE, use == TL_RINGS_FOR_COPIES ? SIZE_OF_ALL : MAX_SIZE);
+    guint64 total = SIZE_OF_ALL, factor = flags & TL_RINGS_LARGE_RECORDS ? 2 : 1;
+    gboolean is_limited = geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0;
+    if (is_limited)
+        total = MIN(total, limit.rlim_cur / (flags & TL_RINGS_SHARE_LIMIT ? 2 : 1));
+    guint64 least = is_limited && flags & TL_RINGS_SHARE_LIMIT ? MIN_SIZE : MIN_SIZE * factor;
+    return CLAMP(total / n_cpus, least, MAX_SIZE * factor);
 }
 
-TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error)
+TlRings *tl_rings_new(TlAccess *access, TlRingsFlags flags, GError **error)
 {
-    TlRings *rings = g_new(TlRings, 1);
+    TlRings *rings = g_new0(TlRings, 1);
+    g_mutex_init(&rings->mutex);
     rings->rings = g_array_new(FALSE, FALSE, sizeof(TlRing));
-    rings->owner_flags = TL_PERF_EVENT_USER_ONLY | (use == TL_RINGS_FOR_COPIES ? TL_PERF_EVENT_STACKS : 0);
+    rings->owner_flags = TL_PERF_EVENT_USER_ONLY | (flags & TL_RINGS_LARGE_RECORDS ? TL_PERF_EVENT_STACKS : 0);
     if (open_owners(rings, access, error)) {
-        guint64 wanted = choose_size(rings->rings->len, use);
+        guint64 wanted = choose_size(rings->rings->len, flags);
         gsize size = get_page_size();
         while (size * 2 <= wanted)
             size *= 2;
@@ -137,13 +153,37 @@ TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error)
     return NULL;
 }
 
+static void stop_backlog(TlRings *rings)
+{
+    TlRingBacklog *backlog = rings->backlog;
+    g_mutex_lock(&rings->mutex);
+    backlog->must_stop = TRUE;
+    g_cond_signal(&backlog->stop_requested);
+    g_mutex_unlock(&rings->mutex);
+    g_thread_join(backlog->thread);
+    g_cond_clear(&backlog->stop_requested);
+    g_byte_array_unref(backlog->records);
+    g_free(backlog);
+}
+
 void tl_rings_free(TlRings *rings)
 {
+    if (rings->backlog != NULL)
+        stop_backlog(rings);
+    g_mutex_clear(&rings->mutex);
     unmap_all(rings);
     for (guint i = 0; i < rings->rings->len; i++)
         close(tl_rings_get(rings, i)->fd);
     g_array_unref(rings->rings);
     g_free(rings);
+}
+
+gsize tl_rings_get_min_size(const TlRings *rings)
+{
+    gsize size = G_MAXSIZE;
+    for (guint i = 0; i < rings->rings->len; i++)
+        size = MIN(size, tl_rings_get(rings, i)->size);
+    return size;
 }
 
 TlRing *tl_rings_find(const TlRings *rings, int cpu)
@@ -195,16 +235,63 @@ void tl_ring_pop(TlRing *ring, const TlPerfRecord *peeked)
     __atomic_store_n(&ring->page->data_tail, ring->page->data_tail + get_size(peeked), __ATOMIC_RELEASE);
 }
 
+static void drain_ring(TlRings *rings, TlRing *ring, void (*take)(TlPerfRecord record, gpointer data), gpointer data)
+{
+    const TlRingBacklog *backlog = rings->backlog;
+    guint64 head = get_head(ring), tail = ring->page->data_tail;
+    if (head == tail)
+        return;
+    ring->was_full = head - tail + (backlog != NULL ? TL_PERF_MAX_RECORD : LARGE_RECORD) > ring->size;
+    for (TlPerfRecord record; read_record(rings, ring, tail, head, &record);) {
+        tail += get_size(&record);
+        if (backlog != NULL)
+            backlog->trim(&record, backlog->records->len >= BACKLOG_SHORT_BYTES);
+        take(record, data);
+    }
+    __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+}
+
 void tl_rings_drain(TlRings *rings, void (*take)(TlPerfRecord record, gpointer data), gpointer data)
 {
-    for (guint i = 0; i < rings->rings->len; i++) {
-        TlRing *ring = tl_rings_get(rings, i);
-        guint64 head = get_head(ring), tail = ring->page->data_tail;
-        if (head == tail)
-            continue;
-        ring->was_full = head - tail + LARGE_RECORD > ring->size;
-        for (TlPerfRecord record; read_record(rings, ring, tail, head, &record); tail += get_size(&record))
-            take(record, data);
-        __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&rings->mutex);
+    if (rings->backlog != NULL && rings->backlog->records->len > 0) {
+        g_autoptr(GByteArray) records = rings->backlog->records;
+        rings->backlog->records = g_byte_array_new();
+        for (TlCursor cursor = tl_cursor(records->data, records->len); tl_cursor_left(&cursor) > 0;)
+            take(tl_perf_record_read(&cursor), data);
     }
+    for (guint i = 0; i < rings->rings->len; i++)
+        drain_ring(rings, tl_rings_get(rings, i), take, data);
+}
+
+static void add_to_backlog(TlPerfRecord record, gpointer records)
+{
+    struct perf_event_header header = {record.type, record.misc, (guint16)get_size(&record)};
+    g_byte_array_append(records, (const guint8 *)&header, sizeof header);
+    g_byte_array_append(records, record.body.at, (guint)tl_cursor_left(&record.body));
+}
+
+static gpointer run_backlog(gpointer data)
+{
+    TlRings *rings = data;
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&rings->mutex);
+    TlRingBacklog *backlog = rings->backlog;
+    while (!backlog->must_stop) {
+        for (guint i = 0; i < rings->rings->len && backlog->records->len < BACKLOG_MAX_BYTES; i++) {
+            TlRing *ring = tl_rings_get(rings, i);
+            if (get_head(ring) - ring->page->data_tail > ring->size / 8)
+                drain_ring(rings, ring, add_to_backlog, backlog->records);
+        }
+        g_cond_wait_until(&backlog->stop_requested, &rings->mutex, g_get_monotonic_time() + BACKLOG_INTERVAL_US);
+    }
+    return NULL;
+}
+
+void tl_rings_start_backlog(TlRings *rings, TlRecordTrimFunc trim)
+{
+    rings->backlog = g_new0(TlRingBacklog, 1);
+    rings->backlog->trim = trim;
+    rings->backlog->records = g_byte_array_new();
+    g_cond_init(&rings->backlog->stop_requested);
+    rings->backlog->thread = g_thread_new("ring-backlog", run_backlog, rings);
 }

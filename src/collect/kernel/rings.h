@@ -13,21 +13,35 @@ typedef struct {
     gboolean is_offline; /* its processor, at the last look */
 } TlRing;
 
+/* Shortens a record's body. `is_memory_short` asks for as much as can go without losing the event. */
+typedef void (*TlRecordTrimFunc)(TlPerfRecord *record, gboolean is_memory_short);
+
+typedef struct TlRingBacklog TlRingBacklog;
+
 typedef struct {
     GArray *rings;                              /* TlRing */
     guint32 owner_flags;                        /* TlPerfEventFlags */
+    TlRingBacklog *backlog;                     /* or NULL */
+    GMutex mutex;                               /* for the backlog, `joined`, and draining or adding rings */
     guint64 joined[TL_PERF_MAX_RECORD / 8 + 1]; /* for a record that wraps around the end */
 } TlRings;
 
 typedef enum {
-    TL_RINGS_ALONE,
-    TL_RINGS_BESIDE_COPIES, /* this and the next each take half of what the user may lock */
-    TL_RINGS_FOR_COPIES,
-} TlRingsUse;
+    TL_RINGS_SHARE_LIMIT = 1 << 0,   /* take only half of what the user may lock, since there are two sets of rings */
+    TL_RINGS_LARGE_RECORDS = 1 << 1, /* for copies of stacks: larger, and readable only when half full */
+} TlRingsFlags;
 
 /* They get a size that suits the machine, or a smaller one if locked memory is short. */
-TlRings *tl_rings_new(TlAccess *access, TlRingsUse use, GError **error);
+TlRings *tl_rings_new(TlAccess *access, TlRingsFlags flags, GError **error);
 void tl_rings_free(TlRings *rings);
+
+/* Large records fill a ring in a fraction of a second. So that none is lost while the caller is busy, this starts a
+ * thread that moves records from filling rings into a bounded backlog. tl_rings_drain() then gives those first, and
+ * passes every record through `trim`, which must be thread-safe. */
+void tl_rings_start_backlog(TlRings *rings, TlRecordTrimFunc trim);
+
+/* The size of the smallest ring, in bytes. */
+gsize tl_rings_get_min_size(const TlRings *rings);
 
 /* The numbers (int) of the processors that are online, ascending. */
 GArray *tl_rings_list_processors(void);

@@ -105,7 +105,7 @@ static gboolean start_sources(TlRecording *recording, GError **error)
             return FALSE;
     int kallsyms = kernel_stacks ? tl_access_open_kallsyms(context->access, NULL) : -1;
     if (kallsyms >= 0)
-        tl_name_keeper_set_kallsyms(recording->keeper, kallsyms);
+        tl_name_recorder_set_kallsyms(recording->name_recorder, kallsyms);
     list_providers(recording);
     return TRUE;
 }
@@ -132,8 +132,8 @@ TlRecording *tl_recording_new(const char *path, gboolean overwrite, TlPlan *plan
     TlSourceContext *context = &recording->context;
     context->providers_only = plan->providers_only;
     describe(recording, sink->catalog);
-    recording->keeper = tl_name_keeper_new(sink, context->source);
-    context->sink = tl_name_keeper_get_sink(recording->keeper);
+    recording->name_recorder = tl_name_recorder_new(sink, context->source);
+    context->sink = tl_name_recorder_get_sink(recording->name_recorder);
     context->tracker = tl_tracker_new(sink->catalog, context->source);
     recording->upkeep =
         (TlUpkeep){recording->writer, context->tracker, plan->circular ? plan->size_limit : 0, TL_UPKEEP_MAX_ENDED};
@@ -160,7 +160,7 @@ void tl_recording_free(TlRecording *recording)
     g_clear_pointer(&recording->watch, tl_watch_free);
     tl_provider_filters_clear(&recording->filters);
     g_clear_pointer(&recording->context.tracker, tl_tracker_free);
-    g_clear_pointer(&recording->keeper, tl_name_keeper_free);
+    g_clear_pointer(&recording->name_recorder, tl_name_recorder_free);
     g_clear_pointer(&recording->writer, tl_writer_free);
     g_clear_pointer(&recording->masker, tl_masker_free);
     g_clear_pointer(&recording->output, tl_output_free);
@@ -242,7 +242,7 @@ gboolean tl_recording_commit(TlRecording *recording, GError **error)
     }
     gint64 until = MAX(complete, now - MAX_HOLD);
     tl_catalog_get_source(context->sink->catalog, context->source)->end = MAX(until, 0);
-    tl_name_keeper_flush(recording->keeper, FALSE);
+    tl_name_recorder_flush(recording->name_recorder, FALSE);
     recording->complete = complete;
     if (!tl_writer_commit(recording->writer, until, error))
         return FALSE;
@@ -325,7 +325,7 @@ gboolean tl_recording_finish(TlRecording *recording, GError **error)
     for (guint i = 0; i < TL_N_RECORDING_SOURCES; i++)
         tl_live_source_finish(recording->sources[i]);
     report_unused_providers_and_rules(recording);
-    tl_name_keeper_flush(recording->keeper, TRUE);
+    tl_name_recorder_flush(recording->name_recorder, TRUE);
     if (!tl_writer_commit(recording->writer, G_MAXINT64, error))
         return FALSE;
     count_losses(recording);

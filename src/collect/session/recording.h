@@ -8,7 +8,7 @@
 #include "collect/session/upkeep.h"
 #include "privacy/masker.h"
 #include "store/write/writer.h"
-#include "symbols/live/keeper.h"
+#include "symbols/live/name-recorder.h"
 
 typedef enum {
     TL_RECORDING_KERNEL,
@@ -23,7 +23,7 @@ typedef struct {
     TlOutput *output;
     TlWriter *writer;
     TlMasker *masker;
-    TlNameKeeper *keeper;
+    TlNameRecorder *name_recorder;
     TlSourceContext context;
     TlLiveSource *sources[TL_N_RECORDING_SOURCES];
     guint first_fd[TL_N_RECORDING_SOURCES + 1];

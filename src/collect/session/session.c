@@ -353,7 +353,7 @@ static gboolean commit(Session *session, GError **error)
     }
     if (round->flush_asked != TL_NO_TIME && round->flush_commit == 0 &&
         (recording->complete > round->flush_asked || now >= round->flush_asked + ANSWER_TIMEOUT)) {
-        tl_name_keeper_flush(recording->keeper, TRUE);
+        tl_name_recorder_flush(recording->name_recorder, TRUE);
         if (!tl_writer_commit(recording->writer, TL_NO_TIME, error))
             return FALSE;
         round->flush_commit = tl_live_file_count_commits(tl_writer_get_live_file(recording->writer));

@@ -1,6 +1,7 @@
 #include "symbols/live/live-names.h"
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "symbols/finder.h"
 #include "symbols/listings.h"
 #include "symbols/regular-file.h"
@@ -326,15 +327,7 @@ static int compare_addresses(gconstpointer a, gconstpointer b)
 
 static guint count_below(const GArray *addresses, guint64 limit)
 {
-    guint low = 0, high = addresses->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(addresses, guint64, middle) < limit)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (guint)TL_PARTITION_POINT(addresses->len, i, g_array_index(addresses, guint64, i) < limit);
 }
 
 static void name_in_mappings(TlLiveNames *live, const GArray *mappings, const GArray *addresses)

@@ -1,4 +1,4 @@
-/* Looks addresses up in the running processes and kernel. This is the keeper's background work, for one thread at a
+/* Looks addresses up in the running processes and kernel. This is the recorder's background work, for one thread at a
  * time. Addresses come without their process: one is sought in every mapping that covers it, since a name too many
  * does no harm. */
 #pragma once

@@ -1,1 +1,1 @@
-sources += files('keeper.c', 'live-names.c', 'tap.c')
+sources += files('live-names.c', 'name-recorder.c', 'sink-filter.c')

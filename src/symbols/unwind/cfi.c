@@ -6,6 +6,7 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
+#define X86_64_RIP 16
 #define MAX_OPERANDS 16
 #define MAX_CACHED_RULES 8192
 
@@ -183,7 +184,8 @@ static gboolean follow_rules(Dwarf_Frame *rules, const TlFrameState *state, TlFr
         return FALSE;
     caller->known = 0;
     for (guint i = 0; i < architecture->n_registers; i++)
-        caller->known |= (guint64)recover(state, rules, i, FALSE, cfa, &caller->registers[i]) << i;
+        if (!(architecture->ignored >> i & 1))
+            caller->known |= (guint64)recover(state, rules, i, FALSE, cfa, &caller->registers[i]) << i;
     caller->registers[architecture->stack_pointer] = cfa;
     caller->known |= G_GUINT64_CONSTANT(1) << architecture->stack_pointer;
     caller->exact = is_signal;
@@ -208,6 +210,10 @@ gboolean tl_cfi_step(TlCfi *cfi, guint64 offset, TlFrameState *state)
 {
     const TlArchitecture *architecture = state->architecture;
     Dwarf_Frame *rules = cfi != NULL && cfi->file->machine == architecture->machine ? get_rules(cfi, offset) : NULL;
+    if (architecture->machine == EM_X86_64) { /* the rule of a PLT stub reads the instruction pointer */
+        state->registers[X86_64_RIP] = state->pc;
+        state->known |= 1 << X86_64_RIP;
+    }
     TlFrameState caller = *state;
     if (!(rules != NULL ? follow_rules(rules, state, &caller) : follow_frame_pointer(state, &caller)))
         return FALSE;

@@ -14,6 +14,7 @@ typedef struct {
     guint stack_pointer;
     guint frame_pointer;
     guint64 code_mask; /* takes a signature off a return address */
+    guint64 ignored;   /* a bit for each register that is not recovered for a caller, to save time */
 } TlArchitecture;
 
 /* A thread in one frame. */

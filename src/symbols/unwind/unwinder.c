@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "symbols/code-map.h"
 #include "symbols/finder.h"
-#include "symbols/live/tap.h"
+#include "symbols/live/sink-filter.h"
 #include "symbols/unwind/cfi.h"
 
 #define LACKING_KEY N_("Lacking for Unwinding")
@@ -55,7 +55,7 @@ typedef struct {
 } Type;
 
 typedef struct {
-    TlTap tap;
+    TlSinkFilter filter;
     TlFinder *finder;
     GArray *types;       /* Type */
     GPtrArray *schemas;  /* that their layouts belong to */
@@ -74,13 +74,13 @@ typedef struct {
 /* One that has its end already is being copied from an archive, with the stacks that it was given before. */
 static gboolean is_perf(const Unwinder *unwinder, guint32 index)
 {
-    const TlSource *source = tl_catalog_get_source(unwinder->tap.sink.catalog, index);
+    const TlSource *source = tl_catalog_get_source(unwinder->filter.sink.catalog, index);
     return source->stack_walkers == TL_WALKER_PERF && source->end == TL_NO_TIME;
 }
 
-static void see_stack(TlTap *tap, const guint64 *frames, guint n_frames)
+static void see_stack(TlSinkFilter *filter, const guint64 *frames, guint n_frames)
 {
-    Unwinder *unwinder = (Unwinder *)tap;
+    Unwinder *unwinder = (Unwinder *)filter;
     guint count = 0;
     for (; count < MIN(n_frames, TL_MAX_STACK_DEPTH - 1) && frames[count] >> 63 != 0; count++)
         unwinder->frames[count] = frames[count];
@@ -102,10 +102,10 @@ static File *get_file(Unwinder *unwinder, const TlModule *module)
     return file;
 }
 
-static void add_module(TlTap *tap, const TlModule *module)
+static void add_module(TlSinkFilter *filter, const TlModule *module)
 {
-    Unwinder *unwinder = (Unwinder *)tap;
-    tl_sink_add_module(tap->next, module);
+    Unwinder *unwinder = (Unwinder *)filter;
+    tl_sink_add_module(filter->next, module);
     if (module->process == 0 || !is_perf(unwinder, module->source))
         return;
     if (module->process >= unwinder->mappings->len)
@@ -203,10 +203,6 @@ static guint32 unwind(Unwinder *unwinder, guint32 process, TlFrameState *state)
     unwinder->frames[count++] = state->pc;
     while (mapping != NULL && count < TL_MAX_STACK_DEPTH) {
         TlCfi *cfi = mapping->file != NULL ? get_cfi(unwinder, mapping->file) : NULL;
-        if (state->architecture == &x86_64.architecture) { /* a stub's rule reads the instruction pointer */
-            state->registers[16] = state->pc;
-            state->known |= 1 << 16;
-        }
         if ((mapping->file != NULL && cfi == NULL) ||
             !tl_cfi_step(cfi, state->pc - !state->exact + mapping->bias, state))
             break;
@@ -216,12 +212,12 @@ static guint32 unwind(Unwinder *unwinder, guint32 process, TlFrameState *state)
         if (mapping != NULL) /* readers take it for a return address */
             unwinder->frames[count++] = state->pc + (guint64)state->exact;
     }
-    return tl_sink_add_stack(unwinder->tap.next, unwinder->frames, count);
+    return tl_sink_add_stack(unwinder->filter.next, unwinder->frames, count);
 }
 
 static Type read_type(Unwinder *unwinder, const TlEvent *event)
 {
-    const char *text = tl_catalog_get_type(unwinder->tap.sink.catalog, event->type)->layout;
+    const char *text = tl_catalog_get_type(unwinder->filter.sink.catalog, event->type)->layout;
     if (text == NULL || strstr(text, " user_stack:") == NULL || !is_perf(unwinder, event->source))
         return (Type){TRUE};
     TlSchemas *schemas = tl_schemas_new();
@@ -237,9 +233,9 @@ static Type read_type(Unwinder *unwinder, const TlEvent *event)
                   tl_layout_find_field(layout, "user_stack")};
 }
 
-static void add_event(TlTap *tap, const TlEvent *event)
+static void add_event(TlSinkFilter *filter, const TlEvent *event)
 {
-    Unwinder *unwinder = (Unwinder *)tap;
+    Unwinder *unwinder = (Unwinder *)filter;
     if (G_UNLIKELY(event->type >= unwinder->types->len))
         g_array_set_size(unwinder->types, event->type + 1);
     Type *type = &g_array_index(unwinder->types, Type, event->type);
@@ -247,13 +243,13 @@ static void add_event(TlTap *tap, const TlEvent *event)
         *type = read_type(unwinder, event);
     TlFrameState state;
     if (G_LIKELY(type->layout == NULL) || !read_state(unwinder, type, event, &state)) {
-        tl_sink_add_event(tap->next, event);
+        tl_sink_add_event(filter->next, event);
         return;
     }
     TlEvent unwound = *event;
     unwinder->n_frames = event->stack != 0 ? unwinder->n_frames : 0;
-    unwound.stack = unwind(unwinder, tl_catalog_get_thread(tap->sink.catalog, event->thread)->process, &state);
-    tl_sink_add_event(tap->next, &unwound);
+    unwound.stack = unwind(unwinder, tl_catalog_get_thread(filter->sink.catalog, event->thread)->process, &state);
+    tl_sink_add_event(filter->next, &unwound);
 }
 
 static void free_file(gpointer file)
@@ -271,8 +267,8 @@ static void free_mappings(gpointer list)
 static TlSink *begin(TlSink *next, const char *const *paths)
 {
     Unwinder *unwinder = g_new0(Unwinder, 1);
-    unwinder->tap = (TlTap){.see_stack = see_stack, .add_event = add_event, .add_module = add_module};
-    tl_tap_init(&unwinder->tap, next);
+    unwinder->filter = (TlSinkFilter){.see_stack = see_stack, .add_event = add_event, .add_module = add_module};
+    tl_sink_filter_init(&unwinder->filter, next);
     unwinder->finder = tl_finder_new(next->catalog, paths);
     unwinder->types = g_array_new(FALSE, TRUE, sizeof(Type));
     unwinder->schemas = g_ptr_array_new_with_free_func((GDestroyNotify)tl_schemas_unref);
@@ -280,7 +276,7 @@ static TlSink *begin(TlSink *next, const char *const *paths)
     unwinder->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file);
     unwinder->strings = g_string_chunk_new(4096);
     unwinder->lacking = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    return &unwinder->tap.sink;
+    return &unwinder->filter.sink;
 }
 
 static void end(TlSink *sink)
