@@ -37,22 +37,21 @@ static gboolean find_context(TlTrace *trace, gint64 start, gint64 end, GArray *p
            tl_rounds_find_context(trace, start, end, positions, task, error);
 }
 
-void tl_analysis_register(void)
-{
-    static const TlComputedColumn *const columns[] = {&tl_column_duration,
-                                                      &tl_column_activity_label,
-                                                      &tl_column_activity_chain,
-                                                      &tl_column_call_stack,
-                                                      &tl_column_blocking_stack,
-                                                      &tl_column_file_name,
-                                                      &tl_column_elapsed,
-                                                      &tl_column_old_process_name,
-                                                      &tl_column_old_process_id,
-                                                      &tl_column_new_process_name,
-                                                      &tl_column_new_process_id,
-                                                      &tl_column_awakened_process_name,
-                                                      &tl_column_awakened_process_id,
-                                                      NULL};
-    static const TlQueryExtensions extensions = {columns, &tl_activity_provider, find_context};
-    tl_query_set_extensions(&extensions);
-}
+static const TlComputedColumn *const columns[] = {
+    &tl_column_duration,
+    &tl_column_activity_label,
+    &tl_column_activity_chain,
+    &tl_column_call_stack,
+    &tl_column_blocking_stack,
+    &tl_column_file_name,
+    &tl_column_elapsed,
+    &tl_column_old_process_name,
+    &tl_column_old_process_id,
+    &tl_column_new_process_name,
+    &tl_column_new_process_id,
+    &tl_column_awakened_process_name,
+    &tl_column_awakened_process_id,
+    NULL,
+};
+
+const TlQueryExtensions tl_analysis_extensions = {columns, &tl_activity_provider, find_context};

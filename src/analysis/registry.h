@@ -3,8 +3,8 @@
 
 #include "query/engine/definition.h"
 
-/* Installs the computed columns and Only This Activity. Each program calls it once, before its first query. */
-void tl_analysis_register(void);
+/* The computed columns and Only This Activity, for TlOpenRequest. */
+extern const TlQueryExtensions tl_analysis_extensions;
 
 /* Every table but events, ending in NULL. Each is a verb and a SQL table, and may be a view and a timeline track. */
 extern const TlTableDefinition *const tl_tables[];

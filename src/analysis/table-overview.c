@@ -220,8 +220,8 @@ static gboolean append_event_name(GString *out, TlRowSource *source, guint index
         field_name = field != NULL ? field->name : field_name;
     }
     g_autofree char *name =
-        field_name != NULL
-            ? g_strconcat(tl_event_column_is_reserved(field_name) ? TL_FIELD_PREFIX : "", field_name, NULL)
+        field_name != NULL ? g_strconcat(tl_event_column_is_reserved(source->trace, field_name) ? TL_FIELD_PREFIX : "",
+                                         field_name, NULL)
         : of_events->kind < TL_EVENT_COLUMN_FIELD ? g_strdup(tl_event_column_get_built_in_name(of_events->kind))
                                                   : NULL;
     if (name == NULL || !agrees)

@@ -110,7 +110,6 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     /* Output is UTF-8 and English whatever the locale, so that scripts can rely on it. */
     setlocale(LC_CTYPE, "C.UTF-8");
-    tl_analysis_register();
     g_autoptr(GError) error = NULL;
     dispatch(argv + (argc > 0), tl_console_start(), &error);
     tl_console_stop();

@@ -199,8 +199,10 @@ static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request,
     if (tl_merge_needs_overlap(parts, task))
         return open_overlapping(&import, entry, tl_stage_begin(&stage, task, unpacked_at, 1), error);
     TlTrace *preview = request->take_preview != NULL ? tl_preview_import(parts, request->schemas, task) : NULL;
-    if (preview != NULL)
+    if (preview != NULL) {
+        tl_trace_set_extensions(preview, request->extensions);
         request->take_preview(preview, request->data);
+    }
     return write_index(&import, entry, tl_stage_begin(&stage, task, unpacked_at, 1), error);
 }
 
@@ -229,8 +231,10 @@ TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError 
     g_return_val_if_fail(request->paths[0] != NULL, NULL);
     g_autoptr(GPtrArray) files = tl_given_files_open(request->paths, task, error);
     TlTrace *trace = files != NULL ? open_where_there_is_room(files, request, task, error) : NULL;
-    if (trace != NULL)
+    if (trace != NULL) {
         tl_trace_set_origins(trace, request->paths);
+        tl_trace_set_extensions(trace, request->extensions);
+    }
     return trace;
 }
 

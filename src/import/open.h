@@ -12,10 +12,11 @@ typedef struct {
 } TlImportStep;
 
 typedef struct {
-    const char *const *paths; /* ends in NULL; "-" is standard input. Several are merged on one UTC axis */
-    const char *member;       /* of a container, to open that trace alone; NULL for all of them */
-    TlSchemas *schemas;       /* the user's layouts, or NULL */
-    const TlImportStep *step; /* or NULL. Programs that share the cache must pass the same one */
+    const char *const *paths;            /* ends in NULL; "-" is standard input. Several are merged on one UTC axis */
+    const char *member;                  /* of a container, to open that trace alone; NULL for all of them */
+    TlSchemas *schemas;                  /* the user's layouts, or NULL */
+    const TlImportStep *step;            /* or NULL. Programs that share the cache must pass the same one */
+    const TlQueryExtensions *extensions; /* for the trace and its preview; or NULL */
 
     /* May be NULL. Before a long import it is given the trace's beginning (preview.h), on the calling thread. */
     void (*take_preview)(TlTrace *preview, gpointer data);

@@ -19,6 +19,7 @@ struct TlTrace {
     TlArchive *archive;
     TlBinding binding;
     GStrv origins;
+    const TlQueryExtensions *extensions;
     gboolean trusted;
     GMutex mutex; /* for the two arrays */
     GCond memo_ended;
@@ -51,6 +52,7 @@ TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
 {
     TlTrace *rebound = tl_archive_bind(trace->archive, schemas);
     rebound->origins = g_strdupv(trace->origins);
+    rebound->extensions = trace->extensions;
     rebound->trusted = trace->trusted;
     return rebound;
 }
@@ -67,9 +69,21 @@ TlTrace *tl_trace_refresh(TlTrace *trace, GError **error)
 {
     g_autofree char *path = dup_current_path(trace->archive);
     TlTrace *fresh = tl_trace_open(path, trace->binding.user, error);
-    if (fresh != NULL)
+    if (fresh != NULL) {
         fresh->origins = g_strdupv(trace->origins);
+        fresh->extensions = trace->extensions;
+    }
     return fresh;
+}
+
+void tl_trace_set_extensions(TlTrace *trace, const TlQueryExtensions *extensions)
+{
+    trace->extensions = extensions;
+}
+
+const TlQueryExtensions *tl_trace_get_extensions(const TlTrace *trace)
+{
+    return trace->extensions;
 }
 
 void tl_trace_set_origins(TlTrace *trace, const char *const *paths)

@@ -81,6 +81,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTrace, tl_trace_unref)
 void tl_trace_set_origins(TlTrace *trace, const char *const *paths);
 const char *const *tl_trace_get_origins(const TlTrace *trace);
 
+/* The computed columns that queries on it may use (query/events/extensions.h), or NULL. They are set and kept likewise.
+ */
+typedef struct TlQueryExtensions TlQueryExtensions;
+void tl_trace_set_extensions(TlTrace *trace, const TlQueryExtensions *extensions);
+const TlQueryExtensions *tl_trace_get_extensions(const TlTrace *trace);
+
 /* Two more things for whoever opens it, before anyone else has it: to say that this program has just written its
  * blocks, so that they need no check, and to add faults that concern this opening and not the file. */
 void tl_trace_trust(TlTrace *trace);

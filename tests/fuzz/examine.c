@@ -86,6 +86,7 @@ static void draw_timeline(int fd, TlTrace *trace)
 
 void tl_fuzz_examine(TlTrace *trace)
 {
+    tl_trace_set_extensions(trace, &tl_analysis_extensions);
     int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
     print_events(fd, trace);
     for (const TlTableDefinition *const *table = tl_tables; *table != NULL; table++) {

@@ -1,7 +1,5 @@
 #include "targets.h"
 
-#include "analysis/registry.h"
-
 #include <glib/gstdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,7 +20,6 @@ static char *scratch;
 TlFuzzFunc tl_fuzz_find(const char *name)
 {
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
-    tl_analysis_register();
     for (guint i = 0; i < G_N_ELEMENTS(targets); i++)
         if (g_strcmp0(targets[i].name, name) == 0)
             return targets[i].func;

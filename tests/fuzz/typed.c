@@ -1,5 +1,6 @@
 #include "targets.h"
 
+#include "analysis/registry.h"
 #include "analysis/stacks/patterns.h"
 #include "query/engine/query.h"
 #include "query/events/export.h"
@@ -45,7 +46,9 @@ static TlTrace *make_trace(void)
                          .activity = &activity, .payload = payload, .size = sizeof payload - 1 - i / 4};
         tl_sink_add_event(archive->sink, &event);
     }
-    return tl_test_archive_finish(archive);
+    TlTrace *trace = tl_test_archive_finish(archive);
+    tl_trace_set_extensions(trace, &tl_analysis_extensions);
+    return trace;
 }
 
 static TlTrace *get_trace(void)

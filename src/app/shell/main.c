@@ -1,5 +1,4 @@
 /* The program: one window, which later launches hand their files to. */
-#include "analysis/registry.h"
 #include "app/job.h"
 #include "app/settings.h"
 #include "app/shell/window.h"
@@ -134,7 +133,6 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     set_up_language();
     g_set_application_name("Tracelark");
-    tl_analysis_register();
 
     GApplicationFlags flags = G_APPLICATION_HANDLES_OPEN;
     if (g_strv_contains((const char *const *)argv, "-")) {

@@ -1,5 +1,6 @@
 #include "app/sidebar/library.h"
 
+#include "analysis/registry.h"
 #include "app/job.h"
 #include "app/widgets/dialogs.h"
 #include "import/open.h"
@@ -128,6 +129,7 @@ static gpointer open_trace(gpointer input, const TlTask *task, GError **error)
                              opening->member,
                              opening->schemas,
                              &tl_unwinding_step,
+                             &tl_analysis_extensions,
                              take_preview,
                              opening};
     return tl_open_trace(&request, task, error);

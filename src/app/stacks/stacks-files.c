@@ -2,6 +2,7 @@
 #include "app/stacks/stacks-private.h"
 
 #include "analysis/info/health.h"
+#include "analysis/registry.h"
 #include "analysis/stacks/export.h"
 #include "app/widgets/saving.h"
 #include "import/open.h"
@@ -65,7 +66,8 @@ static void save(GSimpleAction *action, GVariant *parameter, gpointer data)
 
 static gpointer open_baseline(gpointer paths, const TlTask *task, GError **error)
 {
-    return tl_open_trace(&(TlOpenRequest){paths, .step = &tl_unwinding_step}, task, error);
+    return tl_open_trace(&(TlOpenRequest){paths, .step = &tl_unwinding_step, .extensions = &tl_analysis_extensions},
+                         task, error);
 }
 
 static void baseline_opened(gpointer self, gpointer result, gpointer paths)

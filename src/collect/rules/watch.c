@@ -1,5 +1,6 @@
 #include "collect/rules/watch.h"
 
+#include "analysis/registry.h"
 #include "analysis/requests/rules.h"
 #include "collect/rules/watch-query.h"
 #include "model/value-text.h"
@@ -414,6 +415,7 @@ static void follow_events(TlWatch *watch, gint64 limit)
     g_autoptr(TlTrace) trace = tl_event_buffer_take(watch->buffer, limit);
     if (trace == NULL)
         return;
+    tl_trace_set_extensions(trace, &tl_analysis_extensions);
     g_autoptr(TlEventReader) reader = tl_event_reader_new(trace);
     tl_event_reader_load(reader, 0, TL_BLOCK_ALL);
     g_byte_array_set_size(watch->wanted, tl_trace_get_n_types(trace));

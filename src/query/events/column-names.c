@@ -12,9 +12,9 @@ typedef struct {
     gboolean nested;
 } Listing;
 
-static char *dup_column_name(const char *path)
+static char *dup_column_name(TlTrace *trace, const char *path)
 {
-    return g_strconcat(tl_event_column_is_reserved(path) ? TL_FIELD_PREFIX : "", path, NULL);
+    return g_strconcat(tl_event_column_is_reserved(trace, path) ? TL_FIELD_PREFIX : "", path, NULL);
 }
 
 static void list_path(Listing *listing, const TlLayout *layout, const TlField *field, const char *path)
@@ -74,7 +74,7 @@ GPtrArray *tl_column_names_list_fields(TlTrace *trace, const guint8 *types, gboo
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < paths->len; i++)
         if (!shared || g_array_index(counts, guint, i) >= n_selected)
-            g_ptr_array_add(names, dup_column_name(paths->pdata[i]));
+            g_ptr_array_add(names, dup_column_name(trace, paths->pdata[i]));
     return names;
 }
 
@@ -89,7 +89,7 @@ gboolean tl_column_names_applies(const TlComputedColumn *column, TlTrace *trace,
 GPtrArray *tl_column_names_list_all(TlTrace *trace, const guint8 *types)
 {
     GPtrArray *names = tl_column_names_list_fields(trace, types, TRUE, FALSE);
-    for (const TlComputedColumn *const *column = tl_query_get_extensions()->columns; *column != NULL; column++)
+    for (const TlComputedColumn *const *column = tl_query_get_extensions(trace)->columns; *column != NULL; column++)
         if (tl_column_names_applies(*column, trace, types) &&
             !g_ptr_array_find_with_equal_func(names, (*column)->name, g_str_equal, NULL))
             g_ptr_array_add(names, g_strdup((*column)->name));

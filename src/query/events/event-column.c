@@ -68,7 +68,7 @@ static gboolean become_named(TlBoundColumn *column, const char *name, gboolean e
             return TRUE;
         }
     }
-    for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++) {
+    for (const TlComputedColumn *const *each = tl_query_get_extensions(column->trace)->columns; *each != NULL; each++) {
         const TlComputedColumn *known = *each;
         if (!known->stands_in && same_name(name, known->name, exact)) {
             column->computed = known;
@@ -84,9 +84,9 @@ static gboolean become_named(TlBoundColumn *column, const char *name, gboolean e
     return FALSE;
 }
 
-gboolean tl_event_column_is_reserved(const char *name)
+gboolean tl_event_column_is_reserved(TlTrace *trace, const char *name)
 {
-    TlBoundColumn column = {0};
+    TlBoundColumn column = {.trace = trace};
     gboolean found = become_named(&column, name, TRUE);
     g_free(column.shown.name);
     g_free(column.shown.title);
@@ -155,7 +155,7 @@ static const TlField *describe_fields(TlBoundColumn *column, const guint8 *types
 /* Whether a computed column stands in for the field in some selected type. */
 static gboolean bind_stand_in(TlBoundColumn *column, const char *name, const guint8 *types)
 {
-    const TlComputedColumn *const *each = tl_query_get_extensions()->columns;
+    const TlComputedColumn *const *each = tl_query_get_extensions(column->trace)->columns;
     while (*each != NULL && !((*each)->stands_in && same_name(name, (*each)->name, FALSE)))
         each++;
     gboolean selected = FALSE;

@@ -121,4 +121,4 @@ void tl_event_column_show_guid_as(TlEventColumn *shown, const TlGuid *guid, cons
 const char *tl_event_column_get_built_in_name(TlEventColumnKind kind);
 
 /* Whether a payload field of this name must be written with TL_FIELD_PREFIX to be sure of meaning it. */
-gboolean tl_event_column_is_reserved(const char *name);
+gboolean tl_event_column_is_reserved(TlTrace *trace, const char *name);

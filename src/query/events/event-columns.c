@@ -86,7 +86,7 @@ static void offer_if_applies(const Choice *choice, GPtrArray *columns, const cha
 
 static void offer_computed(const Choice *choice, GPtrArray *columns)
 {
-    for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++)
+    for (const TlComputedColumn *const *each = tl_query_get_extensions(choice->trace)->columns; *each != NULL; each++)
         if ((*each)->automatic && tl_column_names_applies(*each, choice->trace, choice->types))
             offer(choice, columns, (*each)->name);
 }

@@ -119,7 +119,7 @@ static gboolean stands_in(const TlComputedColumn *column, const TlEventReader *r
 
 static void add_stand_ins(GPtrArray *lines, TlEventReader *reader)
 {
-    for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++) {
+    for (const TlComputedColumn *const *each = tl_query_get_extensions(reader->trace)->columns; *each != NULL; each++) {
         const TlComputedColumn *column = *each;
         if (!stands_in(column, reader))
             continue;
@@ -167,7 +167,7 @@ TlEventDetail *tl_event_detail_read(TlTrace *trace, guint64 position, const TlTi
         tl_fail(error, TL_ERROR_DAMAGED, _("This event lies in a damaged part of the trace"));
         return NULL;
     }
-    for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++)
+    for (const TlComputedColumn *const *each = tl_query_get_extensions(reader->trace)->columns; *each != NULL; each++)
         if (stands_in(*each, reader) && (*each)->prepare(trace, task, error) == NULL)
             return NULL;
     return tl_event_detail_new(reader, style);

@@ -42,7 +42,8 @@ typedef struct {
     gboolean (*contains)(gconstpointer state, TlEventReader *reader);
 } TlActivityProvider;
 
-typedef struct {
+/* A static constant, which whoever opens a trace gives to it. */
+struct TlQueryExtensions {
     const TlComputedColumn *const *columns; /* ends in NULL */
     const TlActivityProvider *activities;   /* may be NULL */
 
@@ -50,13 +51,18 @@ typedef struct {
      * the gaps (TlGap) that they can see only in the whole trace. Positions may repeat. May be NULL. */
     gboolean (*find_context)(TlTrace *trace, gint64 start, gint64 end, GArray *positions, GArray *gaps,
                              const TlTask *task, GError **error);
-} TlQueryExtensions;
+};
 
-/* Each program calls this once, with a static constant, before its first query. */
-void tl_query_set_extensions(const TlQueryExtensions *extensions);
+/* The trace's, or empty ones. */
+static inline const TlQueryExtensions *tl_query_get_extensions(const TlTrace *trace)
+{
+    static const TlComputedColumn *const no_columns[] = {NULL};
+    static const TlQueryExtensions none = {no_columns};
+    return tl_trace_get_extensions(trace) != NULL ? tl_trace_get_extensions(trace) : &none;
+}
 
-/* Never NULL. */
-const TlQueryExtensions *tl_query_get_extensions(void);
-
-/* A value for TlFilter.activity that keeps the activity of the event at `position`. */
-char *tl_query_dup_activity_key(TlTrace *trace, guint64 position, const TlTask *task, GError **error);
+/* A value for TlFilter.activity that keeps the activity of the event at `position`. The trace must have extensions. */
+static inline char *tl_query_dup_activity_key(TlTrace *trace, guint64 position, const TlTask *task, GError **error)
+{
+    return tl_trace_get_extensions(trace)->activities->dup_key(trace, position, task, error);
+}

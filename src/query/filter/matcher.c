@@ -64,7 +64,7 @@ static gboolean compile_content(TlMatcher *matcher, const TlFilter *filter, TlIn
             return FALSE;
     }
     if (!tl_input_is_blank(filter->activity)) {
-        if (tl_query_get_extensions()->activities == NULL)
+        if (tl_query_get_extensions(matcher->trace)->activities == NULL)
             return tl_fail(error, TL_ERROR_UNSUPPORTED, _("This program does not follow activities"));
         matcher->activity_key = g_strstrip(g_strdup(filter->activity));
     }
@@ -99,8 +99,8 @@ void tl_matcher_free(TlMatcher *matcher)
 {
     if (matcher == NULL)
         return;
-    if (matcher->activity != NULL && tl_query_get_extensions()->activities->free != NULL)
-        tl_query_get_extensions()->activities->free(matcher->activity);
+    if (matcher->activity != NULL && tl_query_get_extensions(matcher->trace)->activities->free != NULL)
+        tl_query_get_extensions(matcher->trace)->activities->free(matcher->activity);
     g_free(matcher->activity_key);
     tl_condition_free(matcher->query);
     tl_text_search_free(matcher->text);
@@ -151,7 +151,7 @@ gboolean tl_matcher_prepare(TlMatcher *matcher, const TlTask *task, GError **err
 {
     if (matcher->activity_key != NULL && matcher->activity == NULL) {
         gint64 start = tl_trace_get_start(matcher->trace), end = tl_trace_get_end(matcher->trace);
-        const TlActivityProvider *provider = tl_query_get_extensions()->activities;
+        const TlActivityProvider *provider = tl_query_get_extensions(matcher->trace)->activities;
         matcher->activity = provider->select(matcher->trace, matcher->activity_key, &start, &end, task, error);
         if (matcher->activity == NULL)
             return FALSE;
@@ -202,7 +202,7 @@ static guint select_by_time_and_type(const TlMatcher *matcher, TlEventReader *re
 
 static guint keep_activity(const TlMatcher *matcher, TlEventReader *reader, guint16 *rows, guint count)
 {
-    const TlActivityProvider *provider = tl_query_get_extensions()->activities;
+    const TlActivityProvider *provider = tl_query_get_extensions(matcher->trace)->activities;
     if (count == 0 || !tl_event_reader_load(reader, reader->index, provider->needs))
         return 0;
     guint kept = 0;

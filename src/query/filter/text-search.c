@@ -171,7 +171,7 @@ static guint8 *match_threads(TlRegex *regex, const TlCatalog *catalog)
 
 static void add_stand_in(TlTextSearch *search, TlTrace *trace, const guint8 *types)
 {
-    const TlComputedColumn *const *each = tl_query_get_extensions()->columns;
+    const TlComputedColumn *const *each = tl_query_get_extensions(trace)->columns;
     while (*each != NULL && !((*each)->stands_in && (*each)->automatic && !(*each)->numeric &&
                               tl_column_names_applies(*each, trace, types)))
         each++;

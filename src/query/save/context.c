@@ -110,7 +110,7 @@ gboolean tl_saved_context_init(TlSavedContext *context, TlRowSet *rows, const Tl
     if (by & TL_SELECTED_BY_CONTENT)
         return TRUE;
     const TlMatcher *matcher = tl_row_set_get_matcher(rows);
-    const TlQueryExtensions *extensions = tl_query_get_extensions();
+    const TlQueryExtensions *extensions = tl_query_get_extensions(tl_row_set_get_trace(rows));
     g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(guint64));
     if (by & TL_SELECTED_BY_TIME && extensions->find_context != NULL &&
         !extensions->find_context(tl_row_set_get_trace(rows), tl_matcher_get_start(matcher),

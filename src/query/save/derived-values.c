@@ -50,7 +50,8 @@ static gboolean is_wanted(const TlComputedColumn *computed, TlRowSet *rows)
 static GPtrArray *prepare_columns(TlRowSet *rows, const TlTask *task, GError **error)
 {
     g_autoptr(GPtrArray) columns = g_ptr_array_new_with_free_func((GDestroyNotify)tl_event_column_free);
-    for (const TlComputedColumn *const *each = tl_query_get_extensions()->columns; *each != NULL; each++) {
+    for (const TlComputedColumn *const *each = tl_query_get_extensions(tl_row_set_get_trace(rows))->columns;
+         *each != NULL; each++) {
         TlEventColumn *column =
             is_wanted(*each, rows) ? tl_event_column_find(tl_row_set_get_trace(rows), (*each)->name, NULL, NULL) : NULL;
         if (column == NULL)

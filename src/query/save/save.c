@@ -74,6 +74,10 @@ TlTrace *tl_save_masked_copy(TlTrace *trace, TlMasker *masker, const TlTask *tas
     g_autoptr(TlFilter) everything = tl_filter_new();
     g_autoptr(TlRowSet) rows = tl_row_set_new(trace, everything, NULL, task, error);
     g_autoptr(TlNewFile) file = rows != NULL ? tl_new_file_create_scratch("masked copy", error) : NULL;
-    return file != NULL && write_archive(rows, file, masker, task, error) ? tl_trace_open(file->temporary, NULL, error)
-                                                                          : NULL;
+    TlTrace *copy = file != NULL && write_archive(rows, file, masker, task, error)
+                        ? tl_trace_open(file->temporary, NULL, error)
+                        : NULL;
+    if (copy != NULL)
+        tl_trace_set_extensions(copy, tl_trace_get_extensions(trace));
+    return copy;
 }
