@@ -83,11 +83,12 @@ class RandomUser:
             self.click()
             self.close_dialogs()
 
-    def use_view(self, row):
+    def use_view(self, row, is_in_lower_half):
         """The sidebar is hidden meanwhile, so that no key can lead to other folders."""
         print("view", row.name)
         self.app.resize(1100, 900)
         self.app.wait(lambda: self.app.window.extents[3] > 850, "the window to grow")
+        self.app.find(name="Traces").scroll(5 if is_in_lower_half else -5)
         row.double_click()
         self.app.view(row.name)
         self.app.action("win.show-sidebar")
@@ -112,9 +113,8 @@ def test_random_use_warns_of_nothing_and_frees_every_trace(launch, tmp_path):
     rows = [row for row in app.find(name="Traces").find_all("list item") if "." not in row.name]
     assert [row.name for row in rows].count("Timeline") == 2
     user = RandomUser(app, SEED)
-    user.random.shuffle(rows)
-    for row in rows:
-        user.use_view(row)
+    for index in user.random.sample(range(len(rows)), len(rows)):
+        user.use_view(rows[index], index >= len(rows) // 2)
 
     app.action("win.close-trace")
     app.action("win.close-trace")
