@@ -2,10 +2,14 @@
 <gresources>
   <gresource prefix="/org/tracelark/Tracelark/bindings">
     <file>activities.bindings</file>
+    <file>allocations.bindings</file>
     <file>counters.bindings</file>
     <file>exceptions.bindings</file>
     <file>gc.bindings</file>
+    <file>jit.bindings</file>
     <file>kernel.bindings</file>
+    <file>locks.bindings</file>
+    <file>modules.bindings</file>
     <file>requests.bindings</file>
     <file>samples.bindings</file>
     <file>schedule.bindings</file>

@@ -2,9 +2,13 @@
 
 #include "analysis/activities/query.h"
 #include "analysis/activities/slice-context.h"
+#include "analysis/allocations/allocations.h"
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/gc/tables.h"
 #include "analysis/info/types.h"
+#include "analysis/jit/jit.h"
+#include "analysis/locks/locks.h"
+#include "analysis/modules/modules.h"
 #include "analysis/requests/list.h"
 #include "analysis/requests/step-tables.h"
 #include "analysis/schedule/blocking-stack.h"
@@ -15,11 +19,23 @@
 #include "analysis/stacks/event-stack.h"
 #include "analysis/stacks/scan/rounds.h"
 
+// clang-format off
 const TlTableDefinition *const tl_tables[] = {
-    &tl_types_table,    &tl_processes_table,     &tl_threads_table,
-    &tl_requests_table, &tl_request_steps_table, &tl_calls_table,
-    &tl_gc_table,       &tl_exceptions_table,    NULL,
+    &tl_types_table,
+    &tl_processes_table,
+    &tl_threads_table,
+    &tl_requests_table,
+    &tl_request_steps_table,
+    &tl_calls_table,
+    &tl_gc_table,
+    &tl_allocations_table,
+    &tl_exceptions_table,
+    &tl_locks_table,
+    &tl_jit_table,
+    &tl_modules_table,
+    NULL,
 };
+// clang-format on
 
 const TlTableDefinition *tl_tables_find(const char *name)
 {
@@ -32,6 +48,10 @@ const TlTableDefinition *tl_tables_find(const char *name)
 static gboolean find_context(TlTrace *trace, gint64 start, gint64 end, GArray *positions, GArray *gaps,
                              const TlTask *task, GError **error)
 {
+    for (const TlTableDefinition *const *table = tl_tables; *table != NULL; table++)
+        if ((*table)->find_context != NULL &&
+            !(*table)->find_context(trace, (TlStretch){start, end}, positions, task, error))
+            return FALSE;
     return tl_slice_context_find(trace, start, end, positions, task, error) &&
            tl_schedule_find_context(trace, start, end, positions, gaps, task, error) &&
            tl_rounds_find_context(trace, start, end, positions, task, error);

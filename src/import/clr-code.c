@@ -110,8 +110,7 @@ static const char *find_module(const TlClrCode *code, const Method *method)
     return g_hash_table_lookup(code->modules, key.text);
 }
 
-/* A module made at run time has a name such as "Anonymously Hosted DynamicMethods Assembly" in place of a path. */
-static char *dup_base_name(const char *path)
+char *tl_clr_dup_module_name(const char *path)
 {
     for (const char *at = path; *at != '\0'; at++)
         if (*at == '/' || *at == '\\')
@@ -131,7 +130,7 @@ static void add_module(TlClrCode *code, guint32 process, TlCursor *payload, Role
     tl_cursor_take(payload, role == ROLE_DOMAIN_MODULE ? 24 : 16); /* assembly, domain, flags and a reserved word */
     g_autofree char *path = tl_cursor_dup_wstr(payload);
     if (!payload->failed && *path != '\0')
-        g_hash_table_replace(code->modules, g_strdup(key.text), dup_base_name(path));
+        g_hash_table_replace(code->modules, g_strdup(key.text), tl_clr_dup_module_name(path));
 }
 
 static void append_wstr(GString *out, TlCursor *payload)
@@ -142,10 +141,8 @@ static void append_wstr(GString *out, TlCursor *payload)
 }
 
 /* A signature is "RESULT  (ARGUMENTS)", and the result's type can hold parentheses of its own. */
-static void append_arguments(GString *out, TlCursor *payload)
+void tl_clr_remove_result_type(GString *out, gsize start)
 {
-    gsize start = out->len;
-    append_wstr(out, payload);
     const char *signature = out->str + start, *gap = strstr(signature, "  (");
     const char *open = gap != NULL ? gap + 2 : strchr(signature, '(');
     g_string_erase(out, (gssize)start, open != NULL ? open - signature : -1);
@@ -174,7 +171,9 @@ static void add_method(TlClrCode *code, guint32 process, const TlEvent *event, T
     else if (name->len > 0)
         g_string_append_c(name, '.');
     append_wstr(name, payload);
-    append_arguments(name, payload);
+    gsize signature = name->len;
+    append_wstr(name, payload);
+    tl_clr_remove_result_type(name, signature);
 
     method.symbol.module = is_helper ? "clr" : find_module(code, &method);
     if (method.symbol.module != NULL) {

@@ -17,3 +17,10 @@ void tl_clr_code_add_event(TlClrCode *code, const TlEvent *event);
 
 /* Adds the methods whose module has not been named by now. Call it when the events end. */
 void tl_clr_code_flush(TlClrCode *code);
+
+/* A module's name as frames have it, without folder or extension. A module made at run time has a name such as
+ * "Anonymously Hosted DynamicMethods Assembly" in place of a path, and keeps that. */
+char *tl_clr_dup_module_name(const char *path);
+
+/* Leaves only the arguments, in their parentheses, of the signature that `out` holds from byte `start` on. */
+void tl_clr_remove_result_type(GString *out, gsize start);

@@ -68,6 +68,16 @@ gboolean tl_slice_context_find(TlTrace *trace, gint64 start, gint64 end, GArray 
            find_activity_context(trace, range, positions, task, error);
 }
 
+void tl_slice_context_add_rows(const TlLongArray *rows, TlStretch range, GArray *positions)
+{
+    for (gsize i = 0; i < rows->len; i++) {
+        const TlEventRow *row = tl_event_rows_get(rows, i);
+        if (row->other_event != TL_NO_EVENT && tl_slice_is_crossed(range, row->span))
+            g_array_append_vals(positions, (guint64[]){row->position, row->other_event}, 2);
+    }
+    tl_long_array_shed(rows);
+}
+
 gboolean tl_slice_clip(const TlTrace *trace, guint32 source, TlStretch *span)
 {
     const TlSource *entry = tl_catalog_get_source(tl_trace_get_catalog(trace), source);

@@ -5,13 +5,15 @@
  */
 #pragma once
 
-#include "facts/stretch.h"
-#include "store/trace.h"
+#include "query/events/event-rows.h"
 
 /* Appends to `positions` (guint64) the events that are needed by whatever crosses `start` or `end`. They come in no
  * order, and may repeat or lie within the range. */
 gboolean tl_slice_context_find(TlTrace *trace, gint64 start, gint64 end, GArray *positions, const TlTask *task,
                                GError **error);
+
+/* The same for a table of TlEventRows: both events of each row that crosses an end of `range`. */
+void tl_slice_context_add_rows(const TlLongArray *rows, TlStretch range, GArray *positions);
 
 /* Narrows `span` to the part that a slice or a wrapped buffer of `source` kept. FALSE if that is none of it. */
 gboolean tl_slice_clip(const TlTrace *trace, guint32 source, TlStretch *span);

@@ -14,17 +14,8 @@ static const TlTableColumn columns[] = {
     {"time_ms", N_("Time MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
     {"type", N_("Type"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
     {"message", N_("Message"), TL_CELL_TEXT},
-    {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
-    {"pid", N_("Process ID"), TL_CELL_INTEGER},
-    {"tid", N_("Thread ID"), TL_CELL_INTEGER},
-    {"machine", N_("Machine"), TL_CELL_TEXT},
-    {"request", N_("Request"), TL_CELL_INTEGER},
+    TL_EVENT_OWNER_COLUMNS,
 };
-
-static gboolean is_throw(gconstpointer binder, guint32 type)
-{
-    return tl_binder_get_kinds(binder, type) != 0;
-}
 
 static const TlField *get_field(gconstpointer binder, guint32 type, const char *key)
 {
@@ -39,7 +30,7 @@ static TlRowSource *open_exceptions(TlTrace *trace, const TlFilter *filter, TlIn
                                     GError **error)
 {
     static const TlComputedColumn *const computed[] = {&tl_column_request, NULL};
-    static const TlEventTable table = {columns, G_N_ELEMENTS(columns), is_throw, get_field, computed};
+    static const TlEventTable table = {columns, G_N_ELEMENTS(columns), tl_event_table_is_fact, get_field, computed};
     return tl_event_table_open(&table, tl_binder_get(trace, &facts), trace, filter, place, task, error);
 }
 
@@ -69,6 +60,7 @@ const TlTableDefinition tl_exceptions_table = {
     .open = open_exceptions,
     .explain = explain_exceptions,
     .get_covered_time = tl_table_get_dotnet_time,
+    .stacks = {.leaf = "type"},
     .group_by = "type",
     .subject = TL_ROW_EVENT,
     .has_track = TRUE,

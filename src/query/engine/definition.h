@@ -1,6 +1,7 @@
 /* The one declaration of a table, from which come its verb, its SQL table and its default view. */
 #pragma once
 
+#include "facts/stretch.h"
 #include "query/engine/row-set.h"
 #include "query/filter/filter.h"
 
@@ -52,6 +53,18 @@ typedef struct {
 
     /* After the rows were made: appends new, translated sentences on what they lack. May be NULL. */
     void (*explain)(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes);
+
+    /* For a saved slice: appends the positions (guint64) of the events outside `range` that its rows need. May be NULL.
+     */
+    gboolean (*find_context)(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error);
+
+    /* For a table whose subject is TL_ROW_EVENT: a row has the stack of its event, with the value of the column `leaf`
+     * as its innermost frame. It weighs its value of the column `weight`, or 1 if that is NULL. A table without a
+     * `leaf` has no stacks. */
+    struct {
+        const char *leaf;
+        const char *weight;
+    } stacks;
 
     /* For the window: the grouping and the measure that its view opens on, as in TlQuery; or NULL. */
     const char *group_by;

@@ -24,6 +24,7 @@ void tl_event_reader_free(TlEventReader *reader)
     tl_volumes_free(reader->volumes);
     tl_block_free(reader->block);
     tl_trace_unref(reader->trace);
+    tl_record_clear(&reader->fact_record);
     g_free(reader);
 }
 
@@ -78,4 +79,11 @@ const TlRecord *tl_event_reader_decode(TlEventReader *reader)
         reader->large = record;
     }
     return record;
+}
+
+gboolean tl_event_reader_read_fact(TlEventReader *reader, const TlBinder *binder, TlFact *fact)
+{
+    TlEvent *event = &reader->fact_event;
+    tl_block_get_event(reader->block, reader->row, event);
+    return tl_binder_match(binder, event, tl_binder_decode(binder, event, &reader->fact_record), fact);
 }

@@ -1,6 +1,7 @@
 /* One thread's place in a trace: a block, an event in it, and that event's fields, each read only when asked for. */
 #pragma once
 
+#include "facts/binder.h"
 #include "model/volumes.h"
 #include "query/engine/source.h"
 #include "store/block.h"
@@ -19,8 +20,13 @@ typedef struct {
     guint n_slots;                  /* that were used since the block was loaded */
     TlRecord *large;                /* the one record that may be large; or NULL */
 
+    TlEvent fact_event; /* what the last fact points to */
+    TlRecord fact_record;
+
     GString *text;      /* holds the text of the last cell */
     TlVolumes *volumes; /* NULL if the trace has none */
+
+    gsize last_table_row; /* for event-source.c: the index of the TlEventRow last read */
 
     /* For derived-values.c: the chunk last read. */
     guint64 derived_chunk;
@@ -66,6 +72,9 @@ static inline guint32 tl_event_reader_get_type(const TlEventReader *reader)
 
 /* Needs TL_BLOCK_PAYLOAD. Lent until the reader moves. */
 const TlRecord *tl_event_reader_decode(TlEventReader *reader);
+
+/* The reader's event as a fact; FALSE if it is none. Needs TL_BLOCK_PAYLOAD. Valid until the next call. */
+gboolean tl_event_reader_read_fact(TlEventReader *reader, const TlBinder *binder, TlFact *fact);
 
 /* Gives their drive letters to the paths in `text`, from byte `start` on. Returns whether there was such a path. */
 static inline gboolean tl_event_reader_use_drive(const TlEventReader *reader, GString *text, gsize start)

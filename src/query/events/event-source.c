@@ -2,13 +2,27 @@
 
 #include "query/events/event-table.h"
 
+#define BLOCKS_BETWEEN_RELEASES 16 /* of the memory that holds TlEventRows */
+
+/* The state of a column whose cells come from TlEventRows. */
+typedef struct {
+    const TlEventTable *table;
+    const TlLongArray *rows;
+    guint index;
+} RowColumn;
+
 typedef struct {
     TlRowSource base;
     guint8 *types; /* the selected ones, or NULL for all */
     TlFilter *filter;
     TlMatcher *matcher;
-    const TlComputedColumn *const *computed;
+    const TlEventTable *table;
     GPtrArray *fields; /* for each declared column: the TlField of each type, or NULL if none has one */
+
+    /* Only for a table that has get_rows(). The matcher then tests no times. */
+    const TlLongArray *rows;
+    RowColumn *row_columns;
+    TlStretch range;
 } Source;
 
 /* Flags the types whose names hold `part`. FALSE if there is none. */
@@ -49,12 +63,37 @@ static TlColumn *find_column(TlRowSource *base, const TlInput *input, const TlQu
     return &column->base;
 }
 
+static gboolean is_row_at(const TlLongArray *rows, gsize index, guint64 position)
+{
+    return index < rows->len && ((const TlEventRow *)tl_event_rows_get(rows, index))->position == position;
+}
+
+static TlCell get_row_cell(gconstpointer state, TlEventReader *reader)
+{
+    const RowColumn *column = state;
+    guint64 position = tl_event_reader_get_position(reader);
+    /* Most scans go from each row to the next. */
+    if (!is_row_at(column->rows, ++reader->last_table_row, position))
+        reader->last_table_row = tl_event_rows_find(column->rows, position);
+    return is_row_at(column->rows, reader->last_table_row, position)
+               ? column->table->get_cell(tl_event_rows_get(column->rows, reader->last_table_row), column->index,
+                                         reader->text)
+               : tl_cell_null();
+}
+
 static TlColumn *new_column(TlRowSource *base, guint index)
 {
+    static const TlComputedColumn from_row = {.name = "", .needs = TL_BLOCK_TYPE, .get = get_row_cell};
     const Source *source = (const Source *)base;
-    return &tl_event_table_new_column(base->trace, &tl_table_get_columns(base->declared)[index],
-                                      source->fields->pdata[index], source->computed)
-                ->base;
+    const TlTableColumn *declared = &tl_table_get_columns(base->declared)[index];
+    TlEventColumn *column =
+        tl_event_table_new_column(base->trace, declared, source->fields->pdata[index], source->table->computed);
+    if (index < source->table->n_row_columns && column->kind != TL_EVENT_COLUMN_COMPUTED) {
+        tl_event_column_free(column);
+        column = tl_event_column_new_declared(base->trace, declared, TL_EVENT_COLUMN_COMPUTED, NULL, &from_row);
+        tl_event_column_set_state(column, &source->row_columns[index]);
+    }
+    return &column->base;
 }
 
 static gpointer new_cursor(TlRowSource *source)
@@ -69,6 +108,7 @@ static void clear(TlRowSource *base)
     tl_matcher_free(source->matcher);
     tl_filter_free(source->filter);
     g_free(source->types);
+    g_free(source->row_columns);
 }
 
 gboolean tl_event_columns_load(TlColumn *const *columns, guint n_columns, const guint8 *types, TlEventReader *reader,
@@ -92,14 +132,34 @@ static gboolean load_part(TlRowSource *source, gpointer reader, guint part, TlCo
     return tl_event_columns_load(columns, n_columns, ((const Source *)source)->types, reader, part);
 }
 
-static gboolean count_part(const TlRowSource *source, guint part, guint *count)
+static gboolean count_part(const TlRowSource *base, guint part, guint *count)
 {
-    return tl_matcher_count_block(((const Source *)source)->matcher, part, count);
+    const Source *source = (const Source *)base;
+    return tl_matcher_count_block(source->matcher, part, count) && (source->rows == NULL || *count == 0);
 }
 
-static guint list_part(const TlRowSource *source, gpointer reader, guint part, guint16 *rows)
+/* Keeps those of a block's events that have a row within the filter's times. */
+static guint keep_events_with_rows(const Source *source, guint64 first_event, guint16 *events, guint count)
 {
-    return tl_matcher_match_block(((const Source *)source)->matcher, reader, part, 0, rows);
+    guint n_kept = 0, next = 0;
+    for (gsize i = tl_event_rows_find(source->rows, first_event); i < source->rows->len && next < count; i++) {
+        const TlEventRow *row = tl_event_rows_get(source->rows, i);
+        while (next < count && first_event + events[next] < row->position)
+            next++;
+        if (next < count && first_event + events[next] == row->position && !row->is_hidden &&
+            row->span.end >= source->range.start && row->span.start <= source->range.end)
+            events[n_kept++] = events[next++];
+    }
+    return n_kept;
+}
+
+static guint list_part(const TlRowSource *base, gpointer reader, guint part, guint16 *rows)
+{
+    const Source *source = (const Source *)base;
+    guint count = tl_matcher_match_block(source->matcher, reader, part, 0, rows);
+    if (source->rows != NULL && part % BLOCKS_BETWEEN_RELEASES == BLOCKS_BETWEEN_RELEASES - 1)
+        tl_long_array_shed(source->rows);
+    return source->rows != NULL ? keep_events_with_rows(source, base->part_starts[part], rows, count) : count;
 }
 
 static gboolean check(const TlRowSource *source, GError **error)
@@ -140,6 +200,21 @@ static const TlField **dup_fields(const TlEventTable *table, gconstpointer data,
     return fields;
 }
 
+/* Moves the times of `filter` to the source, because a row may overlap them although its event lies outside. */
+static gboolean open_rows(Source *source, TlFilter *filter, const TlTask *task, GError **error)
+{
+    const TlEventTable *table = source->table;
+    if ((source->rows = table->get_rows(source->base.trace, task, error)) == NULL)
+        return FALSE;
+    source->row_columns = g_new(RowColumn, table->n_row_columns);
+    for (guint i = 0; i < table->n_row_columns; i++)
+        source->row_columns[i] = (RowColumn){table, source->rows, i};
+    source->range = (TlStretch){filter->start != TL_NO_TIME ? filter->start : G_MININT64,
+                                filter->end != TL_NO_TIME ? filter->end : G_MAXINT64};
+    filter->start = filter->end = TL_NO_TIME;
+    return TRUE;
+}
+
 TlRowSource *tl_event_table_open(const TlEventTable *table, gconstpointer data, TlTrace *trace, const TlFilter *filter,
                                  TlInputPlace *place, const TlTask *task, GError **error)
 {
@@ -149,13 +224,16 @@ TlRowSource *tl_event_table_open(const TlEventTable *table, gconstpointer data, 
     g_autoptr(TlRowSource) owned = &source->base;
     for (guint block = 0; block < n_blocks; block++)
         owned->part_starts[block + 1] = owned->part_starts[block] + tl_trace_get_block(trace, block)->n_events;
-    source->computed = table->computed;
+    source->table = table;
     source->fields = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < table->n_columns; i++)
         g_ptr_array_add(source->fields, dup_fields(table, data, table->columns[i].key, n_types));
 
     source->filter = filter != NULL ? tl_filter_copy(filter) : tl_filter_new();
-    source->matcher = tl_matcher_new(trace, filter, place, error);
+    g_autoptr(TlFilter) of_events = tl_filter_copy(source->filter);
+    if (table->get_rows != NULL && !open_rows(source, of_events, task, error))
+        return NULL;
+    source->matcher = tl_matcher_new(trace, of_events, place, error);
     if (source->matcher == NULL || !tl_matcher_prepare(source->matcher, task, error))
         return NULL;
     for (guint32 type = 0; table->has_type != NULL && type < n_types; type++)

@@ -1,7 +1,7 @@
 /* The tracks of a table that declares `has_track`: one in each process that has rows.
  *
- * A table with the columns start_ms and duration_ms gets a bar for each row, and one with time_ms a mark. The label is
- * the text of its first key column, and `pid` and `machine` say which process the row belongs to.
+ * A table with the columns start_ms and duration_ms gets a bar for each row, and any other a mark at its time. The
+ * label is the text of its first key column, and `pid` and `machine` say which process the row belongs to.
  */
 #include "analysis/timeline/timeline-data.h"
 
@@ -40,7 +40,10 @@ static Keys find_keys(const TlTableDefinition *table)
 {
     Keys keys = {.pid = find_key(table, "pid"), .machine = find_key(table, "machine")};
     keys.duration = find_key(table, "start_ms") != NULL ? find_key(table, "duration_ms") : NULL;
-    keys.time = find_key(table, keys.duration != NULL ? "start_ms" : "time_ms");
+    for (guint i = 0; i < table->n_columns && keys.time == NULL; i++) {
+        if (table->columns[i].role == TL_COLUMN_TIME)
+            keys.time = table->columns[i].key;
+    }
     g_assert(keys.time != NULL);
     for (guint i = 0; i < table->n_columns && keys.label == NULL; i++) {
         if (table->columns[i].role == TL_COLUMN_KEY && table->columns[i].kind == TL_CELL_TEXT)
