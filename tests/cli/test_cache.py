@@ -3,13 +3,13 @@
 import ctypes
 import os
 import subprocess
-import threading
 import time
 from pathlib import Path
 
 import pytest
 
 from etl_writer import write_shop_trace
+from held_reads import Hold
 from programs import CLI
 
 
@@ -147,24 +147,13 @@ def test_simultaneous_opens_agree(cli, cache, trace):
     assert outputs == {cli.run("types", trace).stdout} and len(list(cache.iterdir())) == 1
 
 
-def test_file_that_changes_while_it_is_read_is_not_kept(cli, cache, trace):
-    stop = threading.Event()
-
-    def touch():
-        while not stop.wait(0.001):
-            os.utime(trace)
-
-    toucher = threading.Thread(target=touch)
-    toucher.start()
-    try:
-        for _ in range(50):
-            before = set(cache.glob("*"))
-            if "changed while it was being read" in cli.run("info", trace).stderr:
-                break
-        else:
-            pytest.fail("no change was noticed")
-    finally:
-        stop.set()
-        toucher.join()
-    assert set(cache.glob("*")) == before
+def test_file_that_changes_while_it_is_read_is_not_kept(cli, cache, tmp_path, trace):
+    hold = Hold(tmp_path, trace.stat().st_size // 2)
+    with subprocess.Popen([CLI, "info", trace], env={**cli.env, **hold.env}, text=True, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE) as child:
+        hold.wait()
+        os.utime(trace, (0, 0))
+        hold.release()
+        assert "changed while it was being read" in child.communicate(timeout=120)[1]
+    assert not list(cache.glob("*"))
     assert cli.info(trace)["warnings"] == []

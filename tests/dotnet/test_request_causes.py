@@ -13,6 +13,8 @@ import pytest
 from dotnet import ROUND, WebApp
 from programs import Cli
 
+pytestmark = pytest.mark.quiet
+
 CALLS = 40
 # Each slow path, the cause that it has by construction, and how many clients ask for it at once.
 ROUTES = {

@@ -4,6 +4,7 @@ import re
 import sys
 from collections import Counter
 from datetime import datetime, timezone
+from pathlib import Path
 
 import pytest
 
@@ -102,21 +103,24 @@ def test_a_killed_recorder_leaves_its_samples(cli, tmp_path):
     assert len(cli.rows("events", path, "--type=perf/cpu-clock")) > 100
 
 
+def read_stolen_ms():
+    """The time that a virtual machine's host has taken from its processors, counted in steps of 10 ms."""
+    return 10 * int(Path("/proc/stat").read_text().split()[8])
+
+
+@pytest.mark.quiet
 @pytest.mark.parametrize("options", [SCHED + CLOCK, ("-e", "dummy")], ids=["with tracepoints", "records alone"])
 def test_threads_have_the_cpu_time_that_they_measured(cli, tmp_path, options):
-    # Time that a virtual machine's host takes away lies between the switches, but not on the thread's own clock. It
-    # comes in rare bursts, so a recording with too much time is made again.
-    for attempt in range(4):
-        path = tmp_path / f"perf-{attempt}.data"
-        workers = record(path, *options, "--switch-events")
-        threads = {row["name"]: row for row in cli.rows("threads", path)}
-        if all(threads[worker["name"]]["cpu_ms"] <= 1.05 * worker["cpu_ms"] for worker in workers):
-            break
+    path, stolen_before = tmp_path / "perf.data", read_stolen_ms()
+    workers = record(path, *options, "--switch-events")
+    # Stolen time lies between a thread's switches, but not on its own clock. A machine of its own has none.
+    stolen = read_stolen_ms() - stolen_before + 10 if stolen_before else 0
+    threads = {row["name"]: row for row in cli.rows("threads", path)}
     assert len(workers) == 4
     for worker in workers:
         thread = threads[worker["name"]]
         assert (thread["tid"], thread["cpu_basis"], thread["unknown_ms"]) == (worker["tid"], "switches", 0)
-        assert thread["cpu_ms"] == pytest.approx(worker["cpu_ms"], rel=0.05)
+        assert 0.95 * worker["cpu_ms"] <= thread["cpu_ms"] <= 1.05 * worker["cpu_ms"] + stolen
         life = thread["end_ms"] - thread["start_ms"]
         assert thread["cpu_ms"] + thread["ready_ms"] + thread["blocked_ms"] <= life + 1e-3
     assert threads["sleeper"]["blocked_ms"] > 190 and threads["spinner"]["blocked_ms"] < 100

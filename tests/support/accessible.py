@@ -135,8 +135,8 @@ class Node:
         seen = [None]
 
         def settled():
-            seen.append(self.extents)
-            return seen[-1] == seen[-2] and seen[-1][2] > 0 and seen[-1][3] > 0
+            seen.append(self.app.is_idle() and self.extents)
+            return seen[-1] and seen[-1] == seen[-2] and seen[-1][2] > 0 and seen[-1][3] > 0
         self.app.wait(settled, "the widget to be laid out")
         left, top, width, height = seen[-1]
         frame = self

@@ -22,6 +22,7 @@ from pathlib import Path
 from gi.repository import Gio, GLib
 
 from accessible import ATSPI, ROOT, TIMEOUT, Node, call, wait_until
+from pointer import Pointer
 from programs import BUILD, SANITIZER_EXIT, private_environment
 
 APP = BUILD / "src/app/tracelark"
@@ -68,6 +69,7 @@ class Desktop:
         self.env = {"PATH": os.environ["PATH"], "GSETTINGS_BACKEND": "memory"}
         self.env["DISPLAY"] = ":" + self._announced("Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24",
                                                     "-noreset", "-nolisten", "tcp")
+        self.pointer = Pointer(self.env["DISPLAY"])
         config = Path(self.folder.name, "bus.conf")
         config.write_text(BUS_CONFIG.format(folder=self.folder.name))
         address = self._announced("dbus-daemon", "--nofork", "--print-address", f"--config-file={config}")
@@ -100,6 +102,7 @@ class Desktop:
 
     def __exit__(self, *exception):
         self.bus.close_sync()
+        self.pointer.close()
         for process in reversed(self.processes):
             stop(process)
         self.folder.cleanup()
@@ -149,7 +152,7 @@ class App(Node):
     def _check_alive(self):
         assert self.process.poll() is None, f"it ended with {self.process.returncode}:\n{self.log.read_text()}"
 
-    def wait(self, condition, what="a condition", timeout=float(os.environ.get("TRACELARK_PATIENCE", TIMEOUT))):
+    def wait(self, condition, what="a condition", timeout=float(os.environ.get("TRACELARK_TEST_TIMEOUT", TIMEOUT))):
         """Returns the first true value of condition(). It fails with the widget tree, and at once on a crash."""
         def describe():
             return f"{what() if callable(what) else what}, in:\n{self.dump() if self.peer else ''}"
@@ -201,19 +204,12 @@ class App(Node):
     def _holding(self, key, *commands):
         self.xdotool(*(("keydown", key, *commands, "keyup", key) if key else commands))
 
-    def _halt(self):
-        """GTK grabs the X server for a moment whenever a tooltip changes. Halted just then, it would block xdotool."""
-        for patience in (0.5, 1, 2, 4, 8, 16, TIMEOUT):
-            self.process.send_signal(signal.SIGSTOP)
-            if self.process.returncode is None:
-                os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-            try:
-                subprocess.run(["xdotool", "getmouselocation"], env=self.env, capture_output=True, timeout=patience)
-                return
-            except subprocess.TimeoutExpired:
-                self.process.send_signal(signal.SIGCONT)
-                self.xdotool("getmouselocation", check=False)
-        raise AssertionError("the X server does not answer while the program is halted")
+    def is_idle(self):
+        """Whether its main thread sleeps, and so has no input, layout or drawing left to do at this moment."""
+        try:
+            return Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[0] in "SZ"
+        except (FileNotFoundError, ProcessLookupError):
+            return True
 
     def click_at(self, point, *, button=1, count=1, hold=None):
         x, y = point
@@ -221,13 +217,9 @@ class App(Node):
         if button == 1 and place and abs(place[0] - x) < 8 and abs(place[1] - y) < 8:
             # Any sooner, and the two clicks would be one double click.
             time.sleep(max(0, when + DOUBLE_CLICK_SECONDS - time.monotonic()))
-        # Halted, it receives the clicks together: on a busy machine a frame between them could part a double click.
-        self._halt()
-        try:
-            self._holding(hold, "mousemove", x + 1, y + 1, "mousemove", x, y, "click", "--repeat", count, "--delay", 5,
-                          button)
-        finally:
-            self.process.send_signal(signal.SIGCONT)
+        self.desktop.pointer.click(x, y, button, count, hold)
+        # GTK times a double click from when it handles the first, which on a busy machine is not at once.
+        wait_until(self.is_idle, "the click to be handled")
         self.last_click = (point, time.monotonic())
 
     def drag_between(self, start, end, *, hold=None):
