@@ -27,6 +27,10 @@
       <default>[]</default>
       <summary>Where to look for symbols</summary>
     </key>
+    <key name="offer-public-symbol-servers" type="b">
+      <default>true</default>
+      <summary>Whether the stack views offer Microsoft’s symbol server and debuginfod</summary>
+    </key>
     <key name="schema-paths" type="aay">
       <default>[]</default>
       <summary>Files and folders of event schemas</summary>

@@ -203,6 +203,7 @@ typedef enum {
     TL_FAULT_STACK_ORPHANED,   /* `count` stack records whose event is not in the trace */
     TL_FAULT_WARNING,          /* anything else that the user must know; `detail` is the sentence */
     TL_FAULT_NOTE,             /* the same, but no reason to distrust the trace */
+    TL_FAULT_CODE_LACKING,     /* stacks end early for want of a file; `detail` is its build id, or else its path */
     TL_N_FAULT_KINDS,
 } TlFaultKind;
 

@@ -20,7 +20,7 @@ struct TlFileNames {
     GHashTable *found;          /* file -> TlFound */
     GHashTable *perf_maps;      /* space -> PerfMap, or NULL if it has none */
     TlSink *keep;
-    TlIdMap kept; /* hashes of what it has had */
+    TlIdMap kept; /* hashes of the names that were written to `keep` */
 };
 
 static void free_found(gpointer found)
@@ -74,7 +74,7 @@ static const char *find_stored(const TlFileNames *files, const char *identity, g
     return name != NULL ? name->name : NULL;
 }
 
-static void keep_name(TlFileNames *files, const char *identity, const TlName *name)
+static void copy_name(TlFileNames *files, const char *identity, const TlName *name)
 {
     guint64 hash = files->keep != NULL ? tl_hash_mix(tl_hash_bytes(identity, strlen(identity)), name->start) : 0;
     if (files->keep == NULL || tl_id_map_get(&files->kept, hash) != 0)
@@ -106,7 +106,7 @@ const char *tl_file_names_find(TlFileNames *files, guint32 file, guint64 offset)
     const TlName *name = tl_names_find(tl_file_names_get_found(files, file)->names, offset);
     if (name == NULL)
         return NULL;
-    keep_name(files, tl_image_get_identity(image), name);
+    copy_name(files, tl_image_get_identity(image), name);
     return name->name;
 }
 
@@ -120,6 +120,7 @@ static void add_compiled(guint64 address, guint64 size, const char *name, gpoint
 static PerfMap *read_perf_map(TlFileNames *files, const TlProcess *process)
 {
     int fd = tl_finder_open_perf_map(get_finder(files), process);
+    g_debug("Process %" G_GINT64_FORMAT " has %s perf map", process->pid, fd < 0 ? "no" : "a");
     if (fd < 0)
         return NULL;
     PerfMap *map = g_new(PerfMap, 1);
@@ -145,7 +146,7 @@ const char *tl_file_names_find_compiled(TlFileNames *files, const TlSpace *space
     if (range == NULL)
         return NULL;
     /* Later lines cover parts of earlier ones, so no more than the address is sure. */
-    keep_name(files, identity, &(TlName){address, address + 1, map->names->pdata[range->item]});
+    copy_name(files, identity, &(TlName){address, address + 1, map->names->pdata[range->item]});
     return map->names->pdata[range->item];
 }
 

@@ -43,6 +43,9 @@ TlFinder *tl_finder_new(const TlCatalog *catalog, const char *const *origins)
         add_near(finder, g_build_filename(folder, "symbols", NULL));
         add_near(finder, g_steal_pointer(&folder));
     }
+    g_debug("The symbol paths have %u files, %u folders, %u symbol servers and %u debuginfod servers",
+            finder->path->files->len, finder->path->folders->len, finder->path->symbol_servers->len,
+            finder->path->debuginfod_servers->len);
     return finder;
 }
 
@@ -61,6 +64,7 @@ void tl_finder_refuse(TlFinder *finder, const TlImage *image, const char *file, 
 {
     g_autofree char *shown = g_utf8_make_valid(file, -1);
     g_autofree char *sentence = g_strdup_printf(_("%s is not used for %s: %s."), shown, image->name, why);
+    g_debug("%s", sentence);
     if (!found->refused) {
         g_free(found->reason);
         found->reason = g_strdup(sentence);
@@ -98,6 +102,10 @@ void tl_finder_load(TlFinder *finder, const TlImage *image, TlFound *found)
         tl_finder_load_kernel(finder, image, found);
     else
         tl_finder_load_elf(finder, image, found);
+    g_debug("Symbols of %s (%s): %s", image->name, image->build_id != NULL ? image->build_id : "no build id",
+            found->file != NULL     ? found->file
+            : found->reason != NULL ? found->reason
+                                    : "none");
 }
 
 /* Anyone may write to /tmp, and an earlier process with the same id may have. */

@@ -5,7 +5,7 @@ another or a longer walk; a failure prints the steps that led to it.
 
 The walk cannot start a collection, write a file elsewhere or use the network. It runs a copy of the program that has
 no collector beside it or on its PATH, stays inside the views and their menus, closes every dialog before the next
-step, and types no "/". Its environment names no symbol server.
+step, and types no "/". Its environment names no symbol server, and its settings offer no public one.
 """
 
 import os
@@ -104,6 +104,9 @@ def test_random_use_warns_of_nothing_and_frees_every_trace(launch, tmp_path):
         (tmp_path / folder).mkdir()
     write_busy_shop(tmp_path / "traces/shop.etl", 300)
     (tmp_path / "bin/xdotool").symlink_to(shutil.which("xdotool"))
+    settings = tmp_path / "private/home/.config/glib-2.0/settings/keyfile"
+    settings.parent.mkdir(parents=True)
+    settings.write_text("[org/tracelark/Tracelark]\noffer-public-symbol-servers=false\n")
     app = launch(tmp_path / "traces/shop.etl", program=shutil.copy(APP, tmp_path / "bin"),
                  env={"PATH": str(tmp_path / "bin"), "GSETTINGS_SCHEMA_DIR": str(BUILD / "data")})
     app.view("Trace Info")

@@ -15,6 +15,7 @@ static const char *const kind_keys[TL_N_FAULT_KINDS] = {
     [TL_FAULT_STACK_ORPHANED] = "stack_orphaned",
     [TL_FAULT_WARNING] = "warning",
     [TL_FAULT_NOTE] = "note",
+    [TL_FAULT_CODE_LACKING] = "code_lacking",
 };
 
 static guint64 add_counts(guint64 a, guint64 b)
@@ -83,6 +84,8 @@ static void append_statement(GString *out, const TlFault *fault)
                                ngettext("%s stack belongs to an event that is not in the trace",
                                         "%s stacks belong to events that are not in the trace", n),
                                count);
+    else if (fault->kind == TL_FAULT_CODE_LACKING)
+        g_string_append(out, _("A file that is needed to unwind stacks was not found"));
     else if (n == 0)
         g_string_append(out, _("An unknown number of events were lost"));
     else if (fault->kind == TL_FAULT_LOST_EVENTS)

@@ -6,6 +6,7 @@
 #include "app/stacks/stack-table.h"
 #include "app/stacks/stacks-settings.h"
 #include "app/view.h"
+#include "symbols/download/download.h"
 
 G_DECLARE_FINAL_TYPE(TlStacksView, tl_stacks_view, TL, STACKS_VIEW, TlView)
 
@@ -19,6 +20,13 @@ typedef enum {
     TL_N_STACK_TABLES,
 } TlStackTableId;
 
+/* A download of symbols that the banner offers. All zero if there is none. */
+typedef struct {
+    GStrv modules;
+    char *hosts;
+    TlPublicServers public_servers;
+} TlSymbolOffer;
+
 struct _TlStacksView {
     TlView parent;
 
@@ -27,6 +35,9 @@ struct _TlStacksView {
     GtkWidget *event_row;
     GtkBox *chips;
     GtkLabel *fault, *warning;
+    GtkWidget *symbol_banner;
+    GtkLabel *symbol_label;
+    GtkButton *symbol_button;
     GtkWidget *switcher;
     GtkStack *pages;
     TlStackTable *tables[TL_N_STACK_TABLES];
@@ -39,6 +50,8 @@ struct _TlStacksView {
 
     GPtrArray *history; /* TlStacksSettings; never empty once started */
     guint step;         /* the one in force */
+
+    gboolean is_offer_dismissed; /* by the user, or by a download that had no problem */
 
     char *page;  /* the name of the page in front */
     char *focus; /* the name whose callers and callees show */
@@ -56,6 +69,7 @@ typedef struct {
     GArray *processes; /* NULL if the samples were not read again */
     guint32 included_process;
     GStrv warnings;
+    TlSymbolOffer offer;
 } TlStacksUpdate;
 
 /* All zero if the view has none. */
@@ -142,3 +156,13 @@ void tl_stacks_ask(TlStacksView *self, const char *heading, const char *body, co
 /* stacks-symbols.c */
 
 void tl_stacks_init_symbols(TlStacksView *self);
+
+/* An offer with nothing in it yet but the public servers that the settings allow. */
+TlSymbolOffer tl_stacks_begin_symbol_offer(void);
+void tl_symbol_offer_clear(TlSymbolOffer *offer);
+
+/* In the job: completes the update's offer, if much of its tree is in unnamed code that a server may name. */
+void tl_stacks_find_symbol_offer(TlStacksUpdate *update);
+
+/* `offer` may be NULL, to hide the banner. */
+void tl_stacks_show_symbol_offer(TlStacksView *self, const TlSymbolOffer *offer);

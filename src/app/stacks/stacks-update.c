@@ -20,6 +20,7 @@ static void clear_update(gpointer data)
     g_clear_pointer(&update->unresolved, tl_table_unref);
     g_clear_pointer(&update->processes, g_array_unref);
     g_strfreev(update->warnings);
+    tl_symbol_offer_clear(&update->offer);
 }
 
 static TlStackSamples *read_samples(TlStacksUpdate *update, const TlTask *task, GError **error)
@@ -73,6 +74,7 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
     update->flame = tl_flame_new(update->tree);
     update->unresolved = tl_stack_tree_list_unresolved(update->tree);
     update->warnings = tl_stack_tree_dup_warnings(update->tree, _("The page Unresolved says why."));
+    tl_stacks_find_symbol_offer(update);
     return TRUE;
 }
 
@@ -136,6 +138,7 @@ static void show(TlView *view, TlUpdate *base, const TlUpdate *previous)
         add_baseline_processes(self, update);
     }
     show_warnings(self, update->warnings);
+    tl_stacks_show_symbol_offer(self, self->is_offer_dismissed ? NULL : &update->offer);
     tl_stacks_fill_pages(self, g_steal_pointer(&update->flame), update->unresolved, NULL);
 }
 
@@ -147,6 +150,7 @@ static void failed(TlView *view, const TlUpdate *update, const GError *error)
         tl_view_show_fault(view, NULL, NULL);
     tl_view_drop_result(view);
     show_warnings(TL_STACKS_VIEW(view), NULL);
+    tl_stacks_show_symbol_offer(TL_STACKS_VIEW(view), NULL);
     tl_stacks_fill_pages(TL_STACKS_VIEW(view), NULL, NULL, is_cancelled ? _("They were not read.") : error->message);
 }
 
@@ -156,6 +160,7 @@ static gboolean prepare(TlView *view, TlUpdate *base)
     TlStacksUpdate *update = (TlStacksUpdate *)base;
     update->settings = tl_stacks_settings_copy(tl_stacks_get_settings(TL_STACKS_VIEW(view)));
     update->symbols_age = tl_symbol_path_get_age();
+    update->offer = tl_stacks_begin_symbol_offer();
     if (last->base.trace == base->trace && last->symbols_age == update->symbols_age &&
         tl_stacks_settings_share_samples(last->settings, update->settings))
         update->samples = tl_stack_samples_ref(last->samples);

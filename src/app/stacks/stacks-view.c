@@ -189,6 +189,9 @@ static void tl_stacks_view_class_init(TlStacksViewClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, chips);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, fault);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, warning);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, symbol_banner);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, symbol_label);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, symbol_button);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, pages);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, switcher);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, flame);

@@ -18,6 +18,9 @@
 
 #define MAX_TIMEOUTS_IN_A_ROW 3
 
+#define MICROSOFT_URL "https://msdl.microsoft.com/download/symbols"
+#define DEBUGINFOD_URL "https://debuginfod.elfutils.org"
+
 /* What has been learned about one server. */
 typedef struct {
     gboolean is_dead; /* it is asked no more */
@@ -111,8 +114,9 @@ static TlNewFile *request(Download *download, Server *server, const char *url, c
     gboolean timed_out = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_TIMED_OUT);
     server->n_timeouts = timed_out ? server->n_timeouts + 1 : 0;
     *is_missing = g_error_matches(error, G_IO_ERROR, G_IO_ERROR_NOT_FOUND);
+    g_autofree char *shown = dup_shown(url);
+    g_debug("GET %s: %s", shown, error != NULL ? error->message : "received");
     if (!got && !*is_missing && !must_stop(download)) {
-        g_autofree char *shown = dup_shown(url);
         add_problem(download->downloads, g_strdup_printf(_("Cannot download %s: %s."), shown, error->message));
         server->is_dead = timed_out ? server->n_timeouts == MAX_TIMEOUTS_IN_A_ROW
                                     : !g_error_matches(error, TL_ERROR, TL_ERROR_DAMAGED);
@@ -277,12 +281,65 @@ static gboolean is_wanted(const TlImage *image, const TlFound *found)
            tl_build_id_is_sound(image->build_id != NULL ? image->build_id : found->build_id);
 }
 
+static TlSearchPath *create_path(TlPublicServers servers)
+{
+    TlSearchPath *path = tl_search_path_new();
+    if (servers & TL_SERVER_MICROSOFT)
+        g_ptr_array_add(path->symbol_servers, g_strdup(MICROSOFT_URL));
+    if (servers & TL_SERVER_DEBUGINFOD)
+        g_ptr_array_add(path->debuginfod_servers, g_strdup(DEBUGINFOD_URL));
+    return path;
+}
+
+/* Microsoft's server also has the native libraries of .NET for Linux. */
+static TlPublicServers choose_public_server(const TlImage *image)
+{
+    gboolean is_dotnet = image->path != NULL && strstr(image->path, "/Microsoft.NETCore.App/") != NULL;
+    return image->kind == TL_IMAGE_PE || is_dotnet ? TL_SERVER_MICROSOFT : TL_SERVER_DEBUGINFOD;
+}
+
+static void add_hosts(GPtrArray *hosts, const GPtrArray *urls)
+{
+    for (guint i = 0; i < urls->len; i++) {
+        g_autofree char *host = NULL;
+        if (g_uri_split_network(urls->pdata[i], G_URI_FLAGS_ENCODED, NULL, &host, NULL, NULL) &&
+            !g_ptr_array_find_with_equal_func(hosts, host, g_str_equal, NULL))
+            g_ptr_array_add(hosts, g_steal_pointer(&host));
+    }
+}
+
+char *tl_symbols_dup_hosts(TlTrace *trace, const char *const *modules, TlPublicServers *servers)
+{
+    g_autoptr(TlSymbolizer) symbolizer = tl_symbolizer_obtain(trace, NULL, NULL);
+    const TlCodeMap *map = symbolizer != NULL ? tl_code_map_get(trace, NULL, NULL) : NULL;
+    TlPublicServers needed = 0;
+    gboolean has_elf = FALSE;
+    for (guint i = 1; map != NULL && i < map->images->len; i++) {
+        const TlImage *image = &g_array_index(map->images, TlImage, i);
+        if (g_strv_contains(modules, image->name) && is_wanted(image, tl_symbolizer_get_found(symbolizer, i))) {
+            needed |= choose_public_server(image);
+            has_elf |= image->kind != TL_IMAGE_PE;
+        }
+    }
+    g_autoptr(TlSearchPath) named = tl_search_path_new();
+    *servers &= needed & ((named->symbol_servers->len == 0 ? TL_SERVER_MICROSOFT : 0) |
+                          (named->debuginfod_servers->len == 0 ? TL_SERVER_DEBUGINFOD : 0));
+
+    g_autoptr(TlSearchPath) path = create_path(*servers);
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    if (has_elf)
+        add_hosts(hosts, path->debuginfod_servers);
+    if (needed != 0)
+        add_hosts(hosts, path->symbol_servers);
+    return hosts->len > 0 ? g_strjoinv(", ", (GStrv)hosts->pdata) : NULL;
+}
+
 gboolean tl_symbols_download(TlTrace *trace, guint seconds, TlDownloads *downloads, const TlTask *task, GError **error)
 {
     if (downloads->problems == NULL)
         downloads->problems = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(TlSymbolizer) symbolizer =
-        tl_symbols_check_servers(error) ? tl_symbolizer_obtain(trace, task, error) : NULL;
+    gboolean has_server = downloads->public_servers != 0 || tl_symbols_check_servers(error);
+    g_autoptr(TlSymbolizer) symbolizer = has_server ? tl_symbolizer_obtain(trace, task, error) : NULL;
     TlStage stage;
     g_autoptr(GArray) uses = symbolizer != NULL ? tl_usage_measure(trace, symbolizer, NULL,
                                                                    tl_stage_begin(&stage, task, 0, SURVEYED_AT), error)
@@ -291,7 +348,7 @@ gboolean tl_symbols_download(TlTrace *trace, guint seconds, TlDownloads *downloa
     if (map == NULL)
         return FALSE;
 
-    g_autoptr(TlSearchPath) path = tl_search_path_new();
+    g_autoptr(TlSearchPath) path = create_path(downloads->public_servers);
     g_autoptr(TlHttp) http = tl_http_new(task != NULL ? task->cancellable : NULL, seconds);
     g_autoptr(GHashTable) servers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
                           asked = g_hash_table_new(g_str_hash, g_str_equal);
@@ -303,7 +360,8 @@ gboolean tl_symbols_download(TlTrace *trace, guint seconds, TlDownloads *downloa
         const TlModuleUse *use = &g_array_index(uses, TlModuleUse, i);
         const TlFound *found = tl_symbolizer_get_found(symbolizer, use->file);
         download.image = &g_array_index(map->images, TlImage, use->file);
-        if (!is_wanted(download.image, found) || (use->unresolved == 0 && !found->complete))
+        if (!is_wanted(download.image, found) || (use->unresolved == 0 && !found->complete) ||
+            (downloads->modules != NULL && !g_strv_contains(downloads->modules, download.image->name)))
             continue;
         download.build_id = download.image->build_id != NULL ? download.image->build_id : found->build_id;
         double share = (1 - SURVEYED_AT) / uses->len;

@@ -5,8 +5,8 @@
 
 typedef struct TlSinkFilter TlSinkFilter;
 
-/* Make it the first member of the owner's struct. A hook may be NULL; the last two pass on what they get, as it is or
- * changed. */
+/* Make it the first member of the owner's struct. Any hook may be NULL. `add_event` and `add_module` must themselves
+ * write to `next`, and may change what they write. */
 struct TlSinkFilter {
     TlSink sink;
     TlSink *next;
@@ -15,5 +15,5 @@ struct TlSinkFilter {
     void (*add_module)(TlSinkFilter *filter, const TlModule *module);
 };
 
-/* Leaves the hooks as they are. */
+/* Sets `sink` and `next`. The hooks may be set before or after. */
 void tl_sink_filter_init(TlSinkFilter *filter, TlSink *next);

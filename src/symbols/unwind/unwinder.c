@@ -7,8 +7,6 @@
 #include "symbols/live/sink-filter.h"
 #include "symbols/unwind/cfi.h"
 
-#define LACKING_KEY N_("Lacking for Unwinding")
-#define SEPARATOR ", "
 #define MAX_OPEN_FILES 200
 #define MAX_LISTED 100
 #define NONE 0xff
@@ -63,7 +61,7 @@ typedef struct {
     GHashTable *files;   /* "source identity" -> File */
     guint n_open;
     GStringChunk *strings;
-    GPtrArray *lacking; /* names of modules */
+    GPtrArray *lacking; /* the identities of files that were not found */
     guint32 lacking_source;
     gboolean met_unknown_machine;
     TlRecord record;
@@ -149,7 +147,10 @@ static TlCfi *get_cfi(Unwinder *unwinder, File *file)
         file->cfi = tl_cfi_new(code);
     } else if (unwinder->lacking->len < MAX_LISTED) {
         unwinder->lacking_source = file->image.source;
-        g_ptr_array_add(unwinder->lacking, (gpointer)tl_image_get_identity(&file->image));
+        const char *identity = tl_image_get_identity(&file->image);
+        g_ptr_array_add(unwinder->lacking, (gpointer)identity);
+        tl_catalog_add_fault(unwinder->filter.sink.catalog, &(TlFault){TL_FAULT_CODE_LACKING, file->image.source, 1,
+                                                                       TL_NO_TIME, TL_NO_TIME, identity});
     }
     return file->cfi;
 }
@@ -283,8 +284,8 @@ static void end(TlSink *sink)
 {
     Unwinder *unwinder = (Unwinder *)sink;
     if (unwinder->lacking->len > 0) {
-        g_autofree char *list = g_strjoinv(SEPARATOR, (GStrv)unwinder->lacking->pdata);
-        tl_catalog_set_property(sink->catalog, unwinder->lacking_source, LACKING_KEY, "%s", list);
+        g_autofree char *list = g_strjoinv(", ", (GStrv)unwinder->lacking->pdata);
+        tl_catalog_set_property(sink->catalog, unwinder->lacking_source, N_("Lacking for Unwinding"), "%s", list);
         tl_catalog_note_fault(
             sink->catalog, TL_FAULT_NOTE, unwinder->lacking_source, 0, "%s",
             N_("Some stacks end early, because a program or library that is needed to unwind them was "
@@ -304,16 +305,11 @@ static void end(TlSink *sink)
     g_free(unwinder);
 }
 
-static gboolean can_find_any(TlTrace *trace, const char *lacking)
+static gboolean was_lacking(const TlCatalog *catalog, const TlImage *image)
 {
-    const TlCodeMap *map = tl_code_map_get(trace, NULL, NULL);
-    g_auto(GStrv) identities = g_strsplit(lacking, SEPARATOR, MAX_LISTED);
-    g_autoptr(TlFinder) finder = tl_finder_new(map->catalog, tl_trace_get_origins(trace));
-    for (guint i = 1; i < map->images->len; i++) {
-        const TlImage *image = &g_array_index(map->images, TlImage, i);
-        gboolean listed = g_strv_contains((const char *const *)identities, tl_image_get_identity(image));
-        g_autoptr(TlElf) code = listed ? tl_finder_open_code(finder, image) : NULL;
-        if (code != NULL)
+    for (guint i = 0; i < catalog->faults->len; i++) {
+        const TlFault *fault = catalog->faults->pdata[i];
+        if (fault->kind == TL_FAULT_CODE_LACKING && g_strcmp0(fault->detail, tl_image_get_identity(image)) == 0)
             return TRUE;
     }
     return FALSE;
@@ -321,11 +317,17 @@ static gboolean can_find_any(TlTrace *trace, const char *lacking)
 
 static gboolean is_outdated(TlTrace *trace)
 {
-    const GPtrArray *facts = tl_trace_get_catalog(trace)->properties;
-    for (guint i = 0; i < facts->len; i++) {
-        const TlSourceProperty *fact = facts->pdata[i];
-        if (g_strcmp0(fact->key, LACKING_KEY) == 0 && fact->value != NULL && can_find_any(trace, fact->value))
+    if (tl_trace_get_catalog(trace)->n_faults[TL_FAULT_CODE_LACKING] == 0)
+        return FALSE;
+    const TlCodeMap *map = tl_code_map_get(trace, NULL, NULL);
+    g_autoptr(TlFinder) finder = tl_finder_new(map->catalog, tl_trace_get_origins(trace));
+    for (guint i = 1; i < map->images->len; i++) {
+        const TlImage *image = &g_array_index(map->images, TlImage, i);
+        g_autoptr(TlElf) code = was_lacking(map->catalog, image) ? tl_finder_open_code(finder, image) : NULL;
+        if (code != NULL) {
+            g_debug("The stacks must be unwound again, since %s can now be found", image->name);
             return TRUE;
+        }
     }
     return FALSE;
 }
