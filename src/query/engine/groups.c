@@ -329,35 +329,59 @@ static guint declare_columns(const Declaring *declaring)
     return n_shown;
 }
 
+/* Holds a batch of groups at a time, since they may lie in a scratch file. */
+typedef struct {
+    guint64 first;
+    guint count;
+    Entry entries[1 + TL_BATCH_ROWS]; /* from the one before the first */
+    GString *bytes;
+    TlVector *storage;
+    TlCell cells[];
+} Reader;
+
 static gpointer new_reader(gconstpointer groups, const TlTask *task, GError **error)
 {
-    return tl_vectors_new(1, FALSE);
+    Reader *reader = g_malloc0(sizeof *reader + ((const Groups *)groups)->outputs->len * sizeof(TlCell));
+    reader->bytes = g_string_new(NULL);
+    reader->storage = tl_vectors_new(1, FALSE);
+    return reader;
 }
 
-static void free_reader(gpointer storage)
+static void free_reader(gpointer data)
 {
-    tl_vectors_free(storage, 1);
+    Reader *reader = data;
+    g_string_free(reader->bytes, TRUE);
+    tl_vectors_free(reader->storage, 1);
+    g_free(reader);
 }
 
-static const TlCell *read_group(gconstpointer data, gpointer reader, guint64 row, GError **error)
+static gboolean load_batch(const Groups *groups, Reader *reader, guint64 first, GError **error)
+{
+    guint count = MIN(tl_spill_get_size(groups->entries) / sizeof(Entry) - first, TL_BATCH_ROWS),
+          skipped = first == 0 ? 1 : 0;
+    reader->count = 0;
+    reader->entries[0].end = 0;
+    tl_vector_empty(reader->storage);
+    if (!tl_spill_read(groups->entries, (first + skipped - 1) * sizeof(Entry), reader->entries + skipped,
+                       (count + 1 - skipped) * sizeof(Entry), error))
+        return FALSE;
+    g_string_set_size(reader->bytes, reader->entries[count].end - reader->entries[0].end);
+    reader->first = first;
+    reader->count = count;
+    return tl_spill_read(groups->cells, reader->entries[0].end, reader->bytes->str, reader->bytes->len, error);
+}
+
+static const TlCell *read_group(gconstpointer data, gpointer reader_data, guint64 row, GError **error)
 {
     const Groups *groups = data;
-    TlVector *storage = reader;
-    Entry entries[2] = {0}; /* the one before, and its own */
-    guint skipped = row == 0 ? 1 : 0;
-    if (!tl_spill_read(groups->entries, (row + skipped - 1) * sizeof *entries, entries + skipped,
-                       (2 - skipped) * sizeof *entries, error))
+    Reader *reader = reader_data;
+    if ((row < reader->first || row >= reader->first + reader->count) &&
+        !load_batch(groups, reader, row - row % TL_BATCH_ROWS, error))
         return NULL;
-    gsize size = entries[1].end - entries[0].end;
-    TlCell *cells = g_malloc(groups->outputs->len * sizeof *cells + size);
-    tl_vector_empty(storage);
-    g_ptr_array_add(storage->blocks, cells);
-    const char *at = (const char *)(cells + groups->outputs->len);
-    if (!tl_spill_read(groups->cells, entries[0].end, cells + groups->outputs->len, size, error))
-        return NULL;
+    const char *at = reader->bytes->str + (reader->entries[row - reader->first].end - reader->entries[0].end);
     for (guint i = 0; i < groups->outputs->len; i++)
-        cells[i] = tl_cell_read_bytes(&at, storage);
-    return cells;
+        reader->cells[i] = tl_cell_read_bytes(&at, reader->storage);
+    return reader->cells;
 }
 
 static guint64 get_group_id(gconstpointer groups, guint64 row)
