@@ -13,5 +13,6 @@
     <file>requests.bindings</file>
     <file>samples.bindings</file>
     <file>schedule.bindings</file>
+    <file>spans.bindings</file>
   </gresource>
 </gresources>

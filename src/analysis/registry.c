@@ -8,6 +8,7 @@
 #include "analysis/info/types.h"
 #include "analysis/jit/jit.h"
 #include "analysis/locks/locks.h"
+#include "analysis/logs/logs.h"
 #include "analysis/modules/modules.h"
 #include "analysis/requests/list.h"
 #include "analysis/requests/step-tables.h"
@@ -16,6 +17,7 @@
 #include "analysis/schedule/processes.h"
 #include "analysis/schedule/schedule.h"
 #include "analysis/schedule/threads.h"
+#include "analysis/spans/spans.h"
 #include "analysis/stacks/event-stack.h"
 #include "analysis/stacks/scan/rounds.h"
 
@@ -29,7 +31,7 @@ const TlTableDefinition *const tl_tables[] = {
     &tl_calls_table,
     &tl_gc_table,
     &tl_allocations_table,
-    &tl_exceptions_table,
+    &tl_exceptions_table, &tl_spans_table, &tl_logs_table,
     &tl_locks_table,
     &tl_jit_table,
     &tl_modules_table,

@@ -89,6 +89,12 @@ gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, gboo
             continue;
         }
         match->layers |= record->layers;
+        match->client = match->client != NULL ? match->client : record->client;
+        match->site = match->site != NULL ? match->site : record->site;
+        if (record->has_win32_status) {
+            match->win32_status = record->win32_status;
+            match->has_win32_status = true;
+        }
         if (match->bytes_sent < 0) {
             match->bytes_sent = record->bytes_sent;
             match->bytes_received = record->bytes_received;

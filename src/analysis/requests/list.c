@@ -1,6 +1,7 @@
 #include "analysis/requests/list.h"
 
 #include "analysis/activities/slice-context.h"
+#include "analysis/requests/failures/failures.h"
 #include "analysis/requests/groups.h"
 #include "analysis/requests/store.h"
 #include "analysis/schedule/processes.h"
@@ -40,6 +41,15 @@ static const TlTableColumn all_columns[TL_N_REQUEST_COLUMNS] = {
     {"layers", N_("Layers"), TL_CELL_LIST, .hidden = TRUE},
     {"fired_rule", N_("Fired the Stop Rule"), TL_CELL_BOOLEAN, .hidden = TRUE},
     {"at_least_ms", N_("At Least MSec"), TL_CELL_MS, .hidden = TRUE},
+    {"route", N_("Route"), TL_CELL_TEXT, .hidden = TRUE},
+    {"time_utc", N_("Time (UTC)"), TL_CELL_DATE, .hidden = TRUE},
+    {"trace_id", N_("Trace ID"), TL_CELL_TEXT, .hidden = TRUE},
+    {"client", N_("Client"), TL_CELL_TEXT, .hidden = TRUE},
+    {"site", N_("Site"), TL_CELL_TEXT, .hidden = TRUE},
+    {"win32_status", N_("Win32 Status"), TL_CELL_INTEGER, .hidden = TRUE},
+    {"status_meaning", N_("Meaning of the Status"), TL_CELL_TEXT, .hidden = TRUE},
+    {"failure", N_("Failure"), TL_CELL_TEXT, .hidden = TRUE},
+    {"throw_stack", N_("Throw Stack"), TL_CELL_LIST, .hidden = TRUE},
 };
 
 void tl_requests_get_columns(const TlRequests *requests, TlTableColumn columns[TL_N_REQUEST_COLUMNS])
@@ -51,6 +61,16 @@ void tl_requests_get_columns(const TlRequests *requests, TlTableColumn columns[T
 static TlCell bytes_cell(gint64 bytes)
 {
     return bytes >= 0 ? tl_cell_count((guint64)bytes) : tl_cell_null();
+}
+
+static TlCell start_date_cell(const TlRequests *requests, const TlRequest *request)
+{
+    const TlSource *source = tl_catalog_get_source(requests->catalog, request->source);
+    gint64 start = tl_trace_get_start_utc(requests->trace), date;
+    return start != TL_NO_TIME && source->start_utc != TL_NO_TIME &&
+                   !__builtin_add_overflow(start, request->start, &date)
+               ? (TlCell){.kind = TL_CELL_DATE, .integer = date}
+               : tl_cell_null();
 }
 
 TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlRequestColumn column)
@@ -82,7 +102,7 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
     case TL_REQUEST_COLUMN_PATH:
         return tl_cell_text(tl_requests_get_path(requests, request->path)->text);
     case TL_REQUEST_COLUMN_MEDIAN:
-        return tl_cell_ms(tl_requests_get_path(requests, request->path)->median);
+        return tl_cell_ms(tl_requests_get_route(requests, request->route)->median);
     case TL_REQUEST_COLUMN_MISSING:
         return tl_cell_text(tl_missing_get_word(tl_request_lacks_start(request), tl_request_lacks_end(request)));
     case TL_REQUEST_COLUMN_SEEN:
@@ -101,6 +121,22 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
         return tl_cell_boolean((request->flags & TL_REQUEST_FIRED_RULE) != 0);
     case TL_REQUEST_COLUMN_AT_LEAST:
         return tl_cell_ms(request->end - request->start);
+    case TL_REQUEST_COLUMN_ROUTE:
+        return tl_cell_text(tl_requests_get_route(requests, request->route)->text);
+    case TL_REQUEST_COLUMN_TIME_UTC:
+        return start_date_cell(requests, request);
+    case TL_REQUEST_COLUMN_TRACE_ID:
+        return tl_cell_text(request->trace_id);
+    case TL_REQUEST_COLUMN_CLIENT:
+        return tl_cell_text(request->client);
+    case TL_REQUEST_COLUMN_SITE:
+        return tl_cell_text(request->site);
+    case TL_REQUEST_COLUMN_WIN32_STATUS:
+        return request->has_win32_status ? tl_cell_integer(request->win32_status) : tl_cell_null();
+    case TL_REQUEST_COLUMN_STATUS_MEANING:
+        return tl_cell_text(tl_status_explain(request->status, request->substatus));
+    case TL_REQUEST_COLUMN_FAILURE:
+        return tl_cell_text(request->failure);
     default:
         g_return_val_if_reached(tl_cell_null());
     }
@@ -174,6 +210,8 @@ static const TlCell *read_verdict(gconstpointer data, gpointer own_reader, guint
     cells[TL_REQUEST_COLUMN_EXCEPTION] = tl_cell_text(verdict->exception);
     cells[TL_REQUEST_COLUMN_ADVICE] = tl_cell_text(verdict->advice);
     cells[TL_REQUEST_COLUMN_LAYERS] = tl_cell_list(reader->layers);
+    cells[TL_REQUEST_COLUMN_THROW_STACK] =
+        verdict->throw_stack != NULL ? tl_cell_list((const char *const *)verdict->throw_stack) : tl_cell_null();
     return cells;
 }
 
@@ -183,7 +221,8 @@ TlRowSource *tl_requests_new_source(TlTrace *trace, const GArray *numbers)
         .get_cell = get_cell,
         .get_id = get_number,
         .free = g_free,
-        .costly = (2ULL << TL_REQUEST_COLUMN_LAYERS) - (1ULL << TL_REQUEST_COLUMN_VERDICT),
+        .costly = ((2ULL << TL_REQUEST_COLUMN_LAYERS) - (1ULL << TL_REQUEST_COLUMN_VERDICT)) |
+                  1ULL << TL_REQUEST_COLUMN_THROW_STACK,
         .new_reader = new_reader,
         .read_row = read_verdict,
         .free_reader = free_reader,
@@ -231,12 +270,14 @@ GArray *tl_requests_dup_numbers(TlRowSet *rows, const char *sort, const TlTask *
     return numbers;
 }
 
-static gboolean passes(const TlRequest *request, const TlRequestQuery *query)
+static gboolean passes(const TlRequests *requests, const TlRequest *request, const TlRequestQuery *query)
 {
     gint64 seen = request->end - request->start;
     return (!query->has_box || (request->start >= query->first_start && request->start <= query->last_start &&
                                 seen >= query->shortest && seen <= query->longest)) &&
            (!query->has_path || request->path == query->path) &&
+           (!query->has_route || g_strcmp0(tl_requests_get_route(requests, request->route)->text, query->route) == 0) &&
+           (query->failure == NULL || g_strcmp0(request->failure, query->failure) == 0) &&
            (!query->has_machine || request->machine == query->machine) &&
            (query->outcomes == 0 || query->outcomes & 1U << request->outcome) &&
            (query->causes == 0 || query->causes & 1U << request->cause);
@@ -259,7 +300,7 @@ GArray *tl_requests_select(TlTrace *trace, const TlRequestQuery *query, TlInputP
     guint n_kept = 0;
     for (guint i = 0; i < numbers->len; i++) {
         guint32 number = g_array_index(numbers, guint32, i);
-        if (passes(tl_requests_get_one(requests, number), query) &&
+        if (passes(requests, tl_requests_get_one(requests, number), query) &&
             (query->among == NULL || is_among(query->among, number)))
             g_array_index(numbers, guint32, n_kept++) = number;
     }
@@ -305,7 +346,7 @@ const TlTableDefinition tl_requests_table = {
     .summary = N_("List web requests, each with the reason that it took its time"),
     .description = N_("--where takes the columns of the rows, as in 'duration_ms > 1000 && status >= 500'. --text is "
                       "sought in method, URL, status and cause. --start and --end keep the requests that overlap them. "
-                      "--group-by url, machine or cause gives counts, failures and percentiles."),
+                      "--group-by route, url, machine, cause or failure gives counts, failures and percentiles."),
     .columns = all_columns,
     .n_columns = TL_N_REQUEST_COLUMNS,
     .groupings = tl_request_groupings,

@@ -27,6 +27,9 @@ typedef struct {
 
     gboolean has_path;
     guint32 path;
+    gboolean has_route;
+    const char *route;   /* its text, or NULL for unknown URLs */
+    const char *failure; /* a value of that column, or NULL for any */
     gboolean has_machine;
     guint machine;
     guint outcomes; /* a bit for each TlOutcome to keep, or 0 for all */
@@ -67,6 +70,15 @@ typedef enum {
     TL_REQUEST_COLUMN_LAYERS,
     TL_REQUEST_COLUMN_FIRED_RULE,
     TL_REQUEST_COLUMN_AT_LEAST,
+    TL_REQUEST_COLUMN_ROUTE,
+    TL_REQUEST_COLUMN_TIME_UTC,
+    TL_REQUEST_COLUMN_TRACE_ID,
+    TL_REQUEST_COLUMN_CLIENT,
+    TL_REQUEST_COLUMN_SITE,
+    TL_REQUEST_COLUMN_WIN32_STATUS,
+    TL_REQUEST_COLUMN_STATUS_MEANING,
+    TL_REQUEST_COLUMN_FAILURE,
+    TL_REQUEST_COLUMN_THROW_STACK,
     TL_N_REQUEST_COLUMNS,
 } TlRequestColumn;
 

@@ -1,9 +1,9 @@
-/* What is usual for each URL: its median duration, and the median time in whatever its requests are blamed on. */
+/* What is usual for each route: its median duration, and the median time in whatever its requests are blamed on. */
 #include "analysis/requests/store.h"
 
 #include "base/hash.h"
 
-/* Steps must be read back, so of a URL with more requests an even sample is taken. */
+/* Steps must be read back, so of a route with more requests an even sample is taken. */
 #define MAX_READ 1001
 
 static gboolean has_usual(TlCause cause)
@@ -64,22 +64,22 @@ static gboolean find_usual(TlRequests *requests, const guint32 *members, guint c
 
 gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error)
 {
-    guint count = requests->list->len, n_paths = requests->paths->len;
+    guint count = requests->list->len, n_routes = requests->routes->len;
     TlRequest *list = (TlRequest *)requests->list->data;
-    g_autofree guint32 *ends = g_new0(guint32, n_paths + 1), *members = g_new(guint32, count + 1);
+    g_autofree guint32 *ends = g_new0(guint32, n_routes + 1), *members = g_new(guint32, count + 1);
     for (guint i = 0; i < count; i++) {
         list[i].usual = TL_NO_TIME;
-        ends[list[i].path + 1]++;
+        ends[list[i].route + 1]++;
     }
-    for (guint path = 0; path < n_paths; path++)
-        ends[path + 1] += ends[path];
+    for (guint route = 0; route < n_routes; route++)
+        ends[route + 1] += ends[route];
     for (guint32 i = 0; i < count; i++)
-        members[ends[list[i].path]++] = i;
+        members[ends[list[i].route]++] = i;
 
     g_autoptr(TlWaterfall) waterfall = tl_waterfall_new_empty();
     g_autoptr(GArray) durations = g_array_new(FALSE, FALSE, sizeof(gint64));
-    for (guint32 number = 1; number < n_paths; number++) {
-        TlRequestPath *path = &g_array_index(requests->paths, TlRequestPath, number);
+    for (guint32 number = 1; number < n_routes; number++) {
+        TlRequestRoute *route = &g_array_index(requests->routes, TlRequestRoute, number);
         guint first = ends[number - 1], n_members = ends[number] - first;
         g_array_set_size(durations, 0);
         for (guint i = first; i < ends[number]; i++) {
@@ -89,9 +89,9 @@ gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GErr
         }
         if (!tl_sort_array(durations, tl_compare_times, task, error))
             return FALSE;
-        path->n_timed = durations->len;
-        path->median = tl_percentile((const gint64 *)durations->data, durations->len, 50);
-        if (path->n_timed >= TL_MIN_FOR_MEDIAN && !find_usual(requests, members + first, n_members, waterfall, error))
+        route->n_timed = durations->len;
+        route->median = tl_percentile((const gint64 *)durations->data, durations->len, 50);
+        if (route->n_timed >= TL_MIN_FOR_MEDIAN && !find_usual(requests, members + first, n_members, waterfall, error))
             return FALSE;
     }
     return TRUE;

@@ -3,3 +3,5 @@ sources += files(
   'stack-names.c', 'step-tables.c', 'store.c', 'verdict.c', 'waterfall.c',
 )
 subdir('builder')
+subdir('failures')
+subdir('routes')

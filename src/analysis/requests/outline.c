@@ -1,6 +1,7 @@
 #include "analysis/requests/outline.h"
 
 #include "analysis/chart.h"
+#include "analysis/requests/failures/failures.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -50,6 +51,9 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
     const char *seen = format_duration(outline, request->end - request->start);
     GString *text = g_string_new(NULL);
     add_part(text, status != NULL ? g_strdup_printf(_("Status %s"), status) : g_strdup(_("No status")));
+    const char *meaning = tl_status_explain(request->status, request->substatus);
+    if (meaning != NULL)
+        g_string_append_printf(text, " (%s)", meaning);
     add_part(text,
              tl_request_get_duration(request) != TL_NO_TIME ? g_strdup(seen) : g_strdup_printf(_("seen for %s"), seen));
     if (request->flags & TL_REQUEST_FIRED_RULE)
@@ -76,10 +80,12 @@ static TlOutlineRow make_step_row(TlOutline *outline, guint32 number)
         [TL_STEP_WAIT] = TL_CAUSE_BLOCKED,
         [TL_STEP_EXCEPTION] = TL_CAUSE_UNEXPLAINED,
         [TL_STEP_GC] = TL_CAUSE_GC,
+        [TL_STEP_LOG] = TL_CAUSE_UNEXPLAINED,
     };
     const TlWaterfall *waterfall = outline->waterfall;
     const TlStep *step = tl_waterfall_get_step(waterfall, number);
-    gboolean is_whole = !(step->flags & (TL_STEP_NO_START | TL_STEP_NO_END)) && step->kind != TL_STEP_EXCEPTION;
+    gboolean is_whole = !(step->flags & (TL_STEP_NO_START | TL_STEP_NO_END)) && step->kind != TL_STEP_EXCEPTION &&
+                        step->kind != TL_STEP_LOG;
     g_autoptr(GString) note = g_string_new(NULL);
     if (step->flags & TL_STEP_FAILED && step->kind != TL_STEP_EXCEPTION)
         add_part(note, g_strdup(_("failed")));
@@ -237,7 +243,8 @@ static void add_brief_rows(TlOutline *outline)
     for (guint i = outline->rows->len; i-- > 0;) {
         gboolean set_status = failed_in != NULL && rows[i].step != NULL && g_str_equal(rows[i].name, failed_in);
         kept[i] |= i == 0 || rows[i].is_culprit || rows[i].depth < depth ||
-                   ((rows[i].is_failure || set_status) && n_failures++ < MOST_BRIEF_FAILURES);
+                   ((rows[i].is_failure || set_status || (rows[i].step != NULL && rows[i].step->kind == TL_STEP_LOG)) &&
+                    n_failures++ < MOST_BRIEF_FAILURES);
         depth = kept[i] ? rows[i].depth : depth;
     }
     for (guint i = 0, n_left_out = 0; i < outline->rows->len; i++) {
@@ -265,6 +272,7 @@ TlOutline *tl_outline_new(TlTrace *trace, TlVerdictWriter *writer, guint32 numbe
         number,
         request,
         .stack = g_strdupv((GStrv)verdict->stack),
+        .throw_stack = g_strdupv(verdict->throw_stack),
         .waterfall = waterfall,
         .rows = g_array_new(FALSE, FALSE, sizeof(TlOutlineRow)),
         .brief = g_array_new(FALSE, FALSE, sizeof(TlOutlineRow)),
@@ -294,6 +302,7 @@ TlOutline *tl_outline_new(TlTrace *trace, TlVerdictWriter *writer, guint32 numbe
 void tl_outline_free(TlOutline *outline)
 {
     g_strfreev(outline->stack);
+    g_strfreev(outline->throw_stack);
     tl_waterfall_free(outline->waterfall);
     g_array_unref(outline->rows);
     g_array_unref(outline->brief);

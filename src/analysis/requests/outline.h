@@ -38,6 +38,7 @@ typedef struct {
     const char *sentence;
     const char *advice; /* NULL if there is none, or the sentence has it */
     GStrv stack;        /* as in TlVerdict */
+    GStrv throw_stack;
     TlWaterfall *waterfall;
     GArray *rows;  /* TlOutlineRow: all of them */
     GArray *brief; /* the same, but of many steps or threads only the longest and those that the verdict names */

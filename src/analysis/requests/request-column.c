@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     const TlActivities *activities; /* NULL if there are no requests */
-    TlIdMap by_exception;           /* the position of an event -> a request */
+    TlIdMap by_event;               /* the position of an event -> a request */
     TlIdMap by_activity;
     GArray *work; /* Work, by thread and then start */
 } Owners;
@@ -19,7 +19,7 @@ typedef struct {
 static void free_owners(gpointer data)
 {
     Owners *owners = data;
-    tl_id_map_clear(&owners->by_exception);
+    tl_id_map_clear(&owners->by_event);
     tl_id_map_clear(&owners->by_activity);
     g_array_unref(owners->work);
     g_free(owners);
@@ -37,8 +37,10 @@ static void add_request(Owners *owners, const TlWaterfall *waterfall, guint32 re
 {
     for (guint32 number = 1; number <= waterfall->steps->len; number++) {
         const TlStep *step = tl_waterfall_get_step(waterfall, number);
-        if (step->kind == TL_STEP_EXCEPTION && step->start_event != TL_NO_EVENT)
-            tl_id_map_set(&owners->by_exception, step->start_event, request);
+        gboolean is_one_event = step->kind == TL_STEP_EXCEPTION || step->kind == TL_STEP_LOG;
+        guint64 position = is_one_event ? step->start_event : step->span_id != 0 ? step->stop_event : TL_NO_EVENT;
+        if (position != TL_NO_EVENT)
+            tl_id_map_set(&owners->by_event, position, request);
     }
     guint32 activity = tl_waterfall_find_activity(owners->activities, waterfall);
     if (activity != 0)
@@ -88,7 +90,7 @@ static TlCell get_request(gconstpointer state, TlEventReader *reader)
     if (owners->activities == NULL)
         return tl_cell_null();
     guint64 position = tl_event_reader_get_position(reader);
-    guint32 request = tl_id_map_get(&owners->by_exception, position);
+    guint32 request = tl_id_map_get(&owners->by_event, position);
     for (guint32 activity = tl_activities_find(owners->activities, position); request == 0 && activity != 0;
          activity = tl_activities_get_one(owners->activities, activity)->parent)
         request = tl_id_map_get(&owners->by_activity, activity);

@@ -11,6 +11,8 @@
 #include "facts/stretch.h"
 #include "store/trace.h"
 
+#include <stdbool.h>
+
 /* What a request's time went to. */
 typedef enum {
     TL_CAUSE_MODULE, /* a module, stage or queue of IIS, ASP.NET or ASP */
@@ -82,7 +84,9 @@ typedef struct {
     const char *url;
     gint64 bytes_sent; /* or -1, like the next */
     gint64 bytes_received;
-    guint32 path;    /* for tl_requests_get_path() */
+    guint32 path;  /* for tl_requests_get_path() */
+    guint32 route; /* for tl_requests_get_route() */
+    guint32 source;
     guint32 process; /* that served it */
     guint32 thread;  /* that began it */
     guint16 machine; /* for tl_requests_get_machine() */
@@ -93,11 +97,21 @@ typedef struct {
     guint8 outcome; /* TlOutcome */
     guint8 cause;   /* TlCause: the one with the most time */
 
+    /* These are NULL or 0 if they are not known. */
+    bool has_win32_status;
+    guint16 client_port;
+    guint32 win32_status;
+    const char *client;   /* its address */
+    const char *site;     /* of IIS */
+    const char *failure;  /* the type of the exception that it failed with; or else its status, as in "500.19" */
+    const char *trace_id; /* of W3C Trace Context */
+    guint64 parent_span;  /* the id of the caller's span */
+
     /* For this folder's own use. */
     guint32 culprit;     /* the number of the name of the step that took the most time */
     guint32 detail_size; /* the size and offset of its waterfall in the scratch store */
     guint64 detail;
-    gint64 usual; /* the time that the culprit usually takes for this URL */
+    gint64 usual; /* the time that the culprit usually takes on this route */
 } TlRequest;
 
 /* TL_NO_TIME unless the trace has both its ends. */
@@ -120,9 +134,14 @@ static inline gboolean tl_request_lacks_end(const TlRequest *request)
 /* A URL without its query string. */
 typedef struct {
     const char *text; /* NULL for entry 0, which stands for unknown URLs */
+} TlRequestPath;
+
+/* A template such as /orders/{id}, on one site. */
+typedef struct {
+    const char *text; /* NULL for entry 0, which stands for unknown URLs. Equal texts have the same address */
     guint32 n_timed;  /* requests with a duration, on all machines */
     gint64 median;    /* of those, or TL_NO_TIME */
-} TlRequestPath;
+} TlRequestRoute;
 
 typedef struct TlRequests TlRequests;
 
@@ -156,6 +175,7 @@ guint32 tl_requests_find_first(const TlRequests *requests, gint64 time);
 guint32 tl_requests_find_again(const TlRequests *requests, const TlRequest *old);
 
 const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path);
+const TlRequestRoute *tl_requests_get_route(const TlRequests *requests, guint32 route);
 
 /* The number of the path with this text, which is NULL for unknown URLs; or one that no request has. */
 guint32 tl_requests_find_path(const TlRequests *requests, const char *text);

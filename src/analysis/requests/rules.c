@@ -15,6 +15,9 @@ static const char *const kinds[TL_N_REQUEST_FACTS] = {
     [TL_FACT_REQUEST_RESPONSE] = "request.response",
     [TL_FACT_REQUEST_REFUSED] = "request.refused",
     [TL_FACT_REQUEST_LOGGED] = "request.logged",
+    [TL_FACT_REQUEST_DETAILS] = "request.details",
+    [TL_FACT_SPAN] = "request.span",
+    [TL_FACT_LOG] = "request.log",
     [TL_FACT_CHILD_START] = "request.child_start",
     [TL_FACT_CHILD_STOP] = "request.child_stop",
     [TL_FACT_TRANSFER] = "request.transfer",
@@ -57,6 +60,14 @@ static const TlFactMember members[TL_N_REQUEST_MEMBERS] = {
     [TL_MEMBER_BYTES_SENT] = {"bytes_sent"},
     [TL_MEMBER_BYTES_RECEIVED] = {"bytes_received"},
     [TL_MEMBER_DURATION_MS] = {"duration_ms"},
+    [TL_MEMBER_CLIENT_ADDRESS] = {"client_address"},
+    [TL_MEMBER_CLIENT_PORT] = {"client_port"},
+    [TL_MEMBER_SITE] = {"site"},
+    [TL_MEMBER_WIN32_STATUS] = {"win32_status"},
+    [TL_MEMBER_TRACE_ID] = {"trace_id"},
+    [TL_MEMBER_PARENT_ID] = {"parent_id"},
+    [TL_MEMBER_ROUTE] = {"route"},
+    [TL_MEMBER_ROUTE_VALUES] = {"route_values"},
     [TL_MEMBER_REASON] = {"reason"},
     [TL_MEMBER_RULE] = {"rule"},
     [TL_MEMBER_START_MS] = {"start_ms"},
@@ -198,7 +209,8 @@ TlRequestRules *tl_request_rules_new(TlTrace *trace)
         rules->causes |= 1U << get_cause(rule);
         if (TL_KIND(rule->fact.kind) & LAYER_FACTS && !rule->varies)
             rules->layers |= TL_LAYER_BIT(tl_fact_get_uint(&rule->fact, TL_MEMBER_LAYER, 0));
-        rules->has_work |= (tl_binder_get_kinds(binder, i) & (LAYER_FACTS | TL_KIND(TL_FACT_CALL_START))) != 0;
+        rules->has_work |=
+            (tl_binder_get_kinds(binder, i) & (LAYER_FACTS | TL_KIND(TL_FACT_CALL_START) | TL_KIND(TL_FACT_SPAN))) != 0;
     }
     rules->causes |= tl_gc_was_recorded(trace) ? 1U << TL_CAUSE_GC : 0;
     return rules;

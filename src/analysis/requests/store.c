@@ -1,6 +1,8 @@
 #include "analysis/requests/store.h"
 
 #include "analysis/activities/slice-context.h"
+#include "analysis/requests/outline.h"
+#include "analysis/requests/routes/routes.h"
 #include "analysis/sources.h"
 #include "base/search.h"
 
@@ -78,6 +80,7 @@ TlRequests *tl_requests_new(const TlTrace *trace)
         .loose_calls = g_array_new(FALSE, FALSE, sizeof(TlLooseCall)),
         .paths = g_array_new(FALSE, FALSE, sizeof(TlRequestPath)),
         .path_numbers = g_hash_table_new(g_str_hash, g_str_equal),
+        .routes = g_array_new(FALSE, FALSE, sizeof(TlRequestRoute)),
         .names = g_ptr_array_new(),
         .name_numbers = g_hash_table_new(g_str_hash, g_str_equal),
         .machines = g_ptr_array_new(),
@@ -86,7 +89,8 @@ TlRequests *tl_requests_new(const TlTrace *trace)
         .strings = g_string_chunk_new(1 << 16),
         .details = tl_spill_new(MIN(DETAIL_MEMORY, tl_spill_get_budget())),
     };
-    g_array_append_vals(requests->paths, &(TlRequestPath){.median = TL_NO_TIME}, 1);
+    g_array_append_vals(requests->paths, &(TlRequestPath){NULL}, 1);
+    g_array_append_vals(requests->routes, &(TlRequestRoute){.median = TL_NO_TIME}, 1);
     g_ptr_array_add(requests->names, NULL);
     name_machines(requests);
     for (guint32 type = 0; type < catalog->types->len; type++)
@@ -103,6 +107,9 @@ void tl_requests_free(TlRequests *requests)
     g_array_unref(requests->loose_calls);
     g_array_unref(requests->paths);
     g_hash_table_unref(requests->path_numbers);
+    g_array_unref(requests->routes);
+    tl_id_map_clear(&requests->route_numbers);
+    tl_id_map_clear(&requests->callees);
     g_ptr_array_unref(requests->names);
     g_hash_table_unref(requests->name_numbers);
     g_ptr_array_unref(requests->machines);
@@ -145,6 +152,7 @@ TlCoverageScope tl_request_get_scope(const TlRequest *request, guint32 source)
 
 gboolean tl_requests_admit(TlRequests *requests, TlRequest *request, guint32 source)
 {
+    request->source = source;
     request->seen = (TlStretch){request->start, request->end};
     if (!tl_slice_clip(requests->trace, source, &request->seen))
         return FALSE;
@@ -167,7 +175,7 @@ void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *u
         char *kept = g_string_chunk_insert_len(requests->strings, url, (gssize)length);
         request->path = requests->paths->len;
         g_hash_table_insert(requests->path_numbers, kept, GUINT_TO_POINTER(request->path));
-        g_array_append_vals(requests->paths, &(TlRequestPath){kept, .median = TL_NO_TIME}, 1);
+        g_array_append_vals(requests->paths, &(TlRequestPath){kept}, 1);
     }
     request->url = cut != NULL ? g_string_chunk_insert(requests->strings, url)
                                : tl_requests_get_path(requests, request->path)->text;
@@ -189,6 +197,19 @@ static int compare_requests(const void *first, const void *second)
                                 : (a->first_event > b->first_event) - (a->first_event < b->first_event);
 }
 
+static guint64 get_callee_key(const TlRequest *request, guint64 span_id)
+{
+    return tl_hash_mix(tl_hash_bytes(request->trace_id, strlen(request->trace_id)), span_id);
+}
+
+guint32 tl_requests_find_callee(const TlRequests *requests, const TlRequest *caller, const TlStep *call)
+{
+    guint32 number = call->span_id != 0 && caller->trace_id != NULL
+                         ? tl_id_map_get(&requests->callees, get_callee_key(caller, call->span_id))
+                         : 0;
+    return number != 0 && tl_requests_get_one(requests, number) != caller ? number : 0;
+}
+
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error)
 {
     if (!tl_sort_array(requests->list, compare_requests, task, error) ||
@@ -201,11 +222,17 @@ gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **e
                            : tl_request_get_duration(request) == TL_NO_TIME              ? TL_OUTCOME_INCOMPLETE
                            : request->status == 0                                        ? TL_OUTCOME_UNKNOWN
                                                                                          : TL_OUTCOME_SUCCESS;
+        if (request->outcome == TL_OUTCOME_FAILURE && request->failure == NULL) {
+            g_autofree char *status = request->status >= 400 ? tl_request_dup_status(request) : g_strdup("aborted");
+            request->failure = tl_requests_intern(requests, status);
+        }
+        if (request->parent_span != 0)
+            tl_id_map_set(&requests->callees, get_callee_key(request, request->parent_span), i + 1);
         reach = MAX(reach, request->end);
         if ((i + 1) % TL_REQUESTS_RUN == 0 || i + 1 == requests->list->len)
             g_array_append_val(requests->reach, reach);
     }
-    return tl_requests_find_medians(requests, task, error);
+    return tl_requests_infer_routes(requests, task, error) && tl_requests_find_medians(requests, task, error);
 }
 
 gboolean tl_requests_lacks_events(const TlRequests *requests)
@@ -253,6 +280,11 @@ guint32 tl_requests_find_path(const TlRequests *requests, const char *text)
 const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path)
 {
     return &g_array_index(requests->paths, TlRequestPath, path);
+}
+
+const TlRequestRoute *tl_requests_get_route(const TlRequests *requests, guint32 route)
+{
+    return &g_array_index(requests->routes, TlRequestRoute, route);
 }
 
 guint tl_requests_get_n_machines(const TlRequests *requests)

@@ -26,6 +26,9 @@ struct TlRequests {
     GArray *loose_calls; /* TlLooseCall, in order of their starts */
     GArray *paths;       /* TlRequestPath */
     GHashTable *path_numbers;
+    GArray *routes; /* TlRequestRoute */
+    TlIdMap route_numbers;
+    TlIdMap callees;  /* request numbers, by a hash of their trace id and parent span */
     GPtrArray *names; /* of steps; entry 0 is NULL */
     GHashTable *name_numbers;
     TlIdMap interned_numbers; /* the same, by the address of the name */
@@ -40,7 +43,7 @@ struct TlRequests {
 };
 
 #define TL_REQUESTS_RUN 64
-#define TL_MIN_FOR_MEDIAN 3 /* with fewer requests for a URL, nothing is usual */
+#define TL_MIN_FOR_MEDIAN 3 /* with fewer requests on a route, nothing is usual */
 
 TlRequests *tl_requests_new(const TlTrace *trace);
 void tl_requests_free(TlRequests *requests);
@@ -66,7 +69,7 @@ void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *u
 /* The part of a URL between its host and its query string. */
 const char *tl_url_find_path(const char *url, gsize *length);
 
-/* Sorts them, and works out outcomes and medians. */
+/* Sorts them, and works out outcomes, routes and medians. */
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error);
 
 /* Makes an empty waterfall, and empties one for its next use. */
@@ -89,7 +92,7 @@ gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *reque
 gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, gboolean adds_others, const TlTask *task,
                                 GError **error);
 
-/* Fills in each path's median and each request's `usual`. */
+/* Fills in each route's median and each request's `usual`. */
 gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error);
 
 /* By nearest rank, of `count` sorted values; TL_NO_TIME if there are none. */

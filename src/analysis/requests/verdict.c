@@ -2,6 +2,7 @@
  * time went, where much of the rest did, what is usual, and what to collect. */
 #include "analysis/requests/verdict.h"
 
+#include "analysis/requests/failures/failures.h"
 #include "analysis/requests/stack-names.h"
 #include "analysis/requests/store.h"
 #include "base/bounds.h"
@@ -17,6 +18,7 @@ struct TlVerdictWriter {
     TlWaterfall *waterfall;
     GString *sentence;
     GPtrArray *pieces; /* the strings made for the verdict at hand */
+    GStrv throw_stack;
     TlVerdict verdict;
 };
 
@@ -35,6 +37,7 @@ void tl_verdict_writer_free(TlVerdictWriter *writer)
 {
     if (writer == NULL)
         return;
+    g_strfreev(writer->throw_stack);
     tl_stack_names_free(writer->names);
     tl_waterfall_free(writer->waterfall);
     g_string_free(writer->sentence, TRUE);
@@ -347,10 +350,13 @@ static const char *describe_rest(TlVerdictWriter *writer)
 static const char *describe_median(TlVerdictWriter *writer)
 {
     const TlRequest *request = writer->waterfall->request;
-    const TlRequestPath *path = tl_requests_get_path(writer->requests, request->path);
-    if (path->n_timed < TL_MIN_FOR_MEDIAN || request->usual != TL_NO_TIME)
+    const TlRequestRoute *route = tl_requests_get_route(writer->requests, request->route);
+    if (route->n_timed < TL_MIN_FOR_MEDIAN || request->usual != TL_NO_TIME)
         return NULL;
-    return FORMAT(writer, _("this URL usually takes %s ms"), format_ms(writer, path->median));
+    return FORMAT(writer,
+                  strchr(route->text, '{') != NULL ? _("this route usually takes %s ms")
+                                                   : _("this URL usually takes %s ms"),
+                  format_ms(writer, route->median));
 }
 
 static const char *find_what_to_collect(TlVerdictWriter *writer)
@@ -438,8 +444,13 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
     }
     if (request->cause == TL_CAUSE_UNEXPLAINED)
         add_clause(writer, advice);
+    const char *meaning = request->substatus != 0 ? tl_status_explain(request->status, request->substatus) : NULL;
+    if (meaning != NULL)
+        add_clause(writer, FORMAT(writer, _("its status means that %s"), meaning));
     writer->verdict.sentence = finish_sentence(writer, writer->sentence->str);
     writer->verdict.advice = advice != NULL ? finish_sentence(writer, advice) : NULL;
+    g_strfreev(writer->throw_stack);
+    writer->verdict.throw_stack = writer->throw_stack = tl_waterfall_dup_throw_stack(waterfall, writer->names);
     writer->verdict.stack = tl_stack_names_get(writer->names, waterfall->waiting)->frames;
     return &writer->verdict;
 }

@@ -21,6 +21,7 @@ typedef struct {
     const char *culprit;      /* the module, activity, command, URL, hot method or waiting method; or NULL */
     const char *exception;    /* "Type: message" of its last, or NULL */
     const char *const *stack; /* where it was blocked or awaited, innermost first; it ends in NULL and may be empty */
+    GStrv throw_stack;        /* where the exception that it failed with was thrown, innermost first; or NULL */
 } TlVerdict;
 
 const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number, GError **error);

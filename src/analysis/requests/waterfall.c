@@ -4,8 +4,8 @@
 
 const char *tl_step_kind_get_word(TlStepKind kind)
 {
-    static const char *const words[TL_N_STEP_KINDS] = {"layer", "queue",         "module", "stage",     "activity",
-                                                       "sql",   "outgoing_call", "wait",   "exception", "gc"};
+    static const char *const words[TL_N_STEP_KINDS] = {
+        "layer", "queue", "module", "stage", "activity", "sql", "outgoing_call", "wait", "exception", "gc", "log"};
     return words[kind];
 }
 
@@ -108,6 +108,7 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
             step->start_thread, step->stop_thread, step->stack, step->parent, (guint64)step->kind << 3 | step->flags);
         put_position(out, step->start_event, request->first_event);
         put_position(out, step->stop_event, request->first_event);
+        PUT(out, step->span_id);
         put_text(out, requests, step->name);
         put_text(out, requests, step->text);
     }
@@ -139,6 +140,7 @@ static void take_step(TlCursor *in, TlWaterfall *waterfall, const TlRequests *re
     step.flags = bits & 7;
     step.start_event = take_position(in, waterfall->request->first_event);
     step.stop_event = take_position(in, waterfall->request->first_event);
+    step.span_id = tl_cursor_varuint(in);
     step.name = take_text(in, requests, waterfall->strings);
     step.text = take_text(in, requests, waterfall->strings);
     g_array_append_val(waterfall->steps, step);

@@ -16,6 +16,7 @@ typedef enum {
     TL_STEP_WAIT,      /* for a lock, a wait handle or a task, holding its thread */
     TL_STEP_EXCEPTION, /* it has no length */
     TL_STEP_GC,
+    TL_STEP_LOG, /* a logged message, named after its level. It has no length */
     TL_N_STEP_KINDS,
 } TlStepKind;
 
@@ -35,6 +36,7 @@ typedef struct {
     gint64 own;          /* the time for which it was the innermost step */
     guint64 start_event; /* positions in the trace, or TL_NO_EVENT */
     guint64 stop_event;
+    guint64 span_id;  /* if it is a span, or a call that has one; or 0 */
     const char *name; /* "StaticFileModule", "Lookup", "SQL", or the type of an exception */
     const char *text; /* or NULL: a module's notification, a command's text, a URL, an exception's message */
     guint32 start_thread;
@@ -109,6 +111,9 @@ static inline gint64 tl_waterfall_get_own_time(const TlWaterfall *waterfall, con
     gboolean is_seen = step->end >= waterfall->request->seen.start && step->start <= waterfall->request->seen.end;
     return is_seen && step->kind != TL_STEP_LAYER && step->kind < TL_STEP_WAIT ? step->own : TL_NO_TIME;
 }
+
+/* The number of the request that a call of `caller` caused in any traced process or file, or 0. */
+guint32 tl_requests_find_callee(const TlRequests *requests, const TlRequest *caller, const TlStep *call);
 
 /* What to draw beneath the bars: TlSpans that fill the intervals exactly, by thread and then time. They are UNKNOWN
  * where the trace has no context switches. */

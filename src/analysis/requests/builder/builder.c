@@ -1,6 +1,7 @@
 #include "analysis/requests/builder/builder.h"
 
 #include "analysis/activities/slice-context.h"
+#include "analysis/requests/failures/failures.h"
 #include "facts/coverage.h"
 #include "model/value-text.h"
 
@@ -221,6 +222,8 @@ static void store(TlBuilder *builder, TlOpenRequest *open)
     } else {
         request->flags |= tl_builder_has_loss(builder, request->start, request->end) ? TL_REQUEST_LOSSY : 0;
         tl_requests_set_url(requests, request, open->url);
+        const TlStep *thrown = tl_waterfall_find_throw(builder->waterfall);
+        request->failure = thrown != NULL ? thrown->name : NULL;
         TlProcessState *process = &builder->processes[request->process];
         if (!process->has_coverage)
             process->coverage = tl_coverage_of_process_events(builder->trace, request->process, TL_EVENTS_DOTNET);
@@ -290,6 +293,9 @@ static void (*const handlers[TL_N_REQUEST_FACTS])(TlBuilder *) = {
     [TL_FACT_REQUEST_RESPONSE] = tl_builder_on_response,
     [TL_FACT_REQUEST_REFUSED] = tl_builder_on_refusal,
     [TL_FACT_REQUEST_LOGGED] = tl_builder_on_log_record,
+    [TL_FACT_REQUEST_DETAILS] = tl_builder_on_details,
+    [TL_FACT_SPAN] = tl_builder_on_span,
+    [TL_FACT_LOG] = tl_builder_on_log,
     [TL_FACT_CHILD_START] = tl_builder_on_child,
     [TL_FACT_CHILD_STOP] = tl_builder_on_child,
     [TL_FACT_TRANSFER] = tl_builder_on_transfer,
@@ -359,6 +365,7 @@ static void clear_builder(TlBuilder *builder)
         tl_open_request_set(&builder->processes[i].sole, NULL);
     tl_pairer_free(builder->pairer);
     tl_stack_names_free(builder->stack_names);
+    g_free(builder->span_binders);
     g_free(builder->threads);
     g_free(builder->processes);
     tl_id_map_clear(&builder->finished[0]);
@@ -394,6 +401,7 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
         .requests = requests,
         .task = task,
         .binder = tl_binder_get(trace, &tl_request_facts),
+        .span_binders = tl_span_binders_new(trace),
         .rules = rules,
         .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(TlRequestLink)}),
         .threads = g_new0(TlThreadState, catalog->threads->len),

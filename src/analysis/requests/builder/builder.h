@@ -6,6 +6,8 @@
  *     children.c  keeps IIS's child requests inside their parents
  *     steps.c     modules, activities, waits, queues and exceptions
  *     calls.c     SQL commands and outgoing HTTP calls
+ *     details.c   the client, site, ids and route of a request
+ *     spans.c     spans and log messages
  *     split.c     divides the time of a finished request among causes
  */
 #pragma once
@@ -25,6 +27,8 @@ typedef struct {
     guint32 outer_child;  /* of a child request: the number of the child request around it, or 0 */
     gboolean stop_lost;   /* a later event shows that it has ended, although the trace lacks its Stop */
     gboolean body_unread; /* of an HTTP call: the headers have arrived, and the library has not read the body */
+    guint64 parent_span;  /* of a span: the id of its parent, and a hash of its source */
+    guint64 span_source;
 } TlOpenStep;
 
 /* A request that has not been stored yet. Threads keep references to it. Steps are numbered from 1. */
@@ -97,6 +101,7 @@ typedef struct {
 typedef struct {
     gboolean has_await_events;
     gboolean has_idle_events;
+    gboolean has_sql_events; /* so the spans of SQL commands outside requests would only repeat them */
     gboolean has_coverage;
     TlCoverage coverage; /* of its .NET events, once it has had a request */
     guint core_layers;
@@ -105,6 +110,7 @@ typedef struct {
     guint n_unpaired; /* Stops to come of requests that were given up */
 } TlProcessState;
 
+typedef struct TlSpanBinders TlSpanBinders;
 typedef struct TlSplitter TlSplitter;
 
 typedef struct {
@@ -112,6 +118,7 @@ typedef struct {
     const TlTask *task;
     const TlCatalog *catalog;
     const TlBinder *binder;
+    TlSpanBinders *span_binders;
     const TlRequestRules *rules;
     TlRequests *requests;
     GQueue open;
@@ -212,6 +219,22 @@ void tl_builder_on_collection_stop(TlBuilder *builder);
 /* The native request of the event. If none is open, one is added that began before the trace; unless it has just
  * finished, and then the result is NULL. */
 TlOpenRequest *tl_builder_ensure_native(TlBuilder *builder);
+
+/* details.c */
+
+/* 0 if `text` is NULL or no hexadecimal number. */
+guint64 tl_parse_span_id(const char *text);
+
+/* Copies into the request whatever the current fact says of its client, site, ids and route. `url` may be NULL. */
+void tl_builder_read_details(TlBuilder *builder, TlRequest *request, const char *url);
+void tl_builder_on_details(TlBuilder *builder);
+
+/* spans.c */
+
+/* Free it with g_free(). */
+TlSpanBinders *tl_span_binders_new(TlTrace *trace);
+void tl_builder_on_span(TlBuilder *builder);
+void tl_builder_on_log(TlBuilder *builder);
 
 /* children.c */
 

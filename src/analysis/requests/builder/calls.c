@@ -90,6 +90,7 @@ void tl_builder_on_call_start(TlBuilder *builder)
 {
     TlStepKind kind = TL_STEP_SQL + tl_builder_get_uint(builder, TL_MEMBER_CALL_KIND, 0);
     TlThreadState *thread = &builder->threads[builder->event->thread];
+    builder->processes[builder->origin.process].has_sql_events |= kind == TL_STEP_SQL;
     guint64 command = tl_builder_get_key(builder, TL_MEMBER_KEY);
     /* Visual Studio records Entity Framework's key only with the event that creates the command. */
     if (builder->rule->varies) {

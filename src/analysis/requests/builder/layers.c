@@ -241,6 +241,7 @@ void tl_builder_on_request_start(TlBuilder *builder)
     if (open == NULL)
         return;
     note_layer_event(open, &start);
+    tl_builder_read_details(builder, &open->request, open->url);
     if (open->begun == BIT(TL_LAYER_HTTP_SYS))
         tl_builder_end_step(builder, open, open->queue_step);
     if (open->begun != 0 && !(BIT(layer) & TL_CORE_LAYERS && open->begun & TL_CORE_LAYERS))
@@ -354,6 +355,7 @@ static void end_layer(TlBuilder *builder, TlOpenRequest *open, const LayerEvent 
     TlRequest *request = &open->request;
     tl_builder_note_event(builder, open);
     note_layer_event(open, layer_event);
+    tl_builder_read_details(builder, request, layer_event->url);
     if (layer_event->status != 0) {
         request->status = (guint16)MIN(layer_event->status, G_MAXUINT16);
         request->substatus = layer_event->substatus != 0 ? (guint16)layer_event->substatus : request->substatus;
@@ -407,6 +409,7 @@ void tl_builder_on_log_record(TlBuilder *builder)
     if (!tl_requests_admit(builder->requests, &request, event->source))
         return;
     tl_requests_set_url(builder->requests, &request, record.url);
+    tl_builder_read_details(builder, &request, record.url);
     g_array_append_val(builder->logged, request);
 }
 

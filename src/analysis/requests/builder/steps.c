@@ -194,6 +194,7 @@ void tl_builder_on_step(TlBuilder *builder)
         open->request.flags |= TL_REQUEST_ABORTED;
     } else if (kind == TL_FACT_ERROR_STATUS) {
         open->failed_in = tl_builder_get_name(builder, TL_MEMBER_NAME);
+        tl_builder_read_details(builder, &open->request, open->url);
     } else {
         const char *type = tl_builder_get_name(builder, TL_MEMBER_TYPE);
         tl_builder_add_step(builder, open, TL_STEP_EXCEPTION, type != NULL ? type : "Exception",

@@ -1,0 +1,114 @@
+#include "analysis/logs/logs.h"
+
+#include "analysis/fact-column.h"
+#include "analysis/requests/request-column.h"
+#include "analysis/table-query.h"
+#include "query/events/event-table.h"
+
+static const char *const kinds[] = {"log"};
+static const TlFactMember members[TL_N_LOG_MEMBERS] = {
+    [TL_LOG_MEMBER_LEVEL] = {"level"},       [TL_LOG_MEMBER_CATEGORY] = {"category"},
+    [TL_LOG_MEMBER_MESSAGE] = {"message"},   [TL_LOG_MEMBER_EXCEPTION] = {"exception"},
+    [TL_LOG_MEMBER_TRACE_ID] = {"trace_id"}, [TL_LOG_MEMBER_SPAN_ID] = {"span_id"},
+    [TL_LOG_MEMBER_REPEATS] = {"repeats"},
+};
+const TlFactSet tl_log_facts = TL_FACT_SET(kinds, members);
+
+static gboolean is_second_form(const TlBinder *binder, guint32 type)
+{
+    TlFact fact;
+    return tl_binder_match_type(binder, type, &fact) && tl_fact_get_uint(&fact, TL_LOG_MEMBER_REPEATS, 0) != 0;
+}
+
+guint8 *tl_logs_dup_types(TlTrace *trace)
+{
+    const TlBinder *binder = tl_binder_get(trace, &tl_log_facts);
+    guint8 *types = tl_binder_dup_types(binder, TL_ALL_KINDS);
+    gboolean has_first_form = FALSE;
+    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++)
+        has_first_form |= types[type] && tl_trace_get_type(trace, type)->count > 0 && !is_second_form(binder, type);
+    for (guint32 type = 0; has_first_form && type < tl_trace_get_n_types(trace); type++)
+        types[type] = types[type] && !is_second_form(binder, type);
+    return types;
+}
+
+static const TlTableColumn columns[] = {
+    {"time_ms", N_("Time MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
+    {"level", N_("Level"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
+    {"category", N_("Category"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
+    {"message", N_("Message"), TL_CELL_TEXT},
+    {"request", N_("Request"), TL_CELL_INTEGER},
+    {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
+    {"pid", N_("Process ID"), TL_CELL_INTEGER, .hidden = TRUE},
+    {"tid", N_("Thread ID"), TL_CELL_INTEGER, .hidden = TRUE},
+    {"machine", N_("Machine"), TL_CELL_TEXT, .hidden = TRUE},
+    {"exception", N_("Exception"), TL_CELL_TEXT, .hidden = TRUE},
+    {"trace_id", N_("Trace ID"), TL_CELL_TEXT, .hidden = TRUE},
+    {"span_id", N_("Span ID"), TL_CELL_TEXT, .hidden = TRUE},
+};
+
+static gconstpointer get_binder(TlTrace *trace, const TlTask *task, GError **error)
+{
+    return tl_binder_get(trace, &tl_log_facts);
+}
+
+/* Null for the empty object that stands for no exception. */
+static TlCell get_json_member(TlEventReader *reader, const TlBinder *binder, guint member)
+{
+    TlCell json = tl_event_reader_get_member(reader, binder, member);
+    return json.kind == TL_CELL_TEXT && !g_str_equal(json.text, "{}") ? json : tl_cell_null();
+}
+
+TL_DEFINE_MEMBER_COLUMN(level, get_binder, tl_event_reader_get_member, TL_LOG_MEMBER_LEVEL);
+TL_DEFINE_MEMBER_COLUMN(category, get_binder, tl_event_reader_get_member, TL_LOG_MEMBER_CATEGORY);
+TL_DEFINE_MEMBER_COLUMN(message, get_binder, tl_event_reader_get_member, TL_LOG_MEMBER_MESSAGE);
+TL_DEFINE_MEMBER_COLUMN(exception, get_binder, get_json_member, TL_LOG_MEMBER_EXCEPTION);
+TL_DEFINE_MEMBER_COLUMN(trace_id, get_binder, tl_event_reader_get_id_member, TL_LOG_MEMBER_TRACE_ID);
+TL_DEFINE_MEMBER_COLUMN(span_id, get_binder, tl_event_reader_get_id_member, TL_LOG_MEMBER_SPAN_ID);
+
+static gboolean is_flagged(gconstpointer types, guint32 type)
+{
+    return ((const guint8 *)types)[type];
+}
+
+static TlRowSource *open_logs(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
+                              GError **error)
+{
+    static const TlComputedColumn *const computed[] = {
+        &level_column,    &category_column, &message_column,    &exception_column,
+        &trace_id_column, &span_id_column,  &tl_column_request, NULL,
+    };
+    static const TlEventTable table = {columns, G_N_ELEMENTS(columns), is_flagged, NULL, computed};
+    g_autofree guint8 *types = tl_logs_dup_types(trace);
+    return tl_event_table_open(&table, types, trace, filter, place, task, error);
+}
+
+static gboolean has_logs(TlTrace *trace)
+{
+    return tl_binder_has_events(tl_binder_get(trace, &tl_log_facts), TL_ALL_KINDS);
+}
+
+static void explain_logs(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
+{
+    if (tl_binder_lacks_events(tl_binder_get(trace, &tl_log_facts), TL_ALL_KINDS))
+        g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks log messages that the original trace has")));
+    else if (!has_logs(trace))
+        g_ptr_array_add(notes, g_strdup(_("This trace has no log messages. --profile=web records ILogger's warnings "
+                                          "and errors")));
+}
+
+const TlTableDefinition tl_logs_table = {
+    .name = "logs",
+    .title = N_("Logs"),
+    .summary = N_("List the messages that .NET programs logged with ILogger"),
+    .description = N_("--group-by level,category counts them, and --where 'request == 7' gives those of one request."),
+    .columns = columns,
+    .n_columns = G_N_ELEMENTS(columns),
+    .is_available = has_logs,
+    .open = open_logs,
+    .explain = explain_logs,
+    .get_covered_time = tl_table_get_dotnet_time,
+    .group_by = "category",
+    .subject = TL_ROW_EVENT,
+    .has_track = TRUE,
+};

@@ -1,0 +1,1 @@
+sources += files('failures.c', 'status-codes.c')

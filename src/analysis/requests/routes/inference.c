@@ -1,0 +1,220 @@
+/* Infers routes from paths, where the app does not tell them. To merge two routes is worse than to split one, so a
+ * segment becomes a parameter only if
+ *
+ *  - it looks like an id: a number, a date, a GUID or a hash; or
+ *  - it takes many values while the rest of the path stays the same. Few are needed if they hold digits, as sku-17
+ *    does. Of plain words it takes many, each rarely used, since an app's own routes also differ in one word.
+ *
+ * A pattern is a path with such segments replaced. If it fits a route that the app told, it takes that route's text.
+ */
+#include "analysis/requests/routes/routes.h"
+
+#define MIN_CODES 10
+#define MIN_WORDS 40
+#define MAX_USES_PER_WORD 3 /* on average */
+#define FIXED_WORD_USES                                                                                                \
+    10 /* a word that is used this many times more than the average stays, like `me` in /users/me                      \
+        */
+#define MAX_POSITION 8
+
+#define DIGITS "0123456789"
+
+typedef struct Pattern {
+    guint n_requests;
+    guint n_paths;
+    struct Pattern *merged_into; /* or NULL */
+    char text[];
+} Pattern;
+
+/* `patterns` maps texts to the patterns that it owns. */
+static Pattern *ensure_pattern(GHashTable *patterns, const char *text)
+{
+    Pattern *pattern = g_hash_table_lookup(patterns, text);
+    if (pattern == NULL) {
+        gsize size = strlen(text) + 1;
+        pattern = g_malloc0(sizeof *pattern + size);
+        g_hash_table_insert(patterns, memcpy(pattern->text, text, size), pattern);
+    }
+    return pattern;
+}
+
+static GHashTable *new_patterns(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+}
+
+/* The length of a segment without a file name's extension. */
+static gsize measure_stem(const char *segment, gsize length)
+{
+    const char *dot = memrchr(segment, '.', length);
+    return dot != NULL && g_ascii_isalpha(dot[1]) ? (gsize)(dot - segment) : length;
+}
+
+static gboolean is_id(const char *text, gsize length)
+{
+    gsize n_digits = 0, n_hex = 0, n_letters = 0, n_dashes = 0;
+    for (gsize i = 0; i < length; i++) {
+        n_digits += g_ascii_isdigit(text[i]) ? 1 : 0;
+        n_hex += g_ascii_isxdigit(text[i]) ? 1 : 0;
+        n_letters += g_ascii_isalpha(text[i]) ? 1 : 0;
+        n_dashes += text[i] == '-' ? 1 : 0;
+    }
+    return (n_digits > 0 && n_digits + n_dashes == length) ||
+           (n_hex + n_dashes == length && (n_hex >= 16 || (n_hex >= 8 && n_digits >= 2))) ||
+           (length >= 20 && n_digits >= 5 && n_digits + n_letters == length);
+}
+
+/* Replaces ids and, in a told route, parameters. */
+static char *dup_with_ids_replaced(const char *path)
+{
+    GString *pattern = g_string_new(NULL);
+    for (const char *at = path; *at != '\0';) {
+        gsize length = strcspn(at, "/"), stem = measure_stem(at, length);
+        gsize replaced = is_id(at, stem) || (stem > 0 && at[0] == '{' && at[stem - 1] == '}') ? stem : 0;
+        length += at[length] == '/';
+        g_string_append_len(g_string_append(pattern, replaced > 0 ? "{id}" : ""), at + replaced,
+                            (gssize)(length - replaced));
+        at += length;
+    }
+    return g_string_free(pattern, FALSE);
+}
+
+static gboolean is_api_prefix(const char *segment)
+{
+    return g_ascii_strcasecmp(segment, "api") == 0 || (g_ascii_tolower(segment[0]) == 'v' && segment[1] != '\0' &&
+                                                       segment[1 + strspn(segment + 1, DIGITS ".")] == '\0');
+}
+
+/* The pattern with the segment at `position`, from 1, as a parameter; or NULL if that segment cannot be one. */
+static char *dup_with_parameter(const char *pattern, guint position, gboolean *is_word)
+{
+    g_auto(GStrv) segments = g_strsplit(pattern, "/", -1);
+    guint count = g_strv_length(segments);
+    if (position >= count)
+        return NULL;
+    char *segment = segments[position];
+    gsize length = strlen(segment);
+    *is_word = strpbrk(segment, DIGITS) == NULL;
+    /* A first word, or one after /api, names a part of the app. So does a file. */
+    if (length == 0 || segment[0] == '{' || is_api_prefix(segment) || count == 2 ||
+        (measure_stem(segment, length) < length && strchr(segment, '@') == NULL) ||
+        (*is_word && (position == 1 || is_api_prefix(segments[position - 1]))))
+        return NULL;
+    g_free(segment);
+    segments[position] = g_strdup(*is_word ? "{name}" : "{id}");
+    return g_strjoinv("/", segments);
+}
+
+static gboolean should_merge(const Pattern *pattern, const Pattern *siblings, gboolean is_word, guint n_rare)
+{
+    if (!is_word)
+        return siblings->n_paths >= MIN_CODES;
+    return n_rare >= MIN_WORDS && n_rare >= siblings->n_paths / 2 &&
+           pattern->n_requests <= FIXED_WORD_USES * MAX_USES_PER_WORD;
+}
+
+/* Merges the patterns that differ only at one position, if enough do. */
+static void merge_at(GHashTable *patterns, guint position)
+{
+    g_autoptr(GHashTable) all = new_patterns(), rare = new_patterns();
+    g_autoptr(GList) list = g_hash_table_get_values(patterns);
+    for (guint pass = 0; pass < 2; pass++) {
+        for (const GList *link = list; link != NULL; link = link->next) {
+            Pattern *pattern = link->data;
+            gboolean is_word = FALSE;
+            g_autofree char *text =
+                pattern->merged_into == NULL ? dup_with_parameter(pattern->text, position, &is_word) : NULL;
+            if (text == NULL)
+                continue;
+            Pattern *siblings = ensure_pattern(all, text), *rare_siblings = ensure_pattern(rare, text);
+            if (pass == 0) {
+                siblings->n_paths++;
+                rare_siblings->n_paths += pattern->n_requests <= MAX_USES_PER_WORD;
+            } else if (should_merge(pattern, siblings, is_word, rare_siblings->n_paths)) {
+                pattern->merged_into = ensure_pattern(patterns, text);
+                pattern->merged_into->n_requests += pattern->n_requests;
+            }
+        }
+    }
+}
+
+typedef struct {
+    Pattern *pattern; /* if a request with this path needs a route */
+    guint32 told;     /* the route that the app told for a request with this path, or 0 */
+    guint32 route;    /* of the last request, which had `site` */
+    const char *site;
+    bool is_literal; /* an app that uses routes served it, without route values */
+} Path;
+
+static gboolean is_told(const TlRequest *request)
+{
+    return request->route != 0 && request->route != TL_ROUTE_WITHOUT_VALUES;
+}
+
+static void describe_paths(TlRequests *requests, Path *paths, GHashTable *patterns)
+{
+    const TlRequest *list = (const TlRequest *)requests->list->data, *end = list + requests->list->len;
+    g_autofree guint8 *uses_routes = g_new0(guint8, requests->catalog->processes->len + 1);
+    for (const TlRequest *request = list; request < end; request++)
+        uses_routes[request->process] |= is_told(request);
+    for (const TlRequest *request = list; request < end; request++) {
+        Path *path = &paths[request->path];
+        if (is_told(request))
+            path->told = request->route;
+        if (is_told(request) || request->path == 0)
+            continue;
+        /* A handler of errors clears the route values. */
+        path->is_literal |= request->route == TL_ROUTE_WITHOUT_VALUES && uses_routes[request->process] &&
+                            request->outcome != TL_OUTCOME_FAILURE;
+        if (path->pattern == NULL) {
+            g_autofree char *literal = tl_route_dup_literal(request->url), *text = dup_with_ids_replaced(literal);
+            path->pattern = ensure_pattern(patterns, text);
+            path->pattern->n_paths++;
+        }
+        path->pattern->n_requests++;
+    }
+}
+
+/* `told` maps patterns to the texts of told routes. */
+static char *dup_route(const TlRequests *requests, const Path *path, const char *url, GHashTable *told)
+{
+    if (path->told != 0)
+        return g_strdup(tl_requests_get_route(requests, path->told)->text);
+    /* So many paths that differ only in their ids are no routes of their own, but files or the work of a middleware. */
+    if (path->is_literal && path->pattern->n_paths < MIN_CODES)
+        return tl_route_dup_literal(url);
+    const Pattern *pattern = path->pattern;
+    while (pattern->merged_into != NULL)
+        pattern = pattern->merged_into;
+    const char *route = g_hash_table_lookup(told, pattern->text);
+    return g_strdup(route != NULL && strchr(pattern->text, '{') != NULL ? route : pattern->text);
+}
+
+gboolean tl_requests_infer_routes(TlRequests *requests, const TlTask *task, GError **error)
+{
+    g_autoptr(GHashTable) patterns = new_patterns();
+    g_autofree Path *paths = g_new0(Path, requests->paths->len);
+    describe_paths(requests, paths, patterns);
+    for (guint position = MAX_POSITION; position > 0 && tl_task_check(task, NULL); position--)
+        merge_at(patterns, position);
+
+    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint32 route = 1; route < requests->routes->len; route++) {
+        const char *text = tl_requests_get_route(requests, route)->text;
+        if (strchr(text, '{') != NULL)
+            g_hash_table_insert(told, dup_with_ids_replaced(text), (gpointer)text);
+    }
+    for (guint i = 0; i < requests->list->len; i++) {
+        TlRequest *request = &g_array_index(requests->list, TlRequest, i);
+        Path *path = &paths[request->path];
+        if (is_told(request))
+            continue;
+        if (request->path != 0 && (path->route == 0 || path->site != request->site)) {
+            g_autofree char *text = dup_route(requests, path, request->url, told);
+            path->route = tl_requests_add_route(requests, request, text);
+            path->site = request->site;
+        }
+        request->route = path->route;
+    }
+    return tl_task_check(task, error);
+}

@@ -1,0 +1,27 @@
+/* Gives each request a route, such as /orders/{id}. For the files of analysis/requests.
+ *
+ * MVC tells its template. Other endpoints of ASP.NET Core tell only the values of their parameters, and the template is
+ * rebuilt from those and the path. For all other requests the route is inferred from the paths (inference.c).
+ */
+#pragma once
+
+#include "analysis/requests/store.h"
+
+/* TlRequest.route until routes are inferred, if the app told that the request had no route values. Either its route has
+ * no parameters, or it had no route, like a static file. */
+#define TL_ROUTE_WITHOUT_VALUES G_MAXUINT32
+
+/* The number of the route with this text on the request's site. It is added if it is new. */
+guint32 tl_requests_add_route(TlRequests *requests, const TlRequest *request, const char *text);
+
+/* "/orders/{id}" for "orders/{id:int}". */
+char *tl_route_dup_from_template(const char *template);
+
+/* "/orders/{id}" for "/orders/7" and "[id, 7]". NULL if a value is not in the path. */
+char *tl_route_dup_from_values(const char *url, const char *values);
+
+/* The URL's path, unescaped and without a slash at its end. */
+char *tl_route_dup_literal(const char *url);
+
+/* Sets `route` of the requests whose app did not tell it. */
+gboolean tl_requests_infer_routes(TlRequests *requests, const TlTask *task, GError **error);

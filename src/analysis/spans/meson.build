@@ -1,0 +1,1 @@
+sources += files('pair-list.c', 'spans.c')
