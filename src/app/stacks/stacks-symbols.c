@@ -150,9 +150,7 @@ static void show_banner(TlStacksView *self, const TlSymbolOffer *offer, const ch
 void tl_stacks_show_symbol_offer(TlStacksView *self, const TlSymbolOffer *offer)
 {
     if (offer && offer->hosts)
-        show_banner(self, offer,
-                    _("Much of this code has no names. A download tells the server which modules and builds you need."),
-                    TRUE);
+        show_banner(self, offer, _("Much of this code has no names. A server may have its symbols."), TRUE);
     else
         gtk_widget_set_visible(self->symbol_banner, FALSE);
 }
