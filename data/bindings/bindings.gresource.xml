@@ -6,10 +6,12 @@
     <file>counters.bindings</file>
     <file>exceptions.bindings</file>
     <file>gc.bindings</file>
+    <file>io.bindings</file>
     <file>jit.bindings</file>
     <file>kernel.bindings</file>
     <file>locks.bindings</file>
     <file>modules.bindings</file>
+    <file>network.bindings</file>
     <file>requests.bindings</file>
     <file>samples.bindings</file>
     <file>schedule.bindings</file>

@@ -6,10 +6,12 @@
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/gc/tables.h"
 #include "analysis/info/types.h"
+#include "analysis/io/io.h"
 #include "analysis/jit/jit.h"
 #include "analysis/locks/locks.h"
 #include "analysis/logs/logs.h"
 #include "analysis/modules/modules.h"
+#include "analysis/network/network.h"
 #include "analysis/requests/list.h"
 #include "analysis/requests/step-tables.h"
 #include "analysis/schedule/blocking-stack.h"
@@ -33,6 +35,8 @@ const TlTableDefinition *const tl_tables[] = {
     &tl_allocations_table,
     &tl_exceptions_table, &tl_spans_table, &tl_logs_table,
     &tl_locks_table,
+    &tl_io_table,
+    &tl_network_table,
     &tl_jit_table,
     &tl_modules_table,
     NULL,

@@ -60,13 +60,14 @@ typedef struct {
     guint32 host;
     Validity validity;
     const char *name;
+    guint64 position; /* of the event that gives it */
 } FileName;
 
-typedef struct {
+struct TlKernelFiles {
     const TlBinder *binder; /* of `file_facts` */
     GArray *names;          /* FileName, by host, key and time */
     GStringChunk *texts;
-} Files;
+};
 
 typedef struct {
     const TlBinder *binder; /* of `thread_facts` */
@@ -88,7 +89,7 @@ static const TlValue *read_member(const TlBinder *binder, TlEventReader *reader,
 
 static void free_files(gpointer data)
 {
-    Files *files = data;
+    TlKernelFiles *files = data;
     g_array_unref(files->names);
     g_string_chunk_free(files->texts);
     g_free(files);
@@ -106,9 +107,9 @@ static int compare_file_names(gconstpointer left, gconstpointer right)
 
 static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
 {
-    Files *files = g_new(Files, 1);
-    *files = (Files){tl_binder_get(trace, &file_facts), g_array_new(FALSE, FALSE, sizeof(FileName)),
-                     g_string_chunk_new(4096)};
+    TlKernelFiles *files = g_new(TlKernelFiles, 1);
+    *files = (TlKernelFiles){tl_binder_get(trace, &file_facts), g_array_new(FALSE, FALSE, sizeof(FileName)),
+                             g_string_chunk_new(4096)};
     g_auto(TlIdMap) latest = {0}; /* a key -> 1 + the index of its last name */
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &name_facts, TL_ALL_KINDS, TL_BLOCK_SOURCE, task);
@@ -117,9 +118,12 @@ static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
         if (key == 0 || tl_fact_get(fact, NAME) == NULL)
             continue;
         tl_value_append_text(g_string_truncate(text, 0), tl_fact_get(fact, NAME));
-        FileName name = {key, fact->event->time, get_source(trace, fact->event)->host,
+        FileName name = {key,
+                         fact->event->time,
+                         get_source(trace, fact->event)->host,
                          (Validity)tl_fact_get_uint(fact, VALID, VALID_BOTH),
-                         g_string_chunk_insert_const(files->texts, text->str)};
+                         g_string_chunk_insert_const(files->texts, text->str),
+                         tl_fact_walk_get_position(walk)};
         guint32 found = tl_id_map_get(&latest, key);
         const FileName *last = found != 0 ? &g_array_index(files->names, FileName, found - 1) : NULL;
         if (last != NULL && last->host == name.host && last->name == name.name && last->validity != VALID_BEFORE &&
@@ -133,27 +137,41 @@ static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
     return files;
 }
 
-static gconstpointer prepare_files(TlTrace *trace, const TlTask *task, GError **error)
+const TlKernelFiles *tl_kernel_files_get(TlTrace *trace, const TlTask *task, GError **error)
 {
     static const TlMemo memo = {build_files, free_files};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 
-/* The name that the address in this member had at the time of the reader's event, or NULL. */
-static const char *find_file_name(const Files *files, TlEventReader *reader, guint member)
+static gconstpointer prepare_files(TlTrace *trace, const TlTask *task, GError **error)
 {
-    TlEvent event;
-    const TlValue *key = read_member(files->binder, reader, member, &event);
-    if (key == NULL)
-        return NULL;
-    FileName wanted = {tl_value_get_uint(key, 0), event.time, get_source(reader->trace, &event)->host};
+    return tl_kernel_files_get(trace, task, error);
+}
+
+const char *tl_kernel_files_find(const TlKernelFiles *files, guint32 host, guint64 key, gint64 time, guint64 *position)
+{
+    FileName wanted = {key, time, host};
     const FileName *all = (const FileName *)(gpointer)files->names->data;
     gsize next = TL_PARTITION_POINT(files->names->len, n, compare_file_names(&all[n], &wanted) <= 0);
-    for (gsize i = MAX(next, 1) - 1; i <= next && i < files->names->len; i++)
-        if (all[i].host == wanted.host && all[i].key == wanted.key &&
-            (all[i].time == wanted.time || all[i].validity != (i < next ? VALID_BEFORE : VALID_AFTER)))
+    for (gsize i = MAX(next, 1) - 1; i <= next && i < files->names->len; i++) {
+        if (all[i].host == host && all[i].key == key &&
+            (all[i].time == time || all[i].validity != (i < next ? VALID_BEFORE : VALID_AFTER))) {
+            *position = all[i].position;
             return all[i].name;
+        }
+    }
     return NULL;
+}
+
+/* The name that the address in this member had at the time of the reader's event, or NULL. */
+static const char *find_file_name(const TlKernelFiles *files, TlEventReader *reader, guint member)
+{
+    TlEvent event;
+    guint64 position;
+    const TlValue *key = read_member(files->binder, reader, member, &event);
+    return key != NULL ? tl_kernel_files_find(files, get_source(reader->trace, &event)->host, tl_value_get_uint(key, 0),
+                                              event.time, &position)
+                       : NULL;
 }
 
 static gboolean refers_to_file(TlTrace *trace, guint32 type)
@@ -187,19 +205,23 @@ static gboolean has_elapsed_ticks(TlTrace *trace, guint32 type)
     return tl_binder_get_kinds(tl_binder_get(trace, &time_facts), type) != 0;
 }
 
+gint64 tl_elapsed_from_ticks(const TlSource *source, gint64 end, const TlValue *duration, guint64 start_ticks)
+{
+    if (source->clock_frequency == 0 || (duration == NULL && start_ticks == 0))
+        return TL_NO_TIME;
+    guint64 ticks = duration != NULL ? tl_value_get_uint(duration, 0) : start_ticks - source->clock_at_start;
+    guint64 span = (guint64)tl_time_from_ticks((gint64)ticks, source->clock_frequency);
+    if (duration == NULL)
+        span = (guint64)end - span - (guint64)source->start;
+    return (gint64)span >= 0 ? (gint64)span : TL_NO_TIME;
+}
+
 static TlCell get_elapsed(gconstpointer binder, TlEventReader *reader)
 {
     TlEvent event;
     const TlValue *duration = read_member(binder, reader, TICKS, &event);
     guint64 start_ticks = tl_value_get_uint(read_member(binder, reader, START_TICKS, &event), 0);
-    const TlSource *source = get_source(reader->trace, &event);
-    if (source->clock_frequency == 0 || (duration == NULL && start_ticks == 0))
-        return tl_cell_null();
-    guint64 ticks = duration != NULL ? tl_value_get_uint(duration, 0) : start_ticks - source->clock_at_start;
-    guint64 span = (guint64)tl_time_from_ticks((gint64)ticks, source->clock_frequency);
-    if (duration == NULL)
-        span = (guint64)event.time - span - (guint64)source->start;
-    return (gint64)span >= 0 ? tl_cell_ms((gint64)span) : tl_cell_null();
+    return tl_cell_ms(tl_elapsed_from_ticks(get_source(reader->trace, &event), event.time, duration, start_ticks));
 }
 
 const TlComputedColumn tl_column_elapsed = {
