@@ -12,5 +12,7 @@ ui_names = [
   'icons/tl-info-symbolic.svg', 'icons/tl-processes-symbolic.svg', 'icons/tl-requests-symbolic.svg',
   'icons/tl-sidebar-symbolic.svg', 'icons/tl-sql-symbolic.svg', 'icons/tl-thread-time-stacks-symbolic.svg',
   'icons/tl-timeline-symbolic.svg', 'icons/tl-trace-symbolic.svg', 'icons/tl-zoom-selection-symbolic.svg',
+  'icons/tl-allocations-symbolic.svg', 'icons/tl-jit-symbolic.svg', 'icons/tl-locks-symbolic.svg',
+  'icons/tl-modules-symbolic.svg',
   'icons/tl-exceptions-symbolic.svg', 'icons/tl-table-symbolic.svg', 'icons/tl-threads-symbolic.svg',
 ]

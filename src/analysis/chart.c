@@ -10,13 +10,15 @@
 
 TlChart *tl_chart_new(TlChartScale scale, gint64 start, gint64 end)
 {
-    TlChart chart = {scale, start, MAX(end, start + 1), .points = g_array_new(FALSE, FALSE, sizeof(TlChartPoint))};
+    TlChart chart = {scale, start, MAX(end, start + 1), .points = g_array_new(FALSE, FALSE, sizeof(TlChartPoint)),
+                     .parts = g_array_new(FALSE, FALSE, sizeof(gint64))};
     return g_memdup2(&chart, sizeof chart);
 }
 
 void tl_chart_free(TlChart *chart)
 {
     g_array_unref(chart->points);
+    g_array_unref(chart->parts);
     g_free(chart);
 }
 
@@ -25,6 +27,11 @@ void tl_chart_add(TlChart *chart, gint64 time, gint64 value, TlChartShape shape,
     TlChartPoint point = {time, value, id, .shape = shape};
     g_array_append_val(chart->points, point);
     chart->counts[shape]++;
+}
+
+void tl_chart_add_parts(TlChart *chart, const gint64 *parts)
+{
+    g_array_append_vals(chart->parts, parts, TL_CHART_N_BANDS);
 }
 
 gint64 tl_chart_round_step(double least)
@@ -89,6 +96,45 @@ GArray *tl_chart_reduce(const TlChart *chart, gint64 start, gint64 end, guint n_
         for (gsize i = 0; i < n_squares; i++)
             if (squares[i] != NULL && squares[i]->shape == shape)
                 g_array_append_vals(kept, squares[i], 1);
+    return kept;
+}
+
+/* Column 0 holds the last point before the times, and the last column the first point after them. */
+static const TlChartPoint **choose_band_points(const TlChart *chart, gint64 start, gint64 end, guint n_columns)
+{
+    const TlChartPoint **chosen = g_new0(const TlChartPoint *, n_columns + 3);
+    double per_ns = n_columns / MAX((double)end - (double)start, 1);
+    for (guint i = 0; i < chart->parts->len / TL_CHART_N_BANDS; i++) {
+        const TlChartPoint *point = &g_array_index(chart->points, TlChartPoint, i);
+        gsize column = point->time < start ? 0
+                       : point->time > end
+                           ? n_columns + 2
+                           : 1 + MIN((gsize)(((double)point->time - (double)start) * per_ns), n_columns);
+        const TlChartPoint *held = chosen[column];
+        if (held == NULL || (point->time < start ? point->time > held->time
+                             : point->time > end ? point->time < held->time
+                                                 : point->value > held->value))
+            chosen[column] = point;
+    }
+    return chosen;
+}
+
+GArray *tl_chart_reduce_bands(const TlChart *chart, gint64 start, gint64 end, guint n_columns)
+{
+    g_autofree const TlChartPoint **chosen = choose_band_points(chart, start, end, n_columns);
+    GArray *kept = g_array_new(FALSE, FALSE, sizeof(TlChartBandEdges));
+    for (guint column = 0; column < n_columns + 3; column++) {
+        if (chosen[column] == NULL)
+            continue;
+        gsize index = (gsize)(chosen[column] - (const TlChartPoint *)chart->points->data);
+        TlChartBandEdges one = {((double)chosen[column]->time - (double)start) / MAX((double)end - (double)start, 1)};
+        gint64 sum = 0;
+        for (guint band = TL_CHART_N_BANDS; band-- > 0;) {
+            sum += MAX(g_array_index(chart->parts, gint64, index * TL_CHART_N_BANDS + band), 0);
+            one.edges[band] = (float)tl_chart_get_height(chart, sum);
+        }
+        g_array_append_val(kept, one);
+    }
     return kept;
 }
 

@@ -29,6 +29,8 @@ typedef struct {
     TlChartShape shape;
 } TlChartPoint;
 
+#define TL_CHART_N_BANDS 5
+
 typedef struct {
     TlChartScale scale;
     gint64 start; /* the ends of the two axes; start < end and low < high */
@@ -36,13 +38,18 @@ typedef struct {
     double low;
     double high;
     GArray *points;                  /* TlChartPoint */
-    const char *series[TL_N_SHAPES]; /* translated names, lent */
+    const char *series[TL_N_SHAPES]; /* translated names, lent; NULL for one that the legend leaves out */
     guint counts[TL_N_SHAPES];
+
+    /* The values may be sums of parts, which are drawn as bands under the points, the first band on top. */
+    GArray *parts;                       /* gint64, TL_CHART_N_BANDS for each point; or empty */
+    const char *bands[TL_CHART_N_BANDS]; /* translated names, lent; NULL for one that is not drawn */
 } TlChart;
 
 TlChart *tl_chart_new(TlChartScale scale, gint64 start, gint64 end);
 void tl_chart_add(TlChart *chart, gint64 time, gint64 value, TlChartShape shape, guint32 id);
-void tl_chart_finish(TlChart *chart); /* fits the axes to the points */
+void tl_chart_add_parts(TlChart *chart, const gint64 *parts); /* of the last point; for all points or none */
+void tl_chart_finish(TlChart *chart);                         /* fits the axes to the points */
 void tl_chart_free(TlChart *chart);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlChart, tl_chart_free)
@@ -53,6 +60,16 @@ gint64 tl_chart_get_value(const TlChart *chart, double height);
 /* The TlChartPoints to draw from `start` to `end` on so many squares, in the order to draw them. Where points share a
  * square the later shape wins, so that a failure is never hidden, and then the greater value. */
 GArray *tl_chart_reduce(const TlChart *chart, gint64 start, gint64 end, guint n_columns, guint n_rows);
+
+/* The edges of the bands at one time, as heights: band i lies between edges i and i + 1. */
+typedef struct {
+    double place; /* from 0 at `start` to 1 at `end` */
+    float edges[TL_CHART_N_BANDS + 1];
+} TlChartBandEdges;
+
+/* TlChartBandEdges in time order: those of the greatest value in each of so many columns, and of the nearest point on
+ * either side, whose place is outside 0 to 1. */
+GArray *tl_chart_reduce_bands(const TlChart *chart, gint64 start, gint64 end, guint n_columns);
 
 typedef struct {
     double place; /* from 0 to 1 along its axis */

@@ -48,10 +48,26 @@ def _write_job(etl, flood, hosting):
     return times
 
 
-def _find(records, needle, width, step, modulus=0, skip=0):
+def find_changes(records, needle, width, step, modulus=0, skip=0):
     places = [at for at in range(len(records)) if records.startswith(needle, at)]
     assert places, needle
     return [(at + skip, width, step, modulus) for at in places]
+
+
+def find_time_changes(etl, records, times, job_ms):
+    return [change for at in times for change in
+            find_changes(records, struct.pack("<q", etl.ticks(at)), 8, round(job_ms * etl.ticks_per_ms))]
+
+
+def append_copies(etl, records, changes, jobs, job_ms):
+    """`changes` are from find_changes(), and say how each copy of `records` differs from the one before."""
+    order = struct.pack("<4Q", jobs, etl.cpus, etl.compress, len(records)) + records
+    order += b"".join(struct.pack("<4Q", *change) for change in changes)
+    with etl.lend_file() as file:
+        done = subprocess.run([BUILD / "tests/bench/stamp-etl"], input=order, stdout=file, stderr=subprocess.PIPE,
+                              check=True)
+    etl.offsets += [0] * int(done.stderr)
+    etl.last += jobs * job_ms
 
 
 def write_big_etl(path, events, *, compress=False, stacks=1000, threads=16, types=1, requests=False):
@@ -71,22 +87,15 @@ def write_big_etl(path, events, *, compress=False, stacks=1000, threads=16, type
         times = _write_job(etl, flood, hosting)
         records = etl.take_records()
 
-        changes = [change for at in times
-                   for change in _find(records, struct.pack("<q", etl.ticks(at)), 8, round(JOB_MS * etl.ticks_per_ms))]
-        changes += _find(records, struct.pack("<I", JOB), 4, 1) + _find(records, ACTIVITY.bytes_le, 4, 1)
-        changes += _find(records, struct.pack("<I", TID), 4, 4, threads)
-        changes += _find(records, struct.pack("<I", WEIGHT), 4, 1, 977)
-        changes += _find(records, struct.pack("<Q", LEAF), 8, 16, stacks)
-        changes += _find(records, UUID(int=0xABCD).bytes_le, 2, 1, types, skip=16)
+        changes = find_time_changes(etl, records, times, JOB_MS)
+        changes += find_changes(records, struct.pack("<I", JOB), 4, 1) + find_changes(records, ACTIVITY.bytes_le, 4, 1)
+        changes += find_changes(records, struct.pack("<I", TID), 4, 4, threads)
+        changes += find_changes(records, struct.pack("<I", WEIGHT), 4, 1, 977)
+        changes += find_changes(records, struct.pack("<Q", LEAF), 8, 16, stacks)
+        changes += find_changes(records, UUID(int=0xABCD).bytes_le, 2, 1, types, skip=16)
         for place, modulus in enumerate((9, 10, 11)):
-            changes += _find(records, w.wstr(DIGITS), 2, 1, modulus, skip=2 * place)
-        order = struct.pack("<4Q", jobs, CPUS, compress, len(records)) + records
-        order += b"".join(struct.pack("<4Q", *change) for change in changes)
-        with etl.lend_file() as file:
-            done = subprocess.run([BUILD / "tests/bench/stamp-etl"], input=order, stdout=file, stderr=subprocess.PIPE,
-                                  check=True)
-        etl.offsets += [0] * int(done.stderr)
-        etl.last += jobs * JOB_MS
+            changes += find_changes(records, w.wstr(DIGITS), 2, 1, modulus, skip=2 * place)
+        append_copies(etl, records, changes, jobs, JOB_MS)
     return etl.records + (jobs - 1) * RECORDS_PER_JOB
 
 

@@ -15,6 +15,7 @@ from etl_writer import EtlWriter
 from full_scene import write_full_traces
 from programs import SOURCE, Cli
 from request_scenes import Iis
+from runtime_scenes import write_runtime_trace
 from span_scenes import write_service
 
 CASES = 5
@@ -91,7 +92,8 @@ class Table:
 def tables(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
     cli, database = Cli(folder / "private"), sqlite3.connect(":memory:")
-    traces = [SOURCE / "data/sample/sample.tlark", write_random_server(folder / "web.etl"),
+    traces = [write_runtime_trace(folder / "runtime.etl"),
+              SOURCE / "data/sample/sample.tlark", write_random_server(folder / "web.etl"),
               write_full_traces(folder)[0], write_service(folder / "service.nettrace", random.Random(5))]
     verbs = re.findall(r"^  (\w+)  ", cli.run("--help").stdout, re.MULTILINE)
     names = [verb for verb in verbs if "\nColumns: " in cli.run(verb, "--help").stdout]

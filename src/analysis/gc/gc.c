@@ -16,15 +16,21 @@ struct TlGc {
     gboolean has_losses;
     gboolean lacks_events;
 
-    /* Only while it is built. A collection's data is its index + 1, and a suspension's whether it is for a collection.
-     */
+    /* Only while it is built. A collection's data is its index + 1, and a suspension's is a Suspension. */
     TlPairer *pairer;
 };
+
+typedef struct {
+    gboolean for_gc;
+    gint64 suspended; /* when all threads had stopped, or TL_NO_TIME */
+} Suspension;
 
 enum {
     START,
     STOP,
+    TRIGGER,
     SUSPEND,
+    SUSPENDED,
     RESTART,
     SIZES,
     HISTORY,
@@ -32,8 +38,8 @@ enum {
 };
 
 static const char *const kinds[N_KINDS] = {
-    [START] = "gc.start",     [STOP] = "gc.stop",   [SUSPEND] = "gc.suspend",
-    [RESTART] = "gc.restart", [SIZES] = "gc.sizes", [HISTORY] = "gc.history",
+    [START] = "gc.start", [STOP] = "gc.stop",       [SUSPEND] = "gc.suspend", [RESTART] = "gc.restart",
+    [SIZES] = "gc.sizes", [HISTORY] = "gc.history", [TRIGGER] = "gc.trigger", [SUSPENDED] = "gc.suspended",
 };
 
 enum {
@@ -43,10 +49,10 @@ enum {
     REASON,
     INDUCED,
     FOR_GC,
-    SIZE_BEFORE,
     GENERATIONS,
     FALLBACK,
-    SIZE, /* one for each heap, like the next */
+    HISTORY_FIELD,                                 /* one for each TlGcHistoryField */
+    SIZE = HISTORY_FIELD + TL_GC_N_HISTORY_FIELDS, /* one for each heap, like the next */
     PROMOTED = SIZE + TL_GC_N_HEAPS,
     N_MEMBERS = PROMOTED + TL_GC_N_HEAPS
 };
@@ -58,7 +64,9 @@ static const char *const modes[] = {
 static const TlFactMember members[N_MEMBERS] = {
     [NUMBER] = {"number"}, [GENERATION] = {"generation"}, [MODE] = {"mode", modes}, [REASON] = {"reason"},
     [INDUCED] = {"induced"}, [FOR_GC] = {"for_gc"},
-    [SIZE_BEFORE] = {"size_before"}, [GENERATIONS] = {"generations"}, [FALLBACK] = {"fallback"},
+    [GENERATIONS] = {"generations"}, [FALLBACK] = {"fallback"},
+    [HISTORY_FIELD] = {"size_before"}, {"free_list_before"}, {"free_other_before"},
+                      {"size_after"}, {"free_list_after"}, {"free_other_after"},
     [SIZE] = {"size0"}, {"size1"}, {"size2"}, {"size3"}, {"size4"},
     [PROMOTED] = {"promoted0"}, {"promoted1"}, {"promoted2"}, {"promoted3"}, {"promoted4"},
 };
@@ -76,7 +84,9 @@ typedef struct {
     guint32 blocking;       /* open */
     guint32 background;
     guint32 stopped;
-    guint32 pausing; /* the last to start since the last pause ended */
+    guint32 pausing;  /* the last to start since the last pause ended */
+    gint64 triggered; /* when a collection was asked for since then, or TL_NO_TIME */
+    guint32 triggering_thread;
 } Runtime;
 
 gboolean tl_gc_has_data(const TlTrace *trace)
@@ -112,7 +122,8 @@ static void widen(TlStretch *stretch, gint64 start, gint64 end)
     *stretch = (TlStretch){MIN(stretch->start, start), MAX(stretch->end, end)};
 }
 
-static void add_pause(TlGc *gc, Runtime *runtime, TlGcPause pause)
+/* `suspended` is when the threads had stopped, or TL_NO_TIME. */
+static void add_pause(TlGc *gc, Runtime *runtime, TlGcPause pause, gint64 suspended)
 {
     guint32 number = runtime->pausing != 0 ? runtime->pausing : runtime->background;
     if (runtime->pausing != 0 && collection_of(gc, number)->start < pause.announced)
@@ -123,6 +134,9 @@ static void add_pause(TlGc *gc, Runtime *runtime, TlGcPause pause)
     g_array_append_val(gc->pauses, pause);
     if (number != 0) {
         TlGcCollection *collection = collection_of(gc, number);
+        gboolean is_known = suspended != TL_NO_TIME && (collection->pause < 0 || collection->suspension >= 0);
+        collection->suspension =
+            is_known ? MAX(collection->suspension, 0) + MAX(suspended, pause.start) - pause.start : TL_NO_TIME;
         collection->pause = MAX(collection->pause, 0) + pause.end - pause.start;
         collection->lacks_start |= pause.lacks_start;
         collection->lacks_end |= pause.lacks_end;
@@ -170,7 +184,8 @@ static void cut_pause(TlGc *gc, Runtime *runtime, gint64 end)
     if (open == NULL)
         return;
     add_pause(gc, runtime,
-              (TlGcPause){.announced = open->start.time, .end = end, .thread = open->start.thread, .lacks_end = TRUE});
+              (TlGcPause){.announced = open->start.time, .end = end, .thread = open->start.thread, .lacks_end = TRUE},
+              TL_NO_TIME);
     for (TlPair *stale; (stale = find_gc_suspension(gc, runtime, G_MININT64)) != NULL;)
         tl_pairer_abandon(gc->pairer, stale);
 }
@@ -199,6 +214,11 @@ static guint32 add_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, gu
         .size_after = -1,
         .promoted = -1,
         .heap_sizes = {-1, -1, -1, -1, -1},
+        .survived = -1,
+        .suspension = TL_NO_TIME,
+        .triggered = TL_NO_TIME,
+        .allocated = -1,
+        .allocation_time = TL_NO_TIME,
     };
     return runtime->pausing = g_array_append_val(gc->collections, collection)->len;
 }
@@ -230,6 +250,13 @@ static void start_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, gui
     collection->kind = kind;
     collection->is_induced = tl_fact_get_uint(fact, INDUCED, 0) != 0;
     collection->reason = reason != NULL ? g_string_chunk_insert_const(gc->reasons, reason) : NULL;
+
+    /* A server collects on threads of its own, even if it has only one heap. */
+    collection->triggered = runtime->triggered;
+    if (runtime->triggered != TL_NO_TIME && !gc->has_losses)
+        collection->mode = runtime->triggering_thread == fact->event->thread ? TL_GC_WORKSTATION : TL_GC_SERVER;
+    if (kind != TL_GC_BACKGROUND)
+        runtime->triggered = TL_NO_TIME;
 }
 
 static void stop_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, guint64 position)
@@ -260,6 +287,8 @@ static void read_sizes(TlGcCollection *collection, const TlFact *fact)
         collection->heap_sizes[i] = get_number(fact, SIZE + i);
         add_size(&collection->size_after, collection->heap_sizes[i]);
         add_size(&collection->promoted, get_number(fact, PROMOTED + i));
+        if (tl_gc_collects(collection->generation, collection->kind == TL_GC_BACKGROUND, i))
+            add_size(&collection->survived, get_number(fact, PROMOTED + i));
     }
 }
 
@@ -277,22 +306,34 @@ static void read_history(TlGc *gc, Runtime *runtime, const TlFact *fact)
     /* Where the trace began during the collection, it may have only some of the heaps. */
     if (number == 0 || collection_of(gc, number)->kind == TL_GC_KIND_UNKNOWN)
         return;
-    widen(&collection_of(gc, number)->extent, fact->event->time, fact->event->time);
-    const TlRecord *record = fact->record;
-    const TlField *field = tl_fact_get_field(fact, SIZE_BEFORE);
-    guint64 n_left = tl_fact_get_uint(fact, GENERATIONS, G_MAXUINT64);
-    for (guint i = 0; field != NULL && i < record->n_values && n_left > 0; i++) {
-        if (record->values[i].field == field) {
-            n_left--;
-            add_size(&collection_of(gc, number)->size_before, (gint64)(record->values[i].number & G_MAXINT64 >> 7));
-        }
-    }
+    TlGcCollection *collection = collection_of(gc, number);
+    widen(&collection->extent, fact->event->time, fact->event->time);
+    const TlField *fields[TL_GC_N_HISTORY_FIELDS];
+    for (guint i = 0; i < TL_GC_N_HISTORY_FIELDS; i++)
+        fields[i] = tl_fact_get_field(fact, HISTORY_FIELD + i);
+    if (fact->record != NULL)
+        tl_gc_history_add(&collection->history, fact->record, fields,
+                          (guint)tl_fact_get_uint(fact, GENERATIONS, TL_GC_N_HEAPS), collection->generation,
+                          collection->kind == TL_GC_BACKGROUND);
+    collection->size_before = collection->history.n_heaps > 0 ? collection->history.size_before : -1;
+    if (collection->history.n_heaps > 1)
+        collection->mode = TL_GC_SERVER;
 }
 
 static void suspend(TlGc *gc, const Runtime *runtime, const TlFact *fact, guint64 position)
 {
     TlPairKey key = get_suspension_key(runtime, fact->event->thread, tl_fact_get_uint(fact, FOR_GC, 0) != 0);
-    tl_pairer_start(gc->pairer, &key, tl_pair_event(fact->event, position), 0)->data[0] = key.id != 0;
+    TlPair *pair = tl_pairer_start(gc->pairer, &key, tl_pair_event(fact->event, position), 0);
+    *(Suspension *)tl_pair_get_data(pair) = (Suspension){key.id != 0, TL_NO_TIME};
+}
+
+static void note_suspended(TlGc *gc, const Runtime *runtime, const TlEvent *event)
+{
+    TlPairKey key = get_suspension_key(runtime, event->thread, FALSE);
+    const TlPair *pair = tl_pairer_match(gc->pairer, &key);
+    Suspension *suspension = pair != NULL ? tl_pair_get_data(pair) : NULL;
+    if (suspension != NULL && suspension->suspended == TL_NO_TIME)
+        suspension->suspended = event->time;
 }
 
 static void restart(TlGc *gc, Runtime *runtime, const TlEvent *event, guint64 position)
@@ -306,8 +347,9 @@ static void restart(TlGc *gc, Runtime *runtime, const TlEvent *event, guint64 po
     if (suspension != NULL) {
         pause.announced = suspension->start.time;
         pause.thread = suspension->start.thread;
-        if (suspension->data[0])
-            add_pause(gc, runtime, pause);
+        const Suspension *data = tl_pair_get_data(suspension);
+        if (data->for_gc)
+            add_pause(gc, runtime, pause, data->suspended);
         tl_pairer_end(gc->pairer, suspension, tl_pair_event(event, position));
     } else if (runtime->pausing != 0) {
         /* The trace lacks the suspension. If a collection is all that it has seen, it began during the pause. */
@@ -315,19 +357,26 @@ static void restart(TlGc *gc, Runtime *runtime, const TlEvent *event, guint64 po
         gboolean is_first = collection->kind == TL_GC_KIND_UNKNOWN && !runtime->has_restarted;
         pause.announced = is_first ? find_complete_stretch(gc, runtime, collection->start).start : collection->start;
         pause.lacks_start = TRUE;
-        add_pause(gc, runtime, pause);
+        add_pause(gc, runtime, pause, TL_NO_TIME);
     }
     runtime->has_restarted = TRUE;
 }
 
 static void take_fact(TlGc *gc, Runtime *runtime, const TlFact *fact, guint64 position)
 {
+    if (fact->kind == TRIGGER) {
+        runtime->triggered = fact->event->time;
+        runtime->triggering_thread = fact->event->thread;
+        return;
+    }
     if (fact->kind == START)
         start_collection(gc, runtime, fact, position);
     else if (fact->kind == STOP)
         stop_collection(gc, runtime, fact, position);
     else if (fact->kind == SUSPEND)
         suspend(gc, runtime, fact, position);
+    else if (fact->kind == SUSPENDED)
+        note_suspended(gc, runtime, fact->event);
     else if (fact->kind == RESTART)
         restart(gc, runtime, fact->event, position);
     else if (fact->kind == HISTORY)
@@ -347,6 +396,51 @@ static void finish_runtime(TlGc *gc, Runtime *runtime)
         widen(&collection_of(gc, runtime->background)->extent, end, end);
 }
 
+/* What is known of a process's heap when its next collection starts. Collections are given by index + 1. */
+typedef struct {
+    guint32 last;       /* to start */
+    guint32 background; /* that had not ended then */
+} Earlier;
+
+static void measure_allocation(const TlGc *gc, Earlier *earlier, TlGcCollection *one)
+{
+    static const TlGcAllocationAreas empty = {0};
+    const TlGcCollection *last = earlier->last != 0 ? collection_of(gc, earlier->last) : NULL;
+    const TlGcCollection *background = earlier->background != 0 ? collection_of(gc, earlier->background) : NULL;
+    gboolean has_background_ended =
+        background != NULL && background->end != TL_NO_TIME && background->end <= one->start;
+    if (has_background_ended)
+        earlier->background = 0;
+    if (one->history.n_heaps == 0)
+        return;
+    if (one->number == 1) {
+        one->allocated = tl_gc_count_allocated(empty, one->history.before);
+        return;
+    }
+    const TlGcCollection *from = has_background_ended ? background : last;
+    if (last == NULL || last->number + 1 != one->number || from->history.n_heaps == 0)
+        return;
+    gboolean is_under_way = from->kind == TL_GC_BACKGROUND && !has_background_ended;
+    one->allocated =
+        tl_gc_count_allocated(is_under_way ? from->history.before : from->history.after, one->history.before);
+    one->allocation_time = one->start - (has_background_ended ? from->end : from->start);
+}
+
+/* Compares each collection's sizes with the last ones before them. What is allocated during the last part of a
+ * background collection is in neither, so that time is left out too. */
+static void measure_allocations(TlGc *gc)
+{
+    g_autofree Earlier *by_process = g_new0(Earlier, tl_trace_get_catalog(gc->trace)->processes->len);
+    for (guint32 number = 1; number <= gc->collections->len; number++) {
+        TlGcCollection *one = collection_of(gc, number);
+        Earlier *earlier = &by_process[one->process];
+        measure_allocation(gc, earlier, one);
+        earlier->last = number;
+        if (one->kind == TL_GC_BACKGROUND)
+            earlier->background = number;
+    }
+}
+
 static gboolean is_in_slice(const TlGc *gc, guint32 process, TlStretch span)
 {
     return tl_slice_clip(gc->trace, tl_catalog_get_process(tl_trace_get_catalog(gc->trace), process)->source, &span);
@@ -361,7 +455,7 @@ static void finish_collections(TlGc *gc)
         TlGcCollection one = g_array_index(gc->collections, TlGcCollection, i);
         one.lacks_end |= one.end == TL_NO_TIME;
         if (one.lacks_start || one.lacks_end)
-            one.pause = TL_NO_TIME;
+            one.pause = one.suspension = TL_NO_TIME;
         new_indexes[i] = is_in_slice(gc, one.process, one.extent) ? count : TL_NO_COLLECTION;
         if (new_indexes[i] != TL_NO_COLLECTION)
             g_array_index(gc->collections, TlGcCollection, count++) = one;
@@ -406,7 +500,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         .has_losses = catalog->n_faults[TL_FAULT_LOST_EVENTS] > 0 || catalog->n_faults[TL_FAULT_LOST_BUFFERS] > 0 ||
                       catalog->n_faults[TL_FAULT_DAMAGED] > 0,
         .lacks_events = tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_KIND(SUSPEND) | TL_KIND(RESTART)),
-        .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(guint64)}),
+        .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(Suspension)}),
     };
 
     g_autoptr(GArray) runtimes = g_array_new(FALSE, FALSE, sizeof(Runtime));
@@ -415,7 +509,8 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
         guint32 process = tl_catalog_get_thread(catalog, fact->event->thread)->process;
         if (tl_id_map_get(&numbers, process) == 0) {
-            g_array_append_vals(runtimes, &(Runtime){.process = process, .resumed = G_MININT64}, 1);
+            g_array_append_vals(runtimes,
+                                &(Runtime){.process = process, .resumed = G_MININT64, .triggered = TL_NO_TIME}, 1);
             tl_id_map_set(&numbers, process, runtimes->len);
         }
         take_fact(gc, &g_array_index(runtimes, Runtime, tl_id_map_get(&numbers, process) - 1), fact,
@@ -424,6 +519,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     for (guint i = 0; i < runtimes->len; i++)
         finish_runtime(gc, &g_array_index(runtimes, Runtime, i));
     g_clear_pointer(&gc->pairer, tl_pairer_free);
+    measure_allocations(gc);
     finish_collections(gc);
     if (!tl_sort_array(gc->pauses, compare_pauses, task, error))
         g_clear_pointer(&gc, free_gc);
@@ -469,6 +565,23 @@ gboolean tl_gc_lacks_events(const TlGc *gc)
     return gc->lacks_events;
 }
 
+/* Widens each process's stretch to its collections in the range, with their triggers. A collection's allocation is
+ * measured from the one before it, or from a background one that ended in between, so those are needed too. */
+static void include_collections(const TlGc *gc, TlStretch range, TlStretch *needed)
+{
+    g_autofree guint8 *wants_previous = g_new0(guint8, tl_trace_get_catalog(gc->trace)->processes->len);
+    for (guint32 number = gc->collections->len; number > 0; number--) {
+        const TlGcCollection *one = collection_of(gc, number);
+        TlStretch *stretch = &needed[one->process];
+        gboolean is_seen = one->extent.start <= range.end && one->extent.end >= range.start;
+        if (is_seen || wants_previous[one->process] ||
+            (one->extent.start <= range.end && one->extent.end >= stretch->start))
+            widen(stretch, one->triggered != TL_NO_TIME ? MIN(one->triggered, one->extent.start) : one->extent.start,
+                  one->extent.end);
+        wants_previous[one->process] = (guint8)is_seen;
+    }
+}
+
 gboolean tl_gc_find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error)
 {
     const TlGc *gc = tl_gc_get(trace, task, error);
@@ -479,11 +592,7 @@ gboolean tl_gc_find_context(TlTrace *trace, TlStretch range, GArray *positions, 
     g_autofree TlStretch *needed = g_new(TlStretch, catalog->processes->len);
     for (guint32 process = 0; process < catalog->processes->len; process++)
         needed[process] = range;
-    for (guint32 number = 1; number <= gc->collections->len; number++) {
-        const TlGcCollection *one = collection_of(gc, number);
-        if (tl_slice_is_crossed(range, one->extent))
-            widen(&needed[one->process], one->extent.start, one->extent.end);
-    }
+    include_collections(gc, range, needed);
     for (guint i = 0; i < gc->pauses->len; i++) {
         const TlGcPause *pause = &g_array_index(gc->pauses, TlGcPause, i);
         if (pause->start <= needed[pause->process].end && pause->end >= needed[pause->process].start)

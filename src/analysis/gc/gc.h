@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "analysis/gc/history.h"
 #include "facts/stretch.h"
 #include "store/trace.h"
 
@@ -21,7 +22,11 @@ typedef enum {
     TL_GC_KIND_UNKNOWN,
 } TlGcKind;
 
-#define TL_GC_N_HEAPS 5 /* generations 0 to 2, large objects and pinned objects */
+typedef enum {
+    TL_GC_MODE_UNKNOWN,
+    TL_GC_WORKSTATION,
+    TL_GC_SERVER,
+} TlGcMode;
 
 /* What the trace does not tell is TL_NO_TIME, -1 or NULL. Sizes are in bytes. */
 typedef struct {
@@ -43,6 +48,15 @@ typedef struct {
     gint64 size_after;
     gint64 promoted;
     gint64 heap_sizes[TL_GC_N_HEAPS]; /* afterwards */
+    gint64 survived;                  /* of the generations that it collected */
+    gint64 suspension;                /* the part of `pause` that it took to stop the threads */
+    gint64 triggered;                 /* when a thread asked for it */
+    TlGcMode mode;
+    TlGcHistory history;
+
+    /* What the program allocated since the previous collection, and in what time. */
+    gint64 allocated;
+    gint64 allocation_time;
 } TlGcCollection;
 
 #define TL_NO_COLLECTION G_MAXUINT32

@@ -1,1 +1,1 @@
-sources += files('gc.c', 'overview.c', 'tables.c')
+sources += files('gc.c', 'history.c', 'overview.c', 'tables.c')

@@ -3,9 +3,11 @@
 #include "analysis/excerpt.h"
 #include "base/text.h"
 
-static TlChart *chart_collections(TlTrace *trace, const TlGc *gc, guint32 process, TlChartScale scale)
+#define DETAIL_KEYS "allocated_bytes allocated_bytes_per_second survival_percent fragmentation_percent suspend_ms"
+
+static TlChart *chart_pauses(TlTrace *trace, const TlGc *gc, guint32 process)
 {
-    TlChart *chart = tl_chart_new(scale, tl_trace_get_start(trace), tl_trace_get_end(trace));
+    TlChart *chart = tl_chart_new(TL_CHART_DURATIONS, tl_trace_get_start(trace), tl_trace_get_end(trace));
     chart->series[TL_SHAPE_DOT] = _("Generation 0");
     chart->series[TL_SHAPE_RING] = _("Generation 1");
     chart->series[TL_SHAPE_TRIANGLE] = _("Generation 2");
@@ -14,10 +16,31 @@ static TlChart *chart_collections(TlTrace *trace, const TlGc *gc, guint32 proces
     const TlGcCollection *collections = tl_gc_get_collections(gc, &count);
     for (guint i = 0; i < count; i++) {
         const TlGcCollection *one = &collections[i];
-        gint64 value = scale == TL_CHART_DURATIONS ? one->pause : one->size_after;
         gboolean is_known = one->generation >= 0 && one->generation <= 2;
-        if (one->process == process && value >= 0)
-            tl_chart_add(chart, one->start, value, is_known ? (TlChartShape)one->generation : TL_SHAPE_CROSS, i);
+        if (one->process == process && one->pause >= 0)
+            tl_chart_add(chart, one->start, one->pause, is_known ? (TlChartShape)one->generation : TL_SHAPE_CROSS, i);
+    }
+    tl_chart_finish(chart);
+    return chart;
+}
+
+static TlChart *chart_heap(TlTrace *trace, const TlGc *gc, guint32 process)
+{
+    static const char *const names[TL_GC_N_HEAPS] = {N_("Gen 0"), N_("Gen 1"), N_("Gen 2"), N_("Large"), N_("Pinned")};
+    G_STATIC_ASSERT(TL_GC_N_HEAPS == TL_CHART_N_BANDS);
+    TlChart *chart = tl_chart_new(TL_CHART_BYTES, tl_trace_get_start(trace), tl_trace_get_end(trace));
+    guint count;
+    const TlGcCollection *collections = tl_gc_get_collections(gc, &count);
+    for (guint i = 0; i < count; i++) {
+        const TlGcCollection *one = &collections[i];
+        if (one->process != process || one->size_after < 0)
+            continue;
+        /* A background collection's sizes are those at its end. */
+        gint64 time = one->kind == TL_GC_BACKGROUND && one->end != TL_NO_TIME ? one->end : one->start;
+        tl_chart_add(chart, time, one->size_after, TL_SHAPE_DOT, i);
+        tl_chart_add_parts(chart, one->heap_sizes);
+        for (guint heap = 0; heap < TL_GC_N_HEAPS; heap++)
+            chart->bands[heap] = one->heap_sizes[heap] > 0 ? _(names[heap]) : chart->bands[heap];
     }
     tl_chart_finish(chart);
     return chart;
@@ -48,7 +71,7 @@ static TlTable *list_processes(TlTrace *trace, const TlFilter *filter, const TlT
     return tl_table_dup_excerpt(
         totals,
         "process pid machine count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes "
-        "max_after_bytes incomplete",
+        "max_after_bytes " DETAIL_KEYS " mode heaps incomplete",
         NULL, NULL);
 }
 
@@ -72,16 +95,16 @@ TlGcOverview *tl_gc_overview_new(TlTrace *trace, guint32 process, const TlFilter
     overview->generations =
         tl_table_dup_excerpt(generations,
                              "generation count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes "
-                             "max_after_bytes incomplete",
+                             "max_after_bytes survival_percent fragmentation_percent suspend_ms incomplete",
                              is_process, &process);
-    overview->collections =
-        tl_table_dup_excerpt(collections,
-                             "number start_ms generation kind reason pause_ms duration_ms before_bytes after_bytes "
-                             "promoted_bytes gen0_bytes gen1_bytes gen2_bytes large_bytes pinned_bytes missing "
-                             "seen_pause_ms",
-                             is_of_process, &wanted);
-    overview->pauses = chart_collections(trace, gc, process, TL_CHART_DURATIONS);
-    overview->heap = chart_collections(trace, gc, process, TL_CHART_BYTES);
+    overview->collections = tl_table_dup_excerpt(
+        collections,
+        "number start_ms generation kind reason pause_ms duration_ms before_bytes after_bytes "
+        "promoted_bytes " DETAIL_KEYS " gen0_bytes gen1_bytes gen2_bytes large_bytes pinned_bytes missing "
+        "seen_pause_ms",
+        is_of_process, &wanted);
+    overview->pauses = chart_pauses(trace, gc, process);
+    overview->heap = chart_heap(trace, gc, process);
     return g_steal_pointer(&overview);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     TlTable *generations; /* of `process`, like all that follows */
     TlTable *collections;
     TlChart *pauses; /* of the whole trace, with a series for each generation. A point's id is its collection's */
-    TlChart *heap;   /* its size after each */
+    TlChart *heap;   /* its size after each, with a band for each generation */
 } TlGcOverview;
 
 /* For a `process` of 0, it is the one that was paused for longest. `filter` may be NULL. */

@@ -11,6 +11,20 @@
 
 #define N_GENERATIONS 3
 
+/* The last columns of both collections and totals, which put_details() fills. */
+#define N_DETAILS 7
+// clang-format off
+#define DETAIL_COLUMNS \
+    {"allocated_bytes", N_("Allocated"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE, .unit = TL_UNIT_BYTES}, \
+    {"allocated_bytes_per_second", N_("Allocated Per Second"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, \
+     .unit = TL_UNIT_BYTES}, \
+    {"survival_percent", N_("Survival %"), TL_CELL_REAL, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_PERCENT}, \
+    {"fragmentation_percent", N_("Fragmentation %"), TL_CELL_REAL, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_PERCENT}, \
+    {"suspend_ms", N_("Suspension MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE}, \
+    {"mode", N_("Mode"), TL_CELL_TEXT}, \
+    {"heaps", N_("Heaps"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL}
+// clang-format on
+
 static const TlTableColumn collection_columns[] = {
     {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
     {"pid", N_("Process ID"), TL_CELL_INTEGER},
@@ -32,6 +46,7 @@ static const TlTableColumn collection_columns[] = {
     {"pinned_bytes", N_("Pinned Objects"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
     {"missing", N_("Missing"), TL_CELL_TEXT},
     {"seen_pause_ms", N_("Pause Seen MSec"), TL_CELL_MS, .role = TL_COLUMN_MEASURE},
+    DETAIL_COLUMNS,
 };
 
 static const TlTableColumn total_columns[] = {
@@ -48,11 +63,71 @@ static const TlTableColumn total_columns[] = {
     {"peak_bytes", N_("Peak Heap Bytes"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
     {"max_after_bytes", N_("Most Bytes After"), TL_CELL_COUNT, .role = TL_COLUMN_LEVEL, .unit = TL_UNIT_BYTES},
     {"incomplete", N_("Incomplete"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE},
+    DETAIL_COLUMNS,
 };
 
 static TlCell size_cell(gint64 size)
 {
     return size >= 0 ? tl_cell_count((guint64)size) : tl_cell_null();
+}
+
+/* A quotient of two sums, over the collections for which both are known. */
+typedef struct {
+    double above;
+    double below;
+} Ratio;
+
+/* The sums that DETAIL_COLUMNS are made from, for one collection or many. */
+typedef struct {
+    gint64 allocated;  /* or -1 */
+    gint64 suspension; /* or TL_NO_TIME */
+    Ratio allocation_rate;
+    Ratio survival;
+    Ratio fragmentation;
+    TlGcMode mode;
+    guint n_heaps;
+} Details;
+
+#define NO_DETAILS ((Details){.allocated = -1, .suspension = TL_NO_TIME})
+
+static void add_to_ratio(Ratio *ratio, gint64 above, gint64 below)
+{
+    if (above >= 0 && below >= 0)
+        *ratio = (Ratio){ratio->above + (double)above, ratio->below + (double)below};
+}
+
+static void add_details(Details *details, const TlGcCollection *one)
+{
+    if (one->allocated >= 0 && details->allocated < G_MAXINT64 / 2)
+        details->allocated = MAX(details->allocated, 0) + one->allocated;
+    if (one->suspension != TL_NO_TIME)
+        details->suspension = MAX(details->suspension, 0) + one->suspension;
+    add_to_ratio(&details->allocation_rate, one->allocated, one->allocation_time);
+    add_to_ratio(&details->survival, MIN(one->survived, one->history.collected), one->history.collected);
+    add_to_ratio(&details->fragmentation, one->history.free_after, one->history.size_after);
+    details->mode = MAX(details->mode, one->mode);
+    details->n_heaps = MAX(details->n_heaps, one->history.n_heaps);
+}
+
+static TlCell percent_cell(Ratio ratio)
+{
+    return ratio.below > 0 ? tl_cell_real(100 * ratio.above / ratio.below) : tl_cell_null();
+}
+
+static void put_details(TlCell *cells, guint n_cells, const Details *details)
+{
+    static const char *const modes[] = {[TL_GC_WORKSTATION] = "workstation", [TL_GC_SERVER] = "server"};
+    Ratio rate = details->allocation_rate;
+    TlCell own[N_DETAILS] = {
+        size_cell(details->allocated),
+        size_cell(rate.below > 0 ? (gint64)MIN(rate.above * TL_NS_PER_SECOND / rate.below, 1e18) : -1),
+        percent_cell(details->survival),
+        percent_cell(details->fragmentation),
+        tl_cell_ms(details->suspension),
+        tl_cell_text(modes[details->mode]),
+        size_cell(details->n_heaps > 0 ? (gint64)details->n_heaps : -1),
+    };
+    memcpy(cells + n_cells - N_DETAILS, own, sizeof own);
 }
 
 static gboolean passes(const TlMatcher *matcher, const TlGcCollection *collection)
@@ -142,31 +217,32 @@ TlTable *tl_gc_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, 
             return NULL;
         if (!passes(matcher, one))
             continue;
-        tl_table_add_row(
-            table, i,
-            (TlCell[]){
-                tl_cell_text(process->name),
-                tl_cell_id(process->pid),
-                machine_cell(catalog, process),
-                tl_cell_integer(one->number),
-                tl_cell_ms(one->start),
-                tl_cell_id(one->generation),
-                tl_cell_text(kinds[one->kind]),
-                tl_cell_text(one->reason),
-                tl_cell_ms(one->pause),
-                tl_cell_ms(one->end != TL_NO_TIME && one->kind != TL_GC_KIND_UNKNOWN ? one->end - one->start
-                                                                                     : TL_NO_TIME),
-                size_cell(one->size_before),
-                size_cell(one->size_after),
-                size_cell(one->promoted),
-                size_cell(one->heap_sizes[0]),
-                size_cell(one->heap_sizes[1]),
-                size_cell(one->heap_sizes[2]),
-                size_cell(one->heap_sizes[3]),
-                size_cell(one->heap_sizes[4]),
-                tl_cell_text(get_missing(trace, matcher, one)),
-                tl_cell_ms(get_seen_pause(trace, gc, matcher, one, i)),
-            });
+        TlCell cells[G_N_ELEMENTS(collection_columns)] = {
+            tl_cell_text(process->name),
+            tl_cell_id(process->pid),
+            machine_cell(catalog, process),
+            tl_cell_integer(one->number),
+            tl_cell_ms(one->start),
+            tl_cell_id(one->generation),
+            tl_cell_text(kinds[one->kind]),
+            tl_cell_text(one->reason),
+            tl_cell_ms(one->pause),
+            tl_cell_ms(one->end != TL_NO_TIME && one->kind != TL_GC_KIND_UNKNOWN ? one->end - one->start : TL_NO_TIME),
+            size_cell(one->size_before),
+            size_cell(one->size_after),
+            size_cell(one->promoted),
+            size_cell(one->heap_sizes[0]),
+            size_cell(one->heap_sizes[1]),
+            size_cell(one->heap_sizes[2]),
+            size_cell(one->heap_sizes[3]),
+            size_cell(one->heap_sizes[4]),
+            tl_cell_text(get_missing(trace, matcher, one)),
+            tl_cell_ms(get_seen_pause(trace, gc, matcher, one, i)),
+        };
+        Details details = NO_DETAILS;
+        add_details(&details, one);
+        put_details(cells, G_N_ELEMENTS(cells), &details);
+        tl_table_add_row(table, i, cells);
     }
     return g_steal_pointer(&table);
 }
@@ -180,6 +256,7 @@ typedef struct {
     gint64 whole_pause;    /* the sum over the collections that are seen whole */
     guint n_whole;
     gint64 most_before, most_after; /* bytes, or -1 */
+    Details details;
 } Total;
 
 static int compare_totals(gconstpointer first, gconstpointer second)
@@ -202,6 +279,7 @@ static void add_to_total(Total *total, const TlGcCollection *one, gboolean is_wh
     }
     total->most_before = MAX(total->most_before, one->size_before);
     total->most_after = MAX(total->most_after, one->size_after);
+    add_details(&total->details, one);
 }
 
 static void add_total_row(TlTable *table, TlTrace *trace, const TlGc *gc, const TlMatcher *matcher, const Total *total)
@@ -211,25 +289,25 @@ static void add_total_row(TlTable *table, TlTrace *trace, const TlGc *gc, const 
     TlCoverage coverage = tl_coverage_of_process_events(trace, total->process, TL_EVENTS_DOTNET);
     gint64 covered = tl_coverage_get_time(&coverage, tl_matcher_get_start(matcher), tl_matcher_get_end(matcher));
     gint64 pause = tl_gc_lacks_events(gc) ? TL_NO_TIME : total->pause;
-    tl_table_add_row(
-        table, total->process,
-        (TlCell[]){
-            tl_cell_text(process->name),
-            tl_cell_id(process->pid),
-            machine_cell(catalog, process),
-            tl_cell_id(total->generation),
-            tl_cell_count(total->count),
-            total->n_with_reason > 0 ? tl_cell_count(total->induced) : tl_cell_null(),
-            tl_cell_ms(pause),
-            tl_cell_ms(pause != TL_NO_TIME && total->n_whole > 0 ? total->whole_pause / total->n_whole : TL_NO_TIME),
-            tl_cell_ms(pause != TL_NO_TIME ? total->longest : TL_NO_TIME),
-            pause != TL_NO_TIME && covered > 0 ? tl_cell_real(MIN(100, 100 * (double)pause / (double)covered))
-                                               : tl_cell_null(),
-            /* The heap is largest just before a collection, so its sizes afterwards tell no peak. */
-            size_cell(total->most_before >= 0 ? MAX(total->most_before, total->most_after) : -1),
-            size_cell(total->most_after),
-            tl_cell_count(total->incomplete),
-        });
+    TlCell cells[G_N_ELEMENTS(total_columns)] = {
+        tl_cell_text(process->name),
+        tl_cell_id(process->pid),
+        machine_cell(catalog, process),
+        tl_cell_id(total->generation),
+        tl_cell_count(total->count),
+        total->n_with_reason > 0 ? tl_cell_count(total->induced) : tl_cell_null(),
+        tl_cell_ms(pause),
+        tl_cell_ms(pause != TL_NO_TIME && total->n_whole > 0 ? total->whole_pause / total->n_whole : TL_NO_TIME),
+        tl_cell_ms(pause != TL_NO_TIME ? total->longest : TL_NO_TIME),
+        pause != TL_NO_TIME && covered > 0 ? tl_cell_real(MIN(100, 100 * (double)pause / (double)covered))
+                                           : tl_cell_null(),
+        /* The heap is largest just before a collection, so its sizes afterwards tell no peak. */
+        size_cell(total->most_before >= 0 ? MAX(total->most_before, total->most_after) : -1),
+        size_cell(total->most_after),
+        tl_cell_count(total->incomplete),
+    };
+    put_details(cells, G_N_ELEMENTS(cells), &total->details);
+    tl_table_add_row(table, total->process, cells);
 }
 
 /* Pauses count for their part within the filter's times, and paused_percent divides by the covered time there. */
@@ -251,9 +329,10 @@ static TlTable *list_totals(TlRowSet *rows, const TlFilter *filter, gboolean by_
     for (guint row = 0; row < ids->len; row++) {
         guint32 i = (guint32)g_array_index(ids, guint64, row);
         const TlGcCollection *one = &collections[i];
-        Total fresh = {one->process,        by_generation ? one->generation : -1,
-                       .pause = TL_NO_TIME, .longest = TL_NO_TIME,
-                       .most_before = -1,   .most_after = -1};
+        Total fresh = {one->process,         by_generation ? one->generation : -1,
+                       .pause = TL_NO_TIME,  .longest = TL_NO_TIME,
+                       .most_before = -1,    .most_after = -1,
+                       .details = NO_DETAILS};
         guint64 key = (guint64)one->process * (N_GENERATIONS + 1) + (guint64)(fresh.generation + 1);
         if (tl_id_map_get(&numbers, key) == 0)
             tl_id_map_set(&numbers, key, g_array_append_val(totals, fresh)->len);
@@ -308,7 +387,7 @@ const char *tl_gc_explain_unknown(const TlTable *totals, int row)
         return _(
             "Pause times are unknown where the trace lacks the runtime’s SuspendEEStart and RestartEEStop events.");
     return lacks_peak ? _("The peak heap is unknown where the trace lacks the runtime’s PerHeapHistory events, which "
-                          "give the size before each collection.")
+                          "give the size before each collection. So are allocation, survival and fragmentation.")
                       : NULL;
 }
 

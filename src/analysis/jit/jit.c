@@ -13,6 +13,7 @@
 #define TIER_MASK 7
 #define TIER_ON_STACK_REPLACEMENT 5
 #define NO_SIZE G_MAXUINT32
+#define MAX_ADDRESSES (1 << 18) /* that are remembered for finding the names of modules */
 
 enum {
     START,
@@ -24,6 +25,7 @@ enum {
     METHOD,
     MODULE,
     IL_BYTES,
+    ADDRESS,
     NATIVE_BYTES,
     COMPILED,
     FLAGS,
@@ -34,8 +36,9 @@ enum {
 
 static const char *const kinds[N_KINDS] = {[START] = "jit.start", [STOP] = "jit.stop"};
 static const TlFactMember members[N_MEMBERS] = {
-    [METHOD] = {"method"},     [MODULE] = {"module"}, [IL_BYTES] = {"il_bytes"}, [NATIVE_BYTES] = {"native_bytes"},
-    [COMPILED] = {"compiled"}, [FLAGS] = {"flags"},   [TIERS] = {"tiers"},       [VERSION] = {"version"},
+    [METHOD] = {"method"},   [MODULE] = {"module"},     [IL_BYTES] = {"il_bytes"}, [NATIVE_BYTES] = {"native_bytes"},
+    [ADDRESS] = {"address"}, [COMPILED] = {"compiled"}, [FLAGS] = {"flags"},       [TIERS] = {"tiers"},
+    [VERSION] = {"version"},
 };
 static const TlFactSet facts = TL_FACT_SET(kinds, members);
 
@@ -83,6 +86,7 @@ static const TlTableColumn columns[] = {
 typedef struct {
     TlEventRow row;
     gint64 nested;      /* the time of the compilations directly inside it */
+    guint64 module_key; /* of its process and the module's id */
     const char *module; /* or NULL, like the tier */
     const char *tier;
     guint32 il_bytes; /* or NO_SIZE, like the next */
@@ -93,10 +97,20 @@ typedef struct {
 } Compilation;
 
 typedef struct {
+    TlLongArray rows;        /* Compilation */
+    GPtrArray *module_names; /* those that come from symbols */
+} Compilations;
+
+typedef struct {
     TlTrace *trace;
     const TlModules *modules;
     TlLongArray *compilations;
     TlPairer *pairer; /* a pair's data is the index of its compilation */
+
+    /* For modules that no event names. */
+    GPtrArray *module_names;
+    TlIdMap by_address;   /* the process and address of some code -> 1 + the index of its compilation */
+    TlIdMap names_by_key; /* a `module_key` -> 1 + an index of `module_names` */
 } Builder;
 
 static guint32 get_size(const TlFact *fact, guint member)
@@ -104,13 +118,25 @@ static guint32 get_size(const TlFact *fact, guint member)
     return (guint32)MIN(tl_fact_get_uint(fact, member, NO_SIZE), NO_SIZE);
 }
 
+static guint64 get_process_key(guint32 process, guint64 number)
+{
+    return tl_pair_key_add(process, number);
+}
+
+static guint32 get_process(const Builder *builder, const TlFact *fact)
+{
+    return tl_catalog_get_thread(tl_trace_get_catalog(builder->trace), fact->event->thread)->process;
+}
+
 static gsize add_compilation(Builder *builder, const TlFact *fact, guint64 position)
 {
     const TlEvent *event = fact->event;
-    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(builder->trace), event->thread)->process;
+    guint32 process = get_process(builder, fact);
+    guint64 module = tl_fact_get_uint(fact, MODULE, 0);
     Compilation compilation = {
         .row = tl_event_row_new(builder->trace, event, position),
-        .module = tl_modules_find_assembly(builder->modules, process, tl_fact_get_uint(fact, MODULE, 0), event->time),
+        .module_key = get_process_key(process, module),
+        .module = tl_modules_find_assembly(builder->modules, process, module, event->time),
         .il_bytes = get_size(fact, IL_BYTES),
         .native_bytes = NO_SIZE,
         .has_start = fact->kind == START,
@@ -133,8 +159,13 @@ static void start_compilation(Builder *builder, const TlFact *fact, guint64 posi
         ->data[0] = add_compilation(builder, fact, position);
 }
 
-static void read_code(Compilation *compilation, const TlFact *fact)
+static void read_code(Builder *builder, gsize index, const TlFact *fact)
 {
+    Compilation *compilation = tl_event_rows_get(builder->compilations, index);
+    if (compilation->module == NULL && builder->by_address.count < MAX_ADDRESSES)
+        tl_id_map_set(&builder->by_address,
+                      get_process_key(get_process(builder, fact), tl_fact_get_uint(fact, ADDRESS, 0)),
+                      (guint32)index + 1);
     guint64 tier = tl_fact_get_uint(fact, FLAGS, 0) >> TIER_SHIFT & TIER_MASK;
     const TlValue *name = tl_fact_map_number(fact, TIERS, tier);
     compilation->tier = name != NULL ? (const char *)name->data : NULL;
@@ -148,19 +179,56 @@ static void stop_compilation(Builder *builder, const TlFact *fact, guint64 posit
     TlPairKey key = get_key(fact);
     TlPair *pair = tl_pairer_match(builder->pairer, &key);
     if (pair == NULL) {
-        if (tl_fact_get_uint(fact, COMPILED, 0)) {
-            gsize index = add_compilation(builder, fact, position);
-            read_code(tl_event_rows_get(builder->compilations, index), fact);
-        }
+        if (tl_fact_get_uint(fact, COMPILED, 0))
+            read_code(builder, add_compilation(builder, fact, position), fact);
         return;
     }
     const TlPair *outer = tl_pairer_get(builder->pairer, pair->parent);
     if (outer != NULL)
         ((Compilation *)tl_event_rows_get(builder->compilations, outer->data[0]))->nested +=
             fact->event->time - pair->start.time;
-    read_code(tl_event_rows_get(builder->compilations, pair->data[0]), fact);
+    read_code(builder, pair->data[0], fact);
     tl_event_rows_end(builder->compilations, pair->data[0], fact->event, position);
     tl_pairer_end(builder->pairer, pair, tl_pair_event(fact->event, position));
+}
+
+static void take_module_name(const TlSymbol *symbol, gpointer data)
+{
+    Builder *builder = data;
+    guint32 number = tl_id_map_get(&builder->by_address, get_process_key(symbol->process, symbol->address));
+    if (number == 0 || symbol->module == NULL || !symbol->managed)
+        return;
+    const Compilation *compilation = tl_event_rows_get(builder->compilations, number - 1);
+    /* The address of a dynamic method is used again by others. */
+    if (symbol->size != compilation->native_bytes ||
+        tl_id_map_get(&builder->names_by_key, compilation->module_key) != 0)
+        return;
+    g_ptr_array_add(builder->module_names, g_strdup(symbol->module));
+    tl_id_map_set(&builder->names_by_key, compilation->module_key, builder->module_names->len);
+}
+
+/* A collection keeps no events of the modules that were loaded before it began, but its symbols name them. */
+static gboolean name_other_modules(Builder *builder, const TlTask *task, GError **error)
+{
+    if (builder->by_address.count > 0)
+        tl_trace_read_symbols(builder->trace, take_module_name, builder);
+    for (gsize i = 0; builder->module_names->len > 0 && i < builder->compilations->len; i++) {
+        if (!tl_event_rows_step(builder->compilations, i, task, error))
+            return FALSE;
+        Compilation *compilation = tl_event_rows_get(builder->compilations, i);
+        guint32 number = tl_id_map_get(&builder->names_by_key, compilation->module_key);
+        if (compilation->module == NULL && number != 0)
+            compilation->module = builder->module_names->pdata[number - 1];
+    }
+    return TRUE;
+}
+
+static void free_compilations(gpointer data)
+{
+    Compilations *compilations = data;
+    tl_long_array_clear(&compilations->rows);
+    g_ptr_array_unref(compilations->module_names);
+    g_free(compilations);
 }
 
 static gpointer find_compilations(TlTrace *trace, const TlTask *task, GError **error)
@@ -168,20 +236,25 @@ static gpointer find_compilations(TlTrace *trace, const TlTask *task, GError **e
     const TlModules *modules = tl_modules_get(trace, task, error);
     if (modules == NULL)
         return NULL;
+    Compilations *compilations = g_new(Compilations, 1);
+    *compilations = (Compilations){{sizeof(Compilation)}, g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(TlPairer) pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(guint64)});
-    Builder builder = {trace, modules, tl_event_rows_new(sizeof(Compilation)), pairer};
+    Builder builder = {trace, modules, &compilations->rows, pairer, compilations->module_names};
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;)
         (fact->kind == START ? start_compilation : stop_compilation)(&builder, fact, tl_fact_walk_get_position(walk));
-    if (!tl_task_check(task, error))
-        g_clear_pointer(&builder.compilations, tl_event_rows_free);
-    return builder.compilations;
+    if (!tl_task_check(task, error) || !name_other_modules(&builder, task, error))
+        g_clear_pointer(&compilations, free_compilations);
+    tl_id_map_clear(&builder.by_address);
+    tl_id_map_clear(&builder.names_by_key);
+    return compilations;
 }
 
 static const TlLongArray *get_compilations(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {find_compilations, tl_event_rows_free};
-    return tl_trace_get_memo(trace, &memo, task, error);
+    static const TlMemo memo = {find_compilations, free_compilations};
+    const Compilations *compilations = tl_trace_get_memo(trace, &memo, task, error);
+    return compilations != NULL ? &compilations->rows : NULL;
 }
 
 static TlCell size_cell(guint32 size)
@@ -263,6 +336,19 @@ static gboolean has_compilations(TlTrace *trace)
     return tl_binder_has_events(tl_binder_get(trace, &facts), TL_ALL_KINDS);
 }
 
+/* The `self_ms` of a compilation that crosses an end of the range depends on those inside it. */
+static void add_nested_compilations(const TlLongArray *compilations, TlStretch range, GArray *positions)
+{
+    gint64 outer_end = G_MININT64;
+    for (gsize i = 0; i < compilations->len; i++) {
+        const Compilation *one = tl_event_rows_get(compilations, i);
+        if (one->row.other_event != TL_NO_EVENT && one->row.span.end <= outer_end)
+            g_array_append_vals(positions, (guint64[]){one->row.position, one->row.other_event}, 2);
+        if (one->nested > 0 && tl_slice_is_crossed(range, one->row.span))
+            outer_end = MAX(outer_end, one->row.span.end);
+    }
+}
+
 static gboolean find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error)
 {
     if (!has_compilations(trace))
@@ -271,6 +357,7 @@ static gboolean find_context(TlTrace *trace, TlStretch range, GArray *positions,
     const TlModules *modules = compilations != NULL ? tl_modules_get(trace, task, error) : NULL;
     if (modules == NULL)
         return FALSE;
+    add_nested_compilations(compilations, range, positions);
     tl_slice_context_add_rows(compilations, range, positions);
     tl_modules_add_assembly_events(modules, positions);
     return TRUE;
@@ -305,7 +392,7 @@ const TlTableDefinition tl_jit_table = {
     .get_covered_time = tl_table_get_dotnet_time,
     .find_context = find_context,
     .stacks = {.leaf = "method", .weight = "self_ms"},
-    .group_by = "module",
+    .group_by = "method",
     .measure = "self_ms",
     .subject = TL_ROW_EVENT,
     .has_track = TRUE,

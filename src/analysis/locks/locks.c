@@ -239,6 +239,21 @@ static gboolean has_waits(TlTrace *trace)
     return tl_binder_has_events(tl_binder_get(trace, &facts), TL_ALL_KINDS);
 }
 
+/* Idle threads wait on handles and futexes all the time, which would bury the contended locks. */
+static const char *get_opening_query(TlTrace *trace)
+{
+    const TlBinder *binder = tl_binder_get(trace, &facts);
+    gboolean has_locks = FALSE, has_others = FALSE;
+    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++) {
+        TlFact fact;
+        if (tl_trace_get_type(trace, type)->count == 0 || !tl_binder_match_type(binder, type, &fact))
+            continue;
+        has_locks |= tl_fact_get_uint(&fact, KIND, WAIT_LOCK) == WAIT_LOCK;
+        has_others |= tl_fact_get_uint(&fact, KIND, WAIT_LOCK) != WAIT_LOCK;
+    }
+    return has_locks && has_others ? "kind == lock" : NULL;
+}
+
 static void explain_locks(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
 {
     if (tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_ALL_KINDS))
@@ -267,6 +282,7 @@ const TlTableDefinition tl_locks_table = {
     .stacks = {.leaf = "lock", .weight = "duration_ms"},
     .group_by = "kind lock",
     .measure = "duration_ms",
+    .get_opening_query = get_opening_query,
     .subject = TL_ROW_EVENT,
     .has_track = TRUE,
 };

@@ -74,6 +74,7 @@ enum {
     COLUMN_UNLOAD,
     COLUMN_BYTES,
     COLUMN_PATH,
+    COLUMN_TID,
     N_ROW_COLUMNS
 };
 
@@ -85,13 +86,18 @@ static const TlTableColumn columns[] = {
     [COLUMN_UNLOAD] = {"unload_ms", N_("Unloaded At MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
     [COLUMN_BYTES] = {"bytes", N_("Bytes"), TL_CELL_COUNT, .role = TL_COLUMN_MEASURE, .unit = TL_UNIT_BYTES},
     [COLUMN_PATH] = {"path", N_("Path"), TL_CELL_TEXT},
-    TL_EVENT_OWNER_COLUMNS,
+    [COLUMN_TID] = {"tid", N_("Thread ID"), TL_CELL_INTEGER},
+    {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS},
+    {"pid", N_("Process ID"), TL_CELL_INTEGER},
+    {"machine", N_("Machine"), TL_CELL_TEXT},
+    {"request", N_("Request"), TL_CELL_INTEGER},
 };
 
 /* What the trace does not tell is NULL, 0 or TL_NO_TIME. */
 typedef struct {
     TlEventRow row; /* its span is the moment of loading, or TL_NO_TIME, which lies before all others */
     gint64 unloaded;
+    gint64 tid; /* of the thread that loaded it, or -1 */
     guint64 bytes;
     guint64 offset; /* of mappings: where the first part lies in the file, and the addresses of all */
     struct {
@@ -199,6 +205,7 @@ static Module *add_module(Builder *builder, const TlFact *fact, guint64 position
     Module module = {
         .row = tl_event_row_new(builder->trace, fact->event, position),
         .unloaded = TL_NO_TIME,
+        .tid = is_load ? tl_catalog_get_thread(tl_trace_get_catalog(builder->trace), fact->event->thread)->tid : -1,
         .path = path,
         .name = name != NULL ? keep(builder, name) : NULL,
         .previous = tl_id_map_get(&builder->modules->latest, key),
@@ -357,8 +364,10 @@ static TlCell get_cell(gconstpointer row, guint column, GString *text)
         return tl_cell_ms(module->unloaded);
     case COLUMN_BYTES:
         return module->bytes != 0 && module->bytes <= MAX_BYTES ? tl_cell_count(module->bytes) : tl_cell_null();
-    default:
+    case COLUMN_PATH:
         return tl_cell_text(module->path);
+    default:
+        return tl_cell_id(module->tid);
     }
 }
 

@@ -61,6 +61,28 @@ static void append_axes(GString *out, const TlChart *chart, int width, int heigh
     }
 }
 
+static void append_bands(GString *out, GString *key, const TlChart *chart, int width, int height)
+{
+    g_autoptr(GArray) columns = tl_chart_reduce_bands(chart, chart->start, chart->end, (guint)width / SQUARE);
+    for (guint band = 0; band < TL_CHART_N_BANDS; band++) {
+        if (chart->bands[band] == NULL)
+            continue;
+        /* Along its upper edge, and back along the lower one. */
+        g_string_append_printf(out, "<path class=\"band band%u\" d=\"M", band);
+        for (guint i = 0; i < 2 * columns->len; i++) {
+            gboolean is_lower = i >= columns->len;
+            const TlChartBandEdges *at =
+                &g_array_index(columns, TlChartBandEdges, is_lower ? 2 * columns->len - 1 - i : i);
+            g_string_append_printf(out, "%ld %ld ", LEFT + lround(at->place * width),
+                                   TOP + lround((1.0 - at->edges[band + is_lower]) * height));
+        }
+        g_string_append(out, "z\" fill=\"currentColor\"/>");
+        g_string_append_printf(key, "<span><i class=\"band band%u\"></i>", band);
+        tl_html_append_text(key, chart->bands[band]);
+        g_string_append(key, "</span>");
+    }
+}
+
 void tl_html_append_chart(GString *out, const TlChart *chart, const char *title, int width)
 {
     int plot_width = width - LEFT - RIGHT, plot_height = CHART_HEIGHT - TOP - BOTTOM;
@@ -73,6 +95,7 @@ void tl_html_append_chart(GString *out, const TlChart *chart, const char *title,
     tl_html_append_text(out, title);
     g_string_append(out, "\">");
     append_axes(out, chart, plot_width, plot_height);
+    append_bands(out, key, chart, plot_width, plot_height);
     for (TlChartShape shape = 0; shape < TL_N_SHAPES; shape++) {
         if (chart->counts[shape] == 0)
             continue;
@@ -85,6 +108,8 @@ void tl_html_append_chart(GString *out, const TlChart *chart, const char *title,
                              TOP + (int)lround((1.0 - point->height) * plot_height));
         }
         g_string_append(out, "\" fill=\"currentColor\"/>");
+        if (chart->series[shape] == NULL)
+            continue;
         g_string_append_printf(key, "<span><svg viewBox=\"0 0 10 10\"><path class=\"%s\" fill=\"currentColor\" d=\"",
                                shape_styles[shape]);
         append_shape(key, shape, 5, 5);

@@ -37,6 +37,8 @@ const char tl_html_style[] =
     ".waterfall .d1{padding-left:21px}.waterfall .d2{padding-left:35px}.waterfall .d3{padding-left:49px}"
     ".waterfall .d4{padding-left:63px}.waterfall .d5{padding-left:77px}.waterfall .d6{padding-left:91px}"
     "ol{font:12px/1.5 ui-monospace,monospace}"
+    ".band{opacity:.55}.band0{color:var(--blue)}.band1{color:var(--slate)}.band2{color:var(--orange)}"
+    ".band3{color:var(--purple)}.band4{color:var(--green)}"
     ".module,.dot{color:var(--blue)}.activity{color:var(--teal)}.sql{color:var(--purple)}"
     ".outgoing_call{color:var(--pink)}.cpu{color:var(--green)}.blocked,.ring{color:var(--slate)}"
     ".cpu_wait{color:var(--yellow)}.gc,.triangle{color:var(--orange)}.unexplained{color:var(--faint)}"

@@ -13,12 +13,15 @@ enum {
     LABEL_WIDTH = 68,
     SQUARE = 3,
     CROWD = 3000, /* more points than this are drawn small */
+    CROWD_OVER_BANDS = 50,
     TICK_SPACING = 110,
 };
 
 G_DEFINE_FINAL_TYPE(TlScatter, tl_scatter, GTK_TYPE_WIDGET)
 
 static const TlHue hues[TL_N_SHAPES] = {TL_HUE_BLUE, TL_HUE_SLATE, TL_HUE_ORANGE, TL_HUE_RED};
+static const TlHue band_hues[TL_CHART_N_BANDS] = {TL_HUE_BLUE, TL_HUE_SLATE, TL_HUE_ORANGE, TL_HUE_PURPLE,
+                                                  TL_HUE_GREEN};
 
 void tl_scatter_redraw(GtkWidget *widget)
 {
@@ -87,6 +90,37 @@ static void draw_shape(cairo_t *cr, TlChartShape shape, graphene_point_t at, dou
         cairo_fill(cr);
 }
 
+static void fill_band(cairo_t *cr, guint band)
+{
+    GdkRGBA color = tl_palette_get(band_hues[band]);
+
+    cairo_set_source_rgba(cr, color.red, color.green, color.blue, 0.55);
+    cairo_fill(cr);
+}
+
+static void draw_bands(TlScatter *self, cairo_t *cr)
+{
+    const graphene_rect_t *plot = &self->plot;
+    g_autoptr(GArray) columns = tl_chart_reduce_bands(self->chart, self->start, self->end, (guint)plot->size.width);
+
+    cairo_save(cr);
+    cairo_rectangle(cr, plot->origin.x, plot->origin.y, plot->size.width, plot->size.height);
+    cairo_clip(cr);
+    for (guint band = 0; band < TL_CHART_N_BANDS; band++) {
+        /* Along its upper edge, and back along the lower one. Cairo's coordinates have only 24 bits. */
+        for (guint i = 0; i < 2 * columns->len; i++) {
+            gboolean is_lower = i >= columns->len;
+            const TlChartBandEdges *at =
+                &g_array_index(columns, TlChartBandEdges, is_lower ? 2 * columns->len - 1 - i : i);
+
+            cairo_line_to(cr, plot->origin.x + CLAMP(at->place, -100, 100) * plot->size.width,
+                          get_y(self, at->edges[band + is_lower]));
+        }
+        fill_band(cr, band);
+    }
+    cairo_restore(cr);
+}
+
 static void draw_axes(TlScatter *self, GtkSnapshot *snapshot)
 {
     const graphene_rect_t *plot = &self->plot;
@@ -122,11 +156,19 @@ static void draw_legend(TlScatter *self, GtkSnapshot *snapshot, cairo_t *cr)
         MARGIN + draw_text(self, snapshot, title ? title : self->title, MARGIN, y, GRAPHENE_POINT_INIT(0, 0.5F), 0.9F);
 
     for (int shape = TL_N_SHAPES - 1; shape >= 0 && x > least + 100; shape--) {
-        if (self->chart->counts[shape] == 0)
+        if (self->chart->counts[shape] == 0 || !self->chart->series[shape])
             continue;
         x -= draw_text(self, snapshot, self->chart->series[shape], x, y, GRAPHENE_POINT_INIT(1, 0.5F), 0.7F) + 8;
         draw_shape(cr, shape, GRAPHENE_POINT_INIT(x, y), 3);
         x -= 16;
+    }
+    for (int band = TL_CHART_N_BANDS - 1; band >= 0 && x > least + 60; band--) {
+        if (!self->chart->bands[band])
+            continue;
+        x -= draw_text(self, snapshot, self->chart->bands[band], x, y, GRAPHENE_POINT_INIT(1, 0.5F), 0.7F) + 12;
+        cairo_rectangle(cr, x, y - 4, 8, 8);
+        fill_band(cr, band);
+        x -= 10;
     }
 }
 
@@ -141,9 +183,11 @@ static GskRenderNode *draw_picture(TlScatter *self)
     draw_axes(self, snapshot);
 
     cairo_t *cr = gtk_snapshot_append_cairo(snapshot, &all);
+    draw_bands(self, cr);
     for (guint i = 0; i < self->drawn->len; i++) {
         const TlChartPoint *point = &g_array_index(self->drawn, TlChartPoint, i);
-        gboolean is_crowded = self->drawn->len > CROWD && self->chart->counts[point->shape] > CROWD;
+        gboolean is_crowded = (self->drawn->len > CROWD && self->chart->counts[point->shape] > CROWD) ||
+                              (self->chart->parts->len > 0 && self->drawn->len > CROWD_OVER_BANDS);
 
         draw_shape(cr, point->shape, tl_scatter_locate(self, point), is_crowded ? 1.5 : 2.8);
     }
@@ -275,8 +319,12 @@ void tl_scatter_set_chart(TlScatter *self, TlChart *chart)
     for (guint shape = 0; shape < TL_N_SHAPES; shape++) {
         g_autofree char *count = tl_text_dup_count(chart->counts[shape]);
 
-        if (chart->counts[shape] > 0)
+        if (chart->counts[shape] > 0 && chart->series[shape])
             g_string_append_printf(counts, "%s%s: %s", counts->len > 0 ? ", " : "", chart->series[shape], count);
+    }
+    for (guint band = 0; band < TL_CHART_N_BANDS; band++) {
+        if (chart->bands[band])
+            g_string_append_printf(counts, "%s%s", counts->len > 0 ? ", " : "", chart->bands[band]);
     }
     gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, counts->str, -1);
     tl_scatter_set_chosen(self, self->chosen_id);

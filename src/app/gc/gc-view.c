@@ -109,6 +109,16 @@ static void fill_figures(TlGcView *self)
     add_figure(self, _("Longest pause"), "max_pause_ms",
                tl_duration_dup_text(tl_table_look_up_time(totals, row, "max_pause_ms")));
     add_figure(self, _("Peak heap"), "peak_bytes", tl_size_dup_text(peak.count));
+
+    TlCell mode = tl_table_look_up(totals, row, "mode");
+    g_autofree char *rate = tl_size_dup_text(tl_table_look_up(totals, row, "allocated_bytes_per_second").count);
+    g_autofree char *survival = tl_number_dup_text(tl_table_look_up(totals, row, "survival_percent").real);
+    g_autofree char *fragmentation = tl_number_dup_text(tl_table_look_up(totals, row, "fragmentation_percent").real);
+
+    add_figure(self, _("Allocation"), "allocated_bytes_per_second", g_strdup_printf(_("%s/s"), rate));
+    add_figure(self, _("Survival"), "survival_percent", g_strdup_printf(_("%s%%"), survival));
+    add_figure(self, _("Fragmentation"), "fragmentation_percent", g_strdup_printf(_("%s%%"), fragmentation));
+    add_figure(self, _("Mode"), "mode", g_strdup(g_strcmp0(mode.text, "server") == 0 ? _("Server") : _("Workstation")));
 }
 
 static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)

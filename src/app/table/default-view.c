@@ -386,10 +386,19 @@ static void remove_filter(GSimpleAction *action, GVariant *parts, gpointer data)
     tl_view_update(data);
 }
 
+static void add_opening_query(TlDefaultView *self)
+{
+    if (get_table(self)->get_opening_query)
+        tl_filter_add_query(self->filter, get_table(self)->get_opening_query(tl_view_get_trace(TL_VIEW(self))));
+}
+
 static void go_back(GSimpleAction *action, GVariant *unused, gpointer self)
 {
     g_action_group_activate_action(G_ACTION_GROUP(TL_DEFAULT_VIEW(self)->actions), "remove",
                                    g_variant_new_int32(TL_FILTER_WHERE));
+    add_opening_query(self);
+    if (TL_DEFAULT_VIEW(self)->filter->where)
+        tl_view_update(self);
 }
 
 static void clear_filters(GSimpleAction *action, GVariant *unused, gpointer data)
@@ -538,6 +547,7 @@ static void start(TlView *view)
         g_menu_append(self->keys_menu, title, action);
     }
     set_grouping(self, table->group_by, table->measure);
+    add_opening_query(self);
     tl_widget_set_label(self->grid, _(table->title));
     tl_view_connect(self, tl_view_get_document(view), "clock-changed", G_CALLBACK(tl_view_update));
 }

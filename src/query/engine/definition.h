@@ -69,6 +69,7 @@ typedef struct {
     /* For the window: the grouping and the measure that its view opens on, as in TlQuery; or NULL. */
     const char *group_by;
     const char *measure;
+    const char *(*get_opening_query)(TlTrace *trace); /* a filter that the view opens with. May be NULL, or give it */
     TlRowSubject subject;
     gboolean has_no_view; /* another view shows these rows already */
     gboolean has_track;   /* the timeline draws its rows, by the first TL_COLUMN_TIME column */

@@ -81,6 +81,12 @@ app.MapGet("/lock", (int ms = 300) => { Work.TakeHeldLock(ms); return "ok"; });
 // Forces full collections of a large heap until they have paused the process for that long.
 app.MapGet("/gc", (int ms = 100) => Work.Collect(ms).ToString());
 
+// Allocates that many MB of Parcel objects, and answers with the bytes that the runtime counted.
+app.MapGet("/allocate", (int mb = 100) => Work.AllocateParcels(mb).ToString());
+
+// Waits `count` times for one lock that another thread holds. Answers with the holder's thread id and the ms waited.
+app.MapGet("/contend", (int count = 5, int ms = 100) => Work.Contend(count, ms));
+
 // Calls /delay of this same process, and waits for the answer.
 var client = new Lazy<HttpClient>(() => new HttpClient(new SocketsHttpHandler { UseProxy = false }));
 app.MapGet("/call", (int ms = 300) => client.Value.GetStringAsync($"{app.Urls.First()}/delay?ms={ms}"));
@@ -167,6 +173,57 @@ static class Work
         lock (gate) { }
     }
 
+    public static Parcel? LastParcel;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static long AllocateParcels(int mb)
+    {
+        long before = GC.GetAllocatedBytesForCurrentThread();
+        while (GC.GetAllocatedBytesForCurrentThread() - before < mb * 1_000_000L)
+            for (int i = 0; i < 1000; i++) LastParcel = new Parcel();
+        return GC.GetAllocatedBytesForCurrentThread() - before;
+    }
+
+    static readonly object stock = new();
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static string Contend(int count, int ms)
+    {
+        using Barrier turn = new(2);
+        string? holderId = null;
+        Thread waiter = Thread.CurrentThread;
+        bool isEntering = false;
+        Thread holder = new(() =>
+        {
+            holderId = new DirectoryInfo("/proc/thread-self").ResolveLinkTarget(false)!.Name;
+            for (int i = 0; i < count; i++)
+            {
+                lock (stock)
+                {
+                    turn.SignalAndWait();
+                    // The time counts from when the other thread has stopped spinning and really waits.
+                    while (!Volatile.Read(ref isEntering) || !waiter.ThreadState.HasFlag(ThreadState.WaitSleepJoin))
+                        Thread.Sleep(1);
+                    Thread.Sleep(ms);
+                }
+                turn.SignalAndWait();
+            }
+        });
+        holder.Start();
+        var waited = new System.Diagnostics.Stopwatch();
+        for (int i = 0; i < count; i++)
+        {
+            turn.SignalAndWait();
+            Volatile.Write(ref isEntering, true);
+            waited.Start();
+            lock (stock) waited.Stop();
+            Volatile.Write(ref isEntering, false);
+            turn.SignalAndWait();
+        }
+        holder.Join();
+        return FormattableString.Invariant($"{holderId} {waited.Elapsed.TotalMilliseconds}");
+    }
+
     static readonly Lazy<object[][]> heap = new(() => [.. Enumerable.Range(0, 500_000).Select(_ => new[] { new object() })]);
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -230,4 +287,9 @@ sealed class ShopEvents : EventSource
 
     [Event(7, Keywords = Keywords.Orders, Level = EventLevel.Error)]
     public void PaymentFailed(int attempt, string reason) => WriteEvent(7, attempt, reason);
+}
+
+sealed class Parcel
+{
+    public decimal Width, Height, Depth, Weight, Value, Postage;
 }
