@@ -239,3 +239,17 @@ char *tl_text_dup_count(guint64 value)
         g_string_insert_c(out, at, ',');
     return g_string_free(out, FALSE);
 }
+
+gboolean tl_text_is_formula(const char *text)
+{
+    if (text[0] == '\t' || text[0] == '\r')
+        return TRUE;
+    while (g_ascii_isspace(*text))
+        text++;
+    if (text[0] != '-' || !g_ascii_isdigit(text[1]))
+        return *text == '=' || *text == '+' || *text == '-' || *text == '@';
+    text += 1 + strspn(text + 1, "0123456789,.");
+    if (g_ascii_tolower(*text) == 'e' && (text[1] == '+' || text[1] == '-' || g_ascii_isdigit(text[1])))
+        text += 2 + strspn(text + 2, "0123456789");
+    return *text != '\0';
+}

@@ -68,3 +68,6 @@ void tl_text_append_float(GString *out, float value);
 
 /* 179,474: for sentences and labels. */
 char *tl_text_dup_count(guint64 value);
+
+/* Whether a spreadsheet would run a cell with this text. A negative number, also as -1,240.5, is no formula. */
+gboolean tl_text_is_formula(const char *text);

@@ -112,26 +112,6 @@ guint8 *tl_catalog_find_living(const TlCatalog *catalog, gint64 time)
     return lives;
 }
 
-static void set_usual_traits(TlSource *source)
-{
-    static const TlSource usual[] = {
-        {.format = "etl", .system = TL_SYSTEM_WINDOWS, .stack_walkers = TL_WALKER_ETW},
-        {.format = "nettrace", .stack_walkers = TL_WALKER_EVENTPIPE},
-        {.format = "perf",
-         .system = TL_SYSTEM_LINUX,
-         .stack_walkers = TL_WALKER_PERF,
-         .flags = TL_SOURCE_NEEDS_PERF_MAPS},
-        {.format = "collection", .system = TL_SYSTEM_LINUX, .stack_walkers = TL_WALKER_PERF | TL_WALKER_EVENTPIPE},
-    };
-    for (guint i = 0; i < G_N_ELEMENTS(usual); i++) {
-        if (g_strcmp0(usual[i].format, source->format) != 0)
-            continue;
-        source->system = usual[i].system;
-        source->stack_walkers = usual[i].stack_walkers;
-        source->flags = usual[i].flags;
-    }
-}
-
 guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *format, gint64 start_utc)
 {
     TlSource source = {
@@ -144,7 +124,6 @@ guint32 tl_catalog_add_source(TlCatalog *catalog, const char *name, const char *
         .kept_start = TL_NO_TIME,
         .kept_end = TL_NO_TIME,
     };
-    set_usual_traits(&source);
     g_autofree char *origin = g_uuid_string_random();
     tl_guid_parse(origin, &source.origin);
     for (guint i = 0; source.start_utc != TL_NO_TIME && i < catalog->sources->len; i++) {

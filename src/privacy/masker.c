@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "privacy/payload.h"
-#include "store/binding.h"
+#include "store/type-layouts.h"
 
 #define COUNTED_SLOTS 4096
 
@@ -15,7 +15,7 @@ struct TlMasker {
     TlCatalog *catalog;
     guint n_known_sources;
     gboolean is_bound;
-    TlBinding binding;
+    TlTypeLayouts binding;
     GArray *types; /* TlPayloadType, by the catalog's index */
 
     /* Hashes of texts that have been counted: a row of the catalog is stored again whenever it changes. */
@@ -39,7 +39,7 @@ void tl_masker_free(TlMasker *masker)
     g_clear_pointer(&masker->payload_editor, tl_payload_editor_free);
     g_clear_pointer(&masker->text_editor, tl_text_editor_free);
     if (masker->is_bound)
-        tl_binding_clear(&masker->binding);
+        tl_type_layouts_clear(&masker->binding);
     g_array_unref(masker->types);
     g_free(masker);
 }
@@ -81,12 +81,12 @@ static void learn_types(TlMasker *masker)
     learn_sources(masker);
     if (!masker->is_bound) {
         g_autofree guint64 *counts = g_new0(guint64, catalog->types->len);
-        tl_binding_init(&masker->binding, catalog, counts, NULL);
+        tl_type_layouts_init(&masker->binding, catalog, counts, NULL);
         masker->is_bound = TRUE;
     }
     while (masker->types->len < catalog->types->len) {
         TlType bound = {tl_catalog_get_type(catalog, masker->types->len)};
-        tl_binding_bind_type(&masker->binding, &bound);
+        tl_type_layouts_bind_type(&masker->binding, &bound);
         TlPayloadType type =
             tl_payload_editor_describe(masker->payload_editor, bound.layout, bound.stored->pointer_size);
         g_array_append_val(masker->types, type);

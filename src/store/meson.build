@@ -1,6 +1,6 @@
 sources = files(
-  'archive.c', 'binding.c', 'block-columns.c', 'block-payloads.c', 'block.c', 'codec.c', 'copy.c', 'duplicate.c',
-  'event-buffer.c', 'integrity.c', 'trace.c', 'walk.c',
+  'archive.c', 'block-columns.c', 'block-payloads.c', 'block.c', 'codec.c', 'copy.c', 'duplicate.c',
+  'event-buffer.c', 'integrity.c', 'trace.c', 'type-layouts.c', 'walk.c',
 )
 subdir('convert')
 subdir('live')

@@ -2,10 +2,10 @@
 
 #include "base/search.h"
 #include "store/archive.h"
-#include "store/binding.h"
 #include "store/derived.h"
 #include "store/live/live-reader.h"
 #include "store/tables/code-tables.h"
+#include "store/type-layouts.h"
 
 /* How soon a task that waits for another's memo notices that it was cancelled. */
 #define MEMO_POLL_US (20 * G_TIME_SPAN_MILLISECOND)
@@ -17,7 +17,7 @@ typedef struct {
 
 struct TlTrace {
     TlArchive *archive;
-    TlBinding binding;
+    TlTypeLayouts binding;
     GStrv origins;
     const TlQueryExtensions *extensions;
     gboolean trusted;
@@ -31,7 +31,7 @@ TlTrace *tl_archive_bind(TlArchive *archive, TlSchemas *schemas)
 {
     TlTrace *trace = g_atomic_rc_box_new0(TlTrace);
     trace->archive = tl_archive_ref(archive);
-    tl_binding_init(&trace->binding, archive->catalog, archive->type_counts, schemas);
+    tl_type_layouts_init(&trace->binding, archive->catalog, archive->type_counts, schemas);
     g_mutex_init(&trace->mutex);
     g_cond_init(&trace->memo_ended);
     trace->kept = g_array_new(FALSE, FALSE, sizeof(Kept));
@@ -123,7 +123,7 @@ static void clear_trace(gpointer data)
     g_ptr_array_unref(trace->building);
     g_mutex_clear(&trace->mutex);
     g_cond_clear(&trace->memo_ended);
-    tl_binding_clear(&trace->binding);
+    tl_type_layouts_clear(&trace->binding);
     tl_archive_unref(trace->archive);
 }
 
@@ -209,7 +209,7 @@ const TlTypeName *tl_trace_get_name(const TlTrace *trace, guint index)
 
 static int locate_name(gconstpointer name, gconstpointer element)
 {
-    return tl_binding_compare_names(name, ((const TlTypeName *)element)->name);
+    return tl_type_layouts_compare_names(name, ((const TlTypeName *)element)->name);
 }
 
 const TlTypeName *tl_trace_find_name(const TlTrace *trace, const char *name)

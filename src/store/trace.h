@@ -62,7 +62,7 @@ typedef struct {
 
 #define TL_BLOCK_EVENTS 65536
 
-/* `schemas` are the user's, and may be NULL. store/binding.h tells which layout each type gets. */
+/* `schemas` are the user's, and may be NULL. store/type-layouts.h tells which layout each type gets. */
 TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error);
 
 /* The same events, blocks and indexes under other user layouts. Reads nothing. */

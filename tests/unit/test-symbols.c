@@ -190,6 +190,7 @@ static void test_merged_processes(void)
     guint32 threads[3];
     for (guint i = 0; i < 3; i++) {
         guint32 source = tl_catalog_add_source(archive->catalog, formats[i], formats[i], TL_NO_TIME);
+        tl_catalog_get_source(archive->catalog, source)->stack_walkers = i == 1 ? TL_WALKER_PERF : TL_WALKER_EVENTPIPE;
         guint32 process = tl_catalog_add_process(archive->catalog, source, 40);
         threads[i] = tl_catalog_add_thread(archive->catalog, process, 41);
         if (i == 0)

@@ -6,7 +6,7 @@
 #include "analysis/sort.h"
 #include "base/hash.h"
 #include "base/percentile.h"
-#include "base/spill.h"
+#include "base/sort/spill.h"
 #include "facts/coverage.h"
 
 /* Where the encoded waterfall of a call outside any request lies. */

@@ -3,8 +3,8 @@
 #include "base/bounds.h"
 #include "base/cursor.h"
 #include "base/hash.h"
-#include "base/heap.h"
 #include "base/long-array.h"
+#include "base/sort/heap.h"
 #include "facts/walk.h"
 
 #define TABLE_SIZE 16

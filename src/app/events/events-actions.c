@@ -231,7 +231,7 @@ static void toggle_bookmark(GSimpleAction *action, GVariant *parameter, gpointer
 {
     TlEventsView *self = data;
     TlDocument *document = tl_events_get_document(self);
-    const TlEventRow *event = &self->current;
+    const TlEventPageRow *event = &self->current;
 
     if (tl_document_has_mark(document, event->time, event->position))
         tl_document_remove_mark(document, event->time, event->position);

@@ -80,7 +80,7 @@ struct _TlEventsView {
     gboolean has_current;
     guint64 current_row;
     gboolean detail_is_stale; /* the layouts or the clock changed */
-    TlEventRow current;       /* the event of the cursor */
+    TlEventPageRow current;   /* the event of the cursor */
     TlTypeColors colors;
     char *sums;
     char *statistics; /* of the selected cells */
@@ -137,7 +137,7 @@ void tl_events_range_changed(TlView *view);
 /* events-table.c */
 void tl_events_init_table(TlEventsView *self);
 void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsPage *page); /* takes both */
-const TlEventRow *tl_events_get_row(TlEventsView *self, guint64 row);                       /* NULL unless loaded */
+const TlEventPageRow *tl_events_get_row(TlEventsView *self, guint64 row);                   /* NULL unless loaded */
 void tl_events_show_sort(TlEventsView *self);
 void tl_events_sync_current(TlEventsView *self);
 

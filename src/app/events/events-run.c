@@ -10,7 +10,7 @@
 /* A row of the old table, and where it is in the new. */
 typedef struct {
     gboolean known;
-    TlEventRow event;
+    TlEventPageRow event;
     guint64 old_row;
     guint64 row; /* or TL_NO_ROW */
 } Landmark;
@@ -189,7 +189,7 @@ static void failed(TlView *view, const TlUpdate *update, const GError *error)
 static void note_place(TlEventsView *self, Run *run)
 {
     guint64 top = tl_grid_get_top_row(self->grid);
-    const TlEventRow *top_event = tl_events_get_row(self, top);
+    const TlEventPageRow *top_event = tl_events_get_row(self, top);
     TlEventsPlace place = run->how.place;
 
     if (place == TL_PLACE_EVENT)

@@ -21,7 +21,7 @@ static void page_arrived(gpointer self)
         tl_events_sync_current(self);
 }
 
-const TlEventRow *tl_events_get_row(TlEventsView *self, guint64 row)
+const TlEventPageRow *tl_events_get_row(TlEventsView *self, guint64 row)
 {
     guint index;
     const TlEventsPage *page = tl_pager_get_page(self->pager, row, &index);
@@ -41,7 +41,7 @@ static TlCell get_group_cell(TlEventsView *self, guint64 row, guint column)
 static void style_row(gpointer data, guint64 row, TlGridRowStyle *style)
 {
     TlEventsView *self = data;
-    const TlEventRow *event = tl_events_get_row(self, row);
+    const TlEventPageRow *event = tl_events_get_row(self, row);
 
     if (!event)
         return;
@@ -149,7 +149,7 @@ void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsP
 void tl_events_sync_current(TlEventsView *self)
 {
     guint64 row = tl_grid_get_cursor_row(self->grid);
-    const TlEventRow *event = tl_events_get_row(self, row);
+    const TlEventPageRow *event = tl_events_get_row(self, row);
     const TlEventsResult *result = self->result;
 
     if (event) {

@@ -1,18 +1,8 @@
 #include "app/grid/tsv.h"
 
-#include <string.h>
+#include "base/text.h"
 
-static gboolean is_formula(const char *text)
-{
-    text += strspn(text, " \t\r\n");
-    if (text[0] == '-' && g_ascii_isdigit(text[1])) {
-        text += 1 + strspn(text + 1, "0123456789,.");
-        if (g_ascii_tolower(*text) == 'e' && (text[1] == '+' || text[1] == '-' || g_ascii_isdigit(text[1])))
-            text += 2 + strspn(text + 2, "0123456789");
-        return *text != '\0';
-    }
-    return *text != '\0' && strchr("=+-@", *text) != NULL;
-}
+#include <string.h>
 
 void tl_tsv_append_cell(GString *out, const char *text)
 {
@@ -20,7 +10,7 @@ void tl_tsv_append_cell(GString *out, const char *text)
 
     if (quoted)
         g_string_append_c(out, '"');
-    if (is_formula(text))
+    if (tl_text_is_formula(text))
         g_string_append_c(out, '\'');
     if (!quoted) {
         g_string_append(out, text);

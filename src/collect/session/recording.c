@@ -59,6 +59,8 @@ static void describe(TlRecording *recording, TlCatalog *catalog)
     context->origin = tl_source_read_clock();
     context->source = tl_catalog_add_source(catalog, name, "collection", g_get_real_time() * 1000);
     TlSource *source = tl_catalog_get_source(catalog, context->source);
+    source->system = TL_SYSTEM_LINUX;
+    source->stack_walkers = TL_WALKER_PERF | TL_WALKER_EVENTPIPE;
     source->machine = tl_catalog_intern(catalog, g_get_host_name());
     source->utc_offset = (gint32)(g_date_time_get_utc_offset(now) / G_TIME_SPAN_MINUTE);
     source->n_cpus = (guint32)MAX(sysconf(_SC_NPROCESSORS_ONLN), 0);

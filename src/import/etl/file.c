@@ -218,6 +218,8 @@ static void add_source(TlEtlFile *file, const Details *details, const GPtrArray 
 
     file->source = tl_catalog_add_source(file->catalog, file->input->name, "etl", start_utc);
     TlSource *source = tl_catalog_get_source(file->catalog, file->source);
+    source->system = TL_SYSTEM_WINDOWS;
+    source->stack_walkers = TL_WALKER_ETW;
     source->host = file->host = host != NULL ? host->host : file->source;
     file->zero_ticks = clock != NULL ? clock->zero_ticks : file->first_ticks;
     file->zero_time = clock != NULL ? clock->zero_time : source->start;

@@ -1,7 +1,7 @@
 #include "import/etl/merge.h"
 
 #include "base/files.h"
-#include "base/heap.h"
+#include "base/sort/heap.h"
 #include "import/etl/expander.h"
 
 #include <errno.h>

@@ -42,7 +42,7 @@ static void count_damage(TlNettraceDecoder *decoder, guint64 offset)
                         N_("the block at byte %llu cannot be read"), (unsigned long long)offset);
 }
 
-static gboolean read_block(TlNettraceDecoder *decoder, const TlFrame *frame)
+static gboolean read_block(TlNettraceDecoder *decoder, const TlNettraceFrame *frame)
 {
     TlStream *stream = &decoder->stream;
     switch (frame->kind) {
@@ -69,7 +69,7 @@ static gboolean read_block(TlNettraceDecoder *decoder, const TlFrame *frame)
 }
 
 /* Returns how many bytes were consumed. */
-static gsize take_frame(TlNettraceDecoder *decoder, const TlFrame *frame)
+static gsize take_frame(TlNettraceDecoder *decoder, const TlNettraceFrame *frame)
 {
     if (frame->kind == TL_FRAME_NONE) {
         if (decoder->trust != TL_TRUST_LOST)
@@ -88,25 +88,25 @@ static gsize take_frame(TlNettraceDecoder *decoder, const TlFrame *frame)
 }
 
 /* After the end tag there should be nothing. If there is, that tag was damage, or another trace was appended. */
-static TlFrame find_frame(TlNettraceDecoder *decoder, const guint8 *data, gsize size)
+static TlNettraceFrame find_frame(TlNettraceDecoder *decoder, const guint8 *data, gsize size)
 {
     if (!decoder->ended || decoder->trust == TL_TRUST_LOST)
         return tl_frame_read(data, size, decoder->offset, decoder->stream.version, decoder->trust);
-    TlFrame start = tl_frame_read_start(data, size, NULL);
+    TlNettraceFrame start = tl_frame_read_start(data, size, NULL);
     if (start.kind != TL_FRAME_TRACE)
         return start;
     tl_stream_add_fault(&decoder->stream, fault_from_now(decoder, TL_FAULT_WARNING, 1),
                         N_("Another trace starts at byte %llu, and was not read."),
                         (unsigned long long)decoder->offset);
     decoder->ignoring = TRUE;
-    return (TlFrame){TL_FRAME_PARTIAL, size + 1};
+    return (TlNettraceFrame){TL_FRAME_PARTIAL, size + 1};
 }
 
 /* Reads all whole blocks, and returns their size. */
 static gsize read_blocks(TlNettraceDecoder *decoder, const guint8 *data, gsize size)
 {
     for (gsize used = 0;;) {
-        TlFrame frame = find_frame(decoder, data + used, size - used);
+        TlNettraceFrame frame = find_frame(decoder, data + used, size - used);
         if (frame.kind == TL_FRAME_PARTIAL) {
             decoder->needed = frame.size;
             return used;
@@ -121,7 +121,7 @@ static gboolean consume(TlNettraceDecoder *decoder, const guint8 *data, gsize si
 {
     *used = 0;
     if (decoder->stream.version == 0) {
-        TlFrame start = tl_frame_read_start(data, size, error);
+        TlNettraceFrame start = tl_frame_read_start(data, size, error);
         decoder->needed = start.size;
         if (start.kind != TL_FRAME_TRACE)
             return start.kind == TL_FRAME_PARTIAL;

@@ -28,11 +28,11 @@ static const struct {
     {"Trace", TL_FRAME_TRACE},
 };
 
-static const TlFrame none = {TL_FRAME_NONE};
+static const TlNettraceFrame none = {TL_FRAME_NONE};
 
-static TlFrame partial(gsize size)
+static TlNettraceFrame partial(gsize size)
 {
-    return (TlFrame){TL_FRAME_PARTIAL, size};
+    return (TlNettraceFrame){TL_FRAME_PARTIAL, size};
 }
 
 static guint32 peek_u32(const guint8 *data)
@@ -55,7 +55,7 @@ static TlFrameKind find_object_type(const guint8 *name, gsize length)
     return TL_FRAME_NONE;
 }
 
-static TlFrame read_object(const guint8 *data, gsize size, guint64 offset)
+static TlNettraceFrame read_object(const guint8 *data, gsize size, guint64 offset)
 {
     if (size > 0 && !is_begin(data[0]))
         return none;
@@ -76,12 +76,13 @@ static TlFrame read_object(const guint8 *data, gsize size, guint64 offset)
     gsize end = start + content_size;
     if (size <= end)
         return partial(end + 1);
-    return data[end] == TAG_END ? (TlFrame){kind, end + 1, tl_cursor(data + start, content_size), peek_u32(data + 3)}
-                                : none;
+    return data[end] == TAG_END
+               ? (TlNettraceFrame){kind, end + 1, tl_cursor(data + start, content_size), peek_u32(data + 3)}
+               : none;
 }
 
 /* Nothing marks the start of a version 6 block, but that of an event block can be told by its header. */
-static TlFrame read_block(const guint8 *data, gsize size, TlFrameTrust trust)
+static TlNettraceFrame read_block(const guint8 *data, gsize size, TlFrameTrust trust)
 {
     gsize least = trust == TL_TRUST_LOST ? 8 : 4;
     if (size < least)
@@ -99,17 +100,17 @@ static TlFrame read_block(const guint8 *data, gsize size, TlFrameTrust trust)
         return partial(end + (doubtful ? 4 : 0));
     if (doubtful && data[end + 3] >= TL_FRAME_UNKNOWN)
         return none;
-    return (TlFrame){kind, end, tl_cursor(data + 4, content_size), 6};
+    return (TlNettraceFrame){kind, end, tl_cursor(data + 4, content_size), 6};
 }
 
-TlFrame tl_frame_read(const guint8 *data, gsize size, guint64 offset, guint version, TlFrameTrust trust)
+TlNettraceFrame tl_frame_read(const guint8 *data, gsize size, guint64 offset, guint version, TlFrameTrust trust)
 {
     if (version >= 6)
         return read_block(data, size, trust);
     if (size == 0)
         return partial(1);
     if (data[0] == TAG_NULL && trust != TL_TRUST_LOST)
-        return (TlFrame){TL_FRAME_END, 1};
+        return (TlNettraceFrame){TL_FRAME_END, 1};
     return read_object(data, size, offset);
 }
 
@@ -134,21 +135,21 @@ gboolean tl_nettrace_sniff(const guint8 *head, gsize size)
             memmem(head + name, MIN(size - name, 128), "EventPipeFile", LENGTH("EventPipeFile")) != NULL);
 }
 
-static TlFrame refuse_version(guint version, GError **error)
+static TlNettraceFrame refuse_version(guint version, GError **error)
 {
     tl_fail(error, TL_ERROR_UNSUPPORTED, N_("it is of NetTrace version %u, and only versions 3 to 6 can be read"),
             version);
     return none;
 }
 
-TlFrame tl_frame_read_start(const guint8 *data, gsize size, GError **error)
+TlNettraceFrame tl_frame_read_start(const guint8 *data, gsize size, GError **error)
 {
     /* Every version's header is longer than this. */
     gsize least = LENGTH(MAGIC) + LENGTH(SERIALIZER) + TYPE_PREFIX_SIZE;
     if (size < least)
         return partial(least);
     gsize start = starts_with(data, size, MAGIC, LENGTH(MAGIC)) ? LENGTH(MAGIC) : 0;
-    TlFrame frame = none;
+    TlNettraceFrame frame = none;
     if (start > 0 && peek_u32(data + start) == 0) {
         if (peek_u32(data + start + 4) != 6)
             return refuse_version(peek_u32(data + start + 4), error);

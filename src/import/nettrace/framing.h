@@ -26,7 +26,7 @@ typedef struct {
     gsize size; /* with its wrapping; if PARTIAL, the least that it can be */
     TlCursor content;
     guint version; /* of the format, in a TRACE frame */
-} TlFrame;
+} TlNettraceFrame;
 
 /* How much a place in the stream is trusted to be the start of a block. */
 typedef enum {
@@ -36,10 +36,10 @@ typedef enum {
 } TlFrameTrust;
 
 /* The start of a stream, up to the end of its header: TRACE, PARTIAL, or NONE with the error set. */
-TlFrame tl_frame_read_start(const guint8 *data, gsize size, GError **error);
+TlNettraceFrame tl_frame_read_start(const guint8 *data, gsize size, GError **error);
 
 /* `offset` is that of `data` in the stream, by which older versions align their blocks. */
-TlFrame tl_frame_read(const guint8 *data, gsize size, guint64 offset, guint version, TlFrameTrust trust);
+TlNettraceFrame tl_frame_read(const guint8 *data, gsize size, guint64 offset, guint version, TlFrameTrust trust);
 
 /* Whether a stream whose last four bytes are these, the last one lowest, ends as a whole one does. */
 gboolean tl_frame_is_ending(guint32 tail, guint version);

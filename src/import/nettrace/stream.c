@@ -108,6 +108,7 @@ static void add_source(TlStream *stream, const Header *header, const GPtrArray *
     TlCatalog *catalog = stream->sink->catalog;
     guint32 index = tl_catalog_add_source(catalog, stream->name, "nettrace", header->start_utc);
     TlSource *source = tl_catalog_get_source(catalog, index);
+    source->stack_walkers = TL_WALKER_EVENTPIPE;
     source->n_cpus = header->n_cpus <= TL_MAX_CPUS ? header->n_cpus : 0;
     source->pointer_size = stream->pointer_size;
     source->sample_interval = header->sample_interval;

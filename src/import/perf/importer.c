@@ -186,6 +186,10 @@ static void deliver(TlPerfRecord record, gpointer data)
         guint64 zero = tl_perf_order_get_earliest(import->order);
         import->source = tl_catalog_add_source(catalog, import->input->name, "perf",
                                                tl_perf_features_get_utc(&import->features, zero));
+        TlSource *source = tl_catalog_get_source(catalog, import->source);
+        source->system = TL_SYSTEM_LINUX;
+        source->stack_walkers = TL_WALKER_PERF;
+        source->flags |= TL_SOURCE_NEEDS_PERF_MAPS;
         /* Unwinding needs to know the machine now. A piped recording may tell more by its end. */
         tl_perf_features_describe(&import->features, import->setup, catalog, import->source);
         import->tracker = tl_tracker_new(catalog, import->source);

@@ -1,7 +1,7 @@
 #include "query/engine/group-scan.h"
 
 #include "base/hash.h"
-#include "base/spill.h"
+#include "base/sort/spill.h"
 #include "query/engine/scan.h"
 #include "query/table/cell-key.h"
 

@@ -1,14 +1,14 @@
 /* The first half of grouping: turns rows into sorter records. Private to this folder.
  *
  * Every record starts with its group's key, a TlGroupRecordKind and the side, and ends in the key's size. Numbers are
- * ordinals (base/sorter.h).
+ * ordinals (base/sort/sorter.h).
  *
  *     tally   its first position, its rows and their values of the last column; then the cells that are no measures
  *     value   the column, the value's number key, its TlCellKind in a byte, and how many rows have it
  */
 #pragma once
 
-#include "base/sorter.h"
+#include "base/sort/sorter.h"
 #include "query/engine/groups.h"
 
 typedef enum {

@@ -1,7 +1,7 @@
 #include "query/engine/group-scan.h"
 
 #include "base/percentile.h"
-#include "base/spill.h"
+#include "base/sort/spill.h"
 #include "query/engine/statistics.h"
 #include "query/engine/table-source.h"
 #include "query/table/cell-key.h"

@@ -1,7 +1,7 @@
 #include "query/engine/row-set-private.h"
 
 #include "base/search.h"
-#include "base/sorter.h"
+#include "base/sort/sorter.h"
 #include "query/engine/scan.h"
 #include "query/table/cell-key.h"
 

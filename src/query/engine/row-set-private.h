@@ -1,7 +1,7 @@
 /* Shared by row-set.c, which makes sets, row-order.c, which sorts them and numbers their rows, and scan.c. */
 #pragma once
 
-#include "base/spill.h"
+#include "base/sort/spill.h"
 #include "query/engine/condition.h"
 #include "query/engine/row-set.h"
 

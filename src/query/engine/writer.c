@@ -1,6 +1,6 @@
 #include "query/engine/writer.h"
 
-#include "base/sorter.h"
+#include "base/sort/sorter.h"
 #include "query/engine/row-set-private.h"
 #include "query/engine/scan.h"
 

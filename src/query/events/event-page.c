@@ -2,7 +2,7 @@
 
 #include "query/engine/scan.h"
 
-/* Read with the shown columns, for a TlEventRow. */
+/* Read with the shown columns, for a TlEventPageRow. */
 static TlCell get_time(gconstpointer state, TlEventReader *reader)
 {
     return tl_cell_integer(reader->block->time[reader->row]);
@@ -28,9 +28,9 @@ static void add_row(guint64 position, const TlCell *cells, gpointer data)
         page->cells[(gsize)page->n_rows * page->n_columns + i] = g_string_chunk_insert(page->strings, text->str);
     }
     const TlCell *own = cells != NULL ? cells + page->n_columns : NULL;
-    page->rows[page->n_rows++] = own != NULL
-                                     ? (TlEventRow){position, own[0].integer, own[1].count >> 32, (guint32)own[1].count}
-                                     : (TlEventRow){position, .damaged = TRUE};
+    page->rows[page->n_rows++] =
+        own != NULL ? (TlEventPageRow){position, own[0].integer, own[1].count >> 32, (guint32)own[1].count}
+                    : (TlEventPageRow){position, .damaged = TRUE};
 }
 
 TlEventPage *tl_event_page_read(TlRowSet *rows, TlEventColumns *columns, guint64 first, guint count, const TlTask *task,
@@ -40,7 +40,7 @@ TlEventPage *tl_event_page_read(TlRowSet *rows, TlEventColumns *columns, guint64
     *page = (TlEventPage){first,
                           0,
                           columns->n_columns,
-                          g_new(TlEventRow, count),
+                          g_new(TlEventPageRow, count),
                           g_new(const char *, (gsize)count * columns->n_columns),
                           g_string_chunk_new(4096)};
     g_autoptr(GPtrArray) own = tl_columns_new(), read = g_ptr_array_new();

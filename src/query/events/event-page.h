@@ -10,13 +10,13 @@ typedef struct {
     guint32 type;
     guint32 thread;
     gboolean damaged; /* its block cannot be read: the cells are empty, and only `position` holds */
-} TlEventRow;
+} TlEventPageRow;
 
 typedef struct {
     guint64 first;
     guint n_rows;
     guint n_columns;
-    TlEventRow *rows;
+    TlEventPageRow *rows;
     const char **cells; /* row by row; never NULL. They are whole, and may hold control characters */
     GStringChunk *strings;
 } TlEventPage;

@@ -4,7 +4,7 @@
 
 #include "base/long-array.h"
 #include "base/search.h"
-#include "base/sorter.h"
+#include "base/sort/sorter.h"
 #include "query/table/cell-key.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
-/* Sort keys: bytes that memcmp() puts in the order of the values, for base/sorter.h. No key is the start of another. */
+/* Sort keys: bytes that memcmp() puts in the order of the values, for base/sort/sorter.h. No key is the start of
+ * another. */
 #pragma once
 
 #include "query/table/cell.h"

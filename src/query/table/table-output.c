@@ -78,20 +78,6 @@ gboolean tl_output_write(int fd, const char *name, const char *data, gsize size,
     return TRUE;
 }
 
-/* Spreadsheets look past leading blanks. A sign before a plain number makes no formula. */
-static gboolean is_formula(const char *text)
-{
-    if (text[0] == '\t' || text[0] == '\r')
-        return TRUE;
-    while (g_ascii_isspace(*text))
-        text++;
-    if (*text != '+' && *text != '-')
-        return *text == '=' || *text == '@';
-    char *end;
-    g_ascii_strtod(text, &end);
-    return *text == '+' || !g_ascii_isdigit(text[1]) || *end != '\0';
-}
-
 static void append_csv_text(const TlTableOutput *output, GString *out, const char *text)
 {
     g_autoptr(GString) visible = output->terminal ? g_string_new(NULL) : NULL;
@@ -105,7 +91,7 @@ static void append_csv_text(const TlTableOutput *output, GString *out, const cha
     char *to = tl_text_reserve(out, 2 * size + 3);
     if (quoted)
         *to++ = '"';
-    if (is_formula(text))
+    if (tl_text_is_formula(text))
         *to++ = '\'';
     to = mempcpy(to, text, plain);
     for (gsize at = plain; at < size; at++) {

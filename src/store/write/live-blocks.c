@@ -3,7 +3,7 @@
 #define ROW_BYTES 36                           /* of all columns but payloads and GUIDs */
 #define BLOCK_OVERHEAD (8 * TL_LIVE_PAGE_SIZE) /* pages that are left part empty */
 
-void tl_live_blocks_init(TlLiveBlocks *blocks, TlRing *ring)
+void tl_live_blocks_init(TlLiveBlocks *blocks, TlCircularStore *ring)
 {
     *blocks = (TlLiveBlocks){ring, tl_block_new(), tl_block_new(), tl_block_new(), tl_block_new()};
 }
@@ -79,7 +79,7 @@ static void store_merged(TlLiveBlocks *blocks, guint row, guint end, guint index
 /* Deals with one or more of the sorted rows from `row` on, or else makes room; returns the next row. */
 static guint place_rows(TlLiveBlocks *blocks, guint row)
 {
-    TlRing *ring = blocks->ring;
+    TlCircularStore *ring = blocks->ring;
     const TlBlock *sorted = blocks->sorted;
     GArray *entries = ring->block_list->entries;
     gint64 time = sorted->time[row];
@@ -115,7 +115,7 @@ static guint place_rows(TlLiveBlocks *blocks, guint row)
 
 gboolean tl_live_blocks_restore(TlLiveBlocks *blocks, const TlEvent *event)
 {
-    TlRing *ring = blocks->ring;
+    TlCircularStore *ring = blocks->ring;
     const GArray *entries = ring->block_list->entries;
     gboolean fits = tl_ring_make_room(ring, event->size + 2 * BLOCK_OVERHEAD, TL_NO_TIME);
     if (event->time > ring->wrapped_at ||

@@ -7,7 +7,7 @@
 #include "store/write/ring.h"
 
 typedef struct {
-    TlRing *ring; /* lent */
+    TlCircularStore *ring; /* lent */
     TlBlock *waiting;
     TlBlock *sorted;
     TlBlock *stored; /* a stored block that was read back, to merge late events into it */
@@ -15,7 +15,7 @@ typedef struct {
     TlFault *losses; /* the catalog's fault that counts the events for which there was no room, or NULL */
 } TlLiveBlocks;
 
-void tl_live_blocks_init(TlLiveBlocks *blocks, TlRing *ring);
+void tl_live_blocks_init(TlLiveBlocks *blocks, TlCircularStore *ring);
 void tl_live_blocks_clear(TlLiveBlocks *blocks);
 
 /* Stores one event again if the ring has passed over it, and tells whether it had. It stays until room is next made. */

@@ -11,33 +11,33 @@ static void make_room_for_table(gpointer ring, gsize size)
     tl_ring_charge(ring, (gint64)size);
 }
 
-void tl_ring_init(TlRing *ring, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog)
+void tl_ring_init(TlCircularStore *ring, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog)
 {
-    *ring = (TlRing){block_list,
-                     stacks,
-                     catalog,
-                     .deleted = tl_block_new(),
-                     .step = TL_BLOCK_BYTES,
-                     .keep_from = G_MAXINT64,
-                     .keep_until = G_MAXINT64,
-                     .expired = TL_NO_TIME,
-                     .wrapped_at = TL_NO_TIME,
-                     .cut_at = G_MAXINT64};
+    *ring = (TlCircularStore){block_list,
+                              stacks,
+                              catalog,
+                              .deleted = tl_block_new(),
+                              .step = TL_BLOCK_BYTES,
+                              .keep_from = G_MAXINT64,
+                              .keep_until = G_MAXINT64,
+                              .expired = TL_NO_TIME,
+                              .wrapped_at = TL_NO_TIME,
+                              .cut_at = G_MAXINT64};
     sqlite3_file_control(block_list->database->handle, "main", SQLITE_FCNTL_FILE_POINTER, &ring->file);
 }
 
-void tl_ring_clear(TlRing *ring)
+void tl_ring_clear(TlCircularStore *ring)
 {
     g_clear_pointer(&ring->deleted, tl_block_free);
     g_clear_error(&ring->error);
 }
 
-static gint64 get_file_room(const TlRing *ring)
+static gint64 get_file_room(const TlCircularStore *ring)
 {
     return ring->limit - 5 * ring->step / 2 - LOG_SLACK;
 }
 
-gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
+gboolean tl_ring_set_limit(TlCircularStore *ring, gint64 limit, GError **error)
 {
     TlDatabase *database = ring->block_list->database;
     ring->limit = limit;
@@ -50,18 +50,18 @@ gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error)
     return tl_database_run(database, sql, error);
 }
 
-gboolean tl_ring_commit(TlRing *ring)
+gboolean tl_ring_commit(TlCircularStore *ring)
 {
     return ring->error == NULL && tl_database_run(ring->block_list->database, "COMMIT; BEGIN", &ring->error);
 }
 
-gboolean tl_ring_finish(TlRing *ring, GError **error)
+gboolean tl_ring_finish(TlCircularStore *ring, GError **error)
 {
     return tl_live_file_finish(ring->file) ||
            tl_fail_errno(error, _("Cannot write %s"), ring->block_list->database->name);
 }
 
-static gint64 measure_used(TlRing *ring)
+static gint64 measure_used(TlCircularStore *ring)
 {
     gint64 n_pages = 0, n_free = 0;
     if (ring->error == NULL &&
@@ -70,7 +70,7 @@ static gint64 measure_used(TlRing *ring)
     return (n_pages - n_free) * TL_LIVE_PAGE_SIZE;
 }
 
-static void note_wrap(TlRing *ring, gint64 time)
+static void note_wrap(TlCircularStore *ring, gint64 time)
 {
     ring->wrapped_at = MAX(ring->wrapped_at, time);
     if (ring->fault == NULL) {
@@ -80,7 +80,7 @@ static void note_wrap(TlRing *ring, gint64 time)
     ring->fault->end = ring->wrapped_at;
 }
 
-static void change_totals(TlRing *ring, const TlBlock *block, gint64 sign)
+static void change_totals(TlCircularStore *ring, const TlBlock *block, gint64 sign)
 {
     for (guint row = 0; row < block->n_events; row++) {
         TlEventType *type = tl_catalog_get_type(ring->catalog, block->type[row]);
@@ -89,7 +89,7 @@ static void change_totals(TlRing *ring, const TlBlock *block, gint64 sign)
     }
 }
 
-void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index)
+void tl_ring_store_block(TlCircularStore *ring, TlBlock *block, guint index)
 {
     TlBlockEntry entry = {ring->block_list->next_id++};
     if (ring->error != NULL || !tl_block_store(block, ring->block_list->database, &entry, &ring->error))
@@ -98,7 +98,7 @@ void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index)
     change_totals(ring, block, 1);
 }
 
-gboolean tl_ring_delete_block(TlRing *ring, guint index)
+gboolean tl_ring_delete_block(TlCircularStore *ring, guint index)
 {
     TlBlockEntry entry = g_array_index(ring->block_list->entries, TlBlockEntry, index);
     g_array_remove_index(ring->block_list->entries, index);
@@ -110,7 +110,7 @@ gboolean tl_ring_delete_block(TlRing *ring, guint index)
 }
 
 /* Deletes one block or chunk of stacks to make room for events from `time` on. FALSE if nothing may be deleted. */
-static gboolean delete_least_needed(TlRing *ring, gint64 time)
+static gboolean delete_least_needed(TlCircularStore *ring, gint64 time)
 {
     GArray *entries = ring->block_list->entries;
     const TlBlockEntry *oldest = entries->len > 0 ? &g_array_index(entries, TlBlockEntry, 0) : NULL;
@@ -138,13 +138,13 @@ static gboolean delete_least_needed(TlRing *ring, gint64 time)
     return tl_ring_delete_block(ring, 0);
 }
 
-static gboolean has_expired_block(const TlRing *ring)
+static gboolean has_expired_block(const TlCircularStore *ring)
 {
     GArray *entries = ring->block_list->entries;
     return entries->len > 1 && g_array_index(entries, TlBlockEntry, 0).end <= MIN(ring->expired, ring->keep_from - 1);
 }
 
-gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time)
+gboolean tl_ring_make_room(TlCircularStore *ring, gint64 size, gint64 time)
 {
     if (ring->limit == 0 || ring->credit >= size)
         return ring->error == NULL;

@@ -30,28 +30,28 @@ typedef struct {
     gboolean crowded; /* what cannot be deleted takes most of the room */
     TlFault *fault;   /* the catalog's TL_FAULT_WRAPPED entry, or NULL */
     GError *error;
-} TlRing;
+} TlCircularStore;
 
-void tl_ring_init(TlRing *ring, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog);
-void tl_ring_clear(TlRing *ring);
-gboolean tl_ring_set_limit(TlRing *ring, gint64 limit, GError **error);
+void tl_ring_init(TlCircularStore *ring, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog);
+void tl_ring_clear(TlCircularStore *ring);
+gboolean tl_ring_set_limit(TlCircularStore *ring, gint64 limit, GError **error);
 
 /* Makes room for `size` bytes, of events from `time` on or, with TL_NO_TIME, of tables. It may commit, and delete any
  * block. FALSE if there is no room to be had; a failure is kept in `error`. */
-gboolean tl_ring_make_room(TlRing *ring, gint64 size, gint64 time);
+gboolean tl_ring_make_room(TlCircularStore *ring, gint64 size, gint64 time);
 
 /* These keep the totals of the catalog's types those of the blocks that are there. `index` is a place in the block
  * list. */
-void tl_ring_store_block(TlRing *ring, TlBlock *block, guint index);
-gboolean tl_ring_delete_block(TlRing *ring, guint index);
+void tl_ring_store_block(TlCircularStore *ring, TlBlock *block, guint index);
+gboolean tl_ring_delete_block(TlCircularStore *ring, guint index);
 
-static inline void tl_ring_charge(TlRing *ring, gint64 size)
+static inline void tl_ring_charge(TlCircularStore *ring, gint64 size)
 {
     ring->credit -= size;
 }
 
 /* A failure is kept in `error`. */
-gboolean tl_ring_commit(TlRing *ring);
+gboolean tl_ring_commit(TlCircularStore *ring);
 
 /* After the last commit: waits until the file is whole on the disk. */
-gboolean tl_ring_finish(TlRing *ring, GError **error);
+gboolean tl_ring_finish(TlCircularStore *ring, GError **error);

@@ -19,7 +19,7 @@ struct TlWriter {
     guint64 n_deep_stacks;
     TlWriterEditor editor;
 
-    TlRing ring; /* this and the following members are used only by a live writer */
+    TlCircularStore ring; /* this and the following members are used only by a live writer */
     TlLiveBlocks live;
     gint64 latest;
     guint32 stack_epoch;
@@ -195,7 +195,7 @@ char *tl_writer_edit_text(TlWriter *writer, const char *name, const char *text)
 
 gboolean tl_writer_commit(TlWriter *writer, gint64 until, GError **error)
 {
-    TlRing *ring = &writer->ring;
+    TlCircularStore *ring = &writer->ring;
     if (ring->wrapped_at != TL_NO_TIME)
         tl_code_writer_prune(writer->code, writer->sink.catalog, ring->wrapped_at);
     store_live(writer, MIN(until, G_MAXINT64 - 1) + 1);

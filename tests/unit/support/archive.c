@@ -14,6 +14,8 @@ TlTestArchive *tl_test_archive_new(TlWriterMode mode)
     archive->sink = tl_writer_get_sink(archive->writer);
     archive->catalog = archive->sink->catalog;
     tl_catalog_add_source(archive->catalog, "test", "collection", 1700000000 * TL_NS_PER_SECOND);
+    tl_catalog_get_source(archive->catalog, 0)->system = TL_SYSTEM_LINUX;
+    tl_catalog_get_source(archive->catalog, 0)->stack_walkers = TL_WALKER_PERF | TL_WALKER_EVENTPIPE;
     tl_catalog_get_source(archive->catalog, 0)->n_cpus = 4;
     return archive;
 }

@@ -1,4 +1,4 @@
-#include "base/spill.h"
+#include "base/sort/spill.h"
 
 #include "base/environment.h"
 #include "base/files.h"

@@ -19,14 +19,14 @@ typedef struct {
     TlSchemas *carried[TL_ORIGIN_USER + 1];
     GStringChunk *strings;
     guint32 *types_by_name;
-} TlBinding;
+} TlTypeLayouts;
 
 /* `catalog` must outlive the binding. */
-void tl_binding_init(TlBinding *binding, const TlCatalog *catalog, const guint64 *counts, TlSchemas *user);
-void tl_binding_clear(TlBinding *binding);
+void tl_type_layouts_init(TlTypeLayouts *binding, const TlCatalog *catalog, const guint64 *counts, TlSchemas *user);
+void tl_type_layouts_clear(TlTypeLayouts *binding);
 
-/* Binds one more type, such as one that the catalog gained after tl_binding_init(). The caller sets `stored`. */
-void tl_binding_bind_type(TlBinding *binding, TlType *type);
+/* Binds one more type, such as one that the catalog gained after tl_type_layouts_init(). The caller sets `stored`. */
+void tl_type_layouts_bind_type(TlTypeLayouts *binding, TlType *type);
 
 /* The order of names. */
-int tl_binding_compare_names(const char *a, const char *b);
+int tl_type_layouts_compare_names(const char *a, const char *b);

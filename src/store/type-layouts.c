@@ -1,4 +1,4 @@
-#include "store/binding.h"
+#include "store/type-layouts.h"
 
 #include "model/layout-choice.h"
 
@@ -20,16 +20,16 @@ static const TlLayout *find_in(const TlSchemas *schemas, const TlEventType *stor
                                            stored->version);
 }
 
-static const TlLayout *parse_own_layout(TlBinding *binding, const char *text)
+static const TlLayout *parse_own_layout(TlTypeLayouts *binding, const char *text)
 {
     guint before = tl_schemas_get_n_layouts(binding->own);
     tl_schemas_add_text(binding->own, text, NULL);
     return tl_schemas_get_n_layouts(binding->own) > before ? tl_schemas_get_layout(binding->own, before) : NULL;
 }
 
-static const char *keep_printf(TlBinding *binding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static const char *keep_printf(TlTypeLayouts *binding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-static const char *keep_printf(TlBinding *binding, const char *format, ...)
+static const char *keep_printf(TlTypeLayouts *binding, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -38,7 +38,7 @@ static const char *keep_printf(TlBinding *binding, const char *format, ...)
     return g_string_chunk_insert_const(binding->strings, text);
 }
 
-static void name_unknown_type(TlBinding *binding, TlType *type, const TlSchemas *const *sets, guint n_sets)
+static void name_unknown_type(TlTypeLayouts *binding, TlType *type, const TlSchemas *const *sets, guint n_sets)
 {
     static const char *const words[] = {"EventID", "Opcode", "Message"};
     const TlEventType *stored = type->stored;
@@ -55,7 +55,7 @@ static void name_unknown_type(TlBinding *binding, TlType *type, const TlSchemas 
 }
 
 /* The better of two layouts, with the names of values and the message that only the other has. */
-static const TlLayout *combine(TlBinding *binding, const TlLayout *usual, const TlLayout *other, guint32 version)
+static const TlLayout *combine(TlTypeLayouts *binding, const TlLayout *usual, const TlLayout *other, guint32 version)
 {
     const TlLayout *chosen = tl_layout_choose(usual, other, version);
     if (usual == NULL || other == NULL || binding->completed_size > MAX_COMPLETED_SIZE)
@@ -74,7 +74,7 @@ static gboolean has_version(const TlLayout *layout, const TlEventType *stored)
 }
 
 /* Among the built-in layouts and those that the trace carries. */
-static const TlLayout *find_best_layout(TlBinding *binding, const TlEventType *stored, const TlLayout *builtin)
+static const TlLayout *find_best_layout(TlTypeLayouts *binding, const TlEventType *stored, const TlLayout *builtin)
 {
     const TlSchemas *provided = binding->carried[TL_ORIGIN_PROVIDER];
     const TlLayout *carried = find_in(provided, stored);
@@ -90,7 +90,7 @@ static const TlLayout *find_best_layout(TlBinding *binding, const TlEventType *s
     return combine(binding, builtin, tl_layout_choose(best, merged, stored->version), stored->version);
 }
 
-static void choose_layout(TlBinding *binding, TlType *type, const TlLayout *builtin)
+static void choose_layout(TlTypeLayouts *binding, TlType *type, const TlLayout *builtin)
 {
     const TlEventType *stored = type->stored;
     const TlSchemas *users[] = {binding->carried[TL_ORIGIN_USER], binding->user};
@@ -104,7 +104,7 @@ static void choose_layout(TlBinding *binding, TlType *type, const TlLayout *buil
     }
 }
 
-void tl_binding_bind_type(TlBinding *binding, TlType *type)
+void tl_type_layouts_bind_type(TlTypeLayouts *binding, TlType *type)
 {
     const TlEventType *stored = type->stored;
     const TlSchemas *sets[] = {binding->user, binding->carried[TL_ORIGIN_USER], binding->carried[TL_ORIGIN_PROVIDER],
@@ -131,7 +131,7 @@ void tl_binding_bind_type(TlBinding *binding, TlType *type)
     type->opcode = stored->opcode < 0 && namer != NULL ? namer->opcode : stored->opcode;
 }
 
-int tl_binding_compare_names(const char *a, const char *b)
+int tl_type_layouts_compare_names(const char *a, const char *b)
 {
     int order = g_ascii_strcasecmp(a, b);
     return order != 0 ? order : strcmp(a, b);
@@ -140,10 +140,10 @@ int tl_binding_compare_names(const char *a, const char *b)
 static int compare_types(gconstpointer a, gconstpointer b, gpointer data)
 {
     const TlType *types = data;
-    return tl_binding_compare_names(types[*(const guint32 *)a].name, types[*(const guint32 *)b].name);
+    return tl_type_layouts_compare_names(types[*(const guint32 *)a].name, types[*(const guint32 *)b].name);
 }
 
-static void list_names(TlBinding *binding, guint n_types)
+static void list_names(TlTypeLayouts *binding, guint n_types)
 {
     guint32 *order = binding->types_by_name = g_new(guint32, n_types);
     guint n_used = 0;
@@ -164,9 +164,9 @@ static void list_names(TlBinding *binding, guint n_types)
     }
 }
 
-void tl_binding_init(TlBinding *binding, const TlCatalog *catalog, const guint64 *counts, TlSchemas *user)
+void tl_type_layouts_init(TlTypeLayouts *binding, const TlCatalog *catalog, const guint64 *counts, TlSchemas *user)
 {
-    *binding = (TlBinding){
+    *binding = (TlTypeLayouts){
         .types = g_new0(TlType, catalog->types->len),
         .user = user != NULL ? tl_schemas_ref(user) : NULL,
         .own = tl_schemas_new(),
@@ -180,12 +180,12 @@ void tl_binding_init(TlBinding *binding, const TlCatalog *catalog, const guint64
     }
     for (guint32 i = 0; i < catalog->types->len; i++) {
         binding->types[i] = (TlType){tl_catalog_get_type(catalog, i), .name_index = TL_NO_NAME, .count = counts[i]};
-        tl_binding_bind_type(binding, &binding->types[i]);
+        tl_type_layouts_bind_type(binding, &binding->types[i]);
     }
     list_names(binding, catalog->types->len);
 }
 
-void tl_binding_clear(TlBinding *binding)
+void tl_type_layouts_clear(TlTypeLayouts *binding)
 {
     g_clear_pointer(&binding->user, tl_schemas_unref);
     tl_schemas_unref(binding->own);

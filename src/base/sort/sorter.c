@@ -1,8 +1,8 @@
-#include "base/sorter.h"
+#include "base/sort/sorter.h"
 
 #include "base/hash.h"
-#include "base/heap.h"
-#include "base/spill.h"
+#include "base/sort/heap.h"
+#include "base/sort/spill.h"
 
 #define READ_SIZE (32 << 10)
 #define SMALL_SORT 12
