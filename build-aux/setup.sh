@@ -13,7 +13,7 @@ build_packages=(
 test_packages=(
     python3 python3-pytest python3-pytest-xdist python3-pyatspi xvfb dbus at-spi2-core xdotool xclip xcompmgr
     imagemagick fonts-cantarell libglib2.0-bin libgtk-4-bin appstream linux-perf util-linux zstd xz-utils zip time
-    clang lld llvm flatpak-builder librsvg2-bin bash-completion man-db systemd locales
+    clang lld llvm flatpak-builder librsvg2-bin bash-completion man-db systemd locales redis-server wrk
 )
 debian_packages=(build-essential debhelper)
 lint_packages=(git clang-format clang-tidy shellcheck flake8 mypy)

@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/tracelark/Tracelark/profiles">
+    <file>allocations.tlprofile</file>
     <file>default.tlprofile</file>
     <file>events.tlprofile</file>
     <file>full.tlprofile</file>

@@ -127,8 +127,8 @@ static gboolean gap_concerns(const TlGap *gap, const TlCoverageScope *scope)
     gboolean has_owner =
         gap->thread != 0 ? gap->thread == scope->thread : gap->process == 0 || gap->process == scope->process;
     /* Any event that is lost is a loss, whatever else was recorded. */
-    gboolean has_events = gap->reason == TL_GAP_LOST ? (gap->events & scope->events) != 0
-                                                     : (gap->events & scope->events) == scope->events;
+    guint shared = (gap->events | (gap->events & TL_EVENTS_DOTNET ? TL_EVENTS_TASKS : 0)) & scope->events;
+    gboolean has_events = gap->reason == TL_GAP_LOST ? shared != 0 : shared == scope->events;
     return has_owner && has_events && (gap->cpu < 0 || scope->cpu < 0 || gap->cpu == scope->cpu);
 }
 

@@ -165,6 +165,7 @@ typedef enum {
     TL_EVENTS_SAMPLES = 1 << 1,
     TL_EVENTS_DOTNET = 1 << 2, /* all that comes from a .NET runtime and its event sources */
     TL_EVENTS_OTHER = 1 << 3,
+    TL_EVENTS_TASKS = 1 << 4, /* the part of TL_EVENTS_DOTNET that is about tasks and the thread pool's queue */
     TL_EVENTS_KERNEL = TL_EVENTS_SCHEDULING | TL_EVENTS_SAMPLES | TL_EVENTS_OTHER,
     TL_EVENTS_ALL = TL_EVENTS_KERNEL | TL_EVENTS_DOTNET,
 } TlEventKinds;

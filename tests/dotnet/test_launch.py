@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -40,6 +41,11 @@ def count(cli, path):
 
 def state(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def read_line(process):
+    assert select.select([process.stdout], [], [], TIMEOUT)[0], "timed out waiting for the command"
+    return process.stdout.readline()
 
 
 def by_dotnet(cli, folder):
@@ -130,7 +136,9 @@ def test_a_held_runtime_goes_on_whatever_happens_to_the_collector(cli, tmp_path,
         collector.stdin.write(b"go\n")
         wait_for(lambda: collector.lease.stat().st_ino != first, "the hold")
         collector.send_signal(number)
-        assert b"done 10 events" in collector.communicate(timeout=TIMEOUT)[0]
+        # Not to the end of the pipe: a collector that is stopped after the hold may stay so, and keeps the pipe open.
+        while b"done 10 events" not in (line := read_line(collector)):
+            assert line, "the command ended early"
 
 
 def test_a_runtime_that_starts_continues_a_stopped_collector(cli, tmp_path):

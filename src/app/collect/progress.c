@@ -11,11 +11,18 @@ enum {
     SIZE,
     LOST,
     CPU,
+    TARGET_COST,
     N_FIGURES,
 };
 
 static const char *const captions[N_FIGURES] = {
-    N_("Elapsed"), N_("Events"), N_("Events a Second"), N_("File Size"), N_("Lost Events"), N_("Collector CPU"),
+    N_("Elapsed"),
+    N_("Events"),
+    N_("Events a Second"),
+    N_("File Size"),
+    N_("Lost Events"),
+    N_("Collector CPU"),
+    N_("Estimated CPU Cost in the Target"),
 };
 
 struct _TlCollectProgress {
@@ -75,6 +82,7 @@ void tl_collect_progress_set_status(TlCollectProgress *self, const TlSessionStat
     set_figure(self, SIZE, tl_size_dup_text(status->size));
     set_figure(self, LOST, tl_text_dup_count(status->n_lost));
     set_figure(self, CPU, g_strdup_printf(_("%.1f%%"), status->cpu_percent));
+    set_figure(self, TARGET_COST, g_strdup_printf(_("%.1f%%"), status->target_cost_percent));
     (status->n_lost > 0 ? gtk_widget_add_css_class : gtk_widget_remove_css_class)(GTK_WIDGET(self->figures[LOST]),
                                                                                   "error");
     for (guint count = g_strv_length(status->warnings); self->n_warnings < count; self->n_warnings++) {
@@ -118,7 +126,7 @@ static void tl_collect_progress_init(TlCollectProgress *self)
         gtk_widget_set_css_classes(caption, (const char *[]){"caption", "dim-label", NULL});
         gtk_box_append(GTK_BOX(tile), GTK_WIDGET(self->figures[i]));
         gtk_box_append(GTK_BOX(tile), caption);
-        gtk_grid_attach(self->tiles, tile, i % 3, i / 3, 1, 1);
+        gtk_grid_attach(self->tiles, tile, i % 4, i / 4, i == TARGET_COST ? 2 : 1, 1);
     }
     g_signal_connect_swapped(self->mark_text, "activate", G_CALLBACK(tl_collect_progress_mark), self);
     tl_collect_progress_set_status(self, NULL);

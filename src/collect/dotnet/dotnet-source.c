@@ -5,6 +5,7 @@
 #include "collect/dotnet/port.h"
 #include "collect/dotnet/runtime.h"
 #include "collect/dotnet/startup-hold.h"
+#include "collect/dotnet/task-budget.h"
 #include "collect/proc/procfs.h"
 #include "collect/profile/known-providers.h"
 
@@ -19,11 +20,6 @@
 #define MAX_FAILURES 3
 #define MAX_FOLDERS 16
 
-/* Events have activity ids only while this provider is on with this keyword. */
-#define ACTIVITY_PROVIDER "System.Threading.Tasks.TplEventSource"
-#define ACTIVITY_KEYWORD 0x80
-#define ACTIVITY_LEVEL 4
-
 /* A process of the target. Any may turn out to be .NET, or become so by an exec, and a young one is likelier to. */
 typedef struct {
     gint64 birth;
@@ -36,7 +32,7 @@ typedef struct {
 typedef struct {
     TlLiveSource base;
     TlRuntimeShared shared;
-    gboolean wants_activity_events; /* the user asked for ACTIVITY_PROVIDER */
+    gboolean wants_activity_events; /* the user asked for TL_TASKS_PROVIDER */
     gboolean started;
     gboolean must_look;  /* the members have not been tried since the last provider was added */
     GHashTable *members; /* pid -> Member */
@@ -61,18 +57,17 @@ static gboolean add_provider(TlLiveSource *base, const TlProviderSpec *spec, GEr
     Source *source = (Source *)base;
     GPtrArray *groups = source->shared.groups;
     TlProviderSpec wanted = *spec;
-    if (g_str_equal(spec->name, ACTIVITY_PROVIDER)) {
+    gboolean has_budget = source->shared.task_event_rate > 0;
+    wanted.has_budget = has_budget && tl_task_budget_covers(spec->name);
+    if (g_str_equal(spec->name, TL_TASKS_PROVIDER)) {
         source->wants_activity_events = TRUE;
-        wanted.keywords |= ACTIVITY_KEYWORD;
-        wanted.level = MAX(wanted.level, ACTIVITY_LEVEL);
+        wanted.keywords |= tl_activity_ids_provider.keywords;
+        wanted.level = MAX(wanted.level, tl_activity_ids_provider.level);
     }
     /* It goes first, so that it is on before any event is written. */
-    TlProviderSpec activities = {
-        .name = ACTIVITY_PROVIDER,
-        .keywords = ACTIVITY_KEYWORD,
-        .level = ACTIVITY_LEVEL,
-        .stacks = spec->stacks,
-    };
+    TlProviderSpec activities = tl_activity_ids_provider;
+    activities.stacks = spec->stacks;
+    activities.has_budget = has_budget;
     if ((groups->len == 0 && !tl_provider_groups_add(groups, &activities, error)) ||
         !tl_provider_groups_add(groups, &wanted, error))
         return FALSE;
@@ -287,14 +282,15 @@ static void dispatch(TlLiveSource *base, const struct pollfd *fds, guint n_fds)
     if (tick || source->must_look)
         look_for_runtimes(source);
     dispatch_runtimes(source, ready, tick);
-    if (tick && source->runtimes->len > 0)
-        tl_auto_continue_restart();
-    else if (source->runtimes->len == 0 && source->held == NULL)
-        tl_auto_continue_cancel();
     if (source->hold != NULL && follow_hold(source)) {
         g_hash_table_remove_all(ready);
         dispatch_runtimes(source, ready, FALSE);
     }
+    /* Only after the hold has been looked at, or this would cancel the timer that a new waiting process has started. */
+    if (source->runtimes->len == 0 && source->held == NULL)
+        tl_auto_continue_cancel();
+    else if (tick)
+        tl_auto_continue_restart();
 }
 
 static void prepare_command(Source *source)
@@ -363,7 +359,7 @@ static void list_silent(TlLiveSource *base, GPtrArray *names)
         for (guint j = 0; j < group->providers->len; j++) {
             const char *name = ((TlProviderSpec *)group->providers->pdata[j])->name;
             if (!g_hash_table_contains(source->shared.heard, name) && !g_str_equal(name, "*") &&
-                (source->wants_activity_events || !g_str_equal(name, ACTIVITY_PROVIDER)))
+                (source->wants_activity_events || !g_str_equal(name, TL_TASKS_PROVIDER)))
                 g_ptr_array_add(names, g_strdup(name));
         }
     }
@@ -422,13 +418,13 @@ static const TlLiveSourceClass source_class = {
     list_silent,  begin_stop, is_drained, finish,   free_source,
 };
 
-TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean names)
+TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean names, double task_event_rate)
 {
     Source *source = g_new(Source, 1);
     *source = (Source){
         .base = {&source_class, context},
         .shared = {context, tl_nettrace_types_new(context->sink), tl_provider_groups_new(), names, G_MAXINT64,
-                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), task_event_rate},
         .members = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .runtimes = g_ptr_array_new_with_free_func((GDestroyNotify)tl_runtime_free),
         .folders = g_array_new(FALSE, FALSE, sizeof(int)),

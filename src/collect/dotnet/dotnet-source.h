@@ -9,8 +9,9 @@
 #include "collect/rules/delivery.h"
 #include "collect/source.h"
 
-/* `names` asks for method names although no provider has stacks: for the stacks that the kernel records. */
-TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean names);
+/* `names` asks for method names although no provider has stacks: for the stacks that the kernel records.
+ * `task_event_rate` is the budget of each process in events a second (task-budget.h), or 0 for none. */
+TlLiveSource *tl_dotnet_source_new(const TlSourceContext *context, gboolean names, double task_event_rate);
 
 /* Whether each process found so far has answered the request for the providers added so far, so that what it writes
  * from now on is recorded. Keep dispatching until then before saying "started" or "updated", but not for ever: a

@@ -50,9 +50,9 @@ static gboolean fits(const TlProviderGroup *group, const TlProviderSpec *spec)
 
 static gboolean suits(const TlProviderGroup *group, const TlProviderSpec *spec)
 {
-    return !group->stacks == !spec->stacks && group->has_arguments == (spec->arguments != NULL) &&
-           group->is_exclusive == needs_own_group(spec) && (!group->is_exclusive || group->providers->len == 0) &&
-           fits(group, spec);
+    return !group->stacks == !spec->stacks && group->has_budget == spec->has_budget &&
+           group->has_arguments == (spec->arguments != NULL) && group->is_exclusive == needs_own_group(spec) &&
+           (!group->is_exclusive || group->providers->len == 0) && fits(group, spec);
 }
 
 static gboolean has_same_filter(const TlProviderSpec *a, const TlProviderSpec *b, TlProviderFilter filter)
@@ -92,6 +92,7 @@ gboolean tl_provider_groups_add(GPtrArray *groups, const TlProviderSpec *spec, G
             .providers = tl_provider_list_new(),
             .stacks = spec->stacks,
             .has_arguments = spec->arguments != NULL,
+            .has_budget = spec->has_budget,
             .is_exclusive = needs_own_group(spec),
             .generation = 1,
         };

@@ -5,7 +5,8 @@
  * a group of its own, and one that is added later joins no group that is in use.
  *
  * Each session has its own buffer. The provider of requests has a group of its own too, so that a flood of other events
- * can neither delay a request's Start and Stop nor push them out. */
+ * can neither delay a request's Start and Stop nor push them out. Providers with a budget are kept apart from
+ * the others, since their session is replaced whenever it runs out. */
 #pragma once
 
 #include "collect/profile/provider.h"
@@ -14,6 +15,7 @@ typedef struct {
     GPtrArray *providers; /* TlProviderSpec; it may have become empty */
     gboolean stacks;
     gboolean has_arguments;
+    gboolean has_budget;
     gboolean is_exclusive; /* it takes just one provider */
     gboolean in_use;
     guint generation; /* from 1, and higher after each change */

@@ -2,6 +2,7 @@
 
 #include "collect/dotnet/app.h"
 #include "collect/dotnet/namespaces.h"
+#include "collect/dotnet/task-budget.h"
 #include "collect/proc/cgroups.h"
 #include "collect/proc/procfs.h"
 #include "import/nettrace/decoder.h"
@@ -43,6 +44,7 @@ typedef struct {
     TlNettraceDecoder *decoder;
     gint64 from, until;
     gint64 last_read;
+    guint64 n_events;
     guint64 n_lost;
     guint buffer_mb;
     gsize backlog_size; /* the bytes read since its events were last recent */
@@ -53,13 +55,15 @@ typedef struct {
     Command command;
     guint group;
     guint generation;
+    gboolean is_paused; /* the session only keeps activity ids on */
     guint buffer_mb;
     Session *session; /* to stop */
 } Step;
 
 typedef struct {
-    guint asked;      /* the generation that was last asked for */
-    gint64 last_loss; /* when events were last found or suspected to be lost, or 0 */
+    guint asked;        /* the generation that was last asked for */
+    gboolean is_paused; /* whether that was in its paused form */
+    gint64 last_loss;   /* when events were last found or suspected to be lost, or 0 */
 } GroupState;
 
 struct TlRuntime {
@@ -81,8 +85,10 @@ struct TlRuntime {
 
     GPtrArray *sessions;
     GArray *groups; /* GroupState, for those that have been asked for */
+    TlTaskBudget budget;
     gboolean asked_code;
-    gint64 rundown_due; /* G_MAXINT64 once it has been asked for */
+    gboolean has_code_session; /* or has had one */
+    gint64 rundown_due;        /* G_MAXINT64 once it has been asked for */
 
     gint64 found_at;
     gint64 recorded_from;    /* when its first sessions had all begun, or TL_NO_TIME */
@@ -149,6 +155,7 @@ TlRuntime *tl_runtime_new(TlRuntimeShared *shared, pid_t pid, int connection, Tl
         .form = TL_IPC_COLLECT_NEWEST,
         .sessions = g_ptr_array_new_with_free_func((GDestroyNotify)free_session),
         .groups = g_array_new(FALSE, TRUE, sizeof(GroupState)),
+        .budget = {.rate = shared->task_event_rate},
         .rundown_due = shared->holds_startup ? tl_source_context_get_now(context) + STARTING_UP : 0,
         .found_at = tl_source_context_get_now(context),
         .recorded_from = TL_NO_TIME,
@@ -163,6 +170,7 @@ void tl_runtime_free(TlRuntime *runtime)
 {
     g_ptr_array_unref(runtime->sessions);
     g_array_unref(runtime->groups);
+    tl_task_budget_clear(&runtime->budget);
     tl_ipc_call_clear(&runtime->call);
     close_spare(runtime);
     tl_clr_code_free(runtime->target.code);
@@ -228,13 +236,15 @@ static Step choose_events(const TlRuntime *runtime)
     for (guint i = 0; i < groups->len; i++) {
         const TlProviderGroup *group = groups->pdata[i];
         Session *old = find_session(runtime, DO_START_EVENTS, i);
-        if (get_group_state(runtime, i).asked == group->generation)
+        GroupState state = get_group_state(runtime, i);
+        gboolean is_paused = group->has_budget && runtime->budget.is_paused;
+        if (state.asked == group->generation && state.is_paused == is_paused)
             continue;
         /* Were the old one stopped later, the provider would forget its new arguments. */
         if (old != NULL && (group->has_arguments || group->providers->len == 0))
             return (Step){DO_STOP, .session = old};
         if (group->providers->len > 0)
-            return (Step){DO_START_EVENTS, i, group->generation};
+            return (Step){DO_START_EVENTS, i, group->generation, is_paused};
     }
     return (Step){DO_NOTHING};
 }
@@ -272,10 +282,15 @@ static GBytes *build_request(const TlRuntime *runtime, const Step *step)
 {
     if (step->command == DO_STOP)
         return tl_ipc_build_stop(step->session->id);
+    g_autoptr(GPtrArray) providers = g_ptr_array_new();
     if (step->command == DO_START_EVENTS) {
         TlProviderGroup *group = runtime->shared->groups->pdata[step->group];
         group->in_use = TRUE;
-        return tl_ipc_build_collect(&(TlIpcSession){group->providers, step->buffer_mb, group->stacks}, runtime->form);
+        if (!step->is_paused)
+            return tl_ipc_build_collect(&(TlIpcSession){group->providers, step->buffer_mb, group->stacks},
+                                        runtime->form);
+        g_ptr_array_add(providers, (gpointer)&tl_activity_ids_provider);
+        return tl_ipc_build_collect(&(TlIpcSession){providers, step->buffer_mb}, runtime->form);
     }
     /* A session must name a provider, but that need not exist. */
     TlProviderSpec spec = {
@@ -283,7 +298,6 @@ static GBytes *build_request(const TlRuntime *runtime, const Step *step)
         .keywords = LOADER_AND_JIT,
         .level = 5,
     };
-    g_autoptr(GPtrArray) providers = g_ptr_array_new();
     g_ptr_array_add(providers, &spec);
     return tl_ipc_build_collect(&(TlIpcSession){providers, step->buffer_mb, .rundown = TRUE}, runtime->form);
 }
@@ -316,6 +330,25 @@ static void end_span(Session *session, gint64 time)
     tl_nettrace_decoder_set_span(session->decoder, session->from, session->until);
 }
 
+static gboolean has_budget(const TlRuntime *runtime, const Session *session)
+{
+    return session->purpose == DO_START_EVENTS &&
+           ((TlProviderGroup *)runtime->shared->groups->pdata[session->group])->has_budget;
+}
+
+static void note_pause(TlRuntime *runtime, gboolean is_paused, gint64 time)
+{
+    const TlSourceContext *context = runtime->shared->context;
+    g_debug("The task events of %s are %s", runtime->label, is_paused ? "paused" : "recorded");
+    tl_task_budget_note_state(&runtime->budget, context, runtime->process, is_paused, time);
+    if (is_paused)
+        tl_source_context_warn(
+            context, TL_FAULT_NOTE,
+            N_("%s was so busy that its awaits were recorded only part of the time, to limit the cost. "
+               "The profile full records all of them."),
+            runtime->label);
+}
+
 static void add_session(TlRuntime *runtime)
 {
     const Step *step = &runtime->step;
@@ -338,6 +371,8 @@ static void add_session(TlRuntime *runtime)
             end_span(old, session->from = get_now(runtime));
     }
     end_span(session, G_MAXINT64);
+    if (has_budget(runtime, session))
+        note_pause(runtime, step->is_paused, session->from != G_MININT64 ? session->from : get_now(runtime));
     g_ptr_array_add(runtime->sessions, session);
 }
 
@@ -347,6 +382,7 @@ static void note_asked(TlRuntime *runtime)
     if (step->command == DO_START_EVENTS) {
         g_array_set_size(runtime->groups, runtime->shared->groups->len);
         g_array_index(runtime->groups, GroupState, step->group).asked = step->generation;
+        g_array_index(runtime->groups, GroupState, step->group).is_paused = step->is_paused;
     } else if (step->command == DO_START_CODE) {
         runtime->asked_code = TRUE;
     } else {
@@ -365,12 +401,14 @@ static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
     } else if (outcome == TL_IPC_ACCEPTED) {
         note_asked(runtime);
         add_session(runtime);
+        runtime->has_code_session |= command == DO_START_CODE;
         if (runtime->recorded_from == TL_NO_TIME && command == DO_START_EVENTS &&
             choose_events(runtime).command == DO_NOTHING)
             runtime->recorded_from = get_now(runtime);
     } else if ((guint32)runtime->call.value == TL_IPC_UNKNOWN_COMMAND && runtime->form > TL_IPC_COLLECT_OLDEST) {
         runtime->form--;
-    } else if (runtime->role == TL_RUNTIME_AGAIN) {
+    } else if (runtime->role == TL_RUNTIME_AGAIN || (command == DO_START_RUNDOWN && runtime->has_code_session)) {
+        /* A runtime refuses while it shuts down. It then lists its methods in the session for code. */
         note_asked(runtime);
     } else {
         note_asked(runtime);
@@ -439,6 +477,10 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
         if (session->purpose == DO_START_EVENTS)
             note_losses(runtime, session, (gsize)size);
         session->last_read = get_now(runtime);
+        guint64 n_events = tl_nettrace_decoder_get_n_events(session->decoder);
+        if (has_budget(runtime, session))
+            tl_task_budget_spend(&runtime->budget, n_events - session->n_events, session->last_read);
+        session->n_events = n_events;
     }
     return TRUE;
 }
@@ -503,6 +545,8 @@ void tl_runtime_dispatch(TlRuntime *runtime, GHashTable *ready, gboolean tick)
         if (g_hash_table_contains(ready, GINT_TO_POINTER(session->fd)) && !read_session(runtime, session))
             close_session(runtime, i);
     }
+    if (tick)
+        tl_task_budget_spend(&runtime->budget, 0, get_now(runtime));
     if (runtime->call.request != NULL || begin_call(runtime)) {
         TlIpcOutcome outcome = tl_ipc_call_step(&runtime->call);
         if (outcome != TL_IPC_PENDING) {

@@ -1,6 +1,11 @@
 #include "collect/profile/plan.h"
 
+#include "collect/dotnet/task-budget.h"
+
+#include <unistd.h>
+
 #define MB 1000000
+#define MAX_BUDGET_PROCESSORS 16 /* the collector has one thread to read the events */
 
 void tl_plan_free(TlPlan *plan)
 {
@@ -27,6 +32,15 @@ static void add_providers(TlPlan *plan, char *const *texts, guint n_unexpected)
         for (guint k = 0; k < specs->len; k++)
             tl_plan_add_provider(plan, specs->pdata[k]);
     }
+}
+
+/* A provider that the user has named is recorded in full. */
+static double choose_task_event_rate(const TlPlan *plan, const TlProfile *profile)
+{
+    for (guint i = 0; i < plan->expected->len; i++)
+        if (tl_task_budget_covers(plan->expected->pdata[i]))
+            return 0;
+    return (double)profile->task_event_budget * (double)CLAMP(sysconf(_SC_NPROCESSORS_ONLN), 2, MAX_BUDGET_PROCESSORS);
 }
 
 static void add_rules(TlPlan *plan, char *const *texts)
@@ -75,6 +89,7 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
     plan->rules = g_ptr_array_new_with_free_func((GDestroyNotify)tl_rule_free);
     add_providers(plan, profile->providers, profile->n_builtin);
     add_providers(plan, options->providers, 0);
+    plan->task_event_rate = choose_task_event_rate(plan, profile);
     set_limits(plan, &options->limits, &profile->limits);
     if (options->limits.after >= 0 && plan->rules->len == 0) {
         tl_fail(error, TL_ERROR_USAGE, _("To go on after a stop rule has fired, a collection needs such a rule"));

@@ -8,10 +8,11 @@
 typedef struct {
     char *profile; /* its name */
     TlKernelOptions kernel;
-    GPtrArray *providers; /* TlProviderSpec */
-    GPtrArray *expected;  /* the names of those that someone chose, and whose silence is therefore news */
-    GPtrArray *rules;     /* TlRule */
-    gint64 duration;      /* nanoseconds, like the next; 0 for no limit */
+    GPtrArray *providers;   /* TlProviderSpec */
+    GPtrArray *expected;    /* the names of those that someone chose, and whose silence is therefore news */
+    GPtrArray *rules;       /* TlRule */
+    double task_event_rate; /* the budget of each .NET process, in events a second; 0 for none */
+    gint64 duration;        /* nanoseconds, like the next; 0 for no limit */
     gint64 after;
     gint64 size_limit; /* bytes */
     gboolean circular;

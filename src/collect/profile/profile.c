@@ -20,11 +20,12 @@
 
 void tl_profiles_register_resource(void);
 
-static const char *const builtin_names[] = {"default", TL_PROFILE_EVENTS, "full", "web", "gc", NULL};
+static const char *const builtin_names[] = {"default", TL_PROFILE_EVENTS, "full", "web", "gc", "allocations", NULL};
 static const char *const group_names[] = {MAIN, PROVIDERS, RULES, NULL};
 static const char *const translated_keys[] = {"Name", "Description", NULL};
-static const char *const plain_keys[] = {"Base",     "SampleMSec", "Switches", "ThreadTime", "Sockets",
-                                         "Duration", "CircularMB", "MaxMB",    "After",      NULL};
+static const char *const plain_keys[] = {"Base",    "SampleMSec",      "Switches", "ThreadTime",
+                                         "Sockets", "TaskEventBudget", "Duration", "CircularMB",
+                                         "MaxMB",   "After",           NULL};
 
 const char *const *tl_profile_get_builtin_names(void)
 {
@@ -159,6 +160,16 @@ static gboolean read_flag(GKeyFile *file, const char *key, gboolean *value, GErr
            tl_fail(error, TL_ERROR_FORMAT, _("%s takes true or false"), key);
 }
 
+static gboolean read_task_event_budget(GKeyFile *file, guint *budget, GError **error)
+{
+    g_autofree char *text = dup_setting(file, "TaskEventBudget");
+    guint64 number = *budget;
+    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT32, &number, NULL))
+        return tl_fail(error, TL_ERROR_FORMAT, _("TaskEventBudget takes a whole number, or 0 for no limit"));
+    *budget = (guint)number;
+    return TRUE;
+}
+
 static gboolean read_switches(GKeyFile *file, TlProfile *profile, GError **error)
 {
     if (!read_flag(file, "Switches", &profile->switches, error))
@@ -205,7 +216,8 @@ static gboolean read_settings(GKeyFile *file, TlProfile *profile, GError **error
 {
     TlLimits *limits = &profile->limits;
     if (!read_sample_interval(file, &profile->sample_interval, error) || !read_switches(file, profile, error) ||
-        !read_flag(file, "Sockets", &profile->sockets, error) || !read_limits(file, limits, error))
+        !read_flag(file, "Sockets", &profile->sockets, error) ||
+        !read_task_event_budget(file, &profile->task_event_budget, error) || !read_limits(file, limits, error))
         return FALSE;
     append_values(file, PROVIDERS, &profile->providers);
     append_values(file, RULES, &limits->stop_on);
@@ -224,7 +236,7 @@ static TlProfile *load_base(GKeyFile *file, GError **error)
         return g_memdup2(&(TlProfile){.limits.after = -1}, sizeof(TlProfile));
     if (find_name(builtin_names, base) != NULL)
         return tl_profile_load(base, error);
-    tl_fail(error, TL_ERROR_FORMAT, _("Base is default, events, full, web or gc, not “%s”"), base);
+    tl_fail(error, TL_ERROR_FORMAT, _("Base is default, events, full, web, gc or allocations, not “%s”"), base);
     return NULL;
 }
 
@@ -296,8 +308,8 @@ static TlProfile *load_file(const char *path, GError **error)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
         if (strpbrk(path, "/.") == NULL)
-            tl_fail(error, TL_ERROR_USAGE, _("The profile is default, events, full, web, gc or a file, not “%s”"),
-                    path);
+            tl_fail(error, TL_ERROR_USAGE,
+                    _("The profile is default, events, full, web, gc, allocations or a file, not “%s”"), path);
         else
             tl_fail_errno(error, _("Cannot open %s"), path);
         return NULL;

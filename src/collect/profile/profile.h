@@ -9,20 +9,21 @@
 typedef struct {
     char *name; /* for people, like the description; untrusted text if from a file */
     char *description;
-    char *plain_name;       /* not translated: for the trace, and for programs */
-    GStrv providers;        /* each as -p takes it; never NULL */
-    guint n_builtin;        /* so many of the first come from a built-in profile, and may well stay silent */
-    gint64 sample_interval; /* nanoseconds between CPU samples, or 0 for none */
-    gboolean switches;      /* context switches and wakeups */
-    gboolean thread_time;   /* and their stacks */
-    gboolean sockets;       /* which sockets threads read and write */
+    char *plain_name;        /* not translated: for the trace, and for programs */
+    GStrv providers;         /* each as -p takes it; never NULL */
+    guint n_builtin;         /* so many of the first come from a built-in profile, and may well stay silent */
+    gint64 sample_interval;  /* nanoseconds between CPU samples, or 0 for none */
+    gboolean switches;       /* context switches and wakeups */
+    gboolean thread_time;    /* and their stacks */
+    gboolean sockets;        /* which sockets threads read and write */
+    guint task_event_budget; /* events of tasks a second for each processor, or 0 for no limit */
     TlLimits limits;
 } TlProfile;
 
 /* Lends a file of data/profiles, or NULL. */
 const char *tl_profile_get_resource(const char *name);
 
-/* "default", "events", "full", "web" and "gc", ending in NULL. */
+/* The first is "default". The list ends in NULL. */
 const char *const *tl_profile_get_builtin_names(void);
 
 /* A built-in name, which reads no file, or else a path. NULL is "default". All of it has been checked. */

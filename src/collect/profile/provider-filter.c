@@ -1,5 +1,16 @@
 #include "collect/profile/provider-filter.h"
 
+#define LOGGING_PROVIDER "Microsoft-Extensions-Logging"
+#define KEYWORD_FORMATTED_MESSAGE G_GUINT64_CONSTANT(0x4)
+#define KEYWORD_JSON_MESSAGE G_GUINT64_CONSTANT(0x8)
+
+guint64 tl_provider_spec_get_maskable_keywords(const TlProviderSpec *spec)
+{
+    if (!g_str_equal(spec->name, LOGGING_PROVIDER) || !(spec->keywords & KEYWORD_FORMATTED_MESSAGE))
+        return spec->keywords;
+    return (spec->keywords & ~KEYWORD_FORMATTED_MESSAGE) | KEYWORD_JSON_MESSAGE;
+}
+
 void tl_provider_filters_clear(TlProviderFilters *filters)
 {
     g_clear_pointer(&filters->by_type, g_ptr_array_unref);
@@ -35,8 +46,17 @@ static gboolean has_name(char *const *words, const char *name)
     return words == NULL;
 }
 
+/* The provider "*" enables it whatever keywords ILogger's own provider is given. */
+static gboolean is_formatted_message(const TlProviderFilters *filters, guint32 index)
+{
+    const TlEventType *type = tl_catalog_get_type(filters->catalog, index);
+    return type->keywords & KEYWORD_FORMATTED_MESSAGE && g_strcmp0(type->provider, LOGGING_PROVIDER) == 0;
+}
+
 gboolean tl_provider_filters_apply(TlProviderFilters *filters, TlEvent *event)
 {
+    if (filters->is_masked && is_formatted_message(filters, event->type))
+        return FALSE;
     if (filters->by_type == NULL)
         filters->by_type = g_ptr_array_new();
     while (filters->by_type->len <= event->type)

@@ -26,6 +26,7 @@ typedef struct {
     guint level;      /* 1 critical to 5 verbose */
     char *arguments;  /* key=value;key=value as the runtime takes them, or NULL */
     gboolean stacks;
+    gboolean has_budget;                  /* its events may be paused under load (dotnet/task-budget.h) */
     GStrv filters[TL_N_PROVIDER_FILTERS]; /* each NULL unless given. The session applies them, not the source */
 } TlProviderSpec;
 

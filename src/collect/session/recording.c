@@ -14,9 +14,14 @@
 /* A slow source holds the others' events back for this long at most. Its own are then merged in. */
 #define MAX_HOLD (450 * TL_NS_PER_MS)
 
+/* What an event takes of the target's CPU time, in nanoseconds: rough figures from tests/bench/bench_web_cost.py. */
+#define EVENT_COST 750
+#define STACK_COST 9000
+
 static gboolean observe(TlEvent *event, gpointer data)
 {
     TlRecording *recording = data;
+    recording->target_cost += EVENT_COST + (event->stack != 0 ? STACK_COST : 0);
     if (!tl_provider_filters_apply(&recording->filters, event))
         return FALSE;
     recording->n_events++;
@@ -81,7 +86,10 @@ static void describe(TlRecording *recording, TlCatalog *catalog)
 static gboolean enable(TlRecording *recording, const TlProviderSpec *spec, GError **error)
 {
     TlRecordingSource source = spec->kind == TL_PROVIDER_TRACEPOINT ? TL_RECORDING_KERNEL : TL_RECORDING_DOTNET;
-    return tl_live_source_add_provider(recording->sources[source], spec, error);
+    TlProviderSpec safe = *spec;
+    if (recording->plan->masking != TL_MASKING_NONE)
+        safe.keywords = tl_provider_spec_get_maskable_keywords(spec);
+    return tl_live_source_add_provider(recording->sources[source], &safe, error);
 }
 
 static gboolean start_sources(TlRecording *recording, GError **error)
@@ -95,7 +103,7 @@ static gboolean start_sources(TlRecording *recording, GError **error)
     }
     recording->sources[TL_RECORDING_KERNEL] = tl_kernel_source_new(context, &plan->kernel);
     recording->sources[TL_RECORDING_PROC] = tl_proc_source_new(context);
-    recording->sources[TL_RECORDING_DOTNET] = tl_dotnet_source_new(context, kernel_stacks);
+    recording->sources[TL_RECORDING_DOTNET] = tl_dotnet_source_new(context, kernel_stacks, plan->task_event_rate);
     if (recording->watch != NULL)
         tl_watch_set_delivery_func(recording->watch, tl_dotnet_source_get_delivery,
                                    recording->sources[TL_RECORDING_DOTNET]);
@@ -141,7 +149,7 @@ TlRecording *tl_recording_new(const char *path, gboolean overwrite, TlPlan *plan
         (TlUpkeep){recording->writer, context->tracker, plan->circular ? plan->size_limit : 0, TL_UPKEEP_MAX_ENDED};
     for (guint i = 0; i < plan->rules->len; i++)
         recording->upkeep.look_back = MAX(recording->upkeep.look_back, ((TlRule *)plan->rules->pdata[i])->threshold);
-    recording->filters = (TlProviderFilters){plan->providers, sink->catalog};
+    recording->filters = (TlProviderFilters){plan->providers, sink->catalog, plan->masking != TL_MASKING_NONE};
     recording->watch = plan->rules->len > 0 ? tl_watch_new(plan->rules, sink->catalog) : NULL;
     recording->masker = tl_masker_new(plan->masking);
     tl_masker_attach(recording->masker, recording->writer);

@@ -32,6 +32,7 @@ typedef struct {
     TlWatch *watch;           /* NULL without rules */
     const TlTrigger *trigger; /* the watch's, once a rule has fired */
     guint64 n_events;
+    gint64 target_cost; /* an estimate of the CPU time that the target has spent on writing them, in nanoseconds */
     guint64 n_lost;
     guint64 n_lost_in_kernel;
     gint64 complete; /* the events before this time are all committed */

@@ -173,7 +173,7 @@ TlSessionStatus *tl_registry_read(TlRegistry *registry, const char *name, GError
     status->name = g_strdup(name);
     if (!tl_session_status_has_ended(status) && !was_alive && !tl_registry_is_alive(registry, name)) {
         status->state = TL_SESSION_DEAD;
-        status->events_per_second = status->cpu_percent = 0;
+        status->events_per_second = status->cpu_percent = status->target_cost_percent = 0;
         g_free(status->reason);
         status->reason = g_strdup(_("The collector was killed; its file holds all but the last second"));
     }

@@ -27,6 +27,7 @@ typedef struct {
     gint64 time;
     gint64 cpu;
     guint64 n_events;
+    gint64 target_cost;
 } Counters;
 
 /* Times are on the recording's axis, and TL_NO_TIME where nothing is awaited. */
@@ -86,6 +87,15 @@ static void set_text(char **place, const char *text)
     *place = g_strdup(text);
 }
 
+/* For text that the file has too, as the field `name`. The file's own masker is not used, since it would count it. */
+static void set_masked_text(const Session *session, char **place, const char *name, const char *text)
+{
+    g_autoptr(TlMasker) masker = tl_masker_new(session->plan->masking);
+    g_autofree char *masked = tl_masker_dup_text(masker, name, text);
+    g_free(*place);
+    *place = g_strndup(masked != NULL ? masked : text, MAX_TEXT_BYTES);
+}
+
 static void append_text(GStrv *list, const char *text)
 {
     guint length = g_strv_length(*list);
@@ -115,8 +125,8 @@ static Counters read_counters(const Session *session)
 {
     struct timespec cpu;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-    return (Counters){get_now(session), cpu.tv_sec * TL_NS_PER_SECOND + cpu.tv_nsec,
-                      session->round.recording->n_events};
+    return (Counters){get_now(session), cpu.tv_sec * TL_NS_PER_SECOND + cpu.tv_nsec, session->round.recording->n_events,
+                      session->round.recording->target_cost};
 }
 
 static void publish(Session *session)
@@ -128,6 +138,7 @@ static void publish(Session *session)
     if (span >= RATE_INTERVAL) {
         status->events_per_second = (double)(counters.n_events - round->counters.n_events) * TL_NS_PER_SECOND / span;
         status->cpu_percent = 100 * (double)(counters.cpu - round->counters.cpu) / span;
+        status->target_cost_percent = 100 * (double)(counters.target_cost - round->counters.target_cost) / span;
         round->counters = counters;
     }
     status->elapsed = round->recording->end != TL_NO_TIME ? round->recording->end : counters.time;
@@ -165,7 +176,8 @@ static void begin_stop(Session *session, gboolean is_last_round, const char *rea
         return;
     g_debug("Stopping round %u: %s", session->status->round, reason != NULL ? reason : "a rule has fired");
     session->status->state = TL_SESSION_STOPPING;
-    set_text(&session->status->reason, recording->trigger != NULL ? recording->trigger->reason : reason);
+    if (recording->trigger == NULL)
+        set_text(&session->status->reason, reason);
     tl_recording_begin_stop(recording, reason);
     session->round.last_heard = get_now(session);
     tell_host(session, session->host->on_progress);
@@ -349,7 +361,7 @@ static gboolean commit(Session *session, GError **error)
         g_debug("A rule has fired: %s", recording->trigger->rule->text);
         round->fired = now;
         session->status->state = TL_SESSION_TRIGGERED;
-        set_text(&session->status->reason, recording->trigger->reason);
+        set_masked_text(session, &session->status->reason, "reason", recording->trigger->reason);
     }
     if (round->flush_asked != TL_NO_TIME && round->flush_commit == 0 &&
         (recording->complete > round->flush_asked || now >= round->flush_asked + ANSWER_TIMEOUT)) {
@@ -461,7 +473,7 @@ static void leave_registry(Session *session, const GError *failure)
 {
     TlSessionStatus *status = session->status;
     status->state = failure != NULL ? TL_SESSION_FAILED : TL_SESSION_FINISHED;
-    status->events_per_second = status->cpu_percent = 0;
+    status->events_per_second = status->cpu_percent = status->target_cost_percent = 0;
     if (failure != NULL)
         set_text(&status->reason, failure->message);
     if (session->registry == NULL)
@@ -486,7 +498,6 @@ gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *ho
     g_autoptr(TlSessionStatus) status = tl_session_status_new();
     status->name = options->name != NULL ? g_strdup(options->name) : g_strdup_printf("collect-%d", (int)getpid());
     status->pid = getpid();
-    status->target = g_strndup(tl_target_get_description(target), MAX_TEXT_BYTES);
     status->profile = g_strndup(plan->profile, MAX_TEXT_BYTES);
     status->size_limit = (guint64)plan->size_limit;
     status->circular = plan->circular;
@@ -494,6 +505,7 @@ gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *ho
                        plan,
                        {.target = target, .access = access, .on_warning = take_warning, .data = &session},
                        .status = status};
+    set_masked_text(&session, &status->target, "target", tl_target_get_description(target));
     if (!register_session(&session, options->name != NULL || host->leaves_status, error))
         return FALSE;
 

@@ -1,7 +1,7 @@
 #include "collect/session/status.h"
 
-#define PACKED_TYPE "(ayayayayayaayaayuxuxttttbddtu)"
-#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aayuxuxttttbddtu)"
+#define PACKED_TYPE "(ayayayayayaayaayuxuxttttbddtud)"
+#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aayuxuxttttbddtud)"
 
 TlSessionStatus *tl_session_status_new(void)
 {
@@ -36,11 +36,12 @@ static const char *or_empty(const char *text)
 
 GBytes *tl_session_status_pack(const TlSessionStatus *status)
 {
-    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
-        PACKED_FORMAT, or_empty(status->name), or_empty(status->output), or_empty(status->target),
-        or_empty(status->profile), or_empty(status->reason), status->providers, status->warnings, status->state,
-        status->pid, status->round, status->elapsed, status->n_events, status->n_lost, status->size, status->size_limit,
-        status->circular, status->events_per_second, status->cpu_percent, status->n_masked, status->masking));
+    g_autoptr(GVariant) packed = g_variant_ref_sink(
+        g_variant_new(PACKED_FORMAT, or_empty(status->name), or_empty(status->output), or_empty(status->target),
+                      or_empty(status->profile), or_empty(status->reason), status->providers, status->warnings,
+                      status->state, status->pid, status->round, status->elapsed, status->n_events, status->n_lost,
+                      status->size, status->size_limit, status->circular, status->events_per_second,
+                      status->cpu_percent, status->n_masked, status->masking, status->target_cost_percent));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -59,7 +60,8 @@ TlSessionStatus *tl_session_status_unpack(GBytes *bytes)
     g_variant_get(packed, PACKED_FORMAT, &status->name, &status->output, &status->target, &status->profile,
                   &status->reason, &status->providers, &status->warnings, &state, &status->pid, &status->round,
                   &status->elapsed, &status->n_events, &status->n_lost, &status->size, &status->size_limit,
-                  &status->circular, &status->events_per_second, &status->cpu_percent, &status->n_masked, &masking);
+                  &status->circular, &status->events_per_second, &status->cpu_percent, &status->n_masked, &masking,
+                  &status->target_cost_percent);
     status->masking = masking <= TL_MASKING_REDACTED ? masking : TL_MASKING_NONE;
     status->state = MIN(state, TL_SESSION_DEAD);
     make_valid(&status->name);

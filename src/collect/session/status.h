@@ -34,6 +34,7 @@ typedef struct {
     double cpu_percent;       /* the collector's own, of one processor */
     TlMasking masking;
     guint64 n_masked;
+    double target_cost_percent; /* like cpu_percent: an estimate of what recording takes in the target */
 } TlSessionStatus;
 
 /* Its two lists are empty. */

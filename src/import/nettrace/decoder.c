@@ -222,6 +222,11 @@ gint64 tl_nettrace_decoder_get_latest_time(const TlNettraceDecoder *decoder)
     return decoder->stream.latest;
 }
 
+guint64 tl_nettrace_decoder_get_n_events(const TlNettraceDecoder *decoder)
+{
+    return decoder->stream.n_events;
+}
+
 guint64 tl_nettrace_decoder_get_n_lost(const TlNettraceDecoder *decoder)
 {
     return decoder->stream.n_lost;

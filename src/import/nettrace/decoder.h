@@ -54,6 +54,7 @@ gboolean tl_nettrace_decoder_has_ended(const TlNettraceDecoder *decoder);
 /* The time of the latest event so far, or TL_NO_TIME. */
 gint64 tl_nettrace_decoder_get_latest_time(const TlNettraceDecoder *decoder);
 
+guint64 tl_nettrace_decoder_get_n_events(const TlNettraceDecoder *decoder);
 guint64 tl_nettrace_decoder_get_n_lost(const TlNettraceDecoder *decoder);
 
 /* Adds to a set, which frees its strings, the providers that have described an event. A runtime describes one when

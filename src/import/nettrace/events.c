@@ -193,6 +193,7 @@ static inline gboolean add_event(Reader *reader)
         tl_stream_account(stream, reader->capture, reader->row.sequence - 1, event->time);
     *reader->capture = (TlCaptureThread){reader->row.sequence, event->time};
     stream->latest = MAX(stream->latest, event->time);
+    stream->n_events++;
     stream->n_unresolved_stacks += (guint)reader->lacks_stack;
     stream->n_undescribed += (guint)reader->lacks_metadata;
     if (G_UNLIKELY(reader->labels != NULL))

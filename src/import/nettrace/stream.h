@@ -87,6 +87,7 @@ typedef struct {
     gint64 latest;       /* time of an event */
     gint64 checked_time; /* of the last sequence point */
     gboolean damaged;    /* a block was damaged since the last sequence point */
+    guint64 n_events;
     guint64 n_lost;
     guint64 n_unresolved_stacks;
     guint64 n_undescribed;
