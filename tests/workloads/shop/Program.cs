@@ -1,5 +1,5 @@
 // A shop with planted production faults. Each action's comment is the right answer. All traffic is on 127.0.0.1.
-// Prints "ready PID PORT" once it serves. tests/verdicts/shop.py has its load and the expected verdicts.
+// Prints "ready PID PORT" once it serves. ../faults/shop.py has its load and the expected verdicts.
 using System.Diagnostics;
 using System.Diagnostics.Metrics;
 using System.Linq.Expressions;
