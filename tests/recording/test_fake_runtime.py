@@ -20,7 +20,7 @@ def test_an_old_runtime_is_asked_in_its_own_words_and_its_losses_are_counted(cli
         wait_for(lambda: status(cli, collector.name)["lost"] == 12)
         cli.run("stop", collector.name)
         finish(collector)
-        assert [int(fake.stdout.readline()) for _ in range(4)] == [5, 4, 3, 1]
+        assert [int(fake.stdout.readline()) for _ in range(5)] == [6, 5, 4, 3, 1]
     assert len(fields(cli, out, "Fake/Tick")) == 3 and cli.info(out)["lost"] == 12
 
 

@@ -22,7 +22,7 @@ STOP, UNKNOWN_COMMAND, FAILED = 1, 0x80131385, 0x80004005
 
 
 @contextmanager
-def fake_runtime(manner, newest=5, app=__file__):
+def fake_runtime(manner, newest=6, app=__file__):
     """Runs this program as `dotnet APP`, where `app` is this file or a copy of it."""
     env = {"PYTHONHOME": sys.base_prefix, "PYTHONPATH": str(Path(__file__).parent)}
     with tempfile.TemporaryDirectory(prefix="net-") as folder, subprocess.Popen(
