@@ -1,6 +1,7 @@
 #include "app/view-list.h"
 
 #include "analysis/registry.h"
+#include "app/stacks/stacks-view.h"
 #include "app/table/default-view.h"
 #include "part-list.h"
 
@@ -30,8 +31,12 @@ const TlViewInfo *const *tl_view_info_get_all(void)
                 g_ptr_array_add(all, (gpointer)info);
         }
         for (const TlTableDefinition *const *table = tl_tables; *table; table++) {
-            if (!(*table)->has_no_view && !g_ptr_array_find_with_equal_func(all, (*table)->name, has_id, NULL))
-                g_ptr_array_add(all, (gpointer)tl_default_view_new_info(*table));
+            if ((*table)->has_no_view || g_ptr_array_find_with_equal_func(all, (*table)->name, has_id, NULL))
+                continue;
+            const TlViewInfo *info = tl_default_view_new_info(*table);
+            g_ptr_array_add(all, (gpointer)info);
+            if ((*table)->stacks.title)
+                g_ptr_array_add(all, (gpointer)tl_stacks_view_new_info(info));
         }
         g_ptr_array_sort(all, compare_order);
         g_ptr_array_add(all, NULL);

@@ -25,7 +25,7 @@ typedef struct {
     GType (*get_type)(void);              /* several views may share one */
     const TlShortcut *shortcuts;          /* installed on the view, and listed in the shortcuts window; may be NULL */
     TlTargetKinds accepts;                /* it is listed in the menus of such things */
-    const TlTableDefinition *table;       /* for a default view */
+    const TlTableDefinition *table;       /* for a default view, and for the view of a table's stacks */
 } TlViewInfo;
 
 /* Defines the views of src/app/NAME, ending in {0}. That folder's meson.build adds NAME to `views`. */

@@ -104,10 +104,10 @@ void tl_fuzz_patterns(const guint8 *data, gsize size)
     g_auto(GStrv) boxes = split_boxes(data, size);
     g_autoptr(TlStackPatterns) patterns = tl_stack_patterns_new((const char *const *)boxes, NULL, NULL);
     g_autofree char *frame = g_utf8_make_valid(boxes[TL_N_PATTERN_BOXES], -1);
-    g_auto(TlStackVerdict) verdict = {0};
+    g_auto(TlFrameTreatment) treatment = {0};
     if (patterns == NULL)
         return;
-    tl_stack_patterns_judge(patterns, frame, frame, &verdict, NULL);
+    tl_stack_patterns_match(patterns, frame, frame, FALSE, &treatment, NULL);
     g_autofree char *exact = tl_stack_pattern_dup_for_names((const char *[]){frame, NULL});
     g_autofree char *added = tl_stack_pattern_dup_added(boxes[TL_PATTERNS_GROUP], exact, TRUE);
     g_free(tl_stack_pattern_dup_removed(added, exact));

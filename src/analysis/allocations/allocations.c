@@ -130,7 +130,7 @@ const TlTableDefinition tl_allocations_table = {
     .open = open_allocations,
     .explain = explain_allocations,
     .get_covered_time = tl_table_get_dotnet_time,
-    .stacks = {.leaf = "type", .weight = "bytes"},
+    .stacks = {.title = N_("Allocation Stacks"), .leaf = "type", .weight = "bytes"},
     .group_by = "type",
     .measure = "bytes",
     .subject = TL_ROW_EVENT,

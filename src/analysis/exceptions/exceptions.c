@@ -60,7 +60,7 @@ const TlTableDefinition tl_exceptions_table = {
     .open = open_exceptions,
     .explain = explain_exceptions,
     .get_covered_time = tl_table_get_dotnet_time,
-    .stacks = {.leaf = "type"},
+    .stacks = {.title = N_("Exception Stacks"), .leaf = "type"},
     .group_by = "type",
     .subject = TL_ROW_EVENT,
     .has_track = TRUE,

@@ -402,7 +402,7 @@ const TlTableDefinition tl_io_table = {
     .open = open_io,
     .explain = explain_io,
     .find_context = find_context,
-    .stacks = {.leaf = "path", .weight = "duration_ms"},
+    .stacks = {.title = N_("Disk and File I/O Stacks"), .leaf = "kind path", .weight = "duration_ms"},
     .group_by = "kind path",
     .measure = "duration_ms",
     .subject = TL_ROW_EVENT,

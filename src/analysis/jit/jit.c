@@ -391,7 +391,7 @@ const TlTableDefinition tl_jit_table = {
     .explain = explain_jit,
     .get_covered_time = tl_table_get_dotnet_time,
     .find_context = find_context,
-    .stacks = {.leaf = "method", .weight = "self_ms"},
+    .stacks = {.title = N_("JIT Stacks"), .leaf = "method", .weight = "self_ms"},
     .group_by = "method",
     .measure = "self_ms",
     .subject = TL_ROW_EVENT,

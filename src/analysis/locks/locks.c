@@ -279,7 +279,7 @@ const TlTableDefinition tl_locks_table = {
     .explain = explain_locks,
     .get_covered_time = tl_table_get_dotnet_time,
     .find_context = find_context,
-    .stacks = {.leaf = "lock", .weight = "duration_ms"},
+    .stacks = {.title = N_("Lock Stacks"), .leaf = "kind lock", .weight = "duration_ms"},
     .group_by = "kind lock",
     .measure = "duration_ms",
     .get_opening_query = get_opening_query,

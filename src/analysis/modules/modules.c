@@ -415,7 +415,7 @@ const TlTableDefinition tl_modules_table = {
     .is_available = has_modules,
     .open = open_modules,
     .explain = explain_modules,
-    .stacks = {.leaf = "module"},
+    .stacks = {.title = N_("Module Load Stacks"), .leaf = "module"},
     .group_by = "module",
     .subject = TL_ROW_EVENT,
     .has_track = TRUE,

@@ -270,7 +270,7 @@ const TlTableDefinition tl_network_table = {
     .is_available = has_operations,
     .open = open_network,
     .explain = explain_network,
-    .stacks = {.leaf = "remote", .weight = "bytes"},
+    .stacks = {.title = N_("Network Stacks"), .leaf = "remote", .weight = "bytes"},
     .group_by = "remote",
     .measure = "bytes",
     .subject = TL_ROW_EVENT,

@@ -110,24 +110,27 @@ static void blend(guint32 from, guint32 to, double share, float rgb[3])
         rgb[i] = (float)(((from >> shift & 255) * (1 - share) + (to >> shift & 255) * share) / 255);
 }
 
-static void get_shade(TlStackFrameKind kind, gboolean dark, double shade, float rgb[3])
+static void get_shade(const TlStackName *name, gboolean dark, double shade, float rgb[3])
 {
     /* The ends of a range for the light style, then for the dark one. */
+    static const guint32 own_code[4] = {0xffc66b, 0xfb9d52, 0xb0701a, 0xb85420};
     static const guint32 ranges[][4] = {
         [TL_STACK_FRAME_LABEL] = {0xd5dae3, 0xc6cdd9, 0x4a5160, 0x555d6e},
         [TL_STACK_FRAME_PROCESS] = {0xbcc5d6, 0xbcc5d6, 0x5a6378, 0x5a6378},
-        [TL_STACK_FRAME_NATIVE] = {0xffd980, 0xfba865, 0x94681a, 0xa14f22},
-        [TL_STACK_FRAME_MANAGED] = {0xb5e39a, 0x7dd3b0, 0x457a35, 0x1f7560},
+        [TL_STACK_FRAME_NATIVE] = {0xb9e3de, 0x9fd3d2, 0x2f6663, 0x2a5c64},
+        [TL_STACK_FRAME_MANAGED] = {0xcde8b8, 0xb0dba5, 0x466b39, 0x366344},
         [TL_STACK_FRAME_KERNEL] = {0xe6bdf0, 0xc9b0f2, 0x7d4a8f, 0x614da1},
         [TL_STACK_FRAME_UNRESOLVED] = {0xe6dfd6, 0xd9cfc2, 0x57514a, 0x655c51},
         [TL_STACK_FRAME_WAIT] = {0xb3d6f7, 0x94c2f2, 0x2f6196, 0x28558c},
     };
-    blend(ranges[kind][dark ? 2 : 0], ranges[kind][dark ? 3 : 1], shade, rgb);
+    gboolean is_named_code = name->kind == TL_STACK_FRAME_NATIVE || name->kind == TL_STACK_FRAME_MANAGED;
+    const guint32 *range = is_named_code && !name->is_framework ? own_code : ranges[name->kind];
+    blend(range[dark ? 2 : 0], range[dark ? 3 : 1], shade, rgb);
 }
 
-void tl_flame_get_kind_colour(TlStackFrameKind kind, gboolean dark, float rgb[3])
+void tl_flame_get_name_colour(const TlStackName *name, gboolean dark, float rgb[3])
 {
-    get_shade(kind, dark, 0.5, rgb);
+    get_shade(name, dark, 0.5, rgb);
 }
 
 void tl_flame_get_change_colour(double change, gboolean dark, float rgb[3])
@@ -146,7 +149,7 @@ void tl_flame_get_colour(const TlFlame *flame, guint32 node, gboolean dark, floa
     /* Mostly by module, so that a library reads as one patch. */
     const char *module = name->module != NULL ? name->module : "";
     double shade = (double)(tl_hash_bytes(module, strlen(module)) % 75 + g_str_hash(name->text) % 26) / 100;
-    get_shade(name->kind, dark, shade, rgb);
+    get_shade(name, dark, shade, rgb);
 }
 
 GStrv tl_flame_dup_chain(const TlFlame *flame, guint32 node)

@@ -31,9 +31,10 @@ guint32 tl_flame_get_parent(const TlFlame *flame, guint32 node);
 /* "NAME: 12.000 ms, 3.4%". */
 char *tl_flame_dup_description(const TlFlame *flame, guint32 node);
 
-/* Red, green and blue from 0 to 1: by the kind of frame; in a comparison red for more and blue for less. */
+/* Red, green and blue from 0 to 1: by the kind of frame, with the app's own code apart; in a comparison red for more
+ * and blue for less. */
 void tl_flame_get_colour(const TlFlame *flame, guint32 node, gboolean dark, float rgb[3]);
-void tl_flame_get_kind_colour(TlStackFrameKind kind, gboolean dark, float rgb[3]);
+void tl_flame_get_name_colour(const TlStackName *name, gboolean dark, float rgb[3]);
 void tl_flame_get_change_colour(double change, gboolean dark, float rgb[3]); /* from -1 to 1 */
 
 /* The names from the root to the node, and the deepest node that such a chain leads to. */

@@ -1,5 +1,6 @@
 #include "analysis/stacks/patterns.h"
 
+#include "analysis/stacks/samples.h"
 #include "query/filter/input.h"
 #include "query/filter/pattern.h"
 
@@ -11,6 +12,8 @@ typedef struct {
     char *group; /* its template; empty for a shield */
     gboolean is_entry;
     gboolean is_anchored;
+    gboolean is_framework;
+    gboolean sees_wakers; /* it mentions their frames; any other is about the waiting thread alone */
 } Pattern;
 
 struct TlStackPatterns {
@@ -22,9 +25,7 @@ static const char *const box_names[TL_N_PATTERN_BOXES] = {"GroupPats", "Fold%", 
 
 const char *const tl_stack_group_presets[] = {
     "[no grouping]",
-    ("[Just My App] System.%!=>OTHER;Microsoft.%!=>OTHER;mscorlib%!=>OTHER;\\Windows\\*!=>OTHER;"
-     "\\SystemRoot\\*!=>OTHER;/usr/lib*!=>OTHER;^/lib*!=>OTHER;/Microsoft.NETCore.App/"
-     "*!=>OTHER;^kernel!=>OTHER;^?!=>OTHER"),
+    ("[Just My App] " TL_FRAMEWORK_PATTERN "=>OTHER"),
     "[group module entries] {%}!=>module $1",
     "[group modules] {%}!->module $1",
     "[group full path module entries] {*}!=>module $1",
@@ -90,7 +91,10 @@ static void split_group(Pattern *pattern)
 static gboolean compile(Pattern *pattern, TlPatternBox box, GError **error)
 {
     g_autofree char *trimmed = tl_pattern_dup_trimmed(pattern->text);
-    g_autofree char *exact = dup_regex(trimmed);
+    g_autofree char *upper = g_ascii_strup(trimmed, -1);
+    pattern->sees_wakers = strstr(upper, "READIED") != NULL;
+    pattern->is_framework = g_ascii_strcasecmp(trimmed, TL_FRAMEWORK_PATTERN) == 0;
+    g_autofree char *exact = dup_regex(pattern->is_framework ? "*" : trimmed);
     g_autofree char *source = tl_pattern_dup_with_ascii_forms(exact);
     g_autoptr(GError) fault = NULL;
     pattern->is_anchored = strchr(pattern->text, '^') != NULL;
@@ -185,6 +189,7 @@ guint32 tl_stack_patterns_get_required(const TlStackPatterns *patterns)
 typedef struct {
     const char *name;
     const char *full_name;
+    gboolean is_framework;
     const Pattern *gave_up;
 } Subject;
 
@@ -192,6 +197,9 @@ typedef struct {
  * name is not part of its full name, and both are tried. */
 static GMatchInfo *match(const Pattern *pattern, Subject *subject)
 {
+    if ((pattern->is_framework && !subject->is_framework) ||
+        (!pattern->sees_wakers && g_str_has_suffix(subject->name, TL_STACK_WAKER_SUFFIX)))
+        return NULL;
     const char *texts[] = {subject->full_name, subject->name};
     gboolean tries_name = subject->name != subject->full_name &&
                           (pattern->is_anchored || !g_str_has_suffix(subject->full_name, subject->name));
@@ -234,11 +242,11 @@ static char *dup_group(const char *template, const GMatchInfo *info)
     return g_string_free(out, out->len == 0);
 }
 
-gboolean tl_stack_patterns_judge(const TlStackPatterns *patterns, const char *name, const char *full_name,
-                                 TlStackVerdict *verdict, GError **error)
+gboolean tl_stack_patterns_match(const TlStackPatterns *patterns, const char *name, const char *full_name,
+                                 gboolean is_framework, TlFrameTreatment *treatment, GError **error)
 {
-    *verdict = (TlStackVerdict){0};
-    Subject subject = {name, full_name};
+    *treatment = (TlFrameTreatment){0};
+    Subject subject = {name, full_name, is_framework};
     const GArray *groups = patterns->lists[TL_PATTERNS_GROUP];
     for (guint i = 0; i < groups->len; i++) {
         const Pattern *pattern = &g_array_index(groups, Pattern, i);
@@ -246,29 +254,29 @@ gboolean tl_stack_patterns_judge(const TlStackPatterns *patterns, const char *na
         if (info == NULL)
             continue;
         char *group = dup_group(pattern->group, info);
-        tl_stack_verdict_clear(verdict);
-        verdict->group = group;
+        tl_frame_treatment_clear(treatment);
+        treatment->group = group;
         if (group == NULL) {
-            subject = (Subject){name, full_name};
+            subject = (Subject){name, full_name, is_framework};
             break;
         }
-        verdict->name = pattern->is_entry ? g_strdup_printf("%s <<%s>>", group, name) : g_strdup(group);
-        subject.name = subject.full_name = verdict->name;
+        treatment->name = pattern->is_entry ? g_strdup_printf("%s <<%s>>", group, name) : g_strdup(group);
+        subject.name = subject.full_name = treatment->name;
         /* A plain group's name is put to the later patterns, which can gather groups into larger ones. */
         if (pattern->is_entry)
             break;
     }
-    verdict->is_folded = match_list(patterns->lists[TL_PATTERNS_FOLD], &subject) != 0;
-    verdict->is_excluded = match_list(patterns->lists[TL_PATTERNS_EXCLUDE], &subject) != 0;
-    verdict->included = match_list(patterns->lists[TL_PATTERNS_INCLUDE], &subject);
+    treatment->is_folded = match_list(patterns->lists[TL_PATTERNS_FOLD], &subject) != 0;
+    treatment->is_excluded = match_list(patterns->lists[TL_PATTERNS_EXCLUDE], &subject) != 0;
+    treatment->included = match_list(patterns->lists[TL_PATTERNS_INCLUDE], &subject);
     return subject.gave_up == NULL ||
            tl_fail(error, TL_ERROR_LIMIT, _("The pattern “%s” takes too much effort to match"), subject.gave_up->text);
 }
 
-void tl_stack_verdict_clear(TlStackVerdict *verdict)
+void tl_frame_treatment_clear(TlFrameTreatment *treatment)
 {
-    g_clear_pointer(&verdict->group, g_free);
-    g_clear_pointer(&verdict->name, g_free);
+    g_clear_pointer(&treatment->group, g_free);
+    g_clear_pointer(&treatment->name, g_free);
 }
 
 /* Whether the text stands for itself in a pattern. */

@@ -3,6 +3,9 @@
 
 #include "base/errors.h"
 
+/* The pattern for all code that is not the app's own (code/own-code.h). */
+#define TL_FRAMEWORK_PATTERN "<framework>"
+
 typedef enum {
     TL_PATTERNS_GROUP,
     TL_PATTERNS_FOLD_PERCENT,
@@ -35,14 +38,14 @@ typedef struct {
     gboolean is_folded;
     gboolean is_excluded;
     guint32 included; /* the bits of the IncPats that it matches */
-} TlStackVerdict;
+} TlFrameTreatment;
 
 /* `full_name` is `name` with its module's folder. Fails if a pattern takes too much effort. */
-gboolean tl_stack_patterns_judge(const TlStackPatterns *patterns, const char *name, const char *full_name,
-                                 TlStackVerdict *verdict, GError **error);
-void tl_stack_verdict_clear(TlStackVerdict *verdict);
+gboolean tl_stack_patterns_match(const TlStackPatterns *patterns, const char *name, const char *full_name,
+                                 gboolean is_framework, TlFrameTreatment *treatment, GError **error);
+void tl_frame_treatment_clear(TlFrameTreatment *treatment);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlStackVerdict, tl_stack_verdict_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlFrameTreatment, tl_frame_treatment_clear)
 
 /* One pattern that matches any of these whole names and, at most, names that start with one. */
 char *tl_stack_pattern_dup_for_names(const char *const *names);

@@ -1,7 +1,8 @@
 #include "analysis/stacks/processes.h"
 
-#include "analysis/stacks/patterns.h"
+#include "analysis/schedule/schedule.h"
 #include "analysis/stacks/scan/scan.h"
+#include "analysis/stacks/tree.h"
 #include "query/filter/matcher.h"
 
 #define MAX_CANDIDATES_TOLD 5
@@ -13,6 +14,35 @@ const char *tl_stacks_get_idle_pattern(TlTrace *trace, TlStacksKind kind)
         if (tl_catalog_get_process(catalog, i)->pid == 0)
             return TL_STACK_IDLE_PATTERN;
     return NULL;
+}
+
+static char *dup_frame_with_most_cpu(TlTrace *trace, const TlStackFacts *facts)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    guint32 busiest = 0;
+    gint64 most = 0;
+    for (guint32 i = 1; i < catalog->processes->len; i++) {
+        gint64 cpu = tl_schedule_get_process_usage(tl_schedule_peek(trace), i, facts->start, facts->end).cpu;
+        busiest = cpu > most ? i : busiest;
+        most = MAX(most, cpu);
+    }
+    return tl_stacks_dup_process_frame(catalog, busiest);
+}
+
+const char *tl_stacks_find_busiest_process(TlTrace *trace, const TlStackFacts *facts, const GArray *processes)
+{
+    g_autofree char *wanted = facts->basis == TL_STACK_BASIS_SWITCHES ? dup_frame_with_most_cpu(trace, facts) : NULL;
+    const char *busiest = NULL;
+    guint count = 0;
+    for (guint i = 0; i < processes->len; i++) {
+        const char *frame = g_array_index(processes, TlStackProcess, i).frame;
+        if (g_str_has_suffix(frame, " (0)"))
+            continue;
+        count++;
+        if (g_str_has_suffix(frame, ")") && (busiest == NULL || g_strcmp0(frame, wanted) == 0))
+            busiest = frame;
+    }
+    return count > 1 ? busiest : NULL;
 }
 
 guint32 tl_stacks_find_included_process(TlTrace *trace, const char *include)

@@ -13,6 +13,11 @@
 /* What views of this kind exclude from the start: that pattern, or NULL if there is no idle process to leave out. */
 const char *tl_stacks_get_idle_pattern(TlTrace *trace, TlStacksKind kind);
 
+/* The frame of the process that a view opens on: the one with the largest share, other than the idle process. For
+ * thread time, which grows with the number of threads, it is the one that used the most CPU. NULL if there is only one.
+ * `processes` is from tl_stack_samples_list_processes(), and lends the frame. */
+const char *tl_stacks_find_busiest_process(TlTrace *trace, const TlStackFacts *facts, const GArray *processes);
+
 /* The process whose frame, with its id, is one of the patterns in this text of IncPats; or 0. `include` may be NULL. */
 guint32 tl_stacks_find_included_process(TlTrace *trace, const char *include);
 

@@ -11,6 +11,7 @@ typedef struct {
     const char *path;      /* for unresolved code: its file, or NULL, and why it has no name */
     const char *reason;
     TlStackFrameKind kind;
+    gboolean is_framework; /* code that is not the app's own */
 } TlStackFrame;
 
 /* All that one side measured on one path within one bucket. */

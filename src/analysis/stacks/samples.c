@@ -1,3 +1,4 @@
+#include "analysis/registry.h"
 #include "analysis/schedule/caveats.h"
 #include "analysis/stacks/sample-weight.h"
 #include "analysis/stacks/scan/scan.h"
@@ -6,16 +7,26 @@
 
 #include <math.h>
 
-gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind)
+static const char *const kind_words[TL_STACKS_TABLE] = {"samples", "thread-time", "events", "async"};
+
+gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind, const TlTableDefinition **table)
 {
-    static const char *const words[] = {"samples", "thread-time", "events"};
-    for (guint i = 0; i < G_N_ELEMENTS(words); i++) {
-        if (g_str_equal(word, words[i])) {
-            *kind = i;
-            return TRUE;
-        }
-    }
-    return FALSE;
+    *kind = 0;
+    while (*kind < TL_STACKS_TABLE && !g_str_equal(word, kind_words[*kind]))
+        ++*kind;
+    *table = *kind == TL_STACKS_TABLE ? tl_tables_find(word) : NULL;
+    return *kind != TL_STACKS_TABLE || (*table != NULL && (*table)->stacks.leaf != NULL);
+}
+
+char *tl_stacks_dup_kind_words(void)
+{
+    GString *words = g_string_new(NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(kind_words); i++)
+        g_string_append_printf(words, "%s%s", i > 0 ? ", " : "", kind_words[i]);
+    for (const TlTableDefinition *const *table = tl_tables; *table != NULL; table++)
+        if ((*table)->stacks.leaf != NULL)
+            g_string_append_printf(words, ", %s", (*table)->name);
+    return g_string_free(words, FALSE);
 }
 
 /* The flags of all types that have events, and that `types` lets through if it is not NULL. */
@@ -34,7 +45,7 @@ gboolean tl_stacks_is_offered(TlTrace *trace, TlStacksKind kind)
         return (collect_flags(trace, NULL) & TL_TYPE_CPU_SAMPLE) != 0;
     if (kind == TL_STACKS_THREAD_TIME)
         return collect_flags(trace, NULL) & TL_TYPE_WALL_SAMPLE || tl_schedule_has_switch_events(trace);
-    return tl_trace_get_n_stacks(trace) > 0;
+    return kind == TL_STACKS_ASYNC ? tl_stack_scan_has_awaits(trace) : tl_trace_get_n_stacks(trace) > 0;
 }
 
 static TlStackSamples *new_empty(void)
@@ -93,6 +104,11 @@ void tl_stack_samples_warn(TlStackSamples *samples, const char *format, ...)
     va_end(arguments);
 }
 
+const TlStackFacts *tl_stack_samples_get_facts(const TlStackSamples *samples)
+{
+    return &samples->facts;
+}
+
 gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket)
 {
     if (bucket >= TL_WHEN_BUCKETS)
@@ -115,7 +131,8 @@ static gboolean mark_activities(TlEventReader *reader, const guint16 *rows, guin
 /* Samples and waits carry no activity id, so the filter's activity is looked for on their threads. */
 static gboolean prepare_activities(TlStackScan *scan, GError **error)
 {
-    gboolean is_filtered = scan->request->kind != TL_STACKS_EVENTS && !tl_input_is_blank(scan->filter->activity);
+    gboolean is_of_events = scan->request->kind == TL_STACKS_EVENTS || scan->request->kind == TL_STACKS_TABLE;
+    gboolean is_filtered = !is_of_events && !tl_input_is_blank(scan->filter->activity);
     if (!is_filtered && !scan->request->by_activity)
         return TRUE;
     scan->activities = tl_thread_activities_get(scan->trace, scan->task, error);
@@ -212,6 +229,22 @@ static void warn_of_recording(const TlStackScan *scan)
                               (double)scan->facts.covered / TL_NS_PER_MS, (double)length / TL_NS_PER_MS);
 }
 
+static gboolean scan_kind(TlStackScan *scan, GError **error)
+{
+    switch (scan->request->kind) {
+    case TL_STACKS_SAMPLES:
+        return scan_samples(scan, error);
+    case TL_STACKS_THREAD_TIME:
+        return scan_thread_time(scan, error);
+    case TL_STACKS_EVENTS:
+        return tl_stack_scan_events(scan, error);
+    case TL_STACKS_ASYNC:
+        return tl_stack_scan_awaits(scan, error);
+    default:
+        return tl_stack_scan_table(scan, error);
+    }
+}
+
 /* Takes a scan whose first members are set. */
 static gboolean scan_side(TlStackScan *scan, GError **error)
 {
@@ -221,16 +254,14 @@ static gboolean scan_side(TlStackScan *scan, GError **error)
     g_autoptr(GArray) code_frames = scan->code_frames = g_array_new(FALSE, TRUE, sizeof(guint32));
     scan->sample_binder = tl_samples_get_binder(scan->trace);
     g_mutex_init(&scan->mutex);
+    tl_paths_init(&scan->leaves);
 
-    TlStacksKind kind = scan->request->kind;
-    gboolean ok = symbolizer != NULL && prepare_activities(scan, error) &&
-                  (kind == TL_STACKS_EVENTS    ? tl_stack_scan_events(scan, error)
-                   : kind == TL_STACKS_SAMPLES ? scan_samples(scan, error)
-                                               : scan_thread_time(scan, error));
+    gboolean ok = symbolizer != NULL && prepare_activities(scan, error) && scan_kind(scan, error);
     if (ok)
         warn_of_recording(scan);
     g_mutex_clear(&scan->mutex);
     g_free(scan->chosen);
+    tl_paths_clear(&scan->leaves);
     tl_id_map_clear(&scan->root_paths);
     tl_id_map_clear(&scan->known_paths);
     return ok;

@@ -2,15 +2,14 @@
  * Nothing is kept for a single sample. tree.h then applies patterns to the result, as often as the user likes.
  *
  * From the outside in, a stack is: "Process NAME (PID)", any "Activity NAME", "Thread (TID) NAME", "BROKEN" if its
- * walk fell short, its code, and frames that say what was measured: "Event NAME", or "WAIT REASON", "READIED BY THREAD"
- * and one of CPU_TIME, READY_TIME, BLOCKED_TIME and UNKNOWN_TIME. A comparison shows no ids and no threads' names,
- * so that the two sides meet, but patterns still see them.
+ * walk fell short, its code, and frames that say what was measured (docs/stacks.md lists them). A comparison shows no
+ * ids and no threads' names, so that the two sides meet, but patterns still see them.
  *
  * Samples never change, hold no reference to a trace, and any thread may use them.
  */
 #pragma once
 
-#include "query/filter/filter.h"
+#include "query/engine/definition.h"
 #include "query/filter/input.h"
 #include "store/trace.h"
 
@@ -20,12 +19,18 @@ typedef enum {
     TL_STACKS_SAMPLES,     /* CPU samples; failing those, samples of every thread; failing those, any samples */
     TL_STACKS_THREAD_TIME, /* from context switches; failing those, from samples of every thread */
     TL_STACKS_EVENTS,
+    TL_STACKS_ASYNC, /* the time that awaits took, under the async methods that wait for them */
+    TL_STACKS_TABLE, /* the rows of a table that declares `stacks` */
 } TlStacksKind;
 
-/* "samples", "thread-time" or "events". */
-gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind);
+/* Takes "samples", "thread-time", "events", "async" or the name of such a table. `table` gets that, or NULL. */
+gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind, const TlTableDefinition **table);
 
-/* Whether the trace has CPU samples, the makings of thread time, or an event with a stack. Reads only the catalog. */
+/* All those words, separated by commas. */
+char *tl_stacks_dup_kind_words(void);
+
+/* Whether the trace has CPU samples, the events for thread time or for awaits, or else any event with a stack. Reads
+ * only the catalog. */
 gboolean tl_stacks_is_offered(TlTrace *trace, TlStacksKind kind);
 
 /* All of it is lent. */
@@ -33,15 +38,17 @@ typedef struct {
     TlStacksKind kind;
     TlTrace *trace;
     const TlFilter *filter; /* may be NULL, like the pointers below */
-    const char *weight;     /* for events: a numeric column to sum. Events without it are left out */
+    const char *weight;     /* for events and tables: a numeric column to sum. Events without it are left out */
     gboolean by_activity;
-    gboolean has_event; /* for events: only the one at `position` */
+    gboolean has_event; /* for events and tables: only the one at `position` */
     guint64 position;
     TlTrace *baseline; /* what it measures counts negatively */
     const TlFilter *baseline_filter;
-    guint32 included_process;     /* the process of `trace` that IncPats will choose, or 0; see processes.h */
-    const char *baseline_process; /* a process filter for the baseline alone */
-    gboolean scales_baseline;     /* to the time that `trace` covers, so that rates are compared */
+    guint32 included_process;       /* the process of `trace` that IncPats will choose, or 0; see processes.h */
+    const char *baseline_process;   /* a process filter for the baseline alone */
+    gboolean scales_baseline;       /* to the time that `trace` covers, so that rates are compared */
+    const TlTableDefinition *table; /* for TL_STACKS_TABLE */
+    const char *frame_fields; /* for samples, events and tables: columns whose values become the innermost frames */
 } TlStackRequest;
 
 typedef enum {
@@ -57,16 +64,18 @@ typedef enum {
     TL_STACK_BASIS_OTHER_SAMPLES,
     TL_STACK_BASIS_SWITCHES,
     TL_STACK_BASIS_EVENTS,
+    TL_STACK_BASIS_AWAITS,
 } TlStackBasis;
 
 static inline gboolean tl_stack_basis_is_sampled(TlStackBasis basis)
 {
-    return basis != TL_STACK_BASIS_SWITCHES && basis != TL_STACK_BASIS_EVENTS;
+    return basis <= TL_STACK_BASIS_OTHER_SAMPLES;
 }
 
 typedef struct {
     TlStackBasis basis;
     TlStackMetric metric;
+    gboolean weighs_bytes;
     gboolean is_diff;
     double baseline_scale; /* what the baseline's metric, but not its count, was multiplied by; or 0 */
     gboolean is_uneven;    /* its samples differ in weight, so their counts do not tell their shares */
@@ -85,6 +94,8 @@ TlStackSamples *tl_stack_samples_ref(TlStackSamples *samples);
 void tl_stack_samples_unref(TlStackSamples *samples);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStackSamples, tl_stack_samples_unref)
+
+const TlStackFacts *tl_stack_samples_get_facts(const TlStackSamples *samples);
 
 /* Where a bucket starts. TL_WHEN_BUCKETS gives the end of the range. */
 gint64 tl_stack_facts_get_bucket_start(const TlStackFacts *facts, guint bucket);
@@ -105,3 +116,4 @@ typedef enum {
 
 #define TL_STACK_ROOT "ROOT"
 #define TL_STACK_BROKEN "BROKEN"
+#define TL_STACK_WAKER_SUFFIX " (READIED_BY)" /* on the frames of the stack that woke a thread */

@@ -164,7 +164,7 @@ static void append_size(const TlStackTree *tree, double size, GString *out)
     }
     TlCell cell = is_time ? tl_cell_ms((gint64)size) : tl_cell_count((guint64)size);
     tl_cell_append_text(out, &cell);
-    g_string_append(out, is_time ? " ms" : "");
+    g_string_append(out, is_time ? " ms" : tree->samples->facts.weighs_bytes ? " B" : "");
 }
 
 void tl_stack_tree_append_amount(const TlStackTree *tree, double metric, GString *out)
@@ -185,6 +185,8 @@ static char *dup_counted(TlStackBasis basis, guint64 count)
             n);
     case TL_STACK_BASIS_SWITCHES:
         return g_strdup_printf(ngettext("%s wait or CPU sample", "%s waits and CPU samples", count), n);
+    case TL_STACK_BASIS_AWAITS:
+        return g_strdup_printf(ngettext("%s await", "%s awaits", count), n);
     case TL_STACK_BASIS_EVENTS:
         return g_strdup_printf(ngettext("%s event", "%s events", count), n);
     default:

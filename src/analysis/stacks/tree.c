@@ -39,22 +39,22 @@ static guint32 add_name(TlStackTree *tree, TlStackName name)
 static gboolean make_rule(TlStackTree *tree, const TlStackPatterns *patterns, guint32 id, Rule *rule, GError **error)
 {
     const TlStackFrame *frame = tl_stack_samples_get_frame(tree->samples, id);
-    g_auto(TlStackVerdict) verdict = {0};
-    if (!tl_stack_patterns_judge(patterns, frame->name, frame->full_name, &verdict, error))
+    g_auto(TlFrameTreatment) treatment = {0};
+    if (!tl_stack_patterns_match(patterns, frame->name, frame->full_name, frame->is_framework, &treatment, error))
         return FALSE;
-    *rule = (Rule){TRUE, verdict.is_folded, verdict.is_excluded, verdict.included};
-    TlStackName name = {frame->name, frame->name, frame->module, frame->kind};
-    if (verdict.group == NULL) {
+    *rule = (Rule){TRUE, treatment.is_folded, treatment.is_excluded, treatment.included};
+    TlStackName name = {frame->name, frame->name, frame->module, frame->kind, frame->is_framework};
+    if (treatment.group == NULL) {
         rule->name = add_name(tree, name);
         if (frame->kind == TL_STACK_FRAME_UNRESOLVED)
             get_name(tree, rule->name)->group = rule->name;
         return TRUE;
     }
-    const char *text = g_string_chunk_insert_const(tree->strings, verdict.group);
-    guint32 group = add_name(tree, (TlStackName){text, NULL, frame->module, frame->kind});
+    const char *text = g_string_chunk_insert_const(tree->strings, treatment.group);
+    guint32 group = add_name(tree, (TlStackName){text, NULL, frame->module, frame->kind, frame->is_framework});
     if (g_strcmp0(get_name(tree, group)->name.module, frame->module) != 0)
         get_name(tree, group)->name = (TlStackName){get_name(tree, group)->name.text};
-    name.text = g_string_chunk_insert_const(tree->strings, verdict.name);
+    name.text = g_string_chunk_insert_const(tree->strings, treatment.name);
     rule->name = add_name(tree, name);
     get_name(tree, rule->name)->group = group;
     return TRUE;

@@ -19,6 +19,7 @@ typedef struct {
     const char *frame;  /* the frame of that name, or the one that enters that group; NULL for a plain group */
     const char *module; /* that frame's, or NULL */
     TlStackFrameKind kind;
+    gboolean is_framework;
 } TlStackName;
 
 typedef struct {

@@ -59,7 +59,7 @@ static void style_row(gpointer data, guint64 index, TlGridRowStyle *style)
     if (!row)
         return;
     float rgb[3];
-    tl_flame_get_kind_colour(tl_stack_tree_get_name(self->tree, row->name)->kind,
+    tl_flame_get_name_colour(tl_stack_tree_get_name(self->tree, row->name),
                              adw_style_manager_get_dark(adw_style_manager_get_default()), rgb);
     style->swatch = (GdkRGBA){rgb[0], rgb[1], rgb[2], 1};
     style->depth = row->depth;

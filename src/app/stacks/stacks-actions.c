@@ -206,7 +206,8 @@ static void set_range_as_baseline(GSimpleAction *action, GVariant *parameter, gp
     tl_stacks_apply(self, settings);
 }
 
-/* The events that have the frame, within the process and thread that its chain names. */
+/* The events that have the frame, within the process and thread that its chain names. The stacks of a table lead to its
+ * rows. */
 static void open_events(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
     TlStacksView *self = data;
@@ -218,10 +219,13 @@ static void open_events(GSimpleAction *action, GVariant *parameter, gpointer dat
         has_frame ? choice.tree : tl_stacks_get_result(self)->tree, tl_stacks_get_result(self)->base.trace,
         tl_stacks_get_result(self)->settings->filter, has_frame ? choice.chains->pdata[0] : NULL,
         has_frame ? choice.names->pdata[0] : NULL);
+    const TlTableDefinition *table = tl_stacks_get_settings(self)->table;
+    if (table)
+        g_clear_pointer(&filter->type_names, g_strfreev);
     TlTarget target = {.type_names = (const char *const *)filter->type_names, .filter = filter};
     target.has_range = tl_stacks_get_when(self, &target.start, &target.end) ||
                        tl_document_get_selection(tl_stacks_get_document(self), &target.start, &target.end);
-    tl_document_show_view(tl_stacks_get_document(self), "events", &target);
+    tl_document_show_view(tl_stacks_get_document(self), table ? table->name : "events", &target);
 }
 
 void tl_stacks_init_actions(TlStacksView *self)

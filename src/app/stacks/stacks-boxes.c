@@ -37,6 +37,9 @@ TlStacksSettings *tl_stacks_read_boxes(TlStacksView *self)
     filter->where = tl_history_box_dup_text(self->where);
     g_free(settings->weight);
     settings->weight = tl_history_box_dup_text(self->weight);
+    g_free(settings->frame_fields);
+    settings->frame_fields = tl_history_box_dup_text(self->frame_fields);
+    settings->wants_busiest &= tl_input_is_blank(settings->patterns[TL_PATTERNS_INCLUDE]);
     return g_steal_pointer(&settings);
 }
 
@@ -74,9 +77,11 @@ void tl_stacks_fill_boxes(TlStacksView *self)
     set_text(self->types, types);
     set_text(self->where, settings->filter->where);
     set_text(self->weight, settings->weight);
+    set_text(self->frame_fields, settings->frame_fields);
     for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
         set_text(self->patterns[box], settings->patterns[box]);
-    gtk_widget_set_visible(self->event_row, settings->kind == TL_STACKS_EVENTS);
+    gtk_widget_set_visible(self->event_row, settings->kind == TL_STACKS_EVENTS || settings->table);
+    gtk_widget_set_visible(GTK_WIDGET(self->types), !settings->table);
     fill_chips(self, settings);
     tl_view_show_fault(TL_VIEW(self), NULL, NULL);
 }
@@ -127,6 +132,7 @@ void tl_stacks_init_boxes(TlStacksView *self)
         {"types", TL_INPUT_TYPE, self->types},
         {"where", TL_INPUT_WHERE, self->where},
         {"weight", TL_INPUT_MEASURE, self->weight},
+        {"frame", TL_INPUT_COLUMNS, self->frame_fields},
         {"group", TL_INPUT_NONE, self->patterns[TL_PATTERNS_GROUP]},
         {"fold-percent", TL_INPUT_NONE, self->patterns[TL_PATTERNS_FOLD_PERCENT]},
         {"fold", TL_INPUT_NONE, self->patterns[TL_PATTERNS_FOLD]},

@@ -14,10 +14,16 @@ static void add_key(TlStacksView *self, const char *label, const float rgb[3])
 
 static void fill_legend(GtkWidget *widget)
 {
-    static const char *const labels[] = {
-        [TL_STACK_FRAME_NATIVE] = N_("Native"), [TL_STACK_FRAME_MANAGED] = N_("Managed"),
-        [TL_STACK_FRAME_KERNEL] = N_("Kernel"), [TL_STACK_FRAME_UNRESOLVED] = N_("Unnamed"),
-        [TL_STACK_FRAME_WAIT] = N_("Waiting"),
+    static const struct {
+        const char *label;
+        TlStackName example;
+    } keys[] = {
+        {N_("Own Code"), {.kind = TL_STACK_FRAME_NATIVE}},
+        {N_(".NET Libraries"), {.kind = TL_STACK_FRAME_MANAGED, .is_framework = TRUE}},
+        {N_("System"), {.kind = TL_STACK_FRAME_NATIVE, .is_framework = TRUE}},
+        {N_("Kernel"), {.kind = TL_STACK_FRAME_KERNEL}},
+        {N_("Unnamed"), {.kind = TL_STACK_FRAME_UNRESOLVED}},
+        {N_("Waiting"), {.kind = TL_STACK_FRAME_WAIT}},
     };
     TlStacksView *self = TL_STACKS_VIEW(widget);
     gboolean dark = adw_style_manager_get_dark(adw_style_manager_get_default());
@@ -29,10 +35,11 @@ static void fill_legend(GtkWidget *widget)
         tl_flame_get_change_colour(change, dark, rgb);
         add_key(self, change > 0 ? _("More") : _("Less"), rgb);
     }
-    for (guint kind = 0; facts && !facts->is_diff && kind < G_N_ELEMENTS(labels); kind++) {
-        tl_flame_get_kind_colour(kind, dark, rgb);
-        if (labels[kind] && (kind != TL_STACK_FRAME_WAIT || facts->basis == TL_STACK_BASIS_SWITCHES))
-            add_key(self, _(labels[kind]), rgb);
+    for (guint i = 0; facts && !facts->is_diff && i < G_N_ELEMENTS(keys); i++) {
+        tl_flame_get_name_colour(&keys[i].example, dark, rgb);
+        if (keys[i].example.kind != TL_STACK_FRAME_WAIT || facts->basis == TL_STACK_BASIS_SWITCHES ||
+            facts->basis == TL_STACK_BASIS_AWAITS)
+            add_key(self, _(keys[i].label), rgb);
     }
 }
 

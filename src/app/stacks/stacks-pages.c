@@ -163,7 +163,7 @@ static void find_name(TlStacksView *self, const char *name)
 
 static const char *explain_emptiness(TlStacksView *self)
 {
-    return tl_stacks_get_result(self)->settings->kind == TL_STACKS_EVENTS
+    return tl_stacks_get_result(self)->settings->kind == TL_STACKS_EVENTS || tl_stacks_get_result(self)->settings->table
                ? _("No event passes the filters and patterns. Widen Start and End, or clear IncPats and ExcPats.")
                : _("No sample passes the filters and patterns. Widen Start and End, or clear IncPats and ExcPats.");
 }

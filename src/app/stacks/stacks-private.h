@@ -30,7 +30,7 @@ typedef struct {
 struct _TlStacksView {
     TlView parent;
 
-    TlHistoryBox *start, *end, *find, *types, *where, *weight;
+    TlHistoryBox *start, *end, *find, *types, *where, *weight, *frame_fields;
     TlHistoryBox *patterns[TL_N_PATTERN_BOXES];
     GtkWidget *event_row;
     GtkBox *chips;

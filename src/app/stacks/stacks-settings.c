@@ -21,10 +21,11 @@ static void replace(char **text, char *taken)
     *text = taken;
 }
 
-TlStacksSettings *tl_stacks_settings_new(TlStacksKind kind, TlTrace *trace)
+TlStacksSettings *tl_stacks_settings_new(TlStacksKind kind, const TlTableDefinition *table, TlTrace *trace)
 {
     TlStacksSettings *settings = g_new(TlStacksSettings, 1);
-    *settings = (TlStacksSettings){kind, tl_filter_new(), .drills = g_ptr_array_new_with_free_func(release_drill)};
+    *settings = (TlStacksSettings){kind, table, .filter = tl_filter_new(),
+                                   .drills = g_ptr_array_new_with_free_func(release_drill)};
     for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
         settings->patterns[box] = g_strdup("");
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
@@ -40,6 +41,7 @@ TlStacksSettings *tl_stacks_settings_copy(const TlStacksSettings *settings)
 {
     TlStacksSettings *copy = g_memdup2(settings, sizeof *settings);
     copy->filter = tl_filter_copy(settings->filter);
+    copy->frame_fields = g_strdup(settings->frame_fields);
     copy->weight = g_strdup(settings->weight);
     copy->baseline_title = g_strdup(settings->baseline_title);
     copy->baseline_process = g_strdup(settings->baseline_process);
@@ -58,6 +60,7 @@ void tl_stacks_settings_free(TlStacksSettings *settings)
         return;
     tl_filter_free(settings->filter);
     g_free(settings->weight);
+    g_free(settings->frame_fields);
     g_free(settings->baseline_title);
     g_free(settings->baseline_process);
     g_clear_pointer(&settings->baseline, tl_trace_unref);
@@ -70,7 +73,8 @@ void tl_stacks_settings_free(TlStacksSettings *settings)
 gboolean tl_stacks_settings_share_samples(const TlStacksSettings *a, const TlStacksSettings *b)
 {
     return tl_filter_equal(a->filter, b->filter) && g_strcmp0(a->weight, b->weight) == 0 &&
-           a->by_activity == b->by_activity && a->has_event == b->has_event && a->position == b->position &&
+           g_strcmp0(a->frame_fields, b->frame_fields) == 0 && a->by_activity == b->by_activity &&
+           a->has_event == b->has_event && a->position == b->position &&
            g_strcmp0(a->baseline_title, b->baseline_title) == 0 && a->baseline == b->baseline &&
            a->baseline_start == b->baseline_start && a->baseline_end == b->baseline_end &&
            g_strcmp0(a->baseline_process, b->baseline_process) == 0 &&
@@ -79,7 +83,8 @@ gboolean tl_stacks_settings_share_samples(const TlStacksSettings *a, const TlSta
 
 gboolean tl_stacks_settings_equal(const TlStacksSettings *a, const TlStacksSettings *b)
 {
-    gboolean equal = tl_stacks_settings_share_samples(a, b) && a->drills->len == b->drills->len;
+    gboolean equal = tl_stacks_settings_share_samples(a, b) && a->drills->len == b->drills->len &&
+                     a->wants_busiest == b->wants_busiest;
     for (guint i = 0; equal && i < a->drills->len; i++)
         equal = a->drills->pdata[i] == b->drills->pdata[i];
     for (TlPatternBox box = 0; equal && box < TL_N_PATTERN_BOXES; box++)
@@ -95,6 +100,7 @@ void tl_stacks_settings_take_pattern(TlStacksSettings *settings, TlPatternBox bo
 void tl_stacks_settings_set_process(TlStacksSettings *settings, const char *frame)
 {
     char **text = &settings->patterns[TL_PATTERNS_INCLUDE];
+    settings->wants_busiest = FALSE;
     g_auto(GStrv) parts = g_strsplit(*text, ";", -1);
     for (char **part = parts; *part; part++)
         if (g_regex_match_simple("^@?\\^Process ", g_strstrip(*part), 0, 0))

@@ -13,8 +13,11 @@ typedef struct {
 
 typedef struct {
     TlStacksKind kind;
+    const TlTableDefinition *table; /* for TL_STACKS_TABLE */
+    gboolean wants_busiest;         /* the next update is to put the busiest process in IncPats */
     TlFilter *filter;
     char *weight;
+    char *frame_fields;
     gboolean by_activity;
     gboolean has_event;
     guint64 position;
@@ -30,7 +33,7 @@ typedef struct {
 } TlStacksSettings;
 
 /* What a view of this trace starts with. */
-TlStacksSettings *tl_stacks_settings_new(TlStacksKind kind, TlTrace *trace);
+TlStacksSettings *tl_stacks_settings_new(TlStacksKind kind, const TlTableDefinition *table, TlTrace *trace);
 TlStacksSettings *tl_stacks_settings_copy(const TlStacksSettings *settings);
 void tl_stacks_settings_free(TlStacksSettings *settings);
 

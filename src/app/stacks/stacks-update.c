@@ -28,6 +28,8 @@ static TlStackSamples *read_samples(TlStacksUpdate *update, const TlTask *task, 
     const TlStacksSettings *settings = update->settings;
     TlStackRequest request = {settings->kind,        update->base.trace,  settings->filter,  settings->weight,
                               settings->by_activity, settings->has_event, settings->position};
+    request.table = settings->table;
+    request.frame_fields = settings->frame_fields;
     g_autoptr(TlFilter) baseline_filter = tl_filter_copy(settings->filter);
     if (settings->baseline_title) {
         request.baseline = settings->baseline ? settings->baseline : update->base.trace;
@@ -57,6 +59,10 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
             return FALSE;
         update->processes = tl_stack_samples_list_processes(update->samples);
     }
+    if (update->settings->wants_busiest && update->processes)
+        tl_stacks_settings_set_process(
+            update->settings, tl_stacks_find_busiest_process(base->trace, tl_stack_samples_get_facts(update->samples),
+                                                             update->processes));
     g_autoptr(TlStackSamples) samples = tl_stack_samples_ref(update->samples);
     for (guint i = 0; i < update->settings->drills->len; i++) {
         const TlDrill *drill = update->settings->drills->pdata[i];
@@ -129,6 +135,14 @@ static void show(TlView *view, TlUpdate *base, const TlUpdate *previous)
 {
     TlStacksView *self = TL_STACKS_VIEW(view);
     TlStacksUpdate *update = (TlStacksUpdate *)base;
+    TlStacksSettings *step = self->history->pdata[self->step];
+    if (step->wants_busiest) {
+        step->wants_busiest = FALSE;
+        tl_stacks_settings_take_pattern(step, TL_PATTERNS_INCLUDE,
+                                        g_strdup(update->settings->patterns[TL_PATTERNS_INCLUDE]));
+        if (tl_input_is_blank(tl_history_box_get_text(self->patterns[TL_PATTERNS_INCLUDE])))
+            tl_history_box_set_text(self->patterns[TL_PATTERNS_INCLUDE], step->patterns[TL_PATTERNS_INCLUDE]);
+    }
     gboolean is_same =
         previous && tl_stacks_settings_equal(((const TlStacksUpdate *)previous)->settings, update->settings);
     for (guint i = 0; i < TL_N_STACK_TABLES; i++)

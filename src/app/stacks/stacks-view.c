@@ -1,7 +1,9 @@
-/* CPU Stacks, Thread Time Stacks and Any Stacks: one viewer, and how it follows its document. */
-#include "app/stacks/stacks-private.h"
+/* The one viewer behind all stack views, and how it follows its document. */
+#include "app/stacks/stacks-view.h"
 
 #include "app/filter-parts.h"
+#include "app/stacks/stacks-private.h"
+#include "app/widgets/menus.h"
 
 G_DEFINE_FINAL_TYPE(TlStacksView, tl_stacks_view, TL_TYPE_VIEW)
 
@@ -45,11 +47,20 @@ static void start(TlView *view)
 {
     TlStacksView *self = TL_STACKS_VIEW(view);
     TlDocument *document = tl_view_get_document(view);
-    const char *id = tl_view_get_info(view)->id;
-    TlStacksKind kind = g_str_equal(id, "cpu-stacks")   ? TL_STACKS_SAMPLES
-                        : g_str_equal(id, "any-stacks") ? TL_STACKS_EVENTS
-                                                        : TL_STACKS_THREAD_TIME;
-    TlStacksSettings *settings = tl_stacks_settings_new(kind, tl_view_get_trace(view));
+    const TlViewInfo *info = tl_view_get_info(view);
+    TlStacksKind kind = info->table                             ? TL_STACKS_TABLE
+                        : g_str_equal(info->id, "cpu-stacks")   ? TL_STACKS_SAMPLES
+                        : g_str_equal(info->id, "any-stacks")   ? TL_STACKS_EVENTS
+                        : g_str_equal(info->id, "async-stacks") ? TL_STACKS_ASYNC
+                                                                : TL_STACKS_THREAD_TIME;
+    TlStacksSettings *settings = tl_stacks_settings_new(kind, info->table, tl_view_get_trace(view));
+    /* Any Stacks follows the types chosen in Events, whichever process they are of. */
+    settings->wants_busiest = kind != TL_STACKS_EVENTS;
+    if (info->table && info->table->stacks.weight)
+        g_object_set(self->weight, "hint", info->table->stacks.weight, NULL);
+    if (info->table && info->table->get_opening_query)
+        tl_filter_add_query(settings->filter, info->table->get_opening_query(tl_view_get_trace(view)));
+    tl_action_enable(self->actions, "open-events", kind != TL_STACKS_ASYNC);
     set_types(settings, kind == TL_STACKS_EVENTS ? tl_document_get_types(document) : NULL);
     add_step_in_range(self, settings, FALSE);
     if (kind == TL_STACKS_EVENTS)
@@ -80,10 +91,11 @@ static void go_to(TlView *view, const TlTarget *target)
     tl_filter_free(settings->filter);
     settings->filter = tl_filter_new();
     settings->by_activity = target->by_activity;
+    settings->wants_busiest = FALSE;
     g_ptr_array_set_size(settings->drills, 0);
     tl_stacks_settings_set_baseline(settings, NULL, NULL, 0, 0);
     tl_stacks_settings_take_pattern(settings, TL_PATTERNS_INCLUDE, g_strdup(""));
-    if (settings->kind == TL_STACKS_EVENTS)
+    if (settings->kind == TL_STACKS_EVENTS || settings->table)
         aim_at_events(settings, target);
 
     if (target->thread && !settings->has_event) {
@@ -117,6 +129,7 @@ static void restore_state(TlView *view, GVariantDict *state)
         return;
     tl_filter_restore_state(settings->filter, tl_view_get_trace(view), state);
     g_variant_dict_lookup(state, "options", "(bbt)", &settings->by_activity, &settings->has_event, &settings->position);
+    settings->wants_busiest = FALSE;
     settings->has_event &= settings->position < tl_trace_get_n_events(tl_view_get_trace(view));
     add_step_in_range(TL_STACKS_VIEW(view), settings, TRUE);
 }
@@ -185,6 +198,7 @@ static void tl_stacks_view_class_init(TlStacksViewClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, types);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, where);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, weight);
+    gtk_widget_class_bind_template_child(widget_class, TlStacksView, frame_fields);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, event_row);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, chips);
     gtk_widget_class_bind_template_child(widget_class, TlStacksView, fault);
@@ -226,6 +240,11 @@ static gboolean has_cpu_samples(TlTrace *trace)
 static gboolean has_thread_time(TlTrace *trace)
 {
     return tl_stacks_is_offered(trace, TL_STACKS_THREAD_TIME);
+}
+
+static gboolean has_awaits(TlTrace *trace)
+{
+    return tl_stacks_is_offered(trace, TL_STACKS_ASYNC);
 }
 
 static gboolean has_stacks(TlTrace *trace)
@@ -283,7 +302,32 @@ TL_DEFINE_VIEWS(stacks) = {
      TL_TARGET_ANY & ~TL_TARGET_FILTER},
     {"thread-time-stacks", N_("Thread Time Stacks"), "tl-thread-time-stacks-symbolic", 60, has_thread_time,
      tl_stacks_view_get_type, shortcuts, TL_TARGET_ANY & ~TL_TARGET_FILTER},
+    {"async-stacks", N_("Async Stacks"), "tl-thread-time-stacks-symbolic", 65, has_awaits, tl_stacks_view_get_type,
+     shortcuts, TL_TARGET_RANGE | TL_TARGET_PROCESS | TL_TARGET_REQUEST},
     {"any-stacks", N_("Any Stacks"), "tl-any-stacks-symbolic", 70, has_stacks, tl_stacks_view_get_type, shortcuts,
      TL_TARGET_ANY},
     {0},
 };
+
+const char *tl_stacks_view_get_id(const TlTableDefinition *table)
+{
+    g_autofree char *id = g_strconcat(table->name, "-stacks", NULL);
+    return g_intern_string(id);
+}
+
+const TlViewInfo *tl_stacks_view_new_info(const TlViewInfo *of_table)
+{
+    const TlTableDefinition *table = of_table->table;
+    TlViewInfo info = {
+        .id = tl_stacks_view_get_id(table),
+        .title = table->stacks.title,
+        .icon = "tl-any-stacks-symbolic",
+        .order = of_table->order,
+        .has_data = table->is_available,
+        .get_type = tl_stacks_view_get_type,
+        .shortcuts = shortcuts,
+        .accepts = TL_TARGET_RANGE,
+        .table = table,
+    };
+    return g_memdup2(&info, sizeof info);
+}

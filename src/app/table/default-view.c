@@ -4,6 +4,7 @@
 #include "app/chart/figures.h"
 #include "app/chart/histogram-view.h"
 #include "app/filter-parts.h"
+#include "app/stacks/stacks-view.h"
 #include "app/table/overview-grid.h"
 #include "app/view.h"
 #include "app/widgets/chips.h"
@@ -314,6 +315,10 @@ static void fill_destinations(TlDefaultView *self)
     gint64 time;
     tl_view_list_fill_menu(self->destinations, "table.open", tl_view_get_trace(TL_VIEW(self)),
                            get_target(self, &target, &time), get_table(self)->name);
+    if (get_table(self)->stacks.title && self->rows.overview) {
+        g_autofree char *label = g_strdup_printf(_("Open %s"), _(get_table(self)->stacks.title));
+        g_menu_prepend(self->destinations, label, "table.open-stacks");
+    }
     gtk_widget_set_sensitive(GTK_WIDGET(self->open), g_menu_model_get_n_items(G_MENU_MODEL(self->destinations)) > 0);
     if (time != TL_NO_TIME)
         tl_document_set_cursor(tl_view_get_document(TL_VIEW(self)), time);
@@ -346,6 +351,23 @@ static void open_view(GSimpleAction *action, GVariant *id, gpointer data)
         tl_view_select_range(data, start, end);
     }
     tl_view_lead_to(data, info->id, &target);
+}
+
+/* The stacks of the group or row under the cursor. */
+static void open_stacks(GSimpleAction *action, GVariant *unused, gpointer data)
+{
+    TlDefaultView *self = data;
+    if (!get_table(self)->stacks.title || !self->rows.overview)
+        return;
+    TlTarget row;
+    gint64 time, start, end;
+    get_target(self, &row, &time);
+    g_autoptr(TlFilter) filter = tl_filter_copy(self->rows.overview->filter);
+    tl_filter_add_query(filter, get_group_query(self));
+    tl_view_get_range(data, &start, &end);
+    tl_view_select_range(data, start, end);
+    tl_view_lead_to(data, tl_stacks_view_get_id(get_table(self)),
+                    &(TlTarget){.filter = filter, .has_event = row.has_event, .position = row.position});
 }
 
 static void on_row_activated(TlDefaultView *self)
@@ -491,6 +513,10 @@ static void go_to(TlView *view, const TlTarget *target)
         if (target->thread && find_column(table, "tid"))
             query = g_strdup_printf("tid == %" G_GINT64_FORMAT, tl_catalog_get_thread(catalog, target->thread)->tid);
     }
+    if (target->filter) {
+        tl_filter_free(self->filter);
+        self->filter = tl_filter_copy(target->filter);
+    }
     tl_filter_add_query(self->filter, query);
     set_lists_groups(self, self->wanted == TL_NO_ROW);
 }
@@ -608,6 +634,7 @@ static void tl_default_view_init(TlDefaultView *self)
 {
     static const GActionEntry entries[] = {
         {"open", open_view, "s"},
+        {"open-stacks", open_stacks},
         {"keep-value", keep_value, "b"},
         {"remove", remove_filter, "i"},
         {"back", go_back},
@@ -650,6 +677,7 @@ static const TlShortcut shortcuts[] = {
     {N_("Exclude This Value"), "<Alt>x", "table.keep-value(false)"},
     {N_("Clear the filters and the time selection"), "<Alt>BackSpace", "table.clear"},
     {N_("Open the events"), "<Alt>e", "table.open::events"},
+    {N_("Open its stacks"), "<Alt>t", "table.open-stacks"},
     {N_("Open Any Stacks"), "<Alt>s", "table.open::any-stacks"},
     {N_("Open its CPU stacks"), "<Alt>c", "table.open::cpu-stacks"},
     {N_("Show it on the timeline"), "<Alt>l", "table.open::timeline"},

@@ -9,15 +9,19 @@
 #define NOTABLE_IDLE_SHARE 0.05
 
 static char *kind_word, *weight, *fold_percent, *callers, *callees;
-static GStrv groups, folds, includes, excludes;
+static GStrv frame_fields, groups, folds, includes, excludes;
 static gboolean by_activity, as_tree, unresolved, with_idle;
 static char *depth_text;
 static guint64 depth = G_MAXUINT64;
 
 static const GOptionEntry options[] = {
-    {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind_word, N_("What to add up; samples is the default"),
-     "samples|thread-time|events"},
-    {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight, N_("For events: sum this field"), N_("FIELD")},
+    {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind_word,
+     N_("What to add up: samples (the default), thread-time, events, async, or a table such as allocations, "
+        "exceptions, locks or io"),
+     N_("KIND")},
+    {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight, N_("For events and tables: sum this field"), N_("FIELD")},
+    {"frame", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &frame_fields, N_("Add this field's value as the innermost frame"),
+     N_("FIELD")},
     {"by-activity", 0, 0, G_OPTION_ARG_NONE, &by_activity, N_("Put each stack under its activity"), NULL},
     {"group", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &groups, N_("GroupPats, as in '{%}!=>module $1'"), N_("PATTERNS")},
     {"fold", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &folds, N_("FoldPats: give these frames' cost to their callers"),
@@ -64,10 +68,15 @@ static TlStackPatterns *dup_patterns(const char *idle, GError **error)
 static gboolean check_stacks(TlRun *run, GError **error)
 {
     TlStacksKind kind = TL_STACKS_SAMPLES;
-    if (kind_word != NULL && !tl_stacks_kind_parse(kind_word, &kind))
-        return tl_fail(error, TL_ERROR_USAGE, _("--kind takes samples, thread-time or events, not “%s”"), kind_word);
-    if (weight != NULL && kind != TL_STACKS_EVENTS)
-        return tl_fail(error, TL_ERROR_USAGE, _("--weight needs --kind=events"));
+    const TlTableDefinition *table;
+    if (kind_word != NULL && !tl_stacks_kind_parse(kind_word, &kind, &table)) {
+        g_autofree char *words = tl_stacks_dup_kind_words();
+        return tl_fail(error, TL_ERROR_USAGE, _("--kind takes one of %s, not “%s”"), words, kind_word);
+    }
+    if (weight != NULL && kind != TL_STACKS_EVENTS && kind != TL_STACKS_TABLE)
+        return tl_fail(error, TL_ERROR_USAGE, _("--weight needs --kind=events, or a kind that is a table"));
+    if (frame_fields != NULL && (kind == TL_STACKS_THREAD_TIME || kind == TL_STACKS_ASYNC))
+        return tl_fail(error, TL_ERROR_USAGE, _("--frame needs events, and --kind=%s is made of time"), kind_word);
     int n_outlines = as_tree + (callers != NULL) + (callees != NULL);
     if (n_outlines + unresolved + (run->own_format != NULL) > 1)
         return tl_fail(error, TL_ERROR_USAGE,
@@ -106,7 +115,9 @@ static TlStackTree *dup_tree(TlRun *run, GError **error)
 {
     TlStackRequest request = {TL_STACKS_SAMPLES, run->trace, run->filter, weight, by_activity};
     if (kind_word != NULL)
-        tl_stacks_kind_parse(kind_word, &request.kind);
+        tl_stacks_kind_parse(kind_word, &request.kind, &request.table);
+    g_autofree char *fields = frame_fields != NULL ? g_strjoinv(",", frame_fields) : NULL;
+    request.frame_fields = fields;
     g_autofree char *include = dup_joined(includes);
     request.included_process = tl_stacks_find_included_process(run->trace, include);
     request.baseline_process = tl_table_options_get_baseline_process();
@@ -123,6 +134,8 @@ static TlStackTree *dup_tree(TlRun *run, GError **error)
     g_autoptr(TlStackSamples) samples = tl_stack_samples_new(&request, &place, run->task, error);
     if (samples == NULL && place.box == TL_INPUT_MEASURE)
         g_prefix_error(error, "--weight: ");
+    else if (samples == NULL && place.box == TL_INPUT_COLUMNS)
+        g_prefix_error(error, "--frame: ");
     else if (samples == NULL)
         tl_filter_options_blame(&place, error);
     if (samples == NULL)

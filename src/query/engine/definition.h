@@ -58,10 +58,11 @@ typedef struct {
      */
     gboolean (*find_context)(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error);
 
-    /* For a table whose subject is TL_ROW_EVENT: a row has the stack of its event, with the value of the column `leaf`
-     * as its innermost frame. It weighs its value of the column `weight`, or 1 if that is NULL. A table without a
-     * `leaf` has no stacks. */
+    /* For a table whose subject is TL_ROW_EVENT: a row has the stack of its event, with the values of the columns
+     * `leaf` as its innermost frame. It weighs its value of the column `weight`, or 1 if that is NULL. A table without
+     * a `leaf` has no stacks, and one without a `title` has them only on the command line. */
     struct {
+        const char *title; /* of the view */
         const char *leaf;
         const char *weight;
     } stacks;

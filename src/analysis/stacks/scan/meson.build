@@ -1,1 +1,4 @@
-sources += files('naming.c', 'rounds.c', 'scan-events.c', 'scan-schedule.c', 'tally.c', 'thread-activities.c')
+sources += files(
+  'naming.c', 'rounds.c', 'scan-awaits.c', 'scan-events.c', 'scan-schedule.c', 'start-stacks.c', 'tally.c',
+  'thread-activities.c',
+)

@@ -1,7 +1,9 @@
 /* From tallied keys to paths of named frames. */
+#include "analysis/stacks/code/own-code.h"
 #include "analysis/stacks/scan/scan.h"
 
 #define MAX_PATHS (1 << 29)
+#define MAX_LEAVES (1 << 24)
 
 char *tl_stacks_dup_process_frame(const TlCatalog *catalog, guint32 index)
 {
@@ -27,8 +29,14 @@ static const char *keep(TlStackSamples *samples, const char *text)
     return text != NULL ? g_string_chunk_insert_const(samples->strings, text) : NULL;
 }
 
-static guint32 add_frame(TlStackBuilder *builder, const TlStackFrame *frame)
+static inline guint32 extend(TlStackScan *scan, guint32 path, guint32 frame)
 {
+    return tl_paths_extend(&scan->builder->samples->paths, path, frame);
+}
+
+guint32 tl_stack_scan_add_frame(TlStackScan *scan, const TlStackFrame *frame)
+{
+    TlStackBuilder *builder = scan->builder;
     TlStackSamples *samples = builder->samples;
     guint32 id = GPOINTER_TO_UINT(g_hash_table_lookup(builder->frame_ids, frame->full_name));
     if (id != 0)
@@ -42,6 +50,7 @@ static guint32 add_frame(TlStackBuilder *builder, const TlStackFrame *frame)
         .path = keep(samples, frame->path),
         .reason = keep(samples, frame->reason),
         .kind = frame->kind,
+        .is_framework = frame->is_framework,
     };
     id = samples->frames->len;
     g_array_append_val(samples->frames, kept);
@@ -51,7 +60,7 @@ static guint32 add_frame(TlStackBuilder *builder, const TlStackFrame *frame)
 
 guint32 tl_stack_scan_add_label(TlStackScan *scan, TlStackFrameKind kind, const char *text)
 {
-    return add_frame(scan->builder, &(TlStackFrame){.name = text, .full_name = text, .kind = kind});
+    return tl_stack_scan_add_frame(scan, &(TlStackFrame){.name = text, .full_name = text, .kind = kind});
 }
 
 static guint32 add_code_frame(TlStackScan *scan, guint32 id)
@@ -62,7 +71,8 @@ static guint32 add_code_frame(TlStackScan *scan, guint32 id)
     while (folder > 0 && file.path[folder - 1] != '/' && file.path[folder - 1] != '\\')
         folder--;
     g_autoptr(GString) full_name = g_string_append(g_string_new_len(file.path, (gssize)folder), code->text);
-    TlStackFrame frame = {code->text, full_name->str, code->module};
+    TlStackFrame frame = {code->text, full_name->str, code->module,
+                          .is_framework = tl_frame_is_framework(scan->symbolizer, code)};
     if (code->flags & TL_FRAME_UNRESOLVED) {
         frame.kind = TL_STACK_FRAME_UNRESOLVED;
         frame.path = file.path;
@@ -72,7 +82,7 @@ static guint32 add_code_frame(TlStackScan *scan, guint32 id)
                      : code->flags & TL_FRAME_MANAGED ? TL_STACK_FRAME_MANAGED
                                                       : TL_STACK_FRAME_NATIVE;
     }
-    return add_frame(scan->builder, &frame);
+    return tl_stack_scan_add_frame(scan, &frame);
 }
 
 static inline guint32 get_code_frame(TlStackScan *scan, guint32 id)
@@ -93,7 +103,7 @@ static guint32 add_chain(TlStackScan *scan, guint32 path, guint32 chain)
     const TlPairKind *kind = tl_activities_get_kind(tl_thread_activities_get_all(scan->activities), node.label);
     g_autofree char *text = g_strconcat("Activity ", kind->name, NULL);
     path = add_chain(scan, path, node.parent);
-    return tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, text));
+    return extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, text));
 }
 
 static guint32 add_process_frame(TlStackScan *scan, guint32 thread)
@@ -103,31 +113,32 @@ static guint32 add_process_frame(TlStackScan *scan, guint32 thread)
     const char *name = tl_catalog_get_process(catalog, index)->name;
     g_autofree char *with_id = tl_stacks_dup_process_frame(catalog, index);
     g_autofree char *without_id = g_strconcat("Process ", name != NULL ? name : "?", NULL);
-    return add_frame(scan->builder, &(TlStackFrame){.name = scan->request->baseline != NULL ? without_id : with_id,
-                                                    .full_name = with_id,
-                                                    .kind = TL_STACK_FRAME_PROCESS});
+    return tl_stack_scan_add_frame(scan, &(TlStackFrame){.name = scan->request->baseline != NULL ? without_id : with_id,
+                                                         .full_name = with_id,
+                                                         .kind = TL_STACK_FRAME_PROCESS});
 }
 
 static guint32 add_thread_frame(TlStackScan *scan, guint32 thread)
 {
     g_autofree char *with_id = tl_stacks_dup_thread_frame(tl_trace_get_catalog(scan->trace), thread);
-    return add_frame(scan->builder, &(TlStackFrame){.name = scan->request->baseline != NULL ? "Threads" : with_id,
-                                                    .full_name = with_id,
-                                                    .kind = TL_STACK_FRAME_LABEL});
+    return tl_stack_scan_add_frame(scan, &(TlStackFrame){.name = scan->request->baseline != NULL ? "Threads" : with_id,
+                                                         .full_name = with_id,
+                                                         .kind = TL_STACK_FRAME_LABEL});
 }
 
-/* As far as the thread's frame. */
+/* As far as the thread's frame. An await holds no thread, so it gets none. */
 static guint32 get_root_path(TlStackScan *scan, const TlTallyKey *key)
 {
     guint64 id = (guint64)key->thread << 32 | key->chain;
     guint32 path = tl_id_map_get(&scan->root_paths, id);
     if (path != 0)
         return path;
-    path = tl_stack_scan_extend(scan, 0, add_process_frame(scan, key->thread));
+    path = extend(scan, 0, add_process_frame(scan, key->thread));
     if (scan->request->by_activity && key->chain == 0)
-        path = tl_stack_scan_extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, "(No Activity)"));
+        path = extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, "(No Activity)"));
     path = add_chain(scan, path, key->chain);
-    path = tl_stack_scan_extend(scan, path, add_thread_frame(scan, key->thread));
+    if (scan->facts.basis != TL_STACK_BASIS_AWAITS)
+        path = extend(scan, path, add_thread_frame(scan, key->thread));
     tl_id_map_set(&scan->root_paths, id, path);
     return path;
 }
@@ -139,22 +150,28 @@ typedef struct {
     GArray *frames; /* guint32: ours, innermost first */
 } Resolved;
 
-static void resolve(TlStackScan *scan, const TlTally *tally, const TlTallyKey *key, Resolved *resolved)
+void tl_stack_scan_resolve(TlStackScan *scan, guint32 context, guint32 stack, GArray *frames)
 {
-    GArray *frames = g_array_set_size(resolved->frames, 0);
-    gboolean is_broken = FALSE;
-    if (key->stack & TL_TALLY_ADDRESS) {
-        guint64 address = g_array_index(tally->addresses, guint64, key->stack & ~TL_TALLY_ADDRESS);
-        g_array_append_vals(frames, &(guint32){tl_symbolizer_resolve(scan->symbolizer, key->context, address)}, 1);
-    } else if (key->stack != 0) {
-        is_broken = tl_symbolizer_resolve_stack(scan->symbolizer, key->context, key->stack, frames);
-    }
+    g_array_set_size(frames, 0);
+    gboolean is_broken = stack != 0 && tl_symbolizer_resolve_stack(scan->symbolizer, context, stack, frames);
     scan->deepest = MAX(scan->deepest, frames->len);
     for (guint i = 0; i < frames->len; i++)
         g_array_index(frames, guint32, i) = get_code_frame(scan, g_array_index(frames, guint32, i));
     if (is_broken)
         g_array_append_vals(frames, &(guint32){tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, TL_STACK_BROKEN)},
                             1);
+}
+
+static void resolve(TlStackScan *scan, const TlTally *tally, const TlTallyKey *key, Resolved *resolved)
+{
+    if (key->stack & TL_TALLY_ADDRESS) {
+        guint64 address = g_array_index(tally->addresses, guint64, key->stack & ~TL_TALLY_ADDRESS);
+        guint32 frame = get_code_frame(scan, tl_symbolizer_resolve(scan->symbolizer, key->context, address));
+        g_array_append_val(g_array_set_size(resolved->frames, 0), frame);
+        scan->deepest = MAX(scan->deepest, 1);
+    } else {
+        tl_stack_scan_resolve(scan, key->context, key->stack, resolved->frames);
+    }
     resolved->stack = key->stack;
     resolved->context = key->context;
 }
@@ -170,10 +187,20 @@ static guint32 get_path(TlStackScan *scan, const TlTally *tally, const TlTallyKe
         resolve(scan, tally, key, resolved);
     path = get_root_path(scan, key);
     for (guint i = resolved->frames->len; i-- > 0;)
-        path = tl_stack_scan_extend(scan, path, g_array_index(resolved->frames, guint32, i));
+        path = extend(scan, path, g_array_index(resolved->frames, guint32, i));
     /* A full tally has others after it, with many of the same stacks. */
     if (is_lasting && tl_tally_is_full(tally))
         tl_id_map_set(&scan->known_paths, hash, path);
+    return path;
+}
+
+/* `frames` is scratch space. */
+static guint32 append_leaf(TlStackScan *scan, guint32 path, guint32 leaf, GArray *frames)
+{
+    for (g_array_set_size(frames, 0); leaf != 0; leaf = scan->leaves.nodes[leaf].parent)
+        g_array_append_val(frames, scan->leaves.nodes[leaf].label);
+    for (guint i = frames->len; i-- > 0;)
+        path = extend(scan, path, g_array_index(frames, guint32, i));
     return path;
 }
 
@@ -209,6 +236,7 @@ gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error)
         return FALSE;
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&scan->mutex);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint32));
+    g_autoptr(GArray) leaf_frames = g_array_new(FALSE, FALSE, sizeof(guint32));
     Resolved resolved = {.frames = frames};
     const TlStackSamples *samples = scan->builder->samples;
     guint32 path = 0;
@@ -216,12 +244,12 @@ gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error)
         const TlTallyKey *key = &tally->sums[i].key;
         if (i % 256 == 0 && !tl_task_check(scan->task, error))
             return FALSE;
-        if (samples->paths.count > MAX_PATHS || samples->entries->len > MAX_PATHS)
+        if (samples->paths.count > MAX_PATHS || samples->entries->len > MAX_PATHS || scan->leaves.count > MAX_LEAVES)
             return tl_fail(error, TL_ERROR_LIMIT,
                            _("There are too many different stacks: choose a shorter time range"));
         if (i == 0 || memcmp(key, &tally->sums[i - 1].key, 4 * sizeof(guint32)) != 0)
             path = get_path(scan, tally, key, &resolved);
-        add_entry(scan, key->leaf != 0 ? scan->add_leaf(scan, path, key->leaf) : path, &tally->sums[i]);
+        add_entry(scan, key->leaf != 0 ? append_leaf(scan, path, key->leaf, leaf_frames) : path, &tally->sums[i]);
     }
     tl_tally_clear(tally);
     return TRUE;

@@ -1,25 +1,42 @@
-/* Samples and events, block by block on all cores. */
+/* Samples, events and the rows of tables, block by block on all cores. */
 #include "analysis/stacks/sample-weight.h"
 #include "analysis/stacks/scan/rounds.h"
 #include "analysis/stacks/scan/scan.h"
+#include "analysis/stacks/scan/start-stacks.h"
+#include "base/text.h"
+#include "query/engine/scan.h"
 #include "query/events/event-column.h"
 #include "query/rows/row-set.h"
 
 #include <math.h>
 
 #define LARGEST_WEIGHT 1e30 /* histograms are floats */
+#define MAX_LABEL_CHARS 500
+
+typedef struct {
+    TlTally tally;
+    TlIdMap leaves; /* from a hash of the values that name one */
+} Worker;
 
 typedef struct {
     TlStackScan *scan;
     const TlCatalog *catalog;
-    const guint8 *types;
+    const guint8 *types; /* NULL for a table */
     gboolean are_samples;
     const TlRounds *rounds;  /* for wall-clock samples */
     const TlField **periods; /* if periods are summed: of each type, or NULL where it has none */
     gboolean reads_periods;
     TlEventColumn *weight;
-    guint32 *labels; /* of each type, once made */
-    TlTally *tallies;
+    const guint8 *borrowers; /* or NULL, like the next */
+    const TlStartStacks *start_stacks;
+
+    /* TlColumn: any that make a table's leaf, then one for each field that is a frame, then any weight of a table. */
+    GPtrArray *columns;
+    guint n_leaf_columns;
+    guint n_label_columns;
+
+    TlBlockColumns block_columns;
+    Worker *workers;
     gint weighs_time; /* atomic, like the next two */
     gint lacks_interval;
     gint has_long_periods;
@@ -33,6 +50,17 @@ guint32 tl_stack_scan_get_sample_stack(const TlStackScan *scan, TlEventReader *r
     guint64 address =
         tl_sample_get_address(scan->sample_binder, tl_event_reader_get_type(reader), tl_event_reader_decode(reader));
     return address != 0 ? tl_tally_add_address(tally, address) : 0;
+}
+
+static gboolean weigh_cell(Pass *pass, const TlCell *cell, double *metric)
+{
+    long double number;
+    if (!tl_cell_get_number(cell, &number) || !(fabsl(number) < LARGEST_WEIGHT))
+        return FALSE;
+    if (cell->kind == TL_CELL_MS && !g_atomic_int_get(&pass->weighs_time))
+        g_atomic_int_set(&pass->weighs_time, TRUE);
+    *metric = (double)number;
+    return TRUE;
 }
 
 static gboolean weigh(Pass *pass, TlEventReader *reader, double *metric)
@@ -55,12 +83,7 @@ static gboolean weigh(Pass *pass, TlEventReader *reader, double *metric)
             g_atomic_int_set(&pass->has_long_periods, TRUE);
     } else if (pass->weight != NULL) {
         TlCell cell = tl_event_column_get(pass->weight, reader);
-        long double number;
-        if (!tl_cell_get_number(&cell, &number) || !(fabsl(number) < LARGEST_WEIGHT))
-            return FALSE;
-        if (cell.kind == TL_CELL_MS && !g_atomic_int_get(&pass->weighs_time))
-            g_atomic_int_set(&pass->weighs_time, TRUE);
-        *metric = (double)number;
+        return weigh_cell(pass, &cell, metric);
     }
     return TRUE;
 }
@@ -76,44 +99,119 @@ static guint32 find_activity(const TlStackScan *scan, const TlEventReader *reade
                                      reader->block->time[reader->row], &until);
 }
 
-static gboolean tally_rows(TlEventReader *reader, const guint16 *rows, guint count, guint worker, gpointer data,
+static const TlTableColumn *get_declared(const Pass *pass, guint column)
+{
+    return &((const TlColumn *)pass->columns->pdata[column])->declared;
+}
+
+/* The values of some columns, separated by spaces. A number would say nothing alone, so it gets its column's name. */
+static guint32 extend_by_values(Pass *pass, guint32 leaf, const TlVector *vectors, guint index, guint first, guint end)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = first; i < end; i++) {
+        const TlCell *cell = &vectors[i].cells[index];
+        if (cell->kind == TL_CELL_NULL)
+            continue;
+        g_string_append(text, text->len > 0 ? " " : "");
+        if (!tl_cell_holds_text(cell))
+            g_string_append_printf(text, "%s ", get_declared(pass, i)->key);
+        tl_cell_append_plain(text, cell);
+    }
+    if (text->len == 0)
+        g_string_printf(text, "(no %s)", get_declared(pass, end - 1)->key);
+    g_autofree char *label = tl_text_dup_line(text->str, MAX_LABEL_CHARS);
+    return tl_stack_scan_extend_leaf(pass->scan, leaf, TL_STACK_FRAME_LABEL, label);
+}
+
+static guint32 add_leaf(Pass *pass, guint32 type, const TlVector *vectors, guint index)
+{
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&pass->scan->mutex);
+    guint32 leaf = 0;
+    if (pass->n_leaf_columns > 0) {
+        leaf = extend_by_values(pass, leaf, vectors, index, 0, pass->n_leaf_columns);
+    } else if (!pass->are_samples) {
+        g_autofree char *text = g_strconcat("Event ", tl_trace_get_type(pass->scan->trace, type)->name, NULL);
+        leaf = tl_stack_scan_extend_leaf(pass->scan, leaf, TL_STACK_FRAME_LABEL, text);
+    }
+    for (guint i = pass->n_leaf_columns; i < pass->n_label_columns; i++)
+        leaf = extend_by_values(pass, leaf, vectors, index, i, i + 1);
+    return leaf;
+}
+
+static guint64 hash_cell(const TlCell *cell)
+{
+    if (tl_cell_holds_text(cell))
+        return tl_hash_bytes(cell->text, strlen(cell->text));
+    if (cell->kind != TL_CELL_LIST)
+        return tl_hash_mix(tl_hash_mix(0, cell->kind), cell->kind != TL_CELL_NULL ? cell->count : 0);
+    guint64 hash = 0;
+    for (const char *const *text = cell->list; *text != NULL; text++)
+        hash = tl_hash_mix(hash, tl_hash_bytes(*text, strlen(*text)));
+    return hash;
+}
+
+static guint32 get_leaf(Pass *pass, Worker *worker, guint32 type, const TlVector *vectors, guint index)
+{
+    if (pass->are_samples && pass->n_label_columns == 0)
+        return 0;
+    guint64 hash = type;
+    for (guint i = 0; i < pass->n_label_columns; i++)
+        hash = tl_hash_mix(tl_hash_mix(0, hash), hash_cell(&vectors[i].cells[index]));
+    guint32 leaf = tl_id_map_get(&worker->leaves, hash);
+    if (leaf == 0)
+        tl_id_map_set(&worker->leaves, hash, leaf = add_leaf(pass, type, vectors, index));
+    return leaf;
+}
+
+static void set_stack(const Pass *pass, TlEventReader *reader, TlTally *tally, TlTallyKey *key)
+{
+    const TlBlock *block = reader->block;
+    gint64 time = block->time[reader->row];
+    key->stack =
+        pass->are_samples ? tl_stack_scan_get_sample_stack(pass->scan, reader, tally) : block->stack[reader->row];
+    if (key->stack == 0 && pass->borrowers != NULL && pass->borrowers[block->type[reader->row]]) {
+        TlPairEvent start = tl_start_stacks_find(pass->start_stacks, tl_event_reader_get_position(reader));
+        /* Addresses mean nothing in another process. */
+        if (start.stack != 0 && tl_catalog_get_thread(pass->catalog, start.thread)->process ==
+                                    tl_catalog_get_thread(pass->catalog, key->thread)->process) {
+            key->stack = start.stack;
+            time = start.time;
+        }
+    }
+    if (key->stack != 0)
+        key->context = tl_symbolizer_get_context(pass->scan->symbolizer, block->source[reader->row], key->thread, time);
+}
+
+static gboolean tally_rows(const TlBatch *batch, const TlVector *vectors, guint worker_index, gpointer data,
                            GError **error)
 {
     Pass *pass = data;
     TlStackScan *scan = pass->scan;
-    TlTally *tally = &pass->tallies[worker];
+    Worker *worker = &pass->workers[worker_index];
+    TlEventReader *reader = batch->cursor;
+    if (!tl_event_reader_load(reader, batch->part, pass->block_columns))
+        return TRUE;
     const TlBlock *block = reader->block;
-    for (guint i = 0; i < count; i++) {
-        guint row = rows[i];
-        if (!pass->types[block->type[row]])
+    const TlVector *weights = pass->columns->len > pass->n_label_columns ? &vectors[pass->n_label_columns] : NULL;
+    for (guint i = 0; i < batch->count; i++) {
+        guint row = batch->rows[i];
+        if (pass->types != NULL && !pass->types[block->type[row]])
             continue;
         tl_event_reader_set_row(reader, row);
         gint64 time = block->time[row];
         double metric = 1;
-        TlTallyKey key = {
-            .thread = block->thread[row],
-            .leaf = pass->are_samples ? 0 : block->type[row] + 1,
-            .bucket = tl_stack_scan_get_bucket(scan, time),
-        };
+        TlTallyKey key = {.thread = block->thread[row], .bucket = tl_stack_scan_get_bucket(scan, time)};
         if ((scan->activities != NULL && !tl_stack_scan_takes_activity(scan, find_activity(scan, reader), &key)) ||
             !weigh(pass, reader, &metric))
             continue;
-        key.stack = pass->are_samples ? tl_stack_scan_get_sample_stack(pass->scan, reader, tally) : block->stack[row];
-        if (key.stack != 0)
-            key.context = tl_symbolizer_get_context(scan->symbolizer, block->source[row], key.thread, time);
-        tl_tally_add(tally, &key, 1, metric, time, time);
+        /* A row whose weight is not known still counts, as it does in its table. */
+        if (weights != NULL && !weigh_cell(pass, &weights->cells[i], &metric))
+            metric = 0;
+        key.leaf = get_leaf(pass, worker, block->type[row], vectors, i);
+        set_stack(pass, reader, &worker->tally, &key);
+        tl_tally_add(&worker->tally, &key, 1, metric, time, time);
     }
-    return !tl_tally_is_full(tally) || tl_stack_scan_flush(scan, tally, error);
-}
-
-static guint32 add_event_label(TlStackScan *scan, guint32 path, guint32 leaf)
-{
-    Pass *pass = scan->data;
-    if (pass->labels[leaf - 1] == 0) {
-        g_autofree char *text = g_strconcat("Event ", tl_trace_get_type(scan->trace, leaf - 1)->name, NULL);
-        pass->labels[leaf - 1] = tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, text);
-    }
-    return tl_stack_scan_extend(scan, path, pass->labels[leaf - 1]);
+    return !tl_tally_is_full(&worker->tally) || tl_stack_scan_flush(scan, &worker->tally, error);
 }
 
 /* So that blocks without a wanted type are never read. */
@@ -137,12 +235,53 @@ static TlFilter *dup_filter_of_types(const TlStackScan *scan, const guint8 *type
     return filter;
 }
 
-static gboolean run(Pass *pass, GError **error)
+static gboolean add_columns(Pass *pass, TlRowSet *rows, TlInputBox box, const char *names, GError **error)
+{
+    GPtrArray *columns = tl_row_source_parse_columns(tl_row_set_get_source(rows),
+                                                     &(TlInput){box, names, pass->scan->place}, NULL, error);
+    if (columns == NULL)
+        return FALSE;
+    g_ptr_array_extend_and_steal(pass->columns, columns);
+    return TRUE;
+}
+
+static gboolean add_table_weight(Pass *pass, TlRowSet *rows, GError **error)
 {
     TlStackScan *scan = pass->scan;
-    g_autoptr(TlFilter) filter = dup_filter_of_types(scan, pass->types);
-    g_autoptr(TlRowSet) rows = tl_row_set_new(scan->trace, filter, scan->place, scan->task, error);
-    if (rows == NULL)
+    const char *name =
+        tl_input_is_blank(scan->request->weight) ? scan->request->table->stacks.weight : scan->request->weight;
+    if (name == NULL)
+        return TRUE;
+    if (!add_columns(pass, rows, TL_INPUT_MEASURE, name, error))
+        return FALSE;
+    const TlColumn *weight =
+        pass->columns->len == pass->n_label_columns + 1 ? pass->columns->pdata[pass->n_label_columns] : NULL;
+    if (weight == NULL || !(tl_cell_kind_is_numeric(weight->declared.kind) || weight->has_some_numbers))
+        return tl_input_fail(&(TlInput){TL_INPUT_MEASURE, name, scan->place}, 0, strlen(name), error,
+                             _("one numeric column is expected"));
+    pass->weighs_time = weight->declared.kind == TL_CELL_MS;
+    scan->facts.metric = TL_METRIC_WEIGHT;
+    scan->facts.weighs_bytes = weight->declared.unit == TL_UNIT_BYTES;
+    return TRUE;
+}
+
+static gboolean choose_columns(Pass *pass, TlRowSet *rows, GError **error)
+{
+    const TlStackRequest *request = pass->scan->request;
+    if (request->table != NULL && !add_columns(pass, rows, TL_INPUT_NONE, request->table->stacks.leaf, error))
+        return FALSE;
+    pass->n_leaf_columns = pass->columns->len;
+    if (!add_columns(pass, rows, TL_INPUT_COLUMNS, request->frame_fields, error))
+        return FALSE;
+    pass->n_label_columns = pass->columns->len;
+    return request->table == NULL || add_table_weight(pass, rows, error);
+}
+
+static gboolean tally_row_set(Pass *pass, TlRowSet *rows, GError **error)
+{
+    TlStackScan *scan = pass->scan;
+    g_autoptr(GPtrArray) columns = pass->columns = tl_columns_new();
+    if (!choose_columns(pass, rows, error))
         return FALSE;
     guint64 first = 0, count = tl_row_set_get_count(rows);
     if (scan->request->has_event && !scan->is_baseline) {
@@ -152,29 +291,37 @@ static gboolean run(Pass *pass, GError **error)
         count = is_there ? 1 : 0;
     }
 
-    g_autofree guint32 *labels = pass->labels = g_new0(guint32, tl_trace_get_n_types(scan->trace));
-    g_autofree TlTally *tallies = pass->tallies = g_new0(TlTally, tl_task_get_n_workers());
+    g_autofree Worker *workers = pass->workers = g_new0(Worker, tl_task_get_n_workers());
     pass->catalog = tl_trace_get_catalog(scan->trace);
-    scan->add_leaf = add_event_label;
-    scan->data = pass;
-    TlBlockColumns columns = TL_BLOCK_TIME | TL_BLOCK_THREAD | TL_BLOCK_SOURCE | TL_BLOCK_STACK |
-                             (pass->weight != NULL ? pass->weight->needs : 0) |
-                             (pass->reads_periods ? TL_BLOCK_PAYLOAD : 0);
-    gboolean ok = tl_row_set_scan_range(rows, first, count, columns, tally_rows, pass, scan->task, error);
+    pass->block_columns = TL_BLOCK_TIME | TL_BLOCK_THREAD | TL_BLOCK_SOURCE | TL_BLOCK_STACK |
+                          (pass->weight != NULL ? pass->weight->needs : 0) |
+                          (pass->reads_periods ? TL_BLOCK_PAYLOAD : 0);
+    TlScan reading = {(TlColumn **)columns->pdata, columns->len, .whole_parts = columns->len == 0, .func = tally_rows,
+                      .data = pass};
+    gboolean ok = tl_scan_run(&reading, rows, first, count, scan->task, error);
     /* Workers have seen much the same stacks, which are cheaper to merge than to name twice. */
     for (guint i = 1; ok && i < tl_task_get_n_workers(); i++) {
-        if (tallies[i].addresses != NULL || tl_tally_is_full(&tallies[0]))
+        TlTally *tally = &workers[i].tally;
+        if (tally->addresses != NULL || tl_tally_is_full(&workers[0].tally))
             continue;
-        for (const TlTallySum *sum = tallies[i].sums; tallies[i].count > 0; sum++, tallies[i].count--)
-            tl_tally_add(&tallies[0], &sum->key, sum->count, sum->metric, sum->first, sum->last);
-        tl_tally_clear(&tallies[i]);
+        for (const TlTallySum *sum = tally->sums; tally->count > 0; sum++, tally->count--)
+            tl_tally_add(&workers[0].tally, &sum->key, sum->count, sum->metric, sum->first, sum->last);
+        tl_tally_clear(tally);
     }
     for (guint i = 0; i < tl_task_get_n_workers(); i++) {
-        ok = ok && tl_stack_scan_flush(scan, &tallies[i], error);
-        tl_tally_clear(&tallies[i]);
+        ok = ok && tl_stack_scan_flush(scan, &workers[i].tally, error);
+        tl_tally_clear(&workers[i].tally);
+        tl_id_map_clear(&workers[i].leaves);
     }
-    scan->data = NULL;
     return ok;
+}
+
+static gboolean run(Pass *pass, GError **error)
+{
+    TlStackScan *scan = pass->scan;
+    g_autoptr(TlFilter) filter = dup_filter_of_types(scan, pass->types);
+    g_autoptr(TlRowSet) rows = tl_row_set_new(scan->trace, filter, scan->place, scan->task, error);
+    return rows != NULL && tally_row_set(pass, rows, error);
 }
 
 /* Whether a source's CPU samples have uneven periods and a known interval, or uneven periods and none. */
@@ -270,9 +417,39 @@ gboolean tl_stack_scan_events(TlStackScan *scan, GError **error)
             (weight != NULL && !tl_event_column_applies(weight, i)))
             types[i] = FALSE;
 
-    Pass pass = {scan, .types = types, .weight = weight};
+    g_autofree guint8 *borrowers = tl_start_stacks_dup_borrowers(scan->trace, types);
+    Pass pass = {scan, .types = types, .weight = weight, .borrowers = borrowers};
+    if (borrowers != NULL && (pass.start_stacks = tl_start_stacks_get(scan->trace, scan->task, error)) == NULL)
+        return FALSE;
     scan->facts.basis = TL_STACK_BASIS_EVENTS;
     gboolean ok = run(&pass, error);
     scan->facts.metric = weight == NULL ? TL_METRIC_COUNT : pass.weighs_time ? TL_METRIC_TIME : TL_METRIC_WEIGHT;
     return ok;
+}
+
+static void explain_table(const TlStackScan *scan)
+{
+    const TlTableDefinition *table = scan->request->table;
+    if (table->explain == NULL || scan->is_baseline)
+        return;
+    /* Notes are about columns that stacks do not show, unless they say why there are no rows. */
+    GPtrArray *warnings = scan->builder->samples->warnings;
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    table->explain(scan->trace, warnings, scan->builder->samples->entries->len == 0 ? warnings : notes);
+}
+
+gboolean tl_stack_scan_table(TlStackScan *scan, GError **error)
+{
+    g_autoptr(TlRowSet) rows =
+        tl_table_select(scan->request->table, scan->trace, scan->filter, scan->place, scan->task, error);
+    Pass pass = {scan};
+    scan->facts.basis = TL_STACK_BASIS_EVENTS;
+    if (rows == NULL || !tally_row_set(&pass, rows, error))
+        return FALSE;
+    if (pass.weighs_time)
+        scan->facts.metric = TL_METRIC_TIME;
+    explain_table(scan);
+    if (scan->deepest == 0 && tl_row_set_get_count(rows) > 0 && !scan->is_baseline)
+        tl_stack_samples_warn(scan->builder->samples, _("These events were recorded without stacks."));
+    return TRUE;
 }

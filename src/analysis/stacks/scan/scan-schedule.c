@@ -1,19 +1,24 @@
 /* Thread time from context switches. A wait has the stack that it began with. Running time has no stack of its own, so
- * each CPU sample takes what its thread has run since the sample before; the totals then equal the schedule's. */
+ * each CPU sample takes what its thread has run since the sample before; the totals then equal the schedule's.
+ * If the event that ended a wait has a stack, its frames follow those of the wait, innermost first. */
 #include "analysis/schedule/schedule.h"
 #include "analysis/stacks/scan/scan.h"
-#include "query/filter/matcher.h"
+#include "base/search.h"
+#include "store/walk.h"
 
 /* A sample says nothing of what ran more than this many intervals before it. That time stays without a stack. */
 #define SAMPLE_REACH 4
 #define USUAL_INTERVAL TL_NS_PER_MS
+#define MAX_SIMULTANEOUS_WAKE_UPS 256
+
+static const char *const wake_kinds[] = {"wake", "wake.late"};
+static const TlFactSet wake_facts = {wake_kinds, G_N_ELEMENTS(wake_kinds)};
 
 typedef struct {
-    TlSpanState state;
-    guint32 waker;
-    const char *reason;
-    guint32 labels[3]; /* once made; those that it lacks are 0 */
-} Leaf;
+    gint64 time;
+    guint32 thread; /* the waker */
+    guint32 stack;
+} WakeUp;
 
 typedef struct {
     gboolean is_wanted;
@@ -29,20 +34,40 @@ typedef struct {
     const TlCatalog *catalog;
     const TlSchedule *schedule;
     Thread *threads;
-    GArray *leaves; /* Leaf, from 1 */
-    TlIdMap leaf_ids;
+    TlLongArray wake_ups; /* WakeUp: those that have stacks, in time order */
+    TlIdMap leaves;       /* from a hash of what makes one */
     gint64 reach;
     TlTally tally;
 } Pass;
 
-static guint32 get_leaf(Pass *pass, TlSpanState state, guint32 waker, const char *reason)
+static gboolean read_wake_ups(Pass *pass, GError **error)
 {
-    guint64 key = tl_hash_mix(tl_hash_mix(0, (guint64)waker << 8 | state), (guintptr)reason);
-    if (tl_id_map_get(&pass->leaf_ids, key) == 0) {
-        g_array_append_vals(pass->leaves, &(Leaf){state, waker, reason}, 1);
-        tl_id_map_set(&pass->leaf_ids, key, pass->leaves->len);
-    }
-    return tl_id_map_get(&pass->leaf_ids, key);
+    TlStackScan *scan = pass->scan;
+    g_autofree guint8 *types = tl_binder_dup_types(tl_binder_get(scan->trace, &wake_facts), TL_ALL_KINDS);
+    for (guint i = 0; i < tl_trace_get_n_types(scan->trace); i++)
+        types[i] = types[i] && tl_trace_get_type(scan->trace, i)->stored->n_with_stack > 0;
+    g_autoptr(TlWalk) walk = tl_walk_new(scan->trace, types, TL_BLOCK_THREAD | TL_BLOCK_STACK, scan->task);
+    tl_walk_set_range(walk, scan->facts.start, scan->facts.end);
+    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;)
+        if (event->stack != 0)
+            tl_long_array_append(&pass->wake_ups, &(WakeUp){event->time, event->thread, event->stack});
+    return tl_task_check(scan->task, error);
+}
+
+static guint32 find_waker_stack(const Pass *pass, guint32 waker, gint64 time)
+{
+    const WakeUp *all = (const WakeUp *)(gpointer)pass->wake_ups.data;
+    gsize first = TL_PARTITION_POINT(pass->wake_ups.len, i, all[i].time < time);
+    for (gsize i = first; i < MIN(pass->wake_ups.len, first + MAX_SIMULTANEOUS_WAKE_UPS) && all[i].time == time; i++)
+        if (all[i].thread == waker)
+            return all[i].stack;
+    return 0;
+}
+
+static guint32 get_context(const Pass *pass, guint32 thread, gint64 time)
+{
+    return tl_symbolizer_get_context(pass->scan->symbolizer, tl_catalog_get_process_of(pass->catalog, thread)->source,
+                                     thread, time);
 }
 
 static char *dup_waker_label(const Pass *pass, guint32 waker)
@@ -58,48 +83,79 @@ static char *dup_waker_label(const Pass *pass, guint32 waker)
                            name != NULL ? name : "?");
 }
 
-static guint32 add_leaf(TlStackScan *scan, guint32 path, guint32 id)
+/* These are labels, so that the time of a wait does not count for the code that ended it. */
+static guint32 extend_by_waker_stack(TlStackScan *scan, guint32 leaf, guint32 context, guint32 stack)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint32));
+    tl_stack_scan_resolve(scan, context, stack, frames);
+    for (guint i = 0; i < frames->len; i++) {
+        const TlStackFrame *frame =
+            tl_stack_samples_get_frame(scan->builder->samples, g_array_index(frames, guint32, i));
+        gboolean repeats = i > 0 && frame->kind == TL_STACK_FRAME_UNRESOLVED &&
+                           g_array_index(frames, guint32, i - 1) == g_array_index(frames, guint32, i);
+        if (frame->module == NULL || repeats)
+            continue;
+        g_autofree char *text = g_strconcat(frame->name, TL_STACK_WAKER_SUFFIX, NULL);
+        leaf = tl_stack_scan_extend_leaf(scan, leaf, TL_STACK_FRAME_WAIT, text);
+    }
+    return leaf;
+}
+
+/* `waker` may be 0, and `reason` NULL. */
+static guint32 get_leaf(Pass *pass, TlSpanState state, const char *reason, guint32 waker, gint64 woken)
 {
     static const char *const states[TL_N_SPAN_STATES] = {
         [TL_SPAN_UNKNOWN] = "UNKNOWN_TIME", [TL_SPAN_RUNNING] = "CPU_TIME", [TL_SPAN_READY] = "READY_TIME",
         [TL_SPAN_BLOCKED] = "BLOCKED_TIME", [TL_SPAN_IDLE] = "IDLE_TIME",
     };
-    Pass *pass = scan->data;
-    Leaf *leaf = &g_array_index(pass->leaves, Leaf, id - 1);
-    if (leaf->labels[2] == 0) {
-        TlStackFrameKind kind = leaf->state == TL_SPAN_RUNNING ? TL_STACK_FRAME_LABEL : TL_STACK_FRAME_WAIT;
-        g_autofree char *reason = leaf->reason != NULL ? g_strconcat("WAIT ", leaf->reason, NULL) : NULL;
-        g_autofree char *waker = leaf->waker != 0 ? dup_waker_label(pass, leaf->waker) : NULL;
-        leaf->labels[0] = reason != NULL ? tl_stack_scan_add_label(scan, kind, reason) : 0;
-        leaf->labels[1] = waker != NULL ? tl_stack_scan_add_label(scan, kind, waker) : 0;
-        leaf->labels[2] = tl_stack_scan_add_label(scan, kind, states[leaf->state]);
+    guint32 stack = waker != 0 ? find_waker_stack(pass, waker, woken) : 0;
+    guint32 context = stack != 0 ? get_context(pass, waker, woken) : 0;
+    guint64 key = tl_hash_mix(tl_hash_mix(0, (guint64)waker << 8 | state), (guintptr)reason);
+    key = tl_hash_mix(key, (guint64)context << 32 | stack);
+    guint32 leaf = tl_id_map_get(&pass->leaves, key);
+    if (leaf != 0)
+        return leaf;
+
+    TlStackFrameKind kind = state == TL_SPAN_RUNNING ? TL_STACK_FRAME_LABEL : TL_STACK_FRAME_WAIT;
+    if (reason != NULL) {
+        g_autofree char *text = g_strconcat("WAIT ", reason, NULL);
+        leaf = tl_stack_scan_extend_leaf(pass->scan, leaf, kind, text);
     }
-    for (guint i = 0; i < G_N_ELEMENTS(leaf->labels); i++)
-        if (leaf->labels[i] != 0)
-            path = tl_stack_scan_extend(scan, path, leaf->labels[i]);
-    return path;
+    if (waker != 0) {
+        g_autofree char *text = dup_waker_label(pass, waker);
+        leaf =
+            extend_by_waker_stack(pass->scan, tl_stack_scan_extend_leaf(pass->scan, leaf, kind, text), context, stack);
+    }
+    leaf = tl_stack_scan_extend_leaf(pass->scan, leaf, kind, states[state]);
+    tl_id_map_set(&pass->leaves, key, leaf);
+    return leaf;
 }
 
-/* Cuts the stretch where a bucket or an activity ends. Only the first piece that is kept gets the count. */
+void tl_stack_scan_add_time(const TlStackScan *scan, TlTally *tally, TlTallyKey key, TlStretch time, guint32 *count)
+{
+    for (guint bucket = tl_stack_scan_get_bucket(scan, time.start); time.start < time.end; bucket++) {
+        gint64 until = bucket < TL_WHEN_BUCKETS - 1
+                           ? MIN(time.end, tl_stack_facts_get_bucket_start(&scan->facts, bucket + 1))
+                           : time.end;
+        if (until <= time.start)
+            continue;
+        key.bucket = bucket;
+        tl_tally_add(tally, &key, *count, (double)(until - time.start), time.start, until);
+        *count = 0;
+        time.start = until;
+    }
+}
+
+/* Cuts the stretch where an activity ends. Only the first piece that is kept gets the count. */
 static void add_time(Pass *pass, TlTallyKey key, gint64 start, gint64 end, guint32 *count)
 {
     TlStackScan *scan = pass->scan;
     for (gint64 until; start < end; start = until) {
         until = G_MAXINT64;
-        gboolean is_kept = scan->activities == NULL ||
-                           tl_stack_scan_takes_activity(
-                               scan, tl_thread_activities_find(scan->activities, key.thread, start, &until), &key);
-        guint bucket = tl_stack_scan_get_bucket(scan, start);
-        while (bucket < TL_WHEN_BUCKETS - 1 && tl_stack_facts_get_bucket_start(&scan->facts, bucket + 1) <= start)
-            bucket++;
-        if (bucket < TL_WHEN_BUCKETS - 1)
-            until = MIN(until, tl_stack_facts_get_bucket_start(&scan->facts, bucket + 1));
-        until = MIN(until, end);
-        key.bucket = bucket;
-        if (is_kept) {
-            tl_tally_add(&pass->tally, &key, *count, (double)(until - start), start, until);
-            *count = 0;
-        }
+        if (scan->activities == NULL ||
+            tl_stack_scan_takes_activity(scan, tl_thread_activities_find(scan->activities, key.thread, start, &until),
+                                         &key))
+            tl_stack_scan_add_time(scan, &pass->tally, key, (TlStretch){start, MIN(until, end)}, count);
     }
 }
 
@@ -107,7 +163,7 @@ static void add_time(Pass *pass, TlTallyKey key, gint64 start, gint64 end, guint
 static void spend_runs(Pass *pass, TlTallyKey key, gint64 keep, guint32 count)
 {
     Thread *thread = &pass->threads[key.thread];
-    key.leaf = get_leaf(pass, TL_SPAN_RUNNING, 0, NULL);
+    key.leaf = get_leaf(pass, TL_SPAN_RUNNING, NULL, 0, 0);
     guint spent = 0;
     while (thread->run_time > keep) {
         TlStretch *run = &g_array_index(thread->runs, TlStretch, spent);
@@ -129,11 +185,10 @@ static void add_wait(Pass *pass, guint32 index, const TlSpan *span, gint64 end, 
     TlTallyKey key = {
         .stack = span->stack,
         .thread = index,
-        .leaf = get_leaf(pass, span->state, waker, is_blocked ? span->reason : NULL),
+        .leaf = get_leaf(pass, span->state, is_blocked ? span->reason : NULL, waker, span->end),
     };
     if (key.stack != 0)
-        key.context = tl_symbolizer_get_context(
-            pass->scan->symbolizer, tl_catalog_get_process_of(pass->catalog, index)->source, index, span->start);
+        key.context = get_context(pass, index, span->start);
     if (span->state != TL_SPAN_UNKNOWN) {
         add_time(pass, key, span->start, end, &count);
         return;
@@ -235,23 +290,32 @@ static gboolean add_samples(Pass *pass, GError **error)
     return TRUE;
 }
 
-gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
+TlMatcher *tl_stack_scan_new_thread_matcher(const TlStackScan *scan, GError **error)
 {
     const TlFilter *filter = scan->filter;
-    if (filter->type_names != NULL || filter->type_patterns != NULL || !tl_input_is_blank(filter->text) ||
-        !tl_input_is_blank(filter->where))
-        return tl_fail(error, TL_ERROR_USAGE,
-                       _("Thread time is not made of events, so no type, text or query can filter it. Choose by "
-                         "process, thread, activity or time"));
-    g_autoptr(TlMatcher) matcher = tl_matcher_new(scan->trace, filter, scan->place, error);
+    if (filter->type_names == NULL && filter->type_patterns == NULL && tl_input_is_blank(filter->text) &&
+        tl_input_is_blank(filter->where))
+        return tl_matcher_new(scan->trace, filter, scan->place, error);
+    tl_fail(
+        error, TL_ERROR_USAGE, "%s",
+        scan->request->kind == TL_STACKS_ASYNC
+            ? _("Async stacks are not made of events, so no type, text or query can filter them. Choose by process, "
+                "thread, activity or time")
+            : _("Thread time is not made of events, so no type, text or query can filter it. Choose by "
+                "process, thread, activity or time"));
+    return NULL;
+}
+
+gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
+{
+    g_autoptr(TlMatcher) matcher = tl_stack_scan_new_thread_matcher(scan, error);
     const TlSchedule *schedule = matcher != NULL ? tl_schedule_get(scan->trace, scan->task, error) : NULL;
     if (schedule == NULL)
         return FALSE;
 
     const TlCatalog *catalog = tl_trace_get_catalog(scan->trace);
     g_autofree Thread *threads = g_new0(Thread, catalog->threads->len);
-    g_autoptr(GArray) leaves = g_array_new(FALSE, FALSE, sizeof(Leaf));
-    Pass pass = {scan, catalog, schedule, threads, leaves, .reach = SAMPLE_REACH * USUAL_INTERVAL};
+    Pass pass = {scan, catalog, schedule, threads, {sizeof(WakeUp)}, .reach = SAMPLE_REACH * USUAL_INTERVAL};
     for (guint32 i = 0; i < catalog->sources->len; i++)
         pass.reach = MAX(pass.reach, SAMPLE_REACH * tl_catalog_get_source(catalog, i)->sample_interval);
     for (guint32 i = 1; i < catalog->threads->len; i++) {
@@ -261,10 +325,8 @@ gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
     }
     scan->facts.basis = TL_STACK_BASIS_SWITCHES;
     scan->facts.metric = TL_METRIC_TIME;
-    scan->add_leaf = add_leaf;
-    scan->data = &pass;
 
-    gboolean ok = add_samples(&pass, error);
+    gboolean ok = read_wake_ups(&pass, error) && add_samples(&pass, error);
     for (guint32 i = 1; i < catalog->threads->len; i++) {
         if (ok && threads[i].is_wanted) {
             ok = tl_task_check(scan->task, error) && advance(&pass, i, scan->facts.end, error);
@@ -274,7 +336,7 @@ gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
     }
     ok = ok && tl_stack_scan_flush(scan, &pass.tally, error);
     tl_tally_clear(&pass.tally);
-    tl_id_map_clear(&pass.leaf_ids);
-    scan->data = NULL;
+    tl_id_map_clear(&pass.leaves);
+    tl_long_array_clear(&pass.wake_ups);
     return ok;
 }

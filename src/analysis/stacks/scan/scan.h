@@ -6,6 +6,7 @@
 #include "analysis/stacks/scan/thread-activities.h"
 #include "facts/binder.h"
 #include "query/events/event-reader.h"
+#include "query/filter/matcher.h"
 #include "symbols/symbolizer.h"
 
 /* What both sides share while the samples are made. */
@@ -34,12 +35,9 @@ struct TlStackScan {
     const TlThreadActivities *activities; /* NULL unless the request or the filter needs them */
     guint8 *chosen;                       /* a flag for each activity; NULL unless the filter names one */
 
-    /* Set by the scan: extends a path by the labels of a key's leaf. Never called for leaf 0. */
-    guint32 (*add_leaf)(TlStackScan *scan, guint32 path, guint32 leaf);
-    gpointer data;
-
     GMutex mutex; /* for naming, and so for what follows */
     TlStackBuilder *builder;
+    TlPaths leaves;      /* of frames: what follows a stack's code */
     guint deepest;       /* the most addresses in one stack */
     GArray *code_frames; /* guint32: for each of the symbolizer's, ours or 0 */
     TlIdMap root_paths;  /* from thread and chain */
@@ -48,7 +46,16 @@ struct TlStackScan {
 
 gboolean tl_stack_scan_events(TlStackScan *scan, GError **error);
 gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **error);
+gboolean tl_stack_scan_table(TlStackScan *scan, GError **error);
 gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error);
+gboolean tl_stack_scan_awaits(TlStackScan *scan, GError **error);
+gboolean tl_stack_scan_has_awaits(TlTrace *trace);
+
+/* For the kinds that measure time and not events. Fails if the filter chooses events. */
+TlMatcher *tl_stack_scan_new_thread_matcher(const TlStackScan *scan, GError **error);
+
+/* Tallies a stretch of time, cut where buckets end. The first piece gets `*count`, which then becomes 0. */
+void tl_stack_scan_add_time(const TlStackScan *scan, TlTally *tally, TlTallyKey key, TlStretch time, guint32 *count);
 
 /* Sets the process of the baseline's `filter` to match the one chosen in the trace, and warns if that needs saying.
  * Returns the baseline's `filed_under`. */
@@ -73,10 +80,16 @@ guint32 tl_stack_scan_get_sample_stack(const TlStackScan *scan, TlEventReader *r
 /* Names what the tally holds, adds that to the samples and clears the tally. Any thread may call it. */
 gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error);
 
-/* For `add_leaf`. */
+/* The rest make frames and leaves. Where several threads scan, they must hold the mutex. */
+guint32 tl_stack_scan_add_frame(TlStackScan *scan, const TlStackFrame *frame);
 guint32 tl_stack_scan_add_label(TlStackScan *scan, TlStackFrameKind kind, const char *text);
 
-static inline guint32 tl_stack_scan_extend(TlStackScan *scan, guint32 path, guint32 frame)
+/* Replaces the guint32s of `frames` with those of a stack of the trace: innermost first, and last BROKEN if it is. */
+void tl_stack_scan_resolve(TlStackScan *scan, guint32 context, guint32 stack, GArray *frames);
+
+/* The leaf that is `leaf`, which may be 0, and then a label. */
+static inline guint32 tl_stack_scan_extend_leaf(TlStackScan *scan, guint32 leaf, TlStackFrameKind kind,
+                                                const char *text)
 {
-    return tl_paths_extend(&scan->builder->samples->paths, path, frame);
+    return tl_paths_extend(&scan->leaves, leaf, tl_stack_scan_add_label(scan, kind, text));
 }

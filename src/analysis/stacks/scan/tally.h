@@ -12,7 +12,7 @@ typedef struct {
     guint32 thread;
     guint32 context;   /* the symbolizer's */
     guint32 chain;     /* of activities */
-    guint32 leaf : 27; /* the scan's own number for its innermost labels */
+    guint32 leaf : 27; /* a path of the scan's `leaves` */
     guint32 bucket : 5;
 } TlTallyKey;
 

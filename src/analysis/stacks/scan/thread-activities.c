@@ -1,5 +1,6 @@
 #include "analysis/stacks/scan/thread-activities.h"
 
+#include "base/search.h"
 #include "store/walk.h"
 
 /* Starts whose Stops are missing can nest without end. Deeper activities count as their ancestor at this depth. */
@@ -129,18 +130,12 @@ const TlActivities *tl_thread_activities_get_all(const TlThreadActivities *self)
 guint32 tl_thread_activities_find(const TlThreadActivities *self, guint32 thread, gint64 time, gint64 *until)
 {
     const GArray *stretches = self->stretches[thread];
-    guint count = stretches != NULL ? stretches->len : 0, low = 0, high = count;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(stretches, Stretch, middle).end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    guint count = stretches != NULL ? stretches->len : 0;
+    gsize first = TL_PARTITION_POINT(count, i, g_array_index(stretches, Stretch, i).end <= time);
     *until = G_MAXINT64;
-    if (low == count)
+    if (first == count)
         return 0;
-    const Stretch *next = &g_array_index(stretches, Stretch, low);
+    const Stretch *next = &g_array_index(stretches, Stretch, first);
     *until = next->start <= time ? next->end : next->start;
     return next->start <= time ? next->activity : 0;
 }

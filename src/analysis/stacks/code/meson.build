@@ -1,0 +1,1 @@
+sources += files('async-methods.c', 'own-code.c')
