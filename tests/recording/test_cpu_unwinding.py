@@ -27,7 +27,8 @@ def list_stacks(cli, trace):
 def test_every_sample_has_its_whole_chain_of_callers(cli, user):
     with Collector(user=user) as collector:
         collector.run("--", collector.take(PROGRAM), 100)
-        spinning = [stack[:stack.index("spin") + 4] for stack in list_stacks(cli, collector.trace) if "spin" in stack]
+        found = [re.match(r"(.* )?spin\b", stack) for stack in list_stacks(cli, collector.trace)]
+        spinning = [match[0] for match in found if match]
         taken = [[chain for chain in CHAINS if re.fullmatch(chain, stack)] for stack in spinning]
         assert all(taken) and {chain for chain, in taken} == set(CHAINS), spinning
 
