@@ -7,6 +7,7 @@ also measures that program's `web`, and fails if this build's adds more than a t
 """
 
 import argparse
+import os
 import re
 import statistics
 import subprocess
@@ -22,7 +23,8 @@ MOST_RATIO = 1 / 3
 
 
 def read_cpu_us(pid):
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1000
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) * 1e6 / os.sysconf("SC_CLK_TCK")
 
 
 def load(shop, seconds):
@@ -35,21 +37,23 @@ def load(shop, seconds):
 
 
 def load_recorded(shop, seconds, cli, profile, folder):
-    env, trace = programs.private_environment(folder / "private"), folder / "out.tlark"
-    subprocess.run([cli, "start", "cost", "-o", trace, "--overwrite", "--pid", str(shop.pid), f"--profile={profile}"],
-                   env=env, check=True, capture_output=True)
-    try:
-        return load(shop, seconds)
-    finally:
-        said = subprocess.run([cli, "stop", "cost"], env=env, check=True, capture_output=True, text=True).stderr
-        print(f"  {profile}: {said.rpartition('.tlark: ')[2].strip()}", file=sys.stderr)
+    line = [cli, "collect", "-o", folder / "out.tlark", "--overwrite", f"--pid={shop.pid}", f"--profile={profile}"]
+    with subprocess.Popen(line, env=programs.private_environment(folder / "private"), stderr=subprocess.PIPE,
+                          text=True) as collector:
+        try:
+            if not any("Recording" in said for said in collector.stderr):
+                sys.exit(f"{cli} did not start")
+            return load(shop, seconds)
+        finally:
+            collector.terminate()
+            print(f"  {profile}: {collector.stderr.read().rpartition('.tlark: ')[2].strip()}", file=sys.stderr)
 
 
 def warm_up(shop, folder):
-    """Lets the JIT optimise the code of the app, and that which writes events."""
-    load_recorded(shop, 5, programs.CLI, "full", folder)
-    before = load(shop, 2)[0]
-    while (after := load(shop, 2)[0]) < before * 0.9:
+    """Loads it until the JIT has optimised the code of the app, and that which writes events."""
+    load(shop, 4)
+    before = load_recorded(shop, 4, programs.CLI, "full", folder)[0]
+    while (after := load_recorded(shop, 4, programs.CLI, "full", folder)[0]) < before * 0.9:
         before = after
 
 

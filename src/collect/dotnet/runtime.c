@@ -479,7 +479,8 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
         session->last_read = get_now(runtime);
         guint64 n_events = tl_nettrace_decoder_get_n_events(session->decoder);
         if (has_budget(runtime, session))
-            tl_task_budget_spend(&runtime->budget, n_events - session->n_events, session->last_read);
+            tl_task_budget_spend(&runtime->budget, n_events - session->n_events,
+                                 tl_nettrace_decoder_get_latest_time(session->decoder));
         session->n_events = n_events;
     }
     return TRUE;
@@ -545,7 +546,7 @@ void tl_runtime_dispatch(TlRuntime *runtime, GHashTable *ready, gboolean tick)
         if (g_hash_table_contains(ready, GINT_TO_POINTER(session->fd)) && !read_session(runtime, session))
             close_session(runtime, i);
     }
-    if (tick)
+    if (tick && runtime->budget.is_paused)
         tl_task_budget_spend(&runtime->budget, 0, get_now(runtime));
     if (runtime->call.request != NULL || begin_call(runtime)) {
         TlIpcOutcome outcome = tl_ipc_call_step(&runtime->call);

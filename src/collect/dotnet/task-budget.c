@@ -16,8 +16,9 @@ void tl_task_budget_clear(TlTaskBudget *budget)
     g_queue_clear(&budget->gaps);
 }
 
-void tl_task_budget_spend(TlTaskBudget *budget, guint64 n_events, gint64 now)
+void tl_task_budget_spend(TlTaskBudget *budget, guint64 n_events, gint64 time)
 {
+    gint64 now = MAX(time, budget->updated_at);
     double earned = budget->rate * (double)(now - budget->updated_at) / TL_NS_PER_SECOND;
     double capacity = budget->rate * BURST_SECONDS;
     budget->updated_at = now;

@@ -25,8 +25,9 @@ typedef struct {
 
 void tl_task_budget_clear(TlTaskBudget *budget);
 
-/* Counts events that have arrived, and decides `is_paused`. */
-void tl_task_budget_spend(TlTaskBudget *budget, guint64 n_events, gint64 now);
+/* Counts events that were written up to `time`, and decides `is_paused`. It goes by their own times, so that a
+ * collector which has fallen behind still sees the true rate. During a pause, call it with none and the present. */
+void tl_task_budget_spend(TlTaskBudget *budget, guint64 n_events, gint64 time);
 
 /* Tells the catalog that the runtime has paused the events at `time`, or has resumed them. Saying the same again
  * changes nothing. */
