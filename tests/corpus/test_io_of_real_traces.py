@@ -10,7 +10,7 @@ def test_disk_reads_and_hard_faults(cli):
     reads = [row for row in rows if (row["kind"], row["operation"]) == ("disk", "read")]
     assert (len(reads), sum(row["bytes"] for row in reads)) == (1208, 19_564_544)
     assert all(row["duration_ms"] > 0 for row in reads)
-    # No event names the file of one read.
+    # One read is of a folder that gets its name only afterwards, when it has been opened.
     assert sum(row["path"].startswith("C:\\") for row in reads if row["path"]) == 1207
     assert sum(row["kind"] == "hard_fault" for row in rows) == 153
 

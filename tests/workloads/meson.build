@@ -20,3 +20,4 @@ executable('no-frame-pointers', 'no-frame-pointers.c',
   c_args: ['-O1', '-fomit-frame-pointer', '-fno-optimize-sibling-calls'],
   override_options: ['b_sanitize=none'],
 )
+executable('io', 'io.c', c_args: ['-O0', '-U_FORTIFY_SOURCE', '-fno-omit-frame-pointer'], override_options: ['b_sanitize=none'])

@@ -102,6 +102,10 @@ static void warn_of_event(TlAttachment *attachment, const TlKernelEvent *event, 
         tl_attachment_warn(attachment, N_("Waits for sockets are missing or less exact."), error);
         return;
     }
+    if (event->file_call != 0 && !event->is_provider) {
+        tl_attachment_warn(attachment, N_("Reads and writes of files are missing, or have no paths."), error);
+        return;
+    }
     gboolean is_tracepoint = event->is_provider || event->role == TL_ROLE_CREATION || event->role == TL_ROLE_STEP;
     g_autofree char *lack = is_tracepoint ? tl_phrase_new(N_("The tracepoint %s is missing."), event->name)
                             : event->spec.kind == TL_PERF_EVENT_CPU ? g_strdup(N_("Some CPU samples are missing."))

@@ -92,6 +92,28 @@ TlCursor tl_kernel_event_get_data(const TlKernelEvent *event, const TlPerfRecord
     return tl_cursor_sub(&rest, tl_cursor_u32(&rest));
 }
 
+guint64 tl_kernel_event_read_number(const TlKernelEvent *event, TlCursor data, const char *name)
+{
+    TlCursor field = tl_perf_tracepoint_find_field(event->tracepoint, name, data);
+    return tl_cursor_uint(&field, (guint)MIN(tl_cursor_left(&field), 8));
+}
+
+guint tl_kernel_event_read_user_stack(const TlKernelEvent *event, const TlPerfRecord *sample,
+                                      guint64 frames[TL_KERNEL_MAX_USER_FRAMES])
+{
+    TlCursor body = sample->body, stack = tl_kernel_event_take_stack(event, &body);
+    gboolean is_user = FALSE;
+    guint count = 0;
+    while (tl_cursor_left(&stack) >= 8 && count < TL_KERNEL_MAX_USER_FRAMES) {
+        guint64 address = tl_cursor_u64(&stack);
+        if (address >= (guint64)PERF_CONTEXT_MAX)
+            is_user = address == (guint64)PERF_CONTEXT_USER;
+        else if (is_user && address != 0)
+            frames[count++] = address;
+    }
+    return count;
+}
+
 static gboolean register_attr(TlKernelEvents *events, TlKernelEvent *event, GError **error)
 {
     struct perf_event_attr attr;

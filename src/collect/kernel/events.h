@@ -24,6 +24,7 @@ typedef struct {
     const TlPerfAttr *attr;             /* lent; NULL until it is first opened */
     gboolean is_provider;               /* the user asked for it by name */
     gboolean is_for_sockets;            /* sockets.h takes its samples */
+    guint file_call;                    /* if not 0, files.h takes its samples */
     gboolean is_about_all_threads;      /* it must be seen in whatever thread or interrupt it fires */
     gboolean is_on_threads;             /* rather than on whole processors */
     gboolean sees_outsiders;            /* it may also fire in threads that are not the target's */
@@ -60,6 +61,15 @@ static inline TlKernelEvent *tl_kernel_events_get(const TlKernelEvents *events, 
  * tracepoint's data. */
 TlCursor tl_kernel_event_take_stack(const TlKernelEvent *event, TlCursor *body);
 TlCursor tl_kernel_event_get_data(const TlKernelEvent *event, const TlPerfRecord *sample);
+
+/* A field of that data; 0 if it has none of this name. */
+guint64 tl_kernel_event_read_number(const TlKernelEvent *event, TlCursor data, const char *name);
+
+#define TL_KERNEL_MAX_USER_FRAMES 1024
+
+/* Copies the frames of a sample's stack that lie outside the kernel, and returns their number. */
+guint tl_kernel_event_read_user_stack(const TlKernelEvent *event, const TlPerfRecord *sample,
+                                      guint64 frames[TL_KERNEL_MAX_USER_FRAMES]);
 
 /* Opens it for a thread, or with a `tid` of -1 for all threads or for a cgroup. With a `cpu` of -1, that is on every
  * processor or on none. */

@@ -4,6 +4,7 @@
 #include "base/bounds.h"
 #include "collect/kernel/attach.h"
 #include "collect/kernel/existing.h"
+#include "collect/kernel/files.h"
 #include "collect/kernel/live-unwinder.h"
 #include "collect/kernel/owners.h"
 #include "collect/kernel/sockets.h"
@@ -37,6 +38,7 @@ typedef struct {
     TlExisting *existing;
     TlLiveUnwinder *unwinder; /* or NULL */
     TlSockets *sockets;       /* or NULL */
+    TlFileCalls *files;       /* or NULL */
     GArray *described;        /* by process of the catalog, whose rows may be reused: the pid whose maps are known */
     GHashTable *writers;      /* with providers_only: the pids that have fired a tracepoint */
     guint64 time_zero;        /* what the records' clock read at time 0 */
@@ -45,6 +47,7 @@ typedef struct {
     gboolean is_started;
     gboolean is_recording;
     gint64 read_at;
+    gint64 complete_time;
     gint64 followed_at;
     gint64 pruned_at;
     gint64 stopped_at;
@@ -159,11 +162,10 @@ static void follow_sockets(Kernel *kernel, const TlKernelEvent *event, const TlP
         tl_sockets_forget(kernel->sockets);
     if (record->type != PERF_RECORD_SAMPLE || !event->is_for_sockets)
         return;
-    guint32 thread = is_member && !event->is_about_all_threads
+    guint32 thread = is_member && !tl_perf_tracepoint_is_in_interrupt(tl_kernel_event_get_data(event, record))
                          ? tl_tracker_get_thread(kernel->base.context->tracker, origin->pid, origin->tid)
                          : 0;
-    tl_sockets_add_sample(kernel->sockets, event, (gint64)(origin->time - kernel->time_zero), thread,
-                          tl_kernel_event_get_data(event, record));
+    tl_sockets_add_sample(kernel->sockets, event, (gint64)(origin->time - kernel->time_zero), thread, record);
 }
 
 static void deliver(TlPerfRecord record, gpointer data)
@@ -180,6 +182,8 @@ static void deliver(TlPerfRecord record, gpointer data)
     TlVerdict verdict = tl_members_judge(kernel->attachment.members, event, &origin, &record);
     if (kernel->sockets != NULL)
         follow_sockets(kernel, event, &origin, &record, verdict != TL_VERDICT_DROP);
+    if (kernel->files != NULL && verdict != TL_VERDICT_DROP)
+        tl_file_calls_add_record(kernel->files, event, &origin, &record, (gint64)(origin.time - kernel->time_zero));
     if (verdict == TL_VERDICT_DROP || verdict == TL_VERDICT_KEEP_INTERNAL || !is_asked_for(kernel, &record, &origin))
         return;
 
@@ -252,6 +256,9 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
         tl_perf_decoder_new(kernel->events.setup, sink, context->source, context->tracker, kernel->time_zero);
     kernel->existing = tl_existing_new(context, kernel->decoder);
 
+    if (kernel->files != NULL && tl_target_is_held(context->target))
+        tl_file_calls_add_command(kernel->files, tl_target_get_command_pid(context->target));
+
     /* First the events, so that no change falls between the two. */
     set_enabled(kernel, TRUE);
     if (kernel->attachment.reach != TL_REACH_THREADS)
@@ -304,8 +311,11 @@ static gboolean start(TlLiveSource *source, GError **error)
     const TlKernelOptions *options = &kernel->options;
     TlAttachment *attachment = &kernel->attachment;
 
-    if (options->sockets)
-        kernel->sockets = tl_sockets_new(source->context, &kernel->events);
+    if (options->sockets || options->io)
+        kernel->sockets = tl_sockets_new(source->context, &kernel->events, options->io);
+    g_autoptr(GError) no_files = NULL;
+    if (options->io)
+        kernel->files = tl_file_calls_new(source->context, &kernel->events, &no_files);
 
     /* Forks and maps alone are not worth a password, or a warning: /proc tells of most of them. */
     attachment->is_optional = options->sample_hz == 0 && !options->switches && kernel->events.list->len == 0;
@@ -330,6 +340,8 @@ static gboolean start(TlLiveSource *source, GError **error)
         tl_attachment_warn(attachment,
                            N_("The kernel's events are missing: there are no CPU samples, switches or tracepoints."),
                            failure);
+    if (failure == NULL && no_files != NULL)
+        tl_attachment_warn(attachment, N_("Reads and writes of files are missing."), no_files);
     if (failure == NULL && no_wakers != NULL)
         tl_attachment_warn(attachment, N_("Wakers are missing, and the wait for a processor counts as blocked."),
                            no_wakers);
@@ -425,6 +437,8 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
     kernel->read_at = now;
     tl_rings_drain(kernel->events.rings, take, kernel);
     tl_perf_order_flush(kernel->order, kernel->time_zero + (guint64)now - SETTLE_NS);
+    gint64 complete = kernel->files != NULL ? tl_file_calls_flush(kernel->files, now - SETTLE_NS) : now - SETTLE_NS;
+    kernel->complete_time = MAX(kernel->complete_time, complete);
     if (kernel->unwinder != NULL)
         tl_live_unwinder_skip(kernel->unwinder, kernel->time_zero + (guint64)now - SETTLE_NS);
 
@@ -448,7 +462,7 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
 static gint64 get_complete_time(TlLiveSource *source)
 {
     const Kernel *kernel = (Kernel *)source;
-    return kernel->is_started && !kernel->is_recording ? G_MAXINT64 : kernel->read_at - SETTLE_NS;
+    return kernel->is_started && !kernel->is_recording ? G_MAXINT64 : kernel->complete_time;
 }
 
 static guint64 get_n_lost(TlLiveSource *source)
@@ -514,10 +528,13 @@ static void begin_stop(TlLiveSource *source)
     Kernel *kernel = (Kernel *)source;
     if (!kernel->is_recording)
         return;
+    gint64 last_recorded = tl_source_context_get_now(source->context);
     set_enabled(kernel, FALSE);
     kernel->stopped_at = tl_source_context_get_now(source->context);
     tl_rings_drain(kernel->events.rings, take, kernel);
     tl_perf_order_flush(kernel->order, G_MAXUINT64);
+    if (kernel->files != NULL)
+        tl_file_calls_finish(kernel->files, last_recorded);
     count_last_losses(kernel);
     report_interrupts(kernel);
 }
@@ -542,6 +559,7 @@ static void kernel_free(TlLiveSource *source)
     tl_kernel_events_clear(&kernel->events);
     g_clear_pointer(&kernel->unwinder, tl_live_unwinder_free);
     g_clear_pointer(&kernel->sockets, tl_sockets_free);
+    g_clear_pointer(&kernel->files, tl_file_calls_free);
     g_hash_table_unref(kernel->writers);
     g_array_unref(kernel->described);
     g_free(kernel);
@@ -564,6 +582,7 @@ TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKerne
     Kernel *kernel = g_new0(Kernel, 1);
     kernel->base = (TlLiveSource){&class, context};
     kernel->options = *options;
+    kernel->complete_time = -SETTLE_NS;
     kernel->described = g_array_new(FALSE, TRUE, sizeof(pid_t));
     kernel->writers = g_hash_table_new(NULL, NULL);
     tl_kernel_events_init(&kernel->events, context->access);

@@ -12,6 +12,7 @@ typedef struct {
     gboolean switches;      /* context switches and wakeups */
     gboolean switch_stacks; /* and the stack with which each thread left the processor */
     gboolean sockets;       /* reads and writes of sockets (sockets.h) */
+    gboolean io;            /* those with their stacks, retransmits, and reads and writes of files (files.h) */
 } TlKernelOptions;
 
 TlLiveSource *tl_kernel_source_new(const TlSourceContext *context, const TlKernelOptions *options);

@@ -1,2 +1,2 @@
-sources += files('attach.c', 'events.c', 'existing.c', 'kernel-source.c', 'live-unwinder.c', 'members.c', 'owners.c',
-  'rings.c', 'sockets.c')
+sources += files('attach.c', 'descriptors.c', 'events.c', 'existing.c', 'files.c', 'kernel-source.c',
+  'live-unwinder.c', 'members.c', 'owners.c', 'rings.c', 'sockets.c')
