@@ -13,6 +13,7 @@ import pytest
 
 from etl_writer import EtlWriter
 from full_scene import write_full_traces
+from io_scene import write_random_io
 from programs import SOURCE, Cli
 from request_scenes import Iis
 from runtime_scenes import write_runtime_trace
@@ -95,6 +96,7 @@ def tables(tmp_path_factory):
     traces = [write_runtime_trace(folder / "runtime.etl"),
               SOURCE / "data/sample/sample.tlark", write_random_server(folder / "web.etl"),
               write_full_traces(folder)[0], write_service(folder / "service.nettrace", random.Random(5))]
+    traces.append(write_random_io(folder / "io.etl", random.Random(5)))
     verbs = re.findall(r"^  (\w+)  ", cli.run("--help").stdout, re.MULTILINE)
     names = [verb for verb in verbs if "\nColumns: " in cli.run(verb, "--help").stdout]
     assert {"types", "threads", "requests", "calls", "gc", "exceptions"} <= set(names)

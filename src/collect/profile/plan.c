@@ -80,6 +80,7 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
         .switches = profile->switches,
         .switch_stacks = profile->thread_time,
         .sockets = profile->sockets,
+        .io = profile->io,
     };
     plan->masking = options->masking;
     plan->providers_only = !tl_collect_options_has_target(options) && options->profile != NULL &&

@@ -16,6 +16,7 @@ typedef struct {
     gboolean switches;       /* context switches and wakeups */
     gboolean thread_time;    /* and their stacks */
     gboolean sockets;        /* which sockets threads read and write */
+    gboolean io;             /* the same with stacks, and the reads and writes of files */
     guint task_event_budget; /* events of tasks a second for each processor, or 0 for no limit */
     TlLimits limits;
 } TlProfile;
