@@ -1,4 +1,4 @@
-"""Times the tables allocations, locks, jit and modules on a trace in which a tenth of the events are each one's own.
+"""Times the tables allocations, locks, jit, modules, io and network. A tenth of the events are each one's own.
 
     bench_runtime_tables.py [--events=N]
 
@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 from big_etl import append_copies, find_changes, find_time_changes  # noqa: E402
 from etl_writer import LOAD, EtlWriter, wstr  # noqa: E402
+from io_scene import DATA, DATA_KEY, TCP, Kernel  # noqa: E402
 from measure import Subject  # noqa: E402
 from runtime_scenes import UNLOAD, Runtime  # noqa: E402
 
@@ -26,6 +27,8 @@ QUESTIONS = {
     "locks": ["--group-by=lock", "--measure=duration_ms", "--sort=-sum"],
     "jit": ["--group-by=method", "--measure=self_ms", "--sort=-sum"],
     "modules": ["--group-by=module", "--measure=bytes", "--sort=-sum"],
+    "io": ["--group-by=path", "--measure=duration_ms", "--sort=-sum"],
+    "network": ["--group-by=remote", "--measure=bytes", "--sort=-sum"],
 }
 
 
@@ -33,6 +36,8 @@ def write_trace(path, events):
     with EtlWriter(path, cpus=1, buffer_size=65536) as etl:
         app = Runtime(etl)
         app.assembly(0.5, 1, "C:\\shop\\Shop.dll")
+        kernel = Kernel(etl)
+        kernel.name(0.6, DATA_KEY, DATA)
         etl.flush()
         times = [1 + i * JOB_MS / RECORDS_PER_JOB for i in range(RECORDS_PER_JOB)]
         for at in times[:2]:
@@ -43,7 +48,11 @@ def write_trace(path, events):
         app.jit_stop(times[5], METHOD, f"Add{DIGITS}")
         for at, opcode in zip(times[6:8], (LOAD, UNLOAD)):
             etl.image(at, 100, 0x20000000, 8192, f"C:\\shop\\plugin{DIGITS}.dll", opcode=opcode)
-        for at in times[8:]:
+        kernel.disk_start(times[8], 1)
+        kernel.disk_stop(times[9], 1, DATA_KEY, 4096, took=0.005)
+        for at in times[10:12]:
+            kernel.packet(at, TCP, 10, 1400, ("10.0.0.1", 5000), ("10.0.0.2", 443))
+        for at in times[12:]:
             etl.sample(at, 101, 0x401234)
         records = etl.take_records()
         changes = find_time_changes(etl, records, times, JOB_MS)
