@@ -55,6 +55,8 @@ static void test_plan(void)
         g_assert_true(!plan->circular && plan->size_limit == TL_DEFAULT_MAX_MB * (gint64)1000000);
         g_assert_true(plan->expected->len == 1 && (plan->providers->len == 1) == g_str_equal(*name, "events"));
     }
+    g_free(given->profile);
+    given->profile = g_strdup("gc");
     given->limits.stop_on = g_strsplit("blocked>1s request>2.5", " ", -1);
     g_autoptr(GBytes) packed = tl_collect_options_pack(given);
     g_autoptr(TlCollectOptions) options = tl_collect_options_unpack(packed);

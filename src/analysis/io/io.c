@@ -223,7 +223,7 @@ static void stop_transfer(Builder *builder, const TlFact *fact, TlPair *pair, gu
         tl_event_rows_end(builder->transfers->rows, pair->data[0], event, position);
     } else if (tl_fact_get(fact, OPERATION) != NULL) {
         Transfer *transfer = get_transfer(builder, add_transfer(builder, fact, position));
-        gint64 start;
+        gint64 start = 0;
         transfer->lacks_start = duration == TL_NO_TIME || __builtin_sub_overflow(event->time, duration, &start);
         if (!transfer->lacks_start) {
             transfer->duration = duration;
