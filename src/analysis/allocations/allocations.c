@@ -121,6 +121,7 @@ static void explain_allocations(TlTrace *trace, GPtrArray *warnings, GPtrArray *
 const TlTableDefinition tl_allocations_table = {
     .name = "allocations",
     .title = N_("Allocations"),
+    .rows_title = N_("Samples"),
     .summary = N_("List samples of .NET allocations, with their types and bytes"),
     .description = N_("--group-by type --measure bytes --sort=-sum gives the types that take the most. The runtime "
                       "takes a sample about every 100 KB, and `bytes` is what a sample stands for."),

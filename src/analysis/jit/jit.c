@@ -381,6 +381,7 @@ static void explain_jit(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
 const TlTableDefinition tl_jit_table = {
     .name = "jit",
     .title = N_("JIT"),
+    .rows_title = N_("Compilations"),
     .summary = N_("List the .NET methods that were compiled, with their times and sizes"),
     .description = N_("--sort=-duration_ms gives the slowest, and --group-by module --measure self_ms the totals. "
                       "--where 'background == false' keeps those that held up the program."),

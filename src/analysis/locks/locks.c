@@ -268,6 +268,7 @@ static void explain_locks(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
 const TlTableDefinition tl_locks_table = {
     .name = "locks",
     .title = N_("Locks"),
+    .rows_title = N_("Waits"),
     .summary = N_("List the waits for locks, wait handles and futexes"),
     .description = N_("--group-by lock --measure duration_ms --sort=-sum gives the locks that threads waited for "
                       "longest. --where 'kind == lock' leaves out wait handles and futexes, on which idle threads wait "

@@ -176,7 +176,8 @@ static void show_figures(TlDefaultView *self, const TlTableOverview *overview)
     gint64 covered =
         table->get_covered_time ? table->get_covered_time(tl_row_set_get_trace(overview->rows), overview->filter) : 0;
     tl_widget_remove_children(self->figures);
-    tl_figures_add(self->figures, _(table->title), tl_text_dup_count(count), FALSE);
+    tl_figures_add(self->figures, _(table->rows_title ? table->rows_title : table->title), tl_text_dup_count(count),
+                   FALSE);
     if (covered > 0)
         tl_figures_add(self->figures, _("Per second"),
                        tl_number_dup_text((double)count * TL_NS_PER_SECOND / (double)covered), FALSE);

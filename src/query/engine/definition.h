@@ -24,6 +24,7 @@ typedef enum {
 typedef struct {
     const char *name; /* of the verb and the SQL table */
     const char *title;
+    const char *rows_title; /* what the number of its rows counts, if the title would mislead; or NULL */
     const char *summary;
     const char *description; /* more for the verb's --help; or NULL */
     const TlTableColumn *columns;
