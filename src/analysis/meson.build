@@ -2,6 +2,7 @@ sources = files('chart.c', 'excerpt.c', 'fact-column.c', 'registry.c', 'sort.c',
 subdir('activities')
 subdir('allocations')
 subdir('exceptions')
+subdir('findings')
 subdir('gc')
 subdir('info')
 subdir('io')

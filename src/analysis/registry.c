@@ -4,6 +4,7 @@
 #include "analysis/activities/slice-context.h"
 #include "analysis/allocations/allocations.h"
 #include "analysis/exceptions/exceptions.h"
+#include "analysis/findings/findings.h"
 #include "analysis/gc/tables.h"
 #include "analysis/info/types.h"
 #include "analysis/io/io.h"
@@ -25,6 +26,7 @@
 
 // clang-format off
 const TlTableDefinition *const tl_tables[] = {
+    &tl_findings_table,
     &tl_types_table,
     &tl_processes_table,
     &tl_threads_table,

@@ -101,8 +101,9 @@ typedef struct {
     guint64 request;               /* its index among the trace's requests */
     const struct TlFilter *filter; /* of the events that it comes from; it has their types too */
     gboolean has_row;
-    guint64 row;          /* the id of a row of the table that the view shows */
-    gboolean by_activity; /* stacks are to go under their activities */
+    guint64 row;           /* the id of a row of the table that the view shows */
+    const char *row_query; /* a query on the rows of that table */
+    gboolean by_activity;  /* stacks are to go under their activities */
 } TlTarget;
 
 /* The target's activity, as TlFilter takes it. An id can be used again, so a range picks the one that had it then. */

@@ -5,14 +5,6 @@
 
 #define STATE_FORMAT "(m^asm^asmsmsmsmsux)"
 
-void tl_filter_set_process(TlFilter *filter, TlTrace *trace, guint32 index)
-{
-    const TlProcess *process = tl_catalog_get_process(tl_trace_get_catalog(trace), index);
-    g_autofree char *name = g_regex_escape_string(process->name ? process->name : "", -1);
-    g_free(filter->process);
-    filter->process = g_strchug(g_strdup_printf("%s (%" G_GINT64_FORMAT ")", name, process->pid));
-}
-
 void tl_filter_add_search(TlFilter *filter, const char *typed)
 {
     g_autofree char *text = g_strstrip(g_strdup(typed));

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "app/document.h"
-#include "query/filter/filter.h"
+#include "query/filter/process-filter.h"
 
 #include <gtk/gtk.h>
-
-/* Keeps the events of one process, by its index in the catalog. */
-void tl_filter_set_process(TlFilter *filter, TlTrace *trace, guint32 process);
 
 /* Adds the text of a search box: a query if it is like "[status >= 500]", or else a regular expression. */
 void tl_filter_add_search(TlFilter *filter, const char *text);

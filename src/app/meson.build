@@ -18,8 +18,8 @@ app_sources = files(
 views = []
 extensions = []
 foreach folder : [
-  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'requests', 'shell', 'sidebar', 'sql',
-  'stacks', 'table', 'timeline', 'widgets',
+  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'overview', 'requests', 'shell', 'sidebar',
+  'sql', 'stacks', 'table', 'timeline', 'widgets',
 ]
   subdir(folder)
 endforeach

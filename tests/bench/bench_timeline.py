@@ -60,7 +60,7 @@ def measure(desktop, folder, switches):
     write_switches(path, switches)
     with desktop.launch(folder / "home", path, size=(1400, 900)) as app:
         pid, main, others = app.process.pid, [], []
-        app.view("Trace Info")
+        app.view("Overview")
         before = wait_idle(pid)
         tracks = Tracks(app.open_view("Timeline"))
         opening = wait_idle(pid).whole - before.whole

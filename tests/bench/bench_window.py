@@ -120,12 +120,12 @@ def main():
     with tempfile.TemporaryDirectory(dir=path.parent) as name, Desktop() as desktop:
         folder, started = Path(name), time.monotonic()
         with desktop.launch(folder / "first", path, size=(1400, 900)) as app:
-            app.view("Trace Info").find("label", re.compile("only the beginning"))
+            app.view("Overview").find("label", re.compile("only the beginning"))
             print(f"the beginning shows {time.monotonic() - started:.1f} s after the launch")
             app.focus(app.window)
             results.escape(app, "open")
         with desktop.launch(folder / "second", path, size=(1400, 900)) as app:
-            app.view("Trace Info")
+            app.view("Overview")
             with results.stalls(app, "open"):
                 pass
             events = EventsView(app)

@@ -30,7 +30,7 @@ def check_names(root):
 
 def test_every_control_of_every_view_and_dialog_has_a_name(launch):
     app = launch(SOURCE / "data/sample/sample.tlark", size=(1024, 600))
-    app.view("Trace Info")
+    app.view("Overview")
     check_names(app.window)
     for title in app.find(name="Traces").names("list item")[1:]:
         view = app.open_view(title)
@@ -40,7 +40,7 @@ def test_every_control_of_every_view_and_dialog_has_a_name(launch):
         elif title == "Timeline":
             view.find("list item")
             app.key("ctrl+b")
-        view.find("page tab" if title == "Trace Info" else "table")
+        view.find({"Overview": "list item", "Trace Info": "page tab"}.get(title, "table"))
         check_names(view)
         # The three views of stacks have the same pages.
         for tab in view.find_all("page tab")[1:] if title not in ("Thread Time Stacks", "Any Stacks", "Events") else []:

@@ -18,6 +18,7 @@ def test_the_sample_opens_on_its_slow_request_and_is_not_among_the_recent(launch
     app.view("Requests").find("label", re.compile(r"ms in Lookup, which usually takes"))
     assert not app.find_all(name="Health Warning")
     assert app.find(name="Traces").names("list item")[1:] == [
+        "Overview",
         "Trace Info", "Processes", "Threads", "Events", "Timeline", "CPU Stacks", "Thread Time Stacks", "Any Stacks",
         "Requests", "GC", "Request Steps", "Calls", "Exceptions", "SQL"]
     app.key("ctrl+shift+w")

@@ -63,7 +63,7 @@ def test_sql_says_when_its_rows_are_only_of_the_beginning(half_read):
 
 def test_cancelling_takes_the_beginning_away(half_read):
     app, hold, _ = half_read
-    app.view("Trace Info").find("label", BEGINNING)
+    app.view("Overview").find("label", BEGINNING)
     app.key("Escape", "ctrl+question")
     app.dialog("Open traces")
     hold.release()
@@ -82,7 +82,7 @@ def test_a_trace_that_vanishes_is_still_read_to_its_end(half_read):
 
 def test_the_window_closes_in_mid_task_and_leaves_nothing(half_read):
     app, hold, _ = half_read
-    app.view("Trace Info")
+    app.view("Overview")
     app.key("ctrl+q")
     hold.release()
     app.quit()

@@ -91,7 +91,7 @@ def test_an_open_trace_outlasts_its_file(launch, cli, shop, kind, change):
     if path != shop:
         cli.run("save", shop, "-o", path)
     app = launch(path, size=(1200, 700))
-    app.view("Trace Info")
+    app.view("Overview")
     path.unlink() if change == "vanishes" else write_shop_trace(path, 3)
     view = EventsView(app)
     view.show("Order/Start", ORDERS)
@@ -105,7 +105,7 @@ def test_an_open_archive_that_changes_is_called_damaged(launch, cli, shop, tmp_p
     cli.run("save", shop, "-o", path)
     cli.run("save", shop, "--type=Payment", "-o", other)
     app = launch(path, size=(1200, 700))
-    app.view("Trace Info")
+    app.view("Overview")
     path.write_bytes(b"" if change == "is emptied" else other.read_bytes())
     view = EventsView(app)
     view.show("Order/Start", ORDERS)

@@ -109,7 +109,7 @@ def test_random_use_warns_of_nothing_and_frees_every_trace(launch, tmp_path):
     settings.write_text("[org/tracelark/Tracelark]\noffer-public-symbol-servers=false\n")
     app = launch(tmp_path / "traces/shop.etl", program=shutil.copy(APP, tmp_path / "bin"),
                  env={"PATH": str(tmp_path / "bin"), "GSETTINGS_SCHEMA_DIR": str(BUILD / "data")})
-    app.view("Trace Info")
+    app.view("Overview")
     app.action("win.open-sample")
     app.view("Requests")
     assert len(app.list_open_archives()) >= 2

@@ -92,7 +92,7 @@ def test_settings_of_the_first_release_arrive_whole_and_only_once(launch, old_fi
     trace = tmp_path / "shop.etl"
     write_shop_trace(trace)
     app = launch(trace)
-    app.view("Trace Info")
+    app.view("Overview")
     app.quit()
     assert read_settings(launch())["recent-files"][:2] == [bytes(trace), b"/traces/caf\xe9 a;b.etl"]
     assert (old_file.read_bytes(), old_file.stat().st_mtime_ns) == before

@@ -28,6 +28,7 @@ def test_a_cut_trace_warns_in_every_view_and_a_whole_one_does_not(launch, cli, t
 
     app.key("ctrl+shift+w")
     app.find(name="Traces").find("label", "whole.etl").double_click()
+    app.view("Overview").find("label", re.compile("^This trace is healthy")).click()
     app.view("Trace Info").find(name="Verdict").find("image", "Good")
     assert not app.open_view("Processes").find_all(name="Health Warning")
 
@@ -45,7 +46,7 @@ def test_added_schemas_decode_open_views_and_are_remembered(launch, tmp_path):
         return app.view("Trace Info")
 
     app = launch(trace)
-    app.view("Trace Info").find("push button", "Add Schemas…").click()
+    app.open_view("Trace Info").find("push button", "Add Schemas…").click()
     dialog = app.dialog("Schemas")
     dialog.find("push button", "Add Folder…").click()
     app.choose_file(folder)
@@ -57,6 +58,7 @@ def test_added_schemas_decode_open_views_and_are_remembered(launch, tmp_path):
     app.quit()
 
     app = launch(trace)
+    app.open_view("Trace Info")
     show_types().find(name=re.compile("^Demo-Lift/Arrive\t"))
     app.key("ctrl+shift+o")
     app.dialog("Schemas").find("push button", "Remove schemas").click()

@@ -24,6 +24,12 @@ def traces(tmp_path):
     return folder
 
 
+def show_info(app):
+    """Trace Info of the trace that has just opened, reached through the finding about its health."""
+    app.view("Overview").find("label", re.compile("^This trace")).click()
+    return app.view("Trace Info")
+
+
 def count_of(cli, *paths):
     return re.compile(f"^{cli.info(*paths)['events']:,} events of ")
 
@@ -68,7 +74,7 @@ def test_folder_box_filter_and_refresh(launch, traces):
 def test_traces_open_in_tabs_and_close(launch, cli, traces):
     app = launch(traces, size=(1024, 600))
     row(app, "web2.etl").double_click()
-    app.view("Trace Info").find("label", count_of(cli, traces / "web2.etl"))
+    show_info(app).find("label", count_of(cli, traces / "web2.etl"))
     app.view("Trace Info").find("label", "SHOP-01")
     app.open_view("Processes").find(name=re.compile(r"billing\t.*1300|1300\t.*billing"))
     assert app.window.extents[2] <= 1024 and app.window.extents[3] <= 600
@@ -96,12 +102,12 @@ def test_selected_files_open_as_one(launch, cli, traces):
     row(app, "web10.etl").click(hold="ctrl").right_click()
     app.menu("Open as One Trace")
     app.find("frame", "web2.etl and 1 more")
-    app.view("Trace Info").find("label", count_of(cli, traces / "web2.etl", traces / "web10.etl"))
+    show_info(app).find("label", count_of(cli, traces / "web2.etl", traces / "web10.etl"))
 
 
 def test_files_on_the_command_line_open_as_one(launch, cli, traces):
     app = launch("web2.etl", "older/first.etl", cwd=traces)
-    app.view("Trace Info").find("label", count_of(cli, traces / "web2.etl", traces / "older/first.etl"))
+    show_info(app).find("label", count_of(cli, traces / "web2.etl", traces / "older/first.etl"))
 
 
 def test_dropped_files_open_as_one(launch, desktop, cli, traces):
@@ -120,7 +126,7 @@ def test_dropped_files_open_as_one(launch, desktop, cli, traces):
         app.wait(drop, "the drop")
     finally:
         source.terminate()
-    app.view("Trace Info").find("label", count_of(cli, *files))
+    show_info(app).find("label", count_of(cli, *files))
 
 
 def test_members_of_a_container_open_alone_or_together(launch, cli, traces):
@@ -131,7 +137,7 @@ def test_members_of_a_container_open_alone_or_together(launch, cli, traces):
     row(app, "both.zip").find("image", "Expand").click()
     wait_for_files(app, "both.zip", "a/one.etl", "two.etl", "first.etl")
     row(app, "two.etl").double_click()
-    app.view("Trace Info").find("label", count_of(cli, traces / "web10.etl"))
+    show_info(app).find("label", count_of(cli, traces / "web10.etl"))
     row(app, "both.zip").double_click()
     app.find("label", count_of(cli, traces / "older/both.zip"))
 
@@ -139,7 +145,7 @@ def test_members_of_a_container_open_alone_or_together(launch, cli, traces):
 def test_standard_input_opens(launch, cli, traces):
     with (traces / "web2.etl").open("rb") as file:
         app = launch("-", stdin=file)
-    app.view("Trace Info").find("label", count_of(cli, traces / "web2.etl"))
+    show_info(app).find("label", count_of(cli, traces / "web2.etl"))
 
 
 def test_escape_cancels_an_opening(launch, traces):
@@ -170,7 +176,7 @@ def test_the_chooser_opens_and_the_next_run_remembers(launch, traces):
     app = launch()
     app.key("ctrl+o")
     app.choose_file(path)
-    app.view("Trace Info")
+    app.view("Overview")
     tree = app.find("panel", "Sidebar")
     before = tree.extents[2]
     app.window.drag((before, 0.8), (before + 60, 0.8))
@@ -212,7 +218,7 @@ def test_shortcuts_and_about_windows_in_the_dark_style(launch):
 
 def test_every_button_and_box_has_a_name(launch, traces):
     app = launch(traces / "web2.etl")
-    app.view("Trace Info")
+    app.view("Overview")
     assert not unnamed(app)
 
 
@@ -223,7 +229,7 @@ def test_the_keyboard_alone_reaches_a_view_and_leaves_it(launch, traces):
     app.type("web2")
     wait_for_files(app, "web2.etl")
     app.key("Return", "Return")
-    app.view("Trace Info")
+    app.view("Overview")
     app.key("F6", "Home", "Down", "Down", "Return")
     app.view("Processes").find(name=re.compile("^billing\t"))
     app.key("F6", "Home", "Left")

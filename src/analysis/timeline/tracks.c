@@ -1,4 +1,5 @@
 /* Which tracks a timeline has, in what order and under what names. */
+#include "analysis/findings/findings.h"
 #include "analysis/timeline/timeline-data.h"
 
 #include "base/hash.h"
@@ -319,7 +320,10 @@ void tl_timeline_add_tracks(TlTimeline *timeline)
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(Rank));
     for (guint32 i = 1; i < timeline->catalog->processes->len; i++) {
         const TlOwnDensity *own = &timeline->density->processes[i];
-        Rank rank = {i, MAX(timeline->loads->processes[i].usage.cpu, 0), own->events.count + own->samples.count};
+        Rank rank = {i, MAX(timeline->loads->processes[i].usage.cpu, 0),
+                     own->events.count + own->samples.count - own->n_bookkeeping};
+        if (tl_process_is_overhead(tl_catalog_get_process(timeline->catalog, i)))
+            rank = (Rank){i};
         g_array_append_val(ranks, rank);
     }
     g_array_sort(ranks, compare_ranks);

@@ -46,7 +46,7 @@ static Opening *new_opening(TlLibrary *self, TlNode *node, const char *view, gbo
         .paths = g_strdupv(node->paths),
         .member = g_strdup(node->member),
         .schemas = schemas ? tl_schemas_ref(schemas) : NULL,
-        .view = g_strdup(view ? view : "info"),
+        .view = g_strdup(view ? view : "overview"),
         .live = live,
     };
     g_set_weak_pointer(&opening->node, node);
@@ -222,7 +222,7 @@ void tl_library_open(TlLibrary *self, TlNode *node, const char *view, gboolean l
         if (live)
             tl_document_set_live(node->document, TRUE);
         tl_tree_set_expanded(self->tree, node, TRUE);
-        tl_document_show_view(node->document, view ? view : "info", NULL);
+        tl_document_show_view(node->document, view ? view : "overview", NULL);
     } else if (!node->opening) {
         g_autofree char *label = g_strdup_printf(_("Opening %s…"), node->title);
         node->opening = TRUE;

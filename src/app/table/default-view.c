@@ -519,6 +519,7 @@ static void go_to(TlView *view, const TlTarget *target)
         self->filter = tl_filter_copy(target->filter);
     }
     tl_filter_add_query(self->filter, query);
+    tl_filter_add_query(self->filter, target->row_query);
     set_lists_groups(self, self->wanted == TL_NO_ROW);
 }
 

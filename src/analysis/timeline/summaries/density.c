@@ -1,6 +1,7 @@
 #include "analysis/timeline/summaries/density.h"
 
 #include "analysis/schedule/schedule.h"
+#include "facts/binder.h"
 #include "store/block.h"
 
 /* Each of the three sets of summaries shares this many cells. */
@@ -55,13 +56,14 @@ static TlDensity *density_new(TlTrace *trace, const TlSchedule *schedule)
     return density;
 }
 
-static void add_own(TlOwnDensity *own, gint64 time, gboolean is_sample)
+static void add_own(TlOwnDensity *own, gint64 time, gboolean is_sample, gboolean is_bookkeeping)
 {
+    own->n_bookkeeping += own->events.limit != 0 && is_bookkeeping;
     if (own->events.limit != 0)
         tl_summary_add(is_sample ? &own->samples : &own->events, time);
 }
 
-static void add_block(TlDensity *density, TlTrace *trace, const TlBlock *block)
+static void add_block(TlDensity *density, TlTrace *trace, const TlBlock *block, const guint8 *bookkeeping)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     for (guint32 row = 0; row < block->n_events; row++) {
@@ -74,8 +76,9 @@ static void add_block(TlDensity *density, TlTrace *trace, const TlBlock *block)
         density->has_samples |= is_sample;
         tl_summary_add(&density->all, time);
         tl_summary_add(&density->names[type->name_index], time);
-        add_own(&density->threads[thread], time, is_sample);
-        add_own(&density->processes[tl_catalog_get_thread(catalog, thread)->process], time, is_sample);
+        add_own(&density->threads[thread], time, is_sample, bookkeeping[block->type[row]]);
+        add_own(&density->processes[tl_catalog_get_thread(catalog, thread)->process], time, is_sample,
+                bookkeeping[block->type[row]]);
     }
 }
 
@@ -85,12 +88,15 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     if (schedule == NULL)
         return NULL;
     g_autoptr(TlDensity) density = density_new(trace, schedule);
+    static const char *const kinds[] = {"bookkeeping"};
+    static const TlFactSet facts = {kinds, G_N_ELEMENTS(kinds)};
+    g_autofree guint8 *bookkeeping = tl_binder_dup_types(tl_binder_get(trace, &facts), TL_ALL_KINDS);
     g_autoptr(TlBlock) block = tl_block_new();
     for (guint i = 0; i < tl_trace_get_n_blocks(trace); i++) {
         if (!tl_task_step(task, i, tl_trace_get_n_blocks(trace), error))
             return NULL;
         if (tl_block_load(block, trace, i, TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD))
-            add_block(density, trace, block);
+            add_block(density, trace, block, bookkeeping);
     }
     return g_steal_pointer(&density);
 }

@@ -7,7 +7,8 @@
 
 typedef struct {
     TlSummary events;
-    TlSummary samples; /* those that count sleeping threads too; they are left out of `events` */
+    TlSummary samples;     /* those that count sleeping threads too; they are left out of `events` */
+    guint64 n_bookkeeping; /* of the events, those that are no activity, such as a rundown */
 } TlOwnDensity;
 
 typedef struct {

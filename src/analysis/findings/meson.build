@@ -1,0 +1,6 @@
+sources += files('charts.c', 'findings.c', 'rules.c', 'search.c')
+sources += gnome.compile_resources('threshold-resources', '../../../data/findings/findings.gresource.xml',
+  source_dir: '../../../data/findings',
+  c_name: 'tl_thresholds',
+  extra_args: '--manual-register',
+)

@@ -1,0 +1,2 @@
+app_sources += files('overview-view.c')
+views += 'TL_VIEWS(overview)'
