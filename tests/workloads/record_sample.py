@@ -37,7 +37,8 @@ USUAL = ["/fast", "/slow", "/fast", "/cpu?limit=60000"]
 CLIENTS = [
     [(0.1 + 0.1 * i, USUAL[i % 4]) for i in range(32)],
     [(0.5, "/slow?ms=2000"), (2.8, "/fail")],
-    [(0.3, "/cpu?limit=2000000"), (1.3, "/lock?ms=400"), (2.0, "/call?ms=250"), (2.6, "/gc?ms=250")],
+    [(0.3, "/cpu?limit=2000000"), (1.3, "/catalog/refresh?ms=450"), (2.0, "/call?ms=250"), (2.6, "/gc?ms=250")],
+    [(1.4, "/catalog")],
 ]
 
 
@@ -82,7 +83,8 @@ def record() -> Path:
     run("mount", "--bind", dotnet.ROOT.parents[1], "/srv/runtime")
     host = "/srv/runtime" / dotnet.DOTNET.relative_to(dotnet.ROOT.parents[1])
     app = start(host, "/srv/shop/webapp.dll", PORT)
-    ask([(0, path) for path in [*USUAL, "/fail", "/lock?ms=1", "/call?ms=1", "/slow?ms=1", "/gc?ms=1"]])
+    ask([(0, path) for path in [*USUAL, "/fail", "/catalog/refresh?ms=1", "/catalog",
+                                "/call?ms=1", "/slow?ms=1", "/gc?ms=1"]])
     time.sleep(2)
     trace = Path("/srv/shop/sample.tlark")
     collector = start("/srv/tracelark-cli", "collect", "-o", trace, "--pid", app.pid, "--profile=web", "-p",

@@ -11,7 +11,7 @@
 typedef enum {
     TL_IPC_COLLECT_OLDEST = 2, /* always with stacks and rundown */
     TL_IPC_COLLECT_RUNDOWN,
-    TL_IPC_COLLECT_STACKS,           /* from .NET 8 on */
+    TL_IPC_COLLECT_STACKS,           /* from .NET 9 on */
     TL_IPC_COLLECT_RUNDOWN_KEYWORDS, /* chooses what a rundown holds */
     TL_IPC_COLLECT_NEWEST,           /* from .NET 10 on: filters events by id */
 } TlIpcCollectForm;

@@ -21,6 +21,10 @@
 
 #define MAX_LATE_NOTES 20
 
+/* How many events one counts for in the budget, in a runtime that takes a stack for each. The true cost is higher, but
+ * that would leave too few awaits to explain anything. */
+#define WEIGHT_WITH_STACK 3
+
 #define LOADER_AND_JIT 0x18
 #define READ_SIZE (128 << 10)
 #define READS_PER_DISPATCH 8
@@ -455,6 +459,15 @@ static void note_losses(TlRuntime *runtime, Session *session, gsize n_bytes_read
     session->n_lost = n_lost;
 }
 
+static void spend_budget(TlRuntime *runtime, Session *session)
+{
+    guint64 n_events = tl_nettrace_decoder_get_n_events(session->decoder);
+    guint weight = runtime->form < TL_IPC_COLLECT_STACKS ? WEIGHT_WITH_STACK : 1;
+    tl_task_budget_spend(&runtime->budget, (n_events - session->n_events) * weight,
+                         tl_nettrace_decoder_get_latest_time(session->decoder));
+    session->n_events = n_events;
+}
+
 /* Returns whether more may come. */
 static gboolean read_session(TlRuntime *runtime, Session *session)
 {
@@ -477,11 +490,8 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
         if (session->purpose == DO_START_EVENTS)
             note_losses(runtime, session, (gsize)size);
         session->last_read = get_now(runtime);
-        guint64 n_events = tl_nettrace_decoder_get_n_events(session->decoder);
         if (has_budget(runtime, session))
-            tl_task_budget_spend(&runtime->budget, n_events - session->n_events,
-                                 tl_nettrace_decoder_get_latest_time(session->decoder));
-        session->n_events = n_events;
+            spend_budget(runtime, session);
     }
     return TRUE;
 }

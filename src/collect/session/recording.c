@@ -15,13 +15,16 @@
 #define MAX_HOLD (450 * TL_NS_PER_MS)
 
 /* What an event takes of the target's CPU time, in nanoseconds: rough figures from tests/bench/bench_web_cost.py. */
-#define EVENT_COST 750
+#define EVENT_COST 300
+#define LARGE_EVENT_COST 15000 /* such as a span, whose fields the runtime finds by reflection and formats as text */
+#define LARGE_EVENT_SIZE 200
 #define STACK_COST 9000
 
 static gboolean observe(TlEvent *event, gpointer data)
 {
     TlRecording *recording = data;
-    recording->target_cost += EVENT_COST + (event->stack != 0 ? STACK_COST : 0);
+    recording->target_cost +=
+        (event->size > LARGE_EVENT_SIZE ? LARGE_EVENT_COST : EVENT_COST) + (event->stack != 0 ? STACK_COST : 0);
     if (!tl_provider_filters_apply(&recording->filters, event))
         return FALSE;
     recording->n_events++;

@@ -91,6 +91,15 @@ app.MapGet("/contend", (int count = 5, int ms = 100) => Work.Contend(count, ms))
 var client = new Lazy<HttpClient>(() => new HttpClient(new SocketsHttpHandler { UseProxy = false }));
 app.MapGet("/call", (int ms = 300) => client.Value.GetStringAsync($"{app.Urls.First()}/delay?ms={ms}"));
 
+// The first holds a lock through a blocking call to /delay. The second needs that lock.
+object catalog = new();
+app.MapGet("/catalog/refresh", (int ms = 300) =>
+{
+    lock (catalog) client.Value.Send(new(HttpMethod.Get, $"{app.Urls.First()}/delay?ms={ms}")).Dispose();
+    return "ok";
+});
+app.MapGet("/catalog", () => { lock (catalog) return "ok"; });
+
 // Waits without a thread and without an event of its own.
 app.MapGet("/delay", async (int ms = 300) => { await Task.Delay(ms); return "ok"; });
 
