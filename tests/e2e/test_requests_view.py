@@ -231,3 +231,24 @@ def test_gc_shows_the_process_chosen_in_processes_or_in_its_own_list(launch, tmp
     app.key("Home", "Return")
     collections.wait_column("Start MSec", ["10.000", "50.000"])
     view.find("label", "2 of 3 collections")
+
+
+def test_routes_failures_and_contrast(launch, tmp_path):
+    with EtlWriter(tmp_path / "orders.etl") as etl:
+        web = Iis(etl)
+        for number in range(1, 21):
+            web.request(number * 1000, number, f"/orders/{number}", 200 if number == 7 else 10,
+                        "Auth" if number == 7 else "Handler")
+        web.request(30_000, 30, "/gone", 5, status=404)
+    app = launch(tmp_path / "orders.etl")
+    view = RequestsView(app, 21)
+    app.key("ctrl+6")
+    Grid(view.node.find("table", "Requests by Failure")).wait_column("Meaning", ["nothing was found at this URL"])
+    app.key("Return")
+    view.wait_count(1)
+    app.key("alt+BackSpace", "ctrl+5")
+    Grid(view.node.find("table", "Requests by Route")).wait_column("Route", ["/orders/{id}", "/gone"])
+    app.key("Return")
+    view.wait_count(20)
+    app.key("ctrl+7")
+    Grid(view.node.find("table", "Slow Against Typical")).wait_column("What Differs", ["Auth", "Module"])

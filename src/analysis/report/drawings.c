@@ -195,6 +195,17 @@ static void append_row(GString *out, const TlOutline *outline, const TlOutlineRo
     g_string_append(out, "</td></tr>\n");
 }
 
+static void append_stack(GString *out, const char *heading, GStrv frames)
+{
+    if (frames == NULL || frames[0] == NULL)
+        return;
+    tl_html_append_element(g_string_append(out, "<details>"), "summary", NULL, heading);
+    g_string_append(out, "<ol>");
+    for (guint i = 0; i <= MAX_FRAMES && frames[i] != NULL; i++)
+        tl_html_append_element(out, "li", NULL, i < MAX_FRAMES ? frames[i] : "…");
+    g_string_append(out, "</ol></details>");
+}
+
 void tl_html_append_request(GString *out, const TlOutline *outline, gboolean is_open)
 {
     g_autofree char *length = tl_duration_dup_text(outline->request->end - outline->request->start);
@@ -215,12 +226,7 @@ void tl_html_append_request(GString *out, const TlOutline *outline, gboolean is_
     for (guint i = 0; i < outline->brief->len; i++)
         append_row(out, outline, &g_array_index(outline->brief, TlOutlineRow, i));
     g_string_append(out, "</tbody></table>");
-    if (outline->stack != NULL && outline->stack[0] != NULL) {
-        tl_html_append_element(g_string_append(out, "<details>"), "summary", NULL, _("Where It Waited"));
-        g_string_append(out, "<ol>");
-        for (guint i = 0; i <= MAX_FRAMES && outline->stack[i] != NULL; i++)
-            tl_html_append_element(out, "li", NULL, i < MAX_FRAMES ? outline->stack[i] : "…");
-        g_string_append(out, "</ol></details>");
-    }
+    append_stack(out, _("Where the Exception Was Thrown"), outline->throw_stack);
+    append_stack(out, _("Where It Waited"), outline->stack);
     g_string_append(out, "</details>\n");
 }

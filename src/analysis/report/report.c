@@ -2,6 +2,7 @@
 
 #include "analysis/gc/overview.h"
 #include "analysis/info/health.h"
+#include "analysis/logs/logs.h"
 #include "analysis/report/html.h"
 #include "analysis/report/masking.h"
 #include "analysis/requests/overview.h"
@@ -137,10 +138,19 @@ static void append_overview(const Report *report, const TlRequestOverview *overv
         tl_html_append_element(report->out, "h3", NULL, _("By Machine"));
         tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_MACHINE], MOST_GROUPS);
     }
-    tl_html_append_element(report->out, "h3", NULL, _("By URL"));
-    tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_URL], MOST_GROUPS);
+    tl_html_append_element(report->out, "h3", NULL, _("By Route"));
+    tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_ROUTE], MOST_GROUPS);
     tl_html_append_element(report->out, "h3", NULL, _("By Cause"));
     tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_CAUSE], MOST_GROUPS);
+    if (tl_table_get_n_rows(overview->groups[TL_REQUESTS_BY_FAILURE]) > 0) {
+        tl_html_append_element(report->out, "h3", NULL, _("By Failure"));
+        tl_html_append_table(report->out, overview->groups[TL_REQUESTS_BY_FAILURE], MOST_GROUPS);
+    }
+    if (tl_table_get_n_rows(overview->contrast) > 0) {
+        tl_html_append_element(report->out, "h3", NULL, _("Slow Against Typical"));
+        tl_html_append_table(report->out, overview->contrast, MOST_GROUPS);
+        append_note(report, overview->contrast_note);
+    }
 }
 
 static gboolean append_requests(const Report *report, GError **error)
@@ -219,7 +229,8 @@ static gboolean append_collections(const Report *report, GError **error)
     return TRUE;
 }
 
-static GString *new_page(TlTrace *trace, const TlReportOptions *options, const TlTask *task, GError **error)
+static GString *new_page(TlTrace *trace, const TlReportOptions *options, gboolean masks_text, const TlTask *task,
+                         GError **error)
 {
     g_autoptr(GString) findings = g_string_new(NULL);
     Report report = {findings, trace, options, task};
@@ -232,15 +243,26 @@ static GString *new_page(TlTrace *trace, const TlReportOptions *options, const T
     append_title(&report);
     append_health(&report);
     g_string_append(page, findings->str);
-    if (tl_masker_get_masking(options->masker) == TL_MASKING_SECRETS)
+    if (masks_text)
         tl_html_mask(page, text_start, options->masker);
     tl_html_take_element(page, "p", "dim", tl_masker_dup_summary(options->masker));
     return g_string_append(page, "</body></html>\n");
 }
 
-/* Once a message or a name stands in a sentence, nothing tells what it is. So the page is made from a redacted copy of
+/* A secret in a log message is known only from the arguments beside it in its event. */
+static gboolean needs_masked_copy(TlTrace *trace, const TlMasker *masker)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    gboolean has_secrets = FALSE;
+    for (guint32 i = 0; i < catalog->sources->len; i++)
+        has_secrets |= tl_catalog_get_source(catalog, i)->masking == TL_MASKING_NONE;
+    return tl_masker_get_masking(masker) == TL_MASKING_REDACTED ||
+           (tl_masker_get_masking(masker) == TL_MASKING_SECRETS && has_secrets && tl_logs_table.is_available(trace));
+}
+
+/* Once a message or a name stands in a sentence, nothing tells what it is. So the page is made from a masked copy of
  * the trace. The user's text and query are about the real values, and so choose the requests in the original. */
-static GString *new_redacted_page(TlTrace *trace, const TlReportOptions *options, const TlTask *task, GError **error)
+static GString *new_page_from_copy(TlTrace *trace, const TlReportOptions *options, const TlTask *task, GError **error)
 {
     g_autoptr(GArray) numbers = tl_requests_select(trace, &options->query, NULL, task, error);
     g_autoptr(TlTrace) copy = numbers != NULL ? tl_save_masked_copy(trace, options->masker, task, error) : NULL;
@@ -252,18 +274,22 @@ static GString *new_redacted_page(TlTrace *trace, const TlReportOptions *options
     g_clear_pointer(&filter->where, g_free);
     TlReportOptions for_copy = *options;
     for_copy.query.filter = filter;
-    for_copy.query.has_path = FALSE;
+    for_copy.query.has_path = for_copy.query.has_route = FALSE;
+    for_copy.query.failure = NULL;
     for_copy.query.among = numbers;
-    return new_page(copy, &for_copy, task, error);
+    return new_page(copy, &for_copy, FALSE, task, error);
 }
 
 gboolean tl_report_save(TlTrace *trace, const TlReportOptions *options, const char *path, const TlTask *task,
                         GError **error)
 {
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, options->overwrite, error);
-    gboolean redacts = tl_masker_get_masking(options->masker) == TL_MASKING_REDACTED;
-    g_autoptr(GString) page =
-        file != NULL ? (redacts ? new_redacted_page : new_page)(trace, options, task, error) : NULL;
+    if (file == NULL)
+        return FALSE;
+    gboolean masks_text = tl_masker_get_masking(options->masker) == TL_MASKING_SECRETS;
+    g_autoptr(GString) page = needs_masked_copy(trace, options->masker)
+                                  ? new_page_from_copy(trace, options, task, error)
+                                  : new_page(trace, options, masks_text, task, error);
     return page != NULL && tl_output_write(file->fd, path, page->str, page->len, error) &&
            tl_new_file_commit(file, TRUE, error);
 }

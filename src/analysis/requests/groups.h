@@ -7,15 +7,14 @@
 typedef struct {
     guint count;
     guint outcomes[TL_N_OUTCOMES];
-    guint classes[6]; /* by the first digit of the status; 0 for none, or one outside 100 to 599 */
-    guint causes[TL_N_CAUSES];
+    guint classes[6];                 /* by the first digit of the status; 0 for none, or one outside 100 to 599 */
     gboolean lacks_statuses;          /* so the failures and classes are only the least that there were */
     gint64 total, p50, p95, p99, max; /* TL_NO_TIME if there is none */
     guint32 slowest;                  /* a number, or 0 */
 } TlRequestTotals;
 
-gboolean tl_requests_sum(const TlRequests *requests, const guint32 *numbers, guint count, TlRequestTotals *result,
-                         const TlTask *task, GError **error);
+gboolean tl_requests_sum(TlTrace *trace, const GArray *list, TlRequestTotals *result, const TlTask *task,
+                         GError **error);
 
 #define TL_ALL_MACHINES G_MAXUINT
 
@@ -26,15 +25,18 @@ gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQ
 const char *tl_request_totals_explain_unknown(const TlRequests *requests, const TlRequestTotals *totals);
 
 typedef enum {
-    TL_REQUESTS_BY_URL, /* and by machine, so that the rows of one URL compare the servers */
+    TL_REQUESTS_BY_ROUTE, /* this and the next are also by machine, so that their rows compare the servers */
+    TL_REQUESTS_BY_URL,
     TL_REQUESTS_BY_MACHINE,
     TL_REQUESTS_BY_CAUSE,
+    TL_REQUESTS_BY_FAILURE, /* it leaves out the requests that did not fail */
+    TL_N_REQUEST_GROUPINGS,
 } TlRequestGrouping;
 
 /* `list` is what `query` chose. The groups with the most time come first. A row's id is the number of one of
- * its requests, the slowest if there is one; that gives its path, machine or cause. */
-TlTable *tl_requests_group(const TlRequests *requests, const TlRequestQuery *query, const GArray *list,
-                           TlRequestGrouping grouping, const TlTask *task, GError **error);
+ * its requests, the slowest if there is one; that gives its key. */
+TlTable *tl_requests_group(TlTrace *trace, const TlRequestQuery *query, const GArray *list, TlRequestGrouping grouping,
+                           const TlTask *task, GError **error);
 
-/* The same three, as values of --group-by. */
+/* The same, as values of --group-by. */
 extern const TlNamedGrouping tl_request_groupings[];

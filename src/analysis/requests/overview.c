@@ -1,6 +1,7 @@
 #include "analysis/requests/overview.h"
 
 #include "analysis/excerpt.h"
+#include "analysis/requests/routes/contrast.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -54,10 +55,34 @@ static void label_causes(TlTable *table, const TlRequests *requests, const char 
     }
 }
 
+static gboolean add_contrast(TlRequestOverview *overview, const TlTask *task, GError **error)
+{
+    overview->contrast_rows =
+        tl_requests_contrast(overview->trace, overview->numbers, &overview->contrast_note, task, error);
+    if (overview->contrast_rows == NULL)
+        return FALSE;
+    TlTable *table = overview->contrast = tl_table_dup_excerpt(
+        overview->contrast_rows,
+        "route kind name difference_ms slow_ms typical_ms slow_percent typical_percent slow_count", NULL, NULL);
+    for (guint row = 0; row < tl_table_get_n_rows(table); row++) {
+        const char *kind = tl_table_look_up(overview->contrast_rows, (int)row, "kind").text;
+        const char *name = tl_table_look_up(overview->contrast_rows, (int)row, "name").text;
+        tl_table_set_cell(table, row, (guint)tl_table_find_column(table, "kind"),
+                          tl_cell_text(tl_contrast_get_kind_label(kind)));
+        for (TlCause cause = 0; cause < TL_N_CAUSES && g_str_equal(kind, "cause"); cause++)
+            if (g_str_equal(name, tl_cause_get_word(cause)))
+                tl_table_set_cell(table, row, (guint)tl_table_find_column(table, "name"),
+                                  tl_cell_text(tl_cause_get_label(cause)));
+    }
+    return TRUE;
+}
+
 TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery *query, const TlTask *task,
                                            GError **error)
 {
     static const char *const keys[TL_N_REQUEST_GROUPINGS] = {
+        [TL_REQUESTS_BY_ROUTE] = "route machine " GROUP_KEYS,
+        [TL_REQUESTS_BY_FAILURE] = "failure count status_meaning per_second p50_ms max_ms",
         [TL_REQUESTS_BY_URL] = "url machine " GROUP_KEYS,
         [TL_REQUESTS_BY_MACHINE] = "machine " GROUP_KEYS,
         [TL_REQUESTS_BY_CAUSE] = "cause count failed p50_ms p95_ms p99_ms max_ms total_ms incomplete",
@@ -68,14 +93,14 @@ TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery 
         (overview->numbers = tl_requests_select(trace, query, NULL, task, error)) == NULL ||
         (overview->chart = new_chart(trace, query, task, error)) == NULL)
         return NULL;
-    const guint32 *numbers = (const guint32 *)overview->numbers->data;
-    if (!tl_requests_sum(overview->requests, numbers, overview->numbers->len, &overview->totals, task, error))
+    if (!tl_requests_sum(trace, overview->numbers, &overview->totals, task, error) ||
+        !add_contrast(overview, task, error))
         return NULL;
     overview->covered_time =
         tl_requests_get_covered_time(overview->requests, query, query->has_machine ? query->machine : TL_ALL_MACHINES);
     for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
         TlTable *groups = overview->group_rows[grouping] =
-            tl_requests_group(overview->requests, query, overview->numbers, grouping, task, error);
+            tl_requests_group(trace, query, overview->numbers, grouping, task, error);
         if (groups == NULL)
             return NULL;
         overview->groups[grouping] = tl_table_dup_excerpt(groups, keys[grouping], NULL, NULL);
@@ -91,6 +116,9 @@ void tl_request_overview_free(TlRequestOverview *overview)
         g_clear_pointer(&overview->groups[i], tl_table_unref);
         g_clear_pointer(&overview->group_rows[i], tl_table_unref);
     }
+    g_clear_pointer(&overview->contrast, tl_table_unref);
+    g_clear_pointer(&overview->contrast_rows, tl_table_unref);
+    g_free(overview->contrast_note);
     g_clear_pointer(&overview->chart, tl_chart_free);
     g_clear_pointer(&overview->numbers, g_array_unref);
     tl_trace_unref(overview->trace);

@@ -5,8 +5,6 @@
 #include "analysis/requests/groups.h"
 #include "analysis/requests/list.h"
 
-#define TL_N_REQUEST_GROUPINGS (TL_REQUESTS_BY_CAUSE + 1)
-
 typedef struct {
     TlTrace *trace; /* a reference */
     const TlRequests *requests;
@@ -15,6 +13,11 @@ typedef struct {
     gint64 covered_time;
     TlTable *groups[TL_N_REQUEST_GROUPINGS];
     TlTable *group_rows[TL_N_REQUEST_GROUPINGS]; /* the same for programs: every column, and words in place of labels */
+
+    /* As tl_requests_contrast() gives them, and with labels in place of words. */
+    TlTable *contrast_rows;
+    TlTable *contrast;
+    char *contrast_note;
 
     /* Start and time seen, with a series for each outcome. It also has those that only the query's times or box leave
      * out, so that a selection is seen among its neighbours. A point's id is its number. The owner may take it. */

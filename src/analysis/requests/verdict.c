@@ -46,6 +46,11 @@ void tl_verdict_writer_free(TlVerdictWriter *writer)
     g_free(writer);
 }
 
+TlStackNames *tl_verdict_writer_get_names(const TlVerdictWriter *writer)
+{
+    return writer->names;
+}
+
 const TlRequests *tl_verdict_writer_get_requests(const TlVerdictWriter *writer)
 {
     return writer->requests;

@@ -1,7 +1,7 @@
 /* A request in words. The sentences are translated, are on one line, and quote text from the trace. */
 #pragma once
 
-#include "analysis/requests/waterfall.h"
+#include "analysis/requests/stack-names.h"
 
 /* Writes verdicts, and caches the names of their stacks. Only one thread at a time may use it, and not the main one. */
 typedef struct TlVerdictWriter TlVerdictWriter;
@@ -27,3 +27,4 @@ typedef struct {
 const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number, GError **error);
 
 const TlRequests *tl_verdict_writer_get_requests(const TlVerdictWriter *writer);
+TlStackNames *tl_verdict_writer_get_names(const TlVerdictWriter *writer);

@@ -30,6 +30,8 @@ struct _TlRequestPane {
     GtkGrid *split;
     GtkWidget *waiting;
     GtkLabel *frames;
+    GtkWidget *thrown;
+    GtkLabel *throw_frames;
     GtkLabel *note;
     GtkLabel *key;
     GtkToggleButton *all_steps;
@@ -91,10 +93,10 @@ static void show_split(TlRequestPane *self)
     }
 }
 
-static void show_frames(TlRequestPane *self)
+/* `section` holds `label`, and is hidden if there are no frames. */
+static void show_frames(GtkWidget *section, GtkLabel *label, GStrv frames)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    char **frames = self->outline->stack;
 
     /* Without their arguments, which would push the names out of sight. */
     for (guint i = 0; frames && frames[i] && i <= MAX_FRAMES; i++) {
@@ -103,9 +105,9 @@ static void show_frames(TlRequestPane *self)
 
         tl_text_append_visible(g_string_append(text, i > 0 ? "\n" : ""), frame, length > 0 ? (gssize)length : -1);
     }
-    gtk_label_set_text(self->frames, text->str);
-    gtk_widget_set_tooltip_text(GTK_WIDGET(self->frames), text->str);
-    gtk_widget_set_visible(self->waiting, text->len > 0);
+    gtk_label_set_text(label, text->str);
+    gtk_widget_set_tooltip_text(GTK_WIDGET(label), text->str);
+    gtk_widget_set_visible(section, text->len > 0);
 }
 
 static void show_key(TlRequestPane *self)
@@ -219,7 +221,8 @@ static void show_outline(gpointer owner, gpointer result, gpointer input)
     set_line(self->sentence, outline->sentence);
     set_line(self->advice, outline->advice);
     show_split(self);
-    show_frames(self);
+    show_frames(self->thrown, self->throw_frames, outline->throw_stack);
+    show_frames(self->waiting, self->frames, outline->stack);
     show_key(self);
     show_rows(self);
 
@@ -400,6 +403,8 @@ static void tl_request_pane_class_init(TlRequestPaneClass *klass)
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, split);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, waiting);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, frames);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestPane, thrown);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestPane, throw_frames);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, note);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, key);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, all_steps);

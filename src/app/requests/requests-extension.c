@@ -18,8 +18,7 @@ static void free_export(gpointer data)
 
     tl_trace_unref(export->trace);
     g_clear_pointer(&export->numbers, g_array_unref);
-    if (export->query.filter)
-        tl_filter_free((TlFilter *)export->query.filter);
+    tl_requests_view_clear_query(&export->query);
     g_free(export);
 }
 

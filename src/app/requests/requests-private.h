@@ -27,6 +27,8 @@ struct _TlRequestsView {
     TlRequestPane *pane;
     TlScatter *scatter;
     TlTableView *groups[TL_N_REQUEST_GROUPINGS]; /* that of machines is NULL until there are several */
+    TlTableView *contrast;
+    GtkLabel *advice;
     GMenu *destinations;
 
     /* What is asked, besides the search box and the toggle. */
@@ -34,8 +36,9 @@ struct _TlRequestsView {
     gint64 longest;
     gboolean
         is_dragged; /* a dragged range keeps the requests that start in it; a time selection those that overlap it */
-    TlRequestQuery group; /* only its path, machine and causes, as the overview numbers them */
-    char *group_path;
+    TlRequestQuery group; /* only its path, machine and causes, as the overview numbers them, and `has_route` */
+    char *group_path;     /* the text of the path or the route */
+    char *group_failure;
     char *group_label; /* NULL if those ask nothing */
     guint32 process;
 
@@ -63,8 +66,9 @@ void tl_requests_view_narrow(TlRequestsView *self, guint32 number, TlRequestGrou
 void tl_requests_view_choose(TlRequestsView *self, guint32 number);
 void tl_requests_view_reveal(TlRequestsView *self, guint32 number);
 
-/* The caller owns its filter. */
+/* The caller frees it with the second function. */
 TlRequestQuery tl_requests_view_dup_query(TlRequestsView *self);
+void tl_requests_view_clear_query(TlRequestQuery *query);
 
 void tl_requests_view_add_groups(TlRequestsView *self, TlRequestGrouping grouping);
 

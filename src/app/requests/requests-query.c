@@ -30,6 +30,8 @@ TlRequestQuery tl_requests_view_dup_query(TlRequestsView *self)
     filter->start = box.start;
     filter->end = box.end;
     query.filter = filter;
+    query.route = g_strdup(self->group_path);
+    query.failure = g_strdup(self->group_failure);
     query.outcomes = gtk_toggle_button_get_active(self->only_failed) ? 1U << TL_OUTCOME_FAILURE : 0;
     query.has_box = self->is_dragged;
     query.first_start = box.start;
@@ -37,6 +39,14 @@ TlRequestQuery tl_requests_view_dup_query(TlRequestsView *self)
     query.shortest = box.low;
     query.longest = box.high != TL_NO_TIME ? box.high : G_MAXINT64;
     return query;
+}
+
+void tl_requests_view_clear_query(TlRequestQuery *query)
+{
+    if (query->filter)
+        tl_filter_free((TlFilter *)query->filter);
+    g_free((char *)query->route);
+    g_free((char *)query->failure);
 }
 
 typedef struct {
@@ -53,7 +63,7 @@ static void clear_update(gpointer data)
     Update *update = data;
 
     g_clear_pointer(&update->overview, tl_request_overview_free);
-    tl_filter_free((TlFilter *)update->query.filter);
+    tl_requests_view_clear_query(&update->query);
     g_free(update->path);
 }
 
@@ -120,7 +130,11 @@ static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
     tl_scatter_set_chart(self->scatter, g_steal_pointer(&overview->chart));
     if (!self->groups[TL_REQUESTS_BY_MACHINE] && tl_requests_get_n_machines(overview->requests) > 1)
         tl_requests_view_add_groups(self, TL_REQUESTS_BY_MACHINE);
+    if (!self->groups[TL_REQUESTS_BY_FAILURE] && overview->totals.outcomes[TL_OUTCOME_FAILURE] > 0)
+        tl_requests_view_add_groups(self, TL_REQUESTS_BY_FAILURE);
     self->is_filling = TRUE;
+    tl_table_view_set_empty_text(self->contrast, _("Nothing to Compare"), overview->contrast_note);
+    tl_table_view_set_tables(self->contrast, overview->contrast, overview->contrast_rows);
     for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
         if (self->groups[grouping])
             tl_table_view_set_tables(self->groups[grouping], overview->groups[grouping],
@@ -206,6 +220,7 @@ static void drop_bounds(TlRequestsView *self, const char *which)
     if (is_named(which, "group")) {
         self->group = (TlRequestQuery){0};
         g_clear_pointer(&self->group_path, g_free);
+        g_clear_pointer(&self->group_failure, g_free);
         g_clear_pointer(&self->group_label, g_free);
     }
     if (is_named(which, "process"))
@@ -228,20 +243,26 @@ void tl_requests_view_narrow(TlRequestsView *self, guint32 number, TlRequestGrou
 {
     const TlRequests *requests = tl_requests_view_get_overview(self)->requests;
     const TlRequest *request = tl_requests_get_one(requests, number);
-    const char *path = tl_requests_get_path(requests, request->path)->text;
+    gboolean is_by_route = grouping == TL_REQUESTS_BY_ROUTE;
+    const char *path = is_by_route ? tl_requests_get_route(requests, request->route)->text
+                                   : tl_requests_get_path(requests, request->path)->text;
     const char *machine = tl_requests_get_machine(requests, request->machine);
 
     drop_bounds(self, "group");
     self->group = (TlRequestQuery){
         .has_path = grouping == TL_REQUESTS_BY_URL,
         .path = request->path,
-        .has_machine = grouping != TL_REQUESTS_BY_CAUSE,
+        .has_route = is_by_route,
+        .has_machine = grouping != TL_REQUESTS_BY_CAUSE && grouping != TL_REQUESTS_BY_FAILURE,
         .machine = request->machine,
         .causes = grouping == TL_REQUESTS_BY_CAUSE ? 1U << request->cause : 0,
     };
     self->group_path = g_strdup(path);
     path = path ? path : _("(unknown URL)");
-    if (grouping == TL_REQUESTS_BY_URL)
+    if (grouping == TL_REQUESTS_BY_FAILURE) {
+        self->group_failure = g_strdup(request->failure);
+        self->group_label = g_strdup(request->failure);
+    } else if (grouping == TL_REQUESTS_BY_URL || is_by_route)
         self->group_label =
             tl_requests_get_n_machines(requests) > 1 ? g_strdup_printf(_("%s on %s"), path, machine) : g_strdup(path);
     else
@@ -338,6 +359,7 @@ static void save_state(TlView *view, GVariantDict *state)
     g_variant_dict_insert(state, "bounds", "(xxbu)", self->shortest, self->longest, self->is_dragged, self->process);
     g_variant_dict_insert(state, "group", "(msbmsbuu)", self->group_label, group->has_path, self->group_path,
                           group->has_machine, group->machine, group->causes);
+    g_variant_dict_insert(state, "route-and-failure", "(bms)", group->has_route, self->group_failure);
     g_variant_dict_insert(state, "chosen", "u", self->chosen);
 }
 
@@ -351,6 +373,7 @@ static void restore_state(TlView *view, GVariantDict *state)
                           &self->process);
     g_variant_dict_lookup(state, "group", "(msbmsbuu)", &self->group_label, &group->has_path, &self->group_path,
                           &group->has_machine, &group->machine, &group->causes);
+    g_variant_dict_lookup(state, "route-and-failure", "(bms)", &group->has_route, &self->group_failure);
     g_variant_dict_lookup(state, "chosen", "u", &self->wanted);
     if (self->process >= tl_trace_get_catalog(tl_view_get_trace(view))->processes->len)
         self->process = 0;

@@ -100,6 +100,8 @@ static void on_group_activated(TlRequestsView *self, guint row, TlTableView *tab
 void tl_requests_view_add_groups(TlRequestsView *self, TlRequestGrouping grouping)
 {
     static const char *const words[TL_N_REQUEST_GROUPINGS][3] = {
+        [TL_REQUESTS_BY_ROUTE] = {"route", N_("By Route"), N_("Requests by Route")},
+        [TL_REQUESTS_BY_FAILURE] = {"failure", N_("By Failure"), N_("Requests by Failure")},
         [TL_REQUESTS_BY_URL] = {"url", N_("By URL"), N_("Requests by URL")},
         [TL_REQUESTS_BY_MACHINE] = {"machine", N_("By Machine"), N_("Requests by Machine")},
         [TL_REQUESTS_BY_CAUSE] = {"cause", N_("By Cause"), N_("Requests by Cause")},
@@ -111,6 +113,44 @@ void tl_requests_view_add_groups(TlRequestsView *self, TlRequestGrouping groupin
     gtk_accessible_update_state(GTK_ACCESSIBLE(table), GTK_ACCESSIBLE_STATE_HIDDEN, TRUE, -1);
     tl_view_connect(self, table, "selection-changed", G_CALLBACK(on_group_chosen));
     tl_view_connect(self, table, "row-activated", G_CALLBACK(on_group_activated));
+}
+
+/* The slow request that shows the difference under the cursor, or 0. */
+static guint32 get_example(TlRequestsView *self)
+{
+    int row = tl_table_view_get_current_row(self->contrast);
+    TlTable *table = tl_table_view_get_table(self->contrast);
+
+    if (row < 0 || self->is_filling || table != tl_requests_view_get_overview(self)->contrast ||
+        gtk_stack_get_visible_child(self->pages) != GTK_WIDGET(self->contrast))
+        return 0;
+    return (guint32)tl_table_get_id(table, row);
+}
+
+static void on_difference_chosen(TlRequestsView *self)
+{
+    guint32 number = get_example(self);
+
+    if (number != 0)
+        tl_request_list_choose(self->list, number);
+}
+
+static void on_difference_activated(TlRequestsView *self)
+{
+    guint32 number = get_example(self);
+
+    if (number != 0) {
+        tl_requests_view_reveal(self, number);
+        grab_focus(GTK_WIDGET(self));
+    }
+}
+
+static void add_contrast(TlRequestsView *self)
+{
+    self->contrast = tl_pages_add_table(self->pages, "contrast", _("Slow vs. Typical"), _("Slow Against Typical"));
+    gtk_accessible_update_state(GTK_ACCESSIBLE(self->contrast), GTK_ACCESSIBLE_STATE_HIDDEN, TRUE, -1);
+    tl_view_connect(self, self->contrast, "selection-changed", G_CALLBACK(on_difference_chosen));
+    tl_view_connect(self, self->contrast, "row-activated", G_CALLBACK(on_difference_activated));
 }
 
 static void show_page(TlRequestsView *self, const char *name)
@@ -136,6 +176,8 @@ static void on_action(GtkWidget *widget, const char *action, GVariant *parameter
         gtk_toggle_button_set_active(self->only_failed, !gtk_toggle_button_get_active(self->only_failed));
     } else if (g_str_equal(name, "only-url") && self->chosen != 0) {
         tl_requests_view_narrow(self, self->chosen, TL_REQUESTS_BY_URL);
+    } else if (g_str_equal(name, "only-route") && self->chosen != 0) {
+        tl_requests_view_narrow(self, self->chosen, TL_REQUESTS_BY_ROUTE);
     } else if (g_str_equal(name, "show") || g_str_equal(name, "show-bar")) {
         tl_request_pane_lead(self->pane, word, g_str_equal(name, "show-bar"));
     } else if (g_str_equal(name, "enlarge")) {
@@ -173,6 +215,7 @@ static void finalize(GObject *object)
 
     g_object_unref(self->destinations);
     g_free(self->group_path);
+    g_free(self->group_failure);
     g_free(self->group_label);
     G_OBJECT_CLASS(tl_requests_view_parent_class)->finalize(object);
 }
@@ -183,6 +226,7 @@ static void tl_requests_view_class_init(TlRequestsViewClass *klass)
         {"requests.clear", "s"}, {"requests.page", "s"},    {"requests.find"},          {"requests.only-failed"},
         {"requests.only-url"},   {"requests.show", "s"},    {"requests.show-bar", "s"}, {"requests.enlarge"},
         {"requests.all-steps"},  {"requests.copy-verdict"}, {"requests.export"},        {"requests.export-report"},
+        {"requests.only-route"},
     };
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
 
@@ -215,14 +259,17 @@ static void tl_requests_view_init(TlRequestsView *self)
     self->shortest = self->longest = TL_NO_TIME;
     self->scatter = TL_SCATTER(tl_scatter_new(_("Duration by Start Time"), TRUE));
     adw_bin_set_child(self->chart_place, GTK_WIDGET(self->scatter));
+    tl_requests_view_add_groups(self, TL_REQUESTS_BY_ROUTE);
     tl_requests_view_add_groups(self, TL_REQUESTS_BY_URL);
     tl_requests_view_add_groups(self, TL_REQUESTS_BY_CAUSE);
+    add_contrast(self);
     tl_stack_hide_unseen_pages(self->pages);
     tl_view_keep_property(TL_VIEW(self), "page", self->pages, "visible-child-name");
     tl_view_keep_property(TL_VIEW(self), "search", self->search, "text");
     tl_view_keep_property(TL_VIEW(self), "only-failed", self->only_failed, "active");
 
     self->destinations = g_menu_new();
+    g_menu_append(menu, _("Only This Route"), "requests.only-route");
     g_menu_append(menu, _("Only This URL"), "requests.only-url");
     g_menu_append(menu, _("Copy Verdict"), "requests.copy-verdict");
     g_menu_prepend_section(menu, NULL, G_MENU_MODEL(self->destinations));
@@ -254,6 +301,9 @@ static const TlShortcut shortcuts[] = {
     {N_("By URL"), "<Control>2", "requests.page::url"},
     {N_("By cause"), "<Control>3", "requests.page::cause"},
     {N_("By machine"), "<Control>4", "requests.page::machine"},
+    {N_("By route"), "<Control>5", "requests.page::route"},
+    {N_("By failure"), "<Control>6", "requests.page::failure"},
+    {N_("Slow against typical"), "<Control>7", "requests.page::contrast"},
     {N_("Enlarge the request, or go back"), "F2", "requests.enlarge"},
     {N_("Show all steps, or the longest"), "<Alt>a", "requests.all-steps"},
     {N_("Copy Verdict"), "<Alt>v", "requests.copy-verdict"},

@@ -11,10 +11,8 @@
 
 #define MIN_CODES 10
 #define MIN_WORDS 40
-#define MAX_USES_PER_WORD 3 /* on average */
-#define FIXED_WORD_USES                                                                                                \
-    10 /* a word that is used this many times more than the average stays, like `me` in /users/me                      \
-        */
+#define MAX_RARE_USES 3    /* of a word that counts as rare */
+#define MAX_MERGED_USES 30 /* a word that is used more often stays, like `me` in /users/me */
 #define MAX_POSITION 8
 
 #define DIGITS "0123456789"
@@ -64,8 +62,7 @@ static gboolean is_id(const char *text, gsize length)
            (length >= 20 && n_digits >= 5 && n_digits + n_letters == length);
 }
 
-/* Replaces ids and, in a told route, parameters. */
-static char *dup_with_ids_replaced(const char *path)
+char *tl_route_dup_with_ids_replaced(const char *path)
 {
     GString *pattern = g_string_new(NULL);
     for (const char *at = path; *at != '\0';) {
@@ -109,8 +106,7 @@ static gboolean should_merge(const Pattern *pattern, const Pattern *siblings, gb
 {
     if (!is_word)
         return siblings->n_paths >= MIN_CODES;
-    return n_rare >= MIN_WORDS && n_rare >= siblings->n_paths / 2 &&
-           pattern->n_requests <= FIXED_WORD_USES * MAX_USES_PER_WORD;
+    return n_rare >= MIN_WORDS && n_rare >= siblings->n_paths / 2 && pattern->n_requests <= MAX_MERGED_USES;
 }
 
 /* Merges the patterns that differ only at one position, if enough do. */
@@ -129,7 +125,7 @@ static void merge_at(GHashTable *patterns, guint position)
             Pattern *siblings = ensure_pattern(all, text), *rare_siblings = ensure_pattern(rare, text);
             if (pass == 0) {
                 siblings->n_paths++;
-                rare_siblings->n_paths += pattern->n_requests <= MAX_USES_PER_WORD;
+                rare_siblings->n_paths += pattern->n_requests <= MAX_RARE_USES;
             } else if (should_merge(pattern, siblings, is_word, rare_siblings->n_paths)) {
                 pattern->merged_into = ensure_pattern(patterns, text);
                 pattern->merged_into->n_requests += pattern->n_requests;
@@ -167,7 +163,8 @@ static void describe_paths(TlRequests *requests, Path *paths, GHashTable *patter
         path->is_literal |= request->route == TL_ROUTE_WITHOUT_VALUES && uses_routes[request->process] &&
                             request->outcome != TL_OUTCOME_FAILURE;
         if (path->pattern == NULL) {
-            g_autofree char *literal = tl_route_dup_literal(request->url), *text = dup_with_ids_replaced(literal);
+            g_autofree char *literal = tl_route_dup_literal(request->url),
+                            *text = tl_route_dup_with_ids_replaced(literal);
             path->pattern = ensure_pattern(patterns, text);
             path->pattern->n_paths++;
         }
@@ -202,7 +199,7 @@ gboolean tl_requests_infer_routes(TlRequests *requests, const TlTask *task, GErr
     for (guint32 route = 1; route < requests->routes->len; route++) {
         const char *text = tl_requests_get_route(requests, route)->text;
         if (strchr(text, '{') != NULL)
-            g_hash_table_insert(told, dup_with_ids_replaced(text), (gpointer)text);
+            g_hash_table_insert(told, tl_route_dup_with_ids_replaced(text), (gpointer)text);
     }
     for (guint i = 0; i < requests->list->len; i++) {
         TlRequest *request = &g_array_index(requests->list, TlRequest, i);

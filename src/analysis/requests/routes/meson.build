@@ -1,1 +1,1 @@
-sources += files('inference.c', 'templates.c')
+sources += files('contrast.c', 'inference.c', 'templates.c')

@@ -23,5 +23,8 @@ char *tl_route_dup_from_values(const char *url, const char *values);
 /* The URL's path, unescaped and without a slash at its end. */
 char *tl_route_dup_literal(const char *url);
 
+/* Puts {id} in place of each segment that looks like an id, or is a parameter. */
+char *tl_route_dup_with_ids_replaced(const char *path);
+
 /* Sets `route` of the requests whose app did not tell it. */
 gboolean tl_requests_infer_routes(TlRequests *requests, const TlTask *task, GError **error);
