@@ -38,7 +38,7 @@ def requests(cli, *args):
     """The rows, each checked for what must hold of any."""
     rows = cli.rows("requests", *args)
     for row in rows:
-        known = [ms for ms in row["split_ms"].values() if ms is not None]
+        known = row["split_ms"].values()
         assert row["seen_ms"] >= 0 and min(known) >= 0
         assert sum(known) == pytest.approx(row["seen_ms"], abs=1e-6)
         assert row["split_ms"][row["cause"]] == max(known)
@@ -256,7 +256,7 @@ def test_failure_names_module_and_exception(cli, iis):
         ("failure", "ManagedPipelineHandler", "System.InvalidOperationException: card\ndeclined")]
     assert row["verdict"].startswith("Failed with status 500.19, set by ManagedPipelineHandler, after "
                                      "“System.InvalidOperationException: card declined”; the trace does not explain")
-    assert "next time collect module notifications" in row["verdict"]
+    assert "Next time collect module notifications" in row["advice"] and "collect" not in row["verdict"]
 
 
 @pytest.mark.parametrize("reason, split", [
@@ -331,18 +331,6 @@ def test_cpu_from_samples_alone(cli, iis):
         web.end(110, 1)
     [row] = requests(cli, iis.path)
     assert row["split_ms"]["cpu"] == pytest.approx(89, abs=1) and "on a CPU, as samples estimate it" in row["verdict"]
-
-
-def test_a_cause_that_was_not_recorded_is_null(cli, iis):
-    with iis() as web:
-        web.etl.sampling(0, 1)
-        web.start(10, 1, "/a")
-        web.end(20, 1)
-        for at in range(1, 40, 30):
-            web.etl.sample(at, 101, 0x1000)
-    [row] = requests(cli, iis.path)
-    assert row["split_ms"] == {"module": None, "activity": None, "sql": None, "outgoing_call": None, "cpu": 0,
-                               "blocked": None, "cpu_wait": None, "gc": None, "unexplained": 10}
 
 
 def test_gc_delays_only_those_that_want_to_run(cli, iis):
@@ -495,7 +483,7 @@ def test_without_activity_ids(cli, core):
     rows = requests(cli, core.path)
     assert pick(rows, "url", "duration_ms") == [
         ("/A", 20), ("/B", 30), ("/alone", 5), ("/x", None), ("/y", None), ("/after", 7)]
-    assert "cannot be told" in rows[3]["verdict"] and "keyword 0x80" in rows[3]["verdict"]
+    assert "cannot be told" in rows[3]["verdict"] and "keyword 0x80" in rows[3]["advice"]
 
 
 @pytest.mark.parametrize("seed", range(4))

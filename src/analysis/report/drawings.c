@@ -179,7 +179,9 @@ static void append_row(GString *out, const TlOutline *outline, const TlOutlineRo
                                              row->is_failure                ? " bad"
                                              : row->kind == TL_OUTLINE_REST ? " dim"
                                                                             : "");
-    g_string_append(out, row->is_culprit ? "<tr class=\"culprit\">" : "<tr>");
+    g_string_append(out, row->is_culprit    ? "<tr class=\"culprit\">"
+                         : row->is_off_path ? "<tr class=\"off-path\">"
+                                            : "<tr>");
     tl_html_append_element(out, "td", style, row->name);
     append_time(out, row->duration);
     append_time(out, row->own);

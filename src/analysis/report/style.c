@@ -4,10 +4,10 @@
 const char tl_html_style[] =
     ":root{color-scheme:light dark;--page:#fafafa;--card:#fff;--text:#2e2e32;--dim:#6b6b72;--line:#e2e2e5;"
     "--faint:#c8c8cd;--blue:#3584e4;--orange:#e66100;--green:#26a269;--purple:#9141ac;--red:#d62f3a;--teal:#1a95a8;"
-    "--yellow:#c08a00;--pink:#d5569b;--slate:#6f8396}"
+    "--yellow:#c08a00;--pink:#d5569b;--slate:#6f8396;--brown:#986a44}"
     "@media screen and (prefers-color-scheme:dark){:root{--page:#1e1e20;--card:#2a2a2d;--text:#f2f2f4;--dim:#a6a6ad;"
     "--line:#404045;--faint:#5c5c63;--blue:#62a0ea;--orange:#ffa348;--green:#57d38c;--purple:#c07fd6;--red:#f66f62;"
-    "--teal:#4fc7d8;--yellow:#f2d45c;--pink:#f291c2;--slate:#9aaabb}}"
+    "--teal:#4fc7d8;--yellow:#f2d45c;--pink:#f291c2;--slate:#9aaabb;--brown:#cdab8f}}"
     "body{max-width:1120px;margin:0 auto;padding:24px 20px 48px;background:var(--page);color:var(--text);"
     "font:15px/1.45 system-ui,sans-serif;font-variant-numeric:tabular-nums;overflow-wrap:anywhere}"
     "h1{margin:0;font-size:26px}h2{margin:36px 0 10px;font-size:20px}h3{margin:22px 0 8px;font-size:16px}"
@@ -42,4 +42,7 @@ const char tl_html_style[] =
     ".module,.dot{color:var(--blue)}.activity{color:var(--teal)}.sql{color:var(--purple)}"
     ".outgoing_call{color:var(--pink)}.cpu{color:var(--green)}.blocked,.ring{color:var(--slate)}"
     ".cpu_wait{color:var(--yellow)}.gc,.triangle{color:var(--orange)}.unexplained{color:var(--faint)}"
+    ".timer{color:var(--blue)}.queue,.connection_wait{color:var(--brown)}.network{color:var(--pink)}"
+    ".client{color:var(--purple)}.thread_pool{color:var(--red)}.jit{color:var(--teal)}"
+    ".throttled{color:var(--orange)}.await{color:var(--slate)}.off-path svg{opacity:.35}"
     ".cross{color:var(--red)}";

@@ -38,9 +38,11 @@ static const TlTableColumn all_columns[TL_N_REQUEST_COLUMNS] = {
     {"failed_in", N_("Failed In"), TL_CELL_TEXT, .hidden = TRUE},
     {"exception", N_("Exception"), TL_CELL_TEXT, .hidden = TRUE},
     {"advice", N_("Advice"), TL_CELL_TEXT, .hidden = TRUE},
+    {"blocked_by", N_("Blocked By"), TL_CELL_INTEGER, .hidden = TRUE},
     {"layers", N_("Layers"), TL_CELL_LIST, .hidden = TRUE},
     {"fired_rule", N_("Fired the Stop Rule"), TL_CELL_BOOLEAN, .hidden = TRUE},
     {"at_least_ms", N_("At Least MSec"), TL_CELL_MS, .hidden = TRUE},
+    {"queued_ms", N_("Queued MSec"), TL_CELL_MS, .hidden = TRUE, .role = TL_COLUMN_MEASURE},
     {"route", N_("Route"), TL_CELL_TEXT, .hidden = TRUE},
     {"time_utc", N_("Time (UTC)"), TL_CELL_DATE, .hidden = TRUE},
     {"trace_id", N_("Trace ID"), TL_CELL_TEXT, .hidden = TRUE},
@@ -119,6 +121,8 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
         return bytes_cell(request->bytes_received);
     case TL_REQUEST_COLUMN_FIRED_RULE:
         return tl_cell_boolean((request->flags & TL_REQUEST_FIRED_RULE) != 0);
+    case TL_REQUEST_COLUMN_QUEUED:
+        return tl_cell_ms(request->queued);
     case TL_REQUEST_COLUMN_AT_LEAST:
         return tl_cell_ms(request->end - request->start);
     case TL_REQUEST_COLUMN_ROUTE:
@@ -192,7 +196,7 @@ static const TlCell *read_verdict(gconstpointer data, gpointer own_reader, guint
     GString *split = g_string_truncate(reader->split, 0);
     for (TlCause cause = 0; cause < TL_N_CAUSES; cause++) {
         tl_text_append_json(g_string_append_c(split, cause == 0 ? '{' : ','), tl_cause_get_word(cause), -1);
-        TlCell time = tl_cell_ms(tl_waterfall_get_cause_time(waterfall, cause));
+        TlCell time = tl_cell_ms(waterfall->split[cause]);
         tl_cell_append_json(g_string_append_c(split, ':'), &time);
     }
     guint n_layers = 0;
@@ -209,6 +213,8 @@ static const TlCell *read_verdict(gconstpointer data, gpointer own_reader, guint
     cells[TL_REQUEST_COLUMN_FAILED_IN] = tl_cell_text(waterfall->failed_in);
     cells[TL_REQUEST_COLUMN_EXCEPTION] = tl_cell_text(verdict->exception);
     cells[TL_REQUEST_COLUMN_ADVICE] = tl_cell_text(verdict->advice);
+    cells[TL_REQUEST_COLUMN_BLOCKED_BY] =
+        verdict->blocked_by != 0 ? tl_cell_integer(verdict->blocked_by) : tl_cell_null();
     cells[TL_REQUEST_COLUMN_LAYERS] = tl_cell_list(reader->layers);
     cells[TL_REQUEST_COLUMN_THROW_STACK] =
         verdict->throw_stack != NULL ? tl_cell_list((const char *const *)verdict->throw_stack) : tl_cell_null();
@@ -333,6 +339,9 @@ void tl_requests_explain(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
     else if (tl_requests_lacks_events(requests))
         g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks some of the trace's events, so requests may "
                                              "be absent and causes may differ from those in the original trace")));
+    char *advice = tl_requests_dup_advice(trace, NULL);
+    if (advice != NULL)
+        g_ptr_array_add(notes, advice);
 }
 
 gint64 tl_requests_get_recorded_time(TlTrace *trace, const TlFilter *filter)

@@ -5,3 +5,4 @@ sources += files(
 subdir('builder')
 subdir('failures')
 subdir('routes')
+subdir('path')

@@ -56,6 +56,8 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
         g_string_append_printf(text, " (%s)", meaning);
     add_part(text,
              tl_request_get_duration(request) != TL_NO_TIME ? g_strdup(seen) : g_strdup_printf(_("seen for %s"), seen));
+    if (request->queued != TL_NO_TIME && request->queued >= TL_NS_PER_MS)
+        add_part(text, g_strdup_printf(_("queued for %s before"), format_duration(outline, request->queued)));
     if (request->flags & TL_REQUEST_FIRED_RULE)
         add_part(text, g_strdup(_("fired the stop rule")));
     add_part(text, g_strdup_printf(_("at %s"), format_duration(outline, request->start)));
@@ -69,19 +71,6 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
 
 static TlOutlineRow make_step_row(TlOutline *outline, guint32 number)
 {
-    static const TlCause color_causes[TL_N_STEP_KINDS] = {
-        [TL_STEP_LAYER] = TL_CAUSE_UNEXPLAINED,
-        [TL_STEP_QUEUE] = TL_CAUSE_MODULE,
-        [TL_STEP_MODULE] = TL_CAUSE_MODULE,
-        [TL_STEP_STAGE] = TL_CAUSE_MODULE,
-        [TL_STEP_ACTIVITY] = TL_CAUSE_ACTIVITY,
-        [TL_STEP_SQL] = TL_CAUSE_SQL,
-        [TL_STEP_OUTGOING_CALL] = TL_CAUSE_OUTGOING_CALL,
-        [TL_STEP_WAIT] = TL_CAUSE_BLOCKED,
-        [TL_STEP_EXCEPTION] = TL_CAUSE_UNEXPLAINED,
-        [TL_STEP_GC] = TL_CAUSE_GC,
-        [TL_STEP_LOG] = TL_CAUSE_UNEXPLAINED,
-    };
     const TlWaterfall *waterfall = outline->waterfall;
     const TlStep *step = tl_waterfall_get_step(waterfall, number);
     gboolean is_whole = !(step->flags & (TL_STEP_NO_START | TL_STEP_NO_END)) && step->kind != TL_STEP_EXCEPTION &&
@@ -93,6 +82,8 @@ static TlOutlineRow make_step_row(TlOutline *outline, guint32 number)
         add_part(note, g_strdup(_("no start in the trace")));
     if (step->flags & TL_STEP_NO_END)
         add_part(note, g_strdup(_("no end in the trace")));
+    if (step->flags & TL_STEP_OFF_PATH)
+        add_part(note, g_strdup(_("not on the critical path")));
     if (step->text != NULL)
         add_part(note, g_strdup(step->text));
     return (TlOutlineRow){
@@ -104,8 +95,9 @@ static TlOutlineRow make_step_row(TlOutline *outline, guint32 number)
         step->end,
         is_whole ? step->end - step->start : TL_NO_TIME,
         tl_waterfall_get_own_time(waterfall, step),
-        color_causes[step->kind],
-        .is_culprit = number == waterfall->culprit,
+        step->cause,
+        .is_culprit = number == waterfall->culprit || number == waterfall->wait,
+        .is_off_path = (step->flags & TL_STEP_OFF_PATH) != 0,
         .is_failure = step->flags & TL_STEP_FAILED || step->kind == TL_STEP_EXCEPTION,
         .step = step,
     };
@@ -282,7 +274,8 @@ TlOutline *tl_outline_new(TlTrace *trace, TlVerdictWriter *writer, guint32 numbe
     outline->title = keep(outline, tl_request_dup_title(request));
     outline->facts = keep(outline, dup_facts(outline, requests));
     outline->sentence = keep(outline, g_strdup(verdict->sentence));
-    outline->advice = request->cause != TL_CAUSE_UNEXPLAINED ? keep(outline, g_strdup(verdict->advice)) : NULL;
+    outline->advice = keep(outline, g_strdup(verdict->advice));
+    outline->blocked_by = verdict->blocked_by;
     TlOutlineRow whole = {
         TL_OUTLINE_REQUEST,
         _("Request"),

@@ -23,8 +23,9 @@ typedef struct {
     TlCause color_cause; /* it is drawn in the colour of this cause */
     gboolean is_culprit;
     gboolean is_failure;
-    const TlStep *step; /* or NULL */
-    guint32 thread;     /* this and its spans are a thread's alone */
+    gboolean is_off_path; /* the request did not wait for it */
+    const TlStep *step;   /* or NULL */
+    guint32 thread;       /* this and its spans are a thread's alone */
     const TlSpan *spans;
     guint n_spans;
 } TlOutlineRow;
@@ -36,7 +37,8 @@ typedef struct {
     const char *title; /* "GET /orders?id=7" */
     const char *facts; /* "Status 200 · 2,006 ms · at 312 ms · w3wp (1240)" */
     const char *sentence;
-    const char *advice; /* NULL if there is none, or the sentence has it */
+    const char *advice; /* or NULL */
+    guint32 blocked_by; /* as in TlVerdict */
     GStrv stack;        /* as in TlVerdict */
     GStrv throw_stack;
     TlWaterfall *waterfall;

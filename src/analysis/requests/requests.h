@@ -23,6 +23,15 @@ typedef enum {
     TL_CAUSE_BLOCKED,
     TL_CAUSE_CPU_WAIT,
     TL_CAUSE_GC,
+    TL_CAUSE_TIMER,
+    TL_CAUSE_QUEUE, /* an await that other code of the process ends: a semaphore, a channel, a completion source */
+    TL_CAUSE_CONNECTION_WAIT,
+    TL_CAUSE_NETWORK,
+    TL_CAUSE_CLIENT,
+    TL_CAUSE_THREAD_POOL,
+    TL_CAUSE_JIT,
+    TL_CAUSE_THROTTLED,
+    TL_CAUSE_AWAIT, /* of a kind that the trace cannot tell */
     TL_CAUSE_UNEXPLAINED,
     TL_N_CAUSES,
 } TlCause;
@@ -82,6 +91,7 @@ typedef struct {
     guint64 first_event; /* a position in the trace */
     const char *method;  /* or NULL, like the next */
     const char *url;
+    gint64 queued;     /* from its arrival to `start`, or TL_NO_TIME */
     gint64 bytes_sent; /* or -1, like the next */
     gint64 bytes_received;
     guint32 path;  /* for tl_requests_get_path() */
@@ -95,7 +105,7 @@ typedef struct {
     TlLayers layers;
     guint8 flags;   /* TlRequestFlags */
     guint8 outcome; /* TlOutcome */
-    guint8 cause;   /* TlCause: the one with the most time */
+    guint8 cause;   /* TlCause: the one with the most time, counting a wait for the pool before `start` */
 
     /* These are NULL or 0 if they are not known. */
     bool has_win32_status;

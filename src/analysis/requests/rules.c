@@ -1,11 +1,11 @@
 #include "analysis/requests/rules.h"
 
-#include "analysis/gc/gc.h"
 #include "facts/coverage.h"
 
 const char *const tl_layer_words[TL_N_LAYERS + 1] = {"http.sys",          "iis",     "asp.net", "asp", "hosting",
                                                      "diagnostic-source", "kestrel", "iis-log"};
-static const char *const call_kinds[] = {"sql", "outgoing_call", NULL};
+static const char *const kind_words[TL_N_WORDS + 1] = {"sql",   "outgoing_call", "lock",         "handle",
+                                                       "futex", "client-sends",  "client-reads", "thread-pool"};
 
 static const char *const kinds[TL_N_REQUEST_FACTS] = {
     [TL_FACT_REQUEST_UNRELATED] = "request.unrelated",
@@ -29,8 +29,8 @@ static const char *const kinds[TL_N_REQUEST_FACTS] = {
     [TL_FACT_STAGE] = "request.stage",
     [TL_FACT_QUEUE_ENTER] = "queue.enter",
     [TL_FACT_QUEUE_LEAVE] = "queue.leave",
-    [TL_FACT_STEP_START] = "wait.start",
-    [TL_FACT_STEP_STOP] = "wait.stop",
+    [TL_FACT_STEP_START] = "lock.start",
+    [TL_FACT_STEP_STOP] = "lock.stop",
     [TL_FACT_CALL_CREATE] = "call.create",
     [TL_FACT_CALL_START] = "call.start",
     [TL_FACT_CALL_RETURNED] = "call.returned",
@@ -38,12 +38,26 @@ static const char *const kinds[TL_N_REQUEST_FACTS] = {
     [TL_FACT_CALL_STOP] = "call.stop",
     [TL_FACT_CALL_HEADERS] = "call.headers",
     [TL_FACT_CALL_BODY] = "call.body",
+    [TL_FACT_CALL_DEQUEUED] = "call.dequeued",
+    [TL_FACT_CALL_CONNECTED] = "call.connected",
+    [TL_FACT_TASK_BEGIN] = "task.begin",
+    [TL_FACT_TASK_END] = "task.end",
     [TL_FACT_TASK_WAIT] = "task.wait",
     [TL_FACT_TASK_RESUME] = "task.resume",
-    [TL_FACT_TASK_SCHEDULE] = "task.schedule",
     [TL_FACT_TASK_RUN] = "task.run",
     [TL_FACT_TASK_DONE] = "task.done",
+    [TL_FACT_TASK_ENTER] = "task.enter",
+    [TL_FACT_TASK_LEAVE] = "task.leave",
+    [TL_FACT_POOL_ENQUEUE] = "pool.enqueue",
+    [TL_FACT_POOL_DEQUEUE] = "pool.dequeue",
     [TL_FACT_POOL_IDLE] = "pool.idle",
+    [TL_FACT_TIMER_SET] = "timer.set",
+    [TL_FACT_TIMER_FIRE] = "timer.fire",
+    [TL_FACT_SOCKET_READ] = "socket.read",
+    [TL_FACT_JIT_START] = "jit.start",
+    [TL_FACT_JIT_STOP] = "jit.stop",
+    [TL_FACT_ALLOCATION_TICK] = "allocation.tick",
+    [TL_FACT_ALLOCATION_RANDOM] = "allocation.random",
 };
 
 static const TlFactMember members[TL_N_REQUEST_MEMBERS] = {
@@ -76,7 +90,7 @@ static const TlFactMember members[TL_N_REQUEST_MEMBERS] = {
     [TL_MEMBER_TEXT] = {"text"},
     [TL_MEMBER_TYPE] = {"type"},
     [TL_MEMBER_MESSAGE] = {"message"},
-    [TL_MEMBER_CALL_KIND] = {"kind", call_kinds},
+    [TL_MEMBER_KIND] = {"kind", kind_words},
     [TL_MEMBER_LIBRARY] = {"library"},
     [TL_MEMBER_KEY] = {"key"},
     [TL_MEMBER_SCHEME] = {"scheme"},
@@ -85,7 +99,15 @@ static const TlFactMember members[TL_N_REQUEST_MEMBERS] = {
     [TL_MEMBER_SUCCEEDED] = {"succeeded"},
     [TL_MEMBER_ERROR] = {"error"},
     [TL_MEMBER_TASK] = {"task"},
+    [TL_MEMBER_AWAITER] = {"awaiter"},
     [TL_MEMBER_BLOCKS] = {"blocks"},
+    [TL_MEMBER_FOR_POOL] = {"for_pool"},
+    [TL_MEMBER_OWNER] = {"owner"},
+    [TL_MEMBER_PEER] = {"peer"},
+    [TL_MEMBER_WAITED] = {"waited"},
+    [TL_MEMBER_BYTES] = {"bytes"},
+    [TL_MEMBER_OBJECT_BYTES] = {"object_bytes"},
+    [TL_MEMBER_INTERVAL] = {"interval"},
 };
 
 const TlFactSet tl_request_facts = TL_FACT_SET(kinds, members);
@@ -176,23 +198,15 @@ static TlRequestRule describe_type(TlTrace *trace, const TlBinder *binder, const
     if (kind == TL_FACT_STAGE || kind == TL_FACT_CALL_HEADERS || kind == TL_FACT_CALL_BODY) {
         describe_pair(&rule, pairs);
     } else if (kind == TL_FACT_STEP_START || kind == TL_FACT_STEP_STOP) {
+        TlKindWord word = tl_fact_get_uint(&rule.fact, TL_MEMBER_KIND, TL_WORD_FUTEX);
+        /* A futex is also what idle threads wait on. */
+        if (word == TL_WORD_FUTEX)
+            return (TlRequestRule){.fact.kind = TL_FACT_REQUEST_UNRELATED};
         rule.step_kind = TL_STEP_WAIT;
-        rule.name = tl_fact_get_label(&rule.fact, TL_MEMBER_NAME);
+        rule.name = word == TL_WORD_LOCK ? TL_WAIT_FOR_LOCK : TL_WAIT_FOR_HANDLE;
         rule.family = hash_text(rule.name);
     }
     return rule;
-}
-
-/* The cause that events of this type can give time to. */
-static TlCause get_cause(const TlRequestRule *rule)
-{
-    if (rule->fact.kind == TL_FACT_CALL_START && !rule->varies) {
-        TlStepKind kind = TL_STEP_SQL + tl_fact_get_uint(&rule->fact, TL_MEMBER_CALL_KIND, 0);
-        return kind == TL_STEP_SQL ? TL_CAUSE_SQL : TL_CAUSE_OUTGOING_CALL;
-    }
-    if (rule->fact.kind != TL_FACT_STEP_START || rule->step_kind == TL_STEP_WAIT)
-        return TL_CAUSE_UNEXPLAINED;
-    return rule->step_kind == TL_STEP_ACTIVITY ? TL_CAUSE_ACTIVITY : TL_CAUSE_MODULE;
 }
 
 TlRequestRules *tl_request_rules_new(TlTrace *trace)
@@ -206,12 +220,13 @@ TlRequestRules *tl_request_rules_new(TlTrace *trace)
         rules->lacks_stops |= rule->fact.kind == TL_FACT_REQUEST_STOP && tl_coverage_lacks_type(type);
         if (type->count == 0 && tl_coverage_lacks_type(type))
             continue;
-        rules->causes |= 1U << get_cause(rule);
         if (TL_KIND(rule->fact.kind) & LAYER_FACTS && !rule->varies)
             rules->layers |= TL_LAYER_BIT(tl_fact_get_uint(&rule->fact, TL_MEMBER_LAYER, 0));
         rules->has_work |=
             (tl_binder_get_kinds(binder, i) & (LAYER_FACTS | TL_KIND(TL_FACT_CALL_START) | TL_KIND(TL_FACT_SPAN))) != 0;
     }
-    rules->causes |= tl_gc_was_recorded(trace) ? 1U << TL_CAUSE_GC : 0;
+    rules->has_task_ends = tl_binder_has_events(binder, TL_KIND(TL_FACT_TASK_DONE));
+    rules->has_task_runs = tl_binder_has_events(binder, TL_KIND(TL_FACT_TASK_ENTER));
+    rules->has_socket_reads = tl_binder_has_events(binder, TL_KIND(TL_FACT_SOCKET_READ));
     return rules;
 }

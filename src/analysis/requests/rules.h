@@ -35,12 +35,26 @@ typedef enum {
     TL_FACT_CALL_STOP,
     TL_FACT_CALL_HEADERS,
     TL_FACT_CALL_BODY,
+    TL_FACT_CALL_DEQUEUED,
+    TL_FACT_CALL_CONNECTED,
+    TL_FACT_TASK_BEGIN,
+    TL_FACT_TASK_END,
     TL_FACT_TASK_WAIT,
     TL_FACT_TASK_RESUME,
-    TL_FACT_TASK_SCHEDULE,
     TL_FACT_TASK_RUN,
     TL_FACT_TASK_DONE,
+    TL_FACT_TASK_ENTER,
+    TL_FACT_TASK_LEAVE,
+    TL_FACT_POOL_ENQUEUE,
+    TL_FACT_POOL_DEQUEUE,
     TL_FACT_POOL_IDLE,
+    TL_FACT_TIMER_SET,
+    TL_FACT_TIMER_FIRE,
+    TL_FACT_SOCKET_READ,
+    TL_FACT_JIT_START,
+    TL_FACT_JIT_STOP,
+    TL_FACT_ALLOCATION_TICK,
+    TL_FACT_ALLOCATION_RANDOM,
     TL_FACT_CPU_SAMPLE, /* this and the next come from the flags of the type */
     TL_FACT_WALL_SAMPLE,
     TL_N_REQUEST_FACTS,
@@ -76,7 +90,7 @@ typedef enum {
     TL_MEMBER_TEXT,
     TL_MEMBER_TYPE,
     TL_MEMBER_MESSAGE,
-    TL_MEMBER_CALL_KIND, /* counts from TL_STEP_SQL */
+    TL_MEMBER_KIND, /* a TlKindWord */
     TL_MEMBER_LIBRARY,
     TL_MEMBER_KEY,
     TL_MEMBER_SCHEME,
@@ -85,9 +99,30 @@ typedef enum {
     TL_MEMBER_SUCCEEDED,
     TL_MEMBER_ERROR,
     TL_MEMBER_TASK,
+    TL_MEMBER_AWAITER,
     TL_MEMBER_BLOCKS,
+    TL_MEMBER_FOR_POOL,
+    TL_MEMBER_OWNER,
+    TL_MEMBER_PEER,
+    TL_MEMBER_WAITED,
+    TL_MEMBER_BYTES,
+    TL_MEMBER_OBJECT_BYTES,
+    TL_MEMBER_INTERVAL,
     TL_N_REQUEST_MEMBERS,
 } TlRequestMember;
+
+/* The kinds of calls, locks, stages and queues. */
+typedef enum {
+    TL_WORD_SQL,
+    TL_WORD_OUTGOING_CALL,
+    TL_WORD_LOCK,
+    TL_WORD_HANDLE,
+    TL_WORD_FUTEX,
+    TL_WORD_CLIENT_SENDS,
+    TL_WORD_CLIENT_READS,
+    TL_WORD_THREAD_POOL,
+    TL_N_WORDS,
+} TlKindWord;
 
 extern const TlFactSet tl_request_facts;
 
@@ -106,10 +141,12 @@ typedef struct {
 } TlRequestRule;
 
 typedef struct {
-    TlLayers layers;       /* those whose event types show that they were recorded */
-    gboolean has_work;     /* there may be requests or calls */
-    gboolean lacks_stops;  /* a saved selection left out some events that end requests */
-    guint causes;          /* a bit for each TlCause whose events were recorded, other than those of thread states */
+    TlLayers layers;        /* those whose event types show that they were recorded */
+    gboolean has_work;      /* there may be requests or calls */
+    gboolean lacks_stops;   /* a saved selection left out some events that end requests */
+    gboolean has_task_ends; /* the trace tells when a continuation or delegate returns */
+    gboolean has_task_runs; /* and each time that any task begins and ceases to run */
+    gboolean has_socket_reads;
     TlRequestRule rules[]; /* for each type */
 } TlRequestRules;
 

@@ -1,5 +1,6 @@
 #include "analysis/requests/stack-names.h"
 
+#include "analysis/requests/path/methods.h"
 #include "base/hash.h"
 #include "symbols/symbolizer.h"
 
@@ -49,23 +50,7 @@ void tl_stack_names_free(TlStackNames *names)
 
 static const char *get_method(TlStackNames *names, const TlFrame *frame)
 {
-    g_autofree char *method = g_strndup(frame->function, MAX(strcspn(frame->function, "("), 1));
-    /* The compiler turns an async Shop.Cart.Add into Shop.Cart+<Add>d__3.MoveNext. */
-    char *open = g_str_has_suffix(method, ".MoveNext") ? strstr(method, "+<") : NULL;
-    char *close = open != NULL ? open + 2 + strcspn(open + 2, "<>") : NULL;
-    if (close != NULL && close > open + 2 && g_str_has_prefix(close, ">d__")) {
-        *close = '\0';
-        *open = '.';
-        memmove(open + 1, open + 2, (gsize)(close - open - 1));
-    } else if (open != NULL && g_str_has_suffix(method, ">d.MoveNext") && strstr(open, "+<<") != NULL) {
-        /* And an async lambda in that method into Shop.Cart+<>c+<<Add>b__3_0>d.MoveNext. */
-        const char *outer = strstr(open, "+<<") + 1;
-        outer += strspn(outer, "<");
-        g_autofree char *owner =
-            g_strdup_printf("%.*s.%.*s", (int)(open - method), method, (int)strcspn(outer, ">"), outer);
-        g_autofree char *text = g_strdup_printf(_("a lambda of %s"), owner);
-        return g_string_chunk_insert_const(names->strings, text);
-    }
+    g_autofree char *method = tl_method_dup_name(frame->function);
     return g_string_chunk_insert_const(names->strings, method);
 }
 
@@ -79,45 +64,62 @@ gboolean tl_frame_is_idle(const char *function)
     return FALSE;
 }
 
-static gboolean is_framework(const TlFrame *frame)
+static gboolean is_in_same_class(const char *a, const char *b)
 {
-    static const char *const prefixes[] = {"System.",
-                                           "Microsoft.",
-                                           "Interop",
-                                           "dynamicClass",
-                                           "ILStubClass",
-                                           "DomainBoundILStubClass",
-                                           "DomainNeutralILStubClass"};
-    for (guint i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(frame->function, prefixes[i]))
-            return TRUE;
-    return FALSE;
+    const char *dot = strrchr(a, '.');
+    return dot != NULL && strncmp(a, b, (gsize)(dot - a + 1)) == 0;
+}
+
+TlNamedStack tl_stack_names_describe(const GArray *methods)
+{
+    const TlMethodName *all = (const TlMethodName *)methods->data;
+    TlNamedStack name = {.managed = methods->len > 0 ? all[0].name : NULL};
+    guint end = 0, caller = 0;
+    for (guint i = 0; i < methods->len; i++)
+        name.all_roles |= 1U << all[i].role;
+    while (end < methods->len && all[end].role != TL_METHOD_DISPATCHER)
+        end++;
+    while (caller < end && all[caller].role != TL_METHOD_APP && all[caller].role != TL_METHOD_MIDDLEWARE)
+        caller++;
+    /* If the trace lists no classes, the innermost method is the best that it can tell. */
+    for (guint i = 0; i < caller && (caller == end || all[caller].role != TL_METHOD_APP); i++)
+        caller = all[i].role == TL_METHOD_UNKNOWN ? i : caller;
+    for (guint i = 0; i < caller; i++)
+        name.roles |= 1U << all[i].role;
+    if (caller == end)
+        return name;
+    name.caller = all[caller].name;
+    name.api = caller > 0 ? all[caller - 1].name : NULL;
+    name.is_middleware = all[caller].role == TL_METHOD_MIDDLEWARE;
+    for (guint i = caller + 1; i < end && (name.outer == NULL || is_in_same_class(name.caller, name.outer)); i++)
+        if (all[i].role == all[caller].role && !name.is_middleware && !g_str_equal(all[i].name, name.caller))
+            name.outer = all[i].name;
+    return name;
 }
 
 static TlNamedStack make_name(TlStackNames *names, gboolean is_broken)
 {
-    TlNamedStack name = {.is_cut = is_broken, .frames = g_new0(const char *, names->frames->len + 1)};
-    const char *api = NULL;
+    g_autoptr(GArray) methods = g_array_new(FALSE, FALSE, sizeof(TlMethodName));
+    const char **frames = g_new0(const char *, names->frames->len + 1), *innermost = NULL;
+    gboolean is_idle = FALSE;
     for (guint i = 0; i < names->frames->len; i++) {
         const TlFrame *frame = tl_symbolizer_get_frame(names->symbolizer, g_array_index(names->frames, guint32, i));
-        name.frames[i] = frame->text;
-        name.is_cut &= !(frame->flags & TL_FRAME_MANAGED);
-        name.is_idle |= tl_frame_is_idle(frame->function);
+        frames[i] = frame->text;
+        is_broken &= !(frame->flags & TL_FRAME_MANAGED);
+        is_idle |= tl_frame_is_idle(frame->function);
         if (frame->flags & (TL_FRAME_KERNEL | TL_FRAME_UNRESOLVED))
             continue;
-        name.has_managed |= (frame->flags & TL_FRAME_MANAGED) != 0;
-        name.is_in_http |= g_str_has_prefix(frame->function, "System.Net.Http.");
-        if (name.innermost == NULL)
-            name.innermost = get_method(names, frame);
-        if (name.caller != NULL || !(frame->flags & TL_FRAME_MANAGED))
-            continue;
-        if (is_framework(frame)) {
-            api = get_method(names, frame);
-        } else {
-            name.caller = get_method(names, frame);
-            name.api = api;
-        }
+        if (innermost == NULL)
+            innermost = get_method(names, frame);
+        if (frame->flags & TL_FRAME_MANAGED)
+            g_array_append_vals(methods,
+                                &(TlMethodName){get_method(names, frame), tl_method_find_role(frame->function)}, 1);
     }
+    TlNamedStack name = tl_stack_names_describe(methods);
+    name.innermost = innermost;
+    name.is_idle = is_idle;
+    name.is_cut = is_broken;
+    name.frames = frames;
     return name;
 }
 
@@ -140,32 +142,47 @@ const TlNamedStack *tl_stack_names_get(TlStackNames *names, TlStackAt at)
     return &g_array_index(names->kept, TlNamedStack, tl_id_map_get(&names->numbers, key) - 1);
 }
 
-const char *tl_stack_names_find_hottest(TlStackNames *names, const TlWaterfall *waterfall, guint *percent)
+/* Adds to a sum, and returns it. */
+static guint32 add_count(TlIdMap *sums, guint64 key, guint32 count)
 {
-    if (waterfall->intervals->len == 0)
-        return NULL;
-    g_auto(TlIdMap) counts = {0};
-    const char *hottest = NULL;
-    guint32 thread = waterfall->request->thread, most = 0, total = 0;
+    guint32 sum = (guint32)MIN((guint64)tl_id_map_get(sums, key) + count, G_MAXUINT32);
+    tl_id_map_set(sums, key, sum);
+    return sum;
+}
+
+TlHotMethod tl_stack_names_find_hottest(TlStackNames *names, const TlWaterfall *waterfall, const GArray *counts)
+{
+    g_auto(TlIdMap) sums = {0};
+    TlHotMethod hottest = {0};
+    guint32 thread = waterfall->request->thread, most = 0;
     for (guint i = 0; i < waterfall->intervals->len; i++) {
         guint32 other = g_array_index(waterfall->intervals, TlThreadInterval, i).thread;
         if (tl_catalog_get_thread(names->catalog, other)->process == waterfall->request->process)
             thread = other;
     }
-    for (guint i = 0; i < waterfall->samples->len; i++) {
-        const TlStackCount *sample = &g_array_index(waterfall->samples, TlStackCount, i);
+    for (guint i = 0; i < counts->len; i++) {
+        const TlStackCount *sample = &g_array_index(counts, TlStackCount, i);
         const TlNamedStack *name =
             tl_stack_names_get(names, (TlStackAt){sample->stack, thread, waterfall->request->end});
-        /* A wall-clock sample of a waiting thread ends in the same few methods of .NET, whoever waits. */
-        const char *method = waterfall->has_wall_samples && name->caller != NULL ? name->caller : name->innermost;
-        total += sample->count;
-        if (method == NULL || (waterfall->has_wall_samples && name->is_idle))
+        const char *method = name->caller != NULL ? name->caller : name->innermost;
+        hottest.total += sample->count;
+        if (method == NULL || name->is_idle)
             continue;
-        guint32 count = tl_id_map_get(&counts, (guintptr)method) + sample->count;
-        tl_id_map_set(&counts, (guintptr)method, count);
-        hottest = count > most ? method : hottest;
-        most = MAX(most, count);
+        guint32 sum = add_count(&sums, (guintptr)method, sample->count);
+        hottest.method = sum > most ? method : hottest.method;
+        most = MAX(most, sum);
     }
-    *percent = total > 0 ? (guint)((guint64)most * 100 / total) : 0;
-    return most >= MIN_SAMPLES ? hottest : NULL;
+    if (most < MIN_SAMPLES)
+        return (TlHotMethod){.total = hottest.total};
+    hottest.percent = (guint)((guint64)most * 100 / hottest.total);
+    tl_id_map_empty(&sums);
+    for (guint i = 0; i < counts->len; i++) {
+        const TlStackCount *sample = &g_array_index(counts, TlStackCount, i);
+        const TlNamedStack *name =
+            tl_stack_names_get(names, (TlStackAt){sample->stack, thread, waterfall->request->end});
+        if (name->caller == hottest.method && name->api != NULL &&
+            add_count(&sums, (guintptr)name->api, sample->count) > most / 2)
+            hottest.api = name->api;
+    }
+    return hottest;
 }

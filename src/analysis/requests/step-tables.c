@@ -20,6 +20,7 @@ static const TlTableColumn columns[] = {
     {"failed", N_("Failed"), TL_CELL_BOOLEAN, .hidden = TRUE},
     {"pid", N_("Process ID"), TL_CELL_INTEGER, .hidden = TRUE},
     {"tid", N_("Thread ID"), TL_CELL_INTEGER},
+    {"critical", N_("Critical Path"), TL_CELL_BOOLEAN},
     {"text", N_("Text"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
 };
 
@@ -72,11 +73,6 @@ static gboolean load_waterfall(Reader *reader, const TlRequests *requests, Row r
     return tl_waterfall_load(reader->waterfall, requests, &reader->loose_call, error);
 }
 
-static gboolean is_call(const TlStep *step)
-{
-    return step->kind == TL_STEP_SQL || step->kind == TL_STEP_OUTGOING_CALL;
-}
-
 static guint64 get_request(gconstpointer data, guint64 index)
 {
     return g_array_index(((const Steps *)data)->rows, Row, index).request;
@@ -105,11 +101,12 @@ static const TlCell *read_step(gconstpointer data, gpointer own_reader, guint64 
         tl_cell_ms(is_in_request ? step->start - waterfall->request->start : TL_NO_TIME),
         tl_cell_ms(is_whole ? step->end - step->start : TL_NO_TIME),
         tl_cell_ms(is_in_request ? tl_waterfall_get_own_time(waterfall, step) : TL_NO_TIME),
-        is_call(step) && (step->flags & TL_STEP_FAILED || !(step->flags & TL_STEP_NO_END))
+        tl_step_is_call(step) && (step->flags & TL_STEP_FAILED || !(step->flags & TL_STEP_NO_END))
             ? tl_cell_boolean(step->flags & TL_STEP_FAILED)
             : tl_cell_null(),
         tl_cell_id(tl_catalog_get_process_of(catalog, step->start_thread)->pid),
         tl_cell_id(tl_catalog_get_thread(catalog, step->start_thread)->tid),
+        tl_waterfall_knows_path(waterfall, step) ? tl_cell_boolean(!(step->flags & TL_STEP_OFF_PATH)) : tl_cell_null(),
         tl_cell_text(step->text),
     };
     return memcpy(reader->cells, cells, sizeof cells);
@@ -124,8 +121,8 @@ typedef struct {
 
 static gboolean is_wanted(const TlStep *step, const CallFilter *calls)
 {
-    return calls == NULL ||
-           (is_call(step) && (calls->text == NULL || tl_regex_match(calls->text, step->text != NULL ? step->text : "",
+    return calls == NULL || (tl_step_is_call(step) &&
+                             (calls->text == NULL || tl_regex_match(calls->text, step->text != NULL ? step->text : "",
                                                                     -1) != calls->is_text_inverted));
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/activities/slice-context.h"
 #include "analysis/requests/outline.h"
+#include "analysis/requests/path/blame.h"
 #include "analysis/requests/routes/routes.h"
 #include "analysis/sources.h"
 #include "base/search.h"
@@ -17,6 +18,15 @@ static const char *const causes[TL_N_CAUSES][2] = {
     {"blocked", N_("Blocked")},
     {"cpu_wait", N_("Waiting for a CPU")},
     {"gc", N_("Garbage collection")},
+    {"timer", N_("Timer")},
+    {"queue", N_("Other code")},
+    {"connection_wait", N_("Waiting for a connection")},
+    {"network", N_("Network")},
+    {"client", N_("Client")},
+    {"thread_pool", N_("Thread pool")},
+    {"jit", N_("JIT compilation")},
+    {"throttled", N_("CPU quota")},
+    {"await", N_("Await")},
     {"unexplained", N_("Unexplained")},
 };
 
@@ -86,6 +96,9 @@ TlRequests *tl_requests_new(const TlTrace *trace)
         .machines = g_ptr_array_new(),
         .source_machines = g_new0(guint16, catalog->sources->len + 1),
         .servers = g_array_new(FALSE, FALSE, sizeof(TlCoverageScope)),
+        .thread_uses = g_array_new(FALSE, FALSE, sizeof(TlThreadUse)),
+        .pool_threads = g_array_new(FALSE, FALSE, sizeof(TlPoolThread)),
+        .connection_waits = g_array_new(FALSE, FALSE, sizeof(TlConnectionWait)),
         .strings = g_string_chunk_new(1 << 16),
         .details = tl_spill_new(MIN(DETAIL_MEMORY, tl_spill_get_budget())),
     };
@@ -117,6 +130,10 @@ void tl_requests_free(TlRequests *requests)
     g_array_unref(requests->servers);
     tl_id_map_clear(&requests->interned_numbers);
     tl_id_map_clear(&requests->server_numbers);
+    g_array_unref(requests->thread_uses);
+    g_array_unref(requests->pool_threads);
+    g_array_unref(requests->connection_waits);
+    g_clear_pointer(&requests->throttling, g_array_unref);
     g_string_chunk_free(requests->strings);
     tl_spill_free(requests->details);
     g_free(requests);
@@ -213,7 +230,7 @@ guint32 tl_requests_find_callee(const TlRequests *requests, const TlRequest *cal
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error)
 {
     if (!tl_sort_array(requests->list, compare_requests, task, error) ||
-        !tl_sort_array(requests->loose_calls, tl_compare_times, task, error))
+        !tl_sort_array(requests->loose_calls, tl_compare_times, task, error) || !tl_blame_finish(requests, task, error))
         return FALSE;
     gint64 reach = G_MININT64;
     for (guint i = 0; i < requests->list->len; i++) {

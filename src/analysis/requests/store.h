@@ -36,8 +36,13 @@ struct TlRequests {
     guint16 *source_machines;
     GArray *servers; /* TlCoverageScope: each source and process that has requests */
     TlIdMap server_numbers;
+    gboolean has_pool_events;
     gboolean lacks_events;
     gboolean may_lack_events; /* it is a selection by more than time */
+    GArray *thread_uses;      /* this and the next two are those of path/blame.h */
+    GArray *pool_threads;
+    GArray *connection_waits;
+    GArray *throttling; /* TlThrottledTime; NULL if the trace has no requests or calls */
     GStringChunk *strings;
     TlSpill *details;
 };

@@ -1,26 +1,18 @@
 /* A sentence is made of clauses, joined by semicolons: how it failed, what the trace lacks of it, where most of its
- * time went, where much of the rest did, what is usual, and what to collect. */
+ * time went, where much of the rest did, what held it up, and what is usual. */
 #include "analysis/requests/verdict.h"
 
 #include "analysis/requests/failures/failures.h"
-#include "analysis/requests/stack-names.h"
-#include "analysis/requests/store.h"
+#include "analysis/requests/path/clauses.h"
 #include "base/bounds.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define MAX_QUOTED 120 /* characters */
 #define NOTABLE_PERCENT 20
-
-struct TlVerdictWriter {
-    TlTrace *trace;
-    const TlRequests *requests;
-    TlStackNames *names;
-    TlWaterfall *waterfall;
-    GString *sentence;
-    GPtrArray *pieces; /* the strings made for the verdict at hand */
-    GStrv throw_stack;
-    TlVerdict verdict;
-};
+#define MANY_EXCEPTIONS 100
+#define MAX_SERVICES 3 /* that a verdict follows a call through */
+#define ADVISED_REQUESTS 20
 
 TlVerdictWriter *tl_verdict_writer_new(TlTrace *trace, const TlTask *task, GError **error)
 {
@@ -28,8 +20,15 @@ TlVerdictWriter *tl_verdict_writer_new(TlTrace *trace, const TlTask *task, GErro
     TlStackNames *names = requests != NULL ? tl_stack_names_new(trace, task, error) : NULL;
     if (names == NULL)
         return NULL;
-    TlVerdictWriter writer = {tl_trace_ref(trace),      requests,           names,
-                              tl_waterfall_new_empty(), g_string_new(NULL), g_ptr_array_new_with_free_func(g_free)};
+    TlVerdictWriter writer = {
+        .trace = tl_trace_ref(trace),
+        .requests = requests,
+        .names = names,
+        .waterfall = tl_waterfall_new_empty(),
+        .other = tl_waterfall_new_empty(),
+        .sentence = g_string_new(NULL),
+        .pieces = g_ptr_array_new_with_free_func(g_free),
+    };
     return g_memdup2(&writer, sizeof writer);
 }
 
@@ -39,7 +38,9 @@ void tl_verdict_writer_free(TlVerdictWriter *writer)
         return;
     g_strfreev(writer->throw_stack);
     tl_stack_names_free(writer->names);
+    tl_verdict_writer_free(writer->callee);
     tl_waterfall_free(writer->waterfall);
+    tl_waterfall_free(writer->other);
     g_string_free(writer->sentence, TRUE);
     g_ptr_array_unref(writer->pieces);
     tl_trace_unref(writer->trace);
@@ -70,21 +71,12 @@ static char *dup_ms(gint64 ns)
     return g_string_free(text, FALSE);
 }
 
-static const char *keep(TlVerdictWriter *writer, char *piece)
+const char *tl_verdict_format_ms(TlVerdictWriter *writer, gint64 ns)
 {
-    g_ptr_array_add(writer->pieces, piece);
-    return piece;
+    return tl_verdict_keep(writer, dup_ms(ns));
 }
 
-#define FORMAT(writer, ...) keep(writer, g_strdup_printf(__VA_ARGS__))
-
-static const char *format_ms(TlVerdictWriter *writer, gint64 ns)
-{
-    return keep(writer, dup_ms(ns));
-}
-
-/* Trace text on one short line. */
-static const char *quote(TlVerdictWriter *writer, const char *text)
+const char *tl_verdict_quote(TlVerdictWriter *writer, const char *text)
 {
     GString *line = g_string_new(NULL);
     for (guint length = 0; *text != '\0' && length < MAX_QUOTED; text = g_utf8_next_char(text)) {
@@ -97,7 +89,7 @@ static const char *quote(TlVerdictWriter *writer, const char *text)
     }
     if (*text != '\0')
         g_string_append(line, "…");
-    return keep(writer, g_strchomp(g_string_free(line, FALSE)));
+    return tl_verdict_keep(writer, g_strchomp(g_string_free(line, FALSE)));
 }
 
 static void add_clause(TlVerdictWriter *writer, const char *clause)
@@ -116,9 +108,9 @@ static const char *describe_failure(TlVerdictWriter *writer)
     const char *clause = request->status >= 400 ? FORMAT(writer, _("failed with status %s"), status) : _("failed");
     if (writer->waterfall->failed_in != NULL)
         clause = FORMAT(writer, request->status >= 400 ? _("%s, set by %s") : _("%s in %s"), clause,
-                        quote(writer, writer->waterfall->failed_in));
+                        tl_verdict_quote(writer, writer->waterfall->failed_in));
     if (writer->verdict.exception != NULL)
-        return FORMAT(writer, _("%s, after “%s”"), clause, quote(writer, writer->verdict.exception));
+        return FORMAT(writer, _("%s, after “%s”"), clause, tl_verdict_quote(writer, writer->verdict.exception));
     if (request->flags & TL_REQUEST_ABORTED && writer->waterfall->failed_in == NULL)
         return FORMAT(writer, _("%s, after an unhandled exception that was not recorded"), clause);
     return clause;
@@ -148,16 +140,19 @@ static const char *describe_outside(TlVerdictWriter *writer)
         clause = _("it reaches beyond the time that the trace covers");
     if (clause == NULL || tl_request_get_duration(request) == TL_NO_TIME)
         return clause;
-    return FORMAT(writer, _("%s, and took %s ms in all"), clause, format_ms(writer, tl_request_get_duration(request)));
+    return FORMAT(writer, _("%s, and took %s ms in all"), clause,
+                  tl_verdict_format_ms(writer, tl_request_get_duration(request)));
 }
 
 static const char *describe_doubts(const TlVerdictWriter *writer)
 {
     const TlRequest *request = writer->waterfall->request;
-    if (writer->requests->lacks_events && request->cause != TL_CAUSE_UNEXPLAINED)
+    if (writer->requests->lacks_events)
         return _("this saved selection lacks some of the trace's events, so the true cause may be another");
     if (request->flags & TL_REQUEST_SHARED_ID)
         return _("another request had the same id at the time, so the two may be confused");
+    if (writer->waterfall->lacks_tasks)
+        return _("the recorder had paused the events of awaits, to keep its cost low");
     if (request->flags & TL_REQUEST_TRUNCATED)
         return _("it has too many steps for all to be counted");
     return request->flags & TL_REQUEST_LOSSY ? _("some of its events may be among those that the trace lost") : NULL;
@@ -172,8 +167,9 @@ static const char *describe_step(TlVerdictWriter *writer, const TlStep *step)
     if (step->kind == TL_STEP_QUEUE)
         return FORMAT(writer, _("the %s"), step->name);
     if (step->kind == TL_STEP_STAGE && module != NULL)
-        return FORMAT(writer, _("%s of %s"), quote(writer, step->name), quote(writer, module->name));
-    return quote(writer, step->name);
+        return FORMAT(writer, _("%s of %s"), tl_verdict_quote(writer, step->name),
+                      tl_verdict_quote(writer, module->name));
+    return tl_verdict_quote(writer, step->name);
 }
 
 /* Adds what is usual for a step, or for calls. */
@@ -185,16 +181,18 @@ static const char *describe_usual(TlVerdictWriter *writer, const char *clause, g
     if (usual == 0)
         return FORMAT(writer, _("%s, where this URL usually spends no time"), clause);
     return FORMAT(writer, count == 1 ? _("%s, which usually takes %s ms") : _("%s, which usually take %s ms in all"),
-                  clause, format_ms(writer, usual));
+                  clause, tl_verdict_format_ms(writer, usual));
 }
 
 static const char *describe_calls(TlVerdictWriter *writer, const char *share, const TlStep *longest)
 {
     guint count = 0;
-    for (guint32 number = 1; number <= writer->waterfall->steps->len; number++)
-        count += tl_waterfall_get_step(writer->waterfall, number)->kind == longest->kind;
+    for (guint32 number = 1; number <= writer->waterfall->steps->len; number++) {
+        const TlStep *step = tl_waterfall_get_step(writer->waterfall, number);
+        count += step->kind == longest->kind && (!(step->flags & TL_STEP_OFF_PATH) || step->own > 0);
+    }
     gboolean is_sql = longest->kind == TL_STEP_SQL;
-    const char *text = longest->text != NULL ? quote(writer, longest->text) : NULL, *clause;
+    const char *text = longest->text != NULL ? tl_verdict_quote(writer, longest->text) : NULL, *clause;
     writer->verdict.culprit = longest->text;
     if (count == 1 && text != NULL)
         clause =
@@ -205,27 +203,27 @@ static const char *describe_calls(TlVerdictWriter *writer, const char *share, co
         clause = FORMAT(writer,
                         is_sql ? ngettext("%s in %s SQL command", "%s in %s SQL commands", count)
                                : ngettext("%s in %s outgoing call", "%s in %s outgoing calls", count),
-                        share, keep(writer, tl_text_dup_count(count)));
+                        share, tl_verdict_keep(writer, tl_text_dup_count(count)));
     clause = describe_usual(writer, clause, count);
     if (count == 1 || text == NULL)
         return clause;
     return FORMAT(writer, _("%s; the longest, “%s”, took %s ms"), clause, text,
-                  format_ms(writer, longest->end - longest->start));
+                  tl_verdict_format_ms(writer, longest->end - longest->start));
 }
 
 static const char *describe_hot_method(TlVerdictWriter *writer, const char *clause)
 {
     const TlWaterfall *waterfall = writer->waterfall;
-    guint percent;
-    const char *method =
-        waterfall->has_wall_samples ? NULL : tl_stack_names_find_hottest(writer->names, waterfall, &percent);
-    if (method == NULL)
+    TlHotMethod hot = waterfall->has_wall_samples
+                          ? (TlHotMethod){0}
+                          : tl_stack_names_find_hottest(writer->names, waterfall, waterfall->samples);
+    if (hot.method == NULL)
         return clause;
     if (waterfall->request->cause == TL_CAUSE_CPU)
-        writer->verdict.culprit = method;
-    return percent > 50
-               ? FORMAT(writer, _("%s, mostly in %s"), clause, quote(writer, method))
-               : FORMAT(writer, _("%s, with %u%% of its samples in %s"), clause, percent, quote(writer, method));
+        writer->verdict.culprit = hot.method;
+    const char *place = tl_verdict_describe_call(writer, hot.api, hot.method);
+    return hot.percent > 50 ? FORMAT(writer, _("%s, mostly in %s"), clause, place)
+                            : FORMAT(writer, _("%s, with %u%% of its samples in %s"), clause, hot.percent, place);
 }
 
 static const char *describe_cpu(TlVerdictWriter *writer, const char *share)
@@ -235,28 +233,33 @@ static const char *describe_cpu(TlVerdictWriter *writer, const char *share)
         writer, FORMAT(writer, is_estimate ? _("%s on a CPU, as samples estimate it") : _("%s on a CPU"), share));
 }
 
-/* "Thread.Sleep, called from Work.Block"; or NULL. */
-static const char *describe_place(TlVerdictWriter *writer)
+/* Exceptions cost CPU time, and heavy allocation costs that and collections. */
+static const char *describe_exceptions(TlVerdictWriter *writer)
 {
-    const TlNamedStack *name = tl_stack_names_get(writer->names, writer->waterfall->waiting);
-    const char *method = name->caller != NULL ? name->caller : name->innermost;
-    writer->verdict.culprit = method;
-    if (name->api != NULL && writer->waterfall->request->cause == TL_CAUSE_BLOCKED)
-        return FORMAT(writer, _("%s, called from %s"), quote(writer, name->api), quote(writer, method));
-    if (method != NULL && name->is_cut)
-        return FORMAT(writer, _("%s, whose callers the trace lacks"), quote(writer, method));
-    return method != NULL ? quote(writer, method) : NULL;
+    const TlWaterfall *waterfall = writer->waterfall;
+    guint count = 0;
+    for (guint32 number = 1; number <= waterfall->steps->len; number++)
+        count += tl_waterfall_get_step(waterfall, number)->kind == TL_STEP_EXCEPTION;
+    if (count < MANY_EXCEPTIONS)
+        return NULL;
+    return FORMAT(writer,
+                  ngettext("it threw %s exception, the last a %s", "it threw %s exceptions, the last a %s", count),
+                  tl_verdict_keep(writer, tl_text_dup_count(count)),
+                  tl_verdict_quote(writer, tl_waterfall_get_step(waterfall, waterfall->exception)->name));
 }
 
-static const char *describe_blocked(TlVerdictWriter *writer, const char *share, const TlStep *step)
+static const char *describe_allocations(TlVerdictWriter *writer)
 {
-    const char *wait = step != NULL && step->kind == TL_STEP_WAIT ? step->name : "", *place = describe_place(writer);
-    const char *clause = FORMAT(writer,
-                                g_str_equal(wait, "Lock")   ? _("%s blocked on a lock")
-                                : g_str_equal(wait, "Task") ? _("%s blocked on a task")
-                                                            : _("%s blocked"),
-                                share);
-    return place != NULL ? FORMAT(writer, _("%s in %s"), clause, place) : clause;
+    const TlWaterfall *waterfall = writer->waterfall;
+    TlHotMethod hot = tl_stack_names_find_hottest(writer->names, waterfall, waterfall->allocations);
+    if (hot.total == 0)
+        return NULL;
+    const char *size = tl_verdict_keep(writer, tl_size_dup_text(hot.total << 10));
+    if (hot.method == NULL || hot.percent <= 50)
+        return FORMAT(writer, _("it allocated about %s"), size);
+    if (waterfall->request->cause == TL_CAUSE_GC && writer->verdict.blocked_by == 0)
+        writer->verdict.culprit = hot.method;
+    return FORMAT(writer, _("it allocated about %s, mostly in %s"), size, tl_verdict_quote(writer, hot.method));
 }
 
 static const char *describe_unexplained(TlVerdictWriter *writer, const char *share)
@@ -269,19 +272,34 @@ static const char *describe_unexplained(TlVerdictWriter *writer, const char *sha
                       g_array_index(waterfall->intervals, TlThreadInterval, i).start;
     gboolean held_a_thread =
         on_threads > waterfall->split[TL_CAUSE_UNEXPLAINED] / 2 && waterfall->basis != TL_BASIS_SWITCHES;
-    guint percent = 0;
-    const char *method = held_a_thread && waterfall->has_wall_samples
-                             ? tl_stack_names_find_hottest(writer->names, waterfall, &percent)
-                             : NULL;
-    if (method != NULL && percent > 50) {
-        writer->verdict.culprit = method;
-        return FORMAT(writer, _("%s, though its thread was mostly sampled in %s, running or not"), clause,
-                      quote(writer, method));
-    }
-    const TlNamedStack *name = tl_stack_names_get(writer->names, waterfall->waiting);
-    if (held_a_thread || name->caller == NULL)
+    TlHotMethod hot = held_a_thread && waterfall->has_wall_samples
+                          ? tl_stack_names_find_hottest(writer->names, waterfall, waterfall->samples)
+                          : (TlHotMethod){0};
+    if (hot.method == NULL || hot.percent <= 50)
         return clause;
-    return FORMAT(writer, _("%s, but its longest await was in %s"), clause, describe_place(writer));
+    writer->verdict.culprit = hot.method;
+    return FORMAT(writer, _("%s, though its thread was mostly sampled in %s, running or not"), clause,
+                  tl_verdict_quote(writer, hot.method));
+}
+
+/* Where the call's server is traced too, its request tells the rest. */
+static const char *describe_callee(TlVerdictWriter *writer, const char *clause, const TlStep *call)
+{
+    guint32 number = tl_requests_find_callee(writer->requests, writer->waterfall->request, call);
+    if (number == 0 || writer->n_callers == MAX_SERVICES)
+        return clause;
+    if (writer->callee == NULL && (writer->callee = tl_verdict_writer_new(writer->trace, NULL, &writer->error)) == NULL)
+        return clause;
+    writer->callee->n_callers = writer->n_callers + 1;
+    const TlVerdict *verdict = tl_verdict_writer_write(writer->callee, number, &writer->error);
+    if (verdict == NULL || writer->callee->cause_clause == NULL)
+        return clause;
+    writer->verdict.blocked_by = number;
+    const char *process = tl_catalog_get_process(writer->requests->catalog, verdict->waterfall->request->process)->name;
+    const char *title = tl_verdict_name_request(writer, number);
+    return FORMAT(writer, _("%s; that was served as %s: %s"), clause,
+                  process != NULL ? FORMAT(writer, _("%s in %s"), title, tl_verdict_quote(writer, process)) : title,
+                  writer->callee->cause_clause);
 }
 
 static const char *describe_cause(TlVerdictWriter *writer)
@@ -293,33 +311,39 @@ static const char *describe_cause(TlVerdictWriter *writer)
     const char *share = FORMAT(
         writer,
         tl_request_lacks_start(request) || tl_request_lacks_end(request) ? _("%s of the %s ms seen") : _("%s of %s ms"),
-        format_ms(writer, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
-        format_ms(writer, request->seen.end - request->seen.start));
+        tl_verdict_format_ms(writer, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
+        tl_verdict_format_ms(writer, request->seen.end - request->seen.start));
     const char *clause;
     switch (request->cause) {
     case TL_CAUSE_MODULE:
     case TL_CAUSE_ACTIVITY:
+        clause = describe_usual(writer, FORMAT(writer, _("%s in %s"), share, describe_step(writer, step)), 1);
+        clause = tl_verdict_describe_activity_await(writer, clause);
         writer->verdict.culprit = step->name;
-        return describe_usual(writer, FORMAT(writer, _("%s in %s"), share, describe_step(writer, step)), 1);
+        return clause;
     case TL_CAUSE_SQL:
     case TL_CAUSE_OUTGOING_CALL:
-        return describe_calls(writer, share, step);
+        return describe_callee(writer, describe_calls(writer, share, step), step);
     case TL_CAUSE_CPU:
         clause = describe_cpu(writer, share);
         break;
-    case TL_CAUSE_BLOCKED:
-        clause = describe_blocked(writer, share, step);
-        break;
     case TL_CAUSE_CPU_WAIT:
         return FORMAT(writer, _("%s waiting for a CPU"), share);
-    case TL_CAUSE_GC:
-        return FORMAT(writer, _("%s in garbage collection pauses"), share);
-    default:
+    case TL_CAUSE_UNEXPLAINED:
         return describe_unexplained(writer, share);
+    case TL_CAUSE_THREAD_POOL:
+        if (step != NULL && step->cause == TL_CAUSE_THREAD_POOL)
+            return FORMAT(writer, _("%s in %s"), share, describe_step(writer, step));
+        return tl_verdict_describe_wait(writer, share);
+    default:
+        clause = tl_verdict_describe_wait(writer, share);
     }
-    if (step == NULL || step->kind == TL_STEP_WAIT || waterfall->culprit_time <= waterfall->split[request->cause] / 2)
+    if (step == NULL || request->cause == TL_CAUSE_GC || request->cause == TL_CAUSE_CONNECTION_WAIT ||
+        waterfall->culprit_time <= waterfall->split[request->cause] / 2)
         return clause;
-    return FORMAT(writer, _("%s, during %s"), clause, describe_step(writer, step));
+    return FORMAT(writer, _("%s, during %s"), clause,
+                  tl_step_is_call(step) && step->text != NULL ? tl_verdict_quote(writer, step->text)
+                                                              : describe_step(writer, step));
 }
 
 static const char *describe_rest(TlVerdictWriter *writer)
@@ -333,6 +357,15 @@ static const char *describe_rest(TlVerdictWriter *writer)
         N_("blocked"),
         N_("waiting for a CPU"),
         N_("in garbage collection pauses"),
+        N_("awaiting timers"),
+        N_("awaiting other code"),
+        N_("waiting for a connection"),
+        N_("awaiting the network"),
+        N_("waiting for its client"),
+        N_("waiting for a pool thread"),
+        N_("in JIT compilation"),
+        N_("stopped by the CPU quota"),
+        N_("in awaits"),
         N_("unexplained"),
     };
     const TlWaterfall *waterfall = writer->waterfall;
@@ -343,13 +376,26 @@ static const char *describe_rest(TlVerdictWriter *writer)
     TlCause next = 0;
     for (TlCause cause = 1; cause < TL_N_CAUSES; cause++)
         next = rest[cause] > rest[next] ? cause : next;
-    if (rest[next] == 0 || rest[next] < (request->seen.end - request->seen.start) / 100 * NOTABLE_PERCENT)
+    if (rest[next] == 0 ||
+        rest[next] < (request->seen.end - request->seen.start + waterfall->queued_for_pool) / 100 * NOTABLE_PERCENT)
         return NULL;
     const char *place = next != request->cause    ? _(places[next])
                         : next == TL_CAUSE_MODULE ? _("in other modules")
                                                   : _("in other activities");
-    const char *clause = FORMAT(writer, _("another %s ms %s"), format_ms(writer, rest[next]), place);
+    const char *clause = FORMAT(writer, _("another %s ms %s"), tl_verdict_format_ms(writer, rest[next]), place);
     return next == TL_CAUSE_CPU ? describe_hot_method(writer, clause) : clause;
+}
+
+static const char *describe_queue_time(TlVerdictWriter *writer)
+{
+    const TlRequest *request = writer->waterfall->request;
+    if (writer->waterfall->queued_for_pool <= (request->end - request->start) / 100 * NOTABLE_PERCENT ||
+        request->cause == TL_CAUSE_THREAD_POOL)
+        return NULL;
+    return FORMAT(writer,
+                  writer->waterfall->queued_is_bound ? _("it had waited up to %s ms before its handler began")
+                                                     : _("it had waited %s ms before its handler began"),
+                  tl_verdict_format_ms(writer, request->queued));
 }
 
 static const char *describe_median(TlVerdictWriter *writer)
@@ -361,7 +407,7 @@ static const char *describe_median(TlVerdictWriter *writer)
     return FORMAT(writer,
                   strchr(route->text, '{') != NULL ? _("this route usually takes %s ms")
                                                    : _("this URL usually takes %s ms"),
-                  format_ms(writer, route->median));
+                  tl_verdict_format_ms(writer, route->median));
 }
 
 static const char *find_what_to_collect(TlVerdictWriter *writer)
@@ -382,6 +428,8 @@ static const char *find_what_to_collect(TlVerdictWriter *writer)
         return _("next time collect CPU samples with stacks too");
     if (request->cause == TL_CAUSE_BLOCKED && waterfall->waiting.stack == 0)
         return _("next time collect the stacks of context switches too");
+    if (request->cause == TL_CAUSE_AWAIT && !waterfall->lacks_tasks && !writer->requests->has_pool_events)
+        return _("next time collect the events of tasks and of the thread pool too (--profile=web)");
     if (request->cause > TL_CAUSE_ACTIVITY && request->cause != TL_CAUSE_UNEXPLAINED)
         return NULL;
     if (!(request->layers & ~(TL_LAYER_BIT(TL_LAYER_HTTP_SYS) | TL_LAYER_BIT(TL_LAYER_IIS_LOG))))
@@ -393,8 +441,8 @@ static const char *find_what_to_collect(TlVerdictWriter *writer)
                            "/ThreadTime)")
                        : _("next time collect context switches and CPU samples too (PerfView's /ThreadTime)");
     if (is_core && !waterfall->follows_awaits)
-        return _("next time collect awaits too (System.Threading.Tasks.TplEventSource, keywords 0xC3, level 5)");
-    return request->cause == TL_CAUSE_UNEXPLAINED
+        return _("next time collect awaits too (System.Threading.Tasks.TplEventSource, keywords 0xEB, level 5)");
+    return request->cause == TL_CAUSE_UNEXPLAINED && !waterfall->lacks_tasks
                ? _("next time collect the EventSource of what it waits for, or give that Start and Stop events")
                : NULL;
 }
@@ -422,6 +470,18 @@ static const char *finish_sentence(TlVerdictWriter *writer, const char *clauses)
     return FORMAT(writer, _("%s."), FORMAT(writer, "%s%s", first, g_utf8_next_char(clauses)));
 }
 
+static const char *const *list_waiting_methods(TlVerdictWriter *writer)
+{
+    const GArray *awaiters = writer->waterfall->awaiters;
+    if (awaiters->len == 0)
+        return tl_stack_names_get(writer->names, writer->waterfall->waiting)->frames;
+    const char **methods = g_new0(const char *, awaiters->len + 1);
+    for (guint i = 0; i < awaiters->len; i++)
+        methods[i] = g_array_index(awaiters, TlMethodName, i).name;
+    g_ptr_array_add(writer->pieces, methods);
+    return methods;
+}
+
 const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number, GError **error)
 {
     TlWaterfall *waterfall = writer->waterfall;
@@ -431,6 +491,7 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
     g_ptr_array_set_size(writer->pieces, 0);
     g_string_truncate(writer->sentence, 0);
     writer->verdict = (TlVerdict){waterfall};
+    writer->cause_clause = NULL;
     const TlStep *thrown = tl_waterfall_get_step(waterfall, waterfall->exception);
     if (thrown != NULL)
         writer->verdict.exception =
@@ -442,13 +503,20 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
     add_clause(writer, describe_gaps(request));
     add_clause(writer, describe_outside(writer));
     if (has_time || tl_request_get_duration(request) == 0) {
-        add_clause(writer, has_time ? describe_cause(writer) : _("it took no time that the trace can measure"));
+        writer->cause_clause = has_time ? describe_cause(writer) : _("it took no time that the trace can measure");
+        const char *blame = tl_verdict_describe_blame(writer);
+        if (blame != NULL)
+            writer->cause_clause = FORMAT(writer, "%s%s%s", writer->cause_clause, _("; "), blame);
+        add_clause(writer, writer->cause_clause);
         add_clause(writer, describe_rest(writer));
+        if (request->cause == TL_CAUSE_CPU || request->cause == TL_CAUSE_GC || request->cause == TL_CAUSE_CPU_WAIT) {
+            add_clause(writer, describe_exceptions(writer));
+            add_clause(writer, describe_allocations(writer));
+        }
+        add_clause(writer, describe_queue_time(writer));
         add_clause(writer, describe_median(writer));
         add_clause(writer, describe_doubts(writer));
     }
-    if (request->cause == TL_CAUSE_UNEXPLAINED)
-        add_clause(writer, advice);
     const char *meaning = request->substatus != 0 ? tl_status_explain(request->status, request->substatus) : NULL;
     if (meaning != NULL)
         add_clause(writer, FORMAT(writer, _("its status means that %s"), meaning));
@@ -456,6 +524,45 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
     writer->verdict.advice = advice != NULL ? finish_sentence(writer, advice) : NULL;
     g_strfreev(writer->throw_stack);
     writer->verdict.throw_stack = writer->throw_stack = tl_waterfall_dup_throw_stack(waterfall, writer->names);
-    writer->verdict.stack = tl_stack_names_get(writer->names, waterfall->waiting)->frames;
-    return &writer->verdict;
+    writer->verdict.stack = list_waiting_methods(writer);
+    if (writer->error == NULL)
+        return &writer->verdict;
+    g_propagate_error(error, g_steal_pointer(&writer->error));
+    return NULL;
+}
+
+/* The numbers of the slowest requests, the slowest first. */
+static GArray *find_slowest(const TlRequests *requests)
+{
+    GArray *slowest = g_array_new(FALSE, FALSE, sizeof(guint32));
+    for (guint32 number = 1; number <= tl_requests_get_count(requests); number++) {
+        const TlRequest *request = tl_requests_get_one(requests, number), *other;
+        guint at = slowest->len;
+        for (; at > 0; at--) {
+            other = tl_requests_get_one(requests, g_array_index(slowest, guint32, at - 1));
+            if (other->end - other->start >= request->end - request->start)
+                break;
+        }
+        g_array_insert_val(slowest, at, number);
+        g_array_set_size(slowest, MIN(slowest->len, ADVISED_REQUESTS));
+    }
+    return slowest;
+}
+
+char *tl_requests_dup_advice(TlTrace *trace, const TlTask *task)
+{
+    const TlRequests *requests = tl_requests_get(trace, task, NULL);
+    g_autoptr(GArray) slowest = requests != NULL && !requests->lacks_events ? find_slowest(requests) : NULL;
+    g_autoptr(TlVerdictWriter) writer = NULL;
+    for (guint i = 0; slowest != NULL && i < slowest->len; i++) {
+        guint32 number = g_array_index(slowest, guint32, i);
+        if (tl_requests_get_one(requests, number)->cause < TL_CAUSE_AWAIT)
+            continue;
+        if (writer == NULL && (writer = tl_verdict_writer_new(trace, task, NULL)) == NULL)
+            return NULL;
+        const TlVerdict *verdict = tl_verdict_writer_write(writer, number, NULL);
+        if (verdict != NULL && verdict->advice != NULL)
+            return g_strdup(verdict->advice);
+    }
+    return NULL;
 }

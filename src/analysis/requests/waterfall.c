@@ -4,9 +4,39 @@
 
 const char *tl_step_kind_get_word(TlStepKind kind)
 {
-    static const char *const words[TL_N_STEP_KINDS] = {
-        "layer", "queue", "module", "stage", "activity", "sql", "outgoing_call", "wait", "exception", "gc", "log"};
+    static const char *const words[TL_N_STEP_KINDS] = {"layer", "queue",         "module", "stage", "activity",
+                                                       "sql",   "outgoing_call", "wait",   "task",  "await",
+                                                       "jit",   "exception",     "gc",     "log"};
     return words[kind];
+}
+
+TlStep tl_step_new(TlStepKind kind, const char *name, gint64 start, gint64 end, guint32 thread)
+{
+    static const TlCause causes[] = {
+        [TL_STEP_LAYER] = TL_CAUSE_UNEXPLAINED,
+        [TL_STEP_QUEUE] = TL_CAUSE_MODULE,
+        [TL_STEP_MODULE] = TL_CAUSE_MODULE,
+        [TL_STEP_STAGE] = TL_CAUSE_MODULE,
+        [TL_STEP_ACTIVITY] = TL_CAUSE_ACTIVITY,
+        [TL_STEP_SQL] = TL_CAUSE_SQL,
+        [TL_STEP_OUTGOING_CALL] = TL_CAUSE_OUTGOING_CALL,
+        [TL_STEP_WAIT] = TL_CAUSE_BLOCKED,
+        [TL_STEP_TASK] = TL_CAUSE_UNEXPLAINED,
+        [TL_STEP_AWAIT] = TL_CAUSE_AWAIT,
+        [TL_STEP_JIT] = TL_CAUSE_JIT,
+        [TL_STEP_EXCEPTION] = TL_CAUSE_UNEXPLAINED,
+        [TL_STEP_GC] = TL_CAUSE_GC,
+        [TL_STEP_LOG] = TL_CAUSE_UNEXPLAINED,
+    };
+    return (TlStep){start,
+                    end,
+                    .start_event = TL_NO_EVENT,
+                    .stop_event = TL_NO_EVENT,
+                    .name = name,
+                    .start_thread = thread,
+                    .stop_thread = thread,
+                    .kind = (guint8)kind,
+                    .cause = (guint8)causes[kind]};
 }
 
 TlWaterfall *tl_waterfall_new_empty(void)
@@ -15,6 +45,8 @@ TlWaterfall *tl_waterfall_new_empty(void)
         .steps = g_array_new(FALSE, FALSE, sizeof(TlStep)),
         .intervals = g_array_new(FALSE, FALSE, sizeof(TlThreadInterval)),
         .samples = g_array_new(FALSE, FALSE, sizeof(TlStackCount)),
+        .allocations = g_array_new(FALSE, FALSE, sizeof(TlStackCount)),
+        .awaiters = g_array_new(FALSE, FALSE, sizeof(TlMethodName)),
         .strings = g_string_chunk_new(1024),
     };
     return g_memdup2(&waterfall, sizeof waterfall);
@@ -27,6 +59,8 @@ void tl_waterfall_empty(TlWaterfall *waterfall)
         .steps = g_array_set_size(waterfall->steps, 0),
         .intervals = g_array_set_size(waterfall->intervals, 0),
         .samples = g_array_set_size(waterfall->samples, 0),
+        .allocations = g_array_set_size(waterfall->allocations, 0),
+        .awaiters = g_array_set_size(waterfall->awaiters, 0),
         .strings = waterfall->strings,
     };
 }
@@ -38,6 +72,8 @@ void tl_waterfall_free(TlWaterfall *waterfall)
     g_array_unref(waterfall->steps);
     g_array_unref(waterfall->intervals);
     g_array_unref(waterfall->samples);
+    g_array_unref(waterfall->allocations);
+    g_array_unref(waterfall->awaiters);
     g_string_chunk_free(waterfall->strings);
     g_free(waterfall);
 }
@@ -92,6 +128,68 @@ static gint64 take_time(TlCursor *in)
     return (gint64)tl_cursor_varuint(in);
 }
 
+static void put_counts(GByteArray *out, const GArray *counts)
+{
+    tl_bytes_put_varuint(out, counts->len);
+    for (guint i = 0; i < counts->len; i++)
+        PUT(out, g_array_index(counts, TlStackCount, i).stack, g_array_index(counts, TlStackCount, i).count);
+}
+
+static void take_counts(TlCursor *in, GArray *counts)
+{
+    for (guint left = take_u32(in); left > 0; left--) {
+        TlStackCount count = {.stack = take_u32(in)};
+        count.count = take_u32(in);
+        g_array_append_val(counts, count);
+    }
+}
+
+/* These stretches may begin before the request, so they count back from its end. */
+static void put_stretch(GByteArray *out, const TlRequest *request, TlStretch stretch)
+{
+    guint64 length = (guint64)(stretch.end - stretch.start);
+    PUT(out, length, length != 0 ? (guint64)(request->end - stretch.end) : 0);
+}
+
+static TlStretch take_stretch(TlCursor *in, const TlRequest *request)
+{
+    gint64 length = take_time(in), end = request->end - take_time(in);
+    return (TlStretch){end - length, end};
+}
+
+static void put_path(GByteArray *out, const TlWaterfall *waterfall, const TlRequests *requests)
+{
+    PUT(out, waterfall->wait, waterfall->count, (guint64)waterfall->waker.start, waterfall->waker.event,
+        waterfall->lock_owner, (guint64)waterfall->queued_for_pool, (guint64)waterfall->queued_is_bound,
+        (guint64)waterfall->lacks_tasks, waterfall->awaiters->len);
+    for (guint i = 0; i < waterfall->awaiters->len; i++) {
+        const TlMethodName *method = &g_array_index(waterfall->awaiters, TlMethodName, i);
+        put_text(out, requests, method->name);
+        PUT(out, method->role);
+    }
+    put_stretch(out, waterfall->request, waterfall->pool_wait);
+    put_stretch(out, waterfall->request, waterfall->critical_path);
+}
+
+static void take_path(TlCursor *in, TlWaterfall *waterfall, const TlRequests *requests)
+{
+    waterfall->wait = take_u32(in);
+    waterfall->count = take_u32(in);
+    waterfall->waker.start = take_time(in);
+    waterfall->waker.event = tl_cursor_varuint(in);
+    waterfall->lock_owner = take_u32(in);
+    waterfall->queued_for_pool = take_time(in);
+    waterfall->queued_is_bound = take_u32(in) != 0;
+    waterfall->lacks_tasks = take_u32(in) != 0;
+    for (guint left = take_u32(in); left > 0; left--) {
+        TlMethodName method = {.name = take_text(in, requests, waterfall->strings)};
+        method.role = take_u32(in);
+        g_array_append_val(waterfall->awaiters, method);
+    }
+    waterfall->pool_wait = take_stretch(in, waterfall->request);
+    waterfall->critical_path = take_stretch(in, waterfall->request);
+}
+
 gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, TlRequest *request, GByteArray *scratch,
                             GError **error)
 {
@@ -100,12 +198,14 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
     PUT(out, waterfall->culprit, (guint64)waterfall->culprit_time, waterfall->waiting.stack, waterfall->waiting.thread,
         waterfall->waiting.stack != 0 ? (guint64)(waterfall->waiting.time - request->start) : 0,
         (guint64)waterfall->has_wall_samples, (guint64)waterfall->follows_awaits, waterfall->basis,
-        waterfall->recorded_causes, waterfall->steps->len, waterfall->intervals->len, waterfall->samples->len);
+        waterfall->steps->len, waterfall->intervals->len);
+    put_path(out, waterfall, requests);
     put_text(out, requests, waterfall->failed_in);
     for (guint i = 0; i < waterfall->steps->len; i++) {
         const TlStep *step = &g_array_index(waterfall->steps, TlStep, i);
         PUT(out, (guint64)(step->start - request->start), (guint64)(step->end - step->start), (guint64)step->own,
-            step->start_thread, step->stop_thread, step->stack, step->parent, (guint64)step->kind << 3 | step->flags);
+            step->start_thread, step->stop_thread, step->stack, step->parent, (guint64)step->kind << 4 | step->flags,
+            step->cause);
         put_position(out, step->start_event, request->first_event);
         put_position(out, step->stop_event, request->first_event);
         PUT(out, step->span_id);
@@ -117,10 +217,8 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
         PUT(out, (guint64)(interval->start - request->start), (guint64)(interval->end - interval->start),
             interval->thread);
     }
-    for (guint i = 0; i < waterfall->samples->len; i++) {
-        const TlStackCount *sample = &g_array_index(waterfall->samples, TlStackCount, i);
-        PUT(out, sample->stack, sample->count);
-    }
+    put_counts(out, waterfall->samples);
+    put_counts(out, waterfall->allocations);
     request->detail = tl_spill_get_size(requests->details);
     request->detail_size = out->len;
     return tl_spill_append(requests->details, out->data, out->len, error);
@@ -136,8 +234,9 @@ static void take_step(TlCursor *in, TlWaterfall *waterfall, const TlRequests *re
     step.stack = take_u32(in);
     step.parent = take_u32(in);
     guint32 bits = take_u32(in);
-    step.kind = (guint8)(bits >> 3);
-    step.flags = bits & 7;
+    step.kind = (guint8)(bits >> 4);
+    step.flags = bits & 15;
+    step.cause = (guint8)take_u32(in);
     step.start_event = take_position(in, waterfall->request->first_event);
     step.stop_event = take_position(in, waterfall->request->first_event);
     step.span_id = tl_cursor_varuint(in);
@@ -168,8 +267,8 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
     waterfall->has_wall_samples = take_u32(in) != 0;
     waterfall->follows_awaits = take_u32(in) != 0;
     waterfall->basis = take_u32(in);
-    waterfall->recorded_causes = take_u32(in);
-    guint n_steps = take_u32(in), n_intervals = take_u32(in), n_samples = take_u32(in);
+    guint n_steps = take_u32(in), n_intervals = take_u32(in);
+    take_path(in, waterfall, requests);
     waterfall->failed_in = take_text(in, requests, waterfall->strings);
     for (guint i = 0; i < n_steps; i++)
         take_step(in, waterfall, requests);
@@ -179,19 +278,23 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
         interval.thread = take_u32(in);
         g_array_append_val(waterfall->intervals, interval);
     }
-    for (guint i = 0; i < n_samples; i++) {
-        TlStackCount sample = {.stack = take_u32(in)};
-        sample.count = take_u32(in);
-        g_array_append_val(waterfall->samples, sample);
-    }
+    take_counts(in, waterfall->samples);
+    take_counts(in, waterfall->allocations);
     return TRUE;
 }
 
 /* Where a step stood before sorting. */
 typedef struct {
     gint64 start;
+    gint64 task_end; /* a task comes before the steps that begin with it, and the outer of two tasks first */
     guint32 number;
 } Place;
+
+static int compare_places(gconstpointer first, gconstpointer second)
+{
+    const Place *a = first, *b = second;
+    return a->start != b->start ? tl_compare_times(&a->start, &b->start) : tl_compare_times(&b->task_end, &a->task_end);
+}
 
 static void sort_steps(TlWaterfall *waterfall)
 {
@@ -199,9 +302,13 @@ static void sort_steps(TlWaterfall *waterfall)
     if (count == 0)
         return;
     g_autoptr(GArray) order = g_array_sized_new(FALSE, FALSE, sizeof(Place), count);
-    for (guint32 number = 1; number <= count; number++)
-        g_array_append_vals(order, &(Place){tl_waterfall_get_step(waterfall, number)->start, number}, 1);
-    g_array_sort(order, tl_compare_times);
+    for (guint32 number = 1; number <= count; number++) {
+        const TlStep *step = tl_waterfall_get_step(waterfall, number);
+        /* Of two tasks that end together, the outer was added later. */
+        Place place = {step->start, step->kind == TL_STEP_TASK ? step->end + number : G_MININT64, number};
+        g_array_append_val(order, place);
+    }
+    g_array_sort(order, compare_places);
 
     g_autofree guint32 *moved_to = g_new0(guint32, count + 1);
     g_autofree TlStep *before = g_memdup2(waterfall->steps->data, count * sizeof(TlStep));
@@ -212,6 +319,7 @@ static void sort_steps(TlWaterfall *waterfall)
         g_array_index(waterfall->steps, TlStep, moved_to[i + 1] - 1) = before[i];
     }
     waterfall->culprit = moved_to[waterfall->culprit];
+    waterfall->wait = moved_to[waterfall->wait];
 }
 
 static void add_pauses(TlWaterfall *waterfall, const TlRequests *requests)
@@ -236,6 +344,7 @@ static void add_pauses(TlWaterfall *waterfall, const TlRequests *requests)
             .start_thread = pauses[i].thread,
             .stop_thread = pauses[i].thread,
             .kind = TL_STEP_GC,
+            .cause = TL_CAUSE_GC,
         };
         g_array_append_val(waterfall->steps, step);
     }
@@ -309,14 +418,4 @@ GArray *tl_waterfall_dup_spans(const TlWaterfall *waterfall, const TlRequests *r
             g_array_append_val(spans, gap);
     }
     return spans;
-}
-
-gint64 tl_waterfall_get_cause_time(const TlWaterfall *waterfall, TlCause cause)
-{
-    guint known = waterfall->recorded_causes | 1U << TL_CAUSE_UNEXPLAINED;
-    if (waterfall->basis >= TL_BASIS_SAMPLES)
-        known |= 1U << TL_CAUSE_CPU;
-    if (waterfall->basis == TL_BASIS_SWITCHES)
-        known |= 1U << TL_CAUSE_BLOCKED | 1U << TL_CAUSE_CPU_WAIT;
-    return waterfall->split[cause] > 0 || known & 1U << cause ? waterfall->split[cause] : TL_NO_TIME;
 }

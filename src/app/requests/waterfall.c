@@ -55,7 +55,7 @@ static void style_row(gpointer data, guint64 index, TlGridRowStyle *style)
 
     style->depth = MAX(row->depth, 1) - 1;
     style->bold = row->is_culprit;
-    style->dim = row->kind == TL_OUTLINE_REST;
+    style->dim = row->kind == TL_OUTLINE_REST || row->is_off_path;
     style->expander = row->kind == TL_OUTLINE_REST ? TL_GRID_COLLAPSED : TL_GRID_LEAF;
 }
 
@@ -148,6 +148,8 @@ static gboolean draw_cell(gpointer data, guint64 index, guint column, const TlGr
     GdkRGBA color =
         row->is_failure ? tl_palette_get(TL_HUE_RED) : tl_tone_get_color(GTK_WIDGET(self->grid), row->color_cause);
 
+    if (row->is_off_path)
+        color.alpha *= 0.35F;
     if (row->kind == TL_OUTLINE_THREAD) {
         draw_states(self, row, canvas);
     } else if (row->step && row->step->kind == TL_STEP_EXCEPTION) {

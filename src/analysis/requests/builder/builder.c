@@ -2,11 +2,14 @@
 
 #include "analysis/activities/slice-context.h"
 #include "analysis/requests/failures/failures.h"
+#include "analysis/requests/path/blame.h"
+#include "analysis/requests/path/throttling.h"
 #include "facts/coverage.h"
 #include "model/value-text.h"
 
 #define RECENT_REQUESTS 65536
 #define MAX_CONTEXT_EVENTS 65536
+#define HEAVY_ALLOCATION_KIB (16 << 10)
 
 const TlRecord *tl_builder_decode(TlBuilder *builder)
 {
@@ -76,6 +79,28 @@ void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open)
         g_array_append_val(open->events, position);
 }
 
+void tl_builder_note_ability(TlBuilder *builder, gboolean *flag)
+{
+    if (!*flag)
+        tl_builder_note_context(builder, NULL);
+    *flag = TRUE;
+}
+
+const TlNamedStack *tl_builder_name_stack(TlBuilder *builder, TlStackAt at)
+{
+    if (builder->stack_names == NULL && builder->error == NULL)
+        builder->stack_names = tl_stack_names_new(builder->trace, builder->task, &builder->error);
+    return builder->stack_names != NULL ? tl_stack_names_get(builder->stack_names, at) : NULL;
+}
+
+gboolean tl_open_request_make_room(TlOpenRequest *open, GArray **array, guint element_size)
+{
+    if (*array == NULL)
+        *array = g_array_sized_new(FALSE, FALSE, element_size, 8);
+    open->request.flags |= (*array)->len >= TL_MAX_STEPS ? TL_REQUEST_TRUNCATED : 0;
+    return (*array)->len < TL_MAX_STEPS;
+}
+
 TlOpenRequest *tl_builder_open(TlBuilder *builder)
 {
     const TlEvent *event = builder->event;
@@ -83,6 +108,7 @@ TlOpenRequest *tl_builder_open(TlBuilder *builder)
     open->request = (TlRequest){
         .start = event->time,
         .first_event = tl_walk_get_position(builder->walk),
+        .queued = TL_NO_TIME,
         .bytes_sent = -1,
         .bytes_received = -1,
         .process = builder->origin.process,
@@ -90,6 +116,7 @@ TlOpenRequest *tl_builder_open(TlBuilder *builder)
         .machine = builder->requests->source_machines[event->source],
     };
     open->source = event->source;
+    open->arrival = TL_NO_TIME;
     open->pair = tl_builder_start_pair(builder, &(TlPairKey){0}, open, 0)->number;
     open->last_seen = event->time;
     tl_builder_note_context(builder, open);
@@ -159,22 +186,40 @@ static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
         tl_builder_release(builder, open->last_thread, coverage_end, TRUE);
 }
 
-static int compare_intervals(gconstpointer first, gconstpointer second)
+static int compare_samples(gconstpointer first, gconstpointer second)
 {
-    const TlThreadInterval *a = first, *b = second;
-    return a->thread != b->thread ? (a->thread > b->thread ? 1 : -1) : tl_compare_times(&a->start, &b->start);
+    const TlOpenSample *a = first, *b = second;
+    return a->is_wall_clock != b->is_wall_clock ? a->is_wall_clock - b->is_wall_clock
+                                                : (a->stack > b->stack) - (a->stack < b->stack);
 }
 
-static void count_samples(TlWaterfall *waterfall, GArray *samples)
+/* Only the samples on the critical path count, where that is known. */
+static void count_samples(TlWaterfall *waterfall, const TlOpenRequest *open)
 {
-    g_array_sort(samples, tl_compare_times);
-    const guint64 *sorted = (const guint64 *)samples->data;
-    waterfall->has_wall_samples = sorted[0] >> 32 != 0;
-    for (guint i = 0, next; i < samples->len && sorted[i] >> 32 == sorted[0] >> 32; i = next) {
-        for (next = i; next < samples->len && sorted[next] == sorted[i];)
-            next++;
-        g_array_append_vals(waterfall->samples, &(TlStackCount){(guint32)sorted[i], next - i}, 1);
+    g_array_sort(open->samples, compare_samples);
+    GArray *counts = waterfall->samples;
+    for (guint i = 0; i < open->samples->len; i++) {
+        const TlOpenSample *sample = &g_array_index(open->samples, TlOpenSample, i);
+        if (sample->time > open->path.start && sample->time <= open->path.end &&
+            !tl_open_request_is_on_path(open, sample->run, sample->time))
+            continue;
+        if (counts->len == 0)
+            waterfall->has_wall_samples = sample->is_wall_clock;
+        if (sample->is_wall_clock != waterfall->has_wall_samples)
+            break;
+        if (counts->len == 0 || g_array_index(counts, TlStackCount, counts->len - 1).stack != sample->stack)
+            g_array_append_vals(counts, &(TlStackCount){sample->stack}, 1);
+        g_array_index(counts, TlStackCount, counts->len - 1).count++;
     }
+}
+
+static void copy_heavy_allocations(TlWaterfall *waterfall, const GArray *allocations)
+{
+    guint64 total = 0;
+    for (guint i = 0; i < allocations->len; i++)
+        total += g_array_index(allocations, TlStackCount, i).count;
+    if (total >= HEAVY_ALLOCATION_KIB)
+        g_array_append_vals(waterfall->allocations, allocations->data, allocations->len);
 }
 
 /* The waterfall borrows the steps' text. */
@@ -184,10 +229,6 @@ static void fill_waterfall(TlWaterfall *waterfall, const TlOpenRequest *open)
     tl_waterfall_empty(waterfall);
     waterfall->request = request;
     waterfall->failed_in = open->failed_in;
-    waterfall->waiting = open->longest_await;
-    if (request->flags & TL_REQUEST_NO_END && open->awaiting.stack != 0 &&
-        request->end - open->awaiting.time > open->longest_await_time)
-        waterfall->waiting = open->awaiting;
     for (guint32 number = 1; open->steps != NULL && number <= open->steps->len; number++) {
         const TlOpenStep *pending = tl_open_request_get_step(open, number);
         TlStep step = pending->step;
@@ -197,16 +238,28 @@ static void fill_waterfall(TlWaterfall *waterfall, const TlOpenRequest *open)
         step.end = CLAMP(step.end, step.start, request->end);
         g_array_append_val(waterfall->steps, step);
     }
-    for (guint i = 0; open->intervals != NULL && i < open->intervals->len; i++) {
-        TlThreadInterval interval = g_array_index(open->intervals, TlThreadInterval, i);
-        interval.start = MAX(interval.start, request->seen.start);
-        interval.end = MIN(interval.end, request->seen.end);
-        if (interval.start < interval.end)
-            g_array_append_val(waterfall->intervals, interval);
-    }
-    g_array_sort(waterfall->intervals, compare_intervals);
     if (open->samples != NULL)
-        count_samples(waterfall, open->samples);
+        count_samples(waterfall, open);
+    if (open->allocations != NULL)
+        copy_heavy_allocations(waterfall, open->allocations);
+}
+
+static void split(TlBuilder *builder, TlOpenRequest *open)
+{
+    TlRequest *request = &open->request;
+    TlProcessState *process = &builder->processes[request->process];
+    if (!process->has_coverage) {
+        process->coverage = tl_coverage_of_process_events(builder->trace, request->process, TL_EVENTS_DOTNET);
+        process->task_coverage = tl_coverage_of_process_events(builder->trace, request->process, TL_EVENTS_TASKS);
+    }
+    process->has_coverage = TRUE;
+    request->flags |= tl_builder_has_loss(builder, request->start, request->end) ? TL_REQUEST_LOSSY : 0;
+    open->lacks_tasks = tl_coverage_get_time(&process->task_coverage, request->start, request->end) <
+                        tl_coverage_get_time(&process->coverage, request->start, request->end);
+    tl_builder_find_critical_path(builder, open);
+    fill_waterfall(builder->waterfall, open);
+    tl_splitter_run(builder->splitter, builder, open, builder->waterfall);
+    tl_blame_add_request(builder->requests, builder->waterfall);
 }
 
 static void store(TlBuilder *builder, TlOpenRequest *open)
@@ -216,20 +269,14 @@ static void store(TlBuilder *builder, TlOpenRequest *open)
     request->layers = (TlLayers)(open->begun | open->ended);
     if (!tl_requests_admit(requests, request, open->source))
         return;
-    fill_waterfall(builder->waterfall, open);
     if (open->is_loose) {
+        fill_waterfall(builder->waterfall, open);
         request->first_event = 0;
     } else {
-        request->flags |= tl_builder_has_loss(builder, request->start, request->end) ? TL_REQUEST_LOSSY : 0;
         tl_requests_set_url(requests, request, open->url);
+        split(builder, open);
         const TlStep *thrown = tl_waterfall_find_throw(builder->waterfall);
         request->failure = thrown != NULL ? thrown->name : NULL;
-        TlProcessState *process = &builder->processes[request->process];
-        if (!process->has_coverage)
-            process->coverage = tl_coverage_of_process_events(builder->trace, request->process, TL_EVENTS_DOTNET);
-        process->has_coverage = TRUE;
-        builder->waterfall->recorded_causes = builder->rules->causes;
-        tl_splitter_run(builder->splitter, builder->waterfall, request, process);
     }
     if (!tl_waterfall_store(builder->waterfall, requests, request, builder->bytes, &builder->error))
         return;
@@ -245,6 +292,7 @@ static void discard(TlBuilder *builder, TlOpenRequest *open)
     TlProcessState *process = &builder->processes[open->request.process];
     if (!open->has_id && !open->is_loose && process->n_without_id > 0)
         process->n_without_id--;
+    tl_builder_detach_tasks(builder, open);
     TlPair *root = tl_pairer_get(builder->pairer, open->pair);
     while (root->youngest_child != 0)
         tl_pairer_abandon(builder->pairer, tl_pairer_get(builder->pairer, root->youngest_child));
@@ -253,7 +301,10 @@ static void discard(TlBuilder *builder, TlOpenRequest *open)
         if (tl_open_request_get_step(open, number)->step.kind != TL_STEP_MODULE)
             g_free((char *)tl_open_request_get_step(open, number)->step.text);
     g_clear_pointer(&open->steps, g_array_unref);
-    g_clear_pointer(&open->intervals, g_array_unref);
+    g_clear_pointer(&open->runs, g_array_unref);
+    g_clear_pointer(&open->tasks, g_array_unref);
+    g_clear_pointer(&open->compilations, g_array_unref);
+    g_clear_pointer(&open->allocations, g_array_unref);
     g_clear_pointer(&open->samples, g_array_unref);
     g_clear_pointer(&open->events, g_array_unref);
     g_clear_pointer(&open->url, g_free);
@@ -315,12 +366,26 @@ static void (*const handlers[TL_N_REQUEST_FACTS])(TlBuilder *) = {
     [TL_FACT_CALL_RETURNED] = tl_builder_on_call_stop,
     [TL_FACT_CALL_FAILED] = tl_builder_on_call_stop,
     [TL_FACT_CALL_STOP] = tl_builder_on_call_stop,
-    [TL_FACT_TASK_WAIT] = tl_builder_on_task,
-    [TL_FACT_TASK_RESUME] = tl_builder_on_task,
-    [TL_FACT_TASK_SCHEDULE] = tl_builder_on_task,
-    [TL_FACT_TASK_RUN] = tl_builder_on_task,
-    [TL_FACT_TASK_DONE] = tl_builder_on_task,
-    [TL_FACT_POOL_IDLE] = tl_builder_on_task,
+    [TL_FACT_CALL_DEQUEUED] = tl_builder_on_call_dequeued,
+    [TL_FACT_CALL_CONNECTED] = tl_builder_on_call_connected,
+    [TL_FACT_TASK_BEGIN] = tl_builder_on_task_begin,
+    [TL_FACT_TASK_END] = tl_builder_on_task_end,
+    [TL_FACT_TASK_WAIT] = tl_builder_on_task_wait,
+    [TL_FACT_TASK_RESUME] = tl_builder_on_task_resume,
+    [TL_FACT_TASK_RUN] = tl_builder_on_task_run,
+    [TL_FACT_TASK_DONE] = tl_builder_on_task_leave,
+    [TL_FACT_TASK_ENTER] = tl_builder_on_task_run,
+    [TL_FACT_TASK_LEAVE] = tl_builder_on_task_leave,
+    [TL_FACT_POOL_ENQUEUE] = tl_builder_on_enqueue,
+    [TL_FACT_POOL_DEQUEUE] = tl_builder_on_dequeue,
+    [TL_FACT_POOL_IDLE] = tl_builder_on_pool_idle,
+    [TL_FACT_TIMER_SET] = tl_builder_on_timer_set,
+    [TL_FACT_TIMER_FIRE] = tl_builder_on_timer_fire,
+    [TL_FACT_SOCKET_READ] = tl_builder_on_socket_read,
+    [TL_FACT_JIT_START] = tl_builder_on_compilation,
+    [TL_FACT_JIT_STOP] = tl_builder_on_compilation,
+    [TL_FACT_ALLOCATION_TICK] = tl_builder_on_allocation,
+    [TL_FACT_ALLOCATION_RANDOM] = tl_builder_on_allocation,
 };
 
 static void take_event(TlBuilder *builder, const TlEvent *event, const TlRequestRule *rule)
@@ -359,11 +424,17 @@ static void clear_builder(TlBuilder *builder)
         discard(builder, builder->open.head->data);
     for (guint i = 0; i < builder->catalog->threads->len; i++) {
         tl_open_request_set(&builder->threads[i].request, NULL);
+        tl_thread_forget_frames(&builder->threads[i]);
+        g_clear_pointer(&builder->threads[i].frames, g_array_unref);
         g_clear_pointer(&builder->threads[i].samples, g_array_unref);
     }
     for (guint i = 0; i < builder->catalog->processes->len; i++)
         tl_open_request_set(&builder->processes[i].sole, NULL);
     tl_pairer_free(builder->pairer);
+    tl_pairer_free(builder->work_items);
+    tl_pairer_free(builder->arrivals);
+    tl_task_names_free(builder->task_names);
+    tl_id_map_clear(&builder->other_tasks);
     tl_stack_names_free(builder->stack_names);
     g_free(builder->span_binders);
     g_free(builder->threads);
@@ -404,6 +475,9 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
         .span_binders = tl_span_binders_new(trace),
         .rules = rules,
         .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(TlRequestLink)}),
+        .work_items = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(TlWakeup)}),
+        .arrivals = tl_pairer_new(&(TlPairerOptions){0}),
+        .task_names = tl_task_names_new(trace, requests, task),
         .threads = g_new0(TlThreadState, catalog->threads->len),
         .processes = g_new0(TlProcessState, catalog->processes->len),
         .logged = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
@@ -437,6 +511,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     TlRequests *requests = tl_requests_new(trace);
     if (rules->has_work && ((requests->schedule = tl_schedule_get(trace, task, error)) == NULL ||
                             (requests->gc = tl_gc_get(trace, task, error)) == NULL ||
+                            (requests->throttling = tl_throttled_times_read(trace, task, error)) == NULL ||
                             !run_pass(trace, requests, rules, (TlStretch){0}, NULL, task, error) ||
                             !tl_requests_finish(requests, task, error)))
         g_clear_pointer(&requests, tl_requests_free);

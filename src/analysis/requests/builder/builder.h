@@ -9,9 +9,12 @@
  *     details.c   the client, site, ids and route of a request
  *     spans.c     spans and log messages
  *     split.c     divides the time of a finished request among causes
+ *
+ * path/tasks.h describes the files that follow its tasks and find its critical path.
  */
 #pragma once
 
+#include "analysis/requests/path/tasks.h"
 #include "analysis/requests/rules.h"
 #include "analysis/requests/stack-names.h"
 #include "analysis/requests/store.h"
@@ -20,6 +23,7 @@
 /* Limits for a request that never ends, such as a web socket. */
 #define TL_MAX_STEPS 100000
 #define TL_MAX_TEXT 8192
+#define TL_MAX_WAITERS 1024 /* of one task, that are searched for the oldest */
 
 typedef struct {
     TlStep step;          /* it owns `text`, unless the step is a module */
@@ -29,10 +33,27 @@ typedef struct {
     gboolean body_unread; /* of an HTTP call: the headers have arrived, and the library has not read the body */
     guint64 parent_span;  /* of a span: the id of its parent, and a hash of its source */
     guint64 span_source;
+    guint32 start_run; /* the runs in which it began and ended, or 0 */
+    guint32 stop_run;
+    guint32 task;  /* that was running when it ended, or 0 */
+    guint32 owner; /* of a wait for a lock: the thread that had it, or 0 */
 } TlOpenStep;
 
-/* A request that has not been stored yet. Threads keep references to it. Steps are numbered from 1. */
 typedef struct {
+    gint64 time;
+    guint32 stack;
+    guint32 run;
+    gboolean is_wall_clock;
+} TlOpenSample;
+
+typedef struct {
+    gint64 start;
+    gint64 end;
+    guint32 run;
+} TlCompilation;
+
+/* A request that has not been stored yet. Threads keep references to it. Steps are numbered from 1. */
+typedef struct TlOpenRequest {
     TlRequest request;
     guint32 source;
     guint32 pair;      /* in the pairer, the parent of its ids, tasks, steps and calls */
@@ -60,16 +81,22 @@ typedef struct {
     guint32 queue_step;
     const char *queued; /* the queue that it went into at `queued_at`, if a later event shows that it did */
     gint64 queued_at;
+    gboolean is_queued_for_pool;
     guint32 streamed_call; /* an HTTP call that has stopped, and whose body the program may be reading */
 
-    GArray *steps;     /* TlOpenStep; NULL until there is one, like the next two */
-    GArray *intervals; /* TlThreadInterval */
-    GArray *samples;   /* guint64: a stack, with bit 32 set for a wall-clock sample */
-
-    TlStackAt awaiting; /* the await that it is in */
-    guint await_depth;  /* how many methods have joined that await */
-    TlStackAt longest_await;
-    gint64 longest_await_time;
+    GArray *steps;        /* TlOpenStep; NULL until there is one, like the arrays below */
+    GArray *runs;         /* TlRun */
+    GArray *tasks;        /* TlRequestTask */
+    GArray *samples;      /* TlOpenSample */
+    GArray *compilations; /* TlCompilation */
+    GArray *allocations;  /* TlStackCount, in KiB */
+    guint n_timers;
+    guint32 last_run;          /* the one in which its innermost layer ended, or 0 */
+    TlStretch path;            /* the part for which the critical path is known, once it is finished */
+    gboolean lacks_tasks;      /* the recorder paused the events of tasks while it ran */
+    guint64 client_socket;     /* a key as in TlWakeup, or 0 */
+    guint64 connection_reader; /* the key of the task that reads that socket, or 0 */
+    gint64 arrival;            /* of its data, or TL_NO_TIME */
 } TlOpenRequest;
 
 /* The data of each pair in the builder's pairer. A pair is an open step or call; or it only links a key to a request,
@@ -77,6 +104,7 @@ typedef struct {
 typedef struct {
     TlOpenRequest *open;
     guint32 step; /* or 0 */
+    guint32 task; /* or 0: the task with this key, or one that awaits it */
     gboolean is_step;
 } TlRequestLink;
 
@@ -93,16 +121,30 @@ static inline TlOpenRequest *tl_pair_get_request(const TlPair *pair)
 
 typedef struct {
     TlOpenRequest *request; /* the one that it last worked for; a reference, or NULL */
+    guint32 run;            /* of that request, or 0 */
     gint64 since;           /* the time of its last event */
-    GArray *samples;        /* since then */
-    guint64 command;        /* the key of the command that it last created */
+    GArray *samples;        /* TlOpenSample, since then */
+    gboolean has_awaited;   /* in this run; so unless it is in a task, it may have left the request */
+    GArray *frames;         /* TlTaskFrame, the innermost last; may be NULL */
+
+    gboolean is_in_pool;
+    gboolean is_listed;  /* among the pool's threads */
+    guint64 work_item;   /* the key of the one that it last took from the queue */
+    TlWakeup wakeup;     /* of that item */
+    gboolean has_served; /* it has worked for a request since */
+    gint64 last_read;    /* of a socket */
+    guint64 command;     /* the key of the command that it last created */
 } TlThreadState;
 
 typedef struct {
     gboolean has_await_events;
     gboolean has_idle_events;
     gboolean has_sql_events; /* so the spans of SQL commands outside requests would only repeat them */
+    gboolean has_queue_events;
+    gint64 last_connect; /* when it last opened an HTTP connection, if `has_connected` */
+    gboolean has_connected;
     gboolean has_coverage;
+    TlCoverage task_coverage;
     TlCoverage coverage; /* of its .NET events, once it has had a request */
     guint core_layers;
     TlOpenRequest *sole; /* the one open request without an id, if there is just one; a reference */
@@ -122,7 +164,11 @@ typedef struct {
     const TlRequestRules *rules;
     TlRequests *requests;
     GQueue open;
-    TlPairer *pairer; /* its data is TlRequestLink */
+    TlPairer *pairer;     /* its data is TlRequestLink */
+    TlPairer *work_items; /* those in the queues of thread pools; its data is TlWakeup */
+    TlPairer *arrivals;   /* each socket's pair starts when its latest data arrived */
+    TlTaskNames *task_names;
+    TlIdMap other_tasks; /* the names of unfinished tasks that belong to no open request */
     TlThreadState *threads;
     TlProcessState *processes;
     TlIdMap finished[2]; /* the layers of lately finished requests, by native id; the second map is the older */
@@ -174,7 +220,46 @@ gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end)
 /* Notes that a slice which cuts through `open` needs the current event. With NULL, the slice needs it in any case. */
 void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open);
 
+/* Sets a flag that says which events a process has. A slice needs the first such event. */
+void tl_builder_note_ability(TlBuilder *builder, gboolean *flag);
+
+/* Lent until the next call. NULL on an error, which ends the pass. */
+const TlNamedStack *tl_builder_name_stack(TlBuilder *builder, TlStackAt at);
+
+/* Makes one of the request's arrays if it is NULL. FALSE if it is full, and then the request is truncated. */
+gboolean tl_open_request_make_room(TlOpenRequest *open, GArray **array, guint element_size);
+
 /* threads.c */
+
+static inline TlThreadState *tl_builder_get_thread(const TlBuilder *builder)
+{
+    return &builder->threads[builder->event->thread];
+}
+
+static inline guint tl_thread_get_depth(const TlThreadState *thread)
+{
+    return thread->frames != NULL ? thread->frames->len : 0;
+}
+
+static inline TlRun *tl_open_request_get_run(const TlOpenRequest *open, guint32 number)
+{
+    return &g_array_index(open->runs, TlRun, number - 1);
+}
+
+/* The run in which the event's thread works for this request, or 0. */
+static inline guint32 tl_builder_get_run(const TlBuilder *builder, const TlOpenRequest *open)
+{
+    return tl_builder_get_thread(builder)->request == open ? tl_builder_get_thread(builder)->run : 0;
+}
+
+/* Whether the trace would show it if the event's thread had left the request that it last worked for. */
+gboolean tl_builder_is_thread_certain(const TlBuilder *builder);
+
+/* The event's thread turns to this request. `was_working` is as for tl_builder_release(). */
+void tl_builder_begin_run(TlBuilder *builder, TlOpenRequest *open, const TlWakeup *wakeup, gboolean was_working);
+
+/* Lists the event's thread as one of its process's pool. */
+void tl_builder_note_pool_thread(TlBuilder *builder);
 
 /* Replaces the reference in `*place`. */
 void tl_open_request_set(TlOpenRequest **place, TlOpenRequest *open);
@@ -204,7 +289,7 @@ void tl_builder_release(TlBuilder *builder, guint32 thread, gint64 time, gboolea
 
 void tl_builder_on_other(TlBuilder *builder);
 void tl_builder_on_sample(TlBuilder *builder);
-void tl_builder_on_task(TlBuilder *builder);
+void tl_builder_on_allocation(TlBuilder *builder);
 
 /* layers.c */
 
@@ -254,28 +339,91 @@ static inline TlOpenStep *tl_open_request_get_step(const TlOpenRequest *open, gu
 guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
                             const char *text);
 
+/* The same for a step that is given whole. Takes its text. */
+guint32 tl_open_request_append_step(TlOpenRequest *open, TlStep step);
+
 /* Ends it with this event. `number` may be 0. */
 void tl_builder_end_step(TlBuilder *builder, TlOpenRequest *open, guint32 number);
 
 void tl_builder_on_step(TlBuilder *builder);
+void tl_builder_on_compilation(TlBuilder *builder);
 
 /* calls.c */
 
 void tl_builder_on_call_create(TlBuilder *builder);
 void tl_builder_on_call_start(TlBuilder *builder);
 void tl_builder_on_call_stop(TlBuilder *builder);
+void tl_builder_on_call_dequeued(TlBuilder *builder);
+void tl_builder_on_call_connected(TlBuilder *builder);
 
 /* Notes that the event happens inside a call, if it has the call's activity id. */
 void tl_builder_note_call_event(TlBuilder *builder);
 
-/* The current event ends an await that began at `since`. If that read the body of a call, the call lasts until now. */
-void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, gint64 since);
+/* The current event begins a run. If the await before it read the body of a call, the call lasts until now. */
+void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, const TlRun *run);
+
+/* path/tasks.c */
+
+static inline TlRequestTask *tl_open_request_get_task(const TlOpenRequest *open, guint32 number)
+{
+    return &g_array_index(open->tasks, TlRequestTask, number - 1);
+}
+
+/* The task of its request that the thread is running, or 0. */
+guint32 tl_thread_get_task(const TlThreadState *thread);
+void tl_thread_forget_frames(TlThreadState *thread);
+
+/* The run has turned out to go on with this task. Unless it is known already, that tells which wait came before. */
+void tl_open_request_link_run(TlOpenRequest *open, guint32 run, guint32 task, const TlTaskNames *names);
+
+/* The request ends, and its unfinished tasks become tasks outside any request. */
+void tl_builder_detach_tasks(TlBuilder *builder, TlOpenRequest *open);
+
+void tl_builder_on_task_begin(TlBuilder *builder);
+void tl_builder_on_task_end(TlBuilder *builder);
+void tl_builder_on_task_wait(TlBuilder *builder);
+void tl_builder_on_task_resume(TlBuilder *builder);
+void tl_builder_on_task_run(TlBuilder *builder);
+void tl_builder_on_task_leave(TlBuilder *builder);
+
+/* path/wakeups.c */
+
+/* The cause of whatever the event's thread sets going now. */
+TlWakeup tl_builder_get_wakeup(const TlBuilder *builder);
+void tl_thread_forget_socket(TlThreadState *thread);
+
+/* If the event that starts a request names the client's socket, finds when its data arrived. */
+void tl_builder_find_arrival(TlBuilder *builder, TlOpenRequest *open);
+
+void tl_builder_on_enqueue(TlBuilder *builder);
+void tl_builder_on_dequeue(TlBuilder *builder);
+void tl_builder_on_pool_idle(TlBuilder *builder);
+void tl_builder_on_timer_set(TlBuilder *builder);
+void tl_builder_on_timer_fire(TlBuilder *builder);
+void tl_builder_on_socket_read(TlBuilder *builder);
+
+/* path/critical-path.c */
+
+/* Sets `path`, marks the runs and steps that are on it, and adds the steps for tasks, awaits and compilation. */
+void tl_builder_find_critical_path(TlBuilder *builder, TlOpenRequest *open);
+gboolean tl_open_request_is_on_path(const TlOpenRequest *open, guint32 run, gint64 time);
+
+/* Whether the trace has all the events that tell what ended the wait before a run. */
+gboolean tl_builder_is_wakeup_known(const TlBuilder *builder, const TlOpenRequest *open, const TlRun *run);
+
+/* The part of a wait, from `since` on, that was spent in the queue of the pool. It may be empty. */
+TlStretch tl_wakeup_get_pool_wait(const TlWakeup *wakeup, gint64 since);
+
+/* Appends the TlMethodNames of a task and of those that await it. The second gives a bit for the TlMethodRole of each,
+ * up to the first method that is the app's. */
+void tl_builder_list_awaiters(const TlBuilder *builder, const TlOpenRequest *open, guint32 task, GArray *methods);
+guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlOpenRequest *open, guint32 task);
 
 /* split.c */
 
 TlSplitter *tl_splitter_new(TlTrace *trace, const TlRequests *requests, const TlTask *task);
 void tl_splitter_free(TlSplitter *splitter);
 
-/* Fills in the waterfall's split and culprit, and the request's cause. Removes from the intervals any time in which
- * their threads turn out to have been idle. */
-void tl_splitter_run(TlSplitter *splitter, TlWaterfall *waterfall, TlRequest *request, const TlProcessState *process);
+/* Fills in the waterfall's intervals, split and culprit, and the request's cause and time in the queue. The waterfall
+ * must have the request's steps. */
+void tl_splitter_run(TlSplitter *splitter, const TlBuilder *builder, TlOpenRequest *open, TlWaterfall *waterfall);

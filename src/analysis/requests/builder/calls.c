@@ -1,6 +1,8 @@
 /* SQL commands and outgoing HTTP calls, inside requests or not. */
 #include "analysis/requests/builder/builder.h"
 
+#include "base/bounds.h"
+
 /* Reading a body takes at least this many nested async methods, where a plain delay takes one. */
 #define MIN_BODY_AWAIT_DEPTH 3
 
@@ -88,7 +90,8 @@ static guint32 add_call_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind
 
 void tl_builder_on_call_start(TlBuilder *builder)
 {
-    TlStepKind kind = TL_STEP_SQL + tl_builder_get_uint(builder, TL_MEMBER_CALL_KIND, 0);
+    TlStepKind kind =
+        tl_builder_get_uint(builder, TL_MEMBER_KIND, TL_WORD_SQL) == TL_WORD_SQL ? TL_STEP_SQL : TL_STEP_OUTGOING_CALL;
     TlThreadState *thread = &builder->threads[builder->event->thread];
     builder->processes[builder->origin.process].has_sql_events |= kind == TL_STEP_SQL;
     guint64 command = tl_builder_get_key(builder, TL_MEMBER_KEY);
@@ -112,6 +115,8 @@ void tl_builder_on_call_start(TlBuilder *builder)
         open->is_loose = TRUE;
     }
     open->streamed_call = 0;
+    if (tl_builder_get_run(builder, open) != 0)
+        tl_open_request_get_run(open, thread->run)->last_call = builder->event->time;
     guint32 number = kind == TL_STEP_SQL ? find_shared_step(builder, open) : 0;
     if (number == 0)
         number = add_call_step(builder, open, kind, parent);
@@ -161,22 +166,80 @@ void tl_builder_on_call_stop(TlBuilder *builder)
         close_call(builder, call);
 }
 
-/* HttpClient writes no events while the program reads a body. But the stack of the event that ends an await shows
- * whether HttpClient ended it. If the frames have no names, only the first await after the call can count. */
-void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, gint64 since)
+void tl_builder_on_call_connected(TlBuilder *builder)
+{
+    TlProcessState *process = &builder->processes[builder->origin.process];
+    process->has_connected = TRUE;
+    process->last_connect = builder->event->time;
+}
+
+/* The scheme and path are left out. */
+static char *dup_host(const char *url)
+{
+    const char *host = url != NULL && strstr(url, "://") != NULL ? strstr(url, "://") + strlen("://") : NULL;
+    return host != NULL ? g_strndup(host, strcspn(host, "/?")) : NULL;
+}
+
+/* A call that waits while its own connection is being opened is waiting for the server, and not for the pool. */
+void tl_builder_on_call_dequeued(TlBuilder *builder)
+{
+    guint32 call;
+    double waited_ms;
+    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, &call);
+    tl_builder_note_event(builder, open);
+    if (open == NULL || call == 0 ||
+        !tl_value_get_real(tl_builder_get_value(builder, TL_MEMBER_DURATION_MS), &waited_ms) ||
+        !(waited_ms > 0 && waited_ms * TL_NS_PER_MS < (double)TL_MAX_TIME))
+        return;
+    const TlStep *outer = &tl_open_request_get_step(open, call)->step;
+    const TlProcessState *process = &builder->processes[builder->origin.process];
+    gint64 start = MAX(builder->event->time - (gint64)(waited_ms * TL_NS_PER_MS), outer->start);
+    guint32 run = tl_builder_get_run(builder, open);
+    guint64 waker = run != 0 ? tl_open_request_get_run(open, run)->wakeup.request.event : 0;
+    gboolean was_handed_over = waker != 0 && waker != tl_request_get_key(&open->request).event;
+    if (!was_handed_over && process->has_connected && process->last_connect >= start)
+        return;
+    g_autofree char *host = dup_host(outer->text);
+    guint32 number = tl_builder_add_step(builder, open, TL_STEP_AWAIT, TL_WAIT_FOR_CONNECTION, host);
+    tl_builder_end_step(builder, open, number);
+    if (number == 0)
+        return;
+    TlStep *step = &tl_open_request_get_step(open, number)->step;
+    step->start = start;
+    step->parent = call;
+    step->stack = 0;
+    step->cause = TL_CAUSE_CONNECTION_WAIT;
+    if (run != 0)
+        tl_open_request_get_run(open, run)->awaited_connection = TRUE;
+}
+
+/* Whether HttpClient ended the await before this run. The names of the waiting tasks tell, or else the stack of the
+ * event. If its frames have no names, only the first await after the call can count, and `*is_last` is set. */
+static gboolean has_awaited_body(TlBuilder *builder, const TlOpenRequest *open, const TlRun *run, gboolean *is_last)
 {
     const TlEvent *event = builder->event;
-    if (open->streamed_call == 0 || since < tl_open_request_get_step(open, open->streamed_call)->step.end)
-        return;
-    if (builder->stack_names == NULL && builder->error == NULL)
-        builder->stack_names = tl_stack_names_new(builder->trace, builder->task, &builder->error);
-    if (builder->stack_names == NULL)
-        return;
     const TlNamedStack *stack =
-        tl_stack_names_get(builder->stack_names, (TlStackAt){event->stack, event->thread, event->time});
-    gboolean read_body = stack->has_managed ? stack->is_in_http : open->await_depth >= MIN_BODY_AWAIT_DEPTH;
-    if (read_body)
-        tl_open_request_get_step(open, open->streamed_call)->step.end = event->time;
-    if (!stack->is_in_http)
+        builder->rules->has_task_runs
+            ? NULL
+            : tl_builder_name_stack(builder, (TlStackAt){event->stack, event->thread, event->time});
+    guint roles = stack != NULL ? stack->all_roles : tl_builder_find_awaiter_roles(builder, open, run->task);
+    *is_last = !(roles & 1U << TL_METHOD_HTTP_CLIENT);
+    if (stack != NULL && roles == 0)
+        return tl_open_request_get_run(open, run->previous.run)->n_awaits >= MIN_BODY_AWAIT_DEPTH;
+    return !*is_last;
+}
+
+/* HttpClient writes no events while the program reads a body. */
+void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, const TlRun *run)
+{
+    guint32 number = open->streamed_call;
+    gboolean is_last;
+    if (number == 0 || run->previous.time < tl_open_request_get_step(open, number)->step.end)
+        return;
+    if (has_awaited_body(builder, open, run, &is_last)) {
+        tl_open_request_get_step(open, number)->step.end = builder->event->time;
+        tl_open_request_get_step(open, number)->stop_run = tl_builder_get_run(builder, open);
+    }
+    if (is_last)
         open->streamed_call = 0;
 }

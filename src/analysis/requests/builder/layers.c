@@ -253,6 +253,8 @@ void tl_builder_on_request_start(TlBuilder *builder)
     open->queue_step = layer == TL_LAYER_HTTP_SYS ? tl_builder_add_step(builder, open, TL_STEP_QUEUE, queue, NULL) : 0;
     open->queued = layer != TL_LAYER_HTTP_SYS ? queue : NULL;
     open->queued_at = builder->event->time;
+    open->is_queued_for_pool = tl_builder_get_uint(builder, TL_MEMBER_KIND, TL_N_WORDS) == TL_WORD_THREAD_POOL;
+    tl_builder_find_arrival(builder, open);
 }
 
 static TlOpenRequest *end_native(TlBuilder *builder, TlLayer layer)
@@ -366,6 +368,8 @@ static void end_layer(TlBuilder *builder, TlOpenRequest *open, const LayerEvent 
     open->layer_steps[layer_event->layer] = 0;
     if (layer_event->layer == TL_LAYER_IIS && open->begun & BIT(TL_LAYER_ASP_NET))
         end_asp_net(builder, open);
+    if (open->last_run == 0)
+        open->last_run = tl_builder_get_run(builder, open);
     open->ended |= BIT(layer_event->layer);
     open->ended_at = builder->event->time;
     if ((open->ended & open->must_end) == open->must_end)
@@ -395,6 +399,7 @@ void tl_builder_on_log_record(TlBuilder *builder)
         .end = event->time,
         .first_event = tl_walk_get_position(builder->walk),
         .method = record.method,
+        .queued = TL_NO_TIME,
         .bytes_sent = record.bytes_sent,
         .bytes_received = record.bytes_received,
         .machine = builder->requests->source_machines[event->source],

@@ -1,30 +1,30 @@
 /* What happens within a request: modules, stages and activities, waits, queues and exceptions. */
 #include "analysis/requests/builder/builder.h"
 
+#include "facts/thread-ids.h"
+
+guint32 tl_open_request_append_step(TlOpenRequest *open, TlStep step)
+{
+    if (tl_open_request_make_room(open, &open->steps, sizeof(TlOpenStep)))
+        return g_array_append_vals(open->steps, &(TlOpenStep){step}, 1)->len;
+    if (step.kind != TL_STEP_MODULE)
+        g_free((char *)step.text);
+    return 0;
+}
+
 /* `name` is interned, and so is the `text` of a module. */
 static guint32 append_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name, const char *text)
 {
     const TlEvent *event = builder->event;
-    if (open->steps == NULL)
-        open->steps = g_array_new(FALSE, FALSE, sizeof(TlOpenStep));
-    if (open->steps->len >= TL_MAX_STEPS) {
-        open->request.flags |= TL_REQUEST_TRUNCATED;
-        return 0;
-    }
-    TlStep step = {
-        .start = event->time,
-        .end = event->time,
-        .start_event = tl_walk_get_position(builder->walk),
-        .stop_event = TL_NO_EVENT,
-        .name = name,
-        .text = kind == TL_STEP_MODULE ? text : g_strdup(text),
-        .start_thread = event->thread,
-        .stop_thread = event->thread,
-        .stack = event->stack,
-        .kind = (guint8)kind,
-        .flags = kind != TL_STEP_EXCEPTION ? TL_STEP_NO_END : 0,
-    };
-    return g_array_append_vals(open->steps, &(TlOpenStep){step}, 1)->len;
+    TlStep step = tl_step_new(kind, name, event->time, event->time, event->thread);
+    step.start_event = tl_walk_get_position(builder->walk);
+    step.text = kind == TL_STEP_MODULE ? text : g_strdup(text);
+    step.stack = event->stack;
+    step.flags = kind != TL_STEP_EXCEPTION ? TL_STEP_NO_END : 0;
+    guint32 number = tl_open_request_append_step(open, step);
+    if (number != 0)
+        tl_open_request_get_step(open, number)->start_run = tl_builder_get_run(builder, open);
+    return number;
 }
 
 guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
@@ -37,7 +37,10 @@ void tl_builder_end_step(TlBuilder *builder, TlOpenRequest *open, guint32 number
 {
     if (number == 0)
         return;
-    TlStep *step = &tl_open_request_get_step(open, number)->step;
+    TlOpenStep *pending = tl_open_request_get_step(open, number);
+    pending->stop_run = tl_builder_get_run(builder, open);
+    pending->task = pending->stop_run != 0 ? tl_thread_get_task(tl_builder_get_thread(builder)) : 0;
+    TlStep *step = &pending->step;
     step->end = builder->event->time;
     step->stop_event = tl_walk_get_position(builder->walk);
     step->stop_thread = builder->event->thread;
@@ -77,6 +80,15 @@ static guint32 add_named_step(TlBuilder *builder, TlOpenRequest *open)
     return append_step(builder, open, TL_STEP_MODULE, name, tl_builder_get_name(builder, TL_MEMBER_TEXT));
 }
 
+static guint32 find_lock_owner(TlBuilder *builder)
+{
+    guint32 tid = (guint32)tl_builder_get_uint(builder, TL_MEMBER_OWNER, 0);
+    guint32 host = tl_catalog_get_source(builder->catalog, builder->event->source)->host;
+    guint32 thread =
+        tid != 0 ? tl_thread_ids_find(tl_thread_ids_get(builder->trace), host, tid, builder->event->time) : 0;
+    return tl_catalog_get_thread(builder->catalog, thread)->process == builder->origin.process ? thread : 0;
+}
+
 static void start_step(TlBuilder *builder, TlOpenRequest *open, guint32 parent)
 {
     if (builder->fact.kind != TL_FACT_STEP_START && parent != 0)
@@ -84,7 +96,16 @@ static void start_step(TlBuilder *builder, TlOpenRequest *open, guint32 parent)
     guint32 number = add_named_step(builder, open);
     if (number == 0)
         return;
-    tl_open_request_get_step(open, number)->step.parent = parent;
+    TlOpenStep *step = tl_open_request_get_step(open, number);
+    step->step.parent = parent;
+    if (step->step.kind == TL_STEP_WAIT)
+        step->owner = find_lock_owner(builder);
+    TlKindWord word =
+        step->step.kind == TL_STEP_STAGE ? tl_builder_get_uint(builder, TL_MEMBER_KIND, TL_N_WORDS) : TL_N_WORDS;
+    if (word == TL_WORD_CLIENT_SENDS || word == TL_WORD_CLIENT_READS) {
+        step->step.cause = TL_CAUSE_CLIENT;
+        step->step.text = g_strdup(word == TL_WORD_CLIENT_SENDS ? TL_CLIENT_SENDS : TL_CLIENT_READS);
+    }
     TlPairKey key = limit_to_request(get_step_key(builder), open);
     tl_pair_get_link(tl_builder_start_pair(builder, &key, open, number))->is_step = TRUE;
     if (builder->rule->step_kind == TL_STEP_ACTIVITY)
@@ -151,8 +172,11 @@ static void dequeue(TlBuilder *builder, TlOpenRequest *open)
 {
     if (open->queue_step == 0 && open->queued != NULL) {
         open->queue_step = tl_builder_add_step(builder, open, TL_STEP_QUEUE, open->queued, NULL);
-        if (open->queue_step != 0)
-            tl_open_request_get_step(open, open->queue_step)->step.start = open->queued_at;
+        TlStep *step = open->queue_step != 0 ? &tl_open_request_get_step(open, open->queue_step)->step : NULL;
+        if (step != NULL) {
+            step->start = open->queued_at;
+            step->cause = open->is_queued_for_pool ? TL_CAUSE_THREAD_POOL : step->cause;
+        }
     }
     tl_builder_end_step(builder, open, open->queue_step);
     open->queued = NULL;
@@ -200,4 +224,24 @@ void tl_builder_on_step(TlBuilder *builder)
         tl_builder_add_step(builder, open, TL_STEP_EXCEPTION, type != NULL ? type : "Exception",
                             tl_builder_get_text(builder, TL_MEMBER_MESSAGE));
     }
+}
+
+void tl_builder_on_compilation(TlBuilder *builder)
+{
+    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    tl_builder_note_event(builder, open);
+    if (open == NULL || tl_builder_get_run(builder, open) == 0)
+        return;
+    guint64 key = tl_pair_key_add(tl_builder_get_key(builder, TL_MEMBER_METHOD), builder->event->thread);
+    if (builder->fact.kind == TL_FACT_JIT_START) {
+        tl_builder_start_pair(builder, &(TlPairKey){key, .is_exclusive = TRUE}, open, 0);
+        return;
+    }
+    TlPair *pair = tl_pairer_get_youngest(builder->pairer, key);
+    if (tl_pair_get_request(pair) != open)
+        return;
+    TlCompilation compilation = {pair->start.time, builder->event->time, tl_builder_get_run(builder, open)};
+    if (tl_open_request_make_room(open, &open->compilations, sizeof compilation))
+        g_array_append_val(open->compilations, compilation);
+    tl_pairer_abandon(builder->pairer, pair);
 }

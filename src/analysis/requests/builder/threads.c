@@ -7,8 +7,11 @@
  */
 #include "analysis/requests/builder/builder.h"
 
+#include "analysis/requests/path/blame.h"
+
 #define MAX_SAMPLES 65536
-#define LONG_QUEUE TL_NS_PER_MS
+#define MAX_ALLOCATION_STACKS 256
+#define MAX_AWAIT_GAP TL_NS_PER_MS /* between the awaits of a method and of its caller */
 
 void tl_open_request_set(TlOpenRequest **place, TlOpenRequest *open)
 {
@@ -79,80 +82,130 @@ TlOpenRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, gu
     return current->native_id != 0 && !(current->begun & TL_CORE_LAYERS) ? current : NULL;
 }
 
-static void add_interval(TlOpenRequest *open, guint32 thread, TlThreadState *state, gint64 end)
+/* Makes the thread's run last until `end`, and gives it the samples since the thread's last event. */
+static void extend_run(TlThreadState *state, gint64 end)
 {
-    if (open->intervals == NULL)
-        open->intervals = g_array_new(FALSE, FALSE, sizeof(TlThreadInterval));
-    TlThreadInterval *last =
-        open->intervals->len > 0 ? &g_array_index(open->intervals, TlThreadInterval, open->intervals->len - 1) : NULL;
-    if (last != NULL && last->thread == thread && last->end == state->since)
-        last->end = end;
-    else if (open->intervals->len < TL_MAX_STEPS)
-        g_array_append_vals(open->intervals, &(TlThreadInterval){state->since, end, thread}, 1);
-    else
-        open->request.flags |= TL_REQUEST_TRUNCATED;
-
+    TlOpenRequest *open = state->request;
+    if (state->run == 0)
+        return;
+    tl_open_request_get_run(open, state->run)->end = MAX(end, tl_open_request_get_run(open, state->run)->end);
     if (state->samples == NULL || state->samples->len == 0)
         return;
     if (open->samples == NULL)
-        open->samples = g_array_new(FALSE, FALSE, sizeof(guint64));
-    if (open->samples->len < MAX_SAMPLES)
-        g_array_append_vals(open->samples, state->samples->data, state->samples->len);
+        open->samples = g_array_new(FALSE, FALSE, sizeof(TlOpenSample));
+    for (guint i = 0; i < state->samples->len && open->samples->len < MAX_SAMPLES; i++) {
+        TlOpenSample sample = g_array_index(state->samples, TlOpenSample, i);
+        sample.run = state->run;
+        g_array_append_val(open->samples, sample);
+    }
+}
+
+/* Whether the thread can have stayed with its request since its last event. */
+static gboolean may_have_stayed(const TlBuilder *builder, guint32 thread)
+{
+    const TlThreadState *state = &builder->threads[thread];
+    const TlOpenRequest *current = state->request;
+    if (current == NULL || current->is_finished)
+        return FALSE;
+    /* After a request has moved to another thread, this one still counts only if its going idle would be recorded. */
+    const TlProcessState *process = &builder->processes[current->request.process];
+    if (tl_thread_get_depth(state) > 0 ||
+        (current->begun & TL_CORE_LAYERS && (process->has_idle_events || process->has_queue_events)))
+        return TRUE;
+    return current->last_thread == thread &&
+           (!state->has_awaited || (builder->event != NULL && builder->event->time - state->since < MAX_AWAIT_GAP));
+}
+
+gboolean tl_builder_is_thread_certain(const TlBuilder *builder)
+{
+    const TlThreadState *state = tl_builder_get_thread(builder);
+    return tl_thread_get_depth(state) > 0 ||
+           (may_have_stayed(builder, builder->event->thread) &&
+            (!state->has_awaited || builder->processes[builder->origin.process].has_queue_events));
 }
 
 /* Accounts for the thread's time since its last event. */
 static void account_for_time(TlBuilder *builder, guint32 thread, gint64 time, gboolean was_working)
 {
     TlThreadState *state = &builder->threads[thread];
-    TlOpenRequest *current = state->request;
-    /* After a request has moved to another thread, this one still counts only if its going idle would be recorded. */
-    if (was_working && current != NULL && !current->is_finished &&
-        (current->last_thread == thread ||
-         (current->begun & TL_CORE_LAYERS && builder->processes[current->request.process].has_idle_events)))
-        add_interval(current, thread, state, time);
+    if (was_working && may_have_stayed(builder, thread))
+        extend_run(state, time);
     if (state->samples != NULL)
-        g_array_set_size(state->samples, 0);
+        state->samples->len = 0;
     state->since = time;
 }
 
 void tl_builder_release(TlBuilder *builder, guint32 thread, gint64 time, gboolean was_working)
 {
-    TlOpenRequest *current = builder->threads[thread].request;
-    if (current != NULL && !current->is_finished)
-        tl_builder_note_context(builder, current);
+    TlThreadState *state = &builder->threads[thread];
+    if (state->request != NULL && !state->request->is_finished)
+        tl_builder_note_context(builder, state->request);
     account_for_time(builder, thread, time, was_working);
-    tl_open_request_set(&builder->threads[thread].request, NULL);
+    tl_open_request_set(&state->request, NULL);
+    state->run = 0;
+    state->has_awaited = FALSE;
 }
 
-static void end_await(TlBuilder *builder, TlOpenRequest *open)
+void tl_builder_note_pool_thread(TlBuilder *builder)
 {
-    gint64 time = builder->event->time;
-    if (open->awaiting.stack != 0 && time - open->awaiting.time > open->longest_await_time) {
-        open->longest_await = open->awaiting;
-        open->longest_await_time = time - open->awaiting.time;
-    }
-    open->awaiting.stack = 0;
+    TlThreadState *state = tl_builder_get_thread(builder);
+    TlPoolThread entry = {builder->event->time, builder->origin.process, builder->event->thread};
+    if (!state->is_listed)
+        g_array_append_val(builder->requests->pool_threads, entry);
+    state->is_listed = TRUE;
+}
+
+void tl_builder_begin_run(TlBuilder *builder, TlOpenRequest *open, const TlWakeup *wakeup, gboolean was_working)
+{
+    const TlEvent *event = builder->event;
+    TlThreadState *state = tl_builder_get_thread(builder);
+    TlRun run = {event->time, event->time, event->thread, .wakeup = *wakeup, .critical_end = TL_NO_TIME};
+    gboolean is_own_work = wakeup->request.event == tl_request_get_key(&open->request).event;
+    if (is_own_work)
+        run.previous = wakeup->point;
+    /* A work item that the request queued is its own from the start, such as the read of a file. */
+    if (is_own_work && wakeup->dequeued != TL_NO_TIME && state->request == NULL && !state->has_served)
+        run.start = wakeup->dequeued;
+    else
+        tl_builder_release(builder, event->thread, event->time, was_working);
+    if (open->runs == NULL && state->has_served)
+        run.wakeup.enqueued = TL_NO_TIME;
+    if (open->runs == NULL)
+        open->connection_reader = state->wakeup.relay;
+    tl_open_request_set(&state->request, open);
+    state->run =
+        tl_open_request_make_room(open, &open->runs, sizeof(TlRun)) ? g_array_append_val(open->runs, run)->len : 0;
+    state->has_served = TRUE;
+    open->last_seen = event->time;
+    open->last_thread = event->thread;
+    tl_builder_note_context(builder, open);
+    account_for_time(builder, event->thread, event->time, TRUE);
+    if (open->native_id != 0)
+        tl_builder_note_pool_thread(builder);
 }
 
 void tl_builder_note_event(TlBuilder *builder, TlOpenRequest *open)
 {
     const TlEvent *event = builder->event;
-    TlThreadState *state = &builder->threads[event->thread];
+    const TlThreadState *state = tl_builder_get_thread(builder);
+    gboolean is_in_task = tl_thread_get_depth(state) > 0;
     if (open != NULL) {
         open->last_seen = event->time;
         tl_builder_note_context(builder, open);
     }
     /* HTTP.sys runs on borrowed threads, and an event with no id does not show which request its thread works for. */
-    if (builder->rule->is_http_sys || (open == NULL && builder->origin.id == 0) ||
+    if (builder->rule->is_http_sys || (open == NULL && (builder->origin.id == 0 || is_in_task)) ||
         tl_catalog_get_thread(builder->catalog, event->thread)->tid == -1)
         return;
-    account_for_time(builder, event->thread, event->time, state->request == open);
-    tl_open_request_set(&state->request, open);
-    if (open == NULL)
-        return;
-    open->last_thread = event->thread;
-    if (builder->fact.kind != TL_FACT_TASK_WAIT && builder->rule->fact.kind != TL_FACT_REQUEST_OTHER)
-        end_await(builder, open);
+    if (open == NULL) {
+        tl_builder_release(builder, event->thread, event->time, FALSE);
+    } else if (state->request == open && may_have_stayed(builder, event->thread)) {
+        account_for_time(builder, event->thread, event->time, TRUE);
+        open->last_thread = event->thread;
+    } else {
+        TlWakeup wakeup = tl_builder_get_wakeup(builder);
+        tl_builder_begin_run(builder, open, &wakeup, is_in_task);
+    }
 }
 
 void tl_builder_on_other(TlBuilder *builder)
@@ -169,99 +222,34 @@ void tl_builder_on_other(TlBuilder *builder)
 void tl_builder_on_sample(TlBuilder *builder)
 {
     const TlEvent *event = builder->event;
-    TlThreadState *state = &builder->threads[event->thread];
-    if (event->stack == 0 || tl_builder_get_thread_request(builder) == NULL)
+    TlThreadState *state = tl_builder_get_thread(builder);
+    if (event->stack == 0 || (tl_builder_get_thread_request(builder) == NULL && state->wakeup.request.event == 0))
         return;
     if (state->samples == NULL)
-        state->samples = g_array_new(FALSE, FALSE, sizeof(guint64));
-    guint64 sample = (guint64)(builder->fact.kind == TL_FACT_WALL_SAMPLE) << 32 | event->stack;
+        state->samples = g_array_new(FALSE, FALSE, sizeof(TlOpenSample));
+    TlOpenSample sample = {event->time, event->stack, .is_wall_clock = builder->fact.kind == TL_FACT_WALL_SAMPLE};
     if (state->samples->len < MAX_SAMPLES)
         g_array_append_val(state->samples, sample);
 }
 
-static void on_await(TlBuilder *builder)
+/* Only the first stacks are told apart, and the rest count as having none. */
+void tl_builder_on_allocation(TlBuilder *builder)
 {
-    const TlEvent *event = builder->event;
     TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     tl_builder_note_event(builder, open);
-    if (open == NULL)
+    if (open == NULL || !tl_open_request_make_room(open, &open->allocations, sizeof(TlStackCount)))
         return;
-    guint64 key = tl_builder_get_key(builder, TL_MEMBER_TASK);
-    if (tl_builder_get_uint(builder, TL_MEMBER_BLOCKS, 0) != 0) {
-        tl_builder_link(builder, key, open, tl_builder_add_step(builder, open, TL_STEP_WAIT, "Task", NULL));
-        return;
-    }
-    tl_builder_link(builder, key, open, 0);
-    /* Each caller awaits in turn, and the first to do so is the innermost. */
-    if (open->awaiting.stack == 0) {
-        open->awaiting = (TlStackAt){event->stack, event->thread, event->time};
-        open->await_depth = 0;
-    }
-    open->await_depth++;
-    tl_builder_release(builder, event->thread, event->time, FALSE);
-}
-
-/* A task can be queued and awaited at once, so the two have different keys. */
-static guint64 get_queued_task_key(TlBuilder *builder)
-{
-    guint64 key = tl_builder_get_key(builder, TL_MEMBER_TASK);
-    return key != 0 ? tl_pair_key_add(key, TL_FACT_TASK_SCHEDULE) : 0;
-}
-
-/* These events may still have the activity id of the code that completed the task, so the task's number decides. */
-static void on_resume(TlBuilder *builder, guint64 key)
-{
-    const TlEvent *event = builder->event;
-    TlPair *pair = tl_pairer_get_youngest(builder->pairer, key);
-    /* A task's waiters go on in the order in which they came; but one that blocks goes on in its own thread. */
-    for (guint i = 0; pair != NULL && i < TL_PAIR_MAX_CANDIDATES; i++) {
-        TlPair *older = tl_pairer_get_older(builder->pairer, pair);
-        const TlRequestLink *link = tl_pair_get_link(pair);
-        if (older == NULL || (link->step != 0 && link->open == tl_builder_get_thread_request(builder)))
-            break;
-        pair = older;
-    }
-    tl_builder_release(builder, event->thread, event->time, TRUE);
-    if (pair == NULL)
-        return;
-    TlOpenRequest *open = tl_pair_get_request(pair);
-    gint64 since = pair->start.time;
-    tl_builder_end_step(builder, open, tl_pair_get_link(pair)->step);
-    tl_pairer_abandon(builder->pairer, pair);
-    if (builder->fact.kind == TL_FACT_TASK_RESUME)
-        tl_builder_extend_streamed_call(builder, open, since);
-    tl_builder_note_event(builder, open);
-    if (builder->fact.kind != TL_FACT_TASK_RUN || event->time - since < LONG_QUEUE)
-        return;
-    guint32 number = tl_builder_add_step(builder, open, TL_STEP_QUEUE, "Task queue", NULL);
-    tl_builder_end_step(builder, open, number);
-    if (number != 0)
-        tl_open_request_get_step(open, number)->step.start = since;
-}
-
-void tl_builder_on_task(TlBuilder *builder)
-{
-    const TlEvent *event = builder->event;
-    TlProcessState *process = &builder->processes[builder->origin.process];
-    TlRequestFact kind = builder->fact.kind;
-    if ((kind == TL_FACT_POOL_IDLE && !process->has_idle_events) ||
-        (kind == TL_FACT_TASK_WAIT && !process->has_await_events))
-        tl_builder_note_context(builder, NULL);
-    if (kind == TL_FACT_POOL_IDLE) {
-        process->has_idle_events = TRUE;
-        tl_builder_release(builder, event->thread, event->time, process->has_await_events);
-    } else if (kind == TL_FACT_TASK_WAIT) {
-        process->has_await_events = TRUE;
-        on_await(builder);
-    } else if (kind == TL_FACT_TASK_SCHEDULE) {
-        TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
-        tl_builder_note_event(builder, open);
-        if (open != NULL)
-            tl_builder_link(builder, get_queued_task_key(builder), open, 0);
-    } else if (kind == TL_FACT_TASK_DONE) {
-        tl_builder_release(builder, event->thread, event->time, TRUE);
-    } else {
-        on_resume(builder, kind == TL_FACT_TASK_RUN ? get_queued_task_key(builder)
-                                                    : tl_builder_get_key(builder, TL_MEMBER_TASK));
-    }
+    guint64 bytes = builder->fact.kind == TL_FACT_ALLOCATION_TICK
+                        ? tl_builder_get_uint(builder, TL_MEMBER_BYTES, 0)
+                        : MAX(tl_builder_get_uint(builder, TL_MEMBER_OBJECT_BYTES, 0),
+                              tl_builder_get_uint(builder, TL_MEMBER_INTERVAL, 0));
+    GArray *counts = open->allocations;
+    guint at = 0;
+    while (at < MIN(counts->len, MAX_ALLOCATION_STACKS) &&
+           g_array_index(counts, TlStackCount, at).stack != builder->event->stack)
+        at++;
+    if (at == counts->len)
+        g_array_append_vals(counts, &(TlStackCount){at < MAX_ALLOCATION_STACKS ? builder->event->stack : 0}, 1);
+    guint32 *count = &g_array_index(counts, TlStackCount, at).count;
+    *count = (guint32)MIN(*count + (bytes >> 10), G_MAXUINT32);
 }

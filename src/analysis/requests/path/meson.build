@@ -1,0 +1,1 @@
+sources += files('blame.c', 'critical-path.c', 'methods.c', 'tasks.c', 'throttling.c', 'wait-clauses.c', 'wakeups.c')
