@@ -92,6 +92,7 @@ typedef enum {
     TL_METHOD_HTTP_CLIENT,
     TL_METHOD_SOCKET,
     TL_METHOD_CONNECTION_POOL,
+    TL_METHOD_CODE_GENERATOR,
 } TlMethodRole;
 
 typedef struct {

@@ -50,6 +50,7 @@ typedef struct {
     gint64 start;
     gint64 end;
     guint32 run;
+    gboolean is_sampled; /* it stands for a CPU sample in the generation of IL, and not for a method */
 } TlCompilation;
 
 /* A request that has not been stored yet. Threads keep references to it. Steps are numbered from 1. */

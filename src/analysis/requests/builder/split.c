@@ -416,7 +416,7 @@ static void add_compilations(TlSplitter *splitter, TlWaterfall *waterfall)
             !tl_open_request_is_on_path(open, one->run, one->end))
             continue;
         add_candidate(splitter, (Candidate){one->start, one->end, RANK_DELAYED_CALL, TL_CAUSE_JIT});
-        waterfall->count++;
+        waterfall->count += !one->is_sampled;
     }
 }
 

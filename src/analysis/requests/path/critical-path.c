@@ -402,10 +402,29 @@ static void add_compilation_steps(TlBuilder *builder, TlOpenRequest *open)
     }
 }
 
+/* Code that is made at run time is compiled twice: first to IL, which only CPU samples show, and then by the JIT. */
+static void find_code_generation(TlBuilder *builder, TlOpenRequest *open)
+{
+    gint64 interval = tl_catalog_get_source(builder->catalog, open->source)->sample_interval;
+    for (guint i = 0; interval > 0 && open->samples != NULL && i < open->samples->len; i++) {
+        const TlOpenSample *sample = &g_array_index(open->samples, TlOpenSample, i);
+        const TlRun *run = tl_open_request_get_run(open, sample->run);
+        const TlNamedStack *stack =
+            sample->is_wall_clock
+                ? NULL
+                : tl_builder_name_stack(builder, (TlStackAt){sample->stack, run->thread, sample->time});
+        TlCompilation generation = {MAX(sample->time - interval, run->start), sample->time, sample->run, TRUE};
+        if (stack != NULL && stack->roles & 1U << TL_METHOD_CODE_GENERATOR)
+            g_array_append_val(open->compilations, generation);
+    }
+}
+
 void tl_builder_find_critical_path(TlBuilder *builder, TlOpenRequest *open)
 {
-    if (open->compilations != NULL)
+    if (open->compilations != NULL) {
         add_compilation_steps(builder, open);
+        find_code_generation(builder, open);
+    }
     open->path = (TlStretch){open->request.end, open->request.end};
     if (open->runs == NULL || open->request.flags & TL_REQUEST_TRUNCATED ||
         !builder->processes[open->request.process].has_await_events)
