@@ -1,6 +1,7 @@
 """Times the analysis of many IIS requests, each with its own query string, some modules and a SQL command.
+With --awaits they are ASP.NET Core requests, each of which yields that many times within three async methods.
 
-    bench_requests.py [--requests=N] [--modules=N]
+    bench_requests.py [--requests=N] [--modules=N] [--awaits=N]
 """
 
 import argparse
@@ -9,8 +10,10 @@ from pathlib import Path
 
 from bench_schedule import measure  # puts tests/support on the path
 from etl_writer import EtlWriter
+from nettrace_writer import NettraceWriter
 from programs import private_environment
 from request_scenes import Iis
+from task_scenes import AsyncApp
 
 
 def write_requests(path, count, modules):
@@ -27,15 +30,37 @@ def write_requests(path, count, modules):
             web.end(at + modules + 2, number, 500 if number % 97 == 0 else 200)
 
 
+def write_async_requests(path, count, awaits):
+    with NettraceWriter(path, version=6) as out:
+        app = AsyncApp(out)
+        for number in range(1, count + 1):
+            app.work(app.now + 0.1)
+            app.begin(number, f"/orders/{number % 500}")
+            chain = app.suspend(None, "Shop.Orders.Get", "Microsoft.AspNetCore.Mvc.Infrastructure.Invoker.Next",
+                                "Shop.Auth.InvokeAsync")
+            item = app.enqueue()
+            for turn in range(awaits - 1):
+                app.dequeue(item, tid=101 + turn % 2)
+                with app.running(chain[0], number):
+                    item = app.enqueue()
+            app.dequeue(item)
+            app.resume(number, chain)
+        app.rundown()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--requests", type=int, default=1_000_000)
     parser.add_argument("--modules", type=int, default=3)
+    parser.add_argument("--awaits", type=int, default=0)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        trace, env = Path(name) / "iis.etl", private_environment(name)
-        write_requests(trace, args.requests, args.modules)
-        measure(f"import of {args.requests * (4 + 2 * args.modules):,} events", env, "types", trace)
+        trace, env = Path(name) / ("app.nettrace" if args.awaits else "iis.etl"), private_environment(name)
+        if args.awaits:
+            write_async_requests(trace, args.requests, args.awaits)
+        else:
+            write_requests(trace, args.requests, args.modules)
+        measure("import", env, "types", trace)
         measure(f"{args.requests:,} requests by URL", env, "requests", trace, "--group-by=url")
         measure("the 100 slowest", env, "requests", trace, "--sort=-duration_ms", "--limit=100")
         measure("every verdict", env, "requests", trace, "--format=jsonl")

@@ -97,9 +97,9 @@ def test_causes(recorded):
         verdicts = [row["verdict"] for row in rows_of(rows, url)]
         assert sum(words in verdict for verdict in verdicts) >= 0.9 * len(verdicts), (words, verdicts[:3])
 
-    # An await on something that writes no events must not be blamed on the idle thread that it left.
+    # An await must not be blamed on the idle thread that it left.
     delays = rows_of(rows, "/delay?ms=400")
-    assert len(delays) == CALLS and sum(row["cause"] == "unexplained" for row in delays) >= 0.95 * CALLS
+    assert len(delays) == CALLS and sum(row["cause"] == "timer" for row in delays) >= 0.95 * CALLS
     assert not [row["verdict"] for row in delays if row["cause"] == "blocked"]
 
     induced = [row for row in cli.rows("gc", trace) if row["reason"].startswith("Induced")]
