@@ -104,6 +104,7 @@ typedef struct {
     guint64 row;           /* the id of a row of the table that the view shows */
     const char *row_query; /* a query on the rows of that table */
     gboolean by_activity;  /* stacks are to go under their activities */
+    const char *frame;     /* the name of a stack frame, whose callers are wanted */
 } TlTarget;
 
 /* The target's activity, as TlFilter takes it. An id can be used again, so a range picks the one that had it then. */

@@ -16,7 +16,7 @@ def test_each_side_has_its_own_process(launch, tmp_path):
     def wait_label(text):
         view.find("label", re.compile(re.escape(text)))
 
-    wait_label("120.000 ms in 120 CPU samples")
+    wait_label("70.000 ms in 70 CPU samples")
     wait_label("without call chains")
     view.find("push button", "Process").click()
     app.menu("svchost (1104) · 23.8%")

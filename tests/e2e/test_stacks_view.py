@@ -8,7 +8,8 @@ import pytest
 
 from etl_writer import EtlWriter
 from events_view import EventsView, Grid
-from stack_scenes import CART, LOCK, MAIN, PRICE, SORT, write_till_trace
+from stack_scenes import CART, LOCK, MAIN, PRICE, SORT, write_measured_trace, write_services_trace, write_till_trace
+from timeline_view import Tracks
 
 
 class Stacks:
@@ -248,3 +249,42 @@ def test_unresolved_modules_and_the_symbol_path(launch, tmp_path):
     app.type(str(tmp_path / "absent"))
     app.key("Return")
     app.find("label", re.compile("absent"))
+
+
+def test_a_group_leads_to_its_stacks_and_back(launch, tmp_path):
+    app = launch(write_measured_trace(tmp_path / "a.nettrace"), size=(1400, 850))
+    groups = app.open_view("Allocations").find("table", "Groups")
+    groups.find("table row", re.compile("^Order\t")).click(100)
+    app.key("alt+t")
+    view = Stacks(app, app.view("Allocation Stacks"))
+    view.wait_label("310,000 B in 3 events")
+    view.enter("Frame", "bytes")
+    view.table().wait_column("Name", ["bytes 100000", "bytes 110000"])
+    view.select(CART)
+    app.key("alt+v")
+    app.view("Allocations").find("label", re.compile("^2 rows"))
+
+
+def test_it_opens_on_the_busiest_process(launch, tmp_path):
+    app = launch(write_services_trace(tmp_path / "a.etl", {(0, "Idle"): 90, (100, "shop"): 30, (200, "cron"): 10}))
+    view = Stacks(app, app.open_view("CPU Stacks"))
+    view.wait_text("IncPats", "^Process shop (100)")
+    view.wait_label("30 CPU samples")
+    view.enter("IncPats", "")
+    view.wait_label("40 CPU samples")
+
+
+def test_the_timeline_charts_a_thread_and_lists_hot_functions(view):
+    app = view.app
+    timeline = app.open_view("Timeline")
+    tracks = Tracks(timeline)
+    tracks.click_name("Thread 101")
+    app.key("c")
+    tracks.row("Flame Chart").click(0.75, 0.88)
+    tracks.wait_details("Core.Sort()", "core")
+    app.key("r")
+    timeline.find("push button", "Functions").click()
+    functions = timeline.find("table", "Busiest")
+    Grid(functions).wait_column("Function", [SORT])
+    functions.find("table row", re.compile("Sort")).click(100, count=2)
+    Stacks(app, app.view("Thread Time Stacks")).table("Callers").wait_column("Name", [SORT, PRICE, CART, MAIN])

@@ -1,7 +1,9 @@
 """Traces whose stacks are spelled out by name."""
 
+import struct
+
 from etl_writer import EtlWriter
-from nettrace_writer import NettraceWriter
+from nettrace_writer import NettraceWriter, wstr
 
 MAIN, CART, PRICE, LOCK, SORT = ("shop!Shop.Main()", "shop!Shop.Cart()", "shop!Shop.Price()", "core!Core.Lock()",
                                  "core!Core.Sort()")
@@ -48,6 +50,23 @@ def write_till_trace(path, locks=10):
             trace.visit(at, *frames)
             if at in (10, 20, 70):
                 trace.allocate(at + 0.5, 500 if at == 70 else at, *frames)
+    return path
+
+
+def write_measured_trace(path):
+    """Allocation ticks of Order and Line, two throws of Timeout, a wait of 7 ms for a lock, and one that never ends."""
+    with NamedTrace(path) as trace:
+        for at, name, size, frame in ((1, "Order", 100_000, CART), (2, "Order", 100_000, CART),
+                                      (3, "Order", 110_000, PRICE), (4, "Line", 105_000, PRICE)):
+            trace.runtime_event(at, 10, struct.pack("<IIHqQ", size, 0, 0, size, 1) + wstr(name) + bytes(4), version=2,
+                                stack=trace.stack(at, (MAIN, frame)))
+        for at, message in ((5, "too\nlate"), (6, "")):
+            trace.runtime_event(at, 80, wstr("Timeout") + wstr(message) + bytes(16), version=1,
+                                stack=trace.stack(at, (MAIN, CART)))
+        start = struct.pack("<BH3Q", 0, 0, 0xAB0, 0x999, 102)
+        trace.runtime_event(10, 81, start, version=2, stack=trace.stack(10, (MAIN, LOCK)))
+        trace.runtime_event(17, 91, struct.pack("<BHd", 0, 0, 7e6), version=1)
+        trace.runtime_event(20, 81, start, version=2, stack=trace.stack(20, (MAIN, LOCK)))
     return path
 
 

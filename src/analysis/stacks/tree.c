@@ -1,3 +1,4 @@
+#include "analysis/stacks/code/async-methods.h"
 #include "analysis/stacks/tree-private.h"
 #include "query/filter/regex.h"
 
@@ -328,6 +329,12 @@ char *tl_stack_name_dup_short(const TlStackName *name, glong room)
             start = at + 1;
         else if (nesting == 0 && at[0] == ':' && at[1] == ':')
             start = at + 2;
+    }
+    /* Every async method is called MoveNext. Its own name stands in that of its class, as in Cart+<Add>d__3. */
+    if (g_str_has_prefix(start, "MoveNext") && tl_method_is_async(name->text)) {
+        start = tl_method_find_state_machine(name->text);
+        start += strspn(start, "<");
+        end = start + strcspn(start, ">");
     }
     return g_strndup(start, (gsize)(end - start));
 }

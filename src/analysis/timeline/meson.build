@@ -1,5 +1,5 @@
 sources += files(
-  'marks.c', 'pick.c', 'timeline.c', 'top.c', 'tracks.c',
+  'flame-chart.c', 'marks.c', 'pick.c', 'timeline.c', 'top.c', 'tracks.c',
   'providers/activities.c', 'providers/counters.c', 'providers/pauses.c', 'providers/providers.c',
   'providers/requests.c', 'providers/table.c',
   'strips/bars.c', 'strips/events.c', 'strips/line.c', 'strips/spans.c', 'strips/strip.c',

@@ -1,6 +1,7 @@
 /* The inside of a TlTimeline, shared by the files of this folder. */
 #pragma once
 
+#include "analysis/timeline/flame-chart.h"
 #include "analysis/timeline/providers/providers.h"
 #include "analysis/timeline/summaries/density.h"
 #include "analysis/timeline/summaries/load.h"
@@ -26,10 +27,11 @@ struct TlTimeline {
 
     TlCoverage coverage;
     TlStretch range;
-    GArray *gaps;     /* TlStretch, in order and apart: where events were lost or not recorded */
-    guint8 *selected; /* a flag for each type name; NULL if all are */
-    GPtrArray *plots; /* TlPlotSeries */
-    GArray *moments;  /* TlMoment */
+    GArray *gaps;            /* TlStretch, in order and apart: where events were lost or not recorded */
+    guint8 *selected;        /* a flag for each type name; NULL if all are */
+    GPtrArray *plots;        /* TlPlotSeries */
+    GPtrArray *flame_charts; /* TlFlameChart */
+    GArray *moments;         /* TlMoment */
     TlBarSet marks;
 
     GPtrArray *tracks;
@@ -42,6 +44,9 @@ struct TlTimeline {
 /* marks.c. `users` are the user's marks, in an array from tl_moments_new(). */
 GArray *tl_moments_new(void);
 gboolean tl_timeline_read_marks(TlTimeline *timeline, const GArray *users, const TlTask *task, GError **error);
+
+/* timeline.c. NULL if the thread has none. */
+TlFlameChart *tl_timeline_find_flame_chart(const TlTimeline *timeline, guint32 thread);
 
 /* tracks.c */
 void tl_timeline_add_tracks(TlTimeline *timeline);

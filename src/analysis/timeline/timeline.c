@@ -5,16 +5,17 @@
 
 struct TlTimelineOptions {
     GStrv type_names;
-    GPtrArray *plots; /* a type's name and a field, in turn */
-    GArray *marks;    /* TlMoment */
+    GPtrArray *plots;        /* a type's name and a field, in turn */
+    GArray *marks;           /* TlMoment */
+    GArray *charted_threads; /* guint32 */
     TlProviders providers;
 };
 
 TlTimelineOptions *tl_timeline_options_new(const char *const *type_names)
 {
     TlTimelineOptions *options = g_new(TlTimelineOptions, 1);
-    *options =
-        (TlTimelineOptions){g_strdupv((GStrv)type_names), g_ptr_array_new_with_free_func(g_free), tl_moments_new()};
+    *options = (TlTimelineOptions){g_strdupv((GStrv)type_names), g_ptr_array_new_with_free_func(g_free),
+                                   tl_moments_new(), g_array_new(FALSE, FALSE, sizeof(guint32))};
     return options;
 }
 
@@ -22,6 +23,11 @@ void tl_timeline_options_add_plot(TlTimelineOptions *options, const char *type_n
 {
     g_ptr_array_add(options->plots, g_strdup(type_name));
     g_ptr_array_add(options->plots, g_strdup(field));
+}
+
+void tl_timeline_options_add_flame_chart(TlTimelineOptions *options, guint32 thread)
+{
+    g_array_append_val(options->charted_threads, thread);
 }
 
 void tl_timeline_options_add_providers(TlTimelineOptions *options, TlProviders providers)
@@ -41,6 +47,7 @@ void tl_timeline_options_free(TlTimelineOptions *options)
     g_strfreev(options->type_names);
     g_ptr_array_unref(options->plots);
     g_array_unref(options->marks);
+    g_array_unref(options->charted_threads);
     g_free(options);
 }
 
@@ -123,6 +130,30 @@ static gboolean add_plot(TlTimeline *timeline, const char *type_name, const char
     return plot != NULL;
 }
 
+static gboolean add_flame_chart(TlTimeline *timeline, guint32 thread, const TlTimeline *previous, const TlTask *task,
+                                GError **error)
+{
+    g_autoptr(TlSymbolizer) symbolizer = tl_symbolizer_obtain(timeline->trace, task, error);
+    if (symbolizer == NULL)
+        return FALSE;
+    TlFlameChart *old =
+        previous != NULL && previous->trace == timeline->trace ? tl_timeline_find_flame_chart(previous, thread) : NULL;
+    TlFlameChart *chart = old != NULL && old->symbolizer == symbolizer
+                              ? tl_flame_chart_ref(old)
+                              : tl_flame_chart_new(timeline->trace, thread, task, error);
+    if (chart != NULL)
+        g_ptr_array_add(timeline->flame_charts, chart);
+    return chart != NULL;
+}
+
+TlFlameChart *tl_timeline_find_flame_chart(const TlTimeline *timeline, guint32 thread)
+{
+    for (guint i = 0; i < timeline->flame_charts->len; i++)
+        if (((TlFlameChart *)timeline->flame_charts->pdata[i])->thread == thread)
+            return timeline->flame_charts->pdata[i];
+    return NULL;
+}
+
 TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, const TlTimeline *previous,
                             const TlTask *task, GError **error)
 {
@@ -132,6 +163,7 @@ TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, co
     timeline->coverage = tl_coverage_of_trace(trace);
     timeline->range = find_range(timeline);
     timeline->plots = g_ptr_array_new_with_free_func((GDestroyNotify)tl_plot_series_unref);
+    timeline->flame_charts = g_ptr_array_new_with_free_func((GDestroyNotify)tl_flame_chart_unref);
     timeline->moments = tl_moments_new();
     timeline->tracks = g_ptr_array_new_with_free_func(g_free);
     timeline->of_process = g_new0(const TlTimelineTrack *, timeline->catalog->processes->len);
@@ -146,6 +178,10 @@ TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, co
 
     for (guint i = 0; i < options->plots->len; i += 2) {
         if (!add_plot(timeline, options->plots->pdata[i], options->plots->pdata[i + 1], previous, task, error))
+            return NULL;
+    }
+    for (guint i = 0; i < options->charted_threads->len; i++) {
+        if (!add_flame_chart(timeline, g_array_index(options->charted_threads, guint32, i), previous, task, error))
             return NULL;
     }
     select_types(timeline, options->type_names);
@@ -165,6 +201,7 @@ static void clear_timeline(gpointer data)
     g_clear_pointer(&timeline->gaps, g_array_unref);
     g_free(timeline->selected);
     g_ptr_array_unref(timeline->plots);
+    g_ptr_array_unref(timeline->flame_charts);
     g_array_unref(timeline->moments);
     tl_lanes_clear(&timeline->marks.lanes);
     g_ptr_array_unref(timeline->tracks);

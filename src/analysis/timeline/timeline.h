@@ -22,7 +22,7 @@ typedef enum {
     TL_TRACK_COUNTER,
     TL_TRACK_PLOT,
     TL_TRACK_MARKS,
-    TL_TRACK_BARS, /* of a provider */
+    TL_TRACK_BARS, /* of a provider, or a thread's flame chart */
 } TlTrackKind;
 
 /* The busiest processes have a hue each, from 0 up, and the rest share this one. */
@@ -66,6 +66,10 @@ typedef struct TlTimelineOptions TlTimelineOptions;
 TlTimelineOptions *tl_timeline_options_new(const char *const *type_names);
 void tl_timeline_options_add_plot(TlTimelineOptions *options, const char *type_name, const char *field);
 
+/* Adds a flame chart under a thread's track. The first tells whether the trace has the samples, and reads no events. */
+gboolean tl_timeline_offers_flame_charts(TlTrace *trace);
+void tl_timeline_options_add_flame_chart(TlTimelineOptions *options, guint32 thread);
+
 /* The timeline reads the data of these providers. It has that of others only if it was read before. */
 void tl_timeline_options_add_providers(TlTimelineOptions *options, TlProviders providers);
 
@@ -75,7 +79,7 @@ void tl_timeline_options_free(TlTimelineOptions *options);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTimelineOptions, tl_timeline_options_free)
 
-/* The plots of `previous`, which may be NULL, are used again if it is of the same trace. */
+/* The plots and flame charts of `previous`, which may be NULL, are used again if it is of the same trace. */
 TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, const TlTimeline *previous,
                             const TlTask *task, GError **error);
 TlTimeline *tl_timeline_ref(TlTimeline *timeline);

@@ -1,7 +1,11 @@
 #include "analysis/timeline/top.h"
 
+#include "analysis/stacks/processes.h"
+#include "analysis/stacks/rows.h"
 #include "analysis/timeline/timeline-data.h"
 #include "query/rows/row-set.h"
+
+#define MOST_FUNCTIONS 200
 
 enum {
     NAME,
@@ -136,4 +140,49 @@ TlTable *tl_timeline_list_top(const TlTimeline *timeline, TlStretch range, gbool
     if (tl_table_find_column(table, "cpu_ms") >= 0)
         tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
     return table;
+}
+
+static TlStackTree *new_stack_tree(TlTrace *trace, TlStretch range, const TlTask *task, GError **error)
+{
+    g_autoptr(TlFilter) filter = tl_filter_new();
+    filter->start = range.start;
+    filter->end = MAX(range.end - 1, range.start);
+    const char *texts[TL_N_PATTERN_BOXES] = {[TL_PATTERNS_EXCLUDE] =
+                                                 tl_stacks_get_idle_pattern(trace, TL_STACKS_SAMPLES)};
+    g_autoptr(TlStackSamples) samples =
+        tl_stack_samples_new(&(TlStackRequest){TL_STACKS_SAMPLES, trace, filter}, NULL, task, error);
+    g_autoptr(TlStackPatterns) patterns = samples != NULL ? tl_stack_patterns_new(texts, NULL, error) : NULL;
+    return patterns != NULL ? tl_stack_tree_new(samples, patterns, task, error) : NULL;
+}
+
+TlTable *tl_timeline_list_functions(const TlTimeline *timeline, TlStretch range, const TlTask *task, GError **error)
+{
+    static const TlTableColumn columns[] = {
+        {"exclusive_percent", N_("Exc %"), TL_CELL_REAL},
+        {"inclusive_percent", N_("Inc %"), TL_CELL_REAL},
+        {"exclusive_count", N_("Samples"), TL_CELL_COUNT},
+        {"function", N_("Function"), TL_CELL_TEXT},
+    };
+    g_autoptr(TlTable) table = tl_table_new(columns, G_N_ELEMENTS(columns));
+    if (!tl_timeline_has_samples(timeline))
+        return g_steal_pointer(&table);
+    g_autoptr(TlStackTree) tree = new_stack_tree(timeline->trace, range, task, error);
+    g_autoptr(GArray) rows = tree != NULL ? tl_stack_rows_by_name(tree, task, error) : NULL;
+    if (rows == NULL)
+        return NULL;
+    for (guint i = 0; i < MIN(rows->len, MOST_FUNCTIONS); i++) {
+        const TlStackRow *row = &g_array_index(rows, TlStackRow, i);
+        const TlStackName *name = tl_stack_tree_get_name(tree, row->name);
+        if (name->module != NULL && row->exclusive.metric > 0)
+            tl_table_add_row(table, i,
+                             (TlCell[]){tl_cell_real(tl_stack_tree_get_percent(tree, row->exclusive.metric)),
+                                        tl_cell_real(tl_stack_tree_get_percent(tree, row->inclusive.metric)),
+                                        tl_cell_count((guint64)row->exclusive.count), tl_cell_text(name->text)});
+    }
+    return g_steal_pointer(&table);
+}
+
+gboolean tl_timeline_has_samples(const TlTimeline *timeline)
+{
+    return tl_stacks_is_offered(timeline->trace, TL_STACKS_SAMPLES) || tl_timeline_has_thread_time(timeline);
 }

@@ -52,7 +52,7 @@ static TlTimelineTrack *add(TlTimeline *timeline, TlTimelineTrack *parent, TlTim
 {
     TlTimelineTrack *track = g_memdup2(&model, sizeof model);
     /* A process or thread stays itself when a growing trace comes to tell its CPU use. */
-    gboolean is_owner = model.thread != 0 || (parent == NULL && model.process != 0);
+    gboolean is_owner = (model.thread != 0 && model.kind != TL_TRACK_BARS) || (parent == NULL && model.process != 0);
     track->key = tl_hash_mix(tl_hash_mix(tl_hash_mix(0, is_owner ? 0 : model.kind + 1), model.key),
                              (guint64)model.process << 32 | model.thread);
     track->note = model.note != NULL ? model.note : "";
@@ -241,6 +241,19 @@ static GArray *rank_threads(TlTimeline *timeline, guint32 process)
     return ranks;
 }
 
+static void add_flame_chart(TlTimeline *timeline, TlTimelineTrack *thread)
+{
+    const TlFlameChart *chart = tl_timeline_find_flame_chart(timeline, thread->thread);
+    if (chart == NULL)
+        return;
+    thread->starts_unfolded = TRUE;
+    add(timeline, thread,
+        (TlTimelineTrack){TL_TRACK_BARS, .name = _("Flame Chart"),
+                          .note = chart->bars.lanes.count == 0 ? _("no samples") : NULL, .starts_unfolded = TRUE,
+                          .n_lanes = chart->bars.lanes.n_lanes, .process = thread->process, .thread = thread->thread,
+                          .data = &chart->bars});
+}
+
 static void add_thread(TlTimeline *timeline, TlTimelineTrack *parent, const Rank *rank)
 {
     const TlThread *thread = tl_catalog_get_thread(timeline->catalog, rank->index);
@@ -265,7 +278,9 @@ static void add_thread(TlTimeline *timeline, TlTimelineTrack *parent, const Rank
     gint64 cpu = tl_schedule_get_thread_usage(timeline->schedule, rank->index, G_MININT64, G_MAXINT64).cpu;
     track.note = track.kind == TL_TRACK_DENSITY ? note_density(timeline, track.data)
                                                 : note_cpu(timeline, cpu, tl_track_get_basis(spans));
-    timeline->of_thread[rank->index] = add(timeline, parent, track);
+    TlTimelineTrack *added = add(timeline, parent, track);
+    timeline->of_thread[rank->index] = added;
+    add_flame_chart(timeline, added);
 }
 
 static gboolean has_bars(const TlTimeline *timeline, guint32 process)

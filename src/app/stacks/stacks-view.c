@@ -85,7 +85,7 @@ static void go_to(TlView *view, const TlTarget *target)
 {
     TlStacksView *self = TL_STACKS_VIEW(view);
     if (!target->process && !target->thread && !target->activity && !target->has_event && !target->type_names &&
-        !target->filter)
+        !target->filter && !target->frame)
         return;
     TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
     tl_filter_free(settings->filter);
@@ -108,6 +108,11 @@ static void go_to(TlView *view, const TlTarget *target)
     if (target->activity && !tl_guid_is_none(target->activity)) {
         g_free(settings->filter->activity);
         settings->filter->activity = tl_target_dup_activity_key(target);
+    }
+    if (target->frame) {
+        gtk_stack_set_visible_child_name(self->pages, "callers");
+        g_free(self->focus);
+        self->focus = g_strdup(target->frame);
     }
     if (settings->has_event)
         gtk_stack_set_visible_child_name(self->pages, "call-tree");

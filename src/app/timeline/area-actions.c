@@ -19,6 +19,7 @@ const TlShortcut tl_timeline_shortcuts[] = {
     {N_("Choose a track"), "Up Down", NULL},
     {N_("Fold or unfold the track"), "Left Right", NULL},
     {N_("Pin the track"), "p", "timeline.pin"},
+    {N_("Show or hide the thread’s flame chart"), "c", "timeline.flame-chart"},
     {N_("Previous span"), "comma", "timeline.previous"},
     {N_("Next span"), "period", "timeline.next"},
     {N_("Next lane of bars"), "l", "timeline.next-lane"},
@@ -125,6 +126,30 @@ static void clear(GSimpleAction *action, GVariant *unused, gpointer data)
 static void pin(GSimpleAction *action, GVariant *unused, gpointer self)
 {
     tl_area_toggle_pin(self, tl_area_get_current_track(self));
+}
+
+int tl_area_find_flame_chart(TlTimelineArea *self, guint32 thread)
+{
+    for (guint i = 0; i < self->charted_threads->len; i++) {
+        if (g_array_index(self->charted_threads, guint32, i) == thread)
+            return (int)i;
+    }
+    return -1;
+}
+
+static void toggle_flame_chart(GSimpleAction *action, GVariant *unused, gpointer data)
+{
+    TlTimelineArea *self = data;
+    const TlTimelineTrack *track = tl_timeline_find_owner(self->timeline, 0, tl_area_get_current_track(self)->thread);
+    int index = tl_area_find_flame_chart(self, track->thread);
+    if (index >= 0)
+        g_array_remove_index(self->charted_threads, index);
+    else
+        g_array_append_val(self->charted_threads, track->thread);
+    tl_area_set_pick(self, NULL);
+    tl_area_set_unfolded(self, track, index < 0);
+    tl_area_reveal_track(self, track);
+    tl_area_update(self);
 }
 
 static void go_to_pick(TlTimelineArea *self, TlPick *pick)
@@ -274,6 +299,7 @@ static const GActionEntry entries[] = {
     {"clear", clear},
     {"clear-selection", clear_selection},
     {"pin", pin},
+    {"flame-chart", toggle_flame_chart},
     {"previous", step},
     {"next", step},
     {"next-lane", step},
@@ -297,6 +323,9 @@ void tl_area_update_actions(TlTimelineArea *self)
     tl_action_enable(self->actions, "clear", has_selection || self->pick != NULL);
     tl_action_enable(self->actions, "clear-selection", has_selection);
     tl_action_enable(self->actions, "pin", track != NULL);
+    tl_action_enable(self->actions, "flame-chart",
+                     track != NULL && track->thread != 0 &&
+                         tl_timeline_offers_flame_charts(tl_document_get_trace(self->document)));
     tl_action_enable(self->actions, "previous", has_spans);
     tl_action_enable(self->actions, "next", has_spans);
     tl_action_enable(self->actions, "next-lane", track != NULL && track->n_lanes > 1);

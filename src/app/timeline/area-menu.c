@@ -78,6 +78,10 @@ static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer un
     section = tl_menu_add_section(menu);
     add_if_enabled(self, section, _("Add Mark"), "mark");
     if (track != NULL) {
+        add_if_enabled(self, section,
+                       tl_area_find_flame_chart(self, track->thread) >= 0 ? _("Hide Flame Chart")
+                                                                          : _("Show Flame Chart"),
+                       "flame-chart");
         add_if_enabled(self, section, tl_area_is_pinned(self, track) ? _("Unpin Track") : _("Pin Track"), "pin");
         add_if_enabled(self, section, track->kind == TL_TRACK_PLOT ? _("Remove Plot") : _("Remove Mark"), "remove");
     }

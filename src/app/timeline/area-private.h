@@ -48,7 +48,8 @@ struct _TlTimelineArea {
     gboolean has_pending_target; /* `pending_target` is to be shown once there is a timeline */
     TlTarget pending_target;
     gboolean seeks_counters;
-    TlProviders providers; /* those whose tracks have been in sight */
+    TlProviders providers;   /* those whose tracks have been in sight */
+    GArray *charted_threads; /* guint32: those that have a flame chart */
     guint layout_idle;
     guint n_plots; /* of the timeline */
 
@@ -171,6 +172,7 @@ TlPick *tl_area_pick_at(TlTimelineArea *self, double x, double y); /* or NULL */
 /* area-actions.c and area-menu.c */
 void tl_area_init_actions(TlTimelineArea *self);
 void tl_area_update_actions(TlTimelineArea *self);
+int tl_area_find_flame_chart(TlTimelineArea *self, guint32 thread); /* in `charted_threads`, or -1 */
 void tl_area_init_menu(TlTimelineArea *self);
 
 /* area-export.c */

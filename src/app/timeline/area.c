@@ -115,6 +115,8 @@ void tl_area_update(TlTimelineArea *self)
                                 tl_timeline_options_new(tl_document_get_types(self->document)),
                                 self->timeline != NULL ? tl_timeline_ref(self->timeline) : NULL, plots->len};
     tl_timeline_options_add_providers(build_input->options, self->providers);
+    for (guint i = 0; i < self->charted_threads->len; i++)
+        tl_timeline_options_add_flame_chart(build_input->options, g_array_index(self->charted_threads, guint32, i));
     for (guint i = 0; i < plots->len; i++) {
         const TlPlot *plot = &g_array_index(plots, TlPlot, i);
         tl_timeline_options_add_plot(build_input->options, plot->type_name, plot->field);
@@ -407,6 +409,7 @@ static void tl_timeline_area_finalize(GObject *object)
     g_hash_table_unref(self->pictures);
     g_hash_table_unref(self->folds);
     g_array_unref(self->rows);
+    g_array_unref(self->charted_threads);
     g_array_unref(self->pins);
     g_ptr_array_unref(self->proxies);
     g_free(self->search);
@@ -442,6 +445,7 @@ static void tl_timeline_area_init(TlTimelineArea *self)
     self->pointer_x = -1;
     self->menu_time = TL_NO_TIME;
     self->rows = g_array_new(FALSE, FALSE, sizeof(TlAreaRow));
+    self->charted_threads = g_array_new(FALSE, FALSE, sizeof(guint32));
     self->pins = g_array_new(FALSE, FALSE, sizeof(guint64));
     self->folds = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     self->pictures = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)tl_row_picture_free);

@@ -28,6 +28,7 @@ struct _TlTimelineView {
     TlTableView *table;
     GtkWidget *table_controls;
     GtkToggleButton *by_thread;
+    GtkToggleButton *by_function;
     GtkLabel *table_range;
     gboolean table_is_stale;
     gboolean panel_has_opened;
@@ -39,6 +40,7 @@ typedef struct {
     TlTimeline *timeline;
     TlStretch range;
     gboolean by_thread;
+    gboolean by_function;
 } Listing;
 
 static void listing_free(gpointer listing)
@@ -50,6 +52,8 @@ static void listing_free(gpointer listing)
 static gpointer list(gpointer input, const TlTask *task, GError **error)
 {
     const Listing *listing = input;
+    if (listing->by_function)
+        return tl_timeline_list_functions(listing->timeline, listing->range, task, error);
     return tl_timeline_list_top(listing->timeline, listing->range, listing->by_thread, task, error);
 }
 
@@ -102,7 +106,8 @@ static void update_table(TlTimelineView *self)
     self->table_is_stale = timeline == NULL || !gtk_widget_get_mapped(GTK_WIDGET(self->table));
     if (self->table_is_stale)
         return;
-    Listing listing = {tl_timeline_ref(timeline), .by_thread = gtk_toggle_button_get_active(self->by_thread)};
+    Listing listing = {tl_timeline_ref(timeline), .by_thread = gtk_toggle_button_get_active(self->by_thread),
+                       .by_function = gtk_toggle_button_get_active(self->by_function)};
     tl_document_get_selection(document, &listing.range.start, &listing.range.end);
     listing.range.end++;
     tl_job_start(self, &list_job, tl_document_is_live(document) ? NULL : _("Adding up the range…"),
@@ -184,6 +189,7 @@ static void add_legend(TlTimelineView *self, TlInk ink, const char *name)
 static void timeline_changed(TlTimelineView *self)
 {
     const TlTimeline *timeline = tl_timeline_area_get_timeline(self->area);
+    gtk_widget_set_visible(GTK_WIDGET(self->by_function), tl_timeline_has_samples(timeline));
     tl_widget_remove_children(self->legend);
     if (tl_timeline_get_basis(timeline) >= TL_BASIS_SAMPLES)
         add_legend(self, TL_INK_RUNNING, _("Running"));
@@ -236,6 +242,16 @@ static void row_activated(TlTimelineView *self, guint row)
 {
     const TlTable *table = tl_table_view_get_table(self->table);
     guint32 id = (guint32)tl_table_get_id(table, row);
+    int function = tl_table_find_column(table, "function");
+    if (function >= 0) {
+        const char *view =
+            tl_view_is_offered("cpu-stacks", tl_view_get_trace(TL_VIEW(self))) ? "cpu-stacks" : "thread-time-stacks";
+        g_autofree char *frame = g_strdup(tl_table_get_cell(table, row, (guint)function).text);
+        TlTarget target = {.frame = frame};
+        target.has_range = tl_document_get_selection(tl_view_get_document(TL_VIEW(self)), &target.start, &target.end);
+        tl_document_show_view(tl_view_get_document(TL_VIEW(self)), view, &target);
+        return;
+    }
     go_to(TL_VIEW(self),
           tl_table_find_column(table, "thread") >= 0 ? &(TlTarget){.thread = id} : &(TlTarget){.process = id});
 }
@@ -293,6 +309,7 @@ static void tl_timeline_view_class_init(TlTimelineViewClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlTimelineView, table);
     gtk_widget_class_bind_template_child(widget_class, TlTimelineView, table_controls);
     gtk_widget_class_bind_template_child(widget_class, TlTimelineView, by_thread);
+    gtk_widget_class_bind_template_child(widget_class, TlTimelineView, by_function);
     gtk_widget_class_bind_template_child(widget_class, TlTimelineView, table_range);
     gtk_widget_class_install_action(widget_class, "timeline-view.find", NULL, find_action);
     gtk_widget_class_install_action(widget_class, "timeline-view.table", NULL, table_action);
@@ -309,6 +326,7 @@ static void tl_timeline_view_init(TlTimelineView *self)
     g_signal_connect_data(self->table, "map", G_CALLBACK(update_table), self, NULL,
                           G_CONNECT_SWAPPED | G_CONNECT_AFTER);
     g_signal_connect_swapped(self->by_thread, "toggled", G_CALLBACK(update_table), self);
+    g_signal_connect_swapped(self->by_function, "toggled", G_CALLBACK(update_table), self);
     g_signal_connect_swapped(self->table_button, "toggled", G_CALLBACK(update_panel), self);
     g_signal_connect_swapped(self->search, "search-changed", G_CALLBACK(search_changed), self);
     g_signal_connect_swapped(self->search, "stop-search", G_CALLBACK(stop_search), self);

@@ -12,17 +12,11 @@ static gsize measure_class(const char *method)
     return MIN(strcspn(method, "["), (gsize)(strstr(method, ".MoveNext") - method));
 }
 
-/* Where the name of the compiler's class starts, or NULL. */
-static const char *find_state_machine(const char *method)
+const char *tl_method_find_state_machine(const char *method)
 {
     const char *plus =
         strstr(method, ".MoveNext") != NULL ? g_strrstr_len(method, (gssize)measure_class(method), "+<") : NULL;
     return plus != NULL ? plus + 1 : NULL;
-}
-
-gboolean tl_method_is_async(const char *method)
-{
-    return find_state_machine(method) != NULL;
 }
 
 static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
@@ -34,7 +28,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     methods->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < map->methods->len; i++) {
         TlMethod *method = &g_array_index(map->methods, TlMethod, i);
-        const char *start = method->managed ? find_state_machine(method->name) : NULL;
+        const char *start = method->managed ? tl_method_find_state_machine(method->name) : NULL;
         if (start == NULL)
             continue;
         gsize length = measure_class(method->name);

@@ -12,5 +12,10 @@ const TlAsyncMethods *tl_async_methods_get(TlTrace *trace, const TlTask *task, G
 /* `name` is such as "<Add>d__3". NULL if the trace names no such method, or names one in several classes. */
 const TlMethod *tl_async_methods_find(const TlAsyncMethods *methods, const char *name);
 
-/* Whether a function, or a frame's whole name, is the MoveNext of an async method. */
-gboolean tl_method_is_async(const char *method);
+/* Where "<Add>d__3" starts in a function, or in a frame's whole name. NULL if that is no async method. */
+const char *tl_method_find_state_machine(const char *method);
+
+static inline gboolean tl_method_is_async(const char *method)
+{
+    return tl_method_find_state_machine(method) != NULL;
+}

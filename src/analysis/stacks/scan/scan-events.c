@@ -417,7 +417,10 @@ gboolean tl_stack_scan_events(TlStackScan *scan, GError **error)
             (weight != NULL && !tl_event_column_applies(weight, i)))
             types[i] = FALSE;
 
-    g_autofree guint8 *borrowers = tl_start_stacks_dup_borrowers(scan->trace, types);
+    /* Among all events the Starts show those stacks already, and each would count twice. */
+    gboolean shows_all = !are_chosen && weight == NULL && tl_input_is_blank(scan->filter->where) &&
+                         tl_input_is_blank(scan->filter->text);
+    g_autofree guint8 *borrowers = shows_all ? NULL : tl_start_stacks_dup_borrowers(scan->trace, types);
     Pass pass = {scan, .types = types, .weight = weight, .borrowers = borrowers};
     if (borrowers != NULL && (pass.start_stacks = tl_start_stacks_get(scan->trace, scan->task, error)) == NULL)
         return FALSE;

@@ -21,7 +21,7 @@ static guint64 get_time_until(const TlBar *bar, gint64 time)
     return bar->time_before + ((guint64)CLAMP(time, bar->start, bar->end) - (guint64)bar->start);
 }
 
-static guint put(TlLanes *lanes, guint lane, TlBar bar)
+guint tl_lanes_put(TlLanes *lanes, guint lane, TlBar bar)
 {
     for (; lanes->n_lanes <= lane; lanes->n_lanes++)
         lanes->bars[lanes->n_lanes] = (TlLongArray){sizeof(TlBar)};
@@ -51,7 +51,7 @@ guint tl_lanes_add(TlLanes *lanes, TlBar bar, guint height)
     }
     for (guint i = lane; i < MIN(lane + height, LAST_LANE); i++)
         lanes->reserved[i] = bar.end;
-    return put(lanes, lane, bar);
+    return tl_lanes_put(lanes, lane, bar);
 }
 
 guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane)
@@ -59,7 +59,7 @@ guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane)
     guint lane = MIN(parent_lane + 1, LAST_LANE);
     while (lane < LAST_LANE && !is_free(lanes, lane, bar.start))
         lane++;
-    return put(lanes, lane, bar);
+    return tl_lanes_put(lanes, lane, bar);
 }
 
 void tl_lanes_clear(TlLanes *lanes)

@@ -27,6 +27,9 @@ typedef struct {
  * with its own, from other such bars; the second puts a bar in the first free lane below its parent's. */
 guint tl_lanes_add(TlLanes *lanes, TlBar bar, guint height);
 guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane);
+
+/* For bars that know their lane. Those of one lane come in the order of their starts. Returns `lane`. */
+guint tl_lanes_put(TlLanes *lanes, guint lane, TlBar bar);
 void tl_lanes_clear(TlLanes *lanes);
 
 static inline const TlBar *tl_lanes_get(const TlLanes *lanes, guint lane, guint index)
