@@ -89,7 +89,7 @@ def test_traces_open_in_tabs_and_close(launch, cli, traces):
     # An open trace stays in the tree when its folder does not.
     row(app, "older").double_click()
     wait_for_files(app, "web2.etl", "first.etl")
-    app.key("ctrl+w", "ctrl+w")
+    app.key("ctrl+w", "ctrl+w", "ctrl+w")
     app.find("label", "Open a Trace")
     row(app, "web2.etl").right_click()
     app.menu("Close")
@@ -139,7 +139,7 @@ def test_members_of_a_container_open_alone_or_together(launch, cli, traces):
     row(app, "two.etl").double_click()
     show_info(app).find("label", count_of(cli, traces / "web10.etl"))
     row(app, "both.zip").double_click()
-    app.find("label", count_of(cli, traces / "older/both.zip"))
+    show_info(app).find("label", count_of(cli, traces / "older/both.zip"))
 
 
 def test_standard_input_opens(launch, cli, traces):

@@ -19,7 +19,7 @@ def test_it_opens_a_trace_and_each_view(launch, tmp_path):
     loaded = Path(f"/proc/{app.process.pid}/maps").read_text()
     assert f"{TOOLKIT}/lib/libgtk-4" in loaded and f"{TOOLKIT}/lib/libadwaita-1" in loaded
     app.find("frame", trace.name)
-    app.find("label", re.compile(r"^[\d,]+ events of \d+ types"))
+    app.open_view("Trace Info").find("label", re.compile(r"^[\d,]+ events of \d+ types"))
 
     titles = app.find(name="Traces").names("list item")
     assert {"Events", "Timeline", "SQL"} < set(titles)

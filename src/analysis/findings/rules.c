@@ -170,7 +170,7 @@ static void find_throttling(TlSearch *search)
         INTERVAL,
         THROTTLED
     };
-    static const char *const kinds[] = {"cpu.throttling"};
+    static const char *const kinds[] = {"cpu.quota"};
     static const TlFactMember members[] = {
         [QUOTA] = {"quota"}, [PERIOD] = {"period"}, [INTERVAL] = {"interval"}, [THROTTLED] = {"throttled"}};
     static const TlFactSet facts = TL_FACT_SET(kinds, members);
