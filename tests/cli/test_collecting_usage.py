@@ -76,4 +76,6 @@ def test_providers_lists_all_that_the_profiles_use(cli):
     assert cli.rows("query", "providers") == list(known.values())
     for path in (SOURCE / "data/profiles").glob("*.tlprofile"):
         for line in path.read_text().partition("[Providers]")[2].split("\n"):
-            assert line[:1] in ("", "#") or line.split("=")[1].split(":")[0] in known
+            name = line.partition("=")[2].split(":")[0]
+            # A tracepoint's system is in lower case. Which of those are listed depends on the kernel and on rights.
+            assert line[:1] in ("", "#") or name.islower() or name in known
