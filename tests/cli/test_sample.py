@@ -46,6 +46,12 @@ def test_it_is_small_and_has_a_slow_request_with_a_cause(cli):
     assert cli.rows("gc", SAMPLE) and any(thread["blocked_ms"] for thread in cli.rows("threads", SAMPLE))
 
 
+def test_it_shows_a_blame_chain(cli):
+    requests = {request["path"]: request for request in cli.rows("requests", SAMPLE)}
+    assert requests["/catalog"]["blocked_by"] == requests["/catalog/refresh"]["id"]
+    assert "GET /catalog/refresh" in requests["/catalog"]["verdict"]
+
+
 def test_every_path_is_made_up(text):
     paths = set(re.findall(r"/(?:srv|usr|root|home|tmp|var|opt|run|mnt|work|etc)/[!-~]*", text))
     assert "/srv/shop/webapp.dll" in paths

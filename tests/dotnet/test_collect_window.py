@@ -50,6 +50,7 @@ def test_start_watch_mark_stop_and_find_the_events(launch, cli, webapp, path):
     press(dialog, "Start Collection")
     dialog.find("push button", "Stop Collection")
     dialog.find(name="Lost Events: 0")
+    dialog.find(name=re.compile(r"^Estimated CPU Cost in the Target: [\d.]+%$"))
     press(dialog, "Mark")
     app.key("Escape")
 

@@ -18,9 +18,10 @@ def test_the_sample_opens_on_its_slow_request_and_is_not_among_the_recent(launch
     app.view("Requests").find("label", re.compile(r"ms in Lookup, which usually takes"))
     assert not app.find_all(name="Health Warning")
     assert app.find(name="Traces").names("list item")[1:] == [
-        "Overview",
-        "Trace Info", "Processes", "Threads", "Events", "Timeline", "CPU Stacks", "Thread Time Stacks", "Any Stacks",
-        "Requests", "GC", "Request Steps", "Calls", "Exceptions", "SQL"]
+        "Overview", "Trace Info", "Processes", "Threads", "Events", "Timeline", "CPU Stacks", "Thread Time Stacks",
+        "Async Stacks", "Any Stacks", "Requests", "GC", "Request Steps", "Calls", "Allocations", "Allocation Stacks",
+        "Exceptions", "Exception Stacks", "Spans", "Locks", "Lock Stacks", "JIT", "JIT Stacks", "Modules",
+        "Module Load Stacks", "SQL"]
     app.key("ctrl+shift+w")
     app.find("label", "Open a Trace")
     assert not app.find_all(name="Recently Opened")

@@ -18,12 +18,12 @@ static const TlTableColumn columns[] = {
     {"limit_bytes", N_("Limit in Bytes"), TL_CELL_COUNT, TRUE},
     {"circular", N_("Circular"), TL_CELL_BOOLEAN, TRUE},
     {"cpu_percent", N_("Collector's CPU %"), TL_CELL_REAL, TRUE},
-    {"target_cost_percent", N_("Estimated Cost in the Target, CPU %"), TL_CELL_REAL, TRUE},
     {"round", N_("Round"), TL_CELL_INTEGER, TRUE},
     {"output", N_("File"), TL_CELL_TEXT},
     {"reason", N_("Reason"), TL_CELL_TEXT, TRUE},
     {"warnings", N_("Warnings"), TL_CELL_LIST, TRUE},
     {"masked", N_("Masked Values"), TL_CELL_COUNT, TRUE},
+    {"target_cost_percent", N_("Estimated Cost in the Target, CPU %"), TL_CELL_REAL, TRUE},
 };
 
 static void add_session(TlTable *table, const TlSessionStatus *status)
@@ -45,12 +45,12 @@ static void add_session(TlTable *table, const TlSessionStatus *status)
                          tl_cell_count(status->size_limit),
                          tl_cell_boolean(status->circular),
                          tl_cell_real(round(status->cpu_percent * 10) / 10),
-                         tl_cell_real(round(status->target_cost_percent * 10) / 10),
                          tl_cell_integer(status->round),
                          tl_cell_text(output),
                          tl_cell_text(status->reason),
                          tl_cell_list((const char *const *)status->warnings),
                          tl_cell_count(status->n_masked),
+                         tl_cell_real(round(status->target_cost_percent * 10) / 10),
                      });
 }
 
