@@ -160,6 +160,23 @@ def test_a_call_counts_once_however_many_libraries_report_it(cli, service):
         ("outgoing_call", "http://stock:80/Stock/Get", 19, False), ("outgoing_call", "/Stock/Put", 4, False)]
 
 
+def test_a_verdict_continues_in_the_request_that_a_call_caused(cli, service):
+    with service("front") as web:
+        web.begin(0, 1, "/page", trace=9)
+        web.write("call", 1, (1, 1), "http", "stock", 80, "/x", parent=1)
+        web.span(1.5, 98.5, (1, 1), "System.Net.Http", "GET", 0xAB)
+        web.write("answer", 99, (1, 1), 200)
+        web.finish(100, 1, "/page")
+    front = service.path
+    with service("back") as web:
+        web.begin(2, 2, "/other", trace=9, parent=0xCD)
+        web.finish(3, 2, "/other")
+        web.begin(5, 3, "/caused", trace=9, parent=0xAB)
+        web.finish(95, 3, "/caused")
+    verdict = cli.rows("requests", front, service.path)[0]["verdict"]
+    assert "GET /caused" in verdict and "/other" not in verdict
+
+
 def test_a_database_span_outside_requests_is_a_call(cli, service):
     with service() as web:
         web.span(40, 60, None, "MySqlConnector", "Execute", 2, tags={"db.statement": "select 2"})

@@ -26,7 +26,7 @@ struct _TlRequestPane {
     GtkLabel *facts;
     GtkPaned *panes;
     GtkLabel *sentence;
-    GtkLabel *advice;
+    GtkWidget *blocker;
     GtkGrid *split;
     GtkWidget *waiting;
     GtkLabel *frames;
@@ -219,7 +219,7 @@ static void show_outline(gpointer owner, gpointer result, gpointer input)
                                                      : gtk_widget_remove_css_class)(GTK_WIDGET(self->title), "error");
     set_line(self->facts, outline->facts);
     set_line(self->sentence, outline->sentence);
-    set_line(self->advice, outline->advice);
+    gtk_widget_set_visible(self->blocker, outline->blocked_by != 0);
     show_split(self);
     show_frames(self->thrown, self->throw_frames, outline->throw_stack);
     show_frames(self->waiting, self->frames, outline->stack);
@@ -302,6 +302,11 @@ void tl_request_pane_lead(TlRequestPane *self, const char *id, gboolean of_bar)
     if (question.row.step)
         question.step = *question.row.step;
     tl_job_start(self, &lead_job, _("Finding its events…"), g_memdup2(&question, sizeof question));
+}
+
+guint32 tl_request_pane_get_blocker(TlRequestPane *self, const TlTrace *trace)
+{
+    return self->outline && self->outline->trace == trace ? self->outline->blocked_by : 0;
 }
 
 void tl_request_pane_toggle_all_steps(TlRequestPane *self)
@@ -399,8 +404,8 @@ static void tl_request_pane_class_init(TlRequestPaneClass *klass)
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, facts);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, panes);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, sentence);
-    gtk_widget_class_bind_template_child(widget_class, TlRequestPane, advice);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, split);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestPane, blocker);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, waiting);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, frames);
     gtk_widget_class_bind_template_child(widget_class, TlRequestPane, thrown);

@@ -56,6 +56,7 @@ typedef struct {
     TlRequestColumn sort;
     gboolean descending;
     TlRequestOverview *overview;
+    char *advice;
 } Update;
 
 static void clear_update(gpointer data)
@@ -65,6 +66,7 @@ static void clear_update(gpointer data)
     g_clear_pointer(&update->overview, tl_request_overview_free);
     tl_requests_view_clear_query(&update->query);
     g_free(update->path);
+    g_free(update->advice);
 }
 
 const TlRequestOverview *tl_requests_view_get_overview(TlRequestsView *self)
@@ -94,6 +96,7 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
     if (!requests)
         return FALSE;
     update->query.path = tl_requests_find_path(requests, update->path);
+    update->advice = tl_requests_dup_advice(base->trace, task);
     update->overview = tl_request_overview_new(base->trace, &update->query, task, error);
     return update->overview &&
            tl_requests_sort(base->trace, update->overview->numbers, update->sort, update->descending, task, error);
@@ -127,6 +130,8 @@ static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
     gtk_widget_remove_css_class(GTK_WIDGET(self->search), "error");
     tl_widget_remove_children(self->figures);
     tl_request_overview_tell_figures(overview, tl_figures_add, self->figures);
+    gtk_label_set_text(self->advice, ((Update *)update)->advice ? ((Update *)update)->advice : "");
+    gtk_widget_set_visible(GTK_WIDGET(self->advice), ((Update *)update)->advice != NULL);
     tl_scatter_set_chart(self->scatter, g_steal_pointer(&overview->chart));
     if (!self->groups[TL_REQUESTS_BY_MACHINE] && tl_requests_get_n_machines(overview->requests) > 1)
         tl_requests_view_add_groups(self, TL_REQUESTS_BY_MACHINE);

@@ -180,6 +180,11 @@ static void on_action(GtkWidget *widget, const char *action, GVariant *parameter
         tl_requests_view_narrow(self, self->chosen, TL_REQUESTS_BY_ROUTE);
     } else if (g_str_equal(name, "show") || g_str_equal(name, "show-bar")) {
         tl_request_pane_lead(self->pane, word, g_str_equal(name, "show-bar"));
+    } else if (g_str_equal(name, "show-blocker") && self->chosen != 0) {
+        guint32 blocker = tl_request_pane_get_blocker(self->pane, tl_requests_view_get_overview(self)->trace);
+
+        if (blocker != 0)
+            tl_requests_view_reveal(self, blocker);
     } else if (g_str_equal(name, "enlarge")) {
         set_enlarged(self, self->chosen != 0 && gtk_widget_get_visible(GTK_WIDGET(self->inner)));
     } else if (g_str_equal(name, "all-steps")) {
@@ -226,7 +231,7 @@ static void tl_requests_view_class_init(TlRequestsViewClass *klass)
         {"requests.clear", "s"}, {"requests.page", "s"},    {"requests.find"},          {"requests.only-failed"},
         {"requests.only-url"},   {"requests.show", "s"},    {"requests.show-bar", "s"}, {"requests.enlarge"},
         {"requests.all-steps"},  {"requests.copy-verdict"}, {"requests.export"},        {"requests.export-report"},
-        {"requests.only-route"},
+        {"requests.only-route"}, {"requests.show-blocker"},
     };
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
 
@@ -242,6 +247,7 @@ static void tl_requests_view_class_init(TlRequestsViewClass *klass)
     gtk_widget_class_bind_template_child(widget_class, TlRequestsView, figures);
     gtk_widget_class_bind_template_child(widget_class, TlRequestsView, chart_place);
     gtk_widget_class_bind_template_child(widget_class, TlRequestsView, chips);
+    gtk_widget_class_bind_template_child(widget_class, TlRequestsView, advice);
     gtk_widget_class_bind_template_child(widget_class, TlRequestsView, pages);
     gtk_widget_class_bind_template_child(widget_class, TlRequestsView, search);
     gtk_widget_class_bind_template_child(widget_class, TlRequestsView, only_failed);
@@ -306,6 +312,7 @@ static const TlShortcut shortcuts[] = {
     {N_("Slow against typical"), "<Control>7", "requests.page::contrast"},
     {N_("Enlarge the request, or go back"), "F2", "requests.enlarge"},
     {N_("Show all steps, or the longest"), "<Alt>a", "requests.all-steps"},
+    {N_("Show the Blocking Request"), "<Alt>b", "requests.show-blocker"},
     {N_("Copy Verdict"), "<Alt>v", "requests.copy-verdict"},
     {N_("Open the events of the bar or request"), "<Alt>e", "requests.show-bar::events"},
     {N_("Show it on the timeline"), "<Alt>l", "requests.show-bar::timeline"},

@@ -2,6 +2,7 @@
 
 #include "analysis/registry.h"
 #include "app/job.h"
+#include "app/view-list.h"
 #include "app/widgets/dialogs.h"
 #include "import/open.h"
 #include "symbols/unwind/unwinder.h"
@@ -46,7 +47,7 @@ static Opening *new_opening(TlLibrary *self, TlNode *node, const char *view, gbo
         .paths = g_strdupv(node->paths),
         .member = g_strdup(node->member),
         .schemas = schemas ? tl_schemas_ref(schemas) : NULL,
-        .view = g_strdup(view ? view : "overview"),
+        .view = g_strdup(view),
         .live = live,
     };
     g_set_weak_pointer(&opening->node, node);
@@ -142,6 +143,14 @@ static void apply_newer_schemas(TlNode *node, const Opening *opening)
         tl_document_set_schemas(node->document, schemas);
 }
 
+/* If a rule stopped the collection, app/collect/stop-moment.c then shows the event that it fired on. */
+static const char *choose_first_view(TlTrace *trace)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    const char *profile = catalog->sources->len > 0 ? tl_catalog_get_property(catalog, 0, "Profile") : NULL;
+    return g_strcmp0(profile, "Web") == 0 && tl_view_is_offered("requests", trace) ? "requests" : "overview";
+}
+
 static void add_document(TlNode *node, TlTrace *trace, const Opening *opening)
 {
     TlLibrary *self = opening->library;
@@ -153,7 +162,7 @@ static void add_document(TlNode *node, TlTrace *trace, const Opening *opening)
     tl_node_update_views(node);
     tl_tree_set_expanded(self->tree, node, TRUE);
     g_signal_emit(self, signals[OPENED], 0, node);
-    tl_document_show_view(node->document, opening->view, NULL);
+    tl_document_show_view(node->document, opening->view ? opening->view : choose_first_view(trace), NULL);
 }
 
 static void remove_document(TlLibrary *self, TlNode *node)
@@ -222,7 +231,8 @@ void tl_library_open(TlLibrary *self, TlNode *node, const char *view, gboolean l
         if (live)
             tl_document_set_live(node->document, TRUE);
         tl_tree_set_expanded(self->tree, node, TRUE);
-        tl_document_show_view(node->document, view ? view : "overview", NULL);
+        tl_document_show_view(node->document, view ? view : choose_first_view(tl_document_get_trace(node->document)),
+                              NULL);
     } else if (!node->opening) {
         g_autofree char *label = g_strdup_printf(_("Opening %s…"), node->title);
         node->opening = TRUE;
