@@ -178,6 +178,9 @@ static const char *describe_usual(TlVerdictWriter *writer, const char *clause, g
     gint64 usual = writer->waterfall->request->usual;
     if (usual == TL_NO_TIME)
         return clause;
+    const char *route = tl_requests_get_route(writer->requests, writer->waterfall->request->route)->text;
+    if (usual == 0 && route != NULL && strchr(route, '{') != NULL)
+        return FORMAT(writer, _("%s, where this route usually spends no time"), clause);
     if (usual == 0)
         return FORMAT(writer, _("%s, where this URL usually spends no time"), clause);
     return FORMAT(writer, count == 1 ? _("%s, which usually takes %s ms") : _("%s, which usually take %s ms in all"),

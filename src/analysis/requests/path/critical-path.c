@@ -258,11 +258,9 @@ static const char *find_client_wait(const TlOpenRequest *open, const TlWakeup *w
     roles |= wakeup->relay != 0 ? 1U << wakeup->relay_role : 0;
     if (roles & 1U << TL_METHOD_SERVER_WRITE)
         return TL_CLIENT_READS;
-    const TlWakeup *first = &tl_open_request_get_run(open, 1)->wakeup;
-    gboolean is_same_connection =
-        wakeup->socket != 0 && open->client_socket != 0
-            ? wakeup->socket == open->client_socket
-            : wakeup->relay != 0 && wakeup->relay == open->connection_reader && first->kind != TL_WAKEUP_TIMER;
+    gboolean is_same_connection = wakeup->socket != 0 && open->client_socket != 0
+                                      ? wakeup->socket == open->client_socket
+                                      : wakeup->relay != 0 && wakeup->relay == open->connection_reader;
     return roles & 1U << TL_METHOD_SERVER_READ || is_same_connection ? TL_CLIENT_SENDS : NULL;
 }
 

@@ -44,6 +44,7 @@ typedef struct {
     gint64 ready;      /* the data arrived, or the timer was due; or else the same as `enqueued` */
     gint64 enqueued;   /* for the first time */
     gint64 dequeued;   /* for the last time */
+    gint64 first_wait; /* how long it was in the queue the first time, or 0 */
     gint64 free_since; /* the thread that dequeued it had finished its earlier work */
     guint32 enqueuer;  /* the threads of `enqueued` and `dequeued` */
     guint32 dequeuer;

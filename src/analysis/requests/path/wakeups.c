@@ -113,10 +113,13 @@ void tl_builder_on_enqueue(TlBuilder *builder)
     if (wakeup.enqueued == TL_NO_TIME || wakeup.kind == TL_WAKEUP_CODE || thread->has_served) {
         wakeup.ready = wakeup.enqueued = event->time;
         wakeup.enqueuer = event->thread;
+        wakeup.first_wait = 0;
     }
-    /* The item that serves sockets enqueues itself again, for the sockets that it has not come to yet. */
+    /* The item that serves sockets enqueues itself again, for the sockets that it has not come to yet. Just after a
+     * long wait, those are the ones that became ready during that wait. */
     if (key == thread->work_item && wakeup.kind == TL_WAKEUP_SOCKET) {
-        wakeup.ready = event->time;
+        gint64 since_first_wait = event->time - wakeup.enqueued - wakeup.first_wait;
+        wakeup.ready = since_first_wait < wakeup.first_wait / 10 ? wakeup.enqueued : event->time;
         wakeup.socket = wakeup.relay = 0;
         wakeup.peer[0] = '\0';
     }
@@ -148,6 +151,8 @@ void tl_builder_on_dequeue(TlBuilder *builder)
     TlPair *pair = tl_pairer_get_youngest(builder->work_items, thread->work_item);
     if (pair != NULL) {
         thread->wakeup = *(TlWakeup *)tl_pair_get_data(pair);
+        if (thread->wakeup.first_wait == 0)
+            thread->wakeup.first_wait = builder->event->time - thread->wakeup.enqueued;
         tl_pairer_abandon(builder->work_items, pair);
     }
     thread->wakeup.dequeued = builder->event->time;
