@@ -243,3 +243,21 @@ def test_iis_waits_for_its_client(cli, tmp_path):
         web.end(430, 1)
     [row] = cli.rows("requests", tmp_path / "iis.etl")
     assert row["cause"] == "client" and "400 of 420 ms waiting for its client to read the response" in row["verdict"]
+
+
+@pytest.mark.parametrize("throttled_ms, split", [(80, {"cpu": 40, "throttled": 80}), (0, {"cpu": 40, "cpu_wait": 80})])
+def test_a_wait_for_a_cpu_is_throttling_if_the_cgroup_counted_it(cli, tmp_path, throttled_ms, split):
+    with EtlWriter(tmp_path / "quota.etl") as etl:
+        web = Iis(etl)
+        proc = etl.event_source("proc", {"CpuQuota": "quota_ns:Int32 period_ns:Int32 interval_ns:Int32 "
+                                                     "throttled_ns:Int32"})
+        proc.manifest(1, pid=100, tid=102)
+        etl.switch(5, 0, 101)
+        web.start(10, 1, "/a")
+        etl.switch(30, 101, 0, old_state=1)
+        etl.switch(110, 0, 101)
+        web.end(130, 1)
+        proc.write(140, "CpuQuota", 20 * 10**6, 100 * 10**6, 50 * 10**6, throttled_ms * 10**6, pid=100, tid=102)
+        etl.switch(150, 101, 0)
+    [row] = cli.rows("requests", tmp_path / "quota.etl")
+    assert shares(row) == split and ("20 ms in every 100 ms" in row["verdict"]) == bool(throttled_ms)

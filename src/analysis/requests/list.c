@@ -38,7 +38,6 @@ static const TlTableColumn all_columns[TL_N_REQUEST_COLUMNS] = {
     {"failed_in", N_("Failed In"), TL_CELL_TEXT, .hidden = TRUE},
     {"exception", N_("Exception"), TL_CELL_TEXT, .hidden = TRUE},
     {"advice", N_("Advice"), TL_CELL_TEXT, .hidden = TRUE},
-    {"blocked_by", N_("Blocked By"), TL_CELL_INTEGER, .hidden = TRUE},
     {"layers", N_("Layers"), TL_CELL_LIST, .hidden = TRUE},
     {"fired_rule", N_("Fired the Stop Rule"), TL_CELL_BOOLEAN, .hidden = TRUE},
     {"at_least_ms", N_("At Least MSec"), TL_CELL_MS, .hidden = TRUE},
@@ -52,6 +51,7 @@ static const TlTableColumn all_columns[TL_N_REQUEST_COLUMNS] = {
     {"status_meaning", N_("Meaning of the Status"), TL_CELL_TEXT, .hidden = TRUE},
     {"failure", N_("Failure"), TL_CELL_TEXT, .hidden = TRUE},
     {"throw_stack", N_("Throw Stack"), TL_CELL_LIST, .hidden = TRUE},
+    {"blocked_by", N_("Blocked By"), TL_CELL_INTEGER, .hidden = TRUE},
 };
 
 void tl_requests_get_columns(const TlRequests *requests, TlTableColumn columns[TL_N_REQUEST_COLUMNS])
@@ -227,8 +227,9 @@ TlRowSource *tl_requests_new_source(TlTrace *trace, const GArray *numbers)
         .get_cell = get_cell,
         .get_id = get_number,
         .free = g_free,
-        .costly = ((2ULL << TL_REQUEST_COLUMN_LAYERS) - (1ULL << TL_REQUEST_COLUMN_VERDICT)) |
-                  1ULL << TL_REQUEST_COLUMN_THROW_STACK,
+        .costly = (((2ULL << TL_REQUEST_COLUMN_LAYERS) - (1ULL << TL_REQUEST_COLUMN_VERDICT)) |
+                   1ULL << TL_REQUEST_COLUMN_THROW_STACK) |
+                  1ULL << TL_REQUEST_COLUMN_BLOCKED_BY,
         .new_reader = new_reader,
         .read_row = read_verdict,
         .free_reader = free_reader,

@@ -20,8 +20,8 @@ static const TlTableColumn columns[] = {
     {"failed", N_("Failed"), TL_CELL_BOOLEAN, .hidden = TRUE},
     {"pid", N_("Process ID"), TL_CELL_INTEGER, .hidden = TRUE},
     {"tid", N_("Thread ID"), TL_CELL_INTEGER},
-    {"critical", N_("Critical Path"), TL_CELL_BOOLEAN},
     {"text", N_("Text"), TL_CELL_TEXT, .role = TL_COLUMN_KEY},
+    {"critical", N_("Critical Path"), TL_CELL_BOOLEAN},
 };
 
 typedef struct {
@@ -106,8 +106,8 @@ static const TlCell *read_step(gconstpointer data, gpointer own_reader, guint64 
             : tl_cell_null(),
         tl_cell_id(tl_catalog_get_process_of(catalog, step->start_thread)->pid),
         tl_cell_id(tl_catalog_get_thread(catalog, step->start_thread)->tid),
-        tl_waterfall_knows_path(waterfall, step) ? tl_cell_boolean(!(step->flags & TL_STEP_OFF_PATH)) : tl_cell_null(),
         tl_cell_text(step->text),
+        tl_waterfall_knows_path(waterfall, step) ? tl_cell_boolean(!(step->flags & TL_STEP_OFF_PATH)) : tl_cell_null(),
     };
     return memcpy(reader->cells, cells, sizeof cells);
 }

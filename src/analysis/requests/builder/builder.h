@@ -417,8 +417,8 @@ TlStretch tl_wakeup_get_pool_wait(const TlWakeup *wakeup, gint64 since);
 
 /* Appends the TlMethodNames of a task and of those that await it. The second gives a bit for the TlMethodRole of each,
  * up to the first method that is the app's. */
-void tl_builder_list_awaiters(const TlBuilder *builder, const TlOpenRequest *open, guint32 task, GArray *methods);
-guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlOpenRequest *open, guint32 task);
+void tl_builder_list_awaiters(const TlBuilder *builder, const TlOpenRequest *open, guint32 number, GArray *methods);
+guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlOpenRequest *open, guint32 number);
 
 /* split.c */
 

@@ -1,5 +1,6 @@
 #include "analysis/requests/path/methods.h"
 
+#include "analysis/stacks/code/own-code.h"
 #include "model/value-text.h"
 #include "symbols/code-map.h"
 
@@ -33,43 +34,6 @@ static const struct {
     {"MongoDB.Driver.Core.ConnectionPools.", NULL, TL_METHOD_CONNECTION_POOL},
 };
 
-/* .NET itself, the code that it generates, and widely used libraries. */
-static const char *const libraries[] = {
-    "System.",
-    "Microsoft.",
-    "Interop",
-    "Internal.",
-    "dynamicClass",
-    "ILStubClass",
-    "DomainBoundILStubClass",
-    "DomainNeutralILStubClass",
-    "Amazon.",
-    "AutoMapper.",
-    "Azure.",
-    "Confluent.",
-    "Dapper.",
-    "FluentValidation.",
-    "Google.",
-    "Grpc.",
-    "MassTransit.",
-    "MediatR.",
-    "MongoDB.",
-    "MySql.",
-    "MySqlConnector.",
-    "Newtonsoft.",
-    "NLog.",
-    "Npgsql.",
-    "OpenTelemetry.",
-    "Oracle.",
-    "Pipelines.Sockets.",
-    "Polly.",
-    "RabbitMQ.",
-    "Refit.",
-    "Serilog.",
-    "StackExchange.",
-    "Yarp.",
-};
-
 /* ASP.NET Core finds a middleware class by the name of this method. */
 static gboolean is_middleware_name(const char *name)
 {
@@ -91,9 +55,8 @@ TlMethodRole tl_method_find_role(const char *function)
         if (g_str_has_prefix(function, known_methods[i].prefix) &&
             (known_methods[i].part == NULL || g_strstr_len(function, length, known_methods[i].part) != NULL))
             return known_methods[i].role;
-    for (guint i = 0; i < G_N_ELEMENTS(libraries); i++)
-        if (g_str_has_prefix(function, libraries[i]))
-            return TL_METHOD_LIBRARY;
+    if (tl_method_is_framework(NULL, function))
+        return TL_METHOD_LIBRARY;
     g_autofree char *name = tl_method_dup_name(function);
     return is_middleware_name(name) || takes_next_middleware(function) ? TL_METHOD_MIDDLEWARE : TL_METHOD_APP;
 }

@@ -41,12 +41,12 @@ typedef struct {
     char peer[TL_PEER_SIZE]; /* its address and port, or empty */
 
     /* The way through the pool's queue, which may be taken several times in a row. Each is TL_NO_TIME if not known. */
-    gint64 ready;      /* the data arrived, or the timer was due; or else the same as `enqueued` */
-    gint64 enqueued;   /* for the first time */
-    gint64 dequeued;   /* for the last time */
-    gint64 first_wait; /* how long it was in the queue the first time, or 0 */
-    gint64 free_since; /* the thread that dequeued it had finished its earlier work */
-    guint32 enqueuer;  /* the threads of `enqueued` and `dequeued` */
+    gint64 ready;        /* the data arrived, or the timer was due; or else the same as `enqueued` */
+    gint64 enqueued;     /* for the first time */
+    gint64 dequeued;     /* for the last time */
+    TlStretch long_wait; /* the last of those waits, or a longer one that ended just before */
+    gint64 free_since;   /* the thread that dequeued it had finished its earlier work */
+    guint32 enqueuer;    /* the threads of `enqueued` and `dequeued` */
     guint32 dequeuer;
 } TlWakeup;
 

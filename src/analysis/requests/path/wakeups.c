@@ -109,17 +109,20 @@ void tl_builder_on_enqueue(TlBuilder *builder)
     tl_builder_note_ability(builder, &builder->processes[builder->origin.process].has_queue_events);
     TlWakeup wakeup = tl_builder_get_wakeup(builder);
     guint64 key = get_key(builder, TL_FACT_POOL_ENQUEUE);
+    /* One work item serves many sockets. Just after a long wait, those are the ones that became ready during it. */
+    TlStretch wait = wakeup.long_wait;
+    gboolean ends_long_wait = wakeup.kind == TL_WAKEUP_SOCKET && wait.end > wait.start &&
+                              event->time - wait.end < (wait.end - wait.start) / 10;
+    if (!ends_long_wait)
+        wakeup.long_wait = (TlStretch){0};
     /* If a work item only passes its reason on, the wait for the next one is a part of the same delay. */
-    if (wakeup.enqueued == TL_NO_TIME || wakeup.kind == TL_WAKEUP_CODE || thread->has_served) {
+    if (wakeup.enqueued == TL_NO_TIME || wakeup.kind == TL_WAKEUP_CODE || (thread->has_served && !ends_long_wait)) {
         wakeup.ready = wakeup.enqueued = event->time;
         wakeup.enqueuer = event->thread;
-        wakeup.first_wait = 0;
     }
-    /* The item that serves sockets enqueues itself again, for the sockets that it has not come to yet. Just after a
-     * long wait, those are the ones that became ready during that wait. */
+    /* The item that serves sockets enqueues itself again, for the sockets that it has not come to yet. */
     if (key == thread->work_item && wakeup.kind == TL_WAKEUP_SOCKET) {
-        gint64 since_first_wait = event->time - wakeup.enqueued - wakeup.first_wait;
-        wakeup.ready = since_first_wait < wakeup.first_wait / 10 ? wakeup.enqueued : event->time;
+        wakeup.ready = ends_long_wait ? wait.start : event->time;
         wakeup.socket = wakeup.relay = 0;
         wakeup.peer[0] = '\0';
     }
@@ -151,8 +154,9 @@ void tl_builder_on_dequeue(TlBuilder *builder)
     TlPair *pair = tl_pairer_get_youngest(builder->work_items, thread->work_item);
     if (pair != NULL) {
         thread->wakeup = *(TlWakeup *)tl_pair_get_data(pair);
-        if (thread->wakeup.first_wait == 0)
-            thread->wakeup.first_wait = builder->event->time - thread->wakeup.enqueued;
+        TlStretch *longest = &thread->wakeup.long_wait;
+        if (builder->event->time - pair->start.time > longest->end - longest->start)
+            *longest = (TlStretch){pair->start.time, builder->event->time};
         tl_pairer_abandon(builder->work_items, pair);
     }
     thread->wakeup.dequeued = builder->event->time;
