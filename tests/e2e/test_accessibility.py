@@ -30,7 +30,7 @@ def check_names(root):
 
 def test_every_control_of_every_view_and_dialog_has_a_name(launch):
     app = launch(SOURCE / "data/sample/sample.tlark", size=(1024, 600))
-    app.view("Overview")
+    app.view("Requests")
     check_names(app.window)
     for title in app.find(name="Traces").names("list item")[1:]:
         view = app.open_view(title)
