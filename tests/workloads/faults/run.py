@@ -35,7 +35,10 @@ def throttled(pid):
     cgroup = root / f"tracelark-test-{os.getpid()}"
     cgroup.mkdir()
     try:
-        (cgroup / ("cpu.cfs_quota_us" if root == version_1 else "cpu.max")).write_text("20000")
+        # With a high weight it is the quota that holds the process back, and not other programs.
+        quota, weight = ("cpu.cfs_quota_us", "cpu.shares") if root == version_1 else ("cpu.max", "cpu.weight")
+        (cgroup / quota).write_text("20000")
+        (cgroup / weight).write_text("10000")
         (cgroup / "cgroup.procs").write_text(str(pid))
         yield
     finally:
