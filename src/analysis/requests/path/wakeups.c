@@ -102,6 +102,12 @@ static guint64 get_key(TlBuilder *builder, TlRequestFact kind)
     return tl_pair_key_add(tl_builder_get_key(builder, TL_MEMBER_KEY), kind);
 }
 
+/* Whether the time since a wait is short, compared with that wait. */
+static gboolean is_just_after(TlStretch wait, gint64 time)
+{
+    return wait.end > wait.start && time - wait.end < (wait.end - wait.start) / 10;
+}
+
 void tl_builder_on_enqueue(TlBuilder *builder)
 {
     const TlEvent *event = builder->event;
@@ -111,10 +117,7 @@ void tl_builder_on_enqueue(TlBuilder *builder)
     guint64 key = get_key(builder, TL_FACT_POOL_ENQUEUE);
     /* One work item serves many sockets. Just after a long wait, those are the ones that became ready during it. */
     TlStretch wait = wakeup.long_wait;
-    gboolean ends_long_wait = wakeup.kind == TL_WAKEUP_SOCKET && wait.end > wait.start &&
-                              event->time - wait.end < (wait.end - wait.start) / 10;
-    if (!ends_long_wait)
-        wakeup.long_wait = (TlStretch){0};
+    gboolean ends_long_wait = wakeup.kind == TL_WAKEUP_SOCKET && is_just_after(wait, event->time);
     /* If a work item only passes its reason on, the wait for the next one is a part of the same delay. */
     if (wakeup.enqueued == TL_NO_TIME || wakeup.kind == TL_WAKEUP_CODE || (thread->has_served && !ends_long_wait)) {
         wakeup.ready = wakeup.enqueued = event->time;
@@ -154,9 +157,8 @@ void tl_builder_on_dequeue(TlBuilder *builder)
     TlPair *pair = tl_pairer_get_youngest(builder->work_items, thread->work_item);
     if (pair != NULL) {
         thread->wakeup = *(TlWakeup *)tl_pair_get_data(pair);
-        TlStretch *longest = &thread->wakeup.long_wait;
-        if (builder->event->time - pair->start.time > longest->end - longest->start)
-            *longest = (TlStretch){pair->start.time, builder->event->time};
+        if (!is_just_after(thread->wakeup.long_wait, builder->event->time))
+            thread->wakeup.long_wait = (TlStretch){pair->start.time, builder->event->time};
         tl_pairer_abandon(builder->work_items, pair);
     }
     thread->wakeup.dequeued = builder->event->time;
