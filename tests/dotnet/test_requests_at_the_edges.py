@@ -35,8 +35,8 @@ def test_the_request_that_fired_the_rule_is_first_and_still_awaits(cli, tmp_path
             finish(collector)
     first, *others = cli.rows("requests", out, "--sort=-duration_ms")
     assert first["start_ms"] == pytest.approx(stop_event(cli, out)["fields"]["start_ms"], abs=1e-3)
-    assert pick([first], "path", "fired_rule", "missing", "cause") == [("/delay", True, "end", "unexplained")]
-    assert first["seen_ms"] >= 1500 and "its longest await was in" in first["verdict"]
+    assert pick([first], "path", "fired_rule", "missing", "cause") == [("/delay", True, "end", "timer")]
+    assert first["seen_ms"] >= 1500 and "awaiting a timer" in first["verdict"]
     assert pick(others, "fired_rule") == [(False,)] * 2
     cli.run("report", out, "-o", tmp_path / "report.html")
     details = (tmp_path / "report.html").read_text().split("<details")
