@@ -23,7 +23,7 @@ typedef struct {
     TlTracker *tracker; /* ids are those of the collector's pid namespace */
     guint32 source;     /* the collection's index in the catalog; its `start` is 0 */
     guint64 origin;     /* what the collector's CLOCK_MONOTONIC read at time 0, in nanoseconds */
-    TlTarget *target;
+    TlCollectTarget *target;
     TlAccess *access;
     gboolean providers_only; /* nothing is recorded of a process but its providers' events, and what names them */
 

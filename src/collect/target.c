@@ -19,7 +19,7 @@
 #define FIRST_LISTINGS 20
 #define MAX_DEPTH 256 /* of processes or cgroups below one another */
 
-struct TlTarget {
+struct TlCollectTarget {
     TlTargetKind kind;
     char *description;
     TlHeldCommand *command;
@@ -35,9 +35,9 @@ struct TlTarget {
     guint64 n_listings;
 };
 
-static TlTarget *target_new(TlTargetKind kind, char *description)
+static TlCollectTarget *target_new(TlTargetKind kind, char *description)
 {
-    TlTarget *target = g_new0(TlTarget, 1);
+    TlCollectTarget *target = g_new0(TlCollectTarget, 1);
     target->kind = kind;
     target->description = g_utf8_make_valid(description, -1);
     target->cgroup_fd = -1;
@@ -47,17 +47,17 @@ static TlTarget *target_new(TlTargetKind kind, char *description)
     return target;
 }
 
-static void add_member(TlTarget *target, pid_t pid, const TlProcStat *stat)
+static void add_member(TlCollectTarget *target, pid_t pid, const TlProcStat *stat)
 {
     g_hash_table_insert(target->members, GINT_TO_POINTER(pid), g_memdup2(&stat->start_ns, sizeof stat->start_ns));
 }
 
-TlTarget *tl_target_new_pids(const pid_t *pids, guint n_pids, GError **error)
+TlCollectTarget *tl_target_new_pids(const pid_t *pids, guint n_pids, GError **error)
 {
     GString *description = g_string_new("pid");
     for (guint i = 0; i < n_pids; i++)
         g_string_append_printf(description, "%s %d", i > 0 ? "," : "", pids[i]);
-    g_autoptr(TlTarget) target = target_new(TL_TARGET_PIDS, g_string_free(description, FALSE));
+    g_autoptr(TlCollectTarget) target = target_new(TL_TARGET_PIDS, g_string_free(description, FALSE));
     for (guint i = 0; i < n_pids; i++) {
         TlProcStat stat;
         pid_t process = tl_procfs_read_process_of(pids[i]);
@@ -74,12 +74,12 @@ TlTarget *tl_target_new_pids(const pid_t *pids, guint n_pids, GError **error)
     return g_steal_pointer(&target);
 }
 
-TlTarget *tl_target_new_command(const char *const *argv, gboolean detaches, GError **error)
+TlCollectTarget *tl_target_new_command(const char *const *argv, gboolean detaches, GError **error)
 {
     TlHeldCommand *command = tl_held_command_new(argv, detaches, error);
     if (command == NULL)
         return NULL;
-    TlTarget *target = target_new(TL_TARGET_COMMAND, tl_procfs_join_arguments(argv));
+    TlCollectTarget *target = target_new(TL_TARGET_COMMAND, tl_procfs_join_arguments(argv));
     target->command = command;
     tl_target_add_descendant(target, tl_held_command_get_pid(command));
     return target;
@@ -124,7 +124,7 @@ static int find_cgroup(const char *path)
     return fd;
 }
 
-TlTarget *tl_target_new_cgroup(const char *path, GError **error)
+TlCollectTarget *tl_target_new_cgroup(const char *path, GError **error)
 {
     int fd = open_cgroup(path);
     if (fd < 0 && path[0] != '\0')
@@ -133,18 +133,18 @@ TlTarget *tl_target_new_cgroup(const char *path, GError **error)
         tl_fail(error, TL_ERROR_IO, _("There is no cgroup %s"), path);
         return NULL;
     }
-    TlTarget *target = target_new(TL_TARGET_CGROUP, g_strdup(path));
+    TlCollectTarget *target = target_new(TL_TARGET_CGROUP, g_strdup(path));
     target->cgroup_fd = fd;
     return target;
 }
 
-TlTarget *tl_target_new_machine(gboolean providers_only)
+TlCollectTarget *tl_target_new_machine(gboolean providers_only)
 {
     return target_new(TL_TARGET_MACHINE,
                       g_strdup(providers_only ? _("the providers in every process") : _("whole machine")));
 }
 
-void tl_target_free(TlTarget *target)
+void tl_target_free(TlCollectTarget *target)
 {
     g_clear_pointer(&target->command, tl_held_command_free);
     g_clear_pointer(&target->listing, g_array_unref);
@@ -156,49 +156,49 @@ void tl_target_free(TlTarget *target)
     g_free(target);
 }
 
-TlTargetKind tl_target_get_kind(const TlTarget *target)
+TlTargetKind tl_target_get_kind(const TlCollectTarget *target)
 {
     return target->kind;
 }
 
-const char *tl_target_get_description(const TlTarget *target)
+const char *tl_target_get_description(const TlCollectTarget *target)
 {
     return target->description;
 }
 
-int tl_target_get_cgroup_fd(const TlTarget *target)
+int tl_target_get_cgroup_fd(const TlCollectTarget *target)
 {
     return target->cgroup_fd;
 }
 
-pid_t tl_target_get_command_pid(const TlTarget *target)
+pid_t tl_target_get_command_pid(const TlCollectTarget *target)
 {
     return target->command != NULL ? tl_held_command_get_pid(target->command) : -1;
 }
 
-gboolean tl_target_is_held(const TlTarget *target)
+gboolean tl_target_is_held(const TlCollectTarget *target)
 {
     return target->command != NULL && tl_held_command_is_held(target->command);
 }
 
-void tl_target_setenv(TlTarget *target, const char *name, const char *value)
+void tl_target_setenv(TlCollectTarget *target, const char *name, const char *value)
 {
     g_assert(tl_target_is_held(target));
     tl_held_command_setenv(target->command, name, value);
 }
 
-gboolean tl_target_release(TlTarget *target, GError **error)
+gboolean tl_target_release(TlCollectTarget *target, GError **error)
 {
     return !tl_target_is_held(target) || tl_held_command_release(target->command, error);
 }
 
-static gboolean is_tree(const TlTarget *target)
+static gboolean is_tree(const TlCollectTarget *target)
 {
     return target->kind == TL_TARGET_PIDS || target->kind == TL_TARGET_COMMAND;
 }
 
 /* Follows parents up to a known member, but not past the collector, which a recorded shell may have started. */
-static gboolean descends(TlTarget *target, pid_t pid, guint depth)
+static gboolean descends(TlCollectTarget *target, pid_t pid, guint depth)
 {
     TlProcStat stat;
     if (pid <= 0 || pid == getpid() || depth > MAX_DEPTH || !tl_procfs_read_stat(pid, -1, &stat))
@@ -217,7 +217,7 @@ static gboolean has_left(gpointer pid, gpointer start, gpointer listing)
     return !g_array_binary_search(listing, &(pid_t){GPOINTER_TO_INT(pid)}, tl_pid_compare, NULL);
 }
 
-static GArray *list_tree(TlTarget *target)
+static GArray *list_tree(TlCollectTarget *target)
 {
     g_autoptr(GArray) all = tl_procfs_list_processes();
     GArray *listing = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -259,7 +259,7 @@ static void list_cgroup(int parent, const char *name, guint depth, GArray *listi
     closedir(folder);
 }
 
-static void refresh(TlTarget *target)
+static void refresh(TlCollectTarget *target)
 {
     gint64 began = g_get_monotonic_time();
     g_clear_pointer(&target->listing, g_array_unref);
@@ -282,14 +282,14 @@ static void refresh(TlTarget *target)
     target->listing_life = CLAMP(earned, LISTING_LIFE_US, LONGEST_LISTING_LIFE_US);
 }
 
-GArray *tl_target_list_members(TlTarget *target)
+GArray *tl_target_list_members(TlCollectTarget *target)
 {
     if (target->listing == NULL || g_get_monotonic_time() - target->listed_at >= target->listing_life)
         refresh(target);
     return g_array_copy(target->listing);
 }
 
-gboolean tl_target_contains(TlTarget *target, pid_t pid)
+gboolean tl_target_contains(TlCollectTarget *target, pid_t pid)
 {
     if (is_tree(target))
         return descends(target, pid, 0);
@@ -299,7 +299,7 @@ gboolean tl_target_contains(TlTarget *target, pid_t pid)
     return g_array_binary_search(target->listing, &pid, tl_pid_compare, NULL);
 }
 
-void tl_target_add_descendant(TlTarget *target, pid_t pid)
+void tl_target_add_descendant(TlCollectTarget *target, pid_t pid)
 {
     TlProcStat stat;
     target->listing_life = LISTING_LIFE_US;
@@ -307,7 +307,7 @@ void tl_target_add_descendant(TlTarget *target, pid_t pid)
         add_member(target, pid, &stat);
 }
 
-gboolean tl_target_has_ended(TlTarget *target)
+gboolean tl_target_has_ended(TlCollectTarget *target)
 {
     if (target->command != NULL)
         return tl_held_command_poll(target->command) != -1;
@@ -319,7 +319,7 @@ gboolean tl_target_has_ended(TlTarget *target)
     return target->listing->len == 0;
 }
 
-int tl_target_get_wait_status(const TlTarget *target)
+int tl_target_get_wait_status(const TlCollectTarget *target)
 {
     return target->command != NULL ? tl_held_command_poll(target->command) : -1;
 }

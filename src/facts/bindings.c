@@ -1,7 +1,7 @@
 #include "facts/bindings.h"
 
 #include "facts/binding-resources.h"
-#include "model/layout-lexer.h"
+#include "model/layout/layout-lexer.h"
 #include "model/schemas.h"
 
 #define BUILTIN_FOLDER "/org/tracelark/Tracelark/bindings/"

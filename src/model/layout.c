@@ -1,6 +1,6 @@
 #include "model/layout.h"
 
-#include "model/layout-lexer.h"
+#include "model/layout/layout-lexer.h"
 
 static const char *const type_words[] = {
     "i8",       "i16",        "i32",  "i64",      "u8",     "u16",    "u32",      "u64",   "varint",

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "data/layouts/layout-resources.h"
-#include "model/layout-parser.h"
+#include "model/layout/layout-parser.h"
 
 #define BUILTIN_FOLDER "/org/tracelark/Tracelark/layouts/"
 

@@ -1,6 +1,6 @@
 #include "store/type-layouts.h"
 
-#include "model/layout-choice.h"
+#include "model/layout/layout-choice.h"
 
 #define MANIFEST_EVENT_ID 65534
 #define MAX_COMPLETED_SIZE (16 << 20) /* a manifest could use one huge map in thousands of versions of an event */

@@ -2,8 +2,8 @@
  *
  * A type that describes itself has its own layout. For the others the user's layouts go first, unless they are for
  * another version and a layout of the right version is known. Then comes the better of the built-in layout and that of
- * the provider's manifest in the trace (model/layout-choice.h). The layouts that a merge added serve for the events
- * and versions that remain. An event that has a built-in layout always keeps the name of that.
+ * the provider's manifest in the trace (model/layout/layout-choice.h). The layouts that a merge added serve for the
+ * events and versions that remain. An event that has a built-in layout always keeps the name of that.
  */
 #pragma once
 

@@ -31,12 +31,12 @@ static void finish(Fixture *f)
     g_assert_nonnull(f->schedule);
 }
 
-static const TlTrack *thread_track(Fixture *f, guint tid)
+static const TlSpanList *thread_track(Fixture *f, guint tid)
 {
     return tl_schedule_get_thread_track(f->schedule, f->scene.threads[tid]);
 }
 
-static const TlTrack *cpu_track(Fixture *f, guint16 number)
+static const TlSpanList *cpu_track(Fixture *f, guint16 number)
 {
     guint count;
     const TlProcessor *processors = tl_schedule_get_processors(f->schedule, &count);
@@ -45,12 +45,12 @@ static const TlTrack *cpu_track(Fixture *f, guint16 number)
     return processors[number].track;
 }
 
-static void assert_spans(Fixture *f, const TlTrack *track, const char *expected)
+static void assert_spans(Fixture *f, const TlSpanList *track, const char *expected)
 {
     static const char *const words[] = {"unknown", "run", "ready", "blocked", "idle"};
     const TlCatalog *catalog = tl_trace_get_catalog(f->trace);
     g_autoptr(GString) text = g_string_new(NULL);
-    TlSpanIter iter = tl_track_seek(track, G_MININT64);
+    TlSpanIter iter = tl_span_list_seek(track, G_MININT64);
     for (TlSpan span; tl_span_iter_next(&iter, &span);) {
         g_string_append_printf(text, "%s%d-%d %s", text->len > 0 ? ", " : "", (int)span.start, (int)span.end,
                                span.preempted ? "preempted" : words[span.state]);
@@ -157,14 +157,14 @@ static void test_missing_records(Fixture *f, gconstpointer data)
     guint n_unknown = 0, n_running = 0;
     for (guint tid = 1; tid <= N_THREADS; tid++) {
         gint64 end = TL_NO_TIME;
-        TlSpanIter iter = tl_track_seek(thread_track(f, tid), G_MININT64);
+        TlSpanIter iter = tl_span_list_seek(thread_track(f, tid), G_MININT64);
         for (TlSpan span, same; tl_span_iter_next(&iter, &span); end = span.end) {
             g_assert_true(span.start < span.end && (end == TL_NO_TIME || span.start == end));
             n_unknown += span.state == TL_SPAN_UNKNOWN;
             if (span.state != TL_SPAN_RUNNING)
                 continue;
             n_running++;
-            g_assert_true(tl_track_find(cpu_track(f, span.cpu), span.start, &same));
+            g_assert_true(tl_span_list_find(cpu_track(f, span.cpu), span.start, &same));
             g_assert_true(same.thread == span.thread && same.start == span.start && same.end == span.end);
         }
     }
@@ -181,7 +181,7 @@ static void test_samples(Fixture *f, gconstpointer data)
     finish(f);
 
     assert_spans(f, cpu_track(f, 0), "0-201 run 1@0, 201-302 idle, 302-403 run 2@0, 403-900 unknown, 900-1000 run 1@0");
-    g_assert_cmpint(tl_track_get_basis(cpu_track(f, 0)), ==, TL_BASIS_SAMPLES);
+    g_assert_cmpint(tl_span_list_get_basis(cpu_track(f, 0)), ==, TL_BASIS_SAMPLES);
     g_assert_cmpint(tl_schedule_get_thread_usage(f->schedule, f->scene.threads[1], 100, 1000).cpu, ==, 200);
     guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(f->trace), f->scene.threads[1])->process;
     TlUsage usage = tl_schedule_get_process_usage(f->schedule, process, G_MININT64, G_MAXINT64);
@@ -291,31 +291,32 @@ static void test_totals(void)
         COUNT = 500
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    TlTrack *track = tl_track_new(TL_BASIS_SWITCHES, 0, 0, NULL);
+    TlSpanList *track = tl_span_list_new(TL_BASIS_SWITCHES, 0, 0, NULL);
     TlSpanState states[COUNT];
     gint64 times[COUNT + 1] = {-1000};
     for (guint i = 0; i < COUNT; i++) {
         times[i + 1] = times[i] + ((gint64)1 << g_rand_int_range(random, 0, i < COUNT / 2 ? 37 : 12));
         states[i] = i % 5 == 2 ? TL_SPAN_UNKNOWN : g_rand_boolean(random) ? TL_SPAN_IDLE : TL_SPAN_RUNNING;
         if (states[i] != TL_SPAN_UNKNOWN)
-            tl_track_add(track, times[i], times[i + 1], states[i] == TL_SPAN_IDLE ? TL_MARK_IDLE : TL_MARK_RUNNING, 0);
+            tl_span_list_add(track, times[i], times[i + 1], states[i] == TL_SPAN_IDLE ? TL_MARK_IDLE : TL_MARK_RUNNING,
+                             0);
     }
     for (guint round = 0; round < 2000; round++) {
         gint64 start = times[g_rand_int_range(random, 0, COUNT + 1)] + g_rand_int_range(random, -2, 3);
         gint64 end = times[g_rand_int_range(random, 0, COUNT + 1)] + g_rand_int_range(random, -2, 3);
         gint64 expected[TL_N_SPAN_STATES] = {0}, totals[TL_N_SPAN_STATES];
         TlSpan span;
-        gboolean found = tl_track_find(track, start, &span);
+        gboolean found = tl_span_list_find(track, start, &span);
         g_assert_cmpint(found, ==, start >= times[0] && start < times[COUNT]);
         for (guint i = 0; i < COUNT; i++) {
             expected[states[i]] += MAX(0, MIN(end, times[i + 1]) - MAX(start, times[i]));
             if (start >= times[i] && start < times[i + 1])
                 g_assert_true(span.start == times[i] && span.end == times[i + 1] && span.state == states[i]);
         }
-        tl_track_get_totals(track, start, end, totals);
+        tl_span_list_get_totals(track, start, end, totals);
         g_assert_cmpmem(totals, sizeof totals, expected, sizeof expected);
     }
-    tl_track_free(track);
+    tl_span_list_free(track);
 }
 
 static void test_outsider(Fixture *f, gconstpointer data)

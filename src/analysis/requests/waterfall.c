@@ -405,7 +405,7 @@ GArray *tl_waterfall_dup_spans(const TlWaterfall *waterfall, const TlRequests *r
         const TlThreadInterval *interval = &g_array_index(waterfall->intervals, TlThreadInterval, i);
         TlSpan gap = {.start = interval->start, .state = TL_SPAN_UNKNOWN, .thread = interval->thread, .cpu = TL_NO_CPU};
         TlSpanIter iter =
-            tl_track_seek(tl_schedule_get_thread_track(requests->schedule, interval->thread), interval->start);
+            tl_span_list_seek(tl_schedule_get_thread_track(requests->schedule, interval->thread), interval->start);
         for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < interval->end;) {
             gap.end = span.start = MAX(span.start, interval->start);
             if (gap.end > gap.start)

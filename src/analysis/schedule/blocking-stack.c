@@ -36,7 +36,7 @@ static guint32 find_old_thread(const TlSchedule *schedule, guint32 host, guint32
     const TlProcessor *processors = tl_schedule_get_processors(schedule, &count);
     for (guint i = 0; i < count; i++)
         if (processors[i].host == host && processors[i].number == cpu)
-            return tl_track_find(processors[i].track, time - 1, &span) ? span.thread : 0;
+            return tl_span_list_find(processors[i].track, time - 1, &span) ? span.thread : 0;
     return 0;
 }
 
@@ -50,7 +50,7 @@ static TlCell get(gconstpointer data, TlEventReader *reader)
     guint32 host = tl_catalog_get_source(tl_trace_get_catalog(reader->trace), block->source[reader->row])->host;
     guint32 thread = find_old_thread(state->schedule, host, block->cpu[reader->row], time);
     TlSpan span;
-    gboolean found = tl_track_find(tl_schedule_get_thread_track(state->schedule, thread), time, &span);
+    gboolean found = tl_span_list_find(tl_schedule_get_thread_track(state->schedule, thread), time, &span);
     return tl_cell_boolean(found && span.state != TL_SPAN_RUNNING && span.stack != 0);
 }
 

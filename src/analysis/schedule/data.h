@@ -8,8 +8,8 @@
 #include "facts/coverage.h"
 
 typedef struct {
-    TlTrack *track;       /* NULL if there is none, like the next three */
-    TlTrack *samples;     /* moments */
+    TlSpanList *track;    /* NULL if there is none, like the next three */
+    TlSpanList *samples;  /* moments */
     GArray *sampled_time; /* gint64: the ns of the first 0, 1, 2... samples; NULL if each is its host's interval */
     GArray *readings;     /* TlCounterReading */
     guint32 host;
@@ -60,7 +60,7 @@ struct TlSchedule {
 };
 
 /* Adds a processor, and returns its new track. */
-TlTrack *tl_schedule_add_processor(TlSchedule *schedule, guint32 host, guint16 number, TlCpuBasis basis);
+TlSpanList *tl_schedule_add_processor(TlSchedule *schedule, guint32 host, guint16 number, TlCpuBasis basis);
 
 /* When the flagged sources of a host recorded these events, on one processor or with -1 on all. The result is a union,
  * which the caller clears. */

@@ -17,7 +17,7 @@ typedef struct {
     guint8 *sources;   /* flags those that have samples */
 } Sampler;
 
-static TlTrack *get_processor(Sampler *sampler, guint32 host, guint16 cpu)
+static TlSpanList *get_processor(Sampler *sampler, guint32 host, guint16 cpu)
 {
     guint64 key = (guint64)host << 16 | cpu;
     if (tl_id_map_get(&sampler->track_ids, key) == 0) {
@@ -34,7 +34,7 @@ static void add_weight(TlScheduleThread *thread, gint64 weight, gint64 usual)
         return;
     if (thread->sampled_time == NULL) {
         thread->sampled_time = g_array_new(FALSE, FALSE, sizeof(gint64));
-        for (gint64 i = 0; i <= tl_track_get_size(thread->samples); i++)
+        for (gint64 i = 0; i <= tl_span_list_get_size(thread->samples); i++)
             g_array_append_vals(thread->sampled_time, &(gint64){MIN(i, TL_MAX_TIME / usual) * usual}, 1);
     }
     gint64 sum = g_array_index(thread->sampled_time, gint64, thread->sampled_time->len - 1);
@@ -62,23 +62,23 @@ static void add_sample(Sampler *sampler, TlWalk *walk, const TlEvent *event)
     gboolean is_idle = event->thread != 0 && tl_catalog_get_thread(sampler->catalog, event->thread)->tid == 0;
 
     if (is_kept && event->cpu != TL_NO_CPU && !host->has_switches)
-        tl_track_add_joined(get_processor(sampler, source->host, event->cpu), start, event->time,
-                            is_idle ? TL_MARK_IDLE : TL_MARK_RUNNING, is_idle ? 0 : event->thread, interval / 2);
+        tl_span_list_add_joined(get_processor(sampler, source->host, event->cpu), start, event->time,
+                                is_idle ? TL_MARK_IDLE : TL_MARK_RUNNING, is_idle ? 0 : event->thread, interval / 2);
 
     TlScheduleThread *thread = &schedule->threads[event->thread];
     if (event->thread == 0 || is_idle || thread->basis == TL_BASIS_SWITCHES)
         return;
     if (thread->samples == NULL) {
-        tl_track_free(thread->track);
-        thread->track = tl_track_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits);
-        thread->samples = tl_track_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits);
+        tl_span_list_free(thread->track);
+        thread->track = tl_span_list_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits);
+        thread->samples = tl_span_list_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits);
         thread->basis = TL_BASIS_SAMPLES;
         thread->host = source->host;
     }
     if (is_kept) {
-        tl_track_add_joined(thread->track, start, event->time, TL_MARK_RUNNING, event->cpu, interval / 2);
+        tl_span_list_add_joined(thread->track, start, event->time, TL_MARK_RUNNING, event->cpu, interval / 2);
         add_weight(thread, weight, interval);
-        tl_track_add_moment(thread->samples, event->time);
+        tl_span_list_add_moment(thread->samples, event->time);
     }
 }
 

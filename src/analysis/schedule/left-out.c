@@ -70,22 +70,22 @@ static void make_unknown(TlSchedule *schedule, guint32 index)
     const TlThread *entry = tl_catalog_get_thread(tl_trace_get_catalog(schedule->trace), index);
     TlScheduleThread *thread = &schedule->threads[index];
     gint64 end = entry->end != TL_NO_TIME ? entry->end : G_MAXINT64;
-    tl_track_free(thread->track);
-    thread->track = tl_track_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits);
+    tl_span_list_free(thread->track);
+    thread->track = tl_span_list_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits);
     for (TlStretch part = {.end = entry->start};
          tl_coverage_find(&schedule->hosts[thread->host].switches, part.end, end, &part);)
-        tl_track_add_joined(thread->track, part.start, part.end, TL_MARK_UNKNOWN, 0, 0);
+        tl_span_list_add_joined(thread->track, part.start, part.end, TL_MARK_UNKNOWN, 0, 0);
 }
 
 static void keep_chosen_runs(TlSchedule *schedule, TlProcessor *processor)
 {
-    TlTrack *track = tl_track_new(TL_BASIS_SWITCHES, 0, processor->number, schedule->waits);
-    TlSpanIter iter = tl_track_seek(processor->track, G_MININT64);
+    TlSpanList *track = tl_span_list_new(TL_BASIS_SWITCHES, 0, processor->number, schedule->waits);
+    TlSpanIter iter = tl_span_list_seek(processor->track, G_MININT64);
     for (TlSpan span; tl_span_iter_next(&iter, &span);) {
         if (span.state == TL_SPAN_RUNNING && span.thread != 0 && !schedule->threads[span.thread].is_left_out)
-            tl_track_add(track, span.start, span.end, TL_MARK_RUNNING, span.thread);
+            tl_span_list_add(track, span.start, span.end, TL_MARK_RUNNING, span.thread);
     }
-    tl_track_free((TlTrack *)processor->track);
+    tl_span_list_free((TlSpanList *)processor->track);
     processor->track = track;
 }
 

@@ -3,15 +3,15 @@
 static void schedule_free(TlSchedule *schedule)
 {
     for (guint i = 0; i < schedule->n_threads; i++) {
-        tl_track_free(schedule->threads[i].track);
-        tl_track_free(schedule->threads[i].samples);
+        tl_span_list_free(schedule->threads[i].track);
+        tl_span_list_free(schedule->threads[i].samples);
         g_clear_pointer(&schedule->threads[i].sampled_time, g_array_unref);
         g_clear_pointer(&schedule->threads[i].readings, g_array_unref);
     }
     for (guint i = 0; i < schedule->n_processes; i++)
         g_clear_pointer(&schedule->process_readings[i], g_array_unref);
     for (guint i = 0; i < schedule->processors->len; i++)
-        tl_track_free((TlTrack *)g_array_index(schedule->processors, TlProcessor, i).track);
+        tl_span_list_free((TlSpanList *)g_array_index(schedule->processors, TlProcessor, i).track);
     for (guint i = 0; i < schedule->n_hosts; i++) {
         tl_coverage_clear_union(&schedule->hosts[i].switches);
         tl_coverage_clear_union(&schedule->hosts[i].samples);
@@ -75,9 +75,9 @@ static TlSchedule *schedule_new(const TlTrace *trace)
     return schedule;
 }
 
-TlTrack *tl_schedule_add_processor(TlSchedule *schedule, guint32 host, guint16 number, TlCpuBasis basis)
+TlSpanList *tl_schedule_add_processor(TlSchedule *schedule, guint32 host, guint16 number, TlCpuBasis basis)
 {
-    TlTrack *track = tl_track_new(basis, 0, number, schedule->waits);
+    TlSpanList *track = tl_span_list_new(basis, 0, number, schedule->waits);
     g_array_append_vals(schedule->processors, &(TlProcessor){host, number, track}, 1);
     return track;
 }
@@ -107,10 +107,10 @@ static int compare_processors(gconstpointer a, gconstpointer b)
 static void settle_processors(TlSchedule *schedule)
 {
     for (guint i = schedule->processors->len; i-- > 0;) {
-        TlTrack *track = (TlTrack *)g_array_index(schedule->processors, TlProcessor, i).track;
-        tl_track_trim(track);
-        if (tl_track_get_basis(track) == TL_BASIS_NONE) {
-            tl_track_free(track);
+        TlSpanList *track = (TlSpanList *)g_array_index(schedule->processors, TlProcessor, i).track;
+        tl_span_list_trim(track);
+        if (tl_span_list_get_basis(track) == TL_BASIS_NONE) {
+            tl_span_list_free(track);
             g_array_remove_index_fast(schedule->processors, i);
         }
     }
@@ -138,8 +138,8 @@ static void settle_threads(TlSchedule *schedule, const TlCatalog *catalog)
         const TlThread *entry = tl_catalog_get_thread(catalog, i);
         TlScheduleThread *thread = &schedule->threads[i];
         const TlScheduleHost *host = &schedule->hosts[thread->host];
-        tl_track_trim(thread->track);
-        tl_track_trim(thread->samples);
+        tl_span_list_trim(thread->track);
+        tl_span_list_trim(thread->samples);
         if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0 && !outsiders[entry->process] &&
             !thread->is_left_out && !tl_catalog_get_process(catalog, entry->process)->defunct)
             thread->basis = host->sees_all               ? TL_BASIS_SWITCHES
@@ -235,9 +235,9 @@ guint32 tl_schedule_find_main_thread(const TlSchedule *schedule, guint32 process
     return 0;
 }
 
-const TlTrack *tl_schedule_get_thread_track(const TlSchedule *schedule, guint32 thread)
+const TlSpanList *tl_schedule_get_thread_track(const TlSchedule *schedule, guint32 thread)
 {
-    return schedule->threads[thread].track != NULL ? schedule->threads[thread].track : tl_track_get_empty();
+    return schedule->threads[thread].track != NULL ? schedule->threads[thread].track : tl_span_list_get_empty();
 }
 
 const TlProcessor *tl_schedule_get_processors(const TlSchedule *schedule, guint *n_processors)

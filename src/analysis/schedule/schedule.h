@@ -3,7 +3,7 @@
  * /proc.
  *
  *     const TlSchedule *schedule = tl_schedule_get(trace, task, error);
- *     TlSpanIter iter = tl_track_seek(tl_schedule_get_thread_track(schedule, thread), start);
+ *     TlSpanIter iter = tl_span_list_seek(tl_schedule_get_thread_track(schedule, thread), start);
  *     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < end;)
  *         ...
  *
@@ -105,42 +105,42 @@ typedef struct {
 } TlSpan;
 
 /* The spans of one thread or processor, in time order and without gaps. Nothing is known before or after them. */
-typedef struct TlTrack TlTrack;
+typedef struct TlSpanList TlSpanList;
 
 /* Never NULL, but it may be empty. */
-const TlTrack *tl_schedule_get_thread_track(const TlSchedule *schedule, guint32 thread);
+const TlSpanList *tl_schedule_get_thread_track(const TlSchedule *schedule, guint32 thread);
 
 /* The processors that have spans, ordered by host and number. */
 typedef struct {
     guint32 host; /* as in TlSource */
     guint16 number;
-    const TlTrack *track;
+    const TlSpanList *track;
 } TlProcessor;
 
 const TlProcessor *tl_schedule_get_processors(const TlSchedule *schedule, guint *n_processors);
 
 /* SWITCHES or SAMPLES, or NONE if it is empty. */
-TlCpuBasis tl_track_get_basis(const TlTrack *track);
+TlCpuBasis tl_span_list_get_basis(const TlSpanList *track);
 
 /* How many spans it has at most. */
-guint32 tl_track_get_size(const TlTrack *track);
+guint32 tl_span_list_get_size(const TlSpanList *track);
 
 /* FALSE if it is empty. */
-gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end);
+gboolean tl_span_list_get_range(const TlSpanList *track, gint64 *start, gint64 *end);
 
 /* The span that holds `time`; FALSE if there is none. */
-gboolean tl_track_find(const TlTrack *track, gint64 time, TlSpan *span);
+gboolean tl_span_list_find(const TlSpanList *track, gint64 time, TlSpan *span);
 
 /* The ns in each state from `start` up to `end`. It takes a binary search and a few dozen steps whatever the range, so
  * it can be asked once for each column of pixels. Time before and after the track counts in no state. */
-void tl_track_get_totals(const TlTrack *track, gint64 start, gint64 end, gint64 totals[TL_N_SPAN_STATES]);
+void tl_span_list_get_totals(const TlSpanList *track, gint64 start, gint64 end, gint64 totals[TL_N_SPAN_STATES]);
 
 typedef struct {
-    const TlTrack *track;
+    const TlSpanList *track;
     guint32 chunk;
     guint32 mark;
 } TlSpanIter;
 
 /* Starts at the first span that ends after `time`. */
-TlSpanIter tl_track_seek(const TlTrack *track, gint64 time);
+TlSpanIter tl_span_list_seek(const TlSpanList *track, gint64 time);
 gboolean tl_span_iter_next(TlSpanIter *iter, TlSpan *span);

@@ -22,7 +22,7 @@ typedef struct {
 
 /* Where the spans of a thread or processor go. */
 typedef struct {
-    TlTrack *track;
+    TlSpanList *track;
     TlCoverage coverage; /* its own; its host's applies too */
     gint64 until;        /* the end of its last span, covered or not; or TL_NO_TIME */
     TlStretch intact;    /* a stretch that is covered and has no loss: most spans lie in it and need no cutting */
@@ -152,7 +152,7 @@ static Cpu *get_cpu(TlStates *states, const TlSwitchPlace *place)
     if (id != 0)
         return g_ptr_array_index(states->cpus, id - 1);
     Cpu *cpu = g_new(Cpu, 1);
-    TlTrack *track = tl_schedule_add_processor(states->schedule, place->host, place->cpu, TL_BASIS_SWITCHES);
+    TlSpanList *track = tl_schedule_add_processor(states->schedule, place->host, place->cpu, TL_BASIS_SWITCHES);
     TlCoverage coverage =
         tl_schedule_cover_sources(states->schedule, place->host, states->sources, TL_EVENTS_SCHEDULING, place->cpu);
     *cpu = (Cpu){.host = place->host, .output = {track, coverage, TL_NO_TIME}, .since = TL_NO_TIME};
@@ -187,13 +187,13 @@ static void add_covered(Output *output, const TlCoverage *host, gint64 start, gi
 {
     /* A wake-up that takes no time still names the waker. */
     if (start == end)
-        tl_track_add(output->track, start, end, kind, detail);
+        tl_span_list_add(output->track, start, end, kind, detail);
     for (TlStretch part = {.end = start};
          part.end < end && tl_coverage_find_common(host, &output->coverage, part.end, end, &part);) {
         if (kind == TL_MARK_UNKNOWN)
-            tl_track_add_joined(output->track, part.start, part.end, kind, 0, 0);
+            tl_span_list_add_joined(output->track, part.start, part.end, kind, 0, 0);
         else
-            tl_track_add(output->track, part.start, part.end, kind, detail);
+            tl_span_list_add(output->track, part.start, part.end, kind, detail);
     }
 }
 
@@ -215,7 +215,7 @@ static void write_span(const TlStates *states, Output *output, const TlCoverage 
 {
     if (kind != TL_MARK_UNKNOWN && span.start == output->until && span.start >= output->intact.start &&
         span.start < span.end && span.end <= output->intact.end) {
-        tl_track_add(output->track, span.start, span.end, kind, detail);
+        tl_span_list_add(output->track, span.start, span.end, kind, detail);
         output->until = span.end;
         return;
     }
@@ -255,7 +255,7 @@ static void write_thread_span(TlStates *states, guint32 index, gint64 start, gin
                                  .process = tl_catalog_get_thread(states->catalog, index)->process,
                                  .thread = index};
         output->coverage = tl_coverage_of_scope(schedule->trace, &scope);
-        output->track = result->track = tl_track_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits);
+        output->track = result->track = tl_span_list_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits);
     }
     write_span(states, output, &schedule->hosts[result->host].switches,
                kind == TL_MARK_RUNNING ? states->threads[index].cpu : NULL, (TlStretch){start, end}, kind, detail);
@@ -648,7 +648,7 @@ void tl_states_finish(TlStates *states)
     for (guint32 i = 1; i < schedule->n_threads; i++) {
         TlScheduleThread *result = &schedule->threads[i];
         if (!is_measured(states, i))
-            g_clear_pointer(&result->track, tl_track_free);
+            g_clear_pointer(&result->track, tl_span_list_free);
         if (result->track == NULL)
             continue;
         result->basis = TL_BASIS_SWITCHES;

@@ -24,12 +24,12 @@ static const TlTableColumn columns[] = {
 };
 
 /* The thread that most often woke it, or 0. It gives up once the task is cancelled. */
-static guint32 find_waker(const TlTrack *track, gint64 start, gint64 end, const TlTask *task)
+static guint32 find_waker(const TlSpanList *track, gint64 start, gint64 end, const TlTask *task)
 {
     g_auto(TlIdMap) counts = {0};
     guint32 best = 0, best_count = 0, n_spans = 0;
     gboolean is_counted = FALSE; /* a blocked span and the ready one after it name the same wake-up */
-    TlSpanIter iter = tl_track_seek(track, start);
+    TlSpanIter iter = tl_span_list_seek(track, start);
     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < end;) {
         if (++n_spans % SPANS_PER_CHECK == 0 && !tl_task_check(task, NULL))
             break;
@@ -50,12 +50,12 @@ static void add_row(TlTable *table, const TlCatalog *catalog, const TlSchedule *
 {
     const TlThread *thread = tl_catalog_get_thread(catalog, index);
     const TlProcess *process = tl_catalog_get_process(catalog, thread->process);
-    const TlTrack *track = tl_schedule_get_thread_track(schedule, index);
+    const TlSpanList *track = tl_schedule_get_thread_track(schedule, index);
     TlUsage usage = tl_schedule_get_thread_usage(schedule, index, start, end);
     if (thread->tid == -1 && usage.cpu <= 0)
         return;
 
-    gboolean is_measured = tl_track_get_basis(track) == TL_BASIS_SWITCHES;
+    gboolean is_measured = tl_span_list_get_basis(track) == TL_BASIS_SWITCHES;
     const TlThread *waker = tl_catalog_get_thread(catalog, is_measured ? find_waker(track, start, end, task) : 0);
     tl_table_add_row(table, index,
                      (TlCell[]){

@@ -25,7 +25,7 @@ typedef struct {
     guint32 first;
 } Chunk;
 
-struct TlTrack {
+struct TlSpanList {
     Mark *marks;
     Chunk *chunks;
     guint32 n_marks;
@@ -45,14 +45,14 @@ static const guint8 sum_of_kind[] = {
     [TL_MARK_PREEMPTED] = SUM_READY, [TL_MARK_BLOCKED] = SUM_RESTING, [TL_MARK_IDLE] = SUM_RESTING,
 };
 
-TlTrack *tl_track_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits)
+TlSpanList *tl_span_list_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits)
 {
-    TlTrack *track = g_new(TlTrack, 1);
-    *track = (TlTrack){.end = G_MININT64, .basis = basis, .thread = thread, .cpu = cpu, .waits = waits};
+    TlSpanList *track = g_new(TlSpanList, 1);
+    *track = (TlSpanList){.end = G_MININT64, .basis = basis, .thread = thread, .cpu = cpu, .waits = waits};
     return track;
 }
 
-void tl_track_free(TlTrack *track)
+void tl_span_list_free(TlSpanList *track)
 {
     if (track == NULL)
         return;
@@ -61,13 +61,13 @@ void tl_track_free(TlTrack *track)
     g_free(track);
 }
 
-const TlTrack *tl_track_get_empty(void)
+const TlSpanList *tl_span_list_get_empty(void)
 {
-    static const TlTrack empty;
+    static const TlSpanList empty;
     return &empty;
 }
 
-static gboolean needs_chunk(const TlTrack *track, gint64 time)
+static gboolean needs_chunk(const TlSpanList *track, gint64 time)
 {
     if (track->n_chunks == 0)
         return TRUE;
@@ -75,7 +75,7 @@ static gboolean needs_chunk(const TlTrack *track, gint64 time)
     return track->n_marks - last->first == CHUNK_MARKS || time - last->time > G_MAXUINT32;
 }
 
-static void add_mark(TlTrack *track, gint64 time, TlMarkKind kind, guint32 detail)
+static void add_mark(TlSpanList *track, gint64 time, TlMarkKind kind, guint32 detail)
 {
     if (needs_chunk(track, time)) {
         if (track->n_chunks == track->chunk_room) {
@@ -92,14 +92,14 @@ static void add_mark(TlTrack *track, gint64 time, TlMarkKind kind, guint32 detai
     track->marks[track->n_marks++] = (Mark){(guint32)(time - track->chunks[track->n_chunks - 1].time), kind, detail};
 }
 
-static void lengthen(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind)
+static void lengthen(TlSpanList *track, gint64 start, gint64 end, TlMarkKind kind)
 {
     if (sum_of_kind[kind] != N_SUMS)
         track->sums[sum_of_kind[kind]] += end - start;
     track->end = end;
 }
 
-void tl_track_add(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail)
+void tl_span_list_add(TlSpanList *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail)
 {
     start = MAX(start, track->end);
     /* A wake-up that takes no time is kept, since it names the waker of the span before it. */
@@ -112,24 +112,24 @@ void tl_track_add(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, gui
     lengthen(track, start, end, kind);
 }
 
-void tl_track_add_joined(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail, gint64 slack)
+void tl_span_list_add_joined(TlSpanList *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail, gint64 slack)
 {
     const Mark *last = track->n_marks > 0 ? &track->marks[track->n_marks - 1] : NULL;
     gboolean is_near = last != NULL && start - track->end <= slack;
     if (is_near && last->kind == kind && last->detail == detail)
         lengthen(track, track->end, MAX(end, track->end), kind);
     else
-        tl_track_add(track, is_near ? track->end : start, end, kind, detail);
+        tl_span_list_add(track, is_near ? track->end : start, end, kind, detail);
 }
 
-void tl_track_add_moment(TlTrack *track, gint64 time)
+void tl_span_list_add_moment(TlSpanList *track, gint64 time)
 {
     track->end = MAX(track->end, time);
     if (track->n_marks < MAX_MARKS)
         add_mark(track, track->end, TL_MARK_UNKNOWN, 0);
 }
 
-void tl_track_trim(TlTrack *track)
+void tl_span_list_trim(TlSpanList *track)
 {
     if (track == NULL)
         return;
@@ -137,17 +137,17 @@ void tl_track_trim(TlTrack *track)
     track->chunks = g_renew(Chunk, track->chunks, track->chunk_room = track->n_chunks);
 }
 
-TlCpuBasis tl_track_get_basis(const TlTrack *track)
+TlCpuBasis tl_span_list_get_basis(const TlSpanList *track)
 {
     return track->n_marks > 0 ? track->basis : TL_BASIS_NONE;
 }
 
-guint32 tl_track_get_size(const TlTrack *track)
+guint32 tl_span_list_get_size(const TlSpanList *track)
 {
     return track->n_marks;
 }
 
-gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end)
+gboolean tl_span_list_get_range(const TlSpanList *track, gint64 *start, gint64 *end)
 {
     if (track->n_marks == 0)
         return FALSE;
@@ -157,19 +157,19 @@ gboolean tl_track_get_range(const TlTrack *track, gint64 *start, gint64 *end)
 }
 
 /* The last chunk that starts at or before `time`, or else the first. */
-static guint32 find_chunk(const TlTrack *track, gint64 time)
+static guint32 find_chunk(const TlSpanList *track, gint64 time)
 {
     gsize n_started = TL_PARTITION_POINT(track->n_chunks, i, track->chunks[i].time <= time);
     return (guint32)MAX(n_started, 1) - 1;
 }
 
-static guint32 get_chunk_end(const TlTrack *track, guint32 chunk)
+static guint32 get_chunk_end(const TlSpanList *track, guint32 chunk)
 {
     return chunk + 1 < track->n_chunks ? track->chunks[chunk + 1].first : track->n_marks;
 }
 
 /* The last mark at or before `time`, or else the first. The track is not empty. */
-static TlSpanIter find_mark(const TlTrack *track, gint64 time)
+static TlSpanIter find_mark(const TlSpanList *track, gint64 time)
 {
     guint32 index = find_chunk(track, time);
     const Chunk *chunk = &track->chunks[index];
@@ -181,26 +181,26 @@ static TlSpanIter find_mark(const TlTrack *track, gint64 time)
 
 static gint64 get_time(const TlSpanIter *iter)
 {
-    const TlTrack *track = iter->track;
+    const TlSpanList *track = iter->track;
     return iter->mark < track->n_marks ? track->chunks[iter->chunk].time + track->marks[iter->mark].offset : track->end;
 }
 
-static guint64 count_before(const TlTrack *track, gint64 time)
+static guint64 count_before(const TlSpanList *track, gint64 time)
 {
     return track->n_marks > 0 && track->chunks[0].time < time ? find_mark(track, time - 1).mark + 1 : 0;
 }
 
-guint64 tl_track_count_moments(const TlTrack *track, gint64 start, gint64 end)
+guint64 tl_span_list_count_moments(const TlSpanList *track, gint64 start, gint64 end)
 {
     return start < end ? count_before(track, end) - count_before(track, start) : 0;
 }
 
-TlSpanIter tl_track_seek(const TlTrack *track, gint64 time)
+TlSpanIter tl_span_list_seek(const TlSpanList *track, gint64 time)
 {
     return track->n_marks > 0 && time < track->end ? find_mark(track, time) : (TlSpanIter){track, 0, track->n_marks};
 }
 
-static void describe(const TlTrack *track, const Mark *mark, TlSpan *span)
+static void describe(const TlSpanList *track, const Mark *mark, TlSpan *span)
 {
     static const TlSpanState states[] = {TL_SPAN_UNKNOWN, TL_SPAN_RUNNING, TL_SPAN_READY,
                                          TL_SPAN_READY,   TL_SPAN_BLOCKED, TL_SPAN_IDLE};
@@ -223,7 +223,7 @@ static void describe(const TlTrack *track, const Mark *mark, TlSpan *span)
 
 gboolean tl_span_iter_next(TlSpanIter *iter, TlSpan *span)
 {
-    const TlTrack *track = iter->track;
+    const TlSpanList *track = iter->track;
     while (iter->mark < track->n_marks) {
         const Mark *mark = &track->marks[iter->mark];
         gint64 start = get_time(iter);
@@ -239,14 +239,14 @@ gboolean tl_span_iter_next(TlSpanIter *iter, TlSpan *span)
     return FALSE;
 }
 
-gboolean tl_track_find(const TlTrack *track, gint64 time, TlSpan *span)
+gboolean tl_span_list_find(const TlSpanList *track, gint64 time, TlSpan *span)
 {
-    TlSpanIter iter = tl_track_seek(track, time);
+    TlSpanIter iter = tl_span_list_seek(track, time);
     return tl_span_iter_next(&iter, span) && span->start <= time;
 }
 
 /* `time` is within the track. The last sum is scratch space for unknown marks. */
-static void sum_before(const TlTrack *track, gint64 time, gint64 sums[N_SUMS + 1])
+static void sum_before(const TlSpanList *track, gint64 time, gint64 sums[N_SUMS + 1])
 {
     guint32 index = find_chunk(track, time);
     const Chunk *chunk = &track->chunks[index];
@@ -259,7 +259,7 @@ static void sum_before(const TlTrack *track, gint64 time, gint64 sums[N_SUMS + 1
     sums[sum_of_kind[mark->kind]] += offset - mark->offset;
 }
 
-void tl_track_get_totals(const TlTrack *track, gint64 start, gint64 end, gint64 totals[TL_N_SPAN_STATES])
+void tl_span_list_get_totals(const TlSpanList *track, gint64 start, gint64 end, gint64 totals[TL_N_SPAN_STATES])
 {
     memset(totals, 0, TL_N_SPAN_STATES * sizeof *totals);
     if (track->n_marks == 0)

@@ -1,5 +1,5 @@
-/* Building a TlTrack. A span takes a little over 9 bytes: it is a mark with a 32-bit offset from its chunk's time, and
- * each chunk of up to 32 marks has the totals of all before it. */
+/* Building a TlSpanList. A span takes a little over 9 bytes: it is a mark with a 32-bit offset from its chunk's time,
+ * and each chunk of up to 32 marks has the totals of all before it. */
 #pragma once
 
 #include "analysis/schedule/schedule.h"
@@ -22,19 +22,20 @@ typedef struct {
 } TlWait;
 
 /* Of a thread or, if that is 0, of a processor. `waits` holds TlWait, and is lent. */
-TlTrack *tl_track_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits);
-void tl_track_free(TlTrack *track); /* takes NULL */
-const TlTrack *tl_track_get_empty(void);
+TlSpanList *tl_span_list_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits);
+void tl_span_list_free(TlSpanList *track); /* takes NULL */
+const TlSpanList *tl_span_list_get_empty(void);
 
 /* Leaves out any part that lies before the end of the last span, and makes a gap after that an unknown span. */
-void tl_track_add(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail);
+void tl_span_list_add(TlSpanList *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail);
 
 /* The same, but lengthens the last span if that is alike and ended at most `slack` before. */
-void tl_track_add_joined(TlTrack *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail, gint64 slack);
+void tl_span_list_add_joined(TlSpanList *track, gint64 start, gint64 end, TlMarkKind kind, guint32 detail,
+                             gint64 slack);
 
 /* A track may hold moments instead of spans. They are added in order, and counted from `start` up to `end`. */
-void tl_track_add_moment(TlTrack *track, gint64 time);
-guint64 tl_track_count_moments(const TlTrack *track, gint64 start, gint64 end);
+void tl_span_list_add_moment(TlSpanList *track, gint64 time);
+guint64 tl_span_list_count_moments(const TlSpanList *track, gint64 start, gint64 end);
 
 /* Gives back spare memory. Takes NULL. */
-void tl_track_trim(TlTrack *track);
+void tl_span_list_trim(TlSpanList *track);

@@ -85,11 +85,11 @@ static TlUsage use_samples(const TlSchedule *schedule, const TlScheduleThread *t
                            gint64 start, gint64 end)
 {
     TlUsage usage = no_usage;
-    guint64 count = thread->samples != NULL ? tl_track_count_moments(thread->samples, start, end) : 0;
+    guint64 count = thread->samples != NULL ? tl_span_list_count_moments(thread->samples, start, end) : 0;
     gint64 interval = schedule->hosts[thread->host].sample_interval;
     if (count > 0 && thread->sampled_time != NULL) {
-        const gint64 *sums =
-            &g_array_index(thread->sampled_time, gint64, tl_track_count_moments(thread->samples, G_MININT64, start));
+        const gint64 *sums = &g_array_index(thread->sampled_time, gint64,
+                                            tl_span_list_count_moments(thread->samples, G_MININT64, start));
         usage.cpu = sums[count] - sums[0];
     } else if (count > 0 || find_covered(covered, start, end, &(TlStretch){0})) {
         usage.cpu = (gint64)MIN(count, (guint64)(TL_MAX_TIME / interval)) * interval;
@@ -98,12 +98,12 @@ static TlUsage use_samples(const TlSchedule *schedule, const TlScheduleThread *t
 }
 
 /* Outside its track a thread did not run, but the trace does not tell how it waited. */
-static TlUsage use_switches(const TlTrack *track, const Covered *covered, gint64 start, gint64 end)
+static TlUsage use_switches(const TlSpanList *track, const Covered *covered, gint64 start, gint64 end)
 {
     TlUsage usage = no_usage;
     for (TlStretch part = {.end = start}; find_covered(covered, part.end, end, &part);) {
         gint64 totals[TL_N_SPAN_STATES];
-        tl_track_get_totals(track != NULL ? track : tl_track_get_empty(), part.start, part.end, totals);
+        tl_span_list_get_totals(track != NULL ? track : tl_span_list_get_empty(), part.start, part.end, totals);
         gboolean has_states = totals[TL_SPAN_RUNNING] + totals[TL_SPAN_READY] + totals[TL_SPAN_BLOCKED] > 0;
         add_time(&usage.cpu, has_states || totals[TL_SPAN_UNKNOWN] == 0 ? totals[TL_SPAN_RUNNING] : TL_NO_TIME);
         add_time(&usage.ready, has_states ? totals[TL_SPAN_READY] : TL_NO_TIME);

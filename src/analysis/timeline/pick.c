@@ -73,14 +73,14 @@ void tl_pick_set_thread(TlPick *pick, const TlTimeline *timeline, guint32 thread
 /* A wait and the run that follows it share their wake-up. */
 static void find_waker(TlPick *pick, const TlTimeline *timeline, const TlSpan *span)
 {
-    const TlTrack *own = tl_schedule_get_thread_track(timeline->schedule, span->thread);
+    const TlSpanList *own = tl_schedule_get_thread_track(timeline->schedule, span->thread);
     TlSpan wait = *span, next;
-    if (span->state == TL_SPAN_RUNNING && !tl_track_find(own, span->start - 1, &wait))
+    if (span->state == TL_SPAN_RUNNING && !tl_span_list_find(own, span->start - 1, &wait))
         return;
     pick->waker = wait.waker;
     pick->woken = wait.state == TL_SPAN_BLOCKED ? wait.end : wait.start;
     pick->resumed = wait.end;
-    if (wait.state == TL_SPAN_BLOCKED && tl_track_find(own, wait.end, &next) && next.state == TL_SPAN_READY)
+    if (wait.state == TL_SPAN_BLOCKED && tl_span_list_find(own, wait.end, &next) && next.state == TL_SPAN_READY)
         pick->resumed = next.end;
     if (pick->waker != 0) {
         guint32 process = tl_catalog_get_thread(timeline->catalog, pick->waker)->process;
@@ -97,7 +97,7 @@ static void find_waker(TlPick *pick, const TlTimeline *timeline, const TlSpan *s
 static TlPick *pick_span(const TlTimeline *timeline, const TlTimelineTrack *track, const TlSpan *span)
 {
     static const char *const titles[] = {N_("Unknown"), N_("Running"), N_("Ready"), N_("Blocked"), N_("Idle")};
-    gboolean is_sampled = tl_track_get_basis(track->data) == TL_BASIS_SAMPLES;
+    gboolean is_sampled = tl_span_list_get_basis(track->data) == TL_BASIS_SAMPLES;
     TlPick *pick = pick_new(track, span->start, span->end);
     pick->is_item = TRUE;
     pick->title = g_strdup(span->preempted                                ? _("Preempted")
@@ -119,8 +119,8 @@ static TlPick *pick_span(const TlTimeline *timeline, const TlTimelineTrack *trac
 static TlPick *pick_spans(const TlTimeline *timeline, const TlTimelineTrack *track, gint64 time, gint64 column)
 {
     TlSpan span, other;
-    gboolean found = tl_track_find(track->data, time, &span);
-    TlSpanIter iter = tl_track_seek(track->data, time - column);
+    gboolean found = tl_span_list_find(track->data, time, &span);
+    TlSpanIter iter = tl_span_list_seek(track->data, time - column);
     for (guint i = 0; (!found || span.state != TL_SPAN_RUNNING) && i < MOST_SPANS_ASKED; i++) {
         if (!tl_span_iter_next(&iter, &other) || other.start > time + column)
             break;
@@ -264,11 +264,11 @@ static TlPick *step_spans(const TlTimeline *timeline, const TlTimelineTrack *tra
 {
     gint64 first, last;
     TlSpan span;
-    if (!tl_track_get_range(track->data, &first, &last))
+    if (!tl_span_list_get_range(track->data, &first, &last))
         return NULL;
     if (backwards)
-        return tl_track_find(track->data, MIN(time, last) - 1, &span) ? pick_span(timeline, track, &span) : NULL;
-    for (TlSpanIter iter = tl_track_seek(track->data, time); tl_span_iter_next(&iter, &span);) {
+        return tl_span_list_find(track->data, MIN(time, last) - 1, &span) ? pick_span(timeline, track, &span) : NULL;
+    for (TlSpanIter iter = tl_span_list_seek(track->data, time); tl_span_iter_next(&iter, &span);) {
         if (span.start > time)
             return pick_span(timeline, track, &span);
     }

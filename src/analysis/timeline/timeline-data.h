@@ -14,8 +14,8 @@ typedef struct {
     char *label;
 } TlMoment;
 
-/* A track's `data` is a TlTrack for a processor or states, a TlLoad, a TlOwnDensity, a TlSummary for the events of one
- * type, a TlCounterSeries, a TlPlotSeries or a TlBarSet. */
+/* A track's `data` is a TlSpanList for a processor or states, a TlLoad, a TlOwnDensity, a TlSummary for the events of
+ * one type, a TlCounterSeries, a TlPlotSeries or a TlBarSet. */
 struct TlTimeline {
     TlTrace *trace;
     const TlCatalog *catalog;

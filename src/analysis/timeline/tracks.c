@@ -117,13 +117,13 @@ static void add_cpu(TlTimeline *timeline)
         const TlSource *source = tl_catalog_get_source(timeline->catalog, processors[i].host);
         const char *machine = source->machine != NULL ? source->machine : source->name;
         gint64 totals[TL_N_SPAN_STATES];
-        tl_track_get_totals(processors[i].track, G_MININT64, G_MAXINT64, totals);
+        tl_span_list_get_totals(processors[i].track, G_MININT64, G_MAXINT64, totals);
         const char *name = processors[0].host != processors[count - 1].host && machine != NULL
                                ? keep(timeline, _("CPU %u of %s"), processors[i].number, machine)
                                : keep(timeline, _("CPU %u"), processors[i].number);
         add(timeline, total,
             (TlTimelineTrack){TL_TRACK_PROCESSOR, (guint64)processors[i].host << 16 | processors[i].number, name,
-                              note_cpu(timeline, totals[TL_SPAN_RUNNING], tl_track_get_basis(processors[i].track)),
+                              note_cpu(timeline, totals[TL_SPAN_RUNNING], tl_span_list_get_basis(processors[i].track)),
                               .data = processors[i].track});
     }
 }
@@ -257,7 +257,7 @@ static void add_flame_chart(TlTimeline *timeline, TlTimelineTrack *thread)
 static void add_thread(TlTimeline *timeline, TlTimelineTrack *parent, const Rank *rank)
 {
     const TlThread *thread = tl_catalog_get_thread(timeline->catalog, rank->index);
-    const TlTrack *spans = tl_schedule_get_thread_track(timeline->schedule, rank->index);
+    const TlSpanList *spans = tl_schedule_get_thread_track(timeline->schedule, rank->index);
     const TlLoad *load = g_hash_table_lookup(timeline->loads->threads, GUINT_TO_POINTER(rank->index));
     TlTimelineTrack track = {TL_TRACK_DENSITY, .hue = parent->hue, .process = parent->process, .thread = rank->index,
                              .data = &timeline->density->threads[rank->index]};
@@ -268,7 +268,7 @@ static void add_thread(TlTimeline *timeline, TlTimelineTrack *parent, const Rank
     else
         track.name = keep(timeline, _("Thread %lld"), (long long)thread->tid);
 
-    if (tl_track_get_basis(spans) != TL_BASIS_NONE) {
+    if (tl_span_list_get_basis(spans) != TL_BASIS_NONE) {
         track.kind = TL_TRACK_STATES;
         track.data = spans;
     } else if (load != NULL && rank->cpu > 0) {
@@ -277,7 +277,7 @@ static void add_thread(TlTimeline *timeline, TlTimelineTrack *parent, const Rank
     }
     gint64 cpu = tl_schedule_get_thread_usage(timeline->schedule, rank->index, G_MININT64, G_MAXINT64).cpu;
     track.note = track.kind == TL_TRACK_DENSITY ? note_density(timeline, track.data)
-                                                : note_cpu(timeline, cpu, tl_track_get_basis(spans));
+                                                : note_cpu(timeline, cpu, tl_span_list_get_basis(spans));
     TlTimelineTrack *added = add(timeline, parent, track);
     timeline->of_thread[rank->index] = added;
     add_flame_chart(timeline, added);

@@ -314,7 +314,7 @@ static void prepare_command(Source *source)
 static gboolean start(TlLiveSource *base, GError **error)
 {
     Source *source = (Source *)base;
-    TlTarget *target = base->context->target;
+    TlCollectTarget *target = base->context->target;
     tl_auto_continue_init(tl_target_get_kind(target) == TL_TARGET_COMMAND);
     if (has_work(source) && tl_target_is_held(target))
         prepare_command(source);

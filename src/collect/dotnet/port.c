@@ -38,7 +38,7 @@ static gboolean listen_at(TlPort *port, const char *path)
            listen(port->listener, SOMAXCONN) == 0 && chmod(path, 0666) == 0;
 }
 
-TlPort *tl_port_new(TlTarget *target, const char *path, GError **error)
+TlPort *tl_port_new(TlCollectTarget *target, const char *path, GError **error)
 {
     TlPort *port = g_new(TlPort, 1);
     *port = (TlPort){.address = {AF_UNIX}, .listener = -1, .ungreeted = g_array_new(FALSE, FALSE, sizeof(int))};

@@ -12,7 +12,7 @@ typedef struct TlPort TlPort;
 gboolean tl_port_is_needed(void);
 
 /* For a held command, whose environment it sets. Anyone who knows `path` can connect. */
-TlPort *tl_port_new(TlTarget *target, const char *path, GError **error);
+TlPort *tl_port_new(TlCollectTarget *target, const char *path, GError **error);
 void tl_port_free(TlPort *port);
 
 void tl_port_add_fds(const TlPort *port, GArray *fds);

@@ -98,7 +98,7 @@ static gboolean make_file(TlStartupHold *hold, GError **error)
     return (hold->leased >= 0 && chmod(folder, 0711) == 0) || tl_fail_errno(error, "%s", parent);
 }
 
-TlStartupHold *tl_startup_hold_new(TlTarget *target, GError **error)
+TlStartupHold *tl_startup_hold_new(TlCollectTarget *target, GError **error)
 {
     TlStartupHold *hold = g_new(TlStartupHold, 1);
     *hold = (TlStartupHold){.lock = -1, .leased = -1, .opened = -1};

@@ -13,7 +13,7 @@
 typedef struct TlStartupHold TlStartupHold;
 
 /* For a held command, whose environment it sets. Needs tl_auto_continue_init(). */
-TlStartupHold *tl_startup_hold_new(TlTarget *target, GError **error);
+TlStartupHold *tl_startup_hold_new(TlCollectTarget *target, GError **error);
 
 /* Releases all processes, and removes the file. */
 void tl_startup_hold_free(TlStartupHold *hold);

@@ -179,7 +179,7 @@ static void deliver(TlPerfRecord record, gpointer data)
     }
     TlKernelEvent *event = g_ptr_array_index(kernel->events.by_attr, origin.attr->index);
     follow_processor(kernel, &record, &origin);
-    TlVerdict verdict = tl_members_judge(kernel->attachment.members, event, &origin, &record);
+    TlMembership verdict = tl_members_judge(kernel->attachment.members, event, &origin, &record);
     if (kernel->sockets != NULL)
         follow_sockets(kernel, event, &origin, &record, verdict != TL_VERDICT_DROP);
     if (kernel->files != NULL && verdict != TL_VERDICT_DROP)

@@ -166,8 +166,8 @@ static void drop_stack(TlMembers *members, const TlKernelEvent *event, TlPerfRec
     record->body = tl_cursor(members->copy, left);
 }
 
-static TlVerdict judge_wakeup(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
-                              TlPerfRecord *record)
+static TlMembership judge_wakeup(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                                 TlPerfRecord *record)
 {
     TlCursor data = tl_kernel_event_get_data(event, record);
     if (!names_member(members, event, data, "pid"))
@@ -243,8 +243,8 @@ static Member *follow_takeover(TlMembers *members, const TlPerfOrigin *origin)
     return NULL;
 }
 
-static TlVerdict judge_by_running_thread(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
-                                         TlPerfRecord *record)
+static TlMembership judge_by_running_thread(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                                            TlPerfRecord *record)
 {
     if (members->is_everyone)
         return TL_VERDICT_KEEP;
@@ -284,7 +284,8 @@ static TlVerdict judge_by_running_thread(TlMembers *members, const TlKernelEvent
     return TL_VERDICT_KEEP;
 }
 
-static TlVerdict judge_step(TlMembers *members, const TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
+static TlMembership judge_step(TlMembers *members, const TlKernelEvent *event, TlPerfOrigin *origin,
+                               TlPerfRecord *record)
 {
     pid_t running = origin->tid;
     gboolean has_owner = tl_owners_find(members->owners, event, tl_kernel_event_get_data(event, record), origin);
@@ -309,12 +310,12 @@ static TlVerdict judge_step(TlMembers *members, const TlKernelEvent *event, TlPe
     return TL_VERDICT_KEEP;
 }
 
-TlVerdict tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
+TlMembership tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
 {
     gboolean is_sample = record->type == PERF_RECORD_SAMPLE;
     if (is_sample && event->role == TL_ROLE_STEP)
         return judge_step(members, event, origin, record);
-    TlVerdict verdict = judge_by_running_thread(members, event, origin, record);
+    TlMembership verdict = judge_by_running_thread(members, event, origin, record);
     if (verdict == TL_VERDICT_DROP || !is_sample || event->tracepoint == NULL || event->role == TL_ROLE_WAKEUP ||
         event->role == TL_ROLE_SWITCH)
         return verdict;

@@ -35,8 +35,8 @@ typedef enum {
     TL_VERDICT_KEEP,
     TL_VERDICT_KEEP_OUTSIDER, /* the thread that was running is no member */
     TL_VERDICT_KEEP_INTERNAL, /* a member fired a tracepoint that the collector uses, but nobody asked to record */
-} TlVerdict;
+} TlMembership;
 
 /* Takes records in time order. It may point `record` at a changed copy, which lasts until the next call. If the
  * record belongs to another thread than the one that was running, the copy and `origin` get that thread's ids. */
-TlVerdict tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record);
+TlMembership tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record);

@@ -243,7 +243,7 @@ static void wait_and_dispatch(Session *session, GArray *fds)
     answer(session, TL_REQUEST_MARK);
 }
 
-static char *dup_target_end(const TlTarget *target)
+static char *dup_target_end(const TlCollectTarget *target)
 {
     int status = tl_target_get_wait_status(target);
     if (tl_target_get_kind(target) != TL_TARGET_COMMAND || status < 0)
@@ -419,8 +419,8 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     return TRUE;
 }
 
-static TlTarget *open_target(const TlCollectOptions *options, const TlPlan *plan, gboolean is_in_background,
-                             GError **error)
+static TlCollectTarget *open_target(const TlCollectOptions *options, const TlPlan *plan, gboolean is_in_background,
+                                    GError **error)
 {
     if (options->command != NULL)
         return tl_target_new_command((const char *const *)options->command, is_in_background, error);
@@ -490,7 +490,7 @@ static void leave_registry(Session *session, const GError *failure)
 gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *host, GError **error)
 {
     g_autoptr(TlPlan) plan = tl_plan_new(options, error);
-    g_autoptr(TlTarget) target = plan != NULL ? open_target(options, plan, host->leaves_status, error) : NULL;
+    g_autoptr(TlCollectTarget) target = plan != NULL ? open_target(options, plan, host->leaves_status, error) : NULL;
     if (target == NULL)
         return FALSE;
     take_over_signals();

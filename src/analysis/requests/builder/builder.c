@@ -61,7 +61,7 @@ guint64 tl_builder_get_key(TlBuilder *builder, TlRequestMember member)
                                  tl_builder_get_value(builder, member));
 }
 
-void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open)
+void tl_builder_note_context(TlBuilder *builder, TlPendingRequest *open)
 {
     if (builder->context == NULL || builder->event == NULL)
         return;
@@ -93,7 +93,7 @@ const TlNamedStack *tl_builder_name_stack(TlBuilder *builder, TlStackAt at)
     return builder->stack_names != NULL ? tl_stack_names_get(builder->stack_names, at) : NULL;
 }
 
-gboolean tl_open_request_make_room(TlOpenRequest *open, GArray **array, guint element_size)
+gboolean tl_open_request_make_room(TlPendingRequest *open, GArray **array, guint element_size)
 {
     if (*array == NULL)
         *array = g_array_sized_new(FALSE, FALSE, element_size, 8);
@@ -101,10 +101,10 @@ gboolean tl_open_request_make_room(TlOpenRequest *open, GArray **array, guint el
     return (*array)->len < TL_MAX_STEPS;
 }
 
-TlOpenRequest *tl_builder_open(TlBuilder *builder)
+TlPendingRequest *tl_builder_open(TlBuilder *builder)
 {
     const TlEvent *event = builder->event;
-    TlOpenRequest *open = g_rc_box_new0(TlOpenRequest);
+    TlPendingRequest *open = g_rc_box_new0(TlPendingRequest);
     open->request = (TlRequest){
         .start = event->time,
         .first_event = tl_walk_get_position(builder->walk),
@@ -144,7 +144,7 @@ gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end)
 }
 
 /* The time up to which the trace would show the end of a request that was open at `time`. */
-static gint64 find_coverage_end(const TlBuilder *builder, const TlOpenRequest *open, gint64 time)
+static gint64 find_coverage_end(const TlBuilder *builder, const TlPendingRequest *open, gint64 time)
 {
     TlCoverageScope scope = tl_request_get_scope(&open->request, open->source);
     TlCoverage coverage = tl_coverage_of_scope(builder->trace, &scope);
@@ -158,7 +158,7 @@ static gint64 find_coverage_end(const TlBuilder *builder, const TlOpenRequest *o
     return process_end != TL_NO_TIME ? MIN(covered.end, process_end) : covered.end;
 }
 
-static void set_end(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
+static void set_end(TlBuilder *builder, TlPendingRequest *open, gboolean may_go_on)
 {
     TlRequest *request = &open->request;
     /* The end of an inner layer will do where the outer one's is missing, but not that of a script within IIS. */
@@ -194,7 +194,7 @@ static int compare_samples(gconstpointer first, gconstpointer second)
 }
 
 /* Only the samples on the critical path count, where that is known. */
-static void count_samples(TlWaterfall *waterfall, const TlOpenRequest *open)
+static void count_samples(TlWaterfall *waterfall, const TlPendingRequest *open)
 {
     g_array_sort(open->samples, compare_samples);
     GArray *counts = waterfall->samples;
@@ -223,7 +223,7 @@ static void copy_heavy_allocations(TlWaterfall *waterfall, const GArray *allocat
 }
 
 /* The waterfall borrows the steps' text. */
-static void fill_waterfall(TlWaterfall *waterfall, const TlOpenRequest *open)
+static void fill_waterfall(TlWaterfall *waterfall, const TlPendingRequest *open)
 {
     const TlRequest *request = &open->request;
     tl_waterfall_empty(waterfall);
@@ -244,7 +244,7 @@ static void fill_waterfall(TlWaterfall *waterfall, const TlOpenRequest *open)
         copy_heavy_allocations(waterfall, open->allocations);
 }
 
-static void split(TlBuilder *builder, TlOpenRequest *open)
+static void split(TlBuilder *builder, TlPendingRequest *open)
 {
     TlRequest *request = &open->request;
     TlProcessState *process = &builder->processes[request->process];
@@ -262,7 +262,7 @@ static void split(TlBuilder *builder, TlOpenRequest *open)
     tl_blame_add_request(builder->requests, builder->waterfall);
 }
 
-static void store(TlBuilder *builder, TlOpenRequest *open)
+static void store(TlBuilder *builder, TlPendingRequest *open)
 {
     TlRequests *requests = builder->requests;
     TlRequest *request = &open->request;
@@ -287,7 +287,7 @@ static void store(TlBuilder *builder, TlOpenRequest *open)
         g_array_append_vals(requests->list, request, 1);
 }
 
-static void discard(TlBuilder *builder, TlOpenRequest *open)
+static void discard(TlBuilder *builder, TlPendingRequest *open)
 {
     TlProcessState *process = &builder->processes[open->request.process];
     if (!open->has_id && !open->is_loose && process->n_without_id > 0)
@@ -313,7 +313,7 @@ static void discard(TlBuilder *builder, TlOpenRequest *open)
     g_rc_box_release(open);
 }
 
-void tl_builder_finish(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on)
+void tl_builder_finish(TlBuilder *builder, TlPendingRequest *open, gboolean may_go_on)
 {
     if (open->is_loose)
         open->request.end = tl_open_request_get_step(open, 1)->step.end;

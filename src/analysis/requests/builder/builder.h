@@ -54,7 +54,7 @@ typedef struct {
 } TlCompilation;
 
 /* A request that has not been stored yet. Threads keep references to it. Steps are numbered from 1. */
-typedef struct TlOpenRequest {
+typedef struct TlPendingRequest {
     TlRequest request;
     guint32 source;
     guint32 pair;      /* in the pairer, the parent of its ids, tasks, steps and calls */
@@ -86,7 +86,7 @@ typedef struct TlOpenRequest {
     guint32 streamed_call; /* an HTTP call that has stopped, and whose body the program may be reading */
 
     GArray *steps;        /* TlOpenStep; NULL until there is one, like the arrays below */
-    GArray *runs;         /* TlRun */
+    GArray *runs;         /* TlRequestRun */
     GArray *tasks;        /* TlRequestTask */
     GArray *samples;      /* TlOpenSample */
     GArray *compilations; /* TlCompilation */
@@ -98,12 +98,12 @@ typedef struct TlOpenRequest {
     guint64 client_socket;     /* a key as in TlWakeup, or 0 */
     guint64 connection_reader; /* the key of the task that reads that socket, or 0 */
     gint64 arrival;            /* of its data, or TL_NO_TIME */
-} TlOpenRequest;
+} TlPendingRequest;
 
 /* The data of each pair in the builder's pairer. A pair is an open step or call; or it only links a key to a request,
  * as for an activity id, a request id or an awaited task. */
 typedef struct {
-    TlOpenRequest *open;
+    TlPendingRequest *open;
     guint32 step; /* or 0 */
     guint32 task; /* or 0: the task with this key, or one that awaits it */
     gboolean is_step;
@@ -115,18 +115,18 @@ static inline TlRequestLink *tl_pair_get_link(const TlPair *pair)
 }
 
 /* NULL for NULL. */
-static inline TlOpenRequest *tl_pair_get_request(const TlPair *pair)
+static inline TlPendingRequest *tl_pair_get_request(const TlPair *pair)
 {
     return pair != NULL ? tl_pair_get_link(pair)->open : NULL;
 }
 
 typedef struct {
-    TlOpenRequest *request; /* the one that it last worked for; a reference, or NULL */
-    guint32 run;            /* of that request, or 0 */
-    gint64 since;           /* the time of its last event */
-    GArray *samples;        /* TlOpenSample, since then */
-    gboolean has_awaited;   /* in this run; so unless it is in a task, it may have left the request */
-    GArray *frames;         /* TlTaskFrame, the innermost last; may be NULL */
+    TlPendingRequest *request; /* the one that it last worked for; a reference, or NULL */
+    guint32 run;               /* of that request, or 0 */
+    gint64 since;              /* the time of its last event */
+    GArray *samples;           /* TlOpenSample, since then */
+    gboolean has_awaited;      /* in this run; so unless it is in a task, it may have left the request */
+    GArray *frames;            /* TlTaskFrame, the innermost last; may be NULL */
 
     gboolean is_in_pool;
     gboolean is_listed;  /* among the pool's threads */
@@ -148,7 +148,7 @@ typedef struct {
     TlCoverage task_coverage;
     TlCoverage coverage; /* of its .NET events, once it has had a request */
     guint core_layers;
-    TlOpenRequest *sole; /* the one open request without an id, if there is just one; a reference */
+    TlPendingRequest *sole; /* the one open request without an id, if there is just one; a reference */
     guint n_without_id;
     guint n_unpaired; /* Stops to come of requests that were given up */
 } TlProcessState;
@@ -211,15 +211,15 @@ const char *tl_builder_get_name(TlBuilder *builder, TlRequestMember member);
 guint64 tl_builder_get_key(TlBuilder *builder, TlRequestMember member);
 
 /* Adds an open request that starts with the current event. */
-TlOpenRequest *tl_builder_open(TlBuilder *builder);
+TlPendingRequest *tl_builder_open(TlBuilder *builder);
 
 /* Stores and closes it. If no layer has ended it, `may_go_on` says whether it may still run when the trace ends. */
-void tl_builder_finish(TlBuilder *builder, TlOpenRequest *open, gboolean may_go_on);
+void tl_builder_finish(TlBuilder *builder, TlPendingRequest *open, gboolean may_go_on);
 
 gboolean tl_builder_has_loss(const TlBuilder *builder, gint64 start, gint64 end);
 
 /* Notes that a slice which cuts through `open` needs the current event. With NULL, the slice needs it in any case. */
-void tl_builder_note_context(TlBuilder *builder, TlOpenRequest *open);
+void tl_builder_note_context(TlBuilder *builder, TlPendingRequest *open);
 
 /* Sets a flag that says which events a process has. A slice needs the first such event. */
 void tl_builder_note_ability(TlBuilder *builder, gboolean *flag);
@@ -228,7 +228,7 @@ void tl_builder_note_ability(TlBuilder *builder, gboolean *flag);
 const TlNamedStack *tl_builder_name_stack(TlBuilder *builder, TlStackAt at);
 
 /* Makes one of the request's arrays if it is NULL. FALSE if it is full, and then the request is truncated. */
-gboolean tl_open_request_make_room(TlOpenRequest *open, GArray **array, guint element_size);
+gboolean tl_open_request_make_room(TlPendingRequest *open, GArray **array, guint element_size);
 
 /* threads.c */
 
@@ -242,13 +242,13 @@ static inline guint tl_thread_get_depth(const TlThreadState *thread)
     return thread->frames != NULL ? thread->frames->len : 0;
 }
 
-static inline TlRun *tl_open_request_get_run(const TlOpenRequest *open, guint32 number)
+static inline TlRequestRun *tl_open_request_get_run(const TlPendingRequest *open, guint32 number)
 {
-    return &g_array_index(open->runs, TlRun, number - 1);
+    return &g_array_index(open->runs, TlRequestRun, number - 1);
 }
 
 /* The run in which the event's thread works for this request, or 0. */
-static inline guint32 tl_builder_get_run(const TlBuilder *builder, const TlOpenRequest *open)
+static inline guint32 tl_builder_get_run(const TlBuilder *builder, const TlPendingRequest *open)
 {
     return tl_builder_get_thread(builder)->request == open ? tl_builder_get_thread(builder)->run : 0;
 }
@@ -257,33 +257,33 @@ static inline guint32 tl_builder_get_run(const TlBuilder *builder, const TlOpenR
 gboolean tl_builder_is_thread_certain(const TlBuilder *builder);
 
 /* The event's thread turns to this request. `was_working` is as for tl_builder_release(). */
-void tl_builder_begin_run(TlBuilder *builder, TlOpenRequest *open, const TlWakeup *wakeup, gboolean was_working);
+void tl_builder_begin_run(TlBuilder *builder, TlPendingRequest *open, const TlWakeup *wakeup, gboolean was_working);
 
 /* Lists the event's thread as one of its process's pool. */
 void tl_builder_note_pool_thread(TlBuilder *builder);
 
 /* Replaces the reference in `*place`. */
-void tl_open_request_set(TlOpenRequest **place, TlOpenRequest *open);
+void tl_open_request_set(TlPendingRequest **place, TlPendingRequest *open);
 
 /* Starts a pair that lasts at most as long as the request. The second does so for a plain key, unless that is 0. */
-TlPair *tl_builder_start_pair(TlBuilder *builder, const TlPairKey *key, TlOpenRequest *open, guint32 step);
-void tl_builder_link(TlBuilder *builder, guint64 key, TlOpenRequest *open, guint32 step);
+TlPair *tl_builder_start_pair(TlBuilder *builder, const TlPairKey *key, TlPendingRequest *open, guint32 step);
+void tl_builder_link(TlBuilder *builder, guint64 key, TlPendingRequest *open, guint32 step);
 
 /* Links the event's activity id to a step, if the event begins a new activity. */
-void tl_builder_link_new_id(TlBuilder *builder, TlOpenRequest *open, guint32 step);
+void tl_builder_link_new_id(TlBuilder *builder, TlPendingRequest *open, guint32 step);
 
 /* Of the pairs with a key, the one of this thread's request, or else of the request that was last seen; or NULL. */
 TlPair *tl_builder_choose_pair(const TlBuilder *builder, guint64 key);
 
 /* The open request that the event's thread last worked for, or NULL. */
-TlOpenRequest *tl_builder_get_thread_request(const TlBuilder *builder);
+TlPendingRequest *tl_builder_get_thread_request(const TlBuilder *builder);
 
 /* The request of the event, by its ids or else its thread. Sets `*step`, if given, to the step whose id it has. */
-TlOpenRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, guint32 *step);
+TlPendingRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, guint32 *step);
 
 /* Notes that the event belongs to this request, which may be NULL. If the thread's last event did too, the thread
  * worked for the request in between. */
-void tl_builder_note_event(TlBuilder *builder, TlOpenRequest *open);
+void tl_builder_note_event(TlBuilder *builder, TlPendingRequest *open);
 
 /* The thread works for no request from `time` on. `was_working` says that it did for its last one until then. */
 void tl_builder_release(TlBuilder *builder, guint32 thread, gint64 time, gboolean was_working);
@@ -304,7 +304,7 @@ void tl_builder_on_collection_stop(TlBuilder *builder);
 
 /* The native request of the event. If none is open, one is added that began before the trace; unless it has just
  * finished, and then the result is NULL. */
-TlOpenRequest *tl_builder_ensure_native(TlBuilder *builder);
+TlPendingRequest *tl_builder_ensure_native(TlBuilder *builder);
 
 /* details.c */
 
@@ -331,20 +331,20 @@ void tl_builder_on_child(TlBuilder *builder);
 
 /* steps.c */
 
-static inline TlOpenStep *tl_open_request_get_step(const TlOpenRequest *open, guint32 number)
+static inline TlOpenStep *tl_open_request_get_step(const TlPendingRequest *open, guint32 number)
 {
     return &g_array_index(open->steps, TlOpenStep, number - 1);
 }
 
 /* Adds a step, other than a module, that starts with this event. Returns its number, or 0 if there are too many. */
-guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
+guint32 tl_builder_add_step(TlBuilder *builder, TlPendingRequest *open, TlStepKind kind, const char *name,
                             const char *text);
 
 /* The same for a step that is given whole. Takes its text. */
-guint32 tl_open_request_append_step(TlOpenRequest *open, TlStep step);
+guint32 tl_open_request_append_step(TlPendingRequest *open, TlStep step);
 
 /* Ends it with this event. `number` may be 0. */
-void tl_builder_end_step(TlBuilder *builder, TlOpenRequest *open, guint32 number);
+void tl_builder_end_step(TlBuilder *builder, TlPendingRequest *open, guint32 number);
 
 void tl_builder_on_step(TlBuilder *builder);
 void tl_builder_on_compilation(TlBuilder *builder);
@@ -361,11 +361,11 @@ void tl_builder_on_call_connected(TlBuilder *builder);
 void tl_builder_note_call_event(TlBuilder *builder);
 
 /* The current event begins a run. If the await before it read the body of a call, the call lasts until now. */
-void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, const TlRun *run);
+void tl_builder_extend_streamed_call(TlBuilder *builder, TlPendingRequest *open, const TlRequestRun *run);
 
 /* path/tasks.c */
 
-static inline TlRequestTask *tl_open_request_get_task(const TlOpenRequest *open, guint32 number)
+static inline TlRequestTask *tl_open_request_get_task(const TlPendingRequest *open, guint32 number)
 {
     return &g_array_index(open->tasks, TlRequestTask, number - 1);
 }
@@ -375,10 +375,10 @@ guint32 tl_thread_get_task(const TlThreadState *thread);
 void tl_thread_forget_frames(TlThreadState *thread);
 
 /* The run has turned out to go on with this task. Unless it is known already, that tells which wait came before. */
-void tl_open_request_link_run(TlOpenRequest *open, guint32 run, guint32 task, const TlTaskNames *names);
+void tl_open_request_link_run(TlPendingRequest *open, guint32 run, guint32 task, const TlTaskNames *names);
 
 /* The request ends, and its unfinished tasks become tasks outside any request. */
-void tl_builder_detach_tasks(TlBuilder *builder, TlOpenRequest *open);
+void tl_builder_detach_tasks(TlBuilder *builder, TlPendingRequest *open);
 
 void tl_builder_on_task_begin(TlBuilder *builder);
 void tl_builder_on_task_end(TlBuilder *builder);
@@ -394,7 +394,7 @@ TlWakeup tl_builder_get_wakeup(const TlBuilder *builder);
 void tl_thread_forget_socket(TlThreadState *thread);
 
 /* If the event that starts a request names the client's socket, finds when its data arrived. */
-void tl_builder_find_arrival(TlBuilder *builder, TlOpenRequest *open);
+void tl_builder_find_arrival(TlBuilder *builder, TlPendingRequest *open);
 
 void tl_builder_on_enqueue(TlBuilder *builder);
 void tl_builder_on_dequeue(TlBuilder *builder);
@@ -406,19 +406,19 @@ void tl_builder_on_socket_read(TlBuilder *builder);
 /* path/critical-path.c */
 
 /* Sets `path`, marks the runs and steps that are on it, and adds the steps for tasks, awaits and compilation. */
-void tl_builder_find_critical_path(TlBuilder *builder, TlOpenRequest *open);
-gboolean tl_open_request_is_on_path(const TlOpenRequest *open, guint32 run, gint64 time);
+void tl_builder_find_critical_path(TlBuilder *builder, TlPendingRequest *open);
+gboolean tl_open_request_is_on_path(const TlPendingRequest *open, guint32 run, gint64 time);
 
 /* Whether the trace has all the events that tell what ended the wait before a run. */
-gboolean tl_builder_is_wakeup_known(const TlBuilder *builder, const TlOpenRequest *open, const TlRun *run);
+gboolean tl_builder_is_wakeup_known(const TlBuilder *builder, const TlPendingRequest *open, const TlRequestRun *run);
 
 /* The part of a wait, from `since` on, that was spent in the queue of the pool. It may be empty. */
 TlStretch tl_wakeup_get_pool_wait(const TlWakeup *wakeup, gint64 since);
 
 /* Appends the TlMethodNames of a task and of those that await it. The second gives a bit for the TlMethodRole of each,
  * up to the first method that is the app's. */
-void tl_builder_list_awaiters(const TlBuilder *builder, const TlOpenRequest *open, guint32 number, GArray *methods);
-guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlOpenRequest *open, guint32 number);
+void tl_builder_list_awaiters(const TlBuilder *builder, const TlPendingRequest *open, guint32 number, GArray *methods);
+guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlPendingRequest *open, guint32 number);
 
 /* split.c */
 
@@ -427,4 +427,4 @@ void tl_splitter_free(TlSplitter *splitter);
 
 /* Fills in the waterfall's intervals, split and culprit, and the request's cause and time in the queue. The waterfall
  * must have the request's steps. */
-void tl_splitter_run(TlSplitter *splitter, const TlBuilder *builder, TlOpenRequest *open, TlWaterfall *waterfall);
+void tl_splitter_run(TlSplitter *splitter, const TlBuilder *builder, TlPendingRequest *open, TlWaterfall *waterfall);

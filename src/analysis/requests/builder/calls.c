@@ -61,7 +61,7 @@ static char *dup_call_text(TlBuilder *builder)
 
 /* Entity Framework and the driver beneath it both write events for one command. The two share a step, which lasts
  * until the later of their Stops. Returns the number of that step, or 0. */
-static guint32 find_shared_step(TlBuilder *builder, const TlOpenRequest *open)
+static guint32 find_shared_step(TlBuilder *builder, const TlPendingRequest *open)
 {
     const TlOpenStep *last = open->steps != NULL ? tl_open_request_get_step(open, open->steps->len) : NULL;
     gboolean is_shared = last != NULL && last->step.kind == TL_STEP_SQL && last->step.flags & TL_STEP_NO_END &&
@@ -71,13 +71,13 @@ static guint32 find_shared_step(TlBuilder *builder, const TlOpenRequest *open)
 
 static void close_call(TlBuilder *builder, TlPair *call)
 {
-    TlOpenRequest *open = tl_pair_get_request(call);
+    TlPendingRequest *open = tl_pair_get_request(call);
     tl_pairer_abandon(builder->pairer, call);
     if (open->is_loose)
         tl_builder_finish(builder, open, FALSE);
 }
 
-static guint32 add_call_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, guint32 parent)
+static guint32 add_call_step(TlBuilder *builder, TlPendingRequest *open, TlStepKind kind, guint32 parent)
 {
     g_autofree char *text = dup_call_text(builder);
     guint32 number = tl_builder_add_step(builder, open, kind, kind == TL_STEP_SQL ? "SQL" : "HTTP", text);
@@ -108,7 +108,7 @@ void tl_builder_on_call_start(TlBuilder *builder)
     }
 
     guint32 parent;
-    TlOpenRequest *open = tl_builder_find_request(builder, TRUE, &parent);
+    TlPendingRequest *open = tl_builder_find_request(builder, TRUE, &parent);
     tl_builder_note_event(builder, open);
     if (open == NULL) {
         open = tl_builder_open(builder);
@@ -148,7 +148,7 @@ void tl_builder_on_call_stop(TlBuilder *builder)
         call = tl_builder_choose_pair(builder, get_call_key(builder, 0).key);
     if (call == NULL && key.fallback != 0)
         call = tl_pairer_match(builder->pairer, &key);
-    TlOpenRequest *open = call != NULL ? tl_pair_get_request(call) : tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = call != NULL ? tl_pair_get_request(call) : tl_builder_find_request(builder, FALSE, NULL);
     tl_builder_note_event(builder, open != NULL && !open->is_loose ? open : NULL);
     if (call == NULL)
         return;
@@ -185,7 +185,7 @@ void tl_builder_on_call_dequeued(TlBuilder *builder)
 {
     guint32 call;
     double waited_ms;
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, &call);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, &call);
     tl_builder_note_event(builder, open);
     if (open == NULL || call == 0 ||
         !tl_value_get_real(tl_builder_get_value(builder, TL_MEMBER_DURATION_MS), &waited_ms) ||
@@ -215,7 +215,8 @@ void tl_builder_on_call_dequeued(TlBuilder *builder)
 
 /* Whether HttpClient ended the await before this run. The names of the waiting tasks tell, or else the stack of the
  * event. If its frames have no names, only the first await after the call can count, and `*is_last` is set. */
-static gboolean has_awaited_body(TlBuilder *builder, const TlOpenRequest *open, const TlRun *run, gboolean *is_last)
+static gboolean has_awaited_body(TlBuilder *builder, const TlPendingRequest *open, const TlRequestRun *run,
+                                 gboolean *is_last)
 {
     const TlEvent *event = builder->event;
     const TlNamedStack *stack =
@@ -230,7 +231,7 @@ static gboolean has_awaited_body(TlBuilder *builder, const TlOpenRequest *open, 
 }
 
 /* HttpClient writes no events while the program reads a body. */
-void tl_builder_extend_streamed_call(TlBuilder *builder, TlOpenRequest *open, const TlRun *run)
+void tl_builder_extend_streamed_call(TlBuilder *builder, TlPendingRequest *open, const TlRequestRun *run)
 {
     guint32 number = open->streamed_call;
     gboolean is_last;

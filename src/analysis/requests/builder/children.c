@@ -8,7 +8,7 @@ enum {
     SAW_END
 };
 
-static void leave_child(TlOpenRequest *open)
+static void leave_child(TlPendingRequest *open)
 {
     open->child_step = tl_open_request_get_step(open, open->child_step)->outer_child;
     open->child_events = SAW_START;
@@ -21,7 +21,7 @@ static gboolean is_lone_script(const TlBuilder *builder, TlLayer layer)
 
 gboolean tl_builder_begin_child(TlBuilder *builder, TlLayer layer)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open == NULL)
         return FALSE;
     if (layer == TL_LAYER_IIS && open->child_step != 0 && open->child_events == SAW_NOTHING)
@@ -38,7 +38,7 @@ gboolean tl_builder_begin_child(TlBuilder *builder, TlLayer layer)
 
 gboolean tl_builder_end_child(TlBuilder *builder, TlLayer layer)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open == NULL)
         return FALSE;
     /* A second end shows that the event which closes the child was lost. */
@@ -68,7 +68,7 @@ static void expect_second_end(TlBuilder *builder)
 
 void tl_builder_on_child(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_ensure_native(builder);
+    TlPendingRequest *open = tl_builder_ensure_native(builder);
     tl_builder_note_event(builder, open);
     if (builder->fact.kind == TL_FACT_CHILD_STOP) {
         if (open == NULL) {

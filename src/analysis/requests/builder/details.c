@@ -61,7 +61,7 @@ void tl_builder_read_details(TlBuilder *builder, TlRequest *request, const char 
 
 void tl_builder_on_details(TlBuilder *builder)
 {
-    TlOpenRequest *open =
+    TlPendingRequest *open =
         builder->rule->native ? tl_builder_ensure_native(builder) : tl_builder_find_request(builder, FALSE, NULL);
     tl_builder_note_event(builder, open);
     if (open != NULL)

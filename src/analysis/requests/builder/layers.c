@@ -68,7 +68,7 @@ static LayerEvent read_layer_event(TlBuilder *builder)
 }
 
 /* Whether the event only repeats the last one of its thread, which belonged to `open`. */
-static gboolean is_repeat(const TlBuilder *builder, const TlOpenRequest *open, const LayerEvent *layer_event)
+static gboolean is_repeat(const TlBuilder *builder, const TlPendingRequest *open, const LayerEvent *layer_event)
 {
     return layer_event->repeats && open != NULL && open == builder->threads[builder->event->thread].request &&
            open->may_repeat == BIT(layer_event->layer) &&
@@ -82,9 +82,9 @@ static guint get_finished(const TlBuilder *builder)
     return layers != 0 ? layers : tl_id_map_get(&builder->finished[1], builder->origin.id);
 }
 
-static TlOpenRequest *open_native(TlBuilder *builder, guint layers)
+static TlPendingRequest *open_native(TlBuilder *builder, guint layers)
 {
-    TlOpenRequest *open = tl_builder_open(builder);
+    TlPendingRequest *open = tl_builder_open(builder);
     open->has_id = TRUE;
     open->native_id = builder->origin.id;
     open->must_end =
@@ -93,9 +93,9 @@ static TlOpenRequest *open_native(TlBuilder *builder, guint layers)
     return open;
 }
 
-TlOpenRequest *tl_builder_ensure_native(TlBuilder *builder)
+TlPendingRequest *tl_builder_ensure_native(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open != NULL || get_finished(builder) != 0)
         return open;
     open = open_native(builder, 0);
@@ -103,9 +103,9 @@ TlOpenRequest *tl_builder_ensure_native(TlBuilder *builder)
     return open;
 }
 
-static TlOpenRequest *begin_native(TlBuilder *builder, TlLayer layer)
+static TlPendingRequest *begin_native(TlBuilder *builder, TlLayer layer)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     gboolean is_script = layer > TL_LAYER_IIS, has_server = (builder->rules->layers & BIT(TL_LAYER_IIS)) != 0;
     /* A child request starts a script again under the same id. Anything else that starts again is another request. */
     if (open != NULL && (is_script ? open->begun & BIT(layer) && !has_server
@@ -140,15 +140,15 @@ static gboolean is_same_path(const char *outer_url, const char *inner)
 }
 
 /* The native request that is being handed to ASP.NET Core: the oldest with this URL that has not been yet. */
-static TlOpenRequest *find_host(TlBuilder *builder, const LayerEvent *layer_event)
+static TlPendingRequest *find_host(TlBuilder *builder, const LayerEvent *layer_event)
 {
     if (!(builder->rules->layers & TL_NATIVE_LAYERS) || layer_event->url == NULL)
         return NULL;
     g_autofree char *path = dup_plain_path(layer_event->url);
-    TlOpenRequest *host = NULL;
+    TlPendingRequest *host = NULL;
     guint count = 0, n_seen = 0;
     for (const GList *link = builder->open.tail; link != NULL && n_seen < MAX_HOSTS; link = link->prev, n_seen++) {
-        TlOpenRequest *open = link->data;
+        TlPendingRequest *open = link->data;
         if (open->native_id != 0 && open->begun < BIT(TL_LAYER_ASP) && open->ended == 0 && open->url != NULL &&
             open->request.machine == builder->requests->source_machines[builder->event->source] &&
             open->request.method == layer_event->method && is_same_path(open->url, path)) {
@@ -170,10 +170,10 @@ static guint get_outermost(TlBuilder *builder, TlLayer layer)
     return layers & (0 - layers);
 }
 
-static TlOpenRequest *open_core(TlBuilder *builder, TlLayer layer)
+static TlPendingRequest *open_core(TlBuilder *builder, TlLayer layer)
 {
     TlProcessState *process = &builder->processes[builder->origin.process];
-    TlOpenRequest *open = tl_builder_open(builder);
+    TlPendingRequest *open = tl_builder_open(builder);
     open->must_end = get_outermost(builder, layer);
     open->has_id = builder->origin.id != 0;
     if (!open->has_id && ++process->n_without_id == 1)
@@ -181,10 +181,10 @@ static TlOpenRequest *open_core(TlBuilder *builder, TlLayer layer)
     return open;
 }
 
-static TlOpenRequest *begin_core(TlBuilder *builder, const LayerEvent *layer_event)
+static TlPendingRequest *begin_core(TlBuilder *builder, const LayerEvent *layer_event)
 {
     const TlPairOrigin *origin = &builder->origin;
-    TlOpenRequest *open = tl_pair_get_request(tl_builder_choose_pair(builder, origin->related));
+    TlPendingRequest *open = tl_pair_get_request(tl_builder_choose_pair(builder, origin->related));
     if (open == NULL)
         open = origin->id != 0 ? tl_pair_get_request(tl_builder_choose_pair(builder, origin->id))
                                : tl_builder_get_thread_request(builder);
@@ -194,7 +194,7 @@ static TlOpenRequest *begin_core(TlBuilder *builder, const LayerEvent *layer_eve
     joins |= is_repeat(builder, open, layer_event);
     if (!joins) {
         /* .NET gives one id to requests that overlap. But if events were lost, the other's Stop may be among them. */
-        TlOpenRequest *other = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, origin->id));
+        TlPendingRequest *other = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, origin->id));
         gboolean is_shared = other != NULL && other->native_id == 0;
         if (is_shared && (other->ended != 0 || tl_builder_has_loss(builder, other->last_seen, builder->event->time))) {
             tl_builder_finish(builder, other, FALSE);
@@ -216,7 +216,7 @@ static TlOpenRequest *begin_core(TlBuilder *builder, const LayerEvent *layer_eve
     return open;
 }
 
-static void note_layer_event(TlOpenRequest *open, const LayerEvent *layer_event)
+static void note_layer_event(TlPendingRequest *open, const LayerEvent *layer_event)
 {
     open->may_repeat = layer_event->repeats ? 0 : BIT(layer_event->layer);
     if (open->request.method == NULL)
@@ -236,7 +236,7 @@ void tl_builder_on_request_start(TlBuilder *builder)
     TlLayer layer = start.layer;
     if (BIT(layer) & TL_NATIVE_LAYERS && tl_builder_begin_child(builder, layer))
         return;
-    TlOpenRequest *open = BIT(layer) & TL_NATIVE_LAYERS ? begin_native(builder, layer) : begin_core(builder, &start);
+    TlPendingRequest *open = BIT(layer) & TL_NATIVE_LAYERS ? begin_native(builder, layer) : begin_core(builder, &start);
     tl_builder_note_event(builder, open);
     if (open == NULL)
         return;
@@ -257,9 +257,9 @@ void tl_builder_on_request_start(TlBuilder *builder)
     tl_builder_find_arrival(builder, open);
 }
 
-static TlOpenRequest *end_native(TlBuilder *builder, TlLayer layer)
+static TlPendingRequest *end_native(TlBuilder *builder, TlLayer layer)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     guint finished = open == NULL ? get_finished(builder) : 0;
     /* The layers end in no fixed order, and HTTP.sys more than once. Only a second end of the outermost layer is
      * that of another request. */
@@ -280,7 +280,7 @@ static void give_up_without_id(TlBuilder *builder)
 {
     TlProcessState *process = &builder->processes[builder->origin.process];
     for (GList *link = builder->open.tail, *previous; link != NULL && process->n_without_id > 0; link = previous) {
-        TlOpenRequest *open = link->data;
+        TlPendingRequest *open = link->data;
         previous = link->prev;
         if (open->has_id || open->is_loose || open->request.process != builder->origin.process)
             continue;
@@ -292,7 +292,7 @@ static void give_up_without_id(TlBuilder *builder)
 }
 
 /* FALSE if the Stop is that of a request that was given up. */
-static gboolean find_without_id(TlBuilder *builder, TlLayer layer, TlOpenRequest **open)
+static gboolean find_without_id(TlBuilder *builder, TlLayer layer, TlPendingRequest **open)
 {
     TlProcessState *process = &builder->processes[builder->origin.process];
     gboolean is_known = process->sole != NULL && !process->sole->is_finished;
@@ -309,11 +309,11 @@ static gboolean find_without_id(TlBuilder *builder, TlLayer layer, TlOpenRequest
     return FALSE;
 }
 
-static TlOpenRequest *end_core(TlBuilder *builder, const LayerEvent *layer_event)
+static TlPendingRequest *end_core(TlBuilder *builder, const LayerEvent *layer_event)
 {
-    TlOpenRequest *current = tl_builder_get_thread_request(builder), *open = NULL;
-    TlOpenRequest *named = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, layer_event->request_id));
-    TlOpenRequest *same_id = tl_pair_get_request(tl_builder_choose_pair(builder, builder->origin.id));
+    TlPendingRequest *current = tl_builder_get_thread_request(builder), *open = NULL;
+    TlPendingRequest *named = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, layer_event->request_id));
+    TlPendingRequest *same_id = tl_pair_get_request(tl_builder_choose_pair(builder, builder->origin.id));
     gboolean follows = current != NULL && current->is_closing &&
                        !(current->ended & (2 * BIT(layer_event->layer) - 1) & TL_CORE_LAYERS);
     if (named != NULL)
@@ -342,7 +342,7 @@ static TlOpenRequest *end_core(TlBuilder *builder, const LayerEvent *layer_event
 }
 
 /* ASP.NET writes its Stop just after IIS has ended the request. */
-static void end_asp_net(TlBuilder *builder, TlOpenRequest *open)
+static void end_asp_net(TlBuilder *builder, TlPendingRequest *open)
 {
     for (guint32 number = 1; open->steps != NULL && number <= open->steps->len; number++) {
         const TlStep *step = &tl_open_request_get_step(open, number)->step;
@@ -352,7 +352,7 @@ static void end_asp_net(TlBuilder *builder, TlOpenRequest *open)
     }
 }
 
-static void end_layer(TlBuilder *builder, TlOpenRequest *open, const LayerEvent *layer_event)
+static void end_layer(TlBuilder *builder, TlPendingRequest *open, const LayerEvent *layer_event)
 {
     TlRequest *request = &open->request;
     tl_builder_note_event(builder, open);
@@ -380,10 +380,10 @@ void tl_builder_on_request_stop(TlBuilder *builder)
 {
     g_auto(LayerEvent) stop = read_layer_event(builder);
     gboolean is_native = (BIT(stop.layer) & TL_NATIVE_LAYERS) != 0;
-    const TlOpenRequest *last = builder->threads[builder->event->thread].request;
+    const TlPendingRequest *last = builder->threads[builder->event->thread].request;
     if (is_native ? tl_builder_end_child(builder, stop.layer) : is_repeat(builder, last, &stop) && last->is_finished)
         return;
-    TlOpenRequest *open = is_native ? end_native(builder, stop.layer) : end_core(builder, &stop);
+    TlPendingRequest *open = is_native ? end_native(builder, stop.layer) : end_core(builder, &stop);
     if (open != NULL)
         end_layer(builder, open, &stop);
 }
@@ -421,7 +421,7 @@ void tl_builder_on_log_record(TlBuilder *builder)
 /* If no other layer has seen the request, this shows which process serves it. */
 void tl_builder_on_response(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open == NULL)
         return;
     tl_builder_note_event(builder, open);
@@ -432,7 +432,7 @@ void tl_builder_on_response(TlBuilder *builder)
 
 void tl_builder_on_refusal(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     if (open == NULL)
         return;
     g_auto(LayerEvent) refusal = read_layer_event(builder);
@@ -447,7 +447,7 @@ void tl_builder_on_refusal(TlBuilder *builder)
 
 void tl_builder_on_transfer(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, builder->origin.id));
+    TlPendingRequest *open = tl_pair_get_request(tl_pairer_get_youngest(builder->pairer, builder->origin.id));
     if (open != NULL) {
         tl_builder_note_event(builder, open);
         tl_builder_link(builder, builder->origin.related, open, 0);
@@ -471,9 +471,9 @@ void tl_builder_on_collection_stop(TlBuilder *builder)
         !(fabs(start_ms * TL_NS_PER_MS) < (double)TL_MAX_TIME))
         return;
     gint64 start = source->start + llround(start_ms * TL_NS_PER_MS);
-    TlOpenRequest *open = NULL;
+    TlPendingRequest *open = NULL;
     for (const GList *link = builder->open.head; link != NULL && open == NULL; link = link->next)
-        open = began_at(&((TlOpenRequest *)link->data)->request, event->thread, start) ? link->data : NULL;
+        open = began_at(&((TlPendingRequest *)link->data)->request, event->thread, start) ? link->data : NULL;
     /* After lost events, it may have been given up when its id was used again. */
     for (guint i = builder->requests->list->len; i > 0 && open == NULL; i--) {
         TlRequest *request = &g_array_index(builder->requests->list, TlRequest, i - 1);

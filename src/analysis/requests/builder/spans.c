@@ -118,7 +118,7 @@ static gboolean can_be_same_call(const TlBuilder *builder, const TlOpenStep *cal
 }
 
 /* The number of the step of the same call, or 0. `own` is the step whose activity id the span's event has, or 0. */
-static guint32 find_same_call(const TlBuilder *builder, const TlOpenRequest *open, const Span *span, guint32 own)
+static guint32 find_same_call(const TlBuilder *builder, const TlPendingRequest *open, const Span *span, guint32 own)
 {
     if (own != 0 && can_be_same_call(builder, tl_open_request_get_step(open, own), span))
         return own;
@@ -136,7 +136,7 @@ static guint32 find_same_call(const TlBuilder *builder, const TlOpenRequest *ope
 }
 
 /* The spans within a span have ended before it. */
-static void adopt_children(TlOpenRequest *open, guint32 parent, guint64 id)
+static void adopt_children(TlPendingRequest *open, guint32 parent, guint64 id)
 {
     for (guint32 number = parent - 1; number > 0 && parent - number <= MAX_LOOK_BACK && id != 0; number--) {
         TlOpenStep *child = tl_open_request_get_step(open, number);
@@ -145,7 +145,7 @@ static void adopt_children(TlOpenRequest *open, guint32 parent, guint64 id)
     }
 }
 
-static void add_span(TlBuilder *builder, TlOpenRequest *open, const Span *span, guint32 own)
+static void add_span(TlBuilder *builder, TlPendingRequest *open, const Span *span, guint32 own)
 {
     guint32 number = span->kind != TL_STEP_ACTIVITY ? find_same_call(builder, open, span, own) : 0;
     gboolean is_new = number == 0;
@@ -176,7 +176,7 @@ void tl_builder_on_span(TlBuilder *builder)
     if (!read_span(builder, &span))
         return;
     guint32 own;
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, &own);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, &own);
     tl_builder_note_event(builder, open);
     if (open != NULL) {
         add_span(builder, open, &span, own);
@@ -192,7 +192,7 @@ void tl_builder_on_span(TlBuilder *builder)
 void tl_builder_on_log(TlBuilder *builder)
 {
     guint32 parent;
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, &parent);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, &parent);
     tl_builder_note_event(builder, open);
     TlFact fact;
     if (open == NULL || !builder->span_binders->log_types[builder->event->type] ||

@@ -79,7 +79,7 @@ struct TlSplitter {
     TlIdMap total_numbers;
 
     const TlBuilder *builder;
-    const TlOpenRequest *open;
+    const TlPendingRequest *open;
     const TlRequest *request;
     const TlThrottledTime
         *reading; /* the last that explained a wait for a CPU, and how much of it is left to explain */
@@ -247,7 +247,7 @@ static void add_ready(TlSplitter *splitter, const TlSpan *span, TlStretch part, 
     add_candidate(splitter, (Candidate){part.start + throttled, part.end, rank, TL_CAUSE_CPU_WAIT});
 }
 
-static const TlTrack *get_track(const TlSplitter *splitter, guint32 thread)
+static const TlSpanList *get_track(const TlSplitter *splitter, guint32 thread)
 {
     return tl_schedule_get_thread_track(splitter->requests->schedule, thread);
 }
@@ -257,7 +257,7 @@ static void add_thread_states(TlSplitter *splitter, guint32 thread, gint64 from,
     if (from >= until)
         return;
     add_pauses(splitter, from, until, RANK_PAUSED);
-    TlSpanIter iter = tl_track_seek(get_track(splitter, thread), from);
+    TlSpanIter iter = tl_span_list_seek(get_track(splitter, thread), from);
     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < until;) {
         gint64 start = MAX(span.start, from), end = MIN(span.end, until);
         if (span.state == TL_SPAN_RUNNING)
@@ -280,7 +280,8 @@ static gboolean may_hide_awaits(const TlSplitter *splitter, TlThreadInterval int
            g_array_index(losses, TlStretch, next).start < interval.end;
 }
 
-static void add_interval(TlSplitter *splitter, TlWaterfall *waterfall, const TlRun *run, TlThreadInterval interval)
+static void add_interval(TlSplitter *splitter, TlWaterfall *waterfall, const TlRequestRun *run,
+                         TlThreadInterval interval)
 {
     if (interval.start >= interval.end)
         return;
@@ -295,16 +296,16 @@ static void add_interval(TlSplitter *splitter, TlWaterfall *waterfall, const TlR
 }
 
 /* What a thread did between its first and last waits for work was for others. */
-static void add_run(TlSplitter *splitter, TlWaterfall *waterfall, const TlRun *run)
+static void add_run(TlSplitter *splitter, TlWaterfall *waterfall, const TlRequestRun *run)
 {
     const TlRequest *request = splitter->request;
     TlThreadInterval interval = {MAX(run->start, request->seen.start), MIN(run->end, request->seen.end), run->thread};
     if (interval.start >= interval.end)
         return;
-    const TlTrack *track = get_track(splitter, interval.thread);
+    const TlSpanList *track = get_track(splitter, interval.thread);
     gint64 left = interval.end, returned = interval.end;
-    waterfall->basis = MAX(waterfall->basis, tl_track_get_basis(track));
-    TlSpanIter iter = tl_track_seek(track, interval.start);
+    waterfall->basis = MAX(waterfall->basis, tl_span_list_get_basis(track));
+    TlSpanIter iter = tl_span_list_seek(track, interval.start);
     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < interval.end;) {
         if (span.state == TL_SPAN_BLOCKED && !is_blocked_in_request(splitter, &span)) {
             left = MIN(left, span.start);
@@ -323,7 +324,7 @@ static void add_cpu_waits(TlSplitter *splitter, guint32 thread, gint64 from, gin
 {
     if (from >= until || thread == 0)
         return;
-    TlSpanIter iter = tl_track_seek(get_track(splitter, thread), from);
+    TlSpanIter iter = tl_span_list_seek(get_track(splitter, thread), from);
     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < until;)
         if (span.state == TL_SPAN_READY)
             add_ready(splitter, &span, (TlStretch){MAX(span.start, from), MIN(span.end, until)}, RANK_POOL_READY);
@@ -337,7 +338,7 @@ static void keep_longest(TlStretch *longest, TlStretch stretch)
 
 /* The time from the end of what the request awaited to its run. The pool is not to blame while the threads that were
  * to pass it on were free, but had no CPU or were paused. */
-static void add_resumption(TlSplitter *splitter, TlWaterfall *waterfall, const TlRun *run)
+static void add_resumption(TlSplitter *splitter, TlWaterfall *waterfall, const TlRequestRun *run)
 {
     const TlWakeup *wakeup = &run->wakeup;
     if (run->critical_end == TL_NO_TIME || run->previous.run == 0 || wakeup->enqueued == TL_NO_TIME ||
@@ -354,7 +355,7 @@ static void add_resumption(TlSplitter *splitter, TlWaterfall *waterfall, const T
 
 static Rank get_await_rank(const TlSplitter *splitter, const TlStep *step, guint32 run_number)
 {
-    const TlRun *run = run_number != 0 ? tl_open_request_get_run(splitter->open, run_number) : NULL;
+    const TlRequestRun *run = run_number != 0 ? tl_open_request_get_run(splitter->open, run_number) : NULL;
     if (step->cause == TL_CAUSE_CONNECTION_WAIT || step->cause == TL_CAUSE_CLIENT)
         return RANK_DELAYED_CALL;
     /* Within a call, a semaphore of the app's own handler counts, and the client library's own do not. */
@@ -409,7 +410,7 @@ static void add_steps(TlSplitter *splitter, TlWaterfall *waterfall)
 
 static void add_compilations(TlSplitter *splitter, TlWaterfall *waterfall)
 {
-    const TlOpenRequest *open = splitter->open;
+    const TlPendingRequest *open = splitter->open;
     for (guint i = 0; open->compilations != NULL && i < open->compilations->len; i++) {
         const TlCompilation *one = &g_array_index(open->compilations, TlCompilation, i);
         if (one->end > open->path.start && one->end <= open->path.end &&
@@ -547,12 +548,12 @@ static gint64 get_ready_time(const TlSplitter *splitter, guint32 thread, gint64 
 {
     gint64 totals[TL_N_SPAN_STATES] = {0};
     if (start < end)
-        tl_track_get_totals(get_track(splitter, thread), start, end, totals);
+        tl_span_list_get_totals(get_track(splitter, thread), start, end, totals);
     return totals[TL_SPAN_READY];
 }
 
 /* The time from the arrival of a request to its start, and how much of that it waited for a thread of the pool. */
-static void find_queue_time(const TlSplitter *splitter, TlOpenRequest *open, TlWaterfall *waterfall)
+static void find_queue_time(const TlSplitter *splitter, TlPendingRequest *open, TlWaterfall *waterfall)
 {
     TlRequest *request = &open->request;
     if (open->runs == NULL || open->native_id != 0 || tl_request_lacks_start(request))
@@ -607,7 +608,7 @@ static void find_wait(TlSplitter *splitter, TlWaterfall *waterfall, TlCause caus
     waterfall->lock_owner = wait->owner;
     if (wait->step.kind != TL_STEP_AWAIT || wait->stop_run == 0)
         return;
-    const TlRun *run = tl_open_request_get_run(splitter->open, wait->stop_run);
+    const TlRequestRun *run = tl_open_request_get_run(splitter->open, wait->stop_run);
     tl_builder_list_awaiters(splitter->builder, splitter->open, run->task, waterfall->awaiters);
     waterfall->waker = run->wakeup.request;
     waterfall->count = 0;
@@ -624,7 +625,7 @@ static int compare_intervals(gconstpointer first, gconstpointer second)
     return a->thread != b->thread ? (a->thread > b->thread ? 1 : -1) : tl_compare_times(&a->start, &b->start);
 }
 
-void tl_splitter_run(TlSplitter *splitter, const TlBuilder *builder, TlOpenRequest *open, TlWaterfall *waterfall)
+void tl_splitter_run(TlSplitter *splitter, const TlBuilder *builder, TlPendingRequest *open, TlWaterfall *waterfall)
 {
     TlRequest *request = &open->request;
     splitter->builder = builder;
@@ -637,7 +638,7 @@ void tl_splitter_run(TlSplitter *splitter, const TlBuilder *builder, TlOpenReque
     waterfall->follows_awaits = splitter->process->has_await_events;
     waterfall->lacks_tasks = open->lacks_tasks;
     waterfall->critical_path = open->path;
-    waterfall->basis = tl_track_get_basis(get_track(splitter, request->thread));
+    waterfall->basis = tl_span_list_get_basis(get_track(splitter, request->thread));
 
     add_steps(splitter, waterfall);
     add_compilations(splitter, waterfall);

@@ -3,7 +3,7 @@
 
 #include "facts/thread-ids.h"
 
-guint32 tl_open_request_append_step(TlOpenRequest *open, TlStep step)
+guint32 tl_open_request_append_step(TlPendingRequest *open, TlStep step)
 {
     if (tl_open_request_make_room(open, &open->steps, sizeof(TlOpenStep)))
         return g_array_append_vals(open->steps, &(TlOpenStep){step}, 1)->len;
@@ -13,7 +13,8 @@ guint32 tl_open_request_append_step(TlOpenRequest *open, TlStep step)
 }
 
 /* `name` is interned, and so is the `text` of a module. */
-static guint32 append_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name, const char *text)
+static guint32 append_step(TlBuilder *builder, TlPendingRequest *open, TlStepKind kind, const char *name,
+                           const char *text)
 {
     const TlEvent *event = builder->event;
     TlStep step = tl_step_new(kind, name, event->time, event->time, event->thread);
@@ -27,13 +28,13 @@ static guint32 append_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind k
     return number;
 }
 
-guint32 tl_builder_add_step(TlBuilder *builder, TlOpenRequest *open, TlStepKind kind, const char *name,
+guint32 tl_builder_add_step(TlBuilder *builder, TlPendingRequest *open, TlStepKind kind, const char *name,
                             const char *text)
 {
     return append_step(builder, open, kind, tl_requests_intern(builder->requests, name), text);
 }
 
-void tl_builder_end_step(TlBuilder *builder, TlOpenRequest *open, guint32 number)
+void tl_builder_end_step(TlBuilder *builder, TlPendingRequest *open, guint32 number)
 {
     if (number == 0)
         return;
@@ -60,14 +61,14 @@ static TlPairKey get_step_key(TlBuilder *builder)
     return key;
 }
 
-static TlPairKey limit_to_request(TlPairKey key, const TlOpenRequest *open)
+static TlPairKey limit_to_request(TlPairKey key, const TlPendingRequest *open)
 {
     key.key = tl_pair_key_add(key.key, open->pair);
     key.fallback = key.fallback != 0 ? tl_pair_key_add(key.fallback, open->pair) : 0;
     return key;
 }
 
-static guint32 add_named_step(TlBuilder *builder, TlOpenRequest *open)
+static guint32 add_named_step(TlBuilder *builder, TlPendingRequest *open)
 {
     const TlRequestRule *rule = builder->rule;
     if (rule->step_kind != TL_STEP_MODULE)
@@ -89,7 +90,7 @@ static guint32 find_lock_owner(TlBuilder *builder)
     return tl_catalog_get_thread(builder->catalog, thread)->process == builder->origin.process ? thread : 0;
 }
 
-static void start_step(TlBuilder *builder, TlOpenRequest *open, guint32 parent)
+static void start_step(TlBuilder *builder, TlPendingRequest *open, guint32 parent)
 {
     if (builder->fact.kind != TL_FACT_STEP_START && parent != 0)
         tl_open_request_get_step(open, parent)->body_unread = builder->fact.kind == TL_FACT_CALL_HEADERS;
@@ -112,7 +113,7 @@ static void start_step(TlBuilder *builder, TlOpenRequest *open, guint32 parent)
         tl_builder_link_new_id(builder, open, number);
 }
 
-static TlPair *match_in_request(TlBuilder *builder, TlPairKey key, const TlOpenRequest *open)
+static TlPair *match_in_request(TlBuilder *builder, TlPairKey key, const TlPendingRequest *open)
 {
     key = limit_to_request(key, open);
     return tl_pairer_match(builder->pairer, &key);
@@ -120,7 +121,7 @@ static TlPair *match_in_request(TlBuilder *builder, TlPairKey key, const TlOpenR
 
 /* The open step that this Stop ends, or NULL. `likeliest` is the event's request, or NULL; but if several requests have
  * its activity id, the Start may be in any of them. */
-static TlPair *find_step(TlBuilder *builder, const TlOpenRequest *likeliest)
+static TlPair *find_step(TlBuilder *builder, const TlPendingRequest *likeliest)
 {
     TlPairKey key = get_step_key(builder);
     TlPair *best = likeliest != NULL ? match_in_request(builder, key, likeliest) : NULL;
@@ -136,7 +137,7 @@ static TlPair *find_step(TlBuilder *builder, const TlOpenRequest *likeliest)
     return best;
 }
 
-static void add_step_without_start(TlBuilder *builder, TlOpenRequest *open)
+static void add_step_without_start(TlBuilder *builder, TlPendingRequest *open)
 {
     guint32 number = add_named_step(builder, open);
     if (number == 0)
@@ -149,7 +150,7 @@ static void add_step_without_start(TlBuilder *builder, TlOpenRequest *open)
         step->start = open->request.start;
 }
 
-static void stop_step(TlBuilder *builder, TlOpenRequest *open)
+static void stop_step(TlBuilder *builder, TlPendingRequest *open)
 {
     TlPair *pair = find_step(builder, open);
     open = pair != NULL ? tl_pair_get_request(pair) : open;
@@ -168,7 +169,7 @@ static void stop_step(TlBuilder *builder, TlOpenRequest *open)
     tl_pairer_abandon(builder->pairer, pair);
 }
 
-static void dequeue(TlBuilder *builder, TlOpenRequest *open)
+static void dequeue(TlBuilder *builder, TlPendingRequest *open)
 {
     if (open->queue_step == 0 && open->queued != NULL) {
         open->queue_step = tl_builder_add_step(builder, open, TL_STEP_QUEUE, open->queued, NULL);
@@ -191,8 +192,8 @@ void tl_builder_on_step(TlBuilder *builder)
     TlRequestFact kind = builder->fact.kind;
     gboolean is_start = kind == TL_FACT_STEP_START || kind == TL_FACT_CALL_HEADERS || kind == TL_FACT_CALL_BODY;
     guint32 parent = 0;
-    TlOpenRequest *open = rule->native && !rule->is_http_sys ? tl_builder_ensure_native(builder)
-                                                             : tl_builder_find_request(builder, is_start, &parent);
+    TlPendingRequest *open = rule->native && !rule->is_http_sys ? tl_builder_ensure_native(builder)
+                                                                : tl_builder_find_request(builder, is_start, &parent);
     if (kind == TL_FACT_STEP_STOP) {
         if (open != NULL || builder->origin.id != 0)
             stop_step(builder, open);
@@ -200,7 +201,7 @@ void tl_builder_on_step(TlBuilder *builder)
     }
     /* This event comes just before the request's Stop, on the same thread. */
     if (open == NULL && kind == TL_FACT_UNHANDLED && builder->origin.id == 0) {
-        TlOpenRequest *current = tl_builder_get_thread_request(builder);
+        TlPendingRequest *current = tl_builder_get_thread_request(builder);
         open = current != NULL && current->is_closing ? current : NULL;
     }
     tl_builder_note_event(builder, open);
@@ -228,7 +229,7 @@ void tl_builder_on_step(TlBuilder *builder)
 
 void tl_builder_on_compilation(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     tl_builder_note_event(builder, open);
     if (open == NULL || tl_builder_get_run(builder, open) == 0)
         return;

@@ -13,7 +13,7 @@
 #define MAX_ALLOCATION_STACKS 256
 #define MAX_AWAIT_GAP TL_NS_PER_MS /* between the awaits of a method and of its caller */
 
-void tl_open_request_set(TlOpenRequest **place, TlOpenRequest *open)
+void tl_open_request_set(TlPendingRequest **place, TlPendingRequest *open)
 {
     if (*place == open)
         return;
@@ -22,7 +22,7 @@ void tl_open_request_set(TlOpenRequest **place, TlOpenRequest *open)
     *place = open != NULL ? g_rc_box_acquire(open) : NULL;
 }
 
-TlPair *tl_builder_start_pair(TlBuilder *builder, const TlPairKey *key, TlOpenRequest *open, guint32 step)
+TlPair *tl_builder_start_pair(TlBuilder *builder, const TlPairKey *key, TlPendingRequest *open, guint32 step)
 {
     TlPairEvent start = tl_pair_event(builder->event, tl_walk_get_position(builder->walk));
     TlPair *pair = tl_pairer_start(builder->pairer, key, start, open->pair);
@@ -30,27 +30,27 @@ TlPair *tl_builder_start_pair(TlBuilder *builder, const TlPairKey *key, TlOpenRe
     return pair;
 }
 
-void tl_builder_link(TlBuilder *builder, guint64 key, TlOpenRequest *open, guint32 step)
+void tl_builder_link(TlBuilder *builder, guint64 key, TlPendingRequest *open, guint32 step)
 {
     if (key != 0)
         tl_builder_start_pair(builder, &(TlPairKey){key}, open, step);
 }
 
-void tl_builder_link_new_id(TlBuilder *builder, TlOpenRequest *open, guint32 step)
+void tl_builder_link_new_id(TlBuilder *builder, TlPendingRequest *open, guint32 step)
 {
     if (builder->origin.related != 0 || tl_pairer_get_youngest(builder->pairer, builder->origin.id) == NULL)
         tl_builder_link(builder, builder->origin.id, open, step);
 }
 
-TlOpenRequest *tl_builder_get_thread_request(const TlBuilder *builder)
+TlPendingRequest *tl_builder_get_thread_request(const TlBuilder *builder)
 {
-    TlOpenRequest *open = builder->threads[builder->event->thread].request;
+    TlPendingRequest *open = builder->threads[builder->event->thread].request;
     return open != NULL && !open->is_finished ? open : NULL;
 }
 
 TlPair *tl_builder_choose_pair(const TlBuilder *builder, guint64 key)
 {
-    const TlOpenRequest *current = tl_builder_get_thread_request(builder);
+    const TlPendingRequest *current = tl_builder_get_thread_request(builder);
     TlPair *best = tl_pairer_get_youngest(builder->pairer, key), *pair = best;
     for (guint i = 0; pair != NULL && i < TL_PAIR_MAX_CANDIDATES; i++) {
         if (tl_pair_get_request(pair) == current)
@@ -62,7 +62,7 @@ TlPair *tl_builder_choose_pair(const TlBuilder *builder, guint64 key)
     return best;
 }
 
-TlOpenRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, guint32 *step)
+TlPendingRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, guint32 *step)
 {
     const TlPair *pair = is_start ? tl_builder_choose_pair(builder, builder->origin.related) : NULL;
     if (pair == NULL)
@@ -73,7 +73,7 @@ TlOpenRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, gu
         return tl_pair_get_request(pair);
 
     /* IIS does not pass its id to all the code that it calls, so there the thread decides. */
-    TlOpenRequest *current = tl_builder_get_thread_request(builder);
+    TlPendingRequest *current = tl_builder_get_thread_request(builder);
     if (current == NULL || current->last_thread != builder->event->thread)
         return NULL;
     if (!current->has_id)
@@ -85,7 +85,7 @@ TlOpenRequest *tl_builder_find_request(TlBuilder *builder, gboolean is_start, gu
 /* Makes the thread's run last until `end`, and gives it the samples since the thread's last event. */
 static void extend_run(TlThreadState *state, gint64 end)
 {
-    TlOpenRequest *open = state->request;
+    TlPendingRequest *open = state->request;
     if (state->run == 0)
         return;
     tl_open_request_get_run(open, state->run)->end = MAX(end, tl_open_request_get_run(open, state->run)->end);
@@ -104,7 +104,7 @@ static void extend_run(TlThreadState *state, gint64 end)
 static gboolean may_have_stayed(const TlBuilder *builder, guint32 thread)
 {
     const TlThreadState *state = &builder->threads[thread];
-    const TlOpenRequest *current = state->request;
+    const TlPendingRequest *current = state->request;
     if (current == NULL || current->is_finished)
         return FALSE;
     /* After a request has moved to another thread, this one still counts only if its going idle would be recorded. */
@@ -155,11 +155,11 @@ void tl_builder_note_pool_thread(TlBuilder *builder)
     state->is_listed = TRUE;
 }
 
-void tl_builder_begin_run(TlBuilder *builder, TlOpenRequest *open, const TlWakeup *wakeup, gboolean was_working)
+void tl_builder_begin_run(TlBuilder *builder, TlPendingRequest *open, const TlWakeup *wakeup, gboolean was_working)
 {
     const TlEvent *event = builder->event;
     TlThreadState *state = tl_builder_get_thread(builder);
-    TlRun run = {event->time, event->time, event->thread, .wakeup = *wakeup, .critical_end = TL_NO_TIME};
+    TlRequestRun run = {event->time, event->time, event->thread, .wakeup = *wakeup, .critical_end = TL_NO_TIME};
     gboolean is_own_work = wakeup->request.event == tl_request_get_key(&open->request).event;
     if (is_own_work)
         run.previous = wakeup->point;
@@ -173,8 +173,9 @@ void tl_builder_begin_run(TlBuilder *builder, TlOpenRequest *open, const TlWakeu
     if (open->runs == NULL)
         open->connection_reader = state->wakeup.relay;
     tl_open_request_set(&state->request, open);
-    state->run =
-        tl_open_request_make_room(open, &open->runs, sizeof(TlRun)) ? g_array_append_val(open->runs, run)->len : 0;
+    state->run = tl_open_request_make_room(open, &open->runs, sizeof(TlRequestRun))
+                     ? g_array_append_val(open->runs, run)->len
+                     : 0;
     state->has_served = TRUE;
     open->last_seen = event->time;
     open->last_thread = event->thread;
@@ -184,7 +185,7 @@ void tl_builder_begin_run(TlBuilder *builder, TlOpenRequest *open, const TlWakeu
         tl_builder_note_pool_thread(builder);
 }
 
-void tl_builder_note_event(TlBuilder *builder, TlOpenRequest *open)
+void tl_builder_note_event(TlBuilder *builder, TlPendingRequest *open)
 {
     const TlEvent *event = builder->event;
     const TlThreadState *state = tl_builder_get_thread(builder);
@@ -212,7 +213,7 @@ void tl_builder_on_other(TlBuilder *builder)
 {
     guint32 step;
     gboolean may_begin_activity = tl_builder_get_uint(builder, TL_MEMBER_NEW_ID, 0) != 0;
-    TlOpenRequest *open = tl_builder_find_request(builder, may_begin_activity, &step);
+    TlPendingRequest *open = tl_builder_find_request(builder, may_begin_activity, &step);
     tl_builder_note_event(builder, open);
     if (may_begin_activity && open != NULL && builder->origin.related != 0 &&
         tl_pairer_get_youngest(builder->pairer, builder->origin.id) == NULL)
@@ -235,7 +236,7 @@ void tl_builder_on_sample(TlBuilder *builder)
 /* Only the first stacks are told apart, and the rest count as having none. */
 void tl_builder_on_allocation(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     tl_builder_note_event(builder, open);
     if (open == NULL || !tl_open_request_make_room(open, &open->allocations, sizeof(TlStackCount)))
         return;

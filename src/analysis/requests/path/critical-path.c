@@ -11,22 +11,22 @@
 #define MIN_SHOWN_WAIT TL_NS_PER_MS
 #define MAX_COMPILATION_GAP (20 * TL_NS_PER_MS)
 
-static guint32 count_tasks(const TlOpenRequest *open)
+static guint32 count_tasks(const TlPendingRequest *open)
 {
     return open->tasks != NULL ? open->tasks->len : 0;
 }
 
-static const TlTaskName *get_name(const TlBuilder *builder, const TlOpenRequest *open, guint32 task)
+static const TlTaskName *get_name(const TlBuilder *builder, const TlPendingRequest *open, guint32 task)
 {
     return tl_task_names_get(builder->task_names, task != 0 ? tl_open_request_get_task(open, task)->name : 0);
 }
 
 /* The task library does not say which tasks a WhenAll joins, nor who awaits a method that has no task. */
-static void find_missing_parents(const TlBuilder *builder, TlOpenRequest *open)
+static void find_missing_parents(const TlBuilder *builder, TlPendingRequest *open)
 {
     for (guint32 number = count_tasks(open); number > 0; number--) {
         TlRequestTask *task = tl_open_request_get_task(open, number);
-        TlRun *run = tl_open_request_get_run(open, task->first_run);
+        TlRequestRun *run = tl_open_request_get_run(open, task->first_run);
         gboolean has_next = number < count_tasks(open) && task[1].first_run == task->first_run;
         if (task->parent == 0 && task->has_no_id)
             task->parent = has_next ? number + 1 : task->creator;
@@ -38,7 +38,7 @@ static void find_missing_parents(const TlBuilder *builder, TlOpenRequest *open)
 }
 
 /* An unfinished task that this one waits for, or 0. */
-static guint32 find_pending_child(const TlBuilder *builder, const TlOpenRequest *open, guint32 parent)
+static guint32 find_pending_child(const TlBuilder *builder, const TlPendingRequest *open, guint32 parent)
 {
     guint32 awaited = tl_open_request_get_task(open, parent)->awaited;
     if (awaited != 0)
@@ -57,7 +57,7 @@ static guint32 find_pending_child(const TlBuilder *builder, const TlOpenRequest 
 }
 
 /* For a request without an end: the run in which it still is, which may stand for the end of an unfinished wait. */
-static guint32 find_unfinished_run(const TlBuilder *builder, TlOpenRequest *open)
+static guint32 find_unfinished_run(const TlBuilder *builder, TlPendingRequest *open)
 {
     guint32 number = 0, last = open->runs->len;
     /* The server's own await comes last in the request's first run. */
@@ -73,8 +73,8 @@ static guint32 find_unfinished_run(const TlBuilder *builder, TlOpenRequest *open
         return task->paused.run;
     if (!builder->rules->has_task_runs && tl_open_request_get_run(open, last)->end >= open->request.end)
         return 0;
-    TlRun run = {open->request.end, open->request.end, tl_open_request_get_run(open, task->paused.run)->thread,
-                 .wakeup = TL_NO_WAKEUP, .critical_end = TL_NO_TIME};
+    TlRequestRun run = {open->request.end, open->request.end, tl_open_request_get_run(open, task->paused.run)->thread,
+                        .wakeup = TL_NO_WAKEUP, .critical_end = TL_NO_TIME};
     if (task->awaited != 0 && tl_open_request_get_task(open, task->awaited)->due >= open->request.end) {
         run.wakeup.kind = TL_WAKEUP_TIMER;
         run.wakeup.enqueued = run.wakeup.dequeued = run.wakeup.ready = open->request.end;
@@ -84,11 +84,11 @@ static guint32 find_unfinished_run(const TlBuilder *builder, TlOpenRequest *open
 }
 
 /* Sets `critical_end` in the runs on the path. Returns the part of the request for which the path is known. */
-static TlStretch walk_back(TlOpenRequest *open, guint32 last)
+static TlStretch walk_back(TlPendingRequest *open, guint32 last)
 {
     TlStretch known = {.end = tl_open_request_get_run(open, last)->end};
     for (TlRunPoint point = {last, known.end};;) {
-        TlRun *run = tl_open_request_get_run(open, point.run);
+        TlRequestRun *run = tl_open_request_get_run(open, point.run);
         run->critical_end = point.time = MAX(point.time, run->start);
         run->end = MAX(run->end, point.time);
         known.start = run->start;
@@ -98,13 +98,13 @@ static TlStretch walk_back(TlOpenRequest *open, guint32 last)
     }
 }
 
-gboolean tl_open_request_is_on_path(const TlOpenRequest *open, guint32 run, gint64 time)
+gboolean tl_open_request_is_on_path(const TlPendingRequest *open, guint32 run, gint64 time)
 {
     return run != 0 && time <= tl_open_request_get_run(open, run)->critical_end;
 }
 
 /* Whether the step ended while a thread on the path was blocked on a task, as in `GetAsync().Result`. */
-static gboolean ends_in_blocking_wait(const TlOpenRequest *open, const GArray *waits, const TlOpenStep *step)
+static gboolean ends_in_blocking_wait(const TlPendingRequest *open, const GArray *waits, const TlOpenStep *step)
 {
     const TlStretch *all = (const TlStretch *)waits->data;
     guint next = tl_stretches_find(waits, step->step.end - 1);
@@ -112,7 +112,7 @@ static gboolean ends_in_blocking_wait(const TlOpenRequest *open, const GArray *w
            (step->step.start >= all[next].start || tl_open_request_is_on_path(open, step->start_run, step->step.start));
 }
 
-static void mark_steps(TlOpenRequest *open)
+static void mark_steps(TlPendingRequest *open)
 {
     g_autoptr(GArray) waits = NULL;
     for (guint32 number = 1; open->steps != NULL && number <= open->steps->len; number++) {
@@ -125,7 +125,7 @@ static void mark_steps(TlOpenRequest *open)
                                                : tl_open_request_is_on_path(open, step->stop_run, step->step.end));
         /* Without all the task library's events, a run may not be known to belong to any task. If they were paused, a
          * call counts only if the request went on to another. */
-        const TlRun *run = step->stop_run > 1 ? tl_open_request_get_run(open, step->stop_run) : NULL;
+        const TlRequestRun *run = step->stop_run > 1 ? tl_open_request_get_run(open, step->stop_run) : NULL;
         if (!is_critical && run != NULL && run->previous.run == 0)
             is_critical = !open->lacks_tasks || run->last_call >= step->step.end;
         step->step.flags |= is_critical ? 0 : TL_STEP_OFF_PATH;
@@ -146,14 +146,14 @@ static void mark_steps(TlOpenRequest *open)
     }
 }
 
-static guint32 get_caller(const TlOpenRequest *open, guint32 number)
+static guint32 get_caller(const TlPendingRequest *open, guint32 number)
 {
     const TlRequestTask *task = tl_open_request_get_task(open, number);
     return task->parent != 0 ? task->parent : task->creator;
 }
 
 /* The step of the innermost task that has one, among a task and its callers; or 0. */
-static guint32 find_task_step(const TlOpenRequest *open, guint32 number)
+static guint32 find_task_step(const TlPendingRequest *open, guint32 number)
 {
     for (guint depth = 0; number != 0 && depth < MAX_DEPTH; depth++, number = get_caller(open, number))
         if (tl_open_request_get_task(open, number)->own_step != 0)
@@ -161,21 +161,21 @@ static guint32 find_task_step(const TlOpenRequest *open, guint32 number)
     return 0;
 }
 
-static gint64 get_end(const TlOpenRequest *open, guint32 number)
+static gint64 get_end(const TlPendingRequest *open, guint32 number)
 {
     const TlStep *step = &tl_open_request_get_step(open, number)->step;
     return step->flags & TL_STEP_NO_END ? G_MAXINT64 : step->end;
 }
 
 /* Of a task's step and a call or activity, the one that is the closer around something that ends at `end`. */
-static guint32 choose_parent(const TlOpenRequest *open, guint32 task_step, guint32 activity, gint64 end)
+static guint32 choose_parent(const TlPendingRequest *open, guint32 task_step, guint32 activity, gint64 end)
 {
     if (activity == 0 || get_end(open, activity) < end)
         return task_step;
     return task_step != 0 && get_end(open, task_step) < get_end(open, activity) ? task_step : activity;
 }
 
-static void mark_tasks(TlOpenRequest *open)
+static void mark_tasks(TlPendingRequest *open)
 {
     for (guint32 number = 1; number <= count_tasks(open); number++) {
         TlRequestTask *task = tl_open_request_get_task(open, number);
@@ -192,7 +192,7 @@ static void mark_tasks(TlOpenRequest *open)
 }
 
 /* The methods of .NET and of libraries get no steps. */
-static void add_task_steps(const TlBuilder *builder, TlOpenRequest *open)
+static void add_task_steps(const TlBuilder *builder, TlPendingRequest *open)
 {
     guint32 n_earlier = open->steps != NULL ? open->steps->len : 0;
     for (guint32 number = 1; number <= count_tasks(open); number++) {
@@ -221,7 +221,7 @@ static void add_task_steps(const TlBuilder *builder, TlOpenRequest *open)
 }
 
 /* A task begins at its first await, which may come after the start of the calls that it makes. */
-static void widen_task_steps(TlOpenRequest *open)
+static void widen_task_steps(TlPendingRequest *open)
 {
     for (guint32 number = 1; open->steps != NULL && number <= open->steps->len; number++) {
         const TlStep *step = &tl_open_request_get_step(open, number)->step;
@@ -234,7 +234,7 @@ static void widen_task_steps(TlOpenRequest *open)
     }
 }
 
-void tl_builder_list_awaiters(const TlBuilder *builder, const TlOpenRequest *open, guint32 number, GArray *methods)
+void tl_builder_list_awaiters(const TlBuilder *builder, const TlPendingRequest *open, guint32 number, GArray *methods)
 {
     for (guint depth = 0; number != 0 && depth < MAX_AWAITERS; depth++, number = get_caller(open, number)) {
         const TlTaskName *name = get_name(builder, open, number);
@@ -243,7 +243,7 @@ void tl_builder_list_awaiters(const TlBuilder *builder, const TlOpenRequest *ope
     }
 }
 
-guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlOpenRequest *open, guint32 number)
+guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlPendingRequest *open, guint32 number)
 {
     guint roles = 0, last = 1U << TL_METHOD_APP | 1U << TL_METHOD_MIDDLEWARE | 1U << TL_METHOD_DISPATCHER;
     for (guint depth = 0; number != 0 && depth < MAX_AWAITERS && !(roles & last);
@@ -253,7 +253,7 @@ guint tl_builder_find_awaiter_roles(const TlBuilder *builder, const TlOpenReques
 }
 
 /* What the request waited for its client to do, or NULL. */
-static const char *find_client_wait(const TlOpenRequest *open, const TlWakeup *wakeup, guint roles)
+static const char *find_client_wait(const TlPendingRequest *open, const TlWakeup *wakeup, guint roles)
 {
     roles |= wakeup->relay != 0 ? 1U << wakeup->relay_role : 0;
     if (roles & 1U << TL_METHOD_SERVER_WRITE)
@@ -265,7 +265,8 @@ static const char *find_client_wait(const TlOpenRequest *open, const TlWakeup *w
 }
 
 /* Sets the cause, name and text of an await. */
-static void classify_await(const TlBuilder *builder, const TlOpenRequest *open, const TlRun *run, TlStep *step)
+static void classify_await(const TlBuilder *builder, const TlPendingRequest *open, const TlRequestRun *run,
+                           TlStep *step)
 {
     const TlWakeup *wakeup = &run->wakeup;
     guint roles = tl_builder_find_awaiter_roles(builder, open, run->task);
@@ -289,7 +290,7 @@ static void classify_await(const TlBuilder *builder, const TlOpenRequest *open, 
     }
 }
 
-gboolean tl_builder_is_wakeup_known(const TlBuilder *builder, const TlOpenRequest *open, const TlRun *run)
+gboolean tl_builder_is_wakeup_known(const TlBuilder *builder, const TlPendingRequest *open, const TlRequestRun *run)
 {
     gint64 since = run->wakeup.enqueued != TL_NO_TIME ? MAX(run->wakeup.enqueued, run->previous.time) : run->start;
     return !tl_builder_has_loss(builder, run->previous.time, run->start) &&
@@ -305,7 +306,7 @@ TlStretch tl_wakeup_get_pool_wait(const TlWakeup *wakeup, gint64 since)
     return (TlStretch){start, MAX(start, wakeup->dequeued)};
 }
 
-static void add_await_step(TlBuilder *builder, TlOpenRequest *open, guint32 run_number, TlStep step)
+static void add_await_step(TlBuilder *builder, TlPendingRequest *open, guint32 run_number, TlStep step)
 {
     static const char *const names[TL_N_CAUSES] = {
         [TL_CAUSE_TIMER] = "Timer",
@@ -315,7 +316,7 @@ static void add_await_step(TlBuilder *builder, TlOpenRequest *open, guint32 run_
         [TL_CAUSE_THREAD_POOL] = "Thread pool",
         [TL_CAUSE_AWAIT] = "Await",
     };
-    const TlRun *run = tl_open_request_get_run(open, run_number);
+    const TlRequestRun *run = tl_open_request_get_run(open, run_number);
     step.name = tl_requests_intern(builder->requests, step.name != NULL ? step.name : names[step.cause]);
     step.text = g_strdup(step.text);
     step.stack = run->stack;
@@ -326,7 +327,7 @@ static void add_await_step(TlBuilder *builder, TlOpenRequest *open, guint32 run_
         tl_open_request_get_step(open, number)->stop_run = run_number;
 }
 
-static gboolean is_in_call(const TlOpenRequest *open, const TlRun *run)
+static gboolean is_in_call(const TlPendingRequest *open, const TlRequestRun *run)
 {
     guint32 number = run->step;
     for (guint depth = 0; number != 0 && depth < MAX_DEPTH; depth++) {
@@ -340,11 +341,11 @@ static gboolean is_in_call(const TlOpenRequest *open, const TlRun *run)
 
 /* A client sends at its own pace. If the request had to wait for a later part, reading an earlier one late cost it
  * nothing. */
-static void find_harmless_delays(const TlBuilder *builder, TlOpenRequest *open)
+static void find_harmless_delays(const TlBuilder *builder, TlPendingRequest *open)
 {
     gboolean waits_later = FALSE;
     for (guint32 number = open->runs->len; number > 1; number--) {
-        TlRun *run = tl_open_request_get_run(open, number);
+        TlRequestRun *run = tl_open_request_get_run(open, number);
         TlStep step = {0};
         if (run->critical_end == TL_NO_TIME || run->previous.run == 0)
             continue;
@@ -356,9 +357,9 @@ static void find_harmless_delays(const TlBuilder *builder, TlOpenRequest *open)
     }
 }
 
-static void add_await_steps(TlBuilder *builder, TlOpenRequest *open, guint32 number)
+static void add_await_steps(TlBuilder *builder, TlPendingRequest *open, guint32 number)
 {
-    const TlRun *run = tl_open_request_get_run(open, number);
+    const TlRequestRun *run = tl_open_request_get_run(open, number);
     gint64 since = run->previous.time;
     if (run->previous.run == 0 || since >= run->start)
         return;
@@ -380,7 +381,7 @@ static void add_await_steps(TlBuilder *builder, TlOpenRequest *open, guint32 num
 }
 
 /* One step stands for the methods that a run compiles in quick succession. */
-static void add_compilation_steps(TlBuilder *builder, TlOpenRequest *open)
+static void add_compilation_steps(TlBuilder *builder, TlPendingRequest *open)
 {
     const TlCompilation *all = (const TlCompilation *)open->compilations->data;
     for (guint first = 0, end; first < open->compilations->len; first = end) {
@@ -401,12 +402,12 @@ static void add_compilation_steps(TlBuilder *builder, TlOpenRequest *open)
 }
 
 /* Code that is made at run time is compiled twice: first to IL, which only CPU samples show, and then by the JIT. */
-static void find_code_generation(TlBuilder *builder, TlOpenRequest *open)
+static void find_code_generation(TlBuilder *builder, TlPendingRequest *open)
 {
     gint64 interval = tl_catalog_get_source(builder->catalog, open->source)->sample_interval;
     for (guint i = 0; interval > 0 && open->samples != NULL && i < open->samples->len; i++) {
         const TlOpenSample *sample = &g_array_index(open->samples, TlOpenSample, i);
-        const TlRun *run = tl_open_request_get_run(open, sample->run);
+        const TlRequestRun *run = tl_open_request_get_run(open, sample->run);
         const TlNamedStack *stack =
             sample->is_wall_clock
                 ? NULL
@@ -417,7 +418,7 @@ static void find_code_generation(TlBuilder *builder, TlOpenRequest *open)
     }
 }
 
-void tl_builder_find_critical_path(TlBuilder *builder, TlOpenRequest *open)
+void tl_builder_find_critical_path(TlBuilder *builder, TlPendingRequest *open)
 {
     if (open->compilations != NULL) {
         add_compilation_steps(builder, open);

@@ -26,7 +26,7 @@ static guint64 get_waiters_key(guint64 task_key)
 }
 
 /* The number of the request's task with this key, or 0. */
-static guint32 find_task(const TlBuilder *builder, const TlOpenRequest *open, guint64 key)
+static guint32 find_task(const TlBuilder *builder, const TlPendingRequest *open, guint64 key)
 {
     const TlPair *pair = tl_pairer_get_youngest(builder->pairer, key);
     return pair != NULL && tl_pair_get_request(pair) == open ? tl_pair_get_link(pair)->task : 0;
@@ -45,7 +45,7 @@ guint32 tl_thread_get_task(const TlThreadState *thread)
 }
 
 /* The event's thread must be working for the request. Returns the task's number, or 0 if there are too many. */
-static guint32 add_task(TlBuilder *builder, TlOpenRequest *open, guint64 key, guint32 step)
+static guint32 add_task(TlBuilder *builder, TlPendingRequest *open, guint64 key, guint32 step)
 {
     const TlThreadState *thread = tl_builder_get_thread(builder);
     if (thread->request != open || thread->run == 0 ||
@@ -76,7 +76,7 @@ static void remember_other_task(TlBuilder *builder, guint64 key, guint32 name)
     tl_id_map_set(&builder->other_tasks, key, name);
 }
 
-void tl_builder_detach_tasks(TlBuilder *builder, TlOpenRequest *open)
+void tl_builder_detach_tasks(TlBuilder *builder, TlPendingRequest *open)
 {
     for (guint32 number = 1; open->tasks != NULL && number <= open->tasks->len; number++) {
         const TlRequestTask *task = tl_open_request_get_task(open, number);
@@ -89,7 +89,7 @@ void tl_builder_detach_tasks(TlBuilder *builder, TlOpenRequest *open)
 void tl_builder_on_task_begin(TlBuilder *builder)
 {
     guint32 step;
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, &step);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, &step);
     tl_builder_note_event(builder, open);
     guint64 key = get_task_key(builder, TL_MEMBER_TASK);
     guint32 name =
@@ -115,7 +115,7 @@ void tl_builder_on_task_end(TlBuilder *builder)
         tl_id_map_set(&builder->other_tasks, key, 0);
         return;
     }
-    TlOpenRequest *open = tl_pair_get_request(pair);
+    TlPendingRequest *open = tl_pair_get_request(pair);
     const TlThreadState *thread = tl_builder_get_thread(builder);
     TlRequestTask *task = tl_open_request_get_task(open, tl_pair_get_link(pair)->task);
     task->end = builder->event->time;
@@ -125,7 +125,7 @@ void tl_builder_on_task_end(TlBuilder *builder)
     tl_builder_note_context(builder, open);
 }
 
-static TlRunPoint get_pause(const TlOpenRequest *open, const TlRequestTask *task)
+static TlRunPoint get_pause(const TlPendingRequest *open, const TlRequestTask *task)
 {
     /* Another thread can resume a task before the first has reported that it left it. */
     if (task->paused.time == TL_NO_TIME)
@@ -133,9 +133,9 @@ static TlRunPoint get_pause(const TlOpenRequest *open, const TlRequestTask *task
     return task->paused;
 }
 
-void tl_open_request_link_run(TlOpenRequest *open, guint32 run_number, guint32 task_number, const TlTaskNames *names)
+void tl_open_request_link_run(TlPendingRequest *open, guint32 run_number, guint32 task_number, const TlTaskNames *names)
 {
-    TlRun *run = tl_open_request_get_run(open, run_number);
+    TlRequestRun *run = tl_open_request_get_run(open, run_number);
     const TlRequestTask *task = tl_open_request_get_task(open, task_number);
     const TlRequestTask *awaited = task->awaited != 0 ? tl_open_request_get_task(open, task->awaited) : NULL;
     run->awaited_delay = awaited != NULL && tl_task_names_get(names, awaited->name)->kind == TL_TASK_DELAY;
@@ -154,7 +154,7 @@ void tl_open_request_link_run(TlOpenRequest *open, guint32 run_number, guint32 t
         run->previous = get_pause(open, task);
 }
 
-static void block_on_task(TlBuilder *builder, TlOpenRequest *open, guint64 key)
+static void block_on_task(TlBuilder *builder, TlPendingRequest *open, guint64 key)
 {
     guint32 awaited = find_task(builder, open, key);
     const TlTaskName *name =
@@ -166,7 +166,7 @@ static void block_on_task(TlBuilder *builder, TlOpenRequest *open, guint64 key)
 void tl_builder_on_task_wait(TlBuilder *builder)
 {
     guint32 step;
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, &step);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, &step);
     tl_builder_note_ability(builder, &builder->processes[builder->origin.process].has_await_events);
     tl_builder_note_event(builder, open);
     guint64 key = get_task_key(builder, TL_MEMBER_TASK), awaiter_key = get_task_key(builder, TL_MEMBER_AWAITER);
@@ -226,7 +226,7 @@ void tl_thread_forget_frames(TlThreadState *thread)
 }
 
 /* The task whose end resumes another is one that the other waited for, if only through WhenAll or a ValueTask. */
-static void adopt_finished_task(TlOpenRequest *open, guint32 finished, guint32 resumed)
+static void adopt_finished_task(TlPendingRequest *open, guint32 finished, guint32 resumed)
 {
     if (finished == 0 || finished == resumed)
         return;
@@ -236,7 +236,7 @@ static void adopt_finished_task(TlOpenRequest *open, guint32 finished, guint32 r
 }
 
 /* Without the pool's events, a task that was started for the pool shows its wait in the queue itself. */
-static void use_task_as_work_item(TlOpenRequest *open, TlRun *run, const TlRequestTask *task)
+static void use_task_as_work_item(TlPendingRequest *open, TlRequestRun *run, const TlRequestTask *task)
 {
     run->wakeup = (TlWakeup){
         .kind = TL_WAKEUP_CODE,
@@ -250,7 +250,7 @@ static void use_task_as_work_item(TlOpenRequest *open, TlRun *run, const TlReque
 }
 
 /* The event's thread goes on with a task of a request. */
-static void resume(TlBuilder *builder, TlOpenRequest *open, guint32 number, TlTaskFrame frame, gboolean has_end)
+static void resume(TlBuilder *builder, TlPendingRequest *open, guint32 number, TlTaskFrame frame, gboolean has_end)
 {
     TlThreadState *thread = tl_builder_get_thread(builder);
     gboolean is_certain = tl_builder_is_thread_certain(builder), goes_on = is_certain && thread->request == open;
@@ -268,7 +268,7 @@ static void resume(TlBuilder *builder, TlOpenRequest *open, guint32 number, TlTa
     if (thread->run == 0)
         return;
     TlRequestTask *task = tl_open_request_get_task(open, number);
-    TlRun *run = tl_open_request_get_run(open, thread->run);
+    TlRequestRun *run = tl_open_request_get_run(open, thread->run);
     tl_open_request_link_run(open, thread->run, number, builder->task_names);
     if (!goes_on && task->is_for_pool && wakeup.dequeued == TL_NO_TIME)
         use_task_as_work_item(open, run, task);
@@ -347,7 +347,7 @@ static guint find_ended_frame(TlBuilder *builder, const TlThreadState *thread)
 }
 
 /* The thread had left a request for the continuation of another, which has now returned. */
-static void return_to_request(TlBuilder *builder, TlOpenRequest *open, guint32 run)
+static void return_to_request(TlBuilder *builder, TlPendingRequest *open, guint32 run)
 {
     TlThreadState *thread = tl_builder_get_thread(builder);
     TlWakeup wakeup = tl_builder_get_wakeup(builder);

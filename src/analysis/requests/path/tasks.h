@@ -72,7 +72,7 @@ typedef struct {
     gint64 critical_end;        /* it is on the critical path up to this time; TL_NO_TIME if not at all */
     gboolean is_delay_harmless; /* it waited for its client, and the client sent more after that */
     guint32 combinator;         /* its last WhenAll or WhenAny */
-} TlRun;
+} TlRequestRun;
 
 /* A task of a request. It begins when it first has to wait. */
 typedef struct {
@@ -99,9 +99,9 @@ typedef struct {
 typedef struct {
     guint64 key;
     gboolean is_continuation;
-    guint32 name;                  /* of a task outside any request */
-    guint32 task;                  /* or 0 if it belongs to no request */
-    struct TlOpenRequest *request; /* of that task; a reference or NULL, like the next */
-    struct TlOpenRequest *outer;   /* the request that the thread worked for before */
+    guint32 name;                     /* of a task outside any request */
+    guint32 task;                     /* or 0 if it belongs to no request */
+    struct TlPendingRequest *request; /* of that task; a reference or NULL, like the next */
+    struct TlPendingRequest *outer;   /* the request that the thread worked for before */
     guint32 outer_run;
 } TlTaskFrame;

@@ -240,10 +240,10 @@ static const TlStep *find_long_step(const TlWaterfall *waterfall, guint32 thread
     return wait;
 }
 
-static TlStackAt find_longest_block(const TlTrack *track, guint32 thread, TlStretch stretch)
+static TlStackAt find_longest_block(const TlSpanList *track, guint32 thread, TlStretch stretch)
 {
     TlStackAt at = {0, thread, stretch.start};
-    TlSpanIter iter = tl_track_seek(track, stretch.start);
+    TlSpanIter iter = tl_span_list_seek(track, stretch.start);
     TlSpan span;
     for (gint64 count = 0, longest = 0;
          count < MAX_SPANS && tl_span_iter_next(&iter, &span) && span.start < stretch.end; count++) {
@@ -264,9 +264,9 @@ static const char *describe_use(TlVerdictWriter *writer, guint32 number, const T
         !tl_waterfall_load(writer->other, writer->requests, tl_requests_get_one(writer->requests, number),
                            &writer->error))
         return NULL;
-    const TlTrack *track = tl_schedule_get_thread_track(writer->requests->schedule, use->thread);
+    const TlSpanList *track = tl_schedule_get_thread_track(writer->requests->schedule, use->thread);
     gint64 totals[TL_N_SPAN_STATES], half = (stretch.end - stretch.start) / 2;
-    tl_track_get_totals(track, stretch.start, stretch.end, totals);
+    tl_span_list_get_totals(track, stretch.start, stretch.end, totals);
     const TlStep *step = find_long_step(other, use->thread, stretch);
     if (step != NULL && tl_step_is_call(step))
         return FORMAT(writer, step->kind == TL_STEP_SQL ? _("waiting for the SQL command “%s”") : _("waiting for %s"),
@@ -302,8 +302,8 @@ static const char *describe_holder(TlVerdictWriter *writer)
     TlSpan span = {0};
     if (is_named(wait, TL_WAIT_FOR_SOCKET))
         return NULL;
-    tl_track_find(tl_schedule_get_thread_track(writer->requests->schedule, waterfall->waiting.thread),
-                  waterfall->waiting.time, &span);
+    tl_span_list_find(tl_schedule_get_thread_track(writer->requests->schedule, waterfall->waiting.thread),
+                      waterfall->waiting.time, &span);
     TlStretch stretch = wait != NULL ? (TlStretch){wait->start, wait->end} : (TlStretch){span.start, span.end};
     const TlThreadUse *use = NULL;
     if (waterfall->lock_owner != 0) {
@@ -321,11 +321,11 @@ static const char *describe_holder(TlVerdictWriter *writer)
                       holder);
     if (waterfall->lock_owner == 0 || use != NULL)
         return NULL;
-    const TlTrack *track = tl_schedule_get_thread_track(writer->requests->schedule, waterfall->lock_owner);
+    const TlSpanList *track = tl_schedule_get_thread_track(writer->requests->schedule, waterfall->lock_owner);
     g_autofree char *tid = g_strdup_printf(
         "%" G_GINT64_FORMAT, tl_catalog_get_thread(writer->requests->catalog, waterfall->lock_owner)->tid);
     const char *clause = FORMAT(writer, _("the lock was held by thread %s"), tid);
-    gboolean stayed_blocked = tl_track_find(track, stretch.start, &span) && span.state == TL_SPAN_BLOCKED &&
+    gboolean stayed_blocked = tl_span_list_find(track, stretch.start, &span) && span.state == TL_SPAN_BLOCKED &&
                               get_overlap(stretch, span.start, span.end) > (stretch.end - stretch.start) / 2;
     return stayed_blocked ? FORMAT(writer, _("%s, which was %s"), clause,
                                    describe_blocked(writer, NULL,
@@ -355,7 +355,7 @@ static void count_pool_thread(guint32 thread, gint64 time, gpointer data)
     TlSpan span;
     if (number != 0)
         found.route = tl_requests_get_one(requests, number)->route;
-    else if (tl_track_find(tl_schedule_get_thread_track(requests->schedule, thread), time, &span) &&
+    else if (tl_span_list_find(tl_schedule_get_thread_track(requests->schedule, thread), time, &span) &&
              span.state != TL_SPAN_RUNNING)
         found.method = tl_stack_names_get(census->writer->names, (TlStackAt){span.stack, thread, span.start})->caller;
     if (number == 0 && found.method == NULL)

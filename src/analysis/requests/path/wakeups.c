@@ -14,7 +14,7 @@
 #define MIN_SOCKET_WAIT TL_NS_PER_MS
 
 /* The innermost method of the app among a task and those that await it, or NULL. */
-static const char *find_app_method(const TlBuilder *builder, const TlOpenRequest *open, guint32 number)
+static const char *find_app_method(const TlBuilder *builder, const TlPendingRequest *open, guint32 number)
 {
     for (guint i = 0; number != 0 && i < MAX_CALLERS; i++) {
         const TlRequestTask *task = tl_open_request_get_task(open, number);
@@ -29,8 +29,8 @@ static const char *find_app_method(const TlBuilder *builder, const TlOpenRequest
 static gboolean has_blocked_since(const TlBuilder *builder, gint64 time)
 {
     gint64 totals[TL_N_SPAN_STATES];
-    tl_track_get_totals(tl_schedule_get_thread_track(builder->requests->schedule, builder->event->thread), time,
-                        builder->event->time, totals);
+    tl_span_list_get_totals(tl_schedule_get_thread_track(builder->requests->schedule, builder->event->thread), time,
+                            builder->event->time, totals);
     return totals[TL_SPAN_BLOCKED] >= MIN_SOCKET_WAIT;
 }
 
@@ -78,7 +78,7 @@ static void add_relays(const TlBuilder *builder, const TlThreadState *thread, Tl
 TlWakeup tl_builder_get_wakeup(const TlBuilder *builder)
 {
     const TlThreadState *thread = tl_builder_get_thread(builder);
-    const TlOpenRequest *open = thread->request;
+    const TlPendingRequest *open = thread->request;
     TlWakeup wakeup = TL_NO_WAKEUP;
     if (!builder->processes[builder->origin.process].has_queue_events)
         return wakeup;
@@ -176,7 +176,7 @@ void tl_builder_on_pool_idle(TlBuilder *builder)
 
 void tl_builder_on_timer_set(TlBuilder *builder)
 {
-    TlOpenRequest *open = tl_builder_find_request(builder, FALSE, NULL);
+    TlPendingRequest *open = tl_builder_find_request(builder, FALSE, NULL);
     tl_builder_note_event(builder, open);
     guint64 delay_ms = tl_builder_get_uint(builder, TL_MEMBER_DURATION_MS, G_MAXUINT64);
     if (open == NULL || delay_ms > G_MAXINT32 || open->n_timers++ >= TL_MAX_STEPS)
@@ -223,11 +223,12 @@ static guint64 get_socket_key(const TlBuilder *builder, const char *address, gsi
 }
 
 /* The thread had been blocked in the read, unless it was blocked somewhere else and then read at once. */
-static void add_socket_wait(TlBuilder *builder, TlOpenRequest *open, gint64 since, const char *peer)
+static void add_socket_wait(TlBuilder *builder, TlPendingRequest *open, gint64 since, const char *peer)
 {
     const TlEvent *event = builder->event;
     TlSpan blocked = {0};
-    TlSpanIter iter = tl_track_seek(tl_schedule_get_thread_track(builder->requests->schedule, event->thread), since);
+    TlSpanIter iter =
+        tl_span_list_seek(tl_schedule_get_thread_track(builder->requests->schedule, event->thread), since);
     for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < event->time;)
         blocked = span.state == TL_SPAN_BLOCKED ? span : blocked;
     const TlNamedStack *stack =
@@ -255,7 +256,7 @@ void tl_builder_on_socket_read(TlBuilder *builder)
     wakeup->socket =
         colon != NULL ? get_socket_key(builder, peer, (gsize)(colon - peer), g_ascii_strtoull(colon + 1, NULL, 10)) : 1;
 
-    TlOpenRequest *open = tl_builder_get_thread_request(builder);
+    TlPendingRequest *open = tl_builder_get_thread_request(builder);
     gint64 since = MAX(thread->since, last_read);
     if (open != NULL && colon != NULL && builder->context == NULL && event->time - since >= MIN_SOCKET_WAIT)
         add_socket_wait(builder, open, since, wakeup->peer);
@@ -274,7 +275,7 @@ void tl_builder_on_socket_read(TlBuilder *builder)
                     (TlPairEvent){arrival, tl_walk_get_position(builder->walk)}, 0);
 }
 
-void tl_builder_find_arrival(TlBuilder *builder, TlOpenRequest *open)
+void tl_builder_find_arrival(TlBuilder *builder, TlPendingRequest *open)
 {
     guint64 port = tl_builder_get_uint(builder, TL_MEMBER_CLIENT_PORT, 0);
     const char *address = port != 0 ? tl_builder_get_text(builder, TL_MEMBER_CLIENT_ADDRESS) : NULL;

@@ -207,7 +207,7 @@ static gboolean take_span(Thread *thread, gint64 start)
         return FALSE;
     }
     if (span->state == TL_SPAN_READY && span->stack == 0 &&
-        (before.state != TL_SPAN_UNKNOWN || tl_track_find(thread->iter.track, span->start - 1, &before)) &&
+        (before.state != TL_SPAN_UNKNOWN || tl_span_list_find(thread->iter.track, span->start - 1, &before)) &&
         before.state == TL_SPAN_BLOCKED)
         span->stack = before.stack;
     span->start = MAX(span->start, start);
@@ -319,9 +319,9 @@ gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
     for (guint32 i = 0; i < catalog->sources->len; i++)
         pass.reach = MAX(pass.reach, SAMPLE_REACH * tl_catalog_get_source(catalog, i)->sample_interval);
     for (guint32 i = 1; i < catalog->threads->len; i++) {
-        const TlTrack *track = tl_schedule_get_thread_track(schedule, i);
-        threads[i].is_wanted = tl_matcher_get_threads(matcher)[i] && tl_track_get_basis(track) == TL_BASIS_SWITCHES;
-        threads[i].iter = tl_track_seek(track, scan->facts.start);
+        const TlSpanList *track = tl_schedule_get_thread_track(schedule, i);
+        threads[i].is_wanted = tl_matcher_get_threads(matcher)[i] && tl_span_list_get_basis(track) == TL_BASIS_SWITCHES;
+        threads[i].iter = tl_span_list_seek(track, scan->facts.start);
     }
     scan->facts.basis = TL_STACK_BASIS_SWITCHES;
     scan->facts.metric = TL_METRIC_TIME;

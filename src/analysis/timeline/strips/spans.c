@@ -7,7 +7,7 @@
 typedef struct {
     TlStrip *strip;
     const TlTimeline *timeline;
-    const TlTrack *spans;
+    const TlSpanList *spans;
     gboolean is_processor;
     gboolean is_sampled;
 } Filler;
@@ -51,7 +51,7 @@ static void add_span(const Filler *filler, const TlSpan *span, int left, int rig
 /* Of the first few spans, the thread that ran for longest. */
 static guint32 find_runner(const Filler *filler, gint64 start, gint64 end)
 {
-    TlSpanIter iter = tl_track_seek(filler->spans, start);
+    TlSpanIter iter = tl_span_list_seek(filler->spans, start);
     guint32 thread = 0;
     gint64 longest = 0;
     TlSpan span;
@@ -68,7 +68,7 @@ static guint32 find_runner(const Filler *filler, gint64 start, gint64 end)
 static void add_column(const Filler *filler, int x, gint64 start, gint64 end)
 {
     gint64 totals[TL_N_SPAN_STATES];
-    tl_track_get_totals(filler->spans, start, end, totals);
+    tl_span_list_get_totals(filler->spans, start, end, totals);
     float running = (float)totals[TL_SPAN_RUNNING] / (float)(end - start);
     float ready = (float)totals[TL_SPAN_READY] / (float)(end - start);
     if (totals[TL_SPAN_UNKNOWN] > 0 && hatches(filler))
@@ -99,15 +99,15 @@ void tl_strip_fill_spans(TlStrip *strip, const TlTimeline *timeline, const TlTim
 {
     const TlColumns *columns = &strip->columns;
     Filler filler = {strip, timeline, track->data, track->kind == TL_TRACK_PROCESSOR,
-                     tl_track_get_basis(track->data) == TL_BASIS_SAMPLES};
+                     tl_span_list_get_basis(track->data) == TL_BASIS_SAMPLES};
     gint64 first, last;
-    if (!tl_track_get_range(filler.spans, &first, &last))
+    if (!tl_span_list_get_range(filler.spans, &first, &last))
         return;
     hatch_ends(&filler, track, hatches(&filler) ? (TlStretch){first, last} : timeline->loads->known);
 
     for (int x = tl_columns_find(columns, first); x < columns->count;) {
         gint64 start = tl_columns_get_time(columns, x), end = MAX(tl_columns_get_time(columns, x + 1), start + 1);
-        TlSpanIter iter = tl_track_seek(filler.spans, start);
+        TlSpanIter iter = tl_span_list_seek(filler.spans, start);
         TlSpan span;
         if (!tl_span_iter_next(&iter, &span))
             break;

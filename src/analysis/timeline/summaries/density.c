@@ -49,7 +49,7 @@ static TlDensity *density_new(TlTrace *trace, const TlSchedule *schedule)
             density->processes[i].events = density->processes[i].samples = share_cells(density->n_processes);
     }
     for (guint32 i = 1; i < density->n_threads; i++) {
-        if (tl_track_get_basis(tl_schedule_get_thread_track(schedule, i)) == TL_BASIS_NONE &&
+        if (tl_span_list_get_basis(tl_schedule_get_thread_track(schedule, i)) == TL_BASIS_NONE &&
             tl_schedule_get_thread_usage(schedule, i, G_MININT64, G_MAXINT64).cpu <= 0)
             density->threads[i].events = density->threads[i].samples = share_cells(density->n_threads);
     }

@@ -10,7 +10,7 @@
 #define MOST_STEPS 64 /* of a column, in which its peak is sought */
 
 struct TlLoad {
-    GPtrArray *tracks;   /* TlTrack, lent */
+    GPtrArray *tracks;   /* TlSpanList, lent */
     GPtrArray *readings; /* GArray, lent */
     guint64 n_spans;
     TlCoverage coverage; /* readings are not spread beyond it */
@@ -51,10 +51,10 @@ static void add_process(TlLoad *load, const TlSchedule *schedule, const TlProces
     const GArray *own = tl_schedule_get_process_readings(schedule, process->process);
     guint n_tracks = load->tracks->len;
     for (guint i = 0; i < n_threads; i++) {
-        const TlTrack *track = tl_schedule_get_thread_track(schedule, threads[i]);
-        if (tl_track_get_basis(track) != TL_BASIS_NONE) {
+        const TlSpanList *track = tl_schedule_get_thread_track(schedule, threads[i]);
+        if (tl_span_list_get_basis(track) != TL_BASIS_NONE) {
             g_ptr_array_add(load->tracks, (gpointer)track);
-            load->n_spans += tl_track_get_size(track);
+            load->n_spans += tl_span_list_get_size(track);
         }
     }
     if (own != NULL && load->tracks->len == n_tracks) {
@@ -88,7 +88,7 @@ static void read_spans(const TlLoad *load, const TlColumns *columns, float *valu
     guint n_spans = 0;
     g_autofree double *steps = g_new0(double, columns->count + 1);
     for (guint i = 0; i < load->tracks->len; i++) {
-        TlSpanIter iter = tl_track_seek(g_ptr_array_index(load->tracks, i), columns->start);
+        TlSpanIter iter = tl_span_list_seek(g_ptr_array_index(load->tracks, i), columns->start);
         for (TlSpan span; tl_span_iter_next(&iter, &span) && span.start < columns->end;) {
             if (++n_spans % SPANS_PER_CHECK == 0 && !tl_task_check(task, NULL))
                 return;
@@ -192,7 +192,7 @@ static void widen_by_load(TlStretch *known, const TlLoad *load)
 {
     gint64 start, end;
     for (guint i = 0; i < load->tracks->len; i++) {
-        if (tl_track_get_range(g_ptr_array_index(load->tracks, i), &start, &end))
+        if (tl_span_list_get_range(g_ptr_array_index(load->tracks, i), &start, &end))
             widen(known, start, end);
     }
     for (guint i = 0; i < load->readings->len; i++) {
@@ -229,7 +229,7 @@ static TlLoads *loads_new(TlTrace *trace, const TlSchedule *schedule)
     loads->known = (TlStretch){G_MAXINT64, G_MININT64};
     for (guint i = 0; i < n_processors; i++) {
         gint64 start, end;
-        if (tl_track_get_range(processors[i].track, &start, &end))
+        if (tl_span_list_get_range(processors[i].track, &start, &end))
             widen(&loads->known, start, end);
     }
     return loads;

@@ -1,4 +1,4 @@
-#include "model/layout-choice.h"
+#include "model/layout/layout-choice.h"
 
 /* How much of a payload a layout explains. */
 typedef struct {

@@ -1,7 +1,7 @@
-#include "model/layout-parser.h"
+#include "model/layout/layout-parser.h"
 
 #include "base/bounds.h"
-#include "model/layout-lexer.h"
+#include "model/layout/layout-lexer.h"
 
 /* A map or a field list. A list is kept as text and read again wherever it is taken in, so that its lengths and
  * counts find their fields there. */

@@ -1,4 +1,4 @@
-#include "model/layout-lexer.h"
+#include "model/layout/layout-lexer.h"
 
 #include "base/errors.h"
 
