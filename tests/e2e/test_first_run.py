@@ -49,6 +49,12 @@ def test_f1_opens_the_page_about_the_view_and_every_page_is_there(launch):
     page.find("label", "A first look")
     close(app)
 
+    for view, title in ("Locks", "What allocates, waits, compiles and loads"), ("Lock Stacks", "Stacks"):
+        app.open_view(view)
+        app.key("F1")
+        app.dialog("Manual").find(name="Page").find(name=title)
+        close(app)
+
 
 def test_every_link_of_the_manual_leads_somewhere():
     def anchors(path):

@@ -11,6 +11,7 @@ from gi.repository import Atspi, Gio, GLib  # noqa: E402
 TIMEOUT = 90
 ATSPI = "org.a11y.atspi."
 ROOT = "/org/a11y/atspi/accessible/root"
+CHILDLESS_ROLES = ("image", "separator")
 STATES = {"busy": 3, "checked": 4, "editable": 7, "expanded": 10, "focusable": 11, "focused": 12, "pressed": 20,
           "selected": 23, "sensitive": 24}
 
@@ -48,7 +49,7 @@ def call(bus, peer, path, interface, method, signature=None, *args):
 
 
 class Node:
-    """A widget. Every property asks the program afresh. Searches take a role ("push button"), a name, or both."""
+    """A widget. Each property but the role asks the program afresh. Searches take a role ("label"), a name, or both."""
 
     def __init__(self, app, path, parent=None):
         self.app, self.path, self.parent = app, path, parent
@@ -73,7 +74,10 @@ class Node:
 
     @property
     def role(self):
-        return Atspi.role_get_name(self._call("Accessible", "GetRole")[0])
+        # A widget keeps its role, and no other widget gets its path.
+        if self.path not in self.app.roles:
+            self.app.roles[self.path] = Atspi.role_get_name(self._call("Accessible", "GetRole")[0])
+        return self.app.roles[self.path]
 
     @property
     def text(self):
@@ -92,10 +96,31 @@ class Node:
     def has_state(self, state):
         return bool(self._call("Accessible", "GetState")[0][0] >> STATES[state] & 1)
 
+    def scroll_to(self, row):
+        """Brings a row of this list into sight, and returns it. The rows must be of one height."""
+        scroll_bar = self.parent.children[-1].children[0]
+
+        def is_in_sight():
+            _, top, _, height = self.extents
+            total, scrolled = (scroll_bar._get("Value", name) for name in ("MaximumValue", "CurrentValue"))
+            _, row_top, _, row_height = row.extents
+            if total <= height:
+                return row_height > 0
+            paths = [child.path for child in self.children]
+            middle = (paths.index(row.path) + 0.5) * total / len(paths)
+            if scrolled + row_height / 4 < middle < scrolled + height - row_height / 4:
+                # A hidden row reports the place that it last had, until the list is laid out again.
+                return row_top < top + middle - scrolled < row_top + row_height
+            call(self.app.bus, self.app.peer, scroll_bar.path, "org.freedesktop.DBus.Properties", "Set", "(ssv)",
+                 ATSPI + "Value", "CurrentValue", GLib.Variant("d", middle - height / 2))
+        self.app.wait(is_in_sight, "the row to come into sight")
+        return row
+
     def walk(self):
         for child in self.children:
             yield child
-            yield from child.walk()
+            if self.app.roles.get(child.path) not in CHILDLESS_ROLES:
+                yield from child.walk()
 
     def _search(self, role, name):
         return (node for node in self.walk()

@@ -32,6 +32,9 @@ COMPLAINT = re.compile(r"-(WARNING|CRITICAL|ERROR) \*\*|\*\* \(.*\): (WARNING|CR
 LEAKED = re.compile(r"SUMMARY: AddressSanitizer: (\d+) byte\(s\) leaked")
 # GLib abandons its table of quarks each time that it outgrows it.
 QUARK_TABLES = (16384, 16384 + 32768)
+# The views of the sample that have a class of their own, and a few each of the tables and the stacks, which share one.
+REPRESENTATIVE_VIEWS = ("Overview", "Trace Info", "Processes", "Events", "Timeline", "CPU Stacks", "Requests", "GC",
+                        "Allocation Stacks", "Exceptions", "Locks", "SQL")
 
 # With no service folders, nothing is started that the tests did not ask for.
 BUS_CONFIG = """<busconfig><type>session</type><listen>unix:dir={folder}</listen>
@@ -114,6 +117,7 @@ class App(Node):
     def __init__(self, desktop, root, args, *, dark=False, size=None, cwd=None, env=None, stdin=None, program=APP):
         super().__init__(self, ROOT)
         self.desktop, self.bus, self.peer, self.last_click = desktop, desktop.bus, None, (None, 0)
+        self.roles = {}
         self.env = {**private_environment(root), **desktop.env, "GDK_BACKEND": "x11", "GSK_RENDERER": "cairo",
                     "GIO_USE_VFS": "local", "GDK_DEBUG": "gl-disable", "GTK_IM_MODULE": "simple",
                     "GSETTINGS_BACKEND": "keyfile",
@@ -239,12 +243,19 @@ class App(Node):
 
     def open_view(self, title):
         """Double-clicks a view of the first open trace, and returns its tab's content."""
-        self.find(name="Traces").find("label", title).double_click()
+        tree = self.find(name="Traces")
+        row = self.wait(lambda: next((row for row in tree.children if row.name == title), None), f"the row {title!r}")
+        tree.scroll_to(row).find("label", title).double_click()
         return self.view(title)
 
     def view(self, title):
         """The content of the tab in front, with its warning and status line, once that is the view named."""
-        return self.find(name=f"{title} View")
+        def search(parent):
+            for child in parent.children:
+                name = child.name
+                if found := child if name == f"{title} View" else name != "Traces" and search(child):
+                    return found
+        return self.wait(lambda: search(self), f"the view {title!r}")
 
     def choose_file(self, path):
         """Answers the file chooser that is opening, whether for opening or for saving."""

@@ -27,20 +27,32 @@ static TlManual *instance; /* weak */
 
 /* Pages that are not named here follow these, by file name. */
 static const char *const order[] = {
-    FIRST_PAGE,   "from-perfview.md", "windows.md",    "events.md",       "queries.md", "timeline.md",   "stacks.md",
-    "symbols.md", "requests.md",      "activities.md", "scheduling.md",   "sql.md",     "collecting.md", "privacy.md",
-    "rights.md",  "schemas.md",       "formats.md",    "command-line.md", "limits.md",
+    FIRST_PAGE,      "from-perfview.md", "windows.md",      "events.md",         "queries.md",  "timeline.md",
+    "stacks.md",     "symbols.md",       "requests.md",     "spans-and-logs.md", "analyses.md", "activities.md",
+    "scheduling.md", "sql.md",           "collecting.md",   "privacy.md",        "rights.md",   "schemas.md",
+    "bindings.md",   "formats.md",       "command-line.md", "limits.md",
 };
 
+/* By the view's id. The views of stacks and the other tables are left to get_page_of_view(). */
 static const char *const pages_of_views[][2] = {
     {"events", "events.md"},
     {"timeline", "timeline.md"},
-    {"cpu-stacks", "stacks.md"},
-    {"any-stacks", "stacks.md"},
-    {"thread-time-stacks", "stacks.md"},
     {"requests", "requests.md"},
     {"gc", "requests.md"},
     {"sql", "sql.md"},
+    {"overview", "window.md#overview"},
+    {"info", "window.md#trace-info"},
+    {"request_steps", "requests.md"},
+    {"calls", "requests.md#calls"},
+    {"spans", "spans-and-logs.md#list-spans-and-log-messages"},
+    {"logs", "spans-and-logs.md#list-spans-and-log-messages"},
+    {"allocations", "analyses.md#allocations"},
+    {"exceptions", "analyses.md#exceptions"},
+    {"locks", "analyses.md#locks"},
+    {"io", "analyses.md#disk-and-file-io"},
+    {"network", "analyses.md#network"},
+    {"jit", "analyses.md#jit"},
+    {"modules", "analyses.md#modules"},
 };
 
 static const char *get_file(GtkListBoxRow *row)
@@ -184,16 +196,22 @@ static void add_page(TlManual *self, const char *file)
     gtk_list_box_append(self->pages, row);
 }
 
+static const char *get_page_of_view(const TlViewInfo *view)
+{
+    if (g_str_has_suffix(view->id, "-stacks"))
+        return "stacks.md";
+    for (guint i = 0; i < G_N_ELEMENTS(pages_of_views); i++) {
+        if (g_str_equal(pages_of_views[i][0], view->id))
+            return pages_of_views[i][1];
+    }
+    return "window.md#processes-threads-exceptions-and-other-tables";
+}
+
 void tl_manual_show(GtkWindow *parent, const TlViewInfo *view)
 {
-    const char *file = FIRST_PAGE;
-    for (guint i = 0; view && i < G_N_ELEMENTS(pages_of_views); i++) {
-        if (g_str_equal(pages_of_views[i][0], view->id))
-            file = pages_of_views[i][1];
-    }
     if (!instance)
         g_set_weak_pointer(&instance, g_object_new(tl_manual_get_type(), "transient-for", parent, NULL));
-    show(instance, file);
+    show(instance, view ? get_page_of_view(view) : FIRST_PAGE);
     gtk_window_present(GTK_WINDOW(instance));
 }
 
