@@ -16,9 +16,8 @@ static guint64 depth = G_MAXUINT64;
 
 static const GOptionEntry options[] = {
     {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind_word,
-     N_("What to add up: samples (the default), thread-time, events, async, or a table such as allocations, "
-        "exceptions, locks or io"),
-     N_("KIND")},
+     N_("What to add up; samples by default. The tables network, jit and modules have stacks too"),
+     "samples|thread-time|events|async|allocations|exceptions|locks|io"},
     {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight, N_("For events and tables: sum this field"), N_("FIELD")},
     {"frame", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &frame_fields, N_("Add this field's value as the innermost frame"),
      N_("FIELD")},
