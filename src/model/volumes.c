@@ -101,8 +101,8 @@ gboolean tl_volumes_use_drive(const TlVolumes *volumes, guint32 source, GString 
         for (guint i = 0; i < volumes->list->len; i++) {
             const Volume *volume = &g_array_index(volumes->list, Volume, i);
             gsize length = volume->host == host ? match_device(volume, text->str + at) : 0;
-            /* So does a value that is only the device, as in the event that maps it to its drive. */
-            if (length > 0 && (at > start || length < text->len - start)) {
+            /* So does a volume's own name, as in the event that maps it to its drive. */
+            if (length > 0 && (at > start || g_ascii_strcasecmp(text->str + at, volume->device) != 0)) {
                 g_string_insert(g_string_erase(text, (gssize)at, (gssize)length), (gssize)at, volume->drive);
                 changed = TRUE;
                 break;

@@ -7,6 +7,9 @@ import socket
 from dotnet import within_memory
 from sessions import collecting, fields, finish, status, stop_event, wait_for
 
+# With these events on, .NET 10.0.0 gives the requests of one connection the same activity id.
+KESTREL = "Microsoft-AspNetCore-Server-Kestrel:0:4"
+
 
 @contextlib.contextmanager
 def unanswered(web, path):
@@ -19,7 +22,7 @@ def test_the_slow_request_is_told_from_others_with_its_activity_id(cli, tmp_path
     """Before it begins, others with that id have overlapped for longer than the threshold."""
     out = tmp_path / "out.tlark"
     webapp.load(["/delay?ms=1", "/slow", "/call?ms=1"])
-    with collecting(cli, "-o", out, "--pid", webapp.pid, "--profile=full", "--stop-on=request>2s",
+    with collecting(cli, "-o", out, "--pid", webapp.pid, "-p", KESTREL, "--stop-on=request>2s",
                     "--after=0") as collector:
         webapp.get("/overlap?count=90&ms=150&slow=60")
         finish(collector)
