@@ -7,7 +7,7 @@
 #include <gtk/gtk.h>
 
 /* Adds the text of a search box: a query if it is like "[status >= 500]", or else a regular expression. */
-void tl_filter_add_search(TlFilter *filter, const char *text);
+void tl_filter_add_search(TlFilter *filter, const char *typed);
 
 typedef enum {
     TL_FILTER_TYPES = 1 << 0,

@@ -122,7 +122,7 @@ void tl_view_keep_property(TlView *self, const char *key, gpointer object, const
 
 /* What the user has set in the view, as a floating a{sv}. Restoring ignores unknown keys and values of a wrong type. */
 GVariant *tl_view_save_state(TlView *self);
-void tl_view_restore_state(TlView *self, GVariant *state);
+void tl_view_restore_state(TlView *self, GVariant *saved);
 
 /* Opens one more tab of this kind, with the same state, and lends its view. */
 TlView *tl_view_duplicate(TlView *self);

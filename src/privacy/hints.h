@@ -10,7 +10,7 @@ typedef struct TlHints TlHints;
 TlHints *tl_hints_new(void);
 void tl_hints_free(TlHints *hints);
 
-/* `word` has three or more characters. `bits` is what finding it adds to the result. */
-void tl_hints_add(TlHints *hints, const char *word, guint64 bits);
+/* `text` has three or more characters. `bits` is what finding it adds to the result. */
+void tl_hints_add(TlHints *hints, const char *text, guint64 bits);
 
 guint64 tl_hints_find(const TlHints *hints, const guint8 *data, gsize size);

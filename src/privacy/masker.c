@@ -99,7 +99,7 @@ static void edit_event(TlEvent *event, gpointer data)
     if (G_UNLIKELY(event->type >= masker->types->len))
         learn_types(masker);
     TlPayloadType *type = &g_array_index(masker->types, TlPayloadType, event->type);
-    guint count = tl_payload_editor_edit(masker->payload_editor, type, event);
+    guint count = event->size > type->numbers_size ? tl_payload_editor_edit(masker->payload_editor, type, event) : 0;
     if (count > 0)
         add_to_count(masker, event->source, count);
 }

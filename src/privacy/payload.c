@@ -7,6 +7,14 @@
 /* Shorter runs of readable characters come about by chance among numbers. */
 #define MIN_RUN 8
 #define MAX_KEY_BYTES 256
+#define MAX_REMEMBERED_BYTES 240
+
+/* The last bytes of about one size that were searched, and the rules that they call for. */
+typedef struct {
+    gsize size;
+    guint64 rules;
+    guint8 bytes[MAX_REMEMBERED_BYTES];
+} Remembered;
 
 struct TlPayloadEditor {
     TlTextEditor *text_editor;
@@ -18,6 +26,7 @@ struct TlPayloadEditor {
     GString *key;
     const guint8 *moved_from;
     guint n_replaced;
+    Remembered remembered[MAX_REMEMBERED_BYTES / 2 + 1];
 };
 
 TlPayloadEditor *tl_payload_editor_new(TlTextEditor *text_editor, gboolean redacts)
@@ -57,11 +66,25 @@ static void describe_fields(TlPayloadEditor *editor, TlPayloadType *type, const 
     }
 }
 
+/* The size of a single integer of 32 or 64 bits, and 0 for any other field. */
+static guint32 measure_integer(const TlField *field)
+{
+    if (field->count.kind != TL_EXTENT_NONE)
+        return 0;
+    return field->type == TL_FIELD_I32 || field->type == TL_FIELD_U32   ? 4
+           : field->type == TL_FIELD_I64 || field->type == TL_FIELD_U64 ? 8
+                                                                        : 0;
+}
+
 TlPayloadType tl_payload_editor_describe(TlPayloadEditor *editor, const TlLayout *layout, guint pointer_size)
 {
     TlPayloadType type = {layout, pointer_size, .has_only_numbers = TRUE};
     if (layout != NULL)
         describe_fields(editor, &type, layout->fields, layout->n_fields);
+    for (guint i = 0;
+         layout != NULL && !type.has_offsets && i < layout->n_fields && measure_integer(&layout->fields[i]) > 0; i++)
+        type.leading_size += measure_integer(&layout->fields[i]);
+    type.numbers_size = type.leading_size;
     return type;
 }
 
@@ -190,12 +213,26 @@ static void edit_values(TlPayloadEditor *editor, const TlPayloadType *type, guin
                    tl_text_editor_find_rules_by_name(editor->text_editor, "message"));
 }
 
+/* Events repeat their texts, such as a SQL command, and comparing costs less than searching. */
+static guint64 find_rules_by_content(TlPayloadEditor *editor, const guint8 *data, gsize size)
+{
+    if (size > MAX_REMEMBERED_BYTES)
+        return tl_text_editor_find_rules_by_content(editor->text_editor, data, size);
+    Remembered *last = &editor->remembered[size / 2];
+    if (last->size != size || memcmp(last->bytes, data, size) != 0) {
+        last->size = size;
+        last->rules = tl_text_editor_find_rules_by_content(editor->text_editor, data, size);
+        memcpy(last->bytes, data, size);
+    }
+    return last->rules;
+}
+
 guint tl_payload_editor_edit(TlPayloadEditor *editor, TlPayloadType *type, TlEvent *event)
 {
-    if (event->size <= type->numbers_size)
-        return 0;
-    guint64 rules = tl_text_editor_find_rules_by_content(editor->text_editor, event->payload, event->size);
-    if (rules == 0 && !type->has_named_rules && !(type->has_only_numbers && type->numbers_size == 0 && type->layout))
+    guint64 rules =
+        find_rules_by_content(editor, event->payload + type->leading_size, event->size - type->leading_size);
+    if (rules == 0 && !type->has_named_rules &&
+        !(type->has_only_numbers && type->numbers_size == type->leading_size && type->layout))
         return 0;
 
     g_byte_array_append(g_byte_array_set_size(editor->copy, 0), event->payload, event->size);

@@ -17,7 +17,8 @@ typedef struct {
     gboolean has_only_numbers;
     gboolean has_named_rules; /* a field's name alone calls for a rule */
     gboolean has_offsets;     /* a field points into the payload, so nothing may move */
-    guint32 numbers_size;     /* with only numbers: a payload of up to this size holds nothing else */
+    guint32 numbers_size;     /* a payload of up to this size holds nothing but numbers */
+    guint32 leading_size;     /* of the integers at its start */
 } TlPayloadType;
 
 typedef struct TlPayloadEditor TlPayloadEditor;
@@ -28,5 +29,6 @@ void tl_payload_editor_free(TlPayloadEditor *editor);
 
 TlPayloadType tl_payload_editor_describe(TlPayloadEditor *editor, const TlLayout *layout, guint pointer_size);
 
-/* Returns how many values it replaced. If there are any, the event points at bytes that last until the next call. */
+/* For a payload larger than the type's `numbers_size`. Returns how many values it replaced. If there are any, the event
+ * points at bytes that last until the next call. */
 guint tl_payload_editor_edit(TlPayloadEditor *editor, TlPayloadType *type, TlEvent *event);

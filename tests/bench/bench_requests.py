@@ -6,14 +6,17 @@ With --awaits they are ASP.NET Core requests, each of which yields that many tim
 
 import argparse
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
 from bench_schedule import measure  # puts tests/support on the path
 from etl_writer import EtlWriter
-from nettrace_writer import NettraceWriter
+from nettrace_writer import START, NettraceWriter, _systemtime
 from programs import private_environment
 from request_scenes import Iis
 from task_scenes import AsyncApp
+
+REQUESTS_IN_A_FILE = 25_000
 
 
 def write_requests(path, count, modules):
@@ -48,6 +51,15 @@ def write_async_requests(path, count, awaits):
         app.rundown()
 
 
+def copy_to_later_hours(trace, count):
+    """The file and its copies, each an hour after the last. Writing a million requests would take minutes."""
+    data = trace.read_bytes()
+    copies = [trace.with_stem(f"hour-{hour}") for hour in range(1, count)]
+    for hour, copy in enumerate(copies, 1):
+        copy.write_bytes(data.replace(_systemtime(START), _systemtime(START + timedelta(hours=hour)), 1))
+    return [trace, *copies]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--requests", type=int, default=1_000_000)
@@ -57,13 +69,15 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         trace, env = Path(name) / ("app.nettrace" if args.awaits else "iis.etl"), private_environment(name)
         if args.awaits:
-            write_async_requests(trace, args.requests, args.awaits)
+            write_async_requests(trace, min(args.requests, REQUESTS_IN_A_FILE), args.awaits)
+            traces = copy_to_later_hours(trace, args.requests // REQUESTS_IN_A_FILE)
         else:
             write_requests(trace, args.requests, args.modules)
-        measure("import", env, "types", trace)
-        measure(f"{args.requests:,} requests by URL", env, "requests", trace, "--group-by=url")
-        measure("the 100 slowest", env, "requests", trace, "--sort=-duration_ms", "--limit=100")
-        measure("every verdict", env, "requests", trace, "--format=jsonl")
+            traces = [trace]
+        measure("import", env, "types", *traces)
+        measure(f"{args.requests:,} requests by URL", env, "requests", *traces, "--group-by=url")
+        measure("the 100 slowest", env, "requests", *traces, "--sort=-duration_ms", "--limit=100")
+        measure("every verdict", env, "requests", *traces, "--format=jsonl")
 
 
 if __name__ == "__main__":
