@@ -21,3 +21,4 @@ executable('no-frame-pointers', 'no-frame-pointers.c',
   override_options: ['b_sanitize=none'],
 )
 executable('io', 'io.c', c_args: ['-O0', '-U_FORTIFY_SOURCE', '-fno-omit-frame-pointer'], override_options: ['b_sanitize=none'])
+executable('exec-after', 'exec-after.c', override_options: ['b_sanitize=none'])

@@ -23,4 +23,4 @@ void tl_process_filter_free(TlProcessFilter *filter);
 guint tl_process_filter_keep(const TlProcessFilter *filter, TlEventReader *reader, guint16 *rows, guint count);
 
 /* Keeps the events of one process, by its index in the catalog. */
-void tl_filter_set_process(TlFilter *filter, TlTrace *trace, guint32 process);
+void tl_filter_set_process(TlFilter *filter, TlTrace *trace, guint32 index);

@@ -27,7 +27,7 @@ typedef struct {
 } TlJoinedSource;
 
 /* Makes the source, and each of its processes, cover the time that either file covers. Both know their ends. */
-void tl_join_source(TlCatalog *catalog, guint32 index, const TlJoinedSource *other);
+void tl_join_source(TlCatalog *catalog, guint32 index, const TlJoinedSource *joined);
 
 /* Adds the fault, unless the catalog has it already or the joined source no longer suffers from it. */
 void tl_join_fault(TlCatalog *catalog, const TlFault *fault);
