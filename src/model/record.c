@@ -17,13 +17,14 @@ typedef struct {
 
 static gboolean decode_fields(Decoder *decoder, TlCursor *cursor, const TlField *fields, guint count);
 
-static inline guint push(TlRecord *record, TlValue value)
+/* Adds an empty value to be filled in its place, since copying one that was just written stalls the processor. */
+static inline guint push(TlRecord *record, const TlField *field, TlValueKind kind)
 {
     if (G_UNLIKELY(record->n_values == record->capacity)) {
         record->capacity *= 2;
         record->values = g_renew(TlValue, record->values, record->capacity);
     }
-    record->values[record->n_values] = value;
+    record->values[record->n_values] = (TlValue){field, kind};
     return record->n_values++;
 }
 
@@ -174,18 +175,19 @@ static inline gboolean decode_element(Decoder *decoder, TlCursor *cursor, const 
     if (G_UNLIKELY(++decoder->steps > TL_MAX_VALUES))
         return FALSE;
     if (field->type == TL_FIELD_STRUCT) {
-        guint index = push(record, (TlValue){field, TL_VALUE_STRUCT});
+        guint index = push(record, field, TL_VALUE_STRUCT);
         return close_group(record, index, decode_fields(decoder, cursor, field->members, field->n_members));
     }
-    TlCursor ahead = {.at = cursor->at, .end = cursor->end, .failed = cursor->failed};
-    /* The value is made in its place, since copying one that was just written stalls the processor. */
-    guint index = push(record, (TlValue){field});
-    take_scalar(decoder, &record->values[index], &ahead);
-    if (G_UNLIKELY(ahead.failed || field->type == TL_FIELD_PAD))
+    const guint8 *start = cursor->at;
+    guint index = push(record, field, TL_VALUE_INT);
+    take_scalar(decoder, &record->values[index], cursor);
+    if (G_UNLIKELY(cursor->failed || field->type == TL_FIELD_PAD))
         record->n_values--;
-    if (G_UNLIKELY(ahead.failed))
+    if (G_UNLIKELY(cursor->failed)) {
+        cursor->at = start;
+        cursor->failed = FALSE;
         return FALSE;
-    cursor->at = ahead.at;
+    }
     if (field->slot != 0)
         record->slots[field->slot] = record->values[index].number;
     return TRUE;
@@ -200,12 +202,11 @@ static gboolean decode_elements(Decoder *decoder, TlCursor *cursor, const TlFiel
         guint64 size = to_the_end ? tl_cursor_left(cursor) : count * unit;
         if (size > tl_cursor_left(cursor))
             return FALSE;
-        TlValue value = {field};
-        take_text(&value, cursor, unit, size, field->count.kind != TL_EXTENT_FIXED);
-        push(decoder->record, value);
+        guint text = push(decoder->record, field, TL_VALUE_TEXT8);
+        take_text(&decoder->record->values[text], cursor, unit, size, field->count.kind != TL_EXTENT_FIXED);
         return TRUE;
     }
-    guint index = push(decoder->record, (TlValue){field, TL_VALUE_ARRAY});
+    guint index = push(decoder->record, field, TL_VALUE_ARRAY);
     gboolean whole = TRUE;
     for (; whole && count > 0 && (!to_the_end || tl_cursor_left(cursor) > 0); count--) {
         const guint8 *before = cursor->at;

@@ -233,7 +233,7 @@ static void free_compilations(gpointer data)
 
 static gpointer find_compilations(TlTrace *trace, const TlTask *task, GError **error)
 {
-    const TlModules *modules = tl_modules_get(trace, task, error);
+    const TlModules *modules = tl_modules_get_assemblies(trace, task, error);
     if (modules == NULL)
         return NULL;
     Compilations *compilations = g_new(Compilations, 1);
@@ -354,7 +354,7 @@ static gboolean find_context(TlTrace *trace, TlStretch range, GArray *positions,
     if (!has_compilations(trace))
         return TRUE;
     const TlLongArray *compilations = get_compilations(trace, task, error);
-    const TlModules *modules = compilations != NULL ? tl_modules_get(trace, task, error) : NULL;
+    const TlModules *modules = compilations != NULL ? tl_modules_get_assemblies(trace, task, error) : NULL;
     if (modules == NULL)
         return FALSE;
     add_nested_compilations(compilations, range, positions);

@@ -125,6 +125,7 @@ typedef struct {
     TlVolumes *volumes;
     GString *text;
     GPtrArray *versions;
+    GHashTable *names;       /* a path from keep() -> its module's name */
     TlIdMap version_numbers; /* get_version_key() -> 1 + an index of `versions` */
     TlIdMap mapped_before;   /* get_key() of each address that was mapped before the trace */
 } Builder;
@@ -198,16 +199,27 @@ static const char *read_path(Builder *builder, const TlFact *fact)
     return keep(builder, path->str);
 }
 
+/* `path` comes from keep(). */
+static const char *get_name(const Builder *builder, const char *path)
+{
+    const char *name = g_hash_table_lookup(builder->names, path);
+    if (name == NULL && path != NULL) {
+        g_autofree char *text = tl_clr_dup_module_name(path);
+        name = keep(builder, text);
+        g_hash_table_insert(builder->names, (gpointer)path, (gpointer)name);
+    }
+    return name;
+}
+
 static Module *add_module(Builder *builder, const TlFact *fact, guint64 position, guint64 key, const char *path,
                           gboolean is_load)
 {
-    g_autofree char *name = path != NULL ? tl_clr_dup_module_name(path) : NULL;
     Module module = {
         .row = tl_event_row_new(builder->trace, fact->event, position),
         .unloaded = TL_NO_TIME,
         .tid = is_load ? tl_catalog_get_thread(tl_trace_get_catalog(builder->trace), fact->event->thread)->tid : -1,
         .path = path,
-        .name = name != NULL ? keep(builder, name) : NULL,
+        .name = get_name(builder, path),
         .previous = tl_id_map_get(&builder->modules->latest, key),
         .is_assembly = fact->kind == ASSEMBLY,
     };
@@ -219,9 +231,9 @@ static Module *add_module(Builder *builder, const TlFact *fact, guint64 position
 }
 
 /* Providers spell the folders of one file in different ways. */
-static gboolean has_same_name(const Module *module, const char *path)
+static gboolean has_same_name(const Builder *builder, const Module *module, const char *path)
 {
-    g_autofree char *name = module->path != path && path != NULL ? tl_clr_dup_module_name(path) : NULL;
+    const char *name = get_name(builder, path);
     return module->path == path ||
            (name != NULL && module->name != NULL && g_ascii_strcasecmp(name, module->name) == 0);
 }
@@ -232,7 +244,7 @@ static void follow_change(Builder *builder, const TlFact *fact, guint64 position
     const char *path = read_path(builder, fact);
     guint64 key = get_key(fact->kind, get_process(builder, fact), tl_fact_get_uint(fact, ID, 0));
     Module *module = get_module(builder->modules, tl_id_map_get(&builder->modules->latest, key));
-    if (module == NULL || !has_same_name(module, path) || (change == LOAD && module->unloaded != TL_NO_TIME)) {
+    if (module == NULL || !has_same_name(builder, module, path) || (change == LOAD && module->unloaded != TL_NO_TIME)) {
         module = add_module(builder, fact, position, key, path, change == LOAD);
         module->bytes = tl_fact_get_uint(fact, BYTES, 0);
         module->version_key = get_version_key(builder, fact);
@@ -284,12 +296,12 @@ static void free_modules(gpointer data)
     g_free(modules);
 }
 
-static gboolean read_modules(Builder *builder, const TlTask *task, GError **error)
+static gboolean read_modules(Builder *builder, TlFactKinds wanted, const TlTask *task, GError **error)
 {
-    if (tl_binder_has_events(tl_binder_get(builder->trace, &facts), TL_KIND(MAPPING)))
+    if (tl_binder_has_events(tl_binder_get(builder->trace, &facts), wanted & TL_KIND(MAPPING)))
         tl_trace_read_modules(builder->trace, note_earlier_mapping, &builder->mapped_before);
     g_autoptr(TlFactWalk) walk =
-        tl_fact_walk_new(builder->trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD | TL_BLOCK_SOURCE, task);
+        tl_fact_walk_new(builder->trace, &facts, wanted, TL_BLOCK_THREAD | TL_BLOCK_SOURCE, task);
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
         if (fact->kind == MAPPING)
             follow_mapping(builder, fact, tl_fact_walk_get_position(walk));
@@ -306,24 +318,35 @@ static gboolean read_modules(Builder *builder, const TlTask *task, GError **erro
     return tl_task_check(task, error);
 }
 
-static gpointer find_modules(TlTrace *trace, const TlTask *task, GError **error)
+static TlModules *find_modules(TlTrace *trace, TlFactKinds wanted, const TlTask *task, GError **error)
 {
     TlModules *modules = g_new(TlModules, 1);
     *modules = (TlModules){.rows.item_size = sizeof(Module), .texts = g_string_chunk_new(1 << 16)};
     g_autoptr(TlVolumes) volumes = tl_volumes_new(tl_trace_get_catalog(trace));
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) versions = g_ptr_array_new();
-    Builder builder = {trace, modules, volumes, text, versions};
-    if (!read_modules(&builder, task, error))
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    Builder builder = {trace, modules, volumes, text, versions, names};
+    if (!read_modules(&builder, wanted, task, error))
         g_clear_pointer(&modules, free_modules);
     tl_id_map_clear(&builder.version_numbers);
     tl_id_map_clear(&builder.mapped_before);
     return modules;
 }
 
-const TlModules *tl_modules_get(TlTrace *trace, const TlTask *task, GError **error)
+static gpointer find_all_modules(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {find_modules, free_modules};
+    return find_modules(trace, TL_ALL_KINDS, task, error);
+}
+
+static gpointer find_assemblies(TlTrace *trace, const TlTask *task, GError **error)
+{
+    return find_modules(trace, TL_KIND(ASSEMBLY), task, error);
+}
+
+const TlModules *tl_modules_get_assemblies(TlTrace *trace, const TlTask *task, GError **error)
+{
+    static const TlMemo memo = {find_assemblies, free_modules};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 
@@ -338,13 +361,13 @@ const char *tl_modules_find_assembly(const TlModules *modules, guint32 process, 
 void tl_modules_add_assembly_events(const TlModules *modules, GArray *positions)
 {
     for (guint32 number = 1; number <= modules->rows.len; number++)
-        if (get_module(modules, number)->is_assembly)
-            g_array_append_val(positions, get_module(modules, number)->row.position);
+        g_array_append_val(positions, get_module(modules, number)->row.position);
 }
 
 static const TlLongArray *get_rows(TlTrace *trace, const TlTask *task, GError **error)
 {
-    const TlModules *modules = tl_modules_get(trace, task, error);
+    static const TlMemo memo = {find_all_modules, free_modules};
+    const TlModules *modules = tl_trace_get_memo(trace, &memo, task, error);
     return modules != NULL ? &modules->rows : NULL;
 }
 

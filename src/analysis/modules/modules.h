@@ -9,8 +9,8 @@
 
 typedef struct TlModules TlModules;
 
-/* Lends the trace's modules, working them out on first use. Any thread may use them. */
-const TlModules *tl_modules_get(TlTrace *trace, const TlTask *task, GError **error);
+/* Lends the trace's .NET modules, working them out on first use. Any thread may use them. */
+const TlModules *tl_modules_get_assemblies(TlTrace *trace, const TlTask *task, GError **error);
 
 /* The name, as frames have it, of the .NET module that had this id at `time`; or NULL. It lasts as long as the trace.
  */
