@@ -2,6 +2,7 @@
 
 import re
 
+from desktop import REPRESENTATIVE_VIEWS
 from programs import SOURCE
 
 CONTROLS = {"push button", "toggle button", "check box", "radio button", "combo box", "text", "entry", "spin button",
@@ -32,7 +33,7 @@ def test_every_control_of_every_view_and_dialog_has_a_name(launch):
     app = launch(SOURCE / "data/sample/sample.tlark", size=(1024, 600))
     app.view("Requests")
     check_names(app.window)
-    for title in app.find(name="Traces").names("list item")[1:]:
+    for title in REPRESENTATIVE_VIEWS:
         view = app.open_view(title)
         if title == "Events":
             app.key("F7", "ctrl+f", "ctrl+shift+g")
@@ -42,10 +43,11 @@ def test_every_control_of_every_view_and_dialog_has_a_name(launch):
             app.key("ctrl+b")
         view.find({"Overview": "list item", "Trace Info": "page tab"}.get(title, "table"))
         check_names(view)
-        # The three views of stacks have the same pages.
-        for tab in view.find_all("page tab")[1:] if title not in ("Thread Time Stacks", "Any Stacks", "Events") else []:
-            tab.click()
-            app.wait(lambda: tab.has_state("selected"), f"the page {tab.name}")
+        # The views of stacks have the same pages.
+        for page in view.names("page tab")[1:] if title not in ("Allocation Stacks", "Events") else []:
+            # Each page of Requests has its own row of tabs.
+            view.find("page tab", page).click()
+            app.wait(lambda: view.find("page tab", page).has_state("selected"), f"the page {page}")
             check_names(view)
         assert app.window.extents[2] <= 1024 and app.window.extents[3] <= 600, title
         app.key("ctrl+w")
@@ -74,7 +76,7 @@ def test_the_keyboard_alone_follows_a_slow_request_through_the_views(launch):
     requests.find("label", "GET /slow?ms=2000")
     app.key("ctrl+f")
     app.type("limit=2000000")
-    requests.find("label", re.compile("^1 of 39 requests"))
+    requests.find("label", re.compile("^1 of 41 requests"))
     requests.find("label", re.compile("on a CPU, mostly in Work.CountPrimes"))
 
     app.key("alt+c")
@@ -107,7 +109,7 @@ def test_a_double_click_in_the_tree_gives_the_view_the_keyboard_and_escape_empti
     app.open_view("Processes").find("table row")
     requests = app.open_view("Requests")
     app.key("ctrl+f")
-    app.type("/lock")
-    requests.find("label", re.compile("^1 of 39 requests"))
+    app.type("/fail")
+    requests.find("label", re.compile("^1 of 41 requests"))
     app.key("Escape")
-    requests.find("label", re.compile("^39 of 39 requests"))
+    requests.find("label", re.compile("^41 of 41 requests"))

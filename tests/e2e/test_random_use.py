@@ -1,4 +1,4 @@
-"""Clicks, types and resizes at random in every view, then closes every trace.
+"""Clicks, types and resizes at random in every kind of view, then closes every trace.
 
 It fails on any GTK warning (see App.quit) and on a trace that is not freed. TRACELARK_SEED and TRACELARK_STEPS choose
 another or a longer walk; a failure prints the steps that led to it.
@@ -12,7 +12,7 @@ import os
 import random
 import shutil
 
-from desktop import APP
+from desktop import APP, REPRESENTATIVE_VIEWS
 from programs import BUILD
 from timeline_scene import write_busy_shop
 
@@ -83,13 +83,12 @@ class RandomUser:
             self.click()
             self.close_dialogs()
 
-    def use_view(self, row, is_in_lower_half):
+    def use_view(self, row):
         """The sidebar is hidden meanwhile, so that no key can lead to other folders."""
         print("view", row.name)
         self.app.resize(1100, 900)
         self.app.wait(lambda: self.app.window.extents[3] > 850, "the window to grow")
-        self.app.find(name="Traces").scroll(5 if is_in_lower_half else -5)
-        row.double_click()
+        row.parent.scroll_to(row).double_click()
         self.app.view(row.name)
         self.app.action("win.show-sidebar")
         for _ in range(STEPS_PER_VIEW):
@@ -113,11 +112,11 @@ def test_random_use_warns_of_nothing_and_frees_every_trace(launch, tmp_path):
     app.action("win.open-sample")
     app.view("Requests")
     assert len(app.list_open_archives()) >= 2
-    rows = [row for row in app.find(name="Traces").find_all("list item") if "." not in row.name]
+    rows = [row for row in app.find(name="Traces").children if row.name in REPRESENTATIVE_VIEWS]
     assert [row.name for row in rows].count("Timeline") == 2
     user = RandomUser(app, SEED)
-    for index in user.random.sample(range(len(rows)), len(rows)):
-        user.use_view(rows[index], index >= len(rows) // 2)
+    for row in user.random.sample(rows, len(rows)):
+        user.use_view(row)
 
     app.action("win.close-trace")
     app.action("win.close-trace")

@@ -144,7 +144,8 @@ def test_the_panes_stay_as_they_were_dragged(launch, shop):
         return app, RequestsView(app).node.find(name="Duration by Start Time")
     app, scatter = open_scatter()
     height = scatter.extents[3]
-    scatter.drag((0.5, height + 2), (0.5, height + 42))
+    pane = scatter.parent.parent  # with the advice beneath the chart
+    pane.drag((0.5, pane.extents[3] + 2), (0.5, pane.extents[3] + 42))
     app.wait(lambda: scatter.extents[3] > height, "the pane to grow")
     scatter.hover()
     dragged = scatter.extents[3]

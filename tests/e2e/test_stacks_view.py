@@ -234,6 +234,8 @@ def test_unresolved_modules_and_the_symbol_path(launch, tmp_path):
     view = Stacks(app, app.open_view("CPU Stacks"))
     view.wait_label("100.0% in unnamed code")
     view.node.find("page tab", "Unresolved").click()
+    view.wait_text("IncPats", "^Process shop (100)")
+    view.enter("IncPats", "")
     view.table("Unresolved Modules").wait_column("Module", ["shop", "billing"])
     view.node.find("push button", "Process").click()
     app.menu("billing (200) · 25.0%")

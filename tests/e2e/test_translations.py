@@ -11,7 +11,7 @@ from programs import SOURCE
 from shop_scene import N_REQUESTS, write_shop
 
 PO = SOURCE / "po"
-SENTENCES = ("verdict", "advice")
+SENTENCES = ("verdict", "advice", "status_meaning")
 
 
 def run(*command):

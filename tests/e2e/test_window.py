@@ -230,7 +230,7 @@ def test_the_keyboard_alone_reaches_a_view_and_leaves_it(launch, traces):
     wait_for_files(app, "web2.etl")
     app.key("Return", "Return")
     app.view("Overview")
-    app.key("F6", "Home", "Down", "Down", "Return")
+    app.key("F6", "Home", "Down", "Down", "Down", "Return")
     app.view("Processes").find(name=re.compile("^billing\t"))
     app.key("F6", "Home", "Left")
     app.find(name="Traces").wait_gone("list item", "Processes")
