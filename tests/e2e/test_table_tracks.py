@@ -9,8 +9,8 @@ def test_rows_are_marks_of_the_process_that_had_the_pid_then(launch, tmp_path):
         etl.event(at, CLR, 80, wstr(kind) + wstr(message) + bytes(16), version=1, pid=100, tid=tid)
 
     with EtlWriter(tmp_path / "throws.etl") as etl:
-        etl.process(0, 100, "first.exe")
-        etl.thread(0, 100, 101)
+        etl.process(0, 100, "first.exe", opcode=1)
+        etl.thread(0, 100, 101, opcode=1)
         throw(10, "System.TimeoutException", "Too slow", 101)
         throw(30, "System.FormatException", "Not a number", 101)
         etl.process(50, 100, "first.exe", opcode=2)
