@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -14,7 +15,10 @@ from programs import Cli
 def test_it_opens_a_trace_and_collects_a_command(launch, tmp_path):
     cli = Cli(tmp_path / "other", PREFIX / "bin/tracelark-cli")
     trace, name = make_trace(tmp_path)
-    app = launch(trace, program=PREFIX / "bin/tracelark")
+    # An installation into a scratch root runs no package trigger, so the settings schema is compiled here.
+    subprocess.run(["glib-compile-schemas", "--strict", "--targetdir", tmp_path, PREFIX / "share/glib-2.0/schemas"],
+                   check=True)
+    app = launch(trace, program=PREFIX / "bin/tracelark", env={"GSETTINGS_SCHEMA_DIR": str(tmp_path)})
     EventsView(app).show(f"^{name}$", len(cli.rows("events", trace, f"--type=^{name}$")))
 
     app.key("ctrl+shift+r")

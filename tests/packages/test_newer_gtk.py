@@ -21,7 +21,13 @@ def test_it_opens_a_trace_and_each_view(launch, tmp_path):
     app.find("frame", trace.name)
     app.open_view("Trace Info").find("label", re.compile(r"^[\d,]+ events of \d+ types"))
 
-    titles = app.find(name="Traces").names("list item")
+    # Only the rows in sight are listed, so the tree is read at both of its ends.
+    tree = app.find(name="Traces")
+    first_rows = tree.names("list item")
+    app.action("win.edit-filter")
+    app.key("Tab", "Tab", "End")
+    tree.find("list item", "SQL")
+    titles = list(dict.fromkeys(first_rows + tree.names("list item")))
     assert {"Events", "Timeline", "SQL"} < set(titles)
     for row, title in enumerate(titles[1:], 1):
         app.action("win.edit-filter")
