@@ -340,6 +340,7 @@ def test_a_table_sorts_filters_and_exports(launch, shop, tmp_path):
     view.find(name="Filter Rows").fill("nothing of the kind")
     view.find("label", "No Row Matches")
     view.find(name="Filter Rows").fill("warehouse|billing")
+    grid.wait_column(name, ["billing", "warehouse"])
     grid.heading(name).click()
     grid.wait_column(name, ["warehouse", "billing"])
     app.key("ctrl+s")

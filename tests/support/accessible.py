@@ -11,7 +11,7 @@ from gi.repository import Atspi, Gio, GLib  # noqa: E402
 TIMEOUT = 90
 ATSPI = "org.a11y.atspi."
 ROOT = "/org/a11y/atspi/accessible/root"
-CHILDLESS_ROLES = ("image", "separator")
+CHILDLESS_ROLES = ("separator",)
 STATES = {"busy": 3, "checked": 4, "editable": 7, "expanded": 10, "focusable": 11, "focused": 12, "pressed": 20,
           "selected": 23, "sensitive": 24}
 
