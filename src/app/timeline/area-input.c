@@ -160,8 +160,9 @@ static void drag_begin(GtkGestureDrag *gesture, double x, double y, TlTimelineAr
         gtk_event_controller_get_current_event(controller) == NULL ||
         gdk_event_get_surface(gtk_event_controller_get_current_event(controller)) !=
             gtk_native_get_surface(gtk_widget_get_native(GTK_WIDGET(self)))) {
-        gtk_gesture_set_state(GTK_GESTURE(gesture), GTK_EVENT_SEQUENCE_DENIED);
+        /* Denying calls drag_end at once, which must not take this press for a click. */
         self->has_dragged = TRUE;
+        gtk_gesture_set_state(GTK_GESTURE(gesture), GTK_EVENT_SEQUENCE_DENIED);
         return;
     }
     gboolean pans = button == GDK_BUTTON_MIDDLE ||
