@@ -10,6 +10,7 @@ step, and types no "/". Its environment names no symbol server, and its settings
 
 import os
 import random
+import re
 import shutil
 
 from desktop import APP, REPRESENTATIVE_VIEWS
@@ -69,7 +70,10 @@ class RandomUser:
     def close_dialogs(self):
         """Asking for the windows also lets the program catch up with the input."""
         def only_main_window():
-            if len(self.app.children) > 1:
+            if dialogs := self.app.children[1:]:
+                if any(each.find_all("push button", re.compile("^(Open|Save|Select)$")) for each in dialogs):
+                    print("a file chooser opened")
+                    self.app.checks_leaks = False  # GTK's file chooser leaks; see App.
                 self.app.key("Escape")
             return len(self.app.children) == 1
         self.app.wait(only_main_window, "the dialogs to close")
