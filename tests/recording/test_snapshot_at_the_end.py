@@ -26,7 +26,7 @@ def test_the_snapshot_holds_what_was_recorded(cli, tmp_path, ending):
     with Puppet() as target, session(cli, "s", "-o", final, "--pid", target.pid, "--profile=events",
                                      "-p", "syscalls:sys_enter_getppid") as collector:
         target.get("os.getppid()")
-        wait_for(lambda: cli.rows("events", final))
+        wait_for(lambda: cli.rows("events", final, "--type=getppid"))
         os.kill(collector, signal.SIGSTOP)
         wait_for(lambda: read_state(collector) == "T")
         with subprocess.Popen([CLI, "snapshot", "s", "-o", snapshot], env=cli.env) as client:
