@@ -13,11 +13,10 @@ TlCell tl_event_reader_get_member(TlEventReader *reader, const TlBinder *binder,
 /* The same for a W3C trace id or span id, which is all zeros where there is none. */
 TlCell tl_event_reader_get_id_member(TlEventReader *reader, const TlBinder *binder, guint member);
 
-/* Defines the TlComputedColumn `KEY_column`, which calls one of those two. `prepare_binder` lends the binder. */
-#define TL_DEFINE_MEMBER_COLUMN(key, prepare_binder, get_member, member)                                               \
+/* Defines the TlComputedColumn `KEY_column`, which calls one of those two. */
+#define TL_DEFINE_MEMBER_COLUMN(key, get_member, member)                                                               \
     static TlCell get_##key(gconstpointer binder, TlEventReader *reader)                                               \
     {                                                                                                                  \
         return get_member(reader, binder, member);                                                                     \
     }                                                                                                                  \
-    static const TlComputedColumn key##_column = {                                                                     \
-        .name = #key, .needs = TL_BLOCK_PAYLOAD, .prepare = (prepare_binder), .get = get_##key}
+    static const TlComputedColumn key##_column = {.name = #key, .needs = TL_BLOCK_PAYLOAD, .get = get_##key}

@@ -171,8 +171,7 @@ static void explain(const TlTableQuestion *question, GPtrArray *notes)
         lacks_names |= tl_catalog_get_process(catalog, i)->name == NULL;
     if (lacks_names)
         g_ptr_array_add(notes, g_strdup(_("A name is blank where the trace has no event that gives it.")));
-    if (question->table->explain != NULL)
-        question->table->explain(question->trace, notes, notes);
+    tl_table_explain(question->table, question->trace, notes, notes);
 }
 
 TlTableOverview *tl_table_overview_new(const TlTableQuestion *question, GPtrArray *notes, TlInputPlace *place,

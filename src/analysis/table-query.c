@@ -65,8 +65,8 @@ static TlRowSet *select_side(const TlTableQuery *query, gboolean is_baseline, Tl
     if (rows == NULL)
         return NULL;
     guint n_earlier = query->warnings != NULL ? query->warnings->len : 0;
-    if (query->warnings != NULL && query->table->explain != NULL && !(is_baseline && trace == query->trace))
-        query->table->explain(trace, query->warnings, is_baseline ? query->warnings : query->notes);
+    if (query->warnings != NULL && !(is_baseline && trace == query->trace))
+        tl_table_explain(query->table, trace, query->warnings, is_baseline ? query->warnings : query->notes);
     for (guint i = n_earlier; is_baseline && query->warnings != NULL && i < query->warnings->len; i++) {
         g_autofree char *warning = query->warnings->pdata[i];
         query->warnings->pdata[i] = g_strconcat(_("In the baseline: "), warning, NULL);

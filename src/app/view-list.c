@@ -55,7 +55,7 @@ const TlViewInfo *tl_view_info_find(const char *id)
 gboolean tl_view_is_offered(const char *id, TlTrace *trace)
 {
     const TlViewInfo *info = tl_view_info_find(id);
-    return info && (!info->has_data || info->has_data(trace));
+    return info && (info->has_data ? info->has_data(trace) : !info->table || tl_table_is_available(info->table, trace));
 }
 
 void tl_view_list_fill_menu(GMenu *menu, const char *action, TlTrace *trace, TlTargetKinds kind, const char *except)

@@ -22,7 +22,7 @@ void tl_table_verb_explain(TlRun *run, const TlTableDefinition *table)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    table->explain(run->trace, warnings, notes);
+    tl_table_explain(table, run->trace, warnings, notes);
     print_remarks(warnings, notes);
 }
 

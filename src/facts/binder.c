@@ -256,6 +256,20 @@ const TlBinder *tl_binder_get(const TlTrace *trace, const TlFactSet *set)
     return binder;
 }
 
+char *tl_fact_set_dup_advice(const TlFactSet *set, TlFactKinds kinds, const char *problem)
+{
+    const GArray *advice = tl_bindings_get_builtin()->advice;
+    g_autoptr(GString) ways = g_string_new(NULL);
+    for (guint i = 0; i < advice->len; i++) {
+        const TlRecordingAdvice *one = &g_array_index(advice, TlRecordingAdvice, i);
+        for (guint kind = 0; kind < set->n_kinds; kind++)
+            if (kinds & TL_KIND(kind) && g_strcmp0(set->kinds[kind], one->kind) == 0)
+                g_string_append_printf(ways, "%s%s", ways->len > 0 ? _("; or ") : "", one->options);
+    }
+    /* Translators: a sentence such as "This trace has no exceptions", and command-line options */
+    return ways->len > 0 ? g_strdup_printf(_("%s. Collect with %s"), problem, ways->str) : g_strdup(problem);
+}
+
 TlFactKinds tl_binder_get_kinds(const TlBinder *binder, guint32 type)
 {
     return binder->types[type].kinds;

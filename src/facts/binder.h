@@ -57,6 +57,9 @@ typedef struct {
  * lock, so keep the result while going through events. */
 const TlBinder *tl_binder_get(const TlTrace *trace, const TlFactSet *set);
 
+/* A new, translated message: the sentence `problem`, and then how to record these kinds, if the bindings say. */
+char *tl_fact_set_dup_advice(const TlFactSet *set, TlFactKinds kinds, const char *problem);
+
 /* The kinds that events of the type can be; 0 if none. There are several only where bindings have conditions. */
 TlFactKinds tl_binder_get_kinds(const TlBinder *binder, guint32 type);
 

@@ -42,6 +42,7 @@ TlBindings *tl_bindings_new(void)
         .list = g_ptr_array_new_with_free_func(free_binding),
         .kinds = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
         .maps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_map),
+        .advice = g_array_new(FALSE, FALSE, sizeof(TlRecordingAdvice)),
         .strings = g_string_chunk_new(4096),
     };
     return g_memdup2(&bindings, sizeof bindings);
@@ -52,6 +53,7 @@ void tl_bindings_free(TlBindings *bindings)
     g_ptr_array_unref(bindings->list);
     g_hash_table_unref(bindings->kinds);
     g_hash_table_unref(bindings->maps);
+    g_array_unref(bindings->advice);
     g_string_chunk_free(bindings->strings);
     g_free(bindings);
 }
@@ -180,6 +182,15 @@ static void read_kind(Parser *parser)
         g_ptr_array_add(members, read_word(parser));
 }
 
+static void read_advice(Parser *parser)
+{
+    const char *kind = read_word(parser);
+    if (!g_hash_table_contains(parser->bindings->kinds, kind))
+        tl_lexer_fail(&parser->lexer, "no fact “%s” is declared before this line", kind);
+    while (tl_lexer_peek(&parser->lexer) != '\0')
+        g_array_append_vals(parser->bindings->advice, &(TlRecordingAdvice){kind, read_word(parser)}, 1);
+}
+
 static TlFactMap *new_map(gboolean by_bits)
 {
     return g_memdup2(&(TlFactMap){by_bits, g_array_new(FALSE, FALSE, sizeof(TlFactMapEntry))}, sizeof(TlFactMap));
@@ -207,6 +218,8 @@ static void read_statement(Parser *parser)
         parser->provider = read_name(parser);
     else if (g_str_equal(word, "fact"))
         read_kind(parser);
+    else if (g_str_equal(word, "record"))
+        read_advice(parser);
     else if (g_str_equal(word, "map") || g_str_equal(word, "bitmap"))
         read_map(parser, g_str_equal(word, "bitmap"));
     else

@@ -48,10 +48,17 @@ typedef struct {
     const char *place;    /* "gc.bindings:12" */
 } TlBinding;
 
+/* One way to record facts of a kind. */
+typedef struct {
+    const char *kind;
+    const char *options;
+} TlRecordingAdvice;
+
 typedef struct {
     GPtrArray *list;   /* TlBinding, in the order in which they are tried */
     GHashTable *kinds; /* a kind's name -> a GPtrArray of the names of its members */
     GHashTable *maps;  /* a name -> TlFactMap */
+    GArray *advice;    /* TlRecordingAdvice */
     GStringChunk *strings;
 } TlBindings;
 

@@ -105,7 +105,7 @@ def test_mappings_of_files_are_modules(cli, tmp_path):
 def test_tables_say_what_to_collect(cli, tmp_path):
     with EtlWriter(tmp_path / "empty.etl") as etl:
         Runtime(etl)
-    for verb, keyword in ("allocations", "0x1 "), ("locks", "0x4000"), ("jit", "0x18"), ("modules", "0x8"):
+    for verb, keyword in ("allocations", ":0x1:5"), ("locks", "0x4000"), ("jit", "0x18"), ("modules", "0x8"):
         assert keyword in cli.run(verb, tmp_path / "empty.etl").stderr
 
 

@@ -44,12 +44,6 @@ static const TlTableColumn columns[] = {
     TL_EVENT_OWNER_COLUMNS,
 };
 
-static const TlField *get_field(gconstpointer binder, guint32 type, const char *key)
-{
-    TlFact fact;
-    return g_str_equal(key, "type") && tl_binder_match_type(binder, type, &fact) ? tl_fact_get_field(&fact, 0) : NULL;
-}
-
 static gconstpointer get_binder(TlTrace *trace, const TlTask *task, GError **error)
 {
     return tl_binder_get(trace, &facts);
@@ -91,32 +85,11 @@ static TlCell get_large(gconstpointer binder, TlEventReader *reader)
                : tl_cell_null();
 }
 
-static TlRowSource *open_allocations(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                                     GError **error)
-{
-    static const TlComputedColumn bytes = {"bytes", .numeric = TRUE, .needs = TL_BLOCK_PAYLOAD, .prepare = get_binder,
-                                           .get = get_bytes};
-    static const TlComputedColumn large = {"large", .needs = TL_BLOCK_PAYLOAD, .prepare = get_binder, .get = get_large};
-    static const TlComputedColumn *const computed[] = {&bytes, &large, &tl_column_request, NULL};
-    static const TlEventTable table = {columns, G_N_ELEMENTS(columns), tl_event_table_is_fact, get_field, computed};
-    return tl_event_table_open(&table, tl_binder_get(trace, &type_facts), trace, filter, place, task, error);
-}
-
-static gboolean has_allocations(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_ALL_KINDS);
-}
-
-static void explain_allocations(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
-{
-    if (tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_ALL_KINDS))
-        g_ptr_array_add(warnings,
-                        g_strdup(_("This saved selection lacks allocation samples that the original trace has")));
-    else if (!has_allocations(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace has no allocation samples. They come from "
-                                          "Microsoft-Windows-DotNETRuntime with keyword 0x1 at level 5, as in "
-                                          "--profile=allocations")));
-}
+static const TlComputedColumn bytes_column = {"bytes", .numeric = TRUE, .needs = TL_BLOCK_PAYLOAD,
+                                              .prepare = get_binder, .get = get_bytes};
+static const TlComputedColumn large_column = {"large", .needs = TL_BLOCK_PAYLOAD, .prepare = get_binder,
+                                              .get = get_large};
+static const TlEventTable events = {.computed = TL_COMPUTED_COLUMNS(&bytes_column, &large_column)};
 
 const TlTableDefinition tl_allocations_table = {
     .name = "allocations",
@@ -127,9 +100,9 @@ const TlTableDefinition tl_allocations_table = {
                       "takes a sample about every 100 KB, and `bytes` is what a sample stands for."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_allocations,
-    .open = open_allocations,
-    .explain = explain_allocations,
+    .facts = &type_facts,
+    .no_rows = N_("This trace has no allocation samples"),
+    .events = &events,
     .get_covered_time = tl_table_get_dotnet_time,
     .stacks = {.title = N_("Allocation Stacks"), .leaf = "type", .weight = "bytes"},
     .group_by = "type",

@@ -127,7 +127,7 @@ static gboolean add_memory(TlUsageCharts *charts, TlTrace *trace, const TlFilter
         if (size.bytes > 0 && !tl_process_is_overhead(process))
             g_array_append_val(sizes, size);
     }
-    if (sizes->len > 0 || !tl_gc_table.is_available(trace)) {
+    if (sizes->len > 0 || !tl_table_is_available(&tl_gc_table, trace)) {
         add_sizes(charts, range, sizes, _("Resident Memory"), "timeline");
         return tl_task_check(task, error);
     }
@@ -149,7 +149,7 @@ static gboolean add_memory(TlUsageCharts *charts, TlTrace *trace, const TlFilter
 static gboolean add_rows(TlUsageCharts *charts, TlTrace *trace, const TlFilter *filter, const TlTableDefinition *table,
                          const char *title, const char *where, const char *bytes, const TlTask *task, GError **error)
 {
-    if (!table->is_available(trace))
+    if (!tl_table_is_available(table, trace))
         return TRUE;
     g_autoptr(TlFilter) chosen = tl_filter_copy(filter);
     tl_filter_add_query(chosen, where);

@@ -264,7 +264,7 @@ static void find_cpu(TlSearch *search)
 
 static void find_gc(TlSearch *search)
 {
-    if (!tl_gc_table.is_available(search->trace))
+    if (!tl_table_is_available(&tl_gc_table, search->trace))
         return;
     g_autoptr(TlTable) totals = tl_gc_list_totals(search->trace, search->filter, FALSE, search->task, &search->error);
     for (guint row = 0; totals != NULL && row < tl_table_get_n_rows(totals); row++) {

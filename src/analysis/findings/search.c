@@ -101,7 +101,7 @@ gint64 tl_table_get_number(const TlTable *table, guint row, const char *key)
 /* `process` is 0 for all that pass the filter. NULL if the trace lacks the table, or after an error. */
 static TlTable *run_query(TlSearch *search, const TlRowChoice *rows, guint32 process, const TlQuery *query)
 {
-    if (search->error != NULL || !rows->table->is_available(search->trace))
+    if (search->error != NULL || !tl_table_is_available(rows->table, search->trace))
         return NULL;
     g_autoptr(TlFilter) filter = tl_filter_copy(search->filter);
     tl_filter_add_query(filter, rows->where);

@@ -26,8 +26,8 @@ typedef struct {
 } Suspension;
 
 enum {
-    START,
-    STOP,
+    START = TL_GC_FACT_START,
+    STOP = TL_GC_FACT_STOP,
     TRIGGER,
     SUSPEND,
     SUSPENDED,
@@ -72,7 +72,7 @@ static const TlFactMember members[N_MEMBERS] = {
 };
 // clang-format on
 
-static const TlFactSet facts = TL_FACT_SET(kinds, members);
+const TlFactSet tl_gc_facts = TL_FACT_SET(kinds, members);
 
 /* The state of one process. Collections are given by index + 1, and 0 is none. */
 typedef struct {
@@ -88,16 +88,6 @@ typedef struct {
     gint64 triggered; /* when a collection was asked for since then, or TL_NO_TIME */
     guint32 triggering_thread;
 } Runtime;
-
-gboolean tl_gc_has_data(const TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_KIND(START) | TL_KIND(STOP));
-}
-
-gboolean tl_gc_was_recorded(const TlTrace *trace)
-{
-    return tl_binder_was_recorded(tl_binder_get(trace, &facts), TL_KIND(START) | TL_KIND(STOP));
-}
 
 static TlGcCollection *collection_of(const TlGc *gc, guint32 number)
 {
@@ -499,13 +489,13 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         .trace = trace,
         .has_losses = catalog->n_faults[TL_FAULT_LOST_EVENTS] > 0 || catalog->n_faults[TL_FAULT_LOST_BUFFERS] > 0 ||
                       catalog->n_faults[TL_FAULT_DAMAGED] > 0,
-        .lacks_events = tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_KIND(SUSPEND) | TL_KIND(RESTART)),
+        .lacks_events = tl_binder_lacks_events(tl_binder_get(trace, &tl_gc_facts), TL_KIND(SUSPEND) | TL_KIND(RESTART)),
         .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(Suspension)}),
     };
 
     g_autoptr(GArray) runtimes = g_array_new(FALSE, FALSE, sizeof(Runtime));
     g_auto(TlIdMap) numbers = {0};
-    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
+    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &tl_gc_facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
         guint32 process = tl_catalog_get_thread(catalog, fact->event->thread)->process;
         if (tl_id_map_get(&numbers, process) == 0) {
@@ -599,7 +589,7 @@ gboolean tl_gc_find_context(TlTrace *trace, TlStretch range, GArray *positions, 
             widen(&needed[pause->process], pause->announced, pause->end);
     }
 
-    g_autofree guint8 *types = tl_binder_dup_types(tl_binder_get(trace, &facts), TL_ALL_KINDS);
+    g_autofree guint8 *types = tl_binder_dup_types(tl_binder_get(trace, &tl_gc_facts), TL_ALL_KINDS);
     g_autoptr(TlWalk) walk = tl_walk_new(trace, types, TL_BLOCK_THREAD, task);
     for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
         const TlStretch *stretch = &needed[tl_catalog_get_thread(catalog, event->thread)->process];

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "analysis/gc/history.h"
+#include "facts/binder.h"
 #include "facts/stretch.h"
 #include "store/trace.h"
 
@@ -74,10 +75,12 @@ typedef struct {
 
 typedef struct TlGc TlGc;
 
-/* Whether there are collections; and whether the recording had any, even if this selection from it has none. Neither
- * reads events. */
-gboolean tl_gc_has_data(const TlTrace *trace);
-gboolean tl_gc_was_recorded(const TlTrace *trace);
+/* The facts that collections are made from, and the first two of their kinds. */
+extern const TlFactSet tl_gc_facts;
+enum {
+    TL_GC_FACT_START,
+    TL_GC_FACT_STOP
+};
 
 /* Lends the trace's collections, working them out on first use. Peeking never waits, and gives NULL until then. */
 const TlGc *tl_gc_get(TlTrace *trace, const TlTask *task, GError **error);

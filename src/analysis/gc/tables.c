@@ -396,23 +396,6 @@ static const char *explain_totals(TlTrace *trace, const TlTable *totals)
     return tl_gc_explain_unknown(totals, -1);
 }
 
-static gboolean has_collections(TlTrace *trace)
-{
-    return tl_gc_has_data(trace);
-}
-
-static void explain_collections(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
-{
-    if (tl_gc_has_data(trace))
-        return;
-    g_ptr_array_add(
-        notes,
-        g_strdup(tl_gc_was_recorded(trace)
-                     ? _("This saved selection lacks the events of the garbage collections in the original trace")
-                     : _("This trace has no garbage collections. They come from Microsoft-Windows-DotNETRuntime with "
-                         "keyword 0x1, as in --profile=gc")));
-}
-
 const TlTableDefinition tl_gc_table = {
     .name = "gc",
     .title = N_("GC"),
@@ -424,8 +407,9 @@ const TlTableDefinition tl_gc_table = {
     .groupings = (const TlNamedGrouping[]){{"process", list_by_process, explain_totals},
                                            {"generation", list_by_generation, explain_totals},
                                            {NULL}},
-    .is_available = has_collections,
+    .facts = &tl_gc_facts,
+    .row_kinds = TL_KIND(TL_GC_FACT_START) | TL_KIND(TL_GC_FACT_STOP),
+    .no_rows = N_("This trace has no garbage collections"),
     .list = tl_gc_list,
-    .explain = explain_collections,
     .get_covered_time = tl_table_get_dotnet_time,
 };

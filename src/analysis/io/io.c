@@ -99,10 +99,8 @@ typedef struct {
     gint64 bytes;       /* or NO_BYTES */
     const char *path;   /* or NULL */
     guint64 name_event; /* the position of another event that gave the path, or TL_NO_EVENT */
-    guint32 process;
     guint8 kind;
     guint8 operation;
-    guint8 is_fallback;
     guint8 lacks_start : 1;
     guint8 lacks_stop : 1;
 } Transfer;
@@ -120,7 +118,6 @@ typedef struct {
     const TlKernelFiles *names;
     const TlVolumes *volumes;
     GString *text;
-    guint8 *has_file_events; /* by process: it has transfers of files that are no fallback */
     gboolean has_losses;
 } Builder;
 
@@ -175,15 +172,15 @@ static gsize add_transfer(Builder *builder, const TlFact *fact, guint64 position
         .duration = TL_NO_TIME,
         .bytes = NO_BYTES,
         .name_event = TL_NO_EVENT,
-        .process = tl_catalog_get_thread(builder->catalog, fact->event->thread)->process,
         .kind = (guint8)tl_fact_get_uint(fact, KIND, KIND_DISK),
         .operation = (guint8)tl_fact_get_uint(fact, OPERATION, OPERATION_READ),
-        .is_fallback = tl_fact_get_uint(fact, FALLBACK, 0) != 0,
         .lacks_stop = fact->kind == START,
     };
     read_size(&transfer, fact);
     read_path(builder, &transfer, fact);
-    builder->has_file_events[transfer.process] |= transfer.kind == KIND_FILE && !transfer.is_fallback;
+    if (transfer.kind == KIND_FILE)
+        transfer.row.source_rank =
+            tl_fact_get_uint(fact, FALLBACK, 0) ? TL_ROW_FALLBACK_SOURCE : TL_ROW_PREFERRED_SOURCE;
     return tl_long_array_append(builder->transfers->rows, &transfer);
 }
 
@@ -250,18 +247,6 @@ static void add_fact(Builder *builder, const TlFact *fact, guint64 position)
     }
 }
 
-static gboolean hide_fallbacks(const Builder *builder, const TlTask *task, GError **error)
-{
-    for (gsize i = 0; i < builder->transfers->rows->len; i++) {
-        if (!tl_event_rows_step(builder->transfers->rows, i, task, error))
-            return FALSE;
-        Transfer *transfer = get_transfer(builder, i);
-        if (transfer->is_fallback && builder->has_file_events[transfer->process])
-            transfer->row.is_hidden = TRUE;
-    }
-    return tl_task_check(task, error);
-}
-
 static void free_transfers(gpointer data)
 {
     Transfers *transfers = data;
@@ -279,17 +264,15 @@ static gpointer find_transfers(TlTrace *trace, const TlTask *task, GError **erro
     g_autoptr(TlPairer) pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(guint64)});
     g_autoptr(TlVolumes) volumes = tl_volumes_new(catalog);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autofree guint8 *has_file_events = g_new0(guint8, catalog->processes->len);
     TlCoverage coverage = tl_coverage_of_trace(trace);
     Transfers *transfers = g_new(Transfers, 1);
     *transfers = (Transfers){tl_event_rows_new(sizeof(Transfer)), g_string_chunk_new(4096)};
-    Builder builder = {trace,  catalog,         transfers,
-                       pairer, names,           volumes,
-                       text,   has_file_events, tl_coverage_get_losses(&coverage)->len > 0};
+    Builder builder = {trace, catalog, transfers, pairer,
+                       names, volumes, text,      tl_coverage_get_losses(&coverage)->len > 0};
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD | TL_BLOCK_SOURCE, task);
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;)
         add_fact(&builder, fact, tl_fact_walk_get_position(walk));
-    if (!hide_fallbacks(&builder, task, error))
+    if (!tl_event_rows_hide_fallbacks(transfers->rows, task, error))
         g_clear_pointer(&transfers, free_transfers);
     return transfers;
 }
@@ -322,28 +305,9 @@ static TlCell get_cell(gconstpointer row, guint column, GString *text)
     }
 }
 
-static TlRowSource *open_io(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                            GError **error)
-{
-    static const TlComputedColumn *const computed[] = {&tl_column_request, NULL};
-    static const TlEventTable table = {columns,
-                                       G_N_ELEMENTS(columns),
-                                       tl_event_table_is_fact,
-                                       .computed = computed,
-                                       .get_rows = get_transfers,
-                                       .get_cell = get_cell,
-                                       .n_row_columns = N_ROW_COLUMNS};
-    return tl_event_table_open(&table, tl_binder_get(trace, &facts), trace, filter, place, task, error);
-}
-
-static gboolean has_transfers(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_KIND(START) | TL_KIND(STOP));
-}
-
 static gboolean find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error)
 {
-    if (!has_transfers(trace))
+    if (!tl_table_is_available(&tl_io_table, trace))
         return TRUE;
     const TlLongArray *rows = get_transfers(trace, task, error);
     if (rows == NULL)
@@ -380,15 +344,13 @@ static gboolean has_only_fallbacks_for_files(TlTrace *trace)
 
 static void explain_io(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
 {
-    if (tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_ALL_KINDS))
-        g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks I/O events that the original trace has")));
-    else if (!has_transfers(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace has no disk or file I/O. Collect with --profile=io, or on "
-                                          "Windows with the kernel's DiskIO and FileIO events")));
-    else if (has_only_fallbacks_for_files(trace))
+    if (has_only_fallbacks_for_files(trace))
         g_ptr_array_add(notes, g_strdup(_("System calls do not say what a descriptor is, so these rows have no paths, "
                                           "and include pipes and sockets. --profile=io records files with paths")));
 }
+
+static const TlEventTable events = {
+    .computed = TL_COMPUTED_COLUMNS(), .get_rows = get_transfers, .get_cell = get_cell, .n_row_columns = N_ROW_COLUMNS};
 
 const TlTableDefinition tl_io_table = {
     .name = "io",
@@ -398,8 +360,10 @@ const TlTableDefinition tl_io_table = {
                       "program may be a row of each kind, so add up only rows of one kind."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_transfers,
-    .open = open_io,
+    .facts = &facts,
+    .row_kinds = TL_KIND(START) | TL_KIND(STOP),
+    .no_rows = N_("This trace has no disk or file I/O"),
+    .events = &events,
     .explain = explain_io,
     .find_context = find_context,
     .stacks = {.title = N_("Disk and File I/O Stacks"), .leaf = "kind path", .weight = "duration_ms"},

@@ -315,27 +315,6 @@ static TlCell get_method(gconstpointer binder, TlEventReader *reader)
     return tl_cell_text(text->len > 0 ? text->str : NULL);
 }
 
-static TlRowSource *open_jit(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                             GError **error)
-{
-    static const TlComputedColumn method = {"method", .needs = TL_BLOCK_PAYLOAD, .prepare = get_name_binder,
-                                            .get = get_method};
-    static const TlComputedColumn *const computed[] = {&method, &tl_column_request, NULL};
-    static const TlEventTable table = {columns,
-                                       G_N_ELEMENTS(columns),
-                                       tl_event_table_is_fact,
-                                       .computed = computed,
-                                       .get_rows = get_compilations,
-                                       .get_cell = get_cell,
-                                       .n_row_columns = N_ROW_COLUMNS};
-    return tl_event_table_open(&table, tl_binder_get(trace, &facts), trace, filter, place, task, error);
-}
-
-static gboolean has_compilations(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_ALL_KINDS);
-}
-
 /* The `self_ms` of a compilation that crosses an end of the range depends on those inside it. */
 static void add_nested_compilations(const TlLongArray *compilations, TlStretch range, GArray *positions)
 {
@@ -351,7 +330,7 @@ static void add_nested_compilations(const TlLongArray *compilations, TlStretch r
 
 static gboolean find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error)
 {
-    if (!has_compilations(trace))
+    if (!tl_table_is_available(&tl_jit_table, trace))
         return TRUE;
     const TlLongArray *compilations = get_compilations(trace, task, error);
     const TlModules *modules = compilations != NULL ? tl_modules_get_assemblies(trace, task, error) : NULL;
@@ -365,18 +344,18 @@ static gboolean find_context(TlTrace *trace, TlStretch range, GArray *positions,
 
 static void explain_jit(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
 {
-    const TlBinder *binder = tl_binder_get(trace, &facts);
-    if (tl_binder_lacks_events(binder, TL_ALL_KINDS))
-        g_ptr_array_add(warnings,
-                        g_strdup(_("This saved selection lacks events of compilations that the original trace has")));
-    else if (!has_compilations(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace has no compilations. They come from "
-                                          "Microsoft-Windows-DotNETRuntime with keywords 0x18 at level 5, as in "
-                                          "--profile=web")));
-    else if (!tl_binder_was_recorded(binder, TL_KIND(START)))
-        g_ptr_array_add(notes, g_strdup(_("Durations are unknown, because the starts of compilations were not "
-                                          "recorded. They need level 5, as in --profile=web")));
+    if (!tl_binder_was_recorded(tl_binder_get(trace, &facts), TL_KIND(START)))
+        g_ptr_array_add(notes, tl_fact_set_dup_advice(
+                                   &facts, TL_KIND(START),
+                                   _("Durations are unknown, because the starts of compilations were not recorded")));
 }
+
+static const TlComputedColumn method_column = {"method", .needs = TL_BLOCK_PAYLOAD, .prepare = get_name_binder,
+                                               .get = get_method};
+static const TlEventTable events = {.computed = TL_COMPUTED_COLUMNS(&method_column),
+                                    .get_rows = get_compilations,
+                                    .get_cell = get_cell,
+                                    .n_row_columns = N_ROW_COLUMNS};
 
 const TlTableDefinition tl_jit_table = {
     .name = "jit",
@@ -387,8 +366,9 @@ const TlTableDefinition tl_jit_table = {
                       "--where 'background == false' keeps those that held up the program."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_compilations,
-    .open = open_jit,
+    .facts = &facts,
+    .no_rows = N_("This trace has no compilations"),
+    .events = &events,
     .explain = explain_jit,
     .get_covered_time = tl_table_get_dotnet_time,
     .find_context = find_context,

@@ -212,31 +212,12 @@ static TlCell get_cell(gconstpointer row, guint column, GString *text)
     }
 }
 
-static TlRowSource *open_locks(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                               GError **error)
-{
-    static const TlComputedColumn *const computed[] = {&tl_column_request, NULL};
-    static const TlEventTable table = {columns,
-                                       G_N_ELEMENTS(columns),
-                                       tl_event_table_is_fact,
-                                       .computed = computed,
-                                       .get_rows = get_waits,
-                                       .get_cell = get_cell,
-                                       .n_row_columns = N_ROW_COLUMNS};
-    return tl_event_table_open(&table, tl_binder_get(trace, &facts), trace, filter, place, task, error);
-}
-
 static gboolean find_context(TlTrace *trace, TlStretch range, GArray *positions, const TlTask *task, GError **error)
 {
     const TlLongArray *waits = get_waits(trace, task, error);
     if (waits != NULL)
         tl_slice_context_add_rows(waits, range, positions);
     return waits != NULL;
-}
-
-static gboolean has_waits(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_ALL_KINDS);
 }
 
 /* Idle threads wait on handles and futexes all the time, which would bury the contended locks. */
@@ -254,16 +235,8 @@ static const char *get_opening_query(TlTrace *trace)
     return has_locks && has_others ? "kind == lock" : NULL;
 }
 
-static void explain_locks(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
-{
-    if (tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_ALL_KINDS))
-        g_ptr_array_add(warnings,
-                        g_strdup(_("This saved selection lacks events of waits that the original trace has")));
-    else if (!has_waits(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace has no waits for locks. They come from "
-                                          "Microsoft-Windows-DotNETRuntime with keyword 0x4000, as in the default "
-                                          "profile, or from syscalls:sys_enter_futex and syscalls:sys_exit_futex")));
-}
+static const TlEventTable events = {
+    .computed = TL_COMPUTED_COLUMNS(), .get_rows = get_waits, .get_cell = get_cell, .n_row_columns = N_ROW_COLUMNS};
 
 const TlTableDefinition tl_locks_table = {
     .name = "locks",
@@ -275,9 +248,9 @@ const TlTableDefinition tl_locks_table = {
                       "too."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_waits,
-    .open = open_locks,
-    .explain = explain_locks,
+    .facts = &facts,
+    .no_rows = N_("This trace has no waits for locks"),
+    .events = &events,
     .get_covered_time = tl_table_get_dotnet_time,
     .find_context = find_context,
     .stacks = {.title = N_("Lock Stacks"), .leaf = "kind lock", .weight = "duration_ms"},

@@ -47,11 +47,6 @@ static const TlTableColumn columns[] = {
     {"span_id", N_("Span ID"), TL_CELL_TEXT, .hidden = TRUE},
 };
 
-static gconstpointer get_binder(TlTrace *trace, const TlTask *task, GError **error)
-{
-    return tl_binder_get(trace, &tl_log_facts);
-}
-
 /* Null for the empty object that stands for no exception. */
 static TlCell get_json_member(TlEventReader *reader, const TlBinder *binder, guint member)
 {
@@ -59,43 +54,17 @@ static TlCell get_json_member(TlEventReader *reader, const TlBinder *binder, gui
     return json.kind == TL_CELL_TEXT && !g_str_equal(json.text, "{}") ? json : tl_cell_null();
 }
 
-TL_DEFINE_MEMBER_COLUMN(level, get_binder, tl_event_reader_get_member, TL_LOG_MEMBER_LEVEL);
-TL_DEFINE_MEMBER_COLUMN(category, get_binder, tl_event_reader_get_member, TL_LOG_MEMBER_CATEGORY);
-TL_DEFINE_MEMBER_COLUMN(message, get_binder, tl_event_reader_get_member, TL_LOG_MEMBER_MESSAGE);
-TL_DEFINE_MEMBER_COLUMN(exception, get_binder, get_json_member, TL_LOG_MEMBER_EXCEPTION);
-TL_DEFINE_MEMBER_COLUMN(trace_id, get_binder, tl_event_reader_get_id_member, TL_LOG_MEMBER_TRACE_ID);
-TL_DEFINE_MEMBER_COLUMN(span_id, get_binder, tl_event_reader_get_id_member, TL_LOG_MEMBER_SPAN_ID);
+TL_DEFINE_MEMBER_COLUMN(level, tl_event_reader_get_member, TL_LOG_MEMBER_LEVEL);
+TL_DEFINE_MEMBER_COLUMN(category, tl_event_reader_get_member, TL_LOG_MEMBER_CATEGORY);
+TL_DEFINE_MEMBER_COLUMN(message, tl_event_reader_get_member, TL_LOG_MEMBER_MESSAGE);
+TL_DEFINE_MEMBER_COLUMN(exception, get_json_member, TL_LOG_MEMBER_EXCEPTION);
+TL_DEFINE_MEMBER_COLUMN(trace_id, tl_event_reader_get_id_member, TL_LOG_MEMBER_TRACE_ID);
+TL_DEFINE_MEMBER_COLUMN(span_id, tl_event_reader_get_id_member, TL_LOG_MEMBER_SPAN_ID);
 
-static gboolean is_flagged(gconstpointer types, guint32 type)
-{
-    return ((const guint8 *)types)[type];
-}
-
-static TlRowSource *open_logs(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                              GError **error)
-{
-    static const TlComputedColumn *const computed[] = {
-        &level_column,    &category_column, &message_column,    &exception_column,
-        &trace_id_column, &span_id_column,  &tl_column_request, NULL,
-    };
-    static const TlEventTable table = {columns, G_N_ELEMENTS(columns), is_flagged, NULL, computed};
-    g_autofree guint8 *types = tl_logs_dup_types(trace);
-    return tl_event_table_open(&table, types, trace, filter, place, task, error);
-}
-
-static gboolean has_logs(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &tl_log_facts), TL_ALL_KINDS);
-}
-
-static void explain_logs(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
-{
-    if (tl_binder_lacks_events(tl_binder_get(trace, &tl_log_facts), TL_ALL_KINDS))
-        g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks log messages that the original trace has")));
-    else if (!has_logs(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace has no log messages. --profile=web records ILogger's warnings "
-                                          "and errors")));
-}
+static const TlEventTable events = {.computed =
+                                        TL_COMPUTED_COLUMNS(&level_column, &category_column, &message_column,
+                                                            &exception_column, &trace_id_column, &span_id_column),
+                                    .dup_types = tl_logs_dup_types};
 
 const TlTableDefinition tl_logs_table = {
     .name = "logs",
@@ -104,9 +73,9 @@ const TlTableDefinition tl_logs_table = {
     .description = N_("--group-by level,category counts them, and --where 'request == 7' gives those of one request."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_logs,
-    .open = open_logs,
-    .explain = explain_logs,
+    .facts = &tl_log_facts,
+    .no_rows = N_("This trace has no log messages"),
+    .events = &events,
     .get_covered_time = tl_table_get_dotnet_time,
     .group_by = "category",
     .subject = TL_ROW_EVENT,

@@ -394,38 +394,8 @@ static TlCell get_cell(gconstpointer row, guint column, GString *text)
     }
 }
 
-static gboolean is_module_type(gconstpointer binder, guint32 type)
-{
-    return (tl_binder_get_kinds(binder, type) & MODULE_KINDS) != 0;
-}
-
-static TlRowSource *open_modules(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                                 GError **error)
-{
-    static const TlComputedColumn *const computed[] = {&tl_column_request, NULL};
-    static const TlEventTable table = {columns,
-                                       G_N_ELEMENTS(columns),
-                                       is_module_type,
-                                       .computed = computed,
-                                       .get_rows = get_rows,
-                                       .get_cell = get_cell,
-                                       .n_row_columns = N_ROW_COLUMNS};
-    return tl_event_table_open(&table, tl_binder_get(trace, &facts), trace, filter, place, task, error);
-}
-
-static gboolean has_modules(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &facts), MODULE_KINDS);
-}
-
-static void explain_modules(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
-{
-    if (tl_binder_lacks_events(tl_binder_get(trace, &facts), MODULE_KINDS))
-        g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks modules that the original trace has")));
-    else if (!has_modules(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace lists no modules. They come with CPU samples, and from "
-                                          "Microsoft-Windows-DotNETRuntime with keyword 0x8")));
-}
+static const TlEventTable events = {
+    .computed = TL_COMPUTED_COLUMNS(), .get_rows = get_rows, .get_cell = get_cell, .n_row_columns = N_ROW_COLUMNS};
 
 const TlTableDefinition tl_modules_table = {
     .name = "modules",
@@ -435,9 +405,10 @@ const TlTableDefinition tl_modules_table = {
                       "--start and --end choose by that time."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_modules,
-    .open = open_modules,
-    .explain = explain_modules,
+    .facts = &facts,
+    .row_kinds = MODULE_KINDS,
+    .no_rows = N_("This trace lists no modules"),
+    .events = &events,
     .stacks = {.title = N_("Module Load Stacks"), .leaf = "module"},
     .group_by = "module",
     .subject = TL_ROW_EVENT,

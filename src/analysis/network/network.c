@@ -69,9 +69,7 @@ typedef struct {
     const char *local;
     const char *remote;
     gint64 bytes; /* or NO_BYTES */
-    guint32 process;
     guint8 operation;
-    guint8 is_fallback;
 } Operation;
 
 typedef struct {
@@ -82,9 +80,8 @@ typedef struct {
 typedef struct {
     TlTrace *trace;
     Operations *operations;
-    TlIdMap endpoints;    /* a hash of an address and port -> 1 + the index of their text */
-    TlIdMap sockets;      /* a hash of a socket -> 1 + the index of the last row that gave its addresses */
-    guint8 *has_own_rows; /* by process: it has rows that are no fallback */
+    TlIdMap endpoints; /* a hash of an address and port -> 1 + the index of their text */
+    TlIdMap sockets;   /* a hash of a socket -> 1 + the index of the last row that gave its addresses */
 } Builder;
 
 /* .NET prints the bytes of a sockaddr after its family: "InterNetwork:16:{31,144,127,0,0,1,0,0,0,0,0,0,0,0}". */
@@ -151,9 +148,7 @@ static void add_fact(Builder *builder, const TlFact *fact, guint64 position)
         .local = read_endpoint(builder, fact, LOCAL, LOCAL_PORT),
         .remote = read_endpoint(builder, fact, REMOTE, REMOTE_PORT),
         .bytes = (gint64)tl_value_get_uint(size, (guint64)NO_BYTES),
-        .process = tl_catalog_get_thread(tl_trace_get_catalog(builder->trace), fact->event->thread)->process,
         .operation = (guint8)tl_fact_get_uint(fact, OPERATION, 0),
-        .is_fallback = tl_fact_get_uint(fact, FALLBACK, 0) != 0,
     };
     if (size != NULL && operation.bytes < 0)
         return;
@@ -165,21 +160,8 @@ static void add_fact(Builder *builder, const TlFact *fact, guint64 position)
         operation.local = named->local;
         operation.remote = named->remote;
     }
-    builder->has_own_rows[operation.process] |= !operation.is_fallback;
+    operation.row.source_rank = tl_fact_get_uint(fact, FALLBACK, 0) ? TL_ROW_FALLBACK_SOURCE : TL_ROW_PREFERRED_SOURCE;
     tl_long_array_append(rows, &operation);
-}
-
-static gboolean hide_fallbacks(const Builder *builder, const TlTask *task, GError **error)
-{
-    const TlLongArray *rows = builder->operations->rows;
-    for (gsize i = 0; i < rows->len; i++) {
-        if (!tl_event_rows_step(rows, i, task, error))
-            return FALSE;
-        Operation *operation = tl_event_rows_get(rows, i);
-        if (operation->is_fallback && builder->has_own_rows[operation->process])
-            operation->row.is_hidden = TRUE;
-    }
-    return tl_task_check(task, error);
 }
 
 static void free_operations(gpointer data)
@@ -192,16 +174,15 @@ static void free_operations(gpointer data)
 
 static gpointer find_operations(TlTrace *trace, const TlTask *task, GError **error)
 {
-    g_autofree guint8 *has_own_rows = g_new0(guint8, tl_trace_get_catalog(trace)->processes->len);
     Operations *found = g_new(Operations, 1);
     *found = (Operations){tl_event_rows_new(sizeof(Operation)), g_ptr_array_new_with_free_func(g_free)};
-    Builder builder = {trace, found, .has_own_rows = has_own_rows};
+    Builder builder = {trace, found};
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD | TL_BLOCK_SOURCE, task);
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;)
         add_fact(&builder, fact, tl_fact_walk_get_position(walk));
     tl_id_map_clear(&builder.endpoints);
     tl_id_map_clear(&builder.sockets);
-    if (!hide_fallbacks(&builder, task, error))
+    if (!tl_event_rows_hide_fallbacks(found->rows, task, error))
         g_clear_pointer(&found, free_operations);
     return found;
 }
@@ -232,33 +213,10 @@ static TlCell get_cell(gconstpointer row, guint column, GString *text)
     }
 }
 
-static TlRowSource *open_network(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                                 GError **error)
-{
-    static const TlComputedColumn *const computed[] = {&tl_column_request, NULL};
-    static const TlEventTable table = {columns,
-                                       G_N_ELEMENTS(columns),
-                                       tl_event_table_is_fact,
-                                       .computed = computed,
-                                       .get_rows = get_operations,
-                                       .get_cell = get_cell,
-                                       .n_row_columns = N_ROW_COLUMNS};
-    return tl_event_table_open(&table, tl_binder_get(trace, &facts), trace, filter, place, task, error);
-}
-
-static gboolean has_operations(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_KIND(OPERATION_FACT));
-}
-
-static void explain_network(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
-{
-    if (tl_binder_lacks_events(tl_binder_get(trace, &facts), TL_ALL_KINDS))
-        g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks network events that the original trace has")));
-    else if (!has_operations(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace has no network events. Collect with --profile=io, or on Windows "
-                                          "with the kernel's NetworkTCPIP events")));
-}
+static const TlEventTable events = {.computed = TL_COMPUTED_COLUMNS(),
+                                    .get_rows = get_operations,
+                                    .get_cell = get_cell,
+                                    .n_row_columns = N_ROW_COLUMNS};
 
 const TlTableDefinition tl_network_table = {
     .name = "network",
@@ -267,9 +225,10 @@ const TlTableDefinition tl_network_table = {
     .description = N_("--group-by remote --measure bytes --sort=-sum gives the busiest peers."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_operations,
-    .open = open_network,
-    .explain = explain_network,
+    .facts = &facts,
+    .row_kinds = TL_KIND(OPERATION_FACT),
+    .no_rows = N_("This trace has no network events"),
+    .events = &events,
     .stacks = {.title = N_("Network Stacks"), .leaf = "remote", .weight = "bytes"},
     .group_by = "remote",
     .measure = "bytes",

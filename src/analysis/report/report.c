@@ -257,7 +257,8 @@ static gboolean needs_masked_copy(TlTrace *trace, const TlMasker *masker)
     for (guint32 i = 0; i < catalog->sources->len; i++)
         has_secrets |= tl_catalog_get_source(catalog, i)->masking == TL_MASKING_NONE;
     return tl_masker_get_masking(masker) == TL_MASKING_REDACTED ||
-           (tl_masker_get_masking(masker) == TL_MASKING_SECRETS && has_secrets && tl_logs_table.is_available(trace));
+           (tl_masker_get_masking(masker) == TL_MASKING_SECRETS && has_secrets &&
+            tl_table_is_available(&tl_logs_table, trace));
 }
 
 /* Once a message or a name stands in a sentence, nothing tells what it is. So the page is made from a masked copy of

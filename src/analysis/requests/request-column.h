@@ -7,7 +7,11 @@
  * else of the one for which its thread was working. */
 extern const TlComputedColumn tl_column_request;
 
-/* The last columns of such a table. It must list tl_column_request among its computed columns. */
+/* The `computed` of a TlEventTable: tl_column_request, and pointers to any other columns. */
+#define TL_COMPUTED_COLUMNS(...)                                                                                       \
+    ((const TlComputedColumn *const[]){&tl_column_request, __VA_ARGS__ __VA_OPT__(, ) NULL})
+
+/* The last columns of such a table. */
 // clang-format off
 #define TL_EVENT_OWNER_COLUMNS \
     {"process", N_("Process"), TL_CELL_TEXT, .role = TL_COLUMN_PROCESS}, \

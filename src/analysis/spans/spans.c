@@ -52,11 +52,6 @@ static const TlTableColumn columns[] = {
     {"tags", N_("Tags"), TL_CELL_TEXT},
 };
 
-static gconstpointer get_binder(TlTrace *trace, const TlTask *task, GError **error)
-{
-    return tl_binder_get(trace, &tl_span_facts);
-}
-
 static TlCell get_duration(gconstpointer binder, TlEventReader *reader)
 {
     TlFact span;
@@ -78,46 +73,22 @@ static TlCell get_name(gconstpointer binder, TlEventReader *reader)
 }
 
 static const TlComputedColumn start_column = {"start_ms", .numeric = TRUE, .needs = TL_BLOCK_TIME | TL_BLOCK_PAYLOAD,
-                                              .prepare = get_binder, .get = get_start};
+                                              .get = get_start};
 static const TlComputedColumn duration_column = {"duration_ms", .numeric = TRUE, .needs = TL_BLOCK_PAYLOAD,
-                                                 .prepare = get_binder, .get = get_duration};
-static const TlComputedColumn name_column = {"name", .needs = TL_BLOCK_PAYLOAD, .prepare = get_binder, .get = get_name};
-TL_DEFINE_MEMBER_COLUMN(source, get_binder, tl_event_reader_get_member, TL_SPAN_MEMBER_SOURCE);
-TL_DEFINE_MEMBER_COLUMN(kind, get_binder, tl_event_reader_get_member, TL_SPAN_MEMBER_KIND);
-TL_DEFINE_MEMBER_COLUMN(status, get_binder, tl_event_reader_get_member, TL_SPAN_MEMBER_STATUS);
-TL_DEFINE_MEMBER_COLUMN(trace_id, get_binder, tl_event_reader_get_id_member, TL_SPAN_MEMBER_TRACE_ID);
-TL_DEFINE_MEMBER_COLUMN(span_id, get_binder, tl_event_reader_get_id_member, TL_SPAN_MEMBER_SPAN_ID);
-TL_DEFINE_MEMBER_COLUMN(parent_id, get_binder, tl_event_reader_get_id_member, TL_SPAN_MEMBER_PARENT_ID);
-TL_DEFINE_MEMBER_COLUMN(tags, get_binder, tl_event_reader_get_member, TL_SPAN_MEMBER_TAGS);
+                                                 .get = get_duration};
+static const TlComputedColumn name_column = {"name", .needs = TL_BLOCK_PAYLOAD, .get = get_name};
+TL_DEFINE_MEMBER_COLUMN(source, tl_event_reader_get_member, TL_SPAN_MEMBER_SOURCE);
+TL_DEFINE_MEMBER_COLUMN(kind, tl_event_reader_get_member, TL_SPAN_MEMBER_KIND);
+TL_DEFINE_MEMBER_COLUMN(status, tl_event_reader_get_member, TL_SPAN_MEMBER_STATUS);
+TL_DEFINE_MEMBER_COLUMN(trace_id, tl_event_reader_get_id_member, TL_SPAN_MEMBER_TRACE_ID);
+TL_DEFINE_MEMBER_COLUMN(span_id, tl_event_reader_get_id_member, TL_SPAN_MEMBER_SPAN_ID);
+TL_DEFINE_MEMBER_COLUMN(parent_id, tl_event_reader_get_id_member, TL_SPAN_MEMBER_PARENT_ID);
+TL_DEFINE_MEMBER_COLUMN(tags, tl_event_reader_get_member, TL_SPAN_MEMBER_TAGS);
 
-static gboolean is_span(gconstpointer binder, guint32 type)
-{
-    return tl_binder_get_kinds(binder, type) != 0;
-}
-
-static TlRowSource *open_spans(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                               GError **error)
-{
-    static const TlComputedColumn *const computed[] = {
-        &start_column,    &duration_column, &name_column,      &source_column, &kind_column,       &status_column,
-        &trace_id_column, &span_id_column,  &parent_id_column, &tags_column,   &tl_column_request, NULL,
-    };
-    static const TlEventTable table = {columns, G_N_ELEMENTS(columns), is_span, NULL, computed};
-    return tl_event_table_open(&table, tl_binder_get(trace, &tl_span_facts), trace, filter, place, task, error);
-}
-
-static gboolean has_spans(TlTrace *trace)
-{
-    return tl_binder_has_events(tl_binder_get(trace, &tl_span_facts), TL_ALL_KINDS);
-}
-
-static void explain_spans(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
-{
-    if (tl_binder_lacks_events(tl_binder_get(trace, &tl_span_facts), TL_ALL_KINDS))
-        g_ptr_array_add(warnings, g_strdup(_("This saved selection lacks spans that the original trace has")));
-    else if (!has_spans(trace))
-        g_ptr_array_add(notes, g_strdup(_("This trace has no spans. --profile=web records them")));
-}
+static const TlEventTable events = {.computed = TL_COMPUTED_COLUMNS(&start_column, &duration_column, &name_column,
+                                                                    &source_column, &kind_column, &status_column,
+                                                                    &trace_id_column, &span_id_column,
+                                                                    &parent_id_column, &tags_column)};
 
 const TlTableDefinition tl_spans_table = {
     .name = "spans",
@@ -127,9 +98,9 @@ const TlTableDefinition tl_spans_table = {
                       "so --start and --end keep those that end between them."),
     .columns = columns,
     .n_columns = G_N_ELEMENTS(columns),
-    .is_available = has_spans,
-    .open = open_spans,
-    .explain = explain_spans,
+    .facts = &tl_span_facts,
+    .no_rows = N_("This trace has no spans"),
+    .events = &events,
     .get_covered_time = tl_table_get_dotnet_time,
     .group_by = "name",
     .measure = "duration_ms",

@@ -104,7 +104,8 @@ static gboolean read_providers(TlTimeline *timeline, TlProviders wanted, const T
     guint count;
     const TlTrackProvider *providers = tl_track_providers_get(&count);
     for (guint i = 0; i < count; i++) {
-        if (providers[i].has_data != NULL && !providers[i].has_data(timeline->trace))
+        if (providers[i].table != NULL ? !tl_table_is_available(providers[i].table, timeline->trace)
+                                       : providers[i].has_data != NULL && !providers[i].has_data(timeline->trace))
             continue;
         if (wanted >> i & 1 && tl_track_data_get(timeline->trace, i, task, error) == NULL)
             return FALSE;

@@ -1,6 +1,7 @@
 /* GC: the collections of one process within the time selection, as totals, charts and tables. */
 #include "analysis/excerpt.h"
 #include "analysis/gc/overview.h"
+#include "analysis/gc/tables.h"
 #include "app/chart/figures.h"
 #include "app/chart/scatter.h"
 #include "app/settings.h"
@@ -375,7 +376,7 @@ static void tl_gc_view_init(TlGcView *self)
 
 static gboolean has_data(TlTrace *trace)
 {
-    return tl_gc_has_data(trace);
+    return tl_table_is_available(&tl_gc_table, trace);
 }
 
 static const TlShortcut shortcuts[] = {

@@ -328,7 +328,6 @@ const TlViewInfo *tl_stacks_view_new_info(const TlViewInfo *of_table)
         .title = table->stacks.title,
         .icon = "tl-any-stacks-symbolic",
         .order = of_table->order,
-        .has_data = table->is_available,
         .get_type = tl_stacks_view_get_type,
         .shortcuts = shortcuts,
         .accepts = TL_TARGET_RANGE,

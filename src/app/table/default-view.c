@@ -704,7 +704,7 @@ const TlViewInfo *tl_default_view_new_info(const TlTableDefinition *table)
         .title = table->title,
         .icon = g_resources_get_info(path, 0, NULL, NULL, NULL) ? g_intern_string(icon) : "tl-table-symbolic",
         .order = lists_catalog ? 20 : 95,
-        .has_data = lists_catalog ? has_processes : table->is_available,
+        .has_data = lists_catalog ? has_processes : NULL,
         .get_type = tl_default_view_get_type,
         .shortcuts = shortcuts,
         .accepts = TL_TARGET_RANGE | (find_column(table, "process") ? TL_TARGET_PROCESS : 0) |

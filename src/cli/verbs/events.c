@@ -138,14 +138,6 @@ static gboolean write_histogram(const Job *job, GError **error)
     return histogram != NULL && write_table(job, tl_histogram_new_table(histogram, job->run->trace), error);
 }
 
-/* It declares no keys, so that names mean what they do in the Events view, where payload fields come first. */
-static TlRowSource *open_events(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                                GError **error)
-{
-    static const TlEventTable table = {0};
-    return tl_event_table_open(&table, NULL, trace, filter, place, task, error);
-}
-
 static gboolean write_groups(const Job *job, TlFilter *filter, GError **error)
 {
     TlRun run = *job->run;
@@ -155,8 +147,7 @@ static gboolean write_groups(const Job *job, TlFilter *filter, GError **error)
     run.query.group_by = job->view->group_by;
     if (tl_input_is_blank(run.query.group_by) && tl_input_is_blank(run.query.measure))
         run.query.group_by = "\"Event Name\"";
-    static const TlTableDefinition table = {.open = open_events, .filters_events = TRUE};
-    g_autoptr(TlResult) groups = tl_table_verb_query(&run, &table, error);
+    g_autoptr(TlResult) groups = tl_table_verb_query(&run, &tl_events_by_field_table, error);
     if (groups == NULL)
         return FALSE;
     tl_run_begin_output(&run);

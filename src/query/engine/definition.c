@@ -2,6 +2,7 @@
 
 #include "query/engine/row-set-private.h"
 #include "query/engine/table-source.h"
+#include "query/events/event-table.h"
 
 typedef enum {
     NAMES_KEYS = 1 << 0,
@@ -60,9 +61,33 @@ gboolean tl_query_split(const TlTableColumn *columns, guint n_columns, const TlI
     return TRUE;
 }
 
+gboolean tl_table_is_available(const TlTableDefinition *table, const TlTrace *trace)
+{
+    if (table->facts != NULL)
+        return tl_binder_has_events(tl_binder_get(trace, table->facts), tl_table_get_row_kinds(table));
+    return table->is_available == NULL || table->is_available((TlTrace *)trace);
+}
+
+void tl_table_explain(const TlTableDefinition *table, TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
+{
+    TlFactKinds kinds = tl_table_get_row_kinds(table);
+    if (table->facts != NULL && tl_binder_lacks_events(tl_binder_get(trace, table->facts), kinds))
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                _("This saved selection lacks events that the table “%s” is made from. The original trace has them"),
+                table->name));
+    else if (table->facts != NULL && !tl_table_is_available(table, trace))
+        g_ptr_array_add(notes, tl_fact_set_dup_advice(table->facts, kinds, _(table->no_rows)));
+    else if (table->explain != NULL)
+        table->explain(trace, warnings, notes);
+}
+
 static TlRowSource *open_source(const TlTableDefinition *table, TlTrace *trace, const TlFilter *filter,
                                 TlInputPlace *place, const TlTask *task, GError **error)
 {
+    if (table->events != NULL)
+        return tl_event_table_open(table, trace, filter, place, task, error);
     if (table->open != NULL)
         return table->open(trace, filter, place, task, error);
     g_autoptr(TlTable) listed = table->list(trace, filter, task, error);

@@ -1,6 +1,7 @@
 /* The one declaration of a table, from which come its verb, its SQL table and its default view. */
 #pragma once
 
+#include "facts/binder.h"
 #include "facts/stretch.h"
 #include "query/engine/row-set.h"
 #include "query/filter/filter.h"
@@ -20,6 +21,8 @@ typedef enum {
     TL_ROW_THREAD,  /* likewise */
 } TlRowSubject;
 
+typedef struct TlEventTable TlEventTable;
+
 /* A static constant. Texts for people are English, marked with N_(). */
 typedef struct {
     const char *name; /* of the verb and the SQL table */
@@ -32,11 +35,18 @@ typedef struct {
     const char *sort;                 /* the default order, for TlQuery; or NULL */
     const TlNamedGrouping *groupings; /* ends in one with no word; or NULL */
 
-    /* Whether the trace has what it is made from. Reads no events; NULL means always. */
+    /* The facts that it is made from, and the kinds among them that give rows (0 for all). For a trace without those,
+     * the user is told `no_rows`, followed by the bindings' advice on how to record them. */
+    const TlFactSet *facts;
+    TlFactKinds row_kinds;
+    const char *no_rows;
+
+    /* For a table without `facts`: whether the trace has what it is made from. Reads no events; NULL means always. */
     gboolean (*is_available)(TlTrace *trace);
 
-    /* One of these two makes the rows, with the declared keys; which columns are hidden may depend on the trace.
+    /* One of these three makes the rows, with the declared keys; which columns are hidden may depend on the trace.
      * `filter` is never NULL, and its query holds only the terms on events. */
+    const TlEventTable *events; /* see query/events/event-table.h */
     TlTable *(*list)(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
     TlRowSource *(*open)(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
                          GError **error);
@@ -52,7 +62,7 @@ typedef struct {
     /* The time, in ns, that a rate of its rows divides by; NULL for the time that the trace covers. */
     gint64 (*get_covered_time)(TlTrace *trace, const TlFilter *filter);
 
-    /* After the rows were made: appends new, translated sentences on what they lack. May be NULL. */
+    /* Appends new, translated sentences on what the rows lack. Not called if `facts` are missing. May be NULL. */
     void (*explain)(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes);
 
     /* For a saved slice: appends the positions (guint64) of the events outside `range` that its rows need. May be NULL.
@@ -76,6 +86,17 @@ typedef struct {
     gboolean has_no_view; /* another view shows these rows already */
     gboolean has_track;   /* the timeline draws its rows, by the first TL_COLUMN_TIME column */
 } TlTableDefinition;
+
+/* Whether the trace has what the table is made from. Reads no events. */
+gboolean tl_table_is_available(const TlTableDefinition *table, const TlTrace *trace);
+
+/* After the rows were made: appends new, translated sentences on what they lack, or on why there are none. */
+void tl_table_explain(const TlTableDefinition *table, TlTrace *trace, GPtrArray *warnings, GPtrArray *notes);
+
+static inline TlFactKinds tl_table_get_row_kinds(const TlTableDefinition *table)
+{
+    return table->row_kinds != 0 ? table->row_kinds : TL_ALL_KINDS;
+}
 
 /* Splits a query, which may be blank, into the terms that name these columns and those on events. Each is NULL if there
  * are none. */

@@ -1,5 +1,6 @@
 #include "query/events/event-rows.h"
 
+#include "base/hash.h"
 #include "base/search.h"
 
 #define ROWS_PER_STEP 65536
@@ -18,7 +19,8 @@ void tl_event_rows_free(gpointer rows)
 TlEventRow tl_event_row_new(const TlTrace *trace, const TlEvent *event, guint64 position)
 {
     gboolean is_context = (tl_trace_get_type(trace, event->type)->stored->flags & TL_TYPE_CONTEXT) != 0;
-    return (TlEventRow){position, TL_NO_EVENT, {event->time, event->time}, is_context};
+    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(trace), event->thread)->process;
+    return (TlEventRow){position, TL_NO_EVENT, {event->time, event->time}, process, .is_hidden = is_context};
 }
 
 void tl_event_rows_end(TlLongArray *rows, gsize index, const TlEvent *event, guint64 position)
@@ -29,8 +31,30 @@ void tl_event_rows_end(TlLongArray *rows, gsize index, const TlEvent *event, gui
     if (!row->is_hidden)
         return;
     g_autofree TlEventRow *copy = g_memdup2(row, rows->item_size);
-    *copy = (TlEventRow){position, row->position, row->span, FALSE};
+    *copy = (TlEventRow){position, row->position, row->span, row->process, row->source_rank};
     tl_long_array_append(rows, copy);
+}
+
+gboolean tl_event_rows_hide_fallbacks(const TlLongArray *rows, const TlTask *task, GError **error)
+{
+    g_auto(TlIdMap) has_preferred = {0}; /* by 1 + a process */
+    gboolean has_fallbacks = FALSE;
+    for (gsize i = 0; i < rows->len; i++) {
+        if (!tl_event_rows_step(rows, i, task, error))
+            return FALSE;
+        const TlEventRow *row = tl_event_rows_get(rows, i);
+        has_fallbacks |= row->source_rank == TL_ROW_FALLBACK_SOURCE;
+        if (row->source_rank == TL_ROW_PREFERRED_SOURCE)
+            tl_id_map_set(&has_preferred, (guint64)row->process + 1, TRUE);
+    }
+    for (gsize i = 0; has_fallbacks && has_preferred.count > 0 && i < rows->len; i++) {
+        if (!tl_event_rows_step(rows, i, task, error))
+            return FALSE;
+        TlEventRow *row = tl_event_rows_get(rows, i);
+        if (row->source_rank == TL_ROW_FALLBACK_SOURCE && tl_id_map_get(&has_preferred, (guint64)row->process + 1))
+            row->is_hidden = TRUE;
+    }
+    return tl_task_check(task, error);
 }
 
 gsize tl_event_rows_find(const TlLongArray *rows, guint64 position)

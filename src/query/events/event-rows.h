@@ -11,18 +11,27 @@
 #include "facts/stretch.h"
 #include "store/trace.h"
 
+/* Where two sources of events tell of the same work, a process shows the rows of the better source that it has. */
+typedef enum {
+    TL_ROW_ONLY_SOURCE,
+    TL_ROW_PREFERRED_SOURCE,
+    TL_ROW_FALLBACK_SOURCE,
+} TlRowSourceRank;
+
 typedef struct {
     guint64 position;    /* of the event that it is tied to */
     guint64 other_event; /* the position of the event at its other end, or TL_NO_EVENT */
     TlStretch span;      /* a filter's times select the rows that they overlap */
-    gboolean is_hidden;  /* the table leaves it out */
+    guint32 process;
+    guint8 source_rank; /* TlRowSourceRank */
+    guint8 is_hidden;   /* the table leaves it out */
 } TlEventRow;
 
 /* An empty array for rows of this size. The two serve as the result of a TlMemo. */
 TlLongArray *tl_event_rows_new(gsize row_size);
 void tl_event_rows_free(gpointer rows);
 
-/* The beginning of a row for this event, to be appended to the array. */
+/* The beginning of a row for this event, to be appended to the array. Needs the event's thread. */
 TlEventRow tl_event_row_new(const TlTrace *trace, const TlEvent *event, guint64 position);
 
 static inline gpointer tl_event_rows_get(const TlLongArray *rows, gsize index)
@@ -33,6 +42,9 @@ static inline gpointer tl_event_rows_get(const TlLongArray *rows, gsize index)
 /* Ends a row whose other members are complete. If its first event lies before a saved slice, where queries do not see
  * it, this appends a copy that is tied to the last event. */
 void tl_event_rows_end(TlLongArray *rows, gsize index, const TlEvent *event, guint64 position);
+
+/* Hides the rows from a fallback source in each process that has rows from a preferred one. */
+gboolean tl_event_rows_hide_fallbacks(const TlLongArray *rows, const TlTask *task, GError **error);
 
 /* The index of the first row whose event is at or after `position`. */
 gsize tl_event_rows_find(const TlLongArray *rows, guint64 position);

@@ -17,7 +17,8 @@ typedef struct {
     TlFilter *filter;
     TlMatcher *matcher;
     const TlEventTable *table;
-    GPtrArray *fields; /* for each declared column: the TlField of each type, or NULL if none has one */
+    const TlBinder *binder; /* of the table's facts, or NULL */
+    GPtrArray *fields;      /* for each declared column: the TlField of each type, or NULL if none has one */
 
     /* Only for a table that has get_rows(). The matcher then tests no times. */
     const TlLongArray *rows;
@@ -86,13 +87,19 @@ static TlColumn *new_column(TlRowSource *base, guint index)
     static const TlComputedColumn from_row = {.name = "", .needs = TL_BLOCK_TYPE, .get = get_row_cell};
     const Source *source = (const Source *)base;
     const TlTableColumn *declared = &tl_table_get_columns(base->declared)[index];
+    const TlComputedColumn *const *listed = source->table->computed;
+    while (listed != NULL && *listed != NULL && strcmp((*listed)->name, declared->key) != 0)
+        listed++;
+    const TlComputedColumn *computed = listed != NULL ? *listed : NULL;
+    if (computed == NULL && index < source->table->n_row_columns)
+        computed = &from_row;
+    if (computed == NULL)
+        return &tl_event_table_new_column(base->trace, declared, source->fields->pdata[index])->base;
     TlEventColumn *column =
-        tl_event_table_new_column(base->trace, declared, source->fields->pdata[index], source->table->computed);
-    if (index < source->table->n_row_columns && column->kind != TL_EVENT_COLUMN_COMPUTED) {
-        tl_event_column_free(column);
-        column = tl_event_column_new_declared(base->trace, declared, TL_EVENT_COLUMN_COMPUTED, NULL, &from_row);
-        tl_event_column_set_state(column, &source->row_columns[index]);
-    }
+        tl_event_column_new_declared(base->trace, declared, TL_EVENT_COLUMN_COMPUTED, NULL, computed);
+    if (computed->prepare == NULL)
+        tl_event_column_set_state(column,
+                                  computed == &from_row ? (gconstpointer)&source->row_columns[index] : source->binder);
     return &column->base;
 }
 
@@ -186,16 +193,19 @@ TlRowSource *tl_event_source_new_for_names(TlTrace *trace, const guint8 *types)
     return &source->base;
 }
 
-static const TlField **dup_fields(const TlEventTable *table, gconstpointer data, const char *key, guint n_types)
+/* For each type, the field that gives the member with this name. NULL if no type has one. */
+static const TlField **dup_fields(const TlFactSet *facts, const TlBinder *binder, const char *name, guint n_types)
 {
     const TlField **fields = NULL;
-    for (guint32 type = 0; table->get_field != NULL && type < n_types; type++) {
-        const TlField *field =
-            table->has_type == NULL || table->has_type(data, type) ? table->get_field(data, type, key) : NULL;
-        if (field != NULL && fields == NULL)
-            fields = g_new0(const TlField *, n_types);
-        if (field != NULL)
-            fields[type] = field;
+    TlFact fact;
+    for (guint member = 0; facts != NULL && member < facts->n_members; member++) {
+        for (guint32 type = 0; type < n_types && g_str_equal(facts->members[member].name, name); type++) {
+            if (!tl_binder_match_type(binder, type, &fact) || tl_fact_get_field(&fact, member) == NULL)
+                continue;
+            if (fields == NULL)
+                fields = g_new0(const TlField *, n_types);
+            fields[type] = tl_fact_get_field(&fact, member);
+        }
     }
     return fields;
 }
@@ -215,7 +225,7 @@ static gboolean open_rows(Source *source, TlFilter *filter, const TlTask *task, 
     return TRUE;
 }
 
-TlRowSource *tl_event_table_open(const TlEventTable *table, gconstpointer data, TlTrace *trace, const TlFilter *filter,
+TlRowSource *tl_event_table_open(const TlTableDefinition *table, TlTrace *trace, const TlFilter *filter,
                                  TlInputPlace *place, const TlTask *task, GError **error)
 {
     guint n_blocks = tl_trace_get_n_blocks(trace), n_types = tl_trace_get_n_types(trace);
@@ -224,20 +234,25 @@ TlRowSource *tl_event_table_open(const TlEventTable *table, gconstpointer data, 
     g_autoptr(TlRowSource) owned = &source->base;
     for (guint block = 0; block < n_blocks; block++)
         owned->part_starts[block + 1] = owned->part_starts[block] + tl_trace_get_block(trace, block)->n_events;
-    source->table = table;
+    source->table = table->events;
+    source->binder = table->facts != NULL ? tl_binder_get(trace, table->facts) : NULL;
     source->fields = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < table->n_columns; i++)
-        g_ptr_array_add(source->fields, dup_fields(table, data, table->columns[i].key, n_types));
+        g_ptr_array_add(source->fields, dup_fields(table->facts, source->binder, table->columns[i].key, n_types));
 
     source->filter = filter != NULL ? tl_filter_copy(filter) : tl_filter_new();
     g_autoptr(TlFilter) of_events = tl_filter_copy(source->filter);
-    if (table->get_rows != NULL && !open_rows(source, of_events, task, error))
+    if (table->events->get_rows != NULL && !open_rows(source, of_events, task, error))
         return NULL;
     source->matcher = tl_matcher_new(trace, of_events, place, error);
     if (source->matcher == NULL || !tl_matcher_prepare(source->matcher, task, error))
         return NULL;
-    for (guint32 type = 0; table->has_type != NULL && type < n_types; type++)
-        if (!table->has_type(data, type))
+    g_autofree guint8 *row_types = table->events->dup_types != NULL ? table->events->dup_types(trace)
+                                   : source->binder != NULL
+                                       ? tl_binder_dup_types(source->binder, tl_table_get_row_kinds(table))
+                                       : NULL;
+    for (guint32 type = 0; row_types != NULL && type < n_types; type++)
+        if (!row_types[type])
             tl_matcher_leave_out_type(source->matcher, type);
     source->types = g_memdup2(tl_matcher_get_types(source->matcher), n_types);
     return g_steal_pointer(&owned);

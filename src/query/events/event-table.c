@@ -50,24 +50,17 @@ static const struct {
     {"layout_mismatch", TL_EVENT_COLUMN_MISMATCH},
 };
 
-TlEventColumn *tl_event_table_new_column(TlTrace *trace, const TlTableColumn *declared, const TlField *const *fields,
-                                         const TlComputedColumn *const *computed)
+TlEventColumn *tl_event_table_new_column(TlTrace *trace, const TlTableColumn *declared, const TlField *const *fields)
 {
     TlEventColumnKind kind = TL_EVENT_COLUMN_FIELD;
-    while (computed != NULL && *computed != NULL && strcmp((*computed)->name, declared->key) != 0)
-        computed++;
     for (guint i = 0; i < G_N_ELEMENTS(built_ins); i++)
         kind = strcmp(built_ins[i].key, declared->key) == 0 ? built_ins[i].kind : kind;
-    return tl_event_column_new_declared(trace, declared, fields != NULL ? TL_EVENT_COLUMN_FIELD : kind, fields,
-                                        computed != NULL ? *computed : NULL);
+    return tl_event_column_new_declared(trace, declared, fields != NULL ? TL_EVENT_COLUMN_FIELD : kind, fields, NULL);
 }
 
-static TlRowSource *open_events(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
-                                GError **error)
-{
-    static const TlEventTable table = {event_columns, G_N_ELEMENTS(event_columns)};
-    return tl_event_table_open(&table, NULL, trace, filter, place, task, error);
-}
+static const TlEventTable all_events = {0};
+
+const TlTableDefinition tl_events_by_field_table = {.events = &all_events, .filters_events = TRUE};
 
 const TlTableDefinition tl_events_table = {
     .name = "events",
@@ -75,7 +68,7 @@ const TlTableDefinition tl_events_table = {
     .summary = N_("List, count, sort, group or export events"),
     .columns = event_columns,
     .n_columns = G_N_ELEMENTS(event_columns),
-    .open = open_events,
+    .events = &all_events,
     .filters_events = TRUE,
     .subject = TL_ROW_EVENT,
     .has_no_view = TRUE,

@@ -59,8 +59,11 @@ static GPtrArray *new_json_columns(TlTrace *trace, const TlEventColumns *named)
     static const TlComputedColumn named_fields = {"fields", .needs = TL_BLOCK_ALL, .get = get_named_fields};
     GPtrArray *columns = tl_columns_new();
     for (guint i = 0; i < tl_events_table.n_columns; i++) {
-        const TlComputedColumn *computed[] = {named->automatic ? NULL : &named_fields, NULL};
-        TlEventColumn *column = tl_event_table_new_column(trace, &tl_events_table.columns[i], NULL, computed);
+        const TlTableColumn *declared = &tl_events_table.columns[i];
+        TlEventColumn *column =
+            !named->automatic && g_str_equal(declared->key, named_fields.name)
+                ? tl_event_column_new_declared(trace, declared, TL_EVENT_COLUMN_COMPUTED, NULL, &named_fields)
+                : tl_event_table_new_column(trace, declared, NULL);
         tl_event_column_set_state(column, named);
         g_ptr_array_add(columns, column);
     }

@@ -13,9 +13,7 @@ typedef struct {
 TlRowSet *tl_row_set_new(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
                          GError **error)
 {
-    /* With no declared columns, every name is resolved as in the Columns box. */
-    static const TlEventTable table = {0};
-    g_autoptr(TlRowSource) source = tl_event_table_open(&table, NULL, trace, filter, place, task, error);
+    g_autoptr(TlRowSource) source = tl_event_table_open(&tl_events_by_field_table, trace, filter, place, task, error);
     return source != NULL ? tl_row_set_select(source, NULL, place, task, error) : NULL;
 }
 

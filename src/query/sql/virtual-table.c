@@ -230,14 +230,14 @@ static gboolean open_table(TlSqlTable *table, GError **error)
     if (table->is_events) {
         /* In a query on events, a payload field comes before a key of the same name. */
         g_autoptr(TlRowSource) source =
-            tl_events_table.open(context->trace, context->filter, NULL, context->task, error);
+            tl_event_table_open(&tl_events_table, context->trace, context->filter, NULL, context->task, error);
         table->rows = source != NULL ? tl_row_set_select(source, NULL, NULL, context->task, error) : NULL;
         return table->rows != NULL;
     }
     table->rows = tl_table_select(table->definition, context->trace, context->filter, NULL, context->task, error);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    if (table->rows != NULL && table->definition->explain != NULL)
-        table->definition->explain(context->trace, context->warnings, notes);
+    if (table->rows != NULL)
+        tl_table_explain(table->definition, context->trace, context->warnings, notes);
     return table->rows != NULL;
 }
 

@@ -433,12 +433,12 @@ gboolean tl_stack_scan_events(TlStackScan *scan, GError **error)
 static void explain_table(const TlStackScan *scan)
 {
     const TlTableDefinition *table = scan->request->table;
-    if (table->explain == NULL || scan->is_baseline)
+    if (scan->is_baseline)
         return;
     /* Notes are about columns that stacks do not show, unless they say why there are no rows. */
     GPtrArray *warnings = scan->builder->samples->warnings;
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    table->explain(scan->trace, warnings, scan->builder->samples->entries->len == 0 ? warnings : notes);
+    tl_table_explain(table, scan->trace, warnings, scan->builder->samples->entries->len == 0 ? warnings : notes);
 }
 
 gboolean tl_stack_scan_table(TlStackScan *scan, GError **error)

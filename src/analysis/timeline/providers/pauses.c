@@ -2,6 +2,7 @@
 #include "analysis/timeline/timeline-data.h"
 
 #include "analysis/gc/gc.h"
+#include "analysis/gc/tables.h"
 #include "analysis/sort.h"
 #include "base/units.h"
 
@@ -78,7 +79,7 @@ static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *tas
 
 static gboolean has_data(TlTrace *trace)
 {
-    return tl_gc_has_data(trace);
+    return tl_table_is_available(&tl_gc_table, trace);
 }
 
 static const TlBarKind bar_kind = {style, describe};

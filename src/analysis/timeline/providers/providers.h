@@ -51,7 +51,7 @@ struct TlTrackProvider {
     const char *title;                    /* marked with N_() */
     const char *view;                     /* the id of the view that lists its bars, or NULL */
     gboolean by_process;                  /* its tracks are inside those of processes */
-    gboolean (*has_data)(TlTrace *trace); /* reads no events; NULL means always */
+    gboolean (*has_data)(TlTrace *trace); /* reads no events; NULL means always, or as its `table` says */
     gboolean (*read)(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error);
     const TlBarKind *bar_kind;      /* NULL if it makes no bars */
     const TlTableDefinition *table; /* that it is made from, or NULL */

@@ -190,7 +190,6 @@ TlTrackProvider tl_table_get_track_provider(const TlTableDefinition *table)
     return (TlTrackProvider){.title = table->title,
                              .view = table->name,
                              .by_process = TRUE,
-                             .has_data = table->is_available,
                              .read = read_tracks,
                              .bar_kind = find_keys(table).duration != NULL ? &bars : &marks,
                              .table = table};
