@@ -1,4 +1,5 @@
 sources = files('chart.c', 'excerpt.c', 'fact-column.c', 'registry.c', 'sort.c', 'sources.c', 'table-overview.c', 'table-query.c')
+sources += files('baseline.c')
 subdir('activities')
 subdir('allocations')
 subdir('exceptions')

@@ -12,6 +12,8 @@ struct _TlDocument {
     guint refresher; /* a timeout, while it is live */
     gint64 start;
     gint64 end;
+    TlBaseline baseline;
+    char *baseline_title;
     gint64 cursor;
     gint64 time_zero;
     TlZone zone;
@@ -25,6 +27,7 @@ G_DEFINE_FINAL_TYPE(TlDocument, tl_document, G_TYPE_OBJECT)
 enum {
     LIVE,
     SELECTION,
+    BASELINE,
     CURSOR,
     TYPES,
     CLOCK,
@@ -67,6 +70,10 @@ static void replace_trace(TlDocument *self, TlTrace *trace, TlTraceChange change
 {
     TlTrace *old = self->trace;
     self->trace = trace;
+    if (self->baseline.trace == old) {
+        tl_baseline_clear(&self->baseline);
+        self->baseline.trace = tl_trace_ref(trace);
+    }
     g_signal_emit(self, signals[TRACE], 0, change);
     tl_trace_unref(old);
 }
@@ -168,6 +175,27 @@ void tl_document_set_selection(TlDocument *self, gint64 start, gint64 end)
         self->end = end;
         g_signal_emit(self, signals[SELECTION], 0);
     }
+}
+
+const TlBaseline *tl_document_get_baseline(TlDocument *self)
+{
+    return &self->baseline;
+}
+
+const char *tl_document_get_baseline_title(TlDocument *self)
+{
+    return self->baseline_title;
+}
+
+void tl_document_set_baseline(TlDocument *self, const TlBaseline *baseline, const char *title)
+{
+    TlBaseline old = self->baseline;
+    g_autofree char *old_title = self->baseline_title;
+    self->baseline = tl_baseline_copy(baseline);
+    self->baseline_title = g_strdup(title);
+    if (!tl_baseline_equal(&old, &self->baseline))
+        g_signal_emit(self, signals[BASELINE], 0);
+    tl_baseline_clear(&old);
 }
 
 gint64 tl_document_get_cursor(TlDocument *self)
@@ -343,6 +371,8 @@ static void tl_document_finalize(GObject *object)
     g_clear_handle_id(&self->refresher, g_source_remove);
     tl_trace_unref(self->trace);
     g_free(self->title);
+    tl_baseline_clear(&self->baseline);
+    g_free(self->baseline_title);
     g_strfreev(self->types);
     g_array_unref(self->marks);
     g_array_unref(self->plots);
@@ -354,7 +384,7 @@ static void tl_document_class_init(TlDocumentClass *class)
     static const char *const plain[] = {
         [LIVE] = "live-changed",   [SELECTION] = "selection-changed", [CURSOR] = "cursor-changed",
         [TYPES] = "types-changed", [CLOCK] = "clock-changed",         [MARKS] = "marks-changed",
-        [PLOTS] = "plots-changed",
+        [PLOTS] = "plots-changed", [BASELINE] = "baseline-changed",
     };
     GType type = G_TYPE_FROM_CLASS(class);
     G_OBJECT_CLASS(class)->finalize = tl_document_finalize;

@@ -3,11 +3,13 @@
  * Signals, without arguments unless said; a setter that changes nothing emits nothing:
  *   trace-changed (TlTraceChange)   tl_document_get_trace() gives a new trace
  *   live-changed, selection-changed, cursor-changed, types-changed, clock-changed, marks-changed, plots-changed
+ *   baseline-changed
  *   show-view (id, TlTarget *)      for the window
  * Connect with g_signal_connect_object(): a document outlives its views.
  */
 #pragma once
 
+#include "analysis/baseline.h"
 #include "query/filter/time-input.h"
 #include "store/trace.h"
 
@@ -41,6 +43,12 @@ void tl_document_set_live(TlDocument *self, gboolean live);
 gboolean tl_document_get_selection(TlDocument *self, gint64 *start, gint64 *end);
 void tl_document_set_selection(TlDocument *self, gint64 start, gint64 end);
 void tl_document_get_selection_bounds(TlDocument *self, gint64 *start, gint64 *end); /* as they were set */
+
+/* What the views compare with. Its trace is NULL if there is none, and the document's own for a range of that. The
+ * setter copies both arguments. `title` is that of another trace, and otherwise NULL. */
+const TlBaseline *tl_document_get_baseline(TlDocument *self);
+const char *tl_document_get_baseline_title(TlDocument *self);
+void tl_document_set_baseline(TlDocument *self, const TlBaseline *baseline, const char *title);
 
 /* The time of the chosen event, or TL_NO_TIME. */
 gint64 tl_document_get_cursor(TlDocument *self);

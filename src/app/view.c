@@ -113,6 +113,7 @@ static void clear_update(gpointer data)
     if (update->clear)
         update->clear(update);
     g_ptr_array_unref(update->notes);
+    tl_baseline_clear(&update->baseline);
     tl_trace_unref(update->trace);
 }
 
@@ -178,6 +179,8 @@ static gboolean start_update(gpointer self)
                          .notes = g_ptr_array_new_with_free_func(g_free),
                          .run = class->run,
                          .clear = class->clear_update};
+    if (class->shows_change)
+        update->baseline = tl_baseline_copy(tl_document_get_baseline(priv->document));
     priv->needs_update = FALSE;
     if (class->prepare(self, update))
         tl_job_start(self, &update_job, class->update_label ? _(class->update_label) : NULL, update);
@@ -350,6 +353,8 @@ void tl_view_start(TlView *self)
         tl_document_get_selection_bounds(priv->document, &priv->start, &priv->end);
     tl_view_connect(self, priv->document, "trace-changed", G_CALLBACK(on_trace_changed));
     tl_view_connect(self, priv->document, "selection-changed", G_CALLBACK(follow_selection));
+    if (TL_VIEW_GET_CLASS(self)->shows_change)
+        tl_view_connect(self, priv->document, "baseline-changed", G_CALLBACK(update_for_change));
     if (TL_VIEW_GET_CLASS(self)->start)
         TL_VIEW_GET_CLASS(self)->start(self);
     update_for_change(self);

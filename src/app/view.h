@@ -28,8 +28,9 @@ struct TlUpdate {
     TlTrace *trace;
     gint64 start; /* the view's range */
     gint64 end;
-    TlInputPlace place; /* run() sets it if it fails because of what the user typed */
-    GPtrArray *notes;   /* run() adds sentences on why values are missing; they follow the status */
+    TlBaseline baseline; /* the document's, for a view that shows the change */
+    TlInputPlace place;  /* run() sets it if it fails because of what the user typed */
+    GPtrArray *notes;    /* run() adds sentences on why values are missing; they follow the status */
 
     /* Copied from the class, because an update can outlive its view. */
     gboolean (*run)(TlUpdate *update, const TlTask *task, GError **error);
@@ -56,6 +57,7 @@ struct _TlViewClass {
     gsize update_size;           /* of the struct that begins with a TlUpdate */
     GDestroyNotify clear_update; /* frees the view's own members of it */
     const char *update_label;    /* shown with the progress, marked with N_(); without one, Esc does not cancel */
+    gboolean shows_change;       /* it compares with the document's baseline, and is updated when that changes */
     gboolean updates_on_request; /* only tl_view_update() starts an update */
 
     /* Copies what the controls ask into the zeroed update. FALSE if there is nothing to work out. */

@@ -1,0 +1,26 @@
+/* What a trace, or a range of it, is compared with. */
+#pragma once
+
+#include "query/filter/filter.h"
+#include "store/trace.h"
+
+/* How counts and sums are given in a comparison. */
+typedef enum {
+    TL_SCALE_PER_SECOND,
+    TL_SCALE_PER_REQUEST,
+    TL_SCALE_TOTALS,
+    TL_N_SCALES,
+} TlScale;
+
+typedef struct {
+    TlTrace *trace; /* NULL if there is no baseline */
+    gint64 start;   /* TL_NO_TIME for an open end */
+    gint64 end;
+    TlScale scale;
+} TlBaseline;
+
+/* A copy has its own reference to the trace. */
+TlBaseline tl_baseline_copy(const TlBaseline *baseline);
+void tl_baseline_clear(TlBaseline *baseline);
+
+gboolean tl_baseline_equal(const TlBaseline *a, const TlBaseline *b);
