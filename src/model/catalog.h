@@ -31,6 +31,7 @@ typedef enum {
     TL_SOURCE_NEEDS_PERF_MAPS = 1 << 0, /* the names of JIT code are not in it, but in perf-PID.map files */
     TL_SOURCE_REUSES_ROWS = 1 << 1,     /* its processes and threads are not listed in the order of their starts */
     TL_SOURCE_HAS_CALL_CHAINS = 1 << 2, /* it was recorded with call chains, so a stack of one frame is cut short */
+    TL_SOURCE_ONE_REQUEST = 1 << 3,     /* it holds one web request, and says nothing of what else happened then */
 } TlSourceFlags;
 
 /* The filters by which a saved selection left events out. The flags of each type say what that type lost. */
