@@ -2,6 +2,7 @@
 
 #include "analysis/activities/query.h"
 #include "analysis/activities/slice-context.h"
+#include "analysis/activities/table.h"
 #include "analysis/allocations/allocations.h"
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/findings/findings.h"
@@ -35,7 +36,10 @@ const TlTableDefinition *const tl_tables[] = {
     &tl_calls_table,
     &tl_gc_table,
     &tl_allocations_table,
-    &tl_exceptions_table, &tl_spans_table, &tl_logs_table,
+    &tl_exceptions_table,
+    &tl_spans_table,
+    &tl_logs_table,
+    &tl_activities_table,
     &tl_locks_table,
     &tl_io_table,
     &tl_network_table,

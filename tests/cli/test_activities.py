@@ -81,3 +81,25 @@ def test_keys_without_activity_ids(cli, tmp_path):
         job_stop.write(30, 9)
     found = values(cli, tmp_path / "keys.nettrace", "SELECT DURATION_MSEC FROM events WHERE time_ms >= 10")
     assert found == [(9,), (17,), (None,)]
+
+
+def activities(cli, trace, *options):
+    keys = "start_ms duration_ms name activity parent missing".split()
+    return [tuple(row[key] for key in keys) for row in cli.rows("activities", trace, *options)]
+
+
+def test_the_table_has_a_row_for_each_activity(cli, trace):
+    assert activities(cli, trace) == [
+        (None, None, "Request", "//1/9/", None, "start"),
+        (10, 91, "Request", "//1/3/", None, None), (11, 89, "Lookup", "//1/3/1/", "Request", None),
+        (20, 281, "Request", "//1/3/", None, None), (21, 279, "Lookup", "//1/3/1/", "Request", None),
+        (400, None, "Request", "//1/1000/", None, "end")]
+    assert values(cli, trace, "SELECT name, max(duration_ms) FROM activities GROUP BY name") == [
+        ("Lookup", 279), ("Request", 281)]
+
+
+def test_a_slice_lists_the_activities_that_began_before_it(cli, trace, tmp_path):
+    cli.run("save", trace, "-o", tmp_path / "slice.tlark", "--start=200", "--end=350")
+    expected = [(20, 281, "Request", "//1/3/", None, None), (21, 279, "Lookup", "//1/3/1/", "Request", None)]
+    assert activities(cli, trace, "--start=200", "--end=350") == expected
+    assert activities(cli, tmp_path / "slice.tlark", "--sort=start_ms") == expected
