@@ -6,6 +6,7 @@ import struct
 import pytest
 
 from etl_writer import EtlWriter
+from io_scene import DATA, DATA_KEY, TCP, Kernel
 from runtime_scenes import Runtime
 
 STARVATION, COOPERATIVE_BLOCKING = 6, 8
@@ -66,3 +67,24 @@ def test_a_range_or_a_process_narrows_the_search(cli, troubled):
     rows = cli.rows("findings", troubled, "--start=4200", "--end=5200")
     assert [(row["kind"], row["severity"]) for row in rows] == [("locks", "problem"), ("health", "note")]
     assert [row["kind"] for row in cli.rows("findings", troubled, "--process=!w3wp")] == ["health"]
+
+
+def test_slow_disk_reads_and_retransmissions(cli, tmp_path):
+    send, retransmit = 10, 14
+    with EtlWriter(tmp_path / "io.etl", cpus=1) as etl:
+        kernel = Kernel(etl)
+        kernel.disk_start(100, 1)
+        kernel.disk_stop(700, 1, DATA_KEY, 8192, took=600)
+        kernel.disk_start(710, 2, write=True)
+        kernel.disk_stop(790, 2, DATA_KEY, 8192, took=80, write=True)
+        for at, opcode in enumerate([send] * 100 + [retransmit] * 12, 800):
+            kernel.packet(at, TCP, opcode, 300, ("10.0.0.1", 5000), ("10.0.0.2", 443))
+        kernel.name(1000, DATA_KEY, DATA)
+    disk, network, _ = cli.rows("findings", tmp_path / "io.etl")
+    assert (disk["kind"], disk["severity"], disk["cost_ms"]) == ("disk", "problem", 600)
+    assert disk["summary"] == ("In 1 s, shop made 1 disk read or flush, which took 600 ms. "
+                               f"Most of that time went to {DATA}.")
+    assert (network["kind"], network["severity"]) == ("network", "problem")
+    assert network["summary"] == "shop had 12 TCP retransmissions for 100 sends. Most went to 10.0.0.2:443."
+    assert [sum(group["count"] for group in cli.rows(*shlex.split(row["command"])[1:]))
+            for row in (disk, network)] == [1, 12]

@@ -338,25 +338,64 @@ static void find_exceptions(TlSearch *search)
     }
 }
 
-/* Idle threads wait on handles and futexes too, so only the waits for locks count. */
-static void find_locks(TlSearch *search)
+/* Adds a finding for each process whose rows take a large share of its time. `describe` gives the new summary. */
+static void find_time_spent(TlSearch *search, const char *kind, const TlRowChoice *rows, const char *options,
+                            char *(*describe)(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total))
 {
-    const TlRowChoice rows = {&tl_locks_table, "kind == lock", "duration_ms", TL_EVENTS_DOTNET};
-    g_autoptr(GArray) totals = tl_search_add_up(search, &rows);
+    g_autoptr(GArray) totals = tl_search_add_up(search, rows);
     FOR_EACH_TOTAL(total, totals)
     {
-        TlSeverity severity = tl_search_rate_share(search, "locks", total->sum, total->covered);
+        TlSeverity severity = tl_search_rate_share(search, kind, total->sum, total->covered);
         if (severity == TL_SEVERITY_NONE)
             continue;
-        TlFinding *finding =
-            add(search, "locks", severity, total->process,
-                ngettext("In %s, the threads of %s waited %s time for a lock, for %s in all.",
-                         "In %s, the threads of %s waited %s times for a lock, for %s in all.", total->count),
-                format_duration(search, total->covered), format_process(search, total->process),
-                format_count(search, total->count), format_duration(search, total->sum));
+        g_autofree char *summary = describe(search, rows, total);
+        TlFinding *finding = add(search, kind, severity, total->process, "%s", summary);
         finding->cost = total->sum;
-        refer_to_rows(search, finding, &rows, "--group-by=lock --measure=duration_ms --sort=-sum --limit=20");
+        refer_to_rows(search, finding, rows, options);
     }
+}
+
+static char *describe_locks(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total)
+{
+    return g_strdup_printf(ngettext("In %s, the threads of %s waited %s time for a lock, for %s in all.",
+                                    "In %s, the threads of %s waited %s times for a lock, for %s in all.",
+                                    total->count),
+                           format_duration(search, total->covered), format_process(search, total->process),
+                           format_count(search, total->count), format_duration(search, total->sum));
+}
+
+static char *describe_jit(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total)
+{
+    const char *time = total->sum <= total->covered ? format_share(search, total->sum, total->covered)
+                                                    : format_duration(search, total->sum);
+    return g_strdup_printf(
+        ngettext("%s spent %s compiling %s method.", "%s spent %s compiling %s methods.", total->count),
+        format_process(search, total->process), time, format_count(search, total->count));
+}
+
+static char *describe_disk(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total)
+{
+    g_autofree char *summary =
+        g_strdup_printf(ngettext("In %s, %s made %s disk read or flush, which took %s.",
+                                 "In %s, %s made %s disk reads and flushes, which took %s in all.", total->count),
+                        format_duration(search, total->covered), format_process(search, total->process),
+                        format_count(search, total->count), format_duration(search, total->sum));
+    const char *path = tl_search_find_main_value(search, rows, total, "path");
+    g_autofree char *where = path != NULL ? g_strdup_printf(_("Most of that time went to %s."), path) : NULL;
+    return g_strjoin(" ", summary, where, NULL);
+}
+
+/* Idle threads wait on handles and futexes too, so only the waits for locks count. Compilation in the background does
+ * not hold the program up, and programs seldom wait for writes to disk. */
+static void find_waits(TlSearch *search)
+{
+    find_time_spent(search, "locks", &(TlRowChoice){&tl_locks_table, "kind == lock", "duration_ms", TL_EVENTS_DOTNET},
+                    "--group-by=lock --measure=duration_ms --sort=-sum --limit=20", describe_locks);
+    find_time_spent(search, "jit", &(TlRowChoice){&tl_jit_table, "!(background == true)", "self_ms", TL_EVENTS_DOTNET},
+                    "--group-by=module --measure=self_ms --sort=-sum --limit=20", describe_jit);
+    find_time_spent(search, "disk",
+                    &(TlRowChoice){&tl_io_table, "kind == disk && operation != write", "duration_ms", TL_EVENTS_OTHER},
+                    "--group-by=path --measure=duration_ms --sort=-sum --limit=20", describe_disk);
 }
 
 enum {
@@ -441,50 +480,6 @@ static void find_thread_pool(TlSearch *search)
                     tl_fact_get_uint(fact, REASON, POOL_OTHER), tl_fact_get_uint(fact, THREADS, 0));
     for (guint32 i = 1; i < catalog->processes->len; i++)
         judge_pool(search, i, &pools[i]);
-}
-
-/* Compilation in the background does not hold the program up. */
-static void find_jit(TlSearch *search)
-{
-    const TlRowChoice rows = {&tl_jit_table, "!(background == true)", "self_ms", TL_EVENTS_DOTNET};
-    g_autoptr(GArray) totals = tl_search_add_up(search, &rows);
-    FOR_EACH_TOTAL(total, totals)
-    {
-        TlSeverity severity = tl_search_rate_share(search, "jit", total->sum, total->covered);
-        if (severity == TL_SEVERITY_NONE)
-            continue;
-        const char *time = total->sum <= total->covered ? format_share(search, total->sum, total->covered)
-                                                        : format_duration(search, total->sum);
-        TlFinding *finding =
-            add(search, "jit", severity, total->process,
-                ngettext("%s spent %s compiling %s method.", "%s spent %s compiling %s methods.", total->count),
-                format_process(search, total->process), time, format_count(search, total->count));
-        finding->cost = total->sum;
-        refer_to_rows(search, finding, &rows, "--group-by=module --measure=self_ms --sort=-sum --limit=20");
-    }
-}
-
-static void find_disk(TlSearch *search)
-{
-    const TlRowChoice rows = {&tl_io_table, "kind == disk && operation != write", "duration_ms", TL_EVENTS_OTHER};
-    g_autoptr(GArray) totals = tl_search_add_up(search, &rows);
-    FOR_EACH_TOTAL(total, totals)
-    {
-        TlSeverity severity = tl_search_rate_share(search, "disk", total->sum, total->covered);
-        if (severity == TL_SEVERITY_NONE)
-            continue;
-        TlFinding *finding =
-            add(search, "disk", severity, total->process,
-                ngettext("In %s, %s made %s disk read or flush, which took %s.",
-                         "In %s, %s made %s disk reads and flushes, which took %s in all.", total->count),
-                format_duration(search, total->covered), format_process(search, total->process),
-                format_count(search, total->count), format_duration(search, total->sum));
-        const char *path = tl_search_find_main_value(search, &rows, total, "path");
-        if (path != NULL)
-            add_sentence(finding, _("Most of that time went to %s."), path);
-        finding->cost = total->sum;
-        refer_to_rows(search, finding, &rows, "--group-by=path --measure=duration_ms --sort=-sum --limit=20");
-    }
 }
 
 static guint64 count_rows(TlSearch *search, const TlTableDefinition *table, const char *where, guint32 process)
@@ -585,8 +580,8 @@ void tl_search_apply_rules(TlSearch *search)
 {
     /* find_cpu() looks at what find_throttling() found, and find_health() at the damage that all the others met. */
     static void (*const rules[])(TlSearch *) = {
-        find_throttling,  find_cpu, find_gc,   find_allocation, find_exceptions,    find_locks,
-        find_thread_pool, find_jit, find_disk, find_network,    find_slow_requests, find_failed_requests,
+        find_throttling, find_cpu,         find_gc,      find_allocation,    find_exceptions,
+        find_waits,      find_thread_pool, find_network, find_slow_requests, find_failed_requests,
         find_health,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules) && search->error == NULL && tl_task_check(search->task, &search->error);
