@@ -3,7 +3,6 @@
   <gresource prefix="/org/tracelark/Tracelark/bindings">
     <file>activities.bindings</file>
     <file>allocations.bindings</file>
-    <file>async.bindings</file>
     <file>counters.bindings</file>
     <file>exceptions.bindings</file>
     <file>gc.bindings</file>

@@ -1,4 +1,4 @@
-#include "analysis/stacks/code/async-methods.h"
+#include "analysis/stacks/code/generated-methods.h"
 #include "analysis/stacks/tree-private.h"
 #include "query/filter/regex.h"
 

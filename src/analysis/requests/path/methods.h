@@ -2,12 +2,10 @@
 #pragma once
 
 #include "analysis/requests/store.h"
+#include "analysis/stacks/code/generated-methods.h"
 
 /* `function` is a managed method as stacks have it, with its arguments. */
 TlMethodRole tl_method_find_role(const char *function);
-
-/* The name as its author knows it, without arguments: Shop.Cart.Add for Shop.Cart+<Add>d__3.MoveNext(). */
-char *tl_method_dup_name(const char *function);
 
 typedef enum {
     TL_TASK_METHOD,   /* an async method, or the delegate of Task.Run */

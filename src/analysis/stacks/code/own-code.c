@@ -1,48 +1,10 @@
 #include "analysis/stacks/code/own-code.h"
 
+#include "analysis/stacks/code/code-resources.h"
+
 #include <string.h>
 
-/* .NET itself, the code that it generates, and widely used libraries. */
-static const char *const managed_prefixes[] = {
-    "System.",
-    "Microsoft.",
-    "Interop+",
-    "Interop.",
-    "Internal.",
-    "mscorlib",
-    "netstandard",
-    "FSharp.Core",
-    "dynamicClass",
-    "ILStubClass",
-    "DomainBoundILStubClass",
-    "DomainNeutralILStubClass",
-    "Amazon.",
-    "AutoMapper.",
-    "Azure.",
-    "Confluent.",
-    "Dapper.",
-    "FluentValidation.",
-    "Google.",
-    "Grpc.",
-    "MassTransit.",
-    "MediatR.",
-    "MongoDB.",
-    "MySql.",
-    "MySqlConnector.",
-    "Newtonsoft.",
-    "NLog.",
-    "Npgsql.",
-    "OpenTelemetry.",
-    "Oracle.",
-    "Pipelines.Sockets.",
-    "Polly.",
-    "RabbitMQ.",
-    "Refit.",
-    "Serilog.",
-    "StackExchange.",
-    "Yarp.",
-    NULL,
-};
+#define LIBRARY_LIST "/org/tracelark/Tracelark/code/dotnet-libraries.txt"
 
 /* A self-contained app has the runtime in its own folder. */
 static const char *const native_prefixes[] = {
@@ -73,9 +35,36 @@ static gboolean is_platform_path(const char *path)
     return starts_with_any(plain, system_folders);
 }
 
+/* A GPtrArray with the words of each line, which lasts for ever. */
+static gpointer load_libraries(gpointer unused)
+{
+    tl_code_register_resource();
+    g_autoptr(GBytes) text = g_resources_lookup_data(LIBRARY_LIST, 0, NULL);
+    g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(text, NULL), "\n", -1);
+    GPtrArray *libraries = g_ptr_array_new();
+    for (char **line = lines; *line != NULL; line++)
+        if (**line != '#' && **line != '\0')
+            g_ptr_array_add(libraries, g_strsplit(*line, " ", 3));
+    return libraries;
+}
+
+const char *tl_method_find_library_role(const char *method)
+{
+    static GOnce once = G_ONCE_INIT;
+    const GPtrArray *libraries = g_once(&once, load_libraries, NULL);
+    for (guint i = 0; method != NULL && i < libraries->len; i++) {
+        char **words = libraries->pdata[i];
+        const char *prefix = words[0], *role = words[1], *part = role != NULL ? words[2] : NULL;
+        if (g_ascii_strncasecmp(method, prefix, strlen(prefix)) == 0 &&
+            (part == NULL || g_strstr_len(method, (gssize)strcspn(method, "(["), part) != NULL))
+            return role != NULL ? role : "library";
+    }
+    return NULL;
+}
+
 gboolean tl_method_is_framework(const char *module, const char *method)
 {
-    return starts_with_any(method, managed_prefixes) || starts_with_any(module, managed_prefixes) ||
+    return tl_method_find_library_role(method) != NULL || tl_method_find_library_role(module) != NULL ||
            (module != NULL && g_ascii_strcasecmp(module, "System") == 0);
 }
 

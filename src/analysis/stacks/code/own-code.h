@@ -10,3 +10,7 @@ gboolean tl_frame_is_framework(TlSymbolizer *symbolizer, const TlFrame *frame);
 
 /* The same for a managed method, given as Namespace.Class.Method. `module` may be NULL. */
 gboolean tl_method_is_framework(const char *module, const char *method);
+
+/* The role that data/code/dotnet-libraries.txt gives the method, or "library" if it lists it without one. NULL for a
+ * method that is not listed. */
+const char *tl_method_find_library_role(const char *method);

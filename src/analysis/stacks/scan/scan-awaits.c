@@ -7,7 +7,7 @@
  * Some awaits, such as those of sockets, write no wait. They are the time from when a method leaves its thread until it
  * runs again.
  */
-#include "analysis/stacks/code/async-methods.h"
+#include "analysis/stacks/code/generated-methods.h"
 #include "analysis/stacks/code/own-code.h"
 #include "analysis/stacks/scan/scan.h"
 #include "base/text.h"
@@ -16,7 +16,6 @@
 
 #define MAX_CHAIN 256
 #define MAX_NAME_CHARS 200
-#define ASYNC_PREFIX "Async: "
 
 enum {
     BEGIN,
@@ -32,14 +31,16 @@ enum {
     TASK,
     NAME,
     AWAITER,
+    BLOCKS,
     N_MEMBERS
 };
 
 static const char *const kinds[N_KINDS] = {
-    [BEGIN] = "async.begin",       [END] = "async.end",     [WAIT] = "async.wait",
-    [WAIT_END] = "async.wait_end", [ENTER] = "async.enter", [LEAVE] = "async.leave",
+    [BEGIN] = "task.begin",     [END] = "task.end",     [WAIT] = "task.wait",
+    [WAIT_END] = "task.resume", [ENTER] = "task.enter", [LEAVE] = "task.leave",
 };
-static const TlFactMember members[N_MEMBERS] = {[TASK] = {"task"}, [NAME] = {"name"}, [AWAITER] = {"awaiter"}};
+static const TlFactMember members[N_MEMBERS] = {
+    [TASK] = {"task"}, [NAME] = {"name"}, [AWAITER] = {"awaiter"}, [BLOCKS] = {"blocks"}};
 static const TlFactSet facts = TL_FACT_SET(kinds, members);
 
 /* These two are the data of pairs, and refer to each other by the pairs' numbers, or 0. */
@@ -62,12 +63,12 @@ typedef struct {
     TlStackScan *scan;
     const TlCatalog *catalog;
     const guint8 *wanted_threads;
-    const TlAsyncMethods *methods;
+    TlGeneratedMethods *methods;
     gboolean has_runs;
     TlPairer *tasks;
     TlPairer *waits;     /* by the awaited task */
     TlPairer *runs;      /* by thread; a pair's data is the key of its task */
-    TlIdMap names;       /* from a hash of an operation's name to its frame */
+    TlIdMap names;       /* from a hash of a process and an operation's name to its frame */
     TlIdMap stacks;      /* from a context and a stack to its leaf */
     guint32 task_label;  /* for an await of a task without a name */
     guint32 other_label; /* for one that writes no wait */
@@ -110,9 +111,9 @@ static const TlStackFrame *get_frame(const Pass *pass, guint32 frame)
     return tl_stack_samples_get_frame(pass->scan->builder->samples, frame);
 }
 
-static guint32 add_method_frame(Pass *pass, const char *name)
+static guint32 add_method_frame(Pass *pass, guint32 process, const char *name)
 {
-    const TlMethod *method = tl_async_methods_find(pass->methods, name);
+    const TlMethod *method = tl_generated_methods_find_only(pass->methods, process, name);
     g_autofree char *text = method != NULL && method->module != NULL
                                 ? g_strconcat(method->module, "!", method->name, NULL)
                                 : g_strconcat("async ", name, NULL);
@@ -134,13 +135,15 @@ static guint32 get_operation_frame(Pass *pass, const TlFact *fact)
     const TlValue *value = tl_fact_get(fact, NAME);
     if (value == NULL || value->kind <= TL_VALUE_REAL || value->kind >= TL_VALUE_ARRAY)
         return 0;
-    guint64 hash = tl_hash_bytes(value->data, value->size);
+    guint32 process = tl_catalog_get_thread(pass->catalog, fact->event->thread)->process;
+    guint64 hash = tl_pair_key_add(process, tl_hash_bytes(value->data, value->size));
     if (tl_id_map_get(&pass->names, hash) == 0) {
         g_autofree char *whole = tl_fact_dup_text(fact, NAME);
         g_autofree char *name = tl_text_dup_line(whole != NULL ? whole : "", MAX_NAME_CHARS);
         tl_id_map_set(&pass->names, hash,
-                      g_str_has_prefix(name, ASYNC_PREFIX) ? add_method_frame(pass, name + strlen(ASYNC_PREFIX))
-                                                           : add_await_label(pass, name));
+                      g_str_has_prefix(name, TL_ASYNC_TASK_PREFIX)
+                          ? add_method_frame(pass, process, name + strlen(TL_ASYNC_TASK_PREFIX))
+                          : add_await_label(pass, name));
     }
     return tl_id_map_get(&pass->names, hash);
 }
@@ -302,7 +305,8 @@ static void read_begin(Pass *pass, const TlFact *fact, TlPairEvent now)
 /* A thread that blocks, or an awaiter without an id, gets a task that lasts only for the wait. */
 static void read_wait(Pass *pass, const TlFact *fact, TlPairEvent now)
 {
-    guint64 key = get_key(pass, fact, AWAITER), awaited = get_key(pass, fact, TASK);
+    guint64 key = tl_fact_get_uint(fact, BLOCKS, 0) ? 0 : get_key(pass, fact, AWAITER);
+    guint64 awaited = get_key(pass, fact, TASK);
     if (awaited == 0)
         return;
     guint32 awaiter = find_task(pass, key);
@@ -380,14 +384,15 @@ static gboolean read_facts(Pass *pass, GError **error)
 
 gboolean tl_stack_scan_awaits(TlStackScan *scan, GError **error)
 {
-    if (!tl_stack_scan_has_awaits(scan->trace))
-        return tl_fail(error, TL_ERROR_UNSUPPORTED,
-                       _("Async stacks need the task events of .NET, and the trace lacks them. Record with the profile "
-                         "“web”, or with System.Threading.Tasks.TplEventSource:0xEB:5"));
+    if (!tl_stack_scan_has_awaits(scan->trace)) {
+        g_autofree char *advice = tl_fact_set_dup_advice(
+            &facts, TL_KIND(WAIT), _("Async stacks need the task events of .NET, and the trace lacks them"));
+        return tl_fail(error, TL_ERROR_UNSUPPORTED, "%s", advice);
+    }
     g_autoptr(TlMatcher) matcher = tl_stack_scan_new_thread_matcher(scan, error);
-    const TlAsyncMethods *methods = matcher != NULL ? tl_async_methods_get(scan->trace, scan->task, error) : NULL;
-    if (methods == NULL)
+    if (matcher == NULL)
         return FALSE;
+    g_autoptr(TlGeneratedMethods) methods = tl_generated_methods_new(scan->trace, scan->task);
     g_autoptr(TlPairer) tasks = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(Task)});
     g_autoptr(TlPairer) waits = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(Wait), .prefer_oldest = TRUE});
     g_autoptr(TlPairer) runs = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(guint64)});
@@ -400,10 +405,11 @@ gboolean tl_stack_scan_awaits(TlStackScan *scan, GError **error)
     pass.ready_label = tl_stack_scan_add_label(scan, TL_STACK_FRAME_WAIT, "READY_TIME");
     scan->facts.basis = TL_STACK_BASIS_AWAITS;
     scan->facts.metric = TL_METRIC_TIME;
-    if (!has_runs && !scan->is_baseline)
-        tl_stack_samples_warn(scan->builder->samples,
-                              _("Awaits that are not of a Task, such as those of sockets, are missing. They need the "
-                                "keywords 0x28 of the task events."));
+    if (!has_runs && !scan->is_baseline) {
+        g_autofree char *advice = tl_fact_set_dup_advice(
+            &facts, TL_KIND(WAIT), _("Awaits that are not of a Task, such as those of sockets, are missing"));
+        tl_stack_samples_warn(scan->builder->samples, "%s", advice);
+    }
     gboolean ok = read_facts(&pass, error);
     tl_tally_clear(&pass.tally);
     tl_id_map_clear(&pass.names);
