@@ -140,8 +140,7 @@ TlCollectTarget *tl_target_new_cgroup(const char *path, GError **error)
 
 TlCollectTarget *tl_target_new_machine(gboolean providers_only)
 {
-    return target_new(TL_TARGET_MACHINE,
-                      g_strdup(providers_only ? _("the providers in every process") : _("whole machine")));
+    return target_new(TL_TARGET_MACHINE, g_strdup(providers_only ? "the providers in every process" : "whole machine"));
 }
 
 void tl_target_free(TlCollectTarget *target)
@@ -287,16 +286,6 @@ GArray *tl_target_list_members(TlCollectTarget *target)
     if (target->listing == NULL || g_get_monotonic_time() - target->listed_at >= target->listing_life)
         refresh(target);
     return g_array_copy(target->listing);
-}
-
-gboolean tl_target_contains(TlCollectTarget *target, pid_t pid)
-{
-    if (is_tree(target))
-        return descends(target, pid, 0);
-    if (target->kind == TL_TARGET_MACHINE)
-        return tl_procfs_read_process_of(pid) == pid;
-    refresh(target);
-    return g_array_binary_search(target->listing, &pid, tl_pid_compare, NULL);
 }
 
 void tl_target_add_descendant(TlCollectTarget *target, pid_t pid)

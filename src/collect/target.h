@@ -59,9 +59,6 @@ gboolean tl_target_release(TlCollectTarget *target, GError **error);
  * a fork was told of, so asking often is cheap. */
 GArray *tl_target_list_members(TlCollectTarget *target);
 
-/* The same for one process, and never stale. */
-gboolean tl_target_contains(TlCollectTarget *target, pid_t pid);
-
 /* Tells of a descendant that was seen being forked, which a listing would miss if its parent ended first. */
 void tl_target_add_descendant(TlCollectTarget *target, pid_t pid);
 

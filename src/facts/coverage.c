@@ -222,12 +222,6 @@ TlCoverage tl_coverage_of_trace(const TlTrace *trace)
     return tl_coverage_of_machine(trace, ALL_SOURCES);
 }
 
-TlCoverage tl_coverage_of_source(const TlTrace *trace, guint32 source)
-{
-    return tl_coverage_of_scope(
-        trace, &(TlCoverageScope){.source = source, .only_source = TRUE, .events = TL_EVENTS_ALL, .cpu = -1});
-}
-
 TlCoverage tl_coverage_of_machine(const TlTrace *trace, guint32 source)
 {
     return tl_coverage_of_scope(trace, &(TlCoverageScope){.source = source, .events = TL_EVENTS_ALL, .cpu = -1});

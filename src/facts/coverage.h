@@ -27,7 +27,6 @@ typedef struct {
 } TlCoverage;
 
 TlCoverage tl_coverage_of_trace(const TlTrace *trace);
-TlCoverage tl_coverage_of_source(const TlTrace *trace, guint32 source);
 TlCoverage tl_coverage_of_machine(const TlTrace *trace, guint32 source); /* all sources with the same `host` */
 TlCoverage tl_coverage_of_process(const TlTrace *trace, guint32 process);
 TlCoverage tl_coverage_of_thread(const TlTrace *trace, guint32 thread);

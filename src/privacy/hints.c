@@ -26,11 +26,6 @@ TlHints *tl_hints_new(void)
     return g_new0(TlHints, 1);
 }
 
-void tl_hints_free(TlHints *hints)
-{
-    g_free(hints);
-}
-
 /* Of the three characters in the low bytes of `letters`. */
 static inline guint hash_three(guint64 letters)
 {

@@ -7,8 +7,7 @@
 
 typedef struct TlHints TlHints;
 
-TlHints *tl_hints_new(void);
-void tl_hints_free(TlHints *hints);
+TlHints *tl_hints_new(void); /* free it with g_free() */
 
 /* `text` has three or more characters. `bits` is what finding it adds to the result. */
 void tl_hints_add(TlHints *hints, const char *text, guint64 bits);

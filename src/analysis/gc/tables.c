@@ -5,7 +5,6 @@
 #include "analysis/schedule/processes.h"
 #include "analysis/sources.h"
 #include "analysis/table-query.h"
-#include "base/hash.h"
 #include "facts/coverage.h"
 #include "query/filter/matcher.h"
 
@@ -259,12 +258,6 @@ typedef struct {
     Details details;
 } Total;
 
-static int compare_totals(gconstpointer first, gconstpointer second)
-{
-    const Total *a = first, *b = second;
-    return a->process != b->process ? (a->process > b->process ? 1 : -1) : a->generation - b->generation;
-}
-
 static void add_to_total(Total *total, const TlGcCollection *one, gboolean is_whole, gint64 seen_pause)
 {
     total->count++;
@@ -322,27 +315,25 @@ static TlTable *list_totals(TlRowSet *rows, const TlFilter *filter, gboolean by_
     g_autoptr(GArray) ids = matcher != NULL ? tl_row_set_dup_ids(rows, NULL, task, error) : NULL;
     if (ids == NULL)
         return NULL;
-    g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(Total));
-    g_auto(TlIdMap) numbers = {0};
+    /* For each process: a total for an unknown generation or for all of them, and then one for each. */
+    gsize n_totals = (gsize)tl_trace_get_catalog(trace)->processes->len * (N_GENERATIONS + 1);
+    g_autofree Total *totals = g_new0(Total, n_totals);
     guint count;
     const TlGcCollection *collections = tl_gc_get_collections(gc, &count);
     for (guint row = 0; row < ids->len; row++) {
         guint32 i = (guint32)g_array_index(ids, guint64, row);
         const TlGcCollection *one = &collections[i];
-        Total fresh = {one->process,         by_generation ? one->generation : -1,
-                       .pause = TL_NO_TIME,  .longest = TL_NO_TIME,
-                       .most_before = -1,    .most_after = -1,
-                       .details = NO_DETAILS};
-        guint64 key = (guint64)one->process * (N_GENERATIONS + 1) + (guint64)(fresh.generation + 1);
-        if (tl_id_map_get(&numbers, key) == 0)
-            tl_id_map_set(&numbers, key, g_array_append_val(totals, fresh)->len);
-        add_to_total(&g_array_index(totals, Total, tl_id_map_get(&numbers, key) - 1), one,
-                     get_missing(trace, matcher, one) == NULL, get_seen_pause(trace, gc, matcher, one, i));
+        gint32 generation = by_generation ? one->generation : -1;
+        Total *total = &totals[(gsize)one->process * (N_GENERATIONS + 1) + (gsize)(generation + 1)];
+        if (total->count == 0)
+            *total = (Total){one->process,      generation,       .pause = TL_NO_TIME,  .longest = TL_NO_TIME,
+                             .most_before = -1, .most_after = -1, .details = NO_DETAILS};
+        add_to_total(total, one, get_missing(trace, matcher, one) == NULL, get_seen_pause(trace, gc, matcher, one, i));
     }
-    g_array_sort(totals, compare_totals);
     TlTable *table = new_table(tl_trace_get_catalog(trace), total_columns, G_N_ELEMENTS(total_columns));
-    for (guint i = 0; i < totals->len; i++) {
-        Total *total = &g_array_index(totals, Total, i);
+    for (Total *total = totals; total < totals + n_totals; total++) {
+        if (total->count == 0)
+            continue;
         /* The process was also paused for collections that the trace does not show. */
         gint64 others = by_generation || !tl_input_is_blank(filter->where)
                             ? TL_NO_TIME

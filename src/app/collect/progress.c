@@ -59,7 +59,7 @@ static char *dup_summary(const TlSessionStatus *status)
     if (status->reason)
         return g_strdup_printf(status->state == TL_SESSION_TRIGGERED ? _("Recording what follows: %s")
                                                                      : _("Stopping: %s"),
-                               status->reason);
+                               _(status->reason));
     return g_strdup_printf(status->circular ? _("Recording %s, and keeping the newest %s")
                                             : _("Recording %s, up to %s"),
                            status->target, limit);

@@ -41,7 +41,7 @@ static void describe(AdwActionRow *row, const TlSessionStatus *status)
     g_autofree char *count = tl_text_dup_count(status->n_events), *lost = tl_text_dup_count(status->n_lost);
     g_autofree char *events =
         g_strdup_printf(ngettext("%s event, %s lost", "%s events, %s lost", status->n_events), count, lost);
-    const char *last = status->reason ? status->reason : status->target;
+    const char *last = status->reason ? _(status->reason) : status->target;
     g_autofree char *text = g_strjoin(" · ", _(state_names[status->state]), elapsed, events, size, last, NULL);
     g_autofree char *valid = g_utf8_make_valid(text, -1), *markup = g_markup_escape_text(valid, -1);
     adw_action_row_set_subtitle(row, markup);

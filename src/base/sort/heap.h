@@ -27,14 +27,6 @@ static inline void tl_heap_swap(TlHeap heap, gsize a, gsize b)
     memcpy(tl_heap_get(heap, b), saved, heap.item_size);
 }
 
-/* Restores the order after the item at `index` was appended, or has become less. */
-G_ALWAYS_INLINE static inline void tl_heap_sift_up(TlHeap heap, gsize index)
-{
-    for (; index > 0 && heap.is_less(tl_heap_get(heap, index), tl_heap_get(heap, (index - 1) / 2), heap.data);
-         index = (index - 1) / 2)
-        tl_heap_swap(heap, index, (index - 1) / 2);
-}
-
 /* Restores the order of `count` items after the one at `index` was replaced, or has become greater. */
 G_ALWAYS_INLINE static inline void tl_heap_sift_down(TlHeap heap, gsize count, gsize index)
 {

@@ -184,8 +184,8 @@ static gboolean attach_threads(TlAttachment *attachment, TlKernelEvent *first, G
     }
     guint count = g_hash_table_size(refused);
     g_autofree char *lack =
-        tl_phrase_new(ngettext("The kernel's events are missing for threads of %u process.",
-                               "The kernel's events are missing for threads of %u processes.", count),
+        tl_phrase_new(count == 1 ? N_("The kernel's events are missing for threads of %u process.")
+                                 : N_("The kernel's events are missing for threads of %u processes."),
                       count);
     tl_attachment_warn(attachment, lack, refusal);
     return TRUE;

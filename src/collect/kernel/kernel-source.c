@@ -489,7 +489,7 @@ static void count_last_losses(Kernel *kernel)
                      .source = context->source,
                      .start = kernel->stopped_at,
                      .end = kernel->stopped_at,
-                     .detail = _("a ring buffer was full")};
+                     .detail = N_("a ring buffer was full")};
     guint64 total;
     if (tl_kernel_events_count_lost(&kernel->events, &total)) {
         fault.count = total - MIN(total, kernel->n_lost);

@@ -167,6 +167,7 @@ static SavedEvent *save_event(const TlEvent *event)
     return saved;
 }
 
+/* In English, since it is stored in an event. */
 static char *dup_reason(const TlWatch *watch, const TlRule *rule, const TlEvent *cause, const char *detail)
 {
     const TlThread *thread = tl_catalog_get_thread(watch->catalog, cause->thread);
@@ -176,11 +177,11 @@ static char *dup_reason(const TlWatch *watch, const TlRule *rule, const TlEvent 
     if (detail != NULL)
         what = g_utf8_substring(detail, 0, MIN(g_utf8_strlen(detail, -1), MAX_DETAIL_CHARS));
     else if (rule->kind == TL_RULE_GC)
-        what = g_strdup(_("a pause for garbage collection"));
+        what = g_strdup("a pause for garbage collection");
     else
-        what = g_strdup_printf(_("thread %s (%d)"), thread->name != NULL ? thread->name : "", (int)thread->tid);
-    return who->len > 0 ? g_strdup_printf(_("The rule %s fired on %s in %s"), rule->text, what, who->str)
-                        : g_strdup_printf(_("The rule %s fired on %s"), rule->text, what);
+        what = g_strdup_printf("thread %s (%d)", thread->name != NULL ? thread->name : "", (int)thread->tid);
+    return who->len > 0 ? g_strdup_printf("The rule %s fired on %s in %s", rule->text, what, who->str)
+                        : g_strdup_printf("The rule %s fired on %s", rule->text, what);
 }
 
 /* Of several that are found together, the earliest counts. */

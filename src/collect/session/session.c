@@ -167,7 +167,7 @@ static void answer(Session *session, TlRequestKind kind)
         tl_server_answer(session->server, kind, session->status);
 }
 
-/* A later call does not change the reason. */
+/* The reason is in English, since it is stored in an event. A later call does not change it. */
 static void begin_stop(Session *session, gboolean is_last_round, const char *reason)
 {
     TlRecording *recording = session->round.recording;
@@ -200,7 +200,7 @@ static gboolean take_request(TlRequestKind kind, const char *text, gpointer data
     Session *session = data;
     if (kind == TL_REQUEST_STOP) {
         session->discards_status = TRUE;
-        begin_stop(session, TRUE, _("The session was stopped"));
+        begin_stop(session, TRUE, N_("The session was stopped"));
     } else if (session->status->state == TL_SESSION_STOPPING && kind != TL_REQUEST_FLUSH) {
         return tl_fail(error, TL_ERROR_IO, _("The session “%s” is stopping"), session->status->name);
     } else if (kind == TL_REQUEST_UPDATE) {
@@ -233,10 +233,10 @@ static void wait_and_dispatch(Session *session, GArray *fds)
     if (tl_recording_dispatch(round->recording, fds))
         round->last_heard = get_now(session);
     if (g_array_index(fds, struct pollfd, 0).revents != 0)
-        begin_stop(session, TRUE, _("The collector was interrupted"));
+        begin_stop(session, TRUE, N_("The collector was interrupted"));
     if (g_array_index(fds, struct pollfd, 1).revents != 0) {
         session->discards_status = TRUE;
-        begin_stop(session, TRUE, _("Whatever started the collection ended or was interrupted"));
+        begin_stop(session, TRUE, N_("Whatever started the collection ended or was interrupted"));
     }
     if (session->server != NULL)
         tl_server_dispatch(session->server, take_request, session);
@@ -247,11 +247,11 @@ static char *dup_target_end(const TlCollectTarget *target)
 {
     int status = tl_target_get_wait_status(target);
     if (tl_target_get_kind(target) != TL_TARGET_COMMAND || status < 0)
-        return g_strdup(_("The recorded processes ended"));
+        return g_strdup(N_("The recorded processes ended"));
     if (WIFSIGNALED(status))
-        return g_strdup_printf(_("The command was ended by signal %d"), WTERMSIG(status));
-    return WEXITSTATUS(status) == 0 ? g_strdup(_("The command ended"))
-                                    : g_strdup_printf(_("The command ended with exit code %d"), WEXITSTATUS(status));
+        return g_strdup_printf("The command was ended by signal %d", WTERMSIG(status));
+    return WEXITSTATUS(status) == 0 ? g_strdup(N_("The command ended"))
+                                    : g_strdup_printf("The command ended with exit code %d", WEXITSTATUS(status));
 }
 
 /* On an overloaded machine, a target may be silent for long without being stalled. */
@@ -293,7 +293,7 @@ static void check_deadlines(Session *session)
     if (round->fired != TL_NO_TIME && now >= round->fired + session->plan->after)
         begin_stop(session, FALSE, NULL);
     if (session->plan->duration > 0 && round->began != TL_NO_TIME && now >= round->began + session->plan->duration)
-        begin_stop(session, FALSE, _("The time limit was reached"));
+        begin_stop(session, FALSE, N_("The time limit was reached"));
     if (tl_target_has_ended(session->shared.target)) {
         g_autofree char *reason = dup_target_end(session->shared.target);
         begin_stop(session, TRUE, reason);
@@ -314,7 +314,7 @@ static void check_space(Session *session)
     if (reason != NULL && session->status->state != TL_SESSION_STOPPING)
         tl_source_context_warn(&recording->context, TL_FAULT_WARNING, N_("%s, so the collection was stopped."), cause);
     if (reason != NULL || tl_writer_get_cut(recording->writer) != G_MAXINT64)
-        begin_stop(session, room == TL_ROOM_DISK, reason != NULL ? _(reason) : NULL);
+        begin_stop(session, room == TL_ROOM_DISK, reason);
 }
 
 static gboolean enter_registry(Session *session, GError **error)

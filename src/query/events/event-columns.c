@@ -213,11 +213,6 @@ TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, con
     return g_steal_pointer(&columns);
 }
 
-TlEventColumns *tl_event_columns_ref(TlEventColumns *columns)
-{
-    return g_atomic_rc_box_acquire(columns);
-}
-
 static void clear_columns(gpointer data)
 {
     g_ptr_array_unref(((TlEventColumns *)data)->all);

@@ -22,7 +22,6 @@ typedef struct {
 /* `filter` tells which types are selected; it, `text` and `style` may be NULL. Reads no events. */
 TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, const char *text, const TlTimeStyle *style,
                                      TlInputPlace *place, GError **error);
-TlEventColumns *tl_event_columns_ref(TlEventColumns *columns);
 void tl_event_columns_unref(TlEventColumns *columns);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventColumns, tl_event_columns_unref)

@@ -79,11 +79,3 @@ gboolean tl_export_write(const TlExport *export, int fd, const char *name, const
     return (!is_json || export->columns->automatic || tl_event_columns_prepare(export->columns, task, error)) &&
            tl_row_writer_write(&writer, export->rows, fd, name, task, error);
 }
-
-gboolean tl_export_save(const TlExport *export, const char *path, gboolean overwrite, const TlTask *task,
-                        GError **error)
-{
-    g_autoptr(TlNewFile) file = tl_new_file_create(path, 0666, overwrite, error);
-    return file != NULL && tl_export_write(export, file->fd, path, task, error) && tl_task_check(task, error) &&
-           tl_new_file_commit(file, TRUE, error);
-}

@@ -20,7 +20,3 @@ typedef struct {
 
 /* `name` stands for the descriptor in errors. */
 gboolean tl_export_write(const TlExport *export, int fd, const char *name, const TlTask *task, GError **error);
-
-/* The file appears whole or not at all. Without `overwrite`, one that exists is refused. */
-gboolean tl_export_save(const TlExport *export, const char *path, gboolean overwrite, const TlTask *task,
-                        GError **error);
