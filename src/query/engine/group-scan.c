@@ -2,12 +2,11 @@
 
 #include "base/hash.h"
 #include "base/sort/spill.h"
+#include "query/engine/identical-rows.h"
 #include "query/engine/scan.h"
 #include "query/table/cell-key.h"
 
 #include <math.h>
-
-#define REMEMBERED_ROWS 256
 
 /* The first byte of a cell's bytes is its kind and these. */
 enum {
@@ -170,28 +169,19 @@ static guint32 find_tally(const Counting *counting, Counter *counter, const TlBa
     return counter->tallies->len;
 }
 
-/* Finds the index of each row's tally. A row whose key cells are identical to an earlier row's, down to the address of
- * their text, needs no key of its own. */
+/* Finds the index of each row's tally. A row whose key cells are identical to an earlier row's needs no key. */
 static gboolean count_rows(const Counting *counting, Counter *counter, const TlBatch *batch, const TlVector *vectors,
                            guint32 *tallies, GError **error)
 {
-    const guint *keys = (const guint *)counting->keys->data, n_keys = counting->keys->len;
-    guint16 remembered[REMEMBERED_ROWS] = {0}; /* 1 + an index in the batch */
+    guint16 firsts[TL_BATCH_ROWS];
+    tl_vectors_find_identical_rows(vectors, (const guint *)counting->keys->data, counting->keys->len, batch->count,
+                                   firsts);
     for (guint i = 0; i < batch->count; i++) {
-        guint64 hash = 0;
-        for (guint k = 0; k < n_keys; k++)
-            hash = tl_hash_mix(hash, vectors[keys[k]].cells[i].count);
-        guint16 *earlier = &remembered[hash % REMEMBERED_ROWS];
-        gboolean same = *earlier != 0;
-        for (guint k = 0; same && k < n_keys; k++) {
-            const TlCell *a = &vectors[keys[k]].cells[i], *b = &vectors[keys[k]].cells[*earlier - 1];
-            same = a->kind == b->kind && a->count == b->count && a->field == b->field;
-        }
-        guint32 number = same ? tallies[*earlier - 1] + 1 : find_tally(counting, counter, batch, vectors, i, error);
+        guint32 number =
+            firsts[i] != i ? tallies[firsts[i]] + 1 : find_tally(counting, counter, batch, vectors, i, error);
         if (number == 0)
             return FALSE;
         tallies[i] = number - 1;
-        *earlier = (guint16)(i + 1);
         g_array_index(counter->tallies, Tally, number - 1).n_rows++;
     }
     return TRUE;

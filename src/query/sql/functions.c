@@ -34,9 +34,10 @@ static void add_to_percentile(sqlite3_context *result, int argc, sqlite3_value *
     if (state->percent < 0 || state->percent > 100)
         sqlite3_result_error(result, _("a percentile lies between 0 and 100"), -1);
     else if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
-        state->values =
-            g_array_append_vals(state->values != NULL ? state->values : g_array_new(FALSE, FALSE, sizeof(double)),
-                                &(double){sqlite3_value_double(argv[0])}, 1);
+        for (guint i = ((TlSqlContext *)sqlite3_user_data(result))->weight; i > 0; i--)
+            state->values =
+                g_array_append_vals(state->values != NULL ? state->values : g_array_new(FALSE, FALSE, sizeof(double)),
+                                    &(double){sqlite3_value_double(argv[0])}, 1);
 }
 
 static int compare_doubles(gconstpointer a, gconstpointer b)
@@ -59,6 +60,6 @@ void tl_sql_add_functions(TlSqlContext *context)
 {
     int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
     sqlite3_create_function(context->database, "regexp", 2, flags, context, match_regex, NULL, NULL);
-    sqlite3_create_function(context->database, "percentile", 2, flags, NULL, NULL, add_to_percentile,
+    sqlite3_create_function(context->database, "percentile", 2, flags, context, NULL, add_to_percentile,
                             finish_percentile);
 }

@@ -1,1 +1,1 @@
-sources += files('functions.c', 'index.c', 'reader.c', 'sql.c', 'virtual-table.c')
+sources += files('comparison.c', 'functions.c', 'index.c', 'reader.c', 'sql.c', 'virtual-table.c', 'weights.c')

@@ -1,7 +1,10 @@
 #include "query/sql/reader.h"
 
 #include "base/search.h"
+#include "query/engine/identical-rows.h"
 #include "query/events/event-reader.h"
+
+#include <math.h>
 
 /* The rows of the part whose values a vector holds. */
 typedef struct {
@@ -23,12 +26,15 @@ struct TlSqlReader {
     guint64 work;
 
     guint next_part;
+    guint end_part;
     guint loaded_part; /* or G_MAXUINT */
     guint n_loaded;
     guint16 loaded[TL_PART_ROWS]; /* the rows of that part which are in the set */
     guint n_wanted;
-    guint16 wanted[TL_PART_ROWS]; /* those of them within the bounds */
-    guint next;                   /* an index into `wanted` */
+    guint16 wanted[TL_PART_ROWS];  /* those of them within the bounds */
+    guint16 weights[TL_PART_ROWS]; /* of the first `n_weighted` of those */
+    guint n_weighted;
+    guint next; /* an index into `wanted` */
 };
 
 TlSqlReader *tl_sql_reader_new(TlRowSet *rows, TlColumn *const *columns, guint n_columns, const TlTask *task)
@@ -60,7 +66,27 @@ void tl_sql_reader_restart(TlSqlReader *reader, const TlSqlBounds *bounds)
 {
     reader->bounds = bounds;
     reader->next_part = bounds->types != NULL ? tl_trace_find_block_at(reader->source->trace, bounds->start) : 0;
+    reader->end_part = reader->source->n_parts;
     reader->next = reader->n_wanted = 0;
+}
+
+TlSqlReader *tl_sql_reader_dup(const TlSqlReader *reader)
+{
+    TlSqlReader *copy = tl_sql_reader_new(reader->rows, reader->columns, reader->n_columns, reader->task);
+    tl_sql_reader_restart(copy, reader->bounds);
+    return copy;
+}
+
+guint tl_sql_reader_get_n_parts(const TlSqlReader *reader)
+{
+    return reader->source->n_parts;
+}
+
+void tl_sql_reader_restart_part(TlSqlReader *reader, guint part)
+{
+    tl_sql_reader_restart(reader, reader->bounds);
+    reader->next_part = MAX(reader->next_part, part);
+    reader->end_part = part + 1;
 }
 
 static gboolean has_wanted_type(const TlBlockSummary *summary, const guint8 *types)
@@ -98,35 +124,10 @@ static void choose_rows(TlSqlReader *reader)
     memset(reader->filled, 0, reader->n_columns * sizeof(Filled));
 }
 
-gboolean tl_sql_reader_next(TlSqlReader *reader, guint64 *position, GError **error)
+static inline TlCell convert(const TlCell *cell, GString *text)
 {
-    const TlSqlBounds *bounds = reader->bounds;
-    while (reader->next == reader->n_wanted) {
-        guint part = reader->next_part++;
-        const TlBlockSummary *summary = bounds->types != NULL && part < reader->source->n_parts
-                                            ? tl_trace_get_block(reader->source->trace, part)
-                                            : NULL;
-        if (part >= reader->source->n_parts || (summary != NULL && summary->start > bounds->end)) {
-            *position = TL_NO_ROW;
-            return TRUE;
-        }
-        reader->work++;
-        if (tl_row_set_count_part(reader->rows, part) == 0 ||
-            (summary != NULL && !has_wanted_type(summary, bounds->types)))
-            continue;
-        if (part != reader->loaded_part && !tl_task_step(reader->task, part, reader->source->n_parts, error))
-            return FALSE;
-        if (part != reader->loaded_part)
-            load_part(reader, part);
-        reader->next = reader->n_wanted = 0;
-        choose_rows(reader);
-    }
-    *position = reader->source->part_starts[reader->loaded_part] + reader->wanted[reader->next++];
-    return TRUE;
-}
-
-static TlCell convert(const TlCell *cell, GString *text)
-{
+    if (cell->kind <= TL_CELL_INTEGER)
+        return *cell;
     gboolean is_pointer = cell->kind == TL_CELL_COUNT && cell->field != NULL && cell->field->type == TL_FIELD_PTR;
     if (is_pointer) {
         tl_cell_append_plain(g_string_truncate(text, 0), cell);
@@ -142,7 +143,99 @@ static TlCell convert(const TlCell *cell, GString *text)
         return tl_cell_real((double)cell->integer / TL_NS_PER_MS);
     if (cell->kind == TL_CELL_COUNT || cell->kind == TL_CELL_BOOLEAN)
         return tl_cell_integer(cell->integer);
+    if (cell->kind == TL_CELL_REAL && isnan(cell->real))
+        return tl_cell_null();
     return cell->kind == TL_CELL_JSON ? tl_cell_text(cell->text) : *cell;
+}
+
+static gboolean keep_possible_rows(TlSqlReader *reader, const TlSqlComparison *comparison, GError **error)
+{
+    const TlColumn *column = reader->columns[comparison->column];
+    TlVector *vector = &reader->vectors[comparison->column];
+    guint64 first = reader->source->part_starts[reader->loaded_part];
+    TlBatch all = {reader->cursor, reader->loaded_part, first, reader->wanted, reader->n_wanted, reader->task};
+    reader->n_wanted = 0;
+    for (guint at = 0; at < all.count; at += TL_BATCH_ROWS) {
+        TlBatch batch = tl_batch_slice(&all, at);
+        if (column != NULL && !tl_column_fill(column, &batch, vector, error))
+            return FALSE;
+        for (guint i = 0; i < batch.count; i++) {
+            TlCell value = column != NULL ? convert(&vector->cells[i], reader->text)
+                                          : tl_cell_integer((gint64)(first + batch.rows[i]));
+            if (tl_sql_comparison_may_hold(comparison, &value))
+                reader->wanted[reader->n_wanted++] = batch.rows[i];
+        }
+    }
+    return TRUE;
+}
+
+/* Rows are merged within a batch, where equal texts mostly share an address. It gives up on a part if few are equal. */
+static gboolean merge_equal_rows(TlSqlReader *reader, GError **error)
+{
+    for (guint i = 0; i < reader->n_columns; i++)
+        if (reader->columns[i] == NULL)
+            return TRUE;
+    guint64 first = reader->source->part_starts[reader->loaded_part];
+    TlBatch all = {reader->cursor, reader->loaded_part, first, reader->wanted, reader->n_wanted, reader->task};
+    guint at = 0;
+    while (at < all.count && reader->n_weighted <= at - at / 4) {
+        TlBatch batch = tl_batch_slice(&all, at);
+        for (guint i = 0; i < reader->n_columns; i++)
+            if (!tl_column_fill(reader->columns[i], &batch, &reader->vectors[i], error))
+                return FALSE;
+        guint16 firsts[TL_BATCH_ROWS], places[TL_BATCH_ROWS];
+        tl_vectors_find_identical_rows(reader->vectors, NULL, reader->n_columns, batch.count, firsts);
+        for (guint i = 0; i < batch.count; i++) {
+            if (firsts[i] == i) {
+                places[i] = (guint16)reader->n_weighted++;
+                reader->wanted[places[i]] = batch.rows[i];
+                reader->weights[places[i]] = 0;
+            }
+            reader->weights[places[firsts[i]]]++;
+        }
+        at += batch.count;
+    }
+    memmove(reader->wanted + reader->n_weighted, reader->wanted + at, (all.count - at) * sizeof *reader->wanted);
+    reader->n_wanted = reader->n_weighted + all.count - at;
+    return TRUE;
+}
+
+guint tl_sql_reader_get_weight(const TlSqlReader *reader)
+{
+    return reader->next <= reader->n_weighted ? reader->weights[reader->next - 1] : 1;
+}
+
+gboolean tl_sql_reader_next(TlSqlReader *reader, guint64 *position, GError **error)
+{
+    const TlSqlBounds *bounds = reader->bounds;
+    while (reader->next == reader->n_wanted) {
+        guint part = reader->next_part++;
+        const TlBlockSummary *summary = bounds->types != NULL && part < reader->source->n_parts
+                                            ? tl_trace_get_block(reader->source->trace, part)
+                                            : NULL;
+        if (part >= reader->end_part || (summary != NULL && summary->start > bounds->end)) {
+            *position = TL_NO_ROW;
+            return TRUE;
+        }
+        reader->work++;
+        if (tl_row_set_count_part(reader->rows, part) == 0 ||
+            (summary != NULL && !has_wanted_type(summary, bounds->types)))
+            continue;
+        if (part != reader->loaded_part && !tl_task_step(reader->task, part, reader->source->n_parts, error))
+            return FALSE;
+        if (part != reader->loaded_part)
+            load_part(reader, part);
+        reader->next = reader->n_wanted = 0;
+        choose_rows(reader);
+        for (guint i = 0; i < bounds->comparisons->len; i++)
+            if (!keep_possible_rows(reader, &g_array_index(bounds->comparisons, TlSqlComparison, i), error))
+                return FALSE;
+        reader->n_weighted = 0;
+        if (bounds->merges_equal_rows && !merge_equal_rows(reader, error))
+            return FALSE;
+    }
+    *position = reader->source->part_starts[reader->loaded_part] + reader->wanted[reader->next++];
+    return TRUE;
 }
 
 gboolean tl_sql_reader_get(TlSqlReader *reader, guint column, TlCell *value, GError **error)

@@ -153,8 +153,13 @@ TlSql *tl_sql_new(TlTrace *trace, const TlTableDefinition *const *tables, const 
     g_autoptr(TlSql) sql = g_new0(TlSql, 1);
     sql->texts = g_ptr_array_new_with_free_func(free_text);
     sql->tables = g_ptr_array_new_with_free_func((GDestroyNotify)tl_sql_table_free);
-    sql->context = (TlSqlContext){NULL, trace, filter, task, g_ptr_array_new_with_free_func(g_free)};
+    sql->context = (TlSqlContext){NULL, trace, filter, task, g_ptr_array_new_with_free_func(g_free), .weight = 1};
     if (!connect_tables(sql, tables, error) || !compile(sql, text, fault_at, error))
+        return NULL;
+    /* Compiling has added the columns that the statement needs. */
+    g_clear_pointer(&sql->statement, sqlite3_finalize);
+    tl_sql_use_weights(&sql->context, text);
+    if (!compile(sql, text, fault_at, error))
         return NULL;
     describe_columns(sql);
     return g_steal_pointer(&sql);

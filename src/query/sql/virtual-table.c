@@ -2,7 +2,10 @@
  *
  * Conditions only narrow what is read: SQLite tests them again, so the answer is always its own. Those on the type and
  * time of events skip blocks. A loop that is run again and again, as the inner one of a join is, reads the table
- * directly until that has cost a few whole passes, and from then on looks its rows up in an index.
+ * directly until that has cost a whole pass, and from then on looks its rows up in an index.
+ *
+ * ORDER BY, GROUP BY and DISTINCT on columns are served from such an index too. Most statements with an order want only
+ * the first rows, so at first only those are sorted, and the rest if SQLite asks for more.
  */
 #include "query/sql/modules.h"
 
@@ -12,9 +15,15 @@
 
 #include <math.h>
 
-#define PASSES_BEFORE_INDEX 3
+#define FIRST_SORTED_ROWS 1024
 #define ASSUMED_ROWS 1000 /* of a table other than events, which is planned before its rows are made */
 #define NO_SLOT G_MAXUINT
+
+/* Results of sqlite3_vtab_distinct(). */
+enum {
+    FOR_ORDER_BY = 0,
+    FOR_DISTINCT = 2
+};
 
 struct TlSqlTable {
     TlSqlContext *context;
@@ -40,6 +49,9 @@ typedef struct {
     GArray *conditions; /* Condition, in the order of their values */
     guint64 used;       /* as SQLite's colUsed */
     int range_column;   /* or -1 */
+    TlSqlIndexUse use;
+    gboolean is_distinct; /* SQLite wants equal rows only once */
+    GArray *order; /* TlSqlIndexKey, by SQL's numbers of columns; empty unless an index must give SQLite its order */
 
     /* These are set when it first runs. */
     guint *slots;       /* for each column: its number in `columns`, or NO_SLOT */
@@ -49,6 +61,8 @@ typedef struct {
     TlSqlIndex *index; /* or NULL */
     TlCell *equal;     /* room for the values of a lookup */
     guint64 position;  /* of the current row, or TL_NO_ROW */
+    guint64 limit;     /* of the index */
+    guint64 n_given;   /* rows since the loop was started */
 } Loop;
 
 typedef struct {
@@ -127,20 +141,18 @@ static gboolean chooses_types(const TlSqlTable *table, const Condition *conditio
 }
 
 /* FALSE if constraint `index` is of no use. */
-static gboolean read_condition(const TlSqlTable *table, sqlite3_index_info *info, int index, Condition *condition)
+static gboolean read_condition(sqlite3_index_info *info, int index, Condition *condition)
 {
     const struct sqlite3_index_constraint *constraint = &info->aConstraint[index];
     int op = constraint->op;
-    if (!constraint->usable || constraint->iColumn < 0 || op > SQLITE_INDEX_CONSTRAINT_GLOB ||
+    if (!constraint->usable || constraint->iColumn < 0 || !tl_sql_comparison_is_supported(op) ||
         g_ascii_strcasecmp(sqlite3_vtab_collation(info, index), "BINARY") != 0)
         return FALSE;
     sqlite3_value *value;
-    *condition = (Condition){(guint)constraint->iColumn, op, sqlite3_vtab_rhs_value(info, index, &value) == SQLITE_OK,
-                             sqlite3_vtab_in(info, index, -1)};
-    gboolean compares = op == SQLITE_INDEX_CONSTRAINT_EQ || is_lower_bound(op) || is_upper_bound(op);
-    return chooses_types(table, condition) ||
-           (compares && !condition->is_list &&
-            (!condition->is_literal || is_event_key(table, condition->column, "time_ms")));
+    gboolean is_literal = op == SQLITE_INDEX_CONSTRAINT_ISNULL || op == SQLITE_INDEX_CONSTRAINT_ISNOTNULL ||
+                          sqlite3_vtab_rhs_value(info, index, &value) == SQLITE_OK;
+    *condition = (Condition){(guint)constraint->iColumn, op, is_literal, sqlite3_vtab_in(info, index, -1)};
+    return TRUE;
 }
 
 /* Prefers a column that the join bounds on both sides. Returns the number of those sides. */
@@ -182,30 +194,60 @@ static void estimate_cost(const Loop *loop, guint n_sides, sqlite3_index_info *i
     info->estimatedCost = cost;
 }
 
+static gboolean is_in_order_already(const Loop *loop, const sqlite3_index_info *info)
+{
+    int first = info->nOrderBy == 1 && !info->aOrderBy[0].desc ? info->aOrderBy[0].iColumn : -1;
+    return first >= 0 &&
+           (is_event_key(loop->table, (guint)first, "time_ms") ||
+            is_event_key(loop->table, (guint)first, "position")) &&
+           (loop->range_column < 0 || loop->range_column == first);
+}
+
+/* FALSE if the order is left to SQLite, as it is where the rows depend on another table's. */
+static gboolean plan_order(Loop *loop, sqlite3_index_info *info)
+{
+    for (guint i = 0; i < loop->conditions->len; i++) {
+        const Condition *condition = &g_array_index(loop->conditions, Condition, i);
+        if (!condition->is_literal && !condition->is_list)
+            return FALSE;
+    }
+    for (int i = 0; i < info->nOrderBy; i++)
+        if (info->aOrderBy[i].iColumn < 0)
+            return FALSE;
+    for (int i = 0; i < info->nOrderBy; i++) {
+        g_array_append_vals(loop->order, &(TlSqlIndexKey){(guint)info->aOrderBy[i].iColumn, info->aOrderBy[i].desc}, 1);
+        loop->used |= G_GUINT64_CONSTANT(1) << MIN(info->aOrderBy[i].iColumn, 63);
+    }
+    if (info->nOrderBy == 0)
+        return FALSE;
+    loop->use = sqlite3_vtab_distinct(info) == FOR_ORDER_BY ? TL_SQL_INDEX_ORDER : TL_SQL_INDEX_GROUPS;
+    loop->is_distinct = sqlite3_vtab_distinct(info) == FOR_DISTINCT;
+    return TRUE;
+}
+
 static int plan_loop(sqlite3_vtab *vtab, sqlite3_index_info *info)
 {
     TlSqlTable *table = ((Connection *)vtab)->table;
     Loop *loop =
         g_memdup2(&(Loop){table, g_array_new(FALSE, FALSE, sizeof(Condition)), info->colUsed, -1}, sizeof(Loop));
+    loop->order = g_array_new(FALSE, FALSE, sizeof(TlSqlIndexKey));
     info->idxNum = (int)table->loops->len;
     g_ptr_array_add(table->loops, loop);
     sqlite3_str *shown = sqlite3_str_new(NULL); /* by EXPLAIN QUERY PLAN */
     for (int i = 0; i < info->nConstraint; i++) {
         Condition condition;
-        if (!read_condition(table, info, i, &condition))
+        if (!read_condition(info, i, &condition))
             continue;
         info->aConstraintUsage[i].argvIndex = (int)g_array_append_val(loop->conditions, condition)->len;
         sqlite3_vtab_in(info, i, condition.is_list);
+        loop->used |= G_GUINT64_CONSTANT(1) << MIN(condition.column, 63);
         sqlite3_str_appendf(shown, "%s%s", loop->conditions->len > 1 ? "," : "",
                             get_declared(table, condition.column)->key);
     }
     info->idxStr = sqlite3_str_finish(shown);
     info->needToFreeIdxStr = TRUE;
     estimate_cost(loop, choose_range_column(loop), info);
-    int first = info->nOrderBy == 1 && !info->aOrderBy[0].desc ? info->aOrderBy[0].iColumn : -1;
-    info->orderByConsumed =
-        first >= 0 && (is_event_key(table, (guint)first, "time_ms") || is_event_key(table, (guint)first, "position")) &&
-        (loop->range_column < 0 || loop->range_column == first);
+    info->orderByConsumed = is_in_order_already(loop, info) || plan_order(loop, info);
     return SQLITE_OK;
 }
 
@@ -213,6 +255,8 @@ static void free_loop(gpointer data)
 {
     Loop *loop = data;
     g_array_unref(loop->conditions);
+    g_array_unref(loop->order);
+    g_clear_pointer(&loop->bounds.comparisons, g_array_unref);
     g_clear_pointer(&loop->index, tl_sql_index_free);
     g_clear_pointer(&loop->reader, tl_sql_reader_free);
     g_clear_pointer(&loop->columns, g_ptr_array_unref);
@@ -263,6 +307,8 @@ static gboolean open_loop(Loop *loop, GError **error)
     loop->reader = tl_sql_reader_new(table->rows, (TlColumn *const *)loop->columns->pdata, loop->columns->len,
                                      table->context->task);
     loop->bounds.types = table->is_events ? g_new(guint8, tl_trace_get_n_types(source->trace) + 1) : NULL;
+    loop->bounds.comparisons = g_array_new(FALSE, FALSE, sizeof(TlSqlComparison));
+    g_array_set_clear_func(loop->bounds.comparisons, (GDestroyNotify)tl_sql_comparison_clear);
     loop->equal = g_new(TlCell, loop->conditions->len + 1);
     return TRUE;
 }
@@ -311,41 +357,48 @@ static void narrow_time(TlSqlBounds *bounds, int op, sqlite3_value *value)
 
 static void restart_reader(Loop *loop, sqlite3_value **values, gboolean only_literals)
 {
-    loop->bounds = (TlSqlBounds){loop->bounds.types, G_MININT64, G_MAXINT64};
+    loop->bounds =
+        (TlSqlBounds){loop->bounds.types, G_MININT64, G_MAXINT64, g_array_set_size(loop->bounds.comparisons, 0),
+                      loop->is_distinct || loop->table->context->uses_weights};
     if (loop->bounds.types != NULL)
         memset(loop->bounds.types, TRUE, tl_trace_get_n_types(loop->table->context->trace));
     for (guint i = 0; i < loop->conditions->len; i++) {
         const Condition *condition = &g_array_index(loop->conditions, Condition, i);
         if (only_literals && !condition->is_literal)
             continue;
-        if (chooses_types(loop->table, condition))
+        int op = condition->op;
+        gboolean compares = op == SQLITE_INDEX_CONSTRAINT_EQ || is_lower_bound(op) || is_upper_bound(op);
+        if (chooses_types(loop->table, condition)) {
             narrow_types(loop, condition, values[i]);
-        else if (is_event_key(loop->table, condition->column, "time_ms"))
-            narrow_time(&loop->bounds, condition->op, values[i]);
+        } else if (compares && !condition->is_list && is_event_key(loop->table, condition->column, "time_ms")) {
+            narrow_time(&loop->bounds, op, values[i]);
+        } else {
+            TlSqlComparison comparison;
+            tl_sql_comparison_init(&comparison, loop->slots[condition->column], op, values[i], condition->is_list);
+            g_array_append_val(loop->bounds.comparisons, comparison);
+        }
     }
     tl_sql_reader_restart(loop->reader, &loop->bounds);
 }
 
-static gboolean make_index(Loop *loop, sqlite3_value **values, GError **error)
+/* Of the rows within the reader's bounds. */
+static gboolean make_index(Loop *loop, guint64 limit, GError **error)
 {
-    g_autofree guint *equal = g_new(guint, loop->conditions->len + 1);
-    TlSqlIndexKey key = {loop->columns->len, equal, 0,
-                         loop->range_column >= 0 ? (int)loop->slots[loop->range_column] : -1};
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(TlSqlIndexKey));
+    g_array_append_vals(keys, loop->order->data, loop->order->len);
     for (guint i = 0; i < loop->conditions->len; i++)
         if (is_lookup(&g_array_index(loop->conditions, Condition, i)))
-            equal[key.n_equal++] = loop->slots[g_array_index(loop->conditions, Condition, i).column];
-    restart_reader(loop, values, TRUE);
-    loop->index = tl_sql_index_new(loop->reader, &key, loop->table->context->task, error);
+            g_array_append_vals(keys, &(TlSqlIndexKey){g_array_index(loop->conditions, Condition, i).column}, 1);
+    if (loop->range_column >= 0)
+        g_array_append_vals(keys, &(TlSqlIndexKey){(guint)loop->range_column}, 1);
+    for (guint i = 0; i < keys->len; i++)
+        g_array_index(keys, TlSqlIndexKey, i).column = loop->slots[g_array_index(keys, TlSqlIndexKey, i).column];
+    TlSqlIndexPlan plan = {loop->use, loop->columns->len,      (TlSqlIndexKey *)keys->data,
+                           keys->len, loop->range_column >= 0, limit};
+    g_clear_pointer(&loop->index, tl_sql_index_free);
+    loop->index = tl_sql_index_new(loop->reader, &plan, loop->table->context->task, error);
+    loop->limit = limit;
     return loop->index != NULL;
-}
-
-static TlCell read_value(sqlite3_value *value)
-{
-    int type = sqlite3_value_type(value);
-    return type == SQLITE_INTEGER ? tl_cell_integer(sqlite3_value_int64(value))
-           : type == SQLITE_FLOAT ? tl_cell_real(sqlite3_value_double(value))
-           : type == SQLITE_TEXT  ? tl_cell_text((const char *)sqlite3_value_text(value))
-                                  : tl_cell_null();
 }
 
 /* FALSE if a bound is null, which no row can meet. */
@@ -358,24 +411,59 @@ static gboolean look_up(Loop *loop, sqlite3_value **values)
         gboolean is_bound = (int)condition->column == loop->range_column && !condition->is_literal &&
                             (is_lower_bound(condition->op) || is_upper_bound(condition->op));
         if (is_lookup(condition))
-            loop->equal[n_equal++] = read_value(values[i]);
+            loop->equal[n_equal++] = tl_sql_value_read(values[i]);
         else if (is_bound && sqlite3_value_type(values[i]) == SQLITE_NULL)
             return FALSE;
         else if (is_bound)
-            *(is_lower_bound(condition->op) ? &low : &high) = read_value(values[i]);
+            *(is_lower_bound(condition->op) ? &low : &high) = tl_sql_value_read(values[i]);
     }
     tl_sql_index_find(loop->index, loop->equal, &low, &high);
+    return TRUE;
+}
+
+static gboolean sort_the_rest(Loop *loop, GError **error)
+{
+    if (!make_index(loop, TL_NO_LIMIT, error))
+        return FALSE;
+    for (guint64 i = 0; i < loop->n_given; i++)
+        tl_sql_index_next(loop->index);
     return TRUE;
 }
 
 static int next_row(sqlite3_vtab_cursor *base)
 {
     Loop *loop = ((Cursor *)base)->loop;
+    TlSqlContext *context = loop->table->context;
+    if (loop->index == NULL ? !tl_sql_reader_next(loop->reader, &loop->position, tl_sql_context_get_error(context))
+                            : loop->n_given == loop->limit && !sort_the_rest(loop, tl_sql_context_get_error(context)))
+        return SQLITE_ERROR;
     if (loop->index != NULL)
         loop->position = tl_sql_index_next(loop->index);
-    else if (!tl_sql_reader_next(loop->reader, &loop->position, tl_sql_context_get_error(loop->table->context)))
-        return SQLITE_ERROR;
+    loop->n_given++;
+    if (context->uses_weights)
+        context->weight = loop->position == TL_NO_ROW ? 1
+                          : loop->index != NULL       ? tl_sql_index_get_weight(loop->index)
+                                                      : tl_sql_reader_get_weight(loop->reader);
     return SQLITE_OK;
+}
+
+/* Makes or renews the index if the loop should read from one now. */
+static gboolean prepare_index(Loop *loop, sqlite3_value **values, GError **error)
+{
+    if (loop->use == TL_SQL_INDEX_LOOKUP) {
+        if (loop->index != NULL || tl_sql_reader_get_work(loop->reader) <= tl_row_set_get_count(loop->table->rows))
+            return TRUE;
+        restart_reader(loop, values, TRUE);
+        return make_index(loop, TL_NO_LIMIT, error);
+    }
+    /* A list may differ from one start to the next. */
+    gboolean has_list = FALSE;
+    for (guint i = 0; i < loop->conditions->len; i++)
+        has_list |= g_array_index(loop->conditions, Condition, i).is_list;
+    if (loop->index != NULL && !has_list)
+        return TRUE;
+    restart_reader(loop, values, FALSE);
+    return make_index(loop, loop->use == TL_SQL_INDEX_ORDER ? FIRST_SORTED_ROWS : TL_NO_LIMIT, error);
 }
 
 static int start_loop(sqlite3_vtab_cursor *base, int number, const char *shown, int argc, sqlite3_value **values)
@@ -383,13 +471,10 @@ static int start_loop(sqlite3_vtab_cursor *base, int number, const char *shown, 
     TlSqlTable *table = ((Connection *)base->pVtab)->table;
     Loop *loop = ((Cursor *)base)->loop = table->loops->pdata[number];
     GError **error = tl_sql_context_get_error(table->context);
-    if (loop->reader == NULL && !open_loop(loop, error))
-        return SQLITE_ERROR;
-    if (loop->index == NULL &&
-        tl_sql_reader_get_work(loop->reader) > PASSES_BEFORE_INDEX * tl_row_set_get_count(table->rows) &&
-        !make_index(loop, values, error))
+    if ((loop->reader == NULL && !open_loop(loop, error)) || !prepare_index(loop, values, error))
         return SQLITE_ERROR;
     loop->position = TL_NO_ROW;
+    loop->n_given = 0;
     if (loop->index == NULL)
         restart_reader(loop, values, FALSE);
     else if (!look_up(loop, values))
@@ -420,7 +505,7 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int c
     guint slot = loop->slots[column];
     TlCell value;
     if (loop->index != NULL)
-        value = tl_sql_index_get(loop->index, slot);
+        value = tl_sql_index_get_values(loop->index)[slot];
     else if (!tl_sql_reader_get(loop->reader, slot, &value, tl_sql_context_get_error(loop->table->context)))
         return SQLITE_ERROR;
     if (value.kind == TL_CELL_INTEGER)
