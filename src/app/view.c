@@ -20,7 +20,10 @@ typedef struct {
 
     gint64 start;
     gint64 end;
-    gboolean is_selecting; /* the view itself is changing the document's selection */
+    gboolean is_selecting; /* the view itself is changing the time selection */
+    gboolean has_own_selection;
+    gint64 own_start;
+    gint64 own_end;
 
     TlUpdate *result;
     gboolean needs_update;
@@ -30,7 +33,7 @@ typedef struct {
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(TlView, tl_view, ADW_TYPE_BIN)
 
 static GParamSpec *status_property;
-static guint open_another_signal;
+static guint open_another_signal, selection_changed_signal;
 
 static TlViewPrivate *private_of(TlView *self)
 {
@@ -243,21 +246,79 @@ void tl_view_select_range(TlView *self, gint64 start, gint64 end)
 {
     tl_view_set_range(self, start, end);
     private_of(self)->is_selecting = TRUE;
-    tl_document_set_selection(tl_view_get_document(self), start, end);
+    tl_view_set_selection(self, start, end);
     private_of(self)->is_selecting = FALSE;
+}
+
+static void get_selection_bounds(TlView *self, gint64 *start, gint64 *end)
+{
+    TlViewPrivate *priv = private_of(self);
+    *start = priv->own_start;
+    *end = priv->own_end;
+    if (!priv->has_own_selection)
+        tl_document_get_selection_bounds(priv->document, start, end);
 }
 
 static void follow_selection(TlView *self)
 {
     TlViewPrivate *priv = private_of(self);
     gint64 start, end;
-    tl_document_get_selection_bounds(priv->document, &start, &end);
+    get_selection_bounds(self, &start, &end);
     if (!(priv->info->accepts & TL_TARGET_RANGE) || priv->is_selecting || (start == priv->start && end == priv->end))
         return;
     tl_view_set_range(self, start, end);
     if (TL_VIEW_GET_CLASS(self)->range_changed)
         TL_VIEW_GET_CLASS(self)->range_changed(self);
     update_for_change(self);
+}
+
+static void announce_selection(TlView *self)
+{
+    follow_selection(self);
+    g_signal_emit(self, selection_changed_signal, 0);
+}
+
+static void on_document_selection_changed(TlView *self)
+{
+    if (!private_of(self)->has_own_selection)
+        announce_selection(self);
+}
+
+gboolean tl_view_get_selection(TlView *self, gint64 *start, gint64 *end)
+{
+    get_selection_bounds(self, start, end);
+    gboolean is_selected = *start != TL_NO_TIME || *end != TL_NO_TIME;
+    *start = *start != TL_NO_TIME ? *start : tl_trace_get_start(tl_view_get_trace(self));
+    *end = *end != TL_NO_TIME ? *end : tl_trace_get_end(tl_view_get_trace(self));
+    return is_selected;
+}
+
+void tl_view_set_selection(TlView *self, gint64 start, gint64 end)
+{
+    TlViewPrivate *priv = private_of(self);
+    if (!priv->has_own_selection) {
+        tl_document_set_selection(priv->document, start, end);
+        return;
+    }
+    gboolean is_reversed = end != TL_NO_TIME && start > end;
+    priv->own_start = is_reversed ? end : start;
+    priv->own_end = is_reversed ? start : end;
+    announce_selection(self);
+}
+
+gboolean tl_view_has_own_selection(TlView *self)
+{
+    return private_of(self)->has_own_selection;
+}
+
+void tl_view_set_has_own_selection(TlView *self, gboolean has_own)
+{
+    TlViewPrivate *priv = private_of(self);
+    get_selection_bounds(self, &priv->own_start, &priv->own_end);
+    if (priv->info->accepts & TL_TARGET_RANGE)
+        tl_view_get_range(self, &priv->own_start, &priv->own_end);
+    priv->has_own_selection = has_own;
+    announce_selection(self);
 }
 
 void tl_view_copy_range(TlView *self, gint64 start, gint64 end)
@@ -294,6 +355,8 @@ GVariant *tl_view_save_state(TlView *self)
     TlViewPrivate *priv = private_of(self);
     GVariantDict state = G_VARIANT_DICT_INIT(NULL);
     g_variant_dict_insert(&state, "range", "(xx)", priv->start, priv->end);
+    if (priv->has_own_selection)
+        g_variant_dict_insert(&state, "own-selection", "(xx)", priv->own_start, priv->own_end);
     for (guint i = 0; i < priv->properties->len; i++) {
         const KeptProperty *kept = &g_array_index(priv->properties, KeptProperty, i);
         g_auto(GValue) value = G_VALUE_INIT;
@@ -311,6 +374,10 @@ void tl_view_restore_state(TlView *self, GVariant *saved)
     TlViewPrivate *priv = private_of(self);
     g_autoptr(GVariantDict) state = g_variant_dict_new(saved);
     gint64 start, end;
+    if (g_variant_dict_lookup(state, "own-selection", "(xx)", &start, &end)) {
+        priv->has_own_selection = TRUE;
+        tl_view_set_selection(self, start, end);
+    }
     if (g_variant_dict_lookup(state, "range", "(xx)", &start, &end) && (end == TL_NO_TIME || start <= end))
         tl_view_set_range(self, start, end);
     for (guint i = 0; i < priv->properties->len; i++) {
@@ -352,7 +419,7 @@ void tl_view_start(TlView *self)
     if (priv->info->accepts & TL_TARGET_RANGE)
         tl_document_get_selection_bounds(priv->document, &priv->start, &priv->end);
     tl_view_connect(self, priv->document, "trace-changed", G_CALLBACK(on_trace_changed));
-    tl_view_connect(self, priv->document, "selection-changed", G_CALLBACK(follow_selection));
+    tl_view_connect(self, priv->document, "selection-changed", G_CALLBACK(on_document_selection_changed));
     if (TL_VIEW_GET_CLASS(self)->shows_change)
         tl_view_connect(self, priv->document, "baseline-changed", G_CALLBACK(update_for_change));
     if (TL_VIEW_GET_CLASS(self)->start)
@@ -398,14 +465,12 @@ static void tl_view_get_property(GObject *object, guint id, GValue *value, GPara
     g_value_set_string(value, status ? status : "");
 }
 
-/* A view leaves its window only when its tab closes. */
-static void tl_view_unroot(GtkWidget *widget)
+void tl_view_close(TlView *self)
 {
-    TlView *self = TL_VIEW(widget);
+    private_of(self)->needs_update = FALSE;
     g_clear_handle_id(&private_of(self)->starter, g_source_remove);
     g_signal_handlers_disconnect_by_data(tl_view_get_document(self), self);
-    tl_stock_widgets_release(widget);
-    GTK_WIDGET_CLASS(tl_view_parent_class)->unroot(widget);
+    tl_stock_widgets_release(GTK_WIDGET(self));
 }
 
 static void tl_view_finalize(GObject *object)
@@ -423,11 +488,12 @@ static void tl_view_class_init(TlViewClass *class)
     GObjectClass *object_class = G_OBJECT_CLASS(class);
     object_class->get_property = tl_view_get_property;
     object_class->finalize = tl_view_finalize;
-    GTK_WIDGET_CLASS(class)->unroot = tl_view_unroot;
     GTK_WIDGET_CLASS(class)->focus = tl_view_focus;
     GTK_WIDGET_CLASS(class)->grab_focus = tl_view_grab_focus;
     status_property = g_param_spec_string("status", NULL, NULL, "", G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
     g_object_class_install_property(object_class, 1, status_property);
+    selection_changed_signal = g_signal_new("selection-changed", G_TYPE_FROM_CLASS(class), G_SIGNAL_RUN_LAST, 0, NULL,
+                                            NULL, NULL, G_TYPE_NONE, 0);
     open_another_signal = g_signal_new("open-another", G_TYPE_FROM_CLASS(class), G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
                                        G_TYPE_POINTER, 0);
     gtk_widget_class_install_action(GTK_WIDGET_CLASS(class), "view.update", NULL, on_action);

@@ -95,11 +95,19 @@ gboolean tl_view_is_updating(TlView *self);
 gpointer tl_view_get_result(TlView *self);
 void tl_view_drop_result(TlView *self);
 
-/* The times that the view shows, with TL_NO_TIME for an open end. They follow the document's selection, except when the
- * view itself changes that. Neither setter updates the view; the second also sets the document's selection. */
+/* The times that the view shows, with TL_NO_TIME for an open end. They follow the time selection, except when the
+ * view itself changes that. Neither setter updates the view; the second also sets the time selection. */
 void tl_view_get_range(TlView *self, gint64 *start, gint64 *end);
 void tl_view_set_range(TlView *self, gint64 start, gint64 end);
 void tl_view_select_range(TlView *self, gint64 start, gint64 end);
+
+/* The time selection that the view follows and changes, as in document.h. It is the document's, unless the user has
+ * given the view its own. The view emits "selection-changed" when it changes, and when it becomes or stops being its
+ * own. */
+gboolean tl_view_get_selection(TlView *self, gint64 *start, gint64 *end);
+void tl_view_set_selection(TlView *self, gint64 start, gint64 end);
+gboolean tl_view_has_own_selection(TlView *self);
+void tl_view_set_has_own_selection(TlView *self, gboolean has_own);
 
 /* Puts two times on the clipboard as a Start box takes them, and says so. */
 void tl_view_copy_range(TlView *self, gint64 start, gint64 end);
@@ -130,7 +138,8 @@ void tl_view_restore_state(TlView *self, GVariant *saved);
 TlView *tl_view_duplicate(TlView *self);
 
 /* For the window. It calls tl_view_start() once the view is in place, and answers the signal "open-another" with the
- * view of a new tab. */
+ * view of a new tab. It calls tl_view_close() when the tab closes. Until then the view may move to another window. */
 TlView *tl_view_new(const TlViewInfo *info, TlDocument *document);
 void tl_view_start(TlView *self);
+void tl_view_close(TlView *self);
 void tl_view_go_to(TlView *self, const TlTarget *target);

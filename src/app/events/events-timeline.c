@@ -76,7 +76,7 @@ void tl_events_retry_timeline(TlEventsView *self)
 
 void tl_events_init_timeline(TlEventsView *self)
 {
-    GtkWidget *area = tl_timeline_area_new(tl_events_get_document(self), TRUE);
+    GtkWidget *area = tl_timeline_area_new(TL_VIEW(self), TRUE);
     int width, height;
 
     gtk_window_get_default_size(GTK_WINDOW(gtk_widget_get_root(GTK_WIDGET(self))), &width, &height);

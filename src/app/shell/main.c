@@ -1,4 +1,4 @@
-/* The program: one window, which later launches hand their files to. */
+/* The program: one main window, which later launches hand their files to. */
 #include "app/job.h"
 #include "app/settings.h"
 #include "app/shell/window.h"
@@ -49,9 +49,20 @@ static void start_up(GApplication *application)
     g_unix_signal_add(SIGHUP, signalled, application);
 }
 
+static TlWindow *find_main_window(GtkApplication *application)
+{
+    GList *link = gtk_application_get_windows(application);
+    while (link && !TL_IS_WINDOW(link->data))
+        link = link->next;
+    return link ? link->data : NULL;
+}
+
 static void shut_down(GApplication *application)
 {
     tl_job_finish_all();
+    /* First, because it owns the windows that hold tabs. */
+    if (find_main_window(GTK_APPLICATION(application)))
+        gtk_window_destroy(GTK_WINDOW(find_main_window(GTK_APPLICATION(application))));
     for (GList *windows; (windows = gtk_application_get_windows(GTK_APPLICATION(application)));)
         gtk_window_destroy(windows->data);
     tl_job_finish_all();
@@ -60,10 +71,8 @@ static void shut_down(GApplication *application)
 
 static TlWindow *present_window(GtkApplication *application)
 {
-    GList *link = gtk_application_get_windows(application);
-    while (link && !TL_IS_WINDOW(link->data))
-        link = link->next;
-    TlWindow *window = link ? link->data : tl_window_new(application);
+    TlWindow *window = find_main_window(application);
+    window = window ? window : tl_window_new(application);
     gtk_window_present(GTK_WINDOW(window));
     return window;
 }

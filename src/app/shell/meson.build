@@ -1,4 +1,4 @@
 app_sources += files(
-  'extension.c', 'help.c', 'main.c', 'page.c', 'preferences.c', 'recent.c', 'sample.c', 'schemas-window.c',
+  'extension.c', 'help.c', 'main.c', 'page.c', 'pane.c', 'preferences.c', 'recent.c', 'sample.c', 'schemas-window.c',
   'shortcuts.c', 'tabs.c', 'window-actions.c', 'window.c',
 )

@@ -14,6 +14,8 @@ struct _TlPage {
     guint n_damaged; /* when the warning was written */
     GtkWidget *banner;
     GtkLabel *warning;
+    GtkScrolledWindow *scroller;
+    GtkWidget *own_selection;
     GtkBox *status_line;
     GtkWidget *live;
     GtkLabel *status;
@@ -62,6 +64,17 @@ static void hide_warning(GtkWidget *widget, const char *action, GVariant *unused
     update_health(self);
 }
 
+static void update_own_selection(TlPage *self)
+{
+    gtk_widget_set_visible(self->own_selection, tl_view_has_own_selection(self->view));
+}
+
+void tl_page_set_scrolls(TlPage *self, gboolean scrolls)
+{
+    GtkPolicyType policy = scrolls ? GTK_POLICY_AUTOMATIC : GTK_POLICY_NEVER;
+    gtk_scrolled_window_set_policy(self->scroller, policy, policy);
+}
+
 TlPage *tl_page_new(TlView *view)
 {
     TlPage *self = g_object_new(TL_TYPE_PAGE, NULL);
@@ -69,7 +82,8 @@ TlPage *tl_page_new(TlView *view)
     g_autofree char *label = g_strdup_printf(_("%s View"), _(tl_view_get_info(view)->title));
     self->view = view;
     tl_widget_set_label(self, label);
-    gtk_box_insert_child_after(GTK_BOX(self), GTK_WIDGET(view), self->banner);
+    gtk_scrolled_window_set_child(self->scroller, GTK_WIDGET(view));
+    g_signal_connect_object(view, "selection-changed", G_CALLBACK(update_own_selection), self, G_CONNECT_SWAPPED);
     gtk_box_append(self->status_line, tl_job_bar_new(self));
     g_object_bind_property(view, "status", self->status, "label", G_BINDING_SYNC_CREATE);
     g_signal_connect_object(document, "trace-changed", G_CALLBACK(update_health), self, G_CONNECT_SWAPPED);
@@ -101,6 +115,8 @@ static void tl_page_class_init(TlPageClass *class)
     gtk_widget_class_bind_template_child(widget_class, TlPage, banner);
     gtk_widget_class_bind_template_child(widget_class, TlPage, warning);
     gtk_widget_class_bind_template_child(widget_class, TlPage, status_line);
+    gtk_widget_class_bind_template_child(widget_class, TlPage, scroller);
+    gtk_widget_class_bind_template_child(widget_class, TlPage, own_selection);
     gtk_widget_class_bind_template_child(widget_class, TlPage, live);
     gtk_widget_class_bind_template_child(widget_class, TlPage, status);
     gtk_widget_class_install_action(widget_class, "page.show-info", NULL, show_info);

@@ -8,3 +8,6 @@ G_DECLARE_FINAL_TYPE(TlPage, tl_page, TL, PAGE, GtkBox)
 
 TlPage *tl_page_new(TlView *view);
 TlView *tl_page_get_view(TlPage *self);
+
+/* Whether the view scrolls when there is too little room for it. Otherwise it makes the window larger. */
+void tl_page_set_scrolls(TlPage *self, gboolean scrolls);

@@ -8,6 +8,10 @@
 #include "app/shell/sample.h"
 #include "app/shell/schemas-window.h"
 #include "app/widgets/dialogs.h"
+#include "app/widgets/menus.h"
+
+/* Splitting the window hides the sidebar if a half would be narrower. */
+#define NARROWEST_HALF 640
 
 const TlShortcut tl_window_shortcuts[] = {
     {N_("Open traces"), "<Control>o", "win.open"},
@@ -21,6 +25,9 @@ const TlShortcut tl_window_shortcuts[] = {
     {N_("Cancel running work"), "Escape", "win.cancel"},
     {N_("Next tab"), "<Control>Page_Down", NULL},
     {N_("Previous tab"), "<Control>Page_Up", NULL},
+    {N_("Split the window, with this tab on the right"), "<Control><Alt>v", "win.split-right"},
+    {N_("Split the window, with this tab below"), "<Control><Alt>h", "win.split-down"},
+    {N_("Move the tab to a new window"), "<Control><Alt>n", "win.move-to-window"},
     {N_("Close the tab"), "<Control>w", "win.close-tab"},
     {N_("Close the trace"), "<Control><Shift>w", "win.close-trace"},
     {N_("Main menu"), "F10", NULL},
@@ -29,7 +36,7 @@ const TlShortcut tl_window_shortcuts[] = {
     {N_("Preferences"), "<Control>comma", "win.preferences"},
     {N_("Manual"), "F1", "win.manual"},
     {N_("Keyboard shortcuts"), "<Control>question", "win.shortcuts"},
-    {N_("Quit"), "<Control>q", "window.close"},
+    {N_("Quit"), "<Control>q", "win.quit"},
     {0},
 };
 
@@ -183,6 +190,55 @@ static void close_tab(GSimpleAction *action, GVariant *unused, gpointer self)
     tl_tabs_close_current(TL_WINDOW(self)->tabs);
 }
 
+static void split_right(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    if (gtk_widget_get_width(GTK_WIDGET(TL_WINDOW(self)->tabs)) < 2 * NARROWEST_HALF)
+        gtk_widget_hide(GTK_WIDGET(TL_WINDOW(self)->sidebar));
+    tl_tabs_split(TL_WINDOW(self)->tabs, GTK_ORIENTATION_HORIZONTAL);
+}
+
+static void split_down(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_tabs_split(TL_WINDOW(self)->tabs, GTK_ORIENTATION_VERTICAL);
+}
+
+static void move_to_window(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_tabs_move_to_window(TL_WINDOW(self)->tabs);
+}
+
+static void join_tabs(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_tabs_join(TL_WINDOW(self)->tabs);
+}
+
+static void duplicate_tab(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_view_duplicate(tl_tabs_get_current(TL_WINDOW(self)->tabs));
+}
+
+static void set_own_selection(GSimpleAction *action, GVariant *has_own, gpointer self)
+{
+    tl_view_set_has_own_selection(tl_tabs_get_current(TL_WINDOW(self)->tabs), g_variant_get_boolean(has_own));
+    tl_window_update_tab_actions(self);
+}
+
+void tl_window_update_tab_actions(TlWindow *self)
+{
+    static const char *const names[] = {"close-trace", "split-right",   "split-down",   "move-to-window",
+                                        "join-tabs",   "duplicate-tab", "own-selection"};
+    TlView *view = tl_tabs_get_current(self->tabs);
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
+        tl_action_enable(self, names[i], view != NULL);
+    g_simple_action_set_state(G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self), "own-selection")),
+                              g_variant_new_boolean(view && tl_view_has_own_selection(view)));
+}
+
+static void quit(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    gtk_window_close(self);
+}
+
 static void close_trace(GSimpleAction *action, GVariant *unused, gpointer data)
 {
     TlWindow *self = data;
@@ -217,22 +273,43 @@ static void show_about(GSimpleAction *action, GVariant *unused, gpointer self)
     tl_help_show_about(self);
 }
 
+void tl_window_install_keys(GtkWidget *window)
+{
+    tl_shortcuts_install(window, tl_window_shortcuts);
+    for (const TlExtension *const *extension = tl_extensions; *extension; extension++)
+        tl_shortcuts_install(window, (*extension)->shortcuts);
+}
+
 void tl_window_add_actions(TlWindow *self)
 {
     static const GActionEntry entries[] = {
-        {"open", choose_traces},       {"open-path", open_path, "ay"},
-        {"add-schemas", add_schemas},  {"edit-folder", edit_folder},
-        {"edit-filter", edit_filter},  {"switch-focus", switch_focus},
-        {"refresh", refresh},          {"cancel", cancel},
-        {"close-tab", close_tab},      {"close-trace", close_trace},
-        {"shortcuts", show_shortcuts}, {"about", show_about},
-        {"manual", show_manual},       {"preferences", show_preferences},
+        {"open", choose_traces},
+        {"open-path", open_path, "ay"},
+        {"add-schemas", add_schemas},
+        {"edit-folder", edit_folder},
+        {"edit-filter", edit_filter},
+        {"switch-focus", switch_focus},
+        {"refresh", refresh},
+        {"cancel", cancel},
+        {"close-tab", close_tab},
+        {"close-trace", close_trace},
+        {"shortcuts", show_shortcuts},
+        {"about", show_about},
+        {"manual", show_manual},
+        {"preferences", show_preferences},
         {"open-sample", open_sample},
+        {"quit", quit},
+        {"split-right", split_right},
+        {"split-down", split_down},
+        {"move-to-window", move_to_window},
+        {"join-tabs", join_tabs},
+        {"duplicate-tab", duplicate_tab},
+        {"own-selection", NULL, NULL, "false", set_own_selection},
     };
     g_autoptr(GPropertyAction) sidebar = g_property_action_new("show-sidebar", self->sidebar, "visible");
     g_action_map_add_action(G_ACTION_MAP(self), G_ACTION(sidebar));
     g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);
-    tl_shortcuts_install(GTK_WIDGET(self), tl_window_shortcuts);
+    tl_window_install_keys(GTK_WIDGET(self));
 
     /* Any GtkPaned around the focus would take this key first. */
     tl_shortcuts_add(GTK_WIDGET(self), "F6", GTK_PHASE_CAPTURE, gtk_named_action_new("win.switch-focus"));

@@ -28,3 +28,9 @@ struct _TlWindow {
 extern const TlShortcut tl_window_shortcuts[];
 
 void tl_window_add_actions(TlWindow *self);
+
+/* Enables the actions that need a tab, and shows the current tab's state in them. */
+void tl_window_update_tab_actions(TlWindow *self);
+
+/* Binds the keys of the window and its extensions, on the main window or on one that holds tabs. */
+void tl_window_install_keys(GtkWidget *window);

@@ -7,7 +7,6 @@
 #include "app/shell/sample.h"
 #include "app/widgets/dialogs.h"
 #include "app/widgets/job-bar.h"
-#include "app/widgets/menus.h"
 #include "app/widgets/stock-widgets.h"
 #include "app/widgets/widgets.h"
 
@@ -45,6 +44,11 @@ void tl_window_close_trace(TlWindow *self, const char *path)
     TlNode *node = find_trace(self, path);
     if (node)
         tl_library_close(self->library, node);
+}
+
+TlTabs *tl_window_get_tabs(TlWindow *self)
+{
+    return self->tabs;
 }
 
 TlDocument *tl_window_get_document(TlWindow *self)
@@ -98,13 +102,13 @@ static void clear_recent(GtkWidget *widget, const char *action, GVariant *unused
 
 static void tabs_changed(TlWindow *self)
 {
-    TlView *view = tl_tabs_get_current(self->tabs);
+    TlView *view = tl_tabs_get_current_in_main(self->tabs);
     const char *title = view ? tl_document_get_title(tl_view_get_document(view)) : g_get_application_name();
     gtk_widget_set_visible(GTK_WIDGET(self->tabs), view != NULL);
     gtk_widget_set_visible(GTK_WIDGET(self->welcome), view == NULL);
     gtk_window_set_title(GTK_WINDOW(self), title);
     adw_window_title_set_title(self->heading, title);
-    tl_action_enable(self, "close-trace", view != NULL);
+    tl_window_update_tab_actions(self);
     if (view)
         tl_tree_list_select_view(tl_sidebar_get_list(self->sidebar), view);
     else
@@ -177,6 +181,15 @@ static void follow_contrast(GtkWidget *window)
         gtk_widget_remove_css_class(window, "high-contrast");
 }
 
+static void window_added(TlWindow *self, GtkWidget *window)
+{
+    gtk_widget_insert_action_group(window, "win", G_ACTION_GROUP(self));
+    tl_window_install_keys(window);
+    g_signal_connect_object(adw_style_manager_get_default(), "notify::high-contrast", G_CALLBACK(follow_contrast),
+                            window, G_CONNECT_SWAPPED);
+    follow_contrast(window);
+}
+
 static void restore_state(TlWindow *self)
 {
     g_autofree char *folder = tl_settings_dup_path("sidebar-folder");
@@ -195,7 +208,6 @@ TlWindow *tl_window_new(GtkApplication *application)
     tl_window_add_actions(self);
     restore_state(self);
     for (const TlExtension *const *extension = tl_extensions; *extension; extension++) {
-        tl_shortcuts_install(GTK_WIDGET(self), (*extension)->shortcuts);
         if ((*extension)->add_to_window)
             (*extension)->add_to_window(self);
     }
@@ -208,8 +220,15 @@ TlWindow *tl_window_new(GtkApplication *application)
 /* Before the window goes, so that no export replaces a file once the user has seen it close. */
 static gboolean tl_window_close_request(GtkWindow *window)
 {
-    tl_job_cancel_within(window);
+    for (GList *link = gtk_application_get_windows(gtk_window_get_application(window)); link; link = link->next)
+        tl_job_cancel_within(link->data);
     return GTK_WINDOW_CLASS(tl_window_parent_class)->close_request(window);
+}
+
+static void tl_window_unrealize(GtkWidget *widget)
+{
+    tl_tabs_shut_down(TL_WINDOW(widget)->tabs);
+    GTK_WIDGET_CLASS(tl_window_parent_class)->unrealize(widget);
 }
 
 static void tl_window_dispose(GObject *object)
@@ -225,6 +244,7 @@ static void tl_window_class_init(TlWindowClass *class)
     GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(class);
     G_OBJECT_CLASS(class)->dispose = tl_window_dispose;
     GTK_WINDOW_CLASS(class)->close_request = tl_window_close_request;
+    widget_class->unrealize = tl_window_unrealize;
     g_type_ensure(TL_TYPE_TABS);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("window.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlWindow, header);
@@ -271,4 +291,6 @@ static void tl_window_init(TlWindow *self)
     follow(self, self->tree, "listed", G_CALLBACK(listed));
     follow(self, self->sidebar, "path-entered", G_CALLBACK(path_entered));
     follow(self, self->tabs, "changed", G_CALLBACK(tabs_changed));
+    follow(self, self->tabs, "layout-changed", G_CALLBACK(tl_window_update_tab_actions));
+    follow(self, self->tabs, "window-added", G_CALLBACK(window_added));
 }

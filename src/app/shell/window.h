@@ -1,7 +1,7 @@
 /* The main window. It emits "document-opened" with each new TlDocument, before any view of it is shown. */
 #pragma once
 
-#include "app/view.h"
+#include "app/shell/tabs.h"
 
 #define TL_TYPE_WINDOW (tl_window_get_type())
 G_DECLARE_FINAL_TYPE(TlWindow, tl_window, TL, WINDOW, AdwApplicationWindow)
@@ -21,6 +21,8 @@ void tl_window_list_trace(TlWindow *self, const char *path);
 
 TlDocument *tl_window_find_document(TlWindow *self, const char *path); /* or NULL */
 void tl_window_close_trace(TlWindow *self, const char *path);          /* if it is open */
+
+TlTabs *tl_window_get_tabs(TlWindow *self);
 
 /* Of the tab in front, or NULL. */
 TlDocument *tl_window_get_document(TlWindow *self);

@@ -197,7 +197,7 @@ static void set_range_as_baseline(GSimpleAction *action, GVariant *parameter, gp
         return;
     gint64 start, end;
     if (!tl_stacks_get_when(self, &start, &end)) {
-        tl_document_get_selection(tl_stacks_get_document(self), &start, &end);
+        tl_view_get_selection(TL_VIEW(self), &start, &end);
         tl_show_toast(self, _("Now choose the range to compare with it"));
     }
     g_autofree char *title =
@@ -224,7 +224,7 @@ static void open_events(GSimpleAction *action, GVariant *parameter, gpointer dat
         g_clear_pointer(&filter->type_names, g_strfreev);
     TlTarget target = {.type_names = (const char *const *)filter->type_names, .filter = filter};
     target.has_range = tl_stacks_get_when(self, &target.start, &target.end) ||
-                       tl_document_get_selection(tl_stacks_get_document(self), &target.start, &target.end);
+                       tl_view_get_selection(TL_VIEW(self), &target.start, &target.end);
     tl_document_show_view(tl_stacks_get_document(self), table ? table->name : "events", &target);
 }
 

@@ -85,7 +85,7 @@ static void fit(GSimpleAction *action, GVariant *unused, gpointer data)
 static gboolean get_subject_range(TlTimelineArea *self, gint64 *start, gint64 *end)
 {
     if (!tl_area_has_span(self))
-        return tl_document_get_selection(self->document, start, end);
+        return tl_area_get_selection(self, start, end);
     *start = self->pick->start;
     *end = self->pick->end;
     return TRUE;
@@ -102,14 +102,14 @@ static void select_range(GSimpleAction *action, GVariant *unused, gpointer data)
 {
     TlTimelineArea *self = data;
     if (tl_area_has_span(self))
-        tl_document_set_selection(self->document, self->pick->start, self->pick->end);
+        tl_view_set_selection(self->view, self->pick->start, self->pick->end);
     else
-        tl_document_set_selection(self->document, self->destination.start, self->destination.end - 1);
+        tl_view_set_selection(self->view, self->destination.start, self->destination.end - 1);
 }
 
 static void clear_selection(GSimpleAction *action, GVariant *unused, gpointer data)
 {
-    tl_document_set_selection(((TlTimelineArea *)data)->document, TL_NO_TIME, TL_NO_TIME);
+    tl_view_set_selection(((TlTimelineArea *)data)->view, TL_NO_TIME, TL_NO_TIME);
 }
 
 static void clear(GSimpleAction *action, GVariant *unused, gpointer data)
@@ -314,7 +314,7 @@ void tl_area_update_actions(TlTimelineArea *self)
     const TlTimelineTrack *track = tl_area_get_current_track(self);
     gboolean is_ready = self->timeline != NULL;
     gint64 start, end;
-    gboolean has_selection = tl_document_get_selection(self->document, &start, &end);
+    gboolean has_selection = tl_area_get_selection(self, &start, &end);
     gboolean has_spans =
         track != NULL && (track->n_lanes > 0 || track->kind == TL_TRACK_STATES || track->kind == TL_TRACK_PROCESSOR);
     for (guint i = 0; i < G_N_ELEMENTS(plain_entries); i++)

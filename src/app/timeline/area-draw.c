@@ -90,7 +90,7 @@ static void draw_ruler(TlTimelineArea *self, GtkSnapshot *snapshot)
 static gboolean get_selection(TlTimelineArea *self, gint64 *start, gint64 *end)
 {
     if (self->drag != TL_DRAG_SELECT || !self->has_dragged)
-        return tl_document_get_selection(self->document, start, end);
+        return tl_area_get_selection(self, start, end);
     *start = MIN(self->anchor, self->reach);
     *end = MAX(self->anchor, self->reach);
     return TRUE;

@@ -127,7 +127,7 @@ static void click(TlTimelineArea *self, double x, double y)
 static gboolean is_on_selection_edge(TlTimelineArea *self, double x, gint64 *other)
 {
     gint64 start, end;
-    if (!tl_document_get_selection(self->document, &start, &end))
+    if (!tl_area_get_selection(self, &start, &end))
         return FALSE;
     gboolean is_on_end = fabs(tl_area_get_x(self, end) - x) <= GRIP;
     *other = is_on_end ? start : end;
@@ -215,7 +215,7 @@ static void drag_end(GtkGestureDrag *gesture, double dx, double dy, TlTimelineAr
         click(self, x, y);
     } else if (kind == TL_DRAG_SELECT && self->anchor != self->reach) {
         tl_area_set_pick(self, NULL);
-        tl_document_set_selection(self->document, self->anchor, self->reach);
+        tl_view_set_selection(self->view, self->anchor, self->reach);
     }
 }
 

@@ -27,7 +27,7 @@ static void choose_subject(TlTimelineArea *self, double x, double y)
     gboolean is_in_plot = x >= tl_area_get_plot(self).x;
     gboolean is_on_pick = self->pick != NULL && tl_area_find_row_at(self, y) == self->current && is_in_plot &&
                           time >= self->pick->start && time <= self->pick->end;
-    gboolean is_selected = tl_document_get_selection(self->document, &start, &end) && time >= start && time <= end;
+    gboolean is_selected = tl_area_get_selection(self, &start, &end) && time >= start && time <= end;
     g_autoptr(TlPick) pick = tl_area_pick_at(self, x, y);
     self->menu_time = is_in_plot ? time : TL_NO_TIME;
     tl_area_set_current(self, tl_area_find_row_at(self, y), FALSE);

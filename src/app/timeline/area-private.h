@@ -38,6 +38,7 @@ typedef enum {
 
 struct _TlTimelineArea {
     GtkWidget parent;
+    TlView *view; /* that it is in; weak */
     TlDocument *document;
     gboolean is_compact;
     GSimpleActionGroup *actions;
@@ -97,6 +98,7 @@ struct _TlTimelineArea {
 /* area.c */
 void tl_area_update(TlTimelineArea *self);
 void tl_area_set_pick(TlTimelineArea *self, TlPick *pick); /* takes it; may be NULL */
+gboolean tl_area_get_selection(TlTimelineArea *self, gint64 *start, gint64 *end);
 void tl_area_refresh_times(TlTimelineArea *self);
 void tl_area_set_names_width(TlTimelineArea *self, int width);
 

@@ -225,19 +225,22 @@ void tl_area_set_names_width(TlTimelineArea *self, int width)
     gtk_widget_queue_allocate(GTK_WIDGET(self));
 }
 
-GtkWidget *tl_timeline_area_new(TlDocument *document, gboolean is_compact)
+GtkWidget *tl_timeline_area_new(TlView *view, gboolean is_compact)
 {
     static const struct {
         const char *signal;
         GCallback callback;
     } handlers[] = {
-        {"trace-changed", G_CALLBACK(trace_changed)},         {"types-changed", G_CALLBACK(tl_area_update)},
-        {"marks-changed", G_CALLBACK(tl_area_update)},        {"plots-changed", G_CALLBACK(tl_area_update)},
-        {"cursor-changed", G_CALLBACK(cursor_changed)},       {"selection-changed", G_CALLBACK(selection_changed)},
-        {"clock-changed", G_CALLBACK(tl_area_refresh_times)}, {"live-changed", G_CALLBACK(selection_changed)},
+        {"trace-changed", G_CALLBACK(trace_changed)},    {"types-changed", G_CALLBACK(tl_area_update)},
+        {"marks-changed", G_CALLBACK(tl_area_update)},   {"plots-changed", G_CALLBACK(tl_area_update)},
+        {"cursor-changed", G_CALLBACK(cursor_changed)},  {"clock-changed", G_CALLBACK(tl_area_refresh_times)},
+        {"live-changed", G_CALLBACK(selection_changed)},
     };
     TlTimelineArea *self = g_object_new(TL_TYPE_TIMELINE_AREA, NULL);
+    TlDocument *document = tl_view_get_document(view);
+    g_set_weak_pointer(&self->view, view);
     self->document = g_object_ref(document);
+    g_signal_connect_object(view, "selection-changed", G_CALLBACK(selection_changed), self, G_CONNECT_SWAPPED);
     self->is_compact = is_compact;
     self->names_width = tl_settings_get_int("timeline", get_names_key(self), is_compact ? 200 : 270);
     for (guint i = 0; i < G_N_ELEMENTS(handlers); i++)
@@ -246,6 +249,13 @@ GtkWidget *tl_timeline_area_new(TlDocument *document, gboolean is_compact)
         tl_shortcuts_install(GTK_WIDGET(self), tl_timeline_shortcuts);
     tl_area_update_actions(self);
     return GTK_WIDGET(self);
+}
+
+/* A gesture or a job can keep the area a little longer than its view. */
+gboolean tl_area_get_selection(TlTimelineArea *self, gint64 *start, gint64 *end)
+{
+    return self->view ? tl_view_get_selection(self->view, start, end)
+                      : tl_document_get_selection(self->document, start, end);
 }
 
 GActionGroup *tl_timeline_area_get_actions(TlTimelineArea *self)
@@ -302,7 +312,7 @@ void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target)
 {
     self->pending_target =
         (TlTarget){target->has_range, 0, 0, target->process, target->thread, .has_event = target->has_event};
-    tl_document_get_selection(self->document, &self->pending_target.start, &self->pending_target.end);
+    tl_area_get_selection(self, &self->pending_target.start, &self->pending_target.end);
     self->seeks_counters = target->type_names != NULL && target->type_names[0] != NULL &&
                            tl_timeline_is_counter_type(tl_document_get_trace(self->document), target->type_names[0]);
     self->has_pending_target = TRUE;
@@ -399,6 +409,7 @@ static void tl_timeline_area_dispose(GObject *object)
 static void tl_timeline_area_finalize(GObject *object)
 {
     TlTimelineArea *self = TL_TIMELINE_AREA(object);
+    g_clear_weak_pointer(&self->view);
     g_clear_object(&self->document);
     g_object_unref(self->actions);
     g_object_unref(self->scroll);

@@ -1,4 +1,5 @@
-/* The drawn part of a timeline: overview, ruler, and tracks with their names. It follows its document by itself.
+/* The drawn part of a timeline: overview, ruler, and tracks with their names. It follows its view's document and time
+ * selection by itself.
  *
  * Tracks are reduced and painted by a worker, a picture for each row in sight. The main thread only places them, or
  * stretches the old ones if new ones are slow to come, so the cost of a frame does not depend on the trace.
@@ -18,7 +19,7 @@
 G_DECLARE_FINAL_TYPE(TlTimelineArea, tl_timeline_area, TL, TIMELINE_AREA, GtkWidget)
 
 /* A compact one has lower tracks and no overview, and has the keys below installed. */
-GtkWidget *tl_timeline_area_new(TlDocument *document, gboolean is_compact);
+GtkWidget *tl_timeline_area_new(TlView *view, gboolean is_compact);
 
 /* Its commands, which it has under the prefix "timeline", and their keys. */
 GActionGroup *tl_timeline_area_get_actions(TlTimelineArea *self);

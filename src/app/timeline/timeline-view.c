@@ -93,7 +93,7 @@ static void update_status(TlTimelineView *self)
                            tl_document_is_live(document) && range.end < tl_timeline_get_range(timeline).end);
 
     gint64 start, end;
-    g_autofree char *selected = tl_document_get_selection(document, &start, &end)
+    g_autofree char *selected = tl_view_get_selection(TL_VIEW(self), &start, &end)
                                     ? dup_range(self, _("Selected:"), start, end)
                                     : g_strdup(_("Whole trace"));
     gtk_label_set_text(self->table_range, selected);
@@ -108,7 +108,7 @@ static void update_table(TlTimelineView *self)
         return;
     Listing listing = {tl_timeline_ref(timeline), .by_thread = gtk_toggle_button_get_active(self->by_thread),
                        .by_function = gtk_toggle_button_get_active(self->by_function)};
-    tl_document_get_selection(document, &listing.range.start, &listing.range.end);
+    tl_view_get_selection(TL_VIEW(self), &listing.range.start, &listing.range.end);
     listing.range.end++;
     tl_job_start(self, &list_job, tl_document_is_live(document) ? NULL : _("Adding up the range…"),
                  g_memdup2(&listing, sizeof listing));
@@ -133,8 +133,7 @@ static void update_panel(TlTimelineView *self)
 static void selection_changed(TlTimelineView *self)
 {
     gint64 start, end;
-    if (tl_document_get_selection(tl_view_get_document(TL_VIEW(self)), &start, &end) &&
-        gtk_widget_get_mapped(GTK_WIDGET(self)))
+    if (tl_view_get_selection(TL_VIEW(self), &start, &end) && gtk_widget_get_mapped(GTK_WIDGET(self)))
         gtk_toggle_button_set_active(self->table_button, TRUE);
     update_status(self);
     update_table(self);
@@ -248,7 +247,7 @@ static void row_activated(TlTimelineView *self, guint row)
             tl_view_is_offered("cpu-stacks", tl_view_get_trace(TL_VIEW(self))) ? "cpu-stacks" : "thread-time-stacks";
         g_autofree char *frame = g_strdup(tl_table_get_cell(table, row, (guint)function).text);
         TlTarget target = {.frame = frame};
-        target.has_range = tl_document_get_selection(tl_view_get_document(TL_VIEW(self)), &target.start, &target.end);
+        target.has_range = tl_view_get_selection(TL_VIEW(self), &target.start, &target.end);
         tl_document_show_view(tl_view_get_document(TL_VIEW(self)), view, &target);
         return;
     }
@@ -260,14 +259,14 @@ static void start(TlView *view)
 {
     TlTimelineView *self = TL_TIMELINE_VIEW(view);
     TlDocument *document = tl_view_get_document(view);
-    self->area = TL_TIMELINE_AREA(tl_timeline_area_new(document, FALSE));
+    self->area = TL_TIMELINE_AREA(tl_timeline_area_new(view, FALSE));
     gtk_paned_set_start_child(self->paned, GTK_WIDGET(self->area));
     gtk_widget_insert_action_group(GTK_WIDGET(self), "timeline", tl_timeline_area_get_actions(self->area));
     g_signal_connect_object(self->area, "timeline-changed", G_CALLBACK(timeline_changed), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(self->area, "range-changed", G_CALLBACK(update_status), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(self->area, "pick-changed", G_CALLBACK(pick_changed), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(self->area, "event-chosen", G_CALLBACK(event_chosen), self, G_CONNECT_SWAPPED);
-    g_signal_connect_object(document, "selection-changed", G_CALLBACK(selection_changed), self, G_CONNECT_SWAPPED);
+    g_signal_connect_object(self, "selection-changed", G_CALLBACK(selection_changed), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(document, "live-changed", G_CALLBACK(update_status), self, G_CONNECT_SWAPPED);
 }
 

@@ -18,6 +18,42 @@ GdkRGBA tl_palette_get(guint index)
     return (GdkRGBA){(rgb >> 16) / 255.0f, (rgb >> 8 & 0xff) / 255.0f, (rgb & 0xff) / 255.0f, 1};
 }
 
+static GIcon *draw_dot(guint32 rgb)
+{
+    enum {
+        SIZE = 32,
+        RADIUS = 11
+    };
+    guint8 pixels[SIZE][SIZE][4];
+    for (int y = 0; y < SIZE; y++) {
+        for (int x = 0; x < SIZE; x++) {
+            double covered = CLAMP(RADIUS - hypot(x + 0.5 - SIZE / 2.0, y + 0.5 - SIZE / 2.0), 0, 1);
+            memcpy(pixels[y][x], (guint8[]){rgb >> 16, rgb >> 8 & 0xff, rgb & 0xff, (guint8)(covered * 255)}, 4);
+        }
+    }
+    g_autoptr(GBytes) bytes = g_bytes_new(pixels, sizeof pixels);
+    return G_ICON(gdk_memory_texture_new(SIZE, SIZE, GDK_MEMORY_R8G8B8A8, bytes, sizeof pixels[0]));
+}
+
+static void release_hue(gpointer n_owners, GObject *owner)
+{
+    --*(guint *)n_owners;
+}
+
+GIcon *tl_palette_get_dot(gpointer owner)
+{
+    static guint n_owners[TL_N_HUES];
+    if (!g_object_get_data(owner, "tl-dot")) {
+        guint rarest = 0;
+        for (guint i = 1; i < TL_N_HUES; i++)
+            rarest = n_owners[i] < n_owners[rarest] ? i : rarest;
+        n_owners[rarest]++;
+        g_object_weak_ref(owner, release_hue, &n_owners[rarest]);
+        g_object_set_data_full(owner, "tl-dot", draw_dot(hues[rarest][0]), g_object_unref);
+    }
+    return g_object_get_data(owner, "tl-dot");
+}
+
 GdkRGBA tl_palette_get_text_on(const GdkRGBA *fill)
 {
     float luminance =

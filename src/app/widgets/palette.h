@@ -20,6 +20,10 @@ typedef enum {
 /* The colour of a category: a TlHue, or any index, which wraps round. Neighbours differ clearly. */
 GdkRGBA tl_palette_get(guint index);
 
+/* A disc in a colour that no other living owner has, while there are colours left. It lasts as long as `owner`, which
+ * is any GObject. */
+GIcon *tl_palette_get_dot(gpointer owner);
+
 /* Black or white, whichever reads better on `fill`. */
 GdkRGBA tl_palette_get_text_on(const GdkRGBA *fill);
 

@@ -47,6 +47,22 @@ void tl_stock_widgets_adapt_container(GtkWidget *widget)
     }
 }
 
+static gboolean cancel_drop_outside(GSignalInvocationHint *hint, guint n_values, const GValue *values, gpointer unused)
+{
+    GdkDrag *drag = g_value_get_object(&values[0]);
+    if (g_str_equal(G_OBJECT_TYPE_NAME(drag), "GdkX11Drag") &&
+        gdk_content_formats_contain_mime_type(gdk_drag_get_formats(drag), "application/x-rootwindow-drop") &&
+        !GDK_IS_TOPLEVEL(gdk_device_get_surface_at_position(gdk_drag_get_device(drag), NULL, NULL)))
+        g_signal_emit_by_name(drag, "cancel", GDK_DRAG_CANCEL_NO_TARGET);
+    return TRUE;
+}
+
+void tl_stock_widgets_adapt_tab_drops(void)
+{
+    g_type_class_ref(GDK_TYPE_DRAG);
+    g_signal_add_emission_hook(g_signal_lookup("drop-performed", GDK_TYPE_DRAG), 0, cancel_drop_outside, NULL, NULL);
+}
+
 void tl_stock_widgets_release(GtkWidget *root)
 {
     /* A gesture holds the widget that was pressed until the release, which never comes if the press opened a menu. */

@@ -14,5 +14,9 @@ void tl_stock_widgets_name(GtkWindow *window);
 /* The part of tl_stock_widgets_adapt() that concerns a tab view, stack or pane, for that widget alone. */
 void tl_stock_widgets_adapt_container(GtkWidget *widget);
 
+/* Call it once. On X11, GTK never finishes the drop of a tab on the bare desktop, and the tab is lost. This turns it
+ * into a drop without a target, for which libadwaita asks for a new window. */
+void tl_stock_widgets_adapt_tab_drops(void);
+
 /* For a view that is closing. Breaks the reference cycles that would keep its widgets, and so its trace, in memory. */
 void tl_stock_widgets_release(GtkWidget *root);
