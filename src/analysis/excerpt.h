@@ -13,5 +13,5 @@ int tl_table_find_id(const TlTable *table, guint64 id);
 /* The cell under a key that the table has. Null for row -1. */
 TlCell tl_table_look_up(const TlTable *table, int row, const char *key);
 
-/* That of a TL_CELL_MS column, or TL_NO_TIME. */
+/* The same for a TL_CELL_MS column, as a time. TL_NO_TIME if the cell is null. */
 gint64 tl_table_look_up_time(const TlTable *table, int row, const char *key);

@@ -1,6 +1,7 @@
 /* Sorting that can be cancelled, for lists that grow with the trace. */
 #pragma once
 
+#include "base/sort/compare.h"
 #include "base/task.h"
 
 /* Ties keep their order. After a failure the items are all there, in no particular order. */
@@ -14,11 +15,4 @@ gboolean tl_sort_plain(gpointer items, guint count, gsize item_size, GCompareFun
 static inline gboolean tl_sort_array(GArray *array, GCompareFunc compare, const TlTask *task, GError **error)
 {
     return tl_sort_plain(array->data, array->len, g_array_get_element_size(array), compare, task, error);
-}
-
-/* Of times, or of structs that begin with one. */
-static inline int tl_compare_times(gconstpointer first, gconstpointer second)
-{
-    gint64 a = *(const gint64 *)first, b = *(const gint64 *)second;
-    return (a > b) - (a < b);
 }

@@ -23,7 +23,7 @@ static int compare_names(gconstpointer a, gconstpointer b)
     return strcmp(((const TlVerb *)a)->name, ((const TlVerb *)b)->name);
 }
 
-/* Those of verbs/ and one for each table, in the order of their names. */
+/* The verbs of verbs/ and one for each table, in the order of their names. */
 static GArray *list_verbs(void)
 {
     GArray *verbs = g_array_new(FALSE, FALSE, sizeof(TlVerb));

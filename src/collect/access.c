@@ -1,5 +1,6 @@
 #include "collect/access.h"
 
+#include "base/sort/compare.h"
 #include "collect/helper/operations.h"
 
 #include <errno.h>
@@ -322,11 +323,6 @@ char *tl_access_read_tracepoint_format(TlAccess *access, const char *system, con
     return read_all(check_tracefs(result, error));
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv tl_access_list_tracepoints(TlAccess *access, GError **error)
 {
     int result = obtain(access, (TlHelperRequest){.operation = TL_HELPER_TRACEPOINT_LIST}, -1);
@@ -334,7 +330,7 @@ GStrv tl_access_list_tracepoints(TlAccess *access, GError **error)
     if (text == NULL)
         return NULL;
     GStrv names = g_strsplit(g_strchomp(text), "\n", -1);
-    qsort(names, g_strv_length(names), sizeof *names, compare_names);
+    qsort(names, g_strv_length(names), sizeof *names, tl_compare_strings);
     return names;
 }
 

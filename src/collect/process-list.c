@@ -1,5 +1,6 @@
 #include "collect/process-list.h"
 
+#include "base/sort/compare.h"
 #include "collect/access.h"
 #include "collect/dotnet/app.h"
 #include "collect/proc/procfs.h"
@@ -85,11 +86,6 @@ TlTable *tl_process_list_read(GError **error)
     return table;
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static GStrv read_event_sources(const GArray *pids)
 {
     g_autoptr(TlAccess) access = tl_access_new(TL_ACCESS_OWN_RIGHTS);
@@ -107,7 +103,7 @@ static GStrv read_event_sources(const GArray *pids)
             if (!g_ptr_array_find_with_equal_func(found, *name, g_str_equal, NULL))
                 g_ptr_array_add(found, g_strdup(*name));
     }
-    g_ptr_array_sort(found, compare_names);
+    g_ptr_array_sort(found, tl_compare_strings);
     g_ptr_array_add(found, NULL);
     return (GStrv)g_ptr_array_free(found, FALSE);
 }

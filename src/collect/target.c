@@ -26,8 +26,8 @@ struct TlCollectTarget {
     int cgroup_fd;
 
     /* Of a tree of processes. Whether a process belongs is decided once, when it is first listed. */
-    GHashTable *members;   /* pid -> its start time (guint64 *), which tells it from a later one with that pid */
-    GHashTable *outsiders; /* a set of pids */
+    GHashTable *members;     /* pid -> its start time (guint64 *), which tells it from a later one with that pid */
+    GHashTable *non_members; /* a set of pids */
 
     GArray *listing; /* pid_t, or NULL */
     gint64 listed_at;
@@ -42,7 +42,7 @@ static TlCollectTarget *target_new(TlTargetKind kind, char *description)
     target->description = g_utf8_make_valid(description, -1);
     target->cgroup_fd = -1;
     target->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    target->outsiders = g_hash_table_new(NULL, NULL);
+    target->non_members = g_hash_table_new(NULL, NULL);
     g_free(description);
     return target;
 }
@@ -150,7 +150,7 @@ void tl_target_free(TlCollectTarget *target)
     if (target->cgroup_fd >= 0)
         close(target->cgroup_fd);
     g_hash_table_unref(target->members);
-    g_hash_table_unref(target->outsiders);
+    g_hash_table_unref(target->non_members);
     g_free(target->description);
     g_free(target);
 }
@@ -222,16 +222,16 @@ static GArray *list_tree(TlCollectTarget *target)
     GArray *listing = g_array_new(FALSE, FALSE, sizeof(pid_t));
     for (guint i = 0; i < all->len; i++) {
         pid_t pid = g_array_index(all, pid_t, i);
-        if (g_hash_table_contains(target->outsiders, GINT_TO_POINTER(pid)) &&
+        if (g_hash_table_contains(target->non_members, GINT_TO_POINTER(pid)) &&
             !g_hash_table_contains(target->members, GINT_TO_POINTER(pid)))
             continue;
         if (descends(target, pid, 0))
             g_array_append_val(listing, pid);
         else
-            g_hash_table_add(target->outsiders, GINT_TO_POINTER(pid));
+            g_hash_table_add(target->non_members, GINT_TO_POINTER(pid));
     }
     g_hash_table_foreach_remove(target->members, has_left, listing);
-    g_hash_table_foreach_remove(target->outsiders, has_left, all);
+    g_hash_table_foreach_remove(target->non_members, has_left, all);
     return listing;
 }
 
@@ -270,7 +270,7 @@ static void refresh(TlCollectTarget *target)
         GArray *listing = target->listing = g_array_new(FALSE, FALSE, sizeof(pid_t));
         list_cgroup(target->cgroup_fd, ".", 0, listing);
         g_array_sort(listing, tl_pid_compare);
-        /* One that moves while it is being listed shows twice. */
+        /* A process that moves while it is being listed shows twice. */
         for (guint i = listing->len; i-- > 1;) {
             if (g_array_index(listing, pid_t, i) == g_array_index(listing, pid_t, i - 1))
                 g_array_remove_index(listing, i);

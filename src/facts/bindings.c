@@ -1,5 +1,6 @@
 #include "facts/bindings.h"
 
+#include "base/sort/compare.h"
 #include "facts/binding-resources.h"
 #include "model/layout/layout-lexer.h"
 #include "model/schemas.h"
@@ -315,17 +316,12 @@ gboolean tl_bindings_finish(TlBindings *bindings, GError **error)
     return TRUE;
 }
 
-static int compare_file_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static gpointer load_builtin(gpointer data)
 {
     TlBindings *bindings = tl_bindings_new();
     tl_bindings_register_resource();
     g_auto(GStrv) names = g_resources_enumerate_children(BUILTIN_FOLDER, 0, NULL);
-    qsort(names, g_strv_length(names), sizeof *names, compare_file_names);
+    qsort(names, g_strv_length(names), sizeof *names, tl_compare_strings);
     g_autoptr(GError) error = NULL;
     for (guint i = 0; names[i] != NULL && error == NULL; i++) {
         g_autofree char *path = g_strconcat(BUILTIN_FOLDER, names[i], NULL);

@@ -1,16 +1,11 @@
 #include "facts/stretch.h"
 
 #include "base/search.h"
-
-static int compare_starts(gconstpointer first, gconstpointer second)
-{
-    const TlStretch *a = first, *b = second;
-    return (a->start > b->start) - (a->start < b->start);
-}
+#include "base/sort/compare.h"
 
 void tl_stretches_join(GArray *stretches)
 {
-    g_array_sort(stretches, compare_starts);
+    g_array_sort(stretches, tl_compare_times);
     guint kept = 0;
     for (guint i = 0; i < stretches->len; i++) {
         TlStretch *all = &g_array_index(stretches, TlStretch, 0);

@@ -9,6 +9,12 @@ typedef struct {
     gint64 end;
 } TlStretch;
 
+/* Makes the stretch include another. */
+static inline void tl_stretch_widen(TlStretch *stretch, gint64 start, gint64 end)
+{
+    *stretch = (TlStretch){MIN(stretch->start, start), MAX(stretch->end, end)};
+}
+
 /* Sorts an array of them, and joins those that overlap or touch. */
 void tl_stretches_join(GArray *stretches);
 

@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/sort/compare.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -130,11 +131,6 @@ static gboolean add_file(GPtrArray *files, const char *path, gboolean companion,
     return TRUE;
 }
 
-static int compare_paths(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static gboolean add_companions(GPtrArray *files, const char *path, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
@@ -145,7 +141,7 @@ static gboolean add_companions(GPtrArray *files, const char *path, GError **erro
     for (const char *other; dir != NULL && (other = g_dir_read_name(dir)) != NULL;)
         if (tl_name_is_companion(main_name, other) || strcmp(main_name, other) == 0)
             g_ptr_array_add(found, g_strdup_printf("%.*s%s", (int)(strlen(path) - strlen(base)), path, other));
-    g_ptr_array_sort(found, compare_paths);
+    g_ptr_array_sort(found, tl_compare_strings);
     for (guint i = 0; i < found->len; i++)
         if (g_file_test(found->pdata[i], G_FILE_TEST_IS_REGULAR) &&
             !add_file(files, found->pdata[i], TRUE, NULL, error))

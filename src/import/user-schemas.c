@@ -1,6 +1,7 @@
 #include "import/user-schemas.h"
 
 #include "base/files.h"
+#include "base/sort/compare.h"
 #include "base/text-file.h"
 #include "import/manifest/manifest.h"
 #include "import/tmf/tmf.h"
@@ -132,11 +133,6 @@ static void load_file(Loader *loader, const char *path, gboolean named)
     close(fd);
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static gboolean load_path(Loader *loader, const char *path, gboolean named, GError **error);
 
 /* In the order of names, so that the same file wins each time when two describe one event. */
@@ -152,7 +148,7 @@ static gboolean load_folder(Loader *loader, const char *path, GError **error)
         if (*name != '.')
             g_ptr_array_add(children, g_build_filename(path, name, NULL));
     g_clear_pointer(&folder, g_dir_close);
-    g_ptr_array_sort(children, compare_names);
+    g_ptr_array_sort(children, tl_compare_strings);
     for (guint i = 0; i < children->len; i++)
         if (!load_path(loader, children->pdata[i], FALSE, error))
             return FALSE;

@@ -21,7 +21,8 @@ gboolean tl_activity_id_is_path(const TlGuid *id, gint64 pid)
     guint32 maker = tl_cursor_u32(&cursor) ^ sum;
     if (maker == 0 || maker == pid)
         return TRUE;
-    /* In a container a process knows itself by another id than the trace does. Then the path's shape must vouch. */
+    /* In a container a process knows itself by another id than the trace does. Then only the shape of the path is
+     * checked. */
     return maker < MAX_PID && id->bytes[0] >> 4 == 1 && id->bytes[PATH_NIBBLES / 2 - 1] == 0;
 }
 

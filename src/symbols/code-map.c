@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/search.h"
+#include "base/sort/compare.h"
 #include "model/volumes.h"
 #include "symbols/listings.h"
 
@@ -185,12 +186,6 @@ static void add_missing_kernels(Reading *reading)
     }
 }
 
-static int compare_times(gconstpointer a, gconstpointer b)
-{
-    gint64 first = *(const gint64 *)a, second = *(const gint64 *)b;
-    return (first > second) - (first < second);
-}
-
 static void sort_space(TlSpace *space, GArray *times, guint most)
 {
     tl_ranges_sort(&space->modules, g_array_set_size(times, 0));
@@ -200,7 +195,7 @@ static void sort_space(TlSpace *space, GArray *times, guint most)
         g_array_append_vals(times, space->kernel->changes->data, space->kernel->changes->len);
     if (times->len == 0)
         return;
-    g_array_sort(times, compare_times);
+    g_array_sort(times, tl_compare_times);
     space->changes = g_array_new(FALSE, FALSE, sizeof(gint64));
     const gint64 *all = &g_array_index(times, gint64, 0);
     for (guint i = 0, step = times->len / most + 1; i < times->len; i += step)

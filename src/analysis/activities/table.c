@@ -69,7 +69,8 @@ static gpointer find_rows(TlTrace *trace, const TlTask *task, GError **error)
         has_row[row.number] = TRUE;
         row.row.span = (TlStretch){one->start != TL_NO_TIME ? one->start : one->end,
                                    one->end != TL_NO_TIME ? one->end : G_MAXINT64};
-        if (!tl_activities_step(activities, (guint32)tl_long_array_append(rows, &row), task, NULL))
+        tl_long_array_append(rows, &row);
+        if (!tl_activities_step(activities, row.number, task, NULL))
             break;
     }
     if (!tl_task_check(task, error))

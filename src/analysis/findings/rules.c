@@ -140,7 +140,7 @@ typedef struct {
     guint32 type; /* of the events */
 } Quota;
 
-static void judge_quota(TlSearch *search, guint32 process, const Quota *quota)
+static void add_quota_finding(TlSearch *search, guint32 process, const Quota *quota)
 {
     if (quota->stopped == 0 || !tl_search_includes(search, process))
         return;
@@ -193,7 +193,7 @@ static void find_throttling(TlSearch *search)
         quota->type = fact->event->type;
     }
     for (guint32 i = 1; i < catalog->processes->len; i++)
-        judge_quota(search, i, &quotas[i]);
+        add_quota_finding(search, i, &quotas[i]);
 }
 
 static gboolean is_throttled(const TlSearch *search, guint32 process)
@@ -429,7 +429,7 @@ static void adjust_pool(Pool *pool, const TlEvent *event, guint64 reason, guint6
     pool->type = event->type;
 }
 
-static void judge_pool(TlSearch *search, guint32 process, const Pool *pool)
+static void add_pool_finding(TlSearch *search, guint32 process, const Pool *pool)
 {
     guint64 starved = pool->added[POOL_STARVED], blocked = pool->added[POOL_BLOCKED];
     TlSeverity severity = MAX(tl_threshold_rate("thread_pool.starved", (double)starved, starved),
@@ -479,7 +479,7 @@ static void find_thread_pool(TlSearch *search)
         adjust_pool(&pools[tl_catalog_get_thread(catalog, fact->event->thread)->process], fact->event,
                     tl_fact_get_uint(fact, REASON, POOL_OTHER), tl_fact_get_uint(fact, THREADS, 0));
     for (guint32 i = 1; i < catalog->processes->len; i++)
-        judge_pool(search, i, &pools[i]);
+        add_pool_finding(search, i, &pools[i]);
 }
 
 static guint64 count_rows(TlSearch *search, const TlTableDefinition *table, const char *where, guint32 process)

@@ -107,11 +107,6 @@ static void add_size(gint64 *sum, gint64 size)
         *sum = MAX(*sum, 0) + size;
 }
 
-static void widen(TlStretch *stretch, gint64 start, gint64 end)
-{
-    *stretch = (TlStretch){MIN(stretch->start, start), MAX(stretch->end, end)};
-}
-
 /* `suspended` is when the threads had stopped, or TL_NO_TIME. */
 static void add_pause(TlGc *gc, Runtime *runtime, TlGcPause pause, gint64 suspended)
 {
@@ -130,7 +125,7 @@ static void add_pause(TlGc *gc, Runtime *runtime, TlGcPause pause, gint64 suspen
         collection->pause = MAX(collection->pause, 0) + pause.end - pause.start;
         collection->lacks_start |= pause.lacks_start;
         collection->lacks_end |= pause.lacks_end;
-        widen(&collection->extent, pause.start, pause.end);
+        tl_stretch_widen(&collection->extent, pause.start, pause.end);
     }
     runtime->resumed = pause.end;
     runtime->pausing = runtime->blocking = 0;
@@ -263,7 +258,7 @@ static void stop_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, guin
     }
     TlGcCollection *collection = collection_of(gc, runtime->stopped);
     collection->end = fact->event->time;
-    widen(&collection->extent, collection->end, collection->end);
+    tl_stretch_widen(&collection->extent, collection->end, collection->end);
     if (collection->generation < 0 && get_number(fact, GENERATION) <= 2)
         collection->generation = (gint32)get_number(fact, GENERATION);
 }
@@ -272,7 +267,7 @@ static void read_sizes(TlGcCollection *collection, const TlFact *fact)
 {
     if (collection->size_after >= 0)
         return;
-    widen(&collection->extent, fact->event->time, fact->event->time);
+    tl_stretch_widen(&collection->extent, fact->event->time, fact->event->time);
     for (guint i = 0; i < TL_GC_N_HEAPS; i++) {
         collection->heap_sizes[i] = get_number(fact, SIZE + i);
         add_size(&collection->size_after, collection->heap_sizes[i]);
@@ -297,7 +292,7 @@ static void read_history(TlGc *gc, Runtime *runtime, const TlFact *fact)
     if (number == 0 || collection_of(gc, number)->kind == TL_GC_KIND_UNKNOWN)
         return;
     TlGcCollection *collection = collection_of(gc, number);
-    widen(&collection->extent, fact->event->time, fact->event->time);
+    tl_stretch_widen(&collection->extent, fact->event->time, fact->event->time);
     const TlField *fields[TL_GC_N_HISTORY_FIELDS];
     for (guint i = 0; i < TL_GC_N_HISTORY_FIELDS; i++)
         fields[i] = tl_fact_get_field(fact, HISTORY_FIELD + i);
@@ -383,7 +378,7 @@ static void finish_runtime(TlGc *gc, Runtime *runtime)
     gboolean is_about_to_restart = runtime->pausing != 0 && collection_of(gc, runtime->pausing)->end != TL_NO_TIME;
     cut_pause(gc, runtime, is_about_to_restart ? runtime->last_event : end);
     if (runtime->background != 0)
-        widen(&collection_of(gc, runtime->background)->extent, end, end);
+        tl_stretch_widen(&collection_of(gc, runtime->background)->extent, end, end);
 }
 
 /* What is known of a process's heap when its next collection starts. Collections are given by index + 1. */
@@ -566,8 +561,9 @@ static void include_collections(const TlGc *gc, TlStretch range, TlStretch *need
         gboolean is_seen = one->extent.start <= range.end && one->extent.end >= range.start;
         if (is_seen || wants_previous[one->process] ||
             (one->extent.start <= range.end && one->extent.end >= stretch->start))
-            widen(stretch, one->triggered != TL_NO_TIME ? MIN(one->triggered, one->extent.start) : one->extent.start,
-                  one->extent.end);
+            tl_stretch_widen(stretch,
+                             one->triggered != TL_NO_TIME ? MIN(one->triggered, one->extent.start) : one->extent.start,
+                             one->extent.end);
         wants_previous[one->process] = (guint8)is_seen;
     }
 }
@@ -586,7 +582,7 @@ gboolean tl_gc_find_context(TlTrace *trace, TlStretch range, GArray *positions, 
     for (guint i = 0; i < gc->pauses->len; i++) {
         const TlGcPause *pause = &g_array_index(gc->pauses, TlGcPause, i);
         if (pause->start <= needed[pause->process].end && pause->end >= needed[pause->process].start)
-            widen(&needed[pause->process], pause->announced, pause->end);
+            tl_stretch_widen(&needed[pause->process], pause->announced, pause->end);
     }
 
     g_autofree guint8 *types = tl_binder_dup_types(tl_binder_get(trace, &tl_gc_facts), TL_ALL_KINDS);

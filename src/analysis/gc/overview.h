@@ -7,8 +7,8 @@
 typedef struct {
     guint32 process;      /* 0 if the trace has no collections */
     TlTable *choices;     /* the totals of every process over the whole trace, the longest paused first */
-    TlTable *processes;   /* the same within the filter, like the next two */
-    TlTable *generations; /* of `process`, like all that follows */
+    TlTable *processes;   /* the same within the filter */
+    TlTable *generations; /* of `process`, within the filter; so are the collections */
     TlTable *collections;
     TlChart *pauses; /* of the whole trace, with a series for each generation. A point's id is its collection's */
     TlChart *heap;   /* its size after each, with a band for each generation */

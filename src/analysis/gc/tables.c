@@ -372,13 +372,13 @@ const char *tl_gc_explain_unknown(const TlTable *totals, int row)
         lacks_peak |= (row < 0 || i == row) && tl_table_look_up(totals, i, "peak_bytes").kind == TL_CELL_NULL;
     }
     if (lacks_pauses && lacks_peak)
-        return _("Pause times and the peak heap are unknown where the trace lacks the runtime’s SuspendEEStart, "
-                 "RestartEEStop and PerHeapHistory events.");
+        return _("Pause times and the peak heap are unknown where the trace lacks the runtime’s events of suspensions "
+                 "and of the heap’s history.");
     if (lacks_pauses)
-        return _(
-            "Pause times are unknown where the trace lacks the runtime’s SuspendEEStart and RestartEEStop events.");
-    return lacks_peak ? _("The peak heap is unknown where the trace lacks the runtime’s PerHeapHistory events, which "
-                          "give the size before each collection. So are allocation, survival and fragmentation.")
+        return _("Pause times are unknown where the trace lacks the events with which the runtime suspends and "
+                 "restarts threads.");
+    return lacks_peak ? _("The peak heap is unknown where the trace lacks the events of the heap’s history, which give "
+                          "the size before each collection. So are allocation, survival and fragmentation.")
                       : NULL;
 }
 

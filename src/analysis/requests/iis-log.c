@@ -80,7 +80,7 @@ gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, gboo
     for (guint i = 0; i < logged->len && goes_on(i, task); i++) {
         const TlRequest *record = &g_array_index(logged, TlRequest, i);
         TlRequest *match = take_match(requests, &queues, record, TRUE);
-        /* One that began before the trace has no URL to go by. */
+        /* A request that began before the trace has no URL to match by. */
         if (match == NULL)
             match = take_match(requests, &queues, record, FALSE);
         if (match == NULL) {

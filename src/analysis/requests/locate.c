@@ -19,7 +19,7 @@ guint32 tl_waterfall_find_activity(const TlActivities *activities, const TlWater
         if (layer->kind == TL_STEP_LAYER && layer->start_event != TL_NO_EVENT)
             number = tl_activities_find(activities, layer->start_event);
     }
-    /* One that began earlier, such as a connection, holds other requests too. */
+    /* An activity that began earlier, such as a connection, holds other requests too. */
     return number != 0 && tl_activities_get_one(activities, number)->start >= waterfall->request->start ? number : 0;
 }
 

@@ -149,7 +149,7 @@ const char *tl_requests_explain_none(const TlTrace *trace)
         return _("This saved selection lacks the events of the web requests. Open the original trace.");
     return was_recorded ? _("The web server served no requests in the time that this trace covers.")
                         : _("This trace has no web requests. They come from IIS, HTTP.sys or "
-                            "Microsoft.AspNetCore.Hosting, as in --profile=web.");
+                            "ASP.NET Core, as in --profile=web.");
 }
 
 static guint64 hash_text(const char *text)

@@ -236,7 +236,7 @@ static void end_readings(GArray *readings, gint64 end)
         g_array_index(readings, TlCounterReading, i).time = MIN(g_array_index(readings, TlCounterReading, i).time, end);
 }
 
-/* Those that end by exec hand their readings on, so only the last program's end counts. */
+/* A program that ends by exec passes its readings to the next, so only the last program's end counts. */
 static void end_all_readings(TlSchedule *schedule, const TlCatalog *catalog, const FirstEntries *firsts)
 {
     g_autofree guint8 *called_exec = g_new0(guint8, schedule->n_processes);

@@ -118,29 +118,29 @@ static void settle_processors(TlSchedule *schedule)
 }
 
 /* A collection reads the counters of every process that it records. Any other merely woke one of those. */
-static guint8 *find_outsiders(const TlSchedule *schedule, const TlCatalog *catalog)
+static guint8 *find_unrecorded_processes(const TlSchedule *schedule, const TlCatalog *catalog)
 {
     g_autofree guint8 *has_readings = g_new0(guint8, catalog->sources->len + 1);
-    guint8 *outsiders = g_new0(guint8, schedule->n_processes);
+    guint8 *is_unrecorded = g_new0(guint8, schedule->n_processes);
     for (guint32 i = 1; i < schedule->n_processes; i++)
         has_readings[tl_catalog_get_process(catalog, i)->source] |= schedule->process_readings[i] != NULL;
     for (guint32 i = 1; i < schedule->n_processes; i++)
-        outsiders[i] =
+        is_unrecorded[i] =
             has_readings[tl_catalog_get_process(catalog, i)->source] && schedule->process_readings[i] == NULL;
-    return outsiders;
+    return is_unrecorded;
 }
 
 /* A thread that no switch or sample names used no CPU time, if any that it used would have shown. */
 static void settle_threads(TlSchedule *schedule, const TlCatalog *catalog)
 {
-    g_autofree guint8 *outsiders = find_outsiders(schedule, catalog);
+    g_autofree guint8 *is_unrecorded = find_unrecorded_processes(schedule, catalog);
     for (guint32 i = 1; i < schedule->n_threads; i++) {
         const TlThread *entry = tl_catalog_get_thread(catalog, i);
         TlScheduleThread *thread = &schedule->threads[i];
         const TlScheduleHost *host = &schedule->hosts[thread->host];
         tl_span_list_trim(thread->track);
         tl_span_list_trim(thread->samples);
-        if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0 && !outsiders[entry->process] &&
+        if (thread->basis == TL_BASIS_NONE && entry->tid > 0 && entry->process != 0 && !is_unrecorded[entry->process] &&
             !thread->is_left_out && !tl_catalog_get_process(catalog, entry->process)->defunct)
             thread->basis = host->sees_all               ? TL_BASIS_SWITCHES
                             : host->sample_interval != 0 ? TL_BASIS_SAMPLES

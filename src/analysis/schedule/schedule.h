@@ -96,7 +96,7 @@ typedef struct {
     gint64 start;
     gint64 end; /* after `start`, and where the next span starts */
     TlSpanState state;
-    guint32 thread;     /* whose it is. On a processor, who runs: 0 if that is no thread of the catalog */
+    guint32 thread;     /* its thread; on a processor, the one that runs, or 0 if the catalog lacks it */
     guint16 cpu;        /* where it runs, or TL_NO_CPU */
     gboolean preempted; /* READY because it lost its processor, not because it was woken */
     guint32 waker;      /* who ended a BLOCKED span and began a READY one; 0 if not known, or an interrupt */

@@ -50,7 +50,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlFrameTreatment, tl_frame_treatment_clear)
 /* One pattern that matches any of these whole names and, at most, names that start with one. */
 char *tl_stack_pattern_dup_for_names(const char *const *names);
 
-/* One that matches every frame of the module; with `grouped`, also the groups that are named "module MODULE". */
+/* A pattern that matches every frame of the module; with `grouped`, also the groups that are named "module MODULE". */
 char *tl_stack_pattern_dup_for_module(const char *module, gboolean grouped);
 
 /* A box's text with one more pattern, in front (but after a label) or at the end, and nowhere else. */

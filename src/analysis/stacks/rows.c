@@ -182,15 +182,15 @@ static Branch make_branch(const TlStackTree *tree, const TlStackRow *parent, gui
     };
 }
 
-static Branch make_trunk(const TlStackOutline *outline)
+static Branch make_root_branch(const TlStackOutline *outline)
 {
     const TlStackTree *tree = outline->tree;
-    Branch trunk = make_branch(tree, NULL, outline->name);
+    Branch root = make_branch(tree, NULL, outline->name);
     for (guint32 i = 0; i < tree->n_nodes && !tl_stack_tree_is_empty(tree); i++)
         if (tree->nodes[i].name == outline->name)
-            g_array_append_vals(trunk.places, &(Place){i, i}, 1);
-    sum_branch(outline, &trunk);
-    return trunk;
+            g_array_append_vals(root.places, &(Place){i, i}, 1);
+    sum_branch(outline, &root);
+    return root;
 }
 
 static void add_place(const TlStackTree *tree, const Branch *parent, Place place, GArray *branches, TlIdMap *ids)
@@ -268,9 +268,9 @@ static gboolean list_branch(const TlStackOutline *outline, Branch *branch, TlSta
 GArray *tl_stack_outline_list(const TlStackOutline *outline, const TlTask *task, GError **error)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(TlStackRow));
-    Branch trunk = make_trunk(outline);
-    gboolean ok = trunk.places->len == 0 || list_branch(outline, &trunk, TL_ROW_OPEN, rows, task, error);
-    clear_branch(&trunk);
+    Branch root = make_root_branch(outline);
+    gboolean ok = root.places->len == 0 || list_branch(outline, &root, TL_ROW_OPEN, rows, task, error);
+    clear_branch(&root);
     return ok ? g_steal_pointer(&rows) : NULL;
 }
 
@@ -319,12 +319,12 @@ gboolean tl_stack_outline_find(TlStackOutline *outline, const guint8 *matches, c
         leads[is_down ? parent : node] |= leads[beyond] | matches[tree->nodes[beyond].name];
     }
     Search search = {outline, matches, leads, path, path->len == 0, task};
-    Branch trunk = make_trunk(outline);
-    *found = search_branch(&search, &trunk);
+    Branch root = make_root_branch(outline);
+    *found = search_branch(&search, &root);
     search.is_past = TRUE;
     if (*found == 0)
-        *found = search_branch(&search, &trunk);
-    clear_branch(&trunk);
+        *found = search_branch(&search, &root);
+    clear_branch(&root);
     return tl_task_check(task, error);
 }
 

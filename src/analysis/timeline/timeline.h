@@ -94,7 +94,7 @@ TlStretch tl_timeline_get_range(const TlTimeline *timeline);
 guint tl_timeline_get_n_tracks(const TlTimeline *timeline);
 const TlTimelineTrack *tl_timeline_get_track(const TlTimeline *timeline, guint index);
 
-/* That of the thread or, if that is 0 or has none, of the process. NULL if there is none. */
+/* The track of the thread or, if that is 0 or has none, of the process. NULL if there is none. */
 const TlTimelineTrack *tl_timeline_find_owner(const TlTimeline *timeline, guint32 process, guint32 thread);
 
 /* The track that best sums up the trace: total CPU, or else events. */

@@ -4,10 +4,10 @@
 #include <math.h>
 
 enum {
-    REACH = 9,       /* how near a click must come to a point */
-    FLAT_DRAG = 12,  /* a drag that rises less than this chooses times alone */
-    KEY_STEPS = 50,  /* across the plot */
-    NARROWEST = 1000 /* ns in sight */
+    CLICK_RADIUS = 9,  /* how near a click must come to a point */
+    FLAT_DRAG = 12,    /* a drag that rises less than this chooses times alone */
+    KEY_STEPS = 50,    /* across the plot */
+    MIN_SPAN_NS = 1000 /* ns in sight */
 };
 
 static double get_share(TlScatter *self, double x)
@@ -36,7 +36,7 @@ static gint64 get_value(TlScatter *self, double y)
 static const TlChartPoint *find_point(TlScatter *self, double x, double y)
 {
     const TlChartPoint *nearest = NULL;
-    double least = REACH;
+    double least = CLICK_RADIUS;
 
     for (guint i = 0; self->drawn && i < self->drawn->len; i++) {
         const TlChartPoint *point = &g_array_index(self->drawn, TlChartPoint, i);
@@ -54,7 +54,7 @@ static const TlChartPoint *find_point(TlScatter *self, double x, double y)
 gboolean tl_scatter_query_tooltip(GtkWidget *widget, int x, int y, gboolean by_keyboard, GtkTooltip *tooltip)
 {
     TlScatter *self = TL_SCATTER(widget);
-    const TlChartPoint *point = by_keyboard || self->drafting ? NULL : find_point(self, x, y);
+    const TlChartPoint *point = by_keyboard || self->is_selecting ? NULL : find_point(self, x, y);
     g_autofree char *text = NULL;
 
     if (point)
@@ -63,44 +63,44 @@ gboolean tl_scatter_query_tooltip(GtkWidget *widget, int x, int y, gboolean by_k
     return text != NULL;
 }
 
-static void draft_times(TlScatter *self, double anchor, double reach)
+static void select_times(TlScatter *self, double anchor, double moving_end)
 {
     self->anchor = anchor;
-    self->reach = reach;
-    self->draft =
-        (TlScatterBox){get_time(self, MIN(anchor, reach)), get_time(self, MAX(anchor, reach)), TL_NO_TIME, TL_NO_TIME};
-    self->drafting = TRUE;
+    self->moving_end = moving_end;
+    self->selection = (TlScatterBox){get_time(self, MIN(anchor, moving_end)), get_time(self, MAX(anchor, moving_end)),
+                                     TL_NO_TIME, TL_NO_TIME};
+    self->is_selecting = TRUE;
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
-static void drop_draft(TlScatter *self)
+static void cancel_selection(TlScatter *self)
 {
-    self->drafting = FALSE;
+    self->is_selecting = FALSE;
     gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
 static void choose_box(TlScatter *self, TlScatterBox box)
 {
-    drop_draft(self);
+    cancel_selection(self);
     g_signal_emit_by_name(self, "box-chosen", &box);
 }
 
 static void on_drag_begin(TlScatter *self)
 {
     gtk_widget_grab_focus(GTK_WIDGET(self));
-    drop_draft(self);
+    cancel_selection(self);
 }
 
 static void on_drag_update(GtkGestureDrag *drag, double dx, double dy, TlScatter *self)
 {
     double x, y;
 
-    if (!self->chart || (!self->drafting && fabs(dx) < 4) || !gtk_gesture_drag_get_start_point(drag, &x, &y))
+    if (!self->chart || (!self->is_selecting && fabs(dx) < 4) || !gtk_gesture_drag_get_start_point(drag, &x, &y))
         return;
-    draft_times(self, get_share(self, x), get_share(self, x + dx));
+    select_times(self, get_share(self, x), get_share(self, x + dx));
     if (self->bounds_values && fabs(dy) >= FLAT_DRAG) {
-        self->draft.high = get_value(self, MIN(y, y + dy));
-        self->draft.low = get_value(self, MAX(y, y + dy));
+        self->selection.high = get_value(self, MIN(y, y + dy));
+        self->selection.low = get_value(self, MAX(y, y + dy));
     }
 }
 
@@ -112,15 +112,15 @@ static void on_drag_end(GtkGestureDrag *drag, double dx, double dy, TlScatter *s
         return;
 
     const TlChartPoint *point = find_point(self, x, y);
-    if (self->drafting && self->draft.start < self->draft.end)
-        choose_box(self, self->draft);
+    if (self->is_selecting && self->selection.start < self->selection.end)
+        choose_box(self, self->selection);
     else if (point)
         g_signal_emit_by_name(self, "point-chosen", point->id);
     else
         choose_box(self, TL_SCATTER_NO_BOX);
 }
 
-/* As near to that as the chart reaches. */
+/* Shows `span` ns from `start`, moved as far as needed to stay within the chart's times. */
 static void show_times(TlScatter *self, gint64 start, double span)
 {
     if (span >= (double)self->chart->end - (double)self->chart->start) {
@@ -130,14 +130,14 @@ static void show_times(TlScatter *self, gint64 start, double span)
         self->start = CLAMP(start, self->chart->start, self->chart->end - (gint64)span);
         self->end = self->start + (gint64)span;
     }
-    self->drafting = FALSE;
+    self->is_selecting = FALSE;
     tl_scatter_redraw(GTK_WIDGET(self));
 }
 
 /* Multiplies the span in sight by `factor`, keeping the time at `share` of the width in place. */
 static void zoom(TlScatter *self, double share, double factor)
 {
-    double span = MIN(MAX(get_span(self) * factor, NARROWEST), (double)self->chart->end - (double)self->chart->start);
+    double span = MIN(MAX(get_span(self) * factor, MIN_SPAN_NS), (double)self->chart->end - (double)self->chart->start);
 
     show_times(self, get_time(self, share) - (gint64)(share * span), span);
 }
@@ -171,23 +171,23 @@ static gboolean on_key(GtkEventControllerKey *keys, guint key, guint code, GdkMo
     if (!self->chart || state & (GDK_ALT_MASK | GDK_CONTROL_MASK))
         return GDK_EVENT_PROPAGATE;
 
-    double reach = self->drafting ? self->reach : 0;
+    double moving_end = self->is_selecting ? self->moving_end : 0;
     if (key == GDK_KEY_Left || key == GDK_KEY_Right || key == GDK_KEY_Home || key == GDK_KEY_End) {
         double step = key == GDK_KEY_Home  ? -1
                       : key == GDK_KEY_End ? 1
                                            : (key == GDK_KEY_Left ? -1.0 : 1.0) / KEY_STEPS;
-        double moved = CLAMP(reach + step, 0, 1);
+        double moved = CLAMP(moving_end + step, 0, 1);
 
-        draft_times(self, !(state & GDK_SHIFT_MASK) ? moved : self->drafting ? self->anchor : 0, moved);
-    } else if ((key == GDK_KEY_Return || key == GDK_KEY_KP_Enter) && self->drafting &&
-               self->draft.start < self->draft.end) {
-        choose_box(self, self->draft);
-    } else if (key == GDK_KEY_Escape && self->drafting) {
-        drop_draft(self);
+        select_times(self, !(state & GDK_SHIFT_MASK) ? moved : self->is_selecting ? self->anchor : 0, moved);
+    } else if ((key == GDK_KEY_Return || key == GDK_KEY_KP_Enter) && self->is_selecting &&
+               self->selection.start < self->selection.end) {
+        choose_box(self, self->selection);
+    } else if (key == GDK_KEY_Escape && self->is_selecting) {
+        cancel_selection(self);
     } else if (key == GDK_KEY_Page_Up || key == GDK_KEY_Page_Down) {
         pan(self, key == GDK_KEY_Page_Up ? -0.5 : 0.5);
     } else if (key == GDK_KEY_plus || key == GDK_KEY_equal || key == GDK_KEY_minus || key == GDK_KEY_0) {
-        zoom(self, self->drafting ? reach : 0.5, key == GDK_KEY_0 ? INFINITY : key == GDK_KEY_minus ? 2 : 0.5);
+        zoom(self, self->is_selecting ? moving_end : 0.5, key == GDK_KEY_0 ? INFINITY : key == GDK_KEY_minus ? 2 : 0.5);
     } else {
         return GDK_EVENT_PROPAGATE;
     }

@@ -12,10 +12,10 @@ struct _TlScatter {
     gint64 end;
     gint64 zero; /* the time that the axis calls 0 */
     TlScatterBox box;
-    TlScatterBox draft; /* while `drafting` */
-    gboolean drafting;
-    double anchor; /* the two ends of a draft made by keys, from 0 to 1 */
-    double reach;
+    TlScatterBox selection; /* while `is_selecting` */
+    gboolean is_selecting;
+    double anchor; /* the two ends of a selection made by keys, from 0 to 1 */
+    double moving_end;
     double pointer_x;
     gint64 chosen_id;
     const TlChartPoint *chosen;

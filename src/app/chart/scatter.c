@@ -12,8 +12,8 @@ enum {
     MARGIN = 12,
     LABEL_WIDTH = 68,
     SQUARE = 3,
-    CROWD = 3000, /* more points than this are drawn small */
-    CROWD_OVER_BANDS = 50,
+    MANY_POINTS = 3000, /* more points than this are drawn small */
+    MANY_POINTS_OVER_BANDS = 50,
     TICK_SPACING = 110,
 };
 
@@ -127,22 +127,22 @@ static void draw_axes(TlScatter *self, GtkSnapshot *snapshot)
     g_autoptr(GArray) values = tl_chart_list_value_ticks(self->chart, (guint)(plot->size.height / 20) + 1);
     g_autoptr(GArray) times = tl_chart_list_time_ticks(self->start - self->zero, self->end - self->zero,
                                                        (guint)plot->size.width / TICK_SPACING);
-    GdkRGBA faint = tl_palette_get_foreground(GTK_WIDGET(self), 0.08F);
-    GdkRGBA firm = tl_palette_get_foreground(GTK_WIDGET(self), 0.25F);
+    GdkRGBA grid_color = tl_palette_get_foreground(GTK_WIDGET(self), 0.08F);
+    GdkRGBA axis_color = tl_palette_get_foreground(GTK_WIDGET(self), 0.25F);
 
     for (guint i = 0; i < values->len; i++) {
         const TlChartTick *tick = &g_array_index(values, TlChartTick, i);
         float y = roundf(get_y(self, tick->place));
 
-        tl_draw_box(snapshot, faint, plot->origin.x, y, plot->size.width, 1);
+        tl_draw_box(snapshot, grid_color, plot->origin.x, y, plot->size.width, 1);
         draw_text(self, snapshot, tick->label, plot->origin.x - 8, y, GRAPHENE_POINT_INIT(1, 0.5F), 0.6F);
     }
-    tl_draw_box(snapshot, firm, plot->origin.x, get_y(self, 0), plot->size.width, 1);
+    tl_draw_box(snapshot, axis_color, plot->origin.x, get_y(self, 0), plot->size.width, 1);
     for (guint i = 0; i < times->len; i++) {
         const TlChartTick *tick = &g_array_index(times, TlChartTick, i);
         float x = roundf(plot->origin.x + (float)tick->place * plot->size.width);
 
-        tl_draw_box(snapshot, firm, x, get_y(self, 0), 1, 4);
+        tl_draw_box(snapshot, axis_color, x, get_y(self, 0), 1, 4);
         draw_text(self, snapshot, tick->label, x, get_y(self, 0) + 5, GRAPHENE_POINT_INIT(0.5F, 0), 0.6F);
     }
 }
@@ -186,10 +186,10 @@ static GskRenderNode *draw_picture(TlScatter *self)
     draw_bands(self, cr);
     for (guint i = 0; i < self->drawn->len; i++) {
         const TlChartPoint *point = &g_array_index(self->drawn, TlChartPoint, i);
-        gboolean is_crowded = (self->drawn->len > CROWD && self->chart->counts[point->shape] > CROWD) ||
-                              (self->chart->parts->len > 0 && self->drawn->len > CROWD_OVER_BANDS);
+        gboolean is_small = (self->drawn->len > MANY_POINTS && self->chart->counts[point->shape] > MANY_POINTS) ||
+                            (self->chart->parts->len > 0 && self->drawn->len > MANY_POINTS_OVER_BANDS);
 
-        draw_shape(cr, point->shape, tl_scatter_locate(self, point), is_crowded ? 1.5 : 2.8);
+        draw_shape(cr, point->shape, tl_scatter_locate(self, point), is_small ? 1.5 : 2.8);
     }
     draw_legend(self, snapshot, cr);
     cairo_destroy(cr);
@@ -206,14 +206,14 @@ static void draw_box(TlScatter *self, GtkSnapshot *snapshot, const TlScatterBox 
     float top = roundf(get_y(self, box->high != TL_NO_TIME ? tl_chart_get_height(self->chart, box->high) : 1));
     float bottom = roundf(get_y(self, box->low != TL_NO_TIME ? tl_chart_get_height(self->chart, box->low) : 0));
 
-    /* What lies outside is veiled, as a tint would be lost among many points. */
-    GdkRGBA veil = tl_palette_get_named(GTK_WIDGET(self), "window_bg_color", 0.65F);
+    /* What lies outside is dimmed, as a tint would be lost among many points. */
+    GdkRGBA dimming = tl_palette_get_named(GTK_WIDGET(self), "window_bg_color", 0.65F);
     graphene_rect_t all;
     graphene_rect_inset_r(&self->plot, -4, -4, &all);
-    tl_draw_box(snapshot, veil, all.origin.x, all.origin.y, left - all.origin.x, all.size.height);
-    tl_draw_box(snapshot, veil, right, all.origin.y, all.origin.x + all.size.width - right, all.size.height);
-    tl_draw_box(snapshot, veil, left, all.origin.y, right - left, top - all.origin.y);
-    tl_draw_box(snapshot, veil, left, bottom, right - left, all.origin.y + all.size.height - bottom);
+    tl_draw_box(snapshot, dimming, all.origin.x, all.origin.y, left - all.origin.x, all.size.height);
+    tl_draw_box(snapshot, dimming, right, all.origin.y, all.origin.x + all.size.width - right, all.size.height);
+    tl_draw_box(snapshot, dimming, left, all.origin.y, right - left, top - all.origin.y);
+    tl_draw_box(snapshot, dimming, left, bottom, right - left, all.origin.y + all.size.height - bottom);
     tl_draw_box(snapshot, tl_palette_get_named(GTK_WIDGET(self), "accent_bg_color", 0.08F), left, top, right - left,
                 bottom - top);
     tl_draw_outline(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.6F),
@@ -229,7 +229,7 @@ static void snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
     if (!self->picture)
         self->picture = draw_picture(self);
     gtk_snapshot_append_node(snapshot, self->picture);
-    draw_box(self, snapshot, self->drafting ? &self->draft : &self->box);
+    draw_box(self, snapshot, self->is_selecting ? &self->selection : &self->box);
     if (self->chosen && self->chosen->time >= self->start && self->chosen->time <= self->end) {
         graphene_point_t at = tl_scatter_locate(self, self->chosen);
 

@@ -154,7 +154,7 @@ void tl_collect_form_load_profile(TlCollectForm *self, const char *path)
     tl_job_start(self, &profile_job, NULL, g_canonicalize_filename(path, NULL));
 }
 
-/* That of the last collection, or else the sidebar's. */
+/* The folder of the last collection, or else the one that the sidebar shows. */
 static char *dup_usual_folder(void)
 {
     g_autofree char *last = tl_settings_dup_path("collect-folder");

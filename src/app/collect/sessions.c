@@ -14,7 +14,7 @@ struct _TlSessions {
     TlWindow *window; /* lent */
     TlOwnState state;
     TlSessionStatus *own;
-    int tether;
+    int owner_fd;
     GPtrArray *others;
     char *own_name;
     guint n_started;
@@ -39,10 +39,10 @@ static void set_state(TlSessions *self, TlOwnState state)
     g_signal_emit(self, signals[CHANGED], 0);
 }
 
-static void cut_tether(TlSessions *self)
+static void close_owner_fd(TlSessions *self)
 {
-    if (self->tether >= 0)
-        close(g_steal_fd(&self->tether));
+    if (self->owner_fd >= 0)
+        close(g_steal_fd(&self->owner_fd));
 }
 
 static void show_finished_trace(TlSessions *self, const TlSessionStatus *status)
@@ -107,14 +107,14 @@ static gboolean poll_sessions(gpointer data)
 
 typedef struct {
     TlCollectOptions *options;
-    int tether;
+    int owner_fd;
 } Start;
 
 static void free_start(gpointer data)
 {
     Start *start = data;
-    if (start->tether >= 0)
-        close(start->tether);
+    if (start->owner_fd >= 0)
+        close(start->owner_fd);
     tl_collect_options_free(start->options);
     g_free(start);
 }
@@ -122,14 +122,14 @@ static void free_start(gpointer data)
 static gpointer run_start(gpointer input, const TlTask *task, GError **error)
 {
     Start *start = input;
-    return tl_control_start(start->options, &start->tether, task, error);
+    return tl_control_start(start->options, &start->owner_fd, task, error);
 }
 
 static void started(gpointer owner, gpointer result, gpointer input)
 {
     TlSessions *self = owner;
     self->own = result;
-    self->tether = g_steal_fd(&((Start *)input)->tether);
+    self->owner_fd = g_steal_fd(&((Start *)input)->owner_fd);
     tl_job_start(self, &list_job, NULL, NULL);
     tl_window_close_trace(self->window, self->own->output);
     tl_window_open_trace(self->window, self->own->output, "events", TRUE);
@@ -162,7 +162,7 @@ static void own_stopped(gpointer owner, gpointer result, gpointer input)
     TlSessions *self = owner;
     g_autoptr(TlSessionStatus) status = result;
     g_autoptr(TlSessionStatus) before = g_steal_pointer(&self->own);
-    cut_tether(self);
+    close_owner_fd(self);
     show_finished_trace(self, status ? status : before);
     set_state(self, TL_OWN_NONE);
     g_signal_emit(self, signals[ENDED], 0, status);
@@ -271,7 +271,7 @@ static void tl_sessions_dispose(GObject *object)
 {
     TlSessions *self = TL_SESSIONS(object);
     g_clear_handle_id(&self->timer, g_source_remove);
-    cut_tether(self);
+    close_owner_fd(self);
     G_OBJECT_CLASS(tl_sessions_parent_class)->dispose(object);
 }
 
@@ -296,6 +296,6 @@ static void tl_sessions_class_init(TlSessionsClass *class)
 
 static void tl_sessions_init(TlSessions *self)
 {
-    self->tether = -1;
+    self->owner_fd = -1;
     self->others = g_ptr_array_new();
 }

@@ -9,5 +9,5 @@
 #define TL_TYPE_COLUMN_PICKER (tl_column_picker_get_type())
 G_DECLARE_FINAL_TYPE(TlColumnPicker, tl_column_picker, TL, COLUMN_PICKER, GtkPopover)
 
-/* Those of `picked` that are on offer start out picked. */
+/* The columns in `picked` are selected at first, if they are offered. */
 void tl_column_picker_offer(TlColumnPicker *self, const char *const *names, const char *const *picked);

@@ -8,20 +8,20 @@
 typedef struct {
     char *name;
     TlSavedView *view; /* NULL to load or delete */
-} Errand;
+} ViewFileJob;
 
-static Errand *new_errand(const char *name, const TlSavedView *view)
+static ViewFileJob *new_job(const char *name, const TlSavedView *view)
 {
-    return g_memdup2(&(Errand){g_strdup(name), view ? tl_saved_view_copy(view) : NULL}, sizeof(Errand));
+    return g_memdup2(&(ViewFileJob){g_strdup(name), view ? tl_saved_view_copy(view) : NULL}, sizeof(ViewFileJob));
 }
 
-static void free_errand(gpointer data)
+static void free_job(gpointer data)
 {
-    Errand *errand = data;
+    ViewFileJob *job = data;
 
-    g_clear_pointer(&errand->view, tl_saved_view_free);
-    g_free(errand->name);
-    g_free(errand);
+    g_clear_pointer(&job->view, tl_saved_view_free);
+    g_free(job->name);
+    g_free(job);
 }
 
 static gpointer list_views(gpointer input, const TlTask *task, GError **error)
@@ -58,28 +58,28 @@ void tl_events_list_saved(TlEventsView *self)
 
 static gpointer write_view(gpointer input, const TlTask *task, GError **error)
 {
-    const Errand *errand = input;
+    const ViewFileJob *job = input;
 
-    if (errand->view)
-        tl_saved_view_save(errand->view, errand->name, TRUE, error);
+    if (job->view)
+        tl_saved_view_save(job->view, job->name, TRUE, error);
     else
-        tl_saved_view_delete(errand->name, error);
+        tl_saved_view_delete(job->name, error);
     return NULL;
 }
 
 static void report_written(gpointer owner, gpointer result, gpointer input)
 {
-    const Errand *errand = input;
+    const ViewFileJob *job = input;
 
-    tl_show_toast(owner, errand->view ? _("Saved the view “%s”") : _("Deleted the view “%s”"), errand->name);
+    tl_show_toast(owner, job->view ? _("Saved the view “%s”") : _("Deleted the view “%s”"), job->name);
     tl_events_list_saved(owner);
 }
 
-static const TlJobKind write_job = {.run = write_view, .done = report_written, .free_input = free_errand};
+static const TlJobKind write_job = {.run = write_view, .done = report_written, .free_input = free_job};
 
 static gpointer load_view(gpointer input, const TlTask *task, GError **error)
 {
-    return tl_saved_view_load(((const Errand *)input)->name, error);
+    return tl_saved_view_load(((const ViewFileJob *)input)->name, error);
 }
 
 static void use_view(gpointer owner, gpointer result, gpointer input)
@@ -90,11 +90,11 @@ static void use_view(gpointer owner, gpointer result, gpointer input)
     tl_events_run(owner, view, (TlEventsRun){.place = TL_PLACE_TOP});
 }
 
-static const TlJobKind load_job = {load_view, use_view, NULL, free_errand, (GDestroyNotify)tl_saved_view_free};
+static const TlJobKind load_job = {load_view, use_view, NULL, free_job, (GDestroyNotify)tl_saved_view_free};
 
 static void apply_view(GSimpleAction *action, GVariant *name, gpointer self)
 {
-    tl_job_start(self, &load_job, NULL, new_errand(g_variant_get_string(name, NULL), NULL));
+    tl_job_start(self, &load_job, NULL, new_job(g_variant_get_string(name, NULL), NULL));
 }
 
 static char *dup_typed_name(AdwMessageDialog *dialog)
@@ -117,10 +117,10 @@ static void on_name_changed(GtkWidget *entry, TlEventsView *self)
 static void on_save_confirmed(AdwMessageDialog *dialog, const char *response, TlEventsView *self)
 {
     g_autofree char *name = dup_typed_name(dialog);
-    Errand *errand = new_errand(name, self->query);
+    ViewFileJob *job = new_job(name, self->query);
 
-    errand->view->zone = tl_document_get_zone(tl_events_get_document(self));
-    tl_job_add(self, &write_job, NULL, errand);
+    job->view->zone = tl_document_get_zone(tl_events_get_document(self));
+    tl_job_add(self, &write_job, NULL, job);
 }
 
 static AdwMessageDialog *new_dialog(TlEventsView *self, const char *heading, const char *body)
@@ -150,7 +150,7 @@ static void save_view(GSimpleAction *action, GVariant *parameter, gpointer self)
 
 static void on_delete_confirmed(AdwMessageDialog *dialog, const char *response, TlEventsView *self)
 {
-    tl_job_add(self, &write_job, NULL, new_errand(adw_message_dialog_get_body(dialog), NULL));
+    tl_job_add(self, &write_job, NULL, new_job(adw_message_dialog_get_body(dialog), NULL));
 }
 
 static void delete_view(GSimpleAction *action, GVariant *name, gpointer self)

@@ -17,7 +17,7 @@ void tl_type_colors_clear(TlTypeColors *colors)
 
 void tl_type_colors_assign(TlTypeColors *colors, TlTrace *trace, const TlHistogram *histogram)
 {
-    g_autoptr(GPtrArray) newcomers = g_ptr_array_new();
+    g_autoptr(GPtrArray) uncolored = g_ptr_array_new();
     TlTypeColors next = {0};
 
     for (guint i = 0; i < histogram->n_series; i++) {
@@ -30,11 +30,11 @@ void tl_type_colors_assign(TlTypeColors *colors, TlTrace *trace, const TlHistogr
         if (hue < TL_HUE_SLATE)
             next.names[hue] = g_steal_pointer(&colors->names[hue]);
         else
-            g_ptr_array_add(newcomers, (gpointer)name);
+            g_ptr_array_add(uncolored, (gpointer)name);
     }
-    for (guint hue = 0, i = 0; hue < TL_HUE_SLATE && i < newcomers->len; hue++) {
+    for (guint hue = 0, i = 0; hue < TL_HUE_SLATE && i < uncolored->len; hue++) {
         if (!next.names[hue])
-            next.names[hue] = g_strdup(g_ptr_array_index(newcomers, i++));
+            next.names[hue] = g_strdup(g_ptr_array_index(uncolored, i++));
     }
     tl_type_colors_clear(colors);
     *colors = next;

@@ -88,7 +88,8 @@ static void configure_rows(TlGrid *self, int height)
     double upper = MAX(page, (double)self->n_rows);
     double top = get_top(self);
 
-    /* One that is scrolled to its end stays there when it gets less room, or it would stop following a live trace. */
+    /* A grid that is scrolled to its end stays there when it gets less room, or it would stop following a live trace.
+     */
     if (top > 0 && page < gtk_adjustment_get_page_size(self->adjustments[GTK_ORIENTATION_VERTICAL]) &&
         tl_grid_is_at_end(self))
         top = upper;

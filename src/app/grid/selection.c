@@ -1,5 +1,7 @@
 #include "app/grid/selection.h"
 
+#include "base/sort/compare.h"
+
 GArray *tl_cell_ranges_new(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(TlCellRange));
@@ -76,13 +78,6 @@ guint64 tl_cell_ranges_count(const GArray *ranges)
     return count;
 }
 
-static int compare_rows(gconstpointer a, gconstpointer b)
-{
-    guint64 left = *(const guint64 *)a, right = *(const guint64 *)b;
-
-    return (left > right) - (left < right);
-}
-
 static int compare_columns(gconstpointer a, gconstpointer b)
 {
     guint left = *(const guint *)a, right = *(const guint *)b;
@@ -123,7 +118,7 @@ GArray *tl_cell_ranges_to_bands(const GArray *ranges)
 
         g_array_append_vals(edges, ends, G_N_ELEMENTS(ends));
     }
-    g_array_sort(edges, compare_rows);
+    g_array_sort(edges, tl_compare_uint64);
     for (guint i = 1; i < edges->len; i++) {
         guint64 first = g_array_index(edges, guint64, i - 1), end = g_array_index(edges, guint64, i);
 

@@ -16,5 +16,5 @@ void tl_waterfall_grid_init(TlWaterfallGrid *self, TlGrid *grid);
 /* The columns suit a pane that is `room` pixels wide. */
 void tl_waterfall_grid_show(TlWaterfallGrid *self, const TlOutline *outline, const GArray *rows, int room);
 
-/* That of the cursor, or NULL. */
+/* The row under the cursor, or NULL. */
 const TlOutlineRow *tl_waterfall_grid_get_row(const TlWaterfallGrid *self);

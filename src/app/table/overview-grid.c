@@ -60,7 +60,7 @@ static void style_row(gpointer owner, guint64 row, TlGridRowStyle *style)
             tl_overview_get_hue(self->overview, tl_table_overview_find_series(self->overview, page, index)));
 }
 
-/* That of the sum, or else of the count. */
+/* The column that is drawn with bars: the sum, or else the count. */
 static guint get_bar_column(const TlTableOverview *overview)
 {
     return overview->lists_groups ? overview->n_keys + (overview->measure != NULL) : TL_GRID_NO_COLUMN;

@@ -139,7 +139,7 @@ static gboolean has_left(gpointer pid, gpointer value, gpointer data)
     Member *member = value;
     TlRuntime *runtime = member->is_listed ? NULL : find_runtime(data, GPOINTER_TO_INT(pid));
     TlProcStat stat;
-    /* One that has only moved to another cgroup, or is newer than the listing, still has sessions to stop. */
+    /* A process that has only moved to another cgroup, or is newer than the listing, still has sessions to stop. */
     if (runtime != NULL && tl_procfs_read_stat(GPOINTER_TO_INT(pid), -1, &stat) && !stat.has_ended)
         return FALSE;
     if (runtime != NULL)
@@ -358,7 +358,7 @@ static void list_silent(TlLiveSource *base, GPtrArray *names)
         const TlProviderGroup *group = source->shared.groups->pdata[i];
         for (guint j = 0; j < group->providers->len; j++) {
             const char *name = ((TlProviderSpec *)group->providers->pdata[j])->name;
-            if (!g_hash_table_contains(source->shared.heard, name) && !g_str_equal(name, "*") &&
+            if (!g_hash_table_contains(source->shared.seen_providers, name) && !g_str_equal(name, "*") &&
                 (source->wants_activity_events || !g_str_equal(name, TL_TASKS_PROVIDER)))
                 g_ptr_array_add(names, g_strdup(name));
         }
@@ -407,7 +407,7 @@ static void free_source(TlLiveSource *base)
         close(g_array_index(source->folders, int, i));
     g_array_unref(source->folders);
     g_hash_table_unref(source->members);
-    g_hash_table_unref(source->shared.heard);
+    g_hash_table_unref(source->shared.seen_providers);
     g_ptr_array_unref(source->shared.groups);
     tl_nettrace_types_free(source->shared.types);
     g_free(source);

@@ -87,7 +87,7 @@ GBytes *tl_ipc_build_stop(guint64 session_id)
     return build_message(COMMAND_STOP, payload);
 }
 
-static TlIpcOutcome judge_failure(ssize_t result)
+static TlIpcOutcome classify_failure(ssize_t result)
 {
     return result < 0 && (errno == EAGAIN || errno == EINTR) ? TL_IPC_PENDING : TL_IPC_BROKEN;
 }
@@ -99,7 +99,7 @@ TlIpcOutcome tl_ipc_call_step(TlIpcCall *call)
     while (call->n_sent < size) {
         ssize_t sent = send(call->fd, request + call->n_sent, size - call->n_sent, MSG_NOSIGNAL);
         if (sent <= 0)
-            return judge_failure(sent);
+            return classify_failure(sent);
         call->n_sent += (gsize)sent;
     }
     for (;;) {
@@ -118,7 +118,7 @@ TlIpcOutcome tl_ipc_call_step(TlIpcCall *call)
         }
         ssize_t received = recv(call->fd, call->reply + call->n_received, wanted - call->n_received, 0);
         if (received <= 0)
-            return judge_failure(received);
+            return classify_failure(received);
         call->n_received += (gsize)received;
     }
 }

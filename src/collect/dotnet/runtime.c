@@ -579,7 +579,7 @@ void tl_runtime_note_heard(const TlRuntime *runtime)
     for (guint i = 0; i < runtime->sessions->len; i++) {
         const Session *session = runtime->sessions->pdata[i];
         if (session->purpose == DO_START_EVENTS)
-            tl_nettrace_decoder_list_providers(session->decoder, runtime->shared->heard);
+            tl_nettrace_decoder_list_providers(session->decoder, runtime->shared->seen_providers);
     }
 }
 

@@ -18,9 +18,9 @@ typedef struct {
     TlNettraceTypes *types;
     GPtrArray *groups; /* TlProviderGroup */
     gboolean names;
-    gint64 stop_time;       /* G_MAXINT64 until the stop */
-    GHashTable *heard;      /* the names of the providers that have spoken */
-    double task_event_rate; /* the budget of each runtime (task-budget.h) */
+    gint64 stop_time;           /* G_MAXINT64 until the stop */
+    GHashTable *seen_providers; /* the names of the providers that have written events */
+    double task_event_rate;     /* the budget of each runtime (task-budget.h) */
     guint64 n_lost;
     gboolean holds_startup; /* new runtimes are expected to wait for their sessions (startup-hold.h) */
     guint n_late;           /* runtimes that ran before their sessions began */

@@ -70,7 +70,7 @@ typedef struct {
     char name[TL_HELPER_NAME_SIZE];
 } TlHelperRequest;
 
-/* Judges a message, which came with `n_fds` descriptors. Returns 0 and fills `request`, or returns the errno to answer
+/* Checks a message, which came with `n_fds` descriptors. Returns 0 and fills `request`, or returns the errno to answer
  * with: EPROTO for one that is not of this version, EINVAL for one that asks for anything off the list. */
 int tl_helper_parse_request(const void *message, size_t size, unsigned n_fds, TlHelperRequest *request);
 

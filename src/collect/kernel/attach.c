@@ -91,7 +91,7 @@ static gboolean is_costly(const TlKernelEvent *event)
 static gboolean open_on_processors(TlAttachment *attachment, TlKernelEvent *event, int cpu, GError **error)
 {
     gboolean is_narrowed = attachment->reach == TL_REACH_TARGET && !fires_outside(event);
-    event->sees_outsiders = !is_narrowed && !is_machine(attachment);
+    event->sees_other_threads = !is_narrowed && !is_machine(attachment);
     return tl_kernel_events_open(attachment->events, event, -1,
                                  is_narrowed ? tl_target_get_cgroup_fd(attachment->context->target) : -1, cpu, error);
 }
@@ -127,7 +127,8 @@ static gboolean open_on_thread(TlAttachment *attachment, TlKernelEvent *event, p
 {
     if (count_free_descriptors(attachment) == 0)
         return tl_fail(error, TL_ERROR_LIMIT, N_("There are more threads than ulimit -n leaves descriptors for"));
-    event->sees_outsiders = tl_target_get_kind(attachment->context->target) == TL_TARGET_CGROUP; /* they may leave */
+    event->sees_other_threads =
+        tl_target_get_kind(attachment->context->target) == TL_TARGET_CGROUP; /* they may leave */
     event->spec.flags &= ~(guint32)TL_PERF_EVENT_ON_EXEC;
     if (tl_target_is_held(attachment->context->target))
         event->spec.flags |= TL_PERF_EVENT_ON_EXEC;

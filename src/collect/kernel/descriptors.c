@@ -178,7 +178,7 @@ void tl_descriptors_fork(TlDescriptors *descriptors, pid_t parent, pid_t child)
         g_hash_table_insert(table, key, g_rc_box_acquire(file));
 }
 
-/* Those that stay open beyond the standard ones are looked up again when they are used. */
+/* Descriptors that stay open beyond the standard ones are looked up again when they are used. */
 void tl_descriptors_exec(TlDescriptors *descriptors, pid_t pid)
 {
     tl_descriptors_close_range(descriptors, pid, STDERR_FILENO + 1, G_MAXINT);

@@ -27,7 +27,7 @@ typedef struct {
     guint file_call;                    /* if not 0, files.h takes its samples */
     gboolean is_about_all_threads;      /* it must be seen in whatever thread or interrupt it fires */
     gboolean is_on_threads;             /* rather than on whole processors */
-    gboolean sees_outsiders;            /* it may also fire in threads that are not the target's */
+    gboolean sees_other_threads;        /* it may also fire in threads that are not the target's */
     gboolean is_late;                   /* it was opened after the start, on the threads of that time */
     gboolean has_spoken;
     guint64 n_in_interrupts; /* samples that were left out, since they need not concern the target */

@@ -179,7 +179,7 @@ static void deliver(TlPerfRecord record, gpointer data)
     }
     TlKernelEvent *event = g_ptr_array_index(kernel->events.by_attr, origin.attr->index);
     follow_processor(kernel, &record, &origin);
-    TlMembership verdict = tl_members_judge(kernel->attachment.members, event, &origin, &record);
+    TlMembership verdict = tl_members_classify(kernel->attachment.members, event, &origin, &record);
     if (kernel->sockets != NULL)
         follow_sockets(kernel, event, &origin, &record, verdict != TL_VERDICT_DROP);
     if (kernel->files != NULL && verdict != TL_VERDICT_DROP)
@@ -190,7 +190,7 @@ static void deliver(TlPerfRecord record, gpointer data)
     /* A process can be moved into a cgroup at any time. What an exec replaces is of no interest. */
     gboolean is_exec = record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC;
     gboolean is_first_exec = is_exec && !mark_described(kernel, origin.pid);
-    if (verdict == TL_VERDICT_KEEP_OUTSIDER)
+    if (verdict == TL_VERDICT_KEEP_NON_MEMBER)
         name_waker(kernel, &origin);
     else if (event->role != TL_ROLE_WAKEUP && record.type != PERF_RECORD_LOST &&
              origin.pid != tl_target_get_command_pid(kernel->base.context->target))

@@ -360,7 +360,7 @@ static void complete_wait(TlLiveUnwinder *unwinder, const TlKernelEvent *event, 
     unwinder->waits.n_events++;
     gboolean is_found = ring != NULL && peek_copy(unwinder, ring, origin->time - SAME_SWITCH_NS, &other, &copy);
 
-    /* A copy that went unclaimed, such as an outsider's, may stand before it. */
+    /* A copy that went unclaimed, such as a non-member's, may stand before it. */
     while (is_found && other.tid != origin->tid && other.time < origin->time)
         is_found = peek_copy(unwinder, ring, other.time + 1, &other, &copy);
     if (!is_found || other.tid != origin->tid || other.time > origin->time + SAME_SWITCH_NS) {

@@ -166,20 +166,20 @@ static void drop_stack(TlMembers *members, const TlKernelEvent *event, TlPerfRec
     record->body = tl_cursor(members->copy, left);
 }
 
-static TlMembership judge_wakeup(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
-                                 TlPerfRecord *record)
+static TlMembership classify_wakeup(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
+                                    TlPerfRecord *record)
 {
     TlCursor data = tl_kernel_event_get_data(event, record);
     if (!names_member(members, event, data, "pid"))
         return TL_VERDICT_DROP;
     if (tl_members_has(members, origin->tid))
         return TL_VERDICT_KEEP;
-    gboolean is_bystander = tl_perf_tracepoint_is_in_interrupt(data) || origin->tid <= 0;
+    gboolean is_unrelated_thread = tl_perf_tracepoint_is_in_interrupt(data) || origin->tid <= 0;
     make_copy(members, record);
     drop_stack(members, event, record);
-    if (is_bystander)
+    if (is_unrelated_thread)
         blank_ids(members, record, SAMPLE_IDS);
-    return is_bystander ? TL_VERDICT_KEEP : TL_VERDICT_KEEP_OUTSIDER;
+    return is_unrelated_thread ? TL_VERDICT_KEEP : TL_VERDICT_KEEP_NON_MEMBER;
 }
 
 static void follow_tracepoint(TlMembers *members, const TlKernelEvent *event, pid_t tid, Member *member,
@@ -243,8 +243,8 @@ static Member *follow_takeover(TlMembers *members, const TlPerfOrigin *origin)
     return NULL;
 }
 
-static TlMembership judge_by_running_thread(TlMembers *members, const TlKernelEvent *event, const TlPerfOrigin *origin,
-                                            TlPerfRecord *record)
+static TlMembership classify_by_running_thread(TlMembers *members, const TlKernelEvent *event,
+                                               const TlPerfOrigin *origin, TlPerfRecord *record)
 {
     if (members->is_everyone)
         return TL_VERDICT_KEEP;
@@ -254,13 +254,13 @@ static TlMembership judge_by_running_thread(TlMembers *members, const TlKernelEv
         return TL_VERDICT_KEEP;
     }
     if (event->role == TL_ROLE_WAKEUP)
-        return record->type == PERF_RECORD_SAMPLE ? judge_wakeup(members, event, origin, record) : TL_VERDICT_DROP;
+        return record->type == PERF_RECORD_SAMPLE ? classify_wakeup(members, event, origin, record) : TL_VERDICT_DROP;
 
     Member *member = find(members, origin->tid);
     if (member == NULL && record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
         member = follow_takeover(members, origin);
     /* A thread outside our pid namespace has the id 0, and any thread -1 at its very end. */
-    if (member == NULL && (event->sees_outsiders || origin->tid == 0 || (origin->tid < 0 && members->has_own_ids)))
+    if (member == NULL && (event->sees_other_threads || origin->tid == 0 || (origin->tid < 0 && members->has_own_ids)))
         return TL_VERDICT_DROP;
 
     /* A thread's last switch comes after its exit, so leaving a processor does not make one a member. */
@@ -284,8 +284,8 @@ static TlMembership judge_by_running_thread(TlMembers *members, const TlKernelEv
     return TL_VERDICT_KEEP;
 }
 
-static TlMembership judge_step(TlMembers *members, const TlKernelEvent *event, TlPerfOrigin *origin,
-                               TlPerfRecord *record)
+static TlMembership classify_step(TlMembers *members, const TlKernelEvent *event, TlPerfOrigin *origin,
+                                  TlPerfRecord *record)
 {
     pid_t running = origin->tid;
     gboolean has_owner = tl_owners_find(members->owners, event, tl_kernel_event_get_data(event, record), origin);
@@ -310,12 +310,12 @@ static TlMembership judge_step(TlMembers *members, const TlKernelEvent *event, T
     return TL_VERDICT_KEEP;
 }
 
-TlMembership tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
+TlMembership tl_members_classify(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record)
 {
     gboolean is_sample = record->type == PERF_RECORD_SAMPLE;
     if (is_sample && event->role == TL_ROLE_STEP)
-        return judge_step(members, event, origin, record);
-    TlMembership verdict = judge_by_running_thread(members, event, origin, record);
+        return classify_step(members, event, origin, record);
+    TlMembership verdict = classify_by_running_thread(members, event, origin, record);
     if (verdict == TL_VERDICT_DROP || !is_sample || event->tracepoint == NULL || event->role == TL_ROLE_WAKEUP ||
         event->role == TL_ROLE_SWITCH)
         return verdict;

@@ -3,7 +3,7 @@
  *
  * - A wakeup is kept if the woken thread is a member. Of a waker outside, only its ids remain, and if the wakeup came
  *   from an interrupt not even those.
- * - A switch does not say which outsider ran before or next.
+ * - A switch does not say which non-member ran before or next.
  * - A step of a disk request or timer is kept if a member created it, and then belongs to that member.
  * - Any other tracepoint that fires in an interrupt is left out: the interrupted thread did not cause it.
  * - A thread that starts while events are being opened may both inherit them and get its own. It is heard through one
@@ -33,10 +33,10 @@ void tl_members_prune(TlMembers *members, GArray *pids);
 typedef enum {
     TL_VERDICT_DROP,
     TL_VERDICT_KEEP,
-    TL_VERDICT_KEEP_OUTSIDER, /* the thread that was running is no member */
-    TL_VERDICT_KEEP_INTERNAL, /* a member fired a tracepoint that the collector uses, but nobody asked to record */
+    TL_VERDICT_KEEP_NON_MEMBER, /* the thread that was running is no member */
+    TL_VERDICT_KEEP_INTERNAL,   /* a member fired a tracepoint that the collector uses, but nobody asked to record */
 } TlMembership;
 
 /* Takes records in time order. It may point `record` at a changed copy, which lasts until the next call. If the
  * record belongs to another thread than the one that was running, the copy and `origin` get that thread's ids. */
-TlMembership tl_members_judge(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record);
+TlMembership tl_members_classify(TlMembers *members, TlKernelEvent *event, TlPerfOrigin *origin, TlPerfRecord *record);

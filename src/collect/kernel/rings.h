@@ -54,7 +54,7 @@ static inline TlRing *tl_rings_get(const TlRings *rings, guint index)
     return &g_array_index(rings->rings, TlRing, index);
 }
 
-/* That of a processor, or NULL. */
+/* The ring of a processor, or NULL. */
 TlRing *tl_rings_find(const TlRings *rings, int cpu);
 
 /* Lends a ring's oldest record until the next call. FALSE if it is empty. */

@@ -274,7 +274,7 @@ static void begin_pass(Proc *proc)
     proc->members = tl_target_list_members(context->target);
     proc->position = 0;
 
-    /* Those that are no longer listed get a last reading. One that is still alive has left its cgroup. */
+    /* Processes that are no longer listed get a last reading. One that is still alive has left its cgroup. */
     g_autoptr(GList) known = g_hash_table_get_keys(proc->processes);
     for (const GList *item = known; item != NULL; item = item->next) {
         pid_t pid = GPOINTER_TO_INT(item->data);

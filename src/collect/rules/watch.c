@@ -457,7 +457,7 @@ static gboolean check_open(TlWatch *watch, const RuleState *state, const SavedEv
         return TRUE;
     if (was_cut_short(watch, rule, start))
         return FALSE;
-    /* Those whose Stop may never come must leave room for new ones. */
+    /* Pairs whose Stop may never come must leave room for new ones. */
     TlDelivery delivery = get_delivery(watch, start);
     if (delivery.complete <= due || delivery.last_loss >= start->event.time)
         return tl_pairer_count_open(state->pairer) < MAX_OPEN / 2;

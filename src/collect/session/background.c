@@ -16,7 +16,7 @@
 #define ATTACHED "attached"
 #define DETACHED "detached"
 
-/* This very program, under whatever name; else beside it when installed, and in a sister folder when built. */
+/* The collector is this program itself, or lies beside it when installed, or in a sibling folder of the build. */
 static char *find_program(void)
 {
     static const char *const places[] = {PROGRAM, "../cli/" PROGRAM};

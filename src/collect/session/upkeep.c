@@ -1,5 +1,7 @@
 #include "collect/session/upkeep.h"
 
+#include "base/sort/compare.h"
+
 #include <errno.h>
 #include <sched.h>
 
@@ -31,12 +33,6 @@ static void find_missed_exits(const TlCatalog *catalog, gint64 now)
     }
 }
 
-static int compare_times(gconstpointer a, gconstpointer b)
-{
-    gint64 first = *(const gint64 *)a, second = *(const gint64 *)b;
-    return (first > second) - (first < second);
-}
-
 /* What a thread that ends takes of the file, judging by those whose command lines are still in memory. */
 static gint64 estimate_row_bytes(const TlCatalog *catalog, gint64 since)
 {
@@ -65,7 +61,7 @@ static gboolean expire(TlUpkeep *upkeep, const TlCatalog *catalog, gint64 now)
     }
     if (ends->len <= most)
         return FALSE;
-    g_array_sort(ends, compare_times);
+    g_array_sort(ends, tl_compare_times);
     upkeep->expired = g_array_index(ends, gint64, ends->len - most - 1);
     tl_writer_expire(upkeep->writer, upkeep->expired);
     return TRUE;

@@ -82,7 +82,7 @@ static gsize take_frame(TlNettraceDecoder *decoder, const TlNettraceFrame *frame
         decoder->trust = TL_TRUST_FULL;
     } else {
         count_damage(decoder, decoder->offset);
-        decoder->trust = decoder->trust == TL_TRUST_FULL ? TL_TRUST_SHAKEN : TL_TRUST_LOST;
+        decoder->trust = decoder->trust == TL_TRUST_FULL ? TL_TRUST_AFTER_DAMAGE : TL_TRUST_LOST;
     }
     return frame->size;
 }

@@ -30,9 +30,9 @@ typedef struct {
 
 /* How much a place in the stream is trusted to be the start of a block. */
 typedef enum {
-    TL_TRUST_FULL,   /* a valid block ends here */
-    TL_TRUST_SHAKEN, /* a damaged block ends here */
-    TL_TRUST_LOST,   /* it is a guess, so only what is unmistakable counts */
+    TL_TRUST_FULL,         /* a valid block ends here */
+    TL_TRUST_AFTER_DAMAGE, /* a damaged block ends here */
+    TL_TRUST_LOST,         /* it is a guess, so only what is unmistakable counts */
 } TlFrameTrust;
 
 /* The start of a stream, up to the end of its header: TRACE, PARTIAL, or NONE with the error set. */

@@ -258,7 +258,7 @@ static void follow_losses(TlPerfDecoder *decoder, const TlPerfRecord *record, co
         add_loss(decoder, count, event->cpu != TL_NO_CPU ? decoder->last_on_cpu[event->cpu] : decoder->now, event->time,
                  N_("a ring buffer was full"));
     } else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_LOST_TO_FILTER)) {
-        /* Those without a time are totals that perf adds at the end, and include what the rings have reported. */
+        /* Records without a time are totals that perf adds at the end, and include what the rings have reported. */
         if (origin->time == 0)
             decoder->n_lost_in_totals = add_capped(decoder->n_lost_in_totals, tl_cursor_u64(&body));
         else

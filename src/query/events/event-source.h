@@ -5,7 +5,7 @@
 #include "query/events/event-column.h"
 #include "query/filter/matcher.h"
 
-/* One that only finds columns by name. `types` flags the selected types, or is NULL for all. */
+/* A source that only finds columns by name. `types` flags the selected types, or is NULL for all. */
 TlRowSource *tl_event_source_new_for_names(TlTrace *trace, const guint8 *types);
 
 /* Of a source that tl_event_table_open() made. */

@@ -1,6 +1,7 @@
 #include "query/save/context.h"
 
 #include "base/search.h"
+#include "base/sort/compare.h"
 #include "facts/binder.h"
 #include "query/events/extensions.h"
 #include "query/filter/process-filter.h"
@@ -29,12 +30,6 @@ static guint8 *dup_passing_types(TlRowSet *rows)
         flags[i] = !by_type || (name != NULL && listed[name->types[0]]);
     }
     return flags;
-}
-
-static int compare_positions(gconstpointer first, gconstpointer second)
-{
-    guint64 a = *(const guint64 *)first, b = *(const guint64 *)second;
-    return (a > b) - (a < b);
 }
 
 /* A flag for each type that is kept whatever the process filter says. A batch holds the switches of many threads, and
@@ -99,7 +94,7 @@ static gboolean keep_passing(TlSavedContext *context, TlRowSet *rows, const GArr
             g_array_append_vals(context->positions, &(guint64){summary->first_event + kept[i]}, 1);
     }
     tl_process_filter_free(processes);
-    g_array_sort(context->positions, compare_positions);
+    g_array_sort(context->positions, tl_compare_uint64);
     return tl_task_check(task, error);
 }
 
@@ -116,7 +111,7 @@ gboolean tl_saved_context_init(TlSavedContext *context, TlRowSet *rows, const Tl
         !extensions->find_context(tl_row_set_get_trace(rows), tl_matcher_get_start(matcher),
                                   tl_matcher_get_end(matcher), wanted, context->gaps, task, error))
         return FALSE;
-    g_array_sort(wanted, compare_positions);
+    g_array_sort(wanted, tl_compare_uint64);
     return keep_passing(context, rows, wanted, task, error);
 }
 

@@ -288,11 +288,11 @@ static void append_blanks(GString *out, gsize count)
     memset(g_string_set_size(out, start + count)->str + start, ' ', count);
 }
 
-/* Blanks are owed until text follows them, so no line ends in any. */
+/* Blanks are written only when text follows them, so that no line ends in any. */
 static void align_rows(TlTableOutput *output, const char *at)
 {
     for (; *at != '\0'; at++) {
-        gsize owed = 0;
+        gsize n_blanks = 0;
         for (guint i = 0; i < output->n_columns; i++) {
             const Column *column = &output->columns[i];
             if (!column->shown)
@@ -300,13 +300,13 @@ static void align_rows(TlTableOutput *output, const char *at)
             const char *end = strchr(at, '\t');
             gsize width = get_width(at, end);
             gsize spare = column->width - MIN(column->width, width);
-            owed += column->right ? spare : 0;
+            n_blanks += column->right ? spare : 0;
             if (end > at) {
-                append_blanks(output->pending, owed);
+                append_blanks(output->pending, n_blanks);
                 g_string_append_len(output->pending, at, end - at);
-                owed = 0;
+                n_blanks = 0;
             }
-            owed += GAP + (column->right ? 0 : spare);
+            n_blanks += GAP + (column->right ? 0 : spare);
             at = end + 1;
         }
         g_string_append_c(output->pending, '\n');

@@ -151,9 +151,10 @@ static void choose_owners(const Pass *pass, guint first, TlIdMap *owners)
     for (guint row = first; row < block->n_events && block->time[row] == block->time[first]; row++) {
         TlTypeFlags flags = tl_catalog_get_type(pass->catalog, block->type[row])->flags;
         guint32 thread = tl_catalog_get_thread(pass->catalog, block->thread[row])->tid < 0 ? 0 : block->thread[row];
-        guint32 rival = tl_id_map_get(owners, thread);
+        guint32 other_owner = tl_id_map_get(owners, thread);
         gboolean rival_is_sample =
-            rival != 0 && (tl_catalog_get_type(pass->catalog, block->type[rival - 1])->flags & TL_TYPE_SAMPLE);
+            other_owner != 0 &&
+            (tl_catalog_get_type(pass->catalog, block->type[other_owner - 1])->flags & TL_TYPE_SAMPLE);
         if (!(flags & TL_TYPE_STACK_RECORD) && ((flags & TL_TYPE_SAMPLE) || !rival_is_sample))
             tl_id_map_set(owners, thread, row + 1);
     }

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/search.h"
+#include "base/sort/compare.h"
 #include "symbols/finder.h"
 #include "symbols/listings.h"
 #include "symbols/regular-file.h"
@@ -319,12 +320,6 @@ static void name_in_mapping(TlLiveNames *live, const TlLiveMapping *mapping, con
     }
 }
 
-static int compare_addresses(gconstpointer a, gconstpointer b)
-{
-    guint64 first = *(const guint64 *)a, second = *(const guint64 *)b;
-    return (first > second) - (first < second);
-}
-
 static guint count_below(const GArray *addresses, guint64 limit)
 {
     return (guint)TL_PARTITION_POINT(addresses->len, i, g_array_index(addresses, guint64, i) < limit);
@@ -389,7 +384,7 @@ void tl_live_names_look_up(TlLiveNames *live, TlLiveBatch *batch)
     g_array_append_vals(live->mappings, batch->mappings->data, batch->mappings->len);
 
     GArray *addresses = batch->addresses;
-    g_array_sort(addresses, compare_addresses);
+    g_array_sort(addresses, tl_compare_uint64);
     name_in_mappings(live, live->mappings, addresses);
     guint n_user = count_below(addresses, sizeof(gpointer) == 8 ? G_GUINT64_CONSTANT(1) << 63 : 0xc0000000);
     for (guint i = n_user; i < addresses->len; i++) {

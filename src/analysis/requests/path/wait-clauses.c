@@ -344,12 +344,12 @@ typedef struct {
 typedef struct {
     TlVerdictWriter *writer;
     GArray *holders; /* PoolHolder */
-} PoolCensus;
+} PoolScan;
 
 static void count_pool_thread(guint32 thread, gint64 time, gpointer data)
 {
-    const PoolCensus *census = data;
-    const TlRequests *requests = census->writer->requests;
+    const PoolScan *scan = data;
+    const TlRequests *requests = scan->writer->requests;
     PoolHolder found = {.use = tl_blame_find_thread_use(requests, thread, time)};
     guint32 number = found.use != NULL ? tl_requests_find_by_key(requests, found.use->request) : 0;
     TlSpan span;
@@ -357,15 +357,15 @@ static void count_pool_thread(guint32 thread, gint64 time, gpointer data)
         found.route = tl_requests_get_one(requests, number)->route;
     else if (tl_span_list_find(tl_schedule_get_thread_track(requests->schedule, thread), time, &span) &&
              span.state != TL_SPAN_RUNNING)
-        found.method = tl_stack_names_get(census->writer->names, (TlStackAt){span.stack, thread, span.start})->caller;
+        found.method = tl_stack_names_get(scan->writer->names, (TlStackAt){span.stack, thread, span.start})->caller;
     if (number == 0 && found.method == NULL)
         return;
-    PoolHolder *holders = (PoolHolder *)census->holders->data;
+    PoolHolder *holders = (PoolHolder *)scan->holders->data;
     guint at = 0;
-    while (at < census->holders->len && (holders[at].route != found.route || holders[at].method != found.method))
+    while (at < scan->holders->len && (holders[at].route != found.route || holders[at].method != found.method))
         at++;
-    if (at == census->holders->len)
-        holders = (PoolHolder *)g_array_append_val(census->holders, found)->data;
+    if (at == scan->holders->len)
+        holders = (PoolHolder *)g_array_append_val(scan->holders, found)->data;
     holders[at].n_visits++;
     if (number != 0 && found.use->end - found.use->start > holders[at].use->end - holders[at].use->start)
         holders[at].use = found.use;
@@ -397,7 +397,7 @@ static const char *describe_pool_holders(TlVerdictWriter *writer)
     g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(PoolHolder));
     guint n_visits;
     double n_threads = tl_blame_sample_pool(writer->requests, waterfall->request->process, waterfall->pool_wait,
-                                            count_pool_thread, &(PoolCensus){writer, holders}, &n_visits);
+                                            count_pool_thread, &(PoolScan){writer, holders}, &n_visits);
     g_array_sort(holders, compare_holders);
     const char *clause = NULL;
     for (guint i = 0; i < MIN(holders->len, MAX_NAMED_HOLDERS); i++) {

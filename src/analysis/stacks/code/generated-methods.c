@@ -105,10 +105,10 @@ static GHashTable *index_process(const TlCodeMap *map, guint32 process)
         if (g_str_has_suffix(plain, ".MoveNext"))
             plain[strlen(plain) - strlen(".MoveNext")] = '\0';
         g_autofree char *key = g_strndup(generated, strcspn(generated, "["));
-        GPtrArray *namesakes = g_hash_table_lookup(by_name, key);
-        if (namesakes == NULL)
-            g_hash_table_insert(by_name, g_steal_pointer(&key), namesakes = g_ptr_array_new());
-        g_ptr_array_add(namesakes, method);
+        GPtrArray *same_name = g_hash_table_lookup(by_name, key);
+        if (same_name == NULL)
+            g_hash_table_insert(by_name, g_steal_pointer(&key), same_name = g_ptr_array_new());
+        g_ptr_array_add(same_name, method);
     }
     return by_name;
 }

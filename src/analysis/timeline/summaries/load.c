@@ -183,22 +183,17 @@ static int compare_loads(const void *a, const void *b)
     return x->usage.cpu != y->usage.cpu ? (x->usage.cpu < y->usage.cpu ? 1 : -1) : (x > y) - (x < y);
 }
 
-static void widen(TlStretch *known, gint64 start, gint64 end)
-{
-    *known = (TlStretch){MIN(known->start, start), MAX(known->end, end)};
-}
-
 static void widen_by_load(TlStretch *known, const TlLoad *load)
 {
     gint64 start, end;
     for (guint i = 0; i < load->tracks->len; i++) {
         if (tl_span_list_get_range(g_ptr_array_index(load->tracks, i), &start, &end))
-            widen(known, start, end);
+            tl_stretch_widen(known, start, end);
     }
     for (guint i = 0; i < load->readings->len; i++) {
         const GArray *readings = g_ptr_array_index(load->readings, i);
-        widen(known, g_array_index(readings, TlCounterReading, 0).time,
-              g_array_index(readings, TlCounterReading, readings->len - 1).time);
+        tl_stretch_widen(known, g_array_index(readings, TlCounterReading, 0).time,
+                         g_array_index(readings, TlCounterReading, readings->len - 1).time);
     }
 }
 
@@ -230,7 +225,7 @@ static TlLoads *loads_new(TlTrace *trace, const TlSchedule *schedule)
     for (guint i = 0; i < n_processors; i++) {
         gint64 start, end;
         if (tl_span_list_get_range(processors[i].track, &start, &end))
-            widen(&loads->known, start, end);
+            tl_stretch_widen(&loads->known, start, end);
     }
     return loads;
 }
