@@ -25,6 +25,7 @@ endforeach
 core = below
 
 subdir('cli')
+subdir('fleet')
 if get_option('gui')
   subdir('app')
 endif

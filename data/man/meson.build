@@ -8,6 +8,7 @@ if meson.can_run_host_binaries()
     install_dir: get_option('mandir') / 'man1',
   )
 endif
+install_man('tracelark-fleet.1')
 if get_option('gui')
   install_man('tracelark.1')
 endif

@@ -18,7 +18,7 @@ app_sources = files(
 views = []
 extensions = []
 foreach folder : [
-  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'overview', 'requests', 'shell', 'sidebar',
+  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'overview', 'requests', 'export', 'shell', 'sidebar',
   'sql', 'stacks', 'table', 'timeline', 'widgets',
 ]
   subdir(folder)
@@ -30,7 +30,7 @@ resource_names = [
   'data/icons/org.tracelark.Tracelark-symbolic.svg', 'data/icons/org.tracelark.Tracelark.svg',
   'data/sample/sample.tlark',
   'docs/activities.md', 'docs/analyses.md', 'docs/architecture.md', 'docs/bindings.md',
-  'docs/collecting.md', 'docs/command-line.md', 'docs/events.md',
+  'docs/collecting.md', 'docs/command-line.md', 'docs/events.md', 'docs/exporting.md', 'docs/fleet.md',
   'docs/format.md', 'docs/formats.md', 'docs/from-perfview.md', 'docs/installing.md', 'docs/layouts.md',
   'docs/limits.md', 'docs/performance.md', 'docs/privacy.md',
   'docs/queries.md', 'docs/requests.md', 'docs/rights.md',

@@ -28,9 +28,9 @@ static const GOptionEntry reading_options[] = {
 
 static char *dup_formats(const TlVerb *verb)
 {
-    GString *formats = g_string_new("table|csv|jsonl");
+    GString *formats = g_string_new(verb->flags & TL_VERB_OWN_FORMATS ? "" : "table|csv|jsonl");
     for (guint i = 0; verb->formats != NULL && verb->formats[i] != NULL; i++)
-        g_string_append_printf(formats, "|%s", verb->formats[i]);
+        g_string_append_printf(formats, "%s%s", formats->len > 0 ? "|" : "", verb->formats[i]);
     return g_string_free(formats, FALSE);
 }
 

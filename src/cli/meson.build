@@ -3,8 +3,8 @@ sources = files(
   'symbol-options.c', 'table-options.c', 'table-verb.c', 'verb.c',
 )
 verbs = [
-  'collect', 'events', 'info', 'mark', 'providers', 'query', 'report', 'requests', 'save',
-  'snapshot', 'sql', 'stacks', 'start', 'stop', 'update',
+  'collect', 'events', 'export', 'info', 'mark', 'providers', 'query', 'report', 'requests', 'save',
+  'snapshot', 'sql', 'stacks', 'start', 'stop', 'tables', 'update',
 ]
 
 # verbs/NAME.c defines tl_verb_NAME. The list reaches the code as TL_VERBS, one TL_VERB(NAME) each.

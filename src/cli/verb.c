@@ -9,7 +9,7 @@
 
 gboolean tl_run_choose_format(TlRun *run, const char *name)
 {
-    if (tl_format_parse(name, &run->format))
+    if (!(run->verb->flags & TL_VERB_OWN_FORMATS) && tl_format_parse(name, &run->format))
         return TRUE;
     if (run->verb->formats != NULL && g_strv_contains(run->verb->formats, name))
         run->own_format = name;

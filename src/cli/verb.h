@@ -42,6 +42,7 @@ typedef enum {
     TL_VERB_OWN_QUERY =
         1 << 4,             /* --where names the columns of its rows, so the frame does not check it against events */
     TL_VERB_TABLE = 1 << 5, /* it takes the options of table-options.h */
+    TL_VERB_OWN_FORMATS = 1 << 6, /* --format takes only the verb's `formats` */
 } TlVerbFlags;
 
 struct TlVerb {

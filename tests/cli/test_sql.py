@@ -95,3 +95,13 @@ def test_joins_of_events_are_not_quadratic(cli, tmp_path):
          WHERE a.name = 'App/Ask' AND b.name = 'App/Answer') AS by_field,
         (SELECT count(*) FROM events a JOIN events b ON b.time_ms BETWEEN a.time_ms + 1 AND a.time_ms + 2) AS by_time
         """) == [{"by_field": count // 2, "by_time": 2 * count - 3}]
+
+
+def test_tables_lists_the_columns_of_sql_without_a_trace(cli, shop):
+    listed = {}
+    for row in cli.rows("tables"):
+        listed.setdefault(row["table"], {})[row["column"]] = row["type"]
+    assert [listed["requests"][key] for key in ("id", "duration_ms", "url")] == ["INTEGER", "REAL", "TEXT"]
+    for table in listed:
+        printed = cli.run("sql", shop, f"SELECT * FROM {table} LIMIT 0", "--format=csv").stdout
+        assert printed.strip().split(",") == list(listed[table])

@@ -9,6 +9,7 @@ import pytest
 
 import sessions
 from dotnet import Workload
+from exports import check_chrome, check_otlp
 from programs import SOURCE, Cli
 from stored_bytes import find_stored
 
@@ -114,3 +115,11 @@ def test_task_events_pause_when_they_exceed_the_budget_and_the_trace_says_when(c
     assert not list_events("TplEventSource|FrameworkEventSource", *during)
     assert list_events("TplEventSource", f"--start={pause['end_ms']}")
     assert all(event["activity"] for event in list_events("Hosting/Request/St"))
+
+
+def test_exports_continue_the_callers_trace(recorded, tmp_path):
+    check_chrome(recorded.cli, tmp_path, recorded.trace)
+    spans = {span["spanId"]: span for span in check_otlp(recorded.cli, tmp_path, recorded.trace)}
+    call = spans[recorded.relayed["sampled"].split("-")[2]]
+    relay = spans[call["parentSpanId"]]
+    assert (call["traceId"], relay["name"], spans[relay["parentSpanId"]]["kind"]) == (TRACE_ID, "Relay", 2)

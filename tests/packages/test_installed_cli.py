@@ -44,6 +44,11 @@ def test_the_polkit_action_names_the_helper():
 
 
 @pytest.mark.parametrize("pattern", ["man/man1/tracelark-cli.1*", "bash-completion/completions/tracelark-cli",
-                                     "doc/tracelark/installing.md", "doc/tracelark/examples/*.service"])
+                                     "man/man1/tracelark-fleet.1*", "doc/tracelark/installing.md",
+                                     "doc/tracelark/examples/*.service"])
 def test_its_companions_are_there(pattern):
     assert any(path.stat().st_size for path in (PREFIX / "share").glob(pattern))
+
+
+def test_the_fleet_program_gives_its_help_without_spark(tmp_path):
+    assert "--master URL" in Cli(tmp_path, PREFIX / "bin/tracelark-fleet").run("--help").stdout

@@ -140,6 +140,15 @@ static void describe_columns(TlSql *sql)
     }
 }
 
+static TlSql *new_unconnected(TlTrace *trace, const TlFilter *filter, const TlTask *task)
+{
+    TlSql *sql = g_new0(TlSql, 1);
+    sql->texts = g_ptr_array_new_with_free_func(free_text);
+    sql->tables = g_ptr_array_new_with_free_func((GDestroyNotify)tl_sql_table_free);
+    sql->context = (TlSqlContext){NULL, trace, filter, task, g_ptr_array_new_with_free_func(g_free), .weight = 1};
+    return sql;
+}
+
 TlSql *tl_sql_new(TlTrace *trace, const TlTableDefinition *const *tables, const TlFilter *filter, const char *text,
                   int *fault_at, const TlTask *task, GError **error)
 {
@@ -150,10 +159,7 @@ TlSql *tl_sql_new(TlTrace *trace, const TlTableDefinition *const *tables, const 
         tl_fail(error, TL_ERROR_USAGE, _("The SQL statement is not valid UTF-8"));
         return NULL;
     }
-    g_autoptr(TlSql) sql = g_new0(TlSql, 1);
-    sql->texts = g_ptr_array_new_with_free_func(free_text);
-    sql->tables = g_ptr_array_new_with_free_func((GDestroyNotify)tl_sql_table_free);
-    sql->context = (TlSqlContext){NULL, trace, filter, task, g_ptr_array_new_with_free_func(g_free), .weight = 1};
+    g_autoptr(TlSql) sql = new_unconnected(trace, filter, task);
     if (!connect_tables(sql, tables, error) || !compile(sql, text, fault_at, error))
         return NULL;
     /* Compiling has added the columns that the statement needs. */
@@ -230,6 +236,26 @@ TlTable *tl_sql_collect(TlSql *sql, GError **error)
         tl_table_add_row(table, tl_table_get_n_rows(table), cells);
     }
     return NULL;
+}
+
+TlTable *tl_sql_list_columns(const TlTableDefinition *const *tables, GError **error)
+{
+    g_autoptr(TlSql) sql = new_unconnected(NULL, NULL, NULL);
+    if (!connect_tables(sql, tables, error))
+        return NULL;
+    g_autoptr(GString) text = g_string_new("SELECT column1 AS \"table\", name AS \"column\", type FROM (VALUES ");
+    g_string_append_printf(text, "('%s')", tl_events_table.name);
+    for (; *tables != NULL; tables++)
+        g_string_append_printf(text, ", ('%s')", (*tables)->name);
+    g_string_append(text, "), pragma_table_info(column1)");
+
+    /* The authorizer refuses pragmas, but this statement is our own. */
+    sqlite3_set_authorizer(sql->context.database, NULL, NULL);
+    int fault_at;
+    if (!compile(sql, text->str, &fault_at, error))
+        return NULL;
+    describe_columns(sql);
+    return tl_sql_collect(sql, error);
 }
 
 GPtrArray *tl_sql_dup_warnings(const TlSql *sql)

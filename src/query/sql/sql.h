@@ -23,5 +23,8 @@ gboolean tl_sql_step(TlSql *sql, const TlCell **cells, GError **error);
 /* All the rows that are left, or TL_ERROR_LIMIT if they are too many to hold. */
 TlTable *tl_sql_collect(TlSql *sql, GError **error);
 
+/* A row with `table`, `column` and `type` for each column that SELECT * gives, of events and of `tables`. */
+TlTable *tl_sql_list_columns(const TlTableDefinition *const *tables, GError **error);
+
 /* Translated sentences on what the tables that have been read lack, each once. */
 GPtrArray *tl_sql_dup_warnings(const TlSql *sql);

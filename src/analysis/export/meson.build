@@ -1,0 +1,1 @@
+sources += files('chrome.c', 'export.c', 'exporter.c', 'otlp.c')

@@ -1,0 +1,2 @@
+app_sources += files('export-extension.c')
+extensions += 'TL_EXTENSION(export)'
