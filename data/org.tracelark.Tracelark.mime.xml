@@ -28,6 +28,11 @@
     <generic-icon name="org.tracelark.Tracelark"/>
     <glob pattern="*.etl.zip"/>
   </mime-type>
+  <mime-type type="application/x-perfmon-log">
+    <comment>Windows performance counter log</comment>
+    <generic-icon name="org.tracelark.Tracelark"/>
+    <glob pattern="*.blg"/>
+  </mime-type>
   <mime-type type="application/x-diagsession">
     <comment>Visual Studio diagnostic session</comment>
     <sub-class-of type="application/zip"/>

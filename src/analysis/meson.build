@@ -2,6 +2,7 @@ sources = files('chart.c', 'excerpt.c', 'fact-column.c', 'registry.c', 'sort.c',
 sources += files('baseline.c')
 subdir('activities')
 subdir('allocations')
+subdir('counters')
 subdir('exceptions')
 subdir('export')
 subdir('findings')

@@ -4,6 +4,7 @@
 #include "analysis/activities/slice-context.h"
 #include "analysis/activities/table.h"
 #include "analysis/allocations/allocations.h"
+#include "analysis/counters/counters.h"
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/findings/findings.h"
 #include "analysis/gc/tables.h"
@@ -40,6 +41,8 @@ const TlTableDefinition *const tl_tables[] = {
     &tl_spans_table,
     &tl_logs_table,
     &tl_activities_table,
+    &tl_exceptions_table, &tl_spans_table, &tl_logs_table,
+    &tl_counters_table,
     &tl_locks_table,
     &tl_io_table,
     &tl_network_table,

@@ -27,6 +27,8 @@ typedef struct {
      * Damage goes into the catalog's faults. A file that yields nothing at all is a TL_FAULT_WARNING that names it, or
      * the error if that is so of every file. */
     gboolean (*import)(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error);
+
+    gboolean is_imported_last; /* it looks at the dates of the other formats' sources */
 } TlImporter;
 
 /* `refusals` are the GErrors of the files that yielded nothing. They become warnings, or the error if no file is left.
@@ -36,3 +38,4 @@ gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, gu
 extern const TlImporter tl_importer_etl;
 extern const TlImporter tl_importer_nettrace;
 extern const TlImporter tl_importer_perf;
+extern const TlImporter tl_importer_perfmon;

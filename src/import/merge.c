@@ -187,10 +187,12 @@ gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, 
         merge.total += ((const TlPart *)parts->parts->pdata[i])->input.size;
 
     gboolean any = FALSE;
-    for (guint i = 0; i < parts->parts->len; i++) {
+    for (guint step = 0; step < 2 * parts->parts->len; step++) {
+        guint i = step % parts->parts->len;
         const TlPart *part = parts->parts->pdata[i];
+        gboolean is_last = part->importer != NULL && part->importer->is_imported_last, is_second_round = step != i;
         GError *failure = NULL;
-        if (!is_first_of_format(parts->parts, i))
+        if (is_last != is_second_round || !is_first_of_format(parts->parts, i))
             continue;
         if (part->importer != NULL ? import_format(&merge, part->importer, &failure)
                                    : copy_archive(&merge, i, &failure)) {

@@ -12,10 +12,7 @@
 #define UNPACK_FIRST N_("Unpack it first")
 
 static const TlImporter *const importers[] = {
-    &tl_importer_etl,
-    &tl_importer_nettrace,
-    &tl_importer_perf,
-    NULL,
+    &tl_importer_etl, &tl_importer_nettrace, &tl_importer_perf, &tl_importer_perfmon, NULL,
 };
 
 typedef struct {
@@ -140,7 +137,7 @@ gboolean tl_content_refuse(const TlContent *content, const char *name, GError **
 
 gboolean tl_name_suggests_trace(const char *name)
 {
-    const char *pattern = "(\\.(etl|nettrace|netperf|tlark|diagsession)|perf\\.data)(\\.(zip|gz|zst|xz|bz2))?$";
+    const char *pattern = "(\\.(etl|blg|nettrace|netperf|tlark|diagsession)|perf\\.data)(\\.(zip|gz|zst|xz|bz2))?$";
     return g_regex_match_simple(pattern, name, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 

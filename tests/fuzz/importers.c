@@ -144,6 +144,11 @@ void tl_fuzz_perf(const guint8 *data, gsize size)
     import(&tl_importer_perf, data, size);
 }
 
+void tl_fuzz_perfmon(const guint8 *data, gsize size)
+{
+    import(&tl_importer_perfmon, data, size);
+}
+
 static gboolean unpack(TlMember *member, gpointer data, GError **error)
 {
     guint64 size;

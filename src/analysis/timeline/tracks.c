@@ -11,6 +11,7 @@
 #define FEW_TYPES 6
 #define FEW_PROCESSORS 8
 #define FEW_LANES 4
+#define FEW_COUNTERS 12
 
 typedef struct {
     guint32 index;
@@ -170,21 +171,56 @@ static void add_events(TlTimeline *timeline)
     }
 }
 
-static void add_counters(TlTimeline *timeline, TlTimelineTrack *parent, const GPtrArray *counters, guint32 process)
+static void add_counter(TlTimeline *timeline, TlTimelineTrack *parent, const TlCounterSeries *series, guint place)
+{
+    const TlCounter *counter = series->counter;
+    const char *parts[] = {counter->machine, counter->category, counter->name, counter->instance};
+    guint64 key = 0;
+    for (guint i = 0; i < G_N_ELEMENTS(parts); i++)
+        key = tl_hash_mix(key, parts[i] != NULL ? hash_text(parts[i]) : 0);
+    add(timeline, parent,
+        (TlTimelineTrack){TL_TRACK_COUNTER, key, keep(timeline, "%s", series->name), .hue = (place + 5) % TL_OTHER_HUE,
+                          .process = counter->process, .type_name = series->type_name, .data = series});
+}
+
+static void add_process_counters(TlTimeline *timeline, TlTimelineTrack *parent, const GPtrArray *counters,
+                                 guint32 process)
 {
     TlCounterSeries *const *all = (TlCounterSeries *const *)counters->pdata;
-    guint first = TL_PARTITION_POINT(counters->len, i, all[i]->process < process);
-    guint end = TL_PARTITION_POINT(counters->len, i, all[i]->process <= process);
+    guint first = TL_PARTITION_POINT(counters->len, i, all[i]->counter->process < process);
+    guint end = TL_PARTITION_POINT(counters->len, i, all[i]->counter->process <= process);
     if (end - first > 2)
         parent = add(timeline, parent,
                      (TlTimelineTrack){TL_TRACK_HEADING, 0, _("Counters"), note_count(timeline, end - first),
                                        .process = process});
-    for (guint i = first; i < end; i++) {
-        const TlCounterSeries *series = all[i];
-        add(timeline, parent,
-            (TlTimelineTrack){TL_TRACK_COUNTER, hash_text(series->id), keep(timeline, "%s", series->name),
-                              .hue = (i - first + 5) % TL_OTHER_HUE, .process = process, .type_name = series->type_name,
-                              .data = series});
+    for (guint i = first; i < end; i++)
+        add_counter(timeline, parent, all[i], i - first);
+}
+
+/* Of many counters, only the main ones are in sight. The others are folded away by category. */
+static void add_machine_counters(TlTimeline *timeline, const GPtrArray *counters)
+{
+    TlCounterSeries *const *all = (TlCounterSeries *const *)counters->pdata;
+    if (counters->len == 0)
+        return;
+    TlTimelineTrack *heading = add(timeline, NULL,
+                                   (TlTimelineTrack){TL_TRACK_HEADING, 1, _("Machine Counters"),
+                                                     note_count(timeline, counters->len), .starts_unfolded = TRUE});
+    gboolean are_few = counters->len <= FEW_COUNTERS;
+    for (guint i = 0; i < counters->len; i++)
+        if (are_few || all[i]->counter->is_main)
+            add_counter(timeline, heading, all[i], i);
+    TlTimelineTrack *group = NULL;
+    const char *category = NULL;
+    for (guint i = 0; !are_few && i < counters->len; i++) {
+        if (all[i]->counter->is_main)
+            continue;
+        if (all[i]->counter->category != category) {
+            category = all[i]->counter->category;
+            group = add(timeline, heading,
+                        (TlTimelineTrack){TL_TRACK_HEADING, hash_text(category), keep(timeline, "%s", category)});
+        }
+        add_counter(timeline, group, all[i], i);
     }
 }
 
@@ -211,8 +247,10 @@ static void add_provided(TlTimeline *timeline, TlTimelineTrack *parent, gboolean
         track.unread = timeline->unread & (TlProviders)1 << i;
         if (data != NULL)
             add_bars(timeline, parent, track, g_hash_table_lookup(data->bars, GUINT_TO_POINTER(process)));
-        if (data != NULL && data->counters != NULL)
-            add_counters(timeline, parent, data->counters, process);
+        if (data != NULL && data->counters != NULL && by_process)
+            add_process_counters(timeline, parent, data->counters, process);
+        else if (data != NULL && data->counters != NULL)
+            add_machine_counters(timeline, data->counters);
         if (parent != NULL) {
             parent->unread |= track.unread;
         } else if (track.unread != 0 && shows_unread) {

@@ -5,7 +5,6 @@
 #include "import/etl/record.h"
 
 #define FILETIME_PER_SECOND 10000000
-#define TIME_ZONE_SIZE 176
 #define MINUTES_PER_DAY (24 * 60)
 
 /* Files of one boot share the performance counter, which places them more exactly than their dates do. When the two
@@ -43,7 +42,6 @@ typedef struct {
     guint32 pointer_size;
     gint64 start_utc;
     gint64 end_utc;
-    TlCursor zone;
     TlCursor names;
 } Details;
 
@@ -91,7 +89,9 @@ static gboolean parse_header(TlEtlFile *file, Details *details, const guint8 *he
     file->lost_events.count = tl_cursor_u32(&cursor);
     details->mhz = tl_cursor_u32(&cursor);
     tl_cursor_take(&cursor, 2 * details->pointer_size);
-    details->zone = tl_cursor_sub(&cursor, TIME_ZONE_SIZE);
+    const guint8 *zone = tl_cursor_take(&cursor, sizeof file->zone);
+    if (zone != NULL)
+        memcpy(file->zone, zone, sizeof file->zone);
     file->boot = tl_cursor_u64(&cursor);
     file->frequency = tl_cursor_u64(&cursor);
     details->start_utc = tl_time_utc_from_filetime(tl_cursor_u64(&cursor));
@@ -125,11 +125,12 @@ static void append_zone_name(GString *out, const char *name, gint32 bias)
 }
 
 /* The header has the zone's standard offset and its rules, but does not say whether summer time was in force. */
-static gint32 find_utc_offset(TlCursor zone, gint64 utc)
+gint32 tl_etl_file_get_utc_offset(const TlEtlFile *file, gint64 utc, gint32 fallback)
 {
+    TlCursor zone = tl_cursor(file->zone, sizeof file->zone);
     gint32 bias = (gint32)tl_cursor_u32(&zone);
     if (bias <= -MINUTES_PER_DAY || bias >= MINUTES_PER_DAY)
-        return TL_NO_OFFSET;
+        return fallback;
 
     gboolean valid = utc != TL_NO_TIME;
     g_autoptr(GString) to_winter = g_string_new(NULL), to_summer = g_string_new(NULL), rules = g_string_new(NULL);
@@ -226,7 +227,7 @@ static void add_source(TlEtlFile *file, const Details *details, const GPtrArray 
 
     if (start_utc != TL_NO_TIME && details->end_utc >= start_utc)
         source->end = source->start + MIN(details->end_utc - start_utc, TL_MAX_TIME);
-    source->utc_offset = find_utc_offset(details->zone, start_utc);
+    source->utc_offset = tl_etl_file_get_utc_offset(file, start_utc, TL_NO_OFFSET);
     source->n_cpus = file->n_cpus <= TL_MAX_CPUS ? file->n_cpus : 0;
     source->pointer_size = details->pointer_size;
     source->os_build = file->build;

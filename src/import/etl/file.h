@@ -4,6 +4,7 @@
 #include "import/importer.h"
 
 #define TL_ETL_BUFFER_HEADER 72
+#define TL_ETL_ZONE_SIZE 176
 #define TL_ETL_MAX_BUFFER (16 << 20) /* the most that Windows allows */
 
 typedef struct {
@@ -37,6 +38,8 @@ typedef struct {
     guint64 zero_ticks;  /* a reading of the clock, and its time */
     gint64 zero_time;
 
+    guint8 zone[TL_ETL_ZONE_SIZE]; /* the recorder's TIME_ZONE_INFORMATION */
+
     TlEtlLoss lost_events;
     TlEtlLoss lost_buffers;
 } TlEtlFile;
@@ -51,6 +54,9 @@ static inline gint64 tl_etl_file_get_time(const TlEtlFile *file, guint64 ticks)
 {
     return file->zero_time + tl_time_from_ticks((gint64)(ticks - file->zero_ticks), file->frequency);
 }
+
+/* Of the recorder's zone at this date, in minutes east; `fallback` if the header has no sound zone. */
+gint32 tl_etl_file_get_utc_offset(const TlEtlFile *file, gint64 utc, gint32 fallback);
 
 void tl_etl_loss_mark(TlEtlLoss *loss, gint64 start, gint64 end);
 

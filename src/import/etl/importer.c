@@ -9,12 +9,14 @@
 #include "import/etl/machine.h"
 #include "import/etl/stacks.h"
 #include "import/etl/types.h"
+#include "import/perfmon/blg.h"
 
 #define CHECK_EVERY 16384 /* records */
 
 typedef struct {
     TlEtlMachine *machine; /* NULL unless the source is the first ETL file of its machine */
     TlEtlStacks *stacks;
+    TlBlgReader *counters; /* of this source itself, if it is a log of PerfMon */
 } Host;
 
 typedef struct {
@@ -34,6 +36,7 @@ static void clear_import(Import *import)
         Host *host = &g_array_index(import->hosts, Host, i);
         g_clear_pointer(&host->machine, tl_etl_machine_free);
         g_clear_pointer(&host->stacks, tl_etl_stacks_free);
+        g_clear_pointer(&host->counters, tl_blg_reader_free);
     }
     g_array_unref(import->hosts);
     tl_etl_merge_free(import->merge);
@@ -166,6 +169,14 @@ static void add_record(Import *import, const TlEtlEntry *entry, const TlEtlType 
         handle_role(import, host, entry, &type->meaning, &event);
 }
 
+static void add_counters(Import *import, const TlEtlEntry *entry)
+{
+    Host *host = &g_array_index(import->hosts, Host, entry->file->source);
+    if (host->counters == NULL)
+        host->counters = tl_blg_reader_new(import->sink, entry->file);
+    tl_blg_reader_add_record(host->counters, &entry->record);
+}
+
 static gboolean read_records(Import *import, const TlTask *task, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -175,7 +186,10 @@ static gboolean read_records(Import *import, const TlTask *task, GError **error)
         if (G_UNLIKELY(type == NULL))
             return tl_fail(error, TL_ERROR_LIMIT, N_("%s has more types of event than a trace can hold"),
                            entry->file->input->name);
-        add_record(import, entry, type);
+        if (G_UNLIKELY(type->meaning.role == TL_ETL_ROLE_PERFMON))
+            add_counters(import, entry);
+        else
+            add_record(import, entry, type);
         if (++count % CHECK_EVERY == 0 && !tl_sink_check(import->sink, error))
             return FALSE;
     }
@@ -195,6 +209,8 @@ static void finish(Import *import)
         tl_etl_file_report_losses(import->files->pdata[i]);
     for (guint i = 0; i < import->hosts->len; i++) {
         const Host *host = &g_array_index(import->hosts, Host, i);
+        if (host->counters != NULL)
+            tl_blg_reader_finish(host->counters);
         if (host->machine != NULL) {
             tl_etl_machine_finish(host->machine);
             tl_etl_stacks_finish(host->stacks, i);

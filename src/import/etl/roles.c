@@ -26,6 +26,7 @@ enum {
     METADATA,
     BUILD_INFO,
     LOST,
+    PERFMON,
     KERNEL_PROCESS, /* from here on, events go by id */
     KERNEL_DISK,
     KERNEL_FILE,
@@ -70,6 +71,7 @@ static const TlGuid guids[] = {
     [METADATA] = TL_GUID(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671),
     [BUILD_INFO] = TL_GUID(0x9b79ee91, 0xb5fd, 0x41c0, 0xa243, 0x4248e266e9d0),
     [LOST] = TL_GUID(0x6a399ae0, 0x4bc6, 0x4de9, 0x870b, 0x3657f8947e7e),
+    [PERFMON] = TL_GUID(0x933f3bb3, 0x943e, 0x490d, 0x9ced, 0x3cbb14c14479),
     [KERNEL_PROCESS] = TL_GUID(0x22fb2cd6, 0x0e7b, 0x422b, 0xa0c7, 0x2fad1fd0e716),
     [KERNEL_DISK] = TL_GUID(0xc7bde69a, 0xe1e0, 0x4177, 0xb6ef, 0x283ad1525271),
     [KERNEL_FILE] = TL_GUID(0xedd08927, 0x9cc4, 0x4e65, 0xb970, 0xc2560fb5c289),
@@ -139,6 +141,7 @@ static const struct {
     {BUILD_INFO, 35, 35, TL_ETL_ROLE_VOLUME},
     {LOST, 32, 32, TL_ETL_ROLE_LOST_EVENT},
     {LOST, 33, 34, TL_ETL_ROLE_LOST_BUFFER},
+    {PERFMON, ALL, TL_ETL_ROLE_PERFMON},
     {KERNEL_PROCESS, 1, 1, TL_ETL_ROLE_PROCESS_START},
     {KERNEL_PROCESS, 2, 2, TL_ETL_ROLE_PROCESS_STOP},
     {KERNEL_PROCESS, 3, 3, TL_ETL_ROLE_THREAD_START},

@@ -34,6 +34,7 @@ typedef enum {
     TL_ETL_ROLE_MAP_INFO,
     TL_ETL_ROLE_LOST_EVENT,
     TL_ETL_ROLE_LOST_BUFFER,
+    TL_ETL_ROLE_PERFMON, /* it is not stored: the values that it holds are */
 } TlEtlRole;
 
 static inline gboolean tl_etl_role_describes_machine(TlEtlRole role)

@@ -1,140 +1,105 @@
-/* Counters of a process as lines: those that it reports itself, and those that a collection reads from the kernel. */
+/* Counters as lines: those of machines at the top level, and the others under their processes. */
 #include "analysis/timeline/providers/providers.h"
 
-#include "facts/walk.h"
-
-#include <math.h>
-
-#define COUNTER_CELLS 16384
-#define MAX_COUNTERS 100000
+/* Counters share a number of cells, so that a log of thousands of them over days takes bounded memory. */
+#define CELLS_IN_ALL (1 << 21)
+#define MOST_CELLS 16384
+#define LEAST_CELLS 64
 #define BYTES_PER_MIB 1048576.0
-
-enum {
-    MEAN,
-    INCREMENT,
-    PROCESS_READING,
-    N_KINDS
-};
-enum {
-    NAME,
-    TITLE,
-    UNIT,
-    VALUE,
-    SECONDS,
-    RESIDENT_BYTES,
-    THREADS,
-    N_MEMBERS
-};
-
-static const char *const kinds[N_KINDS] = {
-    [MEAN] = "counter.mean", [INCREMENT] = "counter.increment", [PROCESS_READING] = "process.reading"};
-static const TlFactMember members[N_MEMBERS] = {
-    [NAME] = {"name"},       [TITLE] = {"title"},     [UNIT] = {"unit"},
-    [VALUE] = {"value"},     [SECONDS] = {"seconds"}, [RESIDENT_BYTES] = {"resident_bytes"},
-    [THREADS] = {"threads"},
-};
-static const TlFactSet facts = TL_FACT_SET(kinds, members);
-
-typedef struct {
-    TlTrace *trace;
-    GPtrArray *counters;
-    GHashTable *by_id; /* the same TlCounterSeries */
-    GString *id;
-} Reader;
 
 static void series_free(gpointer data)
 {
     TlCounterSeries *series = data;
-    g_free(series->id);
     g_free(series->name);
-    g_free(series->unit);
-    g_free(series->type_name);
     tl_summary_clear(&series->summary);
     g_free(series);
 }
 
-static void add_value(Reader *reader, const TlEvent *event, const char *id, const char *name, const char *unit,
-                      double value)
+static TlCounterSeries *series_new(TlTrace *trace, const TlCounter *counter, gboolean names_machine, guint n_cells)
 {
-    const TlType *type = tl_trace_get_type(reader->trace, event->type);
-    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(reader->trace), event->thread)->process;
-    g_string_printf(reader->id, "%u %s %s", process, type->provider, id);
-    TlCounterSeries *series = g_hash_table_lookup(reader->by_id, reader->id->str);
-    if (!isfinite(value) || (series == NULL && reader->counters->len == MAX_COUNTERS))
-        return;
-    if (series == NULL) {
-        series = g_new(TlCounterSeries, 1);
-        *series = (TlCounterSeries){process,        g_strdup(reader->id->str), g_strdup(name),
-                                    g_strdup(unit), g_strdup(type->name),      {.limit = COUNTER_CELLS}};
-        g_ptr_array_add(reader->counters, series);
-        g_hash_table_insert(reader->by_id, series->id, series);
-    }
-    tl_summary_add_value(&series->summary, event->time, value);
-}
-
-static void read_counter(Reader *reader, const TlFact *fact)
-{
-    g_autofree char *id = tl_fact_dup_text(fact, NAME);
-    g_autofree char *title = tl_fact_dup_text(fact, TITLE);
-    g_autofree char *unit = tl_fact_dup_text(fact, UNIT);
-    double value, seconds;
-    if (id == NULL || !tl_value_get_real(tl_fact_get(fact, VALUE), &value))
-        return;
-    const char *name = title != NULL && *title != '\0' ? title : id;
-    if (fact->kind == MEAN) {
-        add_value(reader, fact->event, id, name, unit != NULL ? unit : "", value);
-    } else if (tl_value_get_real(tl_fact_get(fact, SECONDS), &seconds) && seconds > 0) {
-        /* Translators: a rate. %s is a unit such as B, or empty. */
-        g_autofree char *rate = g_strdup_printf(_("%s/s"), unit != NULL ? unit : "");
-        add_value(reader, fact->event, id, name, rate, value / seconds);
-    }
-}
-
-static void read_process(Reader *reader, const TlFact *fact)
-{
-    double value;
-    if (tl_value_get_real(tl_fact_get(fact, RESIDENT_BYTES), &value))
-        add_value(reader, fact->event, "rss", _("Resident Memory"), _("MiB"), value / BYTES_PER_MIB);
-    if (tl_value_get_real(tl_fact_get(fact, THREADS), &value))
-        add_value(reader, fact->event, "threads", _("Thread Count"), "", value);
+    GString *name = g_string_new(counter->title);
+    if (counter->instance != NULL)
+        g_string_append_printf(name, " (%s)", counter->instance);
+    if (names_machine && counter->machine != NULL)
+        g_string_append_printf(name, ", %s", counter->machine);
+    TlCounterSeries *series = g_new(TlCounterSeries, 1);
+    *series = (TlCounterSeries){counter,
+                                g_string_free(name, FALSE),
+                                counter->is_memory      ? _("MiB")
+                                : counter->unit != NULL ? counter->unit
+                                                        : "",
+                                tl_trace_get_type(trace, counter->type)->name,
+                                {.limit = n_cells}};
+    return series;
 }
 
 static int compare_series(gconstpointer a, gconstpointer b)
 {
     const TlCounterSeries *x = *(TlCounterSeries *const *)a, *y = *(TlCounterSeries *const *)b;
-    return x->process != y->process ? (x->process > y->process ? 1 : -1) : g_ascii_strcasecmp(x->name, y->name);
+    if (x->counter->process != y->counter->process)
+        return x->counter->process > y->counter->process ? 1 : -1;
+    int order = x->counter->is_of_machine ? strcmp(x->counter->category, y->counter->category) : 0;
+    return order != 0 ? order : g_ascii_strcasecmp(x->name, y->name);
+}
+
+static gboolean has_several_machines(const GPtrArray *counters)
+{
+    const TlCounter *first = NULL;
+    for (guint i = 0; i < counters->len; i++) {
+        const TlCounter *counter = g_ptr_array_index(counters, i);
+        first = first == NULL && counter->is_of_machine ? counter : first;
+        if (counter->is_of_machine && g_strcmp0(counter->machine, first->machine) != 0)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error)
 {
-    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GString) id = g_string_new(NULL);
+    const TlCounters *counters = tl_counters_get(trace, task, error);
+    if (counters == NULL)
+        return FALSE;
+    gboolean of_machines = !data->provider->by_process;
+    gboolean names_machines = of_machines && has_several_machines(counters->counters);
+    guint count = counters->counters->len, n_cells = CLAMP(CELLS_IN_ALL / MAX(count, 1), LEAST_CELLS, MOST_CELLS);
+    g_autofree TlCounterSeries **by_counter = g_new0(TlCounterSeries *, count + 1);
     data->counters = g_ptr_array_new_with_free_func(series_free);
-    Reader reader = {trace, data->counters, by_id, id};
-    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
-    for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
-        if (fact->kind == PROCESS_READING)
-            read_process(&reader, fact);
-        else
-            read_counter(&reader, fact);
+    for (guint i = 0; i < count; i++) {
+        const TlCounter *counter = g_ptr_array_index(counters->counters, i);
+        if (counter->is_of_machine == of_machines && !counter->is_cpu_use)
+            g_ptr_array_add(data->counters, by_counter[i] = series_new(trace, counter, names_machines, n_cells));
+    }
+    for (gsize i = 0; i < counters->values.len; i++) {
+        const TlCounterValue *value = tl_counters_get_value(counters, i);
+        TlCounterSeries *series = by_counter[value->counter];
+        if (series != NULL)
+            tl_summary_add_value(&series->summary, value->time,
+                                 series->counter->is_memory ? value->value / BYTES_PER_MIB : value->value);
     }
     g_ptr_array_sort(data->counters, compare_series);
     return tl_task_check(task, error);
 }
 
-static gboolean has_data(TlTrace *trace)
+static gboolean has_machine_counters(TlTrace *trace)
 {
-    return tl_binder_has_events(tl_binder_get(trace, &facts), TL_ALL_KINDS);
+    return tl_counters_exist(trace, TRUE);
 }
 
+static gboolean has_process_counters(TlTrace *trace)
+{
+    return tl_counters_exist(trace, FALSE);
+}
+
+const TlTrackProvider tl_machine_counter_tracks = {
+    .title = N_("Machine Counters"), .has_data = has_machine_counters, .read = read_tracks};
 const TlTrackProvider tl_counter_tracks = {
-    .title = N_("Counters"), .by_process = TRUE, .has_data = has_data, .read = read_tracks};
+    .title = N_("Counters"), .by_process = TRUE, .has_data = has_process_counters, .read = read_tracks};
 
 gboolean tl_timeline_is_counter_type(TlTrace *trace, const char *type_name)
 {
     const TlTypeName *name = tl_trace_find_name(trace, type_name);
     for (guint i = 0; name != NULL && i < name->n_types; i++) {
-        if (tl_binder_get_kinds(tl_binder_get(trace, &facts), name->types[i]) & (TL_KIND(MEAN) | TL_KIND(INCREMENT)))
+        if (tl_counters_are_reported_by(trace, name->types[i]))
             return TRUE;
     }
     return FALSE;

@@ -3,10 +3,7 @@
 #include "analysis/registry.h"
 
 static const TlTrackProvider *const custom[] = {
-    &tl_request_tracks,
-    &tl_pause_tracks,
-    &tl_activity_tracks,
-    &tl_counter_tracks,
+    &tl_request_tracks, &tl_machine_counter_tracks, &tl_pause_tracks, &tl_activity_tracks, &tl_counter_tracks,
 };
 
 const TlTrackProvider *tl_track_providers_get(guint *count)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "analysis/counters/counters.h"
 #include "analysis/timeline/pick.h"
 #include "analysis/timeline/summaries/lanes.h"
 #include "analysis/timeline/summaries/summary.h"
@@ -28,11 +29,10 @@ typedef struct {
 
 /* The data of a counter's track. */
 typedef struct {
-    guint32 process;
-    char *id; /* tells it from the others of its process */
+    const TlCounter *counter;
     char *name;
-    char *unit; /* may be empty */
-    char *type_name;
+    const char *unit; /* may be empty */
+    const char *type_name;
     TlSummary summary;
 } TlCounterSeries;
 
@@ -44,7 +44,7 @@ typedef struct {
     gconstpointer source;       /* for the functions of its TlBarKind */
     GDestroyNotify free_source; /* or NULL */
     GHashTable *bars;           /* from a process, or 0 for the top level, to a TlBarSet */
-    GPtrArray *counters;        /* TlCounterSeries, by process and then name; or NULL */
+    GPtrArray *counters;        /* TlCounterSeries, by process, a machine's by category, and then by name; or NULL */
 } TlTrackData;
 
 struct TlTrackProvider {
@@ -57,7 +57,8 @@ struct TlTrackProvider {
     const TlTableDefinition *table; /* that it is made from, or NULL */
 };
 
-extern const TlTrackProvider tl_request_tracks, tl_pause_tracks, tl_activity_tracks, tl_counter_tracks;
+extern const TlTrackProvider tl_request_tracks, tl_pause_tracks, tl_activity_tracks, tl_machine_counter_tracks,
+    tl_counter_tracks;
 
 TlTrackProvider tl_table_get_track_provider(const TlTableDefinition *table);
 

@@ -1,0 +1,1 @@
+sources += files('blg.c', 'csv.c', 'csv-cells.c', 'formulas.c', 'values.c')
