@@ -41,7 +41,6 @@ const TlTableDefinition *const tl_tables[] = {
     &tl_spans_table,
     &tl_logs_table,
     &tl_activities_table,
-    &tl_exceptions_table, &tl_spans_table, &tl_logs_table,
     &tl_counters_table,
     &tl_locks_table,
     &tl_io_table,
