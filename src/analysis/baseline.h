@@ -24,3 +24,12 @@ TlBaseline tl_baseline_copy(const TlBaseline *baseline);
 void tl_baseline_clear(TlBaseline *baseline);
 
 gboolean tl_baseline_equal(const TlBaseline *a, const TlBaseline *b);
+
+/* Sets `ratio` to the requests within `filter` for each of the baseline's, or to 0 if either side has none. */
+gboolean tl_baseline_compare_load(const TlBaseline *baseline, TlTrace *trace, const TlFilter *filter, double *ratio,
+                                  const TlTask *task, GError **error);
+
+/* The filter for the baseline's side: `filter` with the baseline's times. Process ids differ between recordings, so a
+ * filter for one process takes that process's counterpart, and `notes`, which may be NULL, gets a new sentence on it.
+ */
+TlFilter *tl_baseline_dup_filter(const TlBaseline *baseline, TlTrace *trace, const TlFilter *filter, GPtrArray *notes);

@@ -1,5 +1,6 @@
 #include "analysis/table-query.h"
 
+#include "analysis/requests/list.h"
 #include "base/units.h"
 #include "facts/coverage.h"
 #include "query/engine/table-source.h"
@@ -96,6 +97,51 @@ static void warn_of_lengths(GPtrArray *warnings, gint64 covered, gint64 baseline
                                               own, other));
 }
 
+gboolean tl_table_is_unrecorded(const TlTableDefinition *table, TlTrace *trace, TlTrace *other)
+{
+    static const char *const settings[] = {"Profile", "Providers"};
+    if (tl_table_is_available(table, trace) || !tl_table_is_available(table, other))
+        return FALSE;
+    const TlCatalog *own = tl_trace_get_catalog(trace), *others = tl_trace_get_catalog(other);
+    gboolean is_alike = tl_catalog_get_property(own, 0, settings[0]) != NULL &&
+                        !(tl_catalog_get_source(own, 0)->selected_by & ~(TL_SELECTED_BY_TIME | TL_SELECTED_BY_PROCESS));
+    for (guint i = 0; i < G_N_ELEMENTS(settings); i++)
+        is_alike &= g_strcmp0(tl_catalog_get_property(own, 0, settings[i]),
+                              tl_catalog_get_property(others, 0, settings[i])) == 0;
+    return !is_alike;
+}
+
+gboolean tl_table_count_requests(TlTrace *trace, const TlFilter *filter, guint64 *count, const TlTask *task,
+                                 GError **error)
+{
+    char *const processes[] = {filter->process, NULL};
+    *count = 0;
+    for (guint i = 0; i < G_N_ELEMENTS(processes) && *count == 0 && tl_requests_has_data(trace); i++) {
+        TlFilter narrowing = {.process = processes[i], .start = filter->start, .end = filter->end, .tid = -1};
+        g_autoptr(TlRowSet) rows = tl_table_select(&tl_requests_table, trace, &narrowing, NULL, task, error);
+        if (rows == NULL)
+            return FALSE;
+        *count = tl_row_set_get_count(rows);
+    }
+    return TRUE;
+}
+
+gboolean tl_table_query_set_divisors(const TlTableQuery *asked, TlQuery *query, const TlTask *task, GError **error)
+{
+    TlTrace *const traces[] = {asked->trace, asked->baseline};
+    const TlFilter *const filters[] = {asked->filter, asked->baseline_filter};
+    gint64 *const divisors[] = {&query->covered, &query->baseline_covered};
+    for (guint i = 0; i < G_N_ELEMENTS(traces) && traces[i] != NULL; i++) {
+        guint64 n_requests = 0;
+        if (query->per_request && !tl_table_count_requests(traces[i], filters[i], &n_requests, task, error))
+            return FALSE;
+        *divisors[i] = query->per_request ? (gint64)n_requests : get_covered_time(asked->table, traces[i], filters[i]);
+        query->is_unrecorded[i] =
+            asked->baseline != NULL && tl_table_is_unrecorded(asked->table, traces[i], traces[!i]);
+    }
+    return TRUE;
+}
+
 TlResult *tl_table_query_run(const TlTableQuery *asked, TlInputPlace *place, const TlTask *task, GError **error)
 {
     g_autoptr(TlFilter) everything = tl_filter_new();
@@ -117,11 +163,10 @@ TlResult *tl_table_query_run(const TlTableQuery *asked, TlInputPlace *place, con
     if (find_grouping(query) != NULL)
         whole.group_by = NULL;
     whole.baseline = baseline;
-    if (whole.per_second || baseline != NULL)
-        whole.covered = get_covered_time(query->table, query->trace, query->filter);
-    if (baseline != NULL)
-        whole.baseline_covered = get_covered_time(query->table, query->baseline, query->baseline_filter);
-    if (baseline != NULL && !whole.per_second && query->warnings != NULL)
+    gboolean is_scaled = whole.per_second || whole.per_request;
+    if ((is_scaled || baseline != NULL) && !tl_table_query_set_divisors(query, &whole, task, error))
+        return NULL;
+    if (baseline != NULL && !is_scaled && query->warnings != NULL)
         warn_of_lengths(query->warnings, whole.covered, whole.baseline_covered);
     return tl_query_run(rows, &whole, place, task, error);
 }

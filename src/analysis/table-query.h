@@ -24,6 +24,18 @@ typedef struct {
 
 TlResult *tl_table_query_run(const TlTableQuery *asked, TlInputPlace *place, const TlTask *task, GError **error);
 
+/* Sets what `query` divides by and which of its sides are unrecorded, as tl_table_query_run() does. Call it after the
+ * rows of both sides have been selected. */
+gboolean tl_table_query_set_divisors(const TlTableQuery *asked, TlQuery *query, const TlTask *task, GError **error);
+
+/* Whether `trace` lacks the events of a table that `other` has, and may not have recorded them. If both were collected
+ * with the same settings, the events did not happen. */
+gboolean tl_table_is_unrecorded(const TlTableDefinition *table, TlTrace *trace, TlTrace *other);
+
+/* What a figure per request divides by: the requests within the filter's times, of its processes if those have any. */
+gboolean tl_table_count_requests(TlTrace *trace, const TlFilter *filter, guint64 *count, const TlTask *task,
+                                 GError **error);
+
 /* The ids (guint64) of the rows, in the order of `sort`, which may be NULL. */
 GArray *tl_row_set_dup_ids(TlRowSet *rows, const char *sort, const TlTask *task, GError **error);
 

@@ -2,12 +2,14 @@
 
 #include "analysis/activities/query.h"
 #include "analysis/info/health.h"
+#include "analysis/requests/routes/clock-skew.h"
 #include "base/files.h"
 #include "cli/console.h"
 #include "cli/filter-options.h"
 #include "cli/symbol-options.h"
 #include "cli/table-options.h"
 #include "import/open.h"
+#include "import/shift/shift.h"
 #include "import/user-schemas.h"
 
 #include <unistd.h>
@@ -17,10 +19,13 @@
 static char *format_name;
 static char *member;
 static char **schema_paths;
+static char **shifts;
 
 static const GOptionEntry reading_options[] = {
     {"member", 0, 0, G_OPTION_ARG_FILENAME, &member, N_("Of an archive of several traces, read this one alone"),
      N_("NAME")},
+    {"shift", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shifts,
+     N_("Move this file on the time axis, later or with a minus earlier; repeatable"), N_("FILE=MS")},
     {"schemas", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &schema_paths,
      N_("Decode with these manifests or TMF files: a file or a folder; repeatable"), N_("PATH")},
     G_OPTION_ENTRY_NULL,
@@ -154,6 +159,10 @@ static gboolean check_files(const TlRun *run, GError **error)
         n_standard += strcmp(run->operands[i], "-") == 0;
     if (n_standard > 1)
         return tl_fail(error, TL_ERROR_USAGE, _("Standard input, “-”, can be read only once"));
+    gint64 ns;
+    for (guint i = 0; shifts != NULL && shifts[i] != NULL; i++)
+        if (!tl_shift_parse(shifts[i], NULL, &ns, error))
+            return FALSE;
     return tl_run_check_operands(run, run->verb->flags & TL_VERB_ARGUMENT ? 2 : 1, G_MAXUINT, error);
 }
 
@@ -167,7 +176,7 @@ static TlTrace *open_trace(TlRun *run, GError **error)
         return NULL;
     for (guint i = 0; i < problems->len; i++)
         tl_run_warn("%s", (const char *)problems->pdata[i]);
-    return tl_symbol_options_open_trace(run, run->operands, member, error);
+    return tl_symbol_options_open_trace(run, run->operands, member, (const char *const *)shifts, error);
 }
 
 static void warn_of_health(const TlTrace *trace)
@@ -200,6 +209,20 @@ static void warn_of_reused_id(const TlRun *run)
             count, key);
 }
 
+/* Only after a verb that has followed the requests, since that takes a pass over the events. */
+static void suggest_shifts(const TlRun *run)
+{
+    g_autoptr(GArray) skews =
+        tl_requests_peek(run->trace) != NULL ? tl_requests_find_clock_skews(run->trace, run->task, NULL) : NULL;
+    for (guint i = 0; skews != NULL && i < skews->len; i++) {
+        const TlClockSkew *skew = &g_array_index(skews, TlClockSkew, i);
+        g_autofree char *text =
+            tl_shift_dup_text(skew->file, skew->shift + tl_shift_find((const char *const *)shifts, skew->file));
+        g_autofree char *word = g_shell_quote(text);
+        tl_run_warn(_("%s --shift=%s corrects that."), skew->sentence, word);
+    }
+}
+
 static gboolean run_into_file(TlRun *run, GError **error)
 {
     g_autoptr(TlNewFile) file = tl_new_file_create(run->output, 0666, run->overwrite, error);
@@ -225,6 +248,8 @@ static gboolean run_on_trace(const TlVerb *verb, TlRun *run, GError **error)
     tl_console_set_label(_("Working"));
     warn_of_reused_id(run);
     gboolean ok = run->output != NULL ? run_into_file(run, error) : verb->run(run, error);
+    if (ok)
+        suggest_shifts(run);
     tl_symbol_options_warn(trace);
     if (tl_trace_get_n_damaged(trace) > n_damaged)
         warn_of_damage(trace);

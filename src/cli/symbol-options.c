@@ -61,9 +61,11 @@ void tl_symbol_options_warn(TlTrace *trace)
 }
 
 /* A fetched library lets DWARF stacks unwind further, into modules that may need fetching in turn. */
-TlTrace *tl_symbol_options_open_trace(TlRun *run, const char *const *files, const char *member, GError **error)
+TlTrace *tl_symbol_options_open_trace(TlRun *run, const char *const *files, const char *member,
+                                      const char *const *shifts, GError **error)
 {
-    const TlOpenRequest request = {files, member, run->schemas, &tl_unwinding_step, &tl_analysis_extensions};
+    const TlOpenRequest request = {files,           member, run->schemas, &tl_unwinding_step, &tl_analysis_extensions,
+                                   .shifts = shifts};
     g_autoptr(TlTrace) trace = tl_open_trace(&request, run->task, error);
     if (trace == NULL || !download)
         return g_steal_pointer(&trace);

@@ -12,4 +12,5 @@ gboolean tl_symbol_options_apply(GError **error);
 void tl_symbol_options_warn(TlTrace *trace);
 
 /* Opens a trace with the run's schemas, and downloads its symbols if the user asked for that. */
-TlTrace *tl_symbol_options_open_trace(TlRun *run, const char *const *files, const char *member, GError **error);
+TlTrace *tl_symbol_options_open_trace(TlRun *run, const char *const *files, const char *member,
+                                      const char *const *shifts, GError **error);

@@ -6,7 +6,7 @@
 
 static char *columns, *sort, *limit, *group_by, *measure, *output, *baseline_start, *baseline_end, *baseline_process;
 static GStrv baseline_paths;
-static gboolean per_second, overwrite;
+static gboolean per_second, per_request, overwrite;
 
 static const GOptionEntry entries[] = {
     {"columns", 0, 0, G_OPTION_ARG_FILENAME, &columns, N_("The columns to show; * is all, and -NAME hides one"),
@@ -17,6 +17,8 @@ static const GOptionEntry entries[] = {
     {"measure", 0, 0, G_OPTION_ARG_FILENAME, &measure, N_("Give each group this column's sum, mean and percentiles"),
      "NAME"},
     {"per-second", 0, 0, G_OPTION_ARG_NONE, &per_second, N_("Divide counts and sums by the time covered"), NULL},
+    {"per-request", 0, 0, G_OPTION_ARG_NONE, &per_request, N_("Divide counts and sums by the number of requests"),
+     NULL},
     {"baseline", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &baseline_paths,
      N_("Compare with this trace, or this range of the same one"), N_("FILE|START..END")},
     {"baseline-start", 0, 0, G_OPTION_ARG_FILENAME, &baseline_start, N_("The baseline from this time on"), N_("TIME")},
@@ -59,9 +61,12 @@ gboolean tl_table_options_check(TlRun *run, GError **error)
                            .limit = TL_NO_LIMIT,
                            .group_by = group_by,
                            .measure = measure,
-                           .per_second = per_second};
+                           .per_second = per_second,
+                           .per_request = per_request};
     run->output = output;
     run->overwrite = overwrite;
+    if (per_second && per_request)
+        return tl_fail(error, TL_ERROR_USAGE, _("Give only one of --per-second and --per-request"));
     if (baseline_is_range() && (baseline_start != NULL || baseline_end != NULL))
         return tl_fail(error, TL_ERROR_USAGE, _("Give the baseline's range once: in --baseline, or by its ends"));
     return tl_run_read_number("--limit", limit, 0, G_MAXUINT64, &run->query.limit, error) &&
@@ -85,7 +90,7 @@ TlTrace *tl_table_options_open_baseline(TlRun *run, TlFilter *filter, GError **e
     if (baseline_paths == NULL || baseline_is_range()) {
         trace = tl_trace_ref(run->trace);
     } else {
-        trace = tl_symbol_options_open_trace(run, (const char *const *)baseline_paths, NULL, error);
+        trace = tl_symbol_options_open_trace(run, (const char *const *)baseline_paths, NULL, NULL, error);
         if (trace == NULL)
             return NULL;
         g_autofree char *warning = tl_health_dup_banner(trace, FALSE);

@@ -1,5 +1,6 @@
 #include "cli/table-verb.h"
 
+#include "analysis/baseline.h"
 #include "analysis/table-query.h"
 #include "cli/filter-options.h"
 #include "cli/table-options.h"
@@ -26,13 +27,28 @@ void tl_table_verb_explain(TlRun *run, const TlTableDefinition *table)
     print_remarks(warnings, notes);
 }
 
+TlTrace *tl_table_verb_open_baseline(TlRun *run, TlFilter **filter, GError **error)
+{
+    g_autoptr(TlFilter) own = tl_filter_copy(run->filter);
+    TlTrace *trace = tl_table_options_open_baseline(run, own, error);
+    if (trace == NULL)
+        return NULL;
+    const char *process = tl_table_options_get_baseline_process();
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    *filter = tl_baseline_dup_filter(&(TlBaseline){trace, own->start, own->end}, run->trace, run->filter,
+                                     process == NULL ? notes : NULL);
+    tl_filter_options_override(&(*filter)->process, process);
+    for (guint i = 0; i < notes->len; i++)
+        tl_run_warn("%s", (const char *)notes->pdata[i]);
+    return trace;
+}
+
 TlResult *tl_table_verb_query(TlRun *run, const TlTableDefinition *table, GError **error)
 {
-    g_autoptr(TlFilter) baseline_filter = tl_filter_copy(run->filter);
-    tl_filter_options_override(&baseline_filter->process, tl_table_options_get_baseline_process());
+    g_autoptr(TlFilter) baseline_filter = NULL;
     g_autoptr(TlTrace) baseline = NULL;
     if (tl_table_options_has_baseline() &&
-        (baseline = tl_table_options_open_baseline(run, baseline_filter, error)) == NULL)
+        (baseline = tl_table_verb_open_baseline(run, &baseline_filter, error)) == NULL)
         return NULL;
 
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);

@@ -11,6 +11,9 @@ TlVerb tl_table_verb_make(const TlTableDefinition *table, const TlVerb *addition
 TlResult *tl_table_verb_query(TlRun *run, const TlTableDefinition *table, GError **error);
 gboolean tl_table_verb_print(TlRun *run, const TlTableDefinition *table, GError **error);
 
+/* Opens the baseline, and gives `*filter` a new filter for it. */
+TlTrace *tl_table_verb_open_baseline(TlRun *run, TlFilter **filter, GError **error);
+
 /* Says on standard error what the table's rows lack, once they have been made. */
 void tl_table_verb_explain(TlRun *run, const TlTableDefinition *table);
 

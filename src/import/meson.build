@@ -7,6 +7,7 @@ subdir('manifest')
 subdir('nettrace')
 subdir('perf')
 subdir('perfmon')
+subdir('shift')
 subdir('tmf')
 needs = [dependency('libarchive'), dependency('libzstd'), dependency('zlib'), dependency('libxml-2.0'), dependency('libtraceevent', include_type: 'system')]
 sources += vcs_tag(

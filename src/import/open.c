@@ -6,6 +6,7 @@
 #include "import/container.h"
 #include "import/merge.h"
 #include "import/preview.h"
+#include "import/shift/shift.h"
 #include "store/overlap/overlap.h"
 #include "store/write/writer.h"
 
@@ -168,16 +169,105 @@ static TlTrace *open_overlapping(const Import *import, const char *entry, const 
     return tl_trace_ref(whole);
 }
 
-static char *dup_entry(const GPtrArray *files, const char *member)
+static TlTrace *open_parts(const Import *import, const char *entry, const TlTask *task, GError **error)
+{
+    const TlOpenRequest *request = import->request;
+    if (is_lone_archive(import->parts)) {
+        TlTrace *trace = tl_part_open_archive(import->parts->parts->pdata[0], request->schemas, task, error);
+        if (trace != NULL)
+            add_faults(import->parts, tl_trace_edit_catalog(trace));
+        return trace;
+    }
+    if (tl_merge_needs_overlap(import->parts, task))
+        return open_overlapping(import, entry, task, error);
+    TlTrace *preview = request->take_preview != NULL ? tl_preview_import(import->parts, request->schemas, task) : NULL;
+    if (preview != NULL) {
+        tl_trace_set_extensions(preview, request->extensions);
+        request->take_preview(preview, request->data);
+    }
+    return write_index(import, entry, task, error);
+}
+
+/* The place in the cache for these files, as `variant` says that they are read. */
+static char *dup_entry(const GPtrArray *files, const char *variant)
 {
     g_autofree char *identity = tl_given_files_dup_identity(files);
-    g_autofree char *whole = identity != NULL ? g_strconcat(identity, member, NULL) : NULL;
+    g_autofree char *whole = identity != NULL ? g_strconcat(identity, variant, NULL) : NULL;
     return tl_cache_dup_path(whole);
+}
+
+/* Opens the parts that move by `shift`. The cache keeps them unmoved, so that trying another shift imports nothing. */
+static TlTrace *open_parts_with_shift(const Import *import, const gint64 *shifts, gint64 shift, const TlTask *task,
+                                      GError **error)
+{
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new(), faults = g_ptr_array_new();
+    g_autoptr(GString) variant = g_string_new(import->request->member);
+    for (guint i = 0; i < import->parts->parts->len; i++) {
+        if (shifts[i] != shift)
+            continue;
+        g_ptr_array_add(chosen, import->parts->parts->pdata[i]);
+        g_string_append_printf(variant, "\npart %u", i);
+    }
+    TlOpenRequest request = *import->request;
+    request.take_preview = NULL;
+    g_autofree char *entry = dup_entry(import->files, variant->str);
+    TlTrace *trace = open_cached(entry, &request);
+    if (trace == NULL)
+        trace = open_parts(&(Import){import->files, &request, &(TlParts){chosen, faults}}, entry, task, error);
+    if (trace != NULL && shift != 0)
+        tl_shift_note(tl_trace_edit_catalog(trace), shift);
+    for (guint i = 0; i < faults->len; i++) {
+        ((TlPartFault *)faults->pdata[i])->part = 0;
+        g_ptr_array_add(import->parts->faults, faults->pdata[i]);
+    }
+    return trace;
+}
+
+/* Opens the parts that move by the same amount as one trace, and merges those traces. */
+static TlTrace *open_shifted(const Import *import, const char *entry, const TlTask *task, GError **error)
+{
+    const GPtrArray *parts = import->parts->parts;
+    g_autofree gint64 *shifts = tl_shift_dup_of_parts(import->request->shifts, import->parts, error);
+    if (shifts == NULL)
+        return NULL;
+    g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func((GDestroyNotify)tl_trace_unref);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autofree gint64 *distinct = g_new(gint64, parts->len);
+    TlStage stage;
+    for (guint i = 0; i < parts->len; i++) {
+        guint known = 0;
+        while (known < traces->len && distinct[known] != shifts[i])
+            known++;
+        if (known < traces->len)
+            continue;
+        const TlTask *share =
+            tl_stage_begin(&stage, task, EACH_OPENED_AT * i / parts->len, EACH_OPENED_AT * (i + 1) / parts->len);
+        TlTrace *trace = open_parts_with_shift(import, shifts, shifts[i], share, error);
+        if (trace == NULL)
+            return NULL;
+        distinct[known] = shifts[i];
+        g_ptr_array_add(traces, trace);
+        g_ptr_array_add(names, (gpointer)((const TlPart *)parts->pdata[i])->input.name);
+    }
+    g_autoptr(TlOverlap) overlap =
+        tl_overlap_new((TlTrace *const *)traces->pdata, (const char *const *)names->pdata, traces->len,
+                       tl_stage_begin(&stage, task, EACH_OPENED_AT, COMPARED_AT), error);
+    for (guint i = 0; i < traces->len; i++)
+        if (overlap == NULL || !tl_overlap_shift(overlap, traces->pdata[i], distinct[i], error))
+            return NULL;
+    return write_index(&(Import){import->files, import->request, import->parts, overlap}, entry,
+                       tl_stage_begin(&stage, task, COMPARED_AT, 1), error);
 }
 
 static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request, const TlTask *task, GError **error)
 {
-    g_autofree char *entry = dup_entry(files, request->member);
+    gboolean has_shifts = request->shifts != NULL && request->shifts[0] != NULL;
+    g_autoptr(GString) variant = g_string_new(request->member);
+    /* What a relative path in a shift names depends on the working folder. */
+    g_autofree char *folder = has_shifts ? g_get_current_dir() : NULL;
+    for (guint i = 0; has_shifts && request->shifts[i] != NULL; i++)
+        g_string_append_printf(variant, "\nshift %s in %s", request->shifts[i], folder);
+    g_autofree char *entry = dup_entry(files, variant->str);
     TlTrace *trace = open_cached(entry, request);
     if (trace != NULL)
         return trace;
@@ -189,21 +279,8 @@ static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request,
         tl_parts_gather(files, request->member, tl_stage_begin(&stage, task, 0, unpacked_at), error);
     if (parts == NULL)
         return NULL;
-    if (is_lone_archive(parts)) {
-        trace = tl_part_open_archive(parts->parts->pdata[0], request->schemas, task, error);
-        if (trace != NULL)
-            add_faults(parts, tl_trace_edit_catalog(trace));
-        return trace;
-    }
-    Import import = {files, request, parts};
-    if (tl_merge_needs_overlap(parts, task))
-        return open_overlapping(&import, entry, tl_stage_begin(&stage, task, unpacked_at, 1), error);
-    TlTrace *preview = request->take_preview != NULL ? tl_preview_import(parts, request->schemas, task) : NULL;
-    if (preview != NULL) {
-        tl_trace_set_extensions(preview, request->extensions);
-        request->take_preview(preview, request->data);
-    }
-    return write_index(&import, entry, tl_stage_begin(&stage, task, unpacked_at, 1), error);
+    return (has_shifts ? open_shifted : open_parts)(&(Import){files, request, parts}, entry,
+                                                    tl_stage_begin(&stage, task, unpacked_at, 1), error);
 }
 
 /* Nothing tells beforehand how much room a trace needs. If a scratch folder fills up, the next one is tried. The error

@@ -21,6 +21,8 @@ typedef struct {
     /* May be NULL. Before a long import it is given the trace's beginning (preview.h), on the calling thread. */
     void (*take_preview)(TlTrace *preview, gpointer data);
     gpointer data;
+
+    const char *const *shifts; /* each is FILE=MS (shift/shift.h); ends in NULL, or is NULL */
 } TlOpenRequest;
 
 /* A lone .tlark is opened where it is. Anything else is recognised by content and imported into the cache, unless it

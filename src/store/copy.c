@@ -22,7 +22,8 @@ typedef struct {
     TlCatalog *to;
     TlBlock *block;
     guint16 *rows;
-    gint64 shift;
+    gint64 clock_shift; /* asked for by the user */
+    gint64 shift;       /* from the trace's times to the sink's, with that included */
     guint32 first_new_source;
     TlLifeIndex lives;
 
@@ -180,6 +181,7 @@ static void place_sources(Copy *copy)
             copy->shift = clamp_time(tl_catalog_get_source(copy->to, copy->sources[i])->start) - clamp_time(old->start);
         best = MAX(best, trust);
     }
+    copy->shift = clamp_time(copy->shift) + copy->clock_shift;
 }
 
 static void limit_to_subset(const Copy *copy, TlSource *source)
@@ -204,6 +206,8 @@ static TlSource move_source(const Copy *copy, guint32 index)
     if (source.end == TL_NO_TIME && (copy->partial || copy->matches != NULL))
         source.end = tl_trace_get_end(copy->trace);
     source.host = copy->sources[source.host];
+    if (source.start_utc != TL_NO_TIME)
+        source.start_utc = CLAMP(source.start_utc, -2 * TL_MAX_TIME, 2 * TL_MAX_TIME) + copy->clock_shift;
     gint64 *times[] = {&source.start, &source.end, &source.kept_start, &source.kept_end};
     for (guint i = 0; i < G_N_ELEMENTS(times); i++)
         *times[i] = move(copy, *times[i]);
@@ -493,6 +497,7 @@ static gboolean run_copy(const Copy *request, const TlTask *task, GError **error
         .selection = request->selection,
         .subset = request->subset,
         .matches = request->matches,
+        .clock_shift = request->clock_shift,
         .sink = request->sink,
         .to = to,
         .block = tl_block_new(),
@@ -543,8 +548,10 @@ gboolean tl_copy_subset(TlTrace *trace, const TlSubset *subset, TlSink *sink, co
                     error);
 }
 
-gboolean tl_copy_remainder(TlTrace *trace, const TlSelection *selection, TlSourceMatch *matches, TlSink *sink,
-                           const TlTask *task, GError **error)
+gboolean tl_copy_remainder(TlTrace *trace, const TlSelection *selection, TlSourceMatch *matches, gint64 clock_shift,
+                           TlSink *sink, const TlTask *task, GError **error)
 {
-    return run_copy(&(Copy){.trace = trace, .selection = selection, .matches = matches, .sink = sink}, task, error);
+    return run_copy(
+        &(Copy){.trace = trace, .selection = selection, .matches = matches, .clock_shift = clock_shift, .sink = sink},
+        task, error);
 }

@@ -43,6 +43,7 @@ typedef struct {
 } TlSourceMatch;
 
 /* Copies the events of `selection`. Sources with a match share their processes and threads with it. `matches` has an
- * entry for each source, and afterwards every `into` is the index in the sink. */
-gboolean tl_copy_remainder(TlTrace *trace, const TlSelection *selection, TlSourceMatch *matches, TlSink *sink,
-                           const TlTask *task, GError **error);
+ * entry for each source, and afterwards every `into` is the index in the sink. The trace's times and dates all move by
+ * `clock_shift` ns. */
+gboolean tl_copy_remainder(TlTrace *trace, const TlSelection *selection, TlSourceMatch *matches, gint64 clock_shift,
+                           TlSink *sink, const TlTask *task, GError **error);

@@ -1,6 +1,6 @@
 #include "analysis/findings/findings.h"
 
-#include "analysis/findings/search.h"
+#include "analysis/findings/regressions.h"
 #include "analysis/schedule/processes.h"
 #include "facts/coverage.h"
 #include "query/filter/process-filter.h"
@@ -16,7 +16,12 @@ static const TlTableColumn columns[] = {
     {"process", N_("Process"), TL_CELL_TEXT, .hidden = TRUE, .role = TL_COLUMN_PROCESS},
     {"pid", N_("Process ID"), TL_CELL_INTEGER, .hidden = TRUE},
     {"machine", N_("Machine"), TL_CELL_TEXT, .hidden = TRUE},
+    {"cost_ms_baseline", N_("Cost MSec Baseline"), TL_CELL_MS, .hidden = TRUE, .role = TL_COLUMN_MEASURE},
+    {"cost_ms_change", N_("Cost MSec Change"), TL_CELL_MS, .hidden = TRUE, .role = TL_COLUMN_MEASURE},
 };
+
+/* The last two are only for a comparison. */
+#define N_PLAIN_COLUMNS (G_N_ELEMENTS(columns) - 2)
 
 static void clear_finding(gpointer data)
 {
@@ -35,38 +40,98 @@ static int compare_findings(gconstpointer first, gconstpointer second)
     return (int)b->severity - (int)a->severity;
 }
 
-GArray *tl_findings_find(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
+static gint64 get_added_cost(const TlFinding *finding)
+{
+    return finding->baseline_cost != TL_NO_TIME ? finding->cost - finding->baseline_cost : TL_NO_TIME;
+}
+
+static int compare_added_costs(gconstpointer first, gconstpointer second)
+{
+    return (get_added_cost(first) < get_added_cost(second)) - (get_added_cost(first) > get_added_cost(second));
+}
+
+static void clear_search(TlSearch *search)
+{
+    g_clear_pointer(&search->findings, g_array_unref);
+    g_clear_pointer(&search->texts, g_ptr_array_unref);
+    g_free((guint8 *)search->processes);
+    g_clear_error(&search->error);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlSearch, clear_search)
+
+static gboolean begin_search(TlSearch *search, TlTrace *trace, const TlFilter *filter, const TlTask *task,
+                             GError **error)
 {
     if (tl_processes_filter_asks_for_events(filter)) {
         g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_INVALID_ARGUMENT,
                             _("Findings can be narrowed only by process, by time and by their own columns"));
-        return NULL;
+        return FALSE;
     }
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, filter, NULL, error);
     if (matcher == NULL)
-        return NULL;
-    g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(TlFinding));
-    g_array_set_clear_func(findings, clear_finding);
-    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+        return FALSE;
     TlCoverage coverage = tl_coverage_of_trace(trace);
     TlStretch range = tl_processes_get_listed_range(trace, matcher);
-    TlSearch search = {
+    *search = (TlSearch){
         .trace = trace,
         .filter = filter,
-        .processes = tl_matcher_get_processes(matcher),
+        .processes = g_memdup2(tl_matcher_get_processes(matcher), tl_trace_get_catalog(trace)->processes->len),
         .range = range,
         .covered = tl_coverage_get_time(&coverage, range.start, range.end),
         .task = task,
-        .findings = findings,
-        .texts = texts,
+        .findings = g_array_new(FALSE, FALSE, sizeof(TlFinding)),
+        .texts = g_ptr_array_new_with_free_func(g_free),
     };
-    tl_search_apply_rules(&search);
-    if (search.error != NULL) {
-        g_propagate_error(error, search.error);
+    g_array_set_clear_func(search->findings, clear_finding);
+    return TRUE;
+}
+
+static GArray *end_search(TlSearch *search, GCompareFunc order, GError **error)
+{
+    if (search->error != NULL || !tl_task_check(search->task, &search->error)) {
+        g_propagate_error(error, g_steal_pointer(&search->error));
         return NULL;
     }
-    g_array_sort(findings, compare_findings);
-    return g_steal_pointer(&findings);
+    g_array_sort(search->findings, order);
+    return g_steal_pointer(&search->findings);
+}
+
+GArray *tl_findings_find(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    g_auto(TlSearch) search = {0};
+    if (!begin_search(&search, trace, filter, task, error))
+        return NULL;
+    tl_search_apply_rules(&search);
+    return end_search(&search, compare_findings, error);
+}
+
+GArray *tl_findings_compare(TlTrace *trace, const TlFilter *filter, const TlBaseline *baseline,
+                            const TlFilter *baseline_filter, GPtrArray *notes, const TlTask *task, GError **error)
+{
+    g_auto(TlSearch) now = {0}, before = {0};
+    if (!begin_search(&now, trace, filter, task, error) ||
+        !begin_search(&before, baseline->trace, baseline_filter, task, error))
+        return NULL;
+    if (now.covered <= 0 || before.covered <= 0) {
+        tl_fail(error, TL_ERROR_USAGE, "%s",
+                now.covered <= 0 ? _("There is nothing to compare, since the selection covers no time")
+                                 : _("There is nothing to compare, since the baseline covers no time"));
+        return NULL;
+    }
+    g_autoptr(GPtrArray) unrecorded = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    TlComparison comparison = {&now, &before, baseline->scale, unrecorded};
+    tl_comparison_find_worse_routes(&comparison);
+    tl_comparison_find_worse_processes(&comparison);
+    if (now.error == NULL && before.error != NULL)
+        g_propagate_prefixed_error(&now.error, g_steal_pointer(&before.error), "%s", _("In the baseline: "));
+    if (unrecorded->len > 0) {
+        g_autofree char *list = g_strjoinv(", ", (char **)unrecorded->pdata);
+        g_ptr_array_add(notes, g_strdup_printf(_("Not compared, because the baseline does not tell: %s."), list));
+    }
+    if (comparison.n_compared == 0)
+        g_ptr_array_add(notes, g_strdup(_("The two sides have no route and no program in common to compare.")));
+    return end_search(&now, compare_added_costs, error);
 }
 
 const char *tl_findings_get_all_clear(const GArray *findings)
@@ -95,7 +160,17 @@ static void append_time(GString *command, const char *option, gint64 time)
     tl_cell_append_exact(command, &(TlCell){.kind = TL_CELL_MS, .integer = time});
 }
 
-static char *dup_command(TlTrace *trace, const TlFilter *filter, const TlFinding *finding)
+static void append_baseline(GString *command, TlTrace *trace, const TlBaseline *baseline)
+{
+    for (const char *const *path = tl_trace_get_origins(baseline->trace); baseline->trace != trace && *path != NULL;
+         path++)
+        append_argument(command, "--baseline=", *path);
+    append_time(command, "--baseline-start=", baseline->start);
+    append_time(command, "--baseline-end=", baseline->end);
+    g_string_append(command, " --per-second");
+}
+
+static char *dup_command(TlTrace *trace, const TlFilter *filter, const TlBaseline *baseline, const TlFinding *finding)
 {
     const TlEvidence *evidence = &finding->evidence;
     GString *command = g_string_new("tracelark-cli");
@@ -106,9 +181,13 @@ static char *dup_command(TlTrace *trace, const TlFilter *filter, const TlFinding
         g_autoptr(TlFilter) own = tl_filter_new();
         tl_filter_set_process(own, trace, finding->process);
         append_argument(command, "--process=", own->process);
+    }
+    if (finding->process != 0 || baseline != NULL) {
         append_time(command, "--start=", filter->start);
         append_time(command, "--end=", filter->end);
     }
+    if (baseline != NULL)
+        append_baseline(command, trace, baseline);
     append_argument(command, "--type=", evidence->type_name);
     append_argument(command, "--where=", evidence->where);
     if (evidence->options != NULL)
@@ -117,18 +196,16 @@ static char *dup_command(TlTrace *trace, const TlFilter *filter, const TlFinding
     return g_utf8_make_valid(bytes, -1);
 }
 
-static TlTable *list_findings(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
+TlTable *tl_findings_new_table(const GArray *findings, TlTrace *trace, const TlFilter *filter,
+                               const TlBaseline *baseline)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    g_autoptr(GArray) findings = tl_findings_find(trace, filter, task, error);
-    if (findings == NULL)
-        return NULL;
     const char *all_clear = tl_findings_get_all_clear(findings);
-    TlTable *table = tl_table_new(columns, G_N_ELEMENTS(columns));
+    TlTable *table = tl_table_new(columns, baseline != NULL ? G_N_ELEMENTS(columns) : N_PLAIN_COLUMNS);
     for (guint i = 0; i < findings->len; i++) {
         const TlFinding *finding = &g_array_index(findings, TlFinding, i);
         const TlProcess *process = finding->process != 0 ? tl_catalog_get_process(catalog, finding->process) : NULL;
-        g_autofree char *command = dup_command(trace, filter, finding);
+        g_autofree char *command = dup_command(trace, filter, baseline, finding);
         g_autofree char *summary = g_strjoin(" ", finding->summary, all_clear, NULL);
         tl_table_add_row(
             table, i,
@@ -143,9 +220,17 @@ static TlTable *list_findings(TlTrace *trace, const TlFilter *filter, const TlTa
                 tl_cell_text(process != NULL ? process->name : NULL),
                 tl_cell_id(process != NULL ? process->pid : -1),
                 tl_cell_text(process != NULL ? tl_catalog_get_source(catalog, process->source)->machine : NULL),
+                tl_cell_ms(finding->baseline_cost),
+                tl_cell_ms(get_added_cost(finding)),
             });
     }
     return table;
+}
+
+static TlTable *list_findings(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
+{
+    g_autoptr(GArray) findings = tl_findings_find(trace, filter, task, error);
+    return findings != NULL ? tl_findings_new_table(findings, trace, filter, NULL) : NULL;
 }
 
 const TlTableDefinition tl_findings_table = {
@@ -153,9 +238,10 @@ const TlTableDefinition tl_findings_table = {
     .title = N_("Findings"),
     .summary = N_("Say what is worth a look, the costliest first"),
     .description = N_("Each finding has a command that shows its evidence. --process, --start and --end narrow the "
-                      "search, and --where 'severity == problem' leaves out the notes."),
+                      "search, and --where 'severity == problem' leaves out the notes. With --baseline it lists only "
+                      "what got worse."),
     .columns = columns,
-    .n_columns = G_N_ELEMENTS(columns),
+    .n_columns = N_PLAIN_COLUMNS,
     .list = list_findings,
     .has_no_view = TRUE,
 };

@@ -9,6 +9,7 @@
 #include "analysis/locks/locks.h"
 #include "analysis/network/network.h"
 #include "analysis/requests/list.h"
+#include "analysis/requests/routes/clock-skew.h"
 #include "analysis/schedule/schedule.h"
 #include "base/bounds.h"
 #include "base/text.h"
@@ -69,27 +70,6 @@ static const char *format_process(TlSearch *search, guint32 index)
     return name;
 }
 
-/* Adds a finding without a cost, about the whole range. The result is lent until the next is added. */
-G_GNUC_PRINTF(5, 6)
-static TlFinding *add(TlSearch *search, const char *kind, TlSeverity severity, guint32 process, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    TlFinding finding = {kind, severity, g_strdup_vprintf(format, arguments), TL_NO_TIME, search->range, process};
-    va_end(arguments);
-    g_array_append_val(search->findings, finding);
-    return &g_array_index(search->findings, TlFinding, search->findings->len - 1);
-}
-
-G_GNUC_PRINTF(2, 3) static void add_sentence(TlFinding *finding, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *sentence = g_strdup_vprintf(format, arguments), *before = finding->summary;
-    va_end(arguments);
-    finding->summary = g_strjoin(" ", before, sentence, NULL);
-}
-
 /* Makes these rows the evidence. */
 static void refer_to_rows(TlSearch *search, TlFinding *finding, const TlRowChoice *rows, const char *options)
 {
@@ -126,9 +106,10 @@ static void find_health(TlSearch *search)
     TlSeverity severity = health->level == TL_HEALTH_DAMAGED || !is_counted
                               ? TL_SEVERITY_PROBLEM
                               : MAX(tl_threshold_rate("health", percent, lost), TL_SEVERITY_NOTE);
-    TlFinding *finding = add(search, "health", severity, 0, "%s", health->verdict);
+    TlFinding *finding = tl_search_add(search, "health", severity, 0, "%s", health->verdict);
     if (health->warnings[0] != NULL)
-        add_sentence(finding, "%s", tl_search_keep(search, tl_text_dup_line(health->warnings[0], LONGEST_SENTENCE)));
+        tl_finding_add_sentence(finding, "%s",
+                                tl_search_keep(search, tl_text_dup_line(health->warnings[0], LONGEST_SENTENCE)));
     finding->evidence.verb = "info";
 }
 
@@ -150,8 +131,8 @@ static void add_quota_finding(TlSearch *search, guint32 process, const Quota *qu
         return;
     g_autofree char *cpus = tl_number_dup_text(quota->cpus);
     TlFinding *finding =
-        add(search, "throttled", severity, process, _("%s was stopped for about %s by its quota of %s CPUs."),
-            format_process(search, process), format_share(search, cost, covered), cpus);
+        tl_search_add(search, "throttled", severity, process, _("%s was stopped for about %s by its quota of %s CPUs."),
+                      format_process(search, process), format_share(search, cost, covered), cpus);
     finding->cost = cost;
     finding->range = quota->range;
     refer_to_events(search, finding, quota->type);
@@ -224,11 +205,11 @@ static void find_cpu_use(TlSearch *search, guint32 process, gint64 cpu, gint64 c
     if (n_cpus > 1)
         severity = MAX(severity, tl_search_rate_share(search, "cpu.machine", cpu / n_cpus, covered));
     g_autofree char *average = tl_number_dup_text((double)cpu / (double)covered);
-    TlFinding *finding =
-        add(search, "cpu", severity, process, _("%s used %s of CPU time in %s, which is %s CPUs on average."),
-            format_process(search, process), format_duration(search, cpu), format_duration(search, covered), average);
+    TlFinding *finding = tl_search_add(
+        search, "cpu", severity, process, _("%s used %s of CPU time in %s, which is %s CPUs on average."),
+        format_process(search, process), format_duration(search, cpu), format_duration(search, covered), average);
     if (n_cpus > 1)
-        add_sentence(finding, _("The machine has %u."), n_cpus);
+        tl_finding_add_sentence(finding, _("The machine has %u."), n_cpus);
     finding->cost = cpu;
     finding->evidence = has_cpu_samples(search->trace)
                             ? (TlEvidence){.verb = "stacks", .options = "--limit=20", .view = "cpu-stacks"}
@@ -241,10 +222,10 @@ static void find_cpu_wait(TlSearch *search, guint32 process, TlUsage usage, gint
     TlSeverity severity = tl_search_rate_share(search, "cpu.wait", usage.ready, covered);
     if (severity == TL_SEVERITY_NONE || usage.ready <= usage.cpu || is_throttled(search, process))
         return;
-    TlFinding *finding =
-        add(search, "cpu", severity, process, _("In %s, the threads of %s ran for %s and waited %s for a free CPU."),
-            format_duration(search, covered), format_process(search, process), format_duration(search, usage.cpu),
-            format_duration(search, usage.ready));
+    TlFinding *finding = tl_search_add(search, "cpu", severity, process,
+                                       _("In %s, the threads of %s ran for %s and waited %s for a free CPU."),
+                                       format_duration(search, covered), format_process(search, process),
+                                       format_duration(search, usage.cpu), format_duration(search, usage.ready));
     finding->cost = usage.ready;
     finding->evidence = (TlEvidence){.verb = "threads", .options = "--sort=-ready_ms --limit=20"};
 }
@@ -280,15 +261,16 @@ static void find_gc(TlSearch *search)
                                   tl_threshold_rate("gc.pause", (double)longest / 1e6, count));
         if (severity == TL_SEVERITY_NONE)
             continue;
-        TlFinding *finding =
-            add(search, "gc", severity, process,
-                ngettext("%s was paused for %s by %s garbage collection.",
-                         "%s was paused for %s by %s garbage collections.", count),
-                format_process(search, process), format_share(search, paused, covered), format_count(search, count));
+        TlFinding *finding = tl_search_add(search, "gc", severity, process,
+                                           ngettext("%s was paused for %s by %s garbage collection.",
+                                                    "%s was paused for %s by %s garbage collections.", count),
+                                           format_process(search, process), format_share(search, paused, covered),
+                                           format_count(search, count));
         if (count > 1)
-            add_sentence(finding, _("The longest pause took %s."), format_duration(search, longest));
+            tl_finding_add_sentence(finding, _("The longest pause took %s."), format_duration(search, longest));
         if (induced > count / 2)
-            add_sentence(finding, _("%s of them were asked for, as by GC.Collect."), format_count(search, induced));
+            tl_finding_add_sentence(finding, _("%s of them were asked for, as by GC.Collect."),
+                                    format_count(search, induced));
         finding->cost = paused;
         refer_to_rows(search, finding, &(TlRowChoice){&tl_gc_table}, "--sort=-pause_ms --limit=20");
     }
@@ -306,12 +288,12 @@ static void find_allocation(TlSearch *search)
             continue;
         g_autofree char *bytes = tl_size_dup_text((guint64)total->sum);
         g_autofree char *each_second = tl_size_dup_text((guint64)MIN(rate, (double)G_MAXINT64));
-        TlFinding *finding =
-            add(search, "allocation", severity, total->process, _("%s allocated %s in %s, which is %s a second."),
-                format_process(search, total->process), bytes, format_duration(search, total->covered), each_second);
+        TlFinding *finding = tl_search_add(
+            search, "allocation", severity, total->process, _("%s allocated %s in %s, which is %s a second."),
+            format_process(search, total->process), bytes, format_duration(search, total->covered), each_second);
         const char *type = tl_search_find_main_value(search, &rows, total, "type");
         if (type != NULL)
-            add_sentence(finding, _("Most of it was %s."), type);
+            tl_finding_add_sentence(finding, _("Most of it was %s."), type);
         refer_to_rows(search, finding, &rows, "--group-by=type --measure=bytes --sort=-sum --limit=20");
     }
 }
@@ -327,13 +309,13 @@ static void find_exceptions(TlSearch *search)
         if (severity == TL_SEVERITY_NONE)
             continue;
         TlFinding *finding =
-            add(search, "exceptions", severity, total->process,
-                ngettext("%s threw %s exception in %s.", "%s threw %s exceptions in %s.", total->count),
-                format_process(search, total->process), format_count(search, total->count),
-                format_duration(search, total->covered));
+            tl_search_add(search, "exceptions", severity, total->process,
+                          ngettext("%s threw %s exception in %s.", "%s threw %s exceptions in %s.", total->count),
+                          format_process(search, total->process), format_count(search, total->count),
+                          format_duration(search, total->covered));
         const char *type = tl_search_find_main_value(search, &rows, total, "type");
         if (type != NULL)
-            add_sentence(finding, _("Most were %s."), type);
+            tl_finding_add_sentence(finding, _("Most were %s."), type);
         refer_to_rows(search, finding, &rows, "--group-by=type");
     }
 }
@@ -349,7 +331,7 @@ static void find_time_spent(TlSearch *search, const char *kind, const TlRowChoic
         if (severity == TL_SEVERITY_NONE)
             continue;
         g_autofree char *summary = describe(search, rows, total);
-        TlFinding *finding = add(search, kind, severity, total->process, "%s", summary);
+        TlFinding *finding = tl_search_add(search, kind, severity, total->process, "%s", summary);
         finding->cost = total->sum;
         refer_to_rows(search, finding, rows, options);
     }
@@ -436,25 +418,26 @@ static void add_pool_finding(TlSearch *search, guint32 process, const Pool *pool
                               tl_threshold_rate("thread_pool.blocked", (double)blocked, blocked));
     if (severity == TL_SEVERITY_NONE || !tl_search_includes(search, process))
         return;
-    TlFinding *finding = add(search, "thread_pool", severity, process,
-                             severity == TL_SEVERITY_PROBLEM ? _("%s had thread pool starvation.")
-                                                             : _("%s was briefly short of thread pool threads."),
-                             format_process(search, process));
+    TlFinding *finding =
+        tl_search_add(search, "thread_pool", severity, process,
+                      severity == TL_SEVERITY_PROBLEM ? _("%s had thread pool starvation.")
+                                                      : _("%s was briefly short of thread pool threads."),
+                      format_process(search, process));
     if (blocked > 0)
-        add_sentence(
+        tl_finding_add_sentence(
             finding,
             ngettext("The pool had to grow on %s occasion because its threads were blocked waiting for tasks.",
                      "The pool had to grow on %s occasions because its threads were blocked waiting for tasks.",
                      blocked),
             format_count(search, blocked));
     if (starved > 0)
-        add_sentence(finding,
-                     ngettext("The pool had to grow on %s occasion because queued work found no free thread.",
-                              "The pool had to grow on %s occasions because queued work found no free thread.",
-                              starved),
-                     format_count(search, starved));
-    add_sentence(finding, ngettext("It reached %s thread.", "It reached %s threads.", pool->most_threads),
-                 format_count(search, pool->most_threads));
+        tl_finding_add_sentence(
+            finding,
+            ngettext("The pool had to grow on %s occasion because queued work found no free thread.",
+                     "The pool had to grow on %s occasions because queued work found no free thread.", starved),
+            format_count(search, starved));
+    tl_finding_add_sentence(finding, ngettext("It reached %s thread.", "It reached %s threads.", pool->most_threads),
+                            format_count(search, pool->most_threads));
     finding->cost = MIN(pool->short_for, tl_search_get_covered(search, process, TL_EVENTS_DOTNET));
     finding->range = pool->range;
     refer_to_events(search, finding, pool->type);
@@ -505,12 +488,12 @@ static void find_network(TlSearch *search)
         TlSeverity severity = rate_count("network", total->count, sends);
         if (severity == TL_SEVERITY_NONE)
             continue;
-        TlFinding *finding = add(
+        TlFinding *finding = tl_search_add(
             search, "network", severity, total->process, _("%s had %s TCP retransmissions for %s sends."),
             format_process(search, total->process), format_count(search, total->count), format_count(search, sends));
         const char *peer = tl_search_find_main_value(search, &rows, total, "remote");
         if (peer != NULL)
-            add_sentence(finding, _("Most went to %s."), peer);
+            tl_finding_add_sentence(finding, _("Most went to %s."), peer);
         refer_to_rows(search, finding, &rows, "--group-by=remote");
     }
 }
@@ -538,19 +521,19 @@ static void find_slow_requests(TlSearch *search)
         TlSeverity severity = rate_count("requests.slow", total->count, all);
         if (severity == TL_SEVERITY_NONE)
             continue;
-        TlFinding *finding =
-            add(search, "requests", severity, total->process,
-                ngettext("%s of %s request to %s took %s or more.", "%s of %s requests to %s took %s or more.", all),
-                format_count(search, total->count), format_count(search, all), format_process(search, total->process),
-                format_duration(search, slow_ms * 1000000));
+        TlFinding *finding = tl_search_add(
+            search, "requests", severity, total->process,
+            ngettext("%s of %s request to %s took %s or more.", "%s of %s requests to %s took %s or more.", all),
+            format_count(search, total->count), format_count(search, all), format_process(search, total->process),
+            format_duration(search, slow_ms * 1000000));
         finding->cost = total->sum;
         g_autoptr(TlTable) slowest = refer_to_requests(search, finding, &rows);
         const char *path = slowest != NULL ? tl_table_get_cell(slowest, 0, 0).text : NULL;
         const char *verdict = slowest != NULL ? tl_table_get_cell(slowest, 0, 1).text : NULL;
         if (path != NULL && verdict != NULL)
-            add_sentence(finding, _("The slowest was %s: %s"),
-                         tl_search_keep(search, tl_text_dup_line(path, LONGEST_NAME)),
-                         tl_search_keep(search, tl_text_dup_line(verdict, LONGEST_SENTENCE)));
+            tl_finding_add_sentence(finding, _("The slowest was %s: %s"),
+                                    tl_search_keep(search, tl_text_dup_line(path, LONGEST_NAME)),
+                                    tl_search_keep(search, tl_text_dup_line(verdict, LONGEST_SENTENCE)));
     }
 }
 
@@ -564,15 +547,27 @@ static void find_failed_requests(TlSearch *search)
         TlSeverity severity = rate_count("requests.failed", total->count, all);
         if (severity == TL_SEVERITY_NONE)
             continue;
-        TlFinding *finding =
-            add(search, "requests", severity, total->process,
-                ngettext("%s of %s request to %s failed with a server error.",
-                         "%s of %s requests to %s failed with a server error.", all),
-                format_count(search, total->count), format_count(search, all), format_process(search, total->process));
+        TlFinding *finding = tl_search_add(search, "requests", severity, total->process,
+                                           ngettext("%s of %s request to %s failed with a server error.",
+                                                    "%s of %s requests to %s failed with a server error.", all),
+                                           format_count(search, total->count), format_count(search, all),
+                                           format_process(search, total->process));
         const char *path = tl_search_find_main_value(search, &rows, total, "path");
         if (path != NULL)
-            add_sentence(finding, total->count == 1 ? _("It was for %s.") : _("Most were for %s."), path);
+            tl_finding_add_sentence(finding, total->count == 1 ? _("It was for %s.") : _("Most were for %s."), path);
         g_autoptr(TlTable) slowest = refer_to_requests(search, finding, &rows);
+    }
+}
+
+static void find_clock_skews(TlSearch *search)
+{
+    g_autoptr(GArray) skews = tl_requests_find_clock_skews(search->trace, search->task, &search->error);
+    for (guint i = 0; skews != NULL && i < skews->len; i++) {
+        TlFinding *finding =
+            tl_search_add(search, "requests", TL_SEVERITY_NOTE, 0, "%s", g_array_index(skews, TlClockSkew, i).sentence);
+        g_autofree char *file = g_filename_display_basename(g_array_index(skews, TlClockSkew, i).file);
+        tl_finding_add_sentence(finding, _("Shift the clock of %s to line them up."), file);
+        finding->evidence = (TlEvidence){.verb = "requests", .options = "--limit=20"};
     }
 }
 
@@ -580,9 +575,9 @@ void tl_search_apply_rules(TlSearch *search)
 {
     /* find_cpu() looks at what find_throttling() found, and find_health() at the damage that all the others met. */
     static void (*const rules[])(TlSearch *) = {
-        find_throttling, find_cpu,         find_gc,      find_allocation,    find_exceptions,
-        find_waits,      find_thread_pool, find_network, find_slow_requests, find_failed_requests,
-        find_health,
+        find_throttling,  find_cpu,         find_gc,      find_allocation,    find_exceptions,
+        find_waits,       find_thread_pool, find_network, find_slow_requests, find_failed_requests,
+        find_clock_skews, find_health,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules) && search->error == NULL && tl_task_check(search->task, &search->error);
          i++)

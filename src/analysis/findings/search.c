@@ -79,6 +79,27 @@ gint64 tl_search_get_covered(const TlSearch *search, guint32 process, TlEventKin
     return tl_coverage_get_time(&coverage, search->range.start, search->range.end);
 }
 
+TlFinding *tl_search_add(TlSearch *search, const char *kind, TlSeverity severity, guint32 process, const char *format,
+                         ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    TlFinding finding = {kind,          severity, g_strdup_vprintf(format, arguments), TL_NO_TIME,
+                         search->range, process,  .baseline_cost = TL_NO_TIME};
+    va_end(arguments);
+    g_array_append_val(search->findings, finding);
+    return &g_array_index(search->findings, TlFinding, search->findings->len - 1);
+}
+
+void tl_finding_add_sentence(TlFinding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments), *before = finding->summary;
+    va_end(arguments);
+    finding->summary = g_strjoin(" ", before, sentence, NULL);
+}
+
 const char *tl_search_keep(TlSearch *search, char *text)
 {
     g_ptr_array_add(search->texts, text);

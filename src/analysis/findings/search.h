@@ -32,6 +32,11 @@ gboolean tl_search_includes(const TlSearch *search, guint32 process);
 /* The ns of the search's range in which these events of the process were recorded. */
 gint64 tl_search_get_covered(const TlSearch *search, guint32 process, TlEventKinds events);
 
+/* Adds a finding without a cost, about the whole range. The result is lent until the next is added. */
+TlFinding *tl_search_add(TlSearch *search, const char *kind, TlSeverity severity, guint32 process, const char *format,
+                         ...) G_GNUC_PRINTF(5, 6);
+void tl_finding_add_sentence(TlFinding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Takes a text, and lends it for as long as the search lasts. */
 const char *tl_search_keep(TlSearch *search, char *text);
 

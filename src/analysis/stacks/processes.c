@@ -131,6 +131,23 @@ static const TlProcess *find_counterpart(const GPtrArray *namesakes, const TlPro
     return namesakes->len == 1 ? namesakes->pdata[0] : n_same_command == 1 ? same_command : NULL;
 }
 
+char *tl_process_filter_dup_counterpart(const char *filter, TlTrace *trace, TlTrace *baseline)
+{
+    g_autoptr(GArray) chosen = list_matching(trace, filter), matching = list_matching(baseline, filter);
+    if (tl_input_is_blank(filter) || chosen->len != 1)
+        return NULL;
+    const TlCatalog *catalog = tl_trace_get_catalog(baseline);
+    const TlProcess *wanted = tl_catalog_get_process(tl_trace_get_catalog(trace), g_array_index(chosen, guint32, 0));
+    for (guint i = 0; i < matching->len; i++)
+        if (g_strcmp0(tl_catalog_get_process(catalog, g_array_index(matching, guint32, i))->name, wanted->name) == 0)
+            return NULL;
+    g_autoptr(GPtrArray) namesakes = tl_stacks_list_namesakes(catalog, wanted);
+    const TlProcess *counterpart = catalog->processes->len == 2 && wanted->name == NULL
+                                       ? tl_catalog_get_process(catalog, 1)
+                                       : find_counterpart(namesakes, wanted);
+    return counterpart != NULL ? dup_label(counterpart) : NULL;
+}
+
 static void warn_of_missing(TlStackSamples *samples, const char *label, const GPtrArray *namesakes)
 {
     g_autoptr(GString) others = g_string_new(NULL);

@@ -24,5 +24,9 @@ guint32 tl_stacks_find_included_process(TlTrace *trace, const char *include);
 /* A process filter that takes "NAME (PID)" and no other. */
 char *tl_stacks_dup_process_filter(const char *label);
 
+/* For a process filter that takes one process of `trace` and none of that name in `baseline`: the label of its
+ * counterpart there. Otherwise, or if it has none, NULL. */
+char *tl_process_filter_dup_counterpart(const char *filter, TlTrace *trace, TlTrace *baseline);
+
 /* Lends the processes of a catalog that have the name of `wanted`. */
 GPtrArray *tl_stacks_list_namesakes(const TlCatalog *catalog, const TlProcess *wanted);

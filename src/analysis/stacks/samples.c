@@ -280,7 +280,9 @@ static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everythin
         return FALSE;
     }
     samples->facts.is_diff = TRUE;
-    if (request->scales_baseline && scan.facts.covered > 0)
+    if (request->load_ratio > 0)
+        samples->facts.baseline_scale = request->load_ratio;
+    else if (request->scales_baseline && scan.facts.covered > 0)
         samples->facts.baseline_scale = (double)test->facts.covered / (double)scan.facts.covered;
     if (samples->entries->len == n_own)
         return TRUE;

@@ -47,6 +47,7 @@ typedef struct {
     guint32 included_process;       /* the process of `trace` that IncPats will choose, or 0; see processes.h */
     const char *baseline_process;   /* a process filter for the baseline alone */
     gboolean scales_baseline;       /* to the time that `trace` covers, so that rates are compared */
+    double load_ratio;              /* unless 0, it is multiplied by this instead: the ratio of the sides' requests */
     const TlTableDefinition *table; /* for TL_STACKS_TABLE */
     const char *frame_fields; /* for samples, events and tables: columns whose values become the innermost frames */
 } TlStackRequest;

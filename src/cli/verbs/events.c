@@ -57,7 +57,7 @@ static gboolean refuse_idle(const char *option, const char *output, GError **err
 static gboolean asks_for_groups(const TlRun *run)
 {
     return run->query.group_by != NULL || run->query.measure != NULL || run->query.per_second ||
-           tl_table_options_has_baseline();
+           run->query.per_request || tl_table_options_has_baseline();
 }
 
 /* Refuses what the chosen output would ignore. A saved view keeps the columns and the order for another time. */

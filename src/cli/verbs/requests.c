@@ -21,12 +21,13 @@ static gboolean check_requests(TlRun *run, GError **error)
 {
     TlQuery *query = &run->query;
     gboolean sums = query->group_by != NULL || query->measure != NULL || tl_table_options_has_baseline();
+    gboolean is_scaled = query->per_second || query->per_request;
     if (waterfall && calls)
         return tl_fail(error, TL_ERROR_USAGE, _("Give only one of --waterfall and --calls"));
-    if (contrast && (waterfall || calls || sums || query->per_second))
+    if (contrast && (waterfall || calls || sums || is_scaled))
         return tl_fail(error, TL_ERROR_USAGE,
                        _("--contrast cannot be combined with --waterfall, --calls, grouping or a baseline"));
-    if ((waterfall || calls) && (sums || query->per_second))
+    if ((waterfall || calls) && (sums || is_scaled))
         return tl_fail(error, TL_ERROR_USAGE, _("To group or compare these rows, use the verb %s"),
                        calls ? tl_calls_table.name : tl_request_steps_table.name);
     if (!sums && !calls && !contrast && query->sort != NULL &&

@@ -1,6 +1,8 @@
+#include "analysis/baseline.h"
 #include "analysis/stacks/export.h"
 #include "analysis/stacks/processes.h"
 #include "analysis/stacks/rows.h"
+#include "analysis/table-query.h"
 #include "cli/filter-options.h"
 #include "cli/table-options.h"
 #include "cli/table-verb.h"
@@ -83,10 +85,12 @@ static gboolean check_stacks(TlRun *run, GError **error)
     if (depth_text != NULL && n_outlines == 0)
         return tl_fail(error, TL_ERROR_USAGE, _("--depth needs --tree, --callers or --callees"));
     const TlQuery *query = &run->query;
-    if (run->own_format != NULL && (query->has_limit || query->per_second || query->columns != NULL ||
-                                    query->sort != NULL || query->group_by != NULL || query->measure != NULL))
+    if (run->own_format != NULL &&
+        (query->has_limit || query->per_second || query->per_request || query->columns != NULL || query->sort != NULL ||
+         query->group_by != NULL || query->measure != NULL))
         return tl_fail(error, TL_ERROR_USAGE,
-                       _("--limit, --columns, --sort, --group-by, --measure and --per-second apply only to tables"));
+                       _("--limit, --columns, --sort, --group-by, --measure, --per-second and --per-request apply only "
+                         "to tables"));
     if (!tl_run_read_number("--depth", depth_text, 1, G_MAXUINT64, &depth, error))
         return FALSE;
     g_autoptr(TlStackPatterns) patterns = dup_patterns(NULL, error);
@@ -128,6 +132,15 @@ static TlStackTree *dup_tree(TlRun *run, GError **error)
         return NULL;
     request.baseline = baseline;
     request.baseline_filter = baseline_filter;
+    if (baseline != NULL && run->query.per_request) {
+        if (!tl_baseline_compare_load(&(TlBaseline){baseline, baseline_filter->start, baseline_filter->end}, run->trace,
+                                      run->filter, &request.load_ratio, run->task, error))
+            return NULL;
+        if (request.load_ratio == 0) {
+            tl_fail(error, TL_ERROR_USAGE, _("--per-request needs requests in both the trace and the baseline"));
+            return NULL;
+        }
+    }
 
     TlInputPlace place = {0};
     g_autoptr(TlStackSamples) samples = tl_stack_samples_new(&request, &place, run->task, error);
@@ -215,7 +228,10 @@ static gboolean print_rows(TlRun *run, const TlStackTree *tree, const char *wher
     g_autoptr(TlTable) table = dup_table(run, tree, keeps_order ? query->limit : TL_NO_LIMIT, error);
     if (table == NULL)
         return FALSE;
-    query->covered = tl_stack_tree_get_facts(tree)->covered;
+    guint64 n_requests = 0;
+    if (query->per_request && !tl_table_count_requests(run->trace, run->filter, &n_requests, run->task, error))
+        return FALSE;
+    query->covered = query->per_request ? (gint64)n_requests : tl_stack_tree_get_facts(tree)->covered;
     g_autoptr(TlRowSource) source = tl_table_source_new(run->trace, table);
     return tl_table_verb_print_source(run, source, where, error);
 }

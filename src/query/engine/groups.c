@@ -100,6 +100,8 @@ static gboolean get_figure(const Folding *folding, const Output *output, guint s
     const Totals *totals = &folding->totals[side];
     const TlStatistics *statistics = &folding->statistics[2 * output->input + side];
     double factor = folding->grouping->sides[side].factor != 0 ? folding->grouping->sides[side].factor : 1;
+    if (folding->grouping->sides[side].is_unrecorded)
+        return FALSE;
     switch (output->content) {
     case COUNT:
         *figure = totals->n_rows * (long double)factor;
@@ -262,6 +264,9 @@ static void declare(const Declaring *declaring, TlTableColumn column, Output out
 {
     const char *key = column.key, *title = tl_table_column_get_title(&column);
     guint count = output.content < CELL && declaring->grouping->n_sides > 1 ? CHANGE + 1 : 1;
+    if (output.content <= SUM && declaring->grouping->sides[0].factor != 0)
+        column.title = keep(declaring, declaring->grouping->per_request ? g_strdup_printf(_("%s/request"), title)
+                                                                        : g_strdup_printf(_("%s/s"), title));
     for (; output.side < count; output.side++) {
         if (output.side > 0) {
             column.key = keep(declaring, g_strconcat(key, output.side == CHANGE ? "_change" : "_baseline", NULL));

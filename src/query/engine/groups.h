@@ -19,8 +19,9 @@ typedef enum {
 
 typedef struct {
     TlRowSet *rows;
-    GPtrArray *columns; /* TlColumn */
-    double factor;      /* unless 0, counts and sums are multiplied by this */
+    GPtrArray *columns;     /* TlColumn */
+    double factor;          /* unless 0, counts and sums are multiplied by this */
+    gboolean is_unrecorded; /* all its figures are null */
 } TlGroupSide;
 
 typedef struct {
@@ -28,7 +29,8 @@ typedef struct {
     guint n_sides;
     const TlGroupUse *uses; /* of each column */
     gboolean
-        sums_measures; /* each measure is summed under its own key. Otherwise there is at most one, and it is last */
+        sums_measures;    /* each measure is summed under its own key. Otherwise there is at most one, and it is last */
+    gboolean per_request; /* for the titles: the factors give figures per request, and not per second */
 } TlGrouping;
 
 /* The groups, in the order of their keys. */

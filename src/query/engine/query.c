@@ -92,9 +92,21 @@ static GPtrArray *find_declared_columns(TlRowSource *source, const TlTable *tabl
     return g_steal_pointer(&columns);
 }
 
-static double get_factor(const TlQuery *query, gint64 covered)
+double tl_query_get_factor(const TlQuery *query, gboolean of_baseline)
 {
-    return query->per_second ? (double)TL_NS_PER_SECOND / (double)covered : 0;
+    double covered = (double)MAX(of_baseline ? query->baseline_covered : query->covered, 1);
+    return query->per_request ? 1 / covered : query->per_second ? TL_NS_PER_SECOND / covered : 0;
+}
+
+static gboolean check_divisors(const TlQuery *query, GError **error)
+{
+    gboolean lacks_own = query->covered <= 0 && !query->is_unrecorded[0];
+    gboolean lacks_other = query->baseline != NULL && query->baseline_covered <= 0 && !query->is_unrecorded[1];
+    if (!(query->per_second || query->per_request) || !(lacks_own || lacks_other))
+        return TRUE;
+    return tl_fail(error, TL_ERROR_USAGE, "%s%s", lacks_own ? "" : _("In the baseline: "),
+                   query->per_request ? _("There are no figures per request, since the selection has no requests")
+                                      : _("There are no figures per second, since the selection covers no time"));
 }
 
 static gboolean names_groups(const TlQuery *query)
@@ -105,14 +117,17 @@ static gboolean names_groups(const TlQuery *query)
 static TlRowSet *group_rows(TlRowSet *rows, const TlQuery *query, TlInputPlace *place, const TlTask *task,
                             GError **error)
 {
-    TlGrouping grouping = {
-        {{rows}, {query->baseline}}, query->baseline != NULL ? 2 : 1, .sums_measures = !names_groups(query)};
+    TlGrouping grouping = {{{rows}, {query->baseline}},
+                           query->baseline != NULL ? 2 : 1,
+                           .sums_measures = !names_groups(query),
+                           .per_request = query->per_request};
     g_autoptr(GArray) uses = g_array_new(FALSE, FALSE, sizeof(TlGroupUse));
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < grouping.n_sides; i++) {
         TlGroupSide *side = &grouping.sides[i];
         TlRowSource *source = tl_row_set_get_source(side->rows);
-        side->factor = get_factor(query, i == 0 ? query->covered : query->baseline_covered);
+        side->factor = tl_query_get_factor(query, i > 0);
+        side->is_unrecorded = query->is_unrecorded[i];
         side->columns = names_groups(query)
                             ? find_named_columns(source, query, uses, place, error)
                             : find_declared_columns(source, tl_row_set_get_source(rows)->declared, uses, error);
@@ -167,10 +182,8 @@ static gboolean choose_columns(GPtrArray *columns, TlRowSource *source, const Tl
 
 TlResult *tl_query_run(TlRowSet *rows, const TlQuery *query, TlInputPlace *place, const TlTask *task, GError **error)
 {
-    if (query->per_second && (query->covered <= 0 || (query->baseline != NULL && query->baseline_covered <= 0))) {
-        tl_fail(error, TL_ERROR_USAGE, _("There are no figures per second, since the selection covers no time"));
+    if (!check_divisors(query, error))
         return NULL;
-    }
     gboolean is_grouped = names_groups(query) || query->baseline != NULL;
     const char *default_sort = names_groups(query) ? "-count"
                                : is_grouped        ? TL_FIRST_ROW_KEY
@@ -193,8 +206,8 @@ TlResult *tl_query_run(TlRowSet *rows, const TlQuery *query, TlInputPlace *place
         return NULL;
     for (guint i = 0; i < result->columns->len; i++) {
         TlColumn *column = result->columns->pdata[i];
-        if (query->per_second && !is_grouped && column->declared.role == TL_COLUMN_MEASURE) {
-            column->factor = get_factor(query, query->covered);
+        if (tl_query_get_factor(query, FALSE) != 0 && !is_grouped && column->declared.role == TL_COLUMN_MEASURE) {
+            column->factor = tl_query_get_factor(query, FALSE);
             column->declared.kind = TL_CELL_REAL;
         }
         g_array_append_val(result->declared, column->declared);

@@ -27,7 +27,14 @@ typedef struct {
     gboolean per_second;
     gint64 covered;
     gint64 baseline_covered;
+    gboolean per_request; /* in place of `per_second`: the two members above are then numbers of requests */
+
+    /* For the rows and for the baseline: that side did not record such rows, so its figures are null and not 0. */
+    gboolean is_unrecorded[2];
 } TlQuery;
+
+/* What a count or sum of the rows, or of the baseline, is multiplied by; 0 if the query asks for totals. */
+double tl_query_get_factor(const TlQuery *query, gboolean of_baseline);
 
 /* Any thread may use one. */
 typedef struct TlResult TlResult;

@@ -22,6 +22,7 @@ struct Input {
     Counterpart *counterparts; /* by source */
     TlSourceMatch *matches;    /* by source */
     guint64 n_repeated;        /* listed events among the duplicates */
+    gint64 clock_shift;
 };
 
 struct TlOverlap {
@@ -210,6 +211,19 @@ void tl_overlap_free(TlOverlap *overlap)
     g_free(overlap);
 }
 
+gboolean tl_overlap_shift(TlOverlap *overlap, const TlTrace *trace, gint64 ns, GError **error)
+{
+    for (guint i = 0; i < overlap->inputs->len; i++) {
+        Input *input = &g_array_index(overlap->inputs, Input, i);
+        if (has_counterpart(input))
+            return tl_fail(error, TL_ERROR_USAGE,
+                           _("%s holds part of the same recording as another file, so both need the same shift"),
+                           input->name);
+        input->clock_shift = input->trace == trace ? ns : input->clock_shift;
+    }
+    return TRUE;
+}
+
 static gboolean adds_something(const Input *input)
 {
     for (guint i = 0; i < get_sources(input)->len; i++)
@@ -251,7 +265,8 @@ gboolean tl_overlap_copy(TlOverlap *overlap, TlWriter *writer, const TlTask *tas
         if (!adds_something(input))
             continue;
         TlStage stage;
-        if (!tl_copy_remainder(input->trace, &(TlSelection){choose_unrepeated, input}, input->matches, sink,
+        if (!tl_copy_remainder(input->trace, &(TlSelection){choose_unrepeated, input}, input->matches,
+                               input->clock_shift, sink,
                                tl_stage_begin(&stage, task, (double)i / count, (double)(i + 1) / count), error))
             return FALSE;
         gint64 shift = tl_catalog_get_source(sink->catalog, input->matches[0].into)->start -

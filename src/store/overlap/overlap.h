@@ -17,6 +17,9 @@ void tl_overlap_free(TlOverlap *overlap);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlOverlap, tl_overlap_free)
 
+/* Has the copy move one of the traces on the time axis. Fails if any two hold parts of one recording. */
+gboolean tl_overlap_shift(TlOverlap *overlap, const TlTrace *trace, gint64 ns, GError **error);
+
 /* The trace that holds everything, if the others add nothing to it; or NULL. */
 TlTrace *tl_overlap_find_whole(const TlOverlap *overlap);
 

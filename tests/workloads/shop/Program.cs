@@ -168,6 +168,13 @@ public class FaultsController : ControllerBase
     [System.Runtime.CompilerServices.MethodImpl(System.Runtime.CompilerServices.MethodImplOptions.NoInlining | System.Runtime.CompilerServices.MethodImplOptions.AggressiveOptimization)]
     static ulong RenderInvoice(int ms) { ulong x = 1; for (long i = 0; i < ms * 700_000L; i++) x = x * 6364136223846793005 + (x >> 7); return x; }
 
+    // A regression: once /deploy has been asked for, each checkout spends CPU in RepriceBasket.
+    static bool deployed;
+    [HttpGet("/deploy")] public string Deploy() { deployed = true; return "ok"; }
+    [HttpGet("/checkout/{id:int}")] public string Checkout(int id) => deployed ? RepriceBasket(id).ToString() : "0";
+    [System.Runtime.CompilerServices.MethodImpl(System.Runtime.CompilerServices.MethodImplOptions.NoInlining | System.Runtime.CompilerServices.MethodImplOptions.AggressiveOptimization)]
+    static ulong RepriceBasket(int id) { ulong x = (ulong)id; for (long i = 0; i < 150_000_000; i++) x = x * 6364136223846793005 + (x >> 7); return x; }
+
     // CPU in RenderInvoice, between starting a call and awaiting it. The call ends long before.
     [HttpGet("/cpu/overlap")]
     public async Task<string> Overlap() { var t = Env.Http.GetStringAsync(Env.Dep + "/fast?ms=5"); var x = RenderInvoice(200); return await t + x; }

@@ -59,21 +59,9 @@ typedef enum {
 } Side;
 
 typedef struct {
-    gint64 duration;
-    guint32 number;
-    guint32 route;
-} Member;
-
-/* Some members in a row, in order of their durations. */
-typedef struct {
-    const Member *first;
-    guint count;
-} Run;
-
-typedef struct {
     gint64 minus_lost_time; /* of its slow requests, beyond the median */
-    Run all;
-    Run sides[N_SIDES];
+    TlRequestRun all;       /* empty if the sides are not parts of one run */
+    TlRequestRun sides[N_SIDES];
 } Route;
 
 /* Something that requests can differ in. */
@@ -90,12 +78,11 @@ typedef struct {
 } Factor;
 
 typedef struct {
-    TlVerdictWriter *writer;
-    TlStackNames *names;
-    const TlRequests *requests;
+    TlVerdictWriter *writers[N_SIDES];
     GHashTable *factors; /* of the current route, by kind and name */
     Side side;           /* of the current request */
     guint32 number;
+    double gap; /* between the current route's mean durations */
 } Comparison;
 
 static void free_factor(gpointer data)
@@ -149,7 +136,8 @@ static void add_methods(Comparison *comparison, const TlVerdict *verdict)
         n_samples += samples[i].count;
     for (guint i = 0; i < waterfall->samples->len && !waterfall->has_wall_samples; i++) {
         const TlNamedStack *stack =
-            tl_stack_names_get(comparison->names, (TlStackAt){samples[i].stack, request->thread, request->end});
+            tl_stack_names_get(tl_verdict_writer_get_names(comparison->writers[comparison->side]),
+                               (TlStackAt){samples[i].stack, request->thread, request->end});
         add_time(comparison, KIND_METHOD, stack->caller != NULL ? stack->caller : stack->innermost,
                  (double)waterfall->split[TL_CAUSE_CPU] * samples[i].count / n_samples);
     }
@@ -162,7 +150,8 @@ static void add_methods(Comparison *comparison, const TlVerdict *verdict)
 
 static gboolean add_request(Comparison *comparison, GError **error)
 {
-    const TlVerdict *verdict = tl_verdict_writer_write(comparison->writer, comparison->number, error);
+    TlVerdictWriter *writer = comparison->writers[comparison->side];
+    const TlVerdict *verdict = tl_verdict_writer_write(writer, comparison->number, error);
     if (verdict == NULL)
         return FALSE;
     const TlWaterfall *waterfall = verdict->waterfall;
@@ -175,7 +164,8 @@ static gboolean add_request(Comparison *comparison, GError **error)
         add_time(comparison, KIND_STEP, name, (double)own);
     }
     add_methods(comparison, verdict);
-    add_time(comparison, KIND_MACHINE, tl_requests_get_machine(comparison->requests, waterfall->request->machine), 0);
+    add_time(comparison, KIND_MACHINE,
+             tl_requests_get_machine(tl_verdict_writer_get_requests(writer), waterfall->request->machine), 0);
     add_time(comparison, KIND_HTTP_METHOD, waterfall->request->method, 0);
     return TRUE;
 }
@@ -200,6 +190,8 @@ static double find_difference(const TlRequests *requests, const Route *route, co
 {
     if (factor->kind < KIND_MACHINE)
         return factor->times[SLOW] / n_read[SLOW] - factor->times[TYPICAL] / n_read[TYPICAL];
+    if (route->all.count == 0)
+        return 0;
     double slow = (double)factor->n_requests[SLOW] / n_read[SLOW],
            overall = find_overall_share(requests, route, factor);
     gboolean is_notable = slow - overall > LEAST_Z_SCORE * sqrt(overall * (1 - overall) / n_read[SLOW]);
@@ -241,11 +233,11 @@ static gboolean add_route(Comparison *comparison, const Route *route, TlTable *t
     guint n_read[N_SIDES];
     double means[N_SIDES] = {0};
     for (Side side = 0; side < N_SIDES; side++) {
-        const Run *run = &route->sides[side];
+        const TlRequestRun *run = &route->sides[side];
         n_read[side] = MIN(run->count, MAX_READ);
         for (guint i = 0; i < n_read[side]; i++) {
             /* An even sample that ends with the slowest. */
-            const Member *member = &run->first[(guint64)(i + 1) * run->count / n_read[side] - 1];
+            const TlTimedRequest *member = &run->first[(guint64)(i + 1) * run->count / n_read[side] - 1];
             means[side] += (double)member->duration / n_read[side];
             comparison->side = side;
             comparison->number = member->number;
@@ -253,28 +245,30 @@ static gboolean add_route(Comparison *comparison, const Route *route, TlTable *t
                 return FALSE;
         }
     }
-    double gap = means[SLOW] - means[TYPICAL];
+    const TlRequests *requests = tl_verdict_writer_get_requests(comparison->writers[SLOW]);
+    double gap = comparison->gap = means[SLOW] - means[TYPICAL];
     g_autoptr(GList) sorted = g_hash_table_get_values(factors);
     for (const GList *link = sorted; link != NULL; link = link->next)
-        ((Factor *)link->data)->difference = find_difference(comparison->requests, route, link->data, n_read, gap);
+        ((Factor *)link->data)->difference = find_difference(requests, route, link->data, n_read, gap);
     sorted = g_list_sort(sorted, compare_factors);
-    const char *text = tl_requests_get_route(comparison->requests, route->all.first->route)->text;
+    const char *text = tl_requests_get_route(requests, route->sides[SLOW].first->route)->text;
+    gboolean lists_all = route->all.count == 0;
     guint n_rows = 0;
-    for (const GList *link = sorted; link != NULL && n_rows++ < MAX_ROWS; link = link->next)
-        if (((Factor *)link->data)->difference >= gap / LEAST_SHARE)
+    for (const GList *link = sorted; link != NULL && (lists_all || n_rows++ < MAX_ROWS); link = link->next)
+        if (((Factor *)link->data)->difference >= (lists_all ? 1 : gap / LEAST_SHARE))
             add_row(table, text, route, link->data, n_read);
     return TRUE;
 }
 
-static Route choose_sides(Run all)
+static Route choose_sides(TlRequestRun all)
 {
     Route route = {.all = all};
     gint64 median = all.first[tl_percentile_rank(all.count, 50)].duration;
     guint first_slow = (guint)TL_PARTITION_POINT(all.count, i, all.first[i].duration <= median + median / 2);
     guint first_typical = all.count / 4, typical_end = MIN(first_slow, all.count - all.count / 4);
     guint n_slow = MIN(all.count - first_slow, MAX(all.count / 10, MIN_REQUESTS));
-    route.sides[SLOW] = (Run){all.first + all.count - n_slow, n_slow};
-    route.sides[TYPICAL] = (Run){all.first + first_typical, typical_end - first_typical};
+    route.sides[SLOW] = (TlRequestRun){all.trace, all.first + all.count - n_slow, n_slow};
+    route.sides[TYPICAL] = (TlRequestRun){all.trace, all.first + first_typical, typical_end - first_typical};
     for (guint i = 0; i < n_slow; i++)
         route.minus_lost_time =
             MAX(route.minus_lost_time, -TL_MAX_TIME) - (route.sides[SLOW].first[i].duration - median);
@@ -283,7 +277,7 @@ static Route choose_sides(Run all)
 
 static int compare_members(gconstpointer first, gconstpointer second)
 {
-    const Member *a = first, *b = second;
+    const TlTimedRequest *a = first, *b = second;
     return a->route != b->route ? (a->route > b->route ? 1 : -1) : tl_compare_times(a, b);
 }
 
@@ -309,24 +303,24 @@ TlTable *tl_requests_contrast(TlTrace *trace, const GArray *list, char **note, c
     g_autoptr(TlVerdictWriter) writer = tl_verdict_writer_new(trace, task, error);
     if (writer == NULL)
         return NULL;
-    Comparison comparison = {writer, tl_verdict_writer_get_names(writer), tl_verdict_writer_get_requests(writer)};
-    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(Member));
+    Comparison comparison = {{writer, writer}};
+    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(TlTimedRequest));
     for (guint i = 0; i < list->len; i++) {
         guint32 number = g_array_index(list, guint32, i);
-        const TlRequest *request = tl_requests_get_one(comparison.requests, number);
+        const TlRequest *request = tl_requests_get_one(tl_verdict_writer_get_requests(writer), number);
         if (request->route != 0 && !tl_request_lacks_start(request) && !tl_request_lacks_end(request))
-            g_array_append_vals(members, &(Member){request->end - request->start, number, request->route}, 1);
+            g_array_append_vals(members, &(TlTimedRequest){request->end - request->start, number, request->route}, 1);
     }
     if (!tl_sort_array(members, compare_members, task, error))
         return NULL;
 
     g_autoptr(GArray) routes = g_array_new(FALSE, FALSE, sizeof(Route));
-    const Member *sorted = (const Member *)members->data;
+    const TlTimedRequest *sorted = (const TlTimedRequest *)members->data;
     guint n_small = 0, n_even = 0;
     for (guint first = 0, end = 0; first < members->len; first = end) {
         while (end < members->len && sorted[end].route == sorted[first].route)
             end++;
-        Route route = choose_sides((Run){sorted + first, end - first});
+        Route route = choose_sides((TlRequestRun){trace, sorted + first, end - first});
         if (end - first < MIN_REQUESTS)
             n_small++;
         else if (route.sides[SLOW].count == 0)
@@ -341,5 +335,18 @@ TlTable *tl_requests_contrast(TlTrace *trace, const GArray *list, char **note, c
         if (!tl_task_check(task, error) || !add_route(&comparison, &g_array_index(routes, Route, i), table, error))
             return NULL;
     *note = dup_note(routes->len, n_small, n_even);
+    return g_steal_pointer(&table);
+}
+
+TlTable *tl_requests_contrast_runs(TlRequestRun slow, TlRequestRun typical, gint64 *gap, const TlTask *task,
+                                   GError **error)
+{
+    g_autoptr(TlVerdictWriter) of_slow = tl_verdict_writer_new(slow.trace, task, error);
+    g_autoptr(TlVerdictWriter) of_typical = of_slow != NULL ? tl_verdict_writer_new(typical.trace, task, error) : NULL;
+    Comparison comparison = {{of_slow, of_typical}};
+    g_autoptr(TlTable) table = tl_table_new(columns, G_N_ELEMENTS(columns));
+    if (of_typical == NULL || !add_route(&comparison, &(Route){.sides = {slow, typical}}, table, error))
+        return NULL;
+    *gap = llround(comparison.gap);
     return g_steal_pointer(&table);
 }

@@ -17,3 +17,21 @@ TlTable *tl_requests_contrast(TlTrace *trace, const GArray *list, char **note, c
 
 /* The translated label for a word of the column `kind`. */
 const char *tl_contrast_get_kind_label(const char *word);
+
+typedef struct {
+    gint64 duration;
+    guint32 number;
+    guint32 route;
+} TlTimedRequest;
+
+/* One or more requests of a route, the quickest first. */
+typedef struct {
+    TlTrace *trace;
+    const TlTimedRequest *first;
+    guint count;
+} TlRequestRun;
+
+/* The same rows for two runs, which may be of different traces. It lists every increase, however small, and leaves out
+ * machines and HTTP methods. `gap` gets the difference between their mean durations. */
+TlTable *tl_requests_contrast_runs(TlRequestRun slow, TlRequestRun typical, gint64 *gap, const TlTask *task,
+                                   GError **error);

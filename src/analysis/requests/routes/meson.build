@@ -1,1 +1,1 @@
-sources += files('contrast.c', 'inference.c', 'templates.c')
+sources += files('clock-skew.c', 'contrast.c', 'inference.c', 'templates.c')
