@@ -39,6 +39,10 @@
       <default>[]</default>
       <summary>Recently opened traces, the latest first</summary>
     </key>
+    <key name="last-investigation" type="a(saayay)">
+      <default>[]</default>
+      <summary>Traces that were last open together: title, files and member of a container</summary>
+    </key>
     <key name="sidebar-folder" type="ay">
       <default>b''</default>
       <summary>Folder that the sidebar lists</summary>

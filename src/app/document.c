@@ -1,9 +1,12 @@
 #include "app/document.h"
 
 #include "app/job.h"
+#include "app/view-list.h"
 #include "app/widgets/dialogs.h"
 
 #define REFRESH_MS 500
+#define MAX_RESTORED_TABS 100
+#define MAX_RESTORED_PLOTS 100
 
 struct _TlDocument {
     GObject parent;
@@ -18,7 +21,9 @@ struct _TlDocument {
     gint64 time_zero;
     TlZone zone;
     GStrv types;
-    GArray *marks;
+    GPtrArray *notes;
+    GArray *read_notes; /* TlNote: the same, read once, since each row of Events asks for its mark */
+    GPtrArray *restored_tabs;
     GArray *plots;
 };
 
@@ -262,45 +267,61 @@ int tl_document_get_utc_offset(TlDocument *self)
     return self->zone == TL_ZONE_LOCAL && utc == TL_NO_TIME ? 0 : tl_zone_get_offset(self->zone, zoned, utc);
 }
 
-const GArray *tl_document_get_marks(TlDocument *self)
+const GPtrArray *tl_document_get_notes(TlDocument *self)
 {
-    return self->marks;
+    return self->notes;
 }
 
-/* Sets `index` to where the mark is or belongs. */
-static gboolean find_mark(TlDocument *self, gint64 time, guint64 position, guint *index)
+static int compare_notes(gconstpointer left, gconstpointer right)
 {
-    for (*index = 0; *index < self->marks->len; ++*index) {
-        const TlMark *mark = &g_array_index(self->marks, TlMark, *index);
-        if (mark->time > time || (mark->time == time && mark->position >= position))
-            return mark->time == time && mark->position == position;
+    TlNote a = tl_note_read(*(GVariant *const *)left), b = tl_note_read(*(GVariant *const *)right);
+    return a.start != b.start ? (a.start < b.start ? -1 : 1) : (a.position > b.position) - (a.position < b.position);
+}
+
+static void add_notes(TlDocument *self, GVariant *const *notes, guint count)
+{
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(self->notes, g_variant_ref(notes[i]));
+    g_ptr_array_sort(self->notes, compare_notes);
+    g_array_set_size(self->read_notes, 0);
+    for (guint i = 0; i < self->notes->len; i++) {
+        TlNote note = tl_note_read(self->notes->pdata[i]);
+        g_array_append_val(self->read_notes, note);
     }
-    return FALSE;
+    g_signal_emit(self, signals[MARKS], 0);
+}
+
+void tl_document_replace_note(TlDocument *self, GVariant *old, GVariant *note)
+{
+    g_ptr_array_remove(self->notes, old);
+    add_notes(self, &note, note != NULL);
+}
+
+static GVariant *find_mark(TlDocument *self, gint64 time, guint64 position)
+{
+    for (guint i = 0; i < self->read_notes->len; i++) {
+        const TlNote *note = &g_array_index(self->read_notes, TlNote, i);
+        if (note->is_mark && note->start == time && note->position == position)
+            return self->notes->pdata[i];
+    }
+    return NULL;
 }
 
 gboolean tl_document_has_mark(TlDocument *self, gint64 time, guint64 position)
 {
-    guint index;
-    return find_mark(self, time, position, &index);
+    return find_mark(self, time, position) != NULL;
 }
 
-void tl_document_add_mark(TlDocument *self, gint64 time, guint64 position, const char *label)
+void tl_document_add_mark(TlDocument *self, gint64 time, guint64 position, const char *name, GVariant *tab)
 {
-    TlMark mark = {time, position, g_strdup(label)};
-    guint index;
-    if (find_mark(self, time, position, &index))
-        g_array_remove_index(self->marks, index);
-    g_array_insert_val(self->marks, index, mark);
-    g_signal_emit(self, signals[MARKS], 0);
+    g_autoptr(GVariant) mark = tl_note_pack(&(TlNote){time, TL_NO_TIME, position, .text = name, .is_mark = TRUE}, tab);
+    tl_document_replace_note(self, find_mark(self, time, position), mark);
 }
 
 void tl_document_remove_mark(TlDocument *self, gint64 time, guint64 position)
 {
-    guint index;
-    if (find_mark(self, time, position, &index)) {
-        g_array_remove_index(self->marks, index);
-        g_signal_emit(self, signals[MARKS], 0);
-    }
+    if (tl_document_has_mark(self, time, position))
+        tl_document_replace_note(self, find_mark(self, time, position), NULL);
 }
 
 const GArray *tl_document_get_plots(TlDocument *self)
@@ -337,6 +358,51 @@ void tl_document_remove_plot(TlDocument *self, const char *type_name, const char
     }
 }
 
+void tl_document_save_state(TlDocument *self, GVariantDict *state)
+{
+    GVariantBuilder plots = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(ss)"));
+    for (guint i = 0; i < self->plots->len; i++) {
+        const TlPlot *plot = &g_array_index(self->plots, TlPlot, i);
+        g_variant_builder_add(&plots, "(ss)", plot->type_name, plot->field);
+    }
+    g_variant_dict_insert_value(state, "notes", tl_variant_new_dictionaries(self->notes));
+    g_variant_dict_insert_value(state, "plots", g_variant_builder_end(&plots));
+    g_variant_dict_insert(state, "selection", "(xx)", self->start, self->end);
+    g_variant_dict_insert(state, "time-zero", "x", self->time_zero);
+    g_variant_dict_insert(state, "selected-types", "^as", self->types);
+}
+
+void tl_document_restore_state(TlDocument *self, GVariant *investigation)
+{
+    gint64 start, end, zero;
+    g_autofree const char **types = NULL;
+    g_autoptr(GVariantIter) plots = NULL;
+    const char *type_name, *field;
+    if (g_variant_lookup(investigation, "selection", "(xx)", &start, &end))
+        tl_document_set_selection(self, start, end);
+    if (g_variant_lookup(investigation, "time-zero", "x", &zero) && zero != TL_NO_TIME)
+        tl_document_set_time_zero(self, zero);
+    if (g_variant_lookup(investigation, "selected-types", "^a&s", &types))
+        tl_document_set_types(self, types);
+    g_variant_lookup(investigation, "plots", "a(ss)", &plots);
+    while (plots && self->plots->len < MAX_RESTORED_PLOTS && g_variant_iter_next(plots, "(&s&s)", &type_name, &field))
+        tl_document_add_plot(self, type_name, field);
+
+    g_autoptr(GPtrArray) notes = tl_variant_list_dictionaries(investigation, "notes");
+    g_autoptr(GPtrArray) tabs = tl_variant_list_dictionaries(investigation, "tabs");
+    add_notes(self, (GVariant *const *)notes->pdata, notes->len);
+    for (guint i = 0; i < MIN(tabs->len, MAX_RESTORED_TABS); i++) {
+        const TlViewInfo *info = tl_view_info_find_saved(tabs->pdata[i]);
+        if (info && tl_view_is_offered(info->id, self->trace))
+            g_ptr_array_add(self->restored_tabs, g_variant_ref(tabs->pdata[i]));
+    }
+}
+
+const GPtrArray *tl_document_get_restored_tabs(TlDocument *self)
+{
+    return self->restored_tabs;
+}
+
 char *tl_target_dup_activity_key(const TlTarget *target)
 {
     GString *key = g_string_new(NULL);
@@ -351,11 +417,6 @@ void tl_document_show_view(TlDocument *self, const char *id, const TlTarget *tar
     if (target && target->has_range)
         tl_document_set_selection(self, target->start, target->end);
     g_signal_emit(self, signals[SHOW_VIEW], 0, id, target);
-}
-
-static void clear_mark(gpointer data)
-{
-    g_free(((TlMark *)data)->label);
 }
 
 static void clear_plot(gpointer data)
@@ -374,7 +435,9 @@ static void tl_document_finalize(GObject *object)
     tl_baseline_clear(&self->baseline);
     g_free(self->baseline_title);
     g_strfreev(self->types);
-    g_array_unref(self->marks);
+    g_ptr_array_unref(self->notes);
+    g_array_unref(self->read_notes);
+    g_ptr_array_unref(self->restored_tabs);
     g_array_unref(self->plots);
     G_OBJECT_CLASS(tl_document_parent_class)->finalize(object);
 }
@@ -400,8 +463,9 @@ static void tl_document_init(TlDocument *self)
 {
     self->start = self->end = self->cursor = TL_NO_TIME;
     self->types = g_new0(char *, 1);
-    self->marks = g_array_new(FALSE, FALSE, sizeof(TlMark));
+    self->notes = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
+    self->read_notes = g_array_new(FALSE, FALSE, sizeof(TlNote));
+    self->restored_tabs = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
     self->plots = g_array_new(FALSE, FALSE, sizeof(TlPlot));
-    g_array_set_clear_func(self->marks, clear_mark);
     g_array_set_clear_func(self->plots, clear_plot);
 }

@@ -11,6 +11,7 @@
 
 #include "analysis/baseline.h"
 #include "query/filter/time-input.h"
+#include "query/save/investigation.h"
 #include "store/trace.h"
 
 #define TL_TYPE_DOCUMENT (tl_document_get_type())
@@ -67,19 +68,16 @@ void tl_document_set_zone(TlDocument *self, TlZone zone);
 /* That zone in minutes east of UTC, when the trace began; 0 for a recorder's that is not known. */
 int tl_document_get_utc_offset(TlDocument *self);
 
-#define TL_NO_POSITION G_MAXUINT64
+/* The notes and marks, as dictionaries for tl_note_read(), in time order. Every change emits marks-changed. */
+const GPtrArray *tl_document_get_notes(TlDocument *self);
 
-/* A moment that the user has marked, or a bookmarked event. */
-typedef struct {
-    gint64 time;
-    guint64 position; /* of the event in the trace, or TL_NO_POSITION */
-    char *label;      /* may be NULL */
-} TlMark;
+/* Removes `old` if it is there, and adds `note`. Either may be NULL. */
+void tl_document_replace_note(TlDocument *self, GVariant *old, GVariant *note);
 
-/* TlMark, in time order. Adding replaces a mark of the same time and position. */
-const GArray *tl_document_get_marks(TlDocument *self);
+/* A mark is a moment that the user has named or, with a position, a bookmarked event. Adding replaces a mark of the
+ * same time and position. `tab` is from tl_view_save_state(), or NULL. */
 gboolean tl_document_has_mark(TlDocument *self, gint64 time, guint64 position);
-void tl_document_add_mark(TlDocument *self, gint64 time, guint64 position, const char *label);
+void tl_document_add_mark(TlDocument *self, gint64 time, guint64 position, const char *name, GVariant *tab);
 void tl_document_remove_mark(TlDocument *self, gint64 time, guint64 position);
 
 /* A numeric field that the user wants drawn over time. */
@@ -92,6 +90,15 @@ typedef struct {
 const GArray *tl_document_get_plots(TlDocument *self);
 void tl_document_add_plot(TlDocument *self, const char *type_name, const char *field);
 void tl_document_remove_plot(TlDocument *self, const char *type_name, const char *field);
+
+/* The document's part of an investigation: all but the tabs. Restore it before there are views, and trust nothing in
+ * it.
+ */
+void tl_document_save_state(TlDocument *self, GVariantDict *state);
+void tl_document_restore_state(TlDocument *self, GVariant *investigation);
+
+/* The states of the tabs in that investigation whose views have data for the trace. The window opens them. */
+const GPtrArray *tl_document_get_restored_tabs(TlDocument *self);
 
 /* What a view is asked to show. A member left zero asks nothing, and a view uses those that mean something to it.
  * All of it is lent for the call. */

@@ -3,8 +3,6 @@
 #include "app/widgets/chips.h"
 #include "model/activity-path.h"
 
-#define STATE_FORMAT "(m^asm^asmsmsmsmsux)"
-
 void tl_filter_add_search(TlFilter *filter, const char *typed)
 {
     g_autofree char *text = g_strstrip(g_strdup(typed));
@@ -67,18 +65,25 @@ void tl_filter_clear_parts(TlFilter *filter, TlFilterParts parts)
     }
 }
 
+/* The parts have keys of their own, because saving anchors the thread and redacting drops the searches. */
 void tl_filter_save_state(const TlFilter *filter, GVariantDict *state)
 {
-    g_variant_dict_insert(state, "filter", STATE_FORMAT, filter->type_names, filter->type_patterns, filter->process,
-                          filter->text, filter->where, filter->activity, filter->thread, filter->tid);
+    g_variant_dict_insert(state, "event-types", "(m^asm^as)", filter->type_names, filter->type_patterns);
+    g_variant_dict_insert(state, "process-filter", "ms", filter->process);
+    g_variant_dict_insert(state, "filter", "(msmsms)", filter->text, filter->where, filter->activity);
+    g_variant_dict_insert(state, "thread", "u", filter->thread);
+    g_variant_dict_insert(state, "tid", "x", filter->tid);
 }
 
 void tl_filter_restore_state(TlFilter *filter, TlTrace *trace, GVariantDict *state)
 {
     tl_filter_clear_parts(filter, TL_FILTER_ALL & ~TL_FILTER_RANGE);
     g_clear_pointer(&filter->type_patterns, g_strfreev);
-    g_variant_dict_lookup(state, "filter", STATE_FORMAT, &filter->type_names, &filter->type_patterns, &filter->process,
-                          &filter->text, &filter->where, &filter->activity, &filter->thread, &filter->tid);
+    g_variant_dict_lookup(state, "event-types", "(m^asm^as)", &filter->type_names, &filter->type_patterns);
+    g_variant_dict_lookup(state, "process-filter", "ms", &filter->process);
+    g_variant_dict_lookup(state, "filter", "(msmsms)", &filter->text, &filter->where, &filter->activity);
+    g_variant_dict_lookup(state, "thread", "u", &filter->thread);
+    g_variant_dict_lookup(state, "tid", "x", &filter->tid);
     if (filter->thread >= tl_trace_get_catalog(trace)->threads->len)
         filter->thread = 0;
 }

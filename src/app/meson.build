@@ -18,8 +18,8 @@ app_sources = files(
 views = []
 extensions = []
 foreach folder : [
-  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'manual', 'overview', 'requests', 'export', 'shell', 'sidebar',
-  'sql', 'stacks', 'table', 'timeline', 'widgets',
+  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'investigation', 'manual', 'overview', 'requests',
+  'export', 'shell', 'sidebar', 'sql', 'stacks', 'table', 'timeline', 'widgets',
 ]
   subdir(folder)
 endforeach
@@ -31,7 +31,8 @@ resource_names = [
   'data/sample/sample.tlark',
   'docs/activities.md', 'docs/analyses.md', 'docs/architecture.md', 'docs/bindings.md',
   'docs/collecting.md', 'docs/command-line.md', 'docs/events.md', 'docs/exporting.md', 'docs/fleet.md',
-  'docs/format.md', 'docs/formats.md', 'docs/from-perfview.md', 'docs/installing.md', 'docs/layouts.md',
+  'docs/format.md', 'docs/formats.md', 'docs/from-perfview.md', 'docs/installing.md',
+  'docs/investigations.md', 'docs/layouts.md',
   'docs/limits.md', 'docs/performance.md', 'docs/privacy.md',
   'docs/queries.md', 'docs/requests.md', 'docs/rights.md',
   'docs/scheduling.md', 'docs/schemas.md', 'docs/spans-and-logs.md',

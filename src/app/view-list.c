@@ -52,6 +52,12 @@ const TlViewInfo *tl_view_info_find(const char *id)
     return *info;
 }
 
+const TlViewInfo *tl_view_info_find_saved(GVariant *state)
+{
+    const char *id;
+    return g_variant_lookup(state, "view", "&s", &id) ? tl_view_info_find(id) : NULL;
+}
+
 gboolean tl_view_is_offered(const char *id, TlTrace *trace)
 {
     const TlViewInfo *info = tl_view_info_find(id);

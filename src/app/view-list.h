@@ -37,6 +37,9 @@ typedef struct {
 const TlViewInfo *const *tl_view_info_get_all(void);
 const TlViewInfo *tl_view_info_find(const char *id); /* or NULL */
 
+/* The view whose state this is, or NULL. */
+const TlViewInfo *tl_view_info_find_saved(GVariant *state);
+
 /* Whether there is such a view and it has data for the trace. */
 gboolean tl_view_is_offered(const char *id, TlTrace *trace);
 

@@ -354,6 +354,7 @@ GVariant *tl_view_save_state(TlView *self)
 {
     TlViewPrivate *priv = private_of(self);
     GVariantDict state = G_VARIANT_DICT_INIT(NULL);
+    g_variant_dict_insert(&state, "view", "s", priv->info->id);
     g_variant_dict_insert(&state, "range", "(xx)", priv->start, priv->end);
     if (priv->has_own_selection)
         g_variant_dict_insert(&state, "own-selection", "(xx)", priv->own_start, priv->own_end);

@@ -76,6 +76,10 @@ struct _TlViewClass {
      * been set, and must not trust what it reads. */
     void (*save_state)(TlView *self, GVariantDict *state);
     void (*restore_state)(TlView *self, GVariantDict *state);
+
+    /* Names what a new note would be about, and may change the note's times, which start as the view's range, and its
+     * position. NULL if nothing is chosen. */
+    char *(*dup_subject)(TlView *self, TlNote *note);
 };
 
 TlDocument *tl_view_get_document(TlView *self);
@@ -130,7 +134,9 @@ void tl_view_show_fault(TlView *self, const char *message, const TlInputPlace *p
 /* Makes a string or boolean property of one of the view's widgets a part of its state. */
 void tl_view_keep_property(TlView *self, const char *key, gpointer object, const char *property);
 
-/* What the user has set in the view, as a floating a{sv}. Restoring ignores unknown keys and values of a wrong type. */
+/* What the user has set in the view, as a floating a{sv}. Restoring ignores unknown keys and values of a wrong type.
+ * It is saved every second and passed on in archives: query/save/investigation.h says how to name events, threads and
+ * processes in it. Restoring must run no statement and read no file. */
 GVariant *tl_view_save_state(TlView *self);
 void tl_view_restore_state(TlView *self, GVariant *saved);
 

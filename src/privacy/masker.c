@@ -1,6 +1,7 @@
 #include "privacy/masker.h"
 
 #include "base/text.h"
+#include "privacy/investigation.h"
 #include "privacy/payload.h"
 #include "store/type-layouts.h"
 
@@ -18,6 +19,9 @@ struct TlMasker {
     TlTypeLayouts binding;
     GArray *types; /* TlPayloadType, by the catalog's index */
 
+    char *investigation;
+    GPtrArray *secrets_in_investigation;
+
     /* Hashes of texts that have been counted: a row of the catalog is stored again whenever it changes. */
     guint counted[COUNTED_SLOTS];
 };
@@ -27,6 +31,7 @@ TlMasker *tl_masker_new(TlMasking masking)
     TlMasker *masker = g_new0(TlMasker, 1);
     masker->masking = masking;
     masker->types = g_array_new(FALSE, FALSE, sizeof(TlPayloadType));
+    masker->secrets_in_investigation = g_ptr_array_new_with_free_func(g_free);
     if (masking != TL_MASKING_NONE) {
         masker->text_editor = tl_text_editor_new(masking == TL_MASKING_REDACTED);
         masker->payload_editor = tl_payload_editor_new(masker->text_editor, masking == TL_MASKING_REDACTED);
@@ -41,6 +46,8 @@ void tl_masker_free(TlMasker *masker)
     if (masker->is_bound)
         tl_type_layouts_clear(&masker->binding);
     g_array_unref(masker->types);
+    g_ptr_array_unref(masker->secrets_in_investigation);
+    g_free(masker->investigation);
     g_free(masker);
 }
 
@@ -124,8 +131,19 @@ char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text)
     return g_utf8_make_valid((const char *)edited->data, edited->len);
 }
 
-static char *edit_text(const char *name, const char *text, gpointer masker)
+void tl_masker_expect_investigation(TlMasker *masker, const char *text)
 {
+    g_free(masker->investigation);
+    masker->investigation = g_strdup(text);
+    if (masker->text_editor != NULL)
+        tl_text_editor_watch(masker->text_editor, masker->investigation, masker->secrets_in_investigation);
+}
+
+static char *edit_text(const char *name, const char *text, gpointer data)
+{
+    TlMasker *masker = data;
+    if (g_str_equal(name, TL_INVESTIGATION_PROPERTY))
+        return tl_masker_dup_investigation(masker, text, masker->secrets_in_investigation);
     return tl_masker_dup_text(masker, name, text);
 }
 

@@ -22,6 +22,10 @@ guint64 tl_masker_get_count(const TlMasker *masker);
 /* Masks all that `writer` stores from now on, and records that in its sources. The masker must outlive the writer. */
 void tl_masker_attach(TlMasker *masker, TlWriter *writer);
 
+/* Tells it, before the events, the text of the investigation that the file will hold; it may be NULL. A credential that
+ * the user searched for has no name beside it there, and is known only from being masked in an event. */
+void tl_masker_expect_investigation(TlMasker *masker, const char *text);
+
 /* The masked text, or NULL if nothing in it is replaced. `name` says what it is, such as "command_line". */
 char *tl_masker_dup_text(TlMasker *masker, const char *name, const char *text);
 

@@ -36,6 +36,9 @@ struct TlTextEditor {
     GArray *offsets;      /* gsize: each byte's place in the text, and then its end. Empty if no escape was decoded */
     GArray *replacements; /* Replacement */
     GPtrArray *secrets;   /* those found since tl_text_editor_forget_secrets() */
+
+    const char *watched_text; /* or NULL */
+    GPtrArray *watched_secrets;
 };
 
 TlTextEditor *tl_text_editor_new(gboolean redacts)
@@ -87,6 +90,20 @@ void tl_text_editor_add_private_word(TlTextEditor *editor, const char *word)
     g_autofree char *expression = g_strdup_printf("(?<![a-z0-9])(?:%s)(?![a-z0-9])", choice);
     pcre2_code_free(editor->word_rule.pattern);
     editor->word_rule.pattern = tl_mask_rules_compile(expression);
+}
+
+void tl_text_editor_watch(TlTextEditor *editor, const char *text, GPtrArray *found)
+{
+    editor->watched_text = text;
+    editor->watched_secrets = found;
+}
+
+static void look_in_watched_text(TlTextEditor *editor, const char *value, gsize length)
+{
+    g_autofree char *secret = g_strndup(value, length);
+    if (strlen(secret) >= MIN_REPEATED_SECRET && strstr(editor->watched_text, secret) != NULL &&
+        !g_ptr_array_find_with_equal_func(editor->watched_secrets, secret, g_str_equal, NULL))
+        g_ptr_array_add(editor->watched_secrets, g_steal_pointer(&secret));
 }
 
 static int match(TlTextEditor *editor, const pcre2_code *code, const char *text, gsize size, gsize from)
@@ -189,6 +206,8 @@ static void add_replacement(TlTextEditor *editor, gsize start, gsize end, gboole
         return;
     if (is_secret && end - start >= MIN_REPEATED_SECRET && editor->secrets->len < MAX_REPEATED_SECRETS)
         g_ptr_array_add(editor->secrets, g_strndup(value, end - start));
+    if (is_secret && editor->watched_text != NULL)
+        look_in_watched_text(editor, value, end - start);
     if (editor->offsets->len > 0) {
         start = g_array_index(editor->offsets, gsize, start);
         end = g_array_index(editor->offsets, gsize, end);

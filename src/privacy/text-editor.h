@@ -19,6 +19,10 @@ void tl_text_editor_free(TlTextEditor *editor);
 /* When redacting, this word gets a stand-in wherever it is found. */
 void tl_text_editor_add_private_word(TlTextEditor *editor, const char *word);
 
+/* From now on, adds a copy to `found` of each secret that it replaces anywhere and that also stands in `text`. Both
+ * must outlive its use. */
+void tl_text_editor_watch(TlTextEditor *editor, const char *text, GPtrArray *found);
+
 /* The rules that hold because of a value's name. */
 guint64 tl_text_editor_find_rules_by_name(TlTextEditor *editor, const char *name);
 

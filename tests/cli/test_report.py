@@ -3,16 +3,21 @@
 import base64
 import hashlib
 import resource
+from datetime import timedelta
 from html.parser import HTMLParser
 
 import pytest
 
+from carried_state import get_investigation, set_investigation
 from etl_writer import EtlWriter
-from request_scenes import Iis
+from nettrace_writer import START, NettraceWriter
+from request_scenes import Core, Iis
 from shop_scene import HOSTILE_SQL, HOSTILE_URL, N_REQUESTS, write_shop
+from stack_scenes import LOCK, PRICE, SORT, write_till_trace
+from stored_bytes import find_stored
 
 TAGS = set("html head meta title style body h1 h2 h3 p div span b i small table thead tbody tr th td figure figcaption "
-           "svg line text path rect details summary ol li".split())
+           "svg g line text path rect details summary ol li".split())
 ATTRIBUTES = set("charset http-equiv content name class open viewbox role aria-label aria-hidden x y x1 y1 x2 y2 width "
                  "height text-anchor d fill".split())
 
@@ -73,6 +78,12 @@ def figures(page):
     return dict(zip(next(page.all("div", "figures")).texts("span"), next(page.all("div", "figures")).texts("b")))
 
 
+def rows_under(page, heading):
+    elements = list(page.all())
+    start = next(i for i, each in enumerate(elements) if each.tag in ("h2", "h3") and each.text == heading)
+    return [row.texts("td") for row in next(each for each in elements[start:] if each.tag == "tbody").all("tr")]
+
+
 def test_trace_text_stays_text(report, tmp_path):
     page = report(write_shop(tmp_path / "<img src=x>.etl", machine="<script>m</script>"))
     assert {each.tag for each in page.all()} <= TAGS
@@ -94,7 +105,8 @@ def test_the_policy_allows_only_its_own_style(report, shop):
 
 def test_it_says_what_the_command_line_says(report, cli, shop):
     page = report(shop, "--top=2")
-    assert page.texts("h2") == ["Requests", "Slowest Requests", "Failed Requests", "Garbage Collection"]
+    assert page.texts("h2")[:6] == ["Findings", "Processes", "Requests", "Slowest Requests", "Failed Requests",
+                                    "Garbage Collection"]
     assert figures(page).items() >= {"Requests": "45", "Failed": "2", "Incomplete": "1", "Slowest": "5,000 ms"}.items()
     rows = cli.rows("requests", shop, "--sort=-duration_ms")
     failed = [row for row in rows if row["status"] in (404, 500)]
@@ -112,7 +124,7 @@ def test_it_says_what_the_command_line_says(report, cli, shop):
 def test_filters_and_machines(report, shop, tmp_path):
     page = report(shop, write_shop(tmp_path / "other.etl", "web2"), "--where=status >= 500")
     assert f"This is a selection: 2 of the trace’s {2 * N_REQUESTS} requests." in page.texts("p")
-    assert [row.texts("td")[:2] for row in next(page.all("tbody")).all("tr")] == [["web1", "1"], ["web2", "1"]]
+    assert [row[:2] for row in rows_under(page, "By Machine")] == [["web1", "1"], ["web2", "1"]]
 
 
 def test_a_cut_trace_without_requests_says_both(report, cli, tmp_path):
@@ -135,3 +147,82 @@ def test_no_file_is_replaced_unasked(cli, shop, tmp_path):
     assert out.read_text() == "mine"
     assert "being read" in cli.run("report", shop, "-o", shop, "--overwrite", status=1).stderr
     assert "-o OUT.html" in cli.run("report", shop, status=2).stderr
+
+
+def test_findings_processes_and_each_table_with_rows(report, cli, shop):
+    page = report(shop)
+    findings = [row["summary"] for row in cli.rows("findings", shop) if row["kind"] != "health"]
+    assert findings and [each.content[-1] for each in page.all("div", "finding")] == findings
+    assert ["w3wp", "100"] in [row[:2] for row in rows_under(page, "Processes")]
+    assert rows_under(page, "Exceptions") == [["CardError", "1"]]
+    assert rows_under(page, "Calls")[0][:2] == [HOSTILE_SQL, "1"]
+    assert not {"Notes", "Locks", "JIT", "Hot Methods"} & set(page.texts("h2"))
+    early = report(shop, "--end=7500")
+    assert "Exceptions" not in early.texts("h2") and "This report covers only 0.000 to 7500.000 ms." in early.texts("p")
+
+
+def test_methods_and_their_flame_graph(report, tmp_path):
+    page = report(write_till_trace(tmp_path / "till.nettrace"))
+    assert [(row[0], float(row[1])) for row in rows_under(page, "Thread Time by Method")] == [
+        (PRICE, 60), (SORT, 30), (LOCK, 10)]
+    boxes = {box.texts("title")[0]: float(next(box.all("rect")).attributes["width"]) for box in page.all("g")}
+    assert boxes[f"{LOCK}: 10.000 ms, 10.0%"] == pytest.approx(max(boxes.values()) / 10, abs=1)
+    assert {each.tag for each in page.all()} <= TAGS
+
+
+NOTES = ("{'notes': <[{'note': <'<b>Slow</b>\\nAsk Ada'>, 'subject': <'GET /find?q=shoes&token=hunter2'>, "
+         "'start': <int64 1000000>, 'end': <int64 9000000>}, "
+         "{'note': <'Deploy'>, 'is-mark': <true>, 'start': <int64 5000000>}]>, "
+         "'tabs': <[{'view': <'events'>, 'text': <'hunter2'>}, {'view': <'sql'>, 'statement': <'SELECT 4711'>}]>}")
+
+
+@pytest.fixture
+def noted(cli, tmp_path):
+    with NettraceWriter(tmp_path / "a.nettrace") as trace:
+        core = Core(trace)
+        core.start(1, 1, "/find?q=shoes&token=hunter2")
+        core.stop(9, 1)
+    cli.run("save", tmp_path / "a.nettrace", "--keep-secrets", "-o", tmp_path / "noted.tlark")
+    set_investigation(tmp_path / "noted.tlark", NOTES)
+    return tmp_path / "noted.tlark"
+
+
+def notes(page):
+    return [[each.text for each in note.content] for note in page.all("div", "note")]
+
+
+def test_save_keeps_notes_and_the_report_shows_them(report, cli, noted, tmp_path):
+    expected = [["GET /find?q=shoes&token=***", "1.000 to 9.000 ms", "<b>Slow</b>", "Ask Ada"],
+                ["Mark", "5.000 ms", "Deploy"]]
+    assert notes(report(noted)) == expected
+    cli.run("save", noted, "--end=5", "-o", tmp_path / "slice.tlark")
+    page = report(tmp_path / "slice.tlark")
+    assert notes(page) == expected
+    assert "The file is a selection, made by end: 5 ms" in page.texts("p")
+    assert "Ask Ada" not in cli.run("info", noted).stdout + str(cli.info(noted))
+
+
+@pytest.mark.parametrize("options, found", [(["--keep-secrets"], ["Ask Ada", "shoes", "4711", "hunter2"]),
+                                            ([], ["Ask Ada", "shoes", "4711"]), (["--redact"], ["Ask Ada"])])
+def test_notes_views_and_the_filter_are_masked(cli, noted, tmp_path, options, found):
+    cli.run("save", noted, "--text=hunter2", *options, "-o", tmp_path / "out.tlark")
+    text = get_investigation(tmp_path / "out.tlark")
+    assert [word for word in ["Ask Ada", "shoes", "4711", "hunter2"] if word in text] == found
+    cli.run("report", noted, *options, "-o", tmp_path / "out.html")
+    words = ["Ask Ada", "shoes", "hunter2"]
+    assert find_stored(tmp_path / "out.html", words) == [word for word in words if word in found]
+
+
+def test_notes_move_with_their_file_on_the_time_axis(report, noted, tmp_path):
+    with NettraceWriter(tmp_path / "earlier.nettrace", start=START - timedelta(seconds=2), pid=7) as trace:
+        Core(trace).start(1, 1, "/other")
+    assert notes(report(tmp_path / "earlier.nettrace", noted))[1] == ["Mark", "2005.000 ms", "Deploy"]
+
+
+@pytest.mark.parametrize("text", ["", "{'notes': <[", "[" * 100000, "{'a': " + "<" * 100000, "{'a': <'\\ud800'>}"],
+                         ids=range(5))
+def test_damaged_notes_are_ignored_with_a_message(report, noted, text):
+    set_investigation(noted, text)
+    page = report(noted)
+    assert "The saved notes and views are damaged, and were ignored." in page.texts("p")
+    assert "Slowest Requests" in page.texts("h2")

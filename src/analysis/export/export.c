@@ -12,7 +12,7 @@ static TlTrace *ref_masked_trace(TlTrace *trace, TlMasker *masker, const TlTask 
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     for (guint32 i = 0; i < catalog->sources->len; i++)
         if (tl_catalog_get_source(catalog, i)->masking < tl_masker_get_masking(masker))
-            return tl_save_masked_copy(trace, masker, task, error);
+            return tl_save_masked_copy(trace, NULL, masker, task, error);
     return tl_trace_ref(trace);
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "facts/coverage.h"
+#include "privacy/investigation.h"
+#include "query/save/investigation.h"
 
 typedef struct {
     TlTable *table;
@@ -151,7 +153,7 @@ static void add_selection(const Facts *facts, const TlTrace *trace)
         add_cell(facts, _("Covered Time"), tl_cell_ms(get_covered_time(trace)));
     add_cell(facts, _("Kept From"), tl_cell_ms(all.kept_start));
     add_cell(facts, _("Kept Until"), tl_cell_ms(all.kept_end));
-    add_text(facts, _("Selected By"), filter_list);
+    add_text(facts, _("Selection Filter"), filter_list);
     add_cell(facts, _("Context Events"), count_or_null(tl_trace_get_n_events(trace) - tl_trace_get_n_listed(trace)));
     if (all.masking != TL_MASKING_NONE)
         add_text(facts, _("Masking"), all.masking == TL_MASKING_SECRETS ? _("secrets") : _("redacted"));
@@ -205,7 +207,7 @@ static void add_source(const Facts *facts, const TlCatalog *catalog, guint32 ind
              source->sample_interval > 0 ? tl_cell_ms(source->sample_interval) : tl_cell_null());
     for (guint i = 0; i < catalog->properties->len; i++) {
         const TlSourceProperty *fact = catalog->properties->pdata[i];
-        if (fact->source == index && fact->key[0] != '\0')
+        if (fact->source == index && fact->key[0] != '\0' && !g_str_equal(fact->key, TL_INVESTIGATION_PROPERTY))
             add_text(facts, _(fact->key), fact->value);
     }
 }
@@ -220,6 +222,10 @@ TlTable *tl_info_list_facts(const TlTrace *trace)
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     Facts facts = {tl_table_new(columns, G_N_ELEMENTS(columns)), _("Trace")};
     add_totals(&facts, trace);
+    g_autoptr(GVariant) carried = tl_investigation_dup_carried(trace, NULL);
+    const char *filter;
+    if (carried != NULL && g_variant_lookup(carried, "selected-by", "&s", &filter))
+        add_text(&facts, _("Selection Filter"), filter);
     for (guint i = 0; i < catalog->sources->len; i++) {
         const char *name = tl_catalog_get_source(catalog, i)->name;
         if (catalog->sources->len > 1)
@@ -249,7 +255,7 @@ static char *dup_json_facts(const TlCatalog *catalog, guint32 source)
     GString *json = g_string_new("{");
     for (guint i = 0; i < catalog->properties->len; i++) {
         const TlSourceProperty *fact = catalog->properties->pdata[i];
-        if (fact->source != source)
+        if (fact->source != source || g_str_equal(fact->key, TL_INVESTIGATION_PROPERTY))
             continue;
         g_string_append(json, json->len > 1 ? "," : "");
         tl_text_append_json(json, fact->key, -1);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define MAX_CHARACTERS 2000
+#define LONG_CELL_BYTES 40 /* a longer text may wrap */
 
 void tl_html_append_text(GString *out, const char *text)
 {
@@ -51,10 +52,11 @@ void tl_html_append_table(GString *out, const TlTable *table, guint most)
         g_string_append(out, "<tr>");
         for (guint i = 0; i < tl_table_get_n_columns(table); i++) {
             TlCell cell = tl_table_get_cell(table, row, i);
-            const char *style = !tl_cell_kind_is_numeric(columns[i].kind)       ? (i == 0 ? "name" : NULL)
+            tl_cell_append_text(g_string_truncate(text, 0), &cell);
+            const char *style = !tl_cell_kind_is_numeric(columns[i].kind)
+                                    ? (i == 0 || text->len > LONG_CELL_BYTES ? "name" : NULL)
                                 : cell.kind == TL_CELL_COUNT && cell.count == 0 ? "n dim"
                                                                                 : "n";
-            tl_cell_append_text(g_string_truncate(text, 0), &cell);
             if (!columns[i].hidden)
                 tl_html_append_element(out, "td", style, text->str);
         }

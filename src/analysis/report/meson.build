@@ -1,1 +1,1 @@
-sources += files('drawings.c', 'html.c', 'masking.c', 'report.c', 'style.c')
+sources += files('drawings.c', 'html.c', 'masking.c', 'report.c', 'sections.c', 'style.c')

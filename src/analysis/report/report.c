@@ -5,11 +5,14 @@
 #include "analysis/logs/logs.h"
 #include "analysis/report/html.h"
 #include "analysis/report/masking.h"
+#include "analysis/report/sections.h"
 #include "analysis/requests/overview.h"
+#include "analysis/schedule/processes.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "facts/coverage.h"
+#include "query/save/investigation.h"
 #include "query/save/save.h"
 #include "query/table/table-output.h"
 
@@ -201,10 +204,10 @@ static gboolean append_process(const Report *report, const TlTable *processes, g
     return TRUE;
 }
 
-static gboolean append_collections(const Report *report, GError **error)
+/* The process and the times that the requests were chosen by. */
+static TlFilter *dup_scope_filter(const TlRequestQuery *query)
 {
-    const TlRequestQuery *query = &report->options->query;
-    g_autoptr(TlFilter) filter = tl_filter_new();
+    TlFilter *filter = tl_filter_new();
     if (query->filter != NULL) {
         filter->process = g_strdup(query->filter->process);
         filter->start = query->filter->start;
@@ -214,6 +217,37 @@ static gboolean append_collections(const Report *report, GError **error)
         filter->start = MAX(filter->start, query->first_start);
         filter->end = filter->end != TL_NO_TIME ? MIN(filter->end, query->last_start) : query->last_start;
     }
+    return filter;
+}
+
+static void append_scope(const Report *report, const TlFilter *filter)
+{
+    TlNote range = {filter->start != TL_NO_TIME ? filter->start : tl_trace_get_start(report->trace),
+                    filter->end != TL_NO_TIME ? MIN(filter->end, tl_trace_get_end(report->trace))
+                                              : tl_trace_get_end(report->trace)};
+    g_autofree char *times = tl_note_dup_times(&range, 0);
+    if (filter->start != TL_NO_TIME || filter->end != TL_NO_TIME)
+        tl_html_take_element(report->out, "p", NULL, g_strdup_printf(_("This report covers only %s."), times));
+    if (!tl_input_is_blank(filter->process))
+        tl_html_take_element(
+            report->out, "p", NULL,
+            g_strdup_printf(_("This report covers only the processes that match “%s”."), filter->process));
+}
+
+static void append_investigation(const Report *report)
+{
+    g_autoptr(GError) damage = NULL;
+    g_autoptr(GVariant) carried = tl_investigation_dup_carried(report->trace, &damage);
+    const char *filter;
+    if (carried != NULL && g_variant_lookup(carried, "selected-by", "&s", &filter))
+        tl_html_take_element(report->out, "p", NULL, g_strdup_printf(_("The file is a selection, made by %s"), filter));
+    append_note(report, damage != NULL ? damage->message : NULL);
+    tl_report_append_notes(report->out,
+                           report->options->investigation != NULL ? report->options->investigation : carried);
+}
+
+static gboolean append_collections(const Report *report, const TlFilter *filter, GError **error)
+{
     g_autoptr(TlGcOverview) overview = tl_gc_overview_new(report->trace, 0, filter, report->task, error);
     if (overview == NULL)
         return FALSE;
@@ -232,9 +266,14 @@ static gboolean append_collections(const Report *report, GError **error)
 static GString *new_page(TlTrace *trace, const TlReportOptions *options, gboolean masks_text, const TlTask *task,
                          GError **error)
 {
-    g_autoptr(GString) findings = g_string_new(NULL);
-    Report report = {findings, trace, options, task};
-    if (!tl_trace_check(trace, task, error) || !append_requests(&report, error) || !append_collections(&report, error))
+    g_autoptr(GString) sections = g_string_new(NULL);
+    g_autoptr(TlFilter) filter = dup_scope_filter(&options->query);
+    Report report = {sections, trace, options, task};
+    TlReportScope scope = {sections, trace, filter, task};
+    if (!tl_trace_check(trace, task, error) || !tl_report_append_findings(&scope, error) ||
+        !tl_report_append_table(&scope, &tl_processes_table, error) || !tl_report_append_hot_methods(&scope, error) ||
+        !append_requests(&report, error) || !append_collections(&report, filter, error) ||
+        !tl_report_append_other_tables(&scope, error))
         return NULL;
 
     GString *page = report.out = g_string_new(NULL);
@@ -242,7 +281,9 @@ static GString *new_page(TlTrace *trace, const TlReportOptions *options, gboolea
     gsize text_start = page->len;
     append_title(&report);
     append_health(&report);
-    g_string_append(page, findings->str);
+    append_scope(&report, filter);
+    append_investigation(&report);
+    g_string_append(page, sections->str);
     if (masks_text)
         tl_html_mask(page, text_start, options->masker);
     tl_html_take_element(page, "p", "dim", tl_masker_dup_summary(options->masker));
@@ -266,7 +307,8 @@ static gboolean needs_masked_copy(TlTrace *trace, const TlMasker *masker)
 static GString *new_page_from_copy(TlTrace *trace, const TlReportOptions *options, const TlTask *task, GError **error)
 {
     g_autoptr(GArray) numbers = tl_requests_select(trace, &options->query, NULL, task, error);
-    g_autoptr(TlTrace) copy = numbers != NULL ? tl_save_masked_copy(trace, options->masker, task, error) : NULL;
+    g_autoptr(TlTrace) copy =
+        numbers != NULL ? tl_save_masked_copy(trace, options->investigation, options->masker, task, error) : NULL;
     if (copy == NULL)
         return NULL;
     g_autoptr(TlFilter) filter =
@@ -274,6 +316,7 @@ static GString *new_page_from_copy(TlTrace *trace, const TlReportOptions *option
     g_clear_pointer(&filter->text, g_free);
     g_clear_pointer(&filter->where, g_free);
     TlReportOptions for_copy = *options;
+    for_copy.investigation = NULL;
     for_copy.query.filter = filter;
     for_copy.query.has_path = for_copy.query.has_route = FALSE;
     for_copy.query.failure = NULL;

@@ -1,4 +1,5 @@
-/* One page of HTML about a trace, for someone without Tracelark: health, requests and garbage collections.
+/* One page of HTML about a trace, for someone without Tracelark: its health, notes and findings, and then
+ * its processes, hot methods, requests, garbage collections and other tables.
  *
  * It has no script and refers to nothing outside itself, and its content security policy allows only its own style
  * sheet. Text from the trace reaches the page through tl_html_append_text() alone.
@@ -11,10 +12,11 @@
 #define TL_REPORT_DEFAULT_TOP 20
 
 typedef struct {
-    TlRequestQuery query; /* collections heed its process and times */
+    TlRequestQuery query; /* the other sections heed its process and times */
     guint top;            /* how many of the slowest requests, and of the failed ones, are shown in full */
     gboolean overwrite;
     TlMasker *masker;
+    GVariant *investigation; /* whose notes are shown; NULL for those that the trace carries */
 } TlReportOptions;
 
 /* The file appears whole or not at all. */

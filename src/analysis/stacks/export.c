@@ -198,13 +198,32 @@ static void append_box(GString *out, const TlFlame *flame, const TlFlameBox *box
     g_string_append(out, "</g>\n");
 }
 
+static guint find_deepest(const GArray *boxes)
+{
+    guint deepest = 0;
+    for (guint i = 0; i < boxes->len; i++)
+        deepest = MAX(deepest, g_array_index(boxes, TlFlameBox, i).depth);
+    return deepest;
+}
+
+void tl_stack_tree_append_flame_svg(TlStackTree *tree, GString *out)
+{
+    g_autoptr(TlFlame) flame = tl_flame_new(tree);
+    g_autoptr(GArray) boxes = tl_flame_lay_out(flame, 0, 2.0 / SVG_WIDTH);
+    guint deepest = find_deepest(boxes);
+    g_string_append_printf(out, "<svg viewBox=\"%d 0 %d %u\">\n", SVG_MARGIN, SVG_WIDTH, (deepest + 1) * SVG_ROW);
+    for (guint i = 0; i < boxes->len; i++) {
+        const TlFlameBox *box = &g_array_index(boxes, TlFlameBox, i);
+        append_box(out, flame, box, (deepest - box->depth) * SVG_ROW);
+    }
+    g_string_append(out, "</svg>");
+}
+
 static gboolean write_svg(Output *out, const TlStackExport *export, GError **error)
 {
     g_autoptr(TlFlame) flame = tl_flame_new(export->tree);
     g_autoptr(GArray) boxes = tl_flame_lay_out(flame, export->zoom, 0.2 / SVG_WIDTH);
-    guint deepest = 0;
-    for (guint i = 0; i < boxes->len; i++)
-        deepest = MAX(deepest, g_array_index(boxes, TlFlameBox, i).depth);
+    guint deepest = find_deepest(boxes);
     guint width = SVG_WIDTH + 2 * SVG_MARGIN, height = SVG_HEADING + (deepest + 1) * SVG_ROW + SVG_MARGIN;
     g_autofree char *description = tl_stack_tree_dup_description(export->tree);
     g_string_append_printf(

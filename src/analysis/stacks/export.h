@@ -18,6 +18,9 @@ typedef struct {
     guint32 zoom; /* for the flame graph: as in flame.h */
 } TlStackExport;
 
+/* The flame graph as an element of a web page, which gives it its font. */
+void tl_stack_tree_append_flame_svg(TlStackTree *tree, GString *out);
+
 /* `fd` is lent, and `name` stands for it in errors. */
 gboolean tl_stack_export_write(const TlStackExport *export, int fd, const char *name, const TlTask *task,
                                GError **error);

@@ -237,7 +237,8 @@ static void toggle_bookmark(GSimpleAction *action, GVariant *parameter, gpointer
         tl_document_remove_mark(document, event->time, event->position);
     else
         tl_document_add_mark(document, event->time, event->position,
-                             tl_trace_get_type(self->result->trace, event->type)->event_name);
+                             tl_trace_get_type(self->result->trace, event->type)->event_name,
+                             tl_view_save_state(TL_VIEW(self)));
 }
 
 static void set_time_zero(GSimpleAction *action, GVariant *parameter, gpointer self)

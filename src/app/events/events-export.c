@@ -1,6 +1,7 @@
 /* Writes all rows of an Events view to a file: as CSV, as JSON lines, or as an archive. */
 #include "app/events/events-private.h"
 
+#include "app/investigation/autosave.h"
 #include "app/widgets/saving.h"
 #include "base/text.h"
 #include "query/events/export.h"
@@ -9,6 +10,7 @@
 typedef struct {
     TlEventsResult *result;
     TlFormat format;
+    GVariant *investigation;
 } Export;
 
 static void free_export(gpointer data)
@@ -16,6 +18,7 @@ static void free_export(gpointer data)
     Export *export = data;
 
     tl_events_result_unref(export->result);
+    g_variant_unref(export->investigation);
     g_free(export);
 }
 
@@ -31,7 +34,7 @@ static gboolean write_file(gpointer data, TlSaving *saving, const TlTask *task, 
                                                 : ngettext("Saved %s event to %s", "Saved %s events to %s", count),
                                      number, saving->name);
     if (saving->masker)
-        return tl_save_rows(result->matched, saving->path, TRUE, saving->masker, task, error);
+        return tl_save_rows(result->matched, export->investigation, saving->path, TRUE, saving->masker, task, error);
 
     int fd = tl_saving_open(saving, error);
     if (fd >= 0 && has_groups)
@@ -43,7 +46,8 @@ static gboolean write_file(gpointer data, TlSaving *saving, const TlTask *task, 
 static void save(TlEventsView *self, TlSaveDialog dialog, const char *ending, TlFormat format)
 {
     g_autofree char *name = tl_document_dup_file_name(tl_events_get_document(self), ending);
-    Export export = {tl_events_result_ref(self->result), format};
+    Export export = {tl_events_result_ref(self->result), format,
+                     tl_autosave_dup_investigation(tl_events_get_document(self))};
 
     dialog.name = name;
     tl_save_file(self, &dialog, write_file, g_memdup2(&export, sizeof export), free_export);

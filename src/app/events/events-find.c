@@ -147,15 +147,17 @@ static void on_find_activated(TlEventsView *self)
 static void go_to_bookmark(GSimpleAction *action, GVariant *backwards, gpointer data)
 {
     TlEventsView *self = data;
-    const GArray *marks = tl_document_get_marks(tl_events_get_document(self));
+    const GPtrArray *notes = tl_document_get_notes(tl_events_get_document(self));
 
     if (!shows_events(self))
         return;
 
     GArray *positions = g_array_new(FALSE, FALSE, sizeof(guint64));
-    for (guint i = 0; i < marks->len; i++) {
-        if (g_array_index(marks, TlMark, i).position < tl_trace_get_n_events(self->result->trace))
-            g_array_append_val(positions, g_array_index(marks, TlMark, i).position);
+    for (guint i = 0; i < notes->len; i++) {
+        guint64 position = tl_note_read(notes->pdata[i]).position;
+
+        if (position < tl_trace_get_n_events(self->result->trace))
+            g_array_append_val(positions, position);
     }
     start(self, (Search){.positions = positions, .backwards = g_variant_get_boolean(backwards)});
 }

@@ -42,7 +42,8 @@ typedef struct {
     TlEventsPlace place;
     guint64 position;
     gboolean recalls_columns;
-    gboolean retraces; /* it is no new step for Back and Forward */
+    gboolean retraces;        /* it is no new step for Back and Forward */
+    gboolean keeps_selection; /* the query's range does not become the time selection */
 } TlEventsRun;
 
 struct _TlEventsView {

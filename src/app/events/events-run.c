@@ -251,7 +251,10 @@ void tl_events_run(TlEventsView *self, TlSavedView *query, TlEventsRun how)
     tl_events_show_chips(self);
     self->how = how;
     self->is_asked = TRUE;
-    tl_view_select_range(TL_VIEW(self), query->filter->start, query->filter->end);
+    if (how.keeps_selection)
+        tl_view_set_range(TL_VIEW(self), query->filter->start, query->filter->end);
+    else
+        tl_view_select_range(TL_VIEW(self), query->filter->start, query->filter->end);
     tl_view_update(TL_VIEW(self));
 }
 

@@ -249,7 +249,21 @@ static void save_state(TlView *view, GVariantDict *state)
 
     tl_filter_save_state(self->query->filter, state);
     g_variant_dict_insert(state, "sort", "ms", self->query->sort);
-    g_variant_dict_insert(state, "has-rows", "b", self->result != NULL);
+    g_variant_dict_insert(state, "has-rows", "b", self->result || self->is_asked);
+    if (self->is_asked && self->how.place == TL_PLACE_EVENT)
+        g_variant_dict_insert(state, "event", "(xt)", TL_NO_TIME, self->how.position);
+    else if (self->has_current)
+        g_variant_dict_insert(state, "event", "(xt)", self->current.time, self->current.position);
+}
+
+static char *dup_subject(TlView *view, TlNote *note)
+{
+    TlEventsView *self = TL_EVENTS_VIEW(view);
+
+    if (!self->has_current)
+        return NULL;
+    *note = (TlNote){self->current.time, TL_NO_TIME, self->current.position};
+    return g_strdup(tl_trace_get_type(self->result->trace, self->current.type)->name);
 }
 
 static void restore_state(TlView *view, GVariantDict *state)
@@ -266,7 +280,10 @@ static void restore_state(TlView *view, GVariantDict *state)
     if (query) {
         g_clear_pointer(&query->sort, g_free);
         g_variant_dict_lookup(state, "sort", "ms", &query->sort);
-        tl_events_run(self, query, (TlEventsRun){.place = TL_PLACE_TOP});
+        TlEventsRun how = {.place = TL_PLACE_TOP, .keeps_selection = TRUE};
+        if (g_variant_dict_lookup(state, "event", "(xt)", NULL, &how.position))
+            how.place = TL_PLACE_EVENT;
+        tl_events_run(self, query, how);
     }
 }
 
@@ -349,6 +366,7 @@ static void tl_events_view_class_init(TlEventsViewClass *klass)
     TL_VIEW_CLASS(klass)->range_changed = tl_events_range_changed;
     TL_VIEW_CLASS(klass)->save_state = save_state;
     TL_VIEW_CLASS(klass)->restore_state = restore_state;
+    TL_VIEW_CLASS(klass)->dup_subject = dup_subject;
     tl_events_class_init_updating(TL_VIEW_CLASS(klass));
     g_type_ensure(TL_TYPE_COLUMN_PICKER);
     g_type_ensure(TL_TYPE_DETAIL_PANE);

@@ -52,6 +52,8 @@ struct _TlRequestList {
     GPtrArray *verdicts; /* of the rows from `first_verdict` on */
     guint first_verdict;
     gboolean is_setting;
+    guint first_sort; /* the place of the column that sorts until the grid has columns */
+    gboolean first_sort_descends;
 };
 
 G_DEFINE_FINAL_TYPE(TlRequestList, tl_request_list, ADW_TYPE_BIN)
@@ -255,6 +257,8 @@ static void tl_request_list_init(TlRequestList *self)
     tl_palette_watch(GTK_WIDGET(self), restyle);
     g_signal_connect_swapped(self->grid, "selection-changed", G_CALLBACK(on_selection_changed), self);
     g_signal_connect_swapped(self->grid, "row-activated", G_CALLBACK(on_row_activated), self);
+    self->first_sort = DURATION_PLACE;
+    self->first_sort_descends = TRUE;
     g_signal_connect_swapped(self->grid, "sort-changed", G_CALLBACK(on_sort_changed), self);
     adw_bin_set_child(ADW_BIN(self),
                       g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", self->grid, "vexpand", TRUE, NULL));
@@ -273,7 +277,7 @@ static void set_columns(TlRequestList *self, const TlRequests *requests)
             columns[i].flags = TL_GRID_SORTABLE;
     }
     tl_grid_set_columns(self->grid, columns, G_N_ELEMENTS(columns));
-    tl_grid_set_sort(self->grid, DURATION_PLACE, TRUE);
+    tl_grid_set_sort(self->grid, self->first_sort, self->first_sort_descends);
 }
 
 void tl_request_list_set(TlRequestList *self, TlTrace *trace, GArray *numbers)
@@ -310,10 +314,20 @@ guint32 tl_request_list_get_chosen(TlRequestList *self)
 
 TlRequestColumn tl_request_list_get_sort(TlRequestList *self, gboolean *descending)
 {
-    guint place = self->rows ? tl_grid_get_sort(self->grid, descending) : DURATION_PLACE;
+    guint place = self->rows ? tl_grid_get_sort(self->grid, descending) : self->first_sort;
 
-    *descending = !self->rows || (place != TL_GRID_NO_COLUMN && *descending);
+    *descending = place != TL_GRID_NO_COLUMN && (self->rows ? *descending : self->first_sort_descends);
     return place != TL_GRID_NO_COLUMN ? layout[place].column : TL_REQUEST_COLUMN_START;
+}
+
+void tl_request_list_set_first_sort(TlRequestList *self, TlRequestColumn column, gboolean descending)
+{
+    for (guint place = 0; place < G_N_ELEMENTS(layout); place++) {
+        if (layout[place].column == column) {
+            self->first_sort = place;
+            self->first_sort_descends = descending;
+        }
+    }
 }
 
 TlGrid *tl_request_list_get_grid(TlRequestList *self)

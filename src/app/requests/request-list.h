@@ -24,5 +24,7 @@ guint32 tl_request_list_get_chosen(TlRequestList *self); /* or 0 */
 
 /* At first, the slowest are on top. */
 TlRequestColumn tl_request_list_get_sort(TlRequestList *self, gboolean *descending);
+void tl_request_list_set_first_sort(TlRequestList *self, TlRequestColumn column,
+                                    gboolean descending); /* before any rows */
 
 TlGrid *tl_request_list_get_grid(TlRequestList *self);

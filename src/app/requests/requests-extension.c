@@ -3,6 +3,7 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/report/report.h"
+#include "app/investigation/autosave.h"
 #include "app/shell/extension.h"
 #include "app/widgets/saving.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     TlTrace *trace;
     GArray *numbers; /* for CSV; NULL for a report */
     TlRequestQuery query;
+    GVariant *investigation;
 } Export;
 
 static void free_export(gpointer data)
@@ -19,6 +21,7 @@ static void free_export(gpointer data)
     tl_trace_unref(export->trace);
     g_clear_pointer(&export->numbers, g_array_unref);
     tl_requests_view_clear_query(&export->query);
+    g_variant_unref(export->investigation);
     g_free(export);
 }
 
@@ -28,8 +31,10 @@ static gboolean write_file(gpointer data, TlSaving *saving, const TlTask *task, 
 
     if (export->numbers)
         return tl_requests_save_csv(export->trace, export->numbers, saving->path, task, error);
-    return tl_report_save(export->trace, &(TlReportOptions){export->query, TL_REPORT_DEFAULT_TOP, TRUE, saving->masker},
-                          saving->path, task, error);
+    return tl_report_save(
+        export->trace,
+        &(TlReportOptions){export->query, TL_REPORT_DEFAULT_TOP, TRUE, saving->masker, export->investigation},
+        saving->path, task, error);
 }
 
 /* Takes what `export` holds. */
@@ -39,6 +44,7 @@ static void save(gpointer widget, TlDocument *document, Export export)
     TlSaveDialog dialog = {export.numbers ? _("Save View as CSV") : _("Export Report"), name,
                            .asks_masking = !export.numbers};
 
+    export.investigation = tl_autosave_dup_investigation(document);
     tl_save_file(widget, &dialog, write_file, g_memdup2(&export, sizeof export), free_export);
 }
 

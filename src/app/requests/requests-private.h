@@ -45,6 +45,7 @@ struct _TlRequestsView {
     gboolean is_filling; /* the tables of groups */
     guint32 chosen;      /* a number in the overview's trace, or 0 */
     guint32 wanted;      /* to be chosen once it is listed */
+    GVariant *restored;  /* the same, as restore_state() got it; or NULL */
 };
 
 /* Sets the class's functions for updating, targets and state. */

@@ -114,6 +114,32 @@ static void show_status(TlRequestsView *self, const TlRequestOverview *overview)
                                      : tl_requests_explain_none(overview->trace));
 }
 
+/* Numbers differ in a saved selection, so the state names a request by its start, end and thread id. */
+static GVariant *new_request_anchor(const TlRequestOverview *overview, guint32 number)
+{
+    const TlRequest *request = tl_requests_get_one(overview->requests, number);
+
+    return g_variant_new("(xxx)", request->start, request->end,
+                         tl_catalog_get_thread(tl_trace_get_catalog(overview->trace), request->thread)->tid);
+}
+
+static guint32 find_anchored_request(const TlRequestOverview *overview, GVariant *anchor)
+{
+    gint64 start;
+
+    g_variant_get_child(anchor, 0, "x", &start);
+    for (guint32 number = tl_requests_find_first(overview->requests, start);
+         number <= tl_requests_get_count(overview->requests) &&
+         tl_requests_get_one(overview->requests, number)->start <= start;
+         number++) {
+        g_autoptr(GVariant) own = g_variant_ref_sink(new_request_anchor(overview, number));
+
+        if (g_variant_equal(own, anchor))
+            return number;
+    }
+    return 0;
+}
+
 static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
 {
     TlRequestsView *self = TL_REQUESTS_VIEW(view);
@@ -124,6 +150,9 @@ static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
     guint64 top = tl_grid_get_top_row(grid);
     guint32 wanted = self->wanted;
 
+    if (!wanted && self->restored && !(wanted = find_anchored_request(overview, self->restored)))
+        tl_show_toast(GTK_WIDGET(self), _("The request that was chosen is not in this file"));
+    g_clear_pointer(&self->restored, g_variant_unref);
     if (!wanted && self->chosen && is_renewed)
         wanted = tl_requests_find_again(overview->requests, tl_requests_get_one(old->requests, self->chosen));
     self->group.path = ((Update *)update)->query.path;
@@ -361,11 +390,31 @@ static void save_state(TlView *view, GVariantDict *state)
     TlRequestsView *self = TL_REQUESTS_VIEW(view);
     const TlRequestQuery *group = &self->group;
 
-    g_variant_dict_insert(state, "bounds", "(xxbu)", self->shortest, self->longest, self->is_dragged, self->process);
+    g_variant_dict_insert(state, "bounds", "(xxb)", self->shortest, self->longest, self->is_dragged);
+    g_variant_dict_insert(state, "process", "u", self->process);
     g_variant_dict_insert(state, "group", "(msbmsbuu)", self->group_label, group->has_path, self->group_path,
                           group->has_machine, group->machine, group->causes);
     g_variant_dict_insert(state, "route-and-failure", "(bms)", group->has_route, self->group_failure);
-    g_variant_dict_insert(state, "chosen", "u", self->chosen);
+    gboolean descending;
+    TlRequestColumn sort = tl_request_list_get_sort(self->list, &descending);
+    g_variant_dict_insert(state, "sort", "(ub)", sort, descending);
+    if (self->restored)
+        g_variant_dict_insert_value(state, "request", self->restored);
+    else if (self->chosen)
+        g_variant_dict_insert_value(state, "request",
+                                    new_request_anchor(tl_requests_view_get_overview(self), self->chosen));
+}
+
+static char *dup_subject(TlView *view, TlNote *note)
+{
+    TlRequestsView *self = TL_REQUESTS_VIEW(view);
+
+    if (!self->chosen)
+        return NULL;
+    const TlRequest *request = tl_requests_get_one(tl_requests_view_get_overview(self)->requests, self->chosen);
+    note->start = request->start;
+    note->end = request->end;
+    return tl_request_dup_title(request);
 }
 
 static void restore_state(TlView *view, GVariantDict *state)
@@ -374,12 +423,17 @@ static void restore_state(TlView *view, GVariantDict *state)
     TlRequestQuery *group = &self->group;
 
     drop_bounds(self, "group");
-    g_variant_dict_lookup(state, "bounds", "(xxbu)", &self->shortest, &self->longest, &self->is_dragged,
-                          &self->process);
+    g_variant_dict_lookup(state, "bounds", "(xxb)", &self->shortest, &self->longest, &self->is_dragged);
+    g_variant_dict_lookup(state, "process", "u", &self->process);
     g_variant_dict_lookup(state, "group", "(msbmsbuu)", &self->group_label, &group->has_path, &self->group_path,
                           &group->has_machine, &group->machine, &group->causes);
     g_variant_dict_lookup(state, "route-and-failure", "(bms)", &group->has_route, &self->group_failure);
-    g_variant_dict_lookup(state, "chosen", "u", &self->wanted);
+    g_clear_pointer(&self->restored, g_variant_unref);
+    self->restored = g_variant_dict_lookup_value(state, "request", G_VARIANT_TYPE("(xxx)"));
+    guint32 sort;
+    gboolean descending;
+    if (g_variant_dict_lookup(state, "sort", "(ub)", &sort, &descending))
+        tl_request_list_set_first_sort(self->list, sort, descending);
     if (self->process >= tl_trace_get_catalog(tl_view_get_trace(view))->processes->len)
         self->process = 0;
 }
@@ -398,4 +452,5 @@ void tl_requests_view_init_updating(TlViewClass *class)
     class->failed = failed;
     class->save_state = save_state;
     class->restore_state = restore_state;
+    class->dup_subject = dup_subject;
 }

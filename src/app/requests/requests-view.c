@@ -222,6 +222,7 @@ static void finalize(GObject *object)
     g_free(self->group_path);
     g_free(self->group_failure);
     g_free(self->group_label);
+    g_clear_pointer(&self->restored, g_variant_unref);
     G_OBJECT_CLASS(tl_requests_view_parent_class)->finalize(object);
 }
 
@@ -278,6 +279,7 @@ static void tl_requests_view_init(TlRequestsView *self)
     g_menu_append(menu, _("Only This Route"), "requests.only-route");
     g_menu_append(menu, _("Only This URL"), "requests.only-url");
     g_menu_append(menu, _("Copy Verdict"), "requests.copy-verdict");
+    g_menu_append(menu, _("Add _Note…"), "win.add-note");
     g_menu_prepend_section(menu, NULL, G_MENU_MODEL(self->destinations));
     tl_grid_set_menu(tl_request_list_get_grid(self->list), G_MENU_MODEL(menu));
 

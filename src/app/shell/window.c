@@ -12,7 +12,7 @@
 
 G_DEFINE_FINAL_TYPE(TlWindow, tl_window, ADW_TYPE_APPLICATION_WINDOW)
 
-static guint document_opened_signal;
+static guint document_opened_signal, document_closing_signal;
 
 static TlNode *find_trace(TlWindow *self, const char *path)
 {
@@ -139,6 +139,7 @@ static void opened(TlWindow *self, TlNode *node)
 
 static void closing(TlWindow *self, TlNode *node)
 {
+    g_signal_emit(self, document_closing_signal, 0, node->document);
     tl_tabs_close_document(self->tabs, node->document);
 }
 
@@ -261,6 +262,8 @@ static void tl_window_class_init(TlWindowClass *class)
     gtk_widget_class_install_action(widget_class, "recent.clear", NULL, clear_recent);
     document_opened_signal = g_signal_new("document-opened", G_TYPE_FROM_CLASS(class), G_SIGNAL_RUN_LAST, 0, NULL, NULL,
                                           NULL, G_TYPE_NONE, 1, TL_TYPE_DOCUMENT);
+    document_closing_signal = g_signal_new("document-closing", G_TYPE_FROM_CLASS(class), G_SIGNAL_RUN_LAST, 0, NULL,
+                                           NULL, NULL, G_TYPE_NONE, 1, TL_TYPE_DOCUMENT);
 }
 
 static void follow(TlWindow *self, gpointer source, const char *signal, GCallback callback)

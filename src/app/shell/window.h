@@ -1,4 +1,5 @@
-/* The main window. It emits "document-opened" with each new TlDocument, before any view of it is shown. */
+/* The main window. It emits "document-opened" with each new TlDocument, before any view of it is shown, and
+ * "document-closing" before its tabs are closed. */
 #pragma once
 
 #include "app/shell/tabs.h"

@@ -1,6 +1,7 @@
 #include "app/sidebar/library.h"
 
 #include "analysis/registry.h"
+#include "app/investigation/state-file.h"
 #include "app/job.h"
 #include "app/view-list.h"
 #include "app/widgets/dialogs.h"
@@ -33,9 +34,11 @@ typedef struct {
     TlSchemas *schemas; /* or NULL */
     char *view;
     gboolean live;
-    TlNode *node;     /* weak */
-    TlTrace *preview; /* atomic: from the worker */
-    guint poller;     /* a timeout that looks for it */
+    TlNode *node;            /* weak */
+    TlTrace *preview;        /* atomic: from the worker */
+    guint poller;            /* a timeout that looks for it */
+    GVariant *investigation; /* or NULL; the worker sets it last, with the next */
+    GError *investigation_error;
 } Opening;
 
 static Opening *new_opening(TlLibrary *self, TlNode *node, const char *view, gboolean live)
@@ -65,6 +68,8 @@ static void free_opening(gpointer data)
     g_free(opening->member);
     g_clear_pointer(&opening->schemas, tl_schemas_unref);
     g_free(opening->view);
+    g_clear_pointer(&opening->investigation, g_variant_unref);
+    g_clear_error(&opening->investigation_error);
     g_free(opening);
 }
 
@@ -118,9 +123,13 @@ static void update_views(TlLibrary *self)
     }
 }
 
+/* Saved tabs and notes may be about any part of the trace, so they wait for all of it. */
 static void take_preview(TlTrace *preview, gpointer opening)
 {
-    g_atomic_pointer_set(&((Opening *)opening)->preview, preview);
+    if (tl_state_file_exists(preview))
+        tl_trace_unref(preview);
+    else
+        g_atomic_pointer_set(&((Opening *)opening)->preview, preview);
 }
 
 static gpointer open_trace(gpointer input, const TlTask *task, GError **error)
@@ -133,7 +142,10 @@ static gpointer open_trace(gpointer input, const TlTask *task, GError **error)
                              &tl_analysis_extensions,
                              take_preview,
                              opening};
-    return tl_open_trace(&request, task, error);
+    TlTrace *trace = tl_open_trace(&request, task, error);
+    if (trace)
+        opening->investigation = tl_state_file_load(trace, &opening->investigation_error);
+    return trace;
 }
 
 static void apply_newer_schemas(TlNode *node, const Opening *opening)
@@ -143,7 +155,8 @@ static void apply_newer_schemas(TlNode *node, const Opening *opening)
         tl_document_set_schemas(node->document, schemas);
 }
 
-/* If a rule stopped the collection, app/collect/stop-moment.c then shows the event that it fired on. */
+/* For a trace without saved tabs. If a rule stopped the collection, app/collect/stop-moment.c then shows the event that
+ * it fired on. */
 static const char *choose_first_view(TlTrace *trace)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
@@ -151,18 +164,21 @@ static const char *choose_first_view(TlTrace *trace)
     return g_strcmp0(profile, "Web") == 0 && tl_view_is_offered("requests", trace) ? "requests" : "overview";
 }
 
-static void add_document(TlNode *node, TlTrace *trace, const Opening *opening)
+static void add_document(TlNode *node, TlTrace *trace, const Opening *opening, GVariant *investigation)
 {
     TlLibrary *self = opening->library;
     node->document = tl_document_new(trace, node->title);
     apply_newer_schemas(node, opening);
+    if (investigation)
+        tl_document_restore_state(node->document, investigation);
     tl_document_set_live(node->document, opening->live);
     g_signal_connect_object(node->document, "trace-changed", G_CALLBACK(update_views), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(node->document, "live-changed", G_CALLBACK(tl_node_changed), node, G_CONNECT_SWAPPED);
     tl_node_update_views(node);
     tl_tree_set_expanded(self->tree, node, TRUE);
     g_signal_emit(self, signals[OPENED], 0, node);
-    tl_document_show_view(node->document, opening->view ? opening->view : choose_first_view(trace), NULL);
+    if (opening->view || tl_document_get_restored_tabs(node->document)->len == 0)
+        tl_document_show_view(node->document, opening->view ? opening->view : choose_first_view(trace), NULL);
 }
 
 static void remove_document(TlLibrary *self, TlNode *node)
@@ -178,7 +194,7 @@ static gboolean show_preview(gpointer data)
     TlNode *node = opening->node;
     TlTrace *preview = g_atomic_pointer_get(&opening->preview);
     if (preview && node && node->opening && !node->document)
-        add_document(node, preview, opening);
+        add_document(node, preview, opening, NULL);
     opening->poller = preview ? 0 : opening->poller;
     return preview ? G_SOURCE_REMOVE : G_SOURCE_CONTINUE;
 }
@@ -203,8 +219,10 @@ static void opened(gpointer owner, gpointer result, gpointer input)
         tl_node_changed(node);
     } else {
         remove_document(opening->library, node);
-        add_document(node, trace, opening);
+        add_document(node, trace, opening, opening->investigation);
     }
+    if (opening->investigation_error)
+        tl_show_toast(NULL, "%s", opening->investigation_error->message);
     if (may_have_members(node) && tl_trace_get_catalog(trace)->sources->len > 1)
         tl_library_look_inside(opening->library, node);
 }

@@ -128,7 +128,11 @@ static void choose_process(GSimpleAction *action, GVariant *parameter, gpointer 
 /* Takes the settings. */
 static void open_tab(TlStacksView *self, TlStacksSettings *settings)
 {
-    tl_stacks_add_step(TL_STACKS_VIEW(tl_view_duplicate(TL_VIEW(self))), settings, TRUE);
+    TlStacksView *other = TL_STACKS_VIEW(tl_view_duplicate(TL_VIEW(self)));
+    g_clear_pointer(&other->restored_frame, g_free);
+    g_clear_pointer(&other->focus, g_free);
+    gtk_stack_set_visible_child_name(other->pages, "by-name");
+    tl_stacks_add_step(other, settings, TRUE);
 }
 
 static void drill(GSimpleAction *action, GVariant *exclusive, gpointer data)
@@ -139,15 +143,12 @@ static void drill(GSimpleAction *action, GVariant *exclusive, gpointer data)
         return;
     const char *name = ((const TlStackName *)choice.names->pdata[0])->text;
     g_autofree char *names = choice.names->len > 1 ? g_strconcat(name, ", …", NULL) : g_strdup(name);
-    TlDrill step = {
-        tl_stack_patterns_new((const char *const *)tl_stacks_get_result(self)->settings->patterns, NULL, NULL),
-        g_ptr_array_ref(choice.chains),
-        g_variant_get_boolean(exclusive),
-        g_strdup_printf(g_variant_get_boolean(exclusive) ? _("Samples ending in %s") : _("Samples with %s"), names),
-    };
+    g_autofree char *label =
+        g_strdup_printf(g_variant_get_boolean(exclusive) ? _("Samples ending in %s") : _("Samples with %s"), names);
     /* The drill has done the choosing, so the new tab is free to regroup. */
     TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_result(self)->settings);
-    tl_stacks_settings_add_drill(settings, step);
+    tl_stacks_settings_add_drill(settings, (const char *const *)settings->patterns, choice.chains,
+                                 g_variant_get_boolean(exclusive), label);
     tl_stacks_settings_take_pattern(settings, TL_PATTERNS_INCLUDE, g_strdup(""));
     tl_stacks_settings_take_pattern(settings, TL_PATTERNS_EXCLUDE, g_strdup(""));
     open_tab(self, settings);

@@ -76,8 +76,7 @@ void tl_stacks_choice_clear(TlStacksChoice *choice)
     g_clear_pointer(&choice->chains, g_ptr_array_unref);
 }
 
-/* NULL for nothing, and for the root. */
-static char *dup_chosen_name(TlStacksView *self)
+char *tl_stacks_dup_chosen_name(TlStacksView *self)
 {
     g_auto(TlStacksChoice) choice;
     const TlStackName *name = tl_stacks_get_choice(self, &choice, FALSE) ? choice.names->pdata[0] : NULL;
@@ -183,6 +182,9 @@ void tl_stacks_fill_pages(TlStacksView *self, TlFlame *flame, TlTable *unresolve
     tl_table_view_set_table(self->unresolved, unresolved);
     fill_outlines(self);
     highlight(self);
+    g_autofree char *restored = g_steal_pointer(&self->restored_frame);
+    if (restored && !reason)
+        find_name(self, restored);
 }
 
 /* The frame that is selected on the page left becomes the one whose callers and callees show. */
@@ -191,7 +193,7 @@ static void page_changed(TlStacksView *self)
     const char *page = gtk_stack_get_visible_child_name(self->pages);
     if (!page || self->history->len == 0)
         return;
-    g_autofree char *name = dup_chosen_name(self);
+    g_autofree char *name = tl_stacks_dup_chosen_name(self);
     g_free(self->page);
     self->page = g_strdup(page);
     if (name && g_str_has_prefix(page, "calle"))
@@ -203,7 +205,7 @@ static void go_to_page(GSimpleAction *action, GVariant *parameter, gpointer data
 {
     TlStacksView *self = data;
     const char *page = g_variant_get_string(parameter, NULL);
-    g_autofree char *name = dup_chosen_name(self);
+    g_autofree char *name = tl_stacks_dup_chosen_name(self);
     gboolean stays = is_on(self, page);
     gtk_stack_set_visible_child_name(self->pages, page);
     gtk_widget_grab_focus(GTK_WIDGET(self));

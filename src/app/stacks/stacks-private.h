@@ -53,8 +53,9 @@ struct _TlStacksView {
 
     gboolean is_offer_dismissed; /* by the user, or by a download that had no problem */
 
-    char *page;  /* the name of the page in front */
-    char *focus; /* the name whose callers and callees show */
+    char *page;           /* the name of the page in front */
+    char *focus;          /* the name whose callers and callees show */
+    char *restored_frame; /* the name to select once there is a tree, or NULL */
 };
 
 typedef struct {
@@ -115,6 +116,9 @@ void tl_stacks_init_pages(TlStacksView *self);
 
 /* Shows the result's tree, which may be NULL for the reason given. Takes `flame`. */
 void tl_stacks_fill_pages(TlStacksView *self, TlFlame *flame, TlTable *unresolved, const char *reason);
+
+/* The name of the selected frame; NULL for nothing, and for the root. */
+char *tl_stacks_dup_chosen_name(TlStacksView *self);
 
 /* NULL on a page without one. */
 TlStackTable *tl_stacks_get_table(TlStacksView *self);

@@ -7,6 +7,7 @@ static void clear_drill(gpointer data)
     TlDrill *drill = data;
     tl_stack_patterns_unref(drill->patterns);
     g_ptr_array_unref(drill->chains);
+    g_strfreev(drill->pattern_texts);
     g_free(drill->label);
 }
 
@@ -129,7 +130,50 @@ void tl_stacks_settings_set_baseline(TlStacksSettings *settings, const char *tit
     settings->baseline_end = end;
 }
 
-void tl_stacks_settings_add_drill(TlStacksSettings *settings, TlDrill drill)
+gboolean tl_stacks_settings_add_drill(TlStacksSettings *settings, const char *const *patterns, GPtrArray *chains,
+                                      gboolean exclusive, const char *label)
 {
+    TlStackPatterns *compiled = tl_stack_patterns_new(patterns, NULL, NULL);
+    if (!compiled)
+        return FALSE;
+    TlDrill drill = {compiled, g_new0(char *, TL_N_PATTERN_BOXES + 1), g_ptr_array_ref(chains), exclusive,
+                     g_strdup(label)};
+    for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
+        drill.pattern_texts[box] = g_strdup(patterns[box]);
     g_ptr_array_add(settings->drills, g_atomic_rc_box_dup(sizeof drill, &drill));
+    return TRUE;
+}
+
+void tl_stacks_settings_save_drills(const TlStacksSettings *settings, GVariantDict *state)
+{
+    GVariantBuilder drills = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(asaasbs)"));
+    for (guint i = 0; i < settings->drills->len; i++) {
+        const TlDrill *drill = settings->drills->pdata[i];
+        GVariantBuilder chains = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aas"));
+        for (guint k = 0; k < drill->chains->len; k++)
+            g_variant_builder_add(&chains, "^as", drill->chains->pdata[k]);
+        g_variant_builder_add(&drills, "(^asaasbs)", drill->pattern_texts, &chains, drill->exclusive, drill->label);
+    }
+    g_variant_dict_insert_value(state, "drills", g_variant_builder_end(&drills));
+}
+
+void tl_stacks_settings_restore_drills(TlStacksSettings *settings, GVariantDict *state)
+{
+    g_autoptr(GVariant) drills = g_variant_dict_lookup_value(state, "drills", G_VARIANT_TYPE("a(asaasbs)"));
+    g_ptr_array_set_size(settings->drills, 0);
+    for (gsize i = 0; drills && i < g_variant_n_children(drills); i++) {
+        g_auto(GStrv) patterns = NULL;
+        g_autoptr(GVariantIter) saved_chains = NULL;
+        g_autofree char *label = NULL;
+        gboolean exclusive;
+        g_variant_get_child(drills, i, "(^asaasbs)", &patterns, &saved_chains, &exclusive, &label);
+        g_autoptr(GPtrArray) chains = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+        gboolean is_valid = g_strv_length(patterns) == TL_N_PATTERN_BOXES;
+        for (GStrv chain; g_variant_iter_next(saved_chains, "^as", &chain);) {
+            g_ptr_array_add(chains, chain);
+            is_valid &= chain[0] != NULL;
+        }
+        if (is_valid)
+            tl_stacks_settings_add_drill(settings, (const char *const *)patterns, chains, exclusive, label);
+    }
 }

@@ -6,6 +6,7 @@
 /* One Drill Into. It never changes, and is counted with g_atomic_rc_box. */
 typedef struct {
     TlStackPatterns *patterns; /* under which the chains were chosen */
+    GStrv pattern_texts;
     GPtrArray *chains;
     gboolean exclusive;
     char *label;
@@ -54,5 +55,11 @@ void tl_stacks_settings_set_process(TlStacksSettings *settings, const char *fram
 void tl_stacks_settings_set_baseline(TlStacksSettings *settings, const char *title, TlTrace *trace, gint64 start,
                                      gint64 end);
 
-/* Takes what `drill` holds. */
-void tl_stacks_settings_add_drill(TlStacksSettings *settings, TlDrill drill);
+/* `patterns` has a text for each box. FALSE, with nothing added, if one of them is wrong. Copies all but `chains`,
+ * which it references. */
+gboolean tl_stacks_settings_add_drill(TlStacksSettings *settings, const char *const *patterns, GPtrArray *chains,
+                                      gboolean exclusive, const char *label);
+
+/* For the state of a view. */
+void tl_stacks_settings_save_drills(const TlStacksSettings *settings, GVariantDict *state);
+void tl_stacks_settings_restore_drills(TlStacksSettings *settings, GVariantDict *state);

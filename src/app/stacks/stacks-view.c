@@ -119,24 +119,38 @@ static void go_to(TlView *view, const TlTarget *target)
     add_step_in_range(self, settings, is_step_unseen(self));
 }
 
-/* Drills and the baseline are not saved. */
 static void save_state(TlView *view, GVariantDict *state)
 {
-    const TlStacksSettings *settings = tl_stacks_get_settings(TL_STACKS_VIEW(view));
+    TlStacksView *self = TL_STACKS_VIEW(view);
+    const TlStacksSettings *settings = tl_stacks_get_settings(self);
+    g_autofree char *chosen = self->restored_frame ? g_strdup(self->restored_frame) : tl_stacks_dup_chosen_name(self);
     tl_filter_save_state(settings->filter, state);
-    g_variant_dict_insert(state, "options", "(bbt)", settings->by_activity, settings->has_event, settings->position);
+    tl_stacks_settings_save_drills(settings, state);
+    g_variant_dict_insert(state, "options", "(bb)", settings->by_activity, settings->wants_busiest);
+    g_variant_dict_insert(state, "frames", "(msms)", self->focus, chosen);
+    if (settings->has_event)
+        g_variant_dict_insert(state, "event", "(xt)", TL_NO_TIME, settings->position);
 }
 
 static void restore_state(TlView *view, GVariantDict *state)
 {
-    TlStacksSettings *settings = tl_stacks_read_boxes(TL_STACKS_VIEW(view));
+    TlStacksView *self = TL_STACKS_VIEW(view);
+    TlStacksSettings *settings = tl_stacks_read_boxes(self);
     if (!settings)
         return;
     tl_filter_restore_state(settings->filter, tl_view_get_trace(view), state);
-    g_variant_dict_lookup(state, "options", "(bbt)", &settings->by_activity, &settings->has_event, &settings->position);
-    settings->wants_busiest = FALSE;
-    settings->has_event &= settings->position < tl_trace_get_n_events(tl_view_get_trace(view));
-    add_step_in_range(TL_STACKS_VIEW(view), settings, TRUE);
+    tl_stacks_settings_restore_drills(settings, state);
+    g_variant_dict_lookup(state, "options", "(bb)", &settings->by_activity, &settings->wants_busiest);
+    settings->has_event = g_variant_dict_lookup(state, "event", "(xt)", NULL, &settings->position);
+    g_clear_pointer(&self->focus, g_free);
+    g_clear_pointer(&self->restored_frame, g_free);
+    g_variant_dict_lookup(state, "frames", "(msms)", &self->focus, &self->restored_frame);
+    add_step_in_range(self, settings, TRUE);
+}
+
+static char *dup_subject(TlView *view, TlNote *note)
+{
+    return tl_stacks_dup_chosen_name(TL_STACKS_VIEW(view));
 }
 
 static gboolean grab_focus(GtkWidget *widget)
@@ -166,6 +180,7 @@ static void finalize(GObject *object)
     g_ptr_array_unref(self->history);
     g_free(self->page);
     g_free(self->focus);
+    g_free(self->restored_frame);
     G_OBJECT_CLASS(tl_stacks_view_parent_class)->finalize(object);
 }
 
@@ -185,6 +200,7 @@ static void tl_stacks_view_class_init(TlStacksViewClass *class)
     TL_VIEW_CLASS(class)->range_changed = range_changed;
     TL_VIEW_CLASS(class)->save_state = save_state;
     TL_VIEW_CLASS(class)->restore_state = restore_state;
+    TL_VIEW_CLASS(class)->dup_subject = dup_subject;
     TL_VIEW_CLASS(class)->go_to = go_to;
     tl_stacks_class_init_updating(TL_VIEW_CLASS(class));
     g_type_ensure(TL_TYPE_HISTORY_BOX);
@@ -229,6 +245,7 @@ static void tl_stacks_view_init(TlStacksView *self)
     tl_stacks_init_updating(self);
     tl_stacks_init_boxes(self);
     tl_stacks_init_pages(self);
+    tl_view_keep_property(TL_VIEW(self), "page", self->pages, "visible-child-name");
     tl_stacks_init_flame(self);
     tl_stacks_init_actions(self);
     tl_stacks_init_presets(self);

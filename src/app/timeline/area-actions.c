@@ -235,8 +235,9 @@ static void mark(GSimpleAction *action, GVariant *unused, gpointer data)
                   : self->pick != NULL
                       ? self->pick->start
                       : self->destination.start + (self->destination.end - self->destination.start) / 2;
-    g_autofree char *label = g_strdup_printf(_("Mark %u"), tl_document_get_marks(self->document)->len + 1);
-    tl_document_add_mark(self->document, time, TL_NO_POSITION, label);
+    g_autofree char *label = g_strdup_printf(_("Mark %u"), tl_document_get_notes(self->document)->len + 1);
+    TlView *view = TL_VIEW(gtk_widget_get_ancestor(GTK_WIDGET(self), TL_TYPE_VIEW));
+    tl_document_add_mark(self->document, time, TL_NO_POSITION, label, tl_view_save_state(view));
 }
 
 static gboolean can_remove(TlTimelineArea *self)

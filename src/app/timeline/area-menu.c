@@ -77,6 +77,7 @@ static GMenuModel *new_menu(GtkWidget *widget, double *x, double *y, gpointer un
 
     section = tl_menu_add_section(menu);
     add_if_enabled(self, section, _("Add Mark"), "mark");
+    g_menu_append(section, _("Add _Note…"), "win.add-note");
     if (track != NULL) {
         add_if_enabled(self, section,
                        tl_area_find_flame_chart(self, track->thread) >= 0 ? _("Hide Flame Chart")

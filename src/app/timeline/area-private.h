@@ -48,6 +48,7 @@ struct _TlTimelineArea {
     char *fault;                 /* why there is no timeline */
     gboolean has_pending_target; /* `pending_target` is to be shown once there is a timeline */
     TlTarget pending_target;
+    TlStretch restored_range; /* unless it is empty, it comes into sight together with that target */
     gboolean seeks_counters;
     TlProviders providers;   /* those whose tracks have been in sight */
     GArray *charted_threads; /* guint32: those that have a flame chart */

@@ -2,7 +2,10 @@
 
 #include "app/settings.h"
 #include "app/widgets/widgets.h"
+#include "base/text.h"
 #include "base/units.h"
+
+#define MAX_MARK_CHARACTERS 80
 
 G_DEFINE_FINAL_TYPE(TlTimelineArea, tl_timeline_area, GTK_TYPE_WIDGET)
 
@@ -48,6 +51,9 @@ static void show_pending_target(TlTimelineArea *self)
     if (self->seeks_counters && find_counter(self) != NULL)
         track = find_counter(self);
     self->has_pending_target = FALSE;
+    if (self->restored_range.start < self->restored_range.end)
+        tl_area_set_range(self, self->restored_range, FALSE);
+    self->restored_range = (TlStretch){0};
     if (target->has_range)
         tl_area_frame(self, target->start, target->end);
     else if (tl_document_get_cursor(self->document) != TL_NO_TIME && target->has_event)
@@ -109,7 +115,8 @@ void tl_area_update(TlTimelineArea *self)
     self->is_stale = !gtk_widget_get_mapped(GTK_WIDGET(self)) || tl_job_is_running(self, &build_job);
     if (self->is_stale)
         return;
-    const GArray *plots = tl_document_get_plots(self->document), *marks = tl_document_get_marks(self->document);
+    const GArray *plots = tl_document_get_plots(self->document);
+    const GPtrArray *notes = tl_document_get_notes(self->document);
     BuildInput *build_input = g_new(BuildInput, 1);
     *build_input = (BuildInput){tl_trace_ref(tl_document_get_trace(self->document)),
                                 tl_timeline_options_new(tl_document_get_types(self->document)),
@@ -121,9 +128,11 @@ void tl_area_update(TlTimelineArea *self)
         const TlPlot *plot = &g_array_index(plots, TlPlot, i);
         tl_timeline_options_add_plot(build_input->options, plot->type_name, plot->field);
     }
-    for (guint i = 0; i < marks->len; i++) {
-        const TlMark *mark = &g_array_index(marks, TlMark, i);
-        tl_timeline_options_add_mark(build_input->options, mark->time, mark->position, mark->label);
+    for (guint i = 0; i < notes->len; i++) {
+        TlNote note = tl_note_read(notes->pdata[i]);
+        g_autofree char *label = tl_text_dup_line(note.text, MAX_MARK_CHARACTERS);
+        if (note.start != TL_NO_TIME)
+            tl_timeline_options_add_mark(build_input->options, note.start, note.position, label);
     }
     gboolean is_quiet = self->timeline != NULL && tl_document_is_live(self->document);
     g_clear_pointer(&self->fault, g_free);
@@ -306,6 +315,26 @@ void tl_timeline_area_search(TlTimelineArea *self, const char *text)
     gtk_adjustment_set_value(self->scroll, 0);
     if (self->timeline != NULL)
         tl_area_list_rows(self);
+}
+
+void tl_timeline_area_save_state(TlTimelineArea *self, GVariantDict *state)
+{
+    TlStretch range = self->restored_range.start < self->restored_range.end ? self->restored_range : self->destination;
+    g_variant_dict_insert(state, "in-view", "(xx)", range.start, range.end);
+    g_variant_dict_insert(state, "shows-clock", "b", self->shows_clock);
+}
+
+void tl_timeline_area_restore_state(TlTimelineArea *self, GVariantDict *state)
+{
+    gint64 start, end;
+    gboolean shows_clock;
+    if (g_variant_dict_lookup(state, "shows-clock", "b", &shows_clock) && shows_clock &&
+        g_action_group_get_action_enabled(G_ACTION_GROUP(self->actions), "clock"))
+        g_action_group_change_action_state(G_ACTION_GROUP(self->actions), "clock", g_variant_new_boolean(TRUE));
+    if (g_variant_dict_lookup(state, "in-view", "(xx)", &start, &end) && start != TL_NO_TIME) {
+        self->restored_range = (TlStretch){start, end};
+        tl_timeline_area_go_to(self, &(TlTarget){0});
+    }
 }
 
 void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target)

@@ -40,6 +40,10 @@ GStrv tl_timeline_area_list_facts(TlTimelineArea *self, const TlPick *pick);
 /* Shows only the tracks whose names hold this text, and what they contain. */
 void tl_timeline_area_search(TlTimelineArea *self, const char *text);
 
+/* For the state of a view: what is in sight, and whether the ruler shows clock times. */
+void tl_timeline_area_save_state(TlTimelineArea *self, GVariantDict *state);
+void tl_timeline_area_restore_state(TlTimelineArea *self, GVariantDict *state);
+
 /* Brings the target's range and its thread or process into sight, as soon as there is a timeline. If its first type is
  * one of counters, it shows their tracks instead. */
 void tl_timeline_area_go_to(TlTimelineArea *self, const TlTarget *target);

@@ -270,6 +270,27 @@ static void start(TlView *view)
     g_signal_connect_object(document, "live-changed", G_CALLBACK(update_status), self, G_CONNECT_SWAPPED);
 }
 
+static void save_state(TlView *view, GVariantDict *state)
+{
+    tl_timeline_area_save_state(TL_TIMELINE_VIEW(view)->area, state);
+}
+
+static void restore_state(TlView *view, GVariantDict *state)
+{
+    tl_timeline_area_restore_state(TL_TIMELINE_VIEW(view)->area, state);
+}
+
+/* A time selection goes before what was clicked. */
+static char *dup_subject(TlView *view, TlNote *note)
+{
+    const TlPick *pick = tl_timeline_area_get_pick(TL_TIMELINE_VIEW(view)->area);
+    if (pick == NULL || note->start != TL_NO_TIME)
+        return NULL;
+    *note = (TlNote){pick->start, pick->end > pick->start ? pick->end : TL_NO_TIME,
+                     pick->has_event ? pick->position : TL_NO_POSITION};
+    return g_strdup(pick->title);
+}
+
 static void find_action(GtkWidget *widget, const char *action, GVariant *unused)
 {
     gtk_widget_grab_focus(GTK_WIDGET(TL_TIMELINE_VIEW(widget)->search));
@@ -294,6 +315,9 @@ static void tl_timeline_view_class_init(TlTimelineViewClass *class)
     widget_class->grab_focus = tl_timeline_view_grab_focus;
     TL_VIEW_CLASS(class)->start = start;
     TL_VIEW_CLASS(class)->go_to = go_to;
+    TL_VIEW_CLASS(class)->save_state = save_state;
+    TL_VIEW_CLASS(class)->restore_state = restore_state;
+    TL_VIEW_CLASS(class)->dup_subject = dup_subject;
     g_type_ensure(TL_TYPE_TABLE_VIEW);
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("timeline-view.ui"));
     gtk_widget_class_bind_template_child(widget_class, TlTimelineView, search);
@@ -317,6 +341,10 @@ static void tl_timeline_view_class_init(TlTimelineViewClass *class)
 static void tl_timeline_view_init(TlTimelineView *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    tl_view_keep_property(TL_VIEW(self), "search", self->search, "text");
+    tl_view_keep_property(TL_VIEW(self), "has-table", self->table_button, "active");
+    tl_view_keep_property(TL_VIEW(self), "by-thread", self->by_thread, "active");
+    tl_view_keep_property(TL_VIEW(self), "by-function", self->by_function, "active");
     tl_table_view_set_title(self->table, _("Busiest"));
     tl_table_view_add_control(self->table, self->table_controls);
     tl_table_view_set_empty_text(self->table, _("Nothing Happened Here"),

@@ -37,10 +37,11 @@ static gboolean run_report(TlRun *run, GError **error)
 const TlVerb tl_verb_report = {
     .name = "report",
     .operands = "FILE... -o OUT.html",
-    .summary = N_("Write a web page about the health, requests and garbage collections of a trace"),
+    .summary = N_("Write a web page with a trace’s notes, findings, hot methods, requests and tables"),
     .description =
         N_("The page stands alone and has no script. It quotes URLs, SQL commands and exception messages, with "
-           "credentials masked. The filters choose requests, as those of the verb requests do."),
+           "credentials masked. The filters choose requests, as those of the verb requests do. The other sections heed "
+           "the process and the times."),
     .flags = TL_VERB_READS | TL_VERB_OWN_QUERY,
     .options = options,
     .check = check_report,

@@ -26,7 +26,7 @@ static gboolean run_save(TlRun *run, GError **error)
 {
     g_autoptr(TlRowSet) rows = tl_row_set_new(run->trace, run->filter, NULL, run->task, error);
     g_autoptr(TlMasker) masker = tl_masker_new(masking);
-    if (rows == NULL || !tl_save_rows(rows, output, overwrite, masker, run->task, error))
+    if (rows == NULL || !tl_save_rows(rows, NULL, output, overwrite, masker, run->task, error))
         return FALSE;
     guint64 n_events = tl_row_set_get_count(rows);
     if (n_events == 0)
@@ -40,8 +40,9 @@ const TlVerb tl_verb_save = {
     .name = "save",
     .operands = "FILE... -o OUT.tlark",
     .summary = N_("Save the matching events as an archive that stands alone"),
-    .description = N_("The archive has the events' layouts, processes and stacks. Credentials in it are masked. "
-                      "Only you can read it until you chmod it."),
+    .description =
+        N_("The archive has the events' layouts, processes and stacks, and keeps notes. Credentials in it are masked. "
+           "Only you can read it until you chmod it."),
     .flags = TL_VERB_READS,
     .options = options,
     .check = check_save,

@@ -87,7 +87,7 @@ static gboolean save_masked(const char *live_path, const TlNewFile *to, TlMasker
         copy != NULL && copy_live_file(live_path, copy, error) ? tl_trace_open(copy->temporary, NULL, error) : NULL;
     g_autoptr(TlFilter) everything = tl_filter_new();
     g_autoptr(TlRowSet) rows = trace != NULL ? tl_row_set_new(trace, everything, NULL, task, error) : NULL;
-    return rows != NULL && tl_save_rows(rows, to->path, to->overwrite, masker, task, error);
+    return rows != NULL && tl_save_rows(rows, NULL, to->path, to->overwrite, masker, task, error);
 }
 
 /* Has the session write all that it holds. One that ends instead of answering has left all that in its file too. */

@@ -1,1 +1,1 @@
-sources += files('context.c', 'derived-values.c', 'save.c')
+sources += files('context.c', 'derived-values.c', 'investigation.c', 'save.c')

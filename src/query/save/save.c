@@ -4,6 +4,7 @@
 #include "base/stage.h"
 #include "query/save/context.h"
 #include "query/save/derived-values.h"
+#include "query/save/investigation.h"
 #include "store/copy.h"
 #include "store/duplicate.h"
 #include "store/write/writer.h"
@@ -27,8 +28,8 @@ static guint choose(guint block, guint16 *block_rows, gpointer data)
     return tl_saved_context_add_rows(choice->context, summary, block_rows, count);
 }
 
-static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, TlMasker *masker, const TlTask *task,
-                              GError **error)
+static gboolean write_archive(TlRowSet *rows, GVariant *investigation, const TlNewFile *file, TlMasker *masker,
+                              const TlTask *task, GError **error)
 {
     TlTrace *trace = tl_row_set_get_trace(rows);
     TlStage stage;
@@ -38,6 +39,8 @@ static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, TlMasker *m
     g_autoptr(TlWriter) writer = tl_writer_new(file->temporary, file->path, TL_WRITER_BATCH, error);
     if (writer == NULL)
         return FALSE;
+    g_autofree char *carried = tl_investigation_dup_for_selection(investigation, trace, tl_row_set_get_filter(rows));
+    tl_masker_expect_investigation(masker, carried);
     tl_masker_attach(masker, writer);
     g_autoptr(TlEventReader) reader = tl_event_reader_new(trace);
     const TlMatcher *matcher = tl_row_set_get_matcher(rows);
@@ -51,30 +54,33 @@ static gboolean write_archive(TlRowSet *rows, const TlNewFile *file, TlMasker *m
         .gaps = context.gaps,
     };
     TlSink *sink = tl_writer_get_sink(writer);
-    return tl_copy_subset(trace, &subset, sink, tl_stage_begin(&stage, task, CONTEXT_FOUND_AT, COPIED_AT), error) &&
-           tl_usage_keep_names(trace, &subset.selection, sink, tl_stage_begin(&stage, task, COPIED_AT, NAMED_AT),
+    if (!tl_copy_subset(trace, &subset, sink, tl_stage_begin(&stage, task, CONTEXT_FOUND_AT, COPIED_AT), error))
+        return FALSE;
+    tl_investigation_store(carried, sink->catalog);
+    return tl_usage_keep_names(trace, &subset.selection, sink, tl_stage_begin(&stage, task, COPIED_AT, NAMED_AT),
                                error) &&
            tl_derived_values_write(rows, &subset.selection, writer, task, error) &&
            tl_writer_finish(writer, tl_stage_begin(&stage, task, NAMED_AT, 1), error);
 }
 
 /* The writer stores the catalog last. The file that people pass on has it first, so that it survives a cut. */
-gboolean tl_save_rows(TlRowSet *rows, const char *path, gboolean overwrite, TlMasker *masker, const TlTask *task,
-                      GError **error)
+gboolean tl_save_rows(TlRowSet *rows, GVariant *investigation, const char *path, gboolean overwrite, TlMasker *masker,
+                      const TlTask *task, GError **error)
 {
     g_autoptr(TlNewFile) file = tl_new_file_create(path, 0600, overwrite, error);
     g_autoptr(TlNewFile) draft = file != NULL ? tl_new_file_create(path, 0600, overwrite, error) : NULL;
-    return draft != NULL && write_archive(rows, draft, masker, task, error) &&
+    return draft != NULL && write_archive(rows, investigation, draft, masker, task, error) &&
            tl_archive_duplicate(draft->temporary, file->temporary, path, error) && tl_task_check(task, error) &&
            tl_new_file_commit(file, TRUE, error);
 }
 
-TlTrace *tl_save_masked_copy(TlTrace *trace, TlMasker *masker, const TlTask *task, GError **error)
+TlTrace *tl_save_masked_copy(TlTrace *trace, GVariant *investigation, TlMasker *masker, const TlTask *task,
+                             GError **error)
 {
     g_autoptr(TlFilter) everything = tl_filter_new();
     g_autoptr(TlRowSet) rows = tl_row_set_new(trace, everything, NULL, task, error);
     g_autoptr(TlNewFile) file = rows != NULL ? tl_new_file_create_scratch("masked copy", error) : NULL;
-    TlTrace *copy = file != NULL && write_archive(rows, file, masker, task, error)
+    TlTrace *copy = file != NULL && write_archive(rows, investigation, file, masker, task, error)
                         ? tl_trace_open(file->temporary, NULL, error)
                         : NULL;
     if (copy != NULL)

@@ -5,9 +5,10 @@
 #include "query/rows/row-set.h"
 
 /* Only its owner can read the file. It appears whole or not at all, and without `overwrite` an existing one is
- * G_IO_ERROR_EXISTS. */
-gboolean tl_save_rows(TlRowSet *rows, const char *path, gboolean overwrite, TlMasker *masker, const TlTask *task,
-                      GError **error);
+ * G_IO_ERROR_EXISTS. It carries `investigation` (investigation.h) or, if that is NULL, the one that the trace does. */
+gboolean tl_save_rows(TlRowSet *rows, GVariant *investigation, const char *path, gboolean overwrite, TlMasker *masker,
+                      const TlTask *task, GError **error);
 
 /* The whole trace, masked, in a scratch file that goes with the result. */
-TlTrace *tl_save_masked_copy(TlTrace *trace, TlMasker *masker, const TlTask *task, GError **error);
+TlTrace *tl_save_masked_copy(TlTrace *trace, GVariant *investigation, TlMasker *masker, const TlTask *task,
+                             GError **error);
