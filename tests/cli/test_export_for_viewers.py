@@ -8,6 +8,7 @@ from etl_writer import EtlWriter
 from exports import CLIENT, SERVER, check_chrome, check_otlp, ns, read_chrome, read_otlp
 from full_scene import write_full_traces
 from nettrace_writer import NettraceWriter
+from perfmon_writer import write_server_csv
 from request_scenes import Iis
 from shop_scene import HOSTILE_SQL, N_REQUESTS, write_shop
 from span_scenes import Service
@@ -66,6 +67,13 @@ def test_machines_with_the_same_process_ids_stay_apart(cli, tmp_path):
     module = next(span for span in spans if span["spanId"] == command["parentSpanId"])
     assert (command["db.query.text"], command["end"] - command["start"], module["name"]) == (
         HOSTILE_SQL, ns(4900), "Handler")
+
+
+def test_each_counter_is_a_track_of_its_machine(cli, tmp_path):
+    events = check_chrome(cli, tmp_path, write_server_csv(tmp_path / "server.csv"))
+    assert Counter((event["process"], event["name"]) for event in events if event["ph"] == "C") == {
+        ("WEB1", r"Processor\% Processor Time (_Total)"): 20, ("WEB1", r"Process\Thread Count (app0)"): 20,
+        ("WEB1", r"Process\Thread Count (app1)"): 20}
 
 
 def test_steps_nest_in_their_request_unless_they_overlap(cli, tmp_path, service):

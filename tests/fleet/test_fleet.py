@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from full_scene import write_full_traces
+from perfmon_writer import write_server_csv
 from programs import CLI, SOURCE
 from shop_scene import write_shop
 from span_scenes import write_service
@@ -75,8 +76,10 @@ def traces(tmp_path):
     write_full_traces(tmp_path / "traces/o'brien", '=é",')[2].unlink()
     service = write_service(tmp_path / "traces/o'brien/full.nettrace", random.Random(1))
     service.write_bytes(service.read_bytes()[:-1])
+    write_server_csv(tmp_path / "traces/web1/counters.csv")
     (tmp_path / "traces/web1/broken.etl").write_bytes(random.Random(2).randbytes(len(whole)))
-    return ["traces/o'brien/full.etl", "traces/o'brien/full.nettrace", "traces/web1/shop.etl"]
+    return [f"traces/{name}"
+            for name in ("o'brien/full.etl", "o'brien/full.nettrace", "web1/shop.etl", "web1/counters.csv")]
 
 
 def freeze(row):
@@ -85,7 +88,7 @@ def freeze(row):
 
 
 def test_two_executors_give_what_sql_gives_for_each_file(cli, fleet, traces, tmp_path):
-    tables = ["events", "requests", "request_steps", "spans", "threads"]
+    tables = ["events", "requests", "request_steps", "spans", "counters"]
     totals = "SELECT method, count(*) AS n, max(duration_ms) AS longest FROM requests GROUP BY method"
     query = " UNION ALL ".join([*(f"SELECT '{table}' AS part, to_json(struct(*)) AS row FROM {table}"
                                   for table in tables), f"SELECT '=totals', to_json(struct(*)) FROM ({totals})"])
@@ -105,7 +108,7 @@ def test_two_executors_give_what_sql_gives_for_each_file(cli, fleet, traces, tmp
 
     assert done.stderr.count("tracelark-fleet: traces/web1/broken.etl: left out: ") == 1
     assert "tracelark-fleet: traces/o'brien/full.nettrace: warning: " in done.stderr
-    assert "The answer lacks 1 of 4 traces." in done.stderr
+    assert "The answer lacks 1 of 5 traces." in done.stderr
     assert {Path(folder).name for folder, _ in fleet.list_calls()} == {"0", "1"}
 
 
@@ -124,7 +127,7 @@ def test_a_local_job_writes_typed_parquet_and_reads_only_what_it_needs(cli, flee
         freeze(row | {"file": trace}) for trace in traces
         for row in cli.rows("sql", tmp_path / trace, query.format("", "", "")))
     calls = [words for _, words in fleet.list_calls()]
-    assert len(calls) == 2 * 4 and not any("verdict" in words or 'FROM "events"' in words for words in calls)
+    assert len(calls) == 2 * 5 and not any("verdict" in words or 'FROM "events"' in words for words in calls)
 
 
 def test_slips_are_told_before_spark_starts(fleet, traces):

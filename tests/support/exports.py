@@ -64,7 +64,7 @@ def read_date(text):
 
 
 def check_chrome(cli, folder, *traces):
-    """Exports the traces, compares requests, steps and counters with their tables, and returns the events."""
+    """Compares the export's requests, steps, counters and activities with their tables, and returns its events."""
     cli.run("export", *traces, "-o", folder / "out.json", "--format=chrome", "--keep-secrets")
     events = read_chrome(folder / "out.json")
     bars = [event for event in events if event["cat"] == "request"]
@@ -79,6 +79,12 @@ def check_chrome(cli, folder, *traces):
         assert row["duration_ms"] is None or bar["end"] - bar["start"] == ns(row["duration_ms"])
         assert bar["parent"] is None or bar["parent"]["args"].get("step") == row["parent"]
     assert not steps
+    assert sorted((event["start"], float(event["args"]["value"])) for event in events if event["ph"] == "C") == (
+        sorted((ns(row["time_ms"]), row["value"]) for row in cli.rows("counters", *traces)))
+    assert sorted((event["start"], event["end"] - event["start"], event["name"]) for event in events
+                  if (event["cat"], event["ph"]) == ("activity", "b")) == sorted(
+        (ns(row["start_ms"]), ns(row["duration_ms"]), row["name"]) for row in cli.rows("activities", *traces)
+        if row["duration_ms"] is not None)
     return events
 
 

@@ -7,6 +7,7 @@
 #include "analysis/export/exporter.h"
 
 #include "analysis/activities/slice-context.h"
+#include "analysis/counters/counters.h"
 #include "analysis/requests/list.h"
 #include "base/text.h"
 #include "query/filter/matcher.h"
@@ -343,6 +344,42 @@ static gboolean write_requests(Chrome *chrome, GError **error)
     return tl_row_reader_finish(&reader, error);
 }
 
+/* Counters */
+
+static void write_counter_value(Chrome *chrome, const TlCounter *counter, const TlCounterValue *value)
+{
+    g_autoptr(GString) name = g_string_new(counter->name);
+    if (counter->category != NULL && !g_str_has_prefix(counter->name, counter->category))
+        g_string_printf(name, "%s: %s", counter->category, counter->name);
+    if (counter->instance != NULL)
+        g_string_append_printf(name, " (%s)", counter->instance);
+    if (counter->unit != NULL)
+        g_string_append_printf(name, " [%s]", counter->unit);
+    guint pid = counter->process != 0 ? find_catalog_process(chrome, counter->process)
+                                      : find_process(chrome, counter->machine, -1, NULL);
+    begin_event(chrome, 'C', "counter", name->str, pid, 0);
+    add_time(chrome, value->time);
+    add_arg(chrome, "value", tl_cell_real(value->value));
+    end_event(chrome);
+}
+
+static gboolean write_counters(Chrome *chrome, GError **error)
+{
+    const TlExporter *exporter = chrome->exporter;
+    const TlCounters *counters = tl_counters_get(exporter->trace, exporter->task, error);
+    g_auto(TlRowReader) reader = {0};
+    if (counters == NULL ||
+        !tl_row_reader_open(&reader, exporter, &tl_counters_table, exporter->filter, "time_ms", NULL, error))
+        return FALSE;
+    while (tl_row_reader_next(&reader)) {
+        const TlCounterValue *value = tl_counters_get_value(counters, tl_table_get_id(reader.page, reader.row));
+        write_counter_value(chrome, g_ptr_array_index(counters->counters, value->counter), value);
+        if (!tl_exporter_flush(exporter, error))
+            return FALSE;
+    }
+    return tl_row_reader_finish(&reader, error);
+}
+
 /* The file */
 
 /* A request or a span that is known from its end can have begun before the trace's first event. */
@@ -370,7 +407,7 @@ static gboolean write_file(Chrome *chrome, GError **error)
         return FALSE;
     g_string_append(chrome->out, "{\"traceEvents\":[");
     if (!write_threads(chrome, error) || !write_activities(chrome, error) || !write_requests(chrome, error) ||
-        !write_other_spans(chrome, error))
+        !write_other_spans(chrome, error) || !write_counters(chrome, error))
         return FALSE;
     TlCell origin = tl_cell_ms(chrome->origin);
     tl_cell_append_json(g_string_append(chrome->out, "\n],\"otherData\":{\"origin_ms\":"), &origin);
