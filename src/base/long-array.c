@@ -58,6 +58,15 @@ gsize tl_long_array_append(TlLongArray *array, const void *item)
     return array->len++;
 }
 
+void tl_long_array_append_many(TlLongArray *array, const void *items, gsize count)
+{
+    while (G_UNLIKELY(array->capacity - array->len < count))
+        grow(array);
+    if (count > 0)
+        memcpy(array->data + array->len * array->item_size, items, count * array->item_size);
+    array->len += count;
+}
+
 void tl_long_array_shed(const TlLongArray *array)
 {
     if (array->mapped)

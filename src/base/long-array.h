@@ -18,6 +18,7 @@ typedef struct {
 
 /* Returns the item's index. */
 gsize tl_long_array_append(TlLongArray *array, const void *item);
+void tl_long_array_append_many(TlLongArray *array, const void *items, gsize count);
 
 /* Gives resident pages back to the system; they return when used. Appending does so by itself, and a reader of much of
  * the array should now and then. Any thread may call it. */

@@ -7,8 +7,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#define MANY_FILES 256
+#define MAX_FOLDER_DEPTH 32
 #define PIPE_CHUNK (64 << 10)
 #define CLOCK_TICK_US 12000 /* the kernel dates files by a clock that moves at least every 10 ms */
 
@@ -18,6 +21,7 @@ static void free_file(TlGivenFile *file)
         close(file->fd);
     g_free(file->path);
     g_free(file->name);
+    g_free(file->folder);
     g_free(file->problem);
     g_free(file);
 }
@@ -81,9 +85,6 @@ static gboolean open_file(TlGivenFile *file, const TlTask *task, GError **error)
                                   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
     if (file->fd < 0 || fstat(file->fd, &file->status) != 0)
         return tl_fail_errno(error, N_("Cannot open %s"), file->name);
-    if (S_ISDIR(file->status.st_mode))
-        return tl_fail(error, TL_ERROR_FORMAT,
-                       N_("%s is a folder, not a trace. Name the files in it to open them as one"), file->name);
     if ((!S_ISREG(file->status.st_mode) || lseek(file->fd, 0, SEEK_CUR) != 0) && !spool(file, task, error))
         return FALSE;
     if (file->status.st_size == 0)
@@ -107,7 +108,29 @@ static gboolean is_listed(const GPtrArray *files, const char *path)
     return FALSE;
 }
 
-static gboolean add_file(GPtrArray *files, const char *path, gboolean companion, const TlTask *task, GError **error)
+/* The usual limit is 1,024 descriptors. */
+void tl_given_files_allow_descriptors(guint n_open)
+{
+    struct rlimit limit;
+    if (n_open == MANY_FILES && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, (rlim_t)4 * TL_MAX_SOURCES));
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+typedef enum {
+    NAMED,
+    COMPANION,
+    IN_FOLDER,
+} Finding;
+
+/* A folder also holds files that nobody expects to be read, such as freb.xsl. */
+static gboolean is_worth_a_message(const TlGivenFile *file)
+{
+    return file->fd < 0 || file->content.kind == TL_CONTENT_FOREIGN || tl_name_suggests_trace(file->path);
+}
+
+static gboolean add_file(GPtrArray *files, const char *path, Finding finding, const TlTask *task, GError **error)
 {
     gboolean standard = strcmp(path, "-") == 0;
     if (!standard && is_listed(files, path))
@@ -116,18 +139,21 @@ static gboolean add_file(GPtrArray *files, const char *path, gboolean companion,
         return tl_fail(error, TL_ERROR_LIMIT, N_("At most %d files can be opened as one trace"), TL_MAX_SOURCES);
     g_autoptr(TlGivenFile) file = g_new0(TlGivenFile, 1);
     file->path = standard ? NULL : g_strdup(path);
-    g_autofree char *shown = companion ? g_path_get_basename(path) : g_strdup(path);
+    g_autofree char *shown = finding != NAMED ? g_path_get_basename(path) : g_strdup(path);
     file->name = standard ? g_strdup(_("standard input")) : g_utf8_make_valid(shown, -1);
-    file->companion = companion;
+    file->companion = finding == COMPANION;
     g_autoptr(GError) failure = NULL;
     if (!open_file(file, task, &failure)) {
-        if (!companion) {
+        if (finding == NAMED) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return FALSE;
         }
+        if (finding == IN_FOLDER && !is_worth_a_message(file))
+            return TRUE;
         file->problem = tl_error_dup_phrase(failure);
     }
     g_ptr_array_add(files, g_steal_pointer(&file));
+    tl_given_files_allow_descriptors(files->len);
     return TRUE;
 }
 
@@ -144,9 +170,44 @@ static gboolean add_companions(GPtrArray *files, const char *path, GError **erro
     g_ptr_array_sort(found, tl_compare_strings);
     for (guint i = 0; i < found->len; i++)
         if (g_file_test(found->pdata[i], G_FILE_TEST_IS_REGULAR) &&
-            !add_file(files, found->pdata[i], TRUE, NULL, error))
+            !add_file(files, found->pdata[i], COMPANION, NULL, error))
             return FALSE;
     return TRUE;
+}
+
+/* Hidden entries and links to folders are passed over. */
+static gboolean add_entries(GPtrArray *files, const char *folder, guint depth, const TlTask *task, GError **error)
+{
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    if (dir == NULL)
+        return add_file(files, folder, depth == 0 ? NAMED : IN_FOLDER, task,
+                        error); /* which says why it cannot be read */
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(dir)) != NULL;)
+        if (name[0] != '.')
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    g_ptr_array_sort(paths, tl_compare_strings);
+    gboolean ok = TRUE;
+    for (guint i = 0; i < paths->len && ok && (ok = tl_task_check(task, error)); i++) {
+        const char *path = paths->pdata[i];
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            ok = add_file(files, path, IN_FOLDER, task, error);
+        else if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
+                 depth < MAX_FOLDER_DEPTH)
+            ok = add_entries(files, path, depth + 1, task, error);
+    }
+    return ok;
+}
+
+static gboolean add_folder(GPtrArray *files, const char *folder, const TlTask *task, GError **error)
+{
+    guint first = files->len;
+    if (!add_entries(files, folder, 0, task, error))
+        return FALSE;
+    g_autofree char *name = g_utf8_make_valid(folder, -1);
+    for (guint i = first; i < files->len; i++)
+        ((TlGivenFile *)files->pdata[i])->folder = g_strdup(name);
+    return files->len > 0 || tl_fail(error, TL_ERROR_FORMAT, N_("%s is a folder that holds no trace"), name);
 }
 
 /* With --kcore or --threads, perf record writes a folder. NULL if the path is no such thing. */
@@ -167,12 +228,15 @@ GPtrArray *tl_given_files_open(const char *const *paths, const TlTask *task, GEr
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)free_file);
     for (guint i = 0; paths[i] != NULL; i++) {
         g_autofree char *inside = dup_perf_data_inside(paths[i]);
-        if (!add_file(files, inside != NULL ? inside : paths[i], FALSE, task, error))
+        gboolean is_folder = inside == NULL && strcmp(paths[i], "-") != 0 && g_file_test(paths[i], G_FILE_TEST_IS_DIR);
+        if (is_folder ? !add_folder(files, paths[i], task, error)
+                      : !add_file(files, inside != NULL ? inside : paths[i], NAMED, task, error))
             return NULL;
     }
     for (guint i = 0, n_named = files->len; i < n_named; i++) {
         const TlGivenFile *file = files->pdata[i];
-        if (file->path != NULL && file->content.kind == TL_CONTENT_TRACE && !add_companions(files, file->path, error))
+        if (file->path != NULL && file->content.importer == &tl_importer_etl && file->folder == NULL &&
+            !add_companions(files, file->path, error))
             return NULL;
     }
     return g_steal_pointer(&files);

@@ -1,4 +1,5 @@
-/* The files that a request stands for, opened and recognised: those named, and the rest of an unmerged PerfView set. */
+/* The files that a request stands for, opened and recognised: those named, those at any depth in a named folder, and
+ * the rest of an unmerged PerfView set. */
 #pragma once
 
 #include "import/sniff.h"
@@ -11,12 +12,16 @@ typedef struct {
     int fd;     /* for a pipe, of a scratch copy */
     struct stat status;
     TlContent content;  /* a trace or a container, unless there is a problem */
-    gboolean companion; /* it was found, not named */
-    char *problem;      /* why a companion cannot be read, or NULL */
+    gboolean companion; /* it was found beside a named file */
+    char *folder;       /* the name of the given folder that it was found in, or NULL */
+    char *problem;      /* why a file that was found cannot be read, or NULL */
 } TlGivenFile;
 
 /* TlGivenFiles, each once however often it is named. A named one that is neither trace nor container is the error. */
 GPtrArray *tl_given_files_open(const char *const *paths, const TlTask *task, GError **error);
+
+/* Call it when `n_open` files or members are open. Each stays so until the import ends. */
+void tl_given_files_allow_descriptors(guint n_open);
 
 /* Text that differs whenever the files, their names or their contents do; NULL if one is a pipe. */
 char *tl_given_files_dup_identity(const GPtrArray *files);

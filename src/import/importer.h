@@ -10,6 +10,7 @@ typedef struct {
     const char *name; /* for people and for TlSource.name; never a path to open */
     int fd;
     guint64 size;
+    const char *path; /* where it lay, with any container as a folder, or NULL. It only tells what it belongs with */
 } TlTraceFile;
 
 /* How many bytes whatever is compressed in the file may expand to. */
@@ -36,6 +37,8 @@ typedef struct {
 gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, guint n_inputs, GError **error);
 
 extern const TlImporter tl_importer_etl;
+extern const TlImporter tl_importer_freb;
 extern const TlImporter tl_importer_nettrace;
 extern const TlImporter tl_importer_perf;
 extern const TlImporter tl_importer_perfmon;
+extern const TlImporter tl_importer_w3c;

@@ -2,6 +2,7 @@
 
 #include "base/stage.h"
 #include "import/cache.h"
+#include "import/iis/machines.h"
 #include "store/convert/migrate.h"
 #include "store/copy.h"
 #include "store/derived.h"
@@ -178,6 +179,23 @@ static void add_faults(const Merge *merge)
     }
 }
 
+/* A part's further sources follow its first. */
+static void name_machines(const Merge *merge)
+{
+    TlCatalog *catalog = merge->sink->catalog;
+    g_autofree TlSourceFile *files = g_new0(TlSourceFile, catalog->sources->len + 1);
+    for (guint i = 0; i < merge->parts->parts->len; i++) {
+        const TlPart *part = merge->parts->parts->pdata[i];
+        guint32 source = merge->sources[i];
+        if (source < catalog->sources->len &&
+            (part->importer == NULL || g_strcmp0(tl_catalog_get_source(catalog, source)->name, part->input.name) == 0))
+            files[source] = (TlSourceFile){part->input.path, part->importer == &tl_importer_w3c};
+    }
+    for (guint32 i = 1; i < catalog->sources->len; i++)
+        files[i] = files[i].path != NULL ? files[i] : files[i - 1];
+    tl_machines_name(catalog, files);
+}
+
 gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, GError **error)
 {
     g_autofree guint32 *sources = g_new0(guint32, parts->parts->len);
@@ -211,6 +229,7 @@ gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, 
         g_propagate_error(error, g_ptr_array_steal_index(failures, 0));
         return FALSE;
     }
+    name_machines(&merge);
     add_faults(&merge);
     return TRUE;
 }

@@ -3,6 +3,7 @@ sources = files(
   'opcodes.c', 'open.c', 'parts.c', 'preview.c', 'sniff.c', 'user-schemas.c',
 )
 subdir('etl')
+subdir('iis')
 subdir('manifest')
 subdir('nettrace')
 subdir('perf')

@@ -4,11 +4,9 @@
 #include "base/files.h"
 #include "import/container.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define MAX_FAULTS 100
-#define MANY_PARTS 256
 #define COMPARED_AT_ONCE (16 << 10)
 #define HEAD_BYTES 1024 /* files are compared only if these are equal */
 #define ORIGIN_BYTES (64 << 10)
@@ -29,6 +27,7 @@ static void free_part(gpointer data)
     if (part->member != NULL)
         close(part->input.fd);
     g_free((char *)part->input.name);
+    g_free((char *)part->input.path);
     g_free(part->member);
     g_free(part);
 }
@@ -61,23 +60,16 @@ void tl_parts_add_error(const TlParts *parts, TlFaultKind kind, const GError *er
     tl_parts_add_fault(parts, kind, detail);
 }
 
-/* Every part stays open until the import ends, and the usual limit is 1,024 descriptors. */
-static void allow_more_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, (rlim_t)4 * TL_MAX_SOURCES));
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static void add_part(TlParts *parts, const TlPart *part)
 {
     g_debug("Found %s in %s%s%s", part->importer != NULL ? part->importer->format : "an archive", part->file->name,
             part->member != NULL ? ", member " : "", part->member != NULL ? part->member : "");
-    g_ptr_array_add(parts->parts, g_memdup2(part, sizeof *part));
-    if (parts->parts->len == MANY_PARTS)
-        allow_more_descriptors();
+    const TlGivenFile *file = part->file;
+    g_autofree char *absolute = file->path != NULL ? g_canonicalize_filename(file->path, NULL) : g_strdup(file->name);
+    TlPart *added = g_memdup2(part, sizeof *part);
+    added->input.path = g_build_filename(absolute, part->member, NULL);
+    g_ptr_array_add(parts->parts, added);
+    tl_given_files_allow_descriptors(parts->parts->len);
 }
 
 static gboolean is_wanted(const Search *search, const char *name)
@@ -158,7 +150,7 @@ static gboolean search_container(TlParts *parts, const TlGivenFile *file, const 
     TlTraceFile input = {base_name, file->fd, (guint64)file->status.st_size};
     gboolean ok = tl_container_walk(&input, &(TlContainerVisitor){take_member, take_fault, &search}, task, error);
     g_autoptr(GError) reason = search.reason;
-    if (!ok || parts->parts->len > before)
+    if (!ok || parts->parts->len > before || file->folder != NULL)
         return ok;
     if (reason != NULL)
         g_propagate_error(error, g_steal_pointer(&reason));
@@ -173,7 +165,9 @@ static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *me
                          GError **error)
 {
     if (file->problem != NULL) {
-        tl_parts_add_fault(parts, TL_FAULT_WARNING, file->problem);
+        tl_parts_add_fault(
+            parts, file->content.kind == TL_CONTENT_FOREIGN && file->folder != NULL ? TL_FAULT_NOTE : TL_FAULT_WARNING,
+            file->problem);
         return TRUE;
     }
     if (tl_content_is_container(&file->content))
@@ -192,10 +186,7 @@ static gboolean add_file(TlParts *parts, const TlGivenFile *file, const char *me
 /* The last `n_components` components of the part's path. */
 static char *dup_name(const TlPart *part, guint n_components)
 {
-    const TlGivenFile *file = part->file;
-    g_autofree char *absolute = file->path != NULL ? g_canonicalize_filename(file->path, NULL) : g_strdup(file->name);
-    g_autofree char *path = g_build_filename(absolute, part->member, NULL);
-    const char *start = path + strlen(path);
+    const char *path = part->input.path, *start = path + strlen(path);
     while (start > path && (start[-1] != '/' || --n_components > 0))
         start--;
     return g_utf8_make_valid(start, -1);
@@ -305,6 +296,11 @@ TlParts *tl_parts_gather(const GPtrArray *files, const char *member, const TlTas
     for (guint i = 0; i < files->len; i++)
         if (!add_file(parts, files->pdata[i], member, task, error))
             return NULL;
+    if (parts->parts->len == 0) {
+        tl_fail(error, TL_ERROR_FORMAT, N_("%s is a folder that holds no trace"),
+                ((const TlGivenFile *)files->pdata[0])->folder);
+        return NULL;
+    }
     name_parts(parts->parts);
     drop_copies(parts, task);
     name_parts(parts->parts);

@@ -12,7 +12,13 @@
 #define UNPACK_FIRST N_("Unpack it first")
 
 static const TlImporter *const importers[] = {
-    &tl_importer_etl, &tl_importer_nettrace, &tl_importer_perf, &tl_importer_perfmon, NULL,
+    &tl_importer_etl,
+    &tl_importer_nettrace,
+    &tl_importer_perf,
+    &tl_importer_perfmon,
+    &tl_importer_w3c,
+    &tl_importer_freb,
+    NULL,
 };
 
 typedef struct {

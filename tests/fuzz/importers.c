@@ -149,6 +149,16 @@ void tl_fuzz_perfmon(const guint8 *data, gsize size)
     import(&tl_importer_perfmon, data, size);
 }
 
+void tl_fuzz_w3c(const guint8 *data, gsize size)
+{
+    import(&tl_importer_w3c, data, size);
+}
+
+void tl_fuzz_freb(const guint8 *data, gsize size)
+{
+    import(&tl_importer_freb, data, size);
+}
+
 static gboolean unpack(TlMember *member, gpointer data, GError **error)
 {
     guint64 size;

@@ -13,7 +13,7 @@ import xpress
 from programs import SOURCE, Cli
 
 LARGEST = 40_000
-MAGICS = {"container": (b"PK\3\4",), "perfmon": (b'"(PDH-',),
+MAGICS = {"container": (b"PK\3\4",), "perfmon": (b'"(PDH-',), "w3c": (b"#Software:", b"\xff\xfe#"),
           "nettrace": (b"Nettrace", b"\x14\0\0\0!FastS"), "perf": (b"PERFILE2",), "pdb": (b"Microsoft C/C++",)}
 PAYLOAD = b"\n\0" + b"\2\0\0\0h\0i\0\0\0" + bytes(range(40))
 TYPED = {
@@ -58,6 +58,8 @@ def _classify(path, data):
     for target, magics in MAGICS.items():
         if data.startswith(magics):
             return target
+    if b"<failedRequest" in data[:200]:
+        return "freb"
     return {".etl": "etl", ".blg": "etl", ".man": "manifest", ".xml": "manifest",
             ".tmf": "tmf"}.get(path.suffix.lower())
 

@@ -13,7 +13,7 @@ static const struct {
     {"tmf", tl_fuzz_tmf},         {"query", tl_fuzz_query},       {"archive", tl_fuzz_archive},
     {"pdb", tl_fuzz_pdb},         {"helper", tl_fuzz_helper},     {"control", tl_fuzz_control},
     {"profile", tl_fuzz_profile}, {"patterns", tl_fuzz_patterns}, {"container", tl_fuzz_container},
-    {"perfmon", tl_fuzz_perfmon},
+    {"w3c", tl_fuzz_w3c},         {"freb", tl_fuzz_freb},         {"perfmon", tl_fuzz_perfmon},
 };
 
 static char *scratch;

@@ -13,6 +13,8 @@ void tl_fuzz_print_names(void);
 void tl_fuzz_etl(const guint8 *data, gsize size);
 void tl_fuzz_nettrace(const guint8 *data, gsize size);
 void tl_fuzz_perf(const guint8 *data, gsize size);
+void tl_fuzz_w3c(const guint8 *data, gsize size);
+void tl_fuzz_freb(const guint8 *data, gsize size);
 void tl_fuzz_perfmon(const guint8 *data, gsize size); /* its text logs; binary ones are ETL files */
 void tl_fuzz_container(const guint8 *data, gsize size);
 void tl_fuzz_xpress(const guint8 *data, gsize size);

@@ -11,7 +11,7 @@ typedef struct {
     TlRequestTotals totals;
     gboolean has_outcome; /* some request has a status, or failed */
     guint32 member;       /* the number of one of its requests */
-    guint32 key;
+    guint64 key;
     gint64 key_time; /* the total of all the groups with its key, which differ in their machines */
 } Group;
 
@@ -41,14 +41,16 @@ static gboolean is_split_by_machine(TlRequestGrouping grouping)
     return grouping == TL_REQUESTS_BY_ROUTE || grouping == TL_REQUESTS_BY_URL;
 }
 
-static guint32 get_key(const Members *members, const TlRequest *request)
+static guint64 get_key(const Members *members, const TlRequest *request)
 {
     const TlRequests *requests = members->requests;
     switch (members->grouping) {
     case TL_REQUESTS_BY_ROUTE:
         return tl_requests_find_interned(requests, tl_requests_get_route(requests, request->route)->text);
     case TL_REQUESTS_BY_URL:
-        return request->path;
+        /* The paths of a log's lines are too many to be numbered. */
+        return requests->lines != NULL && request->path != NULL ? tl_hash_bytes(request->path, strlen(request->path))
+                                                                : request->path_number;
     case TL_REQUESTS_BY_MACHINE:
         return request->machine;
     case TL_REQUESTS_BY_CAUSE:
@@ -62,7 +64,8 @@ static guint32 get_key(const Members *members, const TlRequest *request)
 
 static guint64 get_group(const Members *members, const TlRequest *request)
 {
-    return (guint64)get_key(members, request) << 16 | (is_split_by_machine(members->grouping) ? request->machine : 0);
+    guint machine_bits = g_bit_storage(tl_requests_get_n_machines(members->requests));
+    return get_key(members, request) << machine_bits | (is_split_by_machine(members->grouping) ? request->machine : 0);
 }
 
 static guint get_status_class(const TlRequest *request)
@@ -265,8 +268,9 @@ static void add_row(TlTable *table, const TlRequests *requests, const Group *gro
     if (is_split_by_machine(grouping))
         second = tl_requests_get_cell(requests, group->member, TL_REQUEST_COLUMN_MACHINE);
     else if (grouping == TL_REQUESTS_BY_FAILURE)
-        second =
-            tl_cell_text(g_ascii_isdigit(key.text[0]) ? tl_status_explain(request->status, request->substatus) : NULL);
+        second = tl_cell_text(g_ascii_isdigit(key.text[0]) || request->layers & TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG)
+                                  ? tl_request_explain_status(request)
+                                  : NULL);
     TlCell cells[] = {
         key,
         second,

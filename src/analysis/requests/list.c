@@ -98,11 +98,12 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
     case TL_REQUEST_COLUMN_CAUSE:
         return tl_cell_text(tl_cause_get_word(request->cause));
     case TL_REQUEST_COLUMN_SUBSTATUS:
-        return request->status != 0 && request->layers & (1 << TL_LAYER_IIS | 1 << TL_LAYER_IIS_LOG)
+        return request->status != 0 &&
+                       request->layers & (1 << TL_LAYER_IIS | 1 << TL_LAYER_IIS_LOG | 1 << TL_LAYER_LOG_FILE)
                    ? tl_cell_integer(request->substatus)
                    : tl_cell_null();
     case TL_REQUEST_COLUMN_PATH:
-        return tl_cell_text(tl_requests_get_path(requests, request->path)->text);
+        return tl_cell_text(request->path);
     case TL_REQUEST_COLUMN_MEDIAN:
         return tl_cell_ms(tl_requests_get_route(requests, request->route)->median);
     case TL_REQUEST_COLUMN_MISSING:
@@ -138,7 +139,7 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
     case TL_REQUEST_COLUMN_WIN32_STATUS:
         return request->has_win32_status ? tl_cell_integer(request->win32_status) : tl_cell_null();
     case TL_REQUEST_COLUMN_STATUS_MEANING:
-        return tl_cell_text(tl_status_explain(request->status, request->substatus));
+        return tl_cell_text(tl_request_explain_status(request));
     case TL_REQUEST_COLUMN_FAILURE:
         return tl_cell_text(request->failure);
     default:
@@ -150,6 +151,7 @@ TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlReques
 typedef struct {
     TlTrace *trace;
     const TlRequests *requests;
+    gboolean has_all; /* in their order, so that `numbers` is empty */
     guint32 numbers[];
 } Rows;
 
@@ -163,13 +165,14 @@ typedef struct {
 
 static guint64 get_number(gconstpointer data, guint64 row)
 {
-    return ((const Rows *)data)->numbers[row];
+    const Rows *rows = data;
+    return rows->has_all ? row + 1 : rows->numbers[row];
 }
 
 static TlCell get_cell(gconstpointer data, guint64 row, guint column)
 {
     const Rows *rows = data;
-    return tl_requests_get_cell(rows->requests, rows->numbers[row], column);
+    return tl_requests_get_cell(rows->requests, (guint32)get_number(rows, row), column);
 }
 
 static gpointer new_reader(gconstpointer data, const TlTask *task, GError **error)
@@ -234,14 +237,17 @@ TlRowSource *tl_requests_new_source(TlTrace *trace, const GArray *numbers)
         .read_row = read_verdict,
         .free_reader = free_reader,
     };
-    Rows *rows = g_malloc(sizeof *rows + numbers->len * sizeof(guint32));
+    Rows *rows = g_malloc(sizeof *rows + (numbers != NULL ? numbers->len : 0) * sizeof(guint32));
+    rows->has_all = numbers == NULL;
     rows->trace = trace;
     rows->requests = tl_requests_peek(trace);
-    for (guint i = 0; i < numbers->len; i++)
+    for (guint i = 0; numbers != NULL && i < numbers->len; i++)
         rows->numbers[i] = g_array_index(numbers, guint32, i);
     TlTableColumn columns[TL_N_REQUEST_COLUMNS];
     tl_requests_get_columns(rows->requests, columns);
-    return tl_table_source_new_lazy(trace, columns, TL_N_REQUEST_COLUMNS, numbers->len, &funcs, rows);
+    return tl_table_source_new_lazy(trace, columns, TL_N_REQUEST_COLUMNS,
+                                    numbers != NULL ? numbers->len : tl_requests_get_count(rows->requests), &funcs,
+                                    rows);
 }
 
 static TlRowSource *open_requests(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
@@ -256,6 +262,8 @@ static TlRowSource *open_requests(TlTrace *trace, const TlFilter *filter, TlInpu
     const TlRequests *requests = matcher != NULL ? tl_requests_get(trace, task, error) : NULL;
     if (requests == NULL)
         return NULL;
+    if (tl_input_is_blank(filter->process) && filter->start == TL_NO_TIME && filter->end == TL_NO_TIME)
+        return tl_requests_new_source(trace, NULL);
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(guint32));
     for (guint32 number = 1; number <= tl_requests_get_count(requests); number++) {
         const TlRequest *request = tl_requests_get_one(requests, number);
@@ -268,13 +276,21 @@ static TlRowSource *open_requests(TlTrace *trace, const TlFilter *filter, TlInpu
 
 GArray *tl_requests_dup_numbers(TlRowSet *rows, const char *sort, const TlTask *task, GError **error)
 {
-    g_autoptr(GArray) ids = tl_row_set_dup_ids(rows, sort, task, error);
-    if (ids == NULL)
+    g_autoptr(TlRowSet) sorted = sort != NULL ? tl_row_set_sort(rows, sort, NULL, task, error) : tl_row_set_ref(rows);
+    if (sorted == NULL)
         return NULL;
-    GArray *numbers = g_array_sized_new(FALSE, FALSE, sizeof(guint32), ids->len);
-    for (guint i = 0; i < ids->len; i++)
-        g_array_append_vals(numbers, &(guint32){(guint32)g_array_index(ids, guint64, i)}, 1);
-    return numbers;
+    guint count = (guint)tl_row_set_get_count(sorted);
+    g_autoptr(GArray) numbers = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(guint32)), count);
+    g_autofree guint64 *positions = g_new(guint64, TL_PART_ROWS);
+    for (guint first = 0; first < count; first += TL_PART_ROWS) {
+        guint n_read = MIN(count - first, TL_PART_ROWS);
+        if (!tl_row_set_read_positions(sorted, first, n_read, positions, task, error))
+            return NULL;
+        for (guint i = 0; i < n_read; i++)
+            g_array_index(numbers, guint32, first + i) =
+                (guint32)tl_row_source_get_id(tl_row_set_get_source(rows), positions[i]);
+    }
+    return g_steal_pointer(&numbers);
 }
 
 static gboolean passes(const TlRequests *requests, const TlRequest *request, const TlRequestQuery *query)
@@ -282,7 +298,7 @@ static gboolean passes(const TlRequests *requests, const TlRequest *request, con
     gint64 seen = request->end - request->start;
     return (!query->has_box || (request->start >= query->first_start && request->start <= query->last_start &&
                                 seen >= query->shortest && seen <= query->longest)) &&
-           (!query->has_path || request->path == query->path) &&
+           (!query->has_path || g_strcmp0(request->path, query->path) == 0) &&
            (!query->has_route || g_strcmp0(tl_requests_get_route(requests, request->route)->text, query->route) == 0) &&
            (query->failure == NULL || g_strcmp0(request->failure, query->failure) == 0) &&
            (!query->has_machine || request->machine == query->machine) &&

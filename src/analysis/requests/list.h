@@ -26,7 +26,7 @@ typedef struct {
     const GArray *among; /* a list in the order of tl_requests_select(), or NULL for all requests */
 
     gboolean has_path;
-    guint32 path;
+    const char *path; /* or NULL for unknown URLs */
     gboolean has_route;
     const char *route;   /* its text, or NULL for unknown URLs */
     const char *failure; /* a value of that column, or NULL for any */
@@ -90,8 +90,8 @@ void tl_requests_get_columns(const TlRequests *requests, TlTableColumn columns[T
 /* For the columns that need no verdict writer. It reads nothing, so the main thread may call it. */
 TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlRequestColumn column);
 
-/* A list as the rows of a source; and the list that rows of requests stand for, in the order of `sort`, which may be
- * NULL. */
+/* A list, or with NULL all requests, as the rows of a source; and the list that rows of requests stand for, in the
+ * order of `sort`, which may be NULL. */
 TlRowSource *tl_requests_new_source(TlTrace *trace, const GArray *numbers);
 GArray *tl_requests_dup_numbers(TlRowSet *rows, const char *sort, const TlTask *task, GError **error);
 

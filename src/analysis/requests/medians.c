@@ -2,6 +2,8 @@
 #include "analysis/requests/store.h"
 
 #include "base/hash.h"
+#include "base/sort/sorter.h"
+#include "base/text.h"
 
 /* Steps must be read back, so of a route with more requests an even sample is taken. */
 #define MAX_READ 1001
@@ -62,7 +64,7 @@ static gboolean find_usual(TlRequests *requests, const guint32 *members, guint c
     return TRUE;
 }
 
-gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error)
+gboolean tl_requests_find_usual_times(TlRequests *requests, const TlTask *task, GError **error)
 {
     guint count = requests->list->len, n_routes = requests->routes->len;
     TlRequest *list = (TlRequest *)requests->list->data;
@@ -77,22 +79,48 @@ gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GErr
         members[ends[list[i].route]++] = i;
 
     g_autoptr(TlWaterfall) waterfall = tl_waterfall_new_empty();
-    g_autoptr(GArray) durations = g_array_new(FALSE, FALSE, sizeof(gint64));
-    for (guint32 number = 1; number < n_routes; number++) {
-        TlRequestRoute *route = &g_array_index(requests->routes, TlRequestRoute, number);
-        guint first = ends[number - 1], n_members = ends[number] - first;
-        g_array_set_size(durations, 0);
-        for (guint i = first; i < ends[number]; i++) {
-            gint64 duration = tl_request_get_duration(&list[members[i]]);
-            if (duration != TL_NO_TIME)
-                g_array_append_val(durations, duration);
-        }
-        if (!tl_sort_array(durations, tl_compare_times, task, error))
-            return FALSE;
-        route->n_timed = durations->len;
-        route->median = tl_percentile((const gint64 *)durations->data, durations->len, 50);
-        if (route->n_timed >= TL_MIN_FOR_MEDIAN && !find_usual(requests, members + first, n_members, waterfall, error))
+    for (guint32 route = 1; route < n_routes; route++) {
+        guint first = ends[route - 1], n_members = ends[route] - first;
+        if (n_members >= TL_MIN_FOR_MEDIAN &&
+            (!tl_task_check(task, error) || !find_usual(requests, members + first, n_members, waterfall, error)))
             return FALSE;
     }
     return TRUE;
+}
+
+/* Goes through the sorted durations of one route after another. */
+typedef struct {
+    GArray *routes;
+    guint32 rank; /* of the next duration in its route */
+} Ranking;
+
+static gboolean take_duration(const guint8 *record, gsize size, gpointer data, GError **error)
+{
+    Ranking *ranking = data;
+    TlCursor cursor = tl_cursor(record, size);
+    guint32 number = tl_cursor_u32(&cursor);
+    guint64 duration = tl_cursor_u64(&cursor);
+    TlRequestRoute *route = &g_array_index(ranking->routes, TlRequestRoute, GUINT32_SWAP_LE_BE(number));
+    if (ranking->rank == tl_percentile_rank(route->n_timed, 50))
+        route->median = (gint64)GUINT64_SWAP_LE_BE(duration);
+    ranking->rank = (ranking->rank + 1) % route->n_timed;
+    return TRUE;
+}
+
+gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error)
+{
+    g_autoptr(TlSorter) sorter = tl_sorter_new(G_MAXUINT64, task);
+    g_autoptr(GString) record = g_string_new(NULL);
+    for (guint32 number = 1; number <= requests->count; number++) {
+        const TlRequest *request = tl_requests_get_one(requests, number);
+        if (request->route == 0 || tl_request_get_duration(request) == TL_NO_TIME)
+            continue;
+        guint32 route = GUINT32_TO_BE(request->route);
+        guint64 duration = GUINT64_TO_BE(tl_request_get_duration(request));
+        tl_text_append(g_string_truncate(record, 0), (const char *)&route, sizeof route);
+        tl_text_append(record, (const char *)&duration, sizeof duration);
+        if (!tl_sorter_add(sorter, 0, record, error))
+            return FALSE;
+    }
+    return tl_sorter_drain(sorter, take_duration, &(Ranking){requests->routes}, error);
 }

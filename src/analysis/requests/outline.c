@@ -51,7 +51,7 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
     const char *seen = format_duration(outline, request->end - request->start);
     GString *text = g_string_new(NULL);
     add_part(text, status != NULL ? g_strdup_printf(_("Status %s"), status) : g_strdup(_("No status")));
-    const char *meaning = tl_status_explain(request->status, request->substatus);
+    const char *meaning = tl_request_explain_status(request);
     if (meaning != NULL)
         g_string_append_printf(text, " (%s)", meaning);
     add_part(text,

@@ -1,7 +1,8 @@
-/* The web requests of a trace, from HTTP.sys, IIS with its ASP.NET, ASP and ISAPI, the IIS log, and ASP.NET Core.
+/* The web requests of a trace, from HTTP.sys, IIS with its ASP.NET, ASP and ISAPI, their logs, and ASP.NET Core.
  *
  * One pass over the events follows each request while it is open. When it ends, its time is split among causes, and
- * its steps go to a scratch store, so that what stays in memory is one small record for each request.
+ * its steps go to a scratch store, so that what stays in memory is one small record for each request. The
+ * records of a log's lines go to a scratch file too (logs/lines.h).
  *
  * waterfall.h has the steps of one request, verdict.h its sentence, and list.h and groups.h the tables.
  * Threads and processes are catalog indexes. The result never changes, and any thread may use it.
@@ -59,7 +60,9 @@ typedef enum {
     TL_LAYER_HOSTING, /* this and the next two are ASP.NET Core */
     TL_LAYER_DIAGNOSTIC_SOURCE,
     TL_LAYER_KESTREL,
-    TL_LAYER_IIS_LOG,
+    TL_LAYER_IIS_LOG, /* as events of ETW */
+    TL_LAYER_LOG_FILE,
+    TL_LAYER_HTTP_ERROR_LOG,
     TL_N_LAYERS,
 } TlLayer;
 
@@ -72,6 +75,8 @@ G_STATIC_ASSERT(TL_N_LAYERS <= 8 * sizeof(TlLayers));
 #define TL_LAYER_BIT(layer) (1U << (layer))
 #define TL_NATIVE_LAYERS (TL_LAYER_BIT(TL_LAYER_HOSTING) - 1) /* these share the id that HTTP.sys gives a request */
 #define TL_CORE_LAYERS (TL_LAYER_BIT(TL_LAYER_IIS_LOG) - TL_LAYER_BIT(TL_LAYER_HOSTING))
+#define TL_LOG_FILE_LAYERS (TL_LAYER_BIT(TL_LAYER_LOG_FILE) | TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG))
+#define TL_LOG_LAYERS (TL_LAYER_BIT(TL_LAYER_IIS_LOG) | TL_LOG_FILE_LAYERS)
 
 typedef enum {
     TL_REQUEST_NO_START = 1 << 0,   /* `start` is only the time of its first event */
@@ -85,16 +90,16 @@ typedef enum {
 } TlRequestFlags;
 
 typedef struct {
-    gint64 start; /* never after `end`. One known only from the IIS log ends when it was logged */
+    gint64 start; /* never after `end`. One known only from a log ends when it was logged */
     gint64 end;
     TlStretch seen; /* the same, less what lies outside a saved slice or was overwritten. Only this part has causes */
     guint64 first_event; /* a position in the trace */
-    const char *method;  /* or NULL, like the next */
+    const char *method;  /* or NULL, like the next two */
     const char *url;
+    const char *path;  /* the URL without its query string */
     gint64 queued;     /* from its arrival to `start`, or TL_NO_TIME */
     gint64 bytes_sent; /* or -1, like the next */
     gint64 bytes_received;
-    guint32 path;  /* for tl_requests_get_path() */
     guint32 route; /* for tl_requests_get_route() */
     guint32 source;
     guint32 process; /* that served it */
@@ -113,11 +118,12 @@ typedef struct {
     guint32 win32_status;
     const char *client;   /* its address */
     const char *site;     /* of IIS */
-    const char *failure;  /* the type of the exception that it failed with; or else its status, as in "500.19" */
+    const char *failure;  /* the reason in HTTP.sys's log, the type of its exception, or its status, as in "500.19" */
     const char *trace_id; /* of W3C Trace Context */
     guint64 parent_span;  /* the id of the caller's span */
 
     /* For this folder's own use. */
+    guint32 path_number; /* among the paths that routes are inferred from */
     guint32 culprit;     /* the number of the name of the step that took the most time */
     guint32 detail_size; /* the size and offset of its waterfall in the scratch store */
     guint64 detail;
@@ -140,11 +146,6 @@ static inline gboolean tl_request_lacks_end(const TlRequest *request)
 {
     return request->flags & TL_REQUEST_NO_END || request->seen.end < request->end;
 }
-
-/* A URL without its query string. */
-typedef struct {
-    const char *text; /* NULL for entry 0, which stands for unknown URLs */
-} TlRequestPath;
 
 /* A template such as /orders/{id}, on one site. */
 typedef struct {
@@ -184,11 +185,7 @@ guint32 tl_requests_find_first(const TlRequests *requests, gint64 time);
 /* The number that a request of an earlier state of the trace has now, or 0. */
 guint32 tl_requests_find_again(const TlRequests *requests, const TlRequest *old);
 
-const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path);
 const TlRequestRoute *tl_requests_get_route(const TlRequests *requests, guint32 route);
-
-/* The number of the path with this text, which is NULL for unknown URLs; or one that no request has. */
-guint32 tl_requests_find_path(const TlRequests *requests, const char *text);
 
 /* Each machine of the trace has a name of its own: its host name, or else that of its file. */
 guint tl_requests_get_n_machines(const TlRequests *requests);

@@ -2,8 +2,9 @@
 
 #include "facts/coverage.h"
 
-const char *const tl_layer_words[TL_N_LAYERS + 1] = {"http.sys",          "iis",     "asp.net", "asp", "hosting",
-                                                     "diagnostic-source", "kestrel", "iis-log"};
+const char *const tl_layer_words[TL_N_LAYERS + 1] = {
+    "http.sys",          "iis",     "asp.net", "asp",      "hosting",
+    "diagnostic-source", "kestrel", "iis-log", "log-file", "http-error-log"};
 static const char *const kind_words[TL_N_WORDS + 1] = {"sql",   "outgoing_call", "lock",         "handle",
                                                        "futex", "client-sends",  "client-reads", "thread-pool"};
 

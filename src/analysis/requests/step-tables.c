@@ -69,7 +69,8 @@ static gboolean load_waterfall(Reader *reader, const TlRequests *requests, Row r
     if (row.request != 0)
         return is_loaded || tl_waterfall_load_whole(reader->waterfall, requests, row.request, error);
     const TlLooseCall *call = &g_array_index(requests->loose_calls, TlLooseCall, row.step);
-    reader->loose_call = (TlRequest){call->start, .detail = call->detail, .detail_size = call->detail_size};
+    reader->loose_call =
+        (TlRequest){call->start, .seen = call->seen, .detail = call->detail, .detail_size = call->detail_size};
     return tl_waterfall_load(reader->waterfall, requests, &reader->loose_call, error);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/requests/store.h"
 
 #include "analysis/activities/slice-context.h"
+#include "analysis/requests/logs/lines.h"
 #include "analysis/requests/outline.h"
 #include "analysis/requests/path/blame.h"
 #include "analysis/requests/routes/routes.h"
@@ -48,8 +49,9 @@ const char *tl_outcome_get_word(TlOutcome outcome)
 
 const char *tl_layer_get_name(TlLayer layer)
 {
-    static const char *const names[TL_N_LAYERS] = {"HTTP.sys",         "IIS",     "ASP.NET",    "ASP", "ASP.NET Core",
-                                                   "DiagnosticSource", "Kestrel", "IIS-Logging"};
+    static const char *const names[TL_N_LAYERS] = {
+        "HTTP.sys",         "IIS",     "ASP.NET",     "ASP",     "ASP.NET Core",
+        "DiagnosticSource", "Kestrel", "IIS-Logging", "IIS log", "HTTPERR"};
     return names[layer];
 }
 
@@ -58,20 +60,25 @@ static void name_machines(TlRequests *requests)
 {
     const TlCatalog *catalog = requests->catalog;
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree guint8 *has_host_name = g_new0(guint8, catalog->sources->len + 1);
+    for (guint32 i = 0; i < catalog->sources->len; i++)
+        has_host_name[tl_catalog_get_source(catalog, i)->host] |= tl_catalog_get_source(catalog, i)->machine != NULL;
     for (guint32 i = 0; i < catalog->sources->len; i++) {
         const TlSource *source = tl_catalog_get_source(catalog, i);
+        gboolean is_named = has_host_name[source->host];
         const char *label = tl_source_get_machine_label(catalog, i);
         label = label != NULL ? label : "";
         gpointer number;
         gboolean is_taken = g_hash_table_lookup_extended(numbers, label, NULL, &number);
         if (source->host < i) {
             requests->source_machines[i] = requests->source_machines[source->host];
-        } else if (is_taken && label != source->name) {
+        } else if (is_taken && is_named) {
             requests->source_machines[i] = (guint16)GPOINTER_TO_UINT(number);
         } else {
             g_autofree char *name = is_taken ? g_strdup_printf("%s (%u)", label, i + 1) : g_strdup(label);
             char *kept = g_string_chunk_insert(requests->strings, name);
             requests->source_machines[i] = (guint16)requests->machines->len;
+            requests->is_machine_named[requests->machines->len] = (guint8)is_named;
             g_hash_table_insert(numbers, kept, GUINT_TO_POINTER(requests->machines->len));
             g_ptr_array_add(requests->machines, kept);
         }
@@ -95,6 +102,7 @@ TlRequests *tl_requests_new(const TlTrace *trace)
         .name_numbers = g_hash_table_new(g_str_hash, g_str_equal),
         .machines = g_ptr_array_new(),
         .source_machines = g_new0(guint16, catalog->sources->len + 1),
+        .is_machine_named = g_new0(guint8, catalog->sources->len + 1),
         .servers = g_array_new(FALSE, FALSE, sizeof(TlCoverageScope)),
         .thread_uses = g_array_new(FALSE, FALSE, sizeof(TlThreadUse)),
         .pool_threads = g_array_new(FALSE, FALSE, sizeof(TlPoolThread)),
@@ -127,6 +135,8 @@ void tl_requests_free(TlRequests *requests)
     g_hash_table_unref(requests->name_numbers);
     g_ptr_array_unref(requests->machines);
     g_free(requests->source_machines);
+    g_free(requests->is_machine_named);
+    g_clear_pointer(&requests->lines, tl_log_lines_free);
     g_array_unref(requests->servers);
     tl_id_map_clear(&requests->interned_numbers);
     tl_id_map_clear(&requests->server_numbers);
@@ -174,11 +184,23 @@ gboolean tl_requests_admit(TlRequests *requests, TlRequest *request, guint32 sou
     if (!tl_slice_clip(requests->trace, source, &request->seen))
         return FALSE;
     guint64 key = (guint64)source << 32 | request->process;
-    if (request->layers != 0 && tl_id_map_get(&requests->server_numbers, key) == 0) {
+    /* A file of one request does not tell how many others there were, so its time gives no rate. */
+    if (request->layers != 0 && tl_id_map_get(&requests->server_numbers, key) == 0 &&
+        !(tl_catalog_get_source(requests->catalog, source)->flags & TL_SOURCE_ONE_REQUEST)) {
         TlCoverageScope scope = tl_request_get_scope(request, source);
         tl_id_map_set(&requests->server_numbers, key, g_array_append_val(requests->servers, scope)->len);
     }
     return TRUE;
+}
+
+guint32 tl_requests_add_path(TlRequests *requests, const char *text)
+{
+    guint32 number = GPOINTER_TO_UINT(g_hash_table_lookup(requests->path_numbers, text));
+    if (number != 0)
+        return number;
+    char *kept = g_string_chunk_insert(requests->strings, text);
+    g_hash_table_insert(requests->path_numbers, kept, GUINT_TO_POINTER(requests->paths->len));
+    return g_array_append_vals(requests->paths, &(TlRequestPath){kept}, 1)->len - 1;
 }
 
 void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *url)
@@ -187,15 +209,37 @@ void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *u
         return;
     gsize length = strcspn(url, "?");
     g_autofree char *cut = url[length] != '\0' ? g_strndup(url, length) : NULL;
-    request->path = GPOINTER_TO_UINT(g_hash_table_lookup(requests->path_numbers, cut != NULL ? cut : url));
-    if (request->path == 0) {
-        char *kept = g_string_chunk_insert_len(requests->strings, url, (gssize)length);
-        request->path = requests->paths->len;
-        g_hash_table_insert(requests->path_numbers, kept, GUINT_TO_POINTER(request->path));
-        g_array_append_vals(requests->paths, &(TlRequestPath){kept}, 1);
+    request->path_number = tl_requests_add_path(requests, cut != NULL ? cut : url);
+    request->path = g_array_index(requests->paths, TlRequestPath, request->path_number).text;
+    request->url = cut != NULL ? g_string_chunk_insert(requests->strings, url) : request->path;
+}
+
+const char *tl_site_find_id(const char *site)
+{
+    site = site != NULL && g_ascii_strncasecmp(site, "W3SVC", strlen("W3SVC")) == 0 ? site + strlen("W3SVC") : site;
+    return site != NULL && g_ascii_isdigit(site[0]) ? site : NULL;
+}
+
+gboolean tl_requests_may_share_machine(const TlRequests *requests, const TlRequest *a, const TlRequest *b)
+{
+    return a->machine == b->machine || !requests->is_machine_named[a->machine] ||
+           !requests->is_machine_named[b->machine];
+}
+
+void tl_requests_add_details(TlRequests *requests, TlRequest *request, const TlRequest *other)
+{
+    request->layers |= other->layers;
+    request->method = request->method != NULL ? request->method : other->method;
+    request->client = request->client != NULL ? request->client : tl_requests_intern(requests, other->client);
+    request->site = request->site != NULL ? request->site : other->site;
+    request->status = request->status != 0 ? request->status : other->status;
+    request->substatus = request->substatus != 0 ? request->substatus : other->substatus;
+    if (other->has_win32_status) {
+        request->win32_status = other->win32_status;
+        request->has_win32_status = true;
     }
-    request->url = cut != NULL ? g_string_chunk_insert(requests->strings, url)
-                               : tl_requests_get_path(requests, request->path)->text;
+    request->bytes_sent = request->bytes_sent >= 0 ? request->bytes_sent : other->bytes_sent;
+    request->bytes_received = request->bytes_received >= 0 ? request->bytes_received : other->bytes_received;
 }
 
 const char *tl_url_find_path(const char *url, gsize *length)
@@ -207,7 +251,7 @@ const char *tl_url_find_path(const char *url, gsize *length)
     return url;
 }
 
-static int compare_requests(const void *first, const void *second)
+int tl_request_compare_starts(const void *first, const void *second)
 {
     const TlRequest *a = first, *b = second;
     return a->start != b->start ? tl_compare_times(&a->start, &b->start)
@@ -227,29 +271,54 @@ guint32 tl_requests_find_callee(const TlRequests *requests, const TlRequest *cal
     return number != 0 && tl_requests_get_one(requests, number) != caller ? number : 0;
 }
 
+void tl_requests_set_outcome(TlRequests *requests, TlRequest *request)
+{
+    /* A log that lacks the duration has seen the whole request all the same. */
+    gboolean is_whole =
+        tl_request_get_duration(request) != TL_NO_TIME || request->layers == TL_LAYER_BIT(TL_LAYER_LOG_FILE);
+    request->outcome = request->status >= 400 || request->flags & TL_REQUEST_ABORTED ? TL_OUTCOME_FAILURE
+                       : !is_whole                                                   ? TL_OUTCOME_INCOMPLETE
+                       : request->status == 0                                        ? TL_OUTCOME_UNKNOWN
+                                                                                     : TL_OUTCOME_SUCCESS;
+    if (request->outcome == TL_OUTCOME_FAILURE && request->failure == NULL) {
+        g_autofree char *status = request->status >= 400 ? tl_request_dup_status(request) : g_strdup("aborted");
+        request->failure = tl_requests_intern(requests, status);
+    }
+}
+
+void tl_requests_give_number(TlRequests *requests, const TlRequest *request)
+{
+    GArray *reach = requests->reach;
+    if (requests->count++ % TL_REQUESTS_RUN == 0)
+        g_array_append_vals(reach,
+                            &(gint64){reach->len > 0 ? g_array_index(reach, gint64, reach->len - 1) : G_MININT64}, 1);
+    gint64 *latest = &g_array_index(reach, gint64, reach->len - 1);
+    *latest = MAX(*latest, request->end);
+    if (request->parent_span != 0)
+        tl_id_map_set(&requests->callees, get_callee_key(request, request->parent_span), requests->count);
+    g_array_index(requests->routes, TlRequestRoute, request->route).n_timed +=
+        request->route != 0 && tl_request_get_duration(request) != TL_NO_TIME;
+}
+
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error)
 {
-    if (!tl_sort_array(requests->list, compare_requests, task, error) ||
+    GArray *list = requests->list;
+    if (!tl_sort_array(list, tl_request_compare_starts, task, error) ||
         !tl_sort_array(requests->loose_calls, tl_compare_times, task, error) || !tl_blame_finish(requests, task, error))
         return FALSE;
-    gint64 reach = G_MININT64;
-    for (guint i = 0; i < requests->list->len; i++) {
-        TlRequest *request = &g_array_index(requests->list, TlRequest, i);
-        request->outcome = request->status >= 400 || request->flags & TL_REQUEST_ABORTED ? TL_OUTCOME_FAILURE
-                           : tl_request_get_duration(request) == TL_NO_TIME              ? TL_OUTCOME_INCOMPLETE
-                           : request->status == 0                                        ? TL_OUTCOME_UNKNOWN
-                                                                                         : TL_OUTCOME_SUCCESS;
-        if (request->outcome == TL_OUTCOME_FAILURE && request->failure == NULL) {
-            g_autofree char *status = request->status >= 400 ? tl_request_dup_status(request) : g_strdup("aborted");
-            request->failure = tl_requests_intern(requests, status);
-        }
-        if (request->parent_span != 0)
-            tl_id_map_set(&requests->callees, get_callee_key(request, request->parent_span), i + 1);
-        reach = MAX(reach, request->end);
-        if ((i + 1) % TL_REQUESTS_RUN == 0 || i + 1 == requests->list->len)
-            g_array_append_val(requests->reach, reach);
-    }
-    return tl_requests_infer_routes(requests, task, error) && tl_requests_find_medians(requests, task, error);
+    for (guint i = 0; i < list->len; i++)
+        tl_requests_set_outcome(requests, &g_array_index(list, TlRequest, i));
+    g_autoptr(TlRouteInference) routes = tl_route_inference_new(requests, task, error);
+    if (routes == NULL)
+        return FALSE;
+    for (guint i = 0; i < list->len; i++)
+        tl_route_inference_apply(routes, &g_array_index(list, TlRequest, i));
+    if (!tl_requests_find_usual_times(requests, task, error))
+        return FALSE;
+    for (guint i = 0; requests->lines == NULL && i < list->len; i++)
+        tl_requests_give_number(requests, &g_array_index(list, TlRequest, i));
+    return (requests->lines == NULL || tl_log_lines_merge(requests->lines, requests, routes, error)) &&
+           tl_requests_find_medians(requests, task, error);
 }
 
 gboolean tl_requests_lacks_events(const TlRequests *requests)
@@ -259,26 +328,27 @@ gboolean tl_requests_lacks_events(const TlRequests *requests)
 
 guint32 tl_requests_get_count(const TlRequests *requests)
 {
-    return requests->list->len;
+    return requests->count;
 }
 
 const TlRequest *tl_requests_get_one(const TlRequests *requests, guint32 number)
 {
-    return &g_array_index(requests->list, TlRequest, number - 1);
+    return requests->lines != NULL ? tl_log_lines_get(requests->lines, number - 1)
+                                   : &g_array_index(requests->list, TlRequest, number - 1);
 }
 
 guint32 tl_requests_find_first(const TlRequests *requests, gint64 time)
 {
     guint run = (guint)TL_PARTITION_POINT(requests->reach->len, i, g_array_index(requests->reach, gint64, i) < time);
-    guint32 number = MIN(run * TL_REQUESTS_RUN, requests->list->len) + 1;
-    while (number <= requests->list->len && tl_requests_get_one(requests, number)->end < time)
+    guint32 number = MIN(run * TL_REQUESTS_RUN, requests->count) + 1;
+    while (number <= requests->count && tl_requests_get_one(requests, number)->end < time)
         number++;
     return number;
 }
 
 guint32 tl_requests_find_again(const TlRequests *requests, const TlRequest *old)
 {
-    for (guint32 number = tl_requests_find_first(requests, old->start); number <= requests->list->len; number++) {
+    for (guint32 number = tl_requests_find_first(requests, old->start); number <= requests->count; number++) {
         const TlRequest *request = tl_requests_get_one(requests, number);
         if (request->start > old->start)
             break;
@@ -286,17 +356,6 @@ guint32 tl_requests_find_again(const TlRequests *requests, const TlRequest *old)
             return number;
     }
     return 0;
-}
-
-guint32 tl_requests_find_path(const TlRequests *requests, const char *text)
-{
-    guint32 path = text != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(requests->path_numbers, text)) : 0;
-    return text != NULL && path == 0 ? G_MAXUINT32 : path;
-}
-
-const TlRequestPath *tl_requests_get_path(const TlRequests *requests, guint32 path)
-{
-    return &g_array_index(requests->paths, TlRequestPath, path);
 }
 
 const TlRequestRoute *tl_requests_get_route(const TlRequests *requests, guint32 route)

@@ -12,9 +12,18 @@
 /* Where the encoded waterfall of a call outside any request lies. */
 typedef struct {
     gint64 start;
+    TlStretch seen;
     guint64 detail;
     guint32 detail_size;
 } TlLooseCall;
+
+/* A URL without its query string. For the lines of logs, its ids are replaced already. */
+typedef struct {
+    const char *text; /* NULL for entry 0, which stands for unknown URLs */
+    guint32 n_lines;
+} TlRequestPath;
+
+typedef struct TlLogLines TlLogLines;
 
 struct TlRequests {
     const TlTrace *trace;
@@ -22,6 +31,8 @@ struct TlRequests {
     const TlSchedule *schedule; /* NULL if the trace has no requests or calls, like the next */
     const TlGc *gc;
     GArray *list;        /* TlRequest */
+    TlLogLines *lines;   /* or NULL. In the end it takes over the requests of `list` */
+    guint32 count;       /* of those that have their numbers */
     GArray *reach;       /* for each run of TL_REQUESTS_RUN requests, the latest end up to and in it */
     GArray *loose_calls; /* TlLooseCall, in order of their starts */
     GArray *paths;       /* TlRequestPath */
@@ -34,7 +45,8 @@ struct TlRequests {
     TlIdMap interned_numbers; /* the same, by the address of the name */
     GPtrArray *machines;
     guint16 *source_machines;
-    GArray *servers; /* TlCoverageScope: each source and process that has requests */
+    guint8 *is_machine_named; /* by machine: a file tells its host name */
+    GArray *servers;          /* TlCoverageScope: each source and process that has requests */
     TlIdMap server_numbers;
     gboolean has_pool_events;
     gboolean lacks_events;
@@ -68,11 +80,28 @@ TlCoverageScope tl_request_get_scope(const TlRequest *request, guint32 source);
 /* Sets `seen`, and lists its server. FALSE if it lies wholly outside a saved slice, and so is to be left out. */
 gboolean tl_requests_admit(TlRequests *requests, TlRequest *request, guint32 source);
 
-/* Sets `url` and `path`. */
+/* The number of a path, which is added if it is new. */
+guint32 tl_requests_add_path(TlRequests *requests, const char *text);
+
+/* Sets `url`, `path` and `path_number`. */
 void tl_requests_set_url(TlRequests *requests, TlRequest *request, const char *url);
 
 /* The part of a URL between its host and its query string. */
 const char *tl_url_find_path(const char *url, gsize *length);
+
+/* The number in a site's name, which is 1 in the events of IIS and W3SVC1 in its log. NULL if there is none. */
+const char *tl_site_find_id(const char *site);
+
+/* FALSE if their files name different machines. */
+gboolean tl_requests_may_share_machine(const TlRequests *requests, const TlRequest *a, const TlRequest *b);
+
+/* Adds what `other`, which is the same request in another file or layer, says and `request` does not. */
+void tl_requests_add_details(TlRequests *requests, TlRequest *request, const TlRequest *other);
+
+/* The steps of tl_requests_finish(). Requests get their numbers in this order, once they have outcomes and routes. */
+int tl_request_compare_starts(const void *first, const void *second);
+void tl_requests_set_outcome(TlRequests *requests, TlRequest *request);
+void tl_requests_give_number(TlRequests *requests, const TlRequest *request);
 
 /* Sorts them, and works out outcomes, routes and medians. */
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error);
@@ -92,12 +121,8 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
 /* The same as tl_waterfall_new() gives. */
 gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *requests, guint32 number, GError **error);
 
-/* Joins the records of the IIS log, given as TlRequests in time order, to the requests that they describe, and adds the
- * others if `adds_others`. */
-gboolean tl_requests_add_logged(TlRequests *requests, const GArray *logged, gboolean adds_others, const TlTask *task,
-                                GError **error);
-
-/* Fills in each route's median and each request's `usual`. */
+/* Fills in `usual` of the requests of `list`; and, once all have their numbers, each route's median. */
+gboolean tl_requests_find_usual_times(TlRequests *requests, const TlTask *task, GError **error);
 gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error);
 
 /* By nearest rank, of `count` sorted values; TL_NO_TIME if there are none. */

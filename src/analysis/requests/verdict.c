@@ -116,8 +116,15 @@ static const char *describe_failure(TlVerdictWriter *writer)
     return clause;
 }
 
+static gboolean is_only_in_log_files(const TlRequest *request)
+{
+    return !(request->layers & ~TL_LOG_FILE_LAYERS) && request->layers != 0;
+}
+
 static const char *describe_gaps(const TlRequest *request)
 {
+    if (is_only_in_log_files(request) && request->flags & TL_REQUEST_NO_START)
+        return request->flags & TL_REQUEST_ABORTED ? NULL : _("the log does not say how long it took");
     if (request->flags & TL_REQUEST_NO_START && request->flags & TL_REQUEST_NO_END)
         return _("the trace lacks both its start and its end");
     if (request->flags & TL_REQUEST_NO_START)
@@ -268,6 +275,9 @@ static const char *describe_allocations(TlVerdictWriter *writer)
 static const char *describe_unexplained(TlVerdictWriter *writer, const char *share)
 {
     const TlWaterfall *waterfall = writer->waterfall;
+    if (is_only_in_log_files(waterfall->request))
+        return FORMAT(writer, _("it took %s ms, and a log does not say where"),
+                      tl_verdict_format_ms(writer, waterfall->request->end - waterfall->request->start));
     const char *clause = FORMAT(writer, _("the trace does not explain %s"), share);
     gint64 on_threads = 0;
     for (guint i = 0; i < waterfall->intervals->len && on_threads < TL_MAX_TIME; i++)
@@ -421,6 +431,11 @@ static const char *find_what_to_collect(TlVerdictWriter *writer)
     for (guint32 number = 1; number <= waterfall->steps->len; number++)
         has_modules |= tl_waterfall_get_step(waterfall, number)->kind == TL_STEP_MODULE;
 
+    if (is_only_in_log_files(request))
+        return request->flags & TL_REQUEST_ABORTED    ? NULL
+               : request->flags & TL_REQUEST_NO_START ? _("next time log the field time-taken too")
+                                                      : _("to see where the time goes, turn on Failed Request Tracing, "
+                                                          "or collect IIS's events (IIS: WWW Server)");
     if (request->flags & TL_REQUEST_UNPAIRED)
         return _("next time collect activity ids too (System.Threading.Tasks.TplEventSource, keyword 0x80)");
     if (request->flags & TL_REQUEST_NO_START && request->start == request->end)
@@ -435,7 +450,7 @@ static const char *find_what_to_collect(TlVerdictWriter *writer)
         return _("next time collect the events of tasks and of the thread pool too (--profile=web)");
     if (request->cause > TL_CAUSE_ACTIVITY && request->cause != TL_CAUSE_UNEXPLAINED)
         return NULL;
-    if (!(request->layers & ~(TL_LAYER_BIT(TL_LAYER_HTTP_SYS) | TL_LAYER_BIT(TL_LAYER_IIS_LOG))))
+    if (!(request->layers & ~(TL_LAYER_BIT(TL_LAYER_HTTP_SYS) | TL_LOG_LAYERS)))
         return _("next time collect the server's own events too (IIS: WWW Server, or Microsoft.AspNetCore.Hosting)");
     if (!is_core && !has_modules)
         return _("next time collect module notifications too (IIS: WWW Server, keyword 0x100, level 5)");
@@ -520,9 +535,10 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
         add_clause(writer, describe_median(writer));
         add_clause(writer, describe_doubts(writer));
     }
-    const char *meaning = request->substatus != 0 ? tl_status_explain(request->status, request->substatus) : NULL;
-    if (meaning != NULL)
-        add_clause(writer, FORMAT(writer, _("its status means that %s"), meaning));
+    if (request->layers & TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG))
+        add_clause(writer, tl_request_explain_status(request));
+    else if (request->substatus != 0 && tl_request_explain_status(request) != NULL)
+        add_clause(writer, FORMAT(writer, _("its status means that %s"), tl_request_explain_status(request)));
     writer->verdict.sentence = finish_sentence(writer, writer->sentence->str);
     writer->verdict.advice = advice != NULL ? finish_sentence(writer, advice) : NULL;
     g_strfreev(writer->throw_stack);
@@ -546,7 +562,8 @@ static GArray *find_slowest(const TlRequests *requests)
             if (other->end - other->start >= request->end - request->start)
                 break;
         }
-        g_array_insert_val(slowest, at, number);
+        if (at < ADVISED_REQUESTS)
+            g_array_insert_val(slowest, at, number);
         g_array_set_size(slowest, MIN(slowest->len, ADVISED_REQUESTS));
     }
     return slowest;

@@ -78,8 +78,9 @@ void tl_waterfall_free(TlWaterfall *waterfall)
     g_free(waterfall);
 }
 
-/* The stored form is all LEB128, with times and positions as differences. Text is 0 for none, an odd number for one of
- * the names, or else twice its length plus 2 and then its bytes. */
+/* The stored form is all LEB128, with times and positions as differences. Times count from the part
+ * that was seen, since a log may later tell that the request lasted longer. Text is 0 for none, an odd number for one
+ * of the names, or else twice its length plus 2 and then its bytes. */
 
 static void put_text(GByteArray *out, const TlRequests *requests, const char *text)
 {
@@ -148,12 +149,12 @@ static void take_counts(TlCursor *in, GArray *counts)
 static void put_stretch(GByteArray *out, const TlRequest *request, TlStretch stretch)
 {
     guint64 length = (guint64)(stretch.end - stretch.start);
-    PUT(out, length, length != 0 ? (guint64)(request->end - stretch.end) : 0);
+    PUT(out, length, length != 0 ? (guint64)(request->seen.end - stretch.end) : 0);
 }
 
 static TlStretch take_stretch(TlCursor *in, const TlRequest *request)
 {
-    gint64 length = take_time(in), end = request->end - take_time(in);
+    gint64 length = take_time(in), end = request->seen.end - take_time(in);
     return (TlStretch){end - length, end};
 }
 
@@ -196,14 +197,14 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
     GByteArray *out = g_byte_array_set_size(scratch, 0);
     put_numbers(out, (const guint64 *)waterfall->split, TL_N_CAUSES);
     PUT(out, waterfall->culprit, (guint64)waterfall->culprit_time, waterfall->waiting.stack, waterfall->waiting.thread,
-        waterfall->waiting.stack != 0 ? (guint64)(waterfall->waiting.time - request->start) : 0,
+        waterfall->waiting.stack != 0 ? (guint64)(waterfall->waiting.time - request->seen.start) : 0,
         (guint64)waterfall->has_wall_samples, (guint64)waterfall->follows_awaits, waterfall->basis,
         waterfall->steps->len, waterfall->intervals->len);
     put_path(out, waterfall, requests);
     put_text(out, requests, waterfall->failed_in);
     for (guint i = 0; i < waterfall->steps->len; i++) {
         const TlStep *step = &g_array_index(waterfall->steps, TlStep, i);
-        PUT(out, (guint64)(step->start - request->start), (guint64)(step->end - step->start), (guint64)step->own,
+        PUT(out, (guint64)(step->start - request->seen.start), (guint64)(step->end - step->start), (guint64)step->own,
             step->start_thread, step->stop_thread, step->stack, step->parent, (guint64)step->kind << 4 | step->flags,
             step->cause);
         put_position(out, step->start_event, request->first_event);
@@ -214,7 +215,7 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
     }
     for (guint i = 0; i < waterfall->intervals->len; i++) {
         const TlThreadInterval *interval = &g_array_index(waterfall->intervals, TlThreadInterval, i);
-        PUT(out, (guint64)(interval->start - request->start), (guint64)(interval->end - interval->start),
+        PUT(out, (guint64)(interval->start - request->seen.start), (guint64)(interval->end - interval->start),
             interval->thread);
     }
     put_counts(out, waterfall->samples);
@@ -226,7 +227,7 @@ gboolean tl_waterfall_store(const TlWaterfall *waterfall, TlRequests *requests, 
 
 static void take_step(TlCursor *in, TlWaterfall *waterfall, const TlRequests *requests)
 {
-    TlStep step = {.start = waterfall->request->start + take_time(in)};
+    TlStep step = {.start = waterfall->request->seen.start + take_time(in)};
     step.end = step.start + take_time(in);
     step.own = take_time(in);
     step.start_thread = take_u32(in);
@@ -245,10 +246,21 @@ static void take_step(TlCursor *in, TlWaterfall *waterfall, const TlRequests *re
     g_array_append_val(waterfall->steps, step);
 }
 
+/* Who refused the request, if HTTP.sys's error log has it; or else NULL. */
+static const char *describe_refusal(TlWaterfall *waterfall)
+{
+    const TlRequest *request = waterfall->request;
+    if (!(request->layers & TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG)))
+        return NULL;
+    g_autofree char *text = g_strdup_printf("%s (%s)", tl_layer_get_name(TL_LAYER_HTTP_SYS), request->failure);
+    return g_string_chunk_insert(waterfall->strings, text);
+}
+
 gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, const TlRequest *request, GError **error)
 {
     tl_waterfall_empty(waterfall);
     waterfall->request = request;
+    waterfall->failed_in = describe_refusal(waterfall);
     if (request->detail_size == 0) {
         waterfall->split[TL_CAUSE_UNEXPLAINED] = request->seen.end - request->seen.start;
         return TRUE;
@@ -263,17 +275,18 @@ gboolean tl_waterfall_load(TlWaterfall *waterfall, const TlRequests *requests, c
     waterfall->culprit_time = take_time(in);
     waterfall->waiting.stack = take_u32(in);
     waterfall->waiting.thread = take_u32(in);
-    waterfall->waiting.time = request->start + take_time(in);
+    waterfall->waiting.time = request->seen.start + take_time(in);
     waterfall->has_wall_samples = take_u32(in) != 0;
     waterfall->follows_awaits = take_u32(in) != 0;
     waterfall->basis = take_u32(in);
     guint n_steps = take_u32(in), n_intervals = take_u32(in);
     take_path(in, waterfall, requests);
-    waterfall->failed_in = take_text(in, requests, waterfall->strings);
+    const char *failed_in = take_text(in, requests, waterfall->strings);
+    waterfall->failed_in = waterfall->failed_in != NULL ? waterfall->failed_in : failed_in;
     for (guint i = 0; i < n_steps; i++)
         take_step(in, waterfall, requests);
     for (guint i = 0; i < n_intervals; i++) {
-        TlThreadInterval interval = {.start = request->start + take_time(in)};
+        TlThreadInterval interval = {.start = request->seen.start + take_time(in)};
         interval.end = interval.start + take_time(in);
         interval.thread = take_u32(in);
         g_array_append_val(waterfall->intervals, interval);

@@ -36,7 +36,7 @@ struct _TlRequestsView {
     gint64 longest;
     gboolean
         is_dragged; /* a dragged range keeps the requests that start in it; a time selection those that overlap it */
-    TlRequestQuery group; /* only its path, machine and causes, as the overview numbers them, and `has_route` */
+    TlRequestQuery group; /* only its machine and causes, as the overview numbers them, and the `has_` members */
     char *group_path;     /* the text of the path or the route */
     char *group_failure;
     char *group_label; /* NULL if those ask nothing */

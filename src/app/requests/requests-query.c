@@ -30,7 +30,7 @@ TlRequestQuery tl_requests_view_dup_query(TlRequestsView *self)
     filter->start = box.start;
     filter->end = box.end;
     query.filter = filter;
-    query.route = g_strdup(self->group_path);
+    query.path = query.route = g_strdup(self->group_path);
     query.failure = g_strdup(self->group_failure);
     query.outcomes = gtk_toggle_button_get_active(self->only_failed) ? 1U << TL_OUTCOME_FAILURE : 0;
     query.has_box = self->is_dragged;
@@ -52,7 +52,6 @@ void tl_requests_view_clear_query(TlRequestQuery *query)
 typedef struct {
     TlUpdate base;
     TlRequestQuery query;
-    char *path; /* the text of the query's, whose number changes as a circular collection turns */
     TlRequestColumn sort;
     gboolean descending;
     TlRequestOverview *overview;
@@ -65,7 +64,6 @@ static void clear_update(gpointer data)
 
     g_clear_pointer(&update->overview, tl_request_overview_free);
     tl_requests_view_clear_query(&update->query);
-    g_free(update->path);
     g_free(update->advice);
 }
 
@@ -82,7 +80,6 @@ static gboolean prepare(TlView *view, TlUpdate *base)
     Update *update = (Update *)base;
 
     update->query = tl_requests_view_dup_query(self);
-    update->path = g_strdup(self->group_path);
     update->sort = tl_request_list_get_sort(self->list, &update->descending);
     tl_requests_view_show_bounds(self);
     return TRUE;
@@ -95,7 +92,6 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
 
     if (!requests)
         return FALSE;
-    update->query.path = tl_requests_find_path(requests, update->path);
     update->advice = tl_requests_dup_advice(base->trace, task);
     update->overview = tl_request_overview_new(base->trace, &update->query, task, error);
     return update->overview &&
@@ -155,7 +151,6 @@ static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
     g_clear_pointer(&self->restored, g_variant_unref);
     if (!wanted && self->chosen && is_renewed)
         wanted = tl_requests_find_again(overview->requests, tl_requests_get_one(old->requests, self->chosen));
-    self->group.path = ((Update *)update)->query.path;
     gtk_widget_remove_css_class(GTK_WIDGET(self->search), "error");
     tl_widget_remove_children(self->figures);
     tl_request_overview_tell_figures(overview, tl_figures_add, self->figures);
@@ -278,14 +273,12 @@ void tl_requests_view_narrow(TlRequestsView *self, guint32 number, TlRequestGrou
     const TlRequests *requests = tl_requests_view_get_overview(self)->requests;
     const TlRequest *request = tl_requests_get_one(requests, number);
     gboolean is_by_route = grouping == TL_REQUESTS_BY_ROUTE;
-    const char *path = is_by_route ? tl_requests_get_route(requests, request->route)->text
-                                   : tl_requests_get_path(requests, request->path)->text;
+    const char *path = is_by_route ? tl_requests_get_route(requests, request->route)->text : request->path;
     const char *machine = tl_requests_get_machine(requests, request->machine);
 
     drop_bounds(self, "group");
     self->group = (TlRequestQuery){
         .has_path = grouping == TL_REQUESTS_BY_URL,
-        .path = request->path,
         .has_route = is_by_route,
         .has_machine = grouping != TL_REQUESTS_BY_CAUSE && grouping != TL_REQUESTS_BY_FAILURE,
         .machine = request->machine,

@@ -3,7 +3,6 @@
 #include "base/text-file.h"
 
 #include <errno.h>
-#include <libxml/parser.h>
 
 #define STRING_REFERENCE "$(string."
 
@@ -127,15 +126,20 @@ static void on_entity(void *data, const xmlChar *name, int type, const xmlChar *
     xmlStopParser(parser);
 }
 
-/* NULL if there was any error. */
-static xmlDoc *parse_xml(const char *data, gsize size, FirstError *first)
+xmlParserCtxt *tl_xml_new_parser(void)
 {
     static gsize ready;
     if (g_once_init_enter(&ready)) {
         xmlInitParser();
         g_once_init_leave(&ready, 1);
     }
-    xmlParserCtxt *parser = xmlNewParserCtxt();
+    return xmlNewParserCtxt();
+}
+
+/* NULL if there was any error. */
+static xmlDoc *parse_xml(const char *data, gsize size, FirstError *first)
+{
+    xmlParserCtxt *parser = tl_xml_new_parser();
     parser->_private = first;
     parser->sax->serror = (xmlStructuredErrorFunc)on_error; /* its parameter is const only from libxml2 2.12 */
     parser->sax->entityDecl = on_entity;

@@ -4,7 +4,7 @@
 
 #include "base/errors.h"
 
-#include <libxml/tree.h>
+#include <libxml/parser.h>
 
 typedef struct {
     xmlDoc *xml;
@@ -23,6 +23,9 @@ gboolean tl_manifest_report(TlManifest *manifest, const xmlNode *node, const cha
 
 /* The node's `message`, looked up in the string table if it refers to it. NULL if there is none. */
 const char *tl_manifest_get_message(const TlManifest *manifest, const xmlNode *node);
+
+/* Any thread may call it. */
+xmlParserCtxt *tl_xml_new_parser(void);
 
 gboolean tl_xml_is(const xmlNode *node, const char *name);
 

@@ -4,6 +4,7 @@
 #include "analysis/requests/failures/failures.h"
 #include "analysis/requests/path/blame.h"
 #include "analysis/requests/path/throttling.h"
+#include "base/bounds.h"
 #include "facts/coverage.h"
 #include "model/value-text.h"
 
@@ -280,11 +281,13 @@ static void store(TlBuilder *builder, TlPendingRequest *open)
     }
     if (!tl_waterfall_store(builder->waterfall, requests, request, builder->bytes, &builder->error))
         return;
-    if (open->is_loose)
+    if (open->is_loose) {
         g_array_append_vals(requests->loose_calls,
-                            &(TlLooseCall){request->start, request->detail, request->detail_size}, 1);
-    else
+                            &(TlLooseCall){request->start, request->seen, request->detail, request->detail_size}, 1);
+    } else {
         g_array_append_vals(requests->list, request, 1);
+        tl_builder_note_copy(builder, open);
+    }
 }
 
 static void discard(TlBuilder *builder, TlPendingRequest *open)
@@ -343,7 +346,6 @@ static void (*const handlers[TL_N_REQUEST_FACTS])(TlBuilder *) = {
     [TL_FACT_REQUEST_STOP] = tl_builder_on_request_stop,
     [TL_FACT_REQUEST_RESPONSE] = tl_builder_on_response,
     [TL_FACT_REQUEST_REFUSED] = tl_builder_on_refusal,
-    [TL_FACT_REQUEST_LOGGED] = tl_builder_on_log_record,
     [TL_FACT_REQUEST_DETAILS] = tl_builder_on_details,
     [TL_FACT_SPAN] = tl_builder_on_span,
     [TL_FACT_LOG] = tl_builder_on_log,
@@ -409,7 +411,12 @@ static void take_event(TlBuilder *builder, const TlEvent *event, const TlRequest
         context = tl_value_get_guid(tl_record_get(tl_builder_decode(builder), rule->pair->context));
         id = &context;
     }
-    builder->origin = tl_pair_origin(builder->catalog, event, id, builder->requests->source_machines[event->source]);
+    guint32 scope = builder->requests->source_machines[event->source];
+    if (builder->copies != NULL && rule->native && id != NULL) {
+        builder->unscoped_id = tl_hash_bytes(id, sizeof *id);
+        scope = tl_builder_is_of_one_request(builder, event->source) ? TL_MAX_SOURCES + (guint32)event->source : scope;
+    }
+    builder->origin = tl_pair_origin(builder->catalog, event, id, scope);
     if (rule->native)
         builder->origin.related = 0;
     if ((rule->native && builder->origin.id == 0) || handlers[builder->fact.kind] == NULL)
@@ -441,21 +448,13 @@ static void clear_builder(TlBuilder *builder)
     g_free(builder->processes);
     tl_id_map_clear(&builder->finished[0]);
     tl_id_map_clear(&builder->finished[1]);
-    g_array_unref(builder->logged);
+    g_clear_pointer(&builder->copies, g_array_unref);
     g_array_unref(builder->losses);
     tl_splitter_free(builder->splitter);
     tl_waterfall_free(builder->waterfall);
     g_byte_array_unref(builder->bytes);
     g_string_free(builder->text, TRUE);
     tl_walk_free(builder->walk);
-}
-
-/* Where the server's own events show every request of a slice, a record of the IIS log that matches none of them is
- * that of an earlier request, written late. */
-static gboolean log_only_repeats(const TlBuilder *builder)
-{
-    return builder->rules->layers & TL_NATIVE_LAYERS && tl_requests_get_n_machines(builder->requests) == 1 &&
-           tl_catalog_get_source(builder->catalog, 0)->selected_by & TL_SELECTED_BY_TIME;
 }
 
 /* `context` may be NULL, and then `slice` is not used. */
@@ -465,7 +464,8 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
     const TlCatalog *catalog = requests->catalog;
     g_autofree guint8 *wanted = g_new0(guint8, tl_trace_get_n_types(trace) + 1);
     for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++)
-        wanted[type] = rules->rules[type].fact.kind != TL_FACT_REQUEST_UNRELATED;
+        wanted[type] = rules->rules[type].fact.kind != TL_FACT_REQUEST_UNRELATED &&
+                       rules->rules[type].fact.kind != TL_FACT_REQUEST_LOGGED;
     TlBuilder builder = {
         .trace = trace,
         .catalog = catalog,
@@ -480,7 +480,6 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
         .task_names = tl_task_names_new(trace, requests, task),
         .threads = g_new0(TlThreadState, catalog->threads->len),
         .processes = g_new0(TlProcessState, catalog->processes->len),
-        .logged = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
         .losses = g_array_new(FALSE, FALSE, sizeof(TlStretch)),
         .slice = slice,
         .context = context,
@@ -490,6 +489,7 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
         .text = g_string_new(NULL),
         .walk = tl_walk_new(trace, wanted, TL_BLOCK_ALL & ~TL_BLOCK_CPU, task),
     };
+    builder.copies = tl_builder_new_copies(&builder);
     find_losses(&builder);
     for (const TlEvent *event; builder.error == NULL && (event = tl_walk_next(builder.walk)) != NULL;)
         take_event(&builder, event, &rules->rules[event->type]);
@@ -497,7 +497,8 @@ static gboolean run_pass(TlTrace *trace, TlRequests *requests, const TlRequestRu
     while (builder.open.head != NULL && builder.error == NULL && tl_task_check(task, &builder.error))
         tl_builder_finish(&builder, builder.open.head->data, TRUE);
     if (builder.error == NULL)
-        tl_requests_add_logged(requests, builder.logged, !log_only_repeats(&builder), task, &builder.error);
+        tl_builder_drop_copies(&builder);
+    tl_builder_read_logs(&builder);
     clear_builder(&builder);
     if (builder.error == NULL)
         return tl_task_check(task, error);

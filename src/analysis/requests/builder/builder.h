@@ -7,6 +7,8 @@
  *     steps.c     modules, activities, waits, queues and exceptions
  *     calls.c     SQL commands and outgoing HTTP calls
  *     details.c   the client, site, ids and route of a request
+ *     logs.c      the records of logs, which are read afterwards
+ *     copies.c    keeps one of a request that two files have
  *     spans.c     spans and log messages
  *     split.c     divides the time of a finished request among causes
  *
@@ -72,7 +74,8 @@ typedef struct TlPendingRequest {
     gint64 ended_at;  /* when a layer last ended */
     gint64 last_seen; /* the time and thread of its last event */
     guint32 last_thread;
-    guint64 native_id; /* a hash of the id that HTTP.sys gave it, or 0 */
+    guint64 native_id;   /* a hash of the id that HTTP.sys gave it, or 0 */
+    guint64 unscoped_id; /* the same, but equal in all files */
     char *url;
     const char *failed_in;
     guint32 layer_steps[TL_N_LAYERS];
@@ -173,7 +176,7 @@ typedef struct {
     TlThreadState *threads;
     TlProcessState *processes;
     TlIdMap finished[2]; /* the layers of lately finished requests, by native id; the second map is the older */
-    GArray *logged;      /* TlRequest */
+    GArray *copies;      /* of copies.c, or NULL */
     GArray *losses;      /* TlStretch, in order and apart */
     TlStretch slice;
     GArray *context; /* guint64; not NULL if the pass only seeks the events that `slice` needs, and stores nothing */
@@ -190,6 +193,7 @@ typedef struct {
     const TlRequestRule *rule;
     TlFact fact; /* its `record` is NULL until the payload is decoded */
     TlPairOrigin origin;
+    guint64 unscoped_id; /* of a native event, if there are `copies` */
 } TlBuilder;
 
 /* builder.c */
@@ -298,7 +302,6 @@ void tl_builder_on_request_start(TlBuilder *builder);
 void tl_builder_on_request_stop(TlBuilder *builder);
 void tl_builder_on_response(TlBuilder *builder);
 void tl_builder_on_refusal(TlBuilder *builder);
-void tl_builder_on_log_record(TlBuilder *builder);
 void tl_builder_on_transfer(TlBuilder *builder);
 void tl_builder_on_collection_stop(TlBuilder *builder);
 
@@ -306,7 +309,30 @@ void tl_builder_on_collection_stop(TlBuilder *builder);
  * finished, and then the result is NULL. */
 TlPendingRequest *tl_builder_ensure_native(TlBuilder *builder);
 
+/* logs.c */
+
+void tl_builder_read_logs(TlBuilder *builder);
+
+/* copies.c */
+
+gboolean tl_builder_is_of_one_request(const TlBuilder *builder, guint32 source);
+
+/* NULL if no source is of one request. */
+GArray *tl_builder_new_copies(const TlBuilder *builder);
+
+/* Call the first for the request that was just added to the list, and the second after the last one. */
+void tl_builder_note_copy(TlBuilder *builder, const TlPendingRequest *open);
+void tl_builder_drop_copies(TlBuilder *builder);
+
 /* details.c */
+
+/* These give NULL or -1 if the fact lacks the value. The URL is written to `out`, and the client's address lasts as
+ * long as tl_builder_get_text()'s result. */
+const char *tl_builder_read_url(TlBuilder *builder, GString *out);
+const char *tl_builder_get_client(TlBuilder *builder);
+gint64 tl_builder_get_bytes(TlBuilder *builder, TlRequestMember member);
+
+void tl_builder_read_site_and_error(TlBuilder *builder, TlRequest *request);
 
 /* 0 if `text` is NULL or no hexadecimal number. */
 guint64 tl_parse_span_id(const char *text);

@@ -34,14 +34,34 @@ static void read_route(TlBuilder *builder, TlRequest *request, const char *url)
         request->route = tl_requests_add_route(builder->requests, request, route);
 }
 
-void tl_builder_read_details(TlBuilder *builder, TlRequest *request, const char *url)
+const char *tl_builder_read_url(TlBuilder *builder, GString *out)
 {
-    const char *client = request->client == NULL ? get_known_text(builder, TL_MEMBER_CLIENT_ADDRESS) : NULL;
-    if (client != NULL) {
-        gboolean is_ipv4 = g_str_has_prefix(client, IPV4_IN_IPV6) && strchr(client, '.') != NULL;
-        request->client = tl_requests_intern(builder->requests, client + (is_ipv4 ? strlen(IPV4_IN_IPV6) : 0));
-        request->client_port = (guint16)tl_builder_get_uint(builder, TL_MEMBER_CLIENT_PORT, 0);
-    }
+    const char *url = get_known_text(builder, TL_MEMBER_URL);
+    if (url == NULL)
+        return NULL;
+    g_string_assign(out, url);
+    const char *query = get_known_text(builder, TL_MEMBER_QUERY);
+    if (query != NULL)
+        return g_string_append(g_string_append_c(out, '?'), query)->str;
+    const char *suffix = tl_builder_get_text(builder, TL_MEMBER_QUERY_SUFFIX);
+    return suffix != NULL ? g_string_append(out, suffix)->str : out->str;
+}
+
+const char *tl_builder_get_client(TlBuilder *builder)
+{
+    const char *client = get_known_text(builder, TL_MEMBER_CLIENT_ADDRESS);
+    gboolean is_ipv4 = client != NULL && g_str_has_prefix(client, IPV4_IN_IPV6) && strchr(client, '.') != NULL;
+    return is_ipv4 ? client + strlen(IPV4_IN_IPV6) : client;
+}
+
+gint64 tl_builder_get_bytes(TlBuilder *builder, TlRequestMember member)
+{
+    guint64 bytes = tl_builder_get_uint(builder, member, G_MAXUINT64);
+    return bytes <= G_MAXINT64 ? (gint64)bytes : -1;
+}
+
+void tl_builder_read_site_and_error(TlBuilder *builder, TlRequest *request)
+{
     if (request->site == NULL)
         request->site = tl_requests_intern(builder->requests, get_known_text(builder, TL_MEMBER_SITE));
     if (tl_builder_get_value(builder, TL_MEMBER_WIN32_STATUS) != NULL) {
@@ -49,6 +69,16 @@ void tl_builder_read_details(TlBuilder *builder, TlRequest *request, const char 
         request->win32_status = code >> 16 == WIN32_HRESULT ? code & 0xFFFF : code;
         request->has_win32_status = true;
     }
+}
+
+void tl_builder_read_details(TlBuilder *builder, TlRequest *request, const char *url)
+{
+    const char *client = request->client == NULL ? tl_builder_get_client(builder) : NULL;
+    if (client != NULL) {
+        request->client = tl_requests_intern(builder->requests, client);
+        request->client_port = (guint16)tl_builder_get_uint(builder, TL_MEMBER_CLIENT_PORT, 0);
+    }
+    tl_builder_read_site_and_error(builder, request);
     const char *trace_id = tl_builder_get_text(builder, TL_MEMBER_TRACE_ID);
     if (trace_id != NULL && trace_id[strspn(trace_id, "0")] != '\0') {
         request->trace_id = g_string_chunk_insert(builder->requests->strings, trace_id);

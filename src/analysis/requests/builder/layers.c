@@ -5,7 +5,6 @@
  */
 #include "analysis/requests/builder/builder.h"
 
-#include "analysis/activities/slice-context.h"
 #include "base/bounds.h"
 
 #include <math.h>
@@ -34,36 +33,18 @@ static void clear_layer_event(LayerEvent *layer_event)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LayerEvent, clear_layer_event)
 
-static gint64 get_bytes(TlBuilder *builder, TlRequestMember member)
-{
-    guint64 bytes = tl_builder_get_uint(builder, member, G_MAXUINT64);
-    return bytes <= G_MAXINT64 ? (gint64)bytes : -1;
-}
-
-static char *dup_url(TlBuilder *builder)
-{
-    g_autofree char *url = g_strdup(tl_builder_get_text(builder, TL_MEMBER_URL));
-    if (url == NULL)
-        return NULL;
-    /* The log writes "-" for nothing. */
-    const char *query = tl_builder_get_text(builder, TL_MEMBER_QUERY);
-    if (query != NULL && !g_str_equal(query, "-"))
-        return g_strconcat(url, "?", query, NULL);
-    const char *suffix = tl_builder_get_text(builder, TL_MEMBER_QUERY_SUFFIX);
-    return suffix != NULL ? g_strconcat(url, suffix, NULL) : g_steal_pointer(&url);
-}
-
 static LayerEvent read_layer_event(TlBuilder *builder)
 {
     LayerEvent layer_event = {.layer = (TlLayer)tl_builder_get_uint(builder, TL_MEMBER_LAYER, 0)};
     layer_event.method = tl_builder_get_name(builder, TL_MEMBER_METHOD);
-    layer_event.url = dup_url(builder);
+    GString *url = g_string_new(NULL);
+    layer_event.url = g_string_free(url, tl_builder_read_url(builder, url) == NULL);
     layer_event.request_id = tl_builder_get_key(builder, TL_MEMBER_REQUEST_ID);
     layer_event.repeats = tl_builder_get_uint(builder, TL_MEMBER_REPEATS, 0) != 0;
     layer_event.status = (guint)tl_builder_get_uint(builder, TL_MEMBER_STATUS, 0);
     layer_event.substatus = (guint)tl_builder_get_uint(builder, TL_MEMBER_SUBSTATUS, 0);
-    layer_event.bytes_sent = get_bytes(builder, TL_MEMBER_BYTES_SENT);
-    layer_event.bytes_received = get_bytes(builder, TL_MEMBER_BYTES_RECEIVED);
+    layer_event.bytes_sent = tl_builder_get_bytes(builder, TL_MEMBER_BYTES_SENT);
+    layer_event.bytes_received = tl_builder_get_bytes(builder, TL_MEMBER_BYTES_RECEIVED);
     return layer_event;
 }
 
@@ -87,6 +68,7 @@ static TlPendingRequest *open_native(TlBuilder *builder, guint layers)
     TlPendingRequest *open = tl_builder_open(builder);
     open->has_id = TRUE;
     open->native_id = builder->origin.id;
+    open->unscoped_id = builder->unscoped_id;
     open->must_end =
         layers != BIT(TL_LAYER_HTTP_SYS) && builder->rules->layers & BIT(TL_LAYER_IIS) ? BIT(TL_LAYER_IIS) : layers;
     tl_builder_link(builder, builder->origin.id, open, 0);
@@ -145,20 +127,22 @@ static TlPendingRequest *find_host(TlBuilder *builder, const LayerEvent *layer_e
     if (!(builder->rules->layers & TL_NATIVE_LAYERS) || layer_event->url == NULL)
         return NULL;
     g_autofree char *path = dup_plain_path(layer_event->url);
-    TlPendingRequest *host = NULL;
+    TlPendingRequest *host = NULL, *copy = NULL; /* the second is in a file of its own, and may repeat the first */
     guint count = 0, n_seen = 0;
     for (const GList *link = builder->open.tail; link != NULL && n_seen < MAX_HOSTS; link = link->prev, n_seen++) {
         TlPendingRequest *open = link->data;
         if (open->native_id != 0 && open->begun < BIT(TL_LAYER_ASP) && open->ended == 0 && open->url != NULL &&
             open->request.machine == builder->requests->source_machines[builder->event->source] &&
             open->request.method == layer_event->method && is_same_path(open->url, path)) {
-            host = open;
-            count++;
+            gboolean is_copy = tl_builder_is_of_one_request(builder, open->source);
+            copy = is_copy ? open : copy;
+            host = is_copy ? host : open;
+            count += !is_copy;
         }
     }
     if (count > 1)
         host->request.flags |= TL_REQUEST_SHARED_ID;
-    return host;
+    return host != NULL ? host : copy;
 }
 
 /* The outermost layer of ASP.NET Core that will write an event at a request's end. */
@@ -386,36 +370,6 @@ void tl_builder_on_request_stop(TlBuilder *builder)
     TlPendingRequest *open = is_native ? end_native(builder, stop.layer) : end_core(builder, &stop);
     if (open != NULL)
         end_layer(builder, open, &stop);
-}
-
-void tl_builder_on_log_record(TlBuilder *builder)
-{
-    const TlEvent *event = builder->event;
-    g_auto(LayerEvent) record = read_layer_event(builder);
-    guint64 duration_ms = tl_builder_get_uint(builder, TL_MEMBER_DURATION_MS, G_MAXUINT64);
-    gboolean is_timed = duration_ms <= G_MAXUINT32;
-    TlRequest request = {
-        .start = event->time - (is_timed ? (gint64)duration_ms * TL_NS_PER_MS : 0),
-        .end = event->time,
-        .first_event = tl_walk_get_position(builder->walk),
-        .method = record.method,
-        .queued = TL_NO_TIME,
-        .bytes_sent = record.bytes_sent,
-        .bytes_received = record.bytes_received,
-        .machine = builder->requests->source_machines[event->source],
-        .status = (guint16)record.status,
-        .substatus = (guint16)record.substatus,
-        .layers = (TlLayers)BIT(record.layer),
-        .flags = is_timed ? 0 : TL_REQUEST_NO_START,
-        .cause = TL_CAUSE_UNEXPLAINED,
-    };
-    if (tl_slice_is_crossed(builder->slice, (TlStretch){request.start, request.end}))
-        tl_builder_note_context(builder, NULL);
-    if (!tl_requests_admit(builder->requests, &request, event->source))
-        return;
-    tl_requests_set_url(builder->requests, &request, record.url);
-    tl_builder_read_details(builder, &request, record.url);
-    g_array_append_val(builder->logged, request);
 }
 
 /* If no other layer has seen the request, this shows which process serves it. */

@@ -1,4 +1,5 @@
-/* The statuses of failed HTTP requests, and the substatuses that IIS adds to them. */
+/* The statuses of failed HTTP requests, and the substatuses that IIS adds to them, and the reasons that HTTP.sys logs.
+ */
 #include "analysis/requests/failures/failures.h"
 
 static const struct {
@@ -101,6 +102,43 @@ static const struct {
     {503, 4, N_("FastCGI's queue is full")},
     {504, 0, N_("the server behind this one took too long")},
 };
+
+static const char *const reasons[][2] = {
+    {"AppOffline", N_("the application pool was stopped after repeated failures")},
+    {"AppPoolTimer", N_("the application pool was too busy to take the request in time")},
+    {"AppShutdown", N_("the application was shut down")},
+    {"BadRequest", N_("the request could not be parsed")},
+    {"Client_Reset", N_("the client closed the connection before a worker process took the request")},
+    {"ConnLimit", N_("the site's limit of connections was reached")},
+    {"Connection_Abandoned_By_AppPool", N_("the worker process crashed or quit while it had the request")},
+    {"Connection_Abandoned_By_ReqQueue", N_("the worker process crashed or quit while it had the request")},
+    {"Connection_Dropped", N_("the connection was closed before the whole response was sent")},
+    {"Connections_Refused", N_("the kernel is short of memory, so HTTP.sys takes no new connections")},
+    {"Disabled", N_("an administrator has stopped the application pool")},
+    {"FieldLength", N_("a header is longer than HTTP.sys allows")},
+    {"Header", N_("a header could not be parsed")},
+    {"Hostname", N_("the host name is not valid, or no site is bound to it")},
+    {"NotFound", N_("no site is registered for this URL")},
+    {"QueueFull", N_("the application pool's queue of requests was full")},
+    {"RequestLength", N_("the request's headers are longer than HTTP.sys allows")},
+    {"Request_Cancelled", N_("the application or the client cancelled the request")},
+    {"Timer_AppPool", N_("the request waited too long in the application pool's queue")},
+    {"Timer_EntityBody", N_("the client took too long to send the body")},
+    {"Timer_HeaderWait", N_("the client took too long to send the headers")},
+    {"Timer_MinBytesPerSecond", N_("the client read the response too slowly")},
+    {"Timer_ReqQueue", N_("the request waited too long in the application pool's queue")},
+    {"URL", N_("the URL could not be parsed")},
+    {"URL_Length", N_("the URL is longer than HTTP.sys allows")},
+    {"Verb", N_("the HTTP method could not be parsed")},
+};
+
+const char *tl_request_explain_status(const TlRequest *request)
+{
+    for (guint i = 0; request->layers & TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG) && i < G_N_ELEMENTS(reasons); i++)
+        if (g_ascii_strcasecmp(request->failure, reasons[i][0]) == 0)
+            return _(reasons[i][1]);
+    return tl_status_explain(request->status, request->substatus);
+}
 
 const char *tl_status_explain(guint status, guint substatus)
 {

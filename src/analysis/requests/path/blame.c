@@ -52,11 +52,13 @@ gboolean tl_blame_finish(TlRequests *requests, const TlTask *task, GError **erro
 
 guint32 tl_requests_find_by_key(const TlRequests *requests, TlRequestKey key)
 {
-    const TlRequest *list = (const TlRequest *)requests->list->data;
-    gsize at = TL_PARTITION_POINT(requests->list->len, i,
-                                  list[i].start != key.start ? list[i].start < key.start
-                                                             : tl_request_get_key(&list[i]).event < key.event);
-    return at < requests->list->len && tl_request_get_key(&list[at]).event == key.event ? (guint32)at + 1 : 0;
+    TlRequest sought = {.start = key.start, .first_event = key.event - 1};
+    guint32 number = 1 + (guint32)TL_PARTITION_POINT(
+                             requests->count, i,
+                             tl_request_compare_starts(tl_requests_get_one(requests, (guint32)i + 1), &sought) < 0);
+    return number <= requests->count && tl_requests_get_one(requests, number)->first_event == sought.first_event
+               ? number
+               : 0;
 }
 
 const TlThreadUse *tl_blame_find_thread_use(const TlRequests *requests, guint32 thread, gint64 time)

@@ -9,11 +9,12 @@
  */
 #include "analysis/requests/routes/routes.h"
 
+#include "base/text.h"
+
 #define MIN_CODES 10
 #define MIN_WORDS 40
 #define MAX_RARE_USES 3    /* of a word that counts as rare */
 #define MAX_MERGED_USES 30 /* a word that is used more often stays, like `me` in /users/me */
-#define MAX_POSITION 8
 
 #define DIGITS "0123456789"
 
@@ -45,7 +46,7 @@ static GHashTable *new_patterns(void)
 static gsize measure_stem(const char *segment, gsize length)
 {
     const char *dot = memrchr(segment, '.', length);
-    return dot != NULL && g_ascii_isalpha(dot[1]) ? (gsize)(dot - segment) : length;
+    return dot != NULL && dot + 1 < segment + length && g_ascii_isalpha(dot[1]) ? (gsize)(dot - segment) : length;
 }
 
 static gboolean is_id(const char *text, gsize length)
@@ -62,17 +63,24 @@ static gboolean is_id(const char *text, gsize length)
            (length >= 20 && n_digits >= 5 && n_digits + n_letters == length);
 }
 
+void tl_route_append_with_ids_replaced(GString *out, const char *path, gsize length)
+{
+    for (const char *at = path, *end = path + length; at < end;) {
+        const char *slash = memchr(at, '/', (gsize)(end - at)), *next = slash != NULL ? slash + 1 : end;
+        gsize stem = measure_stem(at, (gsize)((slash != NULL ? slash : end) - at));
+        if (is_id(at, stem) || (stem > 0 && at[0] == '{' && at[stem - 1] == '}')) {
+            tl_text_append(out, "{id}", strlen("{id}"));
+            at += stem;
+        }
+        tl_text_append(out, at, (gsize)(next - at));
+        at = next;
+    }
+}
+
 char *tl_route_dup_with_ids_replaced(const char *path)
 {
     GString *pattern = g_string_new(NULL);
-    for (const char *at = path; *at != '\0';) {
-        gsize length = strcspn(at, "/"), stem = measure_stem(at, length);
-        gsize replaced = is_id(at, stem) || (stem > 0 && at[0] == '{' && at[stem - 1] == '}') ? stem : 0;
-        length += at[length] == '/';
-        g_string_append_len(g_string_append(pattern, replaced > 0 ? "{id}" : ""), at + replaced,
-                            (gssize)(length - replaced));
-        at += length;
-    }
+    tl_route_append_with_ids_replaced(pattern, path, strlen(path));
     return g_string_free(pattern, FALSE);
 }
 
@@ -82,10 +90,9 @@ static gboolean is_api_prefix(const char *segment)
                                                        segment[1 + strspn(segment + 1, DIGITS ".")] == '\0');
 }
 
-/* The pattern with the segment at `position`, from 1, as a parameter; or NULL if that segment cannot be one. */
-static char *dup_with_parameter(const char *pattern, guint position, gboolean *is_word)
+char *tl_route_dup_with_parameter(const char *path, guint position, gboolean *is_word)
 {
-    g_auto(GStrv) segments = g_strsplit(pattern, "/", -1);
+    g_auto(GStrv) segments = g_strsplit(path, "/", -1);
     guint count = g_strv_length(segments);
     if (position >= count)
         return NULL;
@@ -119,7 +126,7 @@ static void merge_at(GHashTable *patterns, guint position)
             Pattern *pattern = link->data;
             gboolean is_word = FALSE;
             g_autofree char *text =
-                pattern->merged_into == NULL ? dup_with_parameter(pattern->text, position, &is_word) : NULL;
+                pattern->merged_into == NULL ? tl_route_dup_with_parameter(pattern->text, position, &is_word) : NULL;
             if (text == NULL)
                 continue;
             Pattern *siblings = ensure_pattern(all, text), *rare_siblings = ensure_pattern(rare, text);
@@ -139,12 +146,36 @@ typedef struct {
     guint32 told;     /* the route that the app told for a request with this path, or 0 */
     guint32 route;    /* of the last request, which had `site` */
     const char *site;
-    bool is_literal; /* an app that uses routes served it, without route values */
+    const char *text; /* of its route, once a request has needed it */
+    bool is_literal;  /* an app that uses routes served it, without route values */
 } Path;
 
 static gboolean is_told(const TlRequest *request)
 {
     return request->route != 0 && request->route != TL_ROUTE_WITHOUT_VALUES;
+}
+
+struct TlRouteInference {
+    TlRequests *requests;
+    Path *paths;
+    GHashTable *patterns;
+    GHashTable *told; /* from patterns to the texts of told routes */
+};
+
+static const TlRequestPath *get_path(const TlRequests *requests, guint32 number)
+{
+    return &g_array_index(requests->paths, TlRequestPath, number);
+}
+
+static void count_requests(Path *path, const TlRequestPath *known, guint count, GHashTable *patterns)
+{
+    if (path->pattern == NULL) {
+        g_autofree char *literal = tl_route_dup_literal(known->text);
+        g_autofree char *text = known->n_lines > 0 ? g_strdup(literal) : tl_route_dup_with_ids_replaced(literal);
+        path->pattern = ensure_pattern(patterns, text);
+        path->pattern->n_paths++;
+    }
+    path->pattern->n_requests += count;
 }
 
 static void describe_paths(TlRequests *requests, Path *paths, GHashTable *patterns)
@@ -154,22 +185,19 @@ static void describe_paths(TlRequests *requests, Path *paths, GHashTable *patter
     for (const TlRequest *request = list; request < end; request++)
         uses_routes[request->process] |= is_told(request);
     for (const TlRequest *request = list; request < end; request++) {
-        Path *path = &paths[request->path];
+        Path *path = &paths[request->path_number];
         if (is_told(request))
             path->told = request->route;
-        if (is_told(request) || request->path == 0)
+        if (is_told(request) || request->path == NULL)
             continue;
         /* A handler of errors clears the route values. */
         path->is_literal |= request->route == TL_ROUTE_WITHOUT_VALUES && uses_routes[request->process] &&
                             request->outcome != TL_OUTCOME_FAILURE;
-        if (path->pattern == NULL) {
-            g_autofree char *literal = tl_route_dup_literal(request->url),
-                            *text = tl_route_dup_with_ids_replaced(literal);
-            path->pattern = ensure_pattern(patterns, text);
-            path->pattern->n_paths++;
-        }
-        path->pattern->n_requests++;
+        count_requests(path, get_path(requests, request->path_number), 1, patterns);
     }
+    for (guint32 number = 1; number < requests->paths->len; number++)
+        if (get_path(requests, number)->n_lines > 0)
+            count_requests(&paths[number], get_path(requests, number), get_path(requests, number)->n_lines, patterns);
 }
 
 /* `told` maps patterns to the texts of told routes. */
@@ -187,31 +215,44 @@ static char *dup_route(const TlRequests *requests, const Path *path, const char 
     return g_strdup(route != NULL && strchr(pattern->text, '{') != NULL ? route : pattern->text);
 }
 
-gboolean tl_requests_infer_routes(TlRequests *requests, const TlTask *task, GError **error)
+TlRouteInference *tl_route_inference_new(TlRequests *requests, const TlTask *task, GError **error)
 {
-    g_autoptr(GHashTable) patterns = new_patterns();
-    g_autofree Path *paths = g_new0(Path, requests->paths->len);
-    describe_paths(requests, paths, patterns);
-    for (guint position = MAX_POSITION; position > 0 && tl_task_check(task, NULL); position--)
-        merge_at(patterns, position);
-
-    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(TlRouteInference) inference = g_new(TlRouteInference, 1);
+    *inference = (TlRouteInference){requests, g_new0(Path, requests->paths->len), new_patterns(),
+                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    describe_paths(requests, inference->paths, inference->patterns);
+    for (guint position = TL_MAX_PARAMETER_POSITION; position > 0 && tl_task_check(task, NULL); position--)
+        merge_at(inference->patterns, position);
     for (guint32 route = 1; route < requests->routes->len; route++) {
         const char *text = tl_requests_get_route(requests, route)->text;
         if (strchr(text, '{') != NULL)
-            g_hash_table_insert(told, tl_route_dup_with_ids_replaced(text), (gpointer)text);
+            g_hash_table_insert(inference->told, tl_route_dup_with_ids_replaced(text), (gpointer)text);
     }
-    for (guint i = 0; i < requests->list->len; i++) {
-        TlRequest *request = &g_array_index(requests->list, TlRequest, i);
-        Path *path = &paths[request->path];
-        if (is_told(request))
-            continue;
-        if (request->path != 0 && (path->route == 0 || path->site != request->site)) {
-            g_autofree char *text = dup_route(requests, path, request->url, told);
-            path->route = tl_requests_add_route(requests, request, text);
-            path->site = request->site;
-        }
-        request->route = path->route;
+    return tl_task_check(task, error) ? g_steal_pointer(&inference) : NULL;
+}
+
+void tl_route_inference_free(TlRouteInference *inference)
+{
+    g_free(inference->paths);
+    g_hash_table_unref(inference->patterns);
+    g_hash_table_unref(inference->told);
+    g_free(inference);
+}
+
+void tl_route_inference_apply(TlRouteInference *inference, TlRequest *request)
+{
+    TlRequests *requests = inference->requests;
+    Path *path = &inference->paths[request->path_number];
+    if (is_told(request))
+        return;
+    if (request->path_number != 0 && path->text == NULL) {
+        g_autofree char *text =
+            dup_route(requests, path, get_path(requests, request->path_number)->text, inference->told);
+        path->text = tl_requests_intern(requests, text);
     }
-    return tl_task_check(task, error);
+    if (request->path_number != 0 && (path->route == 0 || path->site != request->site)) {
+        path->route = tl_requests_add_route(requests, request, path->text);
+        path->site = request->site;
+    }
+    request->route = path->route;
 }

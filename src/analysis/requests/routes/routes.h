@@ -25,6 +25,29 @@ char *tl_route_dup_literal(const char *url);
 
 /* Puts {id} in place of each segment that looks like an id, or is a parameter. */
 char *tl_route_dup_with_ids_replaced(const char *path);
+void tl_route_append_with_ids_replaced(GString *out, const char *path, gsize length);
 
-/* Sets `route` of the requests whose app did not tell it. */
-gboolean tl_requests_infer_routes(TlRequests *requests, const TlTask *task, GError **error);
+/* The path with its segment at `position`, from 1, as a parameter; or NULL if that segment cannot be one. */
+char *tl_route_dup_with_parameter(const char *path, guint position, gboolean *is_word);
+
+#define TL_MAX_PARAMETER_POSITION 8
+
+/* Counts the lines of logs by their paths, in memory that grows with the routes and not with the paths. */
+typedef struct TlRouteCounter TlRouteCounter;
+
+TlRouteCounter *tl_route_counter_new(void);
+void tl_route_counter_free(TlRouteCounter *counter);
+
+/* Returns the line's `path_number`. */
+guint32 tl_route_counter_add(TlRouteCounter *counter, TlRequests *requests, const char *path, gsize length);
+
+/* The routes that the requests of `list` and the counted lines suggest. */
+typedef struct TlRouteInference TlRouteInference;
+
+TlRouteInference *tl_route_inference_new(TlRequests *requests, const TlTask *task, GError **error);
+void tl_route_inference_free(TlRouteInference *inference);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlRouteInference, tl_route_inference_free)
+
+/* Sets `route`, unless the app told it. */
+void tl_route_inference_apply(TlRouteInference *inference, TlRequest *request);

@@ -7,8 +7,9 @@
 
 guint32 tl_requests_add_route(TlRequests *requests, const TlRequest *request, const char *text)
 {
-    /* IIS calls a site 1 in its events, and W3SVC1 in its log. */
-    const char *site = request->site != NULL ? request->site + strcspn(request->site, "0123456789") : "";
+    const char *id = tl_site_find_id(request->site), *site = id != NULL              ? id
+                                                             : request->site != NULL ? request->site
+                                                                                     : "";
     const char *kept = tl_requests_intern(requests, text);
     guint64 key = tl_hash_mix(tl_hash_bytes(site, strlen(site)), (guintptr)kept);
     guint32 number = tl_id_map_get(&requests->route_numbers, key);

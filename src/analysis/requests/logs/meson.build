@@ -1,0 +1,1 @@
+sources += files('lines.c', 'matcher.c')

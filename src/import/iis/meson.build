@@ -1,0 +1,1 @@
+sources += files('freb.c', 'log-columns.c', 'log-hosts.c', 'log.c', 'machines.c')
