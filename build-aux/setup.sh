@@ -3,7 +3,7 @@
 
 cli_packages=(
     gcc libc6-dev g++ meson ninja-build pkg-config gettext libxml2-utils libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
-    libarchive-dev libxml2-dev libpcre2-dev libtraceevent-dev libdw-dev libelf-dev libiberty-dev libsoup-3.0-dev
+    libarchive-dev libevtx-dev libbfio-dev libxml2-dev libpcre2-dev libtraceevent-dev libdw-dev libelf-dev libiberty-dev libsoup-3.0-dev
     libicu-dev
 )
 build_packages=(

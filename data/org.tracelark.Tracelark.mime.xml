@@ -28,6 +28,14 @@
     <generic-icon name="org.tracelark.Tracelark"/>
     <glob pattern="*.etl.zip"/>
   </mime-type>
+  <mime-type type="application/x-ms-evtx">
+    <comment>Windows event log</comment>
+    <generic-icon name="org.tracelark.Tracelark"/>
+    <glob pattern="*.evtx"/>
+    <magic priority="60">
+      <match type="string" offset="0" value="ElfFile"/>
+    </magic>
+  </mime-type>
   <mime-type type="application/x-perfmon-log">
     <comment>Windows performance counter log</comment>
     <generic-icon name="org.tracelark.Tracelark"/>

@@ -6,6 +6,7 @@
     <file>counters.bindings</file>
     <file>exceptions.bindings</file>
     <file>gc.bindings</file>
+    <file>incidents.bindings</file>
     <file>io.bindings</file>
     <file>jit.bindings</file>
     <file>kernel.bindings</file>

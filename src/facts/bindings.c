@@ -135,7 +135,8 @@ static void read_event(Parser *parser, TlBinding *binding)
     } flags[] = {{"<cpu-sample>", TL_TYPE_CPU_SAMPLE},
                  {"<wall-sample>", TL_TYPE_WALL_SAMPLE},
                  {"<sample>", TL_TYPE_SAMPLE},
-                 {"<stack-record>", TL_TYPE_STACK_RECORD}};
+                 {"<stack-record>", TL_TYPE_STACK_RECORD},
+                 {"<log-record>", TL_TYPE_LOG_RECORD}};
     if (g_ascii_isdigit(tl_lexer_peek(&parser->lexer))) {
         binding->id = (gint64)tl_lexer_number(&parser->lexer, tl_lexer_word(&parser->lexer), G_MAXINT32);
         return;

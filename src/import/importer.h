@@ -37,6 +37,7 @@ typedef struct {
 gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, guint n_inputs, GError **error);
 
 extern const TlImporter tl_importer_etl;
+extern const TlImporter tl_importer_evtx;
 extern const TlImporter tl_importer_freb;
 extern const TlImporter tl_importer_nettrace;
 extern const TlImporter tl_importer_perf;

@@ -2,6 +2,7 @@ sources = files(
   'byte-stream.c', 'cache.c', 'clr-code.c', 'container.c', 'deflate64.c', 'given-files.c', 'importer.c', 'merge.c',
   'opcodes.c', 'open.c', 'parts.c', 'preview.c', 'sniff.c', 'user-schemas.c',
 )
+subdir('evtx')
 subdir('etl')
 subdir('iis')
 subdir('manifest')
@@ -11,6 +12,7 @@ subdir('perfmon')
 subdir('shift')
 subdir('tmf')
 needs = [dependency('libarchive'), dependency('libzstd'), dependency('zlib'), dependency('libxml-2.0'), dependency('libtraceevent', include_type: 'system')]
+needs += dependency('libevtx', include_type: 'system')
 sources += vcs_tag(
   input: 'import-version.h.in',
   output: 'import-version.h',

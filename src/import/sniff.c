@@ -12,13 +12,8 @@
 #define UNPACK_FIRST N_("Unpack it first")
 
 static const TlImporter *const importers[] = {
-    &tl_importer_etl,
-    &tl_importer_nettrace,
-    &tl_importer_perf,
-    &tl_importer_perfmon,
-    &tl_importer_w3c,
-    &tl_importer_freb,
-    NULL,
+    &tl_importer_etl,     &tl_importer_evtx, &tl_importer_nettrace, &tl_importer_perf,
+    &tl_importer_perfmon, &tl_importer_w3c,  &tl_importer_freb,     NULL,
 };
 
 typedef struct {
@@ -46,7 +41,6 @@ static const Signature signatures[] = {
     {0, MAGIC("\xa1\xb2\x3c\x4d"), TL_CONTENT_FOREIGN, N_("a pcap network capture")},
     {0, MAGIC("\n\r\r\n"), TL_CONTENT_FOREIGN, N_("a pcapng network capture")},
     {0, MAGIC("GMBU"), TL_CONTENT_FOREIGN, N_("a Network Monitor capture")},
-    {0, MAGIC("ElfFile\0"), TL_CONTENT_FOREIGN, N_("a Windows event log (EVTX)")},
     {4, MAGIC("LfLe"), TL_CONTENT_FOREIGN, N_("a Windows event log (EVT)")},
     {0, MAGIC("MDMP"), TL_CONTENT_FOREIGN, N_("a Windows minidump")},
     {0, MAGIC("PAGEDU"), TL_CONTENT_FOREIGN, N_("a Windows kernel dump")},
@@ -143,7 +137,8 @@ gboolean tl_content_refuse(const TlContent *content, const char *name, GError **
 
 gboolean tl_name_suggests_trace(const char *name)
 {
-    const char *pattern = "(\\.(etl|blg|nettrace|netperf|tlark|diagsession)|perf\\.data)(\\.(zip|gz|zst|xz|bz2))?$";
+    const char *pattern =
+        "(\\.(etl|evtx|blg|nettrace|netperf|tlark|diagsession)|perf\\.data)(\\.(zip|gz|zst|xz|bz2))?$";
     return g_regex_match_simple(pattern, name, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 

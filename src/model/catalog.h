@@ -105,7 +105,7 @@ typedef enum {
     TL_TYPE_WALL_SAMPLE = 1 << 2,  /* and taken of every thread, running or not */
     TL_TYPE_STACK_RECORD = 1 << 3, /* it holds a part of another event's stack, and so never owns one */
 
-    /* The rest are set by a saved selection, which also lists the types of which it has no events. */
+    /* The next four are set by a saved selection, which also lists the types of which it has no events. */
 
     /* Its events lie outside the saved slice, and were kept because analyses need them: the switch before the slice,
      * or the start of a request that reaches into it. Walks return them, but queries do not, and no TlTypeName counts
@@ -114,6 +114,8 @@ typedef enum {
     TL_TYPE_THINNED = 1 << 5,         /* within the kept range, some or all events of the kept processes are left out */
     TL_TYPE_OTHER_PROCESSES = 1 << 6, /* within it, there were events in processes that are left out */
     TL_TYPE_OTHER_TIMES = 1 << 7,     /* there were events outside it */
+
+    TL_TYPE_LOG_RECORD = 1 << 8, /* it comes from an event log; set by importers, like the first four */
 } TlTypeFlags;
 
 /* A kind of event as stored. Each version and pointer size is a type of its own, so several may share a name. */

@@ -5,6 +5,7 @@
 #include "model/layout/layout-parser.h"
 
 #define BUILTIN_FOLDER "/org/tracelark/Tracelark/layouts/"
+#define WINDOWS_FOLDER "/org/tracelark/Tracelark/windows-layouts/"
 
 /* A layout is entered under its GUID, with no provider, and under its provider, with no GUID. */
 typedef struct {
@@ -87,6 +88,30 @@ const TlSchemas *tl_schemas_get_builtin(void)
     if (g_once_init_enter(&builtin))
         g_once_init_leave(&builtin, load_builtin());
     return builtin;
+}
+
+const TlSchemas *tl_schemas_get_windows_provider(const TlGuid *guid)
+{
+    static GMutex mutex;
+    static GHashTable *loaded; /* by the resource's path */
+    if (tl_guid_is_none(guid))
+        return NULL;
+    tl_schemas_get_builtin(); /* registers the resources */
+    g_autofree char *name = tl_guid_dup_text(guid), *path = g_strconcat(WINDOWS_FOLDER, name, NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    if (loaded == NULL)
+        loaded = g_hash_table_new(g_str_hash, g_str_equal);
+    TlSchemas *schemas = g_hash_table_lookup(loaded, path);
+    g_autoptr(GBytes) text = schemas == NULL ? g_resources_lookup_data(path, 0, NULL) : NULL;
+    if (text != NULL) {
+        g_autoptr(GError) error = NULL;
+        g_debug("Loading the layouts of the Windows provider %s", name);
+        schemas = tl_schemas_new();
+        if (!tl_schemas_add_text(schemas, g_bytes_get_data(text, NULL), &error))
+            g_critical("%s, %s", path, error->message);
+        g_hash_table_insert(loaded, g_steal_pointer(&path), schemas);
+    }
+    return schemas;
 }
 
 static void enter(TlSchemas *schemas, const Key *key, TlLayout *layout)

@@ -15,6 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSchemas, tl_schemas_unref)
 /* Lends the layouts of data/layouts/. */
 const TlSchemas *tl_schemas_get_builtin(void);
 
+/* Lends the layouts of one of the providers in data/layouts/windows/, which are parsed at the first call for it. NULL
+ * if there is no file for this GUID. */
+const TlSchemas *tl_schemas_get_windows_provider(const TlGuid *guid);
+
 /* Adds the layouts of `text`; one with the key and version of an earlier one replaces it. A faulty statement is left
  * out and the others are kept; the error is the first fault, with its line. */
 gboolean tl_schemas_add_text(TlSchemas *schemas, const char *text, GError **error);

@@ -45,6 +45,9 @@ static void name_unknown_type(TlTypeLayouts *binding, TlType *type, const TlSche
     type->provider = stored->provider;
     for (guint i = 0; type->provider == NULL && i < n_sets; i++)
         type->provider = sets[i] != NULL ? tl_schemas_find_provider(sets[i], &stored->guid) : NULL;
+    const TlSchemas *windows = type->provider == NULL ? tl_schemas_get_windows_provider(&stored->guid) : NULL;
+    if (windows != NULL)
+        type->provider = tl_schemas_find_provider(windows, &stored->guid);
     if (type->provider == NULL) {
         g_autofree char *guid = tl_guid_dup_text(&stored->guid);
         type->provider = keep_printf(binding, "Provider(%s)", guid);
@@ -102,6 +105,14 @@ static void choose_layout(TlTypeLayouts *binding, TlType *type, const TlLayout *
             type->user_layout = TRUE;
         }
     }
+    /* These come last, since a manifest from the recording machine has messages and is of the right build. */
+    if (!has_version(type->layout, stored)) {
+        const TlLayout *found = find_in(tl_schemas_get_windows_provider(&stored->guid), stored);
+        if (has_version(found, stored) || (found != NULL && type->layout == NULL)) {
+            type->layout = found;
+            type->user_layout = FALSE;
+        }
+    }
 }
 
 void tl_type_layouts_bind_type(TlTypeLayouts *binding, TlType *type)
@@ -112,8 +123,10 @@ void tl_type_layouts_bind_type(TlTypeLayouts *binding, TlType *type)
     const TlLayout *builtin = find_in(tl_schemas_get_builtin(), stored), *namer = NULL;
     if (stored->layout != NULL) {
         type->layout = parse_own_layout(binding, stored->layout);
-        /* The .NET runtime describes the new versions of its events, but without their arrays and names of values. */
-        if (builtin != NULL && type->layout != NULL && g_str_equal(builtin->name, type->layout->name))
+        /* The .NET runtime describes the new versions of its events, but without their arrays and names of values.
+         * An event log's record has its own layout only if its values are stored as text. */
+        if (builtin != NULL && type->layout != NULL && g_str_equal(builtin->name, type->layout->name) &&
+            !(stored->flags & TL_TYPE_LOG_RECORD))
             type->layout = combine(binding, type->layout, builtin, stored->version);
     } else {
         choose_layout(binding, type, builtin);

@@ -107,7 +107,7 @@ REFUSED = {
     "is not a trace": b"Dear reader,\n" * 1000,
     "pcap network": struct.pack("<IHH16x", 0xA1B2C3D4, 2, 4),
     "pcapng": b"\n\r\r\n\x1c\0\0\0\x4d\x3c\x2b\x1a",
-    "EVTX": b"ElfFile\0" + bytes(4088),
+    "EVT": b"0\0\0\0LfLe" + bytes(4088),
     "minidump": b"MDMP\x93\xa7" + bytes(100),
     "ETLX": FAST + b"Microsoft.Diagnostics.Tracing.Etlx.TraceLog",
     "gcdump": FAST + b"GCHeapDump",
@@ -219,10 +219,10 @@ def test_a_copy_counts_once_and_is_told(cli, tmp_path, shop):
 
 
 def test_what_an_archive_leaves_out_is_told(cli, tmp_path, shop):
-    members = {"good.etl": shop()[0], "bad.etl": b"not one", "app.evtx": b"ElfFile\0"}
+    members = {"good.etl": shop()[0], "bad.etl": b"not one", "app.evt": b"0\0\0\0LfLe"}
     info = cli.info(put(tmp_path / "mixed.zip", zipped(members)))
     assert len(info["warnings"]) == 1 and "bad.etl" in info["warnings"][0]
-    assert any("app.evtx" in note for note in info["notes"])
+    assert any("app.evt" in note for note in info["notes"])
 
 
 def test_one_bad_file_among_several_is_the_error(cli, tmp_path, shop):

@@ -69,7 +69,7 @@ def test_every_event_and_version_has_a_layout(name):
 def test_every_layout_file_is_built_in():
     folder = SOURCE / "data/layouts"
     listed = {file.text for file in ElementTree.parse(folder / "layouts.gresource.xml").iter("file")}
-    assert listed == {path.name for path in folder.glob("*.layout")}
+    assert listed == {str(path.relative_to(folder)) for path in folder.rglob("*.layout")}
 
 
 TRACES = sorted(path for kind in ("etl", "nettrace") for path in (SHARED / "corpus" / kind).iterdir()

@@ -70,6 +70,9 @@ const char *tl_search_find_main_value(TlSearch *search, const TlRowChoice *rows,
 /* From the first to the last of the rows of one process. */
 TlStretch tl_search_find_range(TlSearch *search, const TlRowChoice *rows, guint32 process);
 
+/* Adds the findings about recycles and crashes. */
+void tl_search_find_incidents(TlSearch *search);
+
 /* The number in a cell, with a time in ns; 0 for null. */
 gint64 tl_table_get_number(const TlTable *table, guint row, const char *key);
 

@@ -1,4 +1,4 @@
-/* The messages that programs logged. */
+/* The messages that programs logged, and the records of event logs. */
 #pragma once
 
 #include "facts/binder.h"
@@ -21,5 +21,5 @@ typedef enum {
 
 extern const TlFactSet tl_log_facts;
 
-/* A new array with a flag for each type of messages. Of those that were recorded in two forms, it has one. */
+/* A new array with a flag for each type of programs' messages. Of those that were recorded in two forms, it has one. */
 guint8 *tl_logs_dup_types(TlTrace *trace);

@@ -3,6 +3,7 @@
 
 #include "analysis/sort.h"
 #include "facts/walk.h"
+#include "model/message.h"
 
 #define MARK_HUE 7
 #define MAX_MARKS 100000
@@ -10,6 +11,7 @@
 enum {
     MARK,
     STOP,
+    INCIDENT,
     N_KINDS
 };
 enum {
@@ -17,7 +19,7 @@ enum {
     N_MEMBERS
 };
 
-static const char *const kinds[N_KINDS] = {[MARK] = "mark", [STOP] = "collection.stop"};
+static const char *const kinds[N_KINDS] = {[MARK] = "mark", [STOP] = "collection.stop", [INCIDENT] = "incident"};
 static const TlFactMember members[N_MEMBERS] = {[TEXT] = {"text"}};
 static const TlFactSet facts = TL_FACT_SET(kinds, members);
 
@@ -33,12 +35,22 @@ GArray *tl_moments_new(void)
     return moments;
 }
 
+static char *dup_message(TlTrace *trace, const TlEvent *event)
+{
+    const TlType *type = tl_trace_get_type(trace, event->type);
+    GString *message = g_string_new(NULL);
+    g_auto(TlRecord) record = {0};
+    tl_record_decode(&record, type->layout, type->stored->pointer_size, event->payload, event->size);
+    tl_record_append_message(message, &record);
+    return g_string_free(message, FALSE);
+}
+
 static gpointer read_marks(TlTrace *trace, const TlTask *task, GError **error)
 {
     g_autoptr(GArray) marks = tl_moments_new();
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, 0, task);
     for (const TlFact *fact; marks->len < MAX_MARKS && (fact = tl_fact_walk_next(walk)) != NULL;) {
-        g_autofree char *text = tl_fact_dup_text(fact, TEXT);
+        g_autofree char *text = fact->kind == INCIDENT ? dup_message(trace, fact->event) : tl_fact_dup_text(fact, TEXT);
         TlMoment mark = {fact->event->time, tl_fact_walk_get_position(walk),
                          g_strdup_printf(fact->kind == STOP ? _("Stop: %s") : "%s", text != NULL ? text : "")};
         g_array_append_val(marks, mark);

@@ -240,7 +240,8 @@ TlEtlMeaning tl_etl_get_meaning(const TlEventType *type)
         meaning.tid_offset = find_offset(meaning.layout, tid_field, type->pointer_size);
         meaning.irp_offset = find_offset(meaning.layout, "IrpPtr", type->pointer_size);
         meaning.flags_offset = find_offset(meaning.layout, "Flags", type->pointer_size);
-        /* These two providers have no built-in layouts. Only an offset in the file ever comes before the IRP. */
+        /* The layouts of these two providers are not loaded for an import. Only an offset in the file ever comes before
+         * the IRP. */
         if (rules[i].source == KERNEL_NETWORK)
             meaning.pid_offset = 0;
         if (rules[i].source == KERNEL_FILE)

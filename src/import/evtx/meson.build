@@ -1,0 +1,1 @@
+sources += files('importer.c', 'payload.c', 'record.c')

@@ -1,0 +1,137 @@
+#include "import/evtx/record.h"
+
+#include "base/bounds.h"
+#include "import/manifest/document.h"
+
+#include <libxml/parser.h>
+
+#define PARSER_OPTIONS (XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING)
+#define SECONDS_TEXT "2011-01-23T22:07:27"
+
+gint64 tl_evtx_parse_time(const char *text)
+{
+    g_autoptr(GDateTime) date =
+        text != NULL && strlen(text) >= sizeof SECONDS_TEXT ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    if (date == NULL || ABS(g_date_time_to_unix(date)) >= 2 * TL_MAX_TIME / TL_NS_PER_SECOND)
+        return TL_NO_TIME;
+    gint64 time = g_date_time_to_unix(date) * TL_NS_PER_SECOND, unit = TL_NS_PER_SECOND / 10;
+    for (const char *digit = text + sizeof SECONDS_TEXT; g_ascii_isdigit(*digit); digit++, unit /= 10)
+        time += (*digit - '0') * unit;
+    return time;
+}
+
+/* Takes NULL. */
+static xmlNode *find_child(xmlNode *parent, const char *name)
+{
+    xmlNode *node = parent != NULL ? xmlFirstElementChild(parent) : NULL;
+    while (node != NULL && !tl_xml_is(node, name))
+        node = xmlNextElementSibling(node);
+    return node;
+}
+
+/* NULL if the element is missing or empty. */
+static const char *get_text(const xmlNode *node)
+{
+    return node != NULL && node->children != NULL && xmlNodeIsText(node->children)
+               ? (const char *)node->children->content
+               : NULL;
+}
+
+static gint64 parse_number(const char *text, guint64 most, gint64 fallback)
+{
+    guint64 number;
+    return tl_xml_parse_number(text, &number) && number <= most ? (gint64)number : fallback;
+}
+
+static TlGuid parse_guid(const char *text)
+{
+    TlGuid guid;
+    return text != NULL && tl_guid_parse(text, &guid) ? guid : (TlGuid){0};
+}
+
+static void read_system(TlEvtxRecord *record, xmlNode *system)
+{
+    const xmlNode *provider = find_child(system, "Provider"), *id = find_child(system, "EventID");
+    record->type = (TlEventType){
+        .kind = TL_KEY_ID,
+        .guid = parse_guid(tl_xml_get(provider, "Guid")),
+        .provider = tl_xml_get(provider, "Name"),
+        .id = (gint32)parse_number(get_text(id), G_MAXUINT16, -1),
+        .opcode = (gint32)parse_number(get_text(find_child(system, "Opcode")), G_MAXUINT8, 0),
+        .version = (guint32)parse_number(get_text(find_child(system, "Version")), G_MAXUINT8, 0),
+        .level = (gint32)parse_number(get_text(find_child(system, "Level")), G_MAXUINT8, -1),
+        .keywords = (guint64)parse_number(get_text(find_child(system, "Keywords")), G_MAXUINT64, 0),
+        .pointer_size = 8,
+        .flags = TL_TYPE_LOG_RECORD,
+    };
+    record->utc = tl_evtx_parse_time(tl_xml_get(find_child(system, "TimeCreated"), "SystemTime"));
+    record->machine = g_strdup(get_text(find_child(system, "Computer")));
+    record->channel = g_strdup(get_text(find_child(system, "Channel")));
+
+    const xmlNode *correlation = find_child(system, "Correlation"), *execution = find_child(system, "Execution");
+    record->activity = parse_guid(tl_xml_get(correlation, "ActivityID"));
+    record->related = parse_guid(tl_xml_get(correlation, "RelatedActivityID"));
+    record->pid = parse_number(tl_xml_get(execution, "ProcessID"), G_MAXUINT32 - 1, -1);
+    record->tid = parse_number(tl_xml_get(execution, "ThreadID"), G_MAXUINT32 - 1, -1);
+    record->cpu = parse_number(tl_xml_get(execution, "ProcessorID"), TL_MAX_CPUS - 1, -1);
+    /* Only records that came through ETW name a processor. In the others, process 0 stands for none. */
+    if (record->pid == 0 && record->cpu < 0)
+        record->pid = record->tid = -1;
+}
+
+/* Every element without children is a value. libxml2 bounds the depth. */
+static void read_values(TlEvtxRecord *record, xmlNode *parent)
+{
+    for (xmlNode *node = xmlFirstElementChild(parent); node != NULL; node = xmlNextElementSibling(node)) {
+        const char *text = get_text(node);
+        if (xmlFirstElementChild(node) != NULL) {
+            read_values(record, node);
+        } else if (record->values->len < TL_MAX_FIELDS && (text != NULL || !tl_xml_is(node, "Binary"))) {
+            const char *name = tl_xml_is(node, "Data") ? tl_xml_get(node, "Name") : (const char *)node->name;
+            g_array_append_vals(record->values, &(TlEvtxValue){g_strdup(name), g_strdup(text != NULL ? text : "")}, 1);
+        }
+    }
+}
+
+static void clear_value(gpointer data)
+{
+    TlEvtxValue *value = data;
+    g_free(value->name);
+    g_free(value->text);
+}
+
+gboolean tl_evtx_record_parse(TlEvtxRecord *record, char *xml)
+{
+    /* Values may hold control characters, which XML does not allow. */
+    for (char *at = xml; *at != '\0'; at++)
+        if ((guint8)*at < ' ' && strchr("\t\r\n", *at) == NULL)
+            *at = ' ';
+    g_autofree char *valid = g_utf8_make_valid(xml, -1);
+    *record = (TlEvtxRecord){xmlReadDoc((const xmlChar *)valid, NULL, "UTF-8", PARSER_OPTIONS),
+                             .values = g_array_new(FALSE, FALSE, sizeof(TlEvtxValue))};
+    g_array_set_clear_func(record->values, clear_value);
+    xmlNode *event = record->xml != NULL ? xmlDocGetRootElement(record->xml) : NULL;
+    xmlNode *system = find_child(event, "System");
+    if (system == NULL)
+        return FALSE;
+    read_system(record, system);
+    for (xmlNode *node = xmlNextElementSibling(system); node != NULL; node = xmlNextElementSibling(node))
+        if (!tl_xml_is(node, "RenderingInfo"))
+            read_values(record, node);
+
+    record->raw_payload = get_text(find_child(find_child(event, "ProcessingErrorData"), "EventPayload"));
+
+    /* A record that was forwarded from another machine may bring its message. */
+    const char *message = get_text(find_child(find_child(event, "RenderingInfo"), "Message"));
+    if (message != NULL && record->values->len < TL_MAX_FIELDS)
+        g_array_append_vals(record->values, &(TlEvtxValue){g_strdup("RenderedMessage"), g_strdup(message)}, 1);
+    return record->type.id >= 0 && record->utc != TL_NO_TIME;
+}
+
+void tl_evtx_record_clear(TlEvtxRecord *record)
+{
+    g_clear_pointer(&record->xml, xmlFreeDoc);
+    g_free(record->machine);
+    g_free(record->channel);
+    g_clear_pointer(&record->values, g_array_unref);
+}
