@@ -50,6 +50,7 @@ static void add_rule(TlMaskRules *rules, GKeyFile *file, const char *group)
                          .pattern = compile_value(file, group, "Pattern")};
     rules->secret |= g_str_has_prefix(group, "Secret ") ? bit : 0;
     rules->repeats_secrets |= g_key_file_get_boolean(file, group, "Repeats", NULL) ? bit : 0;
+    rules->gives_stand_in |= g_key_file_get_boolean(file, group, "StandIn", NULL) ? bit : 0;
     rules->by_field |= rule->field != NULL ? bit : 0;
 
     g_autofree char *hints = dup_value(file, group, "Hints");

@@ -19,8 +19,9 @@ typedef struct {
     guint n_rules;
     guint64 secret; /* the others serve only for redacting */
     guint64 repeats_secrets;
-    guint64 by_field; /* those that hold only for some names */
-    guint64 by_hint;  /* those that can match only where `hints` finds them */
+    guint64 gives_stand_in; /* although it is a rule for secrets */
+    guint64 by_field;       /* those that hold only for some names */
+    guint64 by_hint;        /* those that can match only where `hints` finds them */
     TlHints *hints;
 } TlMaskRules;
 

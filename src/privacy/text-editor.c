@@ -145,7 +145,7 @@ gboolean tl_text_editor_overwrite_binary(TlTextEditor *editor, guint8 *data, gsi
         if (rule->pattern != NULL || (rules & -rules & editor->rules->repeats_secrets) ||
             !meets_condition(editor, rule, (const char *)data, size))
             continue;
-        if (rules & -rules & editor->rules->secret)
+        if (rules & -rules & editor->rules->secret & ~editor->rules->gives_stand_in)
             memset(data, 0, size);
         else
             tl_stand_in_overwrite_bytes(data, size);
@@ -283,9 +283,13 @@ guint tl_text_editor_edit(TlTextEditor *editor, TlRawText text, guint64 rules, g
     if (rules & editor->rules->repeats_secrets)
         find_repeated_secrets(editor);
     rules &= ~editor->rules->repeats_secrets;
-    for (; rules != 0; rules &= rules - 1)
+    for (; rules != 0; rules &= rules - 1) {
+        guint first = all->len;
         apply_rule(editor, &editor->rules->rules[__builtin_ctzll(rules)],
                    (rules & -rules & editor->rules->secret) != 0);
+        for (guint i = first; rules & -rules & editor->rules->gives_stand_in && i < all->len; i++)
+            g_array_index(all, Replacement, i).is_secret = FALSE;
+    }
     if (editor->word_rule.pattern != NULL)
         apply_rule(editor, &editor->word_rule, FALSE);
     if (all->len == 0)

@@ -124,6 +124,19 @@ def test_a_name_makes_its_value_secret(cli, tmp_path):
     assert details["Arguments"] == [{"Key": "Authorization", "Value": "***"}, {"Key": "Accept", "Value": "*/*"}]
 
 
+@pytest.mark.parametrize("kind, ids", [("string", ["hunter1", "hunter2"]),
+                                       ("guid", [uuid.UUID(int=n) for n in (7, 8)])])
+def test_masked_session_ids_still_match_stops_with_starts(cli, tmp_path, kind, ids):
+    with NettraceWriter(tmp_path / "a.nettrace") as trace:
+        start, stop = (trace.event_type("App", opcode, name, f"sessionId:{kind}", opcode=opcode)
+                       for opcode, name in ((1, "LoginStart"), (2, "LoginStop")))
+        for at, event, id in (1, start, ids[0]), (2, start, ids[1]), (3, stop, ids[0]), (10, stop, ids[1]):
+            event.write(at, id)
+    out, count = save(cli, tmp_path / "a.nettrace")
+    assert count == 4 and not {fields["sessionId"] for fields in read_fields(cli, out)} & set(map(str, ids))
+    assert [row["duration_ms"] for row in cli.rows("activities", out)] == [2, 8]
+
+
 def test_a_secret_argument_is_masked_in_its_log_message(cli, tmp_path):
     with NettraceWriter(tmp_path / "a.nettrace") as trace:
         kind = trace.event_type("Microsoft-Extensions-Logging", 5, "MessageJson",
