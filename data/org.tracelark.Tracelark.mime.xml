@@ -56,6 +56,16 @@
       <match type="string" offset="0" value="Nettrace"/>
     </magic>
   </mime-type>
+  <mime-type type="application/x-gcdump">
+    <comment>.NET heap dump</comment>
+    <generic-icon name="org.tracelark.Tracelark"/>
+    <glob pattern="*.gcdump"/>
+    <magic priority="60">
+      <match type="string" offset="4" value="!FastSerialization.1">
+        <match type="string" offset="24:64" value="GCHeapDump"/>
+      </match>
+    </magic>
+  </mime-type>
   <mime-type type="application/x-perf-data">
     <comment>perf recording</comment>
     <generic-icon name="org.tracelark.Tracelark"/>

@@ -7,6 +7,7 @@
     <file>exceptions.bindings</file>
     <file>gc.bindings</file>
     <file>incidents.bindings</file>
+    <file>heap.bindings</file>
     <file>io.bindings</file>
     <file>jit.bindings</file>
     <file>kernel.bindings</file>

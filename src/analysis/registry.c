@@ -8,6 +8,7 @@
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/findings/findings.h"
 #include "analysis/gc/tables.h"
+#include "analysis/heap/tables.h"
 #include "analysis/info/types.h"
 #include "analysis/io/io.h"
 #include "analysis/jit/jit.h"
@@ -37,6 +38,7 @@ const TlTableDefinition *const tl_tables[] = {
     &tl_calls_table,
     &tl_gc_table,
     &tl_allocations_table,
+    &tl_heap_table,
     &tl_exceptions_table,
     &tl_spans_table,
     &tl_logs_table,

@@ -3,7 +3,7 @@ sources = files(
   'symbol-options.c', 'table-options.c', 'table-verb.c', 'verb.c',
 )
 verbs = [
-  'collect', 'events', 'export', 'findings', 'info', 'mark', 'providers', 'query', 'report', 'requests', 'save',
+  'collect', 'events', 'export', 'findings', 'heap', 'info', 'mark', 'providers', 'query', 'report', 'requests', 'save',
   'snapshot', 'sql', 'stacks', 'start', 'stop', 'tables', 'update',
 ]
 

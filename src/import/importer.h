@@ -39,6 +39,7 @@ gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, gu
 extern const TlImporter tl_importer_etl;
 extern const TlImporter tl_importer_evtx;
 extern const TlImporter tl_importer_freb;
+extern const TlImporter tl_importer_gcdump;
 extern const TlImporter tl_importer_nettrace;
 extern const TlImporter tl_importer_perf;
 extern const TlImporter tl_importer_perfmon;

@@ -4,6 +4,7 @@ sources = files(
 )
 subdir('evtx')
 subdir('etl')
+subdir('gcdump')
 subdir('iis')
 subdir('manifest')
 subdir('nettrace')

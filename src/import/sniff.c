@@ -12,8 +12,9 @@
 #define UNPACK_FIRST N_("Unpack it first")
 
 static const TlImporter *const importers[] = {
-    &tl_importer_etl,     &tl_importer_evtx, &tl_importer_nettrace, &tl_importer_perf,
-    &tl_importer_perfmon, &tl_importer_w3c,  &tl_importer_freb,     NULL,
+    &tl_importer_etl,      &tl_importer_evtx, &tl_importer_gcdump,
+    &tl_importer_nettrace, &tl_importer_perf, &tl_importer_perfmon,
+    &tl_importer_w3c,      &tl_importer_freb, NULL,
 };
 
 typedef struct {
@@ -90,8 +91,6 @@ TlContent tl_sniff(const guint8 *head, gsize size)
     if (serializes(head, size, "TraceLog"))
         return (TlContent){TL_CONTENT_FOREIGN, NULL, N_("PerfView's index of a trace (ETLX)"),
                            N_("Open the trace that it was made from")};
-    if (serializes(head, size, "GCHeapDump"))
-        return (TlContent){TL_CONTENT_FOREIGN, NULL, N_("a .NET heap dump (gcdump)")};
     for (guint i = 0; importers[i] != NULL; i++)
         if (importers[i]->sniff(head, size))
             return (TlContent){TL_CONTENT_TRACE, importers[i]};
@@ -138,7 +137,7 @@ gboolean tl_content_refuse(const TlContent *content, const char *name, GError **
 gboolean tl_name_suggests_trace(const char *name)
 {
     const char *pattern =
-        "(\\.(etl|evtx|blg|nettrace|netperf|tlark|diagsession)|perf\\.data)(\\.(zip|gz|zst|xz|bz2))?$";
+        "(\\.(etl|evtx|blg|gcdump|nettrace|netperf|tlark|diagsession)|perf\\.data)(\\.(zip|gz|zst|xz|bz2))?$";
     return g_regex_match_simple(pattern, name, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 

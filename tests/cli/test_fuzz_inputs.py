@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import etl_writer
+import heap_scenes
 import nettrace_writer
 from programs import BUILD, SOURCE, private_environment
 
@@ -31,11 +32,12 @@ def test_findings_stay_fixed(tmp_path, target):
 def test_targets_take_their_seeds(tmp_path):
     etl_writer.write_shop_trace(tmp_path / "a.etl", orders=4, samples=True)
     nettrace_writer.write_shop_trace(tmp_path / "a.nettrace", orders=4)
+    heap_scenes.write_gcdump(tmp_path / "a.gcdump", heap_scenes.shop_heap(4))
     inputs = {}
     for number, (target, data) in enumerate([*seeds.from_files(sorted(tmp_path.glob("a.*")), tmp_path),
                                              *seeds.from_text()]):
         (tmp_path / str(number)).write_bytes(data)
         inputs.setdefault(target, []).append(tmp_path / str(number))
-    assert {"etl", "nettrace", "xpress", "archive", "payload", "query"} <= set(inputs)
+    assert {"etl", "gcdump", "nettrace", "xpress", "archive", "payload", "query"} <= set(inputs)
     for target, paths in inputs.items():
         replay(tmp_path, target, paths)

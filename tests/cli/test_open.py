@@ -110,7 +110,7 @@ REFUSED = {
     "EVT": b"0\0\0\0LfLe" + bytes(4088),
     "minidump": b"MDMP\x93\xa7" + bytes(100),
     "ETLX": FAST + b"Microsoft.Diagnostics.Tracing.Etlx.TraceLog",
-    "gcdump": FAST + b"GCHeapDump",
+    "heap dump is cut short": FAST + b"GCHeapDump",
     "perf script": b"     dotnet  4242 [001]  1234.567890:     250000 cpu-clock: \n\t7f00 main (/bin/x)\n",
     "7-Zip": b"7z\xbc\xaf\x27\x1c\0\4",
     "holds no trace": zipped({"notes.txt": b"hello"}),

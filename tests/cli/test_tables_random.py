@@ -13,6 +13,7 @@ import pytest
 
 from etl_writer import EtlWriter
 from full_scene import write_full_traces
+from heap_scenes import random_heap, write_snapshots
 from io_scene import write_random_io
 from programs import SOURCE, Cli
 from request_scenes import Iis
@@ -97,6 +98,8 @@ def tables(tmp_path_factory):
               SOURCE / "data/sample/sample.tlark", write_random_server(folder / "web.etl"),
               write_full_traces(folder)[0], write_service(folder / "service.nettrace", random.Random(5))]
     traces.append(write_random_io(folder / "io.etl", random.Random(5)))
+    heaps = [random_heap(random.Random(seed), 200) for seed in (1, 2)]
+    traces.append(write_snapshots(folder / "heap.nettrace", *heaps))
     verbs = re.findall(r"^  (\w+)  ", cli.run("--help").stdout, re.MULTILINE)
     names = [verb for verb in verbs if "\nColumns: " in cli.run(verb, "--help").stdout]
     assert {"types", "threads", "requests", "calls", "gc", "exceptions"} <= set(names)

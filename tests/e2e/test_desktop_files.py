@@ -11,6 +11,7 @@ import pytest
 
 from desktop import APP_ID
 from etl_writer import write_shop_trace
+from heap_scenes import shop_heap, write_gcdump
 from programs import BUILD, SOURCE, private_environment
 
 
@@ -57,8 +58,9 @@ def test_types_go_by_name_or_content_and_plain_zips_are_left_alone(paths, files)
     shutil.copy(files / "x.tlark", files / "archive")
     (files / "recording").write_bytes(b"PERFILE2" + bytes(96))
     (files / "dotnet").write_bytes(b"Nettrace" + bytes(96))
+    write_gcdump(files / "dump", shop_heap(1))
     for name, wanted in {"archive": "x-tracelark", "recording": "x-perf-data", "dotnet": "x-nettrace",
-                         "plain.zip": "zip"}.items():
+                         "dump": "x-gcdump", "plain.zip": "zip"}.items():
         kind = run("gio", "info", "-a", "standard::content-type", files / name, env=env).split()[-1]
         assert kind == f"application/{wanted}"
         assert (APP_ID in run("gio", "mime", kind, env=env)) == (name != "plain.zip")

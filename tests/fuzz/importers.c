@@ -134,6 +134,11 @@ void tl_fuzz_etl(const guint8 *data, gsize size)
     import(&tl_importer_etl, data, size);
 }
 
+void tl_fuzz_gcdump(const guint8 *data, gsize size)
+{
+    import(&tl_importer_gcdump, data, size);
+}
+
 void tl_fuzz_nettrace(const guint8 *data, gsize size)
 {
     import(&tl_importer_nettrace, data, size);

@@ -55,6 +55,8 @@ def list_rows(archive):
 
 
 def _classify(path, data):
+    if b"GCHeapDump" in data[:64]:
+        return "gcdump"
     for target, magics in MAGICS.items():
         if data.startswith(magics):
             return target

@@ -11,6 +11,7 @@ void tl_fuzz_print_names(void);
 
 /* importers.c */
 void tl_fuzz_etl(const guint8 *data, gsize size);
+void tl_fuzz_gcdump(const guint8 *data, gsize size);
 void tl_fuzz_nettrace(const guint8 *data, gsize size);
 void tl_fuzz_perf(const guint8 *data, gsize size);
 void tl_fuzz_w3c(const guint8 *data, gsize size);

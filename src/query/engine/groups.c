@@ -300,6 +300,19 @@ static gboolean is_key_of_groups(const char *key, gboolean has_measure)
     return strcmp(key, "query") == 0;
 }
 
+/* Whether the table has a column of its own, such as bytes_change, whose key a comparison gives to another. */
+static gboolean is_replaced_by_comparison(const TlGrouping *grouping, const char *key)
+{
+    const GPtrArray *inputs = grouping->sides[0].columns;
+    for (guint i = 0; grouping->n_sides > 1 && grouping->sums_measures && i < inputs->len; i++) {
+        const char *measure = ((TlColumn *)inputs->pdata[i])->declared.key;
+        if (grouping->uses[i] == TL_GROUP_MEASURE && g_str_has_prefix(key, measure) &&
+            strcmp(key + strlen(measure), "_change") == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Returns how many of the columns are shown by default. */
 static guint declare_columns(const Declaring *declaring)
 {
@@ -311,6 +324,8 @@ static guint declare_columns(const Declaring *declaring)
     gboolean has_count = FALSE;
     for (guint i = 0; i < inputs->len - has_measure; i++) {
         TlTableColumn column = ((TlColumn *)inputs->pdata[i])->declared;
+        if (is_replaced_by_comparison(grouping, column.key))
+            continue;
         if (!grouping->sums_measures) {
             column = (TlTableColumn){column.key, column.title, column.kind, .role = TL_COLUMN_KEY, .unit = column.unit};
             if (is_key_of_groups(column.key, has_measure))

@@ -1,0 +1,1 @@
+sources += files('dominators.c', 'graph.c', 'paths.c', 'snapshots.c', 'tables.c', 'type-names.c', 'walk.c')

@@ -1,0 +1,1 @@
+sources += files('dump.c', 'importer.c')
