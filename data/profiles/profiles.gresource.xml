@@ -6,6 +6,7 @@
     <file>events.tlprofile</file>
     <file>full.tlprofile</file>
     <file>gc.tlprofile</file>
+    <file>heap.tlprofile</file>
     <file>io.tlprofile</file>
     <file>web.tlprofile</file>
     <file>known-providers.ini</file>

@@ -49,7 +49,8 @@ typedef struct {
 
 static gboolean has_work(const Source *source)
 {
-    return source->shared.names || source->shared.groups->len > 0;
+    const TlRuntimeShared *shared = &source->shared;
+    return shared->names || shared->groups->len > 0 || shared->heap.takes_first || shared->heap.n_requests > 0;
 }
 
 static gboolean add_provider(TlLiveSource *base, const TlProviderSpec *spec, GError **error)
@@ -286,6 +287,8 @@ static void dispatch(TlLiveSource *base, const struct pollfd *fds, guint n_fds)
         g_hash_table_remove_all(ready);
         dispatch_runtimes(source, ready, FALSE);
     }
+    if (!tl_dotnet_source_owes_snapshots(base))
+        source->shared.heap.n_served = source->shared.heap.n_requests;
     /* Only after the hold has been looked at, or this would cancel the timer that a new waiting process has started. */
     if (source->runtimes->len == 0 && source->held == NULL)
         tl_auto_continue_cancel();
@@ -408,6 +411,7 @@ static void free_source(TlLiveSource *base)
     g_array_unref(source->folders);
     g_hash_table_unref(source->members);
     g_hash_table_unref(source->shared.seen_providers);
+    g_free(source->shared.heap.failure);
     g_ptr_array_unref(source->shared.groups);
     tl_nettrace_types_free(source->shared.types);
     g_free(source);
@@ -450,11 +454,51 @@ guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base)
         const TlRuntime *runtime = source->runtimes->pdata[i];
         clockid_t clock;
         struct timespec time;
-        if ((source->shared.stop_time != G_MAXINT64 || !tl_runtime_is_settled(runtime)) &&
+        if ((source->shared.stop_time != G_MAXINT64 || !tl_runtime_is_settled(runtime) ||
+             tl_runtime_owes_heap_snapshot(runtime)) &&
             clock_getcpuclockid(tl_runtime_get_pid(runtime), &clock) == 0 && clock_gettime(clock, &time) == 0)
             sum += (guint64)(time.tv_sec * TL_NS_PER_SECOND + time.tv_nsec);
     }
     return sum;
+}
+
+void tl_dotnet_source_take_first_snapshots(TlLiveSource *base)
+{
+    ((Source *)base)->shared.heap.takes_first = TRUE;
+}
+
+void tl_dotnet_source_request_snapshots(TlLiveSource *base)
+{
+    Source *source = (Source *)base;
+    source->shared.heap.n_requests++;
+    source->shared.heap.last_progress = tl_source_context_get_now(base->context);
+    source->must_look = TRUE;
+    g_clear_pointer(&source->shared.heap.failure, g_free);
+}
+
+gboolean tl_dotnet_source_owes_snapshots(TlLiveSource *base)
+{
+    const Source *source = (Source *)base;
+    for (guint i = 0; i < source->runtimes->len; i++)
+        if (tl_runtime_owes_heap_snapshot(source->runtimes->pdata[i]))
+            return TRUE;
+    return source->must_look && source->shared.heap.n_served != source->shared.heap.n_requests;
+}
+
+const TlHeapSnapshots *tl_dotnet_source_get_snapshots(TlLiveSource *base)
+{
+    return &((Source *)base)->shared.heap;
+}
+
+guint64 tl_dotnet_source_estimate_snapshot(TlLiveSource *base)
+{
+    const Source *source = (Source *)base;
+    guint64 most = 0;
+    for (guint i = 0; i < source->runtimes->len; i++) {
+        guint64 bytes = tl_heap_snapshot_estimate_bytes(tl_runtime_get_pid(source->runtimes->pdata[i]));
+        most = MAX(most, bytes);
+    }
+    return most;
 }
 
 gboolean tl_dotnet_source_get_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer data)

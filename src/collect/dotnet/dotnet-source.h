@@ -6,6 +6,7 @@
  * that exist at the start, then each method as it is compiled, and the rest at the stop. */
 #pragma once
 
+#include "collect/dotnet/heap-snapshots.h"
 #include "collect/rules/delivery.h"
 #include "collect/source.h"
 
@@ -20,6 +21,17 @@ gboolean tl_dotnet_source_is_settled(TlLiveSource *base);
 
 /* The CPU time, in all, of the processes that have yet to answer or, after the stop, to finish. */
 guint64 tl_dotnet_source_read_awaited_cpu(TlLiveSource *base);
+
+/* Before the start: has a heap snapshot taken of each process once its recording has begun. */
+void tl_dotnet_source_take_first_snapshots(TlLiveSource *base);
+
+/* Has one taken of each process now. Keep dispatching while any is owed, as far as its `last_progress` is recent. */
+void tl_dotnet_source_request_snapshots(TlLiveSource *base);
+gboolean tl_dotnet_source_owes_snapshots(TlLiveSource *base);
+const TlHeapSnapshots *tl_dotnet_source_get_snapshots(TlLiveSource *base);
+
+/* The most bytes that a snapshot would need in any one process; 0 if no process is known. */
+guint64 tl_dotnet_source_estimate_snapshot(TlLiveSource *base);
 
 /* A TlDeliveryFunc, whose `data` is the source. */
 gboolean tl_dotnet_source_get_delivery(gint64 pid, const char *provider, TlDelivery *delivery, gpointer data);

@@ -32,11 +32,18 @@
 #define SURELY_IDLE (500 * TL_NS_PER_MS)   /* so after this much silence it has nothing, even on a busy machine */
 #define STARTING_UP (3 * TL_NS_PER_SECOND) /* a process that is held has no code to list yet */
 
+/* A process that has just started gets its first heap snapshot after this long. */
+#define FIRST_SNAPSHOT_DELAY TL_NS_PER_SECOND
+
+/* Reading a snapshot faster would make commits so long that the other sources lose events. */
+#define SNAPSHOT_BYTES_PER_TICK (12 << 20)
+
 typedef enum {
     DO_NOTHING,
     DO_START_EVENTS,
     DO_START_CODE,
     DO_START_RUNDOWN,
+    DO_START_HEAP,
     DO_STOP,
 } Command;
 
@@ -93,6 +100,11 @@ struct TlRuntime {
     gboolean asked_code;
     gboolean has_code_session; /* or has had one */
     gint64 rundown_due;        /* G_MAXINT64 once it has been asked for */
+
+    gboolean wants_first_snapshot;
+    guint n_snapshots_served; /* of the shared requests */
+    gint64 snapshot_asked;    /* when the command for the last one was sent */
+    gsize snapshot_bytes;     /* read since the last tick */
 
     gint64 found_at;
     gint64 recorded_from;    /* when its first sessions had all begun, or TL_NO_TIME */
@@ -161,6 +173,8 @@ TlRuntime *tl_runtime_new(TlRuntimeShared *shared, pid_t pid, int connection, Tl
         .groups = g_array_new(FALSE, TRUE, sizeof(GroupState)),
         .budget = {.rate = shared->task_event_rate},
         .rundown_due = shared->holds_startup ? tl_source_context_get_now(context) + STARTING_UP : 0,
+        .wants_first_snapshot = shared->heap.takes_first && role != TL_RUNTIME_AGAIN,
+        .n_snapshots_served = shared->heap.n_served,
         .found_at = tl_source_context_get_now(context),
         .recorded_from = TL_NO_TIME,
     };
@@ -170,8 +184,15 @@ TlRuntime *tl_runtime_new(TlRuntimeShared *shared, pid_t pid, int connection, Tl
     return runtime;
 }
 
+static void end_snapshot_turn(const TlRuntime *runtime)
+{
+    if (runtime->shared->heap.taker == runtime)
+        runtime->shared->heap.taker = NULL;
+}
+
 void tl_runtime_free(TlRuntime *runtime)
 {
+    end_snapshot_turn(runtime);
     g_ptr_array_unref(runtime->sessions);
     g_array_unref(runtime->groups);
     tl_task_budget_clear(&runtime->budget);
@@ -260,8 +281,21 @@ static Step choose_start(const TlRuntime *runtime)
     return names_first || events.command == DO_NOTHING ? names : events;
 }
 
+static gboolean is_snapshot_due(const TlRuntime *runtime)
+{
+    gboolean is_first_due = runtime->wants_first_snapshot &&
+                            (runtime->role == TL_RUNTIME_PRESENT ||
+                             get_now(runtime) >= MAX(runtime->found_at, runtime->recorded_from) + FIRST_SNAPSHOT_DELAY);
+    return !runtime->unreachable && !is_stopping(runtime) &&
+           (is_first_due || runtime->n_snapshots_served != runtime->shared->heap.n_requests);
+}
+
 static Step choose_step(const TlRuntime *runtime)
 {
+    /* While the session of a snapshot is on, a change to any other would force one more collection. */
+    Session *snapshot = find_session(runtime, DO_START_HEAP, 0);
+    if (snapshot != NULL)
+        return (Step){DO_STOP, .session = snapshot};
     gboolean running = !is_stopping(runtime);
     Step start = running ? choose_start(runtime) : (Step){DO_NOTHING};
     if (start.command != DO_NOTHING)
@@ -271,6 +305,8 @@ static Step choose_step(const TlRuntime *runtime)
         if (!session->stop_sent && (session->purpose == DO_START_RUNDOWN || session->until != G_MAXINT64))
             return (Step){DO_STOP, .session = session};
     }
+    if (is_snapshot_due(runtime) && runtime->shared->heap.taker == NULL)
+        return (Step){DO_START_HEAP};
     Session *code = find_session(runtime, DO_START_CODE, 0);
     return code != NULL && !running ? (Step){DO_STOP, .session = code} : (Step){DO_NOTHING};
 }
@@ -296,6 +332,10 @@ static GBytes *build_request(const TlRuntime *runtime, const Step *step)
         g_ptr_array_add(providers, (gpointer)&tl_activity_ids_provider);
         return tl_ipc_build_collect(&(TlIpcSession){providers, step->buffer_mb}, runtime->form);
     }
+    if (step->command == DO_START_HEAP) {
+        g_ptr_array_add(providers, (gpointer)&tl_heap_snapshot_provider);
+        return tl_ipc_build_collect(&(TlIpcSession){providers, step->buffer_mb}, runtime->form);
+    }
     /* A session must name a provider, but that need not exist. */
     TlProviderSpec spec = {
         .name = step->command == DO_START_CODE ? "Microsoft-Windows-DotNETRuntime" : "Tracelark-Rundown",
@@ -304,6 +344,49 @@ static GBytes *build_request(const TlRuntime *runtime, const Step *step)
     };
     g_ptr_array_add(providers, &spec);
     return tl_ipc_build_collect(&(TlIpcSession){providers, step->buffer_mb, .rundown = TRUE}, runtime->form);
+}
+
+static void note_snapshot_served(TlRuntime *runtime)
+{
+    runtime->wants_first_snapshot = FALSE;
+    runtime->n_snapshots_served = runtime->shared->heap.n_requests;
+}
+
+/* Returns the size of its buffer, or 0 if it is refused. */
+static guint begin_snapshot(TlRuntime *runtime)
+{
+    TlHeapSnapshots *heap = &runtime->shared->heap;
+    guint buffer_mb = tl_heap_snapshots_plan(heap, runtime->shared->context, runtime->pid, runtime->label);
+    if (buffer_mb == 0)
+        note_snapshot_served(runtime);
+    else
+        heap->taker = runtime;
+    heap->last_progress = runtime->snapshot_asked = get_now(runtime);
+    return buffer_mb;
+}
+
+static void fail_snapshot(const TlRuntime *runtime, const char *reason)
+{
+    g_autofree char *phrase = tl_phrase_new("%s", reason);
+    tl_heap_snapshots_fail(&runtime->shared->heap, runtime->shared->context, runtime->label, phrase);
+    end_snapshot_turn(runtime);
+}
+
+static void end_snapshot(TlRuntime *runtime, const Session *session)
+{
+    TlHeapSnapshots *heap = &runtime->shared->heap;
+    guint64 n_lost = tl_nettrace_decoder_get_n_lost(session->decoder);
+    runtime->shared->n_lost += n_lost;
+    if (!tl_nettrace_decoder_has_ended(session->decoder)) {
+        fail_snapshot(runtime, N_("is incomplete: the process did not send all of it"));
+        return;
+    }
+    tl_heap_snapshots_add_end(heap, runtime->shared->context, runtime->pid, session->until, n_lost);
+    if (n_lost > 0)
+        fail_snapshot(runtime, N_("is incomplete: it did not fit in the memory that the process has left"));
+    else
+        heap->n_taken++;
+    end_snapshot_turn(runtime);
 }
 
 static gboolean begin_call(TlRuntime *runtime)
@@ -319,7 +402,10 @@ static gboolean begin_call(TlRuntime *runtime)
     if (runtime->spare < 0)
         return FALSE;
     if (step.command != DO_STOP)
-        step.buffer_mb = choose_buffer_mb(runtime, step.command);
+        step.buffer_mb =
+            step.command == DO_START_HEAP ? begin_snapshot(runtime) : choose_buffer_mb(runtime, step.command);
+    if (step.command == DO_START_HEAP && step.buffer_mb == 0)
+        return FALSE;
     runtime->call = (TlIpcCall){runtime->spare, build_request(runtime, &step)};
     runtime->spare = -1;
     if (step.command == DO_STOP)
@@ -357,7 +443,7 @@ static void add_session(TlRuntime *runtime)
 {
     const Step *step = &runtime->step;
     TlNettraceTarget target = runtime->target;
-    target.code_only = step->command != DO_START_EVENTS;
+    target.code_only = step->command == DO_START_CODE || step->command == DO_START_RUNDOWN;
     Session *session = g_new(Session, 1);
     *session = (Session){
         .purpose = step->command,
@@ -369,12 +455,20 @@ static void add_session(TlRuntime *runtime)
         .from = G_MININT64,
         .until = G_MAXINT64,
     };
-    for (guint i = 0; !target.code_only && i < runtime->sessions->len; i++) {
+    for (guint i = 0; step->command == DO_START_EVENTS && i < runtime->sessions->len; i++) {
         Session *old = runtime->sessions->pdata[i];
         if (old->purpose == DO_START_EVENTS && old->group == step->group && old->until == G_MAXINT64 && !old->stop_sent)
             end_span(old, session->from = get_now(runtime));
     }
-    end_span(session, G_MAXINT64);
+    /* A runtime answers the command for a snapshot once it has walked its heap. */
+    end_span(session, step->command == DO_START_HEAP ? get_now(runtime) : G_MAXINT64);
+    if (step->command == DO_START_HEAP && runtime->form < TL_IPC_COLLECT_STACKS)
+        tl_source_context_warn(runtime->shared->context, TL_FAULT_NOTE,
+                               N_("%s runs on .NET 8 or earlier, which pauses once more when a heap snapshot ends."),
+                               runtime->label);
+    if (step->command == DO_START_HEAP)
+        tl_heap_snapshots_add_begin(&runtime->shared->heap, runtime->shared->context, runtime->pid,
+                                    runtime->snapshot_asked);
     if (has_budget(runtime, session))
         note_pause(runtime, step->is_paused, session->from != G_MININT64 ? session->from : get_now(runtime));
     g_ptr_array_add(runtime->sessions, session);
@@ -389,6 +483,8 @@ static void note_asked(TlRuntime *runtime)
         g_array_index(runtime->groups, GroupState, step->group).is_paused = step->is_paused;
     } else if (step->command == DO_START_CODE) {
         runtime->asked_code = TRUE;
+    } else if (step->command == DO_START_HEAP) {
+        note_snapshot_served(runtime);
     } else {
         runtime->rundown_due = G_MAXINT64;
     }
@@ -400,6 +496,8 @@ static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
     runtime->has_answered |= outcome != TL_IPC_BROKEN;
     if (outcome == TL_IPC_BROKEN) {
         runtime->unreachable = TRUE;
+        if (command == DO_START_HEAP)
+            fail_snapshot(runtime, N_("is missing: the process ended or closed its diagnostics socket"));
     } else if (command == DO_STOP) {
         /* Its session ends when the stream does. */
     } else if (outcome == TL_IPC_ACCEPTED) {
@@ -411,6 +509,11 @@ static void end_call(TlRuntime *runtime, TlIpcOutcome outcome)
             runtime->recorded_from = get_now(runtime);
     } else if ((guint32)runtime->call.value == TL_IPC_UNKNOWN_COMMAND && runtime->form > TL_IPC_COLLECT_OLDEST) {
         runtime->form--;
+        if (command == DO_START_HEAP)
+            end_snapshot_turn(runtime);
+    } else if (command == DO_START_HEAP) {
+        note_asked(runtime);
+        fail_snapshot(runtime, N_("was refused by its runtime"));
     } else if (runtime->role == TL_RUNTIME_AGAIN || (command == DO_START_RUNDOWN && runtime->has_code_session)) {
         /* A runtime refuses while it shuts down. It then lists its methods in the session for code. */
         note_asked(runtime);
@@ -429,6 +532,8 @@ static void close_session(TlRuntime *runtime, guint index)
 {
     Session *session = runtime->sessions->pdata[index];
     tl_runtime_note_heard(runtime);
+    if (session->purpose == DO_START_HEAP)
+        end_snapshot(runtime, session);
     tl_nettrace_decoder_abandon(session->decoder);
     if (session->purpose != DO_START_EVENTS)
         tl_clr_code_flush(runtime->target.code);
@@ -490,6 +595,10 @@ static gboolean read_session(TlRuntime *runtime, Session *session)
         if (session->purpose == DO_START_EVENTS)
             note_losses(runtime, session, (gsize)size);
         session->last_read = get_now(runtime);
+        if (session->purpose == DO_START_HEAP) {
+            runtime->snapshot_bytes += (gsize)size;
+            runtime->shared->heap.last_progress = session->last_read;
+        }
         if (has_budget(runtime, session))
             spend_budget(runtime, session);
     }
@@ -539,14 +648,19 @@ static gboolean may_yet_be_held(const TlRuntime *runtime)
 
 void tl_runtime_add_fds(const TlRuntime *runtime, GArray *fds)
 {
-    for (guint i = 0; i < runtime->sessions->len; i++)
-        g_array_append_vals(fds, &(struct pollfd){((Session *)runtime->sessions->pdata[i])->fd, POLLIN}, 1);
+    for (guint i = 0; i < runtime->sessions->len; i++) {
+        const Session *session = runtime->sessions->pdata[i];
+        if (session->purpose != DO_START_HEAP || runtime->snapshot_bytes < SNAPSHOT_BYTES_PER_TICK)
+            g_array_append_vals(fds, &(struct pollfd){session->fd, POLLIN}, 1);
+    }
     if (runtime->call.request != NULL)
         g_array_append_vals(fds, &(struct pollfd){runtime->call.fd, tl_ipc_call_get_poll_events(&runtime->call)}, 1);
 }
 
 void tl_runtime_dispatch(TlRuntime *runtime, GHashTable *ready, gboolean tick)
 {
+    if (tick)
+        runtime->snapshot_bytes = 0;
     if (tick && runtime->target.data != NULL)
         tl_inner_ids_refresh(runtime->target.data);
     for (guint i = runtime->sessions->len; i-- > 0;) {
@@ -620,6 +734,11 @@ gboolean tl_runtime_is_settled(const TlRuntime *runtime)
     return runtime->unreachable || choose_start(runtime).command == DO_NOTHING;
 }
 
+gboolean tl_runtime_owes_heap_snapshot(const TlRuntime *runtime)
+{
+    return runtime->shared->heap.taker == runtime || is_snapshot_due(runtime);
+}
+
 gboolean tl_runtime_has_answered(const TlRuntime *runtime)
 {
     return runtime->has_answered;
@@ -636,6 +755,8 @@ void tl_runtime_finish(TlRuntime *runtime)
     const TlSourceContext *context = runtime->shared->context;
     gboolean lacks_events = runtime->call.request != NULL && choose_events(runtime).command != DO_NOTHING;
     gboolean lacks_names = runtime->sessions->len > 0;
+    if (runtime->call.request != NULL && runtime->step.command == DO_START_HEAP)
+        fail_snapshot(runtime, N_("is missing: the process did not answer in time"));
     while (runtime->sessions->len > 0) {
         lacks_events |= ((Session *)runtime->sessions->pdata[0])->purpose == DO_START_EVENTS;
         close_session(runtime, 0);

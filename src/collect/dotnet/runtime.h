@@ -7,6 +7,7 @@
 #pragma once
 
 #include "collect/dotnet/groups.h"
+#include "collect/dotnet/heap-snapshots.h"
 #include "collect/dotnet/ipc.h"
 #include "collect/rules/delivery.h"
 #include "collect/source.h"
@@ -24,6 +25,7 @@ typedef struct {
     guint64 n_lost;
     gboolean holds_startup; /* new runtimes are expected to wait for their sessions (startup-hold.h) */
     guint n_late;           /* runtimes that ran before their sessions began */
+    TlHeapSnapshots heap;
 } TlRuntimeShared;
 
 typedef struct TlRuntime TlRuntime;
@@ -66,6 +68,7 @@ gint64 tl_runtime_get_backlog_time(const TlRuntime *runtime);
 TlDelivery tl_runtime_get_delivery(const TlRuntime *runtime, guint group);
 
 gboolean tl_runtime_is_settled(const TlRuntime *runtime);
+gboolean tl_runtime_owes_heap_snapshot(const TlRuntime *runtime); /* one is due, or still being read */
 gboolean tl_runtime_has_answered(const TlRuntime *runtime);
 
 /* Whether nothing more will come from it. */

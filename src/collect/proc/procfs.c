@@ -37,6 +37,19 @@ static gsize read_file(pid_t pid, pid_t tid, const char *name, char *text, gsize
     return (gsize)MAX(length, 0);
 }
 
+guint64 tl_procfs_read_private_bytes(pid_t pid)
+{
+    static const char *const keys[] = {"\nRssAnon:", "\nVmSwap:"};
+    char text[8192];
+    guint64 kib = 0;
+    read_file(pid, -1, "status", text, sizeof text);
+    for (guint i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const char *line = strstr(text, keys[i]);
+        kib += line != NULL ? g_ascii_strtoull(line + strlen(keys[i]), NULL, 10) : 0;
+    }
+    return kib * 1024;
+}
+
 gboolean tl_procfs_read_stat(pid_t pid, pid_t tid, TlProcStat *stat)
 {
     char text[2048];

@@ -21,6 +21,9 @@ gboolean tl_procfs_read_stat(pid_t pid, pid_t tid, TlProcStat *stat);
 /* The time that a thread has run, and has waited for a processor. FALSE too on a kernel that does not count them. */
 gboolean tl_procfs_read_schedstat(pid_t pid, pid_t tid, guint64 *cpu_ns, guint64 *ready_ns);
 
+/* The memory of a process that no file backs, whether resident or swapped out. 0 if it cannot be read. */
+guint64 tl_procfs_read_private_bytes(pid_t pid);
+
 /* The ids (pid_t) of all processes, or of a process's threads, ascending. */
 GArray *tl_procfs_list_processes(void);
 GArray *tl_procfs_list_threads(pid_t pid);

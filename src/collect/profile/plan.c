@@ -82,6 +82,7 @@ TlPlan *tl_plan_new(const TlCollectOptions *options, GError **error)
         .sockets = profile->sockets,
         .io = profile->io,
     };
+    plan->heap_snapshots = profile->heap_snapshots;
     plan->masking = options->masking;
     plan->providers_only = !tl_collect_options_has_target(options) && options->profile != NULL &&
                            g_ascii_strcasecmp(options->profile, TL_PROFILE_EVENTS) == 0;

@@ -16,6 +16,7 @@ typedef struct {
     gint64 after;
     gint64 size_limit; /* bytes */
     gboolean circular;
+    gboolean heap_snapshots; /* at the start and at the stop */
     TlMasking masking;
 
     /* No target was named and the profile is "events": record the providers wherever they run, and nothing about the

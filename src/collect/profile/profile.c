@@ -21,12 +21,12 @@
 void tl_profiles_register_resource(void);
 
 static const char *const builtin_names[] = {"default", TL_PROFILE_EVENTS, "full", "web", "gc",
-                                            "io",      "allocations",     NULL};
+                                            "io",      "allocations",     "heap", NULL};
 static const char *const group_names[] = {MAIN, PROVIDERS, RULES, NULL};
 static const char *const translated_keys[] = {"Name", "Description", NULL};
-static const char *const plain_keys[] = {"Base",       "SampleMSec", "Switches",        "ThreadTime",
-                                         "Sockets",    "IO",         "TaskEventBudget", "Duration",
-                                         "CircularMB", "MaxMB",      "After",           NULL};
+static const char *const plain_keys[] = {"Base",  "SampleMSec",      "Switches", "ThreadTime", "Sockets",
+                                         "IO",    "TaskEventBudget", "Duration", "CircularMB", "MaxMB",
+                                         "After", "HeapSnapshots",   NULL};
 
 const char *const *tl_profile_get_builtin_names(void)
 {
@@ -218,6 +218,7 @@ static gboolean read_settings(GKeyFile *file, TlProfile *profile, GError **error
     TlLimits *limits = &profile->limits;
     if (!read_sample_interval(file, &profile->sample_interval, error) || !read_switches(file, profile, error) ||
         !read_flag(file, "Sockets", &profile->sockets, error) || !read_flag(file, "IO", &profile->io, error) ||
+        !read_flag(file, "HeapSnapshots", &profile->heap_snapshots, error) ||
         !read_task_event_budget(file, &profile->task_event_budget, error) || !read_limits(file, limits, error))
         return FALSE;
     append_values(file, PROVIDERS, &profile->providers);
@@ -237,7 +238,8 @@ static TlProfile *load_base(GKeyFile *file, GError **error)
         return g_memdup2(&(TlProfile){.limits.after = -1}, sizeof(TlProfile));
     if (find_name(builtin_names, base) != NULL)
         return tl_profile_load(base, error);
-    tl_fail(error, TL_ERROR_FORMAT, _("Base is default, events, full, web, gc, io or allocations, not “%s”"), base);
+    tl_fail(error, TL_ERROR_FORMAT, _("Base is default, events, full, web, gc, io, allocations or heap, not “%s”"),
+            base);
     return NULL;
 }
 

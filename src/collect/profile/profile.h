@@ -17,6 +17,7 @@ typedef struct {
     gboolean thread_time;    /* and their stacks */
     gboolean sockets;        /* which sockets threads read and write */
     gboolean io;             /* the same with stacks, and the reads and writes of files */
+    gboolean heap_snapshots; /* when the collection starts and when it stops */
     guint task_event_budget; /* events of tasks a second for each processor, or 0 for no limit */
     TlLimits limits;
 } TlProfile;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define ANSWER_TIMEOUT_MS 30000
+#define HEAP_TIMEOUT_MS (30 * 60 * 1000)
 #define END_POLL_US (20 * G_TIME_SPAN_MILLISECOND)
 
 TlSessionStatus *tl_control_query(const char *name, GError **error)
@@ -24,6 +25,14 @@ GPtrArray *tl_control_list(GError **error)
 {
     g_autoptr(TlRegistry) registry = tl_registry_open(error);
     return registry != NULL ? tl_registry_list(registry) : NULL;
+}
+
+/* A stop may take a heap snapshot too, and that lasts as long as the heap is large. */
+static int get_timeout_ms(TlRequestKind kind, const TlSessionStatus *status)
+{
+    if (kind == TL_REQUEST_HEAP || (kind == TL_REQUEST_STOP && status->n_heap_snapshots > 0))
+        return HEAP_TIMEOUT_MS;
+    return ANSWER_TIMEOUT_MS;
 }
 
 /* A session that has ended is G_IO_ERROR_CLOSED. */
@@ -39,7 +48,7 @@ static TlSessionStatus *ask(const char *name, TlRequestKind kind, const char *te
     struct sockaddr_un address = tl_registry_get_address(registry, name);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0 && tl_message_send(fd, request))
-        reply = tl_message_receive(fd, ANSWER_TIMEOUT_MS, task, error);
+        reply = tl_message_receive(fd, get_timeout_ms(kind, status), task, error);
     else if (status->reason != NULL)
         g_set_error(error, G_IO_ERROR, G_IO_ERROR_CLOSED, _("The session “%s” has ended: %s"), name, status->reason);
     else
@@ -59,6 +68,18 @@ gboolean tl_control_update(const char *name, const char *providers, GError **err
 {
     g_autoptr(TlSessionStatus) status = ask(name, TL_REQUEST_UPDATE, providers, NULL, error);
     return status != NULL;
+}
+
+gboolean tl_control_take_heap_snapshot(const char *name, const TlTask *task, GError **error)
+{
+    g_autoptr(TlSessionStatus) before = tl_control_query(name, error);
+    g_autoptr(TlSessionStatus) after = before != NULL ? ask(name, TL_REQUEST_HEAP, "", task, error) : NULL;
+    if (after == NULL)
+        return FALSE;
+    if (after->heap_failure != NULL)
+        return tl_fail(error, TL_ERROR_IO, "%s", after->heap_failure);
+    return after->n_heap_snapshots != before->n_heap_snapshots ||
+           tl_fail(error, TL_ERROR_IO, _("No .NET process of the session “%s” has sent a heap snapshot"), name);
 }
 
 /* Begins again if the copying paused for so long that the collector changed the file meanwhile. */

@@ -26,6 +26,9 @@ gboolean tl_control_mark(const char *name, const char *text, GError **error);
 /* Adds providers, as -p takes them. */
 gboolean tl_control_update(const char *name, const char *providers, GError **error);
 
+/* Has a heap snapshot of each .NET process written into the session. Fails if any is refused or incomplete. */
+gboolean tl_control_take_heap_snapshot(const char *name, const TlTask *task, GError **error);
+
 /* Copies all that the session holds up to now into a finished archive, while it runs on. The copy is masked as the
  * session is, or as `masking` says if that is more. The result's `masking` and `n_masked` are those of the copy. */
 TlSessionStatus *tl_control_snapshot(const char *name, const char *path, gboolean overwrite, TlMasking masking,

@@ -10,7 +10,8 @@
 char *tl_request_parse(const guint8 *data, gsize size, TlRequestKind *kind, GError **error)
 {
     gboolean has_text = size > 0 && (data[0] == TL_REQUEST_MARK || data[0] == TL_REQUEST_UPDATE);
-    if (!has_text && (size != 1 || (data[0] != TL_REQUEST_STOP && data[0] != TL_REQUEST_FLUSH))) {
+    if (!has_text &&
+        (size != 1 || (data[0] != TL_REQUEST_STOP && data[0] != TL_REQUEST_FLUSH && data[0] != TL_REQUEST_HEAP))) {
         tl_fail(error, TL_ERROR_UNSUPPORTED, _("The session does not know this request"));
         return NULL;
     }

@@ -15,6 +15,7 @@ typedef enum {
     TL_REQUEST_MARK = 'm',   /* at once */
     TL_REQUEST_UPDATE = 'u', /* when the providers are on */
     TL_REQUEST_FLUSH = 'f',  /* when all events up to the request are committed */
+    TL_REQUEST_HEAP = 'h',   /* when each .NET process has sent a heap snapshot, or cannot */
 } TlRequestKind;
 
 /* Gives the text, which may be empty, or NULL. */

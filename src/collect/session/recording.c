@@ -107,6 +107,8 @@ static gboolean start_sources(TlRecording *recording, GError **error)
     recording->sources[TL_RECORDING_KERNEL] = tl_kernel_source_new(context, &plan->kernel);
     recording->sources[TL_RECORDING_PROC] = tl_proc_source_new(context);
     recording->sources[TL_RECORDING_DOTNET] = tl_dotnet_source_new(context, kernel_stacks, plan->task_event_rate);
+    if (plan->heap_snapshots)
+        tl_dotnet_source_take_first_snapshots(recording->sources[TL_RECORDING_DOTNET]);
     if (recording->watch != NULL)
         tl_watch_set_delivery_func(recording->watch, tl_dotnet_source_get_delivery,
                                    recording->sources[TL_RECORDING_DOTNET]);

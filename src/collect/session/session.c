@@ -19,6 +19,8 @@
 /* How long to wait for its last events after the stop: if it neither sends nor runs, and at most. */
 #define SILENCE_TIMEOUT (1200 * TL_NS_PER_MS)
 #define DRAIN_TIMEOUT (10 * TL_NS_PER_SECOND)
+/* How long a process that is using CPU time may take to walk its heap. */
+#define HEAP_WALK_TIMEOUT (120 * TL_NS_PER_SECOND)
 #define MAX_WARNINGS 100
 #define MAX_TEXT_BYTES 1000 /* of each text in a status, which must fit in one message */
 
@@ -44,6 +46,8 @@ typedef struct {
     guint64 awaited_cpu;
     gint64 opened;
     Counters counters;
+    gboolean owes_heap_answer;
+    char *stop_reason; /* kept while the last heap snapshots are taken; may be NULL */
 } Round;
 
 typedef struct {
@@ -147,6 +151,10 @@ static void publish(Session *session)
     status->n_lost = round->recording->n_lost;
     status->masking = tl_masker_get_masking(round->recording->masker);
     status->n_masked = tl_masker_get_count(round->recording->masker);
+    TlLiveSource *dotnet = round->recording->sources[TL_RECORDING_DOTNET];
+    status->heap_bytes = tl_dotnet_source_estimate_snapshot(dotnet);
+    status->n_heap_snapshots = tl_dotnet_source_get_snapshots(dotnet)->n_taken;
+    set_text(&status->heap_failure, tl_dotnet_source_get_snapshots(dotnet)->failure);
     status->size = (guint64)round->recording->output->size;
     for (guint i = g_strv_length(status->providers); i < session->plan->providers->len; i++)
         append_text(&status->providers, ((TlProviderSpec *)session->plan->providers->pdata[i])->name);
@@ -167,7 +175,16 @@ static void answer(Session *session, TlRequestKind kind)
         tl_server_answer(session->server, kind, session->status);
 }
 
-/* The reason is in English, since it is stored in an event. A later call does not change it. */
+static void stop_recording(Session *session)
+{
+    if (session->round.recording->end != TL_NO_TIME)
+        return;
+    tl_recording_begin_stop(session->round.recording, session->round.stop_reason);
+    session->round.last_heard = get_now(session);
+}
+
+/* The reason is in English, since it is stored in an event. A later call does not change it. A plan with heap snapshots
+ * goes on recording until its last ones have come. */
 static void begin_stop(Session *session, gboolean is_last_round, const char *reason)
 {
     TlRecording *recording = session->round.recording;
@@ -178,8 +195,11 @@ static void begin_stop(Session *session, gboolean is_last_round, const char *rea
     session->status->state = TL_SESSION_STOPPING;
     if (recording->trigger == NULL)
         set_text(&session->status->reason, reason);
-    tl_recording_begin_stop(recording, reason);
-    session->round.last_heard = get_now(session);
+    session->round.stop_reason = g_strdup(reason);
+    if (session->plan->heap_snapshots)
+        tl_dotnet_source_request_snapshots(recording->sources[TL_RECORDING_DOTNET]);
+    else
+        stop_recording(session);
     tell_host(session, session->host->on_progress);
 }
 
@@ -205,6 +225,9 @@ static gboolean take_request(TlRequestKind kind, const char *text, gpointer data
         return tl_fail(error, TL_ERROR_IO, _("The session “%s” is stopping"), session->status->name);
     } else if (kind == TL_REQUEST_UPDATE) {
         return add_providers(session, text, error);
+    } else if (kind == TL_REQUEST_HEAP) {
+        tl_dotnet_source_request_snapshots(session->round.recording->sources[TL_RECORDING_DOTNET]);
+        session->round.owes_heap_answer = TRUE;
     } else if (kind == TL_REQUEST_MARK) {
         tl_recording_mark(session->round.recording, text);
     } else {
@@ -268,13 +291,29 @@ static gboolean is_overdue(const Round *round, gint64 asked, gint64 now)
     return now >= asked + (now >= round->last_ran + SILENCE_TIMEOUT ? ANSWER_TIMEOUT : BUSY_ANSWER_TIMEOUT);
 }
 
+static gboolean awaits_heap_snapshots(const Round *round, gint64 now)
+{
+    TlLiveSource *dotnet = round->recording->sources[TL_RECORDING_DOTNET];
+    gint64 timeout = now >= round->last_ran + ANSWER_TIMEOUT ? ANSWER_TIMEOUT : HEAP_WALK_TIMEOUT;
+    return tl_dotnet_source_owes_snapshots(dotnet) &&
+           now < tl_dotnet_source_get_snapshots(dotnet)->last_progress + timeout;
+}
+
 static void check_deadlines(Session *session)
 {
     Round *round = &session->round;
     gint64 now = get_now(session);
     note_awaited_cpu(round, now);
     gboolean settled = tl_dotnet_source_is_settled(round->recording->sources[TL_RECORDING_DOTNET]);
-    if (round->began == TL_NO_TIME && (settled || is_overdue(round, round->opened, now))) {
+    gboolean awaits_heap = awaits_heap_snapshots(round, now);
+    if (round->owes_heap_answer && !awaits_heap) {
+        round->owes_heap_answer = FALSE;
+        publish(session);
+        answer(session, TL_REQUEST_HEAP);
+    }
+    if (session->status->state == TL_SESSION_STOPPING && !awaits_heap)
+        stop_recording(session);
+    if (round->began == TL_NO_TIME && !awaits_heap && (settled || is_overdue(round, round->opened, now))) {
         g_debug("Recording has begun; %s", settled ? "all runtimes have answered" : "a runtime did not answer in time");
         round->began = now;
         tell_host(session, session->host->on_start);
@@ -311,10 +350,12 @@ static void check_space(Session *session)
                              ? N_("The names of processes, threads and code filled the circular file")
                              : NULL;
     g_autofree char *cause = reason != NULL ? tl_phrase_new("%s", reason) : NULL;
-    if (reason != NULL && session->status->state != TL_SESSION_STOPPING)
+    if (reason != NULL && recording->end == TL_NO_TIME)
         tl_source_context_warn(&recording->context, TL_FAULT_WARNING, N_("%s, so the collection was stopped."), cause);
-    if (reason != NULL || tl_writer_get_cut(recording->writer) != G_MAXINT64)
+    if (reason != NULL || tl_writer_get_cut(recording->writer) != G_MAXINT64) {
         begin_stop(session, room == TL_ROOM_DISK, reason);
+        stop_recording(session); /* there is no room for a heap snapshot */
+    }
 }
 
 static gboolean enter_registry(Session *session, GError **error)
@@ -342,7 +383,7 @@ static void renew_registration(Session *session)
 {
     const Round *round = &session->round;
     gboolean owes_answer = session->status->state == TL_SESSION_STOPPING || round->update_asked != TL_NO_TIME ||
-                           round->flush_asked != TL_NO_TIME;
+                           round->flush_asked != TL_NO_TIME || round->owes_heap_answer;
     if (session->registry == NULL || owes_answer || tl_registry_is_found(session->registry))
         return;
     g_debug("The session's registration is gone, so it registers again");
@@ -357,7 +398,7 @@ static gboolean commit(Session *session, GError **error)
     round->next_commit = now + COMMIT_INTERVAL;
     if (!tl_recording_commit(recording, error) || !tl_output_follow(recording->output, error))
         return FALSE;
-    if (recording->trigger != NULL && round->fired == TL_NO_TIME) {
+    if (recording->trigger != NULL && session->status->state == TL_SESSION_RUNNING) {
         g_debug("A rule has fired: %s", recording->trigger->rule->text);
         round->fired = now;
         session->status->state = TL_SESSION_TRIGGERED;
@@ -380,10 +421,9 @@ static gboolean is_over(Session *session)
 {
     Round *round = &session->round;
     gint64 now = get_now(session);
-    return session->status->state == TL_SESSION_STOPPING &&
-           (tl_recording_is_drained(round->recording) ||
-            now >= MAX(round->last_heard, round->last_ran) + SILENCE_TIMEOUT ||
-            now >= round->recording->end + DRAIN_TIMEOUT);
+    return round->recording->end != TL_NO_TIME && (tl_recording_is_drained(round->recording) ||
+                                                   now >= MAX(round->last_heard, round->last_ran) + SILENCE_TIMEOUT ||
+                                                   now >= round->recording->end + DRAIN_TIMEOUT);
 }
 
 static gboolean run_round(Session *session, const char *path, gboolean overwrite, GError **error)
@@ -392,6 +432,7 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     if (recording == NULL)
         return FALSE;
     Round *round = &session->round;
+    g_free(round->stop_reason);
     *round = (Round){recording, TL_NO_TIME, 0, TL_NO_TIME, TL_NO_TIME, TL_NO_TIME};
     round->counters = read_counters(session);
     round->opened = round->counters.time;
@@ -416,6 +457,7 @@ static gboolean run_round(Session *session, const char *path, gboolean overwrite
     tell_host(session, session->host->on_finish);
     answer(session, TL_REQUEST_UPDATE);
     answer(session, TL_REQUEST_FLUSH);
+    answer(session, TL_REQUEST_HEAP);
     return TRUE;
 }
 
@@ -511,6 +553,7 @@ gboolean tl_session_run(const TlCollectOptions *options, const TlSessionHost *ho
 
     g_autoptr(GError) failure = NULL;
     gboolean succeeded = run_rounds(&session, options, &failure);
+    g_free(session.round.stop_reason);
     leave_registry(&session, failure);
     if (!succeeded)
         g_propagate_error(error, g_steal_pointer(&failure));

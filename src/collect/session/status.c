@@ -1,7 +1,7 @@
 #include "collect/session/status.h"
 
-#define PACKED_TYPE "(ayayayayayaayaayuxuxttttbddtud)"
-#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aayuxuxttttbddtud)"
+#define PACKED_TYPE "(ayayayayayaayaayuxuxttttbddtudtuay)"
+#define PACKED_FORMAT "(^ay^ay^ay^ay^ay^aay^aayuxuxttttbddtudtu^ay)"
 
 TlSessionStatus *tl_session_status_new(void)
 {
@@ -18,6 +18,7 @@ void tl_session_status_free(TlSessionStatus *status)
     g_free(status->target);
     g_free(status->profile);
     g_free(status->reason);
+    g_free(status->heap_failure);
     g_strfreev(status->providers);
     g_strfreev(status->warnings);
     g_free(status);
@@ -36,12 +37,12 @@ static const char *or_empty(const char *text)
 
 GBytes *tl_session_status_pack(const TlSessionStatus *status)
 {
-    g_autoptr(GVariant) packed = g_variant_ref_sink(
-        g_variant_new(PACKED_FORMAT, or_empty(status->name), or_empty(status->output), or_empty(status->target),
-                      or_empty(status->profile), or_empty(status->reason), status->providers, status->warnings,
-                      status->state, status->pid, status->round, status->elapsed, status->n_events, status->n_lost,
-                      status->size, status->size_limit, status->circular, status->events_per_second,
-                      status->cpu_percent, status->n_masked, status->masking, status->target_cost_percent));
+    g_autoptr(GVariant) packed = g_variant_ref_sink(g_variant_new(
+        PACKED_FORMAT, or_empty(status->name), or_empty(status->output), or_empty(status->target),
+        or_empty(status->profile), or_empty(status->reason), status->providers, status->warnings, status->state,
+        status->pid, status->round, status->elapsed, status->n_events, status->n_lost, status->size, status->size_limit,
+        status->circular, status->events_per_second, status->cpu_percent, status->n_masked, status->masking,
+        status->target_cost_percent, status->heap_bytes, status->n_heap_snapshots, or_empty(status->heap_failure)));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -61,7 +62,7 @@ TlSessionStatus *tl_session_status_unpack(GBytes *bytes)
                   &status->reason, &status->providers, &status->warnings, &state, &status->pid, &status->round,
                   &status->elapsed, &status->n_events, &status->n_lost, &status->size, &status->size_limit,
                   &status->circular, &status->events_per_second, &status->cpu_percent, &status->n_masked, &masking,
-                  &status->target_cost_percent);
+                  &status->target_cost_percent, &status->heap_bytes, &status->n_heap_snapshots, &status->heap_failure);
     status->masking = masking <= TL_MASKING_REDACTED ? masking : TL_MASKING_NONE;
     status->state = MIN(state, TL_SESSION_DEAD);
     make_valid(&status->name);
@@ -74,5 +75,8 @@ TlSessionStatus *tl_session_status_unpack(GBytes *bytes)
         make_valid(text);
     if (*status->reason == '\0')
         g_clear_pointer(&status->reason, g_free);
+    make_valid(&status->heap_failure);
+    if (*status->heap_failure == '\0')
+        g_clear_pointer(&status->heap_failure, g_free);
     return status;
 }

@@ -35,6 +35,9 @@ typedef struct {
     TlMasking masking;
     guint64 n_masked;
     double target_cost_percent; /* like cpu_percent: an estimate of what recording takes in the target */
+    guint64 heap_bytes;         /* an estimate of what a heap snapshot needs in a target; 0 if none is known */
+    guint n_heap_snapshots;     /* complete ones */
+    char *heap_failure;         /* why one that was last asked for is missing or incomplete, or NULL */
 } TlSessionStatus;
 
 /* Its two lists are empty. */

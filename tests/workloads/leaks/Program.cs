@@ -1,0 +1,124 @@
+// A web app that leaks in four ways. It prints "ready PID PORT", and each request makes `n` objects of about 1 kB.
+//
+//   POST /cart       Orders, in a static list
+//   POST /subscribe  Subscribers, on a static event
+//   POST /poll       Pollers, each with a timer that is never disposed
+//   POST /attach     Attachments, as the values of a ConditionalWeakTable whose keys a static array has held all along
+//   POST /churn      Receipts, which replace those of a cache of fixed size
+//   POST /grow       Links of a chain, of 24 bytes each
+using System.Runtime.CompilerServices;
+using Shop;
+
+var builder = WebApplication.CreateSlimBuilder();
+builder.Logging.ClearProviders();
+builder.WebHost.UseUrls("http://127.0.0.1:0");
+var app = builder.Build();
+app.MapPost("/cart", (int n) => Repeat(n, Cart.Add));
+app.MapPost("/subscribe", (int n) => Repeat(n, Prices.Subscribe));
+app.MapPost("/poll", (int n) => Repeat(n, Poller.Start));
+app.MapPost("/attach", (int n) => Repeat(n, Sessions.Attach));
+app.MapPost("/churn", (int n) => Repeat(n, Till.Print));
+app.MapPost("/grow", (int n) => Repeat(n, Link.Add));
+Repeat(Till.Size, Till.Print);
+Sessions.Attach();
+app.Start();
+Console.WriteLine($"ready {Environment.ProcessId} {new Uri(app.Urls.First()).Port}");
+Console.In.ReadToEnd();
+
+static void Repeat(int count, Action action)
+{
+    for (int i = 0; i < count; i++)
+        action();
+}
+
+namespace Shop
+{
+    [InlineArray(125)]
+    struct Kilobyte
+    {
+        long first;
+    }
+
+    class Order
+    {
+        public Kilobyte Lines;
+        public readonly string Secret = string.Concat("card-", "4111".AsSpan(), "-of-a-customer");
+    }
+
+    static class Cart
+    {
+        static readonly List<Order> Entries = [];
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void Add() => Entries.Add(new Order { Lines = default });
+    }
+
+    class Subscriber
+    {
+        readonly byte[] history = new byte[1000];
+
+        public void OnChanged(object? sender, EventArgs arguments) => history[0]++;
+    }
+
+    static class Prices
+    {
+        public static event EventHandler? Changed;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void Subscribe() => Changed += new Subscriber().OnChanged;
+
+        public static void Announce() => Changed?.Invoke(null, EventArgs.Empty);
+    }
+
+    class Poller
+    {
+        readonly byte[] reply = new byte[1000];
+        Timer? timer;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void Start()
+        {
+            var poller = new Poller();
+            poller.timer = new Timer(_ => poller.reply[0]++, null, TimeSpan.FromHours(1), TimeSpan.FromHours(1));
+        }
+    }
+
+    class Session;
+
+    class Attachment
+    {
+        public readonly byte[] Content = new byte[1000];
+    }
+
+    static class Sessions
+    {
+        static readonly Session[] Open = Enumerable.Range(0, 10_000).Select(_ => new Session()).ToArray();
+        static readonly ConditionalWeakTable<Session, Attachment> Attachments = new();
+        static int next;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void Attach() => Attachments.Add(Open[next++], new Attachment());
+    }
+
+    class Receipt
+    {
+        public readonly byte[] Text = new byte[1000];
+    }
+
+    static class Till
+    {
+        public const int Size = 2000;
+        static readonly Receipt[] Recent = new Receipt[Size];
+        static int next;
+
+        public static void Print() => Recent[next++ % Size] = new Receipt();
+    }
+
+    class Link(Link? next)
+    {
+        static Link? Head;
+        public readonly Link? Next = next;
+
+        public static void Add() => Head = new Link(Head);
+    }
+}
