@@ -7,7 +7,7 @@ ui_names = [
   'info-view.css', 'info-view.ui', 'manual.css', 'manual.ui', 'page.ui', 'preferences.ui', 'requests-pane.ui',
   'requests-view.ui', 'requests.css', 'schemas-window.ui', 'sidebar.ui', 'sql-view.ui', 'stacks-view.ui', 'stacks.css',
   'timeline-view.ui', 'timeline.css', 'window.css', 'window.ui',
-  'pane.ui', 'icons/tl-split-symbolic.svg',
+  'command-palette.ui', 'pane.ui', 'icons/tl-split-symbolic.svg',
   'overview-view.css', 'overview-view.ui', 'icons/tl-overview-symbolic.svg',
   'icons/tl-any-stacks-symbolic.svg', 'icons/tl-archive-symbolic.svg', 'icons/tl-cpu-stacks-symbolic.svg',
   'icons/tl-events-symbolic.svg', 'icons/tl-gc-symbolic.svg', 'icons/tl-group-symbolic.svg',

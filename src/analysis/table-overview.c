@@ -170,7 +170,7 @@ static void explain(const TlTableQuestion *question, GPtrArray *notes)
     for (guint32 i = 1; question->table->subject == TL_ROW_PROCESS && i < catalog->processes->len; i++)
         lacks_names |= tl_catalog_get_process(catalog, i)->name == NULL;
     if (lacks_names)
-        g_ptr_array_add(notes, g_strdup(_("A name is blank where the trace has no event that gives it.")));
+        g_ptr_array_add(notes, g_strdup(_("Process(ID) is a process whose name no event gives.")));
     tl_table_explain(question->table, question->trace, notes, notes);
 }
 

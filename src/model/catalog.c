@@ -273,16 +273,21 @@ void tl_catalog_add_layouts(TlCatalog *catalog, TlLayoutOrigin origin, const cha
     append(catalog->layouts, &entry, sizeof entry);
 }
 
-void tl_process_append_label(GString *out, const TlProcess *process)
+void tl_process_append_name(GString *out, const TlProcess *process)
 {
-    if (process->pid < 0)
-        return;
-    if (process->name != NULL) {
-        g_string_append(out, process->name);
+    if (process->name != NULL || process->pid < 0) {
+        g_string_append(out, process->name != NULL ? process->name : "?");
     } else {
         tl_text_append_int(g_string_append(out, "Process("), process->pid);
         g_string_append_c(out, ')');
     }
+}
+
+void tl_process_append_label(GString *out, const TlProcess *process)
+{
+    if (process->pid < 0)
+        return;
+    tl_process_append_name(out, process);
     tl_text_append_int(g_string_append(out, " ("), process->pid);
     g_string_append_c(out, ')');
 }

@@ -337,5 +337,8 @@ static inline TlProcess *tl_catalog_get_process_of(const TlCatalog *catalog, gui
     return tl_catalog_get_process(catalog, tl_catalog_get_thread(catalog, thread)->process);
 }
 
+/* "w3wp", "Process(1240)" for one without a name, and "?" if its id is not known either. */
+void tl_process_append_name(GString *out, const TlProcess *process);
+
 /* "w3wp (1240)", "Process(1240) (1240)" for one without a name, and nothing for entry 0. */
 void tl_process_append_label(GString *out, const TlProcess *process);

@@ -15,7 +15,7 @@ def test_every_row_of_a_perfview_trace_can_be_reached(desktop, cli, tmp_path):
         view.table.click(0, "Time MSec")
         app.key("End")
         view.table.wait_selected(f"\t{last['time_ms']:.3f}\t")
-        app.key("shift+Home", "alt+t")
+        app.key("shift+Home", "alt+shift+t")
         app.wait(lambda: app.clipboard().startswith("0 12581.56"), "the span of all rows")
 
 

@@ -22,5 +22,5 @@ def test_samples_of_sleeping_threads_are_not_cpu(launch):
     app = launch(CORPUS / "nettrace/webapp-net10.nettrace")
     view = app.open_view("Timeline")
     assert not any("CPU" in name for name in Tracks(view).names())
-    app.key("ctrl+b")
+    app.key("F2")
     Grid(view.find("table", "Busiest")).wait_titles(["Process", "Thread Time Samples", "Events"])

@@ -92,7 +92,7 @@ def test_requests_and_collections_are_listed_as_they_happen(launch, webapp, path
     requests.find("label", "3 of 3 requests")
     requests.find("table row", re.compile("\t/fast\t")).click(40)
     requests.find("label", "GET /fast")
-    app.key("alt+u")
+    app.key("alt+v")
     requests.find("label", "2 of 3 requests")
     webapp.load(["/fail", "/fast"], clients=1)
     requests.find("label", "3 of 5 requests")
@@ -108,7 +108,7 @@ def test_requests_and_collections_are_listed_as_they_happen(launch, webapp, path
 def test_run_says_what_is_wrong_and_asks_before_replacing(launch, cli, path):
     path.write_text("precious")
     app = launch()
-    dialog = open_dialog(app, "alt+r")
+    dialog = open_dialog(app, "ctrl+shift+r")
     press(dialog, "Start Collection")
     dialog.find("label", "Type the command to run.")
     fill(dialog, Command=" ".join(command("flood", "emit", 100)), Data_File=path, Time_Limit="soon")

@@ -36,11 +36,11 @@ def test_every_control_of_every_view_and_dialog_has_a_name(launch):
     for title in REPRESENTATIVE_VIEWS:
         view = app.open_view(title)
         if title == "Events":
-            app.key("F7", "ctrl+f", "ctrl+shift+g")
+            app.key("ctrl+t", "ctrl+f", "ctrl+shift+g")
             view.find("list", "Tracks")
         elif title == "Timeline":
             view.find("list item")
-            app.key("ctrl+b")
+            app.key("F2")
         view.find({"Overview": "list item", "Trace Info": "page tab"}.get(title, "table"))
         check_names(view)
         # The views of stacks have the same pages.
@@ -79,17 +79,17 @@ def test_the_keyboard_alone_follows_a_slow_request_through_the_views(launch):
     requests.find("label", re.compile("^1 of 41 requests"))
     requests.find("label", re.compile("on a CPU, mostly in Work.CountPrimes"))
 
-    app.key("alt+c")
+    app.key("alt+p")
     stacks = app.view("CPU Stacks")
     first = stacks.find("table", "By Name").find("table row")
     app.wait(lambda: first.name.startswith("webapp!Work.CountPrimes"), "the hottest function")
     samples = int(first.name.split("\t")[6])
-    app.key("Home", "alt+v")
+    app.key("Home", "alt+e")
     events = app.view("Events")
     events.find("label", re.compile(f"^{samples} of [0-9,]+ events"))
     events.find("table", "Matching Events").find("table row", re.compile("^perf/cpu-clock\t"))
 
-    app.key("alt+g", "Home", "Down")
+    app.key("ctrl+3", "Home", "Down")
     app.wait(lambda: "period" in events.find("text", "Fields").text, "the event's fields")
     app.key("alt+l")
     app.view("Timeline").find("list item", re.compile("TP Worker"))

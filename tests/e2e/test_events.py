@@ -11,7 +11,7 @@ from etl_writer import SHOP_CUSTOMERS, EtlWriter, write_shop_trace
 from events_view import EventsView, Grid
 from nettrace_writer import NettraceWriter
 
-FIXED = ["Event Name", "TimeStamp", "Time MSec", "Process Name"]
+FIXED = ["Event Name", "Time MSec", "Process Name"]
 
 
 @pytest.fixture
@@ -131,9 +131,9 @@ def test_time_ranges(view):
 
     table.click(1, "Time MSec")
     table.click(4, "Time MSec", hold="ctrl")
-    app.key("alt+t")
+    app.key("alt+shift+t")
     app.wait(lambda: app.clipboard() == "20 50", "the time range")
-    app.key("alt+h")
+    app.key("alt+shift+h")
     app.wait(lambda: ": 4 events" in histogram.description, "the highlight")
     app.key("alt+r")
     view.wait_count(4)

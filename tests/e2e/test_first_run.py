@@ -19,9 +19,8 @@ def test_the_sample_opens_on_its_slow_request_and_is_not_among_the_recent(launch
     assert not app.find_all(name="Health Warning")
     assert app.find(name="Traces").names("list item")[1:] == [
         "Overview", "Trace Info", "Processes", "Threads", "Events", "Timeline", "CPU Stacks", "Thread Time Stacks",
-        "Async Stacks", "Any Stacks", "Requests", "GC", "Request Steps", "Calls", "Allocations", "Allocation Stacks",
-        "Exceptions", "Exception Stacks", "Spans", "Locks", "Lock Stacks", "JIT", "JIT Stacks", "Modules",
-        "Module Load Stacks", "SQL"]
+        "Async Stacks", "Any Stacks", "Requests", "GC", "Request Steps", "Calls", "Allocations", "Exceptions",
+        "Spans", "Counters", "Locks", "JIT", "Modules", "SQL"]
     app.key("ctrl+shift+w")
     app.find("label", "Open a Trace")
     assert not app.find_all(name="Recently Opened")
@@ -76,6 +75,9 @@ def test_preferences_take_effect_and_are_remembered(launch, tmp_path):
     events = EventsView(app)
     events.filter_types("Order")
     app.key("Return")
+    events.table.heading("Time MSec")
+    assert "TimeStamp" not in events.table.titles()
+    app.command("timestamp column", "Time Stamps: Show TimeStamp Column")
     before = app.wait(lambda: "TimeStamp" in events.table.titles() and events.table.column("TimeStamp"), "rows")[0]
 
     app.key("ctrl+comma")

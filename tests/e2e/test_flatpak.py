@@ -60,7 +60,7 @@ def test_the_window_says_what_is_missing_until_it_can_run_a_command(launch, cli,
     trace, work = tmp_path / "own.tlark", tmp_path / "work"
     work.mkdir()
     app = launch(env=host.sandbox)
-    app.key("alt+r")
+    app.key("ctrl+shift+r")
     dialog = app.dialog("Collect")
     fill(dialog, "Command", "sh -c 'echo \"[$FLATPAK_ID]\" > ran'")
     fill(dialog, "Current", work)

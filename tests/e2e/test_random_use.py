@@ -23,7 +23,7 @@ STEPS_PER_VIEW = int(os.environ.get("TRACELARK_STEPS", 10))
 KEYS = """Tab shift+Tab Return space Escape Up Down Left Right Home End Page_Down Page_Up shift+Down ctrl+a ctrl+c
     ctrl+f ctrl+b ctrl+d shift+Up ctrl+1 ctrl+2 ctrl+3 ctrl+Tab ctrl+shift+g F2 F3 F4 F5 F7 Menu Delete BackSpace
     alt+Left alt+Right alt+Down alt+a alt+d alt+e alt+g alt+h alt+i alt+l alt+n alt+s alt+t alt+u alt+v alt+x
-    alt+z""".split()
+    alt+z ctrl+t ctrl+6""".split()
 TEXTS = ["GET", "w", "ssdd", "m", "p", "12.5", "(", "C:\\Users\\", "a|b", "[ThreadID > 1]", "SELECT 1", "*", '"']
 
 

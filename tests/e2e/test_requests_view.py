@@ -38,14 +38,14 @@ def test_the_slowest_request_is_explained_at_once(launch, cli, shop):
     rows = cli.rows("requests", shop, "--sort=-duration_ms")
     for figure in "Requests: 45", "Failed: 2", "Incomplete: 1", "Slowest: 5,000 ms":
         view.node.find(name=figure)
-    view.list.wait_column("Duration MSec", ["5,000.000", "800.000", "≥ 100.000", "50.000"])
+    view.list.wait_column("Duration", ["5,000 ms", "800 ms", "≥ 100 ms", "50 ms"])
     view.list.wait_column("Verdict", [row["verdict"] for row in rows[:2]])
     view.wait_chosen(HOSTILE_URL)
     view.node.find("label", rows[0]["verdict"])
     view.waterfall.wait_column("Step", ["Request", "Handler", "SQL", "Thread 101"])
     view.waterfall.wait_column("0 to 5,000 ms", ["", "EXECUTE_REQUEST_HANDLER", HOSTILE_SQL])
     assert view.node.find(name="Split of Its Time").names("label")[:2] == ["SQL", "4,900 ms"]
-    app.key("alt+v")
+    app.key("ctrl+alt+c")
     app.wait(lambda: rows[0]["verdict"] in app.clipboard())
 
     # Of many steps the longest show, and the rest on asking.
@@ -199,7 +199,7 @@ def test_gc(launch, shop):
         view.find(name=figure)
     assert view.find(name="Pauses").description == "Generation 0: 1, Generation 2: 1"
     collections = Grid(view.find("table", "Collections"))
-    collections.wait_column("Pause MSec", ["30.000", "10.000"])
+    collections.wait_column("Pause", ["30 ms", "10 ms"])
     collections.click(0, "Reason")
     app.key("ctrl+2")
     Grid(view.find("table", "Totals by Generation")).wait_column("Generation", [0, 2])
@@ -221,8 +221,9 @@ def test_gc_shows_the_process_chosen_in_processes_or_in_its_own_list(launch, tmp
                 iis.collect(at, at + 5, count)
     app = launch(tmp_path / "two.etl")
     processes = app.open_view("Processes")
-    processes.find("label", re.compile("processes · A name is blank"))
+    processes.find("label", re.compile("processes · Process.ID. is a process whose"))
     table = Grid(processes.find("table", "Processes"))
+    app.wait(lambda: {"Process(100)", "Process(200)"} <= set(table.column("Name")), "both processes")
     table.choose(table.column("ID").index("200"), "ID", "Open GC")
     view = app.view("GC")
     collections = Grid(view.find("table", "Collections"))

@@ -57,7 +57,7 @@ def test_patterns_by_box_key_and_preset(view):
     table.wait_column("Exc %", ["60.0", "40.0"])
     app.key("alt+Left")
     view.select(LOCK)
-    app.key("alt+e")
+    app.key("alt+x")
     view.wait_label("90.000 ms in 90")
     app.key("F7", "F7")
     view.wait_text("Fold%", "1.6")
@@ -86,14 +86,14 @@ def test_patterns_by_box_key_and_preset(view):
 def test_trees_find_and_drill(view, tmp_path):
     app = view.app
     view.select(PRICE)
-    app.key("alt+c")
+    app.key("ctrl+2")
     view.table("Direct Callers").wait_column("Name", [PRICE, CART])
     view.table("Direct Callees").wait_column("Name", [PRICE, SORT])
     view.select(SORT, "Direct Callees")
     app.key("alt+Up")
     view.table("Callers").wait_column("Name", [SORT, PRICE, CART, MAIN])
     view.select(CART, "Callers")
-    app.key("alt+t")
+    app.key("ctrl+3")
     tree = view.table("CallTree")
     tree.wait_selected("Cart")
     app.key("space")
@@ -121,7 +121,7 @@ def test_trees_find_and_drill(view, tmp_path):
 def test_flame_graph(view, tmp_path):
     app = view.app
     view.select(LOCK)
-    app.key("alt+l")
+    app.key("ctrl+6")
     view.wait_label(f"{LOCK}: 10.000 ms, 10.0%")
     app.key("Right")
     view.wait_label(f"{CART}: 90.000 ms, 90.0%")
@@ -193,14 +193,14 @@ def test_the_events_of_a_thread_are_those_of_its_own_process(launch, tmp_path):
     view.wait_label("in 3 ")
     view.node.find("page tab", "CallTree").click()
     view.select("Thread (7)", "CallTree")
-    app.key("alt+v")
+    app.key("alt+e")
     Grid(app.view("Events").find("table", "Matching Events")).wait_column("Process Name", ["first (100)"] * 3)
 
 
 def test_to_events_and_back(view):
     app = view.app
     view.select(SORT)
-    app.key("alt+v")
+    app.key("alt+e")
     app.view("Events")
     events = EventsView(app)
     events.wait_count(30)
@@ -259,11 +259,11 @@ def test_a_group_leads_to_its_stacks_and_back(launch, tmp_path):
     groups.find("table row", re.compile("^Order\t")).click(100)
     app.key("alt+t")
     view = Stacks(app, app.view("Allocation Stacks"))
-    view.wait_label("310,000 B in 3 events")
+    view.wait_label("310 kB in 3 events")
     view.enter("Frame", "bytes")
     view.table().wait_column("Name", ["bytes 100000", "bytes 110000"])
     view.select(CART)
-    app.key("alt+v")
+    app.key("alt+e")
     app.view("Allocations").find("label", re.compile("^2 rows"))
 
 

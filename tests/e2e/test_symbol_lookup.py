@@ -24,7 +24,7 @@ def test_the_window_downloads_only_when_asked(launch, tmp_path):
         table.wait_column("Name", ["shop!?"])
         assert server.asked == []
         table.node.find("table row").click(200)
-        app.key("alt+s")
+        app.key("ctrl+alt+s")
         table.wait_column("Name", ["shop!checkout"])
         assert server.asked == [address]
 

@@ -71,12 +71,12 @@ def test_a_span_names_its_waker_and_leads_to_its_events(launch, handover):
 
     app.key("r")
     table = Grid(view.find("table", "Busiest"))
-    table.wait_column("CPU MSec", ["40.000"])
+    table.wait_column("CPU", ["40 ms"])
     view.find(name="Threads").click()
     table.wait_column("Thread", [WRITER, READER])
     assert app.window.extents[2] <= 1024 and app.window.extents[3] <= 600
 
-    app.key("ctrl+b")
+    app.key("F2")
     tracks.row(WRITER).right_click(0.4)
     app.menu("Show Events")
     events = app.view("Events")
@@ -127,7 +127,7 @@ def test_tracks_are_found_pinned_and_exported(launch, tmp_path):
     app.key("ctrl+f", "Escape")
     app.wait(lambda: tracks.names()[:2] == ["backend (2402), pinned", "CPU"], "the other tracks")
 
-    for key, path in (("ctrl+e", tmp_path / "out.png"), ("ctrl+shift+e", tmp_path / "out.svg")):
+    for key, path in (("ctrl+e", tmp_path / "out.png"), ("ctrl+alt+e", tmp_path / "out.svg")):
         app.key(key)
         app.choose_file(path)
         app.wait(path.exists, path.name)

@@ -241,11 +241,29 @@ class App(Node):
         """Chooses an item of the menu that is open."""
         self.find("menu item", name).activate()
 
+    def command(self, text, title):
+        """Types into the command palette, and runs the first command once that has this title."""
+        self.key("ctrl+k")
+        self.find(name="Find a Command").set_text(text)
+        commands = self.find("list", "Commands")
+        self.wait(lambda: commands.names("list item")[:1] == [title], f"{title!r} to be the first command")
+        self.xdotool("key", "Return")
+        self.wait_gone("list", "Commands")
+
     def open_view(self, title):
-        """Double-clicks a view of the first open trace, and returns its tab's content."""
+        """Opens a view of the first open trace from the tree, and returns its tab's content."""
         tree = self.find(name="Traces")
-        row = self.wait(lambda: next((row for row in tree.children if row.name == title), None), f"the row {title!r}")
-        tree.scroll_to(row).find("label", title).double_click()
+
+        def find_row():
+            rows = tree.children
+            # The stacks of a table have a button on the table's row.
+            return next((row for row in rows if row.name == title), None) or title.endswith(" Stacks") and next(
+                (row for row in rows if row.find_all("push button", title)), None)
+        row = tree.scroll_to(self.wait(find_row, f"the row {title!r}"))
+        if row.name == title:
+            row.find("label", title).double_click()
+        else:
+            row.find("push button", title).click()
         return self.view(title)
 
     def view(self, title):

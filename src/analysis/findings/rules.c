@@ -59,8 +59,11 @@ static const char *format_process(TlSearch *search, guint32 index)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(search->trace);
     const TlProcess *process = tl_catalog_get_process(catalog, index);
-    if (process->name == NULL || process->name[0] == '\0')
-        return tl_search_keep(search, g_strdup_printf(_("Process %lld"), (long long)process->pid));
+    if (process->name == NULL || process->name[0] == '\0') {
+        GString *unnamed = g_string_new(NULL);
+        tl_process_append_name(unnamed, &(TlProcess){.pid = process->pid});
+        return tl_search_keep(search, g_string_free(unnamed, FALSE));
+    }
     const char *name = tl_search_keep(search, tl_text_dup_line(process->name, LONGEST_NAME));
     for (guint32 i = 1; i < catalog->processes->len; i++) {
         const TlProcess *other = tl_catalog_get_process(catalog, i);

@@ -404,9 +404,12 @@ char *tl_health_dup_banner(const TlTrace *trace, gboolean live)
 TlTable *tl_health_list_faults(const TlTrace *trace)
 {
     static const TlTableColumn columns[] = {
-        {"kind", N_("Kind"), TL_CELL_TEXT},     {"file", N_("File"), TL_CELL_TEXT},
-        {"count", N_("Count"), TL_CELL_COUNT},  {"start_ms", N_("Start MSec"), TL_CELL_MS},
-        {"end_ms", N_("End MSec"), TL_CELL_MS}, {"detail", N_("Detail"), TL_CELL_TEXT},
+        {"kind", N_("Kind"), TL_CELL_TEXT},
+        {"file", N_("File"), TL_CELL_TEXT},
+        {"count", N_("Count"), TL_CELL_COUNT},
+        {"start_ms", N_("Start MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
+        {"end_ms", N_("End MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
+        {"detail", N_("Detail"), TL_CELL_TEXT},
     };
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlTable *table = tl_table_new(columns, G_N_ELEMENTS(columns));

@@ -61,9 +61,11 @@ static char *dup_facts(TlOutline *outline, const TlRequests *requests)
     if (request->flags & TL_REQUEST_FIRED_RULE)
         add_part(text, g_strdup(_("fired the stop rule")));
     add_part(text, g_strdup_printf(_("at %s"), format_duration(outline, request->start)));
-    if (request->process != 0 && process->pid != -1)
-        add_part(text, g_strdup_printf("%s (%" G_GINT64_FORMAT ")",
-                                       process->name != NULL ? process->name : _("Process"), process->pid));
+    if (request->process != 0 && process->pid >= 0) {
+        GString *label = g_string_new(NULL);
+        tl_process_append_label(label, process);
+        add_part(text, g_string_free(label, FALSE));
+    }
     if (tl_requests_get_n_machines(requests) > 1)
         add_part(text, g_strdup(tl_requests_get_machine(requests, request->machine)));
     return g_string_free(text, FALSE);

@@ -2,6 +2,7 @@
  * and folded; in a comparison both sides count. */
 #include "analysis/stacks/tree-private.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 
@@ -155,8 +156,24 @@ double tl_stack_samples_get_idle_share(const TlStackSamples *samples)
     return share;
 }
 
+char *tl_stack_tree_dup_with_unit(const TlStackTree *tree, double size)
+{
+    const TlStackFacts *facts = &tree->samples->facts;
+    double whole = MAX(fabs(tree->summary.total.metric), fabs(tree->summary.baseline));
+    if (!(size < 1e18))
+        return NULL;
+    if (facts->metric == TL_METRIC_TIME)
+        return whole >= 10.0 * TL_NS_PER_SECOND ? tl_duration_dup_text((gint64)size) : NULL;
+    return facts->weighs_bytes ? tl_size_dup_text((guint64)round(size)) : NULL;
+}
+
 static void append_size(const TlStackTree *tree, double size, GString *out)
 {
+    g_autofree char *text = tl_stack_tree_dup_with_unit(tree, size);
+    if (text != NULL) {
+        g_string_append(out, text);
+        return;
+    }
     gboolean is_time = tree->samples->facts.metric == TL_METRIC_TIME;
     if (size >= 1e18 || (!is_time && size != floor(size))) {
         g_string_append_printf(out, "%g", size);
@@ -164,7 +181,7 @@ static void append_size(const TlStackTree *tree, double size, GString *out)
     }
     TlCell cell = is_time ? tl_cell_ms((gint64)size) : tl_cell_count((guint64)size);
     tl_cell_append_text(out, &cell);
-    g_string_append(out, is_time ? " ms" : tree->samples->facts.weighs_bytes ? " B" : "");
+    g_string_append(out, is_time ? " ms" : "");
 }
 
 void tl_stack_tree_append_amount(const TlStackTree *tree, double metric, GString *out)

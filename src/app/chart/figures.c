@@ -3,6 +3,7 @@
 #include "app/widgets/widgets.h"
 #include "base/errors.h"
 #include "base/units.h"
+#include "model/catalog.h"
 
 static GtkWidget *new_label(const char *text, const char *style)
 {
@@ -39,7 +40,9 @@ char *tl_figure_dup_text(TlCell cell, const TlTableColumn *column)
     if (is_number && column->unit == TL_UNIT_BYTES && number >= 0 && number < (long double)G_MAXUINT64)
         return tl_size_dup_text((guint64)number);
     if (is_number && (cell.kind == TL_CELL_REAL || column->unit == TL_UNIT_PERCENT)) {
-        g_autofree char *text = tl_number_dup_text((double)number);
+        /* 7.95e-05 would look like the greatest of its column. */
+        g_autofree char *text =
+            number > 0 && number < 0.0001L ? g_strdup("< 0.0001") : tl_number_dup_text((double)number);
 
         return column->unit == TL_UNIT_PERCENT ? g_strdup_printf(_("%s%%"), text) : g_steal_pointer(&text);
     }
@@ -47,6 +50,29 @@ char *tl_figure_dup_text(TlCell cell, const TlTableColumn *column)
     GString *text = g_string_new(NULL);
     tl_cell_append_text(text, &cell);
     return g_string_free(text, FALSE);
+}
+
+void tl_figure_append_cell(GString *out, const TlTable *table, guint row, guint column)
+{
+    const TlTableColumn *declared = &tl_table_get_columns(table)[column];
+    TlCell cell = tl_table_get_cell(table, row, column);
+    int pid =
+        cell.kind == TL_CELL_NULL && declared->role == TL_COLUMN_PROCESS ? tl_table_find_column(table, "pid") : -1;
+    g_autofree char *text = tl_figure_dup_text(cell, declared);
+
+    if (pid >= 0 && tl_table_get_cell(table, row, pid).kind == TL_CELL_INTEGER)
+        tl_process_append_name(out, &(TlProcess){.pid = tl_table_get_cell(table, row, pid).integer});
+    else
+        g_string_append(out, text);
+}
+
+char *tl_column_dup_short_title(const TlTableColumn *column)
+{
+    const char *title = tl_table_column_get_title(column);
+    /* Translators: how the title of a column of milliseconds ends, as in "CPU MSec". */
+    const char *unit = _(" MSec");
+    gboolean has_unit = column->kind == TL_CELL_MS && column->role != TL_COLUMN_TIME && g_str_has_suffix(title, unit);
+    return g_strndup(title, strlen(title) - (has_unit ? strlen(unit) : 0));
 }
 
 TlTableView *tl_pages_add_table(GtkStack *pages, const char *name, const char *title, const char *table_title)
@@ -57,7 +83,7 @@ TlTableView *tl_pages_add_table(GtkStack *pages, const char *name, const char *t
 
     gtk_widget_add_css_class(switcher, "page-switcher");
     gtk_widget_set_hexpand(switcher, FALSE);
-    tl_table_view_add_control(table, switcher);
+    tl_table_view_add_switcher(table, switcher);
     tl_table_view_set_title(table, table_title);
     tl_grid_set_selects_rows(tl_table_view_get_grid(table), TRUE);
     gtk_stack_add_titled(pages, GTK_WIDGET(table), name, title);

@@ -10,7 +10,7 @@
 #include <math.h>
 
 enum {
-    LOW_BARS = 44,
+    LOW_BARS = 32,
     TALL_BARS = 76,
     SWATCH = 9,
     LEAST_LEGEND_ITEM = 110,
@@ -130,19 +130,20 @@ static void unselect(TlHistogramView *self)
 }
 
 /* A burst, such as the rundown at the end of most traces, would flatten everything else. */
-static gboolean has_spike(const TlHistogram *histogram)
+static gboolean uses_square_root(TlHistogramView *self)
 {
+    const TlHistogram *histogram = self->histogram;
     guint n_low = 0, n_filled = 0;
 
     for (guint bucket = 0; bucket < histogram->n_buckets; bucket++) {
         n_filled += histogram->totals[bucket] > 0;
         n_low += histogram->totals[bucket] > 0 && histogram->totals[bucket] < histogram->highest / SPIKE_RATIO;
     }
-    return n_low > n_filled / 2;
+    return !self->has_scale && n_low > n_filled / 2;
 }
 
-/* `align` is 0 for the left and 1 for the right. */
-static void draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char *text, double align, int y, float alpha)
+/* `align` is 0 for the left and 1 for the right. Returns its width. */
+static int draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char *text, double align, int y, float alpha)
 {
     g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
     int width;
@@ -151,15 +152,13 @@ static void draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char 
     pango_layout_get_pixel_size(layout, &width, NULL);
     tl_draw_layout(snapshot, layout, tl_palette_get_foreground(GTK_WIDGET(self), alpha),
                    MARGIN + align * (get_plot_width(self) - width), y);
+    return width;
 }
 
 static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     const TlHistogram *histogram = self->histogram;
-    gboolean is_rooted = !self->has_scale && has_spike(histogram);
-
-    if (is_rooted)
-        draw_label(self, snapshot, _("square-root scale"), 0.5, 2, 0.5F);
+    gboolean is_rooted = uses_square_root(self);
 
     g_autofree GdkRGBA *colors = g_new(GdkRGBA, histogram->n_series);
     for (guint series = 0; series < histogram->n_series; series++)
@@ -207,6 +206,7 @@ static void draw_scale(TlHistogramView *self, GtkSnapshot *snapshot)
         g_autofree char *line = tl_text_dup_line(get_series(self, i)->label, WIDEST_LEGEND_ITEM);
         g_autoptr(PangoLayout) label = gtk_widget_create_pango_layout(widget, line);
         tl_draw_limit_width(label, MIN(right - x - 2 * SWATCH, WIDEST_LEGEND_ITEM));
+        pango_layout_set_ellipsize(label, PANGO_ELLIPSIZE_MIDDLE);
         pango_layout_get_pixel_size(label, &width, NULL);
         tl_draw_box(snapshot, tl_palette_get(get_series(self, i)->hue), x, top - 2 - floor((height + SWATCH) / 2.0),
                     SWATCH, SWATCH);
@@ -215,8 +215,19 @@ static void draw_scale(TlHistogramView *self, GtkSnapshot *snapshot)
     }
 }
 
+/* Says so at the right end of the axis if the scale is not linear, and returns where that text begins. */
+static double draw_scale_note(TlHistogramView *self, GtkSnapshot *snapshot)
+{
+    double right = get_plot_width(self) + 2 * MARGIN;
+
+    if (!uses_square_root(self))
+        return right;
+    return right - 2 * MARGIN - draw_label(self, snapshot, _("square-root scale"), 1, get_bottom(self) + 3, 0.6F);
+}
+
 static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
 {
+    double right = draw_scale_note(self, snapshot);
     double width = get_plot_width(self), span = (double)(self->histogram->end - self->histogram->start) + 1;
     TlRuler ruler = {.origin = self->zero, .step = tl_chart_round_step(span * TICK_SPACING / width)};
     gint64 first = self->histogram->start;
@@ -232,9 +243,9 @@ static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
         g_autofree char *text = tl_ruler_dup_text(&ruler, tick, ruler.step);
         g_autoptr(PangoLayout) layout = gtk_widget_create_pango_layout(GTK_WIDGET(self), text);
         pango_layout_get_pixel_size(layout, &text_width, NULL);
-        tl_draw_box(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, get_bottom(self), 1, 7);
-        if (x + 3 + (float)text_width > width + 2 * MARGIN)
+        if (x + 3 + (float)text_width > right)
             break;
+        tl_draw_box(snapshot, tl_palette_get_foreground(GTK_WIDGET(self), 0.3F), x, get_bottom(self), 1, 7);
         tl_draw_layout(snapshot, layout, color, x + 3, get_bottom(self) + 3);
     }
 }

@@ -23,7 +23,7 @@ typedef struct {
 
 static const TlShortcut shortcuts[] = {
     {N_("Collect"), "<Alt>c <Control><Shift>c", "win.collect"},
-    {N_("Run a command and collect"), "<Alt>r <Control><Shift>r", "win.run"},
+    {N_("Run a command and collect"), "<Control><Shift>r", "win.run"},
     {N_("Write a mark into the collection"), "<Control><Shift>k", "win.mark-collection"},
     {N_("Stop the collection"), "<Control><Shift>x", "win.stop-collection"},
     {0},

@@ -53,8 +53,9 @@ static void show_finished_trace(TlSessions *self, const TlSessionStatus *status)
     tl_window_list_trace(self->window, status->output);
     g_autofree char *name = g_filename_display_basename(status->output);
     g_autofree char *size = tl_size_dup_text(status->size);
+    g_autofree char *notice = g_strdup_printf(_("Saved %s, %s"), name, size);
     if (status->state == TL_SESSION_FINISHED)
-        tl_show_toast(GTK_WIDGET(self->window), _("Saved %s, %s"), name, size);
+        tl_show_saved_toast(GTK_WIDGET(self->window), status->output, notice);
 }
 
 static gpointer stop(gpointer name, const TlTask *task, GError **error)

@@ -102,6 +102,7 @@ static void copy_span(TlEventsView *self, const Span *span)
 
 static void highlight_span(TlEventsView *self, const Span *span)
 {
+    g_action_group_change_action_state(G_ACTION_GROUP(self->actions), "timeline", g_variant_new_boolean(FALSE));
     tl_histogram_view_select(self->histogram, span->start, span->end);
 }
 

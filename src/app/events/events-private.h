@@ -11,6 +11,7 @@
 #include "app/events/result.h"
 #include "app/events/type-list.h"
 #include "app/grid/pager.h"
+#include "app/settings.h"
 #include "app/view.h"
 
 #define TL_TYPE_EVENTS_VIEW (tl_events_view_get_type())
@@ -99,6 +100,11 @@ static inline const char *tl_events_get_text(TlEventsView *self, TlEventsBox box
     return tl_history_box_get_text(self->boxes[box]);
 }
 
+static inline gboolean tl_events_offers_timestamp(void)
+{
+    return tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", FALSE);
+}
+
 /* Takes `text`. */
 static inline void tl_events_replace_text(char **slot, char *text)
 {
@@ -153,6 +159,7 @@ void tl_events_enable_actions(TlEventsView *self);
 
 /* events-timeline.c */
 void tl_events_init_timeline(TlEventsView *self);
+void tl_events_show_time_axis(TlEventsView *self); /* the timeline if the user has chosen it, or else the histogram */
 void tl_events_retry_timeline(TlEventsView *self); /* if Esc has cancelled it */
 
 /* events-find.c */

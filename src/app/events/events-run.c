@@ -1,7 +1,6 @@
 /* Runs a query in a job, finds the user's place among its rows, and keeps the trail for Back and Forward. */
 #include "app/events/events-private.h"
 
-#include "app/settings.h"
 #include "app/widgets/menus.h"
 
 #define MAX_HISTORY 200
@@ -225,7 +224,7 @@ static gboolean prepare(TlView *view, TlUpdate *update)
         .style = {tl_document_get_zone(document), tl_document_get_time_zero(document)},
         .previous = self->result ? tl_events_result_ref(self->result) : NULL,
         .recalls_columns = run->how.recalls_columns,
-        .hides_timestamp = !tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", TRUE),
+        .offers_timestamp = tl_events_offers_timestamp(),
     };
     note_place(self, run);
     return TRUE;

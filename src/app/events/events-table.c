@@ -129,7 +129,7 @@ static void share_height(TlEventsView *self)
 
     g_object_get(self->upright, "position-set", &is_set, NULL);
     if (!is_set && height > 0)
-        gtk_paned_set_position(self->upright, height - MIN(height / 4, MAX_DETAIL_HEIGHT));
+        gtk_paned_set_position(self->upright, height - MIN(height / 6, MAX_DETAIL_HEIGHT));
 }
 
 void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsPage *page)
@@ -143,7 +143,7 @@ void tl_events_show_result(TlEventsView *self, TlEventsResult *result, TlEventsP
     show_columns(self);
     tl_grid_set_empty_text(self->grid, _("No Matching Events"), _("Loosen a filter, or go back with Alt+Left."));
     tl_histogram_view_set_zero(self->histogram, result->style.zero);
-    gtk_widget_set_visible(GTK_WIDGET(self->histogram), TRUE);
+    tl_events_show_time_axis(self);
 }
 
 void tl_events_sync_current(TlEventsView *self)
@@ -203,7 +203,7 @@ static void on_columns_changed(TlEventsView *self)
         differs |= g_array_index(shown, guint, i) != i;
     }
     if (differs) {
-        g_autofree char *text = tl_event_columns_dup_text(names, self->query->columns);
+        g_autofree char *text = tl_event_columns_dup_text(names, self->query->columns, tl_events_offers_timestamp());
 
         tl_events_set_columns(self, text);
     }

@@ -1,11 +1,8 @@
-/* The compact timeline above the rows of an Events view. */
+/* The compact timeline, which can take the histogram's place above the rows of an Events view. */
 #include "app/events/events-private.h"
 
 #include "app/settings.h"
 #include "app/timeline/area.h"
-
-/* In a lower window it starts hidden, unless the user has chosen. */
-#define LEAST_WINDOW_HEIGHT 760
 
 typedef struct {
     TlEventsResult *result;
@@ -59,6 +56,12 @@ static void on_event_chosen(TlEventsView *self, const TlTarget *target)
     tl_job_start(self, &search_job, _("Finding…"), g_memdup2(&search, sizeof search));
 }
 
+void tl_events_show_time_axis(TlEventsView *self)
+{
+    gtk_widget_set_visible(GTK_WIDGET(self->histogram),
+                           self->result && !gtk_widget_get_visible(gtk_paned_get_start_child(self->above_rows)));
+}
+
 static void change_shown(GSimpleAction *action, GVariant *shown, gpointer data)
 {
     TlEventsView *self = data;
@@ -66,6 +69,7 @@ static void change_shown(GSimpleAction *action, GVariant *shown, gpointer data)
     g_simple_action_set_state(action, shown);
     tl_settings_set_int(TL_EVENTS_SETTINGS, "show-timeline", g_variant_get_boolean(shown));
     gtk_widget_set_visible(gtk_paned_get_start_child(self->above_rows), g_variant_get_boolean(shown));
+    tl_events_show_time_axis(self);
 }
 
 void tl_events_retry_timeline(TlEventsView *self)
@@ -77,11 +81,8 @@ void tl_events_retry_timeline(TlEventsView *self)
 void tl_events_init_timeline(TlEventsView *self)
 {
     GtkWidget *area = tl_timeline_area_new(TL_VIEW(self), TRUE);
-    int width, height;
+    gboolean shown = tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timeline", FALSE);
 
-    gtk_window_get_default_size(GTK_WINDOW(gtk_widget_get_root(GTK_WIDGET(self))), &width, &height);
-
-    gboolean shown = tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timeline", height >= LEAST_WINDOW_HEIGHT);
     gtk_widget_set_visible(area, shown);
     gtk_paned_set_start_child(self->above_rows, area);
     tl_events_add_actions(self, &(GActionEntry){"timeline", NULL, NULL, shown ? "true" : "false", change_shown}, 1);

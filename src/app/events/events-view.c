@@ -13,14 +13,14 @@ static const TlShortcut shortcuts[] = {
     {N_("Find"), "<Control>f", "events.find"},
     {N_("Find next"), "F3", "events.find-next(false)"},
     {N_("Find previous"), "<Shift>F3", "events.find-next(true)"},
-    {N_("Go to Event Types"), "<Alt>e", "events.focus::types"},
-    {N_("Go to Where"), "<Alt>w", "events.focus::where"},
-    {N_("Go to the table"), "<Alt>g", "events.focus::table"},
+    {N_("Go to Event Types"), "<Control>1", "events.focus::types"},
+    {N_("Go to Where"), "<Control>2", "events.focus::where"},
+    {N_("Go to the table"), "<Control>3", "events.focus::table"},
     {N_("Follow new events"), "<Alt>End", "events.follow"},
     {N_("Past entries of a box"), "Down", NULL},
     {N_("Group By"), "<Control><Shift>g", "events.group-bar"},
     {N_("Show or hide the event’s details"), "F2", "events.details"},
-    {N_("Show or hide the timeline"), "F7", "events.timeline"},
+    {N_("Switch between the histogram and the timeline"), "<Control>t", "events.timeline"},
     {N_("Only This Value"), "<Alt>v", "events.only-value"},
     {N_("Exclude This Value"), "<Alt>x", "events.exclude-value"},
     {N_("Only This Activity"), "<Alt>a", "events.only-activity"},
@@ -28,8 +28,8 @@ static const TlShortcut shortcuts[] = {
     {N_("Set Range Filter"), "<Alt>r", "events.set-range-filter"},
     {N_("Clear Start and End"), "<Alt>Home", "events.clear-range"},
     {N_("Clear all filters"), "<Alt>BackSpace", "events.clear-filters"},
-    {N_("Copy Time Range"), "<Alt>t", "events.copy-time-range"},
-    {N_("Highlight In Histogram"), "<Alt>h", "events.highlight"},
+    {N_("Copy Time Range"), "<Alt><Shift>t", "events.copy-time-range"},
+    {N_("Highlight In Histogram"), "<Alt><Shift>h", "events.highlight"},
     {N_("Make the row time zero"), "<Alt>z", "events.set-time-zero"},
     {N_("Add or remove a bookmark"), "<Control>b", "events.bookmark"},
     {N_("Next bookmark"), "F4", "events.next-bookmark(false)"},
@@ -216,8 +216,7 @@ static void start(TlView *view)
     add_toggle(self, "details", self->detail);
     add_toggle(self, "group-bar", self->group_bar);
     add_toggle(self, "find-bar", self->find_bar);
-    g_simple_action_set_state(find_action(self, "timestamp"),
-                              g_variant_new_boolean(tl_settings_get_int(TL_EVENTS_SETTINGS, "show-timestamp", TRUE)));
+    g_simple_action_set_state(find_action(self, "timestamp"), g_variant_new_boolean(tl_events_offers_timestamp()));
     self->trace = tl_trace_ref(tl_view_get_trace(view));
     tl_type_list_set_trace(self->types, self->trace);
     tl_events_init_boxes(self);

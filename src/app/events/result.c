@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "query/rows/histogram.h"
 
+#include <math.h>
+
 static void clear_result(gpointer data)
 {
     TlEventsResult *result = data;
@@ -30,16 +32,8 @@ void tl_events_result_unref(TlEventsResult *result)
 static TlEventColumns *make_columns(const TlEventsRequest *request, const TlFilter *filter, const char *text,
                                     TlInputPlace *place, GError **error)
 {
-    g_autoptr(TlEventColumns) columns =
-        tl_event_columns_new(request->trace, filter, text, &request->style, place, error);
-
-    if (!columns || !request->hides_timestamp)
-        return g_steal_pointer(&columns);
-
-    /* In a second step, so that a fault is reported in the user's own text. */
-    g_autofree char *without = g_strconcat(text ? text : "", " -TimeStamp", NULL);
-    TlEventColumns *fewer = tl_event_columns_new(request->trace, filter, without, &request->style, NULL, NULL);
-    return fewer ? fewer : g_steal_pointer(&columns);
+    return tl_event_columns_new_for_window(request->trace, filter, text, &request->style, request->offers_timestamp,
+                                           place, error);
 }
 
 /* Columns remembered from another trace may name fields that this one lacks, and are then passed over. */
@@ -240,6 +234,8 @@ void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint col
         g_string_append(out, _("(none)"));
     else if (column == page->n_keys)
         tl_cell_append_text(out, &cell);
+    else if (column > page->n_keys && cell.kind == TL_CELL_REAL && fabs(cell.real) >= 0.001 && fabs(cell.real) < 1e12)
+        tl_text_append_double(out, round(cell.real * 1000) / 1000);
     else
         tl_cell_append_plain(out, &cell);
 }

@@ -25,7 +25,7 @@ typedef struct {
     TlTimeStyle style;
     TlEventsResult *previous; /* may be NULL; what it shares with this query is not worked out again */
     gboolean recalls_columns; /* use those remembered for the types, if there are any */
-    gboolean hides_timestamp;
+    gboolean offers_timestamp;
     TlInputPlace place; /* set on failure */
 } TlEventsRequest;
 

@@ -2,8 +2,10 @@
 #include "app/grid/grid-private.h"
 
 enum {
-    MAX_AUTOMATIC_WIDTH = 340,
-    MAX_RESERVED_WIDTH = 230, /* of a column that expands, or whose end is enough */
+    /* What a column gets even if the table must then scroll. It is wider if its text is cut and there is room. */
+    MAX_NUMBER_WIDTH = 340,
+    MAX_TEXT_WIDTH = 220,
+    MAX_END_WIDTH = 190, /* of text whose end is enough */
     MAX_WIDTH = 8000,
 };
 
@@ -111,9 +113,11 @@ static int get_least_width(const TlGridTrack *track)
     if (track->given_width > 0)
         return track->given_width;
 
-    int width = MAX(track->content_width, measure_heading(track));
-    gboolean yields = (track->flags & (TL_GRID_EXPAND | TL_GRID_KEEP_END)) != 0;
-    return CLAMP(width, TL_GRID_MIN_WIDTH, yields ? MAX_RESERVED_WIDTH : MAX_AUTOMATIC_WIDTH);
+    int most = track->flags & TL_GRID_NUMBER     ? MAX_NUMBER_WIDTH
+               : track->flags & TL_GRID_KEEP_END ? MAX_END_WIDTH
+                                                 : MAX_TEXT_WIDTH;
+    int heading = measure_heading(track);
+    return MAX(CLAMP(track->content_width, TL_GRID_MIN_WIDTH, most), MIN(heading, MAX_NUMBER_WIDTH));
 }
 
 static gboolean expands(const TlGridTrack *track)
@@ -121,26 +125,54 @@ static gboolean expands(const TlGridTrack *track)
     return track->flags & TL_GRID_EXPAND && track->user_width == 0;
 }
 
+static gboolean is_cut(const TlGridTrack *track, int width)
+{
+    return track->user_width == 0 && width < track->wanted_width;
+}
+
+/* Gives equal shares of `spare` to the columns whose text is cut, until none is. Returns what is left. */
+static int widen_cut_columns(TlGrid *self, int *widths, int spare)
+{
+    while (spare > 0) {
+        int n_cut = 0;
+
+        for (guint i = 0; i < self->shown->len; i++)
+            n_cut += is_cut(tl_grid_get_track(self, i), widths[i]);
+        if (n_cut == 0 || spare < n_cut)
+            break;
+        for (int i = 0, share = spare / n_cut; i < (int)self->shown->len; i++) {
+            const TlGridTrack *track = tl_grid_get_track(self, i);
+            int more = is_cut(track, widths[i]) ? MIN(share, track->wanted_width - widths[i]) : 0;
+
+            widths[i] += more;
+            spare -= more;
+        }
+    }
+    return spare;
+}
+
 gboolean tl_grid_place_columns(TlGrid *self, int width, int *total)
 {
+    g_autofree int *widths = g_new0(int, self->shown->len + 1);
     int spare = width, n_expanding = 0;
     gboolean moved = FALSE;
 
     for (guint i = 0; i < self->shown->len; i++) {
-        spare -= get_least_width(tl_grid_get_track(self, i));
+        widths[i] = get_least_width(tl_grid_get_track(self, i));
+        spare -= widths[i];
         n_expanding += expands(tl_grid_get_track(self, i));
     }
+    spare = widen_cut_columns(self, widths, spare);
     *total = 0;
     for (guint i = 0; i < self->shown->len; i++) {
         TlGridTrack *track = tl_grid_get_track(self, i);
-        int track_width = get_least_width(track);
 
-        if (spare > 0 && expands(track))
-            track_width += spare / n_expanding;
-        moved |= track->x != *total || track->width != track_width;
+        if (spare > 0 && n_expanding > 0 && expands(track))
+            widths[i] += spare / n_expanding;
+        moved |= track->x != *total || track->width != widths[i];
         track->x = *total;
-        track->width = track_width;
-        *total += track_width;
+        track->width = widths[i];
+        *total += widths[i];
     }
     return moved;
 }

@@ -42,7 +42,7 @@ static gboolean append_row(const Copy *copy, guint64 row, const GArray *selected
             continue;
         next++;
         g_string_truncate(cell, 0);
-        if (!copy->model->open_reader)
+        if (!copy->model->read_cell)
             copy->model->append_cell(copy->source, row, column, cell);
         else if (!copy->model->read_cell(copy->source, row, column, cell, error))
             return FALSE;

@@ -170,3 +170,11 @@ void tl_grid_set_menu(TlGrid *self, GMenuModel *menu)
 {
     g_set_object(&self->menu, menu);
 }
+
+GMenuModel *tl_grid_prepare_menu(TlGrid *self)
+{
+    if (self->cursor.row == TL_GRID_NO_ROW)
+        return NULL;
+    g_signal_emit_by_name(self, "menu-opening");
+    return self->menu;
+}

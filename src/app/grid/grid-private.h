@@ -16,6 +16,7 @@ typedef struct {
     int given_width;
     int user_width;    /* 0 until the user resizes it */
     int content_width; /* of the widest cell measured */
+    int wanted_width;  /* the same, but text keeps being measured as the user scrolls */
     gsize longest;     /* bytes of the longest cell measured */
     gboolean hidden;
     int x; /* these two are set by tl_grid_place_columns() */

@@ -86,22 +86,23 @@ void tl_grid_row_widen_columns(GtkWidget *widget, gboolean all)
     for (guint i = 0; i < self->grid->shown->len; i++) {
         TlGridTrack *track = tl_grid_get_track(self->grid, i);
         gsize length = strlen(get_text(self, track));
-        gboolean grows = track->flags & (TL_GRID_NUMBER | TL_GRID_KEEP_END) || track->longest == 0;
+        gboolean grows = all || track->flags & (TL_GRID_NUMBER | TL_GRID_KEEP_END) || track->longest == 0;
+        /* A few letters less can still be wider. */
+        gsize slack = track->flags & TL_GRID_NUMBER ? 0 : 3;
 
-        if (length == 0 || track->user_width > 0 || track->given_width > 0)
+        if (length == 0 || track->user_width > 0 || (!all && length + slack <= track->longest))
             continue;
-        if (all || (grows && length > track->longest) ||
-            (track->flags & TL_GRID_KEEP_END && length + 2 >= track->longest)) {
-            int width = tl_grid_row_measure_cell(widget, track);
 
-            if (track->flags & TL_GRID_TIMESTAMP) {
-                lay_out_time_of_day(self, track);
-                pango_layout_get_pixel_size(self->grid->layout, &width, NULL);
-                width += 2 * TL_GRID_PADDING + 1;
-            }
-            track->content_width = MAX(track->content_width, width);
-            track->longest = MAX(track->longest, length);
+        int width = tl_grid_row_measure_cell(widget, track);
+        if (track->flags & TL_GRID_TIMESTAMP) {
+            lay_out_time_of_day(self, track);
+            pango_layout_get_pixel_size(self->grid->layout, &width, NULL);
+            width += 2 * TL_GRID_PADDING + 1;
         }
+        if (grows)
+            track->content_width = MAX(track->content_width, width);
+        track->wanted_width = MAX(track->wanted_width, width);
+        track->longest = MAX(track->longest, length);
     }
 }
 

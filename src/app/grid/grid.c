@@ -11,7 +11,7 @@ enum {
 };
 
 enum {
-    ROW_PADDING = 3
+    ROW_PADDING = 5 /* above and below together */
 };
 
 static gboolean get_border(GtkScrollable *scrollable, GtkBorder *border)
@@ -179,7 +179,7 @@ static void measure_heights(TlGrid *self)
     pango_layout_context_changed(self->layout);
     pango_layout_set_text(self->layout, "Xg", -1);
     pango_layout_get_pixel_size(self->layout, NULL, &self->row_height);
-    self->row_height += 2 * ROW_PADDING;
+    self->row_height += ROW_PADDING;
     gtk_widget_measure(self->header, GTK_ORIENTATION_VERTICAL, -1, NULL, &self->header_height, NULL, NULL);
 }
 
@@ -429,7 +429,7 @@ void tl_grid_reset(TlGrid *self, guint64 n_rows)
     for (guint i = 0; i < self->tracks->len; i++) {
         TlGridTrack *track = g_ptr_array_index(self->tracks, i);
 
-        track->content_width = 0;
+        track->content_width = track->wanted_width = 0;
         track->longest = 0;
     }
     self->needs_fit = TRUE;

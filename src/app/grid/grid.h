@@ -29,7 +29,7 @@ typedef enum {
     TL_GRID_NUMBER = 1 << 0, /* aligned to the right, and widened so that no digit is cut */
     TL_GRID_SORTABLE = 1 << 1,
     TL_GRID_DESCENDING_FIRST = 1 << 2,
-    TL_GRID_EXPAND = 1 << 3,    /* takes the width that is left over */
+    TL_GRID_EXPAND = 1 << 3,    /* takes the width that is left over when no other column is cut */
     TL_GRID_KEEP_END = 1 << 4,  /* text that does not fit loses its start, up to a slash if it can */
     TL_GRID_HIDDEN = 1 << 5,    /* until the user shows it */
     TL_GRID_TIMESTAMP = 1 << 6, /* ISO 8601 text, of which only the time of day shows until the user widens it */
@@ -41,7 +41,7 @@ typedef enum {
 typedef struct {
     const char *title;
     TlGridColumnFlags flags;
-    int width;           /* in pixels, or 0 to fit the first rows shown; for TL_GRID_EXPAND, the least */
+    int width;           /* in pixels, or 0 to fit the first rows shown; it grows if text is cut and there is room */
     const char *tooltip; /* may be NULL */
 } TlGridColumn;
 
@@ -86,8 +86,9 @@ typedef struct {
     /* Draws under the cell's text; or, if it returns TRUE, in place of it. */
     gboolean (*draw_cell)(gpointer data, guint64 row, guint column, const TlGridCanvas *canvas);
 
-    /* For copying in a worker; without them, `append_cell` is used at once. `open_reader` runs in the main thread and
-     * returns something that outlasts changes to the model. `read_cell` runs in the worker, on ascending rows. */
+    /* For copying in a worker; `open_reader` runs in the main thread and returns something that outlasts changes to
+     * the model. `read_cell` runs in the worker, on ascending rows. Without `open_reader` a copy is made at once, by
+     * `read_cell` on `data` or else by `append_cell`. */
     gpointer (*open_reader)(gpointer data);
     gboolean (*read_cell)(gpointer reader, guint64 row, guint column, GString *out, GError **error);
     GDestroyNotify close_reader;
@@ -122,6 +123,9 @@ void tl_grid_set_selects_rows(TlGrid *self, gboolean selects_rows);
 
 /* Goes above the grid's own items (Copy, Select All, Column) in the context menu. */
 void tl_grid_set_menu(TlGrid *self, GMenuModel *menu);
+
+/* That menu or NULL, after the owner has filled it for the cursor's cell. */
+GMenuModel *tl_grid_prepare_menu(TlGrid *self);
 
 /* The arrow in the header; TL_GRID_NO_COLUMN for none. Setting it emits nothing. */
 void tl_grid_set_sort(TlGrid *self, guint column, gboolean descending);

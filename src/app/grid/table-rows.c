@@ -1,5 +1,6 @@
 #include "app/grid/table-rows.h"
 
+#include "app/chart/figures.h"
 #include "query/filter/regex.h"
 #include "query/table/table-output.h"
 
@@ -42,23 +43,22 @@ static TlRegex *compile(const char *pattern, GError **error)
     return regex ? regex : tl_regex_new(literal, TL_INPUT_PATTERN, NULL, error);
 }
 
-/* A column of reals keeps its decimal points in line, where 7.95e-05 would look like its greatest. */
-static void append_cell(const TlTableRows *rows, guint table_row, guint column, GString *out)
+/* A column of any kind, as SQL gives, keeps its digits. */
+static void append_cell(const TlTableRows *rows, guint table_row, guint column, gboolean is_copy, GString *out)
 {
     guint number = g_array_index(rows->columns, guint, column);
     TlCell cell = tl_table_get_cell(rows->table, table_row, number);
 
-    if (cell.kind == TL_CELL_REAL && tl_table_get_columns(rows->table)[number].kind == TL_CELL_REAL && cell.real > 0 &&
-        cell.real < 0.001)
-        g_string_append(out, "< 0.001");
-    else
+    if (is_copy || tl_table_get_columns(rows->table)[number].kind == TL_CELL_NULL)
         tl_cell_append_text(out, &cell);
+    else
+        tl_figure_append_cell(out, rows->table, table_row, number);
 }
 
 static gboolean matches(const TlTableRows *rows, guint row, TlRegex *regex, GString *text)
 {
     for (guint i = 0; i < rows->columns->len; i++) {
-        append_cell(rows, row, i, g_string_truncate(text, 0));
+        append_cell(rows, row, i, FALSE, g_string_truncate(text, 0));
         if (tl_regex_match(regex, text->str, (gssize)text->len))
             return TRUE;
     }
@@ -95,9 +95,9 @@ TlTableRows *tl_table_rows_new(TlTable *table, TlTable *for_programs, const char
     return tl_regex_check(regex, error) ? g_steal_pointer(&rows) : NULL;
 }
 
-void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, GString *out)
+void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, gboolean is_copy, GString *out)
 {
-    append_cell(rows, g_array_index(rows->rows, guint32, row), column, out);
+    append_cell(rows, g_array_index(rows->rows, guint32, row), column, is_copy, out);
 }
 
 gboolean tl_table_rows_write(const TlTableRows *rows, int fd, const char *name, const TlTask *task, GError **error)

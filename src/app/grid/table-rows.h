@@ -24,8 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTableRows, tl_table_rows_unref)
 /* The guint numbers of the table's columns that are not hidden. */
 GArray *tl_table_rows_list_columns(const TlTable *table);
 
-/* `row` and `column` count among those of `rows`. */
-void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, GString *out);
+/* `row` and `column` count among those of `rows`. A copy has plain numbers, without units. */
+void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column, gboolean is_copy, GString *out);
 
 /* As CSV, with every column. */
 gboolean tl_table_rows_write(const TlTableRows *rows, int fd, const char *name, const TlTask *task, GError **error);

@@ -1,5 +1,6 @@
 #include "app/grid/table-view.h"
 
+#include "app/chart/figures.h"
 #include "app/grid/table-rows.h"
 #include "app/job.h"
 #include "app/view.h"
@@ -36,7 +37,7 @@ static guint get_table_row(TlTableView *self, guint64 row)
 
 static gboolean append_cell(gpointer data, guint64 row, guint column, GString *out)
 {
-    tl_table_rows_append_cell(TL_TABLE_VIEW(data)->rows, row, column, out);
+    tl_table_rows_append_cell(TL_TABLE_VIEW(data)->rows, row, column, FALSE, out);
     return TRUE;
 }
 
@@ -47,7 +48,7 @@ static gpointer open_reader(gpointer data)
 
 static gboolean read_cell(gpointer reader, guint64 row, guint column, GString *out, GError **error)
 {
-    tl_table_rows_append_cell(reader, row, column, out);
+    tl_table_rows_append_cell(reader, row, column, TRUE, out);
     return TRUE;
 }
 
@@ -325,6 +326,7 @@ static void show_columns(TlTableView *self)
 {
     g_autoptr(GArray) numbers = tl_table_rows_list_columns(self->table);
     g_autofree TlGridColumn *columns = g_new0(TlGridColumn, numbers->len);
+    g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(g_free);
     TlGridColumn *last_text = NULL;
     guint sorted = TL_GRID_NO_COLUMN;
 
@@ -332,7 +334,8 @@ static void show_columns(TlTableView *self)
         guint number = g_array_index(numbers, guint, i);
         TlCellKind kind = guess_kind(self->table, number);
 
-        columns[i].title = tl_table_column_get_title(&tl_table_get_columns(self->table)[number]);
+        g_ptr_array_add(titles, tl_column_dup_short_title(&tl_table_get_columns(self->table)[number]));
+        columns[i].title = titles->pdata[i];
         columns[i].flags = TL_GRID_SORTABLE;
         if ((int)number == self->sort)
             sorted = i;
@@ -420,4 +423,9 @@ TlGrid *tl_table_view_get_grid(TlTableView *self)
 void tl_table_view_add_control(TlTableView *self, GtkWidget *control)
 {
     gtk_box_append(self->controls, control);
+}
+
+void tl_table_view_add_switcher(TlTableView *self, GtkWidget *switcher)
+{
+    gtk_box_prepend(GTK_BOX(gtk_widget_get_parent(GTK_WIDGET(self->filter))), switcher);
 }

@@ -49,3 +49,6 @@ TlGrid *tl_table_view_get_grid(TlTableView *self);
 
 /* Puts a control of the owner's in the bar, after the filter box. */
 void tl_table_view_add_control(TlTableView *self, GtkWidget *control);
+
+/* Puts buttons for other pages first in the bar, so that they are in the same place on each of those pages. */
+void tl_table_view_add_switcher(TlTableView *self, GtkWidget *switcher);

@@ -2,6 +2,7 @@
 
 #include "analysis/requests/outline.h"
 #include "app/chart/draw.h"
+#include "app/chart/figures.h"
 #include "app/job.h"
 #include "app/requests/tones.h"
 #include "app/widgets/palette.h"
@@ -20,7 +21,7 @@ static const struct {
     {TL_REQUEST_COLUMN_START, TL_GRID_NUMBER},
     {TL_REQUEST_COLUMN_STATUS},
     {TL_REQUEST_COLUMN_METHOD},
-    {TL_REQUEST_COLUMN_URL, TL_GRID_KEEP_END, 210},
+    {TL_REQUEST_COLUMN_URL, 0, 170},
     {TL_REQUEST_COLUMN_MACHINE, TL_GRID_HIDDEN},
     {TL_REQUEST_COLUMN_VERDICT, TL_GRID_EXPAND, 120},
     {TL_REQUEST_COLUMN_ID, TL_GRID_NUMBER | TL_GRID_HIDDEN},
@@ -78,7 +79,7 @@ static const TlRequest *get_request(const Rows *rows, guint64 row)
     return tl_requests_get_one(tl_requests_peek(rows->trace), g_array_index(rows->numbers, guint32, row));
 }
 
-static void append_plain_cell(const Rows *rows, guint64 row, TlRequestColumn column, GString *out)
+static void append_plain_cell(const Rows *rows, guint64 row, TlRequestColumn column, gboolean is_copy, GString *out)
 {
     const TlRequest *request = get_request(rows, row);
     g_autofree char *status = column == TL_REQUEST_COLUMN_STATUS ? tl_request_dup_status(request) : NULL;
@@ -93,7 +94,16 @@ static void append_plain_cell(const Rows *rows, guint64 row, TlRequestColumn col
         g_string_append(out, "≥ ");
         cell = tl_cell_ms(request->end - request->start);
     }
-    tl_cell_append_text(out, &cell);
+    if (is_copy) {
+        tl_cell_append_text(out, &cell);
+    } else {
+        TlTableColumn all[TL_N_REQUEST_COLUMNS];
+
+        tl_requests_get_columns(tl_requests_peek(rows->trace), all);
+
+        g_autofree char *text = tl_figure_dup_text(cell, &all[column]);
+        g_string_append(out, text);
+    }
 }
 
 static const char *read_verdict(Rows *rows, guint64 row, GError **error)
@@ -150,7 +160,7 @@ static gboolean append_cell(gpointer data, guint64 row, guint column, GString *o
     TlRequestList *self = data;
 
     if (layout[column].column != TL_REQUEST_COLUMN_VERDICT)
-        append_plain_cell(self->rows, row, layout[column].column, out);
+        append_plain_cell(self->rows, row, layout[column].column, FALSE, out);
     else if (row >= self->first_verdict && row - self->first_verdict < self->verdicts->len)
         g_string_append(out, g_ptr_array_index(self->verdicts, row - self->first_verdict));
     return TRUE;
@@ -188,7 +198,7 @@ static gpointer open_reader(gpointer data)
 static gboolean read_cell(gpointer rows, guint64 row, guint column, GString *out, GError **error)
 {
     if (layout[column].column != TL_REQUEST_COLUMN_VERDICT) {
-        append_plain_cell(rows, row, layout[column].column, out);
+        append_plain_cell(rows, row, layout[column].column, TRUE, out);
         return TRUE;
     }
 
@@ -268,11 +278,12 @@ static void set_columns(TlRequestList *self, const TlRequests *requests)
 {
     TlTableColumn all[TL_N_REQUEST_COLUMNS];
     TlGridColumn columns[G_N_ELEMENTS(layout)];
+    g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(g_free);
 
     tl_requests_get_columns(requests, all);
     for (guint i = 0; i < G_N_ELEMENTS(layout); i++) {
-        columns[i] = (TlGridColumn){tl_table_column_get_title(&all[layout[i].column]),
-                                    layout[i].flags | TL_GRID_SORTABLE, layout[i].width};
+        g_ptr_array_add(titles, tl_column_dup_short_title(&all[layout[i].column]));
+        columns[i] = (TlGridColumn){titles->pdata[i], layout[i].flags | TL_GRID_SORTABLE, layout[i].width};
         if (layout[i].column == TL_REQUEST_COLUMN_MACHINE && tl_requests_get_n_machines(requests) > 1)
             columns[i].flags = TL_GRID_SORTABLE;
     }

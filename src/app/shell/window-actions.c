@@ -2,6 +2,7 @@
 
 #include "app/job.h"
 #include "app/manual/manual.h"
+#include "app/shell/command-palette.h"
 #include "app/shell/extension.h"
 #include "app/shell/help.h"
 #include "app/shell/preferences.h"
@@ -14,6 +15,7 @@
 #define NARROWEST_HALF 640
 
 const TlShortcut tl_window_shortcuts[] = {
+    {N_("Find a command, view or trace"), "<Control>k <Control><Shift>p", "win.command-palette"},
     {N_("Open traces"), "<Control>o", "win.open"},
     {N_("Open the sample trace"), "<Control><Alt>o", "win.open-sample"},
     {N_("Add schemas"), "<Control><Shift>o", "win.add-schemas"},
@@ -268,6 +270,21 @@ static void show_preferences(GSimpleAction *action, GVariant *unused, gpointer s
     tl_preferences_show(self, TL_WINDOW(self)->schemas);
 }
 
+static void show_command_palette(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    tl_command_palette_show(self);
+}
+
+/* An archive opens here, and any other file in the desktop's program for it. */
+static void open_saved(GSimpleAction *action, GVariant *path, gpointer self)
+{
+    g_autofree char *uri = g_filename_to_uri(g_variant_get_bytestring(path), NULL, NULL);
+    if (g_str_has_suffix(g_variant_get_bytestring(path), ".tlark"))
+        open_path(action, path, self);
+    else if (uri)
+        gtk_show_uri(self, uri, GDK_CURRENT_TIME);
+}
+
 static void show_about(GSimpleAction *action, GVariant *unused, gpointer self)
 {
     tl_help_show_about(self);
@@ -299,6 +316,8 @@ void tl_window_add_actions(TlWindow *self)
         {"preferences", show_preferences},
         {"open-sample", open_sample},
         {"quit", quit},
+        {"command-palette", show_command_palette},
+        {"open-saved", open_saved, "ay"},
         {"split-right", split_right},
         {"split-down", split_down},
         {"move-to-window", move_to_window},

@@ -100,6 +100,21 @@ static void clear_recent(GtkWidget *widget, const char *action, GVariant *unused
     update_recent(TL_WINDOW(widget));
 }
 
+/* The sample lies in the cache, where nothing should be saved. */
+static void update_chooser_folder(TlWindow *self)
+{
+    g_autoptr(GPtrArray) nodes = tl_tree_dup_busy(self->tree);
+    tl_set_chooser_folder(NULL);
+    for (guint i = 0; i < nodes->len; i++) {
+        const TlNode *node = nodes->pdata[i];
+        if (node->document && node->document == tl_window_get_document(self) && g_path_is_absolute(node->paths[0]) &&
+            !tl_sample_is_at(node->paths[0])) {
+            g_autofree char *folder = g_path_get_dirname(node->paths[0]);
+            tl_set_chooser_folder(folder);
+        }
+    }
+}
+
 static void tabs_changed(TlWindow *self)
 {
     TlView *view = tl_tabs_get_current_in_main(self->tabs);
@@ -109,6 +124,7 @@ static void tabs_changed(TlWindow *self)
     gtk_window_set_title(GTK_WINDOW(self), title);
     adw_window_title_set_title(self->heading, title);
     tl_window_update_tab_actions(self);
+    update_chooser_folder(self);
     if (view)
         tl_tree_list_select_view(tl_sidebar_get_list(self->sidebar), view);
     else

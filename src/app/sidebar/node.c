@@ -63,8 +63,15 @@ void tl_node_update_views(TlNode *self)
     g_autoptr(GPtrArray) old = self->views;
     self->views = g_ptr_array_new_with_free_func(g_object_unref);
     for (const TlViewInfo *const *info = tl_view_info_get_all(); self->document && *info; info++) {
-        if (tl_view_is_offered((*info)->id, tl_document_get_trace(self->document)))
+        if (!tl_view_is_offered((*info)->id, tl_document_get_trace(self->document)))
+            continue;
+        TlNode *last = self->views->len > 0 ? self->views->pdata[self->views->len - 1] : NULL;
+        if (last && (*info)->table && (*info)->table == last->view->table) {
+            last->stacks = *info;
+            tl_node_changed(last);
+        } else {
             g_ptr_array_add(self->views, take_view(old, *info, self->document));
+        }
     }
 }
 

@@ -22,10 +22,11 @@ struct _TlNode {
     guint depth;
     gboolean expanded;
     gboolean opening;
-    TlDocument *document;   /* of an open trace, and of its views */
-    const TlViewInfo *view; /* of a view */
-    GPtrArray *views;       /* TlNode: what an open trace offers */
-    GPtrArray *children;    /* TlNode: a folder's entries or a container's members */
+    TlDocument *document;     /* of an open trace, and of its views */
+    const TlViewInfo *view;   /* of a view */
+    const TlViewInfo *stacks; /* of a table's view: the view of its stacks, which has no row of its own; or NULL */
+    GPtrArray *views;         /* TlNode: what an open trace offers */
+    GPtrArray *children;      /* TlNode: a folder's entries or a container's members */
 };
 
 TlNode *tl_node_new_folder(const char *path);

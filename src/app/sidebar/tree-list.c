@@ -198,7 +198,7 @@ static GMenuModel *menu_at(GtkWidget *widget, double *x, double *y, gpointer unu
 void tl_tree_list_select_view(TlTreeList *self, TlView *view)
 {
     for (guint i = 0; node_at(self, i); i++) {
-        if (node_at(self, i)->view == tl_view_get_info(view) &&
+        if ((node_at(self, i)->view == tl_view_get_info(view) || node_at(self, i)->stacks == tl_view_get_info(view)) &&
             node_at(self, i)->document == tl_view_get_document(view))
             gtk_selection_model_select_item(self->selection, i, TRUE);
     }

@@ -1,10 +1,11 @@
 #include "app/sidebar/tree-row.h"
 
 #include "app/paths.h"
+#include "app/widgets/palette.h"
 #include "app/widgets/widgets.h"
 #include "base/units.h"
 
-#define INDENT 14
+#define INDENT 10
 
 struct _TlTreeRow {
     GtkBox parent;
@@ -14,6 +15,7 @@ struct _TlTreeRow {
     GtkLabel *title;
     GtkLabel *note;
     GtkSpinner *spinner;
+    GtkWidget *stacks;
 };
 
 G_DEFINE_FINAL_TYPE(TlTreeRow, tl_tree_row, GTK_TYPE_BOX)
@@ -57,7 +59,15 @@ static void update(TlTreeRow *self)
                                                          : node->expanded ? "pan-down-symbolic"
                                                                           : "pan-end-symbolic");
     tl_widget_set_label(self->arrow, !expands ? "" : node->expanded ? _("Collapse") : _("Expand"));
-    gtk_image_set_from_icon_name(self->icon, get_icon(node));
+    if (expands && node->document)
+        gtk_image_set_from_gicon(self->icon, tl_palette_get_dot(node->document));
+    else
+        gtk_image_set_from_icon_name(self->icon, get_icon(node));
+    gtk_widget_set_visible(self->stacks, node->stacks != NULL);
+    if (node->stacks) {
+        gtk_widget_set_tooltip_text(self->stacks, _(node->stacks->title));
+        tl_widget_set_label(self->stacks, _(node->stacks->title));
+    }
     gtk_label_set_text(self->title, node->title);
     gtk_label_set_text(self->note, note ? note : "");
     gtk_widget_set_visible(GTK_WIDGET(self->note), note != NULL);
@@ -99,6 +109,11 @@ static void arrow_pressed(GtkGesture *gesture, int n_presses, double x, double y
         gtk_gesture_set_state(gesture, GTK_EVENT_SEQUENCE_CLAIMED);
         g_signal_emit(self, toggled_signal, 0);
     }
+}
+
+static void show_stacks(TlTreeRow *self)
+{
+    tl_document_show_view(self->node->document, self->node->stacks->id, NULL);
 }
 
 static gboolean show_whole_title(GtkLabel *title, int x, int y, gboolean by_keyboard, GtkTooltip *tooltip)
@@ -162,6 +177,9 @@ static void tl_tree_row_init(TlTreeRow *self)
         append(texts, "name", g_object_new(GTK_TYPE_LABEL, "xalign", 0.0f, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL));
     self->note = append(texts, "note", gtk_label_new(NULL));
     self->spinner = append(self, "note", gtk_spinner_new());
+    self->stacks = append(self, "stacks", tl_icon_button_new("tl-any-stacks-symbolic", ""));
+    gtk_widget_set_focusable(self->stacks, FALSE);
+    g_signal_connect_swapped(self->stacks, "clicked", G_CALLBACK(show_stacks), self);
     gtk_widget_set_has_tooltip(GTK_WIDGET(self->title), TRUE);
     g_signal_connect(self->title, "query-tooltip", G_CALLBACK(show_whole_title), NULL);
 

@@ -92,7 +92,8 @@ static void append_number(GString *out, double number, gboolean is_time, gboolea
     tl_cell_append_text(out, &cell);
 }
 
-void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStackCell cell, GString *out)
+void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStackCell cell, gboolean is_copy,
+                          GString *out)
 {
     const TlStackFacts *facts = tl_stack_tree_get_facts(tree);
     double number = get_number(row, cell);
@@ -118,9 +119,14 @@ void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStac
     case TL_STACK_CELL_LAST:
         tl_cell_append_text(out, (TlCell[]){tl_cell_ms(cell == TL_STACK_CELL_FIRST ? row->first : row->last)});
         break;
-    default:
-        append_number(out, number, facts->metric == TL_METRIC_TIME,
-                      facts->is_diff && cell != TL_STACK_CELL_BASE_EXC && cell != TL_STACK_CELL_BASE_INC);
+    default: {
+        gboolean is_change = facts->is_diff && cell != TL_STACK_CELL_BASE_EXC && cell != TL_STACK_CELL_BASE_INC;
+        g_autofree char *text = is_copy || number == 0 ? NULL : tl_stack_tree_dup_with_unit(tree, fabs(number));
+        if (text)
+            g_string_append_printf(out, "%s%s", number < 0 ? "-" : is_change ? "+" : "", text);
+        else
+            append_number(out, number, facts->metric == TL_METRIC_TIME, is_change);
+    }
     }
 }
 

@@ -26,7 +26,8 @@ typedef enum {
 /* Gives the grid its columns, and hides those that say nothing of such facts. */
 void tl_stack_cells_install(TlGrid *grid, const TlStackFacts *facts, gboolean is_outline, gboolean sortable);
 
-void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStackCell cell, GString *out);
+void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStackCell cell, gboolean is_copy,
+                          GString *out);
 int tl_stack_cell_compare(const TlStackTree *tree, const TlStackRow *a, const TlStackRow *b, TlStackCell cell);
 
 /* As TlGridModel's draw_cell. */

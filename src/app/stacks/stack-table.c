@@ -48,7 +48,15 @@ static gboolean append_cell(gpointer data, guint64 row, guint column, GString *o
 {
     TlStackTable *self = data;
     if (get_row(self, row))
-        tl_stack_cell_append(self->tree, get_row(self, row), column, out);
+        tl_stack_cell_append(self->tree, get_row(self, row), column, FALSE, out);
+    return TRUE;
+}
+
+static gboolean read_cell(gpointer data, guint64 row, guint column, GString *out, GError **error)
+{
+    TlStackTable *self = data;
+    if (get_row(self, row))
+        tl_stack_cell_append(self->tree, get_row(self, row), column, TRUE, out);
     return TRUE;
 }
 
@@ -84,8 +92,10 @@ static gboolean draw_cell(gpointer data, guint64 row, guint column, const TlGrid
     return get_row(self, row) && tl_stack_cell_draw(self->tree, get_row(self, row), column, canvas);
 }
 
-static const TlGridModel list_model = {append_cell, .style_row = style_row, .draw_cell = draw_cell};
-static const TlGridModel outline_model = {append_cell, .style_row = style_row, .draw_cell = draw_cell, .is_tree = TRUE};
+static const TlGridModel list_model = {append_cell, .style_row = style_row, .draw_cell = draw_cell,
+                                       .read_cell = read_cell};
+static const TlGridModel outline_model = {append_cell, .style_row = style_row, .draw_cell = draw_cell,
+                                          .read_cell = read_cell, .is_tree = TRUE};
 
 static void move_cursor_to(TlStackTable *self, guint64 key)
 {

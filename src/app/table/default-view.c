@@ -681,7 +681,7 @@ static const TlShortcut shortcuts[] = {
     {N_("Open the events"), "<Alt>e", "table.open::events"},
     {N_("Open its stacks"), "<Alt>t", "table.open-stacks"},
     {N_("Open Any Stacks"), "<Alt>s", "table.open::any-stacks"},
-    {N_("Open its CPU stacks"), "<Alt>c", "table.open::cpu-stacks"},
+    {N_("Open its CPU stacks"), "<Alt>p", "table.open::cpu-stacks"},
     {N_("Show it on the timeline"), "<Alt>l", "table.open::timeline"},
     {N_("Save View as CSV"), "<Control>s", "table.export"},
     {N_("Open another tab"), "<Control>n", "view.duplicate"},

@@ -5,7 +5,6 @@
 
 #define PAGE_MARGIN 30
 #define BAR_WIDTH 130
-#define LEAST_TEXT_WIDTH 200
 
 typedef struct {
     TlTableOverview *overview;
@@ -33,16 +32,17 @@ static void append_cell(gpointer data, gconstpointer page, guint index, guint co
     const Rows *rows = data;
     const TlTableColumn *declared = &tl_table_get_columns(page)[column];
     TlCell cell = tl_table_get_cell(page, index, column);
-    if (cell.kind == TL_CELL_MS && declared->role == TL_COLUMN_TIME)
+    gboolean is_moment = cell.kind == TL_CELL_MS && declared->role == TL_COLUMN_TIME;
+    if (is_moment)
         cell.integer -= rows->time_zero;
-    if (cell.kind == TL_CELL_NULL && rows->overview->lists_groups && column < rows->overview->n_keys) {
-        g_string_append(out, _("(none)"));
-    } else if (is_copy) {
+    gsize length = out->len;
+    if (is_copy || is_moment)
         tl_cell_append_text(out, &cell);
-    } else {
-        g_autofree char *text = tl_figure_dup_text(cell, declared);
-        g_string_append(out, text);
-    }
+    else
+        tl_figure_append_cell(out, page, index, column);
+    if (out->len == length && cell.kind == TL_CELL_NULL && rows->overview->lists_groups &&
+        column < rows->overview->n_keys)
+        g_string_append(out, _("(none)"));
 }
 
 TlHue tl_overview_get_hue(const TlTableOverview *overview, guint series)
@@ -101,15 +101,6 @@ void tl_overview_grid_clear(TlOverviewGrid *self)
     self->overview = NULL;
 }
 
-char *tl_column_dup_short_title(const TlTableColumn *column)
-{
-    const char *title = tl_table_column_get_title(column);
-    /* Translators: how the title of a column of milliseconds ends, as in "CPU MSec". */
-    const char *unit = _(" MSec");
-    gboolean has_unit = column->kind == TL_CELL_MS && column->role != TL_COLUMN_TIME && g_str_has_suffix(title, unit);
-    return g_strndup(title, strlen(title) - (has_unit ? strlen(unit) : 0));
-}
-
 static char *dup_sort(const TlTableColumn *column, gboolean descending)
 {
     GString *sort = g_string_new(descending ? "-" : "");
@@ -163,10 +154,8 @@ static void show_columns(TlOverviewGrid *self, const TlTable *page)
             columns[i].flags |= TL_GRID_HIDDEN;
     }
     guint widest = find_widest_text(page, columns, count);
-    if (widest != TL_GRID_NO_COLUMN) {
+    if (widest != TL_GRID_NO_COLUMN)
         columns[widest].flags |= TL_GRID_EXPAND;
-        columns[widest].width = LEAST_TEXT_WIDTH;
-    }
     tl_grid_set_columns(self->grid, columns, count);
     tl_grid_set_sort(self->grid, sorted, descending);
 }

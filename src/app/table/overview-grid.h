@@ -26,6 +26,3 @@ char *tl_overview_grid_dup_sort(const TlOverviewGrid *self);
 
 /* The hue of a series of the overview's histogram. */
 TlHue tl_overview_get_hue(const TlTableOverview *overview, guint series);
-
-/* A column's translated title. That of a duration is without "MSec", since its cells have their own units. */
-char *tl_column_dup_short_title(const TlTableColumn *column);

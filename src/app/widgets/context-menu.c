@@ -21,16 +21,21 @@ static void closed(GtkPopover *popover)
     g_idle_add_full(G_PRIORITY_DEFAULT, remove_popover, g_object_ref(popover), g_object_unref);
 }
 
+void tl_popover_show_once(GtkPopover *popover, GtkWidget *widget, double x, double y)
+{
+    gtk_widget_set_parent(GTK_WIDGET(popover), widget);
+    gtk_popover_set_has_arrow(popover, FALSE);
+    gtk_popover_set_pointing_to(popover, &(GdkRectangle){(int)x, (int)y, 1, 1});
+    g_signal_connect(popover, "closed", G_CALLBACK(closed), NULL);
+    g_signal_connect_object(widget, "unrealize", G_CALLBACK(remove_popover), popover, G_CONNECT_SWAPPED);
+    gtk_popover_popup(popover);
+}
+
 void tl_context_menu_show(GtkWidget *widget, GMenuModel *menu, double x, double y)
 {
     GtkWidget *popover = gtk_popover_menu_new_from_model_full(menu, GTK_POPOVER_MENU_NESTED);
-    gtk_widget_set_parent(popover, widget);
     gtk_widget_set_halign(popover, GTK_ALIGN_START);
-    gtk_popover_set_has_arrow(GTK_POPOVER(popover), FALSE);
-    gtk_popover_set_pointing_to(GTK_POPOVER(popover), &(GdkRectangle){(int)x, (int)y, 1, 1});
-    g_signal_connect(popover, "closed", G_CALLBACK(closed), NULL);
-    g_signal_connect_object(widget, "unrealize", G_CALLBACK(remove_popover), popover, G_CONNECT_SWAPPED);
-    gtk_popover_popup(GTK_POPOVER(popover));
+    tl_popover_show_once(GTK_POPOVER(popover), widget, x, y);
 }
 
 static gboolean open_at(Source *source, double x, double y)

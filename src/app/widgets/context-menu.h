@@ -11,3 +11,6 @@ void tl_context_menu_attach(GtkWidget *widget, TlMenuFunc func, gpointer data);
 
 /* Shows a menu now, with the actions that `widget` sees. */
 void tl_context_menu_show(GtkWidget *widget, GMenuModel *menu, double x, double y);
+
+/* Shows a new popover at that point of the widget, and frees it when it closes. */
+void tl_popover_show_once(GtkPopover *popover, GtkWidget *widget, double x, double y);

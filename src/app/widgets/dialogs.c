@@ -62,21 +62,31 @@ static void dismiss_after_input(AdwToast *toast, AdwToastOverlay *overlay)
     gtk_widget_add_controller(GTK_WIDGET(overlay), input);
 }
 
+void tl_show_saved_toast(GtkWidget *widget, const char *path, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *markup = g_markup_escape_text(valid, -1);
+    AdwToastOverlay *overlay = find_overlay(widget);
+    if (!overlay)
+        return;
+    AdwToast *toast = adw_toast_new(markup);
+    adw_toast_set_priority(toast, ADW_TOAST_PRIORITY_HIGH);
+    if (path) {
+        adw_toast_set_button_label(toast, _("Open File"));
+        adw_toast_set_action_name(toast, "win.open-saved");
+        adw_toast_set_action_target_value(toast, g_variant_new_bytestring(path));
+    }
+    dismiss_after_input(toast, overlay);
+    adw_toast_overlay_add_toast(overlay, toast);
+}
+
 void tl_show_toast(GtkWidget *widget, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autofree char *markup = g_markup_escape_text(valid, -1);
-    AdwToastOverlay *overlay = find_overlay(widget);
-    if (overlay) {
-        AdwToast *toast = adw_toast_new(markup);
-        adw_toast_set_priority(toast, ADW_TOAST_PRIORITY_HIGH);
-        dismiss_after_input(toast, overlay);
-        adw_toast_overlay_add_toast(overlay, toast);
-    }
+    tl_show_saved_toast(widget, NULL, text);
 }
 
 void tl_show_error(GtkWidget *widget, const char *heading, const char *message)
@@ -124,6 +134,21 @@ static void answered(GtkNativeDialog *dialog, int response, Choice *choice)
     g_object_unref(dialog);
 }
 
+static char *chooser_folder;
+
+void tl_set_chooser_folder(const char *folder)
+{
+    g_free(chooser_folder);
+    chooser_folder = g_strdup(folder);
+}
+
+static void start_in(GtkFileChooser *chooser, const char *folder)
+{
+    g_autoptr(GFile) file = folder ? g_file_new_for_path(folder) : NULL;
+    if (file)
+        gtk_file_chooser_set_current_folder(chooser, file, NULL);
+}
+
 /* The chooser frees itself on being answered. */
 static GtkFileChooser *new_chooser(GtkWidget *widget, const char *title, GtkFileChooserAction action, Choice callback)
 {
@@ -139,6 +164,7 @@ static void choose_save_path(GtkWidget *widget, const char *title, const char *n
 {
     GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SAVE, callback);
     g_autofree char *base = g_strdelimit(g_strdup(name), "/", '-');
+    start_in(chooser, chooser_folder);
     gtk_file_chooser_set_current_name(chooser, base);
     if (callback.asks_masking)
         tl_masking_choice_add_to_chooser(chooser);
@@ -176,10 +202,7 @@ void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, c
 {
     GtkFileChooser *chooser = new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_OPEN, (Choice){.chosen = chosen});
     gtk_file_chooser_set_select_multiple(chooser, TRUE);
-    if (folder) {
-        g_autoptr(GFile) file = g_file_new_for_path(folder);
-        gtk_file_chooser_set_current_folder(chooser, file, NULL);
-    }
+    start_in(chooser, folder ? folder : chooser_folder);
     if (patterns) {
         add_filter(chooser, kind, patterns);
         add_filter(chooser, _("All Files"), (const char *const[]){"*", NULL});
@@ -189,6 +212,8 @@ void tl_choose_files(GtkWidget *widget, const char *title, const char *folder, c
 
 void tl_choose_folder(GtkWidget *widget, const char *title, TlChosenFunc chosen)
 {
-    gtk_native_dialog_show(GTK_NATIVE_DIALOG(
-        new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, (Choice){.chosen = chosen})));
+    GtkFileChooser *chooser =
+        new_chooser(widget, title, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, (Choice){.chosen = chosen});
+    start_in(chooser, chooser_folder);
+    gtk_native_dialog_show(GTK_NATIVE_DIALOG(chooser));
 }

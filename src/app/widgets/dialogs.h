@@ -9,6 +9,12 @@
 /* A passing note, such as "Saved 1,204 events". */
 void tl_show_toast(GtkWidget *widget, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The same, with a button that opens the file unless `path` is NULL. */
+void tl_show_saved_toast(GtkWidget *widget, const char *path, const char *text);
+
+/* Where file choosers start unless they are told otherwise: the current trace's folder. May be NULL. */
+void tl_set_chooser_folder(const char *folder);
+
 /* A message that stays until it is dismissed. `heading` may be NULL. */
 void tl_show_error(GtkWidget *widget, const char *heading, const char *message);
 

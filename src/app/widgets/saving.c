@@ -47,7 +47,8 @@ static void show_notice(gpointer widget, gpointer unused, gpointer input)
     const TlSaving *saving = &((const Save *)input)->saving;
     g_autofree char *notice = saving->notice ? g_strdup(saving->notice) : g_strdup_printf(_("Saved %s"), saving->name);
     g_autofree char *masked = saving->masker ? tl_masker_dup_summary(saving->masker) : NULL;
-    tl_show_toast(widget, "%s%s%s", notice, masked ? ". " : "", masked ? masked : "");
+    g_autofree char *text = g_strjoin(". ", notice, masked, NULL);
+    tl_show_saved_toast(widget, saving->path, text);
 }
 
 static void start_job(GtkWidget *widget, const char *path, TlMasking masking, gpointer data)

@@ -7,6 +7,7 @@
 
 #define MAX_AUTOMATIC 16
 #define MAX_FOR_STAR 500
+#define FEW_FIELDS 4 /* all in sight, whatever their order */
 
 typedef struct {
     TlTrace *trace;
@@ -14,6 +15,8 @@ typedef struct {
     GPtrArray *named;  /* TlEventColumn, in the order typed */
     GPtrArray *hidden; /* TlEventColumn */
     int star;          /* where * stands among the named, or -1 */
+    gboolean is_for_window;
+    gboolean offers_timestamp;
 } Choice;
 
 static gboolean check_query(const Choice *choice, const TlInput *input, gsize *at, GError **error)
@@ -109,6 +112,39 @@ static void offer_origin(const Choice *choice, GPtrArray *columns)
               tl_event_column_get_built_in_name(machines_differ ? TL_EVENT_COLUMN_MACHINE : TL_EVENT_COLUMN_FILE));
 }
 
+/* How much a column tells a reader, the most first. */
+typedef enum {
+    RANK_TEXT,
+    RANK_OTHER,
+    RANK_OPAQUE, /* addresses, masks, GUIDs, raw bytes and the like */
+    N_RANKS,
+} Rank;
+
+static Rank get_rank(const Choice *choice, const char *name, gboolean has_few_fields)
+{
+    g_autoptr(TlEventColumn) column = tl_event_column_find(choice->trace, name, choice->types, NULL);
+    const TlField *field = NULL;
+    for (guint type = 0; column != NULL && field == NULL && type < tl_trace_get_n_types(choice->trace); type++)
+        field = choice->types[type] ? tl_event_column_get_field(column, type) : NULL;
+    if (field == NULL)
+        return RANK_OTHER;
+    if (column->hex || field->type == TL_FIELD_GUID || field->type == TL_FIELD_BIN || field->type == TL_FIELD_BIN16 ||
+        strcmp(name, "ClrInstanceID") == 0)
+        return RANK_OPAQUE;
+    return !has_few_fields && field->type >= TL_FIELD_ASTR && field->type <= TL_FIELD_WSTR16 ? RANK_TEXT : RANK_OTHER;
+}
+
+/* Offers the fields of one rank, or of all if that is N_RANKS, until `room` is used up. */
+static void offer_fields(const Choice *choice, GPtrArray *columns, const GPtrArray *names, Rank rank, guint *room)
+{
+    for (guint i = 0; i<names->len && * room> 0; i++) {
+        if (rank == N_RANKS || get_rank(choice, names->pdata[i], names->len <= FEW_FIELDS) == rank) {
+            offer(choice, columns, names->pdata[i]);
+            --*room;
+        }
+    }
+}
+
 /* All the fields if they fit, and else those that every selected type has. */
 static void offer_automatic(const Choice *choice, GPtrArray *columns)
 {
@@ -121,12 +157,19 @@ static void offer_automatic(const Choice *choice, GPtrArray *columns)
     offer_origin(choice, columns);
     if (fit || names->len > 0)
         offer_computed(choice, columns);
-    for (guint i = 0; i < MIN(names->len, MAX_AUTOMATIC); i++)
-        /* Every event of the CLR has this one, which would only push Rest out of sight. */
-        if (fit || strcmp(names->pdata[i], "ClrInstanceID") != 0)
-            offer(choice, columns, names->pdata[i]);
+    guint room = MAX_AUTOMATIC, index;
+    /* Every event of the CLR has this one, which would only push Rest out of sight. */
+    if (!fit && g_ptr_array_find_with_equal_func(names, "ClrInstanceID", g_str_equal, &index)) {
+        g_ptr_array_remove_index(names, index);
+        room -= index < MAX_AUTOMATIC;
+    }
+    if (choice->is_for_window)
+        offer_fields(choice, columns, names, RANK_TEXT, &room);
+    offer_fields(choice, columns, names, choice->is_for_window ? RANK_OTHER : N_RANKS, &room);
     if (fit)
         offer_if_applies(choice, columns, tl_event_column_get_built_in_name(TL_EVENT_COLUMN_MESSAGE));
+    if (choice->is_for_window)
+        offer_fields(choice, columns, names, RANK_OPAQUE, &room);
 }
 
 /* FALSE if there are too many, and some are left to Rest. */
@@ -152,7 +195,8 @@ static GPtrArray *arrange(Choice *choice, gboolean automatic)
 {
     GPtrArray *columns = tl_columns_new(), *starred = tl_columns_new(), *last = tl_columns_new();
     for (guint kind = 0; kind < TL_EVENT_COLUMN_REST; kind++)
-        if (kind != TL_EVENT_COLUMN_TIMESTAMP || tl_trace_get_start_utc(choice->trace) != TL_NO_TIME)
+        if (kind != TL_EVENT_COLUMN_TIMESTAMP ||
+            (choice->offers_timestamp && tl_trace_get_start_utc(choice->trace) != TL_NO_TIME))
             offer(choice, columns, tl_event_column_get_built_in_name(kind));
     if (automatic)
         offer_automatic(choice, last);
@@ -179,13 +223,17 @@ static void fill_rest(const TlEventColumns *columns, const GPtrArray *hidden, Tl
         tl_event_column_leave_out(rest, hidden->pdata[i]);
 }
 
-TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, const char *text, const TlTimeStyle *style,
-                                     TlInputPlace *place, GError **error)
+/* `choice` has only its trace and its options so far. */
+static TlEventColumns *choose(Choice choice, const TlFilter *filter, const char *text, const TlTimeStyle *style,
+                              TlInputPlace *place, GError **error)
 {
-    g_autofree guint8 *types = tl_filter_dup_types(filter, trace, place, error);
+    g_autofree guint8 *types = tl_filter_dup_types(filter, choice.trace, place, error);
     g_autoptr(GPtrArray) named = tl_columns_new();
     g_autoptr(GPtrArray) hidden = tl_columns_new();
-    Choice choice = {trace, types, named, hidden, -1};
+    choice.types = types;
+    choice.named = named;
+    choice.hidden = hidden;
+    choice.star = -1;
     TlInput input = {TL_INPUT_COLUMNS, text != NULL ? text : "", place};
     if (types == NULL || !tl_input_check_encoding(&input, error) || !read_choice(&choice, &input, error))
         return NULL;
@@ -211,6 +259,20 @@ TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, con
             fill_rest(columns, hidden, columns->columns[i]);
     }
     return g_steal_pointer(&columns);
+}
+
+TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, const char *text, const TlTimeStyle *style,
+                                     TlInputPlace *place, GError **error)
+{
+    return choose((Choice){.trace = trace, .offers_timestamp = TRUE}, filter, text, style, place, error);
+}
+
+TlEventColumns *tl_event_columns_new_for_window(TlTrace *trace, const TlFilter *filter, const char *text,
+                                                const TlTimeStyle *style, gboolean offers_timestamp,
+                                                TlInputPlace *place, GError **error)
+{
+    return choose((Choice){.trace = trace, .is_for_window = TRUE, .offers_timestamp = offers_timestamp}, filter, text,
+                  style, place, error);
 }
 
 static void clear_columns(gpointer data)
@@ -264,7 +326,7 @@ char *tl_event_columns_dup_query(const char *text)
     return g_steal_pointer(&filter->where);
 }
 
-char *tl_event_columns_dup_text(const char *const *names, const char *old_text)
+char *tl_event_columns_dup_text(const char *const *names, const char *old_text, gboolean offers_timestamp)
 {
     g_autofree char *query = tl_event_columns_dup_query(old_text);
     GString *text = g_string_new(NULL);
@@ -276,6 +338,8 @@ char *tl_event_columns_dup_text(const char *const *names, const char *old_text)
     gboolean any_field = FALSE;
     for (guint kind = 0; kind < TL_EVENT_COLUMN_REST; kind++) {
         const char *leading = tl_event_column_get_built_in_name(kind);
+        if (kind == TL_EVENT_COLUMN_TIMESTAMP && !offers_timestamp)
+            continue;
         if (g_strcmp0(*name, leading) == 0) {
             name++;
         } else if (!g_strv_contains(names, leading)) {

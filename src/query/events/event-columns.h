@@ -22,6 +22,12 @@ typedef struct {
 /* `filter` tells which types are selected; it, `text` and `style` may be NULL. Reads no events. */
 TlEventColumns *tl_event_columns_new(TlTrace *trace, const TlFilter *filter, const char *text, const TlTimeStyle *style,
                                      TlInputPlace *place, GError **error);
+
+/* The same for the window, where the first columns must tell the most. Automatic columns put names and messages first
+ * and addresses last. TimeStamp is shown only if it is named, or with `offers_timestamp`. */
+TlEventColumns *tl_event_columns_new_for_window(TlTrace *trace, const TlFilter *filter, const char *text,
+                                                const TlTimeStyle *style, gboolean offers_timestamp,
+                                                TlInputPlace *place, GError **error);
 void tl_event_columns_unref(TlEventColumns *columns);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventColumns, tl_event_columns_unref)
@@ -38,7 +44,7 @@ char *tl_event_columns_dup_query(const char *text);
 
 /* Text that gives exactly the columns `names` in that order, after moving, hiding or picking some. It keeps the
  * [query] of `old_text`, which may be NULL. */
-char *tl_event_columns_dup_text(const char *const *names, const char *old_text);
+char *tl_event_columns_dup_text(const char *const *names, const char *old_text, gboolean offers_timestamp);
 
 /* The names that the Cols picker offers: the selected types' fields, nested ones too, then the computed and built-in
  * columns. */

@@ -8,10 +8,12 @@
 char *tl_stacks_dup_process_frame(const TlCatalog *catalog, guint32 index)
 {
     const TlProcess *process = tl_catalog_get_process(catalog, index);
-    const char *name = process->name != NULL ? process->name : "?";
-    if (index == 0 || process->pid == -1)
-        return g_strconcat("Process ", name, NULL);
-    return g_strdup_printf("Process %s (%" G_GINT64_FORMAT ")", name, process->pid);
+    GString *frame = g_string_new("Process ");
+    if (index == 0 || process->pid < 0)
+        tl_process_append_name(frame, process);
+    else
+        tl_process_append_label(frame, process);
+    return g_string_free(frame, FALSE);
 }
 
 char *tl_stacks_dup_thread_frame(const TlCatalog *catalog, guint32 index)

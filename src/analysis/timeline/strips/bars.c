@@ -1,14 +1,15 @@
 /* The strip of a track of bars or marks.
  *
  * A bar that is narrower than a column still takes a whole one. A few such bars are drawn at full height, so that they
- * are easy to find. Many would look like one long bar, so then a column is only as high as the share of its time that
- * they take. Marks take no time: where they are many, the height shows their number.
+ * are easy to find. Many would look like one long bar, and so would several side by side, so then a column is only as
+ * high as the share of its time that they take. Marks take no time: where they are many, the height shows their number.
  */
 #include "analysis/timeline/timeline-data.h"
 
-#define MOST_NARROW_BARS 32 /* that a lane shows at full height */
-#define MOST_MARKS 100      /* that a lane shows one by one */
-#define HEIGHT_STEPS 32     /* so that columns of nearly the same height become one piece */
+#define MOST_NARROW_BARS 32  /* that a lane shows at full height */
+#define MOST_TOUCHING_BARS 4 /* the same if they leave no gap */
+#define MOST_MARKS 100       /* that a lane shows one by one */
+#define HEIGHT_STEPS 32      /* so that columns of nearly the same height become one piece */
 
 typedef struct {
     TlPiece piece;
@@ -54,6 +55,13 @@ static float round_height(float share)
     return CLAMP(roundf(share * HEIGHT_STEPS), 1, HEIGHT_STEPS) / HEIGHT_STEPS;
 }
 
+static gboolean touches_narrow_bar(const Candidate *candidates, guint count, guint i)
+{
+    const TlPiece *piece = &candidates[i].piece;
+    return (i > 0 && !candidates[i - 1].piece.is_whole && candidates[i - 1].piece.right >= piece->left) ||
+           (i + 1 < count && !candidates[i + 1].piece.is_whole && candidates[i + 1].piece.left <= piece->right);
+}
+
 static void add_pieces(TlStrip *strip, const Candidate *candidates, guint count)
 {
     guint n_narrow = 0;
@@ -69,7 +77,8 @@ static void add_pieces(TlStrip *strip, const Candidate *candidates, guint count)
         } else if (piece.ink == TL_INK_MARK) {
             piece.ink = TL_INK_HUE;
             piece.top = round_height(sqrtf(candidates[i].amount / highest));
-        } else if (!piece.is_whole && n_narrow > MOST_NARROW_BARS) {
+        } else if (!piece.is_whole && (n_narrow > MOST_NARROW_BARS ||
+                                       (n_narrow > MOST_TOUCHING_BARS && touches_narrow_bar(candidates, count, i)))) {
             piece.top = round_height(candidates[i].amount);
         }
         tl_strip_add(strip, piece);
