@@ -6,6 +6,7 @@ import tempfile
 import pytest
 
 from dotnet import WebApp, command
+from leaks import check_four_leaks_and_churn
 from sessions import collecting, finish, session, stop_event
 
 
@@ -49,3 +50,7 @@ def test_a_command_is_recorded_from_its_first_event(cli, tmp_path):
     with tempfile.TemporaryDirectory(prefix="net-") as cli.env["TMPDIR"]:
         done = cli.run("collect", "-o", out, "-p", "Demo-Flood", "--", *command("flood", "emit", 10, version=8))
     assert len(cli.rows("events", out, "--type=Demo-Flood")) == 10 and "recorded from" not in done.stderr
+
+
+def test_four_kinds_of_leak_are_found_and_churn_is_not(cli, tmp_path):
+    check_four_leaks_and_churn(cli, tmp_path / "out.tlark", 8)

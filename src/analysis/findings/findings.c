@@ -102,6 +102,7 @@ GArray *tl_findings_find(TlTrace *trace, const TlFilter *filter, const TlTask *t
     g_auto(TlSearch) search = {0};
     if (!begin_search(&search, trace, filter, task, error))
         return NULL;
+    tl_search_find_leaks(&search);
     tl_search_apply_rules(&search);
     return end_search(&search, compare_findings, error);
 }

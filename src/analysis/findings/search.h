@@ -76,5 +76,8 @@ void tl_search_find_incidents(TlSearch *search);
 /* The number in a cell, with a time in ns; 0 for null. */
 gint64 tl_table_get_number(const TlTable *table, guint row, const char *key);
 
-/* Adds the findings of every kind. */
+/* Adds those of the kind `leak`. */
+void tl_search_find_leaks(TlSearch *search);
+
+/* Adds the findings of every other kind. */
 void tl_search_apply_rules(TlSearch *search);

@@ -352,6 +352,11 @@ static void clear_graph(gpointer data)
     g_free(graph->dominators);
 }
 
+TlHeapGraph *tl_heap_graph_ref(TlHeapGraph *graph)
+{
+    return g_atomic_rc_box_acquire(graph);
+}
+
 void tl_heap_graph_unref(TlHeapGraph *graph)
 {
     g_atomic_rc_box_release_full(graph, clear_graph);
@@ -396,5 +401,5 @@ TlHeapGraph *tl_heap_graph_obtain(TlTrace *trace, const TlHeapSnapshot *snapshot
         cache->older = cache->newer;
         cache->newer = graph;
     }
-    return g_atomic_rc_box_acquire(cache->newer);
+    return tl_heap_graph_ref(cache->newer);
 }

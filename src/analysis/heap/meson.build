@@ -1,1 +1,4 @@
-sources += files('dominators.c', 'graph.c', 'paths.c', 'snapshots.c', 'tables.c', 'type-names.c', 'walk.c')
+sources += files(
+  'allocation-sites.c', 'dominators.c', 'graph.c', 'leaks.c', 'paths.c', 'snapshots.c', 'tables.c', 'type-names.c',
+  'walk.c',
+)

@@ -17,6 +17,11 @@ typedef struct {
     double retained; /* set only in a graph */
 } TlHeapType;
 
+static inline guint64 tl_heap_round(double figure)
+{
+    return (guint64)(CLAMP(figure, 0, 1e18) + 0.5);
+}
+
 /* A type as it was recorded. Several can have one name, and so be one TlHeapType. */
 typedef struct {
     guint32 type;

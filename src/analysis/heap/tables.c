@@ -2,9 +2,6 @@
 
 #include "analysis/heap/type-names.h"
 
-#include <math.h>
-
-#define MAX_FIGURE 9e18
 #define MAX_WARNINGS 10
 
 // clang-format off
@@ -56,12 +53,12 @@ static const TlTableColumn snapshot_columns[] = {
 
 static TlCell round_count(double value)
 {
-    return tl_cell_count((guint64)llround(CLAMP(value, 0, MAX_FIGURE)));
+    return tl_cell_count(tl_heap_round(value));
 }
 
 static TlCell round_change(double now, double before)
 {
-    return tl_cell_integer((gint64)round_count(now).count - (gint64)round_count(before).count);
+    return tl_cell_integer((gint64)tl_heap_round(now) - (gint64)tl_heap_round(before));
 }
 
 /* `cells` has room for the owner's columns, which come last. */

@@ -6,6 +6,8 @@
 //   POST /attach     Attachments, as the values of a ConditionalWeakTable whose keys a static array has held all along
 //   POST /churn      Receipts, which replace those of a cache of fixed size
 //   POST /grow       Links of a chain, of 24 bytes each
+//
+// Nothing that allocates is inlined, so that stacks are the same however far the runtime has optimised the code.
 using System.Runtime.CompilerServices;
 using Shop;
 
@@ -55,7 +57,10 @@ namespace Shop
 
     class Subscriber
     {
-        readonly byte[] history = new byte[1000];
+        readonly byte[] history;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public Subscriber() => history = new byte[1000];
 
         public void OnChanged(object? sender, EventArgs arguments) => history[0]++;
     }
@@ -72,8 +77,11 @@ namespace Shop
 
     class Poller
     {
-        readonly byte[] reply = new byte[1000];
+        readonly byte[] reply;
         Timer? timer;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        Poller() => reply = new byte[1000];
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         public static void Start()
@@ -87,7 +95,10 @@ namespace Shop
 
     class Attachment
     {
-        public readonly byte[] Content = new byte[1000];
+        public readonly byte[] Content;
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public Attachment() => Content = new byte[1000];
     }
 
     static class Sessions
