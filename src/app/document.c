@@ -5,6 +5,7 @@
 #include "app/widgets/dialogs.h"
 
 #define REFRESH_MS 500
+#define MAX_RESTORED_NOTES 10000
 #define MAX_RESTORED_TABS 100
 #define MAX_RESTORED_PLOTS 100
 
@@ -390,7 +391,7 @@ void tl_document_restore_state(TlDocument *self, GVariant *investigation)
 
     g_autoptr(GPtrArray) notes = tl_variant_list_dictionaries(investigation, "notes");
     g_autoptr(GPtrArray) tabs = tl_variant_list_dictionaries(investigation, "tabs");
-    add_notes(self, (GVariant *const *)notes->pdata, notes->len);
+    add_notes(self, (GVariant *const *)notes->pdata, MIN(notes->len, MAX_RESTORED_NOTES));
     for (guint i = 0; i < MIN(tabs->len, MAX_RESTORED_TABS); i++) {
         const TlViewInfo *info = tl_view_info_find_saved(tabs->pdata[i]);
         if (info && tl_view_is_offered(info->id, self->trace))

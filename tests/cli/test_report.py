@@ -151,14 +151,16 @@ def test_no_file_is_replaced_unasked(cli, shop, tmp_path):
 
 def test_findings_processes_and_each_table_with_rows(report, cli, shop):
     page = report(shop)
-    findings = [row["summary"] for row in cli.rows("findings", shop) if row["kind"] != "health"]
+    problems_first = cli.rows("findings", shop, "--sort=-severity")
+    findings = [row["summary"] for row in problems_first if row["kind"] != "health"]
     assert findings and [each.content[-1] for each in page.all("div", "finding")] == findings
     assert ["w3wp", "100"] in [row[:2] for row in rows_under(page, "Processes")]
     assert rows_under(page, "Exceptions") == [["CardError", "1"]]
     assert rows_under(page, "Calls")[0][:2] == [HOSTILE_SQL, "1"]
     assert not {"Notes", "Locks", "JIT", "Hot Methods"} & set(page.texts("h2"))
     early = report(shop, "--end=7500")
-    assert "Exceptions" not in early.texts("h2") and "This report covers only 0.000 to 7500.000 ms." in early.texts("p")
+    assert "Exceptions" not in early.texts("h2")
+    assert "This report covers only 0.000 to 7,500.000 ms." in early.texts("p")
 
 
 def test_methods_and_their_flame_graph(report, tmp_path):
@@ -216,13 +218,14 @@ def test_notes_views_and_the_filter_are_masked(cli, noted, tmp_path, options, fo
 def test_notes_move_with_their_file_on_the_time_axis(report, noted, tmp_path):
     with NettraceWriter(tmp_path / "earlier.nettrace", start=START - timedelta(seconds=2), pid=7) as trace:
         Core(trace).start(1, 1, "/other")
-    assert notes(report(tmp_path / "earlier.nettrace", noted))[1] == ["Mark", "2005.000 ms", "Deploy"]
+    assert notes(report(tmp_path / "earlier.nettrace", noted))[1] == ["Mark", "2,005.000 ms", "Deploy"]
 
 
 @pytest.mark.parametrize("text", ["", "{'notes': <[", "[" * 100000, "{'a': " + "<" * 100000, "{'a': <'\\ud800'>}"],
                          ids=range(5))
-def test_damaged_notes_are_ignored_with_a_message(report, noted, text):
+def test_damaged_notes_are_ignored_with_a_message(report, cli, noted, text):
     set_investigation(noted, text)
     page = report(noted)
     assert "The saved notes and views are damaged, and were ignored." in page.texts("p")
     assert "Slowest Requests" in page.texts("h2")
+    assert "views are damaged" in cli.run("save", noted, "-o", noted.with_name("out.tlark")).stderr

@@ -68,6 +68,7 @@ def test_start_watch_mark_stop_and_find_the_events(launch, cli, webapp, path):
     app.wait_gone("push button", re.compile("^Collecting"))
     app.action("win.close-trace")
     app.wait_gone(name="Events View")
+    app.forget_investigations()
     app.find(name="Traces").find("label", path.name).double_click()
     events = EventsView(app)
     events.filter_types("^Demo-Shop")
@@ -144,6 +145,7 @@ def test_a_profile_fills_the_form_and_its_rule_leads_to_the_moment(launch, webap
     webapp.get("/fail")
     Grid(app.view("Events").find("table", "Matching Events")).wait_selected("Tracelark/Stop")
     app.quit()
+    app.forget_investigations()
     Grid(launch(path).view("Events").find("table", "Matching Events")).wait_selected("Tracelark/Stop")
 
 

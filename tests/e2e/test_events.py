@@ -176,6 +176,7 @@ def test_sorting_and_arranging_columns(launch, view, shop):
     view.wait_count(4)
     table.wait_titles(FIXED + ["left", "sku"])
     app.quit()
+    app.forget_investigations()
 
     again = EventsView(launch(shop, size=(1500, 900)))
     again.show("Payment", 20)

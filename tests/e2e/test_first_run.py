@@ -93,6 +93,7 @@ def test_preferences_take_effect_and_are_remembered(launch, tmp_path):
     app.xdotool("key", "End", "Return")
     after = app.wait(lambda: [each for each in events.table.column("TimeStamp")[:1] if each != before], "the zone")[0]
     app.quit()
+    app.forget_investigations()
 
     app = launch(trace, env={"TZ": "Etc/GMT-9"})
     events = EventsView(app)

@@ -26,6 +26,11 @@ def list_notes(app):
     return app.names("push button", re.compile(" · "))
 
 
+def close_notes(app):
+    app.key("Escape")
+    app.wait_gone("push button", "Edit Note")
+
+
 def follow_note(app, text):
     list_notes(app)
     app.find("push button", re.compile(f"^{text} · ")).activate()
@@ -50,13 +55,12 @@ def choose_request(app, search, url):
     view.find("label", f"GET {url}")
 
 
-def choose_event(app, where, count):
+def choose_payment_event(app):
     events = EventsView(app)
-    events.filter_types("IIS")
-    events.box("Where").fill(where)
+    events.box("Where").fill("RequestURL contains pay || RequestURL contains gone || RequestURL contains search")
     events.filter_types("GENERAL_REQUEST_START")
     app.key("Tab", "ctrl+a", "F5")
-    events.wait_count(count)
+    events.wait_count(3)
     events.table.click(1, "Time MSec")
     events.table.wait_selected("/pay")
     return events
@@ -74,7 +78,7 @@ def test_all_is_found_again_after_a_kill_a_move_and_without_the_cache(launch, tm
     Grid(stacks.find("table", "By Name")).wait_selected(re.escape(SORT))
     add_note(app, "Sorts too often")
 
-    events = choose_event(app, "RequestURL contains pay || RequestURL contains gone || RequestURL contains search", 3)
+    events = choose_payment_event(app)
     app.key("ctrl+b")
     add_note(app, "The card is declined")
     events.enter("Start", "1000")
@@ -89,8 +93,8 @@ def test_all_is_found_again_after_a_kill_a_move_and_without_the_cache(launch, tm
     notes = list_notes(app)
     assert [note.split(" · ")[0] for note in notes] == ["Sorts too often", "The bad minutes", "The card is declined",
                                                         "Payment", "A dead link"]
-    assert notes[1] == "The bad minutes · Timeline · 1000.000 to 9000.000 ms"
-    app.key("Escape")
+    assert notes[1] == "The bad minutes · Timeline · 1,000.000 to 9,000.000 ms"
+    close_notes(app)
     app.open_view("SQL").find(name="SQL Statement").set_text(STATEMENT)
     wait_saved(app, STATEMENT)
     app.process.kill()
@@ -106,7 +110,7 @@ def test_all_is_found_again_after_a_kill_a_move_and_without_the_cache(launch, tm
     sql = app.view("SQL")
     assert sql.find(name="SQL Statement").text == STATEMENT
     assert list_notes(app) == notes
-    app.key("Escape")
+    close_notes(app)
     events = EventsView(app)
     events.wait_count(3)
     events.wait_text("End", "9000")
@@ -128,7 +132,7 @@ def test_a_saved_selection_opens_on_the_finding_under_an_empty_home(launch, desk
     app = launch(write_shop(tmp_path / "shop.etl"), size=(1400, 900))
     choose_request(app, "pay|gone", "/gone")
     add_note(app, "A dead link, with password=hunter2")
-    events = choose_event(app, "RequestURL contains pay || RequestURL contains gone || RequestURL contains search", 3)
+    events = choose_payment_event(app)
     add_note(app, "The card is declined")
 
     # Positions and request numbers are others in the slice.
@@ -188,3 +192,26 @@ def test_restored_state_is_not_trusted(launch, cli, tmp_path):
     app = launch(tmp_path / "damaged.tlark")
     app.find("label", "The saved notes and views are damaged, and were ignored.")
     wait_tabs(app, ["Overview"])
+
+
+def test_a_trace_that_is_open_twice_loses_no_note(launch, tmp_path):
+    shutil.copy(write_shop(tmp_path / "shop.etl"), tmp_path / "copy.etl")
+    app = launch(tmp_path / "shop.etl")
+    app.view("Overview")
+    app.find(name="Traces").find("label", "copy.etl").double_click()
+    app.wait(lambda: app.window.name == "copy.etl", "the copy to be in front")
+    add_note(app, "In the copy")
+    app.action("win.close-trace")
+    app.wait(lambda: app.window.name == "shop.etl", "the original to be in front")
+    add_note(app, "In the original")
+    add_note(app, "A mistake")
+    list_notes(app)
+    app.find_all("push button", "Edit Note")[-1].activate()
+    app.dialog("Edit Note").find("push button", "Delete").activate()
+    app.wait(lambda: len(app.children) == 1, "the dialog to close")
+    app.quit()
+
+    app = launch()
+    app.find("label", "Continue the Last Investigation").click()
+    app.view("Overview")
+    assert sorted(list_notes(app)) == ["In the copy · Overview", "In the original · Overview"]

@@ -150,6 +150,7 @@ def test_the_panes_stay_as_they_were_dragged(launch, shop):
     scatter.hover()
     dragged = scatter.extents[3]
     app.quit()
+    app.forget_investigations()
     app, scatter = open_scatter()
     app.wait(lambda: scatter.extents[3] == dragged, "the same height")
 

@@ -56,6 +56,7 @@ def test_added_schemas_decode_open_views_and_are_remembered(launch, tmp_path):
     app.wait(lambda: len(app.children) == 1, "the dialog to close")
     show_types().find(name=re.compile("^Demo-Lift/Arrive\t"))
     app.quit()
+    app.forget_investigations()
 
     app = launch(trace)
     app.open_view("Trace Info")

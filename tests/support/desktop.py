@@ -12,6 +12,7 @@ Tests get the same from the `launch` fixture. accessible.py has what can be done
 import ctypes
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -332,6 +333,10 @@ class App(Node):
             with suppress(FileNotFoundError):
                 found.append(os.readlink(descriptor))
         return [path for path in found if ".tlark" in path]
+
+    def forget_investigations(self):
+        """Deletes the saved tabs and notes of closed traces, so that those open as if for the first time."""
+        shutil.rmtree(self.home / ".local/state/tracelark/investigations")
 
     def wait_traces_freed(self):
         self.wait(lambda: not self.list_open_archives(), lambda: f"{self.list_open_archives()} to be freed")

@@ -9,7 +9,6 @@
 #include "analysis/stacks/rows.h"
 #include "analysis/table-query.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "query/save/investigation.h"
 
 enum {
@@ -40,6 +39,22 @@ void tl_report_append_notes(GString *out, GVariant *investigation)
     }
 }
 
+static void append_findings_of_severity(GString *out, const GArray *findings, TlSeverity severity)
+{
+    gboolean is_problem = severity == TL_SEVERITY_PROBLEM;
+    for (guint i = 0; i < findings->len; i++) {
+        const TlFinding *finding = &g_array_index(findings, TlFinding, i);
+        /* The page starts with the trace's health. */
+        if (finding->severity != severity || (g_str_equal(finding->kind, "health") && !is_problem))
+            continue;
+        g_string_append_printf(out, "<div class=\"card finding%s\">", is_problem ? " problem" : "");
+        if (is_problem)
+            tl_html_append_element(out, "b", NULL, _("Problem"));
+        tl_html_append_text(out, finding->summary);
+        g_string_append(out, "</div>\n");
+    }
+}
+
 gboolean tl_report_append_findings(const TlReportScope *scope, GError **error)
 {
     g_autoptr(GArray) findings = tl_findings_find(scope->trace, scope->filter, scope->task, error);
@@ -48,17 +63,8 @@ gboolean tl_report_append_findings(const TlReportScope *scope, GError **error)
     tl_html_append_element(scope->out, "h2", NULL, _("Findings"));
     if (tl_findings_get_all_clear(findings) != NULL)
         tl_html_append_element(scope->out, "p", NULL, tl_findings_get_all_clear(findings));
-    for (guint i = 0; i < findings->len; i++) {
-        const TlFinding *finding = &g_array_index(findings, TlFinding, i);
-        gboolean is_problem = finding->severity == TL_SEVERITY_PROBLEM;
-        /* The page starts with the trace's health. */
-        if (g_str_equal(finding->kind, "health") && !is_problem)
-            continue;
-        g_string_append_printf(scope->out, "<div class=\"card finding%s\">", is_problem ? " problem" : "");
-        tl_html_append_element(scope->out, "b", NULL, is_problem ? _("Problem") : _("Note"));
-        tl_html_append_text(scope->out, finding->summary);
-        g_string_append(scope->out, "</div>\n");
-    }
+    append_findings_of_severity(scope->out, findings, TL_SEVERITY_PROBLEM);
+    append_findings_of_severity(scope->out, findings, TL_SEVERITY_NOTE);
     return TRUE;
 }
 

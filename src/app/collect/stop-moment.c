@@ -15,8 +15,9 @@ static void found(gpointer owner, gpointer result, gpointer trace)
     g_autoptr(TlStopReason) stop = result;
     if (!stop || tl_document_get_restored_tabs(document)->len > 0)
         return;
+    /* The reason may quote the trace, and a mark's name stays in a redacted file. */
     if (!tl_document_has_mark(document, stop->time, stop->position))
-        tl_document_add_mark(document, stop->time, stop->position, stop->reason, NULL);
+        tl_document_add_mark(document, stop->time, stop->position, _("Stop rule fired"), NULL);
     tl_document_set_cursor(document, stop->time);
     tl_document_show_view(document, "events", &(TlTarget){.has_event = TRUE, .position = stop->position});
     tl_show_toast(NULL, _("A rule stopped this collection: %s"), stop->reason);

@@ -214,6 +214,7 @@ GtkWidget *tl_notes_button_new(TlWindow *window)
 {
     GtkWidget *button = g_object_new(GTK_TYPE_MENU_BUTTON, "label", _("Notes"), "tooltip-text",
                                      _("Notes and Marks (Ctrl+Shift+M)"), NULL);
+    tl_widget_set_label(button, _("Notes"));
     gtk_menu_button_set_create_popup_func(GTK_MENU_BUTTON(button), fill_list, window, NULL);
     return button;
 }

@@ -70,6 +70,20 @@ char *tl_note_dup_identity(GVariant *packed)
     return g_strdup_printf("%" G_GINT64_FORMAT "\n%s\n%s", note.start, note.subject, note.text);
 }
 
+/* A trace that was only opened gets no file, and so its beginning is shown early the next time too. */
+static gboolean is_untouched(GVariant *investigation)
+{
+    g_autoptr(GPtrArray) notes = tl_variant_list_dictionaries(investigation, "notes");
+    g_autoptr(GPtrArray) tabs = tl_variant_list_dictionaries(investigation, "tabs");
+    gint64 start = TL_NO_TIME, end = TL_NO_TIME;
+    const char *view = "overview";
+    g_variant_lookup(investigation, "selection", "(xx)", &start, &end);
+    if (tabs->len == 1)
+        g_variant_lookup(tabs->pdata[0], "view", "&s", &view);
+    return notes->len == 0 && tabs->len <= 1 && g_str_equal(view, "overview") && start == TL_NO_TIME &&
+           end == TL_NO_TIME;
+}
+
 gboolean tl_state_file_save(TlTrace *trace, GVariant *investigation, const char *const *known_notes, const TlTask *task,
                             GError **error)
 {
@@ -81,6 +95,9 @@ gboolean tl_state_file_save(TlTrace *trace, GVariant *investigation, const char 
         return FALSE;
 
     g_autoptr(GVariant) stored = read_file(path, NULL);
+    g_autoptr(GVariant) carried = stored == NULL ? tl_investigation_dup_carried(trace, NULL) : NULL;
+    if (stored == NULL && carried == NULL && is_untouched(anchored))
+        return TRUE;
     g_autoptr(GPtrArray) stored_notes = tl_variant_list_dictionaries(stored, "notes");
     g_autoptr(GPtrArray) notes = tl_variant_list_dictionaries(anchored, "notes");
     for (guint i = 0; i < stored_notes->len; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/masking-options.h"
+#include "query/save/investigation.h"
 
 static char *output;
 static gboolean overwrite;
@@ -28,6 +29,10 @@ static gboolean run_save(TlRun *run, GError **error)
     g_autoptr(TlMasker) masker = tl_masker_new(masking);
     if (rows == NULL || !tl_save_rows(rows, NULL, output, overwrite, masker, run->task, error))
         return FALSE;
+    g_autoptr(GError) damage = NULL;
+    g_autoptr(GVariant) carried = tl_investigation_dup_carried(run->trace, &damage);
+    if (damage != NULL)
+        tl_run_warn("%s", damage->message);
     guint64 n_events = tl_row_set_get_count(rows);
     if (n_events == 0)
         tl_run_warn(_("No event matches, so %s holds none."), output);

@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "privacy/investigation.h"
 #include "query/filter/input.h"
+#include "query/table/cell.h"
 #include "store/block.h"
 
 #define EVENT_ANCHOR "(xxsuu)" /* time, tid, type name; which of the events that agree in those, and how many do */
@@ -12,8 +13,6 @@
 TlNote tl_note_read(GVariant *dictionary)
 {
     TlNote note = {TL_NO_TIME, TL_NO_TIME, TL_NO_POSITION, "", ""};
-    /* Once it is serialised, its strings last as long as it does. */
-    g_variant_get_data(dictionary);
     g_variant_lookup(dictionary, "start", "x", &note.start);
     g_variant_lookup(dictionary, "end", "x", &note.end);
     g_variant_lookup(dictionary, "event", "(xt)", NULL, &note.position);
@@ -50,10 +49,10 @@ char *tl_note_dup_times(const TlNote *note, gint64 zero)
     if (note->start == TL_NO_TIME)
         return g_strdup("");
     g_autoptr(GString) start = g_string_new(NULL), end = g_string_new(NULL);
-    tl_time_append_ms(start, note->start - zero, 3);
+    tl_cell_append_text(start, (TlCell[]){tl_cell_ms(note->start - zero)});
     if (note->end == TL_NO_TIME)
         return g_strdup_printf(_("%s ms"), start->str);
-    tl_time_append_ms(end, note->end - zero, 3);
+    tl_cell_append_text(end, (TlCell[]){tl_cell_ms(note->end - zero)});
     return g_strdup_printf(_("%s to %s ms"), start->str, end->str);
 }
 
