@@ -1,1 +1,2 @@
-executable('stamp-etl', 'stamp-etl.c', dependencies: gio)
+executable('stamp-etl', 'stamp-etl.c', 'etl-buffer.c', dependencies: gio)
+executable('repeat-etl', 'repeat-etl.c', 'etl-buffer.c', dependencies: core)
