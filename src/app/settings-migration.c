@@ -1,7 +1,7 @@
 /* The only code that knows the settings.ini of release 0.1.0. */
 #include "app/settings.h"
 
-#include "base/key-file.h"
+#include "base/text-files/key-file.h"
 
 #include <adwaita.h>
 

@@ -1,6 +1,6 @@
 #include "cli/logman.h"
 
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 #include "collect/profile/provider.h"
 
 /* What logman takes after a provider's name: flags, then a level. */

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/sort/compare.h"
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 #include "import/manifest/manifest.h"
 #include "import/tmf/tmf.h"
 

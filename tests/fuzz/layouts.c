@@ -1,6 +1,6 @@
 #include "targets.h"
 
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 #include "import/manifest/manifest.h"
 #include "import/tmf/tmf.h"
 #include "model/message.h"

@@ -1,8 +1,8 @@
 #include "collect/profile/profile.h"
 
 #include "base/files.h"
-#include "base/key-file.h"
-#include "base/text-file.h"
+#include "base/text-files/key-file.h"
+#include "base/text-files/text-file.h"
 #include "base/timestamp.h"
 #include "collect/kernel/kernel-source.h"
 

@@ -1,7 +1,7 @@
 /* The XML files of IIS's Failed Request Tracing (FREB). Each holds the ETW events of one request as text. They are
  * turned back into the payloads of the built-in layouts, so that they are the same events as in an ETL file. */
 #include "base/bounds.h"
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 #include "base/text.h"
 #include "import/importer.h"
 #include "import/manifest/document.h"

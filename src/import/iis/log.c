@@ -1,7 +1,7 @@
 /* Logs in the W3C extended format: those of IIS, and the error log of HTTP.sys (HTTPERR). Each line is one event, at
  * the time that it gives, which is the UTC second in which its request ended. */
 #include "base/bounds.h"
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 #include "import/iis/log-columns.h"
 #include "import/iis/log-hosts.h"
 #include "import/importer.h"

@@ -1,6 +1,6 @@
 #include "import/manifest/document.h"
 
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 
 #include <errno.h>
 

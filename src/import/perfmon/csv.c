@@ -9,7 +9,7 @@
 #include "import/importer.h"
 
 #include "base/bounds.h"
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 #include "import/perfmon/csv-cells.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "query/filter/saved-view.h"
 
-#include "base/key-file.h"
+#include "base/text-files/key-file.h"
 
 #include <stdio.h>
 #include <stdlib.h>

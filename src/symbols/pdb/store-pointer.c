@@ -1,6 +1,6 @@
 #include "symbols/pdb/store-pointer.h"
 
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 #include "symbols/regular-file.h"
 
 #include <string.h>

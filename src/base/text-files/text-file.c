@@ -1,4 +1,4 @@
-#include "base/text-file.h"
+#include "base/text-files/text-file.h"
 
 #include "base/files.h"
 #include "base/text.h"

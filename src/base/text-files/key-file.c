@@ -1,4 +1,4 @@
-#include "base/key-file.h"
+#include "base/text-files/key-file.h"
 
 #include <string.h>
 
