@@ -8,6 +8,7 @@ ui_names = [
   'requests-view.ui', 'requests.css', 'schemas-window.ui', 'sidebar.ui', 'sql-view.ui', 'stacks-view.ui', 'stacks.css',
   'timeline-view.ui', 'timeline.css', 'window.css', 'window.ui',
   'command-palette.ui', 'pane.ui', 'icons/tl-split-symbolic.svg',
+  'heap-view.ui', 'icons/tl-heap-symbolic.svg',
   'overview-view.css', 'overview-view.ui', 'icons/tl-overview-symbolic.svg',
   'icons/tl-any-stacks-symbolic.svg', 'icons/tl-archive-symbolic.svg', 'icons/tl-cpu-stacks-symbolic.svg',
   'icons/tl-events-symbolic.svg', 'icons/tl-gc-symbolic.svg', 'icons/tl-group-symbolic.svg',

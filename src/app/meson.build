@@ -18,7 +18,7 @@ app_sources = files(
 views = []
 extensions = []
 foreach folder : [
-  'chart', 'collect', 'events', 'gc', 'grid', 'info', 'investigation', 'manual', 'overview', 'requests',
+  'chart', 'collect', 'events', 'gc', 'grid', 'heap', 'info', 'investigation', 'manual', 'overview', 'requests',
   'export', 'shell', 'sidebar', 'sql', 'stacks', 'table', 'timeline', 'widgets',
 ]
   subdir(folder)
@@ -33,7 +33,7 @@ resource_names = [
   'docs/collecting.md', 'docs/command-line.md', 'docs/events.md', 'docs/exporting.md', 'docs/fleet.md',
   'docs/format.md', 'docs/formats.md', 'docs/from-perfview.md', 'docs/installing.md',
   'docs/investigations.md', 'docs/layouts.md',
-  'docs/limits.md', 'docs/performance.md', 'docs/privacy.md',
+  'docs/heap.md', 'docs/limits.md', 'docs/performance.md', 'docs/privacy.md',
   'docs/queries.md', 'docs/requests.md', 'docs/rights.md',
   'docs/scheduling.md', 'docs/schemas.md', 'docs/spans-and-logs.md',
   'docs/sql.md', 'docs/stacks.md', 'docs/symbols.md', 'docs/timeline.md', 'docs/window.md', 'docs/windows.md',

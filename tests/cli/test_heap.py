@@ -195,3 +195,15 @@ def test_a_cut_or_damaged_dump_is_refused(cli, tmp_path):
         outcomes[done.returncode] += 1
     assert outcomes[0] > 0 and outcomes[1] > 0
     assert "version 7" in cli.run("heap", write_gcdump(copy, shop_heap(1), version=7), status=1).stderr
+
+
+def test_stacks_are_the_dominator_tree(cli, tmp_path):
+    heap = shop_heap(10)
+    heap.statics["Currency"] = 0
+    trace = write_snapshots(tmp_path / "a.nettrace", shop_heap(4), heap)
+    orders = f"Process shop (100);[static var Entries];{LIST};Shop.Order[];Shop.Order"
+    lines = cli.run("stacks", trace, "--kind=heap", "--format=folded").stdout.splitlines()
+    assert {f"{orders} 400", f"{orders};System.Byte[] 10000",
+            "Process shop (100);[several roots];System.String 50"} <= set(lines)
+    by_name = {row["name"]: row["inclusive_weight"] for row in cli.rows("stacks", trace, "--kind=heap")}
+    assert {name: by_name[name] for name in TEN_ORDERS} == {name: row[2] for name, row in TEN_ORDERS.items()}

@@ -180,3 +180,19 @@ def test_closing_asks_and_leaves_named_sessions_alone(launch, cli, path, tmp_pat
     finally:
         sleeper.kill()
         cli.run("stop", "Other")
+
+
+def test_a_button_takes_a_heap_snapshot_after_telling_its_cost(launch, cli, webapp, path):
+    app = launch()
+    dialog = open_dialog(app)
+    choose_process(dialog, webapp.pid)
+    fill(dialog, Data_File=path)
+    press(dialog, "Start Collection")
+    dialog.find(name="Lost Events: 0")
+    press(dialog, "Heap Snapshot…")
+    question = app.dialog("Take a Heap Snapshot?")
+    question.find("label", re.compile(r"pauses the target for about [\d.,]+ ms, and needs about [\d.]+ MB"))
+    press(question, "Take Snapshot")
+    app.wait(lambda: [row["complete"] for row in cli.rows("heap", path, "--snapshots")] == [True], "the snapshot")
+    press(dialog, "Stop Collection")
+    app.wait_gone("push button", re.compile("^Collecting"))

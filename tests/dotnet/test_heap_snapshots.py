@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 from dotnet import within_memory
-from leaks import LeakingApp, check_four_leaks_and_churn
+from leaks import LeakingApp, check_leaks_and_churn
 from sessions import collecting, finish
 from stored_bytes import find_stored
 
 LINKS = 3_000_000
 
 
-def test_four_kinds_of_leak_are_found_and_churn_is_not(cli, tmp_path):
-    check_four_leaks_and_churn(cli, tmp_path / "out.tlark", 10)
+def test_each_kind_of_leak_is_found_and_churn_is_not(cli, tmp_path):
+    check_leaks_and_churn(cli, tmp_path / "out.tlark", 10)
     assert find_stored(tmp_path / "out.tlark", ["Shop.Order", "card-4111"]) == ["Shop.Order"]
 
 

@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 from dotnet import WebApp, command
-from leaks import check_four_leaks_and_churn
+from leaks import check_leaks_and_churn
 from sessions import collecting, finish, session, stop_event
 
 
@@ -52,5 +52,5 @@ def test_a_command_is_recorded_from_its_first_event(cli, tmp_path):
     assert len(cli.rows("events", out, "--type=Demo-Flood")) == 10 and "recorded from" not in done.stderr
 
 
-def test_four_kinds_of_leak_are_found_and_churn_is_not(cli, tmp_path):
-    check_four_leaks_and_churn(cli, tmp_path / "out.tlark", 8)
+def test_each_kind_of_leak_is_found_and_churn_is_not(cli, tmp_path):
+    check_leaks_and_churn(cli, tmp_path / "out.tlark", 8)

@@ -15,6 +15,8 @@ CAUSES = {
     "Poller": "Active timers in the TimerQueue keep them alive. Most are allocated in Poller.Start, under POST /poll.",
     "Attachment": "The static field Open keeps them alive, through Session, by way of a ConditionalWeakTable. "
                   "Most are allocated in Sessions.Attach, under POST /attach.",
+    "Visit": "The static field Current keeps them alive, through History. "
+             "Most are allocated in History.Remember, under POST /remember.",
 }
 
 
@@ -28,14 +30,14 @@ class LeakingApp(Workload):
             assert connection.getresponse().status == 200
 
 
-def check_four_leaks_and_churn(cli, out, version):
+def check_leaks_and_churn(cli, out, version):
     """The app churns between its first two snapshots, and leaks between the last two."""
     with LeakingApp(version=version) as app:
         app.post("/churn", 1)
         with session(cli, "s", "-o", out, "--pid", app.pid, "--profile=heap"):
             app.post("/churn", 5 * COUNT)
             assert "pauses the target for about" in cli.run("snapshot", "s", "--heap").stderr
-            for route in ("/cart", "/subscribe", "/poll", "/attach"):
+            for route in ("/cart", "/subscribe", "/poll", "/attach", "/remember"):
                 app.post(route, COUNT)
             cli.run("stop", "s")
 

@@ -3,6 +3,7 @@
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/findings/search.h"
 #include "analysis/gc/tables.h"
+#include "analysis/heap/snapshots.h"
 #include "analysis/info/health.h"
 #include "analysis/io/io.h"
 #include "analysis/jit/jit.h"
@@ -271,7 +272,9 @@ static void find_gc(TlSearch *search)
                                            format_count(search, count));
         if (count > 1)
             tl_finding_add_sentence(finding, _("The longest pause took %s."), format_duration(search, longest));
-        if (induced > count / 2)
+        if (induced > 0 && tl_heap_has_snapshots(search->trace))
+            tl_finding_add_sentence(finding, _("Taking heap snapshots forced collections too."));
+        else if (induced > count / 2)
             tl_finding_add_sentence(finding, _("%s of them were asked for, as by GC.Collect."),
                                     format_count(search, induced));
         finding->cost = paused;

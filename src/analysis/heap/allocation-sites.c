@@ -37,13 +37,23 @@ static TlResult *query_samples(const Finder *finder, const char *where, TlQuery 
                               error);
 }
 
+/* Whether `text` begins with `name`, or with its enclosing classes and then `name`: a snapshot leaves those out.
+ * Returns what follows, or NULL. */
+static const char *skip_type_name(const char *text, const char *name)
+{
+    const char *inner = g_strrstr_len(text, (gssize)strcspn(text, "<[("), "+");
+    if (!g_str_has_prefix(text, name) && inner != NULL)
+        text = inner + 1;
+    return g_str_has_prefix(text, name) ? text + strlen(name) : NULL;
+}
+
 /* NULL if the type has no samples. */
 static const char *find_query(const Finder *finder, const char *type)
 {
     for (guint row = 0; row < tl_table_get_n_rows(finder->types); row++) {
         TlCell recorded = tl_table_get_cell(finder->types, row, 0);
         g_autofree char *name = recorded.kind == TL_CELL_TEXT ? tl_heap_type_dup_name(recorded.text) : NULL;
-        if (g_strcmp0(name, type) == 0)
+        if (name != NULL && g_strcmp0(skip_type_name(name, type), "") == 0)
             return tl_table_get_cell(finder->types, row, 1).text;
     }
     return NULL;
@@ -76,7 +86,7 @@ static char *dup_method(const Finder *finder, guint64 position, const char *cons
             continue;
         if (strstr(frame->function, "..ctor") == NULL)
             return tl_method_dup_name(frame->function);
-        *is_in_constructor |= constructor != NULL && g_str_has_prefix(frame->function, constructor);
+        *is_in_constructor |= constructor != NULL && skip_type_name(frame->function, constructor) != NULL;
     }
     return NULL;
 }

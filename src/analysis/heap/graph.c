@@ -384,9 +384,20 @@ static void free_cache(gpointer data)
     g_free(cache);
 }
 
+static const TlMemo memo = {new_cache, free_cache};
+
+TlHeapGraph *tl_heap_graph_peek(TlTrace *trace, const TlHeapSnapshot *snapshot)
+{
+    Cache *cache = tl_trace_peek_memo(trace, &memo);
+    if (cache == NULL)
+        return NULL;
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&cache->mutex);
+    TlHeapGraph *graph = cache->newer != NULL && cache->newer->snapshot == snapshot ? cache->newer : cache->older;
+    return graph != NULL && graph->snapshot == snapshot ? tl_heap_graph_ref(graph) : NULL;
+}
+
 TlHeapGraph *tl_heap_graph_obtain(TlTrace *trace, const TlHeapSnapshot *snapshot, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {new_cache, free_cache};
     g_assert(snapshot->problem == NULL);
     Cache *cache = tl_trace_get_memo(trace, &memo, task, error);
     if (cache == NULL)

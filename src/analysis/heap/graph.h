@@ -27,6 +27,7 @@ typedef struct {
 
 /* A reference, which must not outlive the trace. The trace keeps the two graphs that were last asked for. */
 TlHeapGraph *tl_heap_graph_obtain(TlTrace *trace, const TlHeapSnapshot *snapshot, const TlTask *task, GError **error);
+TlHeapGraph *tl_heap_graph_peek(TlTrace *trace, const TlHeapSnapshot *snapshot); /* NULL unless it is one of those */
 TlHeapGraph *tl_heap_graph_ref(TlHeapGraph *graph);
 void tl_heap_graph_unref(TlHeapGraph *graph);
 

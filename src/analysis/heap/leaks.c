@@ -1,7 +1,6 @@
 #include "analysis/heap/leaks.h"
 
 #include "analysis/heap/type-names.h"
-#include "analysis/stacks/code/own-code.h"
 
 #define MAX_CANDIDATES 100
 #define TIMER_QUEUE "System.Threading.TimerQueue"
@@ -32,7 +31,7 @@ static gboolean is_array(const char *name)
 static gboolean is_own_type(const TlHeapType *type)
 {
     return !type->is_delegate && !is_array(type->name) && type->name[0] != '<' && strstr(type->name, "+<") == NULL &&
-           !tl_method_is_framework(NULL, type->name);
+           !type->is_framework;
 }
 
 static gboolean is_more_numerous(const TlLeakLimits *limits, const TlHeapType *now, const TlHeapType *before)

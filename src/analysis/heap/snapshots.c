@@ -2,6 +2,7 @@
 
 #include "analysis/heap/type-names.h"
 #include "analysis/heap/walk.h"
+#include "analysis/stacks/code/own-code.h"
 #include "base/bounds.h"
 #include "base/units.h"
 #include "model/value-text.h"
@@ -22,6 +23,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    guint64 module;
     gboolean is_delegate;
     double multiplier;
     guint64 position;
@@ -177,6 +179,7 @@ static void read_types(Reader *reader, Process *process, guint64 position)
         g_autofree char *name = tl_heap_type_dup_name(recorded != NULL ? recorded : "");
         Description description = {
             .name = name[0] != '\0' ? g_string_chunk_insert_const(reader->snapshots->names, name) : NULL,
+            .module = entry->numbers[TL_HEAP_MODULE],
             .is_delegate = entry->numbers[TL_HEAP_FLAGS] == TL_HEAP_FLAG_DELEGATE,
             .multiplier = entry->multiplier > 0 && entry->multiplier < MAX_MULTIPLIER ? entry->multiplier : 1,
             .position = position,
@@ -278,19 +281,44 @@ static Description describe_type(Reader *reader, const TlHeapSnapshot *snapshot,
     return found;
 }
 
+static gboolean has_namespace(const char *name)
+{
+    return name[strcspn(name, ".<[")] == '.';
+}
+
+/* The runtime names a nested class without its namespace, so only the other types of its module tell whose it is. This
+ * counts each module's types with a namespace: the app's own, and the framework's. */
+static void count_types_of_modules(Reader *reader, const TlHeapSnapshot *snapshot, const GArray *tallies,
+                                   TlIdMap *n_own, TlIdMap *n_framework)
+{
+    for (guint i = 0; i < tallies->len; i++) {
+        Description type = describe_type(reader, snapshot, g_array_index(tallies, Tally, i).id);
+        TlIdMap *counts = tl_method_is_framework(NULL, type.name) ? n_framework : n_own;
+        /* Compilers put types with .NET's namespaces into an app's module. */
+        gboolean may_be_generated =
+            strstr(type.name, ".Generated.") != NULL || g_str_has_suffix(type.name, "Attribute");
+        if (type.module != 0 && has_namespace(type.name) && !may_be_generated)
+            tl_id_map_set(counts, type.module, tl_id_map_get(counts, type.module) + 1);
+    }
+}
+
 static void name_types(Reader *reader, TlHeapSnapshot *snapshot, const GArray *tallies)
 {
-    g_auto(TlIdMap) by_name = {0};
+    g_auto(TlIdMap) by_name = {0}, n_own = {0}, n_framework = {0};
+    count_types_of_modules(reader, snapshot, tallies, &n_own, &n_framework);
     for (guint i = 0; i < tallies->len; i++) {
         const Tally *tally = &g_array_index(tallies, Tally, i);
         Description description = describe_type(reader, snapshot, tally->id);
         guint32 index = tl_id_map_get(&by_name, GPOINTER_TO_SIZE(description.name));
         if (index == 0) {
-            g_array_append_vals(snapshot->types, &(TlHeapType){description.name, description.is_delegate}, 1);
+            g_array_append_vals(snapshot->types, &(TlHeapType){description.name, description.is_delegate, TRUE}, 1);
             tl_id_map_set(&by_name, GPOINTER_TO_SIZE(description.name), index = snapshot->types->len);
         }
         g_array_append_vals(snapshot->recorded_types, &(TlHeapRecordedType){index - 1, description.multiplier}, 1);
         TlHeapType *type = &g_array_index(snapshot->types, TlHeapType, index - 1);
+        type->is_framework &= has_namespace(type->name) ? tl_method_is_framework(NULL, type->name)
+                                                        : tl_id_map_get(&n_framework, description.module) >
+                                                              tl_id_map_get(&n_own, description.module);
         type->count += (double)tally->count * description.multiplier;
         type->bytes += tally->bytes * description.multiplier;
         snapshot->count += (double)tally->count * description.multiplier;

@@ -12,6 +12,7 @@
 typedef struct {
     const char *name; /* lasts as long as the trace */
     gboolean is_delegate;
+    gboolean is_framework; /* it is not the app's own */
     double count;
     double bytes;
     double retained; /* set only in a graph */

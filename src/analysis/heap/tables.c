@@ -1,8 +1,11 @@
 #include "analysis/heap/tables.h"
 
 #include "analysis/heap/type-names.h"
+#include "base/units.h"
+#include "query/engine/statistics.h"
 
 #define MAX_WARNINGS 10
+#define NOTABLE_SHARE 0.1 /* of unreachable objects. A runtime always has a few, such as string literals */
 
 // clang-format off
 #define COUNT_AND_BYTES \
@@ -58,7 +61,7 @@ static TlCell round_count(double value)
 
 static TlCell round_change(double now, double before)
 {
-    return tl_cell_integer((gint64)tl_heap_round(now) - (gint64)tl_heap_round(before));
+    return tl_cell_from_figure((long double)tl_heap_round(now) - (long double)tl_heap_round(before));
 }
 
 /* `cells` has room for the owner's columns, which come last. */
@@ -249,6 +252,13 @@ static void explain_heap(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
                             g_strdup_printf(_("%s, is incomplete and is left out: %s."), title, _(snapshot->problem)));
         else if (snapshot->is_sampled)
             g_ptr_array_add(warnings, g_strdup_printf(_("%s, is sampled, so its figures are estimates."), title));
+        g_autoptr(TlHeapGraph) graph = tl_heap_graph_peek(trace, snapshot);
+        double unreachable = graph != NULL ? tl_heap_graph_get_type(graph, graph->types->len - 1)->retained : 0;
+        g_autofree char *size = tl_size_dup_text(tl_heap_round(unreachable));
+        if (unreachable > snapshot->bytes * NOTABLE_SHARE)
+            g_ptr_array_add(
+                notes,
+                g_strdup_printf(_("%s, includes %s that no root reaches, which is probably garbage."), title, size));
         n_warnings += snapshot->problem != NULL || snapshot->is_sampled;
     }
 }

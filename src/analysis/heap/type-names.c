@@ -19,7 +19,8 @@ char *tl_heap_type_dup_name(const char *recorded)
         const char *note = strstr(recorded, array_notes[i]);
         end = note != NULL ? MIN(end, note) : end;
     }
-    if (strchr(recorded, '`') == NULL)
+    /* The names in a dump of JavaScript have spaces, and no type arguments. */
+    if (memchr(recorded, ' ', (gsize)(end - recorded)) != NULL)
         return g_strndup(recorded, (gsize)(end - recorded));
 
     GString *name = g_string_new(NULL);

@@ -18,6 +18,7 @@ static const TlFactMember members[TL_HEAP_N_MEMBERS] = {
     [TL_HEAP_ADDRESS] = {"address"},
     [TL_HEAP_SIZE] = {"size"},
     [TL_HEAP_TYPE] = {"type"},
+    [TL_HEAP_MODULE] = {"module"},
     [TL_HEAP_N_REFERENCES] = {"references"},
     [TL_HEAP_KEY] = {"key"},
     [TL_HEAP_ROOT_KIND] = {"kind", root_kinds},

@@ -22,6 +22,7 @@ typedef enum {
     TL_HEAP_ADDRESS,
     TL_HEAP_SIZE,
     TL_HEAP_TYPE,
+    TL_HEAP_MODULE,
     TL_HEAP_N_REFERENCES,
     TL_HEAP_KEY,
     TL_HEAP_ROOT_KIND, /* a TlHeapRootKind */

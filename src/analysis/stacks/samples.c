@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-static const char *const kind_words[TL_STACKS_TABLE] = {"samples", "thread-time", "events", "async"};
+static const char *const kind_words[TL_STACKS_TABLE] = {"samples", "thread-time", "events", "async", "heap"};
 
 gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind, const TlTableDefinition **table)
 {
@@ -224,7 +224,7 @@ static void warn_of_recording(const TlStackScan *scan)
             tl_stack_samples_warn(samples, "%s%s", side, tl_schedule_get_note(schedule));
     }
     gint64 length = scan->facts.end - scan->facts.start;
-    if (scan->facts.covered < length - length / 100)
+    if (scan->facts.covered < length - length / 100 && scan->facts.basis != TL_STACK_BASIS_OBJECTS)
         tl_stack_samples_warn(samples, _("%sThe trace covers only %.3f of the %.3f ms in this range."), side,
                               (double)scan->facts.covered / TL_NS_PER_MS, (double)length / TL_NS_PER_MS);
 }
@@ -240,6 +240,8 @@ static gboolean scan_kind(TlStackScan *scan, GError **error)
         return tl_stack_scan_events(scan, error);
     case TL_STACKS_ASYNC:
         return tl_stack_scan_awaits(scan, error);
+    case TL_STACKS_HEAP:
+        return tl_stack_scan_heap(scan, error);
     default:
         return tl_stack_scan_table(scan, error);
     }
@@ -280,7 +282,9 @@ static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everythin
         return FALSE;
     }
     samples->facts.is_diff = TRUE;
-    if (request->load_ratio > 0)
+    if (request->kind == TL_STACKS_HEAP)
+        samples->facts.baseline_scale = 0; /* a snapshot shows one moment */
+    else if (request->load_ratio > 0)
         samples->facts.baseline_scale = request->load_ratio;
     else if (request->scales_baseline && scan.facts.covered > 0)
         samples->facts.baseline_scale = (double)test->facts.covered / (double)scan.facts.covered;

@@ -20,10 +20,11 @@ typedef enum {
     TL_STACKS_THREAD_TIME, /* from context switches; failing those, from samples of every thread */
     TL_STACKS_EVENTS,
     TL_STACKS_ASYNC, /* the time that awaits took, under the async methods that wait for them */
+    TL_STACKS_HEAP,  /* the objects of the last heap snapshot, under the types that dominate them */
     TL_STACKS_TABLE, /* the rows of a table that declares `stacks` */
 } TlStacksKind;
 
-/* Takes "samples", "thread-time", "events", "async" or the name of such a table. `table` gets that, or NULL. */
+/* Takes "samples", "thread-time", "events", "async", "heap" or the name of such a table. `table` gets that, or NULL. */
 gboolean tl_stacks_kind_parse(const char *word, TlStacksKind *kind, const TlTableDefinition **table);
 
 /* All those words, separated by commas. */
@@ -66,6 +67,7 @@ typedef enum {
     TL_STACK_BASIS_SWITCHES,
     TL_STACK_BASIS_EVENTS,
     TL_STACK_BASIS_AWAITS,
+    TL_STACK_BASIS_OBJECTS,
 } TlStackBasis;
 
 static inline gboolean tl_stack_basis_is_sampled(TlStackBasis basis)

@@ -204,6 +204,8 @@ static char *dup_counted(TlStackBasis basis, guint64 count)
         return g_strdup_printf(ngettext("%s wait or CPU sample", "%s waits and CPU samples", count), n);
     case TL_STACK_BASIS_AWAITS:
         return g_strdup_printf(ngettext("%s await", "%s awaits", count), n);
+    case TL_STACK_BASIS_OBJECTS:
+        return g_strdup_printf(ngettext("%s object", "%s objects", count), n);
     case TL_STACK_BASIS_EVENTS:
         return g_strdup_printf(ngettext("%s event", "%s events", count), n);
     default:

@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "model/catalog.h"
 
+#include <math.h>
+
 static GtkWidget *new_label(const char *text, const char *style)
 {
     GtkWidget *label =
@@ -37,8 +39,11 @@ char *tl_figure_dup_text(TlCell cell, const TlTableColumn *column)
 
     if (cell.kind == TL_CELL_MS && column->role != TL_COLUMN_TIME)
         return tl_duration_dup_text(cell.integer);
-    if (is_number && column->unit == TL_UNIT_BYTES && number >= 0 && number < (long double)G_MAXUINT64)
-        return tl_size_dup_text((guint64)number);
+    if (is_number && column->unit == TL_UNIT_BYTES && fabsl(number) < (long double)G_MAXUINT64) {
+        g_autofree char *size = tl_size_dup_text((guint64)fabsl(number));
+
+        return g_strconcat(number < 0 ? "-" : "", size, NULL);
+    }
     if (is_number && (cell.kind == TL_CELL_REAL || column->unit == TL_UNIT_PERCENT)) {
         /* 7.95e-05 would look like the greatest of its column. */
         g_autofree char *text =

@@ -6,6 +6,7 @@
 #include "app/widgets/dialogs.h"
 #include "app/widgets/menus.h"
 #include "app/widgets/widgets.h"
+#include "collect/dotnet/heap-snapshots.h"
 #include "privacy/masker.h"
 
 #define KEY "tl-collecting"
@@ -51,6 +52,41 @@ static void mark(GSimpleAction *action, GVariant *unused, gpointer self)
     tl_collect_dialog_mark(get_dialog(self));
 }
 
+static void heap_snapshot_confirmed(AdwMessageDialog *dialog, const char *response, TlWindow *window)
+{
+    const Collecting *self = g_object_get_data(G_OBJECT(window), KEY);
+    if (self->sessions)
+        tl_sessions_take_heap_snapshot(self->sessions, g_object_get_data(G_OBJECT(dialog), "session"));
+}
+
+/* Says what it will cost first. */
+static void offer_heap_snapshot(Collecting *self, const TlSessionStatus *status)
+{
+    g_autofree char *cost = tl_heap_snapshot_dup_cost(status->heap_bytes);
+    gboolean is_in_dialog = self->dialog && gtk_widget_get_visible(GTK_WIDGET(self->dialog));
+    GtkWindow *parent = is_in_dialog ? GTK_WINDOW(self->dialog) : GTK_WINDOW(self->window);
+    AdwMessageDialog *dialog = ADW_MESSAGE_DIALOG(adw_message_dialog_new(parent, _("Take a Heap Snapshot?"), cost));
+    adw_message_dialog_add_responses(dialog, "cancel", _("_Cancel"), "take", _("_Take Snapshot"), NULL);
+    adw_message_dialog_set_response_appearance(dialog, "take", ADW_RESPONSE_SUGGESTED);
+    adw_message_dialog_set_default_response(dialog, "take");
+    g_object_set_data_full(G_OBJECT(dialog), "session", g_strdup(status->name), g_free);
+    g_signal_connect_object(dialog, "response::take", G_CALLBACK(heap_snapshot_confirmed), self->window, 0);
+    gtk_window_present(GTK_WINDOW(dialog));
+}
+
+static void snapshot_heap(GSimpleAction *action, GVariant *unused, gpointer self)
+{
+    offer_heap_snapshot(self, tl_sessions_get_own(((Collecting *)self)->sessions));
+}
+
+static void snapshot_session_heap(GSimpleAction *action, GVariant *name, gpointer self)
+{
+    const GPtrArray *others = tl_sessions_get_others(((Collecting *)self)->sessions);
+    for (guint i = 0; i < others->len; i++)
+        if (g_str_equal(((TlSessionStatus *)others->pdata[i])->name, g_variant_get_string(name, NULL)))
+            offer_heap_snapshot(self, others->pdata[i]);
+}
+
 static void stop(GSimpleAction *action, GVariant *unused, gpointer self)
 {
     tl_sessions_stop_own(((Collecting *)self)->sessions);
@@ -93,6 +129,7 @@ static void update(Collecting *self)
 {
     gboolean runs = tl_sessions_get_own_state(self->sessions) == TL_OWN_RUNNING;
     tl_action_enable(self->window, "mark-collection", runs);
+    tl_action_enable(self->window, "snapshot-heap", runs);
     tl_action_enable(self->window, "stop-collection", runs);
     gtk_widget_set_visible(self->stop_button, tl_sessions_get_own(self->sessions) != NULL);
     g_autofree char *text = dup_indication(self->sessions);
@@ -174,6 +211,8 @@ static void add_to_window(TlWindow *window)
         {"collect", collect},
         {"run", run},
         {"mark-collection", mark},
+        {"snapshot-heap", snapshot_heap},
+        {"snapshot-session-heap", snapshot_session_heap, "s"},
         {"stop-collection", stop},
         {"open-session", open_session, "s"},
         {"stop-session", stop_session, "s"},

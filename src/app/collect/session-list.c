@@ -30,6 +30,9 @@ static GtkWidget *new_row(const TlSessionStatus *status)
     g_autofree char *stop = g_strdup_printf(ended ? _("Forget %s") : _("Stop %s"), name);
     GtkWidget *row = tl_text_row_new(name, NULL);
     gtk_list_box_row_set_activatable(GTK_LIST_BOX_ROW(row), FALSE);
+    g_autofree char *snapshot = g_strdup_printf(_("Take a Heap Snapshot in %s"), name);
+    if (!ended)
+        add_button(row, _("Heap Snapshot…"), snapshot, "win.snapshot-session-heap", name);
     add_button(row, _("Open"), open, "win.open-session", name);
     add_button(row, ended ? _("Forget") : _("Stop"), stop, "win.stop-session", name);
     return row;

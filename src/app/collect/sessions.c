@@ -212,6 +212,24 @@ void tl_sessions_mark_own(TlSessions *self, const char *text)
         tl_job_add(self, &mark_job, NULL, g_strdupv((char *[]){self->own_name, (char *)text, NULL}));
 }
 
+static gpointer take_heap_snapshot(gpointer name, const TlTask *task, GError **error)
+{
+    tl_control_take_heap_snapshot(name, task, error);
+    return NULL;
+}
+
+static void took_heap_snapshot(gpointer owner, gpointer result, gpointer name)
+{
+    tl_show_toast(GTK_WIDGET(TL_SESSIONS(owner)->window), _("Took a heap snapshot"));
+}
+
+static const TlJobKind heap_job = {take_heap_snapshot, took_heap_snapshot, NULL, g_free};
+
+void tl_sessions_take_heap_snapshot(TlSessions *self, const char *name)
+{
+    tl_job_add(self, &heap_job, NULL, g_strdup(name));
+}
+
 void tl_sessions_open_other(TlSessions *self, const char *name)
 {
     for (guint i = 0; i < self->others->len; i++) {

@@ -31,6 +31,9 @@ void tl_sessions_start_own(TlSessions *self, TlCollectOptions *options);
 void tl_sessions_stop_own(TlSessions *self);
 void tl_sessions_mark_own(TlSessions *self, const char *text);
 
+/* Of the own session or another. */
+void tl_sessions_take_heap_snapshot(TlSessions *self, const char *name);
+
 /* These take the name of another session. Stopping one that has ended forgets it. */
 void tl_sessions_open_other(TlSessions *self, const char *name);
 void tl_sessions_stop_other(TlSessions *self, const char *name);

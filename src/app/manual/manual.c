@@ -27,10 +27,11 @@ static TlManual *instance; /* weak */
 
 /* Pages that are not named here follow these, by file name. */
 static const char *const order[] = {
-    FIRST_PAGE,      "from-perfview.md", "windows.md",  "events.md",         "queries.md",      "timeline.md",
-    "stacks.md",     "symbols.md",       "requests.md", "spans-and-logs.md", "analyses.md",     "activities.md",
-    "scheduling.md", "sql.md",           "fleet.md",    "exporting.md",      "collecting.md",   "privacy.md",
-    "rights.md",     "schemas.md",       "bindings.md", "formats.md",        "command-line.md", "limits.md",
+    FIRST_PAGE,    "from-perfview.md", "windows.md",    "events.md",       "queries.md",
+    "timeline.md", "stacks.md",        "symbols.md",    "requests.md",     "spans-and-logs.md",
+    "analyses.md", "heap.md",          "activities.md", "scheduling.md",   "sql.md",
+    "fleet.md",    "exporting.md",     "collecting.md", "privacy.md",      "rights.md",
+    "schemas.md",  "bindings.md",      "formats.md",    "command-line.md", "limits.md",
 };
 
 /* By the view's id. The views of stacks and the other tables are left to get_page_of_view(). */
@@ -39,6 +40,8 @@ static const char *const pages_of_views[][2] = {
     {"timeline", "timeline.md"},
     {"requests", "requests.md"},
     {"gc", "requests.md"},
+    {"heap", "heap.md"},
+    {"heap-stacks", "heap.md#see-what-retains-what"},
     {"sql", "sql.md"},
     {"overview", "window.md#overview"},
     {"info", "window.md#trace-info"},

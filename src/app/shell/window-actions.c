@@ -126,9 +126,9 @@ static void chosen(GtkWidget *widget, const char *const *paths)
 
 static void choose_traces(GSimpleAction *action, GVariant *unused, gpointer data)
 {
-    static const char *const patterns[] = {"*.etl",      "*.tlark",    "*.nettrace",    "*.netperf", "*.data",
-                                           "*.data.old", "perf.data*", "*.diagsession", "*.zip",     "*.gz",
-                                           "*.tgz",      "*.zst",      "*.xz",          "*.tar",     NULL};
+    static const char *const patterns[] = {
+        "*.etl",         "*.tlark", "*.nettrace", "*.netperf", "*.gcdump", "*.data", "*.data.old", "perf.data*",
+        "*.diagsession", "*.zip",   "*.gz",       "*.tgz",     "*.zst",    "*.xz",   "*.tar",      NULL};
     tl_choose_files(data, _("Open Traces"), tl_tree_get_folder(TL_WINDOW(data)->tree), _("Traces"), patterns, chosen);
 }
 

@@ -161,6 +161,9 @@ static const char *choose_first_view(TlTrace *trace)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     const char *profile = catalog->sources->len > 0 ? tl_catalog_get_property(catalog, 0, "Profile") : NULL;
+    /* One heap dump has no growth to find, and nothing else to give an overview of. */
+    if (catalog->sources->len == 1 && tl_catalog_get_property(catalog, 0, "Heap Nodes") != NULL)
+        return "heap";
     return g_strcmp0(profile, "Web") == 0 && tl_view_is_offered("requests", trace) ? "requests" : "overview";
 }
 

@@ -1,6 +1,7 @@
 /* The one viewer behind all stack views, and how it follows its document. */
 #include "app/stacks/stacks-view.h"
 
+#include "analysis/heap/snapshots.h"
 #include "app/filter-parts.h"
 #include "app/stacks/stacks-private.h"
 #include "app/widgets/menus.h"
@@ -51,6 +52,7 @@ static void start(TlView *view)
     TlStacksKind kind = info->table                             ? TL_STACKS_TABLE
                         : g_str_equal(info->id, "cpu-stacks")   ? TL_STACKS_SAMPLES
                         : g_str_equal(info->id, "any-stacks")   ? TL_STACKS_EVENTS
+                        : g_str_equal(info->id, "heap-stacks")  ? TL_STACKS_HEAP
                         : g_str_equal(info->id, "async-stacks") ? TL_STACKS_ASYNC
                                                                 : TL_STACKS_THREAD_TIME;
     TlStacksSettings *settings = tl_stacks_settings_new(kind, info->table, tl_view_get_trace(view));
@@ -60,7 +62,7 @@ static void start(TlView *view)
         g_object_set(self->weight, "hint", info->table->stacks.weight, NULL);
     if (info->table && info->table->get_opening_query)
         tl_filter_add_query(settings->filter, info->table->get_opening_query(tl_view_get_trace(view)));
-    tl_action_enable(self->actions, "open-events", kind != TL_STACKS_ASYNC);
+    tl_action_enable(self->actions, "open-events", kind != TL_STACKS_ASYNC && kind != TL_STACKS_HEAP);
     set_types(settings, kind == TL_STACKS_EVENTS ? tl_document_get_types(document) : NULL);
     add_step_in_range(self, settings, FALSE);
     if (kind == TL_STACKS_EVENTS)
@@ -326,6 +328,8 @@ TL_DEFINE_VIEWS(stacks) = {
      tl_stacks_view_get_type, shortcuts, TL_TARGET_ANY & ~TL_TARGET_FILTER},
     {"async-stacks", N_("Async Stacks"), "tl-thread-time-stacks-symbolic", 65, has_awaits, tl_stacks_view_get_type,
      shortcuts, TL_TARGET_RANGE | TL_TARGET_PROCESS | TL_TARGET_REQUEST},
+    {"heap-stacks", N_("Heap Stacks"), "tl-heap-symbolic", 92, tl_heap_has_snapshots, tl_stacks_view_get_type,
+     shortcuts, TL_TARGET_RANGE | TL_TARGET_PROCESS},
     {"any-stacks", N_("Any Stacks"), "tl-any-stacks-symbolic", 70, has_stacks, tl_stacks_view_get_type, shortcuts,
      TL_TARGET_ANY},
     {0},

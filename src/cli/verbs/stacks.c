@@ -19,7 +19,7 @@ static guint64 depth = G_MAXUINT64;
 static const GOptionEntry options[] = {
     {"kind", 0, 0, G_OPTION_ARG_FILENAME, &kind_word,
      N_("What to add up; samples by default. The tables network, jit and modules have stacks too"),
-     "samples|thread-time|events|async|allocations|exceptions|locks|io"},
+     "samples|thread-time|events|async|heap|allocations|exceptions|locks|io"},
     {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight, N_("For events and tables: sum this field"), N_("FIELD")},
     {"frame", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &frame_fields, N_("Add this field's value as the innermost frame"),
      N_("FIELD")},
@@ -78,6 +78,8 @@ static gboolean check_stacks(TlRun *run, GError **error)
         return tl_fail(error, TL_ERROR_USAGE, _("--weight needs --kind=events, or a kind that is a table"));
     if (frame_fields != NULL && (kind == TL_STACKS_THREAD_TIME || kind == TL_STACKS_ASYNC))
         return tl_fail(error, TL_ERROR_USAGE, _("--frame needs events, and --kind=%s is made of time"), kind_word);
+    if (frame_fields != NULL && kind == TL_STACKS_HEAP)
+        return tl_fail(error, TL_ERROR_USAGE, _("--frame needs events, and --kind=heap is made of objects"));
     int n_outlines = as_tree + (callers != NULL) + (callees != NULL);
     if (n_outlines + unresolved + (run->own_format != NULL) > 1)
         return tl_fail(error, TL_ERROR_USAGE,

@@ -167,7 +167,8 @@ static void read_graph(Parser *parser, TlGcdump *dump)
     for (guint32 i = 0; i < n_types && !at->failed; i++) {
         TlGcdumpType type = {.name = read_string(at), .multiplier = 1};
         type.usual_size = (gint32)tl_cursor_u32(at);
-        skip_string(at); /* its module */
+        g_autofree char *module = read_string(at);
+        type.module = module != NULL ? g_str_hash(module) : 0;
         g_array_append_val(dump->types, type);
     }
     dump->n_nodes = tl_cursor_u32(at);

@@ -6,6 +6,7 @@
 
 typedef struct {
     char *name;
+    guint32 module; /* a hash of its path, or 0 */
     gint32 usual_size;
     float multiplier; /* how many objects a node stands for: 1 unless the dump is sampled */
 } TlGcdumpType;

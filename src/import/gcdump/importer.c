@@ -20,7 +20,7 @@ typedef enum {
 
 static const char *const layouts[N_EVENTS] = {
     [BEGIN] = "Begin Root:u32",
-    [TYPES] = "Types Index:u32 Count:u32 Values:{ Type:u32 Multiplier:f32 Name:astr }[Count]",
+    [TYPES] = "Types Index:u32 Count:u32 Values:{ Type:u32 Module:u32/hex Multiplier:f32 Name:astr }[Count]",
     [NODES] = "Nodes Index:u32 Count:u32 Values:{ Size:u32 Type:u32 EdgeCount:u32 }[Count]",
     [EDGES] = "Edges Index:u32 Count:u32 Values:{ Node:u32 }[Count]",
     [END] = "End",
@@ -78,6 +78,7 @@ static void add_events(Import *import, const TlGcdump *dump)
         guint32 multiplier_bits;
         memcpy(&multiplier_bits, &type->multiplier, sizeof multiplier_bits);
         tl_bytes_put_uint(payload, i, 4);
+        tl_bytes_put_uint(payload, type->module, 4);
         tl_bytes_put_uint(payload, multiplier_bits, 4);
         tl_bytes_put_astr(payload, type->name);
         end_entry(import, TYPES);

@@ -1,13 +1,15 @@
-// A web app that leaks in four ways. It prints "ready PID PORT", and each request makes `n` objects of about 1 kB.
+// A web app that leaks in several ways. It prints "ready PID PORT", and each request makes `n` objects of about 1 kB.
 //
 //   POST /cart       Orders, in a static list
 //   POST /subscribe  Subscribers, on a static event
 //   POST /poll       Pollers, each with a timer that is never disposed
 //   POST /attach     Attachments, as the values of a ConditionalWeakTable whose keys a static array has held all along
+//   POST /remember   Visits, a nested class, in a ConcurrentDictionary of an instance
 //   POST /churn      Receipts, which replace those of a cache of fixed size
 //   POST /grow       Links of a chain, of 24 bytes each
 //
 // Nothing that allocates is inlined, so that stacks are the same however far the runtime has optimised the code.
+using System.Collections.Concurrent;
 using System.Runtime.CompilerServices;
 using Shop;
 
@@ -19,6 +21,7 @@ app.MapPost("/cart", (int n) => Repeat(n, Cart.Add));
 app.MapPost("/subscribe", (int n) => Repeat(n, Prices.Subscribe));
 app.MapPost("/poll", (int n) => Repeat(n, Poller.Start));
 app.MapPost("/attach", (int n) => Repeat(n, Sessions.Attach));
+app.MapPost("/remember", (int n) => Repeat(n, History.Current.Remember));
 app.MapPost("/churn", (int n) => Repeat(n, Till.Print));
 app.MapPost("/grow", (int n) => Repeat(n, Link.Add));
 Repeat(Till.Size, Till.Print);
@@ -109,6 +112,20 @@ namespace Shop
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         public static void Attach() => Attachments.Add(Open[next++], new Attachment());
+    }
+
+    class History
+    {
+        public static History Current { get; } = new();
+        readonly ConcurrentDictionary<int, Visit> visits = new();
+
+        class Visit
+        {
+            public Kilobyte Pages;
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public void Remember() => visits[visits.Count] = new Visit { Pages = default };
     }
 
     class Receipt

@@ -108,10 +108,10 @@ static guint32 add_chain(TlStackScan *scan, guint32 path, guint32 chain)
     return extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, text));
 }
 
-static guint32 add_process_frame(TlStackScan *scan, guint32 thread)
+guint32 tl_stack_scan_add_process_frame(TlStackScan *scan, guint32 process)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(scan->filed_under != 0 ? scan->request->trace : scan->trace);
-    guint32 index = scan->filed_under != 0 ? scan->filed_under : tl_catalog_get_thread(catalog, thread)->process;
+    guint32 index = scan->filed_under != 0 ? scan->filed_under : process;
     const char *name = tl_catalog_get_process(catalog, index)->name;
     g_autofree char *with_id = tl_stacks_dup_process_frame(catalog, index);
     g_autofree char *without_id = g_strconcat("Process ", name != NULL ? name : "?", NULL);
@@ -135,7 +135,8 @@ static guint32 get_root_path(TlStackScan *scan, const TlTallyKey *key)
     guint32 path = tl_id_map_get(&scan->root_paths, id);
     if (path != 0)
         return path;
-    path = extend(scan, 0, add_process_frame(scan, key->thread));
+    guint32 process = tl_catalog_get_thread(tl_trace_get_catalog(scan->trace), key->thread)->process;
+    path = extend(scan, 0, tl_stack_scan_add_process_frame(scan, process));
     if (scan->request->by_activity && key->chain == 0)
         path = extend(scan, path, tl_stack_scan_add_label(scan, TL_STACK_FRAME_LABEL, "(No Activity)"));
     path = add_chain(scan, path, key->chain);

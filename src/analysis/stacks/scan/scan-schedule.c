@@ -298,7 +298,9 @@ TlMatcher *tl_stack_scan_new_thread_matcher(const TlStackScan *scan, GError **er
         return tl_matcher_new(scan->trace, filter, scan->place, error);
     tl_fail(
         error, TL_ERROR_USAGE, "%s",
-        scan->request->kind == TL_STACKS_ASYNC
+        scan->request->kind == TL_STACKS_HEAP ? _("Heap stacks are not made of events, so no type, text or query can "
+                                                  "filter them. Choose by process or time")
+        : scan->request->kind == TL_STACKS_ASYNC
             ? _("Async stacks are not made of events, so no type, text or query can filter them. Choose by process, "
                 "thread, activity or time")
             : _("Thread time is not made of events, so no type, text or query can filter it. Choose by "

@@ -49,6 +49,7 @@ gboolean tl_stack_scan_samples(TlStackScan *scan, TlTypeFlags flag, GError **err
 gboolean tl_stack_scan_table(TlStackScan *scan, GError **error);
 gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error);
 gboolean tl_stack_scan_awaits(TlStackScan *scan, GError **error);
+gboolean tl_stack_scan_heap(TlStackScan *scan, GError **error);
 gboolean tl_stack_scan_has_awaits(TlTrace *trace);
 
 /* For the kinds that measure time and not events. Fails if the filter chooses events. */
@@ -82,6 +83,7 @@ gboolean tl_stack_scan_flush(TlStackScan *scan, TlTally *tally, GError **error);
 
 /* The rest make frames and leaves. Where several threads scan, they must hold the mutex. */
 guint32 tl_stack_scan_add_frame(TlStackScan *scan, const TlStackFrame *frame);
+guint32 tl_stack_scan_add_process_frame(TlStackScan *scan, guint32 process);
 guint32 tl_stack_scan_add_label(TlStackScan *scan, TlStackFrameKind kind, const char *text);
 
 /* Replaces the guint32s of `frames` with those of a stack of the trace: innermost first, and last BROKEN if it is. */
