@@ -264,7 +264,7 @@ def test_exports_hold_every_row_and_no_formula(launch, cli, tmp_path):
     assert [(row["n"], row["text"]) for row in copied] == expected
 
     app.key("ctrl+s")
-    app.choose_file(tmp_path / "notes.csv")
+    app.choose_file("notes.csv")  # in the folder that the chooser starts in, which is the trace's
     app.find("label", "Saved 3,000 events to notes.csv")
     with open(tmp_path / "notes.csv", newline="") as file:
         assert [(row["n"], row["text"].replace("'-", "-")) for row in csv.DictReader(file)] == expected
@@ -280,6 +280,8 @@ def test_exports_hold_every_row_and_no_formula(launch, cli, tmp_path):
     app.choose_file(tmp_path / "notes.tlark")
     app.find("label", "Saved 3 events to notes.tlark. Masked 0 credentials.")
     assert cli.rows("events", tmp_path / "notes.tlark") == lines
+    app.find("push button", re.compile("^Open File")).activate()
+    app.find("frame", "notes.tlark")
 
 
 def test_a_huge_event_is_shown_in_part_and_copied_whole(launch, tmp_path):

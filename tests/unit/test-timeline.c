@@ -249,6 +249,27 @@ static void test_many_activities(Fixture *f, gconstpointer data)
     g_assert_cmpint(last->end, ==, 10 * count - 6);
 }
 
+/* Twenty of them, each taking 0.5% of its column, and one that stands alone. */
+static void test_brief_bars_side_by_side(Fixture *f, gconstpointer data)
+{
+    for (gint64 i = 0; i <= 20; i++) {
+        gint64 start = (i < 20 ? i : 50) * MS + 1000;
+        ADD(f, WORK_START, start, 1, i);
+        ADD(f, WORK_STOP, start + 5000, 1, i);
+    }
+    finish(f);
+    g_autoptr(TlStrip) strip = reduce(f, "Activities", 0, 100 * MS, 100);
+    int n_low = 0, n_full = 0;
+    for (guint i = 0; i < strip->pieces->len; i++) {
+        const TlPiece *piece = &g_array_index(strip->pieces, TlPiece, i);
+        int width = piece->ink == TL_INK_HUE ? piece->right - piece->left : 0;
+        n_low += piece->top < 0.05 ? width : 0;
+        n_full += piece->top == 1 ? width : 0;
+    }
+    g_assert_cmpint(n_low, ==, 20);
+    g_assert_cmpint(n_full, ==, 1);
+}
+
 static void test_tracks_are_read_when_asked(Fixture *f, gconstpointer data)
 {
     ADD(f, WORK_START, 0, 1, 1);
@@ -369,6 +390,7 @@ int main(int argc, char **argv)
     g_test_add("/timeline/samples", Fixture, NULL, set_up, test_samples, tear_down);
     g_test_add("/timeline/thread-time-and-losses", Fixture, NULL, set_up, test_thread_time_and_losses, tear_down);
     g_test_add("/timeline/counters-and-marks", Fixture, NULL, set_up, test_counters_and_marks, tear_down);
+    g_test_add("/timeline/brief-bars-side-by-side", Fixture, NULL, set_up, test_brief_bars_side_by_side, tear_down);
     g_test_add("/timeline/many-activities", Fixture, NULL, set_up, test_many_activities, tear_down);
     g_test_add("/timeline/empty", Fixture, NULL, set_up, test_empty, tear_down);
     g_test_add("/timeline/share-of-covered-time", Fixture, NULL, set_up, test_share_of_covered_time, tear_down);

@@ -127,7 +127,7 @@ static gboolean expands(const TlGridTrack *track)
 
 static gboolean is_cut(const TlGridTrack *track, int width)
 {
-    return track->user_width == 0 && width < track->wanted_width;
+    return track->user_width == 0 && !(track->flags & TL_GRID_DRAWN) && width < track->wanted_width;
 }
 
 /* Gives equal shares of `spare` to the columns whose text is cut, until none is. Returns what is left. */

@@ -36,6 +36,7 @@ typedef enum {
     TL_GRID_PATH = 1 << 7,      /* what comes up to the first slash is dimmed */
     TL_GRID_PAIRS = 1 << 8,     /* Name="value" pairs, of which all but the values is dimmed */
     TL_GRID_FRAME = 1 << 9,     /* module!Name.Space.Method(arguments), which keeps its method if it does not fit */
+    TL_GRID_DRAWN = 1 << 10,    /* a picture takes the text's place, so the text does not widen it */
 } TlGridColumnFlags;
 
 typedef struct {

@@ -33,9 +33,8 @@ static const TlOutlineRow *get_row(const TlWaterfallGrid *self, guint64 row)
     return &g_array_index(self->rows, TlOutlineRow, row);
 }
 
-static gboolean append_cell(gpointer data, guint64 index, guint column, GString *out)
+static TlCell get_cell(const TlWaterfallGrid *self, guint64 index, guint column)
 {
-    const TlWaterfallGrid *self = data;
     const TlOutlineRow *row = get_row(self, index);
     const TlCell cells[N_COLUMNS] = {
         tl_cell_text(row->name),
@@ -45,7 +44,27 @@ static gboolean append_cell(gpointer data, guint64 index, guint column, GString 
         tl_cell_ms(row->own),
     };
 
-    tl_cell_append_text(out, &cells[column]);
+    return cells[column];
+}
+
+/* A copy has plain milliseconds. */
+static gboolean read_cell(gpointer data, guint64 index, guint column, GString *out, GError **error)
+{
+    TlCell cell = get_cell(data, index, column);
+
+    tl_cell_append_text(out, &cell);
+    return TRUE;
+}
+
+static gboolean append_cell(gpointer data, guint64 index, guint column, GString *out)
+{
+    TlCell cell = get_cell(data, index, column);
+
+    if (cell.kind != TL_CELL_MS || column == COLUMN_OFFSET)
+        return read_cell(data, index, column, out, NULL);
+
+    g_autofree char *text = tl_duration_dup_text(cell.integer);
+    g_string_append(out, text);
     return TRUE;
 }
 
@@ -167,6 +186,7 @@ static const TlGridModel model = {
     .append_cell = append_cell,
     .style_row = style_row,
     .draw_cell = draw_cell,
+    .read_cell = read_cell,
     .is_tree = TRUE,
 };
 
@@ -202,11 +222,11 @@ void tl_waterfall_grid_show(TlWaterfallGrid *self, const TlOutline *outline, con
     g_autofree char *axis = g_strdup_printf(_("0 to %s"), length);
     const TlGridColumn columns[N_COLUMNS] = {
         {_("Step"), 0, MIN(measure_names(self), CLAMP(room / 4, 190, 340))},
-        {_("MSec"), TL_GRID_NUMBER},
-        {axis, TL_GRID_EXPAND, 120},
+        {_("Duration"), TL_GRID_NUMBER},
+        {axis, TL_GRID_EXPAND | TL_GRID_DRAWN, 120},
         {_("At MSec"), TL_GRID_NUMBER | (room < NARROW ? TL_GRID_HIDDEN : 0), 0,
          _("When it began, from the start of the request")},
-        {_("Own MSec"), TL_GRID_NUMBER | TL_GRID_HIDDEN, 0, _("Its time less that of the steps within it")},
+        {_("Own"), TL_GRID_NUMBER | TL_GRID_HIDDEN, 0, _("Its time less that of the steps within it")},
     };
 
     tl_grid_set_columns(self->grid, columns, N_COLUMNS);

@@ -38,7 +38,7 @@ void tl_stack_cells_install(TlGrid *grid, const TlStackFacts *facts, gboolean is
                                     headings[i].tooltip ? _(headings[i].tooltip) : NULL};
     columns[TL_STACK_CELL_NAME].flags = TL_GRID_EXPAND | TL_GRID_FRAME | sort;
     columns[TL_STACK_CELL_NAME].width = is_outline ? NAME_WIDTH * 5 / 4 : NAME_WIDTH;
-    columns[TL_STACK_CELL_WHEN].flags = 0;
+    columns[TL_STACK_CELL_WHEN].flags = TL_GRID_DRAWN;
     columns[TL_STACK_CELL_WHEN].width = WHEN_WIDTH;
     static const TlStackCell rare[] = {TL_STACK_CELL_INC_AVERAGE, TL_STACK_CELL_FOLD_COUNT};
     for (guint i = 0; i < G_N_ELEMENTS(rare); i++)

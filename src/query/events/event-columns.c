@@ -128,8 +128,8 @@ static Rank get_rank(const Choice *choice, const char *name, gboolean has_few_fi
         field = choice->types[type] ? tl_event_column_get_field(column, type) : NULL;
     if (field == NULL)
         return RANK_OTHER;
-    if (column->hex || field->type == TL_FIELD_GUID || field->type == TL_FIELD_BIN || field->type == TL_FIELD_BIN16 ||
-        strcmp(name, "ClrInstanceID") == 0)
+    if (column->hex || field->type == TL_FIELD_PTR || field->type == TL_FIELD_GUID || field->type == TL_FIELD_BIN ||
+        field->type == TL_FIELD_BIN16 || strcmp(name, "ClrInstanceID") == 0)
         return RANK_OPAQUE;
     return !has_few_fields && field->type >= TL_FIELD_ASTR && field->type <= TL_FIELD_WSTR16 ? RANK_TEXT : RANK_OTHER;
 }

@@ -1,7 +1,7 @@
 /* The strip of a track of bars or marks.
  *
  * A bar that is narrower than a column still takes a whole one. A few such bars are drawn at full height, so that they
- * are easy to find. Many would look like one long bar, and so would several side by side, so then a column is only as
+ * are easy to find. Many, or several side by side, would look like one long bar. Then a column is only as
  * high as the share of its time that they take. Marks take no time: where they are many, the height shows their number.
  */
 #include "analysis/timeline/timeline-data.h"
