@@ -48,7 +48,7 @@ static char *dup_message(TlTrace *trace, const TlEvent *event)
 static gpointer read_marks(TlTrace *trace, const TlTask *task, GError **error)
 {
     g_autoptr(GArray) marks = tl_moments_new();
-    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, 0, task);
+    g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_PAYLOAD, task);
     for (const TlFact *fact; marks->len < MAX_MARKS && (fact = tl_fact_walk_next(walk)) != NULL;) {
         g_autofree char *text = fact->kind == INCIDENT ? dup_message(trace, fact->event) : tl_fact_dup_text(fact, TEXT);
         TlMoment mark = {fact->event->time, tl_fact_walk_get_position(walk),

@@ -107,7 +107,10 @@ const char *tl_timeline_get_legend(const TlTimeline *timeline, guint hue);
 TlCpuBasis tl_timeline_get_basis(const TlTimeline *timeline);
 gboolean tl_timeline_has_thread_time(const TlTimeline *timeline);
 
-/* Whether events of this type are counters that a program reports, which have tracks of the kind TL_TRACK_COUNTER. */
+TlProviders tl_timeline_get_counter_providers(void);
+
+/* Whether events of this type are counters that PerfMon or a program reports, which have tracks of the kind
+ * TL_TRACK_COUNTER. */
 gboolean tl_timeline_is_counter_type(TlTrace *trace, const char *type_name);
 
 /* A sentence on where the picture comes from, and so what it cannot show. */

@@ -4,6 +4,7 @@
 #include "app/job.h"
 #include "app/settings.h"
 #include "app/timeline/area.h"
+#include "app/timeline/counter-picker.h"
 #include "app/timeline/painter.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
@@ -261,6 +262,8 @@ static void start(TlView *view)
     TlDocument *document = tl_view_get_document(view);
     self->area = TL_TIMELINE_AREA(tl_timeline_area_new(view, FALSE));
     gtk_paned_set_start_child(self->paned, GTK_WIDGET(self->area));
+    gtk_box_insert_child_after(GTK_BOX(gtk_widget_get_parent(self->follow)), tl_counter_picker_new(self->area),
+                               self->follow);
     gtk_widget_insert_action_group(GTK_WIDGET(self), "timeline", tl_timeline_area_get_actions(self->area));
     g_signal_connect_object(self->area, "timeline-changed", G_CALLBACK(timeline_changed), self, G_CONNECT_SWAPPED);
     g_signal_connect_object(self->area, "range-changed", G_CALLBACK(update_status), self, G_CONNECT_SWAPPED);

@@ -104,3 +104,13 @@ gboolean tl_timeline_is_counter_type(TlTrace *trace, const char *type_name)
     }
     return FALSE;
 }
+
+TlProviders tl_timeline_get_counter_providers(void)
+{
+    guint count;
+    const TlTrackProvider *providers = tl_track_providers_get(&count);
+    TlProviders found = 0;
+    for (guint i = 0; i < count; i++)
+        found |= (TlProviders)(providers[i].read == read_tracks) << i;
+    return found;
+}
