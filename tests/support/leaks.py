@@ -15,7 +15,7 @@ CAUSES = {
     "Poller": "Active timers in the TimerQueue keep them alive. Most are allocated in Poller.Start, under POST /poll.",
     "Attachment": "The static field Open keeps them alive, through Session, by way of a ConditionalWeakTable. "
                   "Most are allocated in Sessions.Attach, under POST /attach.",
-    "Visit": "The static field Current keeps them alive, through History. "
+    "Visit": "The static field Current keeps them alive, through History, in the ConcurrentDictionary<Int32,Visit>. "
              "Most are allocated in History.Remember, under POST /remember.",
 }
 
@@ -31,11 +31,12 @@ class LeakingApp(Workload):
 
 
 def check_leaks_and_churn(cli, out, version):
-    """The app churns between its first two snapshots, and leaks between the last two."""
+    """The app churns and fills a cache between its first two snapshots, and leaks between the last two."""
     with LeakingApp(version=version) as app:
         app.post("/churn", 1)
         with session(cli, "s", "-o", out, "--pid", app.pid, "--profile=heap"):
             app.post("/churn", 5 * COUNT)
+            app.post("/fill", 10 * COUNT)
             assert "pauses the target for about" in cli.run("snapshot", "s", "--heap").stderr
             for route in ("/cart", "/subscribe", "/poll", "/attach", "/remember"):
                 app.post(route, COUNT)
@@ -48,6 +49,7 @@ def check_leaks_and_churn(cli, out, version):
     summaries = [row["summary"] for row in cli.rows("findings", out, "--where=kind == leak")]
     assert all(re.fullmatch(pattern, summary) for summary in summaries), summaries
     assert sorted(re.fullmatch(pattern, summary).groups() for summary in summaries) == sorted(CAUSES.items())
+    assert [row["count"] for row in cli.rows("heap", out, "--where=type == Shop.Thumbnail")] == [1000]
     [path] = cli.rows("heap", out, "--paths=Attachment")
     assert path["path"] == ["[static var Open]", "Shop.Session[]", "Shop.Session", "Shop.Attachment"]
     assert path["count"] == COUNT + 1

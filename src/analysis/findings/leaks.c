@@ -1,5 +1,10 @@
-/* The finding `leak`: what grew between a process's first and last heap snapshots, why it lives, and who made it. */
+/* The finding `leak`: what grew between a process's first and last heap snapshots, why it lives, and who made it.
+ *
+ * A cache that fills and work in progress grow too. What sets them apart is that their objects are freed again. So
+ * growth is in doubt where most objects of the type were freed, unless all that survived a collection is still there.
+ * Growth in doubt counts only if it is large, or if a snapshot in the middle shows that it was steady. */
 #include "analysis/findings/search.h"
+#include "analysis/gc/gc.h"
 #include "analysis/heap/allocation-sites.h"
 #include "analysis/heap/tables.h"
 #include "analysis/heap/type-names.h"
@@ -9,6 +14,7 @@
 #define MAX_LEAKS 10 /* of one process */
 #define LONGEST_NAME 100
 #define NEARLY_ALL 0.9
+#define MAX_EXAMINED 30
 
 /* Each of these gives a part of a sentence, which is kept with the search. */
 
@@ -34,7 +40,7 @@ static const char *format_root(TlSearch *search, const TlLeak *leak)
 {
     const char *count = tl_search_keep(search, tl_text_dup_count(tl_heap_round(leak->count_at_root)));
     /* Translators: these two are the objects in "A local variable keeps %s alive". */
-    const char *them = leak->count_at_root >= leak->count * NEARLY_ALL
+    const char *them = leak->is_resized || leak->count_at_root >= leak->count * NEARLY_ALL
                            ? _("them")
                            : tl_search_keep(search, g_strdup_printf(_("%s of them"), count));
     switch (leak->root) {
@@ -45,6 +51,13 @@ static const char *format_root(TlSearch *search, const TlLeak *leak)
         return tl_search_keep(search, g_strdup_printf(_("Active timers in the TimerQueue keep %s alive"), them));
     case TL_LEAK_ROOT_LOCAL:
         return tl_search_keep(search, g_strdup_printf(_("A local variable keeps %s alive"), them));
+    case TL_LEAK_ROOT_THREAD_STATIC:
+        return tl_search_keep(search,
+                              g_strdup_printf(_("A [ThreadStatic] field or a local variable keeps %s alive"), them));
+    case TL_LEAK_ROOT_UNNAMED_STATIC:
+        return tl_search_keep(search, g_strdup_printf(_("A GC handle, or a [ThreadStatic] or other static field that "
+                                                        "the snapshot does not name, keeps %s alive"),
+                                                      them));
     case TL_LEAK_ROOT_FINALIZER:
         return tl_search_keep(search, g_strdup_printf(_("The finalizer queue keeps %s alive"), them));
     case TL_LEAK_ROOT_HANDLE:
@@ -59,10 +72,16 @@ static void add_root(TlSearch *search, TlFinding *finding, const TlLeak *leak)
     g_autoptr(GString) sentence = g_string_new(format_root(search, leak));
     if (leak->holder != NULL)
         g_string_append_printf(sentence, _(", through %s"), format_type(search, leak->holder));
-    if (leak->is_weak_value)
+    if (leak->means == TL_LEAK_BY_WEAK_TABLE)
         g_string_append(sentence, _(", by way of a ConditionalWeakTable"));
-    else if (leak->is_by_event)
+    else if (leak->means == TL_LEAK_BY_EVENT)
         g_string_append(sentence, _(", as subscribers of an event"));
+    else if (leak->means == TL_LEAK_BY_CANCELLATION)
+        g_string_append(sentence, _(", by callbacks that are registered with a CancellationToken"));
+    else if (leak->means == TL_LEAK_BY_DISPOSABLES)
+        g_string_append(sentence, _(", as disposable services of a service provider that is not disposed"));
+    else if (leak->container != NULL)
+        g_string_append_printf(sentence, _(", in the %s"), format_type(search, leak->container));
     tl_finding_add_sentence(finding, "%s.", sentence->str);
     if (leak->own_part != NULL)
         tl_finding_add_sentence(finding,
@@ -72,20 +91,75 @@ static void add_root(TlSearch *search, TlFinding *finding, const TlLeak *leak)
                                 format_type(search, leak->own_part));
 }
 
-static void add_site(TlSearch *search, TlFinding *finding, const TlLeak *leak)
+static void add_site(TlSearch *search, TlFinding *finding, const TlAllocationSite *site)
 {
-    g_auto(TlAllocationSite) site = {0};
-    if (!tl_allocation_site_find(&site, search->trace, finding->process, finding->range, leak, search->task,
-                                 &search->error))
-        return;
-    const char *method = site.method != NULL ? format_method(search, site.method) : NULL;
-    const char *request = site.request != NULL ? format_name(search, site.request) : NULL;
+    const char *method = site->method != NULL ? format_method(search, site->method) : NULL;
+    const char *request = site->request != NULL ? format_name(search, site->request) : NULL;
     if (method != NULL && request != NULL)
-        tl_finding_add_sentence(finding, _("Most are allocated in %s, under %s."), method, request);
+        tl_finding_add_sentence(finding,
+                                site->is_of_part ? _("Most of their bytes are allocated in %s, under %s.")
+                                                 : _("Most are allocated in %s, under %s."),
+                                method, request);
     else if (method != NULL)
-        tl_finding_add_sentence(finding, _("Most are allocated in %s."), method);
+        tl_finding_add_sentence(
+            finding, site->is_of_part ? _("Most of their bytes are allocated in %s.") : _("Most are allocated in %s."),
+            method);
     else if (request != NULL)
         tl_finding_add_sentence(finding, _("Most are allocated under %s."), request);
+}
+
+/* Whether the bytes that survived generation 0 between the snapshots are about what the heap grew by. A cache's objects
+ * survive and die later, which makes them more. Large objects are never in generation 0, which makes them fewer.
+ * This is about the whole heap, so it speaks only for the leak that makes up most of the growth. */
+static gboolean have_survivors_stayed(TlSearch *search, const TlHeapSeries *series, const TlLeak *leak)
+{
+    const TlGc *gc = tl_gc_get(search->trace, search->task, &search->error);
+    guint count = 0, n_between = 0;
+    const TlGcCollection *collections = gc != NULL ? tl_gc_get_collections(gc, &count) : NULL;
+    double survived = 0, growth = series->last->bytes - series->first->bytes;
+    for (const TlGcCollection *one = collections; count-- > 0; one++) {
+        if (one->process != series->last->process || one->start <= series->first->range.end ||
+            one->start > series->last->range.end || one->survived_gen0 < 0)
+            continue;
+        /* Survivors that were not promoted are all that generation 0 has then, and the next collection counts them. */
+        double kept = (double)one->heap_sizes[0], own = (double)one->survived_gen0;
+        if (own > 0 && own <= kept && own >= kept * NEARLY_ALL)
+            continue;
+        survived += own;
+        n_between += one->start < series->last->range.start;
+    }
+    return n_between >= 2 && leak->retained > growth / 2 && survived > growth / 2 && survived < growth * 1.5;
+}
+
+/* A sentence on what else the growth may be, or NULL. */
+static const char *find_doubt(TlSearch *search, const TlHeapSeries *series, const TlLeak *leak, TlTurnover turnover)
+{
+    if (leak->is_resized)
+        return _("The arrays only became longer, so this may be a buffer that is reused.");
+    if (turnover == TL_TURNOVER_HIGH && !have_survivors_stayed(search, series, leak))
+        return _("Many more were allocated and freed, so this may be a cache that is filling, or work in progress.");
+    if (leak->count_at_root < leak->earlier_count * tl_threshold_get("leak", "share", 0) / 100 &&
+        (turnover == TL_TURNOVER_UNKNOWN || leak->retained < tl_threshold_get("leak", "held_bytes", 0)))
+        return _("That is few beside those that were there, so this may be a cache whose size varies.");
+    return NULL;
+}
+
+static double get_bytes(const TlHeapSnapshot *snapshot, const char *name)
+{
+    g_autoptr(GHashTable) types = tl_heap_types_index(snapshot->types);
+    const TlHeapType *type = g_hash_table_lookup(types, name);
+    return type != NULL ? type->bytes : 0;
+}
+
+static TlSeverity rate_doubtful(TlSearch *search, const TlHeapSeries *series, const TlLeak *leak)
+{
+    const TlHeapSnapshot *middle = tl_heap_series_find_middle(search->trace, series);
+    double first_half = middle != NULL ? get_bytes(middle, leak->type) - get_bytes(series->first, leak->type) : 0;
+    if (first_half >= leak->bytes * NEARLY_ALL)
+        return TL_SEVERITY_NONE;
+    gboolean is_steady = first_half > leak->bytes * (1 - NEARLY_ALL);
+    gboolean is_large = leak->retained >= tl_threshold_get("leak", "doubtful_bytes", 0);
+    return is_steady && is_large ? TL_SEVERITY_PROBLEM : is_steady || is_large ? TL_SEVERITY_NOTE : TL_SEVERITY_NONE;
 }
 
 /* The dumps of dotnet-gcdump have no date. */
@@ -98,22 +172,36 @@ static gboolean are_times_known(const TlCatalog *catalog, const TlHeapSeries *se
     return first == last || (first->start_utc != TL_NO_TIME && last->start_utc != TL_NO_TIME);
 }
 
-static void add_leak(TlSearch *search, const TlHeapSeries *series, const TlLeak *leak)
+static const char *format_growth(TlSearch *search, const TlLeak *leak)
+{
+    guint64 n_objects = tl_heap_round(leak->count);
+    g_autofree char *count = tl_text_dup_count(n_objects);
+    g_autofree char *bytes = tl_size_dup_text(tl_heap_round(leak->is_resized ? leak->bytes : leak->retained));
+    if (leak->is_resized)
+        return tl_search_keep(search, g_steal_pointer(&bytes));
+    /* Translators: what a type grew by. */
+    return tl_search_keep(search,
+                          g_strdup_printf(ngettext("%s object and %s", "%s objects and %s", n_objects), count, bytes));
+}
+
+/* Returns whether it is a finding. */
+static gboolean add_leak(TlSearch *search, const TlHeapSeries *series, const TlLeak *leak)
 {
     TlStretch range = {series->first->range.start, series->last->range.start};
-    guint64 n_objects = tl_heap_round(leak->count);
-    g_autofree char *count = tl_text_dup_count(n_objects), *bytes = tl_size_dup_text(tl_heap_round(leak->retained));
+    guint32 process = series->last->process;
+    g_auto(TlAllocationSite) site = {0};
+    if (!tl_allocation_site_find(&site, search->trace, process, range, leak, search->task, &search->error))
+        return FALSE;
+    const char *doubt = find_doubt(search, series, leak, site.turnover);
+    TlSeverity severity = doubt != NULL ? rate_doubtful(search, series, leak) : TL_SEVERITY_PROBLEM;
+    if (severity == TL_SEVERITY_NONE)
+        return FALSE;
     g_autofree char *time = tl_duration_dup_text(range.end - range.start);
-    const char *type = format_type(search, leak->type);
+    const char *type = format_type(search, leak->type), *growth = format_growth(search, leak);
     TlFinding *finding =
         are_times_known(tl_trace_get_catalog(search->trace), series)
-            ? tl_search_add(
-                  search, "leak", TL_SEVERITY_PROBLEM, series->last->process,
-                  ngettext("%s grew by %s object and %s in %s.", "%s grew by %s objects and %s in %s.", n_objects),
-                  type, count, bytes, time)
-            : tl_search_add(search, "leak", TL_SEVERITY_PROBLEM, series->last->process,
-                            ngettext("%s grew by %s object and %s.", "%s grew by %s objects and %s.", n_objects), type,
-                            count, bytes);
+            ? tl_search_add(search, "leak", severity, process, _("%s grew by %s in %s."), type, growth, time)
+            : tl_search_add(search, "leak", severity, process, _("%s grew by %s."), type, growth);
     GString *where = g_string_new(NULL);
     tl_cell_append_query(where, &(TlCell){.kind = TL_CELL_TEXT, .text = leak->type}, "type");
     finding->range = range;
@@ -121,7 +209,10 @@ static void add_leak(TlSearch *search, const TlHeapSeries *series, const TlLeak 
                                      .options = series->previous != series->first ? "--against=first" : NULL,
                                      .where = g_string_free(where, FALSE)};
     add_root(search, finding, leak);
-    add_site(search, finding, leak);
+    add_site(search, finding, &site);
+    if (severity == TL_SEVERITY_NOTE)
+        tl_finding_add_sentence(finding, "%s", doubt);
+    return TRUE;
 }
 
 void tl_search_find_leaks(TlSearch *search)
@@ -129,7 +220,6 @@ void tl_search_find_leaks(TlSearch *search)
     if (search->error != NULL || !tl_heap_has_snapshots(search->trace))
         return;
     const TlLeakLimits limits = {
-        .share = tl_threshold_get("leak", "share", 0) / 100,
         .many_count = tl_threshold_get("leak", "count", 0),
         .many_bytes = tl_threshold_get("leak", "bytes", 0),
         .few_count = tl_threshold_get("leak", "large_count", 0),
@@ -144,7 +234,8 @@ void tl_search_find_leaks(TlSearch *search)
             continue;
         g_autoptr(GArray) leaks =
             tl_heap_find_leaks(search->trace, series->first, series->last, &limits, search->task, &search->error);
-        for (guint k = 0; search->error == NULL && k < MIN(leaks->len, MAX_LEAKS); k++)
-            add_leak(search, series, &g_array_index(leaks, TlLeak, k));
+        for (guint k = 0, n_added = 0;
+             search->error == NULL && k < MIN(leaks->len, MAX_EXAMINED) && n_added < MAX_LEAKS; k++)
+            n_added += add_leak(search, series, &g_array_index(leaks, TlLeak, k));
     }
 }

@@ -2,6 +2,7 @@
 #include "analysis/allocations/allocations.h"
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/findings/search.h"
+#include "analysis/gc/gc.h"
 #include "analysis/gc/tables.h"
 #include "analysis/heap/snapshots.h"
 #include "analysis/info/health.h"
@@ -17,6 +18,7 @@
 #include "base/units.h"
 #include "facts/walk.h"
 
+#define MAX_SNAPSHOTS 100 /* whose collections are told from the program's own */
 #define NS_PER_SECOND 1000000000
 #define LONGEST_NAME 80
 #define LONGEST_SENTENCE 300
@@ -247,11 +249,44 @@ static void find_cpu(TlSearch *search)
     }
 }
 
+/* Leaves out the collections that heap snapshots forced, and tells whether there are any. .NET 8 collects once more
+ * when a snapshot has been read, which takes some times as long as the first collection. */
+static gboolean leave_out_snapshots(TlSearch *search, TlFilter *filter)
+{
+    const GPtrArray *snapshots = tl_heap_get_snapshots(search->trace, search->task, &search->error);
+    const TlGc *gc = snapshots != NULL ? tl_gc_get(search->trace, search->task, &search->error) : NULL;
+    guint count = 0;
+    const TlGcCollection *collections = gc != NULL ? tl_gc_get_collections(gc, &count) : NULL;
+    g_autoptr(GString) query = g_string_new(NULL);
+    for (guint i = 0; count > 0 && i < MIN(snapshots->len, MAX_SNAPSHOTS); i++) {
+        const TlHeapSnapshot *snapshot = snapshots->pdata[i];
+        double start = (double)snapshot->range.start, end = (double)snapshot->range.end;
+        double last_start = end + NS_PER_SECOND + 10 * (end - start);
+        for (const TlGcCollection *one = collections; one < collections + count; one++) {
+            if (one->process != snapshot->process || !one->is_induced || (double)one->start < start ||
+                (double)one->start > last_start)
+                continue;
+            g_string_append_printf(
+                query, "%s(pid != %lld || number != %u)", query->len > 0 ? " && " : "",
+                (long long)tl_catalog_get_process(tl_trace_get_catalog(search->trace), one->process)->pid, one->number);
+            if ((double)one->start > end)
+                break;
+        }
+    }
+    if (query->len > 0)
+        tl_filter_add_query(filter, query->str);
+    return query->len > 0;
+}
+
 static void find_gc(TlSearch *search)
 {
     if (!tl_table_is_available(&tl_gc_table, search->trace))
         return;
-    g_autoptr(TlTable) totals = tl_gc_list_totals(search->trace, search->filter, FALSE, search->task, &search->error);
+    g_autoptr(TlFilter) filter = tl_filter_copy(search->filter);
+    gboolean has_snapshots = search->error == NULL && leave_out_snapshots(search, filter);
+    if (search->error != NULL)
+        return;
+    g_autoptr(TlTable) totals = tl_gc_list_totals(search->trace, filter, FALSE, search->task, &search->error);
     for (guint row = 0; totals != NULL && row < tl_table_get_n_rows(totals); row++) {
         guint32 process = (guint32)tl_table_get_id(totals, row);
         if (!tl_search_includes(search, process))
@@ -272,9 +307,9 @@ static void find_gc(TlSearch *search)
                                            format_count(search, count));
         if (count > 1)
             tl_finding_add_sentence(finding, _("The longest pause took %s."), format_duration(search, longest));
-        if (induced > 0 && tl_heap_has_snapshots(search->trace))
-            tl_finding_add_sentence(finding, _("Taking heap snapshots forced collections too."));
-        else if (induced > count / 2)
+        if (has_snapshots)
+            tl_finding_add_sentence(finding, _("Those that heap snapshots forced are not counted."));
+        if (induced > count / 2)
             tl_finding_add_sentence(finding, _("%s of them were asked for, as by GC.Collect."),
                                     format_count(search, induced));
         finding->cost = paused;

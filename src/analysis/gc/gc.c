@@ -198,6 +198,7 @@ static guint32 add_collection(TlGc *gc, Runtime *runtime, const TlFact *fact, gu
         .size_before = -1,
         .size_after = -1,
         .promoted = -1,
+        .survived_gen0 = -1,
         .heap_sizes = {-1, -1, -1, -1, -1},
         .survived = -1,
         .suspension = TL_NO_TIME,
@@ -268,6 +269,7 @@ static void read_sizes(TlGcCollection *collection, const TlFact *fact)
     if (collection->size_after >= 0)
         return;
     tl_stretch_widen(&collection->extent, fact->event->time, fact->event->time);
+    collection->survived_gen0 = get_number(fact, PROMOTED);
     for (guint i = 0; i < TL_GC_N_HEAPS; i++) {
         collection->heap_sizes[i] = get_number(fact, SIZE + i);
         add_size(&collection->size_after, collection->heap_sizes[i]);

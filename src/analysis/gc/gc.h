@@ -50,8 +50,9 @@ typedef struct {
     gint64 promoted;
     gint64 heap_sizes[TL_GC_N_HEAPS]; /* afterwards */
     gint64 survived;                  /* of the generations that it collected */
-    gint64 suspension;                /* the part of `pause` that it took to stop the threads */
-    gint64 triggered;                 /* when a thread asked for it */
+    gint64 survived_gen0;
+    gint64 suspension; /* the part of `pause` that it took to stop the threads */
+    gint64 triggered;  /* when a thread asked for it */
     TlGcMode mode;
     TlGcHistory history;
 

@@ -8,7 +8,10 @@
 #include "analysis/table-query.h"
 #include "query/filter/process-filter.h"
 
+#include <math.h>
+
 #define LEAST_SAMPLES 3
+#define HIGH_TURNOVER 2 /* times the bytes that stayed */
 #define ROWS_PER_READ 4096
 
 typedef struct {
@@ -21,12 +24,16 @@ typedef struct {
     GArray *frames;
 } Finder;
 
-/* The sampled bytes, by the name of a method or a request. */
+typedef struct {
+    double bytes;
+    guint64 count;
+} Samples;
+
+/* Samples by the name of a method or a request, which is empty if it is unknown. */
 typedef struct {
     GHashTable *methods;
     GHashTable *requests;
-    double bytes;
-    guint64 count;
+    Samples all;
 } Tally;
 
 static TlResult *query_samples(const Finder *finder, const char *where, TlQuery query, GError **error)
@@ -60,12 +67,16 @@ static const char *find_query(const Finder *finder, const char *type)
 }
 
 /* Takes `name`, which may be NULL. */
-static void add_bytes(GHashTable *sums, char *name, double bytes)
+static void add_sample(GHashTable *sums, char *name, double bytes)
 {
-    if (name == NULL)
-        return;
-    const double *sum = g_hash_table_lookup(sums, name);
-    g_hash_table_insert(sums, name, g_memdup2(&(double){bytes + (sum != NULL ? *sum : 0)}, sizeof bytes));
+    name = name != NULL ? name : g_strdup("");
+    Samples *sum = g_hash_table_lookup(sums, name);
+    if (sum == NULL)
+        g_hash_table_insert(sums, name, sum = g_new0(Samples, 1));
+    else
+        g_free(name);
+    sum->bytes += bytes;
+    sum->count++;
 }
 
 /* Also tells whether the sample lies in the constructor whose name begins with `constructor`, if that is not NULL. */
@@ -115,10 +126,10 @@ static gboolean add_samples(const Finder *finder, const char *where, const char 
             TlCell bytes = tl_table_get_cell(rows, row, 0);
             if (!is_wanted || bytes.kind == TL_CELL_NULL)
                 continue;
-            tally->count++;
-            tally->bytes += (double)bytes.count;
-            add_bytes(tally->methods, g_steal_pointer(&method), (double)bytes.count);
-            add_bytes(tally->requests, dup_request(finder, tl_table_get_cell(rows, row, 1)), (double)bytes.count);
+            tally->all.count++;
+            tally->all.bytes += (double)bytes.count;
+            add_sample(tally->methods, g_steal_pointer(&method), (double)bytes.count);
+            add_sample(tally->requests, dup_request(finder, tl_table_get_cell(rows, row, 1)), (double)bytes.count);
         }
     }
     return result != NULL;
@@ -129,17 +140,33 @@ static char *dup_main_name(GHashTable *sums, const Tally *tally, double leaked_b
     GHashTableIter iter;
     gpointer name, sum;
     g_hash_table_iter_init(&iter, sums);
-    while (tally->count >= LEAST_SAMPLES && g_hash_table_iter_next(&iter, &name, &sum))
-        if (tally->bytes - *(double *)sum < MIN(tally->bytes, leaked_bytes) / 2)
+    while (g_hash_table_iter_next(&iter, &name, &sum))
+        if (*(char *)name != '\0' &&
+            tally->all.bytes - ((Samples *)sum)->bytes < MIN(tally->all.bytes, leaked_bytes) / 2)
             return g_strdup(name);
     return NULL;
 }
 
-/* Does nothing if the site is known already. */
+/* It is high if the methods whose objects may all have stayed cannot explain half of the leak. */
+static TlTurnover find_turnover(const Tally *tally, double leaked_bytes)
+{
+    double modest_bytes = 0;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, tally->methods);
+    for (gpointer value; g_hash_table_iter_next(&iter, NULL, &value);) {
+        const Samples *sum = value;
+        /* The lower 95% limit of a Poisson count n is about (√n − 1)². */
+        double least_bytes = sum->bytes * pow(1 - 1 / sqrt((double)sum->count), 2);
+        modest_bytes += least_bytes < HIGH_TURNOVER * leaked_bytes ? sum->bytes : 0;
+    }
+    return modest_bytes < MIN(tally->all.bytes, leaked_bytes) / 2 ? TL_TURNOVER_HIGH : TL_TURNOVER_LOW;
+}
+
+/* Adds what the samples of one type tell. A place that is known already stays. */
 static gboolean try_type(const Finder *finder, const char *type, const char *constructor, double leaked_bytes,
                          TlAllocationSite *site, GError **error)
 {
-    const char *where = type != NULL && site->method == NULL && site->request == NULL ? find_query(finder, type) : NULL;
+    const char *where = type != NULL ? find_query(finder, type) : NULL;
     if (where == NULL)
         return TRUE;
     g_autoptr(GHashTable) methods = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -147,8 +174,14 @@ static gboolean try_type(const Finder *finder, const char *type, const char *con
     Tally tally = {methods, requests};
     if (!add_samples(finder, where, constructor, &tally, error))
         return FALSE;
-    site->method = dup_main_name(methods, &tally, leaked_bytes);
-    site->request = dup_main_name(requests, &tally, leaked_bytes);
+    if (tally.all.count < LEAST_SAMPLES)
+        return TRUE;
+    if (site->turnover != TL_TURNOVER_HIGH)
+        site->turnover = find_turnover(&tally, leaked_bytes);
+    if (site->method == NULL && site->request == NULL) {
+        site->method = dup_main_name(methods, &tally, leaked_bytes);
+        site->request = dup_main_name(requests, &tally, leaked_bytes);
+    }
     return TRUE;
 }
 
@@ -171,9 +204,11 @@ gboolean tl_allocation_site_find(TlAllocationSite *site, TlTrace *trace, guint32
     g_autoptr(TlSymbolizer) symbolizer = finder.symbolizer =
         types != NULL ? tl_symbolizer_obtain(trace, task, error) : NULL;
     g_autofree char *constructor = g_strconcat(leak->type, "..ctor", NULL);
-    return symbolizer != NULL && try_type(&finder, leak->type, NULL, leak->bytes, site, error) &&
-           try_type(&finder, leak->part, constructor, leak->part_bytes, site, error) &&
-           try_type(&finder, leak->part, NULL, leak->part_bytes, site, error);
+    if (symbolizer == NULL || !try_type(&finder, leak->type, NULL, leak->bytes, site, error) ||
+        !try_type(&finder, leak->part, constructor, leak->part_bytes, site, error))
+        return FALSE;
+    site->is_of_part = site->turnover == TL_TURNOVER_UNKNOWN;
+    return !site->is_of_part || try_type(&finder, leak->part, NULL, leak->part_bytes, site, error);
 }
 
 void tl_allocation_site_clear(TlAllocationSite *site)

@@ -6,10 +6,19 @@
 
 #include "analysis/heap/leaks.h"
 
-/* Both are owned, and may be NULL. */
+/* Whether the objects come from methods that allocated much more than has stayed. */
+typedef enum {
+    TL_TURNOVER_UNKNOWN, /* there are too few samples */
+    TL_TURNOVER_LOW,
+    TL_TURNOVER_HIGH,
+} TlTurnover;
+
+/* The names are owned, and may be NULL. */
 typedef struct {
-    char *method;  /* the innermost of the app's own, other than a constructor: Shop.Cart.Add */
-    char *request; /* its method and route: POST /cart */
+    char *method;        /* the innermost of the app's own, other than a constructor: Shop.Cart.Add */
+    char *request;       /* its method and route: POST /cart */
+    gboolean is_of_part; /* those are the place of the type that has the bytes, and the objects may come from another */
+    TlTurnover turnover;
 } TlAllocationSite;
 
 gboolean tl_allocation_site_find(TlAllocationSite *site, TlTrace *trace, guint32 process, TlStretch range,

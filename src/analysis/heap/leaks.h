@@ -6,13 +6,13 @@
 
 #include "analysis/heap/paths.h"
 
-/* The least growth that counts. A type must reach `share` of its earlier count, and one of the two pairs. */
+/* The least growth that counts. A type must reach one of the two pairs. */
 typedef struct {
-    double share;
     double many_count, many_bytes;
     double few_count, few_bytes;
 
-    /* For a type of .NET: where the app's own static field or object holds it, and anywhere else. */
+    /* For a type of .NET: where a timer or the app's own static field or object holds it, and anywhere else. An array
+     * that only became longer must be held so, and reach the second. */
     double held_bytes;
     double framework_bytes;
 } TlLeakLimits;
@@ -21,10 +21,21 @@ typedef enum {
     TL_LEAK_ROOT_STATIC,
     TL_LEAK_ROOT_TIMER,
     TL_LEAK_ROOT_LOCAL,
+    TL_LEAK_ROOT_THREAD_STATIC,  /* or a local variable that is an array of objects */
+    TL_LEAK_ROOT_UNNAMED_STATIC, /* or a handle of an array of objects */
     TL_LEAK_ROOT_FINALIZER,
     TL_LEAK_ROOT_HANDLE,
     TL_LEAK_ROOT_UNKNOWN,
 } TlLeakRoot;
+
+/* How the holder, or else the root, refers to the objects. */
+typedef enum {
+    TL_LEAK_BY_FIELD,
+    TL_LEAK_BY_EVENT,
+    TL_LEAK_BY_WEAK_TABLE,
+    TL_LEAK_BY_CANCELLATION, /* callbacks that are registered with a CancellationToken */
+    TL_LEAK_BY_DISPOSABLES,  /* of a scope of dependency injection */
+} TlLeakMeans;
 
 /* Figures are growth. Names of types last as long as the trace. */
 typedef struct {
@@ -32,13 +43,15 @@ typedef struct {
     double count;
     double bytes;
     double retained;
+    gboolean is_resized; /* arrays became longer, and hardly more numerous */
 
     TlLeakRoot root;      /* the one with most of the new objects; the rest is about the main path from it */
     double count_at_root; /* of `count` */
+    double earlier_count; /* how many that root had before */
     char *field;          /* for a static root */
     const char *holder;   /* the app's own type that is nearest before it, or NULL */
-    gboolean is_by_event;
-    gboolean is_weak_value; /* it is, or lies behind, the value of a weak table */
+    TlLeakMeans means;
+    const char *container; /* the collection, cache or channel of .NET that they are in, or NULL */
 
     const char *part; /* the type under it that has most of `retained`, or NULL */
     double part_bytes;
@@ -46,6 +59,6 @@ typedef struct {
     gboolean own_part_is_weak_value;
 } TlLeak;
 
-/* TlLeak, the largest first. It builds no graph unless a type has become more numerous. */
+/* TlLeak, the largest first. Whether one is more than a cache that fills is for the caller to judge. */
 GArray *tl_heap_find_leaks(TlTrace *trace, const TlHeapSnapshot *before, const TlHeapSnapshot *after,
                            const TlLeakLimits *limits, const TlTask *task, GError **error);

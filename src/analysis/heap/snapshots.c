@@ -424,6 +424,23 @@ GArray *tl_heap_list_series_until(TlTrace *trace, const TlHeapSnapshot *last)
     return g_array_append_val(g_array_new(FALSE, FALSE, sizeof series), series);
 }
 
+const TlHeapSnapshot *tl_heap_series_find_middle(TlTrace *trace, const TlHeapSeries *series)
+{
+    const TlHeapSnapshot *nearest = NULL;
+    double middle = ((double)series->first->range.start + (double)series->last->range.start) / 2;
+    double least_distance = 0.6 * ((double)series->last->range.start - middle);
+    for (guint i = series->first->number; i + 1 < series->last->number; i++) {
+        const TlHeapSnapshot *snapshot = tl_heap_peek_snapshots(trace)->pdata[i];
+        double distance = ABS((double)snapshot->range.start - middle);
+        if (snapshot->problem == NULL && distance <= least_distance &&
+            is_same_process(tl_trace_get_catalog(trace), snapshot->process, series->last->process)) {
+            nearest = snapshot;
+            least_distance = distance;
+        }
+    }
+    return nearest;
+}
+
 GHashTable *tl_heap_types_index(const GArray *types)
 {
     GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);

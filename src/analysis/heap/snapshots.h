@@ -71,6 +71,10 @@ GArray *tl_heap_list_series(TlTrace *trace, const TlFilter *filter, const TlTask
 /* The same for just the series that a complete snapshot belongs to, as far as that snapshot. */
 GArray *tl_heap_list_series_until(TlTrace *trace, const TlHeapSnapshot *last);
 
+/* The snapshot of a series that is nearest to the middle of its time, if that is in the middle three fifths; or NULL.
+ */
+const TlHeapSnapshot *tl_heap_series_find_middle(TlTrace *trace, const TlHeapSeries *series);
+
 /* The TlHeapTypes of a snapshot or graph, by name. */
 GHashTable *tl_heap_types_index(const GArray *types);
 

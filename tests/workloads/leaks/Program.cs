@@ -1,4 +1,5 @@
 // A web app that leaks in several ways. It prints "ready PID PORT", and each request makes `n` objects of about 1 kB.
+// Its argument is the port, which is otherwise any free one.
 //
 //   POST /cart       Orders, in a static list
 //   POST /subscribe  Subscribers, on a static event
@@ -6,6 +7,7 @@
 //   POST /attach     Attachments, as the values of a ConditionalWeakTable whose keys a static array has held all along
 //   POST /remember   Visits, a nested class, in a ConcurrentDictionary of an instance
 //   POST /churn      Receipts, which replace those of a cache of fixed size
+//   POST /fill       Thumbnails, in a cache of fixed size that starts out empty
 //   POST /grow       Links of a chain, of 24 bytes each
 //
 // Nothing that allocates is inlined, so that stacks are the same however far the runtime has optimised the code.
@@ -15,7 +17,7 @@ using Shop;
 
 var builder = WebApplication.CreateSlimBuilder();
 builder.Logging.ClearProviders();
-builder.WebHost.UseUrls("http://127.0.0.1:0");
+builder.WebHost.UseUrls($"http://127.0.0.1:{args.FirstOrDefault("0")}");
 var app = builder.Build();
 app.MapPost("/cart", (int n) => Repeat(n, Cart.Add));
 app.MapPost("/subscribe", (int n) => Repeat(n, Prices.Subscribe));
@@ -23,6 +25,7 @@ app.MapPost("/poll", (int n) => Repeat(n, Poller.Start));
 app.MapPost("/attach", (int n) => Repeat(n, Sessions.Attach));
 app.MapPost("/remember", (int n) => Repeat(n, History.Current.Remember));
 app.MapPost("/churn", (int n) => Repeat(n, Till.Print));
+app.MapPost("/fill", (int n) => Repeat(n, Thumbnails.Add));
 app.MapPost("/grow", (int n) => Repeat(n, Link.Add));
 Repeat(Till.Size, Till.Print);
 Sessions.Attach();
@@ -140,6 +143,23 @@ namespace Shop
         static int next;
 
         public static void Print() => Recent[next++ % Size] = new Receipt();
+    }
+
+    class Thumbnail
+    {
+        public Kilobyte Pixels;
+    }
+
+    static class Thumbnails
+    {
+        static readonly Queue<Thumbnail> Recent = new();
+
+        public static void Add()
+        {
+            Recent.Enqueue(new Thumbnail { Pixels = default });
+            if (Recent.Count > 1000)
+                Recent.Dequeue();
+        }
     }
 
     class Link(Link? next)
