@@ -111,7 +111,7 @@ static gboolean count_batch(const TlBatch *batch, const TlVector *vectors, guint
 static gboolean make_histogram(TlTableOverview *overview, GPtrArray *columns, const TlTask *task, GError **error)
 {
     int time = find_time_column(overview->table);
-    if (time < 0)
+    if (time < 0 || !tl_table_overview_adds_up(overview))
         return TRUE;
     TlRowSource *source = tl_row_set_get_source(overview->rows);
     g_ptr_array_add(columns, source->class->new_column(source, (guint)time));
@@ -147,6 +147,10 @@ static gboolean group_and_list(TlTableOverview *overview, const TlTableQuestion 
     TlQuery grouping = {.sort = overview->measure != NULL ? "-sum" : "-count",
                         .group_by = question->group_by,
                         .measure = question->measure};
+    if (!tl_table_overview_adds_up(overview)) {
+        grouping.sort = question->group_by;
+        grouping.columns = "*,-sum";
+    }
     g_autoptr(TlResult) groups = NULL;
     if (overview->n_keys > 0) {
         if ((groups = tl_query_run(overview->rows, &grouping, place, task, error)) == NULL ||
@@ -189,12 +193,12 @@ TlTableOverview *tl_table_overview_new(const TlTableQuestion *question, GPtrArra
 
     int measure =
         question->measure != NULL ? tl_row_source_find_key(table.columns, table.n_columns, question->measure) : -1;
-    if (measure >= 0) {
+    overview->measure = measure >= 0 ? &question->table->columns[measure] : NULL;
+    if (overview->measure != NULL && tl_table_overview_adds_up(overview)) {
         g_autoptr(TlResult) totals =
             tl_query_run(overview->rows, &(TlQuery){.measure = question->measure}, place, task, error);
         if (totals == NULL || (overview->totals = tl_result_read(totals, 0, 1, task, error)) == NULL)
             return NULL;
-        overview->measure = &table.columns[measure];
     }
     g_autoptr(GPtrArray) keys = tl_row_source_parse_columns(
         tl_row_set_get_source(overview->rows), &(TlInput){TL_INPUT_GROUP, question->group_by, place}, NULL, error);

@@ -27,7 +27,7 @@ typedef struct {
     gboolean lists_groups;
 
     const TlTableColumn *measure; /* or NULL */
-    TlTable *totals;              /* of the measure: at most one row, with the figures of a group */
+    TlTable *totals;              /* of the measure: at most one row, with the figures of a group. May be NULL */
     guint64 n_groups;
     guint n_keys;
     TlTable *top_groups; /* by sum, or else by count; NULL without grouping */
@@ -44,6 +44,13 @@ TlTableOverview *tl_table_overview_ref(TlTableOverview *overview);
 void tl_table_overview_unref(TlTableOverview *overview);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlTableOverview, tl_table_overview_unref)
+
+/* FALSE if the measure is a level, such as the value of a counter. Then there are no sums, totals or histogram, and the
+ * groups are in the order of their keys. */
+static inline gboolean tl_table_overview_adds_up(const TlTableOverview *overview)
+{
+    return overview->measure == NULL || overview->measure->role != TL_COLUMN_LEVEL;
+}
 
 /* The series that a listed row or group belongs to. */
 guint tl_table_overview_find_series(const TlTableOverview *overview, const TlTable *page, guint row);

@@ -123,7 +123,9 @@ gboolean tl_content_refuse(const TlContent *content, const char *name, GError **
                        name);
     if (content->description == NULL)
         return tl_fail(error, TL_ERROR_FORMAT,
-                       N_("%s is not a trace that Tracelark reads (ETL, NetTrace, perf.data or .tlark)"), name);
+                       N_("%s is not a trace that Tracelark reads (ETL, NetTrace, perf.data, .tlark or .gcdump), nor a "
+                          "log of IIS, PerfMon or the event log"),
+                       name);
     g_autofree char *description = tl_phrase_new("%s", content->description);
     g_autofree char *advice = content->advice != NULL ? tl_phrase_new("%s", content->advice) : NULL;
     if (content->kind == TL_CONTENT_OTHER)

@@ -1,5 +1,6 @@
 """The table `counters`, and PerfMon's binary and text logs."""
 
+import shlex
 from datetime import timedelta
 
 import pytest
@@ -68,6 +69,8 @@ def test_counters_of_an_unknown_form_are_reported(cli, tmp_path):
     (["13.03.2024 23:59:59,000", "14.03.2024 00:00:00,000"], ["1,500", "1.234,25"], {"delimiter": ";"}),
     (["13/03/2024 23:59:59", "14/03/2024 00:00:00"], ["1,5", "1234,25"], {"delimiter": "\t", "encoding": "utf-16"}),
     (["3/13/24 11:59:59 PM", "3/14/24 12:00:00 AM"], ["1.500", "1,234.25"], {"encoding": "utf-8-sig"}),
+    (["13/03/2024 23:59:59", "14/03/2024 00:00:00"], ["1,5", "1\u202f234,25"], {"delimiter": ";", "encoding": "utf-8"}),
+    (["13.03.2024 23:59:59", "14.03.2024 00:00:00"], ["1.5", "1'234.25"], {"delimiter": ";"}),
     (["2024/03/13 23:59:59", "2024/03/14 00:00:00"], ["1.5e+000", "1.23425e+003"], {}),
 ])
 def test_text_logs_of_several_locales(cli, tmp_path, times, values, options):
@@ -108,6 +111,28 @@ def test_a_text_log_follows_the_end_of_summer_time(cli, tmp_path):
     assert "summer time" in warnings
 
 
+def test_a_binary_log_and_the_text_made_of_it_give_each_value_once(cli, tmp_path):
+    with BlgWriter(tmp_path / "a.blg", [("Memory", None, "Available MBytes", RAW_COUNT)]) as log:
+        log.readings(1000.5, (7, 0))
+    text = write_csv(tmp_path / "a.csv", [rf"\\{machine}\Memory\Available MBytes" for machine in ("WEB1", "WEB2")],
+                     [["03/01/2024 12:00:01.000", 7, 8], ["03/01/2024 12:00:02.000", 9, ""]])
+    assert read(cli, tmp_path / "a.blg", text, keys=("machine", "value"))[0] == [("WEB1", 7), ("WEB2", 8), ("WEB1", 9)]
+
+
+def test_a_counter_that_stays_high_is_a_finding(cli, tmp_path):
+    # The disk is slow only on both sides of a pause in the log, and the queue is long only for single values.
+    seconds = [*range(0, 300, 15), *range(3000, 3100, 15)]
+    rows = [[f"{START + timedelta(seconds=at):%Y-%m-%d %H:%M:%S}", *[97 if 60 <= at <= 240 else 20] * 2,
+             0.2 if 270 <= at <= 3015 else 0.001, 50 * (at % 2)] for at in seconds]
+    path = write_csv(tmp_path / "a.csv", [CPU, CPU.replace("r(", "r Information("),
+                                          r"\\WEB1\PhysicalDisk(_Total)\Avg. Disk sec/Transfer",
+                                          r"\\WEB1\ASP.NET\Requests Queued"], rows)
+    [row] = [row for row in cli.rows("findings", path) if row["kind"] != "health"]
+    assert (row["kind"], row["severity"], row["start_ms"], row["end_ms"]) == ("cpu", "problem", 60_000, 240_000)
+    assert max(value["value"] for value in cli.rows(*shlex.split(row["command"])[1:])) == 97
+    assert [row["kind"] for row in cli.rows("findings", path, "--start=230000")] == ["health"]
+
+
 def test_event_counters_and_meters(cli, tmp_path):
     with NettraceWriter(tmp_path / "a.nettrace") as trace:
         def meter(number, name, **fields):
@@ -119,14 +144,16 @@ def test_event_counters_and_meters(cli, tmp_path):
         interval = trace.event_type("System.Diagnostics.Metrics", 2, "CollectionStart",
                                     {"intervalStartTime": "filetime", "intervalEndTime": "filetime"})
         interval.write(2, START, START + timedelta(seconds=5))
-        counter = meter(4, "CounterRateValuePublished", rate="string")
-        counter.write(3, "Shop", "sent", "By", "to=eu", "50")
-        counter.write(3, "Shop", "sent", "By", "to=us", "")
+        counter = meter(4, "CounterRateValuePublished", rate="string", value="string")
+        counter.write(3, "Shop", "sent", "By", "to=eu", "50", "900")
+        counter.write(3, "Shop", "sent", "By", "to=us", "", "900")
+        counter.write(3, "System.Runtime", "dotnet.thread_pool.thread.count", "", "", "1", "12")
         meter(5, "GaugeValuePublished", lastValue="string").write(4, "Shop", "load", "", "", "0.25")
         meter(6, "HistogramValuePublished", quantiles="string", count="i32").write(
             5, "Shop", "wait", "s", "", "0.5=0.125;0.95=2", 20)
     assert read(cli, tmp_path / "a.nettrace", keys=("category", "name", "instance", "value", "unit"))[0] == [
         ("System.Runtime", "gcs", None, 3, "/s"), ("Shop", "sent", "to=eu", 10, "By/s"),
+        ("System.Runtime", "dotnet.thread_pool.thread.count", None, 12, None),
         ("Shop", "load", None, 0.25, None), ("Shop", "wait p50", None, 0.125, "s"), ("Shop", "wait p95", None, 2, "s"),
         ("Shop", "wait count", None, 4, "/s")]
     assert not cli.rows("counters", tmp_path / "a.nettrace", "--process=other")

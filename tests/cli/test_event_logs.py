@@ -44,9 +44,34 @@ def test_recycles_and_crashes_are_findings(cli, tmp_path):
     findings = [row for row in cli.rows("findings", path) if row["kind"] != "health"]
     assert [(row["kind"], row["severity"], row["start_ms"], row["end_ms"]) for row in findings] == [
         ("exceptions", "problem", 9000, 9000), ("requests", "problem", 9500, 9500), ("requests", "note", 2000, 5000)]
-    assert findings[2]["summary"].startswith("Application pool Shop was recycled 2 times.")
+    assert findings[2]["summary"].startswith(
+        "Application pool Shop was recycled 2 times. The last time, at 2024-03-01T12:00:05Z:")
     assert [len(cli.rows(*shlex.split(row["command"])[1:])) for row in findings] == [1, 1, 2]
     assert len(cli.rows("findings", path, "--end=1000")) == 1
+
+
+def test_idle_shutdowns_and_crashes_of_services_are_findings(cli, tmp_path):
+    with EvtxWriter(tmp_path / "a.evtx") as log:
+        log.record(0, "Microsoft-Windows-WAS", 5186, ProcessID="11", AppPoolID="Shop", Minutes="20")
+        log.record(1000, "Service Control Manager", 7034, param1="W3SVC", param2="1")
+    assert [(row["severity"], row["summary"]) for row in cli.rows("findings", tmp_path / "a.evtx")[:2]] == [
+        ("problem", "At 2024-03-01T12:00:01Z: The service W3SVC ended unexpectedly."),
+        ("note", "At 2024-03-01T12:00:00Z: Worker 11 of application pool Shop was shut down, because it was idle.")]
+
+
+def test_a_record_that_two_exports_have_counts_once(cli, tmp_path):
+    for name, times in (("early", (0, 1, 1, 2)), ("late", (1, 1, 2, 3)), ("part", (2,))):
+        with EvtxWriter(tmp_path / f"{name}.evtx") as log:
+            for at in times:
+                log.record(at, "Shop", 1, "text")
+    assert [row["time_ms"] for row in cli.rows("logs", *tmp_path.glob("*.evtx"))] == [0, 1, 1, 2, 3]
+
+
+def test_text_that_xml_does_not_allow_is_kept(cli, tmp_path):
+    with EvtxWriter(tmp_path / "a.evtx") as log:
+        log.record(0, 'AT&T "Sync" <2>', 1, **{"a&b": "one\r\ntwo ]]> &amp; \uffff"})
+    [row] = cli.rows("events", tmp_path / "a.evtx")
+    assert row["name"] == 'AT&T "Sync" <2>/EventID(1)' and row["fields"] == {"a&b": "one\r\ntwo ]]> &amp; \ufffd"}
 
 
 def test_a_record_has_the_typed_fields_of_its_layout_if_it_fits(cli, tmp_path):

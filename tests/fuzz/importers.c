@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "import/container.h"
 #include "import/etl/xpress.h"
+#include "import/evtx/payload.h"
 #include "import/importer.h"
 #include "store/write/writer.h"
 
@@ -152,6 +153,16 @@ void tl_fuzz_perf(const guint8 *data, gsize size)
 void tl_fuzz_perfmon(const guint8 *data, gsize size)
 {
     import(&tl_importer_perfmon, data, size);
+}
+
+void tl_fuzz_evtx(const guint8 *data, gsize size)
+{
+    g_autofree char *xml = g_strndup((const char *)data, size);
+    g_autoptr(GByteArray) payload = g_byte_array_new();
+    g_autoptr(GString) layout = g_string_new(NULL);
+    g_auto(TlEvtxRecord) record = {0};
+    if (xml != NULL && tl_evtx_record_parse(&record, xml))
+        tl_evtx_make_payload(&record, payload, layout);
 }
 
 void tl_fuzz_w3c(const guint8 *data, gsize size)

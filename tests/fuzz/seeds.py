@@ -17,6 +17,9 @@ MAGICS = {"container": (b"PK\3\4",), "perfmon": (b'"(PDH-',), "w3c": (b"#Softwar
           "nettrace": (b"Nettrace", b"\x14\0\0\0!FastS"), "perf": (b"PERFILE2",), "pdb": (b"Microsoft C/C++",)}
 PAYLOAD = b"\n\0" + b"\2\0\0\0h\0i\0\0\0" + bytes(range(40))
 TYPED = {
+    "evtx": ['<Event><System><Provider Name="A & B" Guid="{1c95126e-7eea-49a9-a3fe-a378b03ddb4d}"/>'
+             '<EventID>1002</EventID><TimeCreated SystemTime="2024-03-01T12:00:00.1Z"/></System><EventData>'
+             '<Data Name="Interface">eth</Data><Data>4</Data><Data>02000035</Data></EventData></Event>'],
     "control": ["s", "f", "mZoë", 'u*Shop:0x1:Verbose:stacks:a="b,c";@EventIDsToEnable=1 2,sched:sched_switch'],
     "profile": ["[Profile]\nBase=web\nSampleMSec=0.5\nCircularMB=9\n[Providers]\nA=Shop:1:2\n[StopOn]\nA=gc>1.5s\n"
                 "B=event:Order::id > 5\nC=exception~a|b\nD=activity:Order>1ms\n"],

@@ -14,7 +14,7 @@ static const struct {
     {"pdb", tl_fuzz_pdb},         {"helper", tl_fuzz_helper},     {"control", tl_fuzz_control},
     {"profile", tl_fuzz_profile}, {"patterns", tl_fuzz_patterns}, {"container", tl_fuzz_container},
     {"w3c", tl_fuzz_w3c},         {"freb", tl_fuzz_freb},         {"perfmon", tl_fuzz_perfmon},
-    {"gcdump", tl_fuzz_gcdump},
+    {"gcdump", tl_fuzz_gcdump},   {"evtx", tl_fuzz_evtx},
 };
 
 static char *scratch;

@@ -17,6 +17,7 @@ void tl_fuzz_perf(const guint8 *data, gsize size);
 void tl_fuzz_w3c(const guint8 *data, gsize size);
 void tl_fuzz_freb(const guint8 *data, gsize size);
 void tl_fuzz_perfmon(const guint8 *data, gsize size); /* its text logs; binary ones are ETL files */
+void tl_fuzz_evtx(const guint8 *data, gsize size);    /* the XML that libevtx makes of a record */
 void tl_fuzz_container(const guint8 *data, gsize size);
 void tl_fuzz_xpress(const guint8 *data, gsize size);
 

@@ -8,6 +8,7 @@
 
 #define VALUES_PER_SHED 65536
 #define FILETIME_PER_SECOND 1e7
+#define TEXT_LOG_PRECISION TL_NS_PER_MS
 
 enum {
     OF_MACHINE,
@@ -27,6 +28,7 @@ enum {
     UNIT,
     VALUE,
     IS_MAIN,
+    OVERLOADS,
     SECONDS,
     COUNT,
     START,
@@ -41,6 +43,7 @@ static const char *const kinds[N_KINDS] = {
     [OF_MACHINE] = "counter.of_machine", [MEAN] = "counter.mean",         [INCREMENT] = "counter.increment",
     [QUANTILES] = "counter.quantiles",   [INTERVAL] = "counter.interval", [PROCESS_READING] = "process.reading",
 };
+static const char *const overload_words[] = {"cpu", "disk", "requests", NULL};
 static const TlFactMember members[N_MEMBERS] = {
     [MACHINE] = {"machine"},   [CATEGORY] = {"category"},
     [NAME] = {"name"},         [INSTANCE] = {"instance"},
@@ -49,7 +52,7 @@ static const TlFactMember members[N_MEMBERS] = {
     [SECONDS] = {"seconds"},   [COUNT] = {"count"},
     [START] = {"start"},       [END] = {"end"},
     [CPU_TIME] = {"cpu_time"}, [RESIDENT_BYTES] = {"resident_bytes"},
-    [THREADS] = {"threads"},
+    [THREADS] = {"threads"},   [OVERLOADS] = {"overloads", overload_words},
 };
 const TlFactSet tl_counter_facts = TL_FACT_SET(kinds, members);
 
@@ -61,11 +64,17 @@ typedef struct {
 } ProcessState;
 
 typedef struct {
+    gint64 time;
+    guint32 source;
+} LastValue;
+
+typedef struct {
     TlTrace *trace;
     const TlCatalog *catalog;
     TlCounters *result;
     GHashTable *by_key; /* -> the counter's index, plus 1 */
     GString *key;
+    GArray *last_values;       /* by counter */
     GString *texts[VALUE + 1]; /* of the members of the current fact */
     ProcessState *processes;
 } Reader;
@@ -109,7 +118,16 @@ static void add_value(Reader *reader, const TlEvent *event, TlCounter counter, d
         reader->result->n_left_out++;
         return;
     }
-    number = number != 0 ? number : add_counter(reader, counter);
+    if (number == 0) {
+        number = add_counter(reader, counter);
+        g_array_append_vals(reader->last_values, &(LastValue){event->time, event->source}, 1);
+    }
+    /* A binary log often comes together with the text that relog made of it. */
+    LastValue *last = &g_array_index(reader->last_values, LastValue, number - 1);
+    if (counter.is_of_machine && counter.machine != NULL && event->source != last->source &&
+        event->time - last->time <= TEXT_LOG_PRECISION)
+        return;
+    *last = (LastValue){event->time, event->source};
     tl_long_array_append(&reader->result->values, &(TlCounterValue){event->time, value, number - 1});
 }
 
@@ -185,6 +203,8 @@ static void read_counter(Reader *reader, const TlFact *fact)
                          .is_main = tl_fact_get_uint(fact, IS_MAIN, 0) != 0};
     if (counter.name == NULL)
         return;
+    guint64 overloads = tl_fact_get_uint(fact, OVERLOADS, G_MAXUINT64);
+    counter.overloads = overloads < G_N_ELEMENTS(overload_words) ? overload_words[overloads] : NULL;
     if (fact->kind == QUANTILES)
         add_quantiles(reader, fact, counter);
     else if (fact->kind == INCREMENT)
@@ -238,11 +258,12 @@ static gpointer read_counters(TlTrace *trace, const TlTask *task, GError **error
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GArray) last_values = g_array_new(FALSE, FALSE, sizeof(LastValue));
     g_autofree ProcessState *processes = g_new0(ProcessState, catalog->processes->len);
     TlCounters *result = g_new(TlCounters, 1);
     *result =
         (TlCounters){g_ptr_array_new_with_free_func(g_free), {sizeof(TlCounterValue)}, 0, g_string_chunk_new(4096)};
-    Reader reader = {trace, catalog, result, by_key, key, .processes = processes};
+    Reader reader = {trace, catalog, result, by_key, key, last_values, .processes = processes};
     for (guint i = 0; i < G_N_ELEMENTS(reader.texts); i++)
         reader.texts[i] = g_string_new(NULL);
 

@@ -15,6 +15,7 @@ typedef struct {
     const char *instance;
     const char *title; /* for people */
     const char *unit;
+    const char *overloads;  /* what is overloaded while it is high, as the kind of a finding; or NULL. Static */
     gboolean is_of_machine; /* it was read for the whole machine, and not by or for one process */
     gboolean is_main;       /* one of the few that sum up the state of a machine */
     gboolean is_cpu_use;    /* the schedule has the same figures */

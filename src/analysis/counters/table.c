@@ -137,6 +137,6 @@ const TlTableDefinition tl_counters_table = {
     .open = open_counters,
     .searched = (const char *const[]){"name", "instance", "process", "machine", NULL},
     .explain = explain_counters,
-    .group_by = "name,instance",
+    .group_by = "name,instance,unit,process,machine",
     .measure = "value",
 };

@@ -16,6 +16,7 @@ enum {
 };
 typedef enum {
     RECYCLE,
+    IDLE_SHUTDOWN,
     FORCED_RECYCLE,
     WORKER_FAILURE,
     POOL_DISABLED,
@@ -23,7 +24,8 @@ typedef enum {
 } Kind;
 
 static const char *const kinds[] = {"incident"};
-static const char *const kind_words[] = {"recycle", "forced_recycle", "worker_failure", "pool_disabled", "crash", NULL};
+static const char *const kind_words[] = {
+    "recycle", "idle_shutdown", "forced_recycle", "worker_failure", "pool_disabled", "crash", NULL};
 static const TlFactMember members[N_MEMBERS] = {[KIND] = {"kind", kind_words}, [NAME] = {"name"}};
 static const TlFactSet facts = TL_FACT_SET(kinds, members);
 
@@ -77,6 +79,7 @@ static char *dup_count_sentence(Kind kind, const char *name, const char *count)
     return g_strdup_printf(kind == CRASH            ? _("%s crashed %s times.")
                            : kind == POOL_DISABLED  ? _("Application pool %s was disabled %s times.")
                            : kind == WORKER_FAILURE ? _("Workers of application pool %s crashed or hung %s times.")
+                           : kind == IDLE_SHUTDOWN  ? _("Application pool %s was shut down %s times for being idle.")
                            : kind == FORCED_RECYCLE
                                ? _("Application pool %s was recycled %s times because of its memory or health.")
                                : _("Application pool %s was recycled %s times."),
@@ -91,16 +94,21 @@ static void add_finding(TlSearch *search, const Group *group, gboolean names_mac
     GString *summary = g_string_new(NULL);
     if (names_machine && group->machine != NULL)
         g_string_printf(summary, "%s: ", tl_search_keep(search, tl_text_dup_line(group->machine, LONGEST_NAME)));
-    if (group->count > 1) {
-        g_string_append(summary, tl_search_keep(search, dup_count_sentence(group->kind, name, count)));
-        g_string_append_printf(g_string_append_c(summary, ' '), _("The last time: %s"), message);
-    } else {
-        g_string_append(summary, message);
-    }
+    if (group->count > 1)
+        g_string_append_printf(summary, "%s ", tl_search_keep(search, dup_count_sentence(group->kind, name, count)));
+    /* An event log reaches back for months, so the date tells whether this concerns the rest of the trace. */
+    g_autoptr(GString) date = g_string_new(NULL);
+    gint64 start_utc = tl_trace_get_start_utc(search->trace);
+    if (start_utc != TL_NO_TIME)
+        tl_time_append_iso(date, start_utc + group->range.end, 0, 0);
+    else
+        g_string_append_c(date, '?');
+    g_string_append_printf(summary, group->count > 1 ? _("The last time, at %s: %s") : _("At %s: %s"), date->str,
+                           message);
 
     TlFinding finding = {
         group->kind == CRASH ? "exceptions" : "requests",
-        group->kind == RECYCLE ? TL_SEVERITY_NOTE : TL_SEVERITY_PROBLEM,
+        group->kind <= IDLE_SHUTDOWN ? TL_SEVERITY_NOTE : TL_SEVERITY_PROBLEM,
         g_string_free(summary, FALSE),
         TL_NO_TIME,
         group->range,

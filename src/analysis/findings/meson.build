@@ -5,4 +5,4 @@ sources += gnome.compile_resources('threshold-resources', '../../../data/finding
   c_name: 'tl_thresholds',
   extra_args: '--manual-register',
 )
-sources += files('incidents.c')
+sources += files('incidents.c', 'overloads.c')

@@ -616,11 +616,11 @@ void tl_search_apply_rules(TlSearch *search)
 {
     /* find_cpu() looks at what find_throttling() found, and find_health() at the damage that all the others met. */
     static void (*const rules[])(TlSearch *) = {
-        find_throttling,      find_cpu,         find_gc,
-        find_allocation,      find_exceptions,  find_waits,
-        find_thread_pool,     find_network,     find_slow_requests,
-        find_failed_requests, find_clock_skews, tl_search_find_incidents,
-        find_health,
+        find_throttling,          find_cpu,         find_gc,
+        find_allocation,          find_exceptions,  find_waits,
+        find_thread_pool,         find_network,     find_slow_requests,
+        find_failed_requests,     find_clock_skews, tl_search_find_incidents,
+        tl_search_find_overloads, find_health,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules) && search->error == NULL && tl_task_check(search->task, &search->error);
          i++)

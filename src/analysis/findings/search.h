@@ -73,6 +73,9 @@ TlStretch tl_search_find_range(TlSearch *search, const TlRowChoice *rows, guint3
 /* Adds the findings about recycles and crashes. */
 void tl_search_find_incidents(TlSearch *search);
 
+/* Adds those about counters of machines that stay high. */
+void tl_search_find_overloads(TlSearch *search);
+
 /* The number in a cell, with a time in ns; 0 for null. */
 gint64 tl_table_get_number(const TlTable *table, guint row, const char *key);
 

@@ -183,7 +183,7 @@ static void show_figures(TlDefaultView *self, const TlTableOverview *overview)
                        tl_number_dup_text((double)count * TL_NS_PER_SECOND / (double)covered), FALSE);
     if (overview->top_groups)
         tl_figures_add(self->figures, _("Groups"), tl_text_dup_count(overview->n_groups), FALSE);
-    for (guint i = 0; overview->measure && count > 0 && i < G_N_ELEMENTS(figures); i++) {
+    for (guint i = 0; overview->totals && count > 0 && i < G_N_ELEMENTS(figures); i++) {
         TlCell cell = tl_table_look_up(overview->totals, 0, figures[i][0]);
         g_autofree char *title = tl_column_dup_short_title(overview->measure);
         g_autofree char *sum = g_strdup_printf(_("Sum of %s"), title);

@@ -63,7 +63,9 @@ static void style_row(gpointer owner, guint64 row, TlGridRowStyle *style)
 /* The column that is drawn with bars: the sum, or else the count. */
 static guint get_bar_column(const TlTableOverview *overview)
 {
-    return overview->lists_groups ? overview->n_keys + (overview->measure != NULL) : TL_GRID_NO_COLUMN;
+    return overview->lists_groups && tl_table_overview_adds_up(overview)
+               ? overview->n_keys + (overview->measure != NULL)
+               : TL_GRID_NO_COLUMN;
 }
 
 static gboolean draw_cell(gpointer owner, guint64 row, guint column, const TlGridCanvas *canvas)

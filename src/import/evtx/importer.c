@@ -3,6 +3,7 @@
 
 #include "base/bounds.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "import/evtx/payload.h"
 #include "model/tracker.h"
 
@@ -25,6 +26,9 @@ typedef struct {
     GString *xml;
     GString *layout;
     GByteArray *payload;
+    guint n_files;
+    guint32 file_number; /* of the current one, from 1 */
+    TlIdMap first_files; /* from the hash of a record to the number of the first file that has it */
 } Import;
 
 /* The records of one machine in a file. A log of forwarded events has several. */
@@ -39,6 +43,7 @@ typedef struct {
     GHashTable *machines; /* by name */
     guint32 first_source;
     guint64 n_read;
+    guint64 n_repeated; /* of those, the records that an earlier file has too */
 } Log;
 
 static void machine_free(gpointer machine)
@@ -109,6 +114,16 @@ static gint64 place_in_source(TlSource *source, gint64 utc)
     return time;
 }
 
+/* Two exports of one log overlap. A record's XML has its machine, its time and its number in the log. */
+static gboolean is_in_earlier_file(Import *import)
+{
+    guint64 hash = tl_hash_bytes(import->xml->str, import->xml->len);
+    guint32 first = tl_id_map_get(&import->first_files, hash);
+    if (first == 0 && import->file_number < import->n_files)
+        tl_id_map_set(&import->first_files, hash, import->file_number);
+    return first != 0 && first != import->file_number;
+}
+
 static gboolean add_record(Import *import, Log *log)
 {
     g_auto(TlEvtxRecord) record = {0};
@@ -122,6 +137,10 @@ static gboolean add_record(Import *import, Log *log)
     if (machine == NULL)
         return FALSE;
     event.time = place_in_source(tl_catalog_get_source(import->sink->catalog, machine->source), record.utc);
+    if (is_in_earlier_file(import)) {
+        log->n_repeated++;
+        return TRUE;
+    }
     event.thread = record.pid >= 0 ? tl_tracker_get_thread(machine->tracker, record.pid, record.tid) : 0;
     event.cpu = record.cpu >= 0 ? (guint16)record.cpu : TL_NO_CPU;
     event.source = (guint16)machine->source;
@@ -203,6 +222,9 @@ static gboolean import_file(Import *import, const TlTraceFile *input, GError **r
                 input->name);
     else
         report_damage(&log, import->sink->catalog, (guint64)count);
+    if (log.n_repeated > 0)
+        tl_catalog_note_fault(import->sink->catalog, TL_FAULT_NOTE, log.first_source, 0,
+                              N_("Records of %s that are also in another file are listed once."), input->name);
     return TRUE;
 }
 
@@ -213,6 +235,7 @@ static void clear_import(Import *import)
     g_string_free(import->xml, TRUE);
     g_string_free(import->layout, TRUE);
     g_byte_array_unref(import->payload);
+    tl_id_map_clear(&import->first_files);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, clear_import)
@@ -226,12 +249,14 @@ static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *
                              .key = g_string_new(NULL),
                              .xml = g_string_new(NULL),
                              .layout = g_string_new(NULL),
-                             .payload = g_byte_array_new()};
+                             .payload = g_byte_array_new(),
+                             .n_files = n_inputs};
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     for (guint i = 0; i < n_inputs; i++)
         import.total += inputs[i].size;
     for (guint i = 0; i < n_inputs; i++) {
         GError *refusal = NULL;
+        import.file_number = i + 1;
         if (!import_file(&import, &inputs[i], &refusal, error))
             return FALSE;
         if (refusal != NULL)

@@ -6,6 +6,7 @@
 #include <libxml/parser.h>
 
 #define PARSER_OPTIONS (XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING)
+#define REPLACEMENT_CHARACTER 0xfffd
 #define SECONDS_TEXT "2011-01-23T22:07:27"
 
 gint64 tl_evtx_parse_time(const char *text)
@@ -100,13 +101,49 @@ static void clear_value(gpointer data)
     g_free(value->text);
 }
 
-gboolean tl_evtx_record_parse(TlEvtxRecord *record, char *xml)
+/* Whether the end of a tag or another attribute comes next. */
+static gboolean ends_attribute(const char *next)
 {
-    /* Values may hold control characters, which XML does not allow. */
-    for (char *at = xml; *at != '\0'; at++)
-        if ((guint8)*at < ' ' && strchr("\t\r\n", *at) == NULL)
-            *at = ' ';
+    if (*next == ' ')
+        return next[1 + strspn(next + 1, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS ":_-.")] == '=';
+    return *next == '>' || (*next == '/' && next[1] == '>');
+}
+
+static gboolean begins_entity(const char *text)
+{
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"};
+    for (guint i = 0; i < G_N_ELEMENTS(entities); i++)
+        if (strncmp(text, entities[i], strlen(entities[i])) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+/* libevtx leaves the values of attributes unescaped, and passes on characters that XML forbids or changes. */
+static char *dup_well_formed(const char *xml)
+{
     g_autofree char *valid = g_utf8_make_valid(xml, -1);
+    GString *out = g_string_sized_new(strlen(valid));
+    gboolean in_tag = FALSE, in_value = FALSE;
+    for (const char *at = valid; *at != '\0'; at++) {
+        if (*at == '"' && in_tag && (!in_value || ends_attribute(at + 1))) {
+            in_value = !in_value;
+            g_string_append_c(out, '"');
+        } else if (*at == '\r' || (in_value && (*at == '"' || *at == '<' || (*at == '&' && !begins_entity(at))))) {
+            g_string_append_printf(out, "&#%d;", *at);
+        } else if (*at == '\xef' && at[1] == '\xbf' && (guint8)at[2] >= 0xbe) { /* U+FFFE and U+FFFF */
+            g_string_append_unichar(out, REPLACEMENT_CHARACTER);
+            at += 2;
+        } else {
+            in_tag = in_value || *at == '<' || (in_tag && *at != '>');
+            g_string_append_c(out, (guint8)*at < ' ' && *at != '\t' && *at != '\n' ? ' ' : *at);
+        }
+    }
+    return g_string_free(out, FALSE);
+}
+
+gboolean tl_evtx_record_parse(TlEvtxRecord *record, const char *xml)
+{
+    g_autofree char *valid = dup_well_formed(xml);
     *record = (TlEvtxRecord){xmlReadDoc((const xmlChar *)valid, NULL, "UTF-8", PARSER_OPTIONS),
                              .values = g_array_new(FALSE, FALSE, sizeof(TlEvtxValue))};
     g_array_set_clear_func(record->values, clear_value);

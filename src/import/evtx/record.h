@@ -25,8 +25,8 @@ typedef struct {
     GArray *values;          /* TlEvtxValue */
 } TlEvtxRecord;
 
-/* Changes the text. FALSE if it lacks an event's id or time. Clear the record in either case. */
-gboolean tl_evtx_record_parse(TlEvtxRecord *record, char *xml);
+/* FALSE if it lacks an event's id or time. Clear the record in either case. */
+gboolean tl_evtx_record_parse(TlEvtxRecord *record, const char *xml);
 void tl_evtx_record_clear(TlEvtxRecord *record);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlEvtxRecord, tl_evtx_record_clear)

@@ -93,6 +93,22 @@ gboolean tl_csv_parse_time(const char *text, gint64 times[TL_N_DATE_ORDERS])
     return times[TL_MONTH_FIRST] != TL_NO_TIME || times[TL_DAY_FIRST] != TL_NO_TIME;
 }
 
+void tl_csv_remove_group_spaces(char *text)
+{
+    static const char *const marks[] = {" ", "'", "\u00a0", "\u2019", "\u202f"};
+    char *out = text + (*text == '-');
+    out += strspn(out, DIGITS);
+    const char *at = out;
+    for (guint i = 0; i < G_N_ELEMENTS(marks) && *at != '\0' && *at != '.'; i++)
+        for (gsize size = strlen(marks[i]); strncmp(at, marks[i], size) == 0 && strspn(at + size, DIGITS) == 3;) {
+            memmove(out, at + size, 3);
+            out += 3;
+            at += size + 3;
+        }
+    if (at != out)
+        memmove(out, at, strlen(at) + 1);
+}
+
 char tl_csv_find_decimal_mark(const char *text)
 {
     text += *text == '-';

@@ -20,6 +20,9 @@ typedef enum {
  * The two are equal if the text leaves no doubt. FALSE if neither is a date. */
 gboolean tl_csv_parse_time(const char *text, gint64 times[TL_N_DATE_ORDERS]);
 
+/* Removes the spaces and apostrophes with which a spreadsheet groups digits in some locales. */
+void tl_csv_remove_group_spaces(char *text);
+
 /* The decimal mark that the number must have, or 0 if it has none or could be read both ways, like 1,234. */
 char tl_csv_find_decimal_mark(const char *text);
 

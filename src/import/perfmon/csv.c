@@ -120,6 +120,8 @@ static gboolean read_rows(Log *log, RowFunc func, GError **error)
         gboolean is_whole = tl_csv_split(line, log->delimiter, cells);
         while (cells->len > log->paths->len + 1 && *(char *)cells->pdata[cells->len - 1] == '\0')
             g_ptr_array_set_size(cells, (int)cells->len - 1);
+        for (guint i = 1; i < cells->len; i++)
+            tl_csv_remove_group_spaces(cells->pdata[i]);
         log->is_cut = tl_line_reader_lacks_line_end(lines) && (!is_whole || cells->len <= log->paths->len);
         if ((is_whole || log->is_cut) && cells->len > 0 && cells->len <= log->paths->len + 1 &&
             tl_csv_parse_time(cells->pdata[0], times))
