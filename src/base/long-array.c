@@ -69,17 +69,19 @@ void tl_long_array_append_many(TlLongArray *array, const void *items, gsize coun
 
 void tl_long_array_shed(const TlLongArray *array)
 {
-    if (array->mapped)
-        madvise(array->data, array->capacity * array->item_size, MADV_DONTNEED);
+    if (!array->mapped)
+        return;
+    gsize before = (guintptr)array->data % (gsize)sysconf(_SC_PAGESIZE);
+    madvise(array->data - before, before + array->capacity * array->item_size, MADV_DONTNEED);
 }
 
 void tl_long_array_clear(TlLongArray *array)
 {
-    if (array->mapped) {
+    if (!array->mapped) {
+        g_free(array->data);
+    } else if (array->fd >= 0) {
         munmap(array->data, array->capacity * array->item_size);
         close(array->fd);
-    } else {
-        g_free(array->data);
     }
     *array = (TlLongArray){array->item_size};
 }

@@ -11,10 +11,16 @@ typedef struct {
     gsize len;
     gsize capacity;
     gboolean mapped;
-    int fd;
+    int fd; /* -1 if it is borrowed */
 } TlLongArray;
 
 #define tl_long_array_index(array, type, index) (((type *)(void *)(array)->data)[index])
+
+/* An array of items that lie in a file which the caller has mapped read-only. It cannot be changed. */
+static inline TlLongArray tl_long_array_borrow(const void *items, gsize count, gsize item_size)
+{
+    return (TlLongArray){item_size, (guint8 *)items, count, count, TRUE, -1};
+}
 
 /* Returns the item's index. */
 gsize tl_long_array_append(TlLongArray *array, const void *item);

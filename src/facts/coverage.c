@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "store/block.h"
+#include "store/memo-file.h"
 
 #define ALL_SOURCES G_MAXUINT32
 
@@ -278,6 +279,14 @@ void tl_coverage_add_losses_to_union(TlCoverage *coverage, const GArray *losses)
     g_array_unref((GArray *)coverage->lossless);
     *coverage =
         join((GArray *)coverage->stretches, g_array_append_vals((GArray *)coverage->losses, losses->data, losses->len));
+}
+
+void tl_coverage_transfer_union(TlMemoFile *file, TlCoverage *coverage)
+{
+    tl_memo_file_array(file, (GArray *)coverage->stretches, NULL);
+    tl_memo_file_array(file, (GArray *)coverage->losses, NULL);
+    tl_memo_file_array(file, (GArray *)coverage->lossless, NULL);
+    tl_memo_file_value(file, coverage->limits);
 }
 
 void tl_coverage_clear_union(TlCoverage *coverage)

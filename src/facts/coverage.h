@@ -50,6 +50,7 @@ TlCoverage tl_coverage_of_process_events(const TlTrace *trace, guint32 process, 
 /* What several coverages cover together. Free it with tl_coverage_clear_union(). */
 TlCoverage tl_coverage_new_union(const TlCoverage *parts, guint n_parts);
 void tl_coverage_add_losses_to_union(TlCoverage *coverage, const GArray *losses);
+void tl_coverage_transfer_union(TlMemoFile *file, TlCoverage *coverage); /* reads into one that exists */
 void tl_coverage_clear_union(TlCoverage *coverage);
 
 /* The part of a coverage within a range, and the part in which no events were lost. */

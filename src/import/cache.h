@@ -4,6 +4,8 @@
  * when it was last used. Its modification time is computed from its size, so that any later write
  * is noticed. Past TRACELARK_CACHE_MB (4,096 unless set) the least recently used go; with 0 nothing is kept.
  * An entry also goes once a file that it was made from is gone or changed, and after 30 days without use.
+ *
+ * Memo files (store/memo-file.h) are entries too, each made from one archive: an entry, or a user's own .tlark.
  */
 #pragma once
 
@@ -23,8 +25,11 @@ TlNewFile *tl_cache_begin(const char *path, GError **error);
  * be done; else it goes with the trace. */
 TlTrace *tl_cache_end(TlNewFile *file, const GPtrArray *sources, TlSchemas *schemas, GError **error);
 
+/* Lets the trace keep its memos here, if its archive is an entry or one of the given `files`. */
+void tl_cache_keep_memos(TlTrace *trace, const GPtrArray *files);
+
 typedef struct {
-    guint count;
+    guint count;  /* of traces */
     guint64 size; /* both in bytes */
     guint64 limit;
 } TlCacheUse;

@@ -17,5 +17,8 @@ needs += dependency('libevtx', include_type: 'system')
 sources += vcs_tag(
   input: 'import-version.h.in',
   output: 'import-version.h',
-  command: [find_program('../../build-aux/hash-importers'), meson.project_source_root()],
+  command: [
+    find_program('../../build-aux/hash-sources'), meson.project_source_root(),
+    'src/base', 'src/model', 'src/store', 'src/import', 'src/symbols', 'data/layouts',
+  ],
 )

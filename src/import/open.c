@@ -311,6 +311,7 @@ TlTrace *tl_open_trace(const TlOpenRequest *request, const TlTask *task, GError 
     if (trace != NULL) {
         tl_trace_set_origins(trace, request->paths);
         tl_trace_set_extensions(trace, request->extensions);
+        tl_cache_keep_memos(trace, files);
     }
     return trace;
 }

@@ -4,6 +4,7 @@
 #include "store/archive.h"
 #include "store/derived.h"
 #include "store/live/live-reader.h"
+#include "store/memo-file.h"
 #include "store/tables/code-tables.h"
 #include "store/type-layouts.h"
 
@@ -21,6 +22,9 @@ struct TlTrace {
     GStrv origins;
     const TlQueryExtensions *extensions;
     gboolean trusted;
+    guint32 first_serial; /* of the archive before all refreshes */
+    const TlMemoCache *memo_cache;
+    guint64 version;
     GMutex mutex; /* for the two arrays */
     GCond memo_ended;
     GArray *kept;        /* Kept, in the order finished: a memo comes after those that it was built from */
@@ -31,6 +35,7 @@ TlTrace *tl_archive_bind(TlArchive *archive, TlSchemas *schemas)
 {
     TlTrace *trace = g_atomic_rc_box_new0(TlTrace);
     trace->archive = tl_archive_ref(archive);
+    trace->first_serial = archive->serial;
     tl_type_layouts_init(&trace->binding, archive->catalog, archive->type_counts, schemas);
     g_mutex_init(&trace->mutex);
     g_cond_init(&trace->memo_ended);
@@ -54,6 +59,7 @@ TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas)
     rebound->origins = g_strdupv(trace->origins);
     rebound->extensions = trace->extensions;
     rebound->trusted = trace->trusted;
+    tl_trace_set_memo_cache(rebound, trace->memo_cache, trace->version);
     return rebound;
 }
 
@@ -72,8 +78,66 @@ TlTrace *tl_trace_refresh(TlTrace *trace, GError **error)
     if (fresh != NULL) {
         fresh->origins = g_strdupv(trace->origins);
         fresh->extensions = trace->extensions;
+        fresh->first_serial = trace->first_serial;
     }
     return fresh;
+}
+
+static gboolean has_same_owners(const TlCatalog *catalog, const TlCatalog *earlier)
+{
+    gboolean same =
+        catalog->processes->len >= earlier->processes->len && catalog->threads->len >= earlier->threads->len;
+    for (guint32 i = 0; same && i < earlier->processes->len; i++) {
+        const TlProcess *a = tl_catalog_get_process(catalog, i), *b = tl_catalog_get_process(earlier, i);
+        same = a->pid == b->pid && a->source == b->source && g_strcmp0(a->name, b->name) == 0 &&
+               g_strcmp0(a->container, b->container) == 0;
+    }
+    for (guint32 i = 0; same && i < earlier->threads->len; i++) {
+        const TlThread *a = tl_catalog_get_thread(catalog, i), *b = tl_catalog_get_thread(earlier, i);
+        same = a->tid == b->tid && a->process == b->process && a->start == b->start && g_strcmp0(a->name, b->name) == 0;
+    }
+    return same;
+}
+
+static gboolean has_same_sources(const TlCatalog *catalog, const TlCatalog *earlier)
+{
+    gboolean same =
+        catalog->sources->len == earlier->sources->len && catalog->properties->len == earlier->properties->len;
+    for (guint32 i = 0; same && i < earlier->sources->len; i++) {
+        const TlSource *a = tl_catalog_get_source(catalog, i), *b = tl_catalog_get_source(earlier, i);
+        same = tl_guid_equal(&a->origin, &b->origin) && a->start == b->start && a->start_utc == b->start_utc &&
+               g_strcmp0(a->machine, b->machine) == 0;
+    }
+    return same;
+}
+
+static gboolean has_same_types(const TlTrace *trace, const TlTrace *earlier)
+{
+    gboolean same = tl_trace_get_n_types(trace) == tl_trace_get_n_types(earlier);
+    for (guint32 i = 0; same && i < tl_trace_get_n_types(trace); i++)
+        same = tl_trace_get_type(trace, i)->name_index == tl_trace_get_type(earlier, i)->name_index;
+    return same && tl_trace_hash_layouts(trace) == tl_trace_hash_layouts(earlier);
+}
+
+gboolean tl_trace_continues(const TlTrace *trace, const TlTrace *earlier)
+{
+    const TlArchive *now = trace->archive, *before = earlier->archive;
+    return !now->finished && !before->finished && trace->first_serial == earlier->first_serial &&
+           now->origin == before->origin && tl_trace_get_n_damaged(earlier) == 0 &&
+           has_same_sources(now->catalog, before->catalog) && has_same_owners(now->catalog, before->catalog) &&
+           has_same_types(trace, earlier);
+}
+
+/* A live archive gives a block a new id whenever it stores it anew. */
+int tl_trace_find_earlier_block(const TlTrace *trace, guint index, const TlTrace *earlier)
+{
+    const TlBlockSummary *block = tl_trace_get_block(trace, index);
+    for (guint i = tl_trace_find_block_at(earlier, block->end);
+         i < tl_trace_get_n_blocks(earlier) && tl_trace_get_block(earlier, i)->end == block->end; i++)
+        if (g_array_index(earlier->archive->block_ids, gint64, i) ==
+            g_array_index(trace->archive->block_ids, gint64, index))
+            return (int)i;
+    return -1;
 }
 
 void tl_trace_set_extensions(TlTrace *trace, const TlQueryExtensions *extensions)
@@ -316,6 +380,51 @@ void tl_trace_read_symbols(TlTrace *trace, void (*func)(const TlSymbol *, gpoint
     g_atomic_int_set(&archive->n_damaged_code[1], (gint)n_damaged);
 }
 
+void tl_trace_set_memo_cache(TlTrace *trace, const TlMemoCache *cache, guint64 version)
+{
+    trace->memo_cache = cache;
+    trace->version = version;
+}
+
+const TlMemoCache *tl_trace_get_memo_cache(const TlTrace *trace, guint64 *version)
+{
+    *version = trace->version;
+    return trace->memo_cache;
+}
+
+guint64 tl_trace_hash_layouts(const TlTrace *trace)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    guint64 hash = 0;
+    for (guint i = 0; i < tl_trace_get_n_types(trace); i++) {
+        const TlType *type = tl_trace_get_type(trace, i);
+        g_string_printf(text, "%s %d %d\n", type->name, type->opcode, type->user_layout);
+        if (type->layout != NULL)
+            tl_layout_print(type->layout, text);
+        hash = tl_hash_mix(hash, tl_hash_bytes(text->str, text->len));
+    }
+    return hash;
+}
+
+static gpointer read_or_build(TlTrace *trace, const TlMemo *memo, const TlTask *task, GError **error)
+{
+    TlMemoFile *file = memo->name != NULL ? tl_memo_file_open(trace, memo->name, task) : NULL;
+    if (file != NULL) {
+        gpointer result = memo->transfer(file, trace, NULL);
+        if (tl_memo_file_close(file))
+            return result;
+        if (result != NULL)
+            memo->free(result);
+    }
+    gpointer result = memo->build(trace, task, error);
+    file = result != NULL && memo->name != NULL ? tl_memo_file_create(trace, memo->name, task) : NULL;
+    if (file != NULL) {
+        memo->transfer(file, trace, result);
+        tl_memo_file_close(file);
+    }
+    return result;
+}
+
 static gpointer find_kept(const TlTrace *trace, const TlMemo *memo)
 {
     for (guint i = 0; i < trace->kept->len; i++)
@@ -332,6 +441,11 @@ gpointer tl_trace_peek_memo(TlTrace *trace, const TlMemo *memo)
 
 gpointer tl_trace_get_memo(TlTrace *trace, const TlMemo *memo, const TlTask *task, GError **error)
 {
+    return tl_trace_extend_memo(trace, memo, NULL, task, error);
+}
+
+gpointer tl_trace_extend_memo(TlTrace *trace, const TlMemo *memo, TlTrace *earlier, const TlTask *task, GError **error)
+{
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&trace->mutex);
     while (g_ptr_array_find(trace->building, memo, NULL)) {
         g_cond_wait_until(&trace->memo_ended, &trace->mutex, g_get_monotonic_time() + MEMO_POLL_US);
@@ -344,7 +458,9 @@ gpointer tl_trace_get_memo(TlTrace *trace, const TlMemo *memo, const TlTask *tas
 
     g_ptr_array_add(trace->building, (gpointer)memo);
     g_mutex_unlock(&trace->mutex);
-    result = memo->build(trace, task, error);
+    gconstpointer known = earlier != NULL && memo->extend != NULL ? tl_trace_peek_memo(earlier, memo) : NULL;
+    result = known != NULL && tl_trace_continues(trace, earlier) ? memo->extend(trace, earlier, known, task, error)
+                                                                 : read_or_build(trace, memo, task, error);
     g_mutex_lock(&trace->mutex);
     g_ptr_array_remove(trace->building, (gpointer)memo);
     if (result != NULL)

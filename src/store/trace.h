@@ -71,6 +71,13 @@ TlTrace *tl_trace_rebind(TlTrace *trace, TlSchemas *schemas);
 /* The archive as it is now. Catalog indexes and stack ids keep their meaning; positions and name indexes may not. */
 TlTrace *tl_trace_refresh(TlTrace *trace, GError **error);
 
+/* Whether both are states of one running collection, and an event that both have reads the same in both: no type,
+ * layout, source or name has changed, although there may be more processes and threads. */
+gboolean tl_trace_continues(const TlTrace *trace, const TlTrace *earlier);
+
+/* For two such states: the index in `earlier` of a block that has not changed since, or else -1. */
+int tl_trace_find_earlier_block(const TlTrace *trace, guint index, const TlTrace *earlier);
+
 TlTrace *tl_trace_ref(TlTrace *trace);
 void tl_trace_unref(TlTrace *trace);
 
@@ -151,14 +158,36 @@ void tl_trace_read_stack(TlTrace *trace, guint32 stack, GArray *frames);
 void tl_trace_read_modules(TlTrace *trace, void (*func)(const TlModule *, gpointer), gpointer data);
 void tl_trace_read_symbols(TlTrace *trace, void (*func)(const TlSymbol *, gpointer), gpointer data);
 
+typedef struct TlMemoFile TlMemoFile;
+typedef struct TlMemoCache TlMemoCache;
+
 /* Something that is worked out from a trace once and then kept with it. Each kind is one static constant. */
 typedef struct {
     gpointer (*build)(TlTrace *trace, const TlTask *task, GError **error); /* keeps no reference to the trace */
     GDestroyNotify free;
+
+    /* With these two it is also kept in the cache (store/memo-file.h). The function writes `result` or, if that is
+     * NULL, reads a new one; and returns it. It may return NULL once it has given up on the file. */
+    const char *name;
+    gpointer (*transfer)(TlMemoFile *file, TlTrace *trace, gpointer result);
+
+    /* May be NULL. Like `build`, for a trace that continues an earlier one which has the result `known`. */
+    gpointer (*extend)(TlTrace *trace, const TlTrace *earlier, gconstpointer known, const TlTask *task, GError **error);
 } TlMemo;
+
+/* For whoever opens it, before anyone else has it. `version` tells this state of the archive from all others. Rebinding
+ * keeps both, and refreshing does not. */
+void tl_trace_set_memo_cache(TlTrace *trace, const TlMemoCache *cache, guint64 version);
+const TlMemoCache *tl_trace_get_memo_cache(const TlTrace *trace, guint64 *version); /* or NULL */
+
+/* A hash of the names and layouts of its types. */
+guint64 tl_trace_hash_layouts(const TlTrace *trace);
 
 /* Lends the result, building it if need be. A second caller waits for the first; a failure is not remembered. */
 gpointer tl_trace_get_memo(TlTrace *trace, const TlMemo *memo, const TlTask *task, GError **error);
+
+/* The same, but it starts from the result of `earlier`, which may be NULL, where it can. */
+gpointer tl_trace_extend_memo(TlTrace *trace, const TlMemo *memo, TlTrace *earlier, const TlTask *task, GError **error);
 
 /* The result if it is there, or NULL. Never waits. */
 gpointer tl_trace_peek_memo(TlTrace *trace, const TlMemo *memo);

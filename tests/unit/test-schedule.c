@@ -291,7 +291,8 @@ static void test_totals(void)
         COUNT = 500
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    TlSpanList *track = tl_span_list_new(TL_BASIS_SWITCHES, 0, 0, NULL);
+    TlSpanStore *store = tl_span_store_new();
+    TlSpanList *track = tl_span_list_new(TL_BASIS_SWITCHES, 0, 0, NULL, store);
     TlSpanState states[COUNT];
     gint64 times[COUNT + 1] = {-1000};
     for (guint i = 0; i < COUNT; i++) {
@@ -317,6 +318,7 @@ static void test_totals(void)
         g_assert_cmpmem(totals, sizeof totals, expected, sizeof expected);
     }
     tl_span_list_free(track);
+    tl_span_store_free(store);
 }
 
 static void test_outsider(Fixture *f, gconstpointer data)

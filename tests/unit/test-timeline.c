@@ -2,6 +2,8 @@
 #include "analysis/timeline/summaries/lanes.h"
 #include "analysis/timeline/summaries/summary.h"
 #include "analysis/timeline/top.h"
+#include "import/cache.h"
+#include "import/open.h"
 #include "support/scene.h"
 
 #define MS TL_NS_PER_MS
@@ -35,11 +37,22 @@ static void run(Fixture *f, guint tid, gint64 start, gint64 end)
     ADD(f, SWITCH, end, tid, tid, SLEEPING, 0);
 }
 
+static TlTimeline *open_timeline(Fixture *f)
+{
+    g_autoptr(TlTrace) trace =
+        tl_open_trace(&(TlOpenRequest){(const char *[]){f->scene.archive->path, NULL}}, NULL, NULL);
+    TlTimeline *timeline = tl_timeline_new(trace, f->options, NULL, NULL, NULL);
+    g_assert_nonnull(timeline);
+    return timeline;
+}
+
+/* The tests see the second timeline of the archive, which is read from the memo files of the first. */
 static void finish(Fixture *f)
 {
-    g_autoptr(TlTrace) trace = tl_test_archive_finish(f->scene.archive);
-    f->timeline = tl_timeline_new(trace, f->options, NULL, NULL, NULL);
-    g_assert_nonnull(f->timeline);
+    tl_trace_unref(tl_test_archive_finish(f->scene.archive));
+    tl_timeline_unref(open_timeline(f));
+    g_assert_cmpuint(tl_cache_measure().count, ==, 1);
+    f->timeline = open_timeline(f);
     g_autoptr(GHashTable) keys = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < tl_timeline_get_n_tracks(f->timeline); i++)
         g_assert_true(g_hash_table_add(keys, (gpointer)&tl_timeline_get_track(f->timeline, i)->key));
@@ -382,7 +395,8 @@ static void test_empty(Fixture *f, gconstpointer data)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_setenv("TRACELARK_MEMO_EVENTS", "0", TRUE);
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
     g_test_add_func("/timeline/summary", test_summary);
     g_test_add_func("/timeline/lanes", test_lanes);
     g_test_add("/timeline/states", Fixture, NULL, set_up, test_states, tear_down);

@@ -2,6 +2,7 @@
 
 #include "base/search.h"
 #include "model/activity-path.h"
+#include "store/memo-file.h"
 #include "store/walk.h"
 
 /* Bounds the work per event, for traces whose Starts never stop. */
@@ -144,7 +145,7 @@ static void free_activities(gpointer data)
     g_free(activities);
 }
 
-static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+static TlActivities *activities_new(TlTrace *trace)
 {
     TlActivities *activities = g_new(TlActivities, 1);
     *activities = (TlActivities){tl_trace_get_catalog(trace),
@@ -152,6 +153,21 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
                                  {sizeof(TlActivity)},
                                  {sizeof(guint64)},
                                  {sizeof(guint32)}};
+    return activities;
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlActivities *activities = result != NULL ? result : activities_new(trace);
+    tl_memo_file_long_array(file, &activities->list, NULL);
+    tl_memo_file_long_array(file, &activities->run_starts, NULL);
+    tl_memo_file_long_array(file, &activities->run_owners, NULL);
+    return activities;
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    TlActivities *activities = activities_new(trace);
     tl_long_array_append(&activities->list, &(TlActivity){0});
     tl_long_array_append(&activities->run_starts, &(guint64){0});
     tl_long_array_append(&activities->run_owners, &(guint32){0});
@@ -177,7 +193,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 
 const TlActivities *tl_activities_get(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build, free_activities};
+    static const TlMemo memo = {build, free_activities, "activities", transfer};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 

@@ -6,6 +6,7 @@
 #include "facts/coverage.h"
 #include "facts/pairer.h"
 #include "facts/walk.h"
+#include "store/memo-file.h"
 #include "store/walk.h"
 
 struct TlGc {
@@ -475,7 +476,7 @@ static void free_gc(gpointer data)
     g_free(gc);
 }
 
-static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+static TlGc *gc_new(TlTrace *trace)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlGc *gc = g_new(TlGc, 1);
@@ -487,8 +488,23 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         .has_losses = catalog->n_faults[TL_FAULT_LOST_EVENTS] > 0 || catalog->n_faults[TL_FAULT_LOST_BUFFERS] > 0 ||
                       catalog->n_faults[TL_FAULT_DAMAGED] > 0,
         .lacks_events = tl_binder_lacks_events(tl_binder_get(trace, &tl_gc_facts), TL_KIND(SUSPEND) | TL_KIND(RESTART)),
-        .pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(Suspension)}),
     };
+    return gc;
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlGc *gc = result != NULL ? result : gc_new(trace);
+    tl_memo_file_array(file, gc->collections, TL_TEXT_MEMBERS(offsetof(TlGcCollection, reason)));
+    tl_memo_file_array(file, gc->pauses, NULL);
+    return gc;
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    TlGc *gc = gc_new(trace);
+    gc->pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(Suspension)});
 
     g_autoptr(GArray) runtimes = g_array_new(FALSE, FALSE, sizeof(Runtime));
     g_auto(TlIdMap) numbers = {0};
@@ -513,7 +529,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     return gc;
 }
 
-static const TlMemo memo = {build, free_gc};
+static const TlMemo memo = {build, free_gc, "collections", transfer};
 
 const TlGc *tl_gc_get(TlTrace *trace, const TlTask *task, GError **error)
 {

@@ -7,6 +7,7 @@
 #include "facts/walk.h"
 #include "model/value-text.h"
 #include "query/events/event-table.h"
+#include "store/memo-file.h"
 
 #define SECTOR_BYTES 512
 #define NO_BYTES (-1)
@@ -255,6 +256,18 @@ static void free_transfers(gpointer data)
     g_free(transfers);
 }
 
+static Transfers *transfers_new(void)
+{
+    return g_memdup2(&(Transfers){tl_event_rows_new(sizeof(Transfer)), g_string_chunk_new(4096)}, sizeof(Transfers));
+}
+
+static gpointer transfer_rows(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    Transfers *transfers = result != NULL ? result : transfers_new();
+    tl_memo_file_long_array(file, transfers->rows, TL_TEXT_MEMBERS(offsetof(Transfer, path)));
+    return transfers;
+}
+
 static gpointer find_transfers(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlKernelFiles *names = tl_kernel_files_get(trace, task, error);
@@ -265,8 +278,7 @@ static gpointer find_transfers(TlTrace *trace, const TlTask *task, GError **erro
     g_autoptr(TlVolumes) volumes = tl_volumes_new(catalog);
     g_autoptr(GString) text = g_string_new(NULL);
     TlCoverage coverage = tl_coverage_of_trace(trace);
-    Transfers *transfers = g_new(Transfers, 1);
-    *transfers = (Transfers){tl_event_rows_new(sizeof(Transfer)), g_string_chunk_new(4096)};
+    Transfers *transfers = transfers_new();
     Builder builder = {trace, catalog, transfers, pairer,
                        names, volumes, text,      tl_coverage_get_losses(&coverage)->len > 0};
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD | TL_BLOCK_SOURCE, task);
@@ -279,7 +291,7 @@ static gpointer find_transfers(TlTrace *trace, const TlTask *task, GError **erro
 
 static const TlLongArray *get_transfers(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {find_transfers, free_transfers};
+    static const TlMemo memo = {find_transfers, free_transfers, "io", transfer_rows};
     const Transfers *transfers = tl_trace_get_memo(trace, &memo, task, error);
     return transfers != NULL ? transfers->rows : NULL;
 }

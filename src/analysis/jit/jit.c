@@ -8,6 +8,7 @@
 #include "import/clr-code.h"
 #include "model/value-text.h"
 #include "query/events/event-table.h"
+#include "store/memo-file.h"
 
 #define TIER_SHIFT 7
 #define TIER_MASK 7
@@ -231,13 +232,26 @@ static void free_compilations(gpointer data)
     g_free(compilations);
 }
 
+static Compilations *compilations_new(void)
+{
+    return g_memdup2(&(Compilations){{sizeof(Compilation)}, g_ptr_array_new_with_free_func(g_free)},
+                     sizeof(Compilations));
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    Compilations *compilations = result != NULL ? result : compilations_new();
+    tl_memo_file_long_array(file, &compilations->rows,
+                            TL_TEXT_MEMBERS(offsetof(Compilation, module), offsetof(Compilation, tier)));
+    return compilations;
+}
+
 static gpointer find_compilations(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlModules *modules = tl_modules_get_assemblies(trace, task, error);
     if (modules == NULL)
         return NULL;
-    Compilations *compilations = g_new(Compilations, 1);
-    *compilations = (Compilations){{sizeof(Compilation)}, g_ptr_array_new_with_free_func(g_free)};
+    Compilations *compilations = compilations_new();
     g_autoptr(TlPairer) pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(guint64)});
     Builder builder = {trace, modules, &compilations->rows, pairer, compilations->module_names};
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
@@ -252,7 +266,7 @@ static gpointer find_compilations(TlTrace *trace, const TlTask *task, GError **e
 
 static const TlLongArray *get_compilations(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {find_compilations, free_compilations};
+    static const TlMemo memo = {find_compilations, free_compilations, "jit", transfer};
     const Compilations *compilations = tl_trace_get_memo(trace, &memo, task, error);
     return compilations != NULL ? &compilations->rows : NULL;
 }

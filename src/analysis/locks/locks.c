@@ -7,6 +7,7 @@
 #include "facts/coverage.h"
 #include "facts/walk.h"
 #include "query/events/event-table.h"
+#include "store/memo-file.h"
 
 #define NO_WAIT G_MAXSIZE
 #define MAX_DURATION_NS 1e18
@@ -186,9 +187,16 @@ static gpointer find_waits(TlTrace *trace, const TlTask *task, GError **error)
     return builder.waits;
 }
 
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlLongArray *waits = result != NULL ? result : tl_event_rows_new(sizeof(Wait));
+    tl_memo_file_long_array(file, waits, NULL);
+    return waits;
+}
+
 static const TlLongArray *get_waits(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {find_waits, tl_event_rows_free};
+    static const TlMemo memo = {find_waits, tl_event_rows_free, "locks", transfer};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 

@@ -5,6 +5,7 @@
 #include "model/endpoint.h"
 #include "model/value-text.h"
 #include "query/events/event-table.h"
+#include "store/memo-file.h"
 
 #define NO_BYTES (-1)
 
@@ -172,10 +173,24 @@ static void free_operations(gpointer data)
     g_free(found);
 }
 
+static Operations *operations_new(void)
+{
+    return g_memdup2(&(Operations){tl_event_rows_new(sizeof(Operation)), g_ptr_array_new_with_free_func(g_free)},
+                     sizeof(Operations));
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    Operations *found = result != NULL ? result : operations_new();
+    tl_memo_file_long_array(
+        file, found->rows,
+        TL_TEXT_MEMBERS(offsetof(Operation, protocol), offsetof(Operation, local), offsetof(Operation, remote)));
+    return found;
+}
+
 static gpointer find_operations(TlTrace *trace, const TlTask *task, GError **error)
 {
-    Operations *found = g_new(Operations, 1);
-    *found = (Operations){tl_event_rows_new(sizeof(Operation)), g_ptr_array_new_with_free_func(g_free)};
+    Operations *found = operations_new();
     Builder builder = {trace, found};
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD | TL_BLOCK_SOURCE, task);
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;)
@@ -189,7 +204,7 @@ static gpointer find_operations(TlTrace *trace, const TlTask *task, GError **err
 
 static const TlLongArray *get_operations(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {find_operations, free_operations};
+    static const TlMemo memo = {find_operations, free_operations, "network", transfer};
     const Operations *found = tl_trace_get_memo(trace, &memo, task, error);
     return found != NULL ? found->rows : NULL;
 }

@@ -1,8 +1,10 @@
 #include "analysis/requests/request-column.h"
 
+#include "analysis/requests/builder/resolved-stacks.h"
 #include "analysis/requests/locate.h"
 #include "analysis/requests/store.h"
 #include "base/search.h"
+#include "store/memo-file.h"
 
 typedef struct {
     TlThreadInterval interval;
@@ -50,10 +52,35 @@ static void add_request(Owners *owners, const TlWaterfall *waterfall, guint32 re
                             1);
 }
 
+static Owners *owners_new(void)
+{
+    return g_memdup2(&(Owners){.work = g_array_new(FALSE, FALSE, sizeof(Work))}, sizeof(Owners));
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    const TlTask *task = tl_memo_file_get_task(file);
+    const TlRequests *requests = tl_requests_get(trace, task, NULL);
+    if (!tl_memo_file_require(file, requests != NULL))
+        return result;
+    const GArray *stacks = requests->resolved_stacks;
+    guint64 hash = 0;
+    for (guint i = 0; i < stacks->len; i++)
+        hash = tl_hash_mix(hash, g_array_index(stacks, TlResolvedStack, i).hash);
+    tl_memo_file_require(file, tl_memo_file_number(file, hash) == hash);
+
+    Owners *owners = result != NULL ? result : owners_new();
+    owners->activities = tl_activities_get(trace, task, NULL);
+    tl_memo_file_require(file, owners->activities != NULL);
+    tl_memo_file_id_map(file, &owners->by_event);
+    tl_memo_file_id_map(file, &owners->by_activity);
+    tl_memo_file_array(file, owners->work, NULL);
+    return owners;
+}
+
 static gpointer find_owners(TlTrace *trace, const TlTask *task, GError **error)
 {
-    g_autoptr(Owners) owners = g_new0(Owners, 1);
-    owners->work = g_array_new(FALSE, FALSE, sizeof(Work));
+    g_autoptr(Owners) owners = owners_new();
     if (!tl_requests_has_data(trace))
         return g_steal_pointer(&owners);
     const TlRequests *requests = tl_requests_get(trace, task, error);
@@ -71,8 +98,9 @@ static gpointer find_owners(TlTrace *trace, const TlTask *task, GError **error)
 
 static gconstpointer prepare(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {find_owners, free_owners};
-    return tl_trace_get_memo(trace, &memo, task, error);
+    static const TlMemo memo = {find_owners, free_owners, "requests of events", transfer};
+    static const TlMemo empty = {find_owners, free_owners};
+    return tl_trace_get_memo(trace, tl_requests_has_data(trace) ? &memo : &empty, task, error);
 }
 
 static guint32 find_by_thread(const Owners *owners, guint32 thread, gint64 time)

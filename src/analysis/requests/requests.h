@@ -89,6 +89,7 @@ typedef enum {
     TL_REQUEST_FIRED_RULE = 1 << 7, /* a stop rule fired on it, and so ended the collection */
 } TlRequestFlags;
 
+/* Each text member is listed in builder/memo.c too. */
 typedef struct {
     gint64 start; /* never after `end`. One known only from a log ends when it was logged */
     gint64 end;

@@ -1,5 +1,6 @@
 #include "analysis/requests/stack-names.h"
 
+#include "analysis/requests/builder/resolved-stacks.h"
 #include "analysis/requests/path/methods.h"
 #include "base/hash.h"
 #include "symbols/symbolizer.h"
@@ -14,6 +15,7 @@ struct TlStackNames {
     GArray *kept; /* TlNamedStack */
     GArray *frames;
     GStringChunk *strings;
+    GArray *log;
 };
 
 static void clear_name(gpointer name)
@@ -21,7 +23,7 @@ static void clear_name(gpointer name)
     g_free(((TlNamedStack *)name)->frames);
 }
 
-TlStackNames *tl_stack_names_new(TlTrace *trace, const TlTask *task, GError **error)
+TlStackNames *tl_stack_names_new(TlTrace *trace, GArray *log, const TlTask *task, GError **error)
 {
     TlSymbolizer *symbolizer = tl_symbolizer_obtain(trace, task, error);
     if (symbolizer == NULL)
@@ -31,7 +33,8 @@ TlStackNames *tl_stack_names_new(TlTrace *trace, const TlTask *task, GError **er
                           {0},
                           g_array_new(FALSE, FALSE, sizeof(TlNamedStack)),
                           g_array_new(FALSE, FALSE, sizeof(guint32)),
-                          g_string_chunk_new(4096)};
+                          g_string_chunk_new(4096),
+                          log};
     g_array_set_clear_func(names.kept, clear_name);
     return g_memdup2(&names, sizeof names);
 }
@@ -135,7 +138,7 @@ const TlNamedStack *tl_stack_names_get(TlStackNames *names, TlStackAt at)
         }
         g_array_set_size(names->frames, 0);
         gboolean is_broken =
-            at.stack != 0 && tl_symbolizer_resolve_stack(names->symbolizer, context, at.stack, names->frames);
+            at.stack != 0 && tl_resolved_stacks_add(names->log, names->symbolizer, context, at.stack, names->frames);
         TlNamedStack name = make_name(names, is_broken);
         tl_id_map_set(&names->numbers, key, g_array_append_val(names->kept, name)->len);
     }

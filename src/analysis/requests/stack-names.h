@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct TlStackNames TlStackNames;
 
-/* The caller keeps a reference to the trace. */
-TlStackNames *tl_stack_names_new(TlTrace *trace, const TlTask *task, GError **error);
+/* The caller keeps a reference to the trace. `log` is NULL, or as in builder/resolved-stacks.h. */
+TlStackNames *tl_stack_names_new(TlTrace *trace, GArray *log, const TlTask *task, GError **error);
 void tl_stack_names_free(TlStackNames *names);
 
 /* Lent until the next call. Its strings last as long as `names`. */

@@ -1,6 +1,7 @@
 #include "analysis/requests/store.h"
 
 #include "analysis/activities/slice-context.h"
+#include "analysis/requests/builder/resolved-stacks.h"
 #include "analysis/requests/logs/lines.h"
 #include "analysis/requests/outline.h"
 #include "analysis/requests/path/blame.h"
@@ -107,6 +108,7 @@ TlRequests *tl_requests_new(const TlTrace *trace)
         .thread_uses = g_array_new(FALSE, FALSE, sizeof(TlThreadUse)),
         .pool_threads = g_array_new(FALSE, FALSE, sizeof(TlPoolThread)),
         .connection_waits = g_array_new(FALSE, FALSE, sizeof(TlConnectionWait)),
+        .resolved_stacks = g_array_new(FALSE, FALSE, sizeof(TlResolvedStack)),
         .strings = g_string_chunk_new(1 << 16),
         .details = tl_spill_new(MIN(DETAIL_MEMORY, tl_spill_get_budget())),
     };
@@ -146,6 +148,7 @@ void tl_requests_free(TlRequests *requests)
     g_clear_pointer(&requests->throttling, g_array_unref);
     g_string_chunk_free(requests->strings);
     tl_spill_free(requests->details);
+    g_array_unref(requests->resolved_stacks);
     g_free(requests);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct TlLogLines TlLogLines;
 
+/* What is still used once they are built must be in builder/memo.c too. */
 struct TlRequests {
     const TlTrace *trace;
     const TlCatalog *catalog;
@@ -57,6 +58,7 @@ struct TlRequests {
     GArray *throttling; /* TlThrottledTime; NULL if the trace has no requests or calls */
     GStringChunk *strings;
     TlSpill *details;
+    GArray *resolved_stacks; /* TlResolvedStack */
 };
 
 #define TL_REQUESTS_RUN 64
@@ -64,6 +66,7 @@ struct TlRequests {
 
 TlRequests *tl_requests_new(const TlTrace *trace);
 void tl_requests_free(TlRequests *requests);
+gpointer tl_requests_transfer(TlMemoFile *file, TlTrace *trace, gpointer result); /* as in TlMemo */
 
 /* The number of a name in `names`, or 0 if it is absent. */
 guint32 tl_requests_find_name(const TlRequests *requests, const char *name);

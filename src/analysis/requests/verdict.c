@@ -17,7 +17,7 @@
 TlVerdictWriter *tl_verdict_writer_new(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlRequests *requests = tl_requests_get(trace, task, error);
-    TlStackNames *names = requests != NULL ? tl_stack_names_new(trace, task, error) : NULL;
+    TlStackNames *names = requests != NULL ? tl_stack_names_new(trace, NULL, task, error) : NULL;
     if (names == NULL)
         return NULL;
     TlVerdictWriter writer = {

@@ -40,6 +40,7 @@ typedef enum {
     TL_CAVEAT_BEGAN_WAITING = 1 << 5, /* a recording of chosen threads began while one of them waited */
 } TlCaveats;
 
+/* What comes from events, here and in the structs above, must be in transfer() of schedule.c too. */
 struct TlSchedule {
     const TlTrace *trace;       /* which owns it */
     TlScheduleContext *context; /* NULL unless it is built for tl_schedule_find_context() */
@@ -57,6 +58,7 @@ struct TlSchedule {
     guint32 *by_process;
     GArray *processors; /* TlProcessor; it owns the tracks */
     GArray *waits;      /* TlWait */
+    TlSpanStore *store;
 };
 
 /* Adds a processor, and returns its new track. */

@@ -70,8 +70,9 @@ static void add_sample(Sampler *sampler, TlWalk *walk, const TlEvent *event)
         return;
     if (thread->samples == NULL) {
         tl_span_list_free(thread->track);
-        thread->track = tl_span_list_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits);
-        thread->samples = tl_span_list_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits);
+        thread->track = tl_span_list_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits, schedule->store);
+        thread->samples =
+            tl_span_list_new(TL_BASIS_SAMPLES, event->thread, TL_NO_CPU, schedule->waits, schedule->store);
         thread->basis = TL_BASIS_SAMPLES;
         thread->host = source->host;
     }

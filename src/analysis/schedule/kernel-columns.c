@@ -6,6 +6,7 @@
 #include "facts/thread-ids.h"
 #include "facts/walk.h"
 #include "model/value-text.h"
+#include "store/memo-file.h"
 
 #define NEEDS (TL_BLOCK_TIME | TL_BLOCK_SOURCE | TL_BLOCK_PAYLOAD)
 
@@ -105,11 +106,24 @@ static int compare_file_names(gconstpointer left, gconstpointer right)
     return (a->time > b->time) - (a->time < b->time);
 }
 
-static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
+static TlKernelFiles *files_new(TlTrace *trace)
 {
     TlKernelFiles *files = g_new(TlKernelFiles, 1);
     *files = (TlKernelFiles){tl_binder_get(trace, &file_facts), g_array_new(FALSE, FALSE, sizeof(FileName)),
                              g_string_chunk_new(4096)};
+    return files;
+}
+
+static gpointer transfer_files(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlKernelFiles *files = result != NULL ? result : files_new(trace);
+    tl_memo_file_array(file, files->names, TL_TEXT_MEMBERS(offsetof(FileName, name)));
+    return files;
+}
+
+static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
+{
+    TlKernelFiles *files = files_new(trace);
     g_auto(TlIdMap) latest = {0}; /* a key -> 1 + the index of its last name */
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &name_facts, TL_ALL_KINDS, TL_BLOCK_SOURCE, task);
@@ -139,7 +153,7 @@ static gpointer build_files(TlTrace *trace, const TlTask *task, GError **error)
 
 const TlKernelFiles *tl_kernel_files_get(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build_files, free_files};
+    static const TlMemo memo = {build_files, free_files, "file names", transfer_files};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 

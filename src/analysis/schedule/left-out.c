@@ -71,7 +71,7 @@ static void make_unknown(TlSchedule *schedule, guint32 index)
     TlScheduleThread *thread = &schedule->threads[index];
     gint64 end = entry->end != TL_NO_TIME ? entry->end : G_MAXINT64;
     tl_span_list_free(thread->track);
-    thread->track = tl_span_list_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits);
+    thread->track = tl_span_list_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits, schedule->store);
     for (TlStretch part = {.end = entry->start};
          tl_coverage_find(&schedule->hosts[thread->host].switches, part.end, end, &part);)
         tl_span_list_add_joined(thread->track, part.start, part.end, TL_MARK_UNKNOWN, 0, 0);
@@ -79,7 +79,7 @@ static void make_unknown(TlSchedule *schedule, guint32 index)
 
 static void keep_chosen_runs(TlSchedule *schedule, TlProcessor *processor)
 {
-    TlSpanList *track = tl_span_list_new(TL_BASIS_SWITCHES, 0, processor->number, schedule->waits);
+    TlSpanList *track = tl_span_list_new(TL_BASIS_SWITCHES, 0, processor->number, schedule->waits, schedule->store);
     TlSpanIter iter = tl_span_list_seek(processor->track, G_MININT64);
     for (TlSpan span; tl_span_iter_next(&iter, &span);) {
         if (span.state == TL_SPAN_RUNNING && span.thread != 0 && !schedule->threads[span.thread].is_left_out)

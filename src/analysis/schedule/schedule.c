@@ -20,6 +20,7 @@ static void schedule_free(TlSchedule *schedule)
     g_array_unref(schedule->damaged);
     g_array_unref(schedule->processors);
     g_array_unref(schedule->waits);
+    tl_span_store_free(schedule->store);
     g_free(schedule->hosts);
     g_free(schedule->threads);
     g_free(schedule->process_readings);
@@ -47,6 +48,7 @@ static TlSchedule *schedule_new(const TlTrace *trace)
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlSchedule *schedule = g_new0(TlSchedule, 1);
     schedule->trace = trace;
+    schedule->store = tl_span_store_new();
     schedule->execs = tl_execs_find(catalog);
     schedule->damaged = tl_coverage_dup_damaged_blocks(trace);
     schedule->n_hosts = catalog->sources->len + 1;
@@ -77,7 +79,7 @@ static TlSchedule *schedule_new(const TlTrace *trace)
 
 TlSpanList *tl_schedule_add_processor(TlSchedule *schedule, guint32 host, guint16 number, TlCpuBasis basis)
 {
-    TlSpanList *track = tl_span_list_new(basis, 0, number, schedule->waits);
+    TlSpanList *track = tl_span_list_new(basis, 0, number, schedule->waits, schedule->store);
     g_array_append_vals(schedule->processors, &(TlProcessor){host, number, track}, 1);
     return track;
 }
@@ -179,7 +181,49 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     return g_steal_pointer(&schedule);
 }
 
-static const TlMemo schedule_memo = {build, (GDestroyNotify)schedule_free};
+static void transfer_host(TlMemoFile *file, TlScheduleHost *host)
+{
+    TlScheduleHost own = *host;
+    tl_memo_file_value(file, *host);
+    host->switches = own.switches;
+    host->samples = own.samples;
+    tl_coverage_transfer_union(file, &host->switches);
+    tl_coverage_transfer_union(file, &host->samples);
+}
+
+static void transfer_thread(TlMemoFile *file, const TlSchedule *schedule, TlScheduleThread *thread)
+{
+    thread->track = tl_span_list_transfer(file, thread->track, schedule->waits, schedule->store);
+    thread->samples = tl_span_list_transfer(file, thread->samples, schedule->waits, schedule->store);
+    tl_memo_file_optional_array(file, &thread->sampled_time, sizeof(gint64), NULL);
+    tl_memo_file_optional_array(file, &thread->readings, sizeof(TlCounterReading), NULL);
+    tl_memo_file_value(file, thread->host);
+    tl_memo_file_value(file, thread->basis);
+    tl_memo_file_value(file, thread->has_own_records);
+    tl_memo_file_value(file, thread->is_left_out);
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlSchedule *schedule = result != NULL ? result : schedule_new(trace);
+    tl_memo_file_value(file, schedule->caveats);
+    tl_memo_file_value(file, schedule->basis);
+    tl_memo_file_array(file, schedule->waits, TL_TEXT_MEMBERS(offsetof(TlWait, reason)));
+    for (guint i = 0; i < schedule->n_hosts; i++)
+        transfer_host(file, &schedule->hosts[i]);
+    for (guint i = 0; i < schedule->n_threads; i++)
+        transfer_thread(file, schedule, &schedule->threads[i]);
+    for (guint i = 0; i < schedule->n_processes; i++)
+        tl_memo_file_optional_array(file, &schedule->process_readings[i], sizeof(TlCounterReading), NULL);
+    tl_memo_file_array(file, schedule->processors, NULL);
+    for (guint i = 0; i < schedule->processors->len; i++) {
+        const TlSpanList **track = &g_array_index(schedule->processors, TlProcessor, i).track;
+        *track = tl_span_list_transfer(file, result != NULL ? *track : NULL, schedule->waits, schedule->store);
+    }
+    return schedule;
+}
+
+static const TlMemo schedule_memo = {build, (GDestroyNotify)schedule_free, "schedule", transfer};
 
 const TlSchedule *tl_schedule_get(TlTrace *trace, const TlTask *task, GError **error)
 {

@@ -255,7 +255,8 @@ static void write_thread_span(TlStates *states, guint32 index, gint64 start, gin
                                  .process = tl_catalog_get_thread(states->catalog, index)->process,
                                  .thread = index};
         output->coverage = tl_coverage_of_scope(schedule->trace, &scope);
-        output->track = result->track = tl_span_list_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits);
+        output->track = result->track =
+            tl_span_list_new(TL_BASIS_SWITCHES, index, TL_NO_CPU, schedule->waits, schedule->store);
     }
     write_span(states, output, &schedule->hosts[result->host].switches,
                kind == TL_MARK_RUNNING ? states->threads[index].cpu : NULL, (TlStretch){start, end}, kind, detail);

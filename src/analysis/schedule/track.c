@@ -3,6 +3,7 @@
 #include "base/search.h"
 
 #define CHUNK_MARKS 32
+#define CHUNKS_PER_USE 16 /* of the store, in a pass */
 #define MAX_MARKS (1u << 31)
 
 typedef struct {
@@ -38,6 +39,7 @@ struct TlSpanList {
     guint32 thread;
     guint16 cpu;
     const GArray *waits;
+    TlSpanStore *store;
 };
 
 static const guint8 sum_of_kind[] = {
@@ -45,10 +47,11 @@ static const guint8 sum_of_kind[] = {
     [TL_MARK_PREEMPTED] = SUM_READY, [TL_MARK_BLOCKED] = SUM_RESTING, [TL_MARK_IDLE] = SUM_RESTING,
 };
 
-TlSpanList *tl_span_list_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits)
+TlSpanList *tl_span_list_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits, TlSpanStore *store)
 {
     TlSpanList *track = g_new(TlSpanList, 1);
-    *track = (TlSpanList){.end = G_MININT64, .basis = basis, .thread = thread, .cpu = cpu, .waits = waits};
+    *track =
+        (TlSpanList){.end = G_MININT64, .basis = basis, .thread = thread, .cpu = cpu, .waits = waits, .store = store};
     return track;
 }
 
@@ -56,9 +59,22 @@ void tl_span_list_free(TlSpanList *track)
 {
     if (track == NULL)
         return;
-    g_free(track->marks);
-    g_free(track->chunks);
+    tl_span_store_trim(track->store, track->marks, 0);
+    tl_span_store_trim(track->store, track->chunks, 0);
     g_free(track);
+}
+
+TlSpanList *tl_span_list_transfer(TlMemoFile *file, const TlSpanList *track, const GArray *waits, TlSpanStore *store)
+{
+    if (!tl_memo_file_number(file, track != NULL))
+        return NULL;
+    TlSpanList copy = track != NULL ? *track : (TlSpanList){0};
+    tl_memo_file_value(file, copy);
+    copy.marks = tl_span_store_transfer(store, file, copy.marks, copy.n_marks * sizeof(Mark));
+    copy.chunks = tl_span_store_transfer(store, file, copy.chunks, copy.n_chunks * sizeof(Chunk));
+    copy.waits = waits;
+    copy.store = store;
+    return track != NULL ? (TlSpanList *)track : g_memdup2(&copy, sizeof copy);
 }
 
 const TlSpanList *tl_span_list_get_empty(void)
@@ -78,17 +94,14 @@ static gboolean needs_chunk(const TlSpanList *track, gint64 time)
 static void add_mark(TlSpanList *track, gint64 time, TlMarkKind kind, guint32 detail)
 {
     if (needs_chunk(track, time)) {
-        if (track->n_chunks == track->chunk_room) {
-            track->chunk_room += track->chunk_room / 8 + 2;
-            track->chunks = g_renew(Chunk, track->chunks, track->chunk_room);
-        }
+        if (track->n_chunks == track->chunk_room)
+            track->chunks = tl_span_store_grow(track->store, track->chunks, &track->chunk_room, sizeof(Chunk));
+        tl_span_store_note_use(track->store);
         track->chunks[track->n_chunks++] =
             (Chunk){time, {track->sums[0], track->sums[1], track->sums[2]}, track->n_marks};
     }
-    if (track->n_marks == track->mark_room) {
-        track->mark_room += track->mark_room / 8 + 8;
-        track->marks = g_renew(Mark, track->marks, track->mark_room);
-    }
+    if (track->n_marks == track->mark_room)
+        track->marks = tl_span_store_grow(track->store, track->marks, &track->mark_room, sizeof(Mark));
     track->marks[track->n_marks++] = (Mark){(guint32)(time - track->chunks[track->n_chunks - 1].time), kind, detail};
 }
 
@@ -133,8 +146,10 @@ void tl_span_list_trim(TlSpanList *track)
 {
     if (track == NULL)
         return;
-    track->marks = g_renew(Mark, track->marks, track->mark_room = track->n_marks);
-    track->chunks = g_renew(Chunk, track->chunks, track->chunk_room = track->n_chunks);
+    track->mark_room = track->n_marks;
+    track->chunk_room = track->n_chunks;
+    track->marks = tl_span_store_trim(track->store, track->marks, track->n_marks * sizeof(Mark));
+    track->chunks = tl_span_store_trim(track->store, track->chunks, track->n_chunks * sizeof(Chunk));
 }
 
 TlCpuBasis tl_span_list_get_basis(const TlSpanList *track)
@@ -151,6 +166,7 @@ gboolean tl_span_list_get_range(const TlSpanList *track, gint64 *start, gint64 *
 {
     if (track->n_marks == 0)
         return FALSE;
+    tl_span_store_note_use(track->store);
     *start = track->chunks[0].time;
     *end = track->end;
     return TRUE;
@@ -159,6 +175,7 @@ gboolean tl_span_list_get_range(const TlSpanList *track, gint64 *start, gint64 *
 /* The last chunk that starts at or before `time`, or else the first. */
 static guint32 find_chunk(const TlSpanList *track, gint64 time)
 {
+    tl_span_store_note_use(track->store);
     gsize n_started = TL_PARTITION_POINT(track->n_chunks, i, track->chunks[i].time <= time);
     return (guint32)MAX(n_started, 1) - 1;
 }
@@ -227,8 +244,8 @@ gboolean tl_span_iter_next(TlSpanIter *iter, TlSpan *span)
     while (iter->mark < track->n_marks) {
         const Mark *mark = &track->marks[iter->mark];
         gint64 start = get_time(iter);
-        if (++iter->mark == get_chunk_end(track, iter->chunk))
-            iter->chunk++;
+        if (++iter->mark == get_chunk_end(track, iter->chunk) && ++iter->chunk % CHUNKS_PER_USE == 0)
+            tl_span_store_note_use(track->store);
         gint64 end = get_time(iter);
         if (end > start) {
             *span = (TlSpan){.start = start, .end = end, .thread = track->thread, .cpu = track->cpu};

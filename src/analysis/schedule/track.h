@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/schedule/schedule.h"
+#include "analysis/schedule/span-store.h"
 
 /* What a mark's detail is, if anything. */
 typedef enum {
@@ -21,8 +22,8 @@ typedef struct {
     const char *reason;
 } TlWait;
 
-/* Of a thread or, if that is 0, of a processor. `waits` holds TlWait, and is lent. */
-TlSpanList *tl_span_list_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits);
+/* Of a thread or, if that is 0, of a processor. `waits` holds TlWait. It and the store are lent. */
+TlSpanList *tl_span_list_new(TlCpuBasis basis, guint32 thread, guint16 cpu, const GArray *waits, TlSpanStore *store);
 void tl_span_list_free(TlSpanList *track); /* takes NULL */
 const TlSpanList *tl_span_list_get_empty(void);
 
@@ -36,6 +37,9 @@ void tl_span_list_add_joined(TlSpanList *track, gint64 start, gint64 end, TlMark
 /* A track may hold moments instead of spans. They are added in order, and counted from `start` up to `end`. */
 void tl_span_list_add_moment(TlSpanList *track, gint64 time);
 guint64 tl_span_list_count_moments(const TlSpanList *track, gint64 start, gint64 end);
+
+/* Writes a track, or reads one that cannot be changed; and returns it. It may be NULL. */
+TlSpanList *tl_span_list_transfer(TlMemoFile *file, const TlSpanList *track, const GArray *waits, TlSpanStore *store);
 
 /* Gives back spare memory. Takes NULL. */
 void tl_span_list_trim(TlSpanList *track);

@@ -3,6 +3,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #define DEFAULT_BUDGET (64 << 20)
@@ -11,6 +12,7 @@
 struct TlSpill {
     gsize memory;
     int fd;          /* or -1 */
+    guint64 start;   /* of its bytes in the file */
     guint64 written; /* bytes in the file */
     GString *tail;   /* those after them */
 };
@@ -23,6 +25,12 @@ gsize tl_spill_get_budget(void)
 TlSpill *tl_spill_new(gsize memory)
 {
     return g_memdup2(&(TlSpill){.memory = memory, .fd = -1, .tail = g_string_new(NULL)}, sizeof(TlSpill));
+}
+
+TlSpill *tl_spill_new_from_file(int fd, guint64 offset, guint64 size)
+{
+    int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return own >= 0 ? g_memdup2(&(TlSpill){0, own, offset, size, g_string_new(NULL)}, sizeof(TlSpill)) : NULL;
 }
 
 void tl_spill_free(TlSpill *spill)
@@ -66,7 +74,7 @@ gboolean tl_spill_read(const TlSpill *spill, guint64 offset, void *data, gsize s
 {
     g_assert(offset + size <= tl_spill_get_size(spill));
     gsize stored = offset < spill->written ? MIN(size, spill->written - offset) : 0;
-    if (stored > 0 && !tl_file_read_at(spill->fd, data, stored, offset))
+    if (stored > 0 && !tl_file_read_at(spill->fd, data, stored, spill->start + offset))
         return tl_fail_errno(error, _("Cannot read a scratch file for sorting"));
     if (stored < size)
         memcpy((char *)data + stored, spill->tail->str + (offset + stored - spill->written), size - stored);

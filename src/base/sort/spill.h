@@ -10,6 +10,9 @@ gsize tl_spill_get_budget(void);
 
 /* It keeps at most about `memory` bytes. */
 TlSpill *tl_spill_new(gsize memory);
+
+/* One for reading only, of bytes that lie in a file. It has a descriptor of its own; NULL if it cannot get one. */
+TlSpill *tl_spill_new_from_file(int fd, guint64 offset, guint64 size);
 void tl_spill_free(TlSpill *spill);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlSpill, tl_spill_free)

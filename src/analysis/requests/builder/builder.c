@@ -90,7 +90,8 @@ void tl_builder_note_ability(TlBuilder *builder, gboolean *flag)
 const TlNamedStack *tl_builder_name_stack(TlBuilder *builder, TlStackAt at)
 {
     if (builder->stack_names == NULL && builder->error == NULL)
-        builder->stack_names = tl_stack_names_new(builder->trace, builder->task, &builder->error);
+        builder->stack_names =
+            tl_stack_names_new(builder->trace, builder->requests->resolved_stacks, builder->task, &builder->error);
     return builder->stack_names != NULL ? tl_stack_names_get(builder->stack_names, at) : NULL;
 }
 
@@ -529,7 +530,7 @@ gboolean tl_requests_find_context(TlTrace *trace, TlStretch range, GArray *posit
     return ok;
 }
 
-static const TlMemo memo = {build, (GDestroyNotify)tl_requests_free};
+static const TlMemo memo = {build, (GDestroyNotify)tl_requests_free, "requests", tl_requests_transfer};
 
 const TlRequests *tl_requests_get(TlTrace *trace, const TlTask *task, GError **error)
 {

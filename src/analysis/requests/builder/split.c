@@ -7,6 +7,7 @@
  */
 #include "analysis/requests/builder/builder.h"
 
+#include "analysis/requests/builder/resolved-stacks.h"
 #include "analysis/requests/path/throttling.h"
 #include "analysis/requests/stack-names.h"
 #include "symbols/symbolizer.h"
@@ -137,7 +138,8 @@ static StackKind classify_stack(TlSplitter *splitter, const TlSpan *span)
         return kind;
     kind = UNCLEAR;
     /* Function names show an idle thread. Windows has none without a symbol server, and then the modules decide. */
-    gboolean is_bare = !tl_symbolizer_resolve_stack(splitter->symbolizer, context, span->stack, splitter->frames);
+    gboolean is_bare = !tl_resolved_stacks_add(splitter->requests->resolved_stacks, splitter->symbolizer, context,
+                                               span->stack, splitter->frames);
     gboolean has_runtime = FALSE;
     for (guint i = 0; i < splitter->frames->len && kind != IDLE; i++) {
         const TlFrame *frame =

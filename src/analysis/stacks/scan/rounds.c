@@ -1,6 +1,7 @@
 #include "analysis/stacks/scan/rounds.h"
 
 #include "base/search.h"
+#include "store/memo-file.h"
 #include "store/walk.h"
 
 #define USUAL_INTERVAL TL_NS_PER_MS
@@ -35,11 +36,26 @@ static guint8 *dup_sample_types(const TlTrace *trace)
     return wanted;
 }
 
+static TlRounds *rounds_new(const TlTrace *trace)
+{
+    guint n_processes = tl_trace_get_catalog(trace)->processes->len;
+    return g_memdup2(&(TlRounds){g_new0(Process, n_processes), n_processes}, sizeof(TlRounds));
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlRounds *rounds = result != NULL ? result : rounds_new(trace);
+    for (guint i = 0; i < rounds->n_processes; i++) {
+        tl_memo_file_optional_array(file, &rounds->processes[i].starts, sizeof(gint64), NULL);
+        tl_memo_file_value(file, rounds->processes[i].interval);
+    }
+    return rounds;
+}
+
 static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
-    TlRounds *rounds = g_new(TlRounds, 1);
-    *rounds = (TlRounds){g_new0(Process, catalog->processes->len), catalog->processes->len};
+    TlRounds *rounds = rounds_new(trace);
     g_autofree guint8 *wanted = dup_sample_types(trace);
 
     g_autofree guint *last_round = g_new0(guint, catalog->threads->len);
@@ -61,7 +77,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
 
 const TlRounds *tl_rounds_get(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build, free_rounds};
+    static const TlMemo memo = {build, free_rounds, "rounds of samples", transfer};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 

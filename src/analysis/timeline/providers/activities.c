@@ -2,6 +2,7 @@
 #include "analysis/timeline/timeline-data.h"
 
 #include "analysis/activities/activities.h"
+#include "store/memo-file.h"
 
 #define NO_LANE G_MAXUINT8
 
@@ -97,7 +98,16 @@ static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *tas
     return tl_task_check(task, error);
 }
 
+static void transfer_source(TlMemoFile *file, TlTrackData *data, TlTrace *trace)
+{
+    data->source = tl_activities_get(trace, tl_memo_file_get_task(file), NULL);
+    tl_memo_file_require(file, data->source != NULL);
+}
+
 static const TlBarKind bar_kind = {style, describe, release_memory};
 
-const TlTrackProvider tl_activity_tracks = {
-    .title = N_("Activities"), .by_process = TRUE, .read = read_tracks, .bar_kind = &bar_kind};
+const TlTrackProvider tl_activity_tracks = {.title = N_("Activities"),
+                                            .by_process = TRUE,
+                                            .read = read_tracks,
+                                            .bar_kind = &bar_kind,
+                                            .transfer_source = transfer_source};

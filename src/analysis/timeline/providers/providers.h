@@ -55,6 +55,9 @@ struct TlTrackProvider {
     gboolean (*read)(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error);
     const TlBarKind *bar_kind;      /* NULL if it makes no bars */
     const TlTableDefinition *table; /* that it is made from, or NULL */
+
+    /* Or NULL. With it, the bars are kept in the cache (store/memo-file.h). It writes or reads the source. */
+    void (*transfer_source)(TlMemoFile *file, TlTrackData *data, TlTrace *trace);
 };
 
 extern const TlTrackProvider tl_request_tracks, tl_pause_tracks, tl_activity_tracks, tl_machine_counter_tracks,

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "query/engine/query.h"
+#include "store/memo-file.h"
 
 #define PAGE_ROWS 16384
 #define MAX_LABELS 65536 /* rows with yet another text have the table's title */
@@ -120,15 +121,26 @@ static void rows_free(gpointer data)
     g_free(rows);
 }
 
-static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error)
+static Rows *set_source(TlTrackData *data)
 {
-    const TlCatalog *catalog = tl_trace_get_catalog(trace);
     Rows *rows = g_new(Rows, 1);
     *rows =
         (Rows){data->provider->table, {sizeof(char *)}, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     data->source = rows;
     data->free_source = rows_free;
+    return rows;
+}
 
+static void transfer_source(TlMemoFile *file, TlTrackData *data, TlTrace *trace)
+{
+    Rows *rows = data->source != NULL ? (Rows *)data->source : set_source(data);
+    tl_memo_file_long_array(file, &rows->labels, TL_TEXT_MEMBERS(0));
+}
+
+static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlCatalog *catalog = tl_trace_get_catalog(trace);
+    Rows *rows = set_source(data);
     Keys keys = find_keys(rows->table);
     const char *wanted[] = {keys.time, keys.duration, keys.label, keys.pid, keys.machine};
     g_autoptr(GString) columns = g_string_new(NULL);
@@ -192,7 +204,8 @@ TlTrackProvider tl_table_get_track_provider(const TlTableDefinition *table)
                              .by_process = TRUE,
                              .read = read_tracks,
                              .bar_kind = find_keys(table).duration != NULL ? &bars : &marks,
-                             .table = table};
+                             .table = table,
+                             .transfer_source = transfer_source};
 }
 
 TlPick *tl_timeline_read_row(const TlTimeline *timeline, const TlPick *brief, const TlTask *task, GError **error)

@@ -3,6 +3,7 @@
 #include "analysis/schedule/schedule.h"
 #include "facts/binder.h"
 #include "store/block.h"
+#include "store/memo-file.h"
 
 /* Each of the three sets of summaries shares this many cells. */
 #define CELLS (1u << 20)
@@ -30,8 +31,7 @@ static TlSummary share_cells(guint among)
     return (TlSummary){.limit = CLAMP(CELLS / MAX(among, 1), FEWEST_CELLS, MOST_CELLS)};
 }
 
-/* A summary that is not wanted keeps a limit of 0. */
-static TlDensity *density_new(TlTrace *trace, const TlSchedule *schedule)
+static TlDensity *density_new(TlTrace *trace)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
     TlDensity *density = g_new0(TlDensity, 1);
@@ -44,6 +44,12 @@ static TlDensity *density_new(TlTrace *trace, const TlSchedule *schedule)
     density->threads = density->processes + density->n_processes;
     for (guint i = 0; i < density->n_names; i++)
         density->names[i] = share_cells(density->n_names);
+    return density;
+}
+
+/* A summary that is not wanted keeps a limit of 0. */
+static void choose_owners(TlDensity *density, const TlSchedule *schedule)
+{
     for (guint32 i = 1; i < density->n_processes; i++) {
         if (tl_schedule_get_process_usage(schedule, i, G_MININT64, G_MAXINT64).cpu <= 0)
             density->processes[i].events = density->processes[i].samples = share_cells(density->n_processes);
@@ -53,7 +59,6 @@ static TlDensity *density_new(TlTrace *trace, const TlSchedule *schedule)
             tl_schedule_get_thread_usage(schedule, i, G_MININT64, G_MAXINT64).cpu <= 0)
             density->threads[i].events = density->threads[i].samples = share_cells(density->n_threads);
     }
-    return density;
 }
 
 static void add_own(TlOwnDensity *own, gint64 time, gboolean is_sample, gboolean is_bookkeeping)
@@ -87,7 +92,8 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     const TlSchedule *schedule = tl_schedule_get(trace, task, error);
     if (schedule == NULL)
         return NULL;
-    g_autoptr(TlDensity) density = density_new(trace, schedule);
+    g_autoptr(TlDensity) density = density_new(trace);
+    choose_owners(density, schedule);
     static const char *const kinds[] = {"bookkeeping"};
     static const TlFactSet facts = {kinds, G_N_ELEMENTS(kinds)};
     g_autofree guint8 *bookkeeping = tl_binder_dup_types(tl_binder_get(trace, &facts), TL_ALL_KINDS);
@@ -101,8 +107,23 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     return g_steal_pointer(&density);
 }
 
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlDensity *density = result != NULL ? result : density_new(trace);
+    tl_summary_transfer(file, &density->all);
+    for (guint i = 0; i < density->n_names; i++)
+        tl_summary_transfer(file, &density->names[i]);
+    for (guint i = 0; i < density->n_processes + density->n_threads; i++) {
+        tl_summary_transfer(file, &density->processes[i].events);
+        tl_summary_transfer(file, &density->processes[i].samples);
+        tl_memo_file_value(file, density->processes[i].n_bookkeeping);
+    }
+    tl_memo_file_value(file, density->has_samples);
+    return density;
+}
+
 const TlDensity *tl_density_get(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build, (GDestroyNotify)density_free};
+    static const TlMemo memo = {build, (GDestroyNotify)density_free, "density", transfer};
     return tl_trace_get_memo(trace, &memo, task, error);
 }

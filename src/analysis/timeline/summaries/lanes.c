@@ -1,6 +1,7 @@
 #include "analysis/timeline/summaries/lanes.h"
 
 #include "base/search.h"
+#include "store/memo-file.h"
 
 #define LAST_LANE (TL_MAX_LANES - 1)
 
@@ -60,6 +61,16 @@ guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane)
     while (lane < LAST_LANE && !is_free(lanes, lane, bar.start))
         lane++;
     return tl_lanes_put(lanes, lane, bar);
+}
+
+void tl_lanes_transfer(TlMemoFile *file, TlLanes *lanes)
+{
+    tl_memo_file_value(file, lanes->n_lanes);
+    tl_memo_file_value(file, lanes->count);
+    for (guint i = 0; i < lanes->n_lanes; i++) {
+        lanes->bars[i].item_size = sizeof(TlBar);
+        tl_memo_file_long_array(file, &lanes->bars[i], NULL);
+    }
 }
 
 void tl_lanes_clear(TlLanes *lanes)

@@ -30,6 +30,7 @@ guint tl_lanes_add_below(TlLanes *lanes, TlBar bar, guint parent_lane);
 
 /* For bars that know their lane. Those of one lane come in the order of their starts. Returns `lane`. */
 guint tl_lanes_put(TlLanes *lanes, guint lane, TlBar bar);
+void tl_lanes_transfer(TlMemoFile *file, TlLanes *lanes); /* reads into empty ones, which then take no more bars */
 void tl_lanes_clear(TlLanes *lanes);
 
 static inline const TlBar *tl_lanes_get(const TlLanes *lanes, guint lane, guint index)

@@ -1,6 +1,7 @@
 #include "analysis/timeline/summaries/load.h"
 
 #include "facts/coverage.h"
+#include "store/memo-file.h"
 
 #include <stdlib.h>
 
@@ -156,12 +157,18 @@ void tl_loads_reduce(const TlLoad *const *loads, guint n_loads, const TlColumns 
     }
 }
 
-static void summarize(TlLoad *load, const TlTask *task)
+/* The loads that have buckets, which are allocated if need be. */
+static GPtrArray *list_summarized(const TlLoads *loads)
 {
-    if (load != NULL && load->n_spans > FEW_SPANS) {
-        load->buckets = g_new0(float, N_BUCKETS);
-        read_spans(load, &load->grid, load->buckets, task);
+    GPtrArray *list = g_ptr_array_new();
+    for (guint i = 0; i <= loads->n_processes; i++) {
+        TlLoad *load = i < loads->n_processes ? loads->processes[i].load : loads->stack[TL_OTHER_HUE];
+        if (load == NULL || load->n_spans <= FEW_SPANS)
+            continue;
+        load->buckets = load->buckets != NULL ? load->buckets : g_new0(float, N_BUCKETS);
+        g_ptr_array_add(list, load);
     }
+    return list;
 }
 
 static void loads_free(TlLoads *loads)
@@ -230,20 +237,15 @@ static TlLoads *loads_new(TlTrace *trace, const TlSchedule *schedule)
     return loads;
 }
 
-static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+/* All but the buckets. */
+static TlLoads *find_loads(TlTrace *trace, const TlSchedule *schedule)
 {
-    const TlSchedule *schedule = tl_schedule_get(trace, task, error);
-    if (schedule == NULL)
-        return NULL;
-    g_autoptr(TlLoads) loads = loads_new(trace, schedule);
+    TlLoads *loads = loads_new(trace, schedule);
     for (guint rank = 0; rank < loads->n_processes && loads->ranking[rank]->usage.cpu > 0; rank++) {
-        if (!tl_task_check(task, error))
-            return NULL;
         TlProcessLoad *process = &loads->processes[loads->ranking[rank]->process];
         process->hue = MIN(rank, TL_OTHER_HUE);
         process->load = load_new(trace);
         add_process(process->load, schedule, process);
-        summarize(process->load, task);
         widen_by_load(&loads->known, process->load);
         loads->total += MIN(process->usage.cpu, G_MAXINT64 - loads->total);
         if (rank <= TL_OTHER_HUE)
@@ -251,14 +253,50 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         if (rank >= TL_OTHER_HUE)
             add_process(loads->stack[TL_OTHER_HUE], schedule, process);
     }
-    summarize(loads->stack[TL_OTHER_HUE], task);
     if (loads->known.start > loads->known.end)
         loads->known = (TlStretch){0, 0};
-    return tl_task_check(task, error) ? g_steal_pointer(&loads) : NULL;
+    return loads;
+}
+
+typedef struct {
+    GPtrArray *loads;
+    const TlTask *task;
+} Summing;
+
+static gboolean fill_buckets(guint index, guint worker, gpointer data, GError **error)
+{
+    const Summing *summing = data;
+    const TlLoad *load = summing->loads->pdata[index];
+    read_spans(load, &load->grid, load->buckets, summing->task);
+    return tl_task_check(summing->task, error);
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlSchedule *schedule = tl_schedule_get(trace, task, error);
+    if (schedule == NULL)
+        return NULL;
+    g_autoptr(TlLoads) loads = find_loads(trace, schedule);
+    g_autoptr(GPtrArray) summarized = list_summarized(loads);
+    return tl_task_parallel(task, summarized->len, fill_buckets, &(Summing){summarized, task}, error)
+               ? g_steal_pointer(&loads)
+               : NULL;
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    const TlSchedule *schedule = tl_schedule_get(trace, tl_memo_file_get_task(file), NULL);
+    if (!tl_memo_file_require(file, schedule != NULL))
+        return result;
+    TlLoads *loads = result != NULL ? result : find_loads(trace, schedule);
+    g_autoptr(GPtrArray) summarized = list_summarized(loads);
+    for (guint i = 0; i < summarized->len; i++)
+        tl_memo_file_bytes(file, ((TlLoad *)summarized->pdata[i])->buckets, N_BUCKETS * sizeof(float));
+    return loads;
 }
 
 const TlLoads *tl_loads_get(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build, (GDestroyNotify)loads_free};
+    static const TlMemo memo = {build, (GDestroyNotify)loads_free, "CPU use", transfer};
     return tl_trace_get_memo(trace, &memo, task, error);
 }

@@ -1,6 +1,7 @@
 #include "analysis/timeline/summaries/summary.h"
 
 #include "base/search.h"
+#include "store/memo-file.h"
 
 static gboolean belongs(const TlSummary *summary, const TlSummaryCell *cell, gint64 time)
 {
@@ -72,6 +73,18 @@ void tl_summary_add_value(TlSummary *summary, gint64 time, double value)
         summary->values[summary->n_cells - 1] = values;
     else
         join_values(&summary->values[summary->n_cells - 1], &values);
+}
+
+void tl_summary_transfer(TlMemoFile *file, TlSummary *summary)
+{
+    tl_memo_file_value(file, *summary);
+    if (tl_memo_file_is_reading(file)) {
+        summary->room = summary->n_cells;
+        summary->cells = g_new(TlSummaryCell, summary->room);
+        summary->values = summary->values != NULL ? g_new(TlSummaryValues, summary->room) : NULL;
+    }
+    tl_memo_file_bytes(file, summary->cells, summary->n_cells * sizeof *summary->cells);
+    tl_memo_file_bytes(file, summary->values, summary->values != NULL ? summary->n_cells * sizeof *summary->values : 0);
 }
 
 void tl_summary_clear(TlSummary *summary)

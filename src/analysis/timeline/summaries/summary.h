@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "store/trace.h"
 
 typedef struct {
     gint64 first; /* the times of its first and last moments */
@@ -34,6 +34,7 @@ typedef struct {
 /* In time order. One summary takes only one of the two. */
 void tl_summary_add(TlSummary *summary, gint64 time);
 void tl_summary_add_value(TlSummary *summary, gint64 time, double value);
+void tl_summary_transfer(TlMemoFile *file, TlSummary *summary); /* reads into an empty one */
 void tl_summary_clear(TlSummary *summary);
 
 /* The first cell that ends at or after `time`, or n_cells. */
