@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define SHORTEST 1000.0 /* ns: anything quicker lies on the axis */
+#define NS_PER_DAY (86400 * TL_NS_PER_SECOND)
 
 TlChart *tl_chart_new(TlChartScale scale, gint64 start, gint64 end)
 {
@@ -40,6 +41,35 @@ gint64 tl_chart_round_step(double least)
     while ((double)power * 10 <= least && power < G_MAXINT64 / 100)
         power *= 10;
     return power * (least <= (double)power ? 1 : least <= (double)power * 2 ? 2 : least <= (double)power * 5 ? 5 : 10);
+}
+
+gint64 tl_chart_round_time_step(double least)
+{
+    static const gint64 seconds[] = {10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
+    if (least <= 5.0 * TL_NS_PER_SECOND)
+        return tl_chart_round_step(least);
+    for (guint i = 0; i < G_N_ELEMENTS(seconds); i++)
+        if ((double)(seconds[i] * TL_NS_PER_SECOND) >= least)
+            return seconds[i] * TL_NS_PER_SECOND;
+    return tl_chart_round_step(MIN(least, 1e18) / (double)NS_PER_DAY) * NS_PER_DAY;
+}
+
+char *tl_chart_dup_long_time(gint64 ns)
+{
+    static const struct {
+        guint64 seconds;
+        const char *format;
+    } units[] = {{86400, N_("%s d")}, {3600, N_("%s h")}, {60, N_("%s min")}, {1, N_("%s s")}};
+    guint64 rest = (guint64)ABS(ns / TL_NS_PER_SECOND);
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(units); rest %= units[i++].seconds) {
+        g_autofree char *number = rest >= units[i].seconds ? tl_text_dup_count(rest / units[i].seconds) : NULL;
+        if (number != NULL) {
+            g_string_append(g_string_append(text, text->len > 0 ? " " : ns < 0 ? "−" : ""), _(units[i].format));
+            g_string_replace(text, "%s", number, 1);
+        }
+    }
+    return g_string_free(g_string_append(text, text->len > 0 ? "" : "0"), FALSE);
 }
 
 void tl_chart_finish(TlChart *chart)
@@ -155,6 +185,11 @@ static char *dup_ms(gint64 ns, int decimals)
     return g_strdup_printf(_("%s ms"), text->str);
 }
 
+static char *dup_duration(gint64 ns)
+{
+    return ns >= TL_CHART_LONG_STEP ? tl_duration_dup_text(ns) : dup_ms(ns, -1);
+}
+
 GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most)
 {
     GArray *ticks = g_array_new(FALSE, FALSE, sizeof(TlChartTick));
@@ -162,8 +197,8 @@ GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most)
         int first = (int)round(log10(chart->low)), last = MIN((int)floor(log10(chart->high)), 18);
         for (int power = last; power >= first; power -= (last - first) / (int)MAX(most, 1) + 1) {
             gint64 value = llround(pow(10, power));
-            g_autofree char *label = dup_ms(value, -1);
-            g_autofree char *between = dup_ms(3 * value, -1);
+            g_autofree char *label = dup_duration(value);
+            g_autofree char *between = dup_duration(3 * value);
             add_tick(ticks, tl_chart_get_height(chart, value), label);
             if (2 * (last - first + 1) <= (int)most && 3 * (double)value <= chart->high)
                 add_tick(ticks, tl_chart_get_height(chart, 3 * value), between);
@@ -182,9 +217,9 @@ GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most)
 {
     GArray *ticks = g_array_new(FALSE, FALSE, sizeof(TlChartTick));
     double span = MAX((double)end - (double)start, 1);
-    gint64 step = tl_chart_round_step(span / MAX(most, 1));
+    gint64 step = tl_chart_round_time_step(span / MAX(most, 1));
     for (gint64 i = start / step; i <= end / step; i++) {
-        g_autofree char *label = dup_ms(i * step, -1);
+        g_autofree char *label = step >= TL_CHART_LONG_STEP ? tl_chart_dup_long_time(i * step) : dup_ms(i * step, -1);
         if (i * step >= start && i * step <= end)
             add_tick(ticks, ((double)(i * step) - (double)start) / span, label);
     }

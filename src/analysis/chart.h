@@ -79,6 +79,15 @@ typedef struct {
 /* The least of 1, 2, 5, 10, 20… that is at least `least`. */
 gint64 tl_chart_round_step(double least);
 
-/* TlChartTicks at round numbers: no more than about `most`. Times are labelled in ms, as given. */
+/* Times this far apart are labelled in seconds, minutes, hours and days. Closer ones are labelled in ms. */
+#define TL_CHART_LONG_STEP (10 * TL_NS_PER_SECOND)
+
+/* The same as tl_chart_round_step() for ns, but a long step is round on a clock: 15 s, 2 min, 6 h. */
+gint64 tl_chart_round_time_step(double least);
+
+/* "1 h 30 min", to the second. */
+char *tl_chart_dup_long_time(gint64 ns);
+
+/* TlChartTicks at round numbers: no more than about `most`. */
 GArray *tl_chart_list_value_ticks(const TlChart *chart, guint most);
 GArray *tl_chart_list_time_ticks(gint64 start, gint64 end, guint most);

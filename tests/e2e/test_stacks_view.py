@@ -52,7 +52,7 @@ def test_patterns_by_box_key_and_preset(view):
     view.wait_text("GroupPats", "^core!->module core")
     view.select("module core")
     app.key("alt+m")
-    table.wait_column("Fold", ["30.000", "10.000"])
+    table.wait_column("Fold", ["30 ms", "10 ms"])
     app.key("alt+Left")
     table.wait_column("Exc %", ["60.0", "40.0"])
     app.key("alt+Left")
@@ -154,7 +154,7 @@ def test_ranges_and_comparisons(view, tmp_path):
     app.key("ctrl+b")
     view.wait_label("against a baseline of 50.000 ms")
     view.enter("Start", "51 100")
-    table.wait_column("Exc", ["-40.000", "+30.000", "+10.000"])
+    table.wait_column("Exc", ["-40 ms", "+30 ms", "+10 ms"])
 
     app.key("alt+shift+r", "ctrl+shift+b")
     app.choose_file(write_till_trace(tmp_path / "slower.nettrace", locks=50))

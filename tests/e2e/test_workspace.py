@@ -2,11 +2,12 @@
 
 import re
 import shutil
+import subprocess
 from collections import defaultdict
 
 from etl_writer import write_shop_trace
 from events_view import EventsView, Grid
-from programs import SOURCE
+from programs import BUILD, SOURCE, private_environment
 
 SAMPLE = SOURCE / "data/sample/sample.tlark"
 
@@ -36,6 +37,11 @@ def test_events_at_1280x720_shows_every_field_and_15_rows(launch, cli):
     view.show("Method/LoadVerbose", len(cli.rows("events", SAMPLE, "--type", "Runtime/Method/LoadVerbose")))
     app.wait(lambda: table.titles()[3:5] == ["MethodNamespace", "MethodName"], "names to come first")
     assert table.titles().index("MethodSize") < table.titles().index("MethodID")
+
+
+def test_text_that_is_cut_keeps_what_tells_it_apart(tmp_path):
+    leaks = {"LSAN_OPTIONS": f"suppressions={SOURCE / 'tests/support/toolkit-leaks.txt'}"}
+    subprocess.run([BUILD / "tests/unit/cut-text"], env={**private_environment(tmp_path), **leaks}, check=True)
 
 
 def test_tabs_side_by_side_and_in_windows_of_their_own(launch, tmp_path):

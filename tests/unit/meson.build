@@ -11,3 +11,7 @@ foreach name : names
     timeout: 120,
   )
 endforeach
+
+if get_option('gui')
+  executable('cut-text', 'cut-text.c', '../../src/app/grid/grid-text.c', dependencies: [core, gtk])
+endif

@@ -1,3 +1,4 @@
+#include "analysis/chart.h"
 #include "analysis/timeline/pick.h"
 #include "analysis/timeline/summaries/lanes.h"
 #include "analysis/timeline/summaries/summary.h"
@@ -236,7 +237,7 @@ static void test_counters_and_marks(Fixture *f, gconstpointer data)
     g_assert_cmpfloat_with_epsilon(load->values[0], 0.25, 1e-4);
     g_assert_cmpfloat_with_epsilon(load->values[1], 0.75, 1e-4);
     g_autoptr(TlStrip) memory = reduce(f, "Resident Memory", 0, 2001 * MS, 100);
-    g_assert_cmpstr(memory->scale, ==, "3 MiB");
+    g_assert_cmpstr(memory->scale, ==, "3.15 MB");
     g_autoptr(TlStrip) rate = reduce(f, "hi", 0, 2001 * MS, 100);
     g_assert_cmpstr(rate->scale, ==, "10 /s");
     assert_sketch(f, "nothing of Gone", 0, 2500 * MS, ".....");
@@ -393,6 +394,24 @@ static void test_empty(Fixture *f, gconstpointer data)
     assert_sketch(f, "All Events", range.start, range.end, "....");
 }
 
+static void check_time_ticks(gint64 start, gint64 end, const char *expected)
+{
+    g_autoptr(GArray) ticks = tl_chart_list_time_ticks(start * 1000 * MS, end * 1000 * MS, 4);
+    g_autoptr(GString) labels = g_string_new(NULL);
+    for (guint i = 0; i < ticks->len; i++)
+        g_string_append_printf(labels, "%s%s", i > 0 ? "|" : "", g_array_index(ticks, TlChartTick, i).label);
+    g_assert_cmpstr(labels->str, ==, expected);
+}
+
+static void test_time_ticks(void)
+{
+    check_time_ticks(0, 3, "0 ms|1,000 ms|2,000 ms|3,000 ms");
+    check_time_ticks(0, 100, "0|30 s|1 min|1 min 30 s");
+    check_time_ticks(-700, 780, "−10 min|0|10 min");
+    check_time_ticks(7190, 7225, "1 h 59 min 50 s|2 h|2 h 10 s|2 h 20 s");
+    check_time_ticks(0, 130000, "0|12 h|1 d|1 d 12 h");
+}
+
 int main(int argc, char **argv)
 {
     g_setenv("TRACELARK_MEMO_EVENTS", "0", TRUE);
@@ -406,6 +425,7 @@ int main(int argc, char **argv)
     g_test_add("/timeline/counters-and-marks", Fixture, NULL, set_up, test_counters_and_marks, tear_down);
     g_test_add("/timeline/brief-bars-side-by-side", Fixture, NULL, set_up, test_brief_bars_side_by_side, tear_down);
     g_test_add("/timeline/many-activities", Fixture, NULL, set_up, test_many_activities, tear_down);
+    g_test_add_func("/timeline/time-ticks", test_time_ticks);
     g_test_add("/timeline/empty", Fixture, NULL, set_up, test_empty, tear_down);
     g_test_add("/timeline/share-of-covered-time", Fixture, NULL, set_up, test_share_of_covered_time, tear_down);
     g_test_add("/timeline/read-when-asked", Fixture, NULL, set_up, test_tracks_are_read_when_asked, tear_down);

@@ -19,7 +19,7 @@ typedef struct {
     gboolean is_of_machine; /* it was read for the whole machine, and not by or for one process */
     gboolean is_main;       /* one of the few that sum up the state of a machine */
     gboolean is_cpu_use;    /* the schedule has the same figures */
-    gboolean is_memory;     /* a size in bytes that people read in MiB */
+    gboolean is_memory;     /* a size in bytes that people read in MB */
 } TlCounter;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "analysis/info/info.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "facts/coverage.h"
 #include "privacy/investigation.h"
 #include "query/save/investigation.h"
@@ -115,6 +116,10 @@ static void add_cell(const Facts *facts, const char *name, TlCell cell)
     tl_cell_append_text(text, &cell);
     if (cell.kind == TL_CELL_MS)
         g_string_append(text, _(" ms"));
+    if (cell.kind == TL_CELL_MS && cell.integer >= 60 * TL_NS_PER_SECOND) {
+        g_autofree char *rounded = tl_duration_dup_text(cell.integer);
+        g_string_append_printf(text, " (%s)", rounded);
+    }
     add_text(facts, name, text->str);
 }
 

@@ -410,7 +410,7 @@ const TlTableDefinition tl_modules_table = {
     .no_rows = N_("This trace lists no modules"),
     .events = &events,
     .stacks = {.title = N_("Module Load Stacks"), .leaf = "module"},
-    .group_by = "module",
+    .group_by = "module version path",
     .subject = TL_ROW_EVENT,
     .has_track = TRUE,
 };

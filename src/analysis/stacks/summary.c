@@ -159,22 +159,23 @@ double tl_stack_samples_get_idle_share(const TlStackSamples *samples)
 char *tl_stack_tree_dup_with_unit(const TlStackTree *tree, double size)
 {
     const TlStackFacts *facts = &tree->samples->facts;
-    double whole = MAX(fabs(tree->summary.total.metric), fabs(tree->summary.baseline));
     if (!(size < 1e18))
         return NULL;
     if (facts->metric == TL_METRIC_TIME)
-        return whole >= 10.0 * TL_NS_PER_SECOND ? tl_duration_dup_text((gint64)size) : NULL;
+        return tl_duration_dup_text((gint64)size);
     return facts->weighs_bytes ? tl_size_dup_text((guint64)round(size)) : NULL;
 }
 
+/* Times keep all their digits if they add up to less than ten seconds. */
 static void append_size(const TlStackTree *tree, double size, GString *out)
 {
-    g_autofree char *text = tl_stack_tree_dup_with_unit(tree, size);
+    gboolean is_time = tree->samples->facts.metric == TL_METRIC_TIME;
+    double whole = MAX(fabs(tree->summary.total.metric), fabs(tree->summary.baseline));
+    g_autofree char *text = is_time && whole < 10.0 * TL_NS_PER_SECOND ? NULL : tl_stack_tree_dup_with_unit(tree, size);
     if (text != NULL) {
         g_string_append(out, text);
         return;
     }
-    gboolean is_time = tree->samples->facts.metric == TL_METRIC_TIME;
     if (size >= 1e18 || (!is_time && size != floor(size))) {
         g_string_append_printf(out, "%g", size);
         return;

@@ -85,6 +85,5 @@ void tl_stack_tree_append_amount(const TlStackTree *tree, double metric, GString
 /* One line on the total, what it was taken from, and the shares that are broken or unnamed. */
 char *tl_stack_tree_dup_description(const TlStackTree *tree);
 
-/* An amount of at least 0, rounded and with a unit: 2.95 GB, 13 min. NULL if the tree's amounts read well as plain
- * numbers, as counts do, and milliseconds that add up to less than ten seconds. */
+/* An amount of at least 0, rounded and with a unit: 2.95 GB, 13 min. NULL if the tree's amounts have no unit. */
 char *tl_stack_tree_dup_with_unit(const TlStackTree *tree, double size);

@@ -229,7 +229,7 @@ static void draw_axis(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     double right = draw_scale_note(self, snapshot);
     double width = get_plot_width(self), span = (double)(self->histogram->end - self->histogram->start) + 1;
-    TlRuler ruler = {.origin = self->zero, .step = tl_chart_round_step(span * TICK_SPACING / width)};
+    TlRuler ruler = {.origin = self->zero, .step = tl_chart_round_time_step(span * TICK_SPACING / width)};
     gint64 first = self->histogram->start;
     GdkRGBA color = tl_palette_get_foreground(GTK_WIDGET(self), 0.6F);
 

@@ -5,16 +5,6 @@
 
 #define SECONDS_PER_DAY 86400
 
-static gint64 choose_step(double least, gboolean is_clock)
-{
-    static const gint64 seconds[] = {10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400};
-    for (guint i = 0; is_clock && least > 5e9 && i < G_N_ELEMENTS(seconds); i++) {
-        if ((double)(seconds[i] * TL_NS_PER_SECOND) >= least)
-            return seconds[i] * TL_NS_PER_SECOND;
-    }
-    return tl_chart_round_step(least);
-}
-
 TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, double least_step)
 {
     gint64 utc = tl_trace_get_start_utc(tl_document_get_trace(document));
@@ -23,7 +13,7 @@ TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, double least_st
         gint64 day = SECONDS_PER_DAY * TL_NS_PER_SECOND;
         ruler.origin = -(utc % day + (gint64)tl_document_get_utc_offset(document) * 60 * TL_NS_PER_SECOND);
     }
-    ruler.step = choose_step(least_step, ruler.is_clock);
+    ruler.step = tl_chart_round_time_step(least_step);
     return ruler;
 }
 
@@ -58,6 +48,8 @@ char *tl_ruler_dup_text(const TlRuler *ruler, gint64 time, gint64 precision)
         append_fraction(out, ns % TL_NS_PER_SECOND, TL_NS_PER_SECOND, precision);
         return g_strdup(out->str);
     }
+    if (precision >= TL_CHART_LONG_STEP)
+        return tl_chart_dup_long_time(ns);
     g_autofree char *whole = tl_text_dup_count((guint64)(ABS(ns) / TL_NS_PER_MS));
     g_string_printf(out, "%s%s", ns < 0 ? "−" : "", whole);
     append_fraction(out, ABS(ns) % TL_NS_PER_MS, TL_NS_PER_MS, precision);

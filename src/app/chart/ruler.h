@@ -15,5 +15,5 @@ TlRuler tl_ruler_new(TlDocument *document, gboolean wants_clock, double least_st
 /* The last tick at or before `time`. */
 gint64 tl_ruler_get_tick(const TlRuler *ruler, gint64 time);
 
-/* "1,240.5 ms" or "14:03:07.250", with digits enough for times `precision` ns apart. */
+/* "1,240.5 ms", "1 h 30 min" or "14:03:07.250", with digits enough for times `precision` ns apart. */
 char *tl_ruler_dup_text(const TlRuler *ruler, gint64 time, gint64 precision);

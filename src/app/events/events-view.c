@@ -4,6 +4,9 @@
 #include "app/filter-parts.h"
 #include "app/settings.h"
 
+#define WIDE_WINDOW 1500
+#define WIDE_TYPE_LIST 330
+
 G_DEFINE_FINAL_TYPE(TlEventsView, tl_events_view, TL_TYPE_VIEW)
 
 static const TlShortcut shortcuts[] = {
@@ -377,6 +380,15 @@ static void tl_events_view_class_init(TlEventsViewClass *klass)
     bind_children(widget_class);
 }
 
+/* A wide window has room for whole type names. */
+static void choose_types_width(TlEventsView *self)
+{
+    int window_width = gtk_widget_get_width(GTK_WIDGET(gtk_widget_get_root(GTK_WIDGET(self))));
+
+    if (window_width >= WIDE_WINDOW && tl_settings_get_int(TL_EVENTS_SETTINGS, "types-width", -1) < 0)
+        gtk_paned_set_position(self->sideways, WIDE_TYPE_LIST);
+}
+
 static void tl_events_view_init(TlEventsView *self)
 {
     g_autoptr(GtkBuilder) menus = gtk_builder_new_from_resource(TL_UI("events-menus.ui"));
@@ -390,5 +402,6 @@ static void tl_events_view_init(TlEventsView *self)
     gtk_menu_button_set_menu_model(self->menu_button, G_MENU_MODEL(gtk_builder_get_object(menus, "view_menu")));
     tl_grid_set_menu(self->grid, G_MENU_MODEL(gtk_builder_get_object(menus, "row_menu")));
     tl_settings_bind(TL_EVENTS_SETTINGS, "types-width", self->sideways, "position");
+    g_signal_connect(self, "map", G_CALLBACK(choose_types_width), NULL);
     tl_settings_bind(TL_EVENTS_SETTINGS, "show-details", self->detail, "visible");
 }

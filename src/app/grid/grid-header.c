@@ -225,8 +225,10 @@ void tl_grid_header_add(GtkWidget *header, TlGridTrack *track, const char *toolt
 
     track->heading = g_object_new(GTK_TYPE_BOX, "accessible-role", GTK_ACCESSIBLE_ROLE_COLUMN_HEADER, "css-name",
                                   "heading", "tooltip-text", tooltip ? tooltip : track->title, "hexpand", FALSE, NULL);
-    track->arrow = g_object_new(GTK_TYPE_IMAGE, "visible", FALSE, NULL);
-    gtk_widget_set_hexpand(label, TRUE);
+    track->arrow = g_object_new(GTK_TYPE_IMAGE, "visible", FALSE, "hexpand", TRUE, "halign",
+                                is_number ? GTK_ALIGN_END : GTK_ALIGN_START, NULL);
+    /* The arrow takes the spare width while it shows, and so stays beside the title. */
+    g_object_bind_property(track->arrow, "visible", label, "hexpand", G_BINDING_SYNC_CREATE | G_BINDING_INVERT_BOOLEAN);
     gtk_box_append(GTK_BOX(track->heading), is_number ? track->arrow : label);
     gtk_box_append(GTK_BOX(track->heading), is_number ? label : track->arrow);
     if (track->flags & TL_GRID_SORTABLE)

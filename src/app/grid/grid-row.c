@@ -9,7 +9,8 @@
 
 enum {
     MAX_CELL_BYTES = 1500,
-    INDENT = 16,
+    INDENT = 12,
+    LEAST_TREE_TEXT = 200,
     MARK_WIDTH = 16,
     SWATCH_SIZE = 10,
     BOOKMARK_WIDTH = 4,
@@ -40,7 +41,7 @@ static const char *get_text(TlGridRow *self, const TlGridTrack *track)
 /* However deep a row is, some of its text stays in sight. */
 static int get_indent(TlGridRow *self, int width)
 {
-    return (int)MIN((gint64)self->style.depth * INDENT, MAX(0, width - 8 * INDENT));
+    return (int)MIN((gint64)self->style.depth * INDENT, MAX(0, width - LEAST_TREE_TEXT));
 }
 
 static int get_marks_width(TlGridRow *self, const TlGridTrack *track, int width)

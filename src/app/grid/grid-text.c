@@ -44,14 +44,17 @@ static gboolean fits(PangoLayout *layout, const char *text, int width)
     return needed <= width;
 }
 
-/* "…/GC/Start" reads better than "…ime/GC/Start". */
+/* Drops whole words of a provider's name, then whole parts: "…/GC/Start" reads better than "…ime/GC/Start". */
 static char *dup_end(PangoLayout *layout, const char *text, int width)
 {
+    const char *first_slash = text + strcspn(text, "/");
     char *end = g_strdup(text);
 
-    for (const char *slash = text; !fits(layout, end, width) && *slash && (slash = strchr(slash + 1, '/')) != NULL;) {
+    for (const char *cut = text; *cut && !fits(layout, end, width);) {
+        if ((cut = strpbrk(cut + 1, cut < first_slash ? "/-. " : "/")) == NULL)
+            break;
         g_free(end);
-        end = g_strconcat("…", slash, NULL);
+        end = g_strconcat("…", cut + (*cut != '/'), NULL);
     }
     return end;
 }
@@ -107,38 +110,82 @@ static char *dup_path(PangoLayout *layout, const char *text, int width)
                        : g_steal_pointer(&kept);
 }
 
-/* Gives up the arguments, then the namespaces one by one, then the module. Type and method stay, and so does
- * the end of an event's name. */
-static char *dup_frame(PangoLayout *layout, const char *text, int width)
+/* The name without its arguments and generic arguments. Adds to `parts` the offset of each part between dots. */
+static GString *dup_outline(const char *name, GArray *parts)
 {
-    /* A ! among the arguments stands for a generic parameter. */
-    const char *name = text + strcspn(text, "!(");
+    GString *outline = g_string_new(NULL);
+    int brackets = 0, angles = 0;
+    const char *at = name;
 
-    if (*name != '!' || (name > text && strchr("[,<", name[-1])))
-        return g_str_has_prefix(text, "Event ") ? dup_end(layout, text, width) : dup_path(layout, text, width);
+    g_array_append_val(parts, outline->len);
+    for (; *at && (*at != '(' || brackets > 0 || angles > 0 || at == name); at++) {
+        brackets -= *at == ']' && brackets > 0;
+        if (brackets == 0) {
+            g_string_append_c(outline, *at);
+            angles += (*at == '<') - (*at == '>');
+        }
+        if (*at == '[' && brackets++ == 0 && at[1] != ']')
+            g_string_append(outline, "…");
+        if (brackets == 0 && angles == 0 && at > name &&
+            ((*at == '.' && at[-1] != '.') || g_str_has_prefix(at - 1, "::")))
+            g_array_append_val(parts, outline->len);
+    }
+    return g_string_append(outline, g_str_equal(at, "()") ? "()" : *at ? "(…)" : "");
+}
+
+/* Shortens a method or a type, which begins at `name` after its module if it has one. It gives up the arguments, then
+ * the namespaces one by one, then the module, and last the types that its own type is nested in. */
+static char *dup_code_name(PangoLayout *layout, const char *text, const char *name, int width)
+{
     if (fits(layout, text, width))
         return NULL;
-    name++;
 
-    g_autoptr(GPtrArray) parts = g_ptr_array_new();
-    const char *end = name;
-    g_ptr_array_add(parts, (char *)name);
-    for (int depth = 0; *end && (*end != '(' || depth > 0 || end == name); end++) {
-        depth += (*end == '[' || *end == '<') - (*end == ']' || *end == '>');
-        if (depth == 0 && end > name && ((*end == '.' && end[-1] != '.') || g_str_has_prefix(end - 1, "::")))
-            g_ptr_array_add(parts, (char *)end + 1);
-    }
-
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(gsize));
+    g_autoptr(GString) outline = dup_outline(name, parts);
     guint last = MAX(parts->len, 2) - 2;
-    for (guint i = last > MOST_TRIES ? last - MOST_TRIES : 0;; i++) {
-        const char *from = parts->pdata[MIN(i, last)];
-        char *shorter = g_strdup_printf("%.*s%s%.*s%s", i <= last ? (int)(name - text) : 0, text, i > 0 ? "…" : "",
-                                        (int)(end - from), from, *end ? "(…)" : "");
 
-        if (fits(layout, shorter, width) || i > last)
-            return shorter;
-        g_free(shorter);
+    for (guint i = last > MOST_TRIES ? last - MOST_TRIES : 0; i <= last + 1; i++) {
+        g_autofree char *shorter =
+            g_strdup_printf("%.*s%s%s", i <= last ? (int)(name - text) : 0, text, i > 0 ? "…" : "",
+                            outline->str + g_array_index(parts, gsize, MIN(i, last)));
+
+        if (fits(layout, shorter, width))
+            return g_steal_pointer(&shorter);
     }
+
+    /* A method keeps its own type, but a type needs no namespace. */
+    gboolean is_type = name == text && !strchr(name, '(');
+    const char *type = outline->str + g_array_index(parts, gsize, is_type ? parts->len - 1 : last);
+    const char *nested = strrchr(type, '+');
+    return g_strconcat("…", nested && !is_type ? nested + 1 : type, NULL);
+}
+
+/* As in System.String.Join(…) or System.Byte[]: no sentence, number, path or host name. */
+static gboolean is_code_name(const char *text)
+{
+    gsize length = strcspn(text, " ([/\\:@=");
+    const char *dot = g_strrstr_len(text, (gssize)length, ".");
+
+    if (!dot || !g_ascii_isalpha(text[0]))
+        return FALSE;
+    if (text[length] == '\0')
+        return g_ascii_isupper(dot[1]) && strpbrk(dot, "abcdefghijklmnopqrstuvwxyz");
+    return text[length] == '(' || text[length] == '[';
+}
+
+/* NULL for text that fits, or that is cut at its end. */
+static char *dup_short(PangoLayout *layout, const char *text, TlGridColumnFlags flags, int width)
+{
+    if (width == G_MAXINT || flags & (TL_GRID_PAIRS | TL_GRID_NUMBER))
+        return NULL;
+    if (flags & TL_GRID_KEEP_END || (flags & TL_GRID_FRAME && g_str_has_prefix(text, "Event ")))
+        return dup_end(layout, text, width);
+
+    /* A ! among the arguments stands for a generic parameter. */
+    const char *mark = text + strcspn(text, "!(");
+    if (flags & TL_GRID_FRAME && *mark == '!' && (mark == text || !strchr("[,<", mark[-1])))
+        return dup_code_name(layout, text, mark + 1, width);
+    return is_code_name(text) ? dup_code_name(layout, text, text, width) : dup_path(layout, text, width);
 }
 
 void tl_grid_lay_out_text(PangoLayout *layout, const char *text, TlGridColumnFlags flags, gboolean bold, int width)
@@ -149,10 +196,7 @@ void tl_grid_lay_out_text(PangoLayout *layout, const char *text, TlGridColumnFla
         pango_attr_list_insert(attributes, pango_attr_weight_new(PANGO_WEIGHT_BOLD));
     pango_layout_set_attributes(layout, attributes);
 
-    g_autofree char *end = flags & TL_GRID_KEEP_END ? dup_end(layout, text, width)
-                           : flags & TL_GRID_FRAME  ? dup_frame(layout, text, width)
-                           : width < G_MAXINT       ? dup_path(layout, text, width)
-                                                    : NULL;
+    g_autofree char *end = dup_short(layout, text, flags, width);
     const char *shown = end ? end : text, *slash = strchr(shown, '/');
     g_autoptr(PangoAttrList) shaded = pango_attr_list_copy(attributes);
 

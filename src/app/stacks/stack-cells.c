@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define NAME_WIDTH 380
+#define NAME_WIDTH 320 /* at least */
 #define WHEN_WIDTH (4 * TL_WHEN_BUCKETS + 16)
 
 static const struct {
@@ -14,10 +14,10 @@ static const struct {
 } headings[TL_N_STACK_CELLS] = {
     {N_("Name"), NULL},
     {N_("Exc %"), N_("The share spent in this frame itself")},
-    {N_("Exc"), N_("The milliseconds, or the weight, in this frame itself")},
+    {N_("Exc"), N_("The time, or the weight, in this frame itself")},
     {N_("Exc Ct"), N_("The samples that end in this frame")},
     {N_("Inc %"), N_("The share spent in this frame and all that it calls")},
-    {N_("Inc"), N_("The milliseconds, or the weight, in this frame and all that it calls")},
+    {N_("Inc"), N_("The time, or the weight, in this frame and all that it calls")},
     {N_("Inc Ct"), N_("The samples that have this frame")},
     {N_("Inc Avg"), N_("Inc divided by Inc Ct")},
     {N_("Base Exc"), N_("The baseline’s Exc")},
@@ -37,7 +37,7 @@ void tl_stack_cells_install(TlGrid *grid, const TlStackFacts *facts, gboolean is
         columns[i] = (TlGridColumn){_(headings[i].title), TL_GRID_NUMBER | TL_GRID_DESCENDING_FIRST | sort, 0,
                                     headings[i].tooltip ? _(headings[i].tooltip) : NULL};
     columns[TL_STACK_CELL_NAME].flags = TL_GRID_EXPAND | TL_GRID_FRAME | sort;
-    columns[TL_STACK_CELL_NAME].width = is_outline ? NAME_WIDTH * 5 / 4 : NAME_WIDTH;
+    columns[TL_STACK_CELL_NAME].width = NAME_WIDTH;
     columns[TL_STACK_CELL_WHEN].flags = TL_GRID_DRAWN;
     columns[TL_STACK_CELL_WHEN].width = WHEN_WIDTH;
     static const TlStackCell rare[] = {TL_STACK_CELL_INC_AVERAGE, TL_STACK_CELL_FOLD_COUNT};

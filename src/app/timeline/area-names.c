@@ -23,7 +23,9 @@ static const char *get_short_name(const TlTimelineTrack *track, PangoLayout *lay
     return slash != NULL && width > room ? slash + 1 : track->name;
 }
 
-static void draw_texts(TlTimelineArea *self, GtkSnapshot *snapshot, const TlTimelineTrack *track, GdkRectangle box)
+/* `box` is the first line of the row. A long name takes a second one if the row is tall enough. */
+static void draw_texts(TlTimelineArea *self, GtkSnapshot *snapshot, const TlTimelineTrack *track, GdkRectangle box,
+                       int row_height)
 {
     GtkWidget *widget = GTK_WIDGET(self);
     g_autoptr(PangoLayout) name = tl_area_new_layout(self, track->name, FALSE);
@@ -44,6 +46,12 @@ static void draw_texts(TlTimelineArea *self, GtkSnapshot *snapshot, const TlTime
     }
     pango_layout_set_width(name, MAX(box.width, 1) * PANGO_SCALE);
     pango_layout_set_ellipsize(name, PANGO_ELLIPSIZE_MIDDLE);
+    int line_height = tl_draw_get_line_height(widget);
+    if (name_width > box.width && row_height >= 2 * line_height + GAP) {
+        pango_layout_set_wrap(name, PANGO_WRAP_WORD_CHAR);
+        pango_layout_set_height(name, -2); /* lines */
+        box.height = MIN(box.height + line_height, row_height);
+    }
     tl_draw_layout_within(snapshot, name, tl_palette_get_foreground(widget, 1), box.x, box.y, box.height);
 }
 
@@ -74,7 +82,8 @@ static void draw_row(TlTimelineArea *self, GtkSnapshot *snapshot, int index)
                                                     : tl_palette_get_foreground(widget, 0.5f),
                      width - TL_ICON_SPACE, y, line);
     x += TL_ICON_SPACE - 3;
-    draw_texts(self, snapshot, track, (GdkRectangle){x, y, width - x - (has_pin ? TL_ICON_SPACE + 4 : 8), line});
+    draw_texts(self, snapshot, track, (GdkRectangle){x, y, width - x - (has_pin ? TL_ICON_SPACE + 4 : 8), line},
+               row->height);
 }
 
 static GskRenderNode *draw_all(TlTimelineArea *self)

@@ -194,9 +194,11 @@ static gboolean names_no_field(const Choice *choice)
 static GPtrArray *arrange(Choice *choice, gboolean automatic)
 {
     GPtrArray *columns = tl_columns_new(), *starred = tl_columns_new(), *last = tl_columns_new();
+    gboolean has_timestamp = choice->offers_timestamp && tl_trace_get_start_utc(choice->trace) != TL_NO_TIME;
+    /* The lines of a web log belong to no process. */
+    gboolean has_process = !choice->is_for_window || tl_trace_get_catalog(choice->trace)->processes->len > 1;
     for (guint kind = 0; kind < TL_EVENT_COLUMN_REST; kind++)
-        if (kind != TL_EVENT_COLUMN_TIMESTAMP ||
-            (choice->offers_timestamp && tl_trace_get_start_utc(choice->trace) != TL_NO_TIME))
+        if ((kind != TL_EVENT_COLUMN_TIMESTAMP || has_timestamp) && (kind != TL_EVENT_COLUMN_PROCESS || has_process))
             offer(choice, columns, tl_event_column_get_built_in_name(kind));
     if (automatic)
         offer_automatic(choice, last);

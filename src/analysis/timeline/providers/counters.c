@@ -5,7 +5,7 @@
 #define CELLS_IN_ALL (1 << 21)
 #define MOST_CELLS 16384
 #define LEAST_CELLS 64
-#define BYTES_PER_MIB 1048576.0
+#define BYTES_PER_MB 1e6
 
 static void series_free(gpointer data)
 {
@@ -25,7 +25,7 @@ static TlCounterSeries *series_new(TlTrace *trace, const TlCounter *counter, gbo
     TlCounterSeries *series = g_new(TlCounterSeries, 1);
     *series = (TlCounterSeries){counter,
                                 g_string_free(name, FALSE),
-                                counter->is_memory      ? _("MiB")
+                                counter->is_memory      ? "MB"
                                 : counter->unit != NULL ? counter->unit
                                                         : "",
                                 tl_trace_get_type(trace, counter->type)->name,
@@ -74,7 +74,7 @@ static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *tas
         TlCounterSeries *series = by_counter[value->counter];
         if (series != NULL)
             tl_summary_add_value(&series->summary, value->time,
-                                 series->counter->is_memory ? value->value / BYTES_PER_MIB : value->value);
+                                 series->counter->is_memory ? value->value / BYTES_PER_MB : value->value);
     }
     g_ptr_array_sort(data->counters, compare_series);
     return tl_task_check(task, error);
