@@ -205,7 +205,7 @@ static void start(TlView *view)
     int height = window ? gtk_widget_get_height(GTK_WIDGET(window)) : 0;
 
     if (window && height == 0)
-        gtk_window_get_default_size(GTK_WINDOW(window), NULL, &height);
+        g_object_get(window, "default-height", &height, NULL);
     height -= WINDOW_BARS_HEIGHT;
     gtk_paned_set_position(self->outer, MAX(height * 60 / 100, 0));
     gtk_paned_set_position(self->inner, MAX(height * 28 / 100, 0));
