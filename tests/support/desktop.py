@@ -219,8 +219,9 @@ class App(Node):
     def click_at(self, point, *, button=1, count=1, hold=None):
         x, y = point
         place, when = self.last_click
-        if button == 1 and place and abs(place[0] - x) < 8 and abs(place[1] - y) < 8:
-            # Any sooner, and the two clicks would be one double click.
+        if button == 1 and place and (count == 2 or abs(place[0] - x) < 8 and abs(place[1] - y) < 8):
+            # Any sooner, and the two clicks would be one double click. GTK 4.8 also misses a double click that comes
+            # this soon after a click elsewhere in the same widget.
             time.sleep(max(0, when + DOUBLE_CLICK_SECONDS - time.monotonic()))
         self.desktop.pointer.click(x, y, button, count, hold)
         # GTK times a double click from when it handles the first, which on a busy machine is not at once.
