@@ -12,6 +12,7 @@ configure_file(
 
 install_data('tracelark-cli.bash', rename: 'tracelark-cli', install_dir: get_option('datadir') / 'bash-completion/completions')
 install_data('tracelark-recorder@.service', install_dir: docdir / 'examples')
+install_subdir('sample', strip_directory: true, install_dir: docdir / 'examples')
 
 if not get_option('gui')
   subdir_done()

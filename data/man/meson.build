@@ -2,7 +2,7 @@ if meson.can_run_host_binaries()
   custom_target(
     input: 'tracelark-cli.1.in',
     output: 'tracelark-cli.1',
-    command: [find_program('python3'), files('../../build-aux/write-man-page.py'), cli, '@INPUT@'],
+    command: [find_program('python3'), files('../../build-aux/write-reference.py'), cli, '@INPUT@'],
     capture: true,
     install: true,
     install_dir: get_option('mandir') / 'man1',

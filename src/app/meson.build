@@ -26,20 +26,12 @@ endforeach
 configure_file(output: 'part-list.h', configuration: {'TL_ALL_VIEWS': ' '.join(views), 'TL_ALL_EXTENSIONS': ' '.join(extensions)})
 
 resource_names = [
-  'CONTRIBUTING.md',
   'data/icons/org.tracelark.Tracelark-symbolic.svg', 'data/icons/org.tracelark.Tracelark.svg',
   'data/sample/sample.tlark',
-  'docs/activities.md', 'docs/analyses.md', 'docs/architecture.md', 'docs/bindings.md',
-  'docs/collecting.md', 'docs/command-line.md', 'docs/events.md', 'docs/exporting.md', 'docs/fleet.md',
-  'docs/format.md', 'docs/formats.md', 'docs/from-perfview.md', 'docs/installing.md',
-  'docs/investigations.md', 'docs/layouts.md',
-  'docs/heap.md', 'docs/limits.md', 'docs/performance.md', 'docs/privacy.md',
-  'docs/queries.md', 'docs/requests.md', 'docs/rights.md',
-  'docs/scheduling.md', 'docs/schemas.md', 'docs/spans-and-logs.md',
-  'docs/sql.md', 'docs/stacks.md', 'docs/symbols.md', 'docs/timeline.md', 'docs/window.md', 'docs/windows.md',
-  'docs/images/events.png', 'docs/images/requests.png', 'docs/images/stacks.png', 'docs/images/timeline-dark.png',
-  'docs/images/timeline-light.png',
 ]
+foreach name : manual_files
+  resource_names += 'docs' / name
+endforeach
 foreach name : ui_names
   resource_names += 'ui' / name
 endforeach
@@ -48,7 +40,7 @@ foreach name : resource_names
   if name.endswith('.svg')
     entries += '<file alias="icons/scalable/actions/@0@">@1@</file>'.format(fs.name(name), name)
   elif name.endswith('.md')
-    entries += '<file compressed="true" alias="docs/@0@">@1@</file>'.format(fs.name(name), name)
+    entries += '<file compressed="true">@0@</file>'.format(name)
   else
     entries += '<file>@0@</file>'.format(name)
   endif

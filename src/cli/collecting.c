@@ -21,7 +21,7 @@ const GOptionEntry tl_collecting_options[] = {
     {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &given.cgroup, N_("Record this cgroup"), N_("PATH")},
     {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, N_("Record the whole machine, as with no other target")},
     {"profile", 0, 0, G_OPTION_ARG_FILENAME, &given.profile,
-     N_("What to record: default, events, full, web, gc, io, allocations or a file"), N_("PROFILE")},
+     N_("What to record: default, events, full, web, gc, io, allocations, heap or a file"), N_("PROFILE")},
     {"provider", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &given.providers,
      N_("Also record NAME[:KEYWORDS[:LEVEL[:stacks]]][:KEY=VALUE;...] or SYSTEM:TRACEPOINT; repeatable"), N_("SPEC")},
     {"provider-file", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.provider_files, N_("The same for each line of a file"),

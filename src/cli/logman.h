@@ -1,4 +1,4 @@
-/* logman's spelling of the session verbs, and its files of providers (docs/collecting.md). */
+/* logman's spelling of the session verbs, and its files of providers (docs/from-perfview.md). */
 #pragma once
 
 #include "collect/profile/options.h"

@@ -46,14 +46,18 @@ static char *dup_help(const GArray *verbs)
 {
     GString *help = g_string_new(_("Usage:\n"
                                    "  tracelark-cli VERB [FILE...] [OPTION...]\n\n"
-                                   "Reads ETW, .NET and perf traces, also from zip, tar, gzip, zstd and xz files.\n"
+                                   "Reads ETW, .NET and perf traces, heap dumps, and IIS, PerfMon and event logs,\n"
+                                   "also from zip, tar, gzip, zstd and xz files.\n"
                                    "Several files are merged on one time axis, and - is standard input.\n\n"
                                    "Verbs:\n"));
     for (guint i = 0; i < verbs->len; i++) {
         const TlVerb *verb = &g_array_index(verbs, TlVerb, i);
         g_string_append_printf(help, "  %-14s %s\n", verb->name, _(verb->summary));
     }
-    g_string_append(help, _("\ntracelark-cli VERB --help lists a verb's options, and --version gives the version.\n"));
+    g_string_append(help, _("\ntracelark-cli VERB --help lists a verb's options, and --version gives the version.\n\n"
+                            "Exit code 0: Success, also if a trace opens only in part or a filter matches nothing.\n"
+                            "Exit code 1: Failure, or cancelled.\n"
+                            "Exit code 2: Wrong usage, such as an unknown option or field, or a faulty query.\n"));
     return g_string_free(help, FALSE);
 }
 

@@ -50,8 +50,10 @@ def test_the_pages_render_and_have_every_verb_and_option(cli):
     _, *parts = re.split(r"^(?:   )?(\S.*)\n", page, flags=re.MULTILINE)
     sections = dict(zip(parts[::2], parts[1::2]))
     assert "--where=QUERY" in sections["OPTIONS FOR READING"] and "--where" not in sections["info"]
+    assert re.findall(r"^ +(\d) ", sections["EXIT STATUS"], re.MULTILINE) == ["0", "1", "2"]
     for verb in list_verbs(cli):
-        text = sections[verb] + sections["OPTIONS FOR READING"] * ("OPTIONS FOR READING" in sections[verb])
+        groups = re.findall(r"OPTIONS FOR [A-Z]+", " ".join(sections[verb].split()))
+        text = sections[verb] + "".join(sections[group] for group in groups)
         assert {option for option in list_options(cli, verb) if option not in text} == {"--help"}, verb
 
 
@@ -68,7 +70,8 @@ def test_values_are_completed_by_their_kind(complete, tmp_path):
         (tmp_path / name).touch()
     assert complete("events a.etl --format=j") == complete("events --format j") == {"jsonl"}
     assert complete("stacks --kind=") >= {"samples", "thread-time"}
-    assert complete("collect --profile ") >= {"default", "web", "gc", "mine.tlprofile"}
+    built_in = {path.stem for path in (SOURCE / "data/profiles").glob("*.tlprofile")}
+    assert complete("collect --profile ") >= built_in | {"mine.tlprofile"}
     assert str(os.getpid()) in complete("collect --pid ")
     for typed in ("info a", "collect -o a", "info --schemas=a", "info -- a"):
         assert complete(typed) == {"a.etl"}, typed

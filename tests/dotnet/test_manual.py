@@ -1,4 +1,7 @@
-"""Runs every command line that the manual gives in full, on a collection of the web app."""
+"""Runs the manual's command lines that show no output, on a collection of the web app.
+
+tests/cli/test_manual_pages.py runs those that do.
+"""
 
 import re
 import shutil
@@ -9,7 +12,8 @@ import pytest
 
 from dotnet import ROUND, WebApp, command
 from etl_writer import EtlWriter
-from programs import CLI, SOURCE, Cli
+from manual import USER_PAGES
+from programs import CLI, Cli
 
 PLACEHOLDER = re.compile(r"FILE|VERB|COMMAND|\[")
 TRACE = re.compile(r"(?<!-o )(?<![\w.])[\w.-]+\.(?:etl\.zip|etl|nettrace|tlark|data)\b")
@@ -17,7 +21,7 @@ TRACE = re.compile(r"(?<!-o )(?<![\w.])[\w.-]+\.(?:etl\.zip|etl|nettrace|tlark|d
 
 def list_examples():
     """One script for each block of lines, since a line may need the one before it."""
-    for page in [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]:
+    for page in [page for page in USER_PAGES if page.name != "reference.md"]:
         for block in re.findall(r"(?:^    tracelark-cli .*\n)+", page.read_text(), re.MULTILINE):
             lines = [re.split(" {3,}", line.strip())[0] for line in block.splitlines()]
             if lines := [line for line in lines if not PLACEHOLDER.search(line)]:

@@ -4,6 +4,7 @@ import re
 
 from etl_writer import write_shop_trace
 from events_view import EventsView
+from manual import USER_PAGES
 from programs import SOURCE
 
 
@@ -26,46 +27,33 @@ def test_the_sample_opens_on_its_slow_request_and_is_not_among_the_recent(launch
     assert not app.find_all(name="Recently Opened")
 
 
-def test_f1_opens_the_page_about_the_view_and_every_page_is_there(launch):
+def test_f1_opens_the_page_about_the_view_and_only_pages_for_users_are_there(launch):
     app = launch(SOURCE / "data/sample/sample.tlark")
     app.open_view("SQL")
     app.key("F1")
     manual = app.dialog("Manual")
     page, pages = manual.find(name="Page"), manual.find("list", "Pages")
     page.find("label", "SQL")
-    titles = {path.read_text().split("\n")[0].lstrip("# ") for path in (SOURCE / "docs").glob("*.md")}
-    assert titles <= set(pages.names("list item"))
+    titles = {path.read_text().split("\n")[0].lstrip("# ") for path in USER_PAGES}
+    assert titles == set(pages.names("list item"))
 
     app.key("ctrl+f")
-    app.type("welcome sidebar divider")
+    app.type("sidebar divider")
     app.wait(lambda: pages.names("list item") == ["The window"], "one page")
     pages.find("list item").click()
     title = page.find(name="The window")
     app.wait(lambda: title.has_state("focused"), "the page to take the focus")
     app.key("Tab", "Return")
-    page.find("label", "Requests and garbage collections")
+    page.find("label", "Filters and queries")
     app.key("alt+Left")
-    page.find("label", "A first look")
+    page.find("label", "Traces and tabs")
     close(app)
 
-    for view, title in ("Locks", "What allocates, waits, compiles and loads"), ("Lock Stacks", "Stacks"):
+    for view, title in ("Locks", "What the tables mean"), ("Lock Stacks", "Stacks"):
         app.open_view(view)
         app.key("F1")
         app.dialog("Manual").find(name="Page").find(name=title)
         close(app)
-
-
-def test_every_link_of_the_manual_leads_somewhere():
-    def anchors(path):
-        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
-                for title in re.findall(r"^#+ (.*)", path.read_text(), re.M)}
-
-    links = [(path, *link) for path in (SOURCE / "docs").glob("*.md")
-             for link in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", path.read_text())]
-    assert len(links) > 30
-    for path, file, anchor in links:
-        target = path.parent / file if file else path
-        assert target.is_file() and (not anchor or anchor in anchors(target)), f"{path.name}: {file}#{anchor}"
 
 
 def test_preferences_take_effect_and_are_remembered(launch, tmp_path):

@@ -1,4 +1,4 @@
-/* Writes a trace in the formats of other viewers (docs/exporting.md). */
+/* Writes a trace in the formats of other viewers (docs/automating.md). */
 #pragma once
 
 #include "privacy/masker.h"

@@ -9,7 +9,7 @@ extern const TlTableDefinition tl_processes_table;
 
 /* A row for each process that passes the filter's process test and lives within its times; if the filter asks more,
  * only for those with events that pass it. `filter` may be NULL. The busiest come first, and a row's id is its index in
- * the catalog. docs/command-line.md has the keys. */
+ * the catalog. docs/reference.md has the keys. */
 TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error);
 
 /* Whether it has parts other than process and time. Then only what has a matching event is listed. */

@@ -6,7 +6,7 @@
 #include <glib/gi18n.h>
 
 #define FOLDER TL_RESOURCES "/docs/"
-#define FIRST_PAGE "window.md"
+#define FIRST_PAGE "reading.md"
 
 G_DECLARE_FINAL_TYPE(TlManual, tl_manual, TL, MANUAL, AdwWindow)
 
@@ -25,37 +25,38 @@ G_DEFINE_FINAL_TYPE(TlManual, tl_manual, ADW_TYPE_WINDOW)
 
 static TlManual *instance; /* weak */
 
-/* Pages that are not named here follow these, by file name. */
+/* First the guide, and then the pages for look-up. Pages that are not named here follow these, by file name. */
 static const char *const order[] = {
-    FIRST_PAGE,    "from-perfview.md", "windows.md",    "events.md",       "queries.md",
-    "timeline.md", "stacks.md",        "symbols.md",    "requests.md",     "spans-and-logs.md",
-    "analyses.md", "heap.md",          "activities.md", "scheduling.md",   "sql.md",
-    "fleet.md",    "exporting.md",     "collecting.md", "privacy.md",      "rights.md",
-    "schemas.md",  "bindings.md",      "formats.md",    "command-line.md", "limits.md",
+    FIRST_PAGE,   "requests.md",       "slow-process.md",  "leaks.md",      "comparing.md", "collecting.md",
+    "windows.md", "investigations.md", "from-perfview.md", "automating.md", "window.md",    "timeline.md",
+    "stacks.md",  "tables.md",         "queries.md",       "sql.md",        "reference.md", "recording.md",
+    "rights.md",  "privacy.md",        "symbols.md",       "schemas.md",    "formats.md",   "limits.md",
 };
 
-/* By the view's id. The views of stacks and the other tables are left to get_page_of_view(). */
+/* By the view's id. The views of stacks, and of tables that are not named here, are left to get_page_of_view(). */
 static const char *const pages_of_views[][2] = {
-    {"events", "events.md"},
+    {"overview", "reading.md#see-what-stands-out"},
+    {"info", "window.md#trace-info"},
+    {"events", "window.md#events"},
     {"timeline", "timeline.md"},
     {"requests", "requests.md"},
-    {"gc", "requests.md"},
-    {"heap", "heap.md"},
-    {"heap-stacks", "heap.md#see-what-retains-what"},
+    {"heap", "leaks.md#3-check-it-in-the-heap-view"},
     {"sql", "sql.md"},
-    {"overview", "window.md#overview"},
-    {"info", "window.md#trace-info"},
-    {"request_steps", "requests.md"},
-    {"calls", "requests.md#calls"},
-    {"spans", "spans-and-logs.md#list-spans-and-log-messages"},
-    {"logs", "spans-and-logs.md#list-spans-and-log-messages"},
-    {"allocations", "analyses.md#allocations"},
-    {"exceptions", "analyses.md#exceptions"},
-    {"locks", "analyses.md#locks"},
-    {"io", "analyses.md#disk-and-file-io"},
-    {"network", "analyses.md#network"},
-    {"jit", "analyses.md#jit"},
-    {"modules", "analyses.md#modules"},
+    {"processes", "tables.md#processes-and-threads"},
+    {"threads", "tables.md#processes-and-threads"},
+    {"request_steps", "tables.md#request-steps-and-calls"},
+    {"calls", "tables.md#request-steps-and-calls"},
+    {"gc", "tables.md#gc"},
+    {"allocations", "tables.md#allocations"},
+    {"exceptions", "tables.md#exceptions"},
+    {"locks", "tables.md#locks"},
+    {"io", "tables.md#disk-and-file-io"},
+    {"network", "tables.md#network"},
+    {"jit", "tables.md#jit"},
+    {"modules", "tables.md#modules"},
+    {"spans", "tables.md#spans-and-logs"},
+    {"logs", "tables.md#spans-and-logs"},
+    {"counters", "tables.md#counters"},
 };
 
 static const char *get_file(GtkListBoxRow *row)
@@ -207,7 +208,7 @@ static const char *get_page_of_view(const TlViewInfo *view)
         if (g_str_equal(pages_of_views[i][0], view->id))
             return pages_of_views[i][1];
     }
-    return "window.md#processes-threads-exceptions-and-other-tables";
+    return "window.md#tables";
 }
 
 void tl_manual_show(GtkWindow *parent, const TlViewInfo *view)

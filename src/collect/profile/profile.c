@@ -312,7 +312,8 @@ static TlProfile *load_file(const char *path, GError **error)
     if (fd < 0) {
         if (strpbrk(path, "/.") == NULL)
             tl_fail(error, TL_ERROR_USAGE,
-                    _("The profile is default, events, full, web, gc, io, allocations or a file, not “%s”"), path);
+                    _("The profile is default, events, full, web, gc, io, allocations, heap or a file, not “%s”"),
+                    path);
         else
             tl_fail_errno(error, _("Cannot open %s"), path);
         return NULL;

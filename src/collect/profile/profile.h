@@ -1,4 +1,4 @@
-/* A profile says what to record (docs/collecting.md). It is a key file: one of data/profiles, which are built in, or a
+/* A profile says what to record (docs/recording.md). It is a key file: one of data/profiles, which are built in, or a
  * .tlprofile. It can name neither a command, nor a target, nor a file to write, so loading one is harmless. */
 #pragma once
 

@@ -38,7 +38,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlProviderSpec, tl_provider_spec_free)
 /* An empty list of TlProviderSpec, which owns them. */
 GPtrArray *tl_provider_list_new(void);
 
-/* Adds the providers of `text` (docs/collecting.md), which are joined by commas:
+/* Adds the providers of `text` (docs/recording.md), which are joined by commas:
  *
  *     [*]name[:keywords[:level[:stacks]]][:key=value;key=value]       system:tracepoint[:stacks]
  *

@@ -1,4 +1,4 @@
-/* A stop rule of the flight recorder (docs/collecting.md):
+/* A stop rule of the flight recorder (docs/recording.md):
  *
  *     request>5000ms   gc>200ms   blocked[:THREAD]>1000ms   activity:NAME>100ms   exception~REGEX   event:QUERY
  */

@@ -1,8 +1,8 @@
 /* Writes all rows of a set, streamed: formatted on all cores, in order, with bounded memory.
  *
- * A table and CSV have the chosen columns. A JSON line always has the keys that docs/queries.md lists, and its `fields`
- * holds the whole payload or, if any fields or further columns were named, those. Only a payload that
- * does not fit its layout adds the key `layout_mismatch`.
+ * A table and CSV have the chosen columns. A JSON line always has the keys that docs/reference.md lists, and its
+ * `fields` holds the whole payload or, if any fields or further columns were named, those. Only a payload that does not
+ * fit its layout adds the key `layout_mismatch`.
  */
 #pragma once
 
