@@ -32,6 +32,7 @@ def test_a_range_on_the_timeline_is_that_of_the_table(launch, tmp_path):
     app = launch(tmp_path / "shop.etl", size=(1400, 900))
     events = EventsView(app)
     events.show("Payment", 20)
+    app.key("ctrl+t")
     marks = Tracks(events.node).row("Selected Events")
     marks.drag((46 / 207, 0.5), (86 / 207, 0.5))
     events.wait_count(4)
