@@ -315,6 +315,12 @@ guint32 tl_stack_tree_find_name(const TlStackTree *tree, const char *text)
 
 char *tl_stack_name_dup_short(const TlStackName *name, glong room)
 {
+    if (g_str_has_prefix(name->text, "Event ")) {
+        const char *end = name->text;
+        while (g_utf8_strlen(end, -1) > room && strchr(end, '/') != NULL)
+            end = strchr(end, '/') + 1;
+        return g_strdup(end);
+    }
     if (name->text != name->frame || name->module == NULL || name->kind == TL_STACK_FRAME_UNRESOLVED ||
         g_utf8_strlen(name->text, -1) <= room)
         return g_strdup(name->text);

@@ -12,7 +12,7 @@ static gpointer read_page(gpointer result, guint64 first, guint count, const TlT
 
 static void append_cell(gpointer result, gconstpointer page, guint index, guint column, gboolean is_copy, GString *out)
 {
-    tl_events_page_append_cell(page, index, column, out);
+    tl_events_page_append_cell(page, index, column, is_copy, out);
 }
 
 static void page_arrived(gpointer self)

@@ -1,9 +1,8 @@
 #include "app/events/result.h"
 
+#include "app/chart/figures.h"
 #include "base/text.h"
 #include "query/rows/histogram.h"
-
-#include <math.h>
 
 static void clear_result(gpointer data)
 {
@@ -219,7 +218,7 @@ TlEventsPage *tl_events_page_read(TlEventsResult *result, guint64 first, guint c
     return g_steal_pointer(&page);
 }
 
-void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint column, GString *out)
+void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint column, gboolean is_copy, GString *out)
 {
     if (page->events) {
         gboolean explains = page->events->rows[index].damaged && column == 0;
@@ -230,12 +229,14 @@ void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint col
 
     TlCell cell = tl_table_get_cell(page->groups, index, column);
 
-    if (column < page->n_keys && cell.kind == TL_CELL_NULL)
+    if (cell.kind == TL_CELL_INTEGER && cell.integer >= 0 && column > page->n_keys)
+        cell = tl_cell_count((guint64)cell.integer);
+
+    g_autofree char *figure = column >= page->n_keys && !is_copy ? tl_figure_dup_text(cell, &(TlTableColumn){0}) : NULL;
+    if (figure)
+        g_string_append(out, figure);
+    else if (column < page->n_keys && cell.kind == TL_CELL_NULL)
         g_string_append(out, _("(none)"));
-    else if (column == page->n_keys)
-        tl_cell_append_text(out, &cell);
-    else if (column > page->n_keys && cell.kind == TL_CELL_REAL && fabs(cell.real) >= 0.001 && fabs(cell.real) < 1e12)
-        tl_text_append_double(out, round(cell.real * 1000) / 1000);
     else
         tl_cell_append_plain(out, &cell);
 }

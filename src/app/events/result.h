@@ -64,4 +64,5 @@ void tl_events_page_free(TlEventsPage *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlEventsPage, tl_events_page_free)
 
 /* `index` counts from the page's first line. */
-void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint column, GString *out);
+/* The figures of a group are rounded, except in a copy. */
+void tl_events_page_append_cell(const TlEventsPage *page, guint index, guint column, gboolean is_copy, GString *out);

@@ -5,7 +5,6 @@ enum {
     /* What a column gets even if the table must then scroll. It is wider if its text is cut and there is room. */
     MAX_NUMBER_WIDTH = 340,
     MAX_TEXT_WIDTH = 220,
-    MAX_END_WIDTH = 190, /* of text whose end is enough */
     MAX_WIDTH = 8000,
 };
 
@@ -113,9 +112,7 @@ static int get_least_width(const TlGridTrack *track)
     if (track->given_width > 0)
         return track->given_width;
 
-    int most = track->flags & TL_GRID_NUMBER     ? MAX_NUMBER_WIDTH
-               : track->flags & TL_GRID_KEEP_END ? MAX_END_WIDTH
-                                                 : MAX_TEXT_WIDTH;
+    int most = track->flags & TL_GRID_NUMBER ? MAX_NUMBER_WIDTH : MAX_TEXT_WIDTH;
     int heading = measure_heading(track);
     return MAX(CLAMP(track->content_width, TL_GRID_MIN_WIDTH, most), MIN(heading, MAX_NUMBER_WIDTH));
 }
@@ -191,6 +188,7 @@ void tl_grid_resize_column(TlGrid *self, TlGridTrack *track, int width)
 {
     track->user_width = width == 0 ? 0 : CLAMP(width, TL_GRID_MIN_WIDTH, MAX_WIDTH);
     g_hash_table_insert(self->user_widths, g_strdup(track->title), GINT_TO_POINTER(track->user_width));
+    self->needs_fit |= width == 0;
     tl_grid_queue_layout(self);
 }
 

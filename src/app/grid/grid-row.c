@@ -14,6 +14,7 @@ enum {
     MARK_WIDTH = 16,
     SWATCH_SIZE = 10,
     BOOKMARK_WIDTH = 4,
+    END_WIDTH = 170, /* what text whose end is enough gets even if the table must then scroll */
 };
 
 #define TL_TYPE_GRID_ROW (tl_grid_row_get_type())
@@ -25,7 +26,8 @@ struct _TlGridRow {
     TlGrid *grid;
     guint64 index;
     gboolean loaded;
-    GPtrArray *cells; /* text by column number; NULL for a hidden one */
+    gboolean measured; /* since it was loaded */
+    GPtrArray *cells;  /* text by column number; NULL for a hidden one */
     TlGridRowStyle style;
 };
 
@@ -54,11 +56,13 @@ static int get_marks_width(TlGridRow *self, const TlGridTrack *track, int width)
            (self->style.swatch.alpha > 0 ? MARK_WIDTH : 0);
 }
 
-static int measure_text(TlGridRow *self, const TlGridTrack *track)
+/* The width of the text once it is shortened for `room`, which may be G_MAXINT. */
+static int measure_text(TlGridRow *self, const TlGridTrack *track, int room)
 {
     int width;
 
-    tl_grid_lay_out_text(self->grid->layout, get_text(self, track), 0, self->style.bold, G_MAXINT);
+    tl_grid_lay_out_text(self->grid->layout, get_text(self, track), track->flags & TL_GRID_KEEP_END, self->style.bold,
+                         room);
     pango_layout_get_pixel_size(self->grid->layout, &width, NULL);
     pango_layout_set_attributes(self->grid->layout, NULL);
     return width + 2 * TL_GRID_PADDING + 1;
@@ -77,13 +81,16 @@ static void lay_out_time_of_day(TlGridRow *self, const TlGridTrack *track)
 
 int tl_grid_row_measure_cell(GtkWidget *widget, const TlGridTrack *track)
 {
-    return measure_text(TL_GRID_ROW(widget), track) + get_marks_width(TL_GRID_ROW(widget), track, G_MAXINT16);
+    return measure_text(TL_GRID_ROW(widget), track, G_MAXINT) + get_marks_width(TL_GRID_ROW(widget), track, G_MAXINT16);
 }
 
 void tl_grid_row_widen_columns(GtkWidget *widget, gboolean all)
 {
     TlGridRow *self = TL_GRID_ROW(widget);
 
+    if (self->measured && !all)
+        return;
+    self->measured = TRUE;
     for (guint i = 0; i < self->grid->shown->len; i++) {
         TlGridTrack *track = tl_grid_get_track(self->grid, i);
         gsize length = strlen(get_text(self, track));
@@ -91,7 +98,8 @@ void tl_grid_row_widen_columns(GtkWidget *widget, gboolean all)
         /* A few letters less can still be wider. */
         gsize slack = track->flags & TL_GRID_NUMBER ? 0 : 3;
 
-        if (length == 0 || track->user_width > 0 || (!all && length + slack <= track->longest))
+        if (length == 0 || track->user_width > 0 ||
+            (!all && !(track->flags & TL_GRID_KEEP_END) && length + slack <= track->longest))
             continue;
 
         int width = tl_grid_row_measure_cell(widget, track);
@@ -100,9 +108,11 @@ void tl_grid_row_widen_columns(GtkWidget *widget, gboolean all)
             pango_layout_get_pixel_size(self->grid->layout, &width, NULL);
             width += 2 * TL_GRID_PADDING + 1;
         }
+        track->wanted_width = MAX(track->wanted_width, width);
+        if (track->flags & TL_GRID_KEEP_END)
+            width = measure_text(self, track, END_WIDTH) + get_marks_width(self, track, G_MAXINT16);
         if (grows)
             track->content_width = MAX(track->content_width, width);
-        track->wanted_width = MAX(track->wanted_width, width);
         track->longest = MAX(track->longest, length);
     }
 }
@@ -151,6 +161,7 @@ gboolean tl_grid_row_bind(GtkWidget *widget, guint64 row)
 
     g_autoptr(GString) label = g_string_new(NULL);
     self->index = row;
+    self->measured = FALSE;
     self->style = (TlGridRowStyle){0};
     g_ptr_array_set_size(self->cells, 0);
     self->loaded = load_cells(self, label);
@@ -205,7 +216,7 @@ static void draw_text(TlGridRow *self, const TlGridTrack *track, const TlGridCan
     PangoLayout *layout = self->grid->layout;
     const graphene_rect_t *box = &canvas->bounds;
 
-    if (track->flags & TL_GRID_TIMESTAMP && measure_text(self, track) > track->width)
+    if (track->flags & TL_GRID_TIMESTAMP && measure_text(self, track, G_MAXINT) > track->width)
         lay_out_time_of_day(self, track);
     else
         tl_grid_lay_out_text(layout, get_text(self, track), track->flags, self->style.bold, (int)box->size.width);
@@ -300,7 +311,7 @@ static gboolean query_tooltip(GtkWidget *widget, int x, int y, gboolean by_keybo
 
     const TlGridTrack *track = tl_grid_get_track(grid, by_keyboard ? grid->cursor.place : tl_grid_find_place(grid, x));
     GdkRectangle area = {track->x - tl_grid_get_scroll_x(grid), 0, track->width, gtk_widget_get_height(widget)};
-    int needed = measure_text(self, track) + get_marks_width(self, track, track->width) - 1;
+    int needed = measure_text(self, track, G_MAXINT) + get_marks_width(self, track, track->width) - 1;
 
     if (needed <= track->width && area.x + needed <= gtk_widget_get_width(widget) + TL_GRID_PADDING)
         return FALSE;

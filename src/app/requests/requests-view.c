@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "base/units.h"
 
+/* At first. In a tall window the list gets the rest. */
+#define MAX_CHART_HEIGHT 210
+#define MAX_PANE_HEIGHT 290
+
 #define WINDOW_BARS_HEIGHT 115 /* the header, the tabs and the status line */
 #define MAX_TOOLTIP_CHARACTERS 120
 
@@ -207,8 +211,8 @@ static void start(TlView *view)
     if (window && height == 0)
         g_object_get(window, "default-height", &height, NULL);
     height -= WINDOW_BARS_HEIGHT;
-    gtk_paned_set_position(self->outer, MAX(height * 60 / 100, 0));
-    gtk_paned_set_position(self->inner, MAX(height * 28 / 100, 0));
+    gtk_paned_set_position(self->outer, MAX(height - MIN(height * 40 / 100, MAX_PANE_HEIGHT), 0));
+    gtk_paned_set_position(self->inner, CLAMP(height * 28 / 100, 0, MAX_CHART_HEIGHT));
     tl_settings_bind("requests", "overview-height", self->outer, "position");
     tl_settings_bind("requests", "chart-height", self->inner, "position");
     tl_view_connect(self, tl_view_get_document(view), "clock-changed", G_CALLBACK(tl_requests_view_show_bounds));

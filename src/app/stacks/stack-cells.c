@@ -47,6 +47,10 @@ void tl_stack_cells_install(TlGrid *grid, const TlStackFacts *facts, gboolean is
     gboolean are_counts_repeats = facts->metric == TL_METRIC_COUNT || facts->is_diff;
     tl_grid_set_column_hidden(grid, TL_STACK_CELL_EXC_COUNT, are_counts_repeats || is_outline);
     tl_grid_set_column_hidden(grid, TL_STACK_CELL_INC_COUNT, are_counts_repeats);
+    /* The objects of a snapshot all have the same time. */
+    static const TlStackCell times[] = {TL_STACK_CELL_WHEN, TL_STACK_CELL_FIRST, TL_STACK_CELL_LAST};
+    for (guint i = 0; facts->basis == TL_STACK_BASIS_OBJECTS && i < G_N_ELEMENTS(times); i++)
+        tl_grid_set_column_hidden(grid, times[i], TRUE);
     tl_grid_set_column_hidden(grid, TL_STACK_CELL_BASE_EXC, !facts->is_diff);
     tl_grid_set_column_hidden(grid, TL_STACK_CELL_BASE_INC, !facts->is_diff);
 }
