@@ -30,7 +30,7 @@ def leads_somewhere(target, anchor):
 def test_examples_give_the_output_that_is_shown(cli, tmp_path, page):
     """Spaces are not compared, so that a page can wrap a long line."""
     folder = shutil.copytree(SOURCE / "data/sample", tmp_path / "sample")
-    examples = EXAMPLE.findall(page.read_text())
+    examples = EXAMPLE.findall(page.read_text().replace("\\\n", ""))
     assert len(examples) == page.read_text().count("    $ ")
     for line, shown in examples:
         done = subprocess.run([CLI, *shlex.split(line)], cwd=folder, env=cli.env, encoding="utf-8",

@@ -1,6 +1,6 @@
 """Writes the made-up IIS log and PerfMon log that the manual's page on Windows uses.
 
-For one minute a server answers a request every second. From 20 s to 40 s its processors are busy, and it is slow.
+For one minute a server answers a request every second. From 15 s to 50 s its processors are busy, and it is slow.
 """
 
 import sys
@@ -17,7 +17,7 @@ from programs import SOURCE  # noqa: E402
 if __name__ == "__main__":
     lines, readings = [iis_files.header()], []
     for second in range(60):
-        is_busy = 20 <= second < 40
+        is_busy = 15 <= second < 50
         url = "/checkout" if second % 3 == 0 else f"/products/{100 + second}"
         taken = (900 if url == "/checkout" else 40) * (4 if is_busy else 1) // 3 + second * 7 % 20
         lines.append(iis_files.line(second * 1000, url, taken, status=500 if second == 33 else 200))
