@@ -24,7 +24,7 @@ static gboolean map(TlLongArray *array, gsize size)
     }
     if (array->mapped) {
         munmap(array->data, old_size);
-    } else {
+    } else if (old_size > 0) {
         memcpy(data, array->data, old_size);
         g_free(array->data);
     }
@@ -65,6 +65,13 @@ void tl_long_array_append_many(TlLongArray *array, const void *items, gsize coun
     if (count > 0)
         memcpy(array->data + array->len * array->item_size, items, count * array->item_size);
     array->len += count;
+}
+
+void tl_long_array_allocate(TlLongArray *array, gsize count)
+{
+    if (count * array->item_size < STEP_BYTES / 2 || !map(array, count * array->item_size))
+        array->data = g_malloc_n(count, array->item_size);
+    array->len = array->capacity = count;
 }
 
 void tl_long_array_shed(const TlLongArray *array)

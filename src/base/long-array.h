@@ -26,6 +26,9 @@ static inline TlLongArray tl_long_array_borrow(const void *items, gsize count, g
 gsize tl_long_array_append(TlLongArray *array, const void *item);
 void tl_long_array_append_many(TlLongArray *array, const void *items, gsize count);
 
+/* Gives an empty array `count` items. They are not set, and take no memory until they are. */
+void tl_long_array_allocate(TlLongArray *array, gsize count);
+
 /* Gives resident pages back to the system; they return when used. Appending does so by itself, and a reader of much of
  * the array should now and then. Any thread may call it. */
 void tl_long_array_shed(const TlLongArray *array);

@@ -77,7 +77,8 @@ char *tl_text_dup_8bit(const guint8 *data, gsize size)
 void tl_text_append_escaped_8bit(GString *out, const guint8 *data, gsize size)
 {
     if (G_LIKELY(g_utf8_validate_len((const char *)data, size, NULL))) {
-        g_string_append_len(out, (const char *)data, (gssize)size);
+        if (size > 0)
+            tl_text_append(out, (const char *)data, size);
         return;
     }
     UErrorCode status = U_ZERO_ERROR;

@@ -1,5 +1,7 @@
 #include "import/sniff.h"
 
+#include "base/text-files/text-file.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -84,6 +86,23 @@ static gboolean is_perf_script(const guint8 *head, gsize size)
     return (text[0] == '#' || strstr(text, ": ") != NULL) && g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
+/* The lines of a web server's log, without the #Fields line that would say what their columns are. */
+static TlContent sniff_bare_log(const guint8 *head, gsize size)
+{
+    static const char *const forms[][3] = {
+        {"^\\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d (\\S+ ){0,6}(GET|POST|HEAD|PUT|DELETE|OPTIONS) /\\S* \\S+ \\S+ "
+         "\\S+",
+         N_("a part of an IIS log without its #Fields line"), N_("Put that line of the original log at its top")},
+        {"^\\S+ \\S+ \\S+ \\[\\d\\d/\\w{3}/\\d{4}:[^\\]]+\\] \"|^\\S+, \\S+, [\\d/.]+, [\\d:]+, W3SVC\\d+, ",
+         N_("a web server's log in the NCSA or the old IIS format"), N_("Have the server log in the W3C format")},
+    };
+    g_autofree char *text = tl_text_file_dup_head(head, MIN(size, 512));
+    for (guint i = 0; i < G_N_ELEMENTS(forms); i++)
+        if (g_regex_match_simple(forms[i][0], text, G_REGEX_RAW, 0))
+            return (TlContent){TL_CONTENT_FOREIGN, NULL, forms[i][1], forms[i][2]};
+    return (TlContent){TL_CONTENT_UNKNOWN};
+}
+
 TlContent tl_sniff(const guint8 *head, gsize size)
 {
     if (has_magic(head, size, 0, MAGIC(SQLITE_MAGIC)) && has_magic(head, size, SQLITE_ID_OFFSET, MAGIC(ARCHIVE_ID)))
@@ -100,7 +119,7 @@ TlContent tl_sniff(const guint8 *head, gsize size)
     if (size > 0 && is_perf_script(head, size))
         return (TlContent){TL_CONTENT_FOREIGN, NULL, N_("the text output of perf script"),
                            N_("Open the perf.data file that it was made from")};
-    return (TlContent){TL_CONTENT_UNKNOWN};
+    return sniff_bare_log(head, size);
 }
 
 TlContent tl_sniff_file(int fd)

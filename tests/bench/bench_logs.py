@@ -9,7 +9,6 @@ With --peer-lines the other two read only that many lines, and their times are s
 import argparse
 import itertools
 import random
-import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -43,15 +42,10 @@ def write_log(path, count):
                           f"{500 if n % 97 == 0 else 200} 0 0 {taken}\r\n")
 
 
-def time_cpu(label, run, scale=1):
-    """In seconds of CPU, which the machine's other work changes less than the time on the clock."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cost = run()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    print(f"{label:10} {seconds:7.1f} s of CPU {cost.seconds:7.1f} s {cost.mib:6.0f} MiB" +
-          (f", scaled up: {seconds * scale:.1f} s of CPU" if scale != 1 else ""), flush=True)
-    return seconds * scale, cost
+def report(label, cost, scale=1):
+    print(f"{label:10} {cost.seconds:7.1f} s {cost.mib:6.0f} MiB" +
+          (f", scaled up: {cost.seconds * scale:.1f} s" if scale != 1 else ""), flush=True)
+    return cost.seconds * scale
 
 
 def main():
@@ -68,12 +62,13 @@ def main():
                 beginning.writelines(itertools.islice(whole, header().count("\n") + args.peer_lines))
         subject, scale = measure.Subject(folder, log), args.lines / (args.peer_lines or args.lines)
         print(f"{args.lines:,} lines, {log.stat().st_size / 1e6:,.0f} MB")
-        ours, cost = time_cpu("tracelark", lambda: subject.run("requests", "--group-by=route"))
-        goaccess, _ = time_cpu("goaccess", lambda: measure.run(
+        cost = subject.run("requests", "--group-by=route")
+        ours = report("tracelark", cost)
+        goaccess = report("goaccess", measure.run(
             "goaccess", peer_log, "--no-global-config", "--no-progress", f"--log-format={GOACCESS_FORMAT}",
             "--date-format=%Y-%m-%d", "--time-format=%H:%M:%S", "-o", "csv",
             *(f"--ignore-panel={panel}" for panel in GOACCESS_OTHER_PANELS)), scale)
-        lnav, _ = time_cpu("lnav", lambda: measure.run(
+        lnav = report("lnav", measure.run(
             "lnav", "-n", "-c", LNAV_QUERY, peer_log, env={**subject.env, "HOME": folder}), scale)
     print(f"{min(goaccess, lnav) / ours:.1f} times as fast as the faster of the two")
     sys.exit(ours * 2 > min(goaccess, lnav) or cost.mib >= MAX_MIB)

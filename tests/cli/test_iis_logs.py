@@ -34,7 +34,7 @@ def test_each_fields_line_counts(cli, tmp_path):
     events = cli.rows("events", log)
     assert events[0]["fields"]["csUserAgent"] == "Mozilla/5.0 (X11)" and "csReferer" not in events[0]["fields"]
     assert pick(cli.rows("requests", log, "--group-by=machine"), "count", "failed", "per_second") == [
-        (4, 2, pytest.approx(4 / 6.156))]
+        (4, 2, pytest.approx(4 / 6))]
 
 
 @pytest.mark.parametrize("data", [
@@ -61,6 +61,52 @@ def test_a_log_without_dates_or_durations(cli, tmp_path):
     assert [(row["time_utc"][:19], row["duration_ms"], row["outcome"]) for row in rows] == [
         ("2024-03-01T23:59:59", None, "success"), ("2024-03-02T00:00:01", None, "failure")]
     assert pick(cli.rows("requests", log, "--group-by=route"), "count", "p50_ms", "total_ms") == [(2, None, None)]
+
+
+def test_rates_divide_by_the_time_that_the_log_was_kept(cli, tmp_path):
+    """That is neither the life of a web socket, nor the weeks that the error log reaches back."""
+    weeks = 14 * 86400
+    write(tmp_path / "case/a.log", header(), line(0, "/a", 5), line(4000, "/socket", 7_200_000), line(9000, "/a", 5))
+    write(tmp_path / "case/httperr1.log", error_header(), error_line(-1000 * (weeks - 10), "/b", 503, "QueueFull"),
+          error_line(9000, "/a", 503, "QueueFull"))
+    cli.run("save", tmp_path / "case", "-o", tmp_path / "saved.tlark")
+    for path in tmp_path / "case", tmp_path / "saved.tlark":
+        assert dict(pick(cli.rows("requests", path, "--group-by=route"), "route", "per_second")) == pytest.approx(
+            {"/a": 2 / 10 + 1 / weeks, "/socket": 1 / 10, "/b": 1 / weeks})
+
+
+def test_routes_ignore_letter_case_and_sessions(cli, tmp_path):
+    urls = "/cart.aspx", "/Cart.aspx", "/Cart.aspx", "/API/x/1", "/api/x/2", "/api/x/3", "/(S(ab))/a", "/(S(cd))/a"
+    log = write(tmp_path / "a.log", header(), *(line(0, url, 1) for url in urls))
+    assert pick(cli.rows("requests", log, "--group-by=route"), "route", "count") == [
+        ("/Cart.aspx", 3), ("/api/x/{id}", 3), ("/{id}/a", 2)]
+    assert [row["url"] for row in cli.rows("requests", log)] == list(urls)
+
+
+def test_a_connection_that_broke(cli, tmp_path):
+    log = write(tmp_path / "a.log", header(), line(0, "/a", 3, 0, win32=64), line(1000, "/a", 3, 200, win32=995))
+    rows = cli.rows("requests", log)
+    assert pick(rows, "status", "failure") == [(None, "aborted"), (200, None)]
+    assert rows[1]["verdict"].endswith("the connection broke before the whole response was sent (Win32 status 995).")
+    assert pick(cli.rows("requests", log, "--group-by=route"), "failed", "status_2xx") == [(1, 1)]
+
+
+def test_quotation_marks_count_except_in_the_logs_of_iis_itself(cli, tmp_path):
+    fields = "time s-computername cs-uri-stem cs(User-Agent) cs(Referer) TimeTakenMS"
+    log = write(tmp_path / "a.log", header(fields, "IIS Advanced Logging Module"),
+                '12:00:00.250\t"WEB1"\t/a\t"Some ""new"" browser"\t""\t15\n12:00:01.000 "WEB1" /b "open - 7\n')
+    assert pick(cli.rows("requests", log), "machine", "duration_ms") == [("WEB1", 15), ("WEB1", 7)]
+    assert [row["fields"]["csUserAgent"] for row in cli.rows("events", log)] == ['Some "new" browser', '"open']
+    log = write(tmp_path / "b.log", header(fields), '12:00:00 WEB1 /a "one two" 15\n')
+    assert cli.rows("events", log)[0]["fields"]["csReferer"] == 'two"'
+
+
+@pytest.mark.parametrize("text, cause", [
+    (line(0, "/a", 1), "without its #Fields line"), (error_line(0, "/a", 503, "QueueFull"), "without its #Fields line"),
+    ('10.0.0.9 - - [01/Mar/2024:12:00:00 +0000] "GET /a HTTP/1.1" 200 5\n', "W3C format"),
+    ("10.0.0.9, -, 3/1/2024, 12:00:00, W3SVC1, WEB1, 10.0.0.1, 15, 300, 500, 200, 0, GET, /a, -,\n", "W3C format")])
+def test_a_log_whose_columns_are_unknown_is_refused_by_name(cli, tmp_path, text, cause):
+    assert cause in cli.run("requests", write(tmp_path / "a.log", text), status=1).stderr
 
 
 def test_an_ftp_log_has_no_web_requests(cli, tmp_path):

@@ -48,6 +48,7 @@ SECRETS = [
     "signtool sign /f a.pfx /p «x1» a.exe", "https://hooks.slack.com/services/T0/B0/«abc»",
     "https://discord.com/api/webhooks/1/«a-b»", "https://api.telegram.org/bot12:«abc»/sendMessage",
     "refused «sk-0123456789abcdefghij0123456789abc» twice",
+    "/(S(«lit3py55t21z5v55vlm25s55»))/a.aspx", "/(X(1)S(«lit3py55t21z5v55vlm25s55»)F(«Ab-9_cdefghijklmnopqrs0»))/a",
     "Zoë: password=«pässwörd»&page=3",
 ]
 HARMLESS = [

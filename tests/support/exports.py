@@ -102,6 +102,7 @@ def check_otlp(cli, folder, *traces):
             SERVER, read_date(row["time_utc"]), ns(row["at_least_ms"]))
         assert [span.get(key) for key in ("tracelark.url", "http.route", "http.response.status_code", "host.name")] == [
             row[key] for key in ("url", "route", "status", "machine")]
+        assert span.get("url.path") == (row["path"] and re.sub("^https?://[^/]*", "", row["path"]))
         assert row["trace_id"] in (None, span["traceId"])
     assert sorted((span["tracelark.request"], span["tracelark.step"], span["tracelark.kind"])
                   for span in spans if "tracelark.step" in span) == sorted(

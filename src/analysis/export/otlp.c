@@ -33,11 +33,15 @@ typedef enum {
 
 /* A column of requests, and the attribute that it becomes. */
 static const char *const request_attributes[][2] = {
-    {"id", "tracelark.request"},      {"method", "http.request.method"},
-    {"route", "http.route"},          {"path", "url.path"},
-    {"url", "tracelark.url"},         {"status", "http.response.status_code"},
-    {"client", "client.address"},     {"failure", "tracelark.failure"},
-    {"cause", "tracelark.cause"},     {"verdict", "tracelark.verdict"},
+    {"id", "tracelark.request"},
+    {"method", "http.request.method"},
+    {"route", "http.route"},
+    {"url", "tracelark.url"},
+    {"status", "http.response.status_code"},
+    {"client", "client.address"},
+    {"failure", "tracelark.failure"},
+    {"cause", "tracelark.cause"},
+    {"verdict", "tracelark.verdict"},
     {"missing", "tracelark.missing"},
 };
 
@@ -307,6 +311,12 @@ static gboolean write_server_span(Otlp *otlp, Request *request, const TlRowReade
         return FALSE;
     for (guint i = 0; i < G_N_ELEMENTS(request_attributes); i++)
         add_attribute(otlp, request_attributes[i][1], tl_row_reader_get(reader, request_attributes[i][0]));
+    /* IIS and HTTP.sys give a URL with its scheme and host. */
+    g_autofree char *path = NULL;
+    if (served->path != NULL && served->path[0] != '/')
+        g_uri_split(served->path, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED, NULL, NULL, NULL, NULL, &path, NULL,
+                    NULL, NULL);
+    add_attribute(otlp, "url.path", tl_cell_text(path != NULL ? path : served->path));
     if (request->has_recorded_id) {
         add_tags(otlp, &otlp->spans);
         otlp->has_span = tl_row_reader_next(&otlp->spans);

@@ -4,37 +4,23 @@
 #include "analysis/requests/failures/failures.h"
 #include "analysis/requests/store.h"
 #include "base/bounds.h"
-#include "query/engine/query.h"
-#include "query/engine/table-source.h"
+
+#define REQUESTS_PER_CHECK 65536 /* of whether the task is cancelled */
 
 typedef struct {
     TlRequestTotals totals;
     gboolean has_outcome; /* some request has a status, or failed */
     guint32 member;       /* the number of one of its requests */
     guint64 key;
+    guint machine;   /* 0 unless the groups are split by machine */
     gint64 key_time; /* the total of all the groups with its key, which differ in their machines */
 } Group;
 
-/* Requests as the few integer columns that the engine groups them by. */
 typedef struct {
     const TlRequests *requests;
     const GArray *numbers;
     TlRequestGrouping grouping; /* or TL_N_REQUEST_GROUPINGS for one group of all */
 } Members;
-
-enum {
-    GROUP_COLUMN,
-    CLASS_COLUMN,
-    DURATION_COLUMN,
-    LASTED_COLUMN
-};
-
-static const TlTableColumn member_columns[] = {
-    [GROUP_COLUMN] = {"group", NULL, TL_CELL_INTEGER},
-    [CLASS_COLUMN] = {"class", NULL, TL_CELL_INTEGER},
-    [DURATION_COLUMN] = {"duration", NULL, TL_CELL_MS},
-    [LASTED_COLUMN] = {"lasted", NULL, TL_CELL_MS},
-};
 
 static gboolean is_split_by_machine(TlRequestGrouping grouping)
 {
@@ -62,12 +48,6 @@ static guint64 get_key(const Members *members, const TlRequest *request)
     }
 }
 
-static guint64 get_group(const Members *members, const TlRequest *request)
-{
-    guint machine_bits = g_bit_storage(tl_requests_get_n_machines(members->requests));
-    return get_key(members, request) << machine_bits | (is_split_by_machine(members->grouping) ? request->machine : 0);
-}
-
 static guint get_status_class(const TlRequest *request)
 {
     return request->status < 600 ? request->status / 100 : 0;
@@ -79,97 +59,76 @@ static gint64 get_lasted(const TlRequest *request)
     return request->end > request->start ? request->end - request->start : tl_request_get_duration(request);
 }
 
-static guint64 get_member_number(gconstpointer data, guint64 row)
-{
-    return g_array_index(((const Members *)data)->numbers, guint32, row);
-}
+static const TlRequestTotals no_totals = {
+    .total = TL_NO_TIME, .p50 = TL_NO_TIME, .p95 = TL_NO_TIME, .p99 = TL_NO_TIME, .max = TL_NO_TIME};
 
-static TlCell get_member_cell(gconstpointer data, guint64 row, guint column)
-{
-    const Members *members = data;
-    const TlRequest *request = tl_requests_get_one(members->requests, (guint32)get_member_number(data, row));
-    return column == GROUP_COLUMN ? tl_cell_integer((gint64)get_group(members, request))
-           : column == CLASS_COLUMN
-               ? tl_cell_integer(get_status_class(request) * TL_N_OUTCOMES + request->outcome)
-               : tl_cell_ms(column == DURATION_COLUMN ? tl_request_get_duration(request) : get_lasted(request));
-}
-
-static TlTable *query_groups(TlRowSet *rows, const TlQuery *query, const TlTask *task, GError **error)
-{
-    g_autoptr(TlResult) result = tl_query_run(rows, query, NULL, task, error);
-    return result != NULL ? tl_result_read(result, 0, (guint)tl_result_get_count(result), task, error) : NULL;
-}
-
-/* `row` of `classes` counts the requests of the group that have the outcome and class of status of `request`. */
-static void add_class(Group *group, const TlRequest *request, const TlTable *classes, int row)
+static void add_member(Group *group, const TlRequest *request, guint32 number)
 {
     TlRequestTotals *totals = &group->totals;
-    guint count = (guint)tl_table_look_up(classes, row, "count").count;
-    totals->count += count;
-    totals->outcomes[request->outcome] += count;
-    totals->classes[get_status_class(request)] += count;
+    totals->count++;
+    totals->n_in_error_log += request->layers == TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG);
+    totals->outcomes[request->outcome]++;
+    totals->classes[get_status_class(request)]++;
     group->has_outcome |= request->status != 0 || request->outcome == TL_OUTCOME_FAILURE;
     totals->lacks_statuses = totals->outcomes[TL_OUTCOME_UNKNOWN] > 0 || !group->has_outcome;
-    totals->max = MAX(totals->max, tl_table_look_up_time(classes, row, "max"));
-    gint64 sum = tl_table_look_up_time(classes, row, "sum");
-    if (sum != TL_NO_TIME)
-        totals->total = CLAMP(totals->total, 0, TL_MAX_TIME) + MIN(sum, TL_MAX_TIME);
+    gint64 lasted = get_lasted(request);
+    if (lasted != TL_NO_TIME)
+        totals->total = CLAMP(totals->total, 0, TL_MAX_TIME) + MIN(lasted, TL_MAX_TIME);
+    if (lasted > totals->max) {
+        totals->max = lasted;
+        totals->slowest = group->member = number;
+    }
+}
+
+static int compare_keys(gconstpointer first, gconstpointer second)
+{
+    const Group *a = first, *b = second;
+    return a->key != b->key ? (a->key > b->key ? 1 : -1) : (int)a->machine - (int)b->machine;
 }
 
 /* Groups, in the order of their keys and machines. */
-static GArray *find_groups(TlTrace *trace, const Members *members, const TlTask *task, GError **error)
+static GArray *find_groups(const Members *members, const TlTask *task, GError **error)
 {
-    static const TlRowFuncs funcs = {.get_cell = get_member_cell, .get_id = get_member_number};
-    static const TlQuery by_group = {"p50 p95 p99", "group", .group_by = "group", .measure = "duration"};
-    static const TlQuery by_class = {"count sum max", "group", .group_by = "group class", .measure = "lasted"};
-    g_autoptr(TlRowSource) source = tl_table_source_new_lazy(trace, member_columns, G_N_ELEMENTS(member_columns),
-                                                             members->numbers->len, &funcs, (gpointer)members);
-    g_autoptr(TlRowSet) rows = tl_row_set_select(source, NULL, NULL, task, error);
-    g_autoptr(TlTable) percentiles = rows != NULL ? query_groups(rows, &by_group, task, error) : NULL;
-    g_autoptr(TlTable) classes = percentiles != NULL ? query_groups(rows, &by_class, task, error) : NULL;
-    if (classes == NULL)
-        return NULL;
-
-    GArray *groups = g_array_new(FALSE, FALSE, sizeof(Group));
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(Group));
+    g_autoptr(TlPercentiles) percentiles = tl_percentiles_new(task);
     g_auto(TlIdMap) places = {0};
-    for (int row = 0; row < (int)tl_table_get_n_rows(percentiles); row++) {
-        Group group = {
-            .totals = {.total = TL_NO_TIME,
-                       .max = TL_NO_TIME,
-                       .p50 = tl_table_look_up_time(percentiles, row, "p50"),
-                       .p95 = tl_table_look_up_time(percentiles, row, "p95"),
-                       .p99 = tl_table_look_up_time(percentiles, row, "p99")},
-            .member = (guint32)tl_table_get_id(percentiles, (guint)row),
-        };
-        const TlRequest *request = tl_requests_get_one(members->requests, group.member);
-        group.key = get_key(members, request);
-        tl_id_map_set(&places, get_group(members, request), g_array_append_val(groups, group)->len);
+    for (guint i = 0; i < members->numbers->len; i++) {
+        guint32 number = g_array_index(members->numbers, guint32, i);
+        TlRequest room;
+        const TlRequest *request = tl_requests_read_one(members->requests, number, &room);
+        guint64 key = get_key(members, request);
+        guint machine = is_split_by_machine(members->grouping) ? request->machine : 0;
+        guint64 id = key ^ (guint64)machine << 32;
+        guint32 place = tl_id_map_get(&places, id);
+        if (place == 0) {
+            place =
+                g_array_append_vals(groups, &(Group){no_totals, .member = number, .key = key, .machine = machine}, 1)
+                    ->len;
+            tl_id_map_set(&places, id, place);
+        }
+        add_member(&g_array_index(groups, Group, place - 1), request, number);
+        if (tl_request_get_duration(request) != TL_NO_TIME)
+            tl_percentiles_add(percentiles, place - 1, tl_request_get_duration(request));
+        if (i % REQUESTS_PER_CHECK == 0 && !tl_task_check(task, error))
+            return NULL;
     }
-    for (int row = 0; row < (int)tl_table_get_n_rows(classes); row++) {
-        const TlRequest *request =
-            tl_requests_get_one(members->requests, (guint32)tl_table_get_id(classes, (guint)row));
-        add_class(&g_array_index(groups, Group, tl_id_map_get(&places, get_group(members, request)) - 1), request,
-                  classes, row);
+    const TlGroupPercentiles *found = tl_percentiles_finish(percentiles, groups->len, error);
+    for (guint i = 0; found != NULL && i < groups->len; i++) {
+        TlRequestTotals *totals = &g_array_index(groups, Group, i).totals;
+        totals->p50 = found[i].p50;
+        totals->p95 = found[i].p95;
+        totals->p99 = found[i].p99;
     }
-    for (guint i = members->numbers->len; i-- > 0;) {
-        guint32 number = (guint32)get_member_number(members, i);
-        const TlRequest *request = tl_requests_get_one(members->requests, number);
-        Group *group = &g_array_index(groups, Group, tl_id_map_get(&places, get_group(members, request)) - 1);
-        if (group->totals.max != TL_NO_TIME && get_lasted(request) == group->totals.max)
-            group->totals.slowest = group->member = number;
-    }
-    return groups;
+    return found != NULL && tl_sort_array(groups, compare_keys, task, error) ? g_steal_pointer(&groups) : NULL;
 }
 
 gboolean tl_requests_sum(TlTrace *trace, const GArray *list, TlRequestTotals *result, const TlTask *task,
                          GError **error)
 {
-    static const TlRequestTotals none = {
-        .total = TL_NO_TIME, .p50 = TL_NO_TIME, .p95 = TL_NO_TIME, .p99 = TL_NO_TIME, .max = TL_NO_TIME};
     g_autoptr(GArray) groups =
-        find_groups(trace, &(Members){tl_requests_peek(trace), list, TL_N_REQUEST_GROUPINGS}, task, error);
+        find_groups(&(Members){tl_requests_peek(trace), list, TL_N_REQUEST_GROUPINGS}, task, error);
     if (groups != NULL)
-        *result = groups->len > 0 ? g_array_index(groups, Group, 0).totals : none;
+        *result = groups->len > 0 ? g_array_index(groups, Group, 0).totals : no_totals;
     return groups != NULL;
 }
 
@@ -187,7 +146,8 @@ const char *tl_request_totals_explain_unknown(const TlRequests *requests, const 
     return totals->lacks_statuses ? explain_unknown_failures(requests, totals->classes[0] < totals->count) : NULL;
 }
 
-gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQuery *query, guint machine)
+static gint64 get_covered_time(const TlRequests *requests, const TlRequestQuery *query, guint machine,
+                               gboolean with_error_log)
 {
     TlStretch range = {G_MININT64, G_MAXINT64};
     if (query->filter != NULL)
@@ -196,16 +156,32 @@ gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQ
         range = (TlStretch){MAX(range.start, query->first_start), MIN(range.end, query->last_start)};
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(TlCoverage));
     for (guint i = 0; i < requests->servers->len; i++) {
-        const TlCoverageScope *server = &g_array_index(requests->servers, TlCoverageScope, i);
-        if (machine != TL_ALL_MACHINES && requests->source_machines[server->source] != machine)
+        const TlRequestServer *server = &g_array_index(requests->servers, TlRequestServer, i);
+        if ((machine != TL_ALL_MACHINES && requests->source_machines[server->scope.source] != machine) ||
+            (server->is_error_log && !with_error_log))
             continue;
-        TlCoverage part = tl_coverage_of_scope(requests->trace, server);
+        TlCoverage part = tl_coverage_of_scope(requests->trace, &server->scope);
         g_array_append_val(parts, part);
     }
     TlCoverage coverage = tl_coverage_new_union((const TlCoverage *)parts->data, parts->len);
     gint64 time = tl_coverage_get_time(&coverage, range.start, range.end);
     tl_coverage_clear_union(&coverage);
     return time;
+}
+
+TlRequestPeriods tl_requests_get_periods(const TlRequests *requests, const TlRequestQuery *query, guint machine)
+{
+    return (TlRequestPeriods){get_covered_time(requests, query, machine, FALSE),
+                              get_covered_time(requests, query, machine, TRUE)};
+}
+
+TlCell tl_request_totals_get_rate(const TlRequestTotals *totals, TlRequestPeriods periods)
+{
+    guint n_served = totals->count - totals->n_in_error_log;
+    if ((n_served > 0 ? periods.served : periods.with_error_log) <= 0)
+        return tl_cell_null();
+    return tl_cell_real(n_served * (double)TL_NS_PER_SECOND / (double)MAX(periods.served, 1) +
+                        totals->n_in_error_log * (double)TL_NS_PER_SECOND / (double)periods.with_error_log);
 }
 
 static const TlTableColumn key_columns[TL_N_REQUEST_GROUPINGS] = {
@@ -252,9 +228,8 @@ static gboolean has_second_column(TlRequestGrouping grouping)
     return is_split_by_machine(grouping) || grouping == TL_REQUESTS_BY_FAILURE;
 }
 
-/* `period` is the covered time. */
 static void add_row(TlTable *table, const TlRequests *requests, const Group *group, TlRequestGrouping grouping,
-                    gint64 period)
+                    TlRequestPeriods periods)
 {
     static const TlRequestColumn keys[TL_N_REQUEST_GROUPINGS] = {
         [TL_REQUESTS_BY_ROUTE] = TL_REQUEST_COLUMN_ROUTE,     [TL_REQUESTS_BY_URL] = TL_REQUEST_COLUMN_PATH,
@@ -263,7 +238,8 @@ static void add_row(TlTable *table, const TlRequests *requests, const Group *gro
     };
     TlRequestTotals totals = group->totals;
     guint count = totals.count;
-    const TlRequest *request = tl_requests_get_one(requests, group->member);
+    TlRequest room;
+    const TlRequest *request = tl_requests_read_one(requests, group->member, &room);
     TlCell key = tl_requests_get_cell(requests, group->member, keys[grouping]), second = key;
     if (is_split_by_machine(grouping))
         second = tl_requests_get_cell(requests, group->member, TL_REQUEST_COLUMN_MACHINE);
@@ -275,7 +251,7 @@ static void add_row(TlTable *table, const TlRequests *requests, const Group *gro
         key,
         second,
         tl_cell_count(count),
-        period > 0 ? tl_cell_real(count * (double)TL_NS_PER_SECOND / (double)period) : tl_cell_null(),
+        tl_request_totals_get_rate(&totals, periods),
         totals.lacks_statuses ? tl_cell_null() : tl_cell_count(totals.outcomes[TL_OUTCOME_FAILURE]),
         tl_cell_count(totals.outcomes[TL_OUTCOME_INCOMPLETE]),
         class_cell(&totals, 1),
@@ -337,18 +313,18 @@ TlTable *tl_requests_group(TlTrace *trace, const TlRequestQuery *query, const GA
 {
     const TlRequests *requests = tl_requests_peek(trace);
     guint n_machines = tl_requests_get_n_machines(requests);
-    g_autofree gint64 *periods = g_new(gint64, n_machines + 1);
+    g_autofree TlRequestPeriods *periods = g_new(TlRequestPeriods, n_machines + 1);
     for (guint machine = 0; machine <= n_machines; machine++)
-        periods[machine] =
-            tl_requests_get_covered_time(requests, query, machine < n_machines ? machine : TL_ALL_MACHINES);
-    g_autoptr(GArray) groups = find_groups(trace, &(Members){requests, list, grouping}, task, error);
+        periods[machine] = tl_requests_get_periods(requests, query, machine < n_machines ? machine : TL_ALL_MACHINES);
+    g_autoptr(GArray) groups = find_groups(&(Members){requests, list, grouping}, task, error);
     if (groups == NULL || !sort_groups(groups, task, error))
         return NULL;
     TlTable *table = new_table(requests, grouping);
     gboolean is_of_one_machine = is_split_by_machine(grouping) || grouping == TL_REQUESTS_BY_MACHINE;
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = &g_array_index(groups, Group, i);
-        const TlRequest *request = tl_requests_get_one(requests, group->member);
+        TlRequest room;
+        const TlRequest *request = tl_requests_read_one(requests, group->member, &room);
         if (grouping != TL_REQUESTS_BY_FAILURE || request->failure != NULL)
             add_row(table, requests, group, grouping, periods[is_of_one_machine ? request->machine : n_machines]);
     }
@@ -404,8 +380,10 @@ static const char *explain_failures(TlTrace *trace, const TlTable *groups)
     const TlRequests *requests = tl_requests_peek(trace);
     gboolean is_unknown = FALSE, has_any_status = FALSE;
     for (guint32 number = 1; number <= tl_requests_get_count(requests); number++) {
-        is_unknown |= tl_requests_get_one(requests, number)->outcome == TL_OUTCOME_UNKNOWN;
-        has_any_status |= tl_requests_get_one(requests, number)->status != 0;
+        TlRequest room;
+        const TlRequest *request = tl_requests_read_one(requests, number, &room);
+        is_unknown |= request->outcome == TL_OUTCOME_UNKNOWN;
+        has_any_status |= request->status != 0;
     }
     return is_unknown ? explain_unknown_failures(requests, has_any_status) : NULL;
 }

@@ -6,6 +6,7 @@
 
 typedef struct {
     guint count;
+    guint n_in_error_log; /* of those, the ones that only HTTP.sys's error log has */
     guint outcomes[TL_N_OUTCOMES];
     guint classes[6];                 /* by the first digit of the status; 0 for none, or one outside 100 to 599 */
     gboolean lacks_statuses;          /* so the failures and classes are only the least that there were */
@@ -18,8 +19,17 @@ gboolean tl_requests_sum(TlTrace *trace, const GArray *list, TlRequestTotals *re
 
 #define TL_ALL_MACHINES G_MAXUINT
 
-/* What a rate divides by: the time within the query's range for which a machine's requests were recorded. */
-gint64 tl_requests_get_covered_time(const TlRequests *requests, const TlRequestQuery *query, guint machine);
+/* What rates divide by: the time within the query's range for which a machine's requests were recorded. HTTP.sys's
+ * error log often reaches back for months, but says nothing of the requests that were served in that time. */
+typedef struct {
+    gint64 served;
+    gint64 with_error_log;
+} TlRequestPeriods;
+
+TlRequestPeriods tl_requests_get_periods(const TlRequests *requests, const TlRequestQuery *query, guint machine);
+
+/* Requests per second, or null. */
+TlCell tl_request_totals_get_rate(const TlRequestTotals *totals, TlRequestPeriods periods);
 
 /* A translated sentence on why the totals leave the failures unknown, or NULL if they do not. */
 const char *tl_request_totals_explain_unknown(const TlRequests *requests, const TlRequestTotals *totals);

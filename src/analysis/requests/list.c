@@ -77,7 +77,8 @@ static TlCell start_date_cell(const TlRequests *requests, const TlRequest *reque
 
 TlCell tl_requests_get_cell(const TlRequests *requests, guint32 number, TlRequestColumn column)
 {
-    const TlRequest *request = tl_requests_get_one(requests, number);
+    TlRequest room;
+    const TlRequest *request = tl_requests_read_one(requests, number, &room);
     switch (column) {
     case TL_REQUEST_COLUMN_ID:
         return tl_cell_integer(number);
@@ -266,7 +267,8 @@ static TlRowSource *open_requests(TlTrace *trace, const TlFilter *filter, TlInpu
         return tl_requests_new_source(trace, NULL);
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(guint32));
     for (guint32 number = 1; number <= tl_requests_get_count(requests); number++) {
-        const TlRequest *request = tl_requests_get_one(requests, number);
+        TlRequest room;
+        const TlRequest *request = tl_requests_read_one(requests, number, &room);
         if (request->end >= tl_matcher_get_start(matcher) && request->start <= tl_matcher_get_end(matcher) &&
             tl_matcher_get_processes(matcher)[request->process])
             g_array_append_val(numbers, number);
@@ -323,7 +325,8 @@ GArray *tl_requests_select(TlTrace *trace, const TlRequestQuery *query, TlInputP
     guint n_kept = 0;
     for (guint i = 0; i < numbers->len; i++) {
         guint32 number = g_array_index(numbers, guint32, i);
-        if (passes(requests, tl_requests_get_one(requests, number), query) &&
+        TlRequest room;
+        if (passes(requests, tl_requests_read_one(requests, number, &room), query) &&
             (query->among == NULL || is_among(query->among, number)))
             g_array_index(numbers, guint32, n_kept++) = number;
     }
@@ -363,7 +366,9 @@ void tl_requests_explain(TlTrace *trace, GPtrArray *warnings, GPtrArray *notes)
 
 gint64 tl_requests_get_recorded_time(TlTrace *trace, const TlFilter *filter)
 {
-    return tl_requests_get_covered_time(tl_requests_peek(trace), &(TlRequestQuery){filter}, TL_ALL_MACHINES);
+    TlRequestPeriods periods =
+        tl_requests_get_periods(tl_requests_peek(trace), &(TlRequestQuery){filter}, TL_ALL_MACHINES);
+    return periods.served > 0 ? periods.served : periods.with_error_log;
 }
 
 const TlTableDefinition tl_requests_table = {

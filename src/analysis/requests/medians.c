@@ -2,8 +2,6 @@
 #include "analysis/requests/store.h"
 
 #include "base/hash.h"
-#include "base/sort/sorter.h"
-#include "base/text.h"
 
 /* Steps must be read back, so of a route with more requests an even sample is taken. */
 #define MAX_READ 1001
@@ -88,39 +86,13 @@ gboolean tl_requests_find_usual_times(TlRequests *requests, const TlTask *task, 
     return TRUE;
 }
 
-/* Goes through the sorted durations of one route after another. */
-typedef struct {
-    GArray *routes;
-    guint32 rank; /* of the next duration in its route */
-} Ranking;
-
-static gboolean take_duration(const guint8 *record, gsize size, gpointer data, GError **error)
+gboolean tl_requests_find_medians(TlRequests *requests, GError **error)
 {
-    Ranking *ranking = data;
-    TlCursor cursor = tl_cursor(record, size);
-    guint32 number = tl_cursor_u32(&cursor);
-    guint64 duration = tl_cursor_u64(&cursor);
-    TlRequestRoute *route = &g_array_index(ranking->routes, TlRequestRoute, GUINT32_SWAP_LE_BE(number));
-    if (ranking->rank == tl_percentile_rank(route->n_timed, 50))
-        route->median = (gint64)GUINT64_SWAP_LE_BE(duration);
-    ranking->rank = (ranking->rank + 1) % route->n_timed;
-    return TRUE;
-}
-
-gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error)
-{
-    g_autoptr(TlSorter) sorter = tl_sorter_new(G_MAXUINT64, task);
-    g_autoptr(GString) record = g_string_new(NULL);
-    for (guint32 number = 1; number <= requests->count; number++) {
-        const TlRequest *request = tl_requests_get_one(requests, number);
-        if (request->route == 0 || tl_request_get_duration(request) == TL_NO_TIME)
-            continue;
-        guint32 route = GUINT32_TO_BE(request->route);
-        guint64 duration = GUINT64_TO_BE(tl_request_get_duration(request));
-        tl_text_append(g_string_truncate(record, 0), (const char *)&route, sizeof route);
-        tl_text_append(record, (const char *)&duration, sizeof duration);
-        if (!tl_sorter_add(sorter, 0, record, error))
-            return FALSE;
+    const TlGroupPercentiles *found = tl_percentiles_finish(requests->durations, requests->routes->len, error);
+    for (guint32 number = 1; found != NULL && number < requests->routes->len; number++) {
+        TlRequestRoute *route = &g_array_index(requests->routes, TlRequestRoute, number);
+        route->n_timed = found[number].count;
+        route->median = found[number].p50;
     }
-    return tl_sorter_drain(sorter, take_duration, &(Ranking){requests->routes}, error);
+    return found != NULL;
 }

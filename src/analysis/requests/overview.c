@@ -37,7 +37,8 @@ static TlChart *new_chart(TlTrace *trace, const TlRequestQuery *query, const TlT
     chart->series[TL_SHAPE_CROSS] = _("Server failure");
     for (guint i = 0; i < numbers->len; i++) {
         guint32 number = g_array_index(numbers, guint32, i);
-        const TlRequest *request = tl_requests_get_one(requests, number);
+        TlRequest room;
+        const TlRequest *request = tl_requests_read_one(requests, number, &room);
         tl_chart_add(chart, request->start, request->end - request->start, get_shape(request), number);
     }
     tl_chart_finish(chart);
@@ -96,8 +97,9 @@ TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery 
     if (!tl_requests_sum(trace, overview->numbers, &overview->totals, task, error) ||
         !add_contrast(overview, task, error))
         return NULL;
-    overview->covered_time =
-        tl_requests_get_covered_time(overview->requests, query, query->has_machine ? query->machine : TL_ALL_MACHINES);
+    overview->per_second = tl_request_totals_get_rate(
+        &overview->totals,
+        tl_requests_get_periods(overview->requests, query, query->has_machine ? query->machine : TL_ALL_MACHINES));
     for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
         TlTable *groups = overview->group_rows[grouping] =
             tl_requests_group(trace, query, overview->numbers, grouping, task, error);
@@ -138,9 +140,7 @@ void tl_request_overview_tell_figures(const TlRequestOverview *overview, TlFigur
     guint failed = totals->outcomes[TL_OUTCOME_FAILURE], incomplete = totals->outcomes[TL_OUTCOME_INCOMPLETE];
     func(data, _("Requests"), tl_text_dup_count(totals->count), FALSE);
     func(data, _("Per second"),
-         overview->covered_time > 0
-             ? tl_number_dup_text(totals->count * (double)TL_NS_PER_SECOND / (double)overview->covered_time)
-             : g_strdup("–"),
+         overview->per_second.kind != TL_CELL_NULL ? tl_number_dup_text(overview->per_second.real) : g_strdup("–"),
          FALSE);
     if (totals->lacks_statuses)
         func(data, _("Failed (status not recorded)"),

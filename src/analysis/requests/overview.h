@@ -10,7 +10,7 @@ typedef struct {
     const TlRequests *requests;
     GArray *numbers; /* a list, in order of their starts until the owner sorts it */
     TlRequestTotals totals;
-    gint64 covered_time;
+    TlCell per_second;
     TlTable *groups[TL_N_REQUEST_GROUPINGS];
     TlTable *group_rows[TL_N_REQUEST_GROUPINGS]; /* the same for programs: every column, and words in place of labels */
 

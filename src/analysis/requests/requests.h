@@ -179,6 +179,9 @@ gboolean tl_requests_find_context(TlTrace *trace, TlStretch range, GArray *posit
 guint32 tl_requests_get_count(const TlRequests *requests);
 const TlRequest *tl_requests_get_one(const TlRequests *requests, guint32 number);
 
+/* The same for a pass over many. It may put the request in `room`, which is much faster for the lines of logs. */
+const TlRequest *tl_requests_read_one(const TlRequests *requests, guint32 number, TlRequest *room);
+
 /* The first request that ends at or after `time`, or the count plus 1. So those in a stretch of time lie from there to
  * the last that starts within it, though some between may have ended earlier. */
 guint32 tl_requests_find_first(const TlRequests *requests, gint64 time);

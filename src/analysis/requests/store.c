@@ -95,6 +95,7 @@ TlRequests *tl_requests_new(const TlTrace *trace)
         .catalog = catalog,
         .list = g_array_new(FALSE, FALSE, sizeof(TlRequest)),
         .reach = g_array_new(FALSE, FALSE, sizeof(gint64)),
+        .slowest = g_array_new(FALSE, FALSE, sizeof(TlSlowRequest)),
         .loose_calls = g_array_new(FALSE, FALSE, sizeof(TlLooseCall)),
         .paths = g_array_new(FALSE, FALSE, sizeof(TlRequestPath)),
         .path_numbers = g_hash_table_new(g_str_hash, g_str_equal),
@@ -104,7 +105,7 @@ TlRequests *tl_requests_new(const TlTrace *trace)
         .machines = g_ptr_array_new(),
         .source_machines = g_new0(guint16, catalog->sources->len + 1),
         .is_machine_named = g_new0(guint8, catalog->sources->len + 1),
-        .servers = g_array_new(FALSE, FALSE, sizeof(TlCoverageScope)),
+        .servers = g_array_new(FALSE, FALSE, sizeof(TlRequestServer)),
         .thread_uses = g_array_new(FALSE, FALSE, sizeof(TlThreadUse)),
         .pool_threads = g_array_new(FALSE, FALSE, sizeof(TlPoolThread)),
         .connection_waits = g_array_new(FALSE, FALSE, sizeof(TlConnectionWait)),
@@ -127,6 +128,7 @@ void tl_requests_free(TlRequests *requests)
 {
     g_array_unref(requests->list);
     g_array_unref(requests->reach);
+    g_array_unref(requests->slowest);
     g_array_unref(requests->loose_calls);
     g_array_unref(requests->paths);
     g_hash_table_unref(requests->path_numbers);
@@ -190,8 +192,9 @@ gboolean tl_requests_admit(TlRequests *requests, TlRequest *request, guint32 sou
     /* A file of one request does not tell how many others there were, so its time gives no rate. */
     if (request->layers != 0 && tl_id_map_get(&requests->server_numbers, key) == 0 &&
         !(tl_catalog_get_source(requests->catalog, source)->flags & TL_SOURCE_ONE_REQUEST)) {
-        TlCoverageScope scope = tl_request_get_scope(request, source);
-        tl_id_map_set(&requests->server_numbers, key, g_array_append_val(requests->servers, scope)->len);
+        TlRequestServer server = {tl_request_get_scope(request, source),
+                                  request->layers == TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG)};
+        tl_id_map_set(&requests->server_numbers, key, g_array_append_val(requests->servers, server)->len);
     }
     return TRUE;
 }
@@ -279,13 +282,26 @@ void tl_requests_set_outcome(TlRequests *requests, TlRequest *request)
     /* A log that lacks the duration has seen the whole request all the same. */
     gboolean is_whole =
         tl_request_get_duration(request) != TL_NO_TIME || request->layers == TL_LAYER_BIT(TL_LAYER_LOG_FILE);
-    request->outcome = request->status >= 400 || request->flags & TL_REQUEST_ABORTED ? TL_OUTCOME_FAILURE
-                       : !is_whole                                                   ? TL_OUTCOME_INCOMPLETE
-                       : request->status == 0                                        ? TL_OUTCOME_UNKNOWN
-                                                                                     : TL_OUTCOME_SUCCESS;
+    /* IIS logs the status 0 if the connection broke before there was a response. */
+    gboolean broke_off = request->flags & TL_REQUEST_ABORTED || (request->status == 0 && request->win32_status != 0);
+    request->outcome = request->status >= 400 || broke_off ? TL_OUTCOME_FAILURE
+                       : !is_whole                         ? TL_OUTCOME_INCOMPLETE
+                       : request->status == 0              ? TL_OUTCOME_UNKNOWN
+                                                           : TL_OUTCOME_SUCCESS;
     if (request->outcome == TL_OUTCOME_FAILURE && request->failure == NULL) {
         g_autofree char *status = request->status >= 400 ? tl_request_dup_status(request) : g_strdup("aborted");
         request->failure = tl_requests_intern(requests, status);
+    }
+}
+
+static void add_if_slowest(GArray *slowest, TlSlowRequest request)
+{
+    guint at = slowest->len;
+    while (at > 0 && g_array_index(slowest, TlSlowRequest, at - 1).lasted < request.lasted)
+        at--;
+    if (at < TL_N_SLOWEST) {
+        g_array_insert_val(slowest, at, request);
+        g_array_set_size(slowest, MIN(slowest->len, TL_N_SLOWEST));
     }
 }
 
@@ -299,8 +315,9 @@ void tl_requests_give_number(TlRequests *requests, const TlRequest *request)
     *latest = MAX(*latest, request->end);
     if (request->parent_span != 0)
         tl_id_map_set(&requests->callees, get_callee_key(request, request->parent_span), requests->count);
-    g_array_index(requests->routes, TlRequestRoute, request->route).n_timed +=
-        request->route != 0 && tl_request_get_duration(request) != TL_NO_TIME;
+    if (request->route != 0 && tl_request_get_duration(request) != TL_NO_TIME)
+        tl_percentiles_add(requests->durations, request->route, tl_request_get_duration(request));
+    add_if_slowest(requests->slowest, (TlSlowRequest){request->end - request->start, requests->count});
 }
 
 gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **error)
@@ -318,10 +335,13 @@ gboolean tl_requests_finish(TlRequests *requests, const TlTask *task, GError **e
         tl_route_inference_apply(routes, &g_array_index(list, TlRequest, i));
     if (!tl_requests_find_usual_times(requests, task, error))
         return FALSE;
+    requests->durations = tl_percentiles_new(task);
     for (guint i = 0; requests->lines == NULL && i < list->len; i++)
         tl_requests_give_number(requests, &g_array_index(list, TlRequest, i));
-    return (requests->lines == NULL || tl_log_lines_merge(requests->lines, requests, routes, error)) &&
-           tl_requests_find_medians(requests, task, error);
+    gboolean ok = (requests->lines == NULL || tl_log_lines_merge(requests->lines, requests, routes, error)) &&
+                  tl_requests_find_medians(requests, error);
+    g_clear_pointer(&requests->durations, tl_percentiles_free);
+    return ok;
 }
 
 gboolean tl_requests_lacks_events(const TlRequests *requests)
@@ -336,8 +356,16 @@ guint32 tl_requests_get_count(const TlRequests *requests)
 
 const TlRequest *tl_requests_get_one(const TlRequests *requests, guint32 number)
 {
-    return requests->lines != NULL ? tl_log_lines_get(requests->lines, number - 1)
+    return requests->lines != NULL ? tl_log_lines_get(requests, number - 1)
                                    : &g_array_index(requests->list, TlRequest, number - 1);
+}
+
+const TlRequest *tl_requests_read_one(const TlRequests *requests, guint32 number, TlRequest *room)
+{
+    if (requests->lines == NULL)
+        return tl_requests_get_one(requests, number);
+    tl_log_lines_copy(requests, number - 1, room);
+    return room;
 }
 
 guint32 tl_requests_find_first(const TlRequests *requests, gint64 time)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/gc/gc.h"
+#include "analysis/requests/routes/percentiles.h"
 #include "analysis/requests/waterfall.h"
 #include "analysis/sort.h"
 #include "base/hash.h"
@@ -23,6 +24,17 @@ typedef struct {
     guint32 n_lines;
 } TlRequestPath;
 
+/* A source and process that has requests. */
+typedef struct {
+    TlCoverageScope scope;
+    gboolean is_error_log; /* it lists only what HTTP.sys refused or dropped */
+} TlRequestServer;
+
+typedef struct {
+    gint64 lasted;
+    guint64 number;
+} TlSlowRequest;
+
 typedef struct TlLogLines TlLogLines;
 
 /* What is still used once they are built must be in builder/memo.c too. */
@@ -31,12 +43,14 @@ struct TlRequests {
     const TlCatalog *catalog;
     const TlSchedule *schedule; /* NULL if the trace has no requests or calls, like the next */
     const TlGc *gc;
-    GArray *list;        /* TlRequest */
-    TlLogLines *lines;   /* or NULL. In the end it takes over the requests of `list` */
-    guint32 count;       /* of those that have their numbers */
-    GArray *reach;       /* for each run of TL_REQUESTS_RUN requests, the latest end up to and in it */
-    GArray *loose_calls; /* TlLooseCall, in order of their starts */
-    GArray *paths;       /* TlRequestPath */
+    GArray *list;             /* TlRequest */
+    TlLogLines *lines;        /* or NULL. In the end it takes over the requests of `list` */
+    guint32 count;            /* of those that have their numbers */
+    GArray *reach;            /* for each run of TL_REQUESTS_RUN requests, the latest end up to and in it */
+    GArray *slowest;          /* TlSlowRequest: the TL_N_SLOWEST that lasted longest, the slowest first */
+    TlPercentiles *durations; /* by route, while requests get their numbers */
+    GArray *loose_calls;      /* TlLooseCall, in order of their starts */
+    GArray *paths;            /* TlRequestPath */
     GHashTable *path_numbers;
     GArray *routes; /* TlRequestRoute */
     TlIdMap route_numbers;
@@ -47,7 +61,7 @@ struct TlRequests {
     GPtrArray *machines;
     guint16 *source_machines;
     guint8 *is_machine_named; /* by machine: a file tells its host name */
-    GArray *servers;          /* TlCoverageScope: each source and process that has requests */
+    GArray *servers;          /* TlRequestServer */
     TlIdMap server_numbers;
     gboolean has_pool_events;
     gboolean lacks_events;
@@ -62,6 +76,7 @@ struct TlRequests {
 };
 
 #define TL_REQUESTS_RUN 64
+#define TL_N_SLOWEST 20
 #define TL_MIN_FOR_MEDIAN 3 /* with fewer requests on a route, nothing is usual */
 
 TlRequests *tl_requests_new(const TlTrace *trace);
@@ -126,7 +141,7 @@ gboolean tl_waterfall_load_whole(TlWaterfall *waterfall, const TlRequests *reque
 
 /* Fills in `usual` of the requests of `list`; and, once all have their numbers, each route's median. */
 gboolean tl_requests_find_usual_times(TlRequests *requests, const TlTask *task, GError **error);
-gboolean tl_requests_find_medians(TlRequests *requests, const TlTask *task, GError **error);
+gboolean tl_requests_find_medians(TlRequests *requests, GError **error);
 
 /* By nearest rank, of `count` sorted values; TL_NO_TIME if there are none. */
 static inline gint64 tl_percentile(const gint64 *sorted, guint count, guint percent)

@@ -12,7 +12,6 @@
 #define NOTABLE_PERCENT 20
 #define MANY_EXCEPTIONS 100
 #define MAX_SERVICES 3 /* that a verdict follows a call through */
-#define ADVISED_REQUESTS 20
 
 TlVerdictWriter *tl_verdict_writer_new(TlTrace *trace, const TlTask *task, GError **error)
 {
@@ -119,6 +118,18 @@ static const char *describe_failure(TlVerdictWriter *writer)
 static gboolean is_only_in_log_files(const TlRequest *request)
 {
     return !(request->layers & ~TL_LOG_FILE_LAYERS) && request->layers != 0;
+}
+
+/* IIS logs the status that it meant to send, and beside it the error that ended the sending. */
+static const char *describe_broken_connection(TlVerdictWriter *writer)
+{
+    static const guint32 errors[] = {64, 121, 995, 1236}; /* reset, timed out, cancelled, aborted by the server */
+    const TlRequest *request = writer->waterfall->request;
+    for (guint i = 0; !(request->flags & TL_REQUEST_ABORTED) && i < G_N_ELEMENTS(errors); i++)
+        if (request->win32_status == errors[i])
+            return FORMAT(writer, _("the connection broke before the whole response was sent (Win32 status %u)"),
+                          errors[i]);
+    return NULL;
 }
 
 static const char *describe_gaps(const TlRequest *request)
@@ -535,6 +546,7 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
         add_clause(writer, describe_median(writer));
         add_clause(writer, describe_doubts(writer));
     }
+    add_clause(writer, describe_broken_connection(writer));
     if (request->layers & TL_LAYER_BIT(TL_LAYER_HTTP_ERROR_LOG))
         add_clause(writer, tl_request_explain_status(request));
     else if (request->substatus != 0 && tl_request_explain_status(request) != NULL)
@@ -550,32 +562,13 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
     return NULL;
 }
 
-/* The numbers of the slowest requests, the slowest first. */
-static GArray *find_slowest(const TlRequests *requests)
-{
-    GArray *slowest = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint32 number = 1; number <= tl_requests_get_count(requests); number++) {
-        const TlRequest *request = tl_requests_get_one(requests, number), *other;
-        guint at = slowest->len;
-        for (; at > 0; at--) {
-            other = tl_requests_get_one(requests, g_array_index(slowest, guint32, at - 1));
-            if (other->end - other->start >= request->end - request->start)
-                break;
-        }
-        if (at < ADVISED_REQUESTS)
-            g_array_insert_val(slowest, at, number);
-        g_array_set_size(slowest, MIN(slowest->len, ADVISED_REQUESTS));
-    }
-    return slowest;
-}
-
 char *tl_requests_dup_advice(TlTrace *trace, const TlTask *task)
 {
     const TlRequests *requests = tl_requests_get(trace, task, NULL);
-    g_autoptr(GArray) slowest = requests != NULL && !requests->lacks_events ? find_slowest(requests) : NULL;
+    const GArray *slowest = requests != NULL && !requests->lacks_events ? requests->slowest : NULL;
     g_autoptr(TlVerdictWriter) writer = NULL;
     for (guint i = 0; slowest != NULL && i < slowest->len; i++) {
-        guint32 number = g_array_index(slowest, guint32, i);
+        guint32 number = (guint32)g_array_index(slowest, TlSlowRequest, i).number;
         if (tl_requests_get_one(requests, number)->cause < TL_CAUSE_AWAIT)
             continue;
         if (writer == NULL && (writer = tl_verdict_writer_new(trace, task, NULL)) == NULL)

@@ -10,6 +10,9 @@
 #define MAX_LOG_TYPES 65536
 #define MAX_DIGITS 19
 
+/* These write the quotation marks that a client sent as they are, and so mean nothing by them. */
+#define WRITES_NO_QUOTES "^Microsoft (Internet Information|HTTP API)"
+
 typedef enum {
     COLUMN_TEXT,
     COLUMN_USER_AGENT,
@@ -29,6 +32,7 @@ static const struct {
     {"date", COLUMN_DATE},
     {"time", COLUMN_TIME},
     {"timetaken", COLUMN_DURATION},
+    {"TimeTakenMS", COLUMN_DURATION},
     {"csUserAgent", COLUMN_USER_AGENT},
     {"scomputername", COLUMN_MACHINE},
     {"sip", COLUMN_SERVER_ADDRESS},
@@ -47,6 +51,7 @@ struct TlLogColumns {
     ColumnKind kinds[MAX_COLUMNS];
     char *added_site; /* or NULL */
     gboolean are_errors;
+    gboolean has_quotes;
     TlCatalog *catalog;
     GHashTable *types;
     TlIdMap types_by_absent; /* from a bit for each column that has no value, to a type plus 1 */
@@ -73,11 +78,14 @@ static void add_column(TlLogColumns *columns, const char *word)
     g_ptr_array_add(columns->names, g_string_free(name->len > 0 ? name : g_string_append(name, "field"), FALSE));
 }
 
-TlLogColumns *tl_log_columns_new(const char *names, const char *site, TlCatalog *catalog, GHashTable *types)
+TlLogColumns *tl_log_columns_new(const char *names, const char *software, const char *site, TlCatalog *catalog,
+                                 GHashTable *types)
 {
     TlLogColumns *columns = g_new(TlLogColumns, 1);
     *columns = (TlLogColumns){.names = g_ptr_array_new_with_free_func(g_free),
                               .added_site = g_strdup(site),
+                              .has_quotes =
+                                  software == NULL || !g_regex_match_simple(WRITES_NO_QUOTES, software, G_REGEX_RAW, 0),
                               .catalog = catalog,
                               .types = types,
                               .payload = g_string_new(NULL)};
@@ -164,8 +172,8 @@ static char *put_value(char *out, ColumnKind kind, char *value, gsize size, TlLo
     case COLUMN_DURATION:
         return parse_number(value, kind, &line->duration_ms) ? put_varuint(out, line->duration_ms) : NULL;
     case COLUMN_USER_AGENT:
-        for (char *plus = value; (plus = strchr(plus, '+')) != NULL;)
-            *plus++ = ' ';
+        for (gsize i = 0; i < size; i++)
+            value[i] = (char)(value[i] == '+' ? ' ' : value[i]);
         break;
     case COLUMN_MACHINE:
         line->machine = value;
@@ -180,6 +188,21 @@ static char *put_value(char *out, ColumnKind kind, char *value, gsize size, TlLo
         break;
     }
     return mempcpy(out, value, size + 1);
+}
+
+/* The standard puts text that may hold spaces in quotation marks, and doubles those within it. Removes them in place,
+ * and returns what follows the text; or NULL, with nothing changed, if `value` is no such text. */
+static char *unquote(char *value, char **value_end)
+{
+    char *last = value + 1;
+    while ((last = strchr(last, '"')) != NULL && last[1] == '"')
+        last += 2;
+    if (last == NULL || (last[1] != ' ' && last[1] != '\0'))
+        return NULL;
+    *value_end = value;
+    for (const char *at = value + 1; at < last; at += *at == '"' ? 2 : 1)
+        *(*value_end)++ = *at;
+    return last + 1;
 }
 
 gboolean tl_log_columns_read(TlLogColumns *columns, char *text, gsize length, TlLogLine *line, TlEvent *event)
@@ -199,7 +222,8 @@ gboolean tl_log_columns_read(TlLogColumns *columns, char *text, gsize length, Tl
         ColumnKind kind = columns->kinds[i];
         if (value == end)
             return FALSE;
-        text = value_end + (value_end < end);
+        text = *value == '"' && columns->has_quotes && kind <= COLUMN_SITE ? unquote(value, &value_end) : NULL;
+        text = text != NULL ? text : value_end + (value_end < end);
         *value_end = '\0';
         if (value[0] != '-' || value[1] != '\0' || kind >= COLUMN_DATE)
             out = put_value(out, kind, value, (gsize)(value_end - value), line);

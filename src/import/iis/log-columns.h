@@ -19,9 +19,11 @@ typedef struct {
     guint64 duration_ms;
 } TlLogLine;
 
-/* `names` follows "#Fields:". `site`, which may be NULL, is added to each event if no column names the site. `types` is
- * lent: it maps layout texts, which it owns, to the catalog's types. NULL if there are no names, or too many. */
-TlLogColumns *tl_log_columns_new(const char *names, const char *site, TlCatalog *catalog, GHashTable *types);
+/* `names` follows "#Fields:", and `software` "#Software:". That may be NULL, like `site`, which is added to each event
+ * if no column names the site. `types` is lent: it maps layout texts, which it owns, to the catalog's types. NULL if
+ * there are no names, or too many. */
+TlLogColumns *tl_log_columns_new(const char *names, const char *software, const char *site, TlCatalog *catalog,
+                                 GHashTable *types);
 void tl_log_columns_free(TlLogColumns *columns);
 
 /* Whether they are those of HTTP.sys's error log. */

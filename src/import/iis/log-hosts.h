@@ -11,6 +11,7 @@ typedef struct {
     const char *site;
     const char *address; /* of the server; never a loopback address */
     gboolean is_error_log;
+    gint64 first_time; /* of its earliest line */
 } TlLogOrigin;
 
 /* Sets `host` of the logs' sources, which must have their start and end. `origins` are TlLogOrigins. */

@@ -109,7 +109,8 @@ static void read_directive(Log *log, char *text)
     char *value = g_strstrip(colon + 1);
     if (g_ascii_strcasecmp(text, "#Fields") == 0) {
         g_clear_pointer(&log->columns, tl_log_columns_free);
-        log->columns = tl_log_columns_new(value, log->folder_site, log->import->sink->catalog, log->import->types);
+        log->columns =
+            tl_log_columns_new(value, log->software, log->folder_site, log->import->sink->catalog, log->import->types);
     } else if (g_ascii_strcasecmp(text, "#Software") == 0 && log->software == NULL) {
         log->software = g_strdup(value);
     } else if (g_ascii_strcasecmp(text, "#Date") == 0) {
@@ -132,6 +133,7 @@ static TlLogOrigin *add_source(Log *log)
     if (catalog->sources->len >= TL_MAX_SOURCES)
         return NULL;
     TlLogOrigin origin = {.path = log->input->path,
+                          .first_time = G_MAXINT64,
                           .is_error_log = log->columns != NULL && tl_log_columns_are_errors(log->columns)};
     origin.source = tl_catalog_add_source(catalog, log->input->name, origin.is_error_log ? "httperr" : "w3c",
                                           log->date_text[0] != '\0' ? log->day + log->time_of_day : TL_NO_TIME);
@@ -204,6 +206,7 @@ static gboolean read_line(Log *log, char *text, gsize length)
         origin->site = tl_catalog_intern(sink->catalog, line.site);
     event.source = (guint16)origin->source;
     event.time = place_line(log, get_source(log, origin), line.duration_ms);
+    origin->first_time = MIN(origin->first_time, event.time);
     tl_sink_add_event(sink, &event);
     log->n_events++;
     return TRUE;
@@ -264,6 +267,22 @@ static gboolean import_file(Import *import, const TlTraceFile *input, GError **r
     return TRUE;
 }
 
+/* A request may have begun hours before the log did, as a web socket does. The others of that time are not in it. */
+static void add_gaps(TlCatalog *catalog, const GArray *origins)
+{
+    for (guint i = 0; i < origins->len; i++) {
+        const TlLogOrigin *origin = &g_array_index(origins, TlLogOrigin, i);
+        if (origin->first_time != G_MAXINT64 &&
+            origin->first_time > tl_catalog_get_source(catalog, origin->source)->start)
+            tl_catalog_add_gap(catalog, &(TlGap){.source = origin->source,
+                                                 .cpu = -1,
+                                                 .start = TL_NO_TIME,
+                                                 .end = origin->first_time,
+                                                 .events = TL_EVENTS_ALL,
+                                                 .reason = TL_GAP_NOT_STARTED});
+    }
+}
+
 static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task,
                              GError **error)
 {
@@ -280,6 +299,7 @@ static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *
         if (refusal != NULL)
             g_ptr_array_add(refusals, refusal);
     }
+    add_gaps(sink->catalog, origins);
     tl_log_find_hosts(sink->catalog, origins);
     return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error) && tl_sink_check(sink, error);
 }

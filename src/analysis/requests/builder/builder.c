@@ -41,9 +41,10 @@ guint64 tl_builder_get_uint(TlBuilder *builder, TlRequestMember member, guint64 
 const char *tl_builder_get_text(TlBuilder *builder, TlRequestMember member)
 {
     const TlValue *value = tl_builder_get_value(builder, member);
+    if (value == NULL)
+        return NULL;
     GString *text = g_string_truncate(builder->text, 0);
-    if (value != NULL)
-        tl_value_append_text(text, value);
+    tl_value_append_text(text, value);
     if (text->len > TL_MAX_TEXT) {
         g_string_truncate(text, (gsize)(g_utf8_find_prev_char(text->str, text->str + TL_MAX_TEXT) - text->str));
         g_string_append(text, "…");

@@ -2,6 +2,7 @@
 #include "analysis/requests/builder/builder.h"
 
 #include "analysis/requests/routes/routes.h"
+#include "base/text.h"
 
 #define IPV4_IN_IPV6 "::ffff:"
 #define WIN32_HRESULT 0x8007U /* the upper half of an HRESULT that holds a Win32 error */
@@ -16,7 +17,7 @@ guint64 tl_parse_span_id(const char *text)
 static const char *get_known_text(TlBuilder *builder, TlRequestMember member)
 {
     const char *text = tl_builder_get_text(builder, member);
-    return g_strcmp0(text, "-") != 0 ? text : NULL;
+    return text != NULL && (text[0] != '-' || text[1] != '\0') ? text : NULL;
 }
 
 static void read_route(TlBuilder *builder, TlRequest *request, const char *url)
@@ -39,10 +40,10 @@ const char *tl_builder_read_url(TlBuilder *builder, GString *out)
     const char *url = get_known_text(builder, TL_MEMBER_URL);
     if (url == NULL)
         return NULL;
-    g_string_assign(out, url);
+    tl_text_append(g_string_truncate(out, 0), url, strlen(url));
     const char *query = get_known_text(builder, TL_MEMBER_QUERY);
     if (query != NULL)
-        return g_string_append(g_string_append_c(out, '?'), query)->str;
+        return tl_text_append(g_string_append_c(out, '?'), query, strlen(query))->str;
     const char *suffix = tl_builder_get_text(builder, TL_MEMBER_QUERY_SUFFIX);
     return suffix != NULL ? g_string_append(out, suffix)->str : out->str;
 }

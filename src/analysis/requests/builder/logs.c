@@ -3,6 +3,7 @@
 #include "analysis/requests/builder/builder.h"
 #include "analysis/requests/logs/lines.h"
 #include "analysis/requests/logs/matcher.h"
+#include "base/text.h"
 
 /* The kinds of records, in the order in which they are read. One may describe the same request as one of an earlier
  * kind, so all but the last kind are kept in memory. */
@@ -67,7 +68,8 @@ static TlRequest read_record(const Reader *reader)
     request.failure = tl_builder_get_name(builder, TL_MEMBER_REASON);
     request.client_port = (guint16)tl_builder_get_uint(builder, TL_MEMBER_CLIENT_PORT, 0);
     const char *client = tl_builder_get_client(builder);
-    request.client = client != NULL ? g_string_assign(reader->client, client)->str : NULL;
+    request.client =
+        client != NULL ? tl_text_append(g_string_truncate(reader->client, 0), client, strlen(client))->str : NULL;
     tl_builder_read_site_and_error(builder, &request);
     return request;
 }
@@ -78,6 +80,7 @@ static void add_request(const Reader *reader, TlRequest *request)
     TlRequests *requests = builder->requests;
     if (reader->kind == RECORDS_IN_FILES) {
         requests->lines = requests->lines != NULL ? requests->lines : tl_log_lines_new(builder->task);
+        tl_requests_set_outcome(requests, request);
         tl_log_lines_add(requests->lines, requests, request, &builder->error);
         return;
     }

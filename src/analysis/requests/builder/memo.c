@@ -54,6 +54,7 @@ gpointer tl_requests_transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
     tl_memo_file_value(file, requests->lacks_events);
     tl_memo_file_value(file, requests->may_lack_events);
     tl_memo_file_array(file, requests->reach, NULL);
+    tl_memo_file_array(file, requests->slowest, NULL);
     tl_memo_file_array(file, requests->loose_calls, NULL);
     tl_memo_file_id_map(file, &requests->callees);
     tl_memo_file_array(file, requests->servers, NULL);

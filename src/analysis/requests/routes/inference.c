@@ -6,6 +6,7 @@
  *    does. Of plain words it takes many, each rarely used, since an app's own routes also differ in one word.
  *
  * A pattern is a path with such segments replaced. If it fits a route that the app told, it takes that route's text.
+ * Patterns ignore letter case, as IIS and the routing of ASP.NET Core do, and are spelled as their most used path is.
  */
 #include "analysis/requests/routes/routes.h"
 
@@ -21,6 +22,7 @@
 typedef struct Pattern {
     guint n_requests;
     guint n_paths;
+    guint n_as_spelled;          /* the requests of the path that gave `text` */
     struct Pattern *merged_into; /* or NULL */
     char text[];
 } Pattern;
@@ -37,9 +39,22 @@ static Pattern *ensure_pattern(GHashTable *patterns, const char *text)
     return pattern;
 }
 
+static guint hash_in_any_case(gconstpointer text)
+{
+    guint hash = 0;
+    for (const char *at = text; *at != '\0'; at++)
+        hash = hash * 33 + (guint8)g_ascii_tolower(*at);
+    return hash;
+}
+
+static gboolean equal_in_any_case(gconstpointer first, gconstpointer second)
+{
+    return g_ascii_strcasecmp(first, second) == 0;
+}
+
 static GHashTable *new_patterns(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    return g_hash_table_new_full(hash_in_any_case, equal_in_any_case, NULL, g_free);
 }
 
 /* The length of a segment without a file name's extension. */
@@ -51,6 +66,9 @@ static gsize measure_stem(const char *segment, gsize length)
 
 static gboolean is_id(const char *text, gsize length)
 {
+    /* ASP.NET's stand-in for a session's cookie, as in (S(abc)). */
+    if (length > 4 && text[0] == '(' && text[2] == '(' && text[length - 1] == ')')
+        return TRUE;
     gsize n_digits = 0, n_hex = 0, n_letters = 0, n_dashes = 0;
     for (gsize i = 0; i < length; i++) {
         n_digits += g_ascii_isdigit(text[i]) ? 1 : 0;
@@ -143,6 +161,7 @@ static void merge_at(GHashTable *patterns, guint position)
 
 typedef struct {
     Pattern *pattern; /* if a request with this path needs a route */
+    guint n_requests; /* that do */
     guint32 told;     /* the route that the app told for a request with this path, or 0 */
     guint32 route;    /* of the last request, which had `site` */
     const char *site;
@@ -167,15 +186,17 @@ static const TlRequestPath *get_path(const TlRequests *requests, guint32 number)
     return &g_array_index(requests->paths, TlRequestPath, number);
 }
 
-static void count_requests(Path *path, const TlRequestPath *known, guint count, GHashTable *patterns)
+static void add_to_pattern(Path *path, const TlRequestPath *known, GHashTable *patterns)
 {
-    if (path->pattern == NULL) {
-        g_autofree char *literal = tl_route_dup_literal(known->text);
-        g_autofree char *text = known->n_lines > 0 ? g_strdup(literal) : tl_route_dup_with_ids_replaced(literal);
-        path->pattern = ensure_pattern(patterns, text);
-        path->pattern->n_paths++;
+    g_autofree char *literal = tl_route_dup_literal(known->text);
+    g_autofree char *text = known->n_lines > 0 ? g_strdup(literal) : tl_route_dup_with_ids_replaced(literal);
+    Pattern *pattern = path->pattern = ensure_pattern(patterns, text);
+    pattern->n_paths++;
+    pattern->n_requests += path->n_requests;
+    if (path->n_requests > pattern->n_as_spelled) {
+        pattern->n_as_spelled = path->n_requests;
+        memcpy(pattern->text, text, strlen(text));
     }
-    path->pattern->n_requests += count;
 }
 
 static void describe_paths(TlRequests *requests, Path *paths, GHashTable *patterns)
@@ -193,11 +214,13 @@ static void describe_paths(TlRequests *requests, Path *paths, GHashTable *patter
         /* A handler of errors clears the route values. */
         path->is_literal |= request->route == TL_ROUTE_WITHOUT_VALUES && uses_routes[request->process] &&
                             request->outcome != TL_OUTCOME_FAILURE;
-        count_requests(path, get_path(requests, request->path_number), 1, patterns);
+        path->n_requests++;
     }
-    for (guint32 number = 1; number < requests->paths->len; number++)
-        if (get_path(requests, number)->n_lines > 0)
-            count_requests(&paths[number], get_path(requests, number), get_path(requests, number)->n_lines, patterns);
+    for (guint32 number = 1; number < requests->paths->len; number++) {
+        paths[number].n_requests += get_path(requests, number)->n_lines;
+        if (paths[number].n_requests > 0)
+            add_to_pattern(&paths[number], get_path(requests, number), patterns);
+    }
 }
 
 /* `told` maps patterns to the texts of told routes. */
@@ -219,7 +242,7 @@ TlRouteInference *tl_route_inference_new(TlRequests *requests, const TlTask *tas
 {
     g_autoptr(TlRouteInference) inference = g_new(TlRouteInference, 1);
     *inference = (TlRouteInference){requests, g_new0(Path, requests->paths->len), new_patterns(),
-                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                                    g_hash_table_new_full(hash_in_any_case, equal_in_any_case, g_free, NULL)};
     describe_paths(requests, inference->paths, inference->patterns);
     for (guint position = TL_MAX_PARAMETER_POSITION; position > 0 && tl_task_check(task, NULL); position--)
         merge_at(inference->patterns, position);

@@ -1,1 +1,1 @@
-sources += files('clock-skew.c', 'contrast.c', 'counter.c', 'inference.c', 'templates.c')
+sources += files('clock-skew.c', 'contrast.c', 'counter.c', 'inference.c', 'percentiles.c', 'templates.c')

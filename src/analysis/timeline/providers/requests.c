@@ -43,7 +43,8 @@ static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *tas
     for (guint32 i = 1; requests != NULL && i <= tl_requests_get_count(requests); i++) {
         if (i % 65536 == 0 && !tl_task_check(task, error))
             return FALSE;
-        const TlRequest *request = tl_requests_get_one(requests, i);
+        TlRequest room;
+        const TlRequest *request = tl_requests_read_one(requests, i, &room);
         tl_lanes_add(lanes, (TlBar){request->start, request->end, i}, 1);
     }
     return requests != NULL;
