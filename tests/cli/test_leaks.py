@@ -90,7 +90,8 @@ JOBS = ["System.Collections.Generic.List`1[Shop.Job]", "Shop.Job[]"]
 @pytest.mark.parametrize("steps, options, cause", [
     (EVENT, {}, "The static field All keeps them alive, as subscribers of an event."),
     ([*EVENT, "Shop.Service", *JOBS], {}, "The static field All keeps them alive, through Service, in the List<Job>."),
-    (["System.Object[]", *JOBS], dict(root=LOCAL), "A [ThreadStatic] field or a local variable keeps them alive."),
+    (["System.Object[]", *JOBS], dict(root=LOCAL),
+     "Probably a static field that is [ThreadStatic] or of a generic class keeps them alive."),
     (["Microsoft.Extensions.Caching.Memory.MemoryCache", *JOBS], {},
      "The static field All keeps them alive, in the MemoryCache."),
     (["System.Threading.TimerQueue"], dict(leaf="System.Threading.TimerQueueTimer"),
@@ -100,6 +101,16 @@ JOBS = ["System.Collections.Generic.List`1[Shop.Job]", "Shop.Job[]"]
 def test_what_lies_between_the_root_and_the_objects(cli, tmp_path, steps, options, cause):
     trace = write_snapshots(tmp_path / "a.nettrace", behind(steps, 1, **options), behind(steps, 2001, **options))
     assert [summary.split(" in 60 s. ")[1] for summary in leaks(cli, trace)] == [cause] * bool(cause)
+
+
+def test_a_second_root_is_mentioned(cli, tmp_path):
+    """The timers are in a list, and active."""
+    heaps = [holding("System.Threading.TimerQueueTimer", count, 100) for count in (0, 2000)]
+    for timer in range(2000):
+        heaps[1].references[timer] = [heaps[1].add("Shop.Job", 1000)]
+    heaps[1].roots.append((heaps[1].add("System.Threading.TimerQueue", 24, *range(2000)), HANDLE, 0))
+    [summary] = leaks(cli, write_snapshots(tmp_path / "a.nettrace", *heaps))
+    assert summary.endswith("All keeps them alive, by way of timers. Other references keep them alive too.")
 
 
 def test_the_keys_of_a_dictionary_are_no_second_leak(cli, tmp_path):
@@ -121,6 +132,12 @@ def test_an_array_that_only_becomes_longer_is_a_note(cli, tmp_path):
     [finding] = cli.rows("findings", trace, "--where=kind == leak")
     assert finding["severity"] == "note"
     assert finding["summary"].startswith("Reading[] grew by 16 MB in 60 s. The static field All keeps them alive.")
+
+
+def test_what_only_dotnet_holds_is_a_note(cli, tmp_path):
+    heaps = [holding("System.IO.Pipelines.Pipe", count, 20_000, field="s_open") for count in (0, 1000)]
+    [finding] = cli.rows("findings", write_snapshots(tmp_path / "a.nettrace", *heaps), "--where=kind == leak")
+    assert finding["severity"] == "note" and "open connections" in finding["summary"]
 
 
 def tick(name):

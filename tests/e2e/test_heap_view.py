@@ -18,6 +18,7 @@ def test_a_leak_leads_to_its_type_its_paths_and_the_dominator_tree(launch, tmp_p
     Grid(view.find("table", "References")).wait_column("Type", ["System.Byte[]", "System.String"])
     view.find("push button", "Dominator Tree").click()
     app.view("Heap Stacks").find("label", re.compile("in 2,024 objects"))
+    app.view("Heap Stacks").find(name=re.compile(r"static var Entries"))
 
     app.key("ctrl+o")
     app.choose_file(write_gcdump(tmp_path / "shop.gcdump", shop_heap(3)))

@@ -59,8 +59,9 @@ static void print_stacks(int fd, TlTrace *trace, TlStacksKind kind)
     if (rows == NULL)
         return;
     print_table(fd, tl_stack_rows_to_table(tree, rows, EVENTS_TO_PRINT, FALSE, TRUE));
-    tl_stack_export_write(&(TlStackExport){tree, .format = (TlStackFormat)kind, .title = "input"}, fd, "output", NULL,
-                          NULL);
+    tl_stack_export_write(
+        &(TlStackExport){tree, .format = (TlStackFormat)MIN(kind, TL_STACKS_EVENTS), .title = "input"}, fd, "output",
+        NULL, NULL);
 }
 
 static void draw_timeline(int fd, TlTrace *trace)
@@ -94,7 +95,7 @@ void tl_fuzz_examine(TlTrace *trace)
         if (result != NULL)
             tl_result_write(result, TL_FORMAT_JSONL, fd, "output", NULL, NULL);
     }
-    for (TlStacksKind kind = TL_STACKS_SAMPLES; kind <= TL_STACKS_EVENTS; kind++)
+    for (TlStacksKind kind = TL_STACKS_SAMPLES; kind < TL_STACKS_TABLE; kind++)
         print_stacks(fd, trace, kind);
     draw_timeline(fd, trace);
     print_table(fd, tl_info_list_facts(trace));

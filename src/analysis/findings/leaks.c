@@ -51,13 +51,11 @@ static const char *format_root(TlSearch *search, const TlLeak *leak)
         return tl_search_keep(search, g_strdup_printf(_("Active timers in the TimerQueue keep %s alive"), them));
     case TL_LEAK_ROOT_LOCAL:
         return tl_search_keep(search, g_strdup_printf(_("A local variable keeps %s alive"), them));
-    case TL_LEAK_ROOT_THREAD_STATIC:
-        return tl_search_keep(search,
-                              g_strdup_printf(_("A [ThreadStatic] field or a local variable keeps %s alive"), them));
     case TL_LEAK_ROOT_UNNAMED_STATIC:
-        return tl_search_keep(search, g_strdup_printf(_("A GC handle, or a [ThreadStatic] or other static field that "
-                                                        "the snapshot does not name, keeps %s alive"),
-                                                      them));
+        return tl_search_keep(
+            search,
+            g_strdup_printf(_("Probably a static field that is [ThreadStatic] or of a generic class keeps %s alive"),
+                            them));
     case TL_LEAK_ROOT_FINALIZER:
         return tl_search_keep(search, g_strdup_printf(_("The finalizer queue keeps %s alive"), them));
     case TL_LEAK_ROOT_HANDLE:
@@ -76,6 +74,8 @@ static void add_root(TlSearch *search, TlFinding *finding, const TlLeak *leak)
         g_string_append(sentence, _(", by way of a ConditionalWeakTable"));
     else if (leak->means == TL_LEAK_BY_EVENT)
         g_string_append(sentence, _(", as subscribers of an event"));
+    else if (leak->means == TL_LEAK_BY_TIMERS && leak->root != TL_LEAK_ROOT_TIMER)
+        g_string_append(sentence, _(", by way of timers"));
     else if (leak->means == TL_LEAK_BY_CANCELLATION)
         g_string_append(sentence, _(", by callbacks that are registered with a CancellationToken"));
     else if (leak->means == TL_LEAK_BY_DISPOSABLES)
@@ -83,6 +83,8 @@ static void add_root(TlSearch *search, TlFinding *finding, const TlLeak *leak)
     else if (leak->container != NULL)
         g_string_append_printf(sentence, _(", in the %s"), format_type(search, leak->container));
     tl_finding_add_sentence(finding, "%s.", sentence->str);
+    if (leak->is_shared && leak->root != TL_LEAK_ROOT_UNKNOWN)
+        tl_finding_add_sentence(finding, _("Other references keep them alive too."));
     if (leak->own_part != NULL)
         tl_finding_add_sentence(finding,
                                 leak->own_part_is_weak_value
@@ -136,6 +138,8 @@ static const char *find_doubt(TlSearch *search, const TlHeapSeries *series, cons
 {
     if (leak->is_resized)
         return _("The arrays only became longer, so this may be a buffer that is reused.");
+    if (leak->is_in_framework)
+        return _("No type of the app holds them, so they may belong to open connections or to a cache of .NET.");
     if (turnover == TL_TURNOVER_HIGH && !have_survivors_stayed(search, series, leak))
         return _("Many more were allocated and freed, so this may be a cache that is filling, or work in progress.");
     if (leak->count_at_root < leak->earlier_count * tl_threshold_get("leak", "share", 0) / 100 &&

@@ -4,6 +4,7 @@
 
 #define MAX_CANDIDATES 100
 #define TIMER_QUEUE "System.Threading.TimerQueue"
+#define TIMER "System.Threading.TimerQueueTimer"
 #define CANCELLATION_CALLBACK "CallbackNode"
 #define SERVICE_SCOPE "Microsoft.Extensions.DependencyInjection.ServiceLookup.ServiceProviderEngineScope"
 #define MEMORY_CACHE "Microsoft.Extensions.Caching.Memory.MemoryCache"
@@ -220,7 +221,7 @@ static TlLeakRoot classify_root(const Finder *finder, guint32 path)
     if (tl_heap_label_is_static(label))
         return TL_LEAK_ROOT_STATIC;
     if (g_str_equal(label, TL_HEAP_LOCALS))
-        return begins_with_array ? TL_LEAK_ROOT_THREAD_STATIC : TL_LEAK_ROOT_LOCAL;
+        return begins_with_array ? TL_LEAK_ROOT_UNNAMED_STATIC : TL_LEAK_ROOT_LOCAL;
     if (g_str_equal(label, TL_HEAP_FINALIZER_QUEUE))
         return TL_LEAK_ROOT_FINALIZER;
     if (strstr(label, "andle") != NULL)
@@ -248,13 +249,26 @@ static TlLeakMeans classify_step(const Finder *finder, guint32 path)
         return TL_LEAK_BY_EVENT;
     if (is_element && paths[path].count > 0 && g_str_equal(get_name(finder, paths[grandparent].parent), SERVICE_SCOPE))
         return TL_LEAK_BY_DISPOSABLES;
+    if (paths[path].count > 0 && g_str_equal(get_name(finder, path), TIMER))
+        return TL_LEAK_BY_TIMERS;
     return paths[path].count > 0 && g_str_equal(get_name(finder, path), CANCELLATION_CALLBACK) ? TL_LEAK_BY_CANCELLATION
                                                                                                : TL_LEAK_BY_FIELD;
+}
+
+/* Whether no step that stayed the same in number, such as their list, retains most of the new objects. */
+static gboolean is_shared(const Finder *finder, guint32 path, const TlLeak *leak)
+{
+    double retained = leak->is_resized ? leak->bytes : leak->retained * MIN(leak->count_at_root / leak->count, 1);
+    while ((path = finder->paths[path].parent) != 0)
+        if (finder->paths[path].count < leak->count_at_root / 2 + 1 && finder->paths[path].retained > retained / 2)
+            return FALSE;
+    return TRUE;
 }
 
 static void describe_path(const Finder *finder, guint32 path, guint32 holder, TlLeak *leak)
 {
     leak->root = classify_root(finder, path);
+    leak->is_shared = is_shared(finder, path, leak);
     leak->field = tl_heap_label_dup_static_field(get_name(finder, get_root(finder, path)));
     leak->holder = finder->paths[holder].parent != 0 ? get_name(finder, holder) : NULL;
     for (guint32 at = path; at != holder; at = finder->paths[at].parent) {
@@ -299,15 +313,20 @@ static void find_parts(const Finder *finder, guint32 type, TlLeak *leak)
     }
 }
 
-/* .NET's own caches grow while an app warms up. Its private static fields have names such as s_cache. */
-static gboolean is_large_enough(const Finder *finder, const Candidate *candidate, const TlLeak *leak)
+/* The private static fields of .NET have names such as s_cache. */
+static gboolean is_held_by_app(const TlLeak *leak)
 {
-    gboolean is_held = leak->holder != NULL || leak->root == TL_LEAK_ROOT_TIMER ||
-                       (leak->root == TL_LEAK_ROOT_STATIC && !g_str_has_prefix(leak->field, "s_"));
+    return leak->holder != NULL || leak->container != NULL || leak->means == TL_LEAK_BY_TIMERS ||
+           (leak->root == TL_LEAK_ROOT_STATIC && !g_str_has_prefix(leak->field, "s_"));
+}
+
+/* .NET's own caches grow while an app warms up. */
+static gboolean is_large_enough(const TlLeakLimits *limits, const Candidate *candidate, const TlLeak *leak)
+{
     if (leak->is_resized)
-        return is_held && candidate->bytes >= finder->limits->framework_bytes;
+        return !leak->is_in_framework && candidate->bytes >= limits->framework_bytes;
     return candidate->is_own ||
-           candidate->retained >= (is_held ? finder->limits->held_bytes : finder->limits->framework_bytes);
+           candidate->retained >= (leak->is_in_framework ? limits->framework_bytes : limits->held_bytes);
 }
 
 static void examine(const Finder *finder, const Candidate *candidate, GArray *leaks)
@@ -330,7 +349,8 @@ static void examine(const Finder *finder, const Candidate *candidate, GArray *le
     leak.is_resized = is_array(leak.type) && finder->paths[path].count < finder->limits->few_count &&
                       finder->paths[path].bytes > candidate->bytes / 2;
     describe_path(finder, path, holder, &leak);
-    if (!is_large_enough(finder, candidate, &leak)) {
+    leak.is_in_framework = !candidate->is_own && !is_held_by_app(&leak);
+    if (!is_large_enough(finder->limits, candidate, &leak)) {
         g_free(leak.field);
         return;
     }

@@ -11,8 +11,8 @@ typedef struct {
     double many_count, many_bytes;
     double few_count, few_bytes;
 
-    /* For a type of .NET: where a timer or the app's own static field or object holds it, and anywhere else. An array
-     * that only became longer must be held so, and reach the second. */
+    /* For a type of .NET: where the app holds it, and anywhere else. An array
+     * that only became longer must be held by the app, and reach the second. */
     double held_bytes;
     double framework_bytes;
 } TlLeakLimits;
@@ -21,8 +21,7 @@ typedef enum {
     TL_LEAK_ROOT_STATIC,
     TL_LEAK_ROOT_TIMER,
     TL_LEAK_ROOT_LOCAL,
-    TL_LEAK_ROOT_THREAD_STATIC,  /* or a local variable that is an array of objects */
-    TL_LEAK_ROOT_UNNAMED_STATIC, /* or a handle of an array of objects */
+    TL_LEAK_ROOT_UNNAMED_STATIC, /* probably: it is an array of objects under a local variable or a handle */
     TL_LEAK_ROOT_FINALIZER,
     TL_LEAK_ROOT_HANDLE,
     TL_LEAK_ROOT_UNKNOWN,
@@ -33,6 +32,7 @@ typedef enum {
     TL_LEAK_BY_FIELD,
     TL_LEAK_BY_EVENT,
     TL_LEAK_BY_WEAK_TABLE,
+    TL_LEAK_BY_TIMERS,
     TL_LEAK_BY_CANCELLATION, /* callbacks that are registered with a CancellationToken */
     TL_LEAK_BY_DISPOSABLES,  /* of a scope of dependency injection */
 } TlLeakMeans;
@@ -51,7 +51,9 @@ typedef struct {
     char *field;          /* for a static root */
     const char *holder;   /* the app's own type that is nearest before it, or NULL */
     TlLeakMeans means;
-    const char *container; /* the collection, cache or channel of .NET that they are in, or NULL */
+    gboolean is_in_framework; /* nothing on that path, nor the type, points to the app */
+    gboolean is_shared;       /* they would stay alive without that path */
+    const char *container;    /* the collection, cache or channel of .NET that they are in, or NULL */
 
     const char *part; /* the type under it that has most of `retained`, or NULL */
     double part_bytes;

@@ -65,6 +65,8 @@ static void start(TlView *view)
     tl_action_enable(self->actions, "open-events", kind != TL_STACKS_ASYNC && kind != TL_STACKS_HEAP);
     set_types(settings, kind == TL_STACKS_EVENTS ? tl_document_get_types(document) : NULL);
     add_step_in_range(self, settings, FALSE);
+    if (kind == TL_STACKS_HEAP)
+        gtk_stack_set_visible_child_name(self->pages, "call-tree");
     if (kind == TL_STACKS_EVENTS)
         g_signal_connect_object(document, "types-changed", G_CALLBACK(types_changed), self, G_CONNECT_SWAPPED);
 }
