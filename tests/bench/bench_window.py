@@ -4,7 +4,7 @@
 
 The main loop answers accessibility calls, so a stall is the longest wait for one, asked every 2 ms from outside.
 Esc has taken effect when the progress bar has gone and no worker uses a processor any more.
-FOLDER is that of bench_speed.py.
+FOLDER is that of bench_scale.py.
 """
 
 import argparse

@@ -20,41 +20,43 @@ class Cost(NamedTuple):
     output: str  # its first bytes
 
 
-def run(*command, env=None):
-    """GNU time measures the memory: a child of this process would start out with ours."""
+def run(*command, env=None, may_fail=False):
+    """GNU time measures the memory: a child of this process would start out with ours.
+
+    With `may_fail` the exit code may be 1, which says that the trace lacks what was asked for.
+    """
     with tempfile.NamedTemporaryFile("r") as peak:
         started = time.monotonic()
-        with subprocess.Popen(["/usr/bin/time", "-f%M", "-o", peak.name, *map(str, command)], env=env,
-                              stdout=subprocess.PIPE) as child:
+        with subprocess.Popen(["/usr/bin/time", "-qf%M", "-o", peak.name, *map(str, command)], env=env,
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL if may_fail else None) as child:
             output = child.stdout.read(4096)
             with open(os.devnull, "wb") as nowhere:
                 while len(output) == 4096 and os.splice(child.stdout.fileno(), nowhere.fileno(), 1 << 20):
                     pass
         seconds = time.monotonic() - started
-        if child.returncode != 0:
+        if child.returncode not in (0, int(may_fail)):
             sys.exit(f"{command} failed")
         return Cost(seconds, int(peak.read()) / 1024, output.decode(errors="replace"))
-
-
-def time_zstd(path):
-    """The unit Z."""
-    started = time.monotonic()
-    subprocess.run(["zstd", "-3", "-T1", "-c", path], stdout=subprocess.DEVNULL, check=True)
-    return time.monotonic() - started
 
 
 class Subject:
     """tracelark-cli on one trace, with a cache of its own in `folder`."""
 
-    def __init__(self, folder, path):
-        self.path, self.env = path, programs.private_environment(Path(folder) / "private")
+    def __init__(self, folder, path, cli=programs.CLI):
+        self.cli, self.path, self.env = cli, path, programs.private_environment(Path(folder) / "private")
         self.cache = Path(self.env["XDG_CACHE_HOME"]) / "tracelark"
 
     def forget(self):
         shutil.rmtree(self.cache, ignore_errors=True)
 
+    def forget_results(self):
+        """Leaves the index, and removes what was worked out from it."""
+        for path in list(self.cache.rglob("*")):
+            if path.is_file() and not path.name.endswith((".tlark", ".origin")):
+                path.unlink()
+
     def index_size(self):
         return sum(path.stat().st_size for path in self.cache.glob("*.tlark"))
 
-    def run(self, verb, *options):
-        return run(programs.CLI, verb, self.path, *options, env=self.env)
+    def run(self, verb, *options, may_fail=False):
+        return run(self.cli, verb, self.path, *options, env=self.env, may_fail=may_fail)
