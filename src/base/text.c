@@ -6,6 +6,7 @@
 #include <unicode/ucnv.h>
 
 #define REPLACEMENT 0xfffd
+#define MAX_DIGITS 20 /* of 64 bits */
 
 static const char hex_digits[] = "0123456789abcdef";
 
@@ -27,7 +28,17 @@ gsize tl_text_length(const guint8 *data, gsize size, guint unit)
 void tl_text_append_utf16(GString *out, const guint8 *data, gsize size)
 {
     char *to = tl_text_reserve(out, size / 2 * 3);
-    for (gsize at = 0; at + 2 <= size; at += 2) {
+    gsize at = 0;
+    /* Four units at a time while they are ASCII and not zero. */
+    for (guint64 units; at + sizeof units <= size; at += sizeof units, to += 4) {
+        memcpy(&units, data + at, sizeof units);
+        units = GUINT64_FROM_LE(units);
+        if (((units | (units - 0x0001000100010001)) & 0xff80ff80ff80ff80) != 0)
+            break;
+        units |= units >> 8;
+        memcpy(to, &(guint32){GUINT32_TO_LE((units & 0xffff) | (units >> 16 & 0xffff0000))}, 4);
+    }
+    for (; at + 2 <= size; at += 2) {
         gunichar unit = data[at] | (gunichar)data[at + 1] << 8;
         if (G_LIKELY(unit - 1 < 0x7f)) {
             *to++ = (char)unit;
@@ -167,33 +178,41 @@ char *tl_text_dup_line(const char *text, glong most)
     return g_string_free(*end != '\0' ? g_string_append(out, "…") : out, FALSE);
 }
 
-static inline void append_digits(GString *out, guint64 value, guint base)
+char *tl_text_put_digits(char *to, guint64 value, guint count)
 {
-    guint count = 1;
-    for (guint64 rest = value; rest >= base; rest /= base)
-        count++;
-    char *to = tl_text_reserve(out, count);
-    for (guint i = count; i-- > 0; value /= base)
-        to[i] = hex_digits[value % base];
-    tl_text_set_end(out, to + count);
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+                                "8081828384858687888990919293949596979899";
+    guint left = count;
+    for (; left >= 2; left -= 2, value /= 100)
+        memcpy(to + left - 2, pairs + 2 * (value % 100), 2);
+    if (left > 0)
+        *to = (char)('0' + value % 10);
+    return to + count;
 }
 
 void tl_text_append_uint(GString *out, guint64 value)
 {
-    append_digits(out, value, 10);
+    guint count = 1;
+    for (guint64 power = 10; count < MAX_DIGITS && value >= power; power *= 10)
+        count++;
+    tl_text_set_end(out, tl_text_put_digits(tl_text_reserve(out, count), value, count));
 }
 
 void tl_text_append_int(GString *out, gint64 value)
 {
     if (value < 0)
         g_string_append_c(out, '-');
-    append_digits(out, value < 0 ? 0 - (guint64)value : (guint64)value, 10);
+    tl_text_append_uint(out, value < 0 ? 0 - (guint64)value : (guint64)value);
 }
 
 void tl_text_append_address(GString *out, guint64 value)
 {
-    tl_text_append(out, "0x", 2);
-    append_digits(out, value, 16);
+    guint count = (67 - (guint)__builtin_clzll(value | 1)) / 4;
+    char *to = mempcpy(tl_text_reserve(out, 2 + count), "0x", 2);
+    for (guint i = count; i-- > 0; value >>= 4)
+        to[i] = hex_digits[value & 15];
+    tl_text_set_end(out, to + count);
 }
 
 void tl_text_append_hex(GString *out, const guint8 *data, gsize size)

@@ -57,6 +57,9 @@ void tl_text_append_visible(GString *out, const char *text, gssize size);
 /* The same, but text of more than `most` characters is cut there and ends in an ellipsis. */
 char *tl_text_dup_line(const char *text, glong most);
 
+/* Writes the last `count` decimal digits, with leading zeros, and returns their end. */
+char *tl_text_put_digits(char *to, guint64 value, guint count);
+
 void tl_text_append_uint(GString *out, guint64 value);
 void tl_text_append_int(GString *out, gint64 value);
 void tl_text_append_address(GString *out, guint64 value); /* 0x7f3a */

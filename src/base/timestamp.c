@@ -31,9 +31,7 @@ gint64 tl_time_utc_from_filetime(guint64 filetime)
 static inline char *put_padded(char *to, char before, guint32 value, guint digits)
 {
     *to = before;
-    for (guint i = digits; i > 0; i--, value /= 10)
-        to[i] = (char)('0' + value % 10);
-    return to + 1 + digits;
+    return tl_text_put_digits(to + 1, value, digits);
 }
 
 static void append_padded(GString *out, char before, guint32 value, guint digits)
@@ -47,16 +45,15 @@ void tl_time_append_ms(GString *out, gint64 ns, int decimals)
     if (decimals >= 0)
         size += powers_of_ten[6 - decimals] / 2;
     guint32 fraction = (guint32)(size % TL_NS_PER_MS);
-    if (decimals >= 0)
-        fraction /= powers_of_ten[6 - decimals];
-    else
-        for (decimals = 6; decimals > 0 && fraction % 10 == 0; decimals--)
-            fraction /= 10;
-    if (ns < 0 && (size >= TL_NS_PER_MS || fraction != 0))
+    if (ns < 0 && size >= powers_of_ten[decimals >= 0 ? 6 - decimals : 0])
         g_string_append_c(out, '-');
     tl_text_append_uint(out, size / TL_NS_PER_MS);
-    if (decimals > 0)
-        append_padded(out, '.', fraction, (guint)decimals);
+    char *point = tl_text_reserve(out, 7), *end = put_padded(point, '.', fraction, 6);
+    if (decimals >= 0)
+        end = point + 1 + decimals;
+    while (decimals < 0 && end[-1] == '0')
+        end--;
+    tl_text_set_end(out, end == point + 1 ? point : end);
 }
 
 static void append_date(GString *out, time_t seconds, guint32 ns, guint decimals)
@@ -77,8 +74,11 @@ static void append_date(GString *out, time_t seconds, guint32 ns, guint decimals
         last.seconds = seconds;
     }
     tl_text_append(out, last.text, last.size);
-    if (decimals > 0)
-        append_padded(out, '.', ns / powers_of_ten[9 - decimals], decimals);
+    if (decimals > 0) {
+        char *point = tl_text_reserve(out, 10);
+        put_padded(point, '.', ns, 9);
+        tl_text_set_end(out, point + 1 + decimals);
+    }
 }
 
 void tl_time_append_iso(GString *out, gint64 utc, int offset_minutes, guint decimals)

@@ -111,6 +111,8 @@ static gboolean parse_options(const TlVerb *verb, GStrv *words, GError **error)
     add_options(context, verb->options, verb->flags & TL_VERB_READS ? singles : NULL);
     if (verb->flags & TL_VERB_TABLE)
         add_options(context, tl_table_options_get_entries(), singles);
+    if (verb->flags & (TL_VERB_TABLE | TL_VERB_OUTPUT))
+        add_options(context, tl_table_options_get_output_entries(), singles);
     if (verb->flags & (TL_VERB_READS | TL_VERB_PRINTS))
         add_options(context, format_options, NULL);
     if (verb->flags & TL_VERB_READS) {
@@ -269,7 +271,7 @@ static gboolean run_verb(const TlVerb *verb, char *const *words, const TlTask *t
         argument = g_steal_pointer(&operands[g_strv_length(operands) - 1]);
     run.argument = argument;
     if ((reads && !(tl_filter_options_check(error) && tl_symbol_options_apply(error))) ||
-        (verb->flags & TL_VERB_TABLE && !tl_table_options_check(&run, error)) ||
+        (verb->flags & (TL_VERB_TABLE | TL_VERB_OUTPUT) && !tl_table_options_check(&run, error)) ||
         (verb->check != NULL && !verb->check(&run, error)))
         return FALSE;
     tl_console_set_label(_("Working"));

@@ -25,6 +25,10 @@ static const GOptionEntry entries[] = {
     {"baseline-end", 0, 0, G_OPTION_ARG_FILENAME, &baseline_end, N_("The baseline up to this time"), N_("TIME")},
     {"baseline-process", 0, 0, G_OPTION_ARG_FILENAME, &baseline_process, N_("The baseline's own --process"),
      N_("PATTERN")},
+    G_OPTION_ENTRY_NULL,
+};
+
+static const GOptionEntry output_entries[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, N_("Write to this file"), "FILE"},
     {"overwrite", 0, 0, G_OPTION_ARG_NONE, &overwrite, N_("Replace the file if it exists"), NULL},
     G_OPTION_ENTRY_NULL,
@@ -33,6 +37,11 @@ static const GOptionEntry entries[] = {
 const GOptionEntry *tl_table_options_get_entries(void)
 {
     return entries;
+}
+
+const GOptionEntry *tl_table_options_get_output_entries(void)
+{
+    return output_entries;
 }
 
 static gboolean baseline_is_range(void)

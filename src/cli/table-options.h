@@ -5,6 +5,7 @@
 #include "cli/verb.h"
 
 const GOptionEntry *tl_table_options_get_entries(void);
+const GOptionEntry *tl_table_options_get_output_entries(void); /* -o and --overwrite */
 
 /* Finds the faults that need no trace, and sets the run's `query`, `output` and `overwrite`. A file named like .csv
  * chooses the format, unless --format does. */

@@ -40,9 +40,10 @@ typedef enum {
     TL_VERB_PRINTS = 1 << 2,   /* it takes --format, though it reads no trace */
     TL_VERB_COMMAND = 1 << 3,  /* the words after "--" are `command`, not operands */
     TL_VERB_OWN_QUERY =
-        1 << 4,             /* --where names the columns of its rows, so the frame does not check it against events */
-    TL_VERB_TABLE = 1 << 5, /* it takes the options of table-options.h */
-    TL_VERB_OWN_FORMATS = 1 << 6, /* --format takes only the verb's `formats` */
+        1 << 4,              /* --where names the columns of its rows, so the frame does not check it against events */
+    TL_VERB_TABLE = 1 << 5,  /* it takes the options of table-options.h */
+    TL_VERB_OUTPUT = 1 << 6, /* of those, it takes only -o and --overwrite */
+    TL_VERB_OWN_FORMATS = 1 << 7, /* --format takes only the verb's `formats` */
 } TlVerbFlags;
 
 struct TlVerb {

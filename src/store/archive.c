@@ -1,4 +1,5 @@
 #include "store/archive.h"
+#include "base/vectorize.h"
 
 #include "store/live/live-reader.h"
 #include "store/tables/catalog-tables.h"
@@ -175,7 +176,7 @@ void tl_archive_unref(TlArchive *archive)
     g_atomic_rc_box_release_full(archive, clear_archive);
 }
 
-static gboolean all_below(const guint32 *numbers, guint count, guint32 limit)
+TL_VECTORIZE static gboolean all_below(const guint32 *numbers, guint count, guint32 limit)
 {
     guint32 outside = 0;
     for (gsize i = 0; i < count; i++)

@@ -3,6 +3,7 @@
  * The types are divided into groups, and each group is compressed and stored by itself. A type with many bytes is a
  * group of its own. The others share groups, because small frames compress badly. In a loaded block the groups lie end
  * to end in `payload`, and those that nobody has asked for are left unfilled. */
+#include "base/vectorize.h"
 #include "store/block-private.h"
 
 #define OWN_GROUP_BYTES (32 << 10)
@@ -18,21 +19,29 @@ static void list_rows(TlBlock *block)
 {
     TlBlockPrivate *priv = tl_block_private(block);
     guint32 *restrict next = (guint32 *)priv->tally->data, *restrict rows = priv->rows_by_type;
+    const guint32 *strip_counts = (const guint32 *)priv->strip_counts->data, *restrict types = block->type;
     block->n_runs = priv->counts->len;
     block->runs = (TlTypeRun *)g_array_set_size(priv->runs, block->n_runs)->data;
-    for (guint32 i = 0, first = 0; i < block->n_runs; first += block->runs[i++].count) {
+    for (guint32 i = 0, first = 0; i < block->n_runs; i++) {
         const TlTypeCount *count = &g_array_index(priv->counts, TlTypeCount, i);
         block->runs[i] = (TlTypeRun){.type = count->type, .count = count->count, .rows = rows + first};
-        next[count->type] = first;
+        for (guint strip = 0; strip < TL_STRIPS; strip++, first += *strip_counts++)
+            next[count->type * TL_STRIPS + strip] = first;
     }
-    for (guint32 row = 0, n_events = block->n_events; row < n_events; row++)
-        rows[next[block->type[row]]++] = row;
+    guint32 length = block->n_events / TL_STRIPS, n_events = block->n_events;
+    for (guint32 i = 0; i < length; i++) {
+#pragma GCC unroll 4
+        for (guint32 strip = 0, row = i; strip < TL_STRIPS; strip++, row += length)
+            rows[next[types[row] * TL_STRIPS + strip]++] = row;
+    }
+    for (guint32 row = length * TL_STRIPS; row < n_events; row++)
+        rows[next[types[row] * TL_STRIPS + TL_STRIPS - 1]++] = row;
     for (guint i = 0; i < block->n_runs; i++)
-        next[block->runs[i].type] = 0;
+        memset(&next[(gsize)block->runs[i].type * TL_STRIPS], 0, TL_STRIPS * sizeof *next);
 }
 
 /* `sizes` are in the order of the runs. FALSE if they add up to more than a block can hold. */
-static gboolean measure_runs(TlBlock *block, const guint32 *sizes)
+TL_VECTORIZE static gboolean measure_runs(TlBlock *block, const guint32 *sizes)
 {
     guint64 total = 0;
     for (TlTypeRun *run = block->runs; run < block->runs + block->n_runs; sizes += run++->count) {

@@ -11,6 +11,10 @@
 #define TL_BLOCK_GUIDS (2 * TL_BLOCK_EVENTS + 1)
 #define TL_RECENT_GUIDS 1024
 
+/* Rows are counted and listed by type in this many strips side by side, each with counters of its own. With one counter
+ * for a type, each row would wait for the one before it. The last strip also has the rows that are left over. */
+#define TL_STRIPS 4
+
 /* The numbers of a block's rows in the `columns` table. */
 typedef enum {
     TL_STORED_TIME,
@@ -42,8 +46,9 @@ typedef struct {
     TlCodec codec;
     gsize payload_capacity;
     guint32 *scratch;      /* TL_BLOCK_EVENTS numbers */
-    GArray *tally;         /* a guint32 for each type, zero between uses */
+    GArray *tally;         /* a guint32 for each type and strip, zero between uses */
     GArray *counts;        /* TlTypeCount, from tl_block_count_types() */
+    GArray *strip_counts;  /* a guint32 for each of those and each strip */
     GArray *runs;          /* TlTypeRun */
     guint32 *rows_by_type; /* the rows of all runs */
     TlPayloadGroup groups[TL_MAX_PAYLOAD_GROUPS];

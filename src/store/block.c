@@ -1,5 +1,6 @@
 #include "base/search.h"
 #include "base/sort/merge-sort.h"
+#include "base/vectorize.h"
 #include "store/block-private.h"
 
 TlBlock *tl_block_new(void)
@@ -18,6 +19,7 @@ TlBlock *tl_block_new(void)
     block->guids[0] = (TlGuid){{0}};
     priv->tally = g_array_new(FALSE, TRUE, sizeof(guint32));
     priv->counts = g_array_new(FALSE, FALSE, sizeof(TlTypeCount));
+    priv->strip_counts = g_array_new(FALSE, FALSE, sizeof(guint32));
     priv->runs = g_array_new(FALSE, FALSE, sizeof(TlTypeRun));
     tl_block_reserve_payload(block, 4096);
     tl_block_reset(block);
@@ -28,6 +30,7 @@ void tl_block_free(TlBlock *block)
 {
     g_array_unref(tl_block_private(block)->tally);
     g_array_unref(tl_block_private(block)->counts);
+    g_array_unref(tl_block_private(block)->strip_counts);
     g_array_unref(tl_block_private(block)->runs);
     tl_codec_clear(&tl_block_private(block)->codec);
     g_free(block->time);
@@ -183,23 +186,38 @@ gint64 tl_block_get_middle(const TlBlock *block)
     return latest + 1;
 }
 
-gboolean tl_block_count_types(TlBlock *block)
+TL_VECTORIZE gboolean tl_block_count_types(TlBlock *block)
 {
-    guint32 all_bits = 0;
-    for (gsize row = 0; row < block->n_events; row++)
-        all_bits |= block->type[row];
+    TlBlockPrivate *priv = tl_block_private(block);
+    const guint32 *restrict types = block->type;
+    guint32 all_bits = 0, n_events = block->n_events, length = n_events / TL_STRIPS;
+    for (gsize row = 0; row < n_events; row++)
+        all_bits |= types[row];
     if (all_bits >= TL_MAX_TYPES)
         return FALSE;
-    GArray *array = tl_block_private(block)->tally, *counts = tl_block_private(block)->counts;
-    guint32 *tally = (guint32 *)g_array_set_size(array, MAX(array->len, all_bits + 1))->data;
-    g_array_set_size(counts, 0);
-    for (guint row = 0, n_events = block->n_events; row < n_events; row++)
-        if (G_UNLIKELY(tally[block->type[row]]++ == 0))
-            g_array_append_vals(counts, &(TlTypeCount){block->type[row]}, 1);
-    for (guint i = 0; i < counts->len; i++) {
-        TlTypeCount *count = &g_array_index(counts, TlTypeCount, i);
-        count->count = tally[count->type];
-        tally[count->type] = 0;
+    g_array_set_size(priv->tally, MAX(priv->tally->len, (all_bits + 1) * TL_STRIPS));
+    guint32 *restrict tally = (guint32 *)priv->tally->data;
+    for (guint32 i = 0; i < length; i++) {
+#pragma GCC unroll 4
+        for (guint32 strip = 0, row = i; strip < TL_STRIPS; strip++, row += length)
+            tally[types[row] * TL_STRIPS + strip]++;
+    }
+    for (guint32 row = length * TL_STRIPS; row < n_events; row++)
+        tally[types[row] * TL_STRIPS + TL_STRIPS - 1]++;
+
+    /* Most blocks show all their types early, so this ends soon. */
+    g_array_set_size(priv->counts, 0);
+    g_array_set_size(priv->strip_counts, 0);
+    for (guint32 row = 0, n_listed = 0; n_listed < n_events; row++) {
+        guint32 *of_strips = &tally[(gsize)types[row] * TL_STRIPS], count = 0;
+        for (guint strip = 0; strip < TL_STRIPS; strip++)
+            count += of_strips[strip];
+        if (G_LIKELY(count == 0))
+            continue;
+        g_array_append_vals(priv->counts, &(TlTypeCount){types[row], count}, 1);
+        g_array_append_vals(priv->strip_counts, of_strips, TL_STRIPS);
+        memset(of_strips, 0, TL_STRIPS * sizeof *of_strips);
+        n_listed += count;
     }
     return TRUE;
 }

@@ -1,5 +1,7 @@
 #include "store/codec.h"
 
+#include "base/vectorize.h"
+
 #include <string.h>
 
 #define LEVEL 1
@@ -90,16 +92,19 @@ static int unpack_planes(TlCodec *codec, guint head, guint count, guint max_widt
     return (int)((size - head) / count);
 }
 
-gboolean tl_codec_unpack_numbers(TlCodec *codec, guint32 *numbers, guint count)
+TL_VECTORIZE gboolean tl_codec_unpack_numbers(TlCodec *codec, guint32 *numbers, guint count)
 {
     int width = unpack_planes(codec, 0, count, 4);
     if (width < 0)
         return FALSE;
-    memset(numbers, 0, count * sizeof *numbers);
     const guint8 *restrict plane = codec->planes->data;
-    for (int shift = 0; shift < 8 * width; shift += 8, plane += count)
+    if (width == 0)
+        memset(numbers, 0, count * sizeof *numbers);
+    for (gsize i = 0; width > 0 && i < count; i++)
+        numbers[i] = plane[i];
+    for (gsize byte = 1; (int)byte < width; byte++)
         for (gsize i = 0; i < count; i++)
-            numbers[i] |= (guint32)plane[i] << shift;
+            numbers[i] |= (guint32)plane[byte * count + i] << 8 * byte;
     return TRUE;
 }
 
@@ -132,7 +137,7 @@ void tl_codec_pack_times(TlCodec *codec, const gint64 *times, guint count)
     tl_codec_pack_bytes(codec, planes, codec->planes->len);
 }
 
-gboolean tl_codec_unpack_times(TlCodec *codec, gint64 *times, guint count, gint64 first, gint64 last)
+TL_VECTORIZE gboolean tl_codec_unpack_times(TlCodec *codec, gint64 *times, guint count, gint64 first, gint64 last)
 {
     int width = unpack_planes(codec, 1, count, 8);
     if (width < 0)

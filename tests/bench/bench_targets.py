@@ -21,8 +21,8 @@ BY_NAME = "SELECT name, count(*) FROM events GROUP BY name"
 BY_FIELD = "SELECT value, count(*) FROM events GROUP BY value"
 SELF_JOIN = ("SELECT count(*), max(b.time_ms - a.time_ms) FROM events a JOIN events b ON a.job = b.job "
              f"WHERE a.name = {START} AND b.name = {STOP}")
-GC_JOIN = ("SELECT count(*) FROM gc JOIN events e ON e.time_ms BETWEEN gc.start_ms AND gc.start_ms + gc.pause_ms "
-           "WHERE e.pid = gc.pid")
+GC_JOIN = ("SELECT count(*), max(e.tid) FROM gc JOIN events e "
+           "ON e.time_ms BETWEEN gc.start_ms AND gc.start_ms + gc.pause_ms")
 PARQUET_ROWS = {
     "flood": {"events": "SELECT time_ms, name, pid, tid, job, step, value, rows, sql, status, path, text FROM events"},
     "real ETL": {"events": "SELECT time_ms, name, pid, tid FROM events", "gc": "SELECT * FROM gc"},

@@ -105,3 +105,10 @@ def test_tables_lists_the_columns_of_sql_without_a_trace(cli, shop):
     for table in listed:
         printed = cli.run("sql", shop, f"SELECT * FROM {table} LIMIT 0", "--format=csv").stdout
         assert printed.strip().split(",") == list(listed[table])
+
+
+def test_rows_go_to_a_file_that_is_not_overwritten_unasked(cli, shop, tmp_path):
+    words = "sql", shop, "SELECT count(*) AS n FROM events", "-o", tmp_path / "rows.csv"
+    assert cli.run(*words).stdout == ""
+    assert (tmp_path / "rows.csv").read_bytes() == b"n\r\n60\r\n"
+    assert "exists" in cli.run(*words, status=1).stderr

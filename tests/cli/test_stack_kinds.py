@@ -44,7 +44,7 @@ def test_any_field_is_a_frame(cli, tmp_path):
 
 
 @pytest.mark.parametrize("options, message", [
-    (["--kind=gc"], "async, allocations, exceptions"),
+    (["--kind=gc"], "allocations, exceptions, locks"),
     (["--kind=thread-time", "--frame=tid"], "--frame needs events"),
     (["--kind=allocations", "--frame=tpye"], "--frame: "),
     (["--kind=allocations", "--weight=type"], "--weight: "),

@@ -34,6 +34,6 @@ const TlVerb tl_verb_sql = {
     .summary = N_("Run a SELECT statement over the trace"),
     .description = N_("The main table is events, whose payload fields are columns too:\n"
                       "  SELECT customer, count(*) FROM events WHERE name = 'Shop/Order/Start' GROUP BY 1"),
-    .flags = TL_VERB_READS | TL_VERB_ARGUMENT,
+    .flags = TL_VERB_READS | TL_VERB_ARGUMENT | TL_VERB_OUTPUT,
     .run = run_sql,
 };

@@ -19,8 +19,7 @@ static inline void tl_vectors_find_identical_rows(const TlVector *vectors, const
         gboolean is_same = *earlier != 0;
         for (guint i = 0; is_same && i < n_columns; i++) {
             const TlCell *cells = vectors[columns != NULL ? columns[i] : i].cells;
-            const TlCell *a = &cells[row], *b = &cells[*earlier - 1];
-            is_same = a->kind == b->kind && a->count == b->count && a->field == b->field && a->zone == b->zone;
+            is_same = tl_cell_is_identical(&cells[row], &cells[*earlier - 1]);
         }
         if (!is_same)
             *earlier = (guint16)(row + 1);

@@ -112,6 +112,11 @@ static TlCell get_activity(const TlBoundColumn *column, const TlEventReader *rea
     return tl_cell_text(text->str);
 }
 
+static inline TlCell get_time(const TlBoundColumn *column, gint64 time)
+{
+    return (TlCell){.kind = TL_CELL_MS, .count = (guint64)time - (guint64)column->style.zero};
+}
+
 G_ALWAYS_INLINE static inline TlCell get_date(const TlBoundColumn *column, const TlSource *source, gint64 time)
 {
     gint64 start = tl_trace_get_start_utc(column->trace), utc;
@@ -143,7 +148,7 @@ G_ALWAYS_INLINE static inline TlCell get_built_in(const TlBoundColumn *column, T
     case TL_EVENT_COLUMN_TIMESTAMP:
         return get_date(column, tl_catalog_get_source(catalog, block->source[row]), block->time[row]);
     case TL_EVENT_COLUMN_TIME:
-        return (TlCell){.kind = TL_CELL_MS, .count = (guint64)block->time[row] - (guint64)column->style.zero};
+        return get_time(column, block->time[row]);
     case TL_EVENT_COLUMN_PROCESS:
         tl_process_append_label(text, tl_catalog_get_process_of(catalog, block->thread[row]));
         return tl_cell_text(text->len > 0 ? text->str : NULL);
@@ -380,51 +385,70 @@ static void fill_field(Filling *filling, const TlReadPlan *plan, TlCell *cell)
     }
 }
 
-/* What a built-in value depends on, if that is shared by many events. */
-static inline gboolean get_shared_key(const TlBoundColumn *column, const TlBlock *block, guint row, guint64 *key)
+/* The block's columns that decide a built-in value which many events share. `second` may be NULL. */
+typedef struct {
+    const guint32 *first;
+    const guint32 *second;
+} SharedKey;
+
+/* `first` is NULL if the column has no such value. */
+static SharedKey find_shared_key(const TlBoundColumn *column, const TlBlock *block)
 {
     TlEventColumnKind kind = column->shown.kind;
-    TlBlockColumns needs = column->own_needs;
+    TlBlockColumns needs = column->computed == NULL ? column->own_needs : 0;
     if (needs & TL_BLOCK_ACTIVITY)
-        *key = (kind == TL_EVENT_COLUMN_ACTIVITY || kind == TL_EVENT_COLUMN_ACTIVITY_GUID ? block->activity
-                                                                                          : block->related)[row] |
-               (needs & TL_BLOCK_THREAD ? (guint64)block->thread[row] << 32 : 0);
-    else if (needs == TL_BLOCK_TYPE || needs == TL_BLOCK_THREAD || needs == TL_BLOCK_SOURCE)
-        *key = (needs == TL_BLOCK_TYPE ? block->type : needs == TL_BLOCK_THREAD ? block->thread : block->source)[row];
-    else
-        return FALSE;
-    return TRUE;
+        return (SharedKey){kind == TL_EVENT_COLUMN_ACTIVITY || kind == TL_EVENT_COLUMN_ACTIVITY_GUID ? block->activity
+                                                                                                     : block->related,
+                           needs & TL_BLOCK_THREAD ? block->thread : NULL};
+    return (SharedKey){needs == TL_BLOCK_TYPE     ? block->type
+                       : needs == TL_BLOCK_THREAD ? block->thread
+                       : needs == TL_BLOCK_SOURCE ? block->source
+                       : needs == TL_BLOCK_CPU    ? block->cpu
+                                                  : NULL};
 }
 
-/* Whether a built-in column has one value throughout the batch, as the file and often the process have. */
-static gboolean is_constant(const TlBoundColumn *column, const TlBlock *block, const TlBatch *batch)
+static void fill_own_value(Filling *filling, guint row, guint index)
 {
-    guint64 first, key;
-    if (column->computed != NULL || !get_shared_key(column, block, batch->rows[0], &first))
-        return FALSE;
-    for (guint i = 1; i < batch->count; i++)
-        if (!get_shared_key(column, block, batch->rows[i], &key) || key != first)
-            return FALSE;
-    return TRUE;
+    TlCell *cell = &filling->vector->cells[index];
+    tl_event_reader_set_row_in_batch(filling->reader, row, index);
+    read_own_value(filling->column, filling->reader, cell);
+    keep_text(filling, cell);
 }
 
-static inline void fill_own_value(Filling *filling, TlCell *cell)
+static inline void fill_shared_value(Filling *filling, SharedKey shared, guint row, guint index)
+{
+    guint32 second = shared.second != NULL ? shared.second[row] : 0;
+    guint64 key = (guint64)second << 32 | shared.first[row];
+    Remembered *earlier = &filling->remembered[(shared.first[row] + second * 31) % REMEMBERED_VALUES];
+    if (earlier->cell != NULL && earlier->key == key && earlier->field == NULL) {
+        filling->vector->cells[index] = *earlier->cell;
+    } else {
+        fill_own_value(filling, row, index);
+        *earlier = (Remembered){&filling->vector->cells[index], key};
+    }
+}
+
+/* For the built-in columns that every event has, and that need no payload. FALSE for any other. */
+static gboolean fill_header_column(Filling *filling, SharedKey shared, const guint16 *rows, guint count)
 {
     const TlBoundColumn *column = filling->column;
-    guint64 key;
-    if (column->computed != NULL || !get_shared_key(column, filling->reader->block, filling->reader->row, &key)) {
-        read_own_value(column, filling->reader, cell);
-        keep_text(filling, cell);
-        return;
+    const TlBlock *block = filling->reader->block;
+    const TlCatalog *catalog = tl_trace_get_catalog(column->trace);
+    TlCell *cells = filling->vector->cells;
+    TlEventColumnKind kind = column->shown.kind;
+    if (column->fields != NULL || column->scope != NULL ||
+        (shared.first == NULL && kind != TL_EVENT_COLUMN_TIME && kind != TL_EVENT_COLUMN_TIMESTAMP))
+        return FALSE;
+    for (guint i = 0; shared.first != NULL && i < count; i++)
+        fill_shared_value(filling, shared, rows[i], i);
+    for (guint i = 0; shared.first == NULL && i < count; i++) {
+        gint64 time = block->time[rows[i]];
+        cells[i] = kind == TL_EVENT_COLUMN_TIME
+                       ? get_time(column, time)
+                       : get_date(column, tl_catalog_get_source(catalog, block->source[rows[i]]), time);
+        cells[i].as_recorded = !column->is_declared;
     }
-    Remembered *earlier = &filling->remembered[(key + (key >> 32) * 31) % REMEMBERED_VALUES];
-    if (earlier->cell != NULL && earlier->key == key && earlier->field == NULL) {
-        *cell = *earlier->cell;
-    } else {
-        read_own_value(column, filling->reader, cell);
-        keep_text(filling, cell);
-        *earlier = (Remembered){cell, key};
-    }
+    return TRUE;
 }
 
 /* The cell is null so far. Payloads are followed by enough bytes for a wide load. */
@@ -470,25 +494,21 @@ gboolean tl_event_column_fill(const TlColumn *base, const TlBatch *batch, TlVect
     const guint16 *rows = batch->rows;
     const guint32 *types = block->type;
     guint count = batch->count;
-    if (column->fields == NULL && column->scope == NULL && count > 0 && is_constant(column, block, batch)) {
-        tl_event_reader_set_row(filling.reader, rows[0]);
-        fill_own_value(&filling, vector->cells);
-        const TlCell first = vector->cells[0];
-        for (guint i = 1; i < count; i++)
-            vector->cells[i] = first;
-        count = 0;
-    }
+    SharedKey shared = find_shared_key(column, block);
+    if (fill_header_column(&filling, shared, rows, count))
+        return TRUE;
     memset(vector->cells, 0, count * sizeof *vector->cells);
     for (guint i = 0; i < count; i++) {
         const TlReadPlan *plan = &plans[types[rows[i]]];
         if (plan->method == READ_INTEGER) {
             fill_integer(plan, block, rows[i], &vector->cells[i]);
+        } else if (plan->method == READ_OWN_VALUE && shared.first != NULL) {
+            fill_shared_value(&filling, shared, rows[i], i);
+        } else if (plan->method == READ_OWN_VALUE) {
+            fill_own_value(&filling, rows[i], i);
         } else if (plan->method != READ_NOTHING) {
             tl_event_reader_set_row_in_batch(filling.reader, rows[i], i);
-            if (plan->method == READ_OWN_VALUE)
-                fill_own_value(&filling, &vector->cells[i]);
-            else
-                fill_field(&filling, plan, &vector->cells[i]);
+            fill_field(&filling, plan, &vector->cells[i]);
         }
     }
     TlCellKind kind = base->declared.kind;

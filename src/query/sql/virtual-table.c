@@ -2,7 +2,8 @@
  *
  * Conditions only narrow what is read: SQLite tests them again, so the answer is always its own. Those on the type and
  * time of events skip blocks. A loop that is run again and again, as the inner one of a join is, reads the table
- * directly until that has cost a whole pass, and from then on looks its rows up in an index.
+ * directly until that has cost a whole pass, and from then on looks its rows up in an index. One that goes to
+ * events by their time does so much later, since it mostly needs no index.
  *
  * ORDER BY, GROUP BY and DISTINCT on columns are served from such an index too. Most statements with an order want only
  * the first rows, so at first only those are sorted, and the rest if SQLite asks for more.
@@ -16,7 +17,8 @@
 #include <math.h>
 
 #define FIRST_SORTED_ROWS 1024
-#define ASSUMED_ROWS 1000 /* of a table other than events, which is planned before its rows are made */
+#define ASSUMED_ROWS 1000           /* of a table other than events, which is planned before its rows are made */
+#define PASSES_BEFORE_TIME_INDEX 16 /* an index of events costs more than this many passes over their times */
 #define NO_SLOT G_MAXUINT
 
 /* Results of sqlite3_vtab_distinct(). */
@@ -175,6 +177,11 @@ static guint choose_range_column(Loop *loop)
     return best;
 }
 
+static gboolean seeks_by_time(const Loop *loop)
+{
+    return loop->range_column >= 0 && is_event_key(loop->table, (guint)loop->range_column, "time_ms");
+}
+
 /* A lookup among events is priced so that a join with a smaller table makes an index of that one, unless it can go to
  * the events by their time. */
 static void estimate_cost(const Loop *loop, guint n_sides, sqlite3_index_info *info)
@@ -186,7 +193,7 @@ static void estimate_cost(const Loop *loop, guint n_sides, sqlite3_index_info *i
     double n_rows = table->is_events ? (double)tl_trace_get_n_events(table->context->trace) + 1e6 : ASSUMED_ROWS;
     double n_found = n_rows / (1 + loop->conditions->len), cost = n_rows + n_found;
     if (n_lookups > 0 || n_sides == 2) {
-        gboolean by_time = n_sides == 2 && is_event_key(table, (guint)loop->range_column, "time_ms");
+        gboolean by_time = n_sides == 2 && seeks_by_time(loop);
         n_found = n_lookups > 0 ? 2 : 20;
         cost = (table->is_events && !by_time ? n_rows / 20 : 20) / (1 + loop->conditions->len);
     }
@@ -451,7 +458,9 @@ static int next_row(sqlite3_vtab_cursor *base)
 static gboolean prepare_index(Loop *loop, sqlite3_value **values, GError **error)
 {
     if (loop->use == TL_SQL_INDEX_LOOKUP) {
-        if (loop->index != NULL || tl_sql_reader_get_work(loop->reader) <= tl_row_set_get_count(loop->table->rows))
+        guint64 n_passes = seeks_by_time(loop) ? PASSES_BEFORE_TIME_INDEX : 1;
+        if (loop->index != NULL ||
+            tl_sql_reader_get_work(loop->reader) <= n_passes * tl_row_set_get_count(loop->table->rows))
             return TRUE;
         restart_reader(loop, values, TRUE);
         return make_index(loop, TL_NO_LIMIT, error);

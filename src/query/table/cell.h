@@ -110,6 +110,13 @@ static inline gboolean tl_cell_holds_text(const TlCell *cell)
     return cell->kind == TL_CELL_TEXT || cell->kind == TL_CELL_JSON;
 }
 
+/* Quick, and FALSE for equal texts at different addresses. */
+static inline gboolean tl_cell_is_identical(const TlCell *a, const TlCell *b)
+{
+    return a->kind == b->kind && a->count == b->count && a->field == b->field && a->forms == b->forms &&
+           a->zone == b->zone && a->as_recorded == b->as_recorded;
+}
+
 /* Whether it is an address or a mask. */
 static inline gboolean tl_cell_is_hex(const TlCell *cell)
 {

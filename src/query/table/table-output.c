@@ -13,16 +13,29 @@
 #define MAX_WIDTH 100 /* a wider cell pushes the rest of its own row along, not every row */
 #define GAP 2
 #define REMEMBERED_CELLS 256
+#define COPY_SIZE 32
 
 typedef struct {
     char *label; /* the title, the CSV heading or the JSON key with its colon */
-    gsize label_size;
     gboolean shown;
     gboolean optional;
     gboolean right;
     gboolean any_kind;
     gsize width;
 } Column;
+
+/* A stretch of the template's text, and then the cell of a column. */
+typedef struct {
+    gsize size;
+    guint column; /* the last step has none */
+} Step;
+
+/* What all the rows of a batch have in common: separators, keys, and the cells that are the same in each. */
+typedef struct {
+    GString *text;
+    Step *steps;
+    guint n_cells;
+} Template;
 
 /* A formatted row of a table is not aligned yet: each cell ends in a tab and the row in a line break, neither of which
  * can occur in a cell. */
@@ -33,6 +46,7 @@ struct TlTableOutput {
     gboolean terminal;
     Column *columns;
     guint n_columns;
+    Template template; /* for single rows, like the next two */
     const TlCell **row_cells;
     GString *row;
     GString *sample; /* a table's first rows; NULL once the widths are settled */
@@ -88,7 +102,7 @@ static void append_csv_text(const TlTableOutput *output, GString *out, const cha
     /* Semicolons and tabs separate cells in some locales. An empty text is quoted to tell it from null. */
     gsize plain = strcspn(text, "\",;\t\r\n"), size = plain + strlen(text + plain);
     gboolean quoted = size == 0 || plain < size;
-    char *to = tl_text_reserve(out, 2 * size + 3);
+    char *to = tl_text_reserve(out, 2 * size + 4);
     if (quoted)
         *to++ = '"';
     if (tl_text_is_formula(text))
@@ -96,9 +110,9 @@ static void append_csv_text(const TlTableOutput *output, GString *out, const cha
     to = mempcpy(to, text, plain);
     for (gsize at = plain; at < size; at++) {
         char byte = text[at];
-        *to++ = byte;
-        if (byte == '"')
-            *to++ = byte;
+        to[0] = byte;
+        to[1] = '"'; /* kept only after a quote. A branch would be slower, since quotes are frequent and irregular */
+        to += 1 + (byte == '"');
     }
     if (quoted)
         *to++ = '"';
@@ -134,6 +148,16 @@ static void append_table_cell(GString *out, const TlCell *cell)
     }
 }
 
+/* Copies whole pieces of COPY_SIZE bytes, which needs no call. That many bytes after the text must be readable. */
+static inline void append_in_pieces(GString *out, const GString *from, gsize start, gsize size)
+{
+    char *to = tl_text_reserve(out, size + COPY_SIZE), piece[COPY_SIZE];
+    const char *text = from->str + start; /* only now, since `from` may be `out` */
+    for (gsize at = 0; at < size; at += COPY_SIZE)
+        memcpy(to + at, memcpy(piece, text + at, COPY_SIZE), COPY_SIZE);
+    tl_text_set_end(out, to + size);
+}
+
 /* Text that has the same address as in an earlier row is copied from there, with its quotes and escapes. */
 static inline void append_cell(const TlTableOutput *output, GString *out, const TlCell *cell, Formatted *remembered)
 {
@@ -142,14 +166,13 @@ static inline void append_cell(const TlTableOutput *output, GString *out, const 
                              : NULL;
     gsize start = out->len;
     if (earlier != NULL && earlier->text == cell->text) {
-        tl_text_reserve(out, earlier->size); /* first, since it may move the earlier text */
-        tl_text_append(out, out->str + earlier->start, earlier->size);
+        append_in_pieces(out, out, earlier->start, earlier->size);
         return;
     }
     if (cell->kind == TL_CELL_INTEGER && cell->field == NULL)
         tl_text_append_int(out, cell->integer);
     else if (cell->kind == TL_CELL_NULL)
-        tl_text_append(out, "null", strlen("null"));
+        tl_text_append(out, "null", output->format == TL_FORMAT_JSONL ? strlen("null") : 0);
     else if (output->format == TL_FORMAT_JSONL)
         tl_cell_append_json(out, cell);
     else if (output->format == TL_FORMAT_CSV)
@@ -160,43 +183,84 @@ static inline void append_cell(const TlTableOutput *output, GString *out, const 
         *earlier = (Formatted){cell->text, start, out->len - start};
 }
 
-static inline void format_row(const TlTableOutput *output, GString *out, const TlCell *const *columns, guint row,
-                              Formatted *remembered)
+/* An optional key is written with its value, since it is left out where that is null. */
+static inline void append_keyed_cell(const TlTableOutput *output, GString *out, const Column *column,
+                                     const TlCell *cell, Formatted *remembered)
 {
-    gsize start = out->len;
-    if (output->format == TL_FORMAT_JSONL)
-        g_string_append_c(out, '{');
+    if (column->optional && cell->kind == TL_CELL_NULL)
+        return;
+    append_cell(output, column->optional ? g_string_append(out, column->label) : out, cell, remembered);
+}
+
+static gboolean are_all_identical(const TlCell *cells, guint count)
+{
+    for (guint i = 1; i < count; i++)
+        if (!tl_cell_is_identical(&cells[i], &cells[0]))
+            return FALSE;
+    return TRUE;
+}
+
+/* `columns` is NULL for a template that serves any row. */
+static Template make_template(const TlTableOutput *output, const TlCell *const *columns, guint n_rows)
+{
+    static const char *const endings[] = {
+        [TL_FORMAT_TABLE] = "\n", [TL_FORMAT_CSV] = "\r\n", [TL_FORMAT_JSONL] = "}\n"};
+    GString *text = g_string_new(output->format == TL_FORMAT_JSONL ? "{" : "");
+    Template template = {text, g_new(Step, output->n_columns + 1)};
+    gsize start = 0;
     for (guint i = 0; i < output->n_columns; i++) {
         const Column *column = &output->columns[i];
-        const TlCell *cell = &columns[i][row];
-        if (output->format == TL_FORMAT_JSONL ? column->optional && cell->kind == TL_CELL_NULL
-                                              : output->format == TL_FORMAT_TABLE && !column->shown)
+        if (output->format == TL_FORMAT_TABLE && !column->shown)
             continue;
-        if (output->format == TL_FORMAT_JSONL)
-            tl_text_append(out, column->label, column->label_size);
+        if (output->format == TL_FORMAT_JSONL && !column->optional)
+            g_string_append(text, column->label);
         else if (output->format == TL_FORMAT_CSV && i > 0)
-            g_string_append_c(out, ',');
-        if (cell->kind != TL_CELL_NULL || output->format == TL_FORMAT_JSONL)
-            append_cell(output, out, cell, remembered);
+            g_string_append_c(text, ',');
+        if (columns != NULL && are_all_identical(columns[i], n_rows)) {
+            append_keyed_cell(output, text, column, columns[i], NULL);
+        } else {
+            template.steps[template.n_cells++] = (Step){text->len - start, i};
+            start = text->len;
+        }
         if (output->format == TL_FORMAT_TABLE)
-            g_string_append_c(out, '\t');
+            g_string_append_c(text, '\t');
     }
-    if (output->format == TL_FORMAT_CSV && out->len == start)
-        g_string_append(out, "\"\""); /* readers skip an empty line */
-    if (output->format != TL_FORMAT_TABLE)
-        g_string_append_c(out, output->format == TL_FORMAT_CSV ? '\r' : '}');
-    g_string_append_c(out, '\n');
+    template.steps[template.n_cells].size = g_string_append(text, endings[output->format])->len - start;
+    tl_text_reserve(text, COPY_SIZE);
+    return template;
+}
+
+static void clear_template(Template *template)
+{
+    g_string_free(template->text, TRUE);
+    g_free(template->steps);
+}
+
+static inline void format_row(const TlTableOutput *output, const Template *template, GString *out,
+                              const TlCell *const *columns, guint row, Formatted *remembered)
+{
+    gsize start = out->len, at = 0;
+    const Step *step = template->steps;
+    for (const Step *last = step + template->n_cells; step != last; at += step++->size) {
+        append_in_pieces(out, template->text, at, step->size);
+        append_keyed_cell(output, out, &output->columns[step->column], &columns[step->column][row], remembered);
+    }
+    append_in_pieces(out, template->text, at, step->size);
+    if (output->format == TL_FORMAT_CSV && out->len - start == strlen("\r\n"))
+        g_string_insert(out, (gssize)start, "\"\""); /* readers skip an empty line */
 }
 
 void tl_table_output_format_rows(const TlTableOutput *output, GString *rows, const TlCell *const *columns, guint n_rows,
                                  gsize *ends)
 {
     Formatted remembered[REMEMBERED_CELLS] = {0};
+    Template template = make_template(output, n_rows > 0 ? columns : NULL, n_rows);
     for (guint row = 0; row < n_rows; row++) {
-        format_row(output, rows, columns, row, remembered);
+        format_row(output, &template, rows, columns, row, remembered);
         if (ends != NULL)
             ends[row] = rows->len;
     }
+    clear_template(&template);
 }
 
 static char *dup_label(const TlTableOutput *output, const TlTableColumn *column, guint index)
@@ -247,12 +311,12 @@ TlTableOutput *tl_table_output_new(int fd, const char *name, TlFormat format, co
         output->columns[i] = (Column){
             .label = dup_label(output, &columns[i], i),
             .shown = !columns[i].hidden,
-            .optional = columns[i].optional && i > 0,
+            .optional = columns[i].optional && i > 0 && format == TL_FORMAT_JSONL,
             .right = tl_cell_kind_is_numeric(columns[i].kind),
             .any_kind = columns[i].kind == TL_CELL_NULL,
         };
-        output->columns[i].label_size = strlen(output->columns[i].label);
     }
+    output->template = make_template(output, NULL, 0);
     add_heading(output);
     return output;
 }
@@ -263,6 +327,7 @@ void tl_table_output_free(TlTableOutput *output)
         g_free(output->columns[i].label);
     g_free(output->columns);
     g_free(output->name);
+    clear_template(&output->template);
     g_free(output->row_cells);
     g_string_free(output->row, TRUE);
     g_string_free(output->pending, TRUE);
@@ -366,7 +431,7 @@ gboolean tl_table_output_add_row(TlTableOutput *output, const TlCell *cells, GEr
 {
     for (guint i = 0; i < output->n_columns; i++)
         output->row_cells[i] = &cells[i];
-    format_row(output, g_string_truncate(output->row, 0), output->row_cells, 0, NULL);
+    format_row(output, &output->template, g_string_truncate(output->row, 0), output->row_cells, 0, NULL);
     return tl_table_output_add_formatted(output, output->row, error);
 }
 

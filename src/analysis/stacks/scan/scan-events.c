@@ -12,6 +12,17 @@
 
 #define LARGEST_WEIGHT 1e30 /* histograms are floats */
 #define MAX_LABEL_CHARS 500
+#define RECENT_SUMS 1024
+
+/* The sum that an earlier event of the block went to. Later ones with the same four numbers go there too. */
+typedef struct {
+    guint32 type;
+    guint32 stack;
+    guint32 thread;
+    guint32 source;
+    guint32 bucket; /* plus 1, or 0 if the entry is unused */
+    guint32 sum;
+} RecentSum;
 
 typedef struct {
     TlTally tally;
@@ -182,6 +193,17 @@ static void set_stack(const Pass *pass, TlEventReader *reader, TlTally *tally, T
         key->context = tl_symbolizer_get_context(pass->scan->symbolizer, block->source[reader->row], key->thread, time);
 }
 
+/* Whether the rest of the block's events of this type, stack, thread and source have the same key, but for its bucket.
+ */
+static gboolean is_key_lasting(const Pass *pass, const TlBlock *block, guint row, const TlTallyKey *key)
+{
+    if (key->stack == 0)
+        return !pass->are_samples && pass->borrowers == NULL;
+    return key->stack == block->stack[row] &&
+           key->context == tl_symbolizer_get_context(pass->scan->symbolizer, block->source[row], key->thread,
+                                                     block->time[block->n_events - 1]);
+}
+
 static gboolean tally_rows(const TlBatch *batch, const TlVector *vectors, guint worker_index, gpointer data,
                            GError **error)
 {
@@ -191,25 +213,39 @@ static gboolean tally_rows(const TlBatch *batch, const TlVector *vectors, guint 
     TlEventReader *reader = batch->cursor;
     if (!tl_event_reader_load(reader, batch->part, pass->block_columns))
         return TRUE;
-    const TlBlock *block = reader->block;
+    const TlBlock block = *reader->block; /* a copy, whose pointers can stay in registers */
     const TlVector *weights = pass->columns->len > pass->n_label_columns ? &vectors[pass->n_label_columns] : NULL;
+    gboolean remembers = vectors == NULL && scan->activities == NULL;
+    gboolean counts_only = scan->facts.basis == TL_STACK_BASIS_EVENTS && pass->weight == NULL && pass->periods == NULL;
+    g_autofree RecentSum *recent_sums = remembers ? g_new0(RecentSum, RECENT_SUMS) : NULL;
     for (guint i = 0; i < batch->count; i++) {
         guint row = batch->rows[i];
-        if (pass->types != NULL && !pass->types[block->type[row]])
+        guint32 type = block.type[row], stack = block.stack[row], thread = block.thread[row];
+        if (pass->types != NULL && !pass->types[type])
             continue;
-        tl_event_reader_set_row(reader, row);
-        gint64 time = block->time[row];
+        gint64 time = block.time[row];
+        guint bucket = tl_stack_scan_get_bucket(scan, time);
         double metric = 1;
-        TlTallyKey key = {.thread = block->thread[row], .bucket = tl_stack_scan_get_bucket(scan, time)};
-        if ((scan->activities != NULL && !tl_stack_scan_takes_activity(scan, find_activity(scan, reader), &key)) ||
-            !weigh(pass, reader, &metric))
+        tl_event_reader_set_row(reader, row);
+        if (!counts_only && !weigh(pass, reader, &metric))
+            continue;
+        RecentSum *recent = remembers ? &recent_sums[(stack + 61 * type + 251 * thread) % RECENT_SUMS] : NULL;
+        if (recent != NULL && recent->stack == stack && recent->type == type && recent->thread == thread &&
+            recent->source == block.source[row] && recent->bucket == bucket + 1) {
+            tl_tally_sum_add(&worker->tally.sums[recent->sum], 1, metric, time, time);
+            continue;
+        }
+        TlTallyKey key = {.thread = thread, .bucket = bucket};
+        if (scan->activities != NULL && !tl_stack_scan_takes_activity(scan, find_activity(scan, reader), &key))
             continue;
         /* A row whose weight is not known still counts, as it does in its table. */
         if (weights != NULL && !weigh_cell(pass, &weights->cells[i], &metric))
             metric = 0;
-        key.leaf = get_leaf(pass, worker, block->type[row], vectors, i);
+        key.leaf = get_leaf(pass, worker, type, vectors, i);
         set_stack(pass, reader, &worker->tally, &key);
-        tl_tally_add(&worker->tally, &key, 1, metric, time, time);
+        guint32 sum = tl_tally_add(&worker->tally, &key, 1, metric, time, time);
+        if (recent != NULL && is_key_lasting(pass, &block, row, &key))
+            *recent = (RecentSum){type, stack, thread, block.source[row], bucket + 1, sum};
     }
     return !tl_tally_is_full(&worker->tally) || tl_stack_scan_flush(scan, &worker->tally, error);
 }

@@ -31,7 +31,7 @@ static void grow(TlTally *tally)
         tally->slots[find_slot(tally, &tally->sums[i].key)] = i + 1;
 }
 
-void tl_tally_add(TlTally *tally, const TlTallyKey *key, guint32 count, double metric, gint64 first, gint64 last)
+guint32 tl_tally_add(TlTally *tally, const TlTallyKey *key, guint32 count, double metric, gint64 first, gint64 last)
 {
     if (G_UNLIKELY(tally->count >= tally->mask / 2))
         grow(tally);
@@ -39,13 +39,10 @@ void tl_tally_add(TlTally *tally, const TlTallyKey *key, guint32 count, double m
     if (tally->slots[at] == 0) {
         tally->sums[tally->count] = (TlTallySum){*key, count, metric, first, last};
         tally->slots[at] = ++tally->count;
-        return;
+    } else {
+        tl_tally_sum_add(&tally->sums[tally->slots[at] - 1], count, metric, first, last);
     }
-    TlTallySum *sum = &tally->sums[tally->slots[at] - 1];
-    sum->count += count;
-    sum->metric += metric;
-    sum->first = MIN(sum->first, first);
-    sum->last = MAX(sum->last, last);
+    return tally->slots[at] - 1;
 }
 
 guint32 tl_tally_add_address(TlTally *tally, guint64 address)

@@ -34,7 +34,16 @@ typedef struct {
     TlIdMap address_ids;
 } TlTally;
 
-void tl_tally_add(TlTally *tally, const TlTallyKey *key, guint32 count, double metric, gint64 first, gint64 last);
+static inline void tl_tally_sum_add(TlTallySum *sum, guint32 count, double metric, gint64 first, gint64 last)
+{
+    sum->count += count;
+    sum->metric += metric;
+    sum->first = MIN(sum->first, first);
+    sum->last = MAX(sum->last, last);
+}
+
+/* Returns the index of the key's sum. */
+guint32 tl_tally_add(TlTally *tally, const TlTallyKey *key, guint32 count, double metric, gint64 first, gint64 last);
 
 /* A key's stack for this one address. */
 guint32 tl_tally_add_address(TlTally *tally, guint64 address);
