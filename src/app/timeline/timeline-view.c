@@ -183,7 +183,7 @@ static void add_legend(TlTimelineView *self, TlInk ink, const char *name)
     gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(swatch), draw_swatch, GINT_TO_POINTER(ink), NULL);
     tl_palette_watch(swatch, gtk_widget_queue_draw);
     gtk_box_append(self->legend, swatch);
-    gtk_box_append(self->legend, g_object_new(GTK_TYPE_LABEL, "label", name, "ellipsize", PANGO_ELLIPSIZE_END, NULL));
+    gtk_box_append(self->legend, gtk_label_new(name));
 }
 
 static void timeline_changed(TlTimelineView *self)
