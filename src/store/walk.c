@@ -1,5 +1,8 @@
 #include "store/walk.h"
 
+/* How soon a worker that waits for its turn notices that the task was cancelled. */
+#define POLL_US (10 * G_TIME_SPAN_MILLISECOND)
+
 struct TlWalk {
     TlTrace *trace;
     const guint8 *wanted;
@@ -95,4 +98,42 @@ const TlRecord *tl_walk_decode(TlWalk *walk)
 {
     tl_trace_decode(walk->trace, &walk->event, &walk->record);
     return &walk->record;
+}
+
+typedef struct {
+    TlBlockFunc prepare;
+    TlBlockFunc use;
+    gpointer data;
+    const TlTask *task;
+    GMutex mutex;
+    GCond block_used;
+    guint n_used;
+} BlockWalk;
+
+static gboolean walk_block(guint index, guint worker, gpointer data, GError **error)
+{
+    BlockWalk *walk = data;
+    walk->prepare(index, worker, walk->data);
+    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&walk->mutex);
+    while (walk->n_used != index) {
+        g_cond_wait_until(&walk->block_used, &walk->mutex, g_get_monotonic_time() + POLL_US);
+        if (!tl_task_check(walk->task, error))
+            return FALSE;
+    }
+    walk->use(index, worker, walk->data);
+    walk->n_used++;
+    g_cond_broadcast(&walk->block_used);
+    return TRUE;
+}
+
+gboolean tl_walk_blocks(TlTrace *trace, TlBlockFunc prepare, TlBlockFunc use, gpointer data, const TlTask *task,
+                        GError **error)
+{
+    BlockWalk walk = {prepare, use, data, task};
+    g_mutex_init(&walk.mutex);
+    g_cond_init(&walk.block_used);
+    gboolean ok = tl_task_parallel(task, tl_trace_get_n_blocks(trace), walk_block, &walk, error);
+    g_mutex_clear(&walk.mutex);
+    g_cond_clear(&walk.block_used);
+    return ok;
 }

@@ -28,3 +28,12 @@ const TlEvent *tl_walk_next(TlWalk *walk);
 /* Of the event last returned: its position in the trace, and its fields. */
 guint64 tl_walk_get_position(const TlWalk *walk);
 const TlRecord *tl_walk_decode(TlWalk *walk);
+
+/* `worker` is as in TlWorkFunc. */
+typedef void (*TlBlockFunc)(guint index, guint worker, gpointer data);
+
+/* For a pass of which only a part must follow the order of time. Calls `prepare` for every block, on all cores. Each
+ * worker then calls `use` for its block, once that has been done for the block before. FALSE if the task is cancelled.
+ */
+gboolean tl_walk_blocks(TlTrace *trace, TlBlockFunc prepare, TlBlockFunc use, gpointer data, const TlTask *task,
+                        GError **error);

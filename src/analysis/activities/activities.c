@@ -1,5 +1,6 @@
 #include "analysis/activities/activities.h"
 
+#include "analysis/activities/pair-input.h"
 #include "base/search.h"
 #include "model/activity-path.h"
 #include "store/memo-file.h"
@@ -23,22 +24,27 @@ struct TlActivities {
     TlLongArray run_owners;
 };
 
+struct TlDurations {
+    TlLongArray stops;   /* guint64: the position of each Stop that has a Start */
+    TlLongArray lengths; /* gint64 */
+};
+
 /* The data of an open pair. */
 typedef struct {
-    guint32 number; /* of its activity */
+    guint32 number; /* of its activity, if activities are listed */
     guint32 depth;
+    guint32 kind;
 } OpenActivity;
 
+/* It makes either activities or durations, and the other is NULL. */
 typedef struct {
+    TlTrace *trace;
     TlActivities *activities;
-    TlWalk *walk;
+    TlDurations *durations;
+    const TlPairRules *rules;
     TlPairer *pairer;
-
-    /* Of the current event. */
-    const TlEvent *event;
-    const TlPairRule *rule;
-    TlGuid id;
-    TlPairOrigin origin;
+    guint32 run_owner;
+    TlPairInput inputs[TL_MAX_WORKERS];
 } Builder;
 
 static TlActivity *activity_of(const TlActivities *activities, guint32 number)
@@ -51,32 +57,33 @@ static OpenActivity get_open(const TlPair *pair)
     return pair != NULL ? *(const OpenActivity *)tl_pair_get_data(pair) : (OpenActivity){0};
 }
 
-static guint32 add_activity(Builder *builder, guint32 parent)
+/* `start` lacks its time and position if the trace lacks the Start. */
+static guint32 add_activity(Builder *builder, const TlPairItem *item, guint32 kind, TlPairEvent start, guint32 parent)
 {
+    if (builder->activities == NULL)
+        return 0;
     TlActivity activity = {
-        .start = TL_NO_TIME,
+        .start = start.time,
         .end = TL_NO_TIME,
-        .start_event = TL_NO_EVENT,
+        .start_event = start.position,
         .stop_event = TL_NO_EVENT,
-        .id = builder->id,
-        .kind = builder->rule->kind,
+        .id = item->id,
+        .kind = kind,
         .parent = parent,
-        .start_thread = builder->event->thread,
-        .stop_thread = builder->event->thread,
+        .start_thread = start.thread,
+        .stop_thread = start.thread,
     };
     return (guint32)tl_long_array_append(&builder->activities->list, &activity);
 }
 
-static guint32 take_start(Builder *builder, TlPairKey key, TlPairEvent start)
+static guint32 take_start(Builder *builder, const TlPairItem *item, guint32 kind, TlPairEvent start)
 {
-    TlActivities *activities = builder->activities;
-    const TlPairOrigin *origin = &builder->origin;
-    TlPairFlags flags = tl_activities_get_kind(activities, builder->rule->kind)->flags;
+    const TlPairOrigin *origin = &item->origin;
+    TlPairFlags flags = tl_pair_rules_get_kind(builder->rules, kind)->flags;
     const TlPair *same_id = tl_pairer_find_by_id(builder->pairer, origin->id);
 
     /* A Start either has a new activity id, or that of the work around it. */
-    gboolean reuses_path = origin->is_path && same_id != NULL &&
-                           activity_of(activities, get_open(same_id).number)->kind == builder->rule->kind;
+    gboolean reuses_path = origin->is_path && same_id != NULL && get_open(same_id).kind == kind;
     gboolean has_new_id = flags == 0 && (origin->related != 0 || same_id == NULL || reuses_path);
     const TlPair *parent = has_new_id ? tl_pairer_find_by_id(builder->pairer, origin->related) : same_id;
     if (flags & TL_PAIR_LIFETIME)
@@ -84,9 +91,9 @@ static guint32 take_start(Builder *builder, TlPairKey key, TlPairEvent start)
     else if (get_open(parent).depth >= MAX_DEPTH)
         parent = tl_pairer_get(builder->pairer, parent->parent);
 
-    OpenActivity open = {add_activity(builder, get_open(parent).number), get_open(parent).depth + 1};
-    activity_of(activities, open.number)->start = start.time;
-    activity_of(activities, open.number)->start_event = start.position;
+    OpenActivity open = {add_activity(builder, item, kind, start, get_open(parent).number), get_open(parent).depth + 1,
+                         kind};
+    TlPairKey key = item->key;
     key.id = flags == 0 && (has_new_id || !origin->is_path) ? origin->id : 0;
     TlPair *pair = tl_pairer_start(builder->pairer, &key, start, parent != NULL ? parent->number : 0);
     *(OpenActivity *)tl_pair_get_data(pair) = open;
@@ -94,46 +101,72 @@ static guint32 take_start(Builder *builder, TlPairKey key, TlPairEvent start)
     return open.number;
 }
 
-/* The innermost open activity with the event's activity id, or 0. */
-static guint32 take_inner_event(Builder *builder)
+/* The innermost open activity with the item's activity id, or 0. `position` is that of its last event. */
+static guint32 take_inner_events(Builder *builder, const TlPairItem *item, guint64 position)
 {
-    const TlPair *pair = tl_pairer_find_by_id(builder->pairer, builder->origin.id);
+    const TlPair *pair = item->origin.id != 0 ? tl_pairer_find_by_id(builder->pairer, item->origin.id) : NULL;
     if (pair != NULL)
-        tl_pairer_note_event(builder->pairer, pair->number, tl_walk_get_position(builder->walk));
+        tl_pairer_note_event(builder->pairer, pair->number, position);
     return get_open(pair).number;
 }
 
-static guint32 take_stop(Builder *builder, TlPairKey key, TlPairEvent stop)
+static guint32 take_stop(Builder *builder, const TlPairItem *item, guint32 kind, TlPairEvent stop)
 {
-    const TlPair *pair = tl_pairer_stop(builder->pairer, &key, stop);
+    const TlPair *pair = tl_pairer_stop(builder->pairer, &item->key, stop);
     tl_pairer_note_event(builder->pairer, pair->parent, stop.position);
-    guint32 number =
-        pair->start.time != TL_NO_TIME ? get_open(pair).number : add_activity(builder, take_inner_event(builder));
-    TlActivity *activity = activity_of(builder->activities, number);
-    activity->end = stop.time;
-    activity->stop_event = stop.position;
-    activity->stop_thread = stop.thread;
+    gboolean has_start = pair->start.time != TL_NO_TIME;
+    guint32 number = has_start ? get_open(pair).number
+                               : add_activity(builder, item, kind, (TlPairEvent){TL_NO_TIME, TL_NO_EVENT, stop.thread},
+                                              take_inner_events(builder, item, stop.position));
+    if (builder->activities != NULL) {
+        TlActivity *activity = activity_of(builder->activities, number);
+        activity->end = stop.time;
+        activity->stop_event = stop.position;
+        activity->stop_thread = stop.thread;
+    } else if (has_start) {
+        tl_long_array_append(&builder->durations->stops, &stop.position);
+        tl_long_array_append(&builder->durations->lengths, &(gint64){stop.time - pair->start.time});
+    }
     return number;
 }
 
-/* Returns the number of the activity that the event starts, stops or happens in. */
-static guint32 take_event(Builder *builder, const TlEvent *event)
+static void read_block(guint index, guint worker, gpointer data)
 {
-    const TlPairRule *rule = &builder->activities->rules->rules[event->type];
-    if (rule->role == TL_PAIR_NONE && rule->context == NULL && event->activity == NULL)
-        return 0;
-    const TlRecord *record = rule->role != TL_PAIR_NONE || rule->context != NULL ? tl_walk_decode(builder->walk) : NULL;
-    builder->event = event;
-    builder->rule = rule;
-    builder->id = rule->context != NULL     ? tl_value_get_guid(tl_record_get(record, rule->context))
-                  : event->activity != NULL ? *event->activity
-                                            : (TlGuid){{0}};
-    builder->origin = tl_pair_origin(builder->activities->catalog, event, &builder->id, 0);
-    if (rule->role == TL_PAIR_NONE)
-        return take_inner_event(builder);
-    TlPairKey key = tl_pair_rule_get_key(rule, &builder->origin, record);
-    TlPairEvent pair_event = tl_pair_event(event, tl_walk_get_position(builder->walk));
-    return rule->role == TL_PAIR_START ? take_start(builder, key, pair_event) : take_stop(builder, key, pair_event);
+    Builder *builder = data;
+    tl_pair_input_read(&builder->inputs[worker], builder->trace, index);
+}
+
+static void pair_block(guint index, guint worker, gpointer data)
+{
+    Builder *builder = data;
+    const TlPairInput *input = &builder->inputs[worker];
+    const TlBlock *block = input->block;
+    guint64 first_event = tl_trace_get_block(builder->trace, index)->first_event;
+    for (const TlPairItem *item = input->items; item != input->items + input->n_items; item++) {
+        const TlPairRule *rule = &builder->rules->rules[block->type[item->row]];
+        TlPairEvent event = {block->time[item->row], first_event + item->row, block->thread[item->row]};
+        guint32 owner = rule->role == TL_PAIR_START  ? take_start(builder, item, rule->kind, event)
+                        : rule->role == TL_PAIR_STOP ? take_stop(builder, item, rule->kind, event)
+                                                     : take_inner_events(builder, item, first_event + item->last_row);
+        if (builder->activities != NULL && owner != builder->run_owner) {
+            tl_long_array_append(&builder->activities->run_starts, &event.position);
+            tl_long_array_append(&builder->activities->run_owners, &owner);
+            builder->run_owner = owner;
+        }
+    }
+}
+
+/* Takes a builder whose first three members are set. */
+static gboolean pair_events(Builder *builder, const TlTask *task, GError **error)
+{
+    builder->rules = tl_pair_rules_get(builder->trace);
+    if (builder->rules->kinds->len == 0)
+        return TRUE;
+    g_autoptr(TlPairer) pairer = builder->pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(OpenActivity)});
+    gboolean ok = tl_walk_blocks(builder->trace, read_block, pair_block, builder, task, error);
+    for (guint i = 0; i < G_N_ELEMENTS(builder->inputs); i++)
+        tl_pair_input_clear(&builder->inputs[i]);
+    return ok;
 }
 
 static void free_activities(gpointer data)
@@ -171,22 +204,7 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
     tl_long_array_append(&activities->list, &(TlActivity){0});
     tl_long_array_append(&activities->run_starts, &(guint64){0});
     tl_long_array_append(&activities->run_owners, &(guint32){0});
-    if (activities->rules->kinds->len == 0)
-        return activities;
-
-    g_autoptr(TlWalk) walk = tl_walk_new(trace, NULL, TL_BLOCK_THREAD | TL_BLOCK_ACTIVITY | TL_BLOCK_PAYLOAD, task);
-    g_autoptr(TlPairer) pairer = tl_pairer_new(&(TlPairerOptions){.data_size = sizeof(OpenActivity)});
-    Builder builder = {activities, walk, pairer};
-    guint32 run_owner = 0;
-    for (const TlEvent *event; (event = tl_walk_next(walk)) != NULL;) {
-        guint32 owner = take_event(&builder, event);
-        if (owner != run_owner) {
-            tl_long_array_append(&activities->run_starts, &(guint64){tl_walk_get_position(walk)});
-            tl_long_array_append(&activities->run_owners, &owner);
-            run_owner = owner;
-        }
-    }
-    if (!tl_task_check(task, error))
+    if (!pair_events(&(Builder){trace, activities}, task, error))
         g_clear_pointer(&activities, free_activities);
     return activities;
 }
@@ -227,22 +245,39 @@ gboolean tl_activities_step(const TlActivities *activities, guint32 number, cons
     return tl_task_check(task, error);
 }
 
-static void shed_when_due(const TlActivities *activities, guint64 position)
+/* Where a thread last looked in an array of ascending positions. */
+typedef struct {
+    gsize last_answer;
+    guint64 stretch;
+    guint64 n_lookups;
+} Place;
+
+static gboolean is_shed_due(Place *place, guint64 position)
 {
-    static _Thread_local guint64 stretch, n_lookups;
-    if (++n_lookups < MIN_LOOKUPS || stretch == position / EVENTS_KEPT_RESIDENT)
-        return;
-    stretch = position / EVENTS_KEPT_RESIDENT;
-    n_lookups = 0;
-    tl_activities_shed(activities);
+    if (++place->n_lookups < MIN_LOOKUPS || place->stretch == position / EVENTS_KEPT_RESIDENT)
+        return FALSE;
+    place->stretch = position / EVENTS_KEPT_RESIDENT;
+    place->n_lookups = 0;
+    return TRUE;
+}
+
+/* How many of the ascending positions are at most `position`. A scan mostly finds its last answer, or the next. */
+static gsize count_up_to(const TlLongArray *array, guint64 position, Place *place)
+{
+    const guint64 *positions = (const guint64 *)(const void *)array->data;
+    for (gsize count = place->last_answer; count <= MIN(place->last_answer + 2, array->len); count++)
+        if ((count == 0 || positions[count - 1] <= position) && (count == array->len || positions[count] > position))
+            return place->last_answer = count;
+    return place->last_answer = TL_PARTITION_POINT(array->len, i, positions[i] <= position);
 }
 
 guint32 tl_activities_find(const TlActivities *activities, guint64 position)
 {
-    shed_when_due(activities, position);
-    const guint64 *starts = &tl_long_array_index(&activities->run_starts, guint64, 0);
-    gsize next_run = TL_PARTITION_POINT(activities->run_starts.len, i, starts[i] <= position);
-    return tl_long_array_index(&activities->run_owners, guint32, next_run - 1);
+    static _Thread_local Place place;
+    if (is_shed_due(&place, position))
+        tl_activities_shed(activities);
+    return tl_long_array_index(&activities->run_owners, guint32,
+                               count_up_to(&activities->run_starts, position, &place) - 1);
 }
 
 gboolean tl_activities_is_within(const TlActivities *activities, guint32 inner, guint32 outer)
@@ -261,4 +296,52 @@ void tl_activities_append_label(const TlActivities *activities, guint32 number, 
     tl_activity_id_append(g_string_append_c(out, '('), &activity->id,
                           tl_catalog_get_process_of(activities->catalog, activity->start_thread)->pid);
     g_string_append_c(out, ')');
+}
+
+static TlDurations *durations_new(void)
+{
+    return g_memdup2(&(TlDurations){{sizeof(guint64)}, {sizeof(gint64)}}, sizeof(TlDurations));
+}
+
+static void free_durations(gpointer data)
+{
+    TlDurations *durations = data;
+    tl_long_array_clear(&durations->stops);
+    tl_long_array_clear(&durations->lengths);
+    g_free(durations);
+}
+
+static gpointer build_durations(TlTrace *trace, const TlTask *task, GError **error)
+{
+    TlDurations *durations = durations_new();
+    if (!pair_events(&(Builder){trace, NULL, durations}, task, error))
+        g_clear_pointer(&durations, free_durations);
+    return durations;
+}
+
+static gpointer transfer_durations(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlDurations *durations = result != NULL ? result : durations_new();
+    tl_memo_file_long_array(file, &durations->stops, NULL);
+    tl_memo_file_long_array(file, &durations->lengths, NULL);
+    return durations;
+}
+
+const TlDurations *tl_durations_get(TlTrace *trace, const TlTask *task, GError **error)
+{
+    static const TlMemo memo = {build_durations, free_durations, "durations", transfer_durations};
+    return tl_trace_get_memo(trace, &memo, task, error);
+}
+
+gint64 tl_durations_find(const TlDurations *durations, guint64 position)
+{
+    static _Thread_local Place place;
+    if (is_shed_due(&place, position)) {
+        tl_long_array_shed(&durations->stops);
+        tl_long_array_shed(&durations->lengths);
+    }
+    gsize count = count_up_to(&durations->stops, position, &place);
+    return count > 0 && tl_long_array_index(&durations->stops, guint64, count - 1) == position
+               ? tl_long_array_index(&durations->lengths, gint64, count - 1)
+               : TL_NO_TIME;
 }

@@ -45,3 +45,11 @@ gboolean tl_activities_is_within(const TlActivities *activities, guint32 inner, 
 
 /* "Lookup(//1/3/1/)", or just the name if it has no id. */
 void tl_activities_append_label(const TlActivities *activities, guint32 number, GString *out);
+
+/* Only the durations of the same pairs, which take a fifth of the room. */
+typedef struct TlDurations TlDurations;
+
+const TlDurations *tl_durations_get(TlTrace *trace, const TlTask *task, GError **error);
+
+/* Of the pair that the event at `position` stops; TL_NO_TIME if it stops none, or the trace lacks the Start. */
+gint64 tl_durations_find(const TlDurations *durations, guint64 position);

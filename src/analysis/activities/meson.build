@@ -1,1 +1,1 @@
-sources += files('activities.c', 'query.c', 'slice-context.c', 'table.c')
+sources += files('activities.c', 'pair-input.c', 'query.c', 'slice-context.c', 'table.c')

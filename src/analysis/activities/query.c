@@ -18,14 +18,14 @@ static gboolean is_stop(TlTrace *trace, guint32 type)
     return tl_pair_rules_get(trace)->rules[type].role == TL_PAIR_STOP;
 }
 
-static TlCell get_duration(gconstpointer activities, TlEventReader *reader)
+static gconstpointer prepare_durations(TlTrace *trace, const TlTask *task, GError **error)
 {
-    guint64 position = tl_event_reader_get_position(reader);
-    guint32 number = tl_activities_find(activities, position);
-    const TlActivity *activity = tl_activities_get_one(activities, number);
-    if (number == 0 || activity->stop_event != position || activity->start == TL_NO_TIME)
-        return tl_cell_null();
-    return tl_cell_ms(activity->end - activity->start);
+    return tl_durations_get(trace, task, error);
+}
+
+static TlCell get_duration(gconstpointer durations, TlEventReader *reader)
+{
+    return tl_cell_ms(tl_durations_find(durations, tl_event_reader_get_position(reader)));
 }
 
 static TlCell get_label(gconstpointer activities, TlEventReader *reader)
@@ -48,7 +48,7 @@ static TlCell get_chain(gconstpointer activities, TlEventReader *reader)
     return tl_cell_text(reader->text->len > 0 ? reader->text->str : NULL);
 }
 
-const TlComputedColumn tl_column_duration = {"DURATION_MSEC", TRUE, TRUE, 0, is_stop, prepare, get_duration};
+const TlComputedColumn tl_column_duration = {"DURATION_MSEC", TRUE, TRUE, 0, is_stop, prepare_durations, get_duration};
 const TlComputedColumn tl_column_activity_label = {"StartStopActivity", .prepare = prepare, .get = get_label};
 const TlComputedColumn tl_column_activity_chain = {"ActivityInfo", .prepare = prepare, .get = get_chain};
 
