@@ -20,7 +20,7 @@ from span_scenes import write_service
 from symbol_files import write_pdb
 from timeline_scene import write_busy_shop
 
-DURATIONS = "--type=Order/Stop", "--columns=orderId DURATION_MSEC StartStopActivity"
+DURATIONS = "--type=Order/Stop", "--columns=orderId DURATION_MSEC"
 
 
 @pytest.fixture
@@ -50,8 +50,9 @@ def write_busy(path):
 
 
 @pytest.mark.parametrize("write, tables, memos", [
-    (lambda path: SOURCE / "data/sample/sample.tlark", ["requests", "calls", "threads", "gc", "exceptions", "findings"],
-     {"requests", "schedule", "collections", "activities", "requests of events"}),
+    (lambda path: SOURCE / "data/sample/sample.tlark",
+     ["requests", "calls", "threads", "gc", "exceptions", "findings", "counters"],
+     {"requests", "schedule", "collections", "activities", "requests of events", "counters"}),
     (write_busy, ["requests", "threads", "processes", "activities"], {"requests", "schedule", "activities"}),
     (lambda path: write_service(path, random.Random(5)), ["requests", "calls", "spans", "logs"], {"requests"}),
     (write_runtime_trace, ["locks", "jit", "gc"], {"locks", "jit", "collections"}),
@@ -106,7 +107,7 @@ def test_a_damaged_memo_is_replaced(cli, cache, trace, spoil):
     assert memo.stat().st_mode & 0o777 == 0o600
     spoil(memo, other)
     assert run(cli, "events", trace, *DURATIONS) == expected
-    assert run(cli, "events", trace, *DURATIONS) == (expected[0], set(), {"activities"})
+    assert run(cli, "events", trace, *DURATIONS) == (expected[0], set(), {"durations"})
 
 
 def test_other_layouts_have_other_memos(cli, cache, tmp_path):
@@ -151,8 +152,8 @@ def test_memos_of_an_archive_are_in_the_cache_and_go_when_it_changes(cli, cache,
     own = tmp_path / "own/shop.tlark"
     own.parent.mkdir()
     cli.run("save", trace, "-o", own)
-    assert run(cli, "events", own, *DURATIONS)[1] == {"activities"}
-    assert run(cli, "events", own, *DURATIONS)[2] == {"activities"}
+    assert run(cli, "events", own, *DURATIONS)[1] == {"durations"}
+    assert run(cli, "events", own, *DURATIONS)[2] == {"durations"}
     assert list(own.parent.iterdir()) == [own]
     write_shop_trace(trace, orders=3)
     cli.run("save", trace, "-o", tmp_path / "new.tlark")

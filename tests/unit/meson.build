@@ -1,6 +1,6 @@
 support_sources = files('support/archive.c', 'support/scene.c')
 names = [
-  'bindings', 'builtin-layouts', 'collect', 'decode', 'engine', 'etl', 'long-array', 'many-stacks', 'members', 'nettrace',
+  'bindings', 'builtin-layouts', 'collect', 'decode', 'engine', 'etl', 'live', 'long-array', 'many-stacks', 'members', 'nettrace',
   'pairer', 'perf', 'ring', 'schedule', 'sort', 'store', 'symbols', 'table', 'timeline', 'xpress',
 ]
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "facts/walk.h"
 #include "model/value-text.h"
+#include "store/memo-file.h"
 
 #include <math.h>
 
@@ -253,6 +254,35 @@ static void counters_free(gpointer data)
     g_free(counters);
 }
 
+static TlCounters *counters_new(void)
+{
+    TlCounters counters = {
+        g_ptr_array_new_with_free_func(g_free), {sizeof(TlCounterValue)}, 0, g_string_chunk_new(4096)};
+    return g_memdup2(&counters, sizeof counters);
+}
+
+static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
+{
+    TlCounters *all = result != NULL ? result : counters_new();
+    /* Some titles are translated. */
+    const char *title = _("Resident Memory");
+    tl_memo_file_text(file, &title);
+    tl_memo_file_require(file, g_strcmp0(title, _("Resident Memory")) == 0);
+    guint count = (guint)tl_memo_file_number(file, all->counters->len);
+    for (guint i = 0; i < count; i++) {
+        if (result == NULL)
+            g_ptr_array_add(all->counters, g_new(TlCounter, 1));
+        tl_memo_file_struct(file, all->counters->pdata[i], sizeof(TlCounter),
+                            TL_TEXT_MEMBERS(offsetof(TlCounter, machine), offsetof(TlCounter, category),
+                                            offsetof(TlCounter, name), offsetof(TlCounter, instance),
+                                            offsetof(TlCounter, title), offsetof(TlCounter, unit),
+                                            offsetof(TlCounter, overloads)));
+    }
+    tl_memo_file_long_array(file, &all->values, NULL);
+    tl_memo_file_value(file, all->n_left_out);
+    return all;
+}
+
 static gpointer read_counters(TlTrace *trace, const TlTask *task, GError **error)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(trace);
@@ -260,9 +290,7 @@ static gpointer read_counters(TlTrace *trace, const TlTask *task, GError **error
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GArray) last_values = g_array_new(FALSE, FALSE, sizeof(LastValue));
     g_autofree ProcessState *processes = g_new0(ProcessState, catalog->processes->len);
-    TlCounters *result = g_new(TlCounters, 1);
-    *result =
-        (TlCounters){g_ptr_array_new_with_free_func(g_free), {sizeof(TlCounterValue)}, 0, g_string_chunk_new(4096)};
+    TlCounters *result = counters_new();
     Reader reader = {trace, catalog, result, by_key, key, last_values, .processes = processes};
     for (guint i = 0; i < G_N_ELEMENTS(reader.texts); i++)
         reader.texts[i] = g_string_new(NULL);
@@ -286,7 +314,7 @@ static gpointer read_counters(TlTrace *trace, const TlTask *task, GError **error
 
 const TlCounters *tl_counters_get(TlTrace *trace, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {read_counters, counters_free};
+    static const TlMemo memo = {read_counters, counters_free, "counters", transfer};
     return tl_trace_get_memo(trace, &memo, task, error);
 }
 

@@ -5,7 +5,7 @@
 #include "base/long-array.h"
 #include "query/engine/definition.h"
 
-/* One instance of a counter. */
+/* One instance of a counter. Each text member is listed in transfer() of counters.c too. */
 typedef struct {
     guint32 process;      /* 0 if it has none */
     guint32 type;         /* of its first event */

@@ -171,7 +171,7 @@ TlTimeline *tl_timeline_new(TlTrace *trace, const TlTimelineOptions *options, co
     timeline->of_thread = g_new0(const TlTimelineTrack *, timeline->catalog->threads->len);
     timeline->strings = g_string_chunk_new(4096);
     if ((timeline->schedule = tl_schedule_get(trace, task, error)) == NULL ||
-        (timeline->density = tl_density_get(trace, task, error)) == NULL ||
+        (timeline->density = tl_density_get(trace, previous != NULL ? previous->trace : NULL, task, error)) == NULL ||
         (timeline->loads = tl_loads_get(trace, task, error)) == NULL ||
         !tl_timeline_read_marks(timeline, options->marks, task, error) ||
         !read_providers(timeline, options->providers, task, error))

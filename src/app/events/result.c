@@ -55,11 +55,12 @@ static gboolean match_rows(TlEventsResult *result, TlEventsRequest *request, con
     g_autofree char *bracketed = tl_event_columns_dup_query(result->query->columns ? result->query->columns : "");
 
     tl_filter_add_query(filter, bracketed);
-    if (previous && previous->trace == result->trace &&
-        tl_filter_equal(tl_row_set_get_filter(previous->matched), filter))
-        result->matched = tl_row_set_ref(previous->matched);
-    else
+    if (!previous || !tl_filter_equal(tl_row_set_get_filter(previous->matched), filter))
         result->matched = tl_row_set_new(result->trace, filter, &request->place, task, error);
+    else if (previous->trace != result->trace)
+        result->matched = tl_row_set_refresh(previous->matched, result->trace, &request->place, task, error);
+    else
+        result->matched = tl_row_set_ref(previous->matched);
     return result->matched != NULL;
 }
 

@@ -127,7 +127,16 @@ static gboolean match_part(guint item, guint worker, gpointer data, GError **err
            (source->class->check == NULL || source->class->check(source, error));
 }
 
-TlRowSet *tl_row_set_new_matching(TlRowSource *source, TlCondition *condition, const TlTask *task, GError **error)
+static void copy_part(TlRowMembers *members, guint part, const TlRowSet *earlier, guint earlier_part)
+{
+    gsize size = (get_part_size(members->source, part) + 63) / 64 * sizeof(guint64);
+    members->bitmaps[part] = g_memdup2(earlier->members->bitmaps[earlier_part], size);
+    members->first_rows[part + 1] = tl_row_set_count_part(earlier, earlier_part);
+}
+
+/* `condition` and `earlier` may be NULL. */
+static TlRowSet *match_parts(TlRowSource *source, TlCondition *condition, const TlRowSet *earlier,
+                             const int *earlier_parts, const TlTask *task, GError **error)
 {
     TlRowMembers *members = g_atomic_rc_box_new(TlRowMembers);
     *members = (TlRowMembers){tl_row_source_ref(source), g_new0(guint64, source->n_parts + 1),
@@ -139,6 +148,8 @@ TlRowSet *tl_row_set_new_matching(TlRowSource *source, TlCondition *condition, c
         gboolean is_known = source->class->count_part == NULL || source->class->count_part(source, part, &count);
         if (is_known && (condition == NULL || count == 0))
             members->first_rows[part + 1] = count;
+        else if (earlier != NULL && earlier_parts[part] >= 0)
+            copy_part(members, part, earlier, (guint)earlier_parts[part]);
         else
             g_array_append_val(parts, part);
     }
@@ -149,6 +160,17 @@ TlRowSet *tl_row_set_new_matching(TlRowSource *source, TlCondition *condition, c
     for (guint part = 0; part < source->n_parts; part++)
         members->first_rows[part + 1] += members->first_rows[part];
     return g_steal_pointer(&rows);
+}
+
+TlRowSet *tl_row_set_new_matching(TlRowSource *source, TlCondition *condition, const TlTask *task, GError **error)
+{
+    return match_parts(source, condition, NULL, NULL, task, error);
+}
+
+TlRowSet *tl_row_set_select_again(TlRowSource *source, const TlRowSet *earlier, const int *earlier_parts,
+                                  const TlTask *task, GError **error)
+{
+    return match_parts(source, NULL, earlier, earlier_parts, task, error);
 }
 
 TlRowSet *tl_row_set_select(TlRowSource *source, const char *where, TlInputPlace *place, const TlTask *task,

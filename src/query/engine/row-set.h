@@ -17,6 +17,11 @@ typedef struct TlRowSet TlRowSet;
 TlRowSet *tl_row_set_select(TlRowSource *source, const char *where, TlInputPlace *place, const TlTask *task,
                             GError **error);
 
+/* All rows of the source. `earlier_parts` has, for each part, the index of a part of `earlier` that is known to have
+ * the same rows, or -1. Those parts are not read again. */
+TlRowSet *tl_row_set_select_again(TlRowSource *source, const TlRowSet *earlier, const int *earlier_parts,
+                                  const TlTask *task, GError **error);
+
 /* The same rows in the order of `sort`: column names, each with a leading - for descending (quote them with
  * tl_input_append_name()). Text is ordered without regard to case, ties stay in the source's order, and rows without a
  * value come last. Blank gives the source's order. Past a bound on memory, the work and the result go to scratch files.

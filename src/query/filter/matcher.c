@@ -1,5 +1,6 @@
 #include "query/filter/matcher.h"
 
+#include "query/events/event-column.h"
 #include "query/events/extensions.h"
 #include "query/filter/field-query.h"
 #include "query/filter/process-filter.h"
@@ -165,6 +166,20 @@ gboolean tl_matcher_prepare(TlMatcher *matcher, const TlTask *task, GError **err
 gboolean tl_matcher_check(const TlMatcher *matcher, GError **error)
 {
     return tl_text_search_check(matcher->text, error) && tl_condition_check(matcher->query, error);
+}
+
+/* Computed columns and activities depend on other events. A new thread can be the one that an old switch names. */
+gboolean tl_matcher_agrees_with(const TlMatcher *matcher, const TlMatcher *earlier)
+{
+    const GPtrArray *columns = matcher->query != NULL ? tl_condition_get_columns(matcher->query) : NULL;
+    for (guint i = 0; columns != NULL && i < columns->len; i++)
+        if (((const TlEventColumn *)columns->pdata[i])->kind == TL_EVENT_COLUMN_COMPUTED)
+            return FALSE;
+    gboolean has_new_threads =
+        tl_trace_get_catalog(matcher->trace)->threads->len != tl_trace_get_catalog(earlier->trace)->threads->len;
+    return matcher->activity_key == NULL && !tl_text_search_has_computed_column(matcher->text) &&
+           !(has_new_threads && matcher->processes->switches != NULL) &&
+           tl_trace_continues(matcher->trace, earlier->trace);
 }
 
 static gboolean covers(const TlMatcher *matcher, const TlBlockSummary *summary)

@@ -26,6 +26,10 @@ gint64 tl_matcher_get_end(const TlMatcher *matcher);
 /* Works out the computed columns and the activity that it uses. Call it once, before the functions below. */
 gboolean tl_matcher_prepare(TlMatcher *matcher, const TlTask *task, GError **error);
 
+/* Whether it passes the same events as one of the same filter on an earlier state of its trace, among those that both
+ * states have. */
+gboolean tl_matcher_agrees_with(const TlMatcher *matcher, const TlMatcher *earlier);
+
 /* TRUE if the block's summary alone tells how many of its events match. */
 gboolean tl_matcher_count_block(const TlMatcher *matcher, guint index, guint *count);
 

@@ -221,6 +221,11 @@ gboolean tl_text_search_prepare(TlTextSearch *search, const TlTask *task, GError
     return search == NULL || search->stand_in == NULL || tl_event_column_prepare(search->stand_in, task, error);
 }
 
+gboolean tl_text_search_has_computed_column(const TlTextSearch *search)
+{
+    return search != NULL && search->stand_in != NULL;
+}
+
 void tl_text_search_free(TlTextSearch *search)
 {
     if (search == NULL)

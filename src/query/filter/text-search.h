@@ -25,3 +25,6 @@ guint tl_text_search_keep(const TlTextSearch *search, TlEventReader *reader, gui
 
 /* As tl_regex_check(). `search` may be NULL. */
 gboolean tl_text_search_check(const TlTextSearch *search, GError **error);
+
+/* Whether it searches a computed column too. `search` may be NULL. */
+gboolean tl_text_search_has_computed_column(const TlTextSearch *search);

@@ -13,9 +13,13 @@ typedef struct {
 
 typedef struct {
     TlHistogram *histogram;
-    guint32 *series; /* of each type */
-    guint64 *counts; /* `stride` for each worker */
+    TlTrace *trace;
+    TlRowSet *rows;
+    const guint8 *selected; /* a flag for each type that can have rows */
+    guint32 *series;        /* of each type; NULL while only the types are counted */
+    guint64 *counts;        /* `stride` for each worker */
     gsize stride;
+    TlEventReader *readers[TL_MAX_WORKERS];
 } Counting;
 
 static Wide get_span(const TlHistogram *histogram)
@@ -35,22 +39,43 @@ guint tl_histogram_find_bucket(const TlHistogram *histogram, gint64 time)
     return (guint)((Wide)offset * histogram->n_buckets / get_span(histogram));
 }
 
-static gboolean count_types(TlEventReader *reader, const guint16 *block_rows, guint count, guint worker, gpointer data,
-                            GError **error)
+/* Whether the block's rows are all its events of the selected types, which its summary counts. */
+static gboolean has_whole_types(const Counting *counting, guint index)
 {
-    const Counting *counting = data;
-    guint64 *counts = counting->counts + worker * counting->stride;
-    for (guint i = 0; i < count; i++)
-        counts[reader->block->type[block_rows[i]]]++;
+    const TlBlockSummary *summary = tl_trace_get_block(counting->trace, index);
+    guint count = 0;
+    for (guint i = 0; i < summary->n_counts; i++)
+        count += counting->selected[summary->counts[i].type] ? summary->counts[i].count : 0;
+    return count == tl_row_set_count_part(counting->rows, index) && !tl_trace_is_block_damaged(counting->trace, index);
+}
+
+/* The first of a bucket's counts. Without buckets there is only one. */
+static guint64 *get_counts(const Counting *counting, guint worker, guint bucket)
+{
+    return counting->counts + worker * counting->stride + (gsize)bucket * counting->histogram->n_series;
+}
+
+/* Counts a block from its summary, if it can. */
+static gboolean count_unread(const Counting *counting, guint index, guint worker)
+{
+    const TlHistogram *histogram = counting->histogram;
+    const TlBlockSummary *summary = tl_trace_get_block(counting->trace, index);
+    guint bucket = counting->series != NULL ? tl_histogram_find_bucket(histogram, summary->start) : 0;
+    if (!has_whole_types(counting, index) ||
+        (counting->series != NULL &&
+         (summary->start < histogram->start || summary->end >= tl_histogram_get_bucket_start(histogram, bucket + 1))))
+        return FALSE;
+    for (const TlTypeCount *each = summary->counts; each != summary->counts + summary->n_counts; each++)
+        if (counting->selected[each->type])
+            get_counts(counting, worker,
+                       bucket)[counting->series != NULL ? counting->series[each->type] : each->type] += each->count;
     return TRUE;
 }
 
-static gboolean count_buckets(TlEventReader *reader, const guint16 *block_rows, guint count, guint worker,
-                              gpointer data, GError **error)
+static void count_buckets(const Counting *counting, const TlBlock *block, const guint16 *block_rows, guint count,
+                          guint worker)
 {
-    const Counting *counting = data;
     const TlHistogram *histogram = counting->histogram;
-    const TlBlock *block = reader->block;
     guint64 *bucket_counts = NULL;
     gint64 bucket_end = G_MININT64;
     for (guint i = 0; i < count; i++) {
@@ -59,26 +84,43 @@ static gboolean count_buckets(TlEventReader *reader, const guint16 *block_rows, 
             continue;
         if (bucket_counts == NULL || time >= bucket_end) {
             guint bucket = tl_histogram_find_bucket(histogram, time);
-            bucket_counts = counting->counts + worker * counting->stride + (gsize)bucket * histogram->n_series;
+            bucket_counts = get_counts(counting, worker, bucket);
             bucket_end = tl_histogram_get_bucket_start(histogram, bucket + 1);
         }
         bucket_counts[counting->series[block->type[block_rows[i]]]]++;
     }
+}
+
+static gboolean count_block(guint index, guint worker, gpointer data, GError **error)
+{
+    Counting *counting = data;
+    if (tl_row_set_count_part(counting->rows, index) == 0 || count_unread(counting, index, worker))
+        return TRUE;
+    if (counting->readers[worker] == NULL)
+        counting->readers[worker] = tl_event_reader_new(counting->trace);
+    TlEventReader *reader = counting->readers[worker];
+    g_autofree guint16 *block_rows = g_new(guint16, TL_BLOCK_EVENTS);
+    guint count =
+        tl_row_set_read_block(counting->rows, reader, index, counting->series != NULL ? TL_BLOCK_TIME : 0, block_rows);
+    if (counting->series != NULL)
+        count_buckets(counting, reader->block, block_rows, count, worker);
+    for (guint i = 0; counting->series == NULL && i < count; i++)
+        get_counts(counting, worker, 0)[reader->block->type[block_rows[i]]]++;
     return TRUE;
 }
 
 /* Returns `stride` sums. */
-static guint64 *count_all(Counting *counting, TlRowSet *rows, gsize stride, TlBlockColumns columns, TlRowsFunc func,
-                          const TlTask *task, GError **error)
+static guint64 *count_all(Counting *counting, gsize stride, const TlTask *task, GError **error)
 {
     g_autofree guint64 *counts = g_new0(guint64, stride * tl_task_get_n_workers() + 1);
     counting->counts = counts;
     counting->stride = stride;
-    if (!tl_row_set_scan(rows, columns, func, counting, task, error))
-        return NULL;
+    gboolean ok = tl_task_parallel(task, tl_trace_get_n_blocks(counting->trace), count_block, counting, error);
+    for (guint i = 0; i < G_N_ELEMENTS(counting->readers); i++)
+        g_clear_pointer(&counting->readers[i], tl_event_reader_free);
     for (gsize i = stride; i < stride * tl_task_get_n_workers(); i++)
         counts[i % stride] += counts[i];
-    return g_steal_pointer(&counts);
+    return ok ? g_steal_pointer(&counts) : NULL;
 }
 
 static int compare_counts(const void *a, const void *b)
@@ -134,15 +176,18 @@ TlHistogram *tl_histogram_new(TlRowSet *rows, gint64 start, gint64 end, guint n_
     histogram->end = MAX(choose_bound(end, filter->end, tl_trace_get_end(trace)), histogram->start);
     histogram->n_buckets = (guint)MIN(get_span(histogram), CLAMP(n_buckets, 1, TL_MAX_BUCKETS));
 
-    Counting counting = {histogram};
-    g_autofree guint64 *type_counts =
-        count_all(&counting, rows, tl_trace_get_n_types(trace), TL_BLOCK_TYPE, count_types, task, error);
+    g_autofree guint8 *selected = g_new(guint8, tl_trace_get_n_types(trace) + 1);
+    for (guint32 type = 0; type < tl_trace_get_n_types(trace); type++)
+        selected[type] = tl_matcher_get_types(tl_row_set_get_matcher(rows))[type] &&
+                         tl_trace_get_type(trace, type)->name_index != TL_NO_NAME;
+    Counting counting = {histogram, trace, rows, selected};
+    g_autofree guint64 *type_counts = count_all(&counting, tl_trace_get_n_types(trace), task, error);
     if (type_counts == NULL)
         return NULL;
     g_autofree guint32 *series = choose_series(histogram, trace, type_counts, MAX(max_series, 1));
     counting.series = series;
     gsize n_counts = (gsize)histogram->n_buckets * histogram->n_series;
-    histogram->counts = count_all(&counting, rows, n_counts, TL_BLOCK_TIME, count_buckets, task, error);
+    histogram->counts = count_all(&counting, n_counts, task, error);
     if (histogram->counts == NULL)
         return NULL;
 

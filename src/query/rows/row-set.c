@@ -17,6 +17,20 @@ TlRowSet *tl_row_set_new(TlTrace *trace, const TlFilter *filter, TlInputPlace *p
     return source != NULL ? tl_row_set_select(source, NULL, place, task, error) : NULL;
 }
 
+TlRowSet *tl_row_set_refresh(const TlRowSet *earlier, TlTrace *trace, TlInputPlace *place, const TlTask *task,
+                             GError **error)
+{
+    g_autoptr(TlRowSource) source =
+        tl_event_table_open(&tl_events_by_field_table, trace, tl_row_set_get_filter(earlier), place, task, error);
+    if (source == NULL)
+        return NULL;
+    gboolean agrees = tl_matcher_agrees_with(tl_event_source_get_matcher(source), tl_row_set_get_matcher(earlier));
+    g_autofree int *blocks = g_new(int, source->n_parts + 1);
+    for (guint i = 0; i < source->n_parts; i++)
+        blocks[i] = agrees ? tl_trace_find_earlier_block(trace, i, tl_row_set_get_trace(earlier)) : -1;
+    return tl_row_set_select_again(source, earlier, blocks, task, error);
+}
+
 const TlFilter *tl_row_set_get_filter(const TlRowSet *rows)
 {
     return tl_event_source_get_filter(tl_row_set_get_source(rows));

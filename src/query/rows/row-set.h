@@ -10,6 +10,11 @@
 TlRowSet *tl_row_set_new(TlTrace *trace, const TlFilter *filter, TlInputPlace *place, const TlTask *task,
                          GError **error);
 
+/* The filter of a set from tl_row_set_new(), on another trace. If that continues the set's own (store/trace.h), only
+ * its new blocks are read, unless later events can change whether an earlier one passes. */
+TlRowSet *tl_row_set_refresh(const TlRowSet *earlier, TlTrace *trace, TlInputPlace *place, const TlTask *task,
+                             GError **error);
+
 const TlFilter *tl_row_set_get_filter(const TlRowSet *rows);
 const TlMatcher *tl_row_set_get_matcher(const TlRowSet *rows);
 

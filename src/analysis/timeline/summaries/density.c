@@ -9,6 +9,7 @@
 #define CELLS (1u << 20)
 #define MOST_CELLS 32768
 #define FEWEST_CELLS 32
+#define SETTLING_TIME (3 * TL_NS_PER_SECOND)
 
 static void density_free(TlDensity *density)
 {
@@ -19,6 +20,7 @@ static void density_free(TlDensity *density)
         tl_summary_clear(&density->processes[i].events);
         tl_summary_clear(&density->processes[i].samples);
     }
+    g_clear_pointer(&density->settled, density_free);
     g_free(density->names);
     g_free(density->processes);
     g_free(density);
@@ -87,24 +89,88 @@ static void add_block(TlDensity *density, TlTrace *trace, const TlBlock *block, 
     }
 }
 
-static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+/* Adds the blocks that it lacks before the one with index `end`. */
+static gboolean add_blocks(TlDensity *density, TlTrace *trace, guint end, const TlTask *task, GError **error)
 {
-    const TlSchedule *schedule = tl_schedule_get(trace, task, error);
-    if (schedule == NULL)
-        return NULL;
-    g_autoptr(TlDensity) density = density_new(trace);
-    choose_owners(density, schedule);
     static const char *const kinds[] = {"bookkeeping"};
     static const TlFactSet facts = {kinds, G_N_ELEMENTS(kinds)};
     g_autofree guint8 *bookkeeping = tl_binder_dup_types(tl_binder_get(trace, &facts), TL_ALL_KINDS);
     g_autoptr(TlBlock) block = tl_block_new();
-    for (guint i = 0; i < tl_trace_get_n_blocks(trace); i++) {
-        if (!tl_task_step(task, i, tl_trace_get_n_blocks(trace), error))
-            return NULL;
-        if (tl_block_load(block, trace, i, TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD))
+    for (; density->n_blocks < end; density->n_blocks++) {
+        if (!tl_task_step(task, density->n_blocks, tl_trace_get_n_blocks(trace), error))
+            return FALSE;
+        if (tl_block_load(block, trace, density->n_blocks, TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD))
             add_block(density, trace, block, bookkeeping);
     }
+    return TRUE;
+}
+
+static void copy_summary(TlSummary *to, const TlSummary *from)
+{
+    guint limit = to->limit;
+    *to = limit != 0 ? tl_summary_copy(from) : *to;
+    to->limit = limit;
+}
+
+/* FALSE if `from` lacks a summary that is wanted now. */
+static gboolean copy_owners(TlOwnDensity *to, const TlOwnDensity *from, guint count)
+{
+    for (guint i = 0; i < count; i++) {
+        if (to[i].events.limit != 0 && from[i].events.limit == 0)
+            return FALSE;
+        copy_summary(&to[i].events, &from[i].events);
+        copy_summary(&to[i].samples, &from[i].samples);
+        to[i].n_bookkeeping = to[i].events.limit != 0 ? from[i].n_bookkeeping : 0;
+    }
+    return TRUE;
+}
+
+/* One that holds what `from` does. It is empty if that is NULL or does not suffice. */
+static TlDensity *begin_density(TlTrace *trace, const TlSchedule *schedule, const TlDensity *from)
+{
+    g_autoptr(TlDensity) density = density_new(trace);
+    choose_owners(density, schedule);
+    if (from == NULL)
+        return g_steal_pointer(&density);
+    if (!copy_owners(density->processes, from->processes, from->n_processes) ||
+        !copy_owners(density->threads, from->threads, from->n_threads))
+        return begin_density(trace, schedule, NULL);
+    copy_summary(&density->all, &from->all);
+    for (guint i = 0; i < density->n_names; i++)
+        copy_summary(&density->names[i], &from->names[i]);
+    density->has_samples = from->has_samples;
+    density->n_blocks = from->n_blocks;
     return g_steal_pointer(&density);
+}
+
+/* `known` is NULL, or holds the first blocks of the trace. */
+static TlDensity *work_out(TlTrace *trace, const TlDensity *known, const TlTask *task, GError **error)
+{
+    const TlSchedule *schedule = tl_schedule_get(trace, task, error);
+    if (schedule == NULL)
+        return NULL;
+    g_autoptr(TlDensity) density = begin_density(trace, schedule, known);
+    if (!tl_trace_is_finished(trace)) {
+        if (!add_blocks(density, trace, tl_trace_find_block_at(trace, tl_trace_get_end(trace) - SETTLING_TIME), task,
+                        error))
+            return NULL;
+        density->settled = begin_density(trace, schedule, density);
+    }
+    return add_blocks(density, trace, tl_trace_get_n_blocks(trace), task, error) ? g_steal_pointer(&density) : NULL;
+}
+
+static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
+{
+    return work_out(trace, NULL, task, error);
+}
+
+static gpointer extend(TlTrace *trace, const TlTrace *earlier, gconstpointer known, const TlTask *task, GError **error)
+{
+    const TlDensity *settled = ((const TlDensity *)known)->settled;
+    gboolean is_valid = settled->n_blocks <= tl_trace_get_n_blocks(trace);
+    for (guint i = 0; is_valid && i < settled->n_blocks; i++)
+        is_valid = tl_trace_find_earlier_block(trace, i, earlier) == (int)i;
+    return work_out(trace, is_valid ? settled : NULL, task, error);
 }
 
 static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
@@ -122,8 +188,8 @@ static gpointer transfer(TlMemoFile *file, TlTrace *trace, gpointer result)
     return density;
 }
 
-const TlDensity *tl_density_get(TlTrace *trace, const TlTask *task, GError **error)
+const TlDensity *tl_density_get(TlTrace *trace, TlTrace *earlier, const TlTask *task, GError **error)
 {
-    static const TlMemo memo = {build, (GDestroyNotify)density_free, "density", transfer};
-    return tl_trace_get_memo(trace, &memo, task, error);
+    static const TlMemo memo = {build, (GDestroyNotify)density_free, "density", transfer, extend};
+    return tl_trace_extend_memo(trace, &memo, earlier, task, error);
 }

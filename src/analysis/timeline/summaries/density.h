@@ -11,7 +11,7 @@ typedef struct {
     guint64 n_bookkeeping; /* of the events, those that are no activity, such as a rundown */
 } TlOwnDensity;
 
-typedef struct {
+typedef struct TlDensity {
     TlSummary all;
     guint n_names;
     TlSummary *names;
@@ -20,7 +20,12 @@ typedef struct {
     guint n_threads;
     TlOwnDensity *threads;
     gboolean has_samples;
+    guint n_blocks; /* that it holds */
+
+    /* Of a running collection: the same without the last seconds, whose blocks late events may still change. */
+    struct TlDensity *settled;
 } TlDensity;
 
-/* Lends the trace's, working it out on first use. */
-const TlDensity *tl_density_get(TlTrace *trace, const TlTask *task, GError **error);
+/* Lends the trace's, working it out on first use. If the trace continues `earlier`, which may be NULL, only the
+ * newer events are read. */
+const TlDensity *tl_density_get(TlTrace *trace, TlTrace *earlier, const TlTask *task, GError **error);

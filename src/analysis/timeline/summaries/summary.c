@@ -39,7 +39,7 @@ static void coarsen(TlSummary *summary)
 static gboolean add_moment(TlSummary *summary, gint64 time, gboolean has_values)
 {
     summary->count++;
-    if (summary->n_cells == summary->limit) {
+    if (summary->n_cells >= summary->limit) {
         while (summary->n_cells > summary->limit / 4 * 3)
             coarsen(summary);
     }
@@ -73,6 +73,15 @@ void tl_summary_add_value(TlSummary *summary, gint64 time, double value)
         summary->values[summary->n_cells - 1] = values;
     else
         join_values(&summary->values[summary->n_cells - 1], &values);
+}
+
+TlSummary tl_summary_copy(const TlSummary *summary)
+{
+    TlSummary copy = *summary;
+    copy.room = copy.n_cells;
+    copy.cells = g_memdup2(copy.cells, copy.n_cells * sizeof *copy.cells);
+    copy.values = g_memdup2(copy.values, copy.n_cells * sizeof *copy.values);
+    return copy;
 }
 
 void tl_summary_transfer(TlMemoFile *file, TlSummary *summary)

@@ -34,6 +34,7 @@ typedef struct {
 /* In time order. One summary takes only one of the two. */
 void tl_summary_add(TlSummary *summary, gint64 time);
 void tl_summary_add_value(TlSummary *summary, gint64 time, double value);
+TlSummary tl_summary_copy(const TlSummary *summary);
 void tl_summary_transfer(TlMemoFile *file, TlSummary *summary); /* reads into an empty one */
 void tl_summary_clear(TlSummary *summary);
 
