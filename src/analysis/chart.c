@@ -1,6 +1,8 @@
 #include "analysis/chart.h"
 
+#include "analysis/sort.h"
 #include "base/errors.h"
+#include "base/percentile.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -82,6 +84,8 @@ void tl_chart_finish(TlChart *chart)
         chart->start = MIN(chart->start, points[i].time);
         chart->end = MAX(chart->end, points[i].time);
     }
+    least = chart->baseline > 0 ? MIN(least, chart->baseline) : least;
+    most = MAX(most, chart->baseline);
     if (chart->scale == TL_CHART_DURATIONS) {
         chart->low = pow(10, floor(log10(MAX((double)least, SHORTEST))));
         chart->high = MAX((double)most * 1.5, chart->low * 10);
@@ -90,6 +94,19 @@ void tl_chart_finish(TlChart *chart)
     }
     for (guint i = 0; i < chart->points->len; i++)
         points[i].height = (float)tl_chart_get_height(chart, points[i].value);
+}
+
+void tl_chart_set_baseline(TlChart *chart, const TlChart *other, gint64 start, gint64 end)
+{
+    g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(gint64));
+    for (guint i = 0; i < other->points->len; i++) {
+        const TlChartPoint *point = &g_array_index(other->points, TlChartPoint, i);
+        if (point->time >= start && (end == TL_NO_TIME || point->time <= end))
+            g_array_append_val(values, point->value);
+    }
+    g_array_sort(values, tl_compare_times);
+    chart->baseline = values->len > 0 ? g_array_index(values, gint64, tl_percentile_rank(values->len, 50)) : 0;
+    tl_chart_finish(chart);
 }
 
 double tl_chart_get_height(const TlChart *chart, gint64 value)

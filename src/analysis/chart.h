@@ -44,6 +44,8 @@ typedef struct {
     /* The values may be sums of parts, which are drawn as bands under the points, the first band on top. */
     GArray *parts;                       /* gint64, TL_CHART_N_BANDS for each point; or empty */
     const char *bands[TL_CHART_N_BANDS]; /* translated names, lent; NULL for one that is not drawn */
+
+    gint64 baseline; /* the median of a baseline's values, or 0 */
 } TlChart;
 
 TlChart *tl_chart_new(TlChartScale scale, gint64 start, gint64 end);
@@ -53,6 +55,9 @@ void tl_chart_finish(TlChart *chart);                         /* fits the axes t
 void tl_chart_free(TlChart *chart);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlChart, tl_chart_free)
+
+/* Gives a finished chart the median of the points of `other` from `start` to `end`, which may be TL_NO_TIME. */
+void tl_chart_set_baseline(TlChart *chart, const TlChart *other, gint64 start, gint64 end);
 
 double tl_chart_get_height(const TlChart *chart, gint64 value);
 gint64 tl_chart_get_value(const TlChart *chart, double height);

@@ -1,5 +1,6 @@
 #include "analysis/table-overview.h"
 
+#include "analysis/table-query.h"
 #include "query/engine/scan.h"
 #include "query/events/event-source.h"
 
@@ -16,6 +17,8 @@ static void clear_overview(gpointer data)
     g_clear_pointer(&overview->totals, tl_table_unref);
     g_clear_pointer(&overview->top_groups, tl_table_unref);
     g_clear_pointer(&overview->histogram, tl_histogram_free);
+    g_clear_pointer(&overview->comparison.baseline, tl_row_set_unref);
+    g_clear_pointer(&overview->compared_totals, tl_table_unref);
     g_free(overview->sort);
 }
 
@@ -141,6 +144,16 @@ static gboolean make_histogram(TlTableOverview *overview, GPtrArray *columns, co
     return TRUE;
 }
 
+/* Such a sort is left over from a comparison that has ended. */
+static gboolean sorts_by_change(const TlTableQuestion *question)
+{
+    const char *key = question->sort != NULL ? question->sort + (question->sort[0] == '-') : "";
+    return (g_str_has_suffix(key, "_change") || g_str_has_suffix(key, "_baseline") || g_str_equal(key, "count")) &&
+           (question->lists_groups
+                ? !g_str_equal(key, "count")
+                : tl_row_source_find_key(question->table->columns, question->table->n_columns, key) < 0);
+}
+
 static gboolean group_and_list(TlTableOverview *overview, const TlTableQuestion *question, TlInputPlace *place,
                                const TlTask *task, GError **error)
 {
@@ -160,11 +173,62 @@ static gboolean group_and_list(TlTableOverview *overview, const TlTableQuestion 
     }
     overview->lists_groups = groups != NULL && question->lists_groups;
     TlQuery query = overview->lists_groups ? grouping : (TlQuery){.sort = question->table->sort};
-    query.sort = overview->sort = g_strdup(question->sort != NULL ? question->sort : query.sort);
-    overview->listed = overview->lists_groups && question->sort == NULL
+    overview->lists_changes =
+        overview->comparison.baseline != NULL && (overview->lists_groups || find_time_column(question->table) < 0);
+    const char *sort = overview->lists_changes || !sorts_by_change(question) ? question->sort : NULL;
+    query.sort = overview->sort = g_strdup(sort != NULL ? sort : query.sort);
+    if (overview->lists_changes) {
+        TlQuery plain = query;
+        query = overview->comparison;
+        query.sort = plain.sort;
+        query.group_by = plain.group_by;
+        query.measure = plain.measure;
+    }
+    overview->listed = overview->lists_groups && sort == NULL && !overview->lists_changes
                            ? tl_result_ref(groups)
                            : tl_query_run(overview->rows, &query, place, task, error);
     return overview->listed != NULL;
+}
+
+static gboolean compare(TlTableOverview *overview, const TlTableDefinition *table, const TlTableQuestion *question,
+                        GPtrArray *notes, TlInputPlace *place, const TlTask *task, GError **error)
+{
+    const TlBaseline *baseline = question->baseline;
+    if (baseline == NULL || !tl_baseline_applies(baseline, question->filter, notes))
+        return TRUE;
+    g_autoptr(TlFilter) filter = tl_baseline_dup_filter(baseline, question->trace, question->filter, notes);
+    TlQuery *comparison = &overview->comparison;
+    if ((comparison->baseline = tl_table_select(table, baseline->trace, filter, place, task, error)) == NULL) {
+        g_prefix_error(error, "%s", _("In the baseline: "));
+        return FALSE;
+    }
+    if (!tl_baseline_scale_query(baseline, table, question->trace, question->filter, comparison, notes, task, error))
+        return FALSE;
+    if (overview->measure == NULL)
+        return TRUE;
+    TlQuery query = *comparison;
+    query.measure = question->measure;
+    g_autoptr(TlResult) totals = tl_query_run(overview->rows, &query, place, task, error);
+    return totals != NULL && (overview->compared_totals = tl_result_read(totals, 0, 1, task, error)) != NULL;
+}
+
+static void find_baseline_level(TlTableOverview *overview, const TlTableQuestion *question)
+{
+    const TlQuery *comparison = &overview->comparison;
+    if (comparison->baseline == NULL || comparison->is_unrecorded[1] || overview->histogram == NULL)
+        return;
+    g_autoptr(TlFilter) filter = tl_baseline_dup_filter(question->baseline, question->trace, question->filter, NULL);
+    gint64 covered = tl_table_get_covered_time(question->table, question->baseline->trace, filter);
+    long double amount = tl_row_set_get_count(comparison->baseline);
+    if (overview->measure != NULL && amount > 0) {
+        TlCell sum = look_up(overview->compared_totals, 0, "sum_baseline");
+        double factor = tl_query_get_factor(comparison, TRUE);
+        amount = tl_cell_get_number(&sum, &amount) ? amount / (factor != 0 ? factor : 1) : 0;
+    }
+    const TlHistogram *histogram = overview->histogram;
+    if (covered > 0)
+        overview->baseline_level = (double)amount / (double)covered *
+                                   ((double)histogram->end - (double)histogram->start) / histogram->n_buckets;
 }
 
 static void explain(const TlTableQuestion *question, GPtrArray *notes)
@@ -205,9 +269,11 @@ TlTableOverview *tl_table_overview_new(const TlTableQuestion *question, GPtrArra
     if (keys == NULL)
         return NULL;
     overview->n_keys = keys->len;
-    return group_and_list(overview, question, place, task, error) && make_histogram(overview, keys, task, error)
-               ? g_steal_pointer(&overview)
-               : NULL;
+    if (!compare(overview, &table, question, notes, place, task, error) ||
+        !group_and_list(overview, question, place, task, error) || !make_histogram(overview, keys, task, error))
+        return NULL;
+    find_baseline_level(overview, question);
+    return g_steal_pointer(&overview);
 }
 
 /* Appends the name that a query on events has for a column of the table. */

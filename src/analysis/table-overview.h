@@ -1,8 +1,7 @@
 /* What the default view shows of any declared table: its rows or groups, totals, and a histogram over time. */
 #pragma once
 
-#include "query/engine/definition.h"
-#include "query/engine/query.h"
+#include "analysis/baseline.h"
 #include "query/rows/histogram.h"
 
 /* The texts are as in TlQuery, and may be NULL. All of it is lent. */
@@ -15,6 +14,7 @@ typedef struct {
     gboolean lists_groups;
     const char *sort; /* of what is listed */
     guint max_series;
+    const TlBaseline *baseline; /* or NULL */
 } TlTableQuestion;
 
 /* It never changes, and any thread may use it. */
@@ -35,6 +35,12 @@ typedef struct {
     /* The count, or the sum of the measure. Each top group is a series, and so are all other rows together. NULL if the
      * rows are no moments in time. */
     TlHistogram *histogram;
+
+    /* With a baseline, groups and totals are compared, and so are rows that are no moments in time. */
+    TlQuery comparison;       /* the baseline's rows, or NULL, and the scale */
+    gboolean lists_changes;   /* `listed` is compared, so it has a `query` as its last column too */
+    TlTable *compared_totals; /* like `totals` */
+    double baseline_level;    /* what a bar of the histogram would be at the baseline's mean rate; or 0 */
 } TlTableOverview;
 
 /* Adds translated sentences on what the result lacks to `notes`. */

@@ -40,7 +40,7 @@ gint64 tl_table_get_dotnet_time(TlTrace *trace, const TlFilter *filter)
     return get_recorded_time(trace, filter, TL_EVENTS_DOTNET);
 }
 
-static gint64 get_covered_time(const TlTableDefinition *table, TlTrace *trace, const TlFilter *filter)
+gint64 tl_table_get_covered_time(const TlTableDefinition *table, TlTrace *trace, const TlFilter *filter)
 {
     return table->get_covered_time != NULL ? table->get_covered_time(trace, filter)
                                            : get_recorded_time(trace, filter, TL_EVENTS_ALL);
@@ -135,7 +135,8 @@ gboolean tl_table_query_set_divisors(const TlTableQuery *asked, TlQuery *query, 
         guint64 n_requests = 0;
         if (query->per_request && !tl_table_count_requests(traces[i], filters[i], &n_requests, task, error))
             return FALSE;
-        *divisors[i] = query->per_request ? (gint64)n_requests : get_covered_time(asked->table, traces[i], filters[i]);
+        *divisors[i] =
+            query->per_request ? (gint64)n_requests : tl_table_get_covered_time(asked->table, traces[i], filters[i]);
         query->is_unrecorded[i] =
             asked->baseline != NULL && tl_table_is_unrecorded(asked->table, traces[i], traces[!i]);
     }

@@ -39,5 +39,8 @@ gboolean tl_table_count_requests(TlTrace *trace, const TlFilter *filter, guint64
 /* The ids (guint64) of the rows, in the order of `sort`, which may be NULL. */
 GArray *tl_row_set_dup_ids(TlRowSet *rows, const char *sort, const TlTask *task, GError **error);
 
+/* The ns that a rate of the table's rows divides by. Call it after rows of that trace have been selected. */
+gint64 tl_table_get_covered_time(const TlTableDefinition *table, TlTrace *trace, const TlFilter *filter);
+
 /* The get_covered_time() of a table that is made from the events of .NET runtimes. */
 gint64 tl_table_get_dotnet_time(TlTrace *trace, const TlFilter *filter);

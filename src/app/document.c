@@ -16,6 +16,7 @@ struct _TlDocument {
     guint refresher; /* a timeout, while it is live */
     gint64 start;
     gint64 end;
+    GStrv shifts;
     TlBaseline baseline;
     char *baseline_title;
     gint64 cursor;
@@ -141,6 +142,17 @@ void tl_document_set_schemas(TlDocument *self, TlSchemas *schemas)
 void tl_document_complete(TlDocument *self, TlTrace *trace)
 {
     replace_trace(self, tl_trace_ref(trace), TL_TRACE_GROWN);
+}
+
+const char *const *tl_document_get_shifts(TlDocument *self)
+{
+    return (const char *const *)self->shifts;
+}
+
+void tl_document_set_shifts(TlDocument *self, const char *const *shifts)
+{
+    g_strfreev(self->shifts);
+    self->shifts = g_strdupv((GStrv)shifts);
 }
 
 gboolean tl_document_is_live(TlDocument *self)
@@ -371,6 +383,11 @@ void tl_document_save_state(TlDocument *self, GVariantDict *state)
     g_variant_dict_insert(state, "selection", "(xx)", self->start, self->end);
     g_variant_dict_insert(state, "time-zero", "x", self->time_zero);
     g_variant_dict_insert(state, "selected-types", "^as", self->types);
+    if (self->shifts[0])
+        g_variant_dict_insert(state, "shifts", "^as", self->shifts);
+    if (self->baseline.trace == self->trace)
+        g_variant_dict_insert(state, "baseline", "(xxu)", self->baseline.start, self->baseline.end,
+                              self->baseline.scale);
 }
 
 void tl_document_restore_state(TlDocument *self, GVariant *investigation)
@@ -381,6 +398,10 @@ void tl_document_restore_state(TlDocument *self, GVariant *investigation)
     const char *type_name, *field;
     if (g_variant_lookup(investigation, "selection", "(xx)", &start, &end))
         tl_document_set_selection(self, start, end);
+    guint32 scale;
+    if (g_variant_lookup(investigation, "baseline", "(xxu)", &start, &end, &scale) && start != TL_NO_TIME &&
+        start <= end && scale < TL_N_SCALES)
+        tl_document_set_baseline(self, &(TlBaseline){self->trace, start, end, scale}, NULL);
     if (g_variant_lookup(investigation, "time-zero", "x", &zero) && zero != TL_NO_TIME)
         tl_document_set_time_zero(self, zero);
     if (g_variant_lookup(investigation, "selected-types", "^a&s", &types))
@@ -391,6 +412,8 @@ void tl_document_restore_state(TlDocument *self, GVariant *investigation)
 
     g_autoptr(GPtrArray) notes = tl_variant_list_dictionaries(investigation, "notes");
     g_autoptr(GPtrArray) tabs = tl_variant_list_dictionaries(investigation, "tabs");
+    g_ptr_array_set_size(self->notes, 0);
+    g_ptr_array_set_size(self->restored_tabs, 0);
     add_notes(self, (GVariant *const *)notes->pdata, MIN(notes->len, MAX_RESTORED_NOTES));
     for (guint i = 0; i < MIN(tabs->len, MAX_RESTORED_TABS); i++) {
         const TlViewInfo *info = tl_view_info_find_saved(tabs->pdata[i]);
@@ -435,6 +458,7 @@ static void tl_document_finalize(GObject *object)
     g_free(self->title);
     tl_baseline_clear(&self->baseline);
     g_free(self->baseline_title);
+    g_strfreev(self->shifts);
     g_strfreev(self->types);
     g_ptr_array_unref(self->notes);
     g_array_unref(self->read_notes);
@@ -463,6 +487,7 @@ static void tl_document_class_init(TlDocumentClass *class)
 static void tl_document_init(TlDocument *self)
 {
     self->start = self->end = self->cursor = TL_NO_TIME;
+    self->shifts = g_new0(char *, 1);
     self->types = g_new0(char *, 1);
     self->notes = g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
     self->read_notes = g_array_new(FALSE, FALSE, sizeof(TlNote));

@@ -32,8 +32,12 @@ char *tl_document_dup_file_name(TlDocument *self, const char *ending);
 
 void tl_document_set_schemas(TlDocument *self, TlSchemas *schemas);
 
-/* Goes from a file's beginning to all of it. Its catalog is no smaller. */
+/* Goes from a file's beginning to all of it. Its catalog is no smaller, unless the document has no views. */
 void tl_document_complete(TlDocument *self, TlTrace *trace);
+
+/* The shifts (import/shift/shift.h) that the trace was opened with, which its state keeps. Never NULL. */
+const char *const *tl_document_get_shifts(TlDocument *self);
+void tl_document_set_shifts(TlDocument *self, const char *const *shifts);
 
 /* A live document reads its archive again twice a second, until that is finished, and once more on being told so. */
 gboolean tl_document_is_live(TlDocument *self);

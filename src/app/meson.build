@@ -18,8 +18,8 @@ app_sources = files(
 views = []
 extensions = []
 foreach folder : [
-  'chart', 'collect', 'events', 'gc', 'grid', 'heap', 'info', 'investigation', 'manual', 'overview', 'requests',
-  'export', 'shell', 'sidebar', 'sql', 'stacks', 'table', 'timeline', 'widgets',
+  'chart', 'collect', 'compare', 'events', 'gc', 'grid', 'heap', 'info', 'investigation', 'manual', 'overview',
+  'requests', 'export', 'shell', 'sidebar', 'sql', 'stacks', 'table', 'timeline', 'widgets',
 ]
   subdir(folder)
 endforeach

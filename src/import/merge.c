@@ -196,6 +196,17 @@ static void name_machines(const Merge *merge)
     tl_machines_name(catalog, files);
 }
 
+void tl_merge_name_machines(const TlParts *parts, TlSink *sink)
+{
+    g_autofree guint32 *sources = g_new0(guint32, parts->parts->len);
+    for (guint i = 0; i < parts->parts->len; i++)
+        while (sources[i] < sink->catalog->sources->len &&
+               g_strcmp0(tl_catalog_get_source(sink->catalog, sources[i])->name,
+                         ((const TlPart *)parts->parts->pdata[i])->input.name) != 0)
+            sources[i]++;
+    name_machines(&(Merge){parts, sink, .sources = sources});
+}
+
 gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, GError **error)
 {
     g_autofree guint32 *sources = g_new0(guint32, parts->parts->len);

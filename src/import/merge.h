@@ -8,6 +8,9 @@
 /* A format that yields nothing is a warning, or the error if that is so of all. */
 gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, GError **error);
 
+/* Names the machines of logs as tl_merge_parts() does, for parts that came into the sink by another way. */
+void tl_merge_name_machines(const TlParts *parts, TlSink *sink);
+
 /* Opens a part that is a .tlark. */
 TlTrace *tl_part_open_archive(const TlPart *part, TlSchemas *schemas, const TlTask *task, GError **error);
 

@@ -58,6 +58,7 @@ static gboolean fill_writer(const Import *import, TlWriter *writer, const TlTask
         if (!tl_overlap_copy(import->overlap, writer, task, error))
             return FALSE;
         tl_overlap_add_notes(import->overlap, sink->catalog);
+        tl_merge_name_machines(import->parts, sink);
         add_faults(import->parts, sink->catalog);
         return TRUE;
     }

@@ -24,6 +24,7 @@ def test_each_side_has_its_own_process(launch, tmp_path):
     app.key("ctrl+shift+b")
     app.choose_file(before)
     wait_label("The baseline has no process svchost (1104)")
+    view.find("push button", "Totals").click()
     view.find("push button", "Process").click()
     app.menu("Baseline: svchost (3000)")
     wait_label("+10.000 ms against a baseline of 40.000 ms")

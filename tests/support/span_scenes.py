@@ -56,3 +56,20 @@ def write_service(path, rng):
             web.span(at + 2, at + rng.randint(3, 30), id, "Shop", rng.choice(["Load", "Charge"]), id, tags={"n": id})
             web.finish(at + 40, id, f"/orders/{id}", {"id": id})
     return path
+
+
+def write_two_services(folder, skew_ms):
+    """front.nettrace calls back.nettrace, whose clock is `skew_ms` ahead. Each call lasts 20 ms, and its request lies
+    2 ms within it at both ends."""
+    with NettraceWriter(folder / "front.nettrace") as one, NettraceWriter(folder / "back.nettrace", pid=200) as other:
+        front, back = Service(one), Service(other)
+        for id in range(1, 6):
+            at = 1000 + id * 100
+            front.begin(at, id, "/order")
+            front.write("call", at + 5, (id, 1), "http", "back", 80, "/stock", parent=id)
+            front.write("answer", at + 25, (id, 1), 200)
+            front.span(at + 5, at + 25, id, "System.Net.Http", "HttpRequestOut", 0xC00 + id, kind="Client")
+            front.finish(at + 30, id, "/order")
+            back.begin(at + 7 + skew_ms, id, "/stock", parent=0xC00 + id)
+            back.finish(at + 23 + skew_ms, id, "/stock")
+    return folder / "front.nettrace", folder / "back.nettrace"

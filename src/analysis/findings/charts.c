@@ -8,7 +8,10 @@
 #include "analysis/table-overview.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "facts/coverage.h"
 #include "facts/walk.h"
+
+#include <math.h>
 
 #define N_BUCKETS 60
 #define N_BUSIEST 5
@@ -48,6 +51,7 @@ static void add_to_bucket(TlHistogram *histogram, guint bucket, guint64 amount)
 /* Takes the chart's caption and histogram. An empty chart is left out. */
 static void add_chart(TlUsageCharts *charts, TlUsageChart chart)
 {
+    chart.growth = NAN;
     if (chart.histogram->highest > 0)
         g_array_append_val(charts->charts, chart);
     else
@@ -68,7 +72,7 @@ static gboolean add_cpu(TlUsageCharts *charts, TlTrace *trace, TlStretch range, 
         return FALSE;
     TlHistogram *histogram = new_histogram(range, N_BUCKETS);
     for (guint32 i = 1; i < catalog->processes->len; i++) {
-        TlBusyProcess busy = {i, tl_schedule_get_process_usage(schedule, i, range.start, range.end).cpu};
+        TlBusyProcess busy = {i, tl_schedule_get_process_usage(schedule, i, range.start, range.end).cpu, NAN};
         if (busy.cpu <= 0 || tl_process_is_overhead(tl_catalog_get_process(catalog, i)))
             continue;
         g_array_append_val(charts->busiest, busy);
@@ -79,7 +83,6 @@ static gboolean add_cpu(TlUsageCharts *charts, TlTrace *trace, TlStretch range, 
         }
     }
     g_array_sort(charts->busiest, compare_busy);
-    g_array_set_size(charts->busiest, MIN(charts->busiest->len, N_BUSIEST));
     g_autofree char *peak =
         tl_number_dup_text((double)histogram->highest * N_BUCKETS / (double)(range.end - range.start));
     add_chart(charts, (TlUsageChart){_("CPU"), "timeline", g_strdup_printf(_("up to %s CPUs busy"), peak), histogram});
@@ -108,7 +111,7 @@ static void add_sizes(TlUsageCharts *charts, TlStretch range, const GArray *size
         g_hash_table_insert(latest, &size->pid, size);
     }
     g_autofree char *peak = tl_size_dup_text(histogram->highest);
-    add_chart(charts, (TlUsageChart){title, view, g_strdup_printf(_("up to about %s"), peak), histogram});
+    add_chart(charts, (TlUsageChart){title, view, g_strdup_printf(_("up to about %s"), peak), histogram, TRUE});
 }
 
 /* Resident memory where it was read, and otherwise the .NET heaps. */
@@ -171,7 +174,7 @@ static gboolean add_rows(TlUsageCharts *charts, TlTrace *trace, const TlFilter *
     return TRUE;
 }
 
-TlUsageCharts *tl_usage_charts_new(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
+static TlUsageCharts *new_charts(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
 {
     g_autoptr(TlUsageCharts) charts = g_new(TlUsageCharts, 1);
     charts->busiest = g_array_new(FALSE, FALSE, sizeof(TlBusyProcess));
@@ -186,4 +189,77 @@ TlUsageCharts *tl_usage_charts_new(TlTrace *trace, const TlFilter *filter, const
                    add_rows(charts, trace, filter, &tl_requests_table, _("Requests"), NULL, NULL, task, error)
                ? g_steal_pointer(&charts)
                : NULL;
+}
+
+static double get_covered_time(TlTrace *trace, const TlFilter *filter)
+{
+    TlCoverage coverage = tl_coverage_of_trace(trace);
+    return (double)tl_coverage_get_time(&coverage, filter->start, filter->end != TL_NO_TIME ? filter->end : G_MAXINT64);
+}
+
+/* The sum of the bars or, of sizes, the mean of those that are known. */
+static double get_amount(const TlUsageChart *chart)
+{
+    double sum = 0, n_filled = 0;
+    for (guint i = 0; i < chart->histogram->n_buckets; i++) {
+        sum += (double)chart->histogram->totals[i];
+        n_filled += chart->histogram->totals[i] > 0;
+    }
+    return chart->is_level ? sum / n_filled : sum;
+}
+
+static double sum_cpu(TlTrace *trace, const GArray *busiest, const char *name)
+{
+    double sum = 0;
+    for (guint i = 0; i < busiest->len; i++) {
+        const TlBusyProcess *busy = &g_array_index(busiest, TlBusyProcess, i);
+        if (g_strcmp0(tl_catalog_get_process(tl_trace_get_catalog(trace), busy->process)->name, name) == 0)
+            sum += (double)busy->cpu;
+    }
+    return sum;
+}
+
+static gboolean compare(TlUsageCharts *charts, TlTrace *trace, const TlFilter *filter, const TlBaseline *baseline,
+                        const TlTask *task, GError **error)
+{
+    g_autoptr(TlFilter) other = tl_baseline_dup_filter(baseline, trace, filter, NULL);
+    g_autoptr(TlUsageCharts) before = new_charts(baseline->trace, other, task, error);
+    double load = 0, covered = get_covered_time(baseline->trace, other);
+    if (before == NULL || (baseline->scale == TL_SCALE_PER_REQUEST &&
+                           !tl_baseline_compare_load(baseline, trace, filter, &load, task, error)))
+        return FALSE;
+    double time = baseline->scale == TL_SCALE_TOTALS ? 1 : get_covered_time(trace, filter) / covered;
+    if (covered <= 0 || time <= 0)
+        return TRUE;
+    load = load > 0 ? load : time;
+    for (guint i = 0; i < charts->charts->len; i++) {
+        TlUsageChart *chart = &g_array_index(charts->charts, TlUsageChart, i);
+        for (guint k = 0; k < before->charts->len; k++) {
+            const TlUsageChart *old = &g_array_index(before->charts, TlUsageChart, k);
+            if (!g_str_equal(old->title, chart->title))
+                continue;
+            double bucket = (double)(chart->histogram->end - chart->histogram->start) / chart->histogram->n_buckets;
+            double scale = chart->is_level ? 1 : g_str_equal(chart->view, tl_requests_table.name) ? time : load;
+            chart->baseline_level = get_amount(old) * (chart->is_level ? 1 : bucket / covered);
+            chart->growth = get_amount(chart) / (get_amount(old) * scale);
+        }
+    }
+    for (guint i = 0; i < MIN(charts->busiest->len, N_BUSIEST); i++) {
+        TlBusyProcess *busy = &g_array_index(charts->busiest, TlBusyProcess, i);
+        const char *name = tl_catalog_get_process(tl_trace_get_catalog(trace), busy->process)->name;
+        double old = sum_cpu(baseline->trace, before->busiest, name);
+        busy->growth = old > 0 ? sum_cpu(trace, charts->busiest, name) / (old * load) : NAN;
+    }
+    return TRUE;
+}
+
+TlUsageCharts *tl_usage_charts_new(TlTrace *trace, const TlFilter *filter, const TlBaseline *baseline,
+                                   const TlTask *task, GError **error)
+{
+    g_autoptr(TlUsageCharts) charts = new_charts(trace, filter, task, error);
+    if (charts == NULL ||
+        (baseline != NULL && baseline->trace != NULL && !compare(charts, trace, filter, baseline, task, error)))
+        return NULL;
+    g_array_set_size(charts->busiest, MIN(charts->busiest->len, N_BUSIEST));
+    return g_steal_pointer(&charts);
 }

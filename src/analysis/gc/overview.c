@@ -4,6 +4,9 @@
 #include "base/text.h"
 
 #define DETAIL_KEYS "allocated_bytes allocated_bytes_per_second survival_percent fragmentation_percent suspend_ms"
+#define TOTAL_KEYS "count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes max_after_bytes "
+#define PROCESS_KEYS "process pid machine " TOTAL_KEYS DETAIL_KEYS " mode heaps incomplete"
+#define GENERATION_KEYS "generation " TOTAL_KEYS "survival_percent fragmentation_percent suspend_ms incomplete"
 
 static TlChart *chart_pauses(TlTrace *trace, const TlGc *gc, guint32 process)
 {
@@ -68,11 +71,7 @@ static TlTable *list_processes(TlTrace *trace, const TlFilter *filter, const TlT
     if (totals == NULL)
         return NULL;
     tl_table_sort(totals, tl_table_find_column(totals, "pause_ms"), TRUE);
-    return tl_table_dup_excerpt(
-        totals,
-        "process pid machine count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes "
-        "max_after_bytes " DETAIL_KEYS " mode heaps incomplete",
-        NULL, NULL);
+    return tl_table_dup_excerpt(totals, PROCESS_KEYS, NULL, NULL);
 }
 
 TlGcOverview *tl_gc_overview_new(TlTrace *trace, guint32 process, const TlFilter *filter, const TlTask *task,
@@ -92,11 +91,7 @@ TlGcOverview *tl_gc_overview_new(TlTrace *trace, guint32 process, const TlFilter
     guint count;
     Wanted wanted = {tl_gc_get_collections(gc, &count), process};
     overview->process = process;
-    overview->generations =
-        tl_table_dup_excerpt(generations,
-                             "generation count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes "
-                             "max_after_bytes survival_percent fragmentation_percent suspend_ms incomplete",
-                             is_process, &process);
+    overview->generations = tl_table_dup_excerpt(generations, GENERATION_KEYS, is_process, &process);
     overview->collections = tl_table_dup_excerpt(
         collections,
         "number start_ms generation kind reason pause_ms duration_ms before_bytes after_bytes "
@@ -108,8 +103,55 @@ TlGcOverview *tl_gc_overview_new(TlTrace *trace, guint32 process, const TlFilter
     return g_steal_pointer(&overview);
 }
 
+/* The process of `before` with the name of the overview's. Of several, the same one or else the longest paused. */
+static guint32 find_counterpart(const TlGcOverview *overview, const TlGcOverview *before)
+{
+    int own = tl_table_find_id(overview->choices, overview->process);
+    guint count = tl_table_get_n_rows(before->choices);
+    guint32 found = count == 1 && tl_table_get_n_rows(overview->choices) == 1 ? before->process : 0;
+    for (int row = 0; own >= 0 && row < (int)count; row++) {
+        TlCell name = tl_table_look_up(before->choices, row, "process"),
+               pid = tl_table_look_up(before->choices, row, "pid");
+        TlCell own_name = tl_table_look_up(overview->choices, own, "process");
+        TlCell own_pid = tl_table_look_up(overview->choices, own, "pid");
+        if (tl_cell_compare(&name, &own_name) == 0 && (found == 0 || tl_cell_compare(&pid, &own_pid) == 0))
+            found = (guint32)tl_table_get_id(before->choices, (guint)row);
+    }
+    return found;
+}
+
+static gboolean is_no_row(guint64 id, gconstpointer unused)
+{
+    return FALSE;
+}
+
+gboolean tl_gc_overview_compare(TlGcOverview *overview, TlTrace *trace, const TlFilter *filter,
+                                const TlBaseline *baseline, GPtrArray *notes, const TlTask *task, GError **error)
+{
+    g_autoptr(TlFilter) other = tl_baseline_dup_filter(baseline, trace, filter, NULL);
+    g_autoptr(TlGcOverview) all = tl_gc_overview_new(baseline->trace, 0, other, task, error);
+    guint32 process = all != NULL ? find_counterpart(overview, all) : 0;
+    g_autoptr(TlGcOverview) before =
+        all != NULL ? tl_gc_overview_new(baseline->trace, process, other, task, error) : NULL;
+    TlQuery scaling = {0};
+    if (before == NULL || !tl_baseline_scale_query(baseline, &tl_gc_table, trace, filter, &scaling, notes, task, error))
+        return FALSE;
+    g_autoptr(TlTable) none = tl_table_dup_excerpt(before->generations, GENERATION_KEYS, is_no_row, NULL);
+    if (process != 0) {
+        overview->baseline = tl_table_dup_excerpt(before->processes, PROCESS_KEYS, is_process, &process);
+        tl_chart_set_baseline(overview->pauses, before->pauses, baseline->start, baseline->end);
+        tl_chart_set_baseline(overview->heap, before->heap, baseline->start, baseline->end);
+    }
+    overview->compared = tl_table_ref(overview->processes);
+    return tl_baseline_compare_tables(trace, &overview->compared, all->processes, &scaling, task, error) &&
+           tl_baseline_compare_tables(trace, &overview->generations, process != 0 ? before->generations : none,
+                                      &scaling, task, error);
+}
+
 void tl_gc_overview_free(TlGcOverview *overview)
 {
+    g_clear_pointer(&overview->compared, tl_table_unref);
+    g_clear_pointer(&overview->baseline, tl_table_unref);
     g_clear_pointer(&overview->choices, tl_table_unref);
     g_clear_pointer(&overview->processes, tl_table_unref);
     g_clear_pointer(&overview->generations, tl_table_unref);

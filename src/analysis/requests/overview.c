@@ -112,6 +112,52 @@ TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery 
     return g_steal_pointer(&overview);
 }
 
+/* Machines have numbers of their own in each trace. One that the baseline lacks is compared with all that it has. */
+static void choose_same_machine(TlRequestQuery *query, const TlRequests *own, const TlRequests *other)
+{
+    gboolean is_chosen = query->has_machine && query->machine < tl_requests_get_n_machines(own);
+    const char *name = is_chosen ? tl_requests_get_machine(own, query->machine) : NULL;
+    query->has_machine = FALSE;
+    for (guint i = 0; name != NULL && i < tl_requests_get_n_machines(other); i++) {
+        if (g_str_equal(tl_requests_get_machine(other, i), name)) {
+            query->has_machine = TRUE;
+            query->machine = i;
+        }
+    }
+}
+
+TlRequestOverview *tl_request_overview_compare(TlRequestOverview *overview, const TlRequestQuery *query,
+                                               const TlBaseline *baseline, GPtrArray *notes, const TlTask *task,
+                                               GError **error)
+{
+    const TlRequests *requests = tl_requests_get(baseline->trace, task, error);
+    if (requests == NULL)
+        return NULL;
+    g_autoptr(TlFilter) filter = tl_baseline_dup_filter(baseline, overview->trace, query->filter, notes);
+    TlRequestQuery other = *query;
+    other.filter = filter;
+    other.first_start = baseline->start;
+    other.last_start = baseline->end != TL_NO_TIME ? baseline->end : G_MAXINT64;
+    choose_same_machine(&other, overview->requests, requests);
+    g_autoptr(TlRequestOverview) before = tl_request_overview_new(baseline->trace, &other, task, error);
+    TlQuery scaling = {0};
+    if (before == NULL || !tl_baseline_scale_query(baseline, &tl_requests_table, overview->trace, query->filter,
+                                                   &scaling, notes, task, error))
+        return NULL;
+    for (TlRequestGrouping grouping = 0; grouping < TL_N_REQUEST_GROUPINGS; grouping++) {
+        gboolean repeats_count =
+            scaling.per_second && tl_table_find_column(overview->groups[grouping], "per_second") >= 0;
+        scaling.columns = repeats_count ? "* -per_second -per_second_baseline -per_second_change" : NULL;
+        if (!tl_baseline_compare_tables(overview->trace, &overview->groups[grouping], before->groups[grouping],
+                                        &scaling, task, error))
+            return NULL;
+        tl_table_unref(overview->group_rows[grouping]);
+        overview->group_rows[grouping] = tl_table_ref(overview->groups[grouping]);
+    }
+    tl_chart_set_baseline(overview->chart, before->chart, baseline->start, baseline->end);
+    return g_steal_pointer(&before);
+}
+
 void tl_request_overview_free(TlRequestOverview *overview)
 {
     for (guint i = 0; i < TL_N_REQUEST_GROUPINGS; i++) {

@@ -1,6 +1,7 @@
 /* The requests that a query keeps, with all that the view and the report say of them together. */
 #pragma once
 
+#include "analysis/baseline.h"
 #include "analysis/chart.h"
 #include "analysis/requests/groups.h"
 #include "analysis/requests/list.h"
@@ -29,6 +30,12 @@ TlRequestOverview *tl_request_overview_new(TlTrace *trace, const TlRequestQuery 
 void tl_request_overview_free(TlRequestOverview *overview);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlRequestOverview, tl_request_overview_free)
+
+/* Makes the groups comparisons with the baseline's, and gives the chart its baseline. Returns the baseline's overview.
+ */
+TlRequestOverview *tl_request_overview_compare(TlRequestOverview *overview, const TlRequestQuery *query,
+                                               const TlBaseline *baseline, GPtrArray *notes, const TlTask *task,
+                                               GError **error);
 
 /* Gets each headline figure, translated, and takes `value`. */
 typedef void (*TlFigureFunc)(gpointer data, const char *caption, char *value, gboolean is_alarming);

@@ -282,6 +282,7 @@ static gboolean scan_baseline(const TlStackScan *test, const TlFilter *everythin
         return FALSE;
     }
     samples->facts.is_diff = TRUE;
+    samples->facts.is_scaled_by_requests = request->load_ratio > 0;
     if (request->kind == TL_STACKS_HEAP)
         samples->facts.baseline_scale = 0; /* a snapshot shows one moment */
     else if (request->load_ratio > 0)

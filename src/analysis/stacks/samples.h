@@ -80,9 +80,10 @@ typedef struct {
     TlStackMetric metric;
     gboolean weighs_bytes;
     gboolean is_diff;
-    double baseline_scale; /* what the baseline's metric, but not its count, was multiplied by; or 0 */
-    gboolean is_uneven;    /* its samples differ in weight, so their counts do not tell their shares */
-    gint64 start;          /* the range that the buckets divide; a baseline has its own */
+    double baseline_scale;          /* what the baseline's metric, but not its count, was multiplied by; or 0 */
+    gboolean is_scaled_by_requests; /* and not by time */
+    gboolean is_uneven;             /* its samples differ in weight, so their counts do not tell their shares */
+    gint64 start;                   /* the range that the buckets divide; a baseline has its own */
     gint64 end;
     gint64 covered; /* the ns of that range which the trace covers */
     gint64 covered_in_bucket[TL_WHEN_BUCKETS];

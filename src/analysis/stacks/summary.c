@@ -225,6 +225,11 @@ char *tl_stack_tree_dup_description(const TlStackTree *tree)
         g_autoptr(GString) baseline = g_string_new(summary->baseline < 0 ? "-" : "");
         append_size(tree, fabs(summary->baseline), baseline);
         g_string_append_printf(out, _("%s against a baseline of %s"), amount->str, baseline->str);
+        if (facts->baseline_scale != 0 && fabs(facts->baseline_scale - 1) >= 0.005)
+            g_string_append_printf(out,
+                                   facts->is_scaled_by_requests ? _(", scaled by %.3g to as many requests")
+                                                                : _(", scaled by %.3g to the same length"),
+                                   facts->baseline_scale);
     } else {
         g_autofree char *counted = dup_counted(facts->basis, (guint64)summary->total.count);
         if (facts->metric == TL_METRIC_COUNT)

@@ -1,5 +1,7 @@
 #include "app/chart/draw.h"
 
+#include "app/widgets/palette.h"
+
 #include <math.h>
 
 #define ICON_SIZE 16
@@ -67,4 +69,27 @@ int tl_draw_get_line_height(GtkWidget *widget)
     int height;
     pango_layout_get_pixel_size(layout, NULL, &height);
     return height;
+}
+
+void tl_draw_baseline(GtkSnapshot *snapshot, GtkWidget *widget, double x, double y, double width, const char *label)
+{
+    enum {
+        DASH = 6,
+        DASH_STEP = 10
+    };
+    GdkRGBA color = tl_palette_get_foreground(widget, 0.85F);
+    int text_width = 0, height = 0;
+    g_autoptr(PangoLayout) layout = label ? gtk_widget_create_pango_layout(widget, label) : NULL;
+
+    if (layout)
+        pango_layout_get_pixel_size(layout, &text_width, &height);
+    for (int at = 0; at < width; at += DASH_STEP)
+        tl_draw_box(snapshot, color, x + at, round(y), MIN(DASH, width - at), 1);
+    if (layout && 2 * text_width < width) {
+        double left = x + width - text_width - 4, top = MAX(round(y) - height, 0);
+
+        tl_draw_box(snapshot, tl_palette_get_named(widget, "window_bg_color", 0.75F), left - 2, top, text_width + 4,
+                    height);
+        tl_draw_layout(snapshot, layout, color, left, top);
+    }
 }

@@ -12,6 +12,9 @@ void tl_draw_rounded_box(GtkSnapshot *snapshot, GdkRGBA color, const graphene_re
 /* It lies inside the box. */
 void tl_draw_outline(GtkSnapshot *snapshot, GdkRGBA color, const graphene_rect_t *box, float thickness, float radius);
 
+/* A dashed line at a baseline's level, with `label` at its right end, unless that is NULL. */
+void tl_draw_baseline(GtkSnapshot *snapshot, GtkWidget *widget, double x, double y, double width, const char *label);
+
 /* Makes text that is wider than `width` pixels end in an ellipsis. */
 void tl_draw_limit_width(PangoLayout *layout, int width);
 

@@ -1,5 +1,6 @@
 #include "app/chart/figures.h"
 
+#include "app/compare/changes.h"
 #include "app/widgets/widgets.h"
 #include "base/errors.h"
 #include "base/units.h"
@@ -59,6 +60,9 @@ char *tl_figure_dup_text(TlCell cell, const TlTableColumn *column)
 
 void tl_figure_append_cell(GString *out, const TlTable *table, guint row, guint column)
 {
+    if (tl_change_append_cell(out, table, row, column))
+        return;
+
     const TlTableColumn *declared = &tl_table_get_columns(table)[column];
     TlCell cell = tl_table_get_cell(table, row, column);
     int pid =
@@ -73,11 +77,13 @@ void tl_figure_append_cell(GString *out, const TlTable *table, guint row, guint 
 
 char *tl_column_dup_short_title(const TlTableColumn *column)
 {
-    const char *title = tl_table_column_get_title(column);
-    /* Translators: how the title of a column of milliseconds ends, as in "CPU MSec". */
+    GString *title = g_string_new(tl_table_column_get_title(column));
+
+    /* Translators: the unit in the title of a column of milliseconds, as in "CPU MSec". */
     const char *unit = _(" MSec");
-    gboolean has_unit = column->kind == TL_CELL_MS && column->role != TL_COLUMN_TIME && g_str_has_suffix(title, unit);
-    return g_strndup(title, strlen(title) - (has_unit ? strlen(unit) : 0));
+    if (column->kind == TL_CELL_MS && column->role != TL_COLUMN_TIME)
+        g_string_replace(title, unit, "", 1);
+    return g_string_free(title, FALSE);
 }
 
 TlTableView *tl_pages_add_table(GtkStack *pages, const char *name, const char *title, const char *table_title)

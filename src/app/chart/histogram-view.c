@@ -28,6 +28,7 @@ struct _TlHistogramView {
     GArray *series; /* TlHistogramSeries */
     gboolean has_scale;
     const TlTableColumn *measure;
+    double baseline;
     gint64 cursor;
     gint64 zero;
     gboolean has_selection;
@@ -155,6 +156,12 @@ static int draw_label(TlHistogramView *self, GtkSnapshot *snapshot, const char *
     return width;
 }
 
+/* The amount at the top of the plot. */
+static double get_highest(TlHistogramView *self)
+{
+    return MAX((double)self->histogram->highest, self->baseline);
+}
+
 static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     const TlHistogram *histogram = self->histogram;
@@ -171,7 +178,7 @@ static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
             continue;
 
         /* A lone event stays visible beside a million. */
-        double share = (double)total / (double)histogram->highest;
+        double share = (double)total / get_highest(self);
         double height = MAX(2, (is_rooted ? sqrt(share) : share) * get_bars_height(self));
         for (guint series = 0; series < histogram->n_series; series++) {
             sum += histogram->counts[(gsize)bucket * histogram->n_series + series];
@@ -182,6 +189,13 @@ static void draw_bars(TlHistogramView *self, GtkSnapshot *snapshot)
             below = top;
         }
     }
+    if (self->baseline > 0) {
+        double share = self->baseline / get_highest(self);
+
+        tl_draw_baseline(snapshot, GTK_WIDGET(self), MARGIN,
+                         get_bottom(self) - (is_rooted ? sqrt(share) : share) * get_bars_height(self),
+                         get_plot_width(self), self->has_scale ? _("baseline mean") : NULL);
+    }
 }
 
 /* Writes the value of the highest bar above the line that it reaches, and after it as much of the legend as fits. */
@@ -189,7 +203,7 @@ static void draw_scale(TlHistogramView *self, GtkSnapshot *snapshot)
 {
     GtkWidget *widget = GTK_WIDGET(self);
     const TlHistogram *histogram = self->histogram;
-    g_autofree char *highest = dup_amount(self, histogram->highest);
+    g_autofree char *highest = dup_amount(self, (guint64)MIN(round(get_highest(self)), 0x1p62));
     g_autofree char *span = tl_duration_dup_text(tl_histogram_get_bucket_start(histogram, 1) - histogram->start);
     /* Translators: the scale of a chart, as in "12 per 20 ms". */
     g_autofree char *scale = g_strdup_printf(_("%s per %s"), highest, span);
@@ -448,6 +462,12 @@ void tl_histogram_view_set(TlHistogramView *self, const TlHistogram *histogram, 
         select_buckets(self, MIN(self->anchor, histogram->n_buckets - 1), MIN(self->reach, histogram->n_buckets - 1));
     else
         unselect(self);
+}
+
+void tl_histogram_view_set_baseline(TlHistogramView *self, double level)
+{
+    self->baseline = level;
+    gtk_widget_queue_draw(GTK_WIDGET(self));
 }
 
 guint tl_histogram_view_count_buckets(TlHistogramView *self)

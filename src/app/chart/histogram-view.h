@@ -24,6 +24,9 @@ void tl_histogram_view_set(TlHistogramView *self, const TlHistogram *histogram, 
 /* Makes it taller, with a scale and a legend. The bars then add up this static column, or count rows if it is NULL. */
 void tl_histogram_view_show_scale(TlHistogramView *self, const TlTableColumn *measure);
 
+/* Draws a line at the height that a bar would have in the baseline; none for 0. */
+void tl_histogram_view_set_baseline(TlHistogramView *self, double level);
+
 /* How many buckets suit its width. */
 guint tl_histogram_view_count_buckets(TlHistogramView *self);
 

@@ -193,6 +193,10 @@ static GskRenderNode *draw_picture(TlScatter *self)
     }
     draw_legend(self, snapshot, cr);
     cairo_destroy(cr);
+    if (self->chart->baseline > 0)
+        tl_draw_baseline(snapshot, widget, self->plot.origin.x,
+                         get_y(self, tl_chart_get_height(self->chart, self->chart->baseline)), self->plot.size.width,
+                         _("baseline median"));
     return gtk_snapshot_free_to_node(snapshot);
 }
 

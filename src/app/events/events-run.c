@@ -235,6 +235,7 @@ void tl_events_class_init_updating(TlViewClass *class)
     class->update_size = sizeof(Run);
     class->clear_update = clear_run;
     class->update_label = N_("Searching…");
+    class->shows_change = TRUE;
     class->prepare = prepare;
     class->run = run_query;
     class->show = show;

@@ -222,6 +222,7 @@ static void start(TlView *view)
     g_simple_action_set_state(find_action(self, "timestamp"), g_variant_new_boolean(tl_events_offers_timestamp()));
     self->trace = tl_trace_ref(tl_view_get_trace(view));
     tl_type_list_set_trace(self->types, self->trace);
+    tl_type_list_follow_baseline(self->types, view);
     tl_events_init_boxes(self);
     tl_events_init_table(self);
     tl_events_init_query(self);

@@ -1,13 +1,16 @@
 #include "app/events/type-list.h"
 
+#include "analysis/excerpt.h"
+#include "analysis/info/types.h"
+#include "app/compare/changes.h"
 #include "app/grid/grid.h"
-#include "app/view.h"
 #include "base/text.h"
 #include "query/filter/regex.h"
 
 enum {
     COLUMN_NAME,
     COLUMN_COUNT,
+    COLUMN_CHANGE,
 };
 
 /* A type, or the heading of a provider's types. */
@@ -16,6 +19,8 @@ typedef struct {
     guint n_members;        /* the lines under a heading; 0 for a type */
     guint64 count;
     guint skip; /* the length of "Provider/", under a heading */
+    double now; /* the count within the selection, and the baseline's, both scaled */
+    double before;
 } Line;
 
 struct _TlTypeList {
@@ -26,6 +31,8 @@ struct _TlTypeList {
     GtkLabel *summary;
 
     TlTrace *trace;
+    TlView *view;     /* the one that it is in, once it follows the baseline */
+    TlTable *changes; /* the table of types, compared; or NULL */
     const TlTypeColors *colors;
     GArray *shown;        /* Line */
     GHashTable *selected; /* TlTypeName */
@@ -62,7 +69,9 @@ static gboolean is_selected(TlTypeList *self, guint64 row)
 static gboolean append_cell(gpointer data, guint64 row, guint column, GString *out)
 {
     const Line *line = get_line(data, row);
-    g_autofree char *count = column == COLUMN_COUNT ? tl_text_dup_count(line->count) : NULL;
+    g_autofree char *count = column == COLUMN_COUNT    ? tl_text_dup_count(line->count)
+                             : column == COLUMN_CHANGE ? tl_change_dup_ratio(line->now, line->before)
+                                                       : NULL;
 
     g_string_append(out, count ? count : line->n_members > 0 ? line->type->provider : line->type->name);
     return TRUE;
@@ -94,7 +103,13 @@ static void show_summary(TlTypeList *self)
         n_selected == 0 ? g_strdup_printf(ngettext("%s type", "%s types", total), all)
                         : g_strdup_printf(ngettext("%s of %s selected", "%s of %s selected", n_selected), some, all);
 
-    gtk_label_set_text(self->summary, text);
+    guint n_gone = 0;
+
+    for (guint row = 0; self->changes && row < tl_table_get_n_rows(self->changes); row++)
+        n_gone += !tl_trace_find_name(self->trace, tl_table_look_up(self->changes, (int)row, "name").text);
+
+    g_autofree char *gone = g_strdup_printf(_("%s, %u more in the baseline"), text, n_gone);
+    gtk_label_set_text(self->summary, n_gone > 0 && n_selected == 0 ? gone : text);
 }
 
 static void show_selection(TlTypeList *self)
@@ -116,6 +131,36 @@ static int compare_counts(gconstpointer a, gconstpointer b, gpointer descending)
     guint64 left = ((const Line *)a)->count, right = ((const Line *)b)->count;
 
     return ((left > right) - (left < right)) * (*(const gboolean *)descending ? -1 : 1);
+}
+
+static int compare_changes(gconstpointer a, gconstpointer b, gpointer descending)
+{
+    double left = ((const Line *)a)->now - ((const Line *)a)->before;
+    double right = ((const Line *)b)->now - ((const Line *)b)->before;
+
+    return ((left > right) - (left < right)) * (*(const gboolean *)descending ? -1 : 1);
+}
+
+static void add_changes(TlTypeList *self)
+{
+    g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (int row = 0; row < (int)tl_table_get_n_rows(self->changes); row++)
+        g_hash_table_insert(rows, (gpointer)tl_table_look_up(self->changes, row, "name").text,
+                            GINT_TO_POINTER(row + 1));
+    for (guint i = 0; i < self->shown->len; i++) {
+        Line *line = get_line(self, i);
+
+        for (guint member = i + (line->n_members > 0); member <= i + line->n_members; member++) {
+            int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, get_line(self, member)->type->name)) - 1;
+            TlCell now = tl_table_look_up(self->changes, row, "count");
+            TlCell before = tl_table_look_up(self->changes, row, "count_baseline");
+            long double number;
+
+            line->now += tl_cell_get_number(&now, &number) ? (double)number : 0;
+            line->before += tl_cell_get_number(&before, &number) ? (double)number : 0;
+        }
+    }
 }
 
 /* `heading` is the row of the last one, or -1. */
@@ -151,13 +196,15 @@ static void list_types(TlTypeList *self)
 
         if (regex && !tl_regex_match(regex, type->name, -1))
             continue;
-        if (sort == COLUMN_COUNT)
+        if (sort == COLUMN_COUNT || sort == COLUMN_CHANGE)
             g_array_append_vals(self->shown, &((Line){type, .count = type->count}), 1);
         else
             add_under_heading(self, type, &heading);
     }
-    if (sort == COLUMN_COUNT)
-        g_array_sort_with_data(self->shown, compare_counts, &descending);
+    if (self->changes)
+        add_changes(self);
+    if (sort == COLUMN_COUNT || sort == COLUMN_CHANGE)
+        g_array_sort_with_data(self->shown, sort == COLUMN_COUNT ? compare_counts : compare_changes, &descending);
 }
 
 static void refill(TlTypeList *self)
@@ -252,6 +299,7 @@ static void dispose(GObject *object)
     if (self->grid)
         tl_grid_set_model(self->grid, NULL, NULL);
     gtk_widget_dispose_template(GTK_WIDGET(self), TL_TYPE_TYPE_LIST);
+    g_clear_pointer(&self->changes, tl_table_unref);
     g_clear_pointer(&self->shown, g_array_unref);
     g_clear_pointer(&self->selected, g_hash_table_unref);
     g_clear_pointer(&self->trace, tl_trace_unref);
@@ -272,19 +320,27 @@ static void tl_type_list_class_init(TlTypeListClass *klass)
     gtk_widget_class_bind_template_child(widget_class, TlTypeList, summary);
 }
 
-static void tl_type_list_init(TlTypeList *self)
+static void set_columns(TlTypeList *self)
 {
     const TlGridColumn columns[] = {
         {_("Event Types"), TL_GRID_EXPAND | TL_GRID_KEEP_END | TL_GRID_SORTABLE, 80},
         {_("Count"), TL_GRID_NUMBER | TL_GRID_SORTABLE | TL_GRID_DESCENDING_FIRST},
+        {_("Change"), TL_GRID_NUMBER | TL_GRID_SORTABLE | TL_GRID_DESCENDING_FIRST, 0,
+         _("How the count within the time selection differs from the baseline")},
     };
+
+    tl_grid_set_columns(self->grid, columns, G_N_ELEMENTS(columns) - !self->changes);
+}
+
+static void tl_type_list_init(TlTypeList *self)
+{
     GtkEventController *events = gtk_event_controller_legacy_new();
 
     gtk_widget_init_template(GTK_WIDGET(self));
     self->shown = g_array_new(FALSE, FALSE, sizeof(Line));
     self->selected = g_hash_table_new(NULL, NULL);
     tl_grid_set_selects_rows(self->grid, TRUE);
-    tl_grid_set_columns(self->grid, columns, G_N_ELEMENTS(columns));
+    set_columns(self);
     tl_grid_set_model(self->grid, &model, self);
     tl_grid_set_empty_text(self->grid, NULL, _("No event type matches."));
     gtk_event_controller_set_propagation_phase(events, GTK_PHASE_CAPTURE);
@@ -345,6 +401,84 @@ void tl_type_list_set_trace(TlTypeList *self, TlTrace *trace)
     self->filling = TRUE;
     tl_grid_set_n_rows(self->grid, self->shown->len);
     show_selection(self);
+}
+
+typedef struct {
+    TlTrace *trace;
+    TlFilter filter;
+    TlBaseline baseline;
+} Comparison;
+
+static void free_comparison(gpointer data)
+{
+    tl_trace_unref(((Comparison *)data)->trace);
+    tl_baseline_clear(&((Comparison *)data)->baseline);
+    g_free(data);
+}
+
+static gpointer compare_counts_with_baseline(gpointer input, const TlTask *task, GError **error)
+{
+    const Comparison *asked = input;
+    g_autoptr(TlFilter) other = tl_baseline_dup_filter(&asked->baseline, asked->trace, &asked->filter, NULL);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(TlTable) types = tl_types_list(asked->trace, &asked->filter, task, error);
+    g_autoptr(TlTable) before = types ? tl_types_list(asked->baseline.trace, other, task, error) : NULL;
+    TlQuery scaling = {0};
+
+    return before &&
+                   tl_baseline_scale_query(&asked->baseline, &tl_types_table, asked->trace, &asked->filter, &scaling,
+                                           notes, task, error) &&
+                   tl_baseline_compare_tables(asked->trace, &types, before, &scaling, task, error)
+               ? g_steal_pointer(&types)
+               : NULL;
+}
+
+static void show_changes(gpointer owner, gpointer changes, gpointer input)
+{
+    TlTypeList *self = owner;
+    g_autoptr(TlTable) old = self->changes;
+
+    self->changes = changes;
+    self->filling = TRUE;
+    if (!old != !changes) {
+        gboolean descending;
+        guint sort = tl_grid_get_sort(self->grid, &descending);
+
+        set_columns(self);
+        tl_grid_set_sort(self->grid, sort == COLUMN_CHANGE ? COLUMN_COUNT : sort, descending);
+    }
+    list_types(self);
+    tl_grid_set_n_rows(self->grid, self->shown->len);
+    show_selection(self);
+    tl_grid_refresh(self->grid);
+}
+
+static void update_changes(TlTypeList *self)
+{
+    static const TlJobKind job = {compare_counts_with_baseline, show_changes, NULL, free_comparison,
+                                  (GDestroyNotify)tl_table_unref};
+    const TlBaseline *baseline = tl_document_get_baseline(tl_view_get_document(self->view));
+
+    tl_job_drop(self, &job);
+    if (!baseline->trace) {
+        if (self->changes)
+            show_changes(self, NULL, NULL);
+        return;
+    }
+
+    Comparison asked = {tl_trace_ref(tl_view_get_trace(self->view)), {.tid = -1}, tl_baseline_copy(baseline)};
+    if (!tl_view_get_selection(self->view, &asked.filter.start, &asked.filter.end))
+        asked.filter.start = asked.filter.end = TL_NO_TIME;
+    tl_job_start(self, &job, NULL, g_memdup2(&asked, sizeof asked));
+}
+
+void tl_type_list_follow_baseline(TlTypeList *self, TlView *view)
+{
+    self->view = view;
+    tl_view_connect(self, view, "selection-changed", G_CALLBACK(update_changes));
+    tl_view_connect(self, tl_view_get_document(view), "baseline-changed", G_CALLBACK(update_changes));
+    tl_view_connect(self, tl_view_get_document(view), "trace-changed", G_CALLBACK(update_changes));
+    update_changes(self);
 }
 
 void tl_type_list_set_colors(TlTypeList *self, const TlTypeColors *colors)

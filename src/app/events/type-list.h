@@ -7,6 +7,7 @@
 #pragma once
 
 #include "app/events/type-colors.h"
+#include "app/view.h"
 
 #include <adwaita.h>
 
@@ -18,6 +19,9 @@ GStrv tl_type_names_rebind(const char *const *names, TlTrace *from, TlTrace *to)
 
 /* Keeps the place and the selection. If every type was selected, new ones are too. */
 void tl_type_list_set_trace(TlTypeList *self, TlTrace *trace);
+
+/* While the view's document has a baseline, adds a column with the change of each count within the time selection. */
+void tl_type_list_follow_baseline(TlTypeList *self, TlView *view);
 
 /* `colors` is lent. Call it again when they change. */
 void tl_type_list_set_colors(TlTypeList *self, const TlTypeColors *colors);

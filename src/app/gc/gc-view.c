@@ -4,6 +4,7 @@
 #include "analysis/gc/tables.h"
 #include "app/chart/figures.h"
 #include "app/chart/scatter.h"
+#include "app/compare/changes.h"
 #include "app/settings.h"
 #include "app/view.h"
 #include "app/widgets/chips.h"
@@ -51,7 +52,10 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
     Update *update = (Update *)base;
     TlFilter filter = {.start = base->start, .end = base->end, .tid = -1};
 
-    return (update->overview = tl_gc_overview_new(base->trace, update->process, &filter, task, error)) != NULL;
+    update->overview = tl_gc_overview_new(base->trace, update->process, &filter, task, error);
+    return update->overview &&
+           (!base->baseline.trace ||
+            tl_gc_overview_compare(update->overview, base->trace, &filter, &base->baseline, base->notes, task, error));
 }
 
 static const TlGcOverview *get_overview(TlGcView *self)
@@ -122,6 +126,28 @@ static void fill_figures(TlGcView *self)
     add_figure(self, _("Mode"), "mode", g_strdup(g_strcmp0(mode.text, "server") == 0 ? _("Server") : _("Workstation")));
 }
 
+/* Totals of different lengths do not compare. The pages of totals have them per second. */
+static void add_baseline_figures(TlGcView *self, const TlTable *totals, TlScale scale)
+{
+    static const char *const figures[][2] = {
+        {"count", N_("Collections")},          {"pause_ms", N_("Paused")},
+        {"paused_percent", N_("Of the time")}, {"max_pause_ms", N_("Longest pause")},
+        {"peak_bytes", N_("Peak heap")},       {"allocated_bytes_per_second", N_("Allocation")},
+        {"survival_percent", N_("Survival")},  {"fragmentation_percent", N_("Fragmentation")},
+    };
+
+    for (guint i = 0; totals && tl_table_get_n_rows(totals) > 0 && i < G_N_ELEMENTS(figures); i++) {
+        const TlTableColumn *column = &tl_table_get_columns(totals)[tl_table_find_column(totals, figures[i][0])];
+        TlCell cell = tl_table_look_up(totals, 0, column->key);
+        g_autofree char *text = tl_figure_dup_text(cell, column);
+
+        if (cell.kind != TL_CELL_NULL && (column->role != TL_COLUMN_MEASURE || scale == TL_SCALE_TOTALS))
+            tl_figures_add_baseline(self->figures, _(figures[i][1]),
+                                    g_str_has_suffix(column->key, "_per_second") ? g_strdup_printf(_("%s/s"), text)
+                                                                                 : g_steal_pointer(&text));
+    }
+}
+
 static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
 {
     TlGcView *self = TL_GC_VIEW(view);
@@ -129,13 +155,17 @@ static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
     guint total;
 
     self->process = overview->process;
+    if (update->baseline.trace && !(previous && previous->baseline.trace) && self->wanted < 0 &&
+        g_strcmp0(gtk_stack_get_visible_child_name(self->pages), "collections") == 0)
+        gtk_stack_set_visible_child_name(self->pages, "generations");
     fill_chooser(self);
     fill_figures(self);
+    add_baseline_figures(self, overview->baseline, update->baseline.scale);
     tl_scatter_set_chart(self->pauses, g_steal_pointer(&overview->pauses));
     tl_scatter_set_chart(self->heap, g_steal_pointer(&overview->heap));
     tl_table_view_set_table(self->collections, overview->collections);
     tl_table_view_set_table(self->generations, overview->generations);
-    tl_table_view_set_table(self->processes, overview->processes);
+    tl_table_view_set_table(self->processes, overview->compared ? overview->compared : overview->processes);
     if (self->wanted >= 0)
         tl_table_view_select_id(self->collections, self->wanted);
     self->wanted = -1;
@@ -240,6 +270,8 @@ static void on_collection_activated(TlGcView *self)
 
 static void on_process_activated(TlGcView *self)
 {
+    if (get_current_id(self->processes) < 0)
+        return;
     self->process = (guint32)get_current_id(self->processes);
     gtk_stack_set_visible_child_name(self->pages, "collections");
     tl_view_update(TL_VIEW(self));
@@ -323,6 +355,7 @@ static void tl_gc_view_class_init(TlGcViewClass *klass)
     view_class->update_size = sizeof(Update);
     view_class->clear_update = clear_update;
     view_class->update_label = N_("Listing the collections…");
+    view_class->shows_change = TRUE;
     view_class->prepare = prepare;
     view_class->run = run;
     view_class->show = show;

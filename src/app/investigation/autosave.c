@@ -118,7 +118,7 @@ static gboolean poll_changes(gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-static void open_restored_tabs(TlTabs *tabs, TlDocument *document)
+void tl_autosave_open_restored_tabs(TlTabs *tabs, TlDocument *document)
 {
     const GPtrArray *states = tl_document_get_restored_tabs(document);
     g_autoptr(GPtrArray) in_front = g_ptr_array_new();
@@ -145,7 +145,7 @@ void tl_autosave_start(TlWindow *window, TlDocument *document)
     *self = (Autosave){window, g_object_ref(document),
                        .known_notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     running = g_slist_prepend(running, self);
-    open_restored_tabs(tl_window_get_tabs(window), document);
+    tl_autosave_open_restored_tabs(tl_window_get_tabs(window), document);
     /* Only to learn the restored notes, so that deleting one takes it out of the file. */
     free_write(new_write(self));
     self->poller = g_timeout_add(POLL_MS, poll_changes, self);

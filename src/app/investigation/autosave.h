@@ -7,6 +7,9 @@
 /* Opens the tabs that the document was restored with, and then saves its changes until it or the window closes. */
 void tl_autosave_start(TlWindow *window, TlDocument *document);
 
+/* The first of those two steps, for a document whose state has been restored again. */
+void tl_autosave_open_restored_tabs(TlTabs *tabs, TlDocument *document);
+
 /* Both save what is left, and wait for that. Call them while the tabs are still there. */
 void tl_autosave_stop(TlDocument *document);
 void tl_autosave_stop_all(void);

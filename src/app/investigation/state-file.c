@@ -14,8 +14,12 @@ static char *dup_source_identity(const TlTrace *trace, guint32 index)
     const char *carried = tl_catalog_get_property(catalog, index, TL_INVESTIGATION_PROPERTY);
     GString *identity = g_string_new(carried);
     tl_guid_append(identity, &source->origin);
+    /* The date changes when the user shifts the file. */
+    gint64 start = tl_guid_is_none(&source->origin)   ? source->start_utc
+                   : source->kept_start != TL_NO_TIME ? source->kept_start - source->start
+                                                      : 0;
     if (tl_guid_is_none(&source->origin) || source->selected_by != 0)
-        g_string_append_printf(identity, " %s %" G_GINT64_FORMAT " %" G_GUINT64_FORMAT, source->name, source->start_utc,
+        g_string_append_printf(identity, " %s %" G_GINT64_FORMAT " %" G_GUINT64_FORMAT, source->name, start,
                                tl_trace_get_n_events(trace));
     return g_string_free(identity, FALSE);
 }

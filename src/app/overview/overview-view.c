@@ -2,11 +2,15 @@
 #include "analysis/findings/charts.h"
 #include "analysis/findings/findings.h"
 #include "app/chart/histogram-view.h"
+#include "app/compare/changes.h"
 #include "app/view.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
 #include "base/units.h"
 
+#include <math.h>
+
+#define MAX_REGRESSIONS 50
 #define FEW_FINDINGS 6
 #define LONGEST_NAME 60
 
@@ -15,6 +19,8 @@ G_DECLARE_FINAL_TYPE(TlOverviewView, tl_overview_view, TL, OVERVIEW_VIEW, TlView
 struct _TlOverviewView {
     TlView parent;
     gboolean shows_all; /* and not only the first few findings */
+    GtkLabel *comparison;
+    GtkListBox *regressions;
     GtkLabel *headline;
     GtkListBox *findings;
     GtkWidget *show_all;
@@ -28,7 +34,9 @@ G_DEFINE_FINAL_TYPE(TlOverviewView, tl_overview_view, TL_TYPE_VIEW)
 
 typedef struct {
     TlUpdate base;
-    GArray *findings; /* TlFinding, the problems first */
+    GArray *findings;    /* TlFinding, the problems first */
+    GArray *regressions; /* TlFinding; NULL without a baseline */
+    gboolean is_of_selection;
     TlUsageCharts *usage;
 } Update;
 
@@ -36,6 +44,7 @@ static void clear_update(gpointer data)
 {
     Update *update = data;
     g_clear_pointer(&update->findings, g_array_unref);
+    g_clear_pointer(&update->regressions, g_array_unref);
     g_clear_pointer(&update->usage, tl_usage_charts_free);
 }
 
@@ -54,7 +63,14 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
     if (update->findings == NULL)
         return FALSE;
     g_array_sort(update->findings, compare_severity);
-    update->usage = tl_usage_charts_new(base->trace, filter, task, error);
+    if (base->baseline.trace != NULL) {
+        g_autoptr(TlFilter) other = tl_baseline_dup_filter(&base->baseline, base->trace, filter, NULL);
+        update->regressions =
+            tl_findings_compare(base->trace, filter, &base->baseline, other, base->notes, task, error);
+        if (update->regressions == NULL)
+            return FALSE;
+    }
+    update->usage = tl_usage_charts_new(base->trace, filter, &base->baseline, task, error);
     return update->usage != NULL;
 }
 
@@ -80,10 +96,10 @@ static GtkBox *add_row(GtkListBox *list, const char *name)
     return GTK_BOX(box);
 }
 
-static void add_finding(TlOverviewView *self, const TlFinding *finding)
+static void add_finding(GtkListBox *list, const TlFinding *finding)
 {
     gboolean is_problem = finding->severity == TL_SEVERITY_PROBLEM;
-    GtkBox *box = add_row(self->findings, finding->summary);
+    GtkBox *box = add_row(list, finding->summary);
     GtkWidget *icon = gtk_image_new_from_icon_name(is_problem ? "dialog-warning-symbolic" : "tl-info-symbolic");
     gtk_widget_add_css_class(icon, is_problem ? "error" : "dim-label");
     tl_widget_set_label(icon, is_problem ? _("Problem") : _("Note"));
@@ -108,10 +124,41 @@ static void show_findings(TlOverviewView *self, const GArray *findings)
                                                            : _("No problem was found, but these are worth knowing."));
     tl_widget_remove_children(self->findings);
     for (guint i = 0; i < n_shown; i++)
-        add_finding(self, &g_array_index(findings, TlFinding, i));
+        add_finding(self->findings, &g_array_index(findings, TlFinding, i));
     gtk_widget_set_visible(GTK_WIDGET(self->findings), TRUE);
     gtk_widget_set_visible(self->show_all, n_shown < findings->len);
     tl_view_set_status(TL_VIEW(self), ngettext("%u finding", "%u findings", findings->len), findings->len);
+}
+
+static void show_regressions(TlOverviewView *self, const Update *update)
+{
+    guint count = update->regressions != NULL ? update->regressions->len : 0;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (count > 0)
+        g_string_printf(
+            text, ngettext("%u thing got worse since the baseline.", "%u things got worse since the baseline.", count),
+            count);
+    else
+        g_string_append(text, _("Nothing got notably worse since the baseline."));
+    if (update->is_of_selection) {
+        g_autofree char *start = tl_time_input_dup_text(update->base.start),
+                        *end = tl_time_input_dup_text(update->base.end);
+        g_string_append_printf(g_string_append_c(text, ' '), _("This page is about the selection, %s to %s ms."), start,
+                               end);
+    }
+    gtk_label_set_text(self->comparison, text->str);
+    gtk_widget_set_visible(GTK_WIDGET(self->comparison), update->regressions != NULL);
+    tl_widget_remove_children(self->regressions);
+    for (guint i = 0; i < MIN(count, MAX_REGRESSIONS); i++)
+        add_finding(self->regressions, &g_array_index(update->regressions, TlFinding, i));
+    gtk_widget_set_visible(GTK_WIDGET(self->regressions), count > 0);
+}
+
+/* `text`, and after it the change if that is known. */
+static char *dup_with_growth(const char *text, double growth)
+{
+    g_autofree char *change = isnan(growth) ? NULL : tl_change_dup_ratio(growth, 1);
+    return g_strjoin(" · ", text, change, NULL);
 }
 
 static void show_busiest(TlOverviewView *self, const TlCatalog *catalog, const GArray *busiest)
@@ -125,7 +172,8 @@ static void show_busiest(TlOverviewView *self, const TlCatalog *catalog, const G
         GtkBox *box = add_row(self->busiest, name);
         gtk_box_append(box, g_object_new(GTK_TYPE_LABEL, "label", name, "xalign", 0.0, "hexpand", TRUE, "ellipsize",
                                          PANGO_ELLIPSIZE_MIDDLE, "max-width-chars", 22, NULL));
-        gtk_box_append(box, new_dim_label(cpu));
+        g_autofree char *figure = dup_with_growth(cpu, busy->growth);
+        gtk_box_append(box, new_dim_label(figure));
     }
     gtk_widget_set_visible(self->busiest_group, busiest->len > 0);
 }
@@ -136,18 +184,20 @@ static GtkWidget *new_chart(TlOverviewView *self, const TlUsageChart *chart, TlH
     GtkWidget *heading = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 12), *box = gtk_box_new(GTK_ORIENTATION_VERTICAL, 4);
     gtk_box_append(GTK_BOX(heading), g_object_new(GTK_TYPE_LABEL, "label", chart->title, "xalign", 0.0, "hexpand", TRUE,
                                                   "ellipsize", PANGO_ELLIPSIZE_END, NULL));
-    GtkWidget *caption = new_dim_label(chart->caption);
+    g_autofree char *figure = dup_with_growth(chart->caption, chart->growth);
+    GtkWidget *caption = new_dim_label(figure);
     gtk_label_set_ellipsize(GTK_LABEL(caption), PANGO_ELLIPSIZE_END);
     gtk_box_append(GTK_BOX(heading), caption);
     gtk_box_append(GTK_BOX(box), heading);
 
     TlHistogramView *bars = g_object_new(TL_TYPE_HISTOGRAM_VIEW, "can-target", FALSE, "can-focus", FALSE, NULL);
     tl_histogram_view_set(bars, chart->histogram, &(TlHistogramSeries){chart->title, hue});
+    tl_histogram_view_set_baseline(bars, chart->baseline_level);
     tl_histogram_view_set_zero(bars, tl_document_get_time_zero(tl_view_get_document(TL_VIEW(self))));
     gtk_box_append(GTK_BOX(box), GTK_WIDGET(bars));
 
     GtkWidget *button = g_object_new(GTK_TYPE_BUTTON, "child", box, "hexpand", TRUE, NULL);
-    g_autofree char *name = g_strdup_printf("%s: %s", chart->title, chart->caption);
+    g_autofree char *name = g_strdup_printf("%s: %s", chart->title, figure);
     tl_widget_set_label(button, name);
     gtk_widget_add_css_class(button, "card");
     gtk_actionable_set_action_target(GTK_ACTIONABLE(button), "s", chart->view);
@@ -171,13 +221,27 @@ static void show(TlView *view, TlUpdate *base, const TlUpdate *previous)
 {
     TlOverviewView *self = TL_OVERVIEW_VIEW(view);
     const Update *update = (Update *)base;
+    show_regressions(self, update);
     show_findings(self, update->findings);
     show_busiest(self, tl_trace_get_catalog(base->trace), update->usage->busiest);
     show_charts(self, update->usage->charts);
 }
 
+/* Two ranges are compared by selecting the second, so with a baseline the page follows the selection. */
+static void follow_selection(TlView *view)
+{
+    if (tl_document_get_baseline(tl_view_get_document(view))->trace != NULL)
+        tl_view_update(view);
+}
+
 static gboolean prepare(TlView *view, TlUpdate *update)
 {
+    gint64 start, end;
+    if (update->baseline.trace != NULL && tl_view_get_selection(view, &start, &end)) {
+        update->start = start;
+        update->end = end;
+        ((Update *)update)->is_of_selection = TRUE;
+    }
     if (tl_view_get_result(view) == NULL)
         gtk_label_set_text(TL_OVERVIEW_VIEW(view)->headline, _("Looking for problems…"));
     return TRUE;
@@ -192,7 +256,10 @@ static void failed(TlView *view, const TlUpdate *update, const GError *error)
 static void finding_activated(TlOverviewView *self, GtkListBoxRow *row)
 {
     const Update *update = tl_view_get_result(TL_VIEW(self));
-    const TlFinding *finding = &g_array_index(update->findings, TlFinding, gtk_list_box_row_get_index(row));
+    const GArray *findings = gtk_widget_get_parent(GTK_WIDGET(row)) == GTK_WIDGET(self->regressions)
+                                 ? update->regressions
+                                 : update->findings;
+    const TlFinding *finding = &g_array_index(findings, TlFinding, gtk_list_box_row_get_index(row));
     const TlEvidence *evidence = &finding->evidence;
     const char *type_names[] = {evidence->type_name, NULL};
     TlTarget target = {
@@ -231,11 +298,14 @@ static void tl_overview_view_class_init(TlOverviewViewClass *class)
     view_class->update_size = sizeof(Update);
     view_class->clear_update = clear_update;
     view_class->update_label = N_("Looking for problems…");
+    view_class->shows_change = TRUE;
     view_class->prepare = prepare;
     view_class->run = run;
     view_class->show = show;
     view_class->failed = failed;
     gtk_widget_class_set_template_from_resource(widget_class, TL_UI("overview-view.ui"));
+    gtk_widget_class_bind_template_child(widget_class, TlOverviewView, comparison);
+    gtk_widget_class_bind_template_child(widget_class, TlOverviewView, regressions);
     gtk_widget_class_bind_template_child(widget_class, TlOverviewView, headline);
     gtk_widget_class_bind_template_child(widget_class, TlOverviewView, findings);
     gtk_widget_class_bind_template_child(widget_class, TlOverviewView, show_all);
@@ -252,6 +322,7 @@ static void tl_overview_view_class_init(TlOverviewViewClass *class)
 static void tl_overview_view_init(TlOverviewView *self)
 {
     gtk_widget_init_template(GTK_WIDGET(self));
+    g_signal_connect(self, "selection-changed", G_CALLBACK(follow_selection), NULL);
 }
 
 TL_DEFINE_VIEWS(overview) = {

@@ -1,6 +1,7 @@
 #include "app/requests/requests-private.h"
 
 #include "analysis/requests/locate.h"
+#include "app/compare/changes.h"
 #include "app/filter-parts.h"
 #include "app/widgets/chips.h"
 #include "app/widgets/dialogs.h"
@@ -55,6 +56,7 @@ typedef struct {
     TlRequestColumn sort;
     gboolean descending;
     TlRequestOverview *overview;
+    TlRequestOverview *before; /* of the baseline, or NULL */
     char *advice;
 } Update;
 
@@ -63,6 +65,7 @@ static void clear_update(gpointer data)
     Update *update = data;
 
     g_clear_pointer(&update->overview, tl_request_overview_free);
+    g_clear_pointer(&update->before, tl_request_overview_free);
     tl_requests_view_clear_query(&update->query);
     g_free(update->advice);
 }
@@ -94,6 +97,10 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
         return FALSE;
     update->advice = tl_requests_dup_advice(base->trace, task);
     update->overview = tl_request_overview_new(base->trace, &update->query, task, error);
+    if (update->overview && tl_baseline_applies(&base->baseline, update->query.filter, base->notes) &&
+        !(update->before =
+              tl_request_overview_compare(update->overview, &update->query, &base->baseline, base->notes, task, error)))
+        return FALSE;
     return update->overview &&
            tl_requests_sort(base->trace, update->overview->numbers, update->sort, update->descending, task, error);
 }
@@ -136,6 +143,25 @@ static guint32 find_anchored_request(const TlRequestOverview *overview, GVariant
     return 0;
 }
 
+/* Counts of traces of different lengths do not compare, so they get a baseline only as totals. */
+static void add_baseline_figures(TlRequestsView *self, const TlRequestOverview *before, TlScale scale)
+{
+    const TlRequestTotals *totals = &before->totals;
+
+    if (scale == TL_SCALE_TOTALS)
+        tl_figures_add_baseline(self->figures, _("Requests"), tl_text_dup_count(totals->count));
+    if (scale == TL_SCALE_TOTALS && !totals->lacks_statuses)
+        tl_figures_add_baseline(self->figures, _("Failed"), tl_text_dup_count(totals->outcomes[TL_OUTCOME_FAILURE]));
+    if (before->covered_time > 0)
+        tl_figures_add_baseline(
+            self->figures, _("Per second"),
+            tl_number_dup_text(totals->count * (double)TL_NS_PER_SECOND / (double)before->covered_time));
+    tl_figures_add_baseline(self->figures, _("Median"), tl_duration_dup_text(totals->p50));
+    tl_figures_add_baseline(self->figures, _("p95"), tl_duration_dup_text(totals->p95));
+    tl_figures_add_baseline(self->figures, _("p99"), tl_duration_dup_text(totals->p99));
+    tl_figures_add_baseline(self->figures, _("Slowest"), tl_duration_dup_text(totals->max));
+}
+
 static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
 {
     TlRequestsView *self = TL_REQUESTS_VIEW(view);
@@ -154,6 +180,12 @@ static void show(TlView *view, TlUpdate *update, const TlUpdate *previous)
     gtk_widget_remove_css_class(GTK_WIDGET(self->search), "error");
     tl_widget_remove_children(self->figures);
     tl_request_overview_tell_figures(overview, tl_figures_add, self->figures);
+    if (((Update *)update)->before)
+        add_baseline_figures(self, ((Update *)update)->before, update->baseline.scale);
+    /* Single requests have no change to show. */
+    if (update->baseline.trace && !(previous && previous->baseline.trace) && !self->wanted && !self->restored &&
+        g_strcmp0(gtk_stack_get_visible_child_name(self->pages), "list") == 0)
+        gtk_stack_set_visible_child_name(self->pages, "route");
     gtk_label_set_text(self->advice, ((Update *)update)->advice ? ((Update *)update)->advice : "");
     gtk_widget_set_visible(GTK_WIDGET(self->advice), ((Update *)update)->advice != NULL);
     tl_scatter_set_chart(self->scatter, g_steal_pointer(&overview->chart));
@@ -439,6 +471,7 @@ void tl_requests_view_init_updating(TlViewClass *class)
     class->update_size = sizeof(Update);
     class->clear_update = clear_update;
     class->update_label = N_("Following the requests…");
+    class->shows_change = TRUE;
     class->prepare = prepare;
     class->run = run;
     class->show = show;

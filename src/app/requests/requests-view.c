@@ -78,7 +78,8 @@ static guint32 get_group_member(TlRequestsView *self, TlTableView *table, TlRequ
     if (row < 0 || self->is_filling ||
         tl_table_view_get_table(table) != tl_requests_view_get_overview(self)->groups[*grouping])
         return 0;
-    return (guint32)tl_table_get_id(tl_table_view_get_table(table), row);
+    guint64 id = tl_table_get_id(tl_table_view_get_table(table), row);
+    return id != TL_NO_ROW ? (guint32)id : 0;
 }
 
 static void on_group_chosen(TlRequestsView *self, TlTableView *table)

@@ -1,6 +1,7 @@
 #include "app/shell/page.h"
 
 #include "analysis/info/health.h"
+#include "app/compare/baseline-bar.h"
 #include "app/job.h"
 #include "app/widgets/dialogs.h"
 #include "app/widgets/job-bar.h"
@@ -84,6 +85,7 @@ TlPage *tl_page_new(TlView *view)
     tl_widget_set_label(self, label);
     gtk_scrolled_window_set_child(self->scroller, GTK_WIDGET(view));
     g_signal_connect_object(view, "selection-changed", G_CALLBACK(update_own_selection), self, G_CONNECT_SWAPPED);
+    gtk_box_insert_child_after(GTK_BOX(self), tl_baseline_bar_new(view), self->banner);
     gtk_box_append(self->status_line, tl_job_bar_new(self));
     g_object_bind_property(view, "status", self->status, "label", G_BINDING_SYNC_CREATE);
     g_signal_connect_object(document, "trace-changed", G_CALLBACK(update_health), self, G_CONNECT_SWAPPED);

@@ -1,5 +1,6 @@
 #include "app/shell/window-private.h"
 
+#include "analysis/registry.h"
 #include "app/settings.h"
 #include "app/shell/extension.h"
 #include "app/shell/preferences.h"
@@ -9,6 +10,7 @@
 #include "app/widgets/job-bar.h"
 #include "app/widgets/stock-widgets.h"
 #include "app/widgets/widgets.h"
+#include "symbols/unwind/unwinder.h"
 
 G_DEFINE_FINAL_TYPE(TlWindow, tl_window, ADW_TYPE_APPLICATION_WINDOW)
 
@@ -55,6 +57,22 @@ TlDocument *tl_window_get_document(TlWindow *self)
 {
     TlView *view = tl_tabs_get_current(self->tabs);
     return view ? tl_view_get_document(view) : NULL;
+}
+
+TlOpenRequest tl_window_get_open_request(TlWindow *self, TlDocument *document)
+{
+    g_autoptr(GPtrArray) nodes = tl_tree_dup_busy(self->tree);
+    TlOpenRequest request = {.schemas = tl_schema_list_get_schemas(self->schemas),
+                             .step = &tl_unwinding_step,
+                             .extensions = &tl_analysis_extensions};
+    for (guint i = 0; i < nodes->len; i++) {
+        const TlNode *node = nodes->pdata[i];
+        if (node->document != document || node->opening || g_strv_contains((const char *const *)node->paths, "-"))
+            continue;
+        request.paths = (const char *const *)node->paths;
+        request.member = node->member;
+    }
+    return request;
 }
 
 GPtrArray *tl_window_dup_documents(TlWindow *self)

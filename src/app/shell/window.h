@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/shell/tabs.h"
+#include "import/open.h"
 
 #define TL_TYPE_WINDOW (tl_window_get_type())
 G_DECLARE_FINAL_TYPE(TlWindow, tl_window, TL, WINDOW, AdwApplicationWindow)
@@ -27,6 +28,10 @@ TlTabs *tl_window_get_tabs(TlWindow *self);
 
 /* Of the tab in front, or NULL. */
 TlDocument *tl_window_get_document(TlWindow *self);
+
+/* How the document's trace was opened; all of it is lent. It has no paths if the files cannot be read again, or are
+ * still being read. */
+TlOpenRequest tl_window_get_open_request(TlWindow *self, TlDocument *document);
 
 /* Every open TlDocument, in a new array. */
 GPtrArray *tl_window_dup_documents(TlWindow *self);

@@ -39,6 +39,7 @@ typedef struct {
     guint poller;            /* a timeout that looks for it */
     GVariant *investigation; /* or NULL; the worker sets it last, with the next */
     GError *investigation_error;
+    GStrv shifts; /* those that the worker took from it, or NULL */
 } Opening;
 
 static Opening *new_opening(TlLibrary *self, TlNode *node, const char *view, gboolean live)
@@ -68,6 +69,7 @@ static void free_opening(gpointer data)
     g_free(opening->member);
     g_clear_pointer(&opening->schemas, tl_schemas_unref);
     g_free(opening->view);
+    g_strfreev(opening->shifts);
     g_clear_pointer(&opening->investigation, g_variant_unref);
     g_clear_error(&opening->investigation_error);
     g_free(opening);
@@ -145,7 +147,22 @@ static gpointer open_trace(gpointer input, const TlTask *task, GError **error)
     TlTrace *trace = tl_open_trace(&request, task, error);
     if (trace)
         opening->investigation = tl_state_file_load(trace, &opening->investigation_error);
-    return trace;
+    /* The times in a saved archive include its shifts, so only the user's own state can ask for any. */
+    g_auto(GStrv) shifts = NULL;
+    if (!opening->investigation || !tl_state_file_exists(trace) ||
+        !g_variant_lookup(opening->investigation, "shifts", "^as", &shifts))
+        return trace;
+    request.shifts = (const char *const *)shifts;
+    TlTrace *shifted =
+        tl_open_trace(&request, task, opening->investigation_error ? NULL : &opening->investigation_error);
+    if (!shifted)
+        return trace;
+    tl_trace_unref(trace);
+    g_variant_unref(opening->investigation);
+    g_clear_error(&opening->investigation_error);
+    opening->investigation = tl_state_file_load(shifted, &opening->investigation_error);
+    opening->shifts = g_steal_pointer(&shifts);
+    return shifted;
 }
 
 static void apply_newer_schemas(TlNode *node, const Opening *opening)
@@ -172,6 +189,8 @@ static void add_document(TlNode *node, TlTrace *trace, const Opening *opening, G
     TlLibrary *self = opening->library;
     node->document = tl_document_new(trace, node->title);
     apply_newer_schemas(node, opening);
+    if (investigation && opening->shifts)
+        tl_document_set_shifts(node->document, (const char *const *)opening->shifts);
     if (investigation)
         tl_document_restore_state(node->document, investigation);
     tl_document_set_live(node->document, opening->live);

@@ -117,7 +117,9 @@ void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStac
     case TL_STACK_CELL_EXC_COUNT:
     case TL_STACK_CELL_INC_COUNT:
     case TL_STACK_CELL_FOLD_COUNT:
-        append_number(out, number, FALSE, facts->is_diff);
+        /* Only the metric is scaled, so a difference of counts would mislead. */
+        if (facts->baseline_scale == 0)
+            append_number(out, number, FALSE, facts->is_diff);
         break;
     case TL_STACK_CELL_FIRST:
     case TL_STACK_CELL_LAST:

@@ -2,6 +2,7 @@
 #include "app/stacks/stacks-private.h"
 
 #include "analysis/stacks/origin.h"
+#include "app/compare/baseline-bar.h"
 #include "app/widgets/dialogs.h"
 #include "query/filter/time-input.h"
 
@@ -193,18 +194,10 @@ static void copy_range(GSimpleAction *action, GVariant *parameter, gpointer self
 
 static void set_range_as_baseline(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-    TlStacksSettings *settings = tl_stacks_read_boxes(self);
-    if (!settings)
-        return;
     gint64 start, end;
-    if (!tl_stacks_get_when(self, &start, &end)) {
-        tl_view_get_selection(TL_VIEW(self), &start, &end);
-        tl_show_toast(self, _("Now choose the range to compare with it"));
-    }
-    g_autofree char *title =
-        g_strdup_printf(_("%.3f to %.3f ms"), (double)start / TL_NS_PER_MS, (double)end / TL_NS_PER_MS);
-    tl_stacks_settings_set_baseline(settings, title, NULL, start, end);
-    tl_stacks_apply(self, settings);
+    if (!tl_stacks_get_when(self, &start, &end))
+        tl_view_get_selection(self, &start, &end);
+    tl_baseline_choose_range(self, start, end);
 }
 
 /* The events that have the frame, within the process and thread that its chain names. The stacks of a table lead to its

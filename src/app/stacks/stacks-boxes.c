@@ -53,8 +53,6 @@ static void fill_chips(TlStacksView *self, const TlStacksSettings *settings)
     if (settings->drills->len > 0)
         tl_chips_add(self->chips, "stacks.remove::drill", "%s",
                      ((const TlDrill *)settings->drills->pdata[settings->drills->len - 1])->label);
-    if (settings->baseline_title)
-        tl_chips_add(self->chips, "stacks.remove::baseline", _("Baseline: %s"), settings->baseline_title);
     if (settings->baseline_process)
         tl_chips_add(self->chips, "stacks.remove::baseline-process", _("Baseline Process: %s"),
                      settings->baseline_process);
@@ -94,8 +92,6 @@ static void remove_setting(GSimpleAction *action, GVariant *parameter, gpointer 
         settings->has_event = FALSE;
     } else if (g_str_equal(id, "range")) {
         tl_filter_clear_parts(settings->filter, TL_FILTER_RANGE);
-    } else if (g_str_equal(id, "baseline")) {
-        tl_stacks_settings_set_baseline(settings, NULL, NULL, 0, 0);
     } else if (g_str_equal(id, "baseline-process")) {
         g_clear_pointer(&settings->baseline_process, g_free);
     } else if (g_str_equal(id, "drill") && settings->drills->len > 0) {

@@ -1,13 +1,9 @@
-/* Saving what a stack view shows, and opening a baseline. */
+/* Saving what a stack view shows. */
 #include "app/stacks/stacks-private.h"
 
-#include "analysis/info/health.h"
-#include "analysis/registry.h"
 #include "analysis/stacks/export.h"
 #include "app/widgets/saving.h"
-#include "import/open.h"
 #include "query/table/table-output.h"
-#include "symbols/unwind/unwinder.h"
 
 typedef struct {
     char *title;
@@ -64,39 +60,8 @@ static void save(GSimpleAction *action, GVariant *parameter, gpointer data)
     tl_save_file(self, &dialog, write_file, g_memdup2(&export, sizeof export), free_export);
 }
 
-static gpointer open_baseline(gpointer paths, const TlTask *task, GError **error)
-{
-    return tl_open_trace(&(TlOpenRequest){paths, .step = &tl_unwinding_step, .extensions = &tl_analysis_extensions},
-                         task, error);
-}
-
-static void baseline_opened(gpointer self, gpointer result, gpointer paths)
-{
-    g_autoptr(TlTrace) trace = result;
-    g_autofree char *title = g_filename_display_basename(((GStrv)paths)[0]);
-    g_autofree char *warning = tl_health_dup_banner(trace, FALSE);
-    if (warning)
-        tl_show_toast(self, "%s%s", _("In the baseline: "), warning);
-    TlStacksSettings *settings = tl_stacks_settings_copy(tl_stacks_get_settings(self));
-    tl_stacks_settings_set_baseline(settings, title, trace, TL_NO_TIME, TL_NO_TIME);
-    tl_stacks_apply(self, settings);
-}
-
-static const TlJobKind baseline_job = {open_baseline, baseline_opened, NULL, (GDestroyNotify)g_strfreev,
-                                       (GDestroyNotify)tl_trace_unref};
-
-static void baseline_chosen(GtkWidget *widget, const char *const *paths)
-{
-    tl_job_start(widget, &baseline_job, _("Opening the baseline…"), g_strdupv((GStrv)paths));
-}
-
-static void choose_baseline(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-    tl_choose_files(self, _("Choose the Baseline"), NULL, NULL, NULL, baseline_chosen);
-}
-
 void tl_stacks_init_files(TlStacksView *self)
 {
-    static const GActionEntry entries[] = {{"save", save, "s"}, {"baseline-trace", choose_baseline}};
+    static const GActionEntry entries[] = {{"save", save, "s"}};
     g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries), self);
 }

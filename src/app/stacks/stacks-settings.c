@@ -44,9 +44,7 @@ TlStacksSettings *tl_stacks_settings_copy(const TlStacksSettings *settings)
     copy->filter = tl_filter_copy(settings->filter);
     copy->frame_fields = g_strdup(settings->frame_fields);
     copy->weight = g_strdup(settings->weight);
-    copy->baseline_title = g_strdup(settings->baseline_title);
     copy->baseline_process = g_strdup(settings->baseline_process);
-    copy->baseline = settings->baseline ? tl_trace_ref(settings->baseline) : NULL;
     copy->drills = g_ptr_array_new_with_free_func(release_drill);
     for (guint i = 0; i < settings->drills->len; i++)
         g_ptr_array_add(copy->drills, g_atomic_rc_box_acquire((TlDrill *)settings->drills->pdata[i]));
@@ -62,9 +60,7 @@ void tl_stacks_settings_free(TlStacksSettings *settings)
     tl_filter_free(settings->filter);
     g_free(settings->weight);
     g_free(settings->frame_fields);
-    g_free(settings->baseline_title);
     g_free(settings->baseline_process);
-    g_clear_pointer(&settings->baseline, tl_trace_unref);
     g_ptr_array_unref(settings->drills);
     for (TlPatternBox box = 0; box < TL_N_PATTERN_BOXES; box++)
         g_free(settings->patterns[box]);
@@ -76,10 +72,7 @@ gboolean tl_stacks_settings_share_samples(const TlStacksSettings *a, const TlSta
     return tl_filter_equal(a->filter, b->filter) && g_strcmp0(a->weight, b->weight) == 0 &&
            g_strcmp0(a->frame_fields, b->frame_fields) == 0 && a->by_activity == b->by_activity &&
            a->has_event == b->has_event && a->position == b->position &&
-           g_strcmp0(a->baseline_title, b->baseline_title) == 0 && a->baseline == b->baseline &&
-           a->baseline_start == b->baseline_start && a->baseline_end == b->baseline_end &&
-           g_strcmp0(a->baseline_process, b->baseline_process) == 0 &&
-           (!a->baseline_title || g_str_equal(a->patterns[TL_PATTERNS_INCLUDE], b->patterns[TL_PATTERNS_INCLUDE]));
+           g_strcmp0(a->baseline_process, b->baseline_process) == 0;
 }
 
 gboolean tl_stacks_settings_equal(const TlStacksSettings *a, const TlStacksSettings *b)
@@ -113,21 +106,6 @@ void tl_stacks_settings_set_process(TlStacksSettings *settings, const char *fram
     char **exclude = &settings->patterns[TL_PATTERNS_EXCLUDE];
     if (frame && g_str_has_suffix(frame, " (0)"))
         replace(exclude, tl_stack_pattern_dup_removed(*exclude, TL_STACK_IDLE_PATTERN));
-}
-
-void tl_stacks_settings_set_baseline(TlStacksSettings *settings, const char *title, TlTrace *trace, gint64 start,
-                                     gint64 end)
-{
-    /* A comparison shows no ids, so the names that a drill went through change. */
-    if (!title != !settings->baseline_title)
-        g_ptr_array_set_size(settings->drills, 0);
-
-    replace(&settings->baseline_title, g_strdup(title));
-    g_clear_pointer(&settings->baseline_process, g_free);
-    g_clear_pointer(&settings->baseline, tl_trace_unref);
-    settings->baseline = trace ? tl_trace_ref(trace) : NULL;
-    settings->baseline_start = start;
-    settings->baseline_end = end;
 }
 
 gboolean tl_stacks_settings_add_drill(TlStacksSettings *settings, const char *const *patterns, GPtrArray *chains,

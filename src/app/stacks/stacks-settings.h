@@ -23,10 +23,6 @@ typedef struct {
     gboolean has_event;
     guint64 position;
 
-    char *baseline_title; /* NULL without a baseline */
-    TlTrace *baseline;    /* NULL for the view's own trace */
-    gint64 baseline_start;
-    gint64 baseline_end;
     char *baseline_process; /* "NAME (PID)" if the user has chosen the baseline's own process */
 
     GPtrArray *drills;                  /* TlDrill */
@@ -41,7 +37,7 @@ void tl_stacks_settings_free(TlStacksSettings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlStacksSettings, tl_stacks_settings_free)
 
 /* Whether both can use the same samples, and whether they do not differ at all. Drills and patterns are applied to the
- * samples later, but in a comparison IncPats also chooses the baseline's process. */
+ * samples later. */
 gboolean tl_stacks_settings_share_samples(const TlStacksSettings *a, const TlStacksSettings *b);
 gboolean tl_stacks_settings_equal(const TlStacksSettings *a, const TlStacksSettings *b);
 
@@ -50,10 +46,6 @@ void tl_stacks_settings_take_pattern(TlStacksSettings *settings, TlPatternBox bo
 
 /* Makes IncPats name this process's frame and no other's; with NULL, none. */
 void tl_stacks_settings_set_process(TlStacksSettings *settings, const char *frame);
-
-/* `trace` is referenced, or NULL. A NULL `title` ends the comparison. */
-void tl_stacks_settings_set_baseline(TlStacksSettings *settings, const char *title, TlTrace *trace, gint64 start,
-                                     gint64 end);
 
 /* `patterns` has a text for each box. FALSE, with nothing added, if one of them is wrong. Copies all but `chains`,
  * which it references. */

@@ -85,9 +85,9 @@ static const TlJobKind lookup_job = {look_up, looked_up, lookup_failed, free_loo
 /* Takes `lookup`, and adds the view's traces to it. */
 static void start_lookup(TlStacksView *self, Lookup lookup)
 {
-    TlTrace *baseline = tl_stacks_get_settings(self)->baseline;
+    TlTrace *baseline = tl_document_get_baseline(tl_stacks_get_document(self))->trace;
     lookup.trace = tl_trace_ref(tl_view_get_trace(TL_VIEW(self)));
-    lookup.baseline = baseline ? tl_trace_ref(baseline) : NULL;
+    lookup.baseline = baseline && baseline != lookup.trace ? tl_trace_ref(baseline) : NULL;
     lookup.downloads.modules = (const char *const *)lookup.modules;
     tl_job_start(self, &lookup_job, lookup.path ? _("Checking the symbol path…") : _("Looking up symbols…"),
                  g_memdup2(&lookup, sizeof lookup));

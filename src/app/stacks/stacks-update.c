@@ -30,24 +30,28 @@ static TlStackSamples *read_samples(TlStacksUpdate *update, const TlTask *task, 
                               settings->by_activity, settings->has_event, settings->position};
     request.table = settings->table;
     request.frame_fields = settings->frame_fields;
-    g_autoptr(TlFilter) baseline_filter = tl_filter_copy(settings->filter);
-    if (settings->baseline_title) {
-        request.baseline = settings->baseline ? settings->baseline : update->base.trace;
-        request.baseline_filter = baseline_filter;
-        baseline_filter->start = settings->baseline_start;
-        baseline_filter->end = settings->baseline_end;
-    }
-    /* A thread's index means something in the view's own trace alone. */
-    if (settings->baseline && baseline_filter->thread) {
-        baseline_filter->tid =
-            tl_catalog_get_thread(tl_trace_get_catalog(update->base.trace), baseline_filter->thread)->tid;
-        baseline_filter->thread = 0;
-    }
     g_autofree char *baseline_process =
         settings->baseline_process ? tl_stacks_dup_process_filter(settings->baseline_process) : NULL;
     request.baseline_process = baseline_process;
     request.included_process = update->included_process =
         tl_stacks_find_included_process(update->base.trace, settings->patterns[TL_PATTERNS_INCLUDE]);
+    const TlBaseline *baseline = &update->base.baseline;
+    if (!settings->has_event && tl_baseline_applies(baseline, settings->filter, update->base.notes)) {
+        g_autoptr(TlFilter) filter = tl_baseline_dup_filter(baseline, request.trace, settings->filter, NULL);
+        g_autoptr(GError) failure = NULL;
+        TlStackRequest compared = request;
+        compared.baseline = baseline->trace;
+        compared.baseline_filter = filter;
+        compared.scales_baseline = baseline->scale != TL_SCALE_TOTALS;
+        if (baseline->scale == TL_SCALE_PER_REQUEST &&
+            !tl_baseline_compare_load(baseline, request.trace, settings->filter, &compared.load_ratio, task, error))
+            return NULL;
+        TlStackSamples *samples = tl_stack_samples_new(&compared, &update->base.place, task, &failure);
+        if (samples)
+            return samples;
+        /* A baseline without such stacks must not hide the trace's own. Any other failure comes again below. */
+        g_ptr_array_add(update->base.notes, g_strdup_printf(_("Not compared. %s"), failure->message));
+    }
     return tl_stack_samples_new(&request, &update->base.place, task, error);
 }
 
@@ -59,10 +63,18 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
             return FALSE;
         update->processes = tl_stack_samples_list_processes(update->samples);
     }
-    if (update->settings->wants_busiest && update->processes)
-        tl_stacks_settings_set_process(
-            update->settings, tl_stacks_find_busiest_process(base->trace, tl_stack_samples_get_facts(update->samples),
-                                                             update->processes));
+    if (update->settings->wants_busiest && update->processes) {
+        const char *busiest =
+            tl_stacks_find_busiest_process(base->trace, tl_stack_samples_get_facts(update->samples), update->processes);
+        tl_stacks_settings_set_process(update->settings, busiest);
+        /* The baseline's own process is chosen as the samples are read. */
+        if (busiest && base->baseline.trace) {
+            g_clear_pointer(&update->processes, g_array_unref);
+            g_clear_pointer(&update->samples, tl_stack_samples_unref);
+            g_ptr_array_set_size(base->notes, 0);
+            return run(base, task, error);
+        }
+    }
     g_autoptr(TlStackSamples) samples = tl_stack_samples_ref(update->samples);
     for (guint i = 0; i < update->settings->drills->len; i++) {
         const TlDrill *drill = update->settings->drills->pdata[i];
@@ -106,9 +118,9 @@ static void fill_process_menu(TlStacksView *self, const GArray *processes)
 /* Offers the baseline's processes that have the name of the chosen one. */
 static void add_baseline_processes(TlStacksView *self, const TlStacksUpdate *update)
 {
-    if (!update->settings->baseline_title || !update->included_process)
+    TlTrace *baseline = update->base.baseline.trace;
+    if (!baseline || !update->included_process)
         return;
-    TlTrace *baseline = update->settings->baseline ? update->settings->baseline : update->base.trace;
     g_autoptr(GPtrArray) namesakes = tl_stacks_list_namesakes(
         tl_trace_get_catalog(baseline),
         tl_catalog_get_process(tl_trace_get_catalog(update->base.trace), update->included_process));
@@ -168,16 +180,37 @@ static void failed(TlView *view, const TlUpdate *update, const GError *error)
     tl_stacks_fill_pages(TL_STACKS_VIEW(view), NULL, NULL, is_cancelled ? _("They were not read.") : error->message);
 }
 
+/* A comparison shows no ids, so the names that a drill went through change when one begins or ends. */
+static void adapt_to_baseline(TlStacksView *self, TlTrace *old, TlTrace *baseline)
+{
+    TlStacksSettings *step = self->history->pdata[self->step];
+    gboolean drops_drills = !old != !baseline && step->drills->len > 0;
+    if (!drops_drills && (baseline || !step->baseline_process))
+        return;
+    if (drops_drills)
+        g_ptr_array_set_size(step->drills, 0);
+    g_clear_pointer(&step->baseline_process, g_free);
+    tl_stacks_fill_boxes(self);
+}
+
 static gboolean prepare(TlView *view, TlUpdate *base)
 {
     const TlStacksUpdate *last = tl_stacks_get_result(TL_STACKS_VIEW(view));
     TlStacksUpdate *update = (TlStacksUpdate *)base;
+    if (last->base.trace)
+        adapt_to_baseline(TL_STACKS_VIEW(view), last->base.baseline.trace, base->baseline.trace);
     update->settings = tl_stacks_settings_copy(tl_stacks_get_settings(TL_STACKS_VIEW(view)));
     update->symbols_age = tl_symbol_path_get_age();
     update->offer = tl_stacks_begin_symbol_offer();
     if (last->base.trace == base->trace && last->symbols_age == update->symbols_age &&
-        tl_stacks_settings_share_samples(last->settings, update->settings))
+        tl_stacks_settings_share_samples(last->settings, update->settings) &&
+        tl_baseline_equal(&last->base.baseline, &base->baseline) &&
+        /* In a comparison IncPats also chooses the baseline's process. */
+        (!base->baseline.trace ||
+         g_str_equal(last->settings->patterns[TL_PATTERNS_INCLUDE], update->settings->patterns[TL_PATTERNS_INCLUDE]))) {
         update->samples = tl_stack_samples_ref(last->samples);
+        g_ptr_array_extend(base->notes, last->base.notes, (GCopyFunc)(GCallback)g_strdup, NULL);
+    }
     return TRUE;
 }
 
@@ -186,6 +219,7 @@ void tl_stacks_class_init_updating(TlViewClass *class)
     class->update_size = sizeof(TlStacksUpdate);
     class->clear_update = clear_update;
     class->update_label = N_("Reading the stacks…");
+    class->shows_change = TRUE;
     class->prepare = prepare;
     class->run = run;
     class->show = show;

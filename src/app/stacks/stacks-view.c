@@ -97,7 +97,7 @@ static void go_to(TlView *view, const TlTarget *target)
     settings->by_activity = target->by_activity;
     settings->wants_busiest = FALSE;
     g_ptr_array_set_size(settings->drills, 0);
-    tl_stacks_settings_set_baseline(settings, NULL, NULL, 0, 0);
+    g_clear_pointer(&settings->baseline_process, g_free);
     tl_stacks_settings_take_pattern(settings, TL_PATTERNS_INCLUDE, g_strdup(""));
     if (settings->kind == TL_STACKS_EVENTS || settings->table)
         aim_at_events(settings, target);
@@ -313,8 +313,6 @@ static const TlShortcut shortcuts[] = {
     {N_("Zoom to the selected range"), "<Alt>r", "stacks.set-range"},
     {N_("Show the whole trace"), "<Alt>Home <Alt><Shift>r", "stacks.remove::range"},
     {N_("Copy the time range"), "<Alt><Shift>t", "stacks.copy-range"},
-    {N_("Use this range as the baseline"), "<Control>b", "stacks.baseline-range"},
-    {N_("Compare with another trace"), "<Control><Shift>b", "stacks.baseline-trace"},
     {N_("Open the events"), "<Alt>e", "stacks.open-events"},
     {N_("Look up symbols"), "<Control><Alt>s", "stacks.look-up-symbols"},
     {N_("Set the symbol path"), "<Control><Alt>p", "stacks.edit-symbol-path"},

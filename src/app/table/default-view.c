@@ -3,6 +3,7 @@
 #include "analysis/excerpt.h"
 #include "app/chart/figures.h"
 #include "app/chart/histogram-view.h"
+#include "app/compare/changes.h"
 #include "app/filter-parts.h"
 #include "app/stacks/stacks-view.h"
 #include "app/table/overview-grid.h"
@@ -137,8 +138,8 @@ static gboolean prepare(TlView *view, TlUpdate *base)
     update->group_by = dup_group_by(self);
     update->sort = g_strdup(self->sort);
     update->question = (TlTableQuestion){
-        get_table(self),    base->trace,  filter,   update->group_by->str, self->measure ? self->measure->key : NULL,
-        self->lists_groups, update->sort, TL_N_HUES};
+        get_table(self),    base->trace,  filter,    update->group_by->str, self->measure ? self->measure->key : NULL,
+        self->lists_groups, update->sort, TL_N_HUES, &base->baseline};
 
     guint index;
     const TlTable *page = tl_overview_grid_get_current(&self->rows, &index);
@@ -194,6 +195,52 @@ static void show_figures(TlDefaultView *self, const TlTableOverview *overview)
     }
 }
 
+/* Adds a count or sum in the comparison's scale, unless the row of figures has that already. */
+static void add_compared(TlDefaultView *self, const TlQuery *comparison, const char *total, const char *per_second,
+                         const char *per_request, char *value, char *baseline)
+{
+    const char *caption = comparison->per_request ? per_request : comparison->per_second ? per_second : total;
+    if (caption != total && value)
+        tl_figures_add(self->figures, caption, g_steal_pointer(&value), FALSE);
+    g_free(value);
+    tl_figures_add_baseline(self->figures, caption, baseline);
+}
+
+static void show_compared_figures(TlDefaultView *self, const TlTableOverview *overview)
+{
+    static const char *const levels[][2] = {
+        {"mean_baseline", N_("Mean")}, {"p95_baseline", N_("P95")}, {"max_baseline", N_("Max")}};
+    const TlTableDefinition *table = overview->table;
+    const TlQuery *comparison = &overview->comparison;
+    if (!comparison->baseline || comparison->is_unrecorded[1])
+        return;
+    gboolean is_scaled = table->subject != TL_ROW_PROCESS && table->subject != TL_ROW_THREAD &&
+                         (comparison->per_second || comparison->per_request);
+    double count = (double)tl_row_set_get_count(overview->rows) * tl_query_get_factor(comparison, FALSE);
+    double old_count =
+        (double)tl_row_set_get_count(comparison->baseline) * (is_scaled ? tl_query_get_factor(comparison, TRUE) : 1);
+    add_compared(self, is_scaled ? comparison : &(TlQuery){0}, _(table->rows_title ? table->rows_title : table->title),
+                 _("Per second"), _("Per request"),
+                 comparison->per_second && table->get_covered_time ? NULL : tl_number_dup_text(count),
+                 tl_number_dup_text(old_count));
+
+    const TlTable *totals = overview->compared_totals;
+    if (!totals || tl_table_get_n_rows(totals) == 0 || tl_table_look_up(totals, 0, "sum_baseline").kind == TL_CELL_NULL)
+        return;
+    g_autofree char *title = tl_column_dup_short_title(overview->measure);
+    g_autofree char *sum = g_strdup_printf(_("Sum of %s"), title);
+    g_autofree char *per_second = g_strdup_printf(_("%s per second"), title);
+    g_autofree char *per_request = g_strdup_printf(_("%s per request"), title);
+    add_compared(self, comparison, sum, per_second, per_request,
+                 tl_figure_dup_text(tl_table_look_up(totals, 0, "sum"), overview->measure),
+                 tl_figure_dup_text(tl_table_look_up(totals, 0, "sum_baseline"), overview->measure));
+    for (guint i = 0; i < G_N_ELEMENTS(levels); i++) {
+        TlCell cell = tl_table_look_up(totals, 0, levels[i][0]);
+        if (cell.kind != TL_CELL_NULL)
+            tl_figures_add_baseline(self->figures, _(levels[i][1]), tl_figure_dup_text(cell, overview->measure));
+    }
+}
+
 static void show_chart(TlDefaultView *self, TlTableOverview *overview, gint64 time_zero)
 {
     gtk_widget_set_visible(GTK_WIDGET(self->chart), overview->histogram != NULL);
@@ -212,6 +259,7 @@ static void show_chart(TlDefaultView *self, TlTableOverview *overview, gint64 ti
         g_ptr_array_add(labels, g_string_free(label, FALSE));
         series[i] = (TlHistogramSeries){labels->pdata[i], tl_overview_get_hue(overview, i)};
     }
+    tl_histogram_view_set_baseline(self->chart, overview->baseline_level);
     tl_histogram_view_set_zero(self->chart, time_zero);
     tl_histogram_view_show_scale(self->chart, overview->measure);
     tl_histogram_view_set(self->chart, overview->histogram, series);
@@ -254,6 +302,7 @@ static void show(TlView *view, TlUpdate *base, const TlUpdate *previous)
         tl_grid_set_top_row(self->grid, top);
     self->wanted = TL_NO_ROW;
     show_figures(self, overview);
+    show_compared_figures(self, overview);
     show_chart(self, overview, time_zero);
     show_status(self, base, overview);
 }
@@ -291,6 +340,8 @@ static TlTargetKinds get_target(TlDefaultView *self, TlTarget *target, gint64 *t
     *time = TL_NO_TIME;
     if (!page || overview->lists_groups)
         return page && subject == TL_ROW_EVENT ? TL_TARGET_FILTER : 0;
+    if (tl_table_get_id(page, index) == TL_NO_ROW)
+        return 0;
     TlRowPlace place = tl_table_overview_locate_row(overview, page, index);
     *time = place.start;
     *target = (TlTarget){.has_range = place.end != TL_NO_TIME,
@@ -388,7 +439,8 @@ static void keep_value(GSimpleAction *action, GVariant *keeps, gpointer data)
     const TlTable *page = tl_overview_grid_get_current(&self->rows, &index);
     if (!page || column == TL_GRID_NO_COLUMN)
         return;
-    g_autoptr(GString) query = g_string_new(get_group_query(self));
+    g_autoptr(GString) query = g_string_new(
+        self->rows.overview->lists_changes ? tl_table_look_up(page, (int)index, "query").text : get_group_query(self));
     TlCell cell = tl_table_get_cell(page, index, column);
     if (query->len == 0)
         tl_cell_append_query(query, &cell, tl_table_get_columns(page)[column].key);
@@ -610,6 +662,7 @@ static void tl_default_view_class_init(TlDefaultViewClass *class)
     view_class->update_size = sizeof(Update);
     view_class->clear_update = clear_update;
     view_class->update_label = N_("Listing the rows…");
+    view_class->shows_change = TRUE;
     view_class->prepare = prepare;
     view_class->run = run;
     view_class->show = show;

@@ -1,5 +1,6 @@
 #include "app/table/overview-grid.h"
 
+#include "analysis/excerpt.h"
 #include "analysis/requests/requests.h"
 #include "app/chart/figures.h"
 
@@ -64,7 +65,7 @@ static void style_row(gpointer owner, guint64 row, TlGridRowStyle *style)
 static guint get_bar_column(const TlTableOverview *overview)
 {
     return overview->lists_groups && tl_table_overview_adds_up(overview)
-               ? overview->n_keys + (overview->measure != NULL)
+               ? overview->n_keys + (overview->measure ? (overview->lists_changes ? 3 : 1) : 0)
                : TL_GRID_NO_COLUMN;
 }
 
@@ -77,11 +78,12 @@ static gboolean draw_cell(gpointer owner, guint64 row, guint column, const TlGri
     if (!page || column != get_bar_column(overview))
         return FALSE;
     TlCell part = tl_table_get_cell(page, index, column);
-    TlCell whole = overview->measure ? tl_table_get_cell(overview->totals, 0, column - overview->n_keys)
+    TlCell whole = overview->measure ? tl_table_look_up(overview->totals, 0, "sum")
                                      : tl_cell_count(tl_row_set_get_count(overview->rows));
+    double factor = tl_query_get_factor(&overview->comparison, FALSE);
     long double amount, total;
     if (tl_cell_get_number(&part, &amount) && tl_cell_get_number(&whole, &total) && total > 0)
-        tl_grid_draw_share(canvas, (double)(amount / total));
+        tl_grid_draw_share(canvas, (double)(amount / total / (factor != 0 ? factor : 1)));
     return FALSE;
 }
 
@@ -138,7 +140,8 @@ static void show_columns(TlOverviewGrid *self, const TlTable *page)
 {
     const TlTableOverview *overview = self->overview;
     const TlTableColumn *declared = tl_table_get_columns(page);
-    guint count = tl_table_get_n_columns(page) - overview->lists_groups, sorted = TL_GRID_NO_COLUMN;
+    guint count = tl_table_get_n_columns(page) - (overview->lists_groups || overview->lists_changes),
+          sorted = TL_GRID_NO_COLUMN;
     gboolean descending = overview->sort && overview->sort[0] == '-';
     g_autofree TlGridColumn *columns = g_new0(TlGridColumn, count);
     g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(g_free);

@@ -136,6 +136,20 @@ void tl_shift_note(TlCatalog *catalog, gint64 ns)
         tl_catalog_set_property(catalog, i, N_("Shifted By (ms)"), "%s", text->str);
 }
 
+/* The fewest last components of a path that tell it from the others. */
+static char *dup_distinct_end(const char *path, const char *const *paths)
+{
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    for (gsize at = strlen(whole); at-- > 1;) {
+        guint n_alike = 0;
+        for (guint i = 0; whole[at] == '/' && paths[i] != NULL; i++)
+            n_alike += ends_in(paths[i], whole + at + 1);
+        if (n_alike == 1)
+            return g_strdup(whole + at + 1);
+    }
+    return g_steal_pointer(&whole);
+}
+
 /* A source is named after its file, unless it came from an archive, which keeps the names that it was made with. */
 GStrv tl_shift_dup_file_names(TlTrace *trace, const TlTask *task)
 {
@@ -156,7 +170,7 @@ GStrv tl_shift_dup_file_names(TlTrace *trace, const TlTask *task)
                 if (!tl_guid_equal(&source->origin, &stored->origin) || g_strcmp0(source->name, stored->name) != 0)
                     continue;
                 g_free(names[i]);
-                names[i] = g_strdup(*path);
+                names[i] = dup_distinct_end(*path, tl_trace_get_origins(trace));
             }
         }
     }

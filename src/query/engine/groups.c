@@ -265,8 +265,9 @@ static void declare(const Declaring *declaring, TlTableColumn column, Output out
     const char *key = column.key, *title = tl_table_column_get_title(&column);
     guint count = output.content < CELL && declaring->grouping->n_sides > 1 ? CHANGE + 1 : 1;
     if (output.content <= SUM && declaring->grouping->sides[0].factor != 0)
-        column.title = keep(declaring, declaring->grouping->per_request ? g_strdup_printf(_("%s/request"), title)
-                                                                        : g_strdup_printf(_("%s/s"), title));
+        column.title = title =
+            keep(declaring, declaring->grouping->per_request ? g_strdup_printf(_("%s/request"), title)
+                                                             : g_strdup_printf(_("%s/s"), title));
     for (; output.side < count; output.side++) {
         if (output.side > 0) {
             column.key = keep(declaring, g_strconcat(key, output.side == CHANGE ? "_change" : "_baseline", NULL));

@@ -210,6 +210,7 @@ TlResult *tl_query_run(TlRowSet *rows, const TlQuery *query, TlInputPlace *place
             column->factor = tl_query_get_factor(query, FALSE);
             column->declared.kind = TL_CELL_REAL;
         }
+        column->declared.hidden |= query->hides_baseline && g_str_has_suffix(column->declared.key, "_baseline");
         g_array_append_val(result->declared, column->declared);
     }
     return g_steal_pointer(&result);

@@ -29,6 +29,8 @@ typedef struct {
     gint64 baseline_covered;
     gboolean per_request; /* in place of `per_second`: the two members above are then numbers of requests */
 
+    gboolean hides_baseline; /* the KEY_baseline columns are for programs only */
+
     /* For the rows and for the baseline: that side did not record such rows, so its figures are null and not 0. */
     gboolean is_unrecorded[2];
 } TlQuery;

@@ -202,6 +202,63 @@ static gint64 limit_time(gint64 time)
     return time == TL_NO_TIME ? time : CLAMP(time, -TL_MAX_TIME, TL_MAX_TIME);
 }
 
+/* How much later the events of one source of `from` lie in `to`. */
+static gint64 find_offset(TlTrace *from, guint32 index, TlTrace *to)
+{
+    const TlSource *source = tl_catalog_get_source(tl_trace_get_catalog(from), index);
+    for (guint32 i = 0; i < tl_trace_get_catalog(to)->sources->len; i++) {
+        const TlSource *moved = tl_catalog_get_source(tl_trace_get_catalog(to), i);
+        if (tl_guid_equal(&moved->origin, &source->origin) && g_strcmp0(moved->name, source->name) == 0)
+            return limit_time(moved->start) - limit_time(source->start);
+    }
+    return 0;
+}
+
+/* Gives the note its event's position in `to`, and returns how far that event has moved. */
+static gint64 follow_event(const Finder *from, const Finder *to, TlNote *note, gint64 fallback)
+{
+    g_autoptr(GVariant) event = g_variant_ref_sink(g_variant_new("(xt)", note->start, note->position));
+    g_autoptr(GVariant) anchor = g_variant_take_ref(anchor_event(from, event));
+    guint index = tl_trace_find_block(from->trace, note->position);
+    guint64 position = note->position;
+    note->position = TL_NO_POSITION;
+    if (!is_of_type(anchor, EVENT_ANCHOR) || !tl_block_load(from->block, from->trace, index, TL_BLOCK_SOURCE))
+        return fallback;
+    gint64 offset = find_offset(
+        from->trace, from->block->source[position - tl_trace_get_block(from->trace, index)->first_event], to->trace);
+    gint64 time, tid;
+    const char *name;
+    guint32 which;
+    g_variant_get(anchor, "(xx&suu)", &time, &tid, &name, &which, NULL);
+    g_autoptr(GArray) alike = find_events(to, limit_time(time + offset), tid, name);
+    if (which < alike->len)
+        note->position = g_array_index(alike, guint64, which);
+    return offset;
+}
+
+GVariant *tl_investigation_move(GVariant *investigation, TlTrace *from, TlTrace *to)
+{
+    g_autoptr(TlBlock) old_block = tl_block_new(), block = tl_block_new();
+    g_autoptr(GVariant) anchored = tl_investigation_anchor(investigation, from);
+    g_autoptr(GVariant) resolved = tl_investigation_resolve(anchored, to);
+    g_autoptr(GPtrArray) old_notes = tl_variant_list_dictionaries(investigation, "notes");
+    g_autoptr(GPtrArray) notes = tl_variant_list_dictionaries(resolved, "notes");
+    gint64 old_zero = tl_trace_get_start_utc(from), zero = tl_trace_get_start_utc(to);
+    gint64 by_date = old_zero != TL_NO_TIME && zero != TL_NO_TIME ? limit_time(old_zero) - limit_time(zero) : 0;
+    for (guint i = 0; i < notes->len; i++) {
+        TlNote note = tl_note_read(old_notes->pdata[i]);
+        gint64 offset = note.position != TL_NO_POSITION
+                            ? follow_event(&(Finder){from, old_block}, &(Finder){to, block}, &note, by_date)
+                            : by_date;
+        note.start = note.start != TL_NO_TIME ? limit_time(note.start + offset) : TL_NO_TIME;
+        note.end = note.end != TL_NO_TIME ? limit_time(note.end + offset) : TL_NO_TIME;
+        g_autoptr(GVariant) unmoved = notes->pdata[i];
+        g_autoptr(GVariant) tab = g_variant_lookup_value(unmoved, "tab", G_VARIANT_TYPE_VARDICT);
+        notes->pdata[i] = tl_note_pack(&note, tab);
+    }
+    return tl_variant_dup_with(resolved, "notes", tl_variant_new_dictionaries(notes));
+}
+
 static GVariant *limit_value(const char *key, GVariant *value, gpointer unused)
 {
     return is_of_type(value, "x") ? g_variant_new_int64(limit_time(g_variant_get_int64(value))) : NULL;

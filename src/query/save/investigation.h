@@ -36,6 +36,10 @@ char *tl_note_dup_times(const TlNote *note, gint64 zero);
 GVariant *tl_investigation_anchor(GVariant *investigation, TlTrace *trace);
 GVariant *tl_investigation_resolve(GVariant *investigation, TlTrace *trace);
 
+/* Carries an investigation over to a trace of the same files with other shifts. A note on an event follows that event,
+ * and any other note keeps its date. Reads events, and gives a new reference. */
+GVariant *tl_investigation_move(GVariant *investigation, TlTrace *from, TlTrace *to);
+
 /* Reads stored text, and brings its times within the bounds of a trace's. */
 GVariant *tl_investigation_parse(const char *text, GError **error);
 
