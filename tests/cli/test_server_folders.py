@@ -58,6 +58,21 @@ def test_a_request_that_several_files_saw_counts_once(cli, tmp_path, form):
     assert "warning" not in cli.run("requests", path).stderr
 
 
+def test_requests_that_only_logs_have_are_findings(cli, tmp_path):
+    def summaries(path):
+        return [row["summary"] for row in cli.rows("findings", path) if row["kind"] == "requests"]
+
+    folder = write_server(tmp_path / "case")
+    assert summaries(folder / "LogFiles") == [
+        "3 of 9 requests known only from logs took 1 s or more. The slowest was /hung: It took 30,000 ms, and a log "
+        "does not say where.",
+        "1 of 9 requests known only from logs failed with a server error. It was for /cart. The main reason: an error "
+        "occurred in the application or a module."]
+    found = [summary for summary in summaries(folder) if "only from logs" in summary]
+    assert found[0].startswith("1 of 5 requests known only from logs took 1 s or more. The slowest was /dropped")
+    assert found[1].endswith("It was for /cart. The main reason: the application pool's queue of requests was full.")
+
+
 def test_the_log_in_etw_and_its_file(cli, tmp_path):
     with EtlWriter(tmp_path / "iis.etl") as etl:
         web = Iis(etl)

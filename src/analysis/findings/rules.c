@@ -22,6 +22,7 @@
 #define NS_PER_SECOND 1000000000
 #define LONGEST_NAME 80
 #define LONGEST_SENTENCE 300
+#define WITHOUT_PROCESS "!(pid Exists)"
 
 /* The runtime calls its pool starved when the queue has not moved for this long. */
 #define STARVATION_NS (NS_PER_SECOND / 2)
@@ -550,54 +551,97 @@ static TlTable *refer_to_requests(TlSearch *search, TlFinding *finding, const Tl
     return slowest;
 }
 
-static void find_slow_requests(TlSearch *search)
+/* Adds a finding about some of the `all` requests of a process or, for process 0, of those that only logs have. */
+typedef void (*RequestsFunc)(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total, guint64 all,
+                             TlSeverity severity);
+
+static void rate_requests(TlSearch *search, const char *group, const char *where, RequestsFunc add)
 {
-    gint64 slow_ms = (gint64)tl_threshold_get("requests.slow", "slow_ms", 0);
-    g_autofree char *where = g_strdup_printf("duration_ms >= %" G_GINT64_FORMAT, slow_ms);
-    const TlRowChoice rows = {&tl_requests_table, where, "duration_ms", TL_EVENTS_DOTNET};
+    TlRowChoice rows = {&tl_requests_table, where, "duration_ms", TL_EVENTS_DOTNET};
     g_autoptr(GArray) totals = tl_search_add_up(search, &rows);
     FOR_EACH_TOTAL(total, totals)
     {
         guint64 all = count_rows(search, rows.table, NULL, total->process);
-        TlSeverity severity = rate_count("requests.slow", total->count, all);
-        if (severity == TL_SEVERITY_NONE)
-            continue;
-        TlFinding *finding = tl_search_add(
-            search, "requests", severity, total->process,
-            ngettext("%s of %s request to %s took %s or more.", "%s of %s requests to %s took %s or more.", all),
-            format_count(search, total->count), format_count(search, all), format_process(search, total->process),
-            format_duration(search, slow_ms * 1000000));
-        finding->cost = total->sum;
-        g_autoptr(TlTable) slowest = refer_to_requests(search, finding, &rows);
-        const char *path = slowest != NULL ? tl_table_get_cell(slowest, 0, 0).text : NULL;
-        const char *verdict = slowest != NULL ? tl_table_get_cell(slowest, 0, 1).text : NULL;
-        if (path != NULL && verdict != NULL)
-            tl_finding_add_sentence(finding, _("The slowest was %s: %s"),
-                                    tl_search_keep(search, tl_text_dup_line(path, LONGEST_NAME)),
-                                    tl_search_keep(search, tl_text_dup_line(verdict, LONGEST_SENTENCE)));
+        if (rate_count(group, total->count, all) != TL_SEVERITY_NONE)
+            add(search, &rows, total, all, rate_count(group, total->count, all));
     }
+    gboolean has_processes = tl_trace_get_catalog(search->trace)->processes->len > 1;
+    if (has_processes)
+        rows.where = tl_search_keep(search, g_strconcat(where, " && " WITHOUT_PROCESS, NULL));
+    g_autoptr(TlTable) logged =
+        tl_search_read_first(search, &rows, 0, &(TlQuery){.group_by = "pid", .measure = rows.measure});
+    if (logged == NULL)
+        return;
+    TlProcessTotal total = {.count = (guint64)tl_table_get_number(logged, 0, "count"),
+                            .sum = tl_table_get_number(logged, 0, "sum")};
+    guint64 all = count_rows(search, rows.table, has_processes ? WITHOUT_PROCESS : NULL, 0);
+    if (rate_count(group, total.count, all) != TL_SEVERITY_NONE)
+        add(search, &rows, &total, all, rate_count(group, total.count, all));
+}
+
+static gint64 get_slow_ms(void)
+{
+    return (gint64)tl_threshold_get("requests.slow", "slow_ms", 0);
+}
+
+static void add_slow_requests(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total, guint64 all,
+                              TlSeverity severity)
+{
+    const char *count = format_count(search, total->count), *limit = format_duration(search, get_slow_ms() * 1000000);
+    TlFinding *finding =
+        total->process != 0
+            ? tl_search_add(
+                  search, "requests", severity, total->process,
+                  ngettext("%s of %s request to %s took %s or more.", "%s of %s requests to %s took %s or more.", all),
+                  count, format_count(search, all), format_process(search, total->process), limit)
+            : tl_search_add(search, "requests", severity, 0,
+                            ngettext("%s of %s request known only from logs took %s or more.",
+                                     "%s of %s requests known only from logs took %s or more.", all),
+                            count, format_count(search, all), limit);
+    finding->cost = total->sum;
+    g_autoptr(TlTable) slowest = refer_to_requests(search, finding, rows);
+    const char *path = slowest != NULL ? tl_table_get_cell(slowest, 0, 0).text : NULL;
+    const char *verdict = slowest != NULL ? tl_table_get_cell(slowest, 0, 1).text : NULL;
+    if (path != NULL && verdict != NULL)
+        tl_finding_add_sentence(finding, _("The slowest was %s: %s"),
+                                tl_search_keep(search, tl_text_dup_line(path, LONGEST_NAME)),
+                                tl_search_keep(search, tl_text_dup_line(verdict, LONGEST_SENTENCE)));
+}
+
+static void find_slow_requests(TlSearch *search)
+{
+    g_autofree char *where = g_strdup_printf("duration_ms >= %" G_GINT64_FORMAT, get_slow_ms());
+    rate_requests(search, "requests.slow", where, add_slow_requests);
+}
+
+static void add_failed_requests(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total, guint64 all,
+                                TlSeverity severity)
+{
+    const char *count = format_count(search, total->count);
+    TlFinding *finding =
+        total->process != 0
+            ? tl_search_add(search, "requests", severity, total->process,
+                            ngettext("%s of %s request to %s failed with a server error.",
+                                     "%s of %s requests to %s failed with a server error.", all),
+                            count, format_count(search, all), format_process(search, total->process))
+            : tl_search_add(search, "requests", severity, 0,
+                            ngettext("%s of %s request known only from logs failed with a server error.",
+                                     "%s of %s requests known only from logs failed with a server error.", all),
+                            count, format_count(search, all));
+    const TlRowChoice counted = {rows->table, rows->where};
+    const char *path = tl_search_find_main_value(search, &counted, total, total->process != 0 ? "path" : "route");
+    if (path != NULL)
+        tl_finding_add_sentence(finding, total->count == 1 ? _("It was for %s.") : _("Most were for %s."), path);
+    const char *meaning =
+        total->process == 0 ? tl_search_find_main_value(search, &counted, total, "status_meaning") : NULL;
+    if (meaning != NULL)
+        tl_finding_add_sentence(finding, _("The main reason: %s."), meaning);
+    g_autoptr(TlTable) slowest = refer_to_requests(search, finding, rows);
 }
 
 static void find_failed_requests(TlSearch *search)
 {
-    const TlRowChoice rows = {&tl_requests_table, "status >= 500", NULL, TL_EVENTS_DOTNET};
-    g_autoptr(GArray) totals = tl_search_add_up(search, &rows);
-    FOR_EACH_TOTAL(total, totals)
-    {
-        guint64 all = count_rows(search, rows.table, NULL, total->process);
-        TlSeverity severity = rate_count("requests.failed", total->count, all);
-        if (severity == TL_SEVERITY_NONE)
-            continue;
-        TlFinding *finding = tl_search_add(search, "requests", severity, total->process,
-                                           ngettext("%s of %s request to %s failed with a server error.",
-                                                    "%s of %s requests to %s failed with a server error.", all),
-                                           format_count(search, total->count), format_count(search, all),
-                                           format_process(search, total->process));
-        const char *path = tl_search_find_main_value(search, &rows, total, "path");
-        if (path != NULL)
-            tl_finding_add_sentence(finding, total->count == 1 ? _("It was for %s.") : _("Most were for %s."), path);
-        g_autoptr(TlTable) slowest = refer_to_requests(search, finding, &rows);
-    }
+    rate_requests(search, "requests.failed", "status >= 500", add_failed_requests);
 }
 
 static void find_clock_skews(TlSearch *search)

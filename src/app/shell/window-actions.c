@@ -128,7 +128,8 @@ static void choose_traces(GSimpleAction *action, GVariant *unused, gpointer data
 {
     static const char *const patterns[] = {
         "*.etl",         "*.tlark", "*.nettrace", "*.netperf", "*.gcdump", "*.data", "*.data.old", "perf.data*",
-        "*.diagsession", "*.zip",   "*.gz",       "*.tgz",     "*.zst",    "*.xz",   "*.tar",      NULL};
+        "*.diagsession", "*.zip",   "*.gz",       "*.tgz",     "*.zst",    "*.xz",   "*.tar",      "*.log",
+        "*.xml",         "*.evtx",  "*.blg",      "*.csv",     "*.tsv",    NULL};
     tl_choose_files(data, _("Open Traces"), tl_tree_get_folder(TL_WINDOW(data)->tree), _("Traces"), patterns, chosen);
 }
 

@@ -48,13 +48,13 @@ static GPtrArray *dup_selected(TlTreeList *self)
 }
 
 /* Of the selected rows that are whole files or folders. */
-static GStrv dup_selected_paths(TlTreeList *self, gboolean with_folders)
+static GStrv dup_selected_paths(TlTreeList *self)
 {
     g_autoptr(GPtrArray) nodes = dup_selected(self);
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     for (guint i = 0; i < nodes->len; i++) {
         TlNode *node = nodes->pdata[i];
-        if ((node->kind == TL_NODE_TRACE && !node->member) || (node->kind == TL_NODE_FOLDER && with_folders))
+        if ((node->kind == TL_NODE_TRACE && !node->member) || node->kind == TL_NODE_FOLDER)
             g_strv_builder_addv(paths, (const char **)node->paths);
     }
     return g_strv_builder_end(paths);
@@ -82,7 +82,7 @@ static void open_each(GtkWidget *widget, const char *action, GVariant *unused)
 static void open_as_one(GtkWidget *widget, const char *action, GVariant *unused)
 {
     TlTreeList *self = TL_TREE_LIST(widget);
-    g_auto(GStrv) paths = dup_selected_paths(self, FALSE);
+    g_auto(GStrv) paths = dup_selected_paths(self);
     if (paths[0])
         open_node(self, tl_tree_pin(self->tree, (const char *const *)paths, NULL));
 }
@@ -90,7 +90,7 @@ static void open_as_one(GtkWidget *widget, const char *action, GVariant *unused)
 static void activated(TlTreeList *self, guint position)
 {
     g_autoptr(GPtrArray) nodes = dup_selected(self);
-    g_auto(GStrv) paths = dup_selected_paths(self, FALSE);
+    g_auto(GStrv) paths = dup_selected_paths(self);
     g_autoptr(TlNode) node = g_object_ref(node_at(self, position));
     if (nodes->len > 1 && g_strv_length(paths) > 1 && g_ptr_array_find(nodes, node, NULL))
         open_as_one(GTK_WIDGET(self), NULL, NULL);
@@ -109,7 +109,7 @@ static void close_selected(GtkWidget *widget, const char *action, GVariant *unus
 
 static void copy_path(GtkWidget *widget, const char *action, GVariant *unused)
 {
-    g_auto(GStrv) paths = dup_selected_paths(TL_TREE_LIST(widget), TRUE);
+    g_auto(GStrv) paths = dup_selected_paths(TL_TREE_LIST(widget));
     g_autofree char *lines = g_strjoinv("\n", paths);
     g_autofree char *text = g_utf8_make_valid(lines, -1);
     if (paths[0])
@@ -118,7 +118,7 @@ static void copy_path(GtkWidget *widget, const char *action, GVariant *unused)
 
 static void show_in_files(GtkWidget *widget, const char *action, GVariant *unused)
 {
-    g_auto(GStrv) paths = dup_selected_paths(TL_TREE_LIST(widget), TRUE);
+    g_auto(GStrv) paths = dup_selected_paths(TL_TREE_LIST(widget));
     g_autofree char *folder = paths[0] ? g_path_get_dirname(paths[0]) : NULL;
     g_autofree char *uri = folder ? g_filename_to_uri(folder, NULL, NULL) : NULL;
     if (uri)
@@ -158,15 +158,15 @@ static void expand_focused(GtkWidget *widget, const char *action, GVariant *unus
 static GMenuModel *new_menu(TlTreeList *self)
 {
     g_autoptr(GPtrArray) nodes = dup_selected(self);
-    g_auto(GStrv) files = dup_selected_paths(self, FALSE);
-    g_auto(GStrv) paths = dup_selected_paths(self, TRUE);
-    gboolean closable = FALSE;
+    g_auto(GStrv) paths = dup_selected_paths(self);
+    gboolean closable = FALSE, has_folder = FALSE;
     for (guint i = 0; i < nodes->len; i++) {
         TlNode *node = nodes->pdata[i];
         closable |= node->kind == TL_NODE_TRACE && (node->document || node->opening);
+        has_folder |= node->kind == TL_NODE_FOLDER;
     }
     GMenu *menu = g_menu_new();
-    if (nodes->len > 1 && g_strv_length(files) > 1)
+    if (has_folder || (nodes->len > 1 && g_strv_length(paths) > 1))
         g_menu_append(menu, _("Open as One _Trace"), "tree.open-as-one");
     g_menu_append(menu, nodes->len > 1 ? _("_Open Each") : _("_Open"), "tree.open");
     if (closable)

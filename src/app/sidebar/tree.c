@@ -64,7 +64,8 @@ static gboolean is_shown(TlTree *self, TlNode *node)
 {
     if (node->kind == TL_NODE_VIEW || is_busy(node))
         return TRUE;
-    if (find_among(self->pinned, (const char *const *)node->paths, NULL) && !node->member)
+    if (node->kind == TL_NODE_TRACE && !node->member &&
+        find_among(self->pinned, (const char *const *)node->paths, NULL))
         return FALSE;
     if (!self->filter || node->expanded || node->member)
         return TRUE;
