@@ -1,7 +1,9 @@
 #include "analysis/table-overview.h"
 
 #include "analysis/table-query.h"
+#include "facts/coverage.h"
 #include "query/engine/scan.h"
+#include "query/engine/statistics.h"
 #include "query/events/event-source.h"
 
 #include <math.h>
@@ -110,6 +112,21 @@ static gboolean count_batch(const TlBatch *batch, const TlVector *vectors, guint
     return TRUE;
 }
 
+/* That of the trace, but the months of an event log only as far as the rows reach into them. */
+static gboolean find_range(TlRowSet *rows, TlColumn *time, TlStretch *range, const TlTask *task, GError **error)
+{
+    TlTrace *trace = tl_row_set_get_trace(rows);
+    *range = tl_coverage_get_range_without(trace, TL_SOURCE_EVENT_LOG);
+    TlStatistics times = {0};
+    if ((range->start > tl_trace_get_start(trace) || range->end < tl_trace_get_end(trace)) &&
+        !tl_statistics_compute_columns(rows, 0, tl_row_set_get_count(rows), &time, 1, &times, task, error))
+        return FALSE;
+    if (times.count > 0)
+        *range = (TlStretch){MIN(range->start, llroundl(times.min * TL_NS_PER_MS)),
+                             MAX(range->end, llroundl(times.max * TL_NS_PER_MS))};
+    return TRUE;
+}
+
 /* Adds the time and the measure to `columns`, which has the keys. */
 static gboolean make_histogram(TlTableOverview *overview, GPtrArray *columns, const TlTask *task, GError **error)
 {
@@ -123,8 +140,11 @@ static gboolean make_histogram(TlTableOverview *overview, GPtrArray *columns, co
                         source->class->new_column(source, (guint)(overview->measure - overview->table->columns)));
 
     const TlFilter *filter = overview->filter;
-    gint64 start = filter->start != TL_NO_TIME ? filter->start : tl_trace_get_start(source->trace);
-    gint64 end = MAX(start, filter->end != TL_NO_TIME ? filter->end : tl_trace_get_end(source->trace));
+    TlStretch range;
+    if (!find_range(overview->rows, columns->pdata[overview->n_keys], &range, task, error))
+        return FALSE;
+    gint64 start = filter->start != TL_NO_TIME ? filter->start : range.start;
+    gint64 end = MAX(start, filter->end != TL_NO_TIME ? filter->end : range.end);
     guint n_buckets = (guint)MIN((guint64)end - (guint64)start, N_BUCKETS - 1) + 1;
     guint n_series = 1 + (overview->top_groups != NULL ? tl_table_get_n_rows(overview->top_groups) : 0);
     TlHistogram *histogram = overview->histogram = g_new(TlHistogram, 1);

@@ -11,7 +11,7 @@
 #define NOTABLE_LENGTH_DIFFERENCE 0.02
 
 /* The time within the filter's range for which these events were recorded, of any process that the filter chooses. */
-static gint64 get_recorded_time(TlTrace *trace, const TlFilter *filter, TlEventKinds events)
+static gint64 get_recorded_time(TlTrace *trace, const TlFilter *filter, TlEventKinds events, TlSourceFlags left_out)
 {
     TlFilter narrowing = {.process = filter->process, .start = filter->start, .end = filter->end, .tid = -1};
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, &narrowing, NULL, NULL);
@@ -30,20 +30,29 @@ static gint64 get_recorded_time(TlTrace *trace, const TlFilter *filter, TlEventK
         g_array_append_val(parts, part);
     }
     TlCoverage coverage = tl_coverage_new_union((const TlCoverage *)parts->data, parts->len);
-    gint64 time = tl_coverage_get_time(&coverage, tl_matcher_get_start(matcher), tl_matcher_get_end(matcher));
+    TlCoverage wanted = tl_coverage_without_sources(trace, left_out);
+    gint64 time = 0;
+    for (TlStretch part = {.end = tl_matcher_get_start(matcher)};
+         tl_coverage_find_common(&coverage, &wanted, part.end, tl_matcher_get_end(matcher), &part);)
+        time += part.end - part.start;
     tl_coverage_clear_union(&coverage);
     return time;
 }
 
 gint64 tl_table_get_dotnet_time(TlTrace *trace, const TlFilter *filter)
 {
-    return get_recorded_time(trace, filter, TL_EVENTS_DOTNET);
+    return get_recorded_time(trace, filter, TL_EVENTS_DOTNET, TL_SOURCE_LOGS);
+}
+
+gint64 tl_table_get_logging_time(TlTrace *trace, const TlFilter *filter)
+{
+    return get_recorded_time(trace, filter, TL_EVENTS_DOTNET, TL_SOURCE_LOGS & ~TL_SOURCE_EVENT_LOG);
 }
 
 gint64 tl_table_get_covered_time(const TlTableDefinition *table, TlTrace *trace, const TlFilter *filter)
 {
     return table->get_covered_time != NULL ? table->get_covered_time(trace, filter)
-                                           : get_recorded_time(trace, filter, TL_EVENTS_ALL);
+                                           : get_recorded_time(trace, filter, TL_EVENTS_ALL, TL_SOURCE_LOGS);
 }
 
 static const TlNamedGrouping *find_grouping(const TlTableQuery *query)

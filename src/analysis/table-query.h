@@ -44,3 +44,6 @@ gint64 tl_table_get_covered_time(const TlTableDefinition *table, TlTrace *trace,
 
 /* The get_covered_time() of a table that is made from the events of .NET runtimes. */
 gint64 tl_table_get_dotnet_time(TlTrace *trace, const TlFilter *filter);
+
+/* The same for a table that has the records of event logs too. */
+gint64 tl_table_get_logging_time(TlTrace *trace, const TlFilter *filter);

@@ -182,13 +182,25 @@ static TlCoverage join(GArray *covered, GArray *losses)
     return (TlCoverage){covered, losses, tl_stretches_subtract(covered, losses), all_time};
 }
 
+static gboolean is_in_scope(const TlCatalog *catalog, const TlCoverageScope *scope, guint32 index,
+                            TlSourceFlags left_out)
+{
+    const TlSource *source = tl_catalog_get_source(catalog, index);
+    return (source->flags & left_out) == 0 &&
+           (scope->source == ALL_SOURCES || scope->source == (scope->only_source ? index : source->host));
+}
+
 static TlCoverage work_out(const TlCatalog *catalog, const Coverages *coverages, const TlCoverageScope *scope)
 {
+    /* A binary log of counters may have the same host as a trace, but tells nothing of its processes. */
+    TlSourceFlags unwanted = scope->left_out | (scope->source != ALL_SOURCES ? TL_SOURCE_COUNTER_LOG : 0), left_out = 0;
+    for (guint32 i = 0; i < catalog->sources->len && left_out != unwanted; i++)
+        left_out = is_in_scope(catalog, scope, i, unwanted) ? unwanted : 0;
+
     GArray *covered = tl_stretches_new();
     GArray *losses = tl_stretches_new();
     for (guint32 i = 0; i < catalog->sources->len; i++) {
-        if (scope->source == ALL_SOURCES ||
-            scope->source == (scope->only_source ? i : tl_catalog_get_source(catalog, i)->host))
+        if (is_in_scope(catalog, scope, i, left_out))
             add_source(catalog, scope, i, coverages->recorded[i], covered, losses);
     }
     return join(covered, losses);
@@ -221,6 +233,22 @@ TlCoverage tl_coverage_of_scope(const TlTrace *trace, const TlCoverageScope *sco
 TlCoverage tl_coverage_of_trace(const TlTrace *trace)
 {
     return tl_coverage_of_machine(trace, ALL_SOURCES);
+}
+
+TlCoverage tl_coverage_without_sources(const TlTrace *trace, TlSourceFlags left_out)
+{
+    return tl_coverage_of_scope(
+        trace, &(TlCoverageScope){.source = ALL_SOURCES, .events = TL_EVENTS_ALL, .cpu = -1, .left_out = left_out});
+}
+
+TlStretch tl_coverage_get_range_without(const TlTrace *trace, TlSourceFlags left_out)
+{
+    TlStretch range = {tl_trace_get_start(trace), tl_trace_get_end(trace)}, of_all = range, of_rest = range;
+    TlCoverage all = tl_coverage_of_trace(trace), rest = tl_coverage_without_sources(trace, left_out);
+    if (!tl_coverage_clip(&all, &of_all) || !tl_coverage_clip(&rest, &of_rest))
+        return range;
+    return (TlStretch){of_rest.start > of_all.start ? of_rest.start : range.start,
+                       of_rest.end < of_all.end ? of_rest.end : range.end};
 }
 
 TlCoverage tl_coverage_of_machine(const TlTrace *trace, guint32 source)

@@ -31,6 +31,13 @@ TlCoverage tl_coverage_of_machine(const TlTrace *trace, guint32 source); /* all 
 TlCoverage tl_coverage_of_process(const TlTrace *trace, guint32 process);
 TlCoverage tl_coverage_of_thread(const TlTrace *trace, guint32 thread);
 
+/* That of the sources with none of these flags, or of the whole trace if there is no such source. With TL_SOURCE_LOGS,
+ * a result about a trace does not change when a server's logs are opened beside it. */
+TlCoverage tl_coverage_without_sources(const TlTrace *trace, TlSourceFlags left_out);
+
+/* From the start of the trace to its end, less the time at either end that only such sources cover. */
+TlStretch tl_coverage_get_range_without(const TlTrace *trace, TlSourceFlags left_out);
+
 /* A narrower question: when were these kinds of events recorded, of this processor, process or thread? A gap counts if
  * it lacks all of `events`. The result is not limited to a life. */
 typedef struct {
@@ -40,6 +47,7 @@ typedef struct {
     gint32 cpu; /* or -1 for all processors, so that a gap on any of them counts */
     guint32 process;
     guint32 thread;
+    TlSourceFlags left_out; /* sources with one of these count only if there are no others */
 } TlCoverageScope;
 
 TlCoverage tl_coverage_of_scope(const TlTrace *trace, const TlCoverageScope *scope);

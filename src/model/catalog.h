@@ -32,7 +32,13 @@ typedef enum {
     TL_SOURCE_REUSES_ROWS = 1 << 1,     /* its processes and threads are not listed in the order of their starts */
     TL_SOURCE_HAS_CALL_CHAINS = 1 << 2, /* it was recorded with call chains, so a stack of one frame is cut short */
     TL_SOURCE_ONE_REQUEST = 1 << 3,     /* it holds one web request, and says nothing of what else happened then */
+    TL_SOURCE_REQUEST_LOG = 1 << 4,     /* a web server's log */
+    TL_SOURCE_COUNTER_LOG = 1 << 5,
+    TL_SOURCE_EVENT_LOG = 1 << 6,
 } TlSourceFlags;
+
+/* A server keeps these for days or months, whereas a trace beside them lasts for minutes. */
+#define TL_SOURCE_LOGS (TL_SOURCE_REQUEST_LOG | TL_SOURCE_COUNTER_LOG | TL_SOURCE_EVENT_LOG)
 
 /* The filters by which a saved selection left events out. The flags of each type say what that type lost. */
 typedef enum {

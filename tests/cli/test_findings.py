@@ -2,11 +2,14 @@
 
 import shlex
 import struct
+from datetime import timedelta
 
 import pytest
 
-from etl_writer import EtlWriter
+from etl_writer import START, EtlWriter
+from evtx_writer import EvtxWriter
 from io_scene import DATA, DATA_KEY, TCP, Kernel
+from perfmon_writer import write_csv
 from runtime_scenes import Runtime
 
 STARVATION, COOPERATIVE_BLOCKING = 6, 8
@@ -50,6 +53,26 @@ def test_findings_have_figures_and_the_costliest_come_first(cli, troubled):
         ("health", "note", None)]
     assert rows[0]["summary"] == "w3wp spent 4 of 10 s compiling 1 method."
     assert rows[4]["summary"] == "w3wp threw 1,200 exceptions in 10 s. Most were Can't\\nParse."
+
+
+def test_long_logs_beside_a_trace_change_neither_its_findings_nor_its_rates(cli, troubled, tmp_path):
+    with EvtxWriter(tmp_path / "System.evtx") as log:
+        for days in (-90, 1):
+            log.record(days * 86_400_000, "Shop", 1, "text")
+    # Only the trace settles the order of day and month, since the event log covers both dates.
+    write_csv(tmp_path / "day.csv", [r"\\web1\Memory\Available MBytes"],
+              [[f"{START + timedelta(hours=hours):%d/%m/%Y %H:%M:%S}", 1] for hours in (-5, 5)])
+    (tmp_path / "iis.log").write_text("#Software: Microsoft Internet Information Services 10.0\n"
+                                      "#Fields: date time cs-uri-stem sc-status time-taken\n"
+                                      "2024-03-01 01:00:00 /a 200 1\n2024-03-01 23:00:00 /a 200 1\n")
+
+    def read(*files):
+        return ([row["summary"] for row in cli.rows("findings", *files) if row["kind"] != "requests"],
+                cli.rows("exceptions", *files, "--group-by=type", "--per-second"),
+                cli.run("stacks", *files, "--kind=exceptions", "--per-second", "--format=csv", "--columns=name,inclusive_ms"
+                        ).stdout)
+
+    assert read(troubled, *(tmp_path / name for name in ("System.evtx", "day.csv", "iis.log"))) == read(troubled)
 
 
 def test_every_command_shows_evidence(cli, troubled):

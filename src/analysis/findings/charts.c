@@ -180,8 +180,9 @@ static TlUsageCharts *new_charts(TlTrace *trace, const TlFilter *filter, const T
     charts->busiest = g_array_new(FALSE, FALSE, sizeof(TlBusyProcess));
     charts->charts = g_array_new(FALSE, FALSE, sizeof(TlUsageChart));
     g_array_set_clear_func(charts->charts, clear_chart);
-    TlStretch range = {filter->start != TL_NO_TIME ? filter->start : tl_trace_get_start(trace),
-                       filter->end != TL_NO_TIME ? filter->end : tl_trace_get_end(trace)};
+    TlStretch range = tl_coverage_get_range_without(trace, TL_SOURCE_EVENT_LOG);
+    range.start = filter->start != TL_NO_TIME ? filter->start : range.start;
+    range.end = filter->end != TL_NO_TIME ? filter->end : range.end;
     if (range.end < range.start + N_BUCKETS)
         return g_steal_pointer(&charts);
     return add_cpu(charts, trace, range, task, error) && add_memory(charts, trace, filter, range, task, error) &&

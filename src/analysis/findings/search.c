@@ -54,9 +54,11 @@ TlSeverity tl_threshold_rate(const char *group, double figure, guint64 count)
 
 TlSeverity tl_search_rate_share(const TlSearch *search, const char *group, gint64 time, gint64 covered)
 {
+    TlCoverage coverage = tl_coverage_without_sources(search->trace, TL_SOURCE_LOGS);
+    gint64 traced = tl_coverage_get_time(&coverage, search->range.start, search->range.end);
     if (covered <= 0 ||
         (double)time < tl_threshold_get(group, "least_ms", tl_threshold_get("all", "least_ms", 0)) * 1e6 ||
-        100.0 * (double)time < tl_threshold_get("all", "least_share_of_trace", 0) * (double)search->covered)
+        100.0 * (double)time < tl_threshold_get("all", "least_share_of_trace", 0) * (double)traced)
         return TL_SEVERITY_NONE;
     return tl_threshold_rate(group, 100.0 * (double)time / (double)covered, 1);
 }

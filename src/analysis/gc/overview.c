@@ -2,6 +2,7 @@
 
 #include "analysis/excerpt.h"
 #include "base/text.h"
+#include "facts/coverage.h"
 
 #define DETAIL_KEYS "allocated_bytes allocated_bytes_per_second survival_percent fragmentation_percent suspend_ms"
 #define TOTAL_KEYS "count induced pause_ms mean_pause_ms max_pause_ms paused_percent peak_bytes max_after_bytes "
@@ -10,7 +11,8 @@
 
 static TlChart *chart_pauses(TlTrace *trace, const TlGc *gc, guint32 process)
 {
-    TlChart *chart = tl_chart_new(TL_CHART_DURATIONS, tl_trace_get_start(trace), tl_trace_get_end(trace));
+    TlStretch range = tl_coverage_get_range_without(trace, TL_SOURCE_LOGS);
+    TlChart *chart = tl_chart_new(TL_CHART_DURATIONS, range.start, range.end);
     chart->series[TL_SHAPE_DOT] = _("Generation 0");
     chart->series[TL_SHAPE_RING] = _("Generation 1");
     chart->series[TL_SHAPE_TRIANGLE] = _("Generation 2");
@@ -31,7 +33,8 @@ static TlChart *chart_heap(TlTrace *trace, const TlGc *gc, guint32 process)
 {
     static const char *const names[TL_GC_N_HEAPS] = {N_("Gen 0"), N_("Gen 1"), N_("Gen 2"), N_("Large"), N_("Pinned")};
     G_STATIC_ASSERT(TL_GC_N_HEAPS == TL_CHART_N_BANDS);
-    TlChart *chart = tl_chart_new(TL_CHART_BYTES, tl_trace_get_start(trace), tl_trace_get_end(trace));
+    TlStretch range = tl_coverage_get_range_without(trace, TL_SOURCE_LOGS);
+    TlChart *chart = tl_chart_new(TL_CHART_BYTES, range.start, range.end);
     guint count;
     const TlGcCollection *collections = tl_gc_get_collections(gc, &count);
     for (guint i = 0; i < count; i++) {

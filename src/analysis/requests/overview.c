@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "facts/coverage.h"
 #include "query/engine/query.h"
 
 /* What says how slow a group is comes first, and so stays in sight in a narrow window. */
@@ -30,7 +31,8 @@ static TlChart *new_chart(TlTrace *trace, const TlRequestQuery *query, const TlT
     if (numbers == NULL)
         return NULL;
     const TlRequests *requests = tl_requests_peek(trace);
-    TlChart *chart = tl_chart_new(TL_CHART_DURATIONS, tl_trace_get_start(trace), tl_trace_get_end(trace));
+    TlStretch range = tl_coverage_get_range_without(trace, TL_SOURCE_EVENT_LOG | TL_SOURCE_COUNTER_LOG);
+    TlChart *chart = tl_chart_new(TL_CHART_DURATIONS, range.start, range.end);
     chart->series[TL_SHAPE_DOT] = _("Completed");
     chart->series[TL_SHAPE_RING] = _("Incomplete");
     chart->series[TL_SHAPE_TRIANGLE] = _("Status 4xx");

@@ -184,7 +184,7 @@ static gboolean scan_thread_time(TlStackScan *scan, GError **error)
 static void find_range(TlStackScan *scan)
 {
     TlStackFacts *facts = &scan->facts;
-    TlCoverage coverage = tl_coverage_of_trace(scan->trace);
+    TlCoverage coverage = tl_coverage_without_sources(scan->trace, TL_SOURCE_LOGS);
     gint64 start = tl_trace_get_start(scan->trace), end = MAX(start, tl_trace_get_end(scan->trace));
     TlStretch range = {.start = scan->filter->start != TL_NO_TIME ? CLAMP(scan->filter->start, start, end) : start};
     range.end = scan->filter->end != TL_NO_TIME ? CLAMP(scan->filter->end, range.start, end) : end;

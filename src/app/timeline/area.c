@@ -4,6 +4,7 @@
 #include "app/widgets/widgets.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "facts/coverage.h"
 
 #define MAX_MARK_CHARACTERS 80
 
@@ -88,6 +89,12 @@ static void built(gpointer owner, gpointer result, gpointer input)
     if (shows_current)
         tl_area_set_current(self, self->current, TRUE);
     tl_area_follow(self, old != NULL ? tl_timeline_get_range(old) : self->range);
+    /* An event log reaches back for months, which would leave no room for the files beside it. */
+    TlTrace *trace = tl_document_get_trace(self->document);
+    TlStretch main_range = tl_coverage_get_range_without(trace, TL_SOURCE_EVENT_LOG);
+    if (old == NULL && !self->is_compact &&
+        main_range.end - main_range.start < (tl_trace_get_end(trace) - tl_trace_get_start(trace)) / 2)
+        tl_area_set_range(self, main_range, FALSE);
     if (build_input->n_plots > self->n_plots && !self->is_compact)
         reveal_last_plot(self);
     self->n_plots = build_input->n_plots;

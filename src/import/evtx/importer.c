@@ -96,6 +96,7 @@ static const Machine *find_machine(Log *log, TlCatalog *catalog, const TlEvtxRec
 
     TlSource *source = tl_catalog_get_source(catalog, machine->source);
     source->system = TL_SYSTEM_WINDOWS;
+    source->flags = TL_SOURCE_EVENT_LOG;
     source->machine = tl_catalog_intern(catalog, record->machine);
     source->end = source->start;
     if (record->channel != NULL)

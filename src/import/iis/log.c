@@ -139,6 +139,7 @@ static TlLogOrigin *add_source(Log *log)
                                           log->date_text[0] != '\0' ? log->day + log->time_of_day : TL_NO_TIME);
     TlSource *source = get_source(log, &origin);
     source->system = TL_SYSTEM_WINDOWS;
+    source->flags = TL_SOURCE_REQUEST_LOG;
     source->end = source->start;
     if (log->software != NULL)
         tl_catalog_set_property(catalog, origin.source, N_("Software"), "%s", log->software);

@@ -82,8 +82,9 @@ TlBlgReader *tl_blg_reader_new(TlSink *sink, const TlEtlFile *file)
                             .values = g_array_new(FALSE, FALSE, sizeof(Value)),
                             .last_utc = TL_NO_TIME};
     g_array_set_clear_func(reader->counters, clear_counter);
-    /* The header of such a log says 1, however many processors the machine has. */
-    tl_catalog_get_source(file->catalog, file->source)->n_cpus = 0;
+    TlSource *source = tl_catalog_get_source(file->catalog, file->source);
+    source->flags |= TL_SOURCE_COUNTER_LOG;
+    source->n_cpus = 0; /* the header says 1, however many processors the machine has */
     return reader;
 }
 

@@ -157,14 +157,20 @@ static void survey_row(Log *log, const gint64 *times, char **values, guint n_val
     }
 }
 
-/* Whether another file of the trace was recorded within a day of these dates. */
-static gboolean is_near_other_file(const TlCatalog *catalog, const DateReading *reading)
+static gboolean is_within_a_day(const TlSource *source, const DateReading *reading)
+{
+    gint64 length = source->end != TL_NO_TIME ? source->end - source->start : 0;
+    return source->start_utc != TL_NO_TIME && source->start_utc <= reading->last + NS_PER_DAY &&
+           source->start_utc + length >= reading->first - NS_PER_DAY;
+}
+
+/* Whether another file of the trace was recorded near these dates, and not also near the `other` ones, as an event log
+ * of several months is. */
+static gboolean is_favoured(const TlCatalog *catalog, const DateReading *reading, const DateReading *other)
 {
     for (guint32 i = 0; i < catalog->sources->len; i++) {
         const TlSource *source = tl_catalog_get_source(catalog, i);
-        gint64 length = source->end != TL_NO_TIME ? source->end - source->start : 0;
-        if (source->start_utc != TL_NO_TIME && source->start_utc <= reading->last + NS_PER_DAY &&
-            source->start_utc + length >= reading->first - NS_PER_DAY &&
+        if (is_within_a_day(source, reading) && !is_within_a_day(source, other) &&
             tl_catalog_get_property(catalog, i, "Dates") == NULL)
             return TRUE;
     }
@@ -182,9 +188,9 @@ static gboolean choose_date_order(Log *log)
         is_certain = TRUE;
         is_day_first = day->last - day->first < month->last - month->first;
     }
-    if (!is_certain && is_near_other_file(log->sink->catalog, day) != is_near_other_file(log->sink->catalog, month)) {
+    if (!is_certain && is_favoured(log->sink->catalog, day, month) != is_favoured(log->sink->catalog, month, day)) {
         is_certain = TRUE;
-        is_day_first = is_near_other_file(log->sink->catalog, day);
+        is_day_first = is_favoured(log->sink->catalog, day, month);
     }
     log->order = is_day_first ? TL_DAY_FIRST : TL_MONTH_FIRST;
     return is_certain;
@@ -241,6 +247,7 @@ static void add_source(Log *log)
         tl_catalog_add_source(catalog, log->input->name, "perfmon", log->readings[log->order].first + log->bias);
     TlSource *source = tl_catalog_get_source(catalog, log->output.source);
     source->system = TL_SYSTEM_WINDOWS;
+    source->flags = TL_SOURCE_COUNTER_LOG;
     source->end = source->start;
     source->utc_offset = log->has_bias ? (gint32)(-log->bias / NS_PER_MINUTE) : TL_NO_OFFSET;
     if (!is_certain)
