@@ -55,8 +55,12 @@ static int find_time_column(const TlTableDefinition *table)
 
 static gboolean are_same(const TlCell *a, const TlCell *b)
 {
-    return a->kind == TL_CELL_TEXT && b->kind == TL_CELL_TEXT ? g_str_equal(a->text, b->text)
-                                                              : tl_cell_compare(a, b) == 0;
+    long double first, second;
+    if (tl_cell_get_number(a, &first) && tl_cell_get_number(b, &second))
+        return first == second;
+    if (tl_cell_holds_text(a) && tl_cell_holds_text(b))
+        return g_str_equal(a->text, b->text);
+    return a->kind == b->kind && (a->kind == TL_CELL_NULL || a->integer == b->integer);
 }
 
 static guint find_series(const TlTableOverview *overview, const TlCell *keys)

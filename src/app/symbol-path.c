@@ -3,31 +3,22 @@
 #include "app/settings.h"
 #include "symbols/symbolizer.h"
 
-static guint age;
-
 void tl_symbol_path_watch(gpointer watcher, GCallback changed)
 {
     g_signal_connect_object(tl_settings_get(), "changed::symbol-paths", changed, watcher, G_CONNECT_SWAPPED);
 }
 
-static void apply(void)
+void tl_symbol_path_apply(void)
 {
     g_auto(GStrv) paths = tl_settings_dup_paths("symbol-paths");
-    if (*paths || age > 0)
-        tl_symbols_set_paths((const char *const *)paths);
-}
-
-static void setting_changed(void)
-{
-    tl_symbol_path_outdate();
-    apply();
+    tl_symbols_set_paths((const char *const *)paths);
 }
 
 void tl_symbol_path_load(void)
 {
     /* Connected first, so it runs before the watchers. */
-    g_signal_connect(tl_settings_get(), "changed::symbol-paths", G_CALLBACK(setting_changed), NULL);
-    apply();
+    g_signal_connect(tl_settings_get(), "changed::symbol-paths", G_CALLBACK(tl_symbol_path_apply), NULL);
+    tl_symbol_path_apply();
 }
 
 char *tl_symbol_path_dup(void)
@@ -40,14 +31,4 @@ char *tl_symbol_path_dup(void)
 void tl_symbol_path_set(const char *path)
 {
     tl_settings_set_paths("symbol-paths", (const char *[]){*path ? path : NULL, NULL});
-}
-
-guint tl_symbol_path_get_age(void)
-{
-    return age;
-}
-
-void tl_symbol_path_outdate(void)
-{
-    age++;
 }

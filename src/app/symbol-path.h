@@ -10,9 +10,8 @@ void tl_symbol_path_load(void);
 char *tl_symbol_path_dup(void);
 void tl_symbol_path_set(const char *path);
 
-/* Grows when names that were resolved earlier may be out of date: with each new path, and each call of the second. */
-guint tl_symbol_path_get_age(void);
-void tl_symbol_path_outdate(void);
+/* Makes the symbolizers of all traces search again, as a new path does. */
+void tl_symbol_path_apply(void);
 
 /* Calls `changed` with the GObject `watcher`, for as long as that lasts, each time that the path is set. */
 void tl_symbol_path_watch(gpointer watcher, GCallback changed);

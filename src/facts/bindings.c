@@ -184,10 +184,10 @@ static void read_kind(Parser *parser)
         g_ptr_array_add(members, read_word(parser));
 }
 
-static void read_advice(Parser *parser)
+static void read_advice(Parser *parser, gboolean is_for_fact)
 {
     const char *kind = read_word(parser);
-    if (!g_hash_table_contains(parser->bindings->kinds, kind))
+    if (is_for_fact && !g_hash_table_contains(parser->bindings->kinds, kind))
         tl_lexer_fail(&parser->lexer, "no fact “%s” is declared before this line", kind);
     while (tl_lexer_peek(&parser->lexer) != '\0')
         g_array_append_vals(parser->bindings->advice, &(TlRecordingAdvice){kind, read_word(parser)}, 1);
@@ -220,8 +220,8 @@ static void read_statement(Parser *parser)
         parser->provider = read_name(parser);
     else if (g_str_equal(word, "fact"))
         read_kind(parser);
-    else if (g_str_equal(word, "record"))
-        read_advice(parser);
+    else if (g_str_equal(word, "record") || g_str_equal(word, "advice"))
+        read_advice(parser, g_str_equal(word, "record"));
     else if (g_str_equal(word, "map") || g_str_equal(word, "bitmap"))
         read_map(parser, g_str_equal(word, "bitmap"));
     else
@@ -386,4 +386,13 @@ const TlField *tl_field_reference_find(const TlFieldReference *reference, const 
                     : tl_layout_find_field(layout, path);
     }
     return field;
+}
+
+const char *tl_bindings_get_advice(const char *topic)
+{
+    const GArray *advice = tl_bindings_get_builtin()->advice;
+    for (guint i = 0; i < advice->len; i++)
+        if (g_str_equal(g_array_index(advice, TlRecordingAdvice, i).kind, topic))
+            return g_array_index(advice, TlRecordingAdvice, i).options;
+    g_return_val_if_reached("");
 }

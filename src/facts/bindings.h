@@ -48,7 +48,7 @@ typedef struct {
     const char *place;    /* "gc.bindings:12" */
 } TlBinding;
 
-/* One way to record facts of a kind. */
+/* One way to record facts of a kind, or the events of a topic. */
 typedef struct {
     const char *kind;
     const char *options;
@@ -73,6 +73,9 @@ gboolean tl_bindings_finish(TlBindings *bindings, GError **error);
 
 /* Lends those of data/bindings/. A fault in them ends the program. */
 const TlBindings *tl_bindings_get_builtin(void);
+
+/* Lends the text of their statement `advice TOPIC`, which must exist. */
+const char *tl_bindings_get_advice(const char *topic);
 
 gboolean tl_bindings_kind_has_member(const TlBindings *bindings, const char *kind, const char *member);
 

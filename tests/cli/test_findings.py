@@ -69,8 +69,7 @@ def test_long_logs_beside_a_trace_change_neither_its_findings_nor_its_rates(cli,
     def read(*files):
         return ([row["summary"] for row in cli.rows("findings", *files) if row["kind"] != "requests"],
                 cli.rows("exceptions", *files, "--group-by=type", "--per-second"),
-                cli.run("stacks", *files, "--kind=exceptions", "--per-second", "--format=csv", "--columns=name,inclusive_ms"
-                        ).stdout)
+                [row["inclusive_ms"] for row in cli.rows("stacks", *files, "--kind=exceptions", "--per-second")])
 
     assert read(troubled, *(tmp_path / name for name in ("System.evtx", "day.csv", "iis.log"))) == read(troubled)
 

@@ -2,6 +2,7 @@
 
 #include "analysis/activities/activities.h"
 #include "base/bounds.h"
+#include "facts/bindings.h"
 #include "model/activity-path.h"
 
 #include <math.h>
@@ -97,8 +98,8 @@ static char *dup_key(TlTrace *trace, guint64 position, const TlTask *task, GErro
         id = get_event_id(tl_pair_rules_get(trace), reader);
     if (tl_guid_is_none(&id)) {
         tl_fail(error, TL_ERROR_UNSUPPORTED,
-                _("This event has no activity id. .NET writes them when System.Threading.Tasks.TplEventSource is "
-                  "collected with keyword 0x80"));
+                _("This event has no activity id. .NET writes them when this is collected: %s"),
+                tl_bindings_get_advice("activity-ids"));
         return NULL;
     }
     g_autoptr(GString) key = g_string_new(NULL);

@@ -7,6 +7,7 @@
 #include "base/bounds.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "facts/bindings.h"
 
 #define MAX_QUOTED 120 /* characters */
 #define NOTABLE_PERCENT 20
@@ -443,12 +444,15 @@ static const char *find_what_to_collect(TlVerdictWriter *writer)
         has_modules |= tl_waterfall_get_step(waterfall, number)->kind == TL_STEP_MODULE;
 
     if (is_only_in_log_files(request))
-        return request->flags & TL_REQUEST_ABORTED    ? NULL
-               : request->flags & TL_REQUEST_NO_START ? _("next time log the field time-taken too")
-                                                      : _("to see where the time goes, turn on Failed Request Tracing, "
-                                                          "or collect IIS's events (IIS: WWW Server)");
+        return request->flags & TL_REQUEST_ABORTED ? NULL
+               : request->flags & TL_REQUEST_NO_START
+                   ? _("next time log the field time-taken too")
+                   : FORMAT(
+                         writer,
+                         _("to see where the time goes, turn on Failed Request Tracing, or collect IIS's events (%s)"),
+                         tl_bindings_get_advice("iis"));
     if (request->flags & TL_REQUEST_UNPAIRED)
-        return _("next time collect activity ids too (System.Threading.Tasks.TplEventSource, keyword 0x80)");
+        return FORMAT(writer, _("next time collect activity ids too (%s)"), tl_bindings_get_advice("activity-ids"));
     if (request->flags & TL_REQUEST_NO_START && request->start == request->end)
         return request->flags & TL_REQUEST_LOSSY ? _("next time collect with larger buffers")
                                                  : _("next time start collecting earlier");
@@ -462,15 +466,17 @@ static const char *find_what_to_collect(TlVerdictWriter *writer)
     if (request->cause > TL_CAUSE_ACTIVITY && request->cause != TL_CAUSE_UNEXPLAINED)
         return NULL;
     if (!(request->layers & ~(TL_LAYER_BIT(TL_LAYER_HTTP_SYS) | TL_LOG_LAYERS)))
-        return _("next time collect the server's own events too (IIS: WWW Server, or Microsoft.AspNetCore.Hosting)");
+        return FORMAT(writer, _("next time collect the server's own events too (%s, or %s)"),
+                      tl_bindings_get_advice("iis"), tl_bindings_get_advice("aspnet-core"));
     if (!is_core && !has_modules)
-        return _("next time collect module notifications too (IIS: WWW Server, keyword 0x100, level 5)");
+        return FORMAT(writer, _("next time collect module notifications too (%s)"),
+                      tl_bindings_get_advice("iis-modules"));
     if (waterfall->basis != TL_BASIS_SWITCHES)
         return is_core ? _("next time collect context switches and CPU samples too (--profile=web, or PerfView's "
                            "/ThreadTime)")
                        : _("next time collect context switches and CPU samples too (PerfView's /ThreadTime)");
     if (is_core && !waterfall->follows_awaits)
-        return _("next time collect awaits too (System.Threading.Tasks.TplEventSource, keywords 0xEB, level 5)");
+        return FORMAT(writer, _("next time collect awaits too (%s)"), tl_bindings_get_advice("awaits"));
     return request->cause == TL_CAUSE_UNEXPLAINED && !waterfall->lacks_tasks
                ? _("next time collect the EventSource of what it waits for, or give that Start and Stop events")
                : NULL;

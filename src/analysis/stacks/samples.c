@@ -5,6 +5,7 @@
 #include "facts/coverage.h"
 #include "query/rows/row-set.h"
 
+#include "facts/bindings.h"
 #include <math.h>
 
 static const char *const kind_words[TL_STACKS_TABLE] = {"samples", "thread-time", "events", "async", "heap"};
@@ -176,8 +177,8 @@ static gboolean scan_thread_time(TlStackScan *scan, GError **error)
         return tl_stack_scan_samples(scan, TL_TYPE_WALL_SAMPLE, error);
     return tl_fail(error, TL_ERROR_UNSUPPORTED,
                    _("Thread time needs context switches or the samples of .NET's own profiler, and the trace has "
-                     "neither. Record with the profile “full”, with PerfView's /ThreadTime, or with perf record "
-                     "--switch-events -e sched:sched_switch -g"));
+                     "neither. Record with the profile “full”, with PerfView's /ThreadTime, or with %s"),
+                   tl_bindings_get_advice("perf-switches"));
 }
 
 /* The filter's range, less what the trace does not cover at either end. */

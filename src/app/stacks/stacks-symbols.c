@@ -66,7 +66,7 @@ static void looked_up(gpointer self, gpointer result, gpointer input)
     if (lookup->is_for_all && problems->len == 0)
         TL_STACKS_VIEW(self)->is_offer_dismissed = TRUE;
     if (!lookup->path)
-        tl_symbol_path_outdate();
+        tl_symbol_path_apply();
     tl_view_update(self);
 }
 
@@ -75,8 +75,7 @@ static void lookup_failed(gpointer self, const GError *error, gpointer input)
 {
     if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
         tl_show_error(self, _("Lookup Symbols"), error->message);
-    tl_symbolizer_forget(((Lookup *)input)->trace);
-    tl_symbol_path_outdate();
+    tl_symbol_path_apply();
     tl_view_update(self);
 }
 

@@ -5,6 +5,7 @@
 #include "analysis/stacks/processes.h"
 #include "app/symbol-path.h"
 #include "app/widgets/menus.h"
+#include "symbols/search-path.h"
 
 #define MAX_STEPS 200
 #define MAX_PROCESSES 30
@@ -200,7 +201,7 @@ static gboolean prepare(TlView *view, TlUpdate *base)
     if (last->base.trace)
         adapt_to_baseline(TL_STACKS_VIEW(view), last->base.baseline.trace, base->baseline.trace);
     update->settings = tl_stacks_settings_copy(tl_stacks_get_settings(TL_STACKS_VIEW(view)));
-    update->symbols_age = tl_symbol_path_get_age();
+    update->symbols_age = tl_search_path_get_version();
     update->offer = tl_stacks_begin_symbol_offer();
     if (last->base.trace == base->trace && last->symbols_age == update->symbols_age &&
         tl_stacks_settings_share_samples(last->settings, update->settings) &&
@@ -303,7 +304,7 @@ static void choose_baseline_process(GSimpleAction *action, GVariant *label, gpoi
 /* Another tab may have looked up symbols meanwhile. */
 static void on_mapped(TlStacksView *self)
 {
-    if (tl_stacks_get_result(self)->tree && tl_stacks_get_result(self)->symbols_age != tl_symbol_path_get_age())
+    if (tl_stacks_get_result(self)->tree && tl_stacks_get_result(self)->symbols_age != tl_search_path_get_version())
         tl_view_update(TL_VIEW(self));
 }
 

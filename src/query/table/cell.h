@@ -152,6 +152,3 @@ gboolean tl_cell_append_label(GString *out, const TlCell *cell);
 
 /* The query that holds for just the rows whose column `name` has this value. */
 void tl_cell_append_query(GString *out, const TlCell *cell, const char *name);
-
-/* Null, then numbers by value, then text ignoring case. */
-int tl_cell_compare(const TlCell *a, const TlCell *b);

@@ -1,6 +1,7 @@
 #include "query/table/table.h"
 
 #include "base/errors.h"
+#include "query/table/cell-key.h"
 
 #include <string.h>
 
@@ -163,28 +164,31 @@ TlCell tl_table_get_cell(const TlTable *table, guint row, guint column)
     return (TlCell){.kind = get_kinds(table, row)[column], .count = get_words(table, row)[column + 1]};
 }
 
+/* The key of row i lies between starts[i] and starts[i + 1]. */
 typedef struct {
-    const TlTable *table;
-    guint column;
-    gboolean descending;
-} Order;
+    const char *bytes;
+    const gsize *starts;
+} Keys;
 
 static int compare_rows(gconstpointer left, gconstpointer right, gpointer data)
 {
-    const Order *order = data;
-    TlCell a = tl_table_get_cell(order->table, *(const guint32 *)left, order->column);
-    TlCell b = tl_table_get_cell(order->table, *(const guint32 *)right, order->column);
-    if (a.kind == TL_CELL_NULL || b.kind == TL_CELL_NULL)
-        return (a.kind == TL_CELL_NULL) - (b.kind == TL_CELL_NULL);
-    return order->descending ? tl_cell_compare(&b, &a) : tl_cell_compare(&a, &b);
+    const Keys *keys = data;
+    const gsize *a = &keys->starts[*(const guint32 *)left], *b = &keys->starts[*(const guint32 *)right];
+    return memcmp(keys->bytes + a[0], keys->bytes + b[0], MIN(a[1] - a[0], b[1] - b[0]));
 }
 
 guint32 *tl_table_dup_order(const TlTable *table, guint column, gboolean descending)
 {
     guint32 *rows = g_new(guint32, MAX(table->n_rows, 1));
-    for (guint i = 0; i < table->n_rows; i++)
+    g_autofree gsize *starts = g_new0(gsize, (gsize)table->n_rows + 1);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    for (guint i = 0; i < table->n_rows; i++) {
+        TlCell cell = tl_table_get_cell(table, i, column);
+        tl_cell_append_key(bytes, &cell, descending, TRUE);
+        starts[i + 1] = bytes->len;
         rows[i] = i;
-    g_qsort_with_data(rows, (int)table->n_rows, sizeof *rows, compare_rows, &(Order){table, column, descending});
+    }
+    g_qsort_with_data(rows, (int)table->n_rows, sizeof *rows, compare_rows, &(Keys){bytes->str, starts});
     return rows;
 }
 

@@ -64,8 +64,8 @@ guint tl_table_get_n_rows(const TlTable *table);
 guint64 tl_table_get_id(const TlTable *table, guint row);
 TlCell tl_table_get_cell(const TlTable *table, guint row, guint column); /* its strings last as long as the table */
 
-/* The row numbers in sorted order, for a view that shares the table. Ties keep their order, and nulls come last in
- * either direction. */
+/* The row numbers in the order of the engine's sort keys (cell-key.h), for a view that shares the table. Ties keep
+ * their order. */
 guint32 *tl_table_dup_order(const TlTable *table, guint column, gboolean descending);
 
 /* The same, moving the rows. */
