@@ -53,16 +53,6 @@ static int find_time_column(const TlTableDefinition *table)
     return -1;
 }
 
-static gboolean are_same(const TlCell *a, const TlCell *b)
-{
-    long double first, second;
-    if (tl_cell_get_number(a, &first) && tl_cell_get_number(b, &second))
-        return first == second;
-    if (tl_cell_holds_text(a) && tl_cell_holds_text(b))
-        return g_str_equal(a->text, b->text);
-    return a->kind == b->kind && (a->kind == TL_CELL_NULL || a->integer == b->integer);
-}
-
 static guint find_series(const TlTableOverview *overview, const TlCell *keys)
 {
     guint n_top = overview->top_groups != NULL ? tl_table_get_n_rows(overview->top_groups) : 0;
@@ -70,7 +60,7 @@ static guint find_series(const TlTableOverview *overview, const TlCell *keys)
         gboolean matches = TRUE;
         for (guint i = 0; matches && i < overview->n_keys; i++) {
             TlCell top = tl_table_get_cell(overview->top_groups, series, i);
-            matches = are_same(&top, &keys[i]);
+            matches = tl_cell_equal(&top, &keys[i]);
         }
         if (matches)
             return series;

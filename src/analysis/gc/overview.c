@@ -117,7 +117,7 @@ static guint32 find_counterpart(const TlGcOverview *overview, const TlGcOverview
                pid = tl_table_look_up(before->choices, row, "pid");
         TlCell own_name = tl_table_look_up(overview->choices, own, "process");
         TlCell own_pid = tl_table_look_up(overview->choices, own, "pid");
-        if (tl_cell_compare(&name, &own_name) == 0 && (found == 0 || tl_cell_compare(&pid, &own_pid) == 0))
+        if (tl_cell_equal(&name, &own_name) && (found == 0 || tl_cell_equal(&pid, &own_pid)))
             found = (guint32)tl_table_get_id(before->choices, (guint)row);
     }
     return found;

@@ -152,10 +152,8 @@ static void add_baseline_figures(TlRequestsView *self, const TlRequestOverview *
         tl_figures_add_baseline(self->figures, _("Requests"), tl_text_dup_count(totals->count));
     if (scale == TL_SCALE_TOTALS && !totals->lacks_statuses)
         tl_figures_add_baseline(self->figures, _("Failed"), tl_text_dup_count(totals->outcomes[TL_OUTCOME_FAILURE]));
-    if (before->covered_time > 0)
-        tl_figures_add_baseline(
-            self->figures, _("Per second"),
-            tl_number_dup_text(totals->count * (double)TL_NS_PER_SECOND / (double)before->covered_time));
+    if (before->per_second.kind != TL_CELL_NULL)
+        tl_figures_add_baseline(self->figures, _("Per second"), tl_number_dup_text(before->per_second.real));
     tl_figures_add_baseline(self->figures, _("Median"), tl_duration_dup_text(totals->p50));
     tl_figures_add_baseline(self->figures, _("p95"), tl_duration_dup_text(totals->p95));
     tl_figures_add_baseline(self->figures, _("p99"), tl_duration_dup_text(totals->p99));

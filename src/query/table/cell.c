@@ -202,3 +202,13 @@ void tl_cell_append_query(GString *out, const TlCell *cell, const char *name)
     else
         tl_cell_append_exact(out, cell);
 }
+
+gboolean tl_cell_equal(const TlCell *a, const TlCell *b)
+{
+    long double first, second;
+    if (tl_cell_get_number(a, &first) && tl_cell_get_number(b, &second))
+        return first == second;
+    if (tl_cell_holds_text(a) && tl_cell_holds_text(b))
+        return g_str_equal(a->text, b->text);
+    return a->kind == b->kind && (a->kind == TL_CELL_NULL || a->integer == b->integer);
+}

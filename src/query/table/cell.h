@@ -152,3 +152,6 @@ gboolean tl_cell_append_label(GString *out, const TlCell *cell);
 
 /* The query that holds for just the rows whose column `name` has this value. */
 void tl_cell_append_query(GString *out, const TlCell *cell, const char *name);
+
+/* Numbers by value, whatever their kinds. Null equals null. */
+gboolean tl_cell_equal(const TlCell *a, const TlCell *b);
