@@ -10,7 +10,7 @@ import pytest
 
 from programs import SOURCE
 
-RELEASED = [1]  # A release that writes a new version adds it here.
+RELEASED = [1, 2]  # A release that writes a new version adds it here.
 GOLDEN = SOURCE / "tests/golden"
 ARCHIVES = sorted(GOLDEN.glob("format-*/*.tlark"))
 each_archive = pytest.mark.parametrize("golden", ARCHIVES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -57,6 +57,12 @@ def test_it_can_be_saved_in_todays_format(cli, tmp_path, golden):
     cli.run("save", golden, "-o", tmp_path / "saved.tlark")
     for question in ["events", "--format=csv"], ["stacks", "--kind=events", "--format=csv"]:
         assert cli.run(*question, tmp_path / "saved.tlark").stdout == cli.run(*question, golden).stdout
+
+
+@pytest.mark.parametrize("version", RELEASED[1:])
+def test_its_notes_are_read(cli, tmp_path, version):
+    cli.run("report", GOLDEN / f"format-{version}/server.tlark", "-o", tmp_path / "report.html")
+    assert "Ask about the queue" in (tmp_path / "report.html").read_text()
 
 
 def test_every_released_version_has_golden_archives():

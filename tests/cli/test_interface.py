@@ -1,4 +1,4 @@
-"""A program written against a release keeps working: all that interface.ini lists is still there, and of the same type.
+"""A program written against a release keeps working: all that interface-*.ini list is still there, with its type.
 
 Additions pass, but a new column must follow the released ones. Profile files are held to the same promise by
 /collect/first-release-profile in tests/unit/test-collect.c.
@@ -8,6 +8,7 @@ import csv
 import json
 import re
 import shlex
+from collections import defaultdict
 from configparser import ConfigParser
 from pathlib import Path
 
@@ -19,9 +20,22 @@ from sessions import status, wait_for
 
 TYPES = {"text": {str}, "int": {int}, "real": {int, float}, "bool": {bool}, "list": {list}, "object": {dict},
          "null": set()}
-LISTING = ConfigParser(delimiters=["->"], interpolation=None)
-LISTING.optionxform = str
-LISTING.read(Path(__file__).with_name("interface.ini"))
+
+
+def read_listing():
+    """The lines of all releases by section. Those of one name are joined, the oldest first."""
+    listing = defaultdict(dict)
+    for path in sorted(Path(__file__).parent.glob("interface-*.ini")):
+        release = ConfigParser(delimiters=["->"], interpolation=None)
+        release.optionxform = str
+        release.read(path)
+        for section in release.sections():
+            for name, words in release[section].items():
+                listing[section][name] = f"{listing[section].get(name, '')} {words}"
+    return listing
+
+
+LISTING = read_listing()
 
 
 def expand(text):
@@ -37,7 +51,7 @@ def read_keys(text):
 def traces(tmp_path_factory):
     """Between them, these give every key a value."""
     etl, nettrace, _ = write_full_traces(tmp_path_factory.mktemp("full"))
-    return etl, nettrace, SOURCE / "data/sample/sample.tlark"
+    return etl, nettrace, SOURCE / "data/sample/sample.tlark", SOURCE / "data/sample/leak.tlark"
 
 
 def check_types(rows, keys):
@@ -47,6 +61,8 @@ def check_types(rows, keys):
         if outer:
             holders = [each for row in rows for each in (row[outer] if type(row[outer]) is list else [row[outer]])]
         assert holders and all(name in holder for holder in holders), f"{key} is gone"
+        if kind == "any":
+            continue
         found = {type(holder[name]) for holder in holders if holder[name] is not None}
         assert found <= TYPES[kind] and bool(found) == (kind != "null"), f"{key} was {kind}, and is {found or 'null'}"
 
@@ -68,9 +84,10 @@ def test_options(cli, verb):
 @pytest.mark.parametrize("command", LISTING["rows"])
 def test_rows(cli, tmp_path, traces, command):
     keys = read_keys(LISTING["rows"][command])
-    check_types([row for trace in traces for row in cli.rows(*command.split(), trace, cwd=tmp_path)], keys)
+    chosen = traces[-1:] if command.startswith("heap") else traces
+    check_types([row for trace in chosen for row in cli.rows(*command.split(), trace, cwd=tmp_path)], keys)
     headings = [key for key in keys if "." not in key] if command != "events" else expand(LISTING["columns"]["leading"])
-    check_order(cli.run(*command.split(), traces[0], "--format=csv", cwd=tmp_path).stdout, headings)
+    check_order(cli.run(*command.split(), chosen[0], "--format=csv", cwd=tmp_path).stdout, headings)
 
 
 @pytest.mark.parametrize("verb", LISTING["rows without a trace"])
@@ -94,6 +111,13 @@ def test_tables(cli, traces, table):
     check_types(rows, {key: "int" if kind == "bool" else kind for key, kind in keys.items()})
 
 
+@pytest.mark.parametrize("table", LISTING["declared columns"])
+def test_declared_columns(cli, table):
+    released = expand(LISTING["declared columns"][table])
+    declared = [f"{row['column']}:{row['type']}" for row in cli.rows("tables") if row["table"] == table]
+    assert declared[:len(released)] == released
+
+
 def test_named_columns(cli, traces):
     names = ", ".join(f'"{name}"' for name in expand(LISTING["columns"]["named"]))
     assert cli.rows("events", traces[0], f"--columns={names}")
@@ -105,4 +129,4 @@ def test_exit_codes(cli, tmp_path, traces, command):
     write_full_traces(tmp_path)
     (tmp_path / "cut.etl").write_bytes(traces[0].read_bytes()[:-4000])
     (tmp_path / "plain.txt").write_text("Dear reader")
-    cli.run(*shlex.split(command), cwd=tmp_path, status=LISTING["exit codes"].getint(command))
+    cli.run(*shlex.split(command), cwd=tmp_path, status=int(LISTING["exit codes"][command]))

@@ -47,7 +47,7 @@ def test_the_reference_is_current(cli):
 def test_every_released_name_is_documented():
     released = ConfigParser(delimiters=["->"], interpolation=None)
     released.optionxform = str
-    released.read(SOURCE / "tests/cli/interface.ini")
+    released.read(SOURCE / "tests/cli/interface-0.1.ini")
     words = {word for section in ("lists", "verbs", "rows", "rows without a trace", "tables", "columns")
              for value in released[section].values() for word in shlex.split(value) if word not in released["lists"]}
     names = {re.split("[:=]", word)[0].rpartition(".")[2] for word in words}

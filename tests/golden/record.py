@@ -20,20 +20,29 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 import etl_merge  # noqa: E402
 import etl_writer  # noqa: E402
+import iis_files  # noqa: E402
 import nettrace_writer  # noqa: E402
+from carried_state import set_investigation  # noqa: E402
+from evtx_writer import write_server_log  # noqa: E402
+from heap_scenes import shop_heap, write_gcdump, write_snapshots  # noqa: E402
 from perf_writer import PerfWriter  # noqa: E402
+from perfmon_writer import write_server_csv  # noqa: E402
 from programs import BUILD, SOURCE, Cli  # noqa: E402
 
 # Sentences for people may change.
-UNSTABLE = {"verdict", "warnings", "notes"}
+UNSTABLE = {"verdict", "warnings", "notes", "advice", "status_meaning"}
 TOTALS = "SELECT name, count(*) AS n, min(time_ms) AS first, max(time_ms) AS last, sum(tid) FROM events GROUP BY 1"
 OF_ALL = [["info"], ["types"], ["processes"], ["threads"], ["sql", TOTALS]]
 QUESTIONS = {
     "selection": [["events"], ["events", "--type=Order/Stop", "--columns=DURATION_MSEC"], ["stacks", "--kind=events"]],
     "wrapped": [["events", "--limit=3"], ["stacks", "--kind=events"]],
     "collection": [["events", "--type=Hosting/Request", "--limit=6"], ["stacks", "--limit=12"], ["gc"],
-                   ["requests", "--sort=-duration_ms", "--limit=3"]],
+                   ["requests", "--sort=-duration_ms", "--limit=3"], ["spans", "--limit=3"], ["locks", "--limit=3"]],
+    "heap": [["heap"], ["heap", "--snapshots"], ["heap", "--paths=Order"]],
+    "server": [["events", "--limit=40"], ["requests"], ["request_steps"], ["counters"], ["logs"]],
 }
+INVESTIGATION = ("{'notes': <[{'note': <'Ask about the queue'>, 'start': <int64 1000000>, 'end': <int64 9000000>}]>, "
+                 "'tabs': <[{'view': <'requests'>}]>}")
 
 
 def write_extras(path):
@@ -67,6 +76,27 @@ def write_selection(cli, scratch, path):
     cli.run("save", "shop.etl", "paint.etl", "shop.nettrace", "perf.data", "--text=!tier=", "-o", path, cwd=scratch)
 
 
+def write_heap(cli, scratch, path):
+    write_snapshots(scratch / "heap.nettrace", shop_heap(3), shop_heap(20))
+    write_gcdump(scratch / "shop.gcdump", shop_heap(5), process="till", pid=7)
+    cli.run("save", "heap.nettrace", "shop.gcdump", "-o", path, cwd=scratch)
+
+
+def write_server(cli, scratch, path):
+    """Each kind of log of a Windows server, and a note."""
+    folder = scratch / "server"
+    iis_files.write(folder / "u_ex240301.log", iis_files.header(), iis_files.line(1000, "/orders/7?page=2", 12),
+                    iis_files.line(2900, "/cart", 703, 500, 19, 64))
+    iis_files.write(folder / "httperr1.log", iis_files.error_header(),
+                    iis_files.error_line(9000, "/refused", 503, "QueueFull"))
+    iis_files.write(folder / "fr000001.xml", iis_files.freb(4000, 1, "http://shop:80/pay", 200))
+    write_server_csv(folder / "counters.csv", seconds=3)
+    write_server_log(folder / "System.evtx")
+    cli.run("save", "server", "-o", "server.tlark", cwd=scratch)
+    set_investigation(scratch / "server.tlark", INVESTIGATION)
+    cli.run("save", "server.tlark", "-o", path, cwd=scratch)
+
+
 def write_answers(cli, path):
     with open(path.with_suffix(".answers"), "w", encoding="utf-8") as out:
         for verb, *options in OF_ALL + QUESTIONS[path.stem]:
@@ -85,6 +115,8 @@ def main():
         write_selection(cli, Path(scratch), folder / "selection.tlark")
         subprocess.run([BUILD / "tests/golden/write-wrapped", folder / "wrapped.tlark"], check=True)
         cli.run("save", SOURCE / "data/sample/sample.tlark", "-o", folder / "collection.tlark")
+        write_heap(cli, Path(scratch), folder / "heap.tlark")
+        write_server(cli, Path(scratch), folder / "server.tlark")
         for name in QUESTIONS:
             write_answers(cli, folder / f"{name}.tlark")
 
