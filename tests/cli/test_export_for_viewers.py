@@ -137,7 +137,7 @@ def test_what_is_refused_leaves_files_as_they_were(cli, tmp_path, service):
     assert "-o OUT" in cli.run("export", service, status=2).stderr
     assert "takes chrome|otlp" in cli.run("export", service, "-o", out, "--format=csv", status=2).stderr
     assert "no requests or spans" in cli.run("export", service, "-o", out, "--format=otlp", "--where", "status == 1",
-                                             status=2).stderr
+                                             status=1).stderr
     assert not out.exists()
     out.write_text("mine")
     cli.run("export", service, "-o", out, status=1)

@@ -58,7 +58,7 @@ def test_what_the_baseline_did_not_record_is_unknown(cli, before, tmp_path):
     [row] = cli.rows("allocations", before, f"--baseline={without}", "--group-by=type")
     assert (row["count"], row["count_baseline"], row["count_change"]) == (800, None, None)
     result = cli.run("findings", before, f"--baseline={without}", "--format=jsonl")
-    assert result.stdout == "" and "does not tell: Allocations" in result.stderr
+    assert result.stdout == "" and "did not record them: Allocations" in result.stderr
 
 
 def test_per_request(cli, before, tmp_path):

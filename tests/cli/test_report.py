@@ -200,7 +200,7 @@ def test_save_keeps_notes_and_the_report_shows_them(report, cli, noted, tmp_path
     cli.run("save", noted, "--end=5", "-o", tmp_path / "slice.tlark")
     page = report(tmp_path / "slice.tlark")
     assert notes(page) == expected
-    assert "The file is a selection, made by end: 5 ms" in page.texts("p")
+    assert "The file is a selection, with the filter end: 5 ms" in page.texts("p")
     assert "Ask Ada" not in cli.run("info", noted).stdout + str(cli.info(noted))
 
 

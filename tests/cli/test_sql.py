@@ -110,5 +110,5 @@ def test_tables_lists_the_columns_of_sql_without_a_trace(cli, shop):
 def test_rows_go_to_a_file_that_is_not_overwritten_unasked(cli, shop, tmp_path):
     words = "sql", shop, "SELECT count(*) AS n FROM events", "-o", tmp_path / "rows.csv"
     assert cli.run(*words).stdout == ""
-    assert (tmp_path / "rows.csv").read_bytes() == b"n\r\n60\r\n"
+    assert (tmp_path / "rows.csv").read_bytes() == f"n\r\n{cli.info(shop)['events']}\r\n".encode()
     assert "exists" in cli.run(*words, status=1).stderr

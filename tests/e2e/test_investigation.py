@@ -14,7 +14,7 @@ STATEMENT = "SELECT count(*) AS how_many FROM events"
 
 def add_note(app, text):
     app.key("ctrl+m")
-    editor = app.dialog("Add Note").find("text", "Note")
+    editor = app.dialog("Add Note").find("text", "Your Note")
     editor.set_text(text)
     app.key("Return")
     app.wait(lambda: len(app.children) == 1, "the dialog to close")

@@ -35,10 +35,8 @@ def test_a_zip_has_its_requests_above_its_counters(launch, case):
     app = launch(case.parent, size=(1400, 900))
     app.find(name="Traces").find("list item", "case.zip").double_click()
     check_requests(app)
-    app.screenshot("/tmp/logs/r.png")
     names = Tracks(app.open_view("Timeline")).names()
-    app.screenshot("/tmp/logs/t.png")
-    assert names == []
+    assert names[:2] == ["Requests", "Machine Counters"] and "Processor\\% Processor Time (_Total)" in names
 
 
 def test_a_folder_opens_as_one_trace(launch, case):

@@ -158,8 +158,8 @@ def test_ranges_and_comparisons(view, tmp_path):
 
     app.key("alt+shift+r", "ctrl+shift+b")
     app.choose_file(write_till_trace(tmp_path / "slower.nettrace", locks=50))
-    view.wait_label("against a baseline of 100.000 ms, scaled by 0.714 to the same length")
-    view.node.find("toggle button", "Totals").click()
+    view.node.find("label", "0.000 ms against a baseline of 100.000 ms, scaled by 0.714 to the same length")
+    view.node.find("push button", "Totals").click()
     view.wait_label("-40.000 ms against a baseline of 140.000 ms")
     view.node.find("push button", "Remove “Baseline: slower.nettrace”").click()
     view.wait_label("100.000 ms in 100")

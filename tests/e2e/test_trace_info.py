@@ -14,8 +14,9 @@ MANIFEST = f"""<instrumentationManifest xmlns="http://schemas.microsoft.com/win/
 
 def test_a_cut_trace_warns_in_every_view_and_a_whole_one_does_not(launch, cli, tmp_path):
     whole, cut = tmp_path / "whole.etl", tmp_path / "cut.etl"
-    write_shop_trace(whole, 400)
-    cut.write_bytes(whole.read_bytes()[:-12000])
+    write_shop_trace(cut, 400)
+    cut.write_bytes(cut.read_bytes()[:-12000])
+    write_shop_trace(whole, 400, machine="SHOP-02")  # the same recording would open with the same tabs
     warning = cli.info(cut)["warnings"][0]
     app = launch(cut)
     banner = app.open_view("Processes").find(name="Health Warning")

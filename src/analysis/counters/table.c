@@ -128,7 +128,7 @@ const TlTableDefinition tl_counters_table = {
     .title = N_("Counters"),
     .rows_title = N_("Values"),
     .summary = N_("List the values of PerfMon's counters, EventCounters, Meters and /proc"),
-    .description = N_("--group-by name,instance --measure value sums up each counter. A counter that only grows is "
+    .description = N_("--group-by name,instance --measure value summarises each counter. A counter that only grows is "
                       "given per second."),
     .columns = columns,
     .n_columns = N_COLUMNS,

@@ -423,12 +423,14 @@ static gboolean write_requests(Otlp *otlp, GError **error)
 gboolean tl_export_write_otlp(const TlExporter *exporter, GError **error)
 {
     if (tl_trace_get_start_utc(exporter->trace) == TL_NO_TIME)
-        return tl_fail(error, TL_ERROR_USAGE, _("OTLP needs dates, and this trace does not say when it was recorded"));
+        return tl_fail(error, TL_ERROR_UNSUPPORTED,
+                       _("OTLP needs dates, and this trace does not say when it was recorded"));
     g_autoptr(GString) resource = g_string_new(NULL), line_resource = g_string_new(NULL);
     g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     Otlp otlp = {exporter, exporter->out, resource, line_resource, .keys = keys, .checksum = checksum};
     gboolean ok = write_requests(&otlp, error) && write_other_spans(&otlp, error) && end_line(&otlp, error);
     tl_row_reader_clear(&otlp.spans);
-    return ok && (otlp.n_spans > 0 || tl_fail(error, TL_ERROR_USAGE, _("There are no requests or spans to export")));
+    return ok &&
+           (otlp.n_spans > 0 || tl_fail(error, TL_ERROR_UNSUPPORTED, _("There are no requests or spans to export")));
 }

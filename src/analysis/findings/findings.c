@@ -128,7 +128,7 @@ GArray *tl_findings_compare(TlTrace *trace, const TlFilter *filter, const TlBase
         g_propagate_prefixed_error(&now.error, g_steal_pointer(&before.error), "%s", _("In the baseline: "));
     if (unrecorded->len > 0) {
         g_autofree char *list = g_strjoinv(", ", (char **)unrecorded->pdata);
-        g_ptr_array_add(notes, g_strdup_printf(_("Not compared, because the baseline does not tell: %s."), list));
+        g_ptr_array_add(notes, g_strdup_printf(_("Not compared, because the baseline did not record them: %s."), list));
     }
     if (comparison.n_compared == 0)
         g_ptr_array_add(notes, g_strdup(_("The two sides have no route and no program in common to compare.")));

@@ -144,7 +144,7 @@ static const char *find_doubt(TlSearch *search, const TlHeapSeries *series, cons
         return _("Many more were allocated and freed, so this may be a cache that is filling, or work in progress.");
     if (leak->count_at_root < leak->earlier_count * tl_threshold_get("leak", "share", 0) / 100 &&
         (turnover == TL_TURNOVER_UNKNOWN || leak->retained < tl_threshold_get("leak", "held_bytes", 0)))
-        return _("That is few beside those that were there, so this may be a cache whose size varies.");
+        return _("That is few compared with those that were there, so this may be a cache whose size varies.");
     return NULL;
 }
 

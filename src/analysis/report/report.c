@@ -240,7 +240,8 @@ static void append_investigation(const Report *report)
     g_autoptr(GVariant) carried = tl_investigation_dup_carried(report->trace, &damage);
     const char *filter;
     if (carried != NULL && g_variant_lookup(carried, "selected-by", "&s", &filter))
-        tl_html_take_element(report->out, "p", NULL, g_strdup_printf(_("The file is a selection, made by %s"), filter));
+        tl_html_take_element(report->out, "p", NULL,
+                             g_strdup_printf(_("The file is a selection, with the filter %s"), filter));
     append_note(report, damage != NULL ? damage->message : NULL);
     tl_report_append_notes(report->out,
                            report->options->investigation != NULL ? report->options->investigation : carried);

@@ -154,7 +154,8 @@ static void append_extent(GString *out, const TlTableDefinition *table, guint n_
     g_autofree char *all = tl_text_dup_count(total);
     g_autoptr(GString) text = g_string_new(NULL);
     if (measure >= 0)
-        g_string_printf(text, _("The figures are of “%s”."), tl_table_column_get_title(&table->columns[measure]));
+        g_string_printf(text, _("The figures are of the column “%s”."),
+                        tl_table_column_get_title(&table->columns[measure]));
     if (n_shown < total)
         g_string_append_printf(g_string_append(text, text->len > 0 ? " " : ""), _("These are the first %u of %s rows."),
                                n_shown, all);

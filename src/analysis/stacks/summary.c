@@ -187,6 +187,8 @@ static void append_size(const TlStackTree *tree, double size, GString *out)
 
 void tl_stack_tree_append_amount(const TlStackTree *tree, double metric, GString *out)
 {
+    if (tree->samples->facts.metric == TL_METRIC_TIME)
+        metric = round(metric); /* a scaled baseline leaves fractions of a nanosecond */
     g_string_append(out, metric < 0 ? "-" : metric > 0 && tree->samples->facts.is_diff ? "+" : "");
     append_size(tree, fabs(metric), out);
 }

@@ -153,9 +153,10 @@ static void show_dialog(gpointer view, gpointer unused, gpointer input)
     const Offer *offer = input;
     if (!gtk_widget_get_root(view))
         return;
-    AdwMessageDialog *dialog = ADW_MESSAGE_DIALOG(adw_message_dialog_new(
-        GTK_WINDOW(gtk_widget_get_root(view)), _("Shift Clocks"),
-        _("Move a file by so many milliseconds: later, or with a minus earlier. The files themselves do not change.")));
+    AdwMessageDialog *dialog =
+        ADW_MESSAGE_DIALOG(adw_message_dialog_new(GTK_WINDOW(gtk_widget_get_root(view)), _("Shift Clocks"),
+                                                  _("A positive number of milliseconds makes a file later, and a "
+                                                    "negative one earlier. The files themselves do not change.")));
     GtkGrid *grid = g_object_new(GTK_TYPE_GRID, "row-spacing", 8, "column-spacing", 12, "width-request", 420, NULL);
     GPtrArray *boxes = g_ptr_array_new();
     g_object_set_data_full(G_OBJECT(dialog), "boxes", boxes, (GDestroyNotify)g_ptr_array_unref);

@@ -66,7 +66,7 @@ static void edit_note(GtkWidget *parent, TlDocument *document, GVariant *packed,
                                      "left-margin", 8, "right-margin", 8, "top-margin", 8, "bottom-margin", 8, NULL);
     GtkTextBuffer *text = gtk_text_view_get_buffer(GTK_TEXT_VIEW(editor));
     gtk_text_buffer_set_text(text, note.text, -1);
-    tl_widget_set_label(editor, note.is_mark ? _("Name") : _("Note"));
+    tl_widget_set_label(editor, note.is_mark ? _("Name") : _("Your Note"));
     gtk_widget_set_tooltip_text(editor, _("Enter saves. Shift+Enter starts a new line."));
     tl_shortcuts_add(editor, "Return|KP_Enter", GTK_PHASE_CAPTURE,
                      gtk_callback_action_new(save_on_enter, dialog, NULL));

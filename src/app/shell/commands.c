@@ -152,7 +152,7 @@ static void add_document(Listing *listing, TlTabs *tabs, TlDocument *document)
         if (tl_view_get_document(views->pdata[i]) == document && (!id || tl_tabs_is_in_front(tabs, views->pdata[i])))
             id = tl_view_get_info(views->pdata[i])->id;
     }
-    add_view(listing, tl_document_get_title(document), _("Open trace"), document, id ? id : "overview");
+    add_view(listing, tl_document_get_title(document), _("Trace"), document, id ? id : "overview");
     for (const TlViewInfo *const *info = tl_view_info_get_all(); *info; info++) {
         if (tl_view_is_offered((*info)->id, tl_document_get_trace(document)))
             add_view(listing, _((*info)->title), tl_document_get_title(document), document, (*info)->id);

@@ -100,7 +100,8 @@ void tl_stack_cell_append(const TlStackTree *tree, const TlStackRow *row, TlStac
                           GString *out)
 {
     const TlStackFacts *facts = tl_stack_tree_get_facts(tree);
-    double number = get_number(row, cell);
+    /* A scaled baseline leaves fractions of a nanosecond. Adding 0 turns -0 into 0. */
+    double number = facts->metric == TL_METRIC_TIME ? round(get_number(row, cell)) + 0.0 : get_number(row, cell);
     switch (cell) {
     case TL_STACK_CELL_NAME:
         g_string_append(out, tl_stack_tree_get_name(tree, row->name)->text);
