@@ -51,6 +51,18 @@ typedef struct {
     TlOverlap *overlap; /* if set, it is copied instead of the parts */
 } Import;
 
+/* NULL if no part needs one. */
+static const TlImportStep *find_step(const Import *import)
+{
+    const TlImportStep *step = import->request->step;
+    for (guint i = 0; step != NULL && i < import->parts->parts->len; i++) {
+        const TlPart *part = import->parts->parts->pdata[i];
+        if (part->importer == NULL || part->importer == step->importer)
+            return step;
+    }
+    return NULL;
+}
+
 static gboolean fill_writer(const Import *import, TlWriter *writer, const TlTask *task, GError **error)
 {
     TlSink *sink = tl_writer_get_sink(writer);
@@ -62,7 +74,7 @@ static gboolean fill_writer(const Import *import, TlWriter *writer, const TlTask
         add_faults(import->parts, sink->catalog);
         return TRUE;
     }
-    const TlImportStep *step = import->request->step;
+    const TlImportStep *step = find_step(import);
     TlSink *first = step != NULL ? step->begin(sink, import->request->paths) : sink;
     gboolean merged = tl_merge_parts(import->parts, first, task, error);
     if (step != NULL)

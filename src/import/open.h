@@ -1,11 +1,12 @@
 /* From the files that a user names to an open trace. */
 #pragma once
 
-#include "model/sink.h"
+#include "import/importer.h"
 #include "store/trace.h"
 
 /* What a higher layer does to events on their way into the index. */
 typedef struct {
+    const TlImporter *importer; /* it is left out unless a file is of this format, or an archive */
     TlSink *(*begin)(TlSink *next, const char *const *paths); /* the sink that importers are to fill */
     void (*end)(TlSink *sink);
     gboolean (*is_outdated)(TlTrace *cached); /* whether it would do better now */

@@ -14,6 +14,8 @@
 #define MIN_PAYLOADS_FOR_PLANES (8 * TRIAL_PAYLOADS)
 #define PLANES_FLAG 256 /* is added to a stored group number */
 
+#define ROWS_PREFETCHED 24
+
 /* Makes a run for each type that was counted, with its rows. */
 static void list_rows(TlBlock *block)
 {
@@ -123,6 +125,7 @@ static const TlTypeRun *gather_group(const TlBlock *block, guint index, guint8 *
         if (run->group != index)
             continue;
         for (const guint32 *row = run->rows, *end = row + run->count; row < end; out += size[*row++]) {
+            tl_prefetch(payload, offset[end - row > ROWS_PREFETCHED ? row[ROWS_PREFETCHED] : *row]);
             if (size[*row] <= TL_BUFFER_SLACK)
                 memcpy(out, payload + offset[*row], TL_BUFFER_SLACK); /* a constant size needs no call */
             else

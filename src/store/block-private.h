@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/prefetch.h"
 #include "store/block.h"
 #include "store/codec.h"
 #include "store/tables/database.h"
@@ -45,6 +46,7 @@ typedef struct {
     TlBlock block;
     TlCodec codec;
     gsize payload_capacity;
+    guint32 *numbers;      /* the memory of all arrays of guint32, which change places in it */
     guint32 *scratch;      /* TL_BLOCK_EVENTS numbers */
     GArray *tally;         /* a guint32 for each type and strip, zero between uses */
     GArray *counts;        /* TlTypeCount, from tl_block_count_types() */
@@ -81,6 +83,8 @@ static inline guint32 tl_block_add_guid(TlBlock *block, const TlGuid *guid)
 {
     if (guid == NULL || tl_guid_is_none(guid))
         return 0;
+    if (tl_guid_equal(guid, &block->guids[block->n_guids - 1]))
+        return block->n_guids - 1;
     guint32 *recent = &tl_block_private(block)->recent[tl_hash_bytes(guid, sizeof *guid) % TL_RECENT_GUIDS];
     if (*recent >= block->n_guids || !tl_guid_equal(&block->guids[*recent], guid)) {
         *recent = block->n_guids++;
@@ -89,10 +93,30 @@ static inline guint32 tl_block_add_guid(TlBlock *block, const TlGuid *guid)
     return *recent;
 }
 
+/* The thread that compressed the block's last contents still has its memory. This asks for the lines that come soon. */
+static inline void tl_block_prefetch_to_add(const TlBlock *block, guint row, guint32 size)
+{
+    const gsize rows_in_a_line = TL_CACHE_LINE / sizeof(guint32), lines_ahead = 4, bytes_ahead = 2048;
+    const guint8 *payload = block->payload + block->n_payload_bytes;
+    tl_prefetch_to_write(payload, bytes_ahead);
+    tl_prefetch_to_write(payload, bytes_ahead + size / 2);
+    if (row % rows_in_a_line != 0)
+        return;
+    const guint32 *const columns[] = {block->type,     block->thread,  block->cpu,    block->source, block->stack,
+                                      block->activity, block->related, block->offset, block->size};
+#pragma GCC unroll 9
+    for (gsize i = 0; i < G_N_ELEMENTS(columns); i++)
+        tl_prefetch_to_write(columns[i] + row, lines_ahead * TL_CACHE_LINE);
+    tl_prefetch_to_write(block->time + row, 2 * lines_ahead * TL_CACHE_LINE);
+    tl_prefetch_to_write(block->time + row, (2 * lines_ahead + 1) * TL_CACHE_LINE);
+    tl_prefetch_to_write(block->guids + block->n_guids, lines_ahead * TL_CACHE_LINE);
+}
+
 /* The block has been reset, and has fewer than TL_BLOCK_EVENTS. */
 static inline void tl_block_add(TlBlock *block, const TlEvent *event)
 {
     guint32 row = block->n_events++, offset = block->n_payload_bytes;
+    tl_block_prefetch_to_add(block, row, event->size);
     block->time[row] = CLAMP(event->time, -TL_MAX_STORED_TIME, TL_MAX_STORED_TIME);
     block->type[row] = event->type;
     block->thread[row] = event->thread;

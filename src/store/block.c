@@ -3,6 +3,8 @@
 #include "base/vectorize.h"
 #include "store/block-private.h"
 
+#define MAX_STRETCHES (TL_BLOCK_EVENTS / 32)
+
 TlBlock *tl_block_new(void)
 {
     /* Pages that are never touched cost nothing, so every column has its full size from the start. */
@@ -11,7 +13,7 @@ TlBlock *tl_block_new(void)
     guint32 **numbers[] = {&block->type,  &block->thread,   &block->cpu,        &block->source,
                            &block->stack, &block->activity, &block->related,    &block->offset,
                            &block->size,  &priv->scratch,   &priv->rows_by_type};
-    guint32 *storage = g_new(guint32, G_N_ELEMENTS(numbers) * (TL_BLOCK_EVENTS + 48));
+    guint32 *storage = priv->numbers = g_new(guint32, G_N_ELEMENTS(numbers) * (TL_BLOCK_EVENTS + 48));
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
         *numbers[i] = storage + i * (TL_BLOCK_EVENTS + 48); /* staggered, so that they share no cache set */
     block->time = g_new(gint64, TL_BLOCK_EVENTS);
@@ -34,7 +36,7 @@ void tl_block_free(TlBlock *block)
     g_array_unref(tl_block_private(block)->runs);
     tl_codec_clear(&tl_block_private(block)->codec);
     g_free(block->time);
-    g_free(block->type);
+    g_free(tl_block_private(block)->numbers);
     g_free(block->guids);
     g_free(block->payload);
     g_free(block);
@@ -66,6 +68,13 @@ guint tl_block_find_time(const TlBlock *block, gint64 time)
 
 static void copy_guids(TlBlock *block, guint32 *indexes, const TlBlock *from, const guint32 *old, guint count)
 {
+    guint32 all_bits = 0;
+    for (gsize i = 0; i < count; i++)
+        all_bits |= old[i];
+    if (all_bits == 0) {
+        memset(indexes, 0, count * sizeof *indexes);
+        return;
+    }
     for (guint32 i = 0, last_old = 0, last = 0; i < count; i++) {
         if (old[i] != 0 && old[i] != last_old)
             last = tl_block_add_guid(block, &from->guids[last_old = old[i]]);
@@ -112,18 +121,57 @@ static void renumber_guids(TlBlock *block)
 {
     gsize size = block->n_guids * sizeof(TlGuid), map_size = block->n_guids * sizeof(guint32);
     guint8 *buffer = tl_codec_get_buffer(&tl_block_private(block)->codec, map_size + size);
-    guint32 *new_index = memset(buffer, 0, map_size);
+    guint32 *restrict new_index = memset(buffer, 0, map_size);
     const TlGuid *old = memcpy(buffer + map_size, block->guids, size);
-    guint32 *const columns[] = {block->activity, block->related}, n_guids = 1;
+    TlGuid *guids = block->guids;
+    guint32 *restrict activity = block->activity, *restrict related = block->related, n_guids = 1;
     for (gsize row = 0, n_events = block->n_events; row < n_events; row++) {
-        for (guint i = 0; i < G_N_ELEMENTS(columns); i++) {
-            guint32 index = columns[i][row];
-            if (index != 0 && new_index[index] == 0)
-                block->guids[new_index[index] = n_guids++] = old[index];
-            columns[i][row] = new_index[index];
-        }
+        if (activity[row] != 0 && new_index[activity[row]] == 0)
+            guids[new_index[activity[row]] = n_guids++] = old[activity[row]];
+        activity[row] = new_index[activity[row]];
+        if (related[row] == 0)
+            continue;
+        if (new_index[related[row]] == 0)
+            guids[new_index[related[row]] = n_guids++] = old[related[row]];
+        related[row] = new_index[related[row]];
     }
     block->n_guids = n_guids;
+}
+
+/* Rows that stay together in a sort. */
+typedef struct {
+    guint32 first;
+    guint32 count;
+} Stretch;
+
+/* Recorders write each thread's events in a batch, so most rows keep their neighbours. Returns 0 if too few do. */
+static guint find_stretches(const guint32 *order, guint count, Stretch *stretches)
+{
+    guint n_stretches = 0;
+    for (guint first = 0, next; first < count; first = next) {
+        if (n_stretches == MAX_STRETCHES)
+            return 0;
+        for (next = first + 1; next < count && order[next] == order[next - 1] + 1;)
+            next++;
+        stretches[n_stretches++] = (Stretch){order[first], next - first};
+    }
+    return n_stretches;
+}
+
+typedef struct {
+    const guint32 *rows;
+    guint n_rows;
+    Stretch stretches[MAX_STRETCHES]; /* the same rows, if there are any */
+    guint n_stretches;
+} Order;
+
+G_ALWAYS_INLINE static inline void copy_in_order(void *to, const void *from, gsize width, const Order *order)
+{
+    for (const Stretch *at = order->stretches; at < order->stretches + order->n_stretches; at++)
+        to = mempcpy(to, (const char *)from + at->first * width, at->count * width);
+    const guint32 *rows = order->rows;
+    for (gsize i = 0, count = order->n_stretches == 0 ? order->n_rows : 0; i < count; i++)
+        memcpy((char *)to + i * width, (const char *)from + rows[i] * width, width);
 }
 
 void tl_block_sort(TlBlock *block, gint64 limit)
@@ -136,23 +184,25 @@ void tl_block_sort(TlBlock *block, gint64 limit)
         priv->scratch[count] = row;
         count += block->time[row] < limit;
     }
-    const guint32 *order = tl_merge_sort((TlMergeSort){sizeof(guint32), is_earlier, block->time}, priv->scratch,
-                                         priv->rows_by_type, count);
-    block->n_events = count;
+    Order order;
+    order.rows = tl_merge_sort((TlMergeSort){sizeof(guint32), is_earlier, block->time}, priv->scratch,
+                               priv->rows_by_type, count);
+    order.n_rows = block->n_events = count;
+    order.n_stretches = find_stretches(order.rows, count, order.stretches);
 
-    gint64 *restrict times = (gint64 *)(void *)tl_codec_get_buffer(&priv->codec, count * sizeof(gint64));
-    for (gsize i = 0; i < count; i++)
-        times[i] = block->time[order[i]];
+    guint8 *times = tl_codec_get_buffer(&priv->codec, count * sizeof(gint64));
+    copy_in_order(times, block->time, sizeof(gint64), &order);
     memcpy(block->time, times, count * sizeof(gint64));
 
-    guint32 *const columns[] = {block->type,     block->thread,  block->cpu,    block->source, block->stack,
-                                block->activity, block->related, block->offset, block->size};
-    guint32 *numbers = (guint32 *)(void *)tl_codec_get_buffer(&priv->codec, count * sizeof(guint32));
-    for (guint column = 0; column < G_N_ELEMENTS(columns); column++) {
-        const guint32 *unsorted = columns[column];
-        for (gsize i = 0; i < count; i++)
-            numbers[i] = unsorted[order[i]];
-        memcpy(columns[column], numbers, count * sizeof(guint32));
+    /* Each column is written into the spare array, and leaves its own as the next spare one. */
+    guint32 **spare = order.rows == priv->scratch ? &priv->rows_by_type : &priv->scratch;
+    guint32 **const columns[] = {&block->type,     &block->thread,  &block->cpu,    &block->source, &block->stack,
+                                 &block->activity, &block->related, &block->offset, &block->size};
+    for (guint i = 0; i < G_N_ELEMENTS(columns); i++) {
+        guint32 *sorted = *spare;
+        copy_in_order(sorted, *columns[i], sizeof(guint32), &order);
+        *spare = *columns[i];
+        *columns[i] = sorted;
     }
     if (block->n_guids > 1)
         renumber_guids(block);
@@ -161,7 +211,7 @@ void tl_block_sort(TlBlock *block, gint64 limit)
 void tl_block_copy_from(TlBlock *block, const TlBlock *from, gint64 start)
 {
     tl_block_reset(block);
-    for (guint first = 0, row = 0; row < from->n_events; first = ++row) {
+    for (guint first = 0, row = 0; start != G_MAXINT64 && row < from->n_events; first = ++row) {
         while (row < from->n_events && from->time[row] >= start)
             row++;
         if (row > first)

@@ -3,6 +3,7 @@
 #include "import/importer.h"
 
 #include "base/bounds.h"
+#include "base/stage.h"
 #include "import/clr-code.h"
 #include "import/etl/layouts/event-info.h"
 #include "import/etl/layouts/manifests.h"
@@ -13,6 +14,10 @@
 
 #define CHECK_EVERY 16384 /* records */
 
+/* Each machine that is being read takes memory for its buffers and the names of its code. So more than this many are
+ * read in groups, one after another, and the writer puts their events in order. */
+#define MACHINES_AT_ONCE 8
+
 typedef struct {
     TlEtlMachine *machine; /* NULL unless the source is the first ETL file of its machine */
     TlEtlStacks *stacks;
@@ -21,16 +26,17 @@ typedef struct {
 
 typedef struct {
     TlSink *sink;
-    GPtrArray *files;
-    GArray *hosts; /* by source */
-    TlEtlMerge *merge;
     TlEtlTypes *types;
     TlEtlManifests *manifests;
     TlEtlEventInfo *event_info;
+
+    /* Of the group of machines that is being read. */
+    GArray *hosts; /* by source */
+    TlEtlMerge *merge;
     TlClrCode *code;
 } Import;
 
-static void clear_import(Import *import)
+static void clear_group(Import *import)
 {
     for (guint i = 0; i < import->hosts->len; i++) {
         Host *host = &g_array_index(import->hosts, Host, i);
@@ -40,21 +46,14 @@ static void clear_import(Import *import)
     }
     g_array_unref(import->hosts);
     tl_etl_merge_free(import->merge);
-    tl_etl_types_free(import->types);
-    tl_etl_manifests_free(import->manifests);
-    tl_etl_event_info_free(import->event_info);
     tl_clr_code_free(import->code);
-    g_ptr_array_unref(import->files);
 }
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, clear_import)
 
 static gboolean add_file(Import *import, TlEtlFile *file, const TlTask *task, GError **error)
 {
     g_debug("%s is ETL source %u on the machine of source %u: Windows build %u, %u processors, clock type %u%s",
             file->input->name, file->source, file->host, file->build, file->n_cpus, file->clock,
             file->circular ? ", circular" : "");
-    g_ptr_array_add(import->files, file);
     g_array_set_size(import->hosts, file->source + 1);
     if (file->host == file->source)
         g_array_index(import->hosts, Host, file->host) =
@@ -62,20 +61,20 @@ static gboolean add_file(Import *import, TlEtlFile *file, const TlTask *task, GE
     return tl_etl_merge_add_file(import->merge, file, task, error);
 }
 
-static gboolean open_files(Import *import, const TlTraceFile *inputs, guint n_inputs, const TlTask *task,
+/* Adds a TlEtlFile to `files` for each input that has a header. */
+static gboolean open_files(const TlTraceFile *inputs, guint n_inputs, TlCatalog *catalog, GPtrArray *files,
                            GError **error)
 {
-    TlCatalog *catalog = import->sink->catalog;
     g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     if (catalog->sources->len + (guint64)n_inputs > TL_MAX_SOURCES)
         return tl_fail(error, TL_ERROR_LIMIT, N_("A trace can be made of at most %d files"), TL_MAX_SOURCES);
     for (guint i = 0; i < n_inputs; i++) {
         GError *failure = NULL;
-        TlEtlFile *file = tl_etl_file_open(&inputs[i], import->files, catalog, &failure);
-        if (file == NULL)
+        TlEtlFile *file = tl_etl_file_open(&inputs[i], files, catalog, &failure);
+        if (file != NULL)
+            g_ptr_array_add(files, file);
+        else
             g_ptr_array_add(failures, failure);
-        else if (!add_file(import, file, task, error))
-            return FALSE;
     }
     return tl_importer_report_refusals(catalog, failures, n_inputs, error);
 }
@@ -182,7 +181,7 @@ static gboolean read_records(Import *import, const TlTask *task, GError **error)
     g_autoptr(GError) failure = NULL;
     guint64 count = 0;
     for (const TlEtlEntry *entry; (entry = tl_etl_merge_next(import->merge, task, &failure)) != NULL;) {
-        const TlEtlType *type = tl_etl_types_get(import->types, &entry->record);
+        const TlEtlType *type = tl_etl_types_get(import->types, entry->kind, &entry->record);
         if (G_UNLIKELY(type == NULL))
             return tl_fail(error, TL_ERROR_LIMIT, N_("%s has more types of event than a trace can hold"),
                            entry->file->input->name);
@@ -200,13 +199,15 @@ static gboolean read_records(Import *import, const TlTask *task, GError **error)
     return TRUE;
 }
 
-static void finish(Import *import)
+static void finish_group(Import *import, const GPtrArray *files, gboolean is_last)
 {
     tl_clr_code_flush(import->code);
-    tl_etl_manifests_finish(import->manifests);
-    tl_etl_event_info_finish(import->event_info, import->sink->catalog);
-    for (guint i = 0; i < import->files->len; i++)
-        tl_etl_file_report_losses(import->files->pdata[i]);
+    if (is_last) {
+        tl_etl_manifests_finish(import->manifests);
+        tl_etl_event_info_finish(import->event_info, import->sink->catalog);
+    }
+    for (guint i = 0; i < files->len; i++)
+        tl_etl_file_report_losses(files->pdata[i]);
     for (guint i = 0; i < import->hosts->len; i++) {
         const Host *host = &g_array_index(import->hosts, Host, i);
         if (host->counters != NULL)
@@ -218,20 +219,58 @@ static void finish(Import *import)
     }
 }
 
+static gboolean import_group(Import *import, const GPtrArray *files, gboolean is_last, const TlTask *task,
+                             GError **error)
+{
+    import->hosts = g_array_new(FALSE, TRUE, sizeof(Host));
+    import->merge = tl_etl_merge_new();
+    import->code = tl_clr_code_new(import->sink);
+    gboolean ok = TRUE;
+    for (guint i = 0; ok && i < files->len; i++)
+        ok = add_file(import, files->pdata[i], task, error);
+    ok = ok && read_records(import, task, error);
+    if (ok)
+        finish_group(import, files, is_last);
+    clear_group(import);
+    return ok && tl_sink_check(import->sink, error);
+}
+
+/* The files of the next machines whose first source is `*first_host` or later. Moves that on past them. */
+static GPtrArray *take_group(const GPtrArray *files, guint32 *first_host)
+{
+    GPtrArray *group = g_ptr_array_new();
+    guint32 end = *first_host;
+    for (guint i = 0, n_machines = 0; i < files->len; i++) {
+        TlEtlFile *file = files->pdata[i];
+        if (file->host == file->source && file->host >= end && n_machines++ < MACHINES_AT_ONCE)
+            end = file->host + 1;
+        if (file->host >= *first_host && file->host < end)
+            g_ptr_array_add(group, file);
+    }
+    *first_host = end;
+    return group;
+}
+
 static gboolean import_etl(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error)
 {
-    g_auto(Import) import = {.sink = sink,
-                             .files = g_ptr_array_new_with_free_func(g_free),
-                             .hosts = g_array_new(FALSE, TRUE, sizeof(Host)),
-                             .merge = tl_etl_merge_new(),
-                             .types = tl_etl_types_new(sink->catalog),
-                             .manifests = tl_etl_manifests_new(sink->catalog),
-                             .event_info = tl_etl_event_info_new(),
-                             .code = tl_clr_code_new(sink)};
-    if (!open_files(&import, inputs, n_inputs, task, error) || !read_records(&import, task, error))
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    if (!open_files(inputs, n_inputs, sink->catalog, files, error))
         return FALSE;
-    finish(&import);
-    return tl_sink_check(sink, error);
+    g_autoptr(TlEtlTypes) types = tl_etl_types_new(sink->catalog);
+    g_autoptr(TlEtlManifests) manifests = tl_etl_manifests_new(sink->catalog);
+    g_autoptr(TlEtlEventInfo) event_info = tl_etl_event_info_new();
+    Import import = {sink, types, manifests, event_info};
+    guint32 first_host = 0;
+    for (guint n_done = 0; n_done < files->len;) {
+        g_autoptr(GPtrArray) group = take_group(files, &first_host);
+        TlStage stage;
+        const TlTask *share =
+            tl_stage_begin(&stage, task, (double)n_done / files->len, (double)(n_done + group->len) / files->len);
+        if (!import_group(&import, group, n_done + group->len == files->len, share, error))
+            return FALSE;
+        n_done += group->len;
+    }
+    return TRUE;
 }
 
 const TlImporter tl_importer_etl = {"etl", tl_etl_file_sniff, import_etl};

@@ -1,18 +1,20 @@
 /* Reads the records of several ETL files in time order.
  *
- * Each processor's records are in order within a file, so there is one cursor per processor and file, and a heap of
- * them. A cursor takes memory only from its first record to its last. Records with equal times keep the order of the
- * files and of their buffers. What cannot be read is skipped and noted in the catalog.
+ * Each processor's records are in order within a file, so there is one cursor per processor and file, and a tree
+ * that finds the earliest. A cursor takes memory only from its first record to its last. Records with equal times keep
+ * the order of the files and of their buffers. Other threads parse the buffers (parser.h). What cannot be read is
+ * skipped and noted in the catalog.
  */
 #pragma once
 
 #include "import/etl/file.h"
-#include "import/etl/record.h"
+#include "import/etl/types.h"
 
 typedef struct TlEtlMerge TlEtlMerge;
 
 typedef struct {
     TlEtlRecord record;
+    TlEtlKind *kind;
     TlEtlFile *file;
     gint64 time;
     guint16 cpu;

@@ -15,7 +15,7 @@ typedef enum {
     TL_ETL_MESSAGE, /* WPP */
 } TlEtlFamily;
 
-/* What tells one type of record from another. It has no padding, so it is hashed and compared as bytes. */
+/* What tells one type of record from another. */
 typedef struct {
     TlGuid guid;
     guint64 keywords;
@@ -29,8 +29,6 @@ typedef struct {
         guint8 group;
     };
 } TlEtlKey;
-
-G_STATIC_ASSERT(sizeof(TlEtlKey) == 32);
 
 typedef struct {
     const guint8 *data; /* NULL if it is absent */

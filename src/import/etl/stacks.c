@@ -54,8 +54,11 @@ void tl_etl_stacks_free(TlEtlStacks *stacks)
 static guint32 read_stack(TlEtlStacks *stacks, TlCursor cursor, guint pointer_size)
 {
     guint count = MIN(tl_cursor_left(&cursor) / pointer_size, TL_MAX_STACK_DEPTH);
-    for (guint i = 0; i < count; i++)
-        stacks->frames[i] = tl_cursor_pointer(&cursor, pointer_size);
+    if (pointer_size == sizeof(guint64) && G_BYTE_ORDER == G_LITTLE_ENDIAN)
+        memcpy(stacks->frames, cursor.at, count * sizeof(guint64));
+    else
+        for (guint i = 0; i < count; i++)
+            stacks->frames[i] = tl_cursor_pointer(&cursor, pointer_size);
     return tl_sink_add_stack(stacks->sink, stacks->frames, count);
 }
 

@@ -1,24 +1,16 @@
 #include "import/etl/types.h"
 
 #include "base/bounds.h"
-#include "base/hash.h"
 #include "import/clr-code.h"
 #include "import/etl/layouts/field-text.h"
 #include "import/etl/layouts/tracelogging.h"
 
 #define MAX_METADATA_IN_ALL (64 << 20)
 
-typedef struct {
-    TlEtlType type;
-    TlEtlKey key;
-    guint32 metadata_size;
-    guint8 metadata[]; /* TraceLogging's, which tells such types apart where their ids do not */
-} Entry;
-
 struct TlEtlTypes {
     TlCatalog *catalog;
-    GPtrArray *entries;
-    TlIdMap by_hash; /* -> index in `entries`, plus 1. Types whose hashes collide take the next free number */
+    TlEtlKinds kinds;
+    GPtrArray *types; /* TlEtlType */
     gsize metadata_size;
 };
 
@@ -26,14 +18,14 @@ TlEtlTypes *tl_etl_types_new(TlCatalog *catalog)
 {
     TlEtlTypes *types = g_new0(TlEtlTypes, 1);
     types->catalog = catalog;
-    types->entries = g_ptr_array_new_with_free_func(g_free);
+    types->types = g_ptr_array_new_with_free_func(g_free);
     return types;
 }
 
 void tl_etl_types_free(TlEtlTypes *types)
 {
-    g_ptr_array_unref(types->entries);
-    tl_id_map_clear(&types->by_hash);
+    g_ptr_array_unref(types->types);
+    tl_etl_kinds_clear(&types->kinds);
     g_free(types);
 }
 
@@ -94,8 +86,9 @@ static TlTypeFlags get_flags(TlEtlRole role)
     }
 }
 
-static const TlEtlType *add_type(TlEtlTypes *types, const TlEtlRecord *record, TlEtlBytes metadata, guint64 hash)
+static const TlEtlType *add_type(TlEtlTypes *types, const TlEtlRecord *record)
 {
+    TlEtlBytes metadata = tl_etl_record_find_item(record, TL_ETL_ITEM_METADATA);
     if (types->catalog->types->len >= TL_MAX_TYPES || types->metadata_size + metadata.size > MAX_METADATA_IN_ALL)
         return NULL;
     types->metadata_size += metadata.size;
@@ -112,44 +105,80 @@ static const TlEtlType *add_type(TlEtlTypes *types, const TlEtlRecord *record, T
         type.name = name = g_strdup_printf("Group(%u)/Opcode(%u)", record->key.group, record->key.opcode);
     }
 
-    Entry *entry = g_malloc0(sizeof(Entry) + metadata.size);
-    entry->key = record->key;
-    entry->metadata_size = metadata.size;
-    if (metadata.size > 0)
-        memcpy(entry->metadata, metadata.data, metadata.size);
-    entry->type.meaning = tl_etl_get_meaning(&type);
-    type.flags = get_flags(entry->type.meaning.role);
-    entry->type.tells_code = tl_clr_code_wants(&type);
-    entry->type.index = tl_catalog_add_type(types->catalog, &type);
-    g_ptr_array_add(types->entries, entry);
-    tl_id_map_set(&types->by_hash, hash, types->entries->len);
-    return &entry->type;
+    TlEtlType *added = g_new0(TlEtlType, 1);
+    added->meaning = tl_etl_get_meaning(&type);
+    type.flags = get_flags(added->meaning.role);
+    added->tells_code = tl_clr_code_wants(&type);
+    added->index = tl_catalog_add_type(types->catalog, &type);
+    g_ptr_array_add(types->types, added);
+    return added;
 }
 
-/* The parser has only just stored the members one by one, and a wider load would have to wait for them all. */
-static inline guint64 hash_key(const TlEtlKey *key)
+const TlEtlType *tl_etl_types_find(TlEtlTypes *types, const TlEtlRecord *record)
 {
-    guint64 guid;
-    memcpy(&guid, &key->guid, sizeof guid);
-    const volatile TlEtlKey *members = key;
-    return tl_hash_mix(guid + key->keywords, (guint64)members->id << 32 | (guint64)members->version << 16 |
-                                                 members->opcode << 8 | members->group);
+    TlEtlKind *kind = tl_etl_kinds_get(&types->kinds, record);
+    if (kind->type == NULL)
+        kind->type = add_type(types, record);
+    return kind->type;
 }
 
-const TlEtlType *tl_etl_types_get(TlEtlTypes *types, const TlEtlRecord *record)
+/* Read one by one: the parser has only just stored them so, and a wider load would have to wait for them all. */
+static inline guint64 join_small_members(const volatile TlEtlKey *key)
 {
-    guint64 hash = hash_key(&record->key);
+    return key->id | (guint64)key->version << 16 | (guint64)key->family << 32 | (guint64)key->pointer_size << 40 |
+           (guint64)key->opcode << 48 | (guint64)key->group << 56;
+}
+
+static inline gboolean has_key(const TlEtlKind *kind, const TlEtlKey *key, guint64 small_members)
+{
+    return kind->small_members == small_members && kind->key.keywords == key->keywords &&
+           tl_guid_equal(&kind->key.guid, &key->guid);
+}
+
+static G_NO_INLINE TlEtlKind *find_or_add_kind(TlEtlKinds *kinds, const TlEtlRecord *record, guint64 hash)
+{
+    guint64 small_members = join_small_members(&record->key);
     TlEtlBytes metadata = {0};
     if (tl_etl_record_has_item(record, TL_ETL_ITEM_METADATA)) {
         metadata = tl_etl_record_find_item(record, TL_ETL_ITEM_METADATA);
         hash = tl_hash_mix(hash, tl_hash_bytes(metadata.data, metadata.size));
     }
-    for (guint32 found; (found = tl_id_map_get(&types->by_hash, hash)) != 0; hash++) {
-        const Entry *entry = g_ptr_array_index(types->entries, found - 1);
-        if (G_LIKELY(memcmp(&entry->key, &record->key, sizeof record->key) == 0 &&
-                     entry->metadata_size == metadata.size &&
-                     (metadata.size == 0 || memcmp(entry->metadata, metadata.data, metadata.size) == 0)))
-            return &entry->type;
+    for (guint32 found; (found = tl_id_map_get(&kinds->by_hash, hash)) != 0; hash++) {
+        TlEtlKind *kind = g_ptr_array_index(kinds->kinds, found - 1);
+        if (has_key(kind, &record->key, small_members) && kind->metadata_size == metadata.size &&
+            (metadata.size == 0 || memcmp(kind->metadata, metadata.data, metadata.size) == 0))
+            return kind;
     }
-    return add_type(types, record, metadata, hash);
+    TlEtlKind *kind = g_malloc0(sizeof(TlEtlKind) + metadata.size);
+    kind->key = record->key;
+    kind->small_members = small_members;
+    kind->metadata_size = metadata.size;
+    if (metadata.size > 0)
+        memcpy(kind->metadata, metadata.data, metadata.size);
+    if (kinds->kinds == NULL)
+        kinds->kinds = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(kinds->kinds, kind);
+    tl_id_map_set(&kinds->by_hash, hash, kinds->kinds->len);
+    return kind;
+}
+
+TlEtlKind *tl_etl_kinds_get(TlEtlKinds *kinds, const TlEtlRecord *record)
+{
+    const TlEtlKey *key = &record->key;
+    guint64 guid, small_members = join_small_members(key);
+    memcpy(&guid, &key->guid, sizeof guid);
+    guint64 hash = tl_hash_mix(guid + key->keywords, small_members);
+    if (tl_etl_record_has_item(record, TL_ETL_ITEM_METADATA))
+        return find_or_add_kind(kinds, record, hash);
+    TlEtlKind **recent = &kinds->recent[hash % G_N_ELEMENTS(kinds->recent)];
+    if (G_UNLIKELY(*recent == NULL || !has_key(*recent, key, small_members)))
+        *recent = find_or_add_kind(kinds, record, hash);
+    return *recent;
+}
+
+void tl_etl_kinds_clear(TlEtlKinds *kinds)
+{
+    g_clear_pointer(&kinds->kinds, g_ptr_array_unref);
+    tl_id_map_clear(&kinds->by_hash);
+    memset(kinds->recent, 0, sizeof kinds->recent);
 }

@@ -115,12 +115,27 @@ gboolean tl_stack_writer_flush(TlStackWriter *writer, GError **error)
     return writer->error == NULL;
 }
 
+/* Four hashes run side by side, since each step of one must wait for the step before. */
+static guint64 hash_frames(const guint64 *frames, guint count)
+{
+    guint64 a = count, b = 1, c = 2, d = 3;
+    for (; count >= 4; count -= 4, frames += 4) {
+        a = tl_hash_mix(a, frames[0]);
+        b = tl_hash_mix(b, frames[1]);
+        c = tl_hash_mix(c, frames[2]);
+        d = tl_hash_mix(d, frames[3]);
+    }
+    for (guint i = 0; i < count; i++)
+        a = tl_hash_mix(a, frames[i]);
+    return tl_hash_mix(tl_hash_mix(tl_hash_mix(tl_hash_mix(0, a), b), c), d);
+}
+
 guint32 tl_stack_writer_add(TlStackWriter *writer, const guint64 *frames, guint n_frames)
 {
     if (n_frames == 0)
         return 0;
     n_frames = MIN(n_frames, TL_MAX_STACK_DEPTH);
-    guint64 hash = tl_hash_bytes(frames, n_frames * sizeof *frames);
+    guint64 hash = hash_frames(frames, n_frames);
     guint32 known = tl_id_map_get(&writer->known, hash);
     if (known != 0 || writer->n_stacks == MAX_STACKS)
         return known;

@@ -1,12 +1,14 @@
 #include "store/write/late-stacks.h"
 
 #include "base/files.h"
+#include "base/sort/merge-sort.h"
 
 #include <unistd.h>
 
 #define RESERVED_BIT 0x80000000u
 #define RUN_PIECES 32768
 #define READ_PIECES 1024
+#define MAX_STEPS_BACK 32 /* that a new piece takes towards its place; sorting does the rest */
 #define REMEMBERED_JOINS 300000
 
 typedef struct {
@@ -25,20 +27,31 @@ typedef struct {
 struct TlLateStacks {
     GArray *definitions; /* the stack of each reserved id */
     GArray *pieces;
+    GArray *spare;   /* for sorting them */
+    gint64 earliest; /* the times of all pieces */
+    gint64 latest;
     GArray *runs;
     int scratch;
     guint64 scratch_size;
     GError *error;
 };
 
-/* The state of the pass over the blocks. */
+/* The state of the pass over the blocks. Workers unpack and pack blocks side by side, but give out stacks in the order
+ * of the blocks, so that the ids of joined stacks do not depend on timing. */
 typedef struct {
+    TlBlockList *block_list;
+    const TlTask *task;
+    TlBlock *blocks[TL_MAX_WORKERS];
+    GMutex mutex; /* for what follows */
+    GCond turn_passed;
+    guint turn; /* the index of the block whose stacks are to be given out next */
+
     TlLateStacks *late;
     TlCatalog *catalog;
     TlStackWriter *writer;
     TlStackReader *reader;
-    TlBlock *block;
-    TlIdMap joins; /* hash of the ids joined -> the result */
+    TlBlock *block; /* the one whose turn it is */
+    TlIdMap joins;  /* hash of the ids joined -> the result */
     GArray *frames;
     guint64 *orphans; /* for each source */
 } Pass;
@@ -48,6 +61,9 @@ TlLateStacks *tl_late_stacks_new(void)
     TlLateStacks *late = g_new0(TlLateStacks, 1);
     late->definitions = g_array_new(FALSE, TRUE, sizeof(guint32));
     late->pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+    late->spare = g_array_new(FALSE, FALSE, sizeof(Piece));
+    late->earliest = G_MAXINT64;
+    late->latest = G_MININT64;
     late->runs = g_array_new(FALSE, FALSE, sizeof(Run));
     late->scratch = -1;
     return late;
@@ -59,6 +75,7 @@ void tl_late_stacks_free(TlLateStacks *late)
         close(late->scratch);
     g_array_unref(late->definitions);
     g_array_unref(late->pieces);
+    g_array_unref(late->spare);
     g_array_unref(late->runs);
     g_clear_error(&late->error);
     g_free(late);
@@ -79,23 +96,20 @@ static guint32 resolve(const TlLateStacks *late, guint32 stack)
     return stack & RESERVED_BIT ? g_array_index(late->definitions, guint32, stack & ~RESERVED_BIT) : stack;
 }
 
-static int compare_pieces(gconstpointer first, gconstpointer second)
+static inline gboolean comes_before(const void *first, const void *second, const void *unused)
 {
     const Piece *a = first, *b = second;
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    return (a->thread > b->thread) - (a->thread < b->thread);
+    return a->time < b->time || (a->time == b->time && a->thread < b->thread);
 }
 
-/* g_array_sort() is stable, which is what keeps an owner's pieces in the order attached. */
-static void sort_pieces(GArray *pieces)
+/* The sort is stable, which is what keeps an owner's pieces in the order attached. */
+static void sort_pieces(TlLateStacks *late)
 {
-    const Piece *piece = (const Piece *)pieces->data;
-    for (guint i = 1; i < pieces->len; i++) {
-        if (compare_pieces(&piece[i - 1], &piece[i]) > 0) {
-            g_array_sort(pieces, compare_pieces);
-            return;
-        }
+    GArray *pieces = late->pieces, *spare = g_array_set_size(late->spare, pieces->len);
+    if (tl_merge_sort((TlMergeSort){sizeof(Piece), comes_before}, pieces->data, spare->data, pieces->len) !=
+        pieces->data) {
+        late->pieces = spare;
+        late->spare = pieces;
     }
 }
 
@@ -104,7 +118,7 @@ static void spill(TlLateStacks *late)
     if (late->error == NULL && late->scratch < 0)
         late->scratch = tl_file_open_scratch(&late->error);
     if (late->error == NULL && late->pieces->len > 0) {
-        sort_pieces(late->pieces);
+        sort_pieces(late);
         gsize size = late->pieces->len * sizeof(Piece);
         if (!tl_file_write_all(late->scratch, late->pieces->data, size))
             tl_file_fail_scratch(late->scratch, &late->error);
@@ -118,7 +132,14 @@ static void spill(TlLateStacks *late)
 void tl_late_stacks_attach(TlLateStacks *late, const TlEvent *owner)
 {
     Piece piece = {owner->time, owner->thread, owner->stack, owner->source};
-    if (g_array_append_val(late->pieces, piece)->len == RUN_PIECES)
+    late->earliest = MIN(late->earliest, piece.time);
+    late->latest = MAX(late->latest, piece.time);
+    guint at = late->pieces->len, limit = at - MIN(at, MAX_STEPS_BACK);
+    Piece *pieces = (Piece *)(void *)g_array_set_size(late->pieces, at + 1)->data;
+    for (; at > limit && comes_before(&piece, &pieces[at - 1], NULL); at--)
+        pieces[at] = pieces[at - 1];
+    pieces[at] = piece;
+    if (late->pieces->len == RUN_PIECES)
         spill(late);
 }
 
@@ -139,7 +160,7 @@ static gboolean gather(TlLateStacks *late, gint64 end, GError **error)
             run->left -= taken;
         }
     }
-    sort_pieces(late->pieces);
+    sort_pieces(late);
     return TRUE;
 }
 
@@ -181,6 +202,22 @@ static guint32 join(Pass *pass, guint32 own, const Piece *pieces, guint count)
     return joined;
 }
 
+static void give(Pass *pass, guint row, const Piece *pieces, guint count)
+{
+    guint32 *stack = &pass->block->stack[row], before = *stack;
+    *stack = join(pass, before, pieces, count);
+    tl_catalog_get_type(pass->catalog, pass->block->type[row])->n_with_stack += before == 0 && *stack != 0;
+}
+
+/* Whether the row is the only one at the piece's time, and is its owner. Most are, and need no map of owners. */
+static gboolean is_lone_owner(const Pass *pass, guint row, const Piece *piece)
+{
+    const TlBlock *block = pass->block;
+    return row + 1 < block->n_events && block->time[row] == piece->time && block->time[row + 1] != piece->time &&
+           block->thread[row] == piece->thread && tl_catalog_get_thread(pass->catalog, piece->thread)->tid >= 0 &&
+           !(tl_catalog_get_type(pass->catalog, block->type[row])->flags & TL_TYPE_STACK_RECORD);
+}
+
 /* Gives `count` pieces of one time and thread to their owner, if the block has it. */
 static gboolean place(Pass *pass, TlIdMap *owners, const Piece *pieces, guint count)
 {
@@ -189,12 +226,9 @@ static gboolean place(Pass *pass, TlIdMap *owners, const Piece *pieces, guint co
         owner = tl_id_map_get(owners, 0);
         tl_id_map_set(owners, 0, 0);
     }
-    if (owner == 0)
-        return FALSE;
-    guint32 *stack = &pass->block->stack[owner - 1], before = *stack;
-    *stack = join(pass, before, pieces, count);
-    tl_catalog_get_type(pass->catalog, pass->block->type[owner - 1])->n_with_stack += before == 0 && *stack != 0;
-    return TRUE;
+    if (owner != 0)
+        give(pass, owner - 1, pieces, count);
+    return owner != 0;
 }
 
 /* Uses up the waiting pieces, but for those whose owner may still be at the start of the next block. */
@@ -206,12 +240,16 @@ static void place_all(Pass *pass, gint64 next_start)
     g_auto(TlIdMap) owners = {0};
     for (guint first = 0, next; first < count; first = next) {
         gint64 time = pieces[first].time;
-        for (next = first + 1; next < count && compare_pieces(&pieces[first], &pieces[next]) == 0;)
+        for (next = first + 1; next < count && !comes_before(&pieces[first], &pieces[next], NULL);)
             next++;
         if (first == 0 || time != pieces[first - 1].time) {
-            tl_id_map_empty(&owners);
             while (row < block->n_events && block->time[row] < time)
                 row++;
+            if ((next == count || pieces[next].time != time) && is_lone_owner(pass, row, &pieces[first])) {
+                give(pass, row, &pieces[first], next - first);
+                continue;
+            }
+            tl_id_map_empty(&owners);
             if (row < block->n_events && block->time[row] == time)
                 choose_owners(pass, row, &owners);
         }
@@ -227,23 +265,58 @@ static void place_all(Pass *pass, gint64 next_start)
     g_array_set_size(pass->late->pieces, n_kept);
 }
 
-static gboolean run_pass(Pass *pass, TlBlockList *block_list, const TlTask *task, GError **error)
+static gboolean read_block(const Pass *pass, TlBlock *block, const TlBlockEntry *entry, GError **error)
 {
-    const TlBlockEntry *entries = (const TlBlockEntry *)block_list->entries->data;
-    for (guint i = 0; i < block_list->entries->len; i++) {
-        gboolean last = i + 1 == block_list->entries->len;
-        if (!tl_task_check(task, error) || !gather(pass->late, last ? G_MAXINT64 : entries[i].end, error))
-            return FALSE;
-        if (pass->late->pieces->len == 0)
-            continue;
-        if (!tl_block_read_back(pass->block, block_list->database, &entries[i],
-                                TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD | TL_BLOCK_STACK, error))
-            return FALSE;
-        place_all(pass, last ? G_MAXINT64 : entries[i + 1].start);
-        if (!tl_block_store_stacks(pass->block, block_list->database, entries[i].id, error))
-            return FALSE;
-    }
+    return tl_block_read_back(block, pass->block_list->database, entry,
+                              TL_BLOCK_TIME | TL_BLOCK_TYPE | TL_BLOCK_THREAD | TL_BLOCK_STACK, error);
+}
+
+/* Called in the block's turn. `block` has no events unless it has been read. */
+static gboolean give_out_stacks(Pass *pass, guint index, TlBlock *block, gboolean *changed, GError **error)
+{
+    const GArray *entries = pass->block_list->entries;
+    const TlBlockEntry *entry = &g_array_index(entries, TlBlockEntry, index);
+    gboolean last = index + 1 == entries->len;
+    if (!tl_task_check(pass->task, error) || !gather(pass->late, last ? G_MAXINT64 : entry->end, error))
+        return FALSE;
+    *changed = pass->late->pieces->len > 0 && block->n_events > 0;
+    pass->block = block;
+    place_all(pass, last ? G_MAXINT64 : entry[1].start);
     return TRUE;
+}
+
+static gboolean update_block(guint index, guint worker, gpointer data, GError **error)
+{
+    Pass *pass = data;
+    const TlBlockEntry *entry = &g_array_index(pass->block_list->entries, TlBlockEntry, index);
+    if (pass->blocks[worker] == NULL)
+        pass->blocks[worker] = tl_block_new();
+    TlBlock *block = pass->blocks[worker];
+    tl_block_reset(block);
+    gboolean may_own_pieces = entry->end >= pass->late->earliest && entry->start <= pass->late->latest;
+    gboolean ok = !may_own_pieces || read_block(pass, block, entry, error), changed = FALSE;
+
+    g_mutex_lock(&pass->mutex);
+    while (pass->turn != index)
+        g_cond_wait(&pass->turn_passed, &pass->mutex);
+    ok = ok && give_out_stacks(pass, index, block, &changed, error);
+    pass->turn++;
+    g_cond_broadcast(&pass->turn_passed);
+    g_mutex_unlock(&pass->mutex);
+    return ok && (!changed || tl_block_store_stacks(block, pass->block_list->database, entry->id, error));
+}
+
+static gboolean run_pass(Pass *pass, GError **error)
+{
+    g_mutex_init(&pass->mutex);
+    g_cond_init(&pass->turn_passed);
+    /* Without the task, since a block that was cancelled before it began would never pass on its turn. */
+    gboolean ok = tl_task_parallel(NULL, pass->block_list->entries->len, update_block, pass, error);
+    for (guint i = 0; i < TL_MAX_WORKERS; i++)
+        g_clear_pointer(&pass->blocks[i], tl_block_free);
+    g_mutex_clear(&pass->mutex);
+    g_cond_clear(&pass->turn_passed);
+    return ok;
 }
 
 gboolean tl_late_stacks_apply(TlLateStacks *late, TlBlockList *block_list, TlStackWriter *stacks, TlCatalog *catalog,
@@ -263,11 +336,17 @@ gboolean tl_late_stacks_apply(TlLateStacks *late, TlBlockList *block_list, TlSta
     if (reader == NULL)
         return FALSE;
 
-    g_autoptr(TlBlock) block = tl_block_new();
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint64));
     g_autofree guint64 *orphans = g_new0(guint64, catalog->sources->len + 1);
-    Pass pass = {late, catalog, stacks, reader, block, .frames = frames, .orphans = orphans};
-    gboolean ok = run_pass(&pass, block_list, task, error);
+    Pass pass = {.block_list = block_list,
+                 .task = task,
+                 .late = late,
+                 .catalog = catalog,
+                 .writer = stacks,
+                 .reader = reader,
+                 .frames = frames,
+                 .orphans = orphans};
+    gboolean ok = run_pass(&pass, error);
     tl_id_map_clear(&pass.joins);
     for (guint32 source = 0; source < catalog->sources->len; source++)
         if (orphans[source] > 0)

@@ -11,10 +11,10 @@ typedef struct {
 } Reader;
 
 typedef struct {
+    TlBlockQueue *queue;
     TlBlockList *block_list;
     const TlTask *task;
     Reader readers[FAN_IN];
-    TlBlock *output;
 } Merger;
 
 static gboolean advance_block(Merger *merger, Reader *reader, GError **error)
@@ -25,42 +25,60 @@ static gboolean advance_block(Merger *merger, Reader *reader, GError **error)
     if (reader->next == reader->end)
         return TRUE;
     const TlBlockEntry *entry = reader->next++;
-    return tl_task_check(merger->task, error) &&
+    return tl_task_check(merger->task, error) && tl_block_queue_check(merger->queue, error) &&
            tl_block_read_back(reader->block, merger->block_list->database, entry, TL_BLOCK_ALL, error) &&
            tl_block_delete(merger->block_list->database, entry->id, error);
 }
 
-static gboolean flush_output(Merger *merger, GArray *merged, GError **error)
+/* G_MAXINT64 at the end of the run. */
+static gint64 get_time(const Reader *reader)
 {
-    TlBlockEntry entry = {merger->block_list->next_id++};
-    if (!tl_block_store(merger->output, merger->block_list->database, &entry, error))
-        return FALSE;
-    g_array_append_val(merged, entry);
-    tl_block_reset(merger->output);
-    return TRUE;
+    return reader->row < reader->block->n_events ? reader->block->time[reader->row] : G_MAXINT64;
 }
 
-static gboolean merge_runs(Merger *merger, guint n_runs, GArray *merged, GError **error)
+static gboolean queue_in_order(Merger *merger, guint n_runs, GError **error)
 {
-    if (merger->output == NULL)
-        merger->output = tl_block_new();
-    for (guint i = 0; i < n_runs; i++)
+    gint64 times[FAN_IN] = {0};
+    for (guint i = 0; i < n_runs; i++) {
         if (!advance_block(merger, &merger->readers[i], error))
             return FALSE;
-    for (;;) {
-        Reader *first = NULL;
-        for (Reader *reader = merger->readers; reader < merger->readers + n_runs; reader++)
-            if (reader->row < reader->block->n_events &&
-                (first == NULL || reader->block->time[reader->row] < first->block->time[first->row]))
-                first = reader;
-        if (first == NULL)
-            return flush_output(merger, merged, error);
-        if (tl_block_is_full(merger->output) && !flush_output(merger, merged, error))
-            return FALSE;
-        tl_block_add_row(merger->output, first->block, first->row++);
-        if (first->row == first->block->n_events && !advance_block(merger, first, error))
-            return FALSE;
+        times[i] = get_time(&merger->readers[i]);
     }
+    for (;;) {
+        guint first = 0;
+        gint64 earliest = times[0];
+        for (guint i = 1; i < n_runs; i++) {
+            first = times[i] < earliest ? i : first;
+            earliest = MIN(earliest, times[i]);
+        }
+        if (earliest == G_MAXINT64)
+            return TRUE;
+        Reader *reader = &merger->readers[first];
+        TlEvent event;
+        tl_block_get_event(reader->block, reader->row++, &event);
+        tl_block_queue_add(merger->queue, &event);
+        if (reader->row == reader->block->n_events && !advance_block(merger, reader, error))
+            return FALSE;
+        times[first] = get_time(reader);
+    }
+}
+
+static int compare_ids(gconstpointer a, gconstpointer b)
+{
+    return ((const TlBlockEntry *)a)->id < ((const TlBlockEntry *)b)->id ? -1 : 1;
+}
+
+/* The list has no entries before or after: the new ones move to `merged`. */
+static gboolean merge_runs(Merger *merger, guint n_runs, GArray *merged, GError **error)
+{
+    gboolean queued = queue_in_order(merger, n_runs, error);
+    if (!tl_block_queue_drain(merger->queue, G_MAXINT64, queued ? error : NULL) || !queued)
+        return FALSE;
+    GArray *stored = merger->block_list->entries;
+    g_array_sort(stored, compare_ids);
+    g_array_append_vals(merged, stored->data, stored->len);
+    g_array_set_size(stored, 0);
+    return TRUE;
 }
 
 static const TlBlockEntry *find_run_end(const TlBlockEntry *at, const TlBlockEntry *end)
@@ -88,11 +106,6 @@ static gboolean merge_neighbours(Merger *merger, const GArray *cluster, GArray *
     return TRUE;
 }
 
-static int compare_ids(gconstpointer a, gconstpointer b)
-{
-    return ((const TlBlockEntry *)a)->id < ((const TlBlockEntry *)b)->id ? -1 : 1;
-}
-
 static gboolean merge_cluster(Merger *merger, const TlBlockEntry *entries, guint count, GArray *result, GError **error)
 {
     g_autoptr(GArray) cluster = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *entries), entries, count);
@@ -111,13 +124,16 @@ static gboolean merge_cluster(Merger *merger, const TlBlockEntry *entries, guint
     return TRUE;
 }
 
-gboolean tl_block_list_reorder(TlBlockList *block_list, const TlTask *task, GError **error)
+gboolean tl_block_list_reorder(TlBlockQueue *queue, const TlTask *task, GError **error)
 {
+    TlBlockList *block_list = queue->block_list;
     g_autoptr(GArray) before = block_list->entries;
-    block_list->entries = g_array_sized_new(FALSE, FALSE, sizeof(TlBlockEntry), before->len);
+    GArray *ordered = g_array_sized_new(FALSE, FALSE, sizeof(TlBlockEntry), before->len);
+    block_list->entries = g_array_new(FALSE, FALSE, sizeof(TlBlockEntry));
+    queue->lag = 0;
     g_array_sort(before, tl_block_entry_compare);
 
-    Merger merger = {block_list, task};
+    Merger merger = {queue, block_list, task};
     const TlBlockEntry *entries = (const TlBlockEntry *)before->data;
     gboolean ok = TRUE;
     for (guint first = 0, next; ok && first < before->len; first = next) {
@@ -125,12 +141,13 @@ gboolean tl_block_list_reorder(TlBlockList *block_list, const TlTask *task, GErr
         for (next = first + 1; next < before->len && entries[next].start < end; next++)
             end = MAX(end, entries[next].end);
         if (next - first == 1)
-            g_array_append_val(block_list->entries, entries[first]);
+            g_array_append_val(ordered, entries[first]);
         else
-            ok = merge_cluster(&merger, entries + first, next - first, block_list->entries, error);
+            ok = merge_cluster(&merger, entries + first, next - first, ordered, error);
     }
     for (guint i = 0; i < FAN_IN; i++)
         g_clear_pointer(&merger.readers[i].block, tl_block_free);
-    g_clear_pointer(&merger.output, tl_block_free);
+    g_array_unref(block_list->entries);
+    block_list->entries = ordered;
     return ok;
 }

@@ -7,5 +7,5 @@
 
 #include "store/write/block-queue.h"
 
-/* Leaves the list's entries in time order. */
-gboolean tl_block_list_reorder(TlBlockList *block_list, const TlTask *task, GError **error);
+/* The queue has been drained, and stores the merged blocks. Leaves the entries of its list in time order. */
+gboolean tl_block_list_reorder(TlBlockQueue *queue, const TlTask *task, GError **error);

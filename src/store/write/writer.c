@@ -285,7 +285,7 @@ static gboolean write_events(TlWriter *writer, const TlTask *task, GError **erro
     if (writer->queue == NULL)
         return tl_writer_commit(writer, G_MAXINT64, error);
     return tl_block_queue_drain(writer->queue, G_MAXINT64, error) &&
-           tl_block_list_reorder(&writer->block_list, task, error);
+           tl_block_list_reorder(writer->queue, task, error);
 }
 
 gboolean tl_writer_add_derived(TlWriter *writer, guint64 chunk, const GByteArray *bytes, GError **error)

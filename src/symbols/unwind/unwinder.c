@@ -332,4 +332,4 @@ static gboolean is_outdated(TlTrace *trace)
     return FALSE;
 }
 
-const TlImportStep tl_unwinding_step = {begin, end, is_outdated};
+const TlImportStep tl_unwinding_step = {&tl_importer_perf, begin, end, is_outdated};
