@@ -30,6 +30,10 @@ typedef struct {
     gboolean (*import)(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task, GError **error);
 
     gboolean is_imported_last; /* it looks at the dates of the other formats' sources */
+
+    /* Whether importing the first `n_first` inputs and then the others gives the same as importing them all at once.
+     * NULL if that is never sure. */
+    gboolean (*can_import_apart)(const TlTraceFile *inputs, guint n_inputs, guint n_first);
 } TlImporter;
 
 /* `refusals` are the GErrors of the files that yielded nothing. They become warnings, or the error if no file is left.

@@ -18,6 +18,7 @@ typedef struct {
     guint64 total;
     guint32 *sources;    /* the source of each part, or a neighbouring one if the part yielded none */
     GPtrArray *failures; /* GError */
+    guint n_known;       /* how many of the parts the sink had before */
 } Merge;
 
 static gboolean copy_bytes(const TlTraceFile *input, int to, const TlTask *task, GError **error)
@@ -125,24 +126,33 @@ static guint32 set_origin_of_source(TlCatalog *catalog, guint32 first, const TlP
     return first;
 }
 
+/* The TlTraceFiles of one format, among the parts from `first` on. */
+static GArray *list_inputs(const GPtrArray *parts, guint first, const TlImporter *importer)
+{
+    GArray *inputs = g_array_new(FALSE, FALSE, sizeof(TlTraceFile));
+    for (guint i = first; i < parts->len; i++) {
+        const TlPart *part = parts->pdata[i];
+        if (part->importer == importer)
+            g_array_append_val(inputs, part->input);
+    }
+    return inputs;
+}
+
 static gboolean import_format(Merge *merge, const TlImporter *importer, GError **error)
 {
     const GPtrArray *parts = merge->parts->parts;
-    g_autoptr(GArray) inputs = g_array_new(FALSE, FALSE, sizeof(TlTraceFile));
+    g_autoptr(GArray) inputs = list_inputs(parts, merge->n_known, importer);
+    if (inputs->len == 0)
+        return TRUE;
     guint64 size = 0;
-    for (guint i = 0; i < parts->len; i++) {
-        const TlPart *part = parts->pdata[i];
-        if (part->importer == importer) {
-            g_array_append_val(inputs, part->input);
-            size += part->input.size;
-        }
-    }
+    for (guint i = 0; i < inputs->len; i++)
+        size += g_array_index(inputs, TlTraceFile, i).size;
     g_debug("Importing %u %s files of %" G_GUINT64_FORMAT " bytes", inputs->len, importer->format, size);
     TlStage stage;
     guint32 first = merge->sink->catalog->sources->len;
     gboolean ok = importer->import(&g_array_index(inputs, TlTraceFile, 0), inputs->len, merge->sink,
                                    begin_stage(merge, &stage, size), error);
-    for (guint i = 0; i < parts->len; i++) {
+    for (guint i = merge->n_known; i < parts->len; i++) {
         const TlPart *part = parts->pdata[i];
         if (part->importer == importer)
             merge->sources[i] = set_origin_of_source(merge->sink->catalog, first, part);
@@ -196,26 +206,68 @@ static void name_machines(const Merge *merge)
     tl_machines_name(catalog, files);
 }
 
+/* The number of sources if none has the part's name. */
+static guint32 find_source(const TlCatalog *catalog, const TlPart *part)
+{
+    guint32 source = 0;
+    while (source < catalog->sources->len &&
+           g_strcmp0(tl_catalog_get_source(catalog, source)->name, part->input.name) != 0)
+        source++;
+    return source;
+}
+
 void tl_merge_name_machines(const TlParts *parts, TlSink *sink)
 {
     g_autofree guint32 *sources = g_new0(guint32, parts->parts->len);
     for (guint i = 0; i < parts->parts->len; i++)
-        while (sources[i] < sink->catalog->sources->len &&
-               g_strcmp0(tl_catalog_get_source(sink->catalog, sources[i])->name,
-                         ((const TlPart *)parts->parts->pdata[i])->input.name) != 0)
-            sources[i]++;
+        sources[i] = find_source(sink->catalog, parts->parts->pdata[i]);
     name_machines(&(Merge){parts, sink, .sources = sources});
 }
 
-gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, GError **error)
+/* Whether what is made of such a part depends on the parts of other formats. */
+static gboolean depends_on_others(const TlPart *part)
+{
+    return part->importer == NULL || part->importer->is_imported_last || part->importer == &tl_importer_w3c;
+}
+
+gboolean tl_merge_can_add(const TlParts *parts, guint n_known, const TlCatalog *known)
+{
+    /* `known` would have some of the faults already. */
+    if (parts->faults->len > 0)
+        return FALSE;
+    gboolean has_grown = FALSE; /* a format among the known parts has more of them now */
+    for (guint i = 0; i < n_known; i++) {
+        const TlPart *part = parts->parts->pdata[i];
+        /* A part's name gets longer when another of the same name joins it. */
+        if (depends_on_others(part) || find_source(known, part) == known->sources->len)
+            return FALSE;
+        if (!is_first_of_format(parts->parts, i))
+            continue;
+        /* The sources of one format lie together, so only the last one can get more. */
+        if (has_grown)
+            return FALSE;
+        g_autoptr(GArray) all = list_inputs(parts->parts, 0, part->importer);
+        g_autoptr(GArray) added = list_inputs(parts->parts, n_known, part->importer);
+        has_grown = added->len > 0;
+        if (has_grown &&
+            (part->importer->can_import_apart == NULL ||
+             !part->importer->can_import_apart(&g_array_index(all, TlTraceFile, 0), all->len, all->len - added->len)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean tl_merge_parts(const TlParts *parts, guint n_known, TlSink *sink, const TlTask *task, GError **error)
 {
     g_autofree guint32 *sources = g_new0(guint32, parts->parts->len);
     g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    Merge merge = {parts, sink, task, 0, 1, sources, failures};
-    for (guint i = 0; i < parts->parts->len; i++)
+    Merge merge = {parts, sink, task, 0, 1, sources, failures, n_known};
+    for (guint i = 0; i < n_known; i++)
+        sources[i] = find_source(sink->catalog, parts->parts->pdata[i]);
+    for (guint i = n_known; i < parts->parts->len; i++)
         merge.total += ((const TlPart *)parts->parts->pdata[i])->input.size;
 
-    gboolean any = FALSE;
+    gboolean any = n_known > 0;
     for (guint step = 0; step < 2 * parts->parts->len; step++) {
         guint i = step % parts->parts->len;
         const TlPart *part = parts->parts->pdata[i];

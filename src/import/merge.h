@@ -5,8 +5,13 @@
 #include "import/parts.h"
 #include "store/trace.h"
 
-/* A format that yields nothing is a warning, or the error if that is so of all. */
-gboolean tl_merge_parts(const TlParts *parts, TlSink *sink, const TlTask *task, GError **error);
+/* The sink has the first `n_known` parts already. A format that yields nothing is a warning, or the error if that is so
+ * of all. */
+gboolean tl_merge_parts(const TlParts *parts, guint n_known, TlSink *sink, const TlTask *task, GError **error);
+
+/* Whether adding the other parts to `known`, which an import of the first `n_known` made, gives the same trace as
+ * importing them all. */
+gboolean tl_merge_can_add(const TlParts *parts, guint n_known, const TlCatalog *known);
 
 /* Names the machines of logs as tl_merge_parts() does, for parts that came into the sink by another way. */
 void tl_merge_name_machines(const TlParts *parts, TlSink *sink);

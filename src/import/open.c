@@ -7,6 +7,7 @@
 #include "import/merge.h"
 #include "import/preview.h"
 #include "import/shift/shift.h"
+#include "store/copy.h"
 #include "store/overlap/overlap.h"
 #include "store/write/writer.h"
 
@@ -18,6 +19,10 @@
 #define IMPORTED_AT 0.9
 #define EACH_OPENED_AT 0.5 /* of files that overlap */
 #define COMPARED_AT 0.6
+
+#define EARLIER_INDEX_COPIED_AT 0.5
+
+#define MAX_ADDED_FILES 32 /* with more, the index of the files before them is not looked for */
 
 #define MEMBERS_TO_GLANCE_AT 64
 #define STEPS_TO_GLANCE_AT 32
@@ -49,6 +54,8 @@ typedef struct {
     const TlOpenRequest *request;
     const TlParts *parts;
     TlOverlap *overlap; /* if set, it is copied instead of the parts */
+    TlTrace *earlier;   /* if set, the index of the first `n_earlier` parts, which is copied instead of them */
+    guint n_earlier;
 } Import;
 
 /* NULL if no part needs one. */
@@ -74,9 +81,15 @@ static gboolean fill_writer(const Import *import, TlWriter *writer, const TlTask
         add_faults(import->parts, sink->catalog);
         return TRUE;
     }
+    TlStage stage;
+    if (import->earlier != NULL) {
+        if (!tl_copy_index(import->earlier, writer, tl_stage_begin(&stage, task, 0, EARLIER_INDEX_COPIED_AT), error))
+            return FALSE;
+        task = tl_stage_begin(&stage, task, EARLIER_INDEX_COPIED_AT, 1);
+    }
     const TlImportStep *step = find_step(import);
     TlSink *first = step != NULL ? step->begin(sink, import->request->paths) : sink;
-    gboolean merged = tl_merge_parts(import->parts, first, task, error);
+    gboolean merged = tl_merge_parts(import->parts, import->n_earlier, first, task, error);
     if (step != NULL)
         step->end(first);
     return merged;
@@ -182,6 +195,49 @@ static TlTrace *open_overlapping(const Import *import, const char *entry, const 
     return tl_trace_ref(whole);
 }
 
+/* The place in the cache for these files, as `variant` says that they are read. */
+static char *dup_entry(const GPtrArray *files, const char *variant)
+{
+    g_autofree char *identity = tl_given_files_dup_identity(files);
+    g_autofree char *whole = identity != NULL ? g_strconcat(identity, variant, NULL) : NULL;
+    return tl_cache_dup_path(whole);
+}
+
+static gboolean has_shifts(const TlOpenRequest *request)
+{
+    return request->shifts != NULL && request->shifts[0] != NULL;
+}
+
+/* Finds the cached index of the longest leading run of the files to which the others can be added, or NULL. */
+static TlTrace *open_earlier_index(const Import *import, guint *n_parts)
+{
+    if (import->request->member != NULL || has_shifts(import->request))
+        return NULL;
+    const GPtrArray *parts = import->parts->parts;
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_ptr_array_extend(files, (GPtrArray *)import->files, NULL, NULL);
+    *n_parts = parts->len;
+    for (guint n_added = 0; n_added < MAX_ADDED_FILES && files->len > 1; n_added++) {
+        const TlGivenFile *added = g_ptr_array_steal_index(files, files->len - 1);
+        while (*n_parts > 0 && ((const TlPart *)parts->pdata[*n_parts - 1])->file == added)
+            --*n_parts;
+        g_autofree char *entry = dup_entry(files, "");
+        g_autoptr(TlTrace) index =
+            entry != NULL && g_file_test(entry, G_FILE_TEST_EXISTS) ? open_cached(entry, import->request) : NULL;
+        if (index != NULL && tl_merge_can_add(import->parts, *n_parts, tl_trace_get_catalog(index)))
+            return g_steal_pointer(&index);
+    }
+    return NULL;
+}
+
+/* NULL if there is no index to add to, or adding fails: a whole import then does better, or says why. */
+static TlTrace *add_to_earlier_index(const Import *import, const char *entry, const TlTask *task)
+{
+    Import adding = *import;
+    g_autoptr(TlTrace) earlier = adding.earlier = open_earlier_index(import, &adding.n_earlier);
+    return earlier != NULL ? write_index(&adding, entry, task, NULL) : NULL;
+}
+
 static TlTrace *open_parts(const Import *import, const char *entry, const TlTask *task, GError **error)
 {
     const TlOpenRequest *request = import->request;
@@ -198,15 +254,8 @@ static TlTrace *open_parts(const Import *import, const char *entry, const TlTask
         tl_trace_set_extensions(preview, request->extensions);
         request->take_preview(preview, request->data);
     }
-    return write_index(import, entry, task, error);
-}
-
-/* The place in the cache for these files, as `variant` says that they are read. */
-static char *dup_entry(const GPtrArray *files, const char *variant)
-{
-    g_autofree char *identity = tl_given_files_dup_identity(files);
-    g_autofree char *whole = identity != NULL ? g_strconcat(identity, variant, NULL) : NULL;
-    return tl_cache_dup_path(whole);
+    TlTrace *trace = add_to_earlier_index(import, entry, task);
+    return trace != NULL ? trace : write_index(import, entry, task, error);
 }
 
 /* Opens the parts that move by `shift`. The cache keeps them unmoved, so that trying another shift imports nothing. */
@@ -274,11 +323,10 @@ static TlTrace *open_shifted(const Import *import, const char *entry, const TlTa
 
 static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request, const TlTask *task, GError **error)
 {
-    gboolean has_shifts = request->shifts != NULL && request->shifts[0] != NULL;
     g_autoptr(GString) variant = g_string_new(request->member);
     /* What a relative path in a shift names depends on the working folder. */
-    g_autofree char *folder = has_shifts ? g_get_current_dir() : NULL;
-    for (guint i = 0; has_shifts && request->shifts[i] != NULL; i++)
+    g_autofree char *folder = has_shifts(request) ? g_get_current_dir() : NULL;
+    for (guint i = 0; has_shifts(request) && request->shifts[i] != NULL; i++)
         g_string_append_printf(variant, "\nshift %s in %s", request->shifts[i], folder);
     g_autofree char *entry = dup_entry(files, variant->str);
     TlTrace *trace = open_cached(entry, request);
@@ -292,8 +340,8 @@ static TlTrace *open_files(const GPtrArray *files, const TlOpenRequest *request,
         tl_parts_gather(files, request->member, tl_stage_begin(&stage, task, 0, unpacked_at), error);
     if (parts == NULL)
         return NULL;
-    return (has_shifts ? open_shifted : open_parts)(&(Import){files, request, parts}, entry,
-                                                    tl_stage_begin(&stage, task, unpacked_at, 1), error);
+    return (has_shifts(request) ? open_shifted : open_parts)(&(Import){files, request, parts}, entry,
+                                                             tl_stage_begin(&stage, task, unpacked_at, 1), error);
 }
 
 /* Nothing tells beforehand how much room a trace needs. If a scratch folder fills up, the next one is tried. The error

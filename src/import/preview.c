@@ -33,7 +33,7 @@ TlTrace *tl_preview_import(const TlParts *parts, TlSchemas *schemas, const TlTas
     g_autoptr(TlNewFile) file = heads->len > 0 ? tl_cache_begin(NULL, NULL) : NULL;
     g_autoptr(TlWriter) writer = file != NULL ? tl_writer_new(file->temporary, "", TL_WRITER_BATCH, NULL) : NULL;
     TlTask unseen = {task != NULL ? task->cancellable : NULL};
-    if (writer == NULL || !tl_merge_parts(&(TlParts){heads, no_faults}, tl_writer_get_sink(writer), &unseen, NULL))
+    if (writer == NULL || !tl_merge_parts(&(TlParts){heads, no_faults}, 0, tl_writer_get_sink(writer), &unseen, NULL))
         return NULL;
 
     TlCatalog *catalog = tl_writer_get_sink(writer)->catalog;

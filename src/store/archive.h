@@ -44,5 +44,7 @@ void tl_archive_drop_missing_end(TlArchive *archive);
 /* Loads every block, and counts the listed events that can be read and have a stack. */
 gboolean tl_archive_check_blocks(TlArchive *archive, guint64 *n_with_stack, const TlTask *task, GError **error);
 
+TlArchive *tl_archive_of_trace(const TlTrace *trace);
+
 /* `schemas` may be NULL. */
 TlTrace *tl_archive_bind(TlArchive *archive, TlSchemas *schemas);

@@ -102,12 +102,18 @@ gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entr
         return FALSE;
 
     const GArray *counts = tl_block_private(block)->counts;
-    g_autoptr(GByteArray) summary = g_byte_array_new();
-    for (guint i = 0; i < counts->len; i++) {
-        tl_bytes_put_varuint(summary, g_array_index(counts, TlTypeCount, i).type);
-        tl_bytes_put_varuint(summary, g_array_index(counts, TlTypeCount, i).count);
-    }
     *entry = (TlBlockEntry){entry->id, block->time[0], block->time[block->n_events - 1], block->n_events};
+    return tl_block_store_summary(database, entry, &g_array_index(counts, TlTypeCount, 0), counts->len, error);
+}
+
+gboolean tl_block_store_summary(TlDatabase *database, const TlBlockEntry *entry, const TlTypeCount *counts,
+                                guint n_counts, GError **error)
+{
+    g_autoptr(GByteArray) summary = g_byte_array_new();
+    for (guint i = 0; i < n_counts; i++) {
+        tl_bytes_put_varuint(summary, counts[i].type);
+        tl_bytes_put_varuint(summary, counts[i].count);
+    }
     return tl_database_put(database, "INSERT INTO blocks VALUES(?, ?, ?, ?)",
                            (gint64[]){entry->id, entry->start, entry->end}, 3, summary, error);
 }

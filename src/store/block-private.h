@@ -162,6 +162,8 @@ void tl_block_group_payloads(TlBlock *block);
 
 /* Stores a sorted block that is not empty under entry->id, and fills in the rest of the entry. */
 gboolean tl_block_store(TlBlock *block, TlDatabase *database, TlBlockEntry *entry, GError **error);
+gboolean tl_block_store_summary(TlDatabase *database, const TlBlockEntry *entry, const TlTypeCount *counts,
+                                guint n_counts, GError **error);
 gboolean tl_block_store_stacks(TlBlock *block, TlDatabase *database, gint64 id, GError **error);
 gboolean tl_block_delete(TlDatabase *database, gint64 id, GError **error);
 

@@ -4,7 +4,7 @@
 #include "base/search.h"
 #include "base/stage.h"
 #include "base/text.h"
-#include "store/block.h"
+#include "store/archive.h"
 #include "store/overlap/join.h"
 
 #define SURVEYED_AT 0.1
@@ -19,6 +19,7 @@ typedef struct {
     const TlSubset *subset;       /* NULL unless a selection is being saved */
     TlSourceMatch *matches;       /* NULL unless the trace may overlap the sink */
     TlSink *sink;
+    TlWriter *writer; /* of the sink, if it is to get the blocks as they are stored; else NULL */
     TlCatalog *to;
     TlBlock *block;
     guint16 *rows;
@@ -377,8 +378,26 @@ static gboolean copy_stacks(Copy *copy, const TlTask *task, GError **error)
     return TRUE;
 }
 
+static gboolean is_identity(const guint32 *map, guint64 count)
+{
+    for (guint64 i = 0; i < count; i++)
+        if (map[i] != i)
+            return FALSE;
+    return TRUE;
+}
+
+/* The stacks get other ids if the trace has one of them twice. */
+static gboolean keeps_indexes(const Copy *copy)
+{
+    return is_identity(copy->sources, copy->from->sources->len) && is_identity(copy->types, copy->from->types->len) &&
+           is_identity(copy->threads, copy->from->threads->len) &&
+           is_identity(copy->stacks, (guint64)tl_trace_get_n_stacks(copy->trace) + 1);
+}
+
 static gboolean copy_events(Copy *copy, const TlTask *task, GError **error)
 {
+    if (copy->writer != NULL && keeps_indexes(copy))
+        return tl_writer_copy_blocks(copy->writer, copy->trace, task, error);
     for (guint index = 0, n_blocks = tl_trace_get_n_blocks(copy->trace); index < n_blocks; index++) {
         if (!tl_task_step(task, index, n_blocks, error) || !tl_sink_check(copy->sink, error))
             return FALSE;
@@ -498,7 +517,9 @@ static gboolean run_copy(const Copy *request, const TlTask *task, GError **error
         .subset = request->subset,
         .matches = request->matches,
         .clock_shift = request->clock_shift,
+        .shift = request->shift,
         .sink = request->sink,
+        .writer = request->writer,
         .to = to,
         .block = tl_block_new(),
         .rows = g_new(guint16, TL_BLOCK_EVENTS),
@@ -540,6 +561,17 @@ static gboolean run_copy(const Copy *request, const TlTask *task, GError **error
 gboolean tl_copy_trace(TlTrace *trace, TlSink *sink, const TlTask *task, GError **error)
 {
     return run_copy(&(Copy){.trace = trace, .sink = sink}, task, error);
+}
+
+gboolean tl_copy_index(TlTrace *index, TlWriter *writer, const TlTask *task, GError **error)
+{
+    Copy request = {.trace = index,
+                    .sink = tl_writer_get_sink(writer),
+                    .writer = writer,
+                    .shift = tl_archive_of_trace(index)->origin};
+    return run_copy(&request, task, error) &&
+           (tl_trace_get_n_damaged(index) == 0 ||
+            tl_fail(error, TL_ERROR_DAMAGED, _("Cannot read back what was written to %s"), tl_trace_get_path(index)));
 }
 
 gboolean tl_copy_subset(TlTrace *trace, const TlSubset *subset, TlSink *sink, const TlTask *task, GError **error)

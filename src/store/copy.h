@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "model/sink.h"
 #include "store/trace.h"
+#include "store/write/writer.h"
 
 typedef struct {
     /* Fills `rows`, which has room for TL_BLOCK_EVENTS, with the block's chosen rows in order, and returns their
@@ -16,6 +16,10 @@ typedef struct {
 } TlSelection;
 
 gboolean tl_copy_trace(TlTrace *trace, TlSink *sink, const TlTask *task, GError **error);
+
+/* Brings an empty batch writer to where the one that wrote `index` left off, so that more files can be imported into
+ * it. It fails on damage that it meets, but does not unpack the events. */
+gboolean tl_copy_index(TlTrace *index, TlWriter *writer, const TlTask *task, GError **error);
 
 /* What the user asked to save. */
 typedef struct {

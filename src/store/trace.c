@@ -44,6 +44,11 @@ TlTrace *tl_archive_bind(TlArchive *archive, TlSchemas *schemas)
     return trace;
 }
 
+TlArchive *tl_archive_of_trace(const TlTrace *trace)
+{
+    return trace->archive;
+}
+
 TlTrace *tl_trace_open(const char *path, TlSchemas *schemas, GError **error)
 {
     g_autoptr(TlArchive) archive = tl_archive_open(path, error);

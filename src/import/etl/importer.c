@@ -273,4 +273,17 @@ static gboolean import_etl(const TlTraceFile *inputs, guint n_inputs, TlSink *si
     return TRUE;
 }
 
-const TlImporter tl_importer_etl = {"etl", tl_etl_file_sniff, import_etl};
+/* The files of one machine name each other's processes, threads and stacks. */
+static gboolean can_import_apart(const TlTraceFile *inputs, guint n_inputs, guint n_first)
+{
+    g_autoptr(TlCatalog) catalog = tl_catalog_new();
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    if (!open_files(inputs, n_inputs, catalog, files, NULL) || files->len < n_inputs)
+        return FALSE;
+    for (guint i = n_first; i < n_inputs; i++)
+        if (((const TlEtlFile *)files->pdata[i])->host < n_first)
+            return FALSE;
+    return TRUE;
+}
+
+const TlImporter tl_importer_etl = {"etl", tl_etl_file_sniff, import_etl, .can_import_apart = can_import_apart};

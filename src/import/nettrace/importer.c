@@ -57,4 +57,11 @@ static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *
     return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error) && tl_sink_check(sink, error);
 }
 
-const TlImporter tl_importer_nettrace = {"nettrace", tl_nettrace_sniff, import_files};
+/* Each file describes its own types, threads and code. */
+static gboolean can_import_apart(const TlTraceFile *inputs, guint n_inputs, guint n_first)
+{
+    return TRUE;
+}
+
+const TlImporter tl_importer_nettrace = {"nettrace", tl_nettrace_sniff, import_files,
+                                         .can_import_apart = can_import_apart};

@@ -1,5 +1,6 @@
 #include "store/write/writer.h"
 
+#include "store/archive.h"
 #include "store/derived.h"
 #include "store/tables/catalog-tables.h"
 #include "store/tables/code-tables.h"
@@ -181,6 +182,50 @@ TlSink *tl_writer_get_sink(TlWriter *writer)
     return &writer->sink;
 }
 
+static gboolean copy_block(TlWriter *writer, TlDatabase *from, const TlBlockEntry *entry, GByteArray *bytes,
+                           GError **error)
+{
+    g_autoptr(GRecMutexLocker) lock = tl_database_lock(from);
+    g_autoptr(sqlite3_stmt) columns =
+        tl_database_prepare(from, "SELECT id FROM columns WHERE id >= ? AND id < ?", error);
+    if (columns == NULL)
+        return FALSE;
+    sqlite3_bind_int64(columns, 1, entry->id * TL_COLUMNS_PER_BLOCK);
+    sqlite3_bind_int64(columns, 2, (entry->id + 1) * TL_COLUMNS_PER_BLOCK);
+    int step;
+    while ((step = sqlite3_step(columns)) == SQLITE_ROW) {
+        gint64 id = sqlite3_column_int64(columns, 0);
+        if (tl_database_fetch(from, "columns", id, bytes) != TL_FETCH_OK)
+            return tl_database_fail(from, error);
+        if (!tl_database_put(writer->database, "INSERT INTO columns VALUES(?, ?)", &id, 1, bytes, error))
+            return FALSE;
+    }
+    return step == SQLITE_DONE || tl_database_fail(from, error);
+}
+
+gboolean tl_writer_copy_blocks(TlWriter *writer, TlTrace *trace, const TlTask *task, GError **error)
+{
+    const TlArchive *archive = tl_archive_of_trace(trace);
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    for (guint i = 0; i < archive->blocks->len; i++) {
+        const TlBlockSummary *block = tl_trace_get_block(trace, i);
+        TlBlockEntry entry = {g_array_index(archive->block_ids, gint64, i), block->start + archive->origin,
+                              block->end + archive->origin, block->n_events};
+        if (!tl_task_step(task, i, archive->blocks->len, error) ||
+            !copy_block(writer, archive->database, &entry, bytes, error) ||
+            !tl_block_store_summary(writer->database, &entry, block->counts, block->n_counts, error))
+            return FALSE;
+        g_array_append_val(writer->block_list.entries, entry);
+        writer->block_list.next_id = MAX(writer->block_list.next_id, entry.id + 1);
+    }
+    for (guint32 i = 0; i < archive->catalog->types->len; i++) {
+        TlEventType *type = tl_catalog_get_type(writer->sink.catalog, i);
+        type->n_with_stack = tl_catalog_get_type(archive->catalog, i)->n_with_stack;
+        type->payload_bytes = tl_catalog_get_type(archive->catalog, i)->payload_bytes;
+    }
+    return TRUE;
+}
+
 void tl_writer_set_editor(TlWriter *writer, const TlWriterEditor *editor)
 {
     writer->editor = *editor;
@@ -284,8 +329,7 @@ static gboolean write_events(TlWriter *writer, const TlTask *task, GError **erro
 {
     if (writer->queue == NULL)
         return tl_writer_commit(writer, G_MAXINT64, error);
-    return tl_block_queue_drain(writer->queue, G_MAXINT64, error) &&
-           tl_block_list_reorder(writer->queue, task, error);
+    return tl_block_queue_drain(writer->queue, G_MAXINT64, error) && tl_block_list_reorder(writer->queue, task, error);
 }
 
 gboolean tl_writer_add_derived(TlWriter *writer, guint64 chunk, const GByteArray *bytes, GError **error)

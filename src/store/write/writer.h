@@ -4,6 +4,7 @@
 #include "base/task.h"
 #include "model/sink.h"
 #include "store/live/live-file.h"
+#include "store/trace.h"
 
 typedef struct TlWriter TlWriter;
 
@@ -19,6 +20,10 @@ void tl_writer_free(TlWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlWriter, tl_writer_free)
 
 TlSink *tl_writer_get_sink(TlWriter *writer);
+
+/* Batch only, before any event is added: stores the trace's blocks as they are, without unpacking them. The writer's
+ * catalog and stacks have the trace's indexes, and its times are the trace's stored ones. */
+gboolean tl_writer_copy_blocks(TlWriter *writer, TlTrace *trace, const TlTask *task, GError **error);
 
 /* Changes text on its way into the file. The catalog in memory, and what the observer sees, stay as they were given. */
 typedef struct {
