@@ -9,18 +9,25 @@ static TlBlockSummary *get_last_block(const TlArchive *archive)
     return &g_array_index(archive->blocks, TlBlockSummary, archive->blocks->len - 1);
 }
 
-/* A cheap look at the last bytes that a finished file holds. */
-static gboolean has_last_column(TlArchive *archive)
+/* A cheap look at the last bytes that a finished file holds. They may be of any column of the block that was stored
+ * last, since a short column can fit into an earlier page. */
+static gboolean has_last_columns(TlArchive *archive)
 {
     static const guint8 zeros[ZEROS_OF_DAMAGE];
     g_autoptr(GRecMutexLocker) lock = tl_database_lock(archive->database);
-    g_autoptr(sqlite3_stmt) statement =
-        tl_database_prepare(archive->database, "SELECT data FROM columns ORDER BY id DESC LIMIT 1", NULL);
-    if (statement == NULL || sqlite3_step(statement) != SQLITE_ROW)
+    g_autoptr(sqlite3_stmt) statement = tl_database_prepare(
+        archive->database, "SELECT data FROM columns WHERE id >= (SELECT max(id) FROM columns) / ?1 * ?1", NULL);
+    if (statement == NULL)
         return FALSE;
-    const guint8 *data = sqlite3_column_blob(statement, 0);
-    gsize size = (gsize)sqlite3_column_bytes(statement, 0);
-    return size < sizeof zeros || memcmp(data + size - sizeof zeros, zeros, sizeof zeros) != 0;
+    sqlite3_bind_int(statement, 1, TL_COLUMNS_PER_BLOCK);
+    int step, n_columns = 0;
+    for (; (step = sqlite3_step(statement)) == SQLITE_ROW; n_columns++) {
+        const guint8 *data = sqlite3_column_blob(statement, 0);
+        gsize size = (gsize)sqlite3_column_bytes(statement, 0);
+        if (size >= sizeof zeros && memcmp(data + size - sizeof zeros, zeros, sizeof zeros) == 0)
+            return FALSE;
+    }
+    return step == SQLITE_DONE && n_columns > 0;
 }
 
 static void drop_last_block(TlArchive *archive)
@@ -41,7 +48,7 @@ static void drop_last_block(TlArchive *archive)
 void tl_archive_drop_missing_end(TlArchive *archive)
 {
     gboolean cut = archive->database->cut;
-    if (!cut && (!archive->finished || archive->blocks->len == 0 || has_last_column(archive)))
+    if (!cut && (!archive->finished || archive->blocks->len == 0 || has_last_columns(archive)))
         return;
     gint64 from = TL_NO_TIME, until = archive->blocks->len > 0 ? get_last_block(archive)->end : TL_NO_TIME;
     g_autoptr(TlBlock) block = tl_block_new();
