@@ -9,7 +9,6 @@
 #include <math.h>
 
 #define SHORTEST 1000.0 /* ns: anything quicker lies on the axis */
-#define NS_PER_DAY (86400 * TL_NS_PER_SECOND)
 
 TlChart *tl_chart_new(TlChartScale scale, gint64 start, gint64 end)
 {
@@ -53,7 +52,7 @@ gint64 tl_chart_round_time_step(double least)
     for (guint i = 0; i < G_N_ELEMENTS(seconds); i++)
         if ((double)(seconds[i] * TL_NS_PER_SECOND) >= least)
             return seconds[i] * TL_NS_PER_SECOND;
-    return tl_chart_round_step(MIN(least, 1e18) / (double)NS_PER_DAY) * NS_PER_DAY;
+    return tl_chart_round_step(MIN(least, 1e18) / (double)TL_NS_PER_DAY) * TL_NS_PER_DAY;
 }
 
 char *tl_chart_dup_long_time(gint64 ns)

@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#define FILETIME_PER_SECOND 10000000
+#define JULIAN_DAY_OF_1970 719163 /* as GDate counts them */
 #define SECONDS_1601_TO_1970 G_GINT64_CONSTANT(11644473600)
 
 __extension__ typedef __int128 Wide;
@@ -15,7 +15,7 @@ static const guint32 powers_of_ten[] = {1, 10, 100, 1000, 10000, 100000, 1000000
 gint64 tl_time_from_ticks(gint64 ticks, guint64 frequency)
 {
     Wide ns = ticks;
-    if (frequency == FILETIME_PER_SECOND)
+    if (frequency == TL_FILETIME_PER_SECOND)
         ns *= 100;
     else if (frequency != TL_NS_PER_SECOND)
         ns = (ns * TL_NS_PER_SECOND - (ticks < 0 ? (Wide)frequency - 1 : 0)) / frequency;
@@ -26,6 +26,42 @@ gint64 tl_time_utc_from_filetime(guint64 filetime)
 {
     Wide ns = (Wide)filetime * 100 - (Wide)SECONDS_1601_TO_1970 * TL_NS_PER_SECOND;
     return ns > -2 * TL_MAX_TIME && ns < 2 * TL_MAX_TIME ? (gint64)ns : TL_NO_TIME;
+}
+
+guint64 tl_time_utc_to_filetime(gint64 utc)
+{
+    return (guint64)(utc / 100 + SECONDS_1601_TO_1970 * TL_FILETIME_PER_SECOND);
+}
+
+gint64 tl_time_utc_from_date(int year, int month, int day)
+{
+    if (year < 1824 || year > 2115 || month < 1 || month > 12 || day < 1 || day > 31 ||
+        !g_date_valid_dmy((GDateDay)day, (GDateMonth)month, (GDateYear)year))
+        return TL_NO_TIME;
+    GDate date;
+    g_date_clear(&date, 1);
+    g_date_set_dmy(&date, (GDateDay)day, (GDateMonth)month, (GDateYear)year);
+    return ((gint64)g_date_get_julian(&date) - JULIAN_DAY_OF_1970) * TL_NS_PER_DAY;
+}
+
+gint64 tl_time_read_fraction(const char **digits)
+{
+    gint64 ns = 0;
+    for (gint64 unit = TL_NS_PER_SECOND / 10; g_ascii_isdigit(**digits); (*digits)++, unit /= 10)
+        ns += (**digits - '0') * unit;
+    return ns;
+}
+
+gint64 tl_time_utc_from_iso(const char *text)
+{
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autoptr(GDateTime) date = text != NULL ? g_date_time_new_from_iso8601(text, utc) : NULL;
+    if (date == NULL || ABS(g_date_time_to_unix(date)) >= 2 * TL_MAX_TIME / TL_NS_PER_SECOND)
+        return TL_NO_TIME;
+    /* GLib keeps only microseconds, and may round those down. */
+    const char *fraction = text + strcspn(text, ".,");
+    fraction += *fraction != '\0';
+    return g_date_time_to_unix(date) * TL_NS_PER_SECOND + tl_time_read_fraction(&fraction);
 }
 
 static inline char *put_padded(char *to, char before, guint32 value, guint digits)
@@ -100,7 +136,7 @@ void tl_time_append_iso(GString *out, gint64 utc, int offset_minutes, guint deci
 
 void tl_time_append_filetime(GString *out, guint64 filetime)
 {
-    append_date(out, (gint64)(filetime / FILETIME_PER_SECOND) - SECONDS_1601_TO_1970,
-                (guint32)(filetime % FILETIME_PER_SECOND) * 100, 7);
+    append_date(out, (gint64)(filetime / TL_FILETIME_PER_SECOND) - SECONDS_1601_TO_1970,
+                (guint32)(filetime % TL_FILETIME_PER_SECOND) * 100, 7);
     g_string_append_c(out, 'Z');
 }

@@ -40,6 +40,24 @@ typedef struct {
  */
 gboolean tl_importer_report_refusals(TlCatalog *catalog, GPtrArray *refusals, guint n_inputs, GError **error);
 
+/* Reads one file. It sets `refusal` if the file yields nothing, and fails only for what ends the whole import. */
+typedef gboolean (*TlImportFileFunc)(gpointer data, const TlTraceFile *input, GError **refusal, GError **error);
+
+/* Calls `import_file` for each file in turn, and then reports the refusals as above. */
+gboolean tl_importer_read_files(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, TlImportFileFunc import_file,
+                                gpointer data, GError **error);
+
+/* The bytes of all the files, for progress. */
+guint64 tl_importer_sum_sizes(const TlTraceFile *inputs, guint n_inputs);
+
+/* Fails if the catalog cannot take another source. */
+gboolean tl_importer_check_source_limit(const TlCatalog *catalog, GError **error);
+
+/* The index plus 1 of the type for `key`, a text of all that tells an importer's types apart. `known` owns copies of
+ * the keys so far. A new key adds `type` to the catalog, or gives 0 if that is full or `most` keys are known. */
+guint32 tl_importer_intern_type(TlCatalog *catalog, GHashTable *known, guint most, const char *key,
+                                const TlEventType *type);
+
 extern const TlImporter tl_importer_etl;
 extern const TlImporter tl_importer_evtx;
 extern const TlImporter tl_importer_freb;

@@ -12,6 +12,7 @@ subdir('perf')
 subdir('perfmon')
 subdir('shift')
 subdir('tmf')
+subdir('xml')
 needs = [dependency('libarchive'), dependency('libzstd'), dependency('zlib'), dependency('libxml-2.0'), dependency('libtraceevent', include_type: 'system')]
 needs += dependency('libevtx', include_type: 'system')
 sources += vcs_tag(

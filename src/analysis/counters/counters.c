@@ -8,7 +8,6 @@
 #include <math.h>
 
 #define VALUES_PER_SHED 65536
-#define FILETIME_PER_SECOND 1e7
 #define TEXT_LOG_PRECISION TL_NS_PER_MS
 
 enum {
@@ -227,7 +226,7 @@ static void read_interval(Reader *reader, const TlFact *fact)
 {
     guint64 start = get_filetime(fact, START), end = get_filetime(fact, END);
     get_process_state(reader, fact)->interval =
-        start != 0 && end > start ? (double)(end - start) / FILETIME_PER_SECOND : 0;
+        start != 0 && end > start ? (double)(end - start) / TL_FILETIME_PER_SECOND : 0;
 }
 
 static void read_process(Reader *reader, const TlFact *fact)

@@ -19,16 +19,15 @@
 #include "facts/walk.h"
 
 #define MAX_SNAPSHOTS 100 /* whose collections are told from the program's own */
-#define NS_PER_SECOND 1000000000
 #define LONGEST_NAME 80
 #define LONGEST_SENTENCE 300
 #define WITHOUT_PROCESS "!(pid Exists)"
 
 /* The runtime calls its pool starved when the queue has not moved for this long. */
-#define STARVATION_NS (NS_PER_SECOND / 2)
+#define STARVATION_NS (TL_NS_PER_SECOND / 2)
 
 /* Threads that are added less than this far apart belong to one shortage. */
-#define SHORTAGE_GAP_NS NS_PER_SECOND
+#define SHORTAGE_GAP_NS TL_NS_PER_SECOND
 
 /* Each of these gives a part of a sentence, which is kept with the search. */
 
@@ -39,12 +38,12 @@ static const char *format_count(TlSearch *search, guint64 count)
 
 static gboolean is_in_seconds(gint64 ns)
 {
-    return ns >= NS_PER_SECOND && ns < (gint64)600 * NS_PER_SECOND;
+    return ns >= TL_NS_PER_SECOND && ns < 600 * TL_NS_PER_SECOND;
 }
 
 static const char *format_duration(TlSearch *search, gint64 ns)
 {
-    g_autofree char *seconds = tl_number_dup_text((double)ns / NS_PER_SECOND);
+    g_autofree char *seconds = tl_number_dup_text((double)ns / TL_NS_PER_SECOND);
     return tl_search_keep(search, is_in_seconds(ns) ? g_strdup_printf(_("%s s"), seconds) : tl_duration_dup_text(ns));
 }
 
@@ -52,7 +51,7 @@ static const char *format_duration(TlSearch *search, gint64 ns)
 static const char *format_share(TlSearch *search, gint64 part, gint64 whole)
 {
     const char *first = is_in_seconds(part) && is_in_seconds(whole)
-                            ? tl_search_keep(search, tl_number_dup_text((double)part / NS_PER_SECOND))
+                            ? tl_search_keep(search, tl_number_dup_text((double)part / TL_NS_PER_SECOND))
                             : format_duration(search, part);
     /* Translators: two durations, as in "640 ms of 13 s". */
     return tl_search_keep(search, g_strdup_printf(_("%s of %s"), first, format_duration(search, whole)));
@@ -95,7 +94,7 @@ static void refer_to_events(TlSearch *search, TlFinding *finding, guint32 type)
 
 static double per_second(double amount, gint64 covered)
 {
-    return amount * NS_PER_SECOND / (double)covered;
+    return amount * TL_NS_PER_SECOND / (double)covered;
 }
 
 #define FOR_EACH_TOTAL(total, totals)                                                                                  \
@@ -262,7 +261,7 @@ static gboolean leave_out_snapshots(TlSearch *search, TlFilter *filter)
     for (guint i = 0; count > 0 && i < MIN(snapshots->len, MAX_SNAPSHOTS); i++) {
         const TlHeapSnapshot *snapshot = snapshots->pdata[i];
         double start = (double)snapshot->range.start, end = (double)snapshot->range.end;
-        double last_start = end + NS_PER_SECOND + 10 * (end - start);
+        double last_start = end + TL_NS_PER_SECOND + 10 * (end - start);
         for (const TlGcCollection *one = collections; one < collections + count; one++) {
             if (one->process != snapshot->process || !one->is_induced || (double)one->start < start ||
                 (double)one->start > last_start)

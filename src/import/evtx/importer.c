@@ -71,12 +71,9 @@ static gboolean find_type(Import *import, TlEventType type, guint32 *index)
     g_string_printf(import->key, "%d %u %d %d %" G_GUINT64_FORMAT " %s\n", type.id, type.version, type.opcode,
                     type.level, type.keywords, import->layout->str);
     tl_guid_append(import->key, &type.guid);
-    guint32 number = GPOINTER_TO_UINT(g_hash_table_lookup(import->types, import->key->str));
-    if (number == 0 && import->sink->catalog->types->len < TL_MAX_TYPES) {
-        type.layout = import->layout->len > 0 ? import->layout->str : NULL;
-        number = tl_catalog_add_type(import->sink->catalog, &type) + 1;
-        g_hash_table_insert(import->types, g_strdup(import->key->str), GUINT_TO_POINTER(number));
-    }
+    type.layout = import->layout->len > 0 ? import->layout->str : NULL;
+    guint32 number =
+        tl_importer_intern_type(import->sink->catalog, import->types, TL_MAX_TYPES, import->key->str, &type);
     *index = number - 1;
     return number != 0;
 }
@@ -199,13 +196,16 @@ static void report_damage(const Log *log, TlCatalog *catalog, guint64 n_listed)
                               N_("chunks of the event log cannot be read"));
 }
 
-/* `refusal` is for a file that yields nothing, and `error` for what ends the whole import. */
-static gboolean import_file(Import *import, const TlTraceFile *input, GError **refusal, GError **error)
+static gboolean import_file(gpointer data, const TlTraceFile *input, GError **refusal, GError **error)
 {
+    Import *import = data;
     g_auto(Log) log = {input, NULL, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, machine_free), NO_SOURCE};
     /* libevtx opens files only by name, and a member of a zip has none. */
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", input->fd);
     int count = 0;
+    guint64 done_before = import->done;
+    import->done += input->size;
+    import->file_number++;
     if (libevtx_file_initialize(&log.library, NULL) != 1 ||
         libevtx_file_open(log.library, path, LIBEVTX_OPEN_READ, NULL) != 1 ||
         libevtx_file_get_number_of_records(log.library, &count, NULL) != 1) {
@@ -215,7 +215,7 @@ static gboolean import_file(Import *import, const TlTraceFile *input, GError **r
     for (int i = 0; i < count; i++) {
         log.n_read += read_xml(&log, i, import->xml) && add_record(import, &log);
         if (!tl_sink_check(import->sink, error) ||
-            !tl_task_step(import->task, import->done + input->size / (guint)count * (guint)i, import->total, error))
+            !tl_task_step(import->task, done_before + input->size / (guint)count * (guint)i, import->total, error))
             return FALSE;
     }
     if (log.n_read == 0)
@@ -251,20 +251,9 @@ static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *
                              .xml = g_string_new(NULL),
                              .layout = g_string_new(NULL),
                              .payload = g_byte_array_new(),
-                             .n_files = n_inputs};
-    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    for (guint i = 0; i < n_inputs; i++)
-        import.total += inputs[i].size;
-    for (guint i = 0; i < n_inputs; i++) {
-        GError *refusal = NULL;
-        import.file_number = i + 1;
-        if (!import_file(&import, &inputs[i], &refusal, error))
-            return FALSE;
-        if (refusal != NULL)
-            g_ptr_array_add(refusals, refusal);
-        import.done += inputs[i].size;
-    }
-    return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error) && tl_sink_check(sink, error);
+                             .n_files = n_inputs,
+                             .total = tl_importer_sum_sizes(inputs, n_inputs)};
+    return tl_importer_read_files(inputs, n_inputs, sink, import_file, &import, error);
 }
 
 const TlImporter tl_importer_evtx = {"evtx", sniff, import_files};

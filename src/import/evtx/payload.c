@@ -1,73 +1,15 @@
 #include "import/evtx/payload.h"
 
 #include "import/etl/layouts/field-text.h"
-#include "import/manifest/document.h"
+#include "import/xml/values.h"
 #include "model/record.h"
 #include "model/schemas.h"
-
-#define FILETIME_OF_1970 G_GINT64_CONSTANT(116444736000000000)
 
 static const TlLayout *find_layout(const TlEventType *type)
 {
     const TlSchemas *windows = tl_schemas_get_windows_provider(&type->guid);
     return tl_schemas_find(windows != NULL ? windows : tl_schemas_get_builtin(), TL_KEY_ID,
                            windows != NULL ? &type->guid : NULL, type->provider, (guint32)type->id, type->version);
-}
-
-static gboolean put_hex(GByteArray *payload, const char *text)
-{
-    for (; g_ascii_isxdigit(text[0]) && g_ascii_isxdigit(text[1]); text += 2)
-        tl_bytes_put_uint(payload, (guint64)(g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1])), 1);
-    return *text == '\0';
-}
-
-static void put_utf16(GByteArray *payload, const char *text, gboolean is_terminated)
-{
-    glong length = 0;
-    g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, NULL, &length, NULL);
-    for (glong i = 0; i < length; i++)
-        tl_bytes_put_uint(payload, units[i], 2);
-    if (is_terminated)
-        tl_bytes_put_uint(payload, 0, 2);
-}
-
-static gboolean put_number(GByteArray *payload, const TlField *field, const char *text)
-{
-    guint size = tl_field_get_fixed_size(field, sizeof(guint64));
-    guint64 number = g_str_equal(text, "true");
-    if (size == 0 || (number == 0 && !g_str_equal(text, "false") && !tl_xml_parse_number(text, &number)))
-        return FALSE;
-    tl_bytes_put_uint(payload, number, size);
-    return size == sizeof number || (*text == '-' ? ~number : number) >> (8 * size) == 0;
-}
-
-static gboolean put_value(GByteArray *payload, const TlField *field, const char *text)
-{
-    TlGuid guid;
-    gint64 utc;
-    switch (field->type) {
-    case TL_FIELD_ASTR:
-        tl_bytes_put_astr(payload, text);
-        return field->length.kind == TL_EXTENT_NONE;
-    case TL_FIELD_WSTR:
-        put_utf16(payload, text, field->length.kind == TL_EXTENT_NONE);
-        return TRUE;
-    case TL_FIELD_BIN:
-    case TL_FIELD_SOCKADDR:
-    case TL_FIELD_IPV6:
-        return put_hex(payload, text);
-    case TL_FIELD_GUID:
-        if (!tl_guid_parse(text, &guid))
-            return FALSE;
-        g_byte_array_append(payload, (const guint8 *)&guid, sizeof guid);
-        return TRUE;
-    case TL_FIELD_FILETIME:
-        utc = tl_evtx_parse_time(text);
-        tl_bytes_put_uint(payload, (guint64)(utc / 100 + FILETIME_OF_1970), 8);
-        return utc != TL_NO_TIME;
-    default:
-        return (field->type <= TL_FIELD_BOOL32 || field->type == TL_FIELD_IPV4) && put_number(payload, field, text);
-    }
 }
 
 static gboolean put_values(GByteArray *payload, const TlLayout *layout, const GArray *values)
@@ -77,7 +19,7 @@ static gboolean put_values(GByteArray *payload, const TlLayout *layout, const GA
     for (guint i = 0; i < values->len; i++) {
         const TlField *field = &layout->fields[i];
         if (field->count.kind != TL_EXTENT_NONE ||
-            !put_value(payload, field, g_array_index(values, TlEvtxValue, i).text))
+            !tl_xml_put_value(payload, field, g_array_index(values, TlEvtxValue, i).text))
             return FALSE;
     }
     return TRUE;
@@ -122,7 +64,7 @@ void tl_evtx_make_payload(const TlEvtxRecord *record, GByteArray *payload, GStri
     g_byte_array_set_size(payload, 0);
     if (known != NULL && known->version == record->type.version && !tl_guid_is_none(&known->guid) &&
         tl_guid_equal(&known->guid, &record->type.guid) &&
-        (record->raw_payload != NULL ? put_hex(payload, record->raw_payload)
+        (record->raw_payload != NULL ? tl_xml_put_hex(payload, record->raw_payload)
                                      : put_values(payload, known, record->values)) &&
         fits(known, payload))
         return;

@@ -1,42 +1,10 @@
 #include "import/evtx/record.h"
 
 #include "base/bounds.h"
-#include "import/manifest/document.h"
-
-#include <libxml/parser.h>
+#include "import/xml/xml.h"
 
 #define PARSER_OPTIONS (XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING)
 #define REPLACEMENT_CHARACTER 0xfffd
-#define SECONDS_TEXT "2011-01-23T22:07:27"
-
-gint64 tl_evtx_parse_time(const char *text)
-{
-    g_autoptr(GDateTime) date =
-        text != NULL && strlen(text) >= sizeof SECONDS_TEXT ? g_date_time_new_from_iso8601(text, NULL) : NULL;
-    if (date == NULL || ABS(g_date_time_to_unix(date)) >= 2 * TL_MAX_TIME / TL_NS_PER_SECOND)
-        return TL_NO_TIME;
-    gint64 time = g_date_time_to_unix(date) * TL_NS_PER_SECOND, unit = TL_NS_PER_SECOND / 10;
-    for (const char *digit = text + sizeof SECONDS_TEXT; g_ascii_isdigit(*digit); digit++, unit /= 10)
-        time += (*digit - '0') * unit;
-    return time;
-}
-
-/* Takes NULL. */
-static xmlNode *find_child(xmlNode *parent, const char *name)
-{
-    xmlNode *node = parent != NULL ? xmlFirstElementChild(parent) : NULL;
-    while (node != NULL && !tl_xml_is(node, name))
-        node = xmlNextElementSibling(node);
-    return node;
-}
-
-/* NULL if the element is missing or empty. */
-static const char *get_text(const xmlNode *node)
-{
-    return node != NULL && node->children != NULL && xmlNodeIsText(node->children)
-               ? (const char *)node->children->content
-               : NULL;
-}
 
 static gint64 parse_number(const char *text, guint64 most, gint64 fallback)
 {
@@ -52,24 +20,25 @@ static TlGuid parse_guid(const char *text)
 
 static void read_system(TlEvtxRecord *record, xmlNode *system)
 {
-    const xmlNode *provider = find_child(system, "Provider"), *id = find_child(system, "EventID");
+    const xmlNode *provider = tl_xml_find_child(system, "Provider"), *id = tl_xml_find_child(system, "EventID");
     record->type = (TlEventType){
         .kind = TL_KEY_ID,
         .guid = parse_guid(tl_xml_get(provider, "Guid")),
         .provider = tl_xml_get(provider, "Name"),
-        .id = (gint32)parse_number(get_text(id), G_MAXUINT16, -1),
-        .opcode = (gint32)parse_number(get_text(find_child(system, "Opcode")), G_MAXUINT8, 0),
-        .version = (guint32)parse_number(get_text(find_child(system, "Version")), G_MAXUINT8, 0),
-        .level = (gint32)parse_number(get_text(find_child(system, "Level")), G_MAXUINT8, -1),
-        .keywords = (guint64)parse_number(get_text(find_child(system, "Keywords")), G_MAXUINT64, 0),
+        .id = (gint32)parse_number(tl_xml_get_text(id, NULL), G_MAXUINT16, -1),
+        .opcode = (gint32)parse_number(tl_xml_get_text(tl_xml_find_child(system, "Opcode"), NULL), G_MAXUINT8, 0),
+        .version = (guint32)parse_number(tl_xml_get_text(tl_xml_find_child(system, "Version"), NULL), G_MAXUINT8, 0),
+        .level = (gint32)parse_number(tl_xml_get_text(tl_xml_find_child(system, "Level"), NULL), G_MAXUINT8, -1),
+        .keywords = (guint64)parse_number(tl_xml_get_text(tl_xml_find_child(system, "Keywords"), NULL), G_MAXUINT64, 0),
         .pointer_size = 8,
         .flags = TL_TYPE_LOG_RECORD,
     };
-    record->utc = tl_evtx_parse_time(tl_xml_get(find_child(system, "TimeCreated"), "SystemTime"));
-    record->machine = g_strdup(get_text(find_child(system, "Computer")));
-    record->channel = g_strdup(get_text(find_child(system, "Channel")));
+    record->utc = tl_time_utc_from_iso(tl_xml_get(tl_xml_find_child(system, "TimeCreated"), "SystemTime"));
+    record->machine = g_strdup(tl_xml_get_text(tl_xml_find_child(system, "Computer"), NULL));
+    record->channel = g_strdup(tl_xml_get_text(tl_xml_find_child(system, "Channel"), NULL));
 
-    const xmlNode *correlation = find_child(system, "Correlation"), *execution = find_child(system, "Execution");
+    const xmlNode *correlation = tl_xml_find_child(system, "Correlation"),
+                  *execution = tl_xml_find_child(system, "Execution");
     record->activity = parse_guid(tl_xml_get(correlation, "ActivityID"));
     record->related = parse_guid(tl_xml_get(correlation, "RelatedActivityID"));
     record->pid = parse_number(tl_xml_get(execution, "ProcessID"), G_MAXUINT32 - 1, -1);
@@ -84,7 +53,7 @@ static void read_system(TlEvtxRecord *record, xmlNode *system)
 static void read_values(TlEvtxRecord *record, xmlNode *parent)
 {
     for (xmlNode *node = xmlFirstElementChild(parent); node != NULL; node = xmlNextElementSibling(node)) {
-        const char *text = get_text(node);
+        const char *text = tl_xml_get_text(node, NULL);
         if (xmlFirstElementChild(node) != NULL) {
             read_values(record, node);
         } else if (record->values->len < TL_MAX_FIELDS && (text != NULL || !tl_xml_is(node, "Binary"))) {
@@ -144,11 +113,13 @@ static char *dup_well_formed(const char *xml)
 gboolean tl_evtx_record_parse(TlEvtxRecord *record, const char *xml)
 {
     g_autofree char *valid = dup_well_formed(xml);
-    *record = (TlEvtxRecord){xmlReadDoc((const xmlChar *)valid, NULL, "UTF-8", PARSER_OPTIONS),
+    xmlParserCtxt *parser = tl_xml_new_parser();
+    *record = (TlEvtxRecord){xmlCtxtReadDoc(parser, (const xmlChar *)valid, NULL, "UTF-8", PARSER_OPTIONS),
                              .values = g_array_new(FALSE, FALSE, sizeof(TlEvtxValue))};
+    xmlFreeParserCtxt(parser);
     g_array_set_clear_func(record->values, clear_value);
     xmlNode *event = record->xml != NULL ? xmlDocGetRootElement(record->xml) : NULL;
-    xmlNode *system = find_child(event, "System");
+    xmlNode *system = tl_xml_find_child(event, "System");
     if (system == NULL)
         return FALSE;
     read_system(record, system);
@@ -156,10 +127,12 @@ gboolean tl_evtx_record_parse(TlEvtxRecord *record, const char *xml)
         if (!tl_xml_is(node, "RenderingInfo"))
             read_values(record, node);
 
-    record->raw_payload = get_text(find_child(find_child(event, "ProcessingErrorData"), "EventPayload"));
+    record->raw_payload =
+        tl_xml_get_text(tl_xml_find_child(tl_xml_find_child(event, "ProcessingErrorData"), "EventPayload"), NULL);
 
     /* A record that was forwarded from another machine may bring its message. */
-    const char *message = get_text(find_child(find_child(event, "RenderingInfo"), "Message"));
+    const char *message =
+        tl_xml_get_text(tl_xml_find_child(tl_xml_find_child(event, "RenderingInfo"), "Message"), NULL);
     if (message != NULL && record->values->len < TL_MAX_FIELDS)
         g_array_append_vals(record->values, &(TlEvtxValue){g_strdup("RenderedMessage"), g_strdup(message)}, 1);
     return record->type.id >= 0 && record->utc != TL_NO_TIME;

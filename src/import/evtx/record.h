@@ -30,6 +30,3 @@ gboolean tl_evtx_record_parse(TlEvtxRecord *record, const char *xml);
 void tl_evtx_record_clear(TlEvtxRecord *record);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlEvtxRecord, tl_evtx_record_clear)
-
-/* ns from 1970 for "2011-01-23T22:07:27.225759100Z", or TL_NO_TIME. Takes NULL. */
-gint64 tl_evtx_parse_time(const char *text);

@@ -1,7 +1,6 @@
 /* Stores a heap dump as a few kinds of events that hold many entries each, as the .NET runtime's own do. */
 #include "import/importer.h"
 
-#include "base/bounds.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "import/gcdump/dump.h"
@@ -28,6 +27,9 @@ static const char *const layouts[N_EVENTS] = {
 
 typedef struct {
     TlSink *sink;
+    const TlTask *task;
+    guint n_files;
+    guint n_done;
     guint32 types[N_EVENTS];
     TlEvent event;       /* with the time, thread and source of the dump */
     GByteArray *payload; /* of the event that is being filled */
@@ -134,10 +136,10 @@ static void add_source(Import *import, const char *name, const TlGcdump *dump)
                               .source = (guint16)index};
 }
 
-static gboolean import_file(Import *import, const TlTraceFile *input, GError **refusal)
+static gboolean read_dump(Import *import, const TlTraceFile *input, GError **refusal)
 {
-    if (import->sink->catalog->sources->len >= TL_MAX_SOURCES)
-        return tl_fail(refusal, TL_ERROR_LIMIT, N_("A trace can have at most %d files"), TL_MAX_SOURCES);
+    if (!tl_importer_check_source_limit(import->sink->catalog, refusal))
+        return FALSE;
     /* The format's offsets have 32 bits. */
     g_autofree guint8 *data = input->size <= G_MAXUINT32 ? g_try_malloc(input->size + 1) : NULL;
     if (data == NULL)
@@ -152,22 +154,20 @@ static gboolean import_file(Import *import, const TlTraceFile *input, GError **r
     return TRUE;
 }
 
+static gboolean import_file(gpointer data, const TlTraceFile *input, GError **refusal, GError **error)
+{
+    Import *import = data;
+    if (!read_dump(import, input, refusal))
+        g_prefix_error(refusal, "%s: ", input->name);
+    return tl_task_step(import->task, ++import->n_done, import->n_files, error);
+}
+
 static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task,
                              GError **error)
 {
     g_autoptr(GByteArray) payload = g_byte_array_sized_new(PAYLOAD_SIZE);
-    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    Import import = {sink, .payload = payload};
-    for (guint i = 0; i < n_inputs; i++) {
-        GError *refusal = NULL;
-        if (!import_file(&import, &inputs[i], &refusal)) {
-            g_prefix_error(&refusal, "%s: ", inputs[i].name);
-            g_ptr_array_add(refusals, refusal);
-        }
-        if (!tl_sink_check(sink, error) || !tl_task_step(task, i + 1, n_inputs, error))
-            return FALSE;
-    }
-    return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error);
+    Import import = {sink, task, n_inputs, .payload = payload};
+    return tl_importer_read_files(inputs, n_inputs, sink, import_file, &import, error);
 }
 
 const TlImporter tl_importer_gcdump = {"gcdump", tl_gcdump_sniff, import_files};

@@ -4,7 +4,8 @@
 #include "base/text-files/text-file.h"
 #include "base/text.h"
 #include "import/importer.h"
-#include "import/manifest/document.h"
+#include "import/xml/values.h"
+#include "import/xml/xml.h"
 #include "model/record.h"
 #include "model/schemas.h"
 #include "model/tracker.h"
@@ -41,6 +42,9 @@ typedef struct {
     GHashTable *types;    /* from a text that tells a type apart, to its index plus 1 */
     GHashTable *machines; /* from a name to a Machine */
     GByteArray *payload;
+    const TlTask *task;
+    guint n_files;
+    guint n_done;
 } Import;
 
 /* An Event element. */
@@ -61,89 +65,37 @@ static gboolean sniff(const guint8 *head, gsize size)
                                                   G_REGEX_RAW | G_REGEX_DOTALL, 0);
 }
 
-/* These two take NULL. */
-static const xmlNode *find_child(const xmlNode *parent, const char *name)
-{
-    const xmlNode *node = parent != NULL ? parent->children : NULL;
-    while (node != NULL && !tl_xml_is(node, name))
-        node = node->next;
-    return node;
-}
-
-static const char *get_text(const xmlNode *node)
-{
-    return node != NULL && node->children != NULL && node->children->type == XML_TEXT_NODE
-               ? (const char *)node->children->content
-               : "";
-}
-
 static guint64 parse_number(const char *text, guint64 fallback)
 {
     guint64 number;
     return tl_xml_parse_number(text, &number) ? number : fallback;
 }
 
-static gint64 parse_time(const char *text)
-{
-    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(GDateTime) time = text != NULL ? g_date_time_new_from_iso8601(text, utc) : NULL;
-    if (time == NULL || g_date_time_to_unix(time) < 0 ||
-        g_date_time_to_unix(time) >= 2 * TL_MAX_TIME / TL_NS_PER_SECOND)
-        return TL_NO_TIME;
-    /* GLib reads the seconds as a double, and rounds them down. */
-    return g_date_time_to_unix(time) * TL_NS_PER_SECOND + (g_date_time_get_microsecond(time) + 5) / 10 * 10000;
-}
-
 /* The class comes last, so an element that has it is whole. */
 static gboolean read_element(const xmlNode *node, Element *element)
 {
     element->node = node;
-    element->system = find_child(node, "System");
-    element->utc = parse_time(tl_xml_get(find_child(element->system, "TimeCreated"), "SystemTime"));
-    element->opcode = (guint8)parse_number(get_text(find_child(element->system, "Opcode")), 0);
+    element->system = tl_xml_find_child(node, "System");
+    element->utc = tl_time_utc_from_iso(tl_xml_get(tl_xml_find_child(element->system, "TimeCreated"), "SystemTime"));
+    element->opcode = (guint8)parse_number(tl_xml_get_text(tl_xml_find_child(element->system, "Opcode"), ""), 0);
     element->n_data = 0;
-    const xmlNode *data = find_child(find_child(node, "EventData"), "Data");
+    const xmlNode *data = tl_xml_find_child(tl_xml_find_child(node, "EventData"), "Data");
     for (; data != NULL && element->n_data < MAX_DATA; data = data->next)
         if (tl_xml_is(data, "Data"))
             element->data[element->n_data++] = data;
-    const char *class = get_text(find_child(find_child(node, "ExtendedTracingInfo"), "EventGuid"));
-    return element->utc != TL_NO_TIME && data == NULL && tl_guid_parse(class, &element->class);
+    const char *class =
+        tl_xml_get_text(tl_xml_find_child(tl_xml_find_child(node, "ExtendedTracingInfo"), "EventGuid"), "");
+    return element->utc >= 0 && data == NULL && tl_guid_parse(class, &element->class);
 }
 
-static gboolean put_guid(GByteArray *payload, const char *text)
-{
-    TlGuid guid;
-    if (text == NULL || !tl_guid_parse(text, &guid))
-        return FALSE;
-    g_byte_array_append(payload, guid.bytes, sizeof guid);
-    return TRUE;
-}
-
-/* FALSE if the text is no value of this field. */
+/* FALSE if the text is no value of this field. IIS writes other kinds of values in forms of its own. */
 static gboolean put_field(GByteArray *payload, const TlField *field, const char *text)
 {
-    if (field->count.kind != TL_EXTENT_NONE || field->length.kind != TL_EXTENT_NONE)
-        return FALSE;
-    if (field->type == TL_FIELD_GUID)
-        return put_guid(payload, text);
-    if (field->type == TL_FIELD_ASTR) {
-        tl_bytes_put_astr(payload, text);
-        return TRUE;
-    }
-    if (field->type == TL_FIELD_WSTR) {
-        glong length = 0;
-        g_autofree gunichar2 *units = g_utf8_to_utf16(text, -1, NULL, &length, NULL);
-        if (units != NULL)
-            g_byte_array_append(payload, (const guint8 *)units, 2 * ((guint)length + 1));
-        return units != NULL;
-    }
-    guint64 number = g_str_equal(text, "true");
-    guint32 size = tl_field_get_fixed_size(field, sizeof(guint64));
-    if (field->type > TL_FIELD_BOOL32 || field->type == TL_FIELD_PORT || size == 0 ||
-        (number == 0 && !g_str_equal(text, "false") && !tl_xml_parse_number(text, &number)))
-        return FALSE;
-    tl_bytes_put_uint(payload, number, size);
-    return TRUE;
+    gboolean is_number = field->type <= TL_FIELD_BOOL32 && field->type != TL_FIELD_PORT;
+    return field->count.kind == TL_EXTENT_NONE && field->length.kind == TL_EXTENT_NONE &&
+           (is_number || field->type == TL_FIELD_GUID || field->type == TL_FIELD_ASTR ||
+            field->type == TL_FIELD_WSTR) &&
+           tl_xml_put_value(payload, field, text);
 }
 
 /* ASP.NET's values are only numbered, so values go by their order. */
@@ -151,7 +103,7 @@ static gboolean put_fields(GByteArray *payload, const TlLayout *layout, const El
 {
     gboolean fits = layout != NULL && layout->n_fields == element->n_data;
     for (guint i = 0; fits && i < element->n_data; i++)
-        fits = put_field(payload, &layout->fields[i], get_text(element->data[i]));
+        fits = put_field(payload, &layout->fields[i], tl_xml_get_text(element->data[i], ""));
     return fits;
 }
 
@@ -159,14 +111,15 @@ static gboolean put_fields(GByteArray *payload, const TlLayout *layout, const El
 static char *put_as_text(GByteArray *payload, const TlLayout *known, const Element *element)
 {
     const char *provider = tl_schemas_find_provider(tl_schemas_get_builtin(), &element->class);
-    const char *name = get_text(find_child(find_child(element->node, "RenderingInfo"), "Opcode"));
+    const char *name =
+        tl_xml_get_text(tl_xml_find_child(tl_xml_find_child(element->node, "RenderingInfo"), "Opcode"), "");
     GString *layout = g_string_new(NULL);
     g_string_printf(layout, "provider %s\nevent %u v0 ", provider != NULL ? provider : IIS_PROVIDER, element->opcode);
     tl_layout_append_word(layout, known != NULL ? known->name : name[0] != '\0' ? name : "Event");
     for (guint i = 0; i < element->n_data; i++) {
-        const char *field = tl_xml_get(element->data[i], "Name"), *text = get_text(element->data[i]);
+        const char *field = tl_xml_get(element->data[i], "Name"), *text = tl_xml_get_text(element->data[i], "");
         field = field == NULL ? "Data" : g_str_equal(field, "Context ID") ? "ContextId" : field;
-        gboolean is_guid = g_str_equal(field, "ContextId") && put_guid(payload, text);
+        gboolean is_guid = g_str_equal(field, "ContextId") && tl_xml_put_guid(payload, text);
         if (!is_guid)
             tl_bytes_put_astr(payload, text);
         tl_layout_append_word(g_string_append_c(layout, ' '), field);
@@ -181,12 +134,7 @@ static gboolean add_event(Import *import, const TlEventType *type, TlEvent event
     g_autofree char *guid = tl_guid_dup_text(&type->guid);
     g_autofree char *key = g_strdup_printf("%s %d %u %d %" G_GUINT64_FORMAT " %s", guid, type->opcode, type->version,
                                            type->level, type->keywords, type->layout != NULL ? type->layout : "");
-    guint32 number = GPOINTER_TO_UINT(g_hash_table_lookup(import->types, key));
-    if (number == 0 && g_hash_table_size(import->types) < MAX_FREB_TYPES &&
-        import->sink->catalog->types->len < TL_MAX_TYPES) {
-        number = tl_catalog_add_type(import->sink->catalog, type) + 1;
-        g_hash_table_insert(import->types, g_steal_pointer(&key), GUINT_TO_POINTER(number));
-    }
+    guint32 number = tl_importer_intern_type(import->sink->catalog, import->types, MAX_FREB_TYPES, key, type);
     if (number == 0 || import->payload->len > TL_MAX_PAYLOAD)
         return FALSE;
     event.type = number - 1;
@@ -203,9 +151,9 @@ static gboolean add_element(Import *import, const Element *element, TlEvent even
         .guid = element->class,
         .id = -1,
         .opcode = (gint32)element->opcode,
-        .version = (guint8)parse_number(get_text(find_child(element->system, "Version")), 0),
-        .level = (guint8)parse_number(get_text(find_child(element->system, "Level")), 0),
-        .keywords = parse_number(get_text(find_child(element->system, "Keywords")), 0),
+        .version = (guint8)parse_number(tl_xml_get_text(tl_xml_find_child(element->system, "Version"), ""), 0),
+        .level = (guint8)parse_number(tl_xml_get_text(tl_xml_find_child(element->system, "Level"), ""), 0),
+        .keywords = parse_number(tl_xml_get_text(tl_xml_find_child(element->system, "Keywords"), ""), 0),
         .pointer_size = sizeof(guint64),
     };
     const TlLayout *layout =
@@ -221,16 +169,16 @@ static gboolean add_element(Import *import, const Element *element, TlEvent even
                              .layout = own_layout};
     }
     TlGuid activity;
-    const char *id = tl_xml_get(find_child(element->system, "Correlation"), "ActivityID");
+    const char *id = tl_xml_get(tl_xml_find_child(element->system, "Correlation"), "ActivityID");
     event.activity = id != NULL && tl_guid_parse(id, &activity) ? &activity : NULL;
     return add_event(import, &type, event);
 }
 
-/* `values` ends in the third or, for the Stop, the second. */
+/* A Start has three `values`, and a Stop two. */
 static void add_header_event(Import *import, const xmlNode *root, gint32 opcode, const char *const *values,
                              TlEvent event)
 {
-    if (!put_guid(g_byte_array_set_size(import->payload, 0), tl_xml_get(root, "activityId")))
+    if (!tl_xml_put_guid(g_byte_array_set_size(import->payload, 0), tl_xml_get(root, "activityId")))
         return;
     for (guint i = 0; i < (opcode == OPCODE_START ? 3 : 2); i++)
         tl_bytes_put_astr(import->payload, values[i]);
@@ -268,7 +216,7 @@ static const Machine *add_source(Import *import, const char *file_name, const xm
 {
     TlCatalog *catalog = import->sink->catalog;
     guint32 index = tl_catalog_add_source(catalog, file_name, "freb", first->utc);
-    const char *name = get_text(find_child(first->system, "Computer"));
+    const char *name = tl_xml_get_text(tl_xml_find_child(first->system, "Computer"), "");
     Machine *machine = g_hash_table_lookup(import->machines, name);
     if (machine == NULL) {
         machine = g_memdup2(&(Machine){index, tl_tracker_new(catalog, index)}, sizeof *machine);
@@ -294,7 +242,7 @@ static gboolean is_general(const Element *element, guint32 opcode)
 
 static gint64 get_id(const Element *element, const char *attribute)
 {
-    guint64 id = parse_number(tl_xml_get(find_child(element->system, "Execution"), attribute), G_MAXUINT64);
+    guint64 id = parse_number(tl_xml_get(tl_xml_find_child(element->system, "Execution"), attribute), G_MAXUINT64);
     return id <= G_MAXUINT32 ? (gint64)id : -1;
 }
 
@@ -355,10 +303,11 @@ static GString *read_text(const TlTraceFile *input, GError **error)
     return tl_line_reader_check(reader, input->name, error) ? g_steal_pointer(&text) : NULL;
 }
 
-static gboolean import_file(Import *import, const TlTraceFile *input, GPtrArray *refusals, GError **error)
+static gboolean import_file(gpointer data, const TlTraceFile *input, GError **refusal, GError **error)
 {
-    if (import->sink->catalog->sources->len >= TL_MAX_SOURCES)
-        return tl_fail(error, TL_ERROR_LIMIT, N_("A trace can have at most %d files"), TL_MAX_SOURCES);
+    Import *import = data;
+    if (!tl_importer_check_source_limit(import->sink->catalog, error))
+        return FALSE;
     g_autoptr(GString) text = read_text(input, error);
     if (text == NULL)
         return FALSE;
@@ -371,15 +320,13 @@ static gboolean import_file(Import *import, const TlTraceFile *input, GPtrArray 
                                         XML_PARSE_NOWARNING | XML_PARSE_COMPACT);
     const xmlNode *root = xml != NULL ? xmlDocGetRootElement(xml) : NULL;
     if (root == NULL ||
-        !add_events(import, input->name, root, strstr(start, "</failedRequest>") != NULL, parser->wellFormed)) {
-        GError *refusal = NULL;
-        tl_fail(&refusal, TL_ERROR_DAMAGED, N_("%s is a failed-request trace with no event that can be read"),
+        !add_events(import, input->name, root, strstr(start, "</failedRequest>") != NULL, parser->wellFormed))
+        tl_fail(refusal, TL_ERROR_DAMAGED, N_("%s is a failed-request trace with no event that can be read"),
                 input->name);
-        g_ptr_array_add(refusals, refusal);
-    }
+
     xmlFreeDoc(xml);
     xmlFreeParserCtxt(parser);
-    return TRUE;
+    return tl_task_step(import->task, ++import->n_done, import->n_files, error);
 }
 
 static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task,
@@ -388,13 +335,8 @@ static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *
     g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) machines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_machine);
     g_autoptr(GByteArray) payload = g_byte_array_sized_new(1);
-    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    Import import = {sink, types, machines, payload};
-    for (guint i = 0; i < n_inputs; i++)
-        if (!import_file(&import, &inputs[i], refusals, error) || !tl_sink_check(sink, error) ||
-            !tl_task_step(task, i + 1, n_inputs, error))
-            return FALSE;
-    return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error);
+    Import import = {sink, types, machines, payload, task, n_inputs};
+    return tl_importer_read_files(inputs, n_inputs, sink, import_file, &import, error);
 }
 
 const TlImporter tl_importer_freb = {"freb", sniff, import_files};

@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "import/importer.h"
 
 #define MAX_COLUMNS 1024
 #define MAX_OPTIONAL 64 /* a later column's "-" becomes empty text */
@@ -124,14 +125,9 @@ static guint32 add_type(TlLogColumns *columns, guint64 absent)
                                    is_number(columns->kinds[i]) ? "varuint" : "astr");
     g_string_append(layout, columns->added_site != NULL ? " ssitename:astr\n" : "\n");
 
-    guint32 number = GPOINTER_TO_UINT(g_hash_table_lookup(columns->types, layout->str));
-    if (number == 0 && g_hash_table_size(columns->types) < MAX_LOG_TYPES &&
-        columns->catalog->types->len < TL_MAX_TYPES) {
-        TlEventType type = {
-            .kind = TL_KEY_ID, .provider = provider, .id = 1, .opcode = -1, .level = -1, .layout = layout->str};
-        number = tl_catalog_add_type(columns->catalog, &type) + 1;
-        g_hash_table_insert(columns->types, g_strdup(layout->str), GUINT_TO_POINTER(number));
-    }
+    TlEventType type = {
+        .kind = TL_KEY_ID, .provider = provider, .id = 1, .opcode = -1, .level = -1, .layout = layout->str};
+    guint32 number = tl_importer_intern_type(columns->catalog, columns->types, MAX_LOG_TYPES, layout->str, &type);
     tl_id_map_set(&columns->types_by_absent, absent, number);
     return number;
 }

@@ -6,8 +6,6 @@
 #include "import/iis/log-hosts.h"
 #include "import/importer.h"
 
-#define NS_PER_DAY (86400 * TL_NS_PER_SECOND)
-#define DAYS_BEFORE_1970 719163 /* as GDate counts them */
 #define FIRST_YEAR 1971
 #define LAST_YEAR 2099
 #define LINES_PER_CHECK 4096
@@ -77,12 +75,10 @@ static gboolean read_date(Log *log, const char *text)
         return TRUE;
     const char *at = text;
     int year = take_digits(&at, 4, '-'), month = take_digits(&at, 2, '-'), day = take_digits(&at, 2, 0);
-    if (*at != '\0' || year < FIRST_YEAR || year > LAST_YEAR || month < 0 || day < 0 ||
-        !g_date_valid_dmy((GDateDay)day, (GDateMonth)month, (GDateYear)year))
+    gint64 midnight = tl_time_utc_from_date(year, month, day);
+    if (*at != '\0' || year < FIRST_YEAR || year > LAST_YEAR || midnight == TL_NO_TIME)
         return FALSE;
-    GDate date = {0};
-    g_date_set_dmy(&date, (GDateDay)day, (GDateMonth)month, (GDateYear)year);
-    log->day = ((gint64)g_date_get_julian(&date) - DAYS_BEFORE_1970) * NS_PER_DAY;
+    log->day = midnight;
     g_strlcpy(log->date_text, text, sizeof log->date_text);
     return TRUE;
 }
@@ -91,9 +87,10 @@ static gboolean read_time(Log *log, const char *text)
 {
     int hour = take_digits(&text, 2, ':'), minute = take_digits(&text, 2, ':'), second = take_digits(&text, 2, 0);
     gint64 time = ((hour * 60 + minute) * 60 + second) * TL_NS_PER_SECOND;
-    if (*text == '.')
-        for (gint64 unit = TL_NS_PER_SECOND / 10; g_ascii_isdigit(*++text); unit /= 10)
-            time += (*text - '0') * unit;
+    if (*text == '.') {
+        text++;
+        time += tl_time_read_fraction(&text);
+    }
     if (*text != '\0' || hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 60)
         return FALSE;
     log->time_of_day = time;
@@ -195,8 +192,8 @@ static gboolean read_line(Log *log, char *text, gsize length)
     if (log->columns == NULL || !tl_log_columns_read(log->columns, text, length, &line, &event) ||
         (line.date != NULL && !read_date(log, line.date)) || (line.time != NULL && !read_time(log, line.time)))
         return FALSE;
-    if (line.date == NULL && log->time_of_day < time_before - NS_PER_DAY / 2 && log->day < 2 * TL_MAX_TIME)
-        log->day += NS_PER_DAY;
+    if (line.date == NULL && log->time_of_day < time_before - TL_NS_PER_DAY / 2 && log->day < 2 * TL_MAX_TIME)
+        log->day += TL_NS_PER_DAY;
     TlLogOrigin *origin = find_origin(log, line.machine);
     if (origin == NULL)
         return FALSE;
@@ -221,8 +218,9 @@ static char *dup_folder_site(const char *path)
                                                                                         : NULL;
 }
 
-static gboolean import_file(Import *import, const TlTraceFile *input, GError **refusal, GError **error)
+static gboolean import_file(gpointer data, const TlTraceFile *input, GError **refusal, GError **error)
 {
+    Import *import = data;
     g_auto(Log) log = {import, input, .folder_site = dup_folder_site(input->path),
                        .first_origin = import->origins->len};
     g_autoptr(TlLineReader) reader = tl_line_reader_new(input->fd, input->size);
@@ -254,7 +252,7 @@ static gboolean import_file(Import *import, const TlTraceFile *input, GError **r
     }
     TlCatalog *catalog = import->sink->catalog;
     if (find_origin(&log, NULL) == NULL)
-        return tl_fail(error, TL_ERROR_LIMIT, N_("A trace can have at most %d files"), TL_MAX_SOURCES);
+        return tl_importer_check_source_limit(catalog, error);
     guint32 source = g_array_index(import->origins, TlLogOrigin, log.first_origin).source;
     if (log.n_damaged > 0)
         tl_catalog_note_fault(catalog, TL_FAULT_DAMAGED, source, log.n_damaged,
@@ -289,20 +287,12 @@ static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *
 {
     g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) origins = g_array_new(FALSE, FALSE, sizeof(TlLogOrigin));
-    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    Import import = {sink, task, types, origins};
-    for (guint i = 0; i < n_inputs; i++)
-        import.total += inputs[i].size;
-    for (guint i = 0; i < n_inputs; i++) {
-        GError *refusal = NULL;
-        if (!import_file(&import, &inputs[i], &refusal, error))
-            return FALSE;
-        if (refusal != NULL)
-            g_ptr_array_add(refusals, refusal);
-    }
+    Import import = {sink, task, types, origins, .total = tl_importer_sum_sizes(inputs, n_inputs)};
+    if (!tl_importer_read_files(inputs, n_inputs, sink, import_file, &import, error))
+        return FALSE;
     add_gaps(sink->catalog, origins);
     tl_log_find_hosts(sink->catalog, origins);
-    return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error) && tl_sink_check(sink, error);
+    return TRUE;
 }
 
 const TlImporter tl_importer_w3c = {"w3c", sniff, import_files};

@@ -21,9 +21,8 @@
 #define NO_TEXT G_MAXUINT32
 #define MAX_NAME_BYTES 2048
 #define MAX_JOINED_SIZE (64 << 20)
-#define NS_PER_MINUTE (60 * TL_NS_PER_SECOND)
-#define ZONE_STEP (15 * NS_PER_MINUTE) /* every offset from UTC is a multiple of this */
-#define MAX_ZONE_OFFSET (15 * 60 * NS_PER_MINUTE)
+#define ZONE_STEP (15 * TL_NS_PER_MINUTE) /* every offset from UTC is a multiple of this */
+#define MAX_ZONE_OFFSET (15 * 60 * TL_NS_PER_MINUTE)
 #define MAX_READ_DELAY (30 * TL_NS_PER_SECOND)
 
 typedef struct {
@@ -266,11 +265,11 @@ static gint64 find_offset(const TlBlgReader *reader)
         return reader->stated_offset;
     gint64 offset = reader->offset;
     if (reader->last_utc == TL_NO_TIME)
-        offset = tl_etl_file_get_utc_offset(reader->file, reader->local_time, 0) * NS_PER_MINUTE;
+        offset = tl_etl_file_get_utc_offset(reader->file, reader->local_time, 0) * TL_NS_PER_MINUTE;
     gint64 utc = reader->local_time - offset;
     if (utc < reader->last_utc)
-        utc = reader->last_utc + 60 * NS_PER_MINUTE;
-    return tl_etl_file_get_utc_offset(reader->file, utc, 0) * NS_PER_MINUTE;
+        utc = reader->last_utc + 60 * TL_NS_PER_MINUTE;
+    return tl_etl_file_get_utc_offset(reader->file, utc, 0) * TL_NS_PER_MINUTE;
 }
 
 static void store_values(TlBlgReader *reader)

@@ -5,7 +5,6 @@
 #define DIGITS "0123456789"
 #define FIRST_YEAR 1970
 #define LAST_YEAR 2100
-#define JULIAN_DAY_OF_1970 719163
 
 gboolean tl_csv_split(char *line, char delimiter, GPtrArray *cells)
 {
@@ -56,18 +55,13 @@ gboolean tl_csv_parse_path(char *text, TlPerfmonPath *path)
 static gint64 make_time(guint year, guint month, guint day, gint64 time_of_day)
 {
     year += year < 100 ? 2000 : 0;
-    if (year < FIRST_YEAR || year > LAST_YEAR || month > 12 || day > 31 || !g_date_valid_dmy(day, month, year))
-        return TL_NO_TIME;
-    GDate date;
-    g_date_clear(&date, 1);
-    g_date_set_dmy(&date, day, month, year);
-    return ((gint64)g_date_get_julian(&date) - JULIAN_DAY_OF_1970) * 24 * 3600 * TL_NS_PER_SECOND + time_of_day;
+    gint64 midnight = tl_time_utc_from_date((int)year, (int)month, (int)day);
+    return year >= FIRST_YEAR && year <= LAST_YEAR && midnight != TL_NO_TIME ? midnight + time_of_day : TL_NO_TIME;
 }
 
 gboolean tl_csv_parse_time(const char *text, gint64 times[TL_N_DATE_ORDERS])
 {
     guint numbers[6] = {0}, count = 0;
-    gint64 fraction = 0;
     gsize first_digits = strspn(text, DIGITS);
     const char *at = text;
     for (; count < G_N_ELEMENTS(numbers) && g_ascii_isdigit(*at); count++) {
@@ -75,8 +69,7 @@ gboolean tl_csv_parse_time(const char *text, gint64 times[TL_N_DATE_ORDERS])
             numbers[count] = MIN(numbers[count] * 10 + (guint)(*at - '0'), 99999);
         at += strspn(at, count < 3 ? "/.-, T" : ":., ");
     }
-    for (gint64 unit = TL_NS_PER_SECOND / 10; g_ascii_isdigit(*at); at++, unit /= 10)
-        fraction += (*at - '0') * unit;
+    gint64 fraction = tl_time_read_fraction(&at);
     at += strspn(at, " ");
     gboolean is_am = g_ascii_strcasecmp(at, "AM") == 0, is_pm = g_ascii_strcasecmp(at, "PM") == 0;
     if (count < 5 || numbers[3] > 23 || numbers[4] > 59 || numbers[5] > 59 || (*at != '\0' && !is_am && !is_pm))

@@ -15,9 +15,6 @@
 #include <math.h>
 
 #define HEADER_PATTERN "^\"?\\(PDH-[CT]SV 4\\.0\\)"
-#define NS_PER_MINUTE (60 * TL_NS_PER_SECOND)
-#define NS_PER_HOUR (60 * NS_PER_MINUTE)
-#define NS_PER_DAY (24 * NS_PER_HOUR)
 #define MAX_BIAS (15 * 60)
 #define MAX_JITTER (2 * TL_NS_PER_SECOND) /* between one sampling interval and the next */
 
@@ -53,7 +50,7 @@ typedef struct {
 
     /* Of the second pass. */
     TlPerfmonValues output;
-    gint64 previous; /* the local time of the row before, and how long after its own forerunner that came */
+    gint64 previous; /* the local time of the row before, and the interval that ended with that row */
     gint64 interval;
     guint64 n_bad_lines;
     guint64 n_bad_values;
@@ -95,7 +92,7 @@ static void read_header(Log *log, const char *line, GPtrArray *cells)
     gint64 minutes = bracket != NULL ? g_ascii_strtoll(bracket + 1, &end, 10) : 0;
     if (bracket != NULL && end > bracket + 1 && *end == ')' && minutes >= -MAX_BIAS && minutes <= MAX_BIAS) {
         log->has_bias = TRUE;
-        log->bias = minutes * NS_PER_MINUTE;
+        log->bias = minutes * TL_NS_PER_MINUTE;
     }
     log->previous = TL_NO_TIME;
 }
@@ -160,8 +157,8 @@ static void survey_row(Log *log, const gint64 *times, char **values, guint n_val
 static gboolean is_within_a_day(const TlSource *source, const DateReading *reading)
 {
     gint64 length = source->end != TL_NO_TIME ? source->end - source->start : 0;
-    return source->start_utc != TL_NO_TIME && source->start_utc <= reading->last + NS_PER_DAY &&
-           source->start_utc + length >= reading->first - NS_PER_DAY;
+    return source->start_utc != TL_NO_TIME && source->start_utc <= reading->last + TL_NS_PER_DAY &&
+           source->start_utc + length >= reading->first - TL_NS_PER_DAY;
 }
 
 /* Whether another file of the trace was recorded near these dates, and not also near the `other` ones, as an event log
@@ -234,7 +231,7 @@ static void assume_zone(Log *log)
     const TlCatalog *catalog = log->sink->catalog;
     for (guint32 i = catalog->sources->len; i-- > 0;)
         if (tl_catalog_get_source(catalog, i)->utc_offset != TL_NO_OFFSET)
-            log->bias = -tl_catalog_get_source(catalog, i)->utc_offset * NS_PER_MINUTE;
+            log->bias = -tl_catalog_get_source(catalog, i)->utc_offset * TL_NS_PER_MINUTE;
 }
 
 static void add_source(Log *log)
@@ -249,13 +246,13 @@ static void add_source(Log *log)
     source->system = TL_SYSTEM_WINDOWS;
     source->flags = TL_SOURCE_COUNTER_LOG;
     source->end = source->start;
-    source->utc_offset = log->has_bias ? (gint32)(-log->bias / NS_PER_MINUTE) : TL_NO_OFFSET;
+    source->utc_offset = log->has_bias ? (gint32)(-log->bias / TL_NS_PER_MINUTE) : TL_NO_OFFSET;
     if (!is_certain)
         warn_of_date_order(log);
     if (!log->has_bias)
         tl_catalog_note_fault(catalog, TL_FAULT_WARNING, log->output.source, 0,
                               N_("%s does not name its time zone. Its times were taken to be %d minutes ahead of UTC."),
-                              log->input->name, (int)(-log->bias / NS_PER_MINUTE));
+                              log->input->name, (int)(-log->bias / TL_NS_PER_MINUTE));
     choose_decimal_mark(log);
 }
 
@@ -263,10 +260,10 @@ static void add_source(Log *log)
 static void follow_clock_change(Log *log, gint64 local)
 {
     gint64 interval = log->previous != TL_NO_TIME ? local - log->previous : 0, jump = interval - log->interval;
-    if (log->previous != TL_NO_TIME && log->interval > 0 && log->interval < NS_PER_HOUR / 2 &&
-        ABS(ABS(jump) - NS_PER_HOUR) <= MAX_JITTER && ABS(log->bias) < NS_PER_DAY) {
+    if (log->previous != TL_NO_TIME && log->interval > 0 && log->interval < TL_NS_PER_HOUR / 2 &&
+        ABS(ABS(jump) - TL_NS_PER_HOUR) <= MAX_JITTER && ABS(log->bias) < TL_NS_PER_DAY) {
         g_autofree char *day = dup_day(local);
-        log->bias += jump > 0 ? -NS_PER_HOUR : NS_PER_HOUR;
+        log->bias += jump > 0 ? -TL_NS_PER_HOUR : TL_NS_PER_HOUR;
         interval = log->interval;
         tl_catalog_note_fault(log->sink->catalog, TL_FAULT_WARNING, log->output.source, 0,
                               N_("The times in %s jump by an hour on %s. This was taken as a change to or from summer "
@@ -320,11 +317,10 @@ static gboolean has_counters(const Log *log)
     return FALSE;
 }
 
-/* `refusal` is for a file that yields nothing, and `error` for what ends the whole import. */
-static gboolean import_file(Log *log, GError **refusal, GError **error)
+static gboolean read_log(Log *log, GError **refusal, GError **error)
 {
-    if (log->sink->catalog->sources->len >= TL_MAX_SOURCES)
-        return tl_fail(error, TL_ERROR_LIMIT, N_("A trace can have at most %d files"), TL_MAX_SOURCES);
+    if (!tl_importer_check_source_limit(log->sink->catalog, error))
+        return FALSE;
     if (!read_rows(log, survey_row, error))
         return FALSE;
     if (log->n_rows == 0 || !has_counters(log)) {
@@ -340,30 +336,33 @@ static gboolean import_file(Log *log, GError **refusal, GError **error)
     return TRUE;
 }
 
+typedef struct {
+    TlSink *sink;
+    const TlTask *task;
+    guint64 done; /* bytes, counted once for each of the two passes */
+    guint64 total;
+} Import;
+
+static gboolean import_file(gpointer data, const TlTraceFile *input, GError **refusal, GError **error)
+{
+    Import *import = data;
+    g_auto(Log) log = {input,
+                       import->sink,
+                       import->task,
+                       import->done,
+                       import->total,
+                       .paths = g_array_new(FALSE, TRUE, sizeof(TlPerfmonPath)),
+                       .readings = {{0, G_MAXINT64, 0}, {0, G_MAXINT64, 0}},
+                       .output = {import->sink}};
+    import->done += 2 * input->size;
+    return read_log(&log, refusal, error);
+}
+
 static gboolean import_files(const TlTraceFile *inputs, guint n_inputs, TlSink *sink, const TlTask *task,
                              GError **error)
 {
-    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    guint64 done = 0, total = 0;
-    for (guint i = 0; i < n_inputs; i++)
-        total += 2 * inputs[i].size;
-    for (guint i = 0; i < n_inputs; i++) {
-        GError *refusal = NULL;
-        g_auto(Log) log = {&inputs[i],
-                           sink,
-                           task,
-                           done,
-                           total,
-                           .paths = g_array_new(FALSE, TRUE, sizeof(TlPerfmonPath)),
-                           .readings = {{0, G_MAXINT64, 0}, {0, G_MAXINT64, 0}},
-                           .output = {sink}};
-        if (!import_file(&log, &refusal, error))
-            return FALSE;
-        if (refusal != NULL)
-            g_ptr_array_add(refusals, refusal);
-        done += 2 * inputs[i].size;
-    }
-    return tl_importer_report_refusals(sink->catalog, refusals, n_inputs, error) && tl_sink_check(sink, error);
+    Import import = {sink, task, .total = 2 * tl_importer_sum_sizes(inputs, n_inputs)};
+    return tl_importer_read_files(inputs, n_inputs, sink, import_file, &import, error);
 }
 
 const TlImporter tl_importer_perfmon = {"perfmon", sniff, import_files, .is_imported_last = TRUE};

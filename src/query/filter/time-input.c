@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-#define NS_PER_MINUTE (60 * TL_NS_PER_SECOND)
-#define NS_PER_DAY (1440 * NS_PER_MINUTE)
-#define JULIAN_1970 719163
 #define MAX_RANGE_TEXT 200
 
 static const char *const zone_words[] = {"recorder", "utc", "local"};
@@ -164,16 +161,16 @@ static void add_reading(Readings *readings, gint64 utc)
 static void add_day(Readings *readings, const Clock *clock, gint64 day)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(readings->trace);
-    gint64 wall = day * NS_PER_DAY + clock->time_of_day;
+    gint64 wall = day * TL_NS_PER_DAY + clock->time_of_day;
     if (clock->offset != TL_NO_OFFSET) {
-        add_reading(readings, wall - clock->offset * NS_PER_MINUTE);
+        add_reading(readings, wall - clock->offset * TL_NS_PER_MINUTE);
         return;
     }
     for (guint i = 0; i < catalog->sources->len; i++) {
         const TlSource *source = tl_catalog_get_source(catalog, i);
         for (int side = -1; side <= 1; side += 2) {
-            int offset = tl_zone_get_offset(readings->zone, source, wall + side * NS_PER_DAY);
-            gint64 utc = wall - CLAMP(offset, -1440, 1440) * NS_PER_MINUTE;
+            int offset = tl_zone_get_offset(readings->zone, source, wall + side * TL_NS_PER_DAY);
+            gint64 utc = wall - CLAMP(offset, -1440, 1440) * TL_NS_PER_MINUTE;
             if (tl_zone_get_offset(readings->zone, source, utc) == offset)
                 add_reading(readings, utc);
         }
@@ -182,12 +179,9 @@ static void add_day(Readings *readings, const Clock *clock, gint64 day)
 
 static void add_date(Readings *readings, const Clock *clock, int year, int month, int day)
 {
-    GDate date;
-    if (year < 1824 || year > 2115 || month < 1 || month > 12 || !g_date_valid_dmy((GDateDay)day, month, year))
-        return;
-    g_date_clear(&date, 1);
-    g_date_set_dmy(&date, (GDateDay)day, month, year);
-    add_day(readings, clock, (gint64)g_date_get_julian(&date) - JULIAN_1970);
+    gint64 midnight = tl_time_utc_from_date(year, month, day);
+    if (midnight != TL_NO_TIME)
+        add_day(readings, clock, midnight / TL_NS_PER_DAY);
 }
 
 static Readings find_readings(TlTrace *trace, TlZone zone, const Clock *clock)
@@ -196,7 +190,7 @@ static Readings find_readings(TlTrace *trace, TlZone zone, const Clock *clock)
     const long double bound = 2.0L * TL_MAX_TIME, origin = tl_trace_get_start_utc(trace);
     Readings readings = {trace, zone, (gint64)CLAMP(origin + tl_trace_get_start(trace), -bound, bound),
                          (gint64)CLAMP(origin + tl_trace_get_end(trace), -bound, bound), .nearest = TL_NO_TIME};
-    gint64 first_day = readings.start / NS_PER_DAY;
+    gint64 first_day = readings.start / TL_NS_PER_DAY;
     if (clock->day == -1) {
         for (gint64 day = first_day - 2; day <= first_day + 3; day++)
             add_day(&readings, clock, day);
@@ -235,7 +229,7 @@ static char *dup_doubt(const Readings *readings, const Clock *clock)
         return g_strdup(_("ambiguous, as either number could be the month; write the date as 2026-03-01"));
 
     Clock afternoon = *clock, in_utc = *clock;
-    afternoon.time_of_day += NS_PER_DAY / 2;
+    afternoon.time_of_day += TL_NS_PER_DAY / 2;
     in_utc.offset = 0;
     if (clock->either_half && find_readings(readings->trace, readings->zone, &afternoon).n_inside > 0)
         return g_strdup(_("ambiguous, as it lies in the trace only as an afternoon time; add AM or PM"));

@@ -1,0 +1,1 @@
+sources += files('values.c', 'xml.c')
