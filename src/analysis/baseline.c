@@ -26,7 +26,7 @@ gboolean tl_baseline_equal(const TlBaseline *a, const TlBaseline *b)
 
 static gboolean takes_any_process(TlTrace *trace, char *process)
 {
-    TlFilter filter = {.process = process, .start = TL_NO_TIME, .end = TL_NO_TIME, .tid = -1};
+    TlFilter filter = tl_filter_of_process_and_times(process, TL_NO_TIME, TL_NO_TIME);
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, &filter, NULL, NULL);
     return matcher == NULL ||
            memchr(tl_matcher_get_processes(matcher), TRUE, tl_trace_get_catalog(trace)->processes->len) != NULL;

@@ -48,3 +48,9 @@ gint64 tl_table_look_up_time(const TlTable *table, int row, const char *key)
     TlCell cell = tl_table_look_up(table, row, key);
     return cell.kind == TL_CELL_MS ? cell.integer : TL_NO_TIME;
 }
+
+TlCell tl_table_find_cell(const TlTable *table, guint row, const char *key)
+{
+    int column = key != NULL ? tl_table_find_column(table, key) : -1;
+    return column >= 0 ? tl_table_get_cell(table, row, (guint)column) : tl_cell_null();
+}

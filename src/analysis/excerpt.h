@@ -15,3 +15,6 @@ TlCell tl_table_look_up(const TlTable *table, int row, const char *key);
 
 /* The same for a TL_CELL_MS column, as a time. TL_NO_TIME if the cell is null. */
 gint64 tl_table_look_up_time(const TlTable *table, int row, const char *key);
+
+/* The cell under a key that the table may lack. Null if it does, or `key` is NULL. */
+TlCell tl_table_find_cell(const TlTable *table, guint row, const char *key);

@@ -13,7 +13,7 @@
 /* The time within the filter's range for which these events were recorded, of any process that the filter chooses. */
 static gint64 get_recorded_time(TlTrace *trace, const TlFilter *filter, TlEventKinds events, TlSourceFlags left_out)
 {
-    TlFilter narrowing = {.process = filter->process, .start = filter->start, .end = filter->end, .tid = -1};
+    TlFilter narrowing = tl_filter_of_process_and_times(filter->process, filter->start, filter->end);
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, &narrowing, NULL, NULL);
     if (matcher == NULL)
         return 0;
@@ -126,7 +126,7 @@ gboolean tl_table_count_requests(TlTrace *trace, const TlFilter *filter, guint64
     char *const processes[] = {filter->process, NULL};
     *count = 0;
     for (guint i = 0; i < G_N_ELEMENTS(processes) && *count == 0 && tl_requests_has_data(trace); i++) {
-        TlFilter narrowing = {.process = processes[i], .start = filter->start, .end = filter->end, .tid = -1};
+        TlFilter narrowing = tl_filter_of_process_and_times(processes[i], filter->start, filter->end);
         g_autoptr(TlRowSet) rows = tl_table_select(&tl_requests_table, trace, &narrowing, NULL, task, error);
         if (rows == NULL)
             return FALSE;

@@ -185,6 +185,17 @@ gboolean tl_file_write_all(int fd, const void *data, gsize size)
     return TRUE;
 }
 
+gboolean tl_file_write_at(int fd, const void *data, gsize size, guint64 offset)
+{
+    for (gsize done = 0; done < size;) {
+        gssize count = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR)
+            return FALSE;
+        done += (gsize)MAX(count, 0);
+    }
+    return TRUE;
+}
+
 gboolean tl_file_read_at(int fd, void *data, gsize size, guint64 offset)
 {
     for (gsize done = 0; done < size;) {

@@ -46,6 +46,7 @@ void tl_file_skip_scratch_folders(int count);
 
 /* These finish short transfers. They return FALSE with errno set, which is ENODATA for a file that ends early. */
 gboolean tl_file_write_all(int fd, const void *data, gsize size);
+gboolean tl_file_write_at(int fd, const void *data, gsize size, guint64 offset);
 gboolean tl_file_read_at(int fd, void *data, gsize size, guint64 offset);
 
 /* $XDG_CACHE_HOME/tracelark, which need not exist. */

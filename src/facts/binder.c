@@ -1,5 +1,6 @@
 #include "facts/binder.h"
 
+#include "base/bounds.h"
 #include "facts/bindings.h"
 #include "facts/coverage.h"
 #include "model/value-text.h"
@@ -428,6 +429,11 @@ guint64 tl_fact_get_uint(const TlFact *fact, guint member, guint64 fallback)
 {
     const TlValue *value = tl_fact_get(fact, member);
     return value != NULL && value->kind <= TL_VALUE_BOOL ? value->number : fallback;
+}
+
+gint64 tl_fact_get_duration(const TlFact *fact, guint member)
+{
+    return (gint64)MIN(tl_fact_get_uint(fact, member, 0), (guint64)TL_MAX_TIME);
 }
 
 char *tl_fact_dup_text(const TlFact *fact, guint member)

@@ -90,6 +90,9 @@ const TlValue *tl_fact_get(const TlFact *fact, guint member);
 guint64 tl_fact_get_uint(const TlFact *fact, guint member, guint64 fallback);
 char *tl_fact_dup_text(const TlFact *fact, guint member);
 
+/* A member that counts ns, as at most TL_MAX_TIME; 0 if it is missing. */
+gint64 tl_fact_get_duration(const TlFact *fact, guint member);
+
 /* The text of a member that is a constant or comes from a map, which lasts for ever. Otherwise NULL. */
 const char *tl_fact_get_label(const TlFact *fact, guint member);
 

@@ -391,6 +391,11 @@ gboolean tl_coverage_has_gap(const TlCoverage *coverage, gint64 start, gint64 en
     return !tl_coverage_find_around(&lossless, start, &around) || around.end < end;
 }
 
+gboolean tl_coverage_has_inner_gap(const TlCoverage *coverage, TlStretch span)
+{
+    return tl_coverage_clip(coverage, &span) && tl_coverage_has_gap(coverage, span.start, span.end);
+}
+
 gboolean tl_coverage_find_common(const TlCoverage *first, const TlCoverage *second, gint64 start, gint64 end,
                                  TlStretch *part)
 {

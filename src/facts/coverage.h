@@ -91,6 +91,9 @@ gboolean tl_coverage_find_around(const TlCoverage *coverage, gint64 time, TlStre
 /* Whether events may be missing within a range, because some of it is not covered or has losses. */
 gboolean tl_coverage_has_gap(const TlCoverage *coverage, gint64 start, gint64 end);
 
+/* The same between the first and the last covered moment of a span. */
+gboolean tl_coverage_has_inner_gap(const TlCoverage *coverage, TlStretch span);
+
 /* The same as tl_coverage_find(), for the time that both cover. */
 gboolean tl_coverage_find_common(const TlCoverage *first, const TlCoverage *second, gint64 start, gint64 end,
                                  TlStretch *part);

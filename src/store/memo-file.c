@@ -466,7 +466,7 @@ static void commit(TlMemoFile *file)
     guint64 version;
     const TlMemoCache *cache = tl_trace_get_memo_cache(file->trace, &version);
     if (tl_memo_file_require(file, tl_trace_get_n_damaged(file->trace) == 0 &&
-                                       pwrite(file->output->fd, header, sizeof *header, 0) == sizeof *header))
+                                       tl_file_write_at(file->output->fd, header, sizeof *header, 0)))
         cache->commit(file->output, tl_trace_get_path(file->trace), version);
 }
 

@@ -164,7 +164,6 @@ TlCodeFile tl_file_names_describe(const TlFileNames *files, guint32 file)
         description.state = found->names != NULL ? TL_SYMBOLS_LOADED
                             : found->refused     ? TL_SYMBOLS_REFUSED
                                                  : TL_SYMBOLS_MISSING;
-        description.symbol_file = found->file;
         description.reason = found->reason;
     }
     return description;

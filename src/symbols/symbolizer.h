@@ -45,8 +45,7 @@ typedef struct {
     const char *path;     /* on the recorded machine, or NULL */
     const char *build_id; /* or NULL */
     TlSymbolsState state;
-    const char *symbol_file; /* where names were read from, or NULL */
-    const char *reason;      /* a sentence: why addresses in it have no name, if any has none */
+    const char *reason; /* a sentence: why addresses in it have no name, if any has none */
 } TlCodeFile;
 
 /* Where all symbolizers made from now on look first, before _NT_SYMBOL_PATH and the system's places. Each entry is a

@@ -1,6 +1,7 @@
 #include "analysis/export/exporter.h"
 
 #include "analysis/activities/slice-context.h"
+#include "analysis/excerpt.h"
 #include "analysis/requests/list.h"
 #include "analysis/spans/spans.h"
 
@@ -82,8 +83,7 @@ gboolean tl_row_reader_finish(TlRowReader *reader, GError **error)
 
 TlCell tl_row_reader_get(const TlRowReader *reader, const char *key)
 {
-    int column = tl_table_find_column(reader->page, key);
-    return column >= 0 ? tl_table_get_cell(reader->page, reader->row, (guint)column) : tl_cell_null();
+    return tl_table_find_cell(reader->page, reader->row, key);
 }
 
 const char *tl_row_reader_get_text(const TlRowReader *reader, const char *key)

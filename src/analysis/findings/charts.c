@@ -137,7 +137,7 @@ static gboolean add_memory(TlUsageCharts *charts, TlTrace *trace, const TlFilter
     g_autoptr(TlTable) collections = tl_gc_list(trace, filter, task, error);
     if (collections == NULL)
         return FALSE;
-    tl_table_sort(collections, (guint)tl_table_find_column(collections, "start_ms"), FALSE);
+    tl_table_sort_by_key(collections, "start_ms", FALSE);
     for (guint row = 0; row < tl_table_get_n_rows(collections); row++) {
         Size size = {tl_table_get_number(collections, row, "start_ms"), tl_table_get_number(collections, row, "pid"),
                      (guint64)tl_table_get_number(collections, row, "after_bytes")};

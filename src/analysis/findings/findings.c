@@ -1,6 +1,7 @@
 #include "analysis/findings/findings.h"
 
 #include "analysis/findings/regressions.h"
+#include "analysis/findings/rules.h"
 #include "analysis/schedule/processes.h"
 #include "facts/coverage.h"
 #include "query/filter/process-filter.h"
@@ -102,7 +103,7 @@ GArray *tl_findings_find(TlTrace *trace, const TlFilter *filter, const TlTask *t
     g_auto(TlSearch) search = {0};
     if (!begin_search(&search, trace, filter, task, error))
         return NULL;
-    tl_search_find_leaks(&search);
+
     tl_search_apply_rules(&search);
     return end_search(&search, compare_findings, error);
 }

@@ -1,12 +1,11 @@
 /* The rule for recycles and crashes: one finding for each kind of incident, machine, and pool or program. */
-#include "analysis/findings/search.h"
 
+#include "analysis/findings/rules.h"
+#include "analysis/findings/wording.h"
 #include "base/text.h"
 #include "facts/walk.h"
 #include "model/message.h"
 
-#define LONGEST_NAME 80
-#define LONGEST_MESSAGE 300
 #define MAX_GROUPS 1000
 
 enum {
@@ -88,12 +87,12 @@ static char *dup_count_sentence(Kind kind, const char *name, const char *count)
 
 static void add_finding(TlSearch *search, const Group *group, gboolean names_machine)
 {
-    g_autofree char *name = tl_text_dup_line(group->name != NULL ? group->name : "?", LONGEST_NAME);
-    g_autofree char *message = tl_text_dup_line(group->message->str, LONGEST_MESSAGE);
+    g_autofree char *name = tl_text_dup_line(group->name != NULL ? group->name : "?", TL_FINDING_LONGEST_NAME);
+    g_autofree char *message = tl_text_dup_line(group->message->str, TL_FINDING_LONGEST_SENTENCE);
     g_autofree char *count = tl_text_dup_count(group->count);
-    GString *summary = g_string_new(NULL);
+    g_autoptr(GString) summary = g_string_new(NULL);
     if (names_machine && group->machine != NULL)
-        g_string_printf(summary, "%s: ", tl_search_keep(search, tl_text_dup_line(group->machine, LONGEST_NAME)));
+        g_string_printf(summary, "%s: ", tl_search_format_line(search, group->machine, TL_FINDING_LONGEST_NAME));
     if (group->count > 1)
         g_string_append_printf(summary, "%s ", tl_search_keep(search, dup_count_sentence(group->kind, name, count)));
     /* An event log reaches back for months, so the date tells whether this concerns the rest of the trace. */
@@ -106,19 +105,14 @@ static void add_finding(TlSearch *search, const Group *group, gboolean names_mac
     g_string_append_printf(summary, group->count > 1 ? _("The last time, at %s: %s") : _("At %s: %s"), date->str,
                            message);
 
-    TlFinding finding = {
-        group->kind == CRASH ? "exceptions" : "requests",
-        group->kind <= IDLE_SHUTDOWN ? TL_SEVERITY_NOTE : TL_SEVERITY_PROBLEM,
-        g_string_free(summary, FALSE),
-        TL_NO_TIME,
-        group->range,
-        .evidence = {"events", .type_name = g_strdup(tl_trace_get_type(search->trace, group->type)->name)}};
-    if (group->name != NULL && group->name_field != NULL) {
-        GString *where = g_string_new(NULL);
-        tl_cell_append_query(where, &(TlCell){TL_CELL_TEXT, .text = group->name}, group->name_field->name);
-        finding.evidence.where = g_string_free(where, FALSE);
-    }
-    g_array_append_val(search->findings, finding);
+    TlFinding *finding =
+        tl_search_add(search, group->kind == CRASH ? "exceptions" : "requests",
+                      group->kind <= IDLE_SHUTDOWN ? TL_SEVERITY_NOTE : TL_SEVERITY_PROBLEM, 0, "%s", summary->str);
+    finding->range = group->range;
+    finding->evidence =
+        (TlEvidence){"events", .type_name = g_strdup(tl_trace_get_type(search->trace, group->type)->name)};
+    if (group->name != NULL && group->name_field != NULL)
+        tl_finding_add_condition(finding, group->name_field->name, group->name);
 }
 
 void tl_search_find_incidents(TlSearch *search)

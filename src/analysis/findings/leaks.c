@@ -3,7 +3,8 @@
  * A cache that fills and work in progress grow too. What sets them apart is that their objects are freed again. So
  * growth is in doubt where most objects of the type were freed, unless all that survived a collection is still there.
  * Growth in doubt counts only if it is large, or if a snapshot in the middle shows that it was steady. */
-#include "analysis/findings/search.h"
+#include "analysis/findings/rules.h"
+#include "analysis/findings/wording.h"
 #include "analysis/gc/gc.h"
 #include "analysis/heap/allocation-sites.h"
 #include "analysis/heap/tables.h"
@@ -20,7 +21,7 @@
 
 static const char *format_name(TlSearch *search, const char *name)
 {
-    return tl_search_keep(search, tl_text_dup_line(name, LONGEST_NAME));
+    return tl_search_format_line(search, name, LONGEST_NAME);
 }
 
 static const char *format_type(TlSearch *search, const char *type)
@@ -38,7 +39,7 @@ static const char *format_method(TlSearch *search, const char *method)
 
 static const char *format_root(TlSearch *search, const TlLeak *leak)
 {
-    const char *count = tl_search_keep(search, tl_text_dup_count(tl_heap_round(leak->count_at_root)));
+    const char *count = tl_search_format_count(search, tl_heap_round(leak->count_at_root));
     /* Translators: these two are the objects in "A local variable keeps %s alive". */
     const char *them = leak->is_resized || leak->count_at_root >= leak->count * NEARLY_ALL
                            ? _("them")
@@ -206,12 +207,11 @@ static gboolean add_leak(TlSearch *search, const TlHeapSeries *series, const TlL
         are_times_known(tl_trace_get_catalog(search->trace), series)
             ? tl_search_add(search, "leak", severity, process, _("%s grew by %s in %s."), type, growth, time)
             : tl_search_add(search, "leak", severity, process, _("%s grew by %s."), type, growth);
-    GString *where = g_string_new(NULL);
-    tl_cell_append_query(where, &(TlCell){.kind = TL_CELL_TEXT, .text = leak->type}, "type");
+
     finding->range = range;
     finding->evidence = (TlEvidence){.verb = tl_heap_table.name,
-                                     .options = series->previous != series->first ? "--against=first" : NULL,
-                                     .where = g_string_free(where, FALSE)};
+                                     .options = series->previous != series->first ? "--against=first" : NULL};
+    tl_finding_add_condition(finding, "type", leak->type);
     add_root(search, finding, leak);
     add_site(search, finding, &site);
     if (severity == TL_SEVERITY_NOTE)

@@ -1,11 +1,11 @@
 /* The rule for a machine's counters: one finding for each machine and kind, about its longest stretch of high values.
  */
 #include "analysis/counters/counters.h"
-#include "analysis/findings/search.h"
+#include "analysis/findings/rules.h"
+#include "analysis/findings/wording.h"
 #include "base/text.h"
 #include "base/units.h"
 
-#define LONGEST_NAME 80
 #define PAUSE_IN_INTERVALS 4 /* a longer time without a value is a pause in the log */
 
 typedef struct {
@@ -49,12 +49,6 @@ static const char *get_threshold_group(TlSearch *search, const TlCounter *counte
     return tl_search_keep(search, g_strconcat("counter.", counter->overloads, NULL));
 }
 
-static void append_condition(GString *where, const char *key, const char *text)
-{
-    tl_cell_append_query(g_string_append(where, where->len > 0 ? " && " : ""), &(TlCell){TL_CELL_TEXT, .text = text},
-                         key);
-}
-
 static gboolean add_finding(TlSearch *search, const TlCounter *counter, const History *history)
 {
     const Run *run = &history->longest;
@@ -62,20 +56,20 @@ static gboolean add_finding(TlSearch *search, const TlCounter *counter, const Hi
         tl_threshold_rate(get_threshold_group(search, counter), (double)get_length(run) / TL_NS_PER_SECOND, run->count);
     if (severity == TL_SEVERITY_NONE)
         return FALSE;
-    g_autofree char *machine = tl_text_dup_line(counter->machine != NULL ? counter->machine : "?", LONGEST_NAME);
+    g_autofree char *machine =
+        tl_text_dup_line(counter->machine != NULL ? counter->machine : "?", TL_FINDING_LONGEST_NAME);
     g_autofree char *limit = tl_number_dup_text(history->limit), *peak = tl_number_dup_text(run->peak);
     g_autofree char *length = tl_duration_dup_text(get_length(run));
     TlFinding *finding = tl_search_add(search, counter->overloads, severity, 0,
                                        _("On %s, the counter %s stayed at or above %s for %s, and reached %s."),
                                        machine, counter->name, limit, length, peak);
-    GString *where = g_string_new(NULL);
-    append_condition(where, "name", counter->name);
+    tl_finding_add_condition(finding, "name", counter->name);
     if (counter->instance != NULL)
-        append_condition(where, "instance", counter->instance);
+        tl_finding_add_condition(finding, "instance", counter->instance);
     if (counter->machine != NULL)
-        append_condition(where, "machine", counter->machine);
+        tl_finding_add_condition(finding, "machine", counter->machine);
     finding->range = run->range;
-    finding->evidence = (TlEvidence){.verb = "counters", .where = g_string_free(where, FALSE)};
+    finding->evidence.verb = "counters";
     return TRUE;
 }
 

@@ -1,6 +1,8 @@
 #include "analysis/findings/search.h"
 
+#include "analysis/excerpt.h"
 #include "analysis/findings/threshold-resources.h"
+#include "analysis/findings/wording.h"
 #include "analysis/table-query.h"
 #include "base/text.h"
 #include "facts/coverage.h"
@@ -102,21 +104,24 @@ void tl_finding_add_sentence(TlFinding *finding, const char *format, ...)
     finding->summary = g_strjoin(" ", before, sentence, NULL);
 }
 
+void tl_finding_add_condition(TlFinding *finding, const char *key, const char *text)
+{
+    g_autofree char *before = finding->evidence.where;
+    GString *where = g_string_new(before);
+    tl_cell_append_query(g_string_append(where, before != NULL ? " && " : ""), &(TlCell){TL_CELL_TEXT, .text = text},
+                         key);
+    finding->evidence.where = g_string_free(where, FALSE);
+}
+
 const char *tl_search_keep(TlSearch *search, char *text)
 {
     g_ptr_array_add(search->texts, text);
     return text;
 }
 
-static TlCell get_cell(const TlTable *table, guint row, const char *key)
-{
-    int column = tl_table_find_column(table, key);
-    return column >= 0 ? tl_table_get_cell(table, row, (guint)column) : tl_cell_null();
-}
-
 gint64 tl_table_get_number(const TlTable *table, guint row, const char *key)
 {
-    TlCell cell = get_cell(table, row, key);
+    TlCell cell = tl_table_find_cell(table, row, key);
     long double number;
     return tl_cell_get_number(&cell, &number) && number > G_MININT64 ? (gint64)MIN(number, G_MAXINT64) : 0;
 }
@@ -142,7 +147,8 @@ static void find_process(const TlSearch *search, const TlTable *groups, guint ro
                          TlProcessTotal *total)
 {
     const TlCatalog *catalog = tl_trace_get_catalog(search->trace);
-    const char *name = get_cell(groups, row, "process").text, *machine = get_cell(groups, row, "machine").text;
+    const char *name = tl_table_find_cell(groups, row, "process").text,
+               *machine = tl_table_find_cell(groups, row, "machine").text;
     gint64 pid = tl_table_get_number(groups, row, "pid");
     for (guint32 i = 1; i < catalog->processes->len; i++) {
         const TlProcess *process = tl_catalog_get_process(catalog, i);
@@ -164,7 +170,6 @@ GArray *tl_search_add_up(TlSearch *search, const TlRowChoice *rows)
         TlProcessTotal total = {
             .count = (guint64)tl_table_get_number(groups, row, "count"),
             .sum = tl_table_get_number(groups, row, "sum"),
-            .max = tl_table_get_number(groups, row, "max"),
         };
         find_process(search, groups, row, rows->events, &total);
         if (total.covered > 0)
@@ -188,20 +193,48 @@ const char *tl_search_find_main_value(TlSearch *search, const TlRowChoice *rows,
     gboolean sums = rows->measure != NULL;
     TlQuery query = {.group_by = key, .measure = rows->measure, .sort = sums ? "-sum" : "-count"};
     g_autoptr(TlTable) top = tl_search_read_first(search, rows, total->process, &query);
-    if (top == NULL || get_cell(top, 0, key).kind != TL_CELL_TEXT || get_cell(top, 0, key).text[0] == '\0' ||
+    if (top == NULL || tl_table_find_cell(top, 0, key).kind != TL_CELL_TEXT ||
+        tl_table_find_cell(top, 0, key).text[0] == '\0' ||
         tl_table_get_number(top, 0, sums ? "sum" : "count") <= (sums ? total->sum : (gint64)total->count) / 2)
         return NULL;
-    return tl_search_keep(search, tl_text_dup_line(get_cell(top, 0, key).text, LONGEST_VALUE));
+    return tl_search_format_line(search, tl_table_find_cell(top, 0, key).text, LONGEST_VALUE);
 }
 
-TlStretch tl_search_find_range(TlSearch *search, const TlRowChoice *rows, guint32 process)
+/* From the first to the last of the rows of one process. */
+static TlStretch find_range(TlSearch *search, const TlRowChoice *rows, guint32 process)
 {
     const TlTableColumn *time = rows->table->columns;
     while (time->role != TL_COLUMN_TIME)
         time++;
     g_autoptr(TlTable) ends =
         tl_search_read_first(search, rows, process, &(TlQuery){.measure = time->key, .columns = "min,max"});
-    if (ends == NULL || get_cell(ends, 0, "min").kind == TL_CELL_NULL)
+    if (ends == NULL || tl_table_find_cell(ends, 0, "min").kind == TL_CELL_NULL)
         return search->range;
     return (TlStretch){tl_table_get_number(ends, 0, "min"), tl_table_get_number(ends, 0, "max")};
+}
+
+void tl_search_refer_to_rows(TlSearch *search, TlFinding *finding, const TlRowChoice *rows, const char *options)
+{
+    finding->range = find_range(search, rows, finding->process);
+    finding->evidence = (TlEvidence){.verb = rows->table->name, .options = options, .where = g_strdup(rows->where)};
+}
+
+void tl_search_refer_to_events(TlSearch *search, TlFinding *finding, guint32 type)
+{
+    guint32 name = tl_trace_get_type(search->trace, type)->name_index;
+    finding->evidence = (TlEvidence){.verb = "events"};
+    if (name != TL_NO_NAME)
+        finding->evidence.type_name = g_strdup(tl_trace_get_name(search->trace, name)->name);
+}
+
+guint64 tl_search_count_rows(TlSearch *search, const TlTableDefinition *table, const char *where, guint32 process)
+{
+    g_autoptr(TlTable) all =
+        tl_search_read_first(search, &(TlRowChoice){table, where}, process, &(TlQuery){.group_by = "pid"});
+    return all != NULL ? (guint64)tl_table_get_number(all, 0, "count") : 0;
+}
+
+TlSeverity tl_threshold_rate_count(const char *group, guint64 count, guint64 all)
+{
+    return tl_threshold_rate(group, all > 0 ? 100.0 * (double)count / (double)all : 0, count);
 }

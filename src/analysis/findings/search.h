@@ -23,6 +23,9 @@ double tl_threshold_get(const char *group, const char *key, double fallback);
 /* How bad a figure is, by a group of thresholds.ini. `count` is the number of occurrences behind it. */
 TlSeverity tl_threshold_rate(const char *group, double figure, guint64 count);
 
+/* The same for `count` as a percentage of `all`. */
+TlSeverity tl_threshold_rate_count(const char *group, guint64 count, guint64 all);
+
 /* The same for the share that `time` is of `covered`. */
 TlSeverity tl_search_rate_share(const TlSearch *search, const char *group, gint64 time, gint64 covered);
 
@@ -52,12 +55,18 @@ typedef struct {
     guint32 process;
     gint64 covered; /* above 0 */
     guint64 count;
-    gint64 sum; /* of the measure, like the next; 0 without one */
-    gint64 max;
+    gint64 sum; /* of the measure; 0 without one */
 } TlProcessTotal;
 
 /* A TlProcessTotal for each included process that has such rows. */
 GArray *tl_search_add_up(TlSearch *search, const TlRowChoice *rows);
+
+#define TL_FOR_EACH_TOTAL(total, totals)                                                                               \
+    for (const TlProcessTotal *total = (const TlProcessTotal *)(totals)->data;                                         \
+         total != NULL && total < (const TlProcessTotal *)(totals)->data + (totals)->len; total++)
+
+/* The number of the rows of one process that pass `where`, which may be NULL. */
+guint64 tl_search_count_rows(TlSearch *search, const TlTableDefinition *table, const char *where, guint32 process);
 
 /* The result of a query on the rows of one process, cut to its first row. NULL if it has none. */
 TlTable *tl_search_read_first(TlSearch *search, const TlRowChoice *rows, guint32 process, const TlQuery *query);
@@ -67,20 +76,13 @@ TlTable *tl_search_read_first(TlSearch *search, const TlRowChoice *rows, guint32
 const char *tl_search_find_main_value(TlSearch *search, const TlRowChoice *rows, const TlProcessTotal *total,
                                       const char *key);
 
-/* From the first to the last of the rows of one process. */
-TlStretch tl_search_find_range(TlSearch *search, const TlRowChoice *rows, guint32 process);
+/* These make the evidence of a finding some rows of its process, whose times become its range; or the events of a type.
+ * `options` is as in TlEvidence. */
+void tl_search_refer_to_rows(TlSearch *search, TlFinding *finding, const TlRowChoice *rows, const char *options);
+void tl_search_refer_to_events(TlSearch *search, TlFinding *finding, guint32 type);
 
-/* Adds the findings about recycles and crashes. */
-void tl_search_find_incidents(TlSearch *search);
-
-/* Adds those about counters of machines that stay high. */
-void tl_search_find_overloads(TlSearch *search);
+/* Adds "KEY === TEXT" to the query of a finding's evidence. */
+void tl_finding_add_condition(TlFinding *finding, const char *key, const char *text);
 
 /* The number in a cell, with a time in ns; 0 for null. */
 gint64 tl_table_get_number(const TlTable *table, guint row, const char *key);
-
-/* Adds those of the kind `leak`. */
-void tl_search_find_leaks(TlSearch *search);
-
-/* Adds the findings of every other kind. */
-void tl_search_apply_rules(TlSearch *search);

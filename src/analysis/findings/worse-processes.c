@@ -2,6 +2,7 @@
 #include "analysis/allocations/allocations.h"
 #include "analysis/exceptions/exceptions.h"
 #include "analysis/findings/regressions.h"
+#include "analysis/findings/wording.h"
 #include "analysis/gc/tables.h"
 #include "analysis/io/io.h"
 #include "analysis/locks/locks.h"
@@ -275,7 +276,7 @@ static void report(const Resource *resource, Side sides[2], TlScale scale)
                       format_amount(resource, &sides[1], scale), format_amount(resource, &sides[0], scale));
     if (source != NULL)
         tl_finding_add_sentence(finding, _("The largest increase is in %s."),
-                                tl_search_keep(now, tl_text_dup_line(source, LONGEST_NAME)));
+                                tl_search_format_line(now, source, LONGEST_NAME));
     if (resource->unit == UNIT_TIME) {
         finding->cost = (gint64)MIN(sides[0].usage->amount, (double)TL_MAX_TIME);
         finding->baseline_cost = (gint64)MIN(sides[1].usage->amount * get_growth_of_load(sides), (double)TL_MAX_TIME);

@@ -2,6 +2,7 @@
  * slow and of failed requests by the test of two proportions. */
 #include "analysis/excerpt.h"
 #include "analysis/findings/regressions.h"
+#include "analysis/findings/wording.h"
 #include "analysis/requests/routes/contrast.h"
 #include "analysis/sort.h"
 #include "base/bounds.h"
@@ -135,7 +136,7 @@ static TlRequestRun get_middle_half(TlTrace *trace, const Route *route)
 
 static const char *format_name(TlSearch *search, const char *name)
 {
-    return tl_search_keep(search, tl_text_dup_line(name, LONGEST_NAME));
+    return tl_search_format_line(search, name, LONGEST_NAME);
 }
 
 static const char *format_time(TlSearch *search, gint64 ns)
@@ -206,8 +207,8 @@ static void compare_durations(TlSearch *now, TlTrace *baseline, const Route *rou
     guint n_slow = count - count_up_to(route, limit), n_old_slow = old_count - count_up_to(old, limit);
     TlRequestRun slow = get_middle_half(now->trace, route);
     const char *name = format_name(now, route->text);
-    const char *all = tl_search_keep(now, tl_text_dup_count(count));
-    const char *old_all = tl_search_keep(now, tl_text_dup_count(old_count));
+    const char *all = tl_search_format_count(now, count);
+    const char *old_all = tl_search_format_count(now, old_count);
     TlFinding *finding;
     gint64 notable = judge_medians(route, old);
     if (notable != 0) {
@@ -218,8 +219,8 @@ static void compare_durations(TlSearch *now, TlTrace *baseline, const Route *rou
     } else if (has_share_grown("worse.route.tail", n_slow, count, n_old_slow, old_count)) {
         finding = tl_search_add(now, "requests", TL_SEVERITY_PROBLEM, 0,
                                 _("%s is slow more often: %s of %s requests took over %s, up from %s of %s."), name,
-                                tl_search_keep(now, tl_text_dup_count(n_slow)), all, format_time(now, limit),
-                                tl_search_keep(now, tl_text_dup_count(n_old_slow)), old_all);
+                                tl_search_format_count(now, n_slow), all, format_time(now, limit),
+                                tl_search_format_count(now, n_old_slow), old_all);
         slow = (TlRequestRun){now->trace, get_timed(route, count - n_slow), n_slow};
         notable = limit - get_percentile(old, 50);
     } else {
@@ -236,11 +237,11 @@ static void compare_failures(TlSearch *now, const Route *route, const Route *old
 {
     if (!has_share_grown("worse.route.failed", route->n_failed, route->n_known, old->n_failed, old->n_known))
         return;
-    TlFinding *finding = tl_search_add(
-        now, "requests", TL_SEVERITY_PROBLEM, 0, _("%s fails more often: %s of %s requests, up from %s of %s."),
-        format_name(now, route->text), tl_search_keep(now, tl_text_dup_count(route->n_failed)),
-        tl_search_keep(now, tl_text_dup_count(route->n_known)), tl_search_keep(now, tl_text_dup_count(old->n_failed)),
-        tl_search_keep(now, tl_text_dup_count(old->n_known)));
+    TlFinding *finding =
+        tl_search_add(now, "requests", TL_SEVERITY_PROBLEM, 0,
+                      _("%s fails more often: %s of %s requests, up from %s of %s."), format_name(now, route->text),
+                      tl_search_format_count(now, route->n_failed), tl_search_format_count(now, route->n_known),
+                      tl_search_format_count(now, old->n_failed), tl_search_format_count(now, old->n_known));
     refer_to_route(finding, route, route->failure);
 }
 

@@ -73,7 +73,7 @@ static TlTable *list_processes(TlTrace *trace, const TlFilter *filter, const TlT
     g_autoptr(TlTable) totals = tl_gc_list_totals(trace, filter, FALSE, task, error);
     if (totals == NULL)
         return NULL;
-    tl_table_sort(totals, tl_table_find_column(totals, "pause_ms"), TRUE);
+    tl_table_sort_by_key(totals, "pause_ms", TRUE);
     return tl_table_dup_excerpt(totals, PROCESS_KEYS, NULL, NULL);
 }
 

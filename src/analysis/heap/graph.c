@@ -262,7 +262,7 @@ static void drop_storage_of_statics(TlHeapGraph *graph)
     for (guint i = 0; i < labels->len; i++) {
         guint32 label = g_array_index(labels, guint32, i);
         gboolean is_static = tl_heap_label_is_static(get_name(graph, label));
-        gboolean is_handle = !is_static && strstr(get_name(graph, label), "andle") != NULL;
+        gboolean is_handle = tl_heap_label_is_handle(get_name(graph, label));
         for (guint32 edge = graph->first_edge[label]; edge < graph->first_edge[label + 1]; edge++) {
             guint32 node = graph->edges[edge];
             marks[node] |= is_static ? IS_STATIC : 0;

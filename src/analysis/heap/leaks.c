@@ -49,7 +49,8 @@ static gboolean is_own_type(const TlHeapType *type)
            !type->is_framework;
 }
 
-/* Say that a few more sessions are open, and that every session's history has grown. The leak is the history. */
+/* Whether a type retains more mainly because its old objects hold more. If a few more sessions are open and the history
+ * of every session has grown, then the leak is the history and not the session. */
 static gboolean have_old_objects_grown(const Candidate *candidate, const TlHeapType *before)
 {
     return candidate->is_own && candidate->count < before->count &&
@@ -224,7 +225,7 @@ static TlLeakRoot classify_root(const Finder *finder, guint32 path)
         return begins_with_array ? TL_LEAK_ROOT_UNNAMED_STATIC : TL_LEAK_ROOT_LOCAL;
     if (g_str_equal(label, TL_HEAP_FINALIZER_QUEUE))
         return TL_LEAK_ROOT_FINALIZER;
-    if (strstr(label, "andle") != NULL)
+    if (tl_heap_label_is_handle(label))
         return begins_with_array ? TL_LEAK_ROOT_UNNAMED_STATIC : TL_LEAK_ROOT_HANDLE;
     return TL_LEAK_ROOT_UNKNOWN;
 }

@@ -386,7 +386,7 @@ static gboolean is_same_process(const TlCatalog *catalog, guint32 first, guint32
 
 GArray *tl_heap_list_series(TlTrace *trace, const TlFilter *filter, const TlTask *task, GError **error)
 {
-    TlFilter narrowing = {.process = filter->process, .start = filter->start, .end = filter->end, .tid = -1};
+    TlFilter narrowing = tl_filter_of_process_and_times(filter->process, filter->start, filter->end);
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, &narrowing, NULL, error);
     const GPtrArray *snapshots = matcher != NULL ? tl_heap_get_snapshots(trace, task, error) : NULL;
     if (snapshots == NULL)

@@ -129,7 +129,7 @@ TlTable *tl_heap_list_types(TlTrace *trace, const GArray *all_series, const TlTa
             return NULL;
         add_types(table, trace, graph, series[i].previous);
     }
-    tl_table_sort(table, (guint)tl_table_find_column(table, "retained_bytes"), TRUE);
+    tl_table_sort_by_key(table, "retained_bytes", TRUE);
     return g_steal_pointer(&table);
 }
 

@@ -67,6 +67,11 @@ gboolean tl_heap_label_is_static(const char *name)
     return find_static_field(name) != NULL;
 }
 
+gboolean tl_heap_label_is_handle(const char *name)
+{
+    return !tl_heap_label_is_static(name) && (strstr(name, "Handle") != NULL || strstr(name, "handle") != NULL);
+}
+
 char *tl_heap_label_dup_static_field(const char *name)
 {
     const char *field = find_static_field(name);

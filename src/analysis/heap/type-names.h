@@ -16,6 +16,9 @@ gboolean tl_heap_type_is_label(const char *name);
 char *tl_heap_label_dup_static_field(const char *name);
 gboolean tl_heap_label_is_static(const char *name);
 
+/* Whether a label stands for GC handles of any kind. */
+gboolean tl_heap_label_is_handle(const char *name);
+
 #define TL_HEAP_LOCALS "[local vars]"
 #define TL_HEAP_FINALIZER_QUEUE "[finalizer Handles]"
 #define TL_HEAP_UNREACHABLE "[not reachable from roots]"

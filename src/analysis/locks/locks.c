@@ -126,8 +126,7 @@ static gboolean may_be_mispaired(const Builder *builder, const TlPair *pair)
     if (!builder->has_losses)
         return FALSE;
     TlCoverage coverage = tl_coverage_of_thread(builder->trace, pair->start.thread);
-    TlStretch span = {pair->start.time, pair->stop.time};
-    return tl_coverage_clip(&coverage, &span) && tl_coverage_has_gap(&coverage, span.start, span.end);
+    return tl_coverage_has_inner_gap(&coverage, (TlStretch){pair->start.time, pair->stop.time});
 }
 
 static void stop_wait(Builder *builder, const TlFact *fact, WaitKind kind, guint64 position)

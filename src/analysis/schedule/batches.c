@@ -40,7 +40,7 @@ typedef struct {
     guint8 state;
     guint8 wait_reason;
     guint8 ends_batch;
-} Departure;
+} SwitchOut;
 
 typedef struct {
     guint32 host;
@@ -105,7 +105,7 @@ static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArr
         ticks += type == LITE ? bits >> 15 : (guint32)bits >> 2;
         gint64 time =
             recorder->start + tl_time_from_ticks((gint64)(ticks - recorder->ticks_at_start), recorder->frequency);
-        Departure departure = {CLAMP(time, -TL_MAX_TIME, TL_MAX_TIME)};
+        SwitchOut departure = {CLAMP(time, -TL_MAX_TIME, TL_MAX_TIME)};
         if (type == LITE || type == FULL) {
             guint code = bits >> (type == LITE ? 9 : 36) & 0x3f;
             gboolean is_waiting = code < recorder->n_wait_reasons;
@@ -117,14 +117,14 @@ static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArr
         if (departure.time > event->time + TL_NS_PER_SECOND)
             return;
         if (departures->len == 0 ||
-            departure.time >= tl_long_array_index(departures, Departure, departures->len - 1).time)
+            departure.time >= tl_long_array_index(departures, SwitchOut, departures->len - 1).time)
             tl_long_array_append(departures, &departure);
     }
 }
 
 static gint64 get_next_time(const Queue *queue)
 {
-    return tl_long_array_index(&queue->departures, Departure, queue->next).time;
+    return tl_long_array_index(&queue->departures, SwitchOut, queue->next).time;
 }
 
 static gboolean is_earlier(const void *a, const void *b, void *data)
@@ -158,7 +158,7 @@ TlBatches *tl_batches_read(TlTrace *trace, const TlTask *task, GError **error)
         guint64 key = (guint64)host << 16 | event->cpu;
         if (tl_id_map_get(&queues, key) == 0) {
             Queue queue = {
-                host, event->cpu, {sizeof(Departure)}, .positions = g_array_new(FALSE, FALSE, sizeof(guint64))};
+                host, event->cpu, {sizeof(SwitchOut)}, .positions = g_array_new(FALSE, FALSE, sizeof(guint64))};
             tl_binder_match_type(tl_binder_get(trace, &facts), event->type, &queue.maps);
             g_ptr_array_add(heap, g_memdup2(&queue, sizeof queue));
             tl_id_map_set(&queues, key, heap->len);
@@ -167,7 +167,7 @@ TlBatches *tl_batches_read(TlTrace *trace, const TlTask *task, GError **error)
         gsize n_before = queue->departures.len;
         read_batch(recorder, event, &queue->departures);
         if (queue->departures.len > n_before) {
-            tl_long_array_index(&queue->departures, Departure, queue->departures.len - 1).ends_batch = TRUE;
+            tl_long_array_index(&queue->departures, SwitchOut, queue->departures.len - 1).ends_batch = TRUE;
             g_array_append_vals(queue->positions, &(guint64){tl_fact_walk_get_position(walk)}, 1);
         }
     }
@@ -186,7 +186,7 @@ gboolean tl_batches_take(TlBatches *batches, gint64 time, TlBatchedSwitch *next)
     if (heap->len == 0 || get_next_time(heap->pdata[0]) >= time)
         return FALSE;
     Queue *queue = g_ptr_array_index(heap, 0);
-    const Departure *departure = &tl_long_array_index(&queue->departures, Departure, queue->next++);
+    const SwitchOut *departure = &tl_long_array_index(&queue->departures, SwitchOut, queue->next++);
     gboolean has_more = queue->next < queue->departures.len;
     const TlValue *reason =
         departure->state == STATE_WAITING ? tl_fact_map_number(&queue->maps, REASON, departure->wait_reason) : NULL;

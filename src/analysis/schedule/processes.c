@@ -171,8 +171,8 @@ TlTable *tl_processes_list(TlTrace *trace, const TlFilter *filter, const TlTask 
         if (tl_matcher_get_processes(matcher)[i] &&
             (counts[i] > 0 || (!needs_events && lives_within(tl_catalog_get_process(catalog, i), range))))
             add_process(table, trace, schedule, matcher, i, counts[i]);
-    tl_table_sort(table, (guint)tl_table_find_column(table, "events"), TRUE);
-    tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
+    tl_table_sort_by_key(table, "events", TRUE);
+    tl_table_sort_by_key(table, "cpu_ms", TRUE);
     return table;
 }
 

@@ -110,7 +110,7 @@ static TlTable *list_threads(TlTrace *trace, const TlFilter *filter, const TlTas
         if (!tl_task_check(task, error))
             return NULL;
     }
-    tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
+    tl_table_sort_by_key(table, "cpu_ms", TRUE);
     return g_steal_pointer(&table);
 }
 

@@ -7,6 +7,9 @@
 
 #include "facts/binder.h"
 
+/* The interval between samples that is assumed where a source does not tell it. */
+#define TL_USUAL_SAMPLE_INTERVAL TL_NS_PER_MS
+
 /* Lends the binder that the functions below take. Each also takes a sample's type and its decoded payload. */
 const TlBinder *tl_samples_get_binder(const TlTrace *trace);
 

@@ -1,12 +1,12 @@
 #include "analysis/timeline/flame-chart.h"
 
 #include "analysis/stacks/code/own-code.h"
+#include "analysis/stacks/sample-weight.h"
 #include "analysis/stacks/scan/rounds.h"
 #include "analysis/stacks/tree.h"
 #include "analysis/timeline/timeline-data.h"
 #include "store/walk.h"
 
-#define USUAL_INTERVAL TL_NS_PER_MS
 #define LABEL_CHARS 40
 
 /* Like the colours of the flame graph. */
@@ -155,7 +155,7 @@ static gboolean read_samples(Builder *builder, TlTrace *trace, const TlTask *tas
             continue;
         /* A CPU sample stands for the time before it, and a sample of every thread lasts until the next round. */
         gint64 interval = tl_catalog_get_source(catalog, event->source)->sample_interval;
-        TlStretch time = {event->time - (interval > 0 ? interval : USUAL_INTERVAL), event->time};
+        TlStretch time = {event->time - (interval > 0 ? interval : TL_USUAL_SAMPLE_INTERVAL), event->time};
         if (rounds != NULL)
             time = (TlStretch){
                 event->time,

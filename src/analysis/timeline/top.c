@@ -138,7 +138,7 @@ TlTable *tl_timeline_list_top(const TlTimeline *timeline, TlStretch range, gbool
     }
     tl_table_sort(table, n_chosen - 1, TRUE);
     if (tl_table_find_column(table, "cpu_ms") >= 0)
-        tl_table_sort(table, (guint)tl_table_find_column(table, "cpu_ms"), TRUE);
+        tl_table_sort_by_key(table, "cpu_ms", TRUE);
     return table;
 }
 

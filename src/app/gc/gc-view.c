@@ -50,7 +50,7 @@ static void clear_update(gpointer update)
 static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
 {
     Update *update = (Update *)base;
-    TlFilter filter = {.start = base->start, .end = base->end, .tid = -1};
+    TlFilter filter = tl_filter_of_process_and_times(NULL, base->start, base->end);
 
     update->overview = tl_gc_overview_new(base->trace, update->process, &filter, task, error);
     return update->overview &&

@@ -102,16 +102,6 @@ void tl_table_rows_append_cell(const TlTableRows *rows, guint row, guint column,
 
 gboolean tl_table_rows_write(const TlTableRows *rows, int fd, const char *name, const TlTask *task, GError **error)
 {
-    guint n_columns = tl_table_get_n_columns(rows->for_programs);
-    g_autofree TlCell *cells = g_new(TlCell, n_columns);
-    g_autoptr(TlTableOutput) output =
-        tl_table_output_new(fd, name, TL_FORMAT_CSV, tl_table_get_columns(rows->for_programs), n_columns);
-
-    for (guint i = 0; i < rows->rows->len; i++) {
-        for (guint column = 0; column < n_columns; column++)
-            cells[column] = tl_table_get_cell(rows->for_programs, g_array_index(rows->rows, guint32, i), column);
-        if (!tl_task_step(task, i, rows->rows->len, error) || !tl_table_output_add_row(output, cells, error))
-            return FALSE;
-    }
-    return tl_table_output_finish(output, error);
+    return tl_table_write_rows(rows->for_programs, (const guint32 *)rows->rows->data, rows->rows->len, fd, name,
+                               TL_FORMAT_CSV, task, error);
 }

@@ -139,8 +139,8 @@ static gboolean choose_snapshots(Update *update, const TlTask *task, GError **er
     if (snapshots == NULL)
         return FALSE;
     if (choice->shown == SHOW_LAST) {
-        if (!choose_series(base->trace, (TlFilter){.start = base->start, .end = base->end}, choice->process, NULL,
-                           series, task, error))
+        if (!choose_series(base->trace, tl_filter_of_process_and_times(NULL, base->start, base->end), choice->process,
+                           NULL, series, task, error))
             return FALSE;
     } else if (get_snapshot(snapshots, choice->shown - N_SHOW_CHOICES) != NULL) {
         g_autoptr(GArray) one =
@@ -156,8 +156,9 @@ static gboolean choose_snapshots(Update *update, const TlTask *task, GError **er
 
     TlHeapSeries baseline = {0};
     const char *name = tl_catalog_get_process(tl_trace_get_catalog(base->trace), series->last->process)->name;
-    if (!choose_series(base->baseline.trace, (TlFilter){.start = base->baseline.start, .end = base->baseline.end}, 0,
-                       name, &baseline, task, error))
+    if (!choose_series(base->baseline.trace,
+                       tl_filter_of_process_and_times(NULL, base->baseline.start, base->baseline.end), 0, name,
+                       &baseline, task, error))
         return FALSE;
     series->previous = baseline.last;
     if (baseline.last == NULL)

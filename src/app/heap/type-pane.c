@@ -58,8 +58,8 @@ static gpointer find_details(gpointer input, const TlTask *task, GError **error)
     details->references = tl_heap_references_table_new();
     tl_heap_add_paths(details->paths, details->trace, details->graph, details->all_paths, details->type);
     tl_heap_add_references(details->references, details->trace, details->graph, details->type);
-    tl_table_sort(details->paths, (guint)tl_table_find_column(details->paths, "retained_bytes"), TRUE);
-    tl_table_sort(details->references, (guint)tl_table_find_column(details->references, "bytes"), TRUE);
+    tl_table_sort_by_key(details->paths, "retained_bytes", TRUE);
+    tl_table_sort_by_key(details->references, "bytes", TRUE);
     details->short_paths = shorten_paths(details->paths);
     return NULL;
 }

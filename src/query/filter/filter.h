@@ -33,3 +33,9 @@ gboolean tl_filter_is_empty(const TlFilter *filter);
 
 /* Joins `query`, which may be NULL, to `where` with &&. */
 void tl_filter_add_query(TlFilter *filter, const char *query);
+
+/* A filter of only a process and times. It borrows `process`, which may be NULL, and is not to be freed. */
+static inline TlFilter tl_filter_of_process_and_times(const char *process, gint64 start, gint64 end)
+{
+    return (TlFilter){.process = (char *)process, .start = start, .end = end, .tid = -1};
+}

@@ -202,6 +202,12 @@ static gint64 limit_time(gint64 time)
     return time == TL_NO_TIME ? time : CLAMP(time, -TL_MAX_TIME, TL_MAX_TIME);
 }
 
+static void move_note(TlNote *note, gint64 offset)
+{
+    note->start = note->start != TL_NO_TIME ? limit_time(note->start + offset) : TL_NO_TIME;
+    note->end = note->end != TL_NO_TIME ? limit_time(note->end + offset) : TL_NO_TIME;
+}
+
 /* How much later the events of one source of `from` lie in `to`. */
 static gint64 find_offset(TlTrace *from, guint32 index, TlTrace *to)
 {
@@ -250,8 +256,7 @@ GVariant *tl_investigation_move(GVariant *investigation, TlTrace *from, TlTrace 
         gint64 offset = note.position != TL_NO_POSITION
                             ? follow_event(&(Finder){from, old_block}, &(Finder){to, block}, &note, by_date)
                             : by_date;
-        note.start = note.start != TL_NO_TIME ? limit_time(note.start + offset) : TL_NO_TIME;
-        note.end = note.end != TL_NO_TIME ? limit_time(note.end + offset) : TL_NO_TIME;
+        move_note(&note, offset);
         g_autoptr(GVariant) unmoved = notes->pdata[i];
         g_autoptr(GVariant) tab = g_variant_lookup_value(unmoved, "tab", G_VARIANT_TYPE_VARDICT);
         notes->pdata[i] = tl_note_pack(&note, tab);
@@ -275,8 +280,7 @@ static void add_moved_notes(GPtrArray *notes, GVariant *investigation, gint64 of
     g_autoptr(GPtrArray) own = tl_variant_list_dictionaries(investigation, "notes");
     for (guint i = 0; i < own->len; i++) {
         TlNote note = tl_note_read(own->pdata[i]);
-        note.start = note.start != TL_NO_TIME ? limit_time(note.start + offset) : TL_NO_TIME;
-        note.end = note.end != TL_NO_TIME ? limit_time(note.end + offset) : TL_NO_TIME;
+        move_note(&note, offset);
         g_ptr_array_add(notes, offset == 0 ? g_variant_ref(own->pdata[i]) : tl_note_pack(&note, NULL));
     }
 }

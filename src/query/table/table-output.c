@@ -442,18 +442,24 @@ gboolean tl_table_output_finish(TlTableOutput *output, GError **error)
     return flush(output, error);
 }
 
-gboolean tl_table_write(const TlTable *table, int fd, const char *name, TlFormat format, const TlTask *task,
-                        GError **error)
+gboolean tl_table_write_rows(const TlTable *table, const guint32 *rows, guint n_rows, int fd, const char *name,
+                             TlFormat format, const TlTask *task, GError **error)
 {
-    guint n_columns = tl_table_get_n_columns(table), n_rows = tl_table_get_n_rows(table);
+    guint n_columns = tl_table_get_n_columns(table);
     g_autoptr(TlTableOutput) output = tl_table_output_new(fd, name, format, tl_table_get_columns(table), n_columns);
     g_autofree TlCell *cells = g_new(TlCell, n_columns);
     for (guint row = 0; row < n_rows; row++) {
         for (guint i = 0; i < n_columns; i++)
-            cells[i] = tl_table_get_cell(table, row, i);
+            cells[i] = tl_table_get_cell(table, rows != NULL ? rows[row] : row, i);
         if ((row % 1024 == 0 && !tl_task_step(task, row, n_rows, error)) ||
             !tl_table_output_add_row(output, cells, error))
             return FALSE;
     }
     return tl_table_output_finish(output, error);
+}
+
+gboolean tl_table_write(const TlTable *table, int fd, const char *name, TlFormat format, const TlTask *task,
+                        GError **error)
+{
+    return tl_table_write_rows(table, NULL, tl_table_get_n_rows(table), fd, name, format, task, error);
 }

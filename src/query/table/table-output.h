@@ -48,5 +48,9 @@ gboolean tl_table_output_finish(TlTableOutput *output, GError **error);
 gboolean tl_table_write(const TlTable *table, int fd, const char *name, TlFormat format, const TlTask *task,
                         GError **error);
 
+/* The same for the rows with these numbers or, if `rows` is NULL, for the first `n_rows`. */
+gboolean tl_table_write_rows(const TlTable *table, const guint32 *rows, guint n_rows, int fd, const char *name,
+                             TlFormat format, const TlTask *task, GError **error);
+
 /* Plain bytes, with the same errors. */
 gboolean tl_output_write(int fd, const char *name, const char *data, gsize size, GError **error);

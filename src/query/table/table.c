@@ -206,6 +206,13 @@ void tl_table_sort(TlTable *table, guint column, gboolean descending)
     table->kinds = kinds;
 }
 
+void tl_table_sort_by_key(TlTable *table, const char *key, gboolean descending)
+{
+    int column = tl_table_find_column(table, key);
+    g_assert(column >= 0);
+    tl_table_sort(table, (guint)column, descending);
+}
+
 void tl_table_truncate(TlTable *table, guint n_rows)
 {
     set_n_rows(table, MIN(n_rows, table->n_rows));

@@ -70,6 +70,7 @@ guint32 *tl_table_dup_order(const TlTable *table, guint column, gboolean descend
 
 /* The same, moving the rows. */
 void tl_table_sort(TlTable *table, guint column, gboolean descending);
+void tl_table_sort_by_key(TlTable *table, const char *key, gboolean descending); /* which the table must have */
 
 /* Drops the rows after the first `n_rows`. */
 void tl_table_truncate(TlTable *table, guint n_rows);

@@ -26,20 +26,9 @@ guint64 tl_redo_log_measure(guint n_pages)
     return (guint64)n_pages * (TL_LIVE_PAGE_SIZE + sizeof(Entry)) + sizeof(Trailer);
 }
 
-static gboolean write_at(int fd, const void *data, gsize size, guint64 offset)
-{
-    for (gsize done = 0; done < size;) {
-        gssize count = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
-        if (count < 0 && errno != EINTR)
-            return FALSE;
-        done += (gsize)MAX(count, 0);
-    }
-    return TRUE;
-}
-
 gboolean tl_page_write(const TlPage *page, int fd, guint64 offset)
 {
-    return write_at(fd, page->bytes, sizeof page->bytes, offset);
+    return tl_file_write_at(fd, page->bytes, sizeof page->bytes, offset);
 }
 
 static void add_to_checksum(GChecksum *checksum, const Entry *entry, const guint8 *page)
@@ -70,7 +59,7 @@ gboolean tl_redo_log_write(int fd, const GPtrArray *pages, guint64 old_size, gui
     memcpy(trailer.magic, MAGIC, sizeof trailer.magic);
     g_checksum_get_digest(checksum, trailer.digest, &(gsize){DIGEST_SIZE});
     g_byte_array_append(tail, (const guint8 *)&trailer, sizeof trailer);
-    return write_at(fd, tail->data, tail->len, end) && ftruncate(fd, (off_t)(end + tail->len)) == 0;
+    return tl_file_write_at(fd, tail->data, tail->len, end) && ftruncate(fd, (off_t)(end + tail->len)) == 0;
 }
 
 gboolean tl_redo_log_read(int fd, TlIdMap *places)

@@ -18,11 +18,6 @@ static const TlFactMember members[N_MEMBERS] = {
     [QUOTA] = {"quota"}, [PERIOD] = {"period"}, [INTERVAL] = {"interval"}, [THROTTLED] = {"throttled"}};
 static const TlFactSet facts = TL_FACT_SET(kinds, members);
 
-static gint64 get_time(const TlFact *fact, guint member)
-{
-    return (gint64)MIN(tl_fact_get_uint(fact, member, 0), (guint64)TL_MAX_TIME);
-}
-
 static int compare_readings(const void *first, const void *second)
 {
     const TlThrottledTime *a = first, *b = second;
@@ -35,11 +30,11 @@ GArray *tl_throttled_times_read(TlTrace *trace, const TlTask *task, GError **err
     g_autoptr(TlFactWalk) walk = tl_fact_walk_new(trace, &facts, TL_ALL_KINDS, TL_BLOCK_THREAD, task);
     for (const TlFact *fact; (fact = tl_fact_walk_next(walk)) != NULL;) {
         TlThrottledTime reading = {
-            .start = fact->event->time - get_time(fact, INTERVAL),
+            .start = fact->event->time - tl_fact_get_duration(fact, INTERVAL),
             .end = fact->event->time,
-            .throttled = get_time(fact, THROTTLED),
-            .quota = get_time(fact, QUOTA),
-            .period = get_time(fact, PERIOD),
+            .throttled = tl_fact_get_duration(fact, THROTTLED),
+            .quota = tl_fact_get_duration(fact, QUOTA),
+            .period = tl_fact_get_duration(fact, PERIOD),
             .process = tl_catalog_get_thread(tl_trace_get_catalog(trace), fact->event->thread)->process,
         };
         if (reading.throttled > 0 && reading.period > 0)

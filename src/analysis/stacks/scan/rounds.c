@@ -1,10 +1,9 @@
 #include "analysis/stacks/scan/rounds.h"
 
+#include "analysis/stacks/sample-weight.h"
 #include "base/search.h"
 #include "store/memo-file.h"
 #include "store/walk.h"
-
-#define USUAL_INTERVAL TL_NS_PER_MS
 
 /* After a longer silence events were lost or sampling was off, and the round counts as one interval. */
 #define LONGEST_DELAY (500 * TL_NS_PER_MS)
@@ -64,7 +63,8 @@ static gpointer build(TlTrace *trace, const TlTask *task, GError **error)
         Process *process = &rounds->processes[tl_catalog_get_thread(catalog, event->thread)->process];
         if (process->starts == NULL) {
             gint64 interval = tl_catalog_get_source(catalog, event->source)->sample_interval;
-            *process = (Process){g_array_new(FALSE, FALSE, sizeof(gint64)), interval > 0 ? interval : USUAL_INTERVAL};
+            *process = (Process){g_array_new(FALSE, FALSE, sizeof(gint64)),
+                                 interval > 0 ? interval : TL_USUAL_SAMPLE_INTERVAL};
         }
         if (last_round[event->thread] == process->starts->len)
             g_array_append_val(process->starts, event->time);
@@ -92,7 +92,7 @@ gint64 tl_rounds_get_length(const TlRounds *rounds, guint32 index, gint64 time)
 {
     const Process *process = &rounds->processes[index];
     if (process->starts == NULL)
-        return USUAL_INTERVAL;
+        return TL_USUAL_SAMPLE_INTERVAL;
     const gint64 *starts = (const gint64 *)process->starts->data;
     guint round = find_round(process, time);
     gint64 length = round + 1 < process->starts->len ? starts[round + 1] - starts[round] : G_MAXINT64;

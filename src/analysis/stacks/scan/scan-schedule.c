@@ -2,13 +2,13 @@
  * each CPU sample takes what its thread has run since the sample before; the totals then equal the schedule's.
  * If the event that ended a wait has a stack, its frames follow those of the wait, innermost first. */
 #include "analysis/schedule/schedule.h"
+#include "analysis/stacks/sample-weight.h"
 #include "analysis/stacks/scan/scan.h"
 #include "base/search.h"
 #include "store/walk.h"
 
 /* A sample says nothing of what ran more than this many intervals before it. That time stays without a stack. */
 #define SAMPLE_REACH 4
-#define USUAL_INTERVAL TL_NS_PER_MS
 #define MAX_SIMULTANEOUS_WAKE_UPS 256
 
 static const char *const wake_kinds[] = {"wake", "wake.late"};
@@ -317,7 +317,7 @@ gboolean tl_stack_scan_schedule(TlStackScan *scan, GError **error)
 
     const TlCatalog *catalog = tl_trace_get_catalog(scan->trace);
     g_autofree Thread *threads = g_new0(Thread, catalog->threads->len);
-    Pass pass = {scan, catalog, schedule, threads, {sizeof(WakeUp)}, .reach = SAMPLE_REACH * USUAL_INTERVAL};
+    Pass pass = {scan, catalog, schedule, threads, {sizeof(WakeUp)}, .reach = SAMPLE_REACH * TL_USUAL_SAMPLE_INTERVAL};
     for (guint32 i = 0; i < catalog->sources->len; i++)
         pass.reach = MAX(pass.reach, SAMPLE_REACH * tl_catalog_get_source(catalog, i)->sample_interval);
     for (guint32 i = 1; i < catalog->threads->len; i++) {

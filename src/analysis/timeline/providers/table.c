@@ -5,6 +5,7 @@
  */
 #include "analysis/timeline/timeline-data.h"
 
+#include "analysis/excerpt.h"
 #include "base/hash.h"
 #include "query/engine/query.h"
 #include "store/memo-file.h"
@@ -60,12 +61,6 @@ static TlResult *query_rows(const TlTableDefinition *table, TlTrace *trace, cons
     g_autoptr(TlRowSet) rows = tl_table_select(table, trace, NULL, NULL, task, error);
     TlQuery query = {.columns = columns, .sort = find_keys(table).time};
     return rows != NULL ? tl_query_run(rows, &query, NULL, task, error) : NULL;
-}
-
-static TlCell get_cell(const TlTable *page, guint row, const char *key)
-{
-    int column = key != NULL ? tl_table_find_column(page, key) : -1;
-    return column >= 0 ? tl_table_get_cell(page, row, (guint)column) : tl_cell_null();
 }
 
 /* From a pid to a GArray of the processes that had it. */
@@ -156,15 +151,15 @@ static gboolean read_tracks(TlTrackData *data, TlTrace *trace, const TlTask *tas
         if (page == NULL)
             return FALSE;
         for (guint i = 0; i < tl_table_get_n_rows(page); i++) {
-            TlCell time = get_cell(page, i, keys.time), duration = get_cell(page, i, keys.duration);
-            add_label(rows, get_cell(page, i, keys.label));
+            TlCell time = tl_table_find_cell(page, i, keys.time), duration = tl_table_find_cell(page, i, keys.duration);
+            add_label(rows, tl_table_find_cell(page, i, keys.label));
             if (time.kind != TL_CELL_MS)
                 continue;
             TlBar bar = {time.integer, time.integer, (guint32)(first + i)};
             if (duration.kind == TL_CELL_MS)
                 bar.end += CLAMP(duration.integer, 0, G_MAXINT64 - MAX(bar.start, 0));
-            guint32 process =
-                find_process(catalog, by_pid, get_cell(page, i, keys.pid), get_cell(page, i, keys.machine), bar.start);
+            guint32 process = find_process(catalog, by_pid, tl_table_find_cell(page, i, keys.pid),
+                                           tl_table_find_cell(page, i, keys.machine), bar.start);
             tl_lanes_add(tl_track_data_get_lanes(data, process), bar, 1);
         }
     }
