@@ -3,6 +3,7 @@
 #include "analysis/requests/requests.h"
 #include "app/widgets/chips.h"
 #include "app/widgets/dialogs.h"
+#include "app/widgets/menus.h"
 #include "app/widgets/widgets.h"
 
 G_DECLARE_FINAL_TYPE(TlBaselineBar, tl_baseline_bar, TL, BASELINE_BAR, GtkBox)
@@ -38,8 +39,7 @@ static void update(TlBaselineBar *self)
     g_autofree char *title = dup_title(self->document);
     tl_chips_clear(self->chips);
     tl_chips_add(self->chips, "baseline.remove", _("Baseline: %s"), title);
-    g_simple_action_set_state(G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), "scale")),
-                              g_variant_new_int32(baseline->scale));
+    tl_action_set_state(self->actions, "scale", g_variant_new_int32(baseline->scale));
     gtk_widget_set_visible(
         self->scales[TL_SCALE_PER_REQUEST],
         baseline->scale == TL_SCALE_PER_REQUEST ||

@@ -83,18 +83,10 @@ static GtkWidget *add_row(GtkListBox *list, const char *title)
     return row;
 }
 
-static TlView *get_view(TlWindow *window)
-{
-    TlView *view = tl_tabs_get_current(tl_window_get_tabs(window));
-    if (!view)
-        tl_show_toast(GTK_WIDGET(window), _("Open a trace first"));
-    return view;
-}
-
 /* With no other trace open, it goes straight to the file chooser. */
 static void choose_trace(GSimpleAction *action, GVariant *unused, gpointer window)
 {
-    TlView *view = get_view(window);
+    TlView *view = tl_window_require_view(window);
     g_autoptr(GPtrArray) others = tl_window_dup_documents(window);
     if (!view)
         return;
@@ -125,7 +117,7 @@ static void choose_trace(GSimpleAction *action, GVariant *unused, gpointer windo
 
 static void choose_range(GSimpleAction *action, GVariant *unused, gpointer window)
 {
-    TlView *view = get_view(window);
+    TlView *view = tl_window_require_view(window);
     gint64 start, end;
     if (view && tl_view_get_selection(view, &start, &end))
         tl_baseline_choose_range(view, start, end);
@@ -135,7 +127,7 @@ static void choose_range(GSimpleAction *action, GVariant *unused, gpointer windo
 
 static void shift_clocks(GSimpleAction *action, GVariant *unused, gpointer window)
 {
-    TlView *view = get_view(window);
+    TlView *view = tl_window_require_view(window);
     if (view)
         tl_shift_dialog_show(window, view);
 }

@@ -197,13 +197,7 @@ static void apply_narrowing(gpointer owner, gpointer result, gpointer input)
     tl_events_run(self, query, (TlEventsRun){.place = TL_PLACE_CURRENT});
 }
 
-static void refuse_narrowing(gpointer owner, const GError *error, gpointer input)
-{
-    if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-        tl_show_toast(owner, "%s", error->message);
-}
-
-static const TlJobKind narrow_job = {read_narrowing, apply_narrowing, refuse_narrowing, free_narrowing, g_free};
+static const TlJobKind narrow_job = {read_narrowing, apply_narrowing, tl_show_failure_toast, free_narrowing, g_free};
 
 static void narrow(TlEventsView *self, const TlEventColumn *column, gboolean excludes)
 {

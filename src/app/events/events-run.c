@@ -12,15 +12,15 @@ typedef struct {
     TlEventPageRow event;
     guint64 old_row;
     guint64 row; /* or TL_NO_ROW */
-} Landmark;
+} TrackedRow;
 
 typedef struct {
     TlUpdate base;
     TlEventsRequest request;
     TlEventsRun how;
     gboolean follows; /* the end of a live trace */
-    Landmark top;
-    Landmark cursor;
+    TrackedRow top;
+    TrackedRow cursor;
     TlEventsResult *result;
     TlEventsPage *page;
 } Run;
@@ -36,7 +36,8 @@ static void clear_run(gpointer data)
 }
 
 /* A live trace can drop its oldest events, which moves positions; the time then finds the event. */
-static gboolean locate(TlEventsResult *result, Landmark *mark, gboolean needs_exact, const TlTask *task, GError **error)
+static gboolean locate(TlEventsResult *result, TrackedRow *mark, gboolean needs_exact, const TlTask *task,
+                       GError **error)
 {
     gboolean exact = FALSE;
 
@@ -192,11 +193,11 @@ static void note_place(TlEventsView *self, Run *run)
     TlEventsPlace place = run->how.place;
 
     if (place == TL_PLACE_EVENT)
-        run->cursor = (Landmark){TRUE, {.position = run->how.position, .time = TL_NO_TIME}};
+        run->cursor = (TrackedRow){TRUE, {.position = run->how.position, .time = TL_NO_TIME}};
     else if (place != TL_PLACE_TOP && self->has_current)
-        run->cursor = (Landmark){TRUE, self->current, tl_grid_get_cursor_row(self->grid)};
+        run->cursor = (TrackedRow){TRUE, self->current, tl_grid_get_cursor_row(self->grid)};
     if (place == TL_PLACE_SAME && top_event && (top > 0 || !self->query->sort))
-        run->top = (Landmark){TRUE, *top_event, top};
+        run->top = (TrackedRow){TRUE, *top_event, top};
     /* The last events of a collection arrive when it is live no longer. */
     run->follows = tl_document_is_live(tl_events_get_document(self)) ||
                    (self->result && tl_trace_get_end(self->result->trace) != tl_trace_get_end(run->request.trace));

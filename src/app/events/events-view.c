@@ -3,6 +3,7 @@
 
 #include "app/filter-parts.h"
 #include "app/settings.h"
+#include "app/widgets/menus.h"
 
 #define WIDE_WINDOW 1500
 #define WIDE_TYPE_LIST 330
@@ -67,11 +68,6 @@ void tl_events_add_actions(TlEventsView *self, const GActionEntry *entries, guin
     g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, (int)count, self);
 }
 
-static GSimpleAction *find_action(TlEventsView *self, const char *name)
-{
-    return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));
-}
-
 static void add_toggle(TlEventsView *self, const char *name, gpointer widget)
 {
     g_autoptr(GPropertyAction) action = g_property_action_new(name, widget, "visible");
@@ -117,7 +113,7 @@ static void on_clock_changed(TlEventsView *self)
 {
     TlZone zone = tl_document_get_zone(tl_events_get_document(self));
 
-    g_simple_action_set_state(find_action(self, "zone"), g_variant_new_string(tl_zone_get_word(zone)));
+    tl_action_set_state(self->actions, "zone", g_variant_new_string(tl_zone_get_word(zone)));
     tl_events_show_chips(self);
     tl_view_update(TL_VIEW(self));
 }
@@ -219,7 +215,7 @@ static void start(TlView *view)
     add_toggle(self, "details", self->detail);
     add_toggle(self, "group-bar", self->group_bar);
     add_toggle(self, "find-bar", self->find_bar);
-    g_simple_action_set_state(find_action(self, "timestamp"), g_variant_new_boolean(tl_events_offers_timestamp()));
+    tl_action_set_state(self->actions, "timestamp", g_variant_new_boolean(tl_events_offers_timestamp()));
     self->trace = tl_trace_ref(tl_view_get_trace(view));
     tl_type_list_set_trace(self->types, self->trace);
     tl_type_list_follow_baseline(self->types, view);

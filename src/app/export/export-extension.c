@@ -17,12 +17,10 @@ static gboolean write_otlp(gpointer trace, TlSaving *saving, const TlTask *task,
 
 static void ask_for_file(TlWindow *window, const char *title, const char *suffix, TlWriteFunc write)
 {
-    TlDocument *document = tl_window_get_document(window);
-
-    if (!document) {
-        tl_show_toast(GTK_WIDGET(window), _("Open a trace first"));
+    TlView *view = tl_window_require_view(window);
+    if (!view)
         return;
-    }
+    TlDocument *document = tl_view_get_document(view);
     g_autofree char *name = tl_document_dup_file_name(document, suffix);
     tl_save_file(window, &(TlSaveDialog){title, name, .asks_masking = TRUE}, write,
                  tl_trace_ref(tl_document_get_trace(document)), (GDestroyNotify)tl_trace_unref);

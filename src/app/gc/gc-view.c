@@ -66,18 +66,12 @@ static const TlGcOverview *get_overview(TlGcView *self)
 static void fill_chooser(TlGcView *self)
 {
     const TlTable *choices = get_overview(self)->choices;
-    GtkStringList *names = GTK_STRING_LIST(gtk_drop_down_get_model(self->chooser));
-    guint count = tl_table_get_n_rows(choices);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (guint row = 0; row < tl_table_get_n_rows(choices); row++)
+        g_ptr_array_add(names, tl_gc_overview_dup_name(choices, row));
 
     self->is_filling = TRUE;
-    for (guint row = 0; row < count; row++) {
-        g_autofree char *name = tl_gc_overview_dup_name(choices, row);
-        const char *old = gtk_string_list_get_string(names, row);
-
-        if (g_strcmp0(old, name) != 0)
-            gtk_string_list_splice(names, row, old != NULL, (const char *[]){name, NULL});
-    }
-    gtk_string_list_splice(names, count, g_list_model_get_n_items(G_LIST_MODEL(names)) - count, NULL);
+    tl_drop_down_set_names(self->chooser, 0, names);
     gtk_drop_down_set_selected(self->chooser, (guint)tl_table_find_id(choices, self->process));
     self->is_filling = FALSE;
 }

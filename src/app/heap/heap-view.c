@@ -206,17 +206,13 @@ static void on_reference_activated(TlHeapView *self, guint row)
 static void fill_chooser(TlHeapView *self, GtkDropDown *chooser, guint n_fixed, guint choice, TlTrace *trace)
 {
     const GPtrArray *snapshots = tl_heap_peek_snapshots(trace);
-    GtkStringList *names = GTK_STRING_LIST(gtk_drop_down_get_model(chooser));
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < snapshots->len; i++)
+        g_ptr_array_add(names, tl_heap_snapshot_dup_title(trace, snapshots->pdata[i]));
+
     self->is_filling = TRUE;
-    for (guint i = 0; i < snapshots->len; i++) {
-        g_autofree char *title = tl_heap_snapshot_dup_title(trace, snapshots->pdata[i]);
-        const char *old = gtk_string_list_get_string(names, n_fixed + i);
-        if (g_strcmp0(old, title) != 0)
-            gtk_string_list_splice(names, n_fixed + i, old != NULL, (const char *[]){title, NULL});
-    }
-    guint count = n_fixed + snapshots->len;
-    gtk_string_list_splice(names, count, g_list_model_get_n_items(G_LIST_MODEL(names)) - count, NULL);
-    gtk_drop_down_set_selected(chooser, choice < count ? choice : 0);
+    tl_drop_down_set_names(chooser, n_fixed, names);
+    gtk_drop_down_set_selected(chooser, choice < n_fixed + names->len ? choice : 0);
     gtk_widget_set_visible(GTK_WIDGET(chooser), snapshots->len > 1);
     self->is_filling = FALSE;
 }

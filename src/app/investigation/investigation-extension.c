@@ -27,17 +27,9 @@ static gboolean write_archive(gpointer data, TlSaving *saving, const TlTask *tas
     return rows && tl_save_rows(rows, archive->investigation, saving->path, TRUE, saving->masker, task, error);
 }
 
-static TlView *get_view_or_tell(TlWindow *window)
-{
-    TlView *view = tl_tabs_get_current(tl_window_get_tabs(window));
-    if (!view)
-        tl_show_toast(GTK_WIDGET(window), _("Open a trace first"));
-    return view;
-}
-
 static void save_as(GSimpleAction *action, GVariant *unused, gpointer window)
 {
-    TlView *view = get_view_or_tell(window);
+    TlView *view = tl_window_require_view(window);
     if (!view)
         return;
     g_autofree char *name = tl_document_dup_file_name(tl_view_get_document(view), ".investigation.tlark");
@@ -49,7 +41,7 @@ static void save_as(GSimpleAction *action, GVariant *unused, gpointer window)
 
 static void add_note(GSimpleAction *action, GVariant *unused, gpointer window)
 {
-    TlView *view = get_view_or_tell(window);
+    TlView *view = tl_window_require_view(window);
     if (view)
         tl_notes_ask_for_new(view);
 }

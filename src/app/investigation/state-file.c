@@ -1,5 +1,6 @@
 #include "app/investigation/state-file.h"
 
+#include "base/sort/compare.h"
 #include "privacy/investigation.h"
 
 #include <glib/gstdio.h>
@@ -24,17 +25,12 @@ static char *dup_source_identity(const TlTrace *trace, guint32 index)
     return g_string_free(identity, FALSE);
 }
 
-static int compare_texts(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static char *dup_path(const TlTrace *trace)
 {
     g_autoptr(GPtrArray) sources = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     for (guint32 i = 0; i < tl_trace_get_catalog(trace)->sources->len; i++)
         g_ptr_array_add(sources, dup_source_identity(trace, i));
-    g_ptr_array_sort(sources, compare_texts);
+    g_ptr_array_sort(sources, tl_compare_strings);
     g_autofree char *identity = g_strjoinv("\n", (GStrv)sources->pdata);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
     return g_build_filename(g_get_user_state_dir(), "tracelark", "investigations", hash, NULL);

@@ -68,12 +68,10 @@ void tl_requests_view_export_report(TlRequestsView *self)
 
 static void export_report(GSimpleAction *action, GVariant *parameter, gpointer window)
 {
-    TlDocument *document = tl_window_get_document(window);
+    TlView *view = tl_window_require_view(window);
 
-    if (document)
-        save(window, document, (Export){tl_trace_ref(tl_document_get_trace(document))});
-    else
-        tl_show_toast(window, _("Open a trace first"));
+    if (view)
+        save(window, tl_view_get_document(view), (Export){tl_trace_ref(tl_view_get_trace(view))});
 }
 
 static void add_to_window(TlWindow *window)

@@ -381,13 +381,7 @@ static void located(gpointer self, gpointer number, gpointer input)
     tl_requests_view_reveal(self, GPOINTER_TO_UINT(number));
 }
 
-static void not_located(gpointer self, const GError *error, gpointer input)
-{
-    if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
-        tl_show_toast(self, "%s", error->message);
-}
-
-static const TlJobKind locate_job = {locate, located, not_located, free_search};
+static const TlJobKind locate_job = {locate, located, tl_show_failure_toast, free_search};
 
 static void go_to(TlView *view, const TlTarget *target)
 {

@@ -233,8 +233,7 @@ void tl_window_update_tab_actions(TlWindow *self)
     TlView *view = tl_tabs_get_current(self->tabs);
     for (guint i = 0; i < G_N_ELEMENTS(names); i++)
         tl_action_enable(self, names[i], view != NULL);
-    g_simple_action_set_state(G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self), "own-selection")),
-                              g_variant_new_boolean(view && tl_view_has_own_selection(view)));
+    tl_action_set_state(self, "own-selection", g_variant_new_boolean(view && tl_view_has_own_selection(view)));
 }
 
 static void quit(GSimpleAction *action, GVariant *unused, gpointer self)

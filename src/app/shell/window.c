@@ -59,6 +59,14 @@ TlDocument *tl_window_get_document(TlWindow *self)
     return view ? tl_view_get_document(view) : NULL;
 }
 
+TlView *tl_window_require_view(TlWindow *self)
+{
+    TlView *view = tl_tabs_get_current(self->tabs);
+    if (!view)
+        tl_show_toast(GTK_WIDGET(self), _("Open a trace first"));
+    return view;
+}
+
 TlOpenRequest tl_window_get_open_request(TlWindow *self, TlDocument *document)
 {
     g_autoptr(GPtrArray) nodes = tl_tree_dup_busy(self->tree);

@@ -29,6 +29,9 @@ TlTabs *tl_window_get_tabs(TlWindow *self);
 /* Of the tab in front, or NULL. */
 TlDocument *tl_window_get_document(TlWindow *self);
 
+/* For a command that needs a trace: the view in front, or NULL after telling the user to open one. */
+TlView *tl_window_require_view(TlWindow *self);
+
 /* How the document's trace was opened; all of it is lent. It has no paths if the files cannot be read again, or are
  * still being read. */
 TlOpenRequest tl_window_get_open_request(TlWindow *self, TlDocument *document);

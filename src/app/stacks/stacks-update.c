@@ -227,17 +227,12 @@ void tl_stacks_class_init_updating(TlViewClass *class)
     class->failed = failed;
 }
 
-static GSimpleAction *get_action(TlStacksView *self, const char *name)
-{
-    return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name));
-}
-
 static void show_step(TlStacksView *self)
 {
     const TlStacksSettings *settings = tl_stacks_get_settings(self);
     tl_action_enable(self->actions, "back", self->step > 0);
     tl_action_enable(self->actions, "forward", self->step + 1 < self->history->len);
-    g_simple_action_set_state(get_action(self, "by-activity"), g_variant_new_boolean(settings->by_activity));
+    tl_action_set_state(self->actions, "by-activity", g_variant_new_boolean(settings->by_activity));
     tl_stacks_fill_boxes(self);
     tl_view_update(TL_VIEW(self));
 }
@@ -278,7 +273,7 @@ static void update_now(GSimpleAction *action, GVariant *parameter, gpointer self
 static void take_step(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
     TlStacksView *self = data;
-    self->step += action == get_action(self, "back") ? -1 : 1;
+    self->step += g_str_equal(g_action_get_name(G_ACTION(action)), "back") ? -1 : 1;
     show_step(self);
     select_range_of_step(self);
 }

@@ -2,18 +2,16 @@
 
 #include "analysis/excerpt.h"
 #include "app/chart/figures.h"
-#include "app/chart/histogram-view.h"
-#include "app/compare/changes.h"
 #include "app/filter-parts.h"
 #include "app/stacks/stacks-view.h"
 #include "app/table/overview-grid.h"
+#include "app/table/overview-summary.h"
 #include "app/view.h"
 #include "app/widgets/chips.h"
 #include "app/widgets/menus.h"
 #include "app/widgets/saving.h"
 #include "app/widgets/widgets.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "query/filter/regex.h"
 
 #define FIRST_PAGE 100
@@ -84,11 +82,6 @@ static GString *dup_group_by(TlDefaultView *self)
     return text;
 }
 
-static void set_action_state(TlDefaultView *self, const char *name, GVariant *state)
-{
-    g_simple_action_set_state(G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), name)), state);
-}
-
 static void show_controls(TlDefaultView *self)
 {
     const TlTableDefinition *table = get_table(self);
@@ -100,10 +93,10 @@ static void show_controls(TlDefaultView *self)
     for (const TlTableColumn *column = table->columns; column < table->columns + table->n_columns; column++) {
         g_autofree char *name = g_strconcat(KEY_ACTION_PREFIX, column->key, NULL);
         if (can_group_by(column))
-            set_action_state(self, name, g_variant_new_boolean(g_ptr_array_find(self->keys, column, NULL)));
+            tl_action_set_state(self->actions, name, g_variant_new_boolean(g_ptr_array_find(self->keys, column, NULL)));
     }
-    set_action_state(self, "measure", g_variant_new_string(self->measure ? self->measure->key : ""));
-    set_action_state(self, "page", g_variant_new_string(self->lists_groups ? "groups" : "rows"));
+    tl_action_set_state(self->actions, "measure", g_variant_new_string(self->measure ? self->measure->key : ""));
+    tl_action_set_state(self->actions, "page", g_variant_new_string(self->lists_groups ? "groups" : "rows"));
     gtk_widget_set_visible(self->pages, self->keys->len > 0);
     tl_chips_clear(self->chips);
     tl_chips_add_times(self->chips, TRUE);
@@ -169,102 +162,6 @@ static gboolean run(TlUpdate *base, const TlTask *task, GError **error)
     return page->data != NULL;
 }
 
-static void show_figures(TlDefaultView *self, const TlTableOverview *overview)
-{
-    static const char *const figures[][2] = {{"sum"}, {"mean", N_("Mean")}, {"p95", N_("P95")}, {"max", N_("Max")}};
-    const TlTableDefinition *table = overview->table;
-    guint64 count = tl_row_set_get_count(overview->rows);
-    gint64 covered =
-        table->get_covered_time ? table->get_covered_time(tl_row_set_get_trace(overview->rows), overview->filter) : 0;
-    tl_widget_remove_children(self->figures);
-    tl_figures_add(self->figures, _(table->rows_title ? table->rows_title : table->title), tl_text_dup_count(count),
-                   FALSE);
-    if (covered > 0)
-        tl_figures_add(self->figures, _("Per second"),
-                       tl_number_dup_text((double)count * TL_NS_PER_SECOND / (double)covered), FALSE);
-    if (overview->top_groups)
-        tl_figures_add(self->figures, _("Groups"), tl_text_dup_count(overview->n_groups), FALSE);
-    for (guint i = 0; overview->totals && count > 0 && i < G_N_ELEMENTS(figures); i++) {
-        TlCell cell = tl_table_look_up(overview->totals, 0, figures[i][0]);
-        g_autofree char *title = tl_column_dup_short_title(overview->measure);
-        g_autofree char *sum = g_strdup_printf(_("Sum of %s"), title);
-        tl_figures_add(self->figures, i == 0 ? sum : _(figures[i][1]),
-                       cell.kind != TL_CELL_NULL ? tl_figure_dup_text(cell, overview->measure)
-                                                 : g_strdup(_("Not recorded")),
-                       FALSE);
-    }
-}
-
-/* Adds a count or sum in the comparison's scale, unless the row of figures has that already. */
-static void add_compared(TlDefaultView *self, const TlQuery *comparison, const char *total, const char *per_second,
-                         const char *per_request, char *value, char *baseline)
-{
-    const char *caption = comparison->per_request ? per_request : comparison->per_second ? per_second : total;
-    if (caption != total && value)
-        tl_figures_add(self->figures, caption, g_steal_pointer(&value), FALSE);
-    g_free(value);
-    tl_figures_add_baseline(self->figures, caption, baseline);
-}
-
-static void show_compared_figures(TlDefaultView *self, const TlTableOverview *overview)
-{
-    static const char *const levels[][2] = {
-        {"mean_baseline", N_("Mean")}, {"p95_baseline", N_("P95")}, {"max_baseline", N_("Max")}};
-    const TlTableDefinition *table = overview->table;
-    const TlQuery *comparison = &overview->comparison;
-    if (!comparison->baseline || comparison->is_unrecorded[1])
-        return;
-    gboolean is_scaled = table->subject != TL_ROW_PROCESS && table->subject != TL_ROW_THREAD &&
-                         (comparison->per_second || comparison->per_request);
-    double count = (double)tl_row_set_get_count(overview->rows) * tl_query_get_factor(comparison, FALSE);
-    double old_count =
-        (double)tl_row_set_get_count(comparison->baseline) * (is_scaled ? tl_query_get_factor(comparison, TRUE) : 1);
-    add_compared(self, is_scaled ? comparison : &(TlQuery){0}, _(table->rows_title ? table->rows_title : table->title),
-                 _("Per second"), _("Per request"),
-                 comparison->per_second && table->get_covered_time ? NULL : tl_number_dup_text(count),
-                 tl_number_dup_text(old_count));
-
-    const TlTable *totals = overview->compared_totals;
-    if (!totals || tl_table_get_n_rows(totals) == 0 || tl_table_look_up(totals, 0, "sum_baseline").kind == TL_CELL_NULL)
-        return;
-    g_autofree char *title = tl_column_dup_short_title(overview->measure);
-    g_autofree char *sum = g_strdup_printf(_("Sum of %s"), title);
-    g_autofree char *per_second = g_strdup_printf(_("%s per second"), title);
-    g_autofree char *per_request = g_strdup_printf(_("%s per request"), title);
-    add_compared(self, comparison, sum, per_second, per_request,
-                 tl_figure_dup_text(tl_table_look_up(totals, 0, "sum"), overview->measure),
-                 tl_figure_dup_text(tl_table_look_up(totals, 0, "sum_baseline"), overview->measure));
-    for (guint i = 0; i < G_N_ELEMENTS(levels); i++) {
-        TlCell cell = tl_table_look_up(totals, 0, levels[i][0]);
-        if (cell.kind != TL_CELL_NULL)
-            tl_figures_add_baseline(self->figures, _(levels[i][1]), tl_figure_dup_text(cell, overview->measure));
-    }
-}
-
-static void show_chart(TlDefaultView *self, TlTableOverview *overview, gint64 time_zero)
-{
-    gtk_widget_set_visible(GTK_WIDGET(self->chart), overview->histogram != NULL);
-    if (!overview->histogram)
-        return;
-    TlHistogramSeries series[TL_N_HUES];
-    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < overview->histogram->n_series; i++) {
-        gboolean is_group = i + 1 < overview->histogram->n_series;
-        GString *label = g_string_new(is_group ? NULL : overview->top_groups ? _("Others") : _(overview->table->title));
-        for (guint key = 0; is_group && key < overview->n_keys; key++) {
-            TlCell cell = tl_table_get_cell(overview->top_groups, i, key);
-            tl_cell_append_text(g_string_append(label, key > 0 ? ", " : ""), &cell);
-            g_string_append(label, cell.kind == TL_CELL_NULL ? _("(none)") : "");
-        }
-        g_ptr_array_add(labels, g_string_free(label, FALSE));
-        series[i] = (TlHistogramSeries){labels->pdata[i], tl_overview_get_hue(overview, i)};
-    }
-    tl_histogram_view_set_baseline(self->chart, overview->baseline_level);
-    tl_histogram_view_set_zero(self->chart, time_zero);
-    tl_histogram_view_show_scale(self->chart, overview->measure);
-    tl_histogram_view_set(self->chart, overview->histogram, series);
-}
-
 static void show_status(TlDefaultView *self, const TlUpdate *update, const TlTableOverview *overview)
 {
     guint64 count = tl_row_set_get_count(overview->rows);
@@ -301,9 +198,8 @@ static void show(TlView *view, TlUpdate *base, const TlUpdate *previous)
     if (previous && previous->trace != base->trace && self->wanted == TL_NO_ROW)
         tl_grid_set_top_row(self->grid, top);
     self->wanted = TL_NO_ROW;
-    show_figures(self, overview);
-    show_compared_figures(self, overview);
-    show_chart(self, overview, time_zero);
+    tl_overview_show_figures(self->figures, overview);
+    tl_overview_show_chart(self->chart, overview, time_zero);
     show_status(self, base, overview);
 }
 

@@ -1,1 +1,1 @@
-app_sources += files('default-view.c', 'overview-grid.c')
+app_sources += files('default-view.c', 'overview-grid.c', 'overview-summary.c')

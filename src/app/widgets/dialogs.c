@@ -89,6 +89,12 @@ void tl_show_toast(GtkWidget *widget, const char *format, ...)
     tl_show_saved_toast(widget, NULL, text);
 }
 
+void tl_show_failure_toast(gpointer widget, const GError *error, gpointer input)
+{
+    if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
+        tl_show_toast(widget, "%s", error->message);
+}
+
 void tl_show_error(GtkWidget *widget, const char *heading, const char *message)
 {
     g_autofree char *valid = g_utf8_make_valid(message, -1);

@@ -12,6 +12,9 @@ void tl_show_toast(GtkWidget *widget, const char *format, ...) G_GNUC_PRINTF(2, 
 /* The same, with a button that opens the file unless `path` is NULL. */
 void tl_show_saved_toast(GtkWidget *widget, const char *path, const char *text);
 
+/* For TlJobKind.failed, where a failure needs only a passing note. It says nothing of a cancellation. */
+void tl_show_failure_toast(gpointer widget, const GError *error, gpointer input);
+
 /* Where file choosers start unless they are told otherwise: the current trace's folder. May be NULL. */
 void tl_set_chooser_folder(const char *folder);
 

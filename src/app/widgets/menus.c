@@ -31,3 +31,8 @@ void tl_action_enable(gpointer actions, const char *name, gboolean enabled)
 {
     g_simple_action_set_enabled(G_SIMPLE_ACTION(g_action_map_lookup_action(actions, name)), enabled);
 }
+
+void tl_action_set_state(gpointer actions, const char *name, GVariant *state)
+{
+    g_simple_action_set_state(G_SIMPLE_ACTION(g_action_map_lookup_action(actions, name)), state);
+}

@@ -14,3 +14,4 @@ void tl_menu_add_text(GMenu *menu, const char *text, const char *action, GVarian
 
 /* `actions` is a GActionMap of GSimpleActions. */
 void tl_action_enable(gpointer actions, const char *name, gboolean enabled);
+void tl_action_set_state(gpointer actions, const char *name, GVariant *state);

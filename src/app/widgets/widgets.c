@@ -66,3 +66,15 @@ void tl_widget_remove_children(gpointer widget)
             gtk_box_remove(widget, child);
     }
 }
+
+void tl_drop_down_set_names(GtkDropDown *chooser, guint first, const GPtrArray *names)
+{
+    GtkStringList *list = GTK_STRING_LIST(gtk_drop_down_get_model(chooser));
+    for (guint i = 0; i < names->len; i++) {
+        const char *old = gtk_string_list_get_string(list, first + i);
+        if (g_strcmp0(old, names->pdata[i]) != 0)
+            gtk_string_list_splice(list, first + i, old != NULL, (const char *[]){names->pdata[i], NULL});
+    }
+    guint count = first + names->len;
+    gtk_string_list_splice(list, count, g_list_model_get_n_items(G_LIST_MODEL(list)) - count, NULL);
+}

@@ -23,3 +23,6 @@ void tl_widget_copy_text(gpointer widget, const char *text);
 
 /* Empties a GtkBox or a GtkListBox. */
 void tl_widget_remove_children(gpointer widget);
+
+/* Makes `names` the entries from `first` on of a drop-down that has a GtkStringList. Equal entries are left alone. */
+void tl_drop_down_set_names(GtkDropDown *chooser, guint first, const GPtrArray *names);
