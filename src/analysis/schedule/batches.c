@@ -8,7 +8,7 @@
 #include "facts/walk.h"
 
 #define TABLE_SIZE 16
-#define DEPARTURES_KEPT_RESIDENT 65536
+#define SWITCHES_KEPT_RESIDENT 65536
 #define STATE_WAITING 5 /* of KTHREAD_STATE */
 
 enum {
@@ -45,9 +45,9 @@ typedef struct {
 typedef struct {
     guint32 host;
     guint16 cpu;
-    TlLongArray departures;
+    TlLongArray switches;
     gsize next;
-    GArray *positions; /* guint64: of each batch that has departures */
+    GArray *positions; /* guint64: of each batch that has switches */
     guint next_batch;
     TlFact maps; /* of its first batch, without the event: it translates states and wait reasons */
 } Queue;
@@ -58,7 +58,7 @@ struct TlBatches {
 
 static void queue_free(gpointer data)
 {
-    tl_long_array_clear(&((Queue *)data)->departures);
+    tl_long_array_clear(&((Queue *)data)->switches);
     g_array_unref(((Queue *)data)->positions);
     g_free(data);
 }
@@ -87,7 +87,7 @@ static Recorder describe_recorder(const TlCatalog *catalog, guint32 source)
     };
 }
 
-static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArray *departures)
+static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArray *switches)
 {
     TlCursor cursor = tl_cursor(event->payload, event->size);
     guint64 ticks = tl_cursor_u64(&cursor);
@@ -105,26 +105,25 @@ static void read_batch(const Recorder *recorder, const TlEvent *event, TlLongArr
         ticks += type == LITE ? bits >> 15 : (guint32)bits >> 2;
         gint64 time =
             recorder->start + tl_time_from_ticks((gint64)(ticks - recorder->ticks_at_start), recorder->frequency);
-        SwitchOut departure = {CLAMP(time, -TL_MAX_TIME, TL_MAX_TIME)};
+        SwitchOut switch_out = {CLAMP(time, -TL_MAX_TIME, TL_MAX_TIME)};
         if (type == LITE || type == FULL) {
             guint code = bits >> (type == LITE ? 9 : 36) & 0x3f;
             gboolean is_waiting = code < recorder->n_wait_reasons;
-            departure.tid = tids[bits >> (type == LITE ? 2 : 32) & 0xf];
-            departure.state = is_waiting ? STATE_WAITING : code - recorder->n_wait_reasons;
-            departure.wait_reason = is_waiting ? code : 0;
+            switch_out.tid = tids[bits >> (type == LITE ? 2 : 32) & 0xf];
+            switch_out.state = is_waiting ? STATE_WAITING : code - recorder->n_wait_reasons;
+            switch_out.wait_reason = is_waiting ? code : 0;
         }
         /* A damaged time must not hold back the batches after it. */
-        if (departure.time > event->time + TL_NS_PER_SECOND)
+        if (switch_out.time > event->time + TL_NS_PER_SECOND)
             return;
-        if (departures->len == 0 ||
-            departure.time >= tl_long_array_index(departures, SwitchOut, departures->len - 1).time)
-            tl_long_array_append(departures, &departure);
+        if (switches->len == 0 || switch_out.time >= tl_long_array_index(switches, SwitchOut, switches->len - 1).time)
+            tl_long_array_append(switches, &switch_out);
     }
 }
 
 static gint64 get_next_time(const Queue *queue)
 {
-    return tl_long_array_index(&queue->departures, SwitchOut, queue->next).time;
+    return tl_long_array_index(&queue->switches, SwitchOut, queue->next).time;
 }
 
 static gboolean is_earlier(const void *a, const void *b, void *data)
@@ -164,16 +163,16 @@ TlBatches *tl_batches_read(TlTrace *trace, const TlTask *task, GError **error)
             tl_id_map_set(&queues, key, heap->len);
         }
         Queue *queue = heap->pdata[tl_id_map_get(&queues, key) - 1];
-        gsize n_before = queue->departures.len;
-        read_batch(recorder, event, &queue->departures);
-        if (queue->departures.len > n_before) {
-            tl_long_array_index(&queue->departures, SwitchOut, queue->departures.len - 1).ends_batch = TRUE;
+        gsize n_before = queue->switches.len;
+        read_batch(recorder, event, &queue->switches);
+        if (queue->switches.len > n_before) {
+            tl_long_array_index(&queue->switches, SwitchOut, queue->switches.len - 1).ends_batch = TRUE;
             g_array_append_vals(queue->positions, &(guint64){tl_fact_walk_get_position(walk)}, 1);
         }
     }
 
     for (guint i = heap->len; i-- > 0;) {
-        if (((Queue *)heap->pdata[i])->departures.len == 0)
+        if (((Queue *)heap->pdata[i])->switches.len == 0)
             g_ptr_array_remove_index_fast(heap, i);
     }
     tl_heap_build(as_heap(heap), heap->len);
@@ -186,28 +185,28 @@ gboolean tl_batches_take(TlBatches *batches, gint64 time, TlBatchedSwitch *next)
     if (heap->len == 0 || get_next_time(heap->pdata[0]) >= time)
         return FALSE;
     Queue *queue = g_ptr_array_index(heap, 0);
-    const SwitchOut *departure = &tl_long_array_index(&queue->departures, SwitchOut, queue->next++);
-    gboolean has_more = queue->next < queue->departures.len;
+    const SwitchOut *switch_out = &tl_long_array_index(&queue->switches, SwitchOut, queue->next++);
+    gboolean has_more = queue->next < queue->switches.len;
     const TlValue *reason =
-        departure->state == STATE_WAITING ? tl_fact_map_number(&queue->maps, REASON, departure->wait_reason) : NULL;
+        switch_out->state == STATE_WAITING ? tl_fact_map_number(&queue->maps, REASON, switch_out->wait_reason) : NULL;
     *next = (TlBatchedSwitch){
-        .time = departure->time,
+        .time = switch_out->time,
         .host = queue->host,
         .cpu = queue->cpu,
         .how =
-            (TlLeave)tl_value_get_uint(tl_fact_map_number(&queue->maps, STATE, departure->state), TL_LEAVE_PREEMPTED),
+            (TlLeave)tl_value_get_uint(tl_fact_map_number(&queue->maps, STATE, switch_out->state), TL_LEAVE_PREEMPTED),
         .reason = reason != NULL ? (const char *)reason->data : NULL,
-        .old_tid = departure->tid,
+        .old_tid = switch_out->tid,
         .has_new_tid = has_more,
-        .new_tid = has_more ? departure[1].tid : 0,
+        .new_tid = has_more ? switch_out[1].tid : 0,
         .position = g_array_index(queue->positions, guint64, queue->next_batch),
     };
-    queue->next_batch += has_more && departure->ends_batch;
+    queue->next_batch += has_more && switch_out->ends_batch;
     next->next_position = g_array_index(queue->positions, guint64, queue->next_batch);
     if (!has_more)
         g_ptr_array_remove_index_fast(heap, 0);
-    else if (queue->next % DEPARTURES_KEPT_RESIDENT == 0)
-        tl_long_array_shed(&queue->departures);
+    else if (queue->next % SWITCHES_KEPT_RESIDENT == 0)
+        tl_long_array_shed(&queue->switches);
     tl_heap_sift_down(as_heap(heap), heap->len, 0);
     return TRUE;
 }

@@ -105,7 +105,7 @@ static void record(TlEventsView *self, const TlEventsRun *how)
     tl_action_enable(self->actions, "forward", self->history_length < history->len);
 }
 
-/* The user may have scrolled since the job began, so only the shift of the landmarks is applied. */
+/* The user may have scrolled since the job began, so only the shift of the tracked rows is applied. */
 static void keep_place(TlEventsView *self, const Run *run, guint64 count)
 {
     guint64 top = tl_grid_get_top_row(self->grid);

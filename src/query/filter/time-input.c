@@ -119,9 +119,7 @@ static gboolean read_time(const GMatchInfo *match, Clock *clock)
         hour = hour % 12 + (half == 'p' ? 12 : 0);
     clock->time_of_day = (MAX(hour, 0) * 3600 + MAX(minute, 0) * 60 + MAX(second, 0)) * TL_NS_PER_SECOND;
     g_autofree char *fraction = dup_part(match, "fraction");
-    gint64 unit = TL_NS_PER_SECOND / 10;
-    for (const char *digit = fraction; *digit != '\0'; digit++, unit /= 10)
-        clock->time_of_day += (*digit - '0') * unit;
+    clock->time_of_day += tl_time_read_fraction(&(const char *){fraction});
 
     clock->offset = get_letter(match, "utc") != '\0' ? 0 : TL_NO_OFFSET;
     if (east != -1)
