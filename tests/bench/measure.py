@@ -55,8 +55,5 @@ class Subject:
             if path.is_file() and not path.name.endswith((".tlark", ".origin")):
                 path.unlink()
 
-    def index_size(self):
-        return sum(path.stat().st_size for path in self.cache.glob("*.tlark"))
-
     def run(self, verb, *options, may_fail=False):
         return run(self.cli, verb, self.path, *options, env=self.env, may_fail=may_fail)

@@ -8,12 +8,9 @@ import pytest
 
 import etl_writer as w
 from etl_writer import EtlWriter
+from rows import pick
 
 GUID = UUID("11111111-2222-3333-4444-555555555555")
-
-
-def pick(events, *keys):
-    return [tuple(event[key] for key in keys) for event in events]
 
 
 def stored(cli, *paths):

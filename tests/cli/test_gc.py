@@ -4,6 +4,7 @@ import pytest
 
 from etl_writer import EtlWriter
 from request_scenes import CLR, Iis
+from rows import pick
 
 
 @pytest.fixture
@@ -36,10 +37,6 @@ def trace(tmp_path):
         app.suspend(999)
         app.gc_start(1000, 4)
     return tmp_path / "gc.etl"
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
 
 
 def test_collections(cli, trace):

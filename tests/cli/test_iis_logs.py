@@ -7,10 +7,7 @@ from math import ceil
 import pytest
 from damage import check_cuts, check_flips, cuts
 from iis_files import GENERAL, error_header, error_line, freb, freb_event, freb_events, header, line, second, write
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
+from rows import pick
 
 
 LOG = (header() + line(1000, "/orders/7?full=1", 156) + line(2000, "/café", 15, 404, 3, 50) +
@@ -178,6 +175,14 @@ def test_a_failed_request_has_a_waterfall(cli, tmp_path):
 def test_the_header_stands_in_for_missing_events(cli, tmp_path, reason, expected):
     path = write(tmp_path / "fr.xml", freb(0, 1, "/a", 140, "404.2", freb_events(0, 1, "/a", 140)[1:3], reason))
     assert pick(cli.rows("requests", path), "url", "duration_ms", "status", "substatus") == [("/a", *expected)]
+
+
+def test_a_number_too_large_for_its_field_is_kept(cli, tmp_path):
+    events = freb_events(0, 1, "/a", 140)
+    events[-1] = events[-1].replace('"BytesSent">500<', f'"BytesSent">{2 ** 32 + 500}<')
+    path = write(tmp_path / "fr.xml", freb(0, 1, "/a", 140, events=events))
+    assert cli.rows("events", path, "--type=GENERAL_REQUEST_END")[0]["fields"]["BytesSent"] == str(2 ** 32 + 500)
+    assert pick(cli.rows("requests", path), "url", "duration_ms", "status") == [("/a", 140, 200)]
 
 
 def test_a_damaged_failed_request_file(cli, tmp_path):

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from perf_writer import CYCLES, PAGE_FAULTS, PerfWriter
+from rows import by_name
 
 A, B, KERNEL = 0x400010, 0x500010, 0xFFFF_FFFF_9A20_0000
 
@@ -25,10 +26,6 @@ def write_uneven(path, **options):
         for i in range(10):
             perf.sample(1.1 + i, 100, 100, [B], period=10**6)
     return path
-
-
-def by_name(cli, *args):
-    return {row["name"]: row for row in cli.rows("stacks", *args)}
 
 
 def folded(cli, *args):

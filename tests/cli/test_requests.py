@@ -10,6 +10,7 @@ import pytest
 from etl_writer import BOOT, EtlWriter, astr, provider_guid, wstr
 from nettrace_writer import NettraceWriter
 from request_scenes import GENERAL, Core, Iis, context
+from rows import pick
 
 
 @pytest.fixture
@@ -45,10 +46,6 @@ def requests(cli, *args):
         assert row["duration_ms"] == (None if row["missing"] else row["seen_ms"])
         assert not (row["missing"] and row["outcome"] == "success")
     return rows
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
 
 
 def shares(row):

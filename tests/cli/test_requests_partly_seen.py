@@ -7,7 +7,8 @@ import pytest
 from etl_writer import EtlWriter
 from nettrace_writer import NettraceWriter
 from request_scenes import Core, Iis
-from slices import check_slice, pick
+from rows import pick
+from slices import check_slice
 
 
 @pytest.fixture

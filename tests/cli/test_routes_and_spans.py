@@ -10,6 +10,7 @@ import pytest
 from etl_writer import BOOT, EtlWriter
 from nettrace_writer import NettraceWriter
 from request_scenes import Iis
+from rows import pick
 from span_scenes import Service
 
 
@@ -21,10 +22,6 @@ def service(tmp_path):
         with NettraceWriter(write.path) as out:
             yield Service(out)
     return write
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
 
 
 def test_routes_that_the_app_tells(cli, service):

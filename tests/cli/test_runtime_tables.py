@@ -5,8 +5,8 @@ import pytest
 from etl_writer import EtlWriter
 from nettrace_writer import NettraceWriter
 from perf_writer import PerfWriter
+from rows import pick
 from runtime_scenes import Runtime, write_runtime_trace
-from slices import pick
 
 WAIT_KEYS = "start_ms", "duration_ms", "kind", "lock", "owner_tid", "tid", "missing"
 JIT_KEYS = "start_ms", "duration_ms", "self_ms", "method", "module", "tier", "background", "missing"

@@ -6,10 +6,7 @@ import pytest
 from etl_writer import EtlWriter
 from iis_files import error_header, error_line, freb, header, line, write
 from request_scenes import Iis
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
+from rows import pick
 
 
 def write_server(folder, machine="WEB1"):

@@ -3,6 +3,7 @@
 import pytest
 
 from perf_writer import PAGE_FAULTS, PerfWriter
+from rows import by_name
 from stack_scenes import write_services_trace
 
 APP, LIBC, KERNEL = 0x400010, 0x500010, 0xFFFF_FFFF_9A20_0000
@@ -20,10 +21,6 @@ def write_samples(path, stacks, **options):
 
 def warnings(cli, *args):
     return [line for line in cli.run("stacks", *args).stderr.splitlines() if "code without names" not in line]
-
-
-def by_name(cli, *args):
-    return {row["name"]: row for row in cli.rows("stacks", *args)}
 
 
 def test_a_sound_recording_has_no_warning(cli, tmp_path):

@@ -11,16 +11,13 @@ from etl_schedule import READY, Switch, Wake, write_schedule
 from etl_writer import EtlWriter
 from nettrace_writer import activity_id
 from perf_writer import PerfWriter
+from rows import by_name
 from stack_scenes import CART, LOCK, MAIN, PRICE, SORT, NamedTrace, write_till_trace
 
 
 @pytest.fixture
 def till(tmp_path):
     return write_till_trace(tmp_path / "till.nettrace")
-
-
-def by_name(cli, *arguments):
-    return {row["name"]: row for row in cli.rows("stacks", *arguments)}
 
 
 def folded(cli, *arguments):

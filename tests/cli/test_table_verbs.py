@@ -8,12 +8,9 @@ from etl_writer import EtlWriter
 from nettrace_writer import NettraceWriter
 from programs import SOURCE
 from request_scenes import Iis
+from rows import pick
 
 SAMPLE = SOURCE / "data/sample/sample.tlark"
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
 
 
 def write_server(path, seconds, throws):

@@ -3,7 +3,7 @@
 import pytest
 
 from programs import SHARED
-from slices import pick
+from rows import pick
 
 X64 = SHARED / "corpus/etl/net.4.5.2.x64.etl.zip"
 

@@ -7,8 +7,9 @@ import random
 import pytest
 
 from dotnet import WebApp
+from rows import pick
 from sessions import collecting, finish, session, stop_event
-from slices import check_slice, pick
+from slices import check_slice
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ import pytest
 from collector import Collector
 from perf_record import perf, record
 from programs import SOURCE
+from rows import by_name
 from symbol_files import run
 
 
@@ -18,10 +19,6 @@ def programs(tmp_path_factory):
         run("gcc", "-O1", "-D_GNU_SOURCE", *flags, SOURCE / "tests/workloads/exec-after.c", "-o", folder / name)
     (folder / "second").symlink_to("first")
     return folder
-
-
-def by_name(cli, *args):
-    return {row["name"]: row for row in cli.rows("stacks", *args)}
 
 
 @pytest.mark.parametrize("rate", [("-F", "2000"), ("-c", "7")])

@@ -303,12 +303,6 @@ class App(Node):
         """Its text now; wait on it with app.wait(lambda: "x" in app.clipboard())."""
         return self._run("xclip", "-selection", "clipboard", "-out", check=False)
 
-    def set_clipboard(self, text):
-        owner = self.desktop.start("xclip", "-quiet", "-selection", "clipboard", "-in", stdin=subprocess.PIPE)
-        with owner.stdin:
-            owner.stdin.write(text.encode())
-        self.wait(lambda: self.clipboard() == text, "the clipboard")
-
     def screenshot(self, path):
         """Saves the main window, with whatever lies over it, once two looks in a row agree."""
         _, x, y = self.locate(self.window)

@@ -1,14 +1,11 @@
 """Checks that a saved slice answers as the same range of its trace does, for requests and garbage collections."""
 
 import pytest
+from rows import pick
 
 REQUEST_KEYS = "url", "method", "status", "start_ms", "duration_ms"
 INNER_KEYS = "missing", "outcome", "cause", "culprit", "split_ms"
 GROUP_KEYS = "url", "count", "per_second", "failed", "incomplete", "p50_ms", "p99_ms"
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
 
 
 def check_slice(cli, trace, start, end, saved):
