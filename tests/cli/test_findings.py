@@ -89,6 +89,7 @@ def test_a_range_or_a_process_narrows_the_search(cli, troubled):
     rows = cli.rows("findings", troubled, "--start=4200", "--end=5200")
     assert [(row["kind"], row["severity"]) for row in rows] == [("locks", "problem"), ("health", "note")]
     assert [row["kind"] for row in cli.rows("findings", troubled, "--process=!w3wp")] == ["health"]
+    assert "only by process" in cli.run("findings", troubled, "--type=Exception", status=2).stderr
 
 
 def test_slow_disk_reads_and_retransmissions(cli, tmp_path):

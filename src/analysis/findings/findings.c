@@ -64,11 +64,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlSearch, clear_search)
 static gboolean begin_search(TlSearch *search, TlTrace *trace, const TlFilter *filter, const TlTask *task,
                              GError **error)
 {
-    if (tl_processes_filter_asks_for_events(filter)) {
-        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_INVALID_ARGUMENT,
-                            _("Findings can be narrowed only by process, by time and by their own columns"));
-        return FALSE;
-    }
+    if (tl_processes_filter_asks_for_events(filter))
+        return tl_fail(error, TL_ERROR_USAGE,
+                       _("Findings can be narrowed only by process, by time and by their own columns"));
     g_autoptr(TlMatcher) matcher = tl_matcher_new(trace, filter, NULL, error);
     if (matcher == NULL)
         return FALSE;
