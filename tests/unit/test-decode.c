@@ -131,6 +131,20 @@ static void test_times_and_names(void)
     g_assert_cmpint(tl_time_from_ticks(G_GINT64_CONSTANT(1818300) * 864000, 1818300), ==, 864000 * TL_NS_PER_SECOND);
 }
 
+static void test_dates(void)
+{
+    gint64 leap_day = 951782400 * TL_NS_PER_SECOND;
+    g_assert_cmpint(tl_time_utc_from_date(2000, 2, 29), ==, leap_day);
+    g_assert_cmpint(tl_time_utc_from_date(1969, 12, 31), ==, -TL_NS_PER_DAY);
+    g_assert_cmpint(tl_time_utc_from_date(2100, 2, 29), ==, TL_NO_TIME);
+    g_assert_cmpint(tl_time_utc_from_date(2000, 1, 257), ==, TL_NO_TIME);
+    g_assert_cmpint(tl_time_utc_from_iso("2000-02-29T00:00:01.225759100Z"), ==, leap_day + 1225759100);
+    g_assert_cmpint(tl_time_utc_from_iso("2000-02-29T00:00:00.003"), ==, leap_day + 3 * TL_NS_PER_MS);
+    g_assert_cmpint(tl_time_utc_from_iso("2000-02-29T01:00:00+01:00"), ==, leap_day);
+    g_assert_cmpint(tl_time_utc_from_iso("9999-01-01T00:00:00Z"), ==, TL_NO_TIME);
+    g_assert_cmpint(tl_time_utc_from_filetime(tl_time_utc_to_filetime(leap_day)), ==, leap_day);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -139,5 +153,6 @@ int main(int argc, char **argv)
     g_test_add_func("/decode/random-payloads", test_random_payloads);
     g_test_add_func("/decode/versions-and-faults", test_versions_and_faults);
     g_test_add_func("/decode/times-and-names", test_times_and_names);
+    g_test_add_func("/decode/dates", test_dates);
     return g_test_run();
 }
