@@ -18,4 +18,4 @@ GVariant *tl_state_file_load(TlTrace *trace, GError **error);
 gboolean tl_state_file_save(TlTrace *trace, GVariant *investigation, const char *const *known_notes, const TlTask *task,
                             GError **error);
 
-char *tl_note_dup_identity(GVariant *note);
+char *tl_note_dup_identity(GVariant *packed);

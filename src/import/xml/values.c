@@ -7,7 +7,7 @@
 gboolean tl_xml_put_hex(GByteArray *payload, const char *text)
 {
     for (; g_ascii_isxdigit(text[0]) && g_ascii_isxdigit(text[1]); text += 2)
-        tl_bytes_put_uint(payload, (guint64)(g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1])), 1);
+        tl_bytes_put_uint(payload, (guint8)(g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1])), 1);
     return *text == '\0';
 }
 
