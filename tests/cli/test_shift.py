@@ -48,6 +48,9 @@ def test_members_archives_and_saved_shifts(cli, files, tmp_path):
     assert first_starts(cli, *archives, "--shift=api/trace.tlark=-250") == aligned
     assert "several files" in cli.run("info", *archives, "--shift=trace.tlark=1", status=2).stderr
 
+    renamed = archives[1].rename(tmp_path / "download")
+    assert "--shift=download=-250" in cli.run("requests", archives[0], renamed).stderr.replace("'", "")
+
 
 @pytest.mark.parametrize("skew, given", [(250, []), (-900, []), (250, ["--shift=back.nettrace=-100"])])
 def test_the_suggested_shift_ends_the_warning(cli, tmp_path, skew, given):

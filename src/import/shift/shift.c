@@ -1,8 +1,11 @@
 #include "import/shift/shift.h"
 
 #include "import/open.h"
+#include "import/sniff.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <unistd.h>
 
 #define LONGEST_SHIFT_MS 1e12 /* about 30 years */
 
@@ -150,6 +153,16 @@ static char *dup_distinct_end(const char *path, const char *const *paths)
     return g_steal_pointer(&whole);
 }
 
+static gboolean is_archive(const char *path)
+{
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return FALSE;
+    TlContent content = tl_sniff_file(fd);
+    close(fd);
+    return content.kind == TL_CONTENT_ARCHIVE;
+}
+
 /* A source is named after its file, unless it came from an archive, which keeps the names that it was made with. */
 GStrv tl_shift_dup_file_names(TlTrace *trace, const TlTask *task)
 {
@@ -160,9 +173,8 @@ GStrv tl_shift_dup_file_names(TlTrace *trace, const TlTask *task)
         names[i] = g_strdup(source->name != NULL ? source->name : "");
     }
     for (const char *const *path = tl_trace_get_origins(trace); *path != NULL; path++) {
-        g_autoptr(TlTrace) archive = g_str_has_suffix(*path, ".tlark")
-                                         ? tl_open_trace(&(TlOpenRequest){(const char *[]){*path, NULL}}, task, NULL)
-                                         : NULL;
+        g_autoptr(TlTrace) archive =
+            is_archive(*path) ? tl_open_trace(&(TlOpenRequest){(const char *[]){*path, NULL}}, task, NULL) : NULL;
         const GPtrArray *own = archive != NULL ? tl_trace_get_catalog(archive)->sources : NULL;
         for (guint k = 0; own != NULL && k < own->len; k++) {
             for (guint i = 0; i < sources->len; i++) {
