@@ -96,7 +96,7 @@ static gint64 choose_limit(TlBlockQueue *queue)
         lag = MAX(lag, latest - block->time[row]);
     }
     queue->lag = lag;
-    for (gint64 kept = lag + lag / 2; kept > 0; kept /= 2)
+    for (gint64 kept = lag + lag / 4; kept > 0; kept /= 2)
         if (count_from(block, latest - kept) <= block->n_events - block->n_events / 4)
             return latest - kept;
     return G_MAXINT64;
