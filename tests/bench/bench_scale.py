@@ -1,6 +1,7 @@
-"""Times the main jobs on generated ETL files of two sizes (scale), and on files with very many of one thing (wide).
+"""Times the main jobs on generated ETL files of two sizes (scale), on files with very many of one thing (wide), and
+on 500 files that together are as large as the larger size (many).
 
-    bench_scale.py [--rounds 3] [--events 10000000] FOLDER [scale|wide]...
+    bench_scale.py [--rounds 3] [--events 10000000] FOLDER [scale|wide|many]...
 
 FOLDER keeps the traces between runs, and needs 10 GB for all of them.
 """
@@ -8,11 +9,13 @@ FOLDER keeps the traces between runs, and needs 10 GB for all of them.
 import argparse
 import statistics
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import measure
 
 import big_etl
+from etl_writer import BOOT, START
 
 JOBS = {
     "first open": ["info"],
@@ -27,6 +30,7 @@ JOBS = {
     "export": ["events", "--format=csv"],
 }
 SCALE_LIMIT, SCALE_MEMORY = 1.3, 300
+N_FILES = 500
 
 
 def run_job(subject, name, options):
@@ -72,6 +76,29 @@ def wide(folder, events):
     return True
 
 
+def many(folder, events):
+    """Opens the files as one trace, and then again with one more."""
+    size = events // N_FILES
+    duration = timedelta(milliseconds=size // big_etl.RECORDS_PER_JOB * big_etl.JOB_MS + 10)
+    passed = True
+    for title, header in (("one after another", lambda i: {"start": START + i * duration}),
+                          ("of as many machines", lambda i: {"boot": BOOT - timedelta(seconds=i)})):
+        paths = [folder / f"{size} {title}" / f"{i:03}.etl" for i in range(N_FILES + 1)]
+        paths[0].parent.mkdir(exist_ok=True)
+        for i, path in enumerate(paths):
+            if not path.exists():
+                big_etl.write_big_etl(path.with_suffix(".part"), size, compress=True, session=str(i), **header(i))
+                path.with_suffix(".part").rename(path)
+        subject = measure.Subject(folder, paths[0])
+        subject.forget()
+        print(f"\n{N_FILES} files {title}")
+        for name, others in ("first open", paths[1:-1]), ("with one more", paths[1:]):
+            cost = subject.run("events", *others, "--count")
+            passed &= cost.mib < SCALE_MEMORY
+            print(f"  {name:<16}{int(cost.output):12,} events {cost.seconds:7.2f} s {cost.mib:5.0f} MiB", flush=True)
+    return passed
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rounds", type=int, default=3)
@@ -84,6 +111,7 @@ def main():
     parts = {
         "scale": lambda: scale(folder, events, rounds),
         "wide": lambda: wide(folder, events),
+        "many": lambda: many(folder, 10 * events),
     }
     return 0 if all([parts[name]() for name in options.parts or parts]) else 1
 

@@ -70,10 +70,10 @@ def append_copies(etl, records, changes, jobs, job_ms):
     etl.last += jobs * job_ms
 
 
-def write_big_etl(path, events, *, compress=False, stacks=1000, threads=16, types=1, requests=False):
+def write_big_etl(path, events, *, compress=False, stacks=1000, threads=16, types=1, requests=False, **header):
     """Jobs overlap, on eight processors. Returns the exact number of events, which is a little over `events`."""
     jobs = events // RECORDS_PER_JOB
-    with w.EtlWriter(path, cpus=CPUS, compress=compress, buffer_size=65536) as etl:
+    with w.EtlWriter(path, cpus=CPUS, compress=compress, buffer_size=65536, **header) as etl:
         etl.process(0.1, PID, "flood.exe")
         for i in range(threads):
             etl.thread(0.1, PID, TID + 4 * i)
