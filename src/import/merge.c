@@ -3,6 +3,7 @@
 #include "base/stage.h"
 #include "import/cache.h"
 #include "import/iis/machines.h"
+#include "model/schemas.h"
 #include "store/convert/migrate.h"
 #include "store/copy.h"
 #include "store/derived.h"
@@ -138,6 +139,30 @@ static GArray *list_inputs(const GPtrArray *parts, guint first, const TlImporter
     return inputs;
 }
 
+/* Whether a layout that the trace carries is replaced by a different one, so that their order matters. */
+static gboolean has_conflicting_layouts(const TlCatalog *catalog, TlLayoutOrigin origin)
+{
+    g_autoptr(TlSchemas) schemas = tl_schemas_new();
+    for (guint i = 0; i < catalog->layouts->len; i++) {
+        const TlLayoutText *layouts = catalog->layouts->pdata[i];
+        if (layouts->origin == origin)
+            tl_schemas_add_text(schemas, layouts->text, NULL);
+    }
+    g_autoptr(GString) text = g_string_new(NULL), last_text = g_string_new(NULL);
+    for (guint i = 0; i < tl_schemas_get_n_layouts(schemas); i++) {
+        const TlLayout *layout = tl_schemas_get_layout(schemas, i);
+        const TlLayout *last =
+            tl_schemas_find(schemas, layout->kind, &layout->guid, layout->provider, layout->number, layout->version);
+        if (last == NULL || last == layout)
+            continue;
+        tl_layout_print(layout, g_string_truncate(text, 0));
+        tl_layout_print(last, g_string_truncate(last_text, 0));
+        if (!g_string_equal(text, last_text))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean import_format(Merge *merge, const TlImporter *importer, GError **error)
 {
     const GPtrArray *parts = merge->parts->parts;
@@ -257,6 +282,15 @@ gboolean tl_merge_can_add(const TlParts *parts, guint n_known, const TlCatalog *
     return TRUE;
 }
 
+static gboolean adds_to_known_format(const GPtrArray *parts, guint n_known)
+{
+    for (guint i = n_known; i < parts->len; i++)
+        for (guint k = 0; k < n_known; k++)
+            if (((const TlPart *)parts->pdata[i])->importer == ((const TlPart *)parts->pdata[k])->importer)
+                return TRUE;
+    return FALSE;
+}
+
 gboolean tl_merge_parts(const TlParts *parts, guint n_known, TlSink *sink, const TlTask *task, GError **error)
 {
     g_autofree guint32 *sources = g_new0(guint32, parts->parts->len);
@@ -292,6 +326,10 @@ gboolean tl_merge_parts(const TlParts *parts, guint n_known, TlSink *sink, const
         g_propagate_error(error, g_ptr_array_steal_index(failures, 0));
         return FALSE;
     }
+    /* One import of all the parts would meet the layouts in the order of their times, and not of their files. */
+    if (adds_to_known_format(parts->parts, n_known) && (has_conflicting_layouts(sink->catalog, TL_ORIGIN_PROVIDER) ||
+                                                        has_conflicting_layouts(sink->catalog, TL_ORIGIN_MERGE)))
+        return tl_fail(error, TL_ERROR_UNSUPPORTED, "The files describe an event in different ways");
     name_machines(&merge);
     add_faults(&merge);
     return TRUE;

@@ -5,8 +5,8 @@
 #include "import/parts.h"
 #include "store/trace.h"
 
-/* The sink has the first `n_known` parts already. A format that yields nothing is a warning, or the error if that is so
- * of all. */
+/* A format that yields nothing is a warning, or the error if that is so of all. The sink has the first `n_known` parts
+ * already. If the others turn out to contradict those, it fails with an error that is not for the user. */
 gboolean tl_merge_parts(const TlParts *parts, guint n_known, TlSink *sink, const TlTask *task, GError **error);
 
 /* Whether adding the other parts to `known`, which an import of the first `n_known` made, gives the same trace as

@@ -69,6 +69,21 @@ def test_adding_files(cli, tmp_path, known, added, imported):
     assert read_all(cli, paths) == expected
 
 
+def test_machines_that_describe_an_event_differently(cli, tmp_path):
+    """The later manifest is in the earlier file."""
+    paths = [tmp_path / "a.etl", tmp_path / "b.etl"]
+    for number, path in enumerate(paths):
+        with EtlWriter(path, boot=etl_writer.BOOT - timedelta(hours=number)) as etl:
+            source = etl.event_source("Demo", {"Step": f"field{number}:Int32"})
+            source.manifest(2 - number)
+            source.write(3 + number, "Step", 7)
+    expected = cli.rows("events", *paths, "--type=Demo/Step")
+    shutil.rmtree(Path(cli.env["XDG_CACHE_HOME"]) / "tracelark")
+    cli.run("info", paths[0])
+    assert list_imports(cli, paths) == ["1 etl", "2 etl"]
+    assert cli.rows("events", *paths, "--type=Demo/Step") == expected != []
+
+
 def test_a_changed_file_is_imported_again(cli, tmp_path):
     paths = [tmp_path / f"{name}.nettrace" for name in "abc"]
     for number, path in enumerate(paths):
