@@ -74,7 +74,7 @@ static guint count_planes(guint64 all_bits)
     return all_bits == 0 ? 0 : (guint)(64 - __builtin_clzll(all_bits) + 7) / 8;
 }
 
-void tl_codec_pack_numbers(TlCodec *codec, const guint32 *numbers, guint count)
+TL_VECTORIZE void tl_codec_pack_numbers(TlCodec *codec, const guint32 *numbers, guint count)
 {
     guint32 all_bits = 0;
     for (gsize i = 0; i < count; i++)
@@ -113,7 +113,8 @@ TL_VECTORIZE gboolean tl_codec_unpack_numbers(TlCodec *codec, guint32 *numbers, 
     return TRUE;
 }
 
-static inline void split_steps(guint8 *restrict plane, const gint64 *times, guint count, guint width, guint unit)
+G_ALWAYS_INLINE static inline void split_steps(guint8 *restrict plane, const gint64 *times, guint count, guint width,
+                                               guint unit)
 {
     for (guint shift = 0; shift < 8 * width; shift += 8, plane += count) {
         plane[0] = 0;
@@ -122,7 +123,7 @@ static inline void split_steps(guint8 *restrict plane, const gint64 *times, guin
     }
 }
 
-void tl_codec_pack_times(TlCodec *codec, const gint64 *times, guint count)
+TL_VECTORIZE void tl_codec_pack_times(TlCodec *codec, const gint64 *times, guint count)
 {
     gsize even = 1;
     while (even < count && (guint64)(times[even] - times[even - 1]) % ETW_TICK_NS == 0)

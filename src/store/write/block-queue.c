@@ -1,5 +1,7 @@
 #include "store/write/block-queue.h"
 
+#include "base/vectorize.h"
+
 /* One importer cannot keep more than this many compressors busy, and each costs a block of memory. */
 #define MAX_WORKERS 4
 
@@ -62,7 +64,7 @@ static TlBlock *take_idle_block(TlBlockQueue *queue)
     return block != NULL ? block : g_async_queue_pop(queue->idle);
 }
 
-static guint count_from(const TlBlock *block, gint64 limit)
+TL_VECTORIZE static guint count_from(const TlBlock *block, gint64 limit)
 {
     guint count = 0;
     for (gsize row = 0; row < block->n_events; row++)
