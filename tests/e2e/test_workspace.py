@@ -40,8 +40,7 @@ def test_events_at_1280x720_shows_every_field_and_15_rows(launch, cli):
 
 
 def test_text_that_is_cut_keeps_what_tells_it_apart(tmp_path):
-    leaks = {"LSAN_OPTIONS": f"suppressions={SOURCE / 'tests/support/toolkit-leaks.txt'}"}
-    subprocess.run([BUILD / "tests/unit/cut-text"], env={**private_environment(tmp_path), **leaks}, check=True)
+    subprocess.run([BUILD / "tests/unit/cut-text"], env=private_environment(tmp_path), check=True)
 
 
 def test_tabs_side_by_side_and_in_windows_of_their_own(launch, tmp_path):

@@ -123,7 +123,7 @@ class App(Node):
                     "GIO_USE_VFS": "local", "GDK_DEBUG": "gl-disable", "GTK_IM_MODULE": "simple",
                     "GSETTINGS_BACKEND": "keyfile",
                     "ADW_DEBUG_COLOR_SCHEME": "prefer-dark" if dark else "default", "ADW_DISABLE_PORTAL": "1",
-                    "LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('toolkit-leaks.txt')}", **(env or {})}
+                    **(env or {})}
         # GTK's file chooser and its drops leak, from stacks too short to suppress. What uses them clears this.
         self.checks_leaks, self.has_quit = True, False
         self.expected_warning = None

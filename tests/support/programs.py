@@ -18,6 +18,7 @@ def private_environment(root):
     env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TZ": "UTC", "G_DEBUG": "fatal-criticals"}
     env["ASAN_OPTIONS"] = f"exitcode={SANITIZER_EXIT}"
     env["UBSAN_OPTIONS"] = f"exitcode={SANITIZER_EXIT}:halt_on_error=1:print_stacktrace=1"
+    env["LSAN_OPTIONS"] = f"suppressions={SOURCE / 'tests/support/library-leaks.txt'}:print_suppressions=0"
     env["G_SLICE"] = "always-malloc"
     for name in ("HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "TMPDIR"):
         folder = Path(root) / name.lower()

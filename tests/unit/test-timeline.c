@@ -7,6 +7,8 @@
 #include "import/open.h"
 #include "support/scene.h"
 
+#include <glib/gstdio.h>
+
 #define MS TL_NS_PER_MS
 
 typedef struct {
@@ -28,6 +30,7 @@ static void tear_down(Fixture *f, gconstpointer data)
     g_clear_pointer(&f->timeline, tl_timeline_unref);
     tl_timeline_options_free(f->options);
     tl_scene_clear(&f->scene);
+    tl_cache_clear();
 }
 
 #define ADD(f, type, time, tid, ...) tl_scene_add(&(f)->scene, type, time, 0, tid, 0, (const guint64[3]){__VA_ARGS__})
@@ -414,8 +417,11 @@ static void test_time_ticks(void)
 
 int main(int argc, char **argv)
 {
+    g_autofree char *cache = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *own_folder = g_build_filename(cache, "tracelark", NULL);
+    g_setenv("XDG_CACHE_HOME", cache, TRUE);
     g_setenv("TRACELARK_MEMO_EVENTS", "0", TRUE);
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/timeline/summary", test_summary);
     g_test_add_func("/timeline/lanes", test_lanes);
     g_test_add("/timeline/states", Fixture, NULL, set_up, test_states, tear_down);
@@ -431,5 +437,8 @@ int main(int argc, char **argv)
     g_test_add("/timeline/read-when-asked", Fixture, NULL, set_up, test_tracks_are_read_when_asked, tear_down);
     g_test_add("/timeline/short-bars", Fixture, NULL, set_up, test_short_bars_show_their_share, tear_down);
     g_test_add("/timeline/lines-stop-at-gaps", Fixture, NULL, set_up, test_lines_stop_at_gaps, tear_down);
-    return g_test_run();
+    int status = g_test_run();
+    g_rmdir(own_folder);
+    g_rmdir(cache);
+    return status;
 }

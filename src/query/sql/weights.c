@@ -57,7 +57,8 @@ static gboolean only_aggregates_rows(sqlite3 *database, const char *text)
     return is_safe && n_loops == 1 && n_aggregates > 0;
 }
 
-typedef struct {
+/* SQLite aligns its memory to 8 bytes only, which is less than a long double asks for. */
+typedef struct __attribute__((packed, aligned(8))) {
     gint64 count;
     gint64 integer_sum; /* wraps around, which does no harm if the whole sum fits */
     long double sum;
