@@ -199,6 +199,50 @@ def test_a_lock_names_its_holder(scene):
     assert "the lock was held by GET /holder, which was waiting for http://stock:80/all" in scene.rows[1]["verdict"]
 
 
+def test_a_lock_is_not_given_the_time_of_another_wait(scene):
+    with scene() as app:
+        app.begin(1, "/a")
+        where = {"tid": 101, "activity": app.activity(1)}
+        app.out.runtime_event(11, 81, struct.pack("<BHQQQ", 0, 0, 1, 1, 0), version=2, **where)
+        app.out.runtime_event(211, 91, struct.pack("<BHd", 0, 0, 2e8), version=1, **where)
+        app.out.runtime_event(212, 301, struct.pack("<BQH", 0, 1, 0), **where)
+        app.out.runtime_event(312, 302, struct.pack("<H", 0), **where)
+        app.now = 312
+        app.emit("stop")
+    assert scene.rows[0]["verdict"] == "200 of 302 ms blocked on a lock; another 100 ms in other waits."
+
+
+@pytest.mark.parametrize("second, verdict", [
+    ("Shop.Stock.Wait", "300 of 300 ms awaiting 2 timers, in Shop.Stock.Wait, called from Shop.Orders.Get."),
+    ("Shop.Mail.Wait",
+     "300 of 300 ms awaiting 2 timers, for 200 ms of that in Shop.Stock.Wait, called from Shop.Orders.Get.")])
+def test_a_method_is_not_given_the_timers_of_another(scene, second, verdict):
+    with scene() as app:
+        app.begin(1, "/a")
+        delay, first, outer, server = app.suspend(app.delay(200), "Shop.Stock.Wait", "Shop.Orders.Get")
+        app.fire(210, delay)
+        with app.running(first, 1, after=delay), app.running(outer, 1, after=first):
+            delay = app.delay(100)
+            inner = app.method(second, delay)
+            app.emit("wait", inner, 2, outer)
+        app.fire(310, delay)
+        app.finish(1, [delay, inner, outer, server])
+    assert scene.rows[0]["verdict"] == verdict
+
+
+def test_a_peer_is_not_given_the_time_of_another(scene):
+    with scene() as app:
+        app.begin(1, "/a")
+        chain = app.suspend(None, "Shop.Redis.Get")
+        app.receive(210, REDIS)
+        with app.running(chain[0], 1):
+            pass
+        app.receive(310, "10.0.0.4:11211")
+        app.resume(1, chain)
+    assert scene.rows[0]["verdict"] == (
+        f"200 of 300 ms awaiting a reply from {REDIS}, in Shop.Redis.Get; another 100 ms waiting for 10.0.0.4:11211.")
+
+
 @pytest.mark.parametrize("fault", ["lost events", "no enqueue"])
 def test_an_await_whose_end_is_not_certain_has_no_kind(scene, fault):
     with scene() as app:

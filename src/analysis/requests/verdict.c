@@ -10,7 +10,6 @@
 #include "facts/bindings.h"
 
 #define MAX_QUOTED 120 /* characters */
-#define NOTABLE_PERCENT 20
 #define MANY_EXCEPTIONS 100
 #define MAX_SERVICES 3 /* that a verdict follows a call through */
 
@@ -333,11 +332,12 @@ static const char *describe_cause(TlVerdictWriter *writer)
     const TlRequest *request = waterfall->request;
     const TlStep *step = tl_waterfall_get_step(waterfall, waterfall->culprit);
     gboolean is_named = request->cause == TL_CAUSE_MODULE || request->cause == TL_CAUSE_ACTIVITY;
+    gint64 time = is_named ? waterfall->culprit_time
+                           : waterfall->split[request->cause] - tl_verdict_measure_other_waits(writer, NULL);
     const char *share = FORMAT(
         writer,
         tl_request_lacks_start(request) || tl_request_lacks_end(request) ? _("%s of the %s ms seen") : _("%s of %s ms"),
-        tl_verdict_format_ms(writer, is_named ? waterfall->culprit_time : waterfall->split[request->cause]),
-        tl_verdict_format_ms(writer, request->seen.end - request->seen.start));
+        tl_verdict_format_ms(writer, time), tl_verdict_format_ms(writer, request->seen.end - request->seen.start));
     const char *clause;
     switch (request->cause) {
     case TL_CAUSE_MODULE:
@@ -397,7 +397,9 @@ static const char *describe_rest(TlVerdictWriter *writer)
     const TlRequest *request = waterfall->request;
     gint64 rest[TL_N_CAUSES];
     memcpy(rest, waterfall->split, sizeof rest);
-    rest[request->cause] = request->cause <= TL_CAUSE_ACTIVITY ? rest[request->cause] - waterfall->culprit_time : 0;
+    const char *other_waits = NULL;
+    rest[request->cause] = request->cause <= TL_CAUSE_ACTIVITY ? rest[request->cause] - waterfall->culprit_time
+                                                               : tl_verdict_measure_other_waits(writer, &other_waits);
     TlCause next = 0;
     for (TlCause cause = 1; cause < TL_N_CAUSES; cause++)
         next = rest[cause] > rest[next] ? cause : next;
@@ -405,6 +407,7 @@ static const char *describe_rest(TlVerdictWriter *writer)
         rest[next] < (request->seen.end - request->seen.start + waterfall->queued_for_pool) / 100 * NOTABLE_PERCENT)
         return NULL;
     const char *place = next != request->cause    ? _(places[next])
+                        : other_waits != NULL     ? other_waits
                         : next == TL_CAUSE_MODULE ? _("in other modules")
                                                   : _("in other activities");
     const char *clause = FORMAT(writer, _("another %s ms %s"), tl_verdict_format_ms(writer, rest[next]), place);

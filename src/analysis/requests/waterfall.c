@@ -168,6 +168,12 @@ static void put_path(GByteArray *out, const TlWaterfall *waterfall, const TlRequ
         put_text(out, requests, method->name);
         PUT(out, method->role);
     }
+    PUT(out, waterfall->n_other_waits);
+    for (guint i = 0; i < waterfall->n_other_waits; i++) {
+        const TlWaitTotal *other = &waterfall->other_waits[i];
+        PUT(out, (guint64)other->time, other->wait, other->at.stack, other->at.thread,
+            (guint64)(other->at.time - waterfall->request->seen.start));
+    }
     put_stretch(out, waterfall->request, waterfall->pool_wait);
     put_stretch(out, waterfall->request, waterfall->critical_path);
 }
@@ -186,6 +192,14 @@ static void take_path(TlCursor *in, TlWaterfall *waterfall, const TlRequests *re
         TlMethodName method = {.name = take_text(in, requests, waterfall->strings)};
         method.role = take_u32(in);
         g_array_append_val(waterfall->awaiters, method);
+    }
+    for (guint left = take_u32(in); left > 0 && waterfall->n_other_waits < TL_MAX_OTHER_WAITS; left--) {
+        TlWaitTotal *other = &waterfall->other_waits[waterfall->n_other_waits++];
+        other->time = take_time(in);
+        other->wait = take_u32(in);
+        other->at.stack = take_u32(in);
+        other->at.thread = take_u32(in);
+        other->at.time = waterfall->request->seen.start + take_time(in);
     }
     waterfall->pool_wait = take_stretch(in, waterfall->request);
     waterfall->critical_path = take_stretch(in, waterfall->request);
@@ -333,6 +347,8 @@ static void sort_steps(TlWaterfall *waterfall)
     }
     waterfall->culprit = moved_to[waterfall->culprit];
     waterfall->wait = moved_to[waterfall->wait];
+    for (guint i = 0; i < waterfall->n_other_waits; i++)
+        waterfall->other_waits[i].wait = moved_to[waterfall->other_waits[i].wait];
 }
 
 static void add_pauses(TlWaterfall *waterfall, const TlRequests *requests)

@@ -119,6 +119,15 @@ typedef struct {
     gint64 time;
 } TlStackAt;
 
+/* The waits or awaits of a request at one place, given by the longest of them. */
+typedef struct {
+    gint64 time;  /* of them all */
+    guint32 wait; /* the index plus 1 of its step, or 0 */
+    TlStackAt at;
+} TlWaitTotal;
+
+#define TL_MAX_OTHER_WAITS 16
+
 /* It borrows from the trace, and must not outlive it. */
 typedef struct {
     const TlRequest *request;
@@ -135,6 +144,9 @@ typedef struct {
     GArray *awaiters;    /* TlMethodName: the async methods that were in that await, innermost first */
     TlRequestKey waker;  /* the request that ended it */
     guint32 lock_owner;  /* the thread that had the lock when that wait began, or 0 */
+    /* The other places with a share of that time. Different stacks may turn out to have the same names. */
+    TlWaitTotal other_waits[TL_MAX_OTHER_WAITS];
+    guint n_other_waits;
 
     TlStretch pool_wait;      /* its longest wait for a thread of the pool, which may lie before its start */
     gint64 queued_for_pool;   /* how much of the request's `queued` was such a wait */

@@ -517,10 +517,14 @@ static guint64 get_group(const TlWaterfall *waterfall, const Slice *slice, Group
 {
     if (grouping == BY_NAME || grouping == BY_STEP)
         return grouping == BY_STEP ? slice->step : get_name_key(waterfall, slice->step);
-    if (grouping == BY_STACK || slice->wait == 0)
+    if (slice->wait == 0)
         return slice->at.stack;
     const TlStep *wait = tl_waterfall_get_step(waterfall, slice->wait);
-    return tl_hash_mix(get_name_key(waterfall, wait->parent) + wait->stack, get_name_key(waterfall, slice->wait));
+    guint64 kind = get_name_key(waterfall, slice->wait);
+    if (wait->text != NULL && (wait->cause == TL_CAUSE_NETWORK || g_strcmp0(wait->name, TL_WAIT_FOR_SOCKET) == 0))
+        kind += g_str_hash(wait->text);
+    return tl_hash_mix(grouping == BY_STACK ? slice->at.stack : get_name_key(waterfall, wait->parent) + wait->stack,
+                       kind);
 }
 
 /* Adds up the slices of a cause, and gives the largest sum. */
@@ -595,6 +599,18 @@ static TlCause find_cause(const TlWaterfall *waterfall)
     return cause;
 }
 
+/* Keeps the sums of the last find_largest(), but for the largest and the very small. */
+static void keep_other_waits(const TlSplitter *splitter, TlWaterfall *waterfall, const Total *largest)
+{
+    gint64 least = waterfall->split[largest->slice->cause] / TL_MAX_OTHER_WAITS / 2;
+    for (guint i = 0; i < splitter->totals->len && waterfall->n_other_waits < TL_MAX_OTHER_WAITS; i++) {
+        const Total *sum = &g_array_index(splitter->totals, Total, i);
+        if (sum->total > least && sum->slice != largest->slice && (sum->slice->wait != 0 || sum->slice->at.thread != 0))
+            waterfall->other_waits[waterfall->n_other_waits++] =
+                (TlWaitTotal){sum->total, sum->slice->wait, sum->slice->at};
+    }
+}
+
 /* Finds the wait or await that the verdict tells of. */
 static void find_wait(TlSplitter *splitter, TlWaterfall *waterfall, TlCause cause)
 {
@@ -602,8 +618,10 @@ static void find_wait(TlSplitter *splitter, TlWaterfall *waterfall, TlCause caus
     if (largest.slice == NULL || (cause == TL_CAUSE_ACTIVITY && (largest.slice->step != waterfall->culprit ||
                                                                  largest.total <= waterfall->culprit_time / 2)))
         return;
-    if (cause != TL_CAUSE_ACTIVITY)
+    if (cause != TL_CAUSE_ACTIVITY) {
         waterfall->waiting = largest.slice->at;
+        keep_other_waits(splitter, waterfall, &largest);
+    }
     if ((waterfall->wait = largest.slice->wait) == 0)
         return;
     const TlOpenStep *wait = tl_open_request_get_step(splitter->open, waterfall->wait);

@@ -22,6 +22,8 @@ struct TlVerdictWriter {
     GError *error;            /* the first while writing the verdict */
 };
 
+#define NOTABLE_PERCENT 20 /* of a request's time */
+
 /* Takes `piece`. */
 static inline const char *tl_verdict_keep(TlVerdictWriter *writer, char *piece)
 {
@@ -49,6 +51,10 @@ const char *tl_verdict_name_request(TlVerdictWriter *writer, guint32 number);
 
 /* The clause for a cause that is some kind of wait. `share` is "300 of 302 ms". It sets the verdict's culprit. */
 const char *tl_verdict_describe_wait(TlVerdictWriter *writer, const char *share);
+
+/* How much of the cause's time that clause is not true of, since the thread was blocked somewhere else or the request
+ * awaited another peer; 0 if that is not notable. `place`, if given, gets words such as "blocked in Thread.Sleep". */
+gint64 tl_verdict_measure_other_waits(TlVerdictWriter *writer, const char **place);
 
 /* Adds what an activity mostly awaited to its clause, if the trace tells. */
 const char *tl_verdict_describe_activity_await(TlVerdictWriter *writer, const char *clause);

@@ -88,6 +88,67 @@ static const char *describe_blocked(TlVerdictWriter *writer, const TlStep *wait,
     return text != NULL ? FORMAT(writer, _("%s, waiting for %s"), clause, text) : clause;
 }
 
+static gboolean is_notable(const TlWaterfall *waterfall, gint64 time)
+{
+    const TlRequest *request = waterfall->request;
+    return time > 0 && time >= (request->seen.end - request->seen.start) / 100 * NOTABLE_PERCENT;
+}
+
+/* The words by which the waits of a blocked thread, or the awaits of the network, differ. */
+static const char *describe_one_wait(TlVerdictWriter *writer, guint32 number, TlStackAt at)
+{
+    const TlStep *wait = tl_waterfall_get_step(writer->waterfall, number);
+    if (writer->waterfall->request->cause == TL_CAUSE_BLOCKED)
+        return describe_blocked(writer, wait, at, NULL);
+    return wait != NULL && wait->text != NULL
+               ? FORMAT(writer, _("waiting for %s"), tl_verdict_quote(writer, wait->text))
+               : _("awaiting the network");
+}
+
+gint64 tl_verdict_measure_other_waits(TlVerdictWriter *writer, const char **place)
+{
+    const TlWaterfall *waterfall = writer->waterfall;
+    TlCause cause = waterfall->request->cause;
+    if (waterfall->n_other_waits == 0 || (cause != TL_CAUSE_BLOCKED && cause != TL_CAUSE_NETWORK))
+        return 0;
+    const char *told = describe_one_wait(writer, waterfall->wait, waterfall->waiting), *others = NULL;
+    gint64 time = 0;
+    for (guint i = 0; i < waterfall->n_other_waits; i++) {
+        const TlWaitTotal *other = &waterfall->other_waits[i];
+        const char *words = describe_one_wait(writer, other->wait, other->at);
+        if (g_str_equal(words, told))
+            continue;
+        time += other->time;
+        gboolean has_name = !g_str_equal(words, _("blocked")) && (others == NULL || g_str_equal(others, words));
+        others = has_name ? words : _("in other waits");
+    }
+    if (place != NULL)
+        *place = others;
+    return is_notable(waterfall, time) ? time : 0;
+}
+
+static const char *get_awaiter_name(const TlWaterfall *waterfall, guint32 await)
+{
+    const TlStep *task =
+        await != 0 ? tl_waterfall_get_step(waterfall, tl_waterfall_get_step(waterfall, await)->parent) : NULL;
+    return task != NULL ? task->name : NULL;
+}
+
+/* Adds the method that awaited longest to the clause about all awaits of a kind. */
+static const char *add_awaiter(TlVerdictWriter *writer, const char *clause, const char *place)
+{
+    const TlWaterfall *waterfall = writer->waterfall;
+    gint64 elsewhere = 0;
+    for (guint i = 0; i < waterfall->n_other_waits; i++)
+        if (g_strcmp0(get_awaiter_name(waterfall, waterfall->other_waits[i].wait),
+                      get_awaiter_name(waterfall, waterfall->wait)) != 0)
+            elsewhere += waterfall->other_waits[i].time;
+    if (!is_notable(waterfall, elsewhere - tl_verdict_measure_other_waits(writer, NULL)))
+        return FORMAT(writer, _("%s, in %s"), clause, place);
+    return FORMAT(writer, _("%s, for %s ms of that in %s"), clause,
+                  tl_verdict_format_ms(writer, waterfall->split[waterfall->request->cause] - elsewhere), place);
+}
+
 static const char *describe_network(TlVerdictWriter *writer, const char *share, const TlStep *wait)
 {
     guint count = writer->waterfall->count;
@@ -207,7 +268,7 @@ const char *tl_verdict_describe_wait(TlVerdictWriter *writer, const char *share)
         clause = FORMAT(writer, _("%s in an await of unknown kind"), share);
     }
     const char *place = wait->kind == TL_STEP_AWAIT ? describe_awaiter(writer) : NULL;
-    return place != NULL ? FORMAT(writer, _("%s, in %s"), clause, place) : clause;
+    return place != NULL ? add_awaiter(writer, clause, place) : clause;
 }
 
 const char *tl_verdict_describe_activity_await(TlVerdictWriter *writer, const char *clause)
