@@ -40,6 +40,19 @@ def test_a_leak_is_named_by_the_apps_type_and_its_command_shows_the_growth(cli, 
     assert (row["type"], row["count_change"]) == ("Shop.Order", 1000)
 
 
+def test_a_comparison_reports_a_leak_that_the_baseline_lacks(cli, tmp_path):
+    leaking = write_snapshots(tmp_path / "a.nettrace", shop_heap(10), shop_heap(1010))
+    steady = write_snapshots(tmp_path / "b.nettrace", shop_heap(10), shop_heap(10))
+    [finding] = cli.rows("findings", leaking, "--baseline", steady)
+    assert finding["summary"] == f"{ORDERS} The baseline has no such leak."
+    [row] = cli.rows(*shlex.split(finding["command"])[1:])
+    assert (row["type"], row["count_change"]) == ("Shop.Order", 1000)
+    assert leaks(cli, steady, "--baseline", leaking) == leaks(cli, leaking, "--baseline", leaking) == []
+
+    single = write_snapshots(tmp_path / "c.nettrace", shop_heap(10))
+    assert "the baseline did not record them: Heap" in cli.run("findings", leaking, "--baseline", single).stderr
+
+
 def test_two_dumps_that_are_opened_together_are_compared(cli, tmp_path):
     undated = [write_gcdump(tmp_path / f"a{n}.gcdump", shop_heap(n)) for n in (100, 1100)]
     assert leaks(cli, *undated) == [ORDERS.replace(" in 60 s", "")]
@@ -72,24 +85,29 @@ def test_objects_that_replace_others_are_no_leak_but_those_freed_elsewhere_hide_
     assert leaks(cli, trace) == [ORDERS]
 
 
-def behind(steps, count, leaf="Shop.Job", root=None):
+def behind(steps, count, leaf="Shop.Job", root=None, field="All"):
     """One object of each type of `steps`, from the root on. The last holds so many of `leaf`, of 1,000 bytes each."""
     heap = Heap()
     tops = [heap.add(leaf, 1000) for _ in range(count)]
     for name in reversed(steps):
         tops = [heap.add(name, 24, *tops)]
     heap.roots.append((heap.add("System.String", 24) if root is None else tops[0], root or LOCAL, 0))
-    heap.statics = {"All": tops[0]} if root is None else {}
+    heap.statics = {field: tops[0]} if root is None else {}
     return heap
 
 
 EVENT = ["System.EventHandler", "System.Object[]", "System.EventHandler"]
+HOST = "Microsoft.Extensions.Hosting.Internal.Host"
 JOBS = ["System.Collections.Generic.List`1[Shop.Job]", "Shop.Job[]"]
 
 
 @pytest.mark.parametrize("steps, options, cause", [
     (EVENT, {}, "The static field All keeps them alive, as subscribers of an event."),
     ([*EVENT, "Shop.Service", *JOBS], {}, "The static field All keeps them alive, through Service, in the List<Job>."),
+    ([HOST, "Shop.Ticker", *EVENT], dict(field="s_registrations"),
+     "The app's host and its services keep them alive, through Ticker, as subscribers of an event."),
+    (["Shop.Tenant", HOST, *JOBS], dict(field="s_tenant"),
+     "The static field s_tenant keeps them alive, through Tenant."),
     (["System.Object[]", *JOBS], dict(root=LOCAL),
      "Probably a static field that is [ThreadStatic] or of a generic class keeps them alive."),
     (["Microsoft.Extensions.Caching.Memory.MemoryCache", *JOBS], {},

@@ -123,6 +123,7 @@ GArray *tl_findings_compare(TlTrace *trace, const TlFilter *filter, const TlBase
     TlComparison comparison = {&now, &before, baseline->scale, unrecorded};
     tl_comparison_find_worse_routes(&comparison);
     tl_comparison_find_worse_processes(&comparison);
+    tl_comparison_find_new_leaks(&comparison);
     if (now.error == NULL && before.error != NULL)
         g_propagate_prefixed_error(&now.error, g_steal_pointer(&before.error), "%s", _("In the baseline: "));
     if (unrecorded->len > 0) {
@@ -173,6 +174,9 @@ static void append_baseline(GString *command, TlTrace *trace, const TlBaseline *
 static char *dup_command(TlTrace *trace, const TlFilter *filter, const TlBaseline *baseline, const TlFinding *finding)
 {
     const TlEvidence *evidence = &finding->evidence;
+    /* A leak shows between the trace's own snapshots. */
+    if (g_str_equal(finding->kind, "leak"))
+        baseline = NULL;
     GString *command = g_string_new("tracelark-cli");
     append_argument(command, "", evidence->verb);
     for (const char *const *path = tl_trace_get_origins(trace); *path != NULL; path++)

@@ -3,6 +3,7 @@
  * A cache that fills and work in progress grow too. What sets them apart is that their objects are freed again. So
  * growth is in doubt where most objects of the type were freed, unless all that survived a collection is still there.
  * Growth in doubt counts only if it is large, or if a snapshot in the middle shows that it was steady. */
+#include "analysis/findings/regressions.h"
 #include "analysis/findings/rules.h"
 #include "analysis/findings/wording.h"
 #include "analysis/gc/gc.h"
@@ -48,6 +49,8 @@ static const char *format_root(TlSearch *search, const TlLeak *leak)
     case TL_LEAK_ROOT_STATIC:
         return tl_search_keep(
             search, g_strdup_printf(_("The static field %s keeps %s alive"), format_name(search, leak->field), them));
+    case TL_LEAK_ROOT_HOST:
+        return tl_search_keep(search, g_strdup_printf(_("The app's host and its services keep %s alive"), them));
     case TL_LEAK_ROOT_TIMER:
         return tl_search_keep(search, g_strdup_printf(_("Active timers in the TimerQueue keep %s alive"), them));
     case TL_LEAK_ROOT_LOCAL:
@@ -219,10 +222,12 @@ static gboolean add_leak(TlSearch *search, const TlHeapSeries *series, const TlL
     return TRUE;
 }
 
-void tl_search_find_leaks(TlSearch *search)
+/* Returns whether any process has the two snapshots that this needs. */
+static gboolean find_leaks(TlSearch *search)
 {
     if (search->error != NULL || !tl_heap_has_snapshots(search->trace))
-        return;
+        return FALSE;
+    gboolean has_series = FALSE;
     const TlLeakLimits limits = {
         .many_count = tl_threshold_get("leak", "count", 0),
         .many_bytes = tl_threshold_get("leak", "bytes", 0),
@@ -236,10 +241,45 @@ void tl_search_find_leaks(TlSearch *search)
         const TlHeapSeries *series = &g_array_index(all, TlHeapSeries, i);
         if (series->previous == NULL || !tl_search_includes(search, series->last->process))
             continue;
+        has_series = TRUE;
         g_autoptr(GArray) leaks =
             tl_heap_find_leaks(search->trace, series->first, series->last, &limits, search->task, &search->error);
         for (guint k = 0, n_added = 0;
              search->error == NULL && k < MIN(leaks->len, MAX_EXAMINED) && n_added < MAX_LEAKS; k++)
             n_added += add_leak(search, series, &g_array_index(leaks, TlLeak, k));
+    }
+    return has_series;
+}
+
+void tl_search_find_leaks(TlSearch *search)
+{
+    find_leaks(search);
+}
+
+/* The query of a leak's evidence names its type. */
+static gboolean has_leak(const GArray *findings, const TlFinding *leak)
+{
+    for (guint i = 0; i < findings->len; i++)
+        if (g_strcmp0(g_array_index(findings, TlFinding, i).evidence.where, leak->evidence.where) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+void tl_comparison_find_new_leaks(TlComparison *comparison)
+{
+    GArray *findings = comparison->now->findings;
+    guint first = findings->len;
+    if (!find_leaks(comparison->now))
+        return;
+    gboolean can_compare = find_leaks(comparison->before);
+    if (!can_compare)
+        g_ptr_array_add(comparison->unrecorded, (gpointer)_("Heap"));
+    comparison->n_compared += can_compare;
+    for (guint i = findings->len; i-- > first;) {
+        TlFinding *leak = &g_array_index(findings, TlFinding, i);
+        if (can_compare && leak->severity == TL_SEVERITY_PROBLEM && !has_leak(comparison->before->findings, leak))
+            tl_finding_add_sentence(leak, _("The baseline has no such leak."));
+        else
+            g_array_remove_index(findings, i);
     }
 }

@@ -17,3 +17,4 @@ typedef struct {
 
 void tl_comparison_find_worse_routes(TlComparison *comparison);
 void tl_comparison_find_worse_processes(TlComparison *comparison);
+void tl_comparison_find_new_leaks(TlComparison *comparison);

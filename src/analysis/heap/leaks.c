@@ -6,7 +6,9 @@
 #define TIMER_QUEUE "System.Threading.TimerQueue"
 #define TIMER "System.Threading.TimerQueueTimer"
 #define CANCELLATION_CALLBACK "CallbackNode"
-#define SERVICE_SCOPE "Microsoft.Extensions.DependencyInjection.ServiceLookup.ServiceProviderEngineScope"
+#define HOSTING "Microsoft.Extensions.Hosting."
+#define SERVICES "Microsoft.Extensions.DependencyInjection."
+#define SERVICE_SCOPE SERVICES "ServiceLookup.ServiceProviderEngineScope"
 #define MEMORY_CACHE "Microsoft.Extensions.Caching.Memory.MemoryCache"
 #define CHANNELS "System.Threading.Channels."
 
@@ -209,6 +211,26 @@ static guint32 find_holder(const Finder *finder, guint32 path)
     return path;
 }
 
+/* The private static fields of .NET have names such as s_cache. */
+static gboolean is_framework_field(const char *field)
+{
+    return g_str_has_prefix(field, "s_");
+}
+
+/* Whether the host or its service provider comes before any type of the app, and before anything that grew. */
+static gboolean begins_with_host(const Finder *finder, guint32 path)
+{
+    gboolean found = FALSE;
+    for (; finder->paths[path].parent != 0; path = finder->paths[path].parent) {
+        if (is_own_step(finder, path) || finder->paths[path].count >= finder->limits->few_count)
+            found = FALSE;
+        else if (g_str_has_prefix(get_name(finder, path), HOSTING) ||
+                 g_str_has_prefix(get_name(finder, path), SERVICES))
+            found = TRUE;
+    }
+    return found;
+}
+
 /* The runtime keeps the static fields that it does not report in arrays of objects. */
 static TlLeakRoot classify_root(const Finder *finder, guint32 path)
 {
@@ -271,6 +293,8 @@ static void describe_path(const Finder *finder, guint32 path, guint32 holder, Tl
     leak->root = classify_root(finder, path);
     leak->is_shared = is_shared(finder, path, leak);
     leak->field = tl_heap_label_dup_static_field(get_name(finder, get_root(finder, path)));
+    if (leak->root == TL_LEAK_ROOT_STATIC && is_framework_field(leak->field) && begins_with_host(finder, path))
+        leak->root = TL_LEAK_ROOT_HOST;
     leak->holder = finder->paths[holder].parent != 0 ? get_name(finder, holder) : NULL;
     for (guint32 at = path; at != holder; at = finder->paths[at].parent) {
         const char *name = get_name(finder, at);
@@ -314,11 +338,10 @@ static void find_parts(const Finder *finder, guint32 type, TlLeak *leak)
     }
 }
 
-/* The private static fields of .NET have names such as s_cache. */
 static gboolean is_held_by_app(const TlLeak *leak)
 {
     return leak->holder != NULL || leak->container != NULL || leak->means == TL_LEAK_BY_TIMERS ||
-           (leak->root == TL_LEAK_ROOT_STATIC && !g_str_has_prefix(leak->field, "s_"));
+           (leak->root == TL_LEAK_ROOT_STATIC && !is_framework_field(leak->field));
 }
 
 /* .NET's own caches grow while an app warms up. */

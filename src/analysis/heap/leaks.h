@@ -19,6 +19,7 @@ typedef struct {
 
 typedef enum {
     TL_LEAK_ROOT_STATIC,
+    TL_LEAK_ROOT_HOST, /* the host, services or server of the app, which some static field of .NET leads to */
     TL_LEAK_ROOT_TIMER,
     TL_LEAK_ROOT_LOCAL,
     TL_LEAK_ROOT_UNNAMED_STATIC, /* probably: it is an array of objects under a local variable or a handle */
