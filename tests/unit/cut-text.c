@@ -33,6 +33,7 @@ static void test_paths(void)
     check("C:\\Windows\\Microsoft.NET\\Framework64\\clr.dll", 0, "C:\\Windows…\\clr.dll");
     check("/usr/share/dotnet/shared/libcoreclr.so", 0, "/usr/share…/libcoreclr.so");
     check("https://shop.example.com:8443/cart/items", 0, "…/cart/items");
+    check("[static var All] → Host → ServiceProvider → Ticker → Watcher", 0, "[static var All] → … → Ticker → Watcher");
 }
 
 static void test_event_names(void)

@@ -1,6 +1,7 @@
 /* How the text of a cell is shortened and shaded. */
 #include "app/grid/grid-private.h"
 
+#define ARROW " → "
 #define DIM_ALPHA 0x9c00
 #define MOST_TRIES 4 /* each lays the text out */
 
@@ -57,6 +58,24 @@ static char *dup_end(PangoLayout *layout, const char *text, int width)
         end = g_strconcat("…", cut + (*cut != '/'), NULL);
     }
     return end;
+}
+
+/* A chain such as "a → b → c" keeps its first step, and as many of its last as fit. NULL for text that fits. */
+static char *dup_chain(PangoLayout *layout, const char *text, int width)
+{
+    const char *second = strstr(text, ARROW), *cut = text + strlen(text);
+    char *shown = NULL;
+
+    if (fits(layout, text, width))
+        return NULL;
+    while ((cut = g_strrstr_len(text, cut - text, ARROW)) != NULL && cut > second) {
+        g_autofree char *longer = g_strdup_printf("%.*s" ARROW "…%s", (int)(second - text), text, cut);
+        if (shown != NULL && !fits(layout, longer, width))
+            break;
+        g_free(shown);
+        shown = g_steal_pointer(&longer);
+    }
+    return shown;
 }
 
 /* Where the path of a URL such as https://host/path begins, or NULL. */
@@ -180,6 +199,8 @@ static char *dup_short(PangoLayout *layout, const char *text, TlGridColumnFlags 
         return NULL;
     if (flags & TL_GRID_KEEP_END || (flags & TL_GRID_FRAME && g_str_has_prefix(text, "Event ")))
         return dup_end(layout, text, width);
+    if (strstr(text, ARROW) != NULL)
+        return dup_chain(layout, text, width);
 
     /* A ! among the arguments stands for a generic parameter. */
     const char *mark = text + strcspn(text, "!(");
