@@ -268,7 +268,9 @@ char *tl_fact_set_dup_advice(const TlFactSet *set, TlFactKinds kinds, const char
                 g_string_append_printf(ways, "%s%s", ways->len > 0 ? _("; or ") : "", one->options);
     }
     /* Translators: a sentence such as "This trace has no exceptions", and command-line options */
-    return ways->len > 0 ? g_strdup_printf(_("%s. Collect with %s"), problem, ways->str) : g_strdup(problem);
+    return ways->len > 0
+               ? g_strdup_printf(_("%s. If you expected some, check that it was collected with %s"), problem, ways->str)
+               : g_strdup(problem);
 }
 
 TlFactKinds tl_binder_get_kinds(const TlBinder *binder, guint32 type)

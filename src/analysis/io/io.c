@@ -366,6 +366,7 @@ static const TlEventTable events = {
 const TlTableDefinition tl_io_table = {
     .name = "io",
     .title = N_("Disk and File I/O"),
+    .rows_title = N_("Operations"),
     .summary = N_("List the reads, writes and flushes of disks and files, and hard page faults"),
     .description = N_("--group-by 'kind path' --measure bytes --sort=-sum gives the busiest files. One read by a "
                       "program may be a row of each kind, so add up only rows of one kind."),

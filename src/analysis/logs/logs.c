@@ -121,6 +121,7 @@ static const TlEventTable events = {.computed = TL_COMPUTED_COLUMNS(&level_colum
 const TlTableDefinition tl_logs_table = {
     .name = "logs",
     .title = N_("Logs"),
+    .rows_title = N_("Messages"),
     .summary = N_("List the messages that .NET programs logged with ILogger, and the records of event logs"),
     .description = N_("--group-by level,category counts them, and --where 'request == 7' gives those of one request."),
     .columns = columns,

@@ -236,6 +236,7 @@ static const TlEventTable events = {.computed = TL_COMPUTED_COLUMNS(),
 const TlTableDefinition tl_network_table = {
     .name = "network",
     .title = N_("Network"),
+    .rows_title = N_("Operations"),
     .summary = N_("List the sends, receives, connects, accepts and retransmits of TCP and UDP"),
     .description = N_("--group-by remote --measure bytes --sort=-sum gives the busiest peers."),
     .columns = columns,

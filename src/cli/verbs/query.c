@@ -58,12 +58,15 @@ static void add_session(TlTable *table, const TlSessionStatus *status)
 static gboolean print_details(TlRun *run, const TlTable *table, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL), value = g_string_new(NULL);
+    int width = 0;
+    for (guint i = 0; i < G_N_ELEMENTS(columns); i++)
+        width = MAX(width, (int)strlen(tl_table_column_get_title(&columns[i])));
     for (guint i = 0; i < G_N_ELEMENTS(columns); i++) {
         TlCell cell = tl_table_get_cell(table, 0, i);
         tl_cell_append_text(g_string_truncate(value, 0), &cell);
         if (value->len == 0)
             continue;
-        g_string_append_printf(text, "%-19s", tl_table_column_get_title(&columns[i]));
+        g_string_append_printf(text, "%-*s  ", width, tl_table_column_get_title(&columns[i]));
         tl_text_append_visible(text, value->str, -1);
         g_string_append_c(text, '\n');
     }
