@@ -98,8 +98,7 @@ static void tl_baseline_bar_init(TlBaselineBar *self)
 {
     static const char *const labels[TL_N_SCALES] = {N_("Per Second"), N_("Per Request"), N_("Totals")};
     self->actions = g_simple_action_group_new();
-    self->chips = g_object_new(GTK_TYPE_BOX, "hexpand", TRUE, "valign", GTK_ALIGN_CENTER, "css-classes",
-                               (const char *[]){"chips", NULL}, NULL);
+    self->chips = g_object_new(GTK_TYPE_BOX, "hexpand", TRUE, "css-classes", (const char *[]){"chips", NULL}, NULL);
     GtkBox *scales = g_object_new(GTK_TYPE_BOX, "css-classes",
                                   (const char *[]){"horizontal", "linked", "page-switcher", NULL}, NULL);
     for (TlScale scale = 0; scale < TL_N_SCALES; scale++) {
