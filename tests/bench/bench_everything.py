@@ -1,6 +1,6 @@
-"""Runs every verb that reads a trace, with each output format and main option, and prints the costliest jobs first.
+"""Runs every verb that reads a trace, with each output format and main option, and prints each trace's costliest jobs.
 
-    bench_everything.py [--top 40] [--only PATTERN] FOLDER [TRACE...]
+    bench_everything.py [--top 15] [--only PATTERN] FOLDER [TRACE...]
 
 Without traces it takes a small and a large one of each of ETL and NetTrace, and one file of each other format from
 the corpus in ../shared. The cost is the time per event of the trace, less the time of a second open. It is given only
@@ -60,23 +60,23 @@ def time_trace(folder, path, pattern):
         if re.search(pattern, name := " ".join(str(word).replace(str(path), "SELF") for word in job)):
             subject.forget_results()
             costs.append((name, subject.run(*job, may_fail=True)))
-    return [((cost.seconds - second_open.seconds) / n_events * 1e9, cost, f"{path.name}: {name}")
+    return [((cost.seconds - second_open.seconds) / n_events * 1e9, cost, name)
             for name, cost in costs if cost.seconds - second_open.seconds >= LEAST_SECONDS]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--top", type=int, default=40)
+    parser.add_argument("--top", type=int, default=15)
     parser.add_argument("--only", default="")
     parser.add_argument("folder", type=Path)
     parser.add_argument("traces", type=Path, nargs="*")
     args = parser.parse_args()
     folder = args.folder.resolve()
     folder.mkdir(exist_ok=True)
-    results = [result for path in args.traces or list_default_traces(folder)
-               for result in time_trace(folder, path.resolve(), args.only)]
-    for nanoseconds, cost, name in sorted(results, reverse=True)[:args.top]:
-        print(f"{nanoseconds:9,.0f} ns per event {cost.seconds:7.2f} s {cost.mib:5.0f} MiB  {name}")
+    for path in args.traces or list_default_traces(folder):
+        print(path.name)
+        for nanoseconds, cost, name in sorted(time_trace(folder, path.resolve(), args.only), reverse=True)[:args.top]:
+            print(f"{nanoseconds:11,.0f} ns per event {cost.seconds:7.2f} s {cost.mib:5.0f} MiB  {name}", flush=True)
 
 
 if __name__ == "__main__":
