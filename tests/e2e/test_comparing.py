@@ -15,6 +15,14 @@ def test_every_view_shows_the_change(launch, tmp_path):
     app.choose_file(before)
     overview.find("label", "2 things got worse since the baseline.")
     overview.find("label", re.compile("/cart got slower"))
+    for steps, name in (0, "masked.html"), (1, "redacted.html"):
+        app.key("ctrl+shift+e")
+        if steps:
+            app.find(name="Export Report").find("combo box").click()
+            app.key("Down", "Return")
+        app.choose_file(tmp_path / name)
+        app.find("label", re.compile(f"{name}. (Masked|Redacted)"))
+        assert re.search("What Got Worse Since before.etl.*/cart got slower", (tmp_path / name).read_text(), re.S)
 
     routes = Grid(app.open_view("Requests").find("table", "Requests by Route"))
     routes.wait_column("Route", ["/cart", "/home", "/last", "/gone"])

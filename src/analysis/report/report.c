@@ -264,6 +264,16 @@ static gboolean append_collections(const Report *report, const TlFilter *filter,
     return TRUE;
 }
 
+static gboolean append_comparison(const TlReportScope *scope, const TlBaseline *baseline, GError **error)
+{
+    if (baseline->trace == NULL)
+        return TRUE;
+    TlNote range = {MAX(baseline->start, tl_trace_get_start(baseline->trace)), baseline->end};
+    g_autofree char *name = baseline->trace == scope->trace ? tl_note_dup_times(&range, 0)
+                                                            : dup_title(tl_trace_get_catalog(baseline->trace));
+    return tl_report_append_regressions(scope, baseline, name, error);
+}
+
 static GString *new_page(TlTrace *trace, const TlReportOptions *options, gboolean masks_text, const TlTask *task,
                          GError **error)
 {
@@ -271,10 +281,10 @@ static GString *new_page(TlTrace *trace, const TlReportOptions *options, gboolea
     g_autoptr(TlFilter) filter = dup_scope_filter(&options->query);
     Report report = {sections, trace, options, task};
     TlReportScope scope = {sections, trace, filter, task};
-    if (!tl_trace_check(trace, task, error) || !tl_report_append_findings(&scope, error) ||
-        !tl_report_append_table(&scope, &tl_processes_table, error) || !tl_report_append_hot_methods(&scope, error) ||
-        !append_requests(&report, error) || !append_collections(&report, filter, error) ||
-        !tl_report_append_other_tables(&scope, error))
+    if (!tl_trace_check(trace, task, error) || !append_comparison(&scope, &options->baseline, error) ||
+        !tl_report_append_findings(&scope, error) || !tl_report_append_table(&scope, &tl_processes_table, error) ||
+        !tl_report_append_hot_methods(&scope, error) || !append_requests(&report, error) ||
+        !append_collections(&report, filter, error) || !tl_report_append_other_tables(&scope, error))
         return NULL;
 
     GString *page = report.out = g_string_new(NULL);
@@ -312,12 +322,20 @@ static GString *new_page_from_copy(TlTrace *trace, const TlReportOptions *option
         numbers != NULL ? tl_save_masked_copy(trace, options->investigation, options->masker, task, error) : NULL;
     if (copy == NULL)
         return NULL;
+    TlTrace *before = options->baseline.trace;
+    g_autoptr(TlTrace) copy_of_before = before == NULL ? NULL
+                                        : before == trace
+                                            ? tl_trace_ref(copy)
+                                            : tl_save_masked_copy(before, NULL, options->masker, task, error);
+    if (before != NULL && copy_of_before == NULL)
+        return NULL;
     g_autoptr(TlFilter) filter =
         options->query.filter != NULL ? tl_filter_copy(options->query.filter) : tl_filter_new();
     g_clear_pointer(&filter->text, g_free);
     g_clear_pointer(&filter->where, g_free);
     TlReportOptions for_copy = *options;
     for_copy.investigation = NULL;
+    for_copy.baseline.trace = copy_of_before;
     for_copy.query.filter = filter;
     for_copy.query.has_path = for_copy.query.has_route = FALSE;
     for_copy.query.failure = NULL;

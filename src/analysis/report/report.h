@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "analysis/baseline.h"
 #include "analysis/requests/list.h"
 #include "privacy/masker.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     gboolean overwrite;
     TlMasker *masker;
     GVariant *investigation; /* whose notes are shown; NULL for those that the trace carries */
+    TlBaseline baseline;     /* if it has a trace, the page also says what got worse */
 } TlReportOptions;
 
 /* The file appears whole or not at all. */

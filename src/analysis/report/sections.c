@@ -74,6 +74,24 @@ static void append_remarks(GString *out, const char *const *remarks)
         tl_html_append_element(out, "p", "dim", *remarks);
 }
 
+gboolean tl_report_append_regressions(const TlReportScope *scope, const TlBaseline *baseline, const char *name,
+                                      GError **error)
+{
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(TlFilter) other = tl_baseline_dup_filter(baseline, scope->trace, scope->filter, notes);
+    g_autoptr(GArray) worse =
+        tl_findings_compare(scope->trace, scope->filter, baseline, other, notes, scope->task, error);
+    if (worse == NULL)
+        return FALSE;
+    tl_html_take_element(scope->out, "h2", NULL, g_strdup_printf(_("What Got Worse Since %s"), name));
+    if (worse->len == 0)
+        tl_html_append_element(scope->out, "p", NULL, _("Nothing got notably worse since the baseline."));
+    append_findings_of_severity(scope->out, worse, TL_SEVERITY_PROBLEM);
+    append_findings_of_severity(scope->out, worse, TL_SEVERITY_NOTE);
+    append_remarks(scope->out, (const char *const *)notes->pdata);
+    return TRUE;
+}
+
 /* A trace that lacks what a section needs costs only that section. */
 static gboolean skip_if_unsupported(GError *failure, GError **error)
 {

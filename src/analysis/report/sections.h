@@ -2,7 +2,7 @@
  * nothing if the trace has nothing for it. */
 #pragma once
 
-#include "query/engine/definition.h"
+#include "analysis/baseline.h"
 
 typedef struct {
     GString *out;
@@ -15,6 +15,11 @@ typedef struct {
 void tl_report_append_notes(GString *out, GVariant *investigation);
 
 gboolean tl_report_append_findings(const TlReportScope *scope, GError **error);
+
+/* `name` says what the baseline is. */
+gboolean tl_report_append_regressions(const TlReportScope *scope, const TlBaseline *baseline, const char *name,
+                                      GError **error);
+
 gboolean tl_report_append_hot_methods(const TlReportScope *scope, GError **error);
 
 /* The largest rows of a table, grouped as its view opens. */

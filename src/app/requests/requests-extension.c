@@ -12,6 +12,7 @@ typedef struct {
     GArray *numbers; /* for CSV; NULL for a report */
     TlRequestQuery query;
     GVariant *investigation;
+    TlBaseline baseline;
 } Export;
 
 static void free_export(gpointer data)
@@ -22,6 +23,7 @@ static void free_export(gpointer data)
     g_clear_pointer(&export->numbers, g_array_unref);
     tl_requests_view_clear_query(&export->query);
     g_variant_unref(export->investigation);
+    tl_baseline_clear(&export->baseline);
     g_free(export);
 }
 
@@ -31,10 +33,13 @@ static gboolean write_file(gpointer data, TlSaving *saving, const TlTask *task, 
 
     if (export->numbers)
         return tl_requests_save_csv(export->trace, export->numbers, saving->path, task, error);
-    return tl_report_save(
-        export->trace,
-        &(TlReportOptions){export->query, TL_REPORT_DEFAULT_TOP, TRUE, saving->masker, export->investigation},
-        saving->path, task, error);
+    TlReportOptions options = {.query = export->query,
+                               .top = TL_REPORT_DEFAULT_TOP,
+                               .overwrite = TRUE,
+                               .masker = saving->masker,
+                               .investigation = export->investigation,
+                               .baseline = export->baseline};
+    return tl_report_save(export->trace, &options, saving->path, task, error);
 }
 
 /* Takes what `export` holds. */
@@ -45,6 +50,7 @@ static void save(gpointer widget, TlDocument *document, Export export)
                            .asks_masking = !export.numbers};
 
     export.investigation = tl_autosave_dup_investigation(document);
+    export.baseline = tl_baseline_copy(tl_document_get_baseline(document));
     tl_save_file(widget, &dialog, write_file, g_memdup2(&export, sizeof export), free_export);
 }
 
