@@ -52,7 +52,7 @@ def write_busy(path):
 @pytest.mark.parametrize("write, tables, memos", [
     (lambda path: SOURCE / "data/sample/sample.tlark",
      ["requests", "calls", "threads", "gc", "exceptions", "findings", "counters"],
-     {"requests", "schedule", "collections", "activities", "requests of events", "counters"}),
+     {"requests", "schedule", "collections", "activities", "requests of events", "counters", "findings"}),
     (write_busy, ["requests", "threads", "processes", "activities"], {"requests", "schedule", "activities"}),
     (lambda path: write_service(path, random.Random(5)), ["requests", "calls", "spans", "logs"], {"requests"}),
     (write_runtime_trace, ["locks", "jit", "gc"], {"locks", "jit", "collections"}),
@@ -68,6 +68,20 @@ def test_a_second_process_reads_the_same_answers(cli, cache, tmp_path, write, ta
         assert first[2] == set() and bool(second[2]) == bool(first[1])
         written |= first[1]
     assert written >= memos
+
+
+@pytest.mark.parametrize("kind", ["samples", "events"])
+def test_stacks_are_kept_for_each_process_and_not_for_other_filters(cli, cache, kind):
+    words = "stacks", SOURCE / "data/sample/sample.tlark", f"--kind={kind}", "--tree", "--format=jsonl"
+    outputs = set()
+    for options in [], ["--process=webapp"], ["--process=!webapp"]:
+        first, second = (run(cli, *words, *options) for _ in range(2))
+        assert any(name.startswith("stacks") for name in first[1]) and second == (first[0], set(), first[1] | first[2])
+        outputs.add(tuple(first[0]))
+    assert len(outputs) > 1
+    for option in "--end=1000", "--type=.", "--by-activity", "--frame=ThreadID":
+        _, written, read = run(cli, *words, option)
+        assert not any(name.startswith("stacks") for name in written | read)
 
 
 def test_a_schedule_in_a_scratch_file_gives_the_same_times(cli, tmp_path):

@@ -1,5 +1,5 @@
 sources += files(
-  'charts.c', 'cpu.c', 'findings.c', 'incidents.c', 'leaks.c', 'overloads.c', 'requests.c', 'rules.c', 'search.c',
+  'charts.c', 'cpu.c', 'findings.c', 'incidents.c', 'leaks.c', 'memo.c', 'overloads.c', 'requests.c', 'rules.c', 'search.c',
   'thread-pool.c', 'wording.c', 'worse-processes.c', 'worse-routes.c',
 )
 sources += gnome.compile_resources('threshold-resources', '../../../data/findings/findings.gresource.xml',

@@ -234,27 +234,42 @@ static void find_network(TlSearch *search)
     }
 }
 
+/* `rules` ends in NULL. */
+static void apply(TlSearch *search, void (*const *rules)(TlSearch *))
+{
+    for (; *rules != NULL && search->error == NULL && tl_task_check(search->task, &search->error); rules++)
+        (*rules)(search);
+}
+
+/* These read the most rows, and name no method, so they do not depend on symbols. The rule for CPU looks at what the
+ * one for throttling found. */
+static void find_usage(TlSearch *search)
+{
+    static void (*const rules[])(TlSearch *) = {
+        tl_search_find_throttling,  tl_search_find_cpu, find_gc, find_allocation, find_exceptions, find_waits,
+        tl_search_find_thread_pool, find_network,       NULL,
+    };
+    apply(search, rules);
+}
+
+static void find_or_read_usage(TlSearch *search)
+{
+    tl_search_apply_or_read(search, find_usage);
+}
+
 void tl_search_apply_rules(TlSearch *search)
 {
-    /* The rule for CPU looks at what the one for throttling found, and health at the damage that all others met. */
+    /* Health comes last, since it tells of the damage that all others met. */
     static void (*const rules[])(TlSearch *) = {
         tl_search_find_leaks,
-        tl_search_find_throttling,
-        tl_search_find_cpu,
-        find_gc,
-        find_allocation,
-        find_exceptions,
-        find_waits,
-        tl_search_find_thread_pool,
-        find_network,
+        find_or_read_usage,
         tl_search_find_slow_requests,
         tl_search_find_failed_requests,
         tl_search_find_clock_skews,
         tl_search_find_incidents,
         tl_search_find_overloads,
         find_health,
+        NULL,
     };
-    for (guint i = 0; i < G_N_ELEMENTS(rules) && search->error == NULL && tl_task_check(search->task, &search->error);
-         i++)
-        rules[i](search);
+    apply(search, rules);
 }

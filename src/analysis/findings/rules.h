@@ -6,6 +6,9 @@
 /* Runs them all. */
 void tl_search_apply_rules(TlSearch *search);
 
+/* Runs `rules`, or adds what they found in an earlier process. They may depend on nothing but the trace. */
+void tl_search_apply_or_read(TlSearch *search, void (*rules)(TlSearch *));
+
 /* Those that are not in rules.c itself. */
 void tl_search_find_leaks(TlSearch *search);
 void tl_search_find_throttling(TlSearch *search);

@@ -47,8 +47,10 @@ typedef struct {
     guint n_label_columns;
 
     TlBlockColumns block_columns;
-    Worker *workers;
-    gint weighs_time; /* atomic, like the next two */
+    Worker workers[TL_MAX_WORKERS];
+    GArray *leaf_types; /* guint32: the types for which leaves were made, in that order */
+    gint weighs_time;   /* atomic, like the next three */
+    gint has_flushed;
     gint lacks_interval;
     gint has_long_periods;
 } Pass;
@@ -138,6 +140,8 @@ static guint32 add_leaf(Pass *pass, guint32 type, const TlVector *vectors, guint
 {
     g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&pass->scan->mutex);
     guint32 leaf = 0;
+    if (pass->leaf_types != NULL)
+        g_array_append_val(pass->leaf_types, type);
     if (pass->n_leaf_columns > 0) {
         leaf = extend_by_values(pass, leaf, vectors, index, 0, pass->n_leaf_columns);
     } else if (!pass->are_samples) {
@@ -247,7 +251,10 @@ static gboolean tally_rows(const TlBatch *batch, const TlVector *vectors, guint 
         if (recent != NULL && is_key_lasting(pass, &block, row, &key))
             *recent = (RecentSum){type, stack, thread, block.source[row], bucket + 1, sum};
     }
-    return !tl_tally_is_full(&worker->tally) || tl_stack_scan_flush(scan, &worker->tally, error);
+    if (!tl_tally_is_full(&worker->tally))
+        return TRUE;
+    g_atomic_int_set(&pass->has_flushed, TRUE);
+    return tl_stack_scan_flush(scan, &worker->tally, error);
 }
 
 /* So that blocks without a wanted type are never read. */
@@ -327,7 +334,7 @@ static gboolean tally_row_set(Pass *pass, TlRowSet *rows, GError **error)
         count = is_there ? 1 : 0;
     }
 
-    g_autofree Worker *workers = pass->workers = g_new0(Worker, tl_task_get_n_workers());
+    Worker *workers = pass->workers;
     pass->catalog = tl_trace_get_catalog(scan->trace);
     pass->block_columns = TL_BLOCK_TIME | TL_BLOCK_THREAD | TL_BLOCK_SOURCE | TL_BLOCK_STACK |
                           (pass->weight != NULL ? pass->weight->needs : 0) |
@@ -344,20 +351,74 @@ static gboolean tally_row_set(Pass *pass, TlRowSet *rows, GError **error)
             tl_tally_add(&workers[0].tally, &sum->key, sum->count, sum->metric, sum->first, sum->last);
         tl_tally_clear(tally);
     }
-    for (guint i = 0; i < tl_task_get_n_workers(); i++) {
-        ok = ok && tl_stack_scan_flush(scan, &workers[i].tally, error);
-        tl_tally_clear(&workers[i].tally);
-        tl_id_map_clear(&workers[i].leaves);
+    return ok;
+}
+
+/* Names what the workers hold if `ok`, and clears them in any case. */
+static gboolean finish_workers(Pass *pass, gboolean ok, GError **error)
+{
+    for (Worker *worker = pass->workers; worker < pass->workers + TL_MAX_WORKERS; worker++) {
+        ok = ok && (worker->tally.count == 0 || tl_stack_scan_flush(pass->scan, &worker->tally, error));
+        tl_tally_clear(&worker->tally);
+        tl_id_map_clear(&worker->leaves);
     }
     return ok;
+}
+
+/* The tallies that a view opens with are kept in the cache. They hold no names, so symbols may change. NULL if the
+ * request asks for more than a process. */
+static char *dup_memo_name(const Pass *pass)
+{
+    const TlStackScan *scan = pass->scan;
+    TlFilter plain = tl_filter_of_process_and_times(scan->filter->process, TL_NO_TIME, TL_NO_TIME);
+    if (!tl_filter_equal(scan->filter, &plain) || scan->activities != NULL || scan->request->has_event ||
+        pass->weight != NULL || !tl_input_is_blank(scan->request->frame_fields))
+        return NULL;
+    return g_strdup_printf("stacks %d %s", scan->facts.basis, plain.process != NULL ? plain.process : "");
+}
+
+/* Closes the file. */
+static gboolean transfer_tallies(Pass *pass, GArray *leaf_types, TlMemoFile *file)
+{
+    tl_memo_file_value(file, pass->lacks_interval);
+    tl_memo_file_value(file, pass->has_long_periods);
+    tl_memo_file_array(file, leaf_types, NULL);
+    for (guint i = 0; i < TL_MAX_WORKERS; i++)
+        tl_tally_transfer(&pass->workers[i].tally, file);
+    return tl_memo_file_close(file);
+}
+
+static gboolean read_tallies(Pass *pass, const char *name)
+{
+    TlMemoFile *file = tl_memo_file_open(pass->scan->trace, name, pass->scan->task);
+    if (file == NULL)
+        return FALSE;
+    g_autoptr(GArray) leaf_types = g_array_new(FALSE, FALSE, sizeof(guint32));
+    if (!transfer_tallies(pass, leaf_types, file)) {
+        pass->lacks_interval = pass->has_long_periods = FALSE;
+        return finish_workers(pass, FALSE, NULL);
+    }
+    /* Made in the same order, the leaves get the same numbers. */
+    for (guint i = 0; i < leaf_types->len; i++)
+        add_leaf(pass, g_array_index(leaf_types, guint32, i), NULL, 0);
+    return TRUE;
 }
 
 static gboolean run(Pass *pass, GError **error)
 {
     TlStackScan *scan = pass->scan;
+    g_autofree char *name = dup_memo_name(pass);
+    if (name != NULL && read_tallies(pass, name))
+        return finish_workers(pass, TRUE, error);
     g_autoptr(TlFilter) filter = dup_filter_of_types(scan, pass->types);
     g_autoptr(TlRowSet) rows = tl_row_set_new(scan->trace, filter, scan->place, scan->task, error);
-    return rows != NULL && tally_row_set(pass, rows, error);
+    g_autoptr(GArray) leaf_types = pass->leaf_types = g_array_new(FALSE, FALSE, sizeof(guint32));
+    gboolean ok = rows != NULL && tally_row_set(pass, rows, error);
+    TlMemoFile *file =
+        ok && name != NULL && !pass->has_flushed ? tl_memo_file_create(scan->trace, name, scan->task) : NULL;
+    if (file != NULL)
+        transfer_tallies(pass, leaf_types, file);
+    return finish_workers(pass, ok, error);
 }
 
 /* Whether a source's CPU samples have uneven periods and a known interval, or uneven periods and none. */
@@ -483,7 +544,7 @@ gboolean tl_stack_scan_table(TlStackScan *scan, GError **error)
         tl_table_select(scan->request->table, scan->trace, scan->filter, scan->place, scan->task, error);
     Pass pass = {scan};
     scan->facts.basis = TL_STACK_BASIS_EVENTS;
-    if (rows == NULL || !tally_row_set(&pass, rows, error))
+    if (rows == NULL || !finish_workers(&pass, tally_row_set(&pass, rows, error), error))
         return FALSE;
     if (pass.weighs_time)
         scan->facts.metric = TL_METRIC_TIME;

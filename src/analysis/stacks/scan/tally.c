@@ -74,6 +74,16 @@ gboolean tl_tally_sort(TlTally *tally, const TlTask *task, GError **error)
     return tl_sort_plain(tally->sums, tally->count, sizeof *tally->sums, compare_sums, task, error);
 }
 
+void tl_tally_transfer(TlTally *tally, TlMemoFile *file)
+{
+    tl_memo_file_value(file, tally->count);
+    if (tl_memo_file_is_reading(file))
+        tally->sums = g_new(TlTallySum, tally->count);
+    if (tally->count > 0)
+        tl_memo_file_bytes(file, tally->sums, tally->count * sizeof *tally->sums);
+    tl_memo_file_optional_array(file, &tally->addresses, sizeof(guint64), NULL);
+}
+
 void tl_tally_clear(TlTally *tally)
 {
     g_free(tally->sums);

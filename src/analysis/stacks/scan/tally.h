@@ -3,6 +3,7 @@
 
 #include "analysis/stacks/samples.h"
 #include "base/hash.h"
+#include "store/memo-file.h"
 
 /* Set in a key's stack that is no id of the trace, but an index of the tally's `addresses`. */
 #define TL_TALLY_ADDRESS (1U << 31)
@@ -56,6 +57,10 @@ static inline gboolean tl_tally_is_full(const TlTally *tally)
 
 /* Orders the sums by stack. Nothing can be added until it is cleared. */
 gboolean tl_tally_sort(TlTally *tally, const TlTask *task, GError **error);
+
+/* Reading takes an empty tally, to which nothing can then be added. */
+void tl_tally_transfer(TlTally *tally, TlMemoFile *file);
+
 void tl_tally_clear(TlTally *tally);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TlTally, tl_tally_clear)
