@@ -1,7 +1,6 @@
 """Split windows, windows of their own, the command palette, and the room that the rows get."""
 
 import re
-import shutil
 import subprocess
 from collections import defaultdict
 
@@ -45,7 +44,7 @@ def test_text_that_is_cut_keeps_what_tells_it_apart(tmp_path):
 
 def test_tabs_side_by_side_and_in_windows_of_their_own(launch, tmp_path):
     write_shop_trace(tmp_path / "before.etl")
-    shutil.copy(tmp_path / "before.etl", tmp_path / "after.etl")
+    write_shop_trace(tmp_path / "after.etl", machine="SHOP-02")  # a copy would open with the tabs of the first
     app = launch(tmp_path / "before.etl", size=(1600, 900))
     left = EventsView(app)
     left.show("Order/Start", 20)
