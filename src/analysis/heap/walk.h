@@ -72,7 +72,7 @@ typedef struct {
 typedef struct TlHeapWalk TlHeapWalk;
 
 /* The trace and task are lent. */
-TlHeapWalk *tl_heap_walk_new(TlTrace *trace, TlFactKinds kinds, TlStretch range, const TlTask *task);
+TlHeapWalk *tl_heap_walk_new(TlTrace *trace, TlFactKinds wanted, TlStretch range, const TlTask *task);
 void tl_heap_walk_free(TlHeapWalk *walk);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlHeapWalk, tl_heap_walk_free)

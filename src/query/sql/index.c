@@ -106,7 +106,7 @@ static inline void append_value(GString *out, const TlCell *value)
 
 static inline const char *read_value(const char *at, TlCell *value)
 {
-    value->kind = *at++;
+    value->kind = (guchar)*at++;
     if (value->kind == TL_CELL_TEXT)
         return (value->text = at) + strlen(at) + 1;
     if (value->kind == TL_CELL_NULL)
