@@ -19,7 +19,7 @@ def test_it_opens_a_trace_and_each_view(launch, tmp_path):
     loaded = Path(f"/proc/{app.process.pid}/maps").read_text()
     assert f"{TOOLKIT}/lib/libgtk-4" in loaded and f"{TOOLKIT}/lib/libadwaita-1" in loaded
     app.find("frame", trace.name)
-    app.open_view("Trace Info").find("label", re.compile(r"^[\d,]+ events of \d+ types"))
+    app.find("page tab", "Overview")
 
     # Only the rows in sight are listed, so the tree is read at both of its ends.
     tree = app.find(name="Traces")
@@ -28,10 +28,12 @@ def test_it_opens_a_trace_and_each_view(launch, tmp_path):
     app.key("Tab", "Tab", "End")
     tree.find("list item", "SQL")
     titles = list(dict.fromkeys(first_rows + tree.names("list item")))
-    assert {"Events", "Timeline", "SQL"} < set(titles)
+    assert {"Trace Info", "Events", "Timeline", "SQL"} < set(titles)
     for row, title in enumerate(titles[1:], 1):
         app.action("win.edit-filter")
         app.key("Tab", "Tab", "Home", *["Down"] * row, "Return")
         app.find("page tab", title)
-        if title == "Events":
+        if title == "Trace Info":
+            app.find("label", re.compile(r"^[\d,]+ events of \d+ types"))
+        elif title == "Events":
             app.find("table", "Event Types").find("table row")
