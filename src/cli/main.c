@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define EXIT_USAGE 2
+#define PIPE_SIZE (1 << 20)
 
 #define TL_VERB(name) extern const TlVerb tl_verb_##name;
 TL_VERBS
@@ -112,6 +113,8 @@ static int report(const GError *error)
 int main(int argc, char **argv)
 {
     fill_standard_descriptors();
+    /* With the usual 64 KiB, the workers of an export wait for its reader. This fails harmlessly if it is no pipe. */
+    fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_SIZE);
     /* Output is UTF-8 and English whatever the locale, so that scripts can rely on it. */
     setlocale(LC_CTYPE, "C.UTF-8");
     g_autoptr(GError) error = NULL;

@@ -36,6 +36,7 @@ N_FILES = 500
 def run_job(subject, name, options):
     if name == "first open":
         subject.forget()
+    subject.forget_results()
     cost = subject.run(*options)
     if "--count" in options and int(cost.output) == 0:
         sys.exit(f"{name} found nothing")

@@ -76,7 +76,7 @@ def make_views(subject, trace, duckdb):
 def time_job(job, subject):
     if job.options == ["info"]:
         subject.forget()
-    elif job.name == "query on DURATION_MSEC":
+    else:
         subject.forget_results()
     return subject.run(*job.options)
 

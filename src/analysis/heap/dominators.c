@@ -1,5 +1,7 @@
 #include "analysis/heap/dominators.h"
 
+#include "analysis/heap/large-array.h"
+
 #define UNSEEN G_MAXUINT32
 #define NODES_PER_CHECK (1 << 20)
 
@@ -110,9 +112,9 @@ static gboolean find_dominators(Search *search, guint32 *dominator, const TlTask
 guint32 *tl_dominators_find(guint32 n_nodes, const guint32 *first_edge, const guint32 *edges, const TlTask *task,
                             GError **error)
 {
-    g_autofree guint32 *vertex = g_new(guint32, n_nodes), *node = g_new(guint32, n_nodes);
-    g_autofree guint32 *ancestor = g_new(guint32, n_nodes), *semi = g_new(guint32, n_nodes);
-    g_autofree guint32 *first_back = g_new0(guint32, (gsize)n_nodes + 1), *least = g_new(guint32, n_nodes);
+    g_autofree guint32 *vertex = TL_NEW_LARGE(guint32, n_nodes), *node = TL_NEW_LARGE(guint32, n_nodes);
+    g_autofree guint32 *ancestor = TL_NEW_LARGE(guint32, n_nodes), *semi = TL_NEW_LARGE(guint32, n_nodes);
+    g_autofree guint32 *first_back = TL_NEW_LARGE(guint32, (gsize)n_nodes + 1), *least = TL_NEW_LARGE(guint32, n_nodes);
     Search search = {n_nodes, first_edge, edges, vertex, 0, node, ancestor, semi, least, first_back};
     number_vertices(&search);
     for (guint32 i = 0; i < search.n_vertices; i++)
@@ -120,7 +122,7 @@ guint32 *tl_dominators_find(guint32 n_nodes, const guint32 *first_edge, const gu
     sort_edges(&search);
     for (guint32 i = 1; i <= search.n_vertices; i++)
         first_back[i] += first_back[i - 1];
-    g_autofree guint32 *back = search.back = g_new(guint32, (gsize)first_back[search.n_vertices] + 1);
+    g_autofree guint32 *back = search.back = TL_NEW_LARGE(guint32, (gsize)first_back[search.n_vertices] + 1);
     sort_edges(&search);
 
     /* Two arrays that are no longer needed hold the dominators: first by vertex, and then by node. */

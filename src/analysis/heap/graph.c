@@ -1,6 +1,7 @@
 #include "analysis/heap/graph.h"
 
 #include "analysis/heap/dominators.h"
+#include "analysis/heap/large-array.h"
 #include "analysis/heap/type-names.h"
 #include "analysis/heap/walk.h"
 #include "base/bounds.h"
@@ -209,12 +210,12 @@ static gboolean read_graph(Builder *builder)
     gsize room = (gsize)builder->n_objects + MIN(builder->snapshot->n_roots, 2 * TL_MAX_TYPES) + 3;
     gsize n_addresses = builder->snapshot->root < 0 ? (gsize)builder->n_objects + 1 : 0;
     gsize n_slots = n_addresses > 0 ? (gsize)1 << g_bit_storage(n_addresses) : 0;
-    graph->nodes = g_new0(TlHeapNode, room);
-    graph->first_edge = g_new0(guint32, room);
-    graph->edges = g_new(guint32, builder->snapshot->n_references);
-    g_autofree guint64 *addresses = builder->addresses = g_new(guint64, n_addresses);
-    g_autofree guint32 *next_in_slot = builder->next_in_slot = g_new(guint32, n_addresses);
-    g_autofree guint32 *slots = builder->slots = g_new0(guint32, n_slots);
+    graph->nodes = TL_NEW_LARGE(TlHeapNode, room);
+    graph->first_edge = TL_NEW_LARGE(guint32, room);
+    graph->edges = TL_NEW_LARGE(guint32, builder->snapshot->n_references);
+    g_autofree guint64 *addresses = builder->addresses = TL_NEW_LARGE(guint64, n_addresses);
+    g_autofree guint32 *next_in_slot = builder->next_in_slot = TL_NEW_LARGE(guint32, n_addresses);
+    g_autofree guint32 *slots = builder->slots = TL_NEW_LARGE(guint32, n_slots);
     g_autoptr(GArray) added_edges = builder->added_edges = g_array_new(FALSE, FALSE, sizeof(AddedEdge));
     g_autoptr(GHashTable) labels = builder->label_nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     builder->mask = n_slots - 1;
@@ -283,7 +284,8 @@ static void drop_storage_of_statics(TlHeapGraph *graph)
 void tl_heap_graph_visit_retained(const TlHeapGraph *graph, void (*func)(guint32 node, double bytes, gpointer data),
                                   gpointer data)
 {
-    g_autofree guint32 *first_child = g_new0(guint32, graph->n_nodes), *sibling = g_new0(guint32, graph->n_nodes);
+    g_autofree guint32 *first_child = TL_NEW_LARGE(guint32, graph->n_nodes),
+                       *sibling = TL_NEW_LARGE(guint32, graph->n_nodes);
     for (guint32 node = graph->n_nodes; --node > 0;) {
         sibling[node] = first_child[graph->dominators[node]];
         first_child[graph->dominators[node]] = node;
