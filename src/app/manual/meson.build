@@ -6,5 +6,6 @@ manual_files = [
   'investigations.md', 'leaks.md', 'limits.md', 'privacy.md', 'queries.md', 'reading.md', 'recording.md',
   'reference.md', 'requests.md', 'rights.md', 'schemas.md', 'slow-process.md', 'sql.md', 'stacks.md', 'symbols.md',
   'tables.md', 'timeline.md', 'window.md', 'windows.md',
-  'images/events.png', 'images/requests.png', 'images/stacks.png', 'images/timeline.png',
+  'images/collect.png', 'images/compare.png', 'images/counters.png', 'images/events.png', 'images/heap.png',
+  'images/overview.png', 'images/requests.png', 'images/sql.png', 'images/stacks.png', 'images/timeline.png',
 ]
