@@ -91,6 +91,9 @@ def test_requests_and_collections_are_listed_as_they_happen(launch, webapp, path
     webapp.load(["/fast", "/fast", "/gc"], clients=1)
     requests = app.open_view("Requests")
     requests.find("label", "3 of 3 requests")
+    # The list is by duration, so its rows change places until every request has ended.
+    ended = re.compile("^[^≥]*\tGET\t/")
+    app.wait(lambda: len(requests.find_all("table row", ended)) == 3, "the requests to end")
     requests.find("table row", re.compile("\t/fast\t")).click(40)
     requests.find("label", "GET /fast")
     app.key("alt+v")
