@@ -332,8 +332,7 @@ static const char *describe_cause(TlVerdictWriter *writer)
     const TlRequest *request = waterfall->request;
     const TlStep *step = tl_waterfall_get_step(waterfall, waterfall->culprit);
     gboolean is_named = request->cause == TL_CAUSE_MODULE || request->cause == TL_CAUSE_ACTIVITY;
-    gint64 time = is_named ? waterfall->culprit_time
-                           : waterfall->split[request->cause] - tl_verdict_measure_other_waits(writer, NULL);
+    gint64 time = is_named ? waterfall->culprit_time : waterfall->split[request->cause] - writer->other_waits.time;
     const char *share = FORMAT(
         writer,
         tl_request_lacks_start(request) || tl_request_lacks_end(request) ? _("%s of the %s ms seen") : _("%s of %s ms"),
@@ -397,9 +396,9 @@ static const char *describe_rest(TlVerdictWriter *writer)
     const TlRequest *request = waterfall->request;
     gint64 rest[TL_N_CAUSES];
     memcpy(rest, waterfall->split, sizeof rest);
-    const char *other_waits = NULL;
-    rest[request->cause] = request->cause <= TL_CAUSE_ACTIVITY ? rest[request->cause] - waterfall->culprit_time
-                                                               : tl_verdict_measure_other_waits(writer, &other_waits);
+    const TlOtherWaits *others = &writer->other_waits;
+    rest[request->cause] =
+        request->cause <= TL_CAUSE_ACTIVITY ? rest[request->cause] - waterfall->culprit_time : others->time;
     TlCause next = 0;
     for (TlCause cause = 1; cause < TL_N_CAUSES; cause++)
         next = rest[cause] > rest[next] ? cause : next;
@@ -407,7 +406,7 @@ static const char *describe_rest(TlVerdictWriter *writer)
         rest[next] < (request->seen.end - request->seen.start + waterfall->queued_for_pool) / 100 * NOTABLE_PERCENT)
         return NULL;
     const char *place = next != request->cause    ? _(places[next])
-                        : other_waits != NULL     ? other_waits
+                        : others->place != NULL   ? others->place
                         : next == TL_CAUSE_MODULE ? _("in other modules")
                                                   : _("in other activities");
     const char *clause = FORMAT(writer, _("another %s ms %s"), tl_verdict_format_ms(writer, rest[next]), place);
@@ -541,6 +540,7 @@ const TlVerdict *tl_verdict_writer_write(TlVerdictWriter *writer, guint32 number
     add_clause(writer, describe_gaps(request));
     add_clause(writer, describe_outside(writer));
     if (has_time || tl_request_get_duration(request) == 0) {
+        writer->other_waits = tl_verdict_measure_other_waits(writer);
         writer->cause_clause = has_time ? describe_cause(writer) : _("it took no time that the trace can measure");
         const char *blame = tl_verdict_describe_blame(writer);
         if (blame != NULL)

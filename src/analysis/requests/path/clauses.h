@@ -6,6 +6,13 @@
 #include "analysis/requests/store.h"
 #include "analysis/requests/verdict.h"
 
+/* The part of a cause's time that its clause does not describe, because the thread was blocked somewhere else or the
+ * request awaited another peer. */
+typedef struct {
+    gint64 time;       /* 0 if it is not notable */
+    const char *place; /* words such as "blocked in Thread.Sleep", or NULL */
+} TlOtherWaits;
+
 struct TlVerdictWriter {
     TlTrace *trace;
     const TlRequests *requests;
@@ -17,9 +24,10 @@ struct TlVerdictWriter {
     GStrv throw_stack;
     TlVerdict verdict;
     const char *cause_clause; /* the part of the sentence that gives the cause, or NULL */
-    TlVerdictWriter *callee;  /* for the request in the next service; NULL until it is needed */
-    guint n_callers;          /* how many writers lead to this one that way */
-    GError *error;            /* the first while writing the verdict */
+    TlOtherWaits other_waits;
+    TlVerdictWriter *callee; /* for the request in the next service; NULL until it is needed */
+    guint n_callers;         /* how many writers lead to this one that way */
+    GError *error;           /* the first while writing the verdict */
 };
 
 #define NOTABLE_PERCENT 20 /* of a request's time */
@@ -52,9 +60,7 @@ const char *tl_verdict_name_request(TlVerdictWriter *writer, guint32 number);
 /* The clause for a cause that is some kind of wait. `share` is "300 of 302 ms". It sets the verdict's culprit. */
 const char *tl_verdict_describe_wait(TlVerdictWriter *writer, const char *share);
 
-/* How much of the cause's time that clause is not true of, since the thread was blocked somewhere else or the request
- * awaited another peer; 0 if that is not notable. `place`, if given, gets words such as "blocked in Thread.Sleep". */
-gint64 tl_verdict_measure_other_waits(TlVerdictWriter *writer, const char **place);
+TlOtherWaits tl_verdict_measure_other_waits(TlVerdictWriter *writer);
 
 /* Adds what an activity mostly awaited to its clause, if the trace tells. */
 const char *tl_verdict_describe_activity_await(TlVerdictWriter *writer, const char *clause);

@@ -105,12 +105,12 @@ static const char *describe_one_wait(TlVerdictWriter *writer, guint32 number, Tl
                : _("awaiting the network");
 }
 
-gint64 tl_verdict_measure_other_waits(TlVerdictWriter *writer, const char **place)
+TlOtherWaits tl_verdict_measure_other_waits(TlVerdictWriter *writer)
 {
     const TlWaterfall *waterfall = writer->waterfall;
     TlCause cause = waterfall->request->cause;
     if (waterfall->n_other_waits == 0 || (cause != TL_CAUSE_BLOCKED && cause != TL_CAUSE_NETWORK))
-        return 0;
+        return (TlOtherWaits){0};
     const char *told = describe_one_wait(writer, waterfall->wait, waterfall->waiting), *others = NULL;
     gint64 time = 0;
     for (guint i = 0; i < waterfall->n_other_waits; i++) {
@@ -122,9 +122,7 @@ gint64 tl_verdict_measure_other_waits(TlVerdictWriter *writer, const char **plac
         gboolean has_name = !g_str_equal(words, _("blocked")) && (others == NULL || g_str_equal(others, words));
         others = has_name ? words : _("in other waits");
     }
-    if (place != NULL)
-        *place = others;
-    return is_notable(waterfall, time) ? time : 0;
+    return (TlOtherWaits){is_notable(waterfall, time) ? time : 0, others};
 }
 
 static const char *get_awaiter_name(const TlWaterfall *waterfall, guint32 await)
@@ -143,7 +141,7 @@ static const char *add_awaiter(TlVerdictWriter *writer, const char *clause, cons
         if (g_strcmp0(get_awaiter_name(waterfall, waterfall->other_waits[i].wait),
                       get_awaiter_name(waterfall, waterfall->wait)) != 0)
             elsewhere += waterfall->other_waits[i].time;
-    if (!is_notable(waterfall, elsewhere - tl_verdict_measure_other_waits(writer, NULL)))
+    if (!is_notable(waterfall, elsewhere - writer->other_waits.time))
         return FORMAT(writer, _("%s, in %s"), clause, place);
     return FORMAT(writer, _("%s, for %s ms of that in %s"), clause,
                   tl_verdict_format_ms(writer, waterfall->split[waterfall->request->cause] - elsewhere), place);
