@@ -48,7 +48,7 @@ typedef struct {
 
     TlBlockColumns block_columns;
     Worker workers[TL_MAX_WORKERS];
-    GArray *leaf_types; /* guint32: the types for which leaves were made, in that order */
+    GArray *leaf_types; /* guint32: the types for which leaves were made, in that order; NULL if no memo is wanted */
     gint weighs_time;   /* atomic, like the next three */
     gint has_flushed;
     gint lacks_interval;
@@ -412,7 +412,7 @@ static gboolean run(Pass *pass, GError **error)
         return finish_workers(pass, TRUE, error);
     g_autoptr(TlFilter) filter = dup_filter_of_types(scan, pass->types);
     g_autoptr(TlRowSet) rows = tl_row_set_new(scan->trace, filter, scan->place, scan->task, error);
-    g_autoptr(GArray) leaf_types = pass->leaf_types = g_array_new(FALSE, FALSE, sizeof(guint32));
+    g_autoptr(GArray) leaf_types = pass->leaf_types = name != NULL ? g_array_new(FALSE, FALSE, sizeof(guint32)) : NULL;
     gboolean ok = rows != NULL && tally_row_set(pass, rows, error);
     TlMemoFile *file =
         ok && name != NULL && !pass->has_flushed ? tl_memo_file_create(scan->trace, name, scan->task) : NULL;
