@@ -12,7 +12,7 @@ typedef struct {
     TlSearch *before;
     TlScale scale;
     GPtrArray *unrecorded; /* translated titles, lent: what the trace has and the baseline cannot tell */
-    guint n_compared;      /* routes and programs */
+    guint n_compared;      /* routes, programs and heaps */
 } TlComparison;
 
 void tl_comparison_find_worse_routes(TlComparison *comparison);
