@@ -14,6 +14,7 @@ import re
 import shutil
 
 from desktop import APP, REPRESENTATIVE_VIEWS
+from preload import preload_variables
 from programs import BUILD
 from timeline_scene import write_busy_shop
 
@@ -74,7 +75,7 @@ class RandomUser:
             if dialogs := self.app.children[1:]:
                 if any(each.find_all("push button", re.compile("^(Open|Save|Select)$")) for each in dialogs):
                     print("a file chooser opened")
-                    self.app.checks_leaks = False  # GTK's file chooser leaks; see App.
+                    self.app.allow_file_chooser_faults()
                 self.app.key("Escape")
             return len(self.app.children) == 1
         self.app.wait(only_main_window, "the dialogs to close")
@@ -112,7 +113,8 @@ def test_random_use_warns_of_nothing_and_frees_every_trace(launch, tmp_path):
     settings.parent.mkdir(parents=True)
     settings.write_text("[org/tracelark/Tracelark]\noffer-public-symbol-servers=false\n")
     app = launch(tmp_path / "traces/shop.etl", program=shutil.copy(APP, tmp_path / "bin"),
-                 env={"PATH": str(tmp_path / "bin"), "GSETTINGS_SCHEMA_DIR": str(BUILD / "data")})
+                 env={"PATH": str(tmp_path / "bin"), "GSETTINGS_SCHEMA_DIR": str(BUILD / "data"),
+                      **preload_variables("ignore-motion-events")})
     app.view("Overview")
     app.action("win.open-sample")
     app.view("Requests")

@@ -113,7 +113,8 @@ def test_files_on_the_command_line_open_as_one(launch, cli, traces):
 def test_dropped_files_open_as_one(launch, desktop, cli, traces):
     app = launch()
     app.checks_leaks = False
-    app.expected_warning = "Failed to receive drop data"  # of a drag that the next try, or the source's end, cuts short
+    # Of a drag that the next try, or the source's end, cuts short.
+    app.expected_warnings.add("Failed to receive drop data")
     files = traces / "web2.etl", traces / "web10.etl"
     source = desktop.start(sys.executable, SOURCE / "tests/support/drag_source.py", *files, stdout=subprocess.PIPE,
                            env={**app.env, "GTK_A11Y": "none"}, text=True)

@@ -85,7 +85,7 @@ def test_a_killed_collector_loses_only_its_last_second(cli, target, out, options
 
 
 def collect_until_write(cli, options, **variables):
-    return subprocess.run([*preload(cli.env, "kill-at-write", **variables), CLI, "collect", *map(str, options)],
+    return subprocess.run([*preload("kill-at-write", **variables), CLI, "collect", *map(str, options)],
                           env=cli.env, capture_output=True, text=True, timeout=PATIENCE)
 
 
@@ -135,7 +135,7 @@ def test_a_kill_at_any_write_leaves_the_old_file_or_an_unbroken_run_of_events(cl
 def test_a_crash_of_the_machine_keeps_what_was_synced(cli, tmp_path, target, options, kind):
     """After a crash, each sector and the length are as at one sync or as at the next."""
     (tmp_path / "syncs").mkdir()
-    with collecting(cli, *options, kind, prefix=preload(cli.env, "watch-syncs", SYNC_COPIES=tmp_path / "syncs")):
+    with collecting(cli, *options, kind, prefix=preload("watch-syncs", SYNC_COPIES=tmp_path / "syncs")):
         target.send("count_for_ever()")
         wait_for(lambda: len(os.listdir(tmp_path / "syncs")) > 10)
     states = [path.read_bytes() for path in sorted((tmp_path / "syncs").iterdir())[3:10]]
@@ -151,7 +151,7 @@ def test_a_crash_of_the_machine_keeps_what_was_synced(cli, tmp_path, target, opt
 def test_a_disk_that_is_slow_to_sync_costs_no_events(cli, tmp_path, target, out, options):
     gate = tmp_path / "gate"
     gate.touch()
-    with collecting(cli, *options, prefix=preload(cli.env, "watch-syncs", SYNC_WAITS_WHILE=gate)) as collector:
+    with collecting(cli, *options, prefix=preload("watch-syncs", SYNC_WAITS_WHILE=gate)) as collector:
         target.get("call(1000)")
         wait_for(lambda: status(cli, collector.name)["events"] >= 1000)
         wait_for_commits(cli, collector.name, 700)
@@ -168,7 +168,7 @@ def test_stopped_readers_cost_no_events_and_read_on_afterwards(cli, tmp_path, ta
         foreign.executescript("BEGIN; SELECT * FROM state")
         (page,) = foreign.execute("SELECT rootpage FROM sqlite_master WHERE name = 'blocks'").fetchone()
         gate.touch()
-        holding = preload(cli.env, "hold-reads", HOLD_AT=(page - 1) * 4096, HOLD_WHILE=gate)
+        holding = preload("hold-reads", HOLD_AT=(page - 1) * 4096, HOLD_WHILE=gate)
         with subprocess.Popen([*holding, CLI, "events", out, "--type=^Tracelark/Mark$", "--count"], env=cli.env,
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as reader:
             try:

@@ -41,7 +41,7 @@ def test_other_processes_never_pay_for_the_stacks_of_switches(cli, tmp_path, tar
     target.run(f"for _ in range({N_THREADS - 1}): threading.Thread(target=time.sleep, args=[600]).start()")
     descriptors = int(room * N_THREADS * os.sysconf("SC_NPROCESSORS_ONLN"))
     limit = ["prlimit", f"--nofile={descriptors + min(descriptors, 256)}"]
-    with Collector(prefix=[*limit, *preload(cli.env, "log-perf-events", PERF_EVENT_LOG=tmp_path / "log")]) as collector:
+    with Collector(prefix=[*limit, *preload("log-perf-events", PERF_EVENT_LOG=tmp_path / "log")]) as collector:
         with collector.recording("--pid", target.pid, "--profile=web"):
             target.run("new = threading.Thread(target=time.sleep, args=[0.1]); new.start(); new.join()")
         opened = [[int(word) for word in line.split()] for line in (tmp_path / "log").read_text().splitlines()]

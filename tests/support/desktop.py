@@ -126,7 +126,7 @@ class App(Node):
                     **(env or {})}
         # GTK's file chooser and its drops leak, from stacks too short to suppress. What uses them clears this.
         self.checks_leaks, self.has_quit = True, False
-        self.expected_warning = None
+        self.expected_warnings = set()
         self.home = Path(self.env["HOME"])
         self._configure("gtk-4.0/settings.ini", GTK_SETTINGS)
         if size:
@@ -277,13 +277,19 @@ class App(Node):
                     return found
         return self.wait(lambda: search(self), f"the view {title!r}")
 
+    def allow_file_chooser_faults(self):
+        """GTK's chooser leaks. If it is drawn before it has read its folder's path, it also warns of the two arrows of
+        its path bar, which it has not laid out."""
+        self.checks_leaks = False
+        self.expected_warnings.add("Trying to snapshot GtkButton ")
+
     def choose_file(self, path):
         """Answers the file chooser that is opening, whether for opening or for saving."""
         def find_button():
             windows = self.children
             buttons = windows[-1].find_all("push button", re.compile("^(Open|Save|Select|Speichern)$"))
             return len(windows) > 1 and buttons and (windows[-1], buttons[-1])
-        self.checks_leaks = False
+        self.allow_file_chooser_faults()
         chooser, button = self.wait(find_button, "a file chooser")
         if button.name not in ("Save", "Speichern"):
             self.key("ctrl+l")
@@ -359,7 +365,7 @@ class App(Node):
         if status == SANITIZER_EXIT and leaked and (not self.checks_leaks or int(leaked[1]) in QUARK_TABLES):
             status = 0
         complaints = [line for line in log.splitlines()
-                      if COMPLAINT.search(line) and not (self.expected_warning and self.expected_warning in line)]
+                      if COMPLAINT.search(line) and not any(each in line for each in self.expected_warnings)]
         assert status == 0 and not complaints, f"it ended with {status}:\n{log}"
 
     def __enter__(self):

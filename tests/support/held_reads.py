@@ -2,7 +2,7 @@
 
 import time
 
-from programs import BUILD, SANITIZER_EXIT
+from preload import preload_variables
 
 
 class Hold:
@@ -11,8 +11,7 @@ class Hold:
     def __init__(self, folder, offset):
         self.gate = folder / "gate"
         self.arm()
-        self.env = {"LD_PRELOAD": str(BUILD / "tests/workloads/hold-reads.so"), "HOLD_AT": str(offset),
-                    "HOLD_WHILE": str(self.gate), "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:verify_asan_link_order=0"}
+        self.env = {**preload_variables("hold-reads"), "HOLD_AT": str(offset), "HOLD_WHILE": str(self.gate)}
 
     def arm(self):
         """It starts out armed, and is so until it is released."""

@@ -2,11 +2,16 @@
 
 import shutil
 
-from programs import BUILD
+from programs import BUILD, SANITIZER_EXIT
 
 
-def preload(env, library, **variables):
-    """What goes before a command that is run with the environment `env`."""
-    return [shutil.which("env"), f"LD_PRELOAD={BUILD}/tests/workloads/{library}.so",
-            f"ASAN_OPTIONS={env['ASAN_OPTIONS']}:verify_asan_link_order=0",
-            *(f"{name}={value}" for name, value in variables.items())]
+def preload_variables(library):
+    """What to add to a program's environment."""
+    return {"LD_PRELOAD": f"{BUILD}/tests/workloads/{library}.so",
+            "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:verify_asan_link_order=0"}
+
+
+def preload(library, **variables):
+    """What goes before a command."""
+    variables.update(preload_variables(library))
+    return [shutil.which("env"), *(f"{name}={value}" for name, value in variables.items())]

@@ -5,6 +5,11 @@ executable('threads', 'threads.c',
   override_options: ['b_sanitize=none'],
 )
 shared_module('hold-reads', 'hold-reads.c', name_prefix: '', override_options: ['b_sanitize=none'])
+shared_module('ignore-motion-events', 'ignore-motion-events.c',
+  dependencies: gio,
+  name_prefix: '',
+  override_options: ['b_sanitize=none'],
+)
 shared_module('kill-at-write', 'kill-at-write.c', name_prefix: '', override_options: ['b_sanitize=none'])
 shared_module('log-perf-events', 'log-perf-events.c', name_prefix: '', override_options: ['b_sanitize=none'])
 shared_module('watch-syncs', 'watch-syncs.c', name_prefix: '', override_options: ['b_sanitize=none'])
