@@ -51,6 +51,8 @@ def test_a_comparison_reports_a_leak_that_the_baseline_lacks(cli, tmp_path):
 
     single = write_snapshots(tmp_path / "c.nettrace", shop_heap(10))
     assert "the baseline did not record them: Heap" in cli.run("findings", leaking, "--baseline", single).stderr
+    assert "only the baseline recorded them: Heap" in cli.run("findings", single, "--baseline", leaking).stderr
+    assert "Not compared" not in cli.run("findings", single, "--baseline", single).stderr
 
 
 def test_two_dumps_that_are_opened_together_are_compared(cli, tmp_path):

@@ -61,6 +61,12 @@ def test_what_the_baseline_did_not_record_is_unknown(cli, before, tmp_path):
     assert result.stdout == "" and "did not record them: Allocations" in result.stderr
 
 
+def test_a_comparison_says_what_only_the_baseline_recorded(cli, before, tmp_path):
+    without = write_run(tmp_path / "without.etl", 2, buffers=0)
+    assert "only the baseline recorded them: Allocations." in cli.run("findings", without, "--baseline", before).stderr
+    assert "Not compared" not in cli.run("findings", without, "--baseline", without).stderr
+
+
 def test_per_request(cli, before, tmp_path):
     after = write_run(tmp_path / "after.etl", 2, gone=True)
     [row] = cli.rows("allocations", after, f"--baseline={before}", "--group-by=type", "--per-request")

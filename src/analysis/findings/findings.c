@@ -119,16 +119,21 @@ GArray *tl_findings_compare(TlTrace *trace, const TlFilter *filter, const TlBase
                                  : _("There is nothing to compare, since the baseline covers no time"));
         return NULL;
     }
-    g_autoptr(GPtrArray) unrecorded = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    TlComparison comparison = {&now, &before, baseline->scale, unrecorded};
+    g_autoptr(GPtrArray) only_now = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GPtrArray) only_before = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    TlComparison comparison = {&now, &before, baseline->scale, only_now, only_before};
     tl_comparison_find_worse_routes(&comparison);
     tl_comparison_find_worse_processes(&comparison);
     tl_comparison_find_new_leaks(&comparison);
     if (now.error == NULL && before.error != NULL)
         g_propagate_prefixed_error(&now.error, g_steal_pointer(&before.error), "%s", _("In the baseline: "));
-    if (unrecorded->len > 0) {
-        g_autofree char *list = g_strjoinv(", ", (char **)unrecorded->pdata);
+    if (only_now->len > 0) {
+        g_autofree char *list = g_strjoinv(", ", (char **)only_now->pdata);
         g_ptr_array_add(notes, g_strdup_printf(_("Not compared, because the baseline did not record them: %s."), list));
+    }
+    if (only_before->len > 0) {
+        g_autofree char *list = g_strjoinv(", ", (char **)only_before->pdata);
+        g_ptr_array_add(notes, g_strdup_printf(_("Not compared, because only the baseline recorded them: %s."), list));
     }
     if (comparison.n_compared == 0)
         g_ptr_array_add(notes, g_strdup(_("The two sides have no route and no program in common to compare.")));

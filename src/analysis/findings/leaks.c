@@ -222,12 +222,24 @@ static gboolean add_leak(TlSearch *search, const TlHeapSeries *series, const TlL
     return TRUE;
 }
 
-/* Returns whether any process has the two snapshots that this needs. */
-static gboolean find_leaks(TlSearch *search)
+/* The series of the selected processes that have two snapshots or more. It is empty after an error. */
+static GArray *list_series(TlSearch *search)
 {
-    if (search->error != NULL || !tl_heap_has_snapshots(search->trace))
-        return FALSE;
-    gboolean has_series = FALSE;
+    GArray *all = search->error == NULL && tl_heap_has_snapshots(search->trace)
+                      ? tl_heap_list_series(search->trace, search->filter, search->task, &search->error)
+                      : NULL;
+    if (all == NULL)
+        return g_array_new(FALSE, FALSE, sizeof(TlHeapSeries));
+    for (guint i = all->len; i-- > 0;) {
+        const TlHeapSeries *series = &g_array_index(all, TlHeapSeries, i);
+        if (series->previous == NULL || !tl_search_includes(search, series->last->process))
+            g_array_remove_index(all, i);
+    }
+    return all;
+}
+
+static void find_leaks(TlSearch *search, const GArray *all)
+{
     const TlLeakLimits limits = {
         .many_count = tl_threshold_get("leak", "count", 0),
         .many_bytes = tl_threshold_get("leak", "bytes", 0),
@@ -236,24 +248,20 @@ static gboolean find_leaks(TlSearch *search)
         .held_bytes = tl_threshold_get("leak", "held_bytes", 0),
         .framework_bytes = tl_threshold_get("leak", "framework_bytes", 0),
     };
-    g_autoptr(GArray) all = tl_heap_list_series(search->trace, search->filter, search->task, &search->error);
     for (guint i = 0; search->error == NULL && i < all->len; i++) {
         const TlHeapSeries *series = &g_array_index(all, TlHeapSeries, i);
-        if (series->previous == NULL || !tl_search_includes(search, series->last->process))
-            continue;
-        has_series = TRUE;
         g_autoptr(GArray) leaks =
             tl_heap_find_leaks(search->trace, series->first, series->last, &limits, search->task, &search->error);
         for (guint k = 0, n_added = 0;
              search->error == NULL && k < MIN(leaks->len, MAX_EXAMINED) && n_added < MAX_LEAKS; k++)
             n_added += add_leak(search, series, &g_array_index(leaks, TlLeak, k));
     }
-    return has_series;
 }
 
 void tl_search_find_leaks(TlSearch *search)
 {
-    find_leaks(search);
+    g_autoptr(GArray) series = list_series(search);
+    find_leaks(search, series);
 }
 
 /* The query of a leak's evidence names its type. */
@@ -269,15 +277,15 @@ void tl_comparison_find_new_leaks(TlComparison *comparison)
 {
     GArray *findings = comparison->now->findings;
     guint first = findings->len;
-    if (!find_leaks(comparison->now))
+    g_autoptr(GArray) series = list_series(comparison->now), old_series = list_series(comparison->before);
+    if (!tl_comparison_check_sides(comparison, _("Heap"), series->len > 0, old_series->len > 0))
         return;
-    gboolean can_compare = find_leaks(comparison->before);
-    if (!can_compare)
-        g_ptr_array_add(comparison->unrecorded, (gpointer)_("Heap"));
-    comparison->n_compared += can_compare;
+    find_leaks(comparison->now, series);
+    find_leaks(comparison->before, old_series);
+    comparison->n_compared++;
     for (guint i = findings->len; i-- > first;) {
         TlFinding *leak = &g_array_index(findings, TlFinding, i);
-        if (can_compare && leak->severity == TL_SEVERITY_PROBLEM && !has_leak(comparison->before->findings, leak))
+        if (leak->severity == TL_SEVERITY_PROBLEM && !has_leak(comparison->before->findings, leak))
             tl_finding_add_sentence(leak, _("The baseline has no such leak."));
         else
             g_array_remove_index(findings, i);

@@ -307,13 +307,13 @@ static gboolean has_cpu_time(TlSearch *search)
 static gboolean can_compare(TlComparison *comparison, const Resource *resource)
 {
     const TlTableDefinition *table = resource->rows.table;
-    if (table != NULL ? !tl_table_is_available(table, comparison->now->trace) : !has_cpu_time(comparison->now))
-        return FALSE;
-    if (table != NULL ? !tl_table_is_unrecorded(table, comparison->before->trace, comparison->now->trace)
-                      : has_cpu_time(comparison->before))
-        return TRUE;
-    g_ptr_array_add(comparison->unrecorded, (gpointer)_(resource->title));
-    return FALSE;
+    TlSearch *now = comparison->now, *before = comparison->before;
+    if (table == NULL)
+        return tl_comparison_check_sides(comparison, _(resource->title), has_cpu_time(now), has_cpu_time(before));
+    return tl_comparison_check_sides(comparison, _(resource->title),
+                                     !tl_table_is_unrecorded(table, now->trace, before->trace),
+                                     !tl_table_is_unrecorded(table, before->trace, now->trace)) &&
+           tl_table_is_available(table, now->trace);
 }
 
 void tl_comparison_find_worse_processes(TlComparison *comparison)

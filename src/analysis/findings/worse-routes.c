@@ -254,9 +254,8 @@ static int compare_totals(gconstpointer first, gconstpointer second)
 void tl_comparison_find_worse_routes(TlComparison *comparison)
 {
     TlSearch *now = comparison->now, *before = comparison->before;
-    if (tl_requests_has_data(now->trace) && !tl_requests_has_data(before->trace))
-        g_ptr_array_add(comparison->unrecorded, (gpointer)_("Requests"));
-    if (!tl_requests_has_data(now->trace) || !tl_requests_has_data(before->trace))
+    if (!tl_comparison_check_sides(comparison, _("Requests"), tl_requests_has_data(now->trace),
+                                   tl_requests_has_data(before->trace)))
         return;
     g_autoptr(GHashTable) routes = list_routes(now), old_routes = list_routes(before);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(routes), compare_totals);
