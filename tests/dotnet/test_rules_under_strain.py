@@ -41,9 +41,10 @@ def test_a_request_rule_fires_although_other_events_are_lost(cli, tmp_path, weba
         with unanswered(webapp, "/gate/wait"):
             webapp.get("/gate/arrived")
             collector.send_signal(signal.SIGSTOP)
-            webapp.get("/noise?count=20000")
+            webapp.get("/noise/one-thread?count=20000")
             collector.send_signal(signal.SIGCONT)
-            wait_for(lambda: webapp.get("/noise?count=1") and status(cli, collector.name)["lost"], "the loss")
+            wait_for(lambda: webapp.get("/noise/one-thread?count=1") and status(cli, collector.name)["lost"],
+                     "the loss")
             finish(collector)
     assert "GET /gate/wait" in stop_event(cli, out)["fields"]["reason"] and cli.info(out)["lost"] > 0
 

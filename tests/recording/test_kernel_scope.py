@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from collector import Collector
+from collector import Collector, list_recorded
 from preload import preload
 from programs import BUILD
 from puppet import PROGRAM, PYTHON, Puppet
@@ -125,7 +125,7 @@ def test_each_program_of_a_process_has_its_own_cpu_time(cli, tmp_path, profile):
     with Collector() as collector:
         collector.run(f"--profile={profile}", "--", tmp_path / "first", "-Sc",
                       spin.format(0.1) + f"os.execv({second[0]!r}, {second!r})")
-        rows = {row["process"]: row for row in cli.rows("processes", collector.trace)}
+        rows = {row["process"]: row for row in list_recorded(cli, "processes", collector.trace)}
     assert set(rows) == {"first", "second"}
     # Without switches, the moment of the exec lies between two readings of /proc.
     assert 90 < rows["first"]["cpu_ms"] < 250 < rows["second"]["cpu_ms"] < 420

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from collector import Collector
+from collector import Collector, list_recorded
 from perf_record import THREADS
 from programs import CLI
 from puppet import Puppet
@@ -46,7 +46,7 @@ def asleep(pid):
 
 def check_workload(cli, trace, output):
     """Returns the rows of its threads, by name."""
-    threads = {row["name"]: row for row in cli.rows("threads", trace)}
+    threads = {row["name"]: row for row in list_recorded(cli, "threads", trace)}
     for measured in map(json.loads, output.splitlines()):
         row = threads[measured["name"]]
         assert (row["pid"], row["tid"], row["cpu_basis"]) == (measured["pid"], measured["tid"], "switches")
@@ -62,7 +62,7 @@ def test_a_command_from_its_first_instruction(cli, collector):
     assert (threads["ping"]["waker_name"], threads["pong"]["waker_name"]) == ("pong", "ping")
     assert threads["sleeper"]["unknown_ms"] == 0
 
-    processes = {row["process"]: row for row in cli.rows("processes", collector.trace)}
+    processes = {row["process"]: row for row in list_recorded(cli, "processes", collector.trace)}
     assert set(processes) == {"sh", "threads"}
     assert processes["sh"]["exit_code"] == 3 and processes["threads"]["parent_pid"] == processes["sh"]["pid"]
     samples = inclusive(cli, collector.trace)

@@ -22,6 +22,12 @@ from sessions import wait_for
 NO_PERF = BUILD / "tests/workloads/no-perf"
 
 
+def list_recorded(cli, table, trace):
+    """The rows of `threads` or `processes`, without those that only woke a recorded thread. On a busy machine any
+    process may do that, by releasing a lock in the kernel."""
+    return [row for row in cli.rows(table, trace) if row["cpu_basis"] is not None]
+
+
 class Collector:
     """Its PATH is the folder `programs` alone, so it finds no pkexec but one that the test puts there."""
 

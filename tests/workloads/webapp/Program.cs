@@ -1,6 +1,7 @@
 // A small web service to trace. Listens on 127.0.0.1 only.
 // Usage: dotnet webapp.dll [PORT]   (0 or nothing: any free port)
 // Prints "ready PID PORT" once it serves. SIGINT or SIGTERM stops it cleanly.
+using System.Collections.Concurrent;
 using System.Diagnostics.Tracing;
 using System.Net;
 using System.Runtime.CompilerServices;
@@ -104,10 +105,23 @@ app.MapGet("/catalog", () => { lock (catalog) return "ok"; });
 app.MapGet("/delay", async (int ms = 300) => { await Task.Delay(ms); return "ok"; });
 
 // Writes many CacheMiss events with keys that do not compress, to fill a trace quickly.
-app.MapGet("/noise", (int count = 1000) =>
+string WriteNoise(int count)
 {
     for (int i = 0; i < count; i++) log.CacheMiss(Convert.ToHexString(RandomNumberGenerator.GetBytes(128)));
     return "ok";
+}
+app.MapGet("/noise", (int count = 1000) => WriteNoise(count));
+
+// The same, always on one thread. The runtime numbers events by thread, so a loss shows when that thread writes again.
+var noiseJobs = new BlockingCollection<Task>();
+int noiseCalls = 0;
+app.MapGet("/noise/one-thread", (int count) =>
+{
+    if (Interlocked.Increment(ref noiseCalls) == 1)
+        new Thread(() => { while (true) noiseJobs.Take().RunSynchronously(); }) { IsBackground = true }.UnsafeStart();
+    var job = new Task<string>(() => WriteNoise(count), TaskCreationOptions.RunContinuationsAsynchronously);
+    noiseJobs.Add(job);
+    return job;
 });
 
 // /gate/wait awaits until /gate/open is called. /gate/arrived answers once a /gate/wait has begun.
