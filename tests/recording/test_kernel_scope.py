@@ -120,14 +120,14 @@ def test_one_clock_with_a_time_namespace(cli, inside):
 def test_each_program_of_a_process_has_its_own_cpu_time(cli, tmp_path, profile):
     for name in "first", "second":
         (tmp_path / name).symlink_to(PYTHON)
-    spin = PROGRAM[:PROGRAM.index("for line")] + "spin({}); time.sleep(0.6)\n"
+    # Without switches, /proc is read only a little after the exec. So the programs sleep around it.
+    spin = PROGRAM[:PROGRAM.index("for line")] + "time.sleep(0.6); spin({}); time.sleep(0.6)\n"
     second = [str(tmp_path / "second"), "-Sc", spin.format(0.3)]
     with Collector() as collector:
         collector.run(f"--profile={profile}", "--", tmp_path / "first", "-Sc",
                       spin.format(0.1) + f"os.execv({second[0]!r}, {second!r})")
         rows = {row["process"]: row for row in list_recorded(cli, "processes", collector.trace)}
     assert set(rows) == {"first", "second"}
-    # Without switches, the moment of the exec lies between two readings of /proc.
     assert 90 < rows["first"]["cpu_ms"] < 250 < rows["second"]["cpu_ms"] < 420
     assert all(row["command_line"].startswith(str(tmp_path / name)) for name, row in rows.items())
 

@@ -62,9 +62,12 @@ def test_a_command_from_its_first_instruction(cli, collector):
     assert (threads["ping"]["waker_name"], threads["pong"]["waker_name"]) == ("pong", "ping")
     assert threads["sleeper"]["unknown_ms"] == 0
 
-    processes = {row["process"]: row for row in list_recorded(cli, "processes", collector.trace)}
-    assert set(processes) == {"sh", "threads"}
-    assert processes["sh"]["exit_code"] == 3 and processes["threads"]["parent_pid"] == processes["sh"]["pid"]
+    # The shell's child is listed as a second "sh" if it was sampled before its exec.
+    processes = list_recorded(cli, "processes", collector.trace)
+    assert {row["process"] for row in processes} == {"sh", "threads"}
+    [shell] = [row for row in processes if row["exit_code"] is not None]
+    assert (shell["process"], shell["exit_code"]) == ("sh", 3)
+    assert [row["parent_pid"] for row in processes if row["process"] == "threads"] == [shell["pid"]]
     samples = inclusive(cli, collector.trace)
     assert 400 < samples["threads!spin"] < 1000 and any(name.startswith("kernel!") for name in samples)
     waits = inclusive(cli, collector.trace, "--kind=thread-time")
