@@ -41,7 +41,7 @@ void tl_helper_describe_event(const TlPerfEventSpec *spec, struct perf_event_att
         .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
                        (spec->flags & TL_PERF_EVENT_STACKS ? PERF_SAMPLE_CALLCHAIN : 0),
         .read_format = FORMAT_LOST,
-        .disabled = 1,
+        .disabled = spec->kind == TL_PERF_EVENT_RING || spec->flags & TL_PERF_EVENT_ON_EXEC,
         .inherit = spec->tid != -1 && spec->kind != TL_PERF_EVENT_RING,
         .exclude_kernel = is_user_only,
         .exclude_hv = is_user_only,

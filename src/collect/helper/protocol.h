@@ -50,7 +50,7 @@ typedef struct {
 
 typedef enum {
     TL_HELPER_HELLO,           /* answered without a descriptor */
-    TL_HELPER_PERF_EVENT,      /* `event`, disabled. One for all threads may come with a cgroup's descriptor */
+    TL_HELPER_PERF_EVENT,      /* `event`, without a buffer. One for all threads may come with a cgroup's descriptor */
     TL_HELPER_DIAGNOSTICS,     /* a connection to the diagnostics socket of `pid` */
     TL_HELPER_MAPS,            /* /proc/PID/maps */
     TL_HELPER_FORMAT,          /* the format file of the tracepoint `system`:`name` */

@@ -6,11 +6,14 @@
 
 #define SAMPLE_STACK 40 /* the offset in a sample, as tl_helper_describe_event() has the kernel write it */
 
+static void close_descriptor(gpointer descriptor)
+{
+    close(((TlKernelDescriptor *)descriptor)->fd);
+}
+
 static void event_free(gpointer data)
 {
     TlKernelEvent *event = data;
-    for (guint i = 0; i < event->fds->len; i++)
-        close(g_array_index(event->fds, int, i));
     g_array_unref(event->fds);
     g_free(event->name);
     g_free(event);
@@ -39,7 +42,8 @@ TlKernelEvent *tl_kernel_events_add(TlKernelEvents *events, TlPerfEventKind kind
 {
     TlKernelEvent *event = g_new0(TlKernelEvent, 1);
     event->spec = (TlPerfEventSpec){kind, flags, config};
-    event->fds = g_array_new(FALSE, FALSE, sizeof(int));
+    event->fds = g_array_new(FALSE, FALSE, sizeof(TlKernelDescriptor));
+    g_array_set_clear_func(event->fds, close_descriptor);
     g_ptr_array_add(events->list, event);
     return event;
 }
@@ -129,6 +133,12 @@ static gboolean register_attr(TlKernelEvents *events, TlKernelEvent *event, GErr
     return TRUE;
 }
 
+static gboolean connect_to_ring(const TlKernelDescriptor *descriptor, GError **error)
+{
+    return ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, descriptor->ring_fd) == 0 ||
+           tl_fail_errno(error, N_("Cannot give a perf event its buffer"));
+}
+
 static gboolean open_on_ring(TlKernelEvents *events, TlKernelEvent *event, const TlRing *ring, pid_t tid, int cgroup_fd,
                              gboolean is_root, GError **error)
 {
@@ -138,18 +148,17 @@ static gboolean open_on_ring(TlKernelEvents *events, TlKernelEvent *event, const
     int fd = tl_access_open_perf_event(events->access, &spec, cgroup_fd, error);
     if (fd < 0)
         return FALSE;
-    g_array_append_val(event->fds, fd);
+    TlKernelDescriptor descriptor = {fd, ring->fd};
+    g_array_append_val(event->fds, descriptor);
     guint64 id;
-    if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+    if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
         return tl_fail_errno(error, N_("Cannot give a perf event its buffer"));
     if (!register_attr(events, event, error))
         return FALSE;
     tl_perf_setup_add_id(events->setup, event->attr, id);
     if (is_root)
         tl_id_map_set(&events->roots, id, (guint32)tid);
-    if (events->are_enabled)
-        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-    return TRUE;
+    return !events->are_started || connect_to_ring(&descriptor, error);
 }
 
 gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, int cpu,
@@ -163,23 +172,31 @@ gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid
         gboolean is_wanted = cpu >= 0 ? ring->cpu == cpu : tid > 0 || !ring->is_offline;
         if (!is_wanted || open_on_ring(events, event, ring, tid, cgroup_fd, tid > 0 && cpu < 0, error))
             continue;
-        for (guint f = n_before; f < event->fds->len; f++)
-            close(g_array_index(event->fds, int, f));
         g_array_set_size(event->fds, n_before);
         return FALSE;
     }
     return TRUE;
 }
 
-void tl_kernel_events_set_enabled(TlKernelEvents *events, gboolean enabled)
+gboolean tl_kernel_events_start(TlKernelEvents *events, GError **error)
 {
-    events->are_enabled = enabled;
+    events->are_started = TRUE;
     for (guint e = 0; e < events->list->len; e++) {
-        const TlKernelEvent *event = tl_kernel_events_get(events, e);
-        if (enabled && event->spec.flags & TL_PERF_EVENT_ON_EXEC)
-            continue;
-        for (guint i = 0; i < event->fds->len; i++)
-            ioctl(g_array_index(event->fds, int, i), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        const GArray *fds = tl_kernel_events_get(events, e)->fds;
+        for (guint i = 0; i < fds->len && events->are_started; i++)
+            if (!connect_to_ring(&g_array_index(fds, TlKernelDescriptor, i), error))
+                tl_kernel_events_stop(events);
+    }
+    return events->are_started;
+}
+
+void tl_kernel_events_stop(TlKernelEvents *events)
+{
+    events->are_started = FALSE;
+    for (guint e = 0; e < events->list->len; e++) {
+        const GArray *fds = tl_kernel_events_get(events, e)->fds;
+        for (guint i = 0; i < fds->len; i++)
+            ioctl(g_array_index(fds, TlKernelDescriptor, i).fd, PERF_EVENT_IOC_DISABLE, 0);
     }
 }
 
@@ -190,7 +207,7 @@ gboolean tl_kernel_events_count_lost(const TlKernelEvents *events, guint64 *coun
         const TlKernelEvent *event = g_ptr_array_index(events->list, e);
         for (guint i = 0; i < event->fds->len && event->own_rings == NULL; i++) {
             guint64 values[2];
-            if (read(g_array_index(event->fds, int, i), values, sizeof values) != sizeof values)
+            if (read(g_array_index(event->fds, TlKernelDescriptor, i).fd, values, sizeof values) != sizeof values)
                 return FALSE;
             *count += values[1];
         }

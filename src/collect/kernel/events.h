@@ -15,6 +15,11 @@ typedef enum {
 } TlKernelRole;
 
 typedef struct {
+    int fd;
+    int ring_fd; /* lent */
+} TlKernelDescriptor;
+
+typedef struct {
     TlPerfEventSpec spec; /* without thread and processor */
     TlKernelRole role;
     guint family; /* this and the next are for owners.c */
@@ -32,7 +37,7 @@ typedef struct {
     gboolean has_spoken;
     guint64 n_in_interrupts; /* samples that were left out, since they need not concern the target */
     TlRings *own_rings;      /* lent; or NULL for the common ones */
-    GArray *fds;             /* int */
+    GArray *fds;             /* TlKernelDescriptor */
 } TlKernelEvent;
 
 typedef struct {
@@ -41,7 +46,7 @@ typedef struct {
     TlPerfSetup *setup;
     GPtrArray *list;      /* TlKernelEvent */
     GPtrArray *by_attr;   /* the same, lent, by the index of their attr */
-    gboolean are_enabled; /* and so is each descriptor that is opened from now on */
+    gboolean are_started; /* and so is each descriptor that is opened from now on */
     TlIdMap roots;        /* the id of a descriptor -> the thread on which it was opened */
 } TlKernelEvents;
 
@@ -76,8 +81,11 @@ guint tl_kernel_event_read_user_stack(const TlKernelEvent *event, const TlPerfRe
 gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid_t tid, int cgroup_fd, int cpu,
                                GError **error);
 
-/* Enabling leaves alone an event that waits for an exec. */
-void tl_kernel_events_set_enabled(TlKernelEvents *events, gboolean enabled);
+/* Events are opened enabled, and the kernel discards their records until this gives them their rings. Enabling them
+ * only now would miss a thread that is being created at that moment. Its creator could be missed too, for good, since
+ * the kernel swaps the inherited events of related threads at a context switch. */
+gboolean tl_kernel_events_start(TlKernelEvents *events, GError **error);
+void tl_kernel_events_stop(TlKernelEvents *events);
 
 /* All records that found a common ring full. FALSE on a kernel before 6.0, which does not tell. */
 gboolean tl_kernel_events_count_lost(const TlKernelEvents *events, guint64 *count);

@@ -45,7 +45,6 @@ typedef struct {
     Processor processors[TL_MAX_CPUS];
 
     gboolean is_started;
-    gboolean is_recording;
     gint64 read_at;
     gint64 complete_time;
     gint64 followed_at;
@@ -220,12 +219,6 @@ static void take(TlPerfRecord record, gpointer data)
     tl_perf_order_push(kernel->order, &record, origin.time);
 }
 
-static void set_enabled(Kernel *kernel, gboolean enabled)
-{
-    tl_kernel_events_set_enabled(&kernel->events, enabled);
-    kernel->is_recording = enabled;
-}
-
 static gboolean create_rings(Kernel *kernel, GError **error)
 {
     const TlSourceContext *context = kernel->base.context;
@@ -248,6 +241,9 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
         return FALSE;
     if (!kernel->is_started)
         tl_source_context_restart_clock(context);
+    /* The events start before the processes are described, so that no change falls between the two. */
+    if (!tl_kernel_events_start(&kernel->events, error))
+        return FALSE;
     TlSink *sink = kernel->unwinder != NULL ? tl_live_unwinder_get_sink(kernel->unwinder) : context->sink;
     /* Records are stamped by the machine's clock, whatever our time namespace. */
     kernel->time_zero = context->origin - (guint64)tl_procfs_read_clock_offset(getpid());
@@ -259,8 +255,6 @@ static gboolean begin_recording(Kernel *kernel, GError **error)
     if (kernel->files != NULL && tl_target_is_held(context->target))
         tl_file_calls_add_command(kernel->files, tl_target_get_command_pid(context->target));
 
-    /* First the events, so that no change falls between the two. */
-    set_enabled(kernel, TRUE);
     if (kernel->attachment.reach != TL_REACH_THREADS)
         tl_attachment_list_members(&kernel->attachment);
     g_autoptr(GArray) pids = tl_target_list_members(context->target);
@@ -395,7 +389,7 @@ static gboolean add_provider(TlLiveSource *source, const TlProviderSpec *spec, G
     if (spec->stacks && !(event->spec.flags & TL_PERF_EVENT_STACKS))
         return tl_fail(error, TL_ERROR_USAGE, _("%s is being recorded already, and stacks cannot be added"),
                        spec->name);
-    if (kernel->is_started && !kernel->is_recording && !begin_recording(kernel, &failure))
+    if (kernel->is_started && !kernel->events.are_started && !begin_recording(kernel, &failure))
         return fail_for_rights(kernel, failure, spec->name, error);
     if (kernel->is_started && !is_usable(event) && !tl_attachment_open_late(&kernel->attachment, event, &failure))
         return fail_for_rights(kernel, failure, spec->name, error);
@@ -418,9 +412,9 @@ static void add_rings(const TlRings *rings, GArray *fds)
 static void add_fds(TlLiveSource *source, GArray *fds)
 {
     Kernel *kernel = (Kernel *)source;
-    if (kernel->is_recording)
+    if (kernel->events.are_started)
         add_rings(kernel->events.rings, fds);
-    if (kernel->is_recording && kernel->unwinder != NULL)
+    if (kernel->events.are_started && kernel->unwinder != NULL)
         add_rings(tl_live_unwinder_get_wait_rings(kernel->unwinder), fds);
 }
 
@@ -432,7 +426,7 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
     gboolean is_due = now - kernel->read_at >= MIN_READ_INTERVAL_NS;
     for (guint i = 0; i < n_fds; i++)
         is_due |= fds[i].revents != 0;
-    if (!kernel->is_recording || !is_due)
+    if (!kernel->events.are_started || !is_due)
         return;
     kernel->read_at = now;
     tl_rings_drain(kernel->events.rings, take, kernel);
@@ -462,7 +456,7 @@ static void dispatch(TlLiveSource *source, const struct pollfd *fds, guint n_fds
 static gint64 get_complete_time(TlLiveSource *source)
 {
     const Kernel *kernel = (Kernel *)source;
-    return kernel->is_started && !kernel->is_recording ? G_MAXINT64 : kernel->complete_time;
+    return kernel->is_started && !kernel->events.are_started ? G_MAXINT64 : kernel->complete_time;
 }
 
 static guint64 get_n_lost(TlLiveSource *source)
@@ -526,10 +520,10 @@ static void report_interrupts(const Kernel *kernel)
 static void begin_stop(TlLiveSource *source)
 {
     Kernel *kernel = (Kernel *)source;
-    if (!kernel->is_recording)
+    if (!kernel->events.are_started)
         return;
     gint64 last_recorded = tl_source_context_get_now(source->context);
-    set_enabled(kernel, FALSE);
+    tl_kernel_events_stop(&kernel->events);
     kernel->stopped_at = tl_source_context_get_now(source->context);
     tl_rings_drain(kernel->events.rings, take, kernel);
     tl_perf_order_flush(kernel->order, G_MAXUINT64);
