@@ -8,10 +8,15 @@ typedef struct {
     gpointer data;
 } Source;
 
-static gboolean remove_popover(gpointer popover)
+/* The window may hold the popover until its next frame. Unless it is disposed of now, a tooltip that falls due before
+ * then asks for the pointer's position on the surface that is gone. */
+static gboolean remove_popover(gpointer data)
 {
-    if (gtk_widget_get_parent(popover))
+    g_autoptr(GtkWidget) popover = g_object_ref(data);
+    if (gtk_widget_get_parent(popover)) {
         gtk_widget_unparent(popover);
+        g_object_run_dispose(G_OBJECT(popover));
+    }
     return G_SOURCE_REMOVE;
 }
 
