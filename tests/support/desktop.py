@@ -17,7 +17,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gi.repository import Gio, GLib
@@ -216,6 +216,16 @@ class App(Node):
         except (FileNotFoundError, ProcessLookupError):
             return True
 
+    @contextmanager
+    def _paused(self):
+        self._check_alive()
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def click_at(self, point, *, button=1, count=1, hold=None):
         x, y = point
         place, when = self.last_click
@@ -223,7 +233,10 @@ class App(Node):
             # Any sooner, and the two clicks would be one double click. GTK 4.8 also misses a double click that comes
             # this soon after a click elsewhere in the same widget.
             time.sleep(max(0, when + DOUBLE_CLICK_SECONDS - time.monotonic()))
-        self.desktop.pointer.click(x, y, button, count, hold)
+        # It must receive the events together. A slow frame between two clicks would part a double click. In a frame
+        # between the motion and the press, GTK 4.8 may give the pointer back to a menu that has closed.
+        with self._paused():
+            self.desktop.pointer.click(x, y, button, count, hold)
         # GTK times a double click from when it handles the first, which on a busy machine is not at once.
         wait_until(self.is_idle, "the click to be handled")
         self.last_click = (point, time.monotonic())

@@ -1,8 +1,4 @@
-"""Clicks through the X server's test extension.
-
-All the events of one click or double click go to the server in one write, so the program receives them together. If
-they came one by one, a slow frame between them could turn a double click into two single ones.
-"""
+"""Clicks through the X server's test extension, with no pause between the events of a click or double click."""
 
 import ctypes
 from ctypes import c_char_p, c_int, c_uint, c_ulong, c_void_p
