@@ -72,6 +72,15 @@ def test_plain_and_batched_switches_give_the_known_spans(cli, tmp_path, batch_si
     assert list(threads)[:3] == [A, B, C]
 
 
+@pytest.mark.parametrize("start, end, waker", [(40, 54, None), (50, 57, A), (57, 65, A), (61, 65, None)])
+def test_a_range_and_its_slice_name_the_waker_of_a_thread_that_is_still_ready(cli, tmp_path, start, end, waker):
+    path, saved, bounds = tmp_path / "switches.etl", tmp_path / "slice.tlark", (f"--start={start}", f"--end={end}")
+    with new_trace(path) as etl:
+        write_schedule(etl, STEPS)
+    cli.run("save", path, *bounds, "-o", saved)
+    assert by_tid(cli, path, *bounds)[B]["waker_tid"] == by_tid(cli, saved)[B]["waker_tid"] == waker
+
+
 def test_processes_sum_their_threads(cli, tmp_path):
     path = tmp_path / "switches.etl"
     with new_trace(path) as etl:

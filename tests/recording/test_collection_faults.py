@@ -121,7 +121,10 @@ def test_a_kill_at_any_write_leaves_the_old_file_or_an_unbroken_run_of_events(cl
         if out.read_bytes() == b"precious":
             assert "Recording" not in done.stderr
             continue
-        left = {out: out.read_bytes()}
+        left = {path: path.read_bytes() for path in out.parent.iterdir()}
+        # Replacing a file takes two calls. A kill between them leaves the new one, whole, under a hidden name.
+        for hidden in left.keys() - {out}:
+            assert hidden.name.startswith(".tracelark-") and cli.info(hidden)["complete"]
         serials = read_unbroken_run(cli, out)
         if cli.info(out)["complete"]:
             assert "time limit" in stop_event(cli, out)["fields"]["reason"]

@@ -23,7 +23,8 @@ static const TlTableColumn columns[] = {
     {"end_ms", N_("End MSec"), TL_CELL_MS, .role = TL_COLUMN_TIME},
 };
 
-/* The thread that most often woke it, or 0. It gives up once the task is cancelled. */
+/* The thread that most often woke it, or 0. A wake-up before `start` counts if the thread is still waiting to run then,
+ * as it must in a saved slice, where that span is cut. It gives up once the task is cancelled. */
 static guint32 find_waker(const TlSpanList *track, gint64 start, gint64 end, const TlTask *task)
 {
     g_auto(TlIdMap) counts = {0};
@@ -34,7 +35,7 @@ static guint32 find_waker(const TlSpanList *track, gint64 start, gint64 end, con
         if (++n_spans % SPANS_PER_CHECK == 0 && !tl_task_check(task, NULL))
             break;
         gint64 woken = span.state == TL_SPAN_BLOCKED ? span.end : span.start;
-        if (span.waker != 0 && !(is_counted && span.state == TL_SPAN_READY) && woken >= start && woken < end) {
+        if (span.waker != 0 && !(is_counted && span.state == TL_SPAN_READY) && woken < end) {
             guint32 count = tl_id_map_get(&counts, span.waker) + 1;
             tl_id_map_set(&counts, span.waker, count);
             best = count > best_count ? span.waker : best;
