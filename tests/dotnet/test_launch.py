@@ -163,20 +163,22 @@ def test_a_target_can_exit_although_the_collector_was_stopped(cli, tmp_path):
 def test_ctrl_z_stops_the_command_and_its_collector_until_fg(cli, tmp_path):
     leader, follower = pty.openpty()
     line = [CLI, "collect", "-o", tmp_path / "out.tlark", *FLOOD, "--", *emit(), "--wait"]
-    script = 'set -m; "$@" >"$0"; echo stopped; sleep 3.5; jobs; fg >/dev/null; echo ended $?'
+    # The command reads a pipe. .NET changes the mode of a terminal when it begins to read, which loses a Ctrl+D.
+    read_end, write_end = os.pipe()
+    script = f'set -m; "$@" >"$0" <&{read_end}; echo stopped; sleep 3.5; jobs; fg >/dev/null; echo ended $?'
     printed = tmp_path / "printed"
     with subprocess.Popen(["setsid", "--ctty", "bash", "-c", script, printed, *line], env=cli.env, stdin=follower,
-                          stdout=subprocess.PIPE, stderr=follower, text=True) as shell:
+                          stdout=subprocess.PIPE, stderr=follower, pass_fds=[read_end], text=True) as shell:
         try:
-            wait_for(lambda: printed.exists() and "done" in printed.read_text())
-            os.write(leader, b"\x1a")
-            assert shell.stdout.readline() == "stopped\n"
-            assert "Stopped" in shell.stdout.readline()
-            os.write(leader, b"\x04")
+            with open(write_end, "w"):
+                wait_for(lambda: printed.exists() and "done" in printed.read_text())
+                os.write(leader, b"\x1a")
+                assert shell.stdout.readline() == "stopped\n"
+                assert "Stopped" in shell.stdout.readline()
             assert shell.communicate(timeout=TIMEOUT)[0] == "ended 0\n"
         finally:
-            os.close(leader)
-            os.close(follower)
+            for descriptor in leader, follower, read_end:
+                os.close(descriptor)
 
 
 def test_a_killed_collectors_session_ends_in_the_target(cli, tmp_path):
