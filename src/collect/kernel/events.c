@@ -180,14 +180,17 @@ gboolean tl_kernel_events_open(TlKernelEvents *events, TlKernelEvent *event, pid
 
 gboolean tl_kernel_events_start(TlKernelEvents *events, GError **error)
 {
-    events->are_started = TRUE;
     for (guint e = 0; e < events->list->len; e++) {
         const GArray *fds = tl_kernel_events_get(events, e)->fds;
-        for (guint i = 0; i < fds->len && events->are_started; i++)
-            if (!connect_to_ring(&g_array_index(fds, TlKernelDescriptor, i), error))
+        for (guint i = 0; i < fds->len; i++) {
+            if (!connect_to_ring(&g_array_index(fds, TlKernelDescriptor, i), error)) {
                 tl_kernel_events_stop(events);
+                return FALSE;
+            }
+        }
     }
-    return events->are_started;
+    events->are_started = TRUE;
+    return TRUE;
 }
 
 void tl_kernel_events_stop(TlKernelEvents *events)
